@@ -1,0 +1,158 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+#include <stdlib.h>
+
+#include "cli.h"
+#include "expiry.h"
+#include "file.h"
+#include "node_main.h"
+#include "run.h"
+#include "stats.h"
+
+struct arguments {
+	const char *config;
+	const char *input;
+	const char *output;
+	const char *stats;
+	bool busy_poll;
+	struct pv_output stats_output;
+};
+
+static volatile sig_atomic_t stop;
+
+static void on_signal(int number)
+{
+	(void)number;
+	stop = 1;
+}
+
+static void catch_signals(void)
+{
+	/* No SA_RESTART, so that a read from a pipe ends too. */
+	const struct sigaction action = { .sa_handler = on_signal };
+
+	sigaction(SIGINT, &action, NULL);
+	sigaction(SIGTERM, &action, NULL);
+	signal(SIGPIPE, SIG_IGN);
+}
+
+static void parse(int argc, char **argv, const char *help, struct arguments *args)
+{
+	static const struct option options[] = {
+		{ "config", required_argument, NULL, 'c' },
+		{ "read", required_argument, NULL, 'r' },
+		{ "write", required_argument, NULL, 'w' },
+		{ "stats", required_argument, NULL, 's' },
+		{ "busy-poll", no_argument, NULL, 'b' },
+		PV_CLI_END,
+	};
+	int option;
+
+	while ((option = pv_cli_next(argc, argv, options, help)) != -1) {
+		if (option == 'c')
+			args->config = optarg;
+		else if (option == 'r')
+			args->input = optarg;
+		else if (option == 'w')
+			args->output = optarg;
+		else if (option == 's')
+			args->stats = optarg;
+		else
+			args->busy_poll = true;
+	}
+	pv_cli_no_operands(argc, argv);
+	if (args->config == NULL)
+		pv_cli_misuse("name the node's configuration with -c FILE");
+	if ((args->input == NULL) != (args->output == NULL))
+		pv_cli_misuse("--read and --write go together");
+	if (args->stats != NULL && args->output != NULL && strcmp(args->stats, args->output) == 0)
+		pv_cli_misuse("--stats and --write name the same file");
+}
+
+static int check_not_an_input(const struct arguments *args, const struct pv_config *config,
+			      const char *output, struct pv_error *error)
+{
+	const char *const inputs[] = { args->input, config->file, config->network.file,
+				       config->session_file };
+
+	for (size_t i = 0; output != NULL && i < PV_COUNT(inputs); i++)
+		if (inputs[i] != NULL && pv_file_same(inputs[i], output))
+			return pv_fail(
+				error, EINVAL,
+				"%s: it is also an input, which would be lost; choose another "
+				"name",
+				output);
+	return 0;
+}
+
+static bool is_stdout(const char *path)
+{
+	return path != NULL && (strcmp(path, "-") == 0 || strcmp(path, "/dev/stdout") == 0);
+}
+
+static int report(const struct pv_run *run, const struct pv_loop *loop, uint64_t missed,
+		  struct pv_error *error)
+{
+	struct arguments *args = run->context;
+	const char *name = run->config->self->name;
+
+	pv_stats_write_text(is_stdout(args->output) || is_stdout(args->stats) ? stderr : stdout,
+			    name, loop, missed);
+	if (args->stats == NULL)
+		return 0;
+	if (pv_stats_write_json(args->stats_output.stream, name, loop, missed) < 0)
+		return pv_fail_memory(error);
+	return pv_output_commit(&args->stats_output, error);
+}
+
+static int start(struct pv_run *run, struct arguments *args, enum pv_role role,
+		 struct pv_error *error)
+{
+	const struct pv_config *config = run->config;
+	const uint64_t now_ns = pv_clock_ns(CLOCK_REALTIME);
+	const bool live = args->input == NULL;
+
+	if (config->role != role)
+		return pv_fail(error, EINVAL, "%s: role: %s is a %s; run it with pv-%s",
+			       config->file, config->self->name, pv_role_name(config->role),
+			       pv_role_name(config->role));
+	if (check_not_an_input(args, config, args->output, error) < 0 ||
+	    check_not_an_input(args, config, args->stats, error) < 0)
+		return -EINVAL;
+	run->node = pv_config_open(run->config, live ? now_ns : 0, error);
+	if (run->node == NULL)
+		return -EINVAL;
+	/* A destination that checks a recording lives in the recording's time. */
+	for (uint32_t i = 0; (live || role == PV_ROLE_SOURCE) && i < run->node->n_sessions; i++)
+		if (pv_session_ends_soon(run->node, run->node->sessions[i], now_ns, error))
+			pv_cli_say("warning: %s", error->message);
+	/* Opened now, so that a wrong name shows before the run and not after it. */
+	if (args->stats != NULL && pv_output_open(&args->stats_output, args->stats, 0, error) < 0)
+		return -EIO;
+	return live ? pv_run_live(run, args->busy_poll, error)
+		    : pv_run_capture(run, args->input, args->output, error);
+}
+
+int pv_node_main(int argc, char **argv, enum pv_role role, const char *help)
+{
+	struct arguments args = { 0 };
+	struct pv_run run = {
+		.stop = &stop, .say = pv_cli_say, .report = report, .context = &args
+	};
+	struct pv_error error;
+	int n_own = 1, ret = -EINVAL;
+
+	while (n_own < argc && strcmp(argv[n_own], "--") != 0)
+		n_own++;
+	run.n_eal_args = PV_MAX(argc - n_own - 1, 0);
+	run.eal_args = argv + argc - run.n_eal_args;
+	parse(n_own, argv, help, &args);
+	catch_signals();
+
+	run.config = pv_config_load(args.config, &error);
+	if (run.config != NULL)
+		ret = start(&run, &args, role, &error);
+	pv_output_discard(&args.stats_output);
+	pv_node_free(run.node);
+	pv_config_free(run.config);
+	return pv_cli_status(ret, &error);
+}

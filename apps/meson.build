@@ -1,0 +1,29 @@
+# SPDX-License-Identifier: BSD-3-Clause
+
+apps_inc = include_directories('common')
+apps_dep = declare_dependency(
+  link_with: static_library(
+    'pv_apps',
+    files('common/cli.c', 'common/node_main.c', 'common/sample.c'),
+    dependencies: dataplane_dep,
+  ),
+  include_directories: apps_inc,
+  dependencies: dataplane_dep,
+)
+
+app_sources = {
+  'pv-source': files('source/main.c'),
+  'pv-router': files('router/main.c'),
+  'pv-destination': files('destination/main.c'),
+  'pv-trafficgen': files('trafficgen/bench.c', 'trafficgen/bench_ring.c', 'trafficgen/main.c'),
+  'pvctl': files(
+    'pvctl/check.c',
+    'pvctl/demo.c',
+    'pvctl/demo_path.c',
+    'pvctl/keygen.c',
+    'pvctl/lab.c',
+    'pvctl/main.c',
+    'pvctl/protocols.c',
+    'pvctl/provision.c',
+  ),
+}

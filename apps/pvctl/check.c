@@ -1,0 +1,94 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+#include <stdio.h>
+#include <stdlib.h>
+
+#include "cli.h"
+#include "commands.h"
+#include "config.h"
+#include "expiry.h"
+
+static const char help[] =
+	"Usage: pvctl check [--no-secrets] FILE...\n"
+	"Checks network files and node files. For a node it loads the key and the sessions too,\n"
+	"as the node would at its start. It opens no port.\n\n"
+	"  --no-secrets  leave out the key and the sessions\n\n"
+	"Examples:\n"
+	"  pvctl check /etc/pathval/r1.yaml\n"
+	"  pvctl check --no-secrets configs/*.yaml\n";
+
+static int check_network(const char *file, struct pv_error *error)
+{
+	struct pv_network network;
+	int ret = pv_network_load(&network, file, error);
+
+	if (ret == 0)
+		printf("%s: a network of %zu nodes and %zu link%s\n", file, network.n_nodes,
+		       network.n_links / 2, network.n_links == 2 ? "" : "s");
+	pv_network_clear(&network);
+	return ret;
+}
+
+static void describe_sessions(const struct pv_node *node, const char *file)
+{
+	for (uint32_t i = 0; i < node->n_sessions; i++) {
+		const struct pv_session *session = node->sessions[i];
+		char until[PV_TIME_TEXT_SIZE];
+		struct pv_error warning;
+
+		printf("  path '%s' of %s: %s over %u hop%s, packets of up to %u bytes, until %s\n",
+		       session->name, session->source, session->protocol->name, session->hops,
+		       session->hops == 1 ? "" : "s", session->mtu,
+		       pv_format_time(until, pv_session_end_ns(node, session)));
+		if (pv_session_ends_soon(node, session, pv_clock_ns(CLOCK_REALTIME), &warning))
+			pv_cli_say("warning: %s: %s", file, warning.message);
+	}
+}
+
+static int check_node(const char *file, bool secrets, struct pv_error *error)
+{
+	struct pv_config *config = pv_config_load(file, error);
+	struct pv_node *node = config != NULL && secrets ? pv_config_open(config, 0, error) : NULL;
+	bool good = secrets ? node != NULL : config != NULL;
+
+	if (good) {
+		printf("%s: the %s %s\n", file, pv_role_name(config->role), config->self->name);
+		if (node != NULL)
+			describe_sessions(node, file);
+		if (pv_config_check_ports(config, error) < 0)
+			pv_cli_say("warning: it can run only on captures: %s", error->message);
+		if (config->role != PV_ROLE_SOURCE && config->policy.n_rules == 0)
+			pv_cli_say("warning: %s: it has no policy, so it refuses every path", file);
+	}
+	pv_node_free(node);
+	pv_config_free(config);
+	return good ? 0 : -EINVAL;
+}
+
+static int check_file(const char *file, bool secrets, struct pv_error *error)
+{
+	struct pv_doc doc;
+	bool is_node;
+
+	pv_doc_open(&doc, file, error);
+	is_node = pv_doc_get(&doc.root, "role") != NULL || pv_doc_get(&doc.root, "name") != NULL;
+	if (pv_doc_close(&doc) < 0)
+		return -EINVAL;
+	return is_node ? check_node(file, secrets, error) : check_network(file, error);
+}
+
+int pvctl_check(int argc, char **argv)
+{
+	static const struct option options[] = { { "no-secrets", no_argument, NULL, 'n' },
+						 PV_CLI_END };
+	int status = EXIT_SUCCESS;
+	struct pv_error error;
+	bool secrets = true;
+
+	while (pv_cli_next(argc, argv, options, help) != -1)
+		secrets = false;
+	if (optind == argc)
+		pv_cli_misuse("name the files to check");
+	for (int i = optind; i < argc; i++)
+		status |= pv_cli_status(check_file(argv[i], secrets, &error), &error);
+	return status;
+}

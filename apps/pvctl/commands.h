@@ -1,0 +1,10 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+/* pvctl's commands. Each is a main of its own. */
+#pragma once
+
+int pvctl_check(int argc, char **argv);
+int pvctl_demo(int argc, char **argv);
+int pvctl_keygen(int argc, char **argv);
+int pvctl_lab(int argc, char **argv);
+int pvctl_protocols(int argc, char **argv);
+int pvctl_provision(int argc, char **argv);

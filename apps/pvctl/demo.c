@@ -1,0 +1,221 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+/* pvctl demo: gets the traffic, runs each protocol under each fault, and prints the table. */
+#include <inttypes.h>
+#include <stdlib.h>
+
+#include "capture.h"
+#include "cli.h"
+#include "commands.h"
+#include "demo_path.h"
+#include "eal.h"
+#include "list.h"
+#include "sample.h"
+#include "underlay.h"
+
+#define SAMPLE_FRAMES 1000
+#define MAX_FRAMES 10000
+#define POOL_FRAMES 512
+#define CELL_SIZE 64
+
+static const char help[] =
+	"Usage: pvctl demo [--protocol P] [CAPTURE]\n"
+	"Runs a source, three routers and a destination in this process, on DPDK ring ports.\n"
+	"For each protocol it sends traffic, then makes each fault, and shows which node caught\n"
+	"what. It needs no root, hugepages or NIC.\n\n"
+	"  --protocol P  only this one\n"
+	"  CAPTURE       send the first 10000 packets of a pcap or pcapng file\n\n"
+	"Examples:\n"
+	"  pvctl demo\n"
+	"  pvctl demo --protocol epic-l4 my.pcapng\n";
+
+static uint8_t *add_frame(struct demo_traffic *traffic, size_t len)
+{
+	uint8_t *bytes = calloc(1, PV_MAX(len, 1));
+
+	if (bytes != NULL)
+		traffic->frames[traffic->count++] = (struct pv_span){ bytes, len };
+	return bytes;
+}
+
+static int make_traffic(struct demo_traffic *traffic, struct pv_error *error)
+{
+	for (size_t i = 0; i < SAMPLE_FRAMES; i++) {
+		size_t len = 64 + i * 211 % (RTE_ETHER_MTU - 63);
+		uint8_t *frame = add_frame(traffic, RTE_ETHER_HDR_LEN + len);
+		bool ipv6 = i % 2;
+
+		if (frame == NULL)
+			return pv_fail_memory(error);
+		pv_put16((pv_be16 *)(frame + offsetof(struct rte_ether_hdr, ether_type)),
+			 ipv6 ? RTE_ETHER_TYPE_IPV6 : RTE_ETHER_TYPE_IPV4);
+		pv_random(frame + RTE_ETHER_HDR_LEN, len);
+		pv_sample_headers(frame + RTE_ETHER_HDR_LEN, len, ipv6, 0, (uint16_t)(1024 + i));
+	}
+	return 0;
+}
+
+static int read_traffic(struct demo_traffic *traffic, const char *file, struct rte_mempool *pool,
+			struct pv_error *error)
+{
+	struct pv_capture_reader reader;
+	struct rte_mbuf *frame;
+	int ret = pv_capture_reader_open(&reader, file, error);
+
+	reader.pool = pool;
+	while (ret == 0 && traffic->count < MAX_FRAMES &&
+	       reader.port.receive(&reader.port, &frame, 1) == 1) {
+		uint8_t *copy = add_frame(traffic, frame->data_len);
+
+		if (copy == NULL)
+			ret = pv_fail_memory(error);
+		else
+			memcpy(copy, rte_pktmbuf_mtod(frame, void *), frame->data_len);
+		rte_pktmbuf_free(frame);
+	}
+	if (ret == 0)
+		ret = pv_capture_reader_result(&reader, error);
+	if (ret > 0)
+		pv_cli_say("warning: %s", error->message);
+	pv_capture_reader_close(&reader);
+	return PV_MIN(ret, 0);
+}
+
+/* A cell of the table has two lines. */
+struct cell {
+	char line[2][CELL_SIZE];
+};
+
+static void describe_delivery(const struct demo_result *result, struct cell *cell)
+{
+	snprintf(cell->line[0], CELL_SIZE, "%" PRIu64 " of %" PRIu64, result->intact,
+		 result->node[0].verdict[PV_FORWARD]);
+	if (result->confirms)
+		snprintf(cell->line[1], CELL_SIZE, "%" PRIu64 " confirmed", result->confirmed);
+}
+
+/* Names the node that dropped the most, and its reason. */
+static void describe_fault(const struct demo_result *result, struct cell *cell)
+{
+	const struct pv_lab lab = { .hops = DEMO_HOPS };
+	char name[PV_NAME_SIZE];
+	uint64_t most = 0;
+
+	snprintf(cell->line[0], CELL_SIZE, "not caught");
+	for (unsigned int hop = 1; hop <= DEMO_HOPS; hop++) {
+		for (size_t reason = PV_DROP_FIRST; reason < PV_VERDICTS; reason++) {
+			if (result->node[hop].verdict[reason] <= most)
+				continue;
+			most = result->node[hop].verdict[reason];
+			snprintf(cell->line[0], CELL_SIZE, "%.8s%s", pv_lab_name(name, &lab, hop),
+				 result->mismatched != 0 ? " and src" : "");
+			snprintf(cell->line[1], CELL_SIZE, "%s", pv_verdict_name(reason));
+		}
+	}
+}
+
+static void print_row(const char *name, const struct cell cells[DEMO_FAULTS])
+{
+	for (size_t line = 0; line < PV_COUNT(cells->line); line++) {
+		size_t used = DEMO_FAULTS;
+
+		while (used > 0 && cells[used - 1].line[line][0] == '\0')
+			used--;
+		for (size_t i = 0; i < used; i++)
+			printf("%-*s%-*s%s", i == 0 ? 12 : 0, i == 0 && line == 0 ? name : "",
+			       i + 1 < used ? 16 : 0, cells[i].line[line],
+			       i + 1 < used ? "" : "\n");
+	}
+}
+
+static void print_heading(const struct demo_traffic *traffic, const struct pv_counters *source)
+{
+	static const struct cell titles[DEMO_FAULTS] = {
+		{ { "delivered", "unchanged" } },     { { "payload altered", "after r1" } },
+		{ { "hop skipped", "(r2)" } },	      { { "hops swapped", "(r2 and r3)" } },
+		{ { "source forged", "before r1" } }, { { "replayed", "after r1" } },
+	};
+
+	printf("%zu packets over src > r1 > r2 > r3 > dst, and the node that catches each fault:\n",
+	       traffic->count);
+	for (size_t reason = PV_DROP_FIRST; reason < PV_VERDICTS; reason++)
+		if (source->verdict[reason] != 0)
+			printf("(src leaves out %" PRIu64 " as %s)\n", source->verdict[reason],
+			       pv_verdict_name(reason));
+	putchar('\n');
+	print_row("protocol", titles);
+	putchar('\n');
+}
+
+static int run_protocol(struct demo_path *path, const struct pv_protocol *protocol,
+			const struct demo_traffic *traffic, bool first, struct pv_error *error)
+{
+	struct cell cells[DEMO_FAULTS] = { 0 };
+	struct demo_result result;
+
+	if (demo_path_run(path, protocol, DEMO_NO_FAULT, traffic, &result, error) < 0)
+		return -EIO;
+	if (result.node[0].verdict[PV_FORWARD] == 0)
+		return pv_fail(error, EINVAL,
+			       "the capture holds no IP packet that fits; take another");
+	if (result.intact != result.node[0].verdict[PV_FORWARD])
+		return pv_fail(error, EIO,
+			       "%s delivered only %" PRIu64 " of %" PRIu64 " packets unchanged",
+			       protocol->name, result.intact, result.node[0].verdict[PV_FORWARD]);
+	if (first)
+		print_heading(traffic, &result.node[0]);
+	describe_delivery(&result, &cells[DEMO_NO_FAULT]);
+	for (size_t fault = DEMO_NO_FAULT + 1; fault < DEMO_FAULTS; fault++) {
+		if (demo_path_run(path, protocol, fault, traffic, &result, error) < 0)
+			return -EIO;
+		describe_fault(&result, &cells[fault]);
+	}
+	print_row(protocol->name, cells);
+	return 0;
+}
+
+static int run_demo(const struct pv_protocol *only, const char *capture, struct pv_error *error)
+{
+	static struct pv_span frames[MAX_FRAMES];
+	struct rte_mempool *pool = pv_pool_new(POOL_FRAMES, PV_LAB_MTU + RTE_ETHER_HDR_LEN, error);
+	struct demo_path *path = pool != NULL ? demo_path_new(pool, error) : NULL;
+	struct demo_traffic traffic = { .frames = frames };
+	int ret = -ENOMEM;
+
+	if (path != NULL)
+		ret = capture != NULL ? read_traffic(&traffic, capture, pool, error)
+				      : make_traffic(&traffic, error);
+	for (unsigned int i = 0; ret == 0 && pv_protocol_at(i) != NULL; i++)
+		if (only == NULL || only == pv_protocol_at(i))
+			ret = run_protocol(path, pv_protocol_at(i), &traffic, i == 0 || only,
+					   error);
+	for (size_t i = 0; i < traffic.count; i++)
+		free((void *)frames[i].data);
+	demo_path_free(path);
+	rte_mempool_free(pool);
+	return ret;
+}
+
+int pvctl_demo(int argc, char **argv)
+{
+	static const struct option options[] = { { "protocol", required_argument, NULL, 'P' },
+						 PV_CLI_END };
+	const struct pv_protocol *only = NULL;
+	const char *capture = NULL;
+	struct pv_error error;
+	int ret;
+
+	while (pv_cli_next(argc, argv, options, help) != -1) {
+		only = pv_protocol_find(optarg, &error);
+		if (only == NULL)
+			pv_cli_misuse("--protocol: %s", error.message);
+	}
+	if (optind < argc)
+		capture = argv[optind++];
+	pv_cli_no_operands(argc, argv);
+
+	ret = pv_eal_start_private(NULL, 0, &error);
+	if (ret == 0)
+		ret = run_demo(only, capture, &error);
+	pv_eal_stop();
+	return pv_cli_status(ret, &error);
+}

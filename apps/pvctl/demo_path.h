@@ -1,0 +1,47 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+/*
+ * The demo's path: real worker loops on ring ports, stepped in turn, with this code as the wire
+ * between them.
+ *
+ *   src ===== r1 ===== r2 ===== r3 ===== dst
+ */
+#pragma once
+
+#include "loop.h"
+#include "protocol.h"
+
+#define DEMO_HOPS 4
+
+enum demo_fault {
+	DEMO_NO_FAULT,
+	DEMO_ALTER,  /* between r1 and r2, one bit of the payload */
+	DEMO_SKIP,   /* r2 is left out */
+	DEMO_SWAP,   /* r3 comes before r2 */
+	DEMO_FORGE,  /* someone with no keys sends to r1 as src */
+	DEMO_REPLAY, /* between r1 and r2, every packet a second time */
+	DEMO_FAULTS,
+};
+
+/* Ethernet frames for the source's LAN. */
+struct demo_traffic {
+	struct pv_span *frames;
+	size_t count;
+};
+
+struct demo_result {
+	struct pv_counters node[DEMO_HOPS + 1];
+	uint64_t intact; /* delivered packets that equal the ones sent, in order */
+	bool confirms;
+	uint64_t confirmed;
+	uint64_t mismatched;
+};
+
+struct demo_path;
+
+struct demo_path *demo_path_new(struct rte_mempool *pool, struct pv_error *error);
+void demo_path_free(struct demo_path *path);
+
+/* Sets up fresh nodes, sends all of @traffic under @fault, and reads their counters. */
+PV_MUST_CHECK int demo_path_run(struct demo_path *path, const struct pv_protocol *protocol,
+				enum demo_fault fault, const struct demo_traffic *traffic,
+				struct demo_result *result, struct pv_error *error);

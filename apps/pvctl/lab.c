@@ -1,0 +1,40 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+#include <stdio.h>
+
+#include "cli.h"
+#include "commands.h"
+
+static const char help[] =
+	"Usage: pvctl lab DIR --protocol P --hops N [--mtu BYTES] [--set KEY=VALUE]...\n"
+	"Writes a ready network into DIR: network.yaml, and the configuration, key and sessions\n"
+	"of src, r1 ... r(N-1) and dst. Its one path carries all of IPv4 and IPv6.\n\n" PV_CLI_LAB_HELP
+	"\nExample:\n"
+	"  pvctl lab lab --protocol epic-l3 --hops 2\n"
+	"  pv-source      -c lab/src.yaml --read in.pcap --write 0.pcap\n"
+	"  pv-router      -c lab/r1.yaml  --read 0.pcap  --write 1.pcap\n"
+	"  pv-destination -c lab/dst.yaml --read 1.pcap  --write out.pcap\n";
+
+int pvctl_lab(int argc, char **argv)
+{
+	static const struct option options[] = { PV_CLI_LAB_OPTIONS, PV_CLI_END };
+	struct pv_cli_lab given = { 0 };
+	struct pv_terms terms;
+	struct pv_error error;
+	struct pv_lab lab;
+	int option, ret;
+
+	while ((option = pv_cli_next(argc, argv, options, help)) != -1)
+		pv_cli_lab_option(&given, option);
+	if (optind != argc - 1)
+		pv_cli_misuse("name one folder for the lab");
+	pv_cli_lab_finish(&given, &lab);
+
+	ret = pv_lab_terms(&lab, &terms, &error);
+	if (ret == 0)
+		ret = pv_lab_write(&lab, argv[optind], pv_clock_ns(CLOCK_REALTIME), &error);
+	if (ret == 0)
+		printf("%s: %s over %u hop%s, for packets of up to %zu bytes\n", argv[optind],
+		       lab.protocol->name, lab.hops, lab.hops == 1 ? "" : "s",
+		       terms.mtu - lab.protocol->header_len(&terms));
+	return pv_cli_status(ret, &error);
+}

@@ -1,0 +1,22 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+#include "cli.h"
+#include "commands.h"
+
+int main(int argc, char **argv)
+{
+	static const struct pv_cli_command commands[] = {
+		{ "demo", "run every protocol over a path in this process, with faults",
+		  pvctl_demo },
+		{ "protocols", "list the protocols and their options", pvctl_protocols },
+		{ "lab", "write a ready network, for captures and experiments", pvctl_lab },
+		{ "keygen", "make a node's key", pvctl_keygen },
+		{ "provision", "set up sessions for nodes whose keys are at hand",
+		  pvctl_provision },
+		{ "check", "check configuration files", pvctl_check },
+		{ NULL, NULL, NULL },
+	};
+
+	return pv_cli_dispatch(argc, argv, commands, "Sets up and tries out pathval networks.",
+			       "  pvctl demo\n"
+			       "  pvctl lab lab --protocol epic-l3 --hops 3\n");
+}

@@ -1,0 +1,11 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+#include "node_main.h"
+
+int main(int argc, char **argv)
+{
+	return pv_node_main(
+		argc, argv, PV_ROLE_ROUTER,
+		PV_NODE_HELP("pv-router",
+			     "Checks each packet's proof, extends it and sends the packet on.",
+			     "r1.yaml", "0.pcap", "1.pcap"));
+}

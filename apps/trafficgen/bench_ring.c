@@ -1,0 +1,144 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+#include <stdlib.h>
+
+#include "bench_ring.h"
+#include "loop.h"
+#include "ring_port.h"
+#include "underlay.h"
+
+#define WEST (PV_LAB_WEST - 1)
+#define EAST (PV_LAB_EAST - 1)
+
+struct bench_ring {
+	struct pv_ring_port ports[2];
+	struct pv_wiring wiring;
+	struct pv_link_wiring links[2];
+	struct pv_link neighbors[2]; /* the far ends of the links, by port */
+	struct rte_mempool *pool;
+	struct pv_loop *loop;
+};
+
+static int add_routes(struct pv_wiring *wiring, const struct pv_node *node)
+{
+	wiring->routes = calloc(PV_MAX(node->n_sessions, 1), sizeof(*wiring->routes));
+	if (wiring->routes == NULL)
+		return -ENOMEM;
+	for (uint32_t i = 0; i < node->n_sessions; i++)
+		wiring->routes[wiring->n_routes++] = (struct pv_route){
+			.prefix = { .address = { 10, (uint8_t)(i >> 8), (uint8_t)i }, .len = 24 },
+			.session = node->sessions[i],
+		};
+	return 0;
+}
+
+static int attach(struct bench_ring *ring, const struct pv_lab *lab, struct pv_loop_setup *setup,
+		  struct pv_error *error)
+{
+	if (add_routes(&ring->wiring, setup->node) < 0)
+		return pv_fail_memory(error);
+	ring->pool = pv_pool_new(2 * BENCH_ROUND, lab->mtu + RTE_ETHER_HDR_LEN, error);
+	if (ring->pool == NULL)
+		return -ENOMEM;
+	for (size_t i = 0; i < PV_COUNT(ring->ports); i++) {
+		if (pv_ring_port_open(&ring->ports[i], ring->pool, error) < 0)
+			return -ENOMEM;
+		setup->ports[i] = &ring->ports[i].port;
+	}
+	for (size_t i = 0; i < ring->wiring.n_links; i++) {
+		struct pv_link_wiring far = ring->links[i];
+
+		far.address = ring->links[i].peer_address;
+		far.peer_address = ring->links[i].address;
+		pv_link_init(&ring->neighbors[far.next_hop.port], &far, &far.next_hop.mac);
+	}
+	setup->pool = ring->pool;
+	ring->loop = pv_loop_new(setup, error);
+	return ring->loop == NULL ? -ENOMEM : 0;
+}
+
+struct bench_ring *bench_ring_new(const struct pv_lab *lab, unsigned int hop, struct pv_node *node,
+				  const uint64_t *now_ns, struct pv_error *error)
+{
+	struct bench_ring *ring = calloc(1, sizeof(*ring));
+	struct pv_loop_setup setup = { .node = node, .clock_ns = now_ns };
+
+	if (ring == NULL) {
+		(void)pv_fail_memory(error);
+		return NULL;
+	}
+	pv_lab_wiring(lab, hop, &ring->wiring, ring->links);
+	setup.wiring = &ring->wiring;
+	if (attach(ring, lab, &setup, error) < 0) {
+		bench_ring_free(ring);
+		return NULL;
+	}
+	return ring;
+}
+
+void bench_ring_free(struct bench_ring *ring)
+{
+	if (ring == NULL)
+		return;
+	pv_loop_free(ring->loop);
+	for (size_t i = 0; i < PV_COUNT(ring->ports); i++)
+		pv_ring_port_close(&ring->ports[i]);
+	rte_mempool_free(ring->pool);
+	free(ring->wiring.routes);
+	free(ring);
+}
+
+/* A frame as a port would receive it, at the default headroom. */
+static struct rte_mbuf *make_frame(const struct bench_ring *ring, int port, struct pv_packet packet)
+{
+	static const struct rte_ether_hdr ether = { .ether_type = RTE_BE16(RTE_ETHER_TYPE_IPV4) };
+
+	if (port == ring->wiring.lan.port)
+		memcpy(pv_packet_push(&packet, sizeof(ether)), &ether, sizeof(ether));
+	else if (pv_link_wrap(&ring->neighbors[port], &packet) != PV_FORWARD)
+		return NULL;
+	return pv_frame_new(ring->pool, packet.data, packet.len);
+}
+
+void bench_ring_feed(struct bench_ring *ring, const struct pv_packet *packets, unsigned int n,
+		     bool backward)
+{
+	int port = backward ? EAST : WEST;
+
+	for (unsigned int i = 0; i < n; i++) {
+		struct rte_mbuf *frame = make_frame(ring, port, packets[i]);
+
+		if (frame != NULL && rte_ring_enqueue(ring->ports[port].in, frame) < 0)
+			rte_pktmbuf_free(frame);
+	}
+}
+
+void bench_ring_run(struct bench_ring *ring)
+{
+	while (pv_loop_step(ring->loop) != 0)
+		;
+}
+
+unsigned int bench_ring_collect(struct bench_ring *ring, struct pv_packet *packets,
+				uint8_t *buffers, size_t stride, enum pv_verdict *a_drop)
+{
+	const size_t outer_len =
+		ring->wiring.lan.port == EAST ? RTE_ETHER_HDR_LEN : sizeof(struct pv_outer);
+	unsigned int n = 0;
+	void *next;
+
+	while (rte_ring_dequeue(ring->ports[WEST].out, &next) == 0)
+		rte_pktmbuf_free(next);
+	for (; n < BENCH_ROUND && rte_ring_dequeue(ring->ports[EAST].out, &next) == 0; n++) {
+		struct rte_mbuf *frame = next;
+
+		packets[n] =
+			(struct pv_packet){ .data = buffers + n * stride, .len = frame->data_len };
+		memcpy(packets[n].data, rte_pktmbuf_mtod(frame, void *), frame->data_len);
+		pv_packet_pull(&packets[n], outer_len);
+		rte_pktmbuf_free(frame);
+	}
+	for (size_t reason = PV_DROP_FIRST; reason < PV_VERDICTS; reason++)
+		if (pv_loop_counters(ring->loop)->verdict[reason] != 0)
+			*a_drop = reason;
+	return n;
+}

@@ -1,0 +1,93 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+/*
+ * libpathval: path validation on packets in the caller's buffers.
+ *
+ * Open a node from its configuration file, make a worker for each thread, and pass bursts of
+ * packets through the workers. The library does no packet I/O and reads no clock while it runs:
+ * every call takes the time, in nanoseconds since 1970. The calls that take packets never
+ * allocate, log, block or lock.
+ */
+#pragma once
+
+#include <stdint.h>
+
+#include <pathval/verdict.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+/* The most packets in one call. */
+#define PV_BURST 32
+
+struct pv_node;
+struct pv_session;
+struct pv_worker;
+
+/* Why a call failed, in one line that names the file, the setting and the cure. */
+struct pv_error {
+	char message[1024];
+};
+
+/* One packet in contiguous memory. Workers update every field but buffer in place. */
+struct pv_packet {
+	uint8_t *data;
+	void *buffer; /* the caller's handle; NULL if a worker made the packet */
+	const struct pv_session *session; /* what to send it on, or what it was delivered from */
+	uint32_t len;
+	uint16_t headroom;  /* writable bytes before data */
+	uint16_t interface; /* the link that it came by; after PV_FORWARD, the one to leave by */
+	uint16_t flow;	    /* packets with equal values should stay in order */
+	uint16_t verdict;   /* an enum pv_verdict */
+};
+
+const char *pv_version(void);
+
+/*
+ * Loads a node's configuration with its network, key and sessions. A gateway neither issues nor
+ * accepts stamps from before @start_ns plus the skew, which is what makes a restart safe; pass
+ * the present time, or 0 to check a recording. Returns NULL on failure.
+ */
+struct pv_node *pv_node_open(const char *config_file, uint64_t start_ns, struct pv_error *error);
+
+/* Frees a node whose workers have been freed, and wipes its keys. */
+void pv_node_free(struct pv_node *node);
+
+/* The session of the path called @path that the node called @source opened, or NULL. */
+const struct pv_session *pv_node_session(const struct pv_node *node, const char *source,
+					 const char *path);
+
+/* The longest packet that the session carries, and the headroom that each one needs. */
+unsigned int pv_session_mtu(const struct pv_session *session);
+unsigned int pv_session_headroom(const struct pv_session *session);
+
+/* A node has up to 64 workers. Each belongs to one thread at a time. Returns NULL on failure. */
+struct pv_worker *pv_worker_new(struct pv_node *node, struct pv_error *error);
+void pv_worker_free(struct pv_worker *worker);
+
+/* Wraps packets for their sessions. Set data, len, headroom and session. */
+void pv_worker_send(struct pv_worker *worker, struct pv_packet *packets, unsigned int n,
+		    uint64_t now_ns);
+
+/*
+ * Validates packets from links, then updates or unwraps them. Set data (the pathval header), len,
+ * headroom and interface.
+ */
+void pv_worker_receive(struct pv_worker *worker, struct pv_packet *packets, unsigned int n,
+		       uint64_t now_ns);
+
+/*
+ * Runs timers, and returns how many packets it put in @packets: ones that were held, and ones
+ * that the worker made, whose bytes last until its next call. Call it until it returns 0, after
+ * every burst and every few milliseconds.
+ */
+unsigned int pv_worker_poll(struct pv_worker *worker, struct pv_packet packets[PV_BURST],
+			    uint64_t now_ns);
+
+/* Like pv_worker_poll(), but gives up whatever waits for a timer. For the end of the input. */
+unsigned int pv_worker_flush(struct pv_worker *worker, struct pv_packet packets[PV_BURST],
+			     uint64_t now_ns);
+
+#ifdef __cplusplus
+}
+#endif

@@ -1,0 +1,65 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+/* What can become of a packet. */
+#pragma once
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+/*
+ * Every reason for a drop: its constant, its counter's name and its meaning. The order is part of
+ * the ABI, so a new reason goes at the end.
+ */
+/* clang-format off */
+#define PV_DROP_REASONS(X) \
+	X(TRUNCATED, "truncated", "the packet ends before its headers say it does") \
+	X(NOT_IP, "not_ip", "what a gateway should carry is neither IPv4 nor IPv6") \
+	X(BAD_IP, "bad_ip", "an IP or UDP header contradicts itself") \
+	X(BAD_CHECKSUM, "bad_checksum", "the outer IP or UDP checksum is wrong") \
+	X(NOT_PATHVAL, "not_pathval", "a frame on a link is not an unfragmented UDP datagram to the link's port") \
+	X(UNKNOWN_LINK, "unknown_link", "the outer addresses, or the egress interface, belong to no link of this node") \
+	X(BAD_VERSION, "bad_version", "the header's version is not 1") \
+	X(BAD_PROTOCOL, "bad_protocol", "the protocol is unknown, or this node does not serve it") \
+	X(BAD_KIND, "bad_kind", "the protocol has no such kind of packet") \
+	X(BAD_FLAGS, "bad_flags", "an unknown flag is set") \
+	X(BAD_HOP, "bad_hop", "the hop index or path length is impossible at this node") \
+	X(TOO_OLD, "too_old", "the stamp is older than the lifetime plus the skew") \
+	X(TOO_NEW, "too_new", "the stamp is further in the future than the skew") \
+	X(BAD_EPOCH, "bad_epoch", "the key epoch is not in use at this time") \
+	X(WRONG_INGRESS, "wrong_ingress", "the packet came by another link than its path names") \
+	X(HOP_EXPIRED, "hop_expired", "this node's consent to the path has run out") \
+	X(BAD_PATH, "bad_path", "this node did not authorize the path") \
+	X(BAD_PROOF, "bad_proof", "the proof for this hop does not verify") \
+	X(UNKNOWN_SESSION, "unknown_session", "this gateway granted no such session") \
+	X(BAD_END_PROOF, "bad_end_proof", "the end-to-end proof over path and payload does not verify") \
+	X(REPLAYED, "replayed", "the packet has been here before") \
+	X(REPLAY_FULL, "replay_full", "traffic is past the replay filter's configured rate") \
+	X(STARTING, "starting", "the packet was sent, or would be stamped, before this gateway's start plus the skew") \
+	X(BAD_FEEDBACK, "bad_feedback", "an authentic confirmation is malformed") \
+	X(NO_ROUTE, "no_route", "no path serves the inner destination address") \
+	X(BAD_SOURCE, "bad_source", "the peer may not use the inner source address") \
+	X(SESSION_EXPIRED, "session_expired", "the session has no keys for the present epoch") \
+	X(TOO_BIG, "too_big", "the packet does not fit the path or the link") \
+	X(NO_HEADROOM, "no_headroom", "the buffer has no room for the header") \
+	X(TX_FULL, "tx_full", "the port's transmit queue is full")
+/* clang-format on */
+
+enum pv_verdict {
+	PV_FORWARD,  /* send it on the link that its interface names */
+	PV_DELIVER,  /* it is the original packet again: hand it on */
+	PV_CONSUMED, /* it was feedback for this node: free it */
+	PV_HELD,     /* the worker keeps it, and returns it from a later poll */
+#define PV_DROP_CONSTANT(id, name, meaning) PV_DROP_##id,
+	PV_DROP_REASONS(PV_DROP_CONSTANT)
+#undef PV_DROP_CONSTANT
+};
+
+/* Every verdict from this one up is a drop. Later releases may add more. */
+#define PV_DROP_FIRST PV_DROP_TRUNCATED
+
+/* The verdict's name in counters, or NULL if there is no such verdict. */
+const char *pv_verdict_name(enum pv_verdict verdict);
+
+#ifdef __cplusplus
+}
+#endif

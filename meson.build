@@ -1,0 +1,65 @@
+# SPDX-License-Identifier: BSD-3-Clause
+
+project(
+  'pathval',
+  'c',
+  version: '0.1.0',
+  license: 'BSD-3-Clause',
+  meson_version: '>= 1.0',
+  default_options: ['c_std=gnu11', 'buildtype=release', 'debug=true', 'warning_level=2'],
+)
+
+cc = meson.get_compiler('c')
+
+add_project_arguments(
+  '-D_GNU_SOURCE',
+  '-DPV_VERSION="@0@"'.format(meson.project_version()),
+  # Wire structs are laid over packet bytes.
+  '-fno-strict-aliasing',
+  cc.get_supported_arguments(
+    '-Wformat=2',
+    '-Wmissing-prototypes',
+    '-Wshadow',
+    '-Wstrict-prototypes',
+    '-Wundef',
+    '-Wvla',
+    '-Wwrite-strings',
+    '-fstack-protector-strong',
+  ),
+  language: 'c',
+)
+
+jansson = dependency('jansson')
+libcrypto = dependency('libcrypto', version: '>= 3.0')
+libdpdk = dependency('libdpdk', version: '>= 22.11', include_type: 'system')
+libpcap = dependency('libpcap', include_type: 'system')
+libsodium = dependency('libsodium')
+libyaml = dependency('yaml-0.1')
+
+# Each layer gets the include paths of the layers below it and no others.
+public_inc = include_directories('include')
+subdir('src/crypto')
+subdir('src/core')
+subdir('protocols')
+subdir('src/control')
+
+libpathval = static_library(
+  'pathval',
+  link_whole: [crypto_lib, core_lib, protocols_lib, control_lib],
+)
+pathval_dep = declare_dependency(
+  link_with: libpathval,
+  include_directories: control_inc,
+  dependencies: [jansson, libcrypto, libsodium, libyaml],
+)
+
+subdir('src/dataplane')
+subdir('apps')
+
+# Defined here, so that they all land at the top of the build directory.
+programs = []
+foreach name, sources : app_sources
+  programs += executable(name, sources, dependencies: apps_dep, install: true)
+endforeach
+
+subdir('tests')

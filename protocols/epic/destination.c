@@ -1,0 +1,106 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+/* The receiver, which is both the last hop A_ℓ and the host H_D: Algorithm 3. */
+#include "internal.h"
+
+/*
+ * The chain of authenticators vouches only for what lies downstream of each hop. That the whole
+ * path is the one granted to this source is for the receiver to check.
+ */
+static bool follows_granted_path(const struct pv_packet *packet, unsigned int level,
+				 const struct epic_inbound *leg)
+{
+	struct epic_path *path = epic_path_of(packet->data, level);
+	size_t hops = ((const struct pv_header *)packet->data)->hops;
+	uint64_t diff = 0;
+
+	if (hops != packet->session->hops)
+		return false;
+	for (size_t h = 0; h < hops; h++)
+		diff |= pv_load(epic_hop_of(path, level, h + 1), sizeof(leg->hop[h])) ^
+			pv_load(&leg->hop[h], sizeof(leg->hop[h]));
+	return diff == 0;
+}
+
+static void find_sessions(const struct pv_node *node, struct pv_batch *batch)
+{
+	const unsigned int level = batch->protocol->variant;
+
+	PV_FOR_EACH_BIT(i, batch->live) {
+		const void *addresses = epic_path_of(batch->packet[i]->data, level);
+
+		if (!pv_session_table_find(&node->inbound, addresses, batch, i))
+			pv_batch_settle(batch, i, PV_DROP_UNKNOWN_SESSION);
+	}
+	PV_FOR_EACH_BIT(i, batch->live) {
+		if (!follows_granted_path(batch->packet[i], level, batch->leg[i]))
+			pv_batch_settle(batch, i, PV_DROP_BAD_PATH);
+	}
+}
+
+void pv_epic_check_end(struct pv_worker *worker, struct pv_batch *batch)
+{
+	const unsigned int level = batch->protocol->variant;
+	struct epic_state *state = batch->state;
+
+	state->failed = 0;
+	find_sessions(worker->node, batch);
+	if (level < 2 || batch->live == 0)
+		return;
+
+	PV_FOR_EACH_BIT(i, batch->live) {
+		struct epic_path *path = pv_epic_end_input(batch, i);
+		struct epic_hop *own = epic_hop_of(path, 2, batch->packet[i]->session->hops);
+
+		if (level >= 3)
+			pv_store(epic_proof_of(own), epic_piece(&state->c[i], 2), EPIC_PROOF_LEN);
+	}
+	pv_epic_end_proofs(worker, batch);
+	PV_FOR_EACH_BIT(i, batch->live) {
+		const struct epic_front *front = (const struct epic_front *)batch->packet[i]->data;
+
+		if (pv_tags_differ(front->end_proof, state->end_proof[i].bytes)) {
+			pv_batch_settle(batch, i, PV_DROP_BAD_END_PROOF);
+			state->failed |= UINT32_C(1) << i;
+		}
+	}
+}
+
+/* Line 7: tells the sender which proofs arrived. */
+static void add_receipt(struct pv_worker *worker, struct pv_batch *batch, size_t i, uint8_t flags)
+{
+	struct epic_state *state = batch->state;
+	struct epic_path *path = (struct epic_path *)state->end_input[i].path;
+	const struct pv_session *session = batch->packet[i]->session;
+	struct pv_receipt *receipt = pv_receipts_add(worker->receipts, session, batch->now_ns);
+	size_t hops = session->hops;
+
+	if (receipt == NULL) {
+		worker->counters[session->index].unreported++;
+		return;
+	}
+	pv_put64(&receipt->stamp, batch->stamp[i]);
+	receipt->flags = flags;
+	for (size_t h = 0; h < hops; h++)
+		memcpy(receipt->proof + h * EPIC_PROOF_LEN,
+		       epic_proof_of(epic_hop_of(path, 3, h + 1)), EPIC_PROOF_LEN);
+}
+
+void pv_epic_accept(struct pv_worker *worker, struct pv_batch *batch)
+{
+	const bool confirms = batch->protocol->variant >= 3;
+	const struct epic_state *state = batch->state;
+
+	PV_FOR_EACH_BIT(i, batch->live) {
+		struct pv_packet *packet = batch->packet[i];
+
+		if (confirms)
+			add_receipt(worker, batch, i, 0);
+		pv_packet_pull(packet, packet->session->header_len);
+		packet->verdict = PV_DELIVER;
+	}
+	/* Soft mode reports a failure too, but cannot deliver it: the payload may be at fault. */
+	PV_FOR_EACH_BIT(i, confirms ? state->failed : 0) {
+		if (batch->packet[i]->session->options.value[EPIC_OPTION_MODE] == EPIC_MODE_SOFT)
+			add_receipt(worker, batch, i, PV_RECEIPT_FAILED);
+	}
+}

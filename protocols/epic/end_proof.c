@@ -1,0 +1,46 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+/*
+ * V_SD, Eqs. 11 and 14, for both ends. It covers the whole header as the receiver leaves it, but
+ * for the hop index and V_SD itself, and then the payload.
+ */
+#include "internal.h"
+
+_Static_assert(offsetof(struct epic_end_input, path) == sizeof(struct epic_front), "same length");
+_Static_assert(offsetof(struct epic_outbound, end_key) == 0, "either leg starts with K_SD");
+_Static_assert(offsetof(struct epic_inbound, end_key) == 0, "either leg starts with K_SD");
+
+struct epic_path *pv_epic_end_input(struct pv_batch *batch, size_t i)
+{
+	struct epic_end_input *input = &((struct epic_state *)batch->state)->end_input[i];
+	const struct epic_front *front = (const struct epic_front *)batch->packet[i]->data;
+	size_t hops = front->common.hops;
+	pv_be16 header_len;
+
+	pv_put16(&header_len, (uint16_t)epic_header_len(2, hops));
+	pv_block_set(&input->lengths,
+		     PV_LABEL_EPIC_END_PROOF | pv_load(&header_len, 2) << 8 |
+			     pv_load(&front->common.payload_len, 2) << 24,
+		     0);
+	epic_packet_block(&input->packet, front);
+	return memcpy(input->path, front + 1, epic_path_len(2, hops));
+}
+
+void pv_epic_end_proofs(struct pv_worker *worker, struct pv_batch *batch)
+{
+	struct pv_span headers[PV_BURST] = { 0 }, payloads[PV_BURST] = { 0 };
+	struct epic_state *state = batch->state;
+
+	PV_FOR_EACH_BIT(i, batch->live) {
+		const struct pv_packet *packet = batch->packet[i];
+		size_t header_len = packet->session->header_len;
+
+		state->key[i] = *(const struct pv_block *)batch->leg[i];
+		state->end_proof[i] = (struct pv_block){ 0 };
+		headers[i] = (struct pv_span){ (const uint8_t *)&state->end_input[i], header_len };
+		payloads[i] =
+			(struct pv_span){ packet->data + header_len, packet->len - header_len };
+	}
+	pv_aes_expand(worker->aes, state->key, &state->end_keys, batch->n);
+	pv_aes_absorb(worker->aes, &state->end_keys, headers, state->end_proof, batch->n);
+	pv_aes_absorb(worker->aes, &state->end_keys, payloads, state->end_proof, batch->n);
+}

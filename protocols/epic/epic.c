@@ -1,0 +1,79 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+/* The five levels as protocols. */
+#include "epic.h"
+#include "internal.h"
+#include "region.h"
+
+static const struct pv_option options[] = {
+	[EPIC_OPTION_MODE] = {
+		.name = "mode",
+		.meaning = "whether the receiver reports a packet that fails (soft) or only drops it",
+		.words = (const char *const[]){ "soft", "hard", NULL },
+	},
+};
+
+static size_t header_len(const struct pv_terms *terms)
+{
+	return epic_header_len(terms->protocol->variant, terms->hops);
+}
+
+static size_t receipt_len(const struct pv_terms *terms)
+{
+	return terms->hops * EPIC_PROOF_LEN;
+}
+
+static void *attach(const struct pv_worker *worker)
+{
+	(void)worker;
+	return pv_secret_new(sizeof(struct epic_state));
+}
+
+static void validate(struct pv_worker *worker, struct pv_batch *batch)
+{
+	pv_epic_check_hop(worker, batch);
+	if (worker->node->settings.gateway)
+		pv_epic_check_end(worker, batch);
+}
+
+#define LEVEL(level)                                                                              \
+	.name = "epic-l" #level, .id = 1 + (level), .variant = (level), .stamped = (level) > 0,   \
+	.header_len = header_len, .grant = pv_epic_grant, .open = pv_epic_open, .attach = attach, \
+	.detach = pv_secret_free, .originate = pv_epic_originate, .validate = validate,           \
+	.update = pv_epic_update, .accept = pv_epic_accept
+
+#define UNCONFIRMED .kinds = PV_KIND_BIT(PV_KIND_DATA)
+
+#define CONFIRMED                                                                       \
+	.kinds = PV_KIND_BIT(PV_KIND_DATA) | PV_KIND_BIT(PV_KIND_CONFIRMATION),         \
+	.options = options, .n_options = PV_COUNT(options), .receipt_len = receipt_len, \
+	.feedback = pv_epic_feedback
+
+const struct pv_protocol pv_epic_l0 = {
+	LEVEL(0),
+	UNCONFIRMED,
+	.summary = "routers check that they authorized the path",
+};
+
+const struct pv_protocol pv_epic_l1 = {
+	LEVEL(1),
+	UNCONFIRMED,
+	.summary = "as L0, with proofs that are good for one packet",
+};
+
+const struct pv_protocol pv_epic_l2 = {
+	LEVEL(2),
+	UNCONFIRMED,
+	.summary = "as L1; routers authenticate the source, the destination the payload",
+};
+
+const struct pv_protocol pv_epic_l3 = {
+	LEVEL(3),
+	CONFIRMED,
+	.summary = "as L2; both ends learn that every router saw the packet",
+};
+
+const struct pv_protocol pv_epic_l4 = {
+	LEVEL(4),
+	CONFIRMED,
+	.summary = "as L3; routers check the routers before them, in order",
+};

@@ -1,0 +1,194 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+/* Set-up: a node's hop authenticator and DRKeys (§3.1, §3.4), and what the ends make of them. */
+#include "internal.h"
+#include "region.h"
+
+/* The part of a grant that every packet will show anyway. */
+struct shown {
+	pv_be32 time_s;
+	pv_be16 expiry;
+	uint8_t segment[EPIC_PROOF_LEN]; /* epic_segment_len() bytes, then zeros */
+};
+
+/* The sender's part. L0 has none of it, L1 only σ, and only the last hop gives K_SD. */
+struct secrets {
+	struct pv_block sigma;
+	struct pv_block host_key;
+	struct pv_block end_key;
+};
+
+static size_t secrets_len(unsigned int level, bool last)
+{
+	return (level < 2 ? level : 2U + last) * sizeof(struct pv_block);
+}
+
+/*
+ * The source's end of a session is the host with the session's number, and the other end is host
+ * 0. That gives every session and direction its own K_SD.
+ */
+static struct epic_path addresses_of(const struct pv_leg *leg)
+{
+	struct epic_path path = { 0 };
+
+	pv_put32(&path.src.node, leg->hop[0].node);
+	pv_put32(&path.dest.node, leg->hop[leg->terms->hops].node);
+	pv_put32(leg->reverse ? &path.dest.host : &path.src.host, leg->terms->number);
+	return path;
+}
+
+static struct epic_hop_info info_of(const struct pv_hop *hop, const struct shown *shown)
+{
+	struct epic_hop_info info = { .expiry = shown->expiry };
+
+	pv_put16(&info.ingress, hop->ingress);
+	pv_put16(&info.egress, hop->egress);
+	return info;
+}
+
+/*
+ * A segment identifier has 16 bits, so whoever can vary σ's inputs soon finds two that collide,
+ * and can splice paths. The requester therefore chooses neither time: TS_path is the start of the
+ * epoch, and the expiry is its last use or the end of this node's consent.
+ */
+static void choose_times(struct shown *shown, const struct pv_leg *leg, uint64_t until_ns)
+{
+	const uint64_t unit_ns = EPIC_EXPIRY_UNIT_S * PV_NS_PER_S;
+	const struct pv_timing *timing = &leg->terms->timing;
+	uint64_t time_s = leg->epoch * timing->epoch_ns / PV_NS_PER_S;
+	uint64_t end_ns = PV_MIN(pv_epoch_last_use_ns(timing, leg->epoch) + unit_ns, until_ns);
+	uint64_t expiry = pv_time_before(end_ns, time_s * PV_NS_PER_S) / unit_ns;
+
+	pv_put32(&shown->time_s, (uint32_t)time_s);
+	pv_put16(&shown->expiry, (uint16_t)PV_MIN(expiry, UINT16_MAX));
+}
+
+static struct pv_block prf(struct pv_aes *aes, const struct pv_block *key,
+			   const struct pv_block *input)
+{
+	return pv_aes_mac_one(aes, key, input, sizeof(*input));
+}
+
+void pv_epic_grant(const struct pv_grantor *grantor, const struct pv_leg *leg, unsigned int hop,
+		   const struct pv_grant_part *downstream, struct pv_grant *grant)
+{
+	const struct pv_protocol *protocol = leg->terms->protocol;
+	const struct pv_block *root = &grantor->identity->root;
+	const struct epic_path path = addresses_of(leg);
+	const bool last = hop == leg->terms->hops;
+	struct pv_aes *aes = grantor->aes;
+	struct shown shown = { 0 }, next = { 0 };
+	struct epic_hop_info info;
+	struct secrets secrets;
+	struct pv_block key, input;
+
+	if (hop == 0)
+		return; /* A_0 has no hop field */
+	if (!last)
+		memcpy(&next, downstream->bytes, sizeof(next));
+	choose_times(&shown, leg, grantor->until_ns);
+	info = info_of(&leg->hop[hop], &shown);
+
+	key = pv_epoch_key(aes, root, protocol->id, EPIC_KEY_HOP, leg->epoch);
+	epic_hop_input(&input, protocol->id, &shown.time_s, &info,
+		       pv_load(next.segment, sizeof(next.segment)));
+	secrets.sigma = prf(aes, &key, &input);
+	memcpy(shown.segment, &secrets.sigma, epic_segment_len(protocol->variant));
+
+	key = pv_epoch_key(aes, root, protocol->id, EPIC_KEY_DRKEY, leg->epoch);
+	epic_node_key_input(&input, &path.src);
+	key = prf(aes, &key, &input);
+	epic_host_key_input(&input, &path.src);
+	secrets.host_key = prf(aes, &key, &input);
+	epic_end_key_input(&input, &path);
+	secrets.end_key = prf(aes, &key, &input);
+
+	pv_grant_add(grant, PV_FOR_ALL, &shown, sizeof(shown));
+	pv_grant_add(grant, PV_FOR_SENDER, &secrets, secrets_len(protocol->variant, last));
+	if (last && protocol->variant >= 2)
+		pv_grant_add(grant, PV_FOR_RECEIVER, &secrets.end_key, sizeof(secrets.end_key));
+	sodium_memzero(&secrets, sizeof(secrets));
+	sodium_memzero(&key, sizeof(key));
+}
+
+static const struct shown *shown_in(const struct pv_grant *grant)
+{
+	return (const struct shown *)grant->part[PV_FOR_ALL].bytes;
+}
+
+static void prepare_proof(struct pv_aes *aes, unsigned int level, const struct epic_path *path,
+			  const struct secrets *secrets, struct epic_outbound_hop *out)
+{
+	struct pv_block prefix[2] = { [1] = secrets->sigma };
+
+	epic_source_block(&prefix[0], level, &path->src);
+	out->key = level == 1 ? secrets->sigma : secrets->host_key;
+	out->prefix =
+		pv_aes_mac_one(aes, &out->key, prefix, (level == 1 ? 1 : 2) * sizeof(*prefix));
+	sodium_memzero(prefix, sizeof(prefix));
+}
+
+static int open_outbound(struct pv_aes *aes, const struct pv_leg *leg,
+			 const struct pv_grant *grants, void **state)
+{
+	unsigned int level = leg->terms->protocol->variant, hops = leg->terms->hops;
+	struct secrets secrets = { 0 };
+	struct epic_outbound *out;
+	struct epic_path *path;
+
+	for (unsigned int i = 1; i <= hops; i++)
+		if (grants[i].part[PV_FOR_SENDER].len != secrets_len(level, i == hops))
+			return -EINVAL;
+	out = pv_secret_new(sizeof(*out) + hops * sizeof(out->hop[0]) + epic_path_len(level, hops));
+	if (out == NULL)
+		return -ENOMEM;
+	path = (struct epic_path *)(out->hop + hops);
+	*path = addresses_of(leg);
+	path->time_s = shown_in(&grants[hops])->time_s;
+
+	for (unsigned int i = 1; i <= hops; i++) {
+		const struct pv_grant_part *part = &grants[i].part[PV_FOR_SENDER];
+		struct epic_hop *hop = epic_hop_of(path, level, i);
+
+		hop->info = info_of(&leg->hop[i], shown_in(&grants[i]));
+		memcpy(hop->tags, shown_in(&grants[i])->segment, epic_segment_len(level));
+		memcpy(&secrets, part->bytes, part->len);
+		if (level >= 1)
+			prepare_proof(aes, level, path, &secrets, &out->hop[i - 1]);
+	}
+	out->end_key = secrets.end_key;
+	sodium_memzero(&secrets, sizeof(secrets));
+	*state = out;
+	return 0;
+}
+
+static int open_inbound(const struct pv_leg *leg, const struct pv_grant *grants, void **state,
+			struct pv_leg_key *key)
+{
+	unsigned int level = leg->terms->protocol->variant, hops = leg->terms->hops;
+	const struct pv_grant_part *part = &grants[hops].part[PV_FOR_RECEIVER];
+	const struct epic_path path = addresses_of(leg);
+	struct epic_inbound *in;
+
+	if (part->len != (level >= 2 ? sizeof(in->end_key) : 0))
+		return -EINVAL;
+	in = pv_secret_new(sizeof(*in) + hops * sizeof(in->hop[0]));
+	if (in == NULL)
+		return -ENOMEM;
+	memcpy(&in->end_key, part->bytes, part->len);
+	for (unsigned int i = 1; i <= hops; i++)
+		in->hop[i - 1] = info_of(&leg->hop[i], shown_in(&grants[i]));
+	memcpy(key, &path, sizeof(*key)); /* SRC and DEST */
+	*state = in;
+	return 0;
+}
+
+int pv_epic_open(struct pv_aes *aes, const struct pv_leg *leg, unsigned int hop,
+		 const struct pv_grant *grants, void **state, struct pv_leg_key *key)
+{
+	for (unsigned int i = 1; i <= leg->terms->hops; i++)
+		if (grants[i].part[PV_FOR_ALL].len != sizeof(struct shown))
+			return -EINVAL;
+	if (hop == 0)
+		return open_outbound(aes, leg, grants, state);
+	return open_inbound(leg, grants, state, key);
+}

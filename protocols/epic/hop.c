@@ -1,0 +1,176 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+/*
+ * What every node on the path does: Algorithm 2. It keeps no state for any source.
+ *
+ * A batch goes through each stage as a whole, so that the AES work of its packets runs side by
+ * side: gather the inputs into columns, run the MACs over the columns, compare.
+ */
+#include "internal.h"
+
+/* What the checks before the MACs compare with. */
+struct limits {
+	struct pv_window window;
+	uint64_t now_s;
+	uint8_t protocol;
+	bool epoch_in_use;
+	bool last_hop;
+};
+
+/* Lines 2 to 6, and the inputs of the MACs for packet @i. */
+PV_INLINE enum pv_verdict gather(unsigned int level, const struct limits *limits,
+				 struct pv_batch *batch, struct epic_state *state, size_t i)
+{
+	struct pv_packet *packet = batch->packet[i];
+	const struct epic_front *front = (const struct epic_front *)packet->data;
+	const struct pv_header *header = (const struct pv_header *)packet->data;
+	struct epic_path *path;
+	struct epic_hop *hop;
+	uint64_t downstream = 0;
+
+	if (!pv_packet_fit(packet, epic_header_len(level, header->hops)))
+		return PV_DROP_TRUNCATED;
+	path = epic_path_of(packet->data, level);
+	hop = epic_hop_of(path, level, header->hop);
+	if (level >= 1) {
+		uint64_t stamp = pv_get64(&front->stamp);
+		enum pv_verdict verdict = pv_window_check(limits->window, stamp);
+
+		if (verdict != PV_FORWARD)
+			return verdict;
+		batch->stamp[i] = stamp;
+	}
+	if (PV_UNLIKELY(!limits->epoch_in_use))
+		return PV_DROP_BAD_EPOCH;
+	if (PV_UNLIKELY(pv_get16(&hop->info.ingress) != packet->interface))
+		return PV_DROP_WRONG_INGRESS;
+	if (PV_UNLIKELY(pv_get32(&path->time_s) +
+				(uint64_t)pv_get16(&hop->info.expiry) * EPIC_EXPIRY_UNIT_S <=
+			limits->now_s))
+		return PV_DROP_HOP_EXPIRED;
+
+	state->hop[i] = hop;
+	if (!limits->last_hop)
+		downstream = pv_load(hop->tags + epic_hop_len(level), epic_segment_len(level));
+	epic_hop_input(&state->sigma[i], limits->protocol, &path->time_s, &hop->info, downstream);
+	if (level >= 1) {
+		epic_source_block(&state->source_block[i], level, &path->src);
+		epic_packet_block(&state->packet_block[i], front);
+	}
+	if (level >= 2) {
+		epic_node_key_input(&state->key[i], &path->src);
+		epic_host_key_input(&state->host_input[i], &path->src);
+	}
+	return PV_FORWARD;
+}
+
+/* Lines 7 to 9 and 12. The lanes of packets that have failed run along unused. */
+PV_INLINE void compute(unsigned int level, struct pv_aes *aes, const struct pv_batch *batch,
+		       struct epic_state *state)
+{
+	unsigned int n = batch->n;
+
+	pv_aes_prf(aes, &batch->keys[EPIC_KEY_HOP], state->sigma, state->sigma, n);
+	if (level == 1) {
+		const struct pv_block *message[] = { state->source_block, state->packet_block };
+
+		pv_aes_mac(aes, state->sigma, message, PV_COUNT(message), state->c, n);
+	} else if (level >= 2) {
+		const struct pv_block *host[] = { state->host_input };
+		const struct pv_block *message[] = { state->source_block, state->sigma,
+						     state->packet_block };
+
+		pv_aes_prf(aes, &batch->keys[EPIC_KEY_DRKEY], state->key, state->key, n);
+		pv_aes_mac(aes, state->key, host, PV_COUNT(host), state->key, n);
+		pv_aes_mac(aes, state->key, message, PV_COUNT(message), state->c, n);
+	}
+}
+
+/* Lines 10 and 14. */
+PV_INLINE enum pv_verdict compare(unsigned int level, struct pv_batch *batch,
+				  const struct epic_state *state, size_t i)
+{
+	struct epic_hop *hop = state->hop[i];
+	size_t segment_len = epic_segment_len(level);
+
+	if (PV_UNLIKELY(pv_load(hop->tags, segment_len) != pv_load(&state->sigma[i], segment_len)))
+		return PV_DROP_BAD_PATH;
+	if (level == 0)
+		return PV_FORWARD;
+	if (PV_UNLIKELY(pv_load(epic_proof_of(hop), EPIC_PROOF_LEN) != epic_piece(&state->c[i], 1)))
+		return PV_DROP_BAD_PROOF;
+	/* C_i is a PRF of exactly what this node has authenticated, so it names the packet. */
+	batch->identity[i] = pv_load(state->c[i].bytes + 8, 8);
+	return PV_FORWARD;
+}
+
+PV_INLINE void check_hop(unsigned int level, struct pv_worker *worker, struct pv_batch *batch)
+{
+	const struct pv_node_settings *settings = &worker->node->settings;
+	const struct limits limits = {
+		.window = pv_window_at(&settings->timing, batch->now_ns),
+		.now_s = batch->now_ns / PV_NS_PER_S,
+		.protocol = batch->protocol->id,
+		.epoch_in_use = batch->keys != NULL,
+		.last_hop = settings->gateway,
+	};
+	struct epic_state *state = batch->state;
+
+	PV_FOR_EACH_BIT(i, batch->live) {
+		enum pv_verdict verdict = gather(level, &limits, batch, state, i);
+
+		if (verdict != PV_FORWARD)
+			pv_batch_settle(batch, i, verdict);
+	}
+	if (batch->live == 0)
+		return;
+	compute(level, worker->aes, batch, state);
+	PV_FOR_EACH_BIT(i, batch->live) {
+		enum pv_verdict verdict = compare(level, batch, state, i);
+
+		if (verdict != PV_FORWARD)
+			pv_batch_settle(batch, i, verdict);
+	}
+}
+
+void pv_epic_check_hop(struct pv_worker *worker, struct pv_batch *batch)
+{
+	/* The compiler makes a copy for each layout. The checks of L2 are those of L3 and L4. */
+	if (batch->protocol->variant == 0)
+		check_hop(0, worker, batch);
+	else if (batch->protocol->variant == 1)
+		check_hop(1, worker, batch);
+	else
+		check_hop(2, worker, batch);
+}
+
+/* Appendix B: takes this hop's mask off the proofs 1, 2, 4, 8 and 16 hops further on. */
+PV_INLINE void unmask(struct epic_hop *hop, size_t hops_left, uint64_t mask)
+{
+	for (size_t distance = 1; distance <= hops_left; distance *= 2) {
+		uint8_t *proof = epic_proof_of(hop) + distance * epic_hop_len(4);
+
+		pv_store(proof, pv_load(proof, EPIC_PROOF_LEN) ^ mask, EPIC_PROOF_LEN);
+	}
+}
+
+/* Lines 16 and 17. */
+void pv_epic_update(struct pv_worker *worker, struct pv_batch *batch)
+{
+	const unsigned int level = batch->protocol->variant;
+	const struct epic_state *state = batch->state;
+
+	(void)worker;
+	PV_FOR_EACH_BIT(i, batch->live) {
+		struct pv_packet *packet = batch->packet[i];
+		struct pv_header *header = (struct pv_header *)packet->data;
+		struct epic_hop *hop = state->hop[i];
+
+		if (level >= 3)
+			pv_store(epic_proof_of(hop), epic_piece(&state->c[i], 2), EPIC_PROOF_LEN);
+		if (level == 4)
+			unmask(hop, header->hops - header->hop, epic_piece(&state->c[i], 3));
+		header->hop++;
+		packet->interface = pv_get16(&hop->info.egress);
+		packet->verdict = PV_FORWARD;
+	}
+}

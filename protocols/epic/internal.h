@@ -1,0 +1,89 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+/* What the files of this folder share. A protocol's variant is its level. */
+#pragma once
+
+#include "wire.h"
+#include "worker.h"
+
+/* The purposes of a node's epoch keys. The paper uses K_i for both. */
+enum {
+	EPIC_KEY_HOP,
+	EPIC_KEY_DRKEY,
+};
+
+enum {
+	EPIC_OPTION_MODE,
+};
+
+enum {
+	EPIC_MODE_SOFT,
+	EPIC_MODE_HARD,
+};
+
+/* What the sender keeps for a leg. The path with its hop fields follows hop[]. */
+struct epic_outbound {
+	struct pv_block end_key; /* K_SD */
+	struct epic_outbound_hop {
+		struct pv_block key;	/* L1: σ_i. L2 up: K_i^S. */
+		struct pv_block prefix; /* the CBC-MAC of all but the packet block */
+	} hop[];
+};
+
+/* What the receiver keeps for a leg. */
+struct epic_inbound {
+	struct pv_block end_key;
+	struct epic_hop_info hop[];
+};
+
+/* The input of V_SD, up to the payload. It is as long as the header. */
+struct epic_end_input {
+	struct pv_block lengths;
+	struct pv_block packet;
+	uint8_t path[EPIC_MAX_HEADER_LEN - sizeof(struct epic_front)];
+};
+
+#define EPIC_COLUMN(name, n) alignas(PV_CACHE_LINE) struct pv_block name[n]
+
+/* A worker's scratch space. */
+struct epic_state {
+	/* From validate to update or accept, by index in the batch. */
+	EPIC_COLUMN(sigma, PV_BURST);
+	EPIC_COLUMN(key, PV_BURST);
+	EPIC_COLUMN(host_input, PV_BURST);
+	EPIC_COLUMN(source_block, PV_BURST);
+	EPIC_COLUMN(packet_block, PV_BURST);
+	EPIC_COLUMN(c, PV_BURST);
+	struct epic_hop *hop[PV_BURST];
+	uint32_t failed; /* the packets whose V_SD alone was wrong */
+
+	/* At the ends. */
+	struct epic_end_input end_input[PV_BURST];
+	EPIC_COLUMN(end_proof, PV_BURST);
+	struct pv_aes_keys end_keys;
+
+	/* In originate: every hop of every packet, in a row. */
+	EPIC_COLUMN(all_keys, PV_BURST *PV_MAX_HOPS);
+	EPIC_COLUMN(all_c, PV_BURST *PV_MAX_HOPS);
+};
+
+void pv_epic_grant(const struct pv_grantor *grantor, const struct pv_leg *leg, unsigned int hop,
+		   const struct pv_grant_part *downstream, struct pv_grant *grant);
+int pv_epic_open(struct pv_aes *aes, const struct pv_leg *leg, unsigned int hop,
+		 const struct pv_grant *grants, void **state, struct pv_leg_key *key);
+
+void pv_epic_originate(struct pv_worker *worker, struct pv_batch *batch);
+void pv_epic_feedback(struct pv_worker *worker, struct pv_batch *batch);
+
+/* The checks of every node on the path: Algorithm 2, lines 2 to 15. */
+void pv_epic_check_hop(struct pv_worker *worker, struct pv_batch *batch);
+void pv_epic_update(struct pv_worker *worker, struct pv_batch *batch);
+
+/* The receiver's further checks: Algorithm 3. */
+void pv_epic_check_end(struct pv_worker *worker, struct pv_batch *batch);
+void pv_epic_accept(struct pv_worker *worker, struct pv_batch *batch);
+
+/* Copies packet @i's header into its end_input, and returns the copy of the path. */
+struct epic_path *pv_epic_end_input(struct pv_batch *batch, size_t i);
+
+/* Computes end_proof for the live packets from their end_input, payloads and legs. */
+void pv_epic_end_proofs(struct pv_worker *worker, struct pv_batch *batch);

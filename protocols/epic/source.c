@@ -1,0 +1,120 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+/* The sender: Algorithm 1. */
+#include "internal.h"
+
+/* Lines 2, 3 and 5: all of the header but the proofs. */
+static void write_header(struct pv_worker *worker, struct pv_batch *batch, size_t i)
+{
+	const unsigned int level = batch->protocol->variant;
+	const struct epic_outbound *leg = batch->leg[i];
+	struct pv_packet *packet = batch->packet[i];
+	unsigned int hops = packet->session->hops;
+	size_t payload_len = packet->len;
+	uint8_t *header = pv_packet_push(packet, packet->session->header_len);
+
+	pv_header_write((struct pv_header *)header, batch, batch->protocol->id, hops, payload_len);
+	memcpy(epic_path_of(header, level), leg->hop + hops, epic_path_len(level, hops));
+	if (level >= 1) {
+		batch->stamp[i] = pv_stamper_next(&worker->stamper);
+		pv_put64(&((struct epic_front *)header)->stamp, batch->stamp[i]);
+	}
+}
+
+/* Line 6: C_i for every hop of every packet, each from its prefix and one more block. */
+static void compute_proofs(struct pv_worker *worker, struct pv_batch *batch)
+{
+	struct epic_state *state = batch->state;
+	const struct pv_block *message[] = { state->all_c };
+	unsigned int n = 0;
+
+	for (size_t i = 0; i < batch->n; i++)
+		epic_packet_block(&state->packet_block[i],
+				  (const struct epic_front *)batch->packet[i]->data);
+	for (size_t i = 0; i < batch->n; i++) {
+		const struct epic_outbound *leg = batch->leg[i];
+		const struct pv_block block = state->packet_block[i];
+		size_t hops = batch->packet[i]->session->hops;
+
+		for (size_t h = 0; h < hops; h++, n++) {
+			state->all_keys[n] = leg->hop[h].key;
+			pv_block_xor(&state->all_c[n], &leg->hop[h].prefix, &block);
+		}
+	}
+	pv_aes_mac(worker->aes, state->all_keys, message, 1, state->all_c, n);
+}
+
+/* Line 8, and Eq. 16 at L4. c[0] is C_1. */
+static void write_proofs(struct epic_path *path, unsigned int level, const struct pv_block *c,
+			 size_t hops)
+{
+	for (size_t h = 0; h < hops; h++) {
+		uint64_t proof = epic_piece(&c[h], 1);
+
+		for (size_t distance = 1; level == 4 && distance <= h; distance *= 2)
+			proof ^= epic_piece(&c[h - distance], 3);
+		pv_store(epic_proof_of(epic_hop_of(path, 1, h + 1)), proof, EPIC_PROOF_LEN);
+	}
+}
+
+/* Lines 9 and 12: the proofs as the routers will leave them, for V_SD and for the store. */
+static void write_final_proofs(struct epic_path *path, uint8_t *stored, const struct pv_block *c,
+			       size_t hops)
+{
+	for (size_t h = 0; h < hops; h++) {
+		uint64_t proof = epic_piece(&c[h], 2);
+
+		pv_store(epic_proof_of(epic_hop_of(path, 3, h + 1)), proof, EPIC_PROOF_LEN);
+		if (stored != NULL)
+			pv_store(stored + h * EPIC_PROOF_LEN, proof, EPIC_PROOF_LEN);
+	}
+}
+
+void pv_epic_originate(struct pv_worker *worker, struct pv_batch *batch)
+{
+	const unsigned int level = batch->protocol->variant;
+	struct epic_state *state = batch->state;
+	const struct pv_block *c = state->all_c;
+
+	for (size_t i = 0; i < batch->n; i++)
+		write_header(worker, batch, i);
+	if (level == 0)
+		return;
+
+	compute_proofs(worker, batch);
+	for (size_t i = 0; i < batch->n; i++) {
+		const struct pv_packet *packet = batch->packet[i];
+		size_t hops = packet->session->hops;
+
+		if (level >= 3) {
+			uint8_t *stored = NULL;
+
+			/* Confirmations are never themselves confirmed. */
+			if (batch->kind == PV_KIND_DATA)
+				stored = pv_ledger_add(worker->ledger, packet->session,
+						       batch->stamp[i]);
+			write_final_proofs(pv_epic_end_input(batch, i), stored, c, hops);
+		}
+		write_proofs(epic_path_of(packet->data, level), level, c, hops);
+		if (level == 2)
+			pv_epic_end_input(batch, i);
+		c += hops;
+	}
+	if (level == 1)
+		return;
+
+	pv_epic_end_proofs(worker, batch);
+	for (size_t i = 0; i < batch->n; i++)
+		memcpy(((struct epic_front *)batch->packet[i]->data)->end_proof,
+		       &state->end_proof[i], sizeof(state->end_proof[i]));
+}
+
+/* Lines 13 to 23. */
+void pv_epic_feedback(struct pv_worker *worker, struct pv_batch *batch)
+{
+	PV_FOR_EACH_BIT(i, batch->live) {
+		struct pv_packet *packet = batch->packet[i];
+
+		pv_packet_pull(packet, packet->session->header_len);
+		packet->verdict = pv_ledger_settle(worker->ledger, packet, EPIC_PROOF_LEN);
+	}
+}

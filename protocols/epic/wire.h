@@ -1,0 +1,152 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+/*
+ * EPIC's header, and the inputs of its MACs.
+ *
+ *   common header | ts_pkt (L1 up) | V_SD (L2 up) | SRC DEST TS_path | hop fields | payload
+ *
+ * Everything takes the level as an argument, and folds to constants where that is one.
+ */
+#pragma once
+
+#include "header.h"
+#include "label.h"
+
+#define EPIC_SEGMENT_LEN ((size_t)2) /* l_seg */
+#define EPIC_PROOF_LEN ((size_t)3)   /* l_val */
+#define EPIC_EXPIRY_UNIT_S 2U
+
+/* What comes before the path at L2 and up. L1 ends before end_proof, and L0 before stamp. */
+struct epic_front {
+	struct pv_header common;
+	pv_be64 stamp;			 /* ts_pkt */
+	uint8_t end_proof[PV_BLOCK_LEN]; /* V_SD */
+};
+
+struct epic_address {
+	pv_be32 node;
+	pv_be32 host;
+};
+
+struct epic_path {
+	struct epic_address src;
+	struct epic_address dest;
+	pv_be32 time_s; /* TS_path */
+};
+
+/* HI */
+struct epic_hop_info {
+	pv_be16 expiry; /* after TS_path, in EPIC_EXPIRY_UNIT_S */
+	pv_be16 ingress;
+	pv_be16 egress;
+};
+
+struct epic_hop {
+	struct epic_hop_info info;
+	/* L0: the truncated σ_i, which is V_i. L1 up: S_i, then V_i. */
+	uint8_t tags[];
+};
+
+_Static_assert(sizeof(struct epic_front) == 32, "wire size");
+_Static_assert(sizeof(struct epic_path) == 20, "wire size");
+_Static_assert(sizeof(struct epic_hop) == 6, "wire size");
+
+#define EPIC_MAX_HEADER_LEN                                     \
+	(sizeof(struct epic_front) + sizeof(struct epic_path) + \
+	 PV_MAX_HOPS * (sizeof(struct epic_hop) + EPIC_SEGMENT_LEN + EPIC_PROOF_LEN))
+
+PV_INLINE size_t epic_front_len(unsigned int level)
+{
+	if (level == 0)
+		return offsetof(struct epic_front, stamp);
+	return level == 1 ? offsetof(struct epic_front, end_proof) : sizeof(struct epic_front);
+}
+
+/* How much of σ_i a hop field shows, and the hop before it chains to: Eqs. 5 and 7. */
+PV_INLINE size_t epic_segment_len(unsigned int level)
+{
+	return level == 0 ? EPIC_PROOF_LEN : EPIC_SEGMENT_LEN;
+}
+
+PV_INLINE size_t epic_hop_len(unsigned int level)
+{
+	return sizeof(struct epic_hop) + (level == 0 ? 0 : EPIC_SEGMENT_LEN) + EPIC_PROOF_LEN;
+}
+
+/* The path with its hop fields. */
+PV_INLINE size_t epic_path_len(unsigned int level, size_t hops)
+{
+	return sizeof(struct epic_path) + hops * epic_hop_len(level);
+}
+
+PV_INLINE size_t epic_header_len(unsigned int level, size_t hops)
+{
+	return epic_front_len(level) + epic_path_len(level, hops);
+}
+
+PV_INLINE struct epic_path *epic_path_of(uint8_t *header, unsigned int level)
+{
+	return (struct epic_path *)(header + epic_front_len(level));
+}
+
+/* The hop field of A_i, for i from 1. */
+PV_INLINE struct epic_hop *epic_hop_of(struct epic_path *path, unsigned int level, size_t i)
+{
+	return (struct epic_hop *)((uint8_t *)path + epic_path_len(level, i - 1));
+}
+
+/* V_i, at L1 and up. */
+PV_INLINE uint8_t *epic_proof_of(struct epic_hop *hop)
+{
+	return hop->tags + EPIC_SEGMENT_LEN;
+}
+
+/* C_i^[piece], for piece from 1: Eq. 13. */
+PV_INLINE uint64_t epic_piece(const struct pv_block *c, unsigned int piece)
+{
+	return pv_load(c->bytes + (piece - 1) * EPIC_PROOF_LEN, 4) & 0xffffff;
+}
+
+/* Eqs. 5 and 6. @downstream is what the next hop field shows of its σ, or 0 after the last. */
+PV_INLINE void epic_hop_input(struct pv_block *input, uint8_t protocol, const pv_be32 *time_s,
+			      const struct epic_hop_info *info, uint64_t downstream)
+{
+	pv_block_set(input,
+		     PV_LABEL_EPIC_HOP | (uint64_t)protocol << 8 | pv_load(time_s, 4) << 16 |
+			     pv_load(&info->expiry, 2) << 48,
+		     pv_load(&info->ingress, 4) | downstream << 32);
+}
+
+/* Eq. 3 */
+PV_INLINE void epic_node_key_input(struct pv_block *input, const struct epic_address *src)
+{
+	pv_block_set(input, PV_LABEL_EPIC_NODE_KEY, pv_load(&src->node, 4));
+}
+
+/* Eq. 4a */
+PV_INLINE void epic_host_key_input(struct pv_block *input, const struct epic_address *src)
+{
+	pv_block_set(input, PV_LABEL_EPIC_HOST_KEY, pv_load(&src->host, 4));
+}
+
+/* Eq. 4b */
+PV_INLINE void epic_end_key_input(struct pv_block *input, const struct epic_path *path)
+{
+	pv_block_set(input, PV_LABEL_EPIC_END_KEY,
+		     pv_load(&path->dest.host, 4) | pv_load(&path->src.host, 4) << 32);
+}
+
+/*
+ * Eqs. 8 and 12 take this block, then σ_i from L2 up, then the packet block. What a session
+ * never changes comes first, so that its source does that part of the work once.
+ */
+PV_INLINE void epic_source_block(struct pv_block *block, unsigned int level,
+				 const struct epic_address *src)
+{
+	pv_block_set(block, level == 1 ? PV_LABEL_EPIC_L1_PROOF : PV_LABEL_EPIC_PROOF,
+		     pv_load(src, 8));
+}
+
+PV_INLINE void epic_packet_block(struct pv_block *block, const struct epic_front *front)
+{
+	pv_block_set(block, pv_header_fixed(&front->common), pv_load(&front->stamp, 8));
+}

@@ -1,0 +1,26 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+#include <strings.h>
+
+#include "epic/epic.h"
+#include "list.h"
+
+static const struct pv_protocol *const protocols[] = {
+	&pv_epic_l0, &pv_epic_l1, &pv_epic_l2, &pv_epic_l3, &pv_epic_l4,
+};
+
+const struct pv_protocol *pv_protocol_at(unsigned int index)
+{
+	return index < PV_COUNT(protocols) ? protocols[index] : NULL;
+}
+
+const struct pv_protocol *pv_protocol_find(const char *name, struct pv_error *error)
+{
+	for (size_t i = 0; i < PV_COUNT(protocols); i++)
+		if (strcasecmp(name, protocols[i]->name) == 0)
+			return protocols[i];
+
+	pv_error_set(error, "there is no protocol '%s'; use one of:", name);
+	for (size_t i = 0; i < PV_COUNT(protocols); i++)
+		pv_error_append(error, " %s", protocols[i]->name);
+	return NULL;
+}

@@ -1,0 +1,11 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+/* The one list of protocols. */
+#pragma once
+
+#include "protocol.h"
+
+/* Protocol @index in the order of the documentation, or NULL past the last. */
+const struct pv_protocol *pv_protocol_at(unsigned int index);
+
+/* Finds a protocol by name, in any letter case. The error lists them all. */
+const struct pv_protocol *pv_protocol_find(const char *name, struct pv_error *error);

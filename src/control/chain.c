@@ -1,0 +1,93 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+#include "chain.h"
+
+static struct pv_node *new_node(const struct pv_node_settings *settings, struct pv_error *error)
+{
+	struct pv_identity identity;
+	struct pv_node *node;
+
+	pv_identity_generate(&identity);
+	node = pv_node_new(&identity, settings, error);
+	sodium_memzero(&identity, sizeof(identity));
+	return node;
+}
+
+int pv_chain_init(struct pv_chain *chain, const struct pv_lab *lab, struct pv_epoch_range epochs,
+		  struct pv_error *error)
+{
+	struct pv_node_settings settings = lab->settings;
+
+	*chain = (struct pv_chain){ .epochs = epochs };
+	if (pv_lab_terms(lab, &chain->terms, error) < 0)
+		return -EMSGSIZE;
+	for (unsigned int hop = 0; hop <= lab->hops; hop++) {
+		settings.gateway = hop == 0 || hop == lab->hops;
+		chain->node[hop] = new_node(&settings, error);
+		if (chain->node[hop] == NULL)
+			return -ENOMEM;
+		chain->terms.hop[hop].key = &chain->node[hop]->identity.public_key;
+	}
+	return 0;
+}
+
+void pv_chain_clear(struct pv_chain *chain)
+{
+	for (size_t hop = 0; hop < PV_COUNT(chain->node); hop++)
+		pv_node_free(chain->node[hop]);
+	*chain = (struct pv_chain){ 0 };
+}
+
+static void guess_secrets(struct pv_grants *grants, unsigned int hops)
+{
+	for (unsigned int hop = 0; hop <= hops; hop++)
+		for (size_t i = PV_FOR_SENDER; i < PV_AUDIENCES; i++)
+			pv_random(grants->hop[hop].part[i].bytes, grants->hop[hop].part[i].len);
+}
+
+/* Opens one end of a session at @node. */
+static int open_end(const struct pv_chain *chain, struct pv_node *node, bool source,
+		    struct pv_error *error)
+{
+	const struct pv_terms *terms = &chain->terms;
+	struct pv_session *session = pv_session_new(node, terms, source, chain->epochs, error);
+	struct pv_grantor grantors[PV_MAX_HOPS + 1];
+	struct pv_grants grants[2];
+	int ret = session == NULL ? -ENOMEM : 0;
+
+	for (unsigned int hop = 0; hop <= terms->hops; hop++)
+		grantors[hop] =
+			(struct pv_grantor){ &chain->node[hop]->identity, node->aes, UINT64_MAX };
+	for (uint32_t i = 0; ret == 0 && i < 2 * chain->epochs.count; i++) {
+		struct pv_leg leg;
+
+		pv_leg_init(&leg, terms, i % 2, chain->epochs.first + i / 2);
+		pv_grants_make(&grants[0], grantors, &leg);
+		pv_grants_for_end(&grants[1], &grants[0], &leg, source);
+		if (node != chain->node[source ? 0 : terms->hops])
+			guess_secrets(&grants[1], terms->hops);
+		ret = pv_session_open_leg(node, session, &leg, grants[1].hop, error);
+	}
+	sodium_memzero(grants, sizeof(grants));
+	return ret;
+}
+
+int pv_chain_connect(struct pv_chain *chain, struct pv_error *error)
+{
+	const unsigned int hops = chain->terms.hops;
+	int ret = open_end(chain, chain->node[0], true, error);
+
+	for (unsigned int hop = 1; hop < hops; hop++)
+		pv_node_serve(chain->node[hop], chain->terms.protocol);
+	return ret < 0 ? ret : open_end(chain, chain->node[hops], false, error);
+}
+
+struct pv_node *pv_chain_impostor(const struct pv_chain *chain, struct pv_error *error)
+{
+	struct pv_node *node = new_node(&chain->node[0]->settings, error);
+
+	if (node != NULL && open_end(chain, node, true, error) < 0) {
+		pv_node_free(node);
+		return NULL;
+	}
+	return node;
+}

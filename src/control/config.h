@@ -1,0 +1,63 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+/* A node's own file, with the network file that it names. See docs/configuration.md. */
+#pragma once
+
+#include "policy.h"
+#include "wiring.h"
+
+enum pv_role {
+	PV_ROLE_SOURCE,
+	PV_ROLE_ROUTER,
+	PV_ROLE_DESTINATION,
+};
+
+/* The far end of a gateway's traffic: one of a source's paths, or one of a destination's peers. */
+struct pv_remote {
+	/* Of a peer's path, only node[0] and the name are known, and the name may be empty. */
+	struct pv_path path;
+	unsigned int line;
+	size_t first_route; /* its prefixes, in the wiring */
+	size_t n_routes;
+};
+
+struct pv_config {
+	char *file;
+	char *key_file;
+	char *session_file; /* may be NULL for a router */
+	enum pv_role role;
+	struct pv_network network;
+	const struct pv_net_node *self;
+	struct pv_node_settings settings;
+	struct pv_policy policy;
+	struct pv_remote *remotes;
+	size_t n_remotes;
+	struct pv_wiring wiring; /* its routes get their sessions from pv_config_open() */
+};
+
+const char *pv_role_name(enum pv_role role);
+
+/* In the form of a parser of parse.h. */
+PV_MUST_CHECK int pv_parse_role(const char *text, enum pv_role *role, struct pv_error *error);
+
+struct pv_config *pv_config_load(const char *file, struct pv_error *error);
+void pv_config_free(struct pv_config *config);
+
+/* Loads the node's key, and checks it against the network file. The caller wipes @identity. */
+PV_MUST_CHECK int pv_config_identity(const struct pv_config *config, struct pv_identity *identity,
+				     struct pv_error *error);
+
+/*
+ * Whether this node agrees to be node @hop of @path, and until when: its role fits, its policy
+ * allows it, and a destination has the source among its peers.
+ */
+PV_MUST_CHECK int pv_config_consent(const struct pv_config *config, const struct pv_path *path,
+				    unsigned int hop, uint64_t *until_ns, struct pv_error *error);
+
+/* Makes the node, with its key and sessions. See pv_node_open(). */
+struct pv_node *pv_config_open(struct pv_config *config, uint64_t start_ns, struct pv_error *error);
+
+/* The part of pv_config_load() that reads ports, links and lan. */
+void pv_config_read_wiring(struct pv_config *config, struct pv_doc *doc);
+
+/* Checks that every link, and a gateway's LAN, has a port. Capture mode needs none. */
+PV_MUST_CHECK int pv_config_check_ports(const struct pv_config *config, struct pv_error *error);

@@ -1,0 +1,126 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+/* Takes settings from a document. document_load.c reads it in. */
+#include <ctype.h>
+#include <stdlib.h>
+
+#include "document.h"
+
+void pv_doc_blame(struct pv_doc *doc, const struct pv_item *item)
+{
+	if (item->key != NULL)
+		pv_error_prefix(doc->error, "%s", item->key);
+	pv_error_prefix(doc->error, "%s:%u", doc->file, item->line);
+	doc->failed = true;
+}
+
+/* Levenshtein's distance, ignoring case. @known is one of our own short words. */
+static size_t edit_distance(const char *typed, const char *known)
+{
+	size_t len = strnlen(known, PV_NAME_SIZE - 1), row[PV_NAME_SIZE];
+
+	for (size_t j = 0; j <= len; j++)
+		row[j] = j;
+	for (; *typed != '\0'; typed++) {
+		size_t diagonal = row[0]++;
+
+		for (size_t j = 1; j <= len; j++) {
+			size_t replaced =
+				diagonal + (tolower((unsigned char)*typed) != known[j - 1]);
+
+			diagonal = row[j];
+			row[j] = PV_MIN(replaced, PV_MIN(row[j], row[j - 1]) + 1);
+		}
+	}
+	return row[len];
+}
+
+static void refuse_key(struct pv_doc *doc, const struct pv_item *item, const char *const *keys)
+{
+	const char *nearest = keys[0];
+
+	for (const char *const *key = keys; *key != NULL; key++)
+		if (edit_distance(item->key, *key) < edit_distance(item->key, nearest))
+			nearest = *key;
+	if (edit_distance(item->key, nearest) <= strlen(nearest) / 4 + 1) {
+		pv_error_set(doc->error, "no such setting here; did you mean '%s'?", nearest);
+	} else {
+		pv_error_set(doc->error, "no such setting here; there are:");
+		for (const char *const *key = keys; *key != NULL; key++)
+			pv_error_append(doc->error, " %s", *key);
+	}
+	pv_doc_blame(doc, item);
+}
+
+void pv_doc_expect_keys(struct pv_doc *doc, const struct pv_item *item, const char *const *keys)
+{
+	if (item == NULL)
+		return;
+	if (item->type != PV_ITEM_MAP)
+		pv_doc_fail(doc, item, "expected settings here, such as '%s: ...'", keys[0]);
+	for (size_t i = 0; !doc->failed && i < item->count; i++) {
+		const char *const *key = keys;
+
+		while (*key != NULL && strcmp(*key, item->items[i].key) != 0)
+			key++;
+		if (*key == NULL)
+			refuse_key(doc, &item->items[i], keys);
+	}
+}
+
+const struct pv_item *pv_doc_get(const struct pv_item *map, const char *key)
+{
+	for (size_t i = 0; map != NULL && map->type == PV_ITEM_MAP && i < map->count; i++)
+		if (strcmp(map->items[i].key, key) == 0)
+			return &map->items[i];
+	return NULL;
+}
+
+const struct pv_item *pv_doc_need(struct pv_doc *doc, const struct pv_item *map, const char *key)
+{
+	const struct pv_item *item = pv_doc_get(map, key);
+
+	if (map != NULL && item == NULL)
+		pv_doc_fail(doc, map, "the setting '%s' is missing; add it", key);
+	else if (item != NULL && pv_doc_count(item) == 0)
+		pv_doc_fail(doc, item, "it is empty; give it a value");
+	return doc->failed ? NULL : item;
+}
+
+const char *pv_doc_text(struct pv_doc *doc, const struct pv_item *item)
+{
+	if (item == NULL)
+		return NULL;
+	if (item->type != PV_ITEM_TEXT)
+		pv_doc_fail(doc, item, "expected a single value here");
+	return doc->failed ? NULL : item->text;
+}
+
+size_t pv_doc_count(const struct pv_item *list)
+{
+	if (list == NULL || list->type == PV_ITEM_EMPTY)
+		return 0;
+	return list->type == PV_ITEM_LIST ? list->count : 1;
+}
+
+const struct pv_item *pv_doc_at(const struct pv_doc *doc, const struct pv_item *list, size_t index)
+{
+	if (doc->failed || index >= pv_doc_count(list))
+		return NULL;
+	return list->type == PV_ITEM_LIST ? &list->items[index] : list;
+}
+
+void *pv_doc_array(struct pv_doc *doc, size_t count, size_t size)
+{
+	void *array = calloc(PV_MAX(count, 1), size);
+
+	if (array == NULL)
+		pv_doc_fail(doc, &doc->root, "out of memory");
+	return array;
+}
+
+uint64_t pv_doc_number(struct pv_doc *doc, const struct pv_item *item, uint64_t min, uint64_t max,
+		       uint64_t absent)
+{
+	pv_doc_parse(doc, item, pv_parse_number, min, max, &absent);
+	return absent;
+}

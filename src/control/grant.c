@@ -1,0 +1,42 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+#include "grant.h"
+#include "epoch.h"
+
+void pv_grants_make(struct pv_grants *grants, const struct pv_grantor *grantors,
+		    const struct pv_leg *leg)
+{
+	const unsigned int hops = leg->terms->hops;
+	const struct pv_grant_part *downstream = NULL;
+
+	for (unsigned int hop = hops + 1; hop-- > 0;) {
+		struct pv_grant *grant = &grants->hop[hop];
+
+		*grant = (struct pv_grant){ 0 };
+		leg->terms->protocol->grant(&grantors[leg->reverse ? hops - hop : hop], leg, hop,
+					    downstream, grant);
+		downstream = &grant->part[PV_FOR_ALL];
+	}
+}
+
+void pv_grants_for_end(struct pv_grants *out, const struct pv_grants *grants,
+		       const struct pv_leg *leg, bool source)
+{
+	enum pv_audience own = source != leg->reverse ? PV_FOR_SENDER : PV_FOR_RECEIVER;
+
+	for (unsigned int hop = 0; hop <= leg->terms->hops; hop++) {
+		out->hop[hop] = (struct pv_grant){ 0 };
+		out->hop[hop].part[PV_FOR_ALL] = grants->hop[hop].part[PV_FOR_ALL];
+		out->hop[hop].part[own] = grants->hop[hop].part[own];
+	}
+}
+
+struct pv_epoch_range pv_epochs_from(const struct pv_timing *timing, uint64_t now_ns,
+				     uint32_t count)
+{
+	uint64_t first = pv_epoch_at(timing, pv_time_before(now_ns, timing->skew_ns));
+
+	return (struct pv_epoch_range){
+		.first = first,
+		.count = (uint32_t)(pv_epoch_at(timing, now_ns) - first) + count,
+	};
+}

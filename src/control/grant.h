@@ -1,0 +1,23 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+/* The steps of set-up, for one process that holds the keys of a whole path. */
+#pragma once
+
+#include "node.h"
+
+/* The grants for one leg, in the order of travel. */
+struct pv_grants {
+	struct pv_grant hop[PV_MAX_HOPS + 1];
+};
+
+/* Has every node grant @leg. @grantors is in the order of the terms, whatever the direction. */
+void pv_grants_make(struct pv_grants *grants, const struct pv_grantor *grantors,
+		    const struct pv_leg *leg);
+
+/* Copies the parts that one end of the session may read: the source's, or the destination's. */
+void pv_grants_for_end(struct pv_grants *out, const struct pv_grants *grants,
+		       const struct pv_leg *leg, bool source);
+
+/* The epochs from the earliest that a sender may be in at @now_ns to @count - 1 after the present.
+ */
+struct pv_epoch_range pv_epochs_from(const struct pv_timing *timing, uint64_t now_ns,
+				     uint32_t count);

@@ -1,0 +1,119 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+#include <arpa/inet.h>
+#include <stdio.h>
+
+#include "lab.h"
+#include "network.h"
+#include "settings.h"
+
+void pv_lab_init(struct pv_lab *lab, const struct pv_protocol *protocol, unsigned int hops)
+{
+	*lab = (struct pv_lab){
+		.protocol = protocol,
+		.settings = PV_NODE_SETTINGS_DEFAULT,
+		.hops = hops,
+		.mtu = PV_LAB_MTU,
+	};
+}
+
+/* A later assignment to the same setting replaces the earlier one. */
+static void remember(struct pv_lab *lab, const char *assignment, size_t name_len)
+{
+	unsigned int i = 0;
+
+	_Static_assert(PV_COUNT(((const char *[]){ PV_SETTING_NAMES })) <= PV_LAB_MAX_SETTINGS,
+		       "there is room for every setting");
+	while (i < lab->n_assignments &&
+	       strncmp(lab->assignments[i], assignment, name_len + 1) != 0)
+		i++;
+	lab->assignments[i] = assignment;
+	lab->n_assignments = PV_MAX(lab->n_assignments, i + 1);
+}
+
+int pv_lab_set(struct pv_lab *lab, const char *assignment, struct pv_error *error)
+{
+	static const char *const settings[] = { PV_SETTING_NAMES };
+	size_t name_len = strcspn(assignment, "=");
+	char name[PV_NAME_SIZE];
+	int ret;
+
+	if (assignment[name_len] == '\0')
+		return pv_fail(error, EINVAL, "write it as KEY=VALUE");
+	snprintf(name, sizeof(name), "%.*s", (int)name_len, assignment);
+	ret = pv_settings_set(assignment + name_len + 1, name, &lab->settings, error);
+	if (ret == 0)
+		remember(lab, assignment, name_len);
+	if (ret != -ENOENT)
+		return ret;
+
+	ret = pv_options_set(&lab->options, lab->protocol, name, assignment + name_len + 1, error);
+	for (size_t i = 0; ret == -ENOENT && i < PV_COUNT(settings); i++)
+		pv_error_append(error, "%s %s", i == 0 ? "; nodes have:" : "", settings[i]);
+	return ret;
+}
+
+int pv_lab_terms(const struct pv_lab *lab, struct pv_terms *terms, struct pv_error *error)
+{
+	*terms = (struct pv_terms){
+		.protocol = lab->protocol,
+		.options = lab->options,
+		.timing = lab->settings.timing,
+		.number = 1,
+		.mtu = lab->mtu - PV_LINK_OVERHEAD,
+		.hops = lab->hops,
+	};
+	for (unsigned int hop = 0; hop <= lab->hops; hop++)
+		terms->hop[hop] = (struct pv_hop){
+			.node = hop + 1,
+			.ingress = hop == 0 ? 0 : PV_LAB_WEST,
+			.egress = hop == lab->hops ? 0 : PV_LAB_EAST,
+		};
+	return pv_terms_check(terms, error);
+}
+
+const char *pv_lab_name(char name[PV_NAME_SIZE], const struct pv_lab *lab, unsigned int hop)
+{
+	if (hop == 0 || hop == lab->hops)
+		snprintf(name, PV_NAME_SIZE, "%s", hop == 0 ? "src" : "dst");
+	else
+		snprintf(name, PV_NAME_SIZE, "r%u", hop);
+	return name;
+}
+
+/* 198.18.link.1 in the west and .2 in the east, from the block for benchmarks (RFC 2544). */
+static uint32_t address_of(unsigned int link, bool west_end)
+{
+	return htonl(UINT32_C(198) << 24 | 18 << 16 | link << 8 | (west_end ? 1 : 2));
+}
+
+void pv_lab_wiring(const struct pv_lab *lab, unsigned int hop, struct pv_wiring *wiring,
+		   struct pv_link_wiring links[2])
+{
+	*wiring = (struct pv_wiring){ .n_ports = 2, .links = links, .lan.port = PV_NO_PORT };
+	for (int port = 0; port < 2; port++) {
+		const bool east = port + 1 == PV_LAB_EAST;
+		const unsigned int link = hop + east; /* 0 and hops + 1 are the LANs */
+		const struct pv_next_hop next_hop = {
+			.port = port,
+			.mac = { { 0x02, 'p', 'v', 0, (uint8_t)link, east ? 2 : 1 } },
+		};
+		const char *name = east ? "east" : "west";
+
+		snprintf(wiring->ports[port].name, PV_NAME_SIZE, "%s", name);
+		snprintf(wiring->ports[port].device, PV_DEVICE_SIZE, "net_af_packet%d,iface=pv-%s",
+			 port, name);
+		if (link == 0 || link > lab->hops) {
+			wiring->lan = next_hop;
+			continue;
+		}
+		links[wiring->n_links] = (struct pv_link_wiring){
+			.address = address_of(link, east),
+			.peer_address = address_of(link, !east),
+			.interface = (uint16_t)(port + 1),
+			.mtu = (uint16_t)lab->mtu,
+			.udp_port = PV_DEFAULT_UDP_PORT,
+			.next_hop = next_hop,
+		};
+		pv_lab_name(links[wiring->n_links++].peer, lab, east ? hop + 1 : hop - 1);
+	}
+}

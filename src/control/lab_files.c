@@ -1,0 +1,230 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+/* Writes a lab's keys and configuration, and provisions it like any other network. */
+#include <arpa/inet.h>
+#include <limits.h>
+#include <stdlib.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "config.h"
+#include "file.h"
+#include "key_file.h"
+#include "lab.h"
+#include "provision.h"
+
+enum {
+	KEY,
+	CONFIG,
+	SESSIONS,
+	KINDS
+};
+
+struct files {
+	/* Those of each node, then the network file. */
+	char *path[(PV_MAX_HOPS + 1) * KINDS + 1];
+	size_t count;
+	struct pv_public_key keys[PV_MAX_HOPS + 1];
+};
+
+static int add_file(struct files *files, const char *folder, const char *name, const char *suffix,
+		    struct pv_error *error)
+{
+	struct stat info;
+	char *path;
+
+	if (asprintf(&path, "%s/%s.%s", folder, name, suffix) < 0)
+		return pv_fail_memory(error);
+	files->path[files->count++] = path;
+	if (lstat(path, &info) == 0)
+		return pv_fail(
+			error, EEXIST,
+			"%s exists already, and a lab replaces no file; choose another folder",
+			path);
+	return 0;
+}
+
+static int name_files(struct files *files, const struct pv_lab *lab, const char *folder,
+		      struct pv_error *error)
+{
+	static const char *const suffixes[KINDS] = { "key", "yaml", "sessions" };
+	char name[PV_NAME_SIZE];
+	int ret = 0;
+
+	for (unsigned int i = 0; ret == 0 && i < (lab->hops + 1) * KINDS; i++)
+		ret = add_file(files, folder, pv_lab_name(name, lab, i / KINDS),
+			       suffixes[i % KINDS], error);
+	return ret < 0 ? ret : add_file(files, folder, "network", "yaml", error);
+}
+
+static int make_folders(const char *folder, struct pv_error *error)
+{
+	char path[PATH_MAX];
+	size_t len = strlen(folder);
+
+	if (len == 0 || len >= sizeof(path))
+		return pv_fail(error, EINVAL, "'%s' cannot name a folder", folder);
+	for (size_t end = 1; end <= len; end++) {
+		if (folder[end] != '/' && folder[end] != '\0')
+			continue;
+		snprintf(path, sizeof(path), "%.*s", (int)end, folder);
+		if (mkdir(path, 0777) < 0 && errno != EEXIST)
+			return pv_fail(error, EIO, "%s: cannot make the folder: %s", path,
+				       strerror(errno));
+	}
+	return 0;
+}
+
+static void print_end(FILE *out, const char *node, unsigned int interface, uint32_t address)
+{
+	char text[INET_ADDRSTRLEN];
+
+	fprintf(out, "      - {node: %s, interface: %u, address: %s}\n", node, interface,
+		inet_ntop(AF_INET, &address, text, sizeof(text)));
+}
+
+static void print_network(FILE *out, const struct pv_lab *lab, const struct pv_terms *terms,
+			  const struct pv_public_key *keys)
+{
+	char name[PV_NAME_SIZE], key[PV_PUBLIC_KEY_TEXT_SIZE];
+
+	fprintf(out, "# A lab: %s over %u hops.\nversion: 1\n\nnodes:\n", lab->protocol->name,
+		lab->hops);
+	for (unsigned int hop = 0; hop <= lab->hops; hop++)
+		fprintf(out, "  - name: %s\n    id: %u\n    public_key: %s\n",
+			pv_lab_name(name, lab, hop), terms->hop[hop].node,
+			pv_format_public_key(key, &keys[hop]));
+	fputs("\nlinks:\n", out);
+	for (unsigned int hop = 1; hop <= lab->hops; hop++) {
+		struct pv_link_wiring links[2], *west = &links[0];
+		struct pv_wiring wiring;
+
+		pv_lab_wiring(lab, hop, &wiring, links);
+		fprintf(out, "  - mtu: %u\n    ends:\n", west->mtu);
+		print_end(out, west->peer, PV_LAB_EAST, west->peer_address);
+		print_end(out, pv_lab_name(name, lab, hop), PV_LAB_WEST, west->address);
+	}
+}
+
+static void print_next_hop(FILE *out, const struct pv_wiring *wiring,
+			   const struct pv_next_hop *next)
+{
+	const uint8_t *mac = next->mac.bytes;
+
+	fprintf(out, "port: %s, next_hop_mac: \"%02x:%02x:%02x:%02x:%02x:%02x\"}\n",
+		wiring->ports[next->port].name, mac[0], mac[1], mac[2], mac[3], mac[4], mac[5]);
+}
+
+static void print_wiring(FILE *out, const struct pv_lab *lab, unsigned int hop)
+{
+	struct pv_link_wiring links[2];
+	struct pv_wiring wiring;
+
+	pv_lab_wiring(lab, hop, &wiring, links);
+	fputs("\n# Capture mode uses none of what follows.\nports:\n", out);
+	for (unsigned int i = 0; i < wiring.n_ports; i++)
+		fprintf(out, "  - {name: %s, device: \"%s\"}\n", wiring.ports[i].name,
+			wiring.ports[i].device);
+	fputs("links:\n", out);
+	for (size_t i = 0; i < wiring.n_links; i++) {
+		fprintf(out, "  - {peer: %s, ", links[i].peer);
+		print_next_hop(out, &wiring, &links[i].next_hop);
+	}
+	if (wiring.lan.port != PV_NO_PORT) {
+		fputs("lan: {", out);
+		print_next_hop(out, &wiring, &wiring.lan);
+	}
+}
+
+#define ALL_PREFIXES "    prefixes: [\"0.0.0.0/0\", \"::/0\"]\n"
+
+static void print_path(FILE *out, const struct pv_lab *lab)
+{
+	const struct pv_protocol *protocol = lab->protocol;
+	char name[PV_NAME_SIZE];
+
+	fputs("\npaths:\n  - name: main\n    via: [", out);
+	for (unsigned int hop = 1; hop < lab->hops; hop++)
+		fprintf(out, "%s%s", hop > 1 ? ", " : "", pv_lab_name(name, lab, hop));
+	fprintf(out, "]\n    to: dst\n    protocol: %s\n", protocol->name);
+	for (unsigned int i = 0; i < protocol->n_options; i++)
+		fprintf(out, "%s      %s: %s\n", i == 0 ? "    options:\n" : "",
+			protocol->options[i].name,
+			protocol->options[i].words[lab->options.value[i]]);
+	fputs(ALL_PREFIXES, out);
+}
+
+static void print_node(FILE *out, const struct pv_lab *lab, unsigned int hop)
+{
+	enum pv_role role = hop == lab->hops ? PV_ROLE_DESTINATION : PV_ROLE_ROUTER;
+	char name[PV_NAME_SIZE];
+
+	if (hop == 0)
+		role = PV_ROLE_SOURCE;
+	pv_lab_name(name, lab, hop);
+	fprintf(out,
+		"version: 1\nname: %s\nrole: %s\nnetwork: network.yaml\nkey_file: %s.key\n"
+		"session_file: %s.sessions\n",
+		name, pv_role_name(role), name, name);
+	for (unsigned int i = 0; i < lab->n_assignments; i++) {
+		const char *value = strchr(lab->assignments[i], '=');
+
+		fprintf(out, "%.*s: %s\n", (int)(value - lab->assignments[i]), lab->assignments[i],
+			value + 1);
+	}
+	if (role == PV_ROLE_SOURCE)
+		print_path(out, lab);
+	else
+		fprintf(out, "\npolicy:\n  - protocols: [%s]\n    sources: [src]\n",
+			lab->protocol->name);
+	if (role == PV_ROLE_DESTINATION)
+		fputs("\npeers:\n  - name: src\n" ALL_PREFIXES, out);
+	print_wiring(out, lab, hop);
+}
+
+static int write_files(struct files *files, const struct pv_lab *lab, const struct pv_terms *terms,
+		       uint64_t now_ns, struct pv_error *error)
+{
+	char *configs[PV_MAX_HOPS + 1];
+	struct pv_output output;
+
+	for (unsigned int hop = 0; hop <= lab->hops; hop++) {
+		configs[hop] = files->path[hop * KINDS + CONFIG];
+		if (pv_key_file_create(files->path[hop * KINDS + KEY], &files->keys[hop], error) <
+			    0 ||
+		    pv_output_open(&output, configs[hop], PV_FILE_NEW, error) < 0)
+			return -EIO;
+		print_node(output.stream, lab, hop);
+		if (pv_output_commit(&output, error) < 0)
+			return -EIO;
+	}
+	if (pv_output_open(&output, files->path[files->count - 1], PV_FILE_NEW, error) < 0)
+		return -EIO;
+	print_network(output.stream, lab, terms, files->keys);
+	if (pv_output_commit(&output, error) < 0)
+		return -EIO;
+	return pv_provision(configs, lab->hops + 1, now_ns, PV_DEFAULT_EPOCHS, NULL, error);
+}
+
+int pv_lab_write(const struct pv_lab *lab, const char *folder, uint64_t now_ns,
+		 struct pv_error *error)
+{
+	struct files files = { .count = 0 };
+	bool undo = false;
+	struct pv_terms terms;
+	int ret = pv_lab_terms(lab, &terms, error);
+
+	if (ret == 0)
+		ret = name_files(&files, lab, folder, error);
+	if (ret == 0)
+		ret = make_folders(folder, error);
+	if (ret == 0) {
+		ret = write_files(&files, lab, &terms, now_ns, error);
+		undo = ret < 0;
+	}
+	for (size_t i = 0; i < files.count; i++) {
+		if (undo)
+			unlink(files.path[i]);
+		free(files.path[i]);
+	}
+	return ret;
+}

@@ -1,0 +1,219 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+#include <stdlib.h>
+#include <strings.h>
+
+#include "key_file.h"
+#include "network.h"
+
+#define COMPARE(a, b) (((a) > (b)) - ((a) < (b)))
+
+static int by_name(const void *a, const void *b)
+{
+	return strcmp(a, b); /* a node starts with its name */
+}
+
+static int by_id(const void *first, const void *second)
+{
+	const struct pv_net_node *a = first, *b = second;
+
+	return COMPARE(a->id, b->id);
+}
+
+static int by_key(const void *first, const void *second)
+{
+	const struct pv_net_node *a = first, *b = second;
+
+	return memcmp(&a->key, &b->key, sizeof(a->key));
+}
+
+static int by_peer(const void *first, const void *second)
+{
+	const struct pv_net_link *a = first, *b = second;
+
+	return a->node != b->node ? COMPARE(a->node, b->node) : COMPARE(a->peer, b->peer);
+}
+
+static int by_interface(const void *first, const void *second)
+{
+	const struct pv_net_link *a = first, *b = second;
+
+	return a->node != b->node ? COMPARE(a->node, b->node) : COMPARE(a->interface, b->interface);
+}
+
+static int by_addresses(const void *first, const void *second)
+{
+	const struct pv_net_link *a = first, *b = second;
+
+	if (a->node != b->node)
+		return COMPARE(a->node, b->node);
+	return a->address != b->address ? COMPARE(a->address, b->address)
+					: COMPARE(a->peer_address, b->peer_address);
+}
+
+/* Sorts an array, and refuses two elements that compare equal. */
+static void sort_unique(struct pv_doc *doc, void *array, size_t count, size_t size,
+			size_t line_offset, int (*compare)(const void *, const void *),
+			const char *complaint)
+{
+	if (doc->failed)
+		return;
+	qsort(array, count, size, compare);
+	for (size_t i = 1; i < count; i++) {
+		const char *b = (char *)array + i * size, *a = b - size;
+		unsigned int a_line = *(const unsigned int *)(a + line_offset);
+		unsigned int b_line = *(const unsigned int *)(b + line_offset);
+		struct pv_item place = { .line = PV_MAX(a_line, b_line) };
+
+		if (compare(a, b) == 0)
+			pv_doc_fail(doc, &place, "%s on line %u; change or remove one", complaint,
+				    PV_MIN(a_line, b_line));
+	}
+}
+
+#define SORT_UNIQUE(doc, array, count, compare, complaint)                                     \
+	sort_unique(doc, array, count, sizeof(*(array)), offsetof(__typeof__(*(array)), line), \
+		    compare, complaint)
+
+static void read_timing(struct pv_doc *doc, struct pv_timing *timing)
+{
+	const struct pv_item *root = &doc->root, *epoch = pv_doc_get(root, "epoch_length");
+	/* Fewer epochs than the wire can tell apart may be in use at once. */
+	const unsigned int max_epochs = PV_EPOCH_MASK - 1;
+
+	*timing = PV_TIMING_DEFAULT;
+	pv_doc_parse(doc, epoch, pv_parse_duration, PV_NS_PER_S, 86400 * PV_NS_PER_S,
+		     &timing->epoch_ns);
+	pv_doc_parse(doc, pv_doc_get(root, "lifetime"), pv_parse_duration, PV_NS_PER_MS,
+		     60 * PV_NS_PER_S, &timing->lifetime_ns);
+	pv_doc_parse(doc, pv_doc_get(root, "skew"), pv_parse_duration, PV_NS_PER_MS,
+		     60 * PV_NS_PER_S, &timing->skew_ns);
+	if (timing->lifetime_ns + 2 * timing->skew_ns > max_epochs * timing->epoch_ns)
+		pv_doc_fail(doc, epoch,
+			    "the lifetime and twice the skew span more than %u epochs; make "
+			    "epochs longer",
+			    max_epochs);
+}
+
+static void read_nodes(struct pv_doc *doc, struct pv_network *network)
+{
+	const struct pv_item *list = pv_doc_need(doc, &doc->root, "nodes"), *item;
+
+	network->nodes = pv_doc_array(doc, pv_doc_count(list), sizeof(*network->nodes));
+	PV_FOR_EACH_ITEM(item, doc, list) {
+		struct pv_net_node *node = &network->nodes[network->n_nodes++];
+
+		pv_doc_expect(doc, item, "name", "id", "public_key");
+		node->line = item->line;
+		pv_doc_parse(doc, pv_doc_need(doc, item, "name"), pv_parse_name, node->name);
+		if (strcasecmp(node->name, "any") == 0)
+			pv_doc_fail(doc, item,
+				    "in a policy 'any' means every node; choose another name");
+		node->id = (uint32_t)pv_doc_number(doc, pv_doc_need(doc, item, "id"), 1, UINT32_MAX,
+						   0);
+		pv_doc_parse(doc, pv_doc_need(doc, item, "public_key"), pv_parse_public_key,
+			     &node->key);
+	}
+	SORT_UNIQUE(doc, network->nodes, network->n_nodes, by_id,
+		    "this node has the id of the one");
+	SORT_UNIQUE(doc, network->nodes, network->n_nodes, by_key,
+		    "this node has the public_key of the one");
+	SORT_UNIQUE(doc, network->nodes, network->n_nodes, by_name,
+		    "this node has the name of the one");
+}
+
+static void read_link(struct pv_doc *doc, const struct pv_item *item,
+		      const struct pv_network *network, struct pv_net_link views[2])
+{
+	const struct pv_item *ends, *end;
+
+	pv_doc_expect(doc, item, "ends", "mtu", "udp_port");
+	views[0].mtu = (uint16_t)pv_doc_number(doc, pv_doc_get(item, "mtu"), PV_MIN_LINK_MTU,
+					       PV_MAX_LINK_MTU, PV_DEFAULT_LINK_MTU);
+	views[0].udp_port = (uint16_t)pv_doc_number(doc, pv_doc_get(item, "udp_port"), 1,
+						    UINT16_MAX, PV_DEFAULT_UDP_PORT);
+	views[1] = views[0];
+	ends = pv_doc_need(doc, item, "ends");
+	if (pv_doc_count(ends) != 2)
+		pv_doc_fail(doc, ends, "a link has two ends, not %zu", pv_doc_count(ends));
+	PV_FOR_EACH_ITEM(end, doc, ends) {
+		struct pv_net_link *view = &views[end_index], *other = &views[1 - end_index];
+
+		pv_doc_expect(doc, end, "node", "interface", "address");
+		view->line = end->line;
+		pv_doc_parse(doc, pv_doc_need(doc, end, "node"), pv_network_node, network,
+			     &view->node);
+		view->interface = (uint16_t)pv_doc_number(doc, pv_doc_need(doc, end, "interface"),
+							  1, UINT16_MAX, 0);
+		pv_doc_parse(doc, pv_doc_need(doc, end, "address"), pv_parse_ipv4, &view->address);
+		other->peer = view->node;
+		other->peer_address = view->address;
+	}
+	if (views[0].node == views[1].node || views[0].address == views[1].address)
+		pv_doc_fail(doc, ends, "the two ends need different nodes and different addresses");
+}
+
+static void read_links(struct pv_doc *doc, struct pv_network *network)
+{
+	const struct pv_item *list = pv_doc_need(doc, &doc->root, "links"), *item;
+
+	network->links = pv_doc_array(doc, 2 * pv_doc_count(list), sizeof(*network->links));
+	PV_FOR_EACH_ITEM(item, doc, list) {
+		read_link(doc, item, network, &network->links[network->n_links]);
+		network->n_links += 2;
+	}
+	SORT_UNIQUE(doc, network->links, network->n_links, by_interface,
+		    "this node uses the same interface");
+	SORT_UNIQUE(doc, network->links, network->n_links, by_addresses,
+		    "this node has a link between the same two addresses");
+	SORT_UNIQUE(doc, network->links, network->n_links, by_peer,
+		    "the same two nodes are linked");
+}
+
+int pv_network_load(struct pv_network *network, const char *file, struct pv_error *error)
+{
+	struct pv_doc doc;
+
+	*network = (struct pv_network){ .file = strdup(file) };
+	if (network->file == NULL)
+		return pv_fail_memory(error);
+	pv_doc_open(&doc, file, error);
+	pv_doc_expect(&doc, &doc.root, "version", "epoch_length", "lifetime", "skew", "nodes",
+		      "links");
+	read_timing(&doc, &network->timing);
+	read_nodes(&doc, network);
+	read_links(&doc, network);
+	return pv_doc_close(&doc);
+}
+
+void pv_network_clear(struct pv_network *network)
+{
+	free(network->file);
+	free(network->nodes);
+	free(network->links);
+	*network = (struct pv_network){ 0 };
+}
+
+int pv_network_node(const char *name, const struct pv_network *network,
+		    const struct pv_net_node **node, struct pv_error *error)
+{
+	*node = bsearch(name, network->nodes, network->n_nodes, sizeof(**node), by_name);
+	if (*node == NULL)
+		return pv_fail(error, ENOENT,
+			       "there is no node '%s' in %s; check the name or add it", name,
+			       network->file);
+	return 0;
+}
+
+const struct pv_net_link *pv_network_link(const struct pv_network *network,
+					  const struct pv_net_node *node,
+					  const struct pv_net_node *peer, struct pv_error *error)
+{
+	const struct pv_net_link wanted = { .node = node, .peer = peer }, *link;
+
+	link = bsearch(&wanted, network->links, network->n_links, sizeof(wanted), by_peer);
+	if (link == NULL)
+		pv_error_set(error,
+			     "there is no link between %s and %s in %s; check the names or add it",
+			     node->name, peer->name, network->file);
+	return link;
+}

@@ -1,0 +1,187 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+/* Turns a configuration into a node: its key, its sessions, and the routes that lead to them. */
+#include "key_file.h"
+#include "list.h"
+#include "session_file.h"
+
+int pv_config_identity(const struct pv_config *config, struct pv_identity *identity,
+		       struct pv_error *error)
+{
+	const struct pv_net_node *self = config->self;
+	int ret = pv_key_file_load(config->key_file, identity, error);
+
+	if (ret == 0 && memcmp(&identity->public_key, &self->key, sizeof(self->key)) != 0)
+		ret = pv_fail(
+			error, EINVAL,
+			"%s is not the key that %s:%u lists for %s; restore that key, or list "
+			"what this prints: pvctl keygen --show %s",
+			config->key_file, config->network.file, self->line, self->name,
+			config->key_file);
+	return ret < 0 ? pv_fail_in(error, ret, "%s: key_file", config->file) : 0;
+}
+
+static bool has_peer(const struct pv_config *config, const struct pv_net_node *node)
+{
+	for (size_t i = 0; i < config->n_remotes; i++)
+		if (config->remotes[i].path.node[0] == node)
+			return true;
+	return false;
+}
+
+int pv_config_consent(const struct pv_config *config, const struct pv_path *path, unsigned int hop,
+		      uint64_t *until_ns, struct pv_error *error)
+{
+	enum pv_role role = hop == path->hops ? PV_ROLE_DESTINATION : PV_ROLE_ROUTER;
+	const char *source = path->node[0]->name;
+
+	*until_ns = UINT64_MAX;
+	if (hop == 0)
+		role = PV_ROLE_SOURCE;
+	if (config->role != role)
+		return pv_fail(error, EINVAL,
+			       "%s: role: the path '%s' of %s needs %s as a %s; change the path or "
+			       "the role",
+			       config->file, path->name, source, config->self->name,
+			       pv_role_name(role));
+	if (role == PV_ROLE_SOURCE)
+		return 0;
+	if (pv_policy_check(&config->policy, path, hop, until_ns, error) < 0)
+		return pv_fail_in(error, -EPERM, "%s", config->file);
+	if (role == PV_ROLE_DESTINATION && !has_peer(config, path->node[0]))
+		return pv_fail(error, EPERM,
+			       "%s: peers: %s has a path that ends here; add it, with its prefixes",
+			       config->file, source);
+	return 0;
+}
+
+static bool same_path(const struct pv_path *a, const struct pv_path *b)
+{
+	return strcmp(a->name, b->name) == 0 && a->protocol == b->protocol &&
+	       memcmp(&a->options, &b->options, sizeof(a->options)) == 0 &&
+	       memcmp(a->node, b->node, sizeof(a->node)) == 0;
+}
+
+/* A source passes over the sessions that its file no longer asks for. */
+static bool is_wanted(const struct pv_config *config, const struct pv_path *path)
+{
+	for (size_t i = 0; i < config->n_remotes; i++)
+		if (same_path(&config->remotes[i].path, path))
+			return true;
+	return config->role != PV_ROLE_SOURCE;
+}
+
+static int open_session(const struct pv_config *config, json_t *record, struct pv_node *node,
+			struct pv_error *error)
+{
+	const bool source = config->role == PV_ROLE_SOURCE;
+	struct pv_terms terms;
+	struct pv_path path;
+	uint64_t until_ns;
+	int ret = pv_session_record_path(record, &config->network, &path, &terms, error);
+
+	if (ret == 0 && path.node[source ? 0 : path.hops] != config->self)
+		ret = pv_fail(error, EINVAL, "%s is not that end of the path '%s'",
+			      config->self->name, path.name);
+	if (ret == 0 && is_wanted(config, &path)) {
+		/* The policy may have changed since the session was granted. */
+		if (pv_config_consent(config, &path, source ? 0 : path.hops, &until_ns, error) < 0)
+			return -EPERM;
+		ret = pv_session_record_open(record, &path, &terms, source, node, error);
+	}
+	if (ret == 0)
+		return 0;
+	pv_error_append(error, "; run pvctl provision again");
+	return pv_fail_in(error, ret, "%s: session_file: %s", config->file, config->session_file);
+}
+
+static int open_sessions(const struct pv_config *config, struct pv_node *node,
+			 struct pv_error *error)
+{
+	json_t *sessions;
+	int ret;
+
+	if (config->session_file == NULL)
+		return 0;
+	ret = pv_session_file_read(config, &sessions, error);
+	if (ret == -ENOENT)
+		pv_error_append(error, "; make it with pvctl provision");
+	if (ret < 0)
+		return pv_fail_in(error, ret, "%s: session_file", config->file);
+	for (size_t i = 0; ret == 0 && i < json_array_size(sessions); i++)
+		ret = open_session(config, json_array_get(sessions, i), node, error);
+	pv_session_json_free(sessions);
+	return ret;
+}
+
+static int find_session(const struct pv_node *node, const struct pv_path *path,
+			const struct pv_session **found, struct pv_error *error)
+{
+	const char *source = path->node[0]->name;
+
+	*found = NULL;
+	for (uint32_t i = 0; i < node->n_sessions; i++) {
+		const struct pv_session *session = node->sessions[i];
+
+		if (strcmp(session->source, source) != 0 ||
+		    (path->name[0] != '\0' && strcmp(session->name, path->name) != 0))
+			continue;
+		if (*found != NULL)
+			return pv_fail(error, EINVAL,
+				       "%s has several paths to this node; say which takes the "
+				       "traffic back, as in 'return_path: %s'",
+				       source, (*found)->name);
+		*found = session;
+	}
+	if (*found == NULL)
+		return pv_fail(error, ENOENT,
+			       "no session has been set up for %s%s%s as it stands here; run pvctl "
+			       "provision",
+			       path->name, path->name[0] != '\0' ? " from " : "", source);
+	return 0;
+}
+
+static int bind_routes(struct pv_config *config, const struct pv_node *node, struct pv_error *error)
+{
+	for (size_t i = 0; i < config->n_remotes; i++) {
+		const struct pv_remote *remote = &config->remotes[i];
+		const struct pv_session *session;
+		int ret = find_session(node, &remote->path, &session, error);
+
+		if (ret < 0)
+			return pv_fail_in(error, ret, "%s:%u: %s", config->file, remote->line,
+					  config->role == PV_ROLE_SOURCE ? "paths" : "peers");
+		for (size_t r = 0; r < remote->n_routes; r++)
+			config->wiring.routes[remote->first_route + r].session = session;
+	}
+	return 0;
+}
+
+struct pv_node *pv_config_open(struct pv_config *config, uint64_t start_ns, struct pv_error *error)
+{
+	struct pv_identity identity;
+	struct pv_node *node = NULL;
+
+	config->settings.start_ns = start_ns;
+	if (pv_config_identity(config, &identity, error) == 0)
+		node = pv_node_new(&identity, &config->settings, error);
+	sodium_memzero(&identity, sizeof(identity));
+	if (node == NULL)
+		return NULL;
+	for (unsigned int i = 0; pv_protocol_at(i) != NULL; i++)
+		if (pv_policy_serves(&config->policy, pv_protocol_at(i)))
+			pv_node_serve(node, pv_protocol_at(i));
+	if (open_sessions(config, node, error) < 0 || bind_routes(config, node, error) < 0) {
+		pv_node_free(node);
+		return NULL;
+	}
+	return node;
+}
+
+struct pv_node *pv_node_open(const char *config_file, uint64_t start_ns, struct pv_error *error)
+{
+	struct pv_config *config = pv_config_load(config_file, error);
+	struct pv_node *node = config != NULL ? pv_config_open(config, start_ns, error) : NULL;
+
+	pv_config_free(config);
+	return node;
+}

@@ -1,0 +1,31 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+/* Values as people type them. An error says what was expected; the caller says where. */
+#pragma once
+
+#include "address.h"
+#include "fail.h"
+#include "terms.h"
+
+PV_MUST_CHECK int pv_parse_number(const char *text, uint64_t min, uint64_t max, uint64_t *out,
+				  struct pv_error *error);
+
+/* A number with a unit: us, ms, s, m, h or d. */
+PV_MUST_CHECK int pv_parse_duration(const char *text, uint64_t min_ns, uint64_t max_ns,
+				    uint64_t *out_ns, struct pv_error *error);
+
+/* 2030-01-31, or 2030-01-31T12:00:00Z. Both are UTC. */
+PV_MUST_CHECK int pv_parse_time(const char *text, uint64_t *out_ns, struct pv_error *error);
+
+PV_MUST_CHECK int pv_parse_switch(const char *text, bool *out, struct pv_error *error);
+
+/* Letters, digits, '-', '_' and '.', so that a name needs no quoting anywhere. */
+PV_MUST_CHECK int pv_parse_name(const char *text, char out[PV_NAME_SIZE], struct pv_error *error);
+
+PV_MUST_CHECK int pv_parse_mac(const char *text, struct pv_mac *out, struct pv_error *error);
+PV_MUST_CHECK int pv_parse_ipv4(const char *text, uint32_t *out, struct pv_error *error);
+PV_MUST_CHECK int pv_parse_prefix(const char *text, struct pv_prefix *out, struct pv_error *error);
+
+#define PV_TIME_TEXT_SIZE 32
+
+/* The inverse of pv_parse_time(). Returns @text. */
+const char *pv_format_time(char text[PV_TIME_TEXT_SIZE], uint64_t time_ns);

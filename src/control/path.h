@@ -1,0 +1,32 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+/* A path as people name it, and the terms that follow from it in a network. */
+#pragma once
+
+#include "network.h"
+#include "protocol.h"
+
+struct pv_path {
+	char name[PV_NAME_SIZE];
+	const struct pv_protocol *protocol;
+	struct pv_options options;
+	unsigned int hops;
+	const struct pv_net_node *node[PV_MAX_HOPS + 1]; /* from the source to the destination */
+};
+
+struct pv_digest {
+	uint8_t bytes[crypto_hash_sha256_BYTES];
+};
+
+/* Adds the next node to a path that has its source. In the form of a parser of parse.h. */
+PV_MUST_CHECK int pv_path_extend(const char *name, const struct pv_network *network,
+				 struct pv_path *path, struct pv_error *error);
+
+/* The session's number. It comes from the name, so that reordering a file changes nothing. */
+uint32_t pv_path_number(const struct pv_path *path);
+
+/* Fails if a link is missing or too narrow. The terms point into @network. */
+PV_MUST_CHECK int pv_path_terms(const struct pv_path *path, const struct pv_network *network,
+				struct pv_terms *terms, struct pv_error *error);
+
+/* A hash of everything in the terms that grants depend on. */
+struct pv_digest pv_terms_digest(const struct pv_terms *terms);

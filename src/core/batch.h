@@ -1,0 +1,98 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+/* The part of a burst that one protocol handles in one call. */
+#pragma once
+
+#include <pathval/pathval.h>
+#include <stdbool.h>
+
+#include "header.h"
+#include "stamp.h"
+
+_Static_assert(PV_BURST <= 32, "a burst's packets are tracked in 32-bit masks");
+_Static_assert(PV_BURST <= PV_AES_BURST, "a burst fits the AES kernels");
+
+/* Runs @i over the set bits of @mask, as it was at the start, lowest first. */
+#define PV_FOR_EACH_BIT(i, mask)                                                   \
+	for (size_t i, i##_left = (mask); /* NOLINT(bugprone-macro-parentheses) */ \
+	     i##_left != 0 && ((i) = (size_t)__builtin_ctzl(i##_left), true);      \
+	     i##_left &= i##_left - 1)
+
+/*
+ * All packets of a batch have the same protocol, kind and epoch. A packet keeps its index from
+ * one operation to the next, so a protocol can keep columns of its own beside these.
+ */
+struct pv_batch {
+	struct pv_packet *packet[PV_BURST];
+	/* The protocol's own state for each packet's leg, where the packet has a session. */
+	const void *leg[PV_BURST];
+	/*
+	 * Left by validate for the replay filter: the packet's stamp, and a digest of nothing but
+	 * fields that this node authenticated, the protocol and the kind among them.
+	 */
+	uint64_t stamp[PV_BURST];
+	uint64_t identity[PV_BURST];
+
+	unsigned int n;
+	uint32_t live; /* the packets that have no verdict yet */
+
+	const struct pv_protocol *protocol;
+	void *state; /* what the protocol attached to this worker */
+	enum pv_kind kind;
+	uint64_t now_ns;
+	uint64_t epoch;
+	const struct pv_aes_key
+		*keys; /* the node's, for validate; NULL if the epoch is not in use */
+};
+
+PV_INLINE uint32_t pv_first_bits(unsigned int n)
+{
+	return (uint32_t)((UINT64_C(1) << n) - 1);
+}
+
+PV_INLINE void pv_batch_settle(struct pv_batch *batch, size_t i, enum pv_verdict verdict)
+{
+	batch->packet[i]->verdict = verdict;
+	batch->live &= ~(UINT32_C(1) << i);
+}
+
+/* Checks that the packet holds the header and the payload that it claims, and cuts off the rest. */
+PV_INLINE PV_MUST_CHECK bool pv_packet_fit(struct pv_packet *packet, size_t header_len)
+{
+	size_t len = header_len + pv_get16(&((const struct pv_header *)packet->data)->payload_len);
+
+	if (PV_UNLIKELY(len > packet->len))
+		return false;
+	packet->len = (uint32_t)len;
+	return true;
+}
+
+/* Takes @len bytes of headroom, which the caller knows to be there, into the packet. */
+PV_INLINE void *pv_packet_push(struct pv_packet *packet, size_t len)
+{
+	packet->data -= len;
+	packet->len += (uint32_t)len;
+	packet->headroom -= (uint16_t)len;
+	return packet->data;
+}
+
+PV_INLINE void pv_packet_pull(struct pv_packet *packet, size_t len)
+{
+	packet->data += len;
+	packet->len -= (uint32_t)len;
+	packet->headroom = (uint16_t)PV_MIN(packet->headroom + len, UINT16_MAX);
+}
+
+/* The common header for a packet of this batch that leaves its sender. */
+PV_INLINE void pv_header_write(struct pv_header *header, const struct pv_batch *batch,
+			       uint8_t protocol, unsigned int hops, size_t payload_len)
+{
+	*header = (struct pv_header){
+		.version = PV_WIRE_VERSION,
+		.protocol = protocol,
+		.kind = (uint8_t)batch->kind,
+		.flags = batch->epoch & PV_EPOCH_MASK,
+		.hop = 1,
+		.hops = (uint8_t)hops,
+	};
+	pv_put16(&header->payload_len, (uint16_t)payload_len);
+}

@@ -1,0 +1,46 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+/* Key epochs, and the working keys that a node derives for each. */
+#pragma once
+
+#include <stdbool.h>
+
+#include "header.h"
+#include "stamp.h"
+
+/* Each protocol has this many working keys in an epoch, and gives them their purposes. */
+#define PV_EPOCH_KEYS 2
+
+/* A worker's expanded keys for one protocol, by the epoch's bits on the wire. */
+struct pv_keyring {
+	struct pv_keyring_slot {
+		struct pv_aes_key keys[PV_EPOCH_KEYS];
+		uint64_t epoch;
+		bool filled;
+	} slots[PV_EPOCH_MASK + 1];
+};
+
+PV_INLINE uint64_t pv_epoch_at(const struct pv_timing *timing, uint64_t now_ns)
+{
+	return now_ns / timing->epoch_ns;
+}
+
+/* The last moment at which a packet of @epoch can still arrive. */
+PV_INLINE uint64_t pv_epoch_last_use_ns(const struct pv_timing *timing, uint64_t epoch)
+{
+	return (epoch + 1) * timing->epoch_ns + timing->lifetime_ns + timing->skew_ns;
+}
+
+/*
+ * Finds the epoch whose low bits are @bits among those in use at @now_ns. An epoch is in use for
+ * as long as a stamp from it is current, so neighbours overlap.
+ */
+PV_MUST_CHECK bool pv_epoch_resolve(const struct pv_timing *timing, uint64_t now_ns,
+				    unsigned int bits, uint64_t *epoch);
+
+struct pv_block pv_epoch_key(struct pv_aes *aes, const struct pv_block *root, uint8_t protocol,
+			     unsigned int purpose, uint64_t epoch);
+
+/* The PV_EPOCH_KEYS keys of @epoch, derived on first use. */
+const struct pv_aes_key *pv_keyring_get(struct pv_keyring *ring, struct pv_aes *aes,
+					const struct pv_block *root, uint8_t protocol,
+					uint64_t epoch);

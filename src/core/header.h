@@ -1,0 +1,41 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+/* The eight bytes that start every pathval packet. See docs/wire-format.md. */
+#pragma once
+
+#include <stddef.h>
+
+#include "bytes.h"
+
+#define PV_WIRE_VERSION 1
+#define PV_MAX_HOPS 32
+
+/* The low bits of the flags byte are those of the key epoch. No other flag is defined. */
+#define PV_EPOCH_MASK 0x0fU
+
+enum pv_kind {
+	PV_KIND_DATA,
+	PV_KIND_CONTROL,
+	PV_KIND_CONFIRMATION,
+	PV_KIND_ERROR,
+	PV_KIND_PROBE,
+	PV_KINDS,
+};
+
+struct pv_header {
+	uint8_t version;
+	uint8_t protocol;
+	uint8_t kind;
+	uint8_t flags;
+	uint8_t hop; /* the node that validates next; the sender is node 0 */
+	uint8_t hops;
+	pv_be16 payload_len;
+};
+
+_Static_assert(sizeof(struct pv_header) == 8, "wire size");
+_Static_assert(offsetof(struct pv_header, hop) == 4, "wire offset");
+
+/* The header as MACs take it: with zero for the hop index, which changes in flight. */
+PV_INLINE uint64_t pv_header_fixed(const struct pv_header *header)
+{
+	return pv_load(header, 8) & ~(UINT64_C(0xff) << 8 * offsetof(struct pv_header, hop));
+}

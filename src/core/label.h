@@ -1,0 +1,20 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+/*
+ * The first byte of every MAC and PRF input.
+ *
+ * Raw CBC-MAC can be forged when one input is a prefix of another. So each purpose has a label,
+ * and the label either fixes the input's length or is followed by it. docs/wire-format.md lists
+ * them too.
+ */
+#pragma once
+
+enum pv_label {
+	PV_LABEL_EPOCH_KEY = 0x01,	/* 1 block */
+	PV_LABEL_EPIC_HOP = 0x10,	/* 1 block */
+	PV_LABEL_EPIC_NODE_KEY = 0x11,	/* 1 block */
+	PV_LABEL_EPIC_HOST_KEY = 0x12,	/* 1 block */
+	PV_LABEL_EPIC_END_KEY = 0x13,	/* 1 block */
+	PV_LABEL_EPIC_L1_PROOF = 0x14,	/* 2 blocks */
+	PV_LABEL_EPIC_PROOF = 0x15,	/* 3 blocks */
+	PV_LABEL_EPIC_END_PROOF = 0x16, /* followed by the lengths */
+};

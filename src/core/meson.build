@@ -1,0 +1,24 @@
+# SPDX-License-Identifier: BSD-3-Clause
+
+core_inc = [public_inc, crypto_inc, include_directories('.')]
+
+core_lib = static_library(
+  'pv_core',
+  files(
+    'epoch.c',
+    'fail.c',
+    'ledger.c',
+    'node.c',
+    'option.c',
+    'pipeline.c',
+    'receipts.c',
+    'region.c',
+    'replay.c',
+    'session.c',
+    'session_table.c',
+    'verdict.c',
+    'worker.c',
+  ),
+  include_directories: core_inc,
+  dependencies: libsodium,
+)

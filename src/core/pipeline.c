@@ -1,0 +1,220 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+/* Sorts a burst into batches, and leads each through its protocol's operations. */
+#include "replay.h"
+#include "worker.h"
+
+static void begin(struct pv_batch *batch, const struct pv_engine *engine, enum pv_kind kind,
+		  uint64_t now_ns)
+{
+	batch->live = pv_first_bits(batch->n);
+	batch->protocol = engine->protocol;
+	batch->state = engine->state;
+	batch->kind = kind;
+	batch->now_ns = now_ns;
+	batch->keys = NULL;
+}
+
+/* Everything that follows validation. Only authentic packets reach the replay filter. */
+static void commit(struct pv_worker *worker, struct pv_batch *batch)
+{
+	const struct pv_protocol *protocol = batch->protocol;
+	const struct pv_node *node = worker->node;
+
+	if (protocol->stamped && node->replay != NULL) {
+		if (node->first_stamp != 0) {
+			PV_FOR_EACH_BIT(i, batch->live) {
+				if (PV_UNLIKELY(batch->stamp[i] < node->first_stamp))
+					pv_batch_settle(batch, i, PV_DROP_STARTING);
+			}
+		}
+		pv_replay_filter(node->replay, batch);
+	}
+	if (!node->settings.gateway)
+		protocol->update(worker, batch);
+	else if (batch->kind == PV_KIND_DATA)
+		protocol->accept(worker, batch);
+	else
+		protocol->feedback(worker, batch);
+}
+
+/* Checks the fields that all packets of a batch share. */
+static enum pv_verdict check_class(const struct pv_worker *worker, const struct pv_header *header)
+{
+	const struct pv_engine *engine = worker->engines[header->protocol];
+
+	if (header->version != PV_WIRE_VERSION)
+		return PV_DROP_BAD_VERSION;
+	if (engine == NULL)
+		return PV_DROP_BAD_PROTOCOL;
+	if (header->kind >= PV_KINDS || !(engine->protocol->kinds & PV_KIND_BIT(header->kind)))
+		return PV_DROP_BAD_KIND;
+	if (header->flags & ~PV_EPOCH_MASK)
+		return PV_DROP_BAD_FLAGS;
+	return PV_FORWARD;
+}
+
+/* A gateway is the last node of a path, and a router any between the ends. */
+PV_INLINE bool hop_is_possible(const struct pv_header *header, bool gateway)
+{
+	return header->hop != 0 && header->hops <= PV_MAX_HOPS &&
+	       (gateway ? header->hop == header->hops : header->hop < header->hops);
+}
+
+/*
+ * Handles the packets in @todo whose headers begin like that of packets[first], and returns the
+ * others. In most bursts there are none.
+ */
+static uint32_t receive_class(struct pv_worker *worker, struct pv_packet *packets, uint32_t todo,
+			      const struct pv_header *first, uint64_t now_ns)
+{
+	const struct pv_node *node = worker->node;
+	const size_t class_len = offsetof(struct pv_header, hop);
+	const uint64_t class = pv_load(first, class_len);
+	const bool gateway = node->settings.gateway;
+	struct pv_engine *engine = worker->engines[first->protocol];
+	struct pv_batch batch;
+	uint32_t others = 0;
+	unsigned int n = 0;
+
+	PV_FOR_EACH_BIT(i, todo) {
+		struct pv_packet *packet = &packets[i];
+		const struct pv_header *header = (const struct pv_header *)packet->data;
+
+		if (PV_UNLIKELY(packet->len < sizeof(*header) ||
+				pv_load(header, class_len) != class))
+			others |= UINT32_C(1) << i;
+		else if (PV_UNLIKELY(!hop_is_possible(header, gateway)))
+			packet->verdict = PV_DROP_BAD_HOP;
+		else
+			batch.packet[n++] = packet;
+	}
+	batch.n = n;
+	begin(&batch, engine, first->kind, now_ns);
+	if (pv_epoch_resolve(&node->settings.timing, now_ns, first->flags, &batch.epoch))
+		batch.keys = pv_keyring_get(&engine->keyring, worker->aes, &node->identity.root,
+					    first->protocol, batch.epoch);
+	engine->protocol->validate(worker, &batch);
+	commit(worker, &batch);
+	return others;
+}
+
+void pv_worker_receive(struct pv_worker *worker, struct pv_packet *packets, unsigned int n,
+		       uint64_t now_ns)
+{
+	for (uint32_t todo = pv_first_bits(n); todo != 0;) {
+		struct pv_packet *packet = &packets[__builtin_ctz(todo)];
+		const struct pv_header *header = (const struct pv_header *)packet->data;
+
+		packet->verdict = packet->len < sizeof(*header) ? PV_DROP_TRUNCATED
+								: check_class(worker, header);
+		if (packet->verdict == PV_FORWARD)
+			todo = receive_class(worker, packets, todo, header, now_ns);
+		else
+			todo &= todo - 1;
+	}
+}
+
+static enum pv_verdict check_outbound(const struct pv_worker *worker,
+				      const struct pv_packet *packet, const void *leg)
+{
+	const struct pv_session *session = packet->session;
+
+	if (packet->len > session->mtu)
+		return PV_DROP_TOO_BIG;
+	if (packet->headroom < session->header_len)
+		return PV_DROP_NO_HEADROOM;
+	if (leg == NULL)
+		return PV_DROP_SESSION_EXPIRED;
+	if (session->protocol->stamped && worker->stamper.next < worker->node->first_stamp)
+		return PV_DROP_STARTING;
+	return PV_FORWARD;
+}
+
+static void originate(struct pv_worker *worker, struct pv_packet *packets, unsigned int n,
+		      enum pv_kind kind, uint64_t now_ns)
+{
+	uint64_t epoch = pv_epoch_at(&worker->node->settings.timing, now_ns);
+
+	pv_stamper_sync(&worker->stamper, now_ns);
+	for (uint32_t todo = pv_first_bits(n); todo != 0;) {
+		const struct pv_protocol *protocol = packets[__builtin_ctz(todo)].session->protocol;
+		struct pv_batch batch;
+
+		batch.n = 0;
+		PV_FOR_EACH_BIT(i, todo) {
+			struct pv_packet *packet = &packets[i];
+			const struct pv_session *session = packet->session;
+			const void *leg;
+
+			if (session->protocol != protocol)
+				continue;
+			todo &= ~(UINT32_C(1) << i);
+			leg = pv_session_outbound(session, epoch);
+			packet->verdict = check_outbound(worker, packet, leg);
+			if (packet->verdict != PV_FORWARD)
+				continue;
+			__builtin_prefetch(leg);
+			packet->interface = session->egress;
+			worker->counters[session->index].sent += kind == PV_KIND_DATA;
+			batch.leg[batch.n] = leg;
+			batch.packet[batch.n++] = packet;
+		}
+		begin(&batch, worker->engines[protocol->id], kind, now_ns);
+		batch.epoch = epoch;
+		protocol->originate(worker, &batch);
+	}
+}
+
+void pv_worker_send(struct pv_worker *worker, struct pv_packet *packets, unsigned int n,
+		    uint64_t now_ns)
+{
+	originate(worker, packets, n, PV_KIND_DATA, now_ns);
+}
+
+static unsigned int poll_engine(struct pv_worker *worker, const struct pv_engine *engine,
+				struct pv_packet *packets, uint64_t now_ns, bool flush)
+{
+	struct pv_batch batch;
+
+	for (size_t i = 0; i < PV_BURST; i++)
+		batch.packet[i] = &packets[i];
+	batch.n = 0;
+	begin(&batch, engine, PV_KIND_DATA, now_ns);
+	batch.epoch = pv_epoch_at(&worker->node->settings.timing, now_ns);
+	engine->protocol->poll(worker, &batch, flush);
+	if (batch.live != 0)
+		commit(worker, &batch);
+	return batch.n;
+}
+
+static unsigned int poll_all(struct pv_worker *worker, struct pv_packet *packets, uint64_t now_ns,
+			     bool flush)
+{
+	unsigned int n;
+
+	for (const struct pv_engine *engine = worker->polled; engine;
+	     engine = engine->next_polled) {
+		n = poll_engine(worker, engine, packets, now_ns, flush);
+		if (n != 0)
+			return n;
+	}
+	if (worker->ledger == NULL)
+		return 0;
+	pv_ledger_expire(worker->ledger, now_ns);
+	n = pv_receipts_take(worker->receipts, packets, now_ns, flush);
+	if (n != 0)
+		originate(worker, packets, n, PV_KIND_CONFIRMATION, now_ns);
+	return n;
+}
+
+unsigned int pv_worker_poll(struct pv_worker *worker, struct pv_packet packets[PV_BURST],
+			    uint64_t now_ns)
+{
+	return poll_all(worker, packets, now_ns, false);
+}
+
+unsigned int pv_worker_flush(struct pv_worker *worker, struct pv_packet packets[PV_BURST],
+			     uint64_t now_ns)
+{
+	return poll_all(worker, packets, now_ns, true);
+}

@@ -1,0 +1,87 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+/*
+ * The one interface that every protocol implements. Nothing outside a protocol's folder asks
+ * which protocol it is.
+ *
+ *   sender       originate
+ *   router       validate -> replay filter -> update
+ *   receiver     validate -> replay filter -> accept (data) or feedback (other kinds)
+ *
+ * The operations on batches never allocate, log, block or lock, and read neither a clock nor a
+ * random generator. Each gives verdicts only to the packets in batch->live. Any of them may keep
+ * a packet: it copies the descriptor, answers PV_HELD, and hands it back from poll.
+ */
+#pragma once
+
+#include "batch.h"
+#include "terms.h"
+
+#define PV_KIND_BIT(kind) (1U << (kind))
+
+/* What a receiver finds a leg by. The protocol builds it from fields of the header. */
+struct pv_leg_key {
+	uint8_t bytes[16];
+};
+
+struct pv_protocol {
+	const char *name;
+	const char *summary;
+	uint8_t id;	      /* on the wire */
+	unsigned int variant; /* which member of its family this is */
+	unsigned int kinds;   /* a PV_KIND_BIT() for each kind of packet that it has */
+	bool stamped;	      /* validate leaves stamps and identities for the replay filter */
+
+	const struct pv_option *options;
+	unsigned int n_options;
+
+	/* The most that originate puts in front of a payload. */
+	size_t (*header_len)(const struct pv_terms *terms);
+	/* The bytes of proof that a receiver confirms for each packet. NULL if it confirms none. */
+	size_t (*receipt_len)(const struct pv_terms *terms);
+
+	/*
+	 * Makes the part of node @hop in a leg, into a zeroed @grant. Nodes grant from the receiver
+	 * back to the sender, and each sees the PV_FOR_ALL part of the one before it in
+	 * @downstream. The same inputs give the same grant.
+	 */
+	void (*grant)(const struct pv_grantor *grantor, const struct pv_leg *leg, unsigned int hop,
+		      const struct pv_grant_part *downstream, struct pv_grant *grant);
+
+	/*
+	 * Turns the parts of all grants that node @hop may read into its @state for the leg, from
+	 * pv_secret_new(). A node other than the sender also sets @key. Returns -EINVAL for
+	 * malformed grants, or -ENOMEM.
+	 */
+	int (*open)(struct pv_aes *aes, const struct pv_leg *leg, unsigned int hop,
+		    const struct pv_grant *grants, void **state, struct pv_leg_key *key);
+
+	/* Makes and frees a worker's batch->state: scratch space, bounded tables and queues. */
+	void *(*attach)(const struct pv_worker *worker);
+	void (*detach)(void *state);
+
+	/* Writes the header into the headroom. Size, headroom and batch->leg are already settled.
+	 */
+	void (*originate)(struct pv_worker *worker, struct pv_batch *batch);
+
+	/*
+	 * Settles the packets that fail, changes no byte, and keeps what the next step will need.
+	 * The common header has been checked, but not the length that it claims.
+	 */
+	void (*validate)(struct pv_worker *worker, struct pv_batch *batch);
+
+	/* Extends the proof, advances the hop index and names the egress. */
+	void (*update)(struct pv_worker *worker, struct pv_batch *batch);
+
+	/* Strips the header and notes what to confirm. It runs even if no packet is live. */
+	void (*accept)(struct pv_worker *worker, struct pv_batch *batch);
+
+	/* Takes in confirmations and errors. */
+	void (*feedback)(struct pv_worker *worker, struct pv_batch *batch);
+
+	/*
+	 * Timers and background work; may be NULL. It fills batch->packet[0 .. n) with packets that
+	 * it held or made, and everything that waits if @flush. Those that it marks live count as
+	 * validated, and go on to the replay filter. The others carry their verdicts.
+	 */
+	void (*poll)(struct pv_worker *worker, struct pv_batch *batch, bool flush);
+};

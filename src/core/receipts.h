@@ -1,0 +1,36 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+/*
+ * The receiver's half of confirmations: a receipt for each packet, collected for each session
+ * until there is a packet's worth or the first has waited long enough. One worker owns it.
+ */
+#pragma once
+
+#include "node.h"
+
+/* The packet was not delivered, because its end-to-end proof failed. */
+#define PV_RECEIPT_FAILED 0x01
+
+/* A confirmation's payload is a row of these. */
+struct pv_receipt {
+	pv_be64 stamp;
+	uint8_t flags;
+	uint8_t proof[]; /* the session's receipt_len bytes */
+};
+
+_Static_assert(sizeof(struct pv_receipt) == 9, "wire size");
+
+struct pv_receipts;
+
+struct pv_receipts *pv_receipts_new(const struct pv_node *node);
+void pv_receipts_free(struct pv_receipts *receipts);
+
+/* Room for one receipt on @session, or NULL if every buffer is waiting to be taken. */
+struct pv_receipt *pv_receipts_add(struct pv_receipts *receipts, const struct pv_session *session,
+				   uint64_t now_ns);
+
+/*
+ * Describes up to PV_BURST payloads that are due, or any if @flush, ready for their headers.
+ * They stay valid until the next pv_receipts_add().
+ */
+unsigned int pv_receipts_take(struct pv_receipts *receipts, struct pv_packet *packets,
+			      uint64_t now_ns, bool flush);

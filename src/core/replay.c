@@ -1,0 +1,245 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+/*
+ * A duplicate has the stamp of its original, so the stamp can choose where to look. Time is cut
+ * into slices, each with a hash table of fingerprints, and the tables are reused in a circle that
+ * is longer than the window of current stamps. A look-up reads one cache line as a rule.
+ *
+ * Nothing leaves a table during its slice. Two workers with copies of one packet therefore walk
+ * the same slots in the same order and meet at the first free one, where one compare-and-swap
+ * wins and the loser finds its own fingerprint.
+ *
+ * Clearing a table would stall a worker for milliseconds. Instead each slot also holds the lap in
+ * which it was written, and slots of other laps are free.
+ */
+#include <stdlib.h>
+#ifdef __SSE2__
+#include <emmintrin.h>
+#endif
+
+#include "region.h"
+#include "replay.h"
+
+#define SLICE_SHIFT 29 /* of a stamp: an eighth of a second */
+#define SLICES_PER_S (1U << (32 - SLICE_SHIFT))
+/* One for a window that straddles slices, and one for workers whose clocks differ. */
+#define SPARE_SLICES 2
+
+#define LINE_SLOTS 16U
+#define MAX_PROBES 16U
+
+#define LAP_BITS 7
+#define LAP_MASK ((1U << LAP_BITS) - 1)
+#define LAPS LAP_MASK /* they run from 1; a slot that holds 0 is free in every lap */
+#define SWEEP_PARTS 63U
+#define SWEEP_AGE 32U
+
+_Static_assert(SWEEP_AGE + SWEEP_PARTS + 1 < LAPS, "sweeps outrun the laps");
+
+struct line {
+	alignas(PV_CACHE_LINE) uint32_t slot[LINE_SLOTS]; /* fingerprint << LAP_BITS | lap */
+};
+
+struct pv_replay {
+	struct line *lines;
+	size_t table_lines;
+	size_t n_tables;
+	uint64_t seed[2];
+	uint64_t state[]; /* of each table: slice << LAP_BITS | lap */
+};
+
+/* A table during one slice. */
+struct table {
+	struct line *lines; /* NULL if it has moved on to a later slice */
+	uint32_t lap;
+};
+
+static size_t count_tables(const struct pv_timing *timing)
+{
+	uint64_t window_ns = timing->lifetime_ns + 2 * timing->skew_ns;
+
+	return PV_ROUND_UP(window_ns * SLICES_PER_S, PV_NS_PER_S) / PV_NS_PER_S + SPARE_SLICES;
+}
+
+/* Two thirds full at the configured rate, with some slack for the variance of small tables. */
+static size_t count_lines(uint64_t rate)
+{
+	return rate / SLICES_PER_S * 3 / 2 / LINE_SLOTS + SWEEP_PARTS;
+}
+
+size_t pv_replay_memory_len(const struct pv_timing *timing, uint64_t rate)
+{
+	return count_tables(timing) * count_lines(rate) * sizeof(struct line);
+}
+
+struct pv_replay *pv_replay_new(const struct pv_timing *timing, uint64_t rate,
+				const uint64_t seed[2])
+{
+	size_t n_tables = count_tables(timing);
+	struct pv_replay *replay = calloc(1, sizeof(*replay) + n_tables * sizeof(replay->state[0]));
+
+	if (replay == NULL)
+		return NULL;
+	replay->n_tables = n_tables;
+	replay->table_lines = count_lines(rate);
+	memcpy(replay->seed, seed, sizeof(replay->seed));
+	replay->lines = pv_region_new(pv_replay_memory_len(timing, rate));
+	if (replay->lines == NULL) {
+		free(replay);
+		return NULL;
+	}
+	return replay;
+}
+
+void pv_replay_free(struct pv_replay *replay)
+{
+	if (replay == NULL)
+		return;
+	pv_region_free(replay->lines, replay->n_tables * replay->table_lines * sizeof(struct line));
+	free(replay);
+}
+
+/*
+ * Lap numbers come round again, and would bring slots that nothing has overwritten back to life.
+ * So each new lap frees the old slots in one part of its table.
+ */
+static void sweep(const struct pv_replay *replay, struct table table)
+{
+	size_t part = table.lap % SWEEP_PARTS;
+	struct line *line = table.lines + replay->table_lines * part / SWEEP_PARTS;
+	struct line *end = table.lines + replay->table_lines * (part + 1) / SWEEP_PARTS;
+
+	for (; line < end; line++) {
+		for (uint32_t *slot = line->slot; slot < line->slot + LINE_SLOTS; slot++) {
+			uint32_t seen = __atomic_load_n(slot, __ATOMIC_RELAXED);
+			uint32_t lap = seen & LAP_MASK;
+			uint32_t age = table.lap - lap + (lap > table.lap ? LAPS : 0);
+
+			if (age >= SWEEP_AGE && seen != 0)
+				__atomic_compare_exchange_n(slot, &seen, 0, false, __ATOMIC_RELAXED,
+							    __ATOMIC_RELAXED);
+		}
+	}
+}
+
+static struct table open_table(struct pv_replay *replay, uint64_t slice)
+{
+	size_t index = slice % replay->n_tables;
+	struct table table = { .lines = replay->lines + index * replay->table_lines };
+	uint64_t state = __atomic_load_n(&replay->state[index], __ATOMIC_RELAXED);
+
+	while (state >> LAP_BITS < slice || state == 0) {
+		table.lap = (state & LAP_MASK) % LAPS + 1;
+		if (__atomic_compare_exchange_n(&replay->state[index], &state,
+						slice << LAP_BITS | table.lap, false,
+						__ATOMIC_RELAXED, __ATOMIC_RELAXED)) {
+			sweep(replay, table);
+			return table;
+		}
+	}
+	table.lap = state & LAP_MASK;
+	if (state >> LAP_BITS != slice)
+		table.lines = NULL;
+	return table;
+}
+
+/* The first slot that is free or holds @entry, or an earlier one. */
+PV_INLINE unsigned int skip_others(const struct line *line, uint32_t entry)
+{
+#ifdef __SSE2__
+	const __m128i want = _mm_set1_epi32((int)entry), zero = _mm_setzero_si128();
+	__m128i other[LINE_SLOTS / 4];
+
+	for (size_t i = 0; i < PV_COUNT(other); i++) {
+		__m128i diff = _mm_load_si128((const __m128i *)line->slot + i) ^ want;
+		__m128i same_lap = _mm_cmpeq_epi32(_mm_slli_epi32(diff, 32 - LAP_BITS), zero);
+
+		other[i] = _mm_andnot_si128(_mm_cmpeq_epi32(diff, zero), same_lap);
+	}
+	return (unsigned int)__builtin_ctz(~_mm_movemask_epi8(_mm_packs_epi16(
+		_mm_packs_epi32(other[0], other[1]), _mm_packs_epi32(other[2], other[3]))));
+#else
+	(void)line;
+	(void)entry;
+	return 0;
+#endif
+}
+
+/* Returns PV_FORWARD if @entry is new and now recorded. */
+PV_INLINE enum pv_verdict record_in_line(struct line *line, uint32_t entry)
+{
+	for (unsigned int i = skip_others(line, entry); i < LINE_SLOTS; i++) {
+		uint32_t seen = __atomic_load_n(&line->slot[i], __ATOMIC_RELAXED);
+
+		while (((seen ^ entry) & LAP_MASK) != 0)
+			if (__atomic_compare_exchange_n(&line->slot[i], &seen, entry, false,
+							__ATOMIC_RELAXED, __ATOMIC_RELAXED))
+				return PV_FORWARD;
+		if (seen == entry)
+			return PV_DROP_REPLAYED;
+	}
+	return PV_DROP_REPLAY_FULL;
+}
+
+PV_INLINE struct line *line_for(const struct pv_replay *replay, struct line *lines, uint64_t hash)
+{
+	return lines + ((hash >> 32) * replay->table_lines >> 32);
+}
+
+/* Where one packet's search stands. */
+struct search {
+	struct line *lines;
+	struct line *line;
+	uint64_t hash;
+	uint32_t entry;
+};
+
+void pv_replay_filter(struct pv_replay *replay, struct pv_batch *batch)
+{
+	struct search searches[PV_BURST];
+	struct table table = { 0 };
+	uint64_t slice = UINT64_MAX;
+	uint32_t searching;
+
+	PV_FOR_EACH_BIT(i, batch->live) {
+		uint64_t hash = pv_mix(batch->identity[i], replay->seed);
+		struct search *search = &searches[i];
+
+		if (PV_UNLIKELY(batch->stamp[i] >> SLICE_SHIFT != slice)) {
+			slice = batch->stamp[i] >> SLICE_SHIFT;
+			table = open_table(replay, slice);
+		}
+		/* The clock has stepped back, to stamps that the filter has already forgotten. */
+		if (PV_UNLIKELY(table.lines == NULL)) {
+			pv_batch_settle(batch, i, PV_DROP_TOO_OLD);
+			continue;
+		}
+		*search = (struct search){
+			.lines = table.lines,
+			.line = line_for(replay, table.lines, hash),
+			.hash = hash,
+			.entry = ((uint32_t)hash & ~LAP_MASK) | table.lap,
+		};
+		__builtin_prefetch(search->line, 1);
+	}
+
+	/* A search whose line is full waits for the next round, while another line is fetched. */
+	searching = batch->live;
+	for (unsigned int probe = 1; searching != 0; probe++) {
+		uint32_t again = 0;
+
+		PV_FOR_EACH_BIT(i, searching) {
+			struct search *search = &searches[i];
+			enum pv_verdict verdict = record_in_line(search->line, search->entry);
+
+			if (verdict == PV_DROP_REPLAY_FULL && probe < MAX_PROBES) {
+				search->hash = pv_mix(search->hash, replay->seed);
+				search->line = line_for(replay, search->lines, search->hash);
+				__builtin_prefetch(search->line, 1);
+				again |= UINT32_C(1) << i;
+			} else if (PV_UNLIKELY(verdict != PV_FORWARD)) {
+				pv_batch_settle(batch, i, verdict);
+			}
+		}
+		searching = again;
+	}
+}

@@ -1,0 +1,23 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+/*
+ * Replay suppression in fixed memory, shared by all workers of a node without locks.
+ *
+ * It never lets a duplicate through. At its configured rate, taken over each eighth of a second
+ * of stamps, it mistakes about 2 in 10^7 fresh packets for duplicates. From about 1.3 times that
+ * rate it runs out of room, and drops what it cannot remember as PV_DROP_REPLAY_FULL.
+ */
+#pragma once
+
+#include "batch.h"
+
+struct pv_replay;
+
+size_t pv_replay_memory_len(const struct pv_timing *timing, uint64_t rate);
+
+/* @seed must be secret, or senders could aim their packets at one another's. */
+struct pv_replay *pv_replay_new(const struct pv_timing *timing, uint64_t rate,
+				const uint64_t seed[2]);
+void pv_replay_free(struct pv_replay *replay);
+
+/* Records the live packets, which are authentic and current, and settles the duplicates. */
+void pv_replay_filter(struct pv_replay *replay, struct pv_batch *batch);

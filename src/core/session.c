@@ -1,0 +1,112 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+#include <stdlib.h>
+
+#include "node.h"
+#include "region.h"
+
+void pv_leg_init(struct pv_leg *leg, const struct pv_terms *terms, bool reverse, uint64_t epoch)
+{
+	leg->terms = terms;
+	leg->epoch = epoch;
+	leg->reverse = reverse;
+	for (unsigned int i = 0; i <= terms->hops; i++) {
+		const struct pv_hop *hop = &terms->hop[reverse ? terms->hops - i : i];
+
+		leg->hop[i] = *hop;
+		if (reverse) {
+			leg->hop[i].ingress = hop->egress;
+			leg->hop[i].egress = hop->ingress;
+		}
+	}
+}
+
+int pv_terms_check(const struct pv_terms *terms, struct pv_error *error)
+{
+	size_t header_len = terms->protocol->header_len(terms);
+
+	if (header_len + PV_SESSION_MIN_MTU <= terms->mtu)
+		return 0;
+	return pv_fail(
+		error, EMSGSIZE,
+		"%s over %u hops needs %zu bytes of header and at least %u for a packet, but "
+		"the narrowest link leaves %u; raise its mtu by %zu or take fewer hops",
+		terms->protocol->name, terms->hops, header_len, PV_SESSION_MIN_MTU, terms->mtu,
+		header_len + PV_SESSION_MIN_MTU - terms->mtu);
+}
+
+struct pv_session *pv_session_new(struct pv_node *node, const struct pv_terms *terms,
+				  bool opened_here, struct pv_epoch_range epochs,
+				  struct pv_error *error)
+{
+	const struct pv_protocol *protocol = terms->protocol;
+	const struct pv_hop *source = &terms->hop[0], *destination = &terms->hop[terms->hops];
+	size_t header_len = protocol->header_len(terms);
+	struct pv_session *session;
+
+	if (pv_terms_check(terms, error) < 0)
+		return NULL;
+	session = malloc(sizeof(*session));
+	if (session == NULL)
+		goto no_memory;
+	*session = (struct pv_session){
+		.protocol = protocol,
+		.epochs = calloc(epochs.count, sizeof(*session->epochs)),
+		.first_epoch = epochs.first,
+		.n_epochs = epochs.count,
+		.peer = opened_here ? destination->node : source->node,
+		.egress = opened_here ? source->egress : destination->ingress,
+		.mtu = (uint16_t)(terms->mtu - header_len),
+		.header_len = (uint16_t)header_len,
+		.receipt_len = protocol->receipt_len ? (uint16_t)protocol->receipt_len(terms) : 0,
+		.hops = (uint8_t)terms->hops,
+		.opened_here = opened_here,
+		.options = terms->options,
+	};
+	if (session->epochs != NULL && pv_node_add_session(node, session) == 0)
+		return session;
+	free(session->epochs);
+	free(session);
+no_memory:
+	(void)pv_fail_memory(error);
+	return NULL;
+}
+
+int pv_session_open_leg(struct pv_node *node, struct pv_session *session, const struct pv_leg *leg,
+			const struct pv_grant *grants, struct pv_error *error)
+{
+	struct pv_session_epoch *epoch = &session->epochs[leg->epoch - session->first_epoch];
+	bool sends = session->opened_here != leg->reverse;
+	void **state = sends ? &epoch->outbound : &epoch->inbound;
+	struct pv_leg_key key;
+	int ret;
+
+	ret = session->protocol->open(node->aes, leg, sends ? 0 : session->hops, grants, state,
+				      &key);
+	if (ret == 0 && !sends)
+		ret = pv_session_table_add(&node->inbound, &key, leg->epoch, session, *state);
+	if (ret == -EINVAL)
+		return pv_fail(error, EINVAL, "a grant is malformed");
+	if (ret == -EEXIST)
+		return pv_fail(error, EEXIST, "it is there twice");
+	return ret < 0 ? pv_fail_memory(error) : 0;
+}
+
+void pv_session_free(struct pv_session *session)
+{
+	for (uint32_t i = 0; i < session->n_epochs; i++) {
+		pv_secret_free(session->epochs[i].outbound);
+		pv_secret_free(session->epochs[i].inbound);
+	}
+	free(session->epochs);
+	free(session);
+}
+
+unsigned int pv_session_mtu(const struct pv_session *session)
+{
+	return session->mtu;
+}
+
+unsigned int pv_session_headroom(const struct pv_session *session)
+{
+	return session->header_len;
+}

@@ -1,0 +1,70 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+/* A gateway's end of a path: both directions, over a range of epochs. */
+#pragma once
+
+#include "protocol.h"
+
+/* A path must leave at least this much for a packet. */
+#define PV_SESSION_MIN_MTU 256U
+
+struct pv_session {
+	const struct pv_protocol *protocol;
+	struct pv_session_epoch {
+		void *outbound;
+		void *inbound;
+	} * epochs;
+	uint64_t first_epoch;
+	uint32_t n_epochs;
+	uint32_t index; /* in its node, and in each worker's counters */
+	uint32_t peer;	/* the node at the other end */
+	uint16_t egress;
+	uint16_t mtu;
+	uint16_t header_len;
+	uint16_t receipt_len;
+	uint8_t hops;
+	bool opened_here; /* this node is the path's source */
+	struct pv_options options;
+
+	char source[PV_NAME_SIZE];
+	char name[PV_NAME_SIZE];
+};
+
+/* What became of the packets that one worker sent on one session. */
+struct pv_session_counters {
+	uint64_t sent;
+	uint64_t confirmed;
+	uint64_t mismatched;
+	uint64_t timed_out;
+	uint64_t evicted;    /* pushed out of a full store before their confirmation came */
+	uint64_t unmatched;  /* receipts for packets that are not in the store */
+	uint64_t unreported; /* packets from the peer that there was no room to confirm */
+	uint64_t missing_hop[PV_MAX_HOPS]; /* [0] is the first router */
+};
+
+/* Refuses a path whose header leaves too little of the MTU. */
+PV_MUST_CHECK int pv_terms_check(const struct pv_terms *terms, struct pv_error *error);
+
+/* The epochs that a session covers. */
+struct pv_epoch_range {
+	uint64_t first;
+	uint32_t count;
+};
+
+/* Adds a session to a node that has no workers yet. Its legs are opened one by one. */
+struct pv_session *pv_session_new(struct pv_node *node, const struct pv_terms *terms,
+				  bool opened_here, struct pv_epoch_range epochs,
+				  struct pv_error *error);
+
+PV_MUST_CHECK int pv_session_open_leg(struct pv_node *node, struct pv_session *session,
+				      const struct pv_leg *leg, const struct pv_grant *grants,
+				      struct pv_error *error);
+
+void pv_session_free(struct pv_session *session);
+
+/* The protocol's state for sending in @epoch, or NULL. */
+PV_INLINE const void *pv_session_outbound(const struct pv_session *session, uint64_t epoch)
+{
+	uint64_t at = epoch - session->first_epoch;
+
+	return at < session->n_epochs ? session->epochs[at].outbound : NULL;
+}

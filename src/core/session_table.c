@@ -1,0 +1,83 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+#include <stdlib.h>
+
+#include "session_table.h"
+
+#define FIRST_CAPACITY 64
+
+static uint64_t scope_of(const struct pv_protocol *protocol, uint64_t epoch)
+{
+	return epoch << 8 | protocol->id;
+}
+
+/* The entry with this key, or the empty one where it belongs. */
+static struct pv_session_entry *probe(const struct pv_session_table *table,
+				      const struct pv_leg_key *key, uint64_t scope)
+{
+	uint64_t hash = pv_mix(pv_load(key->bytes, 8), table->seed) + pv_load(key->bytes + 8, 8);
+
+	for (size_t at = pv_mix(hash + (scope << 16), table->seed) >> 32;; at++) {
+		struct pv_session_entry *entry = &table->entries[at & (table->capacity - 1)];
+
+		if (entry->session == NULL ||
+		    (entry->scope == scope && memcmp(&entry->key, key, sizeof(*key)) == 0))
+			return entry;
+	}
+}
+
+static int grow(struct pv_session_table *table)
+{
+	struct pv_session_table bigger = {
+		.capacity = PV_MAX(2 * table->capacity, FIRST_CAPACITY),
+		.count = table->count,
+	};
+
+	bigger.entries = calloc(bigger.capacity, sizeof(*bigger.entries));
+	if (bigger.entries == NULL)
+		return -ENOMEM;
+	pv_random(bigger.seed, sizeof(bigger.seed));
+	for (size_t i = 0; i < table->capacity; i++) {
+		const struct pv_session_entry *entry = &table->entries[i];
+
+		if (entry->session != NULL)
+			*probe(&bigger, &entry->key, entry->scope) = *entry;
+	}
+	free(table->entries);
+	*table = bigger;
+	return 0;
+}
+
+int pv_session_table_add(struct pv_session_table *table, const struct pv_leg_key *key,
+			 uint64_t epoch, const struct pv_session *session, const void *leg)
+{
+	uint64_t scope = scope_of(session->protocol, epoch);
+	struct pv_session_entry *entry;
+
+	if (2 * table->count >= table->capacity && grow(table) < 0)
+		return -ENOMEM;
+	entry = probe(table, key, scope);
+	if (entry->session != NULL)
+		return -EEXIST;
+	*entry = (struct pv_session_entry){ *key, scope, session, leg };
+	table->count++;
+	return 0;
+}
+
+bool pv_session_table_find(const struct pv_session_table *table, const struct pv_leg_key *key,
+			   struct pv_batch *batch, size_t i)
+{
+	const struct pv_session_entry *entry;
+
+	if (table->count == 0)
+		return false;
+	entry = probe(table, key, scope_of(batch->protocol, batch->epoch));
+	batch->packet[i]->session = entry->session;
+	batch->leg[i] = entry->leg;
+	return entry->session != NULL;
+}
+
+void pv_session_table_clear(struct pv_session_table *table)
+{
+	free(table->entries);
+	*table = (struct pv_session_table){ 0 };
+}

@@ -1,0 +1,32 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+/* Finds the leg that a packet arrives on. Set-up fills the table and packets only read it. */
+#pragma once
+
+#include "session.h"
+
+struct pv_session_entry {
+	struct pv_leg_key key;
+	uint64_t scope; /* the epoch and the protocol */
+	const struct pv_session *session;
+	const void *leg;
+};
+
+/* Open addressing, at most half full. All zeros is an empty table. */
+struct pv_session_table {
+	struct pv_session_entry *entries;
+	size_t capacity;
+	size_t count;
+	uint64_t seed[2];
+};
+
+/* Returns -EEXIST or -ENOMEM on failure. */
+PV_MUST_CHECK int pv_session_table_add(struct pv_session_table *table, const struct pv_leg_key *key,
+				       uint64_t epoch, const struct pv_session *session,
+				       const void *leg);
+
+/* Sets the session and the leg of packet @i, if the table has @key for its protocol and epoch. */
+PV_MUST_CHECK bool pv_session_table_find(const struct pv_session_table *table,
+					 const struct pv_leg_key *key, struct pv_batch *batch,
+					 size_t i);
+
+void pv_session_table_clear(struct pv_session_table *table);

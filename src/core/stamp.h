@@ -1,0 +1,95 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+/*
+ * Stamps name a packet and say when it was sent: 32 bits of seconds since 1970 and 32 bits of
+ * fraction, the lowest of which hold the sending worker's number instead.
+ */
+#pragma once
+
+#include <pathval/verdict.h>
+#include <stdint.h>
+#include <time.h>
+
+#include "compiler.h"
+
+#define PV_NS_PER_US UINT64_C(1000)
+#define PV_NS_PER_MS UINT64_C(1000000)
+#define PV_NS_PER_S UINT64_C(1000000000)
+
+/* This leaves each worker 67 million stamps a second. */
+#define PV_MAX_WORKERS 64U
+
+/* What all nodes of a network agree on about time. */
+struct pv_timing {
+	uint64_t epoch_ns;
+	uint64_t lifetime_ns; /* how long a packet may travel */
+	uint64_t skew_ns;     /* how far two clocks may differ */
+};
+
+#define PV_TIMING_DEFAULT                                     \
+	((struct pv_timing){ .epoch_ns = 86400 * PV_NS_PER_S, \
+			     .lifetime_ns = 2 * PV_NS_PER_S,  \
+			     .skew_ns = PV_NS_PER_S })
+
+PV_INLINE uint64_t pv_clock_ns(clockid_t clock)
+{
+	struct timespec now;
+
+	clock_gettime(clock, &now);
+	return (uint64_t)now.tv_sec * PV_NS_PER_S + (uint64_t)now.tv_nsec;
+}
+
+/* @ago_ns before @now_ns, but not before 1970: a capture's clock can say anything. */
+PV_INLINE uint64_t pv_time_before(uint64_t now_ns, uint64_t ago_ns)
+{
+	return now_ns - PV_MIN(now_ns, ago_ns);
+}
+
+PV_INLINE uint64_t pv_stamp_at(uint64_t time_ns)
+{
+	return (time_ns / PV_NS_PER_S) << 32 | ((time_ns % PV_NS_PER_S) << 32) / PV_NS_PER_S;
+}
+
+/* The stamps that a node takes at one moment, both ends included. */
+struct pv_window {
+	uint64_t oldest;
+	uint64_t newest;
+};
+
+PV_INLINE struct pv_window pv_window_at(const struct pv_timing *timing, uint64_t now_ns)
+{
+	return (struct pv_window){
+		.oldest =
+			pv_stamp_at(pv_time_before(now_ns, timing->lifetime_ns + timing->skew_ns)),
+		.newest = pv_stamp_at(now_ns + timing->skew_ns),
+	};
+}
+
+/* Returns PV_FORWARD for a current stamp. */
+PV_INLINE PV_MUST_CHECK enum pv_verdict pv_window_check(struct pv_window window, uint64_t stamp)
+{
+	if (PV_UNLIKELY(stamp < window.oldest))
+		return PV_DROP_TOO_OLD;
+	if (PV_UNLIKELY(stamp > window.newest))
+		return PV_DROP_TOO_NEW;
+	return PV_FORWARD;
+}
+
+/* Issues one worker's stamps. Start it with next set to the worker's number. */
+struct pv_stamper {
+	uint64_t next;
+};
+
+/* Catches up with the clock, but never follows it backward. */
+PV_INLINE void pv_stamper_sync(struct pv_stamper *stamper, uint64_t now_ns)
+{
+	uint64_t now = pv_stamp_at(now_ns);
+
+	now += stamper->next % PV_MAX_WORKERS - now % PV_MAX_WORKERS;
+	stamper->next = PV_MAX(stamper->next, now);
+}
+
+PV_INLINE uint64_t pv_stamper_next(struct pv_stamper *stamper)
+{
+	stamper->next += PV_MAX_WORKERS;
+	return stamper->next - PV_MAX_WORKERS;
+}

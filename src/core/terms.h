@@ -1,0 +1,76 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+/* What a session is about, and what each node contributes to it. All of it is slow path. */
+#pragma once
+
+#include <stdbool.h>
+
+#include "header.h"
+#include "identity.h"
+#include "option.h"
+#include "stamp.h"
+
+#define PV_NAME_SIZE 64
+
+/* A node on a path. Interface 0 stands for the end of the path. */
+struct pv_hop {
+	const struct pv_public_key *key;
+	uint32_t node;
+	uint16_t ingress;
+	uint16_t egress;
+};
+
+/* What the source asks for. hop[0] is the source and hop[hops] the destination. */
+struct pv_terms {
+	const struct pv_protocol *protocol;
+	struct pv_options options;
+	struct pv_timing timing;
+	uint32_t number;  /* tells apart the sessions of one source; never 0 */
+	unsigned int mtu; /* for the pathval header and its payload, on the narrowest link */
+	unsigned int hops;
+	struct pv_hop hop[PV_MAX_HOPS + 1];
+};
+
+/* One direction of a session in one epoch: the unit that nodes grant and protocols open. */
+struct pv_leg {
+	const struct pv_terms *terms;
+	uint64_t epoch;
+	bool reverse;
+	struct pv_hop hop[PV_MAX_HOPS + 1]; /* in the order of travel: hop[0] sends */
+};
+
+/* Who may read each part of a grant. */
+enum pv_audience {
+	PV_FOR_ALL,
+	PV_FOR_SENDER,
+	PV_FOR_RECEIVER,
+	PV_AUDIENCES,
+};
+
+#define PV_GRANT_PART_MAX 64
+
+/* One node's contribution to a leg. Only its protocol knows what the bytes mean. */
+struct pv_grant {
+	struct pv_grant_part {
+		size_t len;
+		uint8_t bytes[PV_GRANT_PART_MAX];
+	} part[PV_AUDIENCES];
+};
+
+/* A node that has agreed to a session. */
+struct pv_grantor {
+	const struct pv_identity *identity;
+	struct pv_aes *aes;
+	uint64_t until_ns; /* when its consent ends */
+};
+
+void pv_leg_init(struct pv_leg *leg, const struct pv_terms *terms, bool reverse, uint64_t epoch);
+
+/* Appends to a part. The protocol knows that it fits. */
+static inline void pv_grant_add(struct pv_grant *grant, enum pv_audience audience,
+				const void *bytes, size_t len)
+{
+	struct pv_grant_part *part = &grant->part[audience];
+
+	memcpy(part->bytes + part->len, bytes, len);
+	part->len += len;
+}

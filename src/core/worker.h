@@ -1,0 +1,27 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+/* What one thread needs to handle a node's packets. Protocols use it; only its thread writes it. */
+#pragma once
+
+#include "epoch.h"
+#include "ledger.h"
+#include "node.h"
+#include "receipts.h"
+
+/* One protocol on one worker. */
+struct pv_engine {
+	struct pv_keyring keyring;
+	const struct pv_protocol *protocol;
+	void *state;
+	struct pv_engine *next_polled;
+};
+
+struct pv_worker {
+	const struct pv_node *node;
+	struct pv_aes *aes;
+	struct pv_stamper stamper;
+	struct pv_session_counters *counters; /* by session */
+	struct pv_ledger *ledger;	      /* these two are NULL if no session confirms */
+	struct pv_receipts *receipts;
+	struct pv_engine *polled; /* the engines whose protocols have a poll */
+	struct pv_engine *engines[PV_PROTOCOL_IDS];
+};

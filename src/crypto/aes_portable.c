@@ -1,0 +1,125 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+/*
+ * The AES back end for any CPU: one message at a time through OpenSSL. Its "expanded" key is the
+ * key itself, in round[0].
+ */
+#include <errno.h>
+#include <openssl/evp.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "aes_backend.h"
+
+#define CHUNK_LEN ((size_t)512)
+
+struct contexts {
+	EVP_CIPHER_CTX *ecb;
+	EVP_CIPHER_CTX *cbc;
+};
+
+/*
+ * Rekeying and encrypting whole blocks cannot fail on a context that is set up, whatever the
+ * packet. If OpenSSL fails all the same, carrying on would compare proofs with stale tags.
+ */
+static void must(int ok)
+{
+	if (ok != 1)
+		abort();
+}
+
+static int portable_open(struct pv_aes *aes)
+{
+	struct contexts *ctx = calloc(1, sizeof(*ctx));
+
+	aes->library = ctx;
+	if (ctx == NULL)
+		return -ENOMEM;
+	ctx->ecb = EVP_CIPHER_CTX_new();
+	ctx->cbc = EVP_CIPHER_CTX_new();
+	if (ctx->ecb == NULL || ctx->cbc == NULL ||
+	    EVP_EncryptInit_ex2(ctx->ecb, EVP_aes_128_ecb(), NULL, NULL, NULL) != 1 ||
+	    EVP_EncryptInit_ex2(ctx->cbc, EVP_aes_128_cbc(), NULL, NULL, NULL) != 1)
+		return -ENOMEM;
+	return 0;
+}
+
+static void portable_close(struct pv_aes *aes)
+{
+	struct contexts *ctx = aes->library;
+
+	if (ctx == NULL)
+		return;
+	EVP_CIPHER_CTX_free(ctx->ecb);
+	EVP_CIPHER_CTX_free(ctx->cbc);
+	free(ctx);
+}
+
+static void encrypt_blocks(EVP_CIPHER_CTX *ctx, void *out, const void *in, size_t len)
+{
+	int written;
+
+	must(EVP_EncryptUpdate(ctx, out, &written, in, (int)len));
+}
+
+static void portable_prf(struct pv_aes *aes, const struct pv_aes_key *key,
+			 const struct pv_block *in, struct pv_block *out, unsigned int n)
+{
+	struct contexts *ctx = aes->library;
+
+	must(EVP_EncryptInit_ex2(ctx->ecb, NULL, key->round[0].bytes, NULL, NULL));
+	encrypt_blocks(ctx->ecb, out, in, n * sizeof(*in));
+}
+
+static void portable_mac(struct pv_aes *aes, const struct pv_block *keys,
+			 const struct pv_block *const *message, unsigned int blocks,
+			 struct pv_block *tags, unsigned int n)
+{
+	static const struct pv_block zero;
+	struct contexts *ctx = aes->library;
+	struct pv_block state = zero;
+
+	for (unsigned int i = 0; i < n; i++) {
+		must(EVP_EncryptInit_ex2(ctx->cbc, NULL, keys[i].bytes, zero.bytes, NULL));
+		for (unsigned int b = 0; b < blocks; b++)
+			encrypt_blocks(ctx->cbc, &state, &message[b][i], PV_BLOCK_LEN);
+		tags[i] = state;
+	}
+	OPENSSL_cleanse(&state, sizeof(state));
+}
+
+static void portable_expand(const struct pv_block *keys, struct pv_aes_keys *out, unsigned int n)
+{
+	memcpy(out->round[0], keys, n * sizeof(*keys));
+}
+
+static void portable_absorb(struct pv_aes *aes, const struct pv_aes_keys *keys,
+			    const struct pv_span *spans, struct pv_block *state, unsigned int n)
+{
+	struct contexts *ctx = aes->library;
+	uint8_t chunk[CHUNK_LEN];
+
+	for (unsigned int i = 0; i < n; i++) {
+		must(EVP_EncryptInit_ex2(ctx->cbc, NULL, keys->round[0][i].bytes, state[i].bytes,
+					 NULL));
+		for (size_t at = 0; at < spans[i].len; at += CHUNK_LEN) {
+			size_t len = PV_MIN(spans[i].len - at, CHUNK_LEN);
+			size_t padded_len = PV_ROUND_UP(len, PV_BLOCK_LEN);
+
+			memcpy(chunk, spans[i].data + at, len);
+			memset(chunk + len, 0, padded_len - len);
+			encrypt_blocks(ctx->cbc, chunk, chunk, padded_len);
+			memcpy(&state[i], chunk + padded_len - PV_BLOCK_LEN, PV_BLOCK_LEN);
+		}
+	}
+	OPENSSL_cleanse(chunk, sizeof(chunk));
+}
+
+const struct pv_aes_backend pv_aes_portable = {
+	.name = "portable",
+	.open = portable_open,
+	.close = portable_close,
+	.prf = portable_prf,
+	.mac = portable_mac,
+	.expand = portable_expand,
+	.absorb = portable_absorb,
+};

@@ -1,0 +1,21 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+/* Built without extra instruction-set flags, so that asking is safe on every CPU. */
+#include "cpu.h"
+
+#ifdef __x86_64__
+#include <cpuid.h>
+
+bool pv_cpu_has_aesni(void)
+{
+	return __builtin_cpu_supports("aes") && __builtin_cpu_supports("ssse3");
+}
+
+bool pv_cpu_has_vaes(void)
+{
+	unsigned int eax, ebx, ecx, edx;
+
+	/* "avx2" also asks whether the kernel saves the wide registers. Clang 14 has no "vaes". */
+	return pv_cpu_has_aesni() && __builtin_cpu_supports("avx2") &&
+	       __get_cpuid_count(7, 0, &eax, &ebx, &ecx, &edx) && (ecx & bit_VAES) != 0;
+}
+#endif

@@ -1,0 +1,10 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+/* What this CPU and its operating system can run. */
+#pragma once
+
+#include <stdbool.h>
+
+#ifdef __x86_64__
+bool pv_cpu_has_aesni(void);
+bool pv_cpu_has_vaes(void);
+#endif

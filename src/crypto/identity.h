@@ -1,0 +1,27 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+/* A node's long-lived keys. All of them derive from one seed, which is what a key file holds. */
+#pragma once
+
+#include <sodium.h>
+
+#include "aes.h"
+
+#define PV_SEED_LEN 32
+
+struct pv_public_key {
+	uint8_t sign[crypto_sign_PUBLICKEYBYTES];  /* Ed25519 */
+	uint8_t exchange[crypto_scalarmult_BYTES]; /* X25519 */
+};
+
+struct pv_identity {
+	struct pv_block root; /* the parent of every epoch key */
+	uint8_t sign[crypto_sign_SECRETKEYBYTES];
+	uint8_t exchange[crypto_scalarmult_SCALARBYTES];
+	struct pv_public_key public_key;
+};
+
+/* Fills @out from the system's random generator. */
+void pv_random(void *out, size_t len);
+
+void pv_identity_derive(struct pv_identity *identity, const uint8_t seed[PV_SEED_LEN]);
+void pv_identity_generate(struct pv_identity *identity);

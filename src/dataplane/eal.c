@@ -1,0 +1,138 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+#include <rte_eal.h>
+#include <rte_errno.h>
+#include <rte_log.h>
+#include <rte_pci.h>
+#include <sched.h>
+#include <stdlib.h>
+
+#include "eal.h"
+
+#define MAX_ARGS 256
+
+/* DPDK is one to a process, and so is this. */
+static struct {
+	bool running;
+	bool show_warnings;
+	bool verbose;
+	char complaint[256];
+} eal;
+
+static ssize_t on_log(void *cookie, const char *text, size_t len)
+{
+	int level = rte_log_cur_msg_loglevel();
+
+	(void)cookie;
+	if (eal.verbose || (eal.show_warnings && level <= (int)RTE_LOG_WARNING)) {
+		fwrite(text, 1, len, stderr);
+	} else if (level <= (int)RTE_LOG_ERR && eal.complaint[0] == '\0') {
+		snprintf(eal.complaint, sizeof(eal.complaint), "%.*s", (int)len, text);
+		eal.complaint[strcspn(eal.complaint, "\n")] = '\0';
+	}
+	return (ssize_t)len;
+}
+
+void pv_eal_explain(struct pv_error *error)
+{
+	if (eal.complaint[0] != '\0')
+		pv_error_append(error, " (DPDK: %s)", eal.complaint);
+	pv_eal_forget();
+}
+
+void pv_eal_forget(void)
+{
+	eal.complaint[0] = '\0';
+}
+
+void pv_eal_show_warnings(bool show)
+{
+	eal.show_warnings = show;
+}
+
+static int start(const char **own, int n_own, char **args, int n_args, struct pv_error *error)
+{
+	static FILE *log;
+	char *argv[MAX_ARGS + 1] = { NULL };
+
+	if (n_own + n_args > MAX_ARGS)
+		return pv_fail(error, E2BIG, "more than %d arguments for DPDK", MAX_ARGS);
+	/* EAL reorders the array, but leaves the strings alone. */
+	memcpy(argv, own, (size_t)n_own * sizeof(*argv));
+	for (int i = 0; i < n_args; i++) {
+		argv[n_own + i] = args[i];
+		eal.verbose |= strncmp(args[i], "--log-level", strlen("--log-level")) == 0;
+	}
+	log = fopencookie(NULL, "w", (cookie_io_functions_t){ .write = on_log });
+	if (log == NULL)
+		return pv_fail_memory(error);
+	rte_openlog_stream(log);
+	if (rte_eal_init(n_own + n_args, argv) < 0) {
+		pv_error_set(error, "DPDK did not start: %s", rte_strerror(rte_errno));
+		pv_eal_explain(error);
+		pv_error_append(error, "; check the arguments after --, and without hugepages add "
+				       "--no-huge -m 512");
+		return -EIO;
+	}
+	eal.running = true;
+	pv_eal_forget();
+	return 0;
+}
+
+bool pv_device_is_pci(const char *device)
+{
+	char name[PV_DEVICE_SIZE];
+	struct rte_pci_addr address;
+
+	snprintf(name, sizeof(name), "%.*s", (int)strcspn(device, ","), device);
+	return rte_pci_addr_parse(name, &address) == 0;
+}
+
+int pv_eal_start(const char *name, const struct pv_wiring *wiring, char **args, int n_args,
+		 struct pv_error *error)
+{
+	char prefix[sizeof("--file-prefix=pathval-") + PV_NAME_SIZE];
+	const char *own[3 + 2 * PV_MAX_PORTS] = { program_invocation_short_name, prefix };
+	int n_own = 2;
+
+	snprintf(prefix, sizeof(prefix), "--file-prefix=pathval-%s", name);
+	for (unsigned int i = 0; i < wiring->n_ports; i++) {
+		if (pv_device_is_pci(wiring->ports[i].device)) {
+			own[n_own++] = "-a";
+			own[n_own++] = wiring->ports[i].device;
+		}
+	}
+	if (n_own == 2)
+		own[n_own++] = "--no-pci";
+	return start(own, n_own, args, n_args, error);
+}
+
+int pv_eal_start_private(char **args, int n_args, struct pv_error *error)
+{
+	char lcores[32];
+	/* Pages of the heap that nothing uses take no memory. */
+	const char *own[] = { program_invocation_short_name,
+			      "--no-pci",
+			      "--no-huge",
+			      "-m512",
+			      "--no-shconf",
+			      "--no-telemetry",
+			      "--file-prefix=pathval",
+			      lcores };
+	int cpu = sched_getcpu(), ret;
+	cpu_set_t allowed;
+	bool known = sched_getaffinity(0, sizeof(allowed), &allowed) == 0;
+
+	/* EAL pins its thread. Undo that, or the stages of a pipeline could share one CPU. */
+	snprintf(lcores, sizeof(lcores), "--lcores=0@%d", PV_MAX(cpu, 0));
+	ret = start(own, PV_COUNT(own), args, n_args, error);
+	if (known)
+		sched_setaffinity(0, sizeof(allowed), &allowed);
+	return ret;
+}
+
+void pv_eal_stop(void)
+{
+	if (eal.running)
+		rte_eal_cleanup();
+	eal.running = false;
+}

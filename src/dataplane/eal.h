@@ -1,0 +1,26 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+/* Starts DPDK, and keeps its start-up chatter away from the user. */
+#pragma once
+
+#include "fail.h"
+#include "wiring.h"
+
+/* For real ports: it probes the PCI devices of @wiring and no others. @args come last, and win. */
+PV_MUST_CHECK int pv_eal_start(const char *name, const struct pv_wiring *wiring, char **args,
+			       int n_args, struct pv_error *error);
+
+/* For work inside one process. It needs no root, hugepages, NIC or runtime directory. */
+PV_MUST_CHECK int pv_eal_start_private(char **args, int n_args, struct pv_error *error);
+
+/* Adds DPDK's first complaint since the last call to the message, if it had one. */
+void pv_eal_explain(struct pv_error *error);
+void pv_eal_forget(void);
+
+/* Whether DPDK's warnings go to standard error. At first they do not. */
+void pv_eal_show_warnings(bool show);
+
+/* Does nothing unless DPDK was started. */
+void pv_eal_stop(void);
+
+/* Whether device arguments name a device on the PCI bus. */
+bool pv_device_is_pci(const char *device);

@@ -1,0 +1,188 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+#include <linux/if_packet.h>
+#include <net/if.h>
+#include <rte_dev.h>
+#include <rte_ethdev.h>
+#include <stdlib.h>
+#include <sys/ioctl.h>
+#include <unistd.h>
+
+#include "eal.h"
+#include "ethdev.h"
+#include "wiring.h"
+
+/* The most that a frame has beside its MTU: the Ethernet header, two VLAN tags and the CRC. */
+#define FRAME_OVERHEAD (RTE_ETHER_HDR_LEN + 2 * RTE_VLAN_HLEN + RTE_ETHER_CRC_LEN)
+#define AF_PACKET_FRAMES 1024
+
+static bool starts_with(const char *text, const char *start)
+{
+	return strncmp(text, start, strlen(start)) == 0;
+}
+
+/*
+ * af_packet cuts frames to its ring's slots without a word, and its default slots do not hold
+ * jumbo frames. Unless the user has sized the ring, size it for the MTU. Returns the slot length.
+ */
+static size_t size_af_packet_ring(char *device, size_t size, unsigned int mtu)
+{
+	const size_t page_len = (size_t)sysconf(_SC_PAGESIZE), len = strlen(device);
+	const char *given = strstr(device, ",framesz=");
+	size_t slot_len = TPACKET_ALIGN(TPACKET2_HDRLEN) + TPACKET_ALIGNMENT + FRAME_OVERHEAD + mtu;
+
+	if (given != NULL)
+		return strtoul(given + strlen(",framesz="), NULL, 10);
+	/* The driver takes slots to be adjacent, so they must fill their blocks exactly. */
+	slot_len = PV_ROUND_UP(slot_len, slot_len <= page_len / 2 ? page_len / 2 : page_len);
+	snprintf(device + len, size - len, ",framesz=%zu", slot_len);
+	if (strstr(device, ",blocksz=") == NULL)
+		snprintf(device + strlen(device), size - strlen(device), ",blocksz=%zu",
+			 PV_MAX(slot_len, page_len));
+	if (strstr(device, ",framecnt=") == NULL)
+		snprintf(device + strlen(device), size - strlen(device), ",framecnt=%d",
+			 AF_PACKET_FRAMES);
+	return slot_len;
+}
+
+static bool find_port(const char *device, uint16_t *id)
+{
+	char name[PV_DEVICE_SIZE];
+	struct rte_dev_iterator iterator;
+	uint16_t match;
+
+	snprintf(name, sizeof(name), "%.*s", (int)strcspn(device, ","), device);
+	if (rte_eth_dev_get_port_by_name(name, id) == 0)
+		return true;
+	/* This also finds a PCI address written without its domain. */
+	RTE_ETH_FOREACH_MATCHING_DEV(match, name, &iterator) {
+		*id = match;
+		rte_eth_iterator_cleanup(&iterator);
+		return true;
+	}
+	return false;
+}
+
+int pv_ethdev_probe(struct pv_port *port, const char *device, unsigned int mtu, size_t *frame_len,
+		    struct pv_error *error)
+{
+	const bool pci = pv_device_is_pci(device);
+	char arguments[PV_DEVICE_SIZE + 64];
+
+	snprintf(arguments, sizeof(arguments), "%s", device);
+	*frame_len = PV_MAX(*frame_len, mtu + FRAME_OVERHEAD);
+	if (starts_with(device, "net_af_packet")) {
+		size_t slot_len = size_af_packet_ring(arguments, sizeof(arguments), mtu);
+
+		if (slot_len < TPACKET2_HDRLEN + FRAME_OVERHEAD + mtu)
+			return pv_fail(error, EINVAL,
+				       "framesz=%zu would cut frames of mtu %u; remove it",
+				       slot_len, mtu);
+		*frame_len =
+			PV_MAX(*frame_len, slot_len - TPACKET2_HDRLEN + sizeof(struct sockaddr_ll));
+	}
+	if (find_port(device, &port->id))
+		return 0;
+	pv_eal_forget();
+	if (!pci && rte_dev_probe(arguments) == 0 && find_port(device, &port->id))
+		return 0;
+	pv_error_set(error, "there is no port '%s'", device);
+	if (!pci)
+		pv_eal_explain(error);
+	pv_error_append(error, pci ? "; check the address, and that the NIC is bound to vfio-pci"
+				   : "; check the driver's name, that the interface or socket "
+				     "exists, and that you may open it");
+	return -ENODEV;
+}
+
+static uint16_t ethdev_receive(struct pv_port *port, struct rte_mbuf **frames, uint16_t n)
+{
+	return rte_eth_rx_burst(port->id, 0, frames, n);
+}
+
+static uint16_t ethdev_transmit(struct pv_port *port, struct rte_mbuf **frames, uint16_t n)
+{
+	return rte_eth_tx_burst(port->id, 0, frames, n);
+}
+
+/* The MTU that rte_eth_dev_configure() takes from this driver. */
+static unsigned int max_mtu(const struct rte_eth_dev_info *info)
+{
+	if (info->max_mtu != UINT16_MAX && info->max_mtu < info->max_rx_pktlen)
+		return info->max_mtu;
+	return info->max_rx_pktlen - RTE_ETHER_HDR_LEN - RTE_ETHER_CRC_LEN;
+}
+
+/* The MTU of the kernel's interface behind a port. The kernel drops longer frames uncounted. */
+static unsigned int kernel_mtu(unsigned int if_index)
+{
+	int fd = if_index != 0 ? socket(AF_UNIX, SOCK_DGRAM | SOCK_CLOEXEC, 0) : -1;
+	struct ifreq request = { .ifr_mtu = 0 };
+	bool known = fd >= 0 && if_indextoname(if_index, request.ifr_name) != NULL &&
+		     ioctl(fd, SIOCGIFMTU, &request) == 0;
+
+	if (fd >= 0)
+		close(fd);
+	return known ? (unsigned int)request.ifr_mtu : UINT16_MAX;
+}
+
+static int fail_step(struct pv_error *error, int ret, const char *step)
+{
+	pv_error_set(error, "cannot %s the port: %s", step, rte_strerror(-ret));
+	pv_eal_explain(error);
+	return ret;
+}
+
+int pv_ethdev_start(struct pv_port *port, unsigned int mtu, struct rte_mempool *pool,
+		    struct pv_error *error)
+{
+	uint16_t n_rx = PV_ETHDEV_RX_DESCRIPTORS, n_tx = PV_ETHDEV_TX_DESCRIPTORS;
+	unsigned int socket = (unsigned int)rte_eth_dev_socket_id(port->id);
+	struct rte_eth_conf conf = { 0 };
+	struct rte_eth_dev_info info;
+	struct rte_ether_addr mac;
+	int ret;
+
+	pv_eal_forget();
+	ret = rte_eth_dev_info_get(port->id, &info);
+	if (ret < 0)
+		return fail_step(error, ret, "query");
+	conf.rxmode.mtu = PV_MIN(PV_MAX(mtu, RTE_ETHER_MTU), max_mtu(&info));
+	ret = rte_eth_dev_configure(port->id, 1, 1, &conf);
+	if (ret == 0)
+		ret = rte_eth_dev_adjust_nb_rx_tx_desc(port->id, &n_rx, &n_tx);
+	if (ret == 0)
+		ret = rte_eth_rx_queue_setup(port->id, 0, n_rx, socket, NULL, pool);
+	if (ret == 0)
+		ret = rte_eth_tx_queue_setup(port->id, 0, n_tx, socket, NULL);
+	if (ret == 0)
+		ret = rte_eth_macaddr_get(port->id, &mac);
+	if (ret < 0)
+		return fail_step(error, ret, "configure");
+	ret = rte_eth_dev_start(port->id);
+	if (ret < 0)
+		return fail_step(error, ret, "start");
+
+	/* These two drivers claim a limit of 1500 that they do not have. */
+	if (strcmp(info.driver_name, "net_af_packet") != 0 &&
+	    strcmp(info.driver_name, "net_memif") != 0)
+		mtu = PV_MIN(mtu, conf.rxmode.mtu);
+	port->mtu = PV_MIN(mtu, kernel_mtu(info.if_index));
+	memcpy(&port->mac, &mac, sizeof(port->mac));
+	port->receive = ethdev_receive;
+	port->transmit = ethdev_transmit;
+	return 0;
+}
+
+uint64_t pv_ethdev_missed(const struct pv_port *port)
+{
+	struct rte_eth_stats stats;
+
+	return rte_eth_stats_get(port->id, &stats) == 0 ? stats.imissed + stats.ierrors : 0;
+}
+
+void pv_ethdev_close(struct pv_port *port)
+{
+	/* Neither can be helped if it fails, and the process is about to end. */
+	(void)!rte_eth_dev_stop(port->id);
+	(void)!rte_eth_dev_close(port->id);
+}

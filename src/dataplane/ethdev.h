@@ -1,0 +1,25 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+/* DPDK ports of any driver, with one queue each way. */
+#pragma once
+
+#include "port.h"
+
+/* The buffers that a started port can hold in its queues. */
+#define PV_ETHDEV_RX_DESCRIPTORS 2048
+#define PV_ETHDEV_TX_DESCRIPTORS 1024
+
+/*
+ * Finds or creates the port that the device arguments @device name, for frames of @mtu. Raises
+ * @frame_len to what its buffers must hold.
+ */
+PV_MUST_CHECK int pv_ethdev_probe(struct pv_port *port, const char *device, unsigned int mtu,
+				  size_t *frame_len, struct pv_error *error);
+
+/* Starts the port with the id port->id. Its mtu ends up at @mtu, or lower if it cannot do that. */
+PV_MUST_CHECK int pv_ethdev_start(struct pv_port *port, unsigned int mtu, struct rte_mempool *pool,
+				  struct pv_error *error);
+
+/* The frames that the port lost before the worker could receive them, as far as it knows. */
+uint64_t pv_ethdev_missed(const struct pv_port *port);
+
+void pv_ethdev_close(struct pv_port *port);

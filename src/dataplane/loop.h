@@ -1,0 +1,42 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+/* The worker loop, the same for every role, protocol and kind of port. */
+#pragma once
+
+#include "port.h"
+#include "wiring.h"
+
+#define PV_PLUS_ONE(id, name, meaning) +1 /* NOLINT(bugprone-macro-parentheses) */
+#define PV_VERDICTS (PV_DROP_FIRST PV_DROP_REASONS(PV_PLUS_ONE))
+
+/* Every received frame is counted under one verdict, once it is no longer held. */
+struct pv_counters {
+	uint64_t received;
+	uint64_t verdict[PV_VERDICTS];
+	/* Confirmations and errors that this node made. */
+	uint64_t feedback_made;
+	uint64_t feedback_unsent;
+};
+
+struct pv_loop_setup {
+	struct pv_node *node;
+	const struct pv_wiring *wiring;	     /* every link, and a gateway's LAN, has a port */
+	struct pv_port *ports[PV_MAX_PORTS]; /* one for each of the wiring's */
+	struct rte_mempool *pool;
+	const uint64_t *clock_ns; /* read after each receive; NULL for the system's clock */
+	bool discard_feedback;
+};
+
+struct pv_loop;
+
+/* What the set-up points to must outlive the loop. */
+struct pv_loop *pv_loop_new(const struct pv_loop_setup *setup, struct pv_error *error);
+void pv_loop_free(struct pv_loop *loop);
+
+/* Handles one burst from each port, then the timers. Returns how many packets it moved. */
+unsigned int pv_loop_step(struct pv_loop *loop);
+
+/* Gives up whatever waits for a timer. */
+void pv_loop_flush(struct pv_loop *loop);
+
+const struct pv_counters *pv_loop_counters(const struct pv_loop *loop);
+const struct pv_worker *pv_loop_worker(const struct pv_loop *loop);

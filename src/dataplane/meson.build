@@ -1,0 +1,30 @@
+# SPDX-License-Identifier: BSD-3-Clause
+
+dataplane_inc = [control_inc, include_directories('.')]
+dataplane_deps = [pathval_dep, libdpdk, libpcap, cc.find_library('rte_net_ring')]
+
+dataplane_lib = static_library(
+  'pv_dataplane',
+  files(
+    'capture_reader.c',
+    'capture_writer.c',
+    'eal.c',
+    'ethdev.c',
+    'lan.c',
+    'loop.c',
+    'port.c',
+    'ring_port.c',
+    'routes.c',
+    'run_capture.c',
+    'run_live.c',
+    'stats.c',
+    'underlay.c',
+  ),
+  include_directories: dataplane_inc,
+  dependencies: dataplane_deps,
+)
+dataplane_dep = declare_dependency(
+  link_with: dataplane_lib,
+  include_directories: dataplane_inc,
+  dependencies: dataplane_deps,
+)

@@ -1,0 +1,52 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+#include <rte_errno.h>
+
+#include "port.h"
+
+#define POOL_CACHE 128U
+
+struct rte_mempool *pv_pool_new(unsigned int count, size_t frame_len, struct pv_error *error)
+{
+	static unsigned int serial;
+	size_t room = PV_MAX(frame_len, RTE_MBUF_DEFAULT_DATAROOM);
+	char name[RTE_MEMPOOL_NAMESIZE];
+	struct rte_mempool *pool;
+
+	room = RTE_PKTMBUF_HEADROOM + PV_MIN(room, PV_MAX_FRAME_LEN);
+	snprintf(name, sizeof(name), "pv_frames%u", serial++);
+	pool = rte_pktmbuf_pool_create(name, count + 2 * POOL_CACHE, POOL_CACHE, 0, (uint16_t)room,
+				       (int)rte_socket_id());
+	if (pool == NULL)
+		pv_error_set(error,
+			     "DPDK has no room for %zu MB of packet buffers: %s; give it more "
+			     "hugepages, or a larger -m after --",
+			     (count * room >> 20) + 1, rte_strerror(rte_errno));
+	return pool;
+}
+
+struct rte_mbuf *pv_frame_new(struct rte_mempool *pool, const void *bytes, size_t len)
+{
+	struct rte_mbuf *frame = rte_pktmbuf_alloc(pool);
+
+	if (frame == NULL || len > rte_pktmbuf_tailroom(frame)) {
+		rte_pktmbuf_free(frame);
+		return NULL;
+	}
+	memcpy(rte_pktmbuf_mtod(frame, void *), bytes, len);
+	frame->data_len = (uint16_t)len;
+	frame->pkt_len = (uint32_t)len;
+	return frame;
+}
+
+bool pv_frame_make_headroom(struct pv_packet *packet, size_t headroom)
+{
+	const struct rte_mbuf *frame = packet->buffer;
+
+	if (packet->headroom >= headroom)
+		return true;
+	if (headroom + packet->len > frame->buf_len)
+		return false;
+	packet->data = memmove((uint8_t *)frame->buf_addr + headroom, packet->data, packet->len);
+	packet->headroom = (uint16_t)headroom;
+	return true;
+}

@@ -1,0 +1,57 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+/* Where the worker loop gets and puts Ethernet frames: a DPDK port or a capture file. */
+#pragma once
+
+#include <rte_mbuf.h>
+
+#include "address.h"
+#include "fail.h"
+
+struct pv_port {
+	/* As rte_eth_rx_burst() and rte_eth_tx_burst(). Without receive, nothing ever comes in. */
+	uint16_t (*receive)(struct pv_port *port, struct rte_mbuf **frames, uint16_t n);
+	uint16_t (*transmit)(struct pv_port *port, struct rte_mbuf **frames, uint16_t n);
+	struct pv_mac mac;
+	unsigned int mtu;
+	uint16_t id; /* of a DPDK port */
+};
+
+/* The longest frame that one buffer can hold. */
+#define PV_MAX_FRAME_LEN (UINT16_MAX - RTE_PKTMBUF_HEADROOM)
+
+/* A pool whose buffers each hold a whole frame of @frame_len bytes. */
+struct rte_mempool *pv_pool_new(unsigned int count, size_t frame_len, struct pv_error *error);
+
+/* A new frame with a copy of @bytes, or NULL if the pool has no buffer that holds them. */
+struct rte_mbuf *pv_frame_new(struct rte_mempool *pool, const void *bytes, size_t len);
+
+/* Starts a packet's descriptor from a received frame. Returns false if the frame is too long. */
+PV_INLINE PV_MUST_CHECK bool pv_frame_describe(struct rte_mbuf *frame, struct pv_packet *packet)
+{
+	bool whole = rte_pktmbuf_linearize(frame) == 0;
+
+	*packet = (struct pv_packet){
+		.data = rte_pktmbuf_mtod(frame, uint8_t *),
+		.buffer = frame,
+		.len = frame->data_len,
+		.headroom = frame->data_off,
+	};
+	return whole;
+}
+
+/* Makes the packet's frame cover the packet's bytes. */
+PV_INLINE struct rte_mbuf *pv_frame_finish(const struct pv_packet *packet)
+{
+	struct rte_mbuf *frame = packet->buffer;
+
+	frame->data_off = packet->headroom;
+	frame->data_len = (uint16_t)packet->len;
+	frame->pkt_len = packet->len;
+	return frame;
+}
+
+/*
+ * Makes sure of @headroom bytes before a packet in a frame. Drivers always receive at DPDK's
+ * default of 128, so a longer header means moving the packet. Returns false if it cannot fit.
+ */
+PV_MUST_CHECK bool pv_frame_make_headroom(struct pv_packet *packet, size_t headroom);

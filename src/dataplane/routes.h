@@ -1,0 +1,17 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+/* Longest-prefix match from an inner address to a session, for IPv4 and IPv6. */
+#pragma once
+
+#include "fail.h"
+#include "wiring.h"
+
+struct pv_routes;
+
+/* @routes must outlive the table. */
+struct pv_routes *pv_routes_new(const struct pv_route *routes, size_t count,
+				struct pv_error *error);
+void pv_routes_free(struct pv_routes *table);
+
+/* The session for the address at @address, or NULL. */
+const struct pv_session *pv_routes_find(const struct pv_routes *table, bool ipv6,
+					const uint8_t *address);

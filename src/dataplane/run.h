@@ -1,0 +1,30 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+/* Runs a node from start to end, on live ports or from one capture into another. */
+#pragma once
+
+#include <signal.h>
+
+#include "config.h"
+#include "loop.h"
+
+struct pv_run {
+	struct pv_config *config;
+	struct pv_node *node;
+	char **eal_args;
+	int n_eal_args;
+	const volatile sig_atomic_t *stop;
+
+	/* Tells the user something, outside the handling of packets. */
+	void (*say)(const char *format, ...) PV_PRINTF(1, 2);
+	/* Called once when the loop has ended, unless the run has failed. */
+	int (*report)(const struct pv_run *run, const struct pv_loop *loop, uint64_t missed,
+		      struct pv_error *error);
+	void *context;
+};
+
+/* Runs until *stop is set. It sleeps while there is no traffic, unless @busy_poll. */
+PV_MUST_CHECK int pv_run_live(const struct pv_run *run, bool busy_poll, struct pv_error *error);
+
+/* Runs until the end of @input, or until *stop is set. It replaces the node's ports. */
+PV_MUST_CHECK int pv_run_capture(const struct pv_run *run, const char *input, const char *output,
+				 struct pv_error *error);

@@ -1,0 +1,105 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+#include "capture.h"
+#include "eal.h"
+#include "run.h"
+
+/* A burst coming in, a burst of feedback, and room for what protocols hold. */
+#define POOL_FRAMES 256
+
+enum {
+	READER_PORT,
+	WRITER_PORT,
+};
+
+/*
+ * Puts the side that traffic comes from on one port, and the side that it goes to on another. A
+ * router has its links on both sides, so its one port reads and writes.
+ */
+static void rewire(struct pv_config *config)
+{
+	struct pv_wiring *wiring = &config->wiring;
+	const bool source = config->role == PV_ROLE_SOURCE;
+
+	wiring->n_ports = config->role == PV_ROLE_ROUTER ? 1 : 2;
+	for (size_t i = 0; i < wiring->n_links; i++)
+		wiring->links[i].next_hop.port = source ? WRITER_PORT : READER_PORT;
+	if (config->role != PV_ROLE_ROUTER)
+		wiring->lan.port = source ? READER_PORT : WRITER_PORT;
+}
+
+/* The reader's port, which hands whatever is sent on it to the writer. */
+struct captures {
+	struct pv_capture_reader reader;
+	struct pv_capture_writer writer;
+};
+
+static uint16_t pass_to_writer(struct pv_port *port, struct rte_mbuf **frames, uint16_t n)
+{
+	struct pv_port *writer = &((struct captures *)port)->writer.port;
+
+	return writer->transmit(writer, frames, n);
+}
+
+static int convert(const struct pv_run *run, struct captures *captures, struct pv_error *error)
+{
+	struct pv_capture_reader *reader = &captures->reader;
+	const struct pv_loop_setup setup = {
+		.node = run->node,
+		.wiring = &run->config->wiring,
+		.ports = { [READER_PORT] = &reader->port, [WRITER_PORT] = &captures->writer.port },
+		.pool = reader->pool,
+		.clock_ns = &reader->now_ns,
+		.discard_feedback = true,
+	};
+	struct pv_mac mac = { { 0x02 } }; /* locally administered, and then the node's id */
+	struct pv_loop *loop;
+	int ret = 0;
+
+	pv_put32((pv_be32 *)&mac.bytes[2], run->config->self->id);
+	reader->port.mac = captures->writer.port.mac = mac;
+	reader->port.transmit = pass_to_writer;
+	reader->keep_time = run->config->role != PV_ROLE_SOURCE;
+	rewire(run->config);
+	loop = pv_loop_new(&setup, error);
+	if (loop == NULL)
+		return -ENOMEM;
+
+	while (!reader->ended && !*run->stop && !ferror(captures->writer.output.stream))
+		pv_loop_step(loop);
+	pv_loop_flush(loop);
+
+	if (*run->stop)
+		run->say("stopped before the end of %s", reader->path);
+	else
+		ret = pv_capture_reader_result(reader, error);
+	if (ret > 0)
+		run->say("warning: %s", error->message);
+	if (ret >= 0)
+		ret = pv_output_commit(&captures->writer.output, error);
+	if (ret == 0)
+		ret = run->report(run, loop, 0, error);
+	pv_loop_free(loop);
+	return ret;
+}
+
+int pv_run_capture(const struct pv_run *run, const char *input, const char *output,
+		   struct pv_error *error)
+{
+	struct captures captures = { .reader.pool = NULL };
+	int ret = pv_capture_reader_open(&captures.reader, input, error);
+
+	if (ret == 0)
+		ret = pv_capture_writer_open(&captures.writer, output, &captures.reader.now_ns,
+					     error);
+	if (ret == 0)
+		ret = pv_eal_start_private(run->eal_args, run->n_eal_args, error);
+	if (ret == 0) {
+		captures.reader.pool = pv_pool_new(POOL_FRAMES, PV_MAX_FRAME_LEN, error);
+		ret = captures.reader.pool != NULL ? convert(run, &captures, error) : -ENOMEM;
+	}
+	rte_mempool_free(captures.reader.pool);
+	pv_eal_stop();
+	pv_output_discard(&captures.writer.output);
+	pv_capture_reader_close(&captures.reader);
+	return ret;
+}
