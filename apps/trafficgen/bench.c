@@ -4,6 +4,7 @@
  * what it times is exactly what that node would get. The path keeps its own clock, which runs at
  * the pace that the timed node can sustain.
  */
+#include <math.h>
 #include <stdlib.h>
 
 #include "bench_ring.h"
@@ -18,7 +19,8 @@
 #define FIRST_SOURCE_ID 1000
 #define TRIAL_NS (100 * PV_NS_PER_MS)
 #define TRIAL_RATE 10000000
-#define WARM_UP_ROUNDS 4
+#define WARM_UP_NS (5 * PV_NS_PER_MS)
+#define STRETCH_ROUNDS 128
 
 /* Packets with their buffers. */
 struct round {
@@ -222,14 +224,38 @@ static void take_down(struct bench *bench)
 	free(bench);
 }
 
+static double ns_per_packet(const struct bench_result *since, const struct bench_result *now)
+{
+	return (double)(now->elapsed_ns - since->elapsed_ns) / (double)(now->packets - since->packets);
+}
+
+static void run_rounds(struct bench *bench, uint64_t rate, uint64_t duration_ns)
+{
+	static const struct bench_result start;
+	struct bench_result *result = bench->result, stretch = start;
+	uint64_t end_ns = pv_clock_ns(CLOCK_MONOTONIC) + duration_ns;
+	double best_ns = HUGE_VAL;
+	size_t rounds = 0;
+
+	*result = start;
+	do {
+		run_round(bench);
+		bench->now_ns += BENCH_ROUND * PV_NS_PER_S / rate;
+		if (++rounds % STRETCH_ROUNDS == 0) {
+			best_ns = PV_MIN(best_ns, ns_per_packet(&stretch, result));
+			stretch = *result;
+		}
+	} while (pv_clock_ns(CLOCK_MONOTONIC) < end_ns);
+	result->mean_ns = ns_per_packet(&start, result);
+	result->best_ns = PV_MIN(best_ns, result->mean_ns);
+}
+
 /* One run, with the path's clock paced for @rate packets a second. */
 static int measure(const struct bench_setup *setup, uint64_t rate, uint64_t duration_ns,
 		   struct bench_result *result, struct pv_error *error)
 {
 	const unsigned int hop_of_role[] = { 0, setup->lab.hops / 2, setup->lab.hops };
 	struct bench *bench = calloc(1, sizeof(*bench));
-	uint64_t end_ns = UINT64_MAX;
-	const struct pv_node *timed;
 	int ret;
 
 	if (bench == NULL)
@@ -239,17 +265,11 @@ static int measure(const struct bench_setup *setup, uint64_t rate, uint64_t dura
 	bench->timed_hop = hop_of_role[setup->role];
 	bench->now_ns = pv_clock_ns(CLOCK_REALTIME);
 	ret = build_path(bench, rate, error);
-	for (size_t i = 0;
-	     ret == 0 && (i <= WARM_UP_ROUNDS || pv_clock_ns(CLOCK_MONOTONIC) < end_ns); i++) {
-		if (i == 0 || i == WARM_UP_ROUNDS) {
-			*result = (struct bench_result){ 0 };
-			end_ns = pv_clock_ns(CLOCK_MONOTONIC) + duration_ns;
-		}
-		run_round(bench);
-		bench->now_ns += BENCH_ROUND * PV_NS_PER_S / rate;
-	}
 	if (ret == 0) {
-		timed = bench->chain.node[bench->timed_hop];
+		const struct pv_node *timed = bench->chain.node[bench->timed_hop];
+
+		run_rounds(bench, rate, WARM_UP_NS);
+		run_rounds(bench, rate, duration_ns);
 		result->backend = pv_aes_name(timed->aes);
 		result->replay_rate = timed->replay != NULL ? timed->settings.replay_rate : 0;
 	}
@@ -264,7 +284,7 @@ int bench_run(const struct bench_setup *setup, struct bench_result *result, stru
 
 	if (ret < 0)
 		return ret;
-	rate = (double)result->packets * PV_NS_PER_S / (double)PV_MAX(result->elapsed_ns, 1);
+	rate = (double)PV_NS_PER_S / PV_MAX(result->best_ns, 1);
 	return measure(setup, PV_MIN((uint64_t)rate + 1, PV_MAX_REPLAY_RATE), setup->duration_ns,
 		       result, error);
 }

@@ -112,27 +112,26 @@ static bool parse(int argc, char **argv, struct bench_setup *setup)
 static void print_result(const struct bench_setup *setup, const struct bench_result *result,
 			 bool json)
 {
-	double ns = (double)result->elapsed_ns / (double)result->packets;
-
 	/* Every string is one of our own names, and needs no escaping. */
 	if (json)
 		printf("{\"version\": 1, \"protocol\": \"%s\", \"role\": \"%s\", \"hops\": %u, "
 		       "\"payload\": %zu, \"sessions\": %" PRIu32 ", \"io\": \"%s\", "
 		       "\"backend\": \"%s\", \"replay_rate\": %" PRIu64 ", \"packets\": %" PRIu64
-		       ", \"accepted\": %" PRIu64 ", \"ns_per_packet\": %.2f, \"mpps\": %.3f}\n",
+		       ", \"accepted\": %" PRIu64 ", \"ns_per_packet\": %.2f, "
+		       "\"best_ns_per_packet\": %.2f}\n",
 		       setup->lab.protocol->name, pv_role_name(setup->role), setup->lab.hops,
 		       setup->payload_len, setup->sessions, setup->ring ? "ring" : "memory",
-		       result->backend, result->replay_rate, result->packets, result->accepted, ns,
-		       1000 / ns);
+		       result->backend, result->replay_rate, result->packets, result->accepted,
+		       result->mean_ns, result->best_ns);
 	else
 		printf("%s %s, %u hops, %zu-byte payloads, %" PRIu32 " sessions, %s, %s\n"
-		       "%.1f ns a packet, %.2f Mpps on one core (%s); accepted %" PRIu64
+		       "%.1f ns a packet (best %.1f), %.2f Mpps on one core with %s; accepted %" PRIu64
 		       " of %" PRIu64 "\n",
 		       setup->lab.protocol->name, pv_role_name(setup->role), setup->lab.hops,
-		       setup->payload_len, setup->sessions,
-		       setup->ring ? "ring ports" : "in memory",
-		       result->replay_rate != 0 ? "with replay filter" : "no replay filter", ns,
-		       1000 / ns, result->backend, result->accepted, result->packets);
+		       setup->payload_len, setup->sessions, setup->ring ? "ring ports" : "in memory",
+		       result->replay_rate != 0 ? "with replay filter" : "no replay filter",
+		       result->mean_ns, result->best_ns, 1000 / result->mean_ns, result->backend,
+		       result->accepted, result->packets);
 }
 
 static int bench(int argc, char **argv)

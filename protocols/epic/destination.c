@@ -52,7 +52,7 @@ void pv_epic_check_end(struct pv_worker *worker, struct pv_batch *batch)
 		struct epic_hop *own = epic_hop_of(path, 2, batch->packet[i]->session->hops);
 
 		if (level >= 3)
-			pv_store(epic_proof_of(own), epic_piece(&state->c[i], 2), EPIC_PROOF_LEN);
+			epic_proof_set(own, epic_piece(&state->c[i], 2));
 	}
 	pv_epic_end_proofs(worker, batch);
 	PV_FOR_EACH_BIT(i, batch->live) {
@@ -81,8 +81,8 @@ static void add_receipt(struct pv_worker *worker, struct pv_batch *batch, size_t
 	pv_put64(&receipt->stamp, batch->stamp[i]);
 	receipt->flags = flags;
 	for (size_t h = 0; h < hops; h++)
-		memcpy(receipt->proof + h * EPIC_PROOF_LEN,
-		       epic_proof_of(epic_hop_of(path, 3, h + 1)), EPIC_PROOF_LEN);
+		pv_store(receipt->proof + h * EPIC_PROOF_LEN, epic_proof(epic_hop_of(path, 3, h + 1)),
+			 EPIC_PROOF_LEN);
 }
 
 void pv_epic_accept(struct pv_worker *worker, struct pv_batch *batch)

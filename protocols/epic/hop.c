@@ -23,6 +23,7 @@ PV_INLINE enum pv_verdict gather(unsigned int level, const struct limits *limits
 	struct pv_packet *packet = batch->packet[i];
 	const struct epic_front *front = (const struct epic_front *)packet->data;
 	const struct pv_header *header = (const struct pv_header *)packet->data;
+	struct epic_address src;
 	struct epic_path *path;
 	struct epic_hop *hop;
 	uint64_t downstream = 0;
@@ -48,17 +49,18 @@ PV_INLINE enum pv_verdict gather(unsigned int level, const struct limits *limits
 			limits->now_s))
 		return PV_DROP_HOP_EXPIRED;
 
+	src = path->src;
 	state->hop[i] = hop;
 	if (!limits->last_hop)
 		downstream = pv_load(hop->tags + epic_hop_len(level), epic_segment_len(level));
 	epic_hop_input(&state->sigma[i], limits->protocol, &path->time_s, &hop->info, downstream);
 	if (level >= 1) {
-		epic_source_block(&state->source_block[i], level, &path->src);
-		epic_packet_block(&state->packet_block[i], front);
+		epic_source_block(&state->source_block[i], level, &src);
+		pv_block_set(&state->packet_block[i], epic_packet_block(front));
 	}
 	if (level >= 2) {
-		epic_node_key_input(&state->key[i], &path->src);
-		epic_host_key_input(&state->host_input[i], &path->src);
+		epic_node_key_input(&state->key[i], &src);
+		epic_host_key_input(&state->host_input[i], &src);
 	}
 	return PV_FORWARD;
 }
@@ -96,7 +98,7 @@ PV_INLINE enum pv_verdict compare(unsigned int level, struct pv_batch *batch,
 		return PV_DROP_BAD_PATH;
 	if (level == 0)
 		return PV_FORWARD;
-	if (PV_UNLIKELY(pv_load(epic_proof_of(hop), EPIC_PROOF_LEN) != epic_piece(&state->c[i], 1)))
+	if (PV_UNLIKELY(epic_proof(hop) != epic_piece(&state->c[i], 1)))
 		return PV_DROP_BAD_PROOF;
 	/* C_i is a PRF of exactly what this node has authenticated, so it names the packet. */
 	batch->identity[i] = pv_load(state->c[i].bytes + 8, 8);
@@ -115,7 +117,7 @@ PV_INLINE void check_hop(unsigned int level, struct pv_worker *worker, struct pv
 	};
 	struct epic_state *state = batch->state;
 
-	PV_FOR_EACH_BIT(i, batch->live) {
+	for (size_t i = 0, n = batch->n; i < n; i++) {
 		enum pv_verdict verdict = gather(level, &limits, batch, state, i);
 
 		if (verdict != PV_FORWARD)
@@ -144,33 +146,43 @@ void pv_epic_check_hop(struct pv_worker *worker, struct pv_batch *batch)
 }
 
 /* Appendix B: takes this hop's mask off the proofs 1, 2, 4, 8 and 16 hops further on. */
-PV_INLINE void unmask(struct epic_hop *hop, size_t hops_left, uint64_t mask)
+PV_INLINE void unmask(struct epic_hop *hop, size_t hops_left, uint32_t mask)
 {
-	for (size_t distance = 1; distance <= hops_left; distance *= 2) {
-		uint8_t *proof = epic_proof_of(hop) + distance * epic_hop_len(4);
-
-		pv_store(proof, pv_load(proof, EPIC_PROOF_LEN) ^ mask, EPIC_PROOF_LEN);
+#pragma GCC unroll 5
+	for (size_t distance = 1; distance < PV_MAX_HOPS; distance *= 2) {
+		if (distance > hops_left)
+			break;
+		epic_proof_xor((struct epic_hop *)((uint8_t *)hop + distance * epic_hop_len(4)), mask);
 	}
 }
 
 /* Lines 16 and 17. */
-void pv_epic_update(struct pv_worker *worker, struct pv_batch *batch)
+PV_INLINE void update(unsigned int level, struct pv_batch *batch)
 {
-	const unsigned int level = batch->protocol->variant;
 	const struct epic_state *state = batch->state;
 
-	(void)worker;
 	PV_FOR_EACH_BIT(i, batch->live) {
 		struct pv_packet *packet = batch->packet[i];
 		struct pv_header *header = (struct pv_header *)packet->data;
 		struct epic_hop *hop = state->hop[i];
 
+		packet->interface = pv_get16(&hop->info.egress);
+		packet->verdict = PV_FORWARD;
 		if (level >= 3)
-			pv_store(epic_proof_of(hop), epic_piece(&state->c[i], 2), EPIC_PROOF_LEN);
+			epic_proof_set(hop, epic_piece(&state->c[i], 2));
 		if (level == 4)
 			unmask(hop, header->hops - header->hop, epic_piece(&state->c[i], 3));
 		header->hop++;
-		packet->interface = pv_get16(&hop->info.egress);
-		packet->verdict = PV_FORWARD;
 	}
+}
+
+void pv_epic_update(struct pv_worker *worker, struct pv_batch *batch)
+{
+	(void)worker;
+	if (batch->protocol->variant == 4)
+		update(4, batch);
+	else if (batch->protocol->variant == 3)
+		update(3, batch);
+	else
+		update(0, batch);
 }

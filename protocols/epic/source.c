@@ -27,17 +27,15 @@ static void compute_proofs(struct pv_worker *worker, struct pv_batch *batch)
 	const struct pv_block *message[] = { state->all_c };
 	unsigned int n = 0;
 
-	for (size_t i = 0; i < batch->n; i++)
-		epic_packet_block(&state->packet_block[i],
-				  (const struct epic_front *)batch->packet[i]->data);
 	for (size_t i = 0; i < batch->n; i++) {
+		const struct pv_packet *packet = batch->packet[i];
 		const struct epic_outbound *leg = batch->leg[i];
-		const struct pv_block block = state->packet_block[i];
-		size_t hops = batch->packet[i]->session->hops;
+		const pv_vector block = epic_packet_block((const struct epic_front *)packet->data);
+		size_t hops = packet->session->hops;
 
 		for (size_t h = 0; h < hops; h++, n++) {
 			state->all_keys[n] = leg->hop[h].key;
-			pv_block_xor(&state->all_c[n], &leg->hop[h].prefix, &block);
+			pv_block_set(&state->all_c[n], pv_vector_load(&leg->hop[h].prefix) ^ block);
 		}
 	}
 	pv_aes_mac(worker->aes, state->all_keys, message, 1, state->all_c, n);
@@ -48,11 +46,11 @@ static void write_proofs(struct epic_path *path, unsigned int level, const struc
 			 size_t hops)
 {
 	for (size_t h = 0; h < hops; h++) {
-		uint64_t proof = epic_piece(&c[h], 1);
+		uint32_t proof = epic_piece(&c[h], 1);
 
 		for (size_t distance = 1; level == 4 && distance <= h; distance *= 2)
 			proof ^= epic_piece(&c[h - distance], 3);
-		pv_store(epic_proof_of(epic_hop_of(path, 1, h + 1)), proof, EPIC_PROOF_LEN);
+		epic_proof_set(epic_hop_of(path, 1, h + 1), proof);
 	}
 }
 
@@ -61,9 +59,9 @@ static void write_final_proofs(struct epic_path *path, uint8_t *stored, const st
 			       size_t hops)
 {
 	for (size_t h = 0; h < hops; h++) {
-		uint64_t proof = epic_piece(&c[h], 2);
+		uint32_t proof = epic_piece(&c[h], 2);
 
-		pv_store(epic_proof_of(epic_hop_of(path, 3, h + 1)), proof, EPIC_PROOF_LEN);
+		epic_proof_set(epic_hop_of(path, 3, h + 1), proof);
 		if (stored != NULL)
 			pv_store(stored + h * EPIC_PROOF_LEN, proof, EPIC_PROOF_LEN);
 	}

@@ -94,45 +94,73 @@ PV_INLINE struct epic_hop *epic_hop_of(struct epic_path *path, unsigned int leve
 	return (struct epic_hop *)((uint8_t *)path + epic_path_len(level, i - 1));
 }
 
-/* V_i, at L1 and up. */
-PV_INLINE uint8_t *epic_proof_of(struct epic_hop *hop)
+/* The last four bytes of a hop field, at L1 and up. One access reaches all of V_i, in its top. */
+PV_INLINE uint8_t *epic_tail_of(struct epic_hop *hop)
 {
-	return hop->tags + EPIC_SEGMENT_LEN;
+	return hop->tags + EPIC_SEGMENT_LEN - 1;
+}
+
+/* V_i, in the form of pv_load(). */
+PV_INLINE uint32_t epic_proof(struct epic_hop *hop)
+{
+	return (uint32_t)pv_load(epic_tail_of(hop), 4) >> 8;
+}
+
+/* XORs the low three bytes of @value into V_i. */
+PV_INLINE void epic_proof_xor(struct epic_hop *hop, uint32_t value)
+{
+	pv_store(epic_tail_of(hop), (uint32_t)pv_load(epic_tail_of(hop), 4) ^ value << 8, 4);
+}
+
+PV_INLINE void epic_proof_set(struct epic_hop *hop, uint32_t value)
+{
+	pv_store(hop->tags + EPIC_SEGMENT_LEN, value, EPIC_PROOF_LEN);
 }
 
 /* C_i^[piece], for piece from 1: Eq. 13. */
-PV_INLINE uint64_t epic_piece(const struct pv_block *c, unsigned int piece)
+PV_INLINE uint32_t epic_piece(const struct pv_block *c, size_t piece)
 {
-	return pv_load(c->bytes + (piece - 1) * EPIC_PROOF_LEN, 4) & 0xffffff;
+	return (uint32_t)pv_load(c->bytes + (piece - 1) * EPIC_PROOF_LEN, 4) & 0xffffff;
 }
 
 /* Eqs. 5 and 6. @downstream is what the next hop field shows of its σ, or 0 after the last. */
 PV_INLINE void epic_hop_input(struct pv_block *input, uint8_t protocol, const pv_be32 *time_s,
 			      const struct epic_hop_info *info, uint64_t downstream)
 {
-	pv_block_set(input,
-		     PV_LABEL_EPIC_HOP | (uint64_t)protocol << 8 | pv_load(time_s, 4) << 16 |
-			     pv_load(&info->expiry, 2) << 48,
-		     pv_load(&info->ingress, 4) | downstream << 32);
+	input->bytes[0] = PV_LABEL_EPIC_HOP;
+	input->bytes[1] = protocol;
+	memcpy(input->bytes + 2, info, sizeof(*info));
+	memcpy(input->bytes + 8, time_s, sizeof(*time_s));
+	pv_store(input->bytes + 12, downstream, 4);
 }
+
+/* The inputs that name the source share one layout: the label, seven zeros, and parts of SRC. */
+PV_INLINE pv_vector epic_source_input(enum pv_label label, const struct epic_address *src,
+				      uint64_t parts)
+{
+	return pv_vector_of(label, pv_load(src, 8)) & pv_vector_of(UINT64_MAX, parts);
+}
+
+#define EPIC_NODE_PART UINT64_C(0x00000000ffffffff)
+#define EPIC_HOST_PART UINT64_C(0xffffffff00000000)
 
 /* Eq. 3 */
 PV_INLINE void epic_node_key_input(struct pv_block *input, const struct epic_address *src)
 {
-	pv_block_set(input, PV_LABEL_EPIC_NODE_KEY, pv_load(&src->node, 4));
+	pv_block_set(input, epic_source_input(PV_LABEL_EPIC_NODE_KEY, src, EPIC_NODE_PART));
 }
 
 /* Eq. 4a */
 PV_INLINE void epic_host_key_input(struct pv_block *input, const struct epic_address *src)
 {
-	pv_block_set(input, PV_LABEL_EPIC_HOST_KEY, pv_load(&src->host, 4));
+	pv_block_set(input, epic_source_input(PV_LABEL_EPIC_HOST_KEY, src, EPIC_HOST_PART));
 }
 
 /* Eq. 4b */
 PV_INLINE void epic_end_key_input(struct pv_block *input, const struct epic_path *path)
 {
-	pv_block_set(input, PV_LABEL_EPIC_END_KEY,
-		     pv_load(&path->dest.host, 4) | pv_load(&path->src.host, 4) << 32);
+	pv_block_set(input, epic_source_input(PV_LABEL_EPIC_END_KEY, &path->src, EPIC_HOST_PART) |
+				    pv_vector_of(0, pv_load(&path->dest.host, 4)));
 }
 
 /*
@@ -142,11 +170,13 @@ PV_INLINE void epic_end_key_input(struct pv_block *input, const struct epic_path
 PV_INLINE void epic_source_block(struct pv_block *block, unsigned int level,
 				 const struct epic_address *src)
 {
-	pv_block_set(block, level == 1 ? PV_LABEL_EPIC_L1_PROOF : PV_LABEL_EPIC_PROOF,
-		     pv_load(src, 8));
+	enum pv_label label = level == 1 ? PV_LABEL_EPIC_L1_PROOF : PV_LABEL_EPIC_PROOF;
+
+	pv_block_set(block, epic_source_input(label, src, UINT64_MAX));
 }
 
-PV_INLINE void epic_packet_block(struct pv_block *block, const struct epic_front *front)
+/* The common header without the hop index, and ts_pkt. */
+PV_INLINE pv_vector epic_packet_block(const struct epic_front *front)
 {
-	pv_block_set(block, pv_header_fixed(&front->common), pv_load(&front->stamp, 8));
+	return pv_vector_load(front) & pv_vector_of(PV_HEADER_FIXED, UINT64_MAX);
 }

@@ -60,19 +60,26 @@ PV_INLINE void pv_store(void *to, uint64_t value, size_t len)
 	memcpy(to, &value, len);
 }
 
-/* Fills a block from two halves in the form of pv_load(). */
-PV_INLINE void pv_block_set(struct pv_block *block, uint64_t first, uint64_t second)
+/* A block in a vector register. It has the operators &, | and ^. */
+typedef uint64_t pv_vector __attribute__((vector_size(PV_BLOCK_LEN), may_alias));
+
+/* From two halves in the form of pv_load(). */
+PV_INLINE pv_vector pv_vector_of(uint64_t first, uint64_t second)
 {
-	pv_store(block->bytes, first, 8);
-	pv_store(block->bytes + 8, second, 8);
+	return (pv_vector){ htole64(first), htole64(second) };
 }
 
-PV_INLINE void pv_block_xor(struct pv_block *out, const struct pv_block *a,
-			    const struct pv_block *b)
+PV_INLINE pv_vector pv_vector_load(const void *from)
 {
-	typedef uint64_t halves __attribute__((vector_size(PV_BLOCK_LEN), may_alias));
+	pv_vector vector;
 
-	*(halves *)out = *(const halves *)a ^ *(const halves *)b;
+	memcpy(&vector, from, sizeof(vector));
+	return vector;
+}
+
+PV_INLINE void pv_block_set(struct pv_block *block, pv_vector value)
+{
+	*(pv_vector *)block = value;
 }
 
 /* Compares two 16-byte tags in constant time. Returns 0 if they are equal. */

@@ -34,8 +34,5 @@ struct pv_header {
 _Static_assert(sizeof(struct pv_header) == 8, "wire size");
 _Static_assert(offsetof(struct pv_header, hop) == 4, "wire offset");
 
-/* The header as MACs take it: with zero for the hop index, which changes in flight. */
-PV_INLINE uint64_t pv_header_fixed(const struct pv_header *header)
-{
-	return pv_load(header, 8) & ~(UINT64_C(0xff) << 8 * offsetof(struct pv_header, hop));
-}
+/* The bits of pv_load(header, 8) that MACs take: all but the hop index, which changes in flight. */
+#define PV_HEADER_FIXED (~(UINT64_C(0xff) << 8 * offsetof(struct pv_header, hop)))

@@ -10,8 +10,7 @@
  *   vec_round, vec_last   aesenc and aesenclast
  *
  * An AES round has a latency of 3 or 4 cycles and issues twice a cycle, so WAYS independent
- * vectors keep the units full. The key schedule needs two registers for each vector and has more
- * work in each step, so it runs half as many.
+ * vectors keep the units full.
  */
 #pragma once
 
@@ -20,130 +19,102 @@
 #include "aes_backend.h"
 
 #define WAYS 8U
-#define KEY_WAYS 4U
 #define LANES (WAYS * VEC_BLOCKS)
-#define KEY_LANES (KEY_WAYS * VEC_BLOCKS)
 
 _Static_assert(PV_AES_LANES % LANES == 0, "columns are padded to whole groups");
 
 #define UNROLLED _Pragma("GCC unroll 16")
+#define EACH_ROUND(r, first) UNROLLED for (unsigned int r = (first); r <= PV_AES_ROUNDS; r++)
 /* Counts w over the vectors of a group, and lane over the first block of each. */
-#define EACH_WAY(ways) UNROLLED for (size_t w = 0, lane = 0; w < (ways); w++, lane += VEC_BLOCKS)
+#define EACH_WAY(w, lane) UNROLLED for (size_t w = 0, lane = 0; w < WAYS; w++, lane += VEC_BLOCKS)
 
-/*
- * aeskeygenassist has no wide form. aesenclast on four copies of the rotated last word does its
- * job: ShiftRows has no effect on equal columns, which leaves SubWord and the round constant.
- */
-PV_INLINE vec next_round_key(vec key, unsigned int round)
+/* Swaps rows and columns of the 4x4 words in each 128-bit lane of four vectors. */
+PV_INLINE void transpose(vec out[4], const vec in[4])
 {
-	static const int rcon[PV_AES_ROUNDS] = { 1, 2, 4, 8, 16, 32, 64, 128, 27, 54 };
-	const vec last_word_rotated = OP(set1_epi32)(0x0c0f0e0d);
-	const vec word_1_to_upper_half = vec_splat(_mm_set_epi64x(0x0706050407060504, -1));
-	vec sub =
-		vec_last(OP(shuffle_epi8)(key, last_word_rotated), OP(set1_epi32)(rcon[round - 1]));
+	vec low01 = OP(unpacklo_epi32)(in[0], in[1]), high01 = OP(unpackhi_epi32)(in[0], in[1]);
+	vec low23 = OP(unpacklo_epi32)(in[2], in[3]), high23 = OP(unpackhi_epi32)(in[2], in[3]);
 
-	key ^= OP(slli_epi64)(key, 32);
-	return key ^ OP(shuffle_epi8)(key, word_1_to_upper_half) ^ sub;
+	out[0] = OP(unpacklo_epi64)(low01, low23);
+	out[1] = OP(unpackhi_epi64)(low01, low23);
+	out[2] = OP(unpacklo_epi64)(high01, high23);
+	out[3] = OP(unpackhi_epi64)(high01, high23);
 }
 
 /*
- * Runs the key schedules of KEY_LANES lanes. On the way it encrypts @in to @out if @encrypt, and
- * keeps the round keys in @saved, from lane @first, if @save.
+ * One step of four key schedules in each 128-bit lane, where word[i] holds word i of all four.
+ * aeskeygenassist has no wide form, but aesenclast does SubWord and adds the round constant for
+ * four words at once. The shuffle before it is RotWord, and undoes the ShiftRows to come.
  */
-PV_INLINE void schedule(const struct pv_block *keys, bool encrypt, const struct pv_block *in,
-			struct pv_block *out, bool save, struct pv_aes_keys *saved, size_t first)
+PV_INLINE void next_round_keys(vec word[4], unsigned int round)
 {
-	vec k[KEY_WAYS], x[KEY_WAYS];
+	static const int rcon[PV_AES_ROUNDS] = { 1, 2, 4, 8, 16, 32, 64, 128, 27, 54 };
+	const vec rotate =
+		vec_splat(_mm_setr_epi8(1, 14, 11, 4, 5, 2, 15, 8, 9, 6, 3, 12, 13, 10, 7, 0));
 
-	EACH_WAY(KEY_WAYS)
-	{
+	word[0] ^= vec_last(OP(shuffle_epi8)(word[3], rotate), OP(set1_epi32)(rcon[round - 1]));
+	word[1] ^= word[0];
+	word[2] ^= word[1];
+	word[3] ^= word[2];
+}
+
+/*
+ * Expands LANES keys into @out, from lane @first. Even with each round's keys turned back, this
+ * takes half the instructions of running the schedules as they lie.
+ */
+static void expand_lanes(const struct pv_block *keys, struct pv_aes_keys *out, size_t first)
+{
+	vec words[WAYS], k[WAYS];
+
+	EACH_WAY(w, lane) {
 		k[w] = vec_load(keys + lane);
-		x[w] = k[w];
-		if (encrypt)
-			x[w] ^= vec_load(in + lane);
-		if (save)
-			vec_store(&saved->round[0][first + lane], k[w]);
+		vec_store(&out->round[0][first + lane], k[w]);
 	}
-	UNROLLED for (unsigned int r = 1; r <= PV_AES_ROUNDS; r++)
+	transpose(words, k);
+	transpose(words + 4, k + 4);
+	EACH_ROUND(r, 1)
 	{
-		EACH_WAY(KEY_WAYS)
-		{
-			k[w] = next_round_key(k[w], r);
-			x[w] = r < PV_AES_ROUNDS ? vec_round(x[w], k[w]) : vec_last(x[w], k[w]);
-			if (save)
-				vec_store(&saved->round[r][first + lane], k[w]);
+		next_round_keys(words, r);
+		next_round_keys(words + 4, r);
+		EACH_WAY(w, lane) {
+			if (w % 4 == 0)
+				transpose(k + w, words + w);
+			vec_store(&out->round[r][first + lane], k[w]);
 		}
 	}
-	if (encrypt) {
-		EACH_WAY(KEY_WAYS)
-		{
-			vec_store(out + lane, x[w]);
-		}
-	}
+}
+
+PV_INLINE vec aes_step(vec x, vec key, unsigned int round)
+{
+	if (round == 0)
+		return x ^ key;
+	return round < PV_AES_ROUNDS ? vec_round(x, key) : vec_last(x, key);
 }
 
 /* Encrypts LANES blocks in place, each under its own schedule, from lane @first of @keys. */
 PV_INLINE void encrypt_lanes(vec x[WAYS], const struct pv_aes_keys *keys, size_t first)
 {
-	/* Without this the compiler hoists all 88 key loads out of the caller's loop, and spills.
-	 */
+	/* Without this the compiler hoists all 88 key loads out of the caller's loop, and spills. */
 	__asm__ volatile("" : "+r"(keys));
 
-	UNROLLED for (unsigned int r = 0; r <= PV_AES_ROUNDS; r++)
-	{
-		EACH_WAY(WAYS)
-		{
-			vec k = vec_load(&keys->round[r][first + lane]);
-
-			if (r == 0)
-				x[w] ^= k;
-			else
-				x[w] = r < PV_AES_ROUNDS ? vec_round(x[w], k) : vec_last(x[w], k);
-		}
-	}
-}
-
-/* One CBC step for LANES lanes: out = AES(state ^ in). */
-static void chain(const struct pv_aes_keys *keys, size_t first, const struct pv_block *state,
-		  const struct pv_block *in, struct pv_block *out)
-{
-	vec x[WAYS];
-
-	EACH_WAY(WAYS)
-	{
-		x[w] = vec_load(state + lane) ^ vec_load(in + lane);
-	}
-	encrypt_lanes(x, keys, first);
-	EACH_WAY(WAYS)
-	{
-		vec_store(out + lane, x[w]);
-	}
+	EACH_ROUND(r, 0)
+		EACH_WAY(w, lane)
+			x[w] = aes_step(x[w], vec_load(&keys->round[r][first + lane]), r);
 }
 
 static void kernel_prf(struct pv_aes *aes, const struct pv_aes_key *key, const struct pv_block *in,
 		       struct pv_block *out, unsigned int n)
 {
-	const __m128i *round = (const __m128i *)key->round;
-
 	(void)aes;
 	for (size_t at = 0; at < n; at += LANES) {
 		vec x[WAYS];
 
-		EACH_WAY(WAYS)
-		{
-			x[w] = vec_load(in + at + lane) ^ vec_splat(round[0]);
-		}
-		UNROLLED for (unsigned int r = 1; r < PV_AES_ROUNDS; r++)
-		{
-			EACH_WAY(WAYS)
-			{
-				x[w] = vec_round(x[w], vec_splat(round[r]));
-			}
-		}
-		EACH_WAY(WAYS)
-		{
-			vec_store(out + at + lane, vec_last(x[w], vec_splat(round[PV_AES_ROUNDS])));
-		}
+		EACH_WAY(w, lane)
+			x[w] = vec_load(in + at + lane);
+		EACH_ROUND(r, 0)
+			EACH_WAY(w, lane)
+				x[w] = aes_step(x[w], vec_splat(*(const __m128i *)&key->round[r]), r);
+		EACH_WAY(w, lane)
+			vec_store(out + at + lane, x[w]);
 	}
 }
 
@@ -151,27 +122,24 @@ static void kernel_mac(struct pv_aes *aes, const struct pv_block *keys,
 		       const struct pv_block *const *message, unsigned int blocks,
 		       struct pv_block *tags, unsigned int n)
 {
-	alignas(PV_CACHE_LINE) struct pv_block state[LANES];
-
-	if (blocks == 1) {
-		for (size_t at = 0; at < n; at += KEY_LANES)
-			schedule(keys + at, true, message[0] + at, tags + at, false, NULL, 0);
-		return;
-	}
 	for (size_t at = 0; at < n; at += LANES) {
-		for (size_t lane = 0; lane < LANES; lane += KEY_LANES)
-			schedule(keys + at + lane, true, message[0] + at + lane, state + lane, true,
-				 &aes->schedules, lane);
-		for (unsigned int b = 1; b < blocks; b++)
-			chain(&aes->schedules, 0, state, message[b] + at,
-			      b + 1 < blocks ? state : tags + at);
+		vec x[WAYS] = { 0 };
+
+		expand_lanes(keys + at, &aes->schedules, 0);
+		for (unsigned int b = 0; b < blocks; b++) {
+			EACH_WAY(w, lane)
+				x[w] ^= vec_load(message[b] + at + lane);
+			encrypt_lanes(x, &aes->schedules, 0);
+		}
+		EACH_WAY(w, lane)
+			vec_store(tags + at + lane, x[w]);
 	}
 }
 
 static void kernel_expand(const struct pv_block *keys, struct pv_aes_keys *out, unsigned int n)
 {
-	for (size_t at = 0; at < n; at += KEY_LANES)
-		schedule(keys + at, false, NULL, NULL, true, out, at);
+	for (size_t at = 0; at < n; at += LANES)
+		expand_lanes(keys + at, out, at);
 }
 
 /* The lanes of pv_aes_absorb(). A lane takes the next message as soon as its own has ended. */
@@ -187,21 +155,15 @@ static void run_lanes(struct lanes *lanes, const struct pv_aes_keys *keys, size_
 {
 	vec x[WAYS];
 
-	EACH_WAY(WAYS)
-	{
+	EACH_WAY(w, lane)
 		x[w] = vec_load(lanes->state + lane);
-	}
 	for (size_t at = 0; at < blocks * PV_BLOCK_LEN; at += PV_BLOCK_LEN) {
-		EACH_WAY(WAYS)
-		{
+		EACH_WAY(w, lane)
 			x[w] ^= vec_gather(lanes->next + lane, at);
-		}
 		encrypt_lanes(x, keys, 0);
 	}
-	EACH_WAY(WAYS)
-	{
+	EACH_WAY(w, lane)
 		vec_store(lanes->state + lane, x[w]);
-	}
 }
 
 static void absorb_whole_blocks(struct pv_aes_keys *lane_keys, const struct pv_aes_keys *keys,
@@ -271,10 +233,15 @@ static void kernel_absorb(struct pv_aes *aes, const struct pv_aes_keys *keys,
 	for (size_t at = 0; at < n; at += LANES) {
 		alignas(PV_CACHE_LINE) struct pv_block last[LANES] = { { { 0 } } };
 		size_t count = PV_MIN(n - at, (size_t)LANES);
+		vec x[WAYS];
 
 		for (size_t l = 0; l < count; l++)
 			_mm_store_si128((__m128i *)&last[l], partial_block(&spans[at + l]));
-		chain(keys, at, state + at, last, last);
+		EACH_WAY(w, lane)
+			x[w] = vec_load(state + at + lane) ^ vec_load(last + lane);
+		encrypt_lanes(x, keys, at);
+		EACH_WAY(w, lane)
+			vec_store(last + lane, x[w]);
 		for (size_t l = 0; l < count; l++)
 			if (spans[at + l].len % PV_BLOCK_LEN != 0)
 				state[at + l] = last[l];
