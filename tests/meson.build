@@ -1,1 +1,6 @@
 # SPDX-License-Identifier: BSD-3-Clause
+
+cmocka = dependency('cmocka', required: get_option('tests'))
+if cmocka.found()
+  subdir('unit')
+endif

@@ -26,6 +26,7 @@ int pv_chain_init(struct pv_chain *chain, const struct pv_lab *lab, struct pv_ep
 		if (chain->node[hop] == NULL)
 			return -ENOMEM;
 		chain->terms.hop[hop].key = &chain->node[hop]->identity.public_key;
+		chain->until_ns[hop] = UINT64_MAX;
 	}
 	return 0;
 }
@@ -35,6 +36,16 @@ void pv_chain_clear(struct pv_chain *chain)
 	for (size_t hop = 0; hop < PV_COUNT(chain->node); hop++)
 		pv_node_free(chain->node[hop]);
 	*chain = (struct pv_chain){ 0 };
+}
+
+void pv_chain_grants(const struct pv_chain *chain, const struct pv_leg *leg, struct pv_grants *grants)
+{
+	struct pv_grantor grantors[PV_MAX_HOPS + 1];
+
+	for (unsigned int hop = 0; hop <= leg->terms->hops; hop++)
+		grantors[hop] = (struct pv_grantor){ &chain->node[hop]->identity, chain->node[hop]->aes,
+						     chain->until_ns[hop] };
+	pv_grants_make(grants, grantors, leg);
 }
 
 static void guess_secrets(struct pv_grants *grants, unsigned int hops)
@@ -50,18 +61,14 @@ static int open_end(const struct pv_chain *chain, struct pv_node *node, bool sou
 {
 	const struct pv_terms *terms = &chain->terms;
 	struct pv_session *session = pv_session_new(node, terms, source, chain->epochs, error);
-	struct pv_grantor grantors[PV_MAX_HOPS + 1];
 	struct pv_grants grants[2];
 	int ret = session == NULL ? -ENOMEM : 0;
 
-	for (unsigned int hop = 0; hop <= terms->hops; hop++)
-		grantors[hop] =
-			(struct pv_grantor){ &chain->node[hop]->identity, node->aes, UINT64_MAX };
 	for (uint32_t i = 0; ret == 0 && i < 2 * chain->epochs.count; i++) {
 		struct pv_leg leg;
 
 		pv_leg_init(&leg, terms, i % 2, chain->epochs.first + i / 2);
-		pv_grants_make(&grants[0], grantors, &leg);
+		pv_chain_grants(chain, &leg, &grants[0]);
 		pv_grants_for_end(&grants[1], &grants[0], &leg, source);
 		if (node != chain->node[source ? 0 : terms->hops])
 			guess_secrets(&grants[1], terms->hops);

@@ -1,0 +1,29 @@
+# A destination gateway: pv-destination -c datacenter.yaml
+version: 1
+name: datacenter
+role: destination
+network: network.yaml
+key_file: datacenter.key
+session_file: datacenter.sessions
+
+policy:
+  - protocols: [epic-l4]
+    sources: [office]
+    must_pass: [firewall]
+  - protocols: [epic-l2]
+    sources: [office]
+    must_avoid: [firewall]
+
+peers:
+  - name: office
+    # The source addresses that its packets may have. Packets to them go back to it.
+    prefixes: [192.0.2.0/24, "2001:db8:1::/48"]
+    # Needed when a peer has more than one path.
+    return_path: inspected
+
+ports:
+  - {name: outside, device: "0000:01:00.0"}
+  - {name: inside, device: "0000:01:00.1"}
+links:
+  - {peer: transit, port: outside, next_hop_mac: "02:00:00:00:03:01"}
+lan: {port: inside, next_hop_mac: "02:00:00:00:00:02"}

@@ -1,0 +1,21 @@
+# A router: pv-router -c firewall.yaml
+version: 1
+name: firewall
+role: router
+network: network.yaml
+key_file: firewall.key
+
+# A node refuses every path that no rule allows.
+policy:
+  - protocols: [epic-l3, epic-l4]
+    sources: [office]
+
+# The replay filter takes about 26 bytes for each packet a second.
+replay_rate: 2000000
+
+ports:
+  - {name: west, device: "net_af_packet0,iface=eth1"}
+  - {name: east, device: "net_af_packet1,iface=eth2"}
+links:
+  - {peer: office, port: west, next_hop_mac: "02:00:00:00:01:01"}
+  - {peer: transit, port: east, next_hop_mac: "02:00:00:00:02:02"}

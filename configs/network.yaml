@@ -1,0 +1,47 @@
+# The network file is public, and the same on every node.
+#
+#   office ===== firewall ===== transit ===== datacenter
+#      \___________________________/
+#
+# docs/configuration.md describes every setting.
+version: 1
+
+# All nodes must agree on these. The values are the defaults.
+epoch_length: 1d  # how often working keys change
+lifetime: 2s      # how long a packet may travel
+skew: 1s          # how far two clocks may differ
+
+nodes:
+  # Nobody has the secret halves of these keys. Put in what 'pvctl keygen' prints for each node.
+  - name: office
+    id: 1
+    public_key: aojDzNdSJC/c6NlVLh90iEDu69UoQyI+gMJ+9tCZRSlngBOPzY6SjWxN4HsBu5u6SqZ1rtrq+OU7rAvNFl2yPg==
+  - name: firewall
+    id: 2
+    public_key: Bs6eFZhlNV9bhk7HrKW2rH0KPXM9m/nweIgIzjiW+bTc5CBRJuQZ86Ho9TlM7x7L9W11g0d4AHMBUukiaqvPOQ==
+  - name: transit
+    id: 3
+    public_key: UlIIIhkOu7H1vn000czmJLz65T7djXW8nhMyLti4bvrlrZZ0WqbFi94qpco1k/abAkIl5qwu9PnvBzisvatfaw==
+  - name: datacenter
+    id: 4
+    public_key: eC+/cMoip5kCQmcjdd9oEuSDgMlrT4cwrq27TbDdm42CDPGRpa0OWDqvAb7qiA7ijWJC27yh5kQBgbkaW+x+Kw==
+
+links:
+  # A link is UDP between two IPv4 addresses. Each node numbers its own interfaces.
+  - mtu: 9000  # of the outer IP packet; 1500 unless given
+    ends:
+      - {node: office, interface: 1, address: 198.18.1.1}
+      - {node: firewall, interface: 1, address: 198.18.1.2}
+  - mtu: 9000
+    ends:
+      - {node: firewall, interface: 2, address: 198.18.2.1}
+      - {node: transit, interface: 1, address: 198.18.2.2}
+  - mtu: 9000
+    udp_port: 7253  # the default
+    ends:
+      - {node: transit, interface: 2, address: 198.18.3.1}
+      - {node: datacenter, interface: 1, address: 198.18.3.2}
+  - mtu: 9000
+    ends:
+      - {node: office, interface: 2, address: 198.18.4.1}
+      - {node: transit, interface: 3, address: 198.18.4.2}

@@ -1,0 +1,40 @@
+# A source gateway: pv-source -c office.yaml
+version: 1
+name: office
+role: source
+
+# File names are relative to this file.
+network: network.yaml
+key_file: office.key            # from 'pvctl keygen'
+session_file: office.sessions   # from 'pvctl provision'
+
+# A packet takes the path with the longest prefix that matches its destination.
+paths:
+  - name: inspected
+    via: [firewall, transit]
+    to: datacenter
+    protocol: epic-l4
+    options:
+      mode: soft  # the far end reports packets that missed a hop
+    prefixes: [198.51.100.0/24, "2001:db8:2::/48"]
+  - name: bulk
+    via: [transit]
+    to: datacenter
+    protocol: epic-l2
+    prefixes: [198.51.100.128/25]
+
+# Packets that can await confirmation at once. Allow for a round trip at the full rate.
+confirm_store: 524288
+
+# A device is a PCI address, or the arguments of any DPDK driver.
+ports:
+  - {name: inside, device: "net_tap0,iface=pathval0,mac=02:00:00:00:00:01"}
+  - {name: outside, device: "0000:01:00.0"}
+
+# Links may share a port. Nodes neither ask nor answer ARP, so next hops are given here.
+links:
+  - {peer: firewall, port: outside, next_hop_mac: "02:00:00:00:01:02"}
+  - {peer: transit, port: outside, next_hop_mac: "02:00:00:00:04:02"}
+
+# Where plain IP packets come from, and where replies go.
+lan: {port: inside, next_hop_mac: "02:00:00:00:00:01"}

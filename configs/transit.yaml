@@ -1,0 +1,19 @@
+# A router that serves anyone, between certain neighbors and up to a date.
+version: 1
+name: transit
+role: router
+network: network.yaml
+key_file: transit.key
+
+policy:
+  - protocols: [epic-l2, epic-l3, epic-l4]
+    sources: any
+    neighbors: [office, firewall, datacenter]
+    until: 2099-12-31
+
+ports:
+  - {name: trunk, device: "0000:01:00.0"}
+links:
+  - {peer: office, port: trunk, next_hop_mac: "02:00:00:00:04:01"}
+  - {peer: firewall, port: trunk, next_hop_mac: "02:00:00:00:02:01"}
+  - {peer: datacenter, port: trunk, next_hop_mac: "02:00:00:00:03:02"}

@@ -1,0 +1,57 @@
+# SPDX-License-Identifier: BSD-3-Clause
+# shellcheck shell=bash
+# What the scripts share. Sourcing it sets $root to the checkout.
+
+root=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
+
+# shellcheck disable=SC2034 # for the scripts that source this
+build_packages=(
+	build-essential meson ninja-build pkg-config
+	libdpdk-dev libjansson-dev libpcap-dev libsodium-dev libssl-dev libyaml-dev
+)
+
+say() {
+	printf '%s: %s\n' "${0##*/}" "$*" >&2
+}
+
+die() {
+	say "$@"
+	exit 1
+}
+
+# Installs those of the given Debian packages that are missing.
+need_packages() {
+	local package missing=() as_root=()
+
+	if ! command -v dpkg-query >/dev/null; then
+		say "this is not Debian, so install the likes of these yourself: $*"
+		return
+	fi
+	for package; do
+		[[ $(dpkg-query -W -f '${db:Status-Status}' "$package" 2>/dev/null) == installed* ]] ||
+			missing+=("$package")
+	done
+	((${#missing[@]})) || return 0
+
+	say "installing with apt-get: ${missing[*]}"
+	if ((EUID != 0)); then
+		command -v sudo >/dev/null || die "that needs root, and there is no sudo; install them as root"
+		as_root=(sudo)
+	fi
+	"${as_root[@]}" apt-get update -qq >&2
+	"${as_root[@]}" env DEBIAN_FRONTEND=noninteractive \
+		apt-get install -y -qq --no-install-recommends "${missing[@]}" >&2
+}
+
+# build FOLDER [MESON-OPTION]...: builds the checkout there, and is quiet unless that fails.
+build() {
+	local folder=$root/$1 log setup=()
+
+	shift
+	say "building in $folder"
+	[[ -f $folder/build.ninja ]] && setup=(--reconfigure)
+	log=$(meson setup "${setup[@]}" "$@" "$folder" "$root" 2>&1 && ninja -C "$folder" 2>&1) || {
+		printf '%s\n' "$log" >&2
+		die "the build failed"
+	}
+}

@@ -1,0 +1,27 @@
+# SPDX-License-Identifier: BSD-3-Clause
+import shutil
+
+import pytest
+from harness import ROOT, Lab, Network, edit, run
+
+
+@pytest.fixture
+def lab(tmp_path):
+    """src, r1 and dst with EPIC L3."""
+    return Lab(tmp_path / "lab")
+
+
+@pytest.fixture
+def example(tmp_path):
+    """The network of configs/, with keys of its own, but not yet provisioned."""
+    network = Network(tmp_path / "example")
+    shutil.copytree(ROOT / "configs", network.folder)
+
+    def make_keys(contents):
+        for node in contents["nodes"]:
+            key_file = network.folder / f"{node['name']}.key"
+            node["public_key"] = run("pvctl", "keygen", key_file).stdout.strip()
+
+    edit(network.file("network"), make_keys)
+    network.files = [network.file(n) for n in ("office", "firewall", "transit", "datacenter")]
+    return network

@@ -1,0 +1,141 @@
+# SPDX-License-Identifier: BSD-3-Clause
+"""What all programs promise, and the demo and the benchmark."""
+
+import json
+import os
+import platform
+import re
+import shutil
+import subprocess
+import tempfile
+from pathlib import Path
+
+import pytest
+from harness import BUILD, PROTOCOLS, Record, pcap_bytes, refused, run, udp_frames
+
+PROGRAMS = ["pv-source", "pv-router", "pv-destination", "pv-trafficgen", "pvctl"]
+PVCTL = ["check", "demo", "keygen", "lab", "protocols", "provision"]
+COMMANDS = [[p] for p in PROGRAMS] + [["pvctl", c] for c in PVCTL] + [["pv-trafficgen", "bench"]]
+ROUTER = "bench --protocol epic-l3 --role router --hops 8 --payload 1000 --seconds 0.02 --json"
+
+
+@pytest.mark.parametrize("command", COMMANDS, ids=" ".join)
+def test_help_version_and_misuse(command):
+    done = run(*command, "--help")
+    assert done.stdout.startswith(f"Usage: {command[0]}") and "Example" in done.stdout
+    assert done.stderr == ""
+    assert re.fullmatch(r"\S+ \(pathval\) \d+\.\d+\.\d+\n", run(*command, "--version").stdout)
+    assert "--nonsense" in refused(*command, "--nonsense", status=2)
+
+
+@pytest.mark.parametrize(
+    "line, words",
+    [
+        ("pvctl", "name a command"),
+        ("pvctl lab x --hops 2", "--protocol is missing"),
+        ("pvctl lab x --protocol epic-l3 --hops", "--hops needs a value"),
+        ("pvctl lab x --protocol epic --hops 2", "use one of: epic-l0"),
+        ("pvctl lab x --protocol epic-l3 --hops 0", "from 1 to 32"),
+        ("pvctl lab x --protocol epic-l3 --hops 33", "from 1 to 32"),
+        ("pvctl lab x --protocol epic-l3 --hops 2 --set mode", "KEY=VALUE"),
+        ("pvctl lab x --protocol epic-l0 --hops 2 --set mode=hard", "epic-l0 has no option"),
+        ("pv-router", "-c FILE"),
+        ("pv-router -c x --read y", "go together"),
+        ("pv-router -c x stray", "'stray'"),
+        (f"pv-trafficgen {ROUTER} --hops 1", "has no router"),
+        (f"pv-trafficgen {ROUTER} --payload 8833", "at most 8832 bytes"),
+        (f"pv-trafficgen {ROUTER} --seconds 0", "--seconds"),
+        (f"pv-trafficgen {ROUTER} --io tape", "neither ring nor memory"),
+    ],
+)
+def test_wrong_usage(tmp_path, line, words):
+    assert words in refused(*line.split(), status=2, cwd=tmp_path)
+    assert list(tmp_path.iterdir()) == []
+
+
+def demo_table(output):
+    """The first line of each protocol's row."""
+    rows = (re.split(r"\s{2,}", line) for line in output.splitlines())
+    return {row[0]: row[1:] for row in rows if row[0] in PROTOCOLS}
+
+
+def test_the_demo_shows_who_catches_what_without_root():
+    with tempfile.TemporaryDirectory() as folder:
+        os.chmod(folder, 0o755)
+        program = shutil.copy(BUILD / "pvctl", folder)
+        user = {"user": 65534, "group": 65534} if os.geteuid() == 0 else {}
+        done = run(Path(program), "demo", cwd=folder, **user)
+    no, whole = "not caught", "1000 of 1000"
+    assert done.stderr == ""
+    assert demo_table(done.stdout) == {
+        "epic-l0": [whole, no, no, no, no, no],
+        "epic-l1": [whole, no, no, no, "r1", "r2"],
+        "epic-l2": [whole, "dst", no, no, "r1", "r2"],
+        "epic-l3": [whole, "dst and src", "dst and src", no, "r1", "r2"],
+        "epic-l4": [whole, "dst and src", "r3", "r3", "r1", "r2"],
+    }
+    assert done.stdout.count("1000 confirmed") == 2
+
+
+def test_the_demo_takes_a_capture(tmp_path):
+    capture = tmp_path / "in.pcap"
+    capture.write_bytes(pcap_bytes([Record(bytes(60)), *udp_frames(40)]))
+    output = run("pvctl", "demo", "--protocol", "EPIC-L4", capture).stdout
+    assert [row[0] for row in demo_table(output).values()] == ["40 of 40"]
+    assert "leaves out 1 as not_ip" in output
+    capture.write_bytes(pcap_bytes([Record(bytes(60))]))
+    assert "no IP packet" in refused("pvctl", "demo", capture)
+
+
+def bench(*options, **keywords):
+    return json.loads(run("pv-trafficgen", *ROUTER.split(), *options, **keywords).stdout)
+
+
+@pytest.mark.parametrize("role", ["source", "router", "destination"])
+@pytest.mark.parametrize("protocol", PROTOCOLS)
+def test_the_benchmark_has_all_its_packets_accepted(protocol, role):
+    result = bench("--protocol", protocol, "--role", role, "--hops", 3, "--set", "replay=off")
+    assert result["accepted"] == result["packets"] > 0
+    assert result["ns_per_packet"] >= result["best_ns_per_packet"] > 0
+    assert (result["sessions"], result["replay_rate"]) == (256, 0)
+
+
+@pytest.mark.parametrize("role", ["source", "router", "destination"])
+def test_the_benchmark_on_ring_ports_with_replay_suppression(role):
+    result = bench("--role", role, "--io", "ring")
+    assert result["packets"] - 2 <= result["accepted"] <= result["packets"]
+    assert result["io"] == "ring" and result["replay_rate"] > 0
+
+
+def test_a_benchmark_whose_packets_are_dropped_fails():
+    done = run("pv-trafficgen", *ROUTER.split(), "--set", "replay_rate=1000", status=1)
+    assert "dropped as replay_full" in done.stderr
+
+
+def test_the_back_end_can_be_chosen_and_all_speak_one_wire_format(lab):
+    portable = {**os.environ, "PATHVAL_AES": "portable"}
+    records = lab.through("r1", lab.through("src", udp_frames(40)), env=portable)
+    assert lab.stats["r1"]["backend"] == "portable"
+    assert len(lab.through("dst", records, env=portable)) == 40
+    wrong = {**os.environ, "PATHVAL_AES": "rot13"}
+    assert "no back end 'rot13'" in refused("pv-trafficgen", *ROUTER.split(), env=wrong)
+
+
+@pytest.mark.emulated
+@pytest.mark.skipif(platform.machine() != "x86_64", reason="only x86-64 has back ends to choose")
+@pytest.mark.parametrize(
+    "cpu, backend", [("Nehalem", "portable"), ("Westmere", "aesni"), ("Haswell", "aesni")]
+)
+def test_an_older_cpu_gets_a_back_end_that_it_runs(lab, cpu, backend):
+    qemu = ["qemu-x86_64", "-cpu", cpu]
+    result = bench("--role", "source", "--sessions", 4, "--set", "replay=off", prefix=qemu)
+    assert result["backend"] == backend and result["accepted"] == result["packets"] > 0
+
+    wrapped = lab.through("r1", lab.through("src", udp_frames(40)))
+    assert len(lab.through("dst", wrapped, prefix=qemu)) == 40
+    assert lab.stats["dst"]["backend"] == backend
+
+    forced = {**os.environ, "PATHVAL_AES": "vaes"}
+    command = [*qemu, BUILD / "pv-trafficgen", *ROUTER.split()]
+    done = subprocess.run(command, env=forced, capture_output=True, text=True)
+    assert done.returncode == 1 and "this CPU cannot run 'vaes'" in done.stderr

@@ -1,0 +1,28 @@
+# SPDX-License-Identifier: BSD-3-Clause
+
+unit_deps = [pathval_dep, cmocka, dependency('threads')]
+rig = static_library('rig', 'rig.c', dependencies: unit_deps)
+
+# The last value is what a test needs beside libpathval. None of them starts DPDK.
+units = {
+  'aes': [],
+  'confirmations': [],
+  'epic': [],
+  'epic_format': [],
+  'faults': [],
+  'frames': [dataplane_dep],
+  'library': [],
+  'parse': [],
+  'pipeline': [],
+  'replay': [],
+  'time': [],
+}
+foreach name, extra : units
+  program = executable(
+    'test_' + name,
+    'test_@0@.c'.format(name),
+    link_with: rig,
+    dependencies: unit_deps + extra,
+  )
+  test(name, program, protocol: 'tap', env: {'CMOCKA_MESSAGE_OUTPUT': 'TAP'}, timeout: 300)
+endforeach

@@ -1,0 +1,155 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+/* The public interface, on a lab's files. */
+#include <ftw.h>
+#include <limits.h>
+#include <stdlib.h>
+
+#include "rig.h"
+
+static char folder[] = "/tmp/pathval-test-XXXXXX";
+
+struct end {
+	struct pv_node *node;
+	struct pv_worker *worker;
+};
+
+static struct end start(const char *name, uint64_t start_ns)
+{
+	char file[PATH_MAX];
+	struct pv_error error;
+	struct end end;
+
+	snprintf(file, sizeof(file), "%s/%s.yaml", folder, name);
+	end.node = pv_node_open(file, start_ns, &error);
+	if (end.node == NULL)
+		fail_msg("%s", error.message);
+	end.worker = pv_worker_new(end.node, &error);
+	assert_non_null(end.worker);
+	return end;
+}
+
+static void stop(struct end end)
+{
+	pv_worker_free(end.worker);
+	pv_node_free(end.node);
+}
+
+static enum pv_verdict receive(struct rig *clock, struct end end, struct wire wire)
+{
+	enum pv_verdict verdict;
+
+	rig_burst(clock, end.worker, PV_LAB_WEST, &wire, &verdict, 1);
+	return verdict;
+}
+
+static void a_node_opens_from_its_file(void **state)
+{
+	struct end source = start("src", 0);
+	const struct pv_session *session = pv_node_session(source.node, "src", "main");
+
+	(void)state;
+	assert_non_null(session);
+	assert_int_equal(pv_session_headroom(session), 63);
+	assert_int_equal(pv_session_mtu(session), 9000 - 28 - 63);
+	assert_null(pv_node_session(source.node, "src", "other"));
+	stop(source);
+}
+
+static void a_missing_file_is_named(void **state)
+{
+	struct pv_error error;
+
+	(void)state;
+	assert_null(pv_node_open("/nonexistent/r1.yaml", 0, &error));
+	assert_string_equal(error.message,
+			    "/nonexistent/r1.yaml: cannot read it: No such file or directory");
+}
+
+static void a_restarted_destination_delivers_nothing_twice(void **state)
+{
+	struct end source = start("src", 0), destination = start("dst", 0);
+	struct rig clock = { .now_ns = RIG_START_NS + PV_NS_PER_S - PV_NS_PER_US };
+	struct wire old, fresh;
+
+	(void)state;
+	/* The source's clock is almost the whole skew ahead. */
+	assert_verdict(rig_send_on(&clock, source.worker, 0, 10, &old), PV_FORWARD);
+	clock.now_ns += PV_NS_PER_US;
+	assert_verdict(rig_send_on(&clock, source.worker, 0, 10, &fresh), PV_FORWARD);
+	clock.now_ns = RIG_START_NS;
+	assert_verdict(receive(&clock, destination, old), PV_DELIVER);
+
+	stop(destination);
+	destination = start("dst", RIG_START_NS);
+	assert_verdict(receive(&clock, destination, old), PV_DROP_STARTING);
+	assert_verdict(receive(&clock, destination, fresh), PV_DELIVER);
+	stop(destination);
+	stop(source);
+}
+
+static void a_restarted_source_repeats_no_stamp_though_its_clock_stepped_back(void **state)
+{
+	struct rig clock = { .now_ns = RIG_START_NS };
+	struct end source = start("src", RIG_START_NS - PV_NS_PER_S + PV_NS_PER_US);
+	struct wire wire;
+
+	(void)state;
+	assert_verdict(rig_send_on(&clock, source.worker, 0, 10, &wire), PV_DROP_STARTING);
+	clock.now_ns += 2 * PV_NS_PER_US;
+	assert_verdict(rig_send_on(&clock, source.worker, 0, 10, &wire), PV_FORWARD);
+	stop(source);
+}
+
+static void a_node_has_at_most_64_workers(void **state)
+{
+	struct pv_worker *workers[PV_MAX_WORKERS - 1];
+	struct end source = start("src", 0);
+	struct pv_error error;
+
+	(void)state;
+	for (size_t i = 0; i < PV_COUNT(workers); i++)
+		assert_non_null(workers[i] = pv_worker_new(source.node, &error));
+	assert_null(pv_worker_new(source.node, &error));
+	for (size_t i = 0; i < PV_COUNT(workers); i++)
+		pv_worker_free(workers[i]);
+	stop(source);
+}
+
+static int write_lab(void **state)
+{
+	struct pv_error error;
+	struct pv_lab lab;
+
+	(void)state;
+	pv_lab_init(&lab, rig_protocol("epic-l2"), 1);
+	if (mkdtemp(folder) == NULL || pv_lab_set(&lab, "replay_rate=1000", &error) < 0)
+		return -1;
+	return pv_lab_write(&lab, folder, RIG_START_NS, &error);
+}
+
+static int remove_entry(const char *path, const struct stat *info, int type, struct FTW *walk)
+{
+	(void)info;
+	(void)type;
+	(void)walk;
+	return remove(path);
+}
+
+static int remove_lab(void **state)
+{
+	(void)state;
+	return nftw(folder, remove_entry, 2, FTW_DEPTH | FTW_PHYS);
+}
+
+int main(void)
+{
+	const struct CMUnitTest tests[] = {
+		cmocka_unit_test(a_node_opens_from_its_file),
+		cmocka_unit_test(a_missing_file_is_named),
+		cmocka_unit_test(a_restarted_destination_delivers_nothing_twice),
+		cmocka_unit_test(a_restarted_source_repeats_no_stamp_though_its_clock_stepped_back),
+		cmocka_unit_test(a_node_has_at_most_64_workers),
+	};
+
+	return cmocka_run_group_tests(tests, write_lab, remove_lab);
+}
