@@ -226,7 +226,8 @@ static void take_down(struct bench *bench)
 
 static double ns_per_packet(const struct bench_result *since, const struct bench_result *now)
 {
-	return (double)(now->elapsed_ns - since->elapsed_ns) / (double)(now->packets - since->packets);
+	return (double)(now->elapsed_ns - since->elapsed_ns) /
+	       (double)(now->packets - since->packets);
 }
 
 static void run_rounds(struct bench *bench, uint64_t rate, uint64_t duration_ns)

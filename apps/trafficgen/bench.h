@@ -22,8 +22,8 @@ struct bench_result {
 	uint64_t packets;
 	uint64_t accepted;
 	uint64_t elapsed_ns;
-	double mean_ns; /* for each packet */
-	double best_ns; /* the same, in the fastest stretch of the run */
+	double mean_ns;		/* for each packet */
+	double best_ns;		/* the same, in the fastest stretch of the run */
 	uint64_t replay_rate;	/* 0 if the node ran no filter */
 	enum pv_verdict a_drop; /* the reason for one of those that were not accepted */
 	const char *backend;

@@ -128,7 +128,8 @@ static void print_result(const struct bench_setup *setup, const struct bench_res
 		       "%.1f ns a packet (best %.1f), %.2f Mpps on one core with %s; accepted %" PRIu64
 		       " of %" PRIu64 "\n",
 		       setup->lab.protocol->name, pv_role_name(setup->role), setup->lab.hops,
-		       setup->payload_len, setup->sessions, setup->ring ? "ring ports" : "in memory",
+		       setup->payload_len, setup->sessions,
+		       setup->ring ? "ring ports" : "in memory",
 		       result->replay_rate != 0 ? "with replay filter" : "no replay filter",
 		       result->mean_ns, result->best_ns, 1000 / result->mean_ns, result->backend,
 		       result->accepted, result->packets);
@@ -142,7 +143,7 @@ static int bench(int argc, char **argv)
 	bool json = parse(argc, argv, &setup);
 	int ret = setup.ring ? pv_eal_start_private(NULL, 0, &error) : 0;
 
-	if (ret == 0)
+	if (ret >= 0)
 		ret = bench_run(&setup, &result, &error);
 	pv_eal_stop();
 	if (ret < 0)

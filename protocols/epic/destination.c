@@ -81,8 +81,8 @@ static void add_receipt(struct pv_worker *worker, struct pv_batch *batch, size_t
 	pv_put64(&receipt->stamp, batch->stamp[i]);
 	receipt->flags = flags;
 	for (size_t h = 0; h < hops; h++)
-		pv_store(receipt->proof + h * EPIC_PROOF_LEN, epic_proof(epic_hop_of(path, 3, h + 1)),
-			 EPIC_PROOF_LEN);
+		pv_store(receipt->proof + h * EPIC_PROOF_LEN,
+			 epic_proof(epic_hop_of(path, 3, h + 1)), EPIC_PROOF_LEN);
 }
 
 void pv_epic_accept(struct pv_worker *worker, struct pv_batch *batch)

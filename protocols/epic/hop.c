@@ -152,7 +152,8 @@ PV_INLINE void unmask(struct epic_hop *hop, size_t hops_left, uint32_t mask)
 	for (size_t distance = 1; distance < PV_MAX_HOPS; distance *= 2) {
 		if (distance > hops_left)
 			break;
-		epic_proof_xor((struct epic_hop *)((uint8_t *)hop + distance * epic_hop_len(4)), mask);
+		epic_proof_xor((struct epic_hop *)((uint8_t *)hop + distance * epic_hop_len(4)),
+			       mask);
 	}
 }
 

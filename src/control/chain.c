@@ -38,13 +38,14 @@ void pv_chain_clear(struct pv_chain *chain)
 	*chain = (struct pv_chain){ 0 };
 }
 
-void pv_chain_grants(const struct pv_chain *chain, const struct pv_leg *leg, struct pv_grants *grants)
+void pv_chain_grants(const struct pv_chain *chain, const struct pv_leg *leg,
+		     struct pv_grants *grants)
 {
 	struct pv_grantor grantors[PV_MAX_HOPS + 1];
 
 	for (unsigned int hop = 0; hop <= leg->terms->hops; hop++)
-		grantors[hop] = (struct pv_grantor){ &chain->node[hop]->identity, chain->node[hop]->aes,
-						     chain->until_ns[hop] };
+		grantors[hop] = (struct pv_grantor){ &chain->node[hop]->identity,
+						     chain->node[hop]->aes, chain->until_ns[hop] };
 	pv_grants_make(grants, grantors, leg);
 }
 

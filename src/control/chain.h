@@ -21,7 +21,8 @@ void pv_chain_clear(struct pv_chain *chain);
 PV_MUST_CHECK int pv_chain_connect(struct pv_chain *chain, struct pv_error *error);
 
 /* What the chain's nodes would grant for @leg. */
-void pv_chain_grants(const struct pv_chain *chain, const struct pv_leg *leg, struct pv_grants *grants);
+void pv_chain_grants(const struct pv_chain *chain, const struct pv_leg *leg,
+		     struct pv_grants *grants);
 
 /*
  * Makes a gateway that poses as the chain's source. It knows all that packets show, but has only

@@ -36,12 +36,18 @@ static size_t edit_distance(const char *typed, const char *known)
 
 static void refuse_key(struct pv_doc *doc, const struct pv_item *item, const char *const *keys)
 {
-	const char *nearest = keys[0];
+	const char *nearest = NULL;
+	size_t least = SIZE_MAX;
 
-	for (const char *const *key = keys; *key != NULL; key++)
-		if (edit_distance(item->key, *key) < edit_distance(item->key, nearest))
+	for (const char *const *key = keys; *key != NULL; key++) {
+		size_t distance = edit_distance(item->key, *key);
+
+		if (distance < least && distance <= strlen(*key) / 4 + 1) {
 			nearest = *key;
-	if (edit_distance(item->key, nearest) <= strlen(nearest) / 4 + 1) {
+			least = distance;
+		}
+	}
+	if (nearest != NULL) {
 		pv_error_set(doc->error, "no such setting here; did you mean '%s'?", nearest);
 	} else {
 		pv_error_set(doc->error, "no such setting here; there are:");

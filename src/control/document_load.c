@@ -119,7 +119,9 @@ static void load_stream(struct loader *loader)
 	struct pv_doc *doc = loader->doc;
 
 	advance(loader); /* the start of the stream */
-	if (advance(loader) != YAML_DOCUMENT_START_EVENT || advance(loader) == YAML_NO_EVENT)
+	if (advance(loader) != YAML_DOCUMENT_START_EVENT)
+		return;
+	if (advance(loader) == YAML_NO_EVENT)
 		return;
 	doc->root.line = current_line(loader);
 	load_item(loader, &doc->root, 0);

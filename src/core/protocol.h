@@ -65,7 +65,8 @@ struct pv_protocol {
 
 	/*
 	 * Settles the packets that fail, changes no byte, and keeps what the next step will need.
-	 * All packets start out live. Their common headers have been checked, but not the lengths that they claim.
+	 * All packets start out live. Their common headers have been checked, but not the lengths
+	 * that they claim.
 	 */
 	void (*validate)(struct pv_worker *worker, struct pv_batch *batch);
 

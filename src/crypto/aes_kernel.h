@@ -23,10 +23,12 @@
 
 _Static_assert(PV_AES_LANES % LANES == 0, "columns are padded to whole groups");
 
+/* NOLINTBEGIN(bugprone-macro-parentheses): these arguments are names to declare */
 #define UNROLLED _Pragma("GCC unroll 16")
 #define EACH_ROUND(r, first) UNROLLED for (unsigned int r = (first); r <= PV_AES_ROUNDS; r++)
 /* Counts w over the vectors of a group, and lane over the first block of each. */
 #define EACH_WAY(w, lane) UNROLLED for (size_t w = 0, lane = 0; w < WAYS; w++, lane += VEC_BLOCKS)
+/* NOLINTEND(bugprone-macro-parentheses) */
 
 /* Swaps rows and columns of the 4x4 words in each 128-bit lane of four vectors. */
 PV_INLINE void transpose(vec out[4], const vec in[4])
@@ -71,8 +73,7 @@ static void expand_lanes(const struct pv_block *keys, struct pv_aes_keys *out, s
 	}
 	transpose(words, k);
 	transpose(words + 4, k + 4);
-	EACH_ROUND(r, 1)
-	{
+	EACH_ROUND(r, 1) {
 		next_round_keys(words, r);
 		next_round_keys(words + 4, r);
 		EACH_WAY(w, lane) {
@@ -93,7 +94,8 @@ PV_INLINE vec aes_step(vec x, vec key, unsigned int round)
 /* Encrypts LANES blocks in place, each under its own schedule, from lane @first of @keys. */
 PV_INLINE void encrypt_lanes(vec x[WAYS], const struct pv_aes_keys *keys, size_t first)
 {
-	/* Without this the compiler hoists all 88 key loads out of the caller's loop, and spills. */
+	/* Without this the compiler hoists all 88 key loads out of the caller's loop, and spills.
+	 */
 	__asm__ volatile("" : "+r"(keys));
 
 	EACH_ROUND(r, 0)
@@ -112,7 +114,8 @@ static void kernel_prf(struct pv_aes *aes, const struct pv_aes_key *key, const s
 			x[w] = vec_load(in + at + lane);
 		EACH_ROUND(r, 0)
 			EACH_WAY(w, lane)
-				x[w] = aes_step(x[w], vec_splat(*(const __m128i *)&key->round[r]), r);
+				x[w] = aes_step(x[w], vec_splat(*(const __m128i *)&key->round[r]),
+						r);
 		EACH_WAY(w, lane)
 			vec_store(out + at + lane, x[w]);
 	}

@@ -81,6 +81,9 @@ class Sandbox:
         assert child.returncode == status, output
         return output
 
+    def shell(self, line):
+        return self.run("sh", "-c", line)
+
     def netlab(self, *arguments, **options):
         return self.run(ROOT / "scripts/netlab", *arguments, **options)
 
@@ -158,9 +161,12 @@ def test_a_lab_that_cannot_come_up_leaves_nothing(sandbox):
 
 def start_node(sandbox, lab, role, name, *options, netns=None):
     node = sandbox.start(f"pv-{role}", "-c", lab.file(name), *options, *EAL, netns=netns)
-    line = node.stderr.readline()
-    assert "is running on" in line, line
-    return node
+    lines = []
+    while line := node.stderr.readline():
+        if "is running on" in line:
+            return node
+        lines.append(line)
+    pytest.fail("".join(lines))
 
 
 def stop_node(node, how=signal.SIGTERM):
@@ -182,13 +188,13 @@ def test_gateways_on_tap_with_a_link_on_another_driver(sandbox, tmp_path, driver
     if os.geteuid() != 0 and (driver == "af_xdp" or not os.access("/dev/net/tun", os.W_OK)):
         pytest.skip("AF_XDP needs real root, and TAP needs /dev/net/tun")
     lab = Lab(tmp_path, "epic-l3", 1, "--mtu", 1500)
-    sandbox.run("sh", "-c", "ip netns add src && ip netns add dst")
+    sandbox.shell("ip netns add src && ip netns add dst")
     if driver == "memif":
         link = "net_memif0,role={},socket=/run/memif,socket-abstract=no"
     else:
         link = "net_af_xdp0,iface=wire"
-        sandbox.run(*"ip -n src link add wire up type veth peer name wire netns dst".split())
-        sandbox.run(*"ip -n dst link set wire up".split())
+        sandbox.shell("ip -n src link add wire up type veth peer name wire netns dst")
+        sandbox.shell("ip -n dst link set wire up")
     tap = "net_tap0,iface=lan,mac=02:70:76:00:{}"
     set_devices(lab, "src", tap.format("00:01"), link.format("server"))
     set_devices(lab, "dst", link.format("client"), tap.format("02:02"))
@@ -240,7 +246,7 @@ def test_an_idle_node_sleeps_unless_told_and_a_signal_ends_it(sandbox, lab, opti
     ],
 )
 def test_a_port_that_cannot_serve_gets_one_message(sandbox, lab, device, words):
-    sandbox.run(*"ip link add narrow up type veth peer name other".split())
+    sandbox.shell("ip link add narrow up type veth peer name other")
     set_devices(lab, "r1", device, "net_ring0")
     message = refused("pv-router", "-c", lab.file("r1"), *EAL, prefix=sandbox.prefix)
     assert f"{lab.file('r1')}:" in message and "ports: west: " in message and words in message

@@ -4,9 +4,9 @@
 
 #include "rig.h"
 
-#define must(call)                                      \
-	do {                                            \
-		if (!(call))                            \
+#define must(call)                                     \
+	do {                                           \
+		if (!(call))                           \
 			fail_msg("%s", error.message); \
 	} while (0)
 

@@ -23,7 +23,8 @@
 #define RIG_START_NS ((UINT64_C(22000) * 86400 + 43200) * PV_NS_PER_S)
 #define RIG_PAYLOAD_LEN 100
 
-#define assert_verdict(got, wanted) assert_string_equal(pv_verdict_name(got), pv_verdict_name(wanted))
+#define assert_verdict(got, wanted) \
+	assert_string_equal(pv_verdict_name(got), pv_verdict_name(wanted))
 
 struct rig {
 	struct pv_lab lab;
@@ -74,7 +75,8 @@ void rig_burst(struct rig *rig, struct pv_worker *worker, uint16_t interface, st
 /* One packet at node @hop, from the side of the source. */
 enum pv_verdict rig_at(struct rig *rig, unsigned int hop, struct wire *wire);
 
-/* Takes a packet through the nodes from @first up to but not including @stop, which must pass it. */
+/* Takes a packet through the nodes from @first up to but not including @stop, which must pass it.
+ */
 void rig_advance(struct rig *rig, struct wire *wire, unsigned int first, unsigned int stop);
 
 /* Takes a packet from node @first on, as far as it gets. */

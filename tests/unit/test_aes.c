@@ -37,7 +37,8 @@ static void fips_197_example(void **state)
 		plain.bytes[i] = (uint8_t)(0x11 * i);
 	}
 	tag = pv_aes_mac_one(*state, &key, &plain, sizeof(plain));
-	assert_memory_equal(&tag, "\x69\xc4\xe0\xd8\x6a\x7b\x04\x30\xd8\xcd\xb7\x80\x70\xb4\xc5\x5a", 16);
+	assert_memory_equal(&tag,
+			    "\x69\xc4\xe0\xd8\x6a\x7b\x04\x30\xd8\xcd\xb7\x80\x70\xb4\xc5\x5a", 16);
 }
 
 static void one_key_at_every_burst_size(void **state)

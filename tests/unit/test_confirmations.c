@@ -7,7 +7,8 @@ static void deliver(struct rig *rig, uint32_t session, unsigned int count)
 	struct wire wire;
 
 	while (count-- > 0) {
-		assert_verdict(rig_send_on(rig, rig_worker(rig, 0), session, 10, &wire), PV_FORWARD);
+		assert_verdict(rig_send_on(rig, rig_worker(rig, 0), session, 10, &wire),
+			       PV_FORWARD);
 		assert_delivered(rig_travel(rig, &wire, 1), &wire, 10);
 	}
 }
@@ -167,8 +168,8 @@ static void shuffled_packets_of_many_sessions_are_all_accounted_for(void **state
 			size_t other = rig_random(&seed) % (i + 1);
 
 			wires[i] = wires[other];
-			rig_send_on(&rig, rig_worker(&rig, 0), (uint32_t)(rig_random(&seed) % 7), 10,
-				    &wires[other]);
+			rig_send_on(&rig, rig_worker(&rig, 0), (uint32_t)(rig_random(&seed) % 7),
+				    10, &wires[other]);
 		}
 		for (size_t i = 100; i < PV_COUNT(wires); i++)
 			assert_delivered(rig_travel(&rig, &wires[i], 1), &wires[i], 10);
@@ -194,7 +195,8 @@ static void more_sessions_than_buffers_lose_no_receipt_while_the_worker_is_polle
 
 	(void)state;
 	rig_nodes(&rig, "epic-l3", 1, "replay=off");
-	for (rig.chain.terms.number = 1; rig.chain.terms.number <= sessions; rig.chain.terms.number++)
+	for (rig.chain.terms.number = 1; rig.chain.terms.number <= sessions;
+	     rig.chain.terms.number++)
 		rig_connect(&rig);
 	for (uint32_t i = 0; i < sessions; i++) {
 		deliver(&rig, i, 1);
@@ -220,7 +222,8 @@ int main(void)
 		cmocka_unit_test(a_full_store_evicts_the_oldest),
 		cmocka_unit_test(a_packet_times_out_after_the_timeout_and_not_before),
 		cmocka_unit_test(shuffled_packets_of_many_sessions_are_all_accounted_for),
-		cmocka_unit_test(more_sessions_than_buffers_lose_no_receipt_while_the_worker_is_polled),
+		cmocka_unit_test(
+			more_sessions_than_buffers_lose_no_receipt_while_the_worker_is_polled),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);

@@ -28,12 +28,14 @@ static void a_spliced_path_is_refused(void **state)
 		rig.chain.terms.hop[2].egress = 3;
 		rig_connect(&rig);
 		a = rig_send(&rig);
-		assert_verdict(rig_send_on(&rig, rig_worker(&rig, 0), 1, RIG_PAYLOAD_LEN, &b), PV_FORWARD);
+		assert_verdict(rig_send_on(&rig, rig_worker(&rig, 0), 1, RIG_PAYLOAD_LEN, &b),
+			       PV_FORWARD);
 
 		spliced = b;
 		memcpy(hop_of(&spliced, level, 1), hop_of(&a, level, 1), epic_hop_len(level));
 		/* One time in 65536 the segment identifiers collide, and r1's σ with them. */
-		if (memcmp(hop_of(&a, level, 2)->tags, hop_of(&b, level, 2)->tags, EPIC_SEGMENT_LEN))
+		if (memcmp(hop_of(&a, level, 2)->tags, hop_of(&b, level, 2)->tags,
+			   EPIC_SEGMENT_LEN) != 0)
 			assert_verdict(rig_at(&rig, 1, &spliced), PV_DROP_BAD_PATH);
 		assert_verdict(rig_at(&rig, 1, &a), PV_FORWARD);
 		assert_verdict(rig_at(&rig, 1, &b), PV_FORWARD);
@@ -60,7 +62,8 @@ static void the_wrong_ingress_link_is_refused(void **state)
 			pv_put16(&hop_of(&copy, level, hop)->info.ingress, PV_LAB_EAST);
 			rig_burst(&rig, rig_worker(&rig, hop), PV_LAB_EAST, &copy, &verdict, 1);
 			assert_true(verdict == PV_DROP_BAD_PATH || verdict == PV_DROP_BAD_PROOF);
-			assert_verdict(rig_at(&rig, hop, &wire), hop == 1 ? PV_FORWARD : PV_DELIVER);
+			assert_verdict(rig_at(&rig, hop, &wire),
+				       hop == 1 ? PV_FORWARD : PV_DELIVER);
 		}
 		rig_down(&rig);
 	}
@@ -208,7 +211,8 @@ static void in_soft_mode_an_altered_payload_is_reported_but_blames_no_hop(void *
 	assert_verdict(rig_travel(&rig, &wire, 1).verdict, PV_DROP_BAD_END_PROOF);
 	assert_int_equal(rig_confirm(&rig), 1);
 	assert_int_equal(rig_counters(&rig)->mismatched, 1);
-	assert_int_equal(rig_counters(&rig)->missing_hop[0] + rig_counters(&rig)->missing_hop[1], 0);
+	assert_int_equal(rig_counters(&rig)->missing_hop[0] + rig_counters(&rig)->missing_hop[1],
+			 0);
 	rig_down(&rig);
 }
 
@@ -317,7 +321,8 @@ static void from_l2_up_no_bit_can_change_on_any_link(void **state)
 
 				wire.bytes[bit / 8] ^= (uint8_t)(1 << bit % 8);
 				if (rig_travel(&rig, &wire, hop).verdict < PV_DROP_FIRST)
-					fail_msg("L%u: bit %zu changed before hop %u", level, bit, hop);
+					fail_msg("L%u: bit %zu changed before hop %u", level, bit,
+						 hop);
 			}
 			assert_true(rig_at(&rig, hop, &whole) < PV_DROP_FIRST);
 		}

@@ -105,7 +105,8 @@ static void the_fields_lie_where_the_manual_says(void **state)
 	assert_memory_equal(wire.bytes, ((uint8_t[]){ 1, 4, 0, 22000 % 16, 1, HOPS, 0, 100 }), 8);
 	assert_int_equal(pv_get64((pv_be64 *)&wire.bytes[8]), (uint64_t)(day_s + 43200) << 32);
 	assert_memory_equal(wire.bytes + PATH_AT,
-			    ((uint8_t[]){ 0, 0, 0, 1, 0, 0, 0, 1, 0, 0, 0, HOPS + 1, 0, 0, 0, 0 }), 16);
+			    ((uint8_t[]){ 0, 0, 0, 1, 0, 0, 0, 1, 0, 0, 0, HOPS + 1, 0, 0, 0, 0 }),
+			    16);
 	assert_int_equal(pv_get32((pv_be32 *)&wire.bytes[48]), day_s);
 	/* A day, the lifetime and the skew, in units of two seconds and rounded up. */
 	assert_int_equal(pv_get16((pv_be16 *)&wire.bytes[HOPS_AT]), (86400 + 2 + 1 + 1) / 2);
@@ -126,7 +127,8 @@ static void l0_carries_its_authenticators(void **state)
 	for (unsigned int hop = 1; hop <= HOPS; hop++) {
 		const uint8_t *field = wire.bytes + 28 + (size_t)9 * (hop - 1);
 
-		assert_memory_equal(field + 6, sigma(&rig, hop, wire.bytes + 8, field, 9, 3).bytes, 3);
+		assert_memory_equal(field + 6, sigma(&rig, hop, wire.bytes + 8, field, 9, 3).bytes,
+				    3);
 	}
 	rig_down(&rig);
 }
@@ -173,7 +175,8 @@ static void the_end_proof_covers_the_final_header_and_the_payload(void **state)
 		key = labelled(0x13, 8, wire.bytes + PATH_AT + 12, 4);
 		memcpy(key.bytes + 12, wire.bytes + PATH_AT + 4, 4);
 		key = mac_of(node_key(&rig, HOPS, wire.bytes + PATH_AT), &key, 1);
-		assert_memory_equal(wire.bytes + 16, reference_mac(&key, input, sizeof(input)).bytes, 16);
+		assert_memory_equal(wire.bytes + 16,
+				    reference_mac(&key, input, sizeof(input)).bytes, 16);
 		rig_down(&rig);
 	}
 }
@@ -198,7 +201,8 @@ static void table_5(void **state)
 		size_t stride = HOP_LEN;
 
 		if (after > 0)
-			assert_verdict(rig_at(&rig, after, &wire), after < HOPS ? PV_FORWARD : PV_DELIVER);
+			assert_verdict(rig_at(&rig, after, &wire),
+				       after < HOPS ? PV_FORWARD : PV_DELIVER);
 		/* What A_4 makes of the proofs shows in its confirmation, after stamp and flags. */
 		if (after == HOPS) {
 			assert_int_equal(rig_poll(&rig, HOPS, true, &wire, 1), 1);
@@ -210,7 +214,8 @@ static void table_5(void **state)
 
 			for (size_t at = 0; at < strlen(terms[i][after]); at += 3) {
 				const char *term = terms[i][after] + at;
-				struct pv_block c = c_of(&rig, (unsigned int)(term[0] - '0'), sent.bytes);
+				struct pv_block c =
+					c_of(&rig, (unsigned int)(term[0] - '0'), sent.bytes);
 
 				for (int b = 0; b < 3; b++)
 					wanted[b] ^= c.bytes[3 * (term[1] - '1') + b];

@@ -36,7 +36,8 @@ static const struct row {
 	{ "epic-l4", { DEST, NEXT, NEXT, NEXT, NEXT } },
 };
 
-#define FOR_EACH_ROW(row) for (const struct row * (row) = table; (row) < table + PV_COUNT(table); (row)++)
+#define FOR_EACH_ROW(row) \
+	for (const struct row *(row) = table; (row) < table + PV_COUNT(table); (row)++)
 
 /* Sends the packet through the nodes in @order, which ends with 0. */
 static struct fate divert(struct rig *rig, struct wire *wire, const unsigned int *order)
@@ -104,8 +105,9 @@ static void each_fault_is_caught_where_the_table_says(void **state)
 			if (caught != NO && fault == REPLAYED)
 				assert_verdict(fate.verdict, PV_DROP_REPLAYED);
 			else if (caught != NO)
-				assert_verdict(fate.verdict,
-					       caught == NEXT ? PV_DROP_BAD_PROOF : PV_DROP_BAD_END_PROOF);
+				assert_verdict(fate.verdict, caught == NEXT
+								     ? PV_DROP_BAD_PROOF
+								     : PV_DROP_BAD_END_PROOF);
 			rig_down(&rig);
 		}
 	}
@@ -153,12 +155,15 @@ static void every_path_length_carries_packets_both_ways(void **state)
 			for (size_t i = 0; i < PV_COUNT(lengths); i++) {
 				size_t len = lengths[i];
 
-				assert_verdict(rig_send_on(&rig, rig_worker(&rig, 0), 0, len, &wire),
-					       PV_FORWARD);
+				assert_verdict(
+					rig_send_on(&rig, rig_worker(&rig, 0), 0, len, &wire),
+					PV_FORWARD);
 				assert_delivered(rig_travel(&rig, &wire, 1), &wire, len);
-				assert_verdict(rig_send_on(&rig, rig_worker(&rig, hops), 0, len, &wire),
-					       PV_FORWARD);
-				assert_delivered(rig_travel_back(&rig, &wire, hops - 1), &wire, len);
+				assert_verdict(
+					rig_send_on(&rig, rig_worker(&rig, hops), 0, len, &wire),
+					PV_FORWARD);
+				assert_delivered(rig_travel_back(&rig, &wire, hops - 1), &wire,
+						 len);
 			}
 			if (rig_confirm(&rig) != 0)
 				assert_int_equal(rig_counters(&rig)->confirmed, PV_COUNT(lengths));
@@ -183,7 +188,8 @@ static void every_truncation_is_dropped_by_name(void **state)
 				cut.len = len;
 				assert_verdict(rig_at(&rig, hop, &cut), PV_DROP_TRUNCATED);
 			}
-			assert_verdict(rig_at(&rig, hop, &whole), hop == 1 ? PV_FORWARD : PV_DELIVER);
+			assert_verdict(rig_at(&rig, hop, &whole),
+				       hop == 1 ? PV_FORWARD : PV_DELIVER);
 		}
 		rig_down(&rig);
 	}
@@ -278,7 +284,8 @@ static void one_burst_mixes_protocols_sessions_epochs_and_faults(void **state)
 	}
 	for (uint32_t i = 0; i < PV_BURST; i++) {
 		rig.now_ns = i < PV_BURST / 2 ? boundary_ns - PV_NS_PER_MS : boundary_ns;
-		rig_send_on(&rig, rig_worker(&rig, 0), i % (2 * PV_COUNT(table)), 20 + 41 * i, &wires[i]);
+		rig_send_on(&rig, rig_worker(&rig, 0), i % (2 * PV_COUNT(table)), 20 + 41 * i,
+			    &wires[i]);
 		if (i % 7 == 0)
 			wires[i].len = i;
 	}

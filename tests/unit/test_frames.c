@@ -39,7 +39,8 @@ static enum pv_verdict parse(enum side side, const struct frame *frame, struct p
 	if (side == FROM_LINK)
 		verdict = pv_underlay_unwrap(&underlay, 0, &packet);
 	else
-		verdict = side == FROM_LAN ? pv_lan_unwrap(&lan, &packet) : pv_lan_wrap(&lan, &packet);
+		verdict = side == FROM_LAN ? pv_lan_unwrap(&lan, &packet)
+					   : pv_lan_wrap(&lan, &packet);
 	packet.data = NULL;
 	if (result != NULL)
 		*result = packet;
@@ -53,7 +54,9 @@ static struct frame link_frame(void)
 	const struct pv_lab lab = { .hops = 2, .mtu = 1500 };
 	struct pv_link_wiring links[2];
 	struct frame frame = { .len = sizeof(struct pv_outer) + PAYLOAD_LEN };
-	struct pv_packet packet = { .data = frame.bytes + 42, .len = PAYLOAD_LEN, .headroom = 42, .flow = 5 };
+	struct pv_packet packet = {
+		.data = frame.bytes + 42, .len = PAYLOAD_LEN, .headroom = 42, .flow = 5
+	};
 	struct pv_wiring wiring;
 	struct pv_link link;
 
@@ -95,11 +98,16 @@ static void each_fault_of_a_links_frame_has_its_reason(void **state)
 	} cases[] = {
 		{ 13, 0x06, PV_DROP_NOT_PATHVAL }, /* ARP */
 		{ 14, 0x46, PV_DROP_NOT_PATHVAL }, /* options */
-		{ 17, 27, PV_DROP_BAD_IP },	   { 17, 38, PV_DROP_BAD_IP },
-		{ 17, 40, PV_DROP_TRUNCATED },	   { 20, 0x20, PV_DROP_NOT_PATHVAL }, /* a fragment */
-		{ 21, 0x01, PV_DROP_NOT_PATHVAL }, { 23, 6, PV_DROP_NOT_PATHVAL },
-		{ 29, 9, PV_DROP_UNKNOWN_LINK },   { 33, 9, PV_DROP_UNKNOWN_LINK },
-		{ 37, 0, PV_DROP_NOT_PATHVAL },	   { 39, 20, PV_DROP_BAD_IP },
+		{ 17, 27, PV_DROP_BAD_IP },
+		{ 17, 38, PV_DROP_BAD_IP },
+		{ 17, 40, PV_DROP_TRUNCATED },
+		{ 20, 0x20, PV_DROP_NOT_PATHVAL }, /* a fragment */
+		{ 21, 0x01, PV_DROP_NOT_PATHVAL },
+		{ 23, 6, PV_DROP_NOT_PATHVAL },
+		{ 29, 9, PV_DROP_UNKNOWN_LINK },
+		{ 33, 9, PV_DROP_UNKNOWN_LINK },
+		{ 37, 0, PV_DROP_NOT_PATHVAL },
+		{ 39, 20, PV_DROP_BAD_IP },
 		{ 41, 1, PV_DROP_BAD_CHECKSUM },
 	};
 	struct frame frame;
@@ -119,8 +127,8 @@ static void each_fault_of_a_links_frame_has_its_reason(void **state)
 
 	/* The addresses of the other link, on this link's port. */
 	frame = link_frame();
-	ip->src_addr = RTE_BE32(RTE_IPV4(198, 18, 2, 2));
-	ip->dst_addr = RTE_BE32(RTE_IPV4(198, 18, 2, 1));
+	ip->src_addr = RTE_BE32(RTE_IPV4(198U, 18, 2, 2));
+	ip->dst_addr = RTE_BE32(RTE_IPV4(198U, 18, 2, 1));
 	ip->hdr_checksum = 0;
 	ip->hdr_checksum = rte_ipv4_cksum(ip);
 	assert_verdict(parse(FROM_LINK, &frame, NULL), PV_DROP_UNKNOWN_LINK);
@@ -145,7 +153,8 @@ static void a_link_sends_up_to_its_mtu(void **state)
 	for (uint32_t len = 0; len <= 1473; len++) {
 		struct pv_packet packet = { .data = buffer + 42, .len = len, .headroom = 42 };
 
-		assert_verdict(pv_link_wrap(link, &packet), len <= 1472 ? PV_FORWARD : PV_DROP_TOO_BIG);
+		assert_verdict(pv_link_wrap(link, &packet),
+			       len <= 1472 ? PV_FORWARD : PV_DROP_TOO_BIG);
 		assert_int_equal(rte_raw_cksum(buffer + 14, 20), UINT16_MAX);
 	}
 	assert_null(pv_underlay_link(&underlay, 0));
@@ -170,7 +179,7 @@ static void each_fault_of_a_lan_frame_has_its_reason(void **state)
 {
 	static const struct {
 		bool ipv6;
-		size_t offset;
+		uint8_t offset;
 		uint8_t value;
 		enum pv_verdict verdict;
 	} cases[] = {
@@ -213,7 +222,8 @@ static void only_ip_packets_that_fit_are_delivered(void **state)
 		struct frame frame = { { (uint8_t)(version << 4) }, 0 };
 
 		for (; frame.len <= 101; frame.len++) {
-			bool ip = (version == 4 && frame.len >= 20) || (version == 6 && frame.len >= 40);
+			bool ip = (version == 4 && frame.len >= 20) ||
+				  (version == 6 && frame.len >= 40);
 			enum pv_verdict fitting = frame.len <= 100 ? PV_DELIVER : PV_DROP_TOO_BIG;
 
 			assert_verdict(parse(TO_LAN, &frame, NULL), ip ? fitting : PV_DROP_NOT_IP);

@@ -7,8 +7,9 @@ static struct pv_error error;
 
 static void numbers(void **state)
 {
-	static const char *const wrong[] = { "",  "0",	 "101",	 "-1", "+1", " 1",
-					     "1 ", "1.0", "0x10", "1e1", "18446744073709551617" };
+	static const char *const wrong[] = {
+		"", "0", "101", "-1", "+1", " 1", "1 ", "1.0", "0x10", "1e1", "18446744073709551617"
+	};
 	uint64_t number;
 
 	(void)state;
@@ -29,13 +30,15 @@ static void durations(void **state)
 		{ "0.3s", 300 * PV_NS_PER_MS }, { "2M", 120 * PV_NS_PER_S },
 		{ "1.5h", 5400 * PV_NS_PER_S }, { "1d", 86400 * PV_NS_PER_S },
 	};
-	static const char *const wrong[] = { "", "5", "s", "-1s", "999us", "1.1d", "nans", "1sec", "1e9999s" };
+	static const char *const wrong[] = { "",     "5",    "s",    "-1s",    "999us",
+					     "1.1d", "nans", "1sec", "1e9999s" };
 	uint64_t ns;
 
 	(void)state;
 	for (size_t i = 0; i < PV_COUNT(right); i++) {
-		assert_int_equal(
-			pv_parse_duration(right[i].text, PV_NS_PER_MS, 86400 * PV_NS_PER_S, &ns, &error), 0);
+		assert_int_equal(pv_parse_duration(right[i].text, PV_NS_PER_MS, 86400 * PV_NS_PER_S,
+						   &ns, &error),
+				 0);
 		assert_int_equal(ns, right[i].ns);
 	}
 	for (size_t i = 0; i < PV_COUNT(wrong); i++)
@@ -47,8 +50,13 @@ static void durations(void **state)
 
 static void times(void **state)
 {
-	static const char *const wrong[] = { "", "2030-02-30", "31.01.2030", "2030-01-31T12:00",
-					     "2030-01-31T12:00:00+01:00", "1969-12-30", "2200-01-01" };
+	static const char *const wrong[] = { "",
+					     "2030-02-30",
+					     "31.01.2030",
+					     "2030-01-31T12:00",
+					     "2030-01-31T12:00:00+01:00",
+					     "1969-12-30",
+					     "2200-01-01" };
 	char text[PV_TIME_TEXT_SIZE];
 	uint64_t ns;
 
@@ -76,8 +84,8 @@ static void macs(void **state)
 
 static void prefixes(void **state)
 {
-	static const char *const wrong[] = { "", "/8", "10.0.0.0/", "10.0.0.0/33", "10.0.0/24",
-					     "::/129", "10.0.0.0/8/8", "10.1.0.1/16" };
+	static const char *const wrong[] = { "",	  "/8",	    "10.0.0.0/",    "10.0.0.0/33",
+					     "10.0.0/24", "::/129", "10.0.0.0/8/8", "10.1.0.1/16" };
 	struct pv_prefix prefix;
 
 	(void)state;

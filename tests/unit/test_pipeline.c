@@ -68,16 +68,20 @@ static void sending_checks_size_headroom_and_epoch(void **state)
 	assert_verdict(packet.verdict, PV_DROP_NO_HEADROOM);
 
 	rig.now_ns += (43200 + 86400) * PV_NS_PER_S;
-	assert_verdict(rig_send_on(&rig, rig_worker(&rig, 0), 0, 10, &wire), PV_DROP_SESSION_EXPIRED);
+	assert_verdict(rig_send_on(&rig, rig_worker(&rig, 0), 0, 10, &wire),
+		       PV_DROP_SESSION_EXPIRED);
 	rig.now_ns = RIG_START_NS - 43201 * PV_NS_PER_S;
-	assert_verdict(rig_send_on(&rig, rig_worker(&rig, 0), 0, 10, &wire), PV_DROP_SESSION_EXPIRED);
+	assert_verdict(rig_send_on(&rig, rig_worker(&rig, 0), 0, 10, &wire),
+		       PV_DROP_SESSION_EXPIRED);
 	assert_int_equal(rig_counters(&rig)->sent, 1);
 	rig_down(&rig);
 }
 
 static void a_path_that_leaves_too_little_is_refused_with_the_numbers(void **state)
 {
-	struct pv_terms terms = { .protocol = rig_protocol("epic-l4"), .hops = 32, .mtu = 404 + 256 };
+	struct pv_terms terms = { .protocol = rig_protocol("epic-l4"),
+				  .hops = 32,
+				  .mtu = 404 + 256 };
 	struct pv_error error;
 
 	(void)state;
@@ -216,7 +220,8 @@ int main(void)
 		cmocka_unit_test(sending_checks_size_headroom_and_epoch),
 		cmocka_unit_test(a_path_that_leaves_too_little_is_refused_with_the_numbers),
 		cmocka_unit_test(only_authentic_packets_enter_the_replay_filter),
-		cmocka_unit_test(a_replay_is_caught_on_another_worker_and_with_other_unchecked_bytes),
+		cmocka_unit_test(
+			a_replay_is_caught_on_another_worker_and_with_other_unchecked_bytes),
 		cmocka_unit_test(held_packets_come_back_from_poll_through_the_replay_filter),
 	};
 

@@ -21,8 +21,8 @@ struct tally {
 };
 
 /* Offers the identities from @first on, stamped from @start_ns on at @rate. */
-static struct tally offer(struct pv_replay *replay, uint64_t first, uint64_t count, uint64_t start_ns,
-			  uint64_t rate)
+static struct tally offer(struct pv_replay *replay, uint64_t first, uint64_t count,
+			  uint64_t start_ns, uint64_t rate)
 {
 	struct pv_packet packets[PV_BURST];
 	struct tally tally = { 0 };
@@ -107,8 +107,9 @@ static void old_entries_never_come_back_to_life(void **state)
 	for (uint64_t lap = 0; lap <= UINT64_C(3) * 127; lap++) {
 		uint64_t count = lap % 127 == 0 ? per_slice : 1;
 
-		assert_int_equal(offer(replay, 0, count, RIG_START_NS + lap * circle_ns, rate).passed,
-				 count);
+		assert_int_equal(
+			offer(replay, 0, count, RIG_START_NS + lap * circle_ns, rate).passed,
+			count);
 	}
 	pv_replay_free(replay);
 }

@@ -42,8 +42,8 @@ static void the_window_is_from_minus_skew_to_lifetime_plus_skew(void **state)
 		int64_t age_ns;
 		enum pv_verdict verdict;
 	} cases[] = {
-		{ -1000000001, PV_DROP_TOO_NEW },  { -1000000000, PV_FORWARD },
-		{ 3000000000, PV_FORWARD },	   { 3000000001, PV_DROP_TOO_OLD },
+		{ -1000000001, PV_DROP_TOO_NEW },     { -1000000000, PV_FORWARD },
+		{ 3000000000, PV_FORWARD },	      { 3000000001, PV_DROP_TOO_OLD },
 		{ 999000000000000, PV_DROP_TOO_OLD }, /* the stamp speaks before the epoch does */
 	};
 
