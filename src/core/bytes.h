@@ -56,8 +56,14 @@ PV_INLINE uint64_t pv_load(const void *from, size_t len)
 /* The inverse of pv_load(). */
 PV_INLINE void pv_store(void *to, uint64_t value, size_t len)
 {
-	value = htole64(value);
-	memcpy(to, &value, len);
+	uint64_t bytes = htole64(value);
+
+	if (len == 3) {
+		memcpy(to, &bytes, 2);
+		((uint8_t *)to)[2] = (uint8_t)(value >> 16);
+	} else {
+		memcpy(to, &bytes, len);
+	}
 }
 
 /* A block in a vector register. It has the operators &, | and ^. */
