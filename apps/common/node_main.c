@@ -2,6 +2,7 @@
 #include <stdlib.h>
 
 #include "cli.h"
+#include "eal.h"
 #include "expiry.h"
 #include "file.h"
 #include "node_main.h"
@@ -35,6 +36,13 @@ static void catch_signals(void)
 	signal(SIGPIPE, SIG_IGN);
 }
 
+static void take_once(const char **file, const char *option)
+{
+	if (*file != NULL)
+		pv_cli_misuse("%s takes one file, and is given twice", option);
+	*file = optarg;
+}
+
 static void parse(int argc, char **argv, const char *help, struct arguments *args)
 {
 	static const struct option options[] = {
@@ -49,13 +57,13 @@ static void parse(int argc, char **argv, const char *help, struct arguments *arg
 
 	while ((option = pv_cli_next(argc, argv, options, help)) != -1) {
 		if (option == 'c')
-			args->config = optarg;
+			take_once(&args->config, "--config");
 		else if (option == 'r')
-			args->input = optarg;
+			take_once(&args->input, "--read");
 		else if (option == 'w')
-			args->output = optarg;
+			take_once(&args->output, "--write");
 		else if (option == 's')
-			args->stats = optarg;
+			take_once(&args->stats, "--stats");
 		else
 			args->busy_poll = true;
 	}
@@ -64,7 +72,8 @@ static void parse(int argc, char **argv, const char *help, struct arguments *arg
 		pv_cli_misuse("name the node's configuration with -c FILE");
 	if ((args->input == NULL) != (args->output == NULL))
 		pv_cli_misuse("--read and --write go together");
-	if (args->stats != NULL && args->output != NULL && strcmp(args->stats, args->output) == 0)
+	if (args->stats != NULL && args->output != NULL &&
+	    (strcmp(args->stats, args->output) == 0 || pv_file_same(args->stats, args->output)))
 		pv_cli_misuse("--stats and --write name the same file");
 }
 
@@ -84,19 +93,15 @@ static int check_not_an_input(const struct arguments *args, const struct pv_conf
 	return 0;
 }
 
-static bool is_stdout(const char *path)
-{
-	return path != NULL && (strcmp(path, "-") == 0 || strcmp(path, "/dev/stdout") == 0);
-}
-
 static int report(const struct pv_run *run, const struct pv_loop *loop, uint64_t missed,
 		  struct pv_error *error)
 {
 	struct arguments *args = run->context;
 	const char *name = run->config->self->name;
 
-	pv_stats_write_text(is_stdout(args->output) || is_stdout(args->stats) ? stderr : stdout,
-			    name, loop, missed);
+	pv_stats_write_text(
+		pv_file_is_stdout(args->output) || pv_file_is_stdout(args->stats) ? stderr : stdout,
+		name, loop, missed);
 	if (args->stats == NULL)
 		return 0;
 	if (pv_stats_write_json(args->stats_output.stream, name, loop, missed) < 0)
@@ -145,6 +150,7 @@ int pv_node_main(int argc, char **argv, enum pv_role role, const char *help)
 		n_own++;
 	run.n_eal_args = PV_MAX(argc - n_own - 1, 0);
 	run.eal_args = argv + argc - run.n_eal_args;
+	pv_eal_help_if_asked(run.eal_args, run.n_eal_args);
 	parse(n_own, argv, help, &args);
 	catch_signals();
 

@@ -1,5 +1,6 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 #include <netinet/ip6.h>
+#include <rte_udp.h>
 
 #include "sample.h"
 #include "underlay.h"
@@ -39,8 +40,8 @@ void pv_sample_headers(uint8_t *packet, size_t len, bool ipv6, uint16_t network,
 				rte_cpu_to_be_32(RTE_IPV4(10, 0, 0, 2) | (uint32_t)network << 8),
 		};
 
-		ip.hdr_checksum = (uint16_t)~pv_ipv4_sum(&ip);
 		memcpy(packet, &ip, sizeof(ip));
+		pv_ipv4_set_checksum((struct pv_ipv4 *)packet);
 	}
 	memcpy(packet + ip_len, &udp, sizeof(udp));
 }

@@ -105,10 +105,9 @@ static void divert(const struct demo_path *path, struct flight *flight, unsigned
 	for (unsigned int i = 0; i < flight->count; i++) {
 		struct pv_outer *outer = rte_pktmbuf_mtod(flight->frames[i], struct pv_outer *);
 
-		outer->ip.src_addr = west->peer_address;
-		outer->ip.dst_addr = west->address;
-		outer->ip.hdr_checksum = 0;
-		outer->ip.hdr_checksum = (uint16_t)~pv_ipv4_sum(&outer->ip);
+		memcpy(outer->ip.source, &west->peer_address, sizeof(outer->ip.source));
+		memcpy(outer->ip.destination, &west->address, sizeof(outer->ip.destination));
+		pv_ipv4_set_checksum(&outer->ip);
 		((struct pv_header *)(outer + 1))->hop = (uint8_t)hop;
 	}
 }

@@ -28,6 +28,8 @@ static yaml_event_type_t advance(struct loader *loader)
 
 		pv_doc_fail(loader->doc, &place, "this is not valid YAML: %s",
 			    parser->problem != NULL ? parser->problem : "out of memory");
+		if (parser->error == YAML_SCANNER_ERROR && parser->buffer.pointer[0] == '\t')
+			pv_error_append(loader->doc->error, "; indent with spaces, not tabs");
 	}
 	return loader->event.type;
 }

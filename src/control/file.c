@@ -60,12 +60,46 @@ int pv_file_read(const char *path, unsigned int flags, char **text, size_t *len,
 	return ret;
 }
 
+static bool same_inode(const struct stat *a, const struct stat *b)
+{
+	return a->st_dev == b->st_dev && a->st_ino == b->st_ino;
+}
+
+static bool stat_folder(const char *path, struct stat *info)
+{
+	char *folder = pv_file_beside(path, ".");
+	bool found = folder != NULL && stat(folder, info) == 0;
+
+	free(folder);
+	return found;
+}
+
 bool pv_file_same(const char *a, const char *b)
 {
 	struct stat first, second;
 
-	return stat(a, &first) == 0 && stat(b, &second) == 0 && S_ISREG(first.st_mode) &&
-	       first.st_dev == second.st_dev && first.st_ino == second.st_ino;
+	if (stat(a, &first) == 0 && stat(b, &second) == 0)
+		return S_ISREG(first.st_mode) && same_inode(&first, &second);
+	return strcmp(a, "-") != 0 && strcmp(basename(a), basename(b)) == 0 &&
+	       stat_folder(a, &first) && stat_folder(b, &second) && same_inode(&first, &second);
+}
+
+/* STDOUT_FILENO or STDERR_FILENO if @path is another name for that stream, else -1. */
+static int standard_stream(const char *path)
+{
+	struct stat info, stream;
+
+	if (strcmp(path, "-") == 0)
+		return STDOUT_FILENO;
+	for (int fd = STDOUT_FILENO; stat(path, &info) == 0 && fd <= STDERR_FILENO; fd++)
+		if (fstat(fd, &stream) == 0 && same_inode(&info, &stream))
+			return fd;
+	return -1;
+}
+
+bool pv_file_is_stdout(const char *path)
+{
+	return path != NULL && standard_stream(path) == STDOUT_FILENO;
 }
 
 char *pv_file_beside(const char *file, const char *path)
@@ -107,9 +141,9 @@ static int open_temporary(struct pv_output *output)
 int pv_output_open(struct pv_output *output, const char *path, unsigned int flags,
 		   struct pv_error *error)
 {
-	bool to_stdout = flags == 0 && strcmp(path, "-") == 0;
+	int stream = flags == 0 ? standard_stream(path) : -1;
 	struct stat info;
-	bool exists = !to_stdout && stat(path, &info) == 0;
+	bool exists = stream < 0 && stat(path, &info) == 0;
 	bool regular = exists && S_ISREG(info.st_mode);
 	int fd, ret;
 
@@ -126,8 +160,8 @@ int pv_output_open(struct pv_output *output, const char *path, unsigned int flag
 	output->path = regular ? realpath(path, NULL) : strdup(path);
 	if (output->path == NULL)
 		return fail_errno(error, path, "write");
-	if (to_stdout)
-		fd = fcntl(STDOUT_FILENO, F_DUPFD_CLOEXEC, 0);
+	if (stream >= 0)
+		fd = fcntl(stream, F_DUPFD_CLOEXEC, 0);
 	else if (exists && !regular)
 		fd = open(path, O_WRONLY | O_CLOEXEC);
 	else

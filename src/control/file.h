@@ -21,8 +21,11 @@ enum pv_file_flags {
 PV_MUST_CHECK int pv_file_read(const char *path, unsigned int flags, char **text, size_t *len,
 			       struct pv_error *error);
 
-/* Whether both exist and are one regular file. */
+/* Whether both name one regular file, which need not exist yet. */
 bool pv_file_same(const char *a, const char *b);
+
+/* Whether @path, which may be NULL, is "-" or another name for standard output. */
+bool pv_file_is_stdout(const char *path);
 
 /* @path as seen from the folder of @file. The caller frees it. */
 char *pv_file_beside(const char *file, const char *path);

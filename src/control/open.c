@@ -1,5 +1,6 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /* Turns a configuration into a node: its key, its sessions, and the routes that lead to them. */
+#include "expiry.h"
 #include "key_file.h"
 #include "list.h"
 #include "session_file.h"
@@ -87,6 +88,12 @@ static int open_session(const struct pv_config *config, json_t *record, struct p
 		if (pv_config_consent(config, &path, source ? 0 : path.hops, &until_ns, error) < 0)
 			return -EPERM;
 		ret = pv_session_record_open(record, &path, &terms, source, node, error);
+		if (ret == 0 && pv_session_end_ns(node, node->sessions[node->n_sessions - 1]) -
+						terms.timing.epoch_ns >=
+					until_ns)
+			ret = pv_fail(error, EPERM,
+				      "the path '%s' of %s has keys past the policy's 'until'",
+				      path.name, path.node[0]->name);
 	}
 	if (ret == 0)
 		return 0;
@@ -117,13 +124,16 @@ static int find_session(const struct pv_node *node, const struct pv_path *path,
 			const struct pv_session **found, struct pv_error *error)
 {
 	const char *source = path->node[0]->name;
+	const struct pv_session *other = NULL;
 
 	*found = NULL;
 	for (uint32_t i = 0; i < node->n_sessions; i++) {
 		const struct pv_session *session = node->sessions[i];
 
-		if (strcmp(session->source, source) != 0 ||
-		    (path->name[0] != '\0' && strcmp(session->name, path->name) != 0))
+		if (strcmp(session->source, source) != 0)
+			continue;
+		other = session;
+		if (path->name[0] != '\0' && strcmp(session->name, path->name) != 0)
 			continue;
 		if (*found != NULL)
 			return pv_fail(error, EINVAL,
@@ -132,6 +142,10 @@ static int find_session(const struct pv_node *node, const struct pv_path *path,
 				       source, (*found)->name);
 		*found = session;
 	}
+	if (*found == NULL && other != NULL && !other->opened_here)
+		return pv_fail(error, ENOENT,
+			       "return_path: %s has no path '%s' to here; did you mean '%s'?",
+			       source, path->name, other->name);
 	if (*found == NULL)
 		return pv_fail(error, ENOENT,
 			       "no session has been set up for %s%s%s as it stands here; run pvctl "

@@ -2,6 +2,7 @@
 #include <stdlib.h>
 
 #include "epoch.h"
+#include "file.h"
 #include "provision.h"
 #include "region.h"
 #include "session_file.h"
@@ -47,7 +48,7 @@ static int add_party(struct job *job, const char *file)
 			       twin->config->file, file, config->self->name);
 	for (const struct party *other = job->parties; other < party; other++)
 		if (config->session_file != NULL && other->config->session_file != NULL &&
-		    strcmp(config->session_file, other->config->session_file) == 0)
+		    pv_file_same(config->session_file, other->config->session_file))
 			return pv_fail(job->error, EEXIST,
 				       "%s: session_file: %s names it too; give each node its own",
 				       file, other->config->file);

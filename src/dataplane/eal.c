@@ -1,10 +1,12 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
+#include <fcntl.h>
 #include <rte_eal.h>
 #include <rte_errno.h>
 #include <rte_log.h>
 #include <rte_pci.h>
 #include <sched.h>
 #include <stdlib.h>
+#include <unistd.h>
 
 #include "eal.h"
 
@@ -49,28 +51,71 @@ void pv_eal_show_warnings(bool show)
 	eal.show_warnings = show;
 }
 
+static bool has_argument(char **args, int n_args, const char *start)
+{
+	for (int i = 0; i < n_args; i++)
+		if (strncmp(args[i], start, strlen(start)) == 0)
+			return true;
+	return false;
+}
+
+void pv_eal_help_if_asked(char **args, int n_args)
+{
+	char help[] = "--help", *argv[] = { program_invocation_short_name, help, NULL };
+
+	if (has_argument(args, n_args, help) || has_argument(args, n_args, "-h"))
+		rte_eal_init(2, argv);
+}
+
+/* When EAL fails it prints its whole usage and more, past its own log. Returns 0 or an errno. */
+static int init_quietly(int argc, char **argv)
+{
+	int null = eal.verbose ? -1 : open("/dev/null", O_WRONLY | O_CLOEXEC), saved[3], ret;
+
+	fflush(stdout);
+	for (int fd = STDOUT_FILENO; fd <= STDERR_FILENO; fd++) {
+		saved[fd] = null >= 0 ? fcntl(fd, F_DUPFD_CLOEXEC, STDERR_FILENO + 1) : -1;
+		if (saved[fd] >= 0)
+			dup2(null, fd);
+	}
+	ret = rte_eal_init(argc, argv) < 0 ? PV_MAX(rte_errno, 1) : 0;
+	fflush(stdout);
+	for (int fd = STDOUT_FILENO; fd <= STDERR_FILENO; fd++) {
+		if (saved[fd] >= 0) {
+			dup2(saved[fd], fd);
+			close(saved[fd]);
+		}
+	}
+	if (null >= 0)
+		close(null);
+	return ret;
+}
+
 static int start(const char **own, int n_own, char **args, int n_args, struct pv_error *error)
 {
 	static FILE *log;
 	char *argv[MAX_ARGS + 1] = { NULL };
+	int ret;
 
 	if (n_own + n_args > MAX_ARGS)
 		return pv_fail(error, E2BIG, "more than %d arguments for DPDK", MAX_ARGS);
 	/* EAL reorders the array, but leaves the strings alone. */
 	memcpy(argv, own, (size_t)n_own * sizeof(*argv));
-	for (int i = 0; i < n_args; i++) {
+	for (int i = 0; i < n_args; i++)
 		argv[n_own + i] = args[i];
-		eal.verbose |= strncmp(args[i], "--log-level", strlen("--log-level")) == 0;
-	}
+	eal.verbose = has_argument(args, n_args, "--log-level");
 	log = fopencookie(NULL, "w", (cookie_io_functions_t){ .write = on_log });
 	if (log == NULL)
 		return pv_fail_memory(error);
 	rte_openlog_stream(log);
-	if (rte_eal_init(n_own + n_args, argv) < 0) {
-		pv_error_set(error, "DPDK did not start: %s", rte_strerror(rte_errno));
+	ret = init_quietly(n_own + n_args, argv);
+	if (ret != 0) {
+		pv_error_set(error, "DPDK did not start: %s", rte_strerror(ret));
 		pv_eal_explain(error);
-		pv_error_append(error, "; check the arguments after --, and without hugepages add "
-				       "--no-huge -m 512");
+		pv_error_append(error,
+				ret == EINVAL
+					? "; check the arguments after --, which '-- --help' lists"
+					: "; without root and hugepages, add: -- --no-huge -m 512");
 		return -EIO;
 	}
 	eal.running = true;
@@ -122,6 +167,9 @@ int pv_eal_start_private(char **args, int n_args, struct pv_error *error)
 	cpu_set_t allowed;
 	bool known = sched_getaffinity(0, sizeof(allowed), &allowed) == 0;
 
+	if (has_argument(args, n_args, "-l") || has_argument(args, n_args, "-c") ||
+	    has_argument(args, n_args, "--lcores"))
+		return start(own, PV_COUNT(own) - 1, args, n_args, error);
 	/* EAL pins its thread. Undo that, or the stages of a pipeline could share one CPU. */
 	snprintf(lcores, sizeof(lcores), "--lcores=0@%d", PV_MAX(cpu, 0));
 	ret = start(own, PV_COUNT(own), args, n_args, error);

@@ -12,6 +12,9 @@ PV_MUST_CHECK int pv_eal_start(const char *name, const struct pv_wiring *wiring,
 /* For work inside one process. It needs no root, hugepages, NIC or runtime directory. */
 PV_MUST_CHECK int pv_eal_start_private(char **args, int n_args, struct pv_error *error);
 
+/* If @args ask for it, EAL prints its help and ends the process. */
+void pv_eal_help_if_asked(char **args, int n_args);
+
 /* Adds DPDK's first complaint since the last call to the message, if it had one. */
 void pv_eal_explain(struct pv_error *error);
 void pv_eal_forget(void);

@@ -11,25 +11,21 @@ void pv_link_init(struct pv_link *link, const struct pv_link_wiring *wiring,
 	const uint32_t arriving[2] = { wiring->peer_address, wiring->address };
 
 	*link = (struct pv_link){
-		.outer = {
-			.ether.ether_type = RTE_BE16(RTE_ETHER_TYPE_IPV4),
-			.ip = {
-				.version_ihl = RTE_IPV4_VHL_DEF,
-				.fragment_offset = RTE_BE16(RTE_IPV4_HDR_DF_FLAG),
-				.time_to_live = OUTER_TTL,
-				.next_proto_id = IPPROTO_UDP,
-				.src_addr = wiring->address,
-				.dst_addr = wiring->peer_address,
-			},
-			.udp.dst_port = rte_cpu_to_be_16(wiring->udp_port),
-		},
+		.outer.to = wiring->next_hop.mac,
+		.outer.from = *mac,
+		.outer.ip = { .version_ihl = RTE_IPV4_VHL_DEF,
+			      .ttl = OUTER_TTL,
+			      .protocol = IPPROTO_UDP },
 		.arriving = pv_load(arriving, sizeof(arriving)),
 		.interface = wiring->interface,
 		.mtu = wiring->mtu,
 		.port = wiring->next_hop.port,
 	};
-	memcpy(&link->outer.ether.dst_addr, &wiring->next_hop.mac, sizeof(*mac));
-	memcpy(&link->outer.ether.src_addr, mac, sizeof(*mac));
+	pv_put16(&link->outer.ether_type, RTE_ETHER_TYPE_IPV4);
+	pv_put16(&link->outer.ip.fragment, RTE_IPV4_HDR_DF_FLAG);
+	memcpy(link->outer.ip.source, &wiring->address, sizeof(wiring->address));
+	memcpy(link->outer.ip.destination, &wiring->peer_address, sizeof(wiring->peer_address));
+	pv_put16(&link->outer.udp.destination, wiring->udp_port);
 	link->ip_sum = pv_ipv4_sum(&link->outer.ip);
 }
 
@@ -78,8 +74,12 @@ const struct pv_link *pv_underlay_search(const struct pv_underlay *underlay, uin
 
 bool pv_udp_checksum_is_right(const struct pv_outer *outer)
 {
-	uint32_t sum = rte_ipv4_phdr_cksum(&outer->ip, 0);
+	const uint8_t *bytes = outer->ip.source; /* the addresses, and then the datagram */
+	size_t len = 2 * sizeof(outer->ip.source) + pv_get16(&outer->udp.len), at;
+	uint64_t sum = (IPPROTO_UDP << 8) + pv_load(&outer->udp.len, 2);
 
-	sum += rte_raw_cksum(&outer->udp, rte_be_to_cpu_16(outer->udp.dgram_len));
+	for (at = 0; at + 4 <= len; at += 4)
+		sum += pv_load(bytes + at, 4);
+	sum += pv_load(bytes + at, len - at);
 	return pv_checksum_fold(sum) == UINT16_MAX;
 }

@@ -5,15 +5,33 @@
 #include <pathval/pathval.h>
 #include <rte_ether.h>
 #include <rte_ip.h>
-#include <rte_udp.h>
 
 #include "batch.h"
 #include "wiring.h"
 
+/* Not DPDK's structs, which must be aligned: a header of odd length puts these anywhere. */
 struct pv_outer {
-	struct rte_ether_hdr ether;
-	struct rte_ipv4_hdr ip;
-	struct rte_udp_hdr udp;
+	struct pv_mac to;
+	struct pv_mac from;
+	pv_be16 ether_type;
+	struct pv_ipv4 {
+		uint8_t version_ihl;
+		uint8_t traffic_class;
+		pv_be16 len;
+		pv_be16 id;
+		pv_be16 fragment;
+		uint8_t ttl;
+		uint8_t protocol;
+		uint8_t checksum[2];
+		uint8_t source[4];
+		uint8_t destination[4];
+	} ip;
+	struct pv_udp {
+		pv_be16 source;
+		pv_be16 destination;
+		pv_be16 len;
+		pv_be16 checksum;
+	} udp;
 };
 
 _Static_assert(sizeof(struct pv_outer) == 42, "wire size");
@@ -60,12 +78,20 @@ PV_INLINE uint16_t pv_checksum_fold(uint64_t sum)
 	return (uint16_t)(sum + (sum >> 16));
 }
 
-PV_INLINE uint16_t pv_ipv4_sum(const struct rte_ipv4_hdr *ip)
+/* The sum of a header without options, in the form of pv_load(). */
+PV_INLINE uint16_t pv_ipv4_sum(const struct pv_ipv4 *ip)
 {
-	uint32_t words[sizeof(*ip) / 4];
+	uint64_t sum = 0;
 
-	memcpy(words, ip, sizeof(words));
-	return pv_checksum_fold((uint64_t)words[0] + words[1] + words[2] + words[3] + words[4]);
+	for (size_t at = 0; at < sizeof(*ip); at += 4)
+		sum += pv_load((const uint8_t *)ip + at, 4);
+	return pv_checksum_fold(sum);
+}
+
+PV_INLINE void pv_ipv4_set_checksum(struct pv_ipv4 *ip)
+{
+	pv_store(ip->checksum, 0, 2);
+	pv_store(ip->checksum, (uint16_t)~pv_ipv4_sum(ip), 2);
 }
 
 /*
@@ -75,47 +101,48 @@ PV_INLINE uint16_t pv_ipv4_sum(const struct rte_ipv4_hdr *ip)
 PV_INLINE PV_MUST_CHECK enum pv_verdict pv_underlay_unwrap(struct pv_underlay *underlay, int port,
 							   struct pv_packet *packet)
 {
-	const uint16_t fragment = RTE_BE16(RTE_IPV4_HDR_MF_FLAG | RTE_IPV4_HDR_OFFSET_MASK);
+	const uint16_t fragment = RTE_IPV4_HDR_MF_FLAG | RTE_IPV4_HDR_OFFSET_MASK;
 	const struct pv_outer *outer = (const struct pv_outer *)packet->data;
 	const struct pv_link *link = underlay->recent;
 	size_t ip_len;
 
-	if (PV_UNLIKELY(packet->len < sizeof(outer->ether)))
+	if (PV_UNLIKELY(packet->len < RTE_ETHER_HDR_LEN))
 		return PV_DROP_TRUNCATED;
-	if (PV_UNLIKELY(outer->ether.ether_type != RTE_BE16(RTE_ETHER_TYPE_IPV4)))
+	if (PV_UNLIKELY(pv_get16(&outer->ether_type) != RTE_ETHER_TYPE_IPV4))
 		return PV_DROP_NOT_PATHVAL;
 	if (PV_UNLIKELY(packet->len < sizeof(*outer)))
 		return PV_DROP_TRUNCATED;
 	if (PV_UNLIKELY(outer->ip.version_ihl != RTE_IPV4_VHL_DEF ||
-			outer->ip.next_proto_id != IPPROTO_UDP ||
-			(outer->ip.fragment_offset & fragment) != 0))
+			outer->ip.protocol != IPPROTO_UDP ||
+			(pv_get16(&outer->ip.fragment) & fragment) != 0))
 		return PV_DROP_NOT_PATHVAL;
 	if (PV_UNLIKELY(pv_ipv4_sum(&outer->ip) != UINT16_MAX))
 		return PV_DROP_BAD_CHECKSUM;
 
-	if (PV_UNLIKELY(pv_load(&outer->ip.src_addr, 8) != link->arriving)) {
-		link = pv_underlay_search(underlay, pv_load(&outer->ip.src_addr, 8));
+	if (PV_UNLIKELY(pv_load(outer->ip.source, 8) != link->arriving)) {
+		link = pv_underlay_search(underlay, pv_load(outer->ip.source, 8));
 		if (link == NULL)
 			return PV_DROP_UNKNOWN_LINK;
 		underlay->recent = link;
 	}
 	if (PV_UNLIKELY(link->port != port))
 		return PV_DROP_UNKNOWN_LINK;
-	if (PV_UNLIKELY(outer->udp.dst_port != link->outer.udp.dst_port))
+	if (PV_UNLIKELY(pv_get16(&outer->udp.destination) !=
+			pv_get16(&link->outer.udp.destination)))
 		return PV_DROP_NOT_PATHVAL;
 
-	ip_len = rte_be_to_cpu_16(outer->ip.total_length);
-	if (PV_UNLIKELY(sizeof(outer->ether) + ip_len > packet->len))
+	ip_len = pv_get16(&outer->ip.len);
+	if (PV_UNLIKELY(RTE_ETHER_HDR_LEN + ip_len > packet->len))
 		return PV_DROP_TRUNCATED;
-	if (PV_UNLIKELY(sizeof(outer->ether) + ip_len < sizeof(*outer) ||
-			sizeof(outer->ip) + rte_be_to_cpu_16(outer->udp.dgram_len) != ip_len))
+	if (PV_UNLIKELY(RTE_ETHER_HDR_LEN + ip_len < sizeof(*outer) ||
+			sizeof(outer->ip) + pv_get16(&outer->udp.len) != ip_len))
 		return PV_DROP_BAD_IP;
-	if (PV_UNLIKELY(outer->udp.dgram_cksum != 0 && !pv_udp_checksum_is_right(outer)))
+	if (PV_UNLIKELY(pv_get16(&outer->udp.checksum) != 0 && !pv_udp_checksum_is_right(outer)))
 		return PV_DROP_BAD_CHECKSUM;
 
 	packet->interface = link->interface;
-	packet->flow = rte_be_to_cpu_16(outer->udp.src_port);
-	packet->len = (uint32_t)(sizeof(outer->ether) + ip_len);
+	packet->flow = pv_get16(&outer->udp.source);
+	packet->len = (uint32_t)(RTE_ETHER_HDR_LEN + ip_len);
 	pv_packet_pull(packet, sizeof(*outer));
 	return PV_FORWARD;
 }
@@ -130,9 +157,8 @@ PV_INLINE const struct pv_link *pv_underlay_link(const struct pv_underlay *under
 PV_INLINE PV_MUST_CHECK enum pv_verdict pv_link_wrap(const struct pv_link *link,
 						     struct pv_packet *packet)
 {
-	size_t udp_len = sizeof(struct rte_udp_hdr) + packet->len;
-	size_t ip_len = sizeof(struct rte_ipv4_hdr) + udp_len;
-	rte_be16_t total_length = rte_cpu_to_be_16((uint16_t)ip_len);
+	size_t udp_len = sizeof(struct pv_udp) + packet->len;
+	size_t ip_len = sizeof(struct pv_ipv4) + udp_len;
 	struct pv_outer *outer;
 
 	if (PV_UNLIKELY(ip_len > link->mtu))
@@ -141,9 +167,10 @@ PV_INLINE PV_MUST_CHECK enum pv_verdict pv_link_wrap(const struct pv_link *link,
 		return PV_DROP_NO_HEADROOM;
 	outer = pv_packet_push(packet, sizeof(*outer));
 	*outer = link->outer;
-	outer->ip.total_length = total_length;
-	outer->ip.hdr_checksum = (uint16_t)~pv_checksum_fold(link->ip_sum + total_length);
-	outer->udp.src_port = rte_cpu_to_be_16(PV_FLOW_PORT_BASE | packet->flow);
-	outer->udp.dgram_len = rte_cpu_to_be_16((uint16_t)udp_len);
+	pv_put16(&outer->ip.len, (uint16_t)ip_len);
+	pv_store(outer->ip.checksum,
+		 (uint16_t)~pv_checksum_fold(link->ip_sum + pv_load(&outer->ip.len, 2)), 2);
+	pv_put16(&outer->udp.source, PV_FLOW_PORT_BASE | packet->flow);
+	pv_put16(&outer->udp.len, (uint16_t)udp_len);
 	return PV_FORWARD;
 }

@@ -252,3 +252,23 @@ def test_a_full_disk_is_an_error(lab):
     (lab.folder / "in.pcap").write_bytes(pcap_bytes(udp_frames(200)))
     arguments = ["-c", "src.yaml", "--read", "in.pcap", "--write", "/dev/full"]
     assert "/dev/full: cannot write it" in refused("pv-source", *arguments, cwd=lab.folder)
+
+
+def test_stats_to_a_redirected_stream_keep_what_was_there(lab):
+    (lab.folder / "in.pcap").write_bytes(pcap_bytes(udp_frames(1)))
+    log = lab.folder / "log"
+    log.write_text("earlier\n")
+    arguments = ["-c", "src.yaml", "--read", "in.pcap", "--write", "0.pcap", "--stats"]
+    with log.open("a") as stream:
+        command = [BUILD / "pv-source", *arguments, "/dev/stdout"]
+        subprocess.run(command, cwd=lab.folder, stdout=stream, check=True)
+    assert log.read_text().startswith("earlier\n{")
+
+
+def test_arguments_for_dpdk(lab):
+    (lab.folder / "in.pcap").write_bytes(pcap_bytes(udp_frames(1)))
+    arguments = ["pv-source", "-c", "src.yaml", "--read", "in.pcap", "--write", "0.pcap", "--"]
+    assert "DPDK did not start" in refused(*arguments, "--nonsense", cwd=lab.folder)
+    assert "EAL common options" in run(*arguments, "--help", cwd=lab.folder).stdout
+    assert list(lab.folder.glob("0.pcap*")) == []
+    run(*arguments, "-l", min(os.sched_getaffinity(0)), cwd=lab.folder)

@@ -86,7 +86,7 @@ MISTAKES = [
     ("network", "public_key: ", "public_key: AAAA", "public_key", "not a public key"),
     ("network", "version: 1", "epoch_length: 2d\nversion: 1", "epoch_length", "from 1s to 1d"),
     ("network", "version: 1", "epoch_length: 1s\nskew: 9s\nversion: 1", "epoch_length", "longer"),
-    ("network", "    id: 1", "\tid: 1", None, "not valid YAML"),
+    ("network", "    id: 1", "\tid: 1", None, "spaces, not tabs"),
 ]
 
 
@@ -264,6 +264,16 @@ def test_a_node_with_no_policy_refuses(lab):
     assert lab.stats["r1"]["dropped"] == {"bad_protocol": 1}
 
 
+def test_a_destination_holds_its_sessions_against_a_new_end_of_consent(lab):
+    replace_text(lab.file("dst"), "sources: [src]", "sources: [src]\n    until: 2020-01-01")
+    assert "past the policy's 'until'" in start(lab, "destination", "dst")
+
+
+def test_two_nodes_cannot_share_a_session_file_under_two_names(example):
+    replace_text(example.file("office"), "office.sessions", "./datacenter.sessions")
+    assert "give each node its own" in refused("pvctl", "provision", *example.files)
+
+
 def test_provisioning_needs_every_node_of_a_path(lab):
     message = refused("pvctl", "provision", lab.file("src"), lab.file("dst"))
     assert "crosses r1; name that node's file too" in message
@@ -304,7 +314,9 @@ def test_a_destination_keeps_the_sessions_of_its_other_peers(lab):
 
 def test_a_peer_with_two_paths_needs_a_return_path(example):
     run("pvctl", "provision", *example.files)
-    replace_text(example.file("datacenter"), "return_path: inspected", "")
+    replace_text(example.file("datacenter"), "return_path: inspected", "return_path: inspectd")
+    assert "has no path 'inspectd'" in refused("pvctl", "check", example.file("datacenter"))
+    replace_text(example.file("datacenter"), "return_path: inspectd", "")
     assert "return_path" in refused("pvctl", "check", example.file("datacenter"))
 
 

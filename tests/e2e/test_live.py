@@ -121,6 +121,8 @@ def test_ping_and_tcp_cross_three_hops(sandbox, tmp_path, protocol):
     for address in RIGHT:
         ping(sandbox, "pv-left", address, 1452)
     ping(sandbox, "pv-right", "192.0.2.2", 1472)
+    for address in RIGHT:  # in fragments
+        sandbox.run("ping", "-c", 1, "-w", 30, "-s", 4000, address, netns="pv-left")
 
     megabytes = 100 if protocol == "epic-l3" else 10
     receiver = sandbox.start(sys.executable, "-c", RECEIVER, netns="pv-right")

@@ -41,6 +41,8 @@ def test_help_version_and_misuse(command):
         ("pvctl lab x --protocol epic-l0 --hops 2 --set mode=hard", "epic-l0 has no option"),
         ("pv-router", "-c FILE"),
         ("pv-router -c x --read y", "go together"),
+        ("pv-router -c x --read y --read z --write w", "given twice"),
+        ("pv-router -c x --read y --write z --stats ./z", "the same file"),
         ("pv-router -c x stray", "'stray'"),
         (f"pv-trafficgen {ROUTER} --hops 1", "has no router"),
         (f"pv-trafficgen {ROUTER} --payload 8833", "at most 8832 bytes"),

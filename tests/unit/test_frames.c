@@ -1,5 +1,6 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /* The data plane's parsers, on buffers of the exact size, which an mbuf never is. */
+#include <rte_udp.h>
 #include <stdlib.h>
 
 #include "lan.h"
@@ -26,7 +27,8 @@ enum side {
 /* Sets @result to the descriptor that the parser left, which points nowhere. */
 static enum pv_verdict parse(enum side side, const struct frame *frame, struct pv_packet *result)
 {
-	size_t headroom = side == TO_LAN ? RTE_ETHER_HDR_LEN : 2;
+	size_t headroom =
+		side == TO_LAN ? RTE_ETHER_HDR_LEN : 1; /* frames may lie at odd addresses */
 	uint8_t *buffer = malloc(headroom + frame->len);
 	struct pv_packet packet = {
 		.data = memcpy(buffer + headroom, frame->bytes, frame->len),
@@ -111,7 +113,7 @@ static void each_fault_of_a_links_frame_has_its_reason(void **state)
 		{ 41, 1, PV_DROP_BAD_CHECKSUM },
 	};
 	struct frame frame;
-	struct rte_ipv4_hdr *ip = &((struct pv_outer *)frame.bytes)->ip;
+	struct rte_ipv4_hdr *ip = (struct rte_ipv4_hdr *)(frame.bytes + RTE_ETHER_HDR_LEN);
 
 	(void)state;
 	for (size_t i = 0; i < PV_COUNT(cases); i++) {
@@ -137,10 +139,12 @@ static void each_fault_of_a_links_frame_has_its_reason(void **state)
 static void a_right_udp_checksum_is_taken(void **state)
 {
 	struct frame frame = link_frame();
-	struct pv_outer *outer = (struct pv_outer *)frame.bytes;
+	struct rte_ipv4_hdr *ip = (struct rte_ipv4_hdr *)(frame.bytes + RTE_ETHER_HDR_LEN);
+	struct rte_udp_hdr *udp = (struct rte_udp_hdr *)(ip + 1);
 
 	(void)state;
-	outer->udp.dgram_cksum = rte_ipv4_udptcp_cksum(&outer->ip, &outer->udp);
+	memcpy(udp + 1, rig_payload(PAYLOAD_LEN), PAYLOAD_LEN);
+	udp->dgram_cksum = rte_ipv4_udptcp_cksum(ip, udp);
 	assert_verdict(parse(FROM_LINK, &frame, NULL), PV_FORWARD);
 }
 
