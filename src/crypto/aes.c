@@ -85,6 +85,13 @@ void pv_aes_expand(struct pv_aes *aes, const struct pv_block *keys, struct pv_ae
 	aes->backend->expand(keys, out, n);
 }
 
+void pv_aes_mac_with(struct pv_aes *aes, const struct pv_aes_keys *keys,
+		     const struct pv_block *const *message, unsigned int blocks,
+		     struct pv_block *tags, unsigned int n)
+{
+	aes->backend->mac_with(aes, keys, message, blocks, tags, n);
+}
+
 void pv_aes_absorb(struct pv_aes *aes, const struct pv_aes_keys *keys, const struct pv_span *spans,
 		   struct pv_block *state, unsigned int n)
 {

@@ -27,6 +27,9 @@ struct pv_block {
 	alignas(PV_BLOCK_LEN) uint8_t bytes[PV_BLOCK_LEN];
 };
 
+/* Declares a column. */
+#define PV_COLUMN(name, n) alignas(PV_CACHE_LINE) struct pv_block name[n]
+
 /* One expanded key. Only the back end that expanded it can use it. */
 struct pv_aes_key {
 	struct pv_block round[PV_AES_ROUNDS + 1];
@@ -67,9 +70,14 @@ void pv_aes_mac(struct pv_aes *aes, const struct pv_block *keys,
 		const struct pv_block *const *message, unsigned int blocks, struct pv_block *tags,
 		unsigned int n);
 
-/* Expands a column of at most PV_AES_BURST keys for pv_aes_absorb(). */
+/* Expands a column of at most PV_AES_BURST keys for the next two. */
 void pv_aes_expand(struct pv_aes *aes, const struct pv_block *keys, struct pv_aes_keys *out,
 		   unsigned int n);
+
+/* As pv_aes_mac(), for keys that serve more than one MAC. */
+void pv_aes_mac_with(struct pv_aes *aes, const struct pv_aes_keys *keys,
+		     const struct pv_block *const *message, unsigned int blocks,
+		     struct pv_block *tags, unsigned int n);
 
 /*
  * Messages of any lengths: carries the CBC-MAC in state[i] on over spans[i], padded with zeros

@@ -17,6 +17,9 @@ struct pv_aes_backend {
 		    const struct pv_block *const *message, unsigned int blocks,
 		    struct pv_block *tags, unsigned int n);
 	void (*expand)(const struct pv_block *keys, struct pv_aes_keys *out, unsigned int n);
+	void (*mac_with)(struct pv_aes *aes, const struct pv_aes_keys *keys,
+			 const struct pv_block *const *message, unsigned int blocks,
+			 struct pv_block *tags, unsigned int n);
 	void (*absorb)(struct pv_aes *aes, const struct pv_aes_keys *keys,
 		       const struct pv_span *spans, struct pv_block *state, unsigned int n);
 };

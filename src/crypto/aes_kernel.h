@@ -123,22 +123,39 @@ static void kernel_prf(struct pv_aes *aes, const struct pv_aes_key *key, const s
 	}
 }
 
+/* The MACs of LANES messages from @at, under the schedules from lane @first of @keys. */
+PV_INLINE void mac_lanes(const struct pv_aes_keys *keys, size_t first,
+			 const struct pv_block *const *message, unsigned int blocks,
+			 struct pv_block *tags, size_t at)
+{
+	vec x[WAYS] = { 0 };
+
+	for (unsigned int b = 0; b < blocks; b++) {
+		EACH_WAY(w, lane)
+			x[w] ^= vec_load(message[b] + at + lane);
+		encrypt_lanes(x, keys, first);
+	}
+	EACH_WAY(w, lane)
+		vec_store(tags + at + lane, x[w]);
+}
+
 static void kernel_mac(struct pv_aes *aes, const struct pv_block *keys,
 		       const struct pv_block *const *message, unsigned int blocks,
 		       struct pv_block *tags, unsigned int n)
 {
 	for (size_t at = 0; at < n; at += LANES) {
-		vec x[WAYS] = { 0 };
-
 		expand_lanes(keys + at, &aes->schedules, 0);
-		for (unsigned int b = 0; b < blocks; b++) {
-			EACH_WAY(w, lane)
-				x[w] ^= vec_load(message[b] + at + lane);
-			encrypt_lanes(x, &aes->schedules, 0);
-		}
-		EACH_WAY(w, lane)
-			vec_store(tags + at + lane, x[w]);
+		mac_lanes(&aes->schedules, 0, message, blocks, tags, at);
 	}
+}
+
+static void kernel_mac_with(struct pv_aes *aes, const struct pv_aes_keys *keys,
+			    const struct pv_block *const *message, unsigned int blocks,
+			    struct pv_block *tags, unsigned int n)
+{
+	(void)aes;
+	for (size_t at = 0; at < n; at += LANES)
+		mac_lanes(keys, at, message, blocks, tags, at);
 }
 
 static void kernel_expand(const struct pv_block *keys, struct pv_aes_keys *out, unsigned int n)

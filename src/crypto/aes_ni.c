@@ -24,5 +24,6 @@ const struct pv_aes_backend pv_aes_ni = {
 	.prf = kernel_prf,
 	.mac = kernel_mac,
 	.expand = kernel_expand,
+	.mac_with = kernel_mac_with,
 	.absorb = kernel_absorb,
 };

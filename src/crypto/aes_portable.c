@@ -92,6 +92,13 @@ static void portable_expand(const struct pv_block *keys, struct pv_aes_keys *out
 	memcpy(out->round[0], keys, n * sizeof(*keys));
 }
 
+static void portable_mac_with(struct pv_aes *aes, const struct pv_aes_keys *keys,
+			      const struct pv_block *const *message, unsigned int blocks,
+			      struct pv_block *tags, unsigned int n)
+{
+	portable_mac(aes, keys->round[0], message, blocks, tags, n);
+}
+
 static void portable_absorb(struct pv_aes *aes, const struct pv_aes_keys *keys,
 			    const struct pv_span *spans, struct pv_block *state, unsigned int n)
 {
@@ -121,5 +128,6 @@ const struct pv_aes_backend pv_aes_portable = {
 	.prf = portable_prf,
 	.mac = portable_mac,
 	.expand = portable_expand,
+	.mac_with = portable_mac_with,
 	.absorb = portable_absorb,
 };

@@ -26,5 +26,6 @@ const struct pv_aes_backend pv_aes_vaes = {
 	.prf = kernel_prf,
 	.mac = kernel_mac,
 	.expand = kernel_expand,
+	.mac_with = kernel_mac_with,
 	.absorb = kernel_absorb,
 };

@@ -18,4 +18,12 @@ bool pv_cpu_has_vaes(void)
 	return pv_cpu_has_aesni() && __builtin_cpu_supports("avx2") &&
 	       __get_cpuid_count(7, 0, &eax, &ebx, &ecx, &edx) && (ecx & bit_VAES) != 0;
 }
+
+bool pv_cpu_has_sha(void)
+{
+	unsigned int eax, ebx, ecx, edx;
+
+	return __builtin_cpu_supports("avx") && __get_cpuid_count(7, 0, &eax, &ebx, &ecx, &edx) &&
+	       (ebx & bit_SHA) != 0;
+}
 #endif

@@ -7,4 +7,5 @@
 #ifdef __x86_64__
 bool pv_cpu_has_aesni(void);
 bool pv_cpu_has_vaes(void);
+bool pv_cpu_has_sha(void);
 #endif

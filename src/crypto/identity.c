@@ -45,3 +45,24 @@ void pv_identity_generate(struct pv_identity *identity)
 	pv_identity_derive(identity, seed);
 	sodium_memzero(seed, sizeof(seed));
 }
+
+bool pv_identity_agree(const struct pv_identity *own, const struct pv_public_key *other,
+		       const char *purpose, struct pv_block *key)
+{
+	const uint8_t *mine = own->public_key.exchange, *theirs = other->exchange;
+	const bool mine_first = memcmp(mine, theirs, crypto_scalarmult_BYTES) < 0;
+	uint8_t secret[crypto_scalarmult_BYTES];
+	crypto_hash_sha256_state state;
+
+	if (crypto_scalarmult(secret, own->exchange, theirs) != 0)
+		return false;
+	crypto_hash_sha256_init(&state);
+	crypto_hash_sha256_update(&state, (const uint8_t *)purpose, strlen(purpose));
+	crypto_hash_sha256_update(&state, mine_first ? mine : theirs, crypto_scalarmult_BYTES);
+	crypto_hash_sha256_update(&state, mine_first ? theirs : mine, crypto_scalarmult_BYTES);
+	crypto_hash_sha256_update(&state, secret, sizeof(secret));
+	crypto_hash_sha256_final(&state, secret); /* wipes the state */
+	memcpy(key, secret, sizeof(*key));
+	sodium_memzero(secret, sizeof(secret));
+	return true;
+}

@@ -3,6 +3,7 @@
 #pragma once
 
 #include <sodium.h>
+#include <stdbool.h>
 
 #include "aes.h"
 
@@ -25,3 +26,12 @@ void pv_random(void *out, size_t len);
 
 void pv_identity_derive(struct pv_identity *identity, const uint8_t seed[PV_SEED_LEN]);
 void pv_identity_generate(struct pv_identity *identity);
+
+/*
+ * The key that two nodes share for @purpose, without a message: the first half of
+ * SHA-256(purpose || the lower X25519 public key || the higher || their X25519 secret).
+ * Returns false if @other is not a valid point.
+ */
+PV_MUST_CHECK bool pv_identity_agree(const struct pv_identity *own,
+				     const struct pv_public_key *other, const char *purpose,
+				     struct pv_block *key);

@@ -3,16 +3,20 @@
 crypto_inc = include_directories('.')
 crypto_kernels = []
 
-# Instruction-set flags stay on these two files, so the build runs on any x86-64 CPU.
+# Instruction-set flags stay on these files, so the build runs on any x86-64 CPU.
 if host_machine.cpu_family() == 'x86_64'
-  foreach kernel, flags : {'aes_ni': ['-maes', '-mssse3'], 'aes_vaes': ['-maes', '-mvaes', '-mavx2']}
+  foreach kernel, flags : {
+    'aes_ni': ['-maes', '-mssse3'],
+    'aes_vaes': ['-maes', '-mvaes', '-mavx2'],
+    'sha_ni': ['-msha', '-mavx'],
+  }
     crypto_kernels += static_library(kernel, kernel + '.c', c_args: flags)
   endforeach
 endif
 
 crypto_lib = static_library(
   'pv_crypto',
-  files('aes.c', 'aes_portable.c', 'cpu.c', 'identity.c'),
+  files('aes.c', 'aes_portable.c', 'cpu.c', 'identity.c', 'sha.c'),
   link_whole: crypto_kernels,
   dependencies: [libcrypto, libsodium],
 )

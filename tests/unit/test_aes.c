@@ -74,6 +74,15 @@ static void check_columns(struct pv_aes *aes, unsigned int n, unsigned int block
 			row[b] = columns[b][i];
 		assert_mac(&tags[i], &keys[i], row, blocks * sizeof(*row));
 	}
+	if (n <= PV_AES_BURST) {
+		struct pv_block *again = new_column(n);
+		static struct pv_aes_keys expanded;
+
+		pv_aes_expand(aes, keys, &expanded, n);
+		pv_aes_mac_with(aes, &expanded, message, blocks, again, n);
+		assert_memory_equal(again, tags, n * sizeof(*tags));
+		free(again);
+	}
 	pv_aes_mac(aes, keys, message, blocks, keys, n);
 	assert_memory_equal(keys, tags, n * sizeof(*tags));
 	for (unsigned int b = 0; b < blocks; b++)

@@ -1,0 +1,36 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+/* SHA-256 over many messages at once. */
+#pragma once
+
+#include <stdbool.h>
+
+#include "aes.h"
+
+#define PV_SHA_SUFFIX_MAX 32
+
+struct pv_digest {
+	uint8_t bytes[32];
+};
+
+/* The body, and then the suffix. No byte outside them is read. */
+struct pv_sha_message {
+	struct pv_span body;
+	struct pv_span suffix; /* at most PV_SHA_SUFFIX_MAX bytes */
+};
+
+/* A back end. It has no state, so any thread may use it. */
+struct pv_sha {
+	const char *name;
+	bool (*usable)(void); /* NULL if every CPU runs it */
+	/* Hashes messages[i] into digests[i] for each bit i that is set in @which. */
+	void (*hash)(const struct pv_sha_message *messages, struct pv_digest *digests,
+		     uint32_t which);
+};
+
+extern const struct pv_sha pv_sha_ni;
+
+/* The name of back end @index, fastest first, or NULL past the last. */
+const char *pv_sha_backend_name(unsigned int index);
+
+/* As pv_aes_new(). There is nothing to free. */
+PV_MUST_CHECK int pv_sha_find(const char *name, const struct pv_sha **sha);
