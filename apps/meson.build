@@ -17,7 +17,9 @@ app_sources = {
   'pv-destination': files('destination/main.c'),
   'pv-trafficgen': files('trafficgen/bench.c', 'trafficgen/bench_ring.c', 'trafficgen/main.c'),
   'pvctl': files(
+    'pvctl/audit.c',
     'pvctl/check.c',
+    'pvctl/delegate.c',
     'pvctl/demo.c',
     'pvctl/demo_path.c',
     'pvctl/keygen.c',

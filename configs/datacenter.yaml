@@ -7,10 +7,10 @@ key_file: datacenter.key
 session_file: datacenter.sessions
 
 policy:
-  - protocols: [epic-l4]
+  - protocols: [opt-ext]
     sources: [office]
     must_pass: [firewall]
-  - protocols: [epic-l2]
+  - protocols: [epic-l4]
     sources: [office]
     must_avoid: [firewall]
 

@@ -7,8 +7,12 @@ key_file: firewall.key
 
 # A node refuses every path that no rule allows.
 policy:
-  - protocols: [epic-l3, epic-l4]
+  - protocols: [opt-ext, icing]
     sources: [office]
+
+# Without this, someone on both sides of this router could show it a harmless payload.
+options:
+  payload_check: always
 
 # The replay filter takes about 26 bytes for each packet a second.
 replay_rate: 2000000

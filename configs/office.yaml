@@ -13,14 +13,14 @@ paths:
   - name: inspected
     via: [firewall, transit]
     to: datacenter
-    protocol: epic-l4
-    options:
-      mode: soft  # the far end reports packets that missed a hop
+    protocol: opt-ext  # with the firewall's payload_check, proves that it saw each payload
     prefixes: [198.51.100.0/24, "2001:db8:2::/48"]
   - name: bulk
     via: [transit]
     to: datacenter
-    protocol: epic-l2
+    protocol: epic-l4
+    options:
+      mode: soft  # the far end reports packets that missed a hop
     prefixes: [198.51.100.128/25]
 
 # Packets that can await confirmation at once. Allow for a round trip at the full rate.

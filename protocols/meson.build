@@ -2,6 +2,8 @@
 
 protocol_sources = files('list.c')
 subdir('epic')
+subdir('icing')
+subdir('opt')
 
 # The list's header is all that the layers above see of this folder.
 protocols_inc = [core_inc, include_directories('.')]

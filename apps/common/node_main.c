@@ -81,7 +81,7 @@ static int check_not_an_input(const struct arguments *args, const struct pv_conf
 			      const char *output, struct pv_error *error)
 {
 	const char *const inputs[] = { args->input, config->file, config->network.file,
-				       config->session_file };
+				       config->session_file, config->audit_file };
 
 	for (size_t i = 0; output != NULL && i < PV_COUNT(inputs); i++)
 		if (inputs[i] != NULL && pv_file_same(inputs[i], output))

@@ -2,7 +2,9 @@
 /* pvctl's commands. Each is a main of its own. */
 #pragma once
 
+int pvctl_audit(int argc, char **argv);
 int pvctl_check(int argc, char **argv);
+int pvctl_delegate(int argc, char **argv);
 int pvctl_demo(int argc, char **argv);
 int pvctl_keygen(int argc, char **argv);
 int pvctl_lab(int argc, char **argv);

@@ -98,9 +98,9 @@ static void describe_fault(const struct demo_result *result, struct cell *cell)
 {
 	const struct pv_lab lab = { .hops = DEMO_HOPS };
 	char name[PV_NAME_SIZE];
-	uint64_t most = 0;
+	uint64_t most = result->strays;
 
-	snprintf(cell->line[0], CELL_SIZE, "not caught");
+	snprintf(cell->line[0], CELL_SIZE, "%s", most != 0 ? "an audit" : "not caught");
 	for (unsigned int hop = 1; hop <= DEMO_HOPS; hop++) {
 		for (size_t reason = PV_DROP_FIRST; reason < PV_VERDICTS; reason++) {
 			if (result->node[hop].verdict[reason] <= most)

@@ -14,6 +14,7 @@
 #define STEP_NS PV_NS_PER_MS
 #define REPLAY_RATE 100000
 #define STORE_PACKETS 4096
+#define AUDIT_RECORDS 16384
 
 struct station {
 	struct pv_ring_port ports[2];
@@ -205,6 +206,26 @@ static void read_counters(const struct demo_path *path, struct demo_result *resu
 	result->mismatched = source->counters[0].mismatched;
 }
 
+static int audit(const struct pv_chain *chain, uint64_t now_ns, struct demo_result *result,
+		 struct pv_error *error)
+{
+	const struct pv_audit_log *log = chain->node[DEMO_HOPS]->audit_log;
+	struct pv_auditor auditor = pv_chain_auditor(chain, false, now_ns);
+	int ret = 0;
+
+	for (uint64_t serial = 1; ret == 0 && log != NULL && serial <= pv_audit_log_last(log);
+	     serial++) {
+		enum pv_finding finding = PV_FINDING_UNANSWERED;
+		struct pv_audit_record record;
+
+		if (pv_audit_log_get(log, serial, &record))
+			ret = pv_auditor_judge(&auditor, &record, &finding, error);
+		result->strays += finding == PV_FINDING_OFF_PATH;
+	}
+	pv_auditor_clear(&auditor);
+	return ret;
+}
+
 int demo_path_run(struct demo_path *path, const struct pv_protocol *protocol, enum demo_fault fault,
 		  const struct demo_traffic *traffic, struct demo_result *result,
 		  struct pv_error *error)
@@ -219,6 +240,7 @@ int demo_path_run(struct demo_path *path, const struct pv_protocol *protocol, en
 	pv_lab_init(&lab, protocol, DEMO_HOPS);
 	lab.settings.replay_rate = REPLAY_RATE;
 	lab.settings.store_packets = STORE_PACKETS;
+	lab.settings.audit_records = AUDIT_RECORDS;
 	ret = pv_chain_init(&chain, &lab, pv_epochs_from(&lab.settings.timing, path->now_ns, 2),
 			    error);
 	if (ret == 0)
@@ -234,6 +256,7 @@ int demo_path_run(struct demo_path *path, const struct pv_protocol *protocol, en
 	if (ret == 0) {
 		send_traffic(path, fault, traffic, result);
 		read_counters(path, result);
+		ret = audit(&chain, path->now_ns, result, error);
 	}
 	for (size_t hop = 0; hop <= DEMO_HOPS; hop++) {
 		pv_loop_free(path->stations[hop].loop);

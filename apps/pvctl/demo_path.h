@@ -34,6 +34,7 @@ struct demo_result {
 	bool confirms;
 	uint64_t confirmed;
 	uint64_t mismatched;
+	uint64_t strays; /* that an audit of the destination's log has found */
 };
 
 struct demo_path;

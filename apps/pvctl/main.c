@@ -13,6 +13,8 @@ int main(int argc, char **argv)
 		{ "provision", "set up sessions for nodes whose keys are at hand",
 		  pvctl_provision },
 		{ "check", "check configuration files", pvctl_check },
+		{ "delegate", "let someone else consent in a node's place", pvctl_delegate },
+		{ "audit", "find the logged packets that left their path", pvctl_audit },
 		{ NULL, NULL, NULL },
 	};
 

@@ -10,6 +10,20 @@ static const char help[] = "Usage: pvctl protocols\n"
 			   "Example:\n"
 			   "  pvctl protocols\n";
 
+static void print_option(const struct pv_option *option)
+{
+	static const char *const scopes[] = { [PV_SCOPE_PATH] = "path",
+					      [PV_SCOPE_NODE] = "node",
+					      [PV_SCOPE_PATH | PV_SCOPE_NODE] = "path and node" };
+
+	printf("%12s   %s", "", option->name);
+	if (option->words == NULL)
+		printf("=%u|%u..%u", option->preset, option->min, option->max);
+	for (size_t i = 0; option->words != NULL && option->words[i] != NULL; i++)
+		printf("%c%s", i == 0 ? '=' : '|', option->words[i]);
+	printf(" (%s): %s\n", scopes[option->scopes], option->meaning);
+}
+
 int pvctl_protocols(int argc, char **argv)
 {
 	static const struct option options[] = { PV_CLI_END };
@@ -19,14 +33,8 @@ int pvctl_protocols(int argc, char **argv)
 	pv_cli_no_operands(argc, argv);
 	for (unsigned int i = 0; (protocol = pv_protocol_at(i)) != NULL; i++) {
 		printf("%-12s %s\n", protocol->name, protocol->summary);
-		for (unsigned int o = 0; o < protocol->n_options; o++) {
-			const struct pv_option *option = &protocol->options[o];
-
-			printf("%12s   %s", "", option->name);
-			for (size_t w = 0; option->words[w] != NULL; w++)
-				printf("%c%s", w == 0 ? '=' : '|', option->words[w]);
-			printf(": %s\n", option->meaning);
-		}
+		for (unsigned int o = 0; o < protocol->n_options; o++)
+			print_option(&protocol->options[o]);
 	}
 	return pv_cli_status(0, NULL);
 }

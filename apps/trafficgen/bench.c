@@ -188,6 +188,9 @@ static int build_path(struct bench *bench, uint64_t rate, struct pv_error *error
 	bench->now_ns = epochs.first * timing->epoch_ns; /* the run has a whole epoch before it */
 	for (uint32_t i = 0; ret == 0 && i < setup->sessions; i++) {
 		chain->terms.hop[0].node = FIRST_SOURCE_ID + i;
+		chain->terms.number = 1 + i;
+		for (unsigned int hop = 0; hop <= setup->lab.hops; hop++)
+			chain->terms.hop[hop].block = (uint16_t)i;
 		ret = pv_chain_connect(chain, error);
 	}
 	if (ret < 0)

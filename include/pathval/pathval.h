@@ -9,6 +9,7 @@
  */
 #pragma once
 
+#include <stdbool.h>
 #include <stdint.h>
 
 #include <pathval/verdict.h>
@@ -19,6 +20,9 @@ extern "C" {
 
 /* The most packets in one call. */
 #define PV_BURST 32
+
+/* The most packets that a worker holds for one protocol. */
+#define PV_MAX_HELD 256
 
 struct pv_node;
 struct pv_session;
@@ -46,7 +50,8 @@ const char *pv_version(void);
 /*
  * Loads a node's configuration with its network, key and sessions. A gateway neither issues nor
  * accepts stamps from before @start_ns plus the skew, which is what makes a restart safe; pass
- * the present time, or 0 to check a recording. Returns NULL on failure.
+ * the present time, or 0 to check a recording. Workers then also do slow work on the spot,
+ * and hold no packet for it. Returns NULL on failure.
  */
 struct pv_node *pv_node_open(const char *config_file, uint64_t start_ns, struct pv_error *error);
 
@@ -77,9 +82,9 @@ void pv_worker_receive(struct pv_worker *worker, struct pv_packet *packets, unsi
 		       uint64_t now_ns);
 
 /*
- * Runs timers, and returns how many packets it put in @packets: ones that were held, and ones
- * that the worker made, whose bytes last until its next call. Call it until it returns 0, after
- * every burst and every few milliseconds.
+ * Runs timers, and returns how many packets it put in @packets: ones that were held (and may be
+ * again), and ones that the worker made, whose bytes last until its next call. Call it until it
+ * returns 0, after every burst and every few milliseconds.
  */
 unsigned int pv_worker_poll(struct pv_worker *worker, struct pv_packet packets[PV_BURST],
 			    uint64_t now_ns);
@@ -87,6 +92,12 @@ unsigned int pv_worker_poll(struct pv_worker *worker, struct pv_packet packets[P
 /* Like pv_worker_poll(), but gives up whatever waits for a timer. For the end of the input. */
 unsigned int pv_worker_flush(struct pv_worker *worker, struct pv_packet packets[PV_BURST],
 			     uint64_t now_ns);
+
+/*
+ * Does the slow work that a worker has asked for, such as agreeing on keys, and returns whether
+ * there was any. Call it every few milliseconds from one other thread.
+ */
+bool pv_worker_background(const struct pv_worker *worker);
 
 #ifdef __cplusplus
 }

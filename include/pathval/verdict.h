@@ -35,13 +35,18 @@ extern "C" {
 	X(REPLAYED, "replayed", "the packet has been here before") \
 	X(REPLAY_FULL, "replay_full", "traffic is past the replay filter's configured rate") \
 	X(STARTING, "starting", "the packet was sent, or would be stamped, before this gateway's start plus the skew") \
-	X(BAD_FEEDBACK, "bad_feedback", "an authentic confirmation is malformed") \
+	X(BAD_FEEDBACK, "bad_feedback", "a confirmation or an error is malformed") \
 	X(NO_ROUTE, "no_route", "no path serves the inner destination address") \
 	X(BAD_SOURCE, "bad_source", "the peer may not use the inner source address") \
 	X(SESSION_EXPIRED, "session_expired", "the session has no keys for the present epoch") \
 	X(TOO_BIG, "too_big", "the packet does not fit the path or the link") \
 	X(NO_HEADROOM, "no_headroom", "the buffer has no room for the header") \
-	X(TX_FULL, "tx_full", "the port's transmit queue is full")
+	X(TX_FULL, "tx_full", "the port's transmit queue is full") \
+	X(BAD_PAYLOAD, "bad_payload", "the payload does not match the hash that the proof covers") \
+	X(BAD_HARDENER, "bad_hardener", "the packet does not show this node's consent, or was altered") \
+	X(UNKNOWN_NODE, "unknown_node", "a node on the packet's path is not in the network file") \
+	X(QUEUE_FULL, "queue_full", "there is no room for another packet to wait for a key") \
+	X(REFUSED, "refused", "this node's policy does not carry such a packet between these links")
 /* clang-format on */
 
 enum pv_verdict {

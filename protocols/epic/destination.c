@@ -70,19 +70,12 @@ static void add_receipt(struct pv_worker *worker, struct pv_batch *batch, size_t
 {
 	struct epic_state *state = batch->state;
 	struct epic_path *path = (struct epic_path *)state->end_input[i].path;
-	const struct pv_session *session = batch->packet[i]->session;
-	struct pv_receipt *receipt = pv_receipts_add(worker->receipts, session, batch->now_ns);
-	size_t hops = session->hops;
+	uint8_t *proof = pv_receipts_add(worker->receipts, batch, i, flags);
+	size_t hops = batch->packet[i]->session->hops;
 
-	if (receipt == NULL) {
-		worker->counters[session->index].unreported++;
-		return;
-	}
-	pv_put64(&receipt->stamp, batch->stamp[i]);
-	receipt->flags = flags;
-	for (size_t h = 0; h < hops; h++)
-		pv_store(receipt->proof + h * EPIC_PROOF_LEN,
-			 epic_proof(epic_hop_of(path, 3, h + 1)), EPIC_PROOF_LEN);
+	for (size_t h = 0; proof != NULL && h < hops; h++)
+		pv_store(proof + h * EPIC_PROOF_LEN, epic_proof(epic_hop_of(path, 3, h + 1)),
+			 EPIC_PROOF_LEN);
 }
 
 void pv_epic_accept(struct pv_worker *worker, struct pv_batch *batch)
@@ -100,7 +93,8 @@ void pv_epic_accept(struct pv_worker *worker, struct pv_batch *batch)
 	}
 	/* Soft mode reports a failure too, but cannot deliver it: the payload may be at fault. */
 	PV_FOR_EACH_BIT(i, confirms ? state->failed : 0) {
-		if (batch->packet[i]->session->options.value[EPIC_OPTION_MODE] == EPIC_MODE_SOFT)
+		if (pv_option_value(batch->protocol->options, &batch->packet[i]->session->options,
+				    EPIC_OPTION_MODE) == EPIC_MODE_SOFT)
 			add_receipt(worker, batch, i, PV_RECEIPT_FAILED);
 	}
 }

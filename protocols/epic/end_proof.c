@@ -21,7 +21,7 @@ struct epic_path *pv_epic_end_input(struct pv_batch *batch, size_t i)
 		     pv_vector_of(PV_LABEL_EPIC_END_PROOF | pv_load(&header_len, 2) << 8 |
 					  pv_load(&front->common.payload_len, 2) << 24,
 				  0));
-	pv_block_set(&input->packet, epic_packet_block(front));
+	pv_block_set(&input->packet, pv_stamped_block(front));
 	return memcpy(input->path, front + 1, epic_path_len(2, hops));
 }
 

@@ -8,6 +8,7 @@ static const struct pv_option options[] = {
 	[EPIC_OPTION_MODE] = {
 		.name = "mode",
 		.meaning = "whether the receiver reports a packet that fails (soft) or only drops it",
+		.scopes = PV_SCOPE_PATH,
 		.words = (const char *const[]){ "soft", "hard", NULL },
 	},
 };
@@ -22,8 +23,9 @@ static size_t receipt_len(const struct pv_terms *terms)
 	return terms->hops * EPIC_PROOF_LEN;
 }
 
-static void *attach(const struct pv_worker *worker)
+static void *attach(const struct pv_worker *worker, const struct pv_protocol *protocol)
 {
+	(void)protocol;
 	(void)worker;
 	return pv_secret_new(sizeof(struct epic_state));
 }

@@ -68,11 +68,12 @@ static struct pv_block prf(struct pv_aes *aes, const struct pv_block *key,
 	return pv_aes_mac_one(aes, key, input, sizeof(*input));
 }
 
-void pv_epic_grant(const struct pv_grantor *grantor, const struct pv_leg *leg, unsigned int hop,
-		   const struct pv_grant_part *downstream, struct pv_grant *grant)
+int pv_epic_grant(const struct pv_grantor *grantor, const struct pv_leg *leg, unsigned int hop,
+		  const struct pv_grant_part *downstream, struct pv_grant *grant,
+		  struct pv_error *error)
 {
 	const struct pv_protocol *protocol = leg->terms->protocol;
-	const struct pv_block *root = &grantor->identity->root;
+	const struct pv_block *root = &grantor->node->identity.root;
 	const struct epic_path path = addresses_of(leg);
 	const bool last = hop == leg->terms->hops;
 	struct pv_aes *aes = grantor->aes;
@@ -81,8 +82,9 @@ void pv_epic_grant(const struct pv_grantor *grantor, const struct pv_leg *leg, u
 	struct secrets secrets;
 	struct pv_block key, input;
 
+	(void)error;
 	if (hop == 0)
-		return; /* A_0 has no hop field */
+		return 0; /* A_0 has no hop field */
 	if (!last)
 		memcpy(&next, downstream->bytes, sizeof(next));
 	choose_times(&shown, leg, grantor->until_ns);
@@ -108,6 +110,7 @@ void pv_epic_grant(const struct pv_grantor *grantor, const struct pv_leg *leg, u
 		pv_grant_add(grant, PV_FOR_RECEIVER, &secrets.end_key, sizeof(secrets.end_key));
 	sodium_memzero(&secrets, sizeof(secrets));
 	sodium_memzero(&key, sizeof(key));
+	return 0;
 }
 
 static const struct shown *shown_in(const struct pv_grant *grant)
@@ -182,13 +185,13 @@ static int open_inbound(const struct pv_leg *leg, const struct pv_grant *grants,
 	return 0;
 }
 
-int pv_epic_open(struct pv_aes *aes, const struct pv_leg *leg, unsigned int hop,
+int pv_epic_open(const struct pv_node *node, const struct pv_leg *leg, unsigned int hop,
 		 const struct pv_grant *grants, void **state, struct pv_leg_key *key)
 {
 	for (unsigned int i = 1; i <= leg->terms->hops; i++)
 		if (grants[i].part[PV_FOR_ALL].len != sizeof(struct shown))
 			return -EINVAL;
 	if (hop == 0)
-		return open_outbound(aes, leg, grants, state);
+		return open_outbound(node->aes, leg, grants, state);
 	return open_inbound(leg, grants, state, key);
 }

@@ -56,7 +56,7 @@ PV_INLINE enum pv_verdict gather(unsigned int level, const struct limits *limits
 	epic_hop_input(&state->sigma[i], limits->protocol, &path->time_s, &hop->info, downstream);
 	if (level >= 1) {
 		epic_source_block(&state->source_block[i], level, &src);
-		pv_block_set(&state->packet_block[i], epic_packet_block(front));
+		pv_block_set(&state->packet_block[i], pv_stamped_block(front));
 	}
 	if (level >= 2) {
 		epic_node_key_input(&state->key[i], &src);

@@ -42,33 +42,32 @@ struct epic_end_input {
 	uint8_t path[EPIC_MAX_HEADER_LEN - sizeof(struct epic_front)];
 };
 
-#define EPIC_COLUMN(name, n) alignas(PV_CACHE_LINE) struct pv_block name[n]
-
 /* A worker's scratch space. */
 struct epic_state {
 	/* From validate to update or accept, by index in the batch. */
-	EPIC_COLUMN(sigma, PV_BURST);
-	EPIC_COLUMN(key, PV_BURST);
-	EPIC_COLUMN(host_input, PV_BURST);
-	EPIC_COLUMN(source_block, PV_BURST);
-	EPIC_COLUMN(packet_block, PV_BURST);
-	EPIC_COLUMN(c, PV_BURST);
+	PV_COLUMN(sigma, PV_BURST);
+	PV_COLUMN(key, PV_BURST);
+	PV_COLUMN(host_input, PV_BURST);
+	PV_COLUMN(source_block, PV_BURST);
+	PV_COLUMN(packet_block, PV_BURST);
+	PV_COLUMN(c, PV_BURST);
 	struct epic_hop *hop[PV_BURST];
 	uint32_t failed; /* the packets whose V_SD alone was wrong */
 
 	/* At the ends. */
 	struct epic_end_input end_input[PV_BURST];
-	EPIC_COLUMN(end_proof, PV_BURST);
+	PV_COLUMN(end_proof, PV_BURST);
 	struct pv_aes_keys end_keys;
 
 	/* In originate: every hop of every packet, in a row. */
-	EPIC_COLUMN(all_keys, PV_BURST *PV_MAX_HOPS);
-	EPIC_COLUMN(all_c, PV_BURST *PV_MAX_HOPS);
+	PV_COLUMN(all_keys, PV_BURST *PV_MAX_HOPS);
+	PV_COLUMN(all_c, PV_BURST *PV_MAX_HOPS);
 };
 
-void pv_epic_grant(const struct pv_grantor *grantor, const struct pv_leg *leg, unsigned int hop,
-		   const struct pv_grant_part *downstream, struct pv_grant *grant);
-int pv_epic_open(struct pv_aes *aes, const struct pv_leg *leg, unsigned int hop,
+int pv_epic_grant(const struct pv_grantor *grantor, const struct pv_leg *leg, unsigned int hop,
+		  const struct pv_grant_part *downstream, struct pv_grant *grant,
+		  struct pv_error *error);
+int pv_epic_open(const struct pv_node *node, const struct pv_leg *leg, unsigned int hop,
 		 const struct pv_grant *grants, void **state, struct pv_leg_key *key);
 
 void pv_epic_originate(struct pv_worker *worker, struct pv_batch *batch);

@@ -7,12 +7,9 @@ static void write_header(struct pv_worker *worker, struct pv_batch *batch, size_
 {
 	const unsigned int level = batch->protocol->variant;
 	const struct epic_outbound *leg = batch->leg[i];
-	struct pv_packet *packet = batch->packet[i];
-	unsigned int hops = packet->session->hops;
-	size_t payload_len = packet->len;
-	uint8_t *header = pv_packet_push(packet, packet->session->header_len);
+	unsigned int hops = batch->packet[i]->session->hops;
+	uint8_t *header = (uint8_t *)pv_batch_push_header(batch, i);
 
-	pv_header_write((struct pv_header *)header, batch, batch->protocol->id, hops, payload_len);
 	memcpy(epic_path_of(header, level), leg->hop + hops, epic_path_len(level, hops));
 	if (level >= 1) {
 		batch->stamp[i] = pv_stamper_next(&worker->stamper);
@@ -30,7 +27,7 @@ static void compute_proofs(struct pv_worker *worker, struct pv_batch *batch)
 	for (size_t i = 0; i < batch->n; i++) {
 		const struct pv_packet *packet = batch->packet[i];
 		const struct epic_outbound *leg = batch->leg[i];
-		const pv_vector block = epic_packet_block((const struct epic_front *)packet->data);
+		const pv_vector block = pv_stamped_block(packet->data);
 		size_t hops = packet->session->hops;
 
 		for (size_t h = 0; h < hops; h++, n++) {
@@ -109,10 +106,5 @@ void pv_epic_originate(struct pv_worker *worker, struct pv_batch *batch)
 /* Lines 13 to 23. */
 void pv_epic_feedback(struct pv_worker *worker, struct pv_batch *batch)
 {
-	PV_FOR_EACH_BIT(i, batch->live) {
-		struct pv_packet *packet = batch->packet[i];
-
-		pv_packet_pull(packet, packet->session->header_len);
-		packet->verdict = pv_ledger_settle(worker->ledger, packet, EPIC_PROOF_LEN);
-	}
+	pv_ledger_settle_batch(worker->ledger, batch, EPIC_PROOF_LEN);
 }

@@ -174,9 +174,3 @@ PV_INLINE void epic_source_block(struct pv_block *block, unsigned int level,
 
 	pv_block_set(block, epic_source_input(label, src, UINT64_MAX));
 }
-
-/* The common header without the hop index, and ts_pkt. */
-PV_INLINE pv_vector epic_packet_block(const struct epic_front *front)
-{
-	return pv_vector_load(front) & pv_vector_of(PV_HEADER_FIXED, UINT64_MAX);
-}

@@ -12,6 +12,26 @@ static struct pv_node *new_node(const struct pv_node_settings *settings, struct 
 	return node;
 }
 
+/* Tells node @hop of all nodes, and of its links. */
+static int introduce(const struct pv_chain *chain, unsigned int hop)
+{
+	const struct pv_node_link link = { .rules = 1, .mtu = chain->terms.mtu };
+	const unsigned int hops = chain->terms.hops;
+	struct pv_node *node = chain->node[hop];
+
+	if (pv_node_set_peers(node, hops + 1) < 0 ||
+	    pv_node_add_link(node, PV_LAB_WEST, link) < 0 ||
+	    pv_node_add_link(node, PV_LAB_EAST, link) < 0)
+		return -ENOMEM;
+	for (unsigned int i = 0; i <= hops; i++)
+		node->peers[i].key = chain->node[i]->identity.public_key;
+	if (hop > 0)
+		node->peers[hop - 1].interface = PV_LAB_WEST;
+	if (hop < hops)
+		node->peers[hop + 1].interface = PV_LAB_EAST;
+	return 0;
+}
+
 int pv_chain_init(struct pv_chain *chain, const struct pv_lab *lab, struct pv_epoch_range epochs,
 		  struct pv_error *error)
 {
@@ -26,8 +46,14 @@ int pv_chain_init(struct pv_chain *chain, const struct pv_lab *lab, struct pv_ep
 		if (chain->node[hop] == NULL)
 			return -ENOMEM;
 		chain->terms.hop[hop].key = &chain->node[hop]->identity.public_key;
-		chain->until_ns[hop] = UINT64_MAX;
+		chain->node[hop]->options[lab->protocol->id] = lab->options;
+		chain->grantors[hop] = (struct pv_grantor){ .node = chain->node[hop],
+							    .aes = chain->node[hop]->aes,
+							    .until_ns = UINT64_MAX };
 	}
+	for (unsigned int hop = 0; hop <= lab->hops; hop++)
+		if (introduce(chain, hop) < 0)
+			return pv_fail_memory(error);
 	return 0;
 }
 
@@ -36,17 +62,6 @@ void pv_chain_clear(struct pv_chain *chain)
 	for (size_t hop = 0; hop < PV_COUNT(chain->node); hop++)
 		pv_node_free(chain->node[hop]);
 	*chain = (struct pv_chain){ 0 };
-}
-
-void pv_chain_grants(const struct pv_chain *chain, const struct pv_leg *leg,
-		     struct pv_grants *grants)
-{
-	struct pv_grantor grantors[PV_MAX_HOPS + 1];
-
-	for (unsigned int hop = 0; hop <= leg->terms->hops; hop++)
-		grantors[hop] = (struct pv_grantor){ &chain->node[hop]->identity,
-						     chain->node[hop]->aes, chain->until_ns[hop] };
-	pv_grants_make(grants, grantors, leg);
 }
 
 static void guess_secrets(struct pv_grants *grants, unsigned int hops)
@@ -62,14 +77,21 @@ static int open_end(const struct pv_chain *chain, struct pv_node *node, bool sou
 {
 	const struct pv_terms *terms = &chain->terms;
 	struct pv_session *session = pv_session_new(node, terms, source, chain->epochs, error);
+	struct pv_grantor grantors[PV_MAX_HOPS + 1];
 	struct pv_grants grants[2];
 	int ret = session == NULL ? -ENOMEM : 0;
 
+	memcpy(grantors, chain->grantors, sizeof(grantors));
+	if (terms->protocol->audit != NULL)
+		memset(grantors + 1, 0, (terms->hops - 1) * sizeof(*grantors));
 	for (uint32_t i = 0; ret == 0 && i < 2 * chain->epochs.count; i++) {
+		unsigned int refuser;
 		struct pv_leg leg;
 
 		pv_leg_init(&leg, terms, i % 2, chain->epochs.first + i / 2);
-		pv_chain_grants(chain, &leg, &grants[0]);
+		ret = pv_grants_make(&grants[0], grantors, &leg, &refuser, error);
+		if (ret < 0)
+			break;
 		pv_grants_for_end(&grants[1], &grants[0], &leg, source);
 		if (node != chain->node[source ? 0 : terms->hops])
 			guess_secrets(&grants[1], terms->hops);
@@ -85,7 +107,7 @@ int pv_chain_connect(struct pv_chain *chain, struct pv_error *error)
 	int ret = open_end(chain, chain->node[0], true, error);
 
 	for (unsigned int hop = 1; hop < hops; hop++)
-		pv_node_serve(chain->node[hop], chain->terms.protocol);
+		pv_node_serve(chain->node[hop], chain->terms.protocol, 1);
 	return ret < 0 ? ret : open_end(chain, chain->node[hops], false, error);
 }
 
@@ -98,4 +120,17 @@ struct pv_node *pv_chain_impostor(const struct pv_chain *chain, struct pv_error 
 		return NULL;
 	}
 	return node;
+}
+
+struct pv_auditor pv_chain_auditor(const struct pv_chain *chain, bool source, uint64_t now_ns)
+{
+	struct pv_auditor auditor = {
+		.node = chain->node[source ? 0 : chain->terms.hops],
+		.source = source,
+		.terms = chain->terms,
+		.now_ns = now_ns,
+	};
+
+	memcpy(auditor.grantors, chain->grantors, sizeof(auditor.grantors));
+	return auditor;
 }

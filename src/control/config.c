@@ -1,10 +1,9 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* Reads a node's file. config_wiring.c reads the part about ports. */
+/* Reads a node's file. config_wiring.c and config_protocols.c read two parts of it. */
 #include <stdlib.h>
 #include <strings.h>
 
 #include "config.h"
-#include "file.h"
 #include "list.h"
 #include "settings.h"
 
@@ -29,20 +28,10 @@ int pv_parse_role(const char *text, enum pv_role *role, struct pv_error *error)
 		       text);
 }
 
-static char *read_file_name(struct pv_doc *doc, const struct pv_item *item)
-{
-	const char *text = pv_doc_text(doc, item);
-	char *path = text != NULL ? pv_file_beside(doc->file, text) : NULL;
-
-	if (text != NULL && path == NULL)
-		pv_doc_fail(doc, item, "out of memory");
-	return path;
-}
-
 static void read_network(struct pv_config *config, struct pv_doc *doc)
 {
 	const struct pv_item *item = pv_doc_need(doc, &doc->root, "network");
-	char *file = read_file_name(doc, item);
+	char *file = pv_doc_file_name(doc, item);
 
 	if (file != NULL && pv_network_load(&config->network, file, doc->error) < 0)
 		pv_doc_blame(doc, item);
@@ -69,30 +58,21 @@ static int parse_protocol(const char *name, struct pv_path *path, struct pv_erro
 	return path->protocol == NULL ? -ENOENT : 0;
 }
 
-static int parse_option(const char *word, const char *name, struct pv_path *path,
-			struct pv_error *error)
-{
-	return pv_options_set(&path->options, path->protocol, name, word, error);
-}
-
 static void read_path(struct pv_config *config, struct pv_doc *doc, const struct pv_item *item,
 		      struct pv_path *path)
 {
-	const struct pv_item *options = pv_doc_get(item, "options"), *router;
+	const struct pv_item *router;
 	struct pv_terms terms;
 
-	pv_doc_expect(doc, item, "name", "via", "to", "protocol", "options", "prefixes");
+	pv_doc_expect(doc, item, "name", "via", "to", "protocol", "options", "tags", "prefixes");
 	pv_doc_parse(doc, pv_doc_need(doc, item, "name"), pv_parse_name, path->name);
 	pv_doc_parse(doc, pv_doc_need(doc, item, "protocol"), parse_protocol, path);
-	if (pv_doc_count(options) != 0 && options->type != PV_ITEM_MAP)
-		pv_doc_fail(doc, options, "expected options here, each as 'name: value'");
-	for (size_t i = 0; options != NULL && i < options->count; i++)
-		pv_doc_parse(doc, &options->items[i], parse_option, options->items[i].key, path);
 
 	path->node[0] = config->self;
 	PV_FOR_EACH_ITEM(router, doc, pv_doc_get(item, "via"))
 		pv_doc_parse(doc, router, pv_path_extend, &config->network, path);
 	pv_doc_parse(doc, pv_doc_need(doc, item, "to"), pv_path_extend, &config->network, path);
+	pv_config_read_path_extras(path, doc, item);
 	if (!doc->failed && pv_path_terms(path, &config->network, &terms, doc->error) < 0)
 		pv_doc_blame(doc, item);
 }
@@ -171,19 +151,24 @@ static void read_config(struct pv_config *config, struct pv_doc *doc)
 	if (pv_doc_get(root, "nodes") != NULL)
 		pv_doc_fail(doc, root, "this is a network file; give the node's own file");
 	pv_doc_expect(doc, root, "version", "name", "role", "network", "key_file", "session_file",
-		      "ports", "links", "lan", "paths", "peers", "policy", PV_SETTING_NAMES);
+		      "ports", "links", "lan", "paths", "peers", "policy", "options", "revoke",
+		      "delegations", "audit_log", PV_SETTING_NAMES);
 	pv_doc_parse(doc, pv_doc_need(doc, root, "role"), pv_parse_role, &config->role);
 	refuse_unless(doc, config->role, "paths", config->role == PV_ROLE_SOURCE);
 	refuse_unless(doc, config->role, "peers", config->role == PV_ROLE_DESTINATION);
 	refuse_unless(doc, config->role, "policy", config->role != PV_ROLE_SOURCE);
 	refuse_unless(doc, config->role, "lan", config->role != PV_ROLE_ROUTER);
+	refuse_unless(doc, config->role, "audit_log", config->role != PV_ROLE_ROUTER);
+	refuse_unless(doc, config->role, "delegations", config->role == PV_ROLE_SOURCE);
 
 	read_network(config, doc);
-	config->key_file = read_file_name(doc, pv_doc_need(doc, root, "key_file"));
-	config->session_file = read_file_name(
+	config->key_file = pv_doc_file_name(doc, pv_doc_need(doc, root, "key_file"));
+	config->session_file = pv_doc_file_name(
 		doc, config->role == PV_ROLE_ROUTER ? pv_doc_get(root, "session_file")
 						    : pv_doc_need(doc, root, "session_file"));
+	config->audit_file = pv_doc_file_name(doc, pv_doc_get(root, "audit_log"));
 	read_settings(config, doc);
+	pv_config_read_protocols(config, doc);
 	pv_policy_read(&config->policy, doc, pv_doc_get(root, "policy"), &config->network);
 	if (config->role != PV_ROLE_ROUTER)
 		read_remotes(config, doc);
@@ -216,6 +201,11 @@ void pv_config_free(struct pv_config *config)
 	free(config->wiring.links);
 	free(config->wiring.routes);
 	free(config->remotes);
+	for (size_t i = 0; i < config->n_delegation_files; i++)
+		free(config->delegation_files[i]);
+	free(config->delegation_files);
+	free(config->revocations);
+	free(config->audit_file);
 	pv_policy_clear(&config->policy);
 	pv_network_clear(&config->network);
 	free(config->session_file);

@@ -24,11 +24,17 @@ struct pv_config {
 	char *file;
 	char *key_file;
 	char *session_file; /* may be NULL for a router */
+	char *audit_file;   /* may be NULL */
+	char **delegation_files;
+	size_t n_delegation_files;
 	enum pv_role role;
 	struct pv_network network;
 	const struct pv_net_node *self;
 	struct pv_node_settings settings;
 	struct pv_policy policy;
+	struct pv_options options[PV_PROTOCOL_IDS];
+	struct pv_revocation *revocations;
+	size_t n_revocations;
 	struct pv_remote *remotes;
 	size_t n_remotes;
 	struct pv_wiring wiring; /* its routes get their sessions from pv_config_open() */
@@ -42,9 +48,8 @@ PV_MUST_CHECK int pv_parse_role(const char *text, enum pv_role *role, struct pv_
 struct pv_config *pv_config_load(const char *file, struct pv_error *error);
 void pv_config_free(struct pv_config *config);
 
-/* Loads the node's key, and checks it against the network file. The caller wipes @identity. */
-PV_MUST_CHECK int pv_config_identity(const struct pv_config *config, struct pv_identity *identity,
-				     struct pv_error *error);
+/* Makes the node without its sessions. Its key must be the one in the network file. */
+struct pv_node *pv_config_node(const struct pv_config *config, struct pv_error *error);
 
 /*
  * Whether this node agrees to be node @hop of @path, and until when: its role fits, its policy
@@ -56,8 +61,11 @@ PV_MUST_CHECK int pv_config_consent(const struct pv_config *config, const struct
 /* Makes the node, with its key and sessions. See pv_node_open(). */
 struct pv_node *pv_config_open(struct pv_config *config, uint64_t start_ns, struct pv_error *error);
 
-/* The part of pv_config_load() that reads ports, links and lan. */
+/* Parts of pv_config_load(). */
 void pv_config_read_wiring(struct pv_config *config, struct pv_doc *doc);
+void pv_config_read_protocols(struct pv_config *config, struct pv_doc *doc);
+void pv_config_read_path_extras(struct pv_path *path, struct pv_doc *doc,
+				const struct pv_item *item);
 
 /* Checks that every link, and a gateway's LAN, has a port. Capture mode needs none. */
 PV_MUST_CHECK int pv_config_check_ports(const struct pv_config *config, struct pv_error *error);

@@ -4,6 +4,7 @@
 #include <stdlib.h>
 
 #include "document.h"
+#include "file.h"
 
 void pv_doc_blame(struct pv_doc *doc, const struct pv_item *item)
 {
@@ -129,4 +130,14 @@ uint64_t pv_doc_number(struct pv_doc *doc, const struct pv_item *item, uint64_t 
 {
 	pv_doc_parse(doc, item, pv_parse_number, min, max, &absent);
 	return absent;
+}
+
+char *pv_doc_file_name(struct pv_doc *doc, const struct pv_item *item)
+{
+	const char *text = pv_doc_text(doc, item);
+	char *path = text != NULL ? pv_file_beside(doc->file, text) : NULL;
+
+	if (text != NULL && path == NULL)
+		pv_doc_fail(doc, item, "out of memory");
+	return path;
 }

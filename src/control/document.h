@@ -81,3 +81,6 @@ void *pv_doc_array(struct pv_doc *doc, size_t count, size_t size);
 
 uint64_t pv_doc_number(struct pv_doc *doc, const struct pv_item *item, uint64_t min, uint64_t max,
 		       uint64_t absent);
+
+/* A file's name, taken from the document's folder. The caller frees it. */
+char *pv_doc_file_name(struct pv_doc *doc, const struct pv_item *item);

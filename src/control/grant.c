@@ -2,8 +2,8 @@
 #include "grant.h"
 #include "epoch.h"
 
-void pv_grants_make(struct pv_grants *grants, const struct pv_grantor *grantors,
-		    const struct pv_leg *leg)
+int pv_grants_make(struct pv_grants *grants, const struct pv_grantor *grantors,
+		   const struct pv_leg *leg, unsigned int *refuser, struct pv_error *error)
 {
 	const unsigned int hops = leg->terms->hops;
 	const struct pv_grant_part *downstream = NULL;
@@ -11,11 +11,15 @@ void pv_grants_make(struct pv_grants *grants, const struct pv_grantor *grantors,
 	for (unsigned int hop = hops + 1; hop-- > 0;) {
 		struct pv_grant *grant = &grants->hop[hop];
 
+		*refuser = leg->reverse ? hops - hop : hop;
 		*grant = (struct pv_grant){ 0 };
-		leg->terms->protocol->grant(&grantors[leg->reverse ? hops - hop : hop], leg, hop,
-					    downstream, grant);
+		if (grantors[*refuser].aes != NULL &&
+		    leg->terms->protocol->grant(&grantors[*refuser], leg, hop, downstream, grant,
+						error) < 0)
+			return -EPERM;
 		downstream = &grant->part[PV_FOR_ALL];
 	}
+	return 0;
 }
 
 void pv_grants_for_end(struct pv_grants *out, const struct pv_grants *grants,

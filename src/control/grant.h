@@ -9,9 +9,13 @@ struct pv_grants {
 	struct pv_grant hop[PV_MAX_HOPS + 1];
 };
 
-/* Has every node grant @leg. @grantors is in the order of the terms, whatever the direction. */
-void pv_grants_make(struct pv_grants *grants, const struct pv_grantor *grantors,
-		    const struct pv_leg *leg);
+/*
+ * Has the nodes grant @leg. @grantors is in the order of the terms, whatever the direction, and so
+ * is the @refuser that a failure sets. A grantor that is all zeros is left out.
+ */
+PV_MUST_CHECK int pv_grants_make(struct pv_grants *grants, const struct pv_grantor *grantors,
+				 const struct pv_leg *leg, unsigned int *refuser,
+				 struct pv_error *error);
 
 /* Copies the parts that one end of the session may read: the source's, or the destination's. */
 void pv_grants_for_end(struct pv_grants *out, const struct pv_grants *grants,

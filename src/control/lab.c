@@ -4,6 +4,7 @@
 
 #include "lab.h"
 #include "network.h"
+#include "options.h"
 #include "settings.h"
 
 void pv_lab_init(struct pv_lab *lab, const struct pv_protocol *protocol, unsigned int hops)
@@ -46,7 +47,8 @@ int pv_lab_set(struct pv_lab *lab, const char *assignment, struct pv_error *erro
 	if (ret != -ENOENT)
 		return ret;
 
-	ret = pv_options_set(&lab->options, lab->protocol, name, assignment + name_len + 1, error);
+	ret = pv_options_set(&lab->options, lab->protocol, PV_SCOPE_PATH | PV_SCOPE_NODE, name,
+			     assignment + name_len + 1, error);
 	for (size_t i = 0; ret == -ENOENT && i < PV_COUNT(settings); i++)
 		pv_error_append(error, "%s %s", i == 0 ? "; nodes have:" : "", settings[i]);
 	return ret;

@@ -10,6 +10,7 @@
 #include "file.h"
 #include "key_file.h"
 #include "lab.h"
+#include "options.h"
 #include "provision.h"
 
 enum {
@@ -135,6 +136,23 @@ static void print_wiring(FILE *out, const struct pv_lab *lab, unsigned int hop)
 	}
 }
 
+static void print_options(FILE *out, const struct pv_lab *lab, enum pv_scope scope,
+			  const char *indent)
+{
+	char text[PV_OPTION_TEXT_SIZE];
+	bool first = true;
+
+	for (unsigned int i = 0; i < lab->protocol->n_options; i++) {
+		if (!(lab->protocol->options[i].scopes & scope))
+			continue;
+		if (first)
+			fprintf(out, "%soptions:\n", indent);
+		first = false;
+		fprintf(out, "%s  %s: %s\n", indent, lab->protocol->options[i].name,
+			pv_options_text(text, &lab->options, lab->protocol, i));
+	}
+}
+
 #define ALL_PREFIXES "    prefixes: [\"0.0.0.0/0\", \"::/0\"]\n"
 
 static void print_path(FILE *out, const struct pv_lab *lab)
@@ -146,10 +164,7 @@ static void print_path(FILE *out, const struct pv_lab *lab)
 	for (unsigned int hop = 1; hop < lab->hops; hop++)
 		fprintf(out, "%s%s", hop > 1 ? ", " : "", pv_lab_name(name, lab, hop));
 	fprintf(out, "]\n    to: dst\n    protocol: %s\n", protocol->name);
-	for (unsigned int i = 0; i < protocol->n_options; i++)
-		fprintf(out, "%s      %s: %s\n", i == 0 ? "    options:\n" : "",
-			protocol->options[i].name,
-			protocol->options[i].words[lab->options.value[i]]);
+	print_options(out, lab, PV_SCOPE_PATH, "    ");
 	fputs(ALL_PREFIXES, out);
 }
 
@@ -171,6 +186,9 @@ static void print_node(FILE *out, const struct pv_lab *lab, unsigned int hop)
 		fprintf(out, "%.*s: %s\n", (int)(value - lab->assignments[i]), lab->assignments[i],
 			value + 1);
 	}
+	if (role != PV_ROLE_ROUTER && lab->protocol->audit != NULL)
+		fprintf(out, "audit_log: %s.audit\n", name);
+	print_options(out, lab, PV_SCOPE_NODE, "");
 	if (role == PV_ROLE_SOURCE)
 		print_path(out, lab);
 	else

@@ -1,25 +1,8 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* Turns a configuration into a node: its key, its sessions, and the routes that lead to them. */
+/* Turns a configuration into a node: its consent, its sessions, and the routes that lead to them.
+ */
 #include "expiry.h"
-#include "key_file.h"
-#include "list.h"
 #include "session_file.h"
-
-int pv_config_identity(const struct pv_config *config, struct pv_identity *identity,
-		       struct pv_error *error)
-{
-	const struct pv_net_node *self = config->self;
-	int ret = pv_key_file_load(config->key_file, identity, error);
-
-	if (ret == 0 && memcmp(&identity->public_key, &self->key, sizeof(self->key)) != 0)
-		ret = pv_fail(
-			error, EINVAL,
-			"%s is not the key that %s:%u lists for %s; restore that key, or list "
-			"what this prints: pvctl keygen --show %s",
-			config->key_file, config->network.file, self->line, self->name,
-			config->key_file);
-	return ret < 0 ? pv_fail_in(error, ret, "%s: key_file", config->file) : 0;
-}
 
 static bool has_peer(const struct pv_config *config, const struct pv_net_node *node)
 {
@@ -44,6 +27,9 @@ int pv_config_consent(const struct pv_config *config, const struct pv_path *path
 			       "the role",
 			       config->file, path->name, source, config->self->name,
 			       pv_role_name(role));
+	if (role != PV_ROLE_ROUTER && path->protocol->audit != NULL && config->audit_file == NULL)
+		return pv_fail(error, EINVAL, "%s: %s needs the setting 'audit_log'; add it",
+			       config->file, path->protocol->name);
 	if (role == PV_ROLE_SOURCE)
 		return 0;
 	if (pv_policy_check(&config->policy, path, hop, until_ns, error) < 0)
@@ -59,6 +45,7 @@ static bool same_path(const struct pv_path *a, const struct pv_path *b)
 {
 	return strcmp(a->name, b->name) == 0 && a->protocol == b->protocol &&
 	       memcmp(&a->options, &b->options, sizeof(a->options)) == 0 &&
+	       memcmp(a->block, b->block, sizeof(a->block)) == 0 &&
 	       memcmp(a->node, b->node, sizeof(a->node)) == 0;
 }
 
@@ -69,6 +56,13 @@ static bool is_wanted(const struct pv_config *config, const struct pv_path *path
 		if (same_path(&config->remotes[i].path, path))
 			return true;
 	return config->role != PV_ROLE_SOURCE;
+}
+
+/* Of the session that was added last. */
+static uint64_t last_epoch_start_ns(const struct pv_node *node)
+{
+	return pv_session_end_ns(node, node->sessions[node->n_sessions - 1]) -
+	       node->settings.timing.epoch_ns;
 }
 
 static int open_session(const struct pv_config *config, json_t *record, struct pv_node *node,
@@ -88,9 +82,7 @@ static int open_session(const struct pv_config *config, json_t *record, struct p
 		if (pv_config_consent(config, &path, source ? 0 : path.hops, &until_ns, error) < 0)
 			return -EPERM;
 		ret = pv_session_record_open(record, &path, &terms, source, node, error);
-		if (ret == 0 && pv_session_end_ns(node, node->sessions[node->n_sessions - 1]) -
-						terms.timing.epoch_ns >=
-					until_ns)
+		if (ret == 0 && last_epoch_start_ns(node) >= until_ns)
 			ret = pv_fail(error, EPERM,
 				      "the path '%s' of %s has keys past the policy's 'until'",
 				      path.name, path.node[0]->name);
@@ -116,7 +108,7 @@ static int open_sessions(const struct pv_config *config, struct pv_node *node,
 		return pv_fail_in(error, ret, "%s: session_file", config->file);
 	for (size_t i = 0; ret == 0 && i < json_array_size(sessions); i++)
 		ret = open_session(config, json_array_get(sessions, i), node, error);
-	pv_session_json_free(sessions);
+	pv_json_free(sessions);
 	return ret;
 }
 
@@ -172,18 +164,12 @@ static int bind_routes(struct pv_config *config, const struct pv_node *node, str
 
 struct pv_node *pv_config_open(struct pv_config *config, uint64_t start_ns, struct pv_error *error)
 {
-	struct pv_identity identity;
-	struct pv_node *node = NULL;
+	struct pv_node *node;
 
 	config->settings.start_ns = start_ns;
-	if (pv_config_identity(config, &identity, error) == 0)
-		node = pv_node_new(&identity, &config->settings, error);
-	sodium_memzero(&identity, sizeof(identity));
+	node = pv_config_node(config, error);
 	if (node == NULL)
 		return NULL;
-	for (unsigned int i = 0; pv_protocol_at(i) != NULL; i++)
-		if (pv_policy_serves(&config->policy, pv_protocol_at(i)))
-			pv_node_serve(node, pv_protocol_at(i));
 	if (open_sessions(config, node, error) < 0 || bind_routes(config, node, error) < 0) {
 		pv_node_free(node);
 		return NULL;

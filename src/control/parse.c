@@ -177,3 +177,24 @@ int pv_parse_prefix(const char *text, struct pv_prefix *out, struct pv_error *er
 			       inet_ntop(family, out->address, address, sizeof(address)), out->len);
 	return 0;
 }
+
+int pv_parse_tags(const char *text, struct pv_tag_prefix *out, struct pv_error *error)
+{
+	const size_t tag_len = strlen("0x12345678");
+	uint64_t len = PV_TAG_BITS;
+
+	if (strncasecmp(text, "0x", 2) != 0 ||
+	    2 + strspn(text + 2, "0123456789abcdefABCDEF") != tag_len ||
+	    (text[tag_len] != '\0' &&
+	     (text[tag_len] != '/' ||
+	      pv_parse_number(text + tag_len + 1, 0, len, &len, error) < 0)))
+		return pv_fail(error, EINVAL,
+			       "'%s' is not eight hex digits and a length, like 0x80010000/16",
+			       text);
+	*out = (struct pv_tag_prefix){ (uint32_t)strtoul(text, NULL, 16), (unsigned int)len };
+	if ((out->tag & ~pv_tag_mask(out->len)) != 0)
+		return pv_fail(error, EINVAL,
+			       "'%s' has bits set past its length; did you mean 0x%08x/%u?", text,
+			       out->tag & pv_tag_mask(out->len), out->len);
+	return 0;
+}

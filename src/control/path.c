@@ -19,6 +19,7 @@ int pv_path_extend(const char *name, const struct pv_network *network, struct pv
 	if (pv_network_link(network, path->node[path->hops], node, error) == NULL)
 		return -ENOENT;
 	path->node[++path->hops] = node;
+	path->block[0] = path->block[path->hops] = (uint16_t)path->node[0]->id;
 	return 0;
 }
 
@@ -46,6 +47,7 @@ int pv_path_terms(const struct pv_path *path, const struct pv_network *network,
 	for (unsigned int i = 0; i <= path->hops; i++) {
 		terms->hop[i].key = &path->node[i]->key;
 		terms->hop[i].node = path->node[i]->id;
+		terms->hop[i].block = path->block[i];
 	}
 	for (unsigned int i = 0; i < path->hops; i++) {
 		const struct pv_net_node *from = path->node[i], *to = path->node[i + 1];
@@ -59,41 +61,4 @@ int pv_path_terms(const struct pv_path *path, const struct pv_network *network,
 		terms->mtu = PV_MIN(terms->mtu, (unsigned int)out->mtu - PV_LINK_OVERHEAD);
 	}
 	return pv_terms_check(terms, error);
-}
-
-static void hash_number(crypto_hash_sha256_state *state, uint64_t number)
-{
-	pv_be64 field;
-
-	pv_put64(&field, number);
-	crypto_hash_sha256_update(state, field.bytes, sizeof(field));
-}
-
-struct pv_digest pv_terms_digest(const struct pv_terms *terms)
-{
-	crypto_hash_sha256_state state;
-	struct pv_digest digest;
-
-	crypto_hash_sha256_init(&state);
-	hash_number(&state, terms->protocol->id);
-	hash_number(&state, terms->number);
-	hash_number(&state, terms->timing.epoch_ns);
-	hash_number(&state, terms->timing.lifetime_ns);
-	hash_number(&state, terms->timing.skew_ns);
-	hash_number(&state, terms->hops);
-	for (const struct pv_hop *hop = terms->hop; hop <= terms->hop + terms->hops; hop++) {
-		hash_number(&state, hop->node);
-		hash_number(&state, hop->ingress);
-		hash_number(&state, hop->egress);
-		crypto_hash_sha256_update(&state, (const uint8_t *)hop->key, sizeof(*hop->key));
-	}
-	/* Defaults are left out, so that a new option does not change the digest of old terms. */
-	for (unsigned int i = 0; i < terms->protocol->n_options; i++) {
-		if (terms->options.value[i] != 0) {
-			hash_number(&state, i);
-			hash_number(&state, terms->options.value[i]);
-		}
-	}
-	crypto_hash_sha256_final(&state, digest.bytes);
-	return digest;
 }

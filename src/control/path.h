@@ -11,10 +11,8 @@ struct pv_path {
 	struct pv_options options;
 	unsigned int hops;
 	const struct pv_net_node *node[PV_MAX_HOPS + 1]; /* from the source to the destination */
-};
-
-struct pv_digest {
-	uint8_t bytes[crypto_hash_sha256_BYTES];
+	uint16_t block[PV_MAX_HOPS +
+		       1]; /* of each node's tags: at first the low bits of the source's id */
 };
 
 /* Adds the next node to a path that has its source. In the form of a parser of parse.h. */
@@ -27,6 +25,3 @@ uint32_t pv_path_number(const struct pv_path *path);
 /* Fails if a link is missing or too narrow. The terms point into @network. */
 PV_MUST_CHECK int pv_path_terms(const struct pv_path *path, const struct pv_network *network,
 				struct pv_terms *terms, struct pv_error *error);
-
-/* A hash of everything in the terms that grants depend on. */
-struct pv_digest pv_terms_digest(const struct pv_terms *terms);

@@ -5,6 +5,8 @@
 #include "list.h"
 #include "policy.h"
 
+#define MAX_RULES_WITH_NEIGHBORS 63
+
 static bool is_any(const struct pv_item *item)
 {
 	return item->type == PV_ITEM_TEXT && strcasecmp(item->text, "any") == 0;
@@ -40,6 +42,7 @@ void pv_policy_read(struct pv_policy *policy, struct pv_doc *doc, const struct p
 		    const struct pv_network *network)
 {
 	const struct pv_item *item, *name;
+	unsigned int bits = 0;
 
 	policy->rules = pv_doc_array(doc, pv_doc_count(list), sizeof(*policy->rules));
 	PV_FOR_EACH_ITEM(item, doc, list) {
@@ -54,6 +57,11 @@ void pv_policy_read(struct pv_policy *policy, struct pv_doc *doc, const struct p
 		read_nodes(&rule->neighbors, doc, pv_doc_get(item, "neighbors"), network, true);
 		read_nodes(&rule->must_pass, doc, pv_doc_get(item, "must_pass"), network, false);
 		read_nodes(&rule->must_avoid, doc, pv_doc_get(item, "must_avoid"), network, false);
+		rule->bit = rule->neighbors.any ? 0 : ++bits;
+		if (bits > MAX_RULES_WITH_NEIGHBORS)
+			pv_doc_fail(doc, item,
+				    "more than %d rules name their neighbors; merge some",
+				    MAX_RULES_WITH_NEIGHBORS);
 		rule->until_ns = UINT64_MAX;
 		pv_doc_parse(doc, pv_doc_get(item, "until"), pv_parse_time, &rule->until_ns);
 	}
@@ -71,14 +79,6 @@ void pv_policy_clear(struct pv_policy *policy)
 	*policy = (struct pv_policy){ 0 };
 }
 
-bool pv_policy_serves(const struct pv_policy *policy, const struct pv_protocol *protocol)
-{
-	for (size_t i = 0; i < policy->n_rules; i++)
-		if (policy->rules[i].protocols[protocol->id])
-			return true;
-	return false;
-}
-
 static bool among(const struct pv_net_node *node, const struct pv_net_node *const *nodes,
 		  size_t count)
 {
@@ -91,6 +91,27 @@ static bool among(const struct pv_net_node *node, const struct pv_net_node *cons
 static bool in_set(const struct pv_net_node *node, const struct pv_node_set *set)
 {
 	return set->any || among(node, set->nodes, set->count);
+}
+
+uint64_t pv_policy_rules_for_protocol(const struct pv_policy *policy,
+				      const struct pv_protocol *protocol)
+{
+	uint64_t rules = 0;
+
+	for (size_t i = 0; i < policy->n_rules; i++)
+		rules |= (uint64_t)policy->rules[i].protocols[protocol->id] << policy->rules[i].bit;
+	return rules;
+}
+
+uint64_t pv_policy_rules_for_neighbor(const struct pv_policy *policy,
+				      const struct pv_net_node *neighbor)
+{
+	uint64_t rules = 0;
+
+	for (size_t i = 0; i < policy->n_rules; i++)
+		rules |= (uint64_t)in_set(neighbor, &policy->rules[i].neighbors)
+			 << policy->rules[i].bit;
+	return rules;
 }
 
 static bool object(struct pv_error *error, const struct pv_rule *rule, const char *objection,

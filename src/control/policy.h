@@ -13,6 +13,7 @@ struct pv_node_set {
 
 struct pv_rule {
 	unsigned int line;
+	unsigned int bit;
 	bool protocols[PV_PROTOCOL_IDS];
 	struct pv_node_set sources;
 	struct pv_node_set neighbors;
@@ -30,8 +31,14 @@ void pv_policy_read(struct pv_policy *policy, struct pv_doc *doc, const struct p
 		    const struct pv_network *network);
 void pv_policy_clear(struct pv_policy *policy);
 
-/* Whether any rule names the protocol. */
-bool pv_policy_serves(const struct pv_policy *policy, const struct pv_protocol *protocol);
+/*
+ * The rules that list a protocol, or allow a neighbor, as masks for struct pv_node. Rules that
+ * allow any neighbor share a bit.
+ */
+uint64_t pv_policy_rules_for_protocol(const struct pv_policy *policy,
+				      const struct pv_protocol *protocol);
+uint64_t pv_policy_rules_for_neighbor(const struct pv_policy *policy,
+				      const struct pv_net_node *neighbor);
 
 /*
  * Judges @path for its node @hop, which is not the source. Sets @until_ns to when the consent ends,

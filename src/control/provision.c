@@ -1,80 +1,69 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 #include <stdlib.h>
 
+#include "delegation.h"
 #include "epoch.h"
 #include "file.h"
+#include "parties.h"
 #include "provision.h"
 #include "region.h"
-#include "session_file.h"
-
-struct party {
-	struct pv_identity identity;
-	struct pv_config *config;
-	json_t *sessions; /* what its file will hold */
-};
 
 struct job {
-	struct party *parties;
-	size_t n_parties;
-	struct pv_aes *aes;
+	struct pv_parties parties;
+	json_t *sessions; /* by the name of each party: what its file will hold */
 	uint64_t now_ns;
 	uint32_t epochs;
 	FILE *report;
 	struct pv_error *error;
 };
 
-static struct party *find_party(const struct job *job, const char *name)
-{
-	for (size_t i = 0; i < job->n_parties; i++)
-		if (strcmp(job->parties[i].config->self->name, name) == 0)
-			return &job->parties[i];
-	return NULL;
-}
+/* One path on its way to becoming a session. */
+struct request {
+	const struct pv_party *source;
+	const struct pv_path *path;
+	struct pv_terms terms;
+	struct pv_epoch_range epochs;
+	uint64_t end_ns;
+	json_t *records[2]; /* for the source and for the destination */
+	struct pv_grantor grantors[PV_MAX_HOPS + 1];
+	struct pv_delegation_file
+		delegations[PV_MAX_HOPS + 1]; /* for the nodes that are not asked */
+};
 
-static int add_party(struct job *job, const char *file)
+static json_t *sessions_of(const struct job *job, const struct pv_net_node *node)
 {
-	struct pv_config *config = pv_config_load(file, job->error);
-	struct party *party = &job->parties[job->n_parties];
-	const struct party *twin;
-
-	if (config == NULL)
-		return -EINVAL;
-	twin = find_party(job, config->self->name);
-	party->config = config;
-	party->sessions = json_array();
-	job->n_parties++;
-	if (twin != NULL)
-		return pv_fail(job->error, EEXIST, "%s and %s are both for %s; leave one out",
-			       twin->config->file, file, config->self->name);
-	for (const struct party *other = job->parties; other < party; other++)
-		if (config->session_file != NULL && other->config->session_file != NULL &&
-		    pv_file_same(config->session_file, other->config->session_file))
-			return pv_fail(job->error, EEXIST,
-				       "%s: session_file: %s names it too; give each node its own",
-				       file, other->config->file);
-	if (party->sessions == NULL)
-		return pv_fail_memory(job->error);
-	return pv_config_identity(config, &party->identity, job->error);
+	return json_object_get(job->sessions, node->name);
 }
 
 static bool is_other_peer(const struct job *job, const struct pv_config *config, const char *name)
 {
 	for (size_t i = 0; name != NULL && i < config->n_remotes; i++)
 		if (strcmp(config->remotes[i].path.node[0]->name, name) == 0)
-			return find_party(job, name) == NULL;
+			return pv_parties_find(&job->parties, name) == NULL;
 	return false;
 }
 
-/* Reading the old file also makes sure that what gets replaced is this node's session file. */
-static int keep_other_sessions(const struct job *job, struct party *party)
+/*
+ * Starts a party's list with the sessions that are not being replaced. Reading the old file also
+ * makes sure that what gets overwritten is this node's session file.
+ */
+static int start_sessions(const struct job *job, const struct pv_party *party)
 {
 	const struct pv_config *config = party->config;
 	json_t *old, *record;
 	size_t index;
 	int ret;
 
+	if (json_object_set_new(job->sessions, config->self->name, json_array()) < 0)
+		return pv_fail_memory(job->error);
 	if (config->session_file == NULL)
 		return 0;
+	for (const struct pv_party *other = job->parties.list; other < party; other++)
+		if (other->config->session_file != NULL &&
+		    pv_file_same(config->session_file, other->config->session_file))
+			return pv_fail(job->error, EEXIST,
+				       "%s: session_file: %s names it too; give each node its own",
+				       config->file, other->config->file);
 	ret = pv_session_file_read(config, &old, job->error);
 	if (ret < 0)
 		return ret == -ENOENT
@@ -82,149 +71,198 @@ static int keep_other_sessions(const struct job *job, struct party *party)
 			       : pv_fail_in(job->error, ret, "%s: session_file", config->file);
 	json_array_foreach(old, index, record)
 		if (is_other_peer(job, config, pv_session_record_source(record)) &&
-		    json_array_append(party->sessions, record) < 0)
+		    json_array_append(sessions_of(job, config->self), record) < 0)
 			ret = pv_fail_memory(job->error);
-	pv_session_json_free(old);
+	pv_json_free(old);
 	return ret;
 }
 
-/* Asks node @hop, which judges the path by its own copy of the network file. */
-static int ask(const struct job *job, const struct pv_config *source, json_t *request,
-	       const struct pv_path *path, unsigned int hop, struct pv_grantor *grantor)
+/*
+ * Lets the source stand in for router @hop, with a delegation of that router's. One that covers the
+ * path's tag is preferred; another is kept so that the grant can say what is wrong.
+ */
+static int use_delegation(const struct job *job, struct request *request, unsigned int hop)
 {
-	const struct party *party = find_party(job, path->node[hop]->name);
-	char until[PV_TIME_TEXT_SIZE];
-	struct pv_terms terms;
-	struct pv_path seen;
+	const struct pv_config *config = request->source->config;
+	const struct pv_tag_prefix tag = { pv_hop_tag(&request->terms.hop[hop]), PV_TAG_BITS };
+	struct pv_delegation_file *chosen = &request->delegations[hop], read;
 
-	if (party == NULL)
-		return pv_fail(job->error, ENOENT,
-			       "%s: the path '%s' crosses %s; name that node's file too",
-			       source->file, path->name, path->node[hop]->name);
-	if (pv_session_record_path(request, &party->config->network, &seen, &terms, job->error) <
-	    0) {
-		pv_error_append(job->error, "; give all nodes the same network file");
-		return pv_fail_in(job->error, -EINVAL, "%s", party->config->file);
+	for (size_t i = 0; i < config->n_delegation_files; i++) {
+		if (pv_delegation_read(&read, config->delegation_files[i], job->error) < 0)
+			return pv_fail_in(job->error, -EINVAL, "%s: delegations", config->file);
+		if (read.protocol == request->path->protocol &&
+		    read.epoch_ns == request->terms.timing.epoch_ns &&
+		    memcmp(&read.key, &request->path->node[hop]->key, sizeof(read.key)) == 0 &&
+		    (chosen->delegation == NULL ||
+		     pv_tag_prefix_covers(read.delegation->prefix, tag))) {
+			pv_secret_free(chosen->delegation);
+			*chosen = read;
+		} else {
+			pv_secret_free(read.delegation);
+		}
 	}
-	*grantor = (struct pv_grantor){ .identity = &party->identity, .aes = job->aes };
-	if (pv_config_consent(party->config, &seen, hop, &grantor->until_ns, job->error) < 0)
-		return -EPERM;
-	if (grantor->until_ns <= job->now_ns)
-		return pv_fail(
-			job->error, EPERM,
-			"%s: policy: its consent to the path '%s' of %s ended at %s; move 'until'",
-			party->config->file, path->name, source->self->name,
-			pv_format_time(until, grantor->until_ns));
+	if (chosen->delegation == NULL)
+		return -ENOENT;
+	if (!pv_delegation_trim(chosen->delegation, &request->epochs))
+		return pv_fail(job->error, EPERM,
+			       "%s: delegations: the one of %s has run out; ask for a new one",
+			       config->file, chosen->node);
+	request->grantors[hop] = (struct pv_grantor){ .delegation = chosen->delegation,
+						      .aes = request->source->node->aes,
+						      .until_ns = UINT64_MAX };
+	return 0;
+}
+
+static int gather_consent(const struct job *job, struct request *request)
+{
+	const struct pv_path *path = request->path;
+	char until[PV_TIME_TEXT_SIZE];
+
+	for (unsigned int hop = 0; hop <= path->hops; hop++) {
+		struct pv_grantor *grantor = &request->grantors[hop];
+		const bool router = hop != 0 && hop != path->hops;
+		int ret;
+
+		if (router && path->protocol->audit != NULL)
+			continue; /* it hears of the session only at an audit */
+		ret = pv_parties_ask(&job->parties, request->records[0], path, hop, grantor,
+				     job->error);
+		if (ret == -ENOENT && router)
+			ret = use_delegation(job, request, hop);
+		if (ret < 0)
+			return ret;
+		if (grantor->until_ns <= job->now_ns)
+			return pv_fail(
+				job->error, EPERM,
+				"%s: policy: its consent to the path '%s' of %s ended at %s; move 'until'",
+				pv_parties_find(&job->parties, path->node[hop]->name)->config->file,
+				path->name, path->node[0]->name,
+				pv_format_time(until, grantor->until_ns));
+		request->end_ns = PV_MIN(request->end_ns, grantor->until_ns);
+	}
 	return 0;
 }
 
 /* Fills the records of the source and of the destination. */
-static int grant_epochs(const struct pv_terms *terms, const struct pv_grantor *grantors,
-			struct pv_epoch_range epochs, json_t *const records[2])
+static int grant_epochs(const struct job *job, const struct request *request)
 {
+	const struct pv_path *path = request->path;
 	struct pv_grants grants[2];
+	unsigned int refuser;
 	int ret = 0;
 
-	for (uint32_t i = 0; ret == 0 && i < 2 * epochs.count; i++) {
+	for (uint32_t i = 0; ret == 0 && i < 2 * request->epochs.count; i++) {
 		struct pv_leg leg;
 
-		pv_leg_init(&leg, terms, i % 2, epochs.first + i / 2);
-		pv_grants_make(&grants[0], grantors, &leg);
+		pv_leg_init(&leg, &request->terms, i % 2, request->epochs.first + i / 2);
+		ret = pv_grants_make(&grants[0], request->grantors, &leg, &refuser, job->error);
+		if (ret < 0)
+			pv_error_prefix(job->error, "%s: the path '%s' at %s",
+					request->source->config->file, path->name,
+					path->node[refuser]->name);
 		for (size_t end = 0; ret == 0 && end < 2; end++) {
 			pv_grants_for_end(&grants[1], &grants[0], &leg, end == 0);
-			ret = pv_session_record_add(records[end], &leg, &grants[1]);
+			if (pv_session_record_add(request->records[end], &leg, &grants[1]) < 0)
+				ret = pv_fail_memory(job->error);
 		}
 	}
 	sodium_memzero(grants, sizeof(grants));
 	return ret;
 }
 
-static int provision_path(const struct job *job, struct party *source, const struct pv_path *path)
+static int fulfil(const struct job *job, struct request *request)
 {
-	const struct pv_timing *timing = &source->config->network.timing;
-	struct pv_epoch_range epochs = pv_epochs_from(timing, job->now_ns, job->epochs);
-	uint64_t end_ns = (epochs.first + epochs.count) * timing->epoch_ns;
-	struct pv_grantor grantors[PV_MAX_HOPS + 1];
+	const struct pv_network *network = &request->source->config->network;
+	const struct pv_path *path = request->path;
+	struct pv_epoch_range *epochs = &request->epochs;
 	char until[PV_TIME_TEXT_SIZE];
-	struct pv_terms terms;
-	json_t *records[2];
-	int ret = pv_path_terms(path, &source->config->network, &terms, job->error);
+	int ret = pv_path_terms(path, network, &request->terms, job->error);
 
 	if (ret < 0)
 		return ret;
-	records[0] = pv_session_record_new(path, &terms, epochs.first);
-	if (json_array_append_new(source->sessions, records[0]) < 0)
+	request->records[0] = pv_session_record_new(path, &request->terms);
+	if (json_array_append_new(sessions_of(job, path->node[0]), request->records[0]) < 0)
 		return pv_fail_memory(job->error);
-	for (unsigned int hop = 0; hop <= path->hops; hop++) {
-		ret = ask(job, source->config, records[0], path, hop, &grantors[hop]);
-		if (ret < 0)
-			return ret;
-		end_ns = PV_MIN(end_ns, grantors[hop].until_ns);
-	}
-	epochs.count = (uint32_t)(pv_epoch_at(timing, end_ns - 1) - epochs.first + 1);
+	*epochs = pv_epochs_from(&network->timing, job->now_ns, job->epochs);
+	ret = gather_consent(job, request);
+	if (ret < 0)
+		return ret;
+	request->end_ns =
+		PV_MIN(request->end_ns, (epochs->first + epochs->count) * network->timing.epoch_ns);
+	if (request->end_ns <= epochs->first * network->timing.epoch_ns)
+		return pv_fail(job->error, EPERM,
+			       "%s: delegations: they begin only after the consent to '%s' ends",
+			       request->source->config->file, path->name);
+	epochs->count =
+		(uint32_t)(pv_epoch_at(&network->timing, request->end_ns - 1) - epochs->first + 1);
 
-	records[1] = json_deep_copy(records[0]);
-	if (json_array_append_new(find_party(job, path->node[path->hops]->name)->sessions,
-				  records[1]) < 0 ||
-	    grant_epochs(&terms, grantors, epochs, records) < 0)
+	request->records[1] = json_deep_copy(request->records[0]);
+	if (json_array_append_new(sessions_of(job, path->node[path->hops]), request->records[1]) <
+	    0)
 		return pv_fail_memory(job->error);
 	fprintf(job->report, "%s: path '%s' to %s, %s over %u hop%s, good until %s\n",
 		path->node[0]->name, path->name, path->node[path->hops]->name, path->protocol->name,
-		path->hops, path->hops == 1 ? "" : "s", pv_format_time(until, end_ns));
-	return 0;
+		path->hops, path->hops == 1 ? "" : "s", pv_format_time(until, request->end_ns));
+	return grant_epochs(job, request);
+}
+
+static int provision_paths(const struct job *job, const struct pv_party *source)
+{
+	int ret = 0;
+
+	for (size_t i = 0; ret == 0 && i < source->config->n_remotes; i++) {
+		struct request request = { .source = source,
+					   .path = &source->config->remotes[i].path,
+					   .end_ns = UINT64_MAX };
+
+		ret = fulfil(job, &request);
+		for (size_t hop = 0; hop < PV_COUNT(request.delegations); hop++)
+			pv_secret_free(request.delegations[hop].delegation);
+	}
+	return ret;
 }
 
 static int run(struct job *job, char *const *files, size_t n_files)
 {
-	size_t n_paths = 0;
-	int ret = 0;
+	int ret = pv_parties_load(&job->parties, files, n_files, job->error);
+	const struct pv_party *parties = job->parties.list;
+	bool has_source = false;
 
 	for (size_t i = 0; ret == 0 && i < n_files; i++)
-		ret = add_party(job, files[i]);
-	for (size_t i = 0; ret == 0 && i < n_files; i++)
-		ret = keep_other_sessions(job, &job->parties[i]);
+		ret = start_sessions(job, &parties[i]);
 	for (size_t i = 0; ret == 0 && i < n_files; i++) {
-		const struct pv_config *config = job->parties[i].config;
-
-		for (size_t p = 0;
-		     ret == 0 && config->role == PV_ROLE_SOURCE && p < config->n_remotes;
-		     p++, n_paths++)
-			ret = provision_path(job, &job->parties[i], &config->remotes[p].path);
+		if (parties[i].config->role == PV_ROLE_SOURCE) {
+			has_source = true;
+			ret = provision_paths(job, &parties[i]);
+		}
 	}
-	if (ret == 0 && n_paths == 0)
+	if (ret == 0 && !has_source)
 		ret = pv_fail(job->error, EINVAL, "none of the files is a source's; name one too");
 	for (size_t i = 0; ret == 0 && i < n_files; i++)
-		if (job->parties[i].config->session_file != NULL)
-			ret = pv_session_file_write(job->parties[i].config,
-						    job->parties[i].sessions, job->error);
+		if (parties[i].config->session_file != NULL)
+			ret = pv_session_file_write(parties[i].config,
+						    sessions_of(job, parties[i].config->self),
+						    job->error);
 	return ret;
 }
 
 int pv_provision(char *const *files, size_t n_files, uint64_t now_ns, uint32_t epochs, FILE *report,
 		 struct pv_error *error)
 {
-	struct job job = { .now_ns = now_ns, .epochs = epochs, .error = error };
+	struct job job = {
+		.sessions = json_object(), .now_ns = now_ns, .epochs = epochs, .error = error
+	};
 	char *summary = NULL;
 	size_t summary_len;
-	int ret = -ENOTSUP;
+	int ret;
 
 	/* The summary is held back until the files that it speaks of are there. */
 	job.report = open_memstream(&summary, &summary_len);
-	job.parties = pv_secret_new(n_files * sizeof(*job.parties));
-	job.aes = pv_aes_choose(error);
-	if (job.report == NULL || job.parties == NULL)
-		ret = pv_fail_memory(error);
-	else if (job.aes != NULL)
-		ret = run(&job, files, n_files);
-
+	ret = job.report != NULL ? run(&job, files, n_files) : pv_fail_memory(error);
 	if (job.report != NULL && fclose(job.report) == 0 && ret == 0 && report != NULL)
 		fputs(summary, report);
 	free(summary);
-	for (size_t i = 0; i < job.n_parties; i++) {
-		pv_session_json_free(job.parties[i].sessions);
-		pv_config_free(job.parties[i].config);
-	}
-	pv_secret_free(job.parties);
-	pv_aes_free(job.aes);
+	pv_json_free(job.sessions);
+	pv_parties_clear(&job.parties);
 	return ret;
 }

@@ -2,10 +2,9 @@
 /* A node's provisioned sessions, as JSON. docs/configuration.md has the format. */
 #pragma once
 
-#include <jansson.h>
-
 #include "config.h"
 #include "grant.h"
+#include "secret_json.h"
 
 /* Reads a session file's list of sessions. Returns -ENOENT if there is no such file. */
 PV_MUST_CHECK int pv_session_file_read(const struct pv_config *config, json_t **sessions,
@@ -14,8 +13,7 @@ PV_MUST_CHECK int pv_session_file_write(const struct pv_config *config, json_t *
 					struct pv_error *error);
 
 /* A session with no epochs yet, or NULL if memory has run out. */
-json_t *pv_session_record_new(const struct pv_path *path, const struct pv_terms *terms,
-			      uint64_t first_epoch);
+json_t *pv_session_record_new(const struct pv_path *path, const struct pv_terms *terms);
 
 /* Adds a leg. They come in the order of their epochs, forward before reverse. */
 PV_MUST_CHECK int pv_session_record_add(json_t *record, const struct pv_leg *leg,
@@ -33,6 +31,3 @@ PV_MUST_CHECK int pv_session_record_path(json_t *record, const struct pv_network
 PV_MUST_CHECK int pv_session_record_open(json_t *record, const struct pv_path *path,
 					 const struct pv_terms *terms, bool opened_here,
 					 struct pv_node *node, struct pv_error *error);
-
-/* Wipes the keys in a tree that holds records, and drops a reference to it. */
-void pv_session_json_free(json_t *json);

@@ -17,5 +17,9 @@ int pv_settings_set(const char *text, const char *name, struct pv_node_settings 
 	if (strcmp(name, "confirm_timeout") == 0)
 		return pv_parse_duration(text, PV_NS_PER_MS, 600 * PV_NS_PER_S,
 					 &settings->confirm_timeout_ns, error);
+	if (strcmp(name, "audit_records") == 0)
+		return pv_parse_number(text, PV_BURST, UINT32_MAX, &settings->audit_records, error);
+	if (strcmp(name, "audit_epochs") == 0)
+		return pv_parse_number(text, 0, UINT32_MAX, &settings->audit_epochs, error);
 	return -ENOENT;
 }

@@ -4,8 +4,9 @@
 
 #include "node.h"
 
-#define PV_SETTING_NAMES \
-	"replay", "replay_rate", "confirm_store", "confirm_delay", "confirm_timeout"
+#define PV_SETTING_NAMES                                                              \
+	"replay", "replay_rate", "confirm_store", "confirm_delay", "confirm_timeout", \
+		"audit_records", "audit_epochs"
 
 #define PV_MAX_REPLAY_RATE UINT64_C(1000000000)
 

@@ -36,12 +36,13 @@ struct pv_batch {
 	uint32_t live; /* the packets that have no verdict yet */
 
 	const struct pv_protocol *protocol;
-	void *state; /* what the protocol attached to this worker */
+	void *state;	    /* what the protocol attached to this worker */
+	uint64_t *counters; /* the protocol's own, on this worker */
 	enum pv_kind kind;
 	uint64_t now_ns;
 	uint64_t epoch;
-	const struct pv_aes_key
-		*keys; /* the node's, for validate; NULL if the epoch is not in use */
+	/* The node's working keys, for validate and update. NULL if the epoch is not in use. */
+	const struct pv_aes_key *keys;
 };
 
 PV_INLINE uint32_t pv_first_bits(unsigned int n)
@@ -82,17 +83,14 @@ PV_INLINE void pv_packet_pull(struct pv_packet *packet, size_t len)
 	packet->headroom = (uint16_t)PV_MIN(packet->headroom + len, UINT16_MAX);
 }
 
-/* The common header for a packet of this batch that leaves its sender. */
-PV_INLINE void pv_header_write(struct pv_header *header, const struct pv_batch *batch,
-			       uint8_t protocol, unsigned int hops, size_t payload_len)
+/* Checks packet @i's stamp, which it keeps for the replay filter, and then the batch's epoch. */
+PV_INLINE PV_MUST_CHECK enum pv_verdict
+pv_batch_check_time(struct pv_batch *batch, struct pv_window window, size_t i, const pv_be64 *field)
 {
-	*header = (struct pv_header){
-		.version = PV_WIRE_VERSION,
-		.protocol = protocol,
-		.kind = (uint8_t)batch->kind,
-		.flags = batch->epoch & PV_EPOCH_MASK,
-		.hop = 1,
-		.hops = (uint8_t)hops,
-	};
-	pv_put16(&header->payload_len, (uint16_t)payload_len);
+	uint64_t stamp = pv_get64(field);
+	enum pv_verdict verdict = pv_window_check(window, stamp);
+
+	batch->stamp[i] = stamp;
+	return verdict == PV_FORWARD && PV_UNLIKELY(batch->keys == NULL) ? PV_DROP_BAD_EPOCH
+									 : verdict;
 }

@@ -17,4 +17,13 @@ enum pv_label {
 	PV_LABEL_EPIC_L1_PROOF = 0x14,	/* 2 blocks */
 	PV_LABEL_EPIC_PROOF = 0x15,	/* 3 blocks */
 	PV_LABEL_EPIC_END_PROOF = 0x16, /* followed by the lengths */
+	PV_LABEL_OPT_KEY = 0x20,	/* 2 blocks */
+	PV_LABEL_OPT_OPV = 0x21,	/* 4 blocks */
+	PV_LABEL_OPT_OV = 0x22,		/* 3 blocks */
+	PV_LABEL_OPT_FIRST_PVF = 0x23,	/* 3 blocks */
+	PV_LABEL_OPT_STEP = 0x24,	/* 2 blocks */
+	PV_LABEL_OPT_TRACE_STEP = 0x25, /* 3 blocks */
+	PV_LABEL_ICING_ROOT = 0x30,	/* 1 block */
+	PV_LABEL_ICING_TAG = 0x31,	/* 1 block */
+	PV_LABEL_ICING_CONSENT = 0x32,	/* followed by the number of hops */
 };

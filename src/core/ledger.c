@@ -128,7 +128,7 @@ static void judge(struct pv_session_counters *counters, const struct pv_receipt 
 	}
 	counters->mismatched++;
 	for (size_t at = 0; part_len != 0 && at < len; at += part_len)
-		counters->missing_hop[at / part_len] +=
+		counters->by_hop[at / part_len] +=
 			proofs_differ(receipt->proof + at, expected + at, part_len);
 }
 
@@ -164,4 +164,14 @@ enum pv_verdict pv_ledger_settle(struct pv_ledger *ledger, const struct pv_packe
 		      session->receipt_len, part_len);
 	}
 	return PV_CONSUMED;
+}
+
+void pv_ledger_settle_batch(struct pv_ledger *ledger, struct pv_batch *batch, size_t part_len)
+{
+	PV_FOR_EACH_BIT(i, batch->live) {
+		struct pv_packet *packet = batch->packet[i];
+
+		pv_packet_pull(packet, packet->session->header_len);
+		packet->verdict = pv_ledger_settle(ledger, packet, part_len);
+	}
 }

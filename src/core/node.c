@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 #include <stdlib.h>
 
+#include "audit_log.h"
 #include "node.h"
 #include "region.h"
 #include "replay.h"
@@ -8,24 +9,6 @@
 const char *pv_version(void)
 {
 	return PV_VERSION;
-}
-
-struct pv_aes *pv_aes_choose(struct pv_error *error)
-{
-	const char *name = secure_getenv("PATHVAL_AES");
-	struct pv_aes *aes = NULL;
-	int ret = pv_aes_new(name != NULL && name[0] != '\0' ? name : NULL, &aes);
-
-	if (ret == -ENOTSUP) {
-		pv_error_set(error, "PATHVAL_AES: this CPU cannot run '%s'; unset it", name);
-	} else if (ret == -ENOENT) {
-		pv_error_set(error, "PATHVAL_AES: there is no back end '%s'; use one of:", name);
-		for (unsigned int i = 0; pv_aes_backend_name(i) != NULL; i++)
-			pv_error_append(error, " %s", pv_aes_backend_name(i));
-	} else if (ret < 0) {
-		(void)pv_fail_memory(error);
-	}
-	return aes;
 }
 
 struct pv_node *pv_node_new(const struct pv_identity *identity,
@@ -46,7 +29,8 @@ struct pv_node *pv_node_new(const struct pv_identity *identity,
 	if (settings->gateway && settings->start_ns != 0)
 		node->first_stamp = pv_stamp_at(settings->start_ns + settings->timing.skew_ns);
 	node->aes = pv_aes_choose(error);
-	if (node->aes == NULL) {
+	node->sha = pv_sha_choose(error);
+	if (node->aes == NULL || node->sha == NULL) {
 		pv_node_free(node);
 		return NULL;
 	}
@@ -61,9 +45,49 @@ void pv_node_free(struct pv_node *node)
 		pv_session_free(node->sessions[i]);
 	free(node->sessions);
 	pv_session_table_clear(&node->inbound);
+	free(node->revocations);
+	free(node->peers);
+	free(node->links);
+	free(node->audit_file);
+	pv_audit_log_close(node->audit_log);
 	pv_replay_free(node->replay);
 	pv_aes_free(node->aes);
 	pv_secret_free(node);
+}
+
+int pv_node_set_peers(struct pv_node *node, size_t count)
+{
+	node->peers = calloc(count, sizeof(*node->peers));
+	node->n_peers = node->peers != NULL ? count : 0;
+	return node->peers != NULL ? 0 : -ENOMEM;
+}
+
+int pv_node_add_link(struct pv_node *node, uint16_t interface, struct pv_node_link link)
+{
+	if (interface >= node->n_interfaces) {
+		struct pv_node_link *links =
+			reallocarray(node->links, interface + 1U, sizeof(link));
+
+		if (links == NULL)
+			return -ENOMEM;
+		node->links = links;
+		while (node->n_interfaces <= interface)
+			links[node->n_interfaces++] = (struct pv_node_link){ 0 };
+	}
+	node->links[interface] = link;
+	return 0;
+}
+
+int pv_node_revoke(struct pv_node *node, struct pv_revocation revocation)
+{
+	struct pv_revocation *list =
+		reallocarray(node->revocations, node->n_revocations + 1, sizeof(*list));
+
+	if (list == NULL)
+		return -ENOMEM;
+	node->revocations = list;
+	list[node->n_revocations++] = revocation;
+	return 0;
 }
 
 int pv_node_add_session(struct pv_node *node, struct pv_session *session)
@@ -81,7 +105,7 @@ int pv_node_add_session(struct pv_node *node, struct pv_session *session)
 	}
 	session->index = node->n_sessions;
 	node->sessions[node->n_sessions++] = session;
-	pv_node_serve(node, session->protocol);
+	pv_node_serve(node, session->protocol, 0);
 	return 0;
 }
 

@@ -1,7 +1,8 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* What the workers of one node share. Once it has a worker, only the replay filter changes. */
+/* What the workers of one node share. Once it has a worker, only its filter and its log change. */
 #pragma once
 
+#include "backends.h"
 #include "session_table.h"
 
 #define PV_PROTOCOL_IDS 256
@@ -16,15 +17,30 @@ struct pv_node_settings {
 	uint64_t store_packets;	     /* for each worker: sent packets that can await confirmation */
 	uint64_t confirm_delay_ns;   /* how long a receipt waits for company */
 	uint64_t confirm_timeout_ns; /* how long a sent packet waits for its receipt */
+	uint64_t audit_records;	     /* in a new audit log */
+	uint64_t audit_epochs;	     /* how far back a router answers an audit */
 };
 
-#define PV_NODE_SETTINGS_DEFAULT                                          \
-	((struct pv_node_settings){ .timing = PV_TIMING_DEFAULT,          \
-				    .replay = true,                       \
-				    .replay_rate = 10000000,              \
-				    .store_packets = 1U << 19,            \
-				    .confirm_delay_ns = 5 * PV_NS_PER_MS, \
-				    .confirm_timeout_ns = 4 * PV_NS_PER_S })
+#define PV_NODE_SETTINGS_DEFAULT                                           \
+	((struct pv_node_settings){ .timing = PV_TIMING_DEFAULT,           \
+				    .replay = true,                        \
+				    .replay_rate = 10000000,               \
+				    .store_packets = 1U << 19,             \
+				    .confirm_delay_ns = 5 * PV_NS_PER_MS,  \
+				    .confirm_timeout_ns = 4 * PV_NS_PER_S, \
+				    .audit_records = 1U << 18,             \
+				    .audit_epochs = 30 })
+
+/* A node of the network. */
+struct pv_peer {
+	struct pv_public_key key;
+	uint16_t interface; /* of the link to it, or 0 */
+};
+
+struct pv_node_link {
+	uint64_t rules;	  /* a bit for each rule of the policy that allows this neighbor */
+	unsigned int mtu; /* for the pathval header and its payload; 0 if there is no link */
+};
 
 struct pv_node {
 	struct pv_identity identity;
@@ -32,11 +48,25 @@ struct pv_node {
 	uint64_t first_stamp; /* a gateway neither issues nor accepts earlier ones */
 
 	const struct pv_protocol *protocols[PV_PROTOCOL_IDS]; /* those that it serves, by id */
+	uint64_t rules[PV_PROTOCOL_IDS];		      /* the rules that list each */
+	struct pv_options options[PV_PROTOCOL_IDS];
+	struct pv_revocation *revocations;
+	size_t n_revocations;
+
+	struct pv_peer *peers; /* all nodes, this one too */
+	size_t n_peers;
+	struct pv_node_link *links; /* by interface */
+	size_t n_interfaces;
+
 	struct pv_session **sessions;
 	uint32_t n_sessions;
 	struct pv_session_table inbound;
 
-	struct pv_replay *replay; /* made with the first worker */
+	/* These two are made with the first worker, if they are needed. */
+	struct pv_replay *replay;
+	struct pv_audit_log *audit_log;
+	char *audit_file; /* NULL for a log in memory */
+	const struct pv_sha *sha;
 	unsigned int n_workers;
 	struct pv_aes *aes; /* for set-up */
 };
@@ -44,13 +74,40 @@ struct pv_node {
 struct pv_node *pv_node_new(const struct pv_identity *identity,
 			    const struct pv_node_settings *settings, struct pv_error *error);
 
-static inline void pv_node_serve(struct pv_node *node, const struct pv_protocol *protocol)
+static inline void pv_node_serve(struct pv_node *node, const struct pv_protocol *protocol,
+				 uint64_t rules)
 {
 	node->protocols[protocol->id] = protocol;
+	node->rules[protocol->id] |= rules;
 }
 
-/* Takes over @session and numbers it. Returns -ENOMEM on failure. */
+/* These return -ENOMEM on failure. The first makes @count zeroed peers. */
+PV_MUST_CHECK int pv_node_set_peers(struct pv_node *node, size_t count);
+PV_MUST_CHECK int pv_node_add_link(struct pv_node *node, uint16_t interface,
+				   struct pv_node_link link);
+PV_MUST_CHECK int pv_node_revoke(struct pv_node *node, struct pv_revocation revocation);
+
+/* Takes over @session and numbers it. */
 PV_MUST_CHECK int pv_node_add_session(struct pv_node *node, struct pv_session *session);
 
-/* Opens the fastest AES back end, or the one that the environment variable PATHVAL_AES names. */
-struct pv_aes *pv_aes_choose(struct pv_error *error);
+PV_INLINE const struct pv_node_link *pv_node_link(const struct pv_node *node, uint16_t interface)
+{
+	return interface < node->n_interfaces && node->links[interface].mtu != 0
+		       ? &node->links[interface]
+		       : NULL;
+}
+
+/* Whether one rule lists the protocol and the neighbors on both links. */
+PV_INLINE bool pv_node_may_relay(const struct pv_node *node, const struct pv_protocol *protocol,
+				 uint16_t ingress, uint16_t egress)
+{
+	return ingress < node->n_interfaces && egress < node->n_interfaces &&
+	       (node->rules[protocol->id] & node->links[ingress].rules &
+		node->links[egress].rules) != 0;
+}
+
+/* Whether the protocol's packets go through the replay filter here, if there is one. */
+PV_INLINE bool pv_node_filters(const struct pv_node *node, const struct pv_protocol *protocol)
+{
+	return protocol->stamped && (node->settings.gateway || !protocol->routers_verify_nothing);
+}

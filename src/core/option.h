@@ -1,25 +1,35 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* A protocol's options. Both ends of a session use the same values. */
+/* A protocol's options. */
 #pragma once
 
-#include "fail.h"
+#include <stdint.h>
 
 #define PV_MAX_OPTIONS 8
 
-/* An option takes one of a list of words, the first by default. */
+/* Who sets an option. One that has both scopes is a path's wish, and a node's limit on it. */
+enum pv_scope {
+	PV_SCOPE_PATH = 1 << 0, /* the source, for both ends of a session */
+	PV_SCOPE_NODE = 1 << 1, /* each node for itself */
+};
+
+/* An option takes one of a list of words, whose index is its value, or else a number. */
 struct pv_option {
 	const char *name;
 	const char *meaning;
+	unsigned int scopes;
 	const char *const *words; /* ends with NULL */
+	uint32_t min;
+	uint32_t max;
+	uint32_t preset;
 };
 
-/* The index of the chosen word for each option, in the order of the protocol's table. */
+/* For each option in a protocol's table, its value XOR its preset: all zeros are the defaults. */
 struct pv_options {
-	uint8_t value[PV_MAX_OPTIONS];
+	uint32_t changes[PV_MAX_OPTIONS];
 };
 
-struct pv_protocol;
-
-/* Returns -ENOENT for an unknown name and -EINVAL for a wrong value. */
-PV_MUST_CHECK int pv_options_set(struct pv_options *options, const struct pv_protocol *protocol,
-				 const char *name, const char *word, struct pv_error *error);
+static inline uint32_t pv_option_value(const struct pv_option *table,
+				       const struct pv_options *options, unsigned int index)
+{
+	return options->changes[index] ^ table[index].preset;
+}

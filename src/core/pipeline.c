@@ -3,12 +3,13 @@
 #include "replay.h"
 #include "worker.h"
 
-static void begin(struct pv_batch *batch, const struct pv_engine *engine, enum pv_kind kind,
+static void begin(struct pv_batch *batch, struct pv_engine *engine, enum pv_kind kind,
 		  uint64_t now_ns)
 {
 	batch->live = pv_first_bits(batch->n);
 	batch->protocol = engine->protocol;
 	batch->state = engine->state;
+	batch->counters = engine->counters;
 	batch->kind = kind;
 	batch->now_ns = now_ns;
 	batch->keys = NULL;
@@ -20,7 +21,7 @@ static void commit(struct pv_worker *worker, struct pv_batch *batch)
 	const struct pv_protocol *protocol = batch->protocol;
 	const struct pv_node *node = worker->node;
 
-	if (protocol->stamped && node->replay != NULL) {
+	if (node->replay != NULL && pv_node_filters(node, protocol)) {
 		if (node->first_stamp != 0) {
 			PV_FOR_EACH_BIT(i, batch->live) {
 				if (PV_UNLIKELY(batch->stamp[i] < node->first_stamp))
@@ -53,25 +54,37 @@ static enum pv_verdict check_class(const struct pv_worker *worker, const struct 
 	return PV_FORWARD;
 }
 
-/* A gateway is the last node of a path, and a router any between the ends. */
+/* A router is any node between the ends. A gateway is the last, or for an error the first. */
 PV_INLINE bool hop_is_possible(const struct pv_header *header, bool gateway)
 {
-	return header->hop != 0 && header->hops <= PV_MAX_HOPS &&
-	       (gateway ? header->hop == header->hops : header->hop < header->hops);
+	if (header->hops - 1U >= PV_MAX_HOPS)
+		return false;
+	if (gateway)
+		return header->hop == (header->kind == PV_KIND_ERROR ? 0 : header->hops);
+	return header->hop != 0 && header->hop < header->hops;
+}
+
+void pv_worker_ready_batch(struct pv_worker *worker, struct pv_batch *batch,
+			   const struct pv_header *header)
+{
+	struct pv_engine *engine = worker->engines[header->protocol];
+	const struct pv_node *node = worker->node;
+
+	begin(batch, engine, header->kind, batch->now_ns);
+	if (pv_epoch_resolve(&node->settings.timing, batch->now_ns, header->flags, &batch->epoch))
+		batch->keys = pv_keyring_get(&engine->keyring, worker->aes, &node->identity.root,
+					     header->protocol, batch->epoch);
 }
 
 /*
- * Handles the packets in @todo whose headers begin like that of packets[first], and returns the
+ * Handles the packets in @todo whose headers begin like @first, and returns the
  * others. In most bursts there are none.
  */
 static uint32_t receive_class(struct pv_worker *worker, struct pv_packet *packets, uint32_t todo,
 			      const struct pv_header *first, uint64_t now_ns)
 {
-	const struct pv_node *node = worker->node;
-	const size_t class_len = offsetof(struct pv_header, hop);
-	const uint64_t class = pv_load(first, class_len);
-	const bool gateway = node->settings.gateway;
-	struct pv_engine *engine = worker->engines[first->protocol];
+	const uint64_t class = pv_load(first, PV_HEADER_CLASS_LEN);
+	const bool gateway = worker->node->settings.gateway;
 	struct pv_batch batch;
 	uint32_t others = 0;
 	unsigned int n = 0;
@@ -81,7 +94,7 @@ static uint32_t receive_class(struct pv_worker *worker, struct pv_packet *packet
 		const struct pv_header *header = (const struct pv_header *)packet->data;
 
 		if (PV_UNLIKELY(packet->len < sizeof(*header) ||
-				pv_load(header, class_len) != class))
+				pv_load(header, PV_HEADER_CLASS_LEN) != class))
 			others |= UINT32_C(1) << i;
 		else if (PV_UNLIKELY(!hop_is_possible(header, gateway)))
 			packet->verdict = PV_DROP_BAD_HOP;
@@ -89,11 +102,9 @@ static uint32_t receive_class(struct pv_worker *worker, struct pv_packet *packet
 			batch.packet[n++] = packet;
 	}
 	batch.n = n;
-	begin(&batch, engine, first->kind, now_ns);
-	if (pv_epoch_resolve(&node->settings.timing, now_ns, first->flags, &batch.epoch))
-		batch.keys = pv_keyring_get(&engine->keyring, worker->aes, &node->identity.root,
-					    first->protocol, batch.epoch);
-	engine->protocol->validate(worker, &batch);
+	batch.now_ns = now_ns;
+	pv_worker_ready_batch(worker, &batch, first);
+	batch.protocol->validate(worker, &batch);
 	commit(worker, &batch);
 	return others;
 }
@@ -171,7 +182,7 @@ void pv_worker_send(struct pv_worker *worker, struct pv_packet *packets, unsigne
 	originate(worker, packets, n, PV_KIND_DATA, now_ns);
 }
 
-static unsigned int poll_engine(struct pv_worker *worker, const struct pv_engine *engine,
+static unsigned int poll_engine(struct pv_worker *worker, struct pv_engine *engine,
 				struct pv_packet *packets, uint64_t now_ns, bool flush)
 {
 	struct pv_batch batch;
@@ -182,7 +193,7 @@ static unsigned int poll_engine(struct pv_worker *worker, const struct pv_engine
 	begin(&batch, engine, PV_KIND_DATA, now_ns);
 	batch.epoch = pv_epoch_at(&worker->node->settings.timing, now_ns);
 	engine->protocol->poll(worker, &batch, flush);
-	if (batch.live != 0)
+	if (batch.n != 0)
 		commit(worker, &batch);
 	return batch.n;
 }
@@ -192,8 +203,7 @@ static unsigned int poll_all(struct pv_worker *worker, struct pv_packet *packets
 {
 	unsigned int n;
 
-	for (const struct pv_engine *engine = worker->polled; engine;
-	     engine = engine->next_polled) {
+	for (struct pv_engine *engine = worker->polled; engine; engine = engine->next_polled) {
 		n = poll_engine(worker, engine, packets, now_ns, flush);
 		if (n != 0)
 			return n;

@@ -18,7 +18,18 @@
 
 #define PV_KIND_BIT(kind) (1U << (kind))
 
-/* What a receiver finds a leg by. The protocol builds it from fields of the header. */
+#define PV_MAX_COUNTERS 8
+
+/* What an audit makes of a packet. */
+enum pv_finding {
+	PV_FINDING_ON_PATH,
+	PV_FINDING_OFF_PATH,
+	PV_FINDING_OTHER_SESSION,
+	PV_FINDING_UNANSWERED, /* a router does not give out the keys of its epoch */
+	PV_FINDINGS,
+};
+
+/* What an end finds a leg by. The protocol builds it from fields of the header. */
 struct pv_leg_key {
 	uint8_t bytes[16];
 };
@@ -30,9 +41,12 @@ struct pv_protocol {
 	unsigned int variant; /* which member of its family this is */
 	unsigned int kinds;   /* a PV_KIND_BIT() for each kind of packet that it has */
 	bool stamped;	      /* validate leaves stamps and identities for the replay filter */
+	bool routers_verify_nothing; /* and so run no replay filter */
 
 	const struct pv_option *options;
 	unsigned int n_options;
+	const char *const *counters; /* the names of batch->counters */
+	unsigned int n_counters;
 
 	/* The most that originate puts in front of a payload. */
 	size_t (*header_len)(const struct pv_terms *terms);
@@ -42,25 +56,39 @@ struct pv_protocol {
 	/*
 	 * Makes the part of node @hop in a leg, into a zeroed @grant. Nodes grant from the receiver
 	 * back to the sender, and each sees the PV_FOR_ALL part of the one before it in
-	 * @downstream. The same inputs give the same grant.
+	 * @downstream. The same inputs give the same grant. It may refuse terms that the node's
+	 * options rule out.
 	 */
-	void (*grant)(const struct pv_grantor *grantor, const struct pv_leg *leg, unsigned int hop,
-		      const struct pv_grant_part *downstream, struct pv_grant *grant);
+	int (*grant)(const struct pv_grantor *grantor, const struct pv_leg *leg, unsigned int hop,
+		     const struct pv_grant_part *downstream, struct pv_grant *grant,
+		     struct pv_error *error);
 
 	/*
-	 * Turns the parts of all grants that node @hop may read into its @state for the leg, from
-	 * pv_secret_new(). A node other than the sender also sets @key. Returns -EINVAL for
-	 * malformed grants, or -ENOMEM.
+	 * Turns the parts of all grants that @node, as node @hop, may read into its @state for the
+	 * leg, from pv_secret_new(). The caller frees that even after a failure, which is -EINVAL
+	 * for malformed grants, or -ENOMEM. If packets are to find the leg, it sets the zeroed
+	 * @key.
 	 */
-	int (*open)(struct pv_aes *aes, const struct pv_leg *leg, unsigned int hop,
+	int (*open)(const struct pv_node *node, const struct pv_leg *leg, unsigned int hop,
 		    const struct pv_grant *grants, void **state, struct pv_leg_key *key);
 
+	/* The key of a prefix of tags, which the grantor holds. NULL if the protocol has no tags.
+	 */
+	void (*delegate)(const struct pv_grantor *grantor, uint64_t epoch,
+			 struct pv_tag_prefix prefix, struct pv_block *key);
+
+	/*
+	 * Judges a logged packet, with a leg that was opened on the routers' grants. If a protocol
+	 * has this, its routers grant only at an audit, and its receivers keep an audit log.
+	 */
+	enum pv_finding (*audit)(const struct pv_node *node, const void *leg, size_t hops,
+				 const uint8_t *evidence);
+
 	/* Makes and frees a worker's batch->state: scratch space, bounded tables and queues. */
-	void *(*attach)(const struct pv_worker *worker);
+	void *(*attach)(const struct pv_worker *worker, const struct pv_protocol *protocol);
 	void (*detach)(void *state);
 
-	/* Writes the header into the headroom. Size, headroom and batch->leg are already settled.
-	 */
+	/* Writes the header. Size, headroom and batch->leg are already settled. */
 	void (*originate)(struct pv_worker *worker, struct pv_batch *batch);
 
 	/*
@@ -70,7 +98,7 @@ struct pv_protocol {
 	 */
 	void (*validate)(struct pv_worker *worker, struct pv_batch *batch);
 
-	/* Extends the proof, advances the hop index and names the egress. */
+	/* Extends the proof, moves the hop index and names the egress. It runs like accept. */
 	void (*update)(struct pv_worker *worker, struct pv_batch *batch);
 
 	/* Strips the header and notes what to confirm. It runs even if no packet is live. */
@@ -85,4 +113,8 @@ struct pv_protocol {
 	 * validated, and go on to the replay filter. The others carry their verdicts.
 	 */
 	void (*poll)(struct pv_worker *worker, struct pv_batch *batch, bool flush);
+
+	/* Slow work for a protocol with a poll, on another thread; may be NULL. True if it did any.
+	 */
+	bool (*background)(void *state);
 };

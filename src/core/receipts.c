@@ -20,12 +20,14 @@ struct pv_receipts {
 	uint32_t head;
 	uint32_t tail;
 	uint64_t delay_ns;
+	struct pv_session_counters *counters;
 	uint8_t *memory;
 	size_t stride;
 	struct buffer *open[]; /* by session: the buffer that has room for more, if any */
 };
 
-struct pv_receipts *pv_receipts_new(const struct pv_node *node)
+struct pv_receipts *pv_receipts_new(const struct pv_node *node,
+				    struct pv_session_counters *counters)
 {
 	struct pv_receipts *receipts;
 	size_t headroom = 0;
@@ -35,6 +37,7 @@ struct pv_receipts *pv_receipts_new(const struct pv_node *node)
 		return NULL;
 	for (uint32_t i = 0; i < node->n_sessions; i++)
 		headroom = PV_MAX(headroom, node->sessions[i]->header_len);
+	receipts->counters = counters;
 	receipts->delay_ns = node->settings.confirm_delay_ns;
 	/* An odd number of cache lines spreads the buffers over all cache sets. */
 	receipts->stride = PV_ROUND_UP(headroom + MAX_PAYLOAD_LEN, PV_CACHE_LINE) | PV_CACHE_LINE;
@@ -56,25 +59,32 @@ void pv_receipts_free(struct pv_receipts *receipts)
 	free(receipts);
 }
 
-struct pv_receipt *pv_receipts_add(struct pv_receipts *receipts, const struct pv_session *session,
-				   uint64_t now_ns)
+uint8_t *pv_receipts_add(struct pv_receipts *receipts, const struct pv_batch *batch, size_t i,
+			 uint8_t flags)
 {
+	const struct pv_session *session = batch->packet[i]->session;
 	struct buffer *buffer = receipts->open[session->index];
 	uint32_t len = (uint32_t)sizeof(struct pv_receipt) + session->receipt_len;
+	struct pv_receipt *receipt;
 
 	if (buffer == NULL) {
-		if (receipts->head - receipts->tail == BUFFERS)
+		if (receipts->head - receipts->tail == BUFFERS) {
+			receipts->counters[session->index].unreported++;
 			return NULL;
+		}
 		buffer = &receipts->ring[receipts->head++ % BUFFERS];
 		buffer->session = session;
-		buffer->opened_ns = now_ns;
+		buffer->opened_ns = batch->now_ns;
 		buffer->len = 0;
 		receipts->open[session->index] = buffer;
 	}
 	buffer->len += len;
 	if (buffer->len + len > PV_MIN(session->mtu, MAX_PAYLOAD_LEN))
 		receipts->open[session->index] = NULL;
-	return (struct pv_receipt *)(buffer->payload + buffer->len - len);
+	receipt = (struct pv_receipt *)(buffer->payload + buffer->len - len);
+	pv_put64(&receipt->stamp, batch->stamp[i]);
+	receipt->flags = flags;
+	return receipt->proof;
 }
 
 unsigned int pv_receipts_take(struct pv_receipts *receipts, struct pv_packet *packets,

@@ -21,12 +21,17 @@ _Static_assert(sizeof(struct pv_receipt) == 9, "wire size");
 
 struct pv_receipts;
 
-struct pv_receipts *pv_receipts_new(const struct pv_node *node);
+/* It counts in @counters, which has an element for each session of the node. */
+struct pv_receipts *pv_receipts_new(const struct pv_node *node,
+				    struct pv_session_counters *counters);
 void pv_receipts_free(struct pv_receipts *receipts);
 
-/* Room for one receipt on @session, or NULL if every buffer is waiting to be taken. */
-struct pv_receipt *pv_receipts_add(struct pv_receipts *receipts, const struct pv_session *session,
-				   uint64_t now_ns);
+/*
+ * Starts a receipt for packet @i, which has its session and its stamp, and returns where its proof
+ * goes. That is NULL if every buffer is waiting to be taken.
+ */
+uint8_t *pv_receipts_add(struct pv_receipts *receipts, const struct pv_batch *batch, size_t i,
+			 uint8_t flags);
 
 /*
  * Describes up to PV_BURST payloads that are due, or any if @flush, ready for their headers.

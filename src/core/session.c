@@ -4,22 +4,6 @@
 #include "node.h"
 #include "region.h"
 
-void pv_leg_init(struct pv_leg *leg, const struct pv_terms *terms, bool reverse, uint64_t epoch)
-{
-	leg->terms = terms;
-	leg->epoch = epoch;
-	leg->reverse = reverse;
-	for (unsigned int i = 0; i <= terms->hops; i++) {
-		const struct pv_hop *hop = &terms->hop[reverse ? terms->hops - i : i];
-
-		leg->hop[i] = *hop;
-		if (reverse) {
-			leg->hop[i].ingress = hop->egress;
-			leg->hop[i].egress = hop->ingress;
-		}
-	}
-}
-
 int pv_terms_check(const struct pv_terms *terms, struct pv_error *error)
 {
 	size_t header_len = terms->protocol->header_len(terms);
@@ -54,6 +38,8 @@ struct pv_session *pv_session_new(struct pv_node *node, const struct pv_terms *t
 		.first_epoch = epochs.first,
 		.n_epochs = epochs.count,
 		.peer = opened_here ? destination->node : source->node,
+		.source_id = source->node,
+		.number = terms->number,
 		.egress = opened_here ? source->egress : destination->ingress,
 		.mtu = (uint16_t)(terms->mtu - header_len),
 		.header_len = (uint16_t)header_len,
@@ -77,12 +63,12 @@ int pv_session_open_leg(struct pv_node *node, struct pv_session *session, const 
 	struct pv_session_epoch *epoch = &session->epochs[leg->epoch - session->first_epoch];
 	bool sends = session->opened_here != leg->reverse;
 	void **state = sends ? &epoch->outbound : &epoch->inbound;
-	struct pv_leg_key key;
+	static const struct pv_leg_key no_key;
+	struct pv_leg_key key = no_key;
 	int ret;
 
-	ret = session->protocol->open(node->aes, leg, sends ? 0 : session->hops, grants, state,
-				      &key);
-	if (ret == 0 && !sends)
+	ret = session->protocol->open(node, leg, sends ? 0 : session->hops, grants, state, &key);
+	if (ret == 0 && memcmp(&key, &no_key, sizeof(key)) != 0)
 		ret = pv_session_table_add(&node->inbound, &key, leg->epoch, session, *state);
 	if (ret == -EINVAL)
 		return pv_fail(error, EINVAL, "a grant is malformed");

@@ -17,6 +17,8 @@ struct pv_session {
 	uint32_t n_epochs;
 	uint32_t index; /* in its node, and in each worker's counters */
 	uint32_t peer;	/* the node at the other end */
+	uint32_t source_id;
+	uint32_t number;
 	uint16_t egress;
 	uint16_t mtu;
 	uint16_t header_len;
@@ -38,7 +40,10 @@ struct pv_session_counters {
 	uint64_t evicted;    /* pushed out of a full store before their confirmation came */
 	uint64_t unmatched;  /* receipts for packets that are not in the store */
 	uint64_t unreported; /* packets from the peer that there was no room to confirm */
-	uint64_t missing_hop[PV_MAX_HOPS]; /* [0] is the first router */
+	uint64_t errors;
+	enum pv_verdict last_error;
+	/* From the first hop on: mismatches that lacked its proof, or errors that it made. */
+	uint64_t by_hop[PV_MAX_HOPS];
 };
 
 /* Refuses a path whose header leaves too little of the MTU. */
@@ -67,4 +72,23 @@ PV_INLINE const void *pv_session_outbound(const struct pv_session *session, uint
 	uint64_t at = epoch - session->first_epoch;
 
 	return at < session->n_epochs ? session->epochs[at].outbound : NULL;
+}
+
+/* In originate: takes the session's header into packet @i, and fills in the common part. */
+PV_INLINE struct pv_header *pv_batch_push_header(const struct pv_batch *batch, size_t i)
+{
+	struct pv_packet *packet = batch->packet[i];
+	const uint16_t payload_len = (uint16_t)packet->len;
+	struct pv_header *header = pv_packet_push(packet, packet->session->header_len);
+
+	*header = (struct pv_header){
+		.version = PV_WIRE_VERSION,
+		.protocol = batch->protocol->id,
+		.kind = (uint8_t)batch->kind,
+		.flags = batch->epoch & PV_EPOCH_MASK,
+		.hop = 1,
+		.hops = packet->session->hops,
+	};
+	pv_put16(&header->payload_len, payload_len);
+	return header;
 }

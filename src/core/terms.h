@@ -4,10 +4,13 @@
 
 #include <stdbool.h>
 
+#include "fail.h"
 #include "header.h"
 #include "identity.h"
 #include "option.h"
+#include "sha.h"
 #include "stamp.h"
+#include "tag.h"
 
 #define PV_NAME_SIZE 64
 
@@ -17,7 +20,13 @@ struct pv_hop {
 	uint32_t node;
 	uint16_t ingress;
 	uint16_t egress;
+	uint16_t block; /* of its tags, in a protocol that has them */
 };
+
+static inline uint32_t pv_hop_tag(const struct pv_hop *hop)
+{
+	return (uint32_t)hop->block << 16 | hop->egress;
+}
 
 /* What the source asks for. hop[0] is the source and hop[hops] the destination. */
 struct pv_terms {
@@ -56,14 +65,21 @@ struct pv_grant {
 	} part[PV_AUDIENCES];
 };
 
-/* A node that has agreed to a session. */
+/* Who agrees to a session for one hop: the node, or else someone that it has delegated to. */
 struct pv_grantor {
-	const struct pv_identity *identity;
+	const struct pv_node *node;
+	const struct pv_delegation *delegation;
 	struct pv_aes *aes;
 	uint64_t until_ns; /* when its consent ends */
 };
 
 void pv_leg_init(struct pv_leg *leg, const struct pv_terms *terms, bool reverse, uint64_t epoch);
+
+/* A hash of everything in the terms that grants depend on. */
+struct pv_digest pv_terms_digest(const struct pv_terms *terms);
+
+/* Names a leg. Every node works it out from the terms, so nobody can claim another's. */
+struct pv_block pv_leg_session_id(const struct pv_leg *leg);
 
 /* Appends to a part. The protocol knows that it fits. */
 static inline void pv_grant_add(struct pv_grant *grant, enum pv_audience audience,

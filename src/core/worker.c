@@ -13,7 +13,7 @@ static int add_engine(struct pv_worker *worker, const struct pv_protocol *protoc
 	if (engine == NULL)
 		return -ENOMEM;
 	engine->protocol = protocol;
-	engine->state = protocol->attach(worker);
+	engine->state = protocol->attach(worker, protocol);
 	if (engine->state == NULL) {
 		pv_secret_free(engine);
 		return -ENOMEM;
@@ -40,7 +40,7 @@ static int add_confirmations(struct pv_worker *worker, struct pv_error *error)
 		return pv_fail(error, ENOMEM,
 			       "no memory for the packets that await confirmation; lower "
 			       "confirm_store");
-	worker->receipts = pv_receipts_new(node);
+	worker->receipts = pv_receipts_new(node, worker->counters);
 	return worker->receipts == NULL ? pv_fail_memory(error) : 0;
 }
 
@@ -51,7 +51,7 @@ static int add_replay_filter(struct pv_node *node, struct pv_error *error)
 	uint64_t seed[2];
 
 	for (size_t id = 0; id < PV_PROTOCOL_IDS; id++)
-		needed |= node->protocols[id] != NULL && node->protocols[id]->stamped;
+		needed |= node->protocols[id] != NULL && pv_node_filters(node, node->protocols[id]);
 	if (!needed || !settings->replay || node->replay != NULL)
 		return 0;
 	pv_random(seed, sizeof(seed));
@@ -60,6 +60,19 @@ static int add_replay_filter(struct pv_node *node, struct pv_error *error)
 		return pv_fail(
 			error, ENOMEM, "no memory for a replay filter of %zu MB; lower replay_rate",
 			pv_replay_memory_len(&settings->timing, settings->replay_rate) >> 20);
+	return 0;
+}
+
+static int add_audit_log(struct pv_node *node, struct pv_error *error)
+{
+	for (uint32_t i = 0; node->audit_log == NULL && i < node->n_sessions; i++) {
+		if (node->sessions[i]->protocol->audit == NULL)
+			continue;
+		node->audit_log =
+			pv_audit_log_open(node->audit_file, node->settings.audit_records, error);
+		if (node->audit_log == NULL)
+			return -EIO;
+	}
 	return 0;
 }
 
@@ -78,7 +91,8 @@ static int equip(struct pv_worker *worker, struct pv_node *node, struct pv_error
 	for (size_t id = 0; id < PV_PROTOCOL_IDS; id++)
 		if (node->protocols[id] != NULL && add_engine(worker, node->protocols[id]) < 0)
 			return pv_fail_memory(error);
-	if (add_confirmations(worker, error) < 0 || add_replay_filter(node, error) < 0)
+	if (add_confirmations(worker, error) < 0 || add_replay_filter(node, error) < 0 ||
+	    add_audit_log(node, error) < 0)
 		return -ENOMEM;
 	node->n_workers++;
 	return 0;
@@ -115,4 +129,15 @@ void pv_worker_free(struct pv_worker *worker)
 	free(worker->counters);
 	pv_aes_free(worker->aes);
 	pv_secret_free(worker);
+}
+
+bool pv_worker_background(const struct pv_worker *worker)
+{
+	bool worked = false;
+
+	for (const struct pv_engine *engine = worker->polled; engine != NULL;
+	     engine = engine->next_polled)
+		if (engine->protocol->background != NULL)
+			worked |= engine->protocol->background(engine->state);
+	return worked;
 }

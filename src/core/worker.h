@@ -2,6 +2,7 @@
 /* What one thread needs to handle a node's packets. Protocols use it; only its thread writes it. */
 #pragma once
 
+#include "audit_log.h"
 #include "epoch.h"
 #include "ledger.h"
 #include "node.h"
@@ -12,6 +13,7 @@ struct pv_engine {
 	struct pv_keyring keyring;
 	const struct pv_protocol *protocol;
 	void *state;
+	uint64_t counters[PV_MAX_COUNTERS];
 	struct pv_engine *next_polled;
 };
 
@@ -25,3 +27,7 @@ struct pv_worker {
 	struct pv_engine *polled; /* the engines whose protocols have a poll */
 	struct pv_engine *engines[PV_PROTOCOL_IDS];
 };
+
+/* Readies a batch of received packets, whose headers all begin like @header, for validate. */
+void pv_worker_ready_batch(struct pv_worker *worker, struct pv_batch *batch,
+			   const struct pv_header *header);

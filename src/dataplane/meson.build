@@ -6,6 +6,7 @@ dataplane_deps = [pathval_dep, libdpdk, libpcap, cc.find_library('rte_net_ring')
 dataplane_lib = static_library(
   'pv_dataplane',
   files(
+    'background.c',
     'capture_reader.c',
     'capture_writer.c',
     'eal.c',

@@ -1,4 +1,5 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
+#include "background.h"
 #include "eal.h"
 #include "ethdev.h"
 #include "expiry.h"
@@ -16,6 +17,7 @@ struct live {
 	struct pv_port ports[PV_MAX_PORTS];
 	unsigned int n_probed;
 	struct rte_mempool *pool;
+	cpu_set_t cpus; /* those of the process, before EAL pinned this thread */
 };
 
 /* The largest MTU of the links on @port. The LAN takes whatever any link can bring. */
@@ -47,7 +49,7 @@ static int open_ports(struct live *live, struct pv_error *error)
 		if (pv_ethdev_probe(&live->ports[i], wiring->ports[i].device,
 				    wanted_mtu(wiring, (int)i), &frame_len, error) < 0)
 			return blame_port(config, i, error);
-	live->pool = pv_pool_new(wiring->n_ports * per_port, frame_len, error);
+	live->pool = pv_pool_new(wiring->n_ports * per_port + PV_MAX_HELD, frame_len, error);
 	if (live->pool == NULL)
 		return -ENOMEM;
 	for (unsigned int i = 0; i < wiring->n_ports; i++) {
@@ -106,6 +108,7 @@ static int run_loop(struct live *live, bool busy_poll, struct pv_error *error)
 	struct pv_loop_setup setup = { .node = run->node,
 				       .wiring = &config->wiring,
 				       .pool = live->pool };
+	struct pv_background background;
 	struct pv_loop *loop;
 	uint64_t missed = 0;
 	int ret;
@@ -115,10 +118,15 @@ static int run_loop(struct live *live, bool busy_poll, struct pv_error *error)
 	loop = pv_loop_new(&setup, error);
 	if (loop == NULL)
 		return -ENOMEM;
+	if (pv_background_start(&background, pv_loop_worker(loop), &live->cpus, error) < 0) {
+		pv_loop_free(loop);
+		return -EAGAIN;
+	}
 	pv_eal_show_warnings(true);
 	run->say("%s is running on %u port%s, with the %s back end", config->self->name,
 		 live->n_probed, live->n_probed == 1 ? "" : "s", pv_aes_name(run->node->aes));
 	serve(run, loop, busy_poll);
+	pv_background_stop(&background);
 	pv_eal_show_warnings(false);
 
 	for (unsigned int i = 0; i < live->n_probed; i++)
@@ -134,6 +142,7 @@ int pv_run_live(const struct pv_run *run, bool busy_poll, struct pv_error *error
 	struct live live = { .run = run };
 	int ret = pv_config_check_ports(config, error);
 
+	sched_getaffinity(0, sizeof(live.cpus), &live.cpus);
 	if (ret == 0)
 		ret = pv_eal_start(config->self->name, &config->wiring, run->eal_args,
 				   run->n_eal_args, error);

@@ -30,14 +30,37 @@ static void set_count(json_t *object, const char *key, uint64_t count, int *ret)
 	*ret |= json_object_set_new(object, key, json_integer((json_int_t)count));
 }
 
+static bool has_errors(const struct pv_session *session)
+{
+	return (session->protocol->kinds & PV_KIND_BIT(PV_KIND_ERROR)) != 0;
+}
+
+static void set_by_hop(json_t *object, const char *key, const struct pv_session *session,
+		       const struct pv_session_counters *counters, int *ret)
+{
+	json_t *list = json_array();
+
+	for (size_t hop = 0; hop < session->hops; hop++)
+		*ret |= json_array_append_new(list,
+					      json_integer((json_int_t)counters->by_hop[hop]));
+	*ret |= json_object_set_new(object, key, list);
+}
+
 static json_t *session_json(const struct pv_session *session,
 			    const struct pv_session_counters *counters, int *ret)
 {
 	json_t *json = json_pack("{s:s, s:s, s:s}", "source", session->source, "name",
 				 session->name, "protocol", session->protocol->name);
-	json_t *missing;
 
 	set_count(json, "sent", counters->sent, ret);
+	if (has_errors(session)) {
+		set_count(json, "errors", counters->errors, ret);
+		set_by_hop(json, "errors_by_hop", session, counters, ret);
+		*ret |= json_object_set_new(
+			json, "last_error",
+			counters->errors != 0 ? json_string(pv_verdict_name(counters->last_error))
+					      : json_null());
+	}
 	if (session->receipt_len == 0)
 		return json;
 	set_count(json, "confirmed", counters->confirmed, ret);
@@ -47,11 +70,25 @@ static json_t *session_json(const struct pv_session *session,
 	set_count(json, "pending", pending(counters), ret);
 	set_count(json, "unmatched_receipts", counters->unmatched, ret);
 	set_count(json, "unsent_receipts", counters->unreported, ret);
-	missing = json_array();
-	for (size_t hop = 0; hop < session->hops; hop++)
-		*ret |= json_array_append_new(missing,
-					      json_integer((json_int_t)counters->missing_hop[hop]));
-	*ret |= json_object_set_new(json, "missing_hop", missing);
+	set_by_hop(json, "missing_hop", session, counters, ret);
+	return json;
+}
+
+static json_t *protocols_json(const struct pv_worker *worker, int *ret)
+{
+	json_t *json = json_object();
+
+	for (size_t id = 0; id < PV_PROTOCOL_IDS; id++) {
+		const struct pv_engine *engine = worker->engines[id];
+		json_t *own;
+
+		if (engine == NULL || engine->protocol->n_counters == 0)
+			continue;
+		own = json_object();
+		for (unsigned int i = 0; i < engine->protocol->n_counters; i++)
+			set_count(own, engine->protocol->counters[i], engine->counters[i], ret);
+		*ret |= json_object_set_new(json, engine->protocol->name, own);
+	}
 	return json;
 }
 
@@ -61,7 +98,9 @@ int pv_stats_write_json(FILE *out, const char *name, const struct pv_loop *loop,
 	const struct pv_worker *worker = pv_loop_worker(loop);
 	json_t *root = json_pack("{s:i, s:s, s:s}", "version", FORMAT_VERSION, "node", name,
 				 "backend", pv_aes_name(worker->aes));
-	json_t *dropped = json_object(), *feedback = json_object(), *paths = json_array();
+	json_t *dropped = json_object(), *feedback = json_object(), *paths = json_array(),
+	       *protocols;
+	const struct pv_audit_log *log = worker->node->audit_log;
 	int ret = 0;
 
 	for (size_t i = PV_DROP_FIRST; i < PV_VERDICTS; i++)
@@ -83,6 +122,13 @@ int pv_stats_write_json(FILE *out, const char *name, const struct pv_loop *loop,
 	set_count(root, "missed_by_ports", missed, &ret);
 	ret |= json_object_set_new(root, "feedback", feedback);
 	ret |= json_object_set_new(root, "paths", paths);
+	protocols = protocols_json(worker, &ret);
+	ret |= json_object_set_new(root, "protocols", protocols);
+	if (log != NULL)
+		ret |= json_object_set_new(
+			root, "audit_log",
+			json_pack("{s:I, s:I}", "records", (json_int_t)pv_audit_log_last(log),
+				  "overwritten", (json_int_t)pv_audit_log_overwritten(log)));
 	if (ret == 0) {
 		json_dumpf(root, out, JSON_INDENT(2)); /* the stream remembers a failure */
 		fputc('\n', out);
@@ -102,10 +148,13 @@ static void write_session(FILE *out, const struct pv_session *session,
 			", evicted %" PRIu64 ", pending %" PRIu64,
 			counters->confirmed, counters->mismatched, counters->timed_out,
 			counters->evicted, pending(counters));
+	if (counters->errors != 0)
+		fprintf(out, ", errors %" PRIu64 " (the last for %s)", counters->errors,
+			pv_verdict_name(counters->last_error));
 	for (unsigned int hop = 0; hop < session->hops; hop++)
-		if (counters->missing_hop[hop] != 0)
-			fprintf(out, ", %" PRIu64 " without hop %u", counters->missing_hop[hop],
-				hop + 1);
+		if (counters->by_hop[hop] != 0)
+			fprintf(out, ", %" PRIu64 " %s hop %u", counters->by_hop[hop],
+				has_errors(session) ? "from" : "without", hop + 1);
 	fputc('\n', out);
 }
 

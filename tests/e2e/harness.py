@@ -19,6 +19,7 @@ BUILD = Path(os.environ.get("PATHVAL_BUILD", ROOT / "build"))
 
 ETHERNET = 1
 OUTER_LEN = 42
+HOP_INDEX = OUTER_LEN + 4
 
 
 def run(program, *args, status=0, prefix=(), **options):
@@ -130,6 +131,14 @@ def udp_frames(count, src="192.0.2.2", dst="198.51.100.2"):
     return [frame(IP(src=src, dst=dst) / UDP(sport=i) / (b"payload %d" % i)) for i in range(count)]
 
 
+def as_if_from(record, link, hop=None):
+    """Gives a frame the outer addresses of another link, and the hop index to match."""
+    packet = Ether(record.data)
+    packet[IP].src, packet[IP].dst = f"198.18.{link}.1", f"198.18.{link}.2"
+    del packet[IP].chksum
+    return replace(record, data=bytes(packet)).with_byte(HOP_INDEX, hop or link)
+
+
 def inner(records):
     return [record.data[14:] for record in records]
 
@@ -178,8 +187,8 @@ class Network:
 class Lab(Network):
     def __init__(self, folder, protocol="epic-l3", hops=2, *options):
         super().__init__(folder)
-        # A small replay filter, so that each of the many runs starts quickly.
-        options = ["--set", "replay_rate=1000000", *options]
+        # A small replay filter and log, so that each of the many runs starts quickly.
+        options = ["--set", "replay_rate=1000000", "--set", "audit_records=4096", *options]
         done = run("pvctl", "lab", folder, "--protocol", protocol, "--hops", hops, *options)
         self.mtu = int(re.search(r"up to (\d+) bytes", done.stdout)[1])
         self.names = ["src", *(f"r{i}" for i in range(1, hops)), "dst"]

@@ -46,6 +46,13 @@ def test_the_examples_route_by_longest_prefix_and_check_sources(example):
     assert sent == {"inspected": 4, "bulk": 1}
 
 
+def test_the_examples_firewall_is_not_fooled_by_a_decoy(example):
+    run("pvctl", "provision", *example.files)
+    (record,) = example.through("office", udp_frames(1))
+    assert example.through("firewall", [record.flipped(-1)]) == []
+    assert example.dropped() == {"firewall": {"bad_payload": 1}}
+
+
 def test_host_routes_of_both_families(lab):
     prefixes = [f"10.0.{i}.1/32" for i in range(50)] + [f"2001:db8:{i}::1/128" for i in range(50)]
     edit(lab.file("src"), lambda c: c["paths"][0].update(prefixes=prefixes))
@@ -238,7 +245,7 @@ def test_each_end_gets_only_its_own_secrets(lab):
 @pytest.mark.parametrize(
     "name, old, new, words",
     [
-        ("firewall", "[epic-l3, epic-l4]", "[epic-l3]", "does not list the protocol epic-l4"),
+        ("firewall", "[opt-ext, icing]", "[icing]", "does not list the protocol opt-ext"),
         ("firewall", "sources: [office]", "sources: transit", "does not list the source office"),
         ("transit", "[office, firewall,", "[firewall,", "does not list the neighbor office"),
         ("transit", ", datacenter]", "]", "does not list the neighbor datacenter"),

@@ -6,7 +6,7 @@ import re
 import subprocess
 
 import pytest
-from harness import BUILD, PROTOCOLS, ROOT, inner, pcap_bytes, read_output, run, udp_frames
+from harness import BUILD, PROTOCOLS, ROOT, Lab, inner, pcap_bytes, read_output, run, udp_frames
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 
@@ -32,10 +32,14 @@ def test_every_protocol_is_described():
         assert [p for p in PROTOCOLS if f"`{p}`" not in text_of(page)] == []
 
 
-def test_every_counter_is_described(lab):
-    lab.carry(udp_frames(1))
+@pytest.mark.parametrize("protocol", ["epic-l3", "opt-retro", "icing"])
+def test_every_counter_is_described(tmp_path, protocol):
+    lab = Lab(tmp_path, protocol)
+    lab.through("src", udp_frames(1))
     stats = lab.stats["src"]
-    names = [*stats.pop("paths")[0], *(f"feedback.{key}" for key in stats.pop("feedback")), *stats]
+    names = [*stats, *stats["paths"][0], *stats["protocols"].get(protocol, ())]
+    names += [*stats.get("audit_log", ()), *(f"feedback.{key}" for key in stats["feedback"])]
+    names.remove("feedback")
     assert [name for name in names if f"`{name}`" not in text_of("docs/counters.md")] == []
 
 

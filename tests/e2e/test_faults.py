@@ -5,19 +5,9 @@ import random
 from dataclasses import replace
 
 import pytest
-from harness import OUTER_LEN, PROTOCOLS, Lab, inner, udp_frames
+from harness import PROTOCOLS, Lab, as_if_from, inner, udp_frames
 from scapy.layers.inet import IP
 from scapy.layers.l2 import Ether
-
-HOP_INDEX = OUTER_LEN + 4
-
-
-def as_if_from(record, link, hop=None):
-    """Gives a frame the outer addresses of another link, and the hop index to match."""
-    packet = Ether(record.data)
-    packet[IP].src, packet[IP].dst = f"198.18.{link}.1", f"198.18.{link}.2"
-    del packet[IP].chksum
-    return replace(record, data=bytes(packet)).with_byte(HOP_INDEX, hop or link)
 
 
 @pytest.mark.parametrize(

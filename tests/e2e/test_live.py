@@ -139,11 +139,36 @@ def test_ping_and_tcp_cross_three_hops(sandbox, tmp_path, protocol):
         # Under load a queue can fill, and a packet can wait in one for too long.
         assert set(counts["dropped"]) <= {"starting", "tx_full", "too_old", "replayed"}
         assert counts["dropped"].get("replayed", 0) <= 2
-    for end in ("src", "dst") if protocol in ("epic-l3", "epic-l4") else ():
-        path = stats[end]["paths"][0]
+    paths = [stats[end]["paths"][0] for end in ("src", "dst")]
+    assert protocol != "epic-l3" or "confirmed" in paths[0]
+    for path in paths if "confirmed" in paths[0] else ():
         assert path["mismatched"] == 0
         assert path["confirmed"] > 0.8 * path["sent"]
     assert stats["src"]["paths"][0]["sent"] > megabytes * 10**6 / 1500
+
+
+def test_icing_makes_its_keys_on_another_thread_and_its_errors_reach_the_source(sandbox, tmp_path):
+    sandbox.netlab("up", "--protocol", "icing", "--hops", 3)
+    # A second r2 takes the place of the first. Its link onward is narrower than the source thinks.
+    lab = "/run/pathval-netlab/lab"
+    sandbox.shell(
+        f"kill $(cat {lab}/../r2.pid); until [ -s {lab}/../r2.status ]; do sleep .1; done"
+    )
+    sandbox.shell(f"sed -i 's/mtu: 9000/mtu: 1000/' {lab}/network.yaml")
+    stats = tmp_path / "new.stats"
+    node = sandbox.start("pv-router", "-c", f"{lab}/r2.yaml", "--stats", stats, *EAL, netns="pv-r2")
+    assert "is running on" in node.stderr.readline()
+    ping(sandbox, "pv-left", RIGHT[0], 56)
+    sandbox.run(
+        "ping", "-c", 3, "-i", 0.1, "-W", 1, "-s", 1200, RIGHT[0], netns="pv-left", status=1
+    )
+    stop_node(node)
+    sandbox.netlab("down", "--stats", tmp_path)
+
+    counters = json.loads(stats.read_text())["protocols"]["icing"]
+    assert counters["pop_keys_made"] == 4 and counters["packets_held"] >= 1
+    path = json.loads((tmp_path / "src.json").read_text())["paths"][0]
+    assert (path["errors_by_hop"], path["last_error"]) == ([0, 3, 0], "too_big")
 
 
 def test_a_long_header_on_narrow_links_and_a_second_lab(sandbox):

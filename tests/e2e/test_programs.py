@@ -11,10 +11,10 @@ import tempfile
 from pathlib import Path
 
 import pytest
-from harness import BUILD, PROTOCOLS, Record, pcap_bytes, refused, run, udp_frames
+from harness import BUILD, PROTOCOLS, Lab, Record, pcap_bytes, refused, run, udp_frames
 
 PROGRAMS = ["pv-source", "pv-router", "pv-destination", "pv-trafficgen", "pvctl"]
-PVCTL = ["check", "demo", "keygen", "lab", "protocols", "provision"]
+PVCTL = ["audit", "check", "delegate", "demo", "keygen", "lab", "protocols", "provision"]
 COMMANDS = [[p] for p in PROGRAMS] + [["pvctl", c] for c in PVCTL] + [["pv-trafficgen", "bench"]]
 ROUTER = "bench --protocol epic-l3 --role router --hops 8 --payload 1000 --seconds 0.02 --json"
 
@@ -75,8 +75,14 @@ def test_the_demo_shows_who_catches_what_without_root():
         "epic-l2": [whole, "dst", no, no, "r1", "r2"],
         "epic-l3": [whole, "dst and src", "dst and src", no, "r1", "r2"],
         "epic-l4": [whole, "dst and src", "r3", "r3", "r1", "r2"],
+        "opt": [whole, "dst", "r3", "r3", "r1", "r2"],
+        "opt-ext": [whole, "dst", "r3", "r3", "r1", "r2"],
+        "opt-origin": [whole, "dst", no, no, "r1", "r2"],
+        "opt-trace": [whole, "dst", "dst", "dst", "dst", "dst"],
+        "opt-retro": [whole, "dst", "an audit", "an audit", "dst", "dst"],
+        "icing": [whole, "r2", "r3", "r3", "r1", "r2"],
     }
-    assert done.stdout.count("1000 confirmed") == 2
+    assert done.stdout.count("1000 confirmed") == 5
 
 
 def test_the_demo_takes_a_capture(tmp_path):
@@ -114,8 +120,9 @@ def test_a_benchmark_whose_packets_are_dropped_fails():
     assert "dropped as replay_full" in done.stderr
 
 
-def test_the_back_end_can_be_chosen_and_all_speak_one_wire_format(lab):
-    portable = {**os.environ, "PATHVAL_AES": "portable"}
+def test_the_back_end_can_be_chosen_and_all_speak_one_wire_format(tmp_path):
+    lab = Lab(tmp_path, "icing")
+    portable = {**os.environ, "PATHVAL_AES": "portable", "PATHVAL_SHA": "portable"}
     records = lab.through("r1", lab.through("src", udp_frames(40)), env=portable)
     assert lab.stats["r1"]["backend"] == "portable"
     assert len(lab.through("dst", records, env=portable)) == 40
@@ -128,11 +135,12 @@ def test_the_back_end_can_be_chosen_and_all_speak_one_wire_format(lab):
 @pytest.mark.parametrize(
     "cpu, backend", [("Nehalem", "portable"), ("Westmere", "aesni"), ("Haswell", "aesni")]
 )
-def test_an_older_cpu_gets_a_back_end_that_it_runs(lab, cpu, backend):
+def test_an_older_cpu_gets_a_back_end_that_it_runs(tmp_path, cpu, backend):
     qemu = ["qemu-x86_64", "-cpu", cpu]
     result = bench("--role", "source", "--sessions", 4, "--set", "replay=off", prefix=qemu)
     assert result["backend"] == backend and result["accepted"] == result["packets"] > 0
 
+    lab = Lab(tmp_path, "opt")  # which needs SHA-256 too
     wrapped = lab.through("r1", lab.through("src", udp_frames(40)))
     assert len(lab.through("dst", wrapped, prefix=qemu)) == 40
     assert lab.stats["dst"]["backend"] == backend

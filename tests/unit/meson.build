@@ -11,10 +11,16 @@ units = {
   'epic_format': [],
   'faults': [],
   'frames': [dataplane_dep],
+  'icing': [],
+  'icing_errors': [],
+  'icing_format': [],
   'library': [],
+  'opt': [],
+  'opt_format': [],
   'parse': [],
   'pipeline': [],
   'replay': [],
+  'sha': [],
   'time': [],
 }
 foreach name, extra : units

@@ -29,6 +29,7 @@ void rig_nodes_with(struct rig *rig, const char *protocol, unsigned int hops, ..
 	pv_lab_init(&rig->lab, rig_protocol(protocol), hops);
 	rig->lab.settings.replay_rate = 10000;
 	rig->lab.settings.store_packets = 4096;
+	rig->lab.settings.audit_records = 256;
 	va_start(args, hops);
 	while ((assignment = va_arg(args, const char *)) != NULL)
 		must(pv_lab_set(&rig->lab, assignment, &error) == 0);
@@ -42,6 +43,14 @@ void rig_connect(struct rig *rig)
 	struct pv_error error;
 
 	must(pv_chain_connect(&rig->chain, &error) == 0);
+}
+
+void rig_grants(const struct rig *rig, const struct pv_leg *leg, struct pv_grants *grants)
+{
+	struct pv_error error;
+	unsigned int refuser;
+
+	must(pv_grants_make(grants, rig->chain.grantors, leg, &refuser, &error) == 0);
 }
 
 void rig_down(struct rig *rig)
@@ -214,6 +223,31 @@ unsigned int rig_confirm(struct rig *rig)
 	return total;
 }
 
+enum pv_finding rig_audit(struct rig *rig, bool by_source, uint64_t serial)
+{
+	const struct pv_audit_log *log = rig_worker(rig, rig->lab.hops)->node->audit_log;
+	struct pv_auditor auditor = pv_chain_auditor(&rig->chain, by_source, rig->now_ns);
+	enum pv_finding finding = PV_FINDINGS;
+	struct pv_audit_record record;
+	struct pv_error error;
+
+	if (pv_audit_log_get(log, serial, &record))
+		must(pv_auditor_judge(&auditor, &record, &finding, &error) == 0);
+	pv_auditor_clear(&auditor);
+	return finding;
+}
+
+uint64_t rig_counter(struct rig *rig, unsigned int hop, const char *name)
+{
+	const struct pv_protocol *protocol = rig->lab.protocol;
+
+	for (unsigned int i = 0; i < protocol->n_counters; i++)
+		if (strcmp(protocol->counters[i], name) == 0)
+			return rig_worker(rig, hop)->engines[protocol->id]->counters[i];
+	fail_msg("no counter %s", name);
+	return 0;
+}
+
 const struct pv_session_counters *rig_counters(struct rig *rig)
 {
 	return &rig_worker(rig, 0)->counters[0];
@@ -241,4 +275,48 @@ struct pv_block reference_mac(const struct pv_block *key, const void *message, s
 	}
 	EVP_CIPHER_CTX_free(ctx);
 	return tag;
+}
+
+struct pv_block reference_blocks(struct pv_block key, const struct pv_block *blocks, size_t count)
+{
+	return reference_mac(&key, blocks, count * sizeof(*blocks));
+}
+
+struct pv_block reference_epoch_key(const struct rig *rig, unsigned int hop, uint8_t purpose)
+{
+	struct pv_block input = { { 0x01, rig->lab.protocol->id, purpose } };
+
+	pv_put64((pv_be64 *)&input.bytes[8], rig->now_ns / PV_NS_PER_S / 86400);
+	return reference_blocks(rig->chain.node[hop]->identity.root, &input, 1);
+}
+
+struct pv_block labelled(uint8_t label, size_t at, const void *bytes, size_t len)
+{
+	struct pv_block block = { { label } };
+
+	memcpy(block.bytes + at, bytes, len);
+	return block;
+}
+
+struct pv_block reference_stamped(const uint8_t *header)
+{
+	struct pv_block block = labelled(0, 0, header, 16);
+
+	block.bytes[4] = 0;
+	return block;
+}
+
+struct pv_block reference_agreed(const struct rig *rig, unsigned int a, unsigned int b,
+				 const char *purpose)
+{
+	const struct pv_identity *own = &rig->chain.node[a]->identity;
+	const uint8_t *keys[2] = { own->public_key.exchange,
+				   rig->chain.node[b]->identity.public_key.exchange };
+	const bool swap = memcmp(keys[0], keys[1], 32) > 0;
+	uint8_t text[256], *at = mempcpy(text, purpose, strlen(purpose));
+
+	at = mempcpy(mempcpy(at, keys[swap], 32), keys[!swap], 32);
+	assert_int_equal(crypto_scalarmult(at, own->exchange, keys[1]), 0);
+	EVP_Digest(text, (size_t)(at + 32 - text), text, NULL, EVP_sha256(), NULL);
+	return labelled(0, 0, text, 16);
 }

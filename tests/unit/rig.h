@@ -55,6 +55,9 @@ void rig_nodes_with(struct rig *rig, const char *protocol, unsigned int hops, ..
 void rig_connect(struct rig *rig);
 void rig_down(struct rig *rig);
 
+/* All that the nodes would grant for @leg. */
+void rig_grants(const struct rig *rig, const struct pv_leg *leg, struct pv_grants *grants);
+
 const struct pv_protocol *rig_protocol(const char *name);
 struct pv_worker *rig_worker(struct rig *rig, unsigned int hop);
 
@@ -92,6 +95,12 @@ unsigned int rig_poll(struct rig *rig, unsigned int hop, bool flush, struct wire
 /* Flushes the destination and carries its confirmations to the source. Returns their number. */
 unsigned int rig_confirm(struct rig *rig);
 
+/* What an audit by one end makes of a record in the destination's log, if that is there. */
+enum pv_finding rig_audit(struct rig *rig, bool by_source, uint64_t serial);
+
+/* One of the counters that the rig's protocol keeps at node @hop. */
+uint64_t rig_counter(struct rig *rig, unsigned int hop, const char *name);
+
 /* The source's counters for its first session. */
 const struct pv_session_counters *rig_counters(struct rig *rig);
 
@@ -108,3 +117,17 @@ void rig_fill(uint64_t *seed, void *out, size_t len);
 
 /* AES-128 CBC-MAC with zero padding, by OpenSSL alone. */
 struct pv_block reference_mac(const struct pv_block *key, const void *message, size_t len);
+struct pv_block reference_blocks(struct pv_block key, const struct pv_block *blocks, size_t count);
+
+/* A node's working key for the rig's protocol and time, as docs/wire-format.md derives it. */
+struct pv_block reference_epoch_key(const struct rig *rig, unsigned int hop, uint8_t purpose);
+
+/* A block with @label in its first byte and @len bytes at offset @at, or over it. */
+struct pv_block labelled(uint8_t label, size_t at, const void *bytes, size_t len);
+
+/* A packet's first 16 bytes without the hop index. */
+struct pv_block reference_stamped(const uint8_t *header);
+
+/* The key that two nodes agree on for @purpose, as docs/wire-format.md derives it. */
+struct pv_block reference_agreed(const struct rig *rig, unsigned int a, unsigned int b,
+				 const char *purpose);

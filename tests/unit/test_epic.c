@@ -80,7 +80,7 @@ static void an_expired_hop_is_refused(void **state)
 		struct rig rig;
 
 		rig_nodes(&rig, levels[level], 3);
-		rig.chain.until_ns[2] = until_ns;
+		rig.chain.grantors[2].until_ns = until_ns;
 		rig_connect(&rig);
 		rig.now_ns = until_ns - 1;
 		wire = rig_send(&rig);
@@ -112,7 +112,7 @@ static void pose(struct rig *rig, uint32_t holder, uint32_t poser)
 
 	terms.hop[0].node = holder;
 	pv_leg_init(&leg, &terms, false, rig->chain.epochs.first);
-	pv_chain_grants(&rig->chain, &leg, &grants);
+	rig_grants(rig, &leg, &grants);
 	leg.hop[0].node = poser;
 	session = pv_session_new(source, &terms, true, rig->chain.epochs, &error);
 	assert_int_equal(pv_session_open_leg(source, session, &leg, grants.hop, &error), 0);
@@ -195,7 +195,7 @@ static void in_soft_mode_the_source_learns_which_hop_is_missing(void **state)
 	assert_int_equal(rig_counters(&rig)->confirmed, 0);
 	assert_int_equal(rig_counters(&rig)->mismatched, 1);
 	for (size_t hop = 1; hop <= 5; hop++)
-		assert_int_equal(rig_counters(&rig)->missing_hop[hop - 1], hop == 2);
+		assert_int_equal(rig_counters(&rig)->by_hop[hop - 1], hop == 2);
 	rig_down(&rig);
 }
 
@@ -211,8 +211,7 @@ static void in_soft_mode_an_altered_payload_is_reported_but_blames_no_hop(void *
 	assert_verdict(rig_travel(&rig, &wire, 1).verdict, PV_DROP_BAD_END_PROOF);
 	assert_int_equal(rig_confirm(&rig), 1);
 	assert_int_equal(rig_counters(&rig)->mismatched, 1);
-	assert_int_equal(rig_counters(&rig)->missing_hop[0] + rig_counters(&rig)->missing_hop[1],
-			 0);
+	assert_int_equal(rig_counters(&rig)->by_hop[0] + rig_counters(&rig)->by_hop[1], 0);
 	rig_down(&rig);
 }
 
@@ -271,7 +270,7 @@ static void a_dishonest_router_hides_a_skip_from_routers_but_not_from_the_end(vo
 	assert_int_equal(fate.hop, 7);
 	assert_verdict(fate.verdict, PV_DROP_BAD_END_PROOF);
 	assert_int_equal(rig_confirm(&rig), 1);
-	assert_int_equal(rig_counters(&rig)->missing_hop[1], 1);
+	assert_int_equal(rig_counters(&rig)->by_hop[1], 1);
 	rig_down(&rig);
 }
 
@@ -288,14 +287,14 @@ static void a_source_can_help_to_skip_a_router(void **state)
 
 		rig_up(&rig, levels[level], 2);
 		pv_leg_init(&leg, &rig.chain.terms, false, rig.chain.epochs.first);
-		pv_chain_grants(&rig.chain, &leg, &grants);
+		rig_grants(&rig, &leg, &grants);
 		secrets = memcpy(input, grants.hop[1].part[PV_FOR_SENDER].bytes, 2 * sizeof(c));
 		c = secrets[1]; /* K_1^S, after σ_1 */
 		input[1] = secrets[0];
 
 		wire = rig_send(&rig);
 		epic_source_block(&input[0], level, &epic_path_of(wire.bytes, level)->src);
-		pv_block_set(&input[2], epic_packet_block((struct epic_front *)wire.bytes));
+		pv_block_set(&input[2], pv_stamped_block(wire.bytes));
 		c = reference_mac(&c, input, sizeof(input));
 		epic_proof_set(hop_of(&wire, level, 1), epic_piece(&c, 2));
 		if (level == 4)

@@ -10,35 +10,6 @@
 #define PATH_AT 32
 #define HOPS_AT 52
 
-static struct pv_block mac_of(struct pv_block key, const struct pv_block *blocks, size_t count)
-{
-	return reference_mac(&key, blocks, count * sizeof(*blocks));
-}
-
-static struct pv_block epoch_key(struct rig *rig, unsigned int hop, uint8_t purpose)
-{
-	struct pv_block input = { { 0x01, rig->lab.protocol->id, purpose } };
-
-	pv_put64((pv_be64 *)&input.bytes[8], rig->now_ns / PV_NS_PER_S / 86400);
-	return mac_of(rig->chain.node[hop]->identity.root, &input, 1);
-}
-
-static struct pv_block labelled(uint8_t label, size_t at, const uint8_t *bytes, size_t len)
-{
-	struct pv_block block = { { label } };
-
-	memcpy(block.bytes + at, bytes, len);
-	return block;
-}
-
-static struct pv_block packet_block(const uint8_t *header)
-{
-	struct pv_block block = labelled(0, 0, header, 16);
-
-	block.bytes[4] = 0;
-	return block;
-}
-
 /* @path points to SRC, and @field to the hop field. */
 static struct pv_block sigma(struct rig *rig, unsigned int hop, const uint8_t *path,
 			     const uint8_t *field, size_t field_len, size_t segment_len)
@@ -49,14 +20,14 @@ static struct pv_block sigma(struct rig *rig, unsigned int hop, const uint8_t *p
 	memcpy(input.bytes + 8, path + 16, 4);
 	if (hop < HOPS)
 		memcpy(input.bytes + 12, field + field_len + 6, segment_len);
-	return mac_of(epoch_key(rig, hop, 0), &input, 1);
+	return reference_blocks(reference_epoch_key(rig, hop, 0), &input, 1);
 }
 
 static struct pv_block node_key(struct rig *rig, unsigned int hop, const uint8_t *path)
 {
 	struct pv_block input = labelled(0x11, 8, path, 4);
 
-	return mac_of(epoch_key(rig, hop, 1), &input, 1);
+	return reference_blocks(reference_epoch_key(rig, hop, 1), &input, 1);
 }
 
 /* C_i, at L2 and up. */
@@ -67,10 +38,10 @@ static struct pv_block c_of(struct rig *rig, unsigned int hop, const uint8_t *he
 	struct pv_block input[] = {
 		labelled(0x15, 8, path, 8),
 		sigma(rig, hop, path, header + HOPS_AT + (hop - 1) * HOP_LEN, HOP_LEN, 2),
-		packet_block(header),
+		reference_stamped(header),
 	};
 
-	return mac_of(mac_of(node_key(rig, hop, path), &host, 1), input, 3);
+	return reference_blocks(reference_blocks(node_key(rig, hop, path), &host, 1), input, 3);
 }
 
 static void the_security_fields_have_the_papers_sizes(void **state)
@@ -144,10 +115,11 @@ static void l1_keys_its_proofs_with_the_authenticators(void **state)
 	for (unsigned int hop = 1; hop <= HOPS; hop++) {
 		const uint8_t *path = wire.bytes + 16, *field = path + 20 + HOP_LEN * (hop - 1);
 		struct pv_block key = sigma(&rig, hop, path, field, HOP_LEN, 2);
-		struct pv_block input[] = { labelled(0x14, 8, path, 8), packet_block(wire.bytes) };
+		struct pv_block input[] = { labelled(0x14, 8, path, 8),
+					    reference_stamped(wire.bytes) };
 
 		assert_memory_equal(field + 6, key.bytes, 2);
-		assert_memory_equal(field + 8, mac_of(key, input, 2).bytes, 3);
+		assert_memory_equal(field + 8, reference_blocks(key, input, 2).bytes, 3);
 	}
 	rig_down(&rig);
 }
@@ -165,7 +137,7 @@ static void the_end_proof_covers_the_final_header_and_the_payload(void **state)
 
 		rig_up(&rig, pv_protocol_at(level)->name, HOPS);
 		wire = rig_send(&rig);
-		memcpy(input + 16, packet_block(wire.bytes).bytes, 16);
+		memcpy(input + 16, reference_stamped(wire.bytes).bytes, 16);
 		memcpy(input + PATH_AT, wire.bytes + PATH_AT, header_len - PATH_AT);
 		for (unsigned int hop = 1; hop <= HOPS; hop++)
 			memcpy(input + HOPS_AT + (hop - 1) * HOP_LEN + 8,
@@ -174,7 +146,7 @@ static void the_end_proof_covers_the_final_header_and_the_payload(void **state)
 
 		key = labelled(0x13, 8, wire.bytes + PATH_AT + 12, 4);
 		memcpy(key.bytes + 12, wire.bytes + PATH_AT + 4, 4);
-		key = mac_of(node_key(&rig, HOPS, wire.bytes + PATH_AT), &key, 1);
+		key = reference_blocks(node_key(&rig, HOPS, wire.bytes + PATH_AT), &key, 1);
 		assert_memory_equal(wire.bytes + 16,
 				    reference_mac(&key, input, sizeof(input)).bytes, 16);
 		rig_down(&rig);

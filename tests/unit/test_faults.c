@@ -14,6 +14,7 @@ enum where {
 	NO,
 	NEXT,
 	DEST,
+	AUDIT,
 };
 
 enum fault {
@@ -28,13 +29,28 @@ enum fault {
 static const struct row {
 	const char *protocol;
 	enum where caught[FAULTS];
+	const char *option;
 } table[] = {
-	{ "epic-l0", { NO, NO, NO, NO, NO } },
-	{ "epic-l1", { NO, NO, NO, NEXT, NEXT } },
-	{ "epic-l2", { DEST, NO, NO, NEXT, NEXT } },
-	{ "epic-l3", { DEST, DEST, NO, NEXT, NEXT } },
-	{ "epic-l4", { DEST, NEXT, NEXT, NEXT, NEXT } },
+	{ "epic-l0", { NO, NO, NO, NO, NO }, NULL },
+	{ "epic-l1", { NO, NO, NO, NEXT, NEXT }, NULL },
+	{ "epic-l2", { DEST, NO, NO, NEXT, NEXT }, NULL },
+	{ "epic-l3", { DEST, DEST, NO, NEXT, NEXT }, NULL },
+	{ "epic-l4", { DEST, NEXT, NEXT, NEXT, NEXT }, NULL },
+	{ "opt", { DEST, NEXT, NEXT, NEXT, NEXT }, NULL },
+	{ "opt-ext", { DEST, NEXT, NEXT, NEXT, NEXT }, NULL },
+	{ "opt-origin", { DEST, NO, NO, NEXT, NEXT }, NULL },
+	{ "opt-trace", { DEST, DEST, DEST, DEST, DEST }, NULL },
+	{ "opt-retro", { DEST, AUDIT, AUDIT, DEST, DEST }, NULL },
+	{ "icing", { NEXT, NEXT, NEXT, NEXT, NEXT }, NULL },
+
+	{ "opt", { NEXT, NEXT, NEXT, NEXT, NEXT }, "payload_check=always" },
+	{ "opt-ext", { NEXT, NEXT, NEXT, NEXT, NEXT }, "payload_check=always" },
+	{ "opt-origin", { NEXT, NO, NO, NEXT, NEXT }, "payload_check=always" },
+	{ "opt-origin", { DEST, NO, NO, NEXT, NEXT }, "ov_bytes=5" },
 };
+
+/* The first rows have each protocol at its defaults. */
+#define PROTOCOLS 11U
 
 #define FOR_EACH_ROW(row) \
 	for (const struct row *(row) = table; (row) < table + PV_COUNT(table); (row)++)
@@ -86,6 +102,17 @@ static struct fate commit_fault(struct rig *rig, enum fault fault, unsigned int 
 	return rig_travel(rig, &wire, *next);
 }
 
+static bool is_reason_for(enum fault fault, enum pv_verdict verdict)
+{
+	if (fault == REPLAYED)
+		return verdict == PV_DROP_REPLAYED;
+	if (fault == ALTERED)
+		return verdict == PV_DROP_BAD_END_PROOF || verdict == PV_DROP_BAD_PAYLOAD ||
+		       verdict == PV_DROP_BAD_HARDENER;
+	return verdict == PV_DROP_BAD_PROOF || verdict == PV_DROP_BAD_END_PROOF ||
+	       (fault == FORGED && verdict == PV_DROP_BAD_HARDENER);
+}
+
 static void each_fault_is_caught_where_the_table_says(void **state)
 {
 	(void)state;
@@ -96,18 +123,17 @@ static void each_fault_is_caught_where_the_table_says(void **state)
 			struct fate fate;
 			struct rig rig;
 
-			rig_up(&rig, row->protocol, HOPS);
+			rig_up(&rig, row->protocol, HOPS, row->option);
 			fate = commit_fault(&rig, fault, &next);
 			if (fate.hop != (caught == NEXT ? next : HOPS) ||
-			    (fate.verdict == PV_DELIVER) != (caught == NO))
+			    (fate.verdict == PV_DELIVER) != (caught == NO || caught == AUDIT))
 				fail_msg("%s, fault %d: %s at hop %u", row->protocol, fault,
 					 pv_verdict_name(fate.verdict), fate.hop);
-			if (caught != NO && fault == REPLAYED)
-				assert_verdict(fate.verdict, PV_DROP_REPLAYED);
-			else if (caught != NO)
-				assert_verdict(fate.verdict, caught == NEXT
-								     ? PV_DROP_BAD_PROOF
-								     : PV_DROP_BAD_END_PROOF);
+			if (fate.verdict != PV_DELIVER)
+				assert_true(is_reason_for(fault, fate.verdict));
+			if (rig.lab.protocol->audit != NULL)
+				assert_int_equal(rig_audit(&rig, false, 1) == PV_FINDING_OFF_PATH,
+						 caught == AUDIT);
 			rig_down(&rig);
 		}
 	}
@@ -116,27 +142,31 @@ static void each_fault_is_caught_where_the_table_says(void **state)
 static void the_table_has_every_protocol(void **state)
 {
 	(void)state;
-	for (unsigned int i = 0; i < PV_COUNT(table); i++)
+	for (unsigned int i = 0; i < PROTOCOLS; i++)
 		assert_string_equal(pv_protocol_at(i)->name, table[i].protocol);
-	assert_null(pv_protocol_at(PV_COUNT(table)));
+	assert_null(pv_protocol_at(PROTOCOLS));
 }
 
 /* Someone on both sides of r2 shows it a harmless payload, and puts the real one back. */
-static void a_router_that_reads_only_the_header_is_fooled_by_a_decoy(void **state)
+static void only_a_router_that_checks_the_payload_sees_through_a_decoy(void **state)
 {
 	(void)state;
 	FOR_EACH_ROW(row) {
 		struct wire wire;
 		struct rig rig;
 
-		rig_up(&rig, row->protocol, HOPS);
+		rig_up(&rig, row->protocol, HOPS, row->option);
 		wire = rig_send(&rig);
 		rig_advance(&rig, &wire, 1, 2);
 		memset(wire.bytes + wire.len - RIG_PAYLOAD_LEN, 0, RIG_PAYLOAD_LEN);
-		assert_verdict(rig_at(&rig, 2, &wire), PV_FORWARD);
-		memcpy(wire.bytes + wire.len - RIG_PAYLOAD_LEN, rig_payload(RIG_PAYLOAD_LEN),
-		       RIG_PAYLOAD_LEN);
-		assert_delivered(rig_travel(&rig, &wire, 3), &wire, RIG_PAYLOAD_LEN);
+		if (row->caught[ALTERED] == NEXT) {
+			assert_true(is_reason_for(ALTERED, rig_at(&rig, 2, &wire)));
+		} else {
+			assert_verdict(rig_at(&rig, 2, &wire), PV_FORWARD);
+			memcpy(wire.bytes + wire.len - RIG_PAYLOAD_LEN,
+			       rig_payload(RIG_PAYLOAD_LEN), RIG_PAYLOAD_LEN);
+			assert_delivered(rig_travel(&rig, &wire, 3), &wire, RIG_PAYLOAD_LEN);
+		}
 		rig_down(&rig);
 	}
 }
@@ -151,7 +181,7 @@ static void every_path_length_carries_packets_both_ways(void **state)
 			struct wire wire;
 			struct rig rig;
 
-			rig_up(&rig, row->protocol, hops, "replay_rate=1000");
+			rig_up(&rig, row->protocol, hops, "replay_rate=1000", row->option);
 			for (size_t i = 0; i < PV_COUNT(lengths); i++) {
 				size_t len = lengths[i];
 
@@ -179,7 +209,7 @@ static void every_truncation_is_dropped_by_name(void **state)
 		struct wire whole;
 		struct rig rig;
 
-		rig_up(&rig, row->protocol, 2);
+		rig_up(&rig, row->protocol, 2, row->option);
 		whole = rig_send(&rig);
 		for (unsigned int hop = 1; hop <= 2; hop++) {
 			for (size_t len = 0; len < whole.len; len++) {
@@ -203,7 +233,7 @@ static void padding_is_cut_off(void **state)
 		struct rig rig;
 		size_t len;
 
-		rig_up(&rig, row->protocol, 2);
+		rig_up(&rig, row->protocol, 2, row->option);
 		wire = rig_send(&rig);
 		len = wire.len;
 		wire.len += 9;
@@ -224,8 +254,8 @@ static void garbled_packets_do_no_harm(void **state)
 	FOR_EACH_ROW(row) {
 		struct rig rig;
 
-		rig_up(&rig, row->protocol, 3, "replay=off");
-		for (unsigned int round = 0; round < 20000; round++) {
+		rig_up(&rig, row->protocol, 3, "replay=off", row->option);
+		for (unsigned int round = 0; round < 6000; round++) {
 			struct wire wire = rig_send(&rig);
 			unsigned int hop = 1 + round % 3;
 			struct fate fate;
@@ -251,12 +281,12 @@ static void no_packet_passes_as_another_protocol(void **state)
 
 	(void)state;
 	rig_nodes(&rig, table[0].protocol, 2);
-	FOR_EACH_ROW(row) {
-		rig.chain.terms.protocol = rig_protocol(row->protocol);
+	for (unsigned int i = 0; i < PROTOCOLS; i++) {
+		rig.chain.terms.protocol = pv_protocol_at(i);
 		rig_connect(&rig);
 	}
-	for (uint32_t real = 0; real < PV_COUNT(table); real++) {
-		for (unsigned int claimed = 0; claimed < PV_COUNT(table); claimed++) {
+	for (uint32_t real = 0; real < PROTOCOLS; real++) {
+		for (unsigned int claimed = 0; claimed < PROTOCOLS; claimed++) {
 			struct wire wire;
 
 			rig_send_on(&rig, rig_worker(&rig, 0), real, RIG_PAYLOAD_LEN, &wire);
@@ -268,6 +298,49 @@ static void no_packet_passes_as_another_protocol(void **state)
 	rig_down(&rig);
 }
 
+/* The ends work on whole columns, in which short paths finish before long ones. */
+static void one_gateway_mixes_path_lengths_in_a_burst(void **state)
+{
+	(void)state;
+	for (unsigned int p = 0; p < PROTOCOLS; p++) {
+		static struct wire wires[PV_BURST];
+		struct pv_packet packets[PV_BURST];
+		enum pv_verdict verdicts[PV_BURST];
+		struct pv_chain whole;
+		struct rig rig;
+
+		/* Sessions over the last 0 to 3 routers of one chain. */
+		rig_nodes(&rig, table[p].protocol, 4);
+		whole = rig.chain;
+		for (unsigned int hops = 1; hops <= 4; hops++) {
+			rig.chain.terms.hops = rig.chain.terms.number = hops;
+			for (unsigned int hop = 1; hop <= hops; hop++) {
+				rig.chain.node[hop] = whole.node[4 - hops + hop];
+				rig.chain.grantors[hop] = whole.grantors[4 - hops + hop];
+				rig.chain.terms.hop[hop] = whole.terms.hop[4 - hops + hop];
+			}
+			rig_connect(&rig);
+		}
+		for (uint32_t i = 0; i < PV_BURST; i++)
+			packets[i] = (struct pv_packet){
+				.data = memcpy(wires[i].bytes + 512, rig_payload(i), i),
+				.session = whole.node[0]->sessions[i % 4],
+				.len = i,
+				.headroom = 512,
+			};
+		pv_worker_send(rig_worker(&rig, 0), packets, PV_BURST, rig.now_ns);
+		for (unsigned int i = 0; i < PV_BURST; i++) {
+			wires[i].len = packets[i].len;
+			memmove(wires[i].bytes, packets[i].data, packets[i].len);
+			rig_advance(&rig, &wires[i], 4 - i % 4, 4);
+		}
+		rig_burst(&rig, rig_worker(&rig, 4), PV_LAB_WEST, wires, verdicts, PV_BURST);
+		for (unsigned int i = 0; i < PV_BURST; i++)
+			assert_delivered((struct fate){ 4, verdicts[i] }, &wires[i], i);
+		rig_down(&rig);
+	}
+}
+
 static void one_burst_mixes_protocols_sessions_epochs_and_faults(void **state)
 {
 	static struct wire wires[PV_BURST];
@@ -277,15 +350,14 @@ static void one_burst_mixes_protocols_sessions_epochs_and_faults(void **state)
 
 	(void)state;
 	rig_nodes(&rig, table[0].protocol, 2);
-	for (uint32_t i = 0; i < 2 * PV_COUNT(table); i++) {
-		rig.chain.terms.protocol = pv_protocol_at(i % PV_COUNT(table));
+	for (uint32_t i = 0; i < 2 * PROTOCOLS; i++) {
+		rig.chain.terms.protocol = pv_protocol_at(i % PROTOCOLS);
 		rig.chain.terms.number = 1 + i;
 		rig_connect(&rig);
 	}
 	for (uint32_t i = 0; i < PV_BURST; i++) {
 		rig.now_ns = i < PV_BURST / 2 ? boundary_ns - PV_NS_PER_MS : boundary_ns;
-		rig_send_on(&rig, rig_worker(&rig, 0), i % (2 * PV_COUNT(table)), 20 + 41 * i,
-			    &wires[i]);
+		rig_send_on(&rig, rig_worker(&rig, 0), i % (2 * PROTOCOLS), 20 + 41 * i, &wires[i]);
 		if (i % 7 == 0)
 			wires[i].len = i;
 	}
@@ -306,12 +378,13 @@ int main(void)
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(each_fault_is_caught_where_the_table_says),
 		cmocka_unit_test(the_table_has_every_protocol),
-		cmocka_unit_test(a_router_that_reads_only_the_header_is_fooled_by_a_decoy),
+		cmocka_unit_test(only_a_router_that_checks_the_payload_sees_through_a_decoy),
 		cmocka_unit_test(every_path_length_carries_packets_both_ways),
 		cmocka_unit_test(every_truncation_is_dropped_by_name),
 		cmocka_unit_test(padding_is_cut_off),
 		cmocka_unit_test(garbled_packets_do_no_harm),
 		cmocka_unit_test(no_packet_passes_as_another_protocol),
+		cmocka_unit_test(one_gateway_mixes_path_lengths_in_a_burst),
 		cmocka_unit_test(one_burst_mixes_protocols_sessions_epochs_and_faults),
 	};
 

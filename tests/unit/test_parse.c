@@ -98,6 +98,27 @@ static void prefixes(void **state)
 	assert_non_null(strstr(error.message, "did you mean 10.1.0.0/16?"));
 }
 
+static void tags(void **state)
+{
+	static const char *const wrong[] = { "",
+					     "0x",
+					     "80010000/16",
+					     "0x8001/16",
+					     "0x800100000",
+					     "0x80010000/",
+					     "0x80010000/33",
+					     "0x80010000/8" };
+	struct pv_tag_prefix prefix;
+
+	(void)state;
+	assert_int_equal(pv_parse_tags("0X800a0000/16", &prefix, &error), 0);
+	assert_true(prefix.tag == 0x800a0000 && prefix.len == 16);
+	assert_int_equal(pv_parse_tags("0x00000000/0", &prefix, &error), 0);
+	for (size_t i = 0; i < PV_COUNT(wrong); i++)
+		assert_int_equal(pv_parse_tags(wrong[i], &prefix, &error), -EINVAL);
+	assert_non_null(strstr(error.message, "did you mean 0x80000000/8?"));
+}
+
 static void names(void **state)
 {
 	char name[PV_NAME_SIZE], text[PV_NAME_SIZE + 1] = { 0 };
@@ -118,6 +139,7 @@ int main(void)
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(numbers), cmocka_unit_test(durations), cmocka_unit_test(times),
 		cmocka_unit_test(macs),	   cmocka_unit_test(prefixes),	cmocka_unit_test(names),
+		cmocka_unit_test(tags),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);

@@ -136,8 +136,9 @@ struct pairs {
 	unsigned int count;
 };
 
-static void *pairs_attach(const struct pv_worker *worker)
+static void *pairs_attach(const struct pv_worker *worker, const struct pv_protocol *protocol)
 {
+	(void)protocol;
 	(void)worker;
 	return calloc(1, sizeof(struct pairs));
 }
@@ -197,7 +198,7 @@ static void held_packets_come_back_from_poll_through_the_replay_filter(void **st
 
 	(void)state;
 	rig_nodes(&rig, "epic-l0", 2);
-	pv_node_serve(rig.chain.node[1], &pairs);
+	pv_node_serve(rig.chain.node[1], &pairs, 0);
 	for (unsigned int i = 0; i < 3; i++) {
 		struct wire wire = { .bytes = { 1, 200, 0, 0, 1, 2, 0, 1, 42 }, .len = 9 };
 

@@ -1,0 +1,210 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+#include <inttypes.h>
+#include <stdlib.h>
+
+#include "audit.h"
+#include "cli.h"
+#include "commands.h"
+#include "parties.h"
+
+static const char help[] =
+	"Usage: pvctl audit [--log FILE] [--json] GATEWAY-FILE ROUTER-FILE...\n"
+	"Asks the routers for their keys in the gateway's name, and lists the logged packets that\n"
+	"left their path. It exits with 1 if there are any. The nodes' keys must be at hand.\n\n"
+	"  --log FILE  another audit log than the gateway's own, such as the other end's\n"
+	"  --json      print the result as JSON\n\n"
+	"Examples:\n"
+	"  pvctl audit dst.yaml r1.yaml r2.yaml\n"
+	"  pvctl audit --log dst.audit src.yaml r1.yaml r2.yaml\n";
+
+/* One of the gateway's sessions. Its routers are asked when its first record turns up. */
+struct subject {
+	json_t *record;
+	struct pv_path path;
+	struct pv_auditor auditor;
+	bool asked;
+};
+
+struct audit {
+	struct pv_parties parties;
+	json_t *sessions;
+	struct subject *subjects;
+	size_t n_subjects;
+	struct pv_audit_log *log;
+	uint64_t found[PV_FINDINGS];
+	bool json;
+	struct pv_error *error;
+};
+
+static int find_subjects(struct audit *audit)
+{
+	const struct pv_party *end = &audit->parties.list[0];
+	json_t *record;
+	size_t index;
+
+	if (end->config->role == PV_ROLE_ROUTER)
+		return pv_fail(audit->error, EPERM,
+			       "%s: only an end of a path may ask; name a gateway's file first",
+			       end->config->file);
+	if (pv_session_file_read(end->config, &audit->sessions, audit->error) < 0)
+		return -EINVAL;
+	audit->subjects = calloc(json_array_size(audit->sessions) + 1, sizeof(*audit->subjects));
+	if (audit->subjects == NULL)
+		return pv_fail_memory(audit->error);
+	json_array_foreach(audit->sessions, index, record) {
+		struct subject *subject = &audit->subjects[audit->n_subjects];
+		struct pv_path *path = &subject->path;
+
+		subject->record = record;
+		subject->auditor =
+			(struct pv_auditor){ .node = end->node,
+					     .source = end->config->role == PV_ROLE_SOURCE,
+					     .now_ns = pv_clock_ns(CLOCK_REALTIME) };
+		if (pv_session_record_path(record, &end->config->network, path,
+					   &subject->auditor.terms, audit->error) < 0)
+			return pv_fail_in(audit->error, -EINVAL, "%s", end->config->session_file);
+		audit->n_subjects +=
+			path->protocol->audit != NULL &&
+			path->node[subject->auditor.source ? 0 : path->hops] == end->config->self;
+	}
+	if (audit->n_subjects == 0)
+		return pv_fail(audit->error, ENOENT,
+			       "%s: it has no session in a protocol with audits",
+			       end->config->file);
+	return 0;
+}
+
+static int ask_routers(const struct audit *audit, struct subject *subject)
+{
+	for (unsigned int hop = 1; !subject->asked && hop < subject->path.hops; hop++)
+		if (pv_parties_ask(&audit->parties, subject->record, &subject->path, hop,
+				   &subject->auditor.grantors[hop], audit->error) < 0)
+			return -EPERM;
+	subject->asked = true;
+	return 0;
+}
+
+static void print_stray(const struct audit *audit, const struct subject *subject,
+			const struct pv_audit_record *record)
+{
+	uint64_t stamp = pv_get64((const pv_be64 *)(record->evidence + sizeof(struct pv_header)));
+	const char *source = subject->path.node[0]->name,
+		   *way = record->reverse ? "reverse" : "forward";
+	char time[PV_TIME_TEXT_SIZE];
+
+	pv_format_time(time, (stamp >> 32) * PV_NS_PER_S);
+	if (audit->json)
+		printf("%s\n  {\"record\": %" PRIu64
+		       ", \"source\": \"%s\", \"path\": \"%s\", \"direction\": \"%s\", "
+		       "\"stamp\": \"%016" PRIx64 "\", \"time\": \"%s\"}",
+		       audit->found[PV_FINDING_OFF_PATH] > 1 ? "," : "", pv_get64(&record->serial),
+		       source, subject->path.name, way, stamp, time);
+	else
+		printf("record %" PRIu64 " left the path '%s' of %s (%s): stamp %016" PRIx64
+		       ", sent %s\n",
+		       pv_get64(&record->serial), subject->path.name, source, way, stamp, time);
+}
+
+static struct subject *subject_of(const struct audit *audit, const struct pv_audit_record *record)
+{
+	for (size_t i = 0; i < audit->n_subjects; i++)
+		if (pv_auditor_covers(&audit->subjects[i].auditor, record))
+			return &audit->subjects[i];
+	return NULL;
+}
+
+/* The first pass only asks the routers, so that a refusal comes before any output. */
+static int go_through(struct audit *audit, uint64_t last, bool judging)
+{
+	for (uint64_t serial = pv_audit_log_overwritten(audit->log) + 1; serial <= last; serial++) {
+		enum pv_finding finding = PV_FINDING_OTHER_SESSION;
+		struct pv_audit_record record;
+		struct subject *subject;
+
+		if (!pv_audit_log_get(audit->log, serial, &record))
+			continue;
+		subject = subject_of(audit, &record);
+		if (subject != NULL && ask_routers(audit, subject) < 0)
+			return -EPERM;
+		if (!judging)
+			continue;
+		if (subject != NULL &&
+		    pv_auditor_judge(&subject->auditor, &record, &finding, audit->error) < 0)
+			return -EINVAL;
+		audit->found[finding]++;
+		if (subject != NULL && finding == PV_FINDING_OFF_PATH)
+			print_stray(audit, subject, &record);
+	}
+	return 0;
+}
+
+static int run(struct audit *audit, const char *log_file)
+{
+	const struct pv_config *config = audit->parties.list[0].config;
+	const uint64_t *found = audit->found;
+	uint64_t last, judged, lost;
+	int ret = find_subjects(audit);
+
+	if (ret < 0)
+		return ret;
+	if (log_file == NULL && config->audit_file == NULL)
+		return pv_fail(audit->error, ENOENT, "%s: it has no audit_log; name one with --log",
+			       config->file);
+	audit->log =
+		pv_audit_log_read(log_file != NULL ? log_file : config->audit_file, audit->error);
+	if (audit->log == NULL)
+		return -EINVAL;
+	last = pv_audit_log_last(audit->log);
+	ret = go_through(audit, last, false);
+	if (ret == 0 && audit->json)
+		fputs("{\"version\": 1, \"strays\": [", stdout);
+	if (ret < 0 || go_through(audit, last, true) < 0)
+		return -EINVAL;
+
+	judged = found[PV_FINDING_ON_PATH] + found[PV_FINDING_OFF_PATH];
+	lost = last - judged - found[PV_FINDING_OTHER_SESSION] - found[PV_FINDING_UNANSWERED];
+	if (audit->json)
+		printf("], \"checked\": %" PRIu64 ", \"off_path\": %" PRIu64
+		       ", \"other_sessions\": %" PRIu64 ", \"unanswered\": %" PRIu64
+		       ", \"overwritten\": %" PRIu64 "}\n",
+		       judged, found[PV_FINDING_OFF_PATH], found[PV_FINDING_OTHER_SESSION],
+		       found[PV_FINDING_UNANSWERED], lost);
+	else
+		printf("%" PRIu64 " of %" PRIu64 " packets left their path; not checked: %" PRIu64
+		       " of other sessions, %" PRIu64
+		       " that a router no longer answers for, %" PRIu64 " overwritten\n",
+		       found[PV_FINDING_OFF_PATH], judged, found[PV_FINDING_OTHER_SESSION],
+		       found[PV_FINDING_UNANSWERED], lost);
+	return 0;
+}
+
+int pvctl_audit(int argc, char **argv)
+{
+	static const struct option options[] = { { "log", required_argument, NULL, 'l' },
+						 { "json", no_argument, NULL, 'j' },
+						 PV_CLI_END };
+	struct pv_error error;
+	struct audit audit = { .error = &error };
+	const char *log_file = NULL;
+	int option, ret;
+
+	while ((option = pv_cli_next(argc, argv, options, help)) != -1) {
+		if (option == 'l')
+			log_file = optarg;
+		else
+			audit.json = true;
+	}
+	if (optind == argc)
+		pv_cli_misuse("name the gateway's file, and its routers'");
+	ret = pv_parties_load(&audit.parties, argv + optind, (size_t)(argc - optind), &error);
+	if (ret == 0)
+		ret = run(&audit, log_file);
+
+	for (size_t i = 0; i < audit.n_subjects; i++)
+		pv_auditor_clear(&audit.subjects[i].auditor);
+	free(audit.subjects);
+	pv_audit_log_close(audit.log);
+	pv_json_free(audit.sessions);
+	pv_parties_clear(&audit.parties);
+	return pv_cli_status(ret, &error) | (audit.found[PV_FINDING_OFF_PATH] != 0);
+}

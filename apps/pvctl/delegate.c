@@ -1,0 +1,127 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+#include <stdio.h>
+
+#include "cli.h"
+#include "commands.h"
+#include "config.h"
+#include "delegation.h"
+#include "grant.h"
+#include "list.h"
+#include "provision.h"
+#include "region.h"
+
+static const char help[] =
+	"Usage: pvctl delegate (-c NODE-FILE | --from FILE) --tags PREFIX [--epochs N] OUT\n"
+	"Writes the keys of a prefix of a node's tags to OUT, which must not exist. Whoever holds it\n"
+	"can consent to paths in the node's place, with those tags, and its policy is not asked.\n\n"
+	"  -c, --config FILE  delegate this node's own tags\n"
+	"  --from FILE        delegate part of a delegation further\n"
+	"  --tags PREFIX      as in 0x80010000/16; a tag's low 16 bits are the egress interface\n"
+	"  --epochs N         for how many epochs from the present one (default 30)\n\n"
+	"Examples:\n"
+	"  pvctl delegate -c r1.yaml --tags 0x80000000/8 reseller.delegation\n"
+	"  pvctl delegate --from reseller.delegation --tags 0x80010000/16 office.delegation\n";
+
+struct order {
+	struct pv_tag_prefix prefix;
+	uint32_t epochs;
+	const char *out;
+};
+
+/* Writes the delegation that @grantor can give. @contents says whose it is. */
+static int give(const struct order *order, const struct pv_grantor *grantor,
+		struct pv_delegation_file contents, const char *from, struct pv_error *error)
+{
+	struct pv_timing timing = PV_TIMING_DEFAULT;
+	char until[PV_TIME_TEXT_SIZE];
+	const struct pv_delegation *given;
+	int ret;
+
+	timing.epoch_ns = contents.epoch_ns;
+	given = contents.delegation = pv_delegation_new(
+		contents.protocol, grantor, order->prefix,
+		pv_epochs_from(&timing, pv_clock_ns(CLOCK_REALTIME), order->epochs), error);
+	if (given == NULL)
+		return pv_fail_in(error, -EPERM, "%s", from);
+	ret = pv_delegation_write(&contents, order->out, error);
+	if (ret == 0)
+		printf("%s: the %s tags 0x%08x/%u of %s, good until %s\n", order->out,
+		       contents.protocol->name, given->prefix.tag, given->prefix.len, contents.node,
+		       pv_format_time(until,
+				      (given->first_epoch + given->n_epochs) * timing.epoch_ns));
+	pv_secret_free(contents.delegation);
+	return ret;
+}
+
+static int from_node(const struct order *order, const char *file, struct pv_error *error)
+{
+	struct pv_config *config = pv_config_load(file, error);
+	struct pv_node *node = config != NULL ? pv_config_node(config, error) : NULL;
+	struct pv_delegation_file contents = { 0 };
+	int ret = -EINVAL;
+
+	for (size_t id = 0; node != NULL && id < PV_PROTOCOL_IDS; id++)
+		if (node->protocols[id] != NULL && node->protocols[id]->delegate != NULL)
+			contents.protocol = node->protocols[id];
+	if (contents.protocol != NULL) {
+		memcpy(contents.node, config->self->name, sizeof(contents.node));
+		contents.key = config->self->key;
+		contents.epoch_ns = config->network.timing.epoch_ns;
+		ret = give(order, &(struct pv_grantor){ .node = node, .aes = node->aes }, contents,
+			   file, error);
+	} else if (node != NULL) {
+		pv_error_set(error, "%s: policy: it lists no protocol that has tags; add one",
+			     file);
+	}
+	pv_node_free(node);
+	pv_config_free(config);
+	return ret;
+}
+
+static int from_delegation(const struct order *order, const char *file, struct pv_error *error)
+{
+	struct pv_aes *aes = pv_aes_choose(error);
+	struct pv_delegation_file held = { 0 };
+	int ret = aes != NULL ? pv_delegation_read(&held, file, error) : -ENOTSUP;
+
+	if (ret == 0)
+		ret = give(order, &(struct pv_grantor){ .delegation = held.delegation, .aes = aes },
+			   held, file, error);
+	pv_secret_free(held.delegation);
+	pv_aes_free(aes);
+	return ret;
+}
+
+int pvctl_delegate(int argc, char **argv)
+{
+	static const struct option options[] = {
+		{ "config", required_argument, NULL, 'c' },
+		{ "from", required_argument, NULL, 'f' },
+		{ "tags", required_argument, NULL, 't' },
+		{ "epochs", required_argument, NULL, 'e' },
+		PV_CLI_END,
+	};
+	const char *config = NULL, *from = NULL, *tags = NULL;
+	struct order order = { .epochs = PV_DEFAULT_EPOCHS };
+	struct pv_error error;
+	int option;
+
+	while ((option = pv_cli_next(argc, argv, options, help)) != -1) {
+		if (option == 'e')
+			order.epochs = (uint32_t)pv_cli_number("--epochs", 1, PV_MAX_EPOCHS);
+		else if (option == 't')
+			tags = optarg;
+		else
+			*(option == 'c' ? &config : &from) = optarg;
+	}
+	if ((config == NULL) == (from == NULL))
+		pv_cli_misuse("give either -c or --from");
+	if (tags == NULL || optind != argc - 1)
+		pv_cli_misuse(tags == NULL ? "--tags is missing" : "name one file to write");
+	if (pv_parse_tags(tags, &order.prefix, &error) < 0)
+		pv_cli_misuse("--tags: %s", error.message);
+	order.out = argv[optind];
+	return pv_cli_status(config != NULL ? from_node(&order, config, &error)
+					    : from_delegation(&order, from, &error),
+			     &error);
+}

@@ -1,0 +1,40 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+#include <errno.h>
+
+#include "cache.h"
+#include "identity.h"
+#include "region.h"
+
+int pv_icing_cache_init(struct icing_cache *cache, size_t capacity)
+{
+	cache->n_sets = capacity / ICING_CACHE_WAYS;
+	cache->sets = pv_secret_new(cache->n_sets * sizeof(*cache->sets));
+	pv_random(cache->seed, sizeof(cache->seed));
+	return cache->sets == NULL ? -ENOMEM : 0;
+}
+
+void pv_icing_cache_clear(struct icing_cache *cache)
+{
+	pv_secret_free(cache->sets);
+	cache->sets = NULL;
+}
+
+bool pv_icing_cache_put(struct icing_cache *cache, const struct icing_id *name,
+			const struct pv_block *key)
+{
+	uint32_t mark;
+	struct icing_cache_set *set = icing_cache_set_of(cache, name, &mark);
+	size_t way;
+	bool evicts;
+
+	for (way = 0; way < ICING_CACHE_WAYS; way++)
+		if (set->marks[way] == mark &&
+		    memcmp(&set->entries[way].name, name, sizeof(*name)) == 0)
+			return false;
+	way = set->victim++ % ICING_CACHE_WAYS;
+	evicts = set->marks[way] != 0;
+	set->marks[way] = mark;
+	set->entries[way].name = *name;
+	memcpy(set->entries[way].key, key, sizeof(*key));
+	return evicts;
+}

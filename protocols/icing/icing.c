@@ -1,0 +1,108 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+/* ICING as a protocol. */
+#include "icing.h"
+#include "internal.h"
+#include "region.h"
+
+static const struct pv_option options[] = {
+	[ICING_OPTION_ERRORS] = {
+		.name = "errors",
+		.meaning = "whether the node makes and carries error packets",
+		.scopes = PV_SCOPE_NODE,
+		.words = (const char *const[]){ "on", "off", NULL },
+	},
+	[ICING_OPTION_ERROR_RATE] = {
+		.name = "error_rate",
+		.meaning = "the most errors that it makes in a second",
+		.scopes = PV_SCOPE_NODE,
+		.min = 1,
+		.max = 1000000,
+		.preset = 100,
+	},
+	[ICING_OPTION_KEY_CACHE] = {
+		.name = "key_cache",
+		.meaning = "how many PoP keys, and how many tag keys, it keeps",
+		.scopes = PV_SCOPE_NODE,
+		.min = ICING_CACHE_WAYS,
+		.max = 1U << 24,
+		.preset = 16384,
+	},
+};
+
+static const char *const counters[] = {
+	[ICING_POP_KEYS_MADE] = "pop_keys_made", [ICING_POP_KEYS_EVICTED] = "pop_keys_evicted",
+	[ICING_TAG_KEYS_MADE] = "tag_keys_made", [ICING_TAG_KEYS_EVICTED] = "tag_keys_evicted",
+	[ICING_PACKETS_HELD] = "packets_held",	 [ICING_ERRORS_SUPPRESSED] = "errors_suppressed",
+};
+
+_Static_assert(PV_COUNT(counters) <= PV_MAX_COUNTERS, "a worker has room for them");
+
+static size_t header_len(const struct pv_terms *terms)
+{
+	return icing_header_len(false, terms->hops);
+}
+
+static void detach(void *attached)
+{
+	struct icing_state *state = attached;
+
+	pv_icing_cache_clear(&state->tag_keys);
+	pv_icing_pop_keys_clear(&state->pop_keys);
+	pv_secret_free(state);
+}
+
+static void *attach(const struct pv_worker *worker, const struct pv_protocol *protocol)
+{
+	const struct pv_options *values = &worker->node->options[protocol->id];
+	size_t capacity = pv_option_value(options, values, ICING_OPTION_KEY_CACHE);
+	struct icing_state *state = pv_secret_new(sizeof(*state));
+
+	if (state == NULL)
+		return NULL;
+	state->on_the_spot = worker->node->settings.start_ns == 0;
+	state->errors.carried = pv_option_value(options, values, ICING_OPTION_ERRORS) == 0;
+	state->errors.cost_ns =
+		PV_NS_PER_S / pv_option_value(options, values, ICING_OPTION_ERROR_RATE);
+	if (pv_icing_cache_init(&state->tag_keys, capacity) == 0 &&
+	    pv_icing_pop_keys_init(&state->pop_keys, worker->node, capacity) == 0)
+		return state;
+	detach(state);
+	return NULL;
+}
+
+static void poll_icing(struct pv_worker *worker, struct pv_batch *batch, bool flush)
+{
+	pv_icing_hand_out_errors(batch);
+	if (batch->n == 0)
+		pv_icing_retry(worker, batch, flush);
+}
+
+static bool background(void *state)
+{
+	return pv_icing_pop_keys_answer(&((struct icing_state *)state)->pop_keys);
+}
+
+const struct pv_protocol pv_icing = {
+	.name = "icing",
+	.summary = "every node checks its own consent, the payload and every node before it",
+	.id = 11,
+	.kinds = PV_KIND_BIT(PV_KIND_DATA) | PV_KIND_BIT(PV_KIND_ERROR),
+	.stamped = true,
+	.options = options,
+	.n_options = PV_COUNT(options),
+	.counters = counters,
+	.n_counters = PV_COUNT(counters),
+	.header_len = header_len,
+	.grant = pv_icing_grant,
+	.open = pv_icing_open,
+	.delegate = pv_icing_delegate,
+	.attach = attach,
+	.detach = detach,
+	.originate = pv_icing_originate,
+	.validate = pv_icing_validate,
+	.update = pv_icing_update,
+	.accept = pv_icing_accept,
+	.feedback = pv_icing_feedback,
+	.poll = poll_icing,
+	.background = background,
+};

@@ -1,0 +1,12 @@
+# SPDX-License-Identifier: BSD-3-Clause
+
+protocol_sources += files(
+  'cache.c',
+  'consent.c',
+  'errors.c',
+  'icing.c',
+  'pop_keys.c',
+  'source.c',
+  'verify.c',
+  'waiting.c',
+)

@@ -1,0 +1,246 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+/*
+ * Every node after the sender: Figure 7, and for errors §3.4.
+ *
+ * A packet at node i has a lane for each node j up to the last that it concerns, under k_{i,j}.
+ * For data those are all nodes: the lanes before i check PoPs, and the others make them. An error
+ * from node e has such lanes up to e, the other way round and over its own hash. Then it has i + 1
+ * more over the original's hash, for the PoPs that this node checked and made on the way out.
+ */
+#include "internal.h"
+
+static const struct pv_header *header_of(const struct pv_batch *batch, size_t i)
+{
+	return (const struct pv_header *)batch->packet[i]->data;
+}
+
+static enum pv_verdict check_form(struct pv_batch *batch, struct pv_window window, size_t i)
+{
+	const struct icing_state *state = batch->state;
+	const struct pv_header *header = header_of(batch, i);
+	const bool error = batch->kind == PV_KIND_ERROR;
+	struct pv_packet *packet = batch->packet[i];
+	enum pv_verdict verdict;
+
+	if (!pv_packet_fit(packet, icing_header_len(error, header->hops)))
+		return PV_DROP_TRUNCATED;
+	verdict =
+		pv_batch_check_time(batch, window, i, &((const struct icing_front *)header)->stamp);
+	if (verdict != PV_FORWARD)
+		return verdict;
+	if (memcmp(&icing_path_of(packet->data)[header->hop].id, &state->pop_keys.own_id,
+		   ICING_ID_LEN) != 0)
+		return PV_DROP_BAD_PATH;
+	if (!error)
+		return PV_FORWARD;
+	if (pv_get16(&header->payload_len) != sizeof(struct icing_report))
+		return PV_DROP_BAD_FEEDBACK;
+	if (icing_report_of(packet->data)->index <= header->hop ||
+	    icing_report_of(packet->data)->index > header->hops)
+		return PV_DROP_BAD_HOP;
+	return header->hop == 0 || state->errors.carried ? PV_FORWARD : PV_DROP_REFUSED;
+}
+
+/* Lines 12 to 16. A_i and the hardener have one key, and inputs that differ in the index alone. */
+static void check_hardeners(struct pv_worker *worker, struct pv_batch *batch)
+{
+	struct icing_state *state = batch->state;
+	struct icing_lanes *lanes = &state->lanes;
+	const struct pv_block *for_path[] = { lanes->key, lanes->second };
+	const struct pv_block *for_hardener[] = { lanes->first, lanes->second };
+
+	for (size_t i = 0; i < batch->n; i++) {
+		pv_vector first = pv_vector_load(&state->original[i].block[0]);
+
+		pv_block_set(&lanes->key[i], first | pv_vector_of(ICING_INDEX_PATH, 0));
+		pv_block_set(&lanes->first[i], first | pv_vector_of(ICING_INDEX_HARDENER, 0));
+		lanes->second[i] = state->original[i].block[1];
+	}
+	pv_aes_expand(worker->aes, state->consent, &state->keys, batch->n);
+	pv_aes_mac_with(worker->aes, &state->keys, for_path, 2, state->expected, batch->n);
+	pv_aes_mac_with(worker->aes, &state->keys, for_hardener, 2, lanes->out, batch->n);
+	PV_FOR_EACH_BIT(i, batch->live) {
+		const struct icing_verifier *own =
+			icing_verifier_of(batch->packet[i]->data, header_of(batch, i)->hop);
+
+		if (pv_load(own->hardener, 4) != pv_load(lanes->out[i].bytes + ICING_PROOFS_LEN, 4))
+			pv_batch_settle(batch, i, PV_DROP_BAD_HARDENER);
+	}
+}
+
+/* Puts the PoP keys with nodes 0 to @last into the lanes from @first. */
+static enum pv_verdict find_pop_keys(struct pv_batch *batch, size_t i, size_t first, size_t last)
+{
+	const struct icing_node *path = icing_path_of(batch->packet[i]->data);
+	struct icing_state *state = batch->state;
+	bool waits = false;
+
+	for (size_t j = 0; j <= last; j++) {
+		struct pv_block *key = &state->lanes.key[first + j];
+		enum pv_verdict verdict;
+
+		if (icing_cache_get(&state->pop_keys.cache, &path[j].id, key))
+			continue;
+		verdict = pv_icing_pop_key_miss(&state->pop_keys, &path[j].id, state->on_the_spot,
+						key, batch->counters);
+		if (verdict >= PV_DROP_FIRST)
+			return verdict;
+		waits |= verdict == PV_HELD;
+	}
+	return waits ? pv_icing_hold(batch, i) : PV_FORWARD;
+}
+
+/* Lines 20, 21, 28 and 29. */
+static void compute_pops(struct pv_worker *worker, struct pv_batch *batch)
+{
+	const bool error = batch->kind == PV_KIND_ERROR;
+	struct icing_state *state = batch->state;
+	struct icing_lanes *lanes = &state->lanes;
+	size_t count = 0;
+
+	PV_FOR_EACH_BIT(i, batch->live) {
+		const size_t hop = header_of(batch, i)->hop, first = count;
+		const size_t last = error ? icing_report_of(batch->packet[i]->data)->index
+					  : header_of(batch, i)->hops;
+		const struct icing_input input = state->own[i];
+		enum pv_verdict verdict = find_pop_keys(batch, i, first, last);
+
+		if (verdict != PV_FORWARD) {
+			pv_batch_settle(batch, i, verdict);
+			continue;
+		}
+		state->first_lane[i] = first;
+		/* A PoP has the index of the node that makes it: the earlier one on the way. */
+		for (size_t j = 0; j <= last; j++)
+			icing_lane_add(lanes, &count, NULL, error ? PV_MAX(j, hop) : PV_MIN(j, hop),
+				       &input);
+		for (size_t j = 0; error && j <= hop; j++)
+			icing_lane_add(lanes, &count, &lanes->key[first + j], j,
+				       &state->original[i]);
+	}
+	icing_lanes_run(worker->aes, lanes, count);
+}
+
+/* Lines 18 to 24. */
+static bool proofs_are_wrong(const struct pv_batch *batch, size_t i)
+{
+	struct icing_state *state = batch->state;
+	uint8_t *packet = batch->packet[i]->data;
+	const struct pv_block *pops = state->lanes.out + state->first_lane[i];
+	const size_t hop = header_of(batch, i)->hop;
+	pv_vector expected = pv_vector_load(&state->expected[i]);
+	size_t from = 0, end = hop;
+
+	/* PoP_{i,i} of the original is among them, and only a node that forwarded it adds that. */
+	if (batch->kind == PV_KIND_ERROR) {
+		from = hop + 1;
+		end = icing_report_of(packet)->index + 1 + hop + 1;
+	}
+	for (size_t lane = from; lane < end; lane++)
+		expected ^= pv_vector_load(&pops[lane]);
+	pv_block_set(&state->expected[i], expected);
+	return icing_proofs_differ(icing_proofs_of(packet, hop), &state->expected[i]);
+}
+
+/* What remains to check once the hardener has passed. The sender is told of all of it. */
+static enum pv_verdict judge(const struct pv_node *node, struct pv_batch *batch, size_t i,
+			     uint64_t units_gone)
+{
+	const struct pv_packet *packet = batch->packet[i];
+	const size_t hop = header_of(batch, i)->hop;
+	const struct pv_node_link *link;
+
+	if (pv_get16(&icing_verifier_of(packet->data, hop)->expire) <= units_gone)
+		return PV_DROP_HOP_EXPIRED;
+	if (proofs_are_wrong(batch, i))
+		return PV_DROP_BAD_PROOF;
+	if (batch->kind == PV_KIND_ERROR)
+		return PV_FORWARD;
+	if (node->settings.gateway)
+		return pv_icing_find_leg(node, batch, i, false) ? PV_FORWARD
+								: PV_DROP_UNKNOWN_SESSION;
+	link = pv_node_link(node, (uint16_t)pv_get32(&icing_path_of(packet->data)[hop].tag));
+	if (link == NULL)
+		return PV_DROP_UNKNOWN_LINK;
+	return packet->len <= link->mtu ? PV_FORWARD : PV_DROP_TOO_BIG;
+}
+
+void pv_icing_validate(struct pv_worker *worker, struct pv_batch *batch)
+{
+	const struct pv_timing *timing = &worker->node->settings.timing;
+	const struct pv_window window = pv_window_at(timing, batch->now_ns);
+	struct icing_state *state = batch->state;
+	uint64_t units_gone;
+
+	state->to_report = 0;
+	for (size_t i = 0; i < batch->n; i++) {
+		enum pv_verdict verdict = check_form(batch, window, i);
+
+		if (verdict != PV_FORWARD)
+			pv_batch_settle(batch, i, verdict);
+	}
+	if (batch->live == 0)
+		return;
+	pv_icing_hash(worker->node, batch);
+	/* H covers the protocol and the kind. An error goes by its original's H, and its own kind.
+	 */
+	PV_FOR_EACH_BIT(i, batch->live)
+		batch->identity[i] = pv_load(&state->original[i].block[1], 8) + batch->kind;
+	if (batch->kind == PV_KIND_ERROR && worker->node->settings.gateway) {
+		pv_icing_check_errors_at_sender(worker, batch);
+		return;
+	}
+
+	pv_icing_derive_consent(worker, batch);
+	check_hardeners(worker, batch);
+	compute_pops(worker, batch);
+	units_gone = pv_time_before(batch->now_ns, batch->epoch * timing->epoch_ns) /
+		     pv_icing_expire_unit_ns(timing);
+	state->to_report = batch->kind == PV_KIND_DATA ? batch->live : 0;
+	PV_FOR_EACH_BIT(i, batch->live) {
+		enum pv_verdict verdict = judge(worker->node, batch, i, units_gone);
+
+		if (verdict != PV_FORWARD)
+			pv_batch_settle(batch, i, verdict);
+	}
+	state->to_report &= ~batch->live;
+	pv_icing_keep_tag_keys(batch);
+}
+
+/* Lines 26 to 31, and their mirror image for an error. */
+void pv_icing_update(struct pv_worker *worker, struct pv_batch *batch)
+{
+	const struct icing_state *state = batch->state;
+
+	PV_FOR_EACH_BIT(i, batch->live) {
+		struct pv_packet *packet = batch->packet[i];
+		struct pv_header *header = (struct pv_header *)packet->data;
+		const struct icing_node *path = icing_path_of(packet->data);
+		const struct pv_block *pops = state->lanes.out + state->first_lane[i];
+		const size_t hop = header->hop, hops = header->hops;
+
+		if (batch->kind == PV_KIND_DATA) {
+			for (size_t j = hop; j <= hops; j++)
+				icing_proofs_xor(icing_verifier_of(packet->data, j)->proofs,
+						 &pops[j]);
+			packet->interface = (uint16_t)pv_get32(&path[hop].tag);
+			header->hop++;
+		} else {
+			for (size_t j = 0; j < hop; j++)
+				icing_proofs_xor(icing_proofs_of(packet->data, j), &pops[j]);
+			packet->interface = pv_icing_interface_to(state, &path[hop - 1].id);
+			header->hop--;
+		}
+		packet->verdict = PV_FORWARD;
+	}
+	pv_icing_make_errors(worker, batch);
+}
+
+void pv_icing_accept(struct pv_worker *worker, struct pv_batch *batch)
+{
+	PV_FOR_EACH_BIT(i, batch->live) {
+		pv_packet_pull(batch->packet[i], batch->packet[i]->session->header_len);
+		batch->packet[i]->verdict = PV_DELIVER;
+	}
+	pv_icing_make_errors(worker, batch);
+}

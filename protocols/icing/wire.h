@@ -1,0 +1,152 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+/*
+ * ICING's header (Figure 5), and the inputs of its PRFs (Figure 3).
+ *
+ *   common header | stamp | V_1 ... V_n | V_0 (errors only) | N_0:tag_0 ... N_n:tag_n | payload
+ *
+ * The verifiers come first, so that the path and the payload can be hashed where they lie.
+ */
+#pragma once
+
+#include <stdbool.h>
+
+#include "header.h"
+#include "label.h"
+#include "sha.h"
+
+#define ICING_ID_LEN 20
+#define ICING_PROOFS_LEN 12
+#define ICING_HASH_LEN 31
+#define ICING_INDEX_PATH 0xff /* the paper's -1, for A_i */
+#define ICING_INDEX_HARDENER 0
+
+struct icing_front {
+	struct pv_header common;
+	pv_be64 stamp;
+};
+
+struct icing_verifier {
+	pv_be16 expire;
+	uint8_t proofs[ICING_PROOFS_LEN];
+	uint8_t hardener[4];
+};
+
+struct icing_id {
+	uint8_t bytes[ICING_ID_LEN];
+};
+
+struct icing_node {
+	struct icing_id id;
+	pv_be32 tag;
+};
+
+/* The payload of an error. */
+struct icing_report {
+	uint8_t index;		      /* of the node that made it */
+	uint8_t cause;		      /* an enum icing_cause */
+	uint8_t hash[ICING_HASH_LEN]; /* of the original packet */
+};
+
+enum icing_cause {
+	ICING_CAUSE_EXPIRED = 1,
+	ICING_CAUSE_BAD_PROOF,
+	ICING_CAUSE_NO_LINK,
+	ICING_CAUSE_TOO_BIG,
+	ICING_CAUSE_NO_SESSION,
+	ICING_CAUSES,
+};
+
+_Static_assert(sizeof(struct icing_verifier) + sizeof(struct icing_node) == 42, "wire size");
+_Static_assert(sizeof(struct icing_report) == 33, "wire size");
+
+#define ICING_MAX_ERROR_LEN                                                         \
+	(sizeof(struct icing_front) + PV_MAX_HOPS * sizeof(struct icing_verifier) + \
+	 ICING_PROOFS_LEN + (PV_MAX_HOPS + 1) * sizeof(struct icing_node) +         \
+	 sizeof(struct icing_report))
+
+PV_INLINE size_t icing_path_offset(bool error, size_t hops)
+{
+	return sizeof(struct icing_front) + hops * sizeof(struct icing_verifier) +
+	       (error ? ICING_PROOFS_LEN : 0);
+}
+
+PV_INLINE size_t icing_path_len(size_t hops)
+{
+	return (hops + 1) * sizeof(struct icing_node);
+}
+
+PV_INLINE size_t icing_header_len(bool error, size_t hops)
+{
+	return icing_path_offset(error, hops) + icing_path_len(hops);
+}
+
+/* The rest take a packet whose length has been checked. */
+
+PV_INLINE struct icing_node *icing_path_of(uint8_t *packet)
+{
+	const struct pv_header *header = (const struct pv_header *)packet;
+
+	return (struct icing_node *)(packet + icing_path_offset(header->kind == PV_KIND_ERROR,
+								header->hops));
+}
+
+PV_INLINE struct icing_report *icing_report_of(uint8_t *packet)
+{
+	return (struct icing_report *)(packet +
+				       icing_header_len(true, ((struct pv_header *)packet)->hops));
+}
+
+/* V_i, for i from 1. */
+PV_INLINE struct icing_verifier *icing_verifier_of(uint8_t *packet, size_t i)
+{
+	return (struct icing_verifier *)(packet + sizeof(struct icing_front)) + (i - 1);
+}
+
+/* V_i.proofs. An error has them for i = 0 too. */
+PV_INLINE uint8_t *icing_proofs_of(uint8_t *packet, size_t i)
+{
+	if (i == 0)
+		return packet + icing_path_offset(false, ((struct pv_header *)packet)->hops);
+	return icing_verifier_of(packet, i)->proofs;
+}
+
+/* XORs PRF-96 of @prf into @proofs. */
+PV_INLINE void icing_proofs_xor(uint8_t *proofs, const struct pv_block *prf)
+{
+	pv_store(proofs, pv_load(proofs, 8) ^ pv_load(prf->bytes, 8), 8);
+	pv_store(proofs + 8, pv_load(proofs + 8, 4) ^ pv_load(prf->bytes + 8, 4), 4);
+}
+
+/* In constant time. */
+PV_INLINE bool icing_proofs_differ(const uint8_t *proofs, const struct pv_block *expected)
+{
+	return ((pv_load(proofs, 8) ^ pv_load(expected->bytes, 8)) |
+		(pv_load(proofs + 8, 4) ^ pv_load(expected->bytes + 8, 4))) != 0;
+}
+
+/* The input of PRF with the index left 0: two blocks, the index and then the hash. */
+struct icing_input {
+	struct pv_block block[2];
+};
+
+PV_INLINE void icing_input_set(struct icing_input *input, const uint8_t hash[ICING_HASH_LEN])
+{
+	pv_block_set(&input->block[0], pv_vector_of(pv_load(hash, 8) << 8, pv_load(hash + 7, 8)));
+	pv_block_set(&input->block[1], pv_vector_load(hash + PV_BLOCK_LEN - 1));
+}
+
+/* The first block of vPRF's input, before the path. */
+PV_INLINE pv_vector icing_consent_lead(uint8_t protocol, size_t hops, const pv_be16 *expire)
+{
+	return pv_vector_of(PV_LABEL_ICING_CONSENT | (uint64_t)hops << 8 |
+				    (uint64_t)protocol << 16 | pv_load(expire, 2) << 24,
+			    0);
+}
+
+/* One step of GET-TAG-KEY, to the prefix of @len bits. */
+PV_INLINE pv_vector icing_tag_step(enum pv_label label, uint32_t prefix, unsigned int len,
+				   uint32_t generation)
+{
+	return pv_vector_of(label | (uint64_t)len << 8 | (uint64_t)le32toh(htobe32(prefix)) << 32,
+			    le32toh(htobe32(generation)));
+}

@@ -1,0 +1,104 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+/* The receiver: Algorithm 1, lines 25 to 36. */
+#include "internal.h"
+
+static const struct opt_front *front_of(const struct pv_batch *batch, size_t i)
+{
+	return (const struct opt_front *)batch->packet[i]->data;
+}
+
+/* Whether the header has the shape and the route of its session. */
+static bool fits_session(const struct pv_batch *batch, size_t i, size_t tag_len)
+{
+	const struct pv_packet *packet = batch->packet[i];
+	const struct opt_leg *leg = batch->leg[i];
+	const size_t hops = packet->session->hops;
+	uint64_t diff = 0;
+
+	if (front_of(batch, i)->common.hops != hops || tag_len != leg->tag_len)
+		return false;
+	for (size_t h = 0; h + 1 < hops; h++)
+		diff |= pv_load(packet->data +
+					opt_entry_offset(batch->protocol->variant, tag_len, h + 1),
+				2) ^
+			pv_load(&leg->hop[h].egress, 2);
+	return diff == 0;
+}
+
+static void find_sessions(const struct pv_node *node, struct pv_batch *batch)
+{
+	const struct pv_window window = pv_window_at(&node->settings.timing, batch->now_ns);
+
+	for (size_t i = 0; i < batch->n; i++) {
+		const void *session_id =
+			batch->packet[i]->data + offsetof(struct opt_front, session_id);
+		size_t tag_len;
+		enum pv_verdict verdict =
+			opt_gather(batch->protocol->variant, batch, window, i, &tag_len);
+
+		if (verdict != PV_FORWARD)
+			pv_batch_settle(batch, i, verdict);
+		else if (!pv_session_table_find(&node->inbound, session_id, batch, i))
+			pv_batch_settle(batch, i, PV_DROP_UNKNOWN_SESSION);
+		else if (!fits_session(batch, i, tag_len))
+			pv_batch_settle(batch, i, PV_DROP_BAD_PATH);
+	}
+}
+
+/* Settles the live packets whose field at @offset, or at the header's end if 0, is not @column's.
+ */
+static void compare(struct pv_batch *batch, const struct pv_block *column, size_t offset,
+		    enum pv_verdict verdict)
+{
+	PV_FOR_EACH_BIT(i, batch->live) {
+		const struct pv_packet *packet = batch->packet[i];
+		size_t at = offset != 0 ? offset : packet->session->header_len - OPT_FIELD_LEN;
+
+		if (pv_tags_differ(packet->data + at, column[i].bytes))
+			pv_batch_settle(batch, i, verdict);
+		batch->identity[i] = pv_load(column[i].bytes + 8, 8);
+	}
+}
+
+void pv_opt_check_at_end(struct pv_worker *worker, struct pv_batch *batch)
+{
+	const enum opt_variant variant = batch->protocol->variant;
+	struct opt_state *state = batch->state;
+
+	find_sessions(worker->node, batch);
+	if (batch->live == 0)
+		return;
+	pv_opt_load_end_keys(worker->aes, batch);
+	if (variant != OPT_TRACE) {
+		pv_opt_end_tags(worker->aes, batch, false);
+		compare(batch, state->tag, 0, PV_DROP_BAD_PROOF);
+	}
+	/* In opt-ext this end's keys are those of the second PVF, which the sender cannot make. */
+	if (variant != OPT_ORIGIN && variant != OPT_RETRO) {
+		pv_opt_first_pvfs(worker->aes, batch);
+		pv_opt_walk(worker->aes, batch, variant != OPT_FULL, false);
+		compare(batch, state->pvf,
+			variant == OPT_EXT ? offsetof(struct opt_front, pvf_d)
+					   : offsetof(struct opt_front, pvf),
+			PV_DROP_BAD_END_PROOF);
+	}
+	pv_payload_check_run(state->payload_check, worker->node, batch, batch->live,
+			     offsetof(struct opt_front, data_hash));
+}
+
+void pv_opt_accept(struct pv_worker *worker, struct pv_batch *batch)
+{
+	if (batch->protocol->audit != NULL)
+		pv_audit_log_add(worker->node->audit_log, batch);
+	PV_FOR_EACH_BIT(i, batch->live) {
+		struct pv_packet *packet = batch->packet[i];
+		uint8_t *proof = packet->session->receipt_len != 0
+					 ? pv_receipts_add(worker->receipts, batch, i, 0)
+					 : NULL;
+
+		if (proof != NULL)
+			memcpy(proof, front_of(batch, i)->pvf, OPT_FIELD_LEN);
+		pv_packet_pull(packet, packet->session->header_len);
+		packet->verdict = PV_DELIVER;
+	}
+}

@@ -1,0 +1,119 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+/* DRKey (§4.1), Extended-DRKey (§4.2) and Retroactive-DRKey (§4.3), with the audit. */
+#include "internal.h"
+#include "region.h"
+
+static struct pv_block session_key(struct pv_aes *aes, const struct pv_block *secret,
+				   const struct pv_leg *leg)
+{
+	const struct pv_block input[] = { { { PV_LABEL_OPT_KEY } }, pv_leg_session_id(leg) };
+
+	return pv_aes_mac_one(aes, secret, input, sizeof(input));
+}
+
+static void grant_key(const struct pv_grantor *grantor, const struct pv_leg *leg,
+		      unsigned int purpose, enum pv_audience audience, struct pv_grant *grant)
+{
+	struct pv_block key = pv_epoch_key(grantor->aes, &grantor->node->identity.root,
+					   leg->terms->protocol->id, purpose, leg->epoch);
+
+	/* The SessionID is this node's own work, so the key goes to the ends that it names. */
+	key = session_key(grantor->aes, &key, leg);
+	pv_grant_add(grant, audience, &key, sizeof(key));
+	sodium_memzero(&key, sizeof(key));
+}
+
+int pv_opt_grant(const struct pv_grantor *grantor, const struct pv_leg *leg, unsigned int hop,
+		 const struct pv_grant_part *downstream, struct pv_grant *grant,
+		 struct pv_error *error)
+{
+	const struct pv_protocol *protocol = leg->terms->protocol;
+	const bool router = hop != leg->terms->hops;
+	size_t tag_len = pv_opt_tag_len(protocol, &leg->terms->options);
+	size_t least_len = pv_opt_tag_len(protocol, &grantor->node->options[protocol->id]);
+
+	(void)downstream;
+	if (hop == 0 || (protocol->variant == OPT_RETRO && !router))
+		return 0;
+	if (router && tag_len < least_len)
+		return pv_fail(error, EPERM,
+			       "options: it takes OVs of %zu bytes or more, and the path has %zu; "
+			       "change ov_bytes here or there",
+			       least_len, tag_len);
+	grant_key(grantor, leg, OPT_KEY_SHARED, PV_FOR_SENDER, grant);
+	/* In opt-origin the receiver has no use for the routers' keys. */
+	if (!router || protocol->variant != OPT_ORIGIN)
+		grant_key(grantor, leg,
+			  router && protocol->variant == OPT_EXT ? OPT_KEY_RECEIVER
+								 : OPT_KEY_SHARED,
+			  PV_FOR_RECEIVER, grant);
+	return 0;
+}
+
+/* K_D of opt-retro, which the ends agree on without a word. */
+static bool agree_on_key(const struct pv_node *node, const struct pv_leg *leg, unsigned int hop,
+			 struct pv_block *key)
+{
+	const struct pv_public_key *other = leg->hop[leg->terms->hops - hop].key;
+
+	if (!pv_identity_agree(&node->identity, other, "pathval 1 opt-retro", key))
+		return false;
+	*key = session_key(node->aes, key, leg);
+	return true;
+}
+
+int pv_opt_open(const struct pv_node *node, const struct pv_leg *leg, unsigned int hop,
+		const struct pv_grant *grants, void **state, struct pv_leg_key *key)
+{
+	const enum opt_variant variant = leg->terms->protocol->variant;
+	const unsigned int hops = leg->terms->hops;
+	struct opt_leg *out = pv_secret_new(sizeof(*out) + hops * sizeof(out->hop[0]));
+
+	*state = out;
+	if (out == NULL)
+		return -ENOMEM;
+	out->session_id = pv_leg_session_id(leg);
+	out->tag_len = pv_opt_tag_len(leg->terms->protocol, &leg->terms->options);
+	for (unsigned int i = 1; i <= hops; i++) {
+		const struct pv_grant_part *part =
+			&grants[i].part[hop == 0 ? PV_FOR_SENDER : PV_FOR_RECEIVER];
+		bool optional =
+			variant == OPT_RETRO || (variant == OPT_ORIGIN && hop != 0 && i < hops);
+
+		if (part->len != sizeof(struct pv_block) && !(optional && part->len == 0))
+			return -EINVAL;
+		memcpy(&out->hop[i - 1].key, part->bytes, part->len);
+		out->hop[i - 1].ingress = leg->hop[i].ingress;
+		pv_put16(&out->hop[i - 1].egress, leg->hop[i].egress);
+	}
+	if (variant == OPT_RETRO && !agree_on_key(node, leg, hop, &out->hop[hops - 1].key))
+		return -EINVAL;
+	if (hop != 0)
+		memcpy(key, &out->session_id, sizeof(*key));
+	return 0;
+}
+
+/* Eq. 3, for one packet. */
+enum pv_finding pv_opt_audit(const struct pv_node *node, const void *opened, size_t hops,
+			     const uint8_t *evidence)
+{
+	const struct opt_front *front = (const struct opt_front *)evidence;
+	const struct opt_leg *leg = opened;
+	struct pv_block input[3] = { { { PV_LABEL_OPT_FIRST_PVF } } }, pvf;
+
+	_Static_assert(offsetof(struct opt_front, pvf_d) == PV_AUDIT_EVIDENCE_LEN,
+		       "a record has it all");
+	if (pv_tags_differ(front->session_id, leg->session_id.bytes))
+		return PV_FINDING_OTHER_SESSION;
+	pv_block_set(&input[1], pv_stamped_block(front));
+	pv_block_set(&input[2], pv_vector_load(front->data_hash));
+	pvf = pv_aes_mac_one(node->aes, &leg->hop[hops - 1].key, input, sizeof(input));
+	input[1] = input[2];
+	for (size_t h = 0; h + 1 < hops; h++) {
+		pv_block_set(&input[0],
+			     opt_step_lead(true, pv_load(&leg->hop[h].egress, 2), front));
+		input[2] = pvf;
+		pvf = pv_aes_mac_one(node->aes, &leg->hop[h].key, input, sizeof(input));
+	}
+	return pv_tags_differ(front->pvf, pvf.bytes) ? PV_FINDING_OFF_PATH : PV_FINDING_ON_PATH;
+}

@@ -1,0 +1,3 @@
+# SPDX-License-Identifier: BSD-3-Clause
+
+protocol_sources += files('destination.c', 'grant.c', 'opt.c', 'router.c', 'source.c', 'walk.c')

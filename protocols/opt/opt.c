@@ -1,0 +1,118 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+/* The five variants as protocols. */
+#include "opt.h"
+#include "internal.h"
+#include "region.h"
+
+/* opt and opt-ext have the first of these, and opt-origin both. */
+static const struct pv_option options[] = {
+	[OPT_OPTION_PAYLOAD_CHECK] = PV_PAYLOAD_CHECK_OPTION,
+	[OPT_OPTION_OV_BYTES] = {
+		.name = "ov_bytes",
+		.meaning = "the length of the routers' OVs, and the shortest that a router takes",
+		.scopes = PV_SCOPE_PATH | PV_SCOPE_NODE,
+		.min = OPT_MIN_OV_LEN,
+		.max = OPT_FIELD_LEN,
+		.preset = OPT_FIELD_LEN,
+	},
+};
+
+size_t pv_opt_tag_len(const struct pv_protocol *protocol, const struct pv_options *values)
+{
+	return opt_tag_len(protocol->variant,
+			   pv_option_value(options, values, OPT_OPTION_OV_BYTES));
+}
+
+static size_t header_len(const struct pv_terms *terms)
+{
+	return opt_header_len(terms->protocol->variant,
+			      pv_opt_tag_len(terms->protocol, &terms->options), terms->hops);
+}
+
+static size_t receipt_len(const struct pv_terms *terms)
+{
+	(void)terms;
+	return OPT_FIELD_LEN;
+}
+
+static void detach(void *attached)
+{
+	struct opt_state *state = attached;
+
+	pv_secret_free(state->payload_check);
+	pv_secret_free(state);
+}
+
+static void *attach(const struct pv_worker *worker, const struct pv_protocol *protocol)
+{
+	const struct pv_options *values = &worker->node->options[protocol->id];
+	struct opt_state *state = pv_secret_new(sizeof(*state));
+
+	if (state == NULL)
+		return NULL;
+	state->payload_check = pv_payload_check_new(
+		worker->node, pv_option_value(options, values, OPT_OPTION_PAYLOAD_CHECK));
+	if (state->payload_check != NULL)
+		return state;
+	detach(state);
+	return NULL;
+}
+
+static void validate(struct pv_worker *worker, struct pv_batch *batch)
+{
+	if (worker->node->settings.gateway)
+		pv_opt_check_at_end(worker, batch);
+	else
+		pv_opt_check_at_router(worker, batch);
+}
+
+#define VARIANT(which, text)                                                                    \
+	.name = (text), .id = 6 + (which), .variant = (which), .stamped = true,                 \
+	.header_len = header_len, .grant = pv_opt_grant, .open = pv_opt_open, .attach = attach, \
+	.detach = detach, .originate = pv_opt_originate, .validate = validate,                  \
+	.update = pv_opt_update, .accept = pv_opt_accept
+
+#define UNCONFIRMED .kinds = PV_KIND_BIT(PV_KIND_DATA)
+
+#define CONFIRMED                                                               \
+	.kinds = PV_KIND_BIT(PV_KIND_DATA) | PV_KIND_BIT(PV_KIND_CONFIRMATION), \
+	.receipt_len = receipt_len, .feedback = pv_opt_feedback
+
+const struct pv_protocol pv_opt = {
+	VARIANT(OPT_FULL, "opt"),
+	CONFIRMED,
+	.summary = "every node checks the source and the routers before it, in order",
+	.options = options,
+	.n_options = 1,
+};
+
+const struct pv_protocol pv_opt_ext = {
+	VARIANT(OPT_EXT, "opt-ext"),
+	CONFIRMED,
+	.summary = "as opt, and the source cannot help to skip a router",
+	.options = options,
+	.n_options = 1,
+};
+
+const struct pv_protocol pv_opt_origin = {
+	VARIANT(OPT_ORIGIN, "opt-origin"),
+	UNCONFIRMED,
+	.summary = "every node checks the source, and none the path",
+	.options = options,
+	.n_options = PV_COUNT(options),
+};
+
+const struct pv_protocol pv_opt_trace = {
+	VARIANT(OPT_TRACE, "opt-trace"),
+	CONFIRMED,
+	.summary = "routers only leave their mark; the ends check the path",
+	.routers_verify_nothing = true,
+};
+
+const struct pv_protocol pv_opt_retro = {
+	VARIANT(OPT_RETRO, "opt-retro"),
+	UNCONFIRMED,
+	.summary = "as opt-trace, but routers hear of the session only at a later audit",
+	.routers_verify_nothing = true,
+	.audit = pv_opt_audit,
+};

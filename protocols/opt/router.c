@@ -1,0 +1,176 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+/* A router: Algorithm 1, lines 15 to 24. It derives its key from each packet's SessionID. */
+#include "internal.h"
+
+/* A key's input starts with the same block for every SessionID, so that much is done in advance. */
+static void prepare_key_prefixes(struct pv_aes *aes, const struct pv_batch *batch)
+{
+	struct opt_state *state = batch->state;
+
+	for (size_t purpose = 0; purpose < PV_EPOCH_KEYS; purpose++) {
+		struct pv_block column[PV_AES_LANES] = { { { PV_LABEL_OPT_KEY } } };
+
+		pv_aes_prf(aes, &batch->keys[purpose], column, column, 1);
+		state->key_prefix[purpose] = column[0];
+	}
+	state->key_prefix_epoch = batch->epoch + 1;
+}
+
+/* Finishes the keys whose second blocks are in @column, and expands them. */
+static void derive_keys(struct pv_aes *aes, const struct pv_batch *batch, unsigned int purpose,
+			struct pv_block *column)
+{
+	pv_aes_prf(aes, &batch->keys[purpose], column, column, batch->n);
+	pv_aes_expand(aes, column, &((struct opt_state *)batch->state)->keys, batch->n);
+}
+
+/* The inputs of the keys and of the steps, while the header is at hand. */
+PV_INLINE void gather_inputs(enum opt_variant variant, struct opt_state *state, size_t i,
+			     const struct opt_front *front, uint64_t egress)
+{
+	const pv_vector session_id = pv_vector_load(front->session_id);
+
+	pv_block_set(&state->key[i],
+		     session_id ^ pv_vector_load(&state->key_prefix[OPT_KEY_SHARED]));
+	if (variant != OPT_ORIGIN)
+		pv_block_set(&state->step_lead[i],
+			     opt_step_lead(!opt_has_opvs(variant), egress, front));
+	if (variant == OPT_EXT) {
+		pv_block_set(&state->receiver_key[i],
+			     session_id ^ pv_vector_load(&state->key_prefix[OPT_KEY_RECEIVER]));
+		pv_block_set(&state->receiver_lead[i], opt_step_lead(true, egress, front));
+		pv_block_set(&state->receiver_pvf[i], pv_vector_load(front->pvf_d));
+	}
+}
+
+PV_INLINE enum pv_verdict gather(enum opt_variant variant, const struct pv_node *node,
+				 struct pv_batch *batch, struct pv_window window, size_t least_len,
+				 size_t i)
+{
+	const struct pv_packet *packet = batch->packet[i];
+	struct opt_state *state = batch->state;
+	const struct opt_entry *entry;
+	size_t tag_len;
+	enum pv_verdict verdict = opt_gather(variant, batch, window, i, &tag_len);
+
+	if (verdict != PV_FORWARD)
+		return verdict;
+	/* The length is the packet's word, so without a floor a forger would choose it. */
+	if (variant == OPT_ORIGIN && PV_UNLIKELY(tag_len < least_len || tag_len > OPT_FIELD_LEN))
+		return PV_DROP_BAD_PROOF;
+	entry = (const struct opt_entry *)(packet->data +
+					   opt_entry_offset(
+						   variant, tag_len,
+						   ((const struct pv_header *)packet->data)->hop));
+	state->entry[i] = entry;
+	gather_inputs(variant, state, i, (const struct opt_front *)packet->data,
+		      pv_load(&entry->egress, 2));
+	if (opt_routers_verify(variant))
+		pv_block_set(&state->lead[i], opt_tag_lead(variant, tag_len, packet->interface,
+							   pv_load(&entry->egress, 2)));
+	else if (!pv_node_may_relay(node, batch->protocol, packet->interface,
+				    pv_get16(&entry->egress)))
+		return PV_DROP_REFUSED;
+	return PV_FORWARD;
+}
+
+/* The receiver's tag follows every router's, so there are always 16 bytes to load. */
+PV_INLINE bool tag_is_wrong(enum opt_variant variant, const struct pv_batch *batch, size_t i)
+{
+	static const uint8_t masks[2 * OPT_FIELD_LEN] = { 0xff, 0xff, 0xff, 0xff, 0xff, 0xff,
+							  0xff, 0xff, 0xff, 0xff, 0xff, 0xff,
+							  0xff, 0xff, 0xff, 0xff };
+	const struct opt_front *front = (const struct opt_front *)batch->packet[i]->data;
+	const struct opt_state *state = batch->state;
+	pv_vector diff;
+
+	if (variant != OPT_ORIGIN)
+		return pv_tags_differ(state->entry[i]->tag, state->tag[i].bytes) != 0;
+	diff = pv_vector_load(state->entry[i]->tag) ^ pv_vector_load(&state->tag[i]);
+	diff &= pv_vector_load(masks + OPT_FIELD_LEN - front->ov_len);
+	return (diff[0] | diff[1]) != 0;
+}
+
+PV_INLINE void check(enum opt_variant variant, struct pv_worker *worker, struct pv_batch *batch)
+{
+	const struct pv_node *node = worker->node;
+	const struct pv_window window = pv_window_at(&node->settings.timing, batch->now_ns);
+	const size_t least_len =
+		pv_opt_tag_len(batch->protocol, &node->options[batch->protocol->id]);
+	struct opt_state *state = batch->state;
+
+	if (batch->keys != NULL && state->key_prefix_epoch != batch->epoch + 1)
+		prepare_key_prefixes(worker->aes, batch);
+	for (size_t i = 0, n = batch->n; i < n; i++) {
+		enum pv_verdict verdict = gather(variant, node, batch, window, least_len, i);
+
+		if (verdict != PV_FORWARD)
+			pv_batch_settle(batch, i, verdict);
+	}
+	if (batch->live == 0)
+		return;
+	derive_keys(worker->aes, batch, OPT_KEY_SHARED, state->key);
+	if (!opt_routers_verify(variant))
+		return;
+
+	pv_opt_tags(worker->aes, state, variant, batch->n);
+	PV_FOR_EACH_BIT(i, batch->live) {
+		if (PV_UNLIKELY(tag_is_wrong(variant, batch, i)))
+			pv_batch_settle(batch, i, PV_DROP_BAD_PROOF);
+		batch->identity[i] = pv_load(state->tag[i].bytes + 8, 8);
+	}
+	pv_payload_check_run(state->payload_check, node, batch,
+			     pv_payload_check_choose(state->payload_check, batch),
+			     offsetof(struct opt_front, data_hash));
+}
+
+void pv_opt_check_at_router(struct pv_worker *worker, struct pv_batch *batch)
+{
+	/* The compiler makes a copy for each layout. */
+	switch ((enum opt_variant)batch->protocol->variant) {
+	case OPT_FULL:
+		check(OPT_FULL, worker, batch);
+		break;
+	case OPT_EXT:
+		check(OPT_EXT, worker, batch);
+		break;
+	case OPT_ORIGIN:
+		check(OPT_ORIGIN, worker, batch);
+		break;
+	case OPT_TRACE:
+		check(OPT_TRACE, worker, batch);
+		break;
+	case OPT_RETRO:
+		check(OPT_RETRO, worker, batch);
+		break;
+	}
+}
+
+void pv_opt_update(struct pv_worker *worker, struct pv_batch *batch)
+{
+	const enum opt_variant variant = batch->protocol->variant;
+	struct opt_state *state = batch->state;
+
+	if (batch->live == 0)
+		return;
+	if (variant != OPT_ORIGIN)
+		pv_opt_steps(worker->aes, state, !opt_has_opvs(variant), state->step_lead,
+			     state->pvf, state->pvf, batch->n);
+	if (variant == OPT_EXT) {
+		derive_keys(worker->aes, batch, OPT_KEY_RECEIVER, state->receiver_key);
+		pv_opt_steps(worker->aes, state, true, state->receiver_lead, state->receiver_pvf,
+			     state->receiver_pvf, batch->n);
+	}
+	PV_FOR_EACH_BIT(i, batch->live) {
+		struct pv_packet *packet = batch->packet[i];
+		struct opt_front *front = (struct opt_front *)packet->data;
+
+		packet->interface = pv_get16(&state->entry[i]->egress);
+		packet->verdict = PV_FORWARD;
+		front->common.hop++;
+		if (variant != OPT_ORIGIN)
+			memcpy(front->pvf, &state->pvf[i], OPT_FIELD_LEN);
+		if (variant == OPT_EXT)
+			memcpy(front->pvf_d, &state->receiver_pvf[i], OPT_FIELD_LEN);
+	}
+}

@@ -1,0 +1,84 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+/* The sender: Algorithm 1, lines 1 to 14. */
+#include "internal.h"
+
+static struct opt_front *front_of(const struct pv_batch *batch, size_t i)
+{
+	return (struct opt_front *)batch->packet[i]->data;
+}
+
+static void write_fronts(struct pv_worker *worker, struct pv_batch *batch)
+{
+	struct opt_state *state = batch->state;
+	struct pv_digest digests[PV_BURST];
+
+	for (size_t i = 0; i < batch->n; i++) {
+		const struct opt_leg *leg = batch->leg[i];
+		struct opt_front *front = (struct opt_front *)pv_batch_push_header(batch, i);
+
+		batch->stamp[i] = pv_stamper_next(&worker->stamper);
+		pv_put64(&front->stamp, batch->stamp[i]);
+		memcpy(front->session_id, &leg->session_id, OPT_FIELD_LEN);
+		if (batch->protocol->variant == OPT_ORIGIN)
+			front->ov_len = (uint8_t)leg->tag_len;
+	}
+	pv_hash_payloads(worker->node, batch, batch->live, digests);
+	for (size_t i = 0; i < batch->n; i++) {
+		memcpy(front_of(batch, i)->data_hash, &digests[i], OPT_FIELD_LEN);
+		memcpy(&state->data_hash[i], &digests[i], OPT_FIELD_LEN);
+		pv_block_set(&state->stamped[i], pv_stamped_block(front_of(batch, i)));
+	}
+}
+
+/* The route, and the receiver's tag from the tag column. */
+static void write_route(const struct pv_batch *batch, size_t i)
+{
+	const enum opt_variant variant = batch->protocol->variant;
+	const struct opt_state *state = batch->state;
+	const struct opt_leg *leg = batch->leg[i];
+	uint8_t *entry = batch->packet[i]->data + opt_front_len(variant);
+	const size_t entry_len = sizeof(struct opt_entry) + leg->tag_len;
+
+	for (size_t h = 0, hops = batch->packet[i]->session->hops; h + 1 < hops;
+	     h++, entry += entry_len)
+		((struct opt_entry *)entry)->egress = leg->hop[h].egress;
+	if (variant != OPT_TRACE)
+		memcpy(entry, &state->tag[i], OPT_FIELD_LEN);
+}
+
+void pv_opt_originate(struct pv_worker *worker, struct pv_batch *batch)
+{
+	const enum opt_variant variant = batch->protocol->variant;
+	const bool confirmed = batch->protocol->receipt_len != NULL && batch->kind == PV_KIND_DATA;
+	struct opt_state *state = batch->state;
+
+	write_fronts(worker, batch);
+	if (variant != OPT_ORIGIN) {
+		pv_opt_load_end_keys(worker->aes, batch);
+		pv_opt_first_pvfs(worker->aes, batch);
+		for (size_t i = 0; i < batch->n; i++) {
+			memcpy(front_of(batch, i)->pvf, &state->pvf[i], OPT_FIELD_LEN);
+			if (variant == OPT_EXT)
+				memcpy(front_of(batch, i)->pvf_d, &state->pvf[i], OPT_FIELD_LEN);
+		}
+	}
+	if (opt_routers_verify(variant) || confirmed)
+		pv_opt_walk(worker->aes, batch, variant == OPT_TRACE, opt_routers_verify(variant));
+	if (variant != OPT_TRACE) {
+		pv_opt_load_end_keys(worker->aes, batch);
+		pv_opt_end_tags(worker->aes, batch, true);
+	}
+	for (size_t i = 0; i < batch->n; i++) {
+		write_route(batch, i);
+		if (confirmed)
+			memcpy(pv_ledger_add(worker->ledger, batch->packet[i]->session,
+					     batch->stamp[i]),
+			       &state->pvf[i], OPT_FIELD_LEN);
+	}
+}
+
+/* PathTrace for the source, Eq. 4. One PVF stands for all hops, so it blames none. */
+void pv_opt_feedback(struct pv_worker *worker, struct pv_batch *batch)
+{
+	pv_ledger_settle_batch(worker->ledger, batch, 0);
+}

@@ -1,0 +1,136 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+/* The MACs over a batch's columns, and the ends' walk along all routers of their paths. */
+#include "internal.h"
+
+/* Algorithm 1, lines 8, 11, 17 and 29, or §5.1. */
+void pv_opt_tags(struct pv_aes *aes, struct opt_state *state, enum opt_variant variant,
+		 unsigned int n)
+{
+	const struct pv_block *message[] = { state->lead, state->stamped, state->data_hash,
+					     state->pvf };
+
+	pv_aes_mac_with(aes, &state->keys, message, opt_has_opvs(variant) ? 4 : 3, state->tag, n);
+}
+
+/* Lines 7 and 19, or Eq. 2. */
+void pv_opt_steps(struct pv_aes *aes, struct opt_state *state, bool traced,
+		  const struct pv_block *leads, const struct pv_block *pvfs, struct pv_block *next,
+		  unsigned int n)
+{
+	const struct pv_block *message[] = { leads, traced ? state->data_hash : pvfs, pvfs };
+
+	pv_aes_mac_with(aes, &state->keys, message, traced ? 3 : 2, next, n);
+}
+
+static const struct opt_leg_hop *last_hop(const struct pv_batch *batch, size_t i)
+{
+	return &((const struct opt_leg *)batch->leg[i])->hop[batch->packet[i]->session->hops - 1];
+}
+
+void pv_opt_load_end_keys(struct pv_aes *aes, const struct pv_batch *batch)
+{
+	struct opt_state *state = batch->state;
+
+	PV_FOR_EACH_BIT(i, batch->live)
+		state->key[i] = last_hop(batch, i)->key;
+	pv_aes_expand(aes, state->key, &state->keys, batch->n);
+}
+
+void pv_opt_end_tags(struct pv_aes *aes, const struct pv_batch *batch, bool sending)
+{
+	const enum opt_variant variant = batch->protocol->variant;
+	struct opt_state *state = batch->state;
+
+	/* The receiver takes the link that the packet really came by. */
+	PV_FOR_EACH_BIT(i, batch->live) {
+		uint16_t ingress =
+			sending ? last_hop(batch, i)->ingress : batch->packet[i]->interface;
+
+		pv_block_set(&state->lead[i], opt_tag_lead(variant, OPT_FIELD_LEN, ingress, 0));
+	}
+	pv_opt_tags(aes, state, variant, batch->n);
+}
+
+/* Line 4, or Eq. 1. */
+void pv_opt_first_pvfs(struct pv_aes *aes, const struct pv_batch *batch)
+{
+	struct opt_state *state = batch->state;
+	const struct pv_block *message[] = { state->lead, state->stamped, state->data_hash };
+
+	for (size_t i = 0; i < batch->n; i++)
+		pv_block_set(&state->lead[i], opt_lead(PV_LABEL_OPT_FIRST_PVF, 0, 0, 0, 0));
+	pv_aes_mac_with(aes, &state->keys, message, PV_COUNT(message), state->pvf, batch->n);
+}
+
+/* What the walk needs of each packet, gathered once. */
+struct walker {
+	const struct opt_leg_hop *hop; /* the next router */
+	const struct opt_leg_hop *end;
+	uint8_t *entry;
+	size_t tag_len;
+};
+
+/* Loads the next router's key and leads for the packets in @going. Returns those that have one. */
+PV_INLINE uint32_t load_routers(enum opt_variant variant, struct opt_state *state,
+				struct walker *walkers, uint32_t going, bool traced, bool with_tags)
+{
+	PV_FOR_EACH_BIT(i, going) {
+		const struct opt_leg_hop *hop = walkers[i].hop++;
+		uint64_t egress = pv_load(&hop->egress, 2);
+
+		if (hop == walkers[i].end) {
+			going &= ~(UINT32_C(1) << i);
+			continue;
+		}
+		state->key[i] = hop->key;
+		pv_block_set(&state->step_lead[i],
+			     opt_step_lead(traced, egress, &state->stamped[i]));
+		if (with_tags)
+			pv_block_set(&state->lead[i], opt_tag_lead(variant, walkers[i].tag_len,
+								   hop->ingress, egress));
+	}
+	return going;
+}
+
+/* A short OV spills into the fields after it, which are written later. */
+PV_INLINE void write_entries(const struct opt_state *state, struct walker *walkers, uint32_t going)
+{
+	PV_FOR_EACH_BIT(i, going) {
+		struct opt_entry *entry = (struct opt_entry *)walkers[i].entry;
+
+		memcpy(entry->tag, &state->tag[i], OPT_FIELD_LEN);
+		walkers[i].entry = entry->tag + walkers[i].tag_len;
+	}
+}
+
+void pv_opt_walk(struct pv_aes *aes, const struct pv_batch *batch, bool traced, bool write_tags)
+{
+	const enum opt_variant variant = batch->protocol->variant;
+	struct opt_state *state = batch->state;
+	struct walker walkers[PV_BURST];
+	uint32_t going = batch->live;
+
+	PV_FOR_EACH_BIT(i, going) {
+		const struct opt_leg *leg = batch->leg[i];
+
+		walkers[i] = (struct walker){ leg->hop, last_hop(batch, i),
+					      batch->packet[i]->data + opt_front_len(variant),
+					      leg->tag_len };
+	}
+	while ((going = load_routers(variant, state, walkers, going, traced, write_tags)) != 0) {
+		/* The packets whose paths have ended keep their last PVF. */
+		const bool all = going == batch->live;
+
+		pv_aes_expand(aes, state->key, &state->keys, batch->n);
+		if (write_tags) {
+			pv_opt_tags(aes, state, variant, batch->n);
+			write_entries(state, walkers, going);
+		}
+		if (variant == OPT_ORIGIN)
+			continue;
+		pv_opt_steps(aes, state, traced, state->step_lead, state->pvf,
+			     all ? state->pvf : state->tag, batch->n);
+		PV_FOR_EACH_BIT(i, all ? 0 : going)
+			state->pvf[i] = state->tag[i];
+	}
+}

@@ -1,0 +1,63 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+#include <inttypes.h>
+#include <stdio.h>
+#include <strings.h>
+
+#include "options.h"
+#include "parse.h"
+
+static int parse_value(const struct pv_option *option, const char *text, uint64_t *value,
+		       struct pv_error *error)
+{
+	const char *word = text;
+	bool on;
+
+	if (option->words == NULL)
+		return pv_parse_number(text, option->min, option->max, value, error);
+	/* Tools that rewrite YAML turn on and off into true and false. */
+	if (pv_parse_switch(text, &on, error) == 0)
+		word = on ? "on" : "off";
+	for (*value = 0; option->words[*value] != NULL; ++*value)
+		if (strcasecmp(word, option->words[*value]) == 0)
+			return 0;
+	pv_error_set(error, "it cannot be '%s'; use one of:", text);
+	for (size_t i = 0; option->words[i] != NULL; i++)
+		pv_error_append(error, " %s", option->words[i]);
+	return -EINVAL;
+}
+
+int pv_options_set(struct pv_options *options, const struct pv_protocol *protocol,
+		   unsigned int scopes, const char *name, const char *text, struct pv_error *error)
+{
+	const char *intro = "; it has:";
+
+	for (unsigned int i = 0; i < protocol->n_options; i++) {
+		const struct pv_option *option = &protocol->options[i];
+		uint64_t value;
+
+		if (strcasecmp(name, option->name) != 0)
+			continue;
+		if (!(option->scopes & scopes))
+			return pv_fail(error, ENOENT, "this option belongs under the options of %s",
+				       scopes == PV_SCOPE_PATH ? "each node" : "a path");
+		if (parse_value(option, text, &value, error) < 0)
+			return -EINVAL;
+		options->changes[i] = (uint32_t)value ^ option->preset;
+		return 0;
+	}
+	pv_error_set(error, "%s has no option '%s'", protocol->name, name);
+	for (unsigned int i = 0; i < protocol->n_options; i++, intro = "")
+		pv_error_append(error, "%s %s", intro, protocol->options[i].name);
+	return -ENOENT;
+}
+
+const char *pv_options_text(char buffer[PV_OPTION_TEXT_SIZE], const struct pv_options *options,
+			    const struct pv_protocol *protocol, unsigned int index)
+{
+	uint32_t value = pv_option_value(protocol->options, options, index);
+
+	if (protocol->options[index].words != NULL)
+		return protocol->options[index].words[value];
+	snprintf(buffer, PV_OPTION_TEXT_SIZE, "%" PRIu32, value);
+	return buffer;
+}

@@ -1,0 +1,17 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+/* Protocol options as text. */
+#pragma once
+
+#include "protocol.h"
+
+#define PV_OPTION_TEXT_SIZE 16
+
+/* Returns -ENOENT if the protocol has no such option in any of @scopes, -EINVAL for a wrong value.
+ */
+PV_MUST_CHECK int pv_options_set(struct pv_options *options, const struct pv_protocol *protocol,
+				 unsigned int scopes, const char *name, const char *text,
+				 struct pv_error *error);
+
+/* The value of option @index, which may be written into @buffer. */
+const char *pv_options_text(char buffer[PV_OPTION_TEXT_SIZE], const struct pv_options *options,
+			    const struct pv_protocol *protocol, unsigned int index);

@@ -1,0 +1,42 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+/*
+ * What a receiver keeps of packets whose path can only be checked later: a ring of records in a
+ * mapped file, shared by all workers without locks. docs/opt.md has the format.
+ */
+#pragma once
+
+#include "session.h"
+
+#define PV_AUDIT_EVIDENCE_LEN 64
+
+struct pv_audit_record {
+	pv_be64 serial; /* from 1; 0 while the record is being written */
+	pv_be64 epoch;
+	pv_be32 source; /* the session: the node that opened it, and its number there */
+	pv_be32 number;
+	uint8_t reverse;
+	uint8_t zeros[7];
+	uint8_t evidence[PV_AUDIT_EVIDENCE_LEN]; /* how the packet began: common header, stamp, ...
+						  */
+};
+
+struct pv_audit_log;
+
+/*
+ * Opens a log for writing, and makes it for @capacity records if it is not there. With no @file it
+ * lives in memory.
+ */
+struct pv_audit_log *pv_audit_log_open(const char *file, uint64_t capacity, struct pv_error *error);
+struct pv_audit_log *pv_audit_log_read(const char *file, struct pv_error *error);
+void pv_audit_log_close(struct pv_audit_log *log);
+
+/* Records the live packets, which have their sessions, in the place of the oldest records. */
+void pv_audit_log_add(struct pv_audit_log *log, const struct pv_batch *batch);
+
+/* The serial of the last record, and how many records before the oldest have been overwritten. */
+uint64_t pv_audit_log_last(const struct pv_audit_log *log);
+uint64_t pv_audit_log_overwritten(const struct pv_audit_log *log);
+
+/* Copies a record. Returns false if it is overwritten or unfinished, as it can be in a live log. */
+PV_MUST_CHECK bool pv_audit_log_get(const struct pv_audit_log *log, uint64_t serial,
+				    struct pv_audit_record *record);

@@ -1,0 +1,100 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+/*
+ * The adaptive mode follows Kim et al., "Lightweight Source Authentication and Path Validation",
+ * §8. Each link has a share of packets that are checked, a power of two. Two mismatches take it
+ * from the least to all, and each long run of matches halves it again.
+ */
+#include "payload_check.h"
+#include "region.h"
+
+#define LEAST_SHARE_SHIFT 6 /* one packet in 64 */
+#define MISMATCH_STEP 3
+#define MATCHES_TO_RELAX 4096
+
+struct pv_payload_check {
+	enum pv_payload_check_mode mode;
+	uint64_t seed[2];
+	size_t n_links;
+	struct link_record {
+		uint16_t suspicion; /* from 0 to LEAST_SHARE_SHIFT */
+		uint16_t matches;
+	} links[]; /* by interface */
+};
+
+struct pv_payload_check *pv_payload_check_new(const struct pv_node *node,
+					      enum pv_payload_check_mode mode)
+{
+	size_t n_links = mode == PV_PAYLOAD_CHECK_ADAPTIVE ? node->n_interfaces : 0;
+	struct pv_payload_check *check =
+		pv_secret_new(sizeof(*check) + n_links * sizeof(check->links[0]));
+
+	if (check != NULL) {
+		check->mode = mode;
+		check->n_links = n_links;
+		pv_random(check->seed, sizeof(check->seed));
+	}
+	return check;
+}
+
+uint32_t pv_payload_check_choose(const struct pv_payload_check *check, const struct pv_batch *batch)
+{
+	uint32_t chosen = 0;
+
+	if (check->mode != PV_PAYLOAD_CHECK_ADAPTIVE)
+		return check->mode == PV_PAYLOAD_CHECK_ALWAYS ? batch->live : 0;
+	/* The lot falls by a secret and the packet, so sending it again does not draw a new one. */
+	PV_FOR_EACH_BIT(i, batch->live) {
+		uint16_t interface = batch->packet[i]->interface;
+		uint64_t lot = pv_mix(batch->identity[i], check->seed) >> (64 - LEAST_SHARE_SHIFT);
+
+		if (interface >= check->n_links || lot >> check->links[interface].suspicion == 0)
+			chosen |= UINT32_C(1) << i;
+	}
+	return chosen;
+}
+
+void pv_hash_payloads(const struct pv_node *node, const struct pv_batch *batch, uint32_t which,
+		      struct pv_digest *digests)
+{
+	struct pv_sha_message messages[PV_BURST];
+
+	PV_FOR_EACH_BIT(i, which) {
+		const struct pv_packet *packet = batch->packet[i];
+		size_t len = pv_get16(&((const struct pv_header *)packet->data)->payload_len);
+
+		messages[i] = (struct pv_sha_message){ .body = { packet->data + packet->len - len,
+								 len } };
+	}
+	node->sha->hash(messages, digests, which);
+}
+
+static void learn(struct link_record *link, bool mismatch)
+{
+	if (mismatch) {
+		link->suspicion =
+			(uint16_t)PV_MIN(link->suspicion + MISMATCH_STEP, LEAST_SHARE_SHIFT);
+		link->matches = 0;
+	} else if (link->suspicion > 0 && ++link->matches == MATCHES_TO_RELAX) {
+		link->suspicion--;
+		link->matches = 0;
+	}
+}
+
+void pv_payload_check_run(struct pv_payload_check *check, const struct pv_node *node,
+			  struct pv_batch *batch, uint32_t which, size_t hash_offset)
+{
+	struct pv_digest digests[PV_BURST];
+
+	if (which == 0)
+		return;
+	pv_hash_payloads(node, batch, which, digests);
+	PV_FOR_EACH_BIT(i, which) {
+		const struct pv_packet *packet = batch->packet[i];
+		bool mismatch = pv_tags_differ(packet->data + hash_offset, digests[i].bytes) != 0;
+
+		if (packet->interface < check->n_links)
+			learn(&check->links[packet->interface], mismatch);
+		if (mismatch)
+			pv_batch_settle(batch, i, PV_DROP_BAD_PAYLOAD);
+	}
+}

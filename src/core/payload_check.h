@@ -1,0 +1,44 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+/*
+ * For protocols whose proofs cover a DataHash in the place of the payload: how often a router
+ * checks that the two agree. A receiver always does. One worker owns it.
+ */
+#pragma once
+
+#include "node.h"
+
+#define PV_DATA_HASH_LEN 16
+
+enum pv_payload_check_mode {
+	PV_PAYLOAD_CHECK_OFF,
+	PV_PAYLOAD_CHECK_ADAPTIVE,
+	PV_PAYLOAD_CHECK_ALWAYS,
+};
+
+#define PV_PAYLOAD_CHECK_OPTION                                                         \
+	{                                                                               \
+		.name = "payload_check", .meaning = "whether a router hashes payloads", \
+		.scopes = PV_SCOPE_NODE,                                                \
+		.words = (const char *const[]){ "off", "adaptive", "always", NULL },    \
+	}
+
+struct pv_payload_check;
+
+/* Free it with pv_secret_free(). */
+struct pv_payload_check *pv_payload_check_new(const struct pv_node *node,
+					      enum pv_payload_check_mode mode);
+
+/* Which of the live packets to check. They are authentic, and have their identities. */
+uint32_t pv_payload_check_choose(const struct pv_payload_check *check,
+				 const struct pv_batch *batch);
+
+/* Hashes the payloads of the packets in @which. */
+void pv_hash_payloads(const struct pv_node *node, const struct pv_batch *batch, uint32_t which,
+		      struct pv_digest *digests);
+
+/*
+ * Settles those packets in @which whose payloads differ from the DataHash at @hash_offset of their
+ * headers, and learns from the outcome.
+ */
+void pv_payload_check_run(struct pv_payload_check *check, const struct pv_node *node,
+			  struct pv_batch *batch, uint32_t which, size_t hash_offset);
