@@ -8,14 +8,16 @@
 int pv_icing_cache_init(struct icing_cache *cache, size_t capacity)
 {
 	cache->n_sets = capacity / ICING_CACHE_WAYS;
-	cache->sets = pv_secret_new(cache->n_sets * sizeof(*cache->sets));
+	cache->sets = pv_region_new(cache->n_sets * sizeof(*cache->sets));
 	pv_random(cache->seed, sizeof(cache->seed));
 	return cache->sets == NULL ? -ENOMEM : 0;
 }
 
 void pv_icing_cache_clear(struct icing_cache *cache)
 {
-	pv_secret_free(cache->sets);
+	if (cache->sets != NULL)
+		sodium_memzero(cache->sets, cache->n_sets * sizeof(*cache->sets));
+	pv_region_free(cache->sets, cache->n_sets * sizeof(*cache->sets));
 	cache->sets = NULL;
 }
 

@@ -170,6 +170,18 @@ static struct icing_id cache_name(const struct pv_batch *batch, size_t i)
 	return name;
 }
 
+void pv_icing_prefetch_tag_keys(const struct pv_batch *batch)
+{
+	const struct icing_state *state = batch->state;
+
+	PV_FOR_EACH_BIT(i, batch->live) {
+		struct icing_id name = cache_name(batch, i);
+		uint32_t mark;
+
+		__builtin_prefetch(icing_cache_set_of(&state->tag_keys, &name, &mark));
+	}
+}
+
 /* GET-TAG-KEY for the packets in new_tags, all walking down the tree side by side. */
 static void descend(struct pv_worker *worker, struct pv_batch *batch)
 {

@@ -122,7 +122,8 @@ int pv_icing_grant(const struct pv_grantor *grantor, const struct pv_leg *leg, u
 int pv_icing_open(const struct pv_node *node, const struct pv_leg *leg, unsigned int hop,
 		  const struct pv_grant *grants, void **state, struct pv_leg_key *key);
 
-/* Figure 7, lines 9 and 10, into the consent column. */
+/* Figure 7, lines 9 and 10, into the consent column. The first is for a stage earlier. */
+void pv_icing_prefetch_tag_keys(const struct pv_batch *batch);
 void pv_icing_derive_consent(struct pv_worker *worker, struct pv_batch *batch);
 
 /* Caches the tag keys of the live packets, which have passed. */

@@ -14,6 +14,16 @@ static const struct pv_header *header_of(const struct pv_batch *batch, size_t i)
 	return (const struct pv_header *)batch->packet[i]->data;
 }
 
+/* A prefetch past a packet's end does no harm. */
+static void prefetch_own_fields(uint8_t *packet)
+{
+	size_t hop = ((const struct pv_header *)packet)->hop;
+
+	__builtin_prefetch(icing_verifier_of(packet, hop + 1));
+	__builtin_prefetch(&icing_path_of(packet)[hop]);
+	__builtin_prefetch(&icing_path_of(packet)[hop].tag);
+}
+
 static enum pv_verdict check_form(struct pv_batch *batch, struct pv_window window, size_t i)
 {
 	const struct icing_state *state = batch->state;
@@ -173,6 +183,8 @@ void pv_icing_validate(struct pv_worker *worker, struct pv_batch *batch)
 	uint64_t units_gone;
 
 	state->to_report = 0;
+	for (size_t i = 0; i < batch->n; i++)
+		prefetch_own_fields(batch->packet[i]->data);
 	for (size_t i = 0; i < batch->n; i++) {
 		enum pv_verdict verdict = check_form(batch, window, i);
 
@@ -181,6 +193,7 @@ void pv_icing_validate(struct pv_worker *worker, struct pv_batch *batch)
 	}
 	if (batch->live == 0)
 		return;
+	pv_icing_prefetch_tag_keys(batch);
 	pv_icing_hash(worker->node, batch);
 	/* H covers the protocol and the kind. An error goes by its original's H, and its own kind.
 	 */

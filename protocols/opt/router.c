@@ -91,6 +91,18 @@ PV_INLINE bool tag_is_wrong(enum opt_variant variant, const struct pv_batch *bat
 	return (diff[0] | diff[1]) != 0;
 }
 
+/* They lie on up to three more cache lines. A prefetch past a packet's end does no harm. */
+PV_INLINE void prefetch_own_fields(enum opt_variant variant, const uint8_t *packet)
+{
+	size_t hop = ((const struct pv_header *)packet)->hop;
+	const uint8_t *entry = packet + opt_entry_offset(variant, opt_tag_len(variant, OPT_FIELD_LEN), hop);
+
+	__builtin_prefetch(packet + opt_front_len(variant) - 1);
+	__builtin_prefetch(entry);
+	if (opt_routers_verify(variant))
+		__builtin_prefetch(entry + OPT_FIELD_LEN + 1);
+}
+
 PV_INLINE void check(enum opt_variant variant, struct pv_worker *worker, struct pv_batch *batch)
 {
 	const struct pv_node *node = worker->node;
@@ -101,6 +113,8 @@ PV_INLINE void check(enum opt_variant variant, struct pv_worker *worker, struct 
 
 	if (batch->keys != NULL && state->key_prefix_epoch != batch->epoch + 1)
 		prepare_key_prefixes(worker->aes, batch);
+	for (size_t i = 0, n = batch->n; i < n; i++)
+		prefetch_own_fields(variant, batch->packet[i]->data);
 	for (size_t i = 0, n = batch->n; i < n; i++) {
 		enum pv_verdict verdict = gather(variant, node, batch, window, least_len, i);
 

@@ -96,13 +96,14 @@ PV_INLINE vec aes_step(vec x, vec key, unsigned int round)
 /* Encrypts LANES blocks in place, each under its own schedule, from lane @first of @keys. */
 PV_INLINE void encrypt_lanes(vec x[WAYS], const struct pv_aes_keys *keys, size_t first)
 {
-	/* Without this the compiler hoists all 88 key loads out of the caller's loop, and spills.
-	 */
-	__asm__ volatile("" : "+r"(keys));
+	const struct pv_block *base = &keys->round[0][first];
+
+	/* Without this the compiler hoists all 88 loads, or their addresses, and spills them. */
+	__asm__ volatile("" : "+r"(base));
 
 	EACH_ROUND(r, 0)
 		EACH_WAY(w, lane)
-			x[w] = aes_step(x[w], vec_load(&keys->round[r][first + lane]), r);
+			x[w] = aes_step(x[w], vec_load(base + (size_t)r * PV_AES_BURST + lane), r);
 }
 
 static void kernel_prf(struct pv_aes *aes, const struct pv_aes_key *key, const struct pv_block *in,

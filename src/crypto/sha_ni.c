@@ -11,6 +11,7 @@
 
 #define STREAMS 3U
 #define BLOCK_LEN ((size_t)64)
+#define PREFETCH_LEN (3 * BLOCK_LEN)
 #define LENGTH_LEN 8
 #define UNROLLED _Pragma("GCC unroll 16")
 
@@ -33,9 +34,9 @@ struct stream {
 	__m128i abef;
 	__m128i cdgh;
 	const uint8_t *next;
-	size_t blocks;	    /* at next */
-	size_t last_blocks; /* in last, until next has moved there */
-	uint8_t *last;	    /* the end of the message, with its padding */
+	size_t blocks;			      /* at next */
+	const struct pv_sha_message *message; /* NULL once next has moved to last */
+	uint8_t *last;			      /* the end of the message, with its padding */
 	struct pv_digest *digest;
 };
 
@@ -71,7 +72,7 @@ PV_INLINE void compress(struct stream *streams, size_t count, size_t blocks)
 		{
 			abef[s] = streams[s].abef;
 			cdgh[s] = streams[s].cdgh;
-			__builtin_prefetch(streams[s].next + 2 * BLOCK_LEN);
+			__builtin_prefetch(streams[s].next + PREFETCH_LEN);
 		}
 		UNROLLED for (size_t step = 0; step < 16; step++)
 		{
@@ -88,27 +89,43 @@ PV_INLINE void compress(struct stream *streams, size_t count, size_t blocks)
 	}
 }
 
-static void start(struct stream *stream, const struct pv_sha_message *message,
-		  struct pv_digest *digest)
+static void start(struct stream *stream, const struct pv_sha_message *message, struct pv_digest *digest)
 {
-	size_t rest_len = message->body.len % BLOCK_LEN, len = rest_len + message->suffix.len;
-	uint64_t bits = __builtin_bswap64(8 * (message->body.len + message->suffix.len));
-
 	stream->abef = _mm_set_epi32(0x6a09e667, (int)0xbb67ae85, 0x510e527f, (int)0x9b05688c);
 	stream->cdgh = _mm_set_epi32(0x3c6ef372, (int)0xa54ff53a, 0x1f83d9ab, 0x5be0cd19);
 	stream->next = message->body.data;
 	stream->blocks = message->body.len / BLOCK_LEN;
-	stream->last_blocks = (len + LENGTH_LEN) / BLOCK_LEN + 1;
+	stream->message = message;
 	stream->digest = digest;
+}
+
+/* Only after the whole blocks, which have brought the end of the message into the cache. */
+static void move_to_last(struct stream *stream)
+{
+	const struct pv_sha_message *message = stream->message;
+	size_t rest_len = message->body.len % BLOCK_LEN, len = rest_len + message->suffix.len;
+	uint64_t bits = __builtin_bswap64(8 * (message->body.len + message->suffix.len));
 
 	UNROLLED for (size_t i = 0; i < 2 * BLOCK_LEN / sizeof(__m128i); i++)
 		_mm_store_si128((__m128i *)stream->last + i, _mm_setzero_si128());
+	/* GCC would make a slow "rep movs" of a memcpy() that it knows to be short. */
 	if (rest_len != 0)
-		memmove(stream->last, message->body.data + message->body.len - rest_len, rest_len);
+		memmove(stream->last, stream->next, rest_len);
 	if (message->suffix.len != 0)
 		memmove(stream->last + rest_len, message->suffix.data, message->suffix.len);
 	stream->last[len] = 0x80;
-	memcpy(stream->last + stream->last_blocks * BLOCK_LEN - LENGTH_LEN, &bits, LENGTH_LEN);
+	stream->blocks = (len + LENGTH_LEN) / BLOCK_LEN + 1;
+	memcpy(stream->last + stream->blocks * BLOCK_LEN - LENGTH_LEN, &bits, LENGTH_LEN);
+	stream->next = stream->last;
+	stream->message = NULL;
+}
+
+/* The first lines of the messages that will start next. */
+static void prefetch_starts(const struct pv_sha_message *messages, uint32_t which)
+{
+	for (size_t s = 0; s < STREAMS && which != 0; s++, which &= which - 1)
+		for (size_t at = 0; at <= PREFETCH_LEN; at += BLOCK_LEN)
+			__builtin_prefetch(messages[__builtin_ctz(which)].body.data + at);
 }
 
 static void finish(const struct stream *stream)
@@ -138,6 +155,7 @@ static void hash(const struct pv_sha_message *messages, struct pv_digest *digest
 		for (; count < STREAMS && which != 0; which &= which - 1)
 			start(&streams[count++], &messages[__builtin_ctz(which)],
 			      &digests[__builtin_ctz(which)]);
+		prefetch_starts(messages, which);
 		for (size_t s = 0; s < count; s++)
 			blocks = PV_MIN(blocks, streams[s].blocks);
 		if (count == 1)
@@ -153,10 +171,8 @@ static void hash(const struct pv_sha_message *messages, struct pv_digest *digest
 
 			if (stream->blocks != 0)
 				continue;
-			if (stream->last_blocks != 0) {
-				stream->next = stream->last;
-				stream->blocks = stream->last_blocks;
-				stream->last_blocks = 0;
+			if (stream->message != NULL) {
+				move_to_last(stream);
 				continue;
 			}
 			finish(stream);
