@@ -26,15 +26,17 @@ bool pv_icing_cache_put(struct icing_cache *cache, const struct icing_id *name,
 {
 	uint32_t mark;
 	struct icing_cache_set *set = icing_cache_set_of(cache, name, &mark);
-	size_t way;
-	bool evicts;
+	size_t way = 0;
+	bool evicts = false;
 
-	for (way = 0; way < ICING_CACHE_WAYS; way++)
-		if (set->marks[way] == mark &&
-		    memcmp(&set->entries[way].name, name, sizeof(*name)) == 0)
-			return false;
-	way = set->victim++ % ICING_CACHE_WAYS;
-	evicts = set->marks[way] != 0;
+	while (way < ICING_CACHE_WAYS &&
+	       (set->marks[way] != mark ||
+		memcmp(&set->entries[way].name, name, sizeof(*name)) != 0))
+		way++;
+	if (way == ICING_CACHE_WAYS) {
+		way = set->victim++ % ICING_CACHE_WAYS;
+		evicts = set->marks[way] != 0;
+	}
 	set->marks[way] = mark;
 	set->entries[way].name = *name;
 	memcpy(set->entries[way].key, key, sizeof(*key));

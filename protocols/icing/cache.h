@@ -24,7 +24,7 @@ struct icing_cache {
 PV_MUST_CHECK int pv_icing_cache_init(struct icing_cache *cache, size_t capacity);
 void pv_icing_cache_clear(struct icing_cache *cache);
 
-/* Returns whether it pushed another key out. */
+/* Adds or replaces. Returns whether it pushed another key out. */
 bool pv_icing_cache_put(struct icing_cache *cache, const struct icing_id *name,
 			const struct pv_block *key);
 

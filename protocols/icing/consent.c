@@ -61,12 +61,13 @@ void pv_icing_delegate(const struct pv_grantor *grantor, uint64_t epoch,
 }
 
 /* The sender's tag is the session's number, which keeps its sessions over one route apart. */
-static void write_path(struct icing_node *path, const struct pv_leg *leg)
+static void write_path(struct icing_node *path, struct pv_digest *hash, const struct pv_leg *leg)
 {
 	for (size_t i = 0; i <= leg->terms->hops; i++) {
 		path[i].id = pv_icing_id_of(leg->hop[i].key);
 		pv_put32(&path[i].tag, i == 0 ? leg->terms->number : pv_hop_tag(&leg->hop[i]));
 	}
+	crypto_hash_sha256(hash->bytes, (const uint8_t *)path, icing_path_len(leg->terms->hops));
 }
 
 int pv_icing_grant(const struct pv_grantor *grantor, const struct pv_leg *leg, unsigned int hop,
@@ -79,8 +80,9 @@ int pv_icing_grant(const struct pv_grantor *grantor, const struct pv_leg *leg, u
 			  pv_icing_expire_unit_ns(timing);
 	struct {
 		struct pv_block lead;
-		struct icing_node path[PV_MAX_HOPS + 1];
+		struct pv_digest path_hash;
 	} input;
+	struct icing_node path[PV_MAX_HOPS + 1];
 	struct pv_block key;
 	pv_be16 field;
 
@@ -94,11 +96,10 @@ int pv_icing_grant(const struct pv_grantor *grantor, const struct pv_leg *leg, u
 			"from there under 'tags'",
 			tag.tag, grantor->delegation->prefix.tag, grantor->delegation->prefix.len);
 	pv_put16(&field, (uint16_t)PV_MIN(expire, UINT16_MAX));
-	pv_block_set(&input.lead, icing_consent_lead(pv_icing.id, leg->terms->hops, &field));
-	write_path(input.path, leg);
+	pv_block_set(&input.lead, icing_consent_lead(pv_icing.id, &field));
+	write_path(path, &input.path_hash, leg);
 	pv_icing_delegate(grantor, leg->epoch, tag, &key);
-	key = pv_aes_mac_one(grantor->aes, &key, &input,
-			     sizeof(input.lead) + icing_path_len(leg->terms->hops));
+	key = pv_aes_mac_one(grantor->aes, &key, &input, sizeof(input));
 
 	pv_grant_add(grant, PV_FOR_ALL, &field, sizeof(field));
 	pv_grant_add(grant, PV_FOR_SENDER, &key, sizeof(key));
@@ -127,7 +128,7 @@ int pv_icing_open(const struct pv_node *node, const struct pv_leg *leg, unsigned
 	if (out == NULL)
 		return -ENOMEM;
 	out->hops = hops;
-	write_path((struct icing_node *)(out->hop + hops), leg);
+	write_path((struct icing_node *)(out->hop + hops), &out->path_hash, leg);
 	*key = key_of(icing_leg_path(out), hops, hop == 0);
 	for (size_t i = 1; hop == 0 && i <= hops; i++) {
 		const struct pv_grant_part *part = grants[i].part;
@@ -224,28 +225,30 @@ static void descend(struct pv_worker *worker, struct pv_batch *batch)
 void pv_icing_derive_consent(struct pv_worker *worker, struct pv_batch *batch)
 {
 	struct icing_state *state = batch->state;
-	const struct pv_block *lead[] = { state->consent };
-	struct pv_span paths[PV_BURST] = { 0 };
+	struct icing_lanes *lanes = &state->lanes;
+	const struct pv_block *message[] = { state->consent, lanes->first, lanes->second };
 
 	state->new_tags = 0;
 	PV_FOR_EACH_BIT(i, batch->live) {
-		uint8_t *packet = batch->packet[i]->data;
-		const struct pv_header *header = (const struct pv_header *)packet;
 		struct icing_id name = cache_name(batch, i);
 
 		if (!icing_cache_get(&state->tag_keys, &name, &state->tag_key[i]))
 			state->new_tags |= UINT32_C(1) << i;
-		pv_block_set(&state->consent[i],
-			     icing_consent_lead(pv_icing.id, header->hops,
-						&icing_verifier_of(packet, header->hop)->expire));
-		paths[i] = (struct pv_span){ (const uint8_t *)icing_path_of(packet),
-					     icing_path_len(header->hops) };
 	}
 	if (state->new_tags != 0)
 		descend(worker, batch);
-	pv_aes_expand(worker->aes, state->tag_key, &state->keys, batch->n);
-	pv_aes_mac_with(worker->aes, &state->keys, lead, 1, state->consent, batch->n);
-	pv_aes_absorb(worker->aes, &state->keys, paths, state->consent, batch->n);
+	PV_FOR_EACH_BIT(i, batch->live) {
+		uint8_t *packet = batch->packet[i]->data;
+		const struct icing_verifier *own =
+			icing_verifier_of(packet, ((const struct pv_header *)packet)->hop);
+
+		pv_block_set(&state->consent[i], icing_consent_lead(pv_icing.id, &own->expire));
+		pv_block_set(&lanes->first[i], pv_vector_load(state->path_hash[i].bytes));
+		pv_block_set(&lanes->second[i],
+			     pv_vector_load(state->path_hash[i].bytes + PV_BLOCK_LEN));
+	}
+	pv_aes_mac(worker->aes, state->tag_key, message, PV_COUNT(message), state->consent,
+		   batch->n);
 }
 
 void pv_icing_keep_tag_keys(struct pv_batch *batch)

@@ -60,19 +60,15 @@ static void write_error(struct icing_error *error, const struct pv_batch *batch,
 
 /* @keys are the PoP keys with the nodes from the sender on. */
 static void sign_error(struct pv_worker *worker, struct icing_error *error,
-		       const struct pv_block *keys)
+		       const struct pv_digest *path_hash, const struct pv_block *keys)
 {
-	const uint8_t *path = (const uint8_t *)icing_path_of(error->bytes);
 	const size_t index = icing_report_of(error->bytes)->index;
+	struct icing_suffix suffix;
+	const struct pv_sha_message message =
+		icing_message(&suffix, error->bytes, error->len, path_hash);
 	struct icing_input input;
 	struct pv_digest hash;
-	struct pv_block front;
-	const struct pv_sha_message message = {
-		.body = { path, (size_t)(error->bytes + error->len - path) },
-		.suffix = { front.bytes, sizeof(front) },
-	};
 
-	pv_block_set(&front, pv_stamped_block(error->bytes));
 	worker->node->sha->hash(&message, &hash, 1);
 	icing_input_set(&input, hash.bytes);
 	input.block[0].bytes[0] = (uint8_t)index;
@@ -96,7 +92,8 @@ void pv_icing_make_errors(struct pv_worker *worker, const struct pv_batch *batch
 			continue;
 		}
 		write_error(error, batch, i);
-		sign_error(worker, error, state->lanes.key + state->first_lane[i]);
+		sign_error(worker, error, &state->path_hash[i],
+			   state->lanes.key + state->first_lane[i]);
 		errors->count++;
 	}
 	state->to_report = 0;

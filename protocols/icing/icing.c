@@ -4,6 +4,9 @@
 #include "internal.h"
 #include "region.h"
 
+/* A remembered path takes as much memory as about 30 keys. */
+#define KEYS_PER_PATH 16
+
 static const struct pv_option options[] = {
 	[ICING_OPTION_ERRORS] = {
 		.name = "errors",
@@ -30,9 +33,13 @@ static const struct pv_option options[] = {
 };
 
 static const char *const counters[] = {
-	[ICING_POP_KEYS_MADE] = "pop_keys_made", [ICING_POP_KEYS_EVICTED] = "pop_keys_evicted",
-	[ICING_TAG_KEYS_MADE] = "tag_keys_made", [ICING_TAG_KEYS_EVICTED] = "tag_keys_evicted",
-	[ICING_PACKETS_HELD] = "packets_held",	 [ICING_ERRORS_SUPPRESSED] = "errors_suppressed",
+	[ICING_POP_KEYS_MADE] = "pop_keys_made",
+	[ICING_POP_KEYS_EVICTED] = "pop_keys_evicted",
+	[ICING_TAG_KEYS_MADE] = "tag_keys_made",
+	[ICING_TAG_KEYS_EVICTED] = "tag_keys_evicted",
+	[ICING_PATHS_EVICTED] = "paths_evicted",
+	[ICING_PACKETS_HELD] = "packets_held",
+	[ICING_ERRORS_SUPPRESSED] = "errors_suppressed",
 };
 
 _Static_assert(PV_COUNT(counters) <= PV_MAX_COUNTERS, "a worker has room for them");
@@ -46,6 +53,7 @@ static void detach(void *attached)
 {
 	struct icing_state *state = attached;
 
+	pv_icing_paths_clear(&state->paths);
 	pv_icing_cache_clear(&state->tag_keys);
 	pv_icing_pop_keys_clear(&state->pop_keys);
 	pv_secret_free(state);
@@ -63,7 +71,8 @@ static void *attach(const struct pv_worker *worker, const struct pv_protocol *pr
 	state->errors.carried = pv_option_value(options, values, ICING_OPTION_ERRORS) == 0;
 	state->errors.cost_ns =
 		PV_NS_PER_S / pv_option_value(options, values, ICING_OPTION_ERROR_RATE);
-	if (pv_icing_cache_init(&state->tag_keys, capacity) == 0 &&
+	if (pv_icing_paths_init(&state->paths, capacity / KEYS_PER_PATH + 1) == 0 &&
+	    pv_icing_cache_init(&state->tag_keys, capacity) == 0 &&
 	    pv_icing_pop_keys_init(&state->pop_keys, worker->node, capacity) == 0)
 		return state;
 	detach(state);

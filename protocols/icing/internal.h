@@ -2,6 +2,7 @@
 /* What the files of this folder share. */
 #pragma once
 
+#include "paths.h"
 #include "pop_keys.h"
 #include "worker.h"
 
@@ -22,12 +23,14 @@ enum {
 	ICING_POP_KEYS_EVICTED,
 	ICING_TAG_KEYS_MADE,
 	ICING_TAG_KEYS_EVICTED,
+	ICING_PATHS_EVICTED,
 	ICING_PACKETS_HELD,
 	ICING_ERRORS_SUPPRESSED,
 };
 
 /* What an end keeps for a leg. A receiver's hops are all zeros. The path follows hop[]. */
 struct icing_leg {
+	struct pv_digest path_hash;
 	size_t hops;
 	struct icing_leg_hop {
 		struct pv_block consent; /* PoC_i.proof */
@@ -70,6 +73,8 @@ struct icing_errors {
 
 struct icing_state {
 	/* From validate to update or accept, by index in the batch. */
+	const struct icing_known_path *known[PV_BURST];
+	struct pv_digest path_hash[PV_BURST];
 	struct pv_digest hash[PV_BURST];       /* H of this packet */
 	struct icing_input own[PV_BURST];      /* with that hash */
 	struct icing_input original[PV_BURST]; /* the same, but in an error with the original's */
@@ -82,6 +87,7 @@ struct icing_state {
 	struct icing_lanes lanes;
 	struct pv_aes_keys keys;
 
+	struct icing_paths paths;
 	struct icing_cache tag_keys;
 	struct icing_pop_keys pop_keys;
 	struct icing_waiting waiting;
@@ -136,7 +142,7 @@ PV_MUST_CHECK bool pv_icing_find_leg(const struct pv_node *node, struct pv_batch
 /* source.c */
 void pv_icing_originate(struct pv_worker *worker, struct pv_batch *batch);
 
-/* Figure 3's HASH(P || M) of the live packets, into hash, own and original. */
+/* Figure 3's HASH(P || M) of the live packets, from path_hash into hash, own and original. */
 void pv_icing_hash(const struct pv_node *node, const struct pv_batch *batch);
 
 /* verify.c */

@@ -5,6 +5,7 @@ protocol_sources += files(
   'consent.c',
   'errors.c',
   'icing.c',
+  'paths.c',
   'pop_keys.c',
   'source.c',
   'verify.c',

@@ -6,18 +6,11 @@ void pv_icing_hash(const struct pv_node *node, const struct pv_batch *batch)
 {
 	struct icing_state *state = batch->state;
 	struct pv_sha_message messages[PV_BURST];
-	struct pv_block fronts[PV_BURST];
+	struct icing_suffix suffixes[PV_BURST];
 
-	PV_FOR_EACH_BIT(i, batch->live) {
-		const struct pv_packet *packet = batch->packet[i];
-		const uint8_t *path = (const uint8_t *)icing_path_of(packet->data);
-
-		pv_block_set(&fronts[i], pv_stamped_block(packet->data));
-		messages[i] = (struct pv_sha_message){
-			.body = { path, (size_t)(packet->data + packet->len - path) },
-			.suffix = { fronts[i].bytes, sizeof(fronts[i]) },
-		};
-	}
+	PV_FOR_EACH_BIT(i, batch->live)
+		messages[i] = icing_message(&suffixes[i], batch->packet[i]->data,
+					    batch->packet[i]->len, &state->path_hash[i]);
 	node->sha->hash(messages, state->hash, batch->live);
 	PV_FOR_EACH_BIT(i, batch->live) {
 		icing_input_set(&state->own[i], state->hash[i].bytes);
@@ -82,6 +75,7 @@ void pv_icing_originate(struct pv_worker *worker, struct pv_batch *batch)
 
 		pv_put64(&((struct icing_front *)packet)->stamp, pv_stamper_next(&worker->stamper));
 		memcpy(icing_path_of(packet), icing_leg_path(leg), icing_path_len(leg->hops));
+		((struct icing_state *)batch->state)->path_hash[i] = leg->path_hash;
 	}
 	pv_icing_hash(worker->node, batch);
 	for (size_t first = 0; first < batch->n; first += step)

@@ -14,14 +14,14 @@ static const struct pv_header *header_of(const struct pv_batch *batch, size_t i)
 	return (const struct pv_header *)batch->packet[i]->data;
 }
 
-/* A prefetch past a packet's end does no harm. */
+/* The verifiers that are left, and the path. A prefetch past a packet's end does no harm. */
 static void prefetch_own_fields(uint8_t *packet)
 {
-	size_t hop = ((const struct pv_header *)packet)->hop;
+	const struct pv_header *header = (const struct pv_header *)packet;
+	const size_t end = icing_header_len(true, header->hops);
 
-	__builtin_prefetch(icing_verifier_of(packet, hop + 1));
-	__builtin_prefetch(&icing_path_of(packet)[hop]);
-	__builtin_prefetch(&icing_path_of(packet)[hop].tag);
+	for (size_t at = icing_path_offset(false, header->hop); at < end; at += PV_CACHE_LINE)
+		__builtin_prefetch(packet + at);
 }
 
 static enum pv_verdict check_form(struct pv_batch *batch, struct pv_window window, size_t i)
@@ -49,6 +49,40 @@ static enum pv_verdict check_form(struct pv_batch *batch, struct pv_window windo
 	    icing_report_of(packet->data)->index > header->hops)
 		return PV_DROP_BAD_HOP;
 	return header->hop == 0 || state->errors.carried ? PV_FORWARD : PV_DROP_REFUSED;
+}
+
+static void hash_paths(const struct pv_node *node, const struct pv_batch *batch)
+{
+	struct icing_state *state = batch->state;
+	struct pv_sha_message messages[PV_BURST];
+	uint32_t unknown = 0;
+
+	pv_icing_paths_find(&state->paths, batch, state->known);
+	PV_FOR_EACH_BIT(i, batch->live) {
+		if (state->known[i] != NULL) {
+			state->path_hash[i] = state->known[i]->hash;
+			continue;
+		}
+		unknown |= UINT32_C(1) << i;
+		messages[i] = (struct pv_sha_message){
+			.body = { (const uint8_t *)icing_path_of(batch->packet[i]->data),
+				  icing_path_len(header_of(batch, i)->hops) }
+		};
+	}
+	node->sha->hash(messages, state->path_hash, unknown);
+}
+
+/* Only data has the keys of a whole path at hand. */
+static void keep_paths(struct pv_batch *batch)
+{
+	struct icing_state *state = batch->state;
+
+	PV_FOR_EACH_BIT(i, batch->kind == PV_KIND_DATA ? batch->live : 0) {
+		if (state->known[i] == NULL)
+			batch->counters[ICING_PATHS_EVICTED] += pv_icing_paths_put(
+				&state->paths, batch->packet[i]->data, &state->path_hash[i],
+				state->lanes.key + state->first_lane[i]);
+	}
 }
 
 /* Lines 12 to 16. A_i and the hardener have one key, and inputs that differ in the index alone. */
@@ -85,6 +119,11 @@ static enum pv_verdict find_pop_keys(struct pv_batch *batch, size_t i, size_t fi
 	struct icing_state *state = batch->state;
 	bool waits = false;
 
+	if (state->known[i] != NULL) {
+		memcpy(&state->lanes.key[first], state->known[i]->pop_keys,
+		       (last + 1) * sizeof(struct pv_block));
+		return PV_FORWARD;
+	}
 	for (size_t j = 0; j <= last; j++) {
 		struct pv_block *key = &state->lanes.key[first + j];
 		enum pv_verdict verdict;
@@ -194,6 +233,7 @@ void pv_icing_validate(struct pv_worker *worker, struct pv_batch *batch)
 	if (batch->live == 0)
 		return;
 	pv_icing_prefetch_tag_keys(batch);
+	hash_paths(worker->node, batch);
 	pv_icing_hash(worker->node, batch);
 	/* H covers the protocol and the kind. An error goes by its original's H, and its own kind.
 	 */
@@ -218,6 +258,7 @@ void pv_icing_validate(struct pv_worker *worker, struct pv_batch *batch)
 	}
 	state->to_report &= ~batch->live;
 	pv_icing_keep_tag_keys(batch);
+	keep_paths(batch);
 }
 
 /* Lines 26 to 31, and their mirror image for an error. */

@@ -3,8 +3,6 @@
  * ICING's header (Figure 5), and the inputs of its PRFs (Figure 3).
  *
  *   common header | stamp | V_1 ... V_n | V_0 (errors only) | N_0:tag_0 ... N_n:tag_n | payload
- *
- * The verifiers come first, so that the path and the payload can be hashed where they lie.
  */
 #pragma once
 
@@ -135,12 +133,29 @@ PV_INLINE void icing_input_set(struct icing_input *input, const uint8_t hash[ICI
 	pv_block_set(&input->block[1], pv_vector_load(hash + PV_BLOCK_LEN - 1));
 }
 
-/* The first block of vPRF's input, before the path. */
-PV_INLINE pv_vector icing_consent_lead(uint8_t protocol, size_t hops, const pv_be16 *expire)
+/* What follows the payload in the input of H. */
+struct icing_suffix {
+	struct pv_block stamped;
+	struct pv_digest path_hash;
+};
+
+/* The input of H, for a packet of @len bytes. */
+PV_INLINE struct pv_sha_message icing_message(struct icing_suffix *suffix, const uint8_t *packet,
+					      size_t len, const struct pv_digest *path_hash)
 {
-	return pv_vector_of(PV_LABEL_ICING_CONSENT | (uint64_t)hops << 8 |
-				    (uint64_t)protocol << 16 | pv_load(expire, 2) << 24,
-			    0);
+	size_t payload_len = pv_get16(&((const struct pv_header *)packet)->payload_len);
+
+	pv_block_set(&suffix->stamped, pv_stamped_block(packet));
+	suffix->path_hash = *path_hash;
+	return (struct pv_sha_message){ { packet + len - payload_len, payload_len },
+					{ (const uint8_t *)suffix, sizeof(*suffix) } };
+}
+
+/* The first block of vPRF's input, before the path's hash. */
+PV_INLINE pv_vector icing_consent_lead(uint8_t protocol, const pv_be16 *expire)
+{
+	return pv_vector_of(
+		PV_LABEL_ICING_CONSENT | (uint64_t)protocol << 8 | pv_load(expire, 2) << 16, 0);
 }
 
 /* One step of GET-TAG-KEY, to the prefix of @len bits. */

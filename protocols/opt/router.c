@@ -95,7 +95,8 @@ PV_INLINE bool tag_is_wrong(enum opt_variant variant, const struct pv_batch *bat
 PV_INLINE void prefetch_own_fields(enum opt_variant variant, const uint8_t *packet)
 {
 	size_t hop = ((const struct pv_header *)packet)->hop;
-	const uint8_t *entry = packet + opt_entry_offset(variant, opt_tag_len(variant, OPT_FIELD_LEN), hop);
+	const uint8_t *entry =
+		packet + opt_entry_offset(variant, opt_tag_len(variant, OPT_FIELD_LEN), hop);
 
 	__builtin_prefetch(packet + opt_front_len(variant) - 1);
 	__builtin_prefetch(entry);

@@ -25,5 +25,5 @@ enum pv_label {
 	PV_LABEL_OPT_TRACE_STEP = 0x25, /* 3 blocks */
 	PV_LABEL_ICING_ROOT = 0x30,	/* 1 block */
 	PV_LABEL_ICING_TAG = 0x31,	/* 1 block */
-	PV_LABEL_ICING_CONSENT = 0x32,	/* followed by the number of hops */
+	PV_LABEL_ICING_CONSENT = 0x32,	/* 3 blocks */
 };

@@ -6,7 +6,7 @@
 
 #include "aes.h"
 
-#define PV_SHA_SUFFIX_MAX 32
+#define PV_SHA_SUFFIX_MAX 48
 
 struct pv_digest {
 	uint8_t bytes[32];

@@ -89,7 +89,8 @@ PV_INLINE void compress(struct stream *streams, size_t count, size_t blocks)
 	}
 }
 
-static void start(struct stream *stream, const struct pv_sha_message *message, struct pv_digest *digest)
+static void start(struct stream *stream, const struct pv_sha_message *message,
+		  struct pv_digest *digest)
 {
 	stream->abef = _mm_set_epi32(0x6a09e667, (int)0xbb67ae85, 0x510e527f, (int)0x9b05688c);
 	stream->cdgh = _mm_set_epi32(0x3c6ef372, (int)0xa54ff53a, 0x1f83d9ab, 0x5be0cd19);

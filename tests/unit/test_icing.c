@@ -204,6 +204,25 @@ static void keys_are_made_once(void **state)
 	rig_down(&rig);
 }
 
+static void a_remembered_path_does_not_stand_in_for_a_changed_one(void **state)
+{
+	struct wire whole;
+	struct rig rig;
+
+	(void)state;
+	rig_up(&rig, "icing", 3, "replay=off");
+	assert_verdict(send_on(&rig, 0).verdict, PV_DELIVER);
+	whole = rig_send(&rig);
+	for (size_t at = icing_path_offset(false, 3); at < icing_header_len(false, 3); at++) {
+		struct wire wire = whole;
+
+		wire.bytes[at] ^= 1;
+		assert_true(rig_at(&rig, 1, &wire) >= PV_DROP_FIRST);
+	}
+	assert_verdict(rig_at(&rig, 1, &whole), PV_FORWARD);
+	rig_down(&rig);
+}
+
 static void a_node_that_the_network_lacks_is_named(void **state)
 {
 	struct rig rig;
@@ -231,6 +250,7 @@ static void full_caches_evict_and_count(void **state)
 	assert_int_equal(rig_counter(&rig, 1, "tag_keys_made") -
 				 rig_counter(&rig, 1, "tag_keys_evicted"),
 			 4);
+	assert_int_equal(rig_counter(&rig, 1, "paths_evicted"), 19);
 	rig_down(&rig);
 }
 
@@ -323,6 +343,7 @@ int main(void)
 		cmocka_unit_test(a_spliced_path_is_refused),
 		cmocka_unit_test(a_wrong_hardener_causes_no_x25519_work_and_fills_no_cache),
 		cmocka_unit_test(keys_are_made_once),
+		cmocka_unit_test(a_remembered_path_does_not_stand_in_for_a_changed_one),
 		cmocka_unit_test(a_node_that_the_network_lacks_is_named),
 		cmocka_unit_test(full_caches_evict_and_count),
 		cmocka_unit_test(packets_wait_for_keys_in_a_bounded_queue),

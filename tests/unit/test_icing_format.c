@@ -33,12 +33,15 @@ static struct pv_block prf(struct pv_block key, uint8_t index, const struct pv_d
 
 static struct pv_digest hash_of(const struct wire *wire, size_t path_at)
 {
+	const size_t payload_at = path_at + PATH_LEN;
 	struct wire text = *wire;
 	struct pv_digest hash;
 
 	memcpy(text.bytes + wire->len, reference_stamped(wire->bytes).bytes, 16);
-	EVP_Digest(text.bytes + path_at, wire->len - path_at + 16, hash.bytes, NULL, EVP_sha256(),
+	EVP_Digest(wire->bytes + path_at, PATH_LEN, text.bytes + wire->len + 16, NULL, EVP_sha256(),
 		   NULL);
+	EVP_Digest(text.bytes + payload_at, wire->len - payload_at + 48, hash.bytes, NULL,
+		   EVP_sha256(), NULL);
 	return hash;
 }
 
@@ -48,14 +51,14 @@ static struct pv_block consent(struct rig *rig, unsigned int hop, const struct w
 		pv_get32((const pv_be32 *)(wire->bytes + PATH_AT + (size_t)24 * hop + 20));
 	struct pv_block input = { { 0x30 } },
 			key = reference_blocks(reference_epoch_key(rig, hop, 0), &input, 1);
-	uint8_t text[16 + PATH_LEN] = { 0x32, HOPS, 11, 0xff, 0xff };
+	uint8_t text[48] = { 0x32, 11, 0xff, 0xff };
 
 	for (uint8_t len = 1; len <= 32; len++) {
 		input = (struct pv_block){ { 0x31, len } };
 		pv_put32((pv_be32 *)(input.bytes + 4), tag >> (32 - len) << (32 - len));
 		key = reference_blocks(key, &input, 1);
 	}
-	memcpy(text + 16, wire->bytes + PATH_AT, PATH_LEN);
+	EVP_Digest(wire->bytes + PATH_AT, PATH_LEN, text + 16, NULL, EVP_sha256(), NULL);
 	return reference_mac(&key, text, sizeof(text));
 }
 

@@ -1,0 +1,91 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+#include <errno.h>
+#include <sodium.h>
+
+#include "paths.h"
+#include "region.h"
+
+/* So many entries in the index for each slot that its sets hardly ever overflow. */
+#define INDEX_SPREAD 4
+
+int pv_icing_paths_init(struct icing_paths *paths, size_t capacity)
+{
+	paths->n_slots = capacity;
+	paths->slots = pv_region_new(capacity * sizeof(*paths->slots));
+	return paths->slots == NULL ? -ENOMEM
+				    : pv_icing_cache_init(&paths->index, INDEX_SPREAD * capacity);
+}
+
+void pv_icing_paths_clear(struct icing_paths *paths)
+{
+	if (paths->slots != NULL)
+		sodium_memzero(paths->slots, paths->n_slots * sizeof(*paths->slots));
+	pv_region_free(paths->slots, paths->n_slots * sizeof(*paths->slots));
+	pv_icing_cache_clear(&paths->index);
+}
+
+/* The two ends and the session's number. */
+static struct icing_id name_of(uint8_t *packet)
+{
+	const struct icing_node *first = icing_path_of(packet);
+	const struct icing_node *last = first + ((const struct pv_header *)packet)->hops;
+	struct icing_id name = { { 0 } };
+
+	pv_store(name.bytes,
+		 pv_load(&first->id, 8) + 3 * pv_load(&last->id, 8) + pv_load(&first->tag, 4), 8);
+	return name;
+}
+
+static struct icing_known_path *slot_for(const struct icing_paths *paths, uint8_t *packet)
+{
+	struct icing_id name = name_of(packet);
+	struct pv_block number;
+
+	return icing_cache_get(&paths->index, &name, &number) ? &paths->slots[pv_load(&number, 8)]
+							      : NULL;
+}
+
+static bool holds(const struct icing_known_path *slot, uint8_t *packet)
+{
+	size_t hops = ((const struct pv_header *)packet)->hops;
+
+	return slot != NULL && slot->hops == hops &&
+	       memcmp(slot->pop_keys + hops + 1, icing_path_of(packet), icing_path_len(hops)) == 0;
+}
+
+void pv_icing_paths_find(const struct icing_paths *paths, const struct pv_batch *batch,
+			 const struct icing_known_path **known)
+{
+	PV_FOR_EACH_BIT(i, batch->live) {
+		size_t hops = ((const struct pv_header *)batch->packet[i]->data)->hops;
+		size_t len = offsetof(struct icing_known_path, pop_keys) +
+			     (hops + 1) * PV_BLOCK_LEN + icing_path_len(hops);
+
+		known[i] = slot_for(paths, batch->packet[i]->data);
+		for (size_t at = 0; known[i] != NULL && at < len; at += PV_CACHE_LINE)
+			__builtin_prefetch((const uint8_t *)known[i] + at);
+	}
+	PV_FOR_EACH_BIT(i, batch->live) {
+		if (!holds(known[i], batch->packet[i]->data))
+			known[i] = NULL;
+	}
+}
+
+bool pv_icing_paths_put(struct icing_paths *paths, uint8_t *packet, const struct pv_digest *hash,
+			const struct pv_block *pop_keys)
+{
+	const size_t hops = ((const struct pv_header *)packet)->hops;
+	struct icing_known_path *slot = &paths->slots[paths->filled % paths->n_slots];
+	struct icing_id name = name_of(packet);
+	struct pv_block number;
+
+	if (holds(slot_for(paths, packet), packet))
+		return false; /* an earlier packet of the same burst has put it there */
+	slot->hash = *hash;
+	slot->hops = hops;
+	memcpy(mempcpy(slot->pop_keys, pop_keys, (hops + 1) * sizeof(*pop_keys)),
+	       icing_path_of(packet), icing_path_len(hops));
+	pv_block_set(&number, pv_vector_of((uint64_t)(slot - paths->slots), 0));
+	pv_icing_cache_put(&paths->index, &name, &number);
+	return paths->filled++ >= paths->n_slots;
+}
