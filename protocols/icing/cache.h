@@ -38,6 +38,13 @@ PV_INLINE struct icing_cache_set *icing_cache_set_of(const struct icing_cache *c
 	return &cache->sets[(hash >> 32) * cache->n_sets >> 32];
 }
 
+PV_INLINE void icing_cache_prefetch(const struct icing_cache *cache, const struct icing_id *name)
+{
+	uint32_t mark;
+
+	__builtin_prefetch(icing_cache_set_of(cache, name, &mark));
+}
+
 PV_INLINE bool icing_cache_get(const struct icing_cache *cache, const struct icing_id *name,
 			       struct pv_block *key)
 {

@@ -177,9 +177,7 @@ void pv_icing_prefetch_tag_keys(const struct pv_batch *batch)
 
 	PV_FOR_EACH_BIT(i, batch->live) {
 		struct icing_id name = cache_name(batch, i);
-		uint32_t mark;
-
-		__builtin_prefetch(icing_cache_set_of(&state->tag_keys, &name, &mark));
+		icing_cache_prefetch(&state->tag_keys, &name);
 	}
 }
 

@@ -56,6 +56,12 @@ static bool holds(const struct icing_known_path *slot, uint8_t *packet)
 void pv_icing_paths_find(const struct icing_paths *paths, const struct pv_batch *batch,
 			 const struct icing_known_path **known)
 {
+	/* In three passes, so that the cache misses of all packets overlap. */
+	PV_FOR_EACH_BIT(i, batch->live) {
+		struct icing_id name = name_of(batch->packet[i]->data);
+
+		icing_cache_prefetch(&paths->index, &name);
+	}
 	PV_FOR_EACH_BIT(i, batch->live) {
 		size_t hops = ((const struct pv_header *)batch->packet[i]->data)->hops;
 		size_t len = offsetof(struct icing_known_path, pop_keys) +
