@@ -30,7 +30,7 @@ struct icing_pop_keys {
 	} requests[ICING_REQUESTS];
 	uint32_t asked;
 	uint32_t taken;
-	alignas(PV_CACHE_LINE) uint32_t answered;
+	uint32_t answered;
 };
 
 struct icing_id pv_icing_id_of(const struct pv_public_key *key);

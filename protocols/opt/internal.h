@@ -51,14 +51,14 @@ struct opt_state {
 	struct pv_payload_check *payload_check;
 };
 
-size_t pv_opt_tag_len(const struct pv_protocol *protocol, const struct pv_options *options);
+size_t pv_opt_tag_len(const struct pv_protocol *protocol, const struct pv_options *values);
 
 int pv_opt_grant(const struct pv_grantor *grantor, const struct pv_leg *leg, unsigned int hop,
 		 const struct pv_grant_part *downstream, struct pv_grant *grant,
 		 struct pv_error *error);
 int pv_opt_open(const struct pv_node *node, const struct pv_leg *leg, unsigned int hop,
 		const struct pv_grant *grants, void **state, struct pv_leg_key *key);
-enum pv_finding pv_opt_audit(const struct pv_node *node, const void *leg, size_t hops,
+enum pv_finding pv_opt_audit(const struct pv_node *node, const void *opened, size_t hops,
 			     const uint8_t *evidence);
 
 void pv_opt_originate(struct pv_worker *worker, struct pv_batch *batch);

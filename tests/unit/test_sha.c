@@ -10,14 +10,16 @@ static uint64_t seed;
 /* Hashes the messages in @which, each of @min_len bytes and up to @spread more, then the suffix. */
 static void check(uint32_t which, size_t min_len, size_t spread, size_t suffix_len)
 {
-	struct pv_sha_message messages[PV_BURST];
+	struct pv_sha_message messages[PV_BURST] = { 0 };
 	struct pv_digest wanted[PV_BURST] = { 0 };
 	static uint8_t whole[UINT16_MAX + PV_SHA_SUFFIX_MAX];
 	const struct pv_sha *sha;
 
-	PV_FOR_EACH_BIT(i, which) {
+	for (size_t i = 0; i < PV_BURST; i++) {
 		size_t len = min_len + rig_random(&seed) % (spread + 1);
 
+		if (!(which >> i & 1))
+			continue;
 		rig_fill(&seed, whole, len + suffix_len);
 		assert_true(EVP_Digest(whole, len + suffix_len, wanted[i].bytes, NULL, EVP_sha256(),
 				       NULL));
@@ -37,7 +39,7 @@ static void check(uint32_t which, size_t min_len, size_t spread, size_t suffix_l
 			fail_msg("%s: %zu+%zu bytes and %zu", sha->name, min_len, spread,
 				 suffix_len);
 	}
-	PV_FOR_EACH_BIT(i, which) {
+	for (size_t i = 0; i < PV_BURST; i++) {
 		free((void *)messages[i].body.data);
 		free((void *)messages[i].suffix.data);
 	}
