@@ -10,7 +10,8 @@
 static const char help[] =
 	"Usage: pvctl audit [--log FILE] [--json] GATEWAY-FILE ROUTER-FILE...\n"
 	"Asks the routers for their keys in the gateway's name, and lists the logged packets that\n"
-	"left their path. It exits with 1 if there are any. The nodes' keys must be at hand.\n\n"
+	"left their path. It exits with 1 if there are any, or if it can check none.\n"
+	"The nodes' keys must be at hand.\n\n"
 	"  --log FILE  another audit log than the gateway's own, such as the other end's\n"
 	"  --json      print the result as JSON\n\n"
 	"Examples:\n"
@@ -175,6 +176,10 @@ static int run(struct audit *audit, const char *log_file)
 		       " that a router no longer answers for, %" PRIu64 " overwritten\n",
 		       found[PV_FINDING_OFF_PATH], judged, found[PV_FINDING_OTHER_SESSION],
 		       found[PV_FINDING_UNANSWERED], lost);
+	if (judged == 0 && last != 0)
+		return pv_fail(
+			audit->error, ENOENT,
+			"no record could be checked; audit with the files that the packets were sent under");
 	return 0;
 }
 

@@ -53,6 +53,18 @@ static int give(const struct order *order, const struct pv_grantor *grantor,
 	return ret;
 }
 
+static void warn_of_revoked_parts(const struct pv_node *node, struct pv_tag_prefix given)
+{
+	for (size_t i = 0; i < node->n_revocations; i++) {
+		struct pv_tag_prefix revoked = node->revocations[i].prefix;
+
+		if (revoked.len > given.len && pv_tag_prefix_covers(given, revoked))
+			pv_cli_say(
+				"warning: it is no good for the revoked 0x%08x/%u, which only a delegation of its own can give",
+				revoked.tag, revoked.len);
+	}
+}
+
 static int from_node(const struct order *order, const char *file, struct pv_error *error)
 {
 	struct pv_config *config = pv_config_load(file, error);
@@ -69,6 +81,8 @@ static int from_node(const struct order *order, const char *file, struct pv_erro
 		contents.epoch_ns = config->network.timing.epoch_ns;
 		ret = give(order, &(struct pv_grantor){ .node = node, .aes = node->aes }, contents,
 			   file, error);
+		if (ret == 0)
+			warn_of_revoked_parts(node, order->prefix);
 	} else if (node != NULL) {
 		pv_error_set(error, "%s: policy: it lists no protocol that has tags; add one",
 			     file);
@@ -120,6 +134,9 @@ int pvctl_delegate(int argc, char **argv)
 		pv_cli_misuse(tags == NULL ? "--tags is missing" : "name one file to write");
 	if (pv_parse_tags(tags, &order.prefix, &error) < 0)
 		pv_cli_misuse("--tags: %s", error.message);
+	if (order.prefix.len > 16)
+		pv_cli_say(
+			"warning: a prefix of more than 16 bits may not cover both directions of a session");
 	order.out = argv[optind];
 	return pv_cli_status(config != NULL ? from_node(&order, config, &error)
 					    : from_delegation(&order, from, &error),

@@ -9,54 +9,58 @@ uint64_t pv_icing_expire_unit_ns(const struct pv_timing *timing)
 	return PV_ROUND_UP(pv_epoch_last_use_ns(timing, 0), UINT16_MAX) / UINT16_MAX;
 }
 
-/* Where the way down to @prefix starts: at the longest revoked prefix above it, or at the root. */
-static const struct pv_revocation *find_override(const struct pv_node *node,
-						 struct pv_tag_prefix prefix)
+/* A bit for each length at which a prefix of @tag is revoked. */
+static uint64_t revoked_lengths(const struct pv_node *node, uint32_t tag)
 {
-	const struct pv_revocation *best = NULL;
+	uint64_t lengths = 0;
 
-	for (size_t i = 0; i < node->n_revocations; i++) {
-		const struct pv_revocation *revocation = &node->revocations[i];
-
-		if (pv_tag_prefix_covers(revocation->prefix, prefix) &&
-		    (best == NULL || revocation->prefix.len > best->prefix.len))
-			best = revocation;
-	}
-	return best;
+	for (size_t i = 0; i < node->n_revocations; i++)
+		if (pv_tag_prefix_covers(node->revocations[i].prefix,
+					 (struct pv_tag_prefix){ tag, PV_TAG_BITS }))
+			lengths |= UINT64_C(1) << node->revocations[i].prefix.len;
+	return lengths;
 }
 
-/* The input that gives the first key of that way, under the epoch key with the returned purpose. */
-static unsigned int start_of(const struct pv_revocation *override, struct pv_block *input,
-			     unsigned int *len)
+/*
+ * A revoked prefix has a mask XORed into its key. Holders of the keys above cannot make the mask,
+ * and a later revocation further up still changes the key.
+ */
+static void override(const struct pv_node *node, struct pv_aes *aes, uint64_t epoch,
+		     struct pv_tag_prefix prefix, struct pv_block *key)
 {
-	*len = override != NULL ? override->prefix.len : 0;
-	pv_block_set(input, override != NULL
-				    ? icing_tag_step(PV_LABEL_ICING_ROOT, override->prefix.tag,
-						     *len, override->generation)
-				    : icing_tag_step(PV_LABEL_ICING_ROOT, 0, 0, 0));
-	return override != NULL ? ICING_KEY_OVERRIDE : ICING_KEY_MASTER;
+	for (size_t i = 0; i < node->n_revocations; i++) {
+		const struct pv_revocation *entry = &node->revocations[i];
+		struct pv_block input, mask;
+
+		if (entry->prefix.len != prefix.len || entry->prefix.tag != prefix.tag)
+			continue;
+		pv_block_set(&input, icing_tag_step(PV_LABEL_ICING_MASK, prefix.tag, prefix.len,
+						    entry->generation));
+		mask = pv_epoch_key(aes, &node->identity.root, pv_icing.id, ICING_KEY_OVERRIDE,
+				    epoch);
+		mask = pv_aes_mac_one(aes, &mask, &input, sizeof(input));
+		pv_block_set(key, pv_vector_load(key) ^ pv_vector_load(&mask));
+		sodium_memzero(&mask, sizeof(mask));
+	}
 }
 
 void pv_icing_delegate(const struct pv_grantor *grantor, uint64_t epoch,
 		       struct pv_tag_prefix prefix, struct pv_block *key)
 {
-	struct pv_block input;
-	unsigned int len;
+	const struct pv_node *node = grantor->node;
+	unsigned int len = node != NULL ? 0 : grantor->delegation->prefix.len + 1;
 
-	if (grantor->node != NULL) {
-		unsigned int purpose = start_of(find_override(grantor->node, prefix), &input, &len);
+	*key = node != NULL ? pv_epoch_key(grantor->aes, &node->identity.root, pv_icing.id,
+					   ICING_KEY_MASTER, epoch)
+			    : grantor->delegation->keys[epoch - grantor->delegation->first_epoch];
+	for (; len <= prefix.len; len++) {
+		const struct pv_tag_prefix step = { prefix.tag & pv_tag_mask(len), len };
+		struct pv_block input;
 
-		*key = pv_epoch_key(grantor->aes, &grantor->node->identity.root, pv_icing.id,
-				    purpose, epoch);
+		pv_block_set(&input, icing_tag_step(PV_LABEL_ICING_TAG, step.tag, len, 0));
 		*key = pv_aes_mac_one(grantor->aes, key, &input, sizeof(input));
-	} else {
-		*key = grantor->delegation->keys[epoch - grantor->delegation->first_epoch];
-		len = grantor->delegation->prefix.len;
-	}
-	while (len++ < prefix.len) {
-		pv_block_set(&input, icing_tag_step(PV_LABEL_ICING_TAG,
-						    prefix.tag & pv_tag_mask(len), len, 0));
-		*key = pv_aes_mac_one(grantor->aes, key, &input, sizeof(input));
+		if (node != NULL)
+			override(node, grantor->aes, epoch, step, key);
 	}
 }
 
@@ -187,32 +191,30 @@ static void descend(struct pv_worker *worker, struct pv_batch *batch)
 	struct icing_state *state = batch->state;
 	struct icing_lanes *lanes = &state->lanes;
 	const struct pv_block *message[] = { lanes->first };
-	unsigned int count = 0, lens[PV_BURST], purposes[PV_BURST];
+	uint64_t revoked[PV_BURST];
 	uint32_t tags[PV_BURST];
+	unsigned int count = 0;
 
 	PV_FOR_EACH_BIT(i, state->new_tags) {
 		tags[count] = own_tag(batch, i);
-		purposes[count] =
-			start_of(find_override(worker->node,
-					       (struct pv_tag_prefix){ tags[count], PV_TAG_BITS }),
-				 &lanes->first[count], &lens[count]);
+		revoked[count] = revoked_lengths(worker->node, tags[count]);
 		count++;
 	}
-	for (unsigned int purpose = 0; purpose < PV_EPOCH_KEYS; purpose++) {
-		pv_aes_prf(worker->aes, &batch->keys[purpose], lanes->first, lanes->out, count);
-		for (unsigned int l = 0; l < count; l++)
-			if (purposes[l] == purpose)
-				lanes->key[l] = lanes->out[l];
-	}
-	for (unsigned int len = 1; len <= PV_TAG_BITS; len++) {
+	for (unsigned int len = 0; len <= PV_TAG_BITS; len++) {
 		for (unsigned int l = 0; l < count; l++)
 			pv_block_set(&lanes->first[l],
 				     icing_tag_step(PV_LABEL_ICING_TAG, tags[l] & pv_tag_mask(len),
 						    len, 0));
-		pv_aes_mac(worker->aes, lanes->key, message, 1, lanes->out, count);
+		if (len == 0)
+			pv_aes_prf(worker->aes, &batch->keys[ICING_KEY_MASTER], lanes->first,
+				   lanes->key, count);
+		else
+			pv_aes_mac(worker->aes, lanes->key, message, 1, lanes->key, count);
 		for (unsigned int l = 0; l < count; l++)
-			if (len > lens[l])
-				lanes->key[l] = lanes->out[l];
+			if (revoked[l] >> len & 1)
+				override(worker->node, worker->aes, batch->epoch,
+					 (struct pv_tag_prefix){ tags[l] & pv_tag_mask(len), len },
+					 &lanes->key[l]);
 	}
 	batch->counters[ICING_TAG_KEYS_MADE] += count;
 	count = 0;

@@ -26,7 +26,7 @@ static const struct pv_option options[] = {
 		.name = "key_cache",
 		.meaning = "how many PoP keys, and how many tag keys, it keeps",
 		.scopes = PV_SCOPE_NODE,
-		.min = ICING_CACHE_WAYS,
+		.min = 1024, /* all keys of a path must fit at once */
 		.max = 1U << 24,
 		.preset = 16384,
 	},

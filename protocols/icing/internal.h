@@ -9,7 +9,7 @@
 /* The purposes of a node's epoch keys. */
 enum {
 	ICING_KEY_MASTER,   /* m_N */
-	ICING_KEY_OVERRIDE, /* the parent of revoked prefixes' new keys */
+	ICING_KEY_OVERRIDE, /* the parent of revoked prefixes' masks */
 };
 
 enum {
@@ -46,6 +46,7 @@ struct icing_lanes {
 	PV_COLUMN(key, ICING_LANES);
 	PV_COLUMN(first, ICING_LANES);
 	PV_COLUMN(second, ICING_LANES);
+	PV_COLUMN(stamp, ICING_LANES);
 	PV_COLUMN(out, ICING_LANES);
 };
 

@@ -90,19 +90,20 @@ static void check_hardeners(struct pv_worker *worker, struct pv_batch *batch)
 {
 	struct icing_state *state = batch->state;
 	struct icing_lanes *lanes = &state->lanes;
-	const struct pv_block *for_path[] = { lanes->key, lanes->second };
-	const struct pv_block *for_hardener[] = { lanes->first, lanes->second };
+	const struct pv_block *for_path[] = { lanes->key, lanes->second, lanes->stamp };
+	const struct pv_block *for_hardener[] = { lanes->first, lanes->second, lanes->stamp };
 
-	for (size_t i = 0; i < batch->n; i++) {
+	PV_FOR_EACH_BIT(i, batch->live) {
 		pv_vector first = pv_vector_load(&state->original[i].block[0]);
 
 		pv_block_set(&lanes->key[i], first | pv_vector_of(ICING_INDEX_PATH, 0));
 		pv_block_set(&lanes->first[i], first | pv_vector_of(ICING_INDEX_HARDENER, 0));
 		lanes->second[i] = state->original[i].block[1];
+		pv_block_set(&lanes->stamp[i], icing_stamp_block(batch->packet[i]->data));
 	}
 	pv_aes_expand(worker->aes, state->consent, &state->keys, batch->n);
-	pv_aes_mac_with(worker->aes, &state->keys, for_path, 2, state->expected, batch->n);
-	pv_aes_mac_with(worker->aes, &state->keys, for_hardener, 2, lanes->out, batch->n);
+	pv_aes_mac_with(worker->aes, &state->keys, for_path, 3, state->expected, batch->n);
+	pv_aes_mac_with(worker->aes, &state->keys, for_hardener, 3, lanes->out, batch->n);
 	PV_FOR_EACH_BIT(i, batch->live) {
 		const struct icing_verifier *own =
 			icing_verifier_of(batch->packet[i]->data, header_of(batch, i)->hop);

@@ -133,6 +133,15 @@ PV_INLINE void icing_input_set(struct icing_input *input, const uint8_t hash[ICI
 	pv_block_set(&input->block[1], pv_vector_load(hash + PV_BLOCK_LEN - 1));
 }
 
+/*
+ * A third block, for A_i and the hardener. An error shows H but cannot show what went into it, so
+ * this is what ties its stamp to the original's, and with that its place in the replay filter.
+ */
+PV_INLINE pv_vector icing_stamp_block(const uint8_t *packet)
+{
+	return pv_vector_of(pv_load(&((const struct icing_front *)packet)->stamp, 8), 0);
+}
+
 /* What follows the payload in the input of H. */
 struct icing_suffix {
 	struct pv_block stamped;
@@ -158,7 +167,7 @@ PV_INLINE pv_vector icing_consent_lead(uint8_t protocol, const pv_be16 *expire)
 		PV_LABEL_ICING_CONSENT | (uint64_t)protocol << 8 | pv_load(expire, 2) << 16, 0);
 }
 
-/* One step of GET-TAG-KEY, to the prefix of @len bits. */
+/* One step of GET-TAG-KEY, to the prefix of @len bits, or the input of that prefix's mask. */
 PV_INLINE pv_vector icing_tag_step(enum pv_label label, uint32_t prefix, unsigned int len,
 				   uint32_t generation)
 {

@@ -45,19 +45,19 @@ static int parse_path_option(const char *text, const char *name, struct pv_path 
 static int parse_path_tag(const char *text, const char *name, struct pv_path *path,
 			  struct pv_error *error)
 {
-	struct pv_tag_prefix prefix;
+	uint32_t tag;
 
 	if (path->protocol->delegate == NULL)
 		return pv_fail(error, EINVAL, "%s has no tags; remove them", path->protocol->name);
-	if (pv_parse_tags(text, &prefix, error) < 0)
+	if (pv_parse_tag(text, &tag, error) < 0)
 		return -EINVAL;
-	if ((uint16_t)prefix.tag != 0)
+	if ((uint16_t)tag != 0)
 		return pv_fail(error, EINVAL,
 			       "a tag's low 16 bits come from the link; write 0x%04x0000",
-			       prefix.tag >> 16);
+			       tag >> 16);
 	for (unsigned int hop = 0; hop <= path->hops; hop++) {
 		if (strcmp(path->node[hop]->name, name) == 0) {
-			path->block[hop] = (uint16_t)(prefix.tag >> 16);
+			path->block[hop] = (uint16_t)(tag >> 16);
 			return 0;
 		}
 	}

@@ -178,16 +178,29 @@ int pv_parse_prefix(const char *text, struct pv_prefix *out, struct pv_error *er
 	return 0;
 }
 
+static const size_t tag_len = sizeof("0x12345678") - 1;
+
+static bool starts_with_tag(const char *text)
+{
+	return strncasecmp(text, "0x", 2) == 0 &&
+	       2 + strspn(text + 2, "0123456789abcdefABCDEF") == tag_len;
+}
+
+int pv_parse_tag(const char *text, uint32_t *out, struct pv_error *error)
+{
+	if (!starts_with_tag(text) || text[tag_len] != '\0')
+		return pv_fail(error, EINVAL,
+			       "'%s' is not a tag of eight hex digits, like 0x80010000", text);
+	*out = (uint32_t)strtoul(text, NULL, 16);
+	return 0;
+}
+
 int pv_parse_tags(const char *text, struct pv_tag_prefix *out, struct pv_error *error)
 {
-	const size_t tag_len = strlen("0x12345678");
-	uint64_t len = PV_TAG_BITS;
+	uint64_t len;
 
-	if (strncasecmp(text, "0x", 2) != 0 ||
-	    2 + strspn(text + 2, "0123456789abcdefABCDEF") != tag_len ||
-	    (text[tag_len] != '\0' &&
-	     (text[tag_len] != '/' ||
-	      pv_parse_number(text + tag_len + 1, 0, len, &len, error) < 0)))
+	if (!starts_with_tag(text) || text[tag_len] != '/' ||
+	    pv_parse_number(text + tag_len + 1, 0, PV_TAG_BITS, &len, error) < 0)
 		return pv_fail(error, EINVAL,
 			       "'%s' is not eight hex digits and a length, like 0x80010000/16",
 			       text);

@@ -25,7 +25,8 @@ PV_MUST_CHECK int pv_parse_mac(const char *text, struct pv_mac *out, struct pv_e
 PV_MUST_CHECK int pv_parse_ipv4(const char *text, uint32_t *out, struct pv_error *error);
 PV_MUST_CHECK int pv_parse_prefix(const char *text, struct pv_prefix *out, struct pv_error *error);
 
-/* A tag in hex, with or without the length of a prefix: 0x80010000/16. */
+/* A tag in hex, and a prefix of tags: 0x80010000 and 0x80010000/16. */
+PV_MUST_CHECK int pv_parse_tag(const char *text, uint32_t *out, struct pv_error *error);
 PV_MUST_CHECK int pv_parse_tags(const char *text, struct pv_tag_prefix *out,
 				struct pv_error *error);
 

@@ -78,9 +78,19 @@ static int start_sessions(const struct job *job, const struct pv_party *party)
 }
 
 /*
- * Lets the source stand in for router @hop, with a delegation of that router's. One that covers the
- * path's tag is preferred; another is kept so that the grant can say what is wrong.
+ * Of a router's delegations, the one that covers the tag and lasts longest is best. One that does
+ * not cover it still counts, so that the grant can say what is wrong.
  */
+static uint64_t worth(const struct pv_delegation *delegation, struct pv_tag_prefix tag)
+{
+	if (delegation == NULL)
+		return 0;
+	return pv_tag_prefix_covers(delegation->prefix, tag)
+		       ? 2 + delegation->first_epoch + delegation->n_epochs
+		       : 1;
+}
+
+/* Lets the source stand in for router @hop. */
 static int use_delegation(const struct job *job, struct request *request, unsigned int hop)
 {
 	const struct pv_config *config = request->source->config;
@@ -93,8 +103,7 @@ static int use_delegation(const struct job *job, struct request *request, unsign
 		if (read.protocol == request->path->protocol &&
 		    read.epoch_ns == request->terms.timing.epoch_ns &&
 		    memcmp(&read.key, &request->path->node[hop]->key, sizeof(read.key)) == 0 &&
-		    (chosen->delegation == NULL ||
-		     pv_tag_prefix_covers(read.delegation->prefix, tag))) {
+		    worth(read.delegation, tag) > worth(chosen->delegation, tag)) {
 			pv_secret_free(chosen->delegation);
 			*chosen = read;
 		} else {

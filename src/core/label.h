@@ -23,7 +23,7 @@ enum pv_label {
 	PV_LABEL_OPT_FIRST_PVF = 0x23,	/* 3 blocks */
 	PV_LABEL_OPT_STEP = 0x24,	/* 2 blocks */
 	PV_LABEL_OPT_TRACE_STEP = 0x25, /* 3 blocks */
-	PV_LABEL_ICING_ROOT = 0x30,	/* 1 block */
+	PV_LABEL_ICING_MASK = 0x30,	/* 1 block */
 	PV_LABEL_ICING_TAG = 0x31,	/* 1 block */
 	PV_LABEL_ICING_CONSENT = 0x32,	/* 3 blocks */
 };

@@ -43,12 +43,26 @@ def test_a_sub_delegate_mints_within_its_prefix_until_it_is_revoked(lab):
     assert lab.carry(udp_frames(3)) == []
     assert lab.dropped() == {"r1": {"bad_hardener": 3}}
 
+    assert (
+        "no good for the revoked"
+        in delegate(lab, "-c", "r1.yaml", "--tags", "0x80000000/1", "wide").stderr
+    )
     (lab.folder / "office").unlink()
     delegate(lab, "-c", "r1.yaml", "--tags", "0x80010000/16", "office")
     mint(lab, "0x80010000")
     assert len(lab.carry(udp_frames(3))) == 3
     edit(lab.file("r1"), lambda c: c["revoke"][0].update(generation=2))
     assert lab.carry(udp_frames(3)) == []
+
+
+def test_the_delegation_that_lasts_longest_is_used(lab):
+    given = {
+        name: delegate(lab, "-c", "r1.yaml", "--tags", "0x00010000/16", "--epochs", epochs, name)
+        for name, epochs in [("short", 1), ("long", 9), ("middle", 2)]
+    }
+    edit(lab.file("src"), lambda c: c.update(delegations=list(given)))
+    done = run("pvctl", "provision", lab.file("src"), lab.file("dst"))
+    assert done.stdout.split()[-1] == given["long"].stdout.split()[-1]
 
 
 def test_a_forged_delegation_gets_nothing_through(lab):

@@ -59,7 +59,7 @@ class Sandbox:
         )
         assert self.holder.stdout.readline() == b"ready\n"
         user = [] if root else ["-U", "--preserve-credentials"]
-        self.prefix = ["nsenter", "-t", str(self.holder.pid), "-m", "-n", *user]
+        self.prefix = ["nsenter", "-t", str(self.holder.pid), "-m", "-n", "-r", "-w", *user]
         self.env = {**os.environ, "PATH": f"{BUILD}:{os.environ['PATH']}:/usr/sbin:/sbin"}
         self.children = []
 

@@ -80,6 +80,13 @@ def test_a_full_log_is_counted_and_does_not_grow(retro):
     assert (result["checked"], result["overwritten"], result["strays"]) == (64, 36, [])
 
 
+def test_an_audit_that_can_check_nothing_fails(retro):
+    retro.carry(udp_frames(1))
+    edit(retro.file("src"), lambda c: c["paths"][0].update(name="renamed"))
+    retro.provision()
+    assert "no record could be checked" in audit(retro, "dst.yaml", status=1).stderr
+
+
 def test_who_may_audit_and_with_what(retro):
     def complaint(*arguments):
         return refused("pvctl", "audit", *arguments, cwd=retro.folder)

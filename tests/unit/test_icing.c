@@ -111,6 +111,14 @@ static void revoked_consent_is_refused_and_can_be_given_anew(void **state)
 	assert_int_equal(connect_in_block(&rig, 0x0104), 0);
 	for (uint32_t i = 0; i < PV_COUNT(wanted); i++)
 		assert_verdict(send_on(&rig, i).verdict, wanted[i]);
+
+	/* After a restart with a wider revocation, the narrower ones protect nothing. */
+	pv_worker_free(rig.worker[1]);
+	rig.worker[1] = NULL;
+	assert_int_equal(pv_node_revoke(rig.chain.node[1], (struct pv_revocation){ { 0, 0 }, 1 }),
+			 0);
+	for (uint32_t i = 0; i < PV_COUNT(wanted); i++)
+		assert_verdict(send_on(&rig, i).verdict, PV_DROP_BAD_HARDENER);
 	pv_secret_free(old);
 	rig_down(&rig);
 }
@@ -234,12 +242,22 @@ static void a_node_that_the_network_lacks_is_named(void **state)
 	rig_down(&rig);
 }
 
+/* Far below what a user may choose. */
+static void shrink_caches(struct rig *rig)
+{
+	const struct pv_protocol *icing = rig->lab.protocol;
+
+	assert_string_equal(icing->options[2].name, "key_cache");
+	rig->chain.node[1]->options[icing->id].changes[2] = 4 ^ icing->options[2].preset;
+}
+
 static void full_caches_evict_and_count(void **state)
 {
 	struct rig rig;
 
 	(void)state;
-	rig_nodes(&rig, "icing", 8, "key_cache=4");
+	rig_nodes(&rig, "icing", 8);
+	shrink_caches(&rig);
 	for (uint16_t block = 0; block < 10; block++)
 		assert_int_equal(connect_in_block(&rig, block), 0);
 	for (uint32_t i = 0; i < 20; i++)
@@ -315,7 +333,8 @@ static void a_waiting_packet_ends_when_it_is_too_old_or_at_a_flush(void **state)
 
 	(void)state;
 	/* The cache cannot hold all keys of the path at once, so the packet would wait for ever. */
-	rig_up(&rig, "icing", 8, "key_cache=4");
+	rig_up(&rig, "icing", 8);
+	shrink_caches(&rig);
 	rig.chain.node[1]->settings.start_ns = 1;
 	wire = rig_send(&rig);
 	assert_verdict(rig_at(&rig, 1, &wire), PV_HELD);

@@ -115,6 +115,22 @@ static void an_error_cannot_skip_a_node_or_come_twice(void **state)
 	rig_down(&rig);
 }
 
+/* Another stamp would give each copy another place in the replay filter. */
+static void an_error_has_the_stamp_of_its_original(void **state)
+{
+	struct wire error;
+	struct rig rig;
+
+	(void)state;
+	rig_up(&rig, "icing", 2);
+	fail_at(&rig, 2);
+	error = error_of(&rig, 2);
+	error.bytes[12] ^= 0x20;
+	/* It fails before the PoPs, which the node that made the error could renew. */
+	assert_verdict(rig_travel_back(&rig, &error, 1).verdict, PV_DROP_BAD_HARDENER);
+	rig_down(&rig);
+}
+
 static void no_altered_or_truncated_error_reaches_the_source(void **state)
 {
 	struct wire whole;
@@ -189,6 +205,7 @@ int main(void)
 		cmocka_unit_test(each_cause_is_reported),
 		cmocka_unit_test(a_node_carries_no_error_for_a_packet_that_it_never_forwarded),
 		cmocka_unit_test(an_error_cannot_skip_a_node_or_come_twice),
+		cmocka_unit_test(an_error_has_the_stamp_of_its_original),
 		cmocka_unit_test(no_altered_or_truncated_error_reaches_the_source),
 		cmocka_unit_test(a_node_can_decline_to_make_and_carry_errors),
 		cmocka_unit_test(errors_keep_to_their_rate),

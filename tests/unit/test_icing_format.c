@@ -31,6 +31,15 @@ static struct pv_block prf(struct pv_block key, uint8_t index, const struct pv_d
 	return reference_mac(&key, input, sizeof(input));
 }
 
+static struct pv_block stamped_prf(struct pv_block key, uint8_t index, const struct pv_digest *hash,
+				   const struct wire *wire)
+{
+	uint8_t input[48] = { index };
+
+	memcpy(mempcpy(input + 1, hash, 31), wire->bytes + 8, 8);
+	return reference_mac(&key, input, sizeof(input));
+}
+
 static struct pv_digest hash_of(const struct wire *wire, size_t path_at)
 {
 	const size_t payload_at = path_at + PATH_LEN;
@@ -49,7 +58,7 @@ static struct pv_block consent(struct rig *rig, unsigned int hop, const struct w
 {
 	const uint32_t tag =
 		pv_get32((const pv_be32 *)(wire->bytes + PATH_AT + (size_t)24 * hop + 20));
-	struct pv_block input = { { 0x30 } },
+	struct pv_block input = { { 0x31 } },
 			key = reference_blocks(reference_epoch_key(rig, hop, 0), &input, 1);
 	uint8_t text[48] = { 0x32, 11, 0xff, 0xff };
 
@@ -112,13 +121,14 @@ static void every_verifier_after_every_node(void **state)
 		for (unsigned int i = 1; i <= HOPS; i++) {
 			const uint8_t *verifier = wire.bytes + 16 + (size_t)18 * (i - 1);
 			struct pv_block proof = consent(&rig, i, &wire),
-					proofs = prf(proof, 0xff, &hash);
+					proofs = stamped_prf(proof, 0xff, &hash, &wire);
 
 			for (uint8_t j = 0; j <= after && j <= i; j++)
 				add_pop(&proofs, &rig, j, i, &hash);
 			assert_memory_equal(verifier, "\xff\xff", 2);
 			assert_memory_equal(verifier + 2, &proofs, 12);
-			assert_memory_equal(verifier + 14, prf(proof, 0, &hash).bytes + 12, 4);
+			assert_memory_equal(verifier + 14,
+					    stamped_prf(proof, 0, &hash, &wire).bytes + 12, 4);
 		}
 	}
 	rig_down(&rig);
