@@ -28,6 +28,16 @@ void pv_icing_cache_clear(struct icing_cache *cache);
 bool pv_icing_cache_put(struct icing_cache *cache, const struct icing_id *name,
 			const struct pv_block *key);
 
+/* A name that is just a number. It is written in one piece, as it will be read. */
+PV_INLINE struct icing_id icing_cache_name(uint64_t number)
+{
+	const pv_vector start = pv_vector_of(number, 0);
+	struct icing_id name = { { 0 } };
+
+	memcpy(&name, &start, sizeof(start));
+	return name;
+}
+
 /* Names differ within their first eight bytes, or only by chance. */
 PV_INLINE struct icing_cache_set *icing_cache_set_of(const struct icing_cache *cache,
 						     const struct icing_id *name, uint32_t *mark)

@@ -169,10 +169,7 @@ static uint32_t own_tag(const struct pv_batch *batch, size_t i)
 
 static struct icing_id cache_name(const struct pv_batch *batch, size_t i)
 {
-	struct icing_id name = { { 0 } };
-
-	pv_store(name.bytes, batch->epoch << 32 | own_tag(batch, i), 8);
-	return name;
+	return icing_cache_name(batch->epoch << 32 | own_tag(batch, i));
 }
 
 void pv_icing_prefetch_tag_keys(const struct pv_batch *batch)

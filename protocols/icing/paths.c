@@ -29,11 +29,9 @@ static struct icing_id name_of(uint8_t *packet)
 {
 	const struct icing_node *first = icing_path_of(packet);
 	const struct icing_node *last = first + ((const struct pv_header *)packet)->hops;
-	struct icing_id name = { { 0 } };
 
-	pv_store(name.bytes,
-		 pv_load(&first->id, 8) + 3 * pv_load(&last->id, 8) + pv_load(&first->tag, 4), 8);
-	return name;
+	return icing_cache_name(pv_load(&first->id, 8) + 3 * pv_load(&last->id, 8) +
+				pv_load(&first->tag, 4));
 }
 
 static struct icing_known_path *slot_for(const struct icing_paths *paths, uint8_t *packet)

@@ -121,8 +121,9 @@ static enum pv_verdict find_pop_keys(struct pv_batch *batch, size_t i, size_t fi
 	bool waits = false;
 
 	if (state->known[i] != NULL) {
-		memcpy(&state->lanes.key[first], state->known[i]->pop_keys,
-		       (last + 1) * sizeof(struct pv_block));
+		/* GCC would make a slow "rep movs" of a memcpy() that it knows to be short. */
+		memmove(&state->lanes.key[first], state->known[i]->pop_keys,
+			(last + 1) * sizeof(struct pv_block));
 		return PV_FORWARD;
 	}
 	for (size_t j = 0; j <= last; j++) {
