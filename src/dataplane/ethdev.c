@@ -91,6 +91,8 @@ int pv_ethdev_probe(struct pv_port *port, const char *device, unsigned int mtu, 
 	pv_error_append(error, pci ? "; check the address, and that the NIC is bound to vfio-pci"
 				   : "; check the driver's name, that the interface or socket "
 				     "exists, and that you may open it");
+	if (starts_with(device, "net_af_packet"))
+		pv_error_append(error, "; if mmap failed, raise 'ulimit -l' or lower framecnt");
 	return -ENODEV;
 }
 

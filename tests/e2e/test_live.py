@@ -268,7 +268,7 @@ def test_an_idle_node_sleeps_unless_told_and_a_signal_ends_it(sandbox, lab, opti
         ("net_af_packet0,iface=absent", "that the interface or socket exists"),
         ("net_nonsense0", "check the driver's name"),
         ("0000:ff:1f.7", "bound to vfio-pci"),
-        ("net_af_packet0,iface=narrow", "its MTU is 1500, and its link has mtu 9000"),
+        ("net_af_packet0,iface=narrow,framecnt=64", "its MTU is 1500, and its link has mtu 9000"),
         ("net_af_packet0,iface=narrow,framesz=2048", "would cut frames"),
     ],
 )
@@ -277,6 +277,14 @@ def test_a_port_that_cannot_serve_gets_one_message(sandbox, lab, device, words):
     set_devices(lab, "r1", device, "net_ring0")
     message = refused("pv-router", "-c", lab.file("r1"), *EAL, prefix=sandbox.prefix)
     assert f"{lab.file('r1')}:" in message and "ports: west: " in message and words in message
+
+
+def test_a_ring_that_may_not_be_locked_names_the_limit(sandbox, lab):
+    sandbox.shell("ip link add wide mtu 9000 up type veth peer name other")
+    set_devices(lab, "r1", "net_af_packet0,iface=wide", "net_ring0")
+    limited = [*sandbox.prefix, "setpriv", "--bounding-set=-ipc_lock", "prlimit", "--memlock=65536"]
+    message = refused("pv-router", "-c", lab.file("r1"), *EAL, prefix=limited)
+    assert "mmap failed on AF_PACKET" in message and "raise 'ulimit -l'" in message
 
 
 def test_a_link_without_a_port(lab):
