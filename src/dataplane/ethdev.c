@@ -134,6 +134,18 @@ static int fail_step(struct pv_error *error, int ret, const char *step)
 	return ret;
 }
 
+/*
+ * af_packet's socket hears every interface until the driver binds it, so the first frames in its
+ * ring may be from another link.
+ */
+static void discard_early_frames(uint16_t id)
+{
+	struct rte_mbuf *frame;
+
+	for (int i = 0; i < AF_PACKET_FRAMES && rte_eth_rx_burst(id, 0, &frame, 1) == 1; i++)
+		rte_pktmbuf_free(frame);
+}
+
 int pv_ethdev_start(struct pv_port *port, unsigned int mtu, struct rte_mempool *pool,
 		    struct pv_error *error)
 {
@@ -163,6 +175,8 @@ int pv_ethdev_start(struct pv_port *port, unsigned int mtu, struct rte_mempool *
 	ret = rte_eth_dev_start(port->id);
 	if (ret < 0)
 		return fail_step(error, ret, "start");
+	if (strcmp(info.driver_name, "net_af_packet") == 0)
+		discard_early_frames(port->id);
 
 	/* These two drivers claim a limit of 1500 that they do not have. */
 	if (strcmp(info.driver_name, "net_af_packet") != 0 &&
