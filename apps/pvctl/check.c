@@ -52,8 +52,10 @@ static int check_node(const char *file, bool secrets, struct pv_error *error)
 
 	if (good) {
 		printf("%s: the %s %s\n", file, pv_role_name(config->role), config->self->name);
-		if (node != NULL)
+		if (node != NULL) {
 			describe_sessions(node, file);
+			pv_cli_warn_of_forgery(node, file);
+		}
 		if (pv_config_check_ports(config, error) < 0)
 			pv_cli_say("warning: it can run only on captures: %s", error->message);
 		if (config->role != PV_ROLE_SOURCE && config->policy.n_rules == 0)

@@ -15,13 +15,14 @@
 #define SAMPLE_FRAMES 1000
 #define MAX_FRAMES 10000
 #define POOL_FRAMES 512
+#define NAME_WIDTH 13
 #define CELL_SIZE 64
 
 static const char help[] =
 	"Usage: pvctl demo [--protocol P] [CAPTURE]\n"
 	"Runs a source, three routers and a destination in this process, on DPDK ring ports.\n"
 	"For each protocol it sends traffic, then makes each fault, and shows which node caught\n"
-	"what. It needs no root, hugepages or NIC.\n\n"
+	"what. It needs no root, hugepages or NIC. The Atomos protocols get only 64 packets.\n\n"
 	"  --protocol P  only this one\n"
 	"  CAPTURE       send the first 10000 packets of a pcap or pcapng file\n\n"
 	"Examples:\n"
@@ -121,14 +122,15 @@ static void print_row(const char *name, const struct cell cells[DEMO_FAULTS])
 		while (used > 0 && cells[used - 1].line[line][0] == '\0')
 			used--;
 		for (size_t i = 0; i < used; i++)
-			printf("%-*s%-*s%s", i == 0 ? 12 : 0, i == 0 && line == 0 ? name : "",
-			       i + 1 < used ? 16 : 0, cells[i].line[line],
-			       i + 1 < used ? "" : "\n");
+			printf("%-*s%-*s%s", i == 0 ? NAME_WIDTH : 0,
+			       i == 0 && line == 0 ? name : "", i + 1 < used ? 16 : 0,
+			       cells[i].line[line], i + 1 < used ? "" : "\n");
 	}
 }
 
-static void print_heading(const struct demo_traffic *traffic, const struct pv_counters *source)
+static void print_heading(const struct demo_result *result)
 {
+	const struct pv_counters *source = &result->node[0];
 	static const struct cell titles[DEMO_FAULTS] = {
 		{ { "delivered", "unchanged" } },     { { "payload altered", "after r1" } },
 		{ { "hop skipped", "(r2)" } },	      { { "hops swapped", "(r2 and r3)" } },
@@ -136,7 +138,7 @@ static void print_heading(const struct demo_traffic *traffic, const struct pv_co
 	};
 
 	printf("%zu packets over src > r1 > r2 > r3 > dst, and the node that catches each fault:\n",
-	       traffic->count);
+	       result->offered);
 	for (size_t reason = PV_DROP_FIRST; reason < PV_VERDICTS; reason++)
 		if (source->verdict[reason] != 0)
 			printf("(src leaves out %" PRIu64 " as %s)\n", source->verdict[reason],
@@ -152,7 +154,8 @@ static int run_protocol(struct demo_path *path, const struct pv_protocol *protoc
 	struct cell cells[DEMO_FAULTS] = { 0 };
 	struct demo_result result;
 
-	if (demo_path_run(path, protocol, DEMO_NO_FAULT, traffic, &result, error) < 0)
+	if (demo_path_set_up(path, protocol, error) < 0 ||
+	    demo_path_run(path, DEMO_NO_FAULT, traffic, &result, error) < 0)
 		return -EIO;
 	if (result.node[0].verdict[PV_FORWARD] == 0)
 		return pv_fail(error, EINVAL,
@@ -162,14 +165,16 @@ static int run_protocol(struct demo_path *path, const struct pv_protocol *protoc
 			       "%s delivered only %" PRIu64 " of %" PRIu64 " packets unchanged",
 			       protocol->name, result.intact, result.node[0].verdict[PV_FORWARD]);
 	if (first)
-		print_heading(traffic, &result.node[0]);
+		print_heading(&result);
 	describe_delivery(&result, &cells[DEMO_NO_FAULT]);
 	for (size_t fault = DEMO_NO_FAULT + 1; fault < DEMO_FAULTS; fault++) {
-		if (demo_path_run(path, protocol, fault, traffic, &result, error) < 0)
+		if (demo_path_run(path, fault, traffic, &result, error) < 0)
 			return -EIO;
 		describe_fault(&result, &cells[fault]);
 	}
 	print_row(protocol->name, cells);
+	if (protocol->forgeable != NULL)
+		printf("%*s(%s)\n", NAME_WIDTH, "", protocol->forgeable);
 	return 0;
 }
 
@@ -213,7 +218,7 @@ int pvctl_demo(int argc, char **argv)
 		capture = argv[optind++];
 	pv_cli_no_operands(argc, argv);
 
-	ret = pv_eal_start_private(NULL, 0, &error);
+	ret = pv_eal_start_private(0, NULL, 0, &error);
 	if (ret == 0)
 		ret = run_demo(only, capture, &error);
 	pv_eal_stop();

@@ -28,6 +28,9 @@ struct demo_path {
 	struct station stations[DEMO_HOPS + 1];
 	struct rte_mempool *pool;
 	uint64_t now_ns;
+	struct pv_lab lab;
+	struct pv_chain chain;
+	uint64_t audited; /* the last record of the destination's log that has been */
 };
 
 /* Frames on the wire. */
@@ -56,13 +59,36 @@ struct demo_path *demo_path_new(struct rte_mempool *pool, struct pv_error *error
 
 void demo_path_free(struct demo_path *path)
 {
-	for (size_t i = 0; path != NULL && i < 2 * PV_COUNT(path->stations); i++)
+	if (path == NULL)
+		return;
+	for (size_t i = 0; i < 2 * PV_COUNT(path->stations); i++)
 		pv_ring_port_close(&path->stations[i / 2].ports[i % 2]);
+	pv_chain_clear(&path->chain);
 	free(path);
 }
 
-static int start_station(struct demo_path *path, const struct pv_lab *lab, unsigned int hop,
-			 struct pv_node *node, struct pv_error *error)
+int demo_path_set_up(struct demo_path *path, const struct pv_protocol *protocol,
+		     struct pv_error *error)
+{
+	struct pv_node_settings *settings = &path->lab.settings;
+	int ret;
+
+	pv_chain_clear(&path->chain);
+	path->now_ns = pv_clock_ns(CLOCK_REALTIME);
+	path->audited = 0;
+	pv_lab_init(&path->lab, protocol, DEMO_HOPS);
+	settings->replay_rate = REPLAY_RATE;
+	settings->store_packets = STORE_PACKETS;
+	settings->audit_records = AUDIT_RECORDS;
+	settings->in_order = true;
+	settings->allow_forgeable = true;
+	ret = pv_chain_init(&path->chain, &path->lab,
+			    pv_epochs_from(&settings->timing, path->now_ns, 2), error);
+	return ret < 0 ? ret : pv_chain_connect(&path->chain, error);
+}
+
+static int start_station(struct demo_path *path, unsigned int hop, struct pv_node *node,
+			 struct pv_error *error)
 {
 	struct station *station = &path->stations[hop];
 	const struct pv_loop_setup setup = {
@@ -73,7 +99,7 @@ static int start_station(struct demo_path *path, const struct pv_lab *lab, unsig
 		.clock_ns = &path->now_ns,
 	};
 
-	pv_lab_wiring(lab, hop, &station->wiring, station->links);
+	pv_lab_wiring(&path->lab, hop, &station->wiring, station->links);
 	if (node->settings.gateway) {
 		station->routes[0] = (struct pv_route){ .session = node->sessions[0] };
 		station->routes[1] = (struct pv_route){ { .ipv6 = true }, node->sessions[0] };
@@ -93,6 +119,8 @@ static void pass(struct station *station, struct flight *flight, int in, int out
 	rte_pktmbuf_free_bulk(flight->frames + taken, flight->count - taken);
 	while (pv_loop_step(station->loop) != 0)
 		;
+	if (in == WEST && in == station->wiring.lan.port)
+		pv_loop_flush(station->loop); /* what waits for company leaves with this flight */
 	/* Half is left free for replayed copies. */
 	flight->count = rte_ring_dequeue_burst(station->ports[out].out, (void **)flight->frames,
 					       PV_COUNT(flight->frames) / 2, NULL);
@@ -165,12 +193,17 @@ static bool same_packet(const struct rte_mbuf *frame, const struct pv_span *sent
 static void send_traffic(struct demo_path *path, enum demo_fault fault,
 			 const struct demo_traffic *traffic, struct demo_result *result)
 {
+	const uint64_t enough = path->lab.protocol->slow ? DEMO_SLOW_PACKETS : UINT64_MAX;
+	const uint64_t *left_source =
+		&pv_loop_counters(path->stations[0].loop)->verdict[PV_FORWARD];
 	size_t sent = 0, matched = 0;
 
-	while (sent < traffic->count) {
+	while (sent < traffic->count && *left_source < enough) {
 		struct flight flight = { .count = 0 };
 
-		for (; flight.count < PV_BURST && sent < traffic->count; sent++) {
+		for (; flight.count < PV_MIN(PV_BURST, enough - *left_source) &&
+		       sent < traffic->count;
+		     sent++) {
 			const struct pv_span *frame = &traffic->frames[sent];
 
 			flight.frames[flight.count] =
@@ -191,6 +224,7 @@ static void send_traffic(struct demo_path *path, enum demo_fault fault,
 		path->now_ns += STEP_NS;
 		travel_back(path);
 	}
+	result->offered = sent;
 	pv_loop_flush(path->stations[DEMO_HOPS].loop);
 	travel_back(path);
 }
@@ -206,19 +240,17 @@ static void read_counters(const struct demo_path *path, struct demo_result *resu
 	result->mismatched = source->counters[0].mismatched;
 }
 
-static int audit(const struct pv_chain *chain, uint64_t now_ns, struct demo_result *result,
-		 struct pv_error *error)
+static int audit(struct demo_path *path, struct demo_result *result, struct pv_error *error)
 {
-	const struct pv_audit_log *log = chain->node[DEMO_HOPS]->audit_log;
-	struct pv_auditor auditor = pv_chain_auditor(chain, false, now_ns);
+	const struct pv_audit_log *log = path->chain.node[DEMO_HOPS]->audit_log;
+	struct pv_auditor auditor = pv_chain_auditor(&path->chain, false, path->now_ns);
 	int ret = 0;
 
-	for (uint64_t serial = 1; ret == 0 && log != NULL && serial <= pv_audit_log_last(log);
-	     serial++) {
+	while (ret == 0 && log != NULL && path->audited < pv_audit_log_last(log)) {
 		enum pv_finding finding = PV_FINDING_UNANSWERED;
 		struct pv_audit_record record;
 
-		if (pv_audit_log_get(log, serial, &record))
+		if (pv_audit_log_get(log, ++path->audited, &record))
 			ret = pv_auditor_judge(&auditor, &record, &finding, error);
 		result->strays += finding == PV_FINDING_OFF_PATH;
 	}
@@ -226,43 +258,30 @@ static int audit(const struct pv_chain *chain, uint64_t now_ns, struct demo_resu
 	return ret;
 }
 
-int demo_path_run(struct demo_path *path, const struct pv_protocol *protocol, enum demo_fault fault,
-		  const struct demo_traffic *traffic, struct demo_result *result,
-		  struct pv_error *error)
+int demo_path_run(struct demo_path *path, enum demo_fault fault, const struct demo_traffic *traffic,
+		  struct demo_result *result, struct pv_error *error)
 {
 	struct pv_node *impostor = NULL;
-	struct pv_chain chain;
-	struct pv_lab lab;
-	int ret;
+	int ret = 0;
 
 	*result = (struct demo_result){ .intact = 0 };
-	path->now_ns = pv_clock_ns(CLOCK_REALTIME);
-	pv_lab_init(&lab, protocol, DEMO_HOPS);
-	lab.settings.replay_rate = REPLAY_RATE;
-	lab.settings.store_packets = STORE_PACKETS;
-	lab.settings.audit_records = AUDIT_RECORDS;
-	ret = pv_chain_init(&chain, &lab, pv_epochs_from(&lab.settings.timing, path->now_ns, 2),
-			    error);
-	if (ret == 0)
-		ret = pv_chain_connect(&chain, error);
-	if (ret == 0 && fault == DEMO_FORGE) {
-		impostor = pv_chain_impostor(&chain, error);
+	if (fault == DEMO_FORGE) {
+		impostor = pv_chain_impostor(&path->chain, error);
 		ret = impostor == NULL ? -ENOMEM : 0;
 	}
 	for (unsigned int hop = 0; ret == 0 && hop <= DEMO_HOPS; hop++)
-		ret = start_station(path, &lab, hop,
-				    hop == 0 && impostor != NULL ? impostor : chain.node[hop],
+		ret = start_station(path, hop,
+				    hop == 0 && impostor != NULL ? impostor : path->chain.node[hop],
 				    error);
 	if (ret == 0) {
 		send_traffic(path, fault, traffic, result);
 		read_counters(path, result);
-		ret = audit(&chain, path->now_ns, result, error);
+		ret = audit(path, result, error);
 	}
 	for (size_t hop = 0; hop <= DEMO_HOPS; hop++) {
 		pv_loop_free(path->stations[hop].loop);
 		path->stations[hop].loop = NULL;
 	}
 	pv_node_free(impostor);
-	pv_chain_clear(&chain);
 	return ret;
 }

@@ -12,6 +12,9 @@
 
 #define DEMO_HOPS 4
 
+/* A slow protocol carries no more of the traffic than this. */
+#define DEMO_SLOW_PACKETS 64
+
 enum demo_fault {
 	DEMO_NO_FAULT,
 	DEMO_ALTER,  /* between r1 and r2, one bit of the payload */
@@ -30,6 +33,7 @@ struct demo_traffic {
 
 struct demo_result {
 	struct pv_counters node[DEMO_HOPS + 1];
+	size_t offered;	 /* frames of the traffic */
 	uint64_t intact; /* delivered packets that equal the ones sent, in order */
 	bool confirms;
 	uint64_t confirmed;
@@ -42,7 +46,11 @@ struct demo_path;
 struct demo_path *demo_path_new(struct rte_mempool *pool, struct pv_error *error);
 void demo_path_free(struct demo_path *path);
 
-/* Sets up fresh nodes, sends all of @traffic under @fault, and reads their counters. */
-PV_MUST_CHECK int demo_path_run(struct demo_path *path, const struct pv_protocol *protocol,
-				enum demo_fault fault, const struct demo_traffic *traffic,
-				struct demo_result *result, struct pv_error *error);
+/* Makes fresh nodes, with a session of @protocol. */
+PV_MUST_CHECK int demo_path_set_up(struct demo_path *path, const struct pv_protocol *protocol,
+				   struct pv_error *error);
+
+/* Starts the nodes, sends @traffic under @fault, and reads their counters. */
+PV_MUST_CHECK int demo_path_run(struct demo_path *path, enum demo_fault fault,
+				const struct demo_traffic *traffic, struct demo_result *result,
+				struct pv_error *error);

@@ -4,6 +4,7 @@
 #include "cli.h"
 #include "commands.h"
 #include "list.h"
+#include "options.h"
 
 static const char help[] = "Usage: pvctl protocols\n"
 			   "Lists the protocols. An option's first value is its default.\n\n"
@@ -15,10 +16,13 @@ static void print_option(const struct pv_option *option)
 	static const char *const scopes[] = { [PV_SCOPE_PATH] = "path",
 					      [PV_SCOPE_NODE] = "node",
 					      [PV_SCOPE_PATH | PV_SCOPE_NODE] = "path and node" };
+	char text[3][PV_OPTION_TEXT_SIZE];
 
 	printf("%12s   %s", "", option->name);
 	if (option->words == NULL)
-		printf("=%u|%u..%u", option->preset, option->min, option->max);
+		printf("=%s|%s..%s", pv_option_text(text[0], option, option->preset),
+		       pv_option_text(text[1], option, option->min),
+		       pv_option_text(text[2], option, option->max));
 	for (size_t i = 0; option->words != NULL && option->words[i] != NULL; i++)
 		printf("%c%s", i == 0 ? '=' : '|', option->words[i]);
 	printf(" (%s): %s\n", scopes[option->scopes], option->meaning);

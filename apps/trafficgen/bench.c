@@ -19,13 +19,16 @@
 #define FIRST_SOURCE_ID 1000
 #define TRIAL_NS (100 * PV_NS_PER_MS)
 #define TRIAL_RATE 10000000
+#define SLOW_RATE 100000 /* more than a slow protocol reaches, which saves it the trial */
 #define WARM_UP_NS (5 * PV_NS_PER_MS)
 #define STRETCH_ROUNDS 128
+#define SLOW_STRETCH_ROUNDS 4
 
 /* Packets with their buffers. */
 struct round {
 	struct pv_packet packets[BENCH_ROUND];
 	unsigned int count;
+	unsigned int done; /* while a node works: none before this one is held */
 	uint8_t *buffers;
 	size_t stride;
 };
@@ -37,6 +40,9 @@ struct bench {
 	struct pv_worker *workers[PV_MAX_HOPS + 1];
 	struct bench_ring *ring; /* in the place of the timed node's worker */
 	unsigned int timed_hop;
+	unsigned int round_len;
+	unsigned int group_size;
+	bool prepared; /* the timed node has time to itself before each round */
 	struct round data;
 	struct round feedback;
 	uint64_t now_ns;
@@ -61,49 +67,83 @@ static uint64_t next_random(struct bench *bench)
 	return bench->random;
 }
 
+static void make_payload(struct round *round, const struct pv_node *source, size_t len,
+			 uint64_t flow, uint64_t content)
+{
+	uint32_t index = (uint32_t)((flow >> 32) * source->n_sessions >> 32);
+	const struct pv_session *session = source->sessions[index];
+	size_t headroom = sizeof(struct pv_outer) + session->header_len;
+	uint8_t *data = round->buffers + round->count * round->stride + headroom;
+
+	memcpy(data + len - PV_MIN(len, sizeof(content)), &content, PV_MIN(len, sizeof(content)));
+	if (len >= PV_SAMPLE_MIN_LEN)
+		pv_sample_headers(data, len, false, (uint16_t)index, (uint16_t)(flow >> 16));
+	round->packets[round->count] = (struct pv_packet){
+		.data = data,
+		.buffer = data,
+		.session = session,
+		.len = (uint32_t)len,
+		.headroom = (uint16_t)headroom,
+	};
+}
+
+/* The packets of a group have one session and one flow. */
 static void make_payloads(struct bench *bench)
 {
 	const struct pv_node *source = bench->chain.node[0];
 	const size_t len = bench->setup->payload_len;
 	struct round *round = &bench->data;
+	uint64_t group_random = 0;
 
-	for (round->count = 0; round->count < BENCH_ROUND; round->count++) {
-		uint64_t random = next_random(bench);
-		uint32_t index = (uint32_t)((random >> 32) * source->n_sessions >> 32);
-		const struct pv_session *session = source->sessions[index];
-		size_t headroom = sizeof(struct pv_outer) + session->header_len;
-		uint8_t *data = round->buffers + round->count * round->stride + headroom;
+	for (round->count = 0; round->count < bench->round_len; round->count++) {
+		const uint64_t random = next_random(bench);
 
-		memcpy(data + len - PV_MIN(len, sizeof(random)), &random,
-		       PV_MIN(len, sizeof(random)));
-		if (len >= PV_SAMPLE_MIN_LEN)
-			pv_sample_headers(data, len, false, (uint16_t)index,
-					  (uint16_t)(random >> 16));
-		round->packets[round->count] = (struct pv_packet){
-			.data = data,
-			.buffer = data,
-			.session = session,
-			.len = (uint32_t)len,
-			.headroom = (uint16_t)headroom,
-		};
+		if (round->count % bench->group_size == 0)
+			group_random = random;
+		make_payload(round, source, len, group_random, random);
 	}
 }
 
-/* Polls a worker, and keeps copies of the feedback that it has made. */
-static void gather_feedback(struct bench *bench, struct pv_worker *worker)
+/* Takes a packet from each of several groups in turn. */
+static void interleave(const struct bench *bench, struct round *round)
 {
-	struct round *round = &bench->feedback;
-	struct pv_packet made[PV_BURST];
+	const unsigned int ways = bench->setup->interleave, size = bench->group_size;
+	struct pv_packet before[BENCH_ROUND];
+
+	memcpy(before, round->packets, round->count * sizeof(*before));
+	for (unsigned int at = 0; at + ways * size <= round->count; at += ways * size)
+		for (unsigned int i = 0; i < ways * size; i++)
+			round->packets[at + i] = before[at + i % ways * size + i / ways];
+}
+
+static void keep_feedback(struct round *round, const struct pv_packet *made)
+{
+	uint8_t *buffer = round->buffers + round->count * round->stride;
+	struct pv_packet *packet;
+
+	if (round->count == BENCH_ROUND)
+		return;
+	packet = &round->packets[round->count++];
+	*packet = *made;
+	packet->headroom = sizeof(struct pv_outer);
+	packet->data = memcpy(buffer + packet->headroom, made->data, made->len);
+}
+
+/* Polls a worker. Packets that it held take the places in @round that held ones have left. */
+static void poll_worker(struct bench *bench, struct pv_worker *worker, struct round *round)
+{
+	struct pv_packet polled[PV_BURST];
 	unsigned int n;
 
-	while ((n = pv_worker_poll(worker, made, bench->now_ns)) != 0) {
-		for (unsigned int i = 0; i < n && round->count < BENCH_ROUND; i++) {
-			uint8_t *buffer = round->buffers + round->count * round->stride;
-			struct pv_packet *packet = &round->packets[round->count++];
-
-			*packet = made[i];
-			packet->headroom = sizeof(struct pv_outer);
-			packet->data = memcpy(buffer + packet->headroom, made[i].data, made[i].len);
+	while ((n = pv_worker_poll(worker, polled, bench->now_ns)) != 0) {
+		for (unsigned int i = 0; i < n; i++) {
+			if (polled[i].buffer == NULL) {
+				keep_feedback(&bench->feedback, &polled[i]);
+				continue;
+			}
+			while (round->packets[round->done].verdict != PV_HELD)
+				round->done++;
+			round->packets[round->done] = polled[i];
 		}
 	}
 }
@@ -113,12 +153,27 @@ static void run_worker(struct bench *bench, unsigned int hop, struct round *roun
 	struct pv_worker *worker = bench->workers[hop];
 	bool sends = hop == 0 && round == &bench->data;
 
+	round->done = 0;
 	for (unsigned int at = 0; at < round->count; at += PV_BURST) {
 		(sends ? pv_worker_send : pv_worker_receive)(worker, round->packets + at,
 							     PV_MIN(round->count - at, PV_BURST),
 							     bench->now_ns);
-		gather_feedback(bench, worker);
+		poll_worker(bench, worker, round);
 	}
+}
+
+/* Lets the timed node do all that it can in advance. */
+static void leave_idle(struct bench *bench)
+{
+	struct pv_worker *worker = bench->workers[bench->timed_hop];
+
+	if (bench->ring != NULL) {
+		bench_ring_idle(bench->ring);
+		return;
+	}
+	do
+		poll_worker(bench, worker, &bench->data);
+	while (pv_worker_due(worker) <= bench->now_ns);
 }
 
 /* Takes a round through one node, and keeps the packets that go on. */
@@ -131,6 +186,10 @@ static void pass(struct bench *bench, unsigned int hop, struct round *round)
 
 	for (unsigned int i = 0; i < round->count; i++)
 		round->packets[i].interface = backward ? PV_LAB_EAST : PV_LAB_WEST;
+	if (timed && hop != 0 && bench->setup->interleave > 1)
+		interleave(bench, round);
+	if (timed && bench->prepared)
+		leave_idle(bench);
 	if (ring != NULL)
 		bench_ring_feed(ring, round->packets, round->count, backward);
 
@@ -164,7 +223,7 @@ static void run_round(struct bench *bench)
 	bench->feedback.count = 0;
 	for (unsigned int hop = 0; hop <= bench->timed_hop; hop++)
 		pass(bench, hop, &bench->data);
-	bench->result->packets += BENCH_ROUND;
+	bench->result->packets += bench->round_len;
 	bench->result->accepted += bench->data.count;
 
 	/* Taking in confirmations is part of a source's work. */
@@ -179,6 +238,7 @@ static void run_round(struct bench *bench)
 static int build_path(struct bench *bench, uint64_t rate, struct pv_error *error)
 {
 	const struct bench_setup *setup = bench->setup;
+	const struct pv_protocol *protocol = setup->lab.protocol;
 	const struct pv_timing *timing = &setup->lab.settings.timing;
 	struct pv_epoch_range epochs = { bench->now_ns / timing->epoch_ns, 1 };
 	struct pv_chain *chain = &bench->chain;
@@ -195,6 +255,8 @@ static int build_path(struct bench *bench, uint64_t rate, struct pv_error *error
 	}
 	if (ret < 0)
 		return ret;
+	bench->round_len = protocol->slow ? PV_BURST : BENCH_ROUND;
+	bench->group_size = protocol->group_size != NULL ? protocol->group_size(&chain->terms) : 1;
 	timed = chain->node[bench->timed_hop];
 	if (setup->size_the_filter)
 		timed->settings.replay_rate = rate;
@@ -239,19 +301,35 @@ static void run_rounds(struct bench *bench, uint64_t rate, uint64_t duration_ns)
 	struct bench_result *result = bench->result, stretch = start;
 	uint64_t end_ns = pv_clock_ns(CLOCK_MONOTONIC) + duration_ns;
 	double best_ns = HUGE_VAL;
+	size_t stretch_rounds =
+		bench->setup->lab.protocol->slow ? SLOW_STRETCH_ROUNDS : STRETCH_ROUNDS;
 	size_t rounds = 0;
 
 	*result = start;
 	do {
 		run_round(bench);
-		bench->now_ns += BENCH_ROUND * PV_NS_PER_S / rate;
-		if (++rounds % STRETCH_ROUNDS == 0) {
+		bench->now_ns += bench->round_len * PV_NS_PER_S / rate;
+		if (++rounds % stretch_rounds == 0) {
 			best_ns = PV_MIN(best_ns, ns_per_packet(&stretch, result));
 			stretch = *result;
 		}
 	} while (pv_clock_ns(CLOCK_MONOTONIC) < end_ns);
 	result->mean_ns = ns_per_packet(&start, result);
 	result->best_ns = PV_MIN(best_ns, result->mean_ns);
+}
+
+static void add_prepared_run(struct bench *bench, uint64_t rate, uint64_t duration_ns)
+{
+	struct bench_result *result = bench->result, prepared;
+
+	bench->result = &prepared;
+	bench->prepared = true;
+	run_rounds(bench, rate, duration_ns);
+	bench->result = result;
+	result->prepared_ns = prepared.mean_ns;
+	result->packets += prepared.packets;
+	result->accepted += prepared.accepted;
+	result->a_drop = PV_MAX(result->a_drop, prepared.a_drop);
 }
 
 /* One run, with the path's clock paced for @rate packets a second. */
@@ -274,6 +352,8 @@ static int measure(const struct bench_setup *setup, uint64_t rate, uint64_t dura
 
 		run_rounds(bench, rate, WARM_UP_NS);
 		run_rounds(bench, rate, duration_ns);
+		if (setup->lab.protocol->precomputes)
+			add_prepared_run(bench, rate, duration_ns / 2);
 		result->backend = pv_aes_name(timed->aes);
 		result->replay_rate = timed->replay != NULL ? timed->settings.replay_rate : 0;
 	}
@@ -283,9 +363,12 @@ static int measure(const struct bench_setup *setup, uint64_t rate, uint64_t dura
 
 int bench_run(const struct bench_setup *setup, struct bench_result *result, struct pv_error *error)
 {
-	int ret = measure(setup, TRIAL_RATE, PV_MIN(setup->duration_ns, TRIAL_NS), result, error);
 	double rate;
+	int ret;
 
+	if (setup->lab.protocol->slow)
+		return measure(setup, SLOW_RATE, setup->duration_ns, result, error);
+	ret = measure(setup, TRIAL_RATE, PV_MIN(setup->duration_ns, TRIAL_NS), result, error);
 	if (ret < 0)
 		return ret;
 	rate = (double)PV_NS_PER_S / PV_MAX(result->best_ns, 1);

@@ -5,7 +5,7 @@
 #include "config.h"
 #include "lab.h"
 
-/* Packets are prepared and timed this many at a time. */
+/* Packets are prepared and timed this many at a time, or in a slow protocol a burst at a time. */
 #define BENCH_ROUND 1024
 
 struct bench_setup {
@@ -13,8 +13,9 @@ struct bench_setup {
 	enum pv_role role;
 	size_t payload_len;
 	uint32_t sessions;
-	bool ring;	      /* time the whole worker loop, on ring ports */
-	bool size_the_filter; /* for the rate that is reached */
+	unsigned int interleave; /* how many groups are on a link at once, packet by packet */
+	bool ring;		 /* time the whole worker loop, on ring ports */
+	bool size_the_filter;	 /* for the rate that is reached */
 	uint64_t duration_ns;
 };
 
@@ -22,8 +23,9 @@ struct bench_result {
 	uint64_t packets;
 	uint64_t accepted;
 	uint64_t elapsed_ns;
-	double mean_ns;		/* for each packet */
-	double best_ns;		/* the same, in the fastest stretch of the run */
+	double mean_ns;	    /* for each packet */
+	double best_ns;	    /* the same, in the fastest stretch of the run */
+	double prepared_ns; /* the mean after idle time, or 0 if the protocol has no use for that */
 	uint64_t replay_rate;	/* 0 if the node ran no filter */
 	enum pv_verdict a_drop; /* the reason for one of those that were not accepted */
 	const char *backend;

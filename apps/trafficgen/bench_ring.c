@@ -16,6 +16,7 @@ struct bench_ring {
 	struct pv_link neighbors[2]; /* the far ends of the links, by port */
 	struct rte_mempool *pool;
 	struct pv_loop *loop;
+	const uint64_t *now_ns;
 };
 
 static int add_routes(struct pv_wiring *wiring, const struct pv_node *node)
@@ -66,6 +67,7 @@ struct bench_ring *bench_ring_new(const struct pv_lab *lab, unsigned int hop, st
 		(void)pv_fail_memory(error);
 		return NULL;
 	}
+	ring->now_ns = now_ns;
 	pv_lab_wiring(lab, hop, &ring->wiring, ring->links);
 	setup.wiring = &ring->wiring;
 	if (attach(ring, lab, &setup, error) < 0) {
@@ -116,6 +118,13 @@ void bench_ring_run(struct bench_ring *ring)
 {
 	while (pv_loop_step(ring->loop) != 0)
 		;
+}
+
+void bench_ring_idle(struct bench_ring *ring)
+{
+	do
+		pv_loop_step(ring->loop);
+	while (pv_worker_due(pv_loop_worker(ring->loop)) <= *ring->now_ns);
 }
 
 unsigned int bench_ring_collect(struct bench_ring *ring, struct pv_packet *packets,

@@ -20,6 +20,9 @@ void bench_ring_feed(struct bench_ring *ring, const struct pv_packet *packets, u
 /* Runs the loop until it has nothing left. This is the part to time. */
 void bench_ring_run(struct bench_ring *ring);
 
+/* Steps the loop, with no traffic, until the worker has nothing left to do. */
+void bench_ring_idle(struct bench_ring *ring);
+
 /*
  * Takes what the node has sent toward the destination, and copies each packet to @buffers, which
  * are @stride apart. Returns how many there were. @a_drop is set if the node has dropped any.

@@ -8,6 +8,8 @@
 #include "sample.h"
 
 #define DEFAULT_SESSIONS 256
+#define SLOW_DEFAULT_SESSIONS 16
+#define MAX_INTERLEAVE 64
 #define MAX_SESSIONS 1000000
 
 /* The replay filter may mistake this share of fresh packets for duplicates. */
@@ -19,7 +21,8 @@ static const char help[] =
 	"and different, and are prepared outside the timed part.\n\n" PV_CLI_LAB_HELP
 	"  --role ROLE      source, router (the path's middle one) or destination\n"
 	"  --payload BYTES  the size of the packets that are carried\n"
-	"  --sessions N     how many sources send, in mixed order (default 256)\n"
+	"  --sessions N     how many sources send, in mixed order (default 256; Atomos 16)\n"
+	"  --interleave N   mix the packets of N of Symphony's groups on the link (default 1)\n"
 	"  --io ring        time the whole worker loop, with frames on DPDK ring ports\n"
 	"  --seconds S      how long to run, with the preparation (default 2)\n"
 	"  --json           print the result as JSON\n\n"
@@ -41,6 +44,8 @@ static void take_option(struct bench_setup *setup, int option)
 		setup->payload_len = pv_cli_number("--payload", 0, UINT16_MAX);
 	if (option == 'n')
 		setup->sessions = (uint32_t)pv_cli_number("--sessions", 1, MAX_SESSIONS);
+	if (option == 'w')
+		setup->interleave = (unsigned int)pv_cli_number("--interleave", 1, MAX_INTERLEAVE);
 	if (option == 'i') {
 		setup->ring = strcmp(optarg, "ring") == 0;
 		if (!setup->ring && strcmp(optarg, "memory") != 0)
@@ -82,6 +87,7 @@ static bool parse(int argc, char **argv, struct bench_setup *setup)
 		{ "role", required_argument, NULL, 'r' },
 		{ "payload", required_argument, NULL, 'p' },
 		{ "sessions", required_argument, NULL, 'n' },
+		{ "interleave", required_argument, NULL, 'w' },
 		{ "io", required_argument, NULL, 'i' },
 		{ "seconds", required_argument, NULL, 't' },
 		{ "json", no_argument, NULL, 'j' },
@@ -92,6 +98,7 @@ static bool parse(int argc, char **argv, struct bench_setup *setup)
 	int option;
 
 	*setup = (struct bench_setup){ .sessions = DEFAULT_SESSIONS,
+				       .interleave = 1,
 				       .duration_ns = 2 * PV_NS_PER_S };
 	while ((option = pv_cli_next(argc, argv, options, help)) != -1) {
 		seen[option] = true;
@@ -102,6 +109,9 @@ static bool parse(int argc, char **argv, struct bench_setup *setup)
 	pv_cli_lab_finish(&given, &setup->lab);
 	if (!seen['r'] || !seen['p'])
 		pv_cli_misuse("%s is missing", seen['r'] ? "--payload" : "--role");
+	if (!seen['n'] && setup->lab.protocol->slow)
+		setup->sessions = SLOW_DEFAULT_SESSIONS;
+	setup->lab.settings.allow_forgeable = true; /* nobody relies on this path */
 	setup->size_the_filter = true;
 	for (unsigned int i = 0; i < given.n_assignments; i++)
 		if (strncmp(given.assignments[i], "replay_rate=", strlen("replay_rate=")) == 0)
@@ -110,30 +120,40 @@ static bool parse(int argc, char **argv, struct bench_setup *setup)
 	return seen['j'];
 }
 
-static void print_result(const struct bench_setup *setup, const struct bench_result *result,
-			 bool json)
+static void print_json(const struct bench_setup *setup, const struct bench_result *result)
 {
 	/* Every string is one of our own names, and needs no escaping. */
-	if (json)
-		printf("{\"version\": 1, \"protocol\": \"%s\", \"role\": \"%s\", \"hops\": %u, "
-		       "\"payload\": %zu, \"sessions\": %" PRIu32 ", \"io\": \"%s\", "
-		       "\"backend\": \"%s\", \"replay_rate\": %" PRIu64 ", \"packets\": %" PRIu64
-		       ", \"accepted\": %" PRIu64 ", \"ns_per_packet\": %.2f, "
-		       "\"best_ns_per_packet\": %.2f}\n",
-		       setup->lab.protocol->name, pv_role_name(setup->role), setup->lab.hops,
-		       setup->payload_len, setup->sessions, setup->ring ? "ring" : "memory",
-		       result->backend, result->replay_rate, result->packets, result->accepted,
-		       result->mean_ns, result->best_ns);
-	else
-		printf("%s %s, %u hops, %zu-byte payloads, %" PRIu32 " sessions, %s, %s\n"
-		       "%.1f ns a packet (best %.1f), %.2f Mpps on one core with %s; accepted %" PRIu64
-		       " of %" PRIu64 "\n",
-		       setup->lab.protocol->name, pv_role_name(setup->role), setup->lab.hops,
-		       setup->payload_len, setup->sessions,
-		       setup->ring ? "ring ports" : "in memory",
-		       result->replay_rate != 0 ? "with replay filter" : "no replay filter",
-		       result->mean_ns, result->best_ns, 1000 / result->mean_ns, result->backend,
-		       result->accepted, result->packets);
+	printf("{\"version\": 1, \"protocol\": \"%s\", \"role\": \"%s\", \"hops\": %u, "
+	       "\"payload\": %zu, \"sessions\": %" PRIu32 ", \"interleave\": %u, \"io\": \"%s\", "
+	       "\"backend\": \"%s\", \"replay_rate\": %" PRIu64 ", \"packets\": %" PRIu64
+	       ", \"accepted\": %" PRIu64 ", \"ns_per_packet\": %.2f, "
+	       "\"best_ns_per_packet\": %.2f",
+	       setup->lab.protocol->name, pv_role_name(setup->role), setup->lab.hops,
+	       setup->payload_len, setup->sessions, setup->interleave,
+	       setup->ring ? "ring" : "memory", result->backend, result->replay_rate,
+	       result->packets, result->accepted, result->mean_ns, result->best_ns);
+	if (result->prepared_ns != 0)
+		printf(", \"precomputed_ns_per_packet\": %.2f", result->prepared_ns);
+	puts("}");
+}
+
+static void print_text(const struct bench_setup *setup, const struct bench_result *result)
+{
+	const bool slow = setup->lab.protocol->slow;
+	const double unit_ns = slow ? PV_NS_PER_US : 1;
+
+	printf("%s %s, %u hops, %zu-byte payloads, %" PRIu32 " sessions, %s, %s\n"
+	       "%.1f %s a packet (best %.1f), %.2f %s on one core with %s; accepted %" PRIu64
+	       " of %" PRIu64 "\n",
+	       setup->lab.protocol->name, pv_role_name(setup->role), setup->lab.hops,
+	       setup->payload_len, setup->sessions, setup->ring ? "ring ports" : "in memory",
+	       result->replay_rate != 0 ? "with replay filter" : "no replay filter",
+	       result->mean_ns / unit_ns, slow ? "us" : "ns", result->best_ns / unit_ns,
+	       1000 * unit_ns / result->mean_ns, slow ? "kpps" : "Mpps", result->backend,
+	       result->accepted, result->packets);
+	if (result->prepared_ns != 0)
+		printf("%.1f %s a packet while what it precomputed when idle lasts\n",
+		       result->prepared_ns / unit_ns, slow ? "us" : "ns");
 }
 
 static int bench(int argc, char **argv)
@@ -142,14 +162,14 @@ static int bench(int argc, char **argv)
 	struct bench_setup setup;
 	struct pv_error error;
 	bool json = parse(argc, argv, &setup);
-	int ret = setup.ring ? pv_eal_start_private(NULL, 0, &error) : 0;
+	int ret = setup.ring ? pv_eal_start_private(0, NULL, 0, &error) : 0;
 
 	if (ret >= 0)
 		ret = bench_run(&setup, &result, &error);
 	pv_eal_stop();
 	if (ret < 0)
 		return pv_cli_status(ret, &error);
-	print_result(&setup, &result, json);
+	(json ? print_json : print_text)(&setup, &result);
 	if ((double)(result.packets - result.accepted) >
 	    2 + TOLERATED_LOSS * (double)result.packets)
 		ret = pv_fail(&error, EIO,

@@ -5,7 +5,7 @@
  * Open a node from its configuration file, make a worker for each thread, and pass bursts of
  * packets through the workers. The library does no packet I/O and reads no clock while it runs:
  * every call takes the time, in nanoseconds since 1970. The calls that take packets never
- * allocate, log, block or lock.
+ * allocate, log, block or lock, except for OpenSSL's scratch memory in the Atomos protocols.
  */
 #pragma once
 
@@ -20,9 +20,6 @@ extern "C" {
 
 /* The most packets in one call. */
 #define PV_BURST 32
-
-/* The most packets that a worker holds for one protocol. */
-#define PV_MAX_HELD 256
 
 struct pv_node;
 struct pv_session;
@@ -40,6 +37,7 @@ struct pv_packet {
 	const struct pv_session *session; /* what to send it on, or what it was delivered from */
 	uint32_t len;
 	uint16_t headroom;  /* writable bytes before data */
+	uint16_t tailroom;  /* and after the packet; a header that grows may move it there */
 	uint16_t interface; /* the link that it came by; after PV_FORWARD, the one to leave by */
 	uint16_t flow;	    /* packets with equal values should stay in order */
 	uint16_t verdict;   /* an enum pv_verdict */
@@ -50,15 +48,18 @@ const char *pv_version(void);
 /*
  * Loads a node's configuration with its network, key and sessions. A gateway neither issues nor
  * accepts stamps from before @start_ns plus the skew, which is what makes a restart safe; pass
- * the present time, or 0 to check a recording. Workers then also do slow work on the spot,
- * and hold no packet for it. Returns NULL on failure.
+ * the present time, or 0 to make or check a recording. Workers then also do slow work on the
+ * spot, hold no packet for it, and keep packets in order across flows. Returns NULL on failure.
  */
 struct pv_node *pv_node_open(const char *config_file, uint64_t start_ns, struct pv_error *error);
 
 /* Frees a node whose workers have been freed, and wipes its keys. */
 void pv_node_free(struct pv_node *node);
 
-/* The session of the path called @path that the node called @source opened, or NULL. */
+/* The most packets that one worker holds at a time. The caller needs that many spare buffers. */
+unsigned int pv_node_max_held(const struct pv_node *node);
+
+/* A gateway's session of the path called @path that the node called @source opened, or NULL. */
 const struct pv_session *pv_node_session(const struct pv_node *node, const char *source,
 					 const char *path);
 
@@ -70,13 +71,13 @@ unsigned int pv_session_headroom(const struct pv_session *session);
 struct pv_worker *pv_worker_new(struct pv_node *node, struct pv_error *error);
 void pv_worker_free(struct pv_worker *worker);
 
-/* Wraps packets for their sessions. Set data, len, headroom and session. */
+/* Wraps packets for their sessions. Set data, len, headroom, session and flow. */
 void pv_worker_send(struct pv_worker *worker, struct pv_packet *packets, unsigned int n,
 		    uint64_t now_ns);
 
 /*
  * Validates packets from links, then updates or unwraps them. Set data (the pathval header), len,
- * headroom and interface.
+ * headroom, tailroom, interface and flow.
  */
 void pv_worker_receive(struct pv_worker *worker, struct pv_packet *packets, unsigned int n,
 		       uint64_t now_ns);
@@ -84,10 +85,13 @@ void pv_worker_receive(struct pv_worker *worker, struct pv_packet *packets, unsi
 /*
  * Runs timers, and returns how many packets it put in @packets: ones that were held (and may be
  * again), and ones that the worker made, whose bytes last until its next call. Call it until it
- * returns 0, after every burst and every few milliseconds.
+ * returns 0: after every burst, when pv_worker_due() has come, and every few milliseconds.
  */
 unsigned int pv_worker_poll(struct pv_worker *worker, struct pv_packet packets[PV_BURST],
 			    uint64_t now_ns);
+
+/* After a poll that returned 0: the time at which it next has work to do, or UINT64_MAX. */
+uint64_t pv_worker_due(const struct pv_worker *worker);
 
 /* Like pv_worker_poll(), but gives up whatever waits for a timer. For the end of the input. */
 unsigned int pv_worker_flush(struct pv_worker *worker, struct pv_packet packets[PV_BURST],

@@ -30,7 +30,7 @@ extern "C" {
 	X(HOP_EXPIRED, "hop_expired", "this node's consent to the path has run out") \
 	X(BAD_PATH, "bad_path", "this node did not authorize the path") \
 	X(BAD_PROOF, "bad_proof", "the proof for this hop does not verify") \
-	X(UNKNOWN_SESSION, "unknown_session", "this gateway granted no such session") \
+	X(UNKNOWN_SESSION, "unknown_session", "this node granted no such session") \
 	X(BAD_END_PROOF, "bad_end_proof", "the end-to-end proof over path and payload does not verify") \
 	X(REPLAYED, "replayed", "the packet has been here before") \
 	X(REPLAY_FULL, "replay_full", "traffic is past the replay filter's configured rate") \
@@ -45,8 +45,15 @@ extern "C" {
 	X(BAD_PAYLOAD, "bad_payload", "the payload does not match the hash that the proof covers") \
 	X(BAD_HARDENER, "bad_hardener", "the packet does not show this node's consent, or was altered") \
 	X(UNKNOWN_NODE, "unknown_node", "a node on the packet's path is not in the network file") \
-	X(QUEUE_FULL, "queue_full", "there is no room for another packet to wait for a key") \
-	X(REFUSED, "refused", "this node's policy does not carry such a packet between these links")
+	X(QUEUE_FULL, "queue_full", "there is no room for another packet to wait for a key, for its group or for its turn") \
+	X(REFUSED, "refused", "this node's policy does not carry such a packet between these links") \
+	X(BAD_GROUP_TAG, "bad_group_tag", "the group's size, the packet's place in it or the node that formed it is impossible") \
+	X(GROUP_MISMATCH, "group_mismatch", "the packet disagrees with an earlier one of its group, as on the size") \
+	X(GROUP_DUPLICATE, "group_duplicate", "its place in the group is already taken") \
+	X(GROUP_INCOMPLETE, "group_incomplete", "too little of its group came in time") \
+	X(GROUP_EVICTED, "group_evicted", "its group was incomplete, and gave way to a newer one of the same session") \
+	X(OUT_OF_RANGE, "out_of_range", "a number in the proof is outside its range") \
+	X(CRYPTO_FAILED, "crypto_failed", "OpenSSL could not do the arithmetic, as for lack of memory")
 /* clang-format on */
 
 enum pv_verdict {

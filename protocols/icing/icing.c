@@ -49,6 +49,12 @@ static size_t header_len(const struct pv_terms *terms)
 	return icing_header_len(false, terms->hops);
 }
 
+static unsigned int max_held(const struct pv_node *node, const struct pv_protocol *protocol)
+{
+	(void)protocol;
+	return pv_node_works_on_the_spot(node) ? 0 : ICING_MAX_WAITING;
+}
+
 static void detach(void *attached)
 {
 	struct icing_state *state = attached;
@@ -67,7 +73,7 @@ static void *attach(const struct pv_worker *worker, const struct pv_protocol *pr
 
 	if (state == NULL)
 		return NULL;
-	state->on_the_spot = worker->node->settings.start_ns == 0;
+	state->on_the_spot = pv_node_works_on_the_spot(worker->node);
 	state->errors.carried = pv_option_value(options, values, ICING_OPTION_ERRORS) == 0;
 	state->errors.cost_ns =
 		PV_NS_PER_S / pv_option_value(options, values, ICING_OPTION_ERROR_RATE);
@@ -102,6 +108,7 @@ const struct pv_protocol pv_icing = {
 	.counters = counters,
 	.n_counters = PV_COUNT(counters),
 	.header_len = header_len,
+	.max_held = max_held,
 	.grant = pv_icing_grant,
 	.open = pv_icing_open,
 	.delegate = pv_icing_delegate,

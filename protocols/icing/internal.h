@@ -50,9 +50,11 @@ struct icing_lanes {
 	PV_COLUMN(out, ICING_LANES);
 };
 
+#define ICING_MAX_WAITING 256U
+
 /* Packets that wait for PoP keys, oldest first. */
 struct icing_waiting {
-	struct pv_packet packets[PV_MAX_HELD];
+	struct pv_packet packets[ICING_MAX_WAITING];
 	uint32_t head;
 	uint32_t tail;
 	uint32_t to_retry; /* how many of the oldest have not been tried since keys came */

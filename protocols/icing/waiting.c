@@ -7,9 +7,9 @@ enum pv_verdict pv_icing_hold(struct pv_batch *batch, size_t i)
 {
 	struct icing_waiting *waiting = &((struct icing_state *)batch->state)->waiting;
 
-	if (waiting->head - waiting->tail == PV_MAX_HELD)
+	if (waiting->head - waiting->tail == ICING_MAX_WAITING)
 		return PV_DROP_QUEUE_FULL;
-	waiting->packets[waiting->head++ % PV_MAX_HELD] = *batch->packet[i];
+	waiting->packets[waiting->head++ % ICING_MAX_WAITING] = *batch->packet[i];
 	batch->counters[ICING_PACKETS_HELD]++;
 	return PV_HELD;
 }
@@ -18,7 +18,8 @@ enum pv_verdict pv_icing_hold(struct pv_batch *batch, size_t i)
 static void take(struct icing_waiting *waiting, struct pv_batch *batch)
 {
 	for (; batch->n < PV_BURST && waiting->to_retry > 0; waiting->to_retry--, waiting->tail++) {
-		const struct pv_packet *packet = &waiting->packets[waiting->tail % PV_MAX_HELD];
+		const struct pv_packet *packet =
+			&waiting->packets[waiting->tail % ICING_MAX_WAITING];
 
 		if (batch->n > 0 &&
 		    memcmp(packet->data, batch->packet[0]->data, PV_HEADER_CLASS_LEN) != 0)

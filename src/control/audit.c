@@ -31,7 +31,8 @@ static int open_leg(struct pv_auditor *auditor, uint64_t epoch, bool reverse,
 	pv_leg_init(&leg, terms, reverse, epoch);
 	ret = pv_grants_make(&grants[0], auditor->grantors, &leg, &refuser, error);
 	if (ret == 0) {
-		pv_grants_for_end(&grants[1], &grants[0], &leg, auditor->source);
+		pv_grants_for_node(&grants[1], &grants[0], &leg,
+				   auditor->source ? 0 : auditor->terms.hops);
 		if (terms->protocol->open(auditor->node, &leg,
 					  auditor->source != reverse ? 0 : terms->hops,
 					  grants[1].hop, &auditor->leg, &key) < 0)

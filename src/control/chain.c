@@ -71,16 +71,24 @@ static void guess_secrets(struct pv_grants *grants, unsigned int hops)
 			pv_random(grants->hop[hop].part[i].bytes, grants->hop[hop].part[i].len);
 }
 
-/* Opens one end of a session at @node. */
-static int open_end(const struct pv_chain *chain, struct pv_node *node, bool source,
-		    struct pv_error *error)
+/* Opens a session at each of @nodes that holds one. Any but the chain's own has to guess. */
+static int open_at(const struct pv_chain *chain, struct pv_node *const *nodes, unsigned int count,
+		   struct pv_error *error)
 {
 	const struct pv_terms *terms = &chain->terms;
-	struct pv_session *session = pv_session_new(node, terms, source, chain->epochs, error);
+	struct pv_session *sessions[PV_MAX_HOPS + 1] = { NULL };
 	struct pv_grantor grantors[PV_MAX_HOPS + 1];
 	struct pv_grants grants[2];
-	int ret = session == NULL ? -ENOMEM : 0;
+	int ret = 0;
 
+	for (unsigned int hop = 0; hop < count; hop++) {
+		pv_node_serve(nodes[hop], terms->protocol, 1);
+		if (!pv_terms_held_at(terms, hop))
+			continue;
+		sessions[hop] = pv_session_new(nodes[hop], terms, hop, chain->epochs, error);
+		if (sessions[hop] == NULL)
+			return -EINVAL;
+	}
 	memcpy(grantors, chain->grantors, sizeof(grantors));
 	if (terms->protocol->audit != NULL)
 		memset(grantors + 1, 0, (terms->hops - 1) * sizeof(*grantors));
@@ -90,32 +98,31 @@ static int open_end(const struct pv_chain *chain, struct pv_node *node, bool sou
 
 		pv_leg_init(&leg, terms, i % 2, chain->epochs.first + i / 2);
 		ret = pv_grants_make(&grants[0], grantors, &leg, &refuser, error);
-		if (ret < 0)
-			break;
-		pv_grants_for_end(&grants[1], &grants[0], &leg, source);
-		if (node != chain->node[source ? 0 : terms->hops])
-			guess_secrets(&grants[1], terms->hops);
-		ret = pv_session_open_leg(node, session, &leg, grants[1].hop, error);
+		for (unsigned int hop = 0; ret == 0 && hop < count; hop++) {
+			if (sessions[hop] == NULL)
+				continue;
+			pv_grants_for_node(&grants[1], &grants[0], &leg, hop);
+			if (nodes[hop] != chain->node[hop])
+				guess_secrets(&grants[1], terms->hops);
+			ret = pv_session_open_leg(nodes[hop], sessions[hop], &leg, grants[1].hop,
+						  error);
+		}
 	}
-	sodium_memzero(grants, sizeof(grants));
+	for (size_t i = 0; i < PV_COUNT(grants); i++)
+		sodium_memzero(&grants[i], (terms->hops + 1) * sizeof(grants[i].hop[0]));
 	return ret;
 }
 
 int pv_chain_connect(struct pv_chain *chain, struct pv_error *error)
 {
-	const unsigned int hops = chain->terms.hops;
-	int ret = open_end(chain, chain->node[0], true, error);
-
-	for (unsigned int hop = 1; hop < hops; hop++)
-		pv_node_serve(chain->node[hop], chain->terms.protocol, 1);
-	return ret < 0 ? ret : open_end(chain, chain->node[hops], false, error);
+	return open_at(chain, chain->node, chain->terms.hops + 1, error);
 }
 
 struct pv_node *pv_chain_impostor(const struct pv_chain *chain, struct pv_error *error)
 {
 	struct pv_node *node = new_node(&chain->node[0]->settings, error);
 
-	if (node != NULL && open_end(chain, node, true, error) < 0) {
+	if (node != NULL && open_at(chain, &node, 1, error) < 0) {
 		pv_node_free(node);
 		return NULL;
 	}

@@ -22,15 +22,17 @@ int pv_grants_make(struct pv_grants *grants, const struct pv_grantor *grantors,
 	return 0;
 }
 
-void pv_grants_for_end(struct pv_grants *out, const struct pv_grants *grants,
-		       const struct pv_leg *leg, bool source)
+void pv_grants_for_node(struct pv_grants *out, const struct pv_grants *grants,
+			const struct pv_leg *leg, unsigned int hop)
 {
-	enum pv_audience own = source != leg->reverse ? PV_FOR_SENDER : PV_FOR_RECEIVER;
+	enum pv_audience own = (hop == 0) != leg->reverse ? PV_FOR_SENDER : PV_FOR_RECEIVER;
+	const bool end = hop == 0 || hop == leg->terms->hops;
 
-	for (unsigned int hop = 0; hop <= leg->terms->hops; hop++) {
-		out->hop[hop] = (struct pv_grant){ 0 };
-		out->hop[hop].part[PV_FOR_ALL] = grants->hop[hop].part[PV_FOR_ALL];
-		out->hop[hop].part[own] = grants->hop[hop].part[own];
+	for (unsigned int i = 0; i <= leg->terms->hops; i++) {
+		out->hop[i] = (struct pv_grant){ 0 };
+		out->hop[i].part[PV_FOR_ALL] = grants->hop[i].part[PV_FOR_ALL];
+		if (end)
+			out->hop[i].part[own] = grants->hop[i].part[own];
 	}
 }
 

@@ -17,9 +17,9 @@ PV_MUST_CHECK int pv_grants_make(struct pv_grants *grants, const struct pv_grant
 				 const struct pv_leg *leg, unsigned int *refuser,
 				 struct pv_error *error);
 
-/* Copies the parts that one end of the session may read: the source's, or the destination's. */
-void pv_grants_for_end(struct pv_grants *out, const struct pv_grants *grants,
-		       const struct pv_leg *leg, bool source);
+/* Copies the parts that node @hop of the terms may read. */
+void pv_grants_for_node(struct pv_grants *out, const struct pv_grants *grants,
+			const struct pv_leg *leg, unsigned int hop);
 
 /* The epochs from the earliest that a sender may be in at @now_ns to @count - 1 after the present.
  */

@@ -70,6 +70,10 @@ int pv_lab_terms(const struct pv_lab *lab, struct pv_terms *terms, struct pv_err
 			.ingress = hop == 0 ? 0 : PV_LAB_WEST,
 			.egress = hop == lab->hops ? 0 : PV_LAB_EAST,
 		};
+	if (pv_settings_allow(&lab->settings, lab->protocol, error) < 0) {
+		pv_error_append(error, ", with --set allow_forgeable=true");
+		return -EPERM;
+	}
 	return pv_terms_check(terms, error);
 }
 

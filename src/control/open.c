@@ -30,6 +30,11 @@ int pv_config_consent(const struct pv_config *config, const struct pv_path *path
 	if (role != PV_ROLE_ROUTER && path->protocol->audit != NULL && config->audit_file == NULL)
 		return pv_fail(error, EINVAL, "%s: %s needs the setting 'audit_log'; add it",
 			       config->file, path->protocol->name);
+	if (path->protocol->routers_hold_sessions && config->session_file == NULL)
+		return pv_fail(error, EINVAL, "%s: %s needs the setting 'session_file'; add it",
+			       config->file, path->protocol->name);
+	if (pv_settings_allow(&config->settings, path->protocol, error) < 0)
+		return pv_fail_in(error, -EPERM, "%s", config->file);
 	if (role == PV_ROLE_SOURCE)
 		return 0;
 	if (pv_policy_check(&config->policy, path, hop, until_ns, error) < 0)
@@ -65,23 +70,34 @@ static uint64_t last_epoch_start_ns(const struct pv_node *node)
 	       node->settings.timing.epoch_ns;
 }
 
+static int find_self(const struct pv_config *config, const struct pv_path *path, unsigned int *hop,
+		     struct pv_error *error)
+{
+	for (*hop = 0; *hop <= path->hops; ++*hop)
+		if (path->node[*hop] == config->self)
+			return 0;
+	return pv_fail(error, EINVAL, "%s is not on the path '%s'", config->self->name, path->name);
+}
+
 static int open_session(const struct pv_config *config, json_t *record, struct pv_node *node,
 			struct pv_error *error)
 {
-	const bool source = config->role == PV_ROLE_SOURCE;
 	struct pv_terms terms;
 	struct pv_path path;
 	uint64_t until_ns;
+	unsigned int hop;
 	int ret = pv_session_record_path(record, &config->network, &path, &terms, error);
 
-	if (ret == 0 && path.node[source ? 0 : path.hops] != config->self)
-		ret = pv_fail(error, EINVAL, "%s is not that end of the path '%s'",
-			      config->self->name, path.name);
+	if (ret == 0)
+		ret = find_self(config, &path, &hop, error);
+	if (ret == 0 && !pv_terms_held_at(&terms, hop))
+		ret = pv_fail(error, EINVAL, "a router of %s holds no sessions",
+			      path.protocol->name);
 	if (ret == 0 && is_wanted(config, &path)) {
 		/* The policy may have changed since the session was granted. */
-		if (pv_config_consent(config, &path, source ? 0 : path.hops, &until_ns, error) < 0)
+		if (pv_config_consent(config, &path, hop, &until_ns, error) < 0)
 			return -EPERM;
-		ret = pv_session_record_open(record, &path, &terms, source, node, error);
+		ret = pv_session_record_open(record, &path, &terms, hop, node, error);
 		if (ret == 0 && last_epoch_start_ns(node) >= until_ns)
 			ret = pv_fail(error, EPERM,
 				      "the path '%s' of %s has keys past the policy's 'until'",
@@ -134,7 +150,7 @@ static int find_session(const struct pv_node *node, const struct pv_path *path,
 				       source, (*found)->name);
 		*found = session;
 	}
-	if (*found == NULL && other != NULL && !other->opened_here)
+	if (*found == NULL && other != NULL && other->hop != 0)
 		return pv_fail(error, ENOENT,
 			       "return_path: %s has no path '%s' to here; did you mean '%s'?",
 			       source, path->name, other->name);
@@ -167,6 +183,7 @@ struct pv_node *pv_config_open(struct pv_config *config, uint64_t start_ns, stru
 	struct pv_node *node;
 
 	config->settings.start_ns = start_ns;
+	config->settings.in_order = start_ns == 0;
 	node = pv_config_node(config, error);
 	if (node == NULL)
 		return NULL;

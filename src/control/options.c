@@ -12,6 +12,13 @@ static int parse_value(const struct pv_option *option, const char *text, uint64_
 	const char *word = text;
 	bool on;
 
+	if (option->duration) {
+		int ret = pv_parse_duration(text, option->min * PV_NS_PER_US,
+					    option->max * PV_NS_PER_US, value, error);
+
+		*value /= PV_NS_PER_US;
+		return ret;
+	}
 	if (option->words == NULL)
 		return pv_parse_number(text, option->min, option->max, value, error);
 	/* Tools that rewrite YAML turn on and off into true and false. */
@@ -33,7 +40,7 @@ int pv_options_set(struct pv_options *options, const struct pv_protocol *protoco
 
 	for (unsigned int i = 0; i < protocol->n_options; i++) {
 		const struct pv_option *option = &protocol->options[i];
-		uint64_t value;
+		uint64_t value = 0;
 
 		if (strcasecmp(name, option->name) != 0)
 			continue;
@@ -51,13 +58,22 @@ int pv_options_set(struct pv_options *options, const struct pv_protocol *protoco
 	return -ENOENT;
 }
 
+const char *pv_option_text(char buffer[PV_OPTION_TEXT_SIZE], const struct pv_option *option,
+			   uint32_t value)
+{
+	if (option->words != NULL)
+		return option->words[value];
+	if (option->duration && value % 1000 == 0)
+		snprintf(buffer, PV_OPTION_TEXT_SIZE, "%" PRIu32 "ms", value / 1000);
+	else
+		snprintf(buffer, PV_OPTION_TEXT_SIZE, "%" PRIu32 "%s", value,
+			 option->duration ? "us" : "");
+	return buffer;
+}
+
 const char *pv_options_text(char buffer[PV_OPTION_TEXT_SIZE], const struct pv_options *options,
 			    const struct pv_protocol *protocol, unsigned int index)
 {
-	uint32_t value = pv_option_value(protocol->options, options, index);
-
-	if (protocol->options[index].words != NULL)
-		return protocol->options[index].words[value];
-	snprintf(buffer, PV_OPTION_TEXT_SIZE, "%" PRIu32, value);
-	return buffer;
+	return pv_option_text(buffer, &protocol->options[index],
+			      pv_option_value(protocol->options, options, index));
 }

@@ -12,6 +12,8 @@ PV_MUST_CHECK int pv_options_set(struct pv_options *options, const struct pv_pro
 				 unsigned int scopes, const char *name, const char *text,
 				 struct pv_error *error);
 
-/* The value of option @index, which may be written into @buffer. */
+/* A value of an option, and the present one of option @index. They may be written into @buffer. */
+const char *pv_option_text(char buffer[PV_OPTION_TEXT_SIZE], const struct pv_option *option,
+			   uint32_t value);
 const char *pv_options_text(char buffer[PV_OPTION_TEXT_SIZE], const struct pv_options *options,
 			    const struct pv_protocol *protocol, unsigned int index);

@@ -24,7 +24,7 @@ struct request {
 	struct pv_terms terms;
 	struct pv_epoch_range epochs;
 	uint64_t end_ns;
-	json_t *records[2]; /* for the source and for the destination */
+	json_t *records[PV_MAX_HOPS + 1]; /* for the nodes that hold the session */
 	struct pv_grantor grantors[PV_MAX_HOPS + 1];
 	struct pv_delegation_file
 		delegations[PV_MAX_HOPS + 1]; /* for the nodes that are not asked */
@@ -35,12 +35,16 @@ static json_t *sessions_of(const struct job *job, const struct pv_net_node *node
 	return json_object_get(job->sessions, node->name);
 }
 
-static bool is_other_peer(const struct job *job, const struct pv_config *config, const char *name)
+/* Whether a session is that of a source which is not being provisioned now, and still wanted. */
+static bool stays(const struct job *job, const struct pv_config *config, const char *source)
 {
-	for (size_t i = 0; name != NULL && i < config->n_remotes; i++)
-		if (strcmp(config->remotes[i].path.node[0]->name, name) == 0)
-			return pv_parties_find(&job->parties, name) == NULL;
-	return false;
+	bool wanted = config->role == PV_ROLE_ROUTER;
+
+	if (source == NULL || pv_parties_find(&job->parties, source) != NULL)
+		return false;
+	for (size_t i = 0; i < config->n_remotes; i++)
+		wanted |= strcmp(config->remotes[i].path.node[0]->name, source) == 0;
+	return wanted;
 }
 
 /*
@@ -70,7 +74,7 @@ static int start_sessions(const struct job *job, const struct pv_party *party)
 			       ? 0
 			       : pv_fail_in(job->error, ret, "%s: session_file", config->file);
 	json_array_foreach(old, index, record)
-		if (is_other_peer(job, config, pv_session_record_source(record)) &&
+		if (stays(job, config, pv_session_record_source(record)) &&
 		    json_array_append(sessions_of(job, config->self), record) < 0)
 			ret = pv_fail_memory(job->error);
 	pv_json_free(old);
@@ -152,7 +156,7 @@ static int gather_consent(const struct job *job, struct request *request)
 	return 0;
 }
 
-/* Fills the records of the source and of the destination. */
+/* Fills the records. */
 static int grant_epochs(const struct job *job, const struct request *request)
 {
 	const struct pv_path *path = request->path;
@@ -169,9 +173,11 @@ static int grant_epochs(const struct job *job, const struct request *request)
 			pv_error_prefix(job->error, "%s: the path '%s' at %s",
 					request->source->config->file, path->name,
 					path->node[refuser]->name);
-		for (size_t end = 0; ret == 0 && end < 2; end++) {
-			pv_grants_for_end(&grants[1], &grants[0], &leg, end == 0);
-			if (pv_session_record_add(request->records[end], &leg, &grants[1]) < 0)
+		for (unsigned int hop = 0; ret == 0 && hop <= path->hops; hop++) {
+			if (request->records[hop] == NULL)
+				continue;
+			pv_grants_for_node(&grants[1], &grants[0], &leg, hop);
+			if (pv_session_record_add(request->records[hop], &leg, &grants[1]) < 0)
 				ret = pv_fail_memory(job->error);
 		}
 	}
@@ -205,10 +211,14 @@ static int fulfil(const struct job *job, struct request *request)
 	epochs->count =
 		(uint32_t)(pv_epoch_at(&network->timing, request->end_ns - 1) - epochs->first + 1);
 
-	request->records[1] = json_deep_copy(request->records[0]);
-	if (json_array_append_new(sessions_of(job, path->node[path->hops]), request->records[1]) <
-	    0)
-		return pv_fail_memory(job->error);
+	for (unsigned int hop = 1; hop <= path->hops; hop++) {
+		if (!pv_terms_held_at(&request->terms, hop))
+			continue;
+		request->records[hop] = json_deep_copy(request->records[0]);
+		if (json_array_append_new(sessions_of(job, path->node[hop]),
+					  request->records[hop]) < 0)
+			return pv_fail_memory(job->error);
+	}
 	fprintf(job->report, "%s: path '%s' to %s, %s over %u hop%s, good until %s\n",
 		path->node[0]->name, path->name, path->node[path->hops]->name, path->protocol->name,
 		path->hops, path->hops == 1 ? "" : "s", pv_format_time(until, request->end_ns));

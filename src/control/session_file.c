@@ -158,7 +158,7 @@ static bool read_grants(const json_t *json, unsigned int hops, struct pv_grants 
 }
 
 int pv_session_record_open(json_t *record, const struct pv_path *path, const struct pv_terms *terms,
-			   bool opened_here, struct pv_node *node, struct pv_error *error)
+			   unsigned int hop, struct pv_node *node, struct pv_error *error)
 {
 	struct pv_epoch_range epochs;
 	struct pv_session *session;
@@ -173,7 +173,7 @@ int pv_session_record_open(json_t *record, const struct pv_path *path, const str
 	    json_array_size(legs[0]) == 0)
 		return damaged(error);
 	epochs = (struct pv_epoch_range){ (uint64_t)first, (uint32_t)json_array_size(legs[0]) };
-	session = pv_session_new(node, terms, opened_here, epochs, error);
+	session = pv_session_new(node, terms, hop, epochs, error);
 	if (session == NULL)
 		return -ENOMEM;
 	memcpy(session->name, path->name, sizeof(session->name));

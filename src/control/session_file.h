@@ -27,7 +27,7 @@ PV_MUST_CHECK int pv_session_record_path(json_t *record, const struct pv_network
 					 struct pv_path *path, struct pv_terms *terms,
 					 struct pv_error *error);
 
-/* Adds the session to @node, with all its legs. */
+/* Adds the session to @node, which is node @hop of it, with all its legs. */
 PV_MUST_CHECK int pv_session_record_open(json_t *record, const struct pv_path *path,
-					 const struct pv_terms *terms, bool opened_here,
+					 const struct pv_terms *terms, unsigned int hop,
 					 struct pv_node *node, struct pv_error *error);

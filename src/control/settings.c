@@ -5,6 +5,8 @@
 int pv_settings_set(const char *text, const char *name, struct pv_node_settings *settings,
 		    struct pv_error *error)
 {
+	if (strcmp(name, "allow_forgeable") == 0)
+		return pv_parse_switch(text, &settings->allow_forgeable, error);
 	if (strcmp(name, "replay") == 0)
 		return pv_parse_switch(text, &settings->replay, error);
 	if (strcmp(name, "replay_rate") == 0)

@@ -6,7 +6,7 @@
 
 #define PV_SETTING_NAMES                                                              \
 	"replay", "replay_rate", "confirm_store", "confirm_delay", "confirm_timeout", \
-		"audit_records", "audit_epochs"
+		"audit_records", "audit_epochs", "allow_forgeable"
 
 #define PV_MAX_REPLAY_RATE UINT64_C(1000000000)
 

@@ -159,7 +159,7 @@ void pv_audit_log_add(struct pv_audit_log *log, const struct pv_batch *batch)
 		pv_put64(&record->epoch, batch->epoch);
 		pv_put32(&record->source, session->source_id);
 		pv_put32(&record->number, session->number);
-		record->reverse = session->opened_here;
+		record->reverse = session->hop == 0;
 		memcpy(record->evidence, batch->packet[i]->data, sizeof(record->evidence));
 		__atomic_store_n(mark, htobe64(serial), __ATOMIC_RELEASE);
 	}

@@ -34,6 +34,8 @@ struct pv_batch {
 
 	unsigned int n;
 	uint32_t live; /* the packets that have no verdict yet */
+	/* Live packets of a group, after its first. The filter judges that one for them all. */
+	uint32_t followers;
 
 	const struct pv_protocol *protocol;
 	void *state;	    /* what the protocol attached to this worker */
@@ -56,14 +58,29 @@ PV_INLINE void pv_batch_settle(struct pv_batch *batch, size_t i, enum pv_verdict
 	batch->live &= ~(UINT32_C(1) << i);
 }
 
+PV_INLINE size_t pv_packet_payload_len(const struct pv_packet *packet)
+{
+	return pv_get16(&((const struct pv_header *)packet->data)->payload_len);
+}
+
+/* Cuts the packet to @len bytes, which it has. */
+PV_INLINE void pv_packet_trim(struct pv_packet *packet, size_t len)
+{
+	if (PV_UNLIKELY(len != packet->len)) {
+		packet->tailroom =
+			(uint16_t)PV_MIN(packet->tailroom + packet->len - len, UINT16_MAX);
+		packet->len = (uint32_t)len;
+	}
+}
+
 /* Checks that the packet holds the header and the payload that it claims, and cuts off the rest. */
 PV_INLINE PV_MUST_CHECK bool pv_packet_fit(struct pv_packet *packet, size_t header_len)
 {
-	size_t len = header_len + pv_get16(&((const struct pv_header *)packet->data)->payload_len);
+	size_t len = header_len + pv_packet_payload_len(packet);
 
 	if (PV_UNLIKELY(len > packet->len))
 		return false;
-	packet->len = (uint32_t)len;
+	pv_packet_trim(packet, len);
 	return true;
 }
 
@@ -81,6 +98,21 @@ PV_INLINE void pv_packet_pull(struct pv_packet *packet, size_t len)
 	packet->data += len;
 	packet->len -= (uint32_t)len;
 	packet->headroom = (uint16_t)PV_MIN(packet->headroom + len, UINT16_MAX);
+}
+
+/* Makes sure of @headroom bytes, if need be by moving the packet. Returns false if it cannot. */
+PV_INLINE PV_MUST_CHECK bool pv_packet_make_headroom(struct pv_packet *packet, size_t headroom)
+{
+	size_t shift = headroom - packet->headroom;
+
+	if (packet->headroom >= headroom)
+		return true;
+	if (shift > packet->tailroom || headroom > UINT16_MAX)
+		return false;
+	packet->data = memmove(packet->data + shift, packet->data, packet->len);
+	packet->headroom = (uint16_t)headroom;
+	packet->tailroom -= (uint16_t)shift;
+	return true;
 }
 
 /* Checks packet @i's stamp, which it keeps for the replay filter, and then the batch's epoch. */

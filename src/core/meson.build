@@ -10,6 +10,7 @@ core_lib = static_library(
     'epoch.c',
     'fail.c',
     'ledger.c',
+    'memo.c',
     'node.c',
     'payload_check.c',
     'pipeline.c',

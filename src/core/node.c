@@ -11,6 +11,15 @@ const char *pv_version(void)
 	return PV_VERSION;
 }
 
+int pv_settings_allow(const struct pv_node_settings *settings, const struct pv_protocol *protocol,
+		      struct pv_error *error)
+{
+	if (protocol->forgeable == NULL || settings->allow_forgeable)
+		return 0;
+	return pv_fail(error, EPERM, "%s; to run it all the same, set allow_forgeable to true",
+		       protocol->forgeable);
+}
+
 struct pv_node *pv_node_new(const struct pv_identity *identity,
 			    const struct pv_node_settings *settings, struct pv_error *error)
 {
@@ -30,7 +39,10 @@ struct pv_node *pv_node_new(const struct pv_identity *identity,
 		node->first_stamp = pv_stamp_at(settings->start_ns + settings->timing.skew_ns);
 	node->aes = pv_aes_choose(error);
 	node->sha = pv_sha_choose(error);
-	if (node->aes == NULL || node->sha == NULL) {
+	node->memo = pv_memo_new();
+	if (node->memo == NULL)
+		(void)pv_fail_memory(error);
+	if (node->aes == NULL || node->sha == NULL || node->memo == NULL) {
 		pv_node_free(node);
 		return NULL;
 	}
@@ -51,6 +63,7 @@ void pv_node_free(struct pv_node *node)
 	free(node->audit_file);
 	pv_audit_log_close(node->audit_log);
 	pv_replay_free(node->replay);
+	pv_memo_free(node->memo);
 	pv_aes_free(node->aes);
 	pv_secret_free(node);
 }
@@ -109,10 +122,28 @@ int pv_node_add_session(struct pv_node *node, struct pv_session *session)
 	return 0;
 }
 
+bool pv_node_has_session(const struct pv_node *node, const struct pv_protocol *protocol)
+{
+	for (uint32_t i = 0; i < node->n_sessions; i++)
+		if (node->sessions[i]->protocol == protocol)
+			return true;
+	return false;
+}
+
+unsigned int pv_node_max_held(const struct pv_node *node)
+{
+	unsigned int total = 0;
+
+	for (size_t id = 0; id < PV_PROTOCOL_IDS; id++)
+		if (node->protocols[id] != NULL && node->protocols[id]->max_held != NULL)
+			total += node->protocols[id]->max_held(node, node->protocols[id]);
+	return total;
+}
+
 const struct pv_session *pv_node_session(const struct pv_node *node, const char *source,
 					 const char *path)
 {
-	for (uint32_t i = 0; i < node->n_sessions; i++) {
+	for (uint32_t i = 0; node->settings.gateway && i < node->n_sessions; i++) {
 		const struct pv_session *session = node->sessions[i];
 
 		if (strcmp(session->source, source) == 0 && strcmp(session->name, path) == 0)

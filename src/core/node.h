@@ -3,6 +3,7 @@
 #pragma once
 
 #include "backends.h"
+#include "memo.h"
 #include "session_table.h"
 
 #define PV_PROTOCOL_IDS 256
@@ -10,8 +11,10 @@
 /* The settings of a node that do not concern its links. */
 struct pv_node_settings {
 	struct pv_timing timing;
-	bool gateway;		     /* it ends paths; otherwise it is a router */
-	uint64_t start_ns;	     /* see pv_node_open() */
+	bool gateway;	   /* it ends paths; otherwise it is a router */
+	uint64_t start_ns; /* see pv_node_open() */
+	bool in_order;	   /* packets leave in the order in which they came, whatever their flows */
+	bool allow_forgeable;
 	bool replay;		     /* whether to suppress replays */
 	uint64_t replay_rate;	     /* packets a second */
 	uint64_t store_packets;	     /* for each worker: sent packets that can await confirmation */
@@ -68,8 +71,14 @@ struct pv_node {
 	char *audit_file; /* NULL for a log in memory */
 	const struct pv_sha *sha;
 	unsigned int n_workers;
-	struct pv_aes *aes; /* for set-up */
+	/* For set-up. */
+	struct pv_aes *aes;
+	struct pv_memo *memo;
 };
+
+/* Refuses a protocol that can be forged, unless the settings ask for it. */
+PV_MUST_CHECK int pv_settings_allow(const struct pv_node_settings *settings,
+				    const struct pv_protocol *protocol, struct pv_error *error);
 
 struct pv_node *pv_node_new(const struct pv_identity *identity,
 			    const struct pv_node_settings *settings, struct pv_error *error);
@@ -90,6 +99,8 @@ PV_MUST_CHECK int pv_node_revoke(struct pv_node *node, struct pv_revocation revo
 /* Takes over @session and numbers it. */
 PV_MUST_CHECK int pv_node_add_session(struct pv_node *node, struct pv_session *session);
 
+bool pv_node_has_session(const struct pv_node *node, const struct pv_protocol *protocol);
+
 PV_INLINE const struct pv_node_link *pv_node_link(const struct pv_node *node, uint16_t interface)
 {
 	return interface < node->n_interfaces && node->links[interface].mtu != 0
@@ -104,6 +115,12 @@ PV_INLINE bool pv_node_may_relay(const struct pv_node *node, const struct pv_pro
 	return ingress < node->n_interfaces && egress < node->n_interfaces &&
 	       (node->rules[protocol->id] & node->links[ingress].rules &
 		node->links[egress].rules) != 0;
+}
+
+/* Whether slow work is done at once, because no other packet or timer is waiting for the core. */
+PV_INLINE bool pv_node_works_on_the_spot(const struct pv_node *node)
+{
+	return node->settings.start_ns == 0;
 }
 
 /* Whether the protocol's packets go through the replay filter here, if there is one. */

@@ -2,6 +2,7 @@
 /* A protocol's options. */
 #pragma once
 
+#include <stdbool.h>
 #include <stdint.h>
 
 #define PV_MAX_OPTIONS 8
@@ -18,6 +19,7 @@ struct pv_option {
 	const char *meaning;
 	unsigned int scopes;
 	const char *const *words; /* ends with NULL */
+	bool duration;		  /* the number is of microseconds, and is written with a unit */
 	uint32_t min;
 	uint32_t max;
 	uint32_t preset;

@@ -38,12 +38,13 @@ struct pv_payload_check *pv_payload_check_new(const struct pv_node *node,
 
 uint32_t pv_payload_check_choose(const struct pv_payload_check *check, const struct pv_batch *batch)
 {
+	const uint32_t among = batch->live & ~batch->followers;
 	uint32_t chosen = 0;
 
 	if (check->mode != PV_PAYLOAD_CHECK_ADAPTIVE)
-		return check->mode == PV_PAYLOAD_CHECK_ALWAYS ? batch->live : 0;
+		return check->mode == PV_PAYLOAD_CHECK_ALWAYS ? among : 0;
 	/* The lot falls by a secret and the packet, so sending it again does not draw a new one. */
-	PV_FOR_EACH_BIT(i, batch->live) {
+	PV_FOR_EACH_BIT(i, among) {
 		uint16_t interface = batch->packet[i]->interface;
 		uint64_t lot = pv_mix(batch->identity[i], check->seed) >> (64 - LEAST_SHARE_SHIFT);
 
@@ -60,7 +61,7 @@ void pv_hash_payloads(const struct pv_node *node, const struct pv_batch *batch, 
 
 	PV_FOR_EACH_BIT(i, which) {
 		const struct pv_packet *packet = batch->packet[i];
-		size_t len = pv_get16(&((const struct pv_header *)packet->data)->payload_len);
+		size_t len = pv_packet_payload_len(packet);
 
 		messages[i] = (struct pv_sha_message){ .body = { packet->data + packet->len - len,
 								 len } };
@@ -68,8 +69,13 @@ void pv_hash_payloads(const struct pv_node *node, const struct pv_batch *batch, 
 	node->sha->hash(messages, digests, which);
 }
 
-static void learn(struct link_record *link, bool mismatch)
+void pv_payload_check_learn(struct pv_payload_check *check, uint16_t interface, bool mismatch)
 {
+	struct link_record *link;
+
+	if (interface >= check->n_links)
+		return;
+	link = &check->links[interface];
 	if (mismatch) {
 		link->suspicion =
 			(uint16_t)PV_MIN(link->suspicion + MISMATCH_STEP, LEAST_SHARE_SHIFT);
@@ -92,8 +98,7 @@ void pv_payload_check_run(struct pv_payload_check *check, const struct pv_node *
 		const struct pv_packet *packet = batch->packet[i];
 		bool mismatch = pv_tags_differ(packet->data + hash_offset, digests[i].bytes) != 0;
 
-		if (packet->interface < check->n_links)
-			learn(&check->links[packet->interface], mismatch);
+		pv_payload_check_learn(check, packet->interface, mismatch);
 		if (mismatch)
 			pv_batch_settle(batch, i, PV_DROP_BAD_PAYLOAD);
 	}

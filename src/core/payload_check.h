@@ -28,9 +28,12 @@ struct pv_payload_check;
 struct pv_payload_check *pv_payload_check_new(const struct pv_node *node,
 					      enum pv_payload_check_mode mode);
 
-/* Which of the live packets to check. They are authentic, and have their identities. */
+/* Which live packets to check; of a group, the first. They are authentic, and have identities. */
 uint32_t pv_payload_check_choose(const struct pv_payload_check *check,
 				 const struct pv_batch *batch);
+
+/* Takes in the outcome of one check. */
+void pv_payload_check_learn(struct pv_payload_check *check, uint16_t interface, bool mismatch);
 
 /* Hashes the payloads of the packets in @which. */
 void pv_hash_payloads(const struct pv_node *node, const struct pv_batch *batch, uint32_t which,

@@ -7,6 +7,7 @@ static void begin(struct pv_batch *batch, struct pv_engine *engine, enum pv_kind
 		  uint64_t now_ns)
 {
 	batch->live = pv_first_bits(batch->n);
+	batch->followers = 0;
 	batch->protocol = engine->protocol;
 	batch->state = engine->state;
 	batch->counters = engine->counters;
@@ -15,21 +16,36 @@ static void begin(struct pv_batch *batch, struct pv_engine *engine, enum pv_kind
 	batch->keys = NULL;
 }
 
+static void filter_replays(const struct pv_node *node, struct pv_batch *batch)
+{
+	const uint32_t followers = batch->followers, judged = batch->live & ~followers;
+
+	batch->live = judged;
+	if (node->first_stamp != 0) {
+		PV_FOR_EACH_BIT(i, judged) {
+			if (PV_UNLIKELY(batch->stamp[i] < node->first_stamp))
+				pv_batch_settle(batch, i, PV_DROP_STARTING);
+		}
+	}
+	pv_replay_filter(node->replay, batch);
+	if (batch->live == judged) {
+		batch->live |= followers;
+		return;
+	}
+	PV_FOR_EACH_BIT(i, followers) {
+		batch->packet[i]->verdict = batch->packet[i - 1]->verdict;
+		batch->live |= batch->live << 1 & UINT32_C(1) << i;
+	}
+}
+
 /* Everything that follows validation. Only authentic packets reach the replay filter. */
 static void commit(struct pv_worker *worker, struct pv_batch *batch)
 {
 	const struct pv_protocol *protocol = batch->protocol;
 	const struct pv_node *node = worker->node;
 
-	if (node->replay != NULL && pv_node_filters(node, protocol)) {
-		if (node->first_stamp != 0) {
-			PV_FOR_EACH_BIT(i, batch->live) {
-				if (PV_UNLIKELY(batch->stamp[i] < node->first_stamp))
-					pv_batch_settle(batch, i, PV_DROP_STARTING);
-			}
-		}
-		pv_replay_filter(node->replay, batch);
-	}
+	if (node->replay != NULL && pv_node_filters(node, protocol))
+		filter_replays(node, batch);
 	if (!node->settings.gateway)
 		protocol->update(worker, batch);
 	else if (batch->kind == PV_KIND_DATA)
@@ -112,6 +128,7 @@ static uint32_t receive_class(struct pv_worker *worker, struct pv_packet *packet
 void pv_worker_receive(struct pv_worker *worker, struct pv_packet *packets, unsigned int n,
 		       uint64_t now_ns)
 {
+	worker->busy = true;
 	for (uint32_t todo = pv_first_bits(n); todo != 0;) {
 		struct pv_packet *packet = &packets[__builtin_ctz(todo)];
 		const struct pv_header *header = (const struct pv_header *)packet->data;
@@ -179,42 +196,62 @@ static void originate(struct pv_worker *worker, struct pv_packet *packets, unsig
 void pv_worker_send(struct pv_worker *worker, struct pv_packet *packets, unsigned int n,
 		    uint64_t now_ns)
 {
+	worker->busy = true;
 	originate(worker, packets, n, PV_KIND_DATA, now_ns);
 }
 
-static unsigned int poll_engine(struct pv_worker *worker, struct pv_engine *engine,
-				struct pv_packet *packets, uint64_t now_ns, bool flush)
+/* Stops at the first engine that has packets. */
+static unsigned int poll_engines(struct pv_worker *worker, struct pv_packet *packets,
+				 uint64_t now_ns, bool flush)
 {
 	struct pv_batch batch;
 
 	for (size_t i = 0; i < PV_BURST; i++)
 		batch.packet[i] = &packets[i];
 	batch.n = 0;
-	begin(&batch, engine, PV_KIND_DATA, now_ns);
-	batch.epoch = pv_epoch_at(&worker->node->settings.timing, now_ns);
-	engine->protocol->poll(worker, &batch, flush);
+	for (struct pv_engine *engine = worker->polled; engine != NULL && batch.n == 0;
+	     engine = engine->next_polled) {
+		begin(&batch, engine, PV_KIND_DATA, now_ns);
+		batch.epoch = pv_epoch_at(&worker->node->settings.timing, now_ns);
+		engine->protocol->poll(worker, &batch, flush);
+	}
 	if (batch.n != 0)
 		commit(worker, &batch);
 	return batch.n;
 }
 
-static unsigned int poll_all(struct pv_worker *worker, struct pv_packet *packets, uint64_t now_ns,
-			     bool flush)
+static unsigned int poll_confirmations(struct pv_worker *worker, struct pv_packet *packets,
+				       uint64_t now_ns, bool flush)
 {
 	unsigned int n;
 
-	for (struct pv_engine *engine = worker->polled; engine; engine = engine->next_polled) {
-		n = poll_engine(worker, engine, packets, now_ns, flush);
-		if (n != 0)
-			return n;
-	}
-	if (worker->ledger == NULL)
-		return 0;
 	pv_ledger_expire(worker->ledger, now_ns);
 	n = pv_receipts_take(worker->receipts, packets, now_ns, flush);
 	if (n != 0)
 		originate(worker, packets, n, PV_KIND_CONFIRMATION, now_ns);
 	return n;
+}
+
+static unsigned int poll_all(struct pv_worker *worker, struct pv_packet *packets, uint64_t now_ns,
+			     bool flush)
+{
+	unsigned int n = 0;
+
+	worker->due_ns = UINT64_MAX;
+	if (worker->polled != NULL)
+		n = poll_engines(worker, packets, now_ns, flush);
+	if (n == 0 && worker->ledger != NULL)
+		n = poll_confirmations(worker, packets, now_ns, flush);
+	if (n == 0) {
+		worker->turn++;
+		worker->busy = false;
+	}
+	return n;
+}
+
+uint64_t pv_worker_due(const struct pv_worker *worker)
+{
+	return worker->due_ns;
 }
 
 unsigned int pv_worker_poll(struct pv_worker *worker, struct pv_packet packets[PV_BURST],

@@ -8,8 +8,9 @@
  *   receiver     validate -> replay filter -> accept (data) or feedback (other kinds)
  *
  * The operations on batches never allocate, log, block or lock, and read neither a clock nor a
- * random generator. Each gives verdicts only to the packets in batch->live. Any of them may keep
- * a packet: it copies the descriptor, answers PV_HELD, and hands it back from poll.
+ * random generator; only what OpenSSL does inside a slow protocol's arithmetic is exempt. Each
+ * gives verdicts only to the packets in batch->live. Any of them may keep a packet: it copies the
+ * descriptor, answers PV_HELD, and hands it back from poll.
  */
 #pragma once
 
@@ -18,7 +19,7 @@
 
 #define PV_KIND_BIT(kind) (1U << (kind))
 
-#define PV_MAX_COUNTERS 8
+#define PV_MAX_COUNTERS 16
 
 /* What an audit makes of a packet. */
 enum pv_finding {
@@ -42,6 +43,10 @@ struct pv_protocol {
 	unsigned int kinds;   /* a PV_KIND_BIT() for each kind of packet that it has */
 	bool stamped;	      /* validate leaves stamps and identities for the replay filter */
 	bool routers_verify_nothing; /* and so run no replay filter */
+	bool routers_hold_sessions;  /* they open legs too, from the grants' PV_FOR_ALL parts */
+	bool slow;	  /* a packet takes public-key work, so demos and benchmarks send few */
+	bool precomputes; /* an idle worker does some of that work in advance */
+	const char *forgeable; /* why a node needs allow_forgeable to run it, or NULL */
 
 	const struct pv_option *options;
 	unsigned int n_options;
@@ -52,6 +57,11 @@ struct pv_protocol {
 	size_t (*header_len)(const struct pv_terms *terms);
 	/* The bytes of proof that a receiver confirms for each packet. NULL if it confirms none. */
 	size_t (*receipt_len)(const struct pv_terms *terms);
+
+	/* How many packets of a session it would validate as one. NULL if each stands alone. */
+	unsigned int (*group_size)(const struct pv_terms *terms);
+	/* The most packets that one worker of @node holds. NULL if it holds none. */
+	unsigned int (*max_held)(const struct pv_node *node, const struct pv_protocol *protocol);
 
 	/*
 	 * Makes the part of node @hop in a leg, into a zeroed @grant. Nodes grant from the receiver
@@ -110,7 +120,8 @@ struct pv_protocol {
 	/*
 	 * Timers and background work; may be NULL. It fills batch->packet[0 .. n) with packets that
 	 * it held or made, and everything that waits if @flush. Those that it marks live count as
-	 * validated, and go on to the replay filter. The others carry their verdicts.
+	 * validated, and go on to the replay filter. The others carry their verdicts. It tells
+	 * pv_worker_wake_by() of what is left.
 	 */
 	void (*poll)(struct pv_worker *worker, struct pv_batch *batch, bool flush);
 
@@ -118,3 +129,9 @@ struct pv_protocol {
 	 */
 	bool (*background)(void *state);
 };
+
+/* Whether node @hop keeps a session for the path. */
+static inline bool pv_terms_held_at(const struct pv_terms *terms, unsigned int hop)
+{
+	return hop == 0 || hop == terms->hops || terms->protocol->routers_hold_sessions;
+}

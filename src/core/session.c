@@ -19,7 +19,7 @@ int pv_terms_check(const struct pv_terms *terms, struct pv_error *error)
 }
 
 struct pv_session *pv_session_new(struct pv_node *node, const struct pv_terms *terms,
-				  bool opened_here, struct pv_epoch_range epochs,
+				  unsigned int hop, struct pv_epoch_range epochs,
 				  struct pv_error *error)
 {
 	const struct pv_protocol *protocol = terms->protocol;
@@ -27,7 +27,8 @@ struct pv_session *pv_session_new(struct pv_node *node, const struct pv_terms *t
 	size_t header_len = protocol->header_len(terms);
 	struct pv_session *session;
 
-	if (pv_terms_check(terms, error) < 0)
+	if (pv_terms_check(terms, error) < 0 ||
+	    pv_settings_allow(&node->settings, protocol, error) < 0)
 		return NULL;
 	session = malloc(sizeof(*session));
 	if (session == NULL)
@@ -37,15 +38,15 @@ struct pv_session *pv_session_new(struct pv_node *node, const struct pv_terms *t
 		.epochs = calloc(epochs.count, sizeof(*session->epochs)),
 		.first_epoch = epochs.first,
 		.n_epochs = epochs.count,
-		.peer = opened_here ? destination->node : source->node,
+		.peer = hop == 0 ? destination->node : source->node,
 		.source_id = source->node,
 		.number = terms->number,
-		.egress = opened_here ? source->egress : destination->ingress,
+		.egress = hop == 0 ? source->egress : destination->ingress,
 		.mtu = (uint16_t)(terms->mtu - header_len),
 		.header_len = (uint16_t)header_len,
 		.receipt_len = protocol->receipt_len ? (uint16_t)protocol->receipt_len(terms) : 0,
 		.hops = (uint8_t)terms->hops,
-		.opened_here = opened_here,
+		.hop = (uint8_t)hop,
 		.options = terms->options,
 	};
 	if (session->epochs != NULL && pv_node_add_session(node, session) == 0)
@@ -61,13 +62,13 @@ int pv_session_open_leg(struct pv_node *node, struct pv_session *session, const 
 			const struct pv_grant *grants, struct pv_error *error)
 {
 	struct pv_session_epoch *epoch = &session->epochs[leg->epoch - session->first_epoch];
-	bool sends = session->opened_here != leg->reverse;
-	void **state = sends ? &epoch->outbound : &epoch->inbound;
+	const unsigned int hop = leg->reverse ? session->hops - session->hop : session->hop;
+	void **state = hop == 0 ? &epoch->outbound : &epoch->inbound[leg->reverse];
 	static const struct pv_leg_key no_key;
 	struct pv_leg_key key = no_key;
 	int ret;
 
-	ret = session->protocol->open(node, leg, sends ? 0 : session->hops, grants, state, &key);
+	ret = session->protocol->open(node, leg, hop, grants, state, &key);
 	if (ret == 0 && memcmp(&key, &no_key, sizeof(key)) != 0)
 		ret = pv_session_table_add(&node->inbound, &key, leg->epoch, session, *state);
 	if (ret == -EINVAL)
@@ -81,7 +82,8 @@ void pv_session_free(struct pv_session *session)
 {
 	for (uint32_t i = 0; i < session->n_epochs; i++) {
 		pv_secret_free(session->epochs[i].outbound);
-		pv_secret_free(session->epochs[i].inbound);
+		pv_secret_free(session->epochs[i].inbound[0]);
+		pv_secret_free(session->epochs[i].inbound[1]);
 	}
 	free(session->epochs);
 	free(session);

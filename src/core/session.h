@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* A gateway's end of a path: both directions, over a range of epochs. */
+/* A node's part in a path: both directions, over a range of epochs. */
 #pragma once
 
 #include "protocol.h"
@@ -10,8 +10,8 @@
 struct pv_session {
 	const struct pv_protocol *protocol;
 	struct pv_session_epoch {
-		void *outbound;
-		void *inbound;
+		void *outbound;	  /* NULL at a router */
+		void *inbound[2]; /* forward and reverse */
 	} * epochs;
 	uint64_t first_epoch;
 	uint32_t n_epochs;
@@ -24,7 +24,7 @@ struct pv_session {
 	uint16_t header_len;
 	uint16_t receipt_len;
 	uint8_t hops;
-	bool opened_here; /* this node is the path's source */
+	uint8_t hop; /* which of the nodes this is: 0 at the path's source */
 	struct pv_options options;
 
 	char source[PV_NAME_SIZE];
@@ -55,9 +55,9 @@ struct pv_epoch_range {
 	uint32_t count;
 };
 
-/* Adds a session to a node that has no workers yet. Its legs are opened one by one. */
+/* Adds a session to node @hop of it, which has no workers yet. Its legs are opened one by one. */
 struct pv_session *pv_session_new(struct pv_node *node, const struct pv_terms *terms,
-				  bool opened_here, struct pv_epoch_range epochs,
+				  unsigned int hop, struct pv_epoch_range epochs,
 				  struct pv_error *error);
 
 PV_MUST_CHECK int pv_session_open_leg(struct pv_node *node, struct pv_session *session,

@@ -55,7 +55,8 @@ enum pv_audience {
 	PV_AUDIENCES,
 };
 
-#define PV_GRANT_PART_MAX 64
+/* A number of 3072 bits with a signature. */
+#define PV_GRANT_PART_MAX (384 + crypto_sign_BYTES)
 
 /* One node's contribution to a leg. Only its protocol knows what the bytes mean. */
 struct pv_grant {

@@ -81,6 +81,7 @@ static int equip(struct pv_worker *worker, struct pv_node *node, struct pv_error
 	if (node->n_workers == PV_MAX_WORKERS)
 		return pv_fail(error, ERANGE, "a node has at most %u workers", PV_MAX_WORKERS);
 	worker->node = node;
+	worker->due_ns = UINT64_MAX;
 	worker->stamper.next = node->n_workers;
 	worker->aes = pv_aes_choose(error);
 	if (worker->aes == NULL)

@@ -25,8 +25,18 @@ struct pv_worker {
 	struct pv_ledger *ledger;	      /* these two are NULL if no session confirms */
 	struct pv_receipts *receipts;
 	struct pv_engine *polled; /* the engines whose protocols have a poll */
+	/* A turn is any bursts, and then the polls up to the one that finds nothing. */
+	uint64_t turn;
+	bool busy; /* this turn has had a burst */
+	uint64_t due_ns;
 	struct pv_engine *engines[PV_PROTOCOL_IDS];
 };
+
+/* In a poll: asks for the next one by @time_ns. */
+PV_INLINE void pv_worker_wake_by(struct pv_worker *worker, uint64_t time_ns)
+{
+	worker->due_ns = PV_MIN(worker->due_ns, time_ns);
+}
 
 /* Readies a batch of received packets, whose headers all begin like @header, for validate. */
 void pv_worker_ready_batch(struct pv_worker *worker, struct pv_batch *batch,

@@ -72,6 +72,12 @@ void pv_aes_prf(struct pv_aes *aes, const struct pv_aes_key *key, const struct p
 	aes->backend->prf(aes, key, in, out, n);
 }
 
+void pv_aes_decrypt(struct pv_aes *aes, const struct pv_aes_key *key, const struct pv_block *in,
+		    struct pv_block *out, unsigned int n)
+{
+	aes->backend->decrypt(aes, key, in, out, n);
+}
+
 void pv_aes_mac(struct pv_aes *aes, const struct pv_block *keys,
 		const struct pv_block *const *message, unsigned int blocks, struct pv_block *tags,
 		unsigned int n)
@@ -106,6 +112,13 @@ void pv_aes_expand_one(struct pv_aes *aes, const struct pv_block *key, struct pv
 	for (unsigned int r = 0; r <= PV_AES_ROUNDS; r++)
 		out->round[r] = aes->schedules.round[r][0];
 	sodium_memzero(column, sizeof(column));
+}
+
+void pv_aes_expand_inverse(struct pv_aes *aes, const struct pv_block *key, struct pv_aes_key *out)
+{
+	pv_aes_expand_one(aes, key, out);
+	if (aes->backend->invert != NULL)
+		aes->backend->invert(out);
 }
 
 struct pv_block pv_aes_mac_one(struct pv_aes *aes, const struct pv_block *key, const void *message,

@@ -65,6 +65,11 @@ void pv_aes_expand_one(struct pv_aes *aes, const struct pv_block *key, struct pv
 void pv_aes_prf(struct pv_aes *aes, const struct pv_aes_key *key, const struct pv_block *in,
 		struct pv_block *out, unsigned int n);
 
+/* The inverse: out[i] = AES^-1(key, in[i]), with a key from pv_aes_expand_inverse(). */
+void pv_aes_expand_inverse(struct pv_aes *aes, const struct pv_block *key, struct pv_aes_key *out);
+void pv_aes_decrypt(struct pv_aes *aes, const struct pv_aes_key *key, const struct pv_block *in,
+		    struct pv_block *out, unsigned int n);
+
 /* A key each: tags[i] = CBC-MAC(keys[i], message[0][i] || ... || message[blocks - 1][i]). */
 void pv_aes_mac(struct pv_aes *aes, const struct pv_block *keys,
 		const struct pv_block *const *message, unsigned int blocks, struct pv_block *tags,

@@ -13,6 +13,9 @@ struct pv_aes_backend {
 	void (*close)(struct pv_aes *aes);
 	void (*prf)(struct pv_aes *aes, const struct pv_aes_key *key, const struct pv_block *in,
 		    struct pv_block *out, unsigned int n);
+	void (*invert)(struct pv_aes_key *key); /* NULL if one expanded key serves both ways */
+	void (*decrypt)(struct pv_aes *aes, const struct pv_aes_key *key, const struct pv_block *in,
+			struct pv_block *out, unsigned int n);
 	void (*mac)(struct pv_aes *aes, const struct pv_block *keys,
 		    const struct pv_block *const *message, unsigned int blocks,
 		    struct pv_block *tags, unsigned int n);

@@ -8,6 +8,7 @@
  *   vec_splat             one block in every lane
  *   vec_gather            a block from each of VEC_BLOCKS places
  *   vec_round, vec_last   aesenc and aesenclast
+ *   vec_unround, vec_unlast   aesdec and aesdeclast
  *
  * An AES round has a latency of 3 or 4 cycles and issues twice a cycle, so WAYS independent
  * vectors keep the units full.
@@ -106,22 +107,53 @@ PV_INLINE void encrypt_lanes(vec x[WAYS], const struct pv_aes_keys *keys, size_t
 			x[w] = aes_step(x[w], vec_load(base + (size_t)r * PV_AES_BURST + lane), r);
 }
 
-static void kernel_prf(struct pv_aes *aes, const struct pv_aes_key *key, const struct pv_block *in,
-		       struct pv_block *out, unsigned int n)
+PV_INLINE vec aes_inverse_step(vec x, vec key, unsigned int round)
 {
-	(void)aes;
+	if (round == 0)
+		return x ^ key;
+	return round < PV_AES_ROUNDS ? vec_unround(x, key) : vec_unlast(x, key);
+}
+
+PV_INLINE void under_one_key(const struct pv_aes_key *key, bool inverse, const struct pv_block *in,
+			     struct pv_block *out, unsigned int n)
+{
 	for (size_t at = 0; at < n; at += LANES) {
 		vec x[WAYS];
 
 		EACH_WAY(w, lane)
 			x[w] = vec_load(in + at + lane);
-		EACH_ROUND(r, 0)
+		EACH_ROUND(r, 0) {
+			const vec k = vec_splat(
+				*(const __m128i *)&key->round[inverse ? PV_AES_ROUNDS - r : r]);
+
 			EACH_WAY(w, lane)
-				x[w] = aes_step(x[w], vec_splat(*(const __m128i *)&key->round[r]),
-						r);
+				x[w] = inverse ? aes_inverse_step(x[w], k, r)
+					       : aes_step(x[w], k, r);
+		}
 		EACH_WAY(w, lane)
 			vec_store(out + at + lane, x[w]);
 	}
+}
+
+static void kernel_prf(struct pv_aes *aes, const struct pv_aes_key *key, const struct pv_block *in,
+		       struct pv_block *out, unsigned int n)
+{
+	(void)aes;
+	under_one_key(key, false, in, out, n);
+}
+
+/* The equivalent inverse cipher of FIPS 197, §5.3.5. */
+static void kernel_invert(struct pv_aes_key *key)
+{
+	for (unsigned int r = 1; r < PV_AES_ROUNDS; r++)
+		*(__m128i *)&key->round[r] = _mm_aesimc_si128(*(const __m128i *)&key->round[r]);
+}
+
+static void kernel_decrypt(struct pv_aes *aes, const struct pv_aes_key *key,
+			   const struct pv_block *in, struct pv_block *out, unsigned int n)
+{
+	(void)aes;
+	under_one_key(key, true, in, out, n);
 }
 
 /* The MACs of LANES messages from @at, under the schedules from lane @first of @keys. */

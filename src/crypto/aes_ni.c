@@ -15,6 +15,8 @@ typedef __m128i vec;
 #define vec_gather(from, at) _mm_loadu_si128((const vec *)((from)[0] + (at)))
 #define vec_round _mm_aesenc_si128
 #define vec_last _mm_aesenclast_si128
+#define vec_unround _mm_aesdec_si128
+#define vec_unlast _mm_aesdeclast_si128
 
 #include "aes_kernel.h"
 
@@ -22,6 +24,8 @@ const struct pv_aes_backend pv_aes_ni = {
 	.name = "aesni",
 	.usable = pv_cpu_has_aesni,
 	.prf = kernel_prf,
+	.invert = kernel_invert,
+	.decrypt = kernel_decrypt,
 	.mac = kernel_mac,
 	.expand = kernel_expand,
 	.mac_with = kernel_mac_with,

@@ -38,7 +38,8 @@ static int portable_open(struct pv_aes *aes)
 	ctx->cbc = EVP_CIPHER_CTX_new();
 	if (ctx->ecb == NULL || ctx->cbc == NULL ||
 	    EVP_EncryptInit_ex2(ctx->ecb, EVP_aes_128_ecb(), NULL, NULL, NULL) != 1 ||
-	    EVP_EncryptInit_ex2(ctx->cbc, EVP_aes_128_cbc(), NULL, NULL, NULL) != 1)
+	    EVP_EncryptInit_ex2(ctx->cbc, EVP_aes_128_cbc(), NULL, NULL, NULL) != 1 ||
+	    EVP_CIPHER_CTX_set_padding(ctx->ecb, 0) != 1)
 		return -ENOMEM;
 	return 0;
 }
@@ -54,11 +55,11 @@ static void portable_close(struct pv_aes *aes)
 	free(ctx);
 }
 
-static void encrypt_blocks(EVP_CIPHER_CTX *ctx, void *out, const void *in, size_t len)
+static void run_blocks(EVP_CIPHER_CTX *ctx, void *out, const void *in, size_t len)
 {
 	int written;
 
-	must(EVP_EncryptUpdate(ctx, out, &written, in, (int)len));
+	must(EVP_CipherUpdate(ctx, out, &written, in, (int)len));
 }
 
 static void portable_prf(struct pv_aes *aes, const struct pv_aes_key *key,
@@ -67,7 +68,16 @@ static void portable_prf(struct pv_aes *aes, const struct pv_aes_key *key,
 	struct contexts *ctx = aes->library;
 
 	must(EVP_EncryptInit_ex2(ctx->ecb, NULL, key->round[0].bytes, NULL, NULL));
-	encrypt_blocks(ctx->ecb, out, in, n * sizeof(*in));
+	run_blocks(ctx->ecb, out, in, n * sizeof(*in));
+}
+
+static void portable_decrypt(struct pv_aes *aes, const struct pv_aes_key *key,
+			     const struct pv_block *in, struct pv_block *out, unsigned int n)
+{
+	struct contexts *ctx = aes->library;
+
+	must(EVP_DecryptInit_ex2(ctx->ecb, NULL, key->round[0].bytes, NULL, NULL));
+	run_blocks(ctx->ecb, out, in, n * sizeof(*in));
 }
 
 static void portable_mac(struct pv_aes *aes, const struct pv_block *keys,
@@ -81,7 +91,7 @@ static void portable_mac(struct pv_aes *aes, const struct pv_block *keys,
 	for (unsigned int i = 0; i < n; i++) {
 		must(EVP_EncryptInit_ex2(ctx->cbc, NULL, keys[i].bytes, zero.bytes, NULL));
 		for (unsigned int b = 0; b < blocks; b++)
-			encrypt_blocks(ctx->cbc, &state, &message[b][i], PV_BLOCK_LEN);
+			run_blocks(ctx->cbc, &state, &message[b][i], PV_BLOCK_LEN);
 		tags[i] = state;
 	}
 	OPENSSL_cleanse(&state, sizeof(state));
@@ -114,7 +124,7 @@ static void portable_absorb(struct pv_aes *aes, const struct pv_aes_keys *keys,
 
 			memcpy(chunk, spans[i].data + at, len);
 			memset(chunk + len, 0, padded_len - len);
-			encrypt_blocks(ctx->cbc, chunk, chunk, padded_len);
+			run_blocks(ctx->cbc, chunk, chunk, padded_len);
 			memcpy(&state[i], chunk + padded_len - PV_BLOCK_LEN, PV_BLOCK_LEN);
 		}
 	}
@@ -126,6 +136,7 @@ const struct pv_aes_backend pv_aes_portable = {
 	.open = portable_open,
 	.close = portable_close,
 	.prf = portable_prf,
+	.decrypt = portable_decrypt,
 	.mac = portable_mac,
 	.expand = portable_expand,
 	.mac_with = portable_mac_with,

@@ -17,6 +17,8 @@ typedef __m256i vec;
 			    (const __m128i *)((from)[0] + (at)))
 #define vec_round _mm256_aesenc_epi128
 #define vec_last _mm256_aesenclast_epi128
+#define vec_unround _mm256_aesdec_epi128
+#define vec_unlast _mm256_aesdeclast_epi128
 
 #include "aes_kernel.h"
 
@@ -24,6 +26,8 @@ const struct pv_aes_backend pv_aes_vaes = {
 	.name = "vaes",
 	.usable = pv_cpu_has_vaes,
 	.prf = kernel_prf,
+	.invert = kernel_invert,
+	.decrypt = kernel_decrypt,
 	.mac = kernel_mac,
 	.expand = kernel_expand,
 	.mac_with = kernel_mac_with,

@@ -16,6 +16,7 @@ struct pv_capture_reader {
 	 * the time changes. Otherwise it is the present.
 	 */
 	uint64_t now_ns;
+	uint64_t pause_ns; /* if keep_time: a later frame waits for one receive at this time */
 	bool keep_time;
 	bool ended;
 

@@ -104,6 +104,11 @@ static uint16_t reader_receive(struct pv_port *port, struct rte_mbuf **frames, u
 		if (reader->keep_time) {
 			if (count > 0 && time_of(reader->next) != reader->now_ns)
 				break;
+			if (reader->now_ns < reader->pause_ns &&
+			    reader->pause_ns < time_of(reader->next)) {
+				reader->now_ns = reader->pause_ns;
+				break;
+			}
 			reader->now_ns = time_of(reader->next);
 		}
 		frames[count] = rte_pktmbuf_alloc(reader->pool);

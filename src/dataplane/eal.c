@@ -11,6 +11,7 @@
 #include "eal.h"
 
 #define MAX_ARGS 256
+#define PRIVATE_HEAP_MB 512
 
 /* DPDK is one to a process, and so is this. */
 static struct {
@@ -151,14 +152,14 @@ int pv_eal_start(const char *name, const struct pv_wiring *wiring, char **args, 
 	return start(own, n_own, args, n_args, error);
 }
 
-int pv_eal_start_private(char **args, int n_args, struct pv_error *error)
+int pv_eal_start_private(size_t extra_len, char **args, int n_args, struct pv_error *error)
 {
-	char lcores[32];
+	char heap[32], lcores[32];
 	/* Pages of the heap that nothing uses take no memory. */
 	const char *own[] = { program_invocation_short_name,
 			      "--no-pci",
 			      "--no-huge",
-			      "-m512",
+			      heap,
 			      "--no-shconf",
 			      "--no-telemetry",
 			      "--file-prefix=pathval",
@@ -167,6 +168,8 @@ int pv_eal_start_private(char **args, int n_args, struct pv_error *error)
 	cpu_set_t allowed;
 	bool known = sched_getaffinity(0, sizeof(allowed), &allowed) == 0;
 
+	snprintf(heap, sizeof(heap), "-m%zu",
+		 PRIVATE_HEAP_MB + ((extra_len + extra_len / 8) >> 20));
 	if (has_argument(args, n_args, "-l") || has_argument(args, n_args, "-c") ||
 	    has_argument(args, n_args, "--lcores"))
 		return start(own, PV_COUNT(own) - 1, args, n_args, error);

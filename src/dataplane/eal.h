@@ -9,8 +9,12 @@
 PV_MUST_CHECK int pv_eal_start(const char *name, const struct pv_wiring *wiring, char **args,
 			       int n_args, struct pv_error *error);
 
-/* For work inside one process. It needs no root, hugepages, NIC or runtime directory. */
-PV_MUST_CHECK int pv_eal_start_private(char **args, int n_args, struct pv_error *error);
+/*
+ * For work inside one process. It needs no root, hugepages, NIC or runtime directory. It has
+ * memory for a small pool, and @extra_len bytes more.
+ */
+PV_MUST_CHECK int pv_eal_start_private(size_t extra_len, char **args, int n_args,
+				       struct pv_error *error);
 
 /* If @args ask for it, EAL prints its help and ends the process. */
 void pv_eal_help_if_asked(char **args, int n_args);

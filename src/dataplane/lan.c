@@ -102,7 +102,7 @@ enum pv_verdict pv_lan_unwrap(const struct pv_lan *lan, struct pv_packet *packet
 		return PV_DROP_TOO_BIG;
 	if (inner.len > packet->len)
 		return PV_DROP_TRUNCATED;
-	packet->len = (uint32_t)inner.len;
+	pv_packet_trim(packet, inner.len);
 	packet->flow = flow_of(packet->data, &inner);
 	return PV_FORWARD;
 }
@@ -117,7 +117,7 @@ enum pv_verdict pv_lan_wrap(const struct pv_lan *lan, struct pv_packet *packet)
 	if (!ipv4 && !ipv6)
 		return PV_DROP_NOT_IP;
 	/* A peer may use the addresses that traffic back to it would have. */
-	if (!packet->session->opened_here) {
+	if (packet->session->hop != 0) {
 		const struct pv_session *back = pv_routes_find(lan->routes, ipv6,
 							       ipv6 ? FIELD(ip, ip6_hdr, ip6_src)
 								    : FIELD(ip, iphdr, saddr));

@@ -20,6 +20,7 @@ struct pv_loop {
 	struct pv_routes *routes;
 	struct pv_lan lan;
 	struct pv_counters counters;
+	uint64_t *invalid; /* by the interface that they came by; the LAN has 0 */
 	struct queue queues[PV_MAX_PORTS];
 };
 
@@ -34,6 +35,23 @@ static void finish(struct pv_loop *loop, struct rte_mbuf *frame, enum pv_verdict
 {
 	loop->counters.verdict[verdict]++;
 	rte_pktmbuf_free(frame);
+}
+
+/* Whether a worker's verdict says something of the neighbor, and not just of this node's state. */
+static bool blames_sender(enum pv_verdict verdict)
+{
+	switch (verdict) {
+	case PV_DROP_CRYPTO_FAILED:
+	case PV_DROP_GROUP_EVICTED:
+	case PV_DROP_GROUP_INCOMPLETE:
+	case PV_DROP_NO_HEADROOM:
+	case PV_DROP_QUEUE_FULL:
+	case PV_DROP_REPLAY_FULL:
+	case PV_DROP_STARTING:
+		return false;
+	default:
+		return verdict >= PV_DROP_FIRST;
+	}
 }
 
 /* Makes a frame of a packet that the worker let through, and finds its port. */
@@ -90,6 +108,9 @@ static void dispatch(struct pv_loop *loop, struct pv_packet *packets, unsigned i
 			enqueue(loop, port, &packets[i]);
 			busy |= UINT32_C(1) << port;
 		} else if (verdict != PV_HELD) {
+			if (blames_sender(packets[i].verdict) &&
+			    packets[i].interface < loop->underlay.n_interfaces)
+				loop->invalid[packets[i].interface]++;
 			finish(loop, packets[i].buffer, verdict);
 		}
 	}
@@ -150,8 +171,9 @@ static enum pv_verdict unwrap_from_lan(const struct pv_loop *loop, struct pv_pac
 {
 	enum pv_verdict verdict = pv_lan_unwrap(&loop->lan, packet);
 
+	/* Drivers always receive at DPDK's default of 128, so a longer header means a move. */
 	if (verdict == PV_FORWARD &&
-	    !pv_frame_make_headroom(packet, sizeof(struct pv_outer) + packet->session->header_len))
+	    !pv_packet_make_headroom(packet, sizeof(struct pv_outer) + packet->session->header_len))
 		return PV_DROP_NO_HEADROOM;
 	return verdict;
 }
@@ -228,6 +250,9 @@ static int attach(struct pv_loop *loop, struct pv_error *error)
 		macs[i] = loop->setup.ports[i]->mac;
 	if (pv_underlay_init(&loop->underlay, wiring, macs) < 0)
 		return pv_fail_memory(error);
+	loop->invalid = calloc(loop->underlay.n_interfaces + 1, sizeof(*loop->invalid));
+	if (loop->invalid == NULL)
+		return pv_fail_memory(error);
 	if (wiring->lan.port != PV_NO_PORT) {
 		loop->routes = pv_routes_new(wiring->routes, wiring->n_routes, error);
 		if (loop->routes == NULL)
@@ -264,12 +289,24 @@ void pv_loop_free(struct pv_loop *loop)
 	pv_worker_free(loop->worker);
 	pv_routes_free(loop->routes);
 	pv_underlay_clear(&loop->underlay);
+	free(loop->invalid);
 	free(loop);
 }
 
 const struct pv_counters *pv_loop_counters(const struct pv_loop *loop)
 {
 	return &loop->counters;
+}
+
+bool pv_loop_neighbor(const struct pv_loop *loop, size_t index, struct pv_neighbor *neighbor)
+{
+	const struct pv_wiring *wiring = loop->setup.wiring;
+
+	if (index >= wiring->n_links)
+		return false;
+	*neighbor = (struct pv_neighbor){ wiring->links[index].peer,
+					  loop->invalid[wiring->links[index].interface] };
+	return true;
 }
 
 const struct pv_worker *pv_loop_worker(const struct pv_loop *loop)

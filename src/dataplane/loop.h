@@ -38,5 +38,14 @@ unsigned int pv_loop_step(struct pv_loop *loop);
 /* Gives up whatever waits for a timer. */
 void pv_loop_flush(struct pv_loop *loop);
 
+/* The node at the far end of a link, and how many packets from it the worker found invalid. */
+struct pv_neighbor {
+	const char *name;
+	uint64_t invalid;
+};
+
+/* Returns false past the last link. */
+bool pv_loop_neighbor(const struct pv_loop *loop, size_t index, struct pv_neighbor *neighbor);
+
 const struct pv_counters *pv_loop_counters(const struct pv_loop *loop);
 const struct pv_worker *pv_loop_worker(const struct pv_loop *loop);

@@ -37,16 +37,3 @@ struct rte_mbuf *pv_frame_new(struct rte_mempool *pool, const void *bytes, size_
 	frame->pkt_len = (uint32_t)len;
 	return frame;
 }
-
-bool pv_frame_make_headroom(struct pv_packet *packet, size_t headroom)
-{
-	const struct rte_mbuf *frame = packet->buffer;
-
-	if (packet->headroom >= headroom)
-		return true;
-	if (headroom + packet->len > frame->buf_len)
-		return false;
-	packet->data = memmove((uint8_t *)frame->buf_addr + headroom, packet->data, packet->len);
-	packet->headroom = (uint16_t)headroom;
-	return true;
-}

@@ -35,6 +35,7 @@ PV_INLINE PV_MUST_CHECK bool pv_frame_describe(struct rte_mbuf *frame, struct pv
 		.buffer = frame,
 		.len = frame->data_len,
 		.headroom = frame->data_off,
+		.tailroom = (uint16_t)(frame->buf_len - frame->data_off - frame->data_len),
 	};
 	return whole;
 }
@@ -49,9 +50,3 @@ PV_INLINE struct rte_mbuf *pv_frame_finish(const struct pv_packet *packet)
 	frame->pkt_len = packet->len;
 	return frame;
 }
-
-/*
- * Makes sure of @headroom bytes before a packet in a frame. Drivers always receive at DPDK's
- * default of 128, so a longer header means moving the packet. Returns false if it cannot fit.
- */
-PV_MUST_CHECK bool pv_frame_make_headroom(struct pv_packet *packet, size_t headroom);

@@ -3,8 +3,8 @@
 #include "eal.h"
 #include "run.h"
 
-/* A burst coming in, a burst of feedback, and room for what protocols hold. */
-#define POOL_FRAMES 256
+/* Beside those that protocols hold: a burst coming in, and a burst of feedback. */
+#define POOL_FRAMES (2 * PV_BURST)
 
 enum {
 	READER_PORT,
@@ -64,8 +64,10 @@ static int convert(const struct pv_run *run, struct captures *captures, struct p
 	if (loop == NULL)
 		return -ENOMEM;
 
-	while (!reader->ended && !*run->stop && !ferror(captures->writer.output.stream))
+	while (!reader->ended && !*run->stop && !ferror(captures->writer.output.stream)) {
+		reader->pause_ns = pv_worker_due(pv_loop_worker(loop));
 		pv_loop_step(loop);
+	}
 	pv_loop_flush(loop);
 
 	if (*run->stop)
@@ -85,6 +87,7 @@ static int convert(const struct pv_run *run, struct captures *captures, struct p
 int pv_run_capture(const struct pv_run *run, const char *input, const char *output,
 		   struct pv_error *error)
 {
+	const unsigned int frames = POOL_FRAMES + pv_node_max_held(run->node);
 	struct captures captures = { .reader.pool = NULL };
 	int ret = pv_capture_reader_open(&captures.reader, input, error);
 
@@ -92,9 +95,10 @@ int pv_run_capture(const struct pv_run *run, const char *input, const char *outp
 		ret = pv_capture_writer_open(&captures.writer, output, &captures.reader.now_ns,
 					     error);
 	if (ret == 0)
-		ret = pv_eal_start_private(run->eal_args, run->n_eal_args, error);
+		ret = pv_eal_start_private((size_t)frames * PV_MAX_FRAME_LEN, run->eal_args,
+					   run->n_eal_args, error);
 	if (ret == 0) {
-		captures.reader.pool = pv_pool_new(POOL_FRAMES, PV_MAX_FRAME_LEN, error);
+		captures.reader.pool = pv_pool_new(frames, PV_MAX_FRAME_LEN, error);
 		ret = captures.reader.pool != NULL ? convert(run, &captures, error) : -ENOMEM;
 	}
 	rte_mempool_free(captures.reader.pool);

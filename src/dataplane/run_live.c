@@ -8,6 +8,8 @@
 /* An idle node sleeps for an eighth of the time that it has been idle, within these bounds. */
 #define MIN_SLEEP_NS (10 * PV_NS_PER_US)
 #define MAX_SLEEP_NS PV_NS_PER_MS
+/* A sleep can take this much longer than asked: Linux's timer slack, and the wake-up. */
+#define OVERSLEEP_NS (100 * PV_NS_PER_US)
 
 #define REMINDER_NS (3600 * PV_NS_PER_S)
 #define STEPS_PER_CLOCK_CHECK 1024
@@ -49,7 +51,8 @@ static int open_ports(struct live *live, struct pv_error *error)
 		if (pv_ethdev_probe(&live->ports[i], wiring->ports[i].device,
 				    wanted_mtu(wiring, (int)i), &frame_len, error) < 0)
 			return blame_port(config, i, error);
-	live->pool = pv_pool_new(wiring->n_ports * per_port + PV_MAX_HELD, frame_len, error);
+	live->pool = pv_pool_new(wiring->n_ports * per_port + pv_node_max_held(live->run->node),
+				 frame_len, error);
 	if (live->pool == NULL)
 		return -ENOMEM;
 	for (unsigned int i = 0; i < wiring->n_ports; i++) {
@@ -79,19 +82,27 @@ static void remind(const struct pv_run *run)
 			run->say("warning: %s", warning.message);
 }
 
+/* Sleeps, but not past the worker's next timer. Returns for how long. */
+static uint64_t doze(const struct pv_loop *loop, uint64_t idle_ns)
+{
+	uint64_t left_ns = pv_time_before(pv_worker_due(pv_loop_worker(loop)),
+					  pv_clock_ns(CLOCK_REALTIME) + OVERSLEEP_NS);
+	uint64_t sleep_ns = PV_MIN(PV_MIN(MIN_SLEEP_NS + idle_ns / 8, MAX_SLEEP_NS), left_ns);
+
+	if (sleep_ns != 0)
+		nanosleep(&(struct timespec){ .tv_nsec = (long)sleep_ns }, NULL);
+	return sleep_ns;
+}
+
 static void serve(const struct pv_run *run, struct pv_loop *loop, bool busy_poll)
 {
 	uint64_t idle_ns = 0, reminded_ns = pv_clock_ns(CLOCK_MONOTONIC);
 
 	for (unsigned int steps = 0; !*run->stop; steps++) {
-		if (pv_loop_step(loop) != 0) {
+		if (pv_loop_step(loop) != 0)
 			idle_ns = 0;
-		} else if (!busy_poll) {
-			uint64_t sleep_ns = PV_MIN(MIN_SLEEP_NS + idle_ns / 8, MAX_SLEEP_NS);
-
-			nanosleep(&(struct timespec){ .tv_nsec = (long)sleep_ns }, NULL);
-			idle_ns += sleep_ns;
-		}
+		else if (!busy_poll)
+			idle_ns += doze(loop, idle_ns);
 		if (steps % STEPS_PER_CLOCK_CHECK == 0 &&
 		    pv_clock_ns(CLOCK_MONOTONIC) - reminded_ns >= REMINDER_NS) {
 			reminded_ns += REMINDER_NS;

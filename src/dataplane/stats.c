@@ -92,13 +92,23 @@ static json_t *protocols_json(const struct pv_worker *worker, int *ret)
 	return json;
 }
 
+static json_t *invalid_json(const struct pv_loop *loop, int *ret)
+{
+	json_t *json = json_object();
+	struct pv_neighbor neighbor;
+
+	for (size_t i = 0; pv_loop_neighbor(loop, i, &neighbor); i++)
+		set_count(json, neighbor.name, neighbor.invalid, ret);
+	return json;
+}
+
 int pv_stats_write_json(FILE *out, const char *name, const struct pv_loop *loop, uint64_t missed)
 {
 	const struct pv_counters *counters = pv_loop_counters(loop);
 	const struct pv_worker *worker = pv_loop_worker(loop);
 	json_t *root = json_pack("{s:i, s:s, s:s}", "version", FORMAT_VERSION, "node", name,
 				 "backend", pv_aes_name(worker->aes));
-	json_t *dropped = json_object(), *feedback = json_object(), *paths = json_array(),
+	json_t *dropped = json_object(), *feedback = json_object(), *paths = json_array(), *invalid,
 	       *protocols;
 	const struct pv_audit_log *log = worker->node->audit_log;
 	int ret = 0;
@@ -109,7 +119,7 @@ int pv_stats_write_json(FILE *out, const char *name, const struct pv_loop *loop,
 	set_count(feedback, "received", counters->verdict[PV_CONSUMED], &ret);
 	set_count(feedback, "made", counters->feedback_made, &ret);
 	set_count(feedback, "unsent", counters->feedback_unsent, &ret);
-	for (uint32_t i = 0; i < worker->node->n_sessions; i++) {
+	for (uint32_t i = 0; worker->node->settings.gateway && i < worker->node->n_sessions; i++) {
 		json_t *path = session_json(worker->node->sessions[i], &worker->counters[i], &ret);
 
 		ret |= json_array_append_new(paths, path);
@@ -119,6 +129,8 @@ int pv_stats_write_json(FILE *out, const char *name, const struct pv_loop *loop,
 	set_count(root, "forwarded", forwarded(counters), &ret);
 	set_count(root, "forwarded_to_lan", counters->verdict[PV_DELIVER], &ret);
 	ret |= json_object_set_new(root, "dropped", dropped);
+	invalid = invalid_json(loop, &ret);
+	ret |= json_object_set_new(root, "invalid_by_previous_hop", invalid);
 	set_count(root, "missed_by_ports", missed, &ret);
 	ret |= json_object_set_new(root, "feedback", feedback);
 	ret |= json_object_set_new(root, "paths", paths);
@@ -162,6 +174,7 @@ void pv_stats_write_text(FILE *out, const char *name, const struct pv_loop *loop
 {
 	const struct pv_counters *counters = pv_loop_counters(loop);
 	const struct pv_worker *worker = pv_loop_worker(loop);
+	struct pv_neighbor neighbor;
 
 	fprintf(out, "%s: received %" PRIu64 ", forwarded %" PRIu64 ", dropped %" PRIu64 "\n", name,
 		received(counters), forwarded(counters), received(counters) - forwarded(counters));
@@ -169,6 +182,10 @@ void pv_stats_write_text(FILE *out, const char *name, const struct pv_loop *loop
 		if (counters->verdict[i] != 0)
 			fprintf(out, "  %s: %" PRIu64 "\n", pv_verdict_name(i),
 				counters->verdict[i]);
+	for (size_t i = 0; pv_loop_neighbor(loop, i, &neighbor); i++)
+		if (neighbor.invalid != 0)
+			fprintf(out, "  invalid from %s: %" PRIu64 "\n", neighbor.name,
+				neighbor.invalid);
 	if (missed != 0)
 		fprintf(out, "  missed by the ports: %" PRIu64 "\n", missed);
 	for (uint32_t i = 0; i < worker->node->n_sessions; i++)

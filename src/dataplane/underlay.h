@@ -142,7 +142,7 @@ PV_INLINE PV_MUST_CHECK enum pv_verdict pv_underlay_unwrap(struct pv_underlay *u
 
 	packet->interface = link->interface;
 	packet->flow = pv_get16(&outer->udp.source);
-	packet->len = (uint32_t)(RTE_ETHER_HDR_LEN + ip_len);
+	pv_packet_trim(packet, RTE_ETHER_HDR_LEN + ip_len);
 	pv_packet_pull(packet, sizeof(*outer));
 	return PV_FORWARD;
 }

@@ -40,6 +40,12 @@ def refused(program, *args, status=1, **options):
 
 
 PROTOCOLS = re.findall(r"^\S+", run("pvctl", "protocols").stdout, re.MULTILINE)
+SLOW = [name for name in PROTOCOLS if name.startswith("atomos")]
+
+
+def consent(protocol):
+    """What a lab needs to run a protocol at all."""
+    return ["--set", "allow_forgeable=true"] if protocol == "atomos" else []
 
 
 @dataclass(frozen=True)
@@ -189,6 +195,7 @@ class Lab(Network):
         super().__init__(folder)
         # A small replay filter and log, so that each of the many runs starts quickly.
         options = ["--set", "replay_rate=1000000", "--set", "audit_records=4096", *options]
+        options += consent(protocol)
         done = run("pvctl", "lab", folder, "--protocol", protocol, "--hops", hops, *options)
         self.mtu = int(re.search(r"up to (\d+) bytes", done.stdout)[1])
         self.names = ["src", *(f"r{i}" for i in range(1, hops)), "dst"]

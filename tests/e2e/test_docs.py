@@ -32,7 +32,15 @@ def test_every_protocol_is_described():
         assert [p for p in PROTOCOLS if f"`{p}`" not in text_of(page)] == []
 
 
-@pytest.mark.parametrize("protocol", ["epic-l3", "opt-retro", "icing"])
+def test_every_option_is_on_its_familys_page():
+    for line in run("pvctl", "protocols").stdout.splitlines():
+        if not line.startswith(" "):
+            page = text_of(f"docs/{re.match('[a-z]+', line)[0]}.md")
+        else:
+            assert f"`{line.split('=')[0].strip()}" in page, line
+
+
+@pytest.mark.parametrize("protocol", ["epic-l3", "opt-retro", "icing", "symphony-pr", "atomos"])
 def test_every_counter_is_described(tmp_path, protocol):
     lab = Lab(tmp_path, protocol)
     lab.through("src", udp_frames(1))

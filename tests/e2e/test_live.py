@@ -15,7 +15,7 @@ import sys
 import time
 
 import pytest
-from harness import BUILD, PROTOCOLS, ROOT, Lab, edit, refused
+from harness import BUILD, PROTOCOLS, ROOT, SLOW, Lab, consent, edit, refused
 
 EAL = ["--", "--no-pci", "--no-huge", "-m", "384", "--no-shconf", "--no-telemetry"]
 RIGHT = ["198.51.100.2", "2001:db8:2::2"]
@@ -117,14 +117,14 @@ def ping(sandbox, netns, address, size):
 
 @pytest.mark.parametrize("protocol", PROTOCOLS)
 def test_ping_and_tcp_cross_three_hops(sandbox, tmp_path, protocol):
-    sandbox.netlab("up", "--protocol", protocol, "--hops", 3)
+    sandbox.netlab("up", "--protocol", protocol, "--hops", 3, *consent(protocol))
     for address in RIGHT:
         ping(sandbox, "pv-left", address, 1452)
     ping(sandbox, "pv-right", "192.0.2.2", 1472)
     for address in RIGHT:  # in fragments
         sandbox.run("ping", "-c", 1, "-w", 30, "-s", 4000, address, netns="pv-left")
 
-    megabytes = 100 if protocol == "epic-l3" else 10
+    megabytes = 100 if protocol == "epic-l3" else 1 if protocol in SLOW else 10
     receiver = sandbox.start(sys.executable, "-c", RECEIVER, netns="pv-right")
     assert receiver.stdout.readline() == "ready\n"
     sent = sandbox.run(sys.executable, "-c", SENDER, megabytes, netns="pv-left")
@@ -137,8 +137,12 @@ def test_ping_and_tcp_cross_three_hops(sandbox, tmp_path, protocol):
     for counts in stats.values():
         assert counts["received"] == counts["forwarded"] + sum(counts["dropped"].values())
         # Under load a queue can fill, and a packet can wait in one for too long.
-        assert set(counts["dropped"]) <= {"starting", "tx_full", "too_old", "replayed"}
-        assert counts["dropped"].get("replayed", 0) <= 2
+        excused = {"starting", "tx_full", "too_old", "replayed"}
+        excused |= {"queue_full"} if protocol in SLOW else set()
+        excused |= {"group_incomplete", "group_evicted"} if "symphony" in protocol else set()
+        assert set(counts["dropped"]) <= excused
+        # In symphony-pr, so does the part of a group that comes after the rest has timed out.
+        assert counts["dropped"].get("replayed", 0) <= 2 or protocol == "symphony-pr"
     paths = [stats[end]["paths"][0] for end in ("src", "dst")]
     assert protocol != "epic-l3" or "confirmed" in paths[0]
     for path in paths if "confirmed" in paths[0] else ():

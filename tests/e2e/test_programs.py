@@ -11,7 +11,7 @@ import tempfile
 from pathlib import Path
 
 import pytest
-from harness import BUILD, PROTOCOLS, Lab, Record, pcap_bytes, refused, run, udp_frames
+from harness import BUILD, PROTOCOLS, SLOW, Lab, Record, pcap_bytes, refused, run, udp_frames
 
 PROGRAMS = ["pv-source", "pv-router", "pv-destination", "pv-trafficgen", "pvctl"]
 PVCTL = ["audit", "check", "delegate", "demo", "keygen", "lab", "protocols", "provision"]
@@ -48,6 +48,11 @@ def test_help_version_and_misuse(command):
         (f"pv-trafficgen {ROUTER} --payload 8833", "at most 8832 bytes"),
         (f"pv-trafficgen {ROUTER} --seconds 0", "--seconds"),
         (f"pv-trafficgen {ROUTER} --io tape", "neither ring nor memory"),
+        (f"pv-trafficgen {ROUTER} --interleave 65", "from 1 to 64"),
+        ("pvctl lab x --protocol symphony --hops 2 --set group_size=3", "one of: 16 8 4 2 1"),
+        ("pvctl lab x --protocol symphony --hops 2 --set flush_after=5", "from 0us to 100ms"),
+        ("pvctl lab x --protocol symphony-pr --hops 2 --set payload_check=always", "no option"),
+        ("pvctl lab x --protocol atomos --hops 2 --set group_bits=7680", "one of: 2048 500"),
     ],
 )
 def test_wrong_usage(tmp_path, line, words):
@@ -81,7 +86,12 @@ def test_the_demo_shows_who_catches_what_without_root():
         "opt-trace": [whole, "dst", "dst", "dst", "dst", "dst"],
         "opt-retro": [whole, "dst", "an audit", "an audit", "dst", "dst"],
         "icing": [whole, "r2", "r3", "r3", "r1", "r2"],
+        "symphony": [whole, "dst", "r3", "r3", "r1", "r2"],
+        "symphony-pr": [whole, "dst", "r3", "r3", "r1", "r2"],
+        "atomos": ["64 of 64", "dst", "r3", "r3", "r1", "r2"],
+        "atomos-sas": ["64 of 64", "dst", "r3", "r3", "r1", "r2"],
     }
+    assert "anyone can forge" in done.stdout
     assert done.stdout.count("1000 confirmed") == 5
 
 
@@ -105,7 +115,16 @@ def test_the_benchmark_has_all_its_packets_accepted(protocol, role):
     result = bench("--protocol", protocol, "--role", role, "--hops", 3, "--set", "replay=off")
     assert result["accepted"] == result["packets"] > 0
     assert result["ns_per_packet"] >= result["best_ns_per_packet"] > 0
-    assert (result["sessions"], result["replay_rate"]) == (256, 0)
+    assert (result["sessions"], result["replay_rate"]) == (16 if protocol in SLOW else 256, 0)
+    assert ("precomputed_ns_per_packet" in result) == (protocol == "atomos")
+
+
+@pytest.mark.parametrize("role", ["source", "router", "destination"])
+@pytest.mark.parametrize("protocol", ["symphony", "symphony-pr", "atomos"])
+def test_the_benchmark_gets_held_packets_back_on_ring_ports_too(protocol, role):
+    options = ["--protocol", protocol, "--role", role, "--hops", 3, "--set", "replay=off"]
+    result = bench(*options, "--io", "ring", "--interleave", 8)
+    assert result["accepted"] == result["packets"] > 0
 
 
 @pytest.mark.parametrize("role", ["source", "router", "destination"])

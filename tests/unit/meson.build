@@ -1,11 +1,13 @@
 # SPDX-License-Identifier: BSD-3-Clause
 
 unit_deps = [pathval_dep, cmocka, dependency('threads')]
-rig = static_library('rig', 'rig.c', dependencies: unit_deps)
+rig = static_library('rig', 'rig.c', 'stream.c', dependencies: unit_deps)
 
 # The last value is what a test needs beside libpathval. None of them starts DPDK.
 units = {
   'aes': [],
+  'atomos': [],
+  'atomos_format': [],
   'confirmations': [],
   'epic': [],
   'epic_format': [],
@@ -21,6 +23,9 @@ units = {
   'pipeline': [],
   'replay': [],
   'sha': [],
+  'symphony': [],
+  'symphony_format': [],
+  'symphony_loss': [cc.find_library('m', required: false)],
   'time': [],
 }
 foreach name, extra : units

@@ -30,6 +30,7 @@ void rig_nodes_with(struct rig *rig, const char *protocol, unsigned int hops, ..
 	rig->lab.settings.replay_rate = 10000;
 	rig->lab.settings.store_packets = 4096;
 	rig->lab.settings.audit_records = 256;
+	rig->lab.settings.allow_forgeable = true;
 	va_start(args, hops);
 	while ((assignment = va_arg(args, const char *)) != NULL)
 		must(pv_lab_set(&rig->lab, assignment, &error) == 0);
@@ -93,11 +94,10 @@ const uint8_t *rig_payload(size_t len)
 	return payload;
 }
 
-/* The packet ends where its buffer does, even if it is empty. */
-static struct pv_packet exact_copy(const uint8_t *bytes, size_t len, size_t headroom)
+struct pv_packet rig_exact_copy(const uint8_t *bytes, size_t len, size_t headroom, size_t tailroom)
 {
 	size_t spare = headroom + len == 0;
-	uint8_t *buffer = malloc(spare + headroom + len);
+	uint8_t *buffer = malloc(spare + headroom + len + tailroom);
 
 	if (buffer == NULL)
 		abort();
@@ -106,31 +106,50 @@ static struct pv_packet exact_copy(const uint8_t *bytes, size_t len, size_t head
 		.buffer = buffer,
 		.len = (uint32_t)len,
 		.headroom = (uint16_t)headroom,
+		.tailroom = (uint16_t)tailroom,
 		.verdict = UINT16_MAX,
 	};
 }
 
-static enum pv_verdict to_wire(const struct pv_packet *packet, struct wire *wire)
+enum pv_verdict rig_to_wire(const struct pv_packet *packet, struct wire *wire)
 {
 	assert_non_null(pv_verdict_name(packet->verdict));
 	assert_in_range(packet->len, 0, sizeof(wire->bytes));
 	memcpy(wire->bytes, packet->data, packet->len);
 	wire->len = packet->len;
 	wire->egress = packet->interface;
+	wire->flow = packet->flow;
 	if (packet->verdict != PV_HELD)
 		free(packet->buffer);
 	return packet->verdict;
+}
+
+void rig_await(struct rig *rig, struct pv_worker *worker, struct pv_packet *packets, unsigned int n)
+{
+	struct pv_packet back[PV_BURST];
+
+	for (unsigned int i = 0; pv_node_works_on_the_spot(worker->node) && i < n; i++) {
+		while (packets[i].verdict == PV_HELD) {
+			unsigned int count = pv_worker_flush(worker, back, rig->now_ns);
+
+			assert_int_not_equal(count, 0);
+			for (unsigned int k = 0; k < count * n; k++)
+				if (back[k / n].buffer == packets[k % n].buffer)
+					packets[k % n] = back[k / n];
+		}
+	}
 }
 
 enum pv_verdict rig_send_on(struct rig *rig, struct pv_worker *worker, uint32_t session, size_t len,
 			    struct wire *wire)
 {
 	const struct pv_session *on = worker->node->sessions[session];
-	struct pv_packet packet = exact_copy(rig_payload(len), len, pv_session_headroom(on));
+	struct pv_packet packet = rig_exact_copy(rig_payload(len), len, pv_session_headroom(on), 0);
 
 	packet.session = on;
 	pv_worker_send(worker, &packet, 1, rig->now_ns);
-	return to_wire(&packet, wire);
+	rig_await(rig, worker, &packet, 1);
+	return rig_to_wire(&packet, wire);
 }
 
 struct wire rig_send(struct rig *rig)
@@ -147,15 +166,16 @@ void rig_burst(struct rig *rig, struct pv_worker *worker, uint16_t interface, st
 	struct pv_packet packets[PV_BURST];
 
 	for (unsigned int i = 0; i < n; i++) {
-		packets[i] = exact_copy(wires[i].bytes, wires[i].len, 0);
+		packets[i] = rig_exact_copy(wires[i].bytes, wires[i].len, 0, 0);
 		packets[i].interface = interface;
 	}
 	pv_worker_receive(worker, packets, n, rig->now_ns);
+	rig_await(rig, worker, packets, n);
 	for (unsigned int i = 0; i < n; i++) {
 		/* Validation changes no byte. */
 		if (packets[i].verdict >= PV_DROP_FIRST && wires[i].len != 0)
 			assert_memory_equal(packets[i].buffer, wires[i].bytes, wires[i].len);
-		verdicts[i] = to_wire(&packets[i], &wires[i]);
+		verdicts[i] = rig_to_wire(&packets[i], &wires[i]);
 	}
 }
 
@@ -204,7 +224,7 @@ unsigned int rig_poll(struct rig *rig, unsigned int hop, bool flush, struct wire
 
 	assert_in_range(n, 0, max);
 	for (unsigned int i = 0; i < n; i++)
-		assert_verdict(to_wire(&packets[i], &wires[i]), PV_FORWARD);
+		assert_verdict(rig_to_wire(&packets[i], &wires[i]), PV_FORWARD);
 	return n;
 }
 

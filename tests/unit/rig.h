@@ -38,6 +38,7 @@ struct wire {
 	uint8_t bytes[4096];
 	size_t len;
 	uint16_t egress;
+	uint16_t flow;
 };
 
 /* Where a packet's journey ended. */
@@ -63,6 +64,16 @@ struct pv_worker *rig_worker(struct rig *rig, unsigned int hop);
 
 /* The same bytes for the same length. */
 const uint8_t *rig_payload(size_t len);
+
+/* A copy in a heap buffer that ends with its tailroom, even if the packet is empty. */
+struct pv_packet rig_exact_copy(const uint8_t *bytes, size_t len, size_t headroom, size_t tailroom);
+
+/* Copies a packet to @wire, and frees its buffer unless a worker holds it. */
+enum pv_verdict rig_to_wire(const struct pv_packet *packet, struct wire *wire);
+
+/* Flushes @worker until it has given back those of @packets that it holds, unless it runs live. */
+void rig_await(struct rig *rig, struct pv_worker *worker, struct pv_packet *packets,
+	       unsigned int n);
 
 /* Sends rig_payload() on a session of @worker's node. */
 enum pv_verdict rig_send_on(struct rig *rig, struct pv_worker *worker, uint32_t session, size_t len,

@@ -53,6 +53,11 @@ static void one_key_at_every_burst_size(void **state)
 			assert_mac(&out[i], key, &in[i], sizeof(*in));
 		pv_aes_prf(*state, &expanded, in, in, n);
 		assert_memory_equal(in, out, n * sizeof(*in));
+
+		pv_aes_expand_inverse(*state, key, &expanded);
+		pv_aes_decrypt(*state, &expanded, in, out, n);
+		for (unsigned int i = 0; i < n; i++)
+			assert_mac(&in[i], key, &out[i], sizeof(*out));
 		free(key);
 		free(in);
 		free(out);

@@ -114,7 +114,7 @@ static void pose(struct rig *rig, uint32_t holder, uint32_t poser)
 	pv_leg_init(&leg, &terms, false, rig->chain.epochs.first);
 	rig_grants(rig, &leg, &grants);
 	leg.hop[0].node = poser;
-	session = pv_session_new(source, &terms, true, rig->chain.epochs, &error);
+	session = pv_session_new(source, &terms, 0, rig->chain.epochs, &error);
 	assert_int_equal(pv_session_open_leg(source, session, &leg, grants.hop, &error), 0);
 }
 

@@ -42,15 +42,23 @@ static const struct row {
 	{ "opt-trace", { DEST, DEST, DEST, DEST, DEST }, NULL },
 	{ "opt-retro", { DEST, AUDIT, AUDIT, DEST, DEST }, NULL },
 	{ "icing", { NEXT, NEXT, NEXT, NEXT, NEXT }, NULL },
+	{ "symphony", { DEST, NEXT, NEXT, NEXT, NEXT }, NULL },
+	{ "symphony-pr", { DEST, NEXT, NEXT, NEXT, NEXT }, NULL },
+	{ "atomos", { DEST, NEXT, NEXT, NEXT, NEXT }, NULL },
+	{ "atomos-sas", { DEST, NEXT, NEXT, NEXT, NEXT }, NULL },
 
 	{ "opt", { NEXT, NEXT, NEXT, NEXT, NEXT }, "payload_check=always" },
 	{ "opt-ext", { NEXT, NEXT, NEXT, NEXT, NEXT }, "payload_check=always" },
 	{ "opt-origin", { NEXT, NO, NO, NEXT, NEXT }, "payload_check=always" },
 	{ "opt-origin", { DEST, NO, NO, NEXT, NEXT }, "ov_bytes=5" },
+	{ "symphony", { NEXT, NEXT, NEXT, NEXT, NEXT }, "payload_check=always" },
+	{ "atomos", { NEXT, NEXT, NEXT, NEXT, NEXT }, "payload_check=always" },
+	{ "atomos", { DEST, NEXT, NEXT, NEXT, NEXT }, "group_bits=500" },
+	{ "atomos-sas", { NEXT, NEXT, NEXT, NEXT, NEXT }, "payload_check=always" },
 };
 
 /* The first rows have each protocol at its defaults. */
-#define PROTOCOLS 11U
+#define PROTOCOLS 15U
 
 #define FOR_EACH_ROW(row) \
 	for (const struct row *(row) = table; (row) < table + PV_COUNT(table); (row)++)
@@ -109,7 +117,9 @@ static bool is_reason_for(enum fault fault, enum pv_verdict verdict)
 	if (fault == ALTERED)
 		return verdict == PV_DROP_BAD_END_PROOF || verdict == PV_DROP_BAD_PAYLOAD ||
 		       verdict == PV_DROP_BAD_HARDENER;
+	/* A signature under one RSA modulus need not be less than another. */
 	return verdict == PV_DROP_BAD_PROOF || verdict == PV_DROP_BAD_END_PROOF ||
+	       verdict == PV_DROP_OUT_OF_RANGE ||
 	       (fault == FORGED && verdict == PV_DROP_BAD_HARDENER);
 }
 
@@ -177,7 +187,10 @@ static void every_path_length_carries_packets_both_ways(void **state)
 
 	(void)state;
 	FOR_EACH_ROW(row) {
-		for (unsigned int hops = 1; hops <= PV_MAX_HOPS; hops++) {
+		/* A slow protocol takes only the two ends of the range. */
+		const unsigned int step = rig_protocol(row->protocol)->slow ? PV_MAX_HOPS - 1 : 1;
+
+		for (unsigned int hops = 1; hops <= PV_MAX_HOPS; hops += step) {
 			struct wire wire;
 			struct rig rig;
 
@@ -255,7 +268,8 @@ static void garbled_packets_do_no_harm(void **state)
 		struct rig rig;
 
 		rig_up(&rig, row->protocol, 3, "replay=off", row->option);
-		for (unsigned int round = 0; round < 6000; round++) {
+		for (unsigned int round = 0; round < (rig.lab.protocol->slow ? 600 : 6000);
+		     round++) {
 			struct wire wire = rig_send(&rig);
 			unsigned int hop = 1 + round % 3;
 			struct fate fate;
@@ -298,6 +312,25 @@ static void no_packet_passes_as_another_protocol(void **state)
 	rig_down(&rig);
 }
 
+/* Packet i enters the chain at node 4 - i % 4. */
+static void pass_those_that_cross(struct rig *rig, unsigned int hop, struct wire *wires)
+{
+	static struct wire some[PV_BURST];
+	enum pv_verdict verdicts[PV_BURST];
+	unsigned int n = 0;
+
+	for (unsigned int i = 0; i < PV_BURST; i++)
+		if (4 - i % 4 <= hop)
+			some[n++] = wires[i];
+	rig_burst(rig, rig_worker(rig, hop), PV_LAB_WEST, some, verdicts, n);
+	for (unsigned int i = PV_BURST; i-- > 0;) {
+		if (4 - i % 4 <= hop) {
+			assert_verdict(verdicts[--n], PV_FORWARD);
+			wires[i] = some[n];
+		}
+	}
+}
+
 /* The ends work on whole columns, in which short paths finish before long ones. */
 static void one_gateway_mixes_path_lengths_in_a_burst(void **state)
 {
@@ -324,16 +357,19 @@ static void one_gateway_mixes_path_lengths_in_a_burst(void **state)
 		for (uint32_t i = 0; i < PV_BURST; i++)
 			packets[i] = (struct pv_packet){
 				.data = memcpy(wires[i].bytes + 512, rig_payload(i), i),
+				.buffer = &wires[i],
 				.session = whole.node[0]->sessions[i % 4],
 				.len = i,
 				.headroom = 512,
 			};
 		pv_worker_send(rig_worker(&rig, 0), packets, PV_BURST, rig.now_ns);
+		rig_await(&rig, rig_worker(&rig, 0), packets, PV_BURST);
 		for (unsigned int i = 0; i < PV_BURST; i++) {
 			wires[i].len = packets[i].len;
 			memmove(wires[i].bytes, packets[i].data, packets[i].len);
-			rig_advance(&rig, &wires[i], 4 - i % 4, 4);
 		}
+		for (unsigned int hop = 1; hop < 4; hop++)
+			pass_those_that_cross(&rig, hop, wires);
 		rig_burst(&rig, rig_worker(&rig, 4), PV_LAB_WEST, wires, verdicts, PV_BURST);
 		for (unsigned int i = 0; i < PV_BURST; i++)
 			assert_delivered((struct fate){ 4, verdicts[i] }, &wires[i], i);

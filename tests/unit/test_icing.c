@@ -7,6 +7,8 @@
 #include "region.h"
 #include "rig.h"
 
+#define MAX_WAITING 256U
+
 static struct fate send_on(struct rig *rig, uint32_t session)
 {
 	struct wire wire;
@@ -163,8 +165,7 @@ static void a_spliced_path_is_refused(void **state)
 	leg.hop[2].egress = PV_LAB_WEST;
 	rig_grants(&rig, &leg, &grants);
 	grants.hop[1] = other.hop[1];
-	session =
-		pv_session_new(rig.chain.node[0], &rig.chain.terms, true, rig.chain.epochs, &error);
+	session = pv_session_new(rig.chain.node[0], &rig.chain.terms, 0, rig.chain.epochs, &error);
 	assert_int_equal(pv_session_open_leg(rig.chain.node[0], session, &leg, grants.hop, &error),
 			 0);
 	pv_node_serve(rig.chain.node[1], rig.lab.protocol, 1);
@@ -303,12 +304,12 @@ static void packets_wait_for_keys_in_a_bounded_queue(void **state)
 	(void)state;
 	rig_up(&rig, "icing", 3);
 	rig.chain.node[1]->settings.start_ns = 1;
-	for (unsigned int i = 0; i < PV_MAX_HELD + 5; i++) {
+	for (unsigned int i = 0; i < MAX_WAITING + 5; i++) {
 		struct wire copy = wire =
 			i == 1 ? wire : rig_send(&rig); /* the second is a replay */
 
 		assert_verdict(rig_at(&rig, 1, &copy),
-			       i < PV_MAX_HELD ? PV_HELD : PV_DROP_QUEUE_FULL);
+			       i < MAX_WAITING ? PV_HELD : PV_DROP_QUEUE_FULL);
 		drain(&rig, false, count);
 	}
 	/* The worker has made no key itself. */
@@ -317,10 +318,10 @@ static void packets_wait_for_keys_in_a_bounded_queue(void **state)
 	assert_true(pv_worker_background(rig_worker(&rig, 1)));
 	assert_false(pv_worker_background(rig_worker(&rig, 1)));
 	drain(&rig, false, count);
-	assert_int_equal(count[PV_FORWARD], PV_MAX_HELD - 1);
+	assert_int_equal(count[PV_FORWARD], MAX_WAITING - 1);
 	assert_int_equal(count[PV_DROP_REPLAYED], 1);
 	assert_int_equal(rig_counter(&rig, 1, "pop_keys_made"), 4);
-	assert_int_equal(rig_counter(&rig, 1, "packets_held"), PV_MAX_HELD);
+	assert_int_equal(rig_counter(&rig, 1, "packets_held"), MAX_WAITING);
 	assert_verdict(send_on(&rig, 0).verdict, PV_DELIVER);
 	rig_down(&rig);
 }

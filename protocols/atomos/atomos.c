@@ -1,0 +1,120 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+/* The two schemes as protocols. */
+#include "atomos.h"
+#include "internal.h"
+#include "region.h"
+
+static const struct pv_option published_options[] = {
+	[ATOMOS_OPTION_SIZE] = {
+		.name = "group_bits",
+		.meaning = "the size of the prime",
+		.scopes = PV_SCOPE_PATH,
+		/* In the order of the table in group.c. */
+		.words = (const char *const[]){ "2048", "500", "600", "768", "1024", "3072", NULL },
+	},
+	[ATOMOS_OPTION_PAYLOAD_CHECK] = PV_PAYLOAD_CHECK_OPTION,
+	[ATOMOS_OPTION_POOL_PAIRS] = {
+		.name = "pool_pairs",
+		.meaning = "how many one-time pairs an idle worker makes in advance",
+		.scopes = PV_SCOPE_NODE,
+		.max = 65536,
+		.preset = 1024,
+	},
+};
+
+static const struct pv_option sas_options[] = {
+	[ATOMOS_OPTION_SIZE] = {
+		.name = "modulus_bits",
+		.meaning = "the size of the nodes' RSA keys",
+		.scopes = PV_SCOPE_PATH,
+		/* In the order of the table in rsa.c. */
+		.words = (const char *const[]){ "2048", "3072", NULL },
+	},
+	[ATOMOS_OPTION_PAYLOAD_CHECK] = PV_PAYLOAD_CHECK_OPTION,
+};
+
+static const char *const published_counters[] = {
+	[ATOMOS_PAIRS_FROM_POOL] = "pairs_from_pool",
+	[ATOMOS_PAIRS_ON_THE_SPOT] = "pairs_on_the_spot",
+};
+
+const struct atomos_scheme *pv_atomos_scheme(const struct pv_protocol *protocol)
+{
+	return protocol == &pv_atomos ? &pv_atomos_published : &pv_atomos_sequential;
+}
+
+static size_t header_len(const struct pv_terms *terms)
+{
+	return sizeof(struct atomos_front) +
+	       pv_atomos_scheme(terms->protocol)
+		       ->proof_len(atomos_size(terms->protocol, &terms->options));
+}
+
+static unsigned int max_held(const struct pv_node *node, const struct pv_protocol *protocol)
+{
+	return pv_node_works_on_the_spot(node) || !pv_node_has_session(node, protocol)
+		       ? 0
+		       : ATOMOS_MAX_WAITING;
+}
+
+static void detach(void *attached)
+{
+	struct atomos_state *state = attached;
+
+	if (state->scheme_state != NULL)
+		state->scheme->detach(state->scheme_state);
+	pv_secret_free(state->payload_check);
+	pv_secret_free(state);
+}
+
+static void *attach(const struct pv_worker *worker, const struct pv_protocol *protocol)
+{
+	const struct pv_node *node = worker->node;
+	struct atomos_state *state = pv_secret_new(sizeof(*state));
+	uint32_t sizes = 0;
+
+	if (state == NULL)
+		return NULL;
+	for (uint32_t i = 0; i < node->n_sessions; i++)
+		if (node->sessions[i]->protocol == protocol)
+			sizes |= UINT32_C(1) << atomos_size(protocol, &node->sessions[i]->options);
+	state->scheme = pv_atomos_scheme(protocol);
+	state->scheme_state = state->scheme->attach(node, protocol, sizes);
+	state->on_the_spot = pv_node_works_on_the_spot(node);
+	state->payload_check = pv_payload_check_new(
+		node, pv_option_value(protocol->options, &node->options[protocol->id],
+				      ATOMOS_OPTION_PAYLOAD_CHECK));
+	if (state->scheme_state != NULL && state->payload_check != NULL)
+		return state;
+	detach(state);
+	return NULL;
+}
+
+#define COMMON                                                                                  \
+	.kinds = PV_KIND_BIT(PV_KIND_DATA), .stamped = true, .routers_hold_sessions = true,     \
+	.slow = true, .header_len = header_len, .max_held = max_held, .grant = pv_atomos_grant, \
+	.open = pv_atomos_open, .attach = attach, .detach = detach,                             \
+	.originate = pv_atomos_originate, .validate = pv_atomos_validate,                       \
+	.update = pv_atomos_update, .accept = pv_atomos_accept, .poll = pv_atomos_poll
+
+const struct pv_protocol pv_atomos = {
+	COMMON,
+	.name = "atomos",
+	.id = 14,
+	.summary = "a proof of constant size, as published; anyone can forge it",
+	.forgeable = "atomos is for study only: anyone can forge its proofs, unlike atomos-sas's",
+	.precomputes = true,
+	.options = published_options,
+	.n_options = PV_COUNT(published_options),
+	.counters = published_counters,
+	.n_counters = PV_COUNT(published_counters),
+};
+
+const struct pv_protocol pv_atomos_sas = {
+	COMMON,
+	.name = "atomos-sas",
+	.id = 15,
+	.summary = "a proof of constant size, from RSA signatures that each node adds to",
+	.options = sas_options,
+	.n_options = PV_COUNT(sas_options),
+};

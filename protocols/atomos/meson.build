@@ -1,0 +1,14 @@
+# SPDX-License-Identifier: BSD-3-Clause
+
+protocol_sources += files(
+  'atomos.c',
+  'grant.c',
+  'group.c',
+  'pairs.c',
+  'primes.c',
+  'published.c',
+  'rsa.c',
+  'sas.c',
+  'steps.c',
+  'turns.c',
+)

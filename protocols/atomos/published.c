@@ -1,0 +1,316 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+/* Algorithm 1 as published. It can be forged: see docs/atomos.md. */
+#include "internal.h"
+#include "pairs.h"
+#include "primes.h"
+#include "region.h"
+
+/* Tables II and III allow this much beyond a key for sigma, and 64 bits for the identifiers. */
+#define SIGMA_EXTRA_BITS 167
+#define SUM_LEN sizeof(pv_be64)
+
+/* A node's keys in one epoch (§IV-F), as big-endian bytes. */
+struct key_pair {
+	uint8_t secret[ATOMOS_MAX_KEY_LEN];
+	uint8_t public[ATOMOS_MAX_LEN];
+};
+
+struct leg {
+	struct atomos_leg common;
+	const struct atomos_group *group;
+	const struct key_pair *own; /* NULL at the receiver */
+	uint32_t id;
+	/* §IV-G, of the nodes before this one: the sum of their identifiers, and g^delta times the
+	 * product of their public keys, in Montgomery form. */
+	uint64_t sum;
+	uint8_t product[ATOMOS_MAX_LEN];
+	uint8_t prime[ATOMOS_MAX_LEN];
+};
+
+struct state {
+	BN_CTX *ctx;
+	BIGNUM *hash, *sigma, *u, *left, *right;
+	struct atomos_pool *pools[ATOMOS_GROUP_SIZES];
+};
+
+static size_t element_len(unsigned int size)
+{
+	return atomos_element_len(&pv_atomos_group_sizes[size]);
+}
+
+static size_t sigma_len(unsigned int size)
+{
+	return PV_ROUND_UP(pv_atomos_group_sizes[size].key_bits + SIGMA_EXTRA_BITS, 8) / 8;
+}
+
+static size_t proof_len(unsigned int size)
+{
+	return SUM_LEN + sigma_len(size) + element_len(size);
+}
+
+/* It has no padding, so that it can name a thing in the memo. */
+struct key_name {
+	uint64_t epoch;
+	uint32_t protocol;
+	uint32_t size;
+};
+
+/* Lines 8 and 9. */
+static void *make_key_pair(const struct pv_node *node, const void *name_bytes, size_t name_len)
+{
+	const struct key_name *name = name_bytes;
+	const struct atomos_group *group = pv_atomos_group(node, name->size);
+	const struct atomos_prime_name prime_name = {
+		.epoch = name->epoch,
+		.bits = (uint16_t)pv_atomos_group_sizes[name->size].key_bits,
+		.protocol = (uint8_t)name->protocol,
+		.purpose = (uint8_t)name->size,
+	};
+	struct key_pair *pair = pv_secret_new(sizeof(*pair));
+	BIGNUM *secret = BN_new(), *public = BN_new();
+	BN_CTX *ctx = BN_CTX_new();
+	bool ok = group != NULL && pair != NULL && secret != NULL && public != NULL &&
+		  ctx != NULL && pv_atomos_derive_prime(secret, node, prime_name, ctx) &&
+		  pv_atomos_secret_power(public, group, secret, ctx) &&
+		  BN_from_montgomery(public, public, group->mont, ctx) &&
+		  BN_bn2binpad(secret, pair->secret, sizeof(pair->secret)) > 0 &&
+		  BN_bn2binpad(public, pair->public, (int)element_len(name->size)) > 0;
+
+	(void)name_len;
+	BN_clear_free(secret);
+	BN_free(public);
+	BN_CTX_free(ctx);
+	if (ok)
+		return pair;
+	pv_secret_free(pair);
+	return NULL;
+}
+
+static const struct key_pair *key_pair_of(const struct pv_node *node, const struct pv_leg *leg,
+					  unsigned int size)
+{
+	static const struct pv_memo_kind key_pairs = { make_key_pair, pv_secret_free };
+	const struct key_name name = { leg->epoch, leg->terms->protocol->id, size };
+
+	return pv_memo_get(node, &key_pairs, &name, sizeof(name));
+}
+
+static int public_key(const struct pv_node *node, const struct pv_leg *leg, unsigned int size,
+		      uint8_t *out)
+{
+	const struct key_pair *pair = key_pair_of(node, leg, size);
+
+	if (pair == NULL)
+		return -ENOMEM;
+	memcpy(out, pair->public, element_len(size));
+	return 0;
+}
+
+static bool is_element(const struct leg *leg, const uint8_t *number)
+{
+	const size_t len = element_len(leg->common.size);
+
+	return !sodium_is_zero(number, len) && memcmp(number, leg->prime, len) < 0;
+}
+
+/* Line 35, and all of line 37 that does not depend on the packet. */
+static int multiply_keys(struct leg *out, const struct pv_leg *leg, const uint8_t *const *keys)
+{
+	const struct atomos_group *group = out->group;
+	const int len = (int)element_len(out->common.size);
+	BIGNUM *product = BN_new(), *factor = BN_new();
+	BN_CTX *ctx = BN_CTX_new();
+	uint64_t delta = 0;
+	pv_be64 field;
+	bool ok;
+
+	for (size_t j = 0; j < out->common.hop; j++) {
+		delta += out->sum;
+		out->sum += leg->hop[j].node;
+	}
+	pv_put64(&field, delta);
+	ok = product != NULL && factor != NULL && ctx != NULL &&
+	     BN_bin2bn(field.bytes, sizeof(field), factor) != NULL &&
+	     pv_atomos_power(product, group, factor, ctx);
+	for (size_t j = 0; ok && j < out->common.hop; j++)
+		ok = BN_bin2bn(keys[j], len, factor) != NULL &&
+		     BN_mod_mul(product, product, factor, group->p, ctx);
+	ok = ok && BN_bn2binpad(product, out->product, len) > 0;
+	BN_free(product);
+	BN_free(factor);
+	BN_CTX_free(ctx);
+	return ok ? 0 : -ENOMEM;
+}
+
+static int open_leg(const struct pv_node *node, const struct pv_leg *leg,
+		    const struct atomos_leg *common, const uint8_t *const *keys, void **state)
+{
+	struct leg *out = pv_secret_new(sizeof(*out));
+
+	*state = out;
+	if (out == NULL)
+		return -ENOMEM;
+	out->common = *common;
+	out->id = leg->hop[common->hop].node;
+	out->group = pv_atomos_group(node, common->size);
+	if (out->group == NULL ||
+	    BN_bn2binpad(out->group->p, out->prime, (int)element_len(common->size)) < 0)
+		return -ENOMEM;
+	if (common->hop < common->hops) {
+		out->own = key_pair_of(node, leg, common->size);
+		if (out->own == NULL)
+			return -ENOMEM;
+	}
+	for (size_t j = 0; j < common->hop; j++)
+		if (!is_element(out, keys[j]))
+			return -EINVAL;
+	return multiply_keys(out, leg, keys);
+}
+
+static void detach(void *attached)
+{
+	struct state *state = attached;
+
+	for (size_t size = 0; size < ATOMOS_GROUP_SIZES; size++)
+		pv_secret_free(state->pools[size]);
+	BN_CTX_free(state->ctx);
+	pv_secret_free(state);
+}
+
+static void *attach(const struct pv_node *node, const struct pv_protocol *protocol, uint32_t sizes)
+{
+	const uint32_t capacity = pv_option_value(protocol->options, &node->options[protocol->id],
+						  ATOMOS_OPTION_POOL_PAIRS);
+	struct state *state = pv_secret_new(sizeof(*state));
+	bool ok;
+
+	if (state == NULL)
+		return NULL;
+	state->ctx = BN_CTX_new();
+	if (state->ctx != NULL) {
+		/* These last as long as the context, which wipes them. */
+		BN_CTX_start(state->ctx);
+		state->hash = BN_CTX_get(state->ctx);
+		state->sigma = BN_CTX_get(state->ctx);
+		state->u = BN_CTX_get(state->ctx);
+		state->left = BN_CTX_get(state->ctx);
+		state->right = BN_CTX_get(state->ctx);
+	}
+	ok = state->right != NULL;
+	PV_FOR_EACH_BIT(size, sizes) {
+		const struct atomos_group *group = pv_atomos_group(node, (unsigned int)size);
+
+		state->pools[size] = group != NULL ? pv_atomos_pool_new(group, capacity) : NULL;
+		ok &= state->pools[size] != NULL;
+	}
+	if (ok)
+		return state;
+	detach(state);
+	return NULL;
+}
+
+static enum pv_verdict screen(const struct atomos_leg *common, const uint8_t *proof)
+{
+	const struct leg *leg = (const struct leg *)common;
+	const uint8_t *sigma = proof + SUM_LEN;
+	const size_t spare_bits = 8 * sigma_len(common->size) - atomos_sigma_bits(leg->group->size);
+
+	if (pv_get16((const pv_be16 *)sigma) >> (16 - spare_bits) != 0 ||
+	    !is_element(leg, sigma + sigma_len(common->size)))
+		return PV_DROP_OUT_OF_RANGE;
+	return pv_get64((const pv_be64 *)proof) == leg->sum ? PV_FORWARD : PV_DROP_BAD_PROOF;
+}
+
+/* Reads sigma and u, and works out H(h), which is even (§IV-E). */
+static bool load(struct state *state, const struct leg *leg, const uint8_t *header)
+{
+	const struct atomos_front message = atomos_message(header);
+	const uint8_t *sigma = header + sizeof(message) + SUM_LEN;
+	const unsigned int size = leg->common.size;
+	struct pv_digest digest;
+
+	crypto_hash_sha256(digest.bytes, (const uint8_t *)&message, sizeof(message));
+	digest.bytes[ATOMOS_HASH_BITS / 8 - 1] &= 0xfe;
+	return BN_bin2bn(digest.bytes, ATOMOS_HASH_BITS / 8, state->hash) != NULL &&
+	       BN_bin2bn(sigma, (int)sigma_len(size), state->sigma) != NULL &&
+	       BN_bin2bn(sigma + sigma_len(size), (int)element_len(size), state->u) != NULL;
+}
+
+/* Lines 36 to 41. */
+static enum pv_verdict verify(void *attached, const struct atomos_leg *common,
+			      const uint8_t *header)
+{
+	const struct leg *leg = (const struct leg *)common;
+	const struct atomos_group *group = leg->group;
+	struct state *state = attached;
+	BIGNUM *left = state->left, *right = state->right;
+	BN_CTX *ctx = state->ctx;
+
+	if (!load(state, leg, header) ||
+	    !BN_mod_exp_mont(right, state->u, state->hash, group->p, ctx, group->mont) ||
+	    BN_bin2bn(leg->product, (int)element_len(common->size), left) == NULL ||
+	    !BN_mod_mul_montgomery(right, right, left, group->mont, ctx) ||
+	    !pv_atomos_power(left, group, state->sigma, ctx) ||
+	    !BN_from_montgomery(left, left, group->mont, ctx))
+		return PV_DROP_CRYPTO_FAILED;
+	return BN_cmp(left, right) == 0 ? PV_FORWARD : PV_DROP_BAD_PROOF;
+}
+
+/* Lines 18 to 23, and 26 to 32. The sums never reach p - 1, so nothing is reduced modulo that. */
+static enum pv_verdict extend(void *attached, const struct atomos_leg *common, uint8_t *header,
+			      uint64_t *counters)
+{
+	const struct leg *leg = (const struct leg *)common;
+	struct state *state = attached;
+	struct atomos_pool *pool = state->pools[common->size];
+	uint8_t *proof = header + sizeof(struct atomos_front);
+	BIGNUM *sigma = state->sigma, *u = state->u, *term = state->left, *factor = state->right;
+	const int len = (int)sigma_len(common->size);
+	bool ok;
+
+	counters[pv_atomos_pool_count(pool) != 0 ? ATOMOS_PAIRS_FROM_POOL
+						 : ATOMOS_PAIRS_ON_THE_SPOT]++;
+	ok = load(state, leg, header) && (common->hop != 0 || BN_one(u)) &&
+	     pv_atomos_pool_take(pool, term, factor, state->ctx) &&
+	     BN_mod_mul_montgomery(u, u, factor, leg->group->mont, state->ctx) &&
+	     BN_mul(factor, term, state->hash, state->ctx) && BN_add(sigma, sigma, factor) &&
+	     BN_bin2bn(leg->own->secret, sizeof(leg->own->secret), term) != NULL &&
+	     BN_add(sigma, sigma, term) && BN_bin2bn(proof, SUM_LEN, term) != NULL &&
+	     BN_add(sigma, sigma, term) && BN_bn2binpad(sigma, proof + SUM_LEN, len) > 0 &&
+	     BN_bn2binpad(u, proof + SUM_LEN + len, (int)element_len(common->size)) > 0;
+	BN_clear(term);
+	BN_clear(factor);
+	pv_put64((pv_be64 *)proof, leg->sum + leg->id);
+	return ok ? PV_FORWARD : PV_DROP_CRYPTO_FAILED;
+}
+
+static bool precompute(void *attached, bool now)
+{
+	struct state *state = attached;
+	struct atomos_pool *emptiest = NULL;
+
+	for (size_t size = 0; size < ATOMOS_GROUP_SIZES; size++) {
+		struct atomos_pool *pool = state->pools[size];
+
+		if (pool != NULL && !pv_atomos_pool_is_full(pool) &&
+		    (emptiest == NULL ||
+		     pv_atomos_pool_count(pool) < pv_atomos_pool_count(emptiest)))
+			emptiest = pool;
+	}
+	if (emptiest != NULL && now)
+		pv_atomos_pool_add(emptiest, state->ctx);
+	return emptiest != NULL;
+}
+
+const struct atomos_scheme pv_atomos_published = {
+	.key_len = element_len,
+	.proof_len = proof_len,
+	.public_key = public_key,
+	.open = open_leg,
+	.attach = attach,
+	.detach = detach,
+	.screen = screen,
+	.verify = verify,
+	.extend = extend,
+	.precompute = precompute,
+};

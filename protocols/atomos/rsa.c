@@ -1,0 +1,196 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+#include <openssl/core_names.h>
+#include <openssl/param_build.h>
+#include <openssl/rsa.h>
+#include <stdlib.h>
+
+#include "primes.h"
+#include "rsa.h"
+
+size_t pv_atomos_rsa_len(unsigned int size)
+{
+	static const size_t bits[ATOMOS_RSA_SIZES] = { 2048, 3072 };
+
+	return bits[size] / 8;
+}
+
+static void free_public(void *thing)
+{
+	struct atomos_rsa_public *key = thing;
+
+	BN_free(key->modulus);
+	BN_free(key->exponent);
+	BN_MONT_CTX_free(key->mont);
+	free(key);
+}
+
+static void *make_public(const struct pv_node *node, const void *modulus, size_t len)
+{
+	struct atomos_rsa_public *key = calloc(1, sizeof(*key));
+	BN_CTX *ctx;
+
+	(void)node;
+	if (key == NULL)
+		return NULL;
+	memcpy(key->bytes, modulus, len);
+	key->len = (int)len;
+	key->modulus = BN_bin2bn(modulus, key->len, NULL);
+	key->exponent = BN_new();
+	key->mont = BN_MONT_CTX_new();
+	ctx = BN_CTX_new();
+	if (key->modulus == NULL || key->exponent == NULL || key->mont == NULL || ctx == NULL ||
+	    !BN_set_word(key->exponent, ATOMOS_RSA_EXPONENT) ||
+	    !BN_MONT_CTX_set(key->mont, key->modulus, ctx)) {
+		free_public(key);
+		key = NULL;
+	}
+	BN_CTX_free(ctx);
+	return key;
+}
+
+const struct atomos_rsa_public *pv_atomos_rsa_public(const struct pv_node *node,
+						     const uint8_t *modulus, size_t len)
+{
+	static const struct pv_memo_kind public_keys = { make_public, free_public };
+
+	return pv_memo_get(node, &public_keys, modulus, len);
+}
+
+/* The numbers of a private key, as in RFC 8017, §3.2. */
+enum {
+	N,
+	E,
+	D,
+	P,
+	Q,
+	DP,
+	DQ,
+	Q_INVERSE,
+	NUMBERS
+};
+
+/* Works out the rest from P and Q. */
+static bool complete_key(BIGNUM *const *x, BN_CTX *ctx)
+{
+	return BN_set_word(x[E], ATOMOS_RSA_EXPONENT) && BN_sub(x[DP], x[P], BN_value_one()) &&
+	       BN_sub(x[DQ], x[Q], BN_value_one()) && BN_mul(x[Q_INVERSE], x[DP], x[DQ], ctx) &&
+	       BN_mod_inverse(x[D], x[E], x[Q_INVERSE], ctx) != NULL &&
+	       BN_copy(x[N], x[DP]) != NULL && BN_mod(x[DP], x[D], x[N], ctx) &&
+	       BN_copy(x[N], x[DQ]) != NULL && BN_mod(x[DQ], x[D], x[N], ctx) &&
+	       BN_mod_inverse(x[Q_INVERSE], x[Q], x[P], ctx) != NULL &&
+	       BN_mul(x[N], x[P], x[Q], ctx);
+}
+
+static EVP_PKEY *import_key(BIGNUM *const *numbers)
+{
+	static const char *const names[NUMBERS] = {
+		[N] = OSSL_PKEY_PARAM_RSA_N,
+		[E] = OSSL_PKEY_PARAM_RSA_E,
+		[D] = OSSL_PKEY_PARAM_RSA_D,
+		[P] = OSSL_PKEY_PARAM_RSA_FACTOR1,
+		[Q] = OSSL_PKEY_PARAM_RSA_FACTOR2,
+		[DP] = OSSL_PKEY_PARAM_RSA_EXPONENT1,
+		[DQ] = OSSL_PKEY_PARAM_RSA_EXPONENT2,
+		[Q_INVERSE] = OSSL_PKEY_PARAM_RSA_COEFFICIENT1,
+	};
+	EVP_PKEY_CTX *importer = EVP_PKEY_CTX_new_from_name(NULL, "RSA", NULL);
+	OSSL_PARAM_BLD *builder = OSSL_PARAM_BLD_new();
+	bool ok = importer != NULL && builder != NULL;
+	OSSL_PARAM *params;
+	EVP_PKEY *key = NULL;
+
+	for (size_t i = 0; ok && i < NUMBERS; i++)
+		ok = OSSL_PARAM_BLD_push_BN(builder, names[i], numbers[i]);
+	params = ok ? OSSL_PARAM_BLD_to_param(builder) : NULL;
+	if (params != NULL && EVP_PKEY_fromdata_init(importer) > 0)
+		EVP_PKEY_fromdata(importer, &key, EVP_PKEY_KEYPAIR, params);
+	OSSL_PARAM_free(params);
+	OSSL_PARAM_BLD_free(builder);
+	EVP_PKEY_CTX_free(importer);
+	return key;
+}
+
+static void free_private(void *thing)
+{
+	EVP_PKEY_free(((struct atomos_rsa_private *)thing)->key);
+	free(thing);
+}
+
+/* The name is the protocol's id and the size. The key is the same in every epoch. */
+static void *make_private(const struct pv_node *node, const void *name, size_t name_len)
+{
+	const uint8_t protocol = ((const uint8_t *)name)[0], size = ((const uint8_t *)name)[1];
+	const size_t len = pv_atomos_rsa_len(size);
+	struct atomos_rsa_private *key = calloc(1, sizeof(*key));
+	BN_CTX *ctx = BN_CTX_secure_new(); /* so that the builder wipes its copies too */
+	BIGNUM *numbers[NUMBERS];
+	bool ok = key != NULL && ctx != NULL;
+
+	(void)name_len;
+	if (ok)
+		BN_CTX_start(ctx);
+	for (size_t i = 0; ok && i < NUMBERS; i++) {
+		numbers[i] = BN_CTX_get(ctx);
+		ok = numbers[i] != NULL;
+		if (ok)
+			BN_set_flags(numbers[i], BN_FLG_CONSTTIME);
+	}
+	for (uint8_t which = 0; ok && which < 2; which++)
+		ok = pv_atomos_derive_prime(
+			numbers[P + which], node,
+			(struct atomos_prime_name){ 0, (uint16_t)(8 * len / 2), protocol, which },
+			ctx);
+	if (ok && complete_key(numbers, ctx) &&
+	    BN_bn2binpad(numbers[N], key->modulus, (int)len) > 0)
+		key->key = import_key(numbers);
+	BN_CTX_free(ctx);
+	if (key != NULL && key->key != NULL)
+		return key;
+	free(key);
+	return NULL;
+}
+
+const struct atomos_rsa_private *pv_atomos_rsa_private(const struct pv_node *node,
+						       const struct pv_protocol *protocol,
+						       unsigned int size)
+{
+	static const struct pv_memo_kind private_keys = { make_private, free_private };
+	const uint8_t name[] = { protocol->id, (uint8_t)size };
+
+	return pv_memo_get(node, &private_keys, name, sizeof(name));
+}
+
+bool pv_atomos_rsa_undo(const struct atomos_rsa_public *key, uint8_t *number, BN_CTX *ctx)
+{
+	BIGNUM *in, *out;
+	bool ok;
+
+	BN_CTX_start(ctx);
+	in = BN_CTX_get(ctx);
+	out = BN_CTX_get(ctx);
+	ok = out != NULL && BN_bin2bn(number, key->len, in) != NULL &&
+	     BN_mod_exp_mont(out, in, key->exponent, key->modulus, ctx, key->mont) &&
+	     BN_bn2binpad(out, number, key->len) > 0;
+	BN_CTX_end(ctx);
+	return ok;
+}
+
+EVP_PKEY_CTX *pv_atomos_rsa_signer(const struct atomos_rsa_private *key)
+{
+	EVP_PKEY *copy = EVP_PKEY_dup(key->key);
+	EVP_PKEY_CTX *signer = copy != NULL ? EVP_PKEY_CTX_new_from_pkey(NULL, copy, NULL) : NULL;
+
+	EVP_PKEY_free(copy);
+	if (signer != NULL && EVP_PKEY_sign_init(signer) > 0 &&
+	    EVP_PKEY_CTX_set_rsa_padding(signer, RSA_NO_PADDING) > 0)
+		return signer;
+	EVP_PKEY_CTX_free(signer);
+	return NULL;
+}
+
+bool pv_atomos_rsa_sign(EVP_PKEY_CTX *signer, uint8_t *out, const uint8_t *number, size_t len)
+{
+	size_t out_len = len;
+
+	return EVP_PKEY_sign(signer, out, &out_len, number, len) > 0;
+}

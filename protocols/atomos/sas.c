@@ -1,0 +1,249 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+/*
+ * A sequential aggregate signature over RSA, after Lysyanskaya, Micali, Reyzin and Shacham, and
+ * Neven. The proof (s, t, b) starts at zero, and node i signs with
+ *
+ *   t  ^= SHA-256(label, i, the moduli up to N_i, the message, s)
+ *   b_i = the top bit of s
+ *   s   = (the other bits of s XOR G(t))^d_i mod N_i
+ *
+ * Anyone can undo these steps with the public keys, and must arrive at zero.
+ */
+#include "internal.h"
+#include "label.h"
+#include "region.h"
+#include "rsa.h"
+
+#define TOP_BIT 0x80
+
+struct leg {
+	struct atomos_leg common;
+	/* The nodes up to this one. For itself it has only the digest, and the receiver nothing. */
+	struct signer {
+		const struct atomos_rsa_public *key;
+		struct pv_digest moduli;
+	} signers[];
+};
+
+struct state {
+	BN_CTX *ctx;
+	EVP_MD *shake;
+	EVP_MD_CTX *hasher;
+	EVP_PKEY_CTX *signers[ATOMOS_RSA_SIZES];
+};
+
+/* A proof while it is being worked on. */
+struct proof {
+	size_t len;
+	uint8_t s[ATOMOS_MAX_LEN];
+	struct atomos_sas_tail tail;
+};
+
+static size_t proof_len(unsigned int size)
+{
+	return pv_atomos_rsa_len(size) + sizeof(struct atomos_sas_tail);
+}
+
+static int public_key(const struct pv_node *node, const struct pv_leg *leg, unsigned int size,
+		      uint8_t *out)
+{
+	const struct atomos_rsa_private *key =
+		pv_atomos_rsa_private(node, leg->terms->protocol, size);
+
+	if (key == NULL)
+		return -ENOMEM;
+	memcpy(out, key->modulus, pv_atomos_rsa_len(size));
+	return 0;
+}
+
+/* Adds a modulus to the list, and returns the digest so far. */
+static struct pv_digest add_modulus(crypto_hash_sha256_state *list, const uint8_t *modulus,
+				    size_t len)
+{
+	crypto_hash_sha256_state copy;
+	struct pv_digest digest;
+
+	crypto_hash_sha256_update(list, modulus, len);
+	copy = *list;
+	crypto_hash_sha256_final(&copy, digest.bytes);
+	return digest;
+}
+
+static int open_leg(const struct pv_node *node, const struct pv_leg *leg,
+		    const struct atomos_leg *common, const uint8_t *const *keys, void **state)
+{
+	const size_t len = pv_atomos_rsa_len(common->size), hop = common->hop;
+	struct leg *out = pv_secret_new(sizeof(*out) + (hop + 1) * sizeof(out->signers[0]));
+	crypto_hash_sha256_state list;
+	uint8_t own[ATOMOS_MAX_LEN];
+
+	*state = out;
+	if (out == NULL)
+		return -ENOMEM;
+	out->common = *common;
+	crypto_hash_sha256_init(&list);
+	for (size_t j = 0; j < hop; j++) {
+		if (!(keys[j][0] & TOP_BIT) || !(keys[j][len - 1] & 1))
+			return -EINVAL;
+		out->signers[j].key = pv_atomos_rsa_public(node, keys[j], len);
+		out->signers[j].moduli = add_modulus(&list, keys[j], len);
+		if (out->signers[j].key == NULL)
+			return -ENOMEM;
+	}
+	if (hop == common->hops)
+		return 0;
+	if (public_key(node, leg, common->size, own) < 0)
+		return -ENOMEM;
+	out->signers[hop].moduli = add_modulus(&list, own, len);
+	return 0;
+}
+
+static void detach(void *attached)
+{
+	struct state *state = attached;
+
+	for (size_t size = 0; size < ATOMOS_RSA_SIZES; size++)
+		EVP_PKEY_CTX_free(state->signers[size]);
+	EVP_MD_CTX_free(state->hasher);
+	EVP_MD_free(state->shake);
+	BN_CTX_free(state->ctx);
+	pv_secret_free(state);
+}
+
+static void *attach(const struct pv_node *node, const struct pv_protocol *protocol, uint32_t sizes)
+{
+	struct state *state = pv_secret_new(sizeof(*state));
+	bool ok;
+
+	if (state == NULL || sizes == 0)
+		return state;
+	state->ctx = BN_CTX_new();
+	state->shake = EVP_MD_fetch(NULL, "SHAKE256", NULL);
+	state->hasher = EVP_MD_CTX_new();
+	ok = state->ctx != NULL && state->shake != NULL && state->hasher != NULL;
+	PV_FOR_EACH_BIT(size, sizes) {
+		const struct atomos_rsa_private *key =
+			pv_atomos_rsa_private(node, protocol, (unsigned int)size);
+
+		state->signers[size] = key != NULL ? pv_atomos_rsa_signer(key) : NULL;
+		ok &= state->signers[size] != NULL;
+	}
+	if (ok)
+		return state;
+	detach(state);
+	return NULL;
+}
+
+static bool is_below_modulus(const uint8_t *s, const struct signer *signer)
+{
+	return memcmp(s, signer->key->bytes, (size_t)signer->key->len) < 0;
+}
+
+static enum pv_verdict screen(const struct atomos_leg *common, const uint8_t *proof)
+{
+	const struct atomos_sas_tail *tail =
+		(const struct atomos_sas_tail *)(proof + pv_atomos_rsa_len(common->size));
+
+	if (!is_below_modulus(proof, &((const struct leg *)common)->signers[common->hop - 1]) ||
+	    (uint64_t)pv_get32(&tail->b) >> common->hop != 0)
+		return PV_DROP_OUT_OF_RANGE;
+	return PV_FORWARD;
+}
+
+static void load(struct proof *proof, const struct atomos_leg *common, const uint8_t *header)
+{
+	proof->len = pv_atomos_rsa_len(common->size);
+	memcpy(proof->s, header + sizeof(struct atomos_front), proof->len);
+	memcpy(&proof->tail, header + sizeof(struct atomos_front) + proof->len,
+	       sizeof(proof->tail));
+}
+
+/* This and the next are their own inverses. */
+static void hash_into_t(struct proof *proof, const struct leg *leg, size_t i, const uint8_t *header)
+{
+	const struct atomos_front message = atomos_message(header);
+	const uint8_t lead[] = { PV_LABEL_ATOMOS_SAS_STEP, (uint8_t)i };
+	crypto_hash_sha256_state state;
+	struct pv_digest digest;
+
+	crypto_hash_sha256_init(&state);
+	crypto_hash_sha256_update(&state, lead, sizeof(lead));
+	crypto_hash_sha256_update(&state, leg->signers[i].moduli.bytes, sizeof(digest));
+	crypto_hash_sha256_update(&state, (const uint8_t *)&message, sizeof(message));
+	crypto_hash_sha256_update(&state, proof->s, proof->len);
+	crypto_hash_sha256_final(&state, digest.bytes);
+	for (size_t at = 0; at < sizeof(digest); at++)
+		proof->tail.t[at] ^= digest.bytes[at];
+}
+
+/* XORs G(t) into s, and leaves its top bit clear. */
+static bool mask_s(struct state *state, struct proof *proof)
+{
+	uint8_t mask[ATOMOS_MAX_LEN];
+
+	if (!EVP_DigestInit_ex(state->hasher, state->shake, NULL) ||
+	    !EVP_DigestUpdate(state->hasher, proof->tail.t, sizeof(proof->tail.t)) ||
+	    !EVP_DigestFinalXOF(state->hasher, mask, proof->len))
+		return false;
+	for (size_t at = 0; at < proof->len; at++)
+		proof->s[at] ^= mask[at];
+	proof->s[0] &= (uint8_t)~TOP_BIT;
+	return true;
+}
+
+static enum pv_verdict verify(void *attached, const struct atomos_leg *common,
+			      const uint8_t *header)
+{
+	const struct leg *leg = (const struct leg *)common;
+	struct state *state = attached;
+	struct proof proof;
+
+	load(&proof, common, header);
+	for (size_t i = common->hop; i-- > 0;) {
+		if (!is_below_modulus(proof.s, &leg->signers[i]))
+			return PV_DROP_BAD_PROOF;
+		if (!pv_atomos_rsa_undo(leg->signers[i].key, proof.s, state->ctx))
+			return PV_DROP_CRYPTO_FAILED;
+		if (proof.s[0] & TOP_BIT)
+			return PV_DROP_BAD_PROOF;
+		if (!mask_s(state, &proof))
+			return PV_DROP_CRYPTO_FAILED;
+		proof.s[0] |= pv_get32(&proof.tail.b) >> i & 1 ? TOP_BIT : 0;
+		hash_into_t(&proof, leg, i, header);
+	}
+	return sodium_is_zero(proof.s, proof.len) &&
+			       sodium_is_zero(proof.tail.t, sizeof(proof.tail.t))
+		       ? PV_FORWARD
+		       : PV_DROP_BAD_PROOF;
+}
+
+static enum pv_verdict extend(void *attached, const struct atomos_leg *common, uint8_t *header,
+			      uint64_t *counters)
+{
+	uint8_t *out = header + sizeof(struct atomos_front);
+	struct state *state = attached;
+	struct proof proof;
+
+	(void)counters;
+	load(&proof, common, header);
+	hash_into_t(&proof, (const struct leg *)common, common->hop, header);
+	pv_put32(&proof.tail.b, pv_get32(&proof.tail.b) | (uint32_t)(proof.s[0] / TOP_BIT)
+								  << common->hop);
+	if (!mask_s(state, &proof) ||
+	    !pv_atomos_rsa_sign(state->signers[common->size], out, proof.s, proof.len))
+		return PV_DROP_CRYPTO_FAILED;
+	memcpy(out + proof.len, &proof.tail, sizeof(proof.tail));
+	return PV_FORWARD;
+}
+
+const struct atomos_scheme pv_atomos_sequential = {
+	.key_len = pv_atomos_rsa_len,
+	.proof_len = proof_len,
+	.public_key = public_key,
+	.open = open_leg,
+	.attach = attach,
+	.detach = detach,
+	.screen = screen,
+	.verify = verify,
+	.extend = extend,
+};

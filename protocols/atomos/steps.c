@@ -1,0 +1,177 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+/* A packet's way through a node, whichever scheme makes its proof. */
+#include "internal.h"
+
+static struct atomos_front *front_of(const struct pv_batch *batch, size_t i)
+{
+	return (struct atomos_front *)batch->packet[i]->data;
+}
+
+/* Stamps the live packets, and gives them the sender's proof. */
+static void seal(struct pv_worker *worker, struct pv_batch *batch)
+{
+	const struct atomos_state *state = batch->state;
+	struct pv_digest digests[PV_BURST];
+
+	pv_stamper_sync(&worker->stamper, batch->now_ns);
+	pv_hash_payloads(worker->node, batch, batch->live, digests);
+	PV_FOR_EACH_BIT(i, batch->live) {
+		const struct atomos_leg *leg = batch->leg[i];
+		struct atomos_front *front = front_of(batch, i);
+
+		pv_put64(&front->stamp, pv_stamper_next(&worker->stamper));
+		memcpy(front->data_hash, &digests[i], sizeof(front->data_hash));
+		memcpy(front->session_id, &leg->session_id, sizeof(front->session_id));
+		memset(front + 1, 0, state->scheme->proof_len(leg->size));
+		pv_batch_settle(batch, i,
+				state->scheme->extend(state->scheme_state, leg,
+						      batch->packet[i]->data, batch->counters));
+	}
+}
+
+void pv_atomos_originate(struct pv_worker *worker, struct pv_batch *batch)
+{
+	struct atomos_state *state = batch->state;
+
+	for (size_t i = 0; i < batch->n; i++)
+		pv_batch_push_header(batch, i);
+	if (state->on_the_spot)
+		seal(worker, batch);
+	else
+		pv_atomos_turns_hold(&state->turns, batch);
+}
+
+/* Everything that can be refused cheaply is, before it takes a place in the queue. */
+static enum pv_verdict screen(const struct pv_node *node, struct pv_batch *batch,
+			      struct pv_window window, size_t i)
+{
+	const struct atomos_state *state = batch->state;
+	const struct atomos_front *front = front_of(batch, i);
+	struct pv_packet *packet = batch->packet[i];
+	const struct atomos_leg *leg;
+	enum pv_verdict verdict;
+
+	if (packet->len < sizeof(*front))
+		return PV_DROP_TRUNCATED;
+	verdict = pv_batch_check_time(batch, window, i, &front->stamp);
+	if (verdict != PV_FORWARD)
+		return verdict;
+	if (!pv_session_table_find(&node->inbound, (const void *)front->session_id, batch, i))
+		return PV_DROP_UNKNOWN_SESSION;
+	leg = batch->leg[i];
+	if (!pv_packet_fit(packet, packet->session->header_len))
+		return PV_DROP_TRUNCATED;
+	if (front->common.hop != leg->hop || front->common.hops != leg->hops)
+		return PV_DROP_BAD_HOP;
+	if (packet->interface != leg->ingress)
+		return PV_DROP_WRONG_INGRESS;
+	return state->scheme->screen(leg, (const uint8_t *)(front + 1));
+}
+
+static uint64_t identity_of(const uint8_t *header)
+{
+	const struct atomos_front message = atomos_message(header);
+	struct pv_digest digest;
+
+	crypto_hash_sha256(digest.bytes, (const uint8_t *)&message, sizeof(message));
+	return pv_load(&digest, 8);
+}
+
+static void verify(const struct pv_node *node, struct pv_batch *batch, struct pv_window window)
+{
+	const struct atomos_state *state = batch->state;
+
+	PV_FOR_EACH_BIT(i, batch->live) {
+		const uint8_t *header = batch->packet[i]->data;
+		enum pv_verdict verdict;
+
+		/* It may have grown old in the queue. */
+		batch->stamp[i] = pv_get64(&front_of(batch, i)->stamp);
+		batch->identity[i] = identity_of(header);
+		verdict = pv_window_check(window, batch->stamp[i]);
+		if (verdict == PV_FORWARD)
+			verdict = state->scheme->verify(state->scheme_state, batch->leg[i], header);
+		if (verdict != PV_FORWARD)
+			pv_batch_settle(batch, i, verdict);
+	}
+	pv_payload_check_run(state->payload_check, node, batch,
+			     node->settings.gateway
+				     ? batch->live
+				     : pv_payload_check_choose(state->payload_check, batch),
+			     offsetof(struct atomos_front, data_hash));
+}
+
+void pv_atomos_validate(struct pv_worker *worker, struct pv_batch *batch)
+{
+	const struct pv_window window = pv_window_at(&worker->node->settings.timing, batch->now_ns);
+	struct atomos_state *state = batch->state;
+
+	for (size_t i = 0; i < batch->n; i++) {
+		enum pv_verdict verdict = screen(worker->node, batch, window, i);
+
+		if (verdict != PV_FORWARD)
+			pv_batch_settle(batch, i, verdict);
+	}
+	if (state->on_the_spot)
+		verify(worker->node, batch, window);
+	else
+		pv_atomos_turns_hold(&state->turns, batch);
+}
+
+void pv_atomos_update(struct pv_worker *worker, struct pv_batch *batch)
+{
+	const struct atomos_state *state = batch->state;
+
+	(void)worker;
+	PV_FOR_EACH_BIT(i, batch->live) {
+		const struct atomos_leg *leg = batch->leg[i];
+		struct pv_packet *packet = batch->packet[i];
+
+		packet->verdict = state->scheme->extend(state->scheme_state, leg, packet->data,
+							batch->counters);
+		if (packet->verdict == PV_FORWARD) {
+			packet->interface = leg->egress;
+			front_of(batch, i)->common.hop++;
+		}
+	}
+}
+
+void pv_atomos_accept(struct pv_worker *worker, struct pv_batch *batch)
+{
+	(void)worker;
+	PV_FOR_EACH_BIT(i, batch->live) {
+		pv_packet_pull(batch->packet[i], batch->packet[i]->session->header_len);
+		batch->packet[i]->verdict = PV_DELIVER;
+	}
+}
+
+static void precompute(struct pv_worker *worker, struct atomos_state *state, uint64_t now_ns)
+{
+	const struct atomos_scheme *scheme = state->scheme;
+
+	if (scheme->precompute == NULL || !scheme->precompute(state->scheme_state, false))
+		return;
+	if (!worker->busy && pv_atomos_turns_claim(&state->turns, worker, now_ns))
+		scheme->precompute(state->scheme_state, true);
+	pv_worker_wake_by(worker, now_ns);
+}
+
+void pv_atomos_poll(struct pv_worker *worker, struct pv_batch *batch, bool flush)
+{
+	struct atomos_state *state = batch->state;
+
+	if (!atomos_turns_any(&state->turns)) {
+		if (!flush)
+			precompute(worker, state, batch->now_ns);
+		return;
+	}
+	pv_worker_wake_by(worker, batch->now_ns);
+	if (!flush && !pv_atomos_turns_claim(&state->turns, worker, batch->now_ns))
+		return;
+	pv_atomos_turns_next(&state->turns, batch);
+	if (((const struct atomos_leg *)batch->leg[0])->hop == 0)
+		seal(worker, batch);
+	else
+		verify(worker->node, batch,
+		       pv_window_at(&worker->node->settings.timing, batch->now_ns));
+}

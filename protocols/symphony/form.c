@@ -1,0 +1,159 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+/* Algorithm 1's Construction, by the sender or by a router that regroups. */
+#include "internal.h"
+
+/* Writes all but the hash and the proofs. */
+static void push_headers(struct pv_worker *worker, struct pv_batch *batch, size_t g, uint16_t flow)
+{
+	const enum symphony_variant variant = batch->protocol->variant;
+	struct symphony_state *state = batch->state;
+	const struct symphony_group *group = &state->groups[g];
+	const struct symphony_leg *leg = group->leg;
+	const size_t share_len = symphony_share_len(group->size);
+	struct symphony_front front = {
+		.common = { .version = PV_WIRE_VERSION,
+			    .protocol = batch->protocol->id,
+			    .kind = PV_KIND_DATA,
+			    .flags = leg->flags,
+			    .hop = leg->hop + 1,
+			    .hops = leg->hops },
+		.group_size = (uint8_t)group->size,
+	};
+	pv_be64 stamp;
+
+	memcpy(front.session_id, &leg->session_id, sizeof(front.session_id));
+	pv_put32(&front.group_tag, state->next_tag += PV_MAX_WORKERS);
+	pv_put64(&stamp, pv_stamper_next(&worker->stamper));
+	pv_symphony_describe(state, g, &front, leg->hop, &stamp);
+
+	for (unsigned int order = 0; order < group->size; order++) {
+		struct pv_packet *packet = batch->packet[group->first + order];
+		const uint16_t payload_len = (uint16_t)packet->len;
+		struct symphony_front *out = pv_packet_push(
+			packet, symphony_header_len(variant, share_len, order, leg->hops));
+
+		*out = front;
+		out->order_tag = (uint8_t)order;
+		pv_put16(&out->common.payload_len, payload_len);
+		if (variant == SYMPHONY_PR) {
+			struct symphony_pr_front *pr = (struct symphony_pr_front *)out;
+
+			pr->former = leg->hop;
+			pr->whole.stamp = stamp;
+			memset(pr + 1, 0,
+			       leg->hop * share_len); /* the nodes behind need no proof */
+		} else if (order == 0) {
+			memcpy(out + 1, &stamp, sizeof(stamp));
+		}
+		packet->interface = leg->egress;
+		packet->flow = flow;
+		packet->verdict = PV_FORWARD;
+	}
+}
+
+/* A lane that closed early splits into descending powers of two. */
+static void take_lanes(struct pv_worker *worker, struct pv_batch *batch)
+{
+	struct symphony_state *state = batch->state;
+	const struct symphony_row *row;
+	unsigned int first = 0;
+
+	state->n_groups = 0;
+	while ((row = pv_symphony_grid_take(&state->lanes, batch)) != NULL) {
+		while (first < batch->n) {
+			const unsigned int size = 1U << (31 - __builtin_clz(batch->n - first));
+
+			state->groups[state->n_groups] =
+				(struct symphony_group){ row->key.leg, first, size, size };
+			push_headers(worker, batch, state->n_groups++, (uint16_t)row->key.name);
+			first += size;
+		}
+	}
+}
+
+static void spread_hash_and_sigma(const struct pv_batch *batch, size_t g,
+				  const struct pv_digest *hash)
+{
+	const struct symphony_state *state = batch->state;
+	const struct symphony_group *group = &state->groups[g];
+	const size_t len = symphony_share_len(group->size);
+
+	for (unsigned int order = 0; order < group->size; order++) {
+		uint8_t *header = batch->packet[group->first + order]->data;
+
+		if (batch->protocol->variant == SYMPHONY_PR) {
+			struct symphony_whole *whole = &((struct symphony_pr_front *)header)->whole;
+
+			memcpy(whole->data_hash, hash, sizeof(whole->data_hash));
+			memcpy(whole->sigma, &state->sigma[g], sizeof(whole->sigma));
+		} else {
+			symphony_copy_hash_share(header + symphony_hash_offset(order),
+						 hash->bytes + 2 * len * order, len);
+			symphony_copy_share(header + symphony_sigma_offset(len, order),
+					    state->sigma[g].bytes + len * order, len);
+		}
+	}
+}
+
+static void spread_proof(const struct pv_batch *batch, size_t g, size_t hop)
+{
+	const enum symphony_variant variant = batch->protocol->variant;
+	const struct symphony_state *state = batch->state;
+	const struct symphony_group group = state->groups[g];
+	const size_t len = symphony_share_len(group.size);
+
+	for (unsigned int order = 0; order < group.size; order++)
+		symphony_copy_share(batch->packet[group.first + order]->data +
+					    symphony_proof_offset(variant, len, order, hop),
+				    state->proof[g].bytes + len * order, len);
+}
+
+/* Sets the keys with the nodes @distance ahead. Returns the groups whose paths reach that far. */
+static uint32_t load_keys(struct symphony_state *state, size_t distance)
+{
+	uint32_t reached = 0;
+
+	for (size_t g = 0; g < state->n_groups; g++) {
+		const struct symphony_leg *leg = state->groups[g].leg;
+
+		if (leg->hop + distance <= leg->hops) {
+			state->key[g] = leg->with[leg->hop + distance].key;
+			reached |= UINT32_C(1) << g;
+		}
+	}
+	return reached;
+}
+
+void pv_symphony_form(struct pv_worker *worker, struct pv_batch *batch)
+{
+	struct symphony_state *state = batch->state;
+	struct pv_digest hashes[PV_BURST];
+	uint32_t reached;
+
+	pv_stamper_sync(&worker->stamper, batch->now_ns);
+	take_lanes(worker, batch);
+	pv_hash_payloads(worker->node, batch, pv_first_bits(batch->n), state->digests);
+	pv_symphony_hash_groups(worker->node, state, pv_first_bits(state->n_groups), hashes);
+	if (batch->protocol->variant == SYMPHONY_PR && worker->node->settings.gateway)
+		pv_symphony_wrap(worker, batch);
+
+	for (size_t g = 0; g < state->n_groups; g++) {
+		const struct symphony_leg *leg = state->groups[g].leg;
+
+		symphony_set_hash(state, g, hashes[g].bytes);
+		state->key[g] = leg->with[leg->hops].key;
+	}
+	pv_aes_expand(worker->aes, state->key, &state->keys, state->n_groups);
+	pv_symphony_first_sigmas(worker->aes, state);
+	for (size_t g = 0; g < state->n_groups; g++)
+		spread_hash_and_sigma(batch, g, &hashes[g]);
+
+	for (size_t distance = 1; (reached = load_keys(state, distance)) != 0; distance++) {
+		pv_aes_expand(worker->aes, state->key, &state->keys, state->n_groups);
+		pv_symphony_proofs(worker->aes, state);
+		pv_symphony_steps(worker->aes, state);
+		PV_FOR_EACH_BIT(g, reached)
+			spread_proof(batch, g, state->groups[g].leg->hop + distance);
+	}
+	batch->counters[SYMPHONY_GROUPS_FORMED] += state->n_groups;
+}

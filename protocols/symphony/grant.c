@@ -1,0 +1,122 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+/* Algorithm 1's Initialization, and the pairwise keys of §VI-K. */
+#include "internal.h"
+#include "region.h"
+
+static struct pv_block session_key(struct pv_aes *aes, const struct pv_block *secret,
+				   const struct pv_block *session_id)
+{
+	const struct pv_block input[] = { { { PV_LABEL_SYMPHONY_KEY } }, *session_id };
+
+	return pv_aes_mac_one(aes, secret, input, sizeof(input));
+}
+
+/* K_i. The SessionID is this node's own work, so the key goes to the sender that it names. */
+static void own_key(const struct pv_node *node, struct pv_aes *aes, const struct pv_leg *leg,
+		    struct pv_block *key)
+{
+	const struct pv_block session_id = pv_leg_session_id(leg);
+
+	*key = pv_epoch_key(aes, &node->identity.root, leg->terms->protocol->id, 0, leg->epoch);
+	*key = session_key(aes, key, &session_id);
+}
+
+static struct pv_block layer_key(struct pv_aes *aes, const struct pv_block *key)
+{
+	const struct pv_block input = { { PV_LABEL_SYMPHONY_LAYER_KEY } };
+
+	return pv_aes_mac_one(aes, key, &input, sizeof(input));
+}
+
+int pv_symphony_grant(const struct pv_grantor *grantor, const struct pv_leg *leg, unsigned int hop,
+		      const struct pv_grant_part *downstream, struct pv_grant *grant,
+		      struct pv_error *error)
+{
+	struct pv_block key;
+
+	(void)downstream;
+	(void)error;
+	if (hop == 0)
+		return 0;
+	own_key(grantor->node, grantor->aes, leg, &key);
+	pv_grant_add(grant, PV_FOR_SENDER, &key, sizeof(key));
+	sodium_memzero(&key, sizeof(key));
+	return 0;
+}
+
+static int open_at_sender(const struct pv_node *node, const struct pv_grant *grants,
+			  enum symphony_variant variant, struct symphony_leg *out)
+{
+	for (unsigned int i = 1; i <= out->hops; i++) {
+		const struct pv_grant_part *part = &grants[i].part[PV_FOR_SENDER];
+
+		if (part->len != sizeof(struct pv_block))
+			return -EINVAL;
+		memcpy(&out->with[i].key, part->bytes, part->len);
+		if (variant == SYMPHONY_PR)
+			out->with[i].layer_key = layer_key(node->aes, &out->with[i].key);
+	}
+	return 0;
+}
+
+/* X25519 is slow, and its result is the same for every leg. */
+static void *agree(const struct pv_node *node, const void *other, size_t len)
+{
+	struct pv_block *key = pv_secret_new(sizeof(*key));
+
+	(void)len;
+	if (key == NULL || pv_identity_agree(&node->identity, other, "pathval 1 symphony-pr", key))
+		return key;
+	pv_secret_free(key);
+	return NULL;
+}
+
+/* The keys with which a router may stand in for the sender. */
+static int add_pairwise_keys(const struct pv_node *node, const struct pv_leg *leg,
+			     struct symphony_leg *out)
+{
+	static const struct pv_memo_kind agreed_keys = { agree, pv_secret_free };
+
+	for (unsigned int i = 1; i <= out->hops; i++) {
+		const struct pv_block *agreed;
+
+		if (i == out->hop)
+			continue;
+		agreed = pv_memo_get(node, &agreed_keys, leg->hop[i].key, sizeof(*leg->hop[i].key));
+		if (agreed == NULL)
+			return -EINVAL;
+		out->with[i].key = session_key(node->aes, agreed, &out->session_id);
+	}
+	return 0;
+}
+
+int pv_symphony_open(const struct pv_node *node, const struct pv_leg *leg, unsigned int hop,
+		     const struct pv_grant *grants, void **state, struct pv_leg_key *key)
+{
+	const enum symphony_variant variant = leg->terms->protocol->variant;
+	const size_t n_keys = hop == 0 || variant == SYMPHONY_PR ? leg->terms->hops + 1 : 1;
+	struct symphony_leg *out = pv_secret_new(sizeof(*out) + n_keys * sizeof(out->with[0]));
+	struct pv_block layer;
+
+	*state = out;
+	if (out == NULL)
+		return -ENOMEM;
+	out->session_id = pv_leg_session_id(leg);
+	out->ingress = leg->hop[hop].ingress;
+	out->egress = leg->hop[hop].egress;
+	out->hop = (uint8_t)hop;
+	out->hops = (uint8_t)leg->terms->hops;
+	out->flags = leg->epoch & PV_EPOCH_MASK;
+	out->group_size = (uint8_t)pv_symphony_group_size(leg->terms);
+	if (hop == 0)
+		return open_at_sender(node, grants, variant, out);
+
+	memcpy(key, &out->session_id, sizeof(*key));
+	own_key(node, node->aes, leg, &out->with[0].key);
+	if (variant == SYMPHONY_PLAIN)
+		return 0;
+	layer = layer_key(node->aes, &out->with[0].key);
+	pv_aes_expand_inverse(node->aes, &layer, &out->unwrap);
+	sodium_memzero(&layer, sizeof(layer));
+	return add_pairwise_keys(node, leg, out);
+}

@@ -1,0 +1,148 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+#include <stdlib.h>
+
+#include "grid.h"
+#include "region.h"
+
+int pv_symphony_grid_init(struct symphony_grid *grid, size_t limit, size_t n_sessions,
+			  uint64_t timeout_ns)
+{
+	*grid = (struct symphony_grid){ .limit = limit, .timeout_ns = timeout_ns };
+	TAILQ_INIT(&grid->open);
+	TAILQ_INIT(&grid->closed);
+	TAILQ_INIT(&grid->free);
+	if (limit == 0)
+		return 0;
+
+	/* A row of one place closes at once. */
+	grid->n_rows = limit / 2 + PV_BURST;
+	grid->rows = pv_region_new(grid->n_rows * sizeof(*grid->rows));
+	grid->buckets = calloc(grid->n_rows, sizeof(*grid->buckets));
+	grid->accounts = calloc(n_sessions, sizeof(*grid->accounts));
+	if (grid->rows == NULL || grid->buckets == NULL || grid->accounts == NULL)
+		return -ENOMEM;
+	for (size_t i = 0; i < grid->n_rows; i++)
+		TAILQ_INSERT_TAIL(&grid->free, &grid->rows[i], in_state);
+	for (size_t i = 0; i < n_sessions; i++)
+		TAILQ_INIT(&grid->accounts[i].open);
+	pv_random(grid->seed, sizeof(grid->seed));
+	return 0;
+}
+
+void pv_symphony_grid_clear(struct symphony_grid *grid)
+{
+	pv_region_free(grid->rows, grid->n_rows * sizeof(*grid->rows));
+	free(grid->buckets);
+	free(grid->accounts);
+}
+
+static struct symphony_bucket *bucket_of(const struct symphony_grid *grid,
+					 struct symphony_row_key key)
+{
+	uint64_t hash = pv_mix(pv_mix((uintptr_t)key.leg, grid->seed) + key.name, grid->seed);
+
+	return &grid->buckets[(hash >> 32) * grid->n_rows >> 32];
+}
+
+struct symphony_row *pv_symphony_grid_find(const struct symphony_grid *grid,
+					   struct symphony_row_key key)
+{
+	struct symphony_row *row = LIST_FIRST(bucket_of(grid, key));
+
+	while (row != NULL && (row->key.leg != key.leg || row->key.name != key.name))
+		row = LIST_NEXT(row, in_bucket);
+	return row;
+}
+
+void pv_symphony_grid_make_room(struct symphony_grid *grid, unsigned int size)
+{
+	while (grid->open_places + size > grid->limit && !TAILQ_EMPTY(&grid->open))
+		pv_symphony_grid_close(grid, TAILQ_FIRST(&grid->open));
+}
+
+/* So one session can take half of the places, two a third each, and so on. */
+bool pv_symphony_grid_make_fair_room(struct symphony_grid *grid, const struct pv_session *session,
+				     unsigned int size)
+{
+	struct symphony_account *account = &grid->accounts[session->index];
+
+	while (account->places + size > grid->limit - grid->open_places) {
+		struct symphony_row *oldest = TAILQ_FIRST(&account->open);
+
+		if (oldest == NULL)
+			return false;
+		oldest->evicted = true;
+		pv_symphony_grid_close(grid, oldest);
+	}
+	return true;
+}
+
+struct symphony_row *pv_symphony_grid_open(struct symphony_grid *grid, struct symphony_row_key key,
+					   const struct pv_session *session, unsigned int size,
+					   uint64_t now_ns)
+{
+	struct symphony_account *account = &grid->accounts[session->index];
+	struct symphony_bucket *bucket = bucket_of(grid, key);
+	struct symphony_row *row = TAILQ_FIRST(&grid->free);
+
+	if (row == NULL ||
+	    grid->open_places + grid->closed_places + size > grid->limit + SYMPHONY_SPARE_PLACES)
+		return NULL;
+	row->key = key;
+	row->session = session;
+	row->opened_ns = now_ns;
+	row->filled = 0;
+	row->size = size;
+	row->evicted = false;
+	TAILQ_REMOVE(&grid->free, row, in_state);
+	TAILQ_INSERT_TAIL(&grid->open, row, in_state);
+	TAILQ_INSERT_TAIL(&account->open, row, in_session);
+	LIST_INSERT_HEAD(bucket, row, in_bucket);
+	account->places += size;
+	grid->open_places += size;
+	return row;
+}
+
+void pv_symphony_grid_close(struct symphony_grid *grid, struct symphony_row *row)
+{
+	struct symphony_account *account = &grid->accounts[row->session->index];
+
+	LIST_REMOVE(row, in_bucket);
+	TAILQ_REMOVE(&account->open, row, in_session);
+	TAILQ_REMOVE(&grid->open, row, in_state);
+	TAILQ_INSERT_TAIL(&grid->closed, row, in_state);
+	account->places -= row->size;
+	grid->open_places -= row->size;
+	grid->closed_places += row->size;
+}
+
+uint64_t pv_symphony_grid_expire(struct symphony_grid *grid, uint64_t now_ns, bool all)
+{
+	struct symphony_row *row;
+
+	while ((row = TAILQ_FIRST(&grid->open)) != NULL) {
+		const uint64_t end_ns = row->opened_ns + grid->timeout_ns;
+
+		/* A clock that has stepped far back must not keep packets here. */
+		if (!all && now_ns < end_ns && row->opened_ns < now_ns + grid->timeout_ns)
+			return end_ns;
+		pv_symphony_grid_close(grid, row);
+	}
+	return UINT64_MAX;
+}
+
+const struct symphony_row *pv_symphony_grid_take(struct symphony_grid *grid, struct pv_batch *batch)
+{
+	struct symphony_row *row = TAILQ_FIRST(&grid->closed);
+	unsigned int n = batch->n;
+
+	if (row == NULL || n + (unsigned int)__builtin_popcount(row->filled) > PV_BURST)
+		return NULL;
+	PV_FOR_EACH_BIT(place, row->filled)
+		*batch->packet[n++] = row->packets[place];
+	batch->n = n;
+	grid->closed_places -= row->size;
+	TAILQ_REMOVE(&grid->closed, row, in_state);
+	TAILQ_INSERT_HEAD(&grid->free, row, in_state); /* it is the likeliest to be in the cache */
+	return row;
+}

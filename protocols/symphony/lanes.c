@@ -1,0 +1,64 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+/*
+ * Where groups begin. A lane is a row that takes the packets of some flows as they come, until it
+ * is full or its timer runs out. Its name is the flow that its packets leave with.
+ */
+#include "internal.h"
+
+static enum pv_verdict join_lane(const struct pv_node *node, struct pv_batch *batch, size_t i,
+				 struct symphony_row_key key)
+{
+	struct symphony_grid *lanes = &((struct symphony_state *)batch->state)->lanes;
+	const struct pv_packet *packet = batch->packet[i];
+	struct symphony_row *row = pv_symphony_grid_find(lanes, key);
+
+	if (row == NULL) {
+		if (node->settings.in_order)
+			pv_symphony_grid_expire(lanes, batch->now_ns, true);
+		pv_symphony_grid_make_room(lanes, key.leg->group_size);
+		row = pv_symphony_grid_open(lanes, key, packet->session, key.leg->group_size,
+					    batch->now_ns);
+		if (row == NULL)
+			return PV_DROP_QUEUE_FULL;
+	}
+	symphony_row_put(row, (unsigned int)__builtin_ctz(~row->filled), packet);
+	if (symphony_row_is_full(row))
+		pv_symphony_grid_close(lanes, row);
+	return PV_HELD;
+}
+
+void pv_symphony_originate(struct pv_worker *worker, struct pv_batch *batch)
+{
+	const struct symphony_state *state = batch->state;
+	const unsigned int n_lanes = worker->node->settings.in_order ? 1 : state->n_lanes;
+
+	PV_FOR_EACH_BIT(i, batch->live) {
+		const struct pv_packet *packet = batch->packet[i];
+		const uint16_t flow =
+			(uint16_t)(packet->session->number * n_lanes + packet->flow % n_lanes);
+
+		pv_batch_settle(batch, i,
+				join_lane(worker->node, batch, i,
+					  (struct symphony_row_key){ batch->leg[i], flow }));
+	}
+}
+
+/* §VI-K. Like a sender's, these packets wait as bare payloads, with room for the longest header. */
+void pv_symphony_regroup(const struct pv_node *node, struct pv_batch *batch,
+			 const struct symphony_group *group)
+{
+	PV_FOR_EACH_BIT(i, symphony_members(group)) {
+		struct pv_packet *packet = batch->packet[i];
+		const size_t header_len = packet->len - pv_packet_payload_len(packet);
+		enum pv_verdict verdict = PV_DROP_NO_HEADROOM;
+
+		if (pv_packet_make_headroom(packet, packet->headroom + packet->session->header_len -
+							    header_len)) {
+			pv_packet_pull(packet, header_len);
+			verdict = join_lane(node, batch, i,
+					    (struct symphony_row_key){ group->leg, packet->flow });
+		}
+		batch->counters[SYMPHONY_PACKETS_REGROUPED] += verdict == PV_HELD;
+		pv_batch_settle(batch, i, verdict);
+	}
+}

@@ -1,0 +1,13 @@
+# SPDX-License-Identifier: BSD-3-Clause
+
+protocol_sources += files(
+  'form.c',
+  'grant.c',
+  'grid.c',
+  'lanes.c',
+  'nested.c',
+  'proofs.c',
+  'reassemble.c',
+  'symphony.c',
+  'verify.c',
+)

@@ -1,0 +1,182 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+/* The two variants as protocols. */
+#include "symphony.h"
+#include "internal.h"
+#include "region.h"
+
+/* The places in a worker's lanes. When they run out, the oldest lane closes early. */
+#define LANE_PLACES 1024U
+
+/* symphony-pr lacks the last: a router cannot check the DataHash of an incomplete group. */
+static const struct pv_option options[] = {
+	[SYMPHONY_OPTION_GROUP_SIZE] = {
+		.name = "group_size",
+		.meaning = "the most packets that share one proof",
+		.scopes = PV_SCOPE_PATH,
+		.words = (const char *const[]){ "16", "8", "4", "2", "1", NULL },
+	},
+	[SYMPHONY_OPTION_LANES] = {
+		.name = "lanes",
+		.meaning = "how many groups a gateway fills side by side for a path, by flow",
+		.scopes = PV_SCOPE_NODE,
+		.min = 1,
+		.max = 64,
+		.preset = 4,
+	},
+	[SYMPHONY_OPTION_FLUSH_AFTER] = {
+		.name = "flush_after",
+		.meaning = "how long a packet waits for others to form a group with",
+		.scopes = PV_SCOPE_NODE,
+		.duration = true,
+		.max = 100000,
+		.preset = 250,
+	},
+	[SYMPHONY_OPTION_REASSEMBLY_TIMEOUT] = {
+		.name = "reassembly_timeout",
+		.meaning = "how long a received packet waits for the rest of its group",
+		.scopes = PV_SCOPE_NODE,
+		.duration = true,
+		.min = 10,
+		.max = 1000000,
+		.preset = 20000,
+	},
+	[SYMPHONY_OPTION_REASSEMBLY_PACKETS] = {
+		.name = "reassembly_packets",
+		.meaning = "the packets that a worker's incomplete groups have places for",
+		.scopes = PV_SCOPE_NODE,
+		.min = 4 * SYMPHONY_MAX_GROUP,
+		.max = 65536,
+		.preset = 4096,
+	},
+	[SYMPHONY_OPTION_PAYLOAD_CHECK] = PV_PAYLOAD_CHECK_OPTION,
+};
+
+/* Plain symphony lacks the last. */
+static const char *const counters[] = {
+	[SYMPHONY_GROUPS_FORMED] = "groups_formed",
+	[SYMPHONY_FIRST_BUCKET] = "reassembled_in_10us",
+	"reassembled_in_100us",
+	"reassembled_in_1ms",
+	"reassembled_in_10ms",
+	"reassembled_in_100ms",
+	[SYMPHONY_LAST_BUCKET] = "reassembled_later",
+	[SYMPHONY_PACKETS_REGROUPED] = "packets_regrouped",
+};
+
+unsigned int pv_symphony_group_size(const struct pv_terms *terms)
+{
+	return SYMPHONY_MAX_GROUP >>
+	       pv_option_value(options, &terms->options, SYMPHONY_OPTION_GROUP_SIZE);
+}
+
+/* Any packet may end up alone in its group. */
+static size_t header_len(const struct pv_terms *terms)
+{
+	return symphony_header_len(terms->protocol->variant, SYMPHONY_PROOF_LEN, 0, terms->hops);
+}
+
+static uint32_t setting(const struct pv_node *node, const struct pv_protocol *protocol,
+			unsigned int option)
+{
+	return pv_option_value(options, &node->options[protocol->id], option);
+}
+
+/* The limits of a worker's grids. A node with no session never gets as far as those. */
+struct limits {
+	unsigned int lanes;
+	unsigned int reassembly;
+};
+
+static struct limits limits_of(const struct pv_node *node, const struct pv_protocol *protocol)
+{
+	if (!pv_node_has_session(node, protocol))
+		return (struct limits){ 0, 0 };
+	return (struct limits){
+		.lanes = node->settings.gateway || protocol->variant == SYMPHONY_PR ? LANE_PLACES
+										    : 0,
+		.reassembly = setting(node, protocol, SYMPHONY_OPTION_REASSEMBLY_PACKETS),
+	};
+}
+
+static unsigned int max_held(const struct pv_node *node, const struct pv_protocol *protocol)
+{
+	const struct limits limits = limits_of(node, protocol);
+
+	return limits.lanes + limits.reassembly +
+	       ((limits.lanes != 0) + (limits.reassembly != 0)) * SYMPHONY_SPARE_PLACES;
+}
+
+static void detach(void *attached)
+{
+	struct symphony_state *state = attached;
+
+	pv_symphony_grid_clear(&state->lanes);
+	pv_symphony_grid_clear(&state->reassembly);
+	pv_secret_free(state->payload_check);
+	pv_secret_free(state);
+}
+
+static void *attach(const struct pv_worker *worker, const struct pv_protocol *protocol)
+{
+	const struct pv_node *node = worker->node;
+	const struct limits limits = limits_of(node, protocol);
+	struct symphony_state *state = pv_secret_new(sizeof(*state));
+
+	if (state == NULL)
+		return NULL;
+	for (size_t g = 0; g < PV_BURST; g++)
+		state->step_lead[g].bytes[0] = PV_LABEL_SYMPHONY_STEP;
+	state->n_lanes = setting(node, protocol, SYMPHONY_OPTION_LANES);
+	/* As in a stamp, the low bits are the worker's. The rest differ from the last run's. */
+	pv_random(&state->next_tag, sizeof(state->next_tag));
+	state->next_tag = state->next_tag * PV_MAX_WORKERS + node->n_workers;
+	state->payload_check =
+		pv_payload_check_new(node, setting(node, protocol, SYMPHONY_OPTION_PAYLOAD_CHECK));
+	if (state->payload_check != NULL &&
+	    pv_symphony_grid_init(&state->lanes, limits.lanes, node->n_sessions,
+				  setting(node, protocol, SYMPHONY_OPTION_FLUSH_AFTER) *
+					  PV_NS_PER_US) == 0 &&
+	    pv_symphony_grid_init(&state->reassembly, limits.reassembly, node->n_sessions,
+				  setting(node, protocol, SYMPHONY_OPTION_REASSEMBLY_TIMEOUT) *
+					  PV_NS_PER_US) == 0)
+		return state;
+	detach(state);
+	return NULL;
+}
+
+/* Lanes come first, so that they have room for what a batch of verified packets adds to them. */
+static void poll(struct pv_worker *worker, struct pv_batch *batch, bool flush)
+{
+	struct symphony_state *state = batch->state;
+
+	pv_worker_wake_by(worker, pv_symphony_grid_expire(&state->lanes, batch->now_ns, flush));
+	pv_worker_wake_by(worker,
+			  pv_symphony_grid_expire(&state->reassembly, batch->now_ns, flush));
+	if (!TAILQ_EMPTY(&state->lanes.closed))
+		pv_symphony_form(worker, batch);
+	else if (!TAILQ_EMPTY(&state->reassembly.closed))
+		pv_symphony_verify(worker, batch);
+}
+
+#define VARIANT(which, text)                                                                    \
+	.name = (text), .id = 12 + (which), .variant = (which),                                 \
+	.kinds = PV_KIND_BIT(PV_KIND_DATA), .stamped = true, .routers_hold_sessions = true,     \
+	.options = options, .counters = counters, .header_len = header_len,                     \
+	.group_size = pv_symphony_group_size, .max_held = max_held, .grant = pv_symphony_grant, \
+	.open = pv_symphony_open, .attach = attach, .detach = detach,                           \
+	.originate = pv_symphony_originate, .validate = pv_symphony_reassemble,                 \
+	.update = pv_symphony_update, .accept = pv_symphony_accept, .poll = poll
+
+const struct pv_protocol pv_symphony = {
+	VARIANT(SYMPHONY_PLAIN, "symphony"),
+	.summary = "as opt, with one proof for a group of packets, which all fall together",
+	.n_options = PV_COUNT(options),
+	.n_counters = PV_COUNT(counters) - 1,
+};
+
+const struct pv_protocol pv_symphony_pr = {
+	VARIANT(SYMPHONY_PR, "symphony-pr"),
+	.summary = "as symphony, but routers regroup the packets that are left after a loss",
+	.n_options = PV_COUNT(options) - 1,
+	.n_counters = PV_COUNT(counters),
+};

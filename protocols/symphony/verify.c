@@ -1,0 +1,255 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+/* Algorithm 1's Verification and Update, and §VI-K's check of an incomplete group. */
+#include "internal.h"
+
+/* What the packets of a group show of this node's V_i. */
+struct shown {
+	struct pv_block proof;
+	struct pv_block mask;
+};
+
+static void settle_all(struct pv_batch *batch, uint32_t which, enum pv_verdict verdict)
+{
+	PV_FOR_EACH_BIT(i, which)
+		pv_batch_settle(batch, i, verdict);
+}
+
+/* Puts a complete group's fields together again. */
+PV_INLINE void gather_shares(struct pv_batch *batch, size_t g, size_t len, struct shown *shown)
+{
+	struct symphony_state *state = batch->state;
+	const struct symphony_group group = state->groups[g];
+	const size_t hop = group.leg->hop;
+	uint8_t hash[SYMPHONY_HASH_LEN];
+
+	for (unsigned int order = 0; order < SYMPHONY_PROOF_LEN / len; order++) {
+		const uint8_t *header = batch->packet[group.first + order]->data;
+
+		symphony_copy_hash_share(hash + 2 * len * order,
+					 header + symphony_hash_offset(order), len);
+		symphony_copy_share(state->sigma[g].bytes + len * order,
+				    header + symphony_sigma_offset(len, order), len);
+		symphony_copy_share(shown->proof.bytes + len * order,
+				    header + symphony_proof_offset(SYMPHONY_PLAIN, len, order, hop),
+				    len);
+	}
+	symphony_set_hash(state, g, hash);
+	memset(&shown->mask, 0xff, sizeof(shown->mask));
+}
+
+/* In symphony-pr, where the packets are known to agree on all but their shares of V_i. */
+PV_INLINE void gather_proof(struct pv_batch *batch, size_t g, size_t len, struct shown *shown)
+{
+	static const uint64_t ones[] = { UINT64_MAX, UINT64_MAX };
+	struct symphony_state *state = batch->state;
+	const struct symphony_group group = state->groups[g];
+	const struct symphony_whole *whole = &symphony_pr_front(batch, group.first)->whole;
+	const size_t offset = symphony_proof_offset(SYMPHONY_PR, len, 0, group.leg->hop);
+
+	symphony_set_hash(state, g, whole->data_hash);
+	pv_block_set(&state->sigma[g], pv_vector_load(whole->sigma));
+	memset(shown, 0, sizeof(*shown));
+	for (size_t i = group.first; i < group.first + group.count; i++) {
+		const size_t at = len * symphony_front(batch, i)->order_tag;
+
+		symphony_copy_share(shown->proof.bytes + at, batch->packet[i]->data + offset, len);
+		symphony_copy_share(shown->mask.bytes + at, ones, len);
+	}
+}
+
+PV_INLINE void gather(struct pv_batch *batch, size_t g, size_t len, struct shown *shown)
+{
+	if (batch->protocol->variant == SYMPHONY_PR)
+		gather_proof(batch, g, len, shown);
+	else
+		gather_shares(batch, g, len, shown);
+}
+
+/* Fills the columns for the group that has just been taken, if it is worth a MAC. */
+static enum pv_verdict admit(struct pv_batch *batch, const struct symphony_row *row,
+			     struct pv_window window, struct shown *shown)
+{
+	const bool pr = batch->protocol->variant == SYMPHONY_PR;
+	struct symphony_state *state = batch->state;
+	const size_t g = state->n_groups, len = symphony_share_len(row->size);
+	const struct symphony_group *group = &state->groups[g];
+	const struct symphony_pr_front *pr_front = symphony_pr_front(batch, group->first);
+	const struct symphony_front *front = symphony_front(batch, group->first);
+	const pv_be64 *stamp = pr ? &pr_front->whole.stamp : (const pv_be64 *)(front + 1);
+	const unsigned int former = pr ? pr_front->former : 0;
+
+	if (group->count * len < (pr ? SYMPHONY_MIN_PROOF_LEN : SYMPHONY_PROOF_LEN))
+		return row->evicted ? PV_DROP_GROUP_EVICTED : PV_DROP_GROUP_INCOMPLETE;
+	batch->stamp[group->first] = pv_get64(stamp);
+	pv_symphony_describe(state, g, front, former, stamp);
+	state->key[g] = group->leg->with[former].key;
+	/* The largest groups are the ones that come fastest, and get a copy of their own. */
+	if (len == 1)
+		gather(batch, g, 1, &shown[g]);
+	else
+		gather(batch, g, len, &shown[g]);
+	return pv_window_check(window, batch->stamp[group->first]);
+}
+
+static void take_groups(const struct pv_node *node, struct pv_batch *batch, struct shown *shown)
+{
+	const struct pv_window window = pv_window_at(&node->settings.timing, batch->now_ns);
+	struct symphony_state *state = batch->state;
+	const struct symphony_row *row;
+
+	state->n_groups = 0;
+	for (unsigned int first = 0;
+	     (row = pv_symphony_grid_take(&state->reassembly, batch)) != NULL; first = batch->n) {
+		struct symphony_group *group = &state->groups[state->n_groups];
+		enum pv_verdict verdict;
+
+		*group =
+			(struct symphony_group){ row->key.leg, first, batch->n - first, row->size };
+		verdict = admit(batch, row, window, shown);
+		if (verdict == PV_FORWARD)
+			state->n_groups++;
+		else
+			settle_all(batch, symphony_members(group), verdict);
+	}
+}
+
+/* The groups whose packets are all in @packets. */
+static uint32_t groups_within(const struct symphony_state *state, uint32_t packets)
+{
+	uint32_t groups = 0;
+
+	for (size_t g = 0; g < state->n_groups; g++)
+		if (state->groups[g].count == state->groups[g].size &&
+		    (symphony_members(&state->groups[g]) & ~packets) == 0)
+			groups |= UINT32_C(1) << g;
+	return groups;
+}
+
+/* Holds the DataHashes of the groups within @packets against those packets' digests. */
+static void check_hashes(const struct pv_node *node, struct pv_batch *batch, uint32_t packets)
+{
+	struct symphony_state *state = batch->state;
+	const uint32_t groups = groups_within(state, packets);
+	struct pv_digest hashes[PV_BURST];
+
+	pv_symphony_hash_groups(node, state, groups, hashes);
+	PV_FOR_EACH_BIT(g, groups) {
+		const bool mismatch =
+			(pv_tags_differ(hashes[g].bytes, state->data_hash[0][g].bytes) |
+			 pv_tags_differ(hashes[g].bytes + PV_BLOCK_LEN,
+					state->data_hash[1][g].bytes)) != 0;
+
+		pv_payload_check_learn(state->payload_check, state->groups[g].leg->ingress,
+				       mismatch);
+		if (mismatch)
+			settle_all(batch, symphony_members(&state->groups[g]), PV_DROP_BAD_PAYLOAD);
+	}
+}
+
+static void check_payloads(struct pv_worker *worker, struct pv_batch *batch)
+{
+	struct symphony_state *state = batch->state;
+	const struct pv_node *node = worker->node;
+	uint32_t chosen = node->settings.gateway
+				  ? batch->live
+				  : pv_payload_check_choose(state->payload_check, batch);
+
+	if (chosen == 0)
+		return;
+	for (size_t g = 0; g < state->n_groups; g++)
+		if (chosen >> state->groups[g].first & 1)
+			chosen |= symphony_members(&state->groups[g]);
+	pv_hash_payloads(node, batch, chosen, state->digests);
+	if (batch->protocol->variant == SYMPHONY_PR)
+		pv_symphony_check_bindings(worker, batch);
+	check_hashes(node, batch, chosen & batch->live);
+}
+
+void pv_symphony_verify(struct pv_worker *worker, struct pv_batch *batch)
+{
+	struct symphony_state *state = batch->state;
+	struct shown shown[PV_BURST];
+
+	take_groups(worker->node, batch, shown);
+	if (state->n_groups == 0)
+		return;
+	pv_aes_expand(worker->aes, state->key, &state->keys, state->n_groups);
+	pv_symphony_proofs(worker->aes, state);
+	for (size_t g = 0; g < state->n_groups; g++) {
+		const struct symphony_group *group = &state->groups[g];
+		const uint32_t members = symphony_members(group);
+		const pv_vector diff =
+			(pv_vector_load(&state->proof[g]) ^ pv_vector_load(&shown[g].proof)) &
+			pv_vector_load(&shown[g].mask);
+
+		if (PV_UNLIKELY((diff[0] | diff[1]) != 0)) {
+			settle_all(batch, members, PV_DROP_BAD_PROOF);
+			continue;
+		}
+		batch->live |= members;
+		batch->followers |= members & (members - 1);
+		batch->identity[group->first] = pv_load(&state->proof[g], 8);
+	}
+	check_payloads(worker, batch);
+	batch->followers &= batch->live;
+}
+
+PV_INLINE void pass_on(enum symphony_variant variant, struct pv_batch *batch, size_t g, size_t len)
+{
+	const struct symphony_state *state = batch->state;
+	const struct symphony_group group = state->groups[g];
+	const struct pv_block sigma = state->sigma[g];
+	const uint16_t egress = group.leg->egress;
+
+	for (unsigned int order = 0; order < SYMPHONY_PROOF_LEN / len; order++) {
+		struct pv_packet *packet = batch->packet[group.first + order];
+		uint8_t *header = packet->data;
+
+		if (variant == SYMPHONY_PR)
+			memcpy(((struct symphony_pr_front *)header)->whole.sigma, &sigma,
+			       sizeof(sigma));
+		else
+			symphony_copy_share(header + symphony_sigma_offset(len, order),
+					    sigma.bytes + len * order, len);
+		((struct pv_header *)header)->hop++;
+		packet->interface = egress;
+		packet->verdict = PV_FORWARD;
+	}
+}
+
+void pv_symphony_update(struct pv_worker *worker, struct pv_batch *batch)
+{
+	const enum symphony_variant variant = batch->protocol->variant;
+	struct symphony_state *state = batch->state;
+
+	if (batch->live == 0)
+		return;
+	pv_symphony_steps(worker->aes, state);
+	for (size_t g = 0; g < state->n_groups; g++) {
+		const struct symphony_group *group = &state->groups[g];
+
+		if (!(batch->live >> group->first & 1))
+			continue;
+		if (variant == SYMPHONY_PR)
+			pv_symphony_peel(worker->aes, batch, group);
+		if (group->count < group->size)
+			pv_symphony_regroup(worker->node, batch, group);
+		else if (variant == SYMPHONY_PR)
+			pass_on(SYMPHONY_PR, batch, g, symphony_share_len(group->size));
+		else if (group->size == SYMPHONY_MAX_GROUP)
+			pass_on(SYMPHONY_PLAIN, batch, g, 1);
+		else
+			pass_on(SYMPHONY_PLAIN, batch, g, symphony_share_len(group->size));
+	}
+}
+
+void pv_symphony_accept(struct pv_worker *worker, struct pv_batch *batch)
+{
+	(void)worker;
+	PV_FOR_EACH_BIT(i, batch->live) {
+		struct pv_packet *packet = batch->packet[i];
+
+		pv_packet_pull(packet, packet->len - pv_packet_payload_len(packet));
+		packet->verdict = PV_DELIVER;
+	}
+}

@@ -1,0 +1,24 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+/*
+ * What a node works out once and many legs share, such as a table of powers or a key pair. It lasts
+ * as long as the node. Only set-up uses the memo; workers may read what it holds.
+ */
+#pragma once
+
+#include <stddef.h>
+
+struct pv_memo;
+struct pv_node;
+
+struct pv_memo_kind {
+	/* Returns NULL on failure. */
+	void *(*make)(const struct pv_node *node, const void *name, size_t name_len);
+	void (*free)(void *thing);
+};
+
+struct pv_memo *pv_memo_new(void);
+void pv_memo_free(struct pv_memo *memo);
+
+/* The thing of this kind and name, which is made if it is new. NULL if that fails. */
+const void *pv_memo_get(const struct pv_node *node, const struct pv_memo_kind *kind,
+			const void *name, size_t name_len);
