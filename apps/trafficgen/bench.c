@@ -28,7 +28,6 @@
 struct round {
 	struct pv_packet packets[BENCH_ROUND];
 	unsigned int count;
-	unsigned int done; /* while a node works: none before this one is held */
 	uint8_t *buffers;
 	size_t stride;
 };
@@ -45,6 +44,8 @@ struct bench {
 	bool prepared; /* the timed node has time to itself before each round */
 	struct round data;
 	struct round feedback;
+	struct pv_packet released[BENCH_ROUND + PV_BURST]; /* what a worker has held of a round */
+	unsigned int n_released;
 	uint64_t now_ns;
 	uint64_t random;
 };
@@ -129,22 +130,19 @@ static void keep_feedback(struct round *round, const struct pv_packet *made)
 	packet->data = memcpy(buffer + packet->headroom, made->data, made->len);
 }
 
-/* Polls a worker. Packets that it held take the places in @round that held ones have left. */
-static void poll_worker(struct bench *bench, struct pv_worker *worker, struct round *round)
+static void poll_worker(struct bench *bench, struct pv_worker *worker)
 {
-	struct pv_packet polled[PV_BURST];
 	unsigned int n;
 
-	while ((n = pv_worker_poll(worker, polled, bench->now_ns)) != 0) {
-		for (unsigned int i = 0; i < n; i++) {
-			if (polled[i].buffer == NULL) {
-				keep_feedback(&bench->feedback, &polled[i]);
-				continue;
-			}
-			while (round->packets[round->done].verdict != PV_HELD)
-				round->done++;
-			round->packets[round->done] = polled[i];
-		}
+	while ((n = pv_worker_poll(worker, bench->released + bench->n_released, bench->now_ns)) !=
+	       0) {
+		const struct pv_packet *polled = bench->released + bench->n_released;
+
+		/* On this path, no poll has both feedback and packets that were held. */
+		if (polled->buffer != NULL)
+			bench->n_released += n;
+		for (unsigned int i = 0; polled->buffer == NULL && i < n; i++)
+			keep_feedback(&bench->feedback, &polled[i]);
 	}
 }
 
@@ -153,12 +151,11 @@ static void run_worker(struct bench *bench, unsigned int hop, struct round *roun
 	struct pv_worker *worker = bench->workers[hop];
 	bool sends = hop == 0 && round == &bench->data;
 
-	round->done = 0;
 	for (unsigned int at = 0; at < round->count; at += PV_BURST) {
 		(sends ? pv_worker_send : pv_worker_receive)(worker, round->packets + at,
 							     PV_MIN(round->count - at, PV_BURST),
 							     bench->now_ns);
-		poll_worker(bench, worker, round);
+		poll_worker(bench, worker);
 	}
 }
 
@@ -172,7 +169,7 @@ static void leave_idle(struct bench *bench)
 		return;
 	}
 	do
-		poll_worker(bench, worker, &bench->data);
+		poll_worker(bench, worker);
 	while (pv_worker_due(worker) <= bench->now_ns);
 }
 
@@ -204,15 +201,18 @@ static void pass(struct bench *bench, unsigned int hop, struct round *round)
 	if (ring != NULL)
 		round->count = bench_ring_collect(ring, round->packets, round->buffers,
 						  round->stride, &bench->result->a_drop);
-	for (unsigned int i = 0; i < round->count; i++) {
-		enum pv_verdict verdict = round->packets[i].verdict;
+	for (unsigned int i = 0; i < round->count + bench->n_released; i++) {
+		const struct pv_packet *packet =
+			i < round->count ? &round->packets[i] : &bench->released[i - round->count];
+		enum pv_verdict verdict = packet->verdict;
 
 		if (verdict == PV_FORWARD || verdict == PV_DELIVER)
-			round->packets[kept++] = round->packets[i];
+			round->packets[kept++] = *packet;
 		else if (verdict >= PV_DROP_FIRST)
 			bench->result->a_drop = verdict;
 	}
 	round->count = kept;
+	bench->n_released = 0;
 }
 
 static void run_round(struct bench *bench)

@@ -41,8 +41,7 @@ void pv_atomos_turns_next(struct atomos_turns *turns, struct pv_batch *batch)
 {
 	const uint32_t at = turns->tail++ % ATOMOS_MAX_WAITING;
 
-	*batch->packet[0] = turns->waiting[at].packet;
+	pv_batch_add(batch, &turns->waiting[at].packet);
 	batch->leg[0] = turns->waiting[at].leg;
-	batch->n = 1;
 	batch->live = 1;
 }

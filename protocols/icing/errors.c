@@ -103,16 +103,17 @@ void pv_icing_hand_out_errors(struct pv_batch *batch)
 {
 	struct icing_errors *errors = &((struct icing_state *)batch->state)->errors;
 
-	for (; batch->n < errors->count; batch->n++) {
+	while (batch->n < errors->count) {
 		struct icing_error *error = &errors->made[batch->n];
-
-		*batch->packet[batch->n] = (struct pv_packet){
+		const struct pv_packet packet = {
 			.data = error->bytes,
 			.len = error->len,
 			.interface = error->interface,
 			.flow = error->flow,
 			.verdict = PV_FORWARD,
 		};
+
+		pv_batch_add(batch, &packet);
 	}
 	errors->count = 0;
 }

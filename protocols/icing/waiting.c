@@ -24,7 +24,7 @@ static void take(struct icing_waiting *waiting, struct pv_batch *batch)
 		if (batch->n > 0 &&
 		    memcmp(packet->data, batch->packet[0]->data, PV_HEADER_CLASS_LEN) != 0)
 			return;
-		*batch->packet[batch->n++] = *packet;
+		pv_batch_add(batch, packet);
 	}
 }
 

@@ -112,6 +112,7 @@ int pv_symphony_open(const struct pv_node *node, const struct pv_leg *leg, unsig
 		return open_at_sender(node, grants, variant, out);
 
 	memcpy(key, &out->session_id, sizeof(*key));
+	pv_random(&out->salt, sizeof(out->salt));
 	own_key(node, node->aes, leg, &out->with[0].key);
 	if (variant == SYMPHONY_PLAIN)
 		return 0;

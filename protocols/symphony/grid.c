@@ -47,7 +47,7 @@ static struct symphony_bucket *bucket_of(const struct symphony_grid *grid,
 struct symphony_row *pv_symphony_grid_find(const struct symphony_grid *grid,
 					   struct symphony_row_key key)
 {
-	struct symphony_row *row = LIST_FIRST(bucket_of(grid, key));
+	struct symphony_row *row = grid->open_places != 0 ? LIST_FIRST(bucket_of(grid, key)) : NULL;
 
 	while (row != NULL && (row->key.leg != key.leg || row->key.name != key.name))
 		row = LIST_NEXT(row, in_bucket);
@@ -77,12 +77,10 @@ bool pv_symphony_grid_make_fair_room(struct symphony_grid *grid, const struct pv
 	return true;
 }
 
-struct symphony_row *pv_symphony_grid_open(struct symphony_grid *grid, struct symphony_row_key key,
-					   const struct pv_session *session, unsigned int size,
-					   uint64_t now_ns)
+PV_INLINE struct symphony_row *new_row(struct symphony_grid *grid, struct symphony_row_key key,
+				       const struct pv_session *session, unsigned int size,
+				       uint64_t now_ns)
 {
-	struct symphony_account *account = &grid->accounts[session->index];
-	struct symphony_bucket *bucket = bucket_of(grid, key);
 	struct symphony_row *row = TAILQ_FIRST(&grid->free);
 
 	if (row == NULL ||
@@ -95,11 +93,38 @@ struct symphony_row *pv_symphony_grid_open(struct symphony_grid *grid, struct sy
 	row->size = size;
 	row->evicted = false;
 	TAILQ_REMOVE(&grid->free, row, in_state);
+	return row;
+}
+
+struct symphony_row *pv_symphony_grid_open(struct symphony_grid *grid, struct symphony_row_key key,
+					   const struct pv_session *session, unsigned int size,
+					   uint64_t now_ns)
+{
+	struct symphony_account *account = &grid->accounts[session->index];
+	struct symphony_bucket *bucket = bucket_of(grid, key);
+	struct symphony_row *row = new_row(grid, key, session, size, now_ns);
+
+	if (row == NULL)
+		return NULL;
 	TAILQ_INSERT_TAIL(&grid->open, row, in_state);
 	TAILQ_INSERT_TAIL(&account->open, row, in_session);
 	LIST_INSERT_HEAD(bucket, row, in_bucket);
 	account->places += size;
 	grid->open_places += size;
+	return row;
+}
+
+struct symphony_row *pv_symphony_grid_add_closed(struct symphony_grid *grid,
+						 struct symphony_row_key key,
+						 const struct pv_session *session,
+						 unsigned int size, uint64_t now_ns)
+{
+	struct symphony_row *row = new_row(grid, key, session, size, now_ns);
+
+	if (row != NULL) {
+		TAILQ_INSERT_TAIL(&grid->closed, row, in_state);
+		grid->closed_places += size;
+	}
 	return row;
 }
 
@@ -134,13 +159,18 @@ uint64_t pv_symphony_grid_expire(struct symphony_grid *grid, uint64_t now_ns, bo
 const struct symphony_row *pv_symphony_grid_take(struct symphony_grid *grid, struct pv_batch *batch)
 {
 	struct symphony_row *row = TAILQ_FIRST(&grid->closed);
-	unsigned int n = batch->n;
+	struct pv_packet *room = batch->room;
+	size_t n = batch->n;
 
-	if (row == NULL || n + (unsigned int)__builtin_popcount(row->filled) > PV_BURST)
+	if (row == NULL || n + (size_t)__builtin_popcount(row->filled) > PV_BURST)
 		return NULL;
-	PV_FOR_EACH_BIT(place, row->filled)
-		*batch->packet[n++] = row->packets[place];
-	batch->n = n;
+	/* As pv_batch_add(), with the count in a register. */
+	PV_FOR_EACH_BIT(place, row->filled) {
+		room[n] = row->packets[place];
+		batch->packet[n] = &room[n];
+		n++;
+	}
+	batch->n = (unsigned int)n;
 	grid->closed_places -= row->size;
 	TAILQ_REMOVE(&grid->closed, row, in_state);
 	TAILQ_INSERT_HEAD(&grid->free, row, in_state); /* it is the likeliest to be in the cache */

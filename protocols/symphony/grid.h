@@ -85,6 +85,13 @@ PV_MUST_CHECK bool pv_symphony_grid_make_fair_room(struct symphony_grid *grid,
 struct symphony_row *pv_symphony_grid_open(struct symphony_grid *grid, struct symphony_row_key key,
 					   const struct pv_session *session, unsigned int size,
 					   uint64_t now_ns);
+
+/* For a group that comes all at once. It needs no room, and is never found. */
+struct symphony_row *pv_symphony_grid_add_closed(struct symphony_grid *grid,
+						 struct symphony_row_key key,
+						 const struct pv_session *session,
+						 unsigned int size, uint64_t now_ns);
+
 void pv_symphony_grid_close(struct symphony_grid *grid, struct symphony_row *row);
 
 /* Closes the rows whose time is up, or @all. Returns when the next one's is, or UINT64_MAX. */

@@ -29,6 +29,7 @@ enum {
 /* What any node keeps for a leg. */
 struct symphony_leg {
 	struct pv_block session_id;
+	uint64_t salt; /* secret, so that no sender can give its groups another leg's identities */
 	uint16_t ingress;
 	uint16_t egress;
 	uint8_t hop; /* which node this is */
@@ -77,6 +78,24 @@ struct symphony_state {
 	uint32_t next_tag;
 	struct pv_payload_check *payload_check;
 };
+
+/* For the replay filter. It takes no MAC, so the filter can start on it while the group arrives. */
+PV_INLINE uint64_t symphony_identity(const struct symphony_leg *leg, uint64_t former,
+				     uint64_t stamp)
+{
+	return leg->salt + (former << 56) + stamp;
+}
+
+/* All that a group from the sender needs. */
+PV_INLINE void symphony_prefetch_leg(enum symphony_variant variant, const struct symphony_leg *leg)
+{
+	const size_t end = offsetof(struct symphony_leg, with[1]);
+
+	__builtin_prefetch(leg);
+	for (size_t at = PV_CACHE_LINE; variant == SYMPHONY_PR && at < end; at += PV_CACHE_LINE)
+		__builtin_prefetch((const uint8_t *)leg + at);
+	__builtin_prefetch(leg->with);
+}
 
 PV_INLINE uint32_t symphony_members(const struct symphony_group *group)
 {

@@ -1,15 +1,23 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* §IV-B: puts each received packet in its place. Nothing here has been authenticated yet. */
-#include "internal.h"
-
 /*
- * What a packet must share with the one before it to go into the same row without a look-up: its
- * link, and its front but for the payload length and the OrderTag.
+ * §IV-B: puts each received packet in its place. Nothing here has been authenticated yet.
+ *
+ * A group's packets mostly come one after another, so a batch is first cut into runs, and each run
+ * is looked up once. The look-ups go in stages, so that their cache misses overlap.
  */
-struct likeness {
-	pv_vector session_id;
-	uint64_t group; /* GroupTag, GroupSize, and the former */
-	uint32_t place; /* hop index, path length and ingress */
+#include "internal.h"
+#include "replay.h"
+
+/* Packets that agree in all that a group's packets share, and have different OrderTags. */
+struct run {
+	uint32_t packets;
+	uint32_t places;
+};
+
+/* The first packets of the runs that have no verdict yet, and the runs by those. */
+struct runs {
+	uint32_t firsts;
+	struct run at[PV_BURST];
 };
 
 PV_INLINE size_t front_len(enum symphony_variant variant)
@@ -18,34 +26,43 @@ PV_INLINE size_t front_len(enum symphony_variant variant)
 				      : sizeof(struct symphony_front);
 }
 
-PV_INLINE unsigned int former_of(enum symphony_variant variant, const struct pv_packet *packet)
+PV_INLINE pv_vector vectors_differ(const uint8_t *a, const uint8_t *b, size_t at)
 {
-	return variant == SYMPHONY_PR ? ((const struct symphony_pr_front *)packet->data)->former
-				      : 0;
+	return pv_vector_load(a + at) ^ pv_vector_load(b + at);
 }
 
-PV_INLINE struct likeness likeness_of(enum symphony_variant variant, const struct pv_packet *packet)
+/* Whether two fronts are the same but for the payload length and the OrderTag. */
+PV_INLINE bool agree(enum symphony_variant variant, const uint8_t *a, const uint8_t *b)
 {
-	const struct symphony_front *front = (const struct symphony_front *)packet->data;
+	const size_t order_at = offsetof(struct symphony_front, order_tag);
+	const uint64_t before_len =
+		(UINT64_C(1) << 8 * offsetof(struct pv_header, payload_len)) - 1;
+	pv_vector diff = vectors_differ(a, b, 0) & pv_vector_of(before_len, UINT64_MAX);
 
-	return (struct likeness){
-		.session_id = pv_vector_load(front->session_id),
-		.group = pv_load(&front->group_tag, 4) | (uint64_t)front->group_size << 32 |
-			 (uint64_t)former_of(variant, packet) << 40,
-		.place = (uint32_t)pv_load(&front->common.hop, 2) |
-			 (uint32_t)packet->interface << 16,
-	};
+	diff |= vectors_differ(a, b, order_at - sizeof(diff));
+	for (size_t at = order_at + 1; at < front_len(variant); at += sizeof(diff))
+		diff |= vectors_differ(a, b, PV_MIN(at, front_len(variant) - sizeof(diff)));
+	return (diff[0] | diff[1]) == 0;
 }
 
-PV_INLINE bool alike(struct likeness a, struct likeness b)
+/* Takes packet @i into a run whose headers, but for a plain one's first, have @header_len. */
+PV_INLINE void join_run(enum symphony_variant variant, struct pv_packet *packet, size_t i,
+			size_t header_len, struct run *run)
 {
-	const pv_vector diff = a.session_id ^ b.session_id;
+	const unsigned int order = ((const struct symphony_front *)packet->data)->order_tag;
 
-	return (diff[0] | diff[1] | (a.group ^ b.group) | (a.place ^ b.place)) == 0;
+	if (variant == SYMPHONY_PLAIN && order == 0)
+		header_len += sizeof(pv_be64);
+	if (!pv_packet_fit(packet, header_len)) {
+		packet->verdict = PV_DROP_TRUNCATED;
+		return;
+	}
+	run->packets |= UINT32_C(1) << i;
+	run->places |= UINT32_C(1) << order;
 }
 
-/* The checks that need nothing but the packet. */
-PV_INLINE enum pv_verdict check_shape(enum symphony_variant variant, struct pv_packet *packet)
+/* The checks of a packet that begins a run. */
+PV_INLINE enum pv_verdict check_front(enum symphony_variant variant, const struct pv_packet *packet)
 {
 	const struct symphony_front *front = (const struct symphony_front *)packet->data;
 
@@ -54,75 +71,157 @@ PV_INLINE enum pv_verdict check_shape(enum symphony_variant variant, struct pv_p
 	if (PV_UNLIKELY(!symphony_size_is_valid(front->group_size) ||
 			front->order_tag >= front->group_size))
 		return PV_DROP_BAD_GROUP_TAG;
-	if (!pv_packet_fit(packet,
-			   symphony_header_len(variant, symphony_share_len(front->group_size),
-					       front->order_tag, front->common.hops)))
-		return PV_DROP_TRUNCATED;
 	return PV_FORWARD;
 }
 
-/* Holds the packet against its session, and finds or opens the row of its group. */
-static enum pv_verdict find_row(const struct pv_node *node, struct pv_batch *batch, size_t i,
-				struct symphony_row **row)
+/* Finds the run that packet @first begins, and returns the packet after it. */
+PV_INLINE size_t follow_run(enum symphony_variant variant, const struct pv_batch *batch,
+			    size_t first, struct run *out)
 {
-	struct symphony_grid *grid = &((struct symphony_state *)batch->state)->reassembly;
+	const uint16_t interface = batch->packet[first]->interface;
+	const struct symphony_front *front = symphony_front(batch, first);
+	const unsigned int size = front->group_size;
+	const size_t header_len =
+		symphony_header_len(variant, symphony_share_len(size), 1, front->common.hops);
+	uint8_t model[sizeof(struct symphony_pr_front)]; /* a copy can stay in registers */
+	struct run run = { 0, 0 };
+	size_t i = first;
+
+	memcpy(model, front, front_len(variant));
+	join_run(variant, batch->packet[first], first, header_len, &run);
+	for (const size_t n = run.packets != 0 ? batch->n : 0; ++i < n;) {
+		struct pv_packet *packet = batch->packet[i];
+
+		front = (const struct symphony_front *)packet->data;
+		if (packet->len < front_len(variant) || packet->interface != interface ||
+		    !agree(variant, packet->data, model) || front->order_tag >= size ||
+		    (run.places >> front->order_tag & 1))
+			break;
+		__builtin_prefetch(packet->data + header_len - 1);
+		join_run(variant, packet, i, header_len, &run);
+	}
+	*out = run;
+	return i;
+}
+
+PV_INLINE void cut_into_runs(enum symphony_variant variant, const struct pv_node *node,
+			     struct pv_batch *batch, struct runs *runs)
+{
+	runs->firsts = 0;
+	for (size_t i = 0; i < batch->n;) {
+		const enum pv_verdict verdict = check_front(variant, batch->packet[i]);
+		const size_t first = i;
+
+		if (PV_UNLIKELY(verdict != PV_FORWARD)) {
+			batch->packet[i++]->verdict = verdict;
+			continue;
+		}
+		pv_session_table_prefetch(
+			&node->inbound, (const void *)symphony_front(batch, i)->session_id, batch);
+		i = follow_run(variant, batch, first, &runs->at[first]);
+		runs->firsts |= runs->at[first].packets & UINT32_C(1) << first;
+	}
+}
+
+static void drop_run(struct pv_batch *batch, struct runs *runs, size_t first,
+		     enum pv_verdict verdict)
+{
+	PV_FOR_EACH_BIT(i, runs->at[first].packets)
+		batch->packet[i]->verdict = verdict;
+	runs->firsts &= ~(UINT32_C(1) << first);
+}
+
+static void find_sessions(const struct pv_node *node, struct pv_batch *batch, struct runs *runs)
+{
+	PV_FOR_EACH_BIT(i, runs->firsts) {
+		const void *session_id = symphony_front(batch, i)->session_id;
+
+		if (batch->keys == NULL)
+			drop_run(batch, runs, i, PV_DROP_BAD_EPOCH);
+		else if (!pv_session_table_find(&node->inbound, session_id, batch, i))
+			drop_run(batch, runs, i, PV_DROP_UNKNOWN_SESSION);
+		else
+			symphony_prefetch_leg(batch->protocol->variant, batch->leg[i]);
+	}
+}
+
+static enum pv_verdict check_against_leg(const struct pv_batch *batch, size_t i)
+{
 	const struct symphony_front *front = symphony_front(batch, i);
-	const struct pv_packet *packet = batch->packet[i];
-	const unsigned int former = former_of(batch->protocol->variant, packet);
-	struct symphony_row_key key;
+	const struct symphony_leg *leg = batch->leg[i];
 
-	if (batch->keys == NULL)
-		return PV_DROP_BAD_EPOCH;
-	if (!pv_session_table_find(&node->inbound, (const void *)front->session_id, batch, i))
-		return PV_DROP_UNKNOWN_SESSION;
-	key = (struct symphony_row_key){ batch->leg[i],
-					 (uint64_t)former << 32 | pv_get32(&front->group_tag) };
-	if (front->common.hop != key.leg->hop || front->common.hops != key.leg->hops)
+	if (front->common.hop != leg->hop || front->common.hops != leg->hops)
 		return PV_DROP_BAD_HOP;
-	if (packet->interface != key.leg->ingress)
+	if (batch->packet[i]->interface != leg->ingress)
 		return PV_DROP_WRONG_INGRESS;
-	if (front->group_size > key.leg->group_size || former >= key.leg->hop)
+	if (front->group_size > leg->group_size ||
+	    symphony_former(batch->protocol->variant, front) >= leg->hop)
 		return PV_DROP_BAD_GROUP_TAG;
-
-	*row = pv_symphony_grid_find(grid, key);
-	if (*row != NULL)
-		return (*row)->size == front->group_size ? PV_FORWARD : PV_DROP_GROUP_MISMATCH;
-	if (pv_symphony_grid_make_fair_room(grid, packet->session, front->group_size))
-		*row = pv_symphony_grid_open(grid, key, packet->session, front->group_size,
-					     batch->now_ns);
-	return *row != NULL ? PV_FORWARD : PV_DROP_QUEUE_FULL;
+	return PV_FORWARD;
 }
 
-/* In symphony-pr: whether a packet has another h or sigma than those already in the row. */
-PV_INLINE bool disagrees(const struct symphony_row *row, const struct pv_packet *packet)
+static void check_legs(const struct pv_node *node, struct pv_batch *batch, struct runs *runs)
 {
-	const size_t offset = offsetof(struct symphony_pr_front, whole);
-	const uint8_t *ours = packet->data + offset, *theirs;
-	pv_vector diff;
+	const enum symphony_variant variant = batch->protocol->variant;
 
-	if (row->filled == 0)
-		return false;
-	theirs = row->packets[__builtin_ctz(row->filled)].data + offset;
-	diff = pv_vector_load(ours) ^ pv_vector_load(theirs);
-	for (size_t at = sizeof(pv_be64); at < sizeof(struct symphony_whole); at += sizeof(diff))
-		diff |= pv_vector_load(ours + at) ^ pv_vector_load(theirs + at);
-	return (diff[0] | diff[1]) != 0;
+	PV_FOR_EACH_BIT(i, runs->firsts) {
+		const struct symphony_front *front = symphony_front(batch, i);
+		const enum pv_verdict verdict = check_against_leg(batch, i);
+
+		if (verdict != PV_FORWARD) {
+			drop_run(batch, runs, i, verdict);
+		} else if (node->replay != NULL && front->order_tag == 0) {
+			const uint64_t stamp = pv_get64(symphony_stamp(variant, front));
+
+			pv_replay_prefetch(node->replay, stamp,
+					   symphony_identity(batch->leg[i],
+							     symphony_former(variant, front),
+							     stamp));
+		}
+	}
 }
 
-PV_INLINE enum pv_verdict place(enum symphony_variant variant, struct symphony_row *row,
-				const struct pv_packet *packet)
+/* The row that packet @i belongs in, which may be new. NULL if there is no room. */
+static struct symphony_row *row_for(struct symphony_grid *grid, const struct pv_batch *batch,
+				    size_t i, bool whole)
 {
-	const unsigned int order = ((const struct symphony_front *)packet->data)->order_tag;
+	const struct pv_session *session = batch->packet[i]->session;
+	const struct symphony_front *front = symphony_front(batch, i);
+	const uint64_t former = symphony_former(batch->protocol->variant, front);
+	const struct symphony_row_key key = { batch->leg[i],
+					      former << 32 | pv_get32(&front->group_tag) };
+	struct symphony_row *row;
 
-	if (PV_UNLIKELY(row->filled >> order & 1))
-		return PV_DROP_GROUP_DUPLICATE;
-	if (variant == SYMPHONY_PR && PV_UNLIKELY(disagrees(row, packet)))
-		return PV_DROP_GROUP_MISMATCH;
-	symphony_row_put(row, order, packet);
-	return PV_HELD;
+	if (whole)
+		return pv_symphony_grid_add_closed(grid, key, session, front->group_size,
+						   batch->now_ns);
+	row = pv_symphony_grid_find(grid, key);
+	if (row == NULL && pv_symphony_grid_make_fair_room(grid, session, front->group_size))
+		row = pv_symphony_grid_open(grid, key, session, front->group_size, batch->now_ns);
+	return row;
 }
 
-static void complete(struct pv_batch *batch, struct symphony_row *row)
+static void fill_row(const struct pv_batch *batch, struct run run, struct symphony_row *row)
+{
+	const struct pv_session *session = row->session;
+	const uint32_t taken = row->filled;
+
+	PV_FOR_EACH_BIT(i, run.packets) {
+		struct pv_packet *packet = batch->packet[i];
+		const unsigned int order = symphony_front(batch, i)->order_tag;
+
+		if (PV_UNLIKELY(taken >> order & 1)) {
+			packet->verdict = PV_DROP_GROUP_DUPLICATE;
+			continue;
+		}
+		row->packets[order] = *packet;
+		row->packets[order].session = session;
+		packet->verdict = PV_HELD;
+	}
+	row->filled |= run.places;
+}
+
+static void count_time(struct pv_batch *batch, const struct symphony_row *row)
 {
 	const uint64_t took_ns = pv_time_before(batch->now_ns, row->opened_ns);
 	unsigned int bucket = SYMPHONY_FIRST_BUCKET;
@@ -131,44 +230,44 @@ static void complete(struct pv_batch *batch, struct symphony_row *row)
 	     took_ns > end_ns && bucket < SYMPHONY_LAST_BUCKET; end_ns *= 10)
 		bucket++;
 	batch->counters[bucket] += row->size > 1;
-	pv_symphony_grid_close(&((struct symphony_state *)batch->state)->reassembly, row);
 }
 
-PV_INLINE void reassemble(enum symphony_variant variant, const struct pv_node *node,
-			  struct pv_batch *batch)
+static enum pv_verdict place_run(struct pv_batch *batch, size_t i, struct run run)
 {
-	struct symphony_row *row = NULL; /* the last one, while it is open */
-	struct likeness last = { .group = 0 };
+	struct symphony_grid *grid = &((struct symphony_state *)batch->state)->reassembly;
+	const bool whole = run.places == pv_first_bits(symphony_front(batch, i)->group_size);
+	struct symphony_row *row = row_for(grid, batch, i, whole);
 
-	for (size_t i = 0, n = batch->n; i < n; i++) {
-		struct pv_packet *packet = batch->packet[i];
-		enum pv_verdict verdict = check_shape(variant, packet);
-
-		if (verdict == PV_FORWARD &&
-		    (row == NULL || !alike(last, likeness_of(variant, packet)))) {
-			struct symphony_row *found = NULL;
-
-			verdict = find_row(node, batch, i, &found);
-			row = verdict == PV_FORWARD ? found : NULL;
-			last = likeness_of(variant, packet);
-		}
-		if (verdict == PV_FORWARD) {
-			verdict = place(variant, row, packet);
-			if (symphony_row_is_full(row)) {
-				complete(batch, row);
-				row = NULL;
-			}
-		}
-		packet->verdict = verdict;
+	if (row == NULL)
+		return PV_DROP_QUEUE_FULL;
+	if (row->filled != 0 && !agree(batch->protocol->variant, batch->packet[i]->data,
+				       row->packets[__builtin_ctz(row->filled)].data))
+		return PV_DROP_GROUP_MISMATCH;
+	fill_row(batch, run, row);
+	if (symphony_row_is_full(row)) {
+		count_time(batch, row);
+		if (!whole)
+			pv_symphony_grid_close(grid, row);
 	}
+	return PV_FORWARD;
 }
 
 void pv_symphony_reassemble(struct pv_worker *worker, struct pv_batch *batch)
 {
+	struct runs runs;
+
 	/* The compiler makes a copy for each layout. */
 	if (batch->protocol->variant == SYMPHONY_PR)
-		reassemble(SYMPHONY_PR, worker->node, batch);
+		cut_into_runs(SYMPHONY_PR, worker->node, batch, &runs);
 	else
-		reassemble(SYMPHONY_PLAIN, worker->node, batch);
+		cut_into_runs(SYMPHONY_PLAIN, worker->node, batch, &runs);
+	find_sessions(worker->node, batch, &runs);
+	check_legs(worker->node, batch, &runs);
+	PV_FOR_EACH_BIT(i, runs.firsts) {
+		const enum pv_verdict verdict = place_run(batch, i, runs.at[i]);
+
+		if (verdict != PV_FORWARD)
+			drop_run(batch, &runs, i, verdict);
+	}
 	batch->live = 0;
 }

@@ -73,14 +73,14 @@ static enum pv_verdict admit(struct pv_batch *batch, const struct symphony_row *
 	struct symphony_state *state = batch->state;
 	const size_t g = state->n_groups, len = symphony_share_len(row->size);
 	const struct symphony_group *group = &state->groups[g];
-	const struct symphony_pr_front *pr_front = symphony_pr_front(batch, group->first);
 	const struct symphony_front *front = symphony_front(batch, group->first);
-	const pv_be64 *stamp = pr ? &pr_front->whole.stamp : (const pv_be64 *)(front + 1);
-	const unsigned int former = pr ? pr_front->former : 0;
+	const pv_be64 *stamp = symphony_stamp(batch->protocol->variant, front);
+	const unsigned int former = symphony_former(batch->protocol->variant, front);
 
 	if (group->count * len < (pr ? SYMPHONY_MIN_PROOF_LEN : SYMPHONY_PROOF_LEN))
 		return row->evicted ? PV_DROP_GROUP_EVICTED : PV_DROP_GROUP_INCOMPLETE;
 	batch->stamp[group->first] = pv_get64(stamp);
+	batch->identity[group->first] = symphony_identity(group->leg, former, pv_get64(stamp));
 	pv_symphony_describe(state, g, front, former, stamp);
 	state->key[g] = group->leg->with[former].key;
 	/* The largest groups are the ones that come fastest, and get a copy of their own. */
@@ -188,7 +188,6 @@ void pv_symphony_verify(struct pv_worker *worker, struct pv_batch *batch)
 		}
 		batch->live |= members;
 		batch->followers |= members & (members - 1);
-		batch->identity[group->first] = pv_load(&state->proof[g], 8);
 	}
 	check_payloads(worker, batch);
 	batch->followers &= batch->live;

@@ -60,6 +60,19 @@ PV_INLINE bool symphony_size_is_valid(unsigned int size)
 	return size - 1 < SYMPHONY_MAX_GROUP && (size & (size - 1)) == 0;
 }
 
+PV_INLINE unsigned int symphony_former(enum symphony_variant variant, const void *header)
+{
+	return variant == SYMPHONY_PR ? ((const struct symphony_pr_front *)header)->former : 0;
+}
+
+/* The group's stamp, in a packet that has it. */
+PV_INLINE const pv_be64 *symphony_stamp(enum symphony_variant variant, const void *header)
+{
+	if (variant == SYMPHONY_PR)
+		return &((const struct symphony_pr_front *)header)->whole.stamp;
+	return (const pv_be64 *)((const struct symphony_front *)header + 1);
+}
+
 /* The length of a share of sigma or V_i. One of DataHash is twice as long. */
 PV_INLINE size_t symphony_share_len(unsigned int size)
 {

@@ -32,6 +32,7 @@ struct pv_batch {
 	uint64_t stamp[PV_BURST];
 	uint64_t identity[PV_BURST];
 
+	struct pv_packet *room; /* in a poll: the descriptors for pv_batch_add() */
 	unsigned int n;
 	uint32_t live; /* the packets that have no verdict yet */
 	/* Live packets of a group, after its first. The filter judges that one for them all. */
@@ -42,7 +43,7 @@ struct pv_batch {
 	uint64_t *counters; /* the protocol's own, on this worker */
 	enum pv_kind kind;
 	uint64_t now_ns;
-	uint64_t epoch;
+	uint64_t epoch; /* not in a poll */
 	/* The node's working keys, for validate and update. NULL if the epoch is not in use. */
 	const struct pv_aes_key *keys;
 };
@@ -50,6 +51,14 @@ struct pv_batch {
 PV_INLINE uint32_t pv_first_bits(unsigned int n)
 {
 	return (uint32_t)((UINT64_C(1) << n) - 1);
+}
+
+/* In a poll: makes a copy of @packet the batch's next one. */
+PV_INLINE void pv_batch_add(struct pv_batch *batch, const struct pv_packet *packet)
+{
+	batch->room[batch->n] = *packet;
+	batch->packet[batch->n] = &batch->room[batch->n];
+	batch->n++;
 }
 
 PV_INLINE void pv_batch_settle(struct pv_batch *batch, size_t i, enum pv_verdict verdict)

@@ -206,13 +206,11 @@ static unsigned int poll_engines(struct pv_worker *worker, struct pv_packet *pac
 {
 	struct pv_batch batch;
 
-	for (size_t i = 0; i < PV_BURST; i++)
-		batch.packet[i] = &packets[i];
+	batch.room = packets;
 	batch.n = 0;
 	for (struct pv_engine *engine = worker->polled; engine != NULL && batch.n == 0;
 	     engine = engine->next_polled) {
 		begin(&batch, engine, PV_KIND_DATA, now_ns);
-		batch.epoch = pv_epoch_at(&worker->node->settings.timing, now_ns);
 		engine->protocol->poll(worker, &batch, flush);
 	}
 	if (batch.n != 0)

@@ -118,7 +118,7 @@ struct pv_protocol {
 	void (*feedback)(struct pv_worker *worker, struct pv_batch *batch);
 
 	/*
-	 * Timers and background work; may be NULL. It fills batch->packet[0 .. n) with packets that
+	 * Timers and background work; may be NULL. It gives pv_batch_add() packets that
 	 * it held or made, and everything that waits if @flush. Those that it marks live count as
 	 * validated, and go on to the replay filter. The others carry their verdicts. It tells
 	 * pv_worker_wake_by() of what is left.

@@ -185,6 +185,14 @@ PV_INLINE struct line *line_for(const struct pv_replay *replay, struct line *lin
 	return lines + ((hash >> 32) * replay->table_lines >> 32);
 }
 
+void pv_replay_prefetch(const struct pv_replay *replay, uint64_t stamp, uint64_t identity)
+{
+	struct line *lines =
+		replay->lines + (stamp >> SLICE_SHIFT) % replay->n_tables * replay->table_lines;
+
+	__builtin_prefetch(line_for(replay, lines, pv_mix(identity, replay->seed)), 1);
+}
+
 /* Where one packet's search stands. */
 struct search {
 	struct line *lines;

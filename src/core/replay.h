@@ -21,3 +21,6 @@ void pv_replay_free(struct pv_replay *replay);
 
 /* Records the live packets, which are authentic and current, and settles the duplicates. */
 void pv_replay_filter(struct pv_replay *replay, struct pv_batch *batch);
+
+/* Starts to fetch what the filter will need for a packet. It may be given anything. */
+void pv_replay_prefetch(const struct pv_replay *replay, uint64_t stamp, uint64_t identity);

@@ -10,13 +10,20 @@ static uint64_t scope_of(const struct pv_protocol *protocol, uint64_t epoch)
 	return epoch << 8 | protocol->id;
 }
 
+/* Where the search for a key begins. */
+static size_t home(const struct pv_session_table *table, const struct pv_leg_key *key,
+		   uint64_t scope)
+{
+	uint64_t hash = pv_mix(pv_load(key->bytes, 8), table->seed) + pv_load(key->bytes + 8, 8);
+
+	return pv_mix(hash + (scope << 16), table->seed) >> 32 & (table->capacity - 1);
+}
+
 /* The entry with this key, or the empty one where it belongs. */
 static struct pv_session_entry *probe(const struct pv_session_table *table,
 				      const struct pv_leg_key *key, uint64_t scope)
 {
-	uint64_t hash = pv_mix(pv_load(key->bytes, 8), table->seed) + pv_load(key->bytes + 8, 8);
-
-	for (size_t at = pv_mix(hash + (scope << 16), table->seed) >> 32;; at++) {
+	for (size_t at = home(table, key, scope);; at++) {
 		struct pv_session_entry *entry = &table->entries[at & (table->capacity - 1)];
 
 		if (entry->session == NULL ||
@@ -74,6 +81,18 @@ bool pv_session_table_find(const struct pv_session_table *table, const struct pv
 	batch->packet[i]->session = entry->session;
 	batch->leg[i] = entry->leg;
 	return entry->session != NULL;
+}
+
+void pv_session_table_prefetch(const struct pv_session_table *table, const struct pv_leg_key *key,
+			       const struct pv_batch *batch)
+{
+	const struct pv_session_entry *entry;
+
+	if (table->count == 0)
+		return;
+	entry = &table->entries[home(table, key, scope_of(batch->protocol, batch->epoch))];
+	__builtin_prefetch(entry);
+	__builtin_prefetch(entry + 1); /* it may straddle two lines, or be another's */
 }
 
 void pv_session_table_clear(struct pv_session_table *table)

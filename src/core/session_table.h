@@ -29,4 +29,7 @@ PV_MUST_CHECK bool pv_session_table_find(const struct pv_session_table *table,
 					 const struct pv_leg_key *key, struct pv_batch *batch,
 					 size_t i);
 
+void pv_session_table_prefetch(const struct pv_session_table *table, const struct pv_leg_key *key,
+			       const struct pv_batch *batch);
+
 void pv_session_table_clear(struct pv_session_table *table);

@@ -20,6 +20,7 @@
 #include "aes_backend.h"
 
 #define WAYS 8U
+#define FEW_WAYS 2U /* for a few messages: no sooner done, but other work fits in beside them */
 #define LINE_BLOCKS (PV_CACHE_LINE / PV_BLOCK_LEN)
 #define PREFETCH_LEN 192
 #define LANES (WAYS * VEC_BLOCKS)
@@ -30,7 +31,9 @@ _Static_assert(PV_AES_LANES % LANES == 0, "columns are padded to whole groups");
 #define UNROLLED _Pragma("GCC unroll 16")
 #define EACH_ROUND(r, first) UNROLLED for (unsigned int r = (first); r <= PV_AES_ROUNDS; r++)
 /* Counts w over the vectors of a group, and lane over the first block of each. */
-#define EACH_WAY(w, lane) UNROLLED for (size_t w = 0, lane = 0; w < WAYS; w++, lane += VEC_BLOCKS)
+#define EACH_OF(ways, w, lane) \
+	UNROLLED for (size_t w = 0, lane = 0; w < (ways); w++, lane += VEC_BLOCKS)
+#define EACH_WAY(w, lane) EACH_OF(WAYS, w, lane)
 /* NOLINTEND(bugprone-macro-parentheses) */
 
 /* Swaps rows and columns of the 4x4 words in each 128-bit lane of four vectors. */
@@ -63,28 +66,38 @@ PV_INLINE void next_round_keys(vec word[4], unsigned int round)
 }
 
 /*
- * Expands LANES keys into @out, from lane @first. Even with each round's keys turned back, this
- * takes half the instructions of running the schedules as they lie.
+ * Expands 4 or 8 vectors of keys into @out, from lane @first. Even with each round's keys turned
+ * back, this takes half the instructions of running the schedules as they lie.
  */
-static void expand_lanes(const struct pv_block *keys, struct pv_aes_keys *out, size_t first)
+PV_INLINE void expand_ways(size_t ways, const struct pv_block *keys, struct pv_aes_keys *out,
+			   size_t first)
 {
 	vec words[WAYS], k[WAYS];
 
-	EACH_WAY(w, lane) {
+	EACH_OF(ways, w, lane)
+	{
 		k[w] = vec_load(keys + lane);
 		vec_store(&out->round[0][first + lane], k[w]);
 	}
 	transpose(words, k);
-	transpose(words + 4, k + 4);
+	if (ways > 4)
+		transpose(words + 4, k + 4);
 	EACH_ROUND(r, 1) {
 		next_round_keys(words, r);
-		next_round_keys(words + 4, r);
-		EACH_WAY(w, lane) {
+		if (ways > 4)
+			next_round_keys(words + 4, r);
+		EACH_OF(ways, w, lane)
+		{
 			if (w % 4 == 0)
 				transpose(k + w, words + w);
 			vec_store(&out->round[r][first + lane], k[w]);
 		}
 	}
+}
+
+static void expand_lanes(const struct pv_block *keys, struct pv_aes_keys *out, size_t first)
+{
+	expand_ways(WAYS, keys, out, first);
 }
 
 PV_INLINE vec aes_step(vec x, vec key, unsigned int round)
@@ -94,8 +107,8 @@ PV_INLINE vec aes_step(vec x, vec key, unsigned int round)
 	return round < PV_AES_ROUNDS ? vec_round(x, key) : vec_last(x, key);
 }
 
-/* Encrypts LANES blocks in place, each under its own schedule, from lane @first of @keys. */
-PV_INLINE void encrypt_lanes(vec x[WAYS], const struct pv_aes_keys *keys, size_t first)
+/* Encrypts blocks in place, each under its own schedule, from lane @first of @keys. */
+PV_INLINE void encrypt_lanes(size_t ways, vec x[WAYS], const struct pv_aes_keys *keys, size_t first)
 {
 	const struct pv_block *base = &keys->round[0][first];
 
@@ -103,8 +116,8 @@ PV_INLINE void encrypt_lanes(vec x[WAYS], const struct pv_aes_keys *keys, size_t
 	__asm__ volatile("" : "+r"(base));
 
 	EACH_ROUND(r, 0)
-		EACH_WAY(w, lane)
-			x[w] = aes_step(x[w], vec_load(base + (size_t)r * PV_AES_BURST + lane), r);
+		EACH_OF(ways, w, lane)
+	x[w] = aes_step(x[w], vec_load(base + (size_t)r * PV_AES_BURST + lane), r);
 }
 
 PV_INLINE vec aes_inverse_step(vec x, vec key, unsigned int round)
@@ -156,20 +169,20 @@ static void kernel_decrypt(struct pv_aes *aes, const struct pv_aes_key *key,
 	under_one_key(key, true, in, out, n);
 }
 
-/* The MACs of LANES messages from @at, under the schedules from lane @first of @keys. */
-PV_INLINE void mac_lanes(const struct pv_aes_keys *keys, size_t first,
+/* The MACs of the messages from @at, under the schedules from lane @first of @keys. */
+PV_INLINE void mac_lanes(size_t ways, const struct pv_aes_keys *keys, size_t first,
 			 const struct pv_block *const *message, unsigned int blocks,
 			 struct pv_block *tags, size_t at)
 {
 	vec x[WAYS] = { 0 };
 
 	for (unsigned int b = 0; b < blocks; b++) {
-		EACH_WAY(w, lane)
-			x[w] ^= vec_load(message[b] + at + lane);
-		encrypt_lanes(x, keys, first);
+		EACH_OF(ways, w, lane)
+		x[w] ^= vec_load(message[b] + at + lane);
+		encrypt_lanes(ways, x, keys, first);
 	}
-	EACH_WAY(w, lane)
-		vec_store(tags + at + lane, x[w]);
+	EACH_OF(ways, w, lane)
+	vec_store(tags + at + lane, x[w]);
 }
 
 static void kernel_mac(struct pv_aes *aes, const struct pv_block *keys,
@@ -178,7 +191,7 @@ static void kernel_mac(struct pv_aes *aes, const struct pv_block *keys,
 {
 	for (size_t at = 0; at < n; at += LANES) {
 		expand_lanes(keys + at, &aes->schedules, 0);
-		mac_lanes(&aes->schedules, 0, message, blocks, tags, at);
+		mac_lanes(WAYS, &aes->schedules, 0, message, blocks, tags, at);
 	}
 }
 
@@ -187,12 +200,20 @@ static void kernel_mac_with(struct pv_aes *aes, const struct pv_aes_keys *keys,
 			    struct pv_block *tags, unsigned int n)
 {
 	(void)aes;
+	if (n != 0 && n <= FEW_WAYS * VEC_BLOCKS) {
+		mac_lanes(FEW_WAYS, keys, 0, message, blocks, tags, 0);
+		return;
+	}
 	for (size_t at = 0; at < n; at += LANES)
-		mac_lanes(keys, at, message, blocks, tags, at);
+		mac_lanes(WAYS, keys, at, message, blocks, tags, at);
 }
 
 static void kernel_expand(const struct pv_block *keys, struct pv_aes_keys *out, unsigned int n)
 {
+	if (n != 0 && n <= LANES / 2) {
+		expand_ways(WAYS / 2, keys, out, 0);
+		return;
+	}
 	for (size_t at = 0; at < n; at += LANES)
 		expand_lanes(keys + at, out, at);
 }
@@ -218,7 +239,7 @@ static void run_lanes(struct lanes *lanes, const struct pv_aes_keys *keys, size_
 			__builtin_prefetch(lanes->next[l] + at + PREFETCH_LEN);
 		EACH_WAY(w, lane)
 			x[w] ^= vec_gather(lanes->next + lane, at);
-		encrypt_lanes(x, keys, 0);
+		encrypt_lanes(WAYS, x, keys, 0);
 	}
 	EACH_WAY(w, lane)
 		vec_store(lanes->state + lane, x[w]);
@@ -297,7 +318,7 @@ static void kernel_absorb(struct pv_aes *aes, const struct pv_aes_keys *keys,
 			_mm_store_si128((__m128i *)&last[l], partial_block(&spans[at + l]));
 		EACH_WAY(w, lane)
 			x[w] = vec_load(state + at + lane) ^ vec_load(last + lane);
-		encrypt_lanes(x, keys, at);
+		encrypt_lanes(WAYS, x, keys, at);
 		EACH_WAY(w, lane)
 			vec_store(last + lane, x[w]);
 		for (size_t l = 0; l < count; l++)

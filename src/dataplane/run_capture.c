@@ -101,7 +101,8 @@ int pv_run_capture(const struct pv_run *run, const char *input, const char *outp
 		captures.reader.pool = pv_pool_new(frames, PV_MAX_FRAME_LEN, error);
 		ret = captures.reader.pool != NULL ? convert(run, &captures, error) : -ENOMEM;
 	}
-	rte_mempool_free(captures.reader.pool);
+	/* The pool goes with the heap. Freeing it would write to every page that no frame needed.
+	 */
 	pv_eal_stop();
 	pv_output_discard(&captures.writer.output);
 	pv_capture_reader_close(&captures.reader);

@@ -186,12 +186,10 @@ static void the_papers_table_iii(void **state)
 	};
 	const struct pv_session sessions[] = { { .index = 0 }, { .index = 1 } };
 	struct pv_packet packets[PV_BURST];
-	struct pv_batch batch = { .n = 0 };
+	struct pv_batch batch = { .room = packets };
 	struct symphony_grid grid;
 
 	(void)state;
-	for (size_t i = 0; i < PV_BURST; i++)
-		batch.packet[i] = &packets[i];
 	assert_int_equal(pv_symphony_grid_init(&grid, 64, 2, TIMEOUT_NS), 0);
 	for (size_t i = 0; i < PV_COUNT(table); i++) {
 		const struct pv_session *session = &sessions[table[i].session];
