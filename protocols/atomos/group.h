@@ -42,6 +42,11 @@ struct atomos_group {
 /* From the node's memo. NULL if there is no memory. */
 const struct atomos_group *pv_atomos_group(const struct pv_node *node, unsigned int size);
 
+/* powers.c */
+struct atomos_powers *pv_atomos_powers_new(const struct atomos_group *group, const BIGNUM *g,
+					   BN_CTX *ctx);
+void pv_atomos_powers_free(struct atomos_powers *powers);
+
 /* g^@exponent in Montgomery form, for an exponent of up to atomos_sigma_bits(). */
 PV_MUST_CHECK bool pv_atomos_power(BIGNUM *out, const struct atomos_group *group,
 				   const BIGNUM *exponent, BN_CTX *ctx);

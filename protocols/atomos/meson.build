@@ -5,6 +5,7 @@ protocol_sources += files(
   'grant.c',
   'group.c',
   'pairs.c',
+  'powers.c',
   'primes.c',
   'published.c',
   'rsa.c',

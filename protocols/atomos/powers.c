@@ -1,0 +1,184 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+/*
+ * A power of g is the product of one entry from each row of a table, chosen by a digit of the
+ * exponent: with digits of w bits, entry d of row r is g^(d 2^(wr)), in Montgomery form.
+ *
+ * Secret exponents have a table of their own. Each row is read whole, so its digits are shorter.
+ * And its entries carry a random factor, or those for small powers would be short numbers, which
+ * OpenSSL multiplies at another speed. The product starts from what cancels those factors.
+ */
+#include "group.h"
+#include "region.h"
+#include "wire.h"
+
+#define PUBLIC_DIGITS 256 /* a byte each */
+#define PUBLIC_ROWS (ATOMOS_MAX_KEY_LEN + ATOMOS_HASH_BITS / 8 + 1)
+#define SECRET_BITS 5
+#define SECRET_DIGITS (1U << SECRET_BITS)
+#define LINE_VECTORS (PV_CACHE_LINE / sizeof(pv_vector))
+
+struct atomos_powers {
+	size_t public_rows;
+	BIGNUM *public[PUBLIC_ROWS][PUBLIC_DIGITS];
+
+	size_t secret_rows;
+	size_t vectors; /* in an entry */
+	BIGNUM *start;
+	alignas(PV_CACHE_LINE) pv_vector secret[]; /* little-endian */
+};
+
+static bool multiply(BIGNUM *product, const BIGNUM *factor, const struct atomos_group *group,
+		     BN_CTX *ctx)
+{
+	return BN_mod_mul_montgomery(product, product, factor, group->mont, ctx);
+}
+
+static bool fill_public(struct atomos_powers *powers, const struct atomos_group *group,
+			const BIGNUM *g, BN_CTX *ctx)
+{
+	BIGNUM *base = BN_CTX_get(ctx), *entry = BN_CTX_get(ctx);
+	bool ok = entry != NULL && BN_to_montgomery(base, g, group->mont, ctx);
+
+	for (size_t r = 0; ok && r < powers->public_rows; r++) {
+		ok = BN_to_montgomery(entry, BN_value_one(), group->mont, ctx);
+		for (size_t d = 0; ok && d < PUBLIC_DIGITS; d++) {
+			powers->public[r][d] = BN_dup(entry);
+			ok = powers->public[r][d] != NULL && multiply(entry, base, group, ctx);
+		}
+		BN_swap(base, entry);
+	}
+	return ok;
+}
+
+static bool fill_secret(struct atomos_powers *powers, const struct atomos_group *group,
+			const BIGNUM *g, BN_CTX *ctx)
+{
+	BIGNUM *base = BN_CTX_get(ctx), *factor = BN_CTX_get(ctx), *entry = BN_CTX_get(ctx);
+	pv_vector *out = powers->secret;
+	bool ok = entry != NULL && BN_to_montgomery(base, g, group->mont, ctx) &&
+		  BN_rand_range(factor, group->p) &&
+		  BN_mod_inverse(powers->start, factor, group->p, ctx) != NULL &&
+		  BN_set_word(entry, powers->secret_rows) &&
+		  BN_mod_exp(powers->start, powers->start, entry, group->p, ctx) &&
+		  BN_to_montgomery(powers->start, powers->start, group->mont, ctx);
+
+	for (size_t r = 0; ok && r < powers->secret_rows; r++) {
+		ok = BN_to_montgomery(entry, factor, group->mont, ctx);
+		for (size_t d = 0; ok && d < SECRET_DIGITS; d++, out += powers->vectors)
+			ok = BN_bn2lebinpad(entry, (uint8_t *)out,
+					    (int)(powers->vectors * sizeof(*out))) > 0 &&
+			     multiply(entry, base, group, ctx);
+		for (size_t i = 0; ok && i < SECRET_BITS; i++)
+			ok = multiply(base, base, group, ctx);
+	}
+	return ok;
+}
+
+struct atomos_powers *pv_atomos_powers_new(const struct atomos_group *group, const BIGNUM *g,
+					   BN_CTX *ctx)
+{
+	const size_t rows = PV_ROUND_UP(group->size->key_bits, SECRET_BITS) / SECRET_BITS;
+	const size_t entry_len = PV_ROUND_UP(atomos_element_len(group->size), PV_CACHE_LINE);
+	struct atomos_powers *powers =
+		pv_secret_new(sizeof(*powers) + rows * SECRET_DIGITS * entry_len);
+
+	if (powers == NULL)
+		return NULL;
+	powers->public_rows = PV_ROUND_UP(atomos_sigma_bits(group->size), 8) / 8;
+	powers->secret_rows = rows;
+	powers->vectors = entry_len / sizeof(pv_vector);
+	powers->start = BN_new();
+	BN_CTX_start(ctx);
+	if (powers->start == NULL || !fill_public(powers, group, g, ctx) ||
+	    !fill_secret(powers, group, g, ctx)) {
+		pv_atomos_powers_free(powers);
+		powers = NULL;
+	}
+	BN_CTX_end(ctx);
+	return powers;
+}
+
+void pv_atomos_powers_free(struct atomos_powers *powers)
+{
+	if (powers == NULL)
+		return;
+	for (size_t r = 0; r < powers->public_rows; r++)
+		for (size_t d = 0; d < PUBLIC_DIGITS; d++)
+			BN_free(powers->public[r][d]);
+	BN_free(powers->start);
+	pv_secret_free(powers);
+}
+
+bool pv_atomos_power(BIGNUM *out, const struct atomos_group *group, const BIGNUM *exponent,
+		     BN_CTX *ctx)
+{
+	const struct atomos_powers *powers = group->powers;
+	const BIGNUM *entries[PUBLIC_ROWS];
+	uint8_t digits[PUBLIC_ROWS];
+	bool ok;
+
+	if (BN_bn2lebinpad(exponent, digits, (int)powers->public_rows) < 0)
+		return false;
+	for (size_t r = 0; r < powers->public_rows; r++) {
+		entries[r] = powers->public[r][digits[r]];
+		__builtin_prefetch(entries[r]);
+	}
+	ok = BN_copy(out, powers->public[0][digits[0]]) != NULL;
+	for (size_t r = 1; ok && r < powers->public_rows; r++)
+		ok = multiply(out, entries[r], group, ctx);
+	return ok;
+}
+
+/* Reads every entry of a row, a cache line at a time, and keeps the one for @digit. */
+static void scan_row(const struct atomos_powers *powers, size_t r, uint64_t digit, pv_vector *out)
+{
+	const size_t vectors = powers->vectors;
+	pv_vector masks[SECRET_DIGITS];
+
+	for (uint64_t d = 0; d < SECRET_DIGITS; d++) {
+		uint64_t mask = 0 - (((d ^ digit) - 1) >> 63);
+
+		__asm__("" : "+r"(mask)); /* or the compiler might see a branch in it */
+		masks[d] = (pv_vector){ mask, mask };
+	}
+	for (size_t at = 0; at < vectors; at += LINE_VECTORS) {
+		const pv_vector *from = &powers->secret[r * SECRET_DIGITS * vectors + at];
+		pv_vector line[LINE_VECTORS] = { { 0 } };
+
+		for (size_t d = 0; d < SECRET_DIGITS; d++, from += vectors)
+			for (size_t v = 0; v < LINE_VECTORS; v++)
+				line[v] |= from[v] & masks[d];
+		memcpy(out + at, line, sizeof(line));
+	}
+	sodium_memzero(masks, sizeof(masks));
+}
+
+bool pv_atomos_secret_power(BIGNUM *out, const struct atomos_group *group, const BIGNUM *exponent,
+			    BN_CTX *ctx)
+{
+	const struct atomos_powers *powers = group->powers;
+	const int len = (int)(powers->vectors * sizeof(pv_vector));
+	pv_vector bytes[ATOMOS_MAX_LEN / sizeof(pv_vector) + 1];
+	uint8_t digits[ATOMOS_MAX_KEY_LEN + 1];
+	BIGNUM *entry;
+	bool ok;
+
+	BN_CTX_start(ctx);
+	entry = BN_CTX_get(ctx);
+	ok = entry != NULL && BN_bn2lebinpad(exponent, digits, sizeof(digits)) > 0 &&
+	     BN_copy(out, powers->start) != NULL;
+	/* BN_lebin2bn() skips leading zero bytes. With a bit above the number there are none. */
+	bytes[powers->vectors] = pv_vector_of(1, 0);
+	for (size_t r = 0, bit = 0; ok && r < powers->secret_rows; r++, bit += SECRET_BITS) {
+		scan_row(powers, r, (pv_load(digits + bit / 8, 2) >> bit % 8) % SECRET_DIGITS,
+			 bytes);
+		ok = BN_lebin2bn((const uint8_t *)bytes, len + 1, entry) != NULL &&
+		     BN_clear_bit(entry, 8 * len) && multiply(out, entry, group, ctx);
+	}
+	if (entry != NULL)
+		BN_clear(entry);
+	BN_CTX_end(ctx);
+	sodium_memzero(bytes, sizeof(bytes));
+	sodium_memzero(digits, sizeof(digits));
+	return ok;
+}
