@@ -354,6 +354,7 @@ static int measure(const struct bench_setup *setup, uint64_t rate, uint64_t dura
 		run_rounds(bench, rate, duration_ns);
 		if (setup->lab.protocol->precomputes)
 			add_prepared_run(bench, rate, duration_ns / 2);
+		result->group_size = bench->group_size;
 		result->backend = pv_aes_name(timed->aes);
 		result->replay_rate = timed->replay != NULL ? timed->settings.replay_rate : 0;
 	}

@@ -26,8 +26,9 @@ struct bench_result {
 	double mean_ns;	    /* for each packet */
 	double best_ns;	    /* the same, in the fastest stretch of the run */
 	double prepared_ns; /* the mean after idle time, or 0 if the protocol has no use for that */
-	uint64_t replay_rate;	/* 0 if the node ran no filter */
-	enum pv_verdict a_drop; /* the reason for one of those that were not accepted */
+	uint64_t replay_rate;	 /* 0 if the node ran no filter */
+	unsigned int group_size; /* the packets that fall together */
+	enum pv_verdict a_drop;	 /* the reason for one of those that were not accepted */
 	const char *backend;
 };
 

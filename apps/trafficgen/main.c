@@ -171,7 +171,7 @@ static int bench(int argc, char **argv)
 		return pv_cli_status(ret, &error);
 	(json ? print_json : print_text)(&setup, &result);
 	if ((double)(result.packets - result.accepted) >
-	    2 + TOLERATED_LOSS * (double)result.packets)
+	    2 * result.group_size + TOLERATED_LOSS * (double)result.packets)
 		ret = pv_fail(&error, EIO,
 			      "packets were dropped as %s, so the figure does not hold",
 			      pv_verdict_name(result.a_drop));

@@ -17,7 +17,8 @@ static void own_key(const struct pv_node *node, struct pv_aes *aes, const struct
 {
 	const struct pv_block session_id = pv_leg_session_id(leg);
 
-	*key = pv_epoch_key(aes, &node->identity.root, leg->terms->protocol->id, 0, leg->epoch);
+	*key = pv_epoch_key(aes, &node->identity.root, leg->terms->protocol->id,
+			    SYMPHONY_KEY_SESSIONS, leg->epoch);
 	*key = session_key(aes, key, &session_id);
 }
 
@@ -112,7 +113,6 @@ int pv_symphony_open(const struct pv_node *node, const struct pv_leg *leg, unsig
 		return open_at_sender(node, grants, variant, out);
 
 	memcpy(key, &out->session_id, sizeof(*key));
-	pv_random(&out->salt, sizeof(out->salt));
 	own_key(node, node->aes, leg, &out->with[0].key);
 	if (variant == SYMPHONY_PLAIN)
 		return 0;

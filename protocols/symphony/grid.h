@@ -14,7 +14,7 @@
 #include "wire.h"
 
 /* Beyond the limit: the places of the rows that one burst can close. */
-#define SYMPHONY_SPARE_PLACES (PV_BURST * SYMPHONY_MAX_GROUP)
+#define SYMPHONY_SPARE_PLACES ((size_t)PV_BURST * SYMPHONY_MAX_GROUP)
 
 struct symphony_leg;
 

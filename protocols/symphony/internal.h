@@ -7,6 +7,12 @@
 #include "payload_check.h"
 #include "worker.h"
 
+/* The purposes of a node's epoch keys. */
+enum {
+	SYMPHONY_KEY_SESSIONS,
+	SYMPHONY_KEY_IDENTITIES, /* only that of epoch 0 */
+};
+
 enum {
 	SYMPHONY_OPTION_GROUP_SIZE,
 	SYMPHONY_OPTION_LANES,
@@ -29,7 +35,6 @@ enum {
 /* What any node keeps for a leg. */
 struct symphony_leg {
 	struct pv_block session_id;
-	uint64_t salt; /* secret, so that no sender can give its groups another leg's identities */
 	uint16_t ingress;
 	uint16_t egress;
 	uint8_t hop; /* which node this is */
@@ -76,14 +81,36 @@ struct symphony_state {
 	struct symphony_grid reassembly;
 	unsigned int n_lanes;
 	uint32_t next_tag;
+	uint64_t seed[2]; /* the node's secret, so that no sender can aim at another's identities */
 	struct pv_payload_check *payload_check;
 };
 
-/* For the replay filter. It takes no MAC, so the filter can start on it while the group arrives. */
-PV_INLINE uint64_t symphony_identity(const struct symphony_leg *leg, uint64_t former,
-				     uint64_t stamp)
+/* For the replay filter. It takes no key, so the filter can start on it while the group arrives. */
+PV_INLINE uint64_t symphony_identity(const struct symphony_state *state,
+				     enum symphony_variant variant,
+				     const struct symphony_front *front)
 {
-	return leg->salt + (former << 56) + stamp;
+	const uint64_t leg = pv_mix(pv_load(front->session_id, 8), state->seed) +
+			     pv_load(front->session_id + 8, 8);
+
+	return pv_mix(leg + ((uint64_t)symphony_former(variant, front) << 56) +
+			      pv_get64(symphony_stamp(variant, front)),
+		      state->seed);
+}
+
+PV_INLINE enum pv_verdict symphony_check_leg(enum symphony_variant variant,
+					     const struct pv_packet *packet,
+					     const struct symphony_leg *leg)
+{
+	const struct symphony_front *front = (const struct symphony_front *)packet->data;
+
+	if (front->common.hop != leg->hop || front->common.hops != leg->hops)
+		return PV_DROP_BAD_HOP;
+	if (packet->interface != leg->ingress)
+		return PV_DROP_WRONG_INGRESS;
+	if (front->group_size > leg->group_size || symphony_former(variant, front) >= leg->hop)
+		return PV_DROP_BAD_GROUP_TAG;
+	return PV_FORWARD;
 }
 
 /* All that a group from the sender needs. */

@@ -104,6 +104,18 @@ PV_INLINE size_t follow_run(enum symphony_variant variant, const struct pv_batch
 	return i;
 }
 
+PV_INLINE void prefetch_for(enum symphony_variant variant, const struct pv_node *node,
+			    const struct pv_batch *batch, size_t i)
+{
+	const struct symphony_front *front = symphony_front(batch, i);
+
+	pv_session_table_prefetch(&node->inbound, (const void *)front->session_id, batch);
+	if (node->replay != NULL && front->order_tag == 0 &&
+	    batch->packet[i]->len >= symphony_hash_offset(0))
+		pv_replay_prefetch(node->replay, pv_get64(symphony_stamp(variant, front)),
+				   symphony_identity(batch->state, variant, front));
+}
+
 PV_INLINE void cut_into_runs(enum symphony_variant variant, const struct pv_node *node,
 			     struct pv_batch *batch, struct runs *runs)
 {
@@ -116,8 +128,7 @@ PV_INLINE void cut_into_runs(enum symphony_variant variant, const struct pv_node
 			batch->packet[i++]->verdict = verdict;
 			continue;
 		}
-		pv_session_table_prefetch(
-			&node->inbound, (const void *)symphony_front(batch, i)->session_id, batch);
+		prefetch_for(variant, node, batch, i);
 		i = follow_run(variant, batch, first, &runs->at[first]);
 		runs->firsts |= runs->at[first].packets & UINT32_C(1) << first;
 	}
@@ -142,42 +153,6 @@ static void find_sessions(const struct pv_node *node, struct pv_batch *batch, st
 			drop_run(batch, runs, i, PV_DROP_UNKNOWN_SESSION);
 		else
 			symphony_prefetch_leg(batch->protocol->variant, batch->leg[i]);
-	}
-}
-
-static enum pv_verdict check_against_leg(const struct pv_batch *batch, size_t i)
-{
-	const struct symphony_front *front = symphony_front(batch, i);
-	const struct symphony_leg *leg = batch->leg[i];
-
-	if (front->common.hop != leg->hop || front->common.hops != leg->hops)
-		return PV_DROP_BAD_HOP;
-	if (batch->packet[i]->interface != leg->ingress)
-		return PV_DROP_WRONG_INGRESS;
-	if (front->group_size > leg->group_size ||
-	    symphony_former(batch->protocol->variant, front) >= leg->hop)
-		return PV_DROP_BAD_GROUP_TAG;
-	return PV_FORWARD;
-}
-
-static void check_legs(const struct pv_node *node, struct pv_batch *batch, struct runs *runs)
-{
-	const enum symphony_variant variant = batch->protocol->variant;
-
-	PV_FOR_EACH_BIT(i, runs->firsts) {
-		const struct symphony_front *front = symphony_front(batch, i);
-		const enum pv_verdict verdict = check_against_leg(batch, i);
-
-		if (verdict != PV_FORWARD) {
-			drop_run(batch, runs, i, verdict);
-		} else if (node->replay != NULL && front->order_tag == 0) {
-			const uint64_t stamp = pv_get64(symphony_stamp(variant, front));
-
-			pv_replay_prefetch(node->replay, stamp,
-					   symphony_identity(batch->leg[i],
-							     symphony_former(variant, front),
-							     stamp));
-		}
 	}
 }
 
@@ -236,8 +211,17 @@ static enum pv_verdict place_run(struct pv_batch *batch, size_t i, struct run ru
 {
 	struct symphony_grid *grid = &((struct symphony_state *)batch->state)->reassembly;
 	const bool whole = run.places == pv_first_bits(symphony_front(batch, i)->group_size);
-	struct symphony_row *row = row_for(grid, batch, i, whole);
+	enum pv_verdict verdict = PV_FORWARD;
+	struct symphony_row *row;
 
+	/* A whole group takes no room from others. Its check can wait until its leg is in the
+	 * cache. */
+	if (!whole)
+		verdict = symphony_check_leg(batch->protocol->variant, batch->packet[i],
+					     batch->leg[i]);
+	if (verdict != PV_FORWARD)
+		return verdict;
+	row = row_for(grid, batch, i, whole);
 	if (row == NULL)
 		return PV_DROP_QUEUE_FULL;
 	if (row->filled != 0 && !agree(batch->protocol->variant, batch->packet[i]->data,
@@ -262,7 +246,6 @@ void pv_symphony_reassemble(struct pv_worker *worker, struct pv_batch *batch)
 	else
 		cut_into_runs(SYMPHONY_PLAIN, worker->node, batch, &runs);
 	find_sessions(worker->node, batch, &runs);
-	check_legs(worker->node, batch, &runs);
 	PV_FOR_EACH_BIT(i, runs.firsts) {
 		const enum pv_verdict verdict = place_run(batch, i, runs.at[i]);
 

@@ -121,11 +121,16 @@ static void *attach(const struct pv_worker *worker, const struct pv_protocol *pr
 	const struct pv_node *node = worker->node;
 	const struct limits limits = limits_of(node, protocol);
 	struct symphony_state *state = pv_secret_new(sizeof(*state));
+	struct pv_block seed;
 
 	if (state == NULL)
 		return NULL;
 	for (size_t g = 0; g < PV_BURST; g++)
 		state->step_lead[g].bytes[0] = PV_LABEL_SYMPHONY_STEP;
+	seed = pv_epoch_key(worker->aes, &node->identity.root, protocol->id,
+			    SYMPHONY_KEY_IDENTITIES, 0);
+	memcpy(state->seed, &seed, sizeof(state->seed));
+	sodium_memzero(&seed, sizeof(seed));
 	state->n_lanes = setting(node, protocol, SYMPHONY_OPTION_LANES);
 	/* As in a stamp, the low bits are the worker's. The rest differ from the last run's. */
 	pv_random(&state->next_tag, sizeof(state->next_tag));

@@ -19,7 +19,7 @@ PV_INLINE void gather_shares(struct pv_batch *batch, size_t g, size_t len, struc
 {
 	struct symphony_state *state = batch->state;
 	const struct symphony_group group = state->groups[g];
-	const size_t hop = group.leg->hop;
+	const size_t hop = symphony_front(batch, group.first)->common.hop;
 	uint8_t hash[SYMPHONY_HASH_LEN];
 
 	for (unsigned int order = 0; order < SYMPHONY_PROOF_LEN / len; order++) {
@@ -44,7 +44,8 @@ PV_INLINE void gather_proof(struct pv_batch *batch, size_t g, size_t len, struct
 	struct symphony_state *state = batch->state;
 	const struct symphony_group group = state->groups[g];
 	const struct symphony_whole *whole = &symphony_pr_front(batch, group.first)->whole;
-	const size_t offset = symphony_proof_offset(SYMPHONY_PR, len, 0, group.leg->hop);
+	const size_t offset = symphony_proof_offset(SYMPHONY_PR, len, 0,
+						    symphony_front(batch, group.first)->common.hop);
 
 	symphony_set_hash(state, g, whole->data_hash);
 	pv_block_set(&state->sigma[g], pv_vector_load(whole->sigma));
@@ -76,18 +77,23 @@ static enum pv_verdict admit(struct pv_batch *batch, const struct symphony_row *
 	const struct symphony_front *front = symphony_front(batch, group->first);
 	const pv_be64 *stamp = symphony_stamp(batch->protocol->variant, front);
 	const unsigned int former = symphony_former(batch->protocol->variant, front);
+	enum pv_verdict verdict;
 
 	if (group->count * len < (pr ? SYMPHONY_MIN_PROOF_LEN : SYMPHONY_PROOF_LEN))
 		return row->evicted ? PV_DROP_GROUP_EVICTED : PV_DROP_GROUP_INCOMPLETE;
 	batch->stamp[group->first] = pv_get64(stamp);
-	batch->identity[group->first] = symphony_identity(group->leg, former, pv_get64(stamp));
+	batch->identity[group->first] = symphony_identity(state, batch->protocol->variant, front);
 	pv_symphony_describe(state, g, front, former, stamp);
-	state->key[g] = group->leg->with[former].key;
 	/* The largest groups are the ones that come fastest, and get a copy of their own. */
 	if (len == 1)
 		gather(batch, g, 1, &shown[g]);
 	else
 		gather(batch, g, len, &shown[g]);
+	verdict = symphony_check_leg(batch->protocol->variant, batch->packet[group->first],
+				     group->leg);
+	if (verdict != PV_FORWARD)
+		return verdict;
+	state->key[g] = group->leg->with[former].key;
 	return pv_window_check(window, batch->stamp[group->first]);
 }
 

@@ -77,7 +77,8 @@ static void mistreat(struct stream *stream, uint64_t *seed, bool regroups, bool 
 		for (size_t k = 0; k < size; k++)
 			expected[number_inside(&stream->wires[first + k])] =
 				(arrived >> k & 1) &&
-				__builtin_popcount(arrived) * 16 / size >= (regroups ? 4 : 16);
+				(size_t)__builtin_popcount(arrived) * 16 / size >=
+					(regroups ? 4 : 16);
 	}
 	stream_remove(stream, 0, count);
 	stream_shuffle(stream, seed);
@@ -292,7 +293,7 @@ static void check_flood(const char *protocol, enum pv_verdict fate)
 		heap_len = wave == 4 ? mallinfo2().uordblks : heap_len;
 		assert_true(wave < 4 || mallinfo2().uordblks < heap_len + 65536);
 	}
-	stream_expect_drops(&stream, fate, 15 * tag - stream.held);
+	stream_expect_drops(&stream, fate, (size_t)15 * tag - stream.held);
 	stream_poll(&rig, &stream, 1, STREAM_FLUSH);
 	stream_free(&stream);
 	rig_down(&rig);
