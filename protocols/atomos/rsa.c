@@ -19,7 +19,6 @@ static void free_public(void *thing)
 	struct atomos_rsa_public *key = thing;
 
 	BN_free(key->modulus);
-	BN_free(key->exponent);
 	BN_MONT_CTX_free(key->mont);
 	free(key);
 }
@@ -35,11 +34,9 @@ static void *make_public(const struct pv_node *node, const void *modulus, size_t
 	memcpy(key->bytes, modulus, len);
 	key->len = (int)len;
 	key->modulus = BN_bin2bn(modulus, key->len, NULL);
-	key->exponent = BN_new();
 	key->mont = BN_MONT_CTX_new();
 	ctx = BN_CTX_new();
-	if (key->modulus == NULL || key->exponent == NULL || key->mont == NULL || ctx == NULL ||
-	    !BN_set_word(key->exponent, ATOMOS_RSA_EXPONENT) ||
+	if (key->modulus == NULL || key->mont == NULL || ctx == NULL ||
 	    !BN_MONT_CTX_set(key->mont, key->modulus, ctx)) {
 		free_public(key);
 		key = NULL;
@@ -169,7 +166,11 @@ bool pv_atomos_rsa_undo(const struct atomos_rsa_public *key, uint8_t *number, BN
 	in = BN_CTX_get(ctx);
 	out = BN_CTX_get(ctx);
 	ok = out != NULL && BN_bin2bn(number, key->len, in) != NULL &&
-	     BN_mod_exp_mont(out, in, key->exponent, key->modulus, ctx, key->mont) &&
+	     BN_to_montgomery(out, in, key->mont, ctx);
+	/* The exponent is 2^16 + 1. The last product also leaves Montgomery form. */
+	for (unsigned int power = 1; ok && power < ATOMOS_RSA_EXPONENT - 1; power *= 2)
+		ok = BN_mod_mul_montgomery(out, out, out, key->mont, ctx);
+	ok = ok && BN_mod_mul_montgomery(out, out, in, key->mont, ctx) &&
 	     BN_bn2binpad(out, number, key->len) > 0;
 	BN_CTX_end(ctx);
 	return ok;

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* The bare RSA permutation on big-endian numbers. Both directions are OpenSSL's. */
+/* The bare RSA permutation on big-endian numbers. The private direction is OpenSSL's. */
 #pragma once
 
 #include <openssl/evp.h>
@@ -17,7 +17,6 @@ struct atomos_rsa_public {
 	uint8_t bytes[ATOMOS_MAX_LEN];
 	int len;
 	BIGNUM *modulus;
-	BIGNUM *exponent;
 	BN_MONT_CTX *mont;
 };
 

@@ -27,6 +27,7 @@ struct leg {
 
 struct state {
 	BN_CTX *ctx;
+	const struct pv_sha *sha;
 	EVP_MD *shake;
 	EVP_MD_CTX *hasher;
 	EVP_PKEY_CTX *signers[ATOMOS_RSA_SIZES];
@@ -118,6 +119,7 @@ static void *attach(const struct pv_node *node, const struct pv_protocol *protoc
 	if (state == NULL || sizes == 0)
 		return state;
 	state->ctx = BN_CTX_new();
+	state->sha = node->sha;
 	state->shake = EVP_MD_fetch(NULL, "SHAKE256", NULL);
 	state->hasher = EVP_MD_CTX_new();
 	ok = state->ctx != NULL && state->shake != NULL && state->hasher != NULL;
@@ -159,19 +161,27 @@ static void load(struct proof *proof, const struct atomos_leg *common, const uin
 }
 
 /* This and the next are their own inverses. */
-static void hash_into_t(struct proof *proof, const struct leg *leg, size_t i, const uint8_t *header)
+static void hash_into_t(const struct state *state, struct proof *proof, const struct leg *leg,
+			size_t i, const uint8_t *header)
 {
-	const struct atomos_front message = atomos_message(header);
-	const uint8_t lead[] = { PV_LABEL_ATOMOS_SAS_STEP, (uint8_t)i };
-	crypto_hash_sha256_state state;
+	struct step {
+		uint8_t label;
+		uint8_t i;
+		struct pv_digest moduli;
+		struct atomos_front message;
+		uint8_t s[ATOMOS_MAX_LEN];
+	} step = { PV_LABEL_ATOMOS_SAS_STEP,
+		   (uint8_t)i,
+		   leg->signers[i].moduli,
+		   atomos_message(header),
+		   { 0 } };
+	const struct pv_sha_message message = {
+		.body = { (const uint8_t *)&step, offsetof(struct step, s) + proof->len },
+	};
 	struct pv_digest digest;
 
-	crypto_hash_sha256_init(&state);
-	crypto_hash_sha256_update(&state, lead, sizeof(lead));
-	crypto_hash_sha256_update(&state, leg->signers[i].moduli.bytes, sizeof(digest));
-	crypto_hash_sha256_update(&state, (const uint8_t *)&message, sizeof(message));
-	crypto_hash_sha256_update(&state, proof->s, proof->len);
-	crypto_hash_sha256_final(&state, digest.bytes);
+	memcpy(step.s, proof->s, proof->len);
+	state->sha->hash(&message, &digest, 1);
 	for (size_t at = 0; at < sizeof(digest); at++)
 		proof->tail.t[at] ^= digest.bytes[at];
 }
@@ -209,7 +219,7 @@ static enum pv_verdict verify(void *attached, const struct atomos_leg *common,
 		if (!mask_s(state, &proof))
 			return PV_DROP_CRYPTO_FAILED;
 		proof.s[0] |= pv_get32(&proof.tail.b) >> i & 1 ? TOP_BIT : 0;
-		hash_into_t(&proof, leg, i, header);
+		hash_into_t(state, &proof, leg, i, header);
 	}
 	return sodium_is_zero(proof.s, proof.len) &&
 			       sodium_is_zero(proof.tail.t, sizeof(proof.tail.t))
@@ -226,7 +236,7 @@ static enum pv_verdict extend(void *attached, const struct atomos_leg *common, u
 
 	(void)counters;
 	load(&proof, common, header);
-	hash_into_t(&proof, (const struct leg *)common, common->hop, header);
+	hash_into_t(state, &proof, (const struct leg *)common, common->hop, header);
 	pv_put32(&proof.tail.b, pv_get32(&proof.tail.b) | (uint32_t)(proof.s[0] / TOP_BIT)
 								  << common->hop);
 	if (!mask_s(state, &proof) ||
