@@ -4,7 +4,7 @@ apps_inc = include_directories('common')
 apps_dep = declare_dependency(
   link_with: static_library(
     'pv_apps',
-    files('common/cli.c', 'common/node_main.c', 'common/sample.c'),
+    files('common/cli.c', 'common/node_main.c', 'common/sample.c', 'common/warnings.c'),
     dependencies: dataplane_dep,
   ),
   include_directories: apps_inc,

@@ -150,10 +150,3 @@ void pv_cli_lab_finish(const struct pv_cli_lab *given, struct pv_lab *lab)
 		if (pv_lab_set(lab, given->assignments[i], &error) < 0)
 			pv_cli_misuse("--set %s: %s", given->assignments[i], error.message);
 }
-
-void pv_cli_warn_of_forgery(const struct pv_node *node, const char *file)
-{
-	for (size_t id = 0; node->settings.allow_forgeable && id < PV_PROTOCOL_IDS; id++)
-		if (node->protocols[id] != NULL && node->protocols[id]->forgeable != NULL)
-			pv_cli_say("warning: %s: %s", file, node->protocols[id]->forgeable);
-}

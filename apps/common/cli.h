@@ -70,6 +70,3 @@ struct pv_cli_lab {
 /* Takes @option if it is one of PV_CLI_LAB_OPTIONS. */
 void pv_cli_lab_option(struct pv_cli_lab *given, int option);
 void pv_cli_lab_finish(const struct pv_cli_lab *given, struct pv_lab *lab);
-
-/* Warns of each protocol that the node runs although it can be forged. */
-void pv_cli_warn_of_forgery(const struct pv_node *node, const char *file);

@@ -8,6 +8,7 @@
 #include "node_main.h"
 #include "run.h"
 #include "stats.h"
+#include "warnings.h"
 
 struct arguments {
 	const char *config;
@@ -126,7 +127,7 @@ static int start(struct pv_run *run, struct arguments *args, enum pv_role role,
 	run->node = pv_config_open(run->config, live ? now_ns : 0, error);
 	if (run->node == NULL)
 		return -EINVAL;
-	pv_cli_warn_of_forgery(run->node, config->file);
+	pv_warn_of_doubts(config, run->node);
 	/* A node that checks a recording lives in the recording's time. */
 	for (uint32_t i = 0; (live || role == PV_ROLE_SOURCE) && i < run->node->n_sessions; i++)
 		if (pv_session_ends_soon(run->node, run->node->sessions[i], now_ns, error))

@@ -6,6 +6,7 @@
 #include "commands.h"
 #include "config.h"
 #include "expiry.h"
+#include "warnings.h"
 
 static const char help[] =
 	"Usage: pvctl check [--no-secrets] FILE...\n"
@@ -54,7 +55,7 @@ static int check_node(const char *file, bool secrets, struct pv_error *error)
 		printf("%s: the %s %s\n", file, pv_role_name(config->role), config->self->name);
 		if (node != NULL) {
 			describe_sessions(node, file);
-			pv_cli_warn_of_forgery(node, file);
+			pv_warn_of_doubts(config, node);
 		}
 		if (pv_config_check_ports(config, error) < 0)
 			pv_cli_say("warning: it can run only on captures: %s", error->message);

@@ -141,6 +141,16 @@ void pv_symphony_grid_close(struct symphony_grid *grid, struct symphony_row *row
 	grid->closed_places += row->size;
 }
 
+void pv_symphony_grid_close_older_legs(struct symphony_grid *grid, const struct pv_session *session,
+				       const struct symphony_leg *leg)
+{
+	struct symphony_row *row;
+
+	while ((row = TAILQ_FIRST(&grid->accounts[session->index].open)) != NULL &&
+	       row->key.leg != leg)
+		pv_symphony_grid_close(grid, row);
+}
+
 uint64_t pv_symphony_grid_expire(struct symphony_grid *grid, uint64_t now_ns, bool all)
 {
 	struct symphony_row *row;

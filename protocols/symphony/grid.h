@@ -94,6 +94,10 @@ struct symphony_row *pv_symphony_grid_add_closed(struct symphony_grid *grid,
 
 void pv_symphony_grid_close(struct symphony_grid *grid, struct symphony_row *row);
 
+/* Closes the oldest rows of @session, up to the first one of @leg. */
+void pv_symphony_grid_close_older_legs(struct symphony_grid *grid, const struct pv_session *session,
+				       const struct symphony_leg *leg);
+
 /* Closes the rows whose time is up, or @all. Returns when the next one's is, or UINT64_MAX. */
 uint64_t pv_symphony_grid_expire(struct symphony_grid *grid, uint64_t now_ns, bool all);
 

@@ -32,7 +32,9 @@ static int parse_node_option(const char *text, const char *name, struct pv_confi
 		ret = PV_MAX(ret, result);
 	}
 	if (ret < 0)
-		pv_error_set(error, "no protocol has this option for nodes; see 'pvctl protocols'");
+		pv_error_set(
+			error,
+			"no protocol has this option for nodes; 'pvctl protocols' shows which belong under the options of a path");
 	return ret;
 }
 

@@ -53,8 +53,12 @@ int pv_options_set(struct pv_options *options, const struct pv_protocol *protoco
 		return 0;
 	}
 	pv_error_set(error, "%s has no option '%s'", protocol->name, name);
-	for (unsigned int i = 0; i < protocol->n_options; i++, intro = "")
-		pv_error_append(error, "%s %s", intro, protocol->options[i].name);
+	for (unsigned int i = 0; i < protocol->n_options; i++) {
+		if (protocol->options[i].scopes & scopes) {
+			pv_error_append(error, "%s %s", intro, protocol->options[i].name);
+			intro = "";
+		}
+	}
 	return -ENOENT;
 }
 

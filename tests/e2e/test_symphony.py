@@ -81,5 +81,13 @@ def test_a_router_holds_sessions_and_judges_them_at_each_start(tmp_path):
     edit(lab.file("r1"), lambda c: (c["policy"][0].pop("must_avoid"), c.pop("session_file")))
     assert lab.through("r1", wrapped) == []
     assert lab.dropped() == {"r1": {"unknown_session": 1}}
+    assert "without a session_file it drops all of symphony" in lab.last.stderr
     message = refused("pvctl", "provision", *map(lab.file, lab.names))
     assert "r1.yaml" in message and "needs the setting 'session_file'" in message
+
+
+def test_an_option_that_no_protocol_of_the_node_has_gets_a_warning(tmp_path):
+    lab = Lab(tmp_path, "symphony-pr", 2, *PATIENT)
+    assert run("pvctl", "check", lab.file("r1")).stderr == ""
+    edit(lab.file("r1"), lambda contents: contents["options"].update(payload_check="always"))
+    assert "payload_check has no effect" in run("pvctl", "check", lab.file("r1")).stderr

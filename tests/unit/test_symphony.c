@@ -436,7 +436,7 @@ static void reassembly_is_timed_and_has_a_deadline(void **state)
 	finish(&t);
 }
 
-static void a_group_that_forms_across_a_change_of_epoch_is_delivered(void **state)
+static void a_change_of_epoch_loses_nothing_and_keeps_the_order(void **state)
 {
 	struct test t;
 
@@ -445,13 +445,12 @@ static void a_group_that_forms_across_a_change_of_epoch_is_delivered(void **stat
 	t.rig.now_ns += 43200 * PV_NS_PER_S - 1;
 	stream_send(&t.rig, &t.stream, 0, 0, 0, 8);
 	t.rig.now_ns += 2;
-	stream_send(&t.rig, &t.stream, 0, 0, 8, 8);
-	stream_poll(&t.rig, &t.stream, 0, STREAM_FLUSH);
+	stream_send(&t.rig, &t.stream, 0, 0, 8, 16); /* a full lane, which must not overtake */
 	assert_int_not_equal(front(&t, 0)->common.flags, front(&t, 8)->common.flags);
-	stream_remove(&t.stream, 15, 1);
+	stream_remove(&t.stream, 23, 1);
 	stream_remove(&t.stream, 0, 1); /* r1 regroups in both epochs */
 	stream_travel(&t.rig, &t.stream, 1);
-	stream_expect(&t.stream, 1, 14);
+	stream_expect(&t.stream, 1, 22);
 	finish(&t);
 }
 
@@ -542,7 +541,7 @@ int main(void)
 		cmocka_unit_test(what_is_wrong_with_one_packet_is_named),
 		cmocka_unit_test(a_packet_from_another_link_takes_no_place),
 		cmocka_unit_test(reassembly_is_timed_and_has_a_deadline),
-		cmocka_unit_test(a_group_that_forms_across_a_change_of_epoch_is_delivered),
+		cmocka_unit_test(a_change_of_epoch_loses_nothing_and_keeps_the_order),
 		cmocka_unit_test(an_incomplete_group_needs_four_right_bytes_and_no_wrong_one),
 		cmocka_unit_test(what_is_left_of_several_groups_forms_a_new_one),
 		cmocka_unit_test(regrouping_needs_room_in_the_buffer),

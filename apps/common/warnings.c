@@ -1,0 +1,54 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+#include "warnings.h"
+#include "cli.h"
+#include "list.h"
+
+static bool serves_one_with(const struct pv_node *node, const char *option)
+{
+	const struct pv_protocol *protocol;
+
+	for (unsigned int p = 0; (protocol = pv_protocol_at(p)) != NULL; p++)
+		for (unsigned int i = 0;
+		     node->protocols[protocol->id] != NULL && i < protocol->n_options; i++)
+			if (strcmp(protocol->options[i].name, option) == 0)
+				return true;
+	return false;
+}
+
+/* An option such as payload_check is a safeguard, which a change of protocol must not quietly end.
+ */
+static void warn_of_idle_option(const struct pv_config *config, const struct pv_node *node)
+{
+	const struct pv_protocol *protocol;
+
+	for (unsigned int p = 0; (protocol = pv_protocol_at(p)) != NULL; p++) {
+		for (unsigned int i = 0; i < protocol->n_options; i++) {
+			const char *name = protocol->options[i].name;
+
+			if (config->options[protocol->id].changes[i] == 0 ||
+			    serves_one_with(node, name))
+				continue;
+			pv_cli_say(
+				"warning: %s: options: %s has no effect, since none of this node's protocols has it",
+				config->file, name);
+			return;
+		}
+	}
+}
+
+void pv_warn_of_doubts(const struct pv_config *config, const struct pv_node *node)
+{
+	for (size_t id = 0; id < PV_PROTOCOL_IDS; id++) {
+		const struct pv_protocol *protocol = node->protocols[id];
+
+		if (protocol != NULL && protocol->forgeable != NULL &&
+		    node->settings.allow_forgeable)
+			pv_cli_say("warning: %s: %s", config->file, protocol->forgeable);
+		if (protocol != NULL && protocol->routers_hold_sessions &&
+		    config->session_file == NULL)
+			pv_cli_say(
+				"warning: %s: without a session_file it drops all of %s; add one",
+				config->file, protocol->name);
+	}
+	warn_of_idle_option(config, node);
+}
