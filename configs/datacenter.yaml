@@ -25,5 +25,10 @@ ports:
   - {name: outside, device: "0000:01:00.0"}
   - {name: inside, device: "0000:01:00.1"}
 links:
-  - {peer: transit, port: outside, next_hop_mac: "02:00:00:00:03:01"}
-lan: {port: inside, next_hop_mac: "02:00:00:00:00:02"}
+  - {peer: transit, port: outside}
+
+# Hosts on this LAN route to the gateway's own addresses.
+lan:
+  port: inside
+  addresses: [198.51.100.1/24, "2001:db8:2::1/64"]
+  next_hop: "2001:db8:2::ffff"  # a router for the rest of 2001:db8:2::/48

@@ -21,5 +21,5 @@ ports:
   - {name: west, device: "net_af_packet0,iface=eth1"}
   - {name: east, device: "net_af_packet1,iface=eth2"}
 links:
-  - {peer: office, port: west, next_hop_mac: "02:00:00:00:01:01"}
-  - {peer: transit, port: east, next_hop_mac: "02:00:00:00:02:02"}
+  - {peer: office, port: west}
+  - {peer: transit, port: east}

@@ -27,8 +27,9 @@ nodes:
     public_key: eC+/cMoip5kCQmcjdd9oEuSDgMlrT4cwrq27TbDdm42CDPGRpa0OWDqvAb7qiA7ijWJC27yh5kQBgbkaW+x+Kw==
 
 links:
-  # A link is UDP between two IPv4 addresses. Each node numbers its own interfaces.
-  - mtu: 9000  # of the outer IP packet; 1500 unless given
+  # A link is UDP between two IP addresses, unless it says otherwise.
+  # Each node numbers its own interfaces.
+  - mtu: 9000  # of what an Ethernet frame holds; 1500 unless given
     ends:
       - {node: office, interface: 1, address: 198.18.1.1}
       - {node: firewall, interface: 1, address: 198.18.1.2}
@@ -42,6 +43,7 @@ links:
       - {node: transit, interface: 2, address: 198.18.3.1}
       - {node: datacenter, interface: 1, address: 198.18.3.2}
   - mtu: 9000
+    encapsulation: udp  # or ip, or ethernet with MAC addresses; 'vlan: 40' would tag it
     ends:
       - {node: office, interface: 2, address: 198.18.4.1}
       - {node: transit, interface: 3, address: 198.18.4.2}

@@ -28,13 +28,13 @@ confirm_store: 524288
 
 # A device is a PCI address, or the arguments of any DPDK driver.
 ports:
-  - {name: inside, device: "net_tap0,iface=pathval0,mac=02:00:00:00:00:01"}
+  - {name: inside, device: "net_tap0,iface=pathval0"}
   - {name: outside, device: "0000:01:00.0"}
 
-# Links may share a port. Nodes neither ask nor answer ARP, so next hops are given here.
+# Links may share a port. If an IP router lies between, add its address as next_hop.
 links:
-  - {peer: firewall, port: outside, next_hop_mac: "02:00:00:00:01:02"}
-  - {peer: transit, port: outside, next_hop_mac: "02:00:00:00:04:02"}
+  - {peer: firewall, port: outside}
+  - {peer: transit, port: outside}
 
-# Where plain IP packets come from, and where replies go.
-lan: {port: inside, next_hop_mac: "02:00:00:00:00:01"}
+# Where plain IP packets come from, and where replies go: here, the gateway's own host.
+lan: {port: inside}

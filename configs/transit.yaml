@@ -14,6 +14,6 @@ policy:
 ports:
   - {name: trunk, device: "0000:01:00.0"}
 links:
-  - {peer: office, port: trunk, next_hop_mac: "02:00:00:00:04:01"}
-  - {peer: firewall, port: trunk, next_hop_mac: "02:00:00:00:02:01"}
-  - {peer: datacenter, port: trunk, next_hop_mac: "02:00:00:00:03:02"}
+  - {peer: office, port: trunk}
+  - {peer: firewall, port: trunk}
+  - {peer: datacenter, port: trunk}

@@ -119,7 +119,7 @@ static void pass(struct station *station, struct flight *flight, int in, int out
 	rte_pktmbuf_free_bulk(flight->frames + taken, flight->count - taken);
 	while (pv_loop_step(station->loop) != 0)
 		;
-	if (in == WEST && in == station->wiring.lan.port)
+	if (in == WEST && in == station->wiring.lan.next_hop.port)
 		pv_loop_flush(station->loop); /* what waits for company leaves with this flight */
 	/* Half is left free for replayed copies. */
 	flight->count = rte_ring_dequeue_burst(station->ports[out].out, (void **)flight->frames,
@@ -134,8 +134,8 @@ static void divert(const struct demo_path *path, struct flight *flight, unsigned
 	for (unsigned int i = 0; i < flight->count; i++) {
 		struct pv_outer *outer = rte_pktmbuf_mtod(flight->frames[i], struct pv_outer *);
 
-		memcpy(outer->ip.source, &west->peer_address, sizeof(outer->ip.source));
-		memcpy(outer->ip.destination, &west->address, sizeof(outer->ip.destination));
+		memcpy(outer->ip.source, &west->form.peer_address, sizeof(outer->ip.source));
+		memcpy(outer->ip.destination, &west->form.address, sizeof(outer->ip.destination));
 		pv_ipv4_set_checksum(&outer->ip);
 		((struct pv_header *)(outer + 1))->hop = (uint8_t)hop;
 	}

@@ -48,9 +48,10 @@ static int attach(struct bench_ring *ring, const struct pv_lab *lab, struct pv_l
 	for (size_t i = 0; i < ring->wiring.n_links; i++) {
 		struct pv_link_wiring far = ring->links[i];
 
-		far.address = ring->links[i].peer_address;
-		far.peer_address = ring->links[i].address;
-		pv_link_init(&ring->neighbors[far.next_hop.port], &far, &far.next_hop.mac);
+		far.form.address = ring->links[i].form.peer_address;
+		far.form.peer_address = ring->links[i].form.address;
+		pv_link_init(&ring->neighbors[far.next_hop.port], &far,
+			     setup->ports[far.next_hop.port]);
 	}
 	setup->pool = ring->pool;
 	ring->loop = pv_loop_new(setup, error);
@@ -94,7 +95,7 @@ static struct rte_mbuf *make_frame(const struct bench_ring *ring, int port, stru
 {
 	static const struct rte_ether_hdr ether = { .ether_type = RTE_BE16(RTE_ETHER_TYPE_IPV4) };
 
-	if (port == ring->wiring.lan.port)
+	if (port == ring->wiring.lan.next_hop.port)
 		memcpy(pv_packet_push(&packet, sizeof(ether)), &ether, sizeof(ether));
 	else if (pv_link_wrap(&ring->neighbors[port], &packet) != PV_FORWARD)
 		return NULL;
@@ -130,8 +131,8 @@ void bench_ring_idle(struct bench_ring *ring)
 unsigned int bench_ring_collect(struct bench_ring *ring, struct pv_packet *packets,
 				uint8_t *buffers, size_t stride, enum pv_verdict *a_drop)
 {
-	const size_t outer_len =
-		ring->wiring.lan.port == EAST ? RTE_ETHER_HDR_LEN : sizeof(struct pv_outer);
+	const size_t outer_len = ring->wiring.lan.next_hop.port == EAST ? RTE_ETHER_HDR_LEN
+									: sizeof(struct pv_outer);
 	unsigned int n = 0;
 	void *next;
 

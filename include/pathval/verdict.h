@@ -16,8 +16,8 @@ extern "C" {
 	X(NOT_IP, "not_ip", "what a gateway should carry is neither IPv4 nor IPv6") \
 	X(BAD_IP, "bad_ip", "an IP or UDP header contradicts itself") \
 	X(BAD_CHECKSUM, "bad_checksum", "the outer IP or UDP checksum is wrong") \
-	X(NOT_PATHVAL, "not_pathval", "a frame on a link is not an unfragmented UDP datagram to the link's port") \
-	X(UNKNOWN_LINK, "unknown_link", "the outer addresses, or the egress interface, belong to no link of this node") \
+	X(NOT_PATHVAL, "not_pathval", "a frame on a link is a fragment, or not in the link's encapsulation") \
+	X(UNKNOWN_LINK, "unknown_link", "the outer addresses and VLAN, or the egress interface, belong to no link of this node") \
 	X(BAD_VERSION, "bad_version", "the header's version is not 1") \
 	X(BAD_PROTOCOL, "bad_protocol", "the protocol is unknown, or this node does not serve it") \
 	X(BAD_KIND, "bad_kind", "the protocol has no such kind of packet") \
@@ -53,7 +53,10 @@ extern "C" {
 	X(GROUP_INCOMPLETE, "group_incomplete", "too little of its group came in time") \
 	X(GROUP_EVICTED, "group_evicted", "its group was incomplete, and gave way to a newer one of the same session") \
 	X(OUT_OF_RANGE, "out_of_range", "a number in the proof is outside its range") \
-	X(CRYPTO_FAILED, "crypto_failed", "OpenSSL could not do the arithmetic, as for lack of memory")
+	X(CRYPTO_FAILED, "crypto_failed", "OpenSSL could not do the arithmetic, as for lack of memory") \
+	X(OTHER_MAC, "other_mac", "the frame is for another machine, or for a group and none of this node's business") \
+	X(NO_NEIGHBOR, "no_neighbor", "the next machine is on none of the LAN's networks, or does not answer") \
+	X(LINK_DOWN, "link_down", "the port that the packet should leave by has no link")
 /* clang-format on */
 
 enum pv_verdict {

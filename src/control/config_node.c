@@ -38,14 +38,14 @@ static int add_network(struct pv_node *node, const struct pv_config *config)
 		node->peers[i].key = network->nodes[i].key;
 	for (const struct pv_net_link *link = network->links;
 	     link < network->links + network->n_links; link++) {
-		const struct pv_node_link view = { .mtu = link->mtu - PV_LINK_OVERHEAD,
+		const struct pv_node_link view = { .mtu = pv_link_room(&link->form),
 						   .rules = pv_policy_rules_for_neighbor(
 							   &config->policy, link->peer) };
 
 		if (link->node != config->self)
 			continue;
-		node->peers[link->peer - network->nodes].interface = link->interface;
-		if (pv_node_add_link(node, link->interface, view) < 0)
+		node->peers[link->peer - network->nodes].interface = link->form.interface;
+		if (pv_node_add_link(node, link->form.interface, view) < 0)
 			return -ENOMEM;
 	}
 	return 0;

@@ -61,8 +61,69 @@ static void read_ports(struct pv_wiring *wiring, struct pv_doc *doc)
 static void read_next_hop(const struct pv_wiring *wiring, struct pv_doc *doc,
 			  const struct pv_item *item, struct pv_next_hop *next_hop)
 {
+	const struct pv_item *mac = pv_doc_get(item, "next_hop_mac"), *router;
+
 	pv_doc_parse(doc, pv_doc_need(doc, item, "port"), parse_port, wiring, &next_hop->port);
-	pv_doc_parse(doc, pv_doc_need(doc, item, "next_hop_mac"), pv_parse_mac, &next_hop->mac);
+	pv_doc_parse(doc, mac, pv_parse_mac, &next_hop->mac);
+	next_hop->fixed = mac != NULL;
+	PV_FOR_EACH_ITEM(router, doc, pv_doc_get(item, "next_hop")) {
+		struct pv_address address = { .len = 0 }, *place;
+
+		pv_doc_parse(doc, router, pv_parse_ip, &address);
+		place = &next_hop->routers[address.len == PV_IPV6_LEN];
+		if (mac != NULL)
+			pv_doc_fail(doc, router, "next_hop_mac is given too; remove one of them");
+		if (place->len != 0)
+			pv_doc_fail(doc, router, "give at most one IPv4 and one IPv6 address");
+		*place = address;
+	}
+}
+
+/* A gateway can ask for a router only from an address of its own on the router's wire. */
+static void check_lan_routers(const struct pv_lan_wiring *lan, struct pv_doc *doc,
+			      const struct pv_item *item)
+{
+	for (size_t family = 0; family < PV_COUNT(lan->next_hop.routers); family++) {
+		const struct pv_address *router = &lan->next_hop.routers[family];
+		char text[PV_ADDRESS_TEXT_SIZE];
+		bool reached = router->len == 0;
+
+		for (unsigned int i = 0; i < lan->n_addresses; i++)
+			reached |= pv_subnet_has(&lan->addresses[i], router);
+		if (!reached)
+			pv_doc_fail(
+				doc, pv_doc_get(item, "next_hop"),
+				"%s is in the network of none of the LAN's addresses; add one that it is in",
+				pv_format_address(text, router));
+	}
+}
+
+static void read_lan(struct pv_wiring *wiring, struct pv_doc *doc, const struct pv_item *item)
+{
+	const struct pv_item *addresses = pv_doc_get(item, "addresses"), *address;
+	struct pv_lan_wiring *lan = &wiring->lan;
+
+	*lan = (struct pv_lan_wiring){ .next_hop.port = PV_NO_PORT, .clamp_mss = true };
+	pv_doc_expect(doc, item, "port", "addresses", "next_hop", "next_hop_mac", "mtu", "vlan",
+		      "clamp_mss");
+	read_next_hop(wiring, doc, item, &lan->next_hop);
+	if (pv_doc_count(addresses) > PV_MAX_LAN_ADDRESSES)
+		pv_doc_fail(doc, addresses, "a LAN has at most %d addresses", PV_MAX_LAN_ADDRESSES);
+	PV_FOR_EACH_ITEM(address, doc, addresses)
+		pv_doc_parse(doc, address, pv_parse_subnet, &lan->addresses[lan->n_addresses++]);
+	lan->mtu = (uint16_t)pv_doc_number(doc, pv_doc_get(item, "mtu"), PV_MIN_LINK_MTU,
+					   PV_MAX_LINK_MTU, 0);
+	lan->vlan = (uint16_t)pv_doc_number(doc, pv_doc_get(item, "vlan"), 1, PV_MAX_VLAN, 0);
+	pv_doc_parse(doc, pv_doc_get(item, "clamp_mss"), pv_parse_switch, &lan->clamp_mss);
+	check_lan_routers(lan, doc, item);
+	if (doc->failed || item == NULL || lan->next_hop.fixed || lan->n_addresses != 0)
+		return;
+	lan->own_host = strncmp(wiring->ports[lan->next_hop.port].device, "net_tap",
+				strlen("net_tap")) == 0;
+	if (!lan->own_host)
+		pv_doc_fail(
+			doc, item,
+			"the gateway cannot find its hosts; add its own addresses here, or a next_hop_mac");
 }
 
 /* Returns the first of the node's links, which lie together in the network. */
@@ -85,11 +146,8 @@ static const struct pv_net_link *copy_links(struct pv_config *config, struct pv_
 		const struct pv_net_link *link = &first[wiring->n_links];
 
 		wiring->links[wiring->n_links] = (struct pv_link_wiring){
-			.address = link->address,
-			.peer_address = link->peer_address,
-			.interface = link->interface,
-			.mtu = link->mtu,
-			.udp_port = link->udp_port,
+			.peer_id = link->peer->id,
+			.form = link->form,
 			.next_hop.port = PV_NO_PORT,
 		};
 		memcpy(wiring->links[wiring->n_links].peer, link->peer->name, PV_NAME_SIZE);
@@ -110,7 +168,7 @@ static int parse_peer(const char *name, const struct pv_config *config,
 
 void pv_config_read_wiring(struct pv_config *config, struct pv_doc *doc)
 {
-	const struct pv_item *lan = pv_doc_get(&doc->root, "lan"), *item;
+	const struct pv_item *item;
 	struct pv_wiring *wiring = &config->wiring;
 	const struct pv_net_link *first;
 
@@ -118,15 +176,13 @@ void pv_config_read_wiring(struct pv_config *config, struct pv_doc *doc)
 		return;
 	first = copy_links(config, doc);
 	read_ports(wiring, doc);
-	wiring->lan.port = PV_NO_PORT;
-	pv_doc_expect(doc, lan, "port", "next_hop_mac");
-	read_next_hop(wiring, doc, lan, &wiring->lan);
+	read_lan(wiring, doc, pv_doc_get(&doc->root, "lan"));
 
 	PV_FOR_EACH_ITEM(item, doc, pv_doc_get(&doc->root, "links")) {
 		const struct pv_net_link *link = first;
 		struct pv_next_hop *next_hop;
 
-		pv_doc_expect(doc, item, "peer", "port", "next_hop_mac");
+		pv_doc_expect(doc, item, "peer", "port", "next_hop", "next_hop_mac");
 		pv_doc_parse(doc, pv_doc_need(doc, item, "peer"), parse_peer, config, &link);
 		if (doc->failed)
 			return;
@@ -135,8 +191,15 @@ void pv_config_read_wiring(struct pv_config *config, struct pv_doc *doc)
 			pv_doc_fail(doc, item, "the link to %s is listed twice; remove one",
 				    link->peer->name);
 		read_next_hop(wiring, doc, item, next_hop);
-		if (next_hop->port == wiring->lan.port)
+		if (next_hop->port == wiring->lan.next_hop.port)
 			pv_doc_fail(doc, item, "this port is the LAN's; give the link another");
+		for (size_t family = 0; family < PV_COUNT(next_hop->routers); family++)
+			if (next_hop->routers[family].len != 0 &&
+			    next_hop->routers[family].len != link->form.address.len)
+				pv_doc_fail(
+					doc, pv_doc_get(item, "next_hop"),
+					"it is not the kind of address that the link has in %s; change or remove it",
+					config->network.file);
 	}
 }
 
@@ -146,13 +209,13 @@ int pv_config_check_ports(const struct pv_config *config, struct pv_error *error
 
 	for (size_t i = 0; i < wiring->n_links; i++)
 		if (wiring->links[i].next_hop.port == PV_NO_PORT)
-			return pv_fail(error, EINVAL,
-				       "%s: links: the link to %s has no port; add its peer, port "
-				       "and next_hop_mac",
-				       config->file, wiring->links[i].peer);
-	if (config->role != PV_ROLE_ROUTER && wiring->lan.port == PV_NO_PORT)
+			return pv_fail(
+				error, EINVAL,
+				"%s: links: the link to %s has no port; add its peer and port",
+				config->file, wiring->links[i].peer);
+	if (config->role != PV_ROLE_ROUTER && wiring->lan.next_hop.port == PV_NO_PORT)
 		return pv_fail(error, EINVAL,
-			       "%s: the setting 'lan' is missing; add its port and next_hop_mac",
+			       "%s: the setting 'lan' is missing; add its port and addresses",
 			       config->file);
 	return 0;
 }

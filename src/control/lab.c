@@ -1,5 +1,4 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-#include <arpa/inet.h>
 #include <stdio.h>
 
 #include "lab.h"
@@ -54,14 +53,46 @@ int pv_lab_set(struct pv_lab *lab, const char *assignment, struct pv_error *erro
 	return ret;
 }
 
+/*
+ * A wire's west end is 1 and its east end 2. IP addresses are from the blocks for benchmarks:
+ * 198.18.wire.end (RFC 2544) and 2001:2:0:wire::end (RFC 5180).
+ */
+static struct pv_address address_of(const struct pv_lab *lab, uint8_t wire, uint8_t end)
+{
+	if (lab->encapsulation == PV_IN_ETHERNET)
+		return (struct pv_address){ { 0x02, 'p', 'v', 0, wire, end }, PV_MAC_LEN };
+	if (lab->ipv6)
+		return (struct pv_address){ { 0x20, 0x01, 0, 2, [7] = wire, [15] = end },
+					    PV_IPV6_LEN };
+	return (struct pv_address){ { 198, 18, wire, end }, PV_IPV4_LEN };
+}
+
+/* The link on a node's side @interface. */
+static struct pv_link_form form_of(const struct pv_lab *lab, unsigned int hop, uint16_t interface)
+{
+	const bool east = interface == PV_LAB_EAST;
+
+	return (struct pv_link_form){
+		.encapsulation = lab->encapsulation,
+		.address = address_of(lab, (uint8_t)(hop + east), east ? 1 : 2),
+		.peer_address = address_of(lab, (uint8_t)(hop + east), east ? 2 : 1),
+		.interface = interface,
+		.mtu = (uint16_t)lab->mtu,
+		.udp_port = PV_DEFAULT_UDP_PORT,
+		.vlan = lab->vlan,
+	};
+}
+
 int pv_lab_terms(const struct pv_lab *lab, struct pv_terms *terms, struct pv_error *error)
 {
+	const struct pv_link_form link = form_of(lab, 0, PV_LAB_EAST);
+
 	*terms = (struct pv_terms){
 		.protocol = lab->protocol,
 		.options = lab->options,
 		.timing = lab->settings.timing,
 		.number = 1,
-		.mtu = lab->mtu - PV_LINK_OVERHEAD,
+		.mtu = pv_link_room(&link),
 		.hops = lab->hops,
 	};
 	for (unsigned int hop = 0; hop <= lab->hops; hop++)
@@ -86,40 +117,44 @@ const char *pv_lab_name(char name[PV_NAME_SIZE], const struct pv_lab *lab, unsig
 	return name;
 }
 
-/* 198.18.link.1 in the west and .2 in the east, from the block for benchmarks (RFC 2544). */
-static uint32_t address_of(unsigned int link, bool west_end)
+/* The LANs have blocks for documentation (RFC 5737, RFC 3849), and the gateway is 1 in each. */
+static struct pv_lan_wiring lan_of(int port)
 {
-	return htonl(UINT32_C(198) << 24 | 18 << 16 | link << 8 | (west_end ? 1 : 2));
+	const bool east = port + 1 == PV_LAB_EAST;
+	const struct pv_address ipv4[] = { { { 192, 0, 2, 1 }, PV_IPV4_LEN },
+					   { { 198, 51, 100, 1 }, PV_IPV4_LEN } };
+	const struct pv_address ipv6 = { { 0x20, 0x01, 0x0d, 0xb8, 0, 1 + east, [15] = 1 },
+					 PV_IPV6_LEN };
+
+	return (struct pv_lan_wiring){
+		.next_hop.port = port,
+		.addresses = { { ipv4[east], 24 }, { ipv6, 64 } },
+		.n_addresses = 2,
+	};
 }
 
 void pv_lab_wiring(const struct pv_lab *lab, unsigned int hop, struct pv_wiring *wiring,
 		   struct pv_link_wiring links[2])
 {
-	*wiring = (struct pv_wiring){ .n_ports = 2, .links = links, .lan.port = PV_NO_PORT };
+	*wiring =
+		(struct pv_wiring){ .n_ports = 2, .links = links, .lan.next_hop.port = PV_NO_PORT };
 	for (int port = 0; port < 2; port++) {
 		const bool east = port + 1 == PV_LAB_EAST;
-		const unsigned int link = hop + east; /* 0 and hops + 1 are the LANs */
-		const struct pv_next_hop next_hop = {
-			.port = port,
-			.mac = { { 0x02, 'p', 'v', 0, (uint8_t)link, east ? 2 : 1 } },
-		};
+		const unsigned int peer = east ? hop + 1 : hop - 1;
 		const char *name = east ? "east" : "west";
 
 		snprintf(wiring->ports[port].name, PV_NAME_SIZE, "%s", name);
 		snprintf(wiring->ports[port].device, PV_DEVICE_SIZE, "net_af_packet%d,iface=pv-%s",
 			 port, name);
-		if (link == 0 || link > lab->hops) {
-			wiring->lan = next_hop;
+		if (hop == (east ? lab->hops : 0)) {
+			wiring->lan = lan_of(port);
 			continue;
 		}
 		links[wiring->n_links] = (struct pv_link_wiring){
-			.address = address_of(link, east),
-			.peer_address = address_of(link, !east),
-			.interface = (uint16_t)(port + 1),
-			.mtu = (uint16_t)lab->mtu,
-			.udp_port = PV_DEFAULT_UDP_PORT,
-			.next_hop = next_hop,
+			.peer_id = peer + 1,
+			.form = form_of(lab, hop, (uint16_t)(port + 1)),
+			.next_hop.port = port,
 		};
-		pv_lab_name(links[wiring->n_links++].peer, lab, east ? hop + 1 : hop - 1);
+		pv_lab_name(links[wiring->n_links++].peer, lab, peer);
 	}
 }

@@ -25,7 +25,12 @@ struct pv_lab {
 	struct pv_options options;
 	struct pv_node_settings settings;
 	unsigned int hops;
-	unsigned int mtu; /* of each link */
+
+	/* Of each link. */
+	unsigned int mtu;
+	enum pv_encapsulation encapsulation;
+	bool ipv6;
+	uint16_t vlan;
 
 	/* The node settings as they were given, for the files. */
 	const char *assignments[PV_LAB_MAX_SETTINGS];

@@ -1,6 +1,5 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /* Writes a lab's keys and configuration, and provisions it like any other network. */
-#include <arpa/inet.h>
 #include <limits.h>
 #include <stdlib.h>
 #include <sys/stat.h>
@@ -75,12 +74,14 @@ static int make_folders(const char *folder, struct pv_error *error)
 	return 0;
 }
 
-static void print_end(FILE *out, const char *node, unsigned int interface, uint32_t address)
+static void print_end(FILE *out, const char *node, unsigned int interface,
+		      const struct pv_address *address)
 {
-	char text[INET_ADDRSTRLEN];
+	const char *quote = address->len == PV_IPV4_LEN ? "" : "\"";
+	char text[PV_ADDRESS_TEXT_SIZE];
 
-	fprintf(out, "      - {node: %s, interface: %u, address: %s}\n", node, interface,
-		inet_ntop(AF_INET, &address, text, sizeof(text)));
+	fprintf(out, "      - {node: %s, interface: %u, address: %s%s%s}\n", node, interface, quote,
+		pv_format_address(text, address), quote);
 }
 
 static void print_network(FILE *out, const struct pv_lab *lab, const struct pv_terms *terms,
@@ -100,19 +101,27 @@ static void print_network(FILE *out, const struct pv_lab *lab, const struct pv_t
 		struct pv_wiring wiring;
 
 		pv_lab_wiring(lab, hop, &wiring, links);
-		fprintf(out, "  - mtu: %u\n    ends:\n", west->mtu);
-		print_end(out, west->peer, PV_LAB_EAST, west->peer_address);
-		print_end(out, pv_lab_name(name, lab, hop), PV_LAB_WEST, west->address);
+		fprintf(out, "  - mtu: %u\n    encapsulation: %s\n", lab->mtu,
+			pv_encapsulation_name(lab->encapsulation));
+		if (lab->vlan != 0)
+			fprintf(out, "    vlan: %u\n", lab->vlan);
+		fputs("    ends:\n", out);
+		print_end(out, west->peer, PV_LAB_EAST, &west->form.peer_address);
+		print_end(out, pv_lab_name(name, lab, hop), PV_LAB_WEST, &west->form.address);
 	}
 }
 
-static void print_next_hop(FILE *out, const struct pv_wiring *wiring,
-			   const struct pv_next_hop *next)
+static void print_lan(FILE *out, const struct pv_wiring *wiring)
 {
-	const uint8_t *mac = next->mac.bytes;
+	const struct pv_lan_wiring *lan = &wiring->lan;
+	char text[PV_ADDRESS_TEXT_SIZE];
 
-	fprintf(out, "port: %s, next_hop_mac: \"%02x:%02x:%02x:%02x:%02x:%02x\"}\n",
-		wiring->ports[next->port].name, mac[0], mac[1], mac[2], mac[3], mac[4], mac[5]);
+	fprintf(out, "lan: {port: %s, addresses: [", wiring->ports[lan->next_hop.port].name);
+	for (unsigned int i = 0; i < lan->n_addresses; i++)
+		fprintf(out, "%s\"%s/%u\"", i == 0 ? "" : ", ",
+			pv_format_address(text, &lan->addresses[i].address),
+			lan->addresses[i].prefix_len);
+	fputs("]}\n", out);
 }
 
 static void print_wiring(FILE *out, const struct pv_lab *lab, unsigned int hop)
@@ -126,14 +135,11 @@ static void print_wiring(FILE *out, const struct pv_lab *lab, unsigned int hop)
 		fprintf(out, "  - {name: %s, device: \"%s\"}\n", wiring.ports[i].name,
 			wiring.ports[i].device);
 	fputs("links:\n", out);
-	for (size_t i = 0; i < wiring.n_links; i++) {
-		fprintf(out, "  - {peer: %s, ", links[i].peer);
-		print_next_hop(out, &wiring, &links[i].next_hop);
-	}
-	if (wiring.lan.port != PV_NO_PORT) {
-		fputs("lan: {", out);
-		print_next_hop(out, &wiring, &wiring.lan);
-	}
+	for (size_t i = 0; i < wiring.n_links; i++)
+		fprintf(out, "  - {peer: %s, port: %s}\n", links[i].peer,
+			wiring.ports[links[i].next_hop.port].name);
+	if (wiring.lan.next_hop.port != PV_NO_PORT)
+		print_lan(out, &wiring);
 }
 
 static void print_options(FILE *out, const struct pv_lab *lab, enum pv_scope scope,

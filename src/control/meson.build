@@ -20,6 +20,7 @@ control_lib = static_library(
     'key_file.c',
     'lab.c',
     'lab_files.c',
+  'link.c',
     'network.c',
     'open.c',
     'options.c',

@@ -37,17 +37,20 @@ static int by_interface(const void *first, const void *second)
 {
 	const struct pv_net_link *a = first, *b = second;
 
-	return a->node != b->node ? COMPARE(a->node, b->node) : COMPARE(a->interface, b->interface);
+	return a->node != b->node ? COMPARE(a->node, b->node)
+				  : COMPARE(a->form.interface, b->form.interface);
 }
 
 static int by_addresses(const void *first, const void *second)
 {
 	const struct pv_net_link *a = first, *b = second;
+	int order = COMPARE(a->node, b->node);
 
-	if (a->node != b->node)
-		return COMPARE(a->node, b->node);
-	return a->address != b->address ? COMPARE(a->address, b->address)
-					: COMPARE(a->peer_address, b->peer_address);
+	if (order == 0)
+		order = memcmp(&a->form.address, &b->form.address, sizeof(struct pv_address));
+	return order != 0 ? order
+			  : memcmp(&a->form.peer_address, &b->form.peer_address,
+				   sizeof(struct pv_address));
 }
 
 /* Sorts an array, and refuses two elements that compare equal. */
@@ -121,35 +124,54 @@ static void read_nodes(struct pv_doc *doc, struct pv_network *network)
 		    "this node has the name of the one");
 }
 
+/* What both ends of a link have in common. */
+static void read_form(struct pv_doc *doc, const struct pv_item *item, struct pv_link_form *form)
+{
+	const struct pv_item *udp_port = pv_doc_get(item, "udp_port");
+
+	pv_doc_parse(doc, pv_doc_get(item, "encapsulation"), pv_parse_encapsulation,
+		     &form->encapsulation);
+	form->mtu = (uint16_t)pv_doc_number(doc, pv_doc_get(item, "mtu"), PV_MIN_LINK_MTU,
+					    PV_MAX_LINK_MTU, PV_DEFAULT_LINK_MTU);
+	form->udp_port = (uint16_t)pv_doc_number(doc, udp_port, 1, UINT16_MAX, PV_DEFAULT_UDP_PORT);
+	form->vlan = (uint16_t)pv_doc_number(doc, pv_doc_get(item, "vlan"), 1, PV_MAX_VLAN, 0);
+	if (udp_port != NULL && form->encapsulation != PV_IN_UDP)
+		pv_doc_fail(doc, udp_port, "a link in %s has none; remove it",
+			    pv_encapsulation_name(form->encapsulation));
+}
+
 static void read_link(struct pv_doc *doc, const struct pv_item *item,
 		      const struct pv_network *network, struct pv_net_link views[2])
 {
 	const struct pv_item *ends, *end;
 
-	pv_doc_expect(doc, item, "ends", "mtu", "udp_port");
-	views[0].mtu = (uint16_t)pv_doc_number(doc, pv_doc_get(item, "mtu"), PV_MIN_LINK_MTU,
-					       PV_MAX_LINK_MTU, PV_DEFAULT_LINK_MTU);
-	views[0].udp_port = (uint16_t)pv_doc_number(doc, pv_doc_get(item, "udp_port"), 1,
-						    UINT16_MAX, PV_DEFAULT_UDP_PORT);
+	pv_doc_expect(doc, item, "ends", "mtu", "encapsulation", "udp_port", "vlan");
+	read_form(doc, item, &views[0].form);
 	views[1] = views[0];
 	ends = pv_doc_need(doc, item, "ends");
 	if (pv_doc_count(ends) != 2)
 		pv_doc_fail(doc, ends, "a link has two ends, not %zu", pv_doc_count(ends));
 	PV_FOR_EACH_ITEM(end, doc, ends) {
 		struct pv_net_link *view = &views[end_index], *other = &views[1 - end_index];
+		struct pv_link_form *form = &view->form;
 
-		pv_doc_expect(doc, end, "node", "interface", "address");
+		pv_doc_expect(doc, end, "node", "interface", "address", "vlan");
 		view->line = end->line;
 		pv_doc_parse(doc, pv_doc_need(doc, end, "node"), pv_network_node, network,
 			     &view->node);
-		view->interface = (uint16_t)pv_doc_number(doc, pv_doc_need(doc, end, "interface"),
+		form->interface = (uint16_t)pv_doc_number(doc, pv_doc_need(doc, end, "interface"),
 							  1, UINT16_MAX, 0);
-		pv_doc_parse(doc, pv_doc_need(doc, end, "address"), pv_parse_ipv4, &view->address);
+		form->vlan = (uint16_t)pv_doc_number(doc, pv_doc_get(end, "vlan"), 1, PV_MAX_VLAN,
+						     form->vlan);
+		pv_doc_parse(doc, pv_doc_need(doc, end, "address"), pv_parse_link_address, form);
 		other->peer = view->node;
-		other->peer_address = view->address;
+		other->form.peer_address = form->address;
 	}
-	if (views[0].node == views[1].node || views[0].address == views[1].address)
+	if (views[0].node == views[1].node ||
+	    pv_address_equal(&views[0].form.address, &views[1].form.address))
 		pv_doc_fail(doc, ends, "the two ends need different nodes and different addresses");
+	if (views[0].form.address.len != views[1].form.address.len)
+		pv_doc_fail(doc, ends, "one end has IPv4 and the other IPv6; give both the same");
 }
 
 static void read_links(struct pv_doc *doc, struct pv_network *network)

@@ -3,14 +3,7 @@
 #pragma once
 
 #include "document.h"
-
-#define PV_DEFAULT_UDP_PORT 7253
-#define PV_DEFAULT_LINK_MTU 1500
-#define PV_MIN_LINK_MTU 576
-#define PV_MAX_LINK_MTU 65000 /* a frame and its headroom fit one DPDK buffer */
-
-/* The outer IPv4 and UDP headers. */
-#define PV_LINK_OVERHEAD 28
+#include "link.h"
 
 struct pv_net_node {
 	char name[PV_NAME_SIZE];
@@ -23,11 +16,7 @@ struct pv_net_node {
 struct pv_net_link {
 	const struct pv_net_node *node;
 	const struct pv_net_node *peer;
-	uint32_t address;
-	uint32_t peer_address;
-	uint16_t interface;
-	uint16_t mtu;
-	uint16_t udp_port;
+	struct pv_link_form form;
 	unsigned int line;
 };
 

@@ -140,11 +140,50 @@ int pv_parse_mac(const char *text, struct pv_mac *out, struct pv_error *error)
 	return 0;
 }
 
-int pv_parse_ipv4(const char *text, uint32_t *out, struct pv_error *error)
+int pv_parse_ip(const char *text, struct pv_address *out, struct pv_error *error)
 {
-	if (inet_pton(AF_INET, text, out) != 1)
-		return pv_fail(error, EINVAL, "'%s' is not an IPv4 address like 192.0.2.1", text);
+	const bool ipv6 = strchr(text, ':') != NULL;
+
+	*out = (struct pv_address){ .len = ipv6 ? PV_IPV6_LEN : PV_IPV4_LEN };
+	if (inet_pton(ipv6 ? AF_INET6 : AF_INET, text, out->bytes) != 1)
+		return pv_fail(error, EINVAL,
+			       "'%s' is not an IP address like 192.0.2.1 or 2001:db8::1", text);
+	if (!pv_address_is_unicast(out) && (ipv6 || out->bytes[0] != IN_LOOPBACKNET))
+		return pv_fail(error, EINVAL,
+			       "'%s' cannot name one machine on a wire; take a unicast address",
+			       text);
 	return 0;
+}
+
+int pv_parse_subnet(const char *text, struct pv_subnet *out, struct pv_error *error)
+{
+	const size_t address_len = strcspn(text, "/");
+	char address[PV_ADDRESS_TEXT_SIZE];
+	uint64_t len;
+
+	snprintf(address, sizeof(address), "%.*s", (int)address_len, text);
+	if (pv_parse_ip(address, &out->address, error) < 0)
+		return -EINVAL;
+	if (text[address_len] == '\0' ||
+	    pv_parse_number(text + address_len + 1, 0, UINT64_C(8) * out->address.len, &len,
+			    error) < 0)
+		return pv_fail(error, EINVAL,
+			       "'%s' needs the length of its network's prefix, as in %s/%d", text,
+			       address, out->address.len == PV_IPV4_LEN ? 24 : 64);
+	out->prefix_len = (uint8_t)len;
+	return 0;
+}
+
+const char *pv_format_address(char text[PV_ADDRESS_TEXT_SIZE], const struct pv_address *address)
+{
+	const uint8_t *b = address->bytes;
+
+	if (address->len != PV_MAC_LEN)
+		return inet_ntop(address->len == PV_IPV4_LEN ? AF_INET : AF_INET6, b, text,
+				 PV_ADDRESS_TEXT_SIZE);
+	snprintf(text, PV_ADDRESS_TEXT_SIZE, "%02x:%02x:%02x:%02x:%02x:%02x", b[0], b[1], b[2],
+		 b[3], b[4], b[5]);
+	return text;
 }
 
 int pv_parse_prefix(const char *text, struct pv_prefix *out, struct pv_error *error)

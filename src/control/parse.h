@@ -22,13 +22,22 @@ PV_MUST_CHECK int pv_parse_switch(const char *text, bool *out, struct pv_error *
 PV_MUST_CHECK int pv_parse_name(const char *text, char out[PV_NAME_SIZE], struct pv_error *error);
 
 PV_MUST_CHECK int pv_parse_mac(const char *text, struct pv_mac *out, struct pv_error *error);
-PV_MUST_CHECK int pv_parse_ipv4(const char *text, uint32_t *out, struct pv_error *error);
+
+/* One machine's IPv4 or IPv6 address; and the same with the length of its network's prefix. */
+PV_MUST_CHECK int pv_parse_ip(const char *text, struct pv_address *out, struct pv_error *error);
+PV_MUST_CHECK int pv_parse_subnet(const char *text, struct pv_subnet *out, struct pv_error *error);
+
 PV_MUST_CHECK int pv_parse_prefix(const char *text, struct pv_prefix *out, struct pv_error *error);
 
 /* A tag in hex, and a prefix of tags: 0x80010000 and 0x80010000/16. */
 PV_MUST_CHECK int pv_parse_tag(const char *text, uint32_t *out, struct pv_error *error);
 PV_MUST_CHECK int pv_parse_tags(const char *text, struct pv_tag_prefix *out,
 				struct pv_error *error);
+
+#define PV_ADDRESS_TEXT_SIZE 46
+
+/* Returns @text. */
+const char *pv_format_address(char text[PV_ADDRESS_TEXT_SIZE], const struct pv_address *address);
 
 #define PV_TIME_TEXT_SIZE 32
 

@@ -56,9 +56,9 @@ int pv_path_terms(const struct pv_path *path, const struct pv_network *network,
 
 		if (out == NULL || in == NULL)
 			return -ENOENT;
-		terms->hop[i].egress = out->interface;
-		terms->hop[i + 1].ingress = in->interface;
-		terms->mtu = PV_MIN(terms->mtu, (unsigned int)out->mtu - PV_LINK_OVERHEAD);
+		terms->hop[i].egress = out->form.interface;
+		terms->hop[i + 1].ingress = in->form.interface;
+		terms->mtu = PV_MIN(terms->mtu, pv_link_room(&out->form));
 	}
 	return pv_terms_check(terms, error);
 }

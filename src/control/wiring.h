@@ -2,12 +2,13 @@
 /* How a node is attached to its links and its LAN: what the data plane needs to know. */
 #pragma once
 
-#include "address.h"
+#include "link.h"
 #include "terms.h"
 
 #define PV_MAX_PORTS 32
 #define PV_NO_PORT (-1)
 #define PV_DEVICE_SIZE 256
+#define PV_MAX_LAN_ADDRESSES 8
 
 struct pv_port_wiring {
 	char name[PV_NAME_SIZE];
@@ -17,18 +18,28 @@ struct pv_port_wiring {
 
 /* Where frames go: out of a port, to the next machine on the wire. */
 struct pv_next_hop {
-	int port; /* an index into the wiring's ports, or PV_NO_PORT */
+	int port;   /* an index into the wiring's ports, or PV_NO_PORT */
+	bool fixed; /* the MAC address is given, and nobody is asked for it */
 	struct pv_mac mac;
+	struct pv_address
+		routers[2]; /* for what is not on the wire itself; by whether it is IPv6 */
 };
 
 struct pv_link_wiring {
 	char peer[PV_NAME_SIZE];
-	uint32_t address;
-	uint32_t peer_address;
-	uint16_t interface;
-	uint16_t mtu;
-	uint16_t udp_port;
+	uint32_t peer_id;
+	struct pv_link_form form;
 	struct pv_next_hop next_hop;
+};
+
+struct pv_lan_wiring {
+	struct pv_next_hop next_hop;
+	struct pv_subnet addresses[PV_MAX_LAN_ADDRESSES];
+	unsigned int n_addresses;
+	uint16_t mtu; /* or 0, to take whatever a link can bring */
+	uint16_t vlan;
+	bool own_host; /* a TAP device, whose far side has the port's own MAC address */
+	bool clamp_mss;
 };
 
 /* Inner packets to this prefix take this session. */
@@ -42,7 +53,7 @@ struct pv_wiring {
 	unsigned int n_ports;
 	struct pv_link_wiring *links;
 	size_t n_links;
-	struct pv_next_hop lan;
+	struct pv_lan_wiring lan;
 	struct pv_route *routes;
 	size_t n_routes;
 };

@@ -6,32 +6,45 @@
 
 /* Waking the thread would cost the worker a system call, so it looks for work this often. */
 #define SLEEP_NS PV_NS_PER_MS
+#define TICK_NS (100 * PV_NS_PER_MS)
+
+static bool has_slow_work(const struct pv_worker *worker)
+{
+	for (const struct pv_engine *engine = worker->polled; engine != NULL;
+	     engine = engine->next_polled)
+		if (engine->protocol->background != NULL)
+			return true;
+	return false;
+}
 
 static void *run(void *argument)
 {
 	struct pv_background *background = argument;
+	const struct timespec pause = { .tv_nsec = has_slow_work(background->worker) ? SLEEP_NS
+										     : TICK_NS };
+	uint64_t ticked_ns = pv_clock_ns(CLOCK_MONOTONIC);
 	sigset_t all;
 
 	sigfillset(&all);
 	pthread_sigmask(SIG_BLOCK, &all, NULL);
-	while (__atomic_load_n(&background->running, __ATOMIC_RELAXED))
+	while (__atomic_load_n(&background->running, __ATOMIC_RELAXED)) {
+		if (pv_clock_ns(CLOCK_MONOTONIC) - ticked_ns >= TICK_NS) {
+			background->tick(background->context);
+			ticked_ns = pv_clock_ns(CLOCK_MONOTONIC);
+		}
 		if (!pv_worker_background(background->worker))
-			nanosleep(&(struct timespec){ .tv_nsec = SLEEP_NS }, NULL);
+			nanosleep(&pause, NULL);
+	}
 	return NULL;
 }
 
-int pv_background_start(struct pv_background *background, const struct pv_worker *worker,
-			const cpu_set_t *cpus, struct pv_error *error)
+int pv_background_start(struct pv_background *background, const cpu_set_t *cpus,
+			struct pv_error *error)
 {
 	cpu_set_t own, others;
 	int ret;
 
-	*background = (struct pv_background){ .worker = worker };
-	for (const struct pv_engine *engine = worker->polled; engine != NULL;
-	     engine = engine->next_polled)
-		background->running |= engine->protocol->background != NULL;
-	if (!background->running)
-		return 0;
+	background->running = true;
 	ret = pthread_create(&background->thread, NULL, run, background);
 	if (ret != 0) {
 		background->running = false;

@@ -18,6 +18,7 @@ struct pv_capture_reader {
 	uint64_t now_ns;
 	uint64_t pause_ns; /* if keep_time: a later frame waits for one receive at this time */
 	bool keep_time;
+	bool keep_framing; /* Ethernet frames keep their addresses and tags */
 	bool ended;
 
 	const char *path;

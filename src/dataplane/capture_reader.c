@@ -69,6 +69,12 @@ static void fill_frame(const struct pv_capture_reader *reader, struct rte_mbuf *
 	struct rte_ether_hdr *ether = rte_pktmbuf_mtod(frame, struct rte_ether_hdr *);
 	uint16_t type;
 
+	if (reader->keep_framing && reader->link_type == DLT_EN10MB) {
+		frame->data_len = (uint16_t)PV_MIN(packet.len, rte_pktmbuf_tailroom(frame));
+		frame->pkt_len = frame->data_len;
+		memcpy(ether, packet.data, frame->data_len);
+		return;
+	}
 	if (!skip_link_layer(find_link_layer(reader->link_type), &packet, &type))
 		return;
 	packet.len = PV_MIN(packet.len, rte_pktmbuf_tailroom(frame) - sizeof(*ether));

@@ -1,5 +1,7 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
+#include <linux/ethtool.h>
 #include <linux/if_packet.h>
+#include <linux/sockios.h>
 #include <net/if.h>
 #include <rte_dev.h>
 #include <rte_ethdev.h>
@@ -103,7 +105,7 @@ static uint16_t ethdev_receive(struct pv_port *port, struct rte_mbuf **frames, u
 
 static uint16_t ethdev_transmit(struct pv_port *port, struct rte_mbuf **frames, uint16_t n)
 {
-	return rte_eth_tx_burst(port->id, 0, frames, n);
+	return pv_port_is_down(port) ? 0 : rte_eth_tx_burst(port->id, 0, frames, n);
 }
 
 /* The MTU that rte_eth_dev_configure() takes from this driver. */
@@ -114,17 +116,40 @@ static unsigned int max_mtu(const struct rte_eth_dev_info *info)
 	return info->max_rx_pktlen - RTE_ETHER_HDR_LEN - RTE_ETHER_CRC_LEN;
 }
 
-/* The MTU of the kernel's interface behind a port. The kernel drops longer frames uncounted. */
-static unsigned int kernel_mtu(unsigned int if_index)
+/* Asks about the kernel's interface behind a port. Returns false if there is none. */
+static bool ask_kernel(unsigned int if_index, unsigned long question, struct ifreq *answer)
 {
 	int fd = if_index != 0 ? socket(AF_UNIX, SOCK_DGRAM | SOCK_CLOEXEC, 0) : -1;
-	struct ifreq request = { .ifr_mtu = 0 };
-	bool known = fd >= 0 && if_indextoname(if_index, request.ifr_name) != NULL &&
-		     ioctl(fd, SIOCGIFMTU, &request) == 0;
+	bool known = fd >= 0 && if_indextoname(if_index, answer->ifr_name) != NULL &&
+		     ioctl(fd, question, answer) == 0;
 
 	if (fd >= 0)
 		close(fd);
-	return known ? (unsigned int)request.ifr_mtu : UINT16_MAX;
+	return known;
+}
+
+/* The kernel drops longer frames uncounted. */
+static unsigned int kernel_mtu(unsigned int if_index)
+{
+	struct ifreq answer = { .ifr_mtu = 0 };
+
+	return ask_kernel(if_index, SIOCGIFMTU, &answer) ? (unsigned int)answer.ifr_mtu
+							 : UINT16_MAX;
+}
+
+bool pv_ethdev_has_link(const struct pv_port *port)
+{
+	struct ethtool_value carrier = { .cmd = ETHTOOL_GLINK };
+	struct ifreq question = { .ifr_data = (void *)&carrier };
+	struct rte_eth_dev_info info;
+	struct rte_eth_link link;
+
+	/* af_packet and AF_XDP always claim a link, and TAP reads a flag that can lag by a second.
+	 */
+	if (rte_eth_dev_info_get(port->id, &info) == 0 &&
+	    ask_kernel(info.if_index, SIOCETHTOOL, &question))
+		return carrier.data != 0;
+	return rte_eth_link_get_nowait(port->id, &link) < 0 || link.link_status == RTE_ETH_LINK_UP;
 }
 
 static int fail_step(struct pv_error *error, int ret, const char *step)
@@ -146,13 +171,14 @@ static void discard_early_frames(uint16_t id)
 		rte_pktmbuf_free(frame);
 }
 
-int pv_ethdev_start(struct pv_port *port, unsigned int mtu, struct rte_mempool *pool,
+int pv_ethdev_start(struct pv_port *port, struct pv_port_needs needs, struct rte_mempool *pool,
 		    struct pv_error *error)
 {
 	uint16_t n_rx = PV_ETHDEV_RX_DESCRIPTORS, n_tx = PV_ETHDEV_TX_DESCRIPTORS;
 	unsigned int socket = (unsigned int)rte_eth_dev_socket_id(port->id);
 	struct rte_eth_conf conf = { 0 };
 	struct rte_eth_dev_info info;
+	unsigned int mtu = needs.mtu;
 	struct rte_ether_addr mac;
 	int ret;
 
@@ -161,6 +187,11 @@ int pv_ethdev_start(struct pv_port *port, unsigned int mtu, struct rte_mempool *
 	if (ret < 0)
 		return fail_step(error, ret, "query");
 	conf.rxmode.mtu = PV_MIN(PV_MAX(mtu, RTE_ETHER_MTU), max_mtu(&info));
+	/* An offload can cost a driver its fastest code, so none is taken without need. */
+	if (needs.udp_checksums) {
+		conf.rxmode.offloads = info.rx_offload_capa & RTE_ETH_RX_OFFLOAD_UDP_CKSUM;
+		conf.txmode.offloads = info.tx_offload_capa & RTE_ETH_TX_OFFLOAD_UDP_CKSUM;
+	}
 	ret = rte_eth_dev_configure(port->id, 1, 1, &conf);
 	if (ret == 0)
 		ret = rte_eth_dev_adjust_nb_rx_tx_desc(port->id, &n_rx, &n_tx);
@@ -177,6 +208,9 @@ int pv_ethdev_start(struct pv_port *port, unsigned int mtu, struct rte_mempool *
 		return fail_step(error, ret, "start");
 	if (strcmp(info.driver_name, "net_af_packet") == 0)
 		discard_early_frames(port->id);
+	/* A driver that can do neither filters nothing. */
+	if (needs.multicast && rte_eth_allmulticast_enable(port->id) < 0)
+		(void)!rte_eth_promiscuous_enable(port->id);
 
 	/* These two drivers claim a limit of 1500 that they do not have. */
 	if (strcmp(info.driver_name, "net_af_packet") != 0 &&
@@ -184,6 +218,7 @@ int pv_ethdev_start(struct pv_port *port, unsigned int mtu, struct rte_mempool *
 		mtu = PV_MIN(mtu, conf.rxmode.mtu);
 	port->mtu = PV_MIN(mtu, kernel_mtu(info.if_index));
 	memcpy(&port->mac, &mac, sizeof(port->mac));
+	port->sums_udp = conf.txmode.offloads != 0;
 	port->receive = ethdev_receive;
 	port->transmit = ethdev_transmit;
 	return 0;

@@ -15,9 +15,19 @@
 PV_MUST_CHECK int pv_ethdev_probe(struct pv_port *port, const char *device, unsigned int mtu,
 				  size_t *frame_len, struct pv_error *error);
 
-/* Starts the port with the id port->id. Its mtu ends up at @mtu, or lower if it cannot do that. */
-PV_MUST_CHECK int pv_ethdev_start(struct pv_port *port, unsigned int mtu, struct rte_mempool *pool,
-				  struct pv_error *error);
+/* What a node would like of a port. */
+struct pv_port_needs {
+	unsigned int mtu;
+	bool udp_checksums;
+	bool multicast; /* for neighbor discovery */
+};
+
+/* Starts the port with the id port->id. Its mtu ends up lower if it cannot do the one wanted. */
+PV_MUST_CHECK int pv_ethdev_start(struct pv_port *port, struct pv_port_needs needs,
+				  struct rte_mempool *pool, struct pv_error *error);
+
+/* Asks the kernel if the port is on one of its interfaces, and else the driver. It may block. */
+bool pv_ethdev_has_link(const struct pv_port *port);
 
 /* The frames that the port lost before the worker could receive them, as far as it knows. */
 uint64_t pv_ethdev_missed(const struct pv_port *port);

@@ -1,25 +1,31 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /*
  * A gateway's LAN side: plain IP packets in Ethernet frames. A gateway is a wire to them, not a
- * router, so it reads lengths and addresses and changes nothing.
+ * router, so it reads lengths and addresses and changes nothing but, if told, TCP's MSS.
  */
 #pragma once
 
-#include <rte_ether.h>
-
+#include "inet.h"
 #include "routes.h"
 
 struct pv_lan {
 	const struct pv_routes *routes;
-	struct rte_ether_hdr ether; /* for delivery */
+	struct pv_mac to; /* for delivery, unless it is looked up afterward */
+	struct pv_mac from;
 	unsigned int mtu;
+	uint16_t vlan;
+	bool clamp_mss;
 };
 
 /*
  * Cuts a frame down to its IP packet, and names its session and flow. Returns PV_FORWARD, or why
- * it cannot be carried.
+ * it cannot be carried. One that is too big has lost its framing, and has its session.
  */
 PV_MUST_CHECK enum pv_verdict pv_lan_unwrap(const struct pv_lan *lan, struct pv_packet *packet);
 
-/* Checks a delivered packet's source, and makes a frame of it. Returns PV_DELIVER or a drop. */
+/* Checks a packet that a path has delivered, and its source. Returns PV_DELIVER or a drop. */
+PV_MUST_CHECK enum pv_verdict pv_lan_admit(const struct pv_lan *lan,
+					   const struct pv_packet *packet);
+
+/* Makes a frame of an IP packet. Returns PV_DELIVER or a drop. */
 PV_MUST_CHECK enum pv_verdict pv_lan_wrap(const struct pv_lan *lan, struct pv_packet *packet);

@@ -1,30 +1,7 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /* Receive, unwrap, let the worker judge, wrap, transmit. Every frame has one owner at a time. */
-#include <stdlib.h>
-
-#include "lan.h"
-#include "loop.h"
+#include "loop_state.h"
 #include "session.h"
-#include "underlay.h"
-
-/* Frames on their way out of one port. It is emptied after every burst. */
-struct queue {
-	struct rte_mbuf *frames[PV_BURST];
-	uint16_t count;
-};
-
-struct pv_loop {
-	struct pv_loop_setup setup;
-	struct pv_worker *worker;
-	struct pv_underlay underlay;
-	struct pv_routes *routes;
-	struct pv_lan lan;
-	struct pv_counters counters;
-	uint64_t *invalid; /* by the interface that they came by; the LAN has 0 */
-	struct queue queues[PV_MAX_PORTS];
-};
-
-_Static_assert(PV_MAX_PORTS <= 32, "ports are tracked in a 32-bit mask");
 
 static uint64_t now_ns(const struct pv_loop *loop)
 {
@@ -54,14 +31,45 @@ static bool blames_sender(enum pv_verdict verdict)
 	}
 }
 
+static enum pv_verdict wrap_for_lan(struct pv_loop *loop, struct pv_packet *packet)
+{
+	/* A fragment that the gateway has made has no session, and was admitted whole. */
+	enum pv_verdict verdict =
+		packet->session != NULL ? pv_lan_admit(&loop->lan, packet) : PV_DELIVER;
+
+	if (verdict != PV_DELIVER)
+		return verdict;
+	return loop->host != NULL ? pv_gateway_deliver(&loop->gateway, packet, loop->time_ns)
+				  : pv_lan_wrap(&loop->lan, packet);
+}
+
+PV_INLINE enum pv_verdict wrap_for_link(const struct pv_link *link, struct pv_packet *packet)
+{
+	enum pv_verdict verdict = pv_link_wrap(link, packet);
+
+	if (verdict != PV_FORWARD)
+		return verdict;
+	if (PV_UNLIKELY(link->port_sums)) {
+		struct rte_mbuf *frame = packet->buffer;
+
+		frame->ol_flags = RTE_MBUF_F_TX_IPV6 | RTE_MBUF_F_TX_UDP_CKSUM;
+		frame->l2_len = pv_framing_len(link->form.vlan);
+		frame->l3_len = sizeof(struct pv_ipv6);
+	}
+	return link->next_hop == NULL || pv_frame_address(packet, link->next_hop)
+		       ? PV_FORWARD
+		       : PV_DROP_NO_NEIGHBOR;
+}
+
 /* Makes a frame of a packet that the worker let through, and finds its port. */
-PV_INLINE enum pv_verdict wrap(const struct pv_loop *loop, struct pv_packet *packet, int *port)
+PV_INLINE enum pv_verdict wrap(struct pv_loop *loop, struct pv_packet *packet, int *port)
 {
 	const struct pv_link *link;
+	enum pv_verdict verdict;
 
 	if (packet->verdict == PV_DELIVER) {
-		*port = loop->setup.wiring->lan.port;
-		return pv_lan_wrap(&loop->lan, packet);
+		*port = loop->setup.wiring->lan.next_hop.port;
+		return wrap_for_lan(loop, packet);
 	}
 	if (packet->verdict != PV_FORWARD)
 		return packet->verdict;
@@ -69,12 +77,15 @@ PV_INLINE enum pv_verdict wrap(const struct pv_loop *loop, struct pv_packet *pac
 	if (link == NULL)
 		return PV_DROP_UNKNOWN_LINK;
 	*port = link->port;
-	return pv_link_wrap(link, packet);
+	verdict = wrap_for_link(link, packet);
+	if (PV_UNLIKELY(verdict == PV_DROP_NO_NEIGHBOR))
+		return pv_host_wait(loop->host, link->next_hop, packet, loop->time_ns);
+	return verdict;
 }
 
 PV_INLINE void enqueue(struct pv_loop *loop, int port, const struct pv_packet *packet)
 {
-	struct queue *queue = &loop->queues[port];
+	struct pv_port_queue *queue = &loop->queues[port];
 
 	queue->frames[queue->count++] = pv_frame_finish(packet);
 }
@@ -83,7 +94,7 @@ PV_INLINE void enqueue(struct pv_loop *loop, int port, const struct pv_packet *p
 static uint16_t transmit(struct pv_loop *loop, size_t index, uint64_t *unsent)
 {
 	struct pv_port *port = loop->setup.ports[index];
-	struct queue *queue = &loop->queues[index];
+	struct pv_port_queue *queue = &loop->queues[index];
 	uint16_t sent = port->transmit(port, queue->frames, queue->count);
 
 	if (sent < queue->count) {
@@ -115,31 +126,33 @@ static void dispatch(struct pv_loop *loop, struct pv_packet *packets, unsigned i
 		}
 	}
 	PV_FOR_EACH_BIT(port, busy) {
-		uint16_t sent = transmit(loop, port, &count[PV_DROP_TX_FULL]);
+		uint16_t sent =
+			transmit(loop, port, &count[pv_port_refusal(loop->setup.ports[port])]);
 
-		count[(int)port == loop->setup.wiring->lan.port ? PV_DELIVER : PV_FORWARD] += sent;
+		count[(int)port == loop->setup.wiring->lan.next_hop.port ? PV_DELIVER
+									 : PV_FORWARD] += sent;
 	}
 }
 
 /* Copies a packet that the worker made into a frame, and queues it. Returns its port. */
 static int enqueue_feedback(struct pv_loop *loop, struct pv_packet *packet)
 {
+	const struct pv_link *link = pv_underlay_link(&loop->underlay, packet->interface);
 	struct rte_mbuf *frame = NULL;
-	int port = PV_NO_PORT;
 
-	if (packet->verdict == PV_FORWARD && !loop->setup.discard_feedback)
+	if (packet->verdict == PV_FORWARD && link != NULL && !loop->setup.discard_feedback)
 		frame = pv_frame_new(loop->setup.pool, packet->data, packet->len);
 	if (frame == NULL)
 		return PV_NO_PORT;
 	packet->buffer = frame;
 	packet->data = rte_pktmbuf_mtod(frame, uint8_t *);
 	packet->headroom = frame->data_off;
-	if (wrap(loop, packet, &port) != PV_FORWARD) {
+	if (wrap_for_link(link, packet) != PV_FORWARD) {
 		rte_pktmbuf_free(frame);
 		return PV_NO_PORT;
 	}
-	enqueue(loop, port, packet);
-	return port;
+	enqueue(loop, link->port, packet);
+	return link->port;
 }
 
 /* Feedback was never received, so it is sent and counted apart from the packets that were held. */
@@ -167,21 +180,57 @@ static void dispatch_polled(struct pv_loop *loop, struct pv_packet *packets, uns
 	dispatch(loop, packets, n_held);
 }
 
-static enum pv_verdict unwrap_from_lan(const struct pv_loop *loop, struct pv_packet *packet)
+/* Like the next two, it returns PV_HELD if the host or the gateway has taken the frame. */
+static enum pv_verdict unwrap_from_lan(struct pv_loop *loop, int port, struct pv_packet *packet)
 {
-	enum pv_verdict verdict = pv_lan_unwrap(&loop->lan, packet);
+	const struct pv_ether *ether = (const struct pv_ether *)packet->data;
+	const struct pv_link *link;
+	enum pv_verdict verdict;
 
+	if (loop->host != NULL && pv_host_take(loop->host, port, packet, loop->time_ns))
+		return PV_HELD;
+	verdict = pv_lan_unwrap(&loop->lan, packet);
+	if (verdict == PV_DROP_TOO_BIG && loop->host != NULL)
+		return pv_gateway_too_big(&loop->gateway, packet, &ether->from, loop->time_ns);
+	if (verdict != PV_FORWARD)
+		return verdict;
 	/* Drivers always receive at DPDK's default of 128, so a longer header means a move. */
-	if (verdict == PV_FORWARD &&
-	    !pv_packet_make_headroom(packet, sizeof(struct pv_outer) + packet->session->header_len))
-		return PV_DROP_NO_HEADROOM;
+	link = pv_underlay_link(&loop->underlay, packet->session->egress);
+	return pv_packet_make_headroom(packet, link->template_len + packet->session->header_len)
+		       ? PV_FORWARD
+		       : PV_DROP_NO_HEADROOM;
+}
+
+PV_INLINE enum pv_verdict unwrap_from_link(struct pv_loop *loop, int port, struct pv_packet *packet)
+{
+	const uint64_t flags = ((const struct rte_mbuf *)packet->buffer)->ol_flags;
+	const enum pv_verdict verdict = pv_underlay_unwrap(&loop->underlay, port, packet,
+							   (flags & RTE_MBUF_F_RX_L4_CKSUM_MASK) ==
+								   RTE_MBUF_F_RX_L4_CKSUM_GOOD);
+
+	if (PV_UNLIKELY(verdict == PV_DROP_NOT_PATHVAL) && loop->host != NULL &&
+	    pv_host_take(loop->host, port, packet, loop->time_ns))
+		return PV_HELD;
 	return verdict;
 }
 
-static void handle(struct pv_loop *loop, int port, struct rte_mbuf **frames, unsigned int n,
-		   uint64_t time_ns)
+PV_INLINE enum pv_verdict unwrap(struct pv_loop *loop, int port, bool from_lan,
+				 struct pv_packet *packet)
 {
-	const bool from_lan = port == loop->setup.wiring->lan.port;
+	const struct pv_mac *to = (const struct pv_mac *)packet->data;
+
+	if (loop->host != NULL && packet->len >= sizeof(struct pv_ether) &&
+	    PV_UNLIKELY(memcmp(to, &loop->setup.ports[port]->mac, sizeof(*to)) != 0))
+		return pv_mac_is_group(to) && pv_host_take(loop->host, port, packet, loop->time_ns)
+			       ? PV_HELD
+			       : PV_DROP_OTHER_MAC;
+	return from_lan ? unwrap_from_lan(loop, port, packet)
+			: unwrap_from_link(loop, port, packet);
+}
+
+static void handle(struct pv_loop *loop, int port, struct rte_mbuf **frames, unsigned int n)
+{
+	const bool from_lan = port == loop->setup.wiring->lan.next_hop.port;
 	struct pv_packet packets[PV_BURST];
 	unsigned int count = 0;
 
@@ -193,27 +242,70 @@ static void handle(struct pv_loop *loop, int port, struct rte_mbuf **frames, uns
 		enum pv_verdict verdict = PV_DROP_TOO_BIG;
 
 		if (pv_frame_describe(frames[i], packet))
-			verdict = from_lan ? unwrap_from_lan(loop, packet)
-					   : pv_underlay_unwrap(&loop->underlay, port, packet);
+			verdict = unwrap(loop, port, from_lan, packet);
 		if (verdict == PV_FORWARD)
 			count++;
-		else
+		else if (verdict != PV_HELD)
 			finish(loop, frames[i], verdict);
 	}
-	(from_lan ? pv_worker_send : pv_worker_receive)(loop->worker, packets, count, time_ns);
+	(from_lan ? pv_worker_send : pv_worker_receive)(loop->worker, packets, count,
+							loop->time_ns);
 	dispatch(loop, packets, count);
 }
 
-static unsigned int poll_worker(struct pv_loop *loop, uint64_t time_ns, bool flush)
+/* Moves up to a burst from the front of a queue. */
+static unsigned int dequeue(struct pv_gateway_queue *queue, struct rte_mbuf **frames)
+{
+	const unsigned int n = PV_MIN(queue->count, PV_BURST);
+
+	memcpy(frames, queue->frames, n * sizeof(struct rte_mbuf *));
+	queue->count -= n;
+	memmove(queue->frames, queue->frames + n, queue->count * sizeof(struct rte_mbuf *));
+	return n;
+}
+
+/* Handles a burst of what the gateway has made. Returns how many packets that was. */
+static unsigned int handle_made(struct pv_loop *loop)
+{
+	struct rte_mbuf *frames[PV_BURST];
+	struct pv_packet packets[PV_BURST];
+	unsigned int n;
+
+	if (loop->gateway.to_paths.count != 0) {
+		n = dequeue(&loop->gateway.to_paths, frames);
+		handle(loop, loop->setup.wiring->lan.next_hop.port, frames, n);
+		return n;
+	}
+	if (loop->gateway.to_lan.count == 0)
+		return 0;
+	n = dequeue(&loop->gateway.to_lan, frames);
+	loop->counters.received += n;
+	for (unsigned int i = 0; i < n; i++) {
+		const bool whole = pv_frame_describe(frames[i], &packets[i]);
+
+		packets[i].verdict = whole ? PV_DELIVER : PV_DROP_TOO_BIG;
+	}
+	dispatch(loop, packets, n);
+	return n;
+}
+
+/* Runs the timers, and everything that follows from the last burst. */
+static unsigned int settle(struct pv_loop *loop, bool flush)
 {
 	struct pv_packet packets[PV_BURST];
 	unsigned int n, total = 0;
 
-	while ((n = (flush ? pv_worker_flush : pv_worker_poll)(loop->worker, packets, time_ns)) !=
-	       0) {
-		dispatch_polled(loop, packets, n);
+	do {
+		n = (flush ? pv_worker_flush : pv_worker_poll)(loop->worker, packets,
+							       loop->time_ns);
+		if (n != 0)
+			dispatch_polled(loop, packets, n);
+		else
+			n = handle_made(loop);
 		total += n;
-	}
+	} while (n != 0);
+	if (loop->host != NULL)
+		pv_host_poll(loop->host, loop->time_ns, flush);
 	return total;
 }
 
@@ -225,91 +317,21 @@ unsigned int pv_loop_step(struct pv_loop *loop)
 		struct pv_port *port = loop->setup.ports[i];
 		struct rte_mbuf *frames[PV_BURST];
 		uint16_t n = port->receive != NULL ? port->receive(port, frames, PV_BURST) : 0;
-		uint64_t time_ns;
 
 		if (n == 0)
 			continue;
-		time_ns = now_ns(loop);
-		handle(loop, (int)i, frames, n, time_ns);
-		total += n + poll_worker(loop, time_ns, false);
+		loop->time_ns = now_ns(loop);
+		handle(loop, (int)i, frames, n);
+		total += n + settle(loop, false);
 	}
-	return total != 0 ? total : poll_worker(loop, now_ns(loop), false);
+	if (total != 0)
+		return total;
+	loop->time_ns = now_ns(loop);
+	return settle(loop, false);
 }
 
 void pv_loop_flush(struct pv_loop *loop)
 {
-	poll_worker(loop, now_ns(loop), true);
-}
-
-static int attach(struct pv_loop *loop, struct pv_error *error)
-{
-	const struct pv_wiring *wiring = loop->setup.wiring;
-	struct pv_mac macs[PV_MAX_PORTS];
-
-	for (unsigned int i = 0; i < wiring->n_ports; i++)
-		macs[i] = loop->setup.ports[i]->mac;
-	if (pv_underlay_init(&loop->underlay, wiring, macs) < 0)
-		return pv_fail_memory(error);
-	loop->invalid = calloc(loop->underlay.n_interfaces + 1, sizeof(*loop->invalid));
-	if (loop->invalid == NULL)
-		return pv_fail_memory(error);
-	if (wiring->lan.port != PV_NO_PORT) {
-		loop->routes = pv_routes_new(wiring->routes, wiring->n_routes, error);
-		if (loop->routes == NULL)
-			return -ENOMEM;
-		loop->lan.routes = loop->routes;
-		loop->lan.mtu = loop->setup.ports[wiring->lan.port]->mtu;
-		memcpy(&loop->lan.ether.dst_addr, &wiring->lan.mac, sizeof(struct pv_mac));
-		memcpy(&loop->lan.ether.src_addr, &macs[wiring->lan.port], sizeof(struct pv_mac));
-	}
-	loop->worker = pv_worker_new(loop->setup.node, error);
-	return loop->worker == NULL ? -ENOMEM : 0;
-}
-
-struct pv_loop *pv_loop_new(const struct pv_loop_setup *setup, struct pv_error *error)
-{
-	struct pv_loop *loop = calloc(1, sizeof(*loop));
-
-	if (loop == NULL) {
-		(void)pv_fail_memory(error);
-		return NULL;
-	}
-	loop->setup = *setup;
-	if (attach(loop, error) < 0) {
-		pv_loop_free(loop);
-		return NULL;
-	}
-	return loop;
-}
-
-void pv_loop_free(struct pv_loop *loop)
-{
-	if (loop == NULL)
-		return;
-	pv_worker_free(loop->worker);
-	pv_routes_free(loop->routes);
-	pv_underlay_clear(&loop->underlay);
-	free(loop->invalid);
-	free(loop);
-}
-
-const struct pv_counters *pv_loop_counters(const struct pv_loop *loop)
-{
-	return &loop->counters;
-}
-
-bool pv_loop_neighbor(const struct pv_loop *loop, size_t index, struct pv_neighbor *neighbor)
-{
-	const struct pv_wiring *wiring = loop->setup.wiring;
-
-	if (index >= wiring->n_links)
-		return false;
-	*neighbor = (struct pv_neighbor){ wiring->links[index].peer,
-					  loop->invalid[wiring->links[index].interface] };
-	return true;
-}
-
-const struct pv_worker *pv_loop_worker(const struct pv_loop *loop)
-{
-	return loop->worker;
+	loop->time_ns = now_ns(loop);
+	settle(loop, true);
 }

@@ -2,20 +2,9 @@
 /* The worker loop, the same for every role, protocol and kind of port. */
 #pragma once
 
+#include "counters.h"
 #include "port.h"
 #include "wiring.h"
-
-#define PV_PLUS_ONE(id, name, meaning) +1 /* NOLINT(bugprone-macro-parentheses) */
-#define PV_VERDICTS (PV_DROP_FIRST PV_DROP_REASONS(PV_PLUS_ONE))
-
-/* Every received frame is counted under one verdict, once it is no longer held. */
-struct pv_counters {
-	uint64_t received;
-	uint64_t verdict[PV_VERDICTS];
-	/* Confirmations and errors that this node made. */
-	uint64_t feedback_made;
-	uint64_t feedback_unsent;
-};
 
 struct pv_loop_setup {
 	struct pv_node *node;
@@ -24,6 +13,7 @@ struct pv_loop_setup {
 	struct rte_mempool *pool;
 	const uint64_t *clock_ns; /* read after each receive; NULL for the system's clock */
 	bool discard_feedback;
+	bool on_wires; /* other machines are there: the node is a host to them, as in host.h */
 };
 
 struct pv_loop;
@@ -39,13 +29,13 @@ unsigned int pv_loop_step(struct pv_loop *loop);
 void pv_loop_flush(struct pv_loop *loop);
 
 /* The node at the far end of a link, and how many packets from it the worker found invalid. */
-struct pv_neighbor {
+struct pv_previous_hop {
 	const char *name;
 	uint64_t invalid;
 };
 
 /* Returns false past the last link. */
-bool pv_loop_neighbor(const struct pv_loop *loop, size_t index, struct pv_neighbor *neighbor);
+bool pv_loop_previous_hop(const struct pv_loop *loop, size_t index, struct pv_previous_hop *hop);
 
 const struct pv_counters *pv_loop_counters(const struct pv_loop *loop);
 const struct pv_worker *pv_loop_worker(const struct pv_loop *loop);

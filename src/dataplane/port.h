@@ -5,6 +5,7 @@
 #include <rte_mbuf.h>
 
 #include "address.h"
+#include "bytes.h"
 #include "fail.h"
 
 struct pv_port {
@@ -13,8 +14,30 @@ struct pv_port {
 	uint16_t (*transmit)(struct pv_port *port, struct rte_mbuf **frames, uint16_t n);
 	struct pv_mac mac;
 	unsigned int mtu;
-	uint16_t id; /* of a DPDK port */
+	uint16_t id;   /* of a DPDK port */
+	bool sums_udp; /* it finishes the UDP checksums of frames that ask for that */
+	bool down;     /* another thread writes it; such a port takes no frames */
 };
+
+/* For captures, which have no real ones: a locally administered address with a node's id. */
+PV_INLINE struct pv_mac pv_mac_of_id(uint32_t id)
+{
+	struct pv_mac mac = { { 0x02 } };
+
+	pv_put32((pv_be32 *)&mac.bytes[2], id);
+	return mac;
+}
+
+PV_INLINE bool pv_port_is_down(const struct pv_port *port)
+{
+	return __atomic_load_n(&port->down, __ATOMIC_RELAXED);
+}
+
+/* Why a port did not take a frame. */
+PV_INLINE enum pv_verdict pv_port_refusal(const struct pv_port *port)
+{
+	return pv_port_is_down(port) ? PV_DROP_LINK_DOWN : PV_DROP_TX_FULL;
+}
 
 /* The longest frame that one buffer can hold. */
 #define PV_MAX_FRAME_LEN (UINT16_MAX - RTE_PKTMBUF_HEADROOM)

@@ -30,7 +30,8 @@ int pv_ring_port_open(struct pv_ring_port *ring_port, struct rte_mempool *pool,
 		return pv_fail(error, ENOMEM, "cannot make a ring port: %s",
 			       rte_strerror(rte_errno));
 	ring_port->port.id = (uint16_t)id;
-	return pv_ethdev_start(&ring_port->port, PV_MAX_LINK_MTU, pool, error);
+	return pv_ethdev_start(&ring_port->port, (struct pv_port_needs){ .mtu = PV_MAX_LINK_MTU },
+			       pool, error);
 }
 
 void pv_ring_port_close(struct pv_ring_port *ring_port)

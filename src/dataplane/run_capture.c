@@ -23,8 +23,9 @@ static void rewire(struct pv_config *config)
 	wiring->n_ports = config->role == PV_ROLE_ROUTER ? 1 : 2;
 	for (size_t i = 0; i < wiring->n_links; i++)
 		wiring->links[i].next_hop.port = source ? WRITER_PORT : READER_PORT;
+	wiring->lan.vlan = 0;
 	if (config->role != PV_ROLE_ROUTER)
-		wiring->lan.port = source ? READER_PORT : WRITER_PORT;
+		wiring->lan.next_hop.port = source ? READER_PORT : WRITER_PORT;
 }
 
 /* The reader's port, which hands whatever is sent on it to the writer. */
@@ -51,14 +52,12 @@ static int convert(const struct pv_run *run, struct captures *captures, struct p
 		.clock_ns = &reader->now_ns,
 		.discard_feedback = true,
 	};
-	struct pv_mac mac = { { 0x02 } }; /* locally administered, and then the node's id */
 	struct pv_loop *loop;
 	int ret = 0;
 
-	pv_put32((pv_be32 *)&mac.bytes[2], run->config->self->id);
-	reader->port.mac = captures->writer.port.mac = mac;
+	reader->port.mac = captures->writer.port.mac = pv_mac_of_id(run->config->self->id);
 	reader->port.transmit = pass_to_writer;
-	reader->keep_time = run->config->role != PV_ROLE_SOURCE;
+	reader->keep_time = reader->keep_framing = run->config->role != PV_ROLE_SOURCE;
 	rewire(run->config);
 	loop = pv_loop_new(&setup, error);
 	if (loop == NULL)

@@ -95,10 +95,10 @@ static json_t *protocols_json(const struct pv_worker *worker, int *ret)
 static json_t *invalid_json(const struct pv_loop *loop, int *ret)
 {
 	json_t *json = json_object();
-	struct pv_neighbor neighbor;
+	struct pv_previous_hop hop;
 
-	for (size_t i = 0; pv_loop_neighbor(loop, i, &neighbor); i++)
-		set_count(json, neighbor.name, neighbor.invalid, ret);
+	for (size_t i = 0; pv_loop_previous_hop(loop, i, &hop); i++)
+		set_count(json, hop.name, hop.invalid, ret);
 	return json;
 }
 
@@ -108,8 +108,8 @@ int pv_stats_write_json(FILE *out, const char *name, const struct pv_loop *loop,
 	const struct pv_worker *worker = pv_loop_worker(loop);
 	json_t *root = json_pack("{s:i, s:s, s:s}", "version", FORMAT_VERSION, "node", name,
 				 "backend", pv_aes_name(worker->aes));
-	json_t *dropped = json_object(), *feedback = json_object(), *paths = json_array(), *invalid,
-	       *protocols;
+	json_t *dropped = json_object(), *feedback = json_object(), *host = json_object(),
+	       *paths = json_array(), *invalid, *protocols;
 	const struct pv_audit_log *log = worker->node->audit_log;
 	int ret = 0;
 
@@ -125,6 +125,10 @@ int pv_stats_write_json(FILE *out, const char *name, const struct pv_loop *loop,
 		ret |= json_array_append_new(paths, path);
 	}
 
+	set_count(host, "received", counters->host_received, &ret);
+	set_count(host, "sent", counters->host_sent, &ret);
+	set_count(host, "unsent", counters->host_unsent, &ret);
+
 	set_count(root, "received", received(counters), &ret);
 	set_count(root, "forwarded", forwarded(counters), &ret);
 	set_count(root, "forwarded_to_lan", counters->verdict[PV_DELIVER], &ret);
@@ -133,6 +137,8 @@ int pv_stats_write_json(FILE *out, const char *name, const struct pv_loop *loop,
 	ret |= json_object_set_new(root, "invalid_by_previous_hop", invalid);
 	set_count(root, "missed_by_ports", missed, &ret);
 	ret |= json_object_set_new(root, "feedback", feedback);
+	ret |= json_object_set_new(root, "host", host);
+	set_count(root, "fragmented", counters->fragmented, &ret);
 	ret |= json_object_set_new(root, "paths", paths);
 	protocols = protocols_json(worker, &ret);
 	ret |= json_object_set_new(root, "protocols", protocols);
@@ -174,7 +180,7 @@ void pv_stats_write_text(FILE *out, const char *name, const struct pv_loop *loop
 {
 	const struct pv_counters *counters = pv_loop_counters(loop);
 	const struct pv_worker *worker = pv_loop_worker(loop);
-	struct pv_neighbor neighbor;
+	struct pv_previous_hop hop;
 
 	fprintf(out, "%s: received %" PRIu64 ", forwarded %" PRIu64 ", dropped %" PRIu64 "\n", name,
 		received(counters), forwarded(counters), received(counters) - forwarded(counters));
@@ -182,10 +188,9 @@ void pv_stats_write_text(FILE *out, const char *name, const struct pv_loop *loop
 		if (counters->verdict[i] != 0)
 			fprintf(out, "  %s: %" PRIu64 "\n", pv_verdict_name(i),
 				counters->verdict[i]);
-	for (size_t i = 0; pv_loop_neighbor(loop, i, &neighbor); i++)
-		if (neighbor.invalid != 0)
-			fprintf(out, "  invalid from %s: %" PRIu64 "\n", neighbor.name,
-				neighbor.invalid);
+	for (size_t i = 0; pv_loop_previous_hop(loop, i, &hop); i++)
+		if (hop.invalid != 0)
+			fprintf(out, "  invalid from %s: %" PRIu64 "\n", hop.name, hop.invalid);
 	if (missed != 0)
 		fprintf(out, "  missed by the ports: %" PRIu64 "\n", missed);
 	for (uint32_t i = 0; i < worker->node->n_sessions; i++)

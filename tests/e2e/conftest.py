@@ -3,6 +3,7 @@ import shutil
 
 import pytest
 from harness import ROOT, Lab, Network, edit, run
+from namespaces import Sandbox
 
 
 @pytest.fixture
@@ -25,3 +26,10 @@ def example(tmp_path):
     edit(network.file("network"), make_keys)
     network.files = [network.file(n) for n in ("office", "firewall", "transit", "datacenter")]
     return network
+
+
+@pytest.fixture
+def sandbox():
+    box = Sandbox()
+    yield box
+    box.close()

@@ -23,7 +23,7 @@ def test_the_drop_reasons_are_the_librarys():
 
 def test_the_labels_are_the_librarys():
     labels = re.findall(r"PV_LABEL_\w+ = 0x(\w\w)", text_of("src/core/label.h"))
-    listed = re.findall(r"^\| `(\w\w)` \|", text_of("docs/wire-format.md"), re.MULTILINE)
+    listed = re.findall(r"^\| `([0-9a-f]{2})` \|", text_of("docs/wire-format.md"), re.MULTILINE)
     assert listed == labels != []
 
 
@@ -46,8 +46,10 @@ def test_every_counter_is_described(tmp_path, protocol):
     lab.through("src", udp_frames(1))
     stats = lab.stats["src"]
     names = [*stats, *stats["paths"][0], *stats["protocols"].get(protocol, ())]
-    names += [*stats.get("audit_log", ()), *(f"feedback.{key}" for key in stats["feedback"])]
-    names.remove("feedback")
+    names += stats.get("audit_log", ())
+    for group in ("feedback", "host"):
+        names += [f"{group}.{key}" for key in stats[group]]
+        names.remove(group)
     assert [name for name in names if f"`{name}`" not in text_of("docs/counters.md")] == []
 
 

@@ -1,118 +1,17 @@
 # SPDX-License-Identifier: BSD-3-Clause
 """The programs on live ports.
 
-    pv-left --- pv-src === pv-r1 === pv-r2 === pv-dst --- pv-right
-
-Each test has its own network and mount namespaces, so it sees no interface of the machine and
-meets no other lab. Without root it has a user namespace too.
+pv-left --- pv-src === pv-r1 === pv-r2 === pv-dst --- pv-right
 """
 
 import json
 import os
 import signal
-import subprocess
-import sys
 import time
 
 import pytest
-from harness import BUILD, PROTOCOLS, ROOT, SLOW, Lab, consent, edit, refused
-
-EAL = ["--", "--no-pci", "--no-huge", "-m", "384", "--no-shconf", "--no-telemetry"]
-RIGHT = ["198.51.100.2", "2001:db8:2::2"]
-
-RECEIVER = """
-import hashlib, socket
-server = socket.create_server(("", 5001))
-print("ready", flush=True)
-peer, digest, size = server.accept()[0], hashlib.sha256(), 0
-while chunk := peer.recv(1 << 20):
-    digest.update(chunk)
-    size += len(chunk)
-print(size, digest.hexdigest())
-"""
-SENDER = """
-import hashlib, os, socket, sys
-peer, digest = socket.create_connection(("198.51.100.2", 5001), 60), hashlib.sha256()
-for _ in range(int(sys.argv[1])):
-    chunk = os.urandom(10**6)
-    digest.update(chunk)
-    peer.sendall(chunk)
-print(int(sys.argv[1]) * 10**6, digest.hexdigest())
-"""
-
-
-def wait_until(condition):
-    deadline = time.monotonic() + 60
-    while not condition():
-        assert time.monotonic() < deadline
-        time.sleep(0.05)
-
-
-class Sandbox:
-    def __init__(self):
-        root = os.geteuid() == 0
-        script = "mount -t tmpfs tmpfs /run && echo ready && exec cat"
-        self.holder = subprocess.Popen(
-            ["unshare", "-mn", *([] if root else ["-Ur"]), "sh", "-c", script],
-            stdin=subprocess.PIPE,
-            stdout=subprocess.PIPE,
-        )
-        assert self.holder.stdout.readline() == b"ready\n"
-        user = [] if root else ["-U", "--preserve-credentials"]
-        self.prefix = ["nsenter", "-t", str(self.holder.pid), "-m", "-n", "-r", "-w", *user]
-        self.env = {**os.environ, "PATH": f"{BUILD}:{os.environ['PATH']}:/usr/sbin:/sbin"}
-        self.children = []
-
-    def start(self, *command, netns=None):
-        inside = ["ip", "netns", "exec", netns] if netns else []
-        child = subprocess.Popen(
-            [*self.prefix, *inside, *map(str, command)],
-            env=self.env,
-            text=True,
-            stdout=subprocess.PIPE,
-            stderr=subprocess.PIPE,
-        )
-        self.children.append(child)
-        return child
-
-    def run(self, *command, netns=None, status=0):
-        child = self.start(*command, netns=netns)
-        output = "".join(child.communicate(timeout=180))
-        assert child.returncode == status, output
-        return output
-
-    def shell(self, line):
-        return self.run("sh", "-c", line)
-
-    def netlab(self, *arguments, **options):
-        return self.run(ROOT / "scripts/netlab", *arguments, **options)
-
-    def answers(self, netns, address):
-        ping = self.start("ping", "-c", 1, "-W", 0.3, address, netns=netns)
-        ping.communicate()
-        return ping.returncode == 0
-
-    def close(self):
-        for child in self.children:
-            child.kill()
-            child.communicate()
-        try:
-            print(self.netlab("down"))  # the counters, for a test that has failed
-        finally:
-            self.holder.communicate()
-
-
-@pytest.fixture
-def sandbox():
-    box = Sandbox()
-    yield box
-    box.close()
-
-
-def ping(sandbox, netns, address, size):
-    arguments = ["-c", 5, "-i", 0.01, "-w", 30, "-M", "do", "-s", size, address]
-    output = sandbox.run("ping", *arguments, netns=netns)
-    assert "DUP" not in output and "wrong data" not in output
+from harness import PROTOCOLS, SLOW, Lab, consent, edit, refused
+from namespaces import EAL, RIGHT, ping, set_devices, start_node, stop_node, transfer, wait_until
 
 
 @pytest.mark.parametrize("protocol", PROTOCOLS)
@@ -125,10 +24,7 @@ def test_ping_and_tcp_cross_three_hops(sandbox, tmp_path, protocol):
         sandbox.run("ping", "-c", 1, "-w", 30, "-s", 4000, address, netns="pv-left")
 
     megabytes = 100 if protocol == "epic-l3" else 1 if protocol in SLOW else 10
-    receiver = sandbox.start(sys.executable, "-c", RECEIVER, netns="pv-right")
-    assert receiver.stdout.readline() == "ready\n"
-    sent = sandbox.run(sys.executable, "-c", SENDER, megabytes, netns="pv-left")
-    assert receiver.communicate(timeout=120)[0] == sent
+    transfer(sandbox, megabytes)
 
     assert "src: received" in sandbox.netlab("down", "--stats", tmp_path)
     assert sandbox.run("ip", "netns", "list") == ""
@@ -138,6 +34,7 @@ def test_ping_and_tcp_cross_three_hops(sandbox, tmp_path, protocol):
         assert counts["received"] == counts["forwarded"] + sum(counts["dropped"].values())
         # Under load a queue can fill, and a packet can wait in one for too long.
         excused = {"starting", "tx_full", "too_old", "replayed"}
+        excused |= {"other_mac"}  # the hosts' own multicast
         excused |= {"queue_full"} if protocol in SLOW else set()
         excused |= {"group_incomplete", "group_evicted"} if "symphony" in protocol else set()
         assert set(counts["dropped"]) <= excused
@@ -190,30 +87,6 @@ def test_a_lab_that_cannot_come_up_leaves_nothing(sandbox):
     assert "no lab is up" in sandbox.netlab("down")
 
 
-def start_node(sandbox, lab, role, name, *options, netns=None):
-    node = sandbox.start(f"pv-{role}", "-c", lab.file(name), *options, *EAL, netns=netns)
-    lines = []
-    while line := node.stderr.readline():
-        if "is running on" in line:
-            return node
-        lines.append(line)
-    pytest.fail("".join(lines))
-
-
-def stop_node(node, how=signal.SIGTERM):
-    node.send_signal(how)
-    output, errors = node.communicate(timeout=60)
-    assert node.returncode == 0, errors
-    return output
-
-
-def set_devices(lab, name, west, east):
-    def change(contents):
-        contents["ports"][0]["device"], contents["ports"][1]["device"] = west, east
-
-    edit(lab.file(name), change)
-
-
 @pytest.mark.parametrize("driver", ["memif", "af_xdp"])
 def test_gateways_on_tap_with_a_link_on_another_driver(sandbox, tmp_path, driver):
     if os.geteuid() != 0 and (driver == "af_xdp" or not os.access("/dev/net/tun", os.W_OK)):
@@ -226,9 +99,10 @@ def test_gateways_on_tap_with_a_link_on_another_driver(sandbox, tmp_path, driver
         link = "net_af_xdp0,iface=wire"
         sandbox.shell("ip -n src link add wire up type veth peer name wire netns dst")
         sandbox.shell("ip -n dst link set wire up")
-    tap = "net_tap0,iface=lan,mac=02:70:76:00:{}"
-    set_devices(lab, "src", tap.format("00:01"), link.format("server"))
-    set_devices(lab, "dst", link.format("client"), tap.format("02:02"))
+    set_devices(lab, "src", "net_tap0,iface=lan", link.format("server"))
+    set_devices(lab, "dst", link.format("client"), "net_tap0,iface=lan")
+    for name, port in [("src", "west"), ("dst", "east")]:
+        edit(lab.file(name), lambda contents, port=port: contents.update(lan={"port": port}))
 
     nodes = []
     for role, name, own, far in [

@@ -13,6 +13,7 @@ units = {
   'epic_format': [],
   'faults': [],
   'frames': [dataplane_dep],
+  'host': [dataplane_dep],
   'icing': [],
   'icing_errors': [],
   'icing_format': [],

@@ -9,6 +9,7 @@
 
 #define PAYLOAD_LEN 11
 
+static struct pv_port port;
 static struct pv_underlay underlay;
 static struct pv_session session = { .mtu = 100, .peer = 1 };
 static struct pv_lan lan = { .mtu = 100 };
@@ -39,10 +40,12 @@ static enum pv_verdict parse(enum side side, const struct frame *frame, struct p
 	enum pv_verdict verdict;
 
 	if (side == FROM_LINK)
-		verdict = pv_underlay_unwrap(&underlay, 0, &packet);
+		verdict = pv_underlay_unwrap(&underlay, 0, &packet, false);
 	else
 		verdict = side == FROM_LAN ? pv_lan_unwrap(&lan, &packet)
-					   : pv_lan_wrap(&lan, &packet);
+					   : pv_lan_admit(&lan, &packet);
+	if (verdict == PV_DELIVER)
+		verdict = pv_lan_wrap(&lan, &packet);
 	packet.data = NULL;
 	if (result != NULL)
 		*result = packet;
@@ -63,7 +66,7 @@ static struct frame link_frame(void)
 	struct pv_link link;
 
 	pv_lab_wiring(&lab, 0, &wiring, links);
-	pv_link_init(&link, &links[0], &wiring.lan.mac);
+	pv_link_init(&link, &links[0], &port);
 	assert_verdict(pv_link_wrap(&link, &packet), PV_FORWARD);
 	return frame;
 }
@@ -179,6 +182,63 @@ static void every_truncation_of_a_frame_is_named(void **state)
 	}
 }
 
+/* Sends a frame from src to r1 in the lab's form, and cuts and garbles it. */
+static void check_form(const struct pv_lab *lab, uint64_t *seed)
+{
+	struct pv_port *const ports[] = { &port, &port };
+	const struct pv_underlay kept = underlay;
+	struct pv_link_wiring links[2];
+	struct pv_wiring wiring;
+	struct pv_packet packet;
+	struct pv_link link;
+	struct frame whole;
+
+	pv_lab_wiring(lab, 0, &wiring, links);
+	pv_link_init(&link, &links[0], &port);
+	packet = (struct pv_packet){ .data = whole.bytes + link.template_len,
+				     .len = PAYLOAD_LEN,
+				     .headroom = link.template_len,
+				     .flow = 5 };
+	rig_fill(seed, packet.data, PAYLOAD_LEN);
+	assert_verdict(pv_link_wrap(&link, &packet), PV_FORWARD);
+	whole.len = packet.len;
+	pv_lab_wiring(lab, 1, &wiring, links);
+	assert_int_equal(pv_underlay_init(&underlay, &wiring, ports), 0);
+
+	assert_verdict(parse(FROM_LINK, &whole, &packet), PV_FORWARD);
+	assert_int_equal(packet.len, PAYLOAD_LEN);
+	assert_int_equal(packet.flow,
+			 lab->encapsulation == PV_IN_ETHERNET ? 0 : PV_FLOW_PORT_BASE | 5);
+	for (size_t i = 0; i < 5000; i++) {
+		struct frame frame = whole;
+
+		frame.len = i % whole.len;
+		/* Ethernet has no length. The pathval header has. */
+		if (lab->encapsulation != PV_IN_ETHERNET || frame.len < link.template_len)
+			assert_verdict(parse(FROM_LINK, &frame, NULL), PV_DROP_TRUNCATED);
+		frame.bytes[rig_random(seed) % whole.len] = (uint8_t)rig_random(seed);
+		frame.len = i % 2 ? whole.len : frame.len;
+		if (parse(FROM_LINK, &frame, &packet) == PV_FORWARD)
+			assert_true(packet.len <= frame.len - link.template_len);
+	}
+	pv_underlay_clear(&underlay);
+	underlay = kept;
+}
+
+static void every_form_of_link_is_unwrapped_whole_or_not_at_all(void **state)
+{
+	uint64_t seed = 1;
+
+	(void)state;
+	for (unsigned int i = 0; i < 3 * 2 * 2; i++)
+		check_form(&(struct pv_lab){ .hops = 2,
+					     .mtu = 1500,
+					     .encapsulation = i % 3,
+					     .ipv6 = i / 3 % 2,
+					     .vlan = i / 6 * 4094 },
+			   &seed);
+}
+
 static void each_fault_of_a_lan_frame_has_its_reason(void **state)
 {
 	static const struct {
@@ -240,7 +300,7 @@ static int attach(void **state)
 	static const struct pv_route routes[] = { { { .ipv6 = false }, &session },
 						  { { .ipv6 = true }, &session } };
 	const struct pv_lab lab = { .hops = 2, .mtu = 1500 };
-	const struct pv_mac macs[2] = { { { 0 } } };
+	struct pv_port *const ports[] = { &port, &port };
 	struct pv_link_wiring links[2];
 	struct pv_wiring wiring;
 	struct pv_error error;
@@ -248,7 +308,7 @@ static int attach(void **state)
 	(void)state;
 	pv_lab_wiring(&lab, 1, &wiring, links);
 	lan.routes = pv_routes_new(routes, PV_COUNT(routes), &error);
-	return pv_underlay_init(&underlay, &wiring, macs);
+	return pv_underlay_init(&underlay, &wiring, ports);
 }
 
 static int detach(void **state)
@@ -267,6 +327,7 @@ int main(void)
 		cmocka_unit_test(a_right_udp_checksum_is_taken),
 		cmocka_unit_test(a_link_sends_up_to_its_mtu),
 		cmocka_unit_test(every_truncation_of_a_frame_is_named),
+		cmocka_unit_test(every_form_of_link_is_unwrapped_whole_or_not_at_all),
 		cmocka_unit_test(each_fault_of_a_lan_frame_has_its_reason),
 		cmocka_unit_test(flows_differ_by_port_but_fragments_stay_together),
 		cmocka_unit_test(only_ip_packets_that_fit_are_delivered),

@@ -1,0 +1,24 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+/* What a worker loop counts. */
+#pragma once
+
+#include <pathval/verdict.h>
+#include <stdint.h>
+
+#define PV_PLUS_ONE(id, name, meaning) +1 /* NOLINT(bugprone-macro-parentheses) */
+#define PV_VERDICTS (PV_DROP_FIRST PV_DROP_REASONS(PV_PLUS_ONE))
+
+/* Every received packet is counted under one verdict, once it is no longer held. */
+struct pv_counters {
+	uint64_t received;
+	uint64_t verdict[PV_VERDICTS];
+	/* Confirmations and errors that this node made. */
+	uint64_t feedback_made;
+	uint64_t feedback_unsent;
+	/* These two leave received. What comes of them for a path or the LAN enters it anew. */
+	uint64_t host_received;
+	uint64_t fragmented;
+	/* Frames of ARP, neighbor discovery and ICMP that this node made. */
+	uint64_t host_sent;
+	uint64_t host_unsent;
+};

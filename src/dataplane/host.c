@@ -1,0 +1,375 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+#include <stdlib.h>
+
+#include "host.h"
+#include "icmp.h"
+#include "region.h"
+
+#define TICK_NS (100 * PV_NS_PER_MS)
+#define WAIT_NS (PV_NEIGHBOR_RETRY_NS * 3 / 2) /* so that one lost question loses no frame */
+#define WAITING_EACH 64 /* so that one silent neighbor leaves room for the others */
+
+/* Errors, and questions on the LAN, which other people's packets cause. */
+#define SPEECH_COST_NS PV_NS_PER_MS
+#define SPEECH_BURST 100
+
+struct waiting {
+	struct rte_mbuf *frame;
+	const struct pv_own_address *own;
+	struct pv_address address;
+	uint64_t since_ns;
+};
+
+struct pv_host {
+	const struct pv_loop_setup *setup;
+	struct pv_counters *counters;
+
+	/* Those of the LAN come first. */
+	struct pv_own_address *addresses;
+	size_t n_addresses;
+	struct pv_neighbor *next_hops; /* of the links that have to ask for theirs */
+	size_t n_next_hops;
+	struct pv_lan_neighbors *lan; /* NULL if the LAN has no addresses */
+
+	struct waiting waiting[PV_HOST_MAX_WAITING]; /* oldest first */
+	size_t n_waiting;
+	uint32_t greeted; /* a bit for each port that has been up since it last announced itself */
+	uint64_t ticked_ns;
+	uint64_t spoken_ns; /* until when the limit is used up */
+};
+
+static struct pv_own_address *add_address(struct pv_host *host, struct pv_subnet subnet, int port,
+					  uint16_t vlan)
+{
+	host->addresses[host->n_addresses] =
+		(struct pv_own_address){ subnet, host->setup->ports[port]->mac, vlan, port };
+	return &host->addresses[host->n_addresses++];
+}
+
+static void add_link(struct pv_host *host, const struct pv_link_wiring *wiring,
+		     struct pv_link *link)
+{
+	const struct pv_link_form *form = &wiring->form;
+	const struct pv_address *router =
+		&wiring->next_hop.routers[form->address.len == PV_IPV6_LEN];
+	const struct pv_own_address *own;
+
+	if (form->encapsulation == PV_IN_ETHERNET)
+		return;
+	own = add_address(host, (struct pv_subnet){ .address = form->address }, link->port,
+			  form->vlan);
+	if (wiring->next_hop.fixed)
+		return;
+	link->next_hop = &host->next_hops[host->n_next_hops++];
+	*link->next_hop =
+		(struct pv_neighbor){ .address = router->len != 0 ? *router : form->peer_address,
+				      .own = own };
+}
+
+struct pv_host *pv_host_new(const struct pv_loop_setup *setup, struct pv_underlay *underlay,
+			    struct pv_counters *counters)
+{
+	const struct pv_wiring *wiring = setup->wiring;
+	const struct pv_lan_wiring *lan = &wiring->lan;
+	struct pv_host *host = calloc(1, sizeof(*host));
+
+	if (host == NULL)
+		return NULL;
+	host->setup = setup;
+	host->counters = counters;
+	host->addresses = calloc(lan->n_addresses + wiring->n_links, sizeof(*host->addresses));
+	host->next_hops = calloc(wiring->n_links, sizeof(*host->next_hops));
+	host->lan = lan->n_addresses != 0 ? pv_region_new(sizeof(*host->lan)) : NULL;
+	if (host->addresses == NULL || host->next_hops == NULL ||
+	    (lan->n_addresses != 0 && host->lan == NULL)) {
+		pv_host_free(host);
+		return NULL;
+	}
+	if (host->lan != NULL)
+		pv_random(host->lan->seed, sizeof(host->lan->seed));
+	for (unsigned int i = 0; i < lan->n_addresses; i++)
+		add_address(host, lan->addresses[i], lan->next_hop.port, lan->vlan);
+	for (size_t i = 0; i < wiring->n_links; i++)
+		add_link(host, &wiring->links[i],
+			 pv_underlay_link(underlay, wiring->links[i].form.interface));
+	return host;
+}
+
+void pv_host_free(struct pv_host *host)
+{
+	if (host == NULL)
+		return;
+	for (size_t i = 0; i < host->n_waiting; i++)
+		rte_pktmbuf_free(host->waiting[i].frame);
+	pv_region_free(host->lan, sizeof(*host->lan));
+	free(host->next_hops);
+	free(host->addresses);
+	free(host);
+}
+
+/* Frees the frame if the port does not take it. */
+static bool transmit(const struct pv_host *host, int port, struct rte_mbuf *frame)
+{
+	struct pv_port *out = host->setup->ports[port];
+
+	if (frame != NULL && out->transmit(out, &frame, 1) == 1)
+		return true;
+	rte_pktmbuf_free(frame);
+	return false;
+}
+
+void pv_host_send(struct pv_host *host, int port, const void *frame, size_t len)
+{
+	if (transmit(host, port, pv_frame_new(host->setup->pool, frame, len)))
+		host->counters->host_sent++;
+	else
+		host->counters->host_unsent++;
+}
+
+bool pv_host_may_speak(struct pv_host *host, uint64_t now_ns)
+{
+	const uint64_t burst_ns = SPEECH_BURST * SPEECH_COST_NS;
+
+	/* The second case is a clock that has stepped back. */
+	if (host->spoken_ns < now_ns || host->spoken_ns > now_ns + burst_ns)
+		host->spoken_ns = now_ns;
+	if (host->spoken_ns + SPEECH_COST_NS > now_ns + burst_ns) {
+		host->counters->host_unsent++;
+		return false;
+	}
+	host->spoken_ns += SPEECH_COST_NS;
+	return true;
+}
+
+static void ask(struct pv_host *host, const struct pv_neighbor *neighbor)
+{
+	uint8_t frame[PV_DISCOVERY_MAX_LEN];
+
+	pv_host_send(host, neighbor->own->port, frame,
+		     pv_discovery_ask(frame, neighbor->own, &neighbor->address));
+}
+
+const struct pv_own_address *pv_host_lan_address(const struct pv_host *host,
+						 const struct pv_address *other)
+{
+	const struct pv_own_address *found = NULL;
+	int best = 0;
+
+	for (size_t i = 0; i < host->setup->wiring->lan.n_addresses; i++) {
+		const struct pv_subnet *subnet = &host->addresses[i].subnet;
+		const int fit = (subnet->address.len == other->len) + pv_subnet_has(subnet, other) +
+				pv_address_equal(&subnet->address, other);
+
+		found = fit > best ? &host->addresses[i] : found;
+		best = PV_MAX(best, fit);
+	}
+	return found;
+}
+
+struct pv_neighbor *pv_host_lan_next_hop(struct pv_host *host, const struct pv_address *destination,
+					 uint64_t now_ns)
+{
+	const struct pv_own_address *own = pv_host_lan_address(host, destination);
+	struct pv_neighbor *neighbor;
+
+	if (own == NULL || !pv_address_is_unicast(destination))
+		return NULL;
+	if (!pv_subnet_has(&own->subnet, destination)) {
+		destination =
+			&host->setup->wiring->lan.next_hop.routers[destination->len == PV_IPV6_LEN];
+		own = pv_host_lan_address(host, destination);
+	}
+	if (own == NULL)
+		return NULL;
+	neighbor = pv_lan_neighbor(host->lan, destination, own, now_ns);
+	/* A scan that uses up the limit must not make the gateway forget the hosts that it knows.
+	 */
+	if (pv_neighbor_should_ask(neighbor, now_ns) &&
+	    (neighbor->known || pv_host_may_speak(host, now_ns)))
+		ask(host, neighbor);
+	return neighbor;
+}
+
+static bool waits_for(const struct waiting *waiting, const struct pv_neighbor *neighbor)
+{
+	return waiting->own == neighbor->own &&
+	       pv_address_equal(&waiting->address, &neighbor->address);
+}
+
+enum pv_verdict pv_host_wait(struct pv_host *host, const struct pv_neighbor *neighbor,
+			     const struct pv_packet *frame, uint64_t now_ns)
+{
+	size_t ahead = 0;
+
+	if (pv_port_is_down(host->setup->ports[neighbor->own->port]))
+		return PV_DROP_LINK_DOWN;
+	for (size_t i = 0; i < host->n_waiting; i++)
+		ahead += waits_for(&host->waiting[i], neighbor);
+	if (ahead == WAITING_EACH || host->n_waiting == PV_HOST_MAX_WAITING)
+		return PV_DROP_NO_NEIGHBOR;
+	host->waiting[host->n_waiting++] = (struct waiting){ pv_frame_finish(frame), neighbor->own,
+							     neighbor->address, now_ns };
+	return PV_HELD;
+}
+
+static void learn(struct pv_host *host, struct pv_neighbor *neighbor, const struct pv_mac *mac,
+		  uint64_t now_ns)
+{
+	const int port = neighbor->own->port;
+	const enum pv_verdict sent =
+		port == host->setup->wiring->lan.next_hop.port ? PV_DELIVER : PV_FORWARD;
+	size_t kept = 0;
+
+	pv_neighbor_learn(neighbor, mac, now_ns);
+	for (size_t i = 0; i < host->n_waiting; i++) {
+		struct rte_mbuf *frame = host->waiting[i].frame;
+
+		if (!waits_for(&host->waiting[i], neighbor)) {
+			host->waiting[kept++] = host->waiting[i];
+			continue;
+		}
+		rte_pktmbuf_mtod(frame, struct pv_ether *)->to = *mac;
+		host->counters->verdict[transmit(host, port, frame)
+						? sent
+						: pv_port_refusal(host->setup->ports[port])]++;
+	}
+	host->n_waiting = kept;
+}
+
+static bool is_on(const struct pv_own_address *own, int port, uint16_t vlan)
+{
+	return own->port == port && own->vlan == vlan;
+}
+
+static const struct pv_own_address *find_own(const struct pv_host *host, int port, uint16_t vlan,
+					     const struct pv_address *address)
+{
+	for (size_t i = 0; i < host->n_addresses; i++)
+		if (is_on(&host->addresses[i], port, vlan) &&
+		    pv_address_equal(&host->addresses[i].subnet.address, address))
+			return &host->addresses[i];
+	return NULL;
+}
+
+/* As in RFC 826, any message renews what is known, and only a question for this node adds to it. */
+static void hear(struct pv_host *host, int port, uint16_t vlan, const struct pv_discovery *heard,
+		 uint64_t now_ns)
+{
+	const struct pv_own_address *asked = find_own(host, port, vlan, &heard->wanted);
+	uint8_t frame[PV_DISCOVERY_MAX_LEN];
+
+	/* The second case is a replica of this node that announces itself. */
+	if (asked != NULL && !pv_address_equal(&heard->wanted, &heard->speaker))
+		pv_host_send(host, port, frame, pv_discovery_answer(frame, asked, heard));
+	for (struct pv_neighbor *next = host->next_hops; next < host->next_hops + host->n_next_hops;
+	     next++)
+		if (is_on(next->own, port, vlan) &&
+		    pv_address_equal(&next->address, &heard->speaker))
+			learn(host, next, &heard->mac, now_ns);
+	if (host->lan != NULL && is_on(host->addresses, port, vlan) && heard->speaker.len != 0) {
+		const bool add = asked != NULL && pv_subnet_has(&asked->subnet, &heard->speaker);
+		struct pv_neighbor *neighbor =
+			pv_lan_neighbor(host->lan, &heard->speaker, add ? asked : NULL, now_ns);
+
+		if (neighbor != NULL)
+			learn(host, neighbor, &heard->mac, now_ns);
+	}
+}
+
+/* Whether a frame is IP for one of this node's addresses, of which it answers a ping. */
+static bool take_ip(struct pv_host *host, int port, struct pv_packet *frame,
+		    const struct pv_framing *framing)
+{
+	struct pv_ether *ether = (struct pv_ether *)frame->data;
+	uint8_t *bytes = frame->data + framing->len;
+	const struct pv_own_address *own;
+	struct pv_address destination;
+	struct pv_ip ip;
+
+	if (pv_ip_read(bytes, frame->len - framing->len, framing->type, &ip) != PV_FORWARD ||
+	    framing->len + ip.len > frame->len || pv_mac_is_group(&ether->to) ||
+	    pv_mac_is_group(&ether->from))
+		return false;
+	destination = pv_ip_destination(&ip);
+	own = find_own(host, port, framing->vlan, &destination);
+	if (own == NULL)
+		return false;
+	if (pv_icmp_echo(bytes, &ip)) {
+		ether->to = ether->from;
+		ether->from = own->mac;
+		pv_host_send(host, port, ether, framing->len + ip.len);
+		return true;
+	}
+	/* On a link, anything else is a mistake that deserves its reason. */
+	return port == host->setup->wiring->lan.next_hop.port;
+}
+
+bool pv_host_take(struct pv_host *host, int port, struct pv_packet *frame, uint64_t now_ns)
+{
+	struct pv_discovery heard;
+	struct pv_framing framing;
+
+	if (!pv_framing_read(frame, &framing))
+		return false;
+	if (pv_discovery_read(frame, &framing, &heard))
+		hear(host, port, framing.vlan, &heard, now_ns);
+	else if (!take_ip(host, port, frame, &framing))
+		return false;
+	host->counters->received--;
+	host->counters->host_received++;
+	rte_pktmbuf_free(frame->buffer);
+	return true;
+}
+
+/* When a port comes up, another machine may be at either end of its wire. */
+static void greet(struct pv_host *host, int port)
+{
+	uint8_t frame[PV_DISCOVERY_MAX_LEN];
+
+	for (size_t i = 0; i < host->n_addresses; i++)
+		if (host->addresses[i].port == port)
+			pv_host_send(host, port, frame,
+				     pv_discovery_announce(frame, &host->addresses[i]));
+	for (struct pv_neighbor *next = host->next_hops; next < host->next_hops + host->n_next_hops;
+	     next++)
+		if (next->own->port == port)
+			next->heard_ns = next->asked_ns = 0;
+}
+
+static void drop_old_frames(struct pv_host *host, uint64_t now_ns, bool all)
+{
+	size_t count = 0;
+
+	for (;
+	     count < host->n_waiting && (all || now_ns - host->waiting[count].since_ns >= WAIT_NS);
+	     count++)
+		rte_pktmbuf_free(host->waiting[count].frame);
+	host->counters->verdict[PV_DROP_NO_NEIGHBOR] += count;
+	host->n_waiting -= count;
+	memmove(host->waiting, host->waiting + count, host->n_waiting * sizeof(*host->waiting));
+}
+
+void pv_host_poll(struct pv_host *host, uint64_t now_ns, bool flush)
+{
+	if (!flush && now_ns - host->ticked_ns < TICK_NS)
+		return;
+	host->ticked_ns = now_ns;
+	drop_old_frames(host, now_ns, flush);
+	for (unsigned int port = 0; port < host->setup->wiring->n_ports; port++) {
+		const uint32_t bit = UINT32_C(1) << port;
+		const bool up = !pv_port_is_down(host->setup->ports[port]);
+
+		if (up && !(host->greeted & bit))
+			greet(host, (int)port);
+		host->greeted = up ? host->greeted | bit : host->greeted & ~bit;
+	}
+	for (struct pv_neighbor *next = host->next_hops; next < host->next_hops + host->n_next_hops;
+	     next++)
+		if ((host->greeted >> next->own->port & 1) && pv_neighbor_should_ask(next, now_ns))
+			ask(host, next);
+	/* A packet or two are often all that there is for a host, so they must cause the retry too.
+	 */
+	for (size_t i = 0; i < host->n_waiting; i++)
+		if (host->waiting[i].own->port == host->setup->wiring->lan.next_hop.port)
+			pv_host_lan_next_hop(host, &host->waiting[i].address, now_ns);
+}

@@ -1,0 +1,97 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+#include <netinet/icmp6.h>
+#include <netinet/ip_icmp.h>
+
+#include "icmp.h"
+
+#define MAX_IPV4_ERROR_LEN 576 /* RFC 1812, §4.3.2.3 */
+
+static bool is_ipv6(const struct pv_ip *ip)
+{
+	return ip->address_len == PV_IPV6_LEN;
+}
+
+static bool is_icmp(const struct pv_ip *ip)
+{
+	return ip->protocol == (is_ipv6(ip) ? IPPROTO_ICMPV6 : IPPROTO_ICMP);
+}
+
+struct pv_icmp *pv_icmp_find(uint8_t *bytes, const struct pv_ip *ip)
+{
+	const size_t len = ip->len - ip->header_len;
+	uint8_t *message = bytes + ip->header_len;
+	uint64_t sum;
+
+	if (!is_icmp(ip) || (ip->fragment & PV_IPV4_FRAGMENT) != 0 ||
+	    len < sizeof(struct pv_icmp) ||
+	    (!is_ipv6(ip) && !pv_checksum_is_right(pv_checksum_sum(bytes, ip->header_len))))
+		return NULL;
+	sum = is_ipv6(ip) ? pv_checksum_pseudo(ip->source, PV_IPV6_LEN, IPPROTO_ICMPV6, len) : 0;
+	return pv_checksum_is_right(sum + pv_checksum_sum(message, len)) ? (struct pv_icmp *)message
+									 : NULL;
+}
+
+size_t pv_icmp_finish(uint8_t *out, const struct pv_address *from, const struct pv_address *to,
+		      uint8_t ttl, size_t len)
+{
+	const bool ipv6 = from->len == PV_IPV6_LEN;
+	const size_t header_len =
+		pv_ip_write(out, from, to, ipv6 ? IPPROTO_ICMPV6 : IPPROTO_ICMP, ttl, len);
+	struct pv_icmp *message = (struct pv_icmp *)(out + header_len);
+
+	pv_checksum_set(message->checksum, message, len,
+			ipv6 ? pv_checksum_pseudo(((struct pv_ipv6 *)out)->source, PV_IPV6_LEN,
+						  IPPROTO_ICMPV6, len)
+			     : 0);
+	return header_len + len;
+}
+
+bool pv_icmp_echo(uint8_t *bytes, const struct pv_ip *ip)
+{
+	const struct pv_address asker = pv_ip_source(ip), asked = pv_ip_destination(ip);
+	struct pv_icmp *message = pv_icmp_find(bytes, ip);
+
+	/* IPv4's options would have to be answered too. */
+	if (message == NULL || message->type != (is_ipv6(ip) ? ICMP6_ECHO_REQUEST : ICMP_ECHO) ||
+	    !pv_address_is_unicast(&asker) ||
+	    (!is_ipv6(ip) && ip->header_len != sizeof(struct pv_ipv4)))
+		return false;
+	message->type = is_ipv6(ip) ? ICMP6_ECHO_REPLY : ICMP_ECHOREPLY;
+	pv_icmp_finish(bytes, &asked, &asker, PV_TTL, ip->len - ip->header_len);
+	return true;
+}
+
+/* RFC 1812, §4.3.2.7, and RFC 4443, §2.4. */
+static bool may_cause_error(struct pv_span packet, const struct pv_ip *ip)
+{
+	const struct pv_address source = pv_ip_source(ip), destination = pv_ip_destination(ip);
+	uint8_t type;
+
+	if (packet.len <= ip->header_len || !pv_address_is_unicast(&source) ||
+	    !pv_address_is_unicast(&destination) || (ip->fragment & RTE_IPV4_HDR_OFFSET_MASK) != 0)
+		return false;
+	type = packet.data[ip->header_len];
+	return !is_icmp(ip) ||
+	       (is_ipv6(ip) ? (type & ICMP6_INFOMSG_MASK) != 0 : ICMP_INFOTYPE(type));
+}
+
+size_t pv_icmp_too_big(uint8_t out[PV_ICMP_MAX_ERROR_LEN], size_t max_len,
+		       const struct pv_address *from, struct pv_span packet, const struct pv_ip *ip,
+		       unsigned int mtu)
+{
+	const size_t header_len = is_ipv6(ip) ? sizeof(struct pv_ipv6) : sizeof(struct pv_ipv4);
+	const struct pv_address to = pv_ip_source(ip);
+	struct pv_icmp *message = (struct pv_icmp *)(out + header_len);
+	size_t quoted_len;
+
+	if (!may_cause_error(packet, ip))
+		return 0;
+	max_len = PV_MIN(max_len, is_ipv6(ip) ? PV_ICMP_MAX_ERROR_LEN : MAX_IPV4_ERROR_LEN);
+	quoted_len = PV_MIN(packet.len, max_len - header_len - sizeof(*message));
+	*message = is_ipv6(ip) ? (struct pv_icmp){ .type = ICMP6_PACKET_TOO_BIG }
+			       : (struct pv_icmp){ .type = ICMP_DEST_UNREACH,
+						   .code = ICMP_FRAG_NEEDED };
+	pv_put32(&message->value, mtu);
+	memcpy(message + 1, packet.data, quoted_len);
+	return pv_icmp_finish(out, from, &to, PV_TTL, sizeof(*message) + quoted_len);
+}

@@ -1,0 +1,137 @@
+# SPDX-License-Identifier: BSD-3-Clause
+"""Runs programs live.
+
+Each sandbox has its own network and mount namespaces, so it sees no interface of the machine and
+meets no other lab. Without root it has a user namespace too.
+"""
+
+import os
+import signal
+import subprocess
+import sys
+import time
+
+import pytest
+from harness import BUILD, ROOT, edit
+
+EAL = ["--", "--no-pci", "--no-huge", "-m", "384", "--no-shconf", "--no-telemetry"]
+RIGHT = ["198.51.100.2", "2001:db8:2::2"]
+
+RECEIVER = """
+import hashlib, socket
+server = socket.create_server(("", 5001))
+print("ready", flush=True)
+peer, digest, size = server.accept()[0], hashlib.sha256(), 0
+while chunk := peer.recv(1 << 20):
+    digest.update(chunk)
+    size += len(chunk)
+print(size, digest.hexdigest())
+"""
+SENDER = """
+import hashlib, os, socket, sys
+peer, digest = socket.create_connection(("198.51.100.2", 5001), 60), hashlib.sha256()
+for _ in range(int(sys.argv[1])):
+    chunk = os.urandom(10**6)
+    digest.update(chunk)
+    peer.sendall(chunk)
+print(int(sys.argv[1]) * 10**6, digest.hexdigest())
+"""
+
+
+def wait_until(condition):
+    deadline = time.monotonic() + 60
+    while not condition():
+        assert time.monotonic() < deadline
+        time.sleep(0.05)
+
+
+class Sandbox:
+    def __init__(self):
+        root = os.geteuid() == 0
+        script = "mount -t tmpfs tmpfs /run && echo ready && exec cat"
+        self.holder = subprocess.Popen(
+            ["unshare", "-mn", *([] if root else ["-Ur"]), "sh", "-c", script],
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+        )
+        assert self.holder.stdout.readline() == b"ready\n"
+        user = [] if root else ["-U", "--preserve-credentials"]
+        self.prefix = ["nsenter", "-t", str(self.holder.pid), "-m", "-n", "-r", "-w", *user]
+        self.env = {**os.environ, "PATH": f"{BUILD}:{os.environ['PATH']}:/usr/sbin:/sbin"}
+        self.children = []
+
+    def start(self, *command, netns=None):
+        inside = ["ip", "netns", "exec", netns] if netns else []
+        child = subprocess.Popen(
+            [*self.prefix, *inside, *map(str, command)],
+            env=self.env,
+            text=True,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.PIPE,
+        )
+        self.children.append(child)
+        return child
+
+    def run(self, *command, netns=None, status=0):
+        child = self.start(*command, netns=netns)
+        output = "".join(child.communicate(timeout=180))
+        assert child.returncode == status, output
+        return output
+
+    def shell(self, line):
+        return self.run("sh", "-c", line)
+
+    def netlab(self, *arguments, **options):
+        return self.run(ROOT / "scripts/netlab", *arguments, **options)
+
+    def answers(self, netns, address):
+        ping = self.start("ping", "-c", 1, "-W", 0.3, address, netns=netns)
+        ping.communicate()
+        return ping.returncode == 0
+
+    def close(self):
+        for child in self.children:
+            child.kill()
+            child.communicate()
+        try:
+            print(self.netlab("down"))  # the counters, for a test that has failed
+        finally:
+            self.holder.communicate()
+
+
+def ping(sandbox, netns, address, size):
+    arguments = ["-c", 5, "-i", 0.01, "-w", 30, "-M", "do", "-s", size, address]
+    output = sandbox.run("ping", *arguments, netns=netns)
+    assert "DUP" not in output and "wrong data" not in output
+
+
+def transfer(sandbox, megabytes):
+    """TCP from pv-left to pv-right."""
+    receiver = sandbox.start(sys.executable, "-c", RECEIVER, netns="pv-right")
+    assert receiver.stdout.readline() == "ready\n"
+    sent = sandbox.run(sys.executable, "-c", SENDER, megabytes, netns="pv-left")
+    assert receiver.communicate(timeout=120)[0] == sent
+
+
+def start_node(sandbox, lab, role, name, *options, netns=None):
+    node = sandbox.start(f"pv-{role}", "-c", lab.file(name), *options, *EAL, netns=netns)
+    lines = []
+    while line := node.stderr.readline():
+        if "is running on" in line:
+            return node
+        lines.append(line)
+    pytest.fail("".join(lines))
+
+
+def stop_node(node, how=signal.SIGTERM):
+    node.send_signal(how)
+    output, errors = node.communicate(timeout=60)
+    assert node.returncode == 0, errors
+    return output
+
+
+def set_devices(lab, name, west, east):
+    def change(contents):
+        contents["ports"][0]["device"], contents["ports"][1]["device"] = west, east
+
+    edit(lab.file(name), change)

@@ -1,0 +1,112 @@
+# SPDX-License-Identifier: BSD-3-Clause
+"""The forms that a link can take, in captures. Scapy says what each should look like."""
+
+import itertools
+from dataclasses import replace
+
+import pytest
+from harness import Lab, edit, frame, inner, refused, udp_frames
+from scapy.layers.inet import IP, TCP, UDP
+from scapy.layers.inet6 import IPv6
+from scapy.layers.l2 import Dot1Q, Ether
+
+FORMS = [
+    (encapsulation, ipv6, vlan)
+    for encapsulation, ipv6, vlan in itertools.product(["udp", "ip", "ethernet"], [0, 1], [0, 77])
+    if not (ipv6 and encapsulation == "ethernet")
+]
+
+
+def lab_in(folder, encapsulation, ipv6, vlan, protocol="epic-l3"):
+    options = ["--mtu", 1500, "--encapsulation", encapsulation]
+    options += ["--ipv6"] * ipv6 + ["--vlan", vlan] * bool(vlan)
+    return Lab(folder, protocol, 2, *options)
+
+
+def outer_headers(encapsulation, ipv6, vlan, flow):
+    """Those of the first link."""
+    if encapsulation == "ethernet":
+        headers = Ether(src="02:70:76:00:01:01", dst="02:70:76:00:01:02")
+        headers = headers / Dot1Q(vlan=vlan) if vlan else headers
+        headers.lastlayer().type = 0x88B5
+        return headers
+    headers = Ether(src="02:00:00:00:00:01", dst="02:00:00:00:00:02")
+    headers = headers / Dot1Q(vlan=vlan) if vlan else headers
+    if ipv6:
+        ip = IPv6(src="2001:2:0:1::1", dst="2001:2:0:1::2", hlim=64)
+        bare = {"nh": 253, "fl": flow}
+    else:
+        ip = IP(src="198.18.1.1", dst="198.18.1.2", flags="DF", id=0)
+        bare = {"proto": 253, "id": flow}
+    if encapsulation == "udp":
+        return headers / ip / UDP(sport=flow, dport=7253, chksum=None if ipv6 else 0)
+    for name, value in bare.items():
+        setattr(ip, name, value)
+    return headers / ip
+
+
+@pytest.mark.parametrize("encapsulation, ipv6, vlan", FORMS)
+def test_each_form_is_as_documented_and_carries_up_to_its_mtu(tmp_path, encapsulation, ipv6, vlan):
+    lab = lab_in(tmp_path / "lab", encapsulation, ipv6, vlan)
+    sizes = [20, 21, lab.mtu, lab.mtu + 1]
+    sent = [frame(IP(src="192.0.2.2", dst="198.51.100.2") / bytes(n - 20)) for n in sizes]
+    wrapped = lab.through("src", sent)
+    assert len(wrapped[-1].data) == 14 + 4 * bool(vlan) + 1500
+
+    # All forms but Ethernet carry the same flow.
+    (plain,) = Lab(tmp_path / "plain").through("src", sent[:1])
+    headers = outer_headers(encapsulation, ipv6, vlan, Ether(plain.data)[UDP].sport)
+    for record in wrapped:
+        assert record.data == bytes(headers / record.data[len(headers) :])
+
+    padded = [replace(record, data=record.data + bytes(5)) for record in wrapped]
+    assert inner(lab.along(["r1", "dst"], padded)) == inner(sent[:3])
+    assert lab.dropped() == {"src": {"too_big": 1}}
+
+
+def test_one_path_mixes_forms_and_keeps_its_flows(tmp_path):
+    lab = Lab(tmp_path, "symphony-pr", 4, "--mtu", 1500, "--set", "flush_after=100ms")
+
+    def change(network):
+        links = network["links"]
+        links[1].update(encapsulation="ip", vlan=5)
+        links[2]["ends"][0].update(address="2001:2::1", vlan=6)
+        links[2]["ends"][1].update(address="2001:2::2", vlan=6)
+        links[3].update(encapsulation="ethernet")
+        links[3]["ends"][0].update(address="02:00:00:00:aa:01")
+        links[3]["ends"][1].update(address="02:00:00:00:aa:02")
+
+    edit(lab.file("network"), change)
+    largest = frame(IP(src="192.0.2.2", dst="198.51.100.2") / bytes(lab.mtu - 20 - 20))
+    first = lab.through("src", [largest] * 16)
+    third = lab.along(["r1", "r2"], first[:13])  # so that headers grow on the way
+    assert Ether(third[0].data)[UDP].sport == Ether(first[0].data)[UDP].sport
+    assert inner(lab.along(["r3", "dst"], third)) == inner([largest] * 13)
+
+
+def test_a_frame_must_have_its_links_vlan_encapsulation_and_checksum(tmp_path):
+    lab = lab_in(tmp_path, "udp", 1, 77)
+    good, other_vlan, untagged, in_ip, altered, unsummed = lab.through("src", udp_frames(6))
+    records = [
+        other_vlan.with_byte(15, 78),
+        replace(untagged, data=untagged.data[:12] + untagged.data[16:]),
+        in_ip.with_byte(24, 253),
+        altered.flipped(-1),
+        good.with_byte(14, 0xE0),  # a priority
+        unsummed.with_byte(64, 0).with_byte(65, 0),
+    ]
+    assert len(lab.through("r1", records)) == 2
+    assert lab.dropped() == {"r1": {"unknown_link": 2, "not_pathval": 1, "bad_checksum": 1}}
+
+
+def test_capture_mode_neither_clamps_nor_fragments(tmp_path):
+    lab = lab_in(tmp_path, "udp", 0, 0)
+    ip = IP(src="192.0.2.2", dst="198.51.100.2")
+    syn = frame(ip / TCP(flags="S", options=[("MSS", 9000)]))
+    assert inner(lab.carry([syn, frame(ip / bytes(2000))])) == inner([syn])
+    assert lab.dropped() == {"src": {"too_big": 1}}
+
+
+def test_ethernet_needs_mac_addresses(lab):
+    edit(lab.file("network"), lambda network: network["links"][0].update(encapsulation="ethernet"))
+    assert "in ethernet an end has its port's" in refused("pvctl", "check", lab.file("r1"))

@@ -1,0 +1,283 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+/* ARP, neighbor discovery, ICMP and the MSS, on buffers of the exact size. */
+#include <netinet/tcp.h>
+#include <stdlib.h>
+
+#include "icmp.h"
+#include "mss.h"
+#include "neighbors.h"
+#include "parse.h"
+#include "rig.h"
+
+static struct pv_address address(const char *text)
+{
+	struct pv_address out;
+	struct pv_error error;
+
+	(void)!pv_parse_ip(text, &out, &error); /* it fills in those that it refuses too */
+	return out;
+}
+
+static struct pv_own_address own(bool ipv6, uint8_t host, uint16_t vlan)
+{
+	struct pv_own_address out = {
+		{ address(ipv6 ? "2001:db8::1" : "192.0.2.1"), 24 }, { { 2, [5] = host } }, vlan, 0
+	};
+
+	out.subnet.address.bytes[out.subnet.address.len - 1] = host;
+	return out;
+}
+
+static bool hear(const struct wire *wire, struct pv_discovery *heard)
+{
+	struct pv_packet frame = rig_exact_copy(wire->bytes, wire->len, 1, 0);
+	struct pv_framing framing;
+	bool good = pv_framing_read(&frame, &framing) && pv_discovery_read(&frame, &framing, heard);
+
+	free(frame.buffer);
+	return good;
+}
+
+static void a_question_and_its_answer_tell_of_both_machines(void **state)
+{
+	(void)state;
+	for (unsigned int i = 0; i < 4; i++) {
+		const struct pv_own_address a = own(i % 2, 1, i / 2 * 7),
+					    b = own(i % 2, 2, i / 2 * 7);
+		struct pv_discovery question = { 0 }, answer = { 0 };
+		struct wire wire;
+
+		wire.len = pv_discovery_ask(wire.bytes, &a, &b.subnet.address);
+		assert_true(hear(&wire, &question) && pv_mac_is_group((struct pv_mac *)wire.bytes));
+		assert_true(pv_address_equal(&question.wanted, &b.subnet.address));
+		assert_true(pv_address_equal(&question.speaker, &a.subnet.address));
+		assert_memory_equal(&question.mac, &a.mac, sizeof(a.mac));
+
+		wire.len = pv_discovery_answer(wire.bytes, &b, &question);
+		assert_memory_equal(wire.bytes, &a.mac, sizeof(a.mac));
+		assert_true(hear(&wire, &answer) && answer.wanted.len == 0);
+		assert_true(pv_address_equal(&answer.speaker, &b.subnet.address));
+		assert_memory_equal(&answer.mac, &b.mac, sizeof(b.mac));
+		while (wire.len-- > 0)
+			assert_false(hear(&wire, &answer));
+	}
+}
+
+static void a_solicitation_that_breaks_a_rule_is_ignored(void **state)
+{
+	enum {
+		ICMP_AT = 14 + 40,
+		OPTION_AT = ICMP_AT + 24
+	};
+	static const struct {
+		size_t at;
+		uint8_t value;
+		uint8_t ttl;
+		bool heard;
+	} cases[] = {
+		{ OPTION_AT, 14, 255, true }, /* an unknown option */
+		{ OPTION_AT, 1, 254, false },	  { ICMP_AT + 1, 1, 255, false },
+		{ OPTION_AT + 1, 0, 255, false }, { OPTION_AT + 1, 2, 255, false },
+		{ OPTION_AT + 2, 1, 255, false }, /* a group's MAC address */
+	};
+	const struct pv_own_address a = own(true, 1, 0), b = own(true, 2, 0);
+	struct pv_discovery heard;
+	struct wire wire;
+
+	(void)state;
+	for (size_t i = 0; i < PV_COUNT(cases); i++) {
+		wire.len = pv_discovery_ask(wire.bytes, &a, &b.subnet.address);
+		wire.bytes[cases[i].at] = cases[i].value;
+		pv_icmp_finish(wire.bytes + 14, &a.subnet.address, &b.subnet.address, cases[i].ttl,
+			       32);
+		assert_int_equal(hear(&wire, &heard), cases[i].heard);
+		wire.bytes[ICMP_AT + 2] ^= 1;
+		assert_false(hear(&wire, &heard));
+	}
+}
+
+/* A packet of @protocol whose payload begins with @start. */
+static struct wire packet(const char *from, const char *to, uint8_t protocol, const void *start,
+			  size_t start_len, size_t len)
+{
+	const struct pv_address source = address(from), destination = address(to);
+	struct wire wire = { .len = 0 };
+
+	wire.len = pv_ip_write(wire.bytes, &source, &destination, protocol, PV_TTL, len);
+	memcpy(wire.bytes + wire.len, start, start_len);
+	wire.len += len;
+	return wire;
+}
+
+static size_t error_for(const struct wire *wire, size_t max_len)
+{
+	struct pv_packet copy = rig_exact_copy(wire->bytes, wire->len, 1, 0);
+	uint8_t out[PV_ICMP_MAX_ERROR_LEN];
+	struct pv_address from;
+	struct pv_ip ip;
+	size_t len;
+
+	assert_verdict(pv_ip_read(copy.data, copy.len, pv_ether_type_of(copy.data), &ip),
+		       PV_FORWARD);
+	from = pv_ip_destination(&ip);
+	len = pv_icmp_too_big(out, max_len, &from, (struct pv_span){ copy.data, copy.len }, &ip,
+			      1300);
+	free(copy.buffer);
+	if (len != 0) {
+		assert_verdict(pv_ip_read(out, len, pv_ether_type_of(out), &ip), PV_FORWARD);
+		assert_int_equal(ip.len, len);
+		assert_int_equal(pv_get32(&pv_icmp_find(out, &ip)->value), 1300);
+		assert_memory_equal(out + ip.header_len + 8, wire->bytes, len - ip.header_len - 8);
+	}
+	return len;
+}
+
+static void errors_are_bounded_and_never_about_errors_or_groups(void **state)
+{
+	static const struct {
+		const char *from, *to;
+		uint8_t protocol, type;
+		size_t len;
+	} cases[] = {
+		{ "192.0.2.2", "198.51.100.2", IPPROTO_UDP, 3, 576 },
+		{ "192.0.2.2", "198.51.100.2", IPPROTO_ICMP, 8, 576 },
+		{ "192.0.2.2", "198.51.100.2", IPPROTO_ICMP, 3, 0 },
+		{ "192.0.2.2", "224.0.0.1", IPPROTO_UDP, 0, 0 },
+		{ "0.0.0.0", "198.51.100.2", IPPROTO_UDP, 0, 0 },
+		{ "255.255.255.255", "198.51.100.2", IPPROTO_UDP, 0, 0 },
+		{ "2001:db8::2", "2001:db8::3", IPPROTO_ICMPV6, 128, 1280 },
+		{ "2001:db8::2", "2001:db8::3", IPPROTO_ICMPV6, 2, 0 },
+		{ "::", "2001:db8::3", IPPROTO_UDP, 0, 0 },
+	};
+	struct wire wire;
+
+	(void)state;
+	for (size_t i = 0; i < PV_COUNT(cases); i++) {
+		wire = packet(cases[i].from, cases[i].to, cases[i].protocol, &cases[i].type, 1,
+			      1400);
+		assert_int_equal(error_for(&wire, 9000), cases[i].len);
+		assert_int_equal(error_for(&wire, 256), PV_MIN(cases[i].len, 256));
+	}
+	wire = packet(cases[0].from, cases[0].to, IPPROTO_UDP, "", 0, 1400);
+	wire.len = 21; /* a port has cut it short */
+	assert_int_equal(error_for(&wire, 9000), 20 + 8 + 21);
+	wire.bytes[7] = 1; /* a later fragment */
+	assert_int_equal(error_for(&wire, 9000), 0);
+}
+
+/* Clamps to an MTU of 1000, and returns the sum of the packet. */
+static uint16_t clamp(struct wire *wire)
+{
+	struct pv_packet copy = rig_exact_copy(wire->bytes, wire->len, 1, 0);
+	struct pv_ip ip;
+
+	assert_verdict(pv_ip_read(copy.data, copy.len, pv_ether_type_of(copy.data), &ip),
+		       PV_FORWARD);
+	pv_mss_clamp(copy.data, &ip, 1000);
+	memcpy(wire->bytes, copy.data, copy.len);
+	free(copy.buffer);
+	return rte_raw_cksum(wire->bytes, wire->len);
+}
+
+static void the_mss_of_a_syn_is_clamped_wherever_it_lies(void **state)
+{
+	static const struct {
+		uint8_t flags, options[8], at;
+		uint16_t mss;
+	} cases[] = {
+		{ TH_SYN, { 2, 4, 5, 180 }, 2, 960 },
+		{ TH_SYN | TH_ACK, { 1, 2, 4, 5, 180 }, 3, 960 },
+		{ TH_SYN, { 3, 3, 7, 1, 2, 4, 3, 193 }, 6, 960 },
+		{ TH_SYN, { 2, 4, 3, 191 }, 2, 959 },
+		{ TH_ACK, { 2, 4, 5, 180 }, 2, 1460 },
+		{ TH_SYN, { 0, 2, 4, 5, 180 }, 3, 1460 }, /* after the end of the list */
+		{ TH_SYN, { 8, 0, 2, 4, 5, 180 }, 4, 1460 },
+	};
+	uint8_t tcp[28] = { [12] = 7 << 4, [16] = 0x12, 0x34 };
+	uint64_t seed = 1;
+
+	(void)state;
+	for (size_t i = 0; i < PV_COUNT(cases); i++) {
+		struct wire wire;
+		uint16_t sum;
+
+		tcp[13] = cases[i].flags;
+		memcpy(tcp + 20, cases[i].options, 8);
+		wire = packet("192.0.2.2", "198.51.100.2", IPPROTO_TCP, tcp, sizeof(tcp),
+			      sizeof(tcp));
+		sum = rte_raw_cksum(wire.bytes, wire.len);
+		assert_int_equal(clamp(&wire), sum);
+		assert_int_equal(pv_get16((pv_be16 *)(wire.bytes + 40 + cases[i].at)),
+				 cases[i].mss);
+	}
+	/* Any header of any length keeps its sum. */
+	for (size_t i = 0; i < 50000; i++) {
+		uint8_t garbage[60];
+		struct wire wire;
+		uint16_t sum;
+
+		rig_fill(&seed, garbage, sizeof(garbage));
+		for (size_t at = 20; at < sizeof(garbage); at++)
+			garbage[at] %= 5;
+		wire = packet("2001:db8::2", "2001:db8::3", IPPROTO_TCP, garbage, 60, 1 + i % 60);
+		sum = rte_raw_cksum(wire.bytes, wire.len);
+		assert_int_equal(clamp(&wire), sum);
+	}
+}
+
+static void a_neighbor_is_asked_again_and_forgotten_if_silent(void **state)
+{
+	struct pv_neighbor neighbor = { .known = false };
+	uint64_t now_ns = RIG_START_NS;
+
+	(void)state;
+	assert_true(pv_neighbor_should_ask(&neighbor, now_ns));
+	assert_false(pv_neighbor_should_ask(&neighbor, now_ns + PV_NS_PER_S - 1));
+	pv_neighbor_learn(&neighbor, &(struct pv_mac){ { 2 } }, now_ns);
+	now_ns += 30 * PV_NS_PER_S;
+	assert_false(pv_neighbor_should_ask(&neighbor, now_ns - 1));
+	for (unsigned int i = 0; i < 300; i++, now_ns += PV_NS_PER_S) {
+		assert_true(pv_neighbor_should_ask(&neighbor, now_ns));
+		assert_int_equal(neighbor.known, i < 3);
+	}
+	pv_neighbor_learn(&neighbor, &(struct pv_mac){ { 2 } }, now_ns);
+	assert_true(
+		pv_neighbor_should_ask(&neighbor, RIG_START_NS)); /* the clock has stepped back */
+}
+
+static void a_scan_of_the_lan_displaces_no_host_that_answered(void **state)
+{
+	static struct pv_lan_neighbors table = { .seed = { 0x452821e638d01377,
+							   0xbe5466cf34e90c6c } };
+	const struct pv_own_address gateway = own(true, 1, 0);
+	struct pv_address host = address("2001:db8::1");
+
+	(void)state;
+	for (uint32_t i = 0; i < 100000; i++) {
+		struct pv_neighbor *neighbor;
+
+		pv_put32((pv_be32 *)(host.bytes + 12), i);
+		assert_null(pv_lan_neighbor(&table, &host, NULL, i));
+		neighbor = pv_lan_neighbor(&table, &host, &gateway, i);
+		if (i < 250)
+			pv_neighbor_learn(neighbor, &(struct pv_mac){ { 2, (uint8_t)i } }, i);
+	}
+	for (uint32_t i = 0; i < 250; i++) {
+		pv_put32((pv_be32 *)(host.bytes + 12), i);
+		assert_int_equal(pv_lan_neighbor(&table, &host, &gateway, 0)->mac.bytes[1], i);
+	}
+}
+
+int main(void)
+{
+	const struct CMUnitTest tests[] = {
+		cmocka_unit_test(a_question_and_its_answer_tell_of_both_machines),
+		cmocka_unit_test(a_solicitation_that_breaks_a_rule_is_ignored),
+		cmocka_unit_test(errors_are_bounded_and_never_about_errors_or_groups),
+		cmocka_unit_test(the_mss_of_a_syn_is_clamped_wherever_it_lies),
+		cmocka_unit_test(a_neighbor_is_asked_again_and_forgotten_if_silent),
+		cmocka_unit_test(a_scan_of_the_lan_displaces_no_host_that_answered),
+	};
+
+	return cmocka_run_group_tests(tests, NULL, NULL);
+}
