@@ -161,11 +161,11 @@ static void pairs_poll(struct pv_worker *worker, struct pv_batch *batch, bool fl
 	(void)worker;
 	if (pairs->count < 2 && !flush)
 		return;
-	for (; batch->n < pairs->count; batch->n++) {
-		*batch->packet[batch->n] = pairs->held[batch->n];
-		batch->packet[batch->n]->verdict = PV_DROP_TOO_OLD;
-		batch->stamp[batch->n] = pv_stamp_at(batch->now_ns);
-		batch->identity[batch->n] = pairs->held[batch->n].data[8];
+	for (unsigned int i = 0; i < pairs->count; i++) {
+		pv_batch_add(batch, &pairs->held[i]);
+		batch->packet[i]->verdict = PV_DROP_TOO_OLD;
+		batch->stamp[i] = pv_stamp_at(batch->now_ns);
+		batch->identity[i] = pairs->held[i].data[8];
 	}
 	batch->live = pairs->count == 2 ? 3 : 0;
 	pairs->count = 0;
@@ -199,6 +199,7 @@ static void held_packets_come_back_from_poll_through_the_replay_filter(void **st
 	(void)state;
 	rig_nodes(&rig, "epic-l0", 2);
 	pv_node_serve(rig.chain.node[1], &pairs, 0);
+	rig.chain.node[1]->settings.start_ns = 1; /* so that the rig leaves them held */
 	for (unsigned int i = 0; i < 3; i++) {
 		struct wire wire = { .bytes = { 1, 200, 0, 0, 1, 2, 0, 1, 42 }, .len = 9 };
 
