@@ -32,6 +32,7 @@ add_project_arguments(
 jansson = dependency('jansson')
 libcrypto = dependency('libcrypto', version: '>= 3.0')
 libdpdk = dependency('libdpdk', version: '>= 22.11', include_type: 'system')
+libmicrohttpd = dependency('libmicrohttpd', include_type: 'system')
 libpcap = dependency('libpcap', include_type: 'system')
 libsodium = dependency('libsodium')
 libyaml = dependency('yaml-0.1')

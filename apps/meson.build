@@ -4,7 +4,13 @@ apps_inc = include_directories('common')
 apps_dep = declare_dependency(
   link_with: static_library(
     'pv_apps',
-    files('common/cli.c', 'common/node_main.c', 'common/sample.c', 'common/warnings.c'),
+    files(
+      'common/cli.c',
+      'common/node_main.c',
+      'common/report.c',
+      'common/sample.c',
+      'common/warnings.c',
+    ),
     dependencies: dataplane_dep,
   ),
   include_directories: apps_inc,
@@ -27,5 +33,6 @@ app_sources = {
     'pvctl/main.c',
     'pvctl/protocols.c',
     'pvctl/provision.c',
+    'pvctl/watch.c',
   ),
 }

@@ -17,6 +17,10 @@ options:
 # The replay filter takes about 26 bytes for each packet a second.
 replay_rate: 2000000
 
+# A worker on each of these CPUs, and counters for Prometheus on loopback.
+cores: 2-3
+metrics: 9253
+
 ports:
   - {name: west, device: "net_af_packet0,iface=eth1"}
   - {name: east, device: "net_af_packet1,iface=eth2"}

@@ -6,8 +6,8 @@
 #include "expiry.h"
 #include "file.h"
 #include "node_main.h"
+#include "report.h"
 #include "run.h"
-#include "stats.h"
 #include "warnings.h"
 
 struct arguments {
@@ -94,20 +94,20 @@ static int check_not_an_input(const struct arguments *args, const struct pv_conf
 	return 0;
 }
 
-static int report(const struct pv_run *run, const struct pv_loop *loop, uint64_t missed,
-		  struct pv_error *error)
+static int report(const struct pv_run *run, const struct pv_view *view, struct pv_error *error)
 {
 	struct arguments *args = run->context;
-	const char *name = run->config->self->name;
+	json_t *stats = pv_view_stats(view);
 
-	pv_stats_write_text(
-		pv_file_is_stdout(args->output) || pv_file_is_stdout(args->stats) ? stderr : stdout,
-		name, loop, missed);
-	if (args->stats == NULL)
-		return 0;
-	if (pv_stats_write_json(args->stats_output.stream, name, loop, missed) < 0)
+	if (stats == NULL)
 		return pv_fail_memory(error);
-	return pv_output_commit(&args->stats_output, error);
+	pv_report_stats(pv_file_is_stdout(args->output) || pv_file_is_stdout(args->stats) ? stderr
+											  : stdout,
+			stats);
+	if (args->stats != NULL)
+		pv_report_json(args->stats_output.stream, stats, false);
+	json_decref(stats);
+	return args->stats != NULL ? pv_output_commit(&args->stats_output, error) : 0;
 }
 
 static int start(struct pv_run *run, struct arguments *args, enum pv_role role,

@@ -15,10 +15,14 @@ int main(int argc, char **argv)
 		{ "check", "check configuration files", pvctl_check },
 		{ "delegate", "let someone else consent in a node's place", pvctl_delegate },
 		{ "audit", "find the logged packets that left their path", pvctl_audit },
+		{ "status", "show a running node's ports, links and paths", pvctl_status },
+		{ "stats", "show a running node's counters", pvctl_stats },
+		{ "trace", "show what a running node does with its next packets", pvctl_trace },
 		{ NULL, NULL, NULL },
 	};
 
-	return pv_cli_dispatch(argc, argv, commands, "Sets up and tries out pathval networks.",
+	return pv_cli_dispatch(argc, argv, commands,
+			       "Sets up, tries out and watches pathval networks.",
 			       "  pvctl demo\n"
 			       "  pvctl lab lab --protocol epic-l3 --hops 3\n");
 }

@@ -152,7 +152,8 @@ static void read_config(struct pv_config *config, struct pv_doc *doc)
 		pv_doc_fail(doc, root, "this is a network file; give the node's own file");
 	pv_doc_expect(doc, root, "version", "name", "role", "network", "key_file", "session_file",
 		      "ports", "links", "lan", "paths", "peers", "policy", "options", "revoke",
-		      "delegations", "audit_log", PV_SETTING_NAMES);
+		      "delegations", "audit_log", "cores", "control_socket", "metrics",
+		      PV_SETTING_NAMES);
 	pv_doc_parse(doc, pv_doc_need(doc, root, "role"), pv_parse_role, &config->role);
 	refuse_unless(doc, config->role, "paths", config->role == PV_ROLE_SOURCE);
 	refuse_unless(doc, config->role, "peers", config->role == PV_ROLE_DESTINATION);
@@ -168,6 +169,7 @@ static void read_config(struct pv_config *config, struct pv_doc *doc)
 						    : pv_doc_need(doc, root, "session_file"));
 	config->audit_file = pv_doc_file_name(doc, pv_doc_get(root, "audit_log"));
 	read_settings(config, doc);
+	pv_service_read(&config->service, doc);
 	pv_config_read_protocols(config, doc);
 	pv_policy_read(&config->policy, doc, pv_doc_get(root, "policy"), &config->network);
 	if (config->role != PV_ROLE_ROUTER)
@@ -206,6 +208,7 @@ void pv_config_free(struct pv_config *config)
 	free(config->delegation_files);
 	free(config->revocations);
 	free(config->audit_file);
+	free(config->service.control_socket);
 	pv_policy_clear(&config->policy);
 	pv_network_clear(&config->network);
 	free(config->session_file);

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "policy.h"
+#include "service.h"
 #include "wiring.h"
 
 enum pv_role {
@@ -31,6 +32,7 @@ struct pv_config {
 	struct pv_network network;
 	const struct pv_net_node *self;
 	struct pv_node_settings settings;
+	struct pv_service service;
 	struct pv_policy policy;
 	struct pv_options options[PV_PROTOCOL_IDS];
 	struct pv_revocation *revocations;

@@ -4,6 +4,7 @@
 #include "lab.h"
 #include "network.h"
 #include "options.h"
+#include "service.h"
 #include "settings.h"
 
 void pv_lab_init(struct pv_lab *lab, const struct pv_protocol *protocol, unsigned int hops)
@@ -21,7 +22,8 @@ static void remember(struct pv_lab *lab, const char *assignment, size_t name_len
 {
 	unsigned int i = 0;
 
-	_Static_assert(PV_COUNT(((const char *[]){ PV_SETTING_NAMES })) <= PV_LAB_MAX_SETTINGS,
+	_Static_assert(PV_COUNT(((const char *[]){ PV_SETTING_NAMES, "cores" })) <=
+			       PV_LAB_MAX_SETTINGS,
 		       "there is room for every setting");
 	while (i < lab->n_assignments &&
 	       strncmp(lab->assignments[i], assignment, name_len + 1) != 0)
@@ -32,7 +34,7 @@ static void remember(struct pv_lab *lab, const char *assignment, size_t name_len
 
 int pv_lab_set(struct pv_lab *lab, const char *assignment, struct pv_error *error)
 {
-	static const char *const settings[] = { PV_SETTING_NAMES };
+	static const char *const settings[] = { PV_SETTING_NAMES, "cores" };
 	size_t name_len = strcspn(assignment, "=");
 	char name[PV_NAME_SIZE];
 	int ret;
@@ -40,7 +42,11 @@ int pv_lab_set(struct pv_lab *lab, const char *assignment, struct pv_error *erro
 	if (assignment[name_len] == '\0')
 		return pv_fail(error, EINVAL, "write it as KEY=VALUE");
 	snprintf(name, sizeof(name), "%.*s", (int)name_len, assignment);
-	ret = pv_settings_set(assignment + name_len + 1, name, &lab->settings, error);
+	if (strcmp(name, "cores") == 0)
+		ret = pv_parse_cores(assignment + name_len + 1, &(struct pv_cores){ .count = 0 },
+				     error);
+	else
+		ret = pv_settings_set(assignment + name_len + 1, name, &lab->settings, error);
 	if (ret == 0)
 		remember(lab, assignment, name_len);
 	if (ret != -ENOENT)

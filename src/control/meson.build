@@ -30,6 +30,7 @@ control_lib = static_library(
     'policy.c',
     'provision.c',
     'secret_json.c',
+    'service.c',
     'session_file.c',
     'settings.c',
   ),

@@ -7,8 +7,15 @@
 
 #define SETTLED UINT32_MAX
 
-/* A ring in the order of sending, and so of stamps. Positions count up for ever. */
+#define SHARED(field) __atomic_load_n(&(field), __ATOMIC_ACQUIRE)
+#define SHARE(field, value) __atomic_store_n(&(field), value, __ATOMIC_RELEASE)
+
+/*
+ * A ring in the order of sending, and so of stamps. Positions count up for ever. Other workers
+ * write nothing but SETTLED, and whoever writes that first counts the packet.
+ */
 struct pv_ledger {
+	struct pv_ledger *const *all; /* by worker */
 	uint64_t *stamps;
 	uint32_t *owners; /* the session's index, or SETTLED */
 	uint8_t *proofs;
@@ -37,6 +44,7 @@ struct pv_ledger *pv_ledger_new(const struct pv_node *node, struct pv_session_co
 		ledger->mask = ledger->mask << 1 | 1;
 	ledger->timeout_ns = node->settings.confirm_timeout_ns;
 	ledger->counters = counters;
+	ledger->all = node->ledgers;
 	ledger->stamps = pv_region_new(memory_len(ledger));
 	if (ledger->stamps == NULL) {
 		free(ledger);
@@ -44,6 +52,7 @@ struct pv_ledger *pv_ledger_new(const struct pv_node *node, struct pv_session_co
 	}
 	ledger->owners = (uint32_t *)(ledger->stamps + ledger->mask + 1);
 	ledger->proofs = (uint8_t *)(ledger->owners + ledger->mask + 1);
+	ledger->owners[0] = SETTLED; /* a search in an empty ring ends there */
 	return ledger;
 }
 
@@ -55,54 +64,81 @@ void pv_ledger_free(struct pv_ledger *ledger)
 	free(ledger);
 }
 
+/* Returns the counters of the packet in a slot, unless it was settled already. */
+static struct pv_session_counters *give_up(struct pv_ledger *ledger, size_t at)
+{
+	uint32_t owner = SHARED(ledger->owners[at]);
+
+	if (owner != SETTLED)
+		owner = __atomic_exchange_n(&ledger->owners[at], SETTLED, __ATOMIC_RELAXED);
+	return owner != SETTLED ? &ledger->counters[owner] : NULL;
+}
+
 uint8_t *pv_ledger_add(struct pv_ledger *ledger, const struct pv_session *session, uint64_t stamp)
 {
 	size_t at = ledger->head & ledger->mask;
 
 	if (ledger->head - ledger->tail > ledger->mask) {
-		if (ledger->owners[at] != SETTLED)
-			ledger->counters[ledger->owners[at]].evicted++;
-		ledger->tail++;
+		struct pv_session_counters *counters = give_up(ledger, at);
+
+		if (counters != NULL)
+			counters->evicted++;
+		SHARE(ledger->tail, ledger->tail + 1);
 	}
-	ledger->head++;
-	ledger->stamps[at] = stamp;
-	ledger->owners[at] = session->index;
+	SHARE(ledger->stamps[at], stamp);
+	SHARE(ledger->owners[at], session->index);
+	SHARE(ledger->head, ledger->head + 1);
 	return ledger->proofs + at * ledger->proof_len;
 }
 
 void pv_ledger_expire(struct pv_ledger *ledger, uint64_t now_ns)
 {
-	uint64_t oldest = pv_stamp_at(pv_time_before(now_ns, ledger->timeout_ns));
+	uint64_t oldest = pv_stamp_at(pv_time_before(now_ns, ledger->timeout_ns)), tail;
 
-	for (; ledger->tail != ledger->head; ledger->tail++) {
-		size_t at = ledger->tail & ledger->mask;
+	for (tail = ledger->tail; tail != ledger->head; tail++) {
+		size_t at = tail & ledger->mask;
+		struct pv_session_counters *counters;
 
-		if (ledger->owners[at] == SETTLED)
-			continue;
-		if (ledger->stamps[at] >= oldest)
+		if (SHARED(ledger->owners[at]) != SETTLED && ledger->stamps[at] >= oldest)
 			break;
-		ledger->counters[ledger->owners[at]].timed_out++;
+		counters = give_up(ledger, at);
+		if (counters != NULL)
+			counters->timed_out++;
 	}
+	SHARE(ledger->tail, tail);
 }
 
 /*
- * The last position whose stamp is at most @stamp, or the tail. The ring is not empty. Receipts
- * mostly come in the order of sending, so the search gallops forward from the one before, at @from.
+ * The last position whose stamp is at most @stamp, or else the tail. Receipts mostly come in the
+ * order of sending, so the search gallops forward from the one before, at @from.
  */
 static uint64_t search(const struct pv_ledger *ledger, uint64_t from, uint64_t stamp)
 {
+	const uint64_t tail = SHARED(ledger->tail), head = SHARED(ledger->head),
+		       mask = ledger->mask;
 	const uint64_t *stamps = ledger->stamps;
-	uint64_t mask = ledger->mask, span = 2;
+	uint64_t span = 2;
 
-	if (stamps[from & mask] > stamp)
-		from = ledger->tail;
-	while (from + span < ledger->head && stamps[(from + span) & mask] <= stamp) {
+	if (from < tail || from >= head || SHARED(stamps[from & mask]) > stamp)
+		from = tail;
+	while (from + span < head && SHARED(stamps[(from + span) & mask]) <= stamp) {
 		from += span;
 		span *= 16;
 	}
-	for (span = PV_MIN(span, ledger->head - from); span > 1; span -= span / 2)
-		from += stamps[(from + span / 2) & mask] <= stamp ? span / 2 : 0;
+	for (span = PV_MIN(span, head - from); span > 1; span -= span / 2)
+		from += SHARED(stamps[(from + span / 2) & mask]) <= stamp ? span / 2 : 0;
 	return from;
+}
+
+/* Takes the packet with @stamp out of a slot. Returns false if it is not there. */
+static bool claim(struct pv_ledger *ledger, bool own, size_t slot, uint64_t stamp, uint32_t session)
+{
+	if (SHARED(ledger->owners[slot]) != session || SHARED(ledger->stamps[slot]) != stamp)
+		return false;
+	if (own)
+		SHARE(ledger->owners[slot], SETTLED);
+	return own ||
+	       __atomic_exchange_n(&ledger->owners[slot], SETTLED, __ATOMIC_RELAXED) != SETTLED;
 }
 
 /* In constant time, as the expected proofs are secret until their routers write them. */
@@ -138,7 +174,7 @@ enum pv_verdict pv_ledger_settle(struct pv_ledger *ledger, const struct pv_packe
 	const struct pv_session *session = payload->session;
 	struct pv_session_counters *counters = &ledger->counters[session->index];
 	size_t stride = sizeof(struct pv_receipt) + session->receipt_len;
-	uint64_t position = ledger->tail;
+	uint64_t position = 0;
 
 	if (payload->len == 0 || payload->len % stride != 0)
 		return PV_DROP_BAD_FEEDBACK;
@@ -149,19 +185,17 @@ enum pv_verdict pv_ledger_settle(struct pv_ledger *ledger, const struct pv_packe
 	for (size_t at = 0; at < payload->len; at += stride) {
 		const struct pv_receipt *receipt = (const struct pv_receipt *)(payload->data + at);
 		uint64_t stamp = pv_get64(&receipt->stamp);
-		size_t slot;
+		struct pv_ledger *sender = SHARED(ledger->all[stamp % PV_MAX_WORKERS]);
 
-		if (ledger->tail != ledger->head)
-			position = search(ledger, position, stamp);
-		slot = position & ledger->mask;
-		if (position == ledger->head || ledger->stamps[slot] != stamp ||
-		    ledger->owners[slot] != session->index) {
+		if (sender != NULL)
+			position = search(sender, position, stamp);
+		if (sender != NULL &&
+		    claim(sender, sender == ledger, position & sender->mask, stamp, session->index))
+			judge(counters, receipt,
+			      sender->proofs + (position & sender->mask) * sender->proof_len,
+			      session->receipt_len, part_len);
+		else
 			counters->unmatched++;
-			continue;
-		}
-		ledger->owners[slot] = SETTLED;
-		judge(counters, receipt, ledger->proofs + slot * ledger->proof_len,
-		      session->receipt_len, part_len);
 	}
 	return PV_CONSUMED;
 }

@@ -1,7 +1,11 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /*
  * The sender's half of confirmations: a bounded store of the proofs that it expects back. Every
- * packet in it ends up confirmed, mismatched, timed out or evicted. One worker owns it.
+ * packet in it ends up confirmed, mismatched, timed out or evicted.
+ *
+ * Each worker fills one. A confirmation can reach any worker, which then settles its receipts in
+ * the ledgers that their stamps name, and counts them as its own. So only sums over all workers add
+ * up.
  */
 #pragma once
 

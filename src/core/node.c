@@ -2,7 +2,7 @@
 #include <stdlib.h>
 
 #include "audit_log.h"
-#include "node.h"
+#include "ledger.h"
 #include "region.h"
 #include "replay.h"
 
@@ -62,6 +62,8 @@ void pv_node_free(struct pv_node *node)
 	free(node->links);
 	free(node->audit_file);
 	pv_audit_log_close(node->audit_log);
+	for (size_t i = 0; i < PV_MAX_WORKERS; i++)
+		pv_ledger_free(node->ledgers[i]);
 	pv_replay_free(node->replay);
 	pv_memo_free(node->memo);
 	pv_aes_free(node->aes);

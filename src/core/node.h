@@ -1,5 +1,6 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* What the workers of one node share. Once it has a worker, only its filter and its log change. */
+/* What the workers of one node share. Once it has a worker, only its filter, log and ledgers
+ * change. */
 #pragma once
 
 #include "backends.h"
@@ -65,10 +66,11 @@ struct pv_node {
 	uint32_t n_sessions;
 	struct pv_session_table inbound;
 
-	/* These two are made with the first worker, if they are needed. */
+	/* These three are made with the workers, if they are needed. */
 	struct pv_replay *replay;
 	struct pv_audit_log *audit_log;
-	char *audit_file; /* NULL for a log in memory */
+	struct pv_ledger *ledgers[PV_MAX_WORKERS]; /* by worker, which they outlive */
+	char *audit_file;			   /* NULL for a log in memory */
 	const struct pv_sha *sha;
 	unsigned int n_workers;
 	/* For set-up. */

@@ -95,7 +95,7 @@ static int equip(struct pv_worker *worker, struct pv_node *node, struct pv_error
 	if (add_confirmations(worker, error) < 0 || add_replay_filter(node, error) < 0 ||
 	    add_audit_log(node, error) < 0)
 		return -ENOMEM;
-	node->n_workers++;
+	__atomic_store_n(&node->ledgers[node->n_workers++], worker->ledger, __ATOMIC_RELEASE);
 	return 0;
 }
 
@@ -108,6 +108,7 @@ struct pv_worker *pv_worker_new(struct pv_node *node, struct pv_error *error)
 		return NULL;
 	}
 	if (equip(worker, node, error) < 0) {
+		pv_ledger_free(worker->ledger);
 		pv_worker_free(worker);
 		return NULL;
 	}
@@ -126,7 +127,6 @@ void pv_worker_free(struct pv_worker *worker)
 		pv_secret_free(engine);
 	}
 	pv_receipts_free(worker->receipts);
-	pv_ledger_free(worker->ledger);
 	free(worker->counters);
 	pv_aes_free(worker->aes);
 	pv_secret_free(worker);

@@ -1,6 +1,4 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-#include <signal.h>
-
 #include "background.h"
 #include "worker.h"
 
@@ -20,28 +18,29 @@ static bool has_slow_work(const struct pv_worker *worker)
 static void *run(void *argument)
 {
 	struct pv_background *background = argument;
-	const struct timespec pause = { .tv_nsec = has_slow_work(background->worker) ? SLEEP_NS
-										     : TICK_NS };
+	const struct timespec pause = {
+		.tv_nsec = has_slow_work(pv_loop_worker(background->view->loops[0])) ? SLEEP_NS
+										     : TICK_NS
+	};
 	uint64_t ticked_ns = pv_clock_ns(CLOCK_MONOTONIC);
-	sigset_t all;
 
-	sigfillset(&all);
-	pthread_sigmask(SIG_BLOCK, &all, NULL);
 	while (__atomic_load_n(&background->running, __ATOMIC_RELAXED)) {
+		bool worked = false;
+
 		if (pv_clock_ns(CLOCK_MONOTONIC) - ticked_ns >= TICK_NS) {
 			background->tick(background->context);
 			ticked_ns = pv_clock_ns(CLOCK_MONOTONIC);
 		}
-		if (!pv_worker_background(background->worker))
+		for (unsigned int i = 0; i < background->view->n_loops; i++)
+			worked |= pv_worker_background(pv_loop_worker(background->view->loops[i]));
+		if (!worked)
 			nanosleep(&pause, NULL);
 	}
 	return NULL;
 }
 
-int pv_background_start(struct pv_background *background, const cpu_set_t *cpus,
-			struct pv_error *error)
+int pv_background_start(struct pv_background *background, struct pv_error *error)
 {
-	cpu_set_t own, others;
 	int ret;
 
 	background->running = true;
@@ -51,12 +50,6 @@ int pv_background_start(struct pv_background *background, const cpu_set_t *cpus,
 		return pv_fail(error, EAGAIN, "cannot start a thread: %s", strerror(ret));
 	}
 	pthread_setname_np(background->thread, "pv-background");
-	if (pthread_getaffinity_np(pthread_self(), sizeof(own), &own) == 0) {
-		CPU_AND(&own, &own, cpus);
-		CPU_XOR(&others, &own, cpus);
-		pthread_setaffinity_np(background->thread, sizeof(others),
-				       CPU_COUNT(&others) != 0 ? &others : cpus);
-	}
 	return 0;
 }
 

@@ -12,6 +12,7 @@
 struct pv_counters {
 	uint64_t received;
 	uint64_t verdict[PV_VERDICTS];
+	uint64_t handed_off; /* to another worker, which gives the verdict */
 	/* Confirmations and errors that this node made. */
 	uint64_t feedback_made;
 	uint64_t feedback_unsent;

@@ -2,6 +2,7 @@
 #include <fcntl.h>
 #include <rte_eal.h>
 #include <rte_errno.h>
+#include <rte_lcore.h>
 #include <rte_log.h>
 #include <rte_pci.h>
 #include <sched.h>
@@ -133,14 +134,43 @@ bool pv_device_is_pci(const char *device)
 	return rte_pci_addr_parse(name, &address) == 0;
 }
 
-int pv_eal_start(const char *name, const struct pv_wiring *wiring, char **args, int n_args,
-		 struct pv_error *error)
+static bool chooses_cores(char **args, int n_args)
 {
-	char prefix[sizeof("--file-prefix=pathval-") + PV_NAME_SIZE];
-	const char *own[3 + 2 * PV_MAX_PORTS] = { program_invocation_short_name, prefix };
-	int n_own = 2;
+	return has_argument(args, n_args, "-l") || has_argument(args, n_args, "-c") ||
+	       has_argument(args, n_args, "--lcores");
+}
 
-	snprintf(prefix, sizeof(prefix), "--file-prefix=pathval-%s", name);
+/* Writes the argument that gives each worker its core. */
+static int map_cores(char *out, size_t size, const struct pv_config *config, struct pv_error *error)
+{
+	const struct pv_cores *cores = &config->service.cores;
+	size_t len = (size_t)snprintf(out, size, "--lcores=");
+	cpu_set_t allowed;
+
+	CPU_ZERO(&allowed);
+	sched_getaffinity(0, sizeof(allowed), &allowed);
+	for (unsigned int i = 0; i < cores->count; i++) {
+		if (!CPU_ISSET(cores->cpu[i], &allowed))
+			return pv_fail(
+				error, EINVAL,
+				"%s: cores: CPU %u is not among the %d that this process may use; list others, or widen its affinity with taskset",
+				config->file, cores->cpu[i], CPU_COUNT(&allowed));
+		len += (size_t)snprintf(out + len, size - len, "%s%u@%u", i == 0 ? "" : ",", i,
+					cores->cpu[i]);
+	}
+	return 0;
+}
+
+int pv_eal_start(const struct pv_config *config, char **args, int n_args, struct pv_error *error)
+{
+	const struct pv_wiring *wiring = &config->wiring;
+	const unsigned int workers = config->service.cores.count;
+	char prefix[sizeof("--file-prefix=pathval-") + PV_NAME_SIZE];
+	char lcores[sizeof("--lcores=") + PV_MAX_WORKERS * sizeof("63@1023")];
+	const char *own[4 + 2 * PV_MAX_PORTS] = { program_invocation_short_name, prefix };
+	int n_own = 2, ret;
+
+	snprintf(prefix, sizeof(prefix), "--file-prefix=pathval-%s", config->self->name);
 	for (unsigned int i = 0; i < wiring->n_ports; i++) {
 		if (pv_device_is_pci(wiring->ports[i].device)) {
 			own[n_own++] = "-a";
@@ -149,7 +179,18 @@ int pv_eal_start(const char *name, const struct pv_wiring *wiring, char **args, 
 	}
 	if (n_own == 2)
 		own[n_own++] = "--no-pci";
-	return start(own, n_own, args, n_args, error);
+	if (workers != 0 && !chooses_cores(args, n_args)) {
+		if (map_cores(lcores, sizeof(lcores), config, error) < 0)
+			return -EINVAL;
+		own[n_own++] = lcores;
+	}
+	ret = start(own, n_own, args, n_args, error);
+	if (ret == 0 && rte_lcore_count() < workers)
+		return pv_fail(
+			error, EINVAL,
+			"%s: cores: it lists %u, and the arguments after -- give DPDK only %u; leave those out",
+			config->file, workers, rte_lcore_count());
+	return ret;
 }
 
 int pv_eal_start_private(size_t extra_len, char **args, int n_args, struct pv_error *error)
@@ -170,8 +211,7 @@ int pv_eal_start_private(size_t extra_len, char **args, int n_args, struct pv_er
 
 	snprintf(heap, sizeof(heap), "-m%zu",
 		 PRIVATE_HEAP_MB + ((extra_len + extra_len / 8) >> 20));
-	if (has_argument(args, n_args, "-l") || has_argument(args, n_args, "-c") ||
-	    has_argument(args, n_args, "--lcores"))
+	if (chooses_cores(args, n_args))
 		return start(own, PV_COUNT(own) - 1, args, n_args, error);
 	/* EAL pins its thread. Undo that, or the stages of a pipeline could share one CPU. */
 	snprintf(lcores, sizeof(lcores), "--lcores=0@%d", PV_MAX(cpu, 0));

@@ -2,12 +2,14 @@
 /* Starts DPDK, and keeps its start-up chatter away from the user. */
 #pragma once
 
-#include "fail.h"
-#include "wiring.h"
+#include "config.h"
 
-/* For real ports: it probes the PCI devices of @wiring and no others. @args come last, and win. */
-PV_MUST_CHECK int pv_eal_start(const char *name, const struct pv_wiring *wiring, char **args,
-			       int n_args, struct pv_error *error);
+/*
+ * For real ports: it probes the node's PCI devices and no others, and has a thread for each of its
+ * cores. @args come last, and win.
+ */
+PV_MUST_CHECK int pv_eal_start(const struct pv_config *config, char **args, int n_args,
+			       struct pv_error *error);
 
 /*
  * For work inside one process. It needs no root, hugepages, NIC or runtime directory. It has

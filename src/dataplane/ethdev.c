@@ -16,6 +16,7 @@
 /* The most that a frame has beside its MTU: the Ethernet header, two VLAN tags and the CRC. */
 #define FRAME_OVERHEAD (RTE_ETHER_HDR_LEN + 2 * RTE_VLAN_HLEN + RTE_ETHER_CRC_LEN)
 #define AF_PACKET_FRAMES 1024
+#define AF_PACKET_MAX_QUEUES 16
 
 static bool starts_with(const char *text, const char *start)
 {
@@ -64,17 +65,22 @@ static bool find_port(const char *device, uint16_t *id)
 	return false;
 }
 
-int pv_ethdev_probe(struct pv_port *port, const char *device, unsigned int mtu, size_t *frame_len,
-		    struct pv_error *error)
+int pv_ethdev_probe(struct pv_port *port, const char *device, struct pv_port_needs needs,
+		    size_t *frame_len, struct pv_error *error)
 {
 	const bool pci = pv_device_is_pci(device);
-	char arguments[PV_DEVICE_SIZE + 64];
+	const unsigned int mtu = needs.mtu;
+	char arguments[PV_DEVICE_SIZE + 80];
 
 	snprintf(arguments, sizeof(arguments), "%s", device);
 	*frame_len = PV_MAX(*frame_len, mtu + FRAME_OVERHEAD);
 	if (starts_with(device, "net_af_packet")) {
 		size_t slot_len = size_af_packet_ring(arguments, sizeof(arguments), mtu);
 
+		if (strstr(device, ",qpairs=") == NULL)
+			snprintf(arguments + strlen(arguments),
+				 sizeof(arguments) - strlen(arguments), ",qpairs=%d",
+				 PV_MIN(needs.queues, AF_PACKET_MAX_QUEUES));
 		if (slot_len < TPACKET2_HDRLEN + FRAME_OVERHEAD + mtu)
 			return pv_fail(error, EINVAL,
 				       "framesz=%zu would cut frames of mtu %u; remove it",
@@ -100,12 +106,19 @@ int pv_ethdev_probe(struct pv_port *port, const char *device, unsigned int mtu, 
 
 static uint16_t ethdev_receive(struct pv_port *port, struct rte_mbuf **frames, uint16_t n)
 {
-	return rte_eth_rx_burst(port->id, 0, frames, n);
+	return rte_eth_rx_burst(port->id, port->queue, frames, n);
 }
 
 static uint16_t ethdev_transmit(struct pv_port *port, struct rte_mbuf **frames, uint16_t n)
 {
-	return pv_port_is_down(port) ? 0 : rte_eth_tx_burst(port->id, 0, frames, n);
+	if (pv_port_is_down(port))
+		return 0;
+	if (port->lock == NULL)
+		return rte_eth_tx_burst(port->id, port->queue, frames, n);
+	rte_spinlock_lock(port->lock);
+	n = rte_eth_tx_burst(port->id, port->queue, frames, n);
+	rte_spinlock_unlock(port->lock);
+	return n;
 }
 
 /* The MTU that rte_eth_dev_configure() takes from this driver. */
@@ -163,42 +176,77 @@ static int fail_step(struct pv_error *error, int ret, const char *step)
  * af_packet's socket hears every interface until the driver binds it, so the first frames in its
  * ring may be from another link.
  */
-static void discard_early_frames(uint16_t id)
+static void discard_early_frames(uint16_t id, uint16_t queue)
 {
 	struct rte_mbuf *frame;
 
-	for (int i = 0; i < AF_PACKET_FRAMES && rte_eth_rx_burst(id, 0, &frame, 1) == 1; i++)
+	for (int i = 0; i < AF_PACKET_FRAMES && rte_eth_rx_burst(id, queue, &frame, 1) == 1; i++)
 		rte_pktmbuf_free(frame);
+}
+
+int pv_ethdev_socket(const struct pv_port *port)
+{
+	const int socket = rte_eth_dev_socket_id(port->id);
+
+	return socket >= 0 ? socket : (int)rte_socket_id();
+}
+
+static int configure(struct pv_port *port, struct pv_port_needs needs,
+		     const struct rte_eth_dev_info *info, struct rte_eth_conf *conf,
+		     struct rte_mempool *pool)
+{
+	const uint64_t rss =
+		info->flow_type_rss_offloads & (RTE_ETH_RSS_IP | RTE_ETH_RSS_UDP | RTE_ETH_RSS_TCP);
+	const unsigned int socket = (unsigned int)pv_ethdev_socket(port);
+	uint16_t n_rx = PV_ETHDEV_RX_DESCRIPTORS, n_tx = PV_ETHDEV_TX_DESCRIPTORS;
+	int ret;
+
+	/* More than one queue is of use only if the port, or the kernel, steers flows to them. */
+	port->n_queues = 1;
+	if (needs.queues > 1 && ((rss & RTE_ETH_RSS_UDP) != 0 || info->if_index != 0))
+		port->n_queues =
+			PV_MIN(needs.queues, PV_MIN(info->max_rx_queues, info->max_tx_queues));
+	if (port->n_queues > 1 && rss != 0) {
+		conf->rxmode.mq_mode = RTE_ETH_MQ_RX_RSS;
+		conf->rx_adv_conf.rss_conf.rss_hf = rss;
+	}
+	conf->rxmode.mtu = PV_MIN(PV_MAX(needs.mtu, RTE_ETHER_MTU), max_mtu(info));
+	/* An offload can cost a driver its fastest code, so none is taken without need. */
+	if (needs.udp_checksums) {
+		conf->rxmode.offloads = info->rx_offload_capa & RTE_ETH_RX_OFFLOAD_UDP_CKSUM;
+		conf->txmode.offloads = info->tx_offload_capa & RTE_ETH_TX_OFFLOAD_UDP_CKSUM;
+	}
+	ret = rte_eth_dev_configure(port->id, port->n_queues, port->n_queues, conf);
+	if (ret == 0)
+		ret = rte_eth_dev_adjust_nb_rx_tx_desc(port->id, &n_rx, &n_tx);
+	for (uint16_t queue = 0; ret == 0 && queue < port->n_queues; queue++) {
+		ret = rte_eth_rx_queue_setup(port->id, queue, n_rx, socket, NULL, pool);
+		if (ret == 0)
+			ret = rte_eth_tx_queue_setup(port->id, queue, n_tx, socket, NULL);
+	}
+	return ret;
 }
 
 int pv_ethdev_start(struct pv_port *port, struct pv_port_needs needs, struct rte_mempool *pool,
 		    struct pv_error *error)
 {
-	uint16_t n_rx = PV_ETHDEV_RX_DESCRIPTORS, n_tx = PV_ETHDEV_TX_DESCRIPTORS;
-	unsigned int socket = (unsigned int)rte_eth_dev_socket_id(port->id);
 	struct rte_eth_conf conf = { 0 };
-	struct rte_eth_dev_info info;
 	unsigned int mtu = needs.mtu;
+	struct rte_eth_dev_info info;
 	struct rte_ether_addr mac;
+	bool af_packet;
 	int ret;
 
 	pv_eal_forget();
 	ret = rte_eth_dev_info_get(port->id, &info);
 	if (ret < 0)
 		return fail_step(error, ret, "query");
-	conf.rxmode.mtu = PV_MIN(PV_MAX(mtu, RTE_ETHER_MTU), max_mtu(&info));
-	/* An offload can cost a driver its fastest code, so none is taken without need. */
-	if (needs.udp_checksums) {
-		conf.rxmode.offloads = info.rx_offload_capa & RTE_ETH_RX_OFFLOAD_UDP_CKSUM;
-		conf.txmode.offloads = info.tx_offload_capa & RTE_ETH_TX_OFFLOAD_UDP_CKSUM;
-	}
-	ret = rte_eth_dev_configure(port->id, 1, 1, &conf);
-	if (ret == 0)
-		ret = rte_eth_dev_adjust_nb_rx_tx_desc(port->id, &n_rx, &n_tx);
-	if (ret == 0)
-		ret = rte_eth_rx_queue_setup(port->id, 0, n_rx, socket, NULL, pool);
-	if (ret == 0)
-		ret = rte_eth_tx_queue_setup(port->id, 0, n_tx, socket, NULL);
+	af_packet = strcmp(info.driver_name, "net_af_packet") == 0;
+	/* The kernel fills every queue that af_packet has, whether or not anyone reads it. */
+	if (af_packet && info.max_rx_queues > needs.queues)
+		return pv_fail(error, EINVAL,
+			       "it has more qpairs than the node has cores; remove them");
+	ret = configure(port, needs, &info, &conf, pool);
 	if (ret == 0)
 		ret = rte_eth_macaddr_get(port->id, &mac);
 	if (ret < 0)
@@ -206,15 +254,14 @@ int pv_ethdev_start(struct pv_port *port, struct pv_port_needs needs, struct rte
 	ret = rte_eth_dev_start(port->id);
 	if (ret < 0)
 		return fail_step(error, ret, "start");
-	if (strcmp(info.driver_name, "net_af_packet") == 0)
-		discard_early_frames(port->id);
+	for (uint16_t queue = 0; af_packet && queue < port->n_queues; queue++)
+		discard_early_frames(port->id, queue);
 	/* A driver that can do neither filters nothing. */
 	if (needs.multicast && rte_eth_allmulticast_enable(port->id) < 0)
 		(void)!rte_eth_promiscuous_enable(port->id);
 
 	/* These two drivers claim a limit of 1500 that they do not have. */
-	if (strcmp(info.driver_name, "net_af_packet") != 0 &&
-	    strcmp(info.driver_name, "net_memif") != 0)
+	if (!af_packet && strcmp(info.driver_name, "net_memif") != 0)
 		mtu = PV_MIN(mtu, conf.rxmode.mtu);
 	port->mtu = PV_MIN(mtu, kernel_mtu(info.if_index));
 	memcpy(&port->mac, &mac, sizeof(port->mac));

@@ -1,30 +1,35 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* DPDK ports of any driver, with one queue each way. */
+/* DPDK ports of any driver, with a pair of queues for each worker where they can. */
 #pragma once
 
 #include "port.h"
 
-/* The buffers that a started port can hold in its queues. */
+/* The buffers that a started port can hold in each queue. */
 #define PV_ETHDEV_RX_DESCRIPTORS 2048
 #define PV_ETHDEV_TX_DESCRIPTORS 1024
-
-/*
- * Finds or creates the port that the device arguments @device name, for frames of @mtu. Raises
- * @frame_len to what its buffers must hold.
- */
-PV_MUST_CHECK int pv_ethdev_probe(struct pv_port *port, const char *device, unsigned int mtu,
-				  size_t *frame_len, struct pv_error *error);
 
 /* What a node would like of a port. */
 struct pv_port_needs {
 	unsigned int mtu;
+	uint16_t queues;
 	bool udp_checksums;
 	bool multicast; /* for neighbor discovery */
 };
 
-/* Starts the port with the id port->id. Its mtu ends up lower if it cannot do the one wanted. */
+/*
+ * Finds or creates the port that the device arguments @device name. Raises
+ * @frame_len to what its buffers must hold.
+ */
+PV_MUST_CHECK int pv_ethdev_probe(struct pv_port *port, const char *device,
+				  struct pv_port_needs needs, size_t *frame_len,
+				  struct pv_error *error);
+
+/* Starts the port with the id port->id. It may end up with a lower mtu and fewer queues. */
 PV_MUST_CHECK int pv_ethdev_start(struct pv_port *port, struct pv_port_needs needs,
 				  struct rte_mempool *pool, struct pv_error *error);
+
+/* The NUMA node whose memory is nearest to the port. */
+int pv_ethdev_socket(const struct pv_port *port);
 
 /* Asks the kernel if the port is on one of its interfaces, and else the driver. It may block. */
 bool pv_ethdev_has_link(const struct pv_port *port);

@@ -252,15 +252,13 @@ static const struct pv_own_address *find_own(const struct pv_host *host, int por
 }
 
 /* As in RFC 826, any message renews what is known, and only a question for this node adds to it. */
-static void hear(struct pv_host *host, int port, uint16_t vlan, const struct pv_discovery *heard,
-		 uint64_t now_ns)
+void pv_host_learn(struct pv_host *host, const struct pv_news *news, uint64_t now_ns)
 {
+	const struct pv_discovery *heard = &news->heard;
+	const int port = news->port;
+	const uint16_t vlan = news->vlan;
 	const struct pv_own_address *asked = find_own(host, port, vlan, &heard->wanted);
-	uint8_t frame[PV_DISCOVERY_MAX_LEN];
 
-	/* The second case is a replica of this node that announces itself. */
-	if (asked != NULL && !pv_address_equal(&heard->wanted, &heard->speaker))
-		pv_host_send(host, port, frame, pv_discovery_answer(frame, asked, heard));
 	for (struct pv_neighbor *next = host->next_hops; next < host->next_hops + host->n_next_hops;
 	     next++)
 		if (is_on(next->own, port, vlan) &&
@@ -274,6 +272,19 @@ static void hear(struct pv_host *host, int port, uint16_t vlan, const struct pv_
 		if (neighbor != NULL)
 			learn(host, neighbor, &heard->mac, now_ns);
 	}
+}
+
+static void hear(struct pv_host *host, const struct pv_news *news, uint64_t now_ns)
+{
+	const struct pv_discovery *heard = &news->heard;
+	const struct pv_own_address *asked = find_own(host, news->port, news->vlan, &heard->wanted);
+	uint8_t frame[PV_DISCOVERY_MAX_LEN];
+
+	/* The second case is a replica of this node that announces itself. */
+	if (asked != NULL && !pv_address_equal(&heard->wanted, &heard->speaker))
+		pv_host_send(host, news->port, frame, pv_discovery_answer(frame, asked, heard));
+	pv_host_learn(host, news, now_ns);
+	pv_crew_tell(host->setup->crew, host->setup->index, news);
 }
 
 /* Whether a frame is IP for one of this node's addresses, of which it answers a ping. */
@@ -312,7 +323,7 @@ bool pv_host_take(struct pv_host *host, int port, struct pv_packet *frame, uint6
 	if (!pv_framing_read(frame, &framing))
 		return false;
 	if (pv_discovery_read(frame, &framing, &heard))
-		hear(host, port, framing.vlan, &heard, now_ns);
+		hear(host, &(struct pv_news){ heard, framing.vlan, port }, now_ns);
 	else if (!take_ip(host, port, frame, &framing))
 		return false;
 	host->counters->received--;
@@ -336,6 +347,22 @@ static void greet(struct pv_host *host, int port)
 			next->heard_ns = next->asked_ns = 0;
 }
 
+static void tend_links(struct pv_host *host, uint64_t now_ns)
+{
+	for (unsigned int port = 0; port < host->setup->wiring->n_ports; port++) {
+		const uint32_t bit = UINT32_C(1) << port;
+		const bool up = !pv_port_is_down(host->setup->ports[port]);
+
+		if (up && !(host->greeted & bit))
+			greet(host, (int)port);
+		host->greeted = up ? host->greeted | bit : host->greeted & ~bit;
+	}
+	for (struct pv_neighbor *next = host->next_hops; next < host->next_hops + host->n_next_hops;
+	     next++)
+		if ((host->greeted >> next->own->port & 1) && pv_neighbor_should_ask(next, now_ns))
+			ask(host, next);
+}
+
 static void drop_old_frames(struct pv_host *host, uint64_t now_ns, bool all)
 {
 	size_t count = 0;
@@ -355,18 +382,8 @@ void pv_host_poll(struct pv_host *host, uint64_t now_ns, bool flush)
 		return;
 	host->ticked_ns = now_ns;
 	drop_old_frames(host, now_ns, flush);
-	for (unsigned int port = 0; port < host->setup->wiring->n_ports; port++) {
-		const uint32_t bit = UINT32_C(1) << port;
-		const bool up = !pv_port_is_down(host->setup->ports[port]);
-
-		if (up && !(host->greeted & bit))
-			greet(host, (int)port);
-		host->greeted = up ? host->greeted | bit : host->greeted & ~bit;
-	}
-	for (struct pv_neighbor *next = host->next_hops; next < host->next_hops + host->n_next_hops;
-	     next++)
-		if ((host->greeted >> next->own->port & 1) && pv_neighbor_should_ask(next, now_ns))
-			ask(host, next);
+	if (host->setup->index == 0)
+		tend_links(host, now_ns);
 	/* A packet or two are often all that there is for a host, so they must cause the retry too.
 	 */
 	for (size_t i = 0; i < host->n_waiting; i++)

@@ -1,10 +1,12 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /*
  * A node as a host on its wires. It finds the MAC addresses of its next hops, answers for its own
- * addresses, and keeps a few frames while it waits for an answer. One worker loop owns it.
+ * addresses, and keeps a few frames while it waits for an answer. Each worker has one, and they
+ * tell each other what they hear. Only the first announces the node and asks for its links.
  */
 #pragma once
 
+#include "crew.h"
 #include "loop.h"
 #include "neighbors.h"
 #include "underlay.h"
@@ -22,6 +24,9 @@ void pv_host_free(struct pv_host *host);
 /* Whether a received frame is ARP, neighbor discovery or a ping for this node. It then has it. */
 PV_MUST_CHECK bool pv_host_take(struct pv_host *host, int port, struct pv_packet *frame,
 				uint64_t now_ns);
+
+/* Takes in what another worker has heard. */
+void pv_host_learn(struct pv_host *host, const struct pv_news *news, uint64_t now_ns);
 
 /* The gateway's address for talking to @other, or NULL if it has none of that family. */
 const struct pv_own_address *pv_host_lan_address(const struct pv_host *host,

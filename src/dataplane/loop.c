@@ -31,6 +31,37 @@ static bool blames_sender(enum pv_verdict verdict)
 	}
 }
 
+static void blame_sender(struct pv_loop *loop, const struct pv_packet *packet)
+{
+	const struct pv_link *link = pv_underlay_link(&loop->underlay, packet->interface);
+
+	if (link != NULL && blames_sender(packet->verdict))
+		loop->invalid[link - loop->underlay.links][packet->verdict]++;
+}
+
+/* A record of a packet that has been to the worker, or else stopped at @port. It lacks the verdict.
+ */
+static struct pv_trace_record describe(const struct pv_loop *loop, const struct pv_packet *packet,
+				       int port)
+{
+	struct pv_trace_record record = {
+		.time_ns = loop->time_ns,
+		.session = packet->session,
+		.len = packet->len,
+		.interface = packet->interface,
+		.port = (int16_t)port,
+		.worker = (uint8_t)loop->setup.index,
+		.leaving = port == PV_NO_PORT && packet->verdict == PV_FORWARD,
+	};
+
+	if (packet->session != NULL)
+		record.protocol = packet->session->protocol->id;
+	else if (port == PV_NO_PORT && packet->verdict != PV_DELIVER &&
+		 packet->len >= sizeof(struct pv_header))
+		record.protocol = ((const struct pv_header *)packet->data)->protocol;
+	return record;
+}
+
 static enum pv_verdict wrap_for_lan(struct pv_loop *loop, struct pv_packet *packet)
 {
 	/* A fragment that the gateway has made has no session, and was admitted whole. */
@@ -83,6 +114,15 @@ PV_INLINE enum pv_verdict wrap(struct pv_loop *loop, struct pv_packet *packet, i
 	return verdict;
 }
 
+static enum pv_verdict wrap_and_trace(struct pv_loop *loop, struct pv_packet *packet, int *port)
+{
+	struct pv_trace_record record = describe(loop, packet, PV_NO_PORT);
+
+	record.verdict = wrap(loop, packet, port);
+	pv_crew_trace(loop->setup.crew, &record);
+	return record.verdict;
+}
+
 PV_INLINE void enqueue(struct pv_loop *loop, int port, const struct pv_packet *packet)
 {
 	struct pv_port_queue *queue = &loop->queues[port];
@@ -108,20 +148,21 @@ static uint16_t transmit(struct pv_loop *loop, size_t index, uint64_t *unsent)
 /* Carries out the worker's verdicts on received packets. */
 static void dispatch(struct pv_loop *loop, struct pv_packet *packets, unsigned int n)
 {
+	const bool traced = pv_crew_is_traced(loop->setup.crew);
 	uint64_t *count = loop->counters.verdict;
 	uint32_t busy = 0;
 
 	for (unsigned int i = 0; i < n; i++) {
 		int port = PV_NO_PORT;
-		enum pv_verdict verdict = wrap(loop, &packets[i], &port);
+		enum pv_verdict verdict = PV_UNLIKELY(traced)
+						  ? wrap_and_trace(loop, &packets[i], &port)
+						  : wrap(loop, &packets[i], &port);
 
 		if (verdict == PV_FORWARD || verdict == PV_DELIVER) {
 			enqueue(loop, port, &packets[i]);
 			busy |= UINT32_C(1) << port;
 		} else if (verdict != PV_HELD) {
-			if (blames_sender(packets[i].verdict) &&
-			    packets[i].interface < loop->underlay.n_interfaces)
-				loop->invalid[packets[i].interface]++;
+			blame_sender(loop, &packets[i]);
 			finish(loop, packets[i].buffer, verdict);
 		}
 	}
@@ -228,7 +269,62 @@ PV_INLINE enum pv_verdict unwrap(struct pv_loop *loop, int port, bool from_lan,
 			: unwrap_from_link(loop, port, packet);
 }
 
-static void handle(struct pv_loop *loop, int port, struct rte_mbuf **frames, unsigned int n)
+static void drop_at_port(struct pv_loop *loop, int port, const struct pv_packet *packet,
+			 enum pv_verdict verdict)
+{
+	if (PV_UNLIKELY(pv_crew_is_traced(loop->setup.crew))) {
+		struct pv_trace_record record = describe(loop, packet, port);
+
+		record.verdict = verdict;
+		pv_crew_trace(loop->setup.crew, &record);
+	}
+	finish(loop, packet->buffer, verdict);
+}
+
+/* Passes the packets of other workers' flows on to those. Returns how many are left. */
+static unsigned int hand_off(struct pv_loop *loop, int port, struct pv_packet *packets,
+			     unsigned int n)
+{
+	struct pv_crew *crew = loop->setup.crew;
+	uint32_t others = 0;
+	struct pv_packet all[PV_BURST];
+	unsigned int kept = 0;
+
+	for (unsigned int i = 0; i < n; i++) {
+		all[i] = packets[i];
+		if (pv_crew_owner(crew, all[i].flow) == loop->setup.index)
+			packets[kept++] = all[i];
+		else
+			others |= UINT32_C(1) << i;
+	}
+	while (others != 0) {
+		const unsigned int owner = pv_crew_owner(crew, all[__builtin_ctz(others)].flow);
+		struct pv_packet theirs[PV_BURST];
+		unsigned int count = 0, taken;
+
+		PV_FOR_EACH_BIT(i, others) {
+			if (pv_crew_owner(crew, all[i].flow) == owner) {
+				theirs[count++] = all[i];
+				others &= ~(UINT32_C(1) << i);
+			}
+		}
+		taken = rte_ring_enqueue_burst_elem(crew->mailboxes[owner].packets, theirs,
+						    sizeof(*theirs), count, NULL);
+		loop->counters.handed_off += taken;
+		for (; taken < count; taken++)
+			drop_at_port(loop, port, &theirs[taken], PV_DROP_QUEUE_FULL);
+	}
+	return kept;
+}
+
+static void work_on(struct pv_loop *loop, bool from_lan, struct pv_packet *packets, unsigned int n)
+{
+	(from_lan ? pv_worker_send : pv_worker_receive)(loop->worker, packets, n, loop->time_ns);
+	dispatch(loop, packets, n);
+}
+
+static void handle(struct pv_loop *loop, int port, struct rte_mbuf **frames, unsigned int n,
+		   bool spread)
 {
 	const bool from_lan = port == loop->setup.wiring->lan.next_hop.port;
 	struct pv_packet packets[PV_BURST];
@@ -246,11 +342,11 @@ static void handle(struct pv_loop *loop, int port, struct rte_mbuf **frames, uns
 		if (verdict == PV_FORWARD)
 			count++;
 		else if (verdict != PV_HELD)
-			finish(loop, frames[i], verdict);
+			drop_at_port(loop, port, packet, verdict);
 	}
-	(from_lan ? pv_worker_send : pv_worker_receive)(loop->worker, packets, count,
-							loop->time_ns);
-	dispatch(loop, packets, count);
+	if (spread)
+		count = hand_off(loop, port, packets, count);
+	work_on(loop, from_lan, packets, count);
 }
 
 /* Moves up to a burst from the front of a queue. */
@@ -273,7 +369,7 @@ static unsigned int handle_made(struct pv_loop *loop)
 
 	if (loop->gateway.to_paths.count != 0) {
 		n = dequeue(&loop->gateway.to_paths, frames);
-		handle(loop, loop->setup.wiring->lan.next_hop.port, frames, n);
+		handle(loop, loop->setup.wiring->lan.next_hop.port, frames, n, false);
 		return n;
 	}
 	if (loop->gateway.to_lan.count == 0)
@@ -309,9 +405,35 @@ static unsigned int settle(struct pv_loop *loop, bool flush)
 	return total;
 }
 
+/* Takes in what the other workers have passed on. Returns how many packets it moved. */
+static unsigned int open_mail(struct pv_loop *loop)
+{
+	const struct pv_mailbox *mailbox = &loop->setup.crew->mailboxes[loop->setup.index];
+	struct pv_packet packets[PV_BURST];
+	unsigned int n, total;
+	struct pv_news news;
+
+	for (n = 0; n < PV_BURST && rte_ring_dequeue_elem(mailbox->news, &news, sizeof(news)) == 0;
+	     n++)
+		pv_host_learn(loop->host, &news, now_ns(loop));
+	total = n = rte_ring_dequeue_burst_elem(mailbox->packets, packets, sizeof(*packets),
+						PV_BURST, NULL);
+	for (unsigned int first = 0, end; first < n; first = end) {
+		const bool from_lan = packets[first].session != NULL;
+
+		for (end = first + 1; end < n && (packets[end].session != NULL) == from_lan;)
+			end++;
+		loop->time_ns = now_ns(loop);
+		work_on(loop, from_lan, packets + first, end - first);
+		total += settle(loop, false);
+	}
+	return total;
+}
+
 unsigned int pv_loop_step(struct pv_loop *loop)
 {
-	unsigned int total = 0;
+	unsigned int total =
+		loop->setup.crew != NULL && loop->setup.crew->count > 1 ? open_mail(loop) : 0;
 
 	for (unsigned int i = 0; i < loop->setup.wiring->n_ports; i++) {
 		struct pv_port *port = loop->setup.ports[i];
@@ -321,7 +443,7 @@ unsigned int pv_loop_step(struct pv_loop *loop)
 		if (n == 0)
 			continue;
 		loop->time_ns = now_ns(loop);
-		handle(loop, (int)i, frames, n);
+		handle(loop, (int)i, frames, n, port->spread);
 		total += n + settle(loop, false);
 	}
 	if (total != 0)
@@ -332,6 +454,8 @@ unsigned int pv_loop_step(struct pv_loop *loop)
 
 void pv_loop_flush(struct pv_loop *loop)
 {
+	while (loop->setup.crew != NULL && open_mail(loop) != 0)
+		;
 	loop->time_ns = now_ns(loop);
 	settle(loop, true);
 }

@@ -6,6 +6,9 @@
 #include "port.h"
 #include "wiring.h"
 
+struct pv_crew;
+struct pv_loop;
+
 struct pv_loop_setup {
 	struct pv_node *node;
 	const struct pv_wiring *wiring;	     /* every link, and a gateway's LAN, has a port */
@@ -13,10 +16,12 @@ struct pv_loop_setup {
 	struct rte_mempool *pool;
 	const uint64_t *clock_ns; /* read after each receive; NULL for the system's clock */
 	bool discard_feedback;
-	bool on_wires; /* other machines are there: the node is a host to them, as in host.h */
-};
 
-struct pv_loop;
+	/* On live ports, where the node is a host to other machines (host.h). Otherwise NULL. */
+	struct pv_crew *crew;
+	unsigned int index;	     /* in the crew */
+	const struct pv_loop *first; /* if this is a later one, which shares its routes */
+};
 
 /* What the set-up points to must outlive the loop. */
 struct pv_loop *pv_loop_new(const struct pv_loop_setup *setup, struct pv_error *error);
@@ -25,17 +30,14 @@ void pv_loop_free(struct pv_loop *loop);
 /* Handles one burst from each port, then the timers. Returns how many packets it moved. */
 unsigned int pv_loop_step(struct pv_loop *loop);
 
-/* Gives up whatever waits for a timer. */
+/* Takes in what other workers have passed on, and gives up whatever waits for a timer. */
 void pv_loop_flush(struct pv_loop *loop);
 
-/* The node at the far end of a link, and how many packets from it the worker found invalid. */
-struct pv_previous_hop {
-	const char *name;
-	uint64_t invalid;
-};
+/* By verdict: the packets from the wiring's link @index that the worker found invalid. */
+const uint64_t *pv_loop_invalid(const struct pv_loop *loop, size_t index);
 
-/* Returns false past the last link. */
-bool pv_loop_previous_hop(const struct pv_loop *loop, size_t index, struct pv_previous_hop *hop);
+/* The MAC address that the wiring's link @index sends to. Returns false if it is not known. */
+bool pv_loop_next_hop(const struct pv_loop *loop, size_t index, struct pv_mac *mac);
 
 const struct pv_counters *pv_loop_counters(const struct pv_loop *loop);
 const struct pv_worker *pv_loop_worker(const struct pv_loop *loop);

@@ -10,9 +10,10 @@ static int attach_lan(struct pv_loop *loop, struct pv_error *error)
 	const struct pv_lan_wiring *lan = &wiring->lan;
 	const struct pv_port *port = loop->setup.ports[lan->next_hop.port];
 
-	loop->routes = pv_routes_new(wiring->routes, wiring->n_routes, error);
+	if (loop->setup.first == NULL)
+		loop->routes = pv_routes_new(wiring->routes, wiring->n_routes, error);
 	loop->lan = (struct pv_lan){
-		.routes = loop->routes,
+		.routes = loop->setup.first != NULL ? loop->setup.first->routes : loop->routes,
 		.to = lan->next_hop.fixed ? lan->next_hop.mac : pv_mac_of_id(0),
 		.from = port->mac,
 		.mtu = port->mtu,
@@ -25,7 +26,7 @@ static int attach_lan(struct pv_loop *loop, struct pv_error *error)
 	loop->gateway.lan = &loop->lan;
 	loop->gateway.host = loop->host;
 	loop->gateway.counters = &loop->counters;
-	return loop->routes == NULL ? -ENOMEM : 0;
+	return loop->lan.routes == NULL ? -ENOMEM : 0;
 }
 
 static int attach(struct pv_loop *loop, struct pv_error *error)
@@ -34,10 +35,10 @@ static int attach(struct pv_loop *loop, struct pv_error *error)
 
 	if (pv_underlay_init(&loop->underlay, wiring, loop->setup.ports) < 0)
 		return pv_fail_memory(error);
-	loop->invalid = calloc(loop->underlay.n_interfaces + 1, sizeof(*loop->invalid));
-	if (loop->setup.on_wires)
+	loop->invalid = calloc(wiring->n_links, sizeof(*loop->invalid));
+	if (loop->setup.crew != NULL)
 		loop->host = pv_host_new(&loop->setup, &loop->underlay, &loop->counters);
-	if (loop->invalid == NULL || (loop->setup.on_wires && loop->host == NULL))
+	if (loop->invalid == NULL || (loop->setup.crew != NULL && loop->host == NULL))
 		return pv_fail_memory(error);
 	if (wiring->lan.next_hop.port != PV_NO_PORT && attach_lan(loop, error) < 0)
 		return -ENOMEM;
@@ -78,15 +79,22 @@ const struct pv_counters *pv_loop_counters(const struct pv_loop *loop)
 	return &loop->counters;
 }
 
-bool pv_loop_previous_hop(const struct pv_loop *loop, size_t index, struct pv_previous_hop *hop)
+static const struct pv_link *link_at(const struct pv_loop *loop, size_t index)
 {
-	const struct pv_wiring *wiring = loop->setup.wiring;
+	return pv_underlay_link(&loop->underlay, loop->setup.wiring->links[index].form.interface);
+}
 
-	if (index >= wiring->n_links)
-		return false;
-	*hop = (struct pv_previous_hop){ wiring->links[index].peer,
-					 loop->invalid[wiring->links[index].form.interface] };
-	return true;
+const uint64_t *pv_loop_invalid(const struct pv_loop *loop, size_t index)
+{
+	return loop->invalid[link_at(loop, index) - loop->underlay.links];
+}
+
+bool pv_loop_next_hop(const struct pv_loop *loop, size_t index, struct pv_mac *mac)
+{
+	const struct pv_link *link = link_at(loop, index);
+
+	*mac = link->next_hop != NULL ? link->next_hop->mac : link->outer.ether.to;
+	return link->next_hop == NULL || link->next_hop->known;
 }
 
 const struct pv_worker *pv_loop_worker(const struct pv_loop *loop)

@@ -3,9 +3,10 @@
 
 #include "port.h"
 
-#define POOL_CACHE 128U
+#define POOL_CACHE (PV_POOL_SLACK / 2)
 
-struct rte_mempool *pv_pool_new(unsigned int count, size_t frame_len, struct pv_error *error)
+struct rte_mempool *pv_pool_new_on(int socket, unsigned int count, size_t frame_len,
+				   struct pv_error *error)
 {
 	static unsigned int serial;
 	size_t room = PV_MAX(frame_len, RTE_MBUF_DEFAULT_DATAROOM);
@@ -14,14 +15,19 @@ struct rte_mempool *pv_pool_new(unsigned int count, size_t frame_len, struct pv_
 
 	room = RTE_PKTMBUF_HEADROOM + PV_MIN(room, PV_MAX_FRAME_LEN);
 	snprintf(name, sizeof(name), "pv_frames%u", serial++);
-	pool = rte_pktmbuf_pool_create(name, count + 2 * POOL_CACHE, POOL_CACHE, 0, (uint16_t)room,
-				       (int)rte_socket_id());
+	pool = rte_pktmbuf_pool_create(name, count + PV_POOL_SLACK, POOL_CACHE, 0, (uint16_t)room,
+				       socket);
 	if (pool == NULL)
 		pv_error_set(error,
 			     "DPDK has no room for %zu MB of packet buffers: %s; give it more "
 			     "hugepages, or a larger -m after --",
 			     (count * room >> 20) + 1, rte_strerror(rte_errno));
 	return pool;
+}
+
+struct rte_mempool *pv_pool_new(unsigned int count, size_t frame_len, struct pv_error *error)
+{
+	return pv_pool_new_on((int)rte_socket_id(), count, frame_len, error);
 }
 
 struct rte_mbuf *pv_frame_new(struct rte_mempool *pool, const void *bytes, size_t len)

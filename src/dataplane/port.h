@@ -3,6 +3,7 @@
 #pragma once
 
 #include <rte_mbuf.h>
+#include <rte_spinlock.h>
 
 #include "address.h"
 #include "bytes.h"
@@ -14,9 +15,18 @@ struct pv_port {
 	uint16_t (*transmit)(struct pv_port *port, struct rte_mbuf **frames, uint16_t n);
 	struct pv_mac mac;
 	unsigned int mtu;
-	uint16_t id;   /* of a DPDK port */
 	bool sums_udp; /* it finishes the UDP checksums of frames that ask for that */
-	bool down;     /* another thread writes it; such a port takes no frames */
+	bool spread;   /* what it receives must be spread over the workers in software */
+
+	/* Of a DPDK port, of which each worker has a copy with its own queue. */
+	uint16_t id;
+	uint16_t queue;
+	uint16_t n_queues;
+	rte_spinlock_t *lock; /* if workers share a queue for sending */
+
+	/* Another thread writes these. */
+	bool down; /* such a port takes no frames */
+	uint64_t missed;
 };
 
 /* For captures, which have no real ones: a locally administered address with a node's id. */
@@ -42,7 +52,12 @@ PV_INLINE enum pv_verdict pv_port_refusal(const struct pv_port *port)
 /* The longest frame that one buffer can hold. */
 #define PV_MAX_FRAME_LEN (UINT16_MAX - RTE_PKTMBUF_HEADROOM)
 
-/* A pool whose buffers each hold a whole frame of @frame_len bytes. */
+/* The frames that one thread can keep from the others. A pool has this many beyond its count. */
+#define PV_POOL_SLACK 256U
+
+/* A pool whose buffers each hold a whole frame of @frame_len bytes, near @socket or this thread. */
+struct rte_mempool *pv_pool_new_on(int socket, unsigned int count, size_t frame_len,
+				   struct pv_error *error);
 struct rte_mempool *pv_pool_new(unsigned int count, size_t frame_len, struct pv_error *error);
 
 /* A new frame with a copy of @bytes, or NULL if the pool has no buffer that holds them. */

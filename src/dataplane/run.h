@@ -4,8 +4,7 @@
 
 #include <signal.h>
 
-#include "config.h"
-#include "loop.h"
+#include "view.h"
 
 struct pv_run {
 	struct pv_config *config;
@@ -17,8 +16,7 @@ struct pv_run {
 	/* Tells the user something, outside the handling of packets. */
 	void (*say)(const char *format, ...) PV_PRINTF(1, 2);
 	/* Called once when the loop has ended, unless the run has failed. */
-	int (*report)(const struct pv_run *run, const struct pv_loop *loop, uint64_t missed,
-		      struct pv_error *error);
+	int (*report)(const struct pv_run *run, const struct pv_view *view, struct pv_error *error);
 	void *context;
 };
 

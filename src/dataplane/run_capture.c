@@ -78,7 +78,12 @@ static int convert(const struct pv_run *run, struct captures *captures, struct p
 	if (ret >= 0)
 		ret = pv_output_commit(&captures->writer.output, error);
 	if (ret == 0)
-		ret = run->report(run, loop, 0, error);
+		ret = run->report(run,
+				  &(struct pv_view){ .config = run->config,
+						     .node = run->node,
+						     .loops = { loop },
+						     .n_loops = 1 },
+				  error);
 	pv_loop_free(loop);
 	return ret;
 }

@@ -1,10 +1,16 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
+/* A live node: a worker on each of its cores, and the threads that watch them. */
+#include <rte_launch.h>
+#include <stdlib.h>
+
+#include "alarms.h"
 #include "background.h"
+#include "control_socket.h"
 #include "eal.h"
-#include "ethdev.h"
 #include "expiry.h"
 #include "gateway.h"
-#include "run.h"
+#include "live_ports.h"
+#include "metrics.h"
 
 /* An idle node sleeps for an eighth of the time that it has been idle, within these bounds. */
 #define MIN_SLEEP_NS (10 * PV_NS_PER_US)
@@ -16,96 +22,19 @@
 
 struct live {
 	const struct pv_run *run;
-	struct pv_port ports[PV_MAX_PORTS];
-	unsigned int n_probed;
-	struct rte_mempool *pool;
-	uint64_t reminded_ns;
+	bool busy_poll;
 	cpu_set_t cpus; /* those of the process, before EAL pinned this thread */
+	struct pv_live_ports ports;
+	struct pv_crew crew;
+	struct pv_view view;
+	unsigned int lcores[PV_MAX_WORKERS];
+
+	struct pv_background background;
+	struct pv_control_socket control;
+	struct MHD_Daemon *metrics;
+	struct pv_alarms *alarms;
+	uint64_t reminded_ns;
 };
-
-/* Unless it is told, the LAN takes whatever any link can bring, and an ordinary frame. */
-static struct pv_port_needs needs_of(const struct pv_wiring *wiring, int port)
-{
-	const struct pv_lan_wiring *lan = wiring->lan.next_hop.port == port ? &wiring->lan : NULL;
-	struct pv_port_needs needs = { .mtu = lan != NULL ? RTE_ETHER_MTU : 0 };
-
-	for (const struct pv_link_wiring *link = wiring->links;
-	     link < wiring->links + wiring->n_links; link++) {
-		const bool here = link->next_hop.port == port;
-
-		if (here || lan != NULL)
-			needs.mtu = PV_MAX(needs.mtu, link->form.mtu);
-		needs.udp_checksums |= here && pv_link_needs_udp_checksums(&link->form);
-		needs.multicast |= here && link->form.address.len == PV_IPV6_LEN;
-	}
-	for (unsigned int i = 0; lan != NULL && i < lan->n_addresses; i++)
-		needs.multicast |= lan->addresses[i].address.len == PV_IPV6_LEN;
-	if (lan != NULL && lan->mtu != 0)
-		needs.mtu = lan->mtu;
-	return needs;
-}
-
-static int blame_port(const struct pv_config *config, unsigned int port, struct pv_error *error)
-{
-	return pv_fail_in(error, -ENODEV, "%s:%u: ports: %s", config->file,
-			  config->wiring.ports[port].line, config->wiring.ports[port].name);
-}
-
-/* Whether a started port can carry its links. */
-static int check_port(const struct pv_config *config, int index, const struct pv_port *port,
-		      struct pv_error *error)
-{
-	const struct pv_address mac = pv_address_of(&port->mac, sizeof(port->mac));
-	const struct pv_wiring *wiring = &config->wiring;
-	char texts[2][PV_ADDRESS_TEXT_SIZE];
-
-	for (const struct pv_link_wiring *link = wiring->links;
-	     link < wiring->links + wiring->n_links; link++) {
-		if (link->next_hop.port != index)
-			continue;
-		if (port->mtu < link->form.mtu)
-			return pv_fail(
-				error, EMSGSIZE,
-				"its MTU is %u, and its link has mtu %u; raise the interface's, or lower the link's in %s",
-				port->mtu, link->form.mtu, config->network.file);
-		if (link->form.encapsulation == PV_IN_ETHERNET &&
-		    !pv_address_equal(&mac, &link->form.address))
-			return pv_fail(
-				error, EINVAL,
-				"its MAC address is %s, and its link to %s has %s; change the link's in %s",
-				pv_format_address(texts[0], &mac), link->peer,
-				pv_format_address(texts[1], &link->form.address),
-				config->network.file);
-	}
-	return 0;
-}
-
-static int open_ports(struct live *live, struct pv_error *error)
-{
-	const struct pv_config *config = live->run->config;
-	const struct pv_wiring *wiring = &config->wiring;
-	const unsigned int per_port =
-		PV_ETHDEV_RX_DESCRIPTORS + PV_ETHDEV_TX_DESCRIPTORS + PV_BURST;
-	unsigned int frames = wiring->n_ports * per_port + pv_node_max_held(live->run->node) +
-			      PV_HOST_MAX_WAITING;
-	size_t frame_len = 0;
-
-	for (unsigned int i = 0; i < wiring->n_ports; i++, live->n_probed++)
-		if (pv_ethdev_probe(&live->ports[i], wiring->ports[i].device,
-				    needs_of(wiring, (int)i).mtu, &frame_len, error) < 0)
-			return blame_port(config, i, error);
-	if (config->role != PV_ROLE_ROUTER)
-		frames += 2 * PV_GATEWAY_QUEUE_LEN;
-	live->pool = pv_pool_new(frames, frame_len, error);
-	if (live->pool == NULL)
-		return -ENOMEM;
-	for (unsigned int i = 0; i < wiring->n_ports; i++)
-		if (pv_ethdev_start(&live->ports[i], needs_of(wiring, (int)i), live->pool, error) <
-			    0 ||
-		    check_port(config, (int)i, &live->ports[i], error) < 0)
-			return blame_port(config, i, error);
-	return 0;
-}
 
 static void remind(const struct pv_run *run)
 {
@@ -120,18 +49,17 @@ static void remind(const struct pv_run *run)
 /* What may block or log, on the background thread. */
 static void look_around(void *context)
 {
+	const uint64_t now_ns = pv_clock_ns(CLOCK_MONOTONIC);
 	struct live *live = context;
 	const struct pv_run *run = live->run;
 
-	for (unsigned int i = 0; i < live->n_probed; i++) {
-		const bool down = !pv_ethdev_has_link(&live->ports[i]);
-
-		if (__atomic_exchange_n(&live->ports[i].down, down, __ATOMIC_RELAXED) != down)
+	for (unsigned int i = 0; i < live->ports.n_probed; i++)
+		if (pv_live_ports_refresh(&live->ports, i))
 			run->say("the link of the port %s is %s", run->config->wiring.ports[i].name,
-				 down ? "down" : "up");
-	}
-	if (pv_clock_ns(CLOCK_MONOTONIC) - live->reminded_ns >= REMINDER_NS) {
-		live->reminded_ns += REMINDER_NS;
+				 pv_port_is_down(&live->view.ports[i]) ? "down" : "up");
+	pv_alarms_check(live->alarms, run, &live->view, now_ns);
+	if (now_ns - live->reminded_ns >= REMINDER_NS) {
+		live->reminded_ns = now_ns;
 		remind(run);
 	}
 }
@@ -148,73 +76,161 @@ static uint64_t doze(const struct pv_loop *loop, uint64_t idle_ns)
 	return sleep_ns;
 }
 
-static void serve(const struct pv_run *run, struct pv_loop *loop, bool busy_poll)
+static int serve(void *context)
 {
+	const struct live *live = context;
+	unsigned int index = 0;
+	struct pv_loop *loop;
 	uint64_t idle_ns = 0;
 
-	while (!*run->stop) {
+	while (live->lcores[index] != rte_lcore_id())
+		index++;
+	loop = live->view.loops[index];
+	while (!*live->run->stop) {
 		if (pv_loop_step(loop) != 0)
 			idle_ns = 0;
-		else if (!busy_poll)
+		else if (!live->busy_poll)
 			idle_ns += doze(loop, idle_ns);
 	}
-	pv_loop_flush(loop);
+	return 0;
 }
 
-static int run_loop(struct live *live, bool busy_poll, struct pv_error *error)
+/* The frames that a worker may keep beside those in its ports' queues. */
+static unsigned int frames_held(const struct pv_run *run)
+{
+	return pv_node_max_held(run->node) + PV_HOST_MAX_WAITING +
+	       (run->config->service.cores.count > 1 ? PV_HAND_OFF_PACKETS : 0) +
+	       (run->node->settings.gateway ? 2 * PV_GATEWAY_QUEUE_LEN : 0);
+}
+
+static int make_workers(struct live *live, struct pv_error *error)
 {
 	const struct pv_run *run = live->run;
-	const struct pv_config *config = run->config;
-	struct pv_loop_setup setup = {
-		.node = run->node, .wiring = &config->wiring, .pool = live->pool, .on_wires = true
-	};
-	struct pv_background background;
-	struct pv_loop *loop;
-	uint64_t missed = 0;
+	const unsigned int count = PV_MAX(run->config->service.cores.count, 1);
+	struct pv_view *view = &live->view;
+	unsigned int lcore = rte_get_main_lcore();
+
+	if (pv_live_ports_open(&live->ports, run->config, count, frames_held(run), error) < 0 ||
+	    pv_crew_init(&live->crew, count, error) < 0)
+		return -ENODEV;
+	*view = (struct pv_view){ .config = run->config,
+				  .node = run->node,
+				  .ports = live->ports.of[0],
+				  .crew = &live->crew,
+				  .started_ns = pv_clock_ns(CLOCK_MONOTONIC) };
+	for (; view->n_loops < count;
+	     view->n_loops++, lcore = rte_get_next_lcore(lcore, false, true)) {
+		struct pv_loop_setup setup = { .node = run->node,
+					       .wiring = &run->config->wiring,
+					       .pool = live->ports.pools[0],
+					       .crew = &live->crew,
+					       .index = view->n_loops,
+					       .first = view->loops[0] };
+
+		for (unsigned int i = 0; i < live->ports.n_probed; i++)
+			setup.ports[i] = &live->ports.of[setup.index][i];
+		live->lcores[setup.index] = lcore;
+		view->loops[setup.index] = pv_loop_new(&setup, error);
+		if (view->loops[setup.index] == NULL)
+			return -ENOMEM;
+	}
+	return 0;
+}
+
+/* The CPUs of the process that no worker has, or all of them if there are none. */
+static cpu_set_t spare_cpus(const struct live *live, const cpu_set_t *own)
+{
+	const struct pv_cores *cores = &live->run->config->service.cores;
+	cpu_set_t spare;
+
+	CPU_AND(&spare, own, &live->cpus);
+	CPU_XOR(&spare, &spare, &live->cpus);
+	for (unsigned int i = 0; i < cores->count; i++)
+		CPU_CLR(cores->cpu[i], &spare);
+	return CPU_COUNT(&spare) != 0 ? spare : live->cpus;
+}
+
+/* A new thread has the CPUs and the signal mask of the one that starts it. */
+static int start_watching(struct live *live, struct pv_error *error)
+{
+	sigset_t all, signals;
+	cpu_set_t own, spare;
 	int ret;
 
-	for (unsigned int i = 0; i < live->n_probed; i++)
-		setup.ports[i] = &live->ports[i];
-	loop = pv_loop_new(&setup, error);
-	if (loop == NULL)
-		return -ENOMEM;
-	background = (struct pv_background){ .worker = pv_loop_worker(loop),
-					     .tick = look_around,
-					     .context = live };
-	if (pv_background_start(&background, &live->cpus, error) < 0) {
-		pv_loop_free(loop);
-		return -EAGAIN;
-	}
-	pv_eal_show_warnings(true);
-	run->say("%s is running on %u port%s, with the %s back end", config->self->name,
-		 live->n_probed, live->n_probed == 1 ? "" : "s", pv_aes_name(run->node->aes));
-	serve(run, loop, busy_poll);
-	pv_background_stop(&background);
-	pv_eal_show_warnings(false);
-
-	for (unsigned int i = 0; i < live->n_probed; i++)
-		missed += pv_ethdev_missed(&live->ports[i]);
-	ret = run->report(run, loop, missed, error);
-	pv_loop_free(loop);
+	live->alarms = pv_alarms_new(&live->view);
+	if (live->alarms == NULL)
+		return pv_fail_memory(error);
+	live->reminded_ns = live->view.started_ns;
+	live->background =
+		(struct pv_background){ .view = &live->view, .tick = look_around, .context = live };
+	sched_getaffinity(0, sizeof(own), &own);
+	spare = spare_cpus(live, &own);
+	sigfillset(&all);
+	pthread_sigmask(SIG_BLOCK, &all, &signals);
+	sched_setaffinity(0, sizeof(spare), &spare);
+	ret = pv_metrics_start(&live->metrics, &live->view, error);
+	if (ret == 0)
+		ret = pv_control_socket_serve(&live->control, &live->view, error);
+	if (ret == 0)
+		ret = pv_background_start(&live->background, error);
+	sched_setaffinity(0, sizeof(own), &own);
+	pthread_sigmask(SIG_SETMASK, &signals, NULL);
+	pv_telemetry_show(&live->view);
 	return ret;
+}
+
+static void stop_watching(struct live *live)
+{
+	pv_telemetry_show(NULL);
+	pv_background_stop(&live->background);
+	pv_control_socket_close(&live->control, live->run->config);
+	pv_metrics_stop(live->metrics);
+	free(live->alarms);
+}
+
+static void run_workers(struct live *live)
+{
+	const struct pv_view *view = &live->view;
+
+	pv_eal_show_warnings(true);
+	for (unsigned int i = 1; i < view->n_loops; i++)
+		rte_eal_remote_launch(serve, live, live->lcores[i]);
+	live->run->say("%s is running on %u port%s and %u core%s, with the %s back end",
+		       view->config->self->name, live->ports.n_probed,
+		       live->ports.n_probed == 1 ? "" : "s", view->n_loops,
+		       view->n_loops == 1 ? "" : "s", pv_aes_name(view->node->aes));
+	serve(live);
+	rte_eal_mp_wait_lcore();
+	/* Only now has every worker stopped passing packets to the others. */
+	for (unsigned int i = 0; i < view->n_loops; i++)
+		pv_loop_flush(view->loops[i]);
+	pv_eal_show_warnings(false);
 }
 
 int pv_run_live(const struct pv_run *run, bool busy_poll, struct pv_error *error)
 {
-	const struct pv_config *config = run->config;
-	struct live live = { .run = run, .reminded_ns = pv_clock_ns(CLOCK_MONOTONIC) };
-	int ret = pv_config_check_ports(config, error);
+	struct live live = { .run = run, .busy_poll = busy_poll, .control.fd = -1 };
+	int ret = pv_config_check_ports(run->config, error);
 
 	sched_getaffinity(0, sizeof(live.cpus), &live.cpus);
 	if (ret == 0)
-		ret = pv_eal_start(config->self->name, &config->wiring, run->eal_args,
-				   run->n_eal_args, error);
+		ret = pv_control_socket_open(&live.control, run->config, error);
 	if (ret == 0)
-		ret = open_ports(&live, error);
+		ret = pv_eal_start(run->config, run->eal_args, run->n_eal_args, error);
 	if (ret == 0)
-		ret = run_loop(&live, busy_poll, error);
-	for (unsigned int i = 0; i < live.n_probed; i++)
-		pv_ethdev_close(&live.ports[i]);
+		ret = make_workers(&live, error);
+	if (ret == 0)
+		ret = start_watching(&live, error);
+	if (ret == 0)
+		run_workers(&live);
+	stop_watching(&live);
+	for (unsigned int i = 0; ret == 0 && i < live.ports.n_probed; i++)
+		pv_live_ports_refresh(&live.ports, i);
+	if (ret == 0)
+		ret = run->report(run, &live.view, error);
+	while (live.view.n_loops > 0)
+		pv_loop_free(live.view.loops[--live.view.n_loops]);
+	pv_live_ports_close(&live.ports);
 	pv_eal_stop();
 	return ret;
 }

@@ -1,16 +1,54 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-#include <inttypes.h>
-#include <jansson.h>
-
-#include "stats.h"
+/* A node's counters, summed over its workers. */
+#include "view.h"
 #include "worker.h"
 
 #define FORMAT_VERSION 1
 
+/* Adds up @count counters that lie side by side. */
+static void add(uint64_t *sums, const uint64_t *counters, size_t count)
+{
+	for (size_t i = 0; i < count; i++)
+		sums[i] += __atomic_load_n(&counters[i], __ATOMIC_RELAXED);
+}
+
+#define LOOP_COUNTERS (sizeof(struct pv_counters) / sizeof(uint64_t))
+
+static struct pv_session_counters sum_session(const struct pv_view *view, uint32_t index)
+{
+	struct pv_session_counters sum = { 0 };
+
+	for (unsigned int w = 0; w < view->n_loops; w++) {
+		const struct pv_session_counters *own =
+			&pv_loop_worker(view->loops[w])->counters[index];
+
+		add((uint64_t *)&sum, (const uint64_t *)own,
+		    offsetof(struct pv_session_counters, last_error) / sizeof(uint64_t));
+		add(sum.by_hop, own->by_hop, PV_MAX_HOPS);
+		sum.last_error = own->errors != 0 ? own->last_error : sum.last_error;
+	}
+	return sum;
+}
+
+uint64_t pv_view_invalid(const struct pv_view *view, size_t index, enum pv_verdict verdict)
+{
+	uint64_t sum = 0;
+
+	for (unsigned int w = 0; w < view->n_loops; w++)
+		add(&sum, &pv_loop_invalid(view->loops[w], index)[verdict], 1);
+	return sum;
+}
+
+/* While the node runs, @part may have been read later than @whole. */
+static uint64_t less(uint64_t whole, uint64_t part)
+{
+	return whole - PV_MIN(whole, part);
+}
+
 /* Feedback that ends here is counted apart, so that received = forwarded + dropped. */
 static uint64_t received(const struct pv_counters *counters)
 {
-	return counters->received - counters->verdict[PV_CONSUMED];
+	return less(counters->received, counters->verdict[PV_CONSUMED]);
 }
 
 static uint64_t forwarded(const struct pv_counters *counters)
@@ -20,14 +58,8 @@ static uint64_t forwarded(const struct pv_counters *counters)
 
 static uint64_t pending(const struct pv_session_counters *counters)
 {
-	return counters->sent - counters->confirmed - counters->mismatched - counters->timed_out -
-	       counters->evicted;
-}
-
-/* Sets @ret to non-zero if memory runs out. jansson takes NULL for any argument. */
-static void set_count(json_t *object, const char *key, uint64_t count, int *ret)
-{
-	*ret |= json_object_set_new(object, key, json_integer((json_int_t)count));
+	return less(counters->sent, counters->confirmed + counters->mismatched +
+					    counters->timed_out + counters->evicted);
 }
 
 static bool has_errors(const struct pv_session *session)
@@ -52,9 +84,9 @@ static json_t *session_json(const struct pv_session *session,
 	json_t *json = json_pack("{s:s, s:s, s:s}", "source", session->source, "name",
 				 session->name, "protocol", session->protocol->name);
 
-	set_count(json, "sent", counters->sent, ret);
+	pv_json_count(json, "sent", counters->sent, ret);
 	if (has_errors(session)) {
-		set_count(json, "errors", counters->errors, ret);
+		pv_json_count(json, "errors", counters->errors, ret);
 		set_by_hop(json, "errors_by_hop", session, counters, ret);
 		*ret |= json_object_set_new(
 			json, "last_error",
@@ -63,137 +95,141 @@ static json_t *session_json(const struct pv_session *session,
 	}
 	if (session->receipt_len == 0)
 		return json;
-	set_count(json, "confirmed", counters->confirmed, ret);
-	set_count(json, "mismatched", counters->mismatched, ret);
-	set_count(json, "timed_out", counters->timed_out, ret);
-	set_count(json, "evicted", counters->evicted, ret);
-	set_count(json, "pending", pending(counters), ret);
-	set_count(json, "unmatched_receipts", counters->unmatched, ret);
-	set_count(json, "unsent_receipts", counters->unreported, ret);
+	pv_json_count(json, "confirmed", counters->confirmed, ret);
+	pv_json_count(json, "mismatched", counters->mismatched, ret);
+	pv_json_count(json, "timed_out", counters->timed_out, ret);
+	pv_json_count(json, "evicted", counters->evicted, ret);
+	pv_json_count(json, "pending", pending(counters), ret);
+	pv_json_count(json, "unmatched_receipts", counters->unmatched, ret);
+	pv_json_count(json, "unsent_receipts", counters->unreported, ret);
 	set_by_hop(json, "missing_hop", session, counters, ret);
 	return json;
 }
 
-static json_t *protocols_json(const struct pv_worker *worker, int *ret)
+static json_t *paths_json(const struct pv_view *view, int *ret)
+{
+	json_t *json = json_array();
+
+	for (uint32_t i = 0; view->node->settings.gateway && i < view->node->n_sessions; i++) {
+		const struct pv_session_counters sum = sum_session(view, i);
+		json_t *path = session_json(view->node->sessions[i], &sum, ret);
+
+		*ret |= json_array_append_new(json, path);
+	}
+	return json;
+}
+
+static json_t *protocols_json(const struct pv_view *view, int *ret)
 {
 	json_t *json = json_object();
 
 	for (size_t id = 0; id < PV_PROTOCOL_IDS; id++) {
-		const struct pv_engine *engine = worker->engines[id];
+		const struct pv_protocol *protocol = view->node->protocols[id];
+		uint64_t sums[PV_MAX_COUNTERS] = { 0 };
 		json_t *own;
 
-		if (engine == NULL || engine->protocol->n_counters == 0)
+		if (protocol == NULL || protocol->n_counters == 0)
 			continue;
+		for (unsigned int w = 0; w < view->n_loops; w++)
+			add(sums, pv_loop_worker(view->loops[w])->engines[id]->counters,
+			    PV_MAX_COUNTERS);
 		own = json_object();
-		for (unsigned int i = 0; i < engine->protocol->n_counters; i++)
-			set_count(own, engine->protocol->counters[i], engine->counters[i], ret);
-		*ret |= json_object_set_new(json, engine->protocol->name, own);
+		for (unsigned int i = 0; i < protocol->n_counters; i++)
+			pv_json_count(own, protocol->counters[i], sums[i], ret);
+		*ret |= json_object_set_new(json, protocol->name, own);
 	}
 	return json;
 }
 
-static json_t *invalid_json(const struct pv_loop *loop, int *ret)
+static json_t *dropped_json(const struct pv_counters *sum, int *ret)
 {
 	json_t *json = json_object();
-	struct pv_previous_hop hop;
 
-	for (size_t i = 0; pv_loop_previous_hop(loop, i, &hop); i++)
-		set_count(json, hop.name, hop.invalid, ret);
+	for (size_t i = PV_DROP_FIRST; i < PV_VERDICTS; i++)
+		if (sum->verdict[i] != 0)
+			pv_json_count(json, pv_verdict_name(i), sum->verdict[i], ret);
 	return json;
 }
 
-int pv_stats_write_json(FILE *out, const char *name, const struct pv_loop *loop, uint64_t missed)
+static json_t *invalid_json(const struct pv_view *view, int *ret)
 {
-	const struct pv_counters *counters = pv_loop_counters(loop);
-	const struct pv_worker *worker = pv_loop_worker(loop);
-	json_t *root = json_pack("{s:i, s:s, s:s}", "version", FORMAT_VERSION, "node", name,
-				 "backend", pv_aes_name(worker->aes));
-	json_t *dropped = json_object(), *feedback = json_object(), *host = json_object(),
-	       *paths = json_array(), *invalid, *protocols;
-	const struct pv_audit_log *log = worker->node->audit_log;
-	int ret = 0;
+	const struct pv_wiring *wiring = &view->config->wiring;
+	json_t *json = json_object();
 
-	for (size_t i = PV_DROP_FIRST; i < PV_VERDICTS; i++)
-		if (counters->verdict[i] != 0)
-			set_count(dropped, pv_verdict_name(i), counters->verdict[i], &ret);
-	set_count(feedback, "received", counters->verdict[PV_CONSUMED], &ret);
-	set_count(feedback, "made", counters->feedback_made, &ret);
-	set_count(feedback, "unsent", counters->feedback_unsent, &ret);
-	for (uint32_t i = 0; worker->node->settings.gateway && i < worker->node->n_sessions; i++) {
-		json_t *path = session_json(worker->node->sessions[i], &worker->counters[i], &ret);
+	for (size_t i = 0; i < wiring->n_links; i++) {
+		uint64_t sum = 0;
 
-		ret |= json_array_append_new(paths, path);
+		for (size_t verdict = PV_DROP_FIRST; verdict < PV_VERDICTS; verdict++)
+			sum += pv_view_invalid(view, i, verdict);
+		pv_json_count(json, wiring->links[i].peer, sum, ret);
 	}
+	return json;
+}
 
-	set_count(host, "received", counters->host_received, &ret);
-	set_count(host, "sent", counters->host_sent, &ret);
-	set_count(host, "unsent", counters->host_unsent, &ret);
+/* Also adds them up. */
+static json_t *workers_json(const struct pv_view *view, struct pv_counters *sum, int *ret)
+{
+	json_t *json = json_array();
 
-	set_count(root, "received", received(counters), &ret);
-	set_count(root, "forwarded", forwarded(counters), &ret);
-	set_count(root, "forwarded_to_lan", counters->verdict[PV_DELIVER], &ret);
-	ret |= json_object_set_new(root, "dropped", dropped);
-	invalid = invalid_json(loop, &ret);
-	ret |= json_object_set_new(root, "invalid_by_previous_hop", invalid);
-	set_count(root, "missed_by_ports", missed, &ret);
-	ret |= json_object_set_new(root, "feedback", feedback);
-	ret |= json_object_set_new(root, "host", host);
-	set_count(root, "fragmented", counters->fragmented, &ret);
-	ret |= json_object_set_new(root, "paths", paths);
-	protocols = protocols_json(worker, &ret);
-	ret |= json_object_set_new(root, "protocols", protocols);
+	for (unsigned int w = 0; w < view->n_loops; w++) {
+		struct pv_counters own = { 0 };
+
+		add((uint64_t *)&own, (const uint64_t *)pv_loop_counters(view->loops[w]),
+		    LOOP_COUNTERS);
+		add((uint64_t *)sum, (const uint64_t *)&own, LOOP_COUNTERS);
+		*ret |= json_array_append_new(
+			json, json_pack("{s:I, s:I, s:I}", "frames", (json_int_t)own.received,
+					"handed_off", (json_int_t)own.handed_off, "forwarded",
+					(json_int_t)forwarded(&own)));
+	}
+	return json;
+}
+
+static uint64_t missed(const struct pv_view *view)
+{
+	uint64_t sum = 0;
+
+	for (unsigned int i = 0; view->ports != NULL && i < view->config->wiring.n_ports; i++)
+		add(&sum, &view->ports[i].missed, 1);
+	return sum;
+}
+
+json_t *pv_view_stats(const struct pv_view *view)
+{
+	const struct pv_audit_log *log = view->node->audit_log;
+	struct pv_counters sum = { 0 };
+	int ret = 0, failed = 0;
+	json_t *workers = workers_json(view, &sum, &ret), *root;
+
+	/* clang-format off */
+	root = json_pack("{s:i, s:s, s:s, s:I, s:I, s:I, s:o, s:o, s:I, s:{s:I, s:I, s:I},"
+			 " s:{s:I, s:I, s:I}, s:I, s:o, s:o, s:o}",
+		"version", FORMAT_VERSION,
+		"node", view->config->self->name,
+		"backend", pv_aes_name(view->node->aes),
+		"received", (json_int_t)received(&sum),
+		"forwarded", (json_int_t)forwarded(&sum),
+		"forwarded_to_lan", (json_int_t)sum.verdict[PV_DELIVER],
+		"dropped", dropped_json(&sum, &ret),
+		"invalid_by_previous_hop", invalid_json(view, &ret),
+		"missed_by_ports", (json_int_t)missed(view),
+		"feedback",
+			"received", (json_int_t)sum.verdict[PV_CONSUMED],
+			"made", (json_int_t)sum.feedback_made,
+			"unsent", (json_int_t)sum.feedback_unsent,
+		"host",
+			"received", (json_int_t)sum.host_received,
+			"sent", (json_int_t)sum.host_sent,
+			"unsent", (json_int_t)sum.host_unsent,
+		"fragmented", (json_int_t)sum.fragmented,
+		"workers", workers,
+		"paths", paths_json(view, &ret),
+		"protocols", protocols_json(view, &ret));
+	/* clang-format on */
 	if (log != NULL)
-		ret |= json_object_set_new(
+		failed = json_object_set_new(
 			root, "audit_log",
 			json_pack("{s:I, s:I}", "records", (json_int_t)pv_audit_log_last(log),
 				  "overwritten", (json_int_t)pv_audit_log_overwritten(log)));
-	if (ret == 0) {
-		json_dumpf(root, out, JSON_INDENT(2)); /* the stream remembers a failure */
-		fputc('\n', out);
-	}
-	json_decref(root);
-	return ret == 0 ? 0 : -ENOMEM;
-}
-
-static void write_session(FILE *out, const struct pv_session *session,
-			  const struct pv_session_counters *counters)
-{
-	fprintf(out, "  path '%s' of %s: sent %" PRIu64, session->name, session->source,
-		counters->sent);
-	if (session->receipt_len != 0)
-		fprintf(out,
-			", confirmed %" PRIu64 ", mismatched %" PRIu64 ", timed out %" PRIu64
-			", evicted %" PRIu64 ", pending %" PRIu64,
-			counters->confirmed, counters->mismatched, counters->timed_out,
-			counters->evicted, pending(counters));
-	if (counters->errors != 0)
-		fprintf(out, ", errors %" PRIu64 " (the last for %s)", counters->errors,
-			pv_verdict_name(counters->last_error));
-	for (unsigned int hop = 0; hop < session->hops; hop++)
-		if (counters->by_hop[hop] != 0)
-			fprintf(out, ", %" PRIu64 " %s hop %u", counters->by_hop[hop],
-				has_errors(session) ? "from" : "without", hop + 1);
-	fputc('\n', out);
-}
-
-void pv_stats_write_text(FILE *out, const char *name, const struct pv_loop *loop, uint64_t missed)
-{
-	const struct pv_counters *counters = pv_loop_counters(loop);
-	const struct pv_worker *worker = pv_loop_worker(loop);
-	struct pv_previous_hop hop;
-
-	fprintf(out, "%s: received %" PRIu64 ", forwarded %" PRIu64 ", dropped %" PRIu64 "\n", name,
-		received(counters), forwarded(counters), received(counters) - forwarded(counters));
-	for (size_t i = PV_DROP_FIRST; i < PV_VERDICTS; i++)
-		if (counters->verdict[i] != 0)
-			fprintf(out, "  %s: %" PRIu64 "\n", pv_verdict_name(i),
-				counters->verdict[i]);
-	for (size_t i = 0; pv_loop_previous_hop(loop, i, &hop); i++)
-		if (hop.invalid != 0)
-			fprintf(out, "  invalid from %s: %" PRIu64 "\n", hop.name, hop.invalid);
-	if (missed != 0)
-		fprintf(out, "  missed by the ports: %" PRIu64 "\n", missed);
-	for (uint32_t i = 0; i < worker->node->n_sessions; i++)
-		if (worker->counters[i].sent != 0)
-			write_session(out, worker->node->sessions[i], &worker->counters[i]);
+	return pv_json_unless(root, ret | failed);
 }

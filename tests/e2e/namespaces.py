@@ -5,6 +5,7 @@ Each sandbox has its own network and mount namespaces, so it sees no interface o
 meets no other lab. Without root it has a user namespace too.
 """
 
+import json
 import os
 import signal
 import subprocess
@@ -16,6 +17,8 @@ from harness import BUILD, ROOT, edit
 
 EAL = ["--", "--no-pci", "--no-huge", "-m", "384", "--no-shconf", "--no-telemetry"]
 RIGHT = ["198.51.100.2", "2001:db8:2::2"]
+
+LAB = "/run/pathval-netlab/lab"
 
 RECEIVER = """
 import hashlib, socket
@@ -84,6 +87,13 @@ class Sandbox:
     def netlab(self, *arguments, **options):
         return self.run(ROOT / "scripts/netlab", *arguments, **options)
 
+    def python(self, script, *arguments, netns):
+        return self.run(sys.executable, "-c", script, *arguments, netns=netns)
+
+    def ask(self, command, name):
+        """What a node of the netlab tells pvctl."""
+        return json.loads(self.run("pvctl", command, f"{LAB}/{name}.yaml", "--json"))
+
     def answers(self, netns, address):
         ping = self.start("ping", "-c", 1, "-W", 0.3, address, netns=netns)
         ping.communicate()
@@ -135,3 +145,38 @@ def set_devices(lab, name, west, east):
         contents["ports"][0]["device"], contents["ports"][1]["device"] = west, east
 
     edit(lab.file(name), change)
+
+
+def lab_down(sandbox, folder):
+    assert "src: received" in sandbox.netlab("down", "--stats", folder)
+    stats = {path.stem: json.loads(path.read_text()) for path in folder.glob("*.json")}
+    for counts in stats.values():
+        assert counts["received"] == counts["forwarded"] + sum(counts["dropped"].values())
+    return stats
+
+
+MEDDLER = """
+import ctypes, os, socket, subprocess, sys, time
+def socket_on(netns, interface):
+    assert ctypes.CDLL(None).setns(os.open(f"/run/netns/{netns}", os.O_RDONLY), 0) == 0
+    made = socket.socket(socket.AF_PACKET, socket.SOCK_RAW, socket.htons(3))
+    made.bind((interface, 0))
+    return made
+tap, wire = socket_on("pv-r1", "pv-west"), socket_on("pv-src", "pv-east")
+tap.settimeout(30)
+ping = "ip netns exec pv-left ping -q -c 1 -W 30 -s 900 198.51.100.2"
+subprocess.run(ping.split(), check=True, stdout=subprocess.DEVNULL)
+while len(frame := tap.recv(10000)) < 900:
+    pass
+for i in range(int(sys.argv[1])):
+    copy = bytearray(frame)
+    exec(sys.argv[2])
+    wire.send(copy)
+    if i % 50 == 0:
+        time.sleep(0.001)
+"""
+
+
+def meddle(sandbox, count, change):
+    """Repeats a real frame to r1. The statement change may alter each copy, number i."""
+    sandbox.python(MEDDLER, count, change, netns=None)

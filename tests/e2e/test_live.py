@@ -11,7 +11,17 @@ import time
 
 import pytest
 from harness import PROTOCOLS, SLOW, Lab, consent, edit, refused
-from namespaces import EAL, RIGHT, ping, set_devices, start_node, stop_node, transfer, wait_until
+from namespaces import (
+    EAL,
+    RIGHT,
+    lab_down,
+    ping,
+    set_devices,
+    start_node,
+    stop_node,
+    transfer,
+    wait_until,
+)
 
 
 @pytest.mark.parametrize("protocol", PROTOCOLS)
@@ -26,12 +36,10 @@ def test_ping_and_tcp_cross_three_hops(sandbox, tmp_path, protocol):
     megabytes = 100 if protocol == "epic-l3" else 1 if protocol in SLOW else 10
     transfer(sandbox, megabytes)
 
-    assert "src: received" in sandbox.netlab("down", "--stats", tmp_path)
+    stats = lab_down(sandbox, tmp_path)
     assert sandbox.run("ip", "netns", "list") == ""
-    stats = {path.stem: json.loads(path.read_text()) for path in tmp_path.glob("*.json")}
     assert set(stats) == {"src", "r1", "r2", "dst"}
     for counts in stats.values():
-        assert counts["received"] == counts["forwarded"] + sum(counts["dropped"].values())
         # Under load a queue can fill, and a packet can wait in one for too long.
         excused = {"starting", "tx_full", "too_old", "replayed"}
         excused |= {"other_mac"}  # the hosts' own multicast

@@ -15,6 +15,7 @@ from harness import BUILD, PROTOCOLS, SLOW, Lab, Record, pcap_bytes, refused, ru
 
 PROGRAMS = ["pv-source", "pv-router", "pv-destination", "pv-trafficgen", "pvctl"]
 PVCTL = ["audit", "check", "delegate", "demo", "keygen", "lab", "protocols", "provision"]
+PVCTL += ["stats", "status", "trace"]
 COMMANDS = [[p] for p in PROGRAMS] + [["pvctl", c] for c in PVCTL] + [["pv-trafficgen", "bench"]]
 ROUTER = "bench --protocol epic-l3 --role router --hops 8 --payload 1000 --seconds 0.02 --json"
 
@@ -39,6 +40,10 @@ def test_help_version_and_misuse(command):
         ("pvctl lab x --protocol epic-l3 --hops 33", "from 1 to 32"),
         ("pvctl lab x --protocol epic-l3 --hops 2 --set mode", "KEY=VALUE"),
         ("pvctl lab x --protocol epic-l0 --hops 2 --set mode=hard", "epic-l0 has no option"),
+        ("pvctl lab x --protocol opt --hops 2 --set cores=3-1", "not a list of CPUs"),
+        ("pvctl lab x --protocol opt --hops 2 --set cores=0-64", "at most 64 workers"),
+        ("pvctl stats", "name either one"),
+        ("pvctl trace x --count 4096", "from 1 to 4095"),
         ("pv-router", "-c FILE"),
         ("pv-router -c x --read y", "go together"),
         ("pv-router -c x --read y --read z --write w", "given twice"),

@@ -10,7 +10,17 @@ import sys
 
 import pytest
 from harness import Lab, edit, refused
-from namespaces import EAL, RIGHT, ping, set_devices, start_node, stop_node, transfer, wait_until
+from namespaces import (
+    EAL,
+    RIGHT,
+    lab_down,
+    ping,
+    set_devices,
+    start_node,
+    stop_node,
+    transfer,
+    wait_until,
+)
 
 GATEWAYS = ["192.0.2.1", "2001:db8:1::1", "198.51.100.1", "2001:db8:2::1"]
 
@@ -30,14 +40,6 @@ def lab_up(sandbox, *options):
     """Returns what the path carries."""
     output = sandbox.netlab("up", "--protocol", "opt", "--hops", 2, "--mtu", 1500, *options)
     return int(output.split("up to ")[1].split()[0])
-
-
-def lab_down(sandbox, folder):
-    sandbox.netlab("down", "--stats", folder)
-    stats = {path.stem: json.loads(path.read_text()) for path in folder.glob("*.json")}
-    for counts in stats.values():
-        assert counts["received"] == counts["forwarded"] + sum(counts["dropped"].values())
-    return stats
 
 
 def ping_once(sandbox, address, *options, status=0, netns="pv-left"):

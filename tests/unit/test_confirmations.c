@@ -211,9 +211,42 @@ static void more_sessions_than_buffers_lose_no_receipt_while_the_worker_is_polle
 	rig_down(&rig);
 }
 
+static void a_confirmation_may_reach_any_worker(void **state)
+{
+	struct pv_worker *others[2];
+	struct pv_error error;
+	struct rig rig;
+
+	(void)state;
+	rig_up(&rig, "epic-l3", 2);
+	rig_worker(&rig, 0);
+	for (size_t w = 0; w < PV_COUNT(others); w++)
+		others[w] = pv_worker_new(rig.chain.node[0], &error);
+	for (size_t i = 0; i < 300; i++) {
+		struct wire wire;
+
+		rig_send_on(&rig, i % 3 == 2 ? rig_worker(&rig, 0) : others[i % 3], 0, 1, &wire);
+		if (i >= 6)
+			assert_verdict(rig_travel(&rig, &wire, 1).verdict, PV_DELIVER);
+	}
+	rig_confirm(&rig);
+	assert_int_equal(rig_counters(&rig)->confirmed, 294);
+	assert_int_equal(rig_counters(&rig)->unmatched + rig_counters(&rig)->mismatched, 0);
+	rig.now_ns += 5 * PV_NS_PER_S;
+	for (size_t w = 0; w < PV_COUNT(others); w++) {
+		struct pv_packet packets[PV_BURST];
+
+		assert_int_equal(pv_worker_poll(others[w], packets, rig.now_ns), 0);
+		assert_int_equal(others[w]->counters->timed_out, 2);
+		pv_worker_free(others[w]);
+	}
+	rig_down(&rig);
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
+		cmocka_unit_test(a_confirmation_may_reach_any_worker),
 		cmocka_unit_test(receipts_wait_for_the_delay_and_share_a_packet),
 		cmocka_unit_test(a_full_confirmation_leaves_at_once_and_fits_the_path),
 		cmocka_unit_test(a_confirmation_cannot_be_altered_or_replayed),

@@ -1,0 +1,57 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+#include "report.h"
+
+static void report_path(FILE *out, const json_t *path)
+{
+	const json_t *errors = json_object_get(path, "errors_by_hop");
+	const json_t *by_hop = errors != NULL ? errors : json_object_get(path, "missing_hop");
+
+	fprintf(out, "  path '%s' of %s: sent %llu", pv_json_text(path, "name"),
+		pv_json_text(path, "source"), pv_json_number(path, "sent"));
+	if (json_object_get(path, "confirmed") != NULL)
+		fprintf(out,
+			", confirmed %llu, mismatched %llu, timed out %llu, evicted %llu, pending %llu",
+			pv_json_number(path, "confirmed"), pv_json_number(path, "mismatched"),
+			pv_json_number(path, "timed_out"), pv_json_number(path, "evicted"),
+			pv_json_number(path, "pending"));
+	if (pv_json_number(path, "errors") != 0)
+		fprintf(out, ", errors %llu (the last for %s)", pv_json_number(path, "errors"),
+			pv_json_text(path, "last_error"));
+	for (size_t hop = 0; hop < json_array_size(by_hop); hop++)
+		if (json_integer_value(json_array_get(by_hop, hop)) != 0)
+			fprintf(out, ", %lld %s hop %zu",
+				json_integer_value(json_array_get(by_hop, hop)),
+				errors != NULL ? "from" : "without", hop + 1);
+	fputc('\n', out);
+}
+
+void pv_report_stats(FILE *out, json_t *stats)
+{
+	json_t *dropped = json_object_get(stats, "dropped"), *value;
+	json_int_t total = 0;
+	const char *key;
+	size_t index;
+
+	json_object_foreach(dropped, key, value)
+		total += json_integer_value(value);
+	fprintf(out, "%s: received %llu, forwarded %llu, dropped %lld\n",
+		pv_json_text(stats, "node"), pv_json_number(stats, "received"),
+		pv_json_number(stats, "forwarded"), total);
+	json_object_foreach(dropped, key, value)
+		fprintf(out, "  %s: %lld\n", key, json_integer_value(value));
+	json_object_foreach(json_object_get(stats, "invalid_by_previous_hop"), key, value)
+		if (json_integer_value(value) != 0)
+			fprintf(out, "  invalid from %s: %lld\n", key, json_integer_value(value));
+	if (pv_json_number(stats, "missed_by_ports") != 0)
+		fprintf(out, "  missed by the ports: %llu\n",
+			pv_json_number(stats, "missed_by_ports"));
+	json_array_foreach(json_object_get(stats, "paths"), index, value)
+		if (pv_json_number(value, "sent") != 0)
+			report_path(out, value);
+}
+
+void pv_report_json(FILE *out, const json_t *json, bool one_line)
+{
+	json_dumpf(json, out, one_line ? 0 : JSON_INDENT(2));
+	fputc('\n', out);
+}

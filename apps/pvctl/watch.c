@@ -1,0 +1,279 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+/* pvctl status, stats and trace: the commands that ask a running node. */
+#include <signal.h>
+#include <stdlib.h>
+
+#include "cli.h"
+#include "commands.h"
+#include "control_socket.h"
+#include "crew.h"
+#include "report.h"
+
+#define DEFAULT_TRACE_PACKETS 20
+#define TRACE_PAUSE_NS (50 * PV_NS_PER_MS)
+
+#define NODE_HELP                                                                     \
+	"  NODE           the node's configuration file, which leads to its socket\n" \
+	"  --socket PATH  the socket itself, in the place of NODE\n"                  \
+	"  --json         print JSON\n"
+
+#define NODE_OPTIONS                                \
+	{ "socket", required_argument, NULL, 's' }, \
+	{                                           \
+		"json", no_argument, NULL, 'j'      \
+	}
+
+struct arguments {
+	char *socket;
+	bool json;
+	bool watch;
+	bool drops;
+	uint64_t count;
+	uint64_t seconds;
+};
+
+static volatile sig_atomic_t stop;
+
+static void on_signal(int number)
+{
+	(void)number;
+	stop = 1;
+}
+
+/* The caller frees args->socket. */
+static int parse(int argc, char **argv, const struct option *options, const char *help,
+		 struct arguments *args, struct pv_error *error)
+{
+	const char *socket = NULL;
+	struct pv_doc doc;
+	int option;
+
+	*args = (struct arguments){ .count = DEFAULT_TRACE_PACKETS };
+	while ((option = pv_cli_next(argc, argv, options, help)) != -1) {
+		socket = option == 's' ? optarg : socket;
+		args->json |= option == 'j';
+		args->watch |= option == 'w';
+		args->drops |= option == 'd';
+		if (option == 'n')
+			args->count = pv_cli_number("--count", 1, PV_TRACE_MAX_PACKETS);
+		if (option == 't')
+			args->seconds = pv_cli_number("--seconds", 1, UINT32_MAX);
+	}
+	if (argc - optind != (socket == NULL))
+		pv_cli_misuse("name either one node's configuration file or its --socket");
+	if (socket != NULL) {
+		args->socket = strdup(socket);
+		return args->socket != NULL ? 0 : pv_fail_memory(error);
+	}
+	pv_doc_open(&doc, argv[optind], error);
+	args->socket = pv_service_socket(&doc);
+	return pv_doc_close(&doc);
+}
+
+static json_t *ask(const struct arguments *args, const char *command, struct pv_error *error)
+{
+	return pv_control_ask(args->socket, json_pack("{s:s}", "command", command), error);
+}
+
+static int finish(struct arguments *args, int ret, const struct pv_error *error)
+{
+	free(args->socket);
+	return pv_cli_status(ret, error);
+}
+
+static void print_status(const json_t *status)
+{
+	const unsigned long long workers = pv_json_number(status, "workers");
+	json_t *each;
+	size_t i;
+
+	printf("%s: a %s, up for %llu s on %llu core%s; pathval %s with the %s back end\n",
+	       pv_json_text(status, "node"), pv_json_text(status, "role"),
+	       pv_json_number(status, "uptime_s"), workers, workers == 1 ? "" : "s",
+	       pv_json_text(status, "release"), pv_json_text(status, "backend"));
+	json_array_foreach(json_object_get(status, "ports"), i, each)
+		printf("  port %s: %s, %s, mtu %llu, queues %llu%s\n", pv_json_text(each, "name"),
+		       json_is_true(json_object_get(each, "up")) ? "up" : "down",
+		       pv_json_text(each, "mac"), pv_json_number(each, "mtu"),
+		       pv_json_number(each, "queues"),
+		       json_is_true(json_object_get(each, "hands_off")) ? ", spread in software"
+									: "");
+	json_array_foreach(json_object_get(status, "links"), i, each)
+		printf("  link to %s: %s on %s, next hop %s\n", pv_json_text(each, "peer"),
+		       pv_json_text(each, "encapsulation"), pv_json_text(each, "port"),
+		       json_is_null(json_object_get(each, "next_hop_mac"))
+			       ? "does not answer"
+			       : pv_json_text(each, "next_hop_mac"));
+	json_array_foreach(json_object_get(status, "paths"), i, each)
+		printf("  path '%s' of %s: %s, hops %llu, mtu %llu, good until %s\n",
+		       pv_json_text(each, "name"), pv_json_text(each, "source"),
+		       pv_json_text(each, "protocol"), pv_json_number(each, "hops"),
+		       pv_json_number(each, "mtu"), pv_json_text(each, "good_until"));
+}
+
+int pvctl_status(int argc, char **argv)
+{
+	static const char help[] = "Usage: pvctl status NODE [--json]\n"
+				   "Shows a running node's ports, links and paths.\n\n" NODE_HELP
+				   "\nExample:\n  sudo pvctl status /etc/pathval/firewall.yaml\n";
+	static const struct option options[] = { NODE_OPTIONS, PV_CLI_END };
+	struct arguments args;
+	struct pv_error error;
+	json_t *status = parse(argc, argv, options, help, &args, &error) == 0
+				 ? ask(&args, "status", &error)
+				 : NULL;
+	const int ret = status != NULL ? 0 : -EIO;
+
+	if (ret == 0 && args.json)
+		pv_report_json(stdout, status, false);
+	else if (ret == 0)
+		print_status(status);
+	json_decref(status);
+	return finish(&args, ret, &error);
+}
+
+/* Returns false if it is time to stop. */
+static bool pause_for(uint64_t ns)
+{
+	const struct sigaction action = { .sa_handler = on_signal, .sa_flags = SA_RESTART };
+
+	sigaction(SIGINT, &action, NULL);
+	sigaction(SIGTERM, &action, NULL);
+	if (fflush(stdout) == 0 && !stop)
+		nanosleep(
+			&(struct timespec){ (time_t)(ns / PV_NS_PER_S), (long)(ns % PV_NS_PER_S) },
+			NULL);
+	return !stop && !ferror(stdout);
+}
+
+static void print_rates(const json_t *before, const json_t *now, uint64_t elapsed_ns)
+{
+	const double per_s = (double)PV_NS_PER_S / (double)elapsed_ns;
+
+	/* A node that has restarted counts from 0 again. */
+	if (pv_json_number(now, "received") >= pv_json_number(before, "received"))
+		printf("  each second: received %.0f, forwarded %.0f\n",
+		       per_s * (double)(pv_json_number(now, "received") -
+					pv_json_number(before, "received")),
+		       per_s * (double)(pv_json_number(now, "forwarded") -
+					pv_json_number(before, "forwarded")));
+}
+
+static int show_stats(const struct arguments *args, struct pv_error *error)
+{
+	json_t *before = NULL, *stats;
+	uint64_t before_ns = 0;
+
+	while ((stats = ask(args, "stats", error)) != NULL) {
+		const uint64_t now_ns = pv_clock_ns(CLOCK_MONOTONIC);
+
+		if (args->json)
+			pv_report_json(stdout, stats, args->watch);
+		else
+			pv_report_stats(stdout, stats);
+		if (!args->json && before != NULL)
+			print_rates(before, stats, now_ns - before_ns);
+		json_decref(before);
+		before = stats;
+		before_ns = now_ns;
+		if (!args->watch || !pause_for(PV_NS_PER_S))
+			break;
+	}
+	json_decref(before);
+	return stats != NULL ? 0 : -EIO;
+}
+
+int pvctl_stats(int argc, char **argv)
+{
+	static const char help[] =
+		"Usage: pvctl stats NODE [--watch] [--json]\n"
+		"Shows a running node's counters.\n\n" NODE_HELP
+		"  --watch        again each second, until interrupted; JSON then takes one line each\n"
+		"\nExample:\n  sudo pvctl stats /etc/pathval/firewall.yaml --watch\n";
+	static const struct option options[] = { NODE_OPTIONS,
+						 { "watch", no_argument, NULL, 'w' },
+						 PV_CLI_END };
+	struct arguments args;
+	struct pv_error error;
+	const int ret = parse(argc, argv, options, help, &args, &error);
+
+	return finish(&args, ret == 0 ? show_stats(&args, &error) : ret, &error);
+}
+
+static void print_packet(const json_t *packet)
+{
+	static const char *const places[] = { "from", "to", "port", "path" };
+	const uint64_t time_ns = pv_json_number(packet, "time_ns");
+	char time[PV_TIME_TEXT_SIZE];
+
+	printf("%.8s.%06llu  worker %llu  %-16s %-11s %5llu bytes",
+	       pv_format_time(time, time_ns) + strlen("2030-01-31T"),
+	       (unsigned long long)(time_ns % PV_NS_PER_S / PV_NS_PER_US),
+	       pv_json_number(packet, "worker"), pv_json_text(packet, "verdict"),
+	       pv_json_text(packet, "protocol"), pv_json_number(packet, "bytes"));
+	for (size_t i = 0; i < PV_COUNT(places); i++)
+		if (json_is_string(json_object_get(packet, places[i])))
+			printf("  %s %s", places[i], pv_json_text(packet, places[i]));
+	putchar('\n');
+}
+
+static int show_trace(const struct arguments *args, struct pv_error *error)
+{
+	const uint64_t end_ns = args->seconds != 0
+					? pv_clock_ns(CLOCK_MONOTONIC) + args->seconds * PV_NS_PER_S
+					: UINT64_MAX;
+	json_t *answer = pv_control_ask(args->socket,
+					json_pack("{s:s, s:I, s:b}", "command", "start_trace",
+						  "count", (json_int_t)args->count, "drops",
+						  args->drops),
+					error),
+	       *packet;
+	const json_int_t trace = (json_int_t)pv_json_number(answer, "trace");
+	size_t shown = 0, i;
+	bool going = true;
+
+	while (answer != NULL && going) {
+		json_array_foreach(json_object_get(answer, "packets"), i, packet) {
+			if (args->json)
+				pv_report_json(stdout, packet, true);
+			else
+				print_packet(packet);
+			shown++;
+		}
+		json_decref(answer);
+		going = shown < args->count && pv_clock_ns(CLOCK_MONOTONIC) < end_ns &&
+			pause_for(TRACE_PAUSE_NS);
+		answer = pv_control_ask(args->socket,
+					json_pack("{s:s, s:I}", "command",
+						  going ? "read_trace" : "stop_trace", "trace",
+						  trace),
+					error);
+	}
+	if (answer == NULL)
+		return -EIO;
+	json_decref(answer);
+	return 0;
+}
+
+int pvctl_trace(int argc, char **argv)
+{
+	static const char help[] =
+		"Usage: pvctl trace NODE [--count N] [--seconds S] [--drops] [--json]\n"
+		"Shows the verdict of each of a running node's next packets. Times are UTC.\n\n" NODE_HELP
+		"  --count N      how many: up to 4095 (default 20)\n"
+		"  --seconds S    stop after this long at the latest\n"
+		"  --drops        only packets that are dropped\n"
+		"\nExample:\n  sudo pvctl trace /etc/pathval/firewall.yaml --drops\n";
+	static const struct option options[] = {
+		NODE_OPTIONS,
+		{ "count", required_argument, NULL, 'n' },
+		{ "seconds", required_argument, NULL, 't' },
+		{ "drops", no_argument, NULL, 'd' },
+		PV_CLI_END,
+	};
+	struct arguments args;
+	struct pv_error error;
+	const int ret = parse(argc, argv, options, help, &args, &error);
+
+	return finish(&args, ret == 0 ? show_trace(&args, &error) : ret, &error);
+}

@@ -1,0 +1,68 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+/* What the workers of a live node pass to each other, and to whoever traces them. */
+#pragma once
+
+#include <rte_ring.h>
+
+#include "discovery.h"
+#include "fail.h"
+
+/* The packets that can wait for one worker. */
+#define PV_HAND_OFF_PACKETS 1023
+
+#define PV_TRACE_MAX_PACKETS 4095
+
+/* What one worker has heard of a neighbor, for the others. */
+struct pv_news {
+	struct pv_discovery heard;
+	uint16_t vlan;
+	int port;
+};
+
+/* What became of one packet. It holds nothing of the payload, and no proof. */
+struct pv_trace_record {
+	uint64_t time_ns;
+	const struct pv_session *session; /* or NULL */
+	uint32_t len;
+	uint16_t verdict;
+	uint16_t interface; /* or 0 */
+	int16_t port;	    /* for a frame that got no further than that; or PV_NO_PORT */
+	uint8_t worker;
+	uint8_t protocol; /* or 0 */
+	bool leaving;	  /* by the interface; otherwise it came by that */
+};
+
+struct pv_crew {
+	unsigned int count;
+	struct pv_mailbox {
+		struct rte_ring *packets; /* unwrapped; those from the LAN have a session */
+		struct rte_ring *news;
+	} mailboxes[PV_MAX_WORKERS];
+
+	struct rte_ring *trace;
+	int32_t trace_budget; /* the records that may still be made */
+	bool trace_drops;     /* and of those alone */
+};
+
+/* Its rings go with DPDK's heap. */
+PV_MUST_CHECK int pv_crew_init(struct pv_crew *crew, unsigned int count, struct pv_error *error);
+
+/* Which worker takes the packets of a flow. */
+PV_INLINE unsigned int pv_crew_owner(const struct pv_crew *crew, uint16_t flow)
+{
+	return (uint16_t)(flow * 40503U) * crew->count >> 16;
+}
+
+/* Tells all workers but @teller. One that is far behind misses it, until it is asked for again. */
+void pv_crew_tell(struct pv_crew *crew, unsigned int teller, const struct pv_news *news);
+
+PV_INLINE bool pv_crew_is_traced(const struct pv_crew *crew)
+{
+	return crew != NULL && __atomic_load_n(&crew->trace_budget, __ATOMIC_RELAXED) > 0;
+}
+
+void pv_crew_trace(struct pv_crew *crew, const struct pv_trace_record *record);
+
+/* For the one thread that reads the trace. A @count of 0 stops it. */
+void pv_crew_start_trace(struct pv_crew *crew, unsigned int count, bool drops);
+bool pv_crew_read_trace(struct pv_crew *crew, struct pv_trace_record *record);

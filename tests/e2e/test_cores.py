@@ -1,0 +1,162 @@
+# SPDX-License-Identifier: BSD-3-Clause
+"""Nodes with two workers, and a router with two replicas."""
+
+import json
+import os
+import shutil
+import sys
+
+import pytest
+from harness import Lab, edit, refused
+from namespaces import (
+    EAL,
+    RIGHT,
+    lab_down,
+    meddle,
+    set_devices,
+    start_node,
+    stop_node,
+    transfer,
+    wait_until,
+)
+
+CPUS = sorted(os.sched_getaffinity(0))
+TWO_CORES = ["--set", f"cores={CPUS[0]},{CPUS[-1]}"]
+
+ECHO = """
+import socket
+server = socket.socket(socket.AF_INET, socket.SOCK_DGRAM)
+server.setsockopt(socket.SOL_SOCKET, socket.SO_RCVBUF, 1 << 20)
+server.bind(("", 5003))
+print("ready", flush=True)
+while True:
+    server.sendto(*server.recvfrom(2000))
+"""
+# Each flow gets back what it sent, once and in order.
+FLOWS = """
+import socket
+flows = [socket.socket(socket.AF_INET, socket.SOCK_DGRAM) for _ in range(60)]
+for turn in range(10):
+    for first in range(0, len(flows), 4):
+        for flow in flows[first : first + 4]:
+            for i in range(5):
+                flow.sendto(b"%d %d" % (turn, i), ("198.51.100.2", 5003))
+        for flow in flows[first : first + 4]:
+            flow.settimeout(30)
+            assert [flow.recv(99) for _ in range(5)] == [b"%d %d" % (turn, i) for i in range(5)]
+"""
+
+
+def echo_many_flows(sandbox):
+    assert sandbox.start(sys.executable, "-c", ECHO, netns="pv-right").stdout.readline()
+    sandbox.python(FLOWS, netns="pv-left")
+
+
+@pytest.mark.parametrize(
+    "protocol, encapsulation",
+    [("epic-l3", "udp"), ("icing", "udp"), ("symphony", "udp"), ("opt", "ip"), ("symphony", "ip")],
+)
+def test_two_workers_deliver_everything_once(sandbox, tmp_path, protocol, encapsulation):
+    options = ["--hops", 2, "--mtu", 1500, "--encapsulation", encapsulation, *TWO_CORES]
+    options += ["--set", "reassembly_timeout=1s"] * (protocol == "symphony")
+    sandbox.netlab("up", "--protocol", protocol, *options)
+    port = sandbox.ask("status", "r1")["ports"][0]
+    assert (port["queues"], port["hands_off"]) == (2, encapsulation == "ip")
+    echo_many_flows(sandbox)
+    wait_until(lambda: sandbox.ask("stats", "src")["paths"][0].get("pending", 0) == 0)
+    path = sandbox.ask("stats", "src")["paths"][0]
+    assert path.get("confirmed", 3000) >= 3000 and path.get("unmatched_receipts", 0) == 0
+    transfer(sandbox, 2)
+
+    stats = lab_down(sandbox, tmp_path)
+    for counts in stats.values():
+        assert min(worker["forwarded"] for worker in counts["workers"]) > 500
+    assert any(worker["handed_off"] for worker in stats["r1"]["workers"]) == (encapsulation == "ip")
+
+
+def test_a_replay_by_another_udp_port_is_caught_on_either_core(sandbox):
+    sandbox.netlab("up", "--protocol", "epic-l3", "--hops", 2, "--mtu", 1500, *TWO_CORES)
+    before = sandbox.ask("stats", "r1")["workers"]
+    meddle(sandbox, 60, "copy[35] = i")
+    wait_until(lambda: sandbox.ask("stats", "r1")["dropped"].get("replayed") == 60)
+    after = sandbox.ask("stats", "r1")["workers"]
+    assert all(new["frames"] > old["frames"] + 10 for old, new in zip(before, after, strict=True))
+
+
+def test_ports_with_one_queue_are_spread_in_software(sandbox, tmp_path):
+    sandbox.netlab(
+        "up", "--protocol", "symphony", "--hops", 2, "--mtu", 1500, "--set", "reassembly_timeout=1s"
+    )
+    lab = "/run/pathval-netlab/lab"
+    sandbox.shell(
+        f"kill -9 $(cat {lab}/../r1.pid); until [ -s {lab}/../r1.status ]; do sleep .1; done"
+    )
+    sandbox.shell(
+        f"echo 0 >{lab}/../r1.status; echo 'cores: [{CPUS[0]}, {CPUS[-1]}]' >>{lab}/r1.yaml"
+    )
+    sandbox.shell(f"sed -i -E 's/iface=pv-(west|east)/&,qpairs=1/' {lab}/r1.yaml")
+    node = sandbox.start("pv-router", "-c", f"{lab}/r1.yaml", *EAL, netns="pv-r1")
+    assert "2 ports and 2 cores" in node.stderr.readline()
+    wait_until(lambda: sandbox.answers("pv-left", RIGHT[0]))
+    echo_many_flows(sandbox)
+    for worker in sandbox.ask("stats", "r1")["workers"]:
+        assert worker["handed_off"] > 500 and worker["forwarded"] > 500
+    stop_node(node)
+
+
+def test_two_replicas_behind_ecmp_share_the_flows(sandbox, tmp_path):
+    """pv-left --- src === wan === dst --- pv-right, and wan reaches r1 by two wires."""
+    lab = Lab(tmp_path, "epic-l3", 2, "--mtu", 1500)
+    shutil.copy(lab.file("r1"), lab.file("r1b"))
+    for number, name in enumerate(["src", "r1", "r1b", "dst"], 1):
+
+        def change(contents, number=number, name=name):
+            contents["control_socket"] = f"/run/{name}.sock"
+            lan = [] if name.startswith("r1") else [contents["lan"]["port"]]
+            devices = {"wan": f"to{number}", **dict.fromkeys(lan, f"lan{number}")}
+            contents["ports"] = [
+                {"name": port, "device": f"net_af_packet{port},iface={interface}"}
+                for port, interface in devices.items()
+            ]
+            for link in contents["links"]:
+                link.update(port="wan", next_hop=f"10.0.{number}.9")
+
+        edit(lab.file(name), change)
+    sandbox.shell("""set -e
+        for name in pv-left wan pv-right; do ip netns add $name; done
+        wire() { ip link add $1 up type veth peer name $3 netns $2; ip -n $2 link set $3 up; }
+        for i in 1 2 3 4; do wire to$i wan w$i; ip -n wan address add 10.0.$i.9/24 dev w$i; done
+        host() {
+            wire $1 $2 eth0; ip netns exec $2 ethtool -K eth0 tx off
+            ip -n $2 address add $3.2/24 dev eth0; ip -n $2 route add default via $3.1
+        }
+        host lan1 pv-left 192.0.2; host lan4 pv-right 198.51.100
+        ip netns exec wan sh -c 'cd /proc/sys/net/ipv4
+            echo 1 >ip_forward; echo 1 >fib_multipath_hash_policy
+            for each in conf/*/rp_filter conf/*/send_redirects; do echo 0 >$each; done'
+        ip -n wan route add 198.18.1.1 dev w1; ip -n wan route add 198.18.2.2 dev w4
+        for address in 198.18.1.2 198.18.2.1; do
+            ip -n wan route add $address nexthop dev w2 nexthop dev w3
+        done""")
+    roles = {"src": "source", "r1": "router", "r1b": "router", "dst": "destination"}
+    nodes = [start_node(sandbox, lab, role, name) for name, role in roles.items()]
+    wait_until(lambda: sandbox.answers("pv-left", RIGHT[0]))
+    echo_many_flows(sandbox)
+    for name in ("r1", "r1b"):
+        stats = json.loads(sandbox.run("pvctl", "stats", lab.file(name), "--json"))
+        assert stats["forwarded"] > 1000 and stats["invalid_by_previous_hop"] == {
+            "src": 0,
+            "dst": 0,
+        }
+    for node in nodes:
+        stop_node(node)
+
+
+def test_too_few_cores(sandbox, lab):
+    def message(*arguments):
+        return refused("pv-router", "-c", lab.file("r1"), *EAL, *arguments, prefix=sandbox.prefix)
+
+    set_devices(lab, "r1", "net_ring0", "net_ring1")
+    edit(lab.file("r1"), lambda contents: contents.update(cores=[CPUS[0], 1023]))
+    assert f"cores: CPU 1023 is not among the {len(CPUS)} that this process may use" in message()
+    assert "it lists 2, and the arguments after -- give DPDK only 1" in message("-l", CPUS[0])

@@ -1,0 +1,185 @@
+# SPDX-License-Identifier: BSD-3-Clause
+"""What a running node tells: pvctl, Prometheus, telemetry and its log."""
+
+import json
+import re
+import signal
+
+import pytest
+from harness import edit, refused
+from namespaces import EAL, LAB, RIGHT, meddle, ping, set_devices, start_node, stop_node, wait_until
+
+FETCH = """
+import sys, urllib.error, urllib.request
+try:
+    print(urllib.request.build_opener(urllib.request.ProxyHandler({})).open(sys.argv[1]).read().decode())
+except urllib.error.HTTPError as error:
+    print(error.code)
+"""
+TELEMETRY = """
+import socket
+client = socket.socket(socket.AF_UNIX, socket.SOCK_SEQPACKET)
+client.connect("/var/run/dpdk/pathval-r1/dpdk_telemetry.v2")
+client.recv(65536)
+client.send(b"/pathval/stats")
+print(client.recv(65536).decode())
+"""
+RAW = """
+import socket, sys
+client = socket.socket(socket.AF_UNIX)
+client.connect("/run/pathval/r1.sock")
+client.send(sys.argv[1].encode())
+client.shutdown(socket.SHUT_WR)
+print(client.recv(65536).decode())
+"""
+
+
+@pytest.fixture
+def netlab(sandbox):
+    sandbox.netlab("up", "--protocol", "opt", "--hops", 2, "--mtu", 1500)
+    return sandbox
+
+
+@pytest.fixture
+def router(lab):
+    """A router that needs no wires."""
+    set_devices(lab, "r1", "net_null0,no-rx=1", "net_null1,no-rx=1")
+    return lab
+
+
+def test_status_and_stats(netlab):
+    status = netlab.run("pvctl", "status", f"{LAB}/src.yaml")
+    assert "src: a source, up for" in status and "port east: up, 02:70:76:00:01:01" in status
+    assert "link to r1: udp on east, next hop 02:70:76:00:01:02" in status
+    assert "path 'main' of src: opt, hops 2, mtu 1374, good until" in status
+
+    before = netlab.ask("stats", "dst")["forwarded_to_lan"]
+    ping(netlab, "pv-left", RIGHT[0], 56)
+    assert netlab.ask("stats", "dst")["forwarded_to_lan"] >= before + 5
+    for options, wanted in [([], "each second: received"), (["--json"], '{"version": 1,')]:
+        watch = netlab.start(
+            "pvctl", "stats", "--socket", "/run/pathval/r1.sock", "--watch", *options
+        )
+        assert sum(wanted in watch.stdout.readline() for _ in range(3)) >= 1
+        watch.send_signal(signal.SIGINT)
+        assert watch.wait(60) == 0
+
+
+def test_a_trace_is_bounded_and_names_each_verdict(netlab):
+    def traced(options, cause):
+        trace = netlab.start("pvctl", "trace", f"{LAB}/r1.yaml", "--count", 3, *options)
+        wait_until(lambda: cause() or trace.poll() is not None)
+        assert trace.returncode == 0
+        return trace.stdout.read().splitlines()
+
+    lines = traced([], lambda: ping(netlab, "pv-left", RIGHT[0], 56))
+    assert len(lines) == 3
+    assert all(
+        re.fullmatch(r"[\d:.]{15}  worker 0  forwarded +opt +\d+ bytes  to \w+", x) for x in lines
+    )
+    drops = traced(["--drops", "--json"], lambda: meddle(netlab, 100, "copy[60] ^= 1"))
+    packets = [json.loads(line) for line in drops]
+    assert len(packets) == 3 and {(p["verdict"], p["from"]) for p in packets} >= {
+        ("bad_proof", "src")
+    }
+    assert (
+        netlab.run("pvctl", "trace", f"{LAB}/dst.yaml", "--drops", "--seconds", 1).count("\n") < 20
+    )
+
+
+def test_the_log_names_each_cause_once(netlab):
+    def log():
+        return netlab.shell(f"cat {LAB}/../r1.log")
+
+    for _ in range(2):
+        meddle(netlab, 300, "copy[[50, 60, 43][i % 3]] ^= 0x40")  # the stamp, DataHash and protocol
+    causes = [
+        "too_old",
+        "is skewed",
+        "bad_proof",
+        "a wrong key",
+        "bad_protocol",
+        "refuses their path",
+    ]
+    wait_until(lambda: all(words in log() for words in causes))
+    assert log().count("from src dropped") == 3
+
+
+def test_a_flood_of_garbage_grows_no_memory_and_stops_nothing(netlab):
+    def memory():
+        status = netlab.shell(f"cat /proc/$(cat {LAB}/../r1.pid)/status")
+        return int(re.search(r"RssAnon:\s+(\d+)", status)[1])
+
+    garble = "copy[42 + i % 90] = i * 7919 // 90 % 256"
+    meddle(netlab, 20000, garble)
+    before = memory()
+    meddle(netlab, 100000, garble)
+    assert memory() - before < 256
+    assert sum(netlab.ask("stats", "r1")["dropped"].values()) > 10000
+    ping(netlab, "pv-left", RIGHT[0], 56)
+
+
+def test_prometheus_is_off_unless_asked_for_and_then_on_loopback(sandbox, router):
+    def listening():
+        return re.findall(r"\S+:\d+", sandbox.shell("ss -Hltn"))
+
+    sandbox.shell("ip link set lo up")
+    node = start_node(sandbox, router, "router", "r1")
+    assert listening() == []
+    stop_node(node)
+
+    for setting, address in [(9253, "127.0.0.1:9253"), ("[::1]:9254", "[::1]:9254")]:
+        edit(router.file("r1"), lambda contents, setting=setting: contents.update(metrics=setting))
+        node = start_node(sandbox, router, "router", "r1")
+        assert listening() == [address]
+        page = sandbox.python(FETCH, f"http://{address}/metrics", netns=None).strip()
+        assert sandbox.python(FETCH, f"http://{address}/", netns=None) == "404\n"
+        stop_node(node)
+        samples = [line for line in page.splitlines() if not line.startswith("#")]
+        assert {
+            'pathval_dropped_total{reason="replayed"} 0',
+            'pathval_port_up{port="west"} 1',
+        } < set(samples)
+        for line in samples:
+            name = re.fullmatch(r'(\w+)(\{(\w+="[\w.-]+",?)+\})? \d+', line)[1]
+            assert page.count(f"# TYPE {name} ") == 1
+
+    edit(router.file("r1"), lambda contents: contents.update(metrics="192.0.2.99:9253"))
+    message = refused("pv-router", "-c", router.file("r1"), *EAL, prefix=sandbox.prefix)
+    assert "metrics: cannot listen on port 9253 of 192.0.2.99" in message
+
+
+def test_telemetry(sandbox, router):
+    arguments = [word for word in EAL if word != "--no-telemetry"]
+    node = sandbox.start("pv-router", "-c", router.file("r1"), *arguments)
+    assert "is running on" in node.stderr.readline()
+    stats = json.loads(sandbox.python(TELEMETRY, netns=None))["/pathval/stats"]
+    assert stats["received"] == 0 and stats["host_sent"] >= 2
+    stop_node(node)
+
+
+def test_the_socket_is_its_owners_and_one_nodes(sandbox, router):
+    def pvctl(*arguments):
+        return refused("pvctl", *arguments, prefix=sandbox.prefix)
+
+    assert "no node is running there" in pvctl("status", router.file("r1"))
+    node = start_node(sandbox, router, "router", "r1")
+    assert sandbox.shell("stat -c %a /run/pathval /run/pathval/r1.sock") == "700\n600\n"
+    second = refused("pv-router", "-c", router.file("r1"), *EAL, prefix=sandbox.prefix)
+    assert "control_socket: a node is running on /run/pathval/r1.sock already" in second
+
+    requests = ["", "{", "[]", '{"version": 2}', '{"version": 1, "command": 5}']
+    requests += ['{"version": 1, "command": "start_trace", "count": 99999}']
+    requests += ['{"version": 1, "command": "read_trace", "trace": 7}']
+    for request in requests:
+        assert set(json.loads(sandbox.python(RAW, request, netns=None))) == {"error"}
+
+    # A file with a mistake still leads to the node, and a killed node's socket is taken over.
+    original = router.file("r1").read_text()
+    router.file("r1").write_text(original + "nonsense: 1\n")
+    assert "r1: a router" in sandbox.run("pvctl", "status", router.file("r1"))
+    router.file("r1").write_text(original)
+    node.kill()
+    node.wait()
+    stop_node(start_node(sandbox, router, "router", "r1"))
+    assert sandbox.shell("ls /run/pathval") == ""
