@@ -114,10 +114,11 @@ static int start(const char **own, int n_own, char **args, int n_args, struct pv
 	if (ret != 0) {
 		pv_error_set(error, "DPDK did not start: %s", rte_strerror(ret));
 		pv_eal_explain(error);
-		pv_error_append(error,
-				ret == EINVAL
-					? "; check the arguments after --, which '-- --help' lists"
-					: "; without root and hugepages, add: -- --no-huge -m 512");
+		pv_error_append(
+			error,
+			ret == EINVAL
+				? "; check the arguments after --, which '-- --help' lists"
+				: "; reserve hugepages with dpdk-hugepages.py and run it as root, or add: -- --no-huge -m 512");
 		return -EIO;
 	}
 	eal.running = true;

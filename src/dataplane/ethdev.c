@@ -65,6 +65,17 @@ static bool find_port(const char *device, uint16_t *id)
 	return false;
 }
 
+/* With protocol 0 the socket hears nothing. */
+static bool may_open_packet_sockets(void)
+{
+	const int fd = socket(AF_PACKET, SOCK_RAW | SOCK_CLOEXEC, 0);
+
+	if (fd < 0)
+		return errno != EPERM;
+	close(fd);
+	return true;
+}
+
 int pv_ethdev_probe(struct pv_port *port, const char *device, struct pv_port_needs needs,
 		    size_t *frame_len, struct pv_error *error)
 {
@@ -99,7 +110,9 @@ int pv_ethdev_probe(struct pv_port *port, const char *device, struct pv_port_nee
 	pv_error_append(error, pci ? "; check the address, and that the NIC is bound to vfio-pci"
 				   : "; check the driver's name, that the interface or socket "
 				     "exists, and that you may open it");
-	if (starts_with(device, "net_af_packet"))
+	if (!may_open_packet_sockets())
+		pv_error_append(error, "; this process has no CAP_NET_RAW, so run it as root");
+	else if (starts_with(device, "net_af_packet"))
 		pv_error_append(error, "; if mmap failed, raise 'ulimit -l' or lower framecnt");
 	return -ENODEV;
 }

@@ -173,6 +173,21 @@ def test_a_ring_that_may_not_be_locked_names_the_limit(sandbox, lab):
     assert "mmap failed on AF_PACKET" in message and "raise 'ulimit -l'" in message
 
 
+def test_no_hugepages(sandbox, lab):
+    set_devices(lab, "r1", "net_ring0", "net_ring1")
+    arguments = ["--", "--no-pci", "--no-telemetry", "--huge-dir", lab.folder]  # it has none
+    message = refused("pv-router", "-c", lab.file("r1"), *arguments, prefix=sandbox.prefix)
+    assert "hugepage" in message and "--no-huge" in message
+
+
+def test_a_port_that_the_user_may_not_open(sandbox, lab):
+    sandbox.shell("ip link add wide mtu 9000 up type veth peer name other")
+    set_devices(lab, "r1", "net_af_packet0,iface=wide", "net_ring0")
+    limited = [*sandbox.prefix, "setpriv", "--bounding-set=-net_raw"]
+    message = refused("pv-router", "-c", lab.file("r1"), *EAL, prefix=limited)
+    assert "Could not open AF_PACKET socket" in message and "run it as root" in message
+
+
 def test_a_link_without_a_port(lab):
     edit(lab.file("r1"), lambda contents: contents["links"].pop())
     assert "the link to dst has no port" in refused("pv-router", "-c", lab.file("r1"), *EAL)
