@@ -9,8 +9,7 @@
 static void add(uint64_t *sums, const uint64_t *counters, size_t count)
 {
 	for (size_t i = 0; i < count; i++)
-		/* NOLINTNEXTLINE(clang-analyzer-core.uninitialized.Assign): it loses track of
-		 * structs */
+		/* NOLINTNEXTLINE(clang-analyzer-core.uninitialized.Assign): they are zeroed */
 		sums[i] += __atomic_load_n(&counters[i], __ATOMIC_RELAXED);
 }
 
