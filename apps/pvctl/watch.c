@@ -230,16 +230,8 @@ static int show_trace(const struct arguments *args, struct pv_error *error)
 	       *packet;
 	const json_int_t trace = (json_int_t)pv_json_number(answer, "trace");
 	size_t shown = 0, i;
-	bool going = true;
 
-	while (answer != NULL && going) {
-		json_array_foreach(json_object_get(answer, "packets"), i, packet) {
-			if (args->json)
-				pv_report_json(stdout, packet, true);
-			else
-				print_packet(packet);
-			shown++;
-		}
+	for (bool going = true; answer != NULL && going;) {
 		json_decref(answer);
 		going = shown < args->count && pv_clock_ns(CLOCK_MONOTONIC) < end_ns &&
 			pause_for(TRACE_PAUSE_NS);
@@ -248,6 +240,13 @@ static int show_trace(const struct arguments *args, struct pv_error *error)
 						  going ? "read_trace" : "stop_trace", "trace",
 						  trace),
 					error);
+		json_array_foreach(json_object_get(answer, "packets"), i, packet) {
+			if (args->json)
+				pv_report_json(stdout, packet, true);
+			else
+				print_packet(packet);
+			shown++;
+		}
 	}
 	if (answer == NULL)
 		return -EIO;

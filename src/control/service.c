@@ -13,12 +13,13 @@ int pv_parse_cores(const char *text, struct pv_cores *cores, struct pv_error *er
 	const char *at = text;
 
 	do {
-		const size_t len = strcspn(at, ",");
 		uint64_t first, last;
 		char part[16], *dash;
+		size_t len;
 
-		snprintf(part, sizeof(part), "%.*s", (int)len, at + strspn(at, " "));
-		part[strcspn(part, ", ")] = '\0';
+		at += strspn(at, " ");
+		len = strcspn(at, ",");
+		snprintf(part, sizeof(part), "%.*s", (int)len, at);
 		dash = strchr(part, '-');
 		if (dash != NULL)
 			*dash = '\0';

@@ -130,17 +130,6 @@ static uint64_t search(const struct pv_ledger *ledger, uint64_t from, uint64_t s
 	return from;
 }
 
-/* Takes the packet with @stamp out of a slot. Returns false if it is not there. */
-static bool claim(struct pv_ledger *ledger, bool own, size_t slot, uint64_t stamp, uint32_t session)
-{
-	if (SHARED(ledger->owners[slot]) != session || SHARED(ledger->stamps[slot]) != stamp)
-		return false;
-	if (own)
-		SHARE(ledger->owners[slot], SETTLED);
-	return own ||
-	       __atomic_exchange_n(&ledger->owners[slot], SETTLED, __ATOMIC_RELAXED) != SETTLED;
-}
-
 /* In constant time, as the expected proofs are secret until their routers write them. */
 static bool proofs_differ(const uint8_t *a, const uint8_t *b, size_t len)
 {
@@ -168,6 +157,24 @@ static void judge(struct pv_session_counters *counters, const struct pv_receipt 
 			proofs_differ(receipt->proof + at, expected + at, part_len);
 }
 
+/* Settles a receipt in another worker's ledger, which may fill the slot anew at any moment. */
+static void settle_there(struct pv_ledger *ledger, size_t slot,
+			 struct pv_session_counters *counters, const struct pv_receipt *receipt,
+			 size_t len, size_t part_len)
+{
+	uint8_t expected[PV_MAX_RECEIPT_LEN];
+	uint32_t owner;
+
+	memcpy(expected, ledger->proofs + slot * ledger->proof_len, len);
+	owner = __atomic_exchange_n(&ledger->owners[slot], SETTLED, __ATOMIC_ACQ_REL);
+	if (owner != SETTLED && SHARED(ledger->stamps[slot]) == pv_get64(&receipt->stamp)) {
+		judge(counters, receipt, expected, len, part_len);
+		return;
+	}
+	counters->unmatched++;
+	counters->evicted += owner != SETTLED;
+}
+
 enum pv_verdict pv_ledger_settle(struct pv_ledger *ledger, const struct pv_packet *payload,
 				 size_t part_len)
 {
@@ -186,16 +193,23 @@ enum pv_verdict pv_ledger_settle(struct pv_ledger *ledger, const struct pv_packe
 		const struct pv_receipt *receipt = (const struct pv_receipt *)(payload->data + at);
 		uint64_t stamp = pv_get64(&receipt->stamp);
 		struct pv_ledger *sender = SHARED(ledger->all[stamp % PV_MAX_WORKERS]);
+		size_t slot = 0;
 
-		if (sender != NULL)
+		if (sender != NULL) {
 			position = search(sender, position, stamp);
-		if (sender != NULL &&
-		    claim(sender, sender == ledger, position & sender->mask, stamp, session->index))
-			judge(counters, receipt,
-			      sender->proofs + (position & sender->mask) * sender->proof_len,
-			      session->receipt_len, part_len);
-		else
+			slot = position & sender->mask;
+		}
+		if (sender == NULL || SHARED(sender->owners[slot]) != session->index ||
+		    SHARED(sender->stamps[slot]) != stamp) {
 			counters->unmatched++;
+		} else if (sender != ledger) {
+			settle_there(sender, slot, counters, receipt, session->receipt_len,
+				     part_len);
+		} else {
+			SHARE(ledger->owners[slot], SETTLED);
+			judge(counters, receipt, ledger->proofs + slot * ledger->proof_len,
+			      session->receipt_len, part_len);
+		}
 	}
 	return PV_CONSUMED;
 }

@@ -20,6 +20,7 @@
 #define PV_KIND_BIT(kind) (1U << (kind))
 
 #define PV_MAX_COUNTERS 16
+#define PV_MAX_RECEIPT_LEN (PV_MAX_HOPS * PV_BLOCK_LEN)
 
 /* What an audit makes of a packet. */
 enum pv_finding {
@@ -55,7 +56,8 @@ struct pv_protocol {
 
 	/* The most that originate puts in front of a payload. */
 	size_t (*header_len)(const struct pv_terms *terms);
-	/* The bytes of proof that a receiver confirms for each packet. NULL if it confirms none. */
+	/* The proof that a receiver confirms, up to PV_MAX_RECEIPT_LEN. NULL if it confirms none.
+	 */
 	size_t (*receipt_len)(const struct pv_terms *terms);
 
 	/* How many packets of a session it would validate as one. NULL if each stands alone. */

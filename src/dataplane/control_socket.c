@@ -117,7 +117,7 @@ static json_t *answer_trace(struct pv_control_socket *control, json_t *request, 
 	if (trace != control->trace)
 		return refusal("another trace has taken the place of this one");
 	if (strcmp(command, "stop_trace") == 0)
-		pv_crew_start_trace(control->view->crew, 0, false);
+		pv_crew_stop_trace(control->view->crew);
 	return json_pack("{s:o}", "packets", pv_view_trace(control->view));
 }
 

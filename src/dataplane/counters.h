@@ -16,7 +16,7 @@ struct pv_counters {
 	/* Confirmations and errors that this node made. */
 	uint64_t feedback_made;
 	uint64_t feedback_unsent;
-	/* These two leave received. What comes of them for a path or the LAN enters it anew. */
+	/* These two get no verdict. What comes of them for a path or the LAN is received anew. */
 	uint64_t host_received;
 	uint64_t fragmented;
 	/* Frames of ARP, neighbor discovery and ICMP that this node made. */

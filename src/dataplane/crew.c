@@ -58,11 +58,16 @@ bool pv_crew_read_trace(struct pv_crew *crew, struct pv_trace_record *record)
 	return rte_ring_dequeue_elem(crew->trace, record, sizeof(*record)) == 0;
 }
 
+void pv_crew_stop_trace(struct pv_crew *crew)
+{
+	__atomic_store_n(&crew->trace_budget, 0, __ATOMIC_RELAXED);
+}
+
 void pv_crew_start_trace(struct pv_crew *crew, unsigned int count, bool drops)
 {
 	struct pv_trace_record old;
 
-	__atomic_store_n(&crew->trace_budget, 0, __ATOMIC_RELAXED);
+	pv_crew_stop_trace(crew);
 	while (pv_crew_read_trace(crew, &old))
 		;
 	__atomic_store_n(&crew->trace_drops, drops, __ATOMIC_RELAXED);

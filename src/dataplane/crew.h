@@ -17,6 +17,7 @@ struct pv_news {
 	struct pv_discovery heard;
 	uint16_t vlan;
 	int port;
+	bool silent; /* instead: the speaker, a link's next hop, has stopped answering */
 };
 
 /* What became of one packet. It holds nothing of the payload, and no proof. */
@@ -63,6 +64,7 @@ PV_INLINE bool pv_crew_is_traced(const struct pv_crew *crew)
 
 void pv_crew_trace(struct pv_crew *crew, const struct pv_trace_record *record);
 
-/* For the one thread that reads the trace. A @count of 0 stops it. */
+/* For the one thread that reads the trace. A start discards what has not been read. */
 void pv_crew_start_trace(struct pv_crew *crew, unsigned int count, bool drops);
+void pv_crew_stop_trace(struct pv_crew *crew);
 bool pv_crew_read_trace(struct pv_crew *crew, struct pv_trace_record *record);

@@ -65,7 +65,6 @@ static enum pv_verdict fragment(struct pv_gateway *gateway, struct pv_packet *pa
 		else
 			queue->count++;
 	}
-	gateway->counters->received--;
 	gateway->counters->fragmented++;
 	rte_pktmbuf_free(packet->buffer);
 	return PV_HELD;
@@ -129,7 +128,6 @@ static enum pv_verdict take_own(struct pv_gateway *gateway, struct pv_packet *pa
 {
 	if (pv_icmp_echo(packet->data, ip))
 		send_over_path(gateway, packet->data, ip->len);
-	gateway->counters->received--;
 	gateway->counters->host_received++;
 	rte_pktmbuf_free(packet->buffer);
 	return PV_HELD;

@@ -260,10 +260,15 @@ void pv_host_learn(struct pv_host *host, const struct pv_news *news, uint64_t no
 	const struct pv_own_address *asked = find_own(host, port, vlan, &heard->wanted);
 
 	for (struct pv_neighbor *next = host->next_hops; next < host->next_hops + host->n_next_hops;
-	     next++)
-		if (is_on(next->own, port, vlan) &&
-		    pv_address_equal(&next->address, &heard->speaker))
+	     next++) {
+		if (!is_on(next->own, port, vlan) ||
+		    !pv_address_equal(&next->address, &heard->speaker))
+			continue;
+		if (news->silent)
+			next->known = false;
+		else
 			learn(host, next, &heard->mac, now_ns);
+	}
 	if (host->lan != NULL && is_on(host->addresses, port, vlan) && heard->speaker.len != 0) {
 		const bool add = asked != NULL && pv_subnet_has(&asked->subnet, &heard->speaker);
 		struct pv_neighbor *neighbor =
@@ -323,10 +328,9 @@ bool pv_host_take(struct pv_host *host, int port, struct pv_packet *frame, uint6
 	if (!pv_framing_read(frame, &framing))
 		return false;
 	if (pv_discovery_read(frame, &framing, &heard))
-		hear(host, &(struct pv_news){ heard, framing.vlan, port }, now_ns);
+		hear(host, &(struct pv_news){ heard, framing.vlan, port, false }, now_ns);
 	else if (!take_ip(host, port, frame, &framing))
 		return false;
-	host->counters->received--;
 	host->counters->host_received++;
 	rte_pktmbuf_free(frame->buffer);
 	return true;
@@ -358,9 +362,18 @@ static void tend_links(struct pv_host *host, uint64_t now_ns)
 		host->greeted = up ? host->greeted | bit : host->greeted & ~bit;
 	}
 	for (struct pv_neighbor *next = host->next_hops; next < host->next_hops + host->n_next_hops;
-	     next++)
-		if ((host->greeted >> next->own->port & 1) && pv_neighbor_should_ask(next, now_ns))
-			ask(host, next);
+	     next++) {
+		if (!(host->greeted >> next->own->port & 1) ||
+		    !pv_neighbor_should_ask(next, now_ns))
+			continue;
+		ask(host, next);
+		if (!next->known)
+			pv_crew_tell(host->setup->crew, 0,
+				     &(struct pv_news){ .heard.speaker = next->address,
+							.vlan = next->own->vlan,
+							.port = next->own->port,
+							.silent = true });
+	}
 }
 
 static void drop_old_frames(struct pv_host *host, uint64_t now_ns, bool all)

@@ -117,10 +117,13 @@ PV_INLINE enum pv_verdict wrap(struct pv_loop *loop, struct pv_packet *packet, i
 static enum pv_verdict wrap_and_trace(struct pv_loop *loop, struct pv_packet *packet, int *port)
 {
 	struct pv_trace_record record = describe(loop, packet, PV_NO_PORT);
+	const enum pv_verdict verdict = wrap(loop, packet, port);
+	const bool leaves = verdict == PV_FORWARD || verdict == PV_DELIVER;
 
-	record.verdict = wrap(loop, packet, port);
+	record.verdict =
+		leaves && pv_port_is_down(loop->setup.ports[*port]) ? PV_DROP_LINK_DOWN : verdict;
 	pv_crew_trace(loop->setup.crew, &record);
-	return record.verdict;
+	return verdict;
 }
 
 PV_INLINE void enqueue(struct pv_loop *loop, int port, const struct pv_packet *packet)

@@ -154,8 +154,8 @@ int pv_metrics_start(struct MHD_Daemon **daemon, const struct pv_view *view, str
 		return 0;
 	memcpy(&at6.sin6_addr, service->metrics_address.bytes, PV_IPV6_LEN);
 	memcpy(&at4.sin_addr, service->metrics_address.bytes, PV_IPV4_LEN);
-	*daemon = MHD_start_daemon(MHD_USE_AUTO_INTERNAL_THREAD | (ipv6 ? MHD_USE_IPv6 : 0), 0,
-				   NULL, NULL, on_request, (void *)view, MHD_OPTION_SOCK_ADDR,
+	*daemon = MHD_start_daemon(MHD_USE_AUTO_INTERNAL_THREAD | (ipv6 ? MHD_USE_DUAL_STACK : 0),
+				   0, NULL, NULL, on_request, (void *)view, MHD_OPTION_SOCK_ADDR,
 				   ipv6 ? (void *)&at6 : (void *)&at4, MHD_OPTION_CONNECTION_LIMIT,
 				   MAX_CONNECTIONS, MHD_OPTION_CONNECTION_TIMEOUT, TIMEOUT_S,
 				   MHD_OPTION_END);

@@ -46,10 +46,11 @@ static uint64_t less(uint64_t whole, uint64_t part)
 	return whole - PV_MIN(whole, part);
 }
 
-/* Feedback that ends here is counted apart, so that received = forwarded + dropped. */
+/* What ends here is counted apart, so that received = forwarded + dropped. */
 static uint64_t received(const struct pv_counters *counters)
 {
-	return less(counters->received, counters->verdict[PV_CONSUMED]);
+	return less(counters->received, counters->verdict[PV_CONSUMED] + counters->host_received +
+						counters->fragmented);
 }
 
 static uint64_t forwarded(const struct pv_counters *counters)

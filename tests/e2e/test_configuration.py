@@ -74,6 +74,8 @@ MISTAKES = [
     ("r1", "replay_rate: 1000000", "confirm_delay: 5", "confirm_delay", "not a duration"),
     ("r1", "replay_rate: 1000000", "paths: []", "paths", "a router has no such setting"),
     ("r1", "replay_rate: 1000000", "cores: [0, all]", "cores", "not a list of CPUs"),
+    ("r1", "replay_rate: 1000000", "cores: 2 3", "cores", "not a list of CPUs"),
+    ("r1", "replay_rate: 1000000", "cores: 2 - 5", "cores", "not a list of CPUs"),
     ("r1", "replay_rate: 1000000", "metrics: localhost", "metrics", "not a port like 9253"),
     ("r1", "replay_rate: 1000000", "control_socket: " + "x" * 108, "control_socket", "too long"),
     ("r1", "[epic-l3]", "[epic-l9]", "protocols", "use one of: epic-l0"),

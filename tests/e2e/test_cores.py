@@ -45,6 +45,11 @@ for turn in range(10):
             flow.settimeout(30)
             assert [flow.recv(99) for _ in range(5)] == [b"%d %d" % (turn, i) for i in range(5)]
 """
+SPRAY = """
+import socket
+for port in range(60):
+    socket.socket(socket.AF_INET, socket.SOCK_DGRAM).sendto(b"x", ("198.51.100.2", 6000 + port))
+"""
 
 
 def echo_many_flows(sandbox):
@@ -102,6 +107,21 @@ def test_ports_with_one_queue_are_spread_in_software(sandbox, tmp_path):
     for worker in sandbox.ask("stats", "r1")["workers"]:
         assert worker["handed_off"] > 500 and worker["forwarded"] > 500
     stop_node(node)
+
+
+def test_every_worker_forgets_a_next_hop_that_keeps_silent(sandbox):
+    sandbox.netlab("up", "--protocol", "epic-l1", "--hops", 2, "--mtu", 1500, *TWO_CORES)
+    sandbox.shell("kill $(cat /run/pathval-netlab/dst.pid)")
+    # A link that comes up asks at once, and not only after 30 seconds.
+    for state, up in [("down", False), ("up", True)]:
+        sandbox.shell(f"ip -n pv-dst link set pv-west {state}")
+        wait_until(lambda up=up: sandbox.ask("status", "r1")["ports"][1]["up"] == up)
+    wait_until(lambda: sandbox.ask("status", "r1")["links"][0]["next_hop_mac"] is None)
+    before = sandbox.ask("stats", "r1")
+    sandbox.python(SPRAY, netns="pv-left")
+    lost = before["dropped"].get("no_neighbor", 0) + 60
+    wait_until(lambda: sandbox.ask("stats", "r1")["dropped"].get("no_neighbor", 0) >= lost)
+    assert sandbox.ask("stats", "r1")["forwarded"] == before["forwarded"]
 
 
 def test_two_replicas_behind_ecmp_share_the_flows(sandbox, tmp_path):

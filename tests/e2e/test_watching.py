@@ -87,6 +87,21 @@ def test_a_trace_is_bounded_and_names_each_verdict(netlab):
     )
 
 
+def test_stopping_a_trace_gives_its_last_packets_with_those_for_a_dead_port(netlab):
+    def ask(**request):
+        return json.loads(netlab.python(RAW, json.dumps({"version": 1, **request}), netns=None))
+
+    netlab.shell("ip -n pv-dst link set pv-west down")
+    wait_until(lambda: not netlab.ask("status", "r1")["ports"][1]["up"])
+    trace = ask(command="start_trace", count=100, drops=True)["trace"]
+    wait_until(
+        lambda: netlab.answers("pv-left", RIGHT[0])
+        or netlab.ask("stats", "r1")["dropped"].get("link_down", 0) > 2
+    )
+    packets = ask(command="stop_trace", trace=trace)["packets"]
+    assert ("link_down", "dst") in {(packet["verdict"], packet["to"]) for packet in packets}
+
+
 def test_the_log_names_each_cause_once(netlab):
     def log():
         return netlab.shell(f"cat {LAB}/../r1.log")
@@ -143,6 +158,11 @@ def test_prometheus_is_off_unless_asked_for_and_then_on_loopback(sandbox, router
         for line in samples:
             name = re.fullmatch(r'(\w+)(\{(\w+="[\w.-]+",?)+\})? \d+', line)[1]
             assert page.count(f"# TYPE {name} ") == 1
+
+    edit(router.file("r1"), lambda contents: contents.update(metrics="[::]:9253"))
+    node = start_node(sandbox, router, "router", "r1")
+    assert "pathval_port_up" in sandbox.python(FETCH, "http://127.0.0.1:9253/metrics", netns=None)
+    stop_node(node)
 
     edit(router.file("r1"), lambda contents: contents.update(metrics="192.0.2.99:9253"))
     message = refused("pv-router", "-c", router.file("r1"), *EAL, prefix=sandbox.prefix)
