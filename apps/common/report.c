@@ -10,7 +10,8 @@ static void report_path(FILE *out, const json_t *path)
 		pv_json_text(path, "source"), pv_json_number(path, "sent"));
 	if (json_object_get(path, "confirmed") != NULL)
 		fprintf(out,
-			", confirmed %llu, mismatched %llu, timed out %llu, evicted %llu, pending %llu",
+			", confirmed %llu, mismatched %llu, timed out %llu, evicted %llu, pending "
+			"%llu",
 			pv_json_number(path, "confirmed"), pv_json_number(path, "mismatched"),
 			pv_json_number(path, "timed_out"), pv_json_number(path, "evicted"),
 			pv_json_number(path, "pending"));

@@ -28,9 +28,9 @@ static void warn_of_idle_option(const struct pv_config *config, const struct pv_
 			if (config->options[protocol->id].changes[i] == 0 ||
 			    serves_one_with(node, name))
 				continue;
-			pv_cli_say(
-				"warning: %s: options: %s has no effect, since none of this node's protocols has it",
-				config->file, name);
+			pv_cli_say("warning: %s: options: %s has no effect, since none of this "
+				   "node's protocols has it",
+				   config->file, name);
 			return;
 		}
 	}

@@ -32,9 +32,9 @@ static int parse_node_option(const char *text, const char *name, struct pv_confi
 		ret = PV_MAX(ret, result);
 	}
 	if (ret < 0)
-		pv_error_set(
-			error,
-			"no protocol has this option for nodes; 'pvctl protocols' shows which belong under the options of a path");
+		pv_error_set(error,
+			     "no protocol has this option for nodes; 'pvctl protocols' shows which "
+			     "belong under the options of a path");
 	return ret;
 }
 
@@ -99,7 +99,8 @@ static void read_revocations(struct pv_config *config, struct pv_doc *doc)
 			if (memcmp(&other->prefix, &revocation->prefix, sizeof(other->prefix)) == 0)
 				pv_doc_fail(
 					doc, item,
-					"these tags are listed twice; raise the generation of one entry");
+					"these tags are listed twice; raise the generation of one "
+					"entry");
 	}
 }
 

@@ -91,10 +91,10 @@ static void check_lan_routers(const struct pv_lan_wiring *lan, struct pv_doc *do
 		for (unsigned int i = 0; i < lan->n_addresses; i++)
 			reached |= pv_subnet_has(&lan->addresses[i], router);
 		if (!reached)
-			pv_doc_fail(
-				doc, pv_doc_get(item, "next_hop"),
-				"%s is in the network of none of the LAN's addresses; add one that it is in",
-				pv_format_address(text, router));
+			pv_doc_fail(doc, pv_doc_get(item, "next_hop"),
+				    "%s is in the network of none of the LAN's addresses; add one "
+				    "that it is in",
+				    pv_format_address(text, router));
 	}
 }
 
@@ -121,9 +121,9 @@ static void read_lan(struct pv_wiring *wiring, struct pv_doc *doc, const struct 
 	lan->own_host = strncmp(wiring->ports[lan->next_hop.port].device, "net_tap",
 				strlen("net_tap")) == 0;
 	if (!lan->own_host)
-		pv_doc_fail(
-			doc, item,
-			"the gateway cannot find its hosts; add its own addresses here, or a next_hop_mac");
+		pv_doc_fail(doc, item,
+			    "the gateway cannot find its hosts; add its own addresses here, or a "
+			    "next_hop_mac");
 }
 
 /* Returns the first of the node's links, which lie together in the network. */
@@ -198,7 +198,8 @@ void pv_config_read_wiring(struct pv_config *config, struct pv_doc *doc)
 			    next_hop->routers[family].len != link->form.address.len)
 				pv_doc_fail(
 					doc, pv_doc_get(item, "next_hop"),
-					"it is not the kind of address that the link has in %s; change or remove it",
+					"it is not the kind of address that the link has in %s; "
+					"change or remove it",
 					config->network.file);
 	}
 }

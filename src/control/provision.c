@@ -147,7 +147,8 @@ static int gather_consent(const struct job *job, struct request *request)
 		if (grantor->until_ns <= job->now_ns)
 			return pv_fail(
 				job->error, EPERM,
-				"%s: policy: its consent to the path '%s' of %s ended at %s; move 'until'",
+				"%s: policy: its consent to the path '%s' of %s ended at %s; move "
+				"'until'",
 				pv_parties_find(&job->parties, path->node[hop]->name)->config->file,
 				path->name, path->node[0]->name,
 				pv_format_time(until, grantor->until_ns));

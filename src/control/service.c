@@ -51,10 +51,10 @@ static int parse_endpoint(const char *text, struct pv_service *service, struct p
 	service->metrics_address.len = ipv6 ? PV_IPV6_LEN : PV_IPV4_LEN;
 	if (inet_pton(ipv6 ? AF_INET6 : AF_INET, address, service->metrics_address.bytes) != 1 ||
 	    pv_parse_number(colon != NULL ? colon + 1 : text, 1, UINT16_MAX, &port, error) < 0)
-		return pv_fail(
-			error, EINVAL,
-			"'%s' is not a port like 9253, or an address and a port like 192.0.2.1:9253 or [::1]:9253",
-			text);
+		return pv_fail(error, EINVAL,
+			       "'%s' is not a port like 9253, or an address and a port like "
+			       "192.0.2.1:9253 or [::1]:9253",
+			       text);
 	service->metrics_port = (uint16_t)port;
 	return 0;
 }

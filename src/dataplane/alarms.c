@@ -14,7 +14,8 @@ static const struct cause {
 	{ { PV_DROP_TOO_OLD, PV_DROP_TOO_NEW, PV_DROP_BAD_EPOCH },
 	  "the clock here or at their source is skewed; synchronize them" },
 	{ { PV_DROP_BAD_PROOF, PV_DROP_BAD_END_PROOF, PV_DROP_BAD_HARDENER },
-	  "they were made with a wrong key, or have left their path; if a key has changed, provision again" },
+	  "they were made with a wrong key, or have left their path; if a key has changed, "
+	  "provision again" },
 	{ { PV_DROP_BAD_PATH, PV_DROP_UNKNOWN_SESSION, PV_DROP_HOP_EXPIRED, PV_DROP_REFUSED,
 	    PV_DROP_BAD_PROTOCOL },
 	  "this node refuses their path; check its policy, and provision again" },

@@ -154,7 +154,8 @@ static int map_cores(char *out, size_t size, const struct pv_config *config, str
 		if (!CPU_ISSET(cores->cpu[i], &allowed))
 			return pv_fail(
 				error, EINVAL,
-				"%s: cores: CPU %u is not among the %d that this process may use; list others, or widen its affinity with taskset",
+				"%s: cores: CPU %u is not among the %d that this process may use; "
+				"list others, or widen its affinity with taskset",
 				config->file, cores->cpu[i], CPU_COUNT(&allowed));
 		len += (size_t)snprintf(out + len, size - len, "%s%u@%u", i == 0 ? "" : ",", i,
 					cores->cpu[i]);
@@ -189,7 +190,8 @@ int pv_eal_start(const struct pv_config *config, char **args, int n_args, struct
 	if (ret == 0 && rte_lcore_count() < workers)
 		return pv_fail(
 			error, EINVAL,
-			"%s: cores: it lists %u, and the arguments after -- give DPDK only %u; leave those out",
+			"%s: cores: it lists %u, and the arguments after -- give DPDK only %u; "
+			"leave those out",
 			config->file, workers, rte_lcore_count());
 	return ret;
 }

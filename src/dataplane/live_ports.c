@@ -49,13 +49,15 @@ static int check_port(const struct pv_config *config, int index, const struct pv
 		if (port->mtu < link->form.mtu)
 			return pv_fail(
 				error, EMSGSIZE,
-				"its MTU is %u, and its link has mtu %u; raise the interface's, or lower the link's in %s",
+				"its MTU is %u, and its link has mtu %u; raise the interface's, "
+				"or lower the link's in %s",
 				port->mtu, link->form.mtu, config->network.file);
 		if (link->form.encapsulation == PV_IN_ETHERNET &&
 		    !pv_address_equal(&mac, &link->form.address))
 			return pv_fail(
 				error, EINVAL,
-				"its MAC address is %s, and its link to %s has %s; change the link's in %s",
+				"its MAC address is %s, and its link to %s has %s; change the "
+				"link's in %s",
 				pv_format_address(texts[0], &mac), link->peer,
 				pv_format_address(texts[1], &link->form.address),
 				config->network.file);

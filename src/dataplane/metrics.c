@@ -162,7 +162,8 @@ int pv_metrics_start(struct MHD_Daemon **daemon, const struct pv_view *view, str
 	if (*daemon == NULL)
 		return pv_fail(
 			error, EADDRINUSE,
-			"%s: metrics: cannot listen on port %u of %s: %s; take a free port of this machine",
+			"%s: metrics: cannot listen on port %u of %s: %s; take a free port of "
+			"this machine",
 			view->config->file, service->metrics_port,
 			pv_format_address(text, &service->metrics_address), strerror(errno));
 	return 0;
