@@ -43,7 +43,7 @@ struct symphony_leg {
 	uint8_t group_size;
 	struct pv_aes_key unwrap; /* in symphony-pr: takes off this node's layer of epsilon */
 	/* By the other node. Plain symphony has only those between the sender and the rest. */
-	struct symphony_shared {
+	struct {
 		struct pv_block key;
 		struct pv_block layer_key; /* only at the sender */
 	} with[];

@@ -178,7 +178,6 @@ static struct symphony_row *row_for(struct symphony_grid *grid, const struct pv_
 
 static void fill_row(const struct pv_batch *batch, struct run run, struct symphony_row *row)
 {
-	const struct pv_session *session = row->session;
 	const uint32_t taken = row->filled;
 
 	PV_FOR_EACH_BIT(i, run.packets) {
@@ -189,11 +188,9 @@ static void fill_row(const struct pv_batch *batch, struct run run, struct sympho
 			packet->verdict = PV_DROP_GROUP_DUPLICATE;
 			continue;
 		}
-		row->packets[order] = *packet;
-		row->packets[order].session = session;
+		symphony_row_put(row, order, packet);
 		packet->verdict = PV_HELD;
 	}
-	row->filled |= run.places;
 }
 
 static void count_time(struct pv_batch *batch, const struct symphony_row *row)

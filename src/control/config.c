@@ -1,7 +1,6 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /* Reads a node's file. config_wiring.c and config_protocols.c read two parts of it. */
 #include <stdlib.h>
-#include <strings.h>
 
 #include "config.h"
 #include "list.h"
@@ -18,14 +17,13 @@ const char *pv_role_name(enum pv_role role)
 
 int pv_parse_role(const char *text, enum pv_role *role, struct pv_error *error)
 {
-	for (size_t i = 0; i < PV_COUNT(role_names); i++) {
-		if (strcasecmp(text, role_names[i]) == 0) {
-			*role = (enum pv_role)i;
-			return 0;
-		}
-	}
-	return pv_fail(error, EINVAL, "'%s' is not a role; use source, router or destination",
-		       text);
+	const int found = pv_find_word(text, role_names, PV_COUNT(role_names));
+
+	if (found < 0)
+		return pv_fail(error, EINVAL,
+			       "'%s' is not a role; use source, router or destination", text);
+	*role = (enum pv_role)found;
+	return 0;
 }
 
 static void read_network(struct pv_config *config, struct pv_doc *doc)

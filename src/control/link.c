@@ -2,7 +2,6 @@
 #include <netinet/ip.h>
 #include <netinet/ip6.h>
 #include <netinet/udp.h>
-#include <strings.h>
 
 #include "link.h"
 #include "parse.h"
@@ -16,14 +15,13 @@ const char *pv_encapsulation_name(enum pv_encapsulation encapsulation)
 
 int pv_parse_encapsulation(const char *text, enum pv_encapsulation *out, struct pv_error *error)
 {
-	for (size_t i = 0; i < PV_COUNT(names); i++) {
-		if (strcasecmp(text, names[i]) == 0) {
-			*out = (enum pv_encapsulation)i;
-			return 0;
-		}
-	}
-	return pv_fail(error, EINVAL, "'%s' is not an encapsulation; use udp, ip or ethernet",
-		       text);
+	const int found = pv_find_word(text, names, PV_COUNT(names));
+
+	if (found < 0)
+		return pv_fail(error, EINVAL,
+			       "'%s' is not an encapsulation; use udp, ip or ethernet", text);
+	*out = (enum pv_encapsulation)found;
+	return 0;
 }
 
 int pv_parse_link_address(const char *text, struct pv_link_form *form, struct pv_error *error)

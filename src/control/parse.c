@@ -100,17 +100,23 @@ const char *pv_format_time(char text[PV_TIME_TEXT_SIZE], uint64_t time_ns)
 	return text;
 }
 
+int pv_find_word(const char *text, const char *const words[], size_t n)
+{
+	for (size_t i = 0; i < n; i++)
+		if (strcasecmp(text, words[i]) == 0)
+			return (int)i;
+	return -1;
+}
+
 int pv_parse_switch(const char *text, bool *out, struct pv_error *error)
 {
 	static const char *const words[] = { "off", "on", "false", "true", "no", "yes" };
+	const int found = pv_find_word(text, words, PV_COUNT(words));
 
-	for (size_t i = 0; i < PV_COUNT(words); i++) {
-		if (strcasecmp(text, words[i]) == 0) {
-			*out = i % 2;
-			return 0;
-		}
-	}
-	return pv_fail(error, EINVAL, "'%s' is neither on nor off", text);
+	if (found < 0)
+		return pv_fail(error, EINVAL, "'%s' is neither on nor off", text);
+	*out = found % 2;
+	return 0;
 }
 
 int pv_parse_name(const char *text, char out[PV_NAME_SIZE], struct pv_error *error)

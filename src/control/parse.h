@@ -16,6 +16,9 @@ PV_MUST_CHECK int pv_parse_duration(const char *text, uint64_t min_ns, uint64_t 
 /* 2030-01-31, or 2030-01-31T12:00:00Z. Both are UTC. */
 PV_MUST_CHECK int pv_parse_time(const char *text, uint64_t *out_ns, struct pv_error *error);
 
+/* Returns which of the @n words @text is, in any case, or -1. */
+int pv_find_word(const char *text, const char *const words[], size_t n);
+
 PV_MUST_CHECK int pv_parse_switch(const char *text, bool *out, struct pv_error *error);
 
 /* Letters, digits, '-', '_' and '.', so that a name needs no quoting anywhere. */

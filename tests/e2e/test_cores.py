@@ -10,6 +10,7 @@ import pytest
 from harness import Lab, edit, refused
 from namespaces import (
     EAL,
+    LAB,
     RIGHT,
     lab_down,
     meddle,
@@ -92,15 +93,14 @@ def test_ports_with_one_queue_are_spread_in_software(sandbox, tmp_path):
     sandbox.netlab(
         "up", "--protocol", "symphony", "--hops", 2, "--mtu", 1500, "--set", "reassembly_timeout=1s"
     )
-    lab = "/run/pathval-netlab/lab"
     sandbox.shell(
-        f"kill -9 $(cat {lab}/../r1.pid); until [ -s {lab}/../r1.status ]; do sleep .1; done"
+        f"kill -9 $(cat {LAB}/../r1.pid); until [ -s {LAB}/../r1.status ]; do sleep .1; done"
     )
     sandbox.shell(
-        f"echo 0 >{lab}/../r1.status; echo 'cores: [{CPUS[0]}, {CPUS[-1]}]' >>{lab}/r1.yaml"
+        f"echo 0 >{LAB}/../r1.status; echo 'cores: [{CPUS[0]}, {CPUS[-1]}]' >>{LAB}/r1.yaml"
     )
-    sandbox.shell(f"sed -i -E 's/iface=pv-(west|east)/&,qpairs=1/' {lab}/r1.yaml")
-    node = sandbox.start("pv-router", "-c", f"{lab}/r1.yaml", *EAL, netns="pv-r1")
+    sandbox.shell(f"sed -i -E 's/iface=pv-(west|east)/&,qpairs=1/' {LAB}/r1.yaml")
+    node = sandbox.start("pv-router", "-c", f"{LAB}/r1.yaml", *EAL, netns="pv-r1")
     assert "2 ports and 2 cores" in node.stderr.readline()
     wait_until(lambda: sandbox.answers("pv-left", RIGHT[0]))
     echo_many_flows(sandbox)
@@ -111,7 +111,7 @@ def test_ports_with_one_queue_are_spread_in_software(sandbox, tmp_path):
 
 def test_every_worker_forgets_a_next_hop_that_keeps_silent(sandbox):
     sandbox.netlab("up", "--protocol", "epic-l1", "--hops", 2, "--mtu", 1500, *TWO_CORES)
-    sandbox.shell("kill $(cat /run/pathval-netlab/dst.pid)")
+    sandbox.shell(f"kill $(cat {LAB}/../dst.pid)")
     # A link that comes up asks at once, and not only after 30 seconds.
     for state, up in [("down", False), ("up", True)]:
         sandbox.shell(f"ip -n pv-dst link set pv-west {state}")

@@ -13,6 +13,7 @@ import pytest
 from harness import PROTOCOLS, SLOW, Lab, consent, edit, refused
 from namespaces import (
     EAL,
+    LAB,
     RIGHT,
     lab_down,
     ping,
@@ -59,13 +60,12 @@ def test_ping_and_tcp_cross_three_hops(sandbox, tmp_path, protocol):
 def test_icing_makes_its_keys_on_another_thread_and_its_errors_reach_the_source(sandbox, tmp_path):
     sandbox.netlab("up", "--protocol", "icing", "--hops", 3)
     # A second r2 takes the place of the first. Its link onward is narrower than the source thinks.
-    lab = "/run/pathval-netlab/lab"
     sandbox.shell(
-        f"kill $(cat {lab}/../r2.pid); until [ -s {lab}/../r2.status ]; do sleep .1; done"
+        f"kill $(cat {LAB}/../r2.pid); until [ -s {LAB}/../r2.status ]; do sleep .1; done"
     )
-    sandbox.shell(f"sed -i 's/mtu: 9000/mtu: 1000/' {lab}/network.yaml")
+    sandbox.shell(f"sed -i 's/mtu: 9000/mtu: 1000/' {LAB}/network.yaml")
     stats = tmp_path / "new.stats"
-    node = sandbox.start("pv-router", "-c", f"{lab}/r2.yaml", "--stats", stats, *EAL, netns="pv-r2")
+    node = sandbox.start("pv-router", "-c", f"{LAB}/r2.yaml", "--stats", stats, *EAL, netns="pv-r2")
     assert "is running on" in node.stderr.readline()
     ping(sandbox, "pv-left", RIGHT[0], 56)
     sandbox.run(

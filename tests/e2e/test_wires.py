@@ -12,6 +12,7 @@ import pytest
 from harness import Lab, edit, refused
 from namespaces import (
     EAL,
+    LAB,
     RIGHT,
     lab_down,
     ping,
@@ -110,7 +111,7 @@ def test_frames_for_others_and_hosts_that_are_not_there(sandbox, tmp_path):
 
 def test_a_link_goes_down_and_comes_back(sandbox, tmp_path):
     def logged(words):
-        log = sandbox.shell("cat /run/pathval-netlab/r1.log")
+        log = sandbox.shell(f"cat {LAB}/../r1.log")
         return f"the link of the port east is {words}" in log
 
     lab_up(sandbox)
