@@ -43,14 +43,15 @@ subdir('src/crypto')
 subdir('src/core')
 subdir('protocols')
 subdir('src/control')
+subdir('src/inband')
 
 libpathval = static_library(
   'pathval',
-  link_whole: [crypto_lib, core_lib, protocols_lib, control_lib],
+  link_whole: [crypto_lib, core_lib, protocols_lib, control_lib, inband_lib],
 )
 pathval_dep = declare_dependency(
   link_with: libpathval,
-  include_directories: control_inc,
+  include_directories: inband_inc,
   dependencies: [jansson, libcrypto, libsodium, libyaml],
 )
 

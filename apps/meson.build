@@ -28,6 +28,7 @@ app_sources = {
     'pvctl/delegate.c',
     'pvctl/demo.c',
     'pvctl/demo_path.c',
+    'pvctl/fetch_keys.c',
     'pvctl/keygen.c',
     'pvctl/lab.c',
     'pvctl/main.c',

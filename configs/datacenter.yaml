@@ -4,7 +4,6 @@ name: datacenter
 role: destination
 network: network.yaml
 key_file: datacenter.key
-session_file: datacenter.sessions
 
 policy:
   - protocols: [opt-ext]
@@ -18,7 +17,7 @@ peers:
   - name: office
     # The source addresses that its packets may have. Packets to them go back to it.
     prefixes: [192.0.2.0/24, "2001:db8:1::/48"]
-    # Needed when a peer has more than one path.
+    # Which of its paths the replies take.
     return_path: inspected
 
 ports:

@@ -5,8 +5,8 @@ role: source
 
 # File names are relative to this file.
 network: network.yaml
-key_file: office.key            # from 'pvctl keygen'
-session_file: office.sessions   # from 'pvctl provision'
+key_file: office.key  # from 'pvctl keygen'
+# With no session_file, it sets up its paths in band and renews them.
 
 # A packet takes the path with the longest prefix that matches its destination.
 paths:
@@ -22,6 +22,9 @@ paths:
     options:
       mode: soft  # the far end reports packets that missed a hop
     prefixes: [198.51.100.128/25]
+    # For when its probes get no answer. 'inspected' has none: it must not go around the firewall.
+    backups:
+      - {name: detour, via: [firewall, transit], protocol: opt-ext}
 
 # Packets that can await confirmation at once. Allow for a round trip at the full rate.
 confirm_store: 524288

@@ -30,3 +30,13 @@ const struct pv_protocol *pv_protocol_find(const char *name, struct pv_error *er
 		pv_error_append(error, " %s", protocols[i]->name);
 	return NULL;
 }
+
+const struct pv_protocol *pv_protocol_with_id(uint64_t id)
+{
+	const struct pv_protocol *protocol;
+
+	for (unsigned int i = 0; (protocol = pv_protocol_at(i)) != NULL; i++)
+		if (protocol->id == id)
+			break;
+	return protocol;
+}

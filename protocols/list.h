@@ -9,3 +9,6 @@ const struct pv_protocol *pv_protocol_at(unsigned int index);
 
 /* Finds a protocol by name, in any letter case. The error lists them all. */
 const struct pv_protocol *pv_protocol_find(const char *name, struct pv_error *error);
+
+/* By its number on the wire, or NULL. */
+const struct pv_protocol *pv_protocol_with_id(uint64_t id);

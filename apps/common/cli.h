@@ -65,7 +65,7 @@ struct pv_cli_lab {
 	"  --protocol P     one of those that 'pvctl protocols' lists\n"                      \
 	"  --hops N         the validating nodes: N-1 routers and the destination, 1 to 32\n" \
 	"  --mtu BYTES      of each link (default 9000)\n"                                    \
-	"  --set KEY=VALUE  a protocol option (mode=hard) or a node setting (replay=off)\n"
+	"  --set KEY=VALUE  a protocol option (mode=hard) or a setting (replay=off, skew=2s)\n"
 
 /* Takes @option if it is one of PV_CLI_LAB_OPTIONS. */
 void pv_cli_lab_option(struct pv_cli_lab *given, int option);

@@ -19,21 +19,24 @@ struct arguments {
 	struct pv_output stats_output;
 };
 
-static volatile sig_atomic_t stop;
+static volatile sig_atomic_t stop, reload;
 
 static void on_signal(int number)
 {
-	(void)number;
-	stop = 1;
+	*(number == SIGHUP ? &reload : &stop) = 1;
 }
 
-static void catch_signals(void)
+static void catch_signals(bool live)
 {
 	/* No SA_RESTART, so that a read from a pipe ends too. */
 	const struct sigaction action = { .sa_handler = on_signal };
 
 	sigaction(SIGINT, &action, NULL);
 	sigaction(SIGTERM, &action, NULL);
+	if (live)
+		sigaction(SIGHUP,
+			  &(struct sigaction){ .sa_handler = on_signal, .sa_flags = SA_RESTART },
+			  NULL);
 	signal(SIGPIPE, SIG_IGN);
 }
 
@@ -124,7 +127,8 @@ static int start(struct pv_run *run, struct arguments *args, enum pv_role role,
 	if (check_not_an_input(args, config, args->output, error) < 0 ||
 	    check_not_an_input(args, config, args->stats, error) < 0)
 		return -EINVAL;
-	run->node = pv_config_open(run->config, live ? now_ns : 0, error);
+	run->node = live ? pv_config_open_live(run->config, now_ns, NULL, error)
+			 : pv_config_open(run->config, 0, error);
 	if (run->node == NULL)
 		return -EINVAL;
 	pv_warn_of_doubts(config, run->node);
@@ -142,9 +146,12 @@ static int start(struct pv_run *run, struct arguments *args, enum pv_role role,
 int pv_node_main(int argc, char **argv, enum pv_role role, const char *help)
 {
 	struct arguments args = { 0 };
-	struct pv_run run = {
-		.stop = &stop, .say = pv_cli_say, .report = report, .context = &args
-	};
+	struct pv_run run = { .stop = &stop,
+			      .reload = &reload,
+			      .say = pv_cli_say,
+			      .doubt = pv_warn_of_doubts,
+			      .report = report,
+			      .context = &args };
 	struct pv_error error;
 	int n_own = 1, ret = -EINVAL;
 
@@ -154,7 +161,7 @@ int pv_node_main(int argc, char **argv, enum pv_role role, const char *help)
 	run.eal_args = argv + argc - run.n_eal_args;
 	pv_eal_help_if_asked(run.eal_args, run.n_eal_args);
 	parse(n_own, argv, help, &args);
-	catch_signals();
+	catch_signals(args.input == NULL);
 
 	run.config = pv_config_load(args.config, &error);
 	if (run.config != NULL)

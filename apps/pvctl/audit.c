@@ -5,17 +5,19 @@
 #include "audit.h"
 #include "cli.h"
 #include "commands.h"
+#include "fetch_keys.h"
 #include "parties.h"
+#include "path_book.h"
 
 static const char help[] =
-	"Usage: pvctl audit [--log FILE] [--json] GATEWAY-FILE ROUTER-FILE...\n"
+	"Usage: pvctl audit [--log FILE] [--json] GATEWAY-FILE [ROUTER-FILE]...\n"
 	"Asks the routers for their keys in the gateway's name, and lists the logged packets that\n"
 	"left their path. It exits with 1 if there are any, or if it can check none.\n"
-	"The nodes' keys must be at hand.\n\n"
+	"The running gateway asks them over the network, unless their files and keys are given.\n\n"
 	"  --log FILE  another audit log than the gateway's own, such as the other end's\n"
 	"  --json      print the result as JSON\n\n"
 	"Examples:\n"
-	"  pvctl audit dst.yaml r1.yaml r2.yaml\n"
+	"  sudo pvctl audit dst.yaml\n"
 	"  pvctl audit --log dst.audit src.yaml r1.yaml r2.yaml\n";
 
 /* One of the gateway's sessions. Its routers are asked when its first record turns up. */
@@ -23,19 +25,33 @@ struct subject {
 	json_t *record;
 	struct pv_path path;
 	struct pv_auditor auditor;
+	struct key_fetcher fetcher;
 	bool asked;
 };
 
 struct audit {
 	struct pv_parties parties;
-	json_t *sessions;
+	json_t *sessions; /* those of the session file, and then those of the book */
+	size_t n_provisioned;
 	struct subject *subjects;
 	size_t n_subjects;
 	struct pv_audit_log *log;
 	uint64_t found[PV_FINDINGS];
 	bool json;
+	FILE *out; /* the strays, which are printed only if all routers answer */
 	struct pv_error *error;
 };
+
+static int read_records(struct audit *audit, const struct pv_config *config)
+{
+	if (config->session_file == NULL)
+		audit->sessions = json_array();
+	else if (pv_session_file_read(config, &audit->sessions, audit->error) < 0)
+		return -EINVAL;
+	audit->n_provisioned = json_array_size(audit->sessions);
+	return config->audit_file != NULL ? pv_path_book_read(config, audit->sessions, audit->error)
+					  : 0;
+}
 
 static int find_subjects(struct audit *audit)
 {
@@ -47,7 +63,7 @@ static int find_subjects(struct audit *audit)
 		return pv_fail(audit->error, EPERM,
 			       "%s: only an end of a path may ask; name a gateway's file first",
 			       end->config->file);
-	if (pv_session_file_read(end->config, &audit->sessions, audit->error) < 0)
+	if (read_records(audit, end->config) < 0)
 		return -EINVAL;
 	audit->subjects = calloc(json_array_size(audit->sessions) + 1, sizeof(*audit->subjects));
 	if (audit->subjects == NULL)
@@ -62,8 +78,16 @@ static int find_subjects(struct audit *audit)
 					     .source = end->config->role == PV_ROLE_SOURCE,
 					     .now_ns = pv_clock_ns(CLOCK_REALTIME) };
 		if (pv_session_record_path(record, &end->config->network, path,
-					   &subject->auditor.terms, audit->error) < 0)
+					   &subject->auditor.terms, audit->error) < 0) {
+			if (index >= audit->n_provisioned)
+				continue; /* it is from before a change of the network */
 			return pv_fail_in(audit->error, -EINVAL, "%s", end->config->session_file);
+		}
+		subject->fetcher = (struct key_fetcher){ end->config, end->node, record };
+		if (audit->parties.count == 1 && path->hops > 1) {
+			subject->auditor.fetch = fetch_keys;
+			subject->auditor.context = &subject->fetcher;
+		}
 		audit->n_subjects +=
 			path->protocol->audit != NULL &&
 			path->node[subject->auditor.source ? 0 : path->hops] == end->config->self;
@@ -77,7 +101,8 @@ static int find_subjects(struct audit *audit)
 
 static int ask_routers(const struct audit *audit, struct subject *subject)
 {
-	for (unsigned int hop = 1; !subject->asked && hop < subject->path.hops; hop++)
+	for (unsigned int hop = 1;
+	     !subject->asked && subject->auditor.fetch == NULL && hop < subject->path.hops; hop++)
 		if (pv_parties_ask(&audit->parties, subject->record, &subject->path, hop,
 				   &subject->auditor.grantors[hop], audit->error) < 0)
 			return -EPERM;
@@ -95,48 +120,56 @@ static void print_stray(const struct audit *audit, const struct subject *subject
 
 	pv_format_time(time, (stamp >> 32) * PV_NS_PER_S);
 	if (audit->json)
-		printf("%s\n  {\"record\": %" PRIu64
-		       ", \"source\": \"%s\", \"path\": \"%s\", \"direction\": \"%s\", "
-		       "\"stamp\": \"%016" PRIx64 "\", \"time\": \"%s\"}",
-		       audit->found[PV_FINDING_OFF_PATH] > 1 ? "," : "", pv_get64(&record->serial),
-		       source, subject->path.name, way, stamp, time);
+		fprintf(audit->out,
+			"%s\n  {\"record\": %" PRIu64
+			", \"source\": \"%s\", \"path\": \"%s\", \"direction\": \"%s\", "
+			"\"stamp\": \"%016" PRIx64 "\", \"time\": \"%s\"}",
+			audit->found[PV_FINDING_OFF_PATH] > 1 ? "," : "", pv_get64(&record->serial),
+			source, subject->path.name, way, stamp, time);
 	else
-		printf("record %" PRIu64 " left the path '%s' of %s (%s): stamp %016" PRIx64
-		       ", sent %s\n",
-		       pv_get64(&record->serial), subject->path.name, source, way, stamp, time);
+		fprintf(audit->out,
+			"record %" PRIu64 " left the path '%s' of %s (%s): stamp %016" PRIx64
+			", sent %s\n",
+			pv_get64(&record->serial), subject->path.name, source, way, stamp, time);
 }
 
-static struct subject *subject_of(const struct audit *audit, const struct pv_audit_record *record)
+/* A path may have had several forms under one name, of which the newest is the likeliest. */
+static int judge(struct audit *audit, const struct pv_audit_record *record)
 {
-	for (size_t i = 0; i < audit->n_subjects; i++)
-		if (pv_auditor_covers(&audit->subjects[i].auditor, record))
-			return &audit->subjects[i];
-	return NULL;
-}
+	enum pv_finding finding = PV_FINDING_OTHER_SESSION;
+	struct subject *subject = audit->subjects + audit->n_subjects;
 
-/* The first pass only asks the routers, so that a refusal comes before any output. */
-static int go_through(struct audit *audit, uint64_t last, bool judging)
-{
-	for (uint64_t serial = pv_audit_log_overwritten(audit->log) + 1; serial <= last; serial++) {
-		enum pv_finding finding = PV_FINDING_OTHER_SESSION;
-		struct pv_audit_record record;
-		struct subject *subject;
-
-		if (!pv_audit_log_get(audit->log, serial, &record))
-			continue;
-		subject = subject_of(audit, &record);
-		if (subject != NULL && ask_routers(audit, subject) < 0)
+	while (finding == PV_FINDING_OTHER_SESSION && subject-- > audit->subjects)
+		if (pv_auditor_covers(&subject->auditor, record) &&
+		    (ask_routers(audit, subject) < 0 ||
+		     pv_auditor_judge(&subject->auditor, record, &finding, audit->error) < 0))
 			return -EPERM;
-		if (!judging)
-			continue;
-		if (subject != NULL &&
-		    pv_auditor_judge(&subject->auditor, &record, &finding, audit->error) < 0)
-			return -EINVAL;
-		audit->found[finding]++;
-		if (subject != NULL && finding == PV_FINDING_OFF_PATH)
-			print_stray(audit, subject, &record);
-	}
+	audit->found[finding]++;
+	if (finding == PV_FINDING_OFF_PATH)
+		print_stray(audit, subject, record);
 	return 0;
+}
+
+static int go_through(struct audit *audit, uint64_t last)
+{
+	struct pv_audit_record record;
+	char *strays = NULL;
+	size_t len;
+	int ret = 0;
+
+	audit->out = open_memstream(&strays, &len);
+	if (audit->out == NULL)
+		return pv_fail_memory(audit->error);
+	for (uint64_t serial = pv_audit_log_overwritten(audit->log) + 1; ret == 0 && serial <= last;
+	     serial++)
+		if (pv_audit_log_get(audit->log, serial, &record))
+			ret = judge(audit, &record);
+	if (fclose(audit->out) != 0 && ret == 0)
+		ret = pv_fail_memory(audit->error);
+	if (ret == 0)
+		printf("%s%s", audit->json ? "{\"version\": 1, \"strays\": [" : "", strays);
+	free(strays);
+	return ret;
 }
 
 static int run(struct audit *audit, const char *log_file)
@@ -156,10 +189,7 @@ static int run(struct audit *audit, const char *log_file)
 	if (audit->log == NULL)
 		return -EINVAL;
 	last = pv_audit_log_last(audit->log);
-	ret = go_through(audit, last, false);
-	if (ret == 0 && audit->json)
-		fputs("{\"version\": 1, \"strays\": [", stdout);
-	if (ret < 0 || go_through(audit, last, true) < 0)
+	if (go_through(audit, last) < 0)
 		return -EINVAL;
 
 	judged = found[PV_FINDING_ON_PATH] + found[PV_FINDING_OFF_PATH];
@@ -200,7 +230,7 @@ int pvctl_audit(int argc, char **argv)
 			audit.json = true;
 	}
 	if (optind == argc)
-		pv_cli_misuse("name the gateway's file, and its routers'");
+		pv_cli_misuse("name the gateway's file");
 	ret = pv_parties_load(&audit.parties, argv + optind, (size_t)(argc - optind), &error);
 	if (ret == 0)
 		ret = run(&audit, log_file);

@@ -45,14 +45,33 @@ static void describe_sessions(const struct pv_node *node, const char *file)
 	}
 }
 
+static void describe_paths(const struct pv_config *config)
+{
+	for (size_t i = 0; config->role == PV_ROLE_SOURCE && i < config->n_remotes; i++) {
+		const struct pv_path *path = &config->remotes[i].path;
+		struct pv_terms terms;
+		struct pv_error error;
+
+		if (pv_path_terms(path, &config->network, &terms, &error) == 0)
+			printf("  path '%s' of %s: %s over %u hop%s, packets of up to %zu bytes, set "
+			       "up in band\n",
+			       path->name, config->self->name, path->protocol->name, path->hops,
+			       path->hops == 1 ? "" : "s",
+			       terms.mtu - path->protocol->header_len(&terms));
+	}
+}
+
 static int check_node(const char *file, bool secrets, struct pv_error *error)
 {
 	struct pv_config *config = pv_config_load(file, error);
-	struct pv_node *node = config != NULL && secrets ? pv_config_open(config, 0, error) : NULL;
+	struct pv_node *node =
+		config != NULL && secrets ? pv_config_open_live(config, 0, NULL, error) : NULL;
 	bool good = secrets ? node != NULL : config != NULL;
 
 	if (good) {
 		printf("%s: the %s %s\n", file, pv_role_name(config->role), config->self->name);
+		if (config->session_file == NULL)
+			describe_paths(config);
 		if (node != NULL) {
 			describe_sessions(node, file);
 			pv_warn_of_doubts(config, node);

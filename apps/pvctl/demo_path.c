@@ -101,8 +101,10 @@ static int start_station(struct demo_path *path, unsigned int hop, struct pv_nod
 
 	pv_lab_wiring(&path->lab, hop, &station->wiring, station->links);
 	if (node->settings.gateway) {
-		station->routes[0] = (struct pv_route){ .session = node->sessions[0] };
-		station->routes[1] = (struct pv_route){ { .ipv6 = true }, node->sessions[0] };
+		for (size_t ipv6 = 0; ipv6 < PV_COUNT(station->routes); ipv6++)
+			station->routes[ipv6] = (struct pv_route){ { .ipv6 = ipv6 },
+								   node->sessions[0],
+								   node->sessions[0]->peer };
 		station->wiring.routes = station->routes;
 		station->wiring.n_routes = PV_COUNT(station->routes);
 	}

@@ -11,6 +11,7 @@ static const char help[] =
 	"  --encapsulation E  of each link: udp (default), ip or ethernet\n"
 	"  --ipv6           links have IPv6 addresses\n"
 	"  --vlan N         links have this tag\n"
+	"  --in-band        no session files: on live ports the nodes set up their own\n"
 	"\nExample:\n"
 	"  pvctl lab lab --protocol epic-l3 --hops 2\n"
 	"  pv-source      -c lab/src.yaml --read in.pcap --write 0.pcap\n"
@@ -24,11 +25,12 @@ int pvctl_lab(int argc, char **argv)
 		{ "encapsulation", required_argument, NULL, 'e' },
 		{ "ipv6", no_argument, NULL, '6' },
 		{ "vlan", required_argument, NULL, 'v' },
+		{ "in-band", no_argument, NULL, 'i' },
 		PV_CLI_END,
 	};
 	enum pv_encapsulation encapsulation = PV_IN_UDP;
 	uint16_t vlan = 0;
-	bool ipv6 = false;
+	bool ipv6 = false, in_band = false;
 	struct pv_cli_lab given = { 0 };
 	struct pv_terms terms;
 	struct pv_error error;
@@ -42,6 +44,7 @@ int pvctl_lab(int argc, char **argv)
 		if (option == 'v')
 			vlan = (uint16_t)pv_cli_number("--vlan", 1, PV_MAX_VLAN);
 		ipv6 |= option == '6';
+		in_band |= option == 'i';
 	}
 	if (ipv6 && encapsulation == PV_IN_ETHERNET)
 		pv_cli_misuse("--ipv6: links in ethernet have no IP addresses");
@@ -51,6 +54,7 @@ int pvctl_lab(int argc, char **argv)
 	lab.encapsulation = encapsulation;
 	lab.ipv6 = ipv6;
 	lab.vlan = vlan;
+	lab.in_band = in_band;
 
 	ret = pv_lab_terms(&lab, &terms, &error);
 	if (ret == 0)

@@ -18,6 +18,7 @@ int main(int argc, char **argv)
 		{ "status", "show a running node's ports, links and paths", pvctl_status },
 		{ "stats", "show a running node's counters", pvctl_stats },
 		{ "trace", "show what a running node does with its next packets", pvctl_trace },
+		{ "reload", "make a running node read its files again", pvctl_reload },
 		{ NULL, NULL, NULL },
 	};
 

@@ -7,7 +7,7 @@ static const char help[] =
 	"Usage: pvctl provision [--epochs N] NODE-FILE...\n"
 	"Sets up every path of the sources among the files, if each node's policy allows it, and\n"
 	"writes the nodes' session files. Name the file of every node on those paths; their keys\n"
-	"must be at hand. Running nodes read their session files when they next start.\n\n"
+	"must be at hand. Running nodes read their session files at a reload.\n\n"
 	"  --epochs N  how many epochs the sessions last, from the present one (default 30)\n\n"
 	"Example:\n"
 	"  pvctl provision --epochs 90 src.yaml r1.yaml r2.yaml dst.yaml\n";

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* pvctl status, stats and trace: the commands that ask a running node. */
+/* pvctl status, stats, trace and reload: the commands that ask a running node. */
 #include <signal.h>
 #include <stdlib.h>
 
@@ -12,10 +12,11 @@
 #define DEFAULT_TRACE_PACKETS 20
 #define TRACE_PAUSE_NS (50 * PV_NS_PER_MS)
 
-#define NODE_HELP                                                                     \
+#define SOCKET_HELP                                                                   \
 	"  NODE           the node's configuration file, which leads to its socket\n" \
-	"  --socket PATH  the socket itself, in the place of NODE\n"                  \
-	"  --json         print JSON\n"
+	"  --socket PATH  the socket itself, in the place of NODE\n"
+
+#define NODE_HELP SOCKET_HELP "  --json         print JSON\n"
 
 #define NODE_OPTIONS                                \
 	{ "socket", required_argument, NULL, 's' }, \
@@ -81,6 +82,25 @@ static int finish(struct arguments *args, int ret, const struct pv_error *error)
 	return pv_cli_status(ret, error);
 }
 
+static void print_path(const json_t *path)
+{
+	printf("  %s '%s' of %s: %s, hops %llu",
+	       json_is_true(json_object_get(path, "backup")) ? "backup" : "path",
+	       pv_json_text(path, "name"), pv_json_text(path, "source"),
+	       pv_json_text(path, "protocol"), pv_json_number(path, "hops"));
+	if (json_is_string(json_object_get(path, "set_up")))
+		printf(", mtu %llu, good until %s, %s", pv_json_number(path, "mtu"),
+		       pv_json_text(path, "good_until"), pv_json_text(path, "set_up"));
+	else
+		fputs(", no session", stdout);
+	if (json_is_string(json_object_get(path, "state")))
+		printf("; %s%s", pv_json_text(path, "state"),
+		       json_is_true(json_object_get(path, "in_use")) ? ", in use" : "");
+	putchar('\n');
+	if (json_is_string(json_object_get(path, "trouble")))
+		printf("    %s\n", pv_json_text(path, "trouble"));
+}
+
 static void print_status(const json_t *status)
 {
 	const unsigned long long workers = pv_json_number(status, "workers");
@@ -105,10 +125,7 @@ static void print_status(const json_t *status)
 			       ? "does not answer"
 			       : pv_json_text(each, "next_hop_mac"));
 	json_array_foreach(json_object_get(status, "paths"), i, each)
-		printf("  path '%s' of %s: %s, hops %llu, mtu %llu, good until %s\n",
-		       pv_json_text(each, "name"), pv_json_text(each, "source"),
-		       pv_json_text(each, "protocol"), pv_json_number(each, "hops"),
-		       pv_json_number(each, "mtu"), pv_json_text(each, "good_until"));
+		print_path(each);
 }
 
 int pvctl_status(int argc, char **argv)
@@ -275,4 +292,24 @@ int pvctl_trace(int argc, char **argv)
 	const int ret = parse(argc, argv, options, help, &args, &error);
 
 	return finish(&args, ret == 0 ? show_trace(&args, &error) : ret, &error);
+}
+
+int pvctl_reload(int argc, char **argv)
+{
+	static const char help[] =
+		"Usage: pvctl reload NODE\n"
+		"Makes a running node read its files again, as SIGHUP does, and waits for the outcome.\n"
+		"If a file is wrong, this says why, and the node runs on as before.\n\n" SOCKET_HELP
+		"\nExample:\n  sudo pvctl reload /etc/pathval/firewall.yaml\n";
+	static const struct option options[] = { { "socket", required_argument, NULL, 's' },
+						 PV_CLI_END };
+	struct arguments args;
+	struct pv_error error;
+	json_t *answer = parse(argc, argv, options, help, &args, &error) == 0
+				 ? ask(&args, "reload", &error)
+				 : NULL;
+	const int ret = answer != NULL ? 0 : -EIO;
+
+	json_decref(answer);
+	return finish(&args, ret, &error);
 }

@@ -28,6 +28,7 @@ static int add_routes(struct pv_wiring *wiring, const struct pv_node *node)
 		wiring->routes[wiring->n_routes++] = (struct pv_route){
 			.prefix = { .address = { 10, (uint8_t)(i >> 8), (uint8_t)i }, .len = 24 },
 			.session = node->sessions[i],
+			.peer = node->sessions[i]->peer,
 		};
 	return 0;
 }

@@ -56,13 +56,15 @@ extern "C" {
 	X(CRYPTO_FAILED, "crypto_failed", "OpenSSL could not do the arithmetic, as for lack of memory") \
 	X(OTHER_MAC, "other_mac", "the frame is for another machine, or for a group and none of this node's business") \
 	X(NO_NEIGHBOR, "no_neighbor", "the next machine is on none of the LAN's networks, or does not answer") \
-	X(LINK_DOWN, "link_down", "the port that the packet should leave by has no link")
+	X(LINK_DOWN, "link_down", "the port that the packet should leave by has no link") \
+	X(NO_SESSION, "no_session", "the path that serves the inner destination address has not been set up") \
+	X(RATE_LIMITED, "rate_limited", "control packets on the link, or probes on the session, come faster than any node sends them")
 /* clang-format on */
 
 enum pv_verdict {
 	PV_FORWARD,  /* send it on the link that its interface names */
 	PV_DELIVER,  /* it is the original packet again: hand it on */
-	PV_CONSUMED, /* it was feedback for this node: free it */
+	PV_CONSUMED, /* it was feedback or a probe for this node: free it */
 	PV_HELD,     /* the worker keeps it, and returns it from a later poll */
 #define PV_DROP_CONSTANT(id, name, meaning) PV_DROP_##id,
 	PV_DROP_REASONS(PV_DROP_CONSTANT)

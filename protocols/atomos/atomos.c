@@ -52,7 +52,7 @@ static size_t header_len(const struct pv_terms *terms)
 
 static unsigned int max_held(const struct pv_node *node, const struct pv_protocol *protocol)
 {
-	return pv_node_works_on_the_spot(node) || !pv_node_has_session(node, protocol)
+	return pv_node_works_on_the_spot(node) || !pv_node_expects_sessions(node, protocol)
 		       ? 0
 		       : ATOMOS_MAX_WAITING;
 }
@@ -67,19 +67,29 @@ static void detach(void *attached)
 	pv_secret_free(state);
 }
 
-static void *attach(const struct pv_worker *worker, const struct pv_protocol *protocol)
+/* A bit for each size that the node's sessions have. */
+static uint64_t basis(const struct pv_node *node, const struct pv_protocol *protocol)
 {
-	const struct pv_node *node = worker->node;
-	struct atomos_state *state = pv_secret_new(sizeof(*state));
+	const struct pv_session *session;
 	uint32_t sizes = 0;
 
+	PV_FOR_EACH_SESSION(session, node)
+		if (session->protocol == protocol)
+			sizes |= UINT32_C(1) << atomos_size(protocol, &session->options);
+	return sizes;
+}
+
+static void *attach(const struct pv_node *node, const struct pv_protocol *protocol,
+		    unsigned int worker)
+{
+	struct atomos_state *state = pv_secret_new(sizeof(*state));
+
+	(void)worker;
 	if (state == NULL)
 		return NULL;
-	for (uint32_t i = 0; i < node->n_sessions; i++)
-		if (node->sessions[i]->protocol == protocol)
-			sizes |= UINT32_C(1) << atomos_size(protocol, &node->sessions[i]->options);
 	state->scheme = pv_atomos_scheme(protocol);
-	state->scheme_state = state->scheme->attach(node, protocol, sizes);
+	state->scheme_state =
+		state->scheme->attach(node, protocol, (uint32_t)basis(node, protocol));
 	state->on_the_spot = pv_node_works_on_the_spot(node);
 	state->payload_check = pv_payload_check_new(
 		node, pv_option_value(protocol->options, &node->options[protocol->id],
@@ -90,12 +100,18 @@ static void *attach(const struct pv_worker *worker, const struct pv_protocol *pr
 	return NULL;
 }
 
+static uint64_t oldest_held(const void *state)
+{
+	return pv_atomos_turns_oldest_held(&((const struct atomos_state *)state)->turns);
+}
+
 #define COMMON                                                                                  \
 	.kinds = PV_KIND_BIT(PV_KIND_DATA), .stamped = true, .routers_hold_sessions = true,     \
 	.slow = true, .header_len = header_len, .max_held = max_held, .grant = pv_atomos_grant, \
 	.open = pv_atomos_open, .attach = attach, .detach = detach,                             \
 	.originate = pv_atomos_originate, .validate = pv_atomos_validate,                       \
-	.update = pv_atomos_update, .accept = pv_atomos_accept, .poll = pv_atomos_poll
+	.update = pv_atomos_update, .accept = pv_atomos_accept, .poll = pv_atomos_poll,         \
+	.basis = basis, .oldest_held = oldest_held
 
 const struct pv_protocol pv_atomos = {
 	COMMON,
@@ -115,6 +131,7 @@ const struct pv_protocol pv_atomos_sas = {
 	.name = "atomos-sas",
 	.id = 15,
 	.summary = "a proof of constant size, from RSA signatures that each node adds to",
+	.close = pv_atomos_sas_close,
 	.options = sas_options,
 	.n_options = PV_COUNT(sas_options),
 };

@@ -77,7 +77,7 @@ static void *make_group(const struct pv_node *node, const void *name, size_t nam
 
 const struct atomos_group *pv_atomos_group(const struct pv_node *node, unsigned int size)
 {
-	static const struct pv_memo_kind groups = { make_group, free_group };
+	static const struct pv_memo_kind groups = { .make = make_group, .free = free_group };
 
 	return pv_memo_get(node, &groups, &size, sizeof(size));
 }

@@ -84,6 +84,7 @@ int pv_atomos_grant(const struct pv_grantor *grantor, const struct pv_leg *leg, 
 		    struct pv_error *error);
 int pv_atomos_open(const struct pv_node *node, const struct pv_leg *leg, unsigned int hop,
 		   const struct pv_grant *grants, void **state, struct pv_leg_key *key);
+void pv_atomos_sas_close(void *state);
 
 void pv_atomos_originate(struct pv_worker *worker, struct pv_batch *batch);
 void pv_atomos_validate(struct pv_worker *worker, struct pv_batch *batch);

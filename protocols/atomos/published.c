@@ -18,7 +18,7 @@ struct key_pair {
 struct leg {
 	struct atomos_leg common;
 	const struct atomos_group *group;
-	const struct key_pair *own; /* NULL at the receiver */
+	uint8_t secret[ATOMOS_MAX_KEY_LEN]; /* not at the receiver */
 	uint32_t id;
 	/* §IV-G, of the nodes before this one: the sum of their identifiers, and g^delta times the
 	 * product of their public keys, in Montgomery form. */
@@ -89,7 +89,8 @@ static void *make_key_pair(const struct pv_node *node, const void *name_bytes, s
 static const struct key_pair *key_pair_of(const struct pv_node *node, const struct pv_leg *leg,
 					  unsigned int size)
 {
-	static const struct pv_memo_kind key_pairs = { make_key_pair, pv_secret_free };
+	static const struct pv_memo_kind key_pairs = { make_key_pair, pv_secret_free,
+						       .fleeting = true };
 	const struct key_name name = { leg->epoch, leg->terms->protocol->id, size };
 
 	return pv_memo_get(node, &key_pairs, &name, sizeof(name));
@@ -157,9 +158,11 @@ static int open_leg(const struct pv_node *node, const struct pv_leg *leg,
 	    BN_bn2binpad(out->group->p, out->prime, (int)element_len(common->size)) < 0)
 		return -ENOMEM;
 	if (common->hop < common->hops) {
-		out->own = key_pair_of(node, leg, common->size);
-		if (out->own == NULL)
+		const struct key_pair *own = key_pair_of(node, leg, common->size);
+
+		if (own == NULL)
 			return -ENOMEM;
+		memcpy(out->secret, own->secret, sizeof(out->secret));
 	}
 	for (size_t j = 0; j < common->hop; j++)
 		if (!is_element(out, keys[j]))
@@ -274,7 +277,7 @@ static enum pv_verdict extend(void *attached, const struct atomos_leg *common, u
 	     pv_atomos_pool_take(pool, term, factor, state->ctx) &&
 	     BN_mod_mul_montgomery(u, u, factor, leg->group->mont, state->ctx) &&
 	     BN_mul(factor, term, state->hash, state->ctx) && BN_add(sigma, sigma, factor) &&
-	     BN_bin2bn(leg->own->secret, sizeof(leg->own->secret), term) != NULL &&
+	     BN_bin2bn(leg->secret, sizeof(leg->secret), term) != NULL &&
 	     BN_add(sigma, sigma, term) && BN_bin2bn(proof, SUM_LEN, term) != NULL &&
 	     BN_add(sigma, sigma, term) && BN_bn2binpad(sigma, proof + SUM_LEN, len) > 0 &&
 	     BN_bn2binpad(u, proof + SUM_LEN + len, (int)element_len(common->size)) > 0;

@@ -14,21 +14,20 @@ size_t pv_atomos_rsa_len(unsigned int size)
 	return bits[size] / 8;
 }
 
-static void free_public(void *thing)
+void pv_atomos_rsa_public_free(struct atomos_rsa_public *key)
 {
-	struct atomos_rsa_public *key = thing;
-
+	if (key == NULL)
+		return;
 	BN_free(key->modulus);
 	BN_MONT_CTX_free(key->mont);
 	free(key);
 }
 
-static void *make_public(const struct pv_node *node, const void *modulus, size_t len)
+struct atomos_rsa_public *pv_atomos_rsa_public_new(const uint8_t *modulus, size_t len)
 {
 	struct atomos_rsa_public *key = calloc(1, sizeof(*key));
 	BN_CTX *ctx;
 
-	(void)node;
 	if (key == NULL)
 		return NULL;
 	memcpy(key->bytes, modulus, len);
@@ -38,19 +37,11 @@ static void *make_public(const struct pv_node *node, const void *modulus, size_t
 	ctx = BN_CTX_new();
 	if (key->modulus == NULL || key->mont == NULL || ctx == NULL ||
 	    !BN_MONT_CTX_set(key->mont, key->modulus, ctx)) {
-		free_public(key);
+		pv_atomos_rsa_public_free(key);
 		key = NULL;
 	}
 	BN_CTX_free(ctx);
 	return key;
-}
-
-const struct atomos_rsa_public *pv_atomos_rsa_public(const struct pv_node *node,
-						     const uint8_t *modulus, size_t len)
-{
-	static const struct pv_memo_kind public_keys = { make_public, free_public };
-
-	return pv_memo_get(node, &public_keys, modulus, len);
 }
 
 /* The numbers of a private key, as in RFC 8017, §3.2. */
@@ -151,7 +142,8 @@ const struct atomos_rsa_private *pv_atomos_rsa_private(const struct pv_node *nod
 						       const struct pv_protocol *protocol,
 						       unsigned int size)
 {
-	static const struct pv_memo_kind private_keys = { make_private, free_private };
+	static const struct pv_memo_kind private_keys = { .make = make_private,
+							  .free = free_private };
 	const uint8_t name[] = { protocol->id, (uint8_t)size };
 
 	return pv_memo_get(node, &private_keys, name, sizeof(name));

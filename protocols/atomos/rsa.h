@@ -25,9 +25,11 @@ struct atomos_rsa_private {
 	EVP_PKEY *key;
 };
 
-/* From the node's memo. NULL if there is no memory. A modulus must be odd. */
-const struct atomos_rsa_public *pv_atomos_rsa_public(const struct pv_node *node,
-						     const uint8_t *modulus, size_t len);
+/* NULL if there is no memory. A modulus must be odd. */
+struct atomos_rsa_public *pv_atomos_rsa_public_new(const uint8_t *modulus, size_t len);
+void pv_atomos_rsa_public_free(struct atomos_rsa_public *key);
+
+/* From the node's memo. NULL if there is no memory. */
 const struct atomos_rsa_private *pv_atomos_rsa_private(const struct pv_node *node,
 						       const struct pv_protocol *protocol,
 						       unsigned int size);

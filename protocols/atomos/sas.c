@@ -20,7 +20,7 @@ struct leg {
 	struct atomos_leg common;
 	/* The nodes up to this one. For itself it has only the digest, and the receiver nothing. */
 	struct signer {
-		const struct atomos_rsa_public *key;
+		struct atomos_rsa_public *key;
 		struct pv_digest moduli;
 	} signers[];
 };
@@ -86,7 +86,7 @@ static int open_leg(const struct pv_node *node, const struct pv_leg *leg,
 	for (size_t j = 0; j < hop; j++) {
 		if (!(keys[j][0] & TOP_BIT) || !(keys[j][len - 1] & 1))
 			return -EINVAL;
-		out->signers[j].key = pv_atomos_rsa_public(node, keys[j], len);
+		out->signers[j].key = pv_atomos_rsa_public_new(keys[j], len);
 		out->signers[j].moduli = add_modulus(&list, keys[j], len);
 		if (out->signers[j].key == NULL)
 			return -ENOMEM;
@@ -97,6 +97,14 @@ static int open_leg(const struct pv_node *node, const struct pv_leg *leg,
 		return -ENOMEM;
 	out->signers[hop].moduli = add_modulus(&list, own, len);
 	return 0;
+}
+
+void pv_atomos_sas_close(void *state)
+{
+	struct leg *leg = state;
+
+	for (size_t j = 0; j < leg->common.hop; j++)
+		pv_atomos_rsa_public_free(leg->signers[j].key);
 }
 
 static void detach(void *attached)

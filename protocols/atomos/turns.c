@@ -43,5 +43,17 @@ void pv_atomos_turns_next(struct atomos_turns *turns, struct pv_batch *batch)
 
 	pv_batch_add(batch, &turns->waiting[at].packet);
 	batch->leg[0] = turns->waiting[at].leg;
+	batch->kind = ((const struct pv_header *)batch->packet[0]->data)->kind;
 	batch->live = 1;
+}
+
+uint64_t pv_atomos_turns_oldest_held(const struct atomos_turns *turns)
+{
+	uint64_t oldest = UINT64_MAX;
+
+	for (uint32_t at = turns->tail; at != turns->head; at++)
+		oldest = PV_MIN(oldest,
+				pv_session_retired_in(
+					turns->waiting[at % ATOMOS_MAX_WAITING].packet.session));
+	return oldest;
 }

@@ -38,3 +38,6 @@ bool pv_atomos_turns_claim(struct atomos_turns *turns, const struct pv_worker *w
 
 /* Makes the oldest waiting packet the only one of @batch, and live. */
 void pv_atomos_turns_next(struct atomos_turns *turns, struct pv_batch *batch);
+
+/* As a protocol's oldest_held. */
+uint64_t pv_atomos_turns_oldest_held(const struct atomos_turns *turns);

@@ -23,8 +23,10 @@ static size_t receipt_len(const struct pv_terms *terms)
 	return terms->hops * EPIC_PROOF_LEN;
 }
 
-static void *attach(const struct pv_worker *worker, const struct pv_protocol *protocol)
+static void *attach(const struct pv_node *node, const struct pv_protocol *protocol,
+		    unsigned int worker)
 {
+	(void)node;
 	(void)protocol;
 	(void)worker;
 	return pv_secret_new(sizeof(struct epic_state));

@@ -14,22 +14,12 @@ uint16_t pv_icing_interface_to(const struct icing_state *state, const struct ici
 {
 	const struct icing_peer *peer = pv_icing_find_peer(&state->pop_keys, id);
 
-	return peer != NULL ? peer->peer->interface : 0;
+	return peer != NULL ? peer->peer.interface : 0;
 }
 
-/* A token bucket that holds a tenth of a second's errors, and at least one. */
 static bool may_send(struct icing_errors *errors, uint64_t now_ns)
 {
-	const uint64_t depth_ns = PV_MAX(PV_NS_PER_S / 10, errors->cost_ns);
-
-	/* The second test is for a clock that has stepped back. */
-	if (errors->paid_until_ns < now_ns || errors->paid_until_ns > now_ns + depth_ns)
-		errors->paid_until_ns = now_ns;
-	if (errors->paid_until_ns + errors->cost_ns > now_ns + depth_ns ||
-	    errors->count == PV_BURST)
-		return false;
-	errors->paid_until_ns += errors->cost_ns;
-	return true;
+	return errors->count < PV_BURST && pv_budget_take(&errors->budget, errors->rate, now_ns);
 }
 
 /* All of an error about packet @i but this node's PoPs. */

@@ -65,24 +65,33 @@ static void detach(void *attached)
 	pv_secret_free(state);
 }
 
-static void *attach(const struct pv_worker *worker, const struct pv_protocol *protocol)
+static void *attach(const struct pv_node *node, const struct pv_protocol *protocol,
+		    unsigned int worker)
 {
-	const struct pv_options *values = &worker->node->options[protocol->id];
+	const struct pv_options *values = &node->options[protocol->id];
+	const uint32_t error_rate = pv_option_value(options, values, ICING_OPTION_ERROR_RATE);
 	size_t capacity = pv_option_value(options, values, ICING_OPTION_KEY_CACHE);
 	struct icing_state *state = pv_secret_new(sizeof(*state));
 
+	(void)worker;
 	if (state == NULL)
 		return NULL;
-	state->on_the_spot = pv_node_works_on_the_spot(worker->node);
+	state->on_the_spot = pv_node_works_on_the_spot(node);
 	state->errors.carried = pv_option_value(options, values, ICING_OPTION_ERRORS) == 0;
-	state->errors.cost_ns =
-		PV_NS_PER_S / pv_option_value(options, values, ICING_OPTION_ERROR_RATE);
+	state->errors.rate = pv_rate_of(error_rate, error_rate / 10);
 	if (pv_icing_paths_init(&state->paths, capacity / KEYS_PER_PATH + 1) == 0 &&
 	    pv_icing_cache_init(&state->tag_keys, capacity) == 0 &&
-	    pv_icing_pop_keys_init(&state->pop_keys, worker->node, capacity) == 0)
+	    pv_icing_pop_keys_init(&state->pop_keys, node, capacity) == 0)
 		return state;
 	detach(state);
 	return NULL;
+}
+
+/* The caches hold what follows from the nodes' keys and from the revocations. */
+static uint64_t basis(const struct pv_node *node, const struct pv_protocol *protocol)
+{
+	(void)protocol;
+	return node->network_revision;
 }
 
 static void poll_icing(struct pv_worker *worker, struct pv_batch *batch, bool flush)
@@ -114,6 +123,7 @@ const struct pv_protocol pv_icing = {
 	.delegate = pv_icing_delegate,
 	.attach = attach,
 	.detach = detach,
+	.basis = basis,
 	.originate = pv_icing_originate,
 	.validate = pv_icing_validate,
 	.update = pv_icing_update,

@@ -2,6 +2,7 @@
 /* What the files of this folder share. */
 #pragma once
 
+#include "budget.h"
 #include "paths.h"
 #include "pop_keys.h"
 #include "worker.h"
@@ -70,8 +71,8 @@ struct icing_errors {
 	} made[PV_BURST];
 	unsigned int count;
 	bool carried;
-	uint64_t cost_ns; /* of one error, at the rate */
-	uint64_t paid_until_ns;
+	struct pv_rate rate;
+	struct pv_budget budget;
 };
 
 struct icing_state {

@@ -29,14 +29,15 @@ static int by_id(const void *a, const void *b)
 
 int pv_icing_pop_keys_init(struct icing_pop_keys *keys, const struct pv_node *node, size_t capacity)
 {
-	keys->node = node;
+	keys->identity = node->identity;
+	keys->n_peers = node->n_peers;
 	keys->own_id = pv_icing_id_of(&node->identity.public_key);
 	keys->peers = calloc(node->n_peers + 1, sizeof(*keys->peers));
 	if (keys->peers == NULL)
 		return -ENOMEM;
 	for (size_t i = 0; i < node->n_peers; i++)
 		keys->peers[i] = (struct icing_peer){ .id = pv_icing_id_of(&node->peers[i].key),
-						      .peer = &node->peers[i] };
+						      .peer = node->peers[i] };
 	qsort(keys->peers, node->n_peers, sizeof(*keys->peers), by_id);
 	return pv_icing_cache_init(&keys->cache, capacity);
 }
@@ -49,7 +50,7 @@ void pv_icing_pop_keys_clear(struct icing_pop_keys *keys)
 
 struct icing_peer *pv_icing_find_peer(const struct icing_pop_keys *keys, const struct icing_id *id)
 {
-	return bsearch(id, keys->peers, keys->node->n_peers, sizeof(*keys->peers), by_id);
+	return bsearch(id, keys->peers, keys->n_peers, sizeof(*keys->peers), by_id);
 }
 
 static void keep(struct icing_pop_keys *keys, const struct icing_id *id, const struct pv_block *key,
@@ -67,7 +68,7 @@ enum pv_verdict pv_icing_pop_key_miss(struct icing_pop_keys *keys, const struct 
 	if (peer == NULL)
 		return PV_DROP_UNKNOWN_NODE;
 	if (on_the_spot) {
-		*key = pv_icing_pop_key(&keys->node->identity, &peer->peer->key);
+		*key = pv_icing_pop_key(&keys->identity, &peer->peer.key);
 		keep(keys, id, key, counters);
 		return PV_FORWARD;
 	}
@@ -103,7 +104,7 @@ bool pv_icing_pop_keys_answer(struct icing_pop_keys *keys)
 	for (uint32_t at = first; at != asked; at++) {
 		struct icing_request *request = &keys->requests[at % ICING_REQUESTS];
 
-		request->key = pv_icing_pop_key(&keys->node->identity, &request->peer->peer->key);
+		request->key = pv_icing_pop_key(&keys->identity, &request->peer->peer.key);
 	}
 	/* All at once, as each answer makes the worker try its waiting packets again. */
 	__atomic_store_n(&keys->answered, asked, __ATOMIC_RELEASE);

@@ -13,14 +13,15 @@
 /* A node of the network, under its ID. */
 struct icing_peer {
 	struct icing_id id;
-	const struct pv_peer *peer;
+	struct pv_peer peer;
 	bool asked_for;
 };
 
 struct icing_pop_keys {
-	const struct pv_node *node;
+	struct pv_identity identity;
 	struct icing_id own_id;
 	struct icing_peer *peers; /* sorted by ID */
+	size_t n_peers;
 	struct icing_cache cache;
 
 	/* A ring. The worker moves asked and taken, and the other thread answered. */

@@ -77,7 +77,7 @@ static void keep_paths(struct pv_batch *batch)
 {
 	struct icing_state *state = batch->state;
 
-	PV_FOR_EACH_BIT(i, batch->kind == PV_KIND_DATA ? batch->live : 0) {
+	PV_FOR_EACH_BIT(i, batch->kind != PV_KIND_ERROR ? batch->live : 0) {
 		if (state->known[i] == NULL)
 			batch->counters[ICING_PATHS_EVICTED] += pv_icing_paths_put(
 				&state->paths, batch->packet[i]->data, &state->path_hash[i],
@@ -275,7 +275,7 @@ void pv_icing_update(struct pv_worker *worker, struct pv_batch *batch)
 		const struct pv_block *pops = state->lanes.out + state->first_lane[i];
 		const size_t hop = header->hop, hops = header->hops;
 
-		if (batch->kind == PV_KIND_DATA) {
+		if (batch->kind != PV_KIND_ERROR) {
 			for (size_t j = hop; j <= hops; j++)
 				icing_proofs_xor(icing_verifier_of(packet->data, j)->proofs,
 						 &pops[j]);

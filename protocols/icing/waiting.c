@@ -6,10 +6,13 @@
 enum pv_verdict pv_icing_hold(struct pv_batch *batch, size_t i)
 {
 	struct icing_waiting *waiting = &((struct icing_state *)batch->state)->waiting;
+	struct pv_packet *packet;
 
 	if (waiting->head - waiting->tail == ICING_MAX_WAITING)
 		return PV_DROP_QUEUE_FULL;
-	waiting->packets[waiting->head++ % ICING_MAX_WAITING] = *batch->packet[i];
+	packet = &waiting->packets[waiting->head++ % ICING_MAX_WAITING];
+	*packet = *batch->packet[i];
+	packet->session = NULL; /* it may be gone by the time of the next try */
 	batch->counters[ICING_PACKETS_HELD]++;
 	return PV_HELD;
 }

@@ -43,15 +43,17 @@ static void detach(void *attached)
 	pv_secret_free(state);
 }
 
-static void *attach(const struct pv_worker *worker, const struct pv_protocol *protocol)
+static void *attach(const struct pv_node *node, const struct pv_protocol *protocol,
+		    unsigned int worker)
 {
-	const struct pv_options *values = &worker->node->options[protocol->id];
+	const struct pv_options *values = &node->options[protocol->id];
 	struct opt_state *state = pv_secret_new(sizeof(*state));
 
+	(void)worker;
 	if (state == NULL)
 		return NULL;
 	state->payload_check = pv_payload_check_new(
-		worker->node, pv_option_value(options, values, OPT_OPTION_PAYLOAD_CHECK));
+		node, pv_option_value(options, values, OPT_OPTION_PAYLOAD_CHECK));
 	if (state->payload_check != NULL)
 		return state;
 	detach(state);

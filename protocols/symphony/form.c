@@ -3,7 +3,7 @@
 #include "internal.h"
 
 /* Writes all but the hash and the proofs. */
-static void push_headers(struct pv_worker *worker, struct pv_batch *batch, size_t g, uint16_t flow)
+static void push_headers(struct pv_worker *worker, struct pv_batch *batch, size_t g, uint64_t lane)
 {
 	const enum symphony_variant variant = batch->protocol->variant;
 	struct symphony_state *state = batch->state;
@@ -13,7 +13,7 @@ static void push_headers(struct pv_worker *worker, struct pv_batch *batch, size_
 	struct symphony_front front = {
 		.common = { .version = PV_WIRE_VERSION,
 			    .protocol = batch->protocol->id,
-			    .kind = PV_KIND_DATA,
+			    .kind = (uint8_t)(lane >> SYMPHONY_LANE_KIND_SHIFT),
 			    .flags = leg->flags,
 			    .hop = leg->hop + 1,
 			    .hops = leg->hops },
@@ -46,7 +46,7 @@ static void push_headers(struct pv_worker *worker, struct pv_batch *batch, size_
 			memcpy(out + 1, &stamp, sizeof(stamp));
 		}
 		packet->interface = leg->egress;
-		packet->flow = flow;
+		packet->flow = (uint16_t)lane;
 		packet->verdict = PV_FORWARD;
 	}
 }
@@ -65,7 +65,7 @@ static void take_lanes(struct pv_worker *worker, struct pv_batch *batch)
 
 			state->groups[state->n_groups] =
 				(struct symphony_group){ row->key.leg, first, size, size };
-			push_headers(worker, batch, state->n_groups++, (uint16_t)row->key.name);
+			push_headers(worker, batch, state->n_groups++, row->key.name);
 			first += size;
 		}
 	}

@@ -76,7 +76,7 @@ static void *agree(const struct pv_node *node, const void *other, size_t len)
 static int add_pairwise_keys(const struct pv_node *node, const struct pv_leg *leg,
 			     struct symphony_leg *out)
 {
-	static const struct pv_memo_kind agreed_keys = { agree, pv_secret_free };
+	static const struct pv_memo_kind agreed_keys = { .make = agree, .free = pv_secret_free };
 
 	for (unsigned int i = 1; i <= out->hops; i++) {
 		const struct pv_block *agreed;

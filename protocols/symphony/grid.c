@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 #include <stdlib.h>
 
-#include "grid.h"
+#include "internal.h"
 #include "region.h"
 
 int pv_symphony_grid_init(struct symphony_grid *grid, size_t limit, size_t n_sessions,
@@ -39,9 +39,17 @@ void pv_symphony_grid_clear(struct symphony_grid *grid)
 static struct symphony_bucket *bucket_of(const struct symphony_grid *grid,
 					 struct symphony_row_key key)
 {
-	uint64_t hash = pv_mix(pv_mix((uintptr_t)key.leg, grid->seed) + key.name, grid->seed);
+	uint64_t hash =
+		pv_mix(pv_mix(pv_load(&key.leg->session_id, 8), grid->seed) + key.name, grid->seed);
 
 	return &grid->buckets[(hash >> 32) * grid->n_rows >> 32];
+}
+
+/* A leg may have been opened again, as by a reload, while a group of it was on its way. */
+static bool same_key(struct symphony_row_key a, struct symphony_row_key b)
+{
+	return a.name == b.name && (a.leg == b.leg || memcmp(&a.leg->session_id, &b.leg->session_id,
+							     sizeof(a.leg->session_id)) == 0);
 }
 
 struct symphony_row *pv_symphony_grid_find(const struct symphony_grid *grid,
@@ -49,7 +57,7 @@ struct symphony_row *pv_symphony_grid_find(const struct symphony_grid *grid,
 {
 	struct symphony_row *row = grid->open_places != 0 ? LIST_FIRST(bucket_of(grid, key)) : NULL;
 
-	while (row != NULL && (row->key.leg != key.leg || row->key.name != key.name))
+	while (row != NULL && !same_key(row->key, key))
 		row = LIST_NEXT(row, in_bucket);
 	return row;
 }
@@ -185,4 +193,16 @@ const struct symphony_row *pv_symphony_grid_take(struct symphony_grid *grid, str
 	TAILQ_REMOVE(&grid->closed, row, in_state);
 	TAILQ_INSERT_HEAD(&grid->free, row, in_state); /* it is the likeliest to be in the cache */
 	return row;
+}
+
+uint64_t pv_symphony_grid_oldest_held(const struct symphony_grid *grid)
+{
+	const struct symphony_row *row;
+	uint64_t oldest = UINT64_MAX;
+
+	TAILQ_FOREACH(row, &grid->open, in_state)
+		oldest = PV_MIN(oldest, pv_session_retired_in(row->session));
+	TAILQ_FOREACH(row, &grid->closed, in_state)
+		oldest = PV_MIN(oldest, pv_session_retired_in(row->session));
+	return oldest;
 }

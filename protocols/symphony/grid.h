@@ -108,6 +108,9 @@ uint64_t pv_symphony_grid_expire(struct symphony_grid *grid, uint64_t now_ns, bo
 const struct symphony_row *pv_symphony_grid_take(struct symphony_grid *grid,
 						 struct pv_batch *batch);
 
+/* As a protocol's oldest_held. */
+uint64_t pv_symphony_grid_oldest_held(const struct symphony_grid *grid);
+
 /* Keeps a copy of @packet in an empty place. */
 PV_INLINE void symphony_row_put(struct symphony_row *row, unsigned int place,
 				const struct pv_packet *packet)

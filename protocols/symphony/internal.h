@@ -32,6 +32,8 @@ enum {
 	SYMPHONY_PACKETS_REGROUPED,
 };
 
+#define SYMPHONY_LANE_KIND_SHIFT 16
+
 /* What any node keeps for a leg. */
 struct symphony_leg {
 	struct pv_block session_id;

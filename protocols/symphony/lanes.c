@@ -1,9 +1,16 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /*
  * Where groups begin. A lane is a row that takes the packets of some flows as they come, until it
- * is full or its timer runs out. Its name is the flow that its packets leave with.
+ * is full or its timer runs out. Its name is the flow that its packets leave with, and above
+ * that their kind.
  */
 #include "internal.h"
+
+static struct symphony_row_key lane_key(const struct symphony_leg *leg, enum pv_kind kind,
+					uint16_t flow)
+{
+	return (struct symphony_row_key){ leg, (uint64_t)kind << SYMPHONY_LANE_KIND_SHIFT | flow };
+}
 
 static enum pv_verdict join_lane(const struct pv_node *node, struct pv_batch *batch, size_t i,
 				 struct symphony_row_key key)
@@ -42,7 +49,7 @@ void pv_symphony_originate(struct pv_worker *worker, struct pv_batch *batch)
 
 		pv_batch_settle(batch, i,
 				join_lane(worker->node, batch, i,
-					  (struct symphony_row_key){ batch->leg[i], flow }));
+					  lane_key(batch->leg[i], batch->kind, flow)));
 	}
 }
 
@@ -53,13 +60,14 @@ void pv_symphony_regroup(const struct pv_node *node, struct pv_batch *batch,
 	PV_FOR_EACH_BIT(i, symphony_members(group)) {
 		struct pv_packet *packet = batch->packet[i];
 		const size_t header_len = packet->len - pv_packet_payload_len(packet);
+		const enum pv_kind kind = symphony_front(batch, i)->common.kind;
 		enum pv_verdict verdict = PV_DROP_NO_HEADROOM;
 
 		if (pv_packet_make_headroom(packet, packet->headroom + packet->session->header_len -
 							    header_len)) {
 			pv_packet_pull(packet, header_len);
-			verdict = join_lane(node, batch, i,
-					    (struct symphony_row_key){ group->leg, packet->flow });
+			verdict =
+				join_lane(node, batch, i, lane_key(group->leg, kind, packet->flow));
 		}
 		batch->counters[SYMPHONY_PACKETS_REGROUPED] += verdict == PV_HELD;
 		pv_batch_settle(batch, i, verdict);

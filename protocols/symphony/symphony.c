@@ -89,7 +89,7 @@ struct limits {
 
 static struct limits limits_of(const struct pv_node *node, const struct pv_protocol *protocol)
 {
-	if (!pv_node_has_session(node, protocol))
+	if (!pv_node_expects_sessions(node, protocol))
 		return (struct limits){ 0, 0 };
 	return (struct limits){
 		.lanes = node->settings.gateway || protocol->variant == SYMPHONY_PR ? LANE_PLACES
@@ -116,9 +116,9 @@ static void detach(void *attached)
 	pv_secret_free(state);
 }
 
-static void *attach(const struct pv_worker *worker, const struct pv_protocol *protocol)
+static void *attach(const struct pv_node *node, const struct pv_protocol *protocol,
+		    unsigned int worker)
 {
-	const struct pv_node *node = worker->node;
 	const struct limits limits = limits_of(node, protocol);
 	struct symphony_state *state = pv_secret_new(sizeof(*state));
 	struct pv_block seed;
@@ -127,21 +127,21 @@ static void *attach(const struct pv_worker *worker, const struct pv_protocol *pr
 		return NULL;
 	for (size_t g = 0; g < PV_BURST; g++)
 		state->step_lead[g].bytes[0] = PV_LABEL_SYMPHONY_STEP;
-	seed = pv_epoch_key(worker->aes, &node->identity.root, protocol->id,
-			    SYMPHONY_KEY_IDENTITIES, 0);
+	seed = pv_epoch_key(node->aes, &node->identity.root, protocol->id, SYMPHONY_KEY_IDENTITIES,
+			    0);
 	memcpy(state->seed, &seed, sizeof(state->seed));
 	sodium_memzero(&seed, sizeof(seed));
 	state->n_lanes = setting(node, protocol, SYMPHONY_OPTION_LANES);
 	/* As in a stamp, the low bits are the worker's. The rest differ from the last run's. */
 	pv_random(&state->next_tag, sizeof(state->next_tag));
-	state->next_tag = state->next_tag * PV_MAX_WORKERS + node->n_workers;
+	state->next_tag = state->next_tag * PV_MAX_WORKERS + worker;
 	state->payload_check =
 		pv_payload_check_new(node, setting(node, protocol, SYMPHONY_OPTION_PAYLOAD_CHECK));
 	if (state->payload_check != NULL &&
-	    pv_symphony_grid_init(&state->lanes, limits.lanes, node->n_sessions,
+	    pv_symphony_grid_init(&state->lanes, limits.lanes, pv_node_session_room(node),
 				  setting(node, protocol, SYMPHONY_OPTION_FLUSH_AFTER) *
 					  PV_NS_PER_US) == 0 &&
-	    pv_symphony_grid_init(&state->reassembly, limits.reassembly, node->n_sessions,
+	    pv_symphony_grid_init(&state->reassembly, limits.reassembly, pv_node_session_room(node),
 				  setting(node, protocol, SYMPHONY_OPTION_REASSEMBLY_TIMEOUT) *
 					  PV_NS_PER_US) == 0)
 		return state;
@@ -163,6 +163,14 @@ static void poll(struct pv_worker *worker, struct pv_batch *batch, bool flush)
 		pv_symphony_verify(worker, batch);
 }
 
+static uint64_t oldest_held(const void *attached)
+{
+	const struct symphony_state *state = attached;
+
+	return PV_MIN(pv_symphony_grid_oldest_held(&state->lanes),
+		      pv_symphony_grid_oldest_held(&state->reassembly));
+}
+
 #define VARIANT(which, text)                                                                    \
 	.name = (text), .id = 12 + (which), .variant = (which),                                 \
 	.kinds = PV_KIND_BIT(PV_KIND_DATA), .stamped = true, .routers_hold_sessions = true,     \
@@ -170,7 +178,8 @@ static void poll(struct pv_worker *worker, struct pv_batch *batch, bool flush)
 	.group_size = pv_symphony_group_size, .max_held = max_held, .grant = pv_symphony_grant, \
 	.open = pv_symphony_open, .attach = attach, .detach = detach,                           \
 	.originate = pv_symphony_originate, .validate = pv_symphony_reassemble,                 \
-	.update = pv_symphony_update, .accept = pv_symphony_accept, .poll = poll
+	.update = pv_symphony_update, .accept = pv_symphony_accept, .poll = poll,               \
+	.oldest_held = oldest_held
 
 const struct pv_protocol pv_symphony = {
 	VARIANT(SYMPHONY_PLAIN, "symphony"),

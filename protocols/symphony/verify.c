@@ -254,6 +254,11 @@ void pv_symphony_accept(struct pv_worker *worker, struct pv_batch *batch)
 	PV_FOR_EACH_BIT(i, batch->live) {
 		struct pv_packet *packet = batch->packet[i];
 
+		/* The groups that come out of one poll may differ in kind. */
+		if (PV_UNLIKELY(symphony_front(batch, i)->common.kind == PV_KIND_PROBE)) {
+			packet->verdict = PV_CONSUMED;
+			continue;
+		}
 		pv_packet_pull(packet, packet->len - pv_packet_payload_len(packet));
 		packet->verdict = PV_DELIVER;
 	}

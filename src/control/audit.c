@@ -3,16 +3,25 @@
 #include "epoch.h"
 #include "region.h"
 
-/* Routers answer for a limited past, and never for the future, whose keys are yet to be used. */
-static bool routers_answer(const struct pv_auditor *auditor, uint64_t epoch)
+bool pv_audit_is_answered(const struct pv_node_settings *router, uint64_t epoch, uint64_t now_ns)
 {
-	const struct pv_timing *timing = &auditor->terms.timing;
-	uint64_t present = pv_epoch_at(timing, auditor->now_ns + timing->skew_ns);
+	const uint64_t present = pv_epoch_at(&router->timing, now_ns + router->timing.skew_ns);
 
+	return epoch <= present && present - epoch <= router->audit_epochs;
+}
+
+static int ask_routers(const struct pv_auditor *auditor, const struct pv_leg *leg,
+		       struct pv_grants *grants, struct pv_error *error)
+{
+	unsigned int refuser;
+
+	if (auditor->fetch != NULL)
+		return auditor->fetch(auditor->context, leg, grants, error);
 	for (unsigned int hop = 1; hop < auditor->terms.hops; hop++)
-		if (present - epoch > auditor->grantors[hop].node->settings.audit_epochs)
-			return false;
-	return true;
+		if (!pv_audit_is_answered(&auditor->grantors[hop].node->settings, leg->epoch,
+					  auditor->now_ns))
+			return -ERANGE;
+	return pv_grants_make(grants, auditor->grantors, leg, &refuser, error);
 }
 
 static int open_leg(struct pv_auditor *auditor, uint64_t epoch, bool reverse,
@@ -21,7 +30,6 @@ static int open_leg(struct pv_auditor *auditor, uint64_t epoch, bool reverse,
 	const struct pv_terms *terms = &auditor->terms;
 	struct pv_grants grants[2];
 	struct pv_leg_key key;
-	unsigned int refuser;
 	struct pv_leg leg;
 	int ret;
 
@@ -29,7 +37,8 @@ static int open_leg(struct pv_auditor *auditor, uint64_t epoch, bool reverse,
 	auditor->epoch = epoch;
 	auditor->reverse = reverse;
 	pv_leg_init(&leg, terms, reverse, epoch);
-	ret = pv_grants_make(&grants[0], auditor->grantors, &leg, &refuser, error);
+	ret = ask_routers(auditor, &leg, &grants[0], error);
+	auditor->asked = ret == 0 || ret == -ERANGE;
 	if (ret == 0) {
 		pv_grants_for_node(&grants[1], &grants[0], &leg,
 				   auditor->source ? 0 : auditor->terms.hops);
@@ -39,7 +48,7 @@ static int open_leg(struct pv_auditor *auditor, uint64_t epoch, bool reverse,
 			ret = pv_fail(error, EINVAL, "the session's keys cannot be made");
 	}
 	sodium_memzero(grants, sizeof(grants));
-	return ret;
+	return ret == -ERANGE ? 0 : ret;
 }
 
 int pv_auditor_judge(struct pv_auditor *auditor, const struct pv_audit_record *record,
@@ -49,11 +58,11 @@ int pv_auditor_judge(struct pv_auditor *auditor, const struct pv_audit_record *r
 	const bool reverse = record->reverse != 0;
 
 	*finding = PV_FINDING_UNANSWERED;
-	if (!routers_answer(auditor, epoch))
-		return 0;
-	if ((auditor->leg == NULL || auditor->epoch != epoch || auditor->reverse != reverse) &&
+	if ((!auditor->asked || auditor->epoch != epoch || auditor->reverse != reverse) &&
 	    open_leg(auditor, epoch, reverse, error) < 0)
 		return -EINVAL;
+	if (auditor->leg == NULL)
+		return 0;
 	*finding = auditor->terms.protocol->audit(auditor->node, auditor->leg, auditor->terms.hops,
 						  record->evidence);
 	return 0;
@@ -63,4 +72,5 @@ void pv_auditor_clear(struct pv_auditor *auditor)
 {
 	pv_secret_free(auditor->leg);
 	auditor->leg = NULL;
+	auditor->asked = false;
 }

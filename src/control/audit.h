@@ -11,9 +11,17 @@ struct pv_auditor {
 	struct pv_terms terms;
 	struct pv_grantor grantors[PV_MAX_HOPS + 1]; /* of the routers */
 	uint64_t now_ns;
+	/*
+	 * If it is set, it takes the place of those: it gets the routers' grants for a leg from
+	 * afar. It returns -ERANGE if one of them no longer answers for the epoch.
+	 */
+	int (*fetch)(void *context, const struct pv_leg *leg, struct pv_grants *grants,
+		     struct pv_error *error);
+	void *context;
 
 	/* The leg of the last record. */
-	void *leg;
+	bool asked;
+	void *leg; /* NULL if a router did not answer */
 	uint64_t epoch;
 	bool reverse;
 };
@@ -24,6 +32,9 @@ static inline bool pv_auditor_covers(const struct pv_auditor *auditor,
 	return pv_get32(&record->source) == auditor->terms.hop[0].node &&
 	       pv_get32(&record->number) == auditor->terms.number;
 }
+
+/* Routers answer for a limited past, and never for the future, whose keys are yet to be used. */
+bool pv_audit_is_answered(const struct pv_node_settings *router, uint64_t epoch, uint64_t now_ns);
 
 /* For a record that the auditor covers. */
 PV_MUST_CHECK int pv_auditor_judge(struct pv_auditor *auditor, const struct pv_audit_record *record,

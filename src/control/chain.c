@@ -81,13 +81,12 @@ static int open_at(const struct pv_chain *chain, struct pv_node *const *nodes, u
 	struct pv_grants grants[2];
 	int ret = 0;
 
-	for (unsigned int hop = 0; hop < count; hop++) {
+	for (unsigned int hop = 0; ret == 0 && hop < count; hop++) {
 		pv_node_serve(nodes[hop], terms->protocol, 1);
 		if (!pv_terms_held_at(terms, hop))
 			continue;
 		sessions[hop] = pv_session_new(nodes[hop], terms, hop, chain->epochs, error);
-		if (sessions[hop] == NULL)
-			return -EINVAL;
+		ret = sessions[hop] != NULL ? 0 : -EINVAL;
 	}
 	memcpy(grantors, chain->grantors, sizeof(grantors));
 	if (terms->protocol->audit != NULL)
@@ -107,6 +106,12 @@ static int open_at(const struct pv_chain *chain, struct pv_node *const *nodes, u
 			ret = pv_session_open_leg(nodes[hop], sessions[hop], &leg, grants[1].hop,
 						  error);
 		}
+	}
+	for (unsigned int hop = 0; hop < count; hop++) {
+		if (ret == 0 && sessions[hop] != NULL)
+			ret = pv_node_add_session(nodes[hop], sessions[hop], error);
+		else
+			pv_session_free(sessions[hop]);
 	}
 	for (size_t i = 0; i < PV_COUNT(grants); i++)
 		sodium_memzero(&grants[i], (terms->hops + 1) * sizeof(grants[i].hop[0]));

@@ -1,12 +1,9 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* Reads a node's file. config_wiring.c and config_protocols.c read two parts of it. */
+/* Reads a node's file. The other config_*.c read parts of it. */
 #include <stdlib.h>
 
 #include "config.h"
-#include "list.h"
 #include "settings.h"
-
-#define MAX_ROUTES 65536
 
 static const char *const role_names[] = { "source", "router", "destination" };
 
@@ -48,88 +45,13 @@ static void read_settings(struct pv_config *config, struct pv_doc *doc)
 	for (size_t i = 0; i < PV_COUNT(names); i++)
 		pv_doc_parse(doc, pv_doc_get(&doc->root, names[i]), pv_settings_set, names[i],
 			     &config->settings);
-}
-
-static int parse_protocol(const char *name, struct pv_path *path, struct pv_error *error)
-{
-	path->protocol = pv_protocol_find(name, error);
-	return path->protocol == NULL ? -ENOENT : 0;
-}
-
-static void read_path(struct pv_config *config, struct pv_doc *doc, const struct pv_item *item,
-		      struct pv_path *path)
-{
-	const struct pv_item *router;
-	struct pv_terms terms;
-
-	pv_doc_expect(doc, item, "name", "via", "to", "protocol", "options", "tags", "prefixes");
-	pv_doc_parse(doc, pv_doc_need(doc, item, "name"), pv_parse_name, path->name);
-	pv_doc_parse(doc, pv_doc_need(doc, item, "protocol"), parse_protocol, path);
-
-	path->node[0] = config->self;
-	PV_FOR_EACH_ITEM(router, doc, pv_doc_get(item, "via"))
-		pv_doc_parse(doc, router, pv_path_extend, &config->network, path);
-	pv_doc_parse(doc, pv_doc_need(doc, item, "to"), pv_path_extend, &config->network, path);
-	pv_config_read_path_extras(path, doc, item);
-	if (!doc->failed && pv_path_terms(path, &config->network, &terms, doc->error) < 0)
-		pv_doc_blame(doc, item);
-}
-
-static void read_peer(struct pv_config *config, struct pv_doc *doc, const struct pv_item *item,
-		      struct pv_path *path)
-{
-	pv_doc_expect(doc, item, "name", "prefixes", "return_path");
-	pv_doc_parse(doc, pv_doc_need(doc, item, "name"), pv_network_node, &config->network,
-		     &path->node[0]);
-	pv_doc_parse(doc, pv_doc_get(item, "return_path"), pv_parse_name, path->name);
-}
-
-static void read_prefixes(struct pv_wiring *wiring, struct pv_doc *doc, const struct pv_item *list)
-{
-	const struct pv_item *item;
-
-	PV_FOR_EACH_ITEM(item, doc, list) {
-		struct pv_prefix *prefix = &wiring->routes[wiring->n_routes].prefix;
-
-		pv_doc_parse(doc, item, pv_parse_prefix, prefix);
-		for (size_t i = 0; i < wiring->n_routes; i++)
-			if (memcmp(prefix, &wiring->routes[i].prefix, sizeof(*prefix)) == 0)
-				pv_doc_fail(doc, item, "%s is listed twice; remove one",
-					    item->text);
-		wiring->n_routes++;
-	}
-}
-
-static void read_remotes(struct pv_config *config, struct pv_doc *doc)
-{
-	const bool source = config->role == PV_ROLE_SOURCE;
-	const struct pv_item *list = pv_doc_need(doc, &doc->root, source ? "paths" : "peers"),
-			     *item;
-	size_t n_routes = 0;
-
-	PV_FOR_EACH_ITEM(item, doc, list)
-		n_routes += pv_doc_count(pv_doc_get(item, "prefixes"));
-	if (n_routes > MAX_ROUTES)
-		pv_doc_fail(doc, list, "more than %d prefixes; aggregate them", MAX_ROUTES);
-	config->wiring.routes = pv_doc_array(doc, n_routes, sizeof(*config->wiring.routes));
-	config->remotes = pv_doc_array(doc, pv_doc_count(list), sizeof(*config->remotes));
-
-	PV_FOR_EACH_ITEM(item, doc, list) {
-		struct pv_remote *remote = &config->remotes[config->n_remotes++];
-		const struct pv_path *path = &remote->path;
-
-		(source ? read_path : read_peer)(config, doc, item, &remote->path);
-		remote->line = item->line;
-		remote->first_route = config->wiring.n_routes;
-		read_prefixes(&config->wiring, doc, pv_doc_need(doc, item, "prefixes"));
-		remote->n_routes = config->wiring.n_routes - remote->first_route;
-		for (const struct pv_remote *other = config->remotes; other < remote; other++)
-			if (source ? strcmp(path->name, other->path.name) == 0
-				   : path->node[0] == other->path.node[0])
-				pv_doc_fail(doc, item,
-					    "line %u has the same name; change or remove one",
-					    other->line);
-	}
+	if (config->settings.probe_timeout_ns < 2 * config->settings.probe_interval_ns)
+		pv_doc_fail(doc,
+			    pv_doc_get(&doc->root, "probe_timeout") != NULL
+				    ? pv_doc_get(&doc->root, "probe_timeout")
+				    : pv_doc_get(&doc->root, "probe_interval"),
+			    "one lost probe would end a path; make probe_timeout at least twice "
+			    "probe_interval");
 }
 
 /* A setting of another role is a mistake, not something to pass over. */
@@ -162,16 +84,14 @@ static void read_config(struct pv_config *config, struct pv_doc *doc)
 
 	read_network(config, doc);
 	config->key_file = pv_doc_file_name(doc, pv_doc_need(doc, root, "key_file"));
-	config->session_file = pv_doc_file_name(
-		doc, config->role == PV_ROLE_ROUTER ? pv_doc_get(root, "session_file")
-						    : pv_doc_need(doc, root, "session_file"));
+	config->session_file = pv_doc_file_name(doc, pv_doc_get(root, "session_file"));
 	config->audit_file = pv_doc_file_name(doc, pv_doc_get(root, "audit_log"));
 	read_settings(config, doc);
 	pv_service_read(&config->service, doc);
 	pv_config_read_protocols(config, doc);
 	pv_policy_read(&config->policy, doc, pv_doc_get(root, "policy"), &config->network);
 	if (config->role != PV_ROLE_ROUTER)
-		read_remotes(config, doc);
+		pv_config_read_remotes(config, doc);
 	pv_config_read_wiring(config, doc);
 }
 

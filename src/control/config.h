@@ -19,12 +19,13 @@ struct pv_remote {
 	unsigned int line;
 	size_t first_route; /* its prefixes, in the wiring */
 	size_t n_routes;
+	size_t n_backups; /* they follow it among the remotes, and have no prefixes */
 };
 
 struct pv_config {
 	char *file;
 	char *key_file;
-	char *session_file; /* may be NULL for a router */
+	char *session_file; /* NULL if all is set up in band */
 	char *audit_file;   /* may be NULL */
 	char **delegation_files;
 	size_t n_delegation_files;
@@ -63,7 +64,22 @@ PV_MUST_CHECK int pv_config_consent(const struct pv_config *config, const struct
 /* Makes the node, with its key and sessions. See pv_node_open(). */
 struct pv_node *pv_config_open(struct pv_config *config, uint64_t start_ns, struct pv_error *error);
 
+/*
+ * The same for a node that changes (revision.h), whose gateways need no session file. One that is
+ * to take the place of a @running one shares its memo.
+ */
+struct pv_node *pv_config_open_live(struct pv_config *config, uint64_t start_ns,
+				    const struct pv_node *running, struct pv_error *error);
+
+/* Refuses a configuration that differs from the @running one in what only a restart can change. */
+PV_MUST_CHECK int pv_config_check_reload(const struct pv_config *config,
+					 const struct pv_config *running, struct pv_error *error);
+
+/* The index of a destination's remote for @peer, or n_remotes. */
+size_t pv_config_find_peer(const struct pv_config *config, const struct pv_net_node *peer);
+
 /* Parts of pv_config_load(). */
+void pv_config_read_remotes(struct pv_config *config, struct pv_doc *doc);
 void pv_config_read_wiring(struct pv_config *config, struct pv_doc *doc);
 void pv_config_read_protocols(struct pv_config *config, struct pv_doc *doc);
 void pv_config_read_path_extras(struct pv_path *path, struct pv_doc *doc,

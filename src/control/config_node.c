@@ -28,6 +28,25 @@ static struct pv_node *new_node(const struct pv_config *config, struct pv_error 
 	return node;
 }
 
+static int add_link(struct pv_node *node, const struct pv_config *config,
+		    const struct pv_net_link *link)
+{
+	struct pv_node_link view = {
+		.rules = pv_policy_rules_for_neighbor(&config->policy, link->peer),
+		.mtu = pv_link_room(&link->form),
+		.peer_id = link->peer->id,
+	};
+	int ret;
+
+	/* With a public key that is no point, nobody can pass for that neighbor. */
+	if (!pv_identity_agree(&node->identity, &link->peer->key, "pathval 1 link", &view.key))
+		pv_random(&view.key, sizeof(view.key));
+	node->peers[link->peer - config->network.nodes].interface = link->form.interface;
+	ret = pv_node_add_link(node, link->form.interface, view);
+	sodium_memzero(&view, sizeof(view));
+	return ret;
+}
+
 static int add_network(struct pv_node *node, const struct pv_config *config)
 {
 	const struct pv_network *network = &config->network;
@@ -36,18 +55,10 @@ static int add_network(struct pv_node *node, const struct pv_config *config)
 		return -ENOMEM;
 	for (size_t i = 0; i < network->n_nodes; i++)
 		node->peers[i].key = network->nodes[i].key;
-	for (const struct pv_net_link *link = network->links;
-	     link < network->links + network->n_links; link++) {
-		const struct pv_node_link view = { .mtu = pv_link_room(&link->form),
-						   .rules = pv_policy_rules_for_neighbor(
-							   &config->policy, link->peer) };
-
-		if (link->node != config->self)
-			continue;
-		node->peers[link->peer - network->nodes].interface = link->form.interface;
-		if (pv_node_add_link(node, link->form.interface, view) < 0)
+	for (size_t i = 0; i < network->n_links; i++)
+		if (network->links[i].node == config->self &&
+		    add_link(node, config, &network->links[i]) < 0)
 			return -ENOMEM;
-	}
 	return 0;
 }
 
@@ -61,6 +72,8 @@ static int add_protocols(struct pv_node *node, const struct pv_config *config)
 		if (rules != 0)
 			pv_node_serve(node, protocol, rules);
 	}
+	for (size_t i = 0; config->role == PV_ROLE_SOURCE && i < config->n_remotes; i++)
+		pv_node_serve(node, config->remotes[i].path.protocol, 0);
 	memcpy(node->options, config->options, sizeof(node->options));
 	for (size_t i = 0; i < config->n_revocations; i++)
 		if (pv_node_revoke(node, config->revocations[i]) < 0)

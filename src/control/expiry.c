@@ -21,7 +21,7 @@ bool pv_session_ends_soon(const struct pv_node *node, const struct pv_session *s
 				pv_format_time(time, start_ns));
 		return true;
 	}
-	pv_error_append(warning, "%s out at %s; run pvctl provision, and restart %s",
+	pv_error_append(warning, "%s out at %s; run pvctl provision, and reload %s",
 			now_ns < end_ns ? "runs" : "ran", pv_format_time(time, end_ns),
 			session->protocol->routers_hold_sessions ? "its nodes" : "both gateways");
 	return now_ns >= end_ns - (end_ns - start_ns) / 4;

@@ -22,7 +22,7 @@ static void remember(struct pv_lab *lab, const char *assignment, size_t name_len
 {
 	unsigned int i = 0;
 
-	_Static_assert(PV_COUNT(((const char *[]){ PV_SETTING_NAMES, "cores" })) <=
+	_Static_assert(PV_COUNT(((const char *[]){ PV_SETTING_NAMES, "cores", PV_TIMING_NAMES })) <=
 			       PV_LAB_MAX_SETTINGS,
 		       "there is room for every setting");
 	while (i < lab->n_assignments &&
@@ -34,7 +34,7 @@ static void remember(struct pv_lab *lab, const char *assignment, size_t name_len
 
 int pv_lab_set(struct pv_lab *lab, const char *assignment, struct pv_error *error)
 {
-	static const char *const settings[] = { PV_SETTING_NAMES, "cores" };
+	static const char *const settings[] = { PV_SETTING_NAMES, "cores", PV_TIMING_NAMES };
 	size_t name_len = strcspn(assignment, "=");
 	char name[PV_NAME_SIZE];
 	int ret;
@@ -47,6 +47,8 @@ int pv_lab_set(struct pv_lab *lab, const char *assignment, struct pv_error *erro
 				     error);
 	else
 		ret = pv_settings_set(assignment + name_len + 1, name, &lab->settings, error);
+	if (ret == -ENOENT)
+		ret = pv_timing_set(assignment + name_len + 1, name, &lab->settings.timing, error);
 	if (ret == 0)
 		remember(lab, assignment, name_len);
 	if (ret != -ENOENT)
@@ -107,6 +109,8 @@ int pv_lab_terms(const struct pv_lab *lab, struct pv_terms *terms, struct pv_err
 			.ingress = hop == 0 ? 0 : PV_LAB_WEST,
 			.egress = hop == lab->hops ? 0 : PV_LAB_EAST,
 		};
+	if (pv_timing_check(&terms->timing, error) < 0)
+		return -EINVAL;
 	if (pv_settings_allow(&lab->settings, lab->protocol, error) < 0) {
 		pv_error_append(error, ", with --set allow_forgeable=true");
 		return -EPERM;

@@ -12,7 +12,7 @@
 #include "wiring.h"
 
 #define PV_LAB_MTU 9000
-#define PV_LAB_MAX_SETTINGS 16
+#define PV_LAB_MAX_SETTINGS 24
 
 /* A node's two interfaces. Each has a port, whose index is one less; a gateway's LAN takes one. */
 enum {
@@ -25,6 +25,7 @@ struct pv_lab {
 	struct pv_options options;
 	struct pv_node_settings settings;
 	unsigned int hops;
+	bool in_band; /* its files have no sessions */
 
 	/* Of each link. */
 	unsigned int mtu;
@@ -32,14 +33,15 @@ struct pv_lab {
 	bool ipv6;
 	uint16_t vlan;
 
-	/* The node settings as they were given, for the files. */
+	/* The settings as they were given, for the files. */
 	const char *assignments[PV_LAB_MAX_SETTINGS];
 	unsigned int n_assignments;
 };
 
 void pv_lab_init(struct pv_lab *lab, const struct pv_protocol *protocol, unsigned int hops);
 
-/* Applies "KEY=VALUE", which must outlive @lab: a setting of all nodes, or a protocol option. */
+/* Applies "KEY=VALUE", which must outlive @lab: a setting of the network or of all nodes, or a
+ * protocol option. */
 PV_MUST_CHECK int pv_lab_set(struct pv_lab *lab, const char *assignment, struct pv_error *error);
 
 /* The lab's path, without the nodes' keys. Fails if the header leaves too little of the MTU. */
@@ -53,6 +55,6 @@ const char *pv_lab_name(char name[PV_NAME_SIZE], const struct pv_lab *lab, unsig
 void pv_lab_wiring(const struct pv_lab *lab, unsigned int hop, struct pv_wiring *wiring,
 		   struct pv_link_wiring links[2]);
 
-/* Writes and provisions the lab in @folder. It replaces no file, and leaves none if it fails. */
+/* Writes the lab in @folder. It replaces no file, and leaves none if it fails. */
 PV_MUST_CHECK int pv_lab_write(const struct pv_lab *lab, const char *folder, uint64_t now_ns,
 			       struct pv_error *error);

@@ -11,6 +11,7 @@
 #include "lab.h"
 #include "options.h"
 #include "provision.h"
+#include "settings.h"
 
 enum {
 	KEY,
@@ -84,13 +85,29 @@ static void print_end(FILE *out, const char *node, unsigned int interface,
 		pv_format_address(text, address), quote);
 }
 
+static void print_settings(FILE *out, const struct pv_lab *lab, bool of_network)
+{
+	static const char *const network_names[] = { PV_TIMING_NAMES };
+
+	for (unsigned int i = 0; i < lab->n_assignments; i++) {
+		const char *value = strchr(lab->assignments[i], '=');
+		char name[PV_NAME_SIZE];
+
+		snprintf(name, sizeof(name), "%.*s", (int)(value - lab->assignments[i]),
+			 lab->assignments[i]);
+		if ((pv_find_word(name, network_names, PV_COUNT(network_names)) >= 0) == of_network)
+			fprintf(out, "%s: %s\n", name, value + 1);
+	}
+}
+
 static void print_network(FILE *out, const struct pv_lab *lab, const struct pv_terms *terms,
 			  const struct pv_public_key *keys)
 {
 	char name[PV_NAME_SIZE], key[PV_PUBLIC_KEY_TEXT_SIZE];
 
-	fprintf(out, "# A lab: %s over %u hops.\nversion: 1\n\nnodes:\n", lab->protocol->name,
-		lab->hops);
+	fprintf(out, "# A lab: %s over %u hops.\nversion: 1\n", lab->protocol->name, lab->hops);
+	print_settings(out, lab, true);
+	fputs("\nnodes:\n", out);
 	for (unsigned int hop = 0; hop <= lab->hops; hop++)
 		fprintf(out, "  - name: %s\n    id: %u\n    public_key: %s\n",
 			pv_lab_name(name, lab, hop), terms->hop[hop].node,
@@ -182,16 +199,11 @@ static void print_node(FILE *out, const struct pv_lab *lab, unsigned int hop)
 	if (hop == 0)
 		role = PV_ROLE_SOURCE;
 	pv_lab_name(name, lab, hop);
-	fprintf(out,
-		"version: 1\nname: %s\nrole: %s\nnetwork: network.yaml\nkey_file: %s.key\n"
-		"session_file: %s.sessions\n",
-		name, pv_role_name(role), name, name);
-	for (unsigned int i = 0; i < lab->n_assignments; i++) {
-		const char *value = strchr(lab->assignments[i], '=');
-
-		fprintf(out, "%.*s: %s\n", (int)(value - lab->assignments[i]), lab->assignments[i],
-			value + 1);
-	}
+	fprintf(out, "version: 1\nname: %s\nrole: %s\nnetwork: network.yaml\nkey_file: %s.key\n",
+		name, pv_role_name(role), name);
+	if (!lab->in_band)
+		fprintf(out, "session_file: %s.sessions\n", name);
+	print_settings(out, lab, false);
 	if (role != PV_ROLE_ROUTER && lab->protocol->audit != NULL)
 		fprintf(out, "audit_log: %s.audit\n", name);
 	print_options(out, lab, PV_SCOPE_NODE, "");
@@ -226,6 +238,8 @@ static int write_files(struct files *files, const struct pv_lab *lab, const stru
 	print_network(output.stream, lab, terms, files->keys);
 	if (pv_output_commit(&output, error) < 0)
 		return -EIO;
+	if (lab->in_band)
+		return 0;
 	return pv_provision(configs, lab->hops + 1, now_ns, PV_DEFAULT_EPOCHS, NULL, error);
 }
 

@@ -4,6 +4,7 @@
 
 #include "key_file.h"
 #include "network.h"
+#include "settings.h"
 
 #define COMPARE(a, b) (((a) > (b)) - ((a) < (b)))
 
@@ -79,22 +80,29 @@ static void sort_unique(struct pv_doc *doc, void *array, size_t count, size_t si
 
 static void read_timing(struct pv_doc *doc, struct pv_timing *timing)
 {
-	const struct pv_item *root = &doc->root, *epoch = pv_doc_get(root, "epoch_length");
-	/* Fewer epochs than the wire can tell apart may be in use at once. */
-	const unsigned int max_epochs = PV_EPOCH_MASK - 1;
+	static const char *const names[] = { PV_TIMING_NAMES };
 
 	*timing = PV_TIMING_DEFAULT;
-	pv_doc_parse(doc, epoch, pv_parse_duration, PV_NS_PER_S, 86400 * PV_NS_PER_S,
-		     &timing->epoch_ns);
-	pv_doc_parse(doc, pv_doc_get(root, "lifetime"), pv_parse_duration, PV_NS_PER_MS,
-		     60 * PV_NS_PER_S, &timing->lifetime_ns);
-	pv_doc_parse(doc, pv_doc_get(root, "skew"), pv_parse_duration, PV_NS_PER_MS,
-		     60 * PV_NS_PER_S, &timing->skew_ns);
-	if (timing->lifetime_ns + 2 * timing->skew_ns > max_epochs * timing->epoch_ns)
-		pv_doc_fail(doc, epoch,
-			    "the lifetime and twice the skew span more than %u epochs; make "
-			    "epochs longer",
-			    max_epochs);
+	for (size_t i = 0; i < PV_COUNT(names); i++)
+		pv_doc_parse(doc, pv_doc_get(&doc->root, names[i]), pv_timing_set, names[i],
+			     timing);
+	if (!doc->failed && pv_timing_check(timing, doc->error) < 0)
+		pv_doc_blame(doc, pv_doc_get(&doc->root, "epoch_length"));
+}
+
+static int by_id_of(const void *a, const void *b)
+{
+	return by_id(*(const void *const *)a, *(const void *const *)b);
+}
+
+static void index_nodes(struct pv_doc *doc, struct pv_network *network)
+{
+	network->by_id = pv_doc_array(doc, network->n_nodes, sizeof(struct pv_net_node *));
+	if (doc->failed)
+		return;
+	for (size_t i = 0; i < network->n_nodes; i++)
+		network->by_id[i] = &network->nodes[i];
+	qsort(network->by_id, network->n_nodes, sizeof(struct pv_net_node *), by_id_of);
 }
 
 static void read_nodes(struct pv_doc *doc, struct pv_network *network)
@@ -199,10 +207,10 @@ int pv_network_load(struct pv_network *network, const char *file, struct pv_erro
 	if (network->file == NULL)
 		return pv_fail_memory(error);
 	pv_doc_open(&doc, file, error);
-	pv_doc_expect(&doc, &doc.root, "version", "epoch_length", "lifetime", "skew", "nodes",
-		      "links");
+	pv_doc_expect(&doc, &doc.root, "version", PV_TIMING_NAMES, "nodes", "links");
 	read_timing(&doc, &network->timing);
 	read_nodes(&doc, network);
+	index_nodes(&doc, network);
 	read_links(&doc, network);
 	return pv_doc_close(&doc);
 }
@@ -211,6 +219,7 @@ void pv_network_clear(struct pv_network *network)
 {
 	free(network->file);
 	free(network->nodes);
+	free(network->by_id);
 	free(network->links);
 	*network = (struct pv_network){ 0 };
 }
@@ -224,6 +233,15 @@ int pv_network_node(const char *name, const struct pv_network *network,
 			       "there is no node '%s' in %s; check the name or add it", name,
 			       network->file);
 	return 0;
+}
+
+const struct pv_net_node *pv_network_node_with_id(const struct pv_network *network, uint32_t id)
+{
+	const struct pv_net_node wanted = { .id = id }, *key = &wanted;
+	const struct pv_net_node *const *found = bsearch(&key, network->by_id, network->n_nodes,
+							 sizeof(struct pv_net_node *), by_id_of);
+
+	return found != NULL ? *found : NULL;
 }
 
 const struct pv_net_link *pv_network_link(const struct pv_network *network,

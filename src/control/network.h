@@ -24,6 +24,7 @@ struct pv_network {
 	char *file;
 	struct pv_timing timing;
 	struct pv_net_node *nodes; /* sorted by name */
+	const struct pv_net_node **by_id;
 	size_t n_nodes;
 	struct pv_net_link *links; /* each twice, sorted by node and then peer */
 	size_t n_links;
@@ -37,6 +38,9 @@ void pv_network_clear(struct pv_network *network);
 /* In the form of a parser of parse.h. */
 PV_MUST_CHECK int pv_network_node(const char *name, const struct pv_network *network,
 				  const struct pv_net_node **node, struct pv_error *error);
+
+/* NULL if there is none. */
+const struct pv_net_node *pv_network_node_with_id(const struct pv_network *network, uint32_t id);
 
 /* The link from @node to @peer, or NULL and an error. */
 const struct pv_net_link *pv_network_link(const struct pv_network *network,

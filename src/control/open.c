@@ -2,15 +2,8 @@
 /* Turns a configuration into a node: its consent, its sessions, and the routes that lead to them.
  */
 #include "expiry.h"
+#include "revision.h"
 #include "session_file.h"
-
-static bool has_peer(const struct pv_config *config, const struct pv_net_node *node)
-{
-	for (size_t i = 0; i < config->n_remotes; i++)
-		if (config->remotes[i].path.node[0] == node)
-			return true;
-	return false;
-}
 
 int pv_config_consent(const struct pv_config *config, const struct pv_path *path, unsigned int hop,
 		      uint64_t *until_ns, struct pv_error *error)
@@ -30,16 +23,14 @@ int pv_config_consent(const struct pv_config *config, const struct pv_path *path
 	if (role != PV_ROLE_ROUTER && path->protocol->audit != NULL && config->audit_file == NULL)
 		return pv_fail(error, EINVAL, "%s: %s needs the setting 'audit_log'; add it",
 			       config->file, path->protocol->name);
-	if (path->protocol->routers_hold_sessions && config->session_file == NULL)
-		return pv_fail(error, EINVAL, "%s: %s needs the setting 'session_file'; add it",
-			       config->file, path->protocol->name);
 	if (pv_settings_allow(&config->settings, path->protocol, error) < 0)
 		return pv_fail_in(error, -EPERM, "%s", config->file);
 	if (role == PV_ROLE_SOURCE)
 		return 0;
 	if (pv_policy_check(&config->policy, path, hop, until_ns, error) < 0)
 		return pv_fail_in(error, -EPERM, "%s", config->file);
-	if (role == PV_ROLE_DESTINATION && !has_peer(config, path->node[0]))
+	if (role == PV_ROLE_DESTINATION &&
+	    pv_config_find_peer(config, path->node[0]) == config->n_remotes)
 		return pv_fail(error, EPERM,
 			       "%s: peers: %s has a path that ends here; add it, with its prefixes",
 			       config->file, source);
@@ -73,10 +64,12 @@ static uint64_t last_epoch_start_ns(const struct pv_node *node)
 static int find_self(const struct pv_config *config, const struct pv_path *path, unsigned int *hop,
 		     struct pv_error *error)
 {
-	for (*hop = 0; *hop <= path->hops; ++*hop)
-		if (path->node[*hop] == config->self)
-			return 0;
-	return pv_fail(error, EINVAL, "%s is not on the path '%s'", config->self->name, path->name);
+	const int found = pv_path_hop_of(path, config->self);
+
+	*hop = (unsigned int)found;
+	return found >= 0 ? 0
+			  : pv_fail(error, EINVAL, "%s is not on the path '%s'", config->self->name,
+				    path->name);
 }
 
 static int open_session(const struct pv_config *config, json_t *record, struct pv_node *node,
@@ -113,11 +106,8 @@ static int open_sessions(const struct pv_config *config, struct pv_node *node,
 			 struct pv_error *error)
 {
 	json_t *sessions;
-	int ret;
+	int ret = pv_session_file_read(config, &sessions, error);
 
-	if (config->session_file == NULL)
-		return 0;
-	ret = pv_session_file_read(config, &sessions, error);
 	if (ret == -ENOENT)
 		pv_error_append(error, "; make it with pvctl provision");
 	if (ret < 0)
@@ -143,7 +133,9 @@ static int find_session(const struct pv_node *node, const struct pv_path *path,
 		other = session;
 		if (path->name[0] != '\0' && strcmp(session->name, path->name) != 0)
 			continue;
-		if (*found != NULL)
+		if (*found != NULL && session->backup)
+			continue;
+		if (*found != NULL && !(*found)->backup)
 			return pv_fail(error, EINVAL,
 				       "%s has several paths to this node; say which takes the "
 				       "traffic back, as in 'return_path: %s'",
@@ -178,20 +170,75 @@ static int bind_routes(struct pv_config *config, const struct pv_node *node, str
 	return 0;
 }
 
-struct pv_node *pv_config_open(struct pv_config *config, uint64_t start_ns, struct pv_error *error)
+/* The paths that a source has yet to set up must at least have its own consent. */
+static int check_paths(const struct pv_config *config, struct pv_error *error)
+{
+	uint64_t until_ns;
+
+	if (config->role != PV_ROLE_SOURCE)
+		return 0;
+	if (config->n_remotes > config->settings.max_sessions)
+		return pv_fail(error, E2BIG, "%s: max_sessions: it has %zu paths; raise it",
+			       config->file, config->n_remotes);
+	if (config->n_delegation_files != 0)
+		return pv_fail(
+			error, EINVAL,
+			"%s: delegations: only pvctl provision uses them; add a session_file, "
+			"or remove them",
+			config->file);
+	for (size_t i = 0; i < config->n_remotes; i++)
+		if (pv_config_consent(config, &config->remotes[i].path, 0, &until_ns, error) < 0)
+			return -EPERM;
+	return 0;
+}
+
+static struct pv_node *open_node(struct pv_config *config, uint64_t start_ns,
+				 const struct pv_node *running, struct pv_error *error)
 {
 	struct pv_node *node;
+	int ret;
 
 	config->settings.start_ns = start_ns;
 	config->settings.in_order = start_ns == 0;
 	node = pv_config_node(config, error);
 	if (node == NULL)
 		return NULL;
-	if (open_sessions(config, node, error) < 0 || bind_routes(config, node, error) < 0) {
-		pv_node_free(node);
-		return NULL;
+	if (running != NULL) {
+		pv_memo_free(node->memo);
+		node->memo = pv_memo_share(running->memo);
+		pv_node_compare_networks(running, node);
 	}
-	return node;
+	ret = config->session_file != NULL ? open_sessions(config, node, error)
+					   : check_paths(config, error);
+	if (ret == 0 && config->session_file != NULL)
+		ret = bind_routes(config, node, error);
+	if (ret == 0)
+		return node;
+	pv_node_free(node);
+	return NULL;
+}
+
+struct pv_node *pv_config_open(struct pv_config *config, uint64_t start_ns, struct pv_error *error)
+{
+	if (config->role == PV_ROLE_ROUTER || config->session_file != NULL)
+		return open_node(config, start_ns, NULL, error);
+	pv_error_set(error,
+		     "%s: only on live ports can a gateway set up sessions in band; add a "
+		     "session_file, and run pvctl provision",
+		     config->file);
+	return NULL;
+}
+
+struct pv_node *pv_config_open_live(struct pv_config *config, uint64_t start_ns,
+				    const struct pv_node *running, struct pv_error *error)
+{
+	struct pv_node *node = open_node(config, start_ns, running, error);
+
+	if (node == NULL || pv_node_let_change(node, error) == 0)
+		return node;
+	pv_error_prefix(error, "%s", config->file);
+	pv_node_free(node);
+	return NULL;
 }
 
 struct pv_node *pv_node_open(const char *config_file, uint64_t start_ns, struct pv_error *error)

@@ -1,6 +1,5 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 #include "path.h"
-#include "session.h"
 
 int pv_path_extend(const char *name, const struct pv_network *network, struct pv_path *path,
 		   struct pv_error *error)
@@ -12,10 +11,8 @@ int pv_path_extend(const char *name, const struct pv_network *network, struct pv
 	if (path->hops == PV_MAX_HOPS)
 		return pv_fail(error, E2BIG, "a path has at most %d hops; take a shorter one",
 			       PV_MAX_HOPS);
-	for (unsigned int i = 0; i <= path->hops; i++)
-		if (path->node[i] == node)
-			return pv_fail(error, ELOOP, "%s is on the path twice; remove the loop",
-				       name);
+	if (pv_path_hop_of(path, node) >= 0)
+		return pv_fail(error, ELOOP, "%s is on the path twice; remove the loop", name);
 	if (pv_network_link(network, path->node[path->hops], node, error) == NULL)
 		return -ENOENT;
 	path->node[++path->hops] = node;
@@ -31,6 +28,29 @@ uint32_t pv_path_number(const struct pv_path *path)
 	crypto_hash_sha256(digest.bytes, (const uint8_t *)path->name, strlen(path->name));
 	number = pv_get32((const pv_be32 *)digest.bytes);
 	return PV_MAX(number, 1);
+}
+
+int pv_path_hop_of(const struct pv_path *path, const struct pv_net_node *node)
+{
+	int hop = (int)path->hops;
+
+	while (hop >= 0 && path->node[hop] != node)
+		hop--;
+	return hop;
+}
+
+struct pv_session *pv_path_session(const struct pv_path *path, const struct pv_terms *terms,
+				   const struct pv_node *node, unsigned int hop,
+				   struct pv_epoch_range epochs, struct pv_error *error)
+{
+	struct pv_session *session = pv_session_new(node, terms, hop, epochs, error);
+
+	if (session != NULL) {
+		memcpy(session->name, path->name, sizeof(session->name));
+		memcpy(session->source, path->node[0]->name, sizeof(session->source));
+		session->backup = path->backup;
+	}
+	return session;
 }
 
 int pv_path_terms(const struct pv_path *path, const struct pv_network *network,

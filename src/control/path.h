@@ -3,12 +3,13 @@
 #pragma once
 
 #include "network.h"
-#include "protocol.h"
+#include "session.h"
 
 struct pv_path {
 	char name[PV_NAME_SIZE];
 	const struct pv_protocol *protocol;
 	struct pv_options options;
+	bool backup; /* it stands in for another */
 	unsigned int hops;
 	const struct pv_net_node *node[PV_MAX_HOPS + 1]; /* from the source to the destination */
 	uint16_t block[PV_MAX_HOPS +
@@ -21,6 +22,14 @@ PV_MUST_CHECK int pv_path_extend(const char *name, const struct pv_network *netw
 
 /* The session's number. It comes from the name, so that reordering a file changes nothing. */
 uint32_t pv_path_number(const struct pv_path *path);
+
+/* Which of its nodes @node is, or -1. */
+int pv_path_hop_of(const struct pv_path *path, const struct pv_net_node *node);
+
+/* As pv_session_new(), with the path's names. */
+struct pv_session *pv_path_session(const struct pv_path *path, const struct pv_terms *terms,
+				   const struct pv_node *node, unsigned int hop,
+				   struct pv_epoch_range epochs, struct pv_error *error);
 
 /* Fails if a link is missing or too narrow. The terms point into @network. */
 PV_MUST_CHECK int pv_path_terms(const struct pv_path *path, const struct pv_network *network,

@@ -126,6 +126,17 @@ static int use_delegation(const struct job *job, struct request *request, unsign
 	return 0;
 }
 
+static int need_session_file(const struct job *job, const struct pv_path *path, unsigned int hop)
+{
+	const struct pv_config *config =
+		pv_parties_find(&job->parties, path->node[hop]->name)->config;
+
+	if (config->session_file != NULL)
+		return 0;
+	return pv_fail(job->error, EINVAL, "%s: %s needs the setting 'session_file'; add it",
+		       config->file, path->protocol->name);
+}
+
 static int gather_consent(const struct job *job, struct request *request)
 {
 	const struct pv_path *path = request->path;
@@ -142,6 +153,8 @@ static int gather_consent(const struct job *job, struct request *request)
 				     job->error);
 		if (ret == -ENOENT && router)
 			ret = use_delegation(job, request, hop);
+		if (ret == 0 && pv_terms_held_at(&request->terms, hop))
+			ret = need_session_file(job, path, hop);
 		if (ret < 0)
 			return ret;
 		if (grantor->until_ns <= job->now_ns)

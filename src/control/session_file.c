@@ -59,7 +59,7 @@ json_t *pv_session_record_new(const struct pv_path *path, const struct pv_terms 
 			  "protocol", protocol->name, "options", options, "nodes", nodes,
 			  "tag_blocks", blocks, "digest", pv_json_hex(digest.bytes, sizeof(digest)),
 			  "first_epoch", directions[0], directions[1]);
-	if (ret == 0)
+	if (ret == 0 && (!path->backup || json_object_set_new(record, "backup", json_true()) == 0))
 		return record;
 	json_decref(record);
 	return NULL;
@@ -109,7 +109,7 @@ int pv_session_record_path(json_t *record, const struct pv_network *network, str
 	struct pv_digest digest, wanted;
 	size_t len;
 
-	*path = (struct pv_path){ 0 };
+	*path = (struct pv_path){ .backup = json_is_true(json_object_get(record, "backup")) };
 	if (json_unpack(record, "{s:s, s:s, s:o, s:o, s:o}", "name", &name, "protocol", &protocol,
 			"options", &options, "nodes", &nodes, "digest", &stored) < 0 ||
 	    json_array_size(nodes) < 2 || pv_parse_name(name, path->name, error) < 0 ||
@@ -173,11 +173,9 @@ int pv_session_record_open(json_t *record, const struct pv_path *path, const str
 	    json_array_size(legs[0]) == 0)
 		return damaged(error);
 	epochs = (struct pv_epoch_range){ (uint64_t)first, (uint32_t)json_array_size(legs[0]) };
-	session = pv_session_new(node, terms, hop, epochs, error);
+	session = pv_path_session(path, terms, node, hop, epochs, error);
 	if (session == NULL)
 		return -ENOMEM;
-	memcpy(session->name, path->name, sizeof(session->name));
-	memcpy(session->source, path->node[0]->name, sizeof(session->source));
 
 	for (uint32_t i = 0; ret == 0 && i < 2 * epochs.count; i++) {
 		struct pv_leg leg;
@@ -189,5 +187,8 @@ int pv_session_record_open(json_t *record, const struct pv_path *path, const str
 			ret = damaged(error);
 	}
 	sodium_memzero(&grants, sizeof(grants));
+	if (ret == 0)
+		return pv_node_add_session(node, session, error);
+	pv_session_free(session);
 	return ret;
 }

@@ -45,7 +45,8 @@ struct pv_lan_wiring {
 /* Inner packets to this prefix take this session. */
 struct pv_route {
 	struct pv_prefix prefix;
-	const struct pv_session *session;
+	const struct pv_session *session; /* NULL while there is none */
+	uint32_t peer;			  /* at a destination: who may send from the prefix */
 };
 
 struct pv_wiring {

@@ -10,6 +10,7 @@
 
 enum pv_label {
 	PV_LABEL_EPOCH_KEY = 0x01,	      /* 1 block */
+	PV_LABEL_CONTROL = 0x02,	      /* 4 blocks */
 	PV_LABEL_EPIC_HOP = 0x10,	      /* 1 block */
 	PV_LABEL_EPIC_NODE_KEY = 0x11,	      /* 1 block */
 	PV_LABEL_EPIC_HOST_KEY = 0x12,	      /* 1 block */

@@ -38,7 +38,8 @@ struct pv_ledger *pv_ledger_new(const struct pv_node *node, struct pv_session_co
 
 	if (ledger == NULL)
 		return NULL;
-	for (uint32_t i = 0; i < node->n_sessions; i++)
+	ledger->proof_len = node->changes ? PV_MAX_RECEIPT_LEN : 0;
+	for (uint32_t i = 0; !node->changes && i < node->n_sessions; i++)
 		ledger->proof_len = PV_MAX(ledger->proof_len, node->sessions[i]->receipt_len);
 	while (ledger->mask + 1 < node->settings.store_packets)
 		ledger->mask = ledger->mask << 1 | 1;
@@ -217,9 +218,9 @@ enum pv_verdict pv_ledger_settle(struct pv_ledger *ledger, const struct pv_packe
 void pv_ledger_settle_batch(struct pv_ledger *ledger, struct pv_batch *batch, size_t part_len)
 {
 	PV_FOR_EACH_BIT(i, batch->live) {
-		struct pv_packet *packet = batch->packet[i];
+		struct pv_packet payload = *batch->packet[i];
 
-		pv_packet_pull(packet, packet->session->header_len);
-		packet->verdict = pv_ledger_settle(ledger, packet, part_len);
+		pv_packet_pull(&payload, payload.session->header_len);
+		batch->packet[i]->verdict = pv_ledger_settle(ledger, &payload, part_len);
 	}
 }

@@ -27,7 +27,7 @@ uint8_t *pv_ledger_add(struct pv_ledger *ledger, const struct pv_session *sessio
 PV_MUST_CHECK enum pv_verdict pv_ledger_settle(struct pv_ledger *ledger,
 					       const struct pv_packet *payload, size_t part_len);
 
-/* Strips the headers of the live confirmations, and settles them. */
+/* The same for the live confirmations of a batch, which keep their headers. */
 void pv_ledger_settle_batch(struct pv_ledger *ledger, struct pv_batch *batch, size_t part_len);
 
 void pv_ledger_expire(struct pv_ledger *ledger, uint64_t now_ns);

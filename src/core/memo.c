@@ -4,8 +4,12 @@
 
 #include "node.h"
 
+#define MAX_FLEETING 256
+
 struct pv_memo {
-	void *root; /* of a tsearch() tree */
+	void *roots[2]; /* of tsearch() trees, by whether their things are fleeting */
+	size_t n_fleeting;
+	unsigned int sharers;
 };
 
 struct note {
@@ -40,10 +44,18 @@ struct pv_memo *pv_memo_new(void)
 	return calloc(1, sizeof(struct pv_memo));
 }
 
+struct pv_memo *pv_memo_share(struct pv_memo *memo)
+{
+	memo->sharers++;
+	return memo;
+}
+
 void pv_memo_free(struct pv_memo *memo)
 {
-	if (memo != NULL)
-		tdestroy(memo->root, free_note);
+	if (memo == NULL || memo->sharers-- != 0)
+		return;
+	for (size_t i = 0; i < PV_COUNT(memo->roots); i++)
+		tdestroy(memo->roots[i], free_note);
 	free(memo);
 }
 
@@ -51,17 +63,22 @@ const void *pv_memo_get(const struct pv_node *node, const struct pv_memo_kind *k
 			const void *name, size_t name_len)
 {
 	const struct note wanted = { kind, name, name_len, NULL };
-	struct note **found = tfind(&wanted, &node->memo->root, compare), *note;
+	void **root = &node->memo->roots[kind->fleeting];
+	struct note **found = tfind(&wanted, root, compare), *note;
 
 	if (found != NULL)
 		return (*found)->thing;
+	if (kind->fleeting && ++node->memo->n_fleeting % MAX_FLEETING == 0) {
+		tdestroy(*root, free_note);
+		*root = NULL;
+	}
 	note = malloc(sizeof(*note) + name_len);
 	if (note == NULL)
 		return NULL;
 	*note = wanted;
 	note->name = memcpy(note + 1, name, name_len);
 	note->thing = kind->make(node, name, name_len);
-	if (note->thing != NULL && tsearch(note, &node->memo->root, compare) != NULL)
+	if (note->thing != NULL && tsearch(note, root, compare) != NULL)
 		return note->thing;
 	free_note(note);
 	return NULL;

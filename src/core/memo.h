@@ -5,6 +5,7 @@
  */
 #pragma once
 
+#include <stdbool.h>
 #include <stddef.h>
 
 struct pv_memo;
@@ -14,9 +15,12 @@ struct pv_memo_kind {
 	/* Returns NULL on failure. */
 	void *(*make)(const struct pv_node *node, const void *name, size_t name_len);
 	void (*free)(void *thing);
+	bool fleeting; /* there is no end of such things, so one lasts only until the next call */
 };
 
 struct pv_memo *pv_memo_new(void);
+/* For a second node with the same key, on the same thread. Each frees it. */
+struct pv_memo *pv_memo_share(struct pv_memo *memo);
 void pv_memo_free(struct pv_memo *memo);
 
 /* The thing of this kind and name, which is made if it is new. NULL if that fails. */

@@ -5,6 +5,7 @@
 #include "ledger.h"
 #include "region.h"
 #include "replay.h"
+#include "revision.h"
 
 const char *pv_version(void)
 {
@@ -56,10 +57,11 @@ void pv_node_free(struct pv_node *node)
 	for (uint32_t i = 0; i < node->n_sessions; i++)
 		pv_session_free(node->sessions[i]);
 	free(node->sessions);
+	pv_node_reclaim(node, UINT64_MAX);
 	pv_session_table_clear(&node->inbound);
 	free(node->revocations);
 	free(node->peers);
-	free(node->links);
+	pv_secret_free(node->links);
 	free(node->audit_file);
 	pv_audit_log_close(node->audit_log);
 	for (size_t i = 0; i < PV_MAX_WORKERS; i++)
@@ -80,14 +82,16 @@ int pv_node_set_peers(struct pv_node *node, size_t count)
 int pv_node_add_link(struct pv_node *node, uint16_t interface, struct pv_node_link link)
 {
 	if (interface >= node->n_interfaces) {
-		struct pv_node_link *links =
-			reallocarray(node->links, interface + 1U, sizeof(link));
+		const size_t count = PV_MIN(2 * (size_t)interface, UINT16_MAX) + 1;
+		struct pv_node_link *links = pv_secret_new(count * sizeof(link));
 
 		if (links == NULL)
 			return -ENOMEM;
+		if (node->links != NULL)
+			memcpy(links, node->links, node->n_interfaces * sizeof(link));
+		pv_secret_free(node->links);
 		node->links = links;
-		while (node->n_interfaces <= interface)
-			links[node->n_interfaces++] = (struct pv_node_link){ 0 };
+		node->n_interfaces = count;
 	}
 	node->links[interface] = link;
 	return 0;
@@ -105,31 +109,82 @@ int pv_node_revoke(struct pv_node *node, struct pv_revocation revocation)
 	return 0;
 }
 
-int pv_node_add_session(struct pv_node *node, struct pv_session *session)
+int pv_node_add_session(struct pv_node *node, struct pv_session *session, struct pv_error *error)
 {
 	size_t n = node->n_sessions;
+	int ret;
 
 	/* The array doubles whenever the count reaches a power of two. */
 	if ((n & (n - 1)) == 0) {
 		struct pv_session **sessions =
 			reallocarray(node->sessions, PV_MAX(2 * n, 1), sizeof(struct pv_session *));
 
-		if (sessions == NULL)
-			return -ENOMEM;
+		if (sessions == NULL) {
+			pv_session_free(session);
+			return pv_fail_memory(error);
+		}
 		node->sessions = sessions;
 	}
 	session->index = node->n_sessions;
 	node->sessions[node->n_sessions++] = session;
 	pv_node_serve(node, session->protocol, 0);
-	return 0;
+	ret = pv_session_table_add(&node->inbound, session);
+	if (ret == -EEXIST)
+		return pv_fail(error, EEXIST, "it is there twice");
+	return ret < 0 ? pv_fail_memory(error) : 0;
 }
 
-bool pv_node_has_session(const struct pv_node *node, const struct pv_protocol *protocol)
+bool pv_node_expects_sessions(const struct pv_node *node, const struct pv_protocol *protocol)
 {
+	if (node->changes)
+		return node->protocols[protocol->id] != NULL;
 	for (uint32_t i = 0; i < node->n_sessions; i++)
 		if (node->sessions[i]->protocol == protocol)
 			return true;
 	return false;
+}
+
+static int add_replay_filter(struct pv_node *node, struct pv_error *error)
+{
+	const struct pv_node_settings *settings = &node->settings;
+	uint64_t seed[2];
+
+	if (!settings->replay || node->replay != NULL)
+		return 0;
+	pv_random(seed, sizeof(seed));
+	node->replay = pv_replay_new(&settings->timing, settings->replay_rate, seed);
+	if (node->replay == NULL)
+		return pv_fail(
+			error, ENOMEM, "no memory for a replay filter of %zu MB; lower replay_rate",
+			pv_replay_memory_len(&settings->timing, settings->replay_rate) >> 20);
+	return 0;
+}
+
+/* A live gateway refuses such sessions unless it has a file for the log. */
+static bool needs_audit_log(const struct pv_node *node, const struct pv_protocol *protocol)
+{
+	return protocol->audit != NULL && node->settings.gateway &&
+	       pv_node_expects_sessions(node, protocol) &&
+	       (!node->changes || node->audit_file != NULL);
+}
+
+int pv_node_equip(struct pv_node *node, const struct pv_node *user, struct pv_error *error)
+{
+	for (size_t id = 0; id < PV_PROTOCOL_IDS; id++) {
+		const struct pv_protocol *protocol = user->protocols[id];
+
+		if (protocol == NULL)
+			continue;
+		if (pv_node_filters(user, protocol) && add_replay_filter(node, error) < 0)
+			return -ENOMEM;
+		if (node->audit_log != NULL || !needs_audit_log(user, protocol))
+			continue;
+		node->audit_log =
+			pv_audit_log_open(user->audit_file, user->settings.audit_records, error);
+		if (node->audit_log == NULL)
+			return -EIO;
+	}
+	return 0;
 }
 
 unsigned int pv_node_max_held(const struct pv_node *node)

@@ -1,6 +1,8 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* What the workers of one node share. Once it has a worker, only its filter, log and ledgers
- * change. */
+/*
+ * What the workers of one node share. Once it has a worker, only its filter, log and ledgers
+ * change; revision.h tells how a live node changes all the same.
+ */
 #pragma once
 
 #include "backends.h"
@@ -23,17 +25,25 @@ struct pv_node_settings {
 	uint64_t confirm_timeout_ns; /* how long a sent packet waits for its receipt */
 	uint64_t audit_records;	     /* in a new audit log */
 	uint64_t audit_epochs;	     /* how far back a router answers an audit */
+	uint64_t max_sessions;	     /* of a live node */
+	uint64_t setup_rate;	     /* messages a second from each link */
+	uint64_t probe_interval_ns;  /* or 0 for no probes */
+	uint64_t probe_timeout_ns;
 };
 
-#define PV_NODE_SETTINGS_DEFAULT                                           \
-	((struct pv_node_settings){ .timing = PV_TIMING_DEFAULT,           \
-				    .replay = true,                        \
-				    .replay_rate = 10000000,               \
-				    .store_packets = 1U << 19,             \
-				    .confirm_delay_ns = 5 * PV_NS_PER_MS,  \
-				    .confirm_timeout_ns = 4 * PV_NS_PER_S, \
-				    .audit_records = 1U << 18,             \
-				    .audit_epochs = 30 })
+#define PV_NODE_SETTINGS_DEFAULT                                             \
+	((struct pv_node_settings){ .timing = PV_TIMING_DEFAULT,             \
+				    .replay = true,                          \
+				    .replay_rate = 10000000,                 \
+				    .store_packets = 1U << 19,               \
+				    .confirm_delay_ns = 5 * PV_NS_PER_MS,    \
+				    .confirm_timeout_ns = 4 * PV_NS_PER_S,   \
+				    .audit_records = 1U << 18,               \
+				    .audit_epochs = 30,                      \
+				    .max_sessions = 4096,                    \
+				    .setup_rate = 200,                       \
+				    .probe_interval_ns = 250 * PV_NS_PER_MS, \
+				    .probe_timeout_ns = PV_NS_PER_S })
 
 /* A node of the network. */
 struct pv_peer {
@@ -44,6 +54,8 @@ struct pv_peer {
 struct pv_node_link {
 	uint64_t rules;	  /* a bit for each rule of the policy that allows this neighbor */
 	unsigned int mtu; /* for the pathval header and its payload; 0 if there is no link */
+	uint32_t peer_id;
+	struct pv_block key; /* for control packets; the two ends agree on it */
 };
 
 struct pv_node {
@@ -62,9 +74,16 @@ struct pv_node {
 	struct pv_node_link *links; /* by interface */
 	size_t n_interfaces;
 
-	struct pv_session **sessions;
+	struct pv_session **sessions; /* by index; a node that changes has gaps */
 	uint32_t n_sessions;
 	struct pv_session_table inbound;
+
+	/* Of a node that changes. */
+	bool changes;
+	bool changed; /* since its last revision */
+	uint64_t revision;
+	uint64_t network_revision; /* counts the changes of its peers and revocations */
+	struct pv_session *retired;
 
 	/* These three are made with the workers, if they are needed. */
 	struct pv_replay *replay;
@@ -98,10 +117,32 @@ PV_MUST_CHECK int pv_node_add_link(struct pv_node *node, uint16_t interface,
 				   struct pv_node_link link);
 PV_MUST_CHECK int pv_node_revoke(struct pv_node *node, struct pv_revocation revocation);
 
-/* Takes over @session and numbers it. */
-PV_MUST_CHECK int pv_node_add_session(struct pv_node *node, struct pv_session *session);
+/* Takes over @session, even if it fails. Its legs are open, and the node has no workers yet. */
+PV_MUST_CHECK int pv_node_add_session(struct pv_node *node, struct pv_session *session,
+				      struct pv_error *error);
 
-bool pv_node_has_session(const struct pv_node *node, const struct pv_protocol *protocol);
+/* Makes the replay filter and the audit log, if @user needs them and @node lacks them. */
+PV_MUST_CHECK int pv_node_equip(struct pv_node *node, const struct pv_node *user,
+				struct pv_error *error);
+
+/* Runs @session over the sessions of @node. */
+#define PV_FOR_EACH_SESSION(session, node)                                                 \
+	for (uint32_t session##_at = 0; session##_at < (node)->n_sessions; session##_at++) \
+		if (((session) = (node)->sessions[session##_at]) != NULL)
+
+PV_INLINE const struct pv_session *pv_node_session_at(const struct pv_node *node, uint32_t index)
+{
+	return index < node->n_sessions ? node->sessions[index] : NULL;
+}
+
+/* Every index of a session, now or later, is below this. */
+static inline uint32_t pv_node_session_room(const struct pv_node *node)
+{
+	return node->changes ? (uint32_t)node->settings.max_sessions : node->n_sessions;
+}
+
+/* Whether it has one, or may get one later. */
+bool pv_node_expects_sessions(const struct pv_node *node, const struct pv_protocol *protocol);
 
 PV_INLINE const struct pv_node_link *pv_node_link(const struct pv_node *node, uint16_t interface)
 {

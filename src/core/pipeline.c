@@ -38,6 +38,12 @@ static void filter_replays(const struct pv_node *node, struct pv_batch *batch)
 	}
 }
 
+static void consume(struct pv_batch *batch)
+{
+	PV_FOR_EACH_BIT(i, batch->live)
+		batch->packet[i]->verdict = PV_CONSUMED;
+}
+
 /* Everything that follows validation. Only authentic packets reach the replay filter. */
 static void commit(struct pv_worker *worker, struct pv_batch *batch)
 {
@@ -50,6 +56,8 @@ static void commit(struct pv_worker *worker, struct pv_batch *batch)
 		protocol->update(worker, batch);
 	else if (batch->kind == PV_KIND_DATA)
 		protocol->accept(worker, batch);
+	else if (batch->kind == PV_KIND_PROBE)
+		consume(batch);
 	else
 		protocol->feedback(worker, batch);
 }
@@ -63,7 +71,8 @@ static enum pv_verdict check_class(const struct pv_worker *worker, const struct 
 		return PV_DROP_BAD_VERSION;
 	if (engine == NULL)
 		return PV_DROP_BAD_PROTOCOL;
-	if (header->kind >= PV_KINDS || !(engine->protocol->kinds & PV_KIND_BIT(header->kind)))
+	if (header->kind >= PV_KINDS ||
+	    !((engine->protocol->kinds | PV_KIND_BIT(PV_KIND_PROBE)) & PV_KIND_BIT(header->kind)))
 		return PV_DROP_BAD_KIND;
 	if (header->flags & ~PV_EPOCH_MASK)
 		return PV_DROP_BAD_FLAGS;
@@ -200,9 +209,15 @@ void pv_worker_send(struct pv_worker *worker, struct pv_packet *packets, unsigne
 	originate(worker, packets, n, PV_KIND_DATA, now_ns);
 }
 
-/* Stops at the first engine that has packets. */
-static unsigned int poll_engines(struct pv_worker *worker, struct pv_packet *packets,
-				 uint64_t now_ns, bool flush)
+void pv_worker_probe(struct pv_worker *worker, struct pv_packet *packets, unsigned int n,
+		     uint64_t now_ns)
+{
+	originate(worker, packets, n, PV_KIND_PROBE, now_ns);
+}
+
+/* Stops at the first engine that has packets. It asks those in @which, or all if that is NULL. */
+static unsigned int poll_engines(struct pv_worker *worker, const bool *which,
+				 struct pv_packet *packets, uint64_t now_ns, bool flush)
 {
 	struct pv_batch batch;
 
@@ -210,6 +225,8 @@ static unsigned int poll_engines(struct pv_worker *worker, struct pv_packet *pac
 	batch.n = 0;
 	for (struct pv_engine *engine = worker->polled; engine != NULL && batch.n == 0;
 	     engine = engine->next_polled) {
+		if (which != NULL && !which[engine->protocol->id])
+			continue;
 		begin(&batch, engine, PV_KIND_DATA, now_ns);
 		engine->protocol->poll(worker, &batch, flush);
 	}
@@ -230,14 +247,14 @@ static unsigned int poll_confirmations(struct pv_worker *worker, struct pv_packe
 	return n;
 }
 
-static unsigned int poll_all(struct pv_worker *worker, struct pv_packet *packets, uint64_t now_ns,
-			     bool flush)
+static unsigned int poll_all(struct pv_worker *worker, const bool *which, struct pv_packet *packets,
+			     uint64_t now_ns, bool flush)
 {
 	unsigned int n = 0;
 
 	worker->due_ns = UINT64_MAX;
 	if (worker->polled != NULL)
-		n = poll_engines(worker, packets, now_ns, flush);
+		n = poll_engines(worker, which, packets, now_ns, flush);
 	if (n == 0 && worker->ledger != NULL)
 		n = poll_confirmations(worker, packets, now_ns, flush);
 	if (n == 0) {
@@ -255,11 +272,17 @@ uint64_t pv_worker_due(const struct pv_worker *worker)
 unsigned int pv_worker_poll(struct pv_worker *worker, struct pv_packet packets[PV_BURST],
 			    uint64_t now_ns)
 {
-	return poll_all(worker, packets, now_ns, false);
+	return poll_all(worker, NULL, packets, now_ns, false);
 }
 
 unsigned int pv_worker_flush(struct pv_worker *worker, struct pv_packet packets[PV_BURST],
 			     uint64_t now_ns)
 {
-	return poll_all(worker, packets, now_ns, true);
+	return poll_all(worker, NULL, packets, now_ns, true);
+}
+
+unsigned int pv_worker_flush_some(struct pv_worker *worker, const bool which[PV_PROTOCOL_IDS],
+				  struct pv_packet packets[PV_BURST], uint64_t now_ns)
+{
+	return poll_all(worker, which, packets, now_ns, true);
 }

@@ -5,7 +5,10 @@
  *
  *   sender       originate
  *   router       validate -> replay filter -> update
- *   receiver     validate -> replay filter -> accept (data) or feedback (other kinds)
+ *   receiver     validate -> replay filter -> accept (data) or feedback (confirmations, errors)
+ *
+ * Every protocol also carries probes. They are made and validated like data, but never confirmed,
+ * and the receiver's pipeline ends them itself.
  *
  * The operations on batches never allocate, log, block or lock, and read neither a clock nor a
  * random generator; only what OpenSSL does inside a slow protocol's arithmetic is exempt. Each
@@ -20,7 +23,10 @@
 #define PV_KIND_BIT(kind) (1U << (kind))
 
 #define PV_MAX_COUNTERS 16
-#define PV_MAX_RECEIPT_LEN (PV_MAX_HOPS * PV_BLOCK_LEN)
+
+/* For a protocol that confirms: the most that it confirms of a packet, and its longest header. */
+#define PV_MAX_RECEIPT_LEN 96U
+#define PV_MAX_CONFIRMED_HEADER_LEN 768U
 
 /* What an audit makes of a packet. */
 enum pv_finding {
@@ -41,7 +47,7 @@ struct pv_protocol {
 	const char *summary;
 	uint8_t id;	      /* on the wire */
 	unsigned int variant; /* which member of its family this is */
-	unsigned int kinds;   /* a PV_KIND_BIT() for each kind of packet that it has */
+	unsigned int kinds;   /* a PV_KIND_BIT() for each kind that it has beside probes */
 	bool stamped;	      /* validate leaves stamps and identities for the replay filter */
 	bool routers_verify_nothing; /* and so run no replay filter */
 	bool routers_hold_sessions;  /* they open legs too, from the grants' PV_FOR_ALL parts */
@@ -56,8 +62,7 @@ struct pv_protocol {
 
 	/* The most that originate puts in front of a payload. */
 	size_t (*header_len)(const struct pv_terms *terms);
-	/* The proof that a receiver confirms, up to PV_MAX_RECEIPT_LEN. NULL if it confirms none.
-	 */
+	/* The proof that a receiver confirms. NULL if it confirms none. */
 	size_t (*receipt_len)(const struct pv_terms *terms);
 
 	/* How many packets of a session it would validate as one. NULL if each stands alone. */
@@ -70,6 +75,9 @@ struct pv_protocol {
 	 * back to the sender, and each sees the PV_FOR_ALL part of the one before it in
 	 * @downstream. The same inputs give the same grant. It may refuse terms that the node's
 	 * options rule out.
+	 *
+	 * In band, the receiver has its grants before the sender does, from nodes that were given
+	 * an empty @downstream. So nothing that a receiver or a router opens may depend on that.
 	 */
 	int (*grant)(const struct pv_grantor *grantor, const struct pv_leg *leg, unsigned int hop,
 		     const struct pv_grant_part *downstream, struct pv_grant *grant,
@@ -79,10 +87,12 @@ struct pv_protocol {
 	 * Turns the parts of all grants that @node, as node @hop, may read into its @state for the
 	 * leg, from pv_secret_new(). The caller frees that even after a failure, which is -EINVAL
 	 * for malformed grants, or -ENOMEM. If packets are to find the leg, it sets the zeroed
-	 * @key.
+	 * @key. A router has only the grants of the nodes before it.
 	 */
 	int (*open)(const struct pv_node *node, const struct pv_leg *leg, unsigned int hop,
 		    const struct pv_grant *grants, void **state, struct pv_leg_key *key);
+	/* Frees what a leg's state points to. NULL if it is all in one piece. */
+	void (*close)(void *state);
 
 	/* The key of a prefix of tags, which the grantor holds. NULL if the protocol has no tags.
 	 */
@@ -96,9 +106,19 @@ struct pv_protocol {
 	enum pv_finding (*audit)(const struct pv_node *node, const void *leg, size_t hops,
 				 const uint8_t *evidence);
 
-	/* Makes and frees a worker's batch->state: scratch space, bounded tables and queues. */
-	void *(*attach)(const struct pv_worker *worker, const struct pv_protocol *protocol);
+	/*
+	 * Makes and frees the batch->state of worker number @worker: scratch space, bounded tables
+	 * and queues. It keeps no pointer to @node.
+	 */
+	void *(*attach)(const struct pv_node *node, const struct pv_protocol *protocol,
+			unsigned int worker);
 	void (*detach)(void *state);
+	/*
+	 * A number for what else than its options attach takes from a node that changes. When
+	 * either differs, a worker flushes its state and gets a new one. NULL if it takes nothing
+	 * else.
+	 */
+	uint64_t (*basis)(const struct pv_node *node, const struct pv_protocol *protocol);
 
 	/* Writes the header. Size, headroom and batch->leg are already settled. */
 	void (*originate)(struct pv_worker *worker, struct pv_batch *batch);
@@ -126,6 +146,10 @@ struct pv_protocol {
 	 * pv_worker_wake_by() of what is left.
 	 */
 	void (*poll)(struct pv_worker *worker, struct pv_batch *batch, bool flush);
+
+	/* The least pv_session_retired_in() of what it holds. NULL if it keeps no session or leg.
+	 */
+	uint64_t (*oldest_held)(const void *state);
 
 	/* Slow work for a protocol with a poll, on another thread; may be NULL. True if it did any.
 	 */

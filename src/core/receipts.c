@@ -30,12 +30,13 @@ struct pv_receipts *pv_receipts_new(const struct pv_node *node,
 				    struct pv_session_counters *counters)
 {
 	struct pv_receipts *receipts;
-	size_t headroom = 0;
+	size_t headroom = node->changes ? PV_MAX_CONFIRMED_HEADER_LEN : 0;
 
-	receipts = calloc(1, sizeof(*receipts) + node->n_sessions * sizeof(struct buffer *));
+	receipts =
+		calloc(1, sizeof(*receipts) + pv_node_session_room(node) * sizeof(struct buffer *));
 	if (receipts == NULL)
 		return NULL;
-	for (uint32_t i = 0; i < node->n_sessions; i++)
+	for (uint32_t i = 0; !node->changes && i < node->n_sessions; i++)
 		headroom = PV_MAX(headroom, node->sessions[i]->header_len);
 	receipts->counters = counters;
 	receipts->delay_ns = node->settings.confirm_delay_ns;
@@ -113,4 +114,14 @@ unsigned int pv_receipts_take(struct pv_receipts *receipts, struct pv_packet *pa
 		};
 	}
 	return n;
+}
+
+uint64_t pv_receipts_oldest_held(const struct pv_receipts *receipts)
+{
+	uint64_t oldest = UINT64_MAX;
+
+	for (uint32_t at = receipts->tail; at != receipts->head; at++)
+		oldest =
+			PV_MIN(oldest, pv_session_retired_in(receipts->ring[at % BUFFERS].session));
+	return oldest;
 }

@@ -39,3 +39,6 @@ uint8_t *pv_receipts_add(struct pv_receipts *receipts, const struct pv_batch *ba
  */
 unsigned int pv_receipts_take(struct pv_receipts *receipts, struct pv_packet *packets,
 			      uint64_t now_ns, bool flush);
+
+/* As a protocol's oldest_held. */
+uint64_t pv_receipts_oldest_held(const struct pv_receipts *receipts);

@@ -18,7 +18,7 @@ int pv_terms_check(const struct pv_terms *terms, struct pv_error *error)
 		header_len + PV_SESSION_MIN_MTU - terms->mtu);
 }
 
-struct pv_session *pv_session_new(struct pv_node *node, const struct pv_terms *terms,
+struct pv_session *pv_session_new(const struct pv_node *node, const struct pv_terms *terms,
 				  unsigned int hop, struct pv_epoch_range epochs,
 				  struct pv_error *error)
 {
@@ -35,7 +35,7 @@ struct pv_session *pv_session_new(struct pv_node *node, const struct pv_terms *t
 		goto no_memory;
 	*session = (struct pv_session){
 		.protocol = protocol,
-		.epochs = calloc(epochs.count, sizeof(*session->epochs)),
+		.legs = calloc(epochs.count, sizeof(*session->legs)),
 		.first_epoch = epochs.first,
 		.n_epochs = epochs.count,
 		.peer = hop == 0 ? destination->node : source->node,
@@ -48,44 +48,62 @@ struct pv_session *pv_session_new(struct pv_node *node, const struct pv_terms *t
 		.hops = (uint8_t)terms->hops,
 		.hop = (uint8_t)hop,
 		.options = terms->options,
+		.retired_in = UINT64_MAX,
+		.digest = pv_terms_digest(terms),
 	};
-	if (session->epochs != NULL && pv_node_add_session(node, session) == 0)
+	if (session->legs != NULL)
 		return session;
-	free(session->epochs);
 	free(session);
 no_memory:
 	(void)pv_fail_memory(error);
 	return NULL;
 }
 
-int pv_session_open_leg(struct pv_node *node, struct pv_session *session, const struct pv_leg *leg,
-			const struct pv_grant *grants, struct pv_error *error)
+static void close_leg(const struct pv_protocol *protocol, struct pv_session_leg *leg)
 {
-	struct pv_session_epoch *epoch = &session->epochs[leg->epoch - session->first_epoch];
-	const unsigned int hop = leg->reverse ? session->hops - session->hop : session->hop;
-	void **state = hop == 0 ? &epoch->outbound : &epoch->inbound[leg->reverse];
-	static const struct pv_leg_key no_key;
-	struct pv_leg_key key = no_key;
-	int ret;
+	if (leg->state != NULL && protocol->close != NULL)
+		protocol->close(leg->state);
+	pv_secret_free(leg->state);
+	*leg = (struct pv_session_leg){ NULL };
+}
 
-	ret = session->protocol->open(node, leg, hop, grants, state, &key);
-	if (ret == 0 && memcmp(&key, &no_key, sizeof(key)) != 0)
-		ret = pv_session_table_add(&node->inbound, &key, leg->epoch, session, *state);
-	if (ret == -EINVAL)
-		return pv_fail(error, EINVAL, "a grant is malformed");
-	if (ret == -EEXIST)
-		return pv_fail(error, EEXIST, "it is there twice");
-	return ret < 0 ? pv_fail_memory(error) : 0;
+int pv_session_open_leg(const struct pv_node *node, struct pv_session *session,
+			const struct pv_leg *leg, const struct pv_grant *grants,
+			struct pv_error *error)
+{
+	struct pv_session_leg *own =
+		&session->legs[leg->epoch - session->first_epoch][leg->reverse];
+	const unsigned int hop = leg->reverse ? session->hops - session->hop : session->hop;
+	const int ret = session->protocol->open(node, leg, hop, grants, &own->state, &own->key);
+
+	if (ret == 0)
+		return 0;
+	close_leg(session->protocol, own);
+	return ret == -EINVAL ? pv_fail(error, EINVAL, "a grant is malformed")
+			      : pv_fail_memory(error);
+}
+
+void pv_session_inherit(struct pv_session *session, struct pv_session *former)
+{
+	for (size_t i = 0; i < 2 * (size_t)former->n_epochs; i++) {
+		const uint64_t at = former->first_epoch + i / 2 - session->first_epoch;
+		struct pv_session_leg *leg = &former->legs[i / 2][i % 2];
+
+		if (at < session->n_epochs && session->legs[at][i % 2].state == NULL) {
+			session->legs[at][i % 2] = *leg;
+			leg->passed_on = true;
+		}
+	}
 }
 
 void pv_session_free(struct pv_session *session)
 {
-	for (uint32_t i = 0; i < session->n_epochs; i++) {
-		pv_secret_free(session->epochs[i].outbound);
-		pv_secret_free(session->epochs[i].inbound[0]);
-		pv_secret_free(session->epochs[i].inbound[1]);
-	}
-	free(session->epochs);
+	if (session == NULL)
+		return;
+	for (size_t i = 0; i < 2 * (size_t)session->n_epochs; i++)
+		if (!session->legs[i / 2][i % 2].passed_on)
+			close_leg(session->protocol, &session->legs[i / 2][i % 2]);
+	free(session->legs);
 	free(session);
 }
 

@@ -9,10 +9,11 @@
 
 struct pv_session {
 	const struct pv_protocol *protocol;
-	struct pv_session_epoch {
-		void *outbound;	  /* NULL at a router */
-		void *inbound[2]; /* forward and reverse */
-	} * epochs;
+	struct pv_session_leg {
+		void *state; /* or NULL */
+		struct pv_leg_key key;
+		bool passed_on; /* to the session that took the place of this one */
+	} (*legs)[2];		/* by epoch, and then forward and reverse */
 	uint64_t first_epoch;
 	uint32_t n_epochs;
 	uint32_t index; /* in its node, and in each worker's counters */
@@ -27,6 +28,10 @@ struct pv_session {
 	uint8_t hop; /* which of the nodes this is: 0 at the path's source */
 	struct pv_options options;
 
+	uint64_t retired_in; /* the first revision of its node that lacks it; see revision.h */
+	struct pv_session *next_retired;
+	struct pv_digest digest; /* of its terms */
+	bool backup;		 /* its path stands in for another */
 	char source[PV_NAME_SIZE];
 	char name[PV_NAME_SIZE];
 };
@@ -55,23 +60,38 @@ struct pv_epoch_range {
 	uint32_t count;
 };
 
-/* Adds a session to node @hop of it, which has no workers yet. Its legs are opened one by one. */
-struct pv_session *pv_session_new(struct pv_node *node, const struct pv_terms *terms,
+/* A session with no legs yet, for node @hop of it. It is not among that node's sessions. */
+struct pv_session *pv_session_new(const struct pv_node *node, const struct pv_terms *terms,
 				  unsigned int hop, struct pv_epoch_range epochs,
 				  struct pv_error *error);
 
-PV_MUST_CHECK int pv_session_open_leg(struct pv_node *node, struct pv_session *session,
+PV_MUST_CHECK int pv_session_open_leg(const struct pv_node *node, struct pv_session *session,
 				      const struct pv_leg *leg, const struct pv_grant *grants,
 				      struct pv_error *error);
 
+/* Takes over those legs of @former, a session on the same terms, that it has room for and lacks. */
+void pv_session_inherit(struct pv_session *session, struct pv_session *former);
+
 void pv_session_free(struct pv_session *session);
 
-/* The protocol's state for sending in @epoch, or NULL. */
-PV_INLINE const void *pv_session_outbound(const struct pv_session *session, uint64_t epoch)
+/* The protocol's state for a leg, or NULL. */
+PV_INLINE const void *pv_session_leg(const struct pv_session *session, uint64_t epoch, bool reverse)
 {
 	uint64_t at = epoch - session->first_epoch;
 
-	return at < session->n_epochs ? session->epochs[at].outbound : NULL;
+	return at < session->n_epochs ? session->legs[at][reverse].state : NULL;
+}
+
+/* At a gateway, the one for sending. */
+PV_INLINE const void *pv_session_outbound(const struct pv_session *session, uint64_t epoch)
+{
+	return pv_session_leg(session, epoch, session->hop != 0);
+}
+
+/* For a worker, while another thread may retire the session. */
+PV_INLINE uint64_t pv_session_retired_in(const struct pv_session *session)
+{
+	return __atomic_load_n(&session->retired_in, __ATOMIC_RELAXED);
 }
 
 /* In originate: takes the session's header into packet @i, and fills in the common part. */

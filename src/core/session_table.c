@@ -54,19 +54,23 @@ static int grow(struct pv_session_table *table)
 	return 0;
 }
 
-int pv_session_table_add(struct pv_session_table *table, const struct pv_leg_key *key,
-			 uint64_t epoch, const struct pv_session *session, const void *leg)
+int pv_session_table_add(struct pv_session_table *table, const struct pv_session *session)
 {
-	uint64_t scope = scope_of(session->protocol, epoch);
-	struct pv_session_entry *entry;
+	for (size_t i = 0; i < 2 * (size_t)session->n_epochs; i++) {
+		const struct pv_session_leg *leg = &session->legs[i / 2][i % 2];
+		const uint64_t scope = scope_of(session->protocol, session->first_epoch + i / 2);
+		struct pv_session_entry *entry;
 
-	if (2 * table->count >= table->capacity && grow(table) < 0)
-		return -ENOMEM;
-	entry = probe(table, key, scope);
-	if (entry->session != NULL)
-		return -EEXIST;
-	*entry = (struct pv_session_entry){ *key, scope, session, leg };
-	table->count++;
+		if (sodium_is_zero(leg->key.bytes, sizeof(leg->key)))
+			continue;
+		if (2 * table->count >= table->capacity && grow(table) < 0)
+			return -ENOMEM;
+		entry = probe(table, &leg->key, scope);
+		if (entry->session != NULL)
+			return -EEXIST;
+		*entry = (struct pv_session_entry){ leg->key, scope, session, leg->state };
+		table->count++;
+	}
 	return 0;
 }
 

@@ -19,10 +19,9 @@ struct pv_session_table {
 	uint64_t seed[2];
 };
 
-/* Returns -EEXIST or -ENOMEM on failure. */
-PV_MUST_CHECK int pv_session_table_add(struct pv_session_table *table, const struct pv_leg_key *key,
-				       uint64_t epoch, const struct pv_session *session,
-				       const void *leg);
+/* Adds the legs of @session that have keys. Returns -EEXIST or -ENOMEM on failure. */
+PV_MUST_CHECK int pv_session_table_add(struct pv_session_table *table,
+				       const struct pv_session *session);
 
 /* Sets the session and the leg of packet @i, if the table has @key for its protocol and epoch. */
 PV_MUST_CHECK bool pv_session_table_find(const struct pv_session_table *table,

@@ -15,10 +15,14 @@ struct pv_engine {
 	void *state;
 	uint64_t counters[PV_MAX_COUNTERS];
 	struct pv_engine *next_polled;
+	/* What the state was made for. */
+	struct pv_options options;
+	uint64_t basis;
 };
 
 struct pv_worker {
 	const struct pv_node *node;
+	unsigned int index;
 	struct pv_aes *aes;
 	struct pv_stamper stamper;
 	struct pv_session_counters *counters; /* by session */
@@ -41,3 +45,19 @@ PV_INLINE void pv_worker_wake_by(struct pv_worker *worker, uint64_t time_ns)
 /* Readies a batch of received packets, whose headers all begin like @header, for validate. */
 void pv_worker_ready_batch(struct pv_worker *worker, struct pv_batch *batch,
 			   const struct pv_header *header);
+
+/* Like pv_worker_send(), for the payloads of probes. A probe that arrives is PV_CONSUMED whole. */
+void pv_worker_probe(struct pv_worker *worker, struct pv_packet *packets, unsigned int n,
+		     uint64_t now_ns);
+
+/* Like pv_worker_flush(), for confirmations and for the protocols whose ids are set in @which. */
+unsigned int pv_worker_flush_some(struct pv_worker *worker, const bool which[PV_PROTOCOL_IDS],
+				  struct pv_packet packets[PV_BURST], uint64_t now_ns);
+
+/* For another thread. It may be NULL. */
+static inline const struct pv_engine *pv_worker_engine(const struct pv_worker *worker, size_t id)
+{
+	return __atomic_load_n(&worker->engines[id], __ATOMIC_ACQUIRE);
+}
+
+void pv_engine_free(struct pv_engine *engine);

@@ -13,3 +13,9 @@
 #define PV_ROUND_UP(x, unit) (((x) + (unit)-1) / (unit) * (unit))
 
 #define PV_CACHE_LINE 64
+#define PV_SWAP(a, b)                         \
+	do {                                  \
+		__typeof__(a) swapped_ = (a); \
+		(a) = (b);                    \
+		(b) = swapped_;               \
+	} while (0)

@@ -14,11 +14,12 @@ static const struct cause {
 	{ { PV_DROP_TOO_OLD, PV_DROP_TOO_NEW, PV_DROP_BAD_EPOCH },
 	  "the clock here or at their source is skewed; synchronize them" },
 	{ { PV_DROP_BAD_PROOF, PV_DROP_BAD_END_PROOF, PV_DROP_BAD_HARDENER },
-	  "they were made with a wrong key, or have left their path; if a key has changed, "
-	  "provision again" },
+	  "they were made with a wrong key, or have left their path; check that all nodes "
+	  "have the same network file, and provision again where sessions are provisioned" },
 	{ { PV_DROP_BAD_PATH, PV_DROP_UNKNOWN_SESSION, PV_DROP_HOP_EXPIRED, PV_DROP_REFUSED,
 	    PV_DROP_BAD_PROTOCOL },
-	  "this node refuses their path; check its policy, and provision again" },
+	  "this node refuses their path, or has restarted since it was set up; if it goes on, check "
+	  "its policy, and provision again where sessions are provisioned" },
 };
 
 struct pv_alarms {
@@ -28,9 +29,10 @@ struct pv_alarms {
 	} of[PV_COUNT(causes)];
 };
 
-struct pv_alarms *pv_alarms_new(const struct pv_view *view)
+struct pv_alarms *pv_alarms_new(void)
 {
-	return calloc(view->config->wiring.n_links, sizeof(struct pv_alarms));
+	/* By interface, which a reload keeps. Pages of those that no link has take no memory. */
+	return calloc(UINT16_MAX + 1, sizeof(struct pv_alarms));
 }
 
 void pv_alarms_check(struct pv_alarms *alarms, const struct pv_run *run, const struct pv_view *view,
@@ -41,7 +43,8 @@ void pv_alarms_check(struct pv_alarms *alarms, const struct pv_run *run, const s
 	for (size_t i = 0; i < wiring->n_links * PV_COUNT(causes); i++) {
 		const size_t link = i / PV_COUNT(causes);
 		const struct cause *cause = &causes[i % PV_COUNT(causes)];
-		struct alarm *alarm = &alarms[link].of[i % PV_COUNT(causes)];
+		struct alarm *alarm =
+			&alarms[wiring->links[link].form.interface].of[i % PV_COUNT(causes)];
 		enum pv_verdict commonest = cause->verdicts[0];
 		uint64_t total = 0;
 

@@ -7,7 +7,7 @@
 struct pv_alarms;
 
 /* Free it with free(). */
-struct pv_alarms *pv_alarms_new(const struct pv_view *view);
+struct pv_alarms *pv_alarms_new(void);
 
 void pv_alarms_check(struct pv_alarms *alarms, const struct pv_run *run, const struct pv_view *view,
 		     uint64_t now_ns);

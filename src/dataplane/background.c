@@ -4,57 +4,41 @@
 
 /* Waking the thread would cost the worker a system call, so it looks for work this often. */
 #define SLEEP_NS PV_NS_PER_MS
-#define TICK_NS (100 * PV_NS_PER_MS)
+#define LONG_SLEEP_NS (100 * PV_NS_PER_MS)
 
 static bool has_slow_work(const struct pv_worker *worker)
 {
-	for (const struct pv_engine *engine = worker->polled; engine != NULL;
-	     engine = engine->next_polled)
-		if (engine->protocol->background != NULL)
+	for (size_t id = 0; id < PV_PROTOCOL_IDS; id++) {
+		const struct pv_engine *engine = pv_worker_engine(worker, id);
+
+		if (engine != NULL && engine->protocol->background != NULL)
 			return true;
+	}
 	return false;
 }
 
-static void *run(void *argument)
+static void run(void *context)
 {
-	struct pv_background *background = argument;
-	const struct timespec pause = {
-		.tv_nsec = has_slow_work(pv_loop_worker(background->view->loops[0])) ? SLEEP_NS
-										     : TICK_NS
-	};
-	uint64_t ticked_ns = pv_clock_ns(CLOCK_MONOTONIC);
+	const struct pv_background *background = context;
+	const struct pv_view *view = background->view;
 
-	while (__atomic_load_n(&background->running, __ATOMIC_RELAXED)) {
-		bool worked = false;
+	rte_rcu_qsbr_thread_register(background->rcu, 0);
+	while (pv_thread_is_wanted(&background->thread)) {
+		bool worked = false, may_work;
 
-		if (pv_clock_ns(CLOCK_MONOTONIC) - ticked_ns >= TICK_NS) {
-			background->tick(background->context);
-			ticked_ns = pv_clock_ns(CLOCK_MONOTONIC);
-		}
-		for (unsigned int i = 0; i < background->view->n_loops; i++)
-			worked |= pv_worker_background(pv_loop_worker(background->view->loops[i]));
+		rte_rcu_qsbr_thread_online(background->rcu, 0);
+		may_work = has_slow_work(pv_loop_worker(view->loops[0]));
+		for (unsigned int i = 0; may_work && i < view->n_loops; i++)
+			worked |= pv_worker_background(pv_loop_worker(view->loops[i]));
+		rte_rcu_qsbr_thread_offline(background->rcu, 0);
 		if (!worked)
-			nanosleep(&pause, NULL);
+			nanosleep(&(struct timespec){ .tv_nsec =
+							      may_work ? SLEEP_NS : LONG_SLEEP_NS },
+				  NULL);
 	}
-	return NULL;
 }
 
 int pv_background_start(struct pv_background *background, struct pv_error *error)
 {
-	int ret;
-
-	background->running = true;
-	ret = pthread_create(&background->thread, NULL, run, background);
-	if (ret != 0) {
-		background->running = false;
-		return pv_fail(error, EAGAIN, "cannot start a thread: %s", strerror(ret));
-	}
-	pthread_setname_np(background->thread, "pv-background");
-	return 0;
-}
-
-void pv_background_stop(struct pv_background *background)
-{
-	if (__atomic_exchange_n(&background->running, false, __ATOMIC_RELAXED))
-		pthread_join(background->thread, NULL);
+	return pv_thread_start(&background->thread, "pv-background", run, background, error);
 }

@@ -1,21 +1,17 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* A thread for what must stay off the workers' cores: their slow work, and anything that can block.
- */
+/* The thread that does the workers' slow work, so that it waits neither for them nor for set-up. */
 #pragma once
 
-#include <pthread.h>
+#include <rte_rcu_qsbr.h>
 
+#include "thread.h"
 #include "view.h"
 
 struct pv_background {
 	const struct pv_view *view;
-	void (*tick)(void *context); /* is called ten times a second */
-	void *context;
-
-	pthread_t thread;
-	bool running;
+	struct rte_rcu_qsbr *rcu; /* of which it is reader 0 */
+	struct pv_thread thread;
 };
 
-/* Set the first three fields. */
+/* Set the first two fields, and stop it with pv_thread_stop(). */
 PV_MUST_CHECK int pv_background_start(struct pv_background *background, struct pv_error *error);
-void pv_background_stop(struct pv_background *background);

@@ -6,13 +6,13 @@
 #include <unistd.h>
 
 #include "control_socket.h"
-#include "crew.h"
 
 #define BACKLOG 16
-#define MAX_REQUEST_LEN 1024
+#define MAX_REQUEST_LEN 8192
 /* Clients are served in turn, so none may take long; and one waits for a few that do. */
 #define SERVER_PATIENCE_S 1
 #define CLIENT_PATIENCE_S 10
+#define RELOAD_PATIENCE_S 120
 
 static struct sockaddr_un address_of(const char *path)
 {
@@ -73,6 +73,8 @@ json_t *pv_control_ask(const char *path, json_t *request, struct pv_error *error
 	int fd = connect_to(path);
 	json_t *answer = NULL;
 
+	if (fd >= 0 && strcmp(pv_json_text(request, "command"), "reload") == 0)
+		set_patience(fd, RELOAD_PATIENCE_S);
 	if (fd >= 0 &&
 	    json_object_set_new(request, "version", json_integer(PV_CONTROL_VERSION)) == 0) {
 		send_json(fd, request);
@@ -84,7 +86,7 @@ json_t *pv_control_ask(const char *path, json_t *request, struct pv_error *error
 	if (answer != NULL && json_object_get(answer, "error") == NULL)
 		return answer;
 	if (answer != NULL)
-		pv_error_set(error, "%s: %s", path, pv_json_text(answer, "error"));
+		pv_error_set(error, "%s", pv_json_text(answer, "error"));
 	else if (fd >= 0)
 		pv_error_set(error, "%s: the node does not answer; see whether it is stopped",
 			     path);
@@ -94,47 +96,6 @@ json_t *pv_control_ask(const char *path, json_t *request, struct pv_error *error
 								  : strerror(-fd));
 	json_decref(answer);
 	return NULL;
-}
-
-static json_t *refusal(const char *why)
-{
-	return json_pack("{s:s}", "error", why);
-}
-
-static json_t *answer_trace(struct pv_control_socket *control, json_t *request, const char *command)
-{
-	json_int_t count = 0, trace = 0;
-	int drops = 0;
-
-	if (json_unpack(request, "{s?I, s?b, s?I}", "count", &count, "drops", &drops, "trace",
-			&trace) < 0 ||
-	    count < 0 || count > PV_TRACE_MAX_PACKETS)
-		return refusal("an argument of the trace is wrong");
-	if (strcmp(command, "start_trace") == 0) {
-		pv_crew_start_trace(control->view->crew, (unsigned int)count, drops);
-		return json_pack("{s:I}", "trace", ++control->trace);
-	}
-	if (trace != control->trace)
-		return refusal("another trace has taken the place of this one");
-	if (strcmp(command, "stop_trace") == 0)
-		pv_crew_stop_trace(control->view->crew);
-	return json_pack("{s:o}", "packets", pv_view_trace(control->view));
-}
-
-static json_t *answer(struct pv_control_socket *control, json_t *request)
-{
-	const char *command = pv_json_text(request, "command");
-
-	if (pv_json_number(request, "version") != PV_CONTROL_VERSION)
-		return refusal("a request is a JSON object with \"version\": 1");
-	if (strcmp(command, "status") == 0)
-		return pv_view_status(control->view);
-	if (strcmp(command, "stats") == 0)
-		return pv_view_stats(control->view);
-	if (strcmp(command, "start_trace") == 0 || strcmp(command, "read_trace") == 0 ||
-	    strcmp(command, "stop_trace") == 0)
-		return answer_trace(control, request, command);
-	return refusal("this node has no such command");
 }
 
 /* The socket's mode already keeps others out. This holds even if someone has changed that. */
@@ -156,18 +117,19 @@ static void serve_client(struct pv_control_socket *control, int fd)
 	set_patience(fd, SERVER_PATIENCE_S);
 	len = recv(fd, text, sizeof(text), MSG_WAITALL);
 	request = json_loadb(text, (size_t)PV_MAX(len, 0), 0, NULL);
-	reply = is_owner(fd) ? answer(control, request)
-			     : refusal("this node answers only the user who runs it");
+	reply = is_owner(fd) ? pv_control_answer(control, request)
+			     : json_pack("{s:s}", "error",
+					 "this node answers only the user who runs it");
 	send_json(fd, reply);
 	json_decref(reply);
 	json_decref(request);
 }
 
-static void *run(void *argument)
+static void run(void *argument)
 {
 	struct pv_control_socket *control = argument;
 
-	while (__atomic_load_n(&control->running, __ATOMIC_RELAXED)) {
+	while (pv_thread_is_wanted(&control->thread)) {
 		const int fd = accept4(control->fd, NULL, NULL, SOCK_CLOEXEC);
 
 		if (fd >= 0) {
@@ -177,7 +139,6 @@ static void *run(void *argument)
 			sleep(1); /* out of descriptors or of memory */
 		}
 	}
-	return NULL;
 }
 
 /* Makes the folder if it is missing. In one that someone else owns, they could replace the socket.
@@ -231,40 +192,32 @@ int pv_control_socket_open(struct pv_control_socket *control, const struct pv_co
 {
 	int ret;
 
-	*control = (struct pv_control_socket){ .fd = -1 };
-	ret = take_socket(control, config->service.control_socket, error);
+	*control = (struct pv_control_socket){ .fd = -1,
+					       .path = strdup(config->service.control_socket) };
+	if (control->path == NULL)
+		return pv_fail_memory(error);
+	ret = take_socket(control, control->path, error);
 	if (ret == 0)
 		return 0;
 	pv_error_append(error, "%s name another place", ret == -EEXIST ? ", or" : ";");
 	return pv_fail_in(error, ret, "%s: control_socket", config->file);
 }
 
-int pv_control_socket_serve(struct pv_control_socket *control, const struct pv_view *view,
+int pv_control_socket_serve(struct pv_control_socket *control, struct pv_controller *controller,
 			    struct pv_error *error)
 {
-	int ret;
-
-	control->view = view;
-	control->running = true;
-	ret = pthread_create(&control->thread, NULL, run, control);
-	if (ret != 0) {
-		control->running = false;
-		return pv_fail(error, EAGAIN, "cannot start a thread: %s", strerror(ret));
-	}
-	pthread_setname_np(control->thread, "pv-control");
-	return 0;
+	control->controller = controller;
+	return pv_thread_start(&control->thread, "pv-control", run, control, error);
 }
 
-void pv_control_socket_close(struct pv_control_socket *control, const struct pv_config *config)
+void pv_control_socket_close(struct pv_control_socket *control)
 {
-	const bool running = __atomic_exchange_n(&control->running, false, __ATOMIC_RELAXED);
-
-	if (control->fd < 0)
-		return;
-	unlink(config->service.control_socket);
-	shutdown(control->fd, SHUT_RDWR);
-	if (running)
-		pthread_join(control->thread, NULL);
-	close(control->fd);
-	control->fd = -1;
+	if (control->fd >= 0) {
+		unlink(control->path);
+		shutdown(control->fd, SHUT_RDWR);
+		pv_thread_stop(&control->thread);
+		close(control->fd);
+	}
+	free(control->path);
+	*control = (struct pv_control_socket){ .fd = -1 };
 }

@@ -5,18 +5,16 @@
  */
 #pragma once
 
-#include <pthread.h>
-
-#include "view.h"
+#include "controller.h"
 
 #define PV_CONTROL_VERSION 1
 
 struct pv_control_socket {
-	const struct pv_view *view;
+	struct pv_controller *controller;
+	char *path;
 	int fd;
 	json_int_t trace; /* the number of the present one */
-	pthread_t thread;
-	bool running;
+	struct pv_thread thread;
 };
 
 /* Takes the node's socket, which shows that it is not running already. Close it even if that fails.
@@ -26,8 +24,11 @@ PV_MUST_CHECK int pv_control_socket_open(struct pv_control_socket *control,
 
 /* Answers on a thread of its own, until it is closed. */
 PV_MUST_CHECK int pv_control_socket_serve(struct pv_control_socket *control,
-					  const struct pv_view *view, struct pv_error *error);
-void pv_control_socket_close(struct pv_control_socket *control, const struct pv_config *config);
+					  struct pv_controller *controller, struct pv_error *error);
+void pv_control_socket_close(struct pv_control_socket *control);
+
+/* The answer to a request, or NULL if memory runs out. */
+json_t *pv_control_answer(struct pv_control_socket *control, json_t *request);
 
 /* For a client. It takes over @request, and returns the answer or NULL. */
 json_t *pv_control_ask(const char *path, json_t *request, struct pv_error *error);

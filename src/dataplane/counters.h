@@ -22,4 +22,11 @@ struct pv_counters {
 	/* Frames of ARP, neighbor discovery and ICMP that this node made. */
 	uint64_t host_sent;
 	uint64_t host_unsent;
+	/* Control packets, and a gateway's probes. Those that are received get no verdict either.
+	 */
+	struct pv_own_traffic {
+		uint64_t received;
+		uint64_t sent;
+		uint64_t unsent;
+	} control, probes;
 };

@@ -20,9 +20,11 @@ int pv_crew_init(struct pv_crew *crew, unsigned int count, struct pv_error *erro
 	bool made;
 
 	*crew = (struct pv_crew){ .count = count,
+				  .to_agent = new_ring(sizeof(struct pv_errand), PV_MAX_ERRANDS),
+				  .to_send = new_ring(sizeof(struct pv_errand), PV_MAX_ERRANDS),
 				  .trace = new_ring(sizeof(struct pv_trace_record),
 						    PV_TRACE_MAX_PACKETS) };
-	made = crew->trace != NULL;
+	made = crew->to_agent != NULL && crew->to_send != NULL && crew->trace != NULL;
 	for (unsigned int i = 0; made && i < count; i++) {
 		crew->mailboxes[i].packets =
 			new_ring(sizeof(struct pv_packet), PV_HAND_OFF_PACKETS);

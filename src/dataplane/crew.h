@@ -1,14 +1,17 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* What the workers of a live node pass to each other, and to whoever traces them. */
+/* What the workers of a live node pass to each other, to its agent, and to whoever traces them. */
 #pragma once
 
 #include <rte_ring.h>
 
+#include "agent.h"
 #include "discovery.h"
-#include "fail.h"
 
 /* The packets that can wait for one worker. */
 #define PV_HAND_OFF_PACKETS 1023
+
+/* Those that can wait for the agent, and as many from it. */
+#define PV_MAX_ERRANDS 511
 
 #define PV_TRACE_MAX_PACKETS 4095
 
@@ -23,7 +26,7 @@ struct pv_news {
 /* What became of one packet. It holds nothing of the payload, and no proof. */
 struct pv_trace_record {
 	uint64_t time_ns;
-	const struct pv_session *session; /* or NULL */
+	uint32_t session; /* its index, or PV_NO_SESSION */
 	uint32_t len;
 	uint16_t verdict;
 	uint16_t interface; /* or 0 */
@@ -33,12 +36,24 @@ struct pv_trace_record {
 	bool leaving;	  /* by the interface; otherwise it came by that */
 };
 
+/* A control packet or the payload of a probe, on its way to the agent or from it. */
+struct pv_errand {
+	struct rte_mbuf *frame;
+	uint32_t session; /* of a probe: its index, or PV_NO_SESSION */
+	uint16_t interface;
+	uint16_t flow;
+	bool probe;
+};
+
 struct pv_crew {
 	unsigned int count;
 	struct pv_mailbox {
-		struct rte_ring *packets; /* unwrapped; those from the LAN have a session */
+		struct rte_ring *packets; /* unwrapped; those from the LAN have no interface */
 		struct rte_ring *news;
 	} mailboxes[PV_MAX_WORKERS];
+
+	struct rte_ring *to_agent;
+	struct rte_ring *to_send; /* for the first worker */
 
 	struct rte_ring *trace;
 	int32_t trace_budget; /* the records that may still be made */

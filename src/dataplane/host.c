@@ -1,111 +1,13 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-#include <stdlib.h>
-
-#include "host.h"
+#include "host_state.h"
 #include "icmp.h"
-#include "region.h"
 
 #define TICK_NS (100 * PV_NS_PER_MS)
 #define WAIT_NS (PV_NEIGHBOR_RETRY_NS * 3 / 2) /* so that one lost question loses no frame */
 #define WAITING_EACH 64 /* so that one silent neighbor leaves room for the others */
 
 /* Errors, and questions on the LAN, which other people's packets cause. */
-#define SPEECH_COST_NS PV_NS_PER_MS
-#define SPEECH_BURST 100
-
-struct waiting {
-	struct rte_mbuf *frame;
-	const struct pv_own_address *own;
-	struct pv_address address;
-	uint64_t since_ns;
-};
-
-struct pv_host {
-	const struct pv_loop_setup *setup;
-	struct pv_counters *counters;
-
-	/* Those of the LAN come first. */
-	struct pv_own_address *addresses;
-	size_t n_addresses;
-	struct pv_neighbor *next_hops; /* of the links that have to ask for theirs */
-	size_t n_next_hops;
-	struct pv_lan_neighbors *lan; /* NULL if the LAN has no addresses */
-
-	struct waiting waiting[PV_HOST_MAX_WAITING]; /* oldest first */
-	size_t n_waiting;
-	uint32_t greeted; /* a bit for each port that has been up since it last announced itself */
-	uint64_t ticked_ns;
-	uint64_t spoken_ns; /* until when the limit is used up */
-};
-
-static struct pv_own_address *add_address(struct pv_host *host, struct pv_subnet subnet, int port,
-					  uint16_t vlan)
-{
-	host->addresses[host->n_addresses] =
-		(struct pv_own_address){ subnet, host->setup->ports[port]->mac, vlan, port };
-	return &host->addresses[host->n_addresses++];
-}
-
-static void add_link(struct pv_host *host, const struct pv_link_wiring *wiring,
-		     struct pv_link *link)
-{
-	const struct pv_link_form *form = &wiring->form;
-	const struct pv_address *router =
-		&wiring->next_hop.routers[form->address.len == PV_IPV6_LEN];
-	const struct pv_own_address *own;
-
-	if (form->encapsulation == PV_IN_ETHERNET)
-		return;
-	own = add_address(host, (struct pv_subnet){ .address = form->address }, link->port,
-			  form->vlan);
-	if (wiring->next_hop.fixed)
-		return;
-	link->next_hop = &host->next_hops[host->n_next_hops++];
-	*link->next_hop =
-		(struct pv_neighbor){ .address = router->len != 0 ? *router : form->peer_address,
-				      .own = own };
-}
-
-struct pv_host *pv_host_new(const struct pv_loop_setup *setup, struct pv_underlay *underlay,
-			    struct pv_counters *counters)
-{
-	const struct pv_wiring *wiring = setup->wiring;
-	const struct pv_lan_wiring *lan = &wiring->lan;
-	struct pv_host *host = calloc(1, sizeof(*host));
-
-	if (host == NULL)
-		return NULL;
-	host->setup = setup;
-	host->counters = counters;
-	host->addresses = calloc(lan->n_addresses + wiring->n_links, sizeof(*host->addresses));
-	host->next_hops = calloc(wiring->n_links, sizeof(*host->next_hops));
-	host->lan = lan->n_addresses != 0 ? pv_region_new(sizeof(*host->lan)) : NULL;
-	if (host->addresses == NULL || host->next_hops == NULL ||
-	    (lan->n_addresses != 0 && host->lan == NULL)) {
-		pv_host_free(host);
-		return NULL;
-	}
-	if (host->lan != NULL)
-		pv_random(host->lan->seed, sizeof(host->lan->seed));
-	for (unsigned int i = 0; i < lan->n_addresses; i++)
-		add_address(host, lan->addresses[i], lan->next_hop.port, lan->vlan);
-	for (size_t i = 0; i < wiring->n_links; i++)
-		add_link(host, &wiring->links[i],
-			 pv_underlay_link(underlay, wiring->links[i].form.interface));
-	return host;
-}
-
-void pv_host_free(struct pv_host *host)
-{
-	if (host == NULL)
-		return;
-	for (size_t i = 0; i < host->n_waiting; i++)
-		rte_pktmbuf_free(host->waiting[i].frame);
-	pv_region_free(host->lan, sizeof(*host->lan));
-	free(host->next_hops);
-	free(host->addresses);
-	free(host);
-}
+#define SPEECH_RATE pv_rate_of(1000, 100)
 
 /* Frees the frame if the port does not take it. */
 static bool transmit(const struct pv_host *host, int port, struct rte_mbuf *frame)
@@ -128,17 +30,10 @@ void pv_host_send(struct pv_host *host, int port, const void *frame, size_t len)
 
 bool pv_host_may_speak(struct pv_host *host, uint64_t now_ns)
 {
-	const uint64_t burst_ns = SPEECH_BURST * SPEECH_COST_NS;
+	const bool may = pv_budget_take(&host->speech, SPEECH_RATE, now_ns);
 
-	/* The second case is a clock that has stepped back. */
-	if (host->spoken_ns < now_ns || host->spoken_ns > now_ns + burst_ns)
-		host->spoken_ns = now_ns;
-	if (host->spoken_ns + SPEECH_COST_NS > now_ns + burst_ns) {
-		host->counters->host_unsent++;
-		return false;
-	}
-	host->spoken_ns += SPEECH_COST_NS;
-	return true;
+	host->counters->host_unsent += !may;
+	return may;
 }
 
 static void ask(struct pv_host *host, const struct pv_neighbor *neighbor)
@@ -234,21 +129,6 @@ static void learn(struct pv_host *host, struct pv_neighbor *neighbor, const stru
 						: pv_port_refusal(host->setup->ports[port])]++;
 	}
 	host->n_waiting = kept;
-}
-
-static bool is_on(const struct pv_own_address *own, int port, uint16_t vlan)
-{
-	return own->port == port && own->vlan == vlan;
-}
-
-static const struct pv_own_address *find_own(const struct pv_host *host, int port, uint16_t vlan,
-					     const struct pv_address *address)
-{
-	for (size_t i = 0; i < host->n_addresses; i++)
-		if (is_on(&host->addresses[i], port, vlan) &&
-		    pv_address_equal(&host->addresses[i].subnet.address, address))
-			return &host->addresses[i];
-	return NULL;
 }
 
 /* As in RFC 826, any message renews what is known, and only a question for this node adds to it. */

@@ -16,10 +16,16 @@
 
 struct pv_host;
 
-/* Gives the links of @underlay their next hops. The arguments must outlive it. */
-struct pv_host *pv_host_new(const struct pv_loop_setup *setup, struct pv_underlay *underlay,
-			    struct pv_counters *counters);
+/*
+ * Gives the links of @underlay their next hops. The arguments must outlive it, and @wiring is the
+ * set-up's by the time that it is used.
+ */
+struct pv_host *pv_host_new(const struct pv_loop_setup *setup, const struct pv_wiring *wiring,
+			    struct pv_underlay *underlay, struct pv_counters *counters);
 void pv_host_free(struct pv_host *host);
+
+/* Takes over what @former has learned and the frames that wait there, as far as they still fit. */
+void pv_host_inherit(struct pv_host *host, struct pv_host *former);
 
 /* Whether a received frame is ARP, neighbor discovery or a ping for this node. It then has it. */
 PV_MUST_CHECK bool pv_host_take(struct pv_host *host, int port, struct pv_packet *frame,

@@ -18,6 +18,20 @@ static uint16_t flow_of(const uint8_t *ip, const struct pv_ip *inner)
 	return (uint16_t)(pv_mix(hash, seed) >> 48);
 }
 
+enum pv_verdict pv_lan_route(const struct pv_lan *lan, struct pv_packet *packet)
+{
+	const bool ipv6 = packet->data[0] >> 4 == 6;
+	const struct pv_route *route =
+		pv_routes_find(lan->table, lan->routes, ipv6,
+			       packet->data + (ipv6 ? offsetof(struct pv_ipv6, destination)
+						    : offsetof(struct pv_ipv4, destination)));
+
+	packet->session = route != NULL ? route->session : NULL;
+	if (packet->session != NULL)
+		return PV_FORWARD;
+	return route != NULL ? PV_DROP_NO_SESSION : PV_DROP_NO_ROUTE;
+}
+
 enum pv_verdict pv_lan_unwrap(const struct pv_lan *lan, struct pv_packet *packet)
 {
 	struct pv_framing framing;
@@ -33,10 +47,9 @@ enum pv_verdict pv_lan_unwrap(const struct pv_lan *lan, struct pv_packet *packet
 	if (verdict != PV_FORWARD)
 		return verdict;
 
-	packet->session = pv_routes_find(lan->routes, inner.address_len == PV_IPV6_LEN,
-					 inner.source + inner.address_len);
-	if (packet->session == NULL)
-		return PV_DROP_NO_ROUTE;
+	verdict = pv_lan_route(lan, packet);
+	if (verdict != PV_FORWARD)
+		return verdict;
 	/* In this order, because a port may have cut the frame short for being too big. */
 	if (inner.len > packet->session->mtu)
 		return PV_DROP_TOO_BIG;
@@ -59,8 +72,8 @@ enum pv_verdict pv_lan_admit(const struct pv_lan *lan, const struct pv_packet *p
 		return PV_DROP_NOT_IP;
 	/* A peer may use the addresses that traffic back to it would have. */
 	if (packet->session->hop != 0) {
-		const struct pv_session *back =
-			pv_routes_find(lan->routes, ipv6,
+		const struct pv_route *back =
+			pv_routes_find(lan->table, lan->routes, ipv6,
 				       ip + (ipv6 ? offsetof(struct pv_ipv6, source)
 						  : offsetof(struct pv_ipv4, source)));
 

@@ -9,7 +9,8 @@
 #include "routes.h"
 
 struct pv_lan {
-	const struct pv_routes *routes;
+	const struct pv_routes *table;
+	const struct pv_route *routes;
 	struct pv_mac to; /* for delivery, unless it is looked up afterward */
 	struct pv_mac from;
 	unsigned int mtu;
@@ -22,6 +23,9 @@ struct pv_lan {
  * it cannot be carried. One that is too big has lost its framing, and has its session.
  */
 PV_MUST_CHECK enum pv_verdict pv_lan_unwrap(const struct pv_lan *lan, struct pv_packet *packet);
+
+/* Names the session again, for a packet that another worker has unwrapped. */
+PV_MUST_CHECK enum pv_verdict pv_lan_route(const struct pv_lan *lan, struct pv_packet *packet);
 
 /* Checks a packet that a path has delivered, and its source. Returns PV_DELIVER or a drop. */
 PV_MUST_CHECK enum pv_verdict pv_lan_admit(const struct pv_lan *lan,

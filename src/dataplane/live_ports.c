@@ -139,7 +139,32 @@ int pv_live_ports_open(struct pv_live_ports *ports, const struct pv_config *conf
 				    error) < 0 ||
 		    check_port(config, (int)i, port, error) < 0)
 			return blame_port(config, i, error);
+		ports->multicast[i] = needs_of(wiring, (int)i, n_workers).multicast;
 		deal_out(ports, wiring, i);
+	}
+	return 0;
+}
+
+int pv_live_ports_check(const struct pv_live_ports *ports, const struct pv_config *config,
+			struct pv_error *error)
+{
+	const struct pv_wiring *wiring = &config->wiring;
+
+	for (unsigned int i = 0; i < wiring->n_ports; i++) {
+		const struct pv_port *port = &ports->of[0][i];
+		int ret = check_port(config, (int)i, port, error);
+
+		if (ret == -EMSGSIZE)
+			pv_error_append(error, "; a port takes a higher MTU only at a restart");
+		if (ret == 0 && needs_of(wiring, (int)i, 1).multicast && !ports->multicast[i])
+			ret = pv_fail(error, EINVAL,
+				      "it was started without IPv6; restart the node");
+		if (ret == 0 && ports->n_workers > 1 && hides_flows(wiring, (int)i) &&
+		    !port->spread)
+			ret = pv_fail(error, EINVAL,
+				      "it was started for links in UDP; restart the node");
+		if (ret < 0)
+			return blame_port(config, i, error);
 	}
 	return 0;
 }

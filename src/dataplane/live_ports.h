@@ -10,6 +10,7 @@ struct pv_live_ports {
 	unsigned int n_probed;
 	struct pv_port (*of)[PV_MAX_PORTS];	 /* by worker, and then as in the wiring */
 	struct rte_mempool *pools[PV_MAX_PORTS]; /* ports on one NUMA node share one */
+	bool multicast[PV_MAX_PORTS];
 	rte_spinlock_t locks[PV_MAX_PORTS];
 };
 
@@ -18,6 +19,10 @@ PV_MUST_CHECK int pv_live_ports_open(struct pv_live_ports *ports, const struct p
 				     unsigned int n_workers, unsigned int held,
 				     struct pv_error *error);
 void pv_live_ports_close(struct pv_live_ports *ports);
+
+/* Whether the open ports can serve another @config as they are. */
+PV_MUST_CHECK int pv_live_ports_check(const struct pv_live_ports *ports,
+				      const struct pv_config *config, struct pv_error *error);
 
 /* Reads a port's link state and its losses. Returns whether the former has changed. It may block.
  */

@@ -33,10 +33,10 @@ static bool blames_sender(enum pv_verdict verdict)
 
 static void blame_sender(struct pv_loop *loop, const struct pv_packet *packet)
 {
-	const struct pv_link *link = pv_underlay_link(&loop->underlay, packet->interface);
+	const struct pv_link *link = pv_underlay_link(&loop->wires.underlay, packet->interface);
 
 	if (link != NULL && blames_sender(packet->verdict))
-		loop->invalid[link - loop->underlay.links][packet->verdict]++;
+		loop->wires.accounts[link - loop->wires.underlay.links].invalid[packet->verdict]++;
 }
 
 /* A record of a packet that has been to the worker, or else stopped at @port. It lacks the verdict.
@@ -46,7 +46,7 @@ static struct pv_trace_record describe(const struct pv_loop *loop, const struct 
 {
 	struct pv_trace_record record = {
 		.time_ns = loop->time_ns,
-		.session = packet->session,
+		.session = packet->session != NULL ? packet->session->index : PV_NO_SESSION,
 		.len = packet->len,
 		.interface = packet->interface,
 		.port = (int16_t)port,
@@ -70,8 +70,8 @@ static enum pv_verdict wrap_for_lan(struct pv_loop *loop, struct pv_packet *pack
 
 	if (verdict != PV_DELIVER)
 		return verdict;
-	return loop->host != NULL ? pv_gateway_deliver(&loop->gateway, packet, loop->time_ns)
-				  : pv_lan_wrap(&loop->lan, packet);
+	return loop->wires.host != NULL ? pv_gateway_deliver(&loop->gateway, packet, loop->time_ns)
+					: pv_lan_wrap(&loop->lan, packet);
 }
 
 PV_INLINE enum pv_verdict wrap_for_link(const struct pv_link *link, struct pv_packet *packet)
@@ -102,15 +102,18 @@ PV_INLINE enum pv_verdict wrap(struct pv_loop *loop, struct pv_packet *packet, i
 		*port = loop->setup.wiring->lan.next_hop.port;
 		return wrap_for_lan(loop, packet);
 	}
-	if (packet->verdict != PV_FORWARD)
+	if (packet->verdict != PV_FORWARD) {
+		if (loop->setup.crew != NULL && packet->verdict != PV_HELD)
+			packet->verdict = pv_loop_divert(loop, packet);
 		return packet->verdict;
-	link = pv_underlay_link(&loop->underlay, packet->interface);
+	}
+	link = pv_underlay_link(&loop->wires.underlay, packet->interface);
 	if (link == NULL)
 		return PV_DROP_UNKNOWN_LINK;
 	*port = link->port;
 	verdict = wrap_for_link(link, packet);
 	if (PV_UNLIKELY(verdict == PV_DROP_NO_NEIGHBOR))
-		return pv_host_wait(loop->host, link->next_hop, packet, loop->time_ns);
+		return pv_host_wait(loop->wires.host, link->next_hop, packet, loop->time_ns);
 	return verdict;
 }
 
@@ -181,7 +184,7 @@ static void dispatch(struct pv_loop *loop, struct pv_packet *packets, unsigned i
 /* Copies a packet that the worker made into a frame, and queues it. Returns its port. */
 static int enqueue_feedback(struct pv_loop *loop, struct pv_packet *packet)
 {
-	const struct pv_link *link = pv_underlay_link(&loop->underlay, packet->interface);
+	const struct pv_link *link = pv_underlay_link(&loop->wires.underlay, packet->interface);
 	struct rte_mbuf *frame = NULL;
 
 	if (packet->verdict == PV_FORWARD && link != NULL && !loop->setup.discard_feedback)
@@ -199,8 +202,29 @@ static int enqueue_feedback(struct pv_loop *loop, struct pv_packet *packet)
 	return link->port;
 }
 
+void pv_loop_send_own(struct pv_loop *loop, struct pv_packet *packet,
+		      struct pv_own_traffic *counters)
+{
+	const struct pv_link *link = pv_underlay_link(&loop->wires.underlay, packet->interface);
+
+	if (packet->verdict != PV_FORWARD || link == NULL ||
+	    wrap_for_link(link, packet) != PV_FORWARD) {
+		rte_pktmbuf_free(packet->buffer);
+		counters->unsent++;
+		return;
+	}
+	enqueue(loop, link->port, packet);
+	counters->sent += transmit(loop, (size_t)link->port, &counters->unsent);
+}
+
+static bool is_own_probe(const struct pv_loop *loop, const struct pv_packet *packet)
+{
+	return loop->probe_budgets != NULL && packet->buffer != NULL &&
+	       ((const struct rte_mbuf *)packet->buffer)->port == PV_OWN_PROBE;
+}
+
 /* Feedback was never received, so it is sent and counted apart from the packets that were held. */
-static void dispatch_polled(struct pv_loop *loop, struct pv_packet *packets, unsigned int n)
+void pv_loop_dispatch_polled(struct pv_loop *loop, struct pv_packet *packets, unsigned int n)
 {
 	unsigned int n_held = 0;
 	uint32_t busy = 0;
@@ -208,6 +232,10 @@ static void dispatch_polled(struct pv_loop *loop, struct pv_packet *packets, uns
 	for (unsigned int i = 0; i < n; i++) {
 		int port;
 
+		if (PV_UNLIKELY(is_own_probe(loop, &packets[i]))) {
+			pv_loop_send_own(loop, &packets[i], &loop->counters.probes);
+			continue;
+		}
 		if (packets[i].buffer != NULL) {
 			packets[n_held++] = packets[i];
 			continue;
@@ -231,15 +259,15 @@ static enum pv_verdict unwrap_from_lan(struct pv_loop *loop, int port, struct pv
 	const struct pv_link *link;
 	enum pv_verdict verdict;
 
-	if (loop->host != NULL && pv_host_take(loop->host, port, packet, loop->time_ns))
+	if (loop->wires.host != NULL && pv_host_take(loop->wires.host, port, packet, loop->time_ns))
 		return PV_HELD;
 	verdict = pv_lan_unwrap(&loop->lan, packet);
-	if (verdict == PV_DROP_TOO_BIG && loop->host != NULL)
+	if (verdict == PV_DROP_TOO_BIG && loop->wires.host != NULL)
 		return pv_gateway_too_big(&loop->gateway, packet, &ether->from, loop->time_ns);
 	if (verdict != PV_FORWARD)
 		return verdict;
 	/* Drivers always receive at DPDK's default of 128, so a longer header means a move. */
-	link = pv_underlay_link(&loop->underlay, packet->session->egress);
+	link = pv_underlay_link(&loop->wires.underlay, packet->session->egress);
 	return pv_packet_make_headroom(packet, link->template_len + packet->session->header_len)
 		       ? PV_FORWARD
 		       : PV_DROP_NO_HEADROOM;
@@ -248,12 +276,12 @@ static enum pv_verdict unwrap_from_lan(struct pv_loop *loop, int port, struct pv
 PV_INLINE enum pv_verdict unwrap_from_link(struct pv_loop *loop, int port, struct pv_packet *packet)
 {
 	const uint64_t flags = ((const struct rte_mbuf *)packet->buffer)->ol_flags;
-	const enum pv_verdict verdict = pv_underlay_unwrap(&loop->underlay, port, packet,
+	const enum pv_verdict verdict = pv_underlay_unwrap(&loop->wires.underlay, port, packet,
 							   (flags & RTE_MBUF_F_RX_L4_CKSUM_MASK) ==
 								   RTE_MBUF_F_RX_L4_CKSUM_GOOD);
 
-	if (PV_UNLIKELY(verdict == PV_DROP_NOT_PATHVAL) && loop->host != NULL &&
-	    pv_host_take(loop->host, port, packet, loop->time_ns))
+	if (PV_UNLIKELY(verdict == PV_DROP_NOT_PATHVAL) && loop->wires.host != NULL &&
+	    pv_host_take(loop->wires.host, port, packet, loop->time_ns))
 		return PV_HELD;
 	return verdict;
 }
@@ -263,9 +291,10 @@ PV_INLINE enum pv_verdict unwrap(struct pv_loop *loop, int port, bool from_lan,
 {
 	const struct pv_mac *to = (const struct pv_mac *)packet->data;
 
-	if (loop->host != NULL && packet->len >= sizeof(struct pv_ether) &&
+	if (loop->wires.host != NULL && packet->len >= sizeof(struct pv_ether) &&
 	    PV_UNLIKELY(memcmp(to, &loop->setup.ports[port]->mac, sizeof(*to)) != 0))
-		return pv_mac_is_group(to) && pv_host_take(loop->host, port, packet, loop->time_ns)
+		return pv_mac_is_group(to) &&
+				       pv_host_take(loop->wires.host, port, packet, loop->time_ns)
 			       ? PV_HELD
 			       : PV_DROP_OTHER_MAC;
 	return from_lan ? unwrap_from_lan(loop, port, packet)
@@ -398,14 +427,31 @@ static unsigned int settle(struct pv_loop *loop, bool flush)
 		n = (flush ? pv_worker_flush : pv_worker_poll)(loop->worker, packets,
 							       loop->time_ns);
 		if (n != 0)
-			dispatch_polled(loop, packets, n);
+			pv_loop_dispatch_polled(loop, packets, n);
 		else
 			n = handle_made(loop);
 		total += n;
 	} while (n != 0);
-	if (loop->host != NULL)
-		pv_host_poll(loop->host, loop->time_ns, flush);
+	if (loop->wires.host != NULL)
+		pv_host_poll(loop->wires.host, loop->time_ns, flush);
 	return total;
+}
+
+/* The other worker may have had another revision, so its sessions count for nothing here. */
+static unsigned int route_again(struct pv_loop *loop, struct pv_packet *packets, unsigned int n)
+{
+	unsigned int kept = 0;
+
+	for (unsigned int i = 0; i < n; i++) {
+		const enum pv_verdict verdict = pv_lan_route(&loop->lan, &packets[i]);
+
+		if (verdict == PV_FORWARD)
+			packets[kept++] = packets[i];
+		else
+			drop_at_port(loop, loop->setup.wiring->lan.next_hop.port, &packets[i],
+				     verdict);
+	}
+	return kept;
 }
 
 /* Takes in what the other workers have passed on. Returns how many packets it moved. */
@@ -418,25 +464,43 @@ static unsigned int open_mail(struct pv_loop *loop)
 
 	for (n = 0; n < PV_BURST && rte_ring_dequeue_elem(mailbox->news, &news, sizeof(news)) == 0;
 	     n++)
-		pv_host_learn(loop->host, &news, now_ns(loop));
+		pv_host_learn(loop->wires.host, &news, now_ns(loop));
 	total = n = rte_ring_dequeue_burst_elem(mailbox->packets, packets, sizeof(*packets),
 						PV_BURST, NULL);
 	for (unsigned int first = 0, end; first < n; first = end) {
-		const bool from_lan = packets[first].session != NULL;
+		const bool from_lan = packets[first].interface == 0;
 
-		for (end = first + 1; end < n && (packets[end].session != NULL) == from_lan;)
+		for (end = first + 1; end < n && (packets[end].interface == 0) == from_lan;)
 			end++;
 		loop->time_ns = now_ns(loop);
-		work_on(loop, from_lan, packets + first, end - first);
+		work_on(loop, from_lan, packets + first,
+			from_lan ? route_again(loop, packets + first, end - first) : end - first);
 		total += settle(loop, false);
 	}
 	return total;
 }
 
+/* What comes from the other threads of a live node. Returns how many packets it moved. */
+static unsigned int heed_crew(struct pv_loop *loop)
+{
+	const struct pv_crew *crew = loop->setup.crew;
+	unsigned int total = 0;
+
+	if (PV_UNLIKELY(!pv_loop_has_adopted(loop))) {
+		loop->time_ns = now_ns(loop);
+		pv_loop_adopt(loop);
+	}
+	if (loop->setup.index == 0 && PV_UNLIKELY(!rte_ring_empty(crew->to_send))) {
+		loop->time_ns = now_ns(loop);
+		total = pv_loop_run_errands(loop);
+		total += settle(loop, false);
+	}
+	return total + (crew->count > 1 ? open_mail(loop) : 0);
+}
+
 unsigned int pv_loop_step(struct pv_loop *loop)
 {
-	unsigned int total =
-		loop->setup.crew != NULL && loop->setup.crew->count > 1 ? open_mail(loop) : 0;
+	unsigned int total = loop->setup.crew != NULL ? heed_crew(loop) : 0;
 
 	for (unsigned int i = 0; i < loop->setup.wiring->n_ports; i++) {
 		struct pv_port *port = loop->setup.ports[i];

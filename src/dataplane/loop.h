@@ -17,10 +17,12 @@ struct pv_loop_setup {
 	const uint64_t *clock_ns; /* read after each receive; NULL for the system's clock */
 	bool discard_feedback;
 
-	/* On live ports, where the node is a host to other machines (host.h). Otherwise NULL. */
+	/*
+	 * On live ports, where the node is a host to other machines (host.h). Otherwise NULL. Such
+	 * a loop adopts a first change (loop_change.h) before its first step.
+	 */
 	struct pv_crew *crew;
-	unsigned int index;	     /* in the crew */
-	const struct pv_loop *first; /* if this is a later one, which shares its routes */
+	unsigned int index; /* in the crew */
 };
 
 /* What the set-up points to must outlive the loop. */

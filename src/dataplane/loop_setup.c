@@ -4,45 +4,72 @@
 
 #include "loop_state.h"
 
-static int attach_lan(struct pv_loop *loop, struct pv_error *error)
+void pv_loop_attach_lan(struct pv_loop *loop, const struct pv_routes *table,
+			const struct pv_route *routes)
 {
-	const struct pv_wiring *wiring = loop->setup.wiring;
-	const struct pv_lan_wiring *lan = &wiring->lan;
-	const struct pv_port *port = loop->setup.ports[lan->next_hop.port];
+	const struct pv_lan_wiring *lan = &loop->setup.wiring->lan;
+	const struct pv_port *port;
 
-	if (loop->setup.first == NULL)
-		loop->routes = pv_routes_new(wiring->routes, wiring->n_routes, error);
+	if (lan->next_hop.port == PV_NO_PORT)
+		return;
+	port = loop->setup.ports[lan->next_hop.port];
 	loop->lan = (struct pv_lan){
-		.routes = loop->setup.first != NULL ? loop->setup.first->routes : loop->routes,
+		.table = table,
+		.routes = routes,
 		.to = lan->next_hop.fixed ? lan->next_hop.mac : pv_mac_of_id(0),
 		.from = port->mac,
 		.mtu = port->mtu,
 		.vlan = lan->vlan,
-		.clamp_mss = lan->clamp_mss && loop->host != NULL,
+		.clamp_mss = lan->clamp_mss && loop->wires.host != NULL,
 	};
 	if (lan->own_host)
 		loop->lan.to = port->mac;
 	loop->gateway.setup = &loop->setup;
 	loop->gateway.lan = &loop->lan;
-	loop->gateway.host = loop->host;
+	loop->gateway.host = loop->wires.host;
 	loop->gateway.counters = &loop->counters;
-	return loop->lan.routes == NULL ? -ENOMEM : 0;
+}
+
+int pv_wires_init(struct pv_wires *wires, struct pv_loop *loop, const struct pv_wiring *wiring)
+{
+	wires->accounts = calloc(wiring->n_links, sizeof(*wires->accounts));
+	if (wires->accounts == NULL ||
+	    pv_underlay_init(&wires->underlay, wiring, loop->setup.ports) < 0)
+		return -ENOMEM;
+	if (loop->setup.crew == NULL)
+		return 0;
+	wires->host = pv_host_new(&loop->setup, wiring, &wires->underlay, &loop->counters);
+	return wires->host == NULL ? -ENOMEM : 0;
+}
+
+void pv_wires_clear(struct pv_wires *wires)
+{
+	pv_host_free(wires->host);
+	pv_underlay_clear(&wires->underlay);
+	free(wires->accounts);
+	*wires = (struct pv_wires){ .host = NULL };
 }
 
 static int attach(struct pv_loop *loop, struct pv_error *error)
 {
-	const struct pv_wiring *wiring = loop->setup.wiring;
+	const struct pv_loop_setup *setup = &loop->setup;
+	const struct pv_wiring *wiring = setup->wiring;
 
-	if (pv_underlay_init(&loop->underlay, wiring, loop->setup.ports) < 0)
+	if (pv_wires_init(&loop->wires, loop, wiring) < 0)
 		return pv_fail_memory(error);
-	loop->invalid = calloc(wiring->n_links, sizeof(*loop->invalid));
-	if (loop->setup.crew != NULL)
-		loop->host = pv_host_new(&loop->setup, &loop->underlay, &loop->counters);
-	if (loop->invalid == NULL || (loop->setup.crew != NULL && loop->host == NULL))
-		return pv_fail_memory(error);
-	if (wiring->lan.next_hop.port != PV_NO_PORT && attach_lan(loop, error) < 0)
-		return -ENOMEM;
-	loop->worker = pv_worker_new(loop->setup.node, error);
+	if (setup->crew != NULL && setup->node->settings.gateway) {
+		loop->probe_budgets =
+			calloc(pv_node_session_room(setup->node), sizeof(*loop->probe_budgets));
+		if (loop->probe_budgets == NULL)
+			return pv_fail_memory(error);
+	}
+	if (setup->crew == NULL && wiring->lan.next_hop.port != PV_NO_PORT) {
+		loop->own_table = pv_routes_new(wiring->routes, wiring->n_routes, error);
+		if (loop->own_table == NULL)
+			return -ENOMEM;
+		pv_loop_attach_lan(loop, loop->own_table, wiring->routes);
+	}
+	loop->worker = pv_worker_new(setup->node, error);
 	return loop->worker == NULL ? -ENOMEM : 0;
 }
 
@@ -67,10 +94,9 @@ void pv_loop_free(struct pv_loop *loop)
 	if (loop == NULL)
 		return;
 	pv_worker_free(loop->worker);
-	pv_host_free(loop->host);
-	pv_routes_free(loop->routes);
-	pv_underlay_clear(&loop->underlay);
-	free(loop->invalid);
+	pv_wires_clear(&loop->wires);
+	pv_routes_free(loop->own_table);
+	free(loop->probe_budgets);
 	free(loop);
 }
 
@@ -81,12 +107,13 @@ const struct pv_counters *pv_loop_counters(const struct pv_loop *loop)
 
 static const struct pv_link *link_at(const struct pv_loop *loop, size_t index)
 {
-	return pv_underlay_link(&loop->underlay, loop->setup.wiring->links[index].form.interface);
+	return pv_underlay_link(&loop->wires.underlay,
+				loop->setup.wiring->links[index].form.interface);
 }
 
 const uint64_t *pv_loop_invalid(const struct pv_loop *loop, size_t index)
 {
-	return loop->invalid[link_at(loop, index) - loop->underlay.links];
+	return loop->wires.accounts[link_at(loop, index) - loop->wires.underlay.links].invalid;
 }
 
 bool pv_loop_next_hop(const struct pv_loop *loop, size_t index, struct pv_mac *mac)

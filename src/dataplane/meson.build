@@ -1,6 +1,6 @@
 # SPDX-License-Identifier: BSD-3-Clause
 
-dataplane_inc = [control_inc, include_directories('.')]
+dataplane_inc = [inband_inc, include_directories('.')]
 dataplane_deps = [pathval_dep, libdpdk, libmicrohttpd, libpcap, cc.find_library('rte_net_ring')]
 
 dataplane_lib = static_library(
@@ -10,23 +10,30 @@ dataplane_lib = static_library(
     'background.c',
     'capture_reader.c',
     'capture_writer.c',
+    'commands.c',
     'control_socket.c',
+    'controller.c',
     'crew.c',
     'discovery.c',
     'eal.c',
     'ethdev.c',
     'gateway.c',
     'host.c',
+    'host_setup.c',
     'icmp.c',
     'inet.c',
     'lan.c',
     'live_ports.c',
     'loop.c',
+    'loop_change.c',
+    'loop_errands.c',
     'loop_setup.c',
     'metrics.c',
     'mss.c',
     'neighbors.c',
     'port.c',
+    'publisher.c',
+    'reload.c',
     'ring_port.c',
     'routes.c',
     'run_capture.c',
@@ -34,6 +41,7 @@ dataplane_lib = static_library(
     'stats.c',
     'status.c',
     'telemetry.c',
+    'thread.c',
     'underlay.c',
   ),
   include_directories: dataplane_inc,

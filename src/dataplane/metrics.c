@@ -47,14 +47,20 @@ static void write_family(FILE *out, const json_t *stats, const char *field, cons
 	write_members(out, name, "", label, json_object_get(stats, field));
 }
 
-static void write_metrics(FILE *out, const struct pv_view *view, const json_t *stats)
+static void write_counters(FILE *out, const json_t *stats)
 {
+	unsigned long long received = pv_json_number(stats, "forwarded");
 	char labels[4 * PV_NAME_SIZE];
 	const char *key;
 	json_t *value;
 	size_t index;
 
-	write_one(out, stats, "received", "Packets that came in.");
+	/* The field itself also has the packets in hand, which may turn out to be the node's own.
+	 */
+	json_object_foreach(json_object_get(stats, "dropped"), key, value)
+		received += (unsigned long long)json_integer_value(value);
+	heading(out, "received_total", "counter", "Packets that came in.");
+	fprintf(out, "pathval_received_total %llu\n", received);
 	write_one(out, stats, "forwarded", "Packets that went out again.");
 	write_one(out, stats, "missed_by_ports",
 		  "Frames that ports lost before the node saw them.");
@@ -68,6 +74,9 @@ static void write_metrics(FILE *out, const struct pv_view *view, const json_t *s
 		     "Invalid packets from each neighbor.");
 	write_family(out, stats, "feedback", "event", "Confirmations and errors.");
 	write_family(out, stats, "host", "event", "ARP, neighbor discovery and ICMP.");
+	write_family(out, stats, "control", "event", "Packets of set-up.");
+	write_family(out, stats, "probes", "event", "A gateway's probes.");
+	write_family(out, stats, "setup", "event", "Messages of set-up, failovers and reloads.");
 
 	heading(out, "path_packets_total", "counter",
 		"What became of the packets sent on each path.");
@@ -86,6 +95,17 @@ static void write_metrics(FILE *out, const struct pv_view *view, const json_t *s
 		snprintf(labels, sizeof(labels), "worker=\"%zu\",", index);
 		write_members(out, "worker_packets_total", labels, "event", value);
 	}
+}
+
+static void write_gauges(FILE *out, const struct pv_view *view)
+{
+	const struct pv_config *config = view->config;
+
+	heading(out, "path_up", "gauge",
+		"Whether each of a source's paths has a session and is not down.");
+	for (size_t i = 0; config->role == PV_ROLE_SOURCE && i < config->n_remotes; i++)
+		fprintf(out, "pathval_path_up{path=\"%s\"} %d\n", config->remotes[i].path.name,
+			pv_agent_report(view->agent, i).health != PV_HEALTH_DOWN);
 	heading(out, "port_up", "gauge", "Whether each port has a link.");
 	for (unsigned int i = 0; i < view->config->wiring.n_ports; i++)
 		fprintf(out, "pathval_port_up{port=\"%s\"} %d\n",
@@ -102,10 +122,12 @@ static struct MHD_Response *make_page(const struct pv_view *view, bool found)
 	FILE *out = open_memstream(&text, &len);
 
 	if (out != NULL) {
-		if (stats != NULL)
-			write_metrics(out, view, stats);
-		else
+		if (stats != NULL) {
+			write_counters(out, stats);
+			write_gauges(out, view);
+		} else {
 			fputs("GET /metrics\n", out);
+		}
 		if (fclose(out) == 0 && found == (stats != NULL))
 			response =
 				MHD_create_response_from_buffer(len, text, MHD_RESPMEM_MUST_COPY);
@@ -123,13 +145,16 @@ static enum MHD_Result on_request(void *view, struct MHD_Connection *connection,
 {
 	const bool found = strcmp(url, "/metrics") == 0 &&
 			   (strcmp(method, "GET") == 0 || strcmp(method, "HEAD") == 0);
-	struct MHD_Response *response = make_page(view, found);
+	struct MHD_Response *response;
 	enum MHD_Result result;
 
 	(void)version;
 	(void)upload;
 	(void)upload_len;
 	(void)state;
+	pv_view_lock(view);
+	response = make_page(view, found);
+	pv_view_unlock(view);
 	if (response == NULL)
 		return MHD_NO;
 	MHD_add_response_header(response, MHD_HTTP_HEADER_CONTENT_TYPE,

@@ -9,25 +9,26 @@
 /* The prefix bits that the first table of either library resolves. Each further 8 take a group. */
 #define FIRST_TABLE_BITS 24U
 
+#define NO_ROUTE UINT32_MAX
+
 /*
  * The libraries take no default route, and a table costs 64 MB. So defaults are kept beside them,
  * and a family with no other prefix has no table. A next hop is an index into the routes.
  */
 struct pv_routes {
-	const struct pv_route *routes;
-	const struct pv_session *fallback[2]; /* by ipv6 */
+	uint32_t fallback[2]; /* by ipv6 */
 	struct rte_lpm *ipv4;
 	struct rte_lpm6 *ipv6;
 };
 
-static int create_tables(struct pv_routes *table, size_t count)
+static int create_tables(struct pv_routes *table, const struct pv_route *routes, size_t count)
 {
 	static unsigned int serial;
 	uint32_t rules[2] = { 0 }, groups[2] = { 1, 1 };
 	char name[RTE_LPM_NAMESIZE / 2];
 
 	for (size_t i = 0; i < count; i++) {
-		const struct pv_prefix *prefix = &table->routes[i].prefix;
+		const struct pv_prefix *prefix = &routes[i].prefix;
 
 		rules[prefix->ipv6] += prefix->len != 0;
 		if (prefix->len > FIRST_TABLE_BITS)
@@ -54,13 +55,12 @@ static int create_tables(struct pv_routes *table, size_t count)
 }
 
 /* IPv6 addresses are passed as void pointers, because their type changed in DPDK 24.11. */
-static int add_route(struct pv_routes *table, uint32_t index)
+static int add_route(struct pv_routes *table, const struct pv_route *route, uint32_t index)
 {
-	const struct pv_route *route = &table->routes[index];
 	const void *address = route->prefix.address;
 
 	if (route->prefix.len == 0) {
-		table->fallback[route->prefix.ipv6] = route->session;
+		table->fallback[route->prefix.ipv6] = index;
 		return 0;
 	}
 	if (route->prefix.ipv6)
@@ -74,11 +74,11 @@ struct pv_routes *pv_routes_new(const struct pv_route *routes, size_t count, str
 	int ret = -ENOMEM;
 
 	if (table != NULL) {
-		table->routes = routes;
-		ret = create_tables(table, count);
+		table->fallback[0] = table->fallback[1] = NO_ROUTE;
+		ret = create_tables(table, routes, count);
 	}
 	for (uint32_t i = 0; ret == 0 && i < count; i++)
-		ret = add_route(table, i);
+		ret = add_route(table, &routes[i], i);
 	if (ret == 0)
 		return table;
 	pv_error_set(error,
@@ -98,8 +98,8 @@ void pv_routes_free(struct pv_routes *table)
 	free(table);
 }
 
-const struct pv_session *pv_routes_find(const struct pv_routes *table, bool ipv6,
-					const uint8_t *address)
+const struct pv_route *pv_routes_find(const struct pv_routes *table, const struct pv_route *routes,
+				      bool ipv6, const uint8_t *address)
 {
 	const void *bytes = address;
 	uint32_t index;
@@ -110,5 +110,6 @@ const struct pv_session *pv_routes_find(const struct pv_routes *table, bool ipv6
 	else
 		found = table->ipv4 != NULL &&
 			rte_lpm_lookup(table->ipv4, pv_get32(bytes), &index) == 0;
-	return found ? table->routes[index].session : table->fallback[ipv6];
+	index = found ? index : table->fallback[ipv6];
+	return index != NO_ROUTE ? &routes[index] : NULL;
 }

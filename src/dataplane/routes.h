@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* Longest-prefix match from an inner address to a session, for IPv4 and IPv6. */
+/* Longest-prefix match from an inner address to a route, for IPv4 and IPv6. */
 #pragma once
 
 #include "fail.h"
@@ -7,11 +7,10 @@
 
 struct pv_routes;
 
-/* @routes must outlive the table. */
 struct pv_routes *pv_routes_new(const struct pv_route *routes, size_t count,
 				struct pv_error *error);
 void pv_routes_free(struct pv_routes *table);
 
-/* The session for the address at @address, or NULL. */
-const struct pv_session *pv_routes_find(const struct pv_routes *table, bool ipv6,
-					const uint8_t *address);
+/* The one of @routes for the address at @address, or NULL. They have the table's prefixes. */
+const struct pv_route *pv_routes_find(const struct pv_routes *table, const struct pv_route *routes,
+				      bool ipv6, const uint8_t *address);

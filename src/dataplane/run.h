@@ -7,21 +7,24 @@
 #include "view.h"
 
 struct pv_run {
-	struct pv_config *config;
+	struct pv_config *config; /* a reload frees it, and puts another here */
 	struct pv_node *node;
 	char **eal_args;
 	int n_eal_args;
 	const volatile sig_atomic_t *stop;
+	volatile sig_atomic_t *reload; /* set to ask for one */
 
 	/* Tells the user something, outside the handling of packets. */
 	void (*say)(const char *format, ...) PV_PRINTF(1, 2);
+	/* Warns of what is allowed but doubtful in a configuration that has been reloaded. */
+	void (*doubt)(const struct pv_config *config, const struct pv_node *node);
 	/* Called once when the loop has ended, unless the run has failed. */
 	int (*report)(const struct pv_run *run, const struct pv_view *view, struct pv_error *error);
 	void *context;
 };
 
 /* Runs until *stop is set. It sleeps while there is no traffic, unless @busy_poll. */
-PV_MUST_CHECK int pv_run_live(const struct pv_run *run, bool busy_poll, struct pv_error *error);
+PV_MUST_CHECK int pv_run_live(struct pv_run *run, bool busy_poll, struct pv_error *error);
 
 /* Runs until the end of @input, or until *stop is set. It replaces the node's ports. */
 PV_MUST_CHECK int pv_run_capture(const struct pv_run *run, const char *input, const char *output,

@@ -3,13 +3,10 @@
 #include <rte_launch.h>
 #include <stdlib.h>
 
-#include "alarms.h"
 #include "background.h"
 #include "control_socket.h"
 #include "eal.h"
-#include "expiry.h"
 #include "gateway.h"
-#include "live_ports.h"
 #include "metrics.h"
 
 /* An idle node sleeps for an eighth of the time that it has been idle, within these bounds. */
@@ -18,7 +15,8 @@
 /* A sleep can take this much longer than asked: Linux's timer slack, and the wake-up. */
 #define OVERSLEEP_NS (100 * PV_NS_PER_US)
 
-#define REMINDER_NS (3600 * PV_NS_PER_S)
+/* So that a reload can add the protocols that hold only a few packets. */
+#define SPARE_HELD 1024
 
 struct live {
 	const struct pv_run *run;
@@ -29,40 +27,12 @@ struct live {
 	struct pv_view view;
 	unsigned int lcores[PV_MAX_WORKERS];
 
+	pthread_mutex_t lock;
+	struct pv_controller controller;
 	struct pv_background background;
 	struct pv_control_socket control;
 	struct MHD_Daemon *metrics;
-	struct pv_alarms *alarms;
-	uint64_t reminded_ns;
 };
-
-static void remind(const struct pv_run *run)
-{
-	struct pv_error warning;
-
-	for (uint32_t i = 0; i < run->node->n_sessions; i++)
-		if (pv_session_ends_soon(run->node, run->node->sessions[i],
-					 pv_clock_ns(CLOCK_REALTIME), &warning))
-			run->say("warning: %s", warning.message);
-}
-
-/* What may block or log, on the background thread. */
-static void look_around(void *context)
-{
-	const uint64_t now_ns = pv_clock_ns(CLOCK_MONOTONIC);
-	struct live *live = context;
-	const struct pv_run *run = live->run;
-
-	for (unsigned int i = 0; i < live->ports.n_probed; i++)
-		if (pv_live_ports_refresh(&live->ports, i))
-			run->say("the link of the port %s is %s", run->config->wiring.ports[i].name,
-				 pv_port_is_down(&live->view.ports[i]) ? "down" : "up");
-	pv_alarms_check(live->alarms, run, &live->view, now_ns);
-	if (now_ns - live->reminded_ns >= REMINDER_NS) {
-		live->reminded_ns = now_ns;
-		remind(run);
-	}
-}
 
 /* Sleeps, but not past the worker's next timer. Returns for how long. */
 static uint64_t doze(const struct pv_loop *loop, uint64_t idle_ns)
@@ -86,7 +56,7 @@ static int serve(void *context)
 	while (live->lcores[index] != rte_lcore_id())
 		index++;
 	loop = live->view.loops[index];
-	while (!*live->run->stop) {
+	while (!pv_controller_has_halted(&live->controller)) {
 		if (pv_loop_step(loop) != 0)
 			idle_ns = 0;
 		else if (!live->busy_poll)
@@ -96,9 +66,12 @@ static int serve(void *context)
 }
 
 /* The frames that a worker may keep beside those in its ports' queues. */
-static unsigned int frames_held(const struct pv_run *run)
+static unsigned int frames_held(const struct live *live)
 {
-	return pv_node_max_held(run->node) + PV_HOST_MAX_WAITING +
+	const struct pv_run *run = live->run;
+
+	return live->controller.max_held + PV_HOST_MAX_WAITING +
+	       PV_CONTROLLER_FRAMES / PV_MAX(run->config->service.cores.count, 1) +
 	       (run->config->service.cores.count > 1 ? PV_HAND_OFF_PACKETS : 0) +
 	       (run->node->settings.gateway ? 2 * PV_GATEWAY_QUEUE_LEN : 0);
 }
@@ -110,13 +83,14 @@ static int make_workers(struct live *live, struct pv_error *error)
 	struct pv_view *view = &live->view;
 	unsigned int lcore = rte_get_main_lcore();
 
-	if (pv_live_ports_open(&live->ports, run->config, count, frames_held(run), error) < 0 ||
+	if (pv_live_ports_open(&live->ports, run->config, count, frames_held(live), error) < 0 ||
 	    pv_crew_init(&live->crew, count, error) < 0)
 		return -ENODEV;
 	*view = (struct pv_view){ .config = run->config,
 				  .node = run->node,
 				  .ports = live->ports.of[0],
 				  .crew = &live->crew,
+				  .lock = &live->lock,
 				  .started_ns = pv_clock_ns(CLOCK_MONOTONIC) };
 	for (; view->n_loops < count;
 	     view->n_loops++, lcore = rte_get_next_lcore(lcore, false, true)) {
@@ -124,8 +98,7 @@ static int make_workers(struct live *live, struct pv_error *error)
 					       .wiring = &run->config->wiring,
 					       .pool = live->ports.pools[0],
 					       .crew = &live->crew,
-					       .index = view->n_loops,
-					       .first = view->loops[0] };
+					       .index = view->n_loops };
 
 		for (unsigned int i = 0; i < live->ports.n_probed; i++)
 			setup.ports[i] = &live->ports.of[setup.index][i];
@@ -134,13 +107,13 @@ static int make_workers(struct live *live, struct pv_error *error)
 		if (view->loops[setup.index] == NULL)
 			return -ENOMEM;
 	}
-	return 0;
+	return pv_controller_init(&live->controller, error);
 }
 
 /* The CPUs of the process that no worker has, or all of them if there are none. */
 static cpu_set_t spare_cpus(const struct live *live, const cpu_set_t *own)
 {
-	const struct pv_cores *cores = &live->run->config->service.cores;
+	const struct pv_cores *cores = &live->view.config->service.cores;
 	cpu_set_t spare;
 
 	CPU_AND(&spare, own, &live->cpus);
@@ -150,19 +123,25 @@ static cpu_set_t spare_cpus(const struct live *live, const cpu_set_t *own)
 	return CPU_COUNT(&spare) != 0 ? spare : live->cpus;
 }
 
-/* A new thread has the CPUs and the signal mask of the one that starts it. */
+static void announce(const struct live *live)
+{
+	const struct pv_view *view = &live->view;
+
+	live->run->say("%s is running on %u port%s and %u core%s, with the %s back end",
+		       view->config->self->name, live->ports.n_probed,
+		       live->ports.n_probed == 1 ? "" : "s", view->n_loops,
+		       view->n_loops == 1 ? "" : "s", pv_aes_name(view->node->aes));
+}
+
+/* Once the controller runs, nothing else can fail: it would wait for workers that never come. */
 static int start_watching(struct live *live, struct pv_error *error)
 {
 	sigset_t all, signals;
 	cpu_set_t own, spare;
 	int ret;
 
-	live->alarms = pv_alarms_new(&live->view);
-	if (live->alarms == NULL)
-		return pv_fail_memory(error);
-	live->reminded_ns = live->view.started_ns;
-	live->background =
-		(struct pv_background){ .view = &live->view, .tick = look_around, .context = live };
+	live->background = (struct pv_background){ .view = &live->view,
+						   .rcu = live->controller.publisher.background };
 	sched_getaffinity(0, sizeof(own), &own);
 	spare = spare_cpus(live, &own);
 	sigfillset(&all);
@@ -170,9 +149,16 @@ static int start_watching(struct live *live, struct pv_error *error)
 	sched_setaffinity(0, sizeof(spare), &spare);
 	ret = pv_metrics_start(&live->metrics, &live->view, error);
 	if (ret == 0)
-		ret = pv_control_socket_serve(&live->control, &live->view, error);
-	if (ret == 0)
 		ret = pv_background_start(&live->background, error);
+	pv_view_lock(&live->view);
+	if (ret == 0)
+		ret = pv_control_socket_serve(&live->control, &live->controller, error);
+	if (ret == 0)
+		ret = pv_controller_start(&live->controller, error);
+	live->controller.halted = ret < 0;
+	if (ret == 0)
+		announce(live);
+	pv_view_unlock(&live->view);
 	sched_setaffinity(0, sizeof(own), &own);
 	pthread_sigmask(SIG_SETMASK, &signals, NULL);
 	pv_telemetry_show(&live->view);
@@ -182,10 +168,10 @@ static int start_watching(struct live *live, struct pv_error *error)
 static void stop_watching(struct live *live)
 {
 	pv_telemetry_show(NULL);
-	pv_background_stop(&live->background);
-	pv_control_socket_close(&live->control, live->run->config);
+	pv_controller_stop(&live->controller);
+	pv_thread_stop(&live->background.thread);
+	pv_control_socket_close(&live->control);
 	pv_metrics_stop(live->metrics);
-	free(live->alarms);
 }
 
 static void run_workers(struct live *live)
@@ -195,10 +181,6 @@ static void run_workers(struct live *live)
 	pv_eal_show_warnings(true);
 	for (unsigned int i = 1; i < view->n_loops; i++)
 		rte_eal_remote_launch(serve, live, live->lcores[i]);
-	live->run->say("%s is running on %u port%s and %u core%s, with the %s back end",
-		       view->config->self->name, live->ports.n_probed,
-		       live->ports.n_probed == 1 ? "" : "s", view->n_loops,
-		       view->n_loops == 1 ? "" : "s", pv_aes_name(view->node->aes));
 	serve(live);
 	rte_eal_mp_wait_lcore();
 	/* Only now has every worker stopped passing packets to the others. */
@@ -207,9 +189,18 @@ static void run_workers(struct live *live)
 	pv_eal_show_warnings(false);
 }
 
-int pv_run_live(const struct pv_run *run, bool busy_poll, struct pv_error *error)
+int pv_run_live(struct pv_run *run, bool busy_poll, struct pv_error *error)
 {
-	struct live live = { .run = run, .busy_poll = busy_poll, .control.fd = -1 };
+	struct live live = {
+		.run = run,
+		.busy_poll = busy_poll,
+		.lock = PTHREAD_MUTEX_INITIALIZER,
+		.control.fd = -1,
+		.controller = { .run = run,
+				.view = &live.view,
+				.ports = &live.ports,
+				.max_held = pv_node_max_held(run->node) + SPARE_HELD },
+	};
 	int ret = pv_config_check_ports(run->config, error);
 
 	sched_getaffinity(0, sizeof(live.cpus), &live.cpus);
@@ -228,8 +219,10 @@ int pv_run_live(const struct pv_run *run, bool busy_poll, struct pv_error *error
 		pv_live_ports_refresh(&live.ports, i);
 	if (ret == 0)
 		ret = run->report(run, &live.view, error);
-	while (live.view.n_loops > 0)
-		pv_loop_free(live.view.loops[--live.view.n_loops]);
+	for (unsigned int i = 0; i < live.view.n_loops; i++)
+		pv_loop_free(live.view.loops[i]);
+	pv_controller_clear(&live.controller);
+	run->config = live.view.config != NULL ? live.view.config : run->config;
 	pv_live_ports_close(&live.ports);
 	pv_eal_stop();
 	return ret;

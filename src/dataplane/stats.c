@@ -50,7 +50,8 @@ static uint64_t less(uint64_t whole, uint64_t part)
 static uint64_t received(const struct pv_counters *counters)
 {
 	return less(counters->received, counters->verdict[PV_CONSUMED] + counters->host_received +
-						counters->fragmented);
+						counters->fragmented + counters->control.received +
+						counters->probes.received);
 }
 
 static uint64_t forwarded(const struct pv_counters *counters)
@@ -110,13 +111,16 @@ static json_t *session_json(const struct pv_session *session,
 
 static json_t *paths_json(const struct pv_view *view, int *ret)
 {
+	const struct pv_session *session;
 	json_t *json = json_array();
 
-	for (uint32_t i = 0; view->node->settings.gateway && i < view->node->n_sessions; i++) {
-		const struct pv_session_counters sum = sum_session(view, i);
-		json_t *path = session_json(view->node->sessions[i], &sum, ret);
+	PV_FOR_EACH_SESSION(session, view->node) {
+		struct pv_session_counters sum;
 
-		*ret |= json_array_append_new(json, path);
+		if (!view->node->settings.gateway)
+			continue;
+		sum = sum_session(view, session->index);
+		*ret |= json_array_append_new(json, session_json(session, &sum, ret));
 	}
 	return json;
 }
@@ -132,9 +136,13 @@ static json_t *protocols_json(const struct pv_view *view, int *ret)
 
 		if (protocol == NULL || protocol->n_counters == 0)
 			continue;
-		for (unsigned int w = 0; w < view->n_loops; w++)
-			add(sums, pv_loop_worker(view->loops[w])->engines[id]->counters,
-			    PV_MAX_COUNTERS);
+		for (unsigned int w = 0; w < view->n_loops; w++) {
+			const struct pv_engine *engine =
+				pv_worker_engine(pv_loop_worker(view->loops[w]), id);
+
+			if (engine != NULL)
+				add(sums, engine->counters, PV_MAX_COUNTERS);
+		}
 		own = json_object();
 		for (unsigned int i = 0; i < protocol->n_counters; i++)
 			pv_json_count(own, protocol->counters[i], sums[i], ret);
@@ -196,6 +204,27 @@ static uint64_t missed(const struct pv_view *view)
 	return sum;
 }
 
+static json_t *traffic_json(const struct pv_own_traffic *traffic)
+{
+	return json_pack("{s:I, s:I, s:I}", "received", (json_int_t)traffic->received, "sent",
+			 (json_int_t)traffic->sent, "unsent", (json_int_t)traffic->unsent);
+}
+
+static json_t *setup_json(const struct pv_view *view, int *ret)
+{
+	static const struct pv_agent_counters none;
+	const struct pv_agent_counters *counters =
+		view->agent != NULL ? pv_agent_counters(view->agent) : &none;
+	json_t *json = json_object();
+
+#define SET(name) pv_json_count(json, #name, counters->name, ret);
+	PV_AGENT_COUNTERS(SET)
+#undef SET
+	pv_json_count(json, "reloads", view->reloads, ret);
+	pv_json_count(json, "failed_reloads", view->failed_reloads, ret);
+	return json;
+}
+
 json_t *pv_view_stats(const struct pv_view *view)
 {
 	const struct pv_audit_log *log = view->node->audit_log;
@@ -205,7 +234,7 @@ json_t *pv_view_stats(const struct pv_view *view)
 
 	/* clang-format off */
 	root = json_pack("{s:i, s:s, s:s, s:I, s:I, s:I, s:o, s:o, s:I, s:{s:I, s:I, s:I},"
-			 " s:{s:I, s:I, s:I}, s:I, s:o, s:o, s:o}",
+			 " s:{s:I, s:I, s:I}, s:o, s:o, s:o, s:I, s:o, s:o, s:o}",
 		"version", FORMAT_VERSION,
 		"node", view->config->self->name,
 		"backend", pv_aes_name(view->node->aes),
@@ -223,6 +252,9 @@ json_t *pv_view_stats(const struct pv_view *view)
 			"received", (json_int_t)sum.host_received,
 			"sent", (json_int_t)sum.host_sent,
 			"unsent", (json_int_t)sum.host_unsent,
+		"control", traffic_json(&sum.control),
+		"probes", traffic_json(&sum.probes),
+		"setup", setup_json(view, &ret),
 		"fragmented", (json_int_t)sum.fragmented,
 		"workers", workers,
 		"paths", paths_json(view, &ret),

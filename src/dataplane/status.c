@@ -38,15 +38,54 @@ static json_t *link_json(const struct pv_view *view, size_t index)
 			 known ? mac_json(&mac) : json_null());
 }
 
-static json_t *session_json(const struct pv_view *view, size_t index)
+static json_t *describe(const struct pv_view *view, const char *source, const char *name,
+			const struct pv_protocol *protocol, unsigned int hops, bool backup,
+			const struct pv_session *session)
 {
-	const struct pv_session *session = view->node->sessions[index];
+	const char *set_up = session == NULL				     ? NULL
+			     : pv_agent_set_up_in_band(view->agent, session) ? "in band"
+									     : "provisioned";
 	char until[PV_TIME_TEXT_SIZE];
 
-	return json_pack("{s:s, s:s, s:s, s:i, s:i, s:s}", "source", session->source, "name",
-			 session->name, "protocol", session->protocol->name, "hops",
-			 (int)session->hops, "mtu", (int)session->mtu, "good_until",
-			 pv_format_time(until, pv_session_end_ns(view->node, session)));
+	/* clang-format off */
+	return json_pack("{s:s, s:s, s:s, s:i, s:b, s:s?, s:o, s:s?}",
+		"source", source,
+		"name", name,
+		"protocol", protocol->name,
+		"hops", (int)hops,
+		"backup", backup,
+		"set_up", set_up,
+		"mtu", session != NULL ? json_integer(session->mtu) : json_null(),
+		"good_until", session != NULL ? pv_format_time(until, pv_session_end_ns(view->node, session)) : NULL);
+	/* clang-format on */
+}
+
+/* A source lists all that it wants, with a session or without. */
+static json_t *own_path_json(const struct pv_view *view, size_t index)
+{
+	static const char *const states[] = { "unknown", "up", "down" };
+	const struct pv_path *path = &view->config->remotes[index].path;
+	const struct pv_path_report report = pv_agent_report(view->agent, index);
+	json_t *json = describe(view, path->node[0]->name, path->name, path->protocol, path->hops,
+				path->backup, report.session);
+
+	return pv_json_unless(
+		json, json_object_update_new(
+			      json, json_pack("{s:s, s:b, s:s?}", "state", states[report.health],
+					      "in_use", report.in_use, "trouble", report.trouble)));
+}
+
+static json_t *sessions_json(const struct pv_view *view)
+{
+	const struct pv_session *session;
+	json_t *list = json_array();
+	int ret = 0;
+
+	PV_FOR_EACH_SESSION(session, view->node)
+		ret |= json_array_append_new(list, describe(view, session->source, session->name,
+							    session->protocol, session->hops,
+							    session->backup, session));
+	return pv_json_unless(list, ret);
 }
 
 static json_t *list_of(const struct pv_view *view, size_t count,
@@ -75,7 +114,8 @@ json_t *pv_view_status(const struct pv_view *view)
 		"workers", (int)view->n_loops,
 		"ports", list_of(view, config->wiring.n_ports, port_json),
 		"links", list_of(view, config->wiring.n_links, link_json),
-		"paths", list_of(view, view->node->n_sessions, session_json));
+		"paths", config->role == PV_ROLE_SOURCE ? list_of(view, config->n_remotes, own_path_json)
+							: sessions_json(view));
 	/* clang-format on */
 }
 
@@ -91,6 +131,7 @@ static json_t *record_json(const struct pv_view *view, const struct pv_trace_rec
 {
 	const struct pv_wiring *wiring = &view->config->wiring;
 	const struct pv_protocol *protocol = view->node->protocols[record->protocol];
+	const struct pv_session *session = pv_node_session_at(view->node, record->session);
 
 	/* clang-format off */
 	return json_pack("{s:I, s:i, s:s, s:i, s:s?, s:s?, s:s?, s:s?, s:s?}",
@@ -99,7 +140,7 @@ static json_t *record_json(const struct pv_view *view, const struct pv_trace_rec
 		"verdict", pv_verdict_name(record->verdict),
 		"bytes", (int)record->len,
 		"protocol", protocol != NULL ? protocol->name : NULL,
-		"path", record->session != NULL ? record->session->name : NULL,
+		"path", session != NULL ? session->name : NULL,
 		"from", record->leaving ? NULL : peer_on(wiring, record->interface),
 		"to", record->leaving ? peer_on(wiring, record->interface) : NULL,
 		"port", record->port != PV_NO_PORT ? wiring->ports[record->port].name : NULL);

@@ -28,12 +28,16 @@ static void add_numbers(struct rte_tel_data *data, const char *prefix, json_t *o
 
 static int on_stats(const char *command, const char *parameters, struct rte_tel_data *data)
 {
-	json_t *stats;
+	json_t *stats = NULL;
 
 	(void)command;
 	(void)parameters;
 	pthread_mutex_lock(&lock);
-	stats = shown != NULL ? pv_view_stats(shown) : NULL;
+	if (shown != NULL) {
+		pv_view_lock(shown);
+		stats = pv_view_stats(shown);
+		pv_view_unlock(shown);
+	}
 	pthread_mutex_unlock(&lock);
 	if (stats == NULL)
 		return -1;
@@ -42,6 +46,9 @@ static int on_stats(const char *command, const char *parameters, struct rte_tel_
 	add_numbers(data, "dropped_", json_object_get(stats, "dropped"));
 	add_numbers(data, "feedback_", json_object_get(stats, "feedback"));
 	add_numbers(data, "host_", json_object_get(stats, "host"));
+	add_numbers(data, "control_", json_object_get(stats, "control"));
+	add_numbers(data, "probes_", json_object_get(stats, "probes"));
+	add_numbers(data, "setup_", json_object_get(stats, "setup"));
 	json_decref(stats);
 	return 0;
 }

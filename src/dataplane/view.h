@@ -6,12 +6,13 @@
 #pragma once
 
 #include <jansson.h>
+#include <pthread.h>
 
-#include "config.h"
+#include "agent.h"
 #include "loop.h"
 
 struct pv_view {
-	const struct pv_config *config;
+	struct pv_config *config;
 	const struct pv_node *node;
 	struct pv_loop *loops[PV_MAX_WORKERS];
 	unsigned int n_loops;
@@ -19,7 +20,22 @@ struct pv_view {
 	const struct pv_port *ports; /* the first worker's */
 	struct pv_crew *crew;
 	uint64_t started_ns; /* on the monotonic clock */
+	struct pv_agent *agent;
+	uint64_t reloads;
+	uint64_t failed_reloads;
+	pthread_mutex_t *lock;
 };
+
+/* Whoever reads or changes a live node holds this, but for its workers. */
+static inline void pv_view_lock(const struct pv_view *view)
+{
+	pthread_mutex_lock(view->lock);
+}
+
+static inline void pv_view_unlock(const struct pv_view *view)
+{
+	pthread_mutex_unlock(view->lock);
+}
 
 /* docs/counters.md and docs/watching.md describe these. They return NULL if memory runs out. */
 json_t *pv_view_stats(const struct pv_view *view);

@@ -13,8 +13,8 @@ def lab(tmp_path):
 
 
 @pytest.fixture
-def example(tmp_path):
-    """The network of configs/, with keys of its own, but not yet provisioned."""
+def in_band_example(tmp_path):
+    """The network of configs/, with keys of its own."""
     network = Network(tmp_path / "example")
     shutil.copytree(ROOT / "configs", network.folder)
 
@@ -26,6 +26,15 @@ def example(tmp_path):
     edit(network.file("network"), make_keys)
     network.files = [network.file(n) for n in ("office", "firewall", "transit", "datacenter")]
     return network
+
+
+@pytest.fixture
+def example(in_band_example):
+    """The same for captures, but not yet provisioned."""
+    for name in ("office", "datacenter"):
+        file = in_band_example.file(name)
+        file.write_text(f"{file.read_text()}session_file: {name}.sessions\n")
+    return in_band_example
 
 
 @pytest.fixture

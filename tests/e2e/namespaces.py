@@ -11,11 +11,12 @@ import signal
 import subprocess
 import sys
 import time
+from pathlib import Path
 
 import pytest
-from harness import BUILD, ROOT, edit
+from harness import BUILD, ROOT, Network, edit
 
-EAL = ["--", "--no-pci", "--no-huge", "-m", "384", "--no-shconf", "--no-telemetry"]
+EAL = ["--", "--no-pci", "--no-huge", "-m", "512", "--no-shconf", "--no-telemetry"]
 RIGHT = ["198.51.100.2", "2001:db8:2::2"]
 
 LAB = "/run/pathval-netlab/lab"
@@ -32,7 +33,7 @@ print(size, digest.hexdigest())
 """
 SENDER = """
 import hashlib, os, socket, sys
-peer, digest = socket.create_connection(("198.51.100.2", 5001), 60), hashlib.sha256()
+peer, digest = socket.create_connection((sys.argv[2], 5001), 60), hashlib.sha256()
 for _ in range(int(sys.argv[1])):
     chunk = os.urandom(10**6)
     digest.update(chunk)
@@ -115,11 +116,12 @@ def ping(sandbox, netns, address, size):
     assert "DUP" not in output and "wrong data" not in output
 
 
-def transfer(sandbox, megabytes):
-    """TCP from pv-left to pv-right."""
-    receiver = sandbox.start(sys.executable, "-c", RECEIVER, netns="pv-right")
+def transfer(sandbox, megabytes, back=False):
+    """TCP from pv-left to pv-right, or back."""
+    near, far, address = ("right", "left", "192.0.2.2") if back else ("left", "right", RIGHT[0])
+    receiver = sandbox.start(sys.executable, "-c", RECEIVER, netns=f"pv-{far}")
     assert receiver.stdout.readline() == "ready\n"
-    sent = sandbox.run(sys.executable, "-c", SENDER, megabytes, netns="pv-left")
+    sent = sandbox.python(SENDER, megabytes, address, netns=f"pv-{near}")
     assert receiver.communicate(timeout=120)[0] == sent
 
 
@@ -131,6 +133,20 @@ def start_node(sandbox, lab, role, name, *options, netns=None):
             return node
         lines.append(line)
     pytest.fail("".join(lines))
+
+
+def kill_in_netlab(sandbox, name):
+    """Ends one of the netlab's nodes with SIGKILL, which 'netlab down' is not to mind."""
+    place = f"{LAB}/../{name}"
+    sandbox.shell(
+        f"kill -9 $(cat {place}.pid); until [ -s {place}.status ]; do sleep .01; done;"
+        f"echo 0 >{place}.status"
+    )
+
+
+def netlab_files(sandbox):
+    """The netlab's folder, as the test's own process reaches it."""
+    return Network(Path(f"/proc/{sandbox.holder.pid}/root{LAB}"))
 
 
 def stop_node(node, how=signal.SIGTERM):

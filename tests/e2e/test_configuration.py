@@ -22,7 +22,8 @@ def replace_text(path, old, new):
 def test_the_examples_load_as_they_are():
     files = sorted((ROOT / "configs").glob("*.yaml"))
     done = run("pvctl", "check", "--no-secrets", *files)
-    assert done.stdout.count("\n") == len(files) == 5
+    assert done.stdout.count(".yaml: ") == len(files) == 5
+    assert done.stdout.count("set up in band") == 3
     assert done.stderr == ""
 
 
@@ -43,7 +44,7 @@ def test_the_examples_route_by_longest_prefix_and_check_sources(example):
     assert inner(example.along(["transit", "datacenter"], mixed)) == inner(inspected + bulk)
     assert example.dropped() == {"office": {"no_route": 2}, "datacenter": {"bad_source": 2}}
     sent = {path["name"]: path["sent"] for path in example.stats["office"]["paths"]}
-    assert sent == {"inspected": 4, "bulk": 1}
+    assert sent == {"inspected": 4, "bulk": 1, "detour": 0}
 
 
 def test_the_examples_firewall_is_not_fooled_by_a_decoy(example):

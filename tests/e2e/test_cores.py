@@ -12,6 +12,7 @@ from namespaces import (
     EAL,
     LAB,
     RIGHT,
+    kill_in_netlab,
     lab_down,
     meddle,
     set_devices,
@@ -93,12 +94,8 @@ def test_ports_with_one_queue_are_spread_in_software(sandbox, tmp_path):
     sandbox.netlab(
         "up", "--protocol", "symphony", "--hops", 2, "--mtu", 1500, "--set", "reassembly_timeout=1s"
     )
-    sandbox.shell(
-        f"kill -9 $(cat {LAB}/../r1.pid); until [ -s {LAB}/../r1.status ]; do sleep .1; done"
-    )
-    sandbox.shell(
-        f"echo 0 >{LAB}/../r1.status; echo 'cores: [{CPUS[0]}, {CPUS[-1]}]' >>{LAB}/r1.yaml"
-    )
+    kill_in_netlab(sandbox, "r1")
+    sandbox.shell(f"echo 'cores: [{CPUS[0]}, {CPUS[-1]}]' >>{LAB}/r1.yaml")
     sandbox.shell(f"sed -i -E 's/iface=pv-(west|east)/&,qpairs=1/' {LAB}/r1.yaml")
     node = sandbox.start("pv-router", "-c", f"{LAB}/r1.yaml", *EAL, netns="pv-r1")
     assert "2 ports and 2 cores" in node.stderr.readline()
@@ -126,7 +123,7 @@ def test_every_worker_forgets_a_next_hop_that_keeps_silent(sandbox):
 
 def test_two_replicas_behind_ecmp_share_the_flows(sandbox, tmp_path):
     """pv-left --- src === wan === dst --- pv-right, and wan reaches r1 by two wires."""
-    lab = Lab(tmp_path, "epic-l3", 2, "--mtu", 1500)
+    lab = Lab(tmp_path, "epic-l3", 2, "--mtu", 1500, "--in-band")
     shutil.copy(lab.file("r1"), lab.file("r1b"))
     for number, name in enumerate(["src", "r1", "r1b", "dst"], 1):
 

@@ -47,7 +47,7 @@ def test_every_counter_is_described(tmp_path, protocol):
     stats = lab.stats["src"]
     names = [*stats, *stats["paths"][0], *stats["protocols"].get(protocol, ())]
     names += stats.get("audit_log", ())
-    for group in ("feedback", "host"):
+    for group in ("feedback", "host", "control", "probes", "setup"):
         names += [f"{group}.{key}" for key in stats[group]]
         names.remove(group)
     assert [name for name in names if f"`{name}`" not in text_of("docs/counters.md")] == []

@@ -27,22 +27,24 @@ from namespaces import (
 
 @pytest.mark.parametrize("protocol", PROTOCOLS)
 def test_ping_and_tcp_cross_three_hops(sandbox, tmp_path, protocol):
-    sandbox.netlab("up", "--protocol", protocol, "--hops", 3, *consent(protocol))
+    sandbox.netlab("up", "--protocol", protocol, "--hops", 3, "--mtu", 1500, *consent(protocol))
+    assert "sessions" not in sandbox.shell(f"ls {LAB}")
+    (path,) = sandbox.ask("status", "src")["paths"]
+    assert (path["set_up"], path["in_use"]) == ("in band", True)
     for address in RIGHT:
-        ping(sandbox, "pv-left", address, 1452)
-    ping(sandbox, "pv-right", "192.0.2.2", 1472)
-    for address in RIGHT:  # in fragments
-        sandbox.run("ping", "-c", 1, "-w", 30, "-s", 4000, address, netns="pv-left")
+        ping(sandbox, "pv-left", address, path["mtu"] - 48)
+    ping(sandbox, "pv-right", "192.0.2.2", path["mtu"] - 28)
 
     megabytes = 100 if protocol == "epic-l3" else 1 if protocol in SLOW else 10
     transfer(sandbox, megabytes)
+    transfer(sandbox, 1, back=True)
 
     stats = lab_down(sandbox, tmp_path)
     assert sandbox.run("ip", "netns", "list") == ""
     assert set(stats) == {"src", "r1", "r2", "dst"}
     for counts in stats.values():
         # Under load a queue can fill, and a packet can wait in one for too long.
-        excused = {"starting", "tx_full", "too_old", "replayed"}
+        excused = {"starting", "no_session", "tx_full", "too_old", "replayed"}
         excused |= {"other_mac"}  # the hosts' own multicast
         excused |= {"queue_full"} if protocol in SLOW else set()
         excused |= {"group_incomplete", "group_evicted"} if "symphony" in protocol else set()
@@ -55,6 +57,15 @@ def test_ping_and_tcp_cross_three_hops(sandbox, tmp_path, protocol):
         assert path["mismatched"] == 0
         assert path["confirmed"] > 0.8 * path["sent"]
     assert stats["src"]["paths"][0]["sent"] > megabytes * 10**6 / 1500
+
+
+def test_a_provisioned_lab_carries_jumbo_frames_and_fragments(sandbox):
+    sandbox.netlab("up", "--protocol", "symphony", "--hops", 3, "--provisioned")
+    for address in RIGHT:
+        ping(sandbox, "pv-left", address, 1452)
+        sandbox.run("ping", "-c", 1, "-w", 30, "-s", 4000, address, netns="pv-left")
+    assert sandbox.ask("status", "r1")["paths"][0]["set_up"] == "provisioned"
+    assert sandbox.ask("stats", "r1")["control"] == {"received": 0, "sent": 0, "unsent": 0}
 
 
 def test_icing_makes_its_keys_on_another_thread_and_its_errors_reach_the_source(sandbox, tmp_path):

@@ -1,13 +1,15 @@
 # SPDX-License-Identifier: BSD-3-Clause
 
 unit_deps = [pathval_dep, cmocka, dependency('threads')]
-rig = static_library('rig', 'rig.c', 'stream.c', dependencies: unit_deps)
+rig = static_library('rig', 'rig.c', 'stream.c', 'town.c', dependencies: unit_deps)
 
-# The last value is what a test needs beside libpathval. None of them starts DPDK.
+# The last value is what a test needs beside libpathval.
 units = {
   'aes': [],
   'atomos': [],
   'atomos_format': [],
+  'chains': [dataplane_dep],
+  'changes': [],
   'confirmations': [],
   'epic': [],
   'epic_format': [],
@@ -23,6 +25,8 @@ units = {
   'parse': [],
   'pipeline': [],
   'replay': [],
+  'setup': [],
+  'setup_abuse': [],
   'sha': [],
   'symphony': [],
   'symphony_format': [],

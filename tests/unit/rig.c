@@ -1,4 +1,5 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
+#include <ftw.h>
 #include <openssl/evp.h>
 #include <stdlib.h>
 
@@ -339,4 +340,17 @@ struct pv_block reference_agreed(const struct rig *rig, unsigned int a, unsigned
 	assert_int_equal(crypto_scalarmult(at, own->exchange, keys[1]), 0);
 	EVP_Digest(text, (size_t)(at + 32 - text), text, NULL, EVP_sha256(), NULL);
 	return labelled(0, 0, text, 16);
+}
+
+static int remove_entry(const char *path, const struct stat *info, int type, struct FTW *walk)
+{
+	(void)info;
+	(void)type;
+	(void)walk;
+	return remove(path);
+}
+
+int rig_remove_folder(const char *folder)
+{
+	return nftw(folder, remove_entry, 2, FTW_DEPTH | FTW_PHYS);
 }

@@ -122,6 +122,8 @@ static inline struct pv_header *header_of(struct wire *wire)
 
 void assert_delivered(struct fate fate, const struct wire *wire, size_t len);
 
+int rig_remove_folder(const char *folder);
+
 /* A seeded generator, so that a failure can be repeated. */
 uint64_t rig_random(uint64_t *seed);
 void rig_fill(uint64_t *seed, void *out, size_t len);

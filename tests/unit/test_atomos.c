@@ -132,6 +132,7 @@ static void a_public_key_needs_its_nodes_signature_for_this_epoch(void **state)
 	assert_int_equal(
 		pv_session_open_leg(rig.chain.node[2], session, &legs[0], grants[0].hop, &error),
 		0);
+	pv_session_free(session);
 	rig_down(&rig);
 }
 

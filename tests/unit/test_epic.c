@@ -116,6 +116,7 @@ static void pose(struct rig *rig, uint32_t holder, uint32_t poser)
 	leg.hop[0].node = poser;
 	session = pv_session_new(source, &terms, 0, rig->chain.epochs, &error);
 	assert_int_equal(pv_session_open_leg(source, session, &leg, grants.hop, &error), 0);
+	assert_int_equal(pv_node_add_session(source, session, &error), 0);
 }
 
 static void whoever_has_the_same_hops_forges_the_source_up_to_l1(void **state)

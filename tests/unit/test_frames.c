@@ -297,8 +297,8 @@ static void only_ip_packets_that_fit_are_delivered(void **state)
 
 static int attach(void **state)
 {
-	static const struct pv_route routes[] = { { { .ipv6 = false }, &session },
-						  { { .ipv6 = true }, &session } };
+	static const struct pv_route routes[] = { { .session = &session },
+						  { .prefix.ipv6 = true, .session = &session } };
 	const struct pv_lab lab = { .hops = 2, .mtu = 1500 };
 	struct pv_port *const ports[] = { &port, &port };
 	struct pv_link_wiring links[2];
@@ -307,14 +307,15 @@ static int attach(void **state)
 
 	(void)state;
 	pv_lab_wiring(&lab, 1, &wiring, links);
-	lan.routes = pv_routes_new(routes, PV_COUNT(routes), &error);
+	lan.routes = routes;
+	lan.table = pv_routes_new(routes, PV_COUNT(routes), &error);
 	return pv_underlay_init(&underlay, &wiring, ports);
 }
 
 static int detach(void **state)
 {
 	(void)state;
-	pv_routes_free((struct pv_routes *)lan.routes);
+	pv_routes_free((struct pv_routes *)lan.table);
 	pv_underlay_clear(&underlay);
 	return 0;
 }

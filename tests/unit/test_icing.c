@@ -78,7 +78,7 @@ static void a_delegate_cannot_mint_outside_its_prefix(void **state)
 		/* Nor does it help to lie to its own program. */
 		delegation->prefix = claims[i];
 		assert_int_equal(connect_in_block(&rig, 0x8001), 0);
-		assert_verdict(send_on(&rig, 1).verdict, PV_DROP_BAD_HARDENER);
+		assert_verdict(send_on(&rig, 0).verdict, PV_DROP_BAD_HARDENER);
 		pv_secret_free(delegation);
 		rig_down(&rig);
 	}
@@ -168,6 +168,7 @@ static void a_spliced_path_is_refused(void **state)
 	session = pv_session_new(rig.chain.node[0], &rig.chain.terms, 0, rig.chain.epochs, &error);
 	assert_int_equal(pv_session_open_leg(rig.chain.node[0], session, &leg, grants.hop, &error),
 			 0);
+	assert_int_equal(pv_node_add_session(rig.chain.node[0], session, &error), 0);
 	pv_node_serve(rig.chain.node[1], rig.lab.protocol, 1);
 	fate = send_on(&rig, 0);
 	assert_int_equal(fate.hop, 1);

@@ -1,6 +1,5 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /* The public interface, on a lab's files. */
-#include <ftw.h>
 #include <limits.h>
 #include <stdlib.h>
 
@@ -127,18 +126,10 @@ static int write_lab(void **state)
 	return pv_lab_write(&lab, folder, RIG_START_NS, &error);
 }
 
-static int remove_entry(const char *path, const struct stat *info, int type, struct FTW *walk)
-{
-	(void)info;
-	(void)type;
-	(void)walk;
-	return remove(path);
-}
-
 static int remove_lab(void **state)
 {
 	(void)state;
-	return nftw(folder, remove_entry, 2, FTW_DEPTH | FTW_PHYS);
+	return rig_remove_folder(folder);
 }
 
 int main(void)

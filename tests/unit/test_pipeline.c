@@ -136,8 +136,10 @@ struct pairs {
 	unsigned int count;
 };
 
-static void *pairs_attach(const struct pv_worker *worker, const struct pv_protocol *protocol)
+static void *pairs_attach(const struct pv_node *node, const struct pv_protocol *protocol,
+			  unsigned int worker)
 {
+	(void)node;
 	(void)protocol;
 	(void)worker;
 	return calloc(1, sizeof(struct pairs));

@@ -1,0 +1,79 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+#include "fetch_keys.h"
+#include "control_socket.h"
+#include "message.h"
+#include "region.h"
+
+#define PAUSE_NS (10 * PV_NS_PER_MS)
+#define PATIENCE_NS (20 * PV_NS_PER_S)
+
+/* What a session file says of the path, without its keys. */
+static json_t *request_for(const struct key_fetcher *fetcher, uint64_t epoch)
+{
+	json_t *path = json_copy(fetcher->record);
+
+	json_object_del(path, "forward");
+	json_object_del(path, "reverse");
+	return json_pack("{s:s, s:o, s:I}", "command", "fetch_keys", "path", path, "epoch",
+			 (json_int_t)epoch);
+}
+
+static json_t *ask(const struct key_fetcher *fetcher, uint64_t epoch, struct pv_error *error)
+{
+	const uint64_t start_ns = pv_clock_ns(CLOCK_MONOTONIC);
+
+	while (pv_clock_ns(CLOCK_MONOTONIC) - start_ns < PATIENCE_NS) {
+		json_t *answer = pv_control_ask(fetcher->config->service.control_socket,
+						request_for(fetcher, epoch), error);
+
+		if (json_object_get(answer, "pending") == NULL)
+			return answer;
+		json_decref(answer);
+		nanosleep(&(struct timespec){ .tv_nsec = PAUSE_NS }, NULL);
+	}
+	pv_error_set(error, "the routers do not answer; check them, or name their files");
+	return NULL;
+}
+
+struct opened {
+	uint8_t bytes[PV_MESSAGE_MAX_LEN];
+	struct pv_two_ways grants;
+};
+
+static bool open_answer(const struct key_fetcher *fetcher, const char *hex, struct opened *opened,
+			struct pv_error *error)
+{
+	struct pv_span bytes = { opened->bytes, 0 };
+	struct pv_message message;
+
+	return sodium_hex2bin(opened->bytes, sizeof(opened->bytes), hex, strlen(hex), NULL,
+			      &bytes.len, NULL) == 0 &&
+	       pv_message_split(&message, bytes) &&
+	       pv_charter_read(&message.charter, &fetcher->config->network, error) == 0 &&
+	       pv_message_read_entries(&message, pv_charter_asker(&message.charter),
+				       &fetcher->node->identity, &opened->grants);
+}
+
+int fetch_keys(void *fetcher, const struct pv_leg *leg, struct pv_grants *grants,
+	       struct pv_error *error)
+{
+	json_t *answer = ask(fetcher, leg->epoch, error);
+	struct opened *opened = pv_secret_new(sizeof(*opened));
+	int ret = 0;
+
+	if (answer == NULL)
+		ret = -EIO;
+	else if (opened == NULL)
+		ret = pv_fail_memory(error);
+	else if (json_object_get(answer, "unanswered") != NULL)
+		ret = -ERANGE;
+	else if (open_answer(fetcher, pv_json_text(answer, "answer"), opened, error))
+		*grants = opened->grants.of[leg->reverse];
+	else
+		ret = pv_fail(
+			error, EINVAL,
+			"the routers' answer is not for this gateway's files; reload the gateway");
+	pv_secret_free(opened);
+	json_decref(answer);
+	return ret;
+}

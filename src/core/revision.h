@@ -1,0 +1,37 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+/*
+ * How a node changes while its workers run. One thread owns the node, and changes it at will.
+ * Workers never see it: they read a revision, a copy that does not change, and move on to the next
+ * between two bursts (refit.h).
+ *
+ * A session does not change either. A new one takes its place and its index, and it is retired
+ * until no worker has an older revision or holds a packet of it.
+ */
+#pragma once
+
+#include "node.h"
+
+/* Turns a node that has no workers into one that changes, and makes room for its max_sessions. */
+PV_MUST_CHECK int pv_node_let_change(struct pv_node *node, struct pv_error *error);
+
+/* Takes over @session, which may be NULL, and retires the one that had @index. */
+void pv_node_put_session(struct pv_node *node, uint32_t index, struct pv_session *session);
+
+/* Whether a worker may still be counting for a session that had @index. */
+bool pv_node_has_retired(const struct pv_node *node, uint32_t index);
+
+/*
+ * Exchanges all that comes from a configuration, but the sessions, with @fresh. That must then
+ * outlive the revisions made so far.
+ */
+void pv_node_reconfigure(struct pv_node *node, struct pv_node *fresh);
+
+/* Numbers the network of @fresh as pv_node_reconfigure() will leave it. */
+void pv_node_compare_networks(const struct pv_node *node, struct pv_node *fresh);
+
+/* NULL if memory runs out. It shares all but its tables of sessions with @node. */
+struct pv_node *pv_revision_new(struct pv_node *node);
+void pv_revision_free(struct pv_node *revision);
+
+/* Frees the sessions that were retired before revision @before. */
+void pv_node_reclaim(struct pv_node *node, uint64_t before);

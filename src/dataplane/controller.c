@@ -1,0 +1,189 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+#include <stdlib.h>
+
+#include "alarms.h"
+#include "controller.h"
+#include "expiry.h"
+
+/* Waking the thread would cost a worker a system call, so it looks for work this often. */
+#define SLEEP_NS (2 * PV_NS_PER_MS)
+/* Even under a flood it lets go of the lock for this long. */
+#define BREATH_NS (100 * PV_NS_PER_US)
+#define LOOK_NS (100 * PV_NS_PER_MS)
+#define QUIET_NS (60 * PV_NS_PER_S)
+#define REMINDER_NS (3600 * PV_NS_PER_S)
+
+static bool post(struct pv_controller *controller, struct pv_errand errand, struct pv_span bytes)
+{
+	if (controller->n_errands >= rte_ring_free_count(controller->view->crew->to_send))
+		return false;
+	errand.frame = pv_frame_new(controller->ports->pools[0], bytes.data, bytes.len);
+	if (errand.frame != NULL)
+		controller->outbox[controller->n_errands++] = errand;
+	return errand.frame != NULL;
+}
+
+static void send_control(void *controller, uint16_t interface, uint16_t flow, struct pv_span packet)
+{
+	post(controller, (struct pv_errand){ .interface = interface, .flow = flow }, packet);
+}
+
+static bool send_probe(void *context, uint32_t index, uint16_t flow, struct pv_span payload)
+{
+	struct pv_controller *controller = context;
+
+	/* Probes can wait for the next turn, and control packets cannot. */
+	return controller->n_errands < PV_MAX_ERRANDS / 4 &&
+	       post(controller, (struct pv_errand){ .session = index, .flow = flow, .probe = true },
+		    payload);
+}
+
+static void say(void *controller, const char *line)
+{
+	((const struct pv_controller *)controller)->run->say("%s", line);
+}
+
+static void empty_outbox(struct pv_controller *controller)
+{
+	unsigned int taken = rte_ring_enqueue_burst_elem(
+		controller->view->crew->to_send, controller->outbox, sizeof(*controller->outbox),
+		controller->n_errands, NULL);
+
+	for (; taken < controller->n_errands; taken++)
+		rte_pktmbuf_free(controller->outbox[taken].frame);
+	controller->n_errands = 0;
+}
+
+/* Returns whether more may be waiting. */
+static bool feed_agent(const struct pv_view *view)
+{
+	struct pv_errand errands[PV_BURST];
+	const unsigned int n = rte_ring_dequeue_burst_elem(view->crew->to_agent, errands,
+							   sizeof(*errands), PV_BURST, NULL);
+
+	for (const struct pv_errand *errand = errands; errand < errands + n; errand++) {
+		const uint64_t now_ns = pv_clock_ns(CLOCK_REALTIME);
+		const struct pv_packet packet = { .data = rte_pktmbuf_mtod(errand->frame,
+									   uint8_t *),
+						  .len = errand->frame->data_len,
+						  .interface = errand->interface };
+
+		if (errand->probe)
+			pv_agent_take_probe(view->agent, errand->session, errand->interface,
+					    (struct pv_span){ packet.data, packet.len }, now_ns);
+		else
+			pv_agent_take_control(view->agent, &packet, now_ns);
+		rte_pktmbuf_free(errand->frame);
+	}
+	return n == PV_BURST;
+}
+
+void pv_controller_remind(const struct pv_controller *controller)
+{
+	const struct pv_view *view = controller->view;
+	const struct pv_session *session;
+	struct pv_error warning;
+
+	PV_FOR_EACH_SESSION(session, view->node)
+		if (!pv_agent_set_up_in_band(view->agent, session) &&
+		    pv_session_ends_soon(view->node, session, pv_clock_ns(CLOCK_REALTIME),
+					 &warning))
+			controller->run->say("warning: %s", warning.message);
+}
+
+static void look_around(struct pv_controller *controller, uint64_t now_ns)
+{
+	const struct pv_view *view = controller->view;
+
+	controller->looked_ns = now_ns;
+	for (unsigned int i = 0; i < controller->ports->n_probed; i++)
+		if (pv_live_ports_refresh(controller->ports, i))
+			controller->run->say("the link of the port %s is %s",
+					     view->config->wiring.ports[i].name,
+					     pv_port_is_down(&view->ports[i]) ? "down" : "up");
+	pv_alarms_check(controller->alarms, controller->run, view, now_ns);
+	if (now_ns - controller->reminded_ns >= REMINDER_NS) {
+		controller->reminded_ns = now_ns;
+		pv_controller_remind(controller);
+	}
+	/* A revision is also how it learns that the workers have let go of retired sessions. */
+	controller->publisher.node->changed |= view->node->retired != NULL;
+}
+
+static bool take_turn(struct pv_controller *controller)
+{
+	const uint64_t now_ns = pv_clock_ns(CLOCK_MONOTONIC);
+	const bool busy = feed_agent(controller->view);
+	struct pv_error error;
+
+	pv_agent_tick(controller->view->agent, pv_clock_ns(CLOCK_REALTIME));
+	if (now_ns - controller->looked_ns >= LOOK_NS)
+		look_around(controller, now_ns);
+	if (controller->view->node->changed &&
+	    pv_publisher_publish(&controller->publisher, &error) < 0 &&
+	    now_ns - controller->failed_ns >= QUIET_NS) {
+		controller->failed_ns = now_ns;
+		controller->run->say("warning: the workers cannot get new sessions: %s",
+				     error.message);
+	}
+	empty_outbox(controller);
+	return busy;
+}
+
+static void run(void *context)
+{
+	struct pv_controller *controller = context;
+	struct pv_error error;
+
+	while (!*controller->run->stop && pv_thread_is_wanted(&controller->thread)) {
+		bool busy;
+
+		if (*controller->run->reload) {
+			*controller->run->reload = 0;
+			(void)!pv_controller_reload(controller, &error); /* it is in the log */
+		}
+		pv_view_lock(controller->view);
+		busy = take_turn(controller);
+		pv_view_unlock(controller->view);
+		nanosleep(&(struct timespec){ .tv_nsec = busy ? BREATH_NS : SLEEP_NS }, NULL);
+	}
+	pv_view_lock(controller->view);
+	__atomic_store_n(&controller->halted, true, __ATOMIC_RELEASE);
+	pv_view_unlock(controller->view);
+}
+
+int pv_controller_init(struct pv_controller *controller, struct pv_error *error)
+{
+	const struct pv_agent_io io = { send_control, send_probe, say, controller };
+	struct pv_view *view = controller->view;
+
+	controller->reminded_ns = view->started_ns;
+	controller->reloading = (pthread_mutex_t)PTHREAD_MUTEX_INITIALIZER;
+	controller->file = strdup(view->config->file);
+	controller->alarms = pv_alarms_new();
+	if (controller->file == NULL || controller->alarms == NULL)
+		return pv_fail_memory(error);
+	view->agent = pv_agent_new(view->config, controller->run->node, &io, error);
+	if (view->agent == NULL)
+		return -ENOMEM;
+	return pv_publisher_init(&controller->publisher, view, controller->run->node, error);
+}
+
+int pv_controller_start(struct pv_controller *controller, struct pv_error *error)
+{
+	controller->publisher.running = true;
+	return pv_thread_start(&controller->thread, "pv-controller", run, controller, error);
+}
+
+void pv_controller_stop(struct pv_controller *controller)
+{
+	pv_thread_stop(&controller->thread);
+}
+
+void pv_controller_clear(struct pv_controller *controller)
+{
+	pv_publisher_clear(&controller->publisher);
+	pv_agent_free(controller->view->agent);
+	free(controller->alarms);
+	free(controller->file);
+}

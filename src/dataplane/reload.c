@@ -1,0 +1,69 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+/* A reload: all that can fail is done first, so that a bad file leaves the node as it is. */
+#include "controller.h"
+
+static int check_fit(const struct pv_controller *controller, const struct pv_config *config,
+		     const struct pv_node *fresh, struct pv_error *error)
+{
+	if (pv_node_max_held(fresh) > controller->max_held)
+		return pv_fail(
+			error, ENOSPC,
+			"%s: its protocols would hold more packets than the node has buffers "
+			"for; restart the node",
+			config->file);
+	return pv_live_ports_check(controller->ports, config, error);
+}
+
+/* Takes over @config. */
+static int switch_to(struct pv_controller *controller, struct pv_config *config,
+		     struct pv_error *error)
+{
+	struct pv_view *view = controller->view;
+	struct pv_node *fresh = NULL;
+	int ret = pv_controller_has_halted(controller)
+			  ? pv_fail(error, ESHUTDOWN, "the node is stopping")
+			  : pv_config_check_reload(config, view->config, error);
+
+	if (ret == 0)
+		ret = pv_config_check_ports(config, error);
+	if (ret == 0) {
+		fresh = pv_config_open_live(config, view->node->settings.start_ns, view->node,
+					    error);
+		ret = fresh != NULL ? check_fit(controller, config, fresh, error) : -EINVAL;
+	}
+	if (ret == 0)
+		ret = pv_publisher_reconfigure(&controller->publisher, config, fresh, error);
+	if (ret < 0) {
+		pv_node_free(fresh);
+		pv_config_free(config);
+		return ret;
+	}
+	view->reloads++;
+	controller->run->doubt(config, view->node);
+	pv_controller_remind(controller);
+	/* If memory runs out here, the controller's next turn tries again. */
+	(void)!pv_publisher_publish(&controller->publisher, error);
+	return 0;
+}
+
+int pv_controller_reload(struct pv_controller *controller, struct pv_error *error)
+{
+	struct pv_config *config;
+	int ret = -EINVAL;
+
+	/* A large network takes seconds to read, during which set-up and probes go on. */
+	pthread_mutex_lock(&controller->reloading);
+	config = pv_config_load(controller->file, error);
+	pv_view_lock(controller->view);
+	if (config != NULL)
+		ret = switch_to(controller, config, error);
+	controller->view->failed_reloads += ret < 0;
+	pv_view_unlock(controller->view);
+	pthread_mutex_unlock(&controller->reloading);
+	if (ret == 0)
+		controller->run->say("reloaded %s", controller->file);
+	else
+		controller->run->say("warning: not reloaded, and running as before: %s",
+				     error->message);
+	return ret;
+}

@@ -1,0 +1,223 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+/* Makes the agent, and hands what comes in to its parts. */
+#include <stdarg.h>
+#include <stdio.h>
+#include <stdlib.h>
+
+#include "agent_state.h"
+#include "region.h"
+#include "revision.h"
+#include "seen.h"
+
+void pv_agent_say(const struct pv_agent *agent, const char *format, ...)
+{
+	struct pv_error line;
+	va_list arguments;
+
+	va_start(arguments, format);
+	vsnprintf(line.message, sizeof(line.message), format, arguments);
+	va_end(arguments);
+	agent->io.say(agent->io.context, line.message);
+}
+
+bool pv_agent_send_probe(const struct pv_agent *agent, uint32_t index, uint16_t flow,
+			 enum pv_probe_type type, uint64_t value)
+{
+	struct pv_probe probe = { .type = (uint8_t)type };
+
+	pv_put64(&probe.value, value);
+	return agent->io.send_probe(agent->io.context, index, flow,
+				    (struct pv_span){ (const uint8_t *)&probe, sizeof(probe) });
+}
+
+static void clear_plan(struct pv_plan *plan)
+{
+	free(plan->ways);
+	free(plan->chosen);
+	free(plan->askers);
+	free(plan->links);
+}
+
+static int make_plan(struct pv_plan *plan, const struct pv_config *config,
+		     const struct pv_node *node, const struct pv_plan *former,
+		     struct pv_error *error)
+{
+	const bool source = config->role == PV_ROLE_SOURCE;
+
+	*plan = (struct pv_plan){
+		.config = config,
+		.ways = source ? calloc(config->n_remotes + 1, sizeof(*plan->ways)) : NULL,
+		.chosen = calloc(config->n_remotes + 1, sizeof(*plan->chosen)),
+		.askers = calloc(config->network.n_nodes, sizeof(*plan->askers)),
+		.links = calloc(node->n_interfaces, sizeof(*plan->links)),
+	};
+	if ((source && plan->ways == NULL) || plan->chosen == NULL || plan->askers == NULL ||
+	    plan->links == NULL) {
+		clear_plan(plan);
+		return pv_fail_memory(error);
+	}
+	for (size_t i = 0; i < config->n_remotes; i++)
+		plan->chosen[i] = PV_NO_SESSION;
+	if (source)
+		pv_ways_plan(plan, former);
+	return 0;
+}
+
+static void send_control(void *context, uint16_t interface, uint16_t flow, struct pv_span packet)
+{
+	const struct pv_agent *agent = context;
+
+	agent->io.send_control(agent->io.context, interface, flow, packet);
+}
+
+static void give_up(void *agent, struct pv_span message)
+{
+	pv_exchange_give_up(agent, message);
+}
+
+static void reconsider(struct pv_agent *agent)
+{
+	if (agent->reconsider && agent->plan.config->role == PV_ROLE_DESTINATION)
+		pv_returns_choose(agent);
+	agent->reconsider = false;
+}
+
+struct pv_agent *pv_agent_new(const struct pv_config *config, struct pv_node *node,
+			      const struct pv_agent_io *io, struct pv_error *error)
+{
+	struct pv_agent *agent = pv_secret_new(sizeof(*agent));
+	const struct pv_courier_setup courier = { node, config->self->id, send_control, give_up,
+						  agent };
+	struct pv_plan plan;
+
+	if (agent != NULL) {
+		agent->node = node;
+		agent->io = *io;
+		agent->courier = pv_courier_new(&courier);
+		agent->seen = pv_seen_new();
+		agent->leases = pv_secret_new(pv_node_session_room(node) * sizeof(*agent->leases));
+	}
+	if (agent == NULL || agent->courier == NULL || agent->seen == NULL ||
+	    agent->leases == NULL || make_plan(&plan, config, node, &agent->plan, error) < 0) {
+		(void)pv_fail_memory(error);
+		pv_agent_free(agent);
+		return NULL;
+	}
+	agent->plan = plan;
+	pv_leases_review(agent, NULL);
+	reconsider(agent);
+	return agent;
+}
+
+void pv_agent_free(struct pv_agent *agent)
+{
+	if (agent == NULL)
+		return;
+	clear_plan(&agent->plan);
+	pv_courier_free(agent->courier);
+	pv_secret_free(agent->seen);
+	pv_secret_free(agent->leases);
+	pv_secret_free(agent);
+}
+
+int pv_agent_reconfigure(struct pv_agent *agent, const struct pv_config *config,
+			 struct pv_node *fresh, uint64_t now_ns, struct pv_error *error)
+{
+	struct pv_plan plan;
+
+	agent->now_ns = now_ns;
+	if (pv_leases_check_room(agent, config, fresh, error) < 0 ||
+	    make_plan(&plan, config, fresh, &agent->plan, error) < 0)
+		return -ENOMEM;
+	clear_plan(&agent->plan);
+	agent->plan = plan;
+	pv_node_reconfigure(agent->node, fresh);
+	pv_leases_review(agent, fresh);
+	reconsider(agent);
+	return 0;
+}
+
+void pv_agent_take_control(struct pv_agent *agent, const struct pv_packet *packet, uint64_t now_ns)
+{
+	struct pv_span message;
+
+	agent->now_ns = now_ns;
+	if (!pv_courier_take(agent->courier, packet, &message, now_ns))
+		agent->counters.invalid++;
+	else if (message.len != 0)
+		pv_door_admit(agent, packet->interface, message);
+}
+
+void pv_agent_take_probe(struct pv_agent *agent, uint32_t index, uint16_t interface,
+			 struct pv_span payload, uint64_t now_ns)
+{
+	const struct pv_session *session = pv_node_session_at(agent->node, index);
+	struct pv_reader in = { payload, false };
+	const uint64_t type = pv_read_number(&in, 1), value = pv_read_number(&in, 8);
+	struct pv_way *way;
+
+	agent->now_ns = now_ns;
+	if (agent->plan.ways == NULL) {
+		if (type == PV_PROBE_REQUEST && !in.failed)
+			pv_door_admit_sealed(agent, interface, in.left);
+		else if (type == PV_PROBE_QUESTION && session != NULL)
+			pv_returns_hear(agent, index, (uint32_t)value);
+		return;
+	}
+	if (session == NULL)
+		return;
+	way = &agent->plan.ways[agent->leases[index].remote];
+	if (type == PV_PROBE_ANSWER)
+		pv_failover_hear(agent, way);
+	else if (type == PV_PROBE_GRANT && session->protocol->audit != NULL)
+		pv_ways_granted(agent, way, value, way->asked_ns);
+}
+
+void pv_agent_tick(struct pv_agent *agent, uint64_t now_ns)
+{
+	const struct pv_config *config = agent->plan.config;
+
+	agent->now_ns = now_ns;
+	pv_courier_tick(agent->courier, now_ns);
+	pv_leases_sweep(agent);
+	reconsider(agent);
+	if (config->role != PV_ROLE_SOURCE)
+		return;
+	pv_failover_tick(agent);
+	/* In turn, so that paths which keep failing cannot use up the rate before the others ask.
+	 */
+	for (size_t i = 0, start = agent->next_way;
+	     config->session_file == NULL && i < config->n_remotes; i++) {
+		const size_t at = (start + i) % config->n_remotes;
+		const uint64_t requests = agent->counters.requests;
+
+		pv_ways_renew(agent, &agent->plan.ways[at]);
+		if (agent->counters.requests != requests)
+			agent->next_way = at + 1;
+	}
+}
+
+void pv_agent_bind_routes(const struct pv_agent *agent, struct pv_route *routes)
+{
+	const struct pv_plan *plan = &agent->plan;
+
+	for (size_t i = 0; i < plan->config->n_remotes; i++) {
+		const struct pv_remote *remote = &plan->config->remotes[i];
+		const uint32_t index =
+			plan->ways != NULL ? plan->ways[plan->chosen[i]].index : plan->chosen[i];
+
+		for (size_t r = 0; r < remote->n_routes; r++)
+			routes[remote->first_route + r].session =
+				pv_node_session_at(agent->node, index);
+	}
+}
+
+const struct pv_agent_counters *pv_agent_counters(const struct pv_agent *agent)
+{
+	return &agent->counters;
+}
+
+bool pv_agent_set_up_in_band(const struct pv_agent *agent, const struct pv_session *session)
+{
+	return agent->leases[session->index].charter_len != 0;
+}

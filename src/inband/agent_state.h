@@ -1,0 +1,192 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+/* What the files of the agent share. */
+#pragma once
+
+#include "agent.h"
+#include "budget.h"
+#include "courier.h"
+#include "epoch.h"
+#include "probe.h"
+
+/* How long a charter is good for, beside the skew. A router may first have to make an RSA key. */
+#define PV_CHARTER_LIFE_NS (30 * PV_NS_PER_S)
+
+/* What the agent knows of the session with the same index. */
+struct pv_lease {
+	uint32_t source_id; /* 0 if there is no session */
+	uint32_t number;
+	uint64_t vacant_since_ns;
+	size_t remote;	  /* its path at a source, and its peer at a destination */
+	uint32_t carries; /* at a destination: the value of its last probe */
+	bool in_new_file; /* only during a reload */
+
+	/* Of one that was set up in band. */
+	bool answered; /* at a router, the destination may yet refuse */
+	uint64_t until_ns;
+	uint64_t charter_ns;
+	size_t charter_len; /* 0 if it is provisioned */
+	uint8_t charter[PV_CHARTER_MAX_LEN];
+};
+
+/* One of a source's paths. */
+struct pv_way {
+	struct pv_digest digest;
+	uint32_t number;
+	uint32_t index; /* of its session, or PV_NO_SESSION */
+
+	uint64_t wanted_epoch; /* the first that it lacks */
+	uint64_t asked_ns;
+	uint64_t granted_ns; /* the time in the last charter that was granted */
+	uint64_t backoff_ns;
+	uint64_t wait_ns; /* that, with some jitter */
+	bool waiting;
+	bool refused;
+	char trouble[PV_NAME_SIZE + 16 + PV_REASON_SIZE];
+
+	enum pv_health health;
+	uint64_t probed_ns;
+	uint64_t probes;
+	uint64_t unanswered;
+	uint64_t on_trial; /* the answers that it owes before traffic comes back to it */
+};
+
+/* All that goes by the configuration. */
+struct pv_plan {
+	const struct pv_config *config;
+	struct pv_way *ways; /* by remote, at a source */
+	/* By remote: the way that its prefixes take, or at a destination the session. */
+	uint32_t *chosen;
+	struct pv_budget *askers;     /* by node, in the network's order */
+	struct pv_budget (*links)[2]; /* by interface, and by whether the message came in a probe */
+};
+
+/* The keys that are being fetched for an audit. */
+struct pv_fetch {
+	struct pv_digest digest;
+	uint64_t epoch;
+	uint64_t asked_ns;
+	int result; /* as pv_agent_fetch_keys() returns it */
+	struct pv_error error;
+	size_t answer_len;
+	uint8_t answer[PV_MESSAGE_MAX_LEN];
+};
+
+struct pv_agent {
+	struct pv_plan plan;
+	struct pv_node *node;
+	struct pv_agent_io io;
+	struct pv_agent_counters counters;
+	uint64_t now_ns; /* of the present call */
+
+	struct pv_courier *courier;
+	struct pv_seen *seen;
+	struct pv_lease *leases;
+	uint64_t swept_ns;
+	bool reconsider; /* which session each route takes */
+	size_t next_way; /* to ask for */
+	struct pv_budget own_requests;
+	struct pv_budget log;
+	struct pv_fetch fetch;
+
+	/* Scratch space. */
+	struct pv_two_ways grants;
+	uint8_t out[PV_MESSAGE_MAX_LEN];
+};
+
+/* One asker gets a quarter of what a link does, and keeps to half of that itself. */
+static inline struct pv_rate pv_agent_rate(const struct pv_agent *agent, unsigned int divisor)
+{
+	const uint64_t each_second = agent->node->settings.setup_rate / divisor;
+
+	return pv_rate_of(each_second, each_second);
+}
+
+static inline struct pv_writer pv_agent_writer(struct pv_agent *agent)
+{
+	return (struct pv_writer){ agent->out, sizeof(agent->out), 0, false };
+}
+
+/* The first epoch that a packet can still be from, and the last that a source asks for by now. */
+static inline uint64_t pv_oldest_epoch(const struct pv_timing *timing, uint64_t now_ns)
+{
+	return pv_epoch_at(timing, pv_time_before(now_ns, timing->lifetime_ns + timing->skew_ns));
+}
+
+static inline uint64_t pv_last_due_epoch(const struct pv_timing *timing, uint64_t now_ns)
+{
+	return pv_epoch_at(timing, now_ns + timing->skew_ns +
+					   PV_MAX(timing->epoch_ns / 8, 3 * PV_NS_PER_S));
+}
+
+/* agent.c. The second logs what others cause, and so only at a limited rate. */
+void pv_agent_say(const struct pv_agent *agent, const char *format, ...) PV_PRINTF(2, 3);
+#define pv_agent_grumble(agent, ...)                                                        \
+	do {                                                                                \
+		if (pv_budget_take(&(agent)->log,                                           \
+				   (struct pv_rate){ 10 * PV_NS_PER_S, 100 * PV_NS_PER_S }, \
+				   (agent)->now_ns))                                        \
+			pv_agent_say(agent, __VA_ARGS__);                                   \
+	} while (0)
+bool pv_agent_send_probe(const struct pv_agent *agent, uint32_t index, uint16_t flow,
+			 enum pv_probe_type type, uint64_t value);
+
+/* door.c: the checks that a message passes, from the cheapest to the dearest. */
+void pv_door_admit(struct pv_agent *agent, uint16_t interface, struct pv_span bytes);
+void pv_door_admit_sealed(struct pv_agent *agent, uint16_t interface, struct pv_span sealed);
+
+/* exchange.c: this node's turn. A message has been verified, and its entries are in the grants. */
+PV_MUST_CHECK int pv_exchange_ask(struct pv_agent *agent, struct pv_charter *charter,
+				  const struct pv_digest *digest, struct pv_error *error);
+void pv_exchange_take(struct pv_agent *agent, const struct pv_message *message, unsigned int hop);
+void pv_exchange_take_refusal(struct pv_agent *agent, const struct pv_message *message,
+			      unsigned int hop, const struct pv_refusal *refusal);
+void pv_exchange_give_up(struct pv_agent *agent, struct pv_span bytes);
+void pv_exchange_refuse(struct pv_agent *agent, const struct pv_charter *charter,
+			uint16_t interface, enum pv_cause cause, const char *reason);
+
+/* leases.c. The first opens the legs whose bits are in @directions, and sets @index. */
+#define PV_FORWARD_LEG 1U
+#define PV_BOTH_LEGS 3U
+PV_MUST_CHECK int pv_leases_open(struct pv_agent *agent, const struct pv_charter *charter,
+				 unsigned int hop, unsigned int directions, uint64_t until_ns,
+				 uint32_t *index, struct pv_error *error);
+uint32_t pv_leases_find(const struct pv_agent *agent, uint32_t source_id, uint32_t number);
+void pv_leases_sweep(struct pv_agent *agent);
+PV_MUST_CHECK int pv_leases_check_room(const struct pv_agent *agent, const struct pv_config *config,
+				       const struct pv_node *fresh, struct pv_error *error);
+/* Judges the sessions by the present plan, and takes over those of @fresh unless that is NULL. */
+void pv_leases_review(struct pv_agent *agent, struct pv_node *fresh);
+
+/* returns.c: a destination's way back to each peer. */
+void pv_returns_hear(struct pv_agent *agent, uint32_t index, uint32_t carries);
+void pv_returns_choose(struct pv_agent *agent);
+
+/* ways.c: a source sets up and renews its paths. */
+void pv_ways_plan(struct pv_plan *plan, const struct pv_plan *former);
+struct pv_way *pv_ways_find(const struct pv_plan *plan, const struct pv_digest *digest);
+void pv_ways_renew(struct pv_agent *agent, struct pv_way *way);
+void pv_ways_start_over(struct pv_way *way);
+void pv_ways_granted(struct pv_agent *agent, struct pv_way *way, uint64_t epoch, uint64_t time_ns);
+void pv_ways_refused(struct pv_agent *agent, const struct pv_charter *charter, enum pv_cause cause,
+		     const char *trouble);
+
+/* failover.c: it probes them, and chooses among them. */
+void pv_failover_tick(struct pv_agent *agent);
+void pv_failover_hear(struct pv_agent *agent, struct pv_way *way);
+
+/* fetch.c: the outcome of an audit's request. */
+void pv_fetch_answered(struct pv_agent *agent, const struct pv_message *message);
+void pv_fetch_refused(struct pv_agent *agent, const struct pv_charter *charter, enum pv_cause cause,
+		      const char *trouble);
+
+static inline const struct pv_path *pv_way_path(const struct pv_agent *agent,
+						const struct pv_way *way)
+{
+	return &agent->plan.config->remotes[way - agent->plan.ways].path;
+}
+
+/* Until then a gateway's stamps would be refused. */
+static inline bool pv_agent_is_starting(const struct pv_agent *agent)
+{
+	return pv_stamp_at(agent->now_ns) <= agent->node->first_stamp + PV_MAX_WORKERS;
+}

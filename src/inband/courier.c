@@ -1,0 +1,193 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+#include "courier.h"
+#include "region.h"
+
+#define SLOTS 64
+#define SLOTS_EACH_LINK (SLOTS / 4) /* so that one neighbor leaves room for the others */
+
+/* After each sending, the wait for the acknowledgment. */
+static const uint64_t patience_ms[] = { 50, 100, 200, 400, 400, 400 };
+
+struct slot {
+	uint64_t id;
+	uint64_t since_ns;  /* of the last sending, or of the first piece */
+	uint16_t interface; /* 0 if it is free */
+	uint16_t len;
+	uint8_t count; /* of pieces, in one that arrives */
+	uint8_t missing;
+	uint8_t tries;
+	bool has[PV_MAX_PIECES];
+	uint8_t bytes[PV_MESSAGE_MAX_LEN];
+};
+
+struct pv_courier {
+	struct pv_courier_setup setup;
+	struct slot leaving[SLOTS];
+	struct slot arriving[SLOTS];
+};
+
+struct pv_courier *pv_courier_new(const struct pv_courier_setup *setup)
+{
+	struct pv_courier *courier = pv_region_new(sizeof(*courier));
+
+	if (courier != NULL)
+		courier->setup = *setup;
+	return courier;
+}
+
+void pv_courier_free(struct pv_courier *courier)
+{
+	pv_region_free(courier, sizeof(*courier));
+}
+
+static struct slot *find(struct slot slots[SLOTS], uint16_t interface, uint64_t id)
+{
+	for (struct slot *slot = slots; slot < slots + SLOTS; slot++)
+		if (slot->interface == interface && slot->id == id)
+			return slot;
+	return NULL;
+}
+
+/* Whether it is better to give up @a than @b. One that is whole only serves to answer copies. */
+static bool is_worth_less(const struct slot *a, const struct slot *b)
+{
+	if (b == NULL)
+		return true;
+	return (a->missing == 0) != (b->missing == 0) ? a->missing == 0 : a->since_ns < b->since_ns;
+}
+
+/* A free slot, unless the link has its share; or else the one that is worth the least. */
+static struct slot *claim(struct slot slots[SLOTS], uint16_t interface, uint64_t id, size_t len,
+			  uint64_t now_ns)
+{
+	struct slot *vacant = NULL, *any = NULL, *own = NULL, *slot;
+	unsigned int n_own = 0;
+
+	for (slot = slots; slot < slots + SLOTS; slot++) {
+		vacant = slot->interface == 0 ? slot : vacant;
+		any = is_worth_less(slot, any) ? slot : any;
+		own = slot->interface == interface && is_worth_less(slot, own) ? slot : own;
+		n_own += slot->interface == interface;
+	}
+	slot = vacant != NULL ? vacant : any;
+	slot = own != NULL && n_own >= SLOTS_EACH_LINK ? own : slot;
+	memset(slot, 0, offsetof(struct slot, bytes));
+	slot->id = id;
+	slot->since_ns = now_ns;
+	slot->interface = interface;
+	slot->len = (uint16_t)len;
+	return slot;
+}
+
+/* All pieces but the last are equally long. */
+static struct pv_span piece_of(const struct slot *slot, size_t index, size_t count)
+{
+	const size_t len = (slot->len + count - 1) / count, at = PV_MIN(index * len, slot->len);
+
+	return (struct pv_span){ slot->bytes + at, PV_MIN(len, slot->len - at) };
+}
+
+/* A @count of 0 acknowledges the message. */
+static void send_piece(const struct pv_courier *courier, const struct slot *slot,
+		       const struct pv_node_link *link, size_t index, size_t count, uint64_t now_ns)
+{
+	const struct pv_courier_setup *setup = &courier->setup;
+	const struct pv_span payload =
+		count != 0 ? piece_of(slot, index, count) : (struct pv_span){ slot->bytes, 0 };
+	uint8_t bytes[PV_MAX_CONTROL_LEN];
+	struct pv_piece *piece = (struct pv_piece *)bytes;
+
+	*piece = (struct pv_piece){ .index = (uint8_t)index, .count = (uint8_t)count };
+	pv_put64(&piece->message, slot->id);
+	pv_put16(&piece->message_len, slot->len);
+	memcpy(piece + 1, payload.data, payload.len);
+	pv_piece_finish(piece, payload.len, setup->node, setup->own_id, link, now_ns);
+	/* One flow for a message, so that all of it reaches the same replica of a router. */
+	setup->send(setup->context, slot->interface, (uint16_t)slot->id,
+		    (struct pv_span){ bytes, sizeof(*piece) + payload.len });
+}
+
+static void send_all(const struct pv_courier *courier, struct slot *slot, uint64_t now_ns)
+{
+	const struct pv_node_link *link = pv_node_link(courier->setup.node, slot->interface);
+	size_t room, count;
+
+	slot->since_ns = now_ns;
+	slot->tries++;
+	if (link == NULL)
+		return;
+	room = PV_MIN(link->mtu, PV_MAX_CONTROL_LEN) - sizeof(struct pv_piece);
+	count = (slot->len + room - 1) / room;
+	for (size_t index = 0; index < count; index++)
+		send_piece(courier, slot, link, index, count, now_ns);
+}
+
+void pv_courier_post(struct pv_courier *courier, uint16_t interface, struct pv_span message,
+		     uint64_t now_ns)
+{
+	struct slot *slot;
+	uint64_t id;
+
+	pv_random(&id, sizeof(id));
+	slot = claim(courier->leaving, interface, id, message.len, now_ns);
+	memcpy(slot->bytes, message.data, message.len);
+	send_all(courier, slot, now_ns);
+}
+
+bool pv_courier_take(struct pv_courier *courier, const struct pv_packet *packet,
+		     struct pv_span *message, uint64_t now_ns)
+{
+	const struct pv_node_link *link = pv_node_link(courier->setup.node, packet->interface);
+	const struct pv_piece *piece = (const struct pv_piece *)packet->data;
+	const size_t len = pv_get16(&piece->message_len);
+	const uint64_t id = pv_get64(&piece->message);
+	struct slot *slot = find(piece->count != 0 ? courier->arriving : courier->leaving,
+				 packet->interface, id);
+	struct pv_span place;
+
+	message->len = 0;
+	if (link == NULL || !pv_piece_has_its_payload(piece))
+		return false;
+	if (piece->count == 0) {
+		if (slot != NULL)
+			slot->interface = 0;
+		return true;
+	}
+	if (len > PV_MESSAGE_MAX_LEN || piece->count > PV_MAX_PIECES ||
+	    piece->index >= piece->count)
+		return false;
+	if (slot == NULL) {
+		slot = claim(courier->arriving, packet->interface, id, len, now_ns);
+		slot->count = slot->missing = piece->count;
+	}
+	place = piece_of(slot, piece->index, slot->count);
+	if (len != slot->len || piece->count != slot->count ||
+	    place.len != pv_packet_payload_len(packet))
+		return false;
+	if (!slot->has[piece->index]) {
+		slot->has[piece->index] = true;
+		memcpy((uint8_t *)place.data, piece + 1, place.len);
+		if (--slot->missing == 0)
+			*message = (struct pv_span){ slot->bytes, slot->len };
+	}
+	if (slot->missing == 0)
+		send_piece(courier, slot, link, 0, 0, now_ns);
+	return true;
+}
+
+void pv_courier_tick(struct pv_courier *courier, uint64_t now_ns)
+{
+	for (struct slot *slot = courier->leaving; slot < courier->leaving + SLOTS; slot++) {
+		/* The difference wraps if the clock steps back, which also makes it due. */
+		if (slot->interface == 0 ||
+		    now_ns - slot->since_ns < patience_ms[slot->tries - 1] * PV_NS_PER_MS)
+			continue;
+		if (slot->tries < PV_COUNT(patience_ms)) {
+			send_all(courier, slot, now_ns);
+			continue;
+		}
+		slot->interface = 0;
+		courier->setup.give_up(courier->setup.context,
+				       (struct pv_span){ slot->bytes, slot->len });
+	}
+}

@@ -1,0 +1,144 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+/* The checks that a message passes. Nothing dear is done for one before the limits have allowed it.
+ */
+#include "agent_state.h"
+#include "seen.h"
+
+/* Beside the steps, as a kind of what has been seen. */
+#define SEALED 0
+
+static bool is_new(struct pv_agent *agent, const struct pv_message *message)
+{
+	const uint64_t skew_ns = agent->node->settings.timing.skew_ns, now_ns = agent->now_ns;
+	const struct pv_charter *charter = &message->charter;
+	const bool fresh =
+		charter->time_ns <= now_ns + skew_ns &&
+		charter->time_ns >= pv_time_before(now_ns, skew_ns + PV_CHARTER_LIFE_NS) &&
+		!pv_seen_has(agent->seen, &charter->hash, message->step);
+
+	agent->counters.replayed += !fresh;
+	return fresh;
+}
+
+static bool link_may(struct pv_agent *agent, uint16_t interface, bool sealed)
+{
+	const bool may = interface < agent->node->n_interfaces &&
+			 pv_budget_take(&agent->plan.links[interface][sealed],
+					pv_agent_rate(agent, 1), agent->now_ns);
+
+	agent->counters.limited += !may;
+	return may;
+}
+
+/* Which node of the path this is, or -1 if the message has no business on that link. */
+static int find_hop(const struct pv_agent *agent, const struct pv_message *message,
+		    uint16_t interface, bool sealed)
+{
+	const struct pv_charter *charter = &message->charter;
+	const int hop = pv_path_hop_of(&charter->path, agent->plan.config->self);
+	const bool forward = (message->step == PV_STEP_REQUEST) == (pv_charter_asker(charter) == 0);
+
+	if (hop < 0 || interface != (forward ? charter->terms.hop[hop].ingress
+					     : charter->terms.hop[hop].egress))
+		return -1;
+	if (sealed != (message->step != PV_STEP_REFUSAL && pv_charter_is_private(charter)) ||
+	    (sealed && hop != (int)charter->path.hops))
+		return -1;
+	if (charter->purpose != PV_FOR_SESSION && charter->path.protocol->audit == NULL)
+		return -1;
+	return pv_charter_distance(charter, (unsigned int)hop) +
+				       (message->step != PV_STEP_REQUEST) <=
+			       pv_charter_reach(charter)
+		       ? hop
+		       : -1;
+}
+
+static bool verify(struct pv_agent *agent, const struct pv_message *message, unsigned int hop,
+		   struct pv_refusal *refusal)
+{
+	const bool end = hop == 0 || hop == message->charter.path.hops;
+
+	if (!pv_charter_verify(&message->charter))
+		return false;
+	if (message->step == PV_STEP_REFUSAL)
+		return pv_message_read_refusal(message, hop, refusal);
+	return pv_message_read_entries(message, hop, end ? &agent->node->identity : NULL,
+				       &agent->grants);
+}
+
+/* Returns whether it was authentic. */
+static bool judge(struct pv_agent *agent, struct pv_message *message, uint16_t interface,
+		  bool sealed)
+{
+	const struct pv_network *network = &agent->plan.config->network;
+	const bool request = message->step == PV_STEP_REQUEST;
+	const struct pv_rate rate = pv_agent_rate(agent, 4);
+	struct pv_charter *charter = &message->charter;
+	struct pv_refusal refusal;
+	struct pv_budget *asker;
+	struct pv_error error;
+	int hop;
+
+	if (pv_charter_read(charter, network, &error) < 0) {
+		if (request)
+			pv_exchange_refuse(agent, charter, interface, PV_CAUSE_REFUSED,
+					   error.message);
+		agent->counters.invalid += !request;
+		return false;
+	}
+	/* An asker pays only once its signature has held, so nobody can use up another's share. */
+	asker = &agent->plan.askers[charter->path.node[pv_charter_asker(charter)] - network->nodes];
+	if (request && !pv_budget_allows(asker, rate, agent->now_ns)) {
+		agent->counters.limited++;
+		return false;
+	}
+	hop = find_hop(agent, message, interface, sealed);
+	if (hop < 0 || !verify(agent, message, (unsigned int)hop, &refusal)) {
+		agent->counters.invalid++;
+		return false;
+	}
+	if (request)
+		pv_budget_take(asker, rate, agent->now_ns);
+	pv_seen_add(agent->seen, &charter->hash, message->step);
+	if (message->step == PV_STEP_REFUSAL)
+		pv_exchange_take_refusal(agent, message, (unsigned int)hop, &refusal);
+	else
+		pv_exchange_take(agent, message, (unsigned int)hop);
+	return true;
+}
+
+void pv_door_admit(struct pv_agent *agent, uint16_t interface, struct pv_span bytes)
+{
+	struct pv_message message;
+
+	if (!pv_message_split(&message, bytes))
+		agent->counters.invalid++;
+	else if (is_new(agent, &message) && link_may(agent, interface, false))
+		judge(agent, &message, interface, false);
+	sodium_memzero(&agent->grants, sizeof(agent->grants));
+}
+
+/* Anyone can make one of these, so they have a limit apart from the neighbor's messages. */
+void pv_door_admit_sealed(struct pv_agent *agent, uint16_t interface, struct pv_span sealed)
+{
+	const struct pv_identity *identity = &agent->node->identity;
+	uint8_t bytes[3 + PV_CHARTER_MAX_LEN];
+	const struct pv_span plain = { bytes, sealed.len - crypto_box_SEALBYTES };
+	struct pv_message message;
+	struct pv_digest hash;
+
+	crypto_hash_sha256(hash.bytes, sealed.data, sealed.len);
+	if (pv_seen_has(agent->seen, &hash, SEALED)) {
+		agent->counters.replayed++;
+		return;
+	}
+	if (!link_may(agent, interface, true))
+		return;
+	if (plain.len > sizeof(bytes) ||
+	    crypto_box_seal_open(bytes, sealed.data, sealed.len, identity->public_key.exchange,
+				 identity->exchange) < 0 ||
+	    !pv_message_split(&message, plain) || message.step != PV_STEP_REQUEST)
+		agent->counters.invalid++;
+	else if (is_new(agent, &message) && judge(agent, &message, interface, true))
+		pv_seen_add(agent->seen, &hash, SEALED);
+}

@@ -1,0 +1,188 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+#include "message.h"
+
+#define REFUSAL_PURPOSE "pathval 1 refusal"
+
+#define MAX_SECRETS_LEN (2 * (2 + PV_GRANT_PART_MAX))
+
+static const char *purpose_of(enum pv_step step)
+{
+	return step == PV_STEP_REQUEST ? "pathval 1 request" : "pathval 1 answer";
+}
+
+bool pv_message_split(struct pv_message *message, struct pv_span bytes)
+{
+	struct pv_reader in = { bytes, false };
+	const uint64_t step = pv_read_number(&in, 1);
+	const struct pv_span charter = pv_read_field(&in);
+
+	message->step = (enum pv_step)step;
+	message->bytes = bytes;
+	message->body = in.left;
+	return step >= PV_STEP_REQUEST && step <= PV_STEP_REFUSAL &&
+	       pv_charter_peek(&message->charter, charter);
+}
+
+void pv_message_begin(struct pv_writer *out, enum pv_step step, struct pv_span charter)
+{
+	pv_write_number(out, step, 1);
+	pv_write_field(out, charter.data, charter.len);
+}
+
+/* The end that the secrets in a message are for. */
+static unsigned int reader_of(const struct pv_charter *charter, enum pv_step step)
+{
+	return step == PV_STEP_REQUEST ? charter->path.hops : pv_charter_asker(charter);
+}
+
+static enum pv_audience audience_of(unsigned int reader, bool reverse)
+{
+	return (reader == 0) != reverse ? PV_FOR_SENDER : PV_FOR_RECEIVER;
+}
+
+static void write_parts(struct pv_writer *out, const struct pv_charter *charter, unsigned int hop,
+			const struct pv_two_ways *grants, const enum pv_audience audiences[2])
+{
+	for (size_t reverse = 0; reverse < 2; reverse++) {
+		const struct pv_grant_part *part = &grants->of[reverse]
+							    .hop[pv_place_of(charter, hop, reverse)]
+							    .part[audiences[reverse]];
+
+		pv_write_field(out, part->bytes, part->len);
+	}
+}
+
+static void read_parts(struct pv_reader *in, const struct pv_charter *charter, unsigned int hop,
+		       struct pv_two_ways *grants, const enum pv_audience audiences[2])
+{
+	for (size_t reverse = 0; reverse < 2; reverse++) {
+		struct pv_grant *grant =
+			&grants->of[reverse].hop[pv_place_of(charter, hop, reverse)];
+		const struct pv_span bytes = pv_read_field(in);
+
+		in->failed |= bytes.len > PV_GRANT_PART_MAX;
+		if (!in->failed)
+			pv_grant_add(grant, audiences[reverse], bytes.data, bytes.len);
+	}
+}
+
+static const enum pv_audience for_all[2] = { PV_FOR_ALL, PV_FOR_ALL };
+
+void pv_message_add_entry(struct pv_writer *out, const struct pv_charter *charter,
+			  enum pv_step step, unsigned int hop, const struct pv_two_ways *grants,
+			  const struct pv_identity *identity)
+{
+	const unsigned int reader = reader_of(charter, step);
+	const enum pv_audience audiences[] = { audience_of(reader, false),
+					       audience_of(reader, true) };
+	uint8_t plain[MAX_SECRETS_LEN], *sealed;
+	struct pv_writer secrets = { plain, sizeof(plain), 0, false };
+	const size_t start = out->len;
+
+	write_parts(out, charter, hop, grants, for_all);
+	write_parts(&secrets, charter, hop, grants, audiences);
+	pv_write_number(out, secrets.len + crypto_box_SEALBYTES, 2);
+	sealed = pv_write_room(out, secrets.len + crypto_box_SEALBYTES);
+	out->failed =
+		sealed == NULL || crypto_box_seal(sealed, plain, secrets.len,
+						  charter->path.node[reader]->key.exchange) < 0;
+	sodium_memzero(plain, sizeof(plain));
+	pv_sign(out, identity, purpose_of(step), &charter->hash, pv_written_since(out, start));
+}
+
+static bool unseal(const struct pv_message *message, unsigned int hop, struct pv_span sealed,
+		   const struct pv_identity *identity, struct pv_two_ways *grants)
+{
+	const unsigned int reader = reader_of(&message->charter, message->step);
+	const enum pv_audience audiences[] = { audience_of(reader, false),
+					       audience_of(reader, true) };
+	uint8_t plain[MAX_SECRETS_LEN];
+	struct pv_reader in = { { plain, sealed.len - crypto_box_SEALBYTES }, false };
+
+	if (in.left.len > sizeof(plain) ||
+	    crypto_box_seal_open(plain, sealed.data, sealed.len, identity->public_key.exchange,
+				 identity->exchange) < 0)
+		return false;
+	read_parts(&in, &message->charter, hop, grants, audiences);
+	sodium_memzero(plain, sizeof(plain));
+	return pv_reader_is_done(&in);
+}
+
+static bool read_entry(struct pv_reader *in, const struct pv_message *message, unsigned int hop,
+		       const struct pv_identity *identity, struct pv_two_ways *grants)
+{
+	const struct pv_charter *charter = &message->charter;
+	struct pv_span entry = in->left, sealed;
+
+	read_parts(in, charter, hop, grants, for_all);
+	sealed = pv_read_field(in);
+	pv_read_bytes(in, crypto_sign_BYTES);
+	entry.len -= in->left.len;
+	return !in->failed &&
+	       pv_verify(&charter->path.node[hop]->key, purpose_of(message->step), &charter->hash,
+			 entry) &&
+	       (identity == NULL || unseal(message, hop, sealed, identity, grants));
+}
+
+bool pv_message_read_entries(const struct pv_message *message, unsigned int hop,
+			     const struct pv_identity *identity, struct pv_two_ways *grants)
+{
+	const struct pv_charter *charter = &message->charter;
+	const unsigned int distance = pv_charter_distance(charter, hop);
+	struct pv_reader in = { message->body, false };
+	bool good = true;
+
+	for (size_t reverse = 0; reverse < 2; reverse++)
+		memset(grants->of[reverse].hop, 0,
+		       (charter->path.hops + 1) * sizeof(grants->of[reverse].hop[0]));
+	if (message->step == PV_STEP_ANSWER) {
+		for (unsigned int at = pv_charter_reach(charter); good && at > distance; at--)
+			good = read_entry(&in, message, pv_charter_distance(charter, at), identity,
+					  grants);
+	} else if (charter->path.protocol->audit == NULL) {
+		for (unsigned int at = 0; good && at < distance; at++)
+			good = read_entry(&in, message, at, identity, grants);
+	}
+	return good && pv_reader_is_done(&in);
+}
+
+void pv_message_write_refusal(struct pv_writer *out, const struct pv_charter *charter, uint32_t id,
+			      enum pv_cause cause, const char *reason,
+			      const struct pv_identity *identity)
+{
+	size_t start;
+
+	pv_message_begin(out, PV_STEP_REFUSAL, charter->bytes);
+	start = out->len;
+	pv_write_number(out, id, 4);
+	pv_write_number(out, cause, 1);
+	pv_write_field(out, reason, strnlen(reason, PV_REASON_SIZE - 1));
+	pv_sign(out, identity, REFUSAL_PURPOSE, &charter->hash, pv_written_since(out, start));
+}
+
+bool pv_message_read_refusal(const struct pv_message *message, unsigned int hop,
+			     struct pv_refusal *refusal)
+{
+	const struct pv_charter *charter = &message->charter;
+	const struct pv_path *path = &charter->path;
+	struct pv_reader in = { message->body, false };
+	const uint64_t id = pv_read_number(&in, 4), cause = pv_read_number(&in, 1);
+	const struct pv_span reason = pv_read_field(&in);
+
+	/* A cause from a later release is still a refusal. */
+	*refusal = (struct pv_refusal){ .cause = cause <= PV_CAUSE_EPOCH ? (enum pv_cause)cause
+									 : PV_CAUSE_REFUSED };
+	while (refusal->hop <= path->hops && path->node[refusal->hop]->id != id)
+		refusal->hop++;
+	if (in.failed || in.left.len != crypto_sign_BYTES || reason.len >= PV_REASON_SIZE ||
+	    refusal->hop > path->hops ||
+	    pv_charter_distance(charter, refusal->hop) <= pv_charter_distance(charter, hop))
+		return false;
+	/* It goes into a log and onto a terminal. */
+	for (size_t i = 0; i < reason.len; i++)
+		refusal->reason[i] =
+			(char)(reason.data[i] >= ' ' && reason.data[i] <= '~' ? reason.data[i]
+									      : '?');
+	return pv_verify(&path->node[refusal->hop]->key, REFUSAL_PURPOSE, &charter->hash,
+			 message->body);
+}

@@ -1,0 +1,68 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+#include "piece.h"
+#include "label.h"
+
+static struct pv_block tag_of(const struct pv_piece *piece, struct pv_aes *aes,
+			      const struct pv_node_link *link)
+{
+	struct pv_block input[sizeof(*piece) / PV_BLOCK_LEN] = { { { PV_LABEL_CONTROL } } };
+
+	memcpy(&input[1], piece, offsetof(struct pv_piece, tag));
+	return pv_aes_mac_one(aes, &link->key, input, sizeof(input));
+}
+
+static struct pv_digest hash_of(const struct pv_piece *piece)
+{
+	struct pv_digest digest;
+
+	crypto_hash_sha256(digest.bytes, (const uint8_t *)(piece + 1),
+			   pv_get16(&piece->common.payload_len));
+	return digest;
+}
+
+void pv_piece_finish(struct pv_piece *piece, size_t payload_len, const struct pv_node *node,
+		     uint32_t sender, const struct pv_node_link *link, uint64_t now_ns)
+{
+	struct pv_digest hash;
+	struct pv_block tag;
+
+	piece->common = (struct pv_header){ .version = PV_WIRE_VERSION, .kind = PV_KIND_CONTROL };
+	pv_put16(&piece->common.payload_len, (uint16_t)payload_len);
+	pv_put64(&piece->stamp, pv_stamp_at(now_ns));
+	pv_put32(&piece->sender, sender);
+	hash = hash_of(piece);
+	memcpy(piece->payload_hash, &hash, sizeof(piece->payload_hash));
+	tag = tag_of(piece, node->aes, link);
+	memcpy(piece->tag, &tag, sizeof(piece->tag));
+}
+
+enum pv_verdict pv_piece_screen(const struct pv_node *node, struct pv_aes *aes,
+				struct pv_packet *packet, uint64_t now_ns)
+{
+	const struct pv_node_link *link = pv_node_link(node, packet->interface);
+	const struct pv_piece *piece = (const struct pv_piece *)packet->data;
+	struct pv_block tag;
+
+	if (link == NULL)
+		return PV_DROP_UNKNOWN_LINK;
+	if (piece->common.flags != 0)
+		return PV_DROP_BAD_FLAGS;
+	if (piece->common.hop != 0 || piece->common.hops != 0)
+		return PV_DROP_BAD_HOP;
+	if (!pv_packet_fit(packet, sizeof(*piece)))
+		return PV_DROP_TRUNCATED;
+	/* Both ends have the key, so the sender's id keeps a node's own packets from coming back.
+	 */
+	tag = tag_of(piece, aes, link);
+	if (pv_tags_differ(piece->tag, tag.bytes) || pv_get32(&piece->sender) != link->peer_id)
+		return PV_DROP_BAD_PROOF;
+	return pv_window_check(pv_window_at(&node->settings.timing, now_ns),
+			       pv_get64(&piece->stamp));
+}
+
+bool pv_piece_has_its_payload(const struct pv_piece *piece)
+{
+	const struct pv_digest hash = hash_of(piece);
+
+	return pv_tags_differ(piece->payload_hash, hash.bytes) == 0;
+}

@@ -1,0 +1,48 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+/*
+ * Control packets. Each crosses one link, with a piece of a message or with the word that all of
+ * one has come, under the key of the link's two ends. docs/set-up.md has the format.
+ */
+#pragma once
+
+#include "node.h"
+
+#define PV_MAX_PIECES 128
+
+/* Longer ones would only lose more at a time. */
+#define PV_MAX_CONTROL_LEN 1452U
+
+struct pv_piece {
+	struct pv_header common; /* protocol, hop and hops are 0 */
+	pv_be64 stamp;
+	pv_be64 message; /* a random number */
+	pv_be32 sender;
+	pv_be16 message_len;
+	uint8_t index;
+	uint8_t count; /* 0 in an acknowledgment */
+	uint8_t payload_hash[PV_BLOCK_LEN];
+	/* It covers the header alone, so that a worker pays little to refuse a forgery. */
+	uint8_t tag[PV_BLOCK_LEN];
+};
+
+_Static_assert(sizeof(struct pv_piece) == 64, "wire size");
+
+PV_INLINE bool pv_packet_is_control(const struct pv_packet *packet)
+{
+	const struct pv_header *header = (const struct pv_header *)packet->data;
+
+	return packet->len >= sizeof(*header) && header->version == PV_WIRE_VERSION &&
+	       header->protocol == 0 && header->kind == PV_KIND_CONTROL;
+}
+
+/* Fills in a header that has its message, message_len, index and count, and its payload behind it.
+ */
+void pv_piece_finish(struct pv_piece *piece, size_t payload_len, const struct pv_node *node,
+		     uint32_t sender, const struct pv_node_link *link, uint64_t now_ns);
+
+/* A worker's part: whether it is fresh, and from the neighbor. It cuts off any padding. */
+PV_MUST_CHECK enum pv_verdict pv_piece_screen(const struct pv_node *node, struct pv_aes *aes,
+					      struct pv_packet *packet, uint64_t now_ns);
+
+/* The rest, for one that has passed. */
+PV_MUST_CHECK bool pv_piece_has_its_payload(const struct pv_piece *piece);

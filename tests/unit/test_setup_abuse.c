@@ -1,0 +1,398 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+/* In-band set-up against what others can do: listen, repeat, alter, forge and flood. */
+#include <stdlib.h>
+
+#include "town.h"
+
+static struct town town;
+
+/* The last whole message of each step that reached each node, and all bytes of all control packets.
+ */
+static struct {
+	struct wire message[PV_STEP_REFUSAL + 1][4];
+	struct wire packet; /* the last with a request for the first router */
+	uint8_t all[1 << 16];
+	size_t len;
+	bool deaf[PV_STEP_REFUSAL + 1][4]; /* those that are only heard, and do not arrive */
+} heard;
+
+static bool listen(struct town *in, const struct parcel *parcel)
+{
+	const struct pv_span message = parcel_message(parcel);
+	struct wire *copy;
+
+	(void)in;
+	if (message.len == 0 || message.data[0] > PV_STEP_REFUSAL)
+		return true;
+	copy = &heard.message[message.data[0]][parcel->to];
+	memcpy(copy->bytes, message.data, copy->len = message.len);
+	if (message.data[0] == PV_STEP_REQUEST && parcel->to == 1)
+		memcpy(heard.packet.bytes, parcel->bytes, heard.packet.len = parcel->len);
+	if (heard.len + parcel->len <= sizeof(heard.all))
+		heard.len = (size_t)((uint8_t *)mempcpy(heard.all + heard.len, parcel->bytes,
+							parcel->len) -
+				     heard.all);
+	return !heard.deaf[message.data[0]][parcel->to];
+}
+
+static void start_listening(void)
+{
+	memset(&heard, 0, sizeof(heard));
+	town.tap = listen;
+	town_start(&town);
+}
+
+static void post(unsigned int to, const struct wire *message)
+{
+	town_post_message(&town, to,
+			  message->bytes[0] == PV_STEP_REQUEST ? PV_LAB_WEST : PV_LAB_EAST,
+			  (struct pv_span){ message->bytes, message->len });
+}
+
+/* A request that the source has really signed, for its path under another name. */
+static struct wire request_for(const char *name, uint64_t epochs_ahead)
+{
+	const struct house *source = &town.at[0];
+	struct pv_charter charter = {
+		.time_ns = town.now_ns,
+		.epoch = town.now_ns / source->node->settings.timing.epoch_ns + epochs_ahead,
+		.path = source->config->remotes[0].path
+	};
+	static struct pv_two_ways no_grants;
+	uint8_t bytes[PV_CHARTER_MAX_LEN];
+	struct pv_writer inner = { bytes, sizeof(bytes), 0, false };
+	struct wire message;
+	struct pv_writer out = { message.bytes, sizeof(message.bytes), 0, false };
+	struct pv_error error;
+
+	snprintf(charter.path.name, sizeof(charter.path.name), "%s", name);
+	assert_int_equal(
+		pv_path_terms(&charter.path, &source->config->network, &charter.terms, &error), 0);
+	charter.digest = pv_terms_digest(&charter.terms);
+	pv_charter_write(&inner, &charter, &charter.digest, &source->node->identity);
+	assert_true(pv_charter_peek(&charter, pv_written_since(&inner, 0)));
+	pv_message_begin(&out, PV_STEP_REQUEST, charter.bytes);
+	if (charter.path.protocol->audit == NULL)
+		pv_message_add_entry(&out, &charter, PV_STEP_REQUEST, 0, &no_grants,
+				     &source->node->identity);
+	message.len = out.len;
+	return message;
+}
+
+static void no_secret_of_a_grant_is_on_the_wire(void **state)
+{
+	static const char *const protocols[] = { "epic-l3", "opt-ext", "icing", "symphony" };
+	static struct pv_grants grants;
+
+	(void)state;
+	for (size_t i = 0; i < 2 * PV_COUNT(protocols); i++) {
+		struct pv_grantor grantors[4];
+		unsigned int refuser, secrets = 0;
+		struct pv_terms terms;
+		struct pv_error error;
+		struct pv_leg leg;
+
+		assert_true(town_plan(&town, protocols[i / 2], 3, 9000));
+		start_listening();
+		town_await(&town, SECONDS(2));
+		for (unsigned int hop = 0; hop <= 3; hop++)
+			grantors[hop] = (struct pv_grantor){ town.at[hop].node, NULL,
+							     town.at[hop].node->aes, UINT64_MAX };
+		assert_int_equal(pv_path_terms(&town.at[0].config->remotes[0].path,
+					       &town.at[0].config->network, &terms, &error),
+				 0);
+		pv_leg_init(&leg, &terms, i % 2, town.now_ns / terms.timing.epoch_ns);
+		assert_int_equal(pv_grants_make(&grants, grantors, &leg, &refuser, &error), 0);
+		for (size_t at = 0; at < 8; at++) {
+			const struct pv_grant_part *part =
+				&grants.hop[at / 2].part[PV_FOR_SENDER + at % 2];
+
+			for (size_t key = 0; key < part->len; key += PV_BLOCK_LEN, secrets++)
+				assert_null(memmem(heard.all, heard.len, part->bytes + key,
+						   PV_BLOCK_LEN));
+		}
+		assert_true(secrets >= 3 && heard.len > 2000);
+		town_down(&town);
+	}
+}
+
+static void a_replayed_request_gains_nothing(void **state)
+{
+	struct wire request, packet;
+
+	(void)state;
+	assert_true(town_plan(&town, "symphony", 2, 1500));
+	start_listening();
+	town_await(&town, SECONDS(2));
+	request = heard.message[PV_STEP_REQUEST][1];
+	packet = heard.packet;
+	for (int i = 0; i < 1000; i++) {
+		town_post(&town, 1, PV_LAB_WEST, packet.bytes, packet.len);
+		post(1, &request);
+	}
+	town_run(&town, TOWN_TICK_NS);
+	assert_in_range(town_counters(&town, 1)->replayed, 1000, 2000);
+	assert_int_equal(town_counters(&town, 1)->limited, 0);
+	assert_int_equal(town_counters(&town, 1)->granted, 2);
+
+	/* Nor at a node that has forgotten it, once it is old. */
+	town_run(&town, SECONDS(31));
+	town_restart(&town, 1);
+	post(1, &request);
+	town_run(&town, TOWN_TICK_NS);
+	assert_int_equal(town_counters(&town, 1)->replayed, 1);
+	assert_int_equal(town_sessions(&town, 1), 0);
+	town_down(&town);
+}
+
+static void a_late_request_does_not_undo_a_newer_one(void **state)
+{
+	struct wire late;
+
+	(void)state;
+	assert_true(town_plan(&town, "epic-l3", 1, 1500));
+	start_listening();
+	town_await(&town, SECONDS(2));
+	late = request_for("main", 0);
+	town_edit(&town, 0, "mode: soft", "mode: hard");
+	town_reload(&town, 0);
+	town_await(&town, SECONDS(1));
+	post(1, &late);
+	town_run(&town, TOWN_TICK_NS);
+	assert_int_equal(town_counters(&town, 1)->replayed, 1);
+	assert_memory_equal(&town.at[1].routes[0].session->digest,
+			    &town_report(&town, 0).session->digest, sizeof(struct pv_digest));
+	town_down(&town);
+}
+
+/* The neighbor has the link's key, so these get as far as the signatures. */
+static void a_neighbor_can_change_no_byte_of_a_message(void **state)
+{
+	static const struct {
+		enum pv_step step;
+		unsigned int to;
+	} cases[] = { { PV_STEP_REQUEST, 1 },
+		      { PV_STEP_REQUEST, 2 },
+		      { PV_STEP_ANSWER, 1 },
+		      { PV_STEP_ANSWER, 0 },
+		      { PV_STEP_REFUSAL, 0 } };
+
+	(void)state;
+	for (size_t i = 0; i < PV_COUNT(cases); i++) {
+		const unsigned int to = cases[i].to;
+		const bool refusal = cases[i].step == PV_STEP_REFUSAL;
+		struct wire real, wrong;
+		uint64_t granted;
+
+		assert_true(town_plan(&town, "icing", 2, 1500, "setup_rate=10000"));
+		if (refusal)
+			town_edit(&town, 2, "sources: [src]", "sources: [r1]");
+		start_listening();
+		heard.deaf[cases[i].step][to] = true;
+		town_run(&town, TOWN_TICK_NS);
+		real = heard.message[cases[i].step][to];
+		granted = town_counters(&town, to)->granted;
+		town.tap = NULL;
+		assert_in_range(real.len, 200, 1000);
+		for (size_t at = 0; at <= 2 * real.len; at++) {
+			wrong = real;
+			if (at < real.len)
+				wrong.bytes[at] ^= 1 << at % 8;
+			else
+				wrong.len = at == 2 * real.len ? real.len + 1
+							       : at - real.len + (at == real.len);
+			town_post_message(&town, to,
+					  cases[i].step == PV_STEP_REQUEST ? PV_LAB_WEST
+									   : PV_LAB_EAST,
+					  (struct pv_span){ wrong.bytes, wrong.len });
+		}
+		town_run(&town, TOWN_TICK_NS);
+		assert_int_equal(town_counters(&town, to)->granted, granted);
+		assert_int_equal(town_counters(&town, to)->limited, 0);
+		assert_null(town_report(&town, 0).trouble);
+
+		post(to, &real);
+		town_run(&town, TOWN_TICK_NS);
+		assert_true(refusal ? town_report(&town, 0).trouble != NULL
+				    : town_report(&town, 0).session != NULL);
+		town_down(&town);
+	}
+}
+
+static void a_request_must_come_by_its_own_link(void **state)
+{
+	struct wire request;
+
+	(void)state;
+	town_up(&town, "opt", 2);
+	request = request_for("other", 0);
+	town_post_message(&town, 1, PV_LAB_EAST, (struct pv_span){ request.bytes, request.len });
+	post(2, &request); /* without the router's entry */
+	town_run(&town, TOWN_TICK_NS);
+	assert_int_equal(town_counters(&town, 1)->invalid, 1);
+	assert_int_equal(town_counters(&town, 2)->invalid, 1);
+	assert_int_equal(town_sessions(&town, 2), 1);
+	town_down(&town);
+}
+
+static void nobody_gets_keys_ahead_of_time(void **state)
+{
+	struct wire request;
+
+	(void)state;
+	town_up(&town, "opt", 2);
+	request = request_for("main", 1);
+	post(1, &request);
+	town_run(&town, TOWN_TICK_NS);
+	assert_contains(town.at[1].log, "it grants no keys that far ahead");
+	town_down(&town);
+
+	/* Those of opt-retro would let the source mark packets in the router's name. */
+	town_up(&town, "opt-retro", 2);
+	request = request_for("main", 0);
+	post(1, &request);
+	town_run(&town, TOWN_TICK_NS);
+	assert_int_equal(town_counters(&town, 1)->invalid, 1);
+	assert_int_equal(town_counters(&town, 1)->granted, 0);
+	town_down(&town);
+}
+
+static enum pv_verdict screen(unsigned int hop, uint16_t interface, const struct wire *wire)
+{
+	struct pv_packet packet = rig_exact_copy(wire->bytes, wire->len, 0, 0);
+	enum pv_verdict verdict = PV_DROP_BAD_PROTOCOL;
+
+	packet.interface = interface;
+	if (pv_packet_is_control(&packet))
+		verdict = pv_piece_screen(town.at[hop].node, town.at[hop].node->aes, &packet,
+					  town.now_ns);
+	if (verdict == PV_FORWARD &&
+	    !pv_piece_has_its_payload((const struct pv_piece *)packet.data))
+		verdict = PV_DROP_BAD_PAYLOAD;
+	free(packet.buffer);
+	return verdict;
+}
+
+static void only_the_neighbor_can_make_a_control_packet(void **state)
+{
+	struct wire wrong;
+
+	(void)state;
+	assert_true(town_plan(&town, "opt", 2, 1500));
+	start_listening();
+	town_run(&town, TOWN_TICK_NS);
+	assert_verdict(screen(1, PV_LAB_WEST, &heard.packet), PV_FORWARD);
+	for (size_t at = 0; at < heard.packet.len; at++) {
+		wrong = heard.packet;
+		wrong.bytes[at] ^= 1;
+		assert_true(screen(1, PV_LAB_WEST, &wrong) >= PV_DROP_FIRST);
+		wrong = heard.packet;
+		wrong.len = at;
+		assert_true(screen(1, PV_LAB_WEST, &wrong) >= PV_DROP_FIRST);
+	}
+	assert_verdict(screen(1, PV_LAB_EAST, &heard.packet), PV_DROP_BAD_PROOF);
+	assert_verdict(screen(0, PV_LAB_EAST, &heard.packet), PV_DROP_BAD_PROOF);
+	town.now_ns += SECONDS(4);
+	assert_verdict(screen(1, PV_LAB_WEST, &heard.packet), PV_DROP_TOO_OLD);
+	town_down(&town);
+}
+
+static void flood(unsigned int count, bool forged)
+{
+	static unsigned int serial;
+
+	for (unsigned int i = 0; i < count; i++) {
+		char name[PV_NAME_SIZE];
+		struct wire request;
+
+		snprintf(name, sizeof(name), "flood%u", serial++);
+		request = request_for(name, 0);
+		request.bytes[request.len - 1] ^= forged;
+		post(1, &request);
+	}
+	town_run(&town, TOWN_TICK_NS);
+}
+
+static void limits_come_before_signatures(void **state)
+{
+	(void)state;
+	town_up(&town, "epic-l1", 2, "setup_rate=40");
+	flood(100, true);
+	assert_int_equal(town_counters(&town, 1)->invalid, 40);
+	assert_int_equal(town_counters(&town, 1)->limited, 60);
+
+	/* The forgeries have cost their supposed source nothing, and it has a quarter of a link. */
+	town_run(&town, SECONDS(1));
+	flood(30, false);
+	assert_int_equal(town_counters(&town, 1)->limited, 60 + 20);
+	assert_int_equal(town_counters(&town, 2)->granted + town_counters(&town, 2)->refused,
+			 1 + 10);
+	assert_true(town_carries(&town));
+	town_down(&town);
+}
+
+static void one_source_cannot_fill_a_node(void **state)
+{
+	(void)state;
+	town_up(&town, "symphony", 2);
+	flood(10, false);
+	assert_int_equal(town_sessions(&town, 1), 16 / 4);
+	assert_contains(town.at[1].log, "max_sessions");
+	assert_true(town_carries(&town));
+	town_down(&town);
+}
+
+static void a_router_forgets_a_session_that_is_never_answered(void **state)
+{
+	(void)state;
+	assert_true(town_plan(&town, "symphony", 2, 1500));
+	start_listening();
+	town_await(&town, SECONDS(2));
+	heard.deaf[PV_STEP_ANSWER][1] = true;
+	flood(2, false);
+	assert_int_equal(town_sessions(&town, 1), 3);
+	town_run(&town, SECONDS(32));
+	assert_int_equal(town_sessions(&town, 1), 1);
+	town_down(&town);
+}
+
+static void a_refusal_cannot_write_to_the_terminal(void **state)
+{
+	struct wire request, refusal;
+	struct pv_writer out = { refusal.bytes, sizeof(refusal.bytes), 0, false };
+	struct pv_message message;
+
+	(void)state;
+	assert_true(town_plan(&town, "opt", 1, 1500));
+	start_listening();
+	heard.deaf[PV_STEP_REQUEST][1] = true;
+	town_run(&town, TOWN_TICK_NS);
+	request = heard.message[PV_STEP_REQUEST][1];
+	assert_true(pv_message_split(&message, (struct pv_span){ request.bytes, request.len }));
+	pv_message_write_refusal(&out, &message.charter, 2, PV_CAUSE_REFUSED, "\033[2J\n%s\xff",
+				 &town.at[1].node->identity);
+	refusal.len = out.len;
+	post(0, &refusal);
+	town_run(&town, TOWN_TICK_NS);
+	assert_string_equal(town_report(&town, 0).trouble, "dst refuses: ?[2J?%s?");
+	town_down(&town);
+}
+
+int main(void)
+{
+	const struct CMUnitTest tests[] = {
+		cmocka_unit_test(no_secret_of_a_grant_is_on_the_wire),
+		cmocka_unit_test(a_replayed_request_gains_nothing),
+		cmocka_unit_test(a_late_request_does_not_undo_a_newer_one),
+		cmocka_unit_test(a_neighbor_can_change_no_byte_of_a_message),
+		cmocka_unit_test(a_request_must_come_by_its_own_link),
+		cmocka_unit_test(nobody_gets_keys_ahead_of_time),
+		cmocka_unit_test(only_the_neighbor_can_make_a_control_packet),
+		cmocka_unit_test(limits_come_before_signatures),
+		cmocka_unit_test(one_source_cannot_fill_a_node),
+		cmocka_unit_test(a_router_forgets_a_session_that_is_never_answered),
+		cmocka_unit_test(a_refusal_cannot_write_to_the_terminal),
+	};
+
+	return cmocka_run_group_tests(tests, NULL, NULL);
+}
