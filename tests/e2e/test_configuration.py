@@ -98,6 +98,10 @@ MISTAKES = [
     ("src", "mode: soft", "mood: soft", "mood", "has no option 'mood'"),
     ("src", '"::/0"', '"0.0.0.0/0"', "prefixes", "listed twice"),
     ("src", '"::/0"', "10.1.2.3/8", "prefixes", "did you mean 10.0.0.0/8?"),
+    ("src", "to: dst", "to: dst\n    backups: {name: main, via: r1}", "backups", "the same name"),
+    ("src", "to: dst", "to: dst\n    backups: {name: b}", "to", "no link between src and dst"),
+    ("src", "replay_rate: 1000000", "probe_interval: 1s", "probe_interval", "at least twice"),
+    ("src", "replay_rate: 1000000", "probe_interval: on", "probe_interval", "or off"),
     ("network", "id: 2", "id: 1", None, "has the id of the one on line 5"),
     ("network", "mtu: 9000", "mtu: 100", "mtu", "from 576 to 65000"),
     ("network", "198.18.1.1", "198.18.1", "address", "not an IP address"),
@@ -124,6 +128,20 @@ def test_each_mistake_is_named_with_file_line_and_setting(lab):
         assert setting is None or f":{line}: {setting}: " in message
         assert abs(line - 1 - original[: original.index(old)].count("\n")) <= 1, message
         path.write_text(original)
+
+
+def test_what_needs_probes_or_provisioning_says_so(tmp_path):
+    lab = Lab(tmp_path, "icing", 2, "--in-band")
+    arguments = ["-c", lab.file("src"), "--read", "/dev/null", "--write", tmp_path / "out"]
+    assert "only on live ports can a gateway set up" in refused("pv-source", *arguments)
+    assert "needs the setting 'session_file'" in refused(
+        "pvctl", "provision", *map(lab.file, lab.names)
+    )
+    edit(lab.file("src"), lambda contents: contents.update(delegations="r1.delegation"))
+    assert "only pvctl provision uses them" in refused("pvctl", "check", lab.file("src"))
+    edit(lab.file("src"), lambda c: c["paths"][0].update(backups={"name": "b", "via": "r1"}))
+    edit(lab.file("src"), lambda contents: contents.update(probe_interval="off"))
+    assert "only probes can tell" in refused("pvctl", "check", lab.file("src"))
 
 
 def test_any_setting_can_be_missing_or_of_the_wrong_shape_without_a_crash(lab):

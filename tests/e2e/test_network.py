@@ -222,7 +222,10 @@ def test_a_flood_of_requests_and_garbage_grows_no_memory_and_stops_nothing(sandb
 
     def add_paths(contents):
         unwanted = {"via": "r1", "to": "dst", "protocol": "opt"}
-        contents["paths"] += [{"name": f"p{i}", "prefixes": [], **unwanted} for i in range(2000)]
+        contents["paths"] += [
+            {"name": f"p{i}", "prefixes": f"10.{i >> 8}.{i & 255}.0/24", **unwanted}
+            for i in range(2000)
+        ]
         contents["setup_rate"] = 10000
 
     sandbox.netlab("up", "--protocol", "epic-l3", "--hops", 2, "--mtu", 1500)
