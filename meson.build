@@ -33,9 +33,9 @@ jansson = dependency('jansson')
 libcrypto = dependency('libcrypto', version: '>= 3.0')
 libdpdk = dependency('libdpdk', version: '>= 22.11', include_type: 'system')
 libmicrohttpd = dependency('libmicrohttpd', include_type: 'system')
-libpcap = dependency('libpcap', include_type: 'system')
 libsodium = dependency('libsodium')
 libyaml = dependency('yaml-0.1')
+zlib = dependency('zlib')
 
 # Each layer gets the include paths of the layers below it and no others.
 public_inc = include_directories('include')
@@ -52,7 +52,7 @@ libpathval = static_library(
 pathval_dep = declare_dependency(
   link_with: libpathval,
   include_directories: inband_inc,
-  dependencies: [jansson, libcrypto, libsodium, libyaml],
+  dependencies: [jansson, libcrypto, libsodium, libyaml, zlib],
 )
 
 subdir('src/dataplane')

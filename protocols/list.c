@@ -5,6 +5,7 @@
 #include "epic/epic.h"
 #include "icing/icing.h"
 #include "list.h"
+#include "nearest.h"
 #include "opt/opt.h"
 #include "symphony/symphony.h"
 
@@ -21,13 +22,15 @@ const struct pv_protocol *pv_protocol_at(unsigned int index)
 
 const struct pv_protocol *pv_protocol_find(const char *name, struct pv_error *error)
 {
-	for (size_t i = 0; i < PV_COUNT(protocols); i++)
+	const char *names[PV_COUNT(protocols)];
+
+	for (size_t i = 0; i < PV_COUNT(protocols); i++) {
 		if (strcasecmp(name, protocols[i]->name) == 0)
 			return protocols[i];
-
-	pv_error_set(error, "there is no protocol '%s'; use one of:", name);
-	for (size_t i = 0; i < PV_COUNT(protocols); i++)
-		pv_error_append(error, " %s", protocols[i]->name);
+		names[i] = protocols[i]->name;
+	}
+	pv_error_set(error, "there is no protocol '%s'", name);
+	pv_error_offer(error, name, "use one of:", names, PV_COUNT(names));
 	return NULL;
 }
 

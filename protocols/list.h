@@ -7,7 +7,7 @@
 /* Protocol @index in the order of the documentation, or NULL past the last. */
 const struct pv_protocol *pv_protocol_at(unsigned int index);
 
-/* Finds a protocol by name, in any letter case. The error lists them all. */
+/* Finds a protocol by name, in any letter case. The error names the nearest, or all. */
 const struct pv_protocol *pv_protocol_find(const char *name, struct pv_error *error);
 
 /* By its number on the wire, or NULL. */

@@ -7,7 +7,7 @@ root=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
 # shellcheck disable=SC2034 # for the scripts that source this
 build_packages=(
 	build-essential meson ninja-build pkg-config
-	libdpdk-dev libjansson-dev libmicrohttpd-dev libpcap-dev libsodium-dev libssl-dev libyaml-dev
+	libdpdk-dev libjansson-dev libmicrohttpd-dev libsodium-dev libssl-dev libyaml-dev zlib1g-dev
 )
 
 say() {

@@ -84,11 +84,14 @@ static void parse(int argc, char **argv, const char *help, struct arguments *arg
 static int check_not_an_input(const struct arguments *args, const struct pv_config *config,
 			      const char *output, struct pv_error *error)
 {
-	const char *const inputs[] = { args->input, config->file, config->network.file,
-				       config->session_file, config->audit_file };
+	const bool piped = args->input != NULL && strcmp(args->input, "-") == 0;
+	const char *const inputs[] = { piped ? "/dev/stdin" : args->input, config->file,
+				       config->network.file, config->session_file,
+				       config->audit_file };
 
 	for (size_t i = 0; output != NULL && i < PV_COUNT(inputs); i++)
-		if (inputs[i] != NULL && pv_file_same(inputs[i], output))
+		if (inputs[i] != NULL &&
+		    pv_file_same(inputs[i], strcmp(output, "-") == 0 ? "/dev/stdout" : output))
 			return pv_fail(
 				error, EINVAL,
 				"%s: it is also an input, which would be lost; choose another "

@@ -14,3 +14,4 @@ int pvctl_stats(int argc, char **argv);
 int pvctl_status(int argc, char **argv);
 int pvctl_trace(int argc, char **argv);
 int pvctl_reload(int argc, char **argv);
+int pvctl_inspect(int argc, char **argv);

@@ -74,10 +74,10 @@ static int read_traffic(struct demo_traffic *traffic, const char *file, struct r
 		rte_pktmbuf_free(frame);
 	}
 	if (ret == 0)
-		ret = pv_capture_reader_result(&reader, error);
+		ret = pv_capture_file_result(reader.file, error);
 	if (ret > 0)
 		pv_cli_say("warning: %s", error->message);
-	pv_capture_reader_close(&reader);
+	pv_capture_file_close(reader.file);
 	return PV_MIN(ret, 0);
 }
 

@@ -13,6 +13,7 @@ int main(int argc, char **argv)
 		{ "provision", "set up sessions for nodes whose keys are at hand",
 		  pvctl_provision },
 		{ "check", "check configuration files", pvctl_check },
+		{ "inspect", "print a capture's headers, and a node's verdicts", pvctl_inspect },
 		{ "delegate", "let someone else consent in a node's place", pvctl_delegate },
 		{ "audit", "find the logged packets that left their path", pvctl_audit },
 		{ "status", "show a running node's ports, links and paths", pvctl_status },

@@ -67,11 +67,11 @@ static void detach(void *attached)
 	pv_secret_free(state);
 }
 
-/* A bit for each size that the node's sessions have. */
+/* A bit for each size that the node's sessions have, or have had: a new state loses its pools. */
 static uint64_t basis(const struct pv_node *node, const struct pv_protocol *protocol)
 {
 	const struct pv_session *session;
-	uint32_t sizes = 0;
+	uint64_t sizes = node->bases[protocol->id];
 
 	PV_FOR_EACH_SESSION(session, node)
 		if (session->protocol == protocol)
@@ -105,12 +105,12 @@ static uint64_t oldest_held(const void *state)
 	return pv_atomos_turns_oldest_held(&((const struct atomos_state *)state)->turns);
 }
 
-#define COMMON                                                                                  \
-	.kinds = PV_KIND_BIT(PV_KIND_DATA), .stamped = true, .routers_hold_sessions = true,     \
-	.slow = true, .header_len = header_len, .max_held = max_held, .grant = pv_atomos_grant, \
-	.open = pv_atomos_open, .attach = attach, .detach = detach,                             \
-	.originate = pv_atomos_originate, .validate = pv_atomos_validate,                       \
-	.update = pv_atomos_update, .accept = pv_atomos_accept, .poll = pv_atomos_poll,         \
+#define COMMON                                                                                    \
+	.kinds = PV_KIND_BIT(PV_KIND_DATA), .stamped = true, .routers_hold_sessions = true,       \
+	.slow = true, .header_len = header_len, .dissect = pv_atomos_dissect,                     \
+	.max_held = max_held, .grant = pv_atomos_grant, .open = pv_atomos_open, .attach = attach, \
+	.detach = detach, .originate = pv_atomos_originate, .validate = pv_atomos_validate,       \
+	.update = pv_atomos_update, .accept = pv_atomos_accept, .poll = pv_atomos_poll,           \
 	.basis = basis, .oldest_held = oldest_held
 
 const struct pv_protocol pv_atomos = {

@@ -34,6 +34,7 @@ struct atomos_leg {
 struct atomos_scheme {
 	size_t (*key_len)(unsigned int size);
 	size_t (*proof_len)(unsigned int size);
+	void (*dissect)(unsigned int size, struct pv_fields *fields);
 
 	/* Writes the node's public key for @epoch. Returns -ENOMEM on failure. */
 	int (*public_key)(const struct pv_node *node, const struct pv_leg *leg, unsigned int size,
@@ -79,6 +80,7 @@ static inline unsigned int atomos_size(const struct pv_protocol *protocol,
 	return pv_option_value(protocol->options, values, ATOMOS_OPTION_SIZE);
 }
 
+void pv_atomos_dissect(const struct pv_protocol *protocol, struct pv_fields *fields);
 int pv_atomos_grant(const struct pv_grantor *grantor, const struct pv_leg *leg, unsigned int hop,
 		    const struct pv_grant_part *downstream, struct pv_grant *grant,
 		    struct pv_error *error);

@@ -2,6 +2,7 @@
 
 protocol_sources += files(
   'atomos.c',
+  'dissect.c',
   'grant.c',
   'group.c',
   'pairs.c',

@@ -48,6 +48,13 @@ static size_t proof_len(unsigned int size)
 	return SUM_LEN + sigma_len(size) + element_len(size);
 }
 
+static void dissect(unsigned int size, struct pv_fields *fields)
+{
+	pv_fields_take(fields, "sum", PV_FIELD_NUMBER, SUM_LEN);
+	pv_fields_take(fields, "sigma", PV_FIELD_BYTES, sigma_len(size));
+	pv_fields_take(fields, "u", PV_FIELD_BYTES, element_len(size));
+}
+
 /* It has no padding, so that it can name a thing in the memo. */
 struct key_name {
 	uint64_t epoch;
@@ -308,6 +315,7 @@ static bool precompute(void *attached, bool now)
 const struct atomos_scheme pv_atomos_published = {
 	.key_len = element_len,
 	.proof_len = proof_len,
+	.dissect = dissect,
 	.public_key = public_key,
 	.open = open_leg,
 	.attach = attach,

@@ -45,6 +45,13 @@ static size_t proof_len(unsigned int size)
 	return pv_atomos_rsa_len(size) + sizeof(struct atomos_sas_tail);
 }
 
+static void dissect(unsigned int size, struct pv_fields *fields)
+{
+	pv_fields_take(fields, "s", PV_FIELD_BYTES, pv_atomos_rsa_len(size));
+	pv_fields_take(fields, "t", PV_FIELD_BYTES, offsetof(struct atomos_sas_tail, b));
+	pv_fields_take(fields, "b", PV_FIELD_BYTES, sizeof(pv_be32));
+}
+
 static int public_key(const struct pv_node *node, const struct pv_leg *leg, unsigned int size,
 		      uint8_t *out)
 {
@@ -257,6 +264,7 @@ static enum pv_verdict extend(void *attached, const struct atomos_leg *common, u
 const struct atomos_scheme pv_atomos_sequential = {
 	.key_len = pv_atomos_rsa_len,
 	.proof_len = proof_len,
+	.dissect = dissect,
 	.public_key = public_key,
 	.open = open_leg,
 	.attach = attach,

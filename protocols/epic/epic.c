@@ -39,11 +39,12 @@ static void validate(struct pv_worker *worker, struct pv_batch *batch)
 		pv_epic_check_end(worker, batch);
 }
 
-#define LEVEL(level)                                                                              \
-	.name = "epic-l" #level, .id = 1 + (level), .variant = (level), .stamped = (level) > 0,   \
-	.header_len = header_len, .grant = pv_epic_grant, .open = pv_epic_open, .attach = attach, \
-	.detach = pv_secret_free, .originate = pv_epic_originate, .validate = validate,           \
-	.update = pv_epic_update, .accept = pv_epic_accept
+#define LEVEL(level)                                                                            \
+	.name = "epic-l" #level, .id = 1 + (level), .variant = (level), .stamped = (level) > 0, \
+	.header_len = header_len, .dissect = pv_epic_dissect, .grant = pv_epic_grant,           \
+	.open = pv_epic_open, .attach = attach, .detach = pv_secret_free,                       \
+	.originate = pv_epic_originate, .validate = validate, .update = pv_epic_update,         \
+	.accept = pv_epic_accept
 
 #define UNCONFIRMED .kinds = PV_KIND_BIT(PV_KIND_DATA)
 

@@ -64,6 +64,7 @@ struct epic_state {
 	PV_COLUMN(all_c, PV_BURST *PV_MAX_HOPS);
 };
 
+void pv_epic_dissect(const struct pv_protocol *protocol, struct pv_fields *fields);
 int pv_epic_grant(const struct pv_grantor *grantor, const struct pv_leg *leg, unsigned int hop,
 		  const struct pv_grant_part *downstream, struct pv_grant *grant,
 		  struct pv_error *error);

@@ -117,6 +117,7 @@ const struct pv_protocol pv_icing = {
 	.counters = counters,
 	.n_counters = PV_COUNT(counters),
 	.header_len = header_len,
+	.dissect = pv_icing_dissect,
 	.max_held = max_held,
 	.grant = pv_icing_grant,
 	.open = pv_icing_open,

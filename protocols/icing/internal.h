@@ -126,6 +126,7 @@ PV_INLINE void icing_lanes_run(struct pv_aes *aes, struct icing_lanes *lanes, si
 uint64_t pv_icing_expire_unit_ns(const struct pv_timing *timing);
 void pv_icing_delegate(const struct pv_grantor *grantor, uint64_t epoch,
 		       struct pv_tag_prefix prefix, struct pv_block *key);
+void pv_icing_dissect(const struct pv_protocol *protocol, struct pv_fields *fields);
 int pv_icing_grant(const struct pv_grantor *grantor, const struct pv_leg *leg, unsigned int hop,
 		   const struct pv_grant_part *downstream, struct pv_grant *grant,
 		   struct pv_error *error);

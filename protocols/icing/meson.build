@@ -3,6 +3,7 @@
 protocol_sources += files(
   'cache.c',
   'consent.c',
+  'dissect.c',
   'errors.c',
   'icing.c',
   'paths.c',

@@ -53,6 +53,7 @@ struct opt_state {
 
 size_t pv_opt_tag_len(const struct pv_protocol *protocol, const struct pv_options *values);
 
+void pv_opt_dissect(const struct pv_protocol *protocol, struct pv_fields *fields);
 int pv_opt_grant(const struct pv_grantor *grantor, const struct pv_leg *leg, unsigned int hop,
 		 const struct pv_grant_part *downstream, struct pv_grant *grant,
 		 struct pv_error *error);

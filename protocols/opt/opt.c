@@ -70,9 +70,9 @@ static void validate(struct pv_worker *worker, struct pv_batch *batch)
 
 #define VARIANT(which, text)                                                                    \
 	.name = (text), .id = 6 + (which), .variant = (which), .stamped = true,                 \
-	.header_len = header_len, .grant = pv_opt_grant, .open = pv_opt_open, .attach = attach, \
-	.detach = detach, .originate = pv_opt_originate, .validate = validate,                  \
-	.update = pv_opt_update, .accept = pv_opt_accept
+	.header_len = header_len, .dissect = pv_opt_dissect, .grant = pv_opt_grant,             \
+	.open = pv_opt_open, .attach = attach, .detach = detach, .originate = pv_opt_originate, \
+	.validate = validate, .update = pv_opt_update, .accept = pv_opt_accept
 
 #define UNCONFIRMED .kinds = PV_KIND_BIT(PV_KIND_DATA)
 

@@ -158,6 +158,7 @@ PV_INLINE struct symphony_tail *symphony_tail(const struct pv_batch *batch, size
 
 unsigned int pv_symphony_group_size(const struct pv_terms *terms);
 
+void pv_symphony_dissect(const struct pv_protocol *protocol, struct pv_fields *fields);
 int pv_symphony_grant(const struct pv_grantor *grantor, const struct pv_leg *leg, unsigned int hop,
 		      const struct pv_grant_part *downstream, struct pv_grant *grant,
 		      struct pv_error *error);

@@ -1,6 +1,7 @@
 # SPDX-License-Identifier: BSD-3-Clause
 
 protocol_sources += files(
+  'dissect.c',
   'form.c',
   'grant.c',
   'grid.c',

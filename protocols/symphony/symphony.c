@@ -171,15 +171,15 @@ static uint64_t oldest_held(const void *attached)
 		      pv_symphony_grid_oldest_held(&state->reassembly));
 }
 
-#define VARIANT(which, text)                                                                    \
-	.name = (text), .id = 12 + (which), .variant = (which),                                 \
-	.kinds = PV_KIND_BIT(PV_KIND_DATA), .stamped = true, .routers_hold_sessions = true,     \
-	.options = options, .counters = counters, .header_len = header_len,                     \
-	.group_size = pv_symphony_group_size, .max_held = max_held, .grant = pv_symphony_grant, \
-	.open = pv_symphony_open, .attach = attach, .detach = detach,                           \
-	.originate = pv_symphony_originate, .validate = pv_symphony_reassemble,                 \
-	.update = pv_symphony_update, .accept = pv_symphony_accept, .poll = poll,               \
-	.oldest_held = oldest_held
+#define VARIANT(which, text)                                                                \
+	.name = (text), .id = 12 + (which), .variant = (which),                             \
+	.kinds = PV_KIND_BIT(PV_KIND_DATA), .stamped = true, .routers_hold_sessions = true, \
+	.options = options, .counters = counters, .header_len = header_len,                 \
+	.dissect = pv_symphony_dissect, .group_size = pv_symphony_group_size,               \
+	.max_held = max_held, .grant = pv_symphony_grant, .open = pv_symphony_open,         \
+	.attach = attach, .detach = detach, .originate = pv_symphony_originate,             \
+	.validate = pv_symphony_reassemble, .update = pv_symphony_update,                   \
+	.accept = pv_symphony_accept, .poll = poll, .oldest_held = oldest_held
 
 const struct pv_protocol pv_symphony = {
 	VARIANT(SYMPHONY_PLAIN, "symphony"),

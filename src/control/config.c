@@ -14,11 +14,10 @@ const char *pv_role_name(enum pv_role role)
 
 int pv_parse_role(const char *text, enum pv_role *role, struct pv_error *error)
 {
-	const int found = pv_find_word(text, role_names, PV_COUNT(role_names));
+	const int found = pv_parse_word(text, role_names, PV_COUNT(role_names), "a role", error);
 
 	if (found < 0)
-		return pv_fail(error, EINVAL,
-			       "'%s' is not a role; use source, router or destination", text);
+		return found;
 	*role = (enum pv_role)found;
 	return 0;
 }

@@ -2,6 +2,7 @@
 /* Reads the parts of a node's file that concern its protocols: options, tags and delegations. */
 #include "config.h"
 #include "list.h"
+#include "nearest.h"
 #include "options.h"
 
 #define MAX_REVOCATIONS 1024
@@ -21,6 +22,7 @@ static int parse_node_option(const char *text, const char *name, struct pv_confi
 			     struct pv_error *error)
 {
 	const struct pv_protocol *protocol;
+	struct pv_nearest nearest = { .typed = name };
 	int ret = -ENOENT;
 
 	for (unsigned int i = 0; (protocol = pv_protocol_at(i)) != NULL; i++) {
@@ -30,11 +32,17 @@ static int parse_node_option(const char *text, const char *name, struct pv_confi
 		if (result == -EINVAL)
 			return result;
 		ret = PV_MAX(ret, result);
+		for (unsigned int at = 0; at < protocol->n_options; at++)
+			if (protocol->options[at].scopes & PV_SCOPE_NODE)
+				pv_nearest_offer(&nearest, protocol->options[at].name);
 	}
-	if (ret < 0)
-		pv_error_set(error,
-			     "no protocol has this option for nodes; 'pvctl protocols' shows which "
-			     "belong under the options of a path");
+	if (ret == 0)
+		return 0;
+	pv_error_set(error, "no protocol has this option for nodes");
+	if (!pv_nearest_ask(&nearest, error))
+		pv_error_append(
+			error,
+			"; 'pvctl protocols' shows which belong under the options of a path");
 	return ret;
 }
 

@@ -8,6 +8,17 @@
 #define MAX_ROUTES 65536
 #define MAX_BACKUPS 8
 
+/* Something that must not be listed twice. */
+struct mark {
+	uint8_t bytes[sizeof(struct pv_prefix)];
+	unsigned int line;
+};
+
+static int by_bytes(const void *a, const void *b)
+{
+	return memcmp(a, b, sizeof(((const struct mark *)a)->bytes));
+}
+
 static int parse_protocol(const char *name, struct pv_path *path, struct pv_error *error)
 {
 	path->protocol = pv_protocol_find(name, error);
@@ -49,18 +60,6 @@ static struct pv_remote *add_remote(struct pv_config *config, const struct pv_it
 	return remote;
 }
 
-static void check_unique(const struct pv_config *config, struct pv_doc *doc,
-			 const struct pv_item *item, const struct pv_remote *remote)
-{
-	const struct pv_path *path = &remote->path;
-
-	for (const struct pv_remote *other = config->remotes; other < remote; other++)
-		if (config->role == PV_ROLE_SOURCE ? strcmp(path->name, other->path.name) == 0
-						   : path->node[0] == other->path.node[0])
-			pv_doc_fail(doc, item, "line %u has the same name; change or remove one",
-				    other->line);
-}
-
 static void read_backups(struct pv_config *config, struct pv_doc *doc,
 			 const struct pv_item *primary_item, struct pv_remote *primary)
 {
@@ -80,7 +79,6 @@ static void read_backups(struct pv_config *config, struct pv_doc *doc,
 		if (pv_doc_get(item, "protocol") == NULL)
 			backup->path.options = primary->path.options;
 		read_path(config, doc, item, primary_item, &backup->path);
-		check_unique(config, doc, item, backup);
 	}
 }
 
@@ -94,7 +92,7 @@ static void read_peer(struct pv_config *config, struct pv_doc *doc, const struct
 }
 
 static void read_prefixes(struct pv_wiring *wiring, struct pv_doc *doc, const struct pv_item *list,
-			  struct pv_remote *remote)
+			  struct pv_remote *remote, struct mark *marks)
 {
 	const struct pv_item *item;
 
@@ -103,33 +101,29 @@ static void read_prefixes(struct pv_wiring *wiring, struct pv_doc *doc, const st
 
 		route->peer = remote->path.node[0]->id;
 		pv_doc_parse(doc, item, pv_parse_prefix, &route->prefix);
-		for (size_t i = 0; i < wiring->n_routes; i++)
-			if (memcmp(&route->prefix, &wiring->routes[i].prefix,
-				   sizeof(route->prefix)) == 0)
-				pv_doc_fail(doc, item, "%s is listed twice; remove one",
-					    item->text);
+		marks[wiring->n_routes].line = item->line;
+		memcpy(marks[wiring->n_routes].bytes, &route->prefix, sizeof(route->prefix));
 		wiring->n_routes++;
 		remote->n_routes++;
 	}
 }
 
-/* Two paths whose names give one number would be one session to the other nodes. */
-static void check_numbers(const struct pv_config *config, struct pv_doc *doc)
+/* Other nodes know a path by the number that its name gives, so those must differ too. */
+static void check_names(const struct pv_config *config, struct pv_doc *doc, struct mark *marks)
 {
-	uint32_t *numbers = pv_doc_array(doc, config->n_remotes, sizeof(*numbers));
-
 	for (size_t i = 0; !doc->failed && i < config->n_remotes; i++) {
-		const struct pv_item place = { .line = config->remotes[i].line };
+		const struct pv_path *path = &config->remotes[i].path;
+		const uint32_t number =
+			config->role == PV_ROLE_SOURCE ? pv_path_number(path) : path->node[0]->id;
 
-		numbers[i] = pv_path_number(&config->remotes[i].path);
-		for (size_t other = 0; other < i; other++)
-			if (numbers[other] == numbers[i])
-				pv_doc_fail(
-					doc, &place,
-					"its name has the same hash as that on line %u; rename one",
-					config->remotes[other].line);
+		marks[i] = (struct mark){ .line = config->remotes[i].line };
+		memcpy(marks[i].bytes, &number, sizeof(number));
 	}
-	free(numbers);
+	PV_DOC_SORT_UNIQUE(
+		doc, marks, config->n_remotes, by_bytes,
+		config->role == PV_ROLE_SOURCE
+			? "this path has the name, or by rare chance the name's hash, of the one"
+			: "this peer has the name of the one");
 }
 
 void pv_config_read_remotes(struct pv_config *config, struct pv_doc *doc)
@@ -138,6 +132,7 @@ void pv_config_read_remotes(struct pv_config *config, struct pv_doc *doc)
 	const struct pv_item *list = pv_doc_need(doc, &doc->root, source ? "paths" : "peers"),
 			     *item;
 	size_t n_routes = 0, n_remotes = 0;
+	struct mark *marks;
 
 	PV_FOR_EACH_ITEM(item, doc, list) {
 		n_routes += pv_doc_count(pv_doc_get(item, "prefixes"));
@@ -145,6 +140,11 @@ void pv_config_read_remotes(struct pv_config *config, struct pv_doc *doc)
 	}
 	if (n_routes > MAX_ROUTES)
 		pv_doc_fail(doc, list, "more than %d prefixes; aggregate them", MAX_ROUTES);
+	if (n_remotes > MAX_ROUTES)
+		pv_doc_fail(doc, list, "more than %d; spread them over gateways", MAX_ROUTES);
+	if (doc->failed)
+		return;
+	marks = pv_doc_array(doc, PV_MAX(n_routes, n_remotes), sizeof(*marks));
 	config->wiring.routes = pv_doc_array(doc, n_routes, sizeof(*config->wiring.routes));
 	config->remotes = pv_doc_array(doc, n_remotes, sizeof(*config->remotes));
 
@@ -158,12 +158,14 @@ void pv_config_read_remotes(struct pv_config *config, struct pv_doc *doc)
 		} else {
 			read_peer(config, doc, item, &remote->path);
 		}
-		read_prefixes(&config->wiring, doc, pv_doc_need(doc, item, "prefixes"), remote);
-		check_unique(config, doc, item, remote);
+		read_prefixes(&config->wiring, doc, pv_doc_need(doc, item, "prefixes"), remote,
+			      marks);
 		read_backups(config, doc, item, remote);
 	}
-	if (source)
-		check_numbers(config, doc);
+	PV_DOC_SORT_UNIQUE(doc, marks, config->wiring.n_routes, by_bytes,
+			   "this prefix is listed twice, here and");
+	check_names(config, doc, marks);
+	free(marks);
 }
 
 size_t pv_config_find_peer(const struct pv_config *config, const struct pv_net_node *peer)

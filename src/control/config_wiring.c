@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /* Reads the ports of a node's file, and which link or LAN is on which. */
 #include "config.h"
+#include "nearest.h"
 
 static int find_port(const struct pv_wiring *wiring, const char *name)
 {
@@ -13,10 +14,17 @@ static int find_port(const struct pv_wiring *wiring, const char *name)
 static int parse_port(const char *name, const struct pv_wiring *wiring, int *port,
 		      struct pv_error *error)
 {
+	struct pv_nearest nearest = { .typed = name };
+
 	*port = find_port(wiring, name);
-	if (*port == PV_NO_PORT)
-		return pv_fail(error, ENOENT, "there is no port '%s'; add it under ports", name);
-	return 0;
+	if (*port != PV_NO_PORT)
+		return 0;
+	for (unsigned int i = 0; i < wiring->n_ports; i++)
+		pv_nearest_offer(&nearest, wiring->ports[i].name);
+	pv_error_set(error, "there is no port '%s'", name);
+	if (!pv_nearest_ask(&nearest, error))
+		pv_error_append(error, "; add it under ports");
+	return -ENOENT;
 }
 
 static int parse_device(const char *text, const struct pv_wiring *wiring, char *device,

@@ -1,10 +1,10 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /* Takes settings from a document. document_load.c reads it in. */
-#include <ctype.h>
 #include <stdlib.h>
 
 #include "document.h"
 #include "file.h"
+#include "nearest.h"
 
 void pv_doc_blame(struct pv_doc *doc, const struct pv_item *item)
 {
@@ -14,47 +14,10 @@ void pv_doc_blame(struct pv_doc *doc, const struct pv_item *item)
 	doc->failed = true;
 }
 
-/* Levenshtein's distance, ignoring case. @known is one of our own short words. */
-static size_t edit_distance(const char *typed, const char *known)
-{
-	size_t len = strnlen(known, PV_NAME_SIZE - 1), row[PV_NAME_SIZE];
-
-	for (size_t j = 0; j <= len; j++)
-		row[j] = j;
-	for (; *typed != '\0'; typed++) {
-		size_t diagonal = row[0]++;
-
-		for (size_t j = 1; j <= len; j++) {
-			size_t replaced =
-				diagonal + (tolower((unsigned char)*typed) != known[j - 1]);
-
-			diagonal = row[j];
-			row[j] = PV_MIN(replaced, PV_MIN(row[j], row[j - 1]) + 1);
-		}
-	}
-	return row[len];
-}
-
 static void refuse_key(struct pv_doc *doc, const struct pv_item *item, const char *const *keys)
 {
-	const char *nearest = NULL;
-	size_t least = SIZE_MAX;
-
-	for (const char *const *key = keys; *key != NULL; key++) {
-		size_t distance = edit_distance(item->key, *key);
-
-		if (distance < least && distance <= strlen(*key) / 4 + 1) {
-			nearest = *key;
-			least = distance;
-		}
-	}
-	if (nearest != NULL) {
-		pv_error_set(doc->error, "no such setting here; did you mean '%s'?", nearest);
-	} else {
-		pv_error_set(doc->error, "no such setting here; there are:");
-		for (const char *const *key = keys; *key != NULL; key++)
-			pv_error_append(doc->error, " %s", *key);
-	}
+	pv_error_set(doc->error, "no such setting here");
+	pv_error_offer(doc->error, item->key, "there are:", keys, pv_count_words(keys));
 	pv_doc_blame(doc, item);
 }
 
@@ -140,4 +103,23 @@ char *pv_doc_file_name(struct pv_doc *doc, const struct pv_item *item)
 	if (text != NULL && path == NULL)
 		pv_doc_fail(doc, item, "out of memory");
 	return path;
+}
+
+void pv_doc_sort_unique(struct pv_doc *doc, void *array, size_t count, size_t size,
+			size_t line_offset, int (*compare)(const void *, const void *),
+			const char *complaint)
+{
+	if (doc->failed)
+		return;
+	qsort(array, count, size, compare);
+	for (size_t i = 1; i < count; i++) {
+		const char *b = (char *)array + i * size, *a = b - size;
+		unsigned int a_line = *(const unsigned int *)(a + line_offset);
+		unsigned int b_line = *(const unsigned int *)(b + line_offset);
+		struct pv_item place = { .line = PV_MAX(a_line, b_line) };
+
+		if (compare(a, b) == 0)
+			pv_doc_fail(doc, &place, "%s on line %u; change or remove one", complaint,
+				    PV_MIN(a_line, b_line));
+	}
 }

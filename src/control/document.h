@@ -84,3 +84,11 @@ uint64_t pv_doc_number(struct pv_doc *doc, const struct pv_item *item, uint64_t 
 
 /* A file's name, taken from the document's folder. The caller frees it. */
 char *pv_doc_file_name(struct pv_doc *doc, const struct pv_item *item);
+
+/* Sorts an array whose elements have a member line, and refuses two that compare equal. */
+#define PV_DOC_SORT_UNIQUE(doc, array, count, compare, complaint) \
+	pv_doc_sort_unique(doc, array, count, sizeof(*(array)),   \
+			   offsetof(__typeof__(*(array)), line), compare, complaint)
+void pv_doc_sort_unique(struct pv_doc *doc, void *array, size_t count, size_t size,
+			size_t line_offset, int (*compare)(const void *, const void *),
+			const char *complaint);

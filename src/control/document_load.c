@@ -10,11 +10,14 @@
 #define FORMAT_VERSION "1"
 #define MAX_DEPTH 16
 #define MAX_KEYS 64
+#define MAX_ITEMS 500000 /* in one list */
+#define MAX_VALUES 8000000
 
 struct loader {
 	struct pv_doc *doc;
 	yaml_parser_t parser;
 	yaml_event_t event;
+	size_t values;
 };
 
 /* Moves to the next event. Returns its type, or YAML_NO_EVENT after a mistake. */
@@ -55,6 +58,12 @@ static struct pv_item *append(struct loader *loader, struct pv_item *parent)
 {
 	size_t count = parent->count;
 
+	if (count == MAX_ITEMS)
+		pv_doc_fail(loader->doc, parent, "a list has at most %d items", MAX_ITEMS);
+	if (++loader->values > MAX_VALUES)
+		pv_doc_fail(loader->doc, parent, "a file has at most %d values", MAX_VALUES);
+	if (loader->doc->failed)
+		return NULL;
 	if ((count & (count - 1)) == 0) {
 		void *items = reallocarray(parent->items, PV_MAX(2 * count, 1), sizeof(*parent));
 
@@ -158,7 +167,7 @@ void pv_doc_open(struct pv_doc *doc, const char *file, struct pv_error *error)
 	char *text;
 
 	*doc = (struct pv_doc){ .file = file, .error = error, .root.line = 1 };
-	if (pv_file_read(file, 0, &text, &len, error) < 0) {
+	if (pv_file_read(file, PV_FILE_TYPED, &text, &len, error) < 0) {
 		doc->failed = true;
 		return;
 	}

@@ -20,6 +20,7 @@ static int read_open_file(int fd, const char *path, unsigned int flags, char **t
 			  struct pv_error *error)
 {
 	struct stat info;
+	const size_t max_len = flags & PV_FILE_TYPED ? PV_TYPED_FILE_MAX_LEN : PV_FILE_MAX_LEN;
 	ssize_t got = 1;
 
 	if (fstat(fd, &info) < 0)
@@ -32,9 +33,9 @@ static int read_open_file(int fd, const char *path, unsigned int flags, char **t
 			"%s: it holds secrets, but its permissions (%03o) are open to others; "
 			"run: chmod 600 %s",
 			path, info.st_mode & 0777, path);
-	if ((size_t)info.st_size > PV_FILE_MAX_LEN)
+	if ((size_t)info.st_size > max_len)
 		return pv_fail(error, EFBIG, "%s: it is larger than the limit of %zu MB", path,
-			       PV_FILE_MAX_LEN >> 20);
+			       max_len >> 20);
 	*text = pv_secret_new((size_t)info.st_size + 1);
 	if (*text == NULL)
 		return pv_fail_memory(error);
@@ -114,13 +115,14 @@ char *pv_file_beside(const char *file, const char *path)
 /* A file that cannot be read may be somebody's key, so it counts as one. */
 static bool may_be_key(const char *path)
 {
-	char start[sizeof(PV_KEY_FILE_MAGIC)] = "";
+	char start[2 * sizeof(PV_KEY_FILE_MAGIC)] = "";
 	int fd = open(path, O_RDONLY | O_CLOEXEC);
 	bool key;
 
 	if (fd < 0)
 		return true;
-	key = read(fd, start, sizeof(start) - 1) < 0 || strcmp(start, PV_KEY_FILE_MAGIC) == 0;
+	key = read(fd, start, sizeof(start) - 1) < 0 ||
+	      strncmp(pv_text_after_mark(start), PV_KEY_FILE_MAGIC, strlen(PV_KEY_FILE_MAGIC)) == 0;
 	close(fd);
 	return key;
 }

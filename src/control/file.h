@@ -4,6 +4,7 @@
 
 #include <stdbool.h>
 #include <stdio.h>
+#include <string.h>
 
 #include "fail.h"
 
@@ -11,15 +12,25 @@
 #define PV_KEY_FILE_MAGIC "pathval-secret-key"
 
 #define PV_FILE_MAX_LEN ((size_t)256 << 20)
+#define PV_TYPED_FILE_MAX_LEN ((size_t)64 << 20)
 
 enum pv_file_flags {
 	PV_FILE_SECRET = 1 << 0, /* for its owner alone */
 	PV_FILE_NEW = 1 << 1,	 /* when writing: it must not exist yet */
+	PV_FILE_TYPED = 1 << 2,	 /* when reading: it is configuration, with the lower limit */
 };
 
 /* Sets @text to the contents and a NUL. Free it with pv_secret_free(). */
 PV_MUST_CHECK int pv_file_read(const char *path, unsigned int flags, char **text, size_t *len,
 			       struct pv_error *error);
+
+/* Skips the byte-order mark that some editors add. */
+static inline const char *pv_text_after_mark(const char *text)
+{
+	static const char mark[] = "\xef\xbb\xbf";
+
+	return strncmp(text, mark, strlen(mark)) == 0 ? text + strlen(mark) : text;
+}
 
 /* Whether both name one regular file, which need not exist yet. */
 bool pv_file_same(const char *a, const char *b);

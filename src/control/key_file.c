@@ -45,6 +45,7 @@ int pv_key_file_create(const char *path, struct pv_public_key *public_key, struc
 int pv_key_file_load(const char *path, struct pv_identity *identity, struct pv_error *error)
 {
 	uint8_t seed[PV_SEED_LEN];
+	const char *start;
 	size_t len;
 	char *text;
 	int ret = pv_file_read(path, PV_FILE_SECRET, &text, &len, error);
@@ -54,8 +55,9 @@ int pv_key_file_load(const char *path, struct pv_identity *identity, struct pv_e
 				path);
 	if (ret < 0)
 		return ret;
-	if (strncmp(text, heading, strlen(heading)) == 0 &&
-	    decode(seed, sizeof(seed), text + strlen(heading)))
+	start = pv_text_after_mark(text);
+	if (strncmp(start, heading, strlen(heading)) == 0 &&
+	    decode(seed, sizeof(seed), start + strlen(heading)))
 		pv_identity_derive(identity, seed);
 	else
 		ret = pv_fail(error, EINVAL,

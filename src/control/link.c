@@ -15,11 +15,10 @@ const char *pv_encapsulation_name(enum pv_encapsulation encapsulation)
 
 int pv_parse_encapsulation(const char *text, enum pv_encapsulation *out, struct pv_error *error)
 {
-	const int found = pv_find_word(text, names, PV_COUNT(names));
+	const int found = pv_parse_word(text, names, PV_COUNT(names), "an encapsulation", error);
 
 	if (found < 0)
-		return pv_fail(error, EINVAL,
-			       "'%s' is not an encapsulation; use udp, ip or ethernet", text);
+		return found;
 	*out = (enum pv_encapsulation)found;
 	return 0;
 }

@@ -6,6 +6,8 @@ control_lib = static_library(
   'pv_control',
   files(
     'audit.c',
+    'capture_file.c',
+    'capture_link.c',
     'chain.c',
     'config.c',
     'config_node.c',
@@ -19,6 +21,7 @@ control_lib = static_library(
     'expiry.c',
     'file.c',
     'grant.c',
+    'inflow.c',
     'key_file.c',
     'lab.c',
     'lab_files.c',
@@ -38,5 +41,5 @@ control_lib = static_library(
     'settings.c',
   ),
   include_directories: control_inc,
-  dependencies: [jansson, libsodium, libyaml],
+  dependencies: [jansson, libsodium, libyaml, zlib],
 )

@@ -3,8 +3,11 @@
 #include <strings.h>
 
 #include "key_file.h"
+#include "nearest.h"
 #include "network.h"
 #include "settings.h"
+
+#define MAX_NODES 250000
 
 #define COMPARE(a, b) (((a) > (b)) - ((a) < (b)))
 
@@ -54,30 +57,6 @@ static int by_addresses(const void *first, const void *second)
 				   sizeof(struct pv_address));
 }
 
-/* Sorts an array, and refuses two elements that compare equal. */
-static void sort_unique(struct pv_doc *doc, void *array, size_t count, size_t size,
-			size_t line_offset, int (*compare)(const void *, const void *),
-			const char *complaint)
-{
-	if (doc->failed)
-		return;
-	qsort(array, count, size, compare);
-	for (size_t i = 1; i < count; i++) {
-		const char *b = (char *)array + i * size, *a = b - size;
-		unsigned int a_line = *(const unsigned int *)(a + line_offset);
-		unsigned int b_line = *(const unsigned int *)(b + line_offset);
-		struct pv_item place = { .line = PV_MAX(a_line, b_line) };
-
-		if (compare(a, b) == 0)
-			pv_doc_fail(doc, &place, "%s on line %u; change or remove one", complaint,
-				    PV_MIN(a_line, b_line));
-	}
-}
-
-#define SORT_UNIQUE(doc, array, count, compare, complaint)                                     \
-	sort_unique(doc, array, count, sizeof(*(array)), offsetof(__typeof__(*(array)), line), \
-		    compare, complaint)
-
 static void read_timing(struct pv_doc *doc, struct pv_timing *timing)
 {
 	static const char *const names[] = { PV_TIMING_NAMES };
@@ -109,6 +88,8 @@ static void read_nodes(struct pv_doc *doc, struct pv_network *network)
 {
 	const struct pv_item *list = pv_doc_need(doc, &doc->root, "nodes"), *item;
 
+	if (pv_doc_count(list) > MAX_NODES)
+		pv_doc_fail(doc, list, "more than %d; split the network", MAX_NODES);
 	network->nodes = pv_doc_array(doc, pv_doc_count(list), sizeof(*network->nodes));
 	PV_FOR_EACH_ITEM(item, doc, list) {
 		struct pv_net_node *node = &network->nodes[network->n_nodes++];
@@ -124,12 +105,12 @@ static void read_nodes(struct pv_doc *doc, struct pv_network *network)
 		pv_doc_parse(doc, pv_doc_need(doc, item, "public_key"), pv_parse_public_key,
 			     &node->key);
 	}
-	SORT_UNIQUE(doc, network->nodes, network->n_nodes, by_id,
-		    "this node has the id of the one");
-	SORT_UNIQUE(doc, network->nodes, network->n_nodes, by_key,
-		    "this node has the public_key of the one");
-	SORT_UNIQUE(doc, network->nodes, network->n_nodes, by_name,
-		    "this node has the name of the one");
+	PV_DOC_SORT_UNIQUE(doc, network->nodes, network->n_nodes, by_id,
+			   "this node has the id of the one");
+	PV_DOC_SORT_UNIQUE(doc, network->nodes, network->n_nodes, by_key,
+			   "this node has the public_key of the one");
+	PV_DOC_SORT_UNIQUE(doc, network->nodes, network->n_nodes, by_name,
+			   "this node has the name of the one");
 }
 
 /* What both ends of a link have in common. */
@@ -191,12 +172,12 @@ static void read_links(struct pv_doc *doc, struct pv_network *network)
 		read_link(doc, item, network, &network->links[network->n_links]);
 		network->n_links += 2;
 	}
-	SORT_UNIQUE(doc, network->links, network->n_links, by_interface,
-		    "this node uses the same interface");
-	SORT_UNIQUE(doc, network->links, network->n_links, by_addresses,
-		    "this node has a link between the same two addresses");
-	SORT_UNIQUE(doc, network->links, network->n_links, by_peer,
-		    "the same two nodes are linked");
+	PV_DOC_SORT_UNIQUE(doc, network->links, network->n_links, by_interface,
+			   "this node uses the same interface");
+	PV_DOC_SORT_UNIQUE(doc, network->links, network->n_links, by_addresses,
+			   "this node has a link between the same two addresses");
+	PV_DOC_SORT_UNIQUE(doc, network->links, network->n_links, by_peer,
+			   "the same two nodes are linked");
 }
 
 int pv_network_load(struct pv_network *network, const char *file, struct pv_error *error)
@@ -227,12 +208,17 @@ void pv_network_clear(struct pv_network *network)
 int pv_network_node(const char *name, const struct pv_network *network,
 		    const struct pv_net_node **node, struct pv_error *error)
 {
+	struct pv_nearest nearest = { .typed = name };
+
 	*node = bsearch(name, network->nodes, network->n_nodes, sizeof(**node), by_name);
-	if (*node == NULL)
-		return pv_fail(error, ENOENT,
-			       "there is no node '%s' in %s; check the name or add it", name,
-			       network->file);
-	return 0;
+	if (*node != NULL)
+		return 0;
+	for (size_t i = 0; i < network->n_nodes; i++)
+		pv_nearest_offer(&nearest, network->nodes[i].name);
+	pv_error_set(error, "there is no node '%s' in %s", name, network->file);
+	if (!pv_nearest_ask(&nearest, error))
+		pv_error_append(error, "; check the name or add it");
+	return -ENOENT;
 }
 
 const struct pv_net_node *pv_network_node_with_id(const struct pv_network *network, uint32_t id)

@@ -186,9 +186,16 @@ static int check_paths(const struct pv_config *config, struct pv_error *error)
 			"%s: delegations: only pvctl provision uses them; add a session_file, "
 			"or remove them",
 			config->file);
-	for (size_t i = 0; i < config->n_remotes; i++)
+	for (size_t i = 0; i < config->n_remotes; i++) {
+		if (!pv_path_has_own_tags(&config->remotes[i].path))
+			return pv_fail(
+				error, EINVAL,
+				"%s:%u: tags: only pvctl provision uses them; add a session_file, "
+				"or remove them",
+				config->file, config->remotes[i].line);
 		if (pv_config_consent(config, &config->remotes[i].path, 0, &until_ns, error) < 0)
 			return -EPERM;
+	}
 	return 0;
 }
 
@@ -206,7 +213,7 @@ static struct pv_node *open_node(struct pv_config *config, uint64_t start_ns,
 	if (running != NULL) {
 		pv_memo_free(node->memo);
 		node->memo = pv_memo_share(running->memo);
-		pv_node_compare_networks(running, node);
+		pv_node_follow(running, node);
 	}
 	ret = config->session_file != NULL ? open_sessions(config, node, error)
 					   : check_paths(config, error);

@@ -3,6 +3,7 @@
 #include <stdio.h>
 #include <strings.h>
 
+#include "nearest.h"
 #include "options.h"
 #include "parse.h"
 
@@ -10,6 +11,7 @@ static int parse_value(const struct pv_option *option, const char *text, uint64_
 		       struct pv_error *error)
 {
 	const char *word = text;
+	int found;
 	bool on;
 
 	if (option->duration) {
@@ -24,19 +26,19 @@ static int parse_value(const struct pv_option *option, const char *text, uint64_
 	/* Tools that rewrite YAML turn on and off into true and false. */
 	if (pv_parse_switch(text, &on, error) == 0)
 		word = on ? "on" : "off";
-	for (*value = 0; option->words[*value] != NULL; ++*value)
-		if (strcasecmp(word, option->words[*value]) == 0)
-			return 0;
-	pv_error_set(error, "it cannot be '%s'; use one of:", text);
-	for (size_t i = 0; option->words[i] != NULL; i++)
-		pv_error_append(error, " %s", option->words[i]);
-	return -EINVAL;
+	found = pv_find_word(word, option->words, pv_count_words(option->words));
+	if (found < 0)
+		found = pv_parse_word(text, option->words, pv_count_words(option->words),
+				      "among its values", error);
+	*value = (uint64_t)found;
+	return PV_MIN(found, 0);
 }
 
 int pv_options_set(struct pv_options *options, const struct pv_protocol *protocol,
 		   unsigned int scopes, const char *name, const char *text, struct pv_error *error)
 {
-	const char *intro = "; it has:";
+	const char *names[PV_MAX_OPTIONS];
+	size_t n_names = 0;
 
 	for (unsigned int i = 0; i < protocol->n_options; i++) {
 		const struct pv_option *option = &protocol->options[i];
@@ -53,12 +55,10 @@ int pv_options_set(struct pv_options *options, const struct pv_protocol *protoco
 		return 0;
 	}
 	pv_error_set(error, "%s has no option '%s'", protocol->name, name);
-	for (unsigned int i = 0; i < protocol->n_options; i++) {
-		if (protocol->options[i].scopes & scopes) {
-			pv_error_append(error, "%s %s", intro, protocol->options[i].name);
-			intro = "";
-		}
-	}
+	for (unsigned int i = 0; i < protocol->n_options; i++)
+		if (protocol->options[i].scopes & scopes)
+			names[n_names++] = protocol->options[i].name;
+	pv_error_offer(error, name, "it has:", names, n_names);
 	return -ENOENT;
 }
 

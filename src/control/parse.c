@@ -6,6 +6,7 @@
 #include <stdlib.h>
 #include <strings.h>
 
+#include "nearest.h"
 #include "parse.h"
 
 static const char decimal[] = "0123456789";
@@ -79,10 +80,14 @@ int pv_parse_time(const char *text, uint64_t *out_ns, struct pv_error *error)
 	time_t time_s;
 	int day;
 
-	if (rest != NULL && *rest != '\0')
-		rest = strptime(rest, "T%H:%M:%SZ", &parts);
+	if (rest != NULL && *rest != '\0' && strchr("Tt ", *rest) != NULL) {
+		rest = strptime(rest + 1, "%H:%M:%S", &parts);
+		if (rest != NULL)
+			rest = *rest == 'z' ? rest + 1 : strptime(rest, "%z", &parts);
+	}
 	day = parts.tm_mday;
-	time_s = timegm(&parts); /* moves 30 February on into March */
+	time_s = -parts.tm_gmtoff;
+	time_s += timegm(&parts); /* moves 30 February on into March */
 	if (rest == NULL || *rest != '\0' || parts.tm_mday != day || time_s < 0 ||
 	    time_s > UINT32_MAX)
 		return pv_fail(error, EINVAL,
@@ -108,6 +113,27 @@ int pv_find_word(const char *text, const char *const words[], size_t n)
 	return -1;
 }
 
+int pv_parse_word(const char *text, const char *const words[], size_t n, const char *what,
+		  struct pv_error *error)
+{
+	const int found = pv_find_word(text, words, n);
+
+	if (found >= 0)
+		return found;
+	pv_error_set(error, "'%s' is not %s", text, what);
+	pv_error_offer(error, text, "use one of:", words, n);
+	return -EINVAL;
+}
+
+size_t pv_count_words(const char *const *words)
+{
+	size_t n = 0;
+
+	while (words[n] != NULL)
+		n++;
+	return n;
+}
+
 int pv_parse_switch(const char *text, bool *out, struct pv_error *error)
 {
 	static const char *const words[] = { "off", "on", "false", "true", "no", "yes" };
@@ -124,10 +150,12 @@ int pv_parse_name(const char *text, char out[PV_NAME_SIZE], struct pv_error *err
 	size_t len =
 		strspn(text, "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789-_.");
 
-	if (len == 0 || len >= PV_NAME_SIZE || text[len] != '\0')
-		return pv_fail(error, EINVAL,
-			       "'%s' is not a name; use 1 to %d letters, digits, '-', '_' and '.'",
-			       text, PV_NAME_SIZE - 1);
+	if (len == 0 || len >= PV_NAME_SIZE || text[len] != '\0' || strchr("-_.", text[0]) != NULL)
+		return pv_fail(
+			error, EINVAL,
+			"'%s' is not a name; use 1 to %d letters, digits, '-', '_' and '.', and "
+			"start with a letter or a digit",
+			text, PV_NAME_SIZE - 1);
 	memcpy(out, text, len + 1);
 	return 0;
 }

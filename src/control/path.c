@@ -30,6 +30,15 @@ uint32_t pv_path_number(const struct pv_path *path)
 	return PV_MAX(number, 1);
 }
 
+bool pv_path_has_own_tags(const struct pv_path *path)
+{
+	bool own = true;
+
+	for (unsigned int hop = 0; hop <= path->hops; hop++)
+		own &= path->block[hop] == (uint16_t)path->node[0]->id;
+	return own;
+}
+
 int pv_path_hop_of(const struct pv_path *path, const struct pv_net_node *node)
 {
 	int hop = (int)path->hops;

@@ -23,6 +23,9 @@ PV_MUST_CHECK int pv_path_extend(const char *name, const struct pv_network *netw
 /* The session's number. It comes from the name, so that reordering a file changes nothing. */
 uint32_t pv_path_number(const struct pv_path *path);
 
+/* Whether every block is that of its source. */
+bool pv_path_has_own_tags(const struct pv_path *path);
+
 /* Which of its nodes @node is, or -1. */
 int pv_path_hop_of(const struct pv_path *path, const struct pv_net_node *node);
 

@@ -3,8 +3,6 @@
 
 #include "path_book.h"
 
-#define MAX_PATHS 4096
-
 static const struct pv_json_format format = { "pathval-paths", 1, "list of audited paths",
 					      "move it away" };
 
@@ -41,6 +39,18 @@ static bool has(const json_t *records, const json_t *record)
 	return false;
 }
 
+static void make_room(json_t *records, const char *source, size_t most)
+{
+	size_t kept = 0;
+
+	for (size_t index = json_array_size(records); index-- > 0;) {
+		const char *name = pv_session_record_source(json_array_get(records, index));
+
+		if (name != NULL && strcmp(name, source) == 0 && ++kept >= most)
+			json_array_remove(records, index);
+	}
+}
+
 int pv_path_book_add(const struct pv_config *config, const struct pv_path *path,
 		     const struct pv_terms *terms, struct pv_error *error)
 {
@@ -52,8 +62,8 @@ int pv_path_book_add(const struct pv_config *config, const struct pv_path *path,
 			  : pv_fail_memory(error);
 
 	if (ret == 0 && !has(records, record)) {
-		if (json_array_size(records) >= MAX_PATHS)
-			json_array_remove(records, 0);
+		make_room(records, path->node[0]->name,
+			  config->settings.max_sessions / (config->role == PV_ROLE_SOURCE ? 1 : 4));
 		ret = json_array_append(records, record) == 0
 			      ? pv_json_write(file, &format, fields, 0, error)
 			      : pv_fail_memory(error);

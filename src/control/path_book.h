@@ -11,6 +11,7 @@
 PV_MUST_CHECK int pv_path_book_read(const struct pv_config *config, json_t *records,
 				    struct pv_error *error);
 
-/* Writes down a path, unless it is there. In a full book it takes the place of the oldest. */
+/* Writes down a path, unless it is there. A source has as many as it may have sessions, and
+ * pushes out only its own. */
 PV_MUST_CHECK int pv_path_book_add(const struct pv_config *config, const struct pv_path *path,
 				   const struct pv_terms *terms, struct pv_error *error);

@@ -58,3 +58,12 @@ struct pv_wiring {
 	struct pv_route *routes;
 	size_t n_routes;
 };
+
+/* The name of the neighbor on @interface, or NULL. */
+static inline const char *pv_wiring_peer(const struct pv_wiring *wiring, uint16_t interface)
+{
+	for (size_t i = 0; i < wiring->n_links; i++)
+		if (wiring->links[i].form.interface == interface)
+			return wiring->links[i].peer;
+	return NULL;
+}

@@ -11,6 +11,7 @@ core_lib = static_library(
     'fail.c',
     'ledger.c',
     'memo.c',
+    'nearest.c',
     'node.c',
     'payload_check.c',
     'pipeline.c',

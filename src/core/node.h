@@ -82,7 +82,8 @@ struct pv_node {
 	bool changes;
 	bool changed; /* since its last revision */
 	uint64_t revision;
-	uint64_t network_revision; /* counts the changes of its peers and revocations */
+	uint64_t network_revision;	 /* counts the changes of its peers and revocations */
+	uint64_t bases[PV_PROTOCOL_IDS]; /* what each protocol's basis said for the last revision */
 	struct pv_session *retired;
 
 	/* These three are made with the workers, if they are needed. */

@@ -18,6 +18,7 @@
 #pragma once
 
 #include "batch.h"
+#include "fields.h"
 #include "terms.h"
 
 #define PV_KIND_BIT(kind) (1U << (kind))
@@ -64,6 +65,9 @@ struct pv_protocol {
 	size_t (*header_len)(const struct pv_terms *terms);
 	/* The proof that a receiver confirms. NULL if it confirms none. */
 	size_t (*receipt_len)(const struct pv_terms *terms);
+
+	/* Takes all fields that follow the common header, up to the payload. */
+	void (*dissect)(const struct pv_protocol *protocol, struct pv_fields *fields);
 
 	/* How many packets of a session it would validate as one. NULL if each stands alone. */
 	unsigned int (*group_size)(const struct pv_terms *terms);

@@ -79,6 +79,9 @@ int pv_refit_prepare(struct pv_refit *refit, const struct pv_worker *worker, str
 {
 	int ret = pv_node_equip(node, user, error);
 
+	for (size_t id = 0; user == node && id < PV_PROTOCOL_IDS; id++)
+		node->bases[id] =
+			node->protocols[id] != NULL ? basis_of(node, node->protocols[id]) : 0;
 	if (ret == 0)
 		ret = prepare_engines(refit, worker, user, error);
 	if (ret == 0 && worker->ledger == NULL && confirms(user))

@@ -57,9 +57,10 @@ static bool same_network(const struct pv_node *a, const struct pv_node *b)
 						a->n_revocations * sizeof(*a->revocations)) == 0);
 }
 
-void pv_node_compare_networks(const struct pv_node *node, struct pv_node *fresh)
+void pv_node_follow(const struct pv_node *node, struct pv_node *fresh)
 {
 	fresh->network_revision = node->network_revision + !same_network(node, fresh);
+	memcpy(fresh->bases, node->bases, sizeof(fresh->bases));
 }
 
 void pv_node_reconfigure(struct pv_node *node, struct pv_node *fresh)

@@ -26,8 +26,8 @@ bool pv_node_has_retired(const struct pv_node *node, uint32_t index);
  */
 void pv_node_reconfigure(struct pv_node *node, struct pv_node *fresh);
 
-/* Numbers the network of @fresh as pv_node_reconfigure() will leave it. */
-void pv_node_compare_networks(const struct pv_node *node, struct pv_node *fresh);
+/* Gives @fresh the history of @node, so that protocols can tell what is new in it. */
+void pv_node_follow(const struct pv_node *node, struct pv_node *fresh);
 
 /* NULL if memory runs out. It shares all but its tables of sessions with @node. */
 struct pv_node *pv_revision_new(struct pv_node *node);

@@ -2,10 +2,9 @@
 /* Capture files as ports. */
 #pragma once
 
+#include "capture_file.h"
 #include "file.h"
 #include "port.h"
-
-struct pcap;
 
 /* Yields Ethernet frames without VLAN tags, whatever link type the file has. */
 struct pv_capture_reader {
@@ -21,25 +20,19 @@ struct pv_capture_reader {
 	bool keep_framing; /* Ethernet frames keep their addresses and tags */
 	bool ended;
 
-	const char *path;
-	struct pcap *pcap;
-	int link_type;
-	int status; /* of the last read */
-	struct pcap_pkthdr *next;
-	const uint8_t *next_bytes;
+	/* If it is set, it sees each record as that becomes a frame. */
+	void (*watch)(void *context, const struct pv_capture_record *record,
+		      struct rte_mbuf *frame);
+	void *context;
+
+	struct pv_capture_file *file;
+	struct pv_capture_record next;
+	bool has_next;
 };
 
-/* Reads pcap or pcapng. "-" is standard input. The caller sets pool before the first receive. */
+/* "-" is standard input. The caller sets pool before the first receive, and closes the file. */
 PV_MUST_CHECK int pv_capture_reader_open(struct pv_capture_reader *reader, const char *path,
 					 struct pv_error *error);
-
-/*
- * Why the reader ended. Returns 0 at the end of the file, 1 and a message if the file is cut
- * short inside a packet, and a negative errno if it cannot be read on.
- */
-PV_MUST_CHECK int pv_capture_reader_result(const struct pv_capture_reader *reader,
-					   struct pv_error *error);
-void pv_capture_reader_close(struct pv_capture_reader *reader);
 
 /* Writes classic pcap: Ethernet, microseconds. Commit or discard its output. */
 struct pv_capture_writer {

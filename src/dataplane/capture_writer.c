@@ -1,11 +1,17 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* libpcap's own writer insists on closing the stream, which pv_output_commit() has to do. */
-#include <pcap/pcap.h>
-
 #include "capture.h"
+#include "capture_link.h"
 #include "stamp.h"
 
 #define PCAP_MAGIC_MICROSECONDS 0xa1b2c3d4
+
+struct file_header {
+	uint32_t magic;
+	uint16_t version[2];
+	uint32_t reserved[2];
+	uint32_t snap_len;
+	uint32_t link_type;
+};
 
 struct record_header {
 	uint32_t seconds;
@@ -36,12 +42,11 @@ static uint16_t writer_transmit(struct pv_port *port, struct rte_mbuf **frames, 
 int pv_capture_writer_open(struct pv_capture_writer *writer, const char *path,
 			   const uint64_t *now_ns, struct pv_error *error)
 {
-	const struct pcap_file_header header = {
+	const struct file_header header = {
 		.magic = PCAP_MAGIC_MICROSECONDS,
-		.version_major = PCAP_VERSION_MAJOR,
-		.version_minor = PCAP_VERSION_MINOR,
-		.snaplen = UINT16_MAX,
-		.linktype = DLT_EN10MB,
+		.version = { 2, 4 },
+		.snap_len = UINT16_MAX,
+		.link_type = PV_LINK_TYPE_ETHERNET,
 	};
 	int ret;
 

@@ -133,15 +133,10 @@ static bool take_turn(struct pv_controller *controller)
 static void run(void *context)
 {
 	struct pv_controller *controller = context;
-	struct pv_error error;
 
 	while (!*controller->run->stop && pv_thread_is_wanted(&controller->thread)) {
 		bool busy;
 
-		if (*controller->run->reload) {
-			*controller->run->reload = 0;
-			(void)!pv_controller_reload(controller, &error); /* it is in the log */
-		}
 		pv_view_lock(controller->view);
 		busy = take_turn(controller);
 		pv_view_unlock(controller->view);
@@ -172,12 +167,16 @@ int pv_controller_init(struct pv_controller *controller, struct pv_error *error)
 int pv_controller_start(struct pv_controller *controller, struct pv_error *error)
 {
 	controller->publisher.running = true;
+	if (pv_thread_start(&controller->reloader, "pv-reloader", pv_controller_await_reloads,
+			    controller, error) < 0)
+		return -EAGAIN;
 	return pv_thread_start(&controller->thread, "pv-controller", run, controller, error);
 }
 
 void pv_controller_stop(struct pv_controller *controller)
 {
 	pv_thread_stop(&controller->thread);
+	pv_thread_stop(&controller->reloader);
 }
 
 void pv_controller_clear(struct pv_controller *controller)

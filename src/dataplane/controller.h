@@ -21,6 +21,7 @@ struct pv_controller {
 
 	bool halted; /* it has seen the run's stop, and the workers may end */
 	struct pv_thread thread;
+	struct pv_thread reloader;
 	struct pv_publisher publisher;
 	struct pv_alarms *alarms;
 	uint64_t looked_ns;
@@ -50,6 +51,9 @@ void pv_controller_clear(struct pv_controller *controller);
 
 /* Reads the node's files again, and logs the outcome. For any thread without the view's lock. */
 PV_MUST_CHECK int pv_controller_reload(struct pv_controller *controller, struct pv_error *error);
+
+/* The reloader's thread: it does that whenever the run asks for it. */
+void pv_controller_await_reloads(void *context);
 
 /* Logs which provisioned sessions end soon. */
 void pv_controller_remind(const struct pv_controller *controller);

@@ -47,8 +47,8 @@ void pv_crew_tell(struct pv_crew *crew, unsigned int teller, const struct pv_new
 
 void pv_crew_trace(struct pv_crew *crew, const struct pv_trace_record *record)
 {
-	if (record->verdict == PV_HELD || (record->verdict < PV_DROP_FIRST &&
-					   __atomic_load_n(&crew->trace_drops, __ATOMIC_RELAXED)))
+	if (record->verdict < PV_DROP_FIRST &&
+	    __atomic_load_n(&crew->trace_drops, __ATOMIC_RELAXED))
 		return;
 	if (pv_crew_is_traced(crew) &&
 	    __atomic_fetch_sub(&crew->trace_budget, 1, __ATOMIC_RELAXED) > 0)

@@ -62,6 +62,22 @@ static struct pv_trace_record describe(const struct pv_loop *loop, const struct 
 	return record;
 }
 
+static bool is_traced(const struct pv_loop *loop)
+{
+	return loop->setup.watch != NULL || pv_crew_is_traced(loop->setup.crew);
+}
+
+static void trace(const struct pv_loop *loop, const struct pv_packet *packet,
+		  const struct pv_trace_record *record)
+{
+	if (record->verdict == PV_HELD)
+		return;
+	if (loop->setup.watch != NULL)
+		loop->setup.watch(loop->setup.context, packet->buffer, record);
+	else
+		pv_crew_trace(loop->setup.crew, record);
+}
+
 static enum pv_verdict wrap_for_lan(struct pv_loop *loop, struct pv_packet *packet)
 {
 	/* A fragment that the gateway has made has no session, and was admitted whole. */
@@ -103,7 +119,7 @@ PV_INLINE enum pv_verdict wrap(struct pv_loop *loop, struct pv_packet *packet, i
 		return wrap_for_lan(loop, packet);
 	}
 	if (packet->verdict != PV_FORWARD) {
-		if (loop->setup.crew != NULL && packet->verdict != PV_HELD)
+		if (packet->verdict != PV_HELD)
 			packet->verdict = pv_loop_divert(loop, packet);
 		return packet->verdict;
 	}
@@ -125,7 +141,7 @@ static enum pv_verdict wrap_and_trace(struct pv_loop *loop, struct pv_packet *pa
 
 	record.verdict =
 		leaves && pv_port_is_down(loop->setup.ports[*port]) ? PV_DROP_LINK_DOWN : verdict;
-	pv_crew_trace(loop->setup.crew, &record);
+	trace(loop, packet, &record);
 	return verdict;
 }
 
@@ -154,7 +170,7 @@ static uint16_t transmit(struct pv_loop *loop, size_t index, uint64_t *unsent)
 /* Carries out the worker's verdicts on received packets. */
 static void dispatch(struct pv_loop *loop, struct pv_packet *packets, unsigned int n)
 {
-	const bool traced = pv_crew_is_traced(loop->setup.crew);
+	const bool traced = is_traced(loop);
 	uint64_t *count = loop->counters.verdict;
 	uint32_t busy = 0;
 
@@ -304,11 +320,11 @@ PV_INLINE enum pv_verdict unwrap(struct pv_loop *loop, int port, bool from_lan,
 static void drop_at_port(struct pv_loop *loop, int port, const struct pv_packet *packet,
 			 enum pv_verdict verdict)
 {
-	if (PV_UNLIKELY(pv_crew_is_traced(loop->setup.crew))) {
+	if (PV_UNLIKELY(is_traced(loop))) {
 		struct pv_trace_record record = describe(loop, packet, port);
 
 		record.verdict = verdict;
-		pv_crew_trace(loop->setup.crew, &record);
+		trace(loop, packet, &record);
 	}
 	finish(loop, packet->buffer, verdict);
 }
@@ -424,6 +440,8 @@ static unsigned int settle(struct pv_loop *loop, bool flush)
 	unsigned int n, total = 0;
 
 	do {
+		if (PV_UNLIKELY(loop->n_answers != 0))
+			pv_loop_answer_probes(loop);
 		n = (flush ? pv_worker_flush : pv_worker_poll)(loop->worker, packets,
 							       loop->time_ns);
 		if (n != 0)

@@ -8,6 +8,7 @@
 
 struct pv_crew;
 struct pv_loop;
+struct pv_trace_record;
 
 struct pv_loop_setup {
 	struct pv_node *node;
@@ -16,6 +17,10 @@ struct pv_loop_setup {
 	struct rte_mempool *pool;
 	const uint64_t *clock_ns; /* read after each receive; NULL for the system's clock */
 	bool discard_feedback;
+	/* Without a crew, this may see the verdict of each received frame before that goes. */
+	void (*watch)(void *context, const struct rte_mbuf *frame,
+		      const struct pv_trace_record *record);
+	void *context;
 
 	/*
 	 * On live ports, where the node is a host to other machines (host.h). Otherwise NULL. Such

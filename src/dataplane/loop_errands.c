@@ -1,7 +1,8 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /*
  * A worker's part in set-up: it passes control packets and probes to the agent and sends those of
- * the agent. It answers probes itself, so that a busy agent takes no path down.
+ * the agent. It answers probes itself, so that a busy agent takes no path down. In a capture there
+ * is no agent, and what would be its packets is consumed.
  */
 #include "loop_state.h"
 #include "piece.h"
@@ -11,10 +12,15 @@
 #define LINK_RATE pv_rate_of(10000, PV_MAX_ERRANDS / 2)
 #define SESSION_RATE pv_rate_of(200, 32)
 
+/* How often the agent needs to hear whose traffic a path has. */
+#define NEWS_RATE pv_rate_of(10, 4)
+
 static enum pv_verdict pass(struct rte_ring *ring, const struct pv_errand *errand,
 			    struct pv_own_traffic *counters)
 {
-	if (rte_ring_enqueue_burst_elem(ring, errand, sizeof(*errand), 1, NULL) == 0)
+	/* Probes leave half of the room to control packets. */
+	if ((errand->probe && rte_ring_count(ring) >= PV_MAX_ERRANDS / 2) ||
+	    rte_ring_enqueue_burst_elem(ring, errand, sizeof(*errand), 1, NULL) == 0)
 		return PV_DROP_QUEUE_FULL;
 	counters->received++;
 	return PV_HELD;
@@ -37,6 +43,8 @@ static enum pv_verdict divert_control(struct pv_loop *loop, struct pv_packet *pa
 
 	if (verdict != PV_FORWARD)
 		return verdict;
+	if (loop->setup.crew == NULL)
+		return PV_CONSUMED;
 	if (!link_may(loop, packet, false))
 		return PV_DROP_RATE_LIMITED;
 	return pass(loop->setup.crew->to_agent,
@@ -52,23 +60,31 @@ static void answer(struct pv_loop *loop, const struct pv_packet *packet, struct 
 				    .probe = true };
 
 	probe.type = PV_PROBE_ANSWER;
-	errand.frame = pv_frame_new(loop->setup.pool, &probe, sizeof(probe));
-	if (errand.frame != NULL && rte_ring_enqueue_burst_elem(loop->setup.crew->to_send, &errand,
-								sizeof(errand), 1, NULL) == 1)
-		return;
-	rte_pktmbuf_free(errand.frame);
-	loop->counters.probes.unsent++;
+	if (loop->n_answers < PV_COUNT(loop->answers))
+		errand.frame = pv_frame_new(loop->setup.pool, &probe, sizeof(probe));
+	if (errand.frame != NULL)
+		loop->answers[loop->n_answers++] = errand;
+	else
+		loop->counters.probes.unsent++;
 }
 
 static enum pv_verdict divert_probe(struct pv_loop *loop, struct pv_packet *packet,
 				    const struct pv_probe *probe, const struct pv_session *session)
 {
-	if (session != NULL ? !pv_budget_take(&loop->probe_budgets[session->index], SESSION_RATE,
-					      loop->time_ns)
+	struct pv_budget *budgets = session != NULL ? loop->probe_budgets[session->index] : NULL;
+
+	if (session != NULL ? !pv_budget_take(&budgets[0], SESSION_RATE, loop->time_ns)
 			    : !link_may(loop, packet, true))
 		return PV_DROP_RATE_LIMITED;
-	if (session != NULL && session->hop != 0 && probe->type == PV_PROBE_QUESTION)
-		answer(loop, packet, *probe);
+	if (session != NULL && session->hop != 0) {
+		if (probe->type == PV_PROBE_QUESTION)
+			answer(loop, packet, *probe);
+		if (!pv_budget_take(&budgets[1], NEWS_RATE, loop->time_ns)) {
+			loop->counters.probes.received++;
+			rte_pktmbuf_free(packet->buffer);
+			return PV_HELD;
+		}
+	}
 	pv_packet_pull(packet, (size_t)((const uint8_t *)probe - packet->data));
 	return pass(
 		loop->setup.crew->to_agent,
@@ -98,7 +114,8 @@ enum pv_verdict pv_loop_divert(struct pv_loop *loop, struct pv_packet *packet)
 	if (packet->verdict == PV_DROP_BAD_PROTOCOL)
 		return pv_packet_is_control(packet) ? divert_control(loop, packet)
 						    : packet->verdict;
-	if (packet->verdict != PV_CONSUMED && packet->verdict != PV_DROP_UNKNOWN_SESSION)
+	if (loop->setup.crew == NULL ||
+	    (packet->verdict != PV_CONSUMED && packet->verdict != PV_DROP_UNKNOWN_SESSION))
 		return packet->verdict;
 	probe = pv_packet_probe(packet);
 	if (probe != NULL && packet->verdict == PV_CONSUMED)
@@ -122,12 +139,8 @@ static void wrap_probe(struct pv_loop *loop, uint32_t index, struct pv_packet *p
 		pv_worker_probe(loop->worker, packet, 1, loop->time_ns);
 }
 
-unsigned int pv_loop_run_errands(struct pv_loop *loop)
+static void run(struct pv_loop *loop, const struct pv_errand *errands, unsigned int n)
 {
-	struct pv_errand errands[PV_BURST];
-	const unsigned int n = rte_ring_dequeue_burst_elem(loop->setup.crew->to_send, errands,
-							   sizeof(*errands), PV_BURST, NULL);
-
 	for (const struct pv_errand *errand = errands; errand < errands + n; errand++) {
 		struct pv_packet packet;
 
@@ -141,5 +154,20 @@ unsigned int pv_loop_run_errands(struct pv_loop *loop)
 					 errand->probe ? &loop->counters.probes
 						       : &loop->counters.control);
 	}
+}
+
+void pv_loop_answer_probes(struct pv_loop *loop)
+{
+	run(loop, loop->answers, loop->n_answers);
+	loop->n_answers = 0;
+}
+
+unsigned int pv_loop_run_errands(struct pv_loop *loop)
+{
+	struct pv_errand errands[PV_BURST];
+	const unsigned int n = rte_ring_dequeue_burst_elem(loop->setup.crew->to_send, errands,
+							   sizeof(*errands), PV_BURST, NULL);
+
+	run(loop, errands, n);
 	return n;
 }

@@ -22,7 +22,11 @@ struct pv_loop {
 	struct pv_gateway gateway;
 	uint64_t time_ns; /* of the packets in hand */
 	struct pv_counters counters;
-	struct pv_budget *probe_budgets; /* by session, on live ports */
+	/* At a gateway on live ports: by session, for its probes and for those that the agent sees.
+	 */
+	struct pv_budget (*probe_budgets)[2];
+	struct pv_errand answers[PV_BURST]; /* to the probes of the last burst */
+	unsigned int n_answers;
 	struct pv_port_queue queues[PV_MAX_PORTS];
 };
 
@@ -41,6 +45,9 @@ void pv_loop_send_own(struct pv_loop *loop, struct pv_packet *packet,
 /* loop_errands.c: returns PV_HELD if a packet that ends here is the agent's, or else its verdict.
  */
 PV_MUST_CHECK enum pv_verdict pv_loop_divert(struct pv_loop *loop, struct pv_packet *packet);
+
+/* Sends the answers to probes. */
+void pv_loop_answer_probes(struct pv_loop *loop);
 
 /* For the first worker: sends what waits, and returns how much that was. */
 unsigned int pv_loop_run_errands(struct pv_loop *loop);

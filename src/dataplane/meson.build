@@ -1,7 +1,7 @@
 # SPDX-License-Identifier: BSD-3-Clause
 
 dataplane_inc = [inband_inc, include_directories('.')]
-dataplane_deps = [pathval_dep, libdpdk, libmicrohttpd, libpcap, cc.find_library('rte_net_ring')]
+dataplane_deps = [pathval_dep, libdpdk, libmicrohttpd, cc.find_library('rte_net_ring')]
 
 dataplane_lib = static_library(
   'pv_dataplane',

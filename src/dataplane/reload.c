@@ -2,6 +2,8 @@
 /* A reload: all that can fail is done first, so that a bad file leaves the node as it is. */
 #include "controller.h"
 
+#define SLEEP_NS (50 * PV_NS_PER_MS)
+
 static int check_fit(const struct pv_controller *controller, const struct pv_config *config,
 		     const struct pv_node *fresh, struct pv_error *error)
 {
@@ -66,4 +68,18 @@ int pv_controller_reload(struct pv_controller *controller, struct pv_error *erro
 		controller->run->say("warning: not reloaded, and running as before: %s",
 				     error->message);
 	return ret;
+}
+
+void pv_controller_await_reloads(void *context)
+{
+	struct pv_controller *controller = context;
+	struct pv_error error;
+
+	while (pv_thread_is_wanted(&controller->reloader)) {
+		if (*controller->run->reload) {
+			*controller->run->reload = 0;
+			(void)!pv_controller_reload(controller, &error); /* it is in the log */
+		}
+		nanosleep(&(struct timespec){ .tv_nsec = SLEEP_NS }, NULL);
+	}
 }

@@ -4,6 +4,7 @@
 
 #include <signal.h>
 
+#include "capture_file.h"
 #include "view.h"
 
 struct pv_run {
@@ -20,6 +21,11 @@ struct pv_run {
 	void (*doubt)(const struct pv_config *config, const struct pv_node *node);
 	/* Called once when the loop has ended, unless the run has failed. */
 	int (*report)(const struct pv_run *run, const struct pv_view *view, struct pv_error *error);
+	/* In capture mode, these may see each frame as it is read, and then its verdict. */
+	void (*watch_record)(void *context, const struct pv_capture_record *record,
+			     struct rte_mbuf *frame);
+	void (*watch_verdict)(void *context, const struct rte_mbuf *frame,
+			      const struct pv_trace_record *record);
 	void *context;
 };
 

@@ -32,6 +32,7 @@ static void rewire(struct pv_config *config)
 struct captures {
 	struct pv_capture_reader reader;
 	struct pv_capture_writer writer;
+	const char *input;
 };
 
 static uint16_t pass_to_writer(struct pv_port *port, struct rte_mbuf **frames, uint16_t n)
@@ -51,6 +52,8 @@ static int convert(const struct pv_run *run, struct captures *captures, struct p
 		.pool = reader->pool,
 		.clock_ns = &reader->now_ns,
 		.discard_feedback = true,
+		.watch = run->watch_verdict,
+		.context = run->context,
 	};
 	struct pv_loop *loop;
 	int ret = 0;
@@ -58,6 +61,8 @@ static int convert(const struct pv_run *run, struct captures *captures, struct p
 	reader->port.mac = captures->writer.port.mac = pv_mac_of_id(run->config->self->id);
 	reader->port.transmit = pass_to_writer;
 	reader->keep_time = reader->keep_framing = run->config->role != PV_ROLE_SOURCE;
+	reader->watch = run->watch_record;
+	reader->context = run->context;
 	rewire(run->config);
 	loop = pv_loop_new(&setup, error);
 	if (loop == NULL)
@@ -70,9 +75,9 @@ static int convert(const struct pv_run *run, struct captures *captures, struct p
 	pv_loop_flush(loop);
 
 	if (*run->stop)
-		run->say("stopped before the end of %s", reader->path);
+		run->say("stopped before the end of %s", captures->input);
 	else
-		ret = pv_capture_reader_result(reader, error);
+		ret = pv_capture_file_result(reader->file, error);
 	if (ret > 0)
 		run->say("warning: %s", error->message);
 	if (ret >= 0)
@@ -92,7 +97,7 @@ int pv_run_capture(const struct pv_run *run, const char *input, const char *outp
 		   struct pv_error *error)
 {
 	const unsigned int frames = POOL_FRAMES + pv_node_max_held(run->node);
-	struct captures captures = { .reader.pool = NULL };
+	struct captures captures = { .input = input };
 	int ret = pv_capture_reader_open(&captures.reader, input, error);
 
 	if (ret == 0)
@@ -109,6 +114,6 @@ int pv_run_capture(const struct pv_run *run, const char *input, const char *outp
 	 */
 	pv_eal_stop();
 	pv_output_discard(&captures.writer.output);
-	pv_capture_reader_close(&captures.reader);
+	pv_capture_file_close(captures.reader.file);
 	return ret;
 }

@@ -70,7 +70,7 @@ static unsigned int frames_held(const struct live *live)
 {
 	const struct pv_run *run = live->run;
 
-	return live->controller.max_held + PV_HOST_MAX_WAITING +
+	return live->controller.max_held + PV_BURST + PV_HOST_MAX_WAITING +
 	       PV_CONTROLLER_FRAMES / PV_MAX(run->config->service.cores.count, 1) +
 	       (run->config->service.cores.count > 1 ? PV_HAND_OFF_PACKETS : 0) +
 	       (run->node->settings.gateway ? 2 * PV_GATEWAY_QUEUE_LEN : 0);

@@ -119,14 +119,6 @@ json_t *pv_view_status(const struct pv_view *view)
 	/* clang-format on */
 }
 
-static const char *peer_on(const struct pv_wiring *wiring, uint16_t interface)
-{
-	for (size_t i = 0; i < wiring->n_links; i++)
-		if (wiring->links[i].form.interface == interface)
-			return wiring->links[i].peer;
-	return NULL;
-}
-
 static json_t *record_json(const struct pv_view *view, const struct pv_trace_record *record)
 {
 	const struct pv_wiring *wiring = &view->config->wiring;
@@ -141,8 +133,8 @@ static json_t *record_json(const struct pv_view *view, const struct pv_trace_rec
 		"bytes", (int)record->len,
 		"protocol", protocol != NULL ? protocol->name : NULL,
 		"path", session != NULL ? session->name : NULL,
-		"from", record->leaving ? NULL : peer_on(wiring, record->interface),
-		"to", record->leaving ? peer_on(wiring, record->interface) : NULL,
+		"from", record->leaving ? NULL : pv_wiring_peer(wiring, record->interface),
+		"to", record->leaving ? pv_wiring_peer(wiring, record->interface) : NULL,
 		"port", record->port != PV_NO_PORT ? wiring->ports[record->port].name : NULL);
 	/* clang-format on */
 }

@@ -134,6 +134,8 @@ int pv_agent_reconfigure(struct pv_agent *agent, const struct pv_config *config,
 	pv_node_reconfigure(agent->node, fresh);
 	pv_leases_review(agent, fresh);
 	reconsider(agent);
+	if (config->role == PV_ROLE_SOURCE)
+		pv_failover_tick(agent);
 	return 0;
 }
 
@@ -159,7 +161,7 @@ void pv_agent_take_probe(struct pv_agent *agent, uint32_t index, uint16_t interf
 	agent->now_ns = now_ns;
 	if (agent->plan.ways == NULL) {
 		if (type == PV_PROBE_REQUEST && !in.failed)
-			pv_door_admit_sealed(agent, interface, in.left);
+			pv_door_admit_sealed(agent, session, interface, in.left);
 		else if (type == PV_PROBE_QUESTION && session != NULL)
 			pv_returns_hear(agent, index, (uint32_t)value);
 		return;

@@ -16,9 +16,15 @@ struct pv_lease {
 	uint32_t source_id; /* 0 if there is no session */
 	uint32_t number;
 	uint64_t vacant_since_ns;
+	uint32_t former_source_id;
 	size_t remote;	  /* its path at a source, and its peer at a destination */
-	uint32_t carries; /* at a destination: the value of its last probe */
 	bool in_new_file; /* only during a reload */
+
+	/* At a destination: the value of its last probe, when that came, and how long after the one
+	 * before. */
+	uint32_t carries;
+	uint64_t heard_ns;
+	uint64_t gap_ns;
 
 	/* Of one that was set up in band. */
 	bool answered; /* at a router, the destination may yet refuse */
@@ -50,13 +56,22 @@ struct pv_way {
 	uint64_t on_trial; /* the answers that it owes before traffic comes back to it */
 };
 
+/* What is limited for each end that asks. */
+enum {
+	PV_ASKERS_REQUESTS,
+	PV_ASKERS_ANSWERS,   /* and refusals */
+	PV_ASKERS_SEALED,    /* requests in the probes of a session that it has already */
+	PV_ASKERS_NEW_PATHS, /* that go into the book of audited paths */
+	PV_ASKER_BUDGETS,
+};
+
 /* All that goes by the configuration. */
 struct pv_plan {
 	const struct pv_config *config;
 	struct pv_way *ways; /* by remote, at a source */
 	/* By remote: the way that its prefixes take, or at a destination the session. */
 	uint32_t *chosen;
-	struct pv_budget *askers;     /* by node, in the network's order */
+	struct pv_budget (*askers)[PV_ASKER_BUDGETS]; /* by node, in the network's order */
 	struct pv_budget (*links)[2]; /* by interface, and by whether the message came in a probe */
 };
 
@@ -101,6 +116,12 @@ static inline struct pv_rate pv_agent_rate(const struct pv_agent *agent, unsigne
 	return pv_rate_of(each_second, each_second);
 }
 
+static inline struct pv_budget *pv_agent_budgets_of(const struct pv_agent *agent,
+						    const struct pv_net_node *asker)
+{
+	return agent->plan.askers[asker - agent->plan.config->network.nodes];
+}
+
 static inline struct pv_writer pv_agent_writer(struct pv_agent *agent)
 {
 	return (struct pv_writer){ agent->out, sizeof(agent->out), 0, false };
@@ -132,7 +153,8 @@ bool pv_agent_send_probe(const struct pv_agent *agent, uint32_t index, uint16_t 
 
 /* door.c: the checks that a message passes, from the cheapest to the dearest. */
 void pv_door_admit(struct pv_agent *agent, uint16_t interface, struct pv_span bytes);
-void pv_door_admit_sealed(struct pv_agent *agent, uint16_t interface, struct pv_span sealed);
+void pv_door_admit_sealed(struct pv_agent *agent, const struct pv_session *session,
+			  uint16_t interface, struct pv_span sealed);
 
 /* exchange.c: this node's turn. A message has been verified, and its entries are in the grants. */
 PV_MUST_CHECK int pv_exchange_ask(struct pv_agent *agent, struct pv_charter *charter,
@@ -151,6 +173,7 @@ PV_MUST_CHECK int pv_leases_open(struct pv_agent *agent, const struct pv_charter
 				 unsigned int hop, unsigned int directions, uint64_t until_ns,
 				 uint32_t *index, struct pv_error *error);
 uint32_t pv_leases_find(const struct pv_agent *agent, uint32_t source_id, uint32_t number);
+void pv_leases_drop(struct pv_agent *agent, uint32_t index);
 void pv_leases_sweep(struct pv_agent *agent);
 PV_MUST_CHECK int pv_leases_check_room(const struct pv_agent *agent, const struct pv_config *config,
 				       const struct pv_node *fresh, struct pv_error *error);
@@ -159,6 +182,7 @@ void pv_leases_review(struct pv_agent *agent, struct pv_node *fresh);
 
 /* returns.c: a destination's way back to each peer. */
 void pv_returns_hear(struct pv_agent *agent, uint32_t index, uint32_t carries);
+void pv_returns_sweep(struct pv_agent *agent, uint32_t index);
 void pv_returns_choose(struct pv_agent *agent);
 
 /* ways.c: a source sets up and renews its paths. */
@@ -171,6 +195,9 @@ void pv_ways_refused(struct pv_agent *agent, const struct pv_charter *charter, e
 		     const char *trouble);
 
 /* failover.c: it probes them, and chooses among them. */
+/* Its session, if that can carry packets now. */
+const struct pv_session *pv_failover_session(const struct pv_agent *agent,
+					     const struct pv_way *way);
 void pv_failover_tick(struct pv_agent *agent);
 void pv_failover_hear(struct pv_agent *agent, struct pv_way *way);
 

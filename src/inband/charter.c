@@ -110,13 +110,8 @@ static int unreadable(struct pv_error *error)
 
 static bool is_value(const struct pv_option *option, uint64_t value)
 {
-	size_t n_words = 0;
-
-	if (option->words == NULL)
-		return value >= option->min && value <= option->max;
-	while (option->words[n_words] != NULL)
-		n_words++;
-	return value < n_words;
+	return option->words != NULL ? value < pv_count_words(option->words)
+				     : value >= option->min && value <= option->max;
 }
 
 static bool read_options(struct pv_reader *in, struct pv_path *path)

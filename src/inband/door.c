@@ -87,8 +87,10 @@ static bool judge(struct pv_agent *agent, struct pv_message *message, uint16_t i
 		return false;
 	}
 	/* An asker pays only once its signature has held, so nobody can use up another's share. */
-	asker = &agent->plan.askers[charter->path.node[pv_charter_asker(charter)] - network->nodes];
-	if (request && !pv_budget_allows(asker, rate, agent->now_ns)) {
+	asker = &pv_agent_budgets_of(
+		agent, charter->path.node[pv_charter_asker(charter)])[request ? PV_ASKERS_REQUESTS
+									      : PV_ASKERS_ANSWERS];
+	if (!pv_budget_allows(asker, rate, agent->now_ns)) {
 		agent->counters.limited++;
 		return false;
 	}
@@ -97,8 +99,7 @@ static bool judge(struct pv_agent *agent, struct pv_message *message, uint16_t i
 		agent->counters.invalid++;
 		return false;
 	}
-	if (request)
-		pv_budget_take(asker, rate, agent->now_ns);
+	pv_budget_take(asker, rate, agent->now_ns);
 	pv_seen_add(agent->seen, &charter->hash, message->step);
 	if (message->step == PV_STEP_REFUSAL)
 		pv_exchange_take_refusal(agent, message, (unsigned int)hop, &refusal);
@@ -118,8 +119,23 @@ void pv_door_admit(struct pv_agent *agent, uint16_t interface, struct pv_span by
 	sodium_memzero(&agent->grants, sizeof(agent->grants));
 }
 
-/* Anyone can make one of these, so they have a limit apart from the neighbor's messages. */
-void pv_door_admit_sealed(struct pv_agent *agent, uint16_t interface, struct pv_span sealed)
+/* Anyone can make one for a session that is not there yet, so those have a limit of their own. */
+static bool sealed_may(struct pv_agent *agent, const struct pv_session *session, uint16_t interface)
+{
+	const struct pv_net_node *source;
+	bool may;
+
+	if (session == NULL)
+		return link_may(agent, interface, true);
+	source = pv_network_node_with_id(&agent->plan.config->network, session->source_id);
+	may = pv_budget_take(&pv_agent_budgets_of(agent, source)[PV_ASKERS_SEALED],
+			     pv_agent_rate(agent, 4), agent->now_ns);
+	agent->counters.limited += !may;
+	return may;
+}
+
+void pv_door_admit_sealed(struct pv_agent *agent, const struct pv_session *session,
+			  uint16_t interface, struct pv_span sealed)
 {
 	const struct pv_identity *identity = &agent->node->identity;
 	uint8_t bytes[3 + PV_CHARTER_MAX_LEN];
@@ -132,7 +148,7 @@ void pv_door_admit_sealed(struct pv_agent *agent, uint16_t interface, struct pv_
 		agent->counters.replayed++;
 		return;
 	}
-	if (!link_may(agent, interface, true))
+	if (!sealed_may(agent, session, interface))
 		return;
 	if (plain.len > sizeof(bytes) ||
 	    crypto_box_seal_open(bytes, sealed.data, sealed.len, identity->public_key.exchange,

@@ -13,6 +13,9 @@
 #include "audit.h"
 #include "path_book.h"
 
+/* Each makes the node write a file. */
+#define NEW_PATHS_RATE pv_rate_of(5, 50)
+
 /* The link from node @hop toward the asker, or away from it. */
 static uint16_t interface_of(const struct pv_charter *charter, unsigned int hop, bool to_asker)
 {
@@ -47,6 +50,9 @@ static int consent(const struct pv_agent *agent, const struct pv_charter *charte
 {
 	const struct pv_config *config = agent->plan.config;
 
+	/* A source that took another's tags could not be shut out by revoking its own. */
+	if (!pv_path_has_own_tags(&charter->path))
+		return pv_fail(error, EPERM, "tags: in band, a source gets only its own");
 	if (pv_config_consent(config, &charter->path, hop, until_ns, error) == 0)
 		return check_epoch(agent, charter, *until_ns, error);
 	/* Where a node keeps its files is none of the asker's business. */
@@ -104,12 +110,21 @@ static int open_private(struct pv_agent *agent, const struct pv_charter *charter
 	const struct pv_session *known =
 		pv_node_session_at(agent->node, pv_leases_find(agent, charter->terms.hop[0].node,
 							       charter->terms.number));
+	const bool fresh = known == NULL ||
+			   memcmp(&known->digest, &charter->digest, sizeof(known->digest)) != 0;
+	int ret;
 
-	if ((known == NULL ||
-	     memcmp(&known->digest, &charter->digest, sizeof(known->digest)) != 0) &&
-	    pv_path_book_add(agent->plan.config, &charter->path, &charter->terms, error) < 0)
-		return -EIO;
-	return pv_leases_open(agent, charter, hop, PV_BOTH_LEGS, until_ns, index, error);
+	if (fresh && hop != 0 &&
+	    !pv_budget_take(&pv_agent_budgets_of(agent, charter->path.node[0])[PV_ASKERS_NEW_PATHS],
+			    NEW_PATHS_RATE, agent->now_ns))
+		return -EAGAIN;
+	ret = pv_leases_open(agent, charter, hop, PV_BOTH_LEGS, until_ns, index, error);
+	if (ret < 0 || !fresh)
+		return ret;
+	ret = pv_path_book_add(agent->plan.config, &charter->path, &charter->terms, error);
+	if (ret < 0)
+		pv_leases_drop(agent, *index);
+	return ret < 0 ? -EIO : 0;
 }
 
 static int ask_in_private(struct pv_agent *agent, const struct pv_charter *charter,
@@ -255,7 +270,8 @@ void pv_exchange_take(struct pv_agent *agent, const struct pv_message *message, 
 			      : take_for_audit(agent, message, hop, &error);
 	agent->counters.granted += ret == 0;
 	agent->counters.replayed += ret == -ESTALE;
-	if (ret < 0 && ret != -ESTALE)
+	agent->counters.limited += ret == -EAGAIN;
+	if (ret < 0 && ret != -ESTALE && ret != -EAGAIN)
 		stop_here(agent, charter, hop, ret == -ERANGE ? PV_CAUSE_EPOCH : PV_CAUSE_REFUSED,
 			  error.message);
 }

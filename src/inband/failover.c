@@ -12,8 +12,7 @@ static uint64_t probes_in_timeout(const struct pv_agent *agent)
 	return settings->probe_timeout_ns / PV_MAX(settings->probe_interval_ns, 1);
 }
 
-/* Its session, if that can carry packets now. */
-static const struct pv_session *session_of(const struct pv_agent *agent, const struct pv_way *way)
+const struct pv_session *pv_failover_session(const struct pv_agent *agent, const struct pv_way *way)
 {
 	const struct pv_session *session = pv_node_session_at(agent->node, way->index);
 	const uint64_t epoch = pv_epoch_at(&agent->node->settings.timing, agent->now_ns);
@@ -38,7 +37,7 @@ static void probe(struct pv_agent *agent, struct pv_way *way, uint32_t carries)
 	const uint64_t interval_ns = agent->node->settings.probe_interval_ns;
 
 	if (interval_ns == 0 || agent->now_ns - way->probed_ns < interval_ns ||
-	    pv_agent_is_starting(agent) || session_of(agent, way) == NULL)
+	    pv_agent_is_starting(agent) || pv_failover_session(agent, way) == NULL)
 		return;
 	if (way->unanswered >= probes_in_timeout(agent) && way->health != PV_HEALTH_DOWN) {
 		pv_agent_grumble(agent, "warning: the path '%s' is down: its probes get no answer",
@@ -59,7 +58,7 @@ static void probe(struct pv_agent *agent, struct pv_way *way, uint32_t carries)
 /* One that has just come back is as good as any only if it has the traffic already. */
 static unsigned int merit(const struct pv_agent *agent, const struct pv_way *way, bool in_use)
 {
-	if (session_of(agent, way) == NULL)
+	if (pv_failover_session(agent, way) == NULL)
 		return 0;
 	if (way->health == PV_HEALTH_DOWN)
 		return 1 + in_use;
@@ -101,10 +100,14 @@ void pv_failover_tick(struct pv_agent *agent)
 
 struct pv_path_report pv_agent_report(const struct pv_agent *agent, size_t remote)
 {
-	const struct pv_way *way = &agent->plan.ways[remote];
-	const struct pv_session *session = session_of(agent, way);
+	const struct pv_way *way = &agent->plan.ways[PV_MIN(remote, agent->plan.config->n_remotes)];
+	const struct pv_session *session;
 	size_t primary = remote;
 
+	/* The caller may have the configuration from before a reload that is still under way. */
+	if (remote >= agent->plan.config->n_remotes)
+		return (struct pv_path_report){ .health = PV_HEALTH_UNKNOWN };
+	session = pv_failover_session(agent, way);
 	while (agent->plan.config->remotes[primary].path.backup)
 		primary--;
 	return (struct pv_path_report){

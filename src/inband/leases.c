@@ -31,7 +31,7 @@ static uint32_t find_vacancy(const struct pv_agent *agent)
 	return PV_NO_SESSION;
 }
 
-static void drop(struct pv_agent *agent, uint32_t index)
+void pv_leases_drop(struct pv_agent *agent, uint32_t index)
 {
 	struct pv_way *way =
 		agent->plan.ways != NULL
@@ -41,7 +41,9 @@ static void drop(struct pv_agent *agent, uint32_t index)
 	if (way != NULL)
 		way->index = PV_NO_SESSION;
 	pv_node_put_session(agent->node, index, NULL);
-	agent->leases[index] = (struct pv_lease){ .vacant_since_ns = agent->now_ns };
+	agent->leases[index] =
+		(struct pv_lease){ .vacant_since_ns = agent->now_ns,
+				   .former_source_id = agent->leases[index].source_id };
 	agent->reconsider = true;
 }
 
@@ -52,6 +54,7 @@ static bool enroll(struct pv_agent *agent, const struct pv_session *session)
 	struct pv_lease *lease = &agent->leases[session->index];
 	struct pv_way *way;
 
+	lease->former_source_id = 0;
 	lease->source_id = session->source_id;
 	lease->number = session->number;
 	agent->reconsider = true;
@@ -82,7 +85,7 @@ static uint32_t place(struct pv_agent *agent, struct pv_session *session)
 
 	if (!has_terms(pv_node_session_at(agent->node, index), &session->digest)) {
 		if (index != PV_NO_SESSION)
-			drop(agent, index);
+			pv_leases_drop(agent, index);
 		index = find_vacancy(agent);
 	}
 	pv_node_put_session(agent->node, index, session);
@@ -90,7 +93,8 @@ static uint32_t place(struct pv_agent *agent, struct pv_session *session)
 	return index;
 }
 
-/* One source may not take more than a quarter of another node's places. */
+/* One source may not take more than a quarter of another node's places, counting those it has just
+ * left. */
 static int check_share(const struct pv_agent *agent, uint32_t source_id, uint32_t replaced,
 		       struct pv_error *error)
 {
@@ -98,7 +102,8 @@ static int check_share(const struct pv_agent *agent, uint32_t source_id, uint32_
 	uint32_t taken = 0;
 
 	for (uint32_t i = 0; i < agent->node->n_sessions; i++)
-		taken += agent->leases[i].source_id == source_id && i != replaced;
+		taken += (agent->leases[i].source_id == source_id && i != replaced) ||
+			 (agent->leases[i].former_source_id == source_id && !is_vacant(agent, i));
 	if (find_vacancy(agent) != PV_NO_SESSION &&
 	    (taken < room / 4 || source_id == agent->plan.config->self->id))
 		return 0;
@@ -150,6 +155,11 @@ int pv_leases_open(struct pv_agent *agent, const struct pv_charter *charter, uns
 	struct pv_session *session;
 	struct pv_lease *lease;
 
+	*index = known;
+	/* Its keys are the same, and it lasts longer. */
+	if (has_terms(former, &charter->digest) && !pv_agent_set_up_in_band(agent, former) &&
+	    pv_session_leg(former, charter->epoch, false) != NULL)
+		return 0;
 	if (!has_terms(former, &charter->digest)) {
 		/* An old request must not bring back what its source has replaced. */
 		if (former != NULL && hop != 0 &&
@@ -195,9 +205,11 @@ void pv_leases_sweep(struct pv_agent *agent)
 	if (agent->now_ns - agent->swept_ns < SWEEP_NS)
 		return;
 	agent->swept_ns = agent->now_ns;
-	PV_FOR_EACH_SESSION(session, agent->node)
+	PV_FOR_EACH_SESSION(session, agent->node) {
+		pv_returns_sweep(agent, session->index);
 		if (pv_agent_set_up_in_band(agent, session) && has_run_out(agent, session))
-			drop(agent, session->index);
+			pv_leases_drop(agent, session->index);
+	}
 }
 
 static bool is_known(const struct pv_agent *agent, const struct pv_session *session)
@@ -250,6 +262,24 @@ static struct pv_session *renew(struct pv_agent *agent, struct pv_session *forme
 	return session;
 }
 
+/* One that has run out does not push aside what its source has since set up in band. */
+static void take_provisioned(struct pv_agent *agent, struct pv_session *session)
+{
+	const uint64_t epoch = pv_epoch_at(&agent->node->settings.timing, agent->now_ns);
+	const struct pv_session *rival = pv_node_session_at(
+		agent->node, pv_leases_find(agent, session->source_id, session->number));
+	struct pv_lease *lease;
+
+	if (rival != NULL && rival->hop != 0 && pv_agent_set_up_in_band(agent, rival) &&
+	    pv_session_leg(session, epoch, false) == NULL) {
+		pv_session_free(session);
+		return;
+	}
+	lease = &agent->leases[place(agent, session)];
+	lease->charter_len = 0;
+	lease->in_new_file = true;
+}
+
 void pv_leases_review(struct pv_agent *agent, struct pv_node *fresh)
 {
 	struct pv_session *session, *successor;
@@ -259,12 +289,8 @@ void pv_leases_review(struct pv_agent *agent, struct pv_node *fresh)
 			enroll(agent, session);
 		return;
 	}
-	PV_FOR_EACH_SESSION(session, fresh) {
-		struct pv_lease *lease = &agent->leases[place(agent, session)];
-
-		lease->charter_len = 0;
-		lease->in_new_file = true;
-	}
+	PV_FOR_EACH_SESSION(session, fresh)
+		take_provisioned(agent, session);
 	fresh->n_sessions = 0;
 	PV_FOR_EACH_SESSION(session, agent->node) {
 		const uint32_t index = session->index;
@@ -277,6 +303,6 @@ void pv_leases_review(struct pv_agent *agent, struct pv_node *fresh)
 		if (successor != NULL)
 			pv_node_put_session(agent->node, index, successor);
 		if (successor == NULL || !enroll(agent, successor))
-			drop(agent, index);
+			pv_leases_drop(agent, index);
 	}
 }

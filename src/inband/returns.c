@@ -9,6 +9,8 @@ void pv_returns_hear(struct pv_agent *agent, uint32_t index, uint32_t carries)
 {
 	struct pv_lease *lease = &agent->leases[index];
 
+	lease->gap_ns = lease->carries != 0 ? pv_time_before(agent->now_ns, lease->heard_ns) : 0;
+	lease->heard_ns = agent->now_ns;
 	if (lease->carries == carries)
 		return;
 	/* The path that had this traffic may be cut, and unable to say that it no longer does. */
@@ -20,14 +22,32 @@ void pv_returns_hear(struct pv_agent *agent, uint32_t index, uint32_t carries)
 	agent->reconsider = true;
 }
 
-/* Higher is better, and 0 will not do. Without a return_path any will, and the choice is stable. */
+/* A path whose probes have stopped is cut, or its source has given it up. */
+void pv_returns_sweep(struct pv_agent *agent, uint32_t index)
+{
+	struct pv_lease *lease = &agent->leases[index];
+
+	if (lease->carries != 0 &&
+	    agent->now_ns - lease->heard_ns >
+		    PV_MAX(agent->node->settings.probe_timeout_ns, 4 * lease->gap_ns)) {
+		lease->carries = 0;
+		agent->reconsider = true;
+	}
+}
+
+/*
+ * Higher is better, and 0 will not do. Without a return_path any will: one in use, by a choice that
+ * is stable; or else the last that was asked for.
+ */
 static uint64_t merit(const struct pv_agent *agent, const struct pv_session *session)
 {
 	const struct pv_lease *lease = &agent->leases[session->index];
 	const struct pv_path *wanted = &agent->plan.config->remotes[lease->remote].path;
 
+	if (wanted->name[0] == '\0' && lease->carries != 0)
+		return UINT64_C(1) << 63 | lease->carries;
 	if (wanted->name[0] == '\0')
-		return (uint64_t)lease->carries << 2 | (session->backup ? 1 : 2);
+		return 1 + ((uint64_t)!session->backup << 62) + lease->charter_ns / PV_NS_PER_US;
 	if (lease->carries == pv_path_number(wanted))
 		return 2;
 	return strcmp(session->name, wanted->name) == 0;

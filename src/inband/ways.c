@@ -8,6 +8,8 @@
 /* A node that is back is in use within seconds. One that refuses waits for its operator. */
 #define MAX_BACKOFF_NS (2 * PV_NS_PER_S)
 #define MAX_REFUSED_BACKOFF_NS (16 * PV_NS_PER_S)
+/* Without probes, it can only ask again now and then. */
+#define UNPROBED_NS (30 * PV_NS_PER_S)
 
 struct pv_way *pv_ways_find(const struct pv_plan *plan, const struct pv_digest *digest)
 {
@@ -82,6 +84,15 @@ static void ask(struct pv_agent *agent, struct pv_way *way)
 		set_trouble(agent, way, error.message);
 }
 
+/* Whether a node, or this one, may have lost what the path was granted. */
+static bool is_in_doubt(const struct pv_agent *agent, const struct pv_way *way)
+{
+	if (agent->node->settings.probe_interval_ns == 0 &&
+	    agent->now_ns - way->asked_ns >= UNPROBED_NS)
+		return true;
+	return way->health == PV_HEALTH_DOWN || pv_failover_session(agent, way) == NULL;
+}
+
 void pv_ways_renew(struct pv_agent *agent, struct pv_way *way)
 {
 	const struct pv_timing *timing = &agent->node->settings.timing;
@@ -89,9 +100,7 @@ void pv_ways_renew(struct pv_agent *agent, struct pv_way *way)
 	const uint64_t last = pv_last_due_epoch(timing, agent->now_ns);
 	/* The destination's clock may be behind, and its replies from the epoch before. */
 	const uint64_t first = private ? last : pv_epochs_from(timing, agent->now_ns, 1).first;
-	/* A path that stays down may lead through a node that has forgotten it since. */
-	const bool again =
-		way->waiting || (way->wanted_epoch > last && way->health == PV_HEALTH_DOWN);
+	const bool again = way->waiting || (way->wanted_epoch > last && is_in_doubt(agent, way));
 
 	if (again ? agent->now_ns - way->asked_ns < way->wait_ns : way->wanted_epoch > last)
 		return;
@@ -114,7 +123,7 @@ void pv_ways_granted(struct pv_agent *agent, struct pv_way *way, uint64_t epoch,
 {
 	if (way->granted_ns == 0 || way->trouble[0] != '\0')
 		pv_agent_grumble(agent, "the path '%s' is set up", pv_way_path(agent, way)->name);
-	way->granted_ns = PV_MAX(way->granted_ns, time_ns);
+	way->granted_ns = PV_MIN(PV_MAX(way->granted_ns, time_ns), agent->now_ns);
 	way->trouble[0] = '\0';
 	way->refused = false;
 	if (epoch != way->wanted_epoch)

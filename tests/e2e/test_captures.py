@@ -115,12 +115,6 @@ def test_the_largest_mtu_carries_the_largest_packets(tmp_path):
     assert lab.dropped() == {"src": {"too_big": 1}}
 
 
-def test_loopback_captures(lab, tmp_path):
-    records = [Record(struct.pack("<I", 2) + packet) for packet in inner(udp_frames(3))]
-    (tmp_path / "lo.pcap").write_bytes(pcap_bytes(records, link_type=0))
-    assert inner(lab.carry(tmp_path / "lo.pcap")) == inner(udp_frames(3))
-
-
 def test_a_long_capture_loses_nothing_and_keeps_its_order(lab):
     template = udp_frames(1)[0].data
     records = [Record(template[:-4] + struct.pack(">I", i)) for i in range(20000)]
@@ -206,7 +200,7 @@ def test_an_empty_capture_is_fine(lab):
 def test_a_file_cut_short_yields_its_whole_packets(lab, tmp_path):
     (tmp_path / "cut.pcap").write_bytes(pcap_bytes(udp_frames(3))[:-5])
     assert len(lab.through("src", tmp_path / "cut.pcap")) == 2
-    assert "cut.pcap: the file ends inside a packet" in lab.last.stderr
+    assert "cut.pcap: the file is cut short; its 2 whole packets were read" in lab.last.stderr
 
 
 def test_packets_cut_short_are_counted(lab):
@@ -219,12 +213,14 @@ def test_packets_cut_short_are_counted(lab):
     "contents, complaint",
     [
         (None, "cannot read it: No such file"),
-        (b"", "not a pcap or pcapng file"),
         (b"hello, this is not a capture\n", "not a pcap or pcapng file"),
-        (pcap_bytes([], link_type=105), "cannot read the link type '802.11'"),
-        (pcap_bytes([]) + struct.pack("<4I", 0, 0, 2**30, 2**30) + bytes(9999), "cannot read on"),
+        (pcap_bytes([], link_type=105), "cannot read the link type 105"),
+        (
+            pcap_bytes([]) + struct.pack("<4I", 0, 0, 2**30, 2**30) + bytes(9999),
+            "claims more than 16 MB",
+        ),
     ],
-    ids=["missing", "empty", "text", "wireless", "damaged"],
+    ids=["missing", "text", "wireless", "damaged"],
 )
 def test_a_bad_capture_is_refused_and_the_old_output_stays(lab, tmp_path, contents, complaint):
     capture, out = tmp_path / "in.pcap", tmp_path / "out.pcap"

@@ -98,6 +98,12 @@ def test_a_long_header_on_narrow_links_and_a_second_lab(sandbox):
     ping(sandbox, "pv-left", RIGHT[1], 56)
 
 
+def test_links_too_narrow_for_ipv6(sandbox):
+    output = sandbox.netlab("up", "--protocol", "atomos-sas", "--hops", 2, "--mtu", 700)
+    assert "the path carries 332 bytes" in output
+    ping(sandbox, "pv-left", RIGHT[0], 332 - 28)
+
+
 def test_a_lab_that_cannot_come_up_leaves_nothing(sandbox):
     assert "no protocol" in sandbox.netlab("up", "--protocol", "x", "--hops", 1, status=2)
     sandbox.run("ip", "netns", "add", "pv-dst")

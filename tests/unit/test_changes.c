@@ -198,6 +198,78 @@ static void traffic_moves_to_a_backup_and_back(void **state)
 	}
 }
 
+static void replies_leave_a_path_that_its_source_has_given_up(void **state)
+{
+	static const char *const names[] = { "name: main", "name: east", "name: main" };
+
+	(void)state;
+	for (int probes = 0; probes < 2; probes++) {
+		assert_true(town_plan(&town, "opt", 2, 1500,
+				      probes ? "probe_timeout=1s" : "probe_interval=off"));
+		town_start(&town);
+		for (size_t i = 1; i < PV_COUNT(names); i++) {
+			town_run(&town, SECONDS(2));
+			town_edit(&town, 0, names[i - 1], names[i]);
+			town_reload(&town, 0);
+			town_run(&town, 1500 * PV_NS_PER_MS);
+			assert_ends_use(names[i] + strlen("name: "));
+		}
+		town_down(&town);
+	}
+}
+
+static void a_changed_path_leaves_its_traffic_to_the_backup_meanwhile(void **state)
+{
+	(void)state;
+	assert_true(town_plan(&town, "epic-l3", 2, 1500));
+	town_edit(&town, 0, "    prefixes",
+		  "    backups: {name: spare, via: r1, protocol: epic-l3}\n    prefixes");
+	town_start(&town);
+	town_await(&town, SECONDS(2));
+	town_edit(&town, 0, "mode: soft", "mode: hard");
+	town_reload(&town, 0);
+	assert_string_equal(town.at[0].routes[0].session->name, "spare");
+	town_run(&town, SECONDS(1));
+	assert_ends_use("main");
+	town_down(&town);
+}
+
+static void a_source_asks_again_for_what_it_cannot_probe(void **state)
+{
+	(void)state;
+	town_up(&town, "epic-l0", 2, "epoch_length=10s");
+	town.now_ns -= SECONDS(60);
+	town_run(&town, SECONDS(1));
+	assert_true(town_carries(&town));
+	town_down(&town);
+
+	assert_true(town_plan(&town, "opt", 2, 1500, "probe_interval=off"));
+	town_start(&town);
+	town_run(&town, SECONDS(2));
+	town_restart(&town, 2);
+	town_run(&town, SECONDS(30));
+	assert_true(town_carries(&town));
+	town_down(&town);
+}
+
+static void a_request_does_not_shorten_a_provisioned_session(void **state)
+{
+	(void)state;
+	assert_true(town_plan(&town, "symphony", 2, 1500, "epoch_length=100s"));
+	provision();
+	town_edit(&town, 0, "session_file:", "#");
+	town_start(&town);
+	town_await(&town, SECONDS(2));
+	assert_false(pv_agent_set_up_in_band(town.at[2].agent, town.at[2].node->sessions[0]));
+
+	/* Nor does the file take over again once it has run out. */
+	town_run(&town, SECONDS(210));
+	for (unsigned int hop = 1; hop <= 2; hop++)
+		town_reload(&town, hop);
+	assert_true(town_carries(&town));
+	town_down(&town);
+}
+
 static void a_stall_or_a_step_of_the_clock_takes_no_path_down(void **state)
 {
 	(void)state;
@@ -261,6 +333,10 @@ int main(void)
 		cmocka_unit_test(a_path_moves_to_other_protocols),
 		cmocka_unit_test(a_revocation_takes_hold_at_a_reload),
 		cmocka_unit_test(traffic_moves_to_a_backup_and_back),
+		cmocka_unit_test(replies_leave_a_path_that_its_source_has_given_up),
+		cmocka_unit_test(a_changed_path_leaves_its_traffic_to_the_backup_meanwhile),
+		cmocka_unit_test(a_source_asks_again_for_what_it_cannot_probe),
+		cmocka_unit_test(a_request_does_not_shorten_a_provisioned_session),
 		cmocka_unit_test(a_stall_or_a_step_of_the_clock_takes_no_path_down),
 		cmocka_unit_test(a_probe_cannot_pass_for_data),
 		cmocka_unit_test(the_stores_of_a_live_gateway_fit_every_protocol),

@@ -50,13 +50,10 @@ static void durations(void **state)
 
 static void times(void **state)
 {
-	static const char *const wrong[] = { "",
-					     "2030-02-30",
-					     "31.01.2030",
-					     "2030-01-31T12:00",
-					     "2030-01-31T12:00:00+01:00",
-					     "1969-12-30",
-					     "2200-01-01" };
+	static const char *const wrong[] = {
+		"",	      "2030-02-30", "31.01.2030", "2030-01-31T12:00", "2030-01-31T12:00:00",
+		"1969-12-30", "2200-01-01"
+	};
 	char text[PV_TIME_TEXT_SIZE];
 	uint64_t ns;
 
@@ -64,6 +61,8 @@ static void times(void **state)
 	assert_int_equal(pv_parse_time("1970-01-02", &ns, &error), 0);
 	assert_int_equal(ns, 86400 * PV_NS_PER_S);
 	assert_int_equal(pv_parse_time("2030-01-31T12:34:56Z", &ns, &error), 0);
+	assert_string_equal(pv_format_time(text, ns), "2030-01-31T12:34:56Z");
+	assert_int_equal(pv_parse_time("2030-02-01 00:04:56+11:30", &ns, &error), 0);
 	assert_string_equal(pv_format_time(text, ns), "2030-01-31T12:34:56Z");
 	for (size_t i = 0; i < PV_COUNT(wrong); i++)
 		assert_int_equal(pv_parse_time(wrong[i], &ns, &error), -EINVAL);

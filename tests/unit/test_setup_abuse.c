@@ -2,6 +2,7 @@
 /* In-band set-up against what others can do: listen, repeat, alter, forge and flood. */
 #include <stdlib.h>
 
+#include "probe.h"
 #include "town.h"
 
 static struct town town;
@@ -331,6 +332,39 @@ static void limits_come_before_signatures(void **state)
 	town_down(&town);
 }
 
+static void strangers_cannot_keep_a_private_session_from_its_renewal(void **state)
+{
+	uint8_t junk[sizeof(struct pv_probe) + 200] = { PV_PROBE_REQUEST };
+	uint64_t seed = 1;
+
+	(void)state;
+	town_up(&town, "opt-retro", 2, "epoch_length=1s", "setup_rate=40");
+	for (int tick = 0; tick < 1000; tick++) {
+		rig_fill(&seed, junk + 1, sizeof(junk) - 1);
+		pv_agent_take_probe(town.at[2].agent, PV_NO_SESSION, PV_LAB_WEST,
+				    (struct pv_span){ junk, sizeof(junk) },
+				    town.now_ns + TOWN_TICK_NS);
+		town_run(&town, TOWN_TICK_NS);
+	}
+	assert_in_range(town_counters(&town, 2)->invalid, 400, 440);
+	assert_true(town_carries(&town));
+	town_down(&town);
+}
+
+static void a_source_gets_no_tags_but_its_own(void **state)
+{
+	struct wire request;
+
+	(void)state;
+	town_up(&town, "icing", 2);
+	town.at[0].config->remotes[0].path.block[1]++;
+	request = request_for("other", 0);
+	post(1, &request);
+	town_run(&town, TOWN_TICK_NS);
+	assert_contains(town.at[1].log, "a source gets only its own");
+	town_down(&town);
+}
+
 static void one_source_cannot_fill_a_node(void **state)
 {
 	(void)state;
@@ -389,6 +423,8 @@ int main(void)
 		cmocka_unit_test(nobody_gets_keys_ahead_of_time),
 		cmocka_unit_test(only_the_neighbor_can_make_a_control_packet),
 		cmocka_unit_test(limits_come_before_signatures),
+		cmocka_unit_test(strangers_cannot_keep_a_private_session_from_its_renewal),
+		cmocka_unit_test(a_source_gets_no_tags_but_its_own),
 		cmocka_unit_test(one_source_cannot_fill_a_node),
 		cmocka_unit_test(a_router_forgets_a_session_that_is_never_answered),
 		cmocka_unit_test(a_refusal_cannot_write_to_the_terminal),

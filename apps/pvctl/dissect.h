@@ -1,0 +1,20 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+/* What a captured frame says, as JSON. docs/inspecting.md has the fields. */
+#pragma once
+
+#include <jansson.h>
+
+#include "capture_file.h"
+
+/* A bit for each UDP port that carries pathval. */
+struct udp_ports {
+	uint8_t bits[(UINT16_MAX + 1) / 8];
+};
+
+static inline void udp_ports_add(struct udp_ports *ports, uint16_t port)
+{
+	ports->bits[port / 8] |= 1U << port % 8;
+}
+
+/* What memory does not suffice for is left out. */
+json_t *dissect_record(const struct pv_capture_record *record, const struct udp_ports *ports);

@@ -1,0 +1,23 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+#include "internal.h"
+
+void pv_epic_dissect(const struct pv_protocol *protocol, struct pv_fields *fields)
+{
+	const unsigned int level = protocol->variant;
+
+	pv_fields_take(fields, "stamp", PV_FIELD_STAMP, level >= 1 ? sizeof(pv_be64) : 0);
+	pv_fields_take(fields, "end_proof", PV_FIELD_BYTES, level >= 2 ? PV_BLOCK_LEN : 0);
+	pv_fields_take(fields, "source_node", PV_FIELD_NUMBER, sizeof(pv_be32));
+	pv_fields_take(fields, "source_host", PV_FIELD_NUMBER, sizeof(pv_be32));
+	pv_fields_take(fields, "destination_node", PV_FIELD_NUMBER, sizeof(pv_be32));
+	pv_fields_take(fields, "destination_host", PV_FIELD_NUMBER, sizeof(pv_be32));
+	pv_fields_take(fields, "path_time", PV_FIELD_NUMBER, sizeof(pv_be32));
+	for (fields->hop = 1; fields->hop <= fields->common->hops; fields->hop++) {
+		pv_fields_take(fields, "expiry", PV_FIELD_NUMBER, sizeof(pv_be16));
+		pv_fields_take(fields, "ingress", PV_FIELD_NUMBER, sizeof(pv_be16));
+		pv_fields_take(fields, "egress", PV_FIELD_NUMBER, sizeof(pv_be16));
+		pv_fields_take(fields, "segment", PV_FIELD_BYTES,
+			       level >= 1 ? EPIC_SEGMENT_LEN : 0);
+		pv_fields_take(fields, "proof", PV_FIELD_BYTES, EPIC_PROOF_LEN);
+	}
+}

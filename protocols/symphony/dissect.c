@@ -1,0 +1,27 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+#include "internal.h"
+
+void pv_symphony_dissect(const struct pv_protocol *protocol, struct pv_fields *fields)
+{
+	const bool pr = protocol->variant == SYMPHONY_PR;
+	unsigned int size, order;
+	size_t share_len;
+
+	pv_fields_take(fields, "session_id", PV_FIELD_BYTES, PV_BLOCK_LEN);
+	pv_fields_take(fields, "group_tag", PV_FIELD_NUMBER, sizeof(pv_be32));
+	size = pv_fields_take(fields, "group_size", PV_FIELD_NUMBER, 1);
+	order = pv_fields_take(fields, "order_tag", PV_FIELD_NUMBER, 1);
+	fields->cut |= !symphony_size_is_valid(size);
+	if (fields->cut)
+		return;
+	share_len = symphony_share_len(size);
+	pv_fields_take(fields, "former", PV_FIELD_NUMBER, pr);
+	pv_fields_take(fields, "stamp", PV_FIELD_STAMP, pr || order == 0 ? sizeof(pv_be64) : 0);
+	pv_fields_take(fields, "data_hash", PV_FIELD_BYTES, pr ? SYMPHONY_HASH_LEN : 2 * share_len);
+	pv_fields_take(fields, "sigma", PV_FIELD_BYTES, pr ? SYMPHONY_PROOF_LEN : share_len);
+	for (fields->hop = 1; fields->hop <= fields->common->hops; fields->hop++)
+		pv_fields_take(fields, "proof", PV_FIELD_BYTES, share_len);
+	fields->hop = PV_NO_HOP;
+	pv_fields_take(fields, "own_stamp", PV_FIELD_STAMP, pr ? sizeof(pv_be64) : 0);
+	pv_fields_take(fields, "epsilon", PV_FIELD_BYTES, pr ? PV_BLOCK_LEN : 0);
+}
