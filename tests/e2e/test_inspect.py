@@ -68,8 +68,8 @@ def test_verdicts_are_the_nodes_own_and_in_the_order_of_the_capture(tmp_path, pr
         c,
         d.flipped(60),
         b,
-        a,
-        b,
+        a.later(1),
+        b.later(1),
         e.later(9),
         f.later(9),
     ]
