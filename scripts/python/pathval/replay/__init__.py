@@ -1,0 +1,2 @@
+# SPDX-License-Identifier: BSD-3-Clause
+"""pv-replay: sends a capture through a lab's real nodes, and reports what became of it."""

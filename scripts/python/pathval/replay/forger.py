@@ -1,0 +1,64 @@
+# SPDX-License-Identifier: BSD-3-Clause
+"""A source that has no keys or grants.
+
+It is the real source of a twin of the lab in which every key is new, so all its secrets are wrong.
+Into each of its packets it copies what anyone on the link can read in a genuine one. A node then
+refuses the packet for its proof, and not for naming an unknown session or path.
+"""
+
+from pathlib import Path
+
+from . import programs, wire
+from .errors import Failure
+from .lab import Lab, Node, as_list, read_settings, write_settings
+
+
+def make_source(lab: Lab, folder: Path) -> Node:
+    folder.mkdir()
+    network_file = folder / "network"
+    network = read_settings(lab.nodes[0].path_of("network"))
+    entries = {entry["name"]: entry for entry in as_list(network["nodes"])}
+    twins = []
+    for hop, node in enumerate(lab.nodes):
+        key_file = folder / f"{hop}.key"
+        entries[node.name]["public_key"] = programs.pvctl("keygen", key_file).strip()
+        twin = node.variant(
+            folder,
+            network=network_file,
+            key_file=key_file,
+            session_file=folder / f"{hop}.sessions",
+            audit_log=folder / f"{hop}.audit" if "audit_log" in node.settings else None,
+        )
+        twins.append(twin)
+    write_settings(network_file, network)
+    programs.pvctl("provision", *(twin.file for twin in twins))
+    return twins[0]
+
+
+def _public_fields(protocol: str, hops: int, header_len: int) -> list[tuple[int, int]]:
+    """The offset and size of what is the same in all of a session's packets, but not in a twin's.
+
+    Each family's page in docs/ has the layout.
+    """
+    family = protocol.partition("-")[0]
+    if protocol == "epic-l0":  # even the proofs
+        return [(wire.HEADER_LEN, header_len - wire.HEADER_LEN)]
+    if family == "epic":  # TS_path, and each hop's HI and S_i
+        first = header_len - 11 * hops
+        return [(first - 4, 4), *((first + 11 * hop, 8) for hop in range(hops))]
+    if family == "icing":  # each hop's expiry, and the path
+        path = 16 + 18 * hops
+        return [*((16 + 18 * hop, 2) for hop in range(hops)), (path, header_len - path)]
+    if family in ("opt", "atomos"):  # the SessionID
+        return [(32, 16)]
+    if family == "symphony":
+        return [(8, 16)]
+    raise Failure(f"--fault: cannot forge packets of {protocol}; choose another fault")
+
+
+def disguise(forged: bytes, genuine: bytes, lab: Lab) -> bytes:
+    packet = bytearray(forged)
+    packet[wire.EPOCH_AT] = genuine[wire.EPOCH_AT]
+    for at, size in _public_fields(lab.protocol, lab.hops, wire.header_len(forged)):
+        packet[at : at + size] = genuine[at : at + size]
+    return bytes(packet)

@@ -1,0 +1,25 @@
+# SPDX-License-Identifier: BSD-3-Clause
+"""A progress bar, if standard error is a terminal."""
+
+import sys
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from typing import TypeVar
+
+Item = TypeVar("Item")
+
+
+def is_shown() -> bool:
+    return sys.stderr.isatty()
+
+
+@contextmanager
+def track(packets: Iterable[Item], label: str, total: int | None) -> Iterator[Iterable[Item]]:
+    """The bar is gone after the block, so that an error gets a line of its own."""
+    if not is_shown():
+        yield packets
+        return
+    from tqdm import tqdm  # takes as long to import as a node takes to run
+
+    with tqdm(packets, desc=label, total=total, unit=" packets", leave=False) as bar:
+        yield bar

@@ -1,0 +1,119 @@
+# SPDX-License-Identifier: BSD-3-Clause
+"""What became of a capture's packets, as a table or as JSON."""
+
+import json
+from collections import Counter
+from collections.abc import Mapping
+from dataclasses import asdict, dataclass, field
+
+from .faults import Fault
+
+JSON_VERSION = 1
+
+
+@dataclass
+class Comparison:
+    """The packets that arrived, against those that were sent."""
+
+    unchanged: int = 0
+    changed: int = 0
+    duplicates: int = 0
+
+
+@dataclass(frozen=True)
+class Audit:
+    checked: int = 0
+    off_path: int = 0
+
+
+@dataclass
+class Report:
+    protocol: str
+    path: list[str]
+    fault: Fault | None = None
+    faulted: int = 0
+    packets: int = 0
+    unsent: Counter[str] = field(default_factory=Counter)
+    dropped: dict[str, Counter[str]] = field(default_factory=dict)
+    feedback: Counter[str] = field(default_factory=Counter)
+    arrived: int = 0
+    comparison: Comparison | None = None
+    audit: Audit | None = None
+
+    def add_counters(self, node: str, dropped: Mapping[str, int], feedback: int) -> None:
+        self.dropped.setdefault(node, Counter()).update(dropped)
+        self.feedback[node] += feedback
+
+    @property
+    def added(self) -> int:
+        return self.faulted if self.fault and self.fault.kind == "replay" else 0
+
+    @property
+    def removed(self) -> int:
+        return self.faulted if self.fault and self.fault.kind == "drop" else 0
+
+    @property
+    def unaccounted(self) -> int:
+        dropped = sum(reasons.total() for reasons in self.dropped.values())
+        ended = self.unsent.total() + self.removed + dropped + self.arrived
+        return self.packets + self.added - ended
+
+    def _drops(self) -> dict[str, dict[str, int]]:
+        """In the order of the path, and without zeros."""
+        by_node = ((node, +self.dropped.get(node, Counter())) for node in self.path)
+        return {node: dict(sorted(reasons.items())) for node, reasons in by_node if reasons}
+
+    def as_json(self) -> str:
+        fault = self.fault and {
+            "kind": self.fault.kind,
+            "at": self.path[self.fault.hop],
+            "packets": self.faulted,
+        }
+        comparison = asdict(self.comparison or Comparison())
+        fields = {
+            "version": JSON_VERSION,
+            "protocol": self.protocol,
+            "path": self.path,
+            "fault": fault,
+            "packets": self.packets,
+            "added": self.added,
+            "unsent": dict(sorted(self.unsent.items())),
+            "removed": self.removed,
+            "dropped": self._drops(),
+            "arrived": self.arrived,
+            **(comparison if self.comparison else dict.fromkeys(comparison)),
+            "unaccounted": self.unaccounted,
+            "feedback": {node: self.feedback[node] for node in self.path if self.feedback[node]},
+            "audit": self.audit and asdict(self.audit),
+        }
+        return json.dumps(fields, indent=2)
+
+    def _rows(self) -> list[tuple[int, str, str]]:
+        rows = [(count, "not sent", reason) for reason, count in sorted(self.unsent.items())]
+        rows.append((self.removed, "removed by the fault", ""))
+        for node, reasons in self._drops().items():
+            rows += [(count, f"dropped at {node}", reason) for reason, count in reasons.items()]
+        if self.comparison and self.arrived:
+            rows += [(count, "arrived", how) for how, count in asdict(self.comparison).items()]
+        rows.append((self.unaccounted, "unaccounted for", ""))
+        rows = [row for row in rows if row[0]]
+        if not (self.comparison and self.arrived):
+            rows.append((self.arrived, "arrived", ""))
+        return rows
+
+    def as_table(self) -> str:
+        lines = [f"{self.protocol} over {' > '.join(self.path)}"]
+        if self.fault:
+            lines.append(f"fault: {self.fault.describe(self.path)}, for {self.faulted} packets")
+        inputs = [(self.packets, "in the capture", "")]
+        inputs += [(self.added, "added by the fault", "")] if self.added else []
+        outcomes = self._rows()
+        digits = max(len(str(count)) for count, _, _ in inputs + outcomes)
+        width = max(len(what) for _, what, _ in outcomes)
+        for rows in (inputs, outcomes):
+            lines.append("")
+            lines += [f"{n:>{digits}}  {what:<{width}}  {why}".rstrip() for n, what, why in rows]
+        if self.audit:
+            off_path, checked = self.audit.off_path, self.audit.checked
+            lines += ["", f"audit: {off_path} of {checked} packets left their path"]
+        return "\n".join(lines)

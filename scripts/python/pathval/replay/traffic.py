@@ -1,0 +1,68 @@
+# SPDX-License-Identifier: BSD-3-Clause
+"""The IP packets that a capture gives a lab, and the comparison with what comes out."""
+
+import os
+from collections import Counter
+from collections.abc import Container, Iterator
+
+from . import framing, progress, wire
+from .capture import Capture, Frame
+from .errors import say
+from .report import Comparison, Report
+
+
+class Traffic:
+    """Counts into the report as it goes. With udp_ports, the capture is one of pathval links."""
+
+    def __init__(self, capture: Capture, report: Report, udp_ports: Container[int] | None) -> None:
+        self._capture, self._report, self._udp_ports = capture, report, udp_ports
+        # By a 64-bit hash, so that the packets themselves need not be kept.
+        self._awaited: Counter[int] = Counter()
+
+    def total(self) -> int | None:
+        """How many packets will come, if a progress bar wants that and the input can tell."""
+        if not progress.is_shown() or self._capture.path == "-":
+            return None
+        if not os.path.isfile(self._capture.path):
+            return None
+        return sum(not isinstance(self._packet_in(frame), str) for frame in self._capture)
+
+    def _packet_in(self, frame: Frame) -> bytes | str:
+        """A frame's IP packet, or the reason that it has none."""
+        try:
+            if self._udp_ports is not None:
+                return wire.payload(wire.unwrap(frame, self._udp_ports))
+            return framing.ip_packet(*framing.strip_link(frame.link_type, frame.data), frame.cut)
+        except framing.Unusable as reason:
+            return str(reason)
+
+    def packets(self) -> Iterator[tuple[int, bytes]]:
+        """The time and the bytes of each. One counts as sent once the next is asked for."""
+        for frame in self._capture:
+            packet = self._packet_in(frame)
+            if isinstance(packet, str):
+                self._report.unsent[packet] += 1
+            else:
+                if self._report.comparison:
+                    self._awaited[hash(packet)] += 1
+                yield frame.time_ns, packet
+            self._report.packets += 1
+
+    def warn_if_cut_short(self) -> None:
+        if self._capture.cut_short:
+            name = self._capture.name
+            say(f"warning: {name}: the file ends inside a packet; those before it were read")
+
+    def was_sent(self, packet: bytes) -> bool:
+        return hash(packet) in self._awaited
+
+    def arrive(self, packet: bytes, comparison: Comparison) -> None:
+        key = hash(packet)
+        self._report.arrived += 1
+        if key not in self._awaited:
+            comparison.changed += 1
+        elif self._awaited[key] == 0:
+            comparison.duplicates += 1
+        else:
+            self._awaited[key] -= 1
+            comparison.unchanged += 1
