@@ -34,13 +34,11 @@ class CaptureReplay:
         self._lab, self._report, self._scratch = lab, report, scratch
         self._nodes = list(lab.nodes)
         self._udp_ports = lab.udp_ports
-        self._warnings: dict[str, None] = {}
+        self._warnings: dict[str, str] = {}
 
     def run(self, traffic: Traffic, output: Output) -> None:
         report, fault = self._report, self._report.fault
         report.comparison = comparison = Comparison()
-        if any("audit_log" in node.settings for node in self._nodes):
-            self._lab.check()
         # The source takes no notice of the capture's times.
         sent = (Frame(0, framing.lan_frame(packet)) for _, packet in traffic.packets())
         last, hop = self._through(0, sent, traffic.total()), 1
@@ -58,7 +56,7 @@ class CaptureReplay:
             output.write(frame)
         if self._lab.audited:
             report.audit = self._audit() if report.arrived else Audit()
-        for warning in self._warnings:
+        for warning in self._warnings.values():
             say(warning)
 
     def _through(self, hop: int, frames: Iterable[Frame], count: int | None) -> Run:
@@ -67,6 +65,7 @@ class CaptureReplay:
         node = self._nodes[hop]
         if "audit_log" in node.settings:
             # A log of its own, which holds all of this run and leaves the lab's alone.
+            node.check()
             folder = self._scratch / f"audit-{hop}"
             folder.mkdir()
             records = min(max(count or 0, MIN_AUDIT_RECORDS), MAX_AUDIT_RECORDS)
@@ -75,7 +74,8 @@ class CaptureReplay:
         run = run_node(node, frames, count, self._scratch)
         counters = run.counters
         self._report.add_counters(node.name, counters["dropped"], counters["feedback"]["made"])
-        self._warnings |= dict.fromkeys(run.warnings)
+        for warning in run.warnings:  # once, though each node names its own file
+            self._warnings.setdefault(warning.replace(str(node.file), ""), warning)
         return run
 
     def _audit(self) -> Audit:

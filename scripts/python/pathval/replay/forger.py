@@ -31,7 +31,12 @@ def make_source(lab: Lab, folder: Path) -> Node:
         )
         twins.append(twin)
     write_settings(network_file, network)
-    programs.pvctl("provision", *(twin.file for twin in twins))
+    try:
+        programs.pvctl("provision", *(twin.file for twin in twins))
+    except Failure:
+        for node in lab.nodes:
+            node.check()
+        raise
     return twins[0]
 
 

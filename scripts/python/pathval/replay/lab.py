@@ -60,6 +60,10 @@ class Node:
         yield from (self.path_of(name) for name in FILE_SETTINGS if name in self.settings)
         yield from (self.file.parent / name for name in as_list(self.settings.get("delegations")))
 
+    def check(self) -> None:
+        """Has pvctl find any mistake, in the user's own file and not in a variant of it."""
+        programs.pvctl("check", self.file.absolute())
+
     def variant(self, folder: Path, **changes: str | Path | None) -> "Node":
         """A copy of its file in another folder, with settings changed, or removed by None."""
         settings = dict(self.settings)
@@ -93,11 +97,6 @@ class Lab:
     @property
     def udp_ports(self) -> set[int]:
         return {wire.UDP_PORT, *(link.udp_port for link in self.links.values())}
-
-    def check(self) -> None:
-        """Has pvctl judge the nodes' files, so that a mistake is not reported in a copy of one."""
-        for node in self.nodes:
-            programs.pvctl("check", node.file.absolute())
 
 
 def _address(text: str, encapsulation: str) -> bytes:
@@ -163,7 +162,7 @@ def load(folder: Path) -> Lab:
     try:
         return _follow_path(folder, sources[0], everyone)
     except (LookupError, TypeError, ValueError, AttributeError):
-        programs.pvctl("check", sources[0].file.absolute())  # it can say what is wrong, and where
+        sources[0].check()  # it can say what is wrong, and where
         raise Failure(
             f"{sources[0].file}: paths: cannot follow the path; write it as pvctl lab does"
         ) from None

@@ -1,6 +1,7 @@
 # SPDX-License-Identifier: BSD-3-Clause
-"""A progress bar, if standard error is a terminal."""
+"""A progress bar, if standard error is a terminal and tqdm is installed."""
 
+import importlib.util
 import sys
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
@@ -10,7 +11,7 @@ Item = TypeVar("Item")
 
 
 def is_shown() -> bool:
-    return sys.stderr.isatty()
+    return sys.stderr.isatty() and importlib.util.find_spec("tqdm") is not None
 
 
 @contextmanager
