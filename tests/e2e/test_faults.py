@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: BSD-3-Clause
-"""Faults on a link, through the real programs. The unit tests have the whole table."""
+"""Faults on a link, through the real programs. test_replay_table.py has the whole table."""
 
 import random
 from dataclasses import replace
@@ -8,20 +8,6 @@ import pytest
 from harness import PROTOCOLS, Lab, as_if_from, inner, udp_frames
 from scapy.layers.inet import IP
 from scapy.layers.l2 import Ether
-
-
-@pytest.mark.parametrize(
-    "protocol, dropped",
-    [
-        ("epic-l2", {}),
-        ("epic-l3", {"dst": {"bad_end_proof": 4}}),
-        ("epic-l4", {"r2": {"bad_proof": 4}}),
-    ],
-)
-def test_a_skipped_router(tmp_path, protocol, dropped):
-    lab = Lab(tmp_path, protocol, 3)
-    lab.along(["r2", "dst"], [as_if_from(r, 2) for r in lab.through("src", udp_frames(4))])
-    assert lab.dropped() == dropped
 
 
 def test_each_packet_gets_its_own_verdict(lab):

@@ -1,0 +1,63 @@
+# SPDX-License-Identifier: BSD-3-Clause
+"""pv-replay into a running lab.
+
+pv-left --- pv-src === pv-r1 === pv-dst --- pv-right
+"""
+
+import json
+import re
+import shlex
+
+import pytest
+from harness import ROOT, Record, frame, inner, pcap_bytes, read_output, udp_frames
+from namespaces import LAB
+from pathval.replay.arguments import parse
+from replay_harness import ENV, PROGRAM, adds_up
+from scapy.layers.inet import IP, UDP
+
+
+@pytest.mark.parametrize(
+    "pace, due",
+    [
+        ("capture", [0, 2, 2, 6]),
+        ("4x", [0, 0.5, 0.5, 1.5]),
+        (".5x", [0, 4, 4, 12]),
+        ("4pps", [0, 0.25, 0.5, 0.75]),
+        ("none", [0, 0, 0, 0]),
+    ],
+)
+def test_when_packets_are_due(pace, due):
+    options = parse(["in.pcap", "--lab", "lab", "--interface", "eth0", "--pace", pace])
+    packets = [(seconds * 10**9, b"") for seconds in (100, 102, 101, 106)]
+    assert [seconds for seconds, _ in options.pace.schedule(packets)] == due
+
+
+def test_a_capture_crosses_a_running_lab(sandbox, tmp_path):
+    page = (ROOT / "docs/replay.md").read_text()
+    up, command, _ = (shlex.split(line) for line in re.findall(r"^sudo \S+ (.*)", page, re.M))
+    sandbox.env["PYTHONPATH"] = ENV["PYTHONPATH"]
+    sandbox.netlab(*up)
+
+    def replay(records, *arguments, **options):
+        (tmp_path / "in.pcap").write_bytes(pcap_bytes(records))
+        return sandbox.run(*PROGRAM, tmp_path / "in.pcap", *arguments, **options)
+
+    def to_right(size, address="198.51.100.2"):
+        return frame(IP(src="192.0.2.2", dst=address, flags="DF") / UDP() / bytes(size - 28))
+
+    odd = [Record(bytes(60)), to_right(9001), to_right(9000), to_right(50, "203.0.113.1")]
+    out = tmp_path / "out.pcap"
+    report = json.loads(replay(odd + udp_frames(10), *command[1:], "--json", "--write", out))
+    assert adds_up(report)["unsent"] == {"not_ip": 1, "too_big": 1}
+    assert report["dropped"] == {"src": {"too_big": 1}, "dst": {"no_neighbor": 1}}
+    assert (report["unchanged"], report["unaccounted"]) == (10, 0)
+    assert inner(read_output(out)) == inner(udp_frames(10))
+    assert report["audit"] == {"checked": 11, "off_path": 0}
+
+    # From inside the namespace, and with only the counters to go by.
+    arguments = ["--lab", LAB, "--json", "--interface"]
+    report = json.loads(replay(udp_frames(5), *arguments, "eth0", netns="pv-left"))
+    assert (adds_up(report)["arrived"], report["unchanged"], report["dropped"]) == (5, None, {})
+
+    assert "no such namespace" in replay([], *arguments, "pv-none/eth0", status=1)
+    assert "no such interface" in replay([], *arguments, "pv-left/eth9", status=1)
