@@ -10,6 +10,9 @@
 
 #define FORMAT_VERSION 1
 
+/* No node gets this far, and from here no count of records wraps around. */
+#define MAX_SERIAL INT64_MAX
+
 static const char magic[16] = "pathval-audit";
 
 struct heading {
@@ -72,7 +75,7 @@ static int prepare(int fd, const char *file, bool writing, uint64_t *capacity,
 		return pv_fail(error, EINVAL, "%s: this release reads version %d; upgrade pathval",
 			       file, FORMAT_VERSION);
 	*capacity = pv_get64(&heading.capacity);
-	if (*capacity < PV_BURST || *capacity > UINT32_MAX ||
+	if (*capacity < PV_BURST || *capacity > UINT32_MAX || be64toh(heading.last) > MAX_SERIAL ||
 	    ((size_t)info.st_size < file_len(*capacity) && (!writing || heading.last != 0)))
 		return pv_fail(error, EINVAL,
 			       "%s: the audit log is damaged or cut short; move it away", file);

@@ -1,5 +1,8 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /* What is particular to the OPT family: collusion, audits, short OVs and payload checks. */
+#include <stdlib.h>
+#include <unistd.h>
+
 #include "opt/wire.h"
 #include "payload_check.h"
 #include "region.h"
@@ -343,6 +346,32 @@ static void a_full_audit_log_keeps_the_newest_and_counts_the_rest(void **state)
 	rig_down(&rig);
 }
 
+static void an_audit_log_whose_serials_could_wrap_is_damaged(void **state)
+{
+	static const uint64_t lasts[] = { INT64_MAX, (uint64_t)INT64_MAX + 1, UINT64_MAX };
+	char file[] = "/tmp/pathval-test-XXXXXX";
+	const int fd = mkstemp(file);
+	struct pv_error error;
+
+	(void)state;
+	pv_audit_log_close(pv_audit_log_open(file, 32, &error));
+	for (size_t i = 0; i < 2 * PV_COUNT(lasts); i++) {
+		const uint64_t last = htobe64(lasts[i / 2]);
+		struct pv_audit_log *log;
+
+		assert_int_equal(pwrite(fd, &last, sizeof(last), 32), sizeof(last));
+		log = i % 2 != 0 ? pv_audit_log_open(file, 32, &error)
+				 : pv_audit_log_read(file, &error);
+		if (lasts[i / 2] == INT64_MAX)
+			assert_true(log != NULL && pv_audit_log_last(log) == INT64_MAX);
+		else
+			assert_true(log == NULL && strstr(error.message, "is damaged") != NULL);
+		pv_audit_log_close(log);
+	}
+	close(fd);
+	unlink(file);
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -359,6 +388,7 @@ int main(void)
 		cmocka_unit_test(an_audit_names_exactly_the_packets_that_skipped_a_router),
 		cmocka_unit_test(routers_answer_audits_for_a_limited_past),
 		cmocka_unit_test(a_full_audit_log_keeps_the_newest_and_counts_the_rest),
+		cmocka_unit_test(an_audit_log_whose_serials_could_wrap_is_damaged),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);
