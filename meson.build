@@ -29,6 +29,16 @@ add_project_arguments(
   language: 'c',
 )
 
+if get_option('fuzz')
+  add_project_arguments(
+    '-fsanitize=fuzzer-no-link',
+    '-fsanitize-coverage-ignorelist=' + meson.project_source_root() / 'tests/fuzz/no-coverage.txt',
+    '-fno-sanitize-recover=all',
+    '-gline-tables-only',
+    language: 'c',
+  )
+endif
+
 jansson = dependency('jansson')
 libcrypto = dependency('libcrypto', version: '>= 3.0')
 libdpdk = dependency('libdpdk', version: '>= 22.11', include_type: 'system')

@@ -44,13 +44,15 @@ need_packages() {
 }
 
 # build FOLDER [MESON-OPTION]...: builds the checkout there, and is quiet unless that fails.
+# With $build_target set, it builds only that.
 build() {
 	local folder=$root/$1 log setup=()
 
 	shift
 	say "building in $folder"
 	[[ -f $folder/build.ninja ]] && setup=(--reconfigure)
-	log=$(meson setup "${setup[@]}" "$@" "$folder" "$root" 2>&1 && ninja -C "$folder" 2>&1) || {
+	log=$(meson setup "${setup[@]}" "$@" "$folder" "$root" 2>&1 &&
+		ninja -C "$folder" "${build_target:-all}" 2>&1) || {
 		printf '%s\n' "$log" >&2
 		die "the build failed"
 	}

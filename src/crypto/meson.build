@@ -3,6 +3,12 @@
 crypto_inc = include_directories('.')
 crypto_kernels = []
 
+# Unrolled and with every check inline, these would take two thirds of the fuzzers' build.
+kernel_args = []
+if get_option('fuzz')
+  kernel_args = ['-fno-sanitize=undefined', '-mllvm', '-asan-instrumentation-with-call-threshold=0']
+endif
+
 # Instruction-set flags stay on these files, so the build runs on any x86-64 CPU.
 if host_machine.cpu_family() == 'x86_64'
   foreach kernel, flags : {
@@ -10,7 +16,7 @@ if host_machine.cpu_family() == 'x86_64'
     'aes_vaes': ['-maes', '-mvaes', '-mavx2'],
     'sha_ni': ['-msha', '-mavx'],
   }
-    crypto_kernels += static_library(kernel, kernel + '.c', c_args: flags)
+    crypto_kernels += static_library(kernel, kernel + '.c', c_args: flags + kernel_args)
   endforeach
 endif
 

@@ -3,8 +3,12 @@
 dataplane_inc = [inband_inc, include_directories('.')]
 dataplane_deps = [pathval_dep, libdpdk, libmicrohttpd, cc.find_library('rte_net_ring')]
 
+# These need DPDK's headers, but none of its libraries.
+frame_sources = files('discovery.c', 'icmp.c', 'inet.c', 'lan.c', 'mss.c', 'underlay.c')
+
 dataplane_lib = static_library(
   'pv_dataplane',
+  frame_sources,
   files(
     'alarms.c',
     'background.c',
@@ -14,22 +18,17 @@ dataplane_lib = static_library(
     'control_socket.c',
     'controller.c',
     'crew.c',
-    'discovery.c',
     'eal.c',
     'ethdev.c',
     'gateway.c',
     'host.c',
     'host_setup.c',
-    'icmp.c',
-    'inet.c',
-    'lan.c',
     'live_ports.c',
     'loop.c',
     'loop_change.c',
     'loop_errands.c',
     'loop_setup.c',
     'metrics.c',
-    'mss.c',
     'neighbors.c',
     'port.c',
     'publisher.c',
@@ -42,7 +41,6 @@ dataplane_lib = static_library(
     'status.c',
     'telemetry.c',
     'thread.c',
-    'underlay.c',
   ),
   include_directories: dataplane_inc,
   dependencies: dataplane_deps,

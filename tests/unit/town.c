@@ -274,7 +274,7 @@ void town_reload(struct town *town, unsigned int hop)
 	pv_config_free(config);
 }
 
-void town_down(struct town *town)
+void town_stop(struct town *town)
 {
 	for (unsigned int hop = 0; hop <= town->lab.hops; hop++)
 		close_house(&town->at[hop]);
@@ -284,6 +284,12 @@ void town_down(struct town *town)
 		town->first = parcel->next;
 		free(parcel);
 	}
+	town->last = &town->first;
+}
+
+void town_down(struct town *town)
+{
+	town_stop(town);
 	assert_int_equal(rig_remove_folder(town->folder), 0);
 }
 

@@ -71,6 +71,8 @@ void town_edit(const struct town *town, unsigned int hop, const char *old, const
 void town_start(struct town *town);
 void town_restart(struct town *town, unsigned int hop);
 void town_reload(struct town *town, unsigned int hop);
+/* The first leaves the files, so that it can start again. */
+void town_stop(struct town *town);
 void town_down(struct town *town);
 
 /* The usual beginning: links of 1500 bytes, and the path is up. */

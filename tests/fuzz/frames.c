@@ -1,0 +1,310 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+/*
+ * Ethernet frames. An input is a byte of switches, one that picks the form of the link, and a frame
+ * for each of the data plane's parsers. What a node writes in reply, it must be able to read.
+ */
+#include <netinet/icmp6.h>
+#include <netinet/ip_icmp.h>
+#include <netinet/tcp.h>
+
+#include "discovery.h"
+#include "fuzz.h"
+#include "icmp.h"
+#include "lab.h"
+#include "lan.h"
+#include "underlay.h"
+
+#define FORMS 12
+#define VLAN 7
+#define SESSION_MTU 256
+
+enum {
+	MEND_CHECKSUMS = 1 << 0,
+	PORT_SUMS = 1 << 1,
+	SECOND_PORT = 1 << 2,
+	AT_DESTINATION = 1 << 3,
+};
+
+static const struct pv_own_address own[] = {
+	{ { { { 192, 0, 2, 1 }, PV_IPV4_LEN }, 24 }, { { 2, [5] = 1 } }, 0, 0 },
+	{ { { { 0x20, 1, 0x0d, 0xb8, [15] = 1 }, PV_IPV6_LEN }, 64 }, { { 2, [5] = 1 } }, 0, 0 },
+};
+
+/* It takes the place of DPDK's tables, which need the EAL. An address's last byte is its route. */
+const struct pv_route *pv_routes_find(const struct pv_routes *table, const struct pv_route *routes,
+				      bool ipv6, const uint8_t *address)
+{
+	const uint8_t last = address[(ipv6 ? PV_IPV6_LEN : PV_IPV4_LEN) - 1];
+
+	(void)table;
+	return last < 128 ? &routes[last / 64] : NULL;
+}
+
+/* The links of node @hop in a lab of two hops. */
+static void open_underlay(struct pv_underlay *underlay, unsigned int form, unsigned int hop)
+{
+	static struct pv_port port;
+	const struct pv_lab lab = {
+		.hops = 2,
+		.mtu = 1500,
+		.encapsulation = (const enum pv_encapsulation[]){ PV_IN_UDP, PV_IN_IP,
+								  PV_IN_ETHERNET }[form / 4],
+		.ipv6 = form & 1,
+		.vlan = form & 2 ? VLAN : 0,
+	};
+	struct pv_link_wiring links[2];
+	struct pv_wiring wiring;
+
+	pv_lab_wiring(&lab, hop, &wiring, links);
+	require(pv_underlay_init(underlay, &wiring, (struct pv_port *[]){ &port, &port }) == 0);
+}
+
+/* With odd headroom, so that no field is aligned by luck. */
+static struct pv_packet new_packet(struct pv_span bytes, uint16_t headroom)
+{
+	uint8_t *buffer = fuzz_copy(bytes, headroom | 1U, 0);
+
+	return (struct pv_packet){ .data = buffer + (headroom | 1U),
+				   .buffer = buffer,
+				   .len = (uint32_t)bytes.len,
+				   .headroom = headroom };
+}
+
+static struct pv_span span_of(const struct pv_packet *packet)
+{
+	return (struct pv_span){ packet->data, packet->len };
+}
+
+static bool holds(const struct pv_packet *packet, struct pv_span bytes)
+{
+	return packet->len == bytes.len && memcmp(packet->data, bytes.data, bytes.len) == 0;
+}
+
+/* The IP packet in a frame, if all of it is there. */
+static uint8_t *find_ip(const struct pv_packet *frame, struct pv_ip *ip)
+{
+	struct pv_framing framing;
+
+	if (!pv_framing_read(frame, &framing) ||
+	    pv_ip_read(frame->data + framing.len, frame->len - framing.len, framing.type, ip) !=
+		    PV_FORWARD ||
+	    framing.len + ip->len > frame->len)
+		return NULL;
+	return frame->data + framing.len;
+}
+
+static void mend_checksums(const struct pv_packet *frame)
+{
+	struct pv_ip ip;
+	uint8_t *bytes = find_ip(frame, &ip), *message;
+	size_t len;
+
+	if (bytes == NULL)
+		return;
+	if (ip.address_len == PV_IPV4_LEN)
+		pv_ipv4_set_checksum((struct pv_ipv4 *)bytes);
+	message = bytes + ip.header_len;
+	len = ip.len - ip.header_len;
+	if (len < sizeof(struct pv_icmp) ||
+	    (ip.protocol != IPPROTO_ICMP && ip.protocol != IPPROTO_ICMPV6))
+		return;
+	pv_checksum_set(((struct pv_icmp *)message)->checksum, message, len,
+			ip.protocol == IPPROTO_ICMPV6
+				? pv_checksum_pseudo(ip.source, ip.address_len, ip.protocol, len)
+				: 0);
+}
+
+/* What a router takes off one link and puts on the other, the next node must get unchanged. */
+static void relay(struct pv_underlay *router, unsigned int form, const struct pv_packet *taken)
+{
+	const struct pv_link *link = pv_underlay_link(router, PV_LAB_EAST);
+	struct pv_packet packet = new_packet(span_of(taken), link->template_len);
+	struct pv_underlay next;
+
+	open_underlay(&next, form, 2);
+	packet.flow = taken->flow;
+	if (pv_link_wrap(link, &packet) == PV_FORWARD)
+		require(pv_underlay_unwrap(&next, 0, &packet, false) == PV_FORWARD &&
+			holds(&packet, span_of(taken)));
+	pv_underlay_clear(&next);
+	free(packet.buffer);
+}
+
+/* The inline parser must agree with the general one. */
+static void from_link(struct pv_span frame, unsigned int form, uint8_t switches)
+{
+	const int port = (switches & SECOND_PORT) != 0;
+	struct pv_packet packet = new_packet(frame, 0), general = packet;
+	struct pv_underlay underlay;
+	enum pv_verdict verdict;
+
+	open_underlay(&underlay, form, 1);
+	verdict = pv_underlay_unwrap(&underlay, port, &packet, switches & PORT_SUMS);
+	require(pv_underlay_unwrap_any(&underlay, port, &general, switches & PORT_SUMS) == verdict);
+	require(general.data == packet.data && general.len == packet.len &&
+		general.interface == packet.interface && general.flow == packet.flow);
+	if (verdict == PV_FORWARD)
+		relay(&underlay, form, &packet);
+	else
+		require(verdict >= PV_DROP_FIRST && holds(&packet, frame));
+	pv_underlay_clear(&underlay);
+	free(packet.buffer);
+}
+
+static void report_too_big(const struct pv_packet *packet)
+{
+	const uint16_t type = pv_ether_type_of(packet->data);
+	uint8_t error[PV_ICMP_MAX_ERROR_LEN];
+	struct pv_ip ip;
+	size_t len;
+
+	require(pv_ip_read(packet->data, packet->len, type, &ip) == PV_FORWARD);
+	len = pv_icmp_too_big(error, SESSION_MTU,
+			      &own[ip.address_len == PV_IPV6_LEN].subnet.address, span_of(packet),
+			      &ip, SESSION_MTU);
+	if (len != 0)
+		require(len <= SESSION_MTU && pv_ip_read(error, len, type, &ip) == PV_FORWARD &&
+			ip.len == len && pv_icmp_find(error, &ip) != NULL);
+}
+
+static void to_lan(const struct pv_lan *lan, struct pv_span inner)
+{
+	struct pv_packet packet = new_packet(inner, (uint16_t)pv_framing_len(lan->vlan));
+
+	packet.session = lan->routes[0].session;
+	if (pv_lan_admit(lan, &packet) == PV_DELIVER && pv_lan_wrap(lan, &packet) == PV_DELIVER) {
+		pv_packet_pull(&packet, pv_framing_len(lan->vlan));
+		require(holds(&packet, inner));
+	}
+	free(packet.buffer);
+}
+
+/* A gateway may change the MSS, but then no sum. */
+static void from_lan(struct pv_span frame, unsigned int form, uint8_t switches)
+{
+	const struct pv_session session = { .mtu = SESSION_MTU,
+					    .peer = 1,
+					    .hop = (switches & AT_DESTINATION) != 0 };
+	const struct pv_route routes[] = { { .session = &session, .peer = 1 }, { .peer = 2 } };
+	const struct pv_lan lan = {
+		.routes = routes, .mtu = 200, .vlan = form & 2 ? VLAN : 0, .clamp_mss = true
+	};
+	struct pv_packet packet = new_packet(frame, 0);
+	const enum pv_verdict verdict = pv_lan_unwrap(&lan, &packet);
+	const struct pv_span original = { frame.data + packet.headroom, packet.len };
+
+	if (verdict == PV_FORWARD) {
+		require(packet.len <= SESSION_MTU &&
+			pv_checksum_fold(pv_checksum_sum(packet.data, packet.len)) ==
+				pv_checksum_fold(pv_checksum_sum(original.data, original.len)));
+	} else {
+		require(verdict >= PV_DROP_FIRST && holds(&packet, original));
+		if (verdict == PV_DROP_TOO_BIG)
+			report_too_big(&packet);
+	}
+	to_lan(&lan, original);
+	free(packet.buffer);
+}
+
+static void answer(const struct pv_discovery *question)
+{
+	const struct pv_own_address *asked = &own[question->wanted.len == PV_IPV6_LEN];
+	uint8_t bytes[PV_DISCOVERY_MAX_LEN];
+	const struct pv_packet reply = {
+		.data = bytes, .len = (uint32_t)pv_discovery_answer(bytes, asked, question)
+	};
+	struct pv_discovery heard;
+	struct pv_framing framing;
+
+	require(pv_framing_read(&reply, &framing) && pv_discovery_read(&reply, &framing, &heard));
+	require(heard.wanted.len == 0 && pv_address_equal(&heard.speaker, &asked->subnet.address));
+}
+
+static void to_host(struct pv_span frame)
+{
+	struct pv_packet packet = new_packet(frame, 0);
+	struct pv_discovery heard;
+	struct pv_framing framing;
+	struct pv_ip ip;
+	uint8_t *bytes = find_ip(&packet, &ip);
+
+	if (pv_framing_read(&packet, &framing) && pv_discovery_read(&packet, &framing, &heard) &&
+	    heard.wanted.len != 0)
+		answer(&heard);
+	if (bytes != NULL && pv_icmp_echo(bytes, &ip))
+		require(find_ip(&packet, &ip) == bytes && pv_icmp_find(bytes, &ip) != NULL &&
+			!pv_icmp_echo(bytes, &ip));
+	else
+		require(holds(&packet, frame));
+	free(packet.buffer);
+}
+
+static void run(const char *name, struct pv_span input)
+{
+	const uint8_t switches = take8(&input);
+	const unsigned int form = take8(&input) % FORMS;
+	const struct pv_packet frame = new_packet(input, 0);
+
+	(void)name;
+	if (switches & MEND_CHECKSUMS)
+		mend_checksums(&frame);
+	from_link(span_of(&frame), form, switches);
+	from_lan(span_of(&frame), form, switches);
+	to_host(span_of(&frame));
+	free(frame.buffer);
+}
+
+static void seed_link(uint8_t form)
+{
+	uint8_t input[128] = { MEND_CHECKSUMS, form };
+	struct pv_underlay underlay;
+	const struct pv_link *link;
+	struct pv_packet packet;
+
+	open_underlay(&underlay, form, 0);
+	link = pv_underlay_link(&underlay, PV_LAB_EAST);
+	packet = (struct pv_packet){ .data = input + 2 + link->template_len,
+				     .len = 11,
+				     .headroom = link->template_len };
+	require(pv_link_wrap(link, &packet) == PV_FORWARD);
+	fuzz_seed(input, 2 + packet.len);
+	pv_underlay_clear(&underlay);
+}
+
+/* A message of @len bytes that begins with @start. */
+static void seed_ip(const struct pv_own_address *host, uint8_t protocol, struct pv_span start,
+		    size_t len)
+{
+	const struct pv_address *address = &host->subnet.address;
+	uint8_t input[2 * SESSION_MTU] = { MEND_CHECKSUMS }, *at = input + 2;
+
+	at += pv_framing_write(at, &host->mac, &host->mac, 0, pv_ether_type_for(address->len));
+	at += pv_ip_write(at, address, address, protocol, PV_TTL, len);
+	memcpy(at, start.data, start.len);
+	fuzz_seed(input, (size_t)(at - input) + len);
+}
+
+static void seed(const char *name)
+{
+	static const uint8_t syn[] = {
+		[12] = 7 << 4, TH_SYN, [20] = TCPOPT_NOP, TCPOPT_MAXSEG, TCPOLEN_MAXSEG, 5, 180
+	};
+
+	(void)name;
+	for (uint8_t form = 0; form < FORMS; form++)
+		seed_link(form);
+	for (size_t ipv6 = 0; ipv6 < 2; ipv6++) {
+		const uint8_t echo = ipv6 ? ICMP6_ECHO_REQUEST : ICMP_ECHO;
+		const uint8_t icmp = ipv6 ? IPPROTO_ICMPV6 : IPPROTO_ICMP;
+		const struct pv_own_address *host = &own[ipv6];
+		uint8_t input[2 + PV_DISCOVERY_MAX_LEN] = { MEND_CHECKSUMS };
+
+		fuzz_seed(input, 2 + pv_discovery_ask(input + 2, host, &host->subnet.address));
+		fuzz_seed(input, 2 + pv_discovery_announce(input + 2, host));
+		seed_ip(host, icmp, (struct pv_span){ &echo, 1 }, 12);
+		seed_ip(host, icmp, (struct pv_span){ &echo, 1 }, SESSION_MTU);
+		seed_ip(host, IPPROTO_TCP, (struct pv_span){ syn, sizeof(syn) }, 28);
+	}
+}
+
+const struct fuzz_target fuzz_frames = { seed, run };

@@ -1,0 +1,21 @@
+# SPDX-License-Identifier: BSD-3-Clause
+
+fuzz_sources = files('control.c', 'frames.c', 'fuzz.c', 'packets.c', 'stored.c')
+fuzz_deps = declare_dependency(
+  link_with: rig,
+  include_directories: [dataplane_inc, include_directories('../unit')],
+  dependencies: [unit_deps, libdpdk.partial_dependency(compile_args: true, includes: true)],
+)
+
+if get_option('fuzz')
+  executable(
+    'pv-fuzz',
+    fuzz_sources,
+    frame_sources,
+    dependencies: fuzz_deps,
+    link_args: ['-fsanitize=fuzzer', '-Wl,--wrap=pv_region_new,--wrap=pv_region_free'],
+  )
+else
+  # This only tells clang-tidy and editors how the files are compiled.
+  static_library('fuzz', fuzz_sources, dependencies: fuzz_deps, build_by_default: false)
+endif
