@@ -13,7 +13,10 @@
 #define MAX_HEARD 8
 #define MAX_LEN 4096
 #define MAX_ORDERS 48
-#define DIGEST_AT 20 /* in a charter */
+
+/* In a charter. */
+#define DIGEST_AT 20
+#define NAME_AT 54
 
 static const struct plan {
 	const char *protocol;
@@ -517,18 +520,27 @@ static void run(const char *name, struct pv_span input)
 		remove_audit_files();
 }
 
+#define PAUSE WAIT, 19, RUN, 0
+#define RENAME(bits) CHARTER, 0, FLIP(NAME_AT, bits), POST, 0, 0, 0
+
 static void seed(const char *name)
 {
 	(void)name;
 	for (uint8_t i = 0; i < (uint8_t)PV_COUNT(plans); i++) {
 		const uint8_t hops = (uint8_t)plans[i].hops;
 
-		FUZZ_SEED(i, 0, CHARTER, 0, FLIP(54, 2), POST, 0, 2, 0, SEAL, 0);
+		FUZZ_SEED(i, 0, CHARTER, 0, FLIP(NAME_AT, 2), POST, 0, 2, 0, SEAL, 0);
 		FUZZ_SEED(i, hops - 1, SECRETS, 0, FLIP(3, 1), POST, 0, 0, 0);
 		FUZZ_SEED(i, 2 * hops - 1, ENTRIES, 0, FLIP(3, 1), POST, 0, 0, 0, SEND, 1);
 		FUZZ_SEED(i, hops - 1, REFUSE, 0, hops, 0, PIECE, 0, 0, 0, 1, FLIP(16, 1), WAIT,
 			  19);
 	}
+	/* Silence; a backup that takes the traffic; more paths than one source may have. */
+	FUZZ_SEED(0, 1, PAUSE, PAUSE, PAUSE, PAUSE, PAUSE, PAUSE, PAUSE);
+	FUZZ_SEED(0, 0, CHARTER, 0, FLIP(17, 1), ALLOW, 255, RENAME(1), RUN, 7, PROBE, 1, 9,
+		  PV_PROBE_QUESTION, 0, 0, 0, 0, 0x0d, 0x6e, 0x40, 0x79);
+	FUZZ_SEED(6, 0, ALLOW, 255, RENAME(1), RENAME(2), RENAME(4), RENAME(8), RENAME(2), RUN, 0,
+		  WAIT, 25, RUN, 0, WAIT, 30, RUN, 0);
 	FUZZ_SEED(4, 255, WAIT, 18, RUN, 1, FETCH, 0, RUN, 0, FETCH, 0, FETCH, 99, RUN, 0, FETCH,
 		  99);
 	FUZZ_SEED(4, 255, PROBE, 0, 9, PV_PROBE_GRANT, 0, 0, 0, 0, 0, 0, 0x55, 0xf1, PROBE, 1, 9,
