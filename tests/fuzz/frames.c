@@ -80,8 +80,8 @@ static bool holds(const struct pv_packet *packet, struct pv_span bytes)
 	return packet->len == bytes.len && memcmp(packet->data, bytes.data, bytes.len) == 0;
 }
 
-/* The IP packet in a frame, if all of it is there. */
-static uint8_t *find_ip(const struct pv_packet *frame, struct pv_ip *ip)
+/* Where the IP packet in a frame begins, or 0 unless all of one is there. */
+static size_t find_ip(const struct pv_packet *frame, struct pv_ip *ip)
 {
 	struct pv_framing framing;
 
@@ -89,17 +89,18 @@ static uint8_t *find_ip(const struct pv_packet *frame, struct pv_ip *ip)
 	    pv_ip_read(frame->data + framing.len, frame->len - framing.len, framing.type, ip) !=
 		    PV_FORWARD ||
 	    framing.len + ip->len > frame->len)
-		return NULL;
-	return frame->data + framing.len;
+		return 0;
+	return framing.len;
 }
 
 static void mend_checksums(const struct pv_packet *frame)
 {
 	struct pv_ip ip;
-	uint8_t *bytes = find_ip(frame, &ip), *message;
+	const size_t at = find_ip(frame, &ip);
+	uint8_t *bytes = frame->data + at, *message;
 	size_t len;
 
-	if (bytes == NULL)
+	if (at == 0)
 		return;
 	if (ip.address_len == PV_IPV4_LEN)
 		pv_ipv4_set_checksum((struct pv_ipv4 *)bytes);
@@ -226,13 +227,14 @@ static void to_host(struct pv_span frame)
 	struct pv_discovery heard;
 	struct pv_framing framing;
 	struct pv_ip ip;
-	uint8_t *bytes = find_ip(&packet, &ip);
+	const size_t at = find_ip(&packet, &ip);
+	uint8_t *bytes = packet.data + at;
 
 	if (pv_framing_read(&packet, &framing) && pv_discovery_read(&packet, &framing, &heard) &&
 	    heard.wanted.len != 0)
 		answer(&heard);
-	if (bytes != NULL && pv_icmp_echo(bytes, &ip))
-		require(find_ip(&packet, &ip) == bytes && pv_icmp_find(bytes, &ip) != NULL &&
+	if (at != 0 && pv_icmp_echo(bytes, &ip))
+		require(find_ip(&packet, &ip) == at && pv_icmp_find(bytes, &ip) != NULL &&
 			!pv_icmp_echo(bytes, &ip));
 	else
 		require(holds(&packet, frame));
