@@ -19,9 +19,16 @@ static const struct {
 	const char *name;
 	const struct fuzz_target *target;
 } targets[] = {
-	{ "epic", &fuzz_packets },     { "opt", &fuzz_packets },    { "icing", &fuzz_packets },
-	{ "symphony", &fuzz_packets }, { "atomos", &fuzz_packets }, { "frames", &fuzz_frames },
-	{ "control", &fuzz_control },  { "stored", &fuzz_stored },
+	{ "epic", &fuzz_packets },
+	{ "opt", &fuzz_packets },
+	{ "icing", &fuzz_packets },
+	{ "symphony", &fuzz_packets },
+	{ "atomos", &fuzz_packets },
+	{ "frames", &fuzz_frames },
+	{ "control", &fuzz_control },
+	{ "stored", &fuzz_stored },
+	{ "configuration", &fuzz_configuration },
+	{ "captures", &fuzz_captures },
 };
 
 struct pv_error fuzz_error;

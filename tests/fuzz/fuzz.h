@@ -18,7 +18,8 @@ struct fuzz_target {
 	void (*run)(const char *name, struct pv_span input);
 };
 
-extern const struct fuzz_target fuzz_packets, fuzz_frames, fuzz_control, fuzz_stored;
+extern const struct fuzz_target fuzz_packets, fuzz_frames, fuzz_control, fuzz_stored,
+	fuzz_configuration, fuzz_captures;
 
 /* For the calls that take one. A broken requirement shows it. */
 extern struct pv_error fuzz_error;

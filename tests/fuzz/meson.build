@@ -1,9 +1,18 @@
 # SPDX-License-Identifier: BSD-3-Clause
 
-fuzz_sources = files('control.c', 'frames.c', 'fuzz.c', 'packets.c', 'stored.c')
+fuzz_sources = files(
+  'captures.c',
+  'configuration.c',
+  'control.c',
+  'frames.c',
+  'fuzz.c',
+  'packets.c',
+  'stored.c',
+)
 fuzz_deps = declare_dependency(
+  compile_args: '-DFUZZ_EXAMPLES="@0@"'.format(meson.project_source_root() / 'configs'),
   link_with: rig,
-  include_directories: [dataplane_inc, include_directories('../unit')],
+  include_directories: [dataplane_inc, include_directories('../unit', '../../apps/pvctl')],
   dependencies: [unit_deps, libdpdk.partial_dependency(compile_args: true, includes: true)],
 )
 
@@ -12,8 +21,12 @@ if get_option('fuzz')
     'pv-fuzz',
     fuzz_sources,
     frame_sources,
+    '../../apps/pvctl/dissect.c',
     dependencies: fuzz_deps,
-    link_args: ['-fsanitize=fuzzer', '-Wl,--wrap=pv_region_new,--wrap=pv_region_free'],
+    link_args: [
+      '-fsanitize=fuzzer',
+      '-Wl,--wrap=pv_file_read,--wrap=pv_region_new,--wrap=pv_region_free',
+    ],
   )
 else
   # This only tells clang-tidy and editors how the files are compiled.
