@@ -31,10 +31,11 @@ struct reading {
 
 static void inspect(struct pv_capture_record record)
 {
-	static struct udp_ports ports = { .bits[PV_DEFAULT_UDP_PORT / 8] = UINT8_MAX };
+	static struct udp_ports ports;
 	uint8_t *copy = fuzz_copy(record.bytes, 1, 0);
 	json_t *packet;
 
+	udp_ports_add(&ports, PV_DEFAULT_UDP_PORT);
 	record.bytes.data = copy + 1;
 	packet = dissect_record(&record, &ports);
 	require(json_dumpb(packet, NULL, 0, 0) != 0);
