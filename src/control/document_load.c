@@ -180,8 +180,9 @@ void pv_doc_open(struct pv_doc *doc, const char *file, struct pv_error *error)
 		pv_doc_fail(doc, &doc->root, "out of memory");
 	}
 	pv_secret_free(text);
-	check_version(doc);
-	/* Readers may look at the root without asking, so never leave them half a tree. */
+	/* Half a tree may have an entry with no key, so neither this nor any reader gets one. */
+	if (!doc->failed)
+		check_version(doc);
 	if (doc->failed)
 		(void)!pv_doc_close(doc);
 }

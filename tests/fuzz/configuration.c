@@ -186,6 +186,7 @@ static void seed(const char *name)
 		seed_node(folder, pv_lab_name(node, &lab, i % 3));
 	}
 	seed_rarities();
+	FUZZ_SEED('{', '{'); /* a key that is no name */
 }
 
 const struct fuzz_target fuzz_configuration = { seed, run };

@@ -1,5 +1,9 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /* Values as people type them. */
+#include <stdlib.h>
+#include <unistd.h>
+
+#include "document.h"
 #include "parse.h"
 #include "rig.h"
 
@@ -134,12 +138,34 @@ static void names(void **state)
 	assert_non_null(strstr(error.message, "'a??[2J'"));
 }
 
+static void keys_that_are_no_names(void **state)
+{
+	static const char *const texts[] = { "a: 1\n{b: 2}: 3\n", "a: 1\n? [b]\n: 2\n", "\n{{",
+					     "a: 1\n*b : 2\n" };
+
+	(void)state;
+	for (size_t i = 0; i < PV_COUNT(texts); i++) {
+		char file[] = "/tmp/pathval-test-XXXXXX";
+		const int fd = mkstemp(file);
+		struct pv_doc doc;
+
+		assert_int_equal(write(fd, texts[i], strlen(texts[i])), strlen(texts[i]));
+		close(fd);
+		pv_doc_open(&doc, file, &error);
+		unlink(file);
+		assert_int_equal(pv_doc_close(&doc), -EINVAL);
+		assert_string_equal(error.message + strlen(file),
+				    ":2: expected the name of a setting here");
+	}
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
-		cmocka_unit_test(numbers), cmocka_unit_test(durations), cmocka_unit_test(times),
-		cmocka_unit_test(macs),	   cmocka_unit_test(prefixes),	cmocka_unit_test(names),
-		cmocka_unit_test(tags),
+		cmocka_unit_test(numbers),  cmocka_unit_test(durations),
+		cmocka_unit_test(times),    cmocka_unit_test(macs),
+		cmocka_unit_test(prefixes), cmocka_unit_test(names),
+		cmocka_unit_test(tags),	    cmocka_unit_test(keys_that_are_no_names),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);
