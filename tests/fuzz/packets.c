@@ -156,6 +156,9 @@ static struct pv_chain *chain_of(size_t index)
 			      pv_epochs_from(&lab.settings.timing, FUZZ_START_NS,
 					     lab.protocol->slow ? 1 : 2),
 			      &fuzz_error) == 0);
+	if (lab.protocol->delegate != NULL && !path->live)
+		require(pv_node_revoke(chain->node[1], (struct pv_revocation){ { 0, 16 }, 1 }) ==
+			0);
 	for (unsigned int i = 0; i < SESSIONS; i++) {
 		chain->terms.number = i + 1;
 		require(pv_chain_connect(chain, &fuzz_error) == 0);
@@ -532,6 +535,8 @@ static void run(const char *family, struct pv_span input)
 	require(net.tickets == 0);
 }
 
+#define OUTLAST_CONSENT WAIT, 27, WAIT, 27, WAIT, 27, WAIT, 27
+
 static void seed(const char *family)
 {
 	size_t first = 0;
@@ -549,8 +554,12 @@ static void seed(const char *family)
 		FUZZ_SEED(i, SEND, 0, 1, 0, 0, CARRY, 31, POLL, 65, EDIT, 0, FLIP_FROM_END(5, 1),
 			  CARRY, 31, POLL, 66, CARRY, 31, POLL, 128 + last, CONFIRM, 0, 1,
 			  FLIP(9, 1), OVERTAKE, 1);
-		FUZZ_SEED(i, WAIT, 27, WAIT, 27, WAIT, 27, WAIT, 27, SEND, 2, 0, 0, 1, SETTLE, SEND,
-			  0, 0, 0, 1, MISLEAD, 0, 64 + last);
+		FUZZ_SEED(i, OUTLAST_CONSENT, SEND, 2, 0, 0, 1, SETTLE, SEND, 0, 0, 0, 1, MISLEAD,
+			  0, 64 + last);
+		/* Errors are changed on their last link. */
+		FUZZ_SEED(i, OUTLAST_CONSENT, SEND, 2, 3, 0, 1, CARRY, 31, POLL, 65, CARRY, 31,
+			  POLL, 66, CARRY, 31, EDIT, 0, FLIP_FROM_END(1, 1), EDIT, 1, FLIP(20, 1),
+			  EDIT, 2, FLIP_FROM_END(60, 1));
 	}
 }
 
