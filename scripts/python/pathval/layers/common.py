@@ -1,0 +1,84 @@
+# SPDX-License-Identifier: BSD-3-Clause
+"""The common header, and what the headers that follow it share."""
+
+from typing import Any
+
+from scapy.fields import BitField, ByteEnumField, ByteField, ShortField
+from scapy.layers.inet import IP
+from scapy.layers.inet6 import IPv6
+from scapy.packet import Packet, Raw
+
+from .fields import Layer
+from .payloads import Confirmation, ICINGError, Probe
+
+DATA, CONTROL, CONFIRMATION, ERROR, PROBE = range(5)
+KINDS = dict(enumerate(["data", "control", "confirmation", "error", "probe"]))
+PROTOCOLS = dict(
+    enumerate(
+        [
+            "none",
+            *(f"epic-l{level}" for level in range(5)),
+            *("opt", "opt-ext", "opt-origin", "opt-trace", "opt-retro"),
+            *("icing", "symphony", "symphony-pr", "atomos", "atomos-sas"),
+        ]
+    )
+)
+_PAYLOADS: dict[int, type[Packet]] = {CONFIRMATION: Confirmation, ERROR: ICINGError, PROBE: Probe}
+
+
+class Header(Layer):
+    """What lies between the common header and the payload."""
+
+    def implied(self) -> dict[str, int]:
+        """Values for the fields of the common header that are left as None."""
+        kinds = (kind for kind, cls in _PAYLOADS.items() if isinstance(self.payload, cls))
+        return {"kind": next(kinds, DATA), "hop": 1, "n": self.path_len()}
+
+    def path_len(self) -> int:
+        return 1
+
+    def extract_padding(self, s: bytes) -> tuple[bytes, bytes | None]:
+        if self.underlayer is None:
+            return s, None
+        return s[: self.common("payload_len")], s[self.common("payload_len") :]
+
+    def guess_payload_class(self, payload: bytes) -> type[Packet]:
+        if self.common("kind") != DATA:
+            return _PAYLOADS.get(self.common("kind"), Raw)
+        version = payload[0] >> 4
+        if version == 4 and 20 <= (payload[0] & 0xF) * 4 <= len(payload):
+            return IP
+        return IPv6 if version == 6 and len(payload) >= 40 else Raw
+
+
+class PathVal(Layer):
+    """The common header. Fields that are None follow from the layers above it."""
+
+    name = "pathval"
+    fields_desc = [
+        ByteField("version", 1),
+        ByteEnumField("protocol", 0, PROTOCOLS),
+        ByteEnumField("kind", None, KINDS),
+        BitField("flags", 0, 4),
+        BitField("epoch", 0, 4),
+        ByteField("hop", None),
+        ByteField("n", None),
+        ShortField("payload_len", None),
+    ]
+
+    def guess_payload_class(self, payload: bytes) -> type[Packet]:
+        return super().guess_payload_class(payload) if self.version == 1 else Raw
+
+    def post_build(self, pkt: bytes, pay: bytes) -> bytes:
+        built = bytearray(pkt)
+        if isinstance(header := self.payload, Header):
+            implied = header.implied()
+            for name, at in (("kind", 2), ("hop", 4), ("n", 5)):
+                if self.getfieldval(name) is None:
+                    built[at] = implied[name]
+            if self.payload_len is None:
+                built[6:8] = (len(pay) - len(header.self_build())).to_bytes(2, "big")
+        return bytes(built) + pay
+
+    def mysummary(self) -> Any:
+        return self.sprintf("pathval %protocol% %kind% hop %hop% of %n%")

@@ -1,0 +1,93 @@
+# SPDX-License-Identifier: BSD-3-Clause
+"""Control packets, and the messages of set-up that they carry."""
+
+from scapy.fields import (
+    ByteEnumField,
+    ByteField,
+    ConditionalField,
+    FieldLenField,
+    FlagsField,
+    IntField,
+    LongField,
+    ShortField,
+    XLongField,
+)
+from scapy.packet import Packet, Raw
+
+from .common import CONTROL, PROTOCOLS, Header
+from .fields import Bytes, Counted, CountedPart, Layer, Part, Parts, Text, Values
+
+_ICING = 11
+_REFUSAL = 3
+_SIGNATURE = Bytes("signature", 64)
+
+
+class CharterOption(Layer):
+    name = "option"
+    fields_desc = [ByteField("place", 0), IntField("value", 0)]
+
+
+class Charter(Layer):
+    name = "charter"
+    fields_desc = [
+        LongField("time_ns", 0),
+        LongField("epoch", 0),
+        ByteEnumField("purpose", 0, {0: "session", 1: "source_audit", 2: "destination_audit"}),
+        FlagsField("flags", 0, 8, ["backup"]),
+        ByteEnumField("protocol", 1, PROTOCOLS),
+        FieldLenField("n", None, count_of="nodes", fmt="B", adjust=lambda _, count: count - 1),
+        Bytes("digest", 32),
+        Text("path_name"),
+        Values("nodes", IntField("node", 0), lambda c: c.n + 1, default=[0, 0]),
+        Values("tag_blocks", ShortField("block", 0), lambda c: (c.n + 1) * (c.protocol == _ICING)),
+        FieldLenField("option_count", None, count_of="options", fmt="B"),
+        Parts("options", CharterOption, lambda charter: charter.option_count),
+        _SIGNATURE,
+    ]
+
+
+class Entry(Layer):
+    name = "entry"
+    fields_desc = [Counted("forward"), Counted("reverse"), Counted("sealed"), _SIGNATURE]
+
+
+class Refusal(Layer):
+    name = "refusal"
+    fields_desc = [
+        IntField("node", 0),
+        ByteEnumField("cause", 0, {0: "refuses", 1: "next_is_silent", 2: "epoch_too_old"}),
+        Text("reason"),
+        _SIGNATURE,
+    ]
+
+
+class Message(Layer):
+    name = "message"
+    fields_desc = [
+        ByteEnumField("step", 1, {1: "request", 2: "answer", _REFUSAL: "refusal"}),
+        CountedPart("charter", Charter(), Charter),
+        ConditionalField(Parts("entries", Entry), lambda message: message.step != _REFUSAL),
+        ConditionalField(Part("refusal", None, Refusal), lambda m: m.step == _REFUSAL),
+    ]
+
+
+class Control(Header):
+    """Its payload is a Message if that has one piece, and else the piece as Raw."""
+
+    name = "control"
+    fields_desc = [
+        XLongField("stamp", 0),
+        XLongField("message_id", 0),
+        IntField("sender", 0),
+        ShortField("message_len", 0),
+        ByteField("piece", 0),
+        ByteField("pieces", 1),
+        Bytes("payload_hash", 16),
+        Bytes("mac", 16),
+    ]
+
+    def implied(self) -> dict[str, int]:
+        return {"kind": CONTROL, "hop": 0, "n": 0}
+
+    def guess_payload_class(self, payload: bytes) -> type[Packet]:
+        return Message if self.pieces == 1 else Raw

@@ -1,0 +1,221 @@
+# SPDX-License-Identifier: BSD-3-Clause
+"""The network file, a node's file and its key file.
+
+This reads the plain form of each setting. 'pvctl check' is what judges a configuration.
+"""
+
+import base64
+import re
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from functools import lru_cache
+from ipaddress import IPv4Network, IPv6Network, ip_address, ip_network
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+import yaml
+
+from .crypto import Keys
+from .wire import SECOND
+
+FileName = str | PathLike[str]
+Prefix = IPv4Network | IPv6Network
+Settings = dict[str, Any]
+
+_UNITS = {"us": 1000, "ms": 10**6, "s": SECOND, "m": 60 * SECOND, "h": 3600 * SECOND}
+_UNITS["d"] = 24 * _UNITS["h"]
+
+
+class ConfigError(ValueError):
+    """A file cannot be used, or a node refuses a path."""
+
+
+@contextmanager
+def reading(file: FileName) -> Iterator[None]:
+    """Blames the file for whatever goes wrong meanwhile."""
+    try:
+        yield
+    except ConfigError:
+        raise
+    except KeyError as error:
+        raise ConfigError(f"{file}: {error} is missing or unknown") from error
+    except (OSError, ValueError, TypeError, AttributeError, IndexError, yaml.YAMLError) as error:
+        raise ConfigError(f"{file}: {error}") from error
+
+
+def _load(text: bytes) -> Settings:
+    # Every value stays text: YAML 1.1 would make a number of some MAC addresses, and True of 'on'.
+    loader = getattr(yaml, "CBaseLoader", yaml.BaseLoader)
+    settings: Settings = yaml.load(text, loader)
+    if settings["version"] != "1":
+        raise ValueError("only version 1 is known")
+    return settings
+
+
+def listed(value: Any) -> list[Any]:
+    return value if isinstance(value, list) else [value] if value else []
+
+
+def duration(text: str) -> int:
+    """In nanoseconds."""
+    if not (match := re.fullmatch(r"(\d+)(us|ms|s|m|h|d)", text)):
+        raise ValueError(f"'{text}' is not a duration")
+    return int(match[1]) * _UNITS[match[2]]
+
+
+def tag_prefix(text: str) -> tuple[int, int]:
+    tag, bits = text.split("/")
+    return int(tag, 0), int(bits)
+
+
+def prefixes(settings: Settings) -> list[Prefix]:
+    return [ip_network(prefix) for prefix in listed(settings.get("prefixes"))]
+
+
+@dataclass(frozen=True)
+class Member:
+    """A node as the network file has it."""
+
+    name: str
+    id: int
+    public_key: bytes
+
+
+@dataclass(frozen=True)
+class Link:
+    """A link as one of its ends sees it."""
+
+    node: Member
+    peer: Member
+    interface: int
+    address: bytes
+    peer_address: bytes
+    encapsulation: str
+    udp_port: int
+    vlan: int
+    mtu: int
+
+
+class Network:
+    def __init__(self, text: bytes) -> None:
+        settings = _load(text)
+        self.epoch_length = duration(settings.get("epoch_length", "1d"))
+        self.lifetime = duration(settings.get("lifetime", "2s"))
+        self.skew = duration(settings.get("skew", "1s"))
+        self.members = {
+            each["name"]: Member(
+                each["name"], int(each["id"]), base64.b64decode(each["public_key"])
+            )
+            for each in settings["nodes"]
+        }
+        self.links: dict[tuple[str, str], Link] = {}
+        for link in settings["links"]:
+            one, other = link["ends"]
+            self._add_link(link, one, other)
+            self._add_link(link, other, one)
+
+    def _add_link(self, link: Settings, near: Settings, far: Settings) -> None:
+        encapsulation = link.get("encapsulation", "udp")
+
+        def address(end: Settings) -> bytes:
+            if encapsulation == "ethernet":
+                return bytes.fromhex(end["address"].replace(":", ""))
+            return ip_address(end["address"]).packed
+
+        self.links[near["node"], far["node"]] = Link(
+            node=self.members[near["node"]],
+            peer=self.members[far["node"]],
+            interface=int(near["interface"]),
+            address=address(near),
+            peer_address=address(far),
+            encapsulation=encapsulation,
+            udp_port=int(link.get("udp_port", 7253)),
+            vlan=int(near.get("vlan") or link.get("vlan") or 0),
+            mtu=int(link.get("mtu", 1500)),
+        )
+
+    @property
+    def epoch_span(self) -> int:
+        """How long after its start an epoch is still taken."""
+        return self.epoch_length + self.lifetime + self.skew
+
+    def epochs_in_use(self, now: int) -> range:
+        first = (now - self.epoch_span) // self.epoch_length + 1
+        return range(first, (now + self.skew) // self.epoch_length + 1)
+
+
+_shared_network = lru_cache(maxsize=1)(Network)
+
+
+class Rule:
+    """A rule of a node's policy."""
+
+    def __init__(self, settings: Settings) -> None:
+        self.protocols = listed(settings["protocols"])
+        self._sources = listed(settings["sources"])
+        self._neighbors = listed(settings.get("neighbors", "any"))
+        self._must_pass = set(listed(settings.get("must_pass")))
+        self._must_avoid = set(listed(settings.get("must_avoid")))
+        self.until = 2**64
+        if "until" in settings:
+            time = datetime.fromisoformat(settings["until"]).replace(tzinfo=UTC)
+            self.until = int(time.timestamp()) * SECOND
+
+    def carries(self, protocol: str, neighbors: list[str]) -> bool:
+        return protocol in self.protocols and (
+            self._neighbors == ["any"] or set(neighbors) <= set(self._neighbors)
+        )
+
+    def allows(self, protocol: str, names: list[str], hop: int) -> bool:
+        return (
+            self.carries(protocol, [names[hop - 1], *names[hop + 1 : hop + 2]])
+            and (self._sources == ["any"] or names[0] in self._sources)
+            and self._must_pass <= set(names)
+            and self._must_avoid.isdisjoint(names)
+        )
+
+
+class Config:
+    """A node's file, with its network and its keys."""
+
+    def __init__(self, file: FileName) -> None:
+        self.file = Path(file)
+        with reading(file):
+            self.settings = settings = _load(self.file.read_bytes())
+            with reading(network_file := self.file.parent / settings["network"]):
+                self.network = _shared_network(network_file.read_bytes())
+            self.me = self.network.members[settings["name"]]
+            self.role: str = settings["role"]
+            self.options: dict[str, str] = settings.get("options") or {}
+            self.policy = [Rule(rule) for rule in listed(settings.get("policy"))]
+            self.peers: list[Settings] = listed(settings.get("peers"))
+            self.paths: list[Settings] = listed(settings.get("paths"))
+            self.revoked = {
+                tag_prefix(entry["tags"]): int(entry.get("generation", 1))
+                for entry in listed(settings.get("revoke"))
+            }
+            self.keys = _read_key(self.file.parent / settings["key_file"])
+            if self.keys.public != self.me.public_key:
+                raise ValueError("the network file has another key for this node")
+        self.links = {
+            link.interface: link for link in self.network.links.values() if link.node == self.me
+        }
+
+    def named_file(self, setting: str) -> Path | None:
+        return self.file.parent / self.settings[setting] if setting in self.settings else None
+
+    def consent_until(self, protocol: str, names: list[str]) -> int:
+        """The time up to which the policy allows a path, or 0."""
+        hop = names.index(self.me.name)
+        return max((r.until for r in self.policy if r.allows(protocol, names, hop)), default=0)
+
+
+def _read_key(file: Path) -> Keys:
+    with reading(file):
+        words = file.read_text().split()
+        if len(words) != 3 or words[:2] != ["pathval-secret-key", "1"]:
+            raise ValueError("this is not a key file")
+        return Keys(base64.b64decode(words[2]))

@@ -1,0 +1,149 @@
+# SPDX-License-Identifier: BSD-3-Clause
+"""What a node asks of a protocol, and the checks that all of them share."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Hashable, Iterator
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from . import links
+from .choices import Choices
+from .config import Config, Link
+from .crypto import be
+from .protocols import Protocol
+from .session import Grant, Leg
+from .wire import Common, Drop, Kind, require, stamp_time
+
+
+@dataclass(frozen=True)
+class Arrival:
+    common: Common
+    body: bytes  # all that follows the common header
+    link: Link
+    flow: int
+    now: int
+
+
+class Sent(NamedTuple):
+    packet: bytes
+    stamp: bytes = b""
+    proof: bytes = b""  # what its receipt should hold
+
+
+class Forward(NamedTuple):
+    packet: bytes
+    egress: int
+    flow: int
+
+
+class Accept(NamedTuple):
+    leg: Leg
+    kind: int
+    payload: bytes
+    stamp: bytes = b""
+    proof: bytes = b""  # for its receipt
+
+
+class Reported(Drop):
+    """A drop that the sender hears of: in a receipt that says 'failed', or in an error packet."""
+
+    def __init__(self, reason: str, report: Accept | Forward) -> None:
+        super().__init__(reason)
+        self.report = report
+
+
+Outcome = Forward | Accept | Drop
+
+
+class Family(ABC):
+    """One protocol at one node."""
+
+    routers_hold_sessions = False
+
+    def __init__(self, protocol: Protocol, config: Config, legs: list[Leg], choices: Choices):
+        self.protocol = protocol
+        self.config = config
+        self.network = config.network
+        self.choices = choices
+        self.legs = [leg for leg in legs if leg.path.protocol == protocol]
+        self._seen: set[Hashable] = set()
+
+    @abstractmethod
+    def grant(self, leg: Leg, i: int, until: int) -> Grant:
+        """The grant of this node, as hop i. The leg already has those of the later hops."""
+
+    @abstractmethod
+    def header_len(self, leg: Leg) -> int:
+        """The most that it adds to a payload, with the common header."""
+
+    @abstractmethod
+    def originate(self, leg: Leg, kind: Kind, payloads: list[bytes], now: int) -> list[Sent]:
+        """The sender's work."""
+
+    @abstractmethod
+    def receive(self, arrival: Arrival) -> list[Outcome]:
+        """Validates a packet, and then updates or accepts it. It may also raise Drop."""
+
+    def poll(self, now: int, *, ending: bool) -> list[Outcome]:
+        """What becomes of the packets that it has held for too long, or at the end of all."""
+        return []
+
+    def has_kind(self, kind: int) -> bool:
+        return kind in (Kind.DATA, Kind.PROBE) or (
+            kind == Kind.CONFIRMATION and self.protocol.confirms
+        )
+
+    def proof_len(self, leg: Leg) -> int:
+        """Of the proof in a receipt."""
+        return 0
+
+    def common(self, leg: Leg, kind: Kind, payload: bytes) -> Common:
+        return Common(self.protocol.number, kind, leg.epoch % 16, 1, leg.n, len(payload))
+
+    def new_stamp(self, now: int) -> bytes:
+        return be(self.choices.stamp(now), 8)
+
+    def epoch_key(self, purpose: int, epoch: int) -> bytes:
+        return self.config.keys.epoch_key(self.protocol.number, purpose, epoch)
+
+    def check_stamp(self, stamp: bytes, now: int) -> None:
+        age = now - stamp_time(stamp)
+        require(age <= self.network.lifetime + self.network.skew, "too_old")
+        require(age >= -self.network.skew, "too_new")
+
+    def epoch_of(self, arrival: Arrival) -> int:
+        for epoch in self.network.epochs_in_use(arrival.now):
+            if epoch % 16 == arrival.common.epoch_bits:
+                return epoch
+        raise Drop("bad_epoch")
+
+    def legs_toward_here(self, epoch: int) -> Iterator[Leg]:
+        me = self.config.me
+        return (leg for leg in self.legs if leg.epoch == epoch and leg.hops[0].node != me)
+
+    def find_leg(self, epoch: int, matches: Callable[[Leg], bool]) -> Leg:
+        for leg in filter(matches, self.legs_toward_here(epoch)):
+            return leg
+        raise Drop("unknown_session")
+
+    def held_leg(self, arrival: Arrival, session_id: bytes) -> Leg:
+        """Where routers hold sessions: the packet's, if it is at its place in that."""
+        leg = self.find_leg(self.epoch_of(arrival), lambda leg: leg.session_id == session_id)
+        i, n = arrival.common.hop, arrival.common.n
+        require(n == leg.n and leg.hops[i].node == self.config.me, "bad_hop")
+        require(arrival.link.interface == leg.hops[i].ingress, "wrong_ingress")
+        return leg
+
+    def check_egress(self, egress: int, packet_len: int) -> None:
+        require(egress in self.config.links, "unknown_link")
+        require(packet_len <= links.room(self.config.links[egress]), "too_big")
+
+    def check_new(self, identity: Hashable) -> None:
+        """Replay suppression, by an exact set that never forgets."""
+        if self.config.settings.get("replay") not in ("off", "false"):
+            require(identity not in self._seen, "replayed")
+            self._seen.add(identity)
+
+    def checks_payload(self, common: Common) -> bool:
+        """'adaptive' samples by a secret, so the model takes it as 'off'."""
+        return common.hop == common.n or self.config.options.get("payload_check") == "always"

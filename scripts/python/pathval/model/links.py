@@ -1,0 +1,131 @@
+# SPDX-License-Identifier: BSD-3-Clause
+"""The frames that carry packets on links and on a LAN."""
+
+import struct
+from collections.abc import Iterable
+from typing import NamedTuple
+
+from .config import Link, Member
+from .crypto import be, number
+from .wire import Cursor, Drop, require
+
+IPV4, IPV6, PATHVAL = 0x0800, 0x86DD, 0x88B5
+VLAN_TYPES = (0x8100, 0x88A8)
+UDP, EXPERIMENT = 17, 253
+TTL = 64
+FIRST_FLOW = 0xC000
+
+
+class Unwrapped(NamedTuple):
+    link: Link
+    flow: int
+    packet: bytes
+
+
+def _checksum(data: bytes) -> int:
+    """The Internet checksum, which is 0 over data that holds a right one."""
+    return -number(data + bytes(len(data) % 2)) % 0xFFFF
+
+
+def _udp_checksum(addresses: bytes, datagram: bytes) -> int:
+    return _checksum(addresses + be(UDP, 2) + be(len(datagram), 2) + datagram)
+
+
+def _mac_address(node: Member) -> bytes:
+    """What capture mode uses, since it has no ports."""
+    return b"\x02\x00" + be(node.id, 4)
+
+
+def room(link: Link) -> int:
+    """The longest pathval packet that the link carries."""
+    if link.encapsulation == "ethernet":
+        return link.mtu
+    return link.mtu - (20 if len(link.address) == 4 else 40) - 8 * (link.encapsulation == "udp")
+
+
+def wrap(link: Link, flow: int, packet: bytes) -> bytes:
+    vlan = be(VLAN_TYPES[0], 2) + be(link.vlan, 2) if link.vlan else b""
+    if link.encapsulation == "ethernet":
+        return link.peer_address + link.address + vlan + be(PATHVAL, 2) + packet
+
+    flow |= FIRST_FLOW
+    ethernet = _mac_address(link.peer) + _mac_address(link.node) + vlan
+    addresses, ipv6, protocol = (
+        link.address + link.peer_address,
+        len(link.address) == 16,
+        EXPERIMENT,
+    )
+    if link.encapsulation == "udp":
+        udp = struct.pack("!3H", flow, link.udp_port, 8 + len(packet))
+        checksum = (_udp_checksum(addresses, udp + bytes(2) + packet) or 0xFFFF) if ipv6 else 0
+        packet, protocol, flow = udp + be(checksum, 2) + packet, UDP, 0
+    if ipv6:
+        header = struct.pack("!IHBB", 6 << 28 | flow, len(packet), protocol, TTL)
+        return ethernet + be(IPV6, 2) + header + addresses + packet
+    header = struct.pack("!4H2B", 0x4500, 20 + len(packet), flow, 0x4000, TTL, protocol)
+    header += be(_checksum(header + addresses), 2)
+    return ethernet + be(IPV4, 2) + header + addresses + packet
+
+
+def unwrap(links: Iterable[Link], frame: bytes) -> Unwrapped:
+    cursor, vlan = Cursor(frame), 0
+    destination, source, ether_type = cursor.take(6), cursor.take(6), cursor.number(2)
+    if ether_type in VLAN_TYPES:
+        vlan, ether_type = cursor.number(2) & 0xFFF, cursor.number(2)
+
+    def link_between(source: bytes, destination: bytes) -> Link:
+        for link in links:
+            if (link.peer_address, link.address, link.vlan) == (source, destination, vlan):
+                return link
+        raise Drop("unknown_link")
+
+    if ether_type == PATHVAL:
+        return Unwrapped(link_between(source, destination), 0, cursor.rest)
+    require(ether_type in (IPV4, IPV6), "not_pathval")
+    header = cursor.take(20 if ether_type == IPV4 else 40)
+    require(header[0] >> 4 == (4 if ether_type == IPV4 else 6), "bad_ip")
+    if ether_type == IPV4:
+        flow, protocol, length = number(header[4:6]), header[9], number(header[2:4]) - 20
+        require(header[0] >= 0x45, "bad_ip")
+        is_whole = header[0] == 0x45 and number(header[6:8]) & 0x3FFF == 0
+        require(is_whole and protocol in (UDP, EXPERIMENT), "not_pathval")
+        require(_checksum(header) == 0, "bad_checksum")
+        require(length >= 0, "bad_ip")
+    else:
+        flow, protocol, length = number(header[2:4]), header[6], number(header[4:6])
+        require(protocol in (UDP, EXPERIMENT), "not_pathval")
+    body = cursor.take(length)
+    source, destination = ip_addresses(header)
+    link = link_between(source, destination)
+    require(protocol == (UDP if link.encapsulation == "udp" else EXPERIMENT), "not_pathval")
+    if protocol == EXPERIMENT:
+        return Unwrapped(link, flow, body)
+
+    flow, port, length, checksum = struct.unpack("!4H", Cursor(body).take(8))
+    require(port == link.udp_port, "not_pathval")
+    require(length == len(body), "bad_ip")
+    require(checksum == 0 or _udp_checksum(source + destination, body) == 0, "bad_checksum")
+    return Unwrapped(link, flow, body[8:])
+
+
+def ip_addresses(packet: bytes) -> tuple[bytes, bytes]:
+    """Source and destination."""
+    require(packet and packet[0] >> 4 in (4, 6), "not_ip")
+    cursor = Cursor(packet)
+    before, size = (12, 4) if packet[0] >> 4 == 4 else (8, 16)
+    cursor.take(before)
+    return cursor.take(size), cursor.take(size)
+
+
+def ip_packet(data: bytes) -> bytes:
+    """The IP packet at the start of data, without any padding."""
+    if len(ip_addresses(data)[0]) == 16:
+        return Cursor(data).take(40 + number(data[4:6]))
+    length = number(data[2:4])
+    require(20 <= (data[0] & 0xF) * 4 <= length, "bad_ip")
+    return Cursor(data).take(length)
+
+
+def lan_frame(gateway: Member, packet: bytes) -> bytes:
+    ether_type = IPV4 if packet[0] >> 4 == 4 else IPV6
+    return b"\x02" + bytes(5) + _mac_address(gateway) + be(ether_type, 2) + packet

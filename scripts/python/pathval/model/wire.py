@@ -1,0 +1,70 @@
+# SPDX-License-Identifier: BSD-3-Clause
+"""The common header and stamps."""
+
+import struct
+from dataclasses import dataclass
+from enum import IntEnum
+
+SECOND = 10**9
+MAX_HOPS = 32
+COMMON_LEN = 8
+
+
+class Drop(Exception):
+    """A packet goes no further. The reason is one of the manual's."""
+
+    def __init__(self, reason: str) -> None:
+        super().__init__(reason)
+        self.reason = reason
+
+
+def require(condition: object, reason: str) -> None:
+    if not condition:
+        raise Drop(reason)
+
+
+class Kind(IntEnum):
+    DATA = 0
+    CONTROL = 1
+    CONFIRMATION = 2
+    ERROR = 3
+    PROBE = 4
+
+
+@dataclass(frozen=True)
+class Common:
+    protocol: int
+    kind: int
+    epoch_bits: int
+    hop: int
+    n: int
+    payload_len: int
+
+    def at_hop(self, hop: int) -> bytes:
+        """The header's bytes. MACs take those of hop 0, which do not change on the way."""
+        fields = self.protocol, self.kind, self.epoch_bits, hop, self.n, self.payload_len
+        return struct.pack("!6BH", 1, *fields)
+
+
+class Cursor:
+    """Reads the fields of a packet in turn."""
+
+    def __init__(self, data: bytes) -> None:
+        self.rest = data
+
+    def take(self, size: int) -> bytes:
+        require(size <= len(self.rest), "truncated")
+        field, self.rest = self.rest[:size], self.rest[size:]
+        return field
+
+    def number(self, size: int) -> int:
+        return int.from_bytes(self.take(size), "big")
+
+
+def pieces(data: bytes, size: int) -> list[bytes]:
+    return [data[at : at + size] for at in range(0, len(data), size)]
+
+
+def stamp_time(stamp: bytes) -> int:
+    """In nanoseconds since 1970."""
+    return int.from_bytes(stamp, "big") * SECOND >> 32
