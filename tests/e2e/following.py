@@ -91,7 +91,7 @@ class Follower:
         return action(self.node)
 
     def receive(self, frame, now_ns, atomos_by_name):
-        if atomos_by_name is not None and (name := atomos_name(frame)):
+        if name := atomos_name(frame):
             for without in self.twin.receive(frame, now_ns):
                 if name in atomos_by_name:
                     self.choices.secret = one_time_secret(atomos_by_name[name], without)
@@ -100,9 +100,7 @@ class Follower:
     def run(self, records, made):
         """What the node makes of a capture."""
         atomos = {name: frame for frame in made if (name := atomos_name(frame))}
-        frames = [
-            f for r in records for f in self.receive(r.data, r.time_us * 1000, atomos or None)
-        ]
+        frames = [f for r in records for f in self.receive(r.data, r.time_us * 1000, atomos)]
         return frames + self.node.flush(records[-1].time_us * 1000)
 
 

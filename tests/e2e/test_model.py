@@ -72,8 +72,7 @@ def provision_both_ways(files):
     run("pvctl", "provision", "--epochs", 2, *files)
     theirs = sessions(files)
     first_epoch = theirs[0]["sessions"][0]["first_epoch"]
-    now_ns = max(first_epoch * 86400 * 10**9, time.time_ns() - 10**10)
-    provision(files, epochs=2, now_ns=now_ns)
+    provision(files, epochs=2, now_ns=first_epoch * 86400 * 10**9)
     assert sessions(files) == theirs
 
 
@@ -313,6 +312,18 @@ def test_both_regroup_what_is_left(tmp_path, left):
         assert inner(delivered) == [PACKETS[k] for k in kept]
 
 
+def test_both_reassemble_by_the_same_rules(tmp_path):
+    network = line(tmp_path, "symphony", {"group_size": 2})
+    provision(network.files, epochs=1, now_ns=NOON)
+    r = at(NOON, carried(network, [], PACKETS[:8]))
+    records = [r[0], r[0], r[1].with_byte(OUTER_LEN + 2, PROBE), r[1], r[3], r[2]]
+    records = [record.later(i * 1e-6 - 1e-3) for i, record in enumerate(records)]  # not one burst
+    records += [r[4], r[5].later(0.02), r[6].later(1), r[7].later(1.021)]
+    made, node = agree(network, "r1", records)
+    assert [payload_of(frame) for frame in data(made)] == PACKETS[:6]
+    assert node.dropped == {"group_duplicate": 1, "group_mismatch": 1, "group_incomplete": 2}
+
+
 @pytest.mark.parametrize("protocol", ["epic-l2", "icing"])
 def test_consent_ends_at_the_same_moment(tmp_path, protocol):
     network = line(tmp_path, protocol)
@@ -375,6 +386,18 @@ def test_both_carry_and_drop_the_same_errors(tmp_path):
 
     edit(network.file("r1"), lambda c: c.update(options={"errors": "off"}))
     assert agree(network, "r1", at(NOON, [good]))[0] == []
+
+
+def test_an_error_needs_consent_that_has_not_expired(tmp_path):
+    network, sent_ns = line(tmp_path, "icing"), NOON + 8 * 10**9
+    edit(network.file("r1"), lambda c: c["policy"][0].update(until="2023-11-15T12:00:10Z"))
+    provision(network.files, epochs=1, now_ns=NOON)
+    (record,) = at(sent_ns, carried(network, ["r1"], PACKETS[:1], sent_ns))
+    r2 = Node(network.file("r2"))
+    r2.receive(record.flipped(OUTER_LEN + 16 + 18 + 2).data, sent_ns)  # the proofs of V_2
+    (error,) = at(sent_ns, r2.feedback(sent_ns))
+    made, node = agree(network, "r1", [error, error.later(2.9)])
+    assert (len(made), node.dropped) == (1, {"hop_expired": 1})
 
 
 def test_a_destination_checks_what_it_delivers(tmp_path):

@@ -61,8 +61,9 @@ class _Base(Family):
         take, common, i = Cursor(arrival.body).take, arrival.common, arrival.common.hop
         stamp, data_hash, session_id = take(8), take(16), take(16)
         self.check_stamp(stamp, arrival.now)
-        leg = self.held_leg(arrival, session_id)
+        leg = self.leg_with_id(arrival, session_id)
         proof, payload = take(len(self.empty_proof(leg))), take(common.payload_len)
+        self.check_place(arrival, leg)
         fields = stamp + data_hash + session_id
         m = common.at_hop(0) + fields
         self.verify(leg, i, m, proof)

@@ -126,13 +126,14 @@ class Family(ABC):
             return leg
         raise Drop("unknown_session")
 
-    def held_leg(self, arrival: Arrival, session_id: bytes) -> Leg:
-        """Where routers hold sessions: the packet's, if it is at its place in that."""
-        leg = self.find_leg(self.epoch_of(arrival), lambda leg: leg.session_id == session_id)
+    def leg_with_id(self, arrival: Arrival, session_id: bytes) -> Leg:
+        return self.find_leg(self.epoch_of(arrival), lambda leg: leg.session_id == session_id)
+
+    def check_place(self, arrival: Arrival, leg: Leg) -> None:
+        """Where routers hold sessions: the packet must be where its session has this node."""
         i, n = arrival.common.hop, arrival.common.n
         require(n == leg.n and leg.hops[i].node == self.config.me, "bad_hop")
         require(arrival.link.interface == leg.hops[i].ingress, "wrong_ingress")
-        return leg
 
     def check_egress(self, egress: int, packet_len: int) -> None:
         require(egress in self.config.links, "unknown_link")

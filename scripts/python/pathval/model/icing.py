@@ -173,6 +173,10 @@ class Icing(Family):
         require(all(each in self.members for each in ids), "unknown_node")
         return _authenticator(poc, h, packet.stamp)
 
+    def check_expiry(self, verifier: Verifier, epoch: int, now: int) -> None:
+        age = now - epoch * self.network.epoch_length
+        require(age < number(verifier.expire) * self.expire_unit, "hop_expired")
+
     def send_back(self, error: Packet, i: int, flow: int) -> Forward:
         self.prove(error, i, range(i))
         link = self.network.links.get((self.config.me.name, self.members[error.id(i - 1)].name))
@@ -193,8 +197,7 @@ class Icing(Family):
         authenticator = self.check_consent(packet, epoch, h)
         egress = packet.tag(i) & 0xFFFF
         try:
-            age = arrival.now - epoch * self.network.epoch_length
-            require(age < number(packet.v[i].expire) * self.expire_unit, "hop_expired")
+            self.check_expiry(packet.v[i], epoch, arrival.now)
             expected = xor(authenticator, *(self.pop(packet, j, j, h) for j in range(i)))
             require(packet.v[i].proofs == expected, "bad_proof")
             if i < n:
@@ -222,6 +225,7 @@ class Icing(Family):
             expected = bytes(PROOF_LEN)
         else:
             authenticator = self.check_consent(error, epoch, h)
+            self.check_expiry(error.v[i], epoch, arrival.now)
             expected = xor(authenticator, *(self.pop(error, j, j, h) for j in range(i + 1)))
         expected = xor(expected, *(self.pop(error, j, j, error.h) for j in range(i + 1, e + 1)))
         require(error.v[i].proofs == expected, "bad_proof")

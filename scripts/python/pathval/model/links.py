@@ -108,6 +108,10 @@ def unwrap(links: Iterable[Link], frame: bytes) -> Unwrapped:
     return Unwrapped(link, flow, body[8:])
 
 
+def has_ip_header(data: bytes) -> bool:
+    return len(data) >= 20 and (data[0] >> 4 == 4 or (data[0] >> 4 == 6 and len(data) >= 40))
+
+
 def ip_addresses(packet: bytes) -> tuple[bytes, bytes]:
     """Source and destination."""
     require(packet and packet[0] >> 4 in (4, 6), "not_ip")

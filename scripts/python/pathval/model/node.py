@@ -26,7 +26,7 @@ class Node:
     """The node that a configuration file describes, with the sessions of its session file.
 
     It takes and gives Ethernet frames as the programs do on captures. Times are in nanoseconds
-    since 1970. It does no set-up in band, and passes over control packets.
+    since 1970. It does no set-up in band.
 
     dropped counts packets by drop reason. reports counts what came back for the packets that this
     gateway sent: 'confirmed', 'mismatched', 'unmatched_receipts' and 'errors'.
@@ -76,9 +76,8 @@ class Node:
         outcomes = self._poll(now_ns, ending=False)
         try:
             link, flow, packet = links.unwrap(self._config.links.values(), frame)
-            if packet[:3] != bytes([1, 0, Kind.CONTROL]):
-                family, common = self._classify(packet)
-                outcomes += family.receive(Arrival(common, packet[COMMON_LEN:], link, flow, now_ns))
+            family, common = self._classify(packet)
+            outcomes += family.receive(Arrival(common, packet[COMMON_LEN:], link, flow, now_ns))
         except Drop as drop:
             outcomes.append(drop)
         return self._settle(outcomes)
@@ -217,6 +216,7 @@ class Node:
                 self._owe(path, Kind.PROBE, bytes([ANSWER]) + payload[1:])
         else:
             self._note_receipt(accepted, 0)
+            require(links.has_ip_header(payload), "not_ip")
             sender, _ = links.ip_addresses(payload)
             if self._config.role == "destination":
                 peer = self._route(sender)

@@ -179,7 +179,8 @@ class Symphony(Family):
 
     def receive(self, arrival: Arrival) -> list[Outcome]:
         packet = self.parse(arrival)
-        leg = self.held_leg(arrival, packet.session_id)
+        leg = self.leg_with_id(arrival, packet.session_id)
+        self.check_place(arrival, leg)
         require(packet.size <= int(leg.path.option), "bad_group_tag")
         name = packet.session_id, packet.group_tag, packet.f
         row = self.rows.setdefault(name, Row(leg, arrival))
@@ -198,7 +199,7 @@ class Symphony(Family):
 
     def poll(self, now: int, *, ending: bool) -> list[Outcome]:
         timeout = duration(self.config.options.get("reassembly_timeout", "20ms"))
-        due = [name for name, row in self.rows.items() if ending or now - row.first.now >= timeout]
+        due = [name for name, row in self.rows.items() if ending or now - row.first.now > timeout]
         return [outcome for name in due for outcome in self.close(self.rows.pop(name), now)]
 
     def close(self, row: Row, now: int) -> list[Outcome]:
