@@ -64,7 +64,7 @@ static void close_leg(const struct pv_protocol *protocol, struct pv_session_leg 
 	if (leg->state != NULL && protocol->close != NULL)
 		protocol->close(leg->state);
 	pv_secret_free(leg->state);
-	*leg = (struct pv_session_leg){ NULL };
+	*leg = (struct pv_session_leg){ .state = NULL };
 }
 
 int pv_session_open_leg(const struct pv_node *node, struct pv_session *session,

@@ -175,7 +175,7 @@ static void dispatch(struct pv_loop *loop, struct pv_packet *packets, unsigned i
 	uint32_t busy = 0;
 
 	for (unsigned int i = 0; i < n; i++) {
-		int port = PV_NO_PORT;
+		int port = 0; /* read only for a packet that leaves */
 		enum pv_verdict verdict = PV_UNLIKELY(traced)
 						  ? wrap_and_trace(loop, &packets[i], &port)
 						  : wrap(loop, &packets[i], &port);

@@ -45,6 +45,8 @@ from scapy.layers.l2 import CookedLinux, Dot1AD, Dot1Q, Ether
 from scapy.packet import Packet, Padding, Raw
 from vectors import Vector
 
+pytestmark = pytest.mark.tools
+
 ROOT = Path(__file__).resolve().parents[2]
 ETHERNET = Ether(src="02:00:00:00:00:01", dst="02:00:00:00:00:02")
 IPV4, IPV6 = IP(src="198.18.1.1", dst="198.18.1.2"), IPv6(src="2001:2::1", dst="2001:2::2")

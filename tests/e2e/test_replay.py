@@ -22,6 +22,8 @@ from pathval.replay.arguments import parse
 from pathval.replay.lab import load
 from replay_harness import ENV, PROGRAM, call, capture_of, refusal, replay, small_lab, start
 
+pytestmark = pytest.mark.tools
+
 PAGE = (ROOT / "docs/replay.md").read_text()
 LINK_FORMS = ["--ipv6", "--vlan=7", "--encapsulation=ip", "--encapsulation=ethernet"]
 

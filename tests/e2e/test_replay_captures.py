@@ -17,6 +17,8 @@ from scapy.layers.inet import IP, TCP, UDP, IPOption_RR
 from scapy.layers.inet6 import IPv6, IPv6ExtHdrHopByHop
 from test_captures import ODD_PACKETS, V4, V6, extra_captures
 
+pytestmark = pytest.mark.tools
+
 FOUR, SIX = bytes(IP(**V4) / UDP() / b"four"), bytes(IPv6(**V6) / UDP() / b"six")
 TYPES = {FOUR: b"\x08\x00", SIX: b"\x86\xdd"}
 ARP_FRAME = bytes(12) + b"\x08\x06" + bytes(28)

@@ -15,6 +15,8 @@ from pathval.replay.arguments import parse
 from replay_harness import ENV, PROGRAM, adds_up
 from scapy.layers.inet import IP, UDP
 
+pytestmark = pytest.mark.tools
+
 
 @pytest.mark.parametrize(
     "pace, due",

@@ -10,6 +10,8 @@ import pytest
 from harness import PROTOCOLS, ROOT, edit
 from replay_harness import capture_of, replay, small_lab
 
+pytestmark = pytest.mark.tools
+
 COUNT = 5  # in Symphony, a group of four and a group of one
 
 # For each column: the fault, where it is made, and the first node that a faulty packet meets.

@@ -18,6 +18,8 @@ from namespaces import LAB, netlab_files, wait_until
 from scapy.layers.inet import IP, UDP
 from scapy.layers.inet6 import IPv6
 
+pytestmark = pytest.mark.tools
+
 PAGE = (ROOT / "docs/wireshark.md").read_text()
 FIELDS = re.findall(r"`([a-z_0-9.]+)`", "".join(re.findall(r"\|.*", PAGE.split("## Fields")[1])))
 HEADINGS = {"receipt", "message", "charter", "entry", "refusal"}  # fields without a value

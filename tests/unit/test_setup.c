@@ -100,7 +100,7 @@ static void a_day_is_renewed_hours_before_it_ends(void **state)
 {
 	(void)state;
 	town_up(&town, "opt", 2);
-	town.now_ns += SECONDS(8 * 3600);
+	town.now_ns += 8 * SECONDS(3600);
 	town_run(&town, SECONDS(1));
 	assert_int_equal(town_counters(&town, 0)->requests, 1);
 	town.now_ns += SECONDS(3600);
