@@ -40,5 +40,12 @@ foreach name, extra : units
     link_with: rig,
     dependencies: unit_deps + extra,
   )
-  test(name, program, protocol: 'tap', env: {'CMOCKA_MESSAGE_OUTPUT': 'TAP'}, timeout: 300)
+  test(
+    name,
+    program,
+    protocol: 'tap',
+    env: {'CMOCKA_MESSAGE_OUTPUT': 'TAP'},
+    timeout: 300,
+    priority: name == 'faults' ? 1 : 0, # the slowest starts first
+  )
 endforeach
