@@ -108,7 +108,7 @@ def test_ports_with_one_queue_are_spread_in_software(sandbox, tmp_path):
 
 def test_every_worker_forgets_a_next_hop_that_keeps_silent(sandbox):
     sandbox.netlab("up", "--protocol", "epic-l1", "--hops", 2, "--mtu", 1500, *TWO_CORES)
-    sandbox.shell(f"kill -9 $(cat {LAB}/../dst.pid)")
+    kill_in_netlab(sandbox, "dst")
     # A link that comes up asks at once, and not only after 30 seconds.
     for state, up in [("down", False), ("up", True)]:
         sandbox.shell(f"ip -n pv-dst link set pv-west {state}")

@@ -29,8 +29,10 @@ from namespaces import (
 def test_ping_and_tcp_cross_three_hops(sandbox, tmp_path, protocol):
     sandbox.netlab("up", "--protocol", protocol, "--hops", 3, "--mtu", 1500, *consent(protocol))
     assert "sessions" not in sandbox.shell(f"ls {LAB}")
+    # In opt-retro, traffic may pass before the source has heard the destination agree.
+    wait_until(lambda: sandbox.ask("status", "src")["paths"][0]["in_use"])
     (path,) = sandbox.ask("status", "src")["paths"]
-    assert (path["set_up"], path["in_use"]) == ("in band", True)
+    assert path["set_up"] == "in band"
     for address in RIGHT:
         ping(sandbox, "pv-left", address, path["mtu"] - 48)
     ping(sandbox, "pv-right", "192.0.2.2", path["mtu"] - 28)
