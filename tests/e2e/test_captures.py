@@ -29,6 +29,8 @@ from scapy.layers.inet import ICMP, IP, TCP, UDP, IPOption_RR
 from scapy.layers.inet6 import IPv6
 from scapy.layers.l2 import ARP, Dot1AD, Dot1Q, Ether
 
+pytestmark = pytest.mark.twice
+
 V4 = {"src": "192.0.2.2", "dst": "198.51.100.2"}
 V6 = {"src": "2001:db8:1::2", "dst": "2001:db8:2::2"}
 MACS = {"src": "02:00:00:00:00:01", "dst": "02:00:00:00:00:02"}

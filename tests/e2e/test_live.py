@@ -24,6 +24,8 @@ from namespaces import (
     wait_until,
 )
 
+pytestmark = pytest.mark.twice
+
 
 @pytest.mark.parametrize("protocol", PROTOCOLS)
 def test_ping_and_tcp_cross_three_hops(sandbox, tmp_path, protocol):

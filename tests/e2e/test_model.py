@@ -40,6 +40,8 @@ from scapy.layers.inet import IP
 from scapy.layers.inet6 import IPv6
 from vectors import Vector, member, write_network
 
+pytestmark = pytest.mark.tools
+
 DATA, CONTROL, CONFIRMATION, ERROR, PROBE = range(5)
 NOON = 1_700_049_600 * 10**9
 PACKETS = inner(udp_frames(32))

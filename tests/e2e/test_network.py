@@ -22,6 +22,8 @@ from namespaces import (
     wait_until,
 )
 
+pytestmark = pytest.mark.twice
+
 CPUS = sorted(os.sched_getaffinity(0))
 
 # Echoes numbered datagrams, and at the end tells how many came more than once.
