@@ -51,10 +51,11 @@ static void post(unsigned int to, const struct wire *message)
 }
 
 /* A request that the source has really signed, for its path under another name. */
-static struct wire request_for(const char *name, uint64_t epochs_ahead)
+static struct wire signed_request(enum pv_purpose purpose, const char *name, uint64_t epochs_ahead)
 {
 	const struct house *source = &town.at[0];
 	struct pv_charter charter = {
+		.purpose = purpose,
 		.time_ns = town.now_ns,
 		.epoch = town.now_ns / source->node->settings.timing.epoch_ns + epochs_ahead,
 		.path = source->config->remotes[0].path
@@ -78,6 +79,11 @@ static struct wire request_for(const char *name, uint64_t epochs_ahead)
 				     &source->node->identity);
 	message.len = out.len;
 	return message;
+}
+
+static struct wire request_for(const char *name, uint64_t epochs_ahead)
+{
+	return signed_request(PV_FOR_SESSION, name, epochs_ahead);
 }
 
 static void no_secret_of_a_grant_is_on_the_wire(void **state)
@@ -218,6 +224,26 @@ static void a_neighbor_can_change_no_byte_of_a_message(void **state)
 				    : town_report(&town, 0).session != NULL);
 		town_down(&town);
 	}
+}
+
+/* It has no entries, so nothing but the charter's signature vouches for it. */
+static void a_request_for_an_audit_needs_its_signature(void **state)
+{
+	struct wire request, forged;
+
+	(void)state;
+	town_up(&town, "opt-retro", 2);
+	forged = request = signed_request(PV_FOR_SOURCES_AUDIT, "main", 0);
+	forged.bytes[forged.len - crypto_sign_BYTES] ^= 1;
+	post(1, &forged);
+	town_run(&town, TOWN_TICK_NS);
+	assert_int_equal(town_counters(&town, 1)->invalid, 1);
+	assert_int_equal(town_counters(&town, 1)->granted, 0);
+	post(1, &request);
+	town_run(&town, TOWN_TICK_NS);
+	assert_int_equal(town_counters(&town, 1)->invalid, 1);
+	assert_int_equal(town_counters(&town, 1)->granted, 1);
+	town_down(&town);
 }
 
 static void a_request_must_come_by_its_own_link(void **state)
@@ -419,6 +445,7 @@ int main(void)
 		cmocka_unit_test(a_replayed_request_gains_nothing),
 		cmocka_unit_test(a_late_request_does_not_undo_a_newer_one),
 		cmocka_unit_test(a_neighbor_can_change_no_byte_of_a_message),
+		cmocka_unit_test(a_request_for_an_audit_needs_its_signature),
 		cmocka_unit_test(a_request_must_come_by_its_own_link),
 		cmocka_unit_test(nobody_gets_keys_ahead_of_time),
 		cmocka_unit_test(only_the_neighbor_can_make_a_control_packet),
