@@ -71,7 +71,13 @@ subdir('apps')
 # Defined here, so that they all land at the top of the build directory.
 programs = []
 foreach name, sources : app_sources
-  programs += executable(name, sources, dependencies: apps_dep, install: true)
+  programs += executable(
+    name,
+    sources,
+    link_with: app_libraries.get(name, []),
+    dependencies: apps_dep,
+    install: true,
+  )
 endforeach
 
 subdir('tests')

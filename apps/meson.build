@@ -17,11 +17,14 @@ apps_dep = declare_dependency(
   dependencies: dataplane_dep,
 )
 
+subdir('trafficgen')
+app_libraries = {'pv-trafficgen': trafficgen_parts}
+
 app_sources = {
   'pv-source': files('source/main.c'),
   'pv-router': files('router/main.c'),
   'pv-destination': files('destination/main.c'),
-  'pv-trafficgen': files('trafficgen/bench.c', 'trafficgen/bench_ring.c', 'trafficgen/main.c'),
+  'pv-trafficgen': files('trafficgen/main.c'),
   'pvctl': files(
     'pvctl/audit.c',
     'pvctl/check.c',
