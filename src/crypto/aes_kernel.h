@@ -18,6 +18,7 @@
 #include <string.h>
 
 #include "aes_backend.h"
+#include "transpose.h"
 
 #define WAYS 8U
 #define FEW_WAYS 2U /* for a few messages: no sooner done, but other work fits in beside them */
@@ -28,25 +29,12 @@
 _Static_assert(PV_AES_LANES % LANES == 0, "columns are padded to whole groups");
 
 /* NOLINTBEGIN(bugprone-macro-parentheses): these arguments are names to declare */
-#define UNROLLED _Pragma("GCC unroll 16")
-#define EACH_ROUND(r, first) UNROLLED for (unsigned int r = (first); r <= PV_AES_ROUNDS; r++)
+#define EACH_ROUND(r, first) PV_UNROLLED for (unsigned int r = (first); r <= PV_AES_ROUNDS; r++)
 /* Counts w over the vectors of a group, and lane over the first block of each. */
 #define EACH_OF(ways, w, lane) \
-	UNROLLED for (size_t w = 0, lane = 0; w < (ways); w++, lane += VEC_BLOCKS)
+	PV_UNROLLED for (size_t w = 0, lane = 0; w < (ways); w++, lane += VEC_BLOCKS)
 #define EACH_WAY(w, lane) EACH_OF(WAYS, w, lane)
 /* NOLINTEND(bugprone-macro-parentheses) */
-
-/* Swaps rows and columns of the 4x4 words in each 128-bit lane of four vectors. */
-PV_INLINE void transpose(vec out[4], const vec in[4])
-{
-	vec low01 = OP(unpacklo_epi32)(in[0], in[1]), high01 = OP(unpackhi_epi32)(in[0], in[1]);
-	vec low23 = OP(unpacklo_epi32)(in[2], in[3]), high23 = OP(unpackhi_epi32)(in[2], in[3]);
-
-	out[0] = OP(unpacklo_epi64)(low01, low23);
-	out[1] = OP(unpackhi_epi64)(low01, low23);
-	out[2] = OP(unpacklo_epi64)(high01, high23);
-	out[3] = OP(unpackhi_epi64)(high01, high23);
-}
 
 /*
  * One step of four key schedules in each 128-bit lane, where word[i] holds word i of all four.

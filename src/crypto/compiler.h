@@ -6,6 +6,7 @@
 #define PV_MUST_CHECK __attribute__((warn_unused_result))
 #define PV_PRINTF(text, args) __attribute__((format(printf, text, args)))
 #define PV_UNLIKELY(x) __builtin_expect(!!(x), 0)
+#define PV_UNROLLED _Pragma("GCC unroll 16")
 
 #define PV_COUNT(array) (sizeof(array) / sizeof((array)[0]))
 #define PV_MIN(a, b) ((a) < (b) ? (a) : (b))

@@ -10,12 +10,23 @@ bool pv_cpu_has_aesni(void)
 	return __builtin_cpu_supports("aes") && __builtin_cpu_supports("ssse3");
 }
 
+/* The built-in also asks whether the kernel saves the wide registers. */
+bool pv_cpu_has_avx2(void)
+{
+	return __builtin_cpu_supports("avx2");
+}
+
+bool pv_cpu_has_avx512(void)
+{
+	return __builtin_cpu_supports("avx512f") && __builtin_cpu_supports("avx512bw");
+}
+
 bool pv_cpu_has_vaes(void)
 {
 	unsigned int eax, ebx, ecx, edx;
 
-	/* "avx2" also asks whether the kernel saves the wide registers. Clang 14 has no "vaes". */
-	return pv_cpu_has_aesni() && __builtin_cpu_supports("avx2") &&
+	/* Clang 14's built-in has no "vaes". */
+	return pv_cpu_has_aesni() && pv_cpu_has_avx2() &&
 	       __get_cpuid_count(7, 0, &eax, &ebx, &ecx, &edx) && (ecx & bit_VAES) != 0;
 }
 

@@ -8,7 +8,7 @@
 #include <openssl/sha.h>
 #include <strings.h>
 
-#include "sha.h"
+#include "sha_backend.h"
 
 static void portable_hash(const struct pv_sha_message *messages, struct pv_digest *digests,
 			  uint32_t which)
@@ -24,13 +24,15 @@ static void portable_hash(const struct pv_sha_message *messages, struct pv_diges
 	}
 }
 
-static const struct pv_sha portable = { .name = "portable", .hash = portable_hash };
+const struct pv_sha pv_sha_portable = { .name = "portable", .hash = portable_hash };
 
 static const struct pv_sha *const backends[] = {
 #ifdef __x86_64__
 	&pv_sha_ni,
+	&pv_sha_avx512,
+	&pv_sha_avx2,
 #endif
-	&portable,
+	&pv_sha_portable,
 };
 
 const char *pv_sha_backend_name(unsigned int index)

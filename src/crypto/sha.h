@@ -27,8 +27,6 @@ struct pv_sha {
 		     uint32_t which);
 };
 
-extern const struct pv_sha pv_sha_ni;
-
 /* The name of back end @index, fastest first, or NULL past the last. */
 const char *pv_sha_backend_name(unsigned int index);
 

@@ -4,30 +4,12 @@
  * the unit idle half of the time. Several messages, interleaved, fill it.
  */
 #include <immintrin.h>
-#include <string.h>
 
 #include "cpu.h"
-#include "sha.h"
+#include "sha_backend.h"
 
 #define STREAMS 3U
-#define BLOCK_LEN ((size_t)64)
 #define PREFETCH_LEN (3 * BLOCK_LEN)
-#define LENGTH_LEN 8
-#define UNROLLED _Pragma("GCC unroll 16")
-
-/* FIPS 180-4, §4.2.2 */
-static const alignas(16) uint32_t round_constants[64] = {
-	0x428a2f98, 0x71374491, 0xb5c0fbcf, 0xe9b5dba5, 0x3956c25b, 0x59f111f1, 0x923f82a4,
-	0xab1c5ed5, 0xd807aa98, 0x12835b01, 0x243185be, 0x550c7dc3, 0x72be5d74, 0x80deb1fe,
-	0x9bdc06a7, 0xc19bf174, 0xe49b69c1, 0xefbe4786, 0x0fc19dc6, 0x240ca1cc, 0x2de92c6f,
-	0x4a7484aa, 0x5cb0a9dc, 0x76f988da, 0x983e5152, 0xa831c66d, 0xb00327c8, 0xbf597fc7,
-	0xc6e00bf3, 0xd5a79147, 0x06ca6351, 0x14292967, 0x27b70a85, 0x2e1b2138, 0x4d2c6dfc,
-	0x53380d13, 0x650a7354, 0x766a0abb, 0x81c2c92e, 0x92722c85, 0xa2bfe8a1, 0xa81a664b,
-	0xc24b8b70, 0xc76c51a3, 0xd192e819, 0xd6990624, 0xf40e3585, 0x106aa070, 0x19a4c116,
-	0x1e376c08, 0x2748774c, 0x34b0bcb5, 0x391c0cb3, 0x4ed8aa4a, 0x5b9cca4f, 0x682e6ff3,
-	0x748f82ee, 0x78a5636f, 0x84c87814, 0x8cc70208, 0x90befffa, 0xa4506ceb, 0xbef9a3f7,
-	0xc67178f2,
-};
 
 /* A message in progress. The instructions keep the state as the words ABEF and CDGH. */
 struct stream {
@@ -36,7 +18,7 @@ struct stream {
 	const uint8_t *next;
 	size_t blocks;			      /* at next */
 	const struct pv_sha_message *message; /* NULL once next has moved to last */
-	uint8_t *last;			      /* the end of the message, with its padding */
+	struct last_blocks *last;
 	struct pv_digest *digest;
 };
 
@@ -72,18 +54,18 @@ PV_INLINE void compress(struct stream *streams, size_t count, size_t blocks)
 	for (; blocks > 0; blocks--) {
 		__m128i abef[STREAMS], cdgh[STREAMS], w[STREAMS][4];
 
-		UNROLLED for (size_t s = 0; s < count; s++)
+		PV_UNROLLED for (size_t s = 0; s < count; s++)
 		{
 			abef[s] = streams[s].abef;
 			cdgh[s] = streams[s].cdgh;
 			__builtin_prefetch(streams[s].next + PREFETCH_LEN);
 		}
-		UNROLLED for (size_t step = 0; step < 16; step++)
+		PV_UNROLLED for (size_t step = 0; step < 16; step++)
 		{
-			UNROLLED for (size_t s = 0; s < count; s++)
+			PV_UNROLLED for (size_t s = 0; s < count; s++)
 				four_rounds(&abef[s], &cdgh[s], w[s], streams[s].next, step);
 		}
-		UNROLLED for (size_t s = 0; s < count; s++)
+		PV_UNROLLED for (size_t s = 0; s < count; s++)
 		{
 			streams[s].abef = _mm_add_epi32(streams[s].abef, abef[s]);
 			streams[s].cdgh = _mm_add_epi32(streams[s].cdgh, cdgh[s]);
@@ -96,32 +78,20 @@ PV_INLINE void compress(struct stream *streams, size_t count, size_t blocks)
 static void start(struct stream *stream, const struct pv_sha_message *message,
 		  struct pv_digest *digest)
 {
-	stream->abef = _mm_set_epi32(0x6a09e667, (int)0xbb67ae85, 0x510e527f, (int)0x9b05688c);
-	stream->cdgh = _mm_set_epi32(0x3c6ef372, (int)0xa54ff53a, 0x1f83d9ab, 0x5be0cd19);
+	const int *h = (const int *)initial_state;
+
+	stream->abef = _mm_set_epi32(h[0], h[1], h[4], h[5]);
+	stream->cdgh = _mm_set_epi32(h[2], h[3], h[6], h[7]);
 	stream->next = message->body.data;
 	stream->blocks = message->body.len / BLOCK_LEN;
 	stream->message = message;
 	stream->digest = digest;
 }
 
-/* Only after the whole blocks, which have brought the end of the message into the cache. */
 static void move_to_last(struct stream *stream)
 {
-	const struct pv_sha_message *message = stream->message;
-	size_t rest_len = message->body.len % BLOCK_LEN, len = rest_len + message->suffix.len;
-	uint64_t bits = __builtin_bswap64(8 * (message->body.len + message->suffix.len));
-
-	UNROLLED for (size_t i = 0; i < 2 * BLOCK_LEN / sizeof(__m128i); i++)
-		_mm_store_si128((__m128i *)stream->last + i, _mm_setzero_si128());
-	/* GCC would make a slow "rep movs" of a memcpy() that it knows to be short. */
-	if (rest_len != 0)
-		memmove(stream->last, stream->next, rest_len);
-	if (message->suffix.len != 0)
-		memmove(stream->last + rest_len, message->suffix.data, message->suffix.len);
-	stream->last[len] = 0x80;
-	stream->blocks = (len + LENGTH_LEN) / BLOCK_LEN + 1;
-	memcpy(stream->last + stream->blocks * BLOCK_LEN - LENGTH_LEN, &bits, LENGTH_LEN);
-	stream->next = stream->last;
+	stream->blocks = fill_last_blocks(stream->last, stream->message);
+	stream->next = stream->last->bytes;
 	stream->message = NULL;
 }
 
@@ -146,14 +116,12 @@ static void finish(const struct stream *stream)
 /* A stream takes the next message as soon as its own has ended. */
 static void hash(const struct pv_sha_message *messages, struct pv_digest *digests, uint32_t which)
 {
-	alignas(BLOCK_LEN) uint8_t last[STREAMS][2 * BLOCK_LEN];
+	struct last_blocks last[STREAMS];
 	struct stream streams[STREAMS];
 	size_t count = 0;
 
-	_Static_assert(BLOCK_LEN - 1 + PV_SHA_SUFFIX_MAX + 1 + LENGTH_LEN <= sizeof(last[0]),
-		       "it fits");
 	for (size_t s = 0; s < STREAMS; s++)
-		streams[s].last = last[s];
+		streams[s].last = &last[s];
 	while (which != 0 || count != 0) {
 		size_t blocks = SIZE_MAX;
 
@@ -172,7 +140,7 @@ static void hash(const struct pv_sha_message *messages, struct pv_digest *digest
 
 		for (size_t s = count; s-- > 0;) {
 			struct stream *stream = &streams[s];
-			uint8_t *spare = stream->last;
+			struct last_blocks *spare = stream->last;
 
 			if (stream->blocks != 0)
 				continue;

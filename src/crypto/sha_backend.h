@@ -1,0 +1,66 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+/* What the SHA-256 kernels share: the constants, and the way through a message's blocks. */
+#pragma once
+
+#include <string.h>
+
+#include "sha.h"
+
+#define BLOCK_LEN ((size_t)64)
+#define LENGTH_LEN 8
+
+extern const struct pv_sha pv_sha_ni;
+extern const struct pv_sha pv_sha_avx512;
+extern const struct pv_sha pv_sha_avx2;
+extern const struct pv_sha pv_sha_portable;
+
+/* FIPS 180-4, §4.2.2 */
+static const alignas(16) uint32_t round_constants[64] = {
+	0x428a2f98, 0x71374491, 0xb5c0fbcf, 0xe9b5dba5, 0x3956c25b, 0x59f111f1, 0x923f82a4,
+	0xab1c5ed5, 0xd807aa98, 0x12835b01, 0x243185be, 0x550c7dc3, 0x72be5d74, 0x80deb1fe,
+	0x9bdc06a7, 0xc19bf174, 0xe49b69c1, 0xefbe4786, 0x0fc19dc6, 0x240ca1cc, 0x2de92c6f,
+	0x4a7484aa, 0x5cb0a9dc, 0x76f988da, 0x983e5152, 0xa831c66d, 0xb00327c8, 0xbf597fc7,
+	0xc6e00bf3, 0xd5a79147, 0x06ca6351, 0x14292967, 0x27b70a85, 0x2e1b2138, 0x4d2c6dfc,
+	0x53380d13, 0x650a7354, 0x766a0abb, 0x81c2c92e, 0x92722c85, 0xa2bfe8a1, 0xa81a664b,
+	0xc24b8b70, 0xc76c51a3, 0xd192e819, 0xd6990624, 0xf40e3585, 0x106aa070, 0x19a4c116,
+	0x1e376c08, 0x2748774c, 0x34b0bcb5, 0x391c0cb3, 0x4ed8aa4a, 0x5b9cca4f, 0x682e6ff3,
+	0x748f82ee, 0x78a5636f, 0x84c87814, 0x8cc70208, 0x90befffa, 0xa4506ceb, 0xbef9a3f7,
+	0xc67178f2,
+};
+
+/* §5.3.3 */
+static const uint32_t initial_state[8] = {
+	0x6a09e667, 0xbb67ae85, 0x3c6ef372, 0xa54ff53a,
+	0x510e527f, 0x9b05688c, 0x1f83d9ab, 0x5be0cd19,
+};
+
+/* What follows the whole blocks of a body: its rest, the suffix and the padding. */
+struct last_blocks {
+	alignas(BLOCK_LEN) uint8_t bytes[2 * BLOCK_LEN];
+};
+
+_Static_assert(BLOCK_LEN - 1 + PV_SHA_SUFFIX_MAX + 1 + LENGTH_LEN <= sizeof(struct last_blocks),
+	       "it fits");
+
+/*
+ * Returns how many blocks it has filled. Call it after the whole blocks, which bring the end of the
+ * message into the cache.
+ */
+PV_INLINE size_t fill_last_blocks(struct last_blocks *last, const struct pv_sha_message *message)
+{
+	typedef uint8_t piece __attribute__((vector_size(16), may_alias));
+	const size_t rest_len = message->body.len % BLOCK_LEN, len = rest_len + message->suffix.len;
+	const size_t blocks = (len + LENGTH_LEN) / BLOCK_LEN + 1;
+	const uint64_t bits = __builtin_bswap64(8 * (message->body.len + message->suffix.len));
+
+	/* GCC would make a slow "rep" of a memset() or a memcpy() that it knows to be short. */
+	PV_UNROLLED for (size_t i = 0; i < sizeof(*last) / sizeof(piece); i++)((piece *)last)[i] =
+		(piece){ 0 };
+	if (rest_len != 0)
+		memmove(last->bytes, message->body.data + message->body.len - rest_len, rest_len);
+	if (message->suffix.len != 0)
+		memmove(last->bytes + rest_len, message->suffix.data, message->suffix.len);
+	last->bytes[len] = 0x80;
+	memcpy(last->bytes + blocks * BLOCK_LEN - LENGTH_LEN, &bits, LENGTH_LEN);
+	return blocks;
+}
