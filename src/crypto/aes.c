@@ -10,6 +10,7 @@
 
 static const struct pv_aes_backend *const backends[] = {
 #ifdef __x86_64__
+	&pv_aes_vaes512,
 	&pv_aes_vaes,
 	&pv_aes_ni,
 #endif

@@ -34,6 +34,7 @@ struct pv_aes {
 	void *library; /* the portable back end's OpenSSL contexts */
 };
 
+extern const struct pv_aes_backend pv_aes_vaes512;
 extern const struct pv_aes_backend pv_aes_vaes;
 extern const struct pv_aes_backend pv_aes_ni;
 extern const struct pv_aes_backend pv_aes_portable;

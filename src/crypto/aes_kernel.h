@@ -3,15 +3,14 @@
  * The x86 AES kernels, written once for any vector width. The including file defines:
  *
  *   vec                   a vector of VEC_BLOCKS blocks
+ *   WAYS                  how many independent vectors keep the AES units full: 4 or 8
+ *   HELD_ROUNDS           how many rounds' keys for those fit in the registers beside them
  *   OP(name)              the intrinsic of that width
  *   vec_load, vec_store   unaligned access to VEC_BLOCKS adjacent blocks
  *   vec_splat             one block in every lane
  *   vec_gather            a block from each of VEC_BLOCKS places
  *   vec_round, vec_last   aesenc and aesenclast
  *   vec_unround, vec_unlast   aesdec and aesdeclast
- *
- * An AES round has a latency of 3 or 4 cycles and issues twice a cycle, so WAYS independent
- * vectors keep the units full.
  */
 #pragma once
 
@@ -20,8 +19,8 @@
 #include "aes_backend.h"
 #include "transpose.h"
 
-#define WAYS 8U
-#define FEW_WAYS 2U /* for a few messages: no sooner done, but other work fits in beside them */
+/* For a few messages: no sooner done, but other work fits in beside them. */
+#define FEW_WAYS (WAYS / 4)
 #define LINE_BLOCKS (PV_CACHE_LINE / PV_BLOCK_LEN)
 #define PREFETCH_LEN 192
 #define LANES (WAYS * VEC_BLOCKS)
@@ -60,10 +59,9 @@ PV_INLINE void next_round_keys(vec word[4], unsigned int round)
 PV_INLINE void expand_ways(size_t ways, const struct pv_block *keys, struct pv_aes_keys *out,
 			   size_t first)
 {
-	vec words[WAYS], k[WAYS];
+	vec words[8], k[8];
 
-	EACH_OF(ways, w, lane)
-	{
+	EACH_OF(ways, w, lane) {
 		k[w] = vec_load(keys + lane);
 		vec_store(&out->round[0][first + lane], k[w]);
 	}
@@ -74,8 +72,7 @@ PV_INLINE void expand_ways(size_t ways, const struct pv_block *keys, struct pv_a
 		next_round_keys(words, r);
 		if (ways > 4)
 			next_round_keys(words + 4, r);
-		EACH_OF(ways, w, lane)
-		{
+		EACH_OF(ways, w, lane) {
 			if (w % 4 == 0)
 				transpose(k + w, words + w);
 			vec_store(&out->round[r][first + lane], k[w]);
@@ -105,7 +102,7 @@ PV_INLINE void encrypt_lanes(size_t ways, vec x[WAYS], const struct pv_aes_keys 
 
 	EACH_ROUND(r, 0)
 		EACH_OF(ways, w, lane)
-	x[w] = aes_step(x[w], vec_load(base + (size_t)r * PV_AES_BURST + lane), r);
+			x[w] = aes_step(x[w], vec_load(base + (size_t)r * PV_AES_BURST + lane), r);
 }
 
 PV_INLINE vec aes_inverse_step(vec x, vec key, unsigned int round)
@@ -166,11 +163,11 @@ PV_INLINE void mac_lanes(size_t ways, const struct pv_aes_keys *keys, size_t fir
 
 	for (unsigned int b = 0; b < blocks; b++) {
 		EACH_OF(ways, w, lane)
-		x[w] ^= vec_load(message[b] + at + lane);
+			x[w] ^= vec_load(message[b] + at + lane);
 		encrypt_lanes(ways, x, keys, first);
 	}
 	EACH_OF(ways, w, lane)
-	vec_store(tags + at + lane, x[w]);
+		vec_store(tags + at + lane, x[w]);
 }
 
 static void kernel_mac(struct pv_aes *aes, const struct pv_block *keys,
@@ -198,15 +195,75 @@ static void kernel_mac_with(struct pv_aes *aes, const struct pv_aes_keys *keys,
 
 static void kernel_expand(const struct pv_block *keys, struct pv_aes_keys *out, unsigned int n)
 {
-	if (n != 0 && n <= LANES / 2) {
-		expand_ways(WAYS / 2, keys, out, 0);
+	if (WAYS > 4 && n != 0 && n <= 4 * VEC_BLOCKS) {
+		expand_ways(4, keys, out, 0);
 		return;
 	}
 	for (size_t at = 0; at < n; at += LANES)
 		expand_lanes(keys + at, out, at);
 }
 
-/* The lanes of pv_aes_absorb(). A lane takes the next message as soon as its own has ended. */
+/*
+ * Absorbs @blocks blocks from each of @next into @state, under the schedules from lane @first of
+ * @keys. Loads bound this loop, so it keeps what round keys it can in registers.
+ */
+static void run_lanes(struct pv_block *state, const uint8_t *const *next,
+		      const struct pv_aes_keys *keys, size_t first, size_t blocks)
+{
+	const struct pv_block *base = &keys->round[0][first];
+	vec x[WAYS], held[HELD_ROUNDS + 1][WAYS];
+
+	EACH_WAY(w, lane) {
+		x[w] = vec_load(state + lane);
+		PV_UNROLLED for (size_t r = 0; r != HELD_ROUNDS; r++) held[r][w] =
+			vec_load(base + r * PV_AES_BURST + lane);
+	}
+	for (size_t at = 0; at < blocks * PV_BLOCK_LEN; at += PV_BLOCK_LEN) {
+		const uint8_t *const *due = next + at / PV_BLOCK_LEN % LINE_BLOCKS;
+
+		__asm__ volatile("" : "+r"(base), "+r"(next)); /* as in encrypt_lanes() */
+		/* Each lane once a cache line. It saves 10 ns on 1000 bytes that are not in L1. */
+		PV_UNROLLED for (size_t l = 0; l < LANES; l += LINE_BLOCKS)
+			__builtin_prefetch(due[l] + at + PREFETCH_LEN);
+		EACH_ROUND(r, 0) {
+			EACH_WAY(w, lane) {
+				vec key =
+					r + 1 <= HELD_ROUNDS
+						? held[r][w]
+						: vec_load(base + (size_t)r * PV_AES_BURST + lane);
+
+				if (r == 0)
+					key ^= vec_gather(next + lane, at);
+				x[w] = aes_step(x[w], key, r);
+			}
+		}
+	}
+	EACH_WAY(w, lane)
+		vec_store(state + lane, x[w]);
+}
+
+/*
+ * Absorbs as many blocks as all messages of a group have, and returns that number. The keys are
+ * used where they lie.
+ */
+static size_t absorb_in_step(const struct pv_aes_keys *keys, const struct pv_span *spans,
+			     struct pv_block *state, size_t first, size_t count)
+{
+	const uint8_t *next[LANES];
+	size_t len = SIZE_MAX;
+
+	for (size_t l = 0; l < LANES; l++) {
+		const struct pv_span *span = &spans[first + PV_MIN(l, count - 1)];
+
+		next[l] = span->data;
+		len = PV_MIN(len, span->len);
+	}
+	if (len >= PV_BLOCK_LEN)
+		run_lanes(state + first, next, keys, first, len / PV_BLOCK_LEN);
+	return len / PV_BLOCK_LEN;
+}
+
+/* The lanes for messages of unequal length. One takes the next as soon as its own has ended. */
 struct lanes {
 	alignas(PV_CACHE_LINE) struct pv_block state[LANES];
 	const uint8_t *next[LANES];
@@ -214,43 +271,28 @@ struct lanes {
 	unsigned int message[LANES];
 };
 
-/* Absorbs @blocks blocks in every lane. */
-static void run_lanes(struct lanes *lanes, const struct pv_aes_keys *keys, size_t blocks)
-{
-	vec x[WAYS];
-
-	EACH_WAY(w, lane)
-		x[w] = vec_load(lanes->state + lane);
-	for (size_t at = 0; at < blocks * PV_BLOCK_LEN; at += PV_BLOCK_LEN) {
-		/* Each lane once a cache line. It saves 10 ns on 1000 bytes that are not in L1. */
-		for (size_t l = at / PV_BLOCK_LEN % LINE_BLOCKS; l < LANES; l += LINE_BLOCKS)
-			__builtin_prefetch(lanes->next[l] + at + PREFETCH_LEN);
-		EACH_WAY(w, lane)
-			x[w] ^= vec_gather(lanes->next + lane, at);
-		encrypt_lanes(WAYS, x, keys, 0);
-	}
-	EACH_WAY(w, lane)
-		vec_store(lanes->state + lane, x[w]);
-}
-
-static void absorb_whole_blocks(struct pv_aes_keys *lane_keys, const struct pv_aes_keys *keys,
-				const struct pv_span *spans, struct pv_block *state, unsigned int n)
+/* Absorbs the remaining whole blocks of the messages in @waiting. @done counts by group. */
+static void absorb_unequal(struct pv_aes_keys *lane_keys, const struct pv_aes_keys *keys,
+			   const struct pv_span *spans, struct pv_block *state, const size_t *done,
+			   uint32_t waiting)
 {
 	struct lanes lanes = { .left = { 0 } };
-	unsigned int waiting = 0;
 
 	for (;;) {
 		const uint8_t *busy = NULL;
 		size_t step = SIZE_MAX;
 
 		for (size_t l = 0; l < LANES; l++) {
-			for (; lanes.left[l] == 0 && waiting < n; waiting++) {
-				lanes.message[l] = waiting;
-				lanes.next[l] = spans[waiting].data;
-				lanes.left[l] = spans[waiting].len / PV_BLOCK_LEN;
-				lanes.state[l] = state[waiting];
+			if (lanes.left[l] == 0 && waiting != 0) {
+				const unsigned int i = (unsigned int)__builtin_ctz(waiting);
+
+				waiting &= waiting - 1;
+				lanes.message[l] = i;
+				lanes.next[l] = spans[i].data + done[i / LANES] * PV_BLOCK_LEN;
+				lanes.left[l] = spans[i].len / PV_BLOCK_LEN - done[i / LANES];
+				lanes.state[l] = state[i];
 				for (unsigned int r = 0; r <= PV_AES_ROUNDS; r++)
-					lane_keys->round[r][l] = keys->round[r][waiting];
+					lane_keys->round[r][l] = keys->round[r][i];
 			}
 			if (lanes.left[l] != 0) {
 				step = PV_MIN(step, lanes.left[l]);
@@ -263,7 +305,7 @@ static void absorb_whole_blocks(struct pv_aes_keys *lane_keys, const struct pv_a
 		for (size_t l = 0; l < LANES; l++)
 			if (lanes.left[l] == 0)
 				lanes.next[l] = busy;
-		run_lanes(&lanes, lane_keys, step);
+		run_lanes(lanes.state, lanes.next, lane_keys, 0, step);
 		for (size_t l = 0; l < LANES; l++) {
 			if (lanes.left[l] == 0)
 				continue;
@@ -272,6 +314,20 @@ static void absorb_whole_blocks(struct pv_aes_keys *lane_keys, const struct pv_a
 			state[lanes.message[l]] = lanes.state[l];
 		}
 	}
+}
+
+static void absorb_whole_blocks(struct pv_aes *aes, const struct pv_aes_keys *keys,
+				const struct pv_span *spans, struct pv_block *state, unsigned int n)
+{
+	size_t done[PV_AES_BURST / LANES];
+	uint32_t longer = 0;
+
+	for (size_t at = 0; at < n; at += LANES)
+		done[at / LANES] = absorb_in_step(keys, spans, state, at, PV_MIN(n - at, LANES));
+	for (size_t i = 0; i < n; i++)
+		longer |= (uint32_t)(spans[i].len / PV_BLOCK_LEN > done[i / LANES]) << i;
+	if (longer != 0)
+		absorb_unequal(&aes->schedules, keys, spans, state, done, longer);
 }
 
 /* What follows a span's last whole block, padded with zeros. */
@@ -293,24 +349,39 @@ PV_INLINE __m128i partial_block(const struct pv_span *span)
 	return block;
 }
 
+/* Absorbs the partial blocks of a group, where its messages end in one. */
+static void absorb_partial_blocks(const struct pv_aes_keys *keys, const struct pv_span *spans,
+				  struct pv_block *state, size_t first, size_t count)
+{
+	PV_COLUMN(last, LANES);
+	size_t lens = 0;
+	vec x[WAYS];
+
+	for (size_t l = 0; l < count; l++)
+		lens |= spans[first + l].len;
+	if (lens % PV_BLOCK_LEN == 0)
+		return;
+	for (size_t l = 0; l < LANES; l++)
+		*(__m128i *)&last[l] = partial_block(&spans[first + PV_MIN(l, count - 1)]);
+	EACH_WAY(w, lane)
+		x[w] = vec_load(state + first + lane) ^ vec_load(last + lane);
+	encrypt_lanes(WAYS, x, keys, first);
+	EACH_WAY(w, lane)
+		vec_store(last + lane, x[w]);
+	for (size_t l = 0; l < count; l++)
+		if (spans[first + l].len % PV_BLOCK_LEN != 0)
+			state[first + l] = last[l];
+}
+
 static void kernel_absorb(struct pv_aes *aes, const struct pv_aes_keys *keys,
 			  const struct pv_span *spans, struct pv_block *state, unsigned int n)
 {
-	absorb_whole_blocks(&aes->schedules, keys, spans, state, n);
-	for (size_t at = 0; at < n; at += LANES) {
-		alignas(PV_CACHE_LINE) struct pv_block last[LANES] = { { { 0 } } };
-		size_t count = PV_MIN(n - at, (size_t)LANES);
-		vec x[WAYS];
-
-		for (size_t l = 0; l < count; l++)
-			_mm_store_si128((__m128i *)&last[l], partial_block(&spans[at + l]));
-		EACH_WAY(w, lane)
-			x[w] = vec_load(state + at + lane) ^ vec_load(last + lane);
-		encrypt_lanes(WAYS, x, keys, at);
-		EACH_WAY(w, lane)
-			vec_store(last + lane, x[w]);
-		for (size_t l = 0; l < count; l++)
-			if (spans[at + l].len % PV_BLOCK_LEN != 0)
-				state[at + l] = last[l];
-	}
+	absorb_whole_blocks(aes, keys, spans, state, n);
+	for (size_t at = 0; at < n; at += LANES)
+		absorb_partial_blocks(keys, spans, state, at, PV_MIN(n - at, LANES));
 }
+
+/* For the initializer of a struct pv_aes_backend. */
+#define KERNELS                                                                                   \
+	.prf = kernel_prf, .invert = kernel_invert, .decrypt = kernel_decrypt, .mac = kernel_mac, \
+	.expand = kernel_expand, .mac_with = kernel_mac_with, .absorb = kernel_absorb

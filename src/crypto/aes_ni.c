@@ -8,6 +8,8 @@
 typedef __m128i vec;
 
 #define VEC_BLOCKS ((size_t)1)
+#define WAYS 8U
+#define HELD_ROUNDS 0U
 #define OP(name) _mm_##name
 #define vec_load(from) _mm_load_si128((const vec *)(from))
 #define vec_store(to, value) _mm_store_si128((vec *)(to), value)
@@ -23,11 +25,5 @@ typedef __m128i vec;
 const struct pv_aes_backend pv_aes_ni = {
 	.name = "aesni",
 	.usable = pv_cpu_has_aesni,
-	.prf = kernel_prf,
-	.invert = kernel_invert,
-	.decrypt = kernel_decrypt,
-	.mac = kernel_mac,
-	.expand = kernel_expand,
-	.mac_with = kernel_mac_with,
-	.absorb = kernel_absorb,
+	KERNELS,
 };

@@ -8,6 +8,8 @@
 typedef __m256i vec;
 
 #define VEC_BLOCKS ((size_t)2)
+#define WAYS 8U
+#define HELD_ROUNDS 0U
 #define OP(name) _mm256_##name
 #define vec_load(from) _mm256_loadu_si256((const vec *)(from))
 #define vec_store(to, value) _mm256_storeu_si256((vec *)(to), value)
@@ -25,11 +27,5 @@ typedef __m256i vec;
 const struct pv_aes_backend pv_aes_vaes = {
 	.name = "vaes",
 	.usable = pv_cpu_has_vaes,
-	.prf = kernel_prf,
-	.invert = kernel_invert,
-	.decrypt = kernel_decrypt,
-	.mac = kernel_mac,
-	.expand = kernel_expand,
-	.mac_with = kernel_mac_with,
-	.absorb = kernel_absorb,
+	KERNELS,
 };

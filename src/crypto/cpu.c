@@ -30,6 +30,11 @@ bool pv_cpu_has_vaes(void)
 	       __get_cpuid_count(7, 0, &eax, &ebx, &ecx, &edx) && (ecx & bit_VAES) != 0;
 }
 
+bool pv_cpu_has_vaes512(void)
+{
+	return pv_cpu_has_vaes() && pv_cpu_has_avx512();
+}
+
 bool pv_cpu_has_sha(void)
 {
 	unsigned int eax, ebx, ecx, edx;

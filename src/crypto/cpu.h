@@ -9,5 +9,6 @@ bool pv_cpu_has_aesni(void);
 bool pv_cpu_has_avx2(void);
 bool pv_cpu_has_avx512(void);
 bool pv_cpu_has_vaes(void);
+bool pv_cpu_has_vaes512(void);
 bool pv_cpu_has_sha(void);
 #endif

@@ -14,6 +14,7 @@ if host_machine.cpu_family() == 'x86_64'
   foreach kernel, flags : {
     'aes_ni': ['-maes', '-mssse3'],
     'aes_vaes': ['-maes', '-mvaes', '-mavx2'],
+    'aes_vaes512': ['-maes', '-mvaes', '-mavx512f', '-mavx512bw'],
     'sha_avx2': ['-mavx2'],
     'sha_avx512': ['-mavx512f', '-mavx512bw'],
     'sha_ni': ['-msha', '-mavx'],
