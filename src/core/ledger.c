@@ -7,6 +7,11 @@
 
 #define SETTLED UINT32_MAX
 
+/* Stamps that share a hint: about a microsecond's, and so as a rule those of one burst. */
+#define HINT_SPAN 64U
+/* The receipts that are looked up together, so that their cache misses overlap. */
+#define STAGE_LEN 64U
+
 #define SHARED(field) __atomic_load_n(&(field), __ATOMIC_ACQUIRE)
 #define SHARE(field, value) __atomic_store_n(&(field), value, __ATOMIC_RELEASE)
 
@@ -18,6 +23,7 @@ struct pv_ledger {
 	struct pv_ledger *const *all; /* by worker */
 	uint64_t *stamps;
 	uint32_t *owners; /* the session's index, or SETTLED */
+	uint32_t *hints;  /* by time: the low bits of a position less its stamp's serial number */
 	uint8_t *proofs;
 	size_t proof_len;
 	uint64_t mask;
@@ -29,7 +35,7 @@ struct pv_ledger {
 
 static size_t memory_len(const struct pv_ledger *ledger)
 {
-	return (ledger->mask + 1) * (sizeof(uint64_t) + sizeof(uint32_t) + ledger->proof_len);
+	return (ledger->mask + 1) * (sizeof(uint64_t) + 2 * sizeof(uint32_t) + ledger->proof_len);
 }
 
 struct pv_ledger *pv_ledger_new(const struct pv_node *node, struct pv_session_counters *counters)
@@ -52,8 +58,9 @@ struct pv_ledger *pv_ledger_new(const struct pv_node *node, struct pv_session_co
 		return NULL;
 	}
 	ledger->owners = (uint32_t *)(ledger->stamps + ledger->mask + 1);
-	ledger->proofs = (uint8_t *)(ledger->owners + ledger->mask + 1);
-	ledger->owners[0] = SETTLED; /* a search in an empty ring ends there */
+	ledger->hints = ledger->owners + ledger->mask + 1;
+	ledger->proofs = (uint8_t *)(ledger->hints + ledger->mask + 1);
+	memset(ledger->owners, 0xff, (ledger->mask + 1) * sizeof(*ledger->owners)); /* SETTLED */
 	return ledger;
 }
 
@@ -75,6 +82,23 @@ static struct pv_session_counters *give_up(struct pv_ledger *ledger, size_t at)
 	return owner != SETTLED ? &ledger->counters[owner] : NULL;
 }
 
+/* It goes up by one from packet to packet of a burst, as positions do. */
+static uint64_t serial_of(uint64_t stamp)
+{
+	return stamp / PV_MAX_WORKERS;
+}
+
+static uint32_t *hint_for(const struct pv_ledger *ledger, uint64_t stamp)
+{
+	return &ledger->hints[serial_of(stamp) / HINT_SPAN & ledger->mask];
+}
+
+/* The slot of the packet with @stamp, unless a later burst has taken its hint. */
+static size_t likely_slot(const struct pv_ledger *ledger, uint64_t stamp)
+{
+	return (serial_of(stamp) + SHARED(*hint_for(ledger, stamp))) & ledger->mask;
+}
+
 uint8_t *pv_ledger_add(struct pv_ledger *ledger, const struct pv_session *session, uint64_t stamp)
 {
 	size_t at = ledger->head & ledger->mask;
@@ -86,6 +110,7 @@ uint8_t *pv_ledger_add(struct pv_ledger *ledger, const struct pv_session *sessio
 			counters->evicted++;
 		SHARE(ledger->tail, ledger->tail + 1);
 	}
+	SHARE(*hint_for(ledger, stamp), (uint32_t)(ledger->head - serial_of(stamp)));
 	SHARE(ledger->stamps[at], stamp);
 	SHARE(ledger->owners[at], session->index);
 	SHARE(ledger->head, ledger->head + 1);
@@ -109,26 +134,15 @@ void pv_ledger_expire(struct pv_ledger *ledger, uint64_t now_ns)
 	SHARE(ledger->tail, tail);
 }
 
-/*
- * The last position whose stamp is at most @stamp, or else the tail. Receipts mostly come in the
- * order of sending, so the search gallops forward from the one before, at @from.
- */
-static uint64_t search(const struct pv_ledger *ledger, uint64_t from, uint64_t stamp)
+/* The slot of the last stamp that is at most @stamp, or else the tail's. */
+static size_t search(const struct pv_ledger *ledger, uint64_t stamp)
 {
-	const uint64_t tail = SHARED(ledger->tail), head = SHARED(ledger->head),
-		       mask = ledger->mask;
-	const uint64_t *stamps = ledger->stamps;
-	uint64_t span = 2;
+	uint64_t from = SHARED(ledger->tail);
 
-	if (from < tail || from >= head || SHARED(stamps[from & mask]) > stamp)
-		from = tail;
-	while (from + span < head && SHARED(stamps[(from + span) & mask]) <= stamp) {
-		from += span;
-		span *= 16;
-	}
-	for (span = PV_MIN(span, head - from); span > 1; span -= span / 2)
-		from += SHARED(stamps[(from + span / 2) & mask]) <= stamp ? span / 2 : 0;
-	return from;
+	for (uint64_t span = SHARED(ledger->head) - from; span > 1; span -= span / 2)
+		if (SHARED(ledger->stamps[(from + span / 2) & ledger->mask]) <= stamp)
+			from += span / 2;
+	return from & ledger->mask;
 }
 
 /* In constant time, as the expected proofs are secret until their routers write them. */
@@ -176,41 +190,73 @@ static void settle_there(struct pv_ledger *ledger, size_t slot,
 	counters->evicted += owner != SETTLED;
 }
 
+/* Where a receipt's packet is expected. */
+struct place {
+	struct pv_ledger *sender; /* NULL if its stamp names no worker */
+	size_t slot;
+};
+
+static struct place look_ahead(const struct pv_ledger *ledger, const struct pv_receipt *receipt,
+			       size_t len)
+{
+	const uint64_t stamp = pv_get64(&receipt->stamp);
+	struct pv_ledger *sender = SHARED(ledger->all[stamp % PV_MAX_WORKERS]);
+	size_t slot;
+
+	if (sender == NULL)
+		return (struct place){ NULL, 0 };
+	slot = likely_slot(sender, stamp);
+	__builtin_prefetch(&sender->stamps[slot]);
+	__builtin_prefetch(&sender->owners[slot], 1);
+	__builtin_prefetch(sender->proofs + slot * sender->proof_len);
+	__builtin_prefetch(sender->proofs + slot * sender->proof_len + len - 1);
+	return (struct place){ sender, slot };
+}
+
+static void settle(struct pv_ledger *ledger, const struct pv_session *session,
+		   const struct pv_receipt *receipt, struct place place, size_t part_len)
+{
+	struct pv_session_counters *counters = &ledger->counters[session->index];
+	const uint64_t stamp = pv_get64(&receipt->stamp);
+	struct pv_ledger *sender = place.sender;
+	size_t slot = place.slot;
+
+	if (sender != NULL && PV_UNLIKELY(SHARED(sender->stamps[slot]) != stamp))
+		slot = search(sender, stamp);
+	if (sender == NULL || SHARED(sender->owners[slot]) != session->index ||
+	    SHARED(sender->stamps[slot]) != stamp) {
+		counters->unmatched++;
+	} else if (sender != ledger) {
+		settle_there(sender, slot, counters, receipt, session->receipt_len, part_len);
+	} else {
+		SHARE(ledger->owners[slot], SETTLED);
+		judge(counters, receipt, ledger->proofs + slot * ledger->proof_len,
+		      session->receipt_len, part_len);
+	}
+}
+
 enum pv_verdict pv_ledger_settle(struct pv_ledger *ledger, const struct pv_packet *payload,
 				 size_t part_len)
 {
 	const struct pv_session *session = payload->session;
-	struct pv_session_counters *counters = &ledger->counters[session->index];
-	size_t stride = sizeof(struct pv_receipt) + session->receipt_len;
-	uint64_t position = 0;
+	const size_t stride = sizeof(struct pv_receipt) + session->receipt_len;
+	const uint8_t *next = payload->data;
 
 	if (payload->len == 0 || payload->len % stride != 0)
 		return PV_DROP_BAD_FEEDBACK;
 	for (size_t at = 0; at < payload->len; at += stride)
-		if (((const struct pv_receipt *)(payload->data + at))->flags & ~PV_RECEIPT_FAILED)
+		if (((const struct pv_receipt *)(next + at))->flags & ~PV_RECEIPT_FAILED)
 			return PV_DROP_BAD_FEEDBACK;
 
-	for (size_t at = 0; at < payload->len; at += stride) {
-		const struct pv_receipt *receipt = (const struct pv_receipt *)(payload->data + at);
-		uint64_t stamp = pv_get64(&receipt->stamp);
-		struct pv_ledger *sender = SHARED(ledger->all[stamp % PV_MAX_WORKERS]);
-		size_t slot = 0;
+	for (size_t left = payload->len / stride, n; left != 0; left -= n) {
+		struct place places[STAGE_LEN];
 
-		if (sender != NULL) {
-			position = search(sender, position, stamp);
-			slot = position & sender->mask;
-		}
-		if (sender == NULL || SHARED(sender->owners[slot]) != session->index ||
-		    SHARED(sender->stamps[slot]) != stamp) {
-			counters->unmatched++;
-		} else if (sender != ledger) {
-			settle_there(sender, slot, counters, receipt, session->receipt_len,
-				     part_len);
-		} else {
-			SHARE(ledger->owners[slot], SETTLED);
-			judge(counters, receipt, ledger->proofs + slot * ledger->proof_len,
-			      session->receipt_len, part_len);
-		}
+		n = PV_MIN(left, STAGE_LEN);
+		for (size_t i = 0; i < n; i++)
+			places[i] = look_ahead(ledger, (const void *)(next + i * stride),
+					       session->receipt_len);
+		for (size_t i = 0; i < n; i++, next += stride)
+			settle(ledger, session, (const void *)next, places[i], part_len);
 	}
 	return PV_CONSUMED;
 }

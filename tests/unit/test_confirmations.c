@@ -122,6 +122,23 @@ static void a_peer_cannot_confirm_another_sessions_packet(void **state)
 	rig_down(&rig);
 }
 
+/* A probe takes a stamp but no place in the store, so stamps no longer say where packets are. */
+static void packets_are_found_across_a_gap_in_their_stamps(void **state)
+{
+	struct rig rig;
+
+	(void)state;
+	rig_up(&rig, "epic-l3", 1);
+	for (unsigned int burst = 0; burst < 20; burst++) {
+		deliver(&rig, 0, 1 + burst % 5);
+		pv_stamper_next(&rig_worker(&rig, 0)->stamper);
+	}
+	rig_confirm(&rig);
+	assert_int_equal(rig_counters(&rig)->confirmed, 60);
+	assert_int_equal(rig_counters(&rig)->unmatched, 0);
+	rig_down(&rig);
+}
+
 static void a_full_store_evicts_the_oldest(void **state)
 {
 	struct rig rig;
@@ -252,6 +269,7 @@ int main(void)
 		cmocka_unit_test(a_confirmation_cannot_be_altered_or_replayed),
 		cmocka_unit_test(a_malformed_confirmation_is_dropped_whole),
 		cmocka_unit_test(a_peer_cannot_confirm_another_sessions_packet),
+		cmocka_unit_test(packets_are_found_across_a_gap_in_their_stamps),
 		cmocka_unit_test(a_full_store_evicts_the_oldest),
 		cmocka_unit_test(a_packet_times_out_after_the_timeout_and_not_before),
 		cmocka_unit_test(shuffled_packets_of_many_sessions_are_all_accounted_for),
