@@ -4,6 +4,10 @@
  * into slices, each with a hash table of fingerprints, and the tables are reused in a circle that
  * is longer than the window of current stamps. A look-up reads one cache line as a rule.
  *
+ * The first line that a packet tries lies in a stretch of the table that moves along with the
+ * stamp, so packets of one moment share pages and cache lines. If that line is full, as after a
+ * burst, the next ones may be anywhere in the table.
+ *
  * Nothing leaves a table during its slice. Two workers with copies of one packet therefore walk
  * the same slots in the same order and meet at the first free one, where one compare-and-swap
  * wins and the loser finds its own fingerprint.
@@ -26,6 +30,7 @@
 
 #define LINE_SLOTS 16U
 #define MAX_PROBES 16U
+#define STRETCH_LINES 1024U
 
 #define LAP_BITS 7
 #define LAP_MASK ((1U << LAP_BITS) - 1)
@@ -42,6 +47,7 @@ struct line {
 struct pv_replay {
 	struct line *lines;
 	size_t table_lines;
+	size_t stretch_lines;
 	size_t n_tables;
 	uint64_t seed[2];
 	uint64_t state[]; /* of each table: slice << LAP_BITS | lap */
@@ -81,6 +87,7 @@ struct pv_replay *pv_replay_new(const struct pv_timing *timing, uint64_t rate,
 		return NULL;
 	replay->n_tables = n_tables;
 	replay->table_lines = count_lines(rate);
+	replay->stretch_lines = PV_MIN(replay->table_lines, STRETCH_LINES);
 	memcpy(replay->seed, seed, sizeof(replay->seed));
 	replay->lines = pv_region_new(pv_replay_memory_len(timing, rate));
 	if (replay->lines == NULL) {
@@ -180,6 +187,16 @@ PV_INLINE enum pv_verdict record_in_line(struct line *line, uint32_t entry)
 	return PV_DROP_REPLAY_FULL;
 }
 
+PV_INLINE struct line *first_line_for(const struct pv_replay *replay, struct line *lines,
+				      uint64_t stamp, uint64_t hash)
+{
+	const uint64_t within = stamp % (UINT64_C(1) << SLICE_SHIFT);
+	const size_t at = (within * replay->table_lines >> SLICE_SHIFT) +
+			  ((hash >> 32) * replay->stretch_lines >> 32);
+
+	return lines + (at < replay->table_lines ? at : at - replay->table_lines);
+}
+
 PV_INLINE struct line *line_for(const struct pv_replay *replay, struct line *lines, uint64_t hash)
 {
 	return lines + ((hash >> 32) * replay->table_lines >> 32);
@@ -190,7 +207,7 @@ void pv_replay_prefetch(const struct pv_replay *replay, uint64_t stamp, uint64_t
 	struct line *lines =
 		replay->lines + (stamp >> SLICE_SHIFT) % replay->n_tables * replay->table_lines;
 
-	__builtin_prefetch(line_for(replay, lines, pv_mix(identity, replay->seed)), 1);
+	__builtin_prefetch(first_line_for(replay, lines, stamp, pv_mix(identity, replay->seed)), 1);
 }
 
 /* Where one packet's search stands. */
@@ -223,7 +240,7 @@ void pv_replay_filter(struct pv_replay *replay, struct pv_batch *batch)
 		}
 		*search = (struct search){
 			.lines = table.lines,
-			.line = line_for(replay, table.lines, hash),
+			.line = first_line_for(replay, table.lines, batch->stamp[i], hash),
 			.hash = hash,
 			.entry = ((uint32_t)hash & ~LAP_MASK) | table.lap,
 		};

@@ -73,6 +73,26 @@ static void it_wrongly_drops_fewer_than_one_in_a_million(void **state)
 	pv_replay_free(replay);
 }
 
+/* All that a slice has room for, within a thousandth of it: at its start, and at its very end. */
+static void it_takes_a_slices_packets_in_one_burst(void **state)
+{
+	const uint64_t rate = 2000000, count = rate / 8;
+	const uint64_t starts_ns[] = { RIG_START_NS,
+				       RIG_START_NS + 2 * SLICE_NS - SLICE_NS / 1000 };
+	struct pv_replay *replay = new_filter(rate);
+
+	(void)state;
+	for (size_t i = 0; i < PV_COUNT(starts_ns); i++) {
+		const struct tally tally = offer(replay, 0, count, starts_ns[i], 1000 * rate);
+
+		assert_int_equal(tally.full, 0);
+		assert_in_range(tally.passed, count - 2, count);
+		assert_int_equal(offer(replay, 0, count, starts_ns[i], 1000 * rate).replayed,
+				 count);
+	}
+	pv_replay_free(replay);
+}
+
 static void past_its_rate_it_says_so_and_lets_no_duplicate_through(void **state)
 {
 	const uint64_t rate = 100000, count = 3 * rate;
@@ -169,6 +189,7 @@ int main(void)
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(it_remembers_a_whole_window_at_its_rate),
 		cmocka_unit_test(it_wrongly_drops_fewer_than_one_in_a_million),
+		cmocka_unit_test(it_takes_a_slices_packets_in_one_burst),
 		cmocka_unit_test(past_its_rate_it_says_so_and_lets_no_duplicate_through),
 		cmocka_unit_test(a_clock_that_steps_far_back_does_not_reopen_old_stamps),
 		cmocka_unit_test(old_entries_never_come_back_to_life),
