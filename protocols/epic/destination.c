@@ -26,6 +26,13 @@ static void find_sessions(const struct pv_node *node, struct pv_batch *batch)
 	const unsigned int level = batch->protocol->variant;
 
 	PV_FOR_EACH_BIT(i, batch->live) {
+		const struct pv_packet *packet = batch->packet[i];
+
+		pv_session_table_prefetch(&node->inbound,
+					  (const void *)epic_path_of(packet->data, level), batch);
+		pv_prefetch(packet->data, packet->len - pv_packet_payload_len(packet));
+	}
+	PV_FOR_EACH_BIT(i, batch->live) {
 		const void *addresses = epic_path_of(batch->packet[i]->data, level);
 
 		if (!pv_session_table_find(&node->inbound, addresses, batch, i))

@@ -14,9 +14,12 @@ struct epic_path *pv_epic_end_input(struct pv_batch *batch, size_t i)
 	struct epic_end_input *input = &((struct epic_state *)batch->state)->end_input[i];
 	const struct epic_front *front = (const struct epic_front *)batch->packet[i]->data;
 	size_t hops = front->common.hops;
+	const size_t len = epic_header_len(2, hops);
 	pv_be16 header_len;
 
-	pv_put16(&header_len, (uint16_t)epic_header_len(2, hops));
+	/* Padding it here spares the kernel a pass over partial blocks. */
+	memset((uint8_t *)input + (len - 1) / PV_BLOCK_LEN * PV_BLOCK_LEN, 0, PV_BLOCK_LEN);
+	pv_put16(&header_len, (uint16_t)len);
 	pv_block_set(&input->lengths,
 		     pv_vector_of(PV_LABEL_EPIC_END_PROOF | pv_load(&header_len, 2) << 8 |
 					  pv_load(&front->common.payload_len, 2) << 24,
@@ -36,7 +39,8 @@ void pv_epic_end_proofs(struct pv_worker *worker, struct pv_batch *batch)
 
 		state->key[i] = *(const struct pv_block *)batch->leg[i];
 		state->end_proof[i] = (struct pv_block){ 0 };
-		headers[i] = (struct pv_span){ (const uint8_t *)&state->end_input[i], header_len };
+		headers[i] = (struct pv_span){ (const uint8_t *)&state->end_input[i],
+					       PV_ROUND_UP(header_len, PV_BLOCK_LEN) };
 		payloads[i] =
 			(struct pv_span){ packet->data + header_len, packet->len - header_len };
 	}

@@ -141,7 +141,7 @@ static int open_outbound(struct pv_aes *aes, const struct pv_leg *leg,
 	for (unsigned int i = 1; i <= hops; i++)
 		if (grants[i].part[PV_FOR_SENDER].len != secrets_len(level, i == hops))
 			return -EINVAL;
-	out = pv_secret_new(sizeof(*out) + hops * sizeof(out->hop[0]) + epic_path_len(level, hops));
+	out = pv_secret_new(epic_outbound_len(level, hops));
 	if (out == NULL)
 		return -ENOMEM;
 	path = (struct epic_path *)(out->hop + hops);

@@ -29,6 +29,12 @@ struct epic_outbound {
 	} hop[];
 };
 
+PV_INLINE size_t epic_outbound_len(unsigned int level, size_t hops)
+{
+	return sizeof(struct epic_outbound) + hops * sizeof(struct epic_outbound_hop) +
+	       epic_path_len(level, hops);
+}
+
 /* What the receiver keeps for a leg. */
 struct epic_inbound {
 	struct pv_block end_key;

@@ -71,6 +71,9 @@ void pv_epic_originate(struct pv_worker *worker, struct pv_batch *batch)
 	const struct pv_block *c = state->all_c;
 
 	for (size_t i = 0; i < batch->n; i++)
+		pv_prefetch(batch->leg[i],
+			    epic_outbound_len(level, batch->packet[i]->session->hops));
+	for (size_t i = 0; i < batch->n; i++)
 		write_header(worker, batch, i);
 	if (level == 0)
 		return;

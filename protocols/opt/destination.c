@@ -25,22 +25,34 @@ static bool fits_session(const struct pv_batch *batch, size_t i, size_t tag_len)
 	return diff == 0;
 }
 
+/* In stages, so that the cache misses of the packets overlap. */
 static void find_sessions(const struct pv_node *node, struct pv_batch *batch)
 {
 	const struct pv_window window = pv_window_at(&node->settings.timing, batch->now_ns);
+	size_t tag_len[PV_BURST];
 
 	for (size_t i = 0; i < batch->n; i++) {
-		const void *session_id =
-			batch->packet[i]->data + offsetof(struct opt_front, session_id);
-		size_t tag_len;
-		enum pv_verdict verdict =
-			opt_gather(batch->protocol->variant, batch, window, i, &tag_len);
+		const struct pv_packet *packet = batch->packet[i];
+		const enum pv_verdict verdict =
+			opt_gather(batch->protocol->variant, batch, window, i, &tag_len[i]);
 
-		if (verdict != PV_FORWARD)
+		if (verdict != PV_FORWARD) {
 			pv_batch_settle(batch, i, verdict);
-		else if (!pv_session_table_find(&node->inbound, session_id, batch, i))
+			continue;
+		}
+		pv_session_table_prefetch(&node->inbound,
+					  (const void *)front_of(batch, i)->session_id, batch);
+		pv_prefetch(packet->data, packet->len - pv_packet_payload_len(packet));
+	}
+	PV_FOR_EACH_BIT(i, batch->live) {
+		if (pv_session_table_find(&node->inbound,
+					  (const void *)front_of(batch, i)->session_id, batch, i))
+			pv_prefetch(batch->leg[i], opt_leg_len(front_of(batch, i)->common.hops));
+		else
 			pv_batch_settle(batch, i, PV_DROP_UNKNOWN_SESSION);
-		else if (!fits_session(batch, i, tag_len))
+	}
+	PV_FOR_EACH_BIT(i, batch->live) {
+		if (!fits_session(batch, i, tag_len[i]))
 			pv_batch_settle(batch, i, PV_DROP_BAD_PATH);
 	}
 }

@@ -67,7 +67,7 @@ int pv_opt_open(const struct pv_node *node, const struct pv_leg *leg, unsigned i
 {
 	const enum opt_variant variant = leg->terms->protocol->variant;
 	const unsigned int hops = leg->terms->hops;
-	struct opt_leg *out = pv_secret_new(sizeof(*out) + hops * sizeof(out->hop[0]));
+	struct opt_leg *out = pv_secret_new(opt_leg_len(hops));
 
 	*state = out;
 	if (out == NULL)

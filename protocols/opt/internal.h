@@ -29,6 +29,11 @@ struct opt_leg {
 	} hop[];
 };
 
+PV_INLINE size_t opt_leg_len(size_t hops)
+{
+	return sizeof(struct opt_leg) + hops * sizeof(struct opt_leg_hop);
+}
+
 /* A worker's scratch space. The columns go by index in the batch. */
 struct opt_state {
 	PV_COLUMN(key, PV_BURST);

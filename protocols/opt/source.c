@@ -16,6 +16,7 @@ static void write_fronts(struct pv_worker *worker, struct pv_batch *batch)
 		const struct opt_leg *leg = batch->leg[i];
 		struct opt_front *front = (struct opt_front *)pv_batch_push_header(batch, i);
 
+		pv_prefetch(leg, opt_leg_len(front->common.hops));
 		batch->stamp[i] = pv_stamper_next(&worker->stamper);
 		pv_put64(&front->stamp, batch->stamp[i]);
 		memcpy(front->session_id, &leg->session_id, OPT_FIELD_LEN);

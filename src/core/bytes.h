@@ -94,6 +94,14 @@ PV_INLINE uint64_t pv_tags_differ(const uint8_t *a, const uint8_t *b)
 	return (pv_load(a, 8) ^ pv_load(b, 8)) | (pv_load(a + 8, 8) ^ pv_load(b + 8, 8));
 }
 
+/* Starts to fetch @len bytes, which are at least one. */
+PV_INLINE void pv_prefetch(const void *from, size_t len)
+{
+	for (size_t at = 0; at < len - 1; at += PV_CACHE_LINE)
+		__builtin_prefetch((const uint8_t *)from + at);
+	__builtin_prefetch((const uint8_t *)from + len - 1);
+}
+
 /* Scatters the bits of @x under a secret @seed, for table indices. It is no MAC. */
 PV_INLINE uint64_t pv_mix(uint64_t x, const uint64_t seed[2])
 {

@@ -50,6 +50,9 @@ static void commit(struct pv_worker *worker, struct pv_batch *batch)
 	const struct pv_protocol *protocol = batch->protocol;
 	const struct pv_node *node = worker->node;
 
+	if (worker->receipts != NULL && protocol->receipt_len != NULL &&
+	    batch->kind == PV_KIND_DATA)
+		pv_receipts_prefetch(worker->receipts, batch);
 	if (node->replay != NULL && pv_node_filters(node, protocol))
 		filter_replays(node, batch);
 	if (!node->settings.gateway)
@@ -173,6 +176,14 @@ static void originate(struct pv_worker *worker, struct pv_packet *packets, unsig
 	uint64_t epoch = pv_epoch_at(&worker->node->settings.timing, now_ns);
 
 	pv_stamper_sync(&worker->stamper, now_ns);
+	for (unsigned int i = 0; i < n; i++)
+		__builtin_prefetch(packets[i].session);
+	for (unsigned int i = 0; i < n; i++) {
+		const struct pv_session *session = packets[i].session;
+
+		pv_session_prefetch_legs(session, epoch);
+		__builtin_prefetch(&worker->counters[session->index]);
+	}
 	for (uint32_t todo = pv_first_bits(n); todo != 0;) {
 		const struct pv_protocol *protocol = packets[__builtin_ctz(todo)].session->protocol;
 		struct pv_batch batch;
@@ -191,6 +202,7 @@ static void originate(struct pv_worker *worker, struct pv_packet *packets, unsig
 			if (packet->verdict != PV_FORWARD)
 				continue;
 			__builtin_prefetch(leg);
+			pv_prefetch(packet->data - session->header_len, session->header_len);
 			packet->interface = session->egress;
 			worker->counters[session->index].sent += kind == PV_KIND_DATA;
 			batch.leg[batch.n] = leg;

@@ -60,6 +60,18 @@ void pv_receipts_free(struct pv_receipts *receipts)
 	free(receipts);
 }
 
+void pv_receipts_prefetch(const struct pv_receipts *receipts, const struct pv_batch *batch)
+{
+	PV_FOR_EACH_BIT(i, batch->live) {
+		const struct pv_session *session = batch->packet[i]->session;
+		const struct buffer *buffer = receipts->open[session->index];
+
+		if (buffer != NULL)
+			pv_prefetch(buffer->payload + buffer->len,
+				    sizeof(struct pv_receipt) + session->receipt_len);
+	}
+}
+
 uint8_t *pv_receipts_add(struct pv_receipts *receipts, const struct pv_batch *batch, size_t i,
 			 uint8_t flags)
 {

@@ -26,6 +26,9 @@ struct pv_receipts *pv_receipts_new(const struct pv_node *node,
 				    struct pv_session_counters *counters);
 void pv_receipts_free(struct pv_receipts *receipts);
 
+/* Starts to fetch what the receipts of the live packets will be written to. */
+void pv_receipts_prefetch(const struct pv_receipts *receipts, const struct pv_batch *batch);
+
 /*
  * Starts a receipt for packet @i, which has its session and its stamp, and returns where its proof
  * goes. That is NULL if every buffer is waiting to be taken.

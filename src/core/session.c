@@ -30,7 +30,7 @@ struct pv_session *pv_session_new(const struct pv_node *node, const struct pv_te
 	if (pv_terms_check(terms, error) < 0 ||
 	    pv_settings_allow(&node->settings, protocol, error) < 0)
 		return NULL;
-	session = malloc(sizeof(*session));
+	session = aligned_alloc(alignof(struct pv_session), sizeof(*session));
 	if (session == NULL)
 		goto no_memory;
 	*session = (struct pv_session){

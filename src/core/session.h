@@ -7,8 +7,9 @@
 /* A path must leave at least this much for a packet. */
 #define PV_SESSION_MIN_MTU 256U
 
+/* What packets need of it comes first, in one cache line. */
 struct pv_session {
-	const struct pv_protocol *protocol;
+	alignas(PV_CACHE_LINE) const struct pv_protocol *protocol;
 	struct pv_session_leg {
 		void *state; /* or NULL */
 		struct pv_leg_key key;
@@ -80,6 +81,14 @@ PV_INLINE const void *pv_session_leg(const struct pv_session *session, uint64_t 
 	uint64_t at = epoch - session->first_epoch;
 
 	return at < session->n_epochs ? session->legs[at][reverse].state : NULL;
+}
+
+PV_INLINE void pv_session_prefetch_legs(const struct pv_session *session, uint64_t epoch)
+{
+	uint64_t at = epoch - session->first_epoch;
+
+	if (at < session->n_epochs)
+		__builtin_prefetch(&session->legs[at][session->hop != 0]);
 }
 
 /* At a gateway, the one for sending. */

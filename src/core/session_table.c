@@ -84,6 +84,8 @@ bool pv_session_table_find(const struct pv_session_table *table, const struct pv
 	entry = probe(table, key, scope_of(batch->protocol, batch->epoch));
 	batch->packet[i]->session = entry->session;
 	batch->leg[i] = entry->leg;
+	__builtin_prefetch(entry->session);
+	__builtin_prefetch(entry->leg);
 	return entry->session != NULL;
 }
 

@@ -379,8 +379,9 @@ static void handle(struct pv_loop *loop, int port, struct rte_mbuf **frames, uns
 	unsigned int count = 0;
 
 	loop->counters.received += n;
+	/* The outer headers and the front of pathval's. A protocol fetches its hop's field. */
 	for (unsigned int i = 0; i < n; i++)
-		rte_prefetch0(rte_pktmbuf_mtod(frames[i], void *));
+		pv_prefetch(rte_pktmbuf_mtod(frames[i], void *), PV_CACHE_LINE + 1);
 	for (unsigned int i = 0; i < n; i++) {
 		struct pv_packet *packet = &packets[count];
 		enum pv_verdict verdict = PV_DROP_TOO_BIG;
