@@ -25,6 +25,8 @@ add_project_arguments(
     '-Wvla',
     '-Wwrite-strings',
     '-fstack-protector-strong',
+    # The layers are built once, for the programs and for the shared library.
+    '-fno-semantic-interposition',
   ),
   language: 'c',
 )
@@ -55,14 +57,14 @@ subdir('protocols')
 subdir('src/control')
 subdir('src/inband')
 
-libpathval = static_library(
-  'pathval',
-  link_whole: [crypto_lib, core_lib, protocols_lib, control_lib, inband_lib],
-)
+layers = [crypto_lib, core_lib, protocols_lib, control_lib, inband_lib]
+layers_deps = [jansson, libcrypto, libsodium, libyaml, zlib]
+
+# The programs and the tests reach behind the public interface, so they link the layers statically.
 pathval_dep = declare_dependency(
-  link_with: libpathval,
+  link_with: static_library('pathval', link_whole: layers),
   include_directories: inband_inc,
-  dependencies: [jansson, libcrypto, libsodium, libyaml, zlib],
+  dependencies: layers_deps,
 )
 
 subdir('src/dataplane')
@@ -79,5 +81,27 @@ foreach name, sources : app_sources
     install: true,
   )
 endforeach
+
+if not get_option('fuzz')
+  symbols = meson.project_source_root() / 'src/libpathval.map'
+  libpathval = shared_library(
+    'pathval',
+    link_whole: layers,
+    dependencies: layers_deps,
+    link_args: '-Wl,--version-script=' + symbols,
+    link_depends: symbols,
+    version: '1.0.0',
+    install: true,
+  )
+  install_headers('include/pathval/pathval.h', 'include/pathval/verdict.h', subdir: 'pathval')
+  # Named by flags, or pkg-config would ask for the development files of what the library links.
+  import('pkgconfig').generate(
+    name: 'pathval',
+    description: 'Path validation on packets in memory',
+    libraries: ['-L${libdir}', '-lpathval'],
+  )
+  executable('embed', 'apps/example/embed.c', link_with: libpathval, include_directories: public_inc)
+  subdir('scripts/packaging')
+endif
 
 subdir('tests')

@@ -1,0 +1,89 @@
+#!/usr/bin/env python3
+# SPDX-License-Identifier: BSD-3-Clause
+"""manpage.py PROGRAM DOC-FOLDER: prints a manual page made from the program's --help.
+
+A help text has its usage, a description, and then paragraphs: lists of options, which are
+indented, examples, and more text. A program with commands has such a text for each.
+"""
+
+import re
+import subprocess
+import sys
+from collections.abc import Iterator
+from pathlib import Path
+
+PURPOSES = {
+    "pv-source": "gateway that opens paths and wraps packets in proofs",
+    "pv-router": "router that checks and extends proofs",
+    "pv-destination": "gateway that accepts paths and unwraps packets",
+    "pv-trafficgen": "traffic generator and benchmark for path validation",
+    "pvctl": "set up, try out and watch pathval networks",
+}
+
+
+def ask(*command: str) -> str:
+    return subprocess.run(command, check=True, stdout=subprocess.PIPE, text=True).stdout
+
+
+def escape(text: str) -> str:
+    return "\\&" + text.replace("\\", "\\e").replace("-", "\\-").replace("'", "\\(aq")
+
+
+def verbatim(lines: list[str]) -> list[str]:
+    return [".PP", ".EX", *map(escape, lines), ".EE"]
+
+
+def prose(lines: list[str]) -> list[str]:
+    return [".PP", *map(escape, lines)]
+
+
+def terms(lines: list[str]) -> Iterator[str]:
+    """Two spaces part a term from its meaning, whose later lines are indented further."""
+    for line in lines:
+        if line.startswith("   "):
+            yield escape(line.strip())
+        else:
+            term, *meaning = re.split(r"  +", line.strip(), maxsplit=1)
+            yield from (".TP", f"\\fB{escape(term)}\\fR", *map(escape, meaning))
+
+
+def heading(title: str, within_command: bool) -> list[str]:
+    return [".PP", f"{title}:"] if within_command else [f".SH {title.upper()}"]
+
+
+def sections(text: str, within_command: bool) -> Iterator[str]:
+    first, *paragraphs = (part.splitlines() for part in text.strip().split("\n\n"))
+    usage = [line for line in first if line.startswith(("Usage: ", " "))]
+    yield from [] if within_command else [".SH SYNOPSIS"]
+    yield from verbatim([line[len("Usage: ") :] for line in usage])
+    yield from [] if within_command else [".SH DESCRIPTION"]
+    yield from prose(first[len(usage) :])
+    for lines in paragraphs:
+        if lines[0].startswith("Example"):
+            yield from heading("Examples", within_command)
+            yield from verbatim([line[2:] for line in lines[1:]])
+            continue
+        text_lines = [line for line in lines if not line.startswith(" ")]
+        yield from prose(text_lines) if text_lines else []
+        yield from terms([line for line in lines if line.startswith(" ")])
+
+
+def page(program: str, doc_folder: str) -> Iterator[str]:
+    name, text = Path(program).name, ask(program, "--help")
+    yield f'.TH {name.upper()} 1 "" "pathval {ask(program, "--version").split()[-1]}"'
+    yield from (".SH NAME", f"{name} \\- {PURPOSES[name]}")
+    yield from sections(text, within_command=False)
+    listed = re.search(r"^Commands:\n(.*?)\n\n", text, re.MULTILINE | re.DOTALL)
+    if listed:
+        yield ".SH COMMANDS"
+        for command in re.findall(r"^  (\S+)", listed[1], re.MULTILINE):
+            yield f".SS {command}"
+            yield from sections(ask(program, command, "--help"), within_command=True)
+    yield from (".SH EXIT STATUS", "0 on success, 1 on failure and 2 on wrong usage.")
+    yield ".SH SEE ALSO"
+    yield ", ".join(f"\\fB{other}\\fR(1)" for other in PURPOSES if other != name)
+    yield from prose([f"The manual, with every setting of the YAML files, is in {doc_folder}."])
+
+
+if __name__ == "__main__":
+    print("\n".join(page(str(Path(sys.argv[1]).absolute()), sys.argv[2])))
