@@ -73,7 +73,7 @@ static void guess_secrets(struct pv_grants *grants, unsigned int hops)
 
 /* Opens a session at each of @nodes that holds one. Any but the chain's own has to guess. */
 static int open_at(const struct pv_chain *chain, struct pv_node *const *nodes, unsigned int count,
-		   struct pv_error *error)
+		   bool one_way, struct pv_error *error)
 {
 	const struct pv_terms *terms = &chain->terms;
 	struct pv_session *sessions[PV_MAX_HOPS + 1] = { NULL };
@@ -91,7 +91,7 @@ static int open_at(const struct pv_chain *chain, struct pv_node *const *nodes, u
 	memcpy(grantors, chain->grantors, sizeof(grantors));
 	if (terms->protocol->audit != NULL)
 		memset(grantors + 1, 0, (terms->hops - 1) * sizeof(*grantors));
-	for (uint32_t i = 0; ret == 0 && i < 2 * chain->epochs.count; i++) {
+	for (uint32_t i = 0; ret == 0 && i < 2 * chain->epochs.count; i += one_way ? 2 : 1) {
 		unsigned int refuser;
 		struct pv_leg leg;
 
@@ -120,14 +120,19 @@ static int open_at(const struct pv_chain *chain, struct pv_node *const *nodes, u
 
 int pv_chain_connect(struct pv_chain *chain, struct pv_error *error)
 {
-	return open_at(chain, chain->node, chain->terms.hops + 1, error);
+	return open_at(chain, chain->node, chain->terms.hops + 1, false, error);
+}
+
+int pv_chain_connect_up_to(struct pv_chain *chain, unsigned int hop, struct pv_error *error)
+{
+	return open_at(chain, chain->node, hop + 1, true, error);
 }
 
 struct pv_node *pv_chain_impostor(const struct pv_chain *chain, struct pv_error *error)
 {
 	struct pv_node *node = new_node(&chain->node[0]->settings, error);
 
-	if (node != NULL && open_at(chain, &node, 1, error) < 0) {
+	if (node != NULL && open_at(chain, &node, 1, false, error) < 0) {
 		pv_node_free(node);
 		return NULL;
 	}

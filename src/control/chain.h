@@ -21,6 +21,10 @@ void pv_chain_clear(struct pv_chain *chain);
 /* Sets up a session on the chain's terms, which may be changed between calls. */
 PV_MUST_CHECK int pv_chain_connect(struct pv_chain *chain, struct pv_error *error);
 
+/* The same, but only as far as packets from the source need to get through node @hop. */
+PV_MUST_CHECK int pv_chain_connect_up_to(struct pv_chain *chain, unsigned int hop,
+					 struct pv_error *error);
+
 /*
  * Makes a gateway that poses as the chain's source. It knows all that packets show, but has only
  * guesses for the source's key and for the secrets in its grants.
