@@ -2,7 +2,21 @@
 
 trafficgen_parts += static_library(
   'pv_bench',
-  files('bench.c', 'bench_ring.c', 'command.c'),
+  files(
+    'arguments.c',
+    'bench.c',
+    'command.c',
+    'exchange.c',
+    'json.c',
+    'lane.c',
+    'machine.c',
+    'proof.c',
+    'ring.c',
+    'round.c',
+    'tally.c',
+    'team.c',
+    'text.c',
+  ),
   include_directories: trafficgen_inc,
   dependencies: apps_dep,
 )

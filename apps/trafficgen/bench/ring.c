@@ -1,23 +1,36 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
+#include <rte_ethdev.h>
 #include <stdlib.h>
 
-#include "bench_ring.h"
 #include "loop.h"
+#include "ring.h"
 #include "ring_port.h"
 #include "underlay.h"
 
 #define WEST (PV_LAB_WEST - 1)
 #define EAST (PV_LAB_EAST - 1)
 
+struct bench_port {
+	struct pv_ring_port wire;
+	uint16_t burst;
+};
+
 struct bench_ring {
-	struct pv_ring_port ports[2];
+	struct bench_port ports[2];
 	struct pv_wiring wiring;
 	struct pv_link_wiring links[2];
 	struct pv_link neighbors[2]; /* the far ends of the links, by port */
 	struct rte_mempool *pool;
 	struct pv_loop *loop;
-	const uint64_t *now_ns;
+	struct pv_counters collected;
 };
+
+static uint16_t receive_short_burst(struct pv_port *port, struct rte_mbuf **frames, uint16_t n)
+{
+	const struct bench_port *own = container_of(port, struct bench_port, wire.port);
+
+	return rte_eth_rx_burst(port->id, port->queue, frames, PV_MIN(n, own->burst));
+}
 
 static int add_routes(struct pv_wiring *wiring, const struct pv_node *node)
 {
@@ -33,18 +46,21 @@ static int add_routes(struct pv_wiring *wiring, const struct pv_node *node)
 	return 0;
 }
 
-static int attach(struct bench_ring *ring, const struct pv_lab *lab, struct pv_loop_setup *setup,
-		  struct pv_error *error)
+static int attach(struct bench_ring *ring, const struct bench_setup *bench,
+		  struct pv_loop_setup *setup, struct pv_error *error)
 {
 	if (add_routes(&ring->wiring, setup->node) < 0)
 		return pv_fail_memory(error);
-	ring->pool = pv_pool_new(2 * BENCH_ROUND, lab->mtu + RTE_ETHER_HDR_LEN, error);
+	ring->pool = pv_pool_new(2 * BENCH_ROUND, bench->lab.mtu + RTE_ETHER_HDR_LEN, error);
 	if (ring->pool == NULL)
 		return -ENOMEM;
 	for (size_t i = 0; i < PV_COUNT(ring->ports); i++) {
-		if (pv_ring_port_open(&ring->ports[i], ring->pool, error) < 0)
+		if (pv_ring_port_open(&ring->ports[i].wire, ring->pool, error) < 0)
 			return -ENOMEM;
-		setup->ports[i] = &ring->ports[i].port;
+		setup->ports[i] = &ring->ports[i].wire.port;
+		ring->ports[i].burst = (uint16_t)bench->burst;
+		if (bench->burst < PV_BURST)
+			setup->ports[i]->receive = receive_short_burst;
 	}
 	for (size_t i = 0; i < ring->wiring.n_links; i++) {
 		struct pv_link_wiring far = ring->links[i];
@@ -59,20 +75,19 @@ static int attach(struct bench_ring *ring, const struct pv_lab *lab, struct pv_l
 	return ring->loop == NULL ? -ENOMEM : 0;
 }
 
-struct bench_ring *bench_ring_new(const struct pv_lab *lab, unsigned int hop, struct pv_node *node,
+struct bench_ring *bench_ring_new(const struct bench_setup *setup, struct pv_node *node,
 				  const uint64_t *now_ns, struct pv_error *error)
 {
 	struct bench_ring *ring = calloc(1, sizeof(*ring));
-	struct pv_loop_setup setup = { .node = node, .clock_ns = now_ns };
+	struct pv_loop_setup loop = { .node = node, .clock_ns = now_ns };
 
 	if (ring == NULL) {
 		(void)pv_fail_memory(error);
 		return NULL;
 	}
-	ring->now_ns = now_ns;
-	pv_lab_wiring(lab, hop, &ring->wiring, ring->links);
-	setup.wiring = &ring->wiring;
-	if (attach(ring, lab, &setup, error) < 0) {
+	pv_lab_wiring(&setup->lab, bench_timed_hop(setup), &ring->wiring, ring->links);
+	loop.wiring = &ring->wiring;
+	if (attach(ring, setup, &loop, error) < 0) {
 		bench_ring_free(ring);
 		return NULL;
 	}
@@ -85,10 +100,21 @@ void bench_ring_free(struct bench_ring *ring)
 		return;
 	pv_loop_free(ring->loop);
 	for (size_t i = 0; i < PV_COUNT(ring->ports); i++)
-		pv_ring_port_close(&ring->ports[i]);
+		pv_ring_port_close(&ring->ports[i].wire);
 	rte_mempool_free(ring->pool);
 	free(ring->wiring.routes);
 	free(ring);
+}
+
+void bench_ring_enter(void)
+{
+	rte_thread_register(); /* it cannot run out of ids for so few cores */
+}
+
+void bench_ring_leave(struct bench_ring *ring)
+{
+	rte_mempool_cache_flush(NULL, ring->pool); /* the next thread may get another id */
+	rte_thread_unregister();
 }
 
 /* A frame as a port would receive it, at the default headroom. */
@@ -103,15 +129,14 @@ static struct rte_mbuf *make_frame(const struct bench_ring *ring, int port, stru
 	return pv_frame_new(ring->pool, packet.data, packet.len);
 }
 
-void bench_ring_feed(struct bench_ring *ring, const struct pv_packet *packets, unsigned int n,
-		     bool backward)
+void bench_ring_feed(struct bench_ring *ring, const struct bench_round *round, bool backward)
 {
 	int port = backward ? EAST : WEST;
 
-	for (unsigned int i = 0; i < n; i++) {
-		struct rte_mbuf *frame = make_frame(ring, port, packets[i]);
+	for (unsigned int i = 0; i < round->count; i++) {
+		struct rte_mbuf *frame = make_frame(ring, port, round->packets[i]);
 
-		if (frame != NULL && rte_ring_enqueue(ring->ports[port].in, frame) < 0)
+		if (frame != NULL && rte_ring_enqueue(ring->ports[port].wire.in, frame) < 0)
 			rte_pktmbuf_free(frame);
 	}
 }
@@ -122,34 +147,34 @@ void bench_ring_run(struct bench_ring *ring)
 		;
 }
 
-void bench_ring_idle(struct bench_ring *ring)
+uint64_t bench_ring_tend(struct bench_ring *ring)
 {
-	do
-		pv_loop_step(ring->loop);
-	while (pv_worker_due(pv_loop_worker(ring->loop)) <= *ring->now_ns);
+	pv_loop_step(ring->loop);
+	return pv_worker_due(pv_loop_worker(ring->loop));
 }
 
-unsigned int bench_ring_collect(struct bench_ring *ring, struct pv_packet *packets,
-				uint8_t *buffers, size_t stride, enum pv_verdict *a_drop)
+void bench_ring_collect(struct bench_ring *ring, struct bench_round *round, uint64_t *dropped)
 {
 	const size_t outer_len = ring->wiring.lan.next_hop.port == EAST ? RTE_ETHER_HDR_LEN
 									: sizeof(struct pv_outer);
+	const struct pv_counters *counters = pv_loop_counters(ring->loop);
 	unsigned int n = 0;
 	void *next;
 
-	while (rte_ring_dequeue(ring->ports[WEST].out, &next) == 0)
+	while (rte_ring_dequeue(ring->ports[WEST].wire.out, &next) == 0)
 		rte_pktmbuf_free(next);
-	for (; n < BENCH_ROUND && rte_ring_dequeue(ring->ports[EAST].out, &next) == 0; n++) {
+	for (; n < BENCH_ROUND && rte_ring_dequeue(ring->ports[EAST].wire.out, &next) == 0; n++) {
+		struct pv_packet *packet = &round->packets[n];
 		struct rte_mbuf *frame = next;
 
-		packets[n] =
-			(struct pv_packet){ .data = buffers + n * stride, .len = frame->data_len };
-		memcpy(packets[n].data, rte_pktmbuf_mtod(frame, void *), frame->data_len);
-		pv_packet_pull(&packets[n], outer_len);
+		*packet = (struct pv_packet){ .data = round->buffers + n * round->stride,
+					      .len = frame->data_len };
+		memcpy(packet->data, rte_pktmbuf_mtod(frame, void *), frame->data_len);
+		pv_packet_pull(packet, outer_len);
 		rte_pktmbuf_free(frame);
 	}
+	round->count = n;
 	for (size_t reason = PV_DROP_FIRST; reason < PV_VERDICTS; reason++)
-		if (pv_loop_counters(ring->loop)->verdict[reason] != 0)
-			*a_drop = reason;
-	return n;
+		dropped[reason] += counters->verdict[reason] - ring->collected.verdict[reason];
+	ring->collected = *counters;
 }

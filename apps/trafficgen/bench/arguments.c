@@ -1,0 +1,237 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+#include <stdio.h>
+#include <stdlib.h>
+
+#include "arguments.h"
+#include "cli.h"
+#include "machine.h"
+#include "ring.h"
+#include "sample.h"
+
+#define DEFAULT_SESSIONS 256
+#define SLOW_DEFAULT_SESSIONS 16
+#define MAX_INTERLEAVE 64
+#define MAX_SESSIONS 1000000
+#define MAX_PACKETS UINT64_C(1000000000000)
+#define MAX_LOSS_PERCENT 99
+
+static const char help[] =
+	"Usage: pv-trafficgen bench --protocol P --role ROLE --hops N --payload BYTES [OPTION]...\n"
+	"Times one node of a path, over packets in memory. The packets are all different, and are\n"
+	"prepared outside the timed part.\n\n" PV_CLI_LAB_HELP
+	"  --role ROLE      source, router (the path's middle one) or destination; or setup, to\n"
+	"                   time the in-band exchange that makes a session, with no --payload\n"
+	"  --payload BYTES  the size of the packets that are carried\n"
+	"  --sessions N     how many sources send, in mixed order (default 256; Atomos 16)\n"
+	"  --burst N        the packets that the node takes at once, 1 to 32 (default 32)\n"
+	"  --cores N        run N workers of the node, which share its replay filter (default 1)\n"
+	"  --io ring        time the whole worker loop, with frames on DPDK ring ports\n"
+	"  --interleave N   mix the packets of N of Symphony's groups on the link (default 1)\n"
+	"  --loss PERCENT   lose packets on the link before the node, 0 to 99\n"
+	"  --invalid PERCENT\n"
+	"                   break the proofs of packets on that link; the node must drop them\n"
+	"  --seconds S      how long to run, with the preparation (default 2)\n"
+	"  --packets N      run for N packets instead; with --set replay_rate=R, the path's clock\n"
+	"                   is paced at exactly R packets a second\n"
+	"  --baselines      also time the node with no validation, bursts of one and each back\n"
+	"                   end, and the MAC and the hash beside OpenSSL's and intel-ipsec-mb's\n"
+	"  --json           print the result as JSON\n\n"
+	"The environment variables PATHVAL_AES (vaes, aesni, portable) and PATHVAL_SHA (shani,\n"
+	"avx512, avx2, portable) choose the back ends.\n\n"
+	"Examples:\n"
+	"  pv-trafficgen bench --protocol epic-l3 --role router --hops 8 --payload 1000\n"
+	"  pv-trafficgen bench --protocol epic-l4 --role router --hops 8 --payload 1000 \\\n"
+	"                      --set replay=off --io ring --baselines\n"
+	"  pv-trafficgen bench --protocol symphony-pr --role router --hops 8 --payload 1000 \\\n"
+	"                      --loss 5 --json\n"
+	"  pv-trafficgen bench --protocol opt --role setup --hops 8\n";
+
+static const struct option known[] = {
+	PV_CLI_LAB_OPTIONS,
+	{ "role", required_argument, NULL, 'r' },
+	{ "payload", required_argument, NULL, 'p' },
+	{ "sessions", required_argument, NULL, 'n' },
+	{ "burst", required_argument, NULL, 'b' },
+	{ "cores", required_argument, NULL, 'k' },
+	{ "io", required_argument, NULL, 'i' },
+	{ "interleave", required_argument, NULL, 'w' },
+	{ "loss", required_argument, NULL, 'l' },
+	{ "invalid", required_argument, NULL, 'x' },
+	{ "seconds", required_argument, NULL, 't' },
+	{ "packets", required_argument, NULL, 'N' },
+	{ "baselines", no_argument, NULL, 'B' },
+	{ "json", no_argument, NULL, 'j' },
+	PV_CLI_END,
+};
+
+static double parse_percent(const char *option, unsigned int max)
+{
+	char *end;
+	const double percent = strtod(optarg, &end);
+
+	if (end == optarg || *end != '\0' || optarg[strspn(optarg, "0123456789.")] != '\0' ||
+	    percent > max)
+		pv_cli_misuse("%s: '%s' is not a number from 0 to %u", option, optarg, max);
+	return percent;
+}
+
+static uint64_t parse_seconds(void)
+{
+	struct pv_error error;
+	uint64_t duration_ns;
+	char text[64];
+
+	snprintf(text, sizeof(text), "%s%ss", optarg[0] == '.' ? "0" : "", optarg);
+	if (pv_parse_duration(text, PV_NS_PER_MS, 3600 * PV_NS_PER_S, &duration_ns, &error) < 0)
+		pv_cli_misuse("--seconds: '%s' is not a number from 0.001 to 3600", optarg);
+	return duration_ns;
+}
+
+static void take_option(struct bench_arguments *arguments, int option)
+{
+	struct bench_setup *setup = &arguments->setup;
+	struct pv_error error;
+
+	switch (option) {
+	case 'r':
+		arguments->exchange = strcmp(optarg, "setup") == 0;
+		if (!arguments->exchange && pv_parse_role(optarg, &setup->role, &error) < 0)
+			pv_cli_misuse(
+				"--role: '%s' is none of source, router, destination and setup",
+				optarg);
+		break;
+	case 'p':
+		setup->payload_len = pv_cli_number("--payload", 0, UINT16_MAX);
+		break;
+	case 'n':
+		setup->sessions = (uint32_t)pv_cli_number("--sessions", 1, MAX_SESSIONS);
+		break;
+	case 'b':
+		setup->burst = (unsigned int)pv_cli_number("--burst", 1, PV_BURST);
+		break;
+	case 'k':
+		setup->cores = (unsigned int)pv_cli_number("--cores", 1, PV_MAX_WORKERS);
+		break;
+	case 'i':
+		setup->ring = strcmp(optarg, "ring") == 0;
+		if (!setup->ring && strcmp(optarg, "memory") != 0)
+			pv_cli_misuse("--io: '%s' is neither ring nor memory", optarg);
+		break;
+	case 'w':
+		setup->interleave = (unsigned int)pv_cli_number("--interleave", 1, MAX_INTERLEAVE);
+		break;
+	case 'l':
+		setup->loss_percent = parse_percent("--loss", MAX_LOSS_PERCENT);
+		break;
+	case 'x':
+		setup->invalid_percent = parse_percent("--invalid", 100);
+		break;
+	case 't':
+		setup->duration_ns = parse_seconds();
+		break;
+	case 'N':
+		setup->packets = pv_cli_number("--packets", 1, MAX_PACKETS);
+		break;
+	case 'B':
+		arguments->baselines = true;
+		break;
+	case 'j':
+		arguments->json = true;
+		break;
+	default:
+		break;
+	}
+}
+
+static void check_link(const struct bench_setup *setup)
+{
+	if (setup->role == PV_ROLE_SOURCE &&
+	    (setup->loss_percent != 0 || setup->invalid_percent != 0))
+		pv_cli_misuse("%s: no link leads to a source; give --role router or destination",
+			      setup->loss_percent != 0 ? "--loss" : "--invalid");
+	if (setup->role == PV_ROLE_ROUTER && setup->invalid_percent != 0 &&
+	    setup->lab.protocol->routers_verify_nothing)
+		pv_cli_misuse(
+			"--invalid: the routers of %s verify nothing; give --role destination",
+			setup->lab.protocol->name);
+}
+
+static void check_ring(const struct bench_setup *setup)
+{
+	if (setup->payload_len < PV_SAMPLE_MIN_LEN)
+		pv_cli_misuse("--payload: --io ring carries IP packets, of %d bytes or more",
+			      PV_SAMPLE_MIN_LEN);
+	if (setup->sessions > BENCH_RING_MAX_SESSIONS)
+		pv_cli_misuse("--sessions: --io ring takes at most %d", BENCH_RING_MAX_SESSIONS);
+	if (setup->cores > BENCH_RING_MAX_CORES)
+		pv_cli_misuse("--cores: --io ring takes at most %d", BENCH_RING_MAX_CORES);
+}
+
+static void check_traffic(const struct bench_setup *setup, const struct pv_terms *terms)
+{
+	const size_t max_len = terms->mtu - terms->protocol->header_len(terms);
+	struct pv_error error;
+
+	if (setup->role == PV_ROLE_ROUTER && setup->lab.hops < 2)
+		pv_cli_misuse("a path of 1 hop has no router; give --hops 2 or more");
+	if (setup->payload_len > max_len)
+		pv_cli_misuse("--payload: this path carries at most %zu bytes; raise --mtu",
+			      max_len);
+	if (setup->cores > bench_cpu_count())
+		pv_cli_misuse("--cores: this process may use only %u; give no more than that",
+			      bench_cpu_count());
+	if (bench_check_epochs(setup, &error) < 0)
+		pv_cli_misuse("%s", error.message);
+	check_link(setup);
+	if (setup->ring)
+		check_ring(setup);
+}
+
+static void check_given(const struct bench_arguments *arguments, const bool *seen)
+{
+	if (!seen['r'])
+		pv_cli_misuse("--role is missing");
+	if (!seen['p'] && !arguments->exchange)
+		pv_cli_misuse("--payload is missing");
+	for (const struct option *option = known; option->name != NULL; option++)
+		if (arguments->exchange && seen[option->val] && strchr("nbkiwlxNB", option->val))
+			pv_cli_misuse("--%s: --role setup sends no traffic; leave it out",
+				      option->name);
+	if (seen['t'] && seen['N'])
+		pv_cli_misuse("--packets and --seconds each end the run; give only one");
+}
+
+void bench_arguments_parse(int argc, char **argv, struct bench_arguments *arguments)
+{
+	struct bench_setup *setup = &arguments->setup;
+	bool seen[UINT8_MAX] = { false };
+	struct pv_cli_lab given = { 0 };
+	struct pv_error error;
+	struct pv_terms terms;
+	int option;
+
+	*arguments = (struct bench_arguments){ .setup = { .sessions = DEFAULT_SESSIONS,
+							  .interleave = 1,
+							  .burst = PV_BURST,
+							  .cores = 1,
+							  .size_the_filter = true,
+							  .duration_ns = 2 * PV_NS_PER_S } };
+	while ((option = pv_cli_next(argc, argv, known, help)) != -1) {
+		seen[option] = true;
+		pv_cli_lab_option(&given, option);
+		take_option(arguments, option);
+	}
+	pv_cli_no_operands(argc, argv);
+	pv_cli_lab_finish(&given, &setup->lab);
+	check_given(arguments, seen);
+	if (!seen['n'] && setup->lab.protocol->slow)
+		setup->sessions = SLOW_DEFAULT_SESSIONS;
+	setup->lab.settings.allow_forgeable = true; /* nobody relies on this path */
+	for (unsigned int i = 0; i < given.n_assignments; i++)
+		if (strncmp(given.assignments[i], "replay_rate=", strlen("replay_rate=")) == 0)
+			setup->size_the_filter = false;
+	if (pv_lab_terms(&setup->lab, &terms, &error) < 0)
+		pv_cli_misuse("%s", error.message);
+	if (!arguments->exchange)
+		check_traffic(setup, &terms);
+}

@@ -1,0 +1,18 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+/* Prints what was measured, for people or as JSON. docs/bench.md lists the fields. */
+#pragma once
+
+#include "baselines.h"
+#include "exchange.h"
+
+void bench_print_text(const struct bench_setup *setup, const struct bench_result *result,
+		      const struct bench_baselines *baselines);
+PV_MUST_CHECK int bench_print_json(const struct bench_setup *setup,
+				   const struct bench_result *result,
+				   const struct bench_baselines *baselines, struct pv_error *error);
+
+void bench_print_exchange_text(const struct bench_setup *setup,
+			       const struct bench_exchange_result *result);
+PV_MUST_CHECK int bench_print_exchange_json(const struct bench_setup *setup,
+					    const struct bench_exchange_result *result,
+					    struct pv_error *error);

@@ -1,0 +1,65 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+/* The results for people. */
+#include <inttypes.h>
+#include <stdio.h>
+
+#include "results.h"
+
+static void print_fates(const struct bench_tally *tally)
+{
+	if (tally->lost != 0)
+		printf("%" PRIu64 " lost on the link\n", tally->lost);
+	for (size_t reason = PV_DROP_FIRST; reason < PV_VERDICTS; reason++)
+		if (tally->dropped[reason] != 0)
+			printf("%" PRIu64 " dropped as %s\n", tally->dropped[reason],
+			       pv_verdict_name(reason));
+}
+
+static void print_baselines(const struct bench_baselines *baselines)
+{
+	if (baselines->count != 0)
+		printf("\n%-14s%-15s%12s\n", "baseline", "name", "ns a packet");
+	for (unsigned int i = 0; i < baselines->count; i++)
+		printf("%-14s%-15s%12.1f\n", baselines->rows[i].kind, baselines->rows[i].name,
+		       baselines->rows[i].ns);
+}
+
+void bench_print_text(const struct bench_setup *setup, const struct bench_result *result,
+		      const struct bench_baselines *baselines)
+{
+	const bool slow = setup->lab.protocol->slow;
+	const double unit_ns = slow ? PV_NS_PER_US : 1;
+	char cores[32] = "one core";
+
+	if (setup->cores > 1)
+		snprintf(cores, sizeof(cores), "%u cores", setup->cores);
+	printf("%s %s, %u hops, %zu-byte payloads, %" PRIu32 " sessions, %s, %s",
+	       setup->lab.protocol->name, pv_role_name(setup->role), setup->lab.hops,
+	       setup->payload_len, setup->sessions, setup->ring ? "ring ports" : "in memory",
+	       result->replay_rate != 0 ? "with replay filter" : "no replay filter");
+	if (setup->burst != PV_BURST)
+		printf(", bursts of %u", setup->burst);
+	printf("\n%.1f %s a packet (best %.1f), %.2f %s on %s with %s; accepted %" PRIu64
+	       " of %" PRIu64 "\n",
+	       result->mean_ns / unit_ns, slow ? "us" : "ns", result->best_ns / unit_ns,
+	       result->mpps * unit_ns, slow ? "kpps" : "Mpps", cores, result->aes_backend,
+	       result->tally.accepted, result->tally.packets);
+	if (result->prepared_ns != 0)
+		printf("%.1f %s a packet while what it precomputed when idle lasts\n",
+		       result->prepared_ns / unit_ns, slow ? "us" : "ns");
+	print_fates(&result->tally);
+	print_baselines(baselines);
+}
+
+void bench_print_exchange_text(const struct bench_setup *setup,
+			       const struct bench_exchange_result *result)
+{
+	const double us = PV_NS_PER_US;
+
+	printf("%s set-up in band, %u hops, the mean of %" PRIu64 "\n"
+	       "%.1f us in all: %.1f at the source, %.1f at each router, %.1f at the destination\n"
+	       "the request arrives with %" PRIu64 " bytes, and the reply with %" PRIu64 "\n",
+	       setup->lab.protocol->name, setup->lab.hops, result->setups, result->total_ns / us,
+	       result->source_ns / us, result->router_ns / us, result->destination_ns / us,
+	       result->request_len, result->reply_len);
+}
