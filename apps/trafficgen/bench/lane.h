@@ -15,7 +15,8 @@ struct bench_lane {
 	struct bench_ring *ring; /* in the place of the timed node's worker */
 	struct bench_round data;
 	struct bench_round feedback;
-	struct pv_packet released[BENCH_ROUND + PV_BURST]; /* what a worker has held of a round */
+	/* What a worker has held of a round. One that regroups holds a packet twice. */
+	struct pv_packet released[2 * BENCH_ROUND + PV_BURST];
 	unsigned int n_released;
 	uint64_t now_ns; /* the path's clock, which a lane moves on to wait for a timer */
 	struct bench_tally tally;
