@@ -17,58 +17,73 @@ void pv_leg_init(struct pv_leg *leg, const struct pv_terms *terms, bool reverse,
 	}
 }
 
-static void hash_number(crypto_hash_sha256_state *state, uint64_t number)
+/* An input of SHA-256. The longest is the terms of the longest path, with every option set. */
+struct text {
+	uint8_t bytes[(6 + 2 * PV_MAX_OPTIONS) * sizeof(pv_be64) +
+		      (PV_MAX_HOPS + 1) * (4 * sizeof(pv_be64) + sizeof(struct pv_public_key))];
+	size_t len;
+};
+
+static void add_bytes(struct text *text, const void *bytes, size_t len)
+{
+	memcpy(text->bytes + text->len, bytes, len);
+	text->len += len;
+}
+
+static void add_number(struct text *text, uint64_t number)
 {
 	pv_be64 field;
 
 	pv_put64(&field, number);
-	crypto_hash_sha256_update(state, field.bytes, sizeof(field));
+	add_bytes(text, &field, sizeof(field));
+}
+
+/* Every grant names its leg by these hashes, and libsodium's SHA-256 is several times slower. */
+static struct pv_digest hash(const struct text *text)
+{
+	return pv_sha_one((struct pv_span){ text->bytes, text->len });
 }
 
 struct pv_digest pv_terms_digest(const struct pv_terms *terms)
 {
 	const struct pv_protocol *protocol = terms->protocol;
-	crypto_hash_sha256_state state;
-	struct pv_digest digest;
+	struct text text = { .len = 0 };
 
-	crypto_hash_sha256_init(&state);
-	hash_number(&state, protocol->id);
-	hash_number(&state, terms->number);
-	hash_number(&state, terms->timing.epoch_ns);
-	hash_number(&state, terms->timing.lifetime_ns);
-	hash_number(&state, terms->timing.skew_ns);
-	hash_number(&state, terms->hops);
+	add_number(&text, protocol->id);
+	add_number(&text, terms->number);
+	add_number(&text, terms->timing.epoch_ns);
+	add_number(&text, terms->timing.lifetime_ns);
+	add_number(&text, terms->timing.skew_ns);
+	add_number(&text, terms->hops);
 	for (const struct pv_hop *hop = terms->hop; hop <= terms->hop + terms->hops; hop++) {
-		hash_number(&state, hop->node);
-		hash_number(&state, hop->ingress);
-		hash_number(&state, hop->egress);
+		add_number(&text, hop->node);
+		add_number(&text, hop->ingress);
+		add_number(&text, hop->egress);
 		if (protocol->delegate != NULL)
-			hash_number(&state, hop->block);
-		crypto_hash_sha256_update(&state, (const uint8_t *)hop->key, sizeof(*hop->key));
+			add_number(&text, hop->block);
+		add_bytes(&text, hop->key, sizeof(*hop->key));
 	}
 	/* Defaults are left out, so that a new option does not change the digest of old terms. */
 	for (unsigned int i = 0; i < protocol->n_options; i++) {
 		if (terms->options.changes[i] != 0 &&
 		    (protocol->options[i].scopes & PV_SCOPE_PATH)) {
-			hash_number(&state, i);
-			hash_number(&state, pv_option_value(protocol->options, &terms->options, i));
+			add_number(&text, i);
+			add_number(&text, pv_option_value(protocol->options, &terms->options, i));
 		}
 	}
-	crypto_hash_sha256_final(&state, digest.bytes);
-	return digest;
+	return hash(&text);
 }
 
 struct pv_block pv_leg_session_id(const struct pv_leg *leg)
 {
 	struct pv_digest digest = pv_terms_digest(leg->terms);
-	crypto_hash_sha256_state state;
+	struct text text = { .len = 0 };
 	struct pv_block id;
 
-	crypto_hash_sha256_init(&state);
-	crypto_hash_sha256_update(&state, digest.bytes, sizeof(digest));
-	hash_number(&state, leg->epoch);
-	hash_number(&state, leg->reverse);
-	crypto_hash_sha256_final(&state, digest.bytes);
+	add_bytes(&text, digest.bytes, sizeof(digest));
+	add_number(&text, leg->epoch);
+	add_number(&text, leg->reverse);
+	digest = hash(&text);
 	memcpy(&id, &digest, sizeof(id));
 	return id;
 }

@@ -53,3 +53,11 @@ int pv_sha_find(const char *name, const struct pv_sha **sha)
 	}
 	return -ENOENT;
 }
+
+struct pv_digest pv_sha_one(struct pv_span body)
+{
+	struct pv_digest digest;
+
+	portable_hash(&(struct pv_sha_message){ .body = body }, &digest, 1);
+	return digest;
+}

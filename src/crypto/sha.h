@@ -32,3 +32,6 @@ const char *pv_sha_backend_name(unsigned int index);
 
 /* As pv_aes_new(). There is nothing to free. */
 PV_MUST_CHECK int pv_sha_find(const char *name, const struct pv_sha **sha);
+
+/* The hash of a single message, for the slow path. */
+struct pv_digest pv_sha_one(struct pv_span body);
