@@ -2,6 +2,8 @@
 /* What to hold a figure against, measured on the same machine in the same run. */
 #pragma once
 
+#include <stdio.h>
+
 #include "bench.h"
 
 #define BENCH_MAX_BASELINES 32
@@ -15,5 +17,20 @@ struct bench_baselines {
 	unsigned int count;
 };
 
-PV_MUST_CHECK int bench_baselines_run(const struct bench_setup *setup,
-				      struct bench_baselines *baselines, struct pv_error *error);
+static inline void bench_baselines_add(struct bench_baselines *baselines, const char *kind,
+				       const char *name, double ns)
+{
+	struct bench_baseline *row = &baselines->rows[baselines->count++];
+
+	*row = (struct bench_baseline){ .kind = kind, .ns = ns };
+	snprintf(row->name, sizeof(row->name), "%s", name);
+}
+
+/* Adds the node with one thing changed at a time. It changes the environment while it runs. */
+PV_MUST_CHECK int bench_baselines_of_node(struct bench_baselines *baselines,
+					  const struct bench_setup *setup, struct pv_error *error);
+
+/* Adds the MAC and the hash of each library, and says on standard error which it leaves out. */
+PV_MUST_CHECK int bench_baselines_of_libraries(struct bench_baselines *baselines,
+					       const struct bench_setup *setup,
+					       struct pv_error *error);

@@ -24,8 +24,12 @@ static int time_node(const struct bench_arguments *arguments, struct pv_error *e
 	const struct bench_setup *setup = &arguments->setup;
 	struct bench_baselines baselines = { .count = 0 };
 	struct bench_result result;
-	const int ret = bench_run(setup, &result, error);
+	int ret = bench_run(setup, &result, error);
 
+	if (ret == 0 && arguments->baselines)
+		ret = bench_baselines_of_node(&baselines, setup, error);
+	if (ret == 0 && arguments->baselines)
+		ret = bench_baselines_of_libraries(&baselines, setup, error);
 	/* The counts of a run whose figure does not hold show what went wrong. */
 	if (ret < 0 && ret != -EBADMSG)
 		return ret;

@@ -1,0 +1,103 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+/* Gives each library the same burst, checks that they agree, and times them. */
+#include "baselines.h"
+#include "cli.h"
+#include "library.h"
+#include "region.h"
+
+#define SHARE_OF_DURATION 16
+#define BURSTS_A_READING 64 /* of the clock, which takes a system call */
+#define SHORT_LEN ((size_t)BENCH_SHORT_BLOCKS * PV_BLOCK_LEN)
+
+/* The first is the one that the others must agree with. */
+static const struct bench_library *const libraries[] = { &bench_pathval, &bench_openssl,
+							 &bench_ipsec_mb };
+
+static const char *const kinds[BENCH_TASKS] = {
+	[BENCH_MAC_SHORT] = "mac-short",
+	[BENCH_MAC] = "mac-payload",
+	[BENCH_HASH] = "hash-payload",
+};
+
+struct contest {
+	struct bench_work work; /* with no outputs yet */
+	void *states[PV_COUNT(libraries)];
+	bool takes_part[PV_COUNT(libraries)];
+	uint64_t duration_ns;
+};
+
+static double time_task(const struct contest *contest, size_t library, enum bench_task task)
+{
+	struct bench_work work = contest->work;
+	const uint64_t start_ns = pv_clock_ns(CLOCK_THREAD_CPUTIME_ID);
+	uint64_t elapsed_ns, bursts = 0;
+
+	do {
+		for (size_t i = 0; i < BURSTS_A_READING; i++, bursts++)
+			libraries[library]->run[task](contest->states[library], &work);
+		elapsed_ns = pv_clock_ns(CLOCK_THREAD_CPUTIME_ID) - start_ns;
+	} while (elapsed_ns < contest->duration_ns);
+	return (double)elapsed_ns / (double)(bursts * PV_BURST);
+}
+
+static int add_task(struct bench_baselines *baselines, const struct contest *contest,
+		    enum bench_task task, struct pv_error *error)
+{
+	struct bench_work expected = contest->work;
+
+	libraries[0]->run[task](contest->states[0], &expected);
+	for (size_t i = 0; i < PV_COUNT(libraries); i++) {
+		struct bench_work work = contest->work;
+
+		if (!contest->takes_part[i])
+			continue;
+		libraries[i]->run[task](contest->states[i], &work);
+		if (memcmp(work.tags, expected.tags, sizeof(work.tags)) != 0 ||
+		    memcmp(work.digests, expected.digests, sizeof(work.digests)) != 0)
+			return pv_fail(error, EIO, "the baseline %s: %s and %s disagree",
+				       kinds[task], libraries[0]->name, libraries[i]->name);
+		bench_baselines_add(baselines, kinds[task], libraries[i]->name,
+				    time_task(contest, i, task));
+	}
+	return 0;
+}
+
+static int open_libraries(struct contest *contest, struct pv_error *error)
+{
+	for (size_t i = 0; i < PV_COUNT(libraries); i++) {
+		const int ret = libraries[i]->open(&contest->states[i], error);
+
+		contest->takes_part[i] = ret == 0;
+		if (ret == -ENOTSUP)
+			pv_cli_say("%s is left out: %s", libraries[i]->name, error->message);
+		else if (ret < 0)
+			return ret;
+	}
+	return 0;
+}
+
+int bench_baselines_of_libraries(struct bench_baselines *baselines, const struct bench_setup *setup,
+				 struct pv_error *error)
+{
+	const size_t len = PV_MAX(setup->payload_len, 1);
+	const size_t stride = PV_ROUND_UP(PV_MAX(len, SHORT_LEN), PV_CACHE_LINE) | PV_CACHE_LINE;
+	struct contest contest = { .duration_ns = setup->duration_ns / SHARE_OF_DURATION };
+	uint8_t *bytes = pv_region_new(PV_BURST * stride);
+	int ret;
+
+	if (bytes == NULL)
+		return pv_fail_memory(error);
+	pv_random(bytes, PV_BURST * stride);
+	pv_random(contest.work.keys, sizeof(contest.work.keys));
+	for (size_t i = 0; i < PV_BURST; i++)
+		contest.work.messages[i] = bytes + i * stride;
+	ret = open_libraries(&contest, error);
+	for (size_t task = 0; ret == 0 && task < BENCH_TASKS; task++) {
+		contest.work.len = task == BENCH_MAC_SHORT ? SHORT_LEN : len;
+		ret = add_task(baselines, &contest, task, error);
+	}
+	for (size_t i = 0; i < PV_COUNT(libraries); i++)
+		libraries[i]->close(contest.states[i]);
+	pv_region_free(bytes, PV_BURST * stride);
+	return ret;
+}

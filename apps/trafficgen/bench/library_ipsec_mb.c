@@ -1,0 +1,114 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+/* intel-ipsec-mb, through its multi-buffer jobs and without its checks of their parameters. */
+#include "library.h"
+
+#ifdef PV_HAVE_IPSEC_MB
+#include <intel-ipsec-mb.h>
+
+#define CMAC_PADDING 0x80
+
+static int open_manager(void **state, struct pv_error *error)
+{
+	IMB_MGR *manager = *state = alloc_mb_mgr(0);
+	IMB_ARCH arch = IMB_ARCH_NONE;
+
+	if (manager == NULL)
+		return pv_fail_memory(error);
+	init_mb_mgr_auto(manager, &arch);
+	if (imb_get_errno(manager) != 0 || arch < IMB_ARCH_SSE)
+		return pv_fail(error, ENOTSUP, "this CPU lacks the AES instructions that it needs");
+	return 0;
+}
+
+static void close_manager(void *state)
+{
+	if (state != NULL)
+		free_mb_mgr(state);
+}
+
+static IMB_JOB *begin_job(IMB_MGR *manager, const struct bench_work *work, size_t i)
+{
+	IMB_JOB *job = IMB_GET_NEXT_JOB(manager);
+
+	job->cipher_mode = IMB_CIPHER_NULL;
+	job->cipher_direction = IMB_DIR_ENCRYPT;
+	job->chain_order = IMB_ORDER_HASH_CIPHER;
+	job->src = work->messages[i];
+	job->hash_start_src_offset_in_bytes = 0;
+	job->msg_len_to_hash_in_bytes = work->len;
+	return job;
+}
+
+static void finish_jobs(IMB_MGR *manager)
+{
+	while (IMB_FLUSH_JOB(manager) != NULL)
+		;
+}
+
+/*
+ * The library has no raw CBC-MAC. CMAC is one if its first subkey is zero and its second cancels
+ * the padding, and so it is spared deriving them.
+ */
+static void mac(void *state, struct bench_work *work)
+{
+	struct pv_block whole = { 0 }, padded = { 0 };
+	struct pv_aes_key keys[PV_BURST];
+	IMB_MGR *manager = state;
+	/* IMB_AES_KEYEXP_128() would make the keys for decryption too. */
+	void (*expand)(const void *, void *) = manager->used_arch >= IMB_ARCH_AVX
+						       ? aes_keyexp_128_enc_avx
+						       : aes_keyexp_128_enc_sse;
+
+	padded.bytes[work->len % PV_BLOCK_LEN] = CMAC_PADDING;
+	for (size_t i = 0; i < PV_BURST; i++)
+		expand(&work->keys[i], &keys[i]);
+	for (size_t i = 0; i < PV_BURST; i++) {
+		IMB_JOB *job = begin_job(manager, work, i);
+
+		job->hash_alg = IMB_AUTH_AES_CMAC;
+		job->u.CMAC._key_expanded = &keys[i];
+		job->u.CMAC._skey1 = &whole;
+		job->u.CMAC._skey2 = &padded;
+		job->auth_tag_output = work->tags[i].bytes;
+		job->auth_tag_output_len_in_bytes = sizeof(work->tags[i]);
+		IMB_SUBMIT_JOB_NOCHECK(manager);
+	}
+	finish_jobs(manager);
+}
+
+static void hash(void *state, struct bench_work *work)
+{
+	IMB_MGR *manager = state;
+
+	for (size_t i = 0; i < PV_BURST; i++) {
+		IMB_JOB *job = begin_job(manager, work, i);
+
+		job->hash_alg = IMB_AUTH_SHA_256;
+		job->auth_tag_output = work->digests[i].bytes;
+		job->auth_tag_output_len_in_bytes = sizeof(work->digests[i]);
+		IMB_SUBMIT_JOB_NOCHECK(manager);
+	}
+	finish_jobs(manager);
+}
+
+const struct bench_library bench_ipsec_mb = {
+	.name = "ipsec-mb",
+	.open = open_manager,
+	.close = close_manager,
+	.run = { [BENCH_MAC_SHORT] = mac, [BENCH_MAC] = mac, [BENCH_HASH] = hash },
+};
+#else
+#include <stdlib.h>
+
+static int explain_absence(void **state, struct pv_error *error)
+{
+	(void)state;
+	return pv_fail(error, ENOTSUP, "this build lacks it; install libipsec-mb-dev and rebuild");
+}
+
+const struct bench_library bench_ipsec_mb = {
+	.name = "ipsec-mb",
+	.open = explain_absence,
+	.close = free,
+};
+#endif

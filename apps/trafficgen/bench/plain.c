@@ -1,0 +1,87 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+#include "plain.h"
+#include "lab.h"
+#include "region.h"
+
+static size_t header_len(const struct pv_terms *terms)
+{
+	(void)terms;
+	return sizeof(struct pv_header);
+}
+
+static int grant(const struct pv_grantor *grantor, const struct pv_leg *leg, unsigned int hop,
+		 const struct pv_grant_part *downstream, struct pv_grant *own,
+		 struct pv_error *error)
+{
+	(void)grantor, (void)leg, (void)hop, (void)downstream, (void)own, (void)error;
+	return 0;
+}
+
+/* A leg and a worker keep nothing, but NULL would say that they are missing. */
+static int open_leg(const struct pv_node *node, const struct pv_leg *leg, unsigned int hop,
+		    const struct pv_grant *grants, void **state, struct pv_leg_key *key)
+{
+	(void)node, (void)leg, (void)hop, (void)grants, (void)key;
+	*state = pv_secret_new(1);
+	return *state != NULL ? 0 : -ENOMEM;
+}
+
+static void *attach(const struct pv_node *node, const struct pv_protocol *protocol,
+		    unsigned int worker)
+{
+	(void)node, (void)protocol, (void)worker;
+	return pv_secret_new(1);
+}
+
+static void originate(struct pv_worker *worker, struct pv_batch *batch)
+{
+	(void)worker;
+	PV_FOR_EACH_BIT(i, batch->live)
+		pv_batch_push_header(batch, i);
+}
+
+static void validate(struct pv_worker *worker, struct pv_batch *batch)
+{
+	(void)worker;
+	PV_FOR_EACH_BIT(i, batch->live) {
+		if (!pv_packet_fit(batch->packet[i], sizeof(struct pv_header)))
+			pv_batch_settle(batch, i, PV_DROP_TRUNCATED);
+	}
+}
+
+static void update(struct pv_worker *worker, struct pv_batch *batch)
+{
+	(void)worker;
+	PV_FOR_EACH_BIT(i, batch->live) {
+		struct pv_packet *packet = batch->packet[i];
+
+		((struct pv_header *)packet->data)->hop++;
+		packet->interface = PV_LAB_EAST;
+		packet->verdict = PV_FORWARD;
+	}
+}
+
+static void strip(struct pv_worker *worker, struct pv_batch *batch)
+{
+	(void)worker;
+	PV_FOR_EACH_BIT(i, batch->live) {
+		pv_packet_pull(batch->packet[i], sizeof(struct pv_header));
+		batch->packet[i]->verdict = PV_DELIVER;
+	}
+}
+
+const struct pv_protocol bench_plain = {
+	.name = "plain",
+	.id = PV_PROTOCOL_IDS - 1,
+	.kinds = PV_KIND_BIT(PV_KIND_DATA),
+	.routers_verify_nothing = true,
+	.header_len = header_len,
+	.grant = grant,
+	.open = open_leg,
+	.attach = attach,
+	.detach = pv_secret_free,
+	.originate = originate,
+	.validate = validate,
+	.update = update,
+	.accept = strip,
+};
