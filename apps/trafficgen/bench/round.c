@@ -107,7 +107,7 @@ void bench_round_cross_link(struct bench_round *round, const struct bench_setup 
 			    struct bench_tally *tally)
 {
 	struct pv_packet sent[BENCH_ROUND];
-	bool broken[BENCH_ROUND];
+	bool broken[BENCH_ROUND] = { false };
 	unsigned int kept = 0;
 
 	if (setup->interleave == 1 && setup->loss_percent == 0 && setup->invalid_percent == 0)
