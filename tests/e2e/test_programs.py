@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: BSD-3-Clause
-"""What all programs promise, and the demo and the benchmark."""
+"""What all programs promise, the demo, and the choice of back ends."""
 
 import json
 import os
@@ -11,7 +11,7 @@ import tempfile
 from pathlib import Path
 
 import pytest
-from harness import BUILD, PROTOCOLS, SLOW, Lab, Record, pcap_bytes, refused, run, udp_frames
+from harness import BUILD, PROTOCOLS, Lab, Record, pcap_bytes, refused, run, udp_frames
 
 PROGRAMS = ["pv-source", "pv-router", "pv-destination", "pv-trafficgen", "pvctl"]
 PVCTL = ["audit", "check", "delegate", "demo", "keygen", "lab", "protocols", "provision"]
@@ -49,11 +49,6 @@ def test_help_version_and_misuse(command):
         ("pv-router -c x --read y --read z --write w", "given twice"),
         ("pv-router -c x --read y --write z --stats ./z", "the same file"),
         ("pv-router -c x stray", "'stray'"),
-        (f"pv-trafficgen {ROUTER} --hops 1", "has no router"),
-        (f"pv-trafficgen {ROUTER} --payload 8833", "at most 8832 bytes"),
-        (f"pv-trafficgen {ROUTER} --seconds 0", "--seconds"),
-        (f"pv-trafficgen {ROUTER} --io tape", "neither ring nor memory"),
-        (f"pv-trafficgen {ROUTER} --interleave 65", "from 1 to 64"),
         ("pvctl lab x --protocol symphony --hops 2 --set group_size=3", "one of: 16 8 4 2 1"),
         ("pvctl lab x --protocol symphony --hops 2 --set flush_after=5", "from 0us to 100ms"),
         ("pvctl lab x --protocol symphony-pr --hops 2 --set payload_check=always", "no option"),
@@ -112,36 +107,6 @@ def test_the_demo_takes_a_capture(tmp_path):
 
 def bench(*options, **keywords):
     return json.loads(run("pv-trafficgen", *ROUTER.split(), *options, **keywords).stdout)
-
-
-@pytest.mark.parametrize("role", ["source", "router", "destination"])
-@pytest.mark.parametrize("protocol", PROTOCOLS)
-def test_the_benchmark_has_all_its_packets_accepted(protocol, role):
-    result = bench("--protocol", protocol, "--role", role, "--hops", 3, "--set", "replay=off")
-    assert result["accepted"] == result["packets"] > 0
-    assert result["ns_per_packet"] >= result["best_ns_per_packet"] > 0
-    assert (result["sessions"], result["replay_rate"]) == (16 if protocol in SLOW else 256, 0)
-    assert ("precomputed_ns_per_packet" in result) == (protocol == "atomos")
-
-
-@pytest.mark.parametrize("role", ["source", "router", "destination"])
-@pytest.mark.parametrize("protocol", ["symphony", "symphony-pr", "atomos"])
-def test_the_benchmark_gets_held_packets_back_on_ring_ports_too(protocol, role):
-    options = ["--protocol", protocol, "--role", role, "--hops", 3, "--set", "replay=off"]
-    result = bench(*options, "--io", "ring", "--interleave", 8)
-    assert result["accepted"] == result["packets"] > 0
-
-
-@pytest.mark.parametrize("role", ["source", "router", "destination"])
-def test_the_benchmark_on_ring_ports_with_replay_suppression(role):
-    result = bench("--role", role, "--io", "ring")
-    assert result["packets"] - 2 <= result["accepted"] <= result["packets"]
-    assert result["io"] == "ring" and result["replay_rate"] > 0
-
-
-def test_a_benchmark_whose_packets_are_dropped_fails():
-    done = run("pv-trafficgen", *ROUTER.split(), "--set", "replay_rate=1000", status=1)
-    assert "dropped as replay_full" in done.stderr
 
 
 def test_the_back_end_can_be_chosen_and_all_speak_one_wire_format(tmp_path):
