@@ -6,7 +6,10 @@ doc_dir = get_option('datadir') / 'doc/pathval'
 
 install_data(root / 'README.md', install_dir: doc_dir)
 install_subdir(root / 'docs', install_dir: doc_dir)
-install_subdir(root / 'configs', install_dir: doc_dir)
+# By name, because someone who has tried the examples has keys in their folder.
+foreach example : ['datacenter', 'firewall', 'network', 'office', 'transit']
+  install_data(root / 'configs' / example + '.yaml', install_dir: doc_dir / 'configs')
+endforeach
 install_data(root / 'apps/example/embed.c', install_dir: doc_dir / 'examples')
 install_data(
   root / 'scripts/wireshark/pathval.lua',

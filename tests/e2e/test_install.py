@@ -1,0 +1,163 @@
+# SPDX-License-Identifier: BSD-3-Clause
+"""What 'meson install' puts in place, used as it would be without a checkout."""
+
+import os
+import re
+import subprocess
+
+import pytest
+from harness import BUILD, PROTOCOLS, ROOT, Lab, run
+
+pytestmark = pytest.mark.installed
+
+PROGRAMS = ["pv-source", "pv-router", "pv-destination", "pv-trafficgen", "pvctl"]
+
+# No later release may drop one of these or move it to another version.
+RELEASED_SYMBOLS = {
+    "PATHVAL_0.1": """
+        pv_node_free pv_node_max_held pv_node_open pv_node_session pv_session_headroom
+        pv_session_mtu pv_verdict_name pv_version pv_worker_background pv_worker_due
+        pv_worker_flush pv_worker_free pv_worker_new pv_worker_poll pv_worker_receive
+        pv_worker_send
+    """,
+}
+
+
+def output_of(*command, **options):
+    done = subprocess.run(command, capture_output=True, text=True, timeout=120, **options)
+    assert (done.returncode, done.stderr) == (0, ""), done.stdout
+    return done.stdout
+
+
+class Installation:
+    def __init__(self, root):
+        output_of("meson", "install", "-C", BUILD, "--no-rebuild", "--destdir", root)
+        self.root = root
+        self.library = self.find("libpathval.so")
+        self.bin = self.find("bin")
+        self.env = {
+            **os.environ,
+            "PATH": f"{self.bin}:{os.environ['PATH']}",
+            "LD_LIBRARY_PATH": str(self.library.parent),
+            "PKG_CONFIG_LIBDIR": str(self.find("pkgconfig")),
+            "PKG_CONFIG_SYSROOT_DIR": str(root),
+        }
+
+    def find(self, pattern):
+        (path,) = self.root.rglob(pattern)
+        return path
+
+    def shell(self, script, *args, **options):
+        return output_of("bash", "-ec", script, "bash", *args, env=self.env, **options)
+
+
+@pytest.fixture(scope="module")
+def installed(tmp_path_factory):
+    return Installation(tmp_path_factory.mktemp("root"))
+
+
+@pytest.fixture(scope="module")
+def embed(installed):
+    """The example, built by the command in its own comment."""
+    source = installed.find("embed.c")
+    (command,) = re.findall(r"^ \*   (cc .*)", source.read_text(), re.MULTILINE)
+    installed.shell(f"{command} -Wall -Wextra -Werror", cwd=source.parent)
+    return source.with_suffix("")
+
+
+def test_the_library_exports_the_released_symbols_and_no_others(installed):
+    symbols = output_of("nm", "-D", "--defined-only", "-j", installed.library).split()
+    assert sorted(set(symbols) - set(RELEASED_SYMBOLS)) == sorted(
+        f"{name}@@{version}"
+        for version, names in RELEASED_SYMBOLS.items()
+        for name in names.split()
+    )
+
+
+def test_the_headers_declare_what_the_library_exports(installed):
+    headers = "".join(path.read_text() for path in installed.find("include").rglob("*.h"))
+    declared = re.findall(r"^\w.*?\b(pv_\w+)\(", headers, re.MULTILINE)
+    assert sorted(declared) == sorted(" ".join(RELEASED_SYMBOLS.values()).split())
+
+
+def test_the_library_has_a_soname_and_needs_no_dpdk(installed):
+    dynamic = output_of("readelf", "-d", installed.library)
+    assert "soname: [libpathval.so.1]" in dynamic
+    assert "libcrypto" in dynamic and "librte" not in dynamic
+
+
+@pytest.mark.parametrize("compiler", ["cc -xc -std=c99", "c++ -xc++ -std=c++11"])
+def test_each_header_stands_alone(installed, compiler):
+    for header in installed.find("include").rglob("*.h"):
+        installed.shell(
+            f"{compiler} -pedantic -Wall -Werror -fsyntax-only $(pkg-config --cflags pathval) -",
+            input=f"#include <pathval/{header.name}>\n",
+        )
+
+
+@pytest.mark.parametrize("protocol", PROTOCOLS)
+def test_the_example_carries_a_message_and_not_its_copy(installed, embed, tmp_path, protocol):
+    lines = output_of(embed, Lab(tmp_path, protocol).folder, env=installed.env).splitlines()
+    delivery = ["r1: forwarded", "dst: delivered", "hello over a proven path"]
+    replay = {"epic-l0": delivery, "opt-trace": ["r1: forwarded", "dst: replayed"]}
+    replay["opt-retro"] = replay["opt-trace"]
+    assert lines == ["src: forwarded", *delivery, *replay.get(protocol, ["r1: replayed"])]
+
+
+def help_texts(program):
+    text = run(program, "--help").stdout
+    listed = text.partition("Commands:\n")[2].partition("\n\n")[0]
+    commands = re.findall(r"^  (\S+)", listed, re.MULTILINE)
+    return {"": text} | {command: run(program, command, "--help").stdout for command in commands}
+
+
+@pytest.mark.parametrize("program", PROGRAMS)
+def test_a_manual_page_has_every_word_of_the_help_in_order(installed, program):
+    page = installed.find(f"man1/{program}.1")
+    words = iter(
+        output_of("groff", "-man", "-ww", "-Tascii", "-P-cbou", "-rHY=0", "-rLL=999n", page).split()
+    )
+    headings = {"Usage:", "Example:", "Examples:"}
+    for text in help_texts(program).values():
+        assert [word for word in text.split() if word not in headings and word not in words] == []
+
+
+def completions(installed, line):
+    script = """
+        source "$1"; shift; COMP_WORDS=("$@"); COMP_CWORD=$(($# - 1))
+        _pathval "$1" "${@: -1}" "${@: -2:1}"; echo "${COMPREPLY[@]}"
+    """
+    words = line.split(" ")
+    return installed.shell(script, installed.find(f"completions/{words[0]}"), *words).split()
+
+
+def test_completion_knows_commands_protocols_and_files(installed):
+    assert completions(installed, "pvctl st") == ["stats", "status"]
+    assert sorted(completions(installed, "pvctl lab x --protocol ")) == sorted(PROTOCOLS)
+    assert completions(installed, "pv-router -c ") == []  # which leaves it to the shell
+
+
+@pytest.mark.parametrize("program", PROGRAMS)
+def test_completion_knows_the_options_of_every_usage(installed, program):
+    for command, text in help_texts(program).items():
+        offered = completions(installed, " ".join([program, *command.split(), "--"]))
+        usage = re.match(r"Usage: .*\n(?: .*\n)*", text)[0]
+        assert {"--help", *re.findall(r"--[a-z][a-z-]*", usage)} <= set(offered), command
+
+
+@pytest.mark.parametrize("role", ["source", "router", "destination"])
+def test_a_unit_is_valid_and_confined(installed, tmp_path, role):
+    text = installed.find(f"pv-{role}@.service").read_text()
+    unit = tmp_path / f"pv-{role}@node.service"
+    unit.write_text(re.sub(r"^(Exec\w+=)", rf"\1{installed.root}", text, flags=re.MULTILINE))
+    output_of("systemd-analyze", "verify", "--man=no", "--recursive-errors=no", unit)
+    output_of("systemd-analyze", "security", "--offline=yes", "--threshold=40", unit)
+
+
+def test_the_manual_the_examples_and_the_dissector_are_there(installed):
+    manual = installed.find("doc/pathval")
+    for path in [ROOT / "README.md", *(ROOT / "docs").iterdir(), *ROOT.glob("configs/*.yaml")]:
+        assert (manual / path.relative_to(ROOT)).read_bytes() == path.read_bytes()
+    installed.shell('pvctl check --no-secrets "$1"/configs/*.yaml', manual)
+    dissector = installed.find("wireshark/plugins/pathval.lua")
+    assert dissector.read_bytes() == (ROOT / "scripts/wireshark/pathval.lua").read_bytes()
