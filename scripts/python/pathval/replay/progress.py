@@ -15,12 +15,14 @@ def is_shown() -> bool:
 
 
 @contextmanager
-def track(packets: Iterable[Item], label: str, total: int | None) -> Iterator[Iterable[Item]]:
+def track(
+    items: Iterable[Item], label: str, total: int | None, unit: str = " packets"
+) -> Iterator[Iterable[Item]]:
     """The bar is gone after the block, so that an error gets a line of its own."""
     if not is_shown():
-        yield packets
+        yield items
         return
     from tqdm import tqdm  # takes as long to import as a node takes to run
 
-    with tqdm(packets, desc=label, total=total, unit=" packets", leave=False) as bar:
+    with tqdm(items, desc=label, total=total, unit=unit, leave=False) as bar:
         yield bar
