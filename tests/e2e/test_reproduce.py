@@ -155,7 +155,7 @@ def test_the_fastest_repeat_counts(tmp_path):
         ("echo 'pv-trafficgen: out of memory' >&2; exit 1", "out of memory"),
         ("kill -KILL $$", "was ended by signal 9"),
         ("echo '[1'; exit", "makes no sense"),
-        ('real "$@" | sed s/header_len/other/; exit', "has no 'header_len'"),
+        ('real "$@" | sed s/mean_header_len/other/; exit', "has no 'mean_header_len'"),
     ],
 )
 def test_a_point_that_fails_is_named_and_the_rest_are_kept(tmp_path, script, why):

@@ -227,7 +227,8 @@ def _cores(quick: bool) -> Experiment:
         "cores",
         "Packet rate by cores",
         "The sum over the workers of one node, at 8 hops and 1000-byte payloads, on as many cores "
-        f"as this machine has, up to 16. No NIC limits it. {WITHOUT_REPLAY}",
+        f"as this machine has, up to 16. Each worker's rate is its packets over its CPU time, so "
+        f"neither a NIC nor waiting for a core limits it. {WITHOUT_REPLAY}",
         "cores",
         [Panel(role.capitalize(), metrics.RATE, series(role)) for role in ("source", "router")],
         SPEEDS,

@@ -45,7 +45,7 @@ def _field(column: str, label: str, unit: str) -> Metric:
 
 
 def _packet_len(answer: Answer) -> float:
-    return float(answer["payload"] + answer["header_len"])
+    return float(answer["payload"] + answer["mean_header_len"])
 
 
 TIME = _field("ns_per_packet", "time for each packet", "ns")
@@ -60,7 +60,7 @@ THROUGHPUT = Metric(
     "gbit_per_s", "throughput", "Gbit/s", lambda a: a["mpps"] * _packet_len(a) * 8 / 1000
 )
 MEMORY = _field("memory_bytes", "memory", "bytes")
-HEADER = Metric("header_bytes", "header", "bytes", itemgetter("header_len"))
+HEADER = Metric("header_bytes", "header", "bytes", itemgetter("mean_header_len"))
 GOODPUT = Metric(
     "goodput_percent", "goodput ratio", "%", lambda a: 100 * a["payload"] / _packet_len(a)
 )
