@@ -14,7 +14,7 @@ from ..replay.errors import Misuse
 from . import catalogue
 
 PROGRAM = "reproduce"
-SECONDS, QUICK_SECONDS, MIN_SECONDS, MAX_SECONDS = 0.1, 0.01, 0.001, 3600
+SECONDS, QUICK_SECONDS, MIN_SECONDS, MAX_SECONDS = 0.05, 0.01, 0.001, 3600
 REPEATS, QUICK_REPEATS, MAX_REPEATS = 2, 1, 1000
 
 HELP = f"""\

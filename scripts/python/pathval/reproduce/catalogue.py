@@ -18,7 +18,7 @@ PUBLIC_KEY = ("atomos", "atomos-sas")
 SYMPHONIES = ("symphony", "symphony-pr")
 ROLES = ("source", "router", "destination")
 SPEEDS = (metrics.TIME, metrics.PRECOMPUTED, metrics.RATE, metrics.THROUGHPUT)
-WITHOUT_REPLAY = "Replay suppression is off, as in the papers."
+WITHOUT_REPLAY = "Replay suppression is off."
 
 # A setting at its default is left out, so that experiments share the point.
 DEFAULTS = ("group_size=16", "group_bits=2048", "modulus_bits=2048")
@@ -73,28 +73,26 @@ def _header(quick: bool) -> Experiment:
     )
 
 
-def _by_role(series: Callable[[str], Sequence[Series]]) -> list[Panel]:
-    return [Panel(role.capitalize(), metrics.TIME, series(role)) for role in ROLES]
+def _by_role(series: Callable[[str], Sequence[Series]], suffix: str = "") -> list[Panel]:
+    return [Panel(role.capitalize() + suffix, metrics.TIME, series(role)) for role in ROLES]
 
 
 def _hops(quick: bool) -> Experiment:
-    def lengths(protocol: str) -> Sequence[int]:
-        if quick:
-            return (2, 8)
-        return (2, 8, 16) if protocol in PUBLIC_KEY else (2, 4, 8, 16, 32)
-
-    def series(role: str) -> list[Series]:
-        return [
-            Series(p, {n: bare(p, role=role, hops=n) for n in lengths(p)})
-            for p in (*SYMMETRIC, *PUBLIC_KEY)
-        ]
+    def panels(protocols: Sequence[str], lengths: Sequence[int], suffix: str) -> list[Panel]:
+        hops = (2, 8) if quick else lengths
+        return _by_role(
+            lambda role: [
+                Series(p, {n: bare(p, role=role, hops=n) for n in hops}) for p in protocols
+            ],
+            suffix,
+        )
 
     return Experiment(
         "hops",
         "Time by path length",
         f"One core and 1000-byte payloads. The router is the path's middle one. {WITHOUT_REPLAY}",
         "hops",
-        _by_role(series),
+        [*panels(SYMMETRIC, (2, 4, 8, 16, 32), ""), *panels(PUBLIC_KEY, (2, 8, 16), " of Atomos")],
         SPEEDS,
         log_x=True,
     )
@@ -151,7 +149,7 @@ def _symphony_loss(quick: bool) -> Experiment:
         "Symphony by packet loss",
         "Packets are lost at random on the link to the middle router of 8 hops. Those that do not "
         "get through are the lost ones and those that the router drops with them. Nothing is sent "
-        f"again. {WITHOUT_REPLAY}",
+        f"again. The time is for each packet that arrives. {WITHOUT_REPLAY}",
         "loss on the link (%)",
         [
             Panel("Lost or dropped", metrics.UNDELIVERED, series),

@@ -24,6 +24,7 @@ MARKERS = "osD^v"
 FAMILIES = ("epic", "opt", "icing", "symphony", "atomos")
 DASHES = ("-", "--", ":", "-.")
 PANEL_INCHES = (3.6, 3.3)
+CROWDED_PANEL_INCHES = (4.8, 5.6)
 PNG_DPI = 130
 
 
@@ -96,7 +97,8 @@ def _draw_panel(axes: Axes, run: Run, experiment: Experiment, panel: Panel) -> d
         _mark_times(axes.yaxis, *axes.get_ylim())
         axes.set_ylabel("time (log scale)")
     else:
-        axes.set_ylim(0, 100 if panel.metric.unit == "%" else None)
+        if panel.metric != metrics.GOODPUT:  # whose lines all lie near the top
+            axes.set_ylim(bottom=0)
         axes.set_ylabel(f"{panel.metric.label} ({panel.metric.unit})")
     axes.grid(color="0.9")
     return legend
@@ -108,7 +110,7 @@ def _spaced(xs: Sequence[float], log: bool) -> list[float]:
     room = (places[-1] - places[0]) / 90
     kept = [0]
     for index, x in enumerate(xs):
-        if places[index] - places[kept[-1]] > room * 4 * len(f"{x:g}"):
+        if places[index] - places[kept[-1]] > room * 3.2 * len(f"{x:g}"):
             kept.append(index)
     return [xs[index] for index in kept]
 
@@ -117,20 +119,21 @@ def _sweeps(run: Run, experiment: Experiment) -> Figure:
     count = len(experiment.panels)
     columns = 2 if count == 4 else min(count, 3)
     rows = math.ceil(count / columns)
-    width, height = PANEL_INCHES
+    crowded = any(len(panel.series) > len(COLOURS) for panel in experiment.panels)
+    width, height = CROWDED_PANEL_INCHES if crowded else PANEL_INCHES
     figure = Figure(figsize=(width * columns + 2.2, height * rows + 0.6), layout="constrained")
     legend: dict[str, Line2D] = {}
     for index, panel in enumerate(experiment.panels, 1):
         axes = figure.add_subplot(rows, columns, index)
         legend |= _draw_panel(axes, run, experiment, panel)
     if any(line.get_marker() == "*" for axes in figure.axes for line in axes.lines):
-        legend["published; not like\nfor like, see report.md"] = Line2D(
+        legend["published, in the colour\nof its line; report.md\nsays how it differs"] = Line2D(
             [], [], color="0.3", marker="*", markersize=10, markerfacecolor="none", linestyle=""
         )
     figure.axes[columns - 1].legend(
         legend.values(), legend, loc="upper left", bbox_to_anchor=(1.02, 1), frameon=False
     )
-    figure.suptitle(f"{experiment.title}\n{_machine(run)}")
+    figure.suptitle(_title(run, experiment))
     return figure
 
 
@@ -138,12 +141,12 @@ def _dots(run: Run, experiment: Experiment) -> Figure:
     """A row for each name. Dots, as a bar's length means nothing on a log scale."""
     (panel,) = experiment.panels
     xs = panel.xs()
-    figure = Figure(figsize=(7.6, 1.5 + 0.27 * len(xs)), layout="constrained")
+    figure = Figure(figsize=(7.6, 1.5 + 0.3 * len(xs)), layout="constrained")
     axes = figure.add_subplot()
     times = []
     for index, series in enumerate(panel.series):
         colour, marker, _ = _look(series.label, index)
-        shift = 0.13 * (index - (len(panel.series) - 1) / 2)  # so that equal times both show
+        shift = 0.16 * (index - (len(panel.series) - 1) / 2)  # so that equal times both show
         rows = [xs.index(x) + shift for x in series.points]
         values = _values(run, panel, series)
         axes.plot(values, rows, marker, color=colour, markersize=5, label=series.label)
@@ -166,13 +169,15 @@ def _dots(run: Run, experiment: Experiment) -> Figure:
         handletextpad=0,
         columnspacing=1,
     )
-    figure.suptitle(f"{experiment.title}\n{_machine(run)}")
+    figure.suptitle(_title(run, experiment))
     return figure
 
 
-def _machine(run: Run) -> str:
+def _title(run: Run, experiment: Experiment) -> str:
     cpu, aes, sha = map(run.reported, ("cpu", "backend", "sha_backend"))
-    return f"{cpu}, {aes} and {sha}, no NIC"
+    failed = len(run.failures().keys() & experiment.points())
+    missing = f" (failed points: {failed})" if failed else ""
+    return f"{experiment.title}{missing}\n{cpu}, {aes} and {sha}, no NIC"
 
 
 def draw(run: Run, experiment: Experiment, folder: Path) -> None:

@@ -42,7 +42,7 @@ class Point:
 
 
 def bare(protocol: str, *settings: str, **fields: Any) -> Point:
-    """A point without replay suppression, which no paper's figures include."""
+    """A point that does only what the paper's algorithm does, without replay suppression."""
     return Point(protocol, **fields).with_settings("replay=off", *settings)
 
 
