@@ -134,44 +134,45 @@ def test_a_loss_takes_its_group_along_unless_routers_regroup(tmp_path):
 
 
 def test_the_fastest_repeat_counts(tmp_path):
-    script = """case $1 in bench)
-        echo >>calls
+    # Each pass has a router's two points. One real answer does for all.
+    script = """[ "$1" = bench ] || { real "$@"; exit; }
+        [ -f answer ] || real "$@" >answer
+        case "$*" in *"--role router"*) echo >>calls;; *) exec cat answer;; esac
         case $(wc -l <calls) in 1|6) ns=50;; 3|4) ns=20;; *) ns=40;; esac
-        real "$@" | sed -E 's/("ns_per_packet": )[0-9.]+/\\1'$ns'/
-                            s/("mpps": )[0-9.]+/\\1'$((1000 / ns))/
-        exit
-    esac"""
-    # Each pass has two points that these calls reach, as the others are not counted.
-    programs = wrapped(tmp_path, f'case "$*" in *"--role router"*) {script};; esac')
-    arguments = ["payload", "--quick", "--protocol=opt", "--repeats=3", "--seconds=.001"]
-    reproduce(tmp_path, *arguments, programs=programs)
+        exec sed -E 's/("ns_per_packet": )[0-9.]+/\\1'$ns'/
+                     s/("mpps": )[0-9.]+/\\1'$((1000 / ns))/ answer"""
+    arguments = ["payload", "--quick", "--protocol=opt", "--repeats=3"]
+    reproduce(tmp_path, *arguments, programs=wrapped(tmp_path, script))
     table = [r for r in rows(tmp_path / "results/latest/payload.csv") if r["role"] == "router"]
     assert [(r["ns_per_packet"], r["spread_percent"]) for r in table] == [("20", "150.0")] * 2
 
 
-@pytest.mark.parametrize(
-    ("script", "why"),
-    [
-        ("echo 'pv-trafficgen: out of memory' >&2; exit 1", "out of memory"),
-        ("kill -KILL $$", "was ended by signal 9"),
-        ("echo '[1'; exit", "makes no sense"),
-        ('real "$@" | sed s/mean_header_len/other/; exit', "has no 'mean_header_len'"),
-    ],
-)
-def test_a_point_that_fails_is_named_and_the_rest_are_kept(tmp_path, script, why):
-    programs = wrapped(tmp_path, f'case "$*" in *"--hops 8"*) {script};; esac')
+def test_points_that_fail_are_named_and_the_rest_are_kept(tmp_path):
+    failures = {
+        "epic-l0": ("echo 'pv-trafficgen: out of memory' >&2; exit 1", "out of memory"),
+        "epic-l1": ("kill -KILL $$", "was ended by signal 9"),
+        "opt": ("echo '[1'; exit", "makes no sense"),
+        "icing": ('real "$@" | sed s/mean_header_len/other/; exit', "has no 'mean_header_len'"),
+    }
+    cases = "".join(f'*" {name} "*"--hops 8"*) {how};; ' for name, (how, _) in failures.items())
+    programs = wrapped(tmp_path, f'case "$*" in {cases} esac')
     (tmp_path / "results").mkdir()
     (tmp_path / "results/latest").symlink_to("earlier")
-    done = reproduce(tmp_path, *SMALL, status=1, programs=programs)
-    name = "--protocol opt --role source --hops 8"
-    assert re.search(f"{name}.*{why}.*\nreproduce: 1 of 2 points failed", done.stderr)
-    page = tmp_path / done.stdout.strip()
-    assert re.search(f"{name}.*{why}", page.read_text())
-    assert "| opt | 98 bytes | **failed** |" in page.read_text()
-    good, bad = rows(page.with_name("header.csv"))
-    assert (good["header_bytes"], good["error"], bad["header_bytes"]) == ("98", "", "")
-    assert why in bad["error"]
+    protocols = [f"--protocol={name}" for name in failures]
+    done = reproduce(tmp_path, "header", "--quick", *protocols, status=1, programs=programs)
+    assert "4 of 8 points failed" in done.stderr
     assert os.readlink(tmp_path / "results/latest") == "earlier"
+
+    page = tmp_path / done.stdout.strip()
+    assert "failed points: 4" in page.with_name("header.svg").read_text()
+    for name, (_, why) in failures.items():
+        for text in (done.stderr, page.read_text()):
+            assert re.search(f"--protocol {name} --role source --hops 8.*{why}", text)
+        size = HEADER_BYTES[name](2)
+        assert f"| {name} | {size} bytes | **failed** |" in page.read_text()
+        good, bad = (row for row in rows(page.with_name("header.csv")) if row["protocol"] == name)
+        assert (good["header_bytes"], good["error"], bad["header_bytes"]) == (str(size), "", "")
+        assert why in bad["error"]
 
 
 def test_later_runs_leave_an_earlier_one_alone(tmp_path):
