@@ -44,7 +44,9 @@ def _headline(quick: bool) -> Experiment:
         "headline",
         "Every protocol at 8 hops and 1000 bytes",
         "One core, at the default settings unless the column names another. `--io ring` is the "
-        "whole worker loop on DPDK ring ports. Atomos includes making its one-time pairs.",
+        "whole worker loop on DPDK ring ports. Atomos includes making its one-time pairs. "
+        "Routers of `epic-l0`, `opt-trace` and `opt-retro` have no replay filter, so their first "
+        "two columns differ only by noise.",
         "protocol",
         [Panel("Time for each packet", metrics.TIME, series)],
         (*SPEEDS, metrics.MEMORY),

@@ -43,7 +43,7 @@ def _time_range(values: Sequence[float]) -> tuple[float, float]:
 
 
 def _mark_times(axis: Axis, low: float, high: float) -> None:
-    steps = (1, 2, 5) if high / low < 300 else (1,)
+    steps = (1, 2, 5) if high / low < 1000 else (1,)
     axis.set_major_locator(LogLocator(subs=steps, numticks=20))
     axis.set_major_formatter(FuncFormatter(lambda ns, _: metrics.show_time(ns)))
     axis.set_minor_locator(LogLocator(subs=range(2, 10), numticks=20))
@@ -157,7 +157,13 @@ def _dots(run: Run, experiment: Experiment) -> Figure:
     axes.set_ylim(len(xs) - 0.5, -0.5)
     axes.tick_params(axis="y", length=0)
     axes.set_xscale("log")
-    axes.set_xlim(*_time_range(times))
+    low, high = _time_range(times)
+    # Out to the next power of ten if that is near, so that the outermost dots have a label.
+    decade_below, decade_above = (
+        10 ** math.floor(math.log10(low)),
+        10 ** math.ceil(math.log10(high)),
+    )
+    axes.set_xlim(max(decade_below, low / 2), min(decade_above, high * 2))
     _mark_times(axes.xaxis, *axes.get_xlim())
     axes.set_xlabel(f"{panel.metric.label} on one core (log scale; left is faster)")
     axes.grid(axis="x", color="0.85")
