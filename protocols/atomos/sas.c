@@ -10,7 +10,6 @@
  * Anyone can undo these steps with the public keys, and must arrive at zero.
  */
 #include "internal.h"
-#include "label.h"
 #include "region.h"
 #include "rsa.h"
 
@@ -185,7 +184,7 @@ static void hash_into_t(const struct state *state, struct proof *proof, const st
 		struct pv_digest moduli;
 		struct atomos_front message;
 		uint8_t s[ATOMOS_MAX_LEN];
-	} step = { PV_LABEL_ATOMOS_SAS_STEP,
+	} step = { ATOMOS_LABEL_SAS_STEP,
 		   (uint8_t)i,
 		   leg->signers[i].moduli,
 		   atomos_message(header),

@@ -12,6 +12,11 @@
 /* The longest modulus. */
 #define ATOMOS_MAX_LEN (3072 / 8)
 
+/* See label.h. */
+enum atomos_label {
+	ATOMOS_LABEL_SAS_STEP = 0x50, /* of a hash */
+};
+
 struct atomos_front {
 	struct pv_header common;
 	pv_be64 stamp;

@@ -21,7 +21,7 @@ struct epic_path *pv_epic_end_input(struct pv_batch *batch, size_t i)
 	memset((uint8_t *)input + (len - 1) / PV_BLOCK_LEN * PV_BLOCK_LEN, 0, PV_BLOCK_LEN);
 	pv_put16(&header_len, (uint16_t)len);
 	pv_block_set(&input->lengths,
-		     pv_vector_of(PV_LABEL_EPIC_END_PROOF | pv_load(&header_len, 2) << 8 |
+		     pv_vector_of(EPIC_LABEL_END_PROOF | pv_load(&header_len, 2) << 8 |
 					  pv_load(&front->common.payload_len, 2) << 24,
 				  0));
 	pv_block_set(&input->packet, pv_stamped_block(front));

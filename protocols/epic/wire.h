@@ -9,11 +9,21 @@
 #pragma once
 
 #include "header.h"
-#include "label.h"
 
 #define EPIC_SEGMENT_LEN ((size_t)2) /* l_seg */
 #define EPIC_PROOF_LEN ((size_t)3)   /* l_val */
 #define EPIC_EXPIRY_UNIT_S 2U
+
+/* See label.h. */
+enum epic_label {
+	EPIC_LABEL_HOP = 0x10,	     /* 1 block */
+	EPIC_LABEL_NODE_KEY = 0x11,  /* 1 block */
+	EPIC_LABEL_HOST_KEY = 0x12,  /* 1 block */
+	EPIC_LABEL_END_KEY = 0x13,   /* 1 block */
+	EPIC_LABEL_L1_PROOF = 0x14,  /* 2 blocks */
+	EPIC_LABEL_PROOF = 0x15,     /* 3 blocks */
+	EPIC_LABEL_END_PROOF = 0x16, /* followed by the lengths */
+};
 
 /* What comes before the path at L2 and up. L1 ends before end_proof, and L0 before stamp. */
 struct epic_front {
@@ -127,7 +137,7 @@ PV_INLINE uint32_t epic_piece(const struct pv_block *c, size_t piece)
 PV_INLINE void epic_hop_input(struct pv_block *input, uint8_t protocol, const pv_be32 *time_s,
 			      const struct epic_hop_info *info, uint64_t downstream)
 {
-	input->bytes[0] = PV_LABEL_EPIC_HOP;
+	input->bytes[0] = EPIC_LABEL_HOP;
 	input->bytes[1] = protocol;
 	memcpy(input->bytes + 2, info, sizeof(*info));
 	memcpy(input->bytes + 8, time_s, sizeof(*time_s));
@@ -135,7 +145,7 @@ PV_INLINE void epic_hop_input(struct pv_block *input, uint8_t protocol, const pv
 }
 
 /* The inputs that name the source share one layout: the label, seven zeros, and parts of SRC. */
-PV_INLINE pv_vector epic_source_input(enum pv_label label, const struct epic_address *src,
+PV_INLINE pv_vector epic_source_input(enum epic_label label, const struct epic_address *src,
 				      uint64_t parts)
 {
 	return pv_vector_of(label, pv_load(src, 8)) & pv_vector_of(UINT64_MAX, parts);
@@ -147,19 +157,19 @@ PV_INLINE pv_vector epic_source_input(enum pv_label label, const struct epic_add
 /* Eq. 3 */
 PV_INLINE void epic_node_key_input(struct pv_block *input, const struct epic_address *src)
 {
-	pv_block_set(input, epic_source_input(PV_LABEL_EPIC_NODE_KEY, src, EPIC_NODE_PART));
+	pv_block_set(input, epic_source_input(EPIC_LABEL_NODE_KEY, src, EPIC_NODE_PART));
 }
 
 /* Eq. 4a */
 PV_INLINE void epic_host_key_input(struct pv_block *input, const struct epic_address *src)
 {
-	pv_block_set(input, epic_source_input(PV_LABEL_EPIC_HOST_KEY, src, EPIC_HOST_PART));
+	pv_block_set(input, epic_source_input(EPIC_LABEL_HOST_KEY, src, EPIC_HOST_PART));
 }
 
 /* Eq. 4b */
 PV_INLINE void epic_end_key_input(struct pv_block *input, const struct epic_path *path)
 {
-	pv_block_set(input, epic_source_input(PV_LABEL_EPIC_END_KEY, &path->src, EPIC_HOST_PART) |
+	pv_block_set(input, epic_source_input(EPIC_LABEL_END_KEY, &path->src, EPIC_HOST_PART) |
 				    pv_vector_of(0, pv_load(&path->dest.host, 4)));
 }
 
@@ -170,7 +180,7 @@ PV_INLINE void epic_end_key_input(struct pv_block *input, const struct epic_path
 PV_INLINE void epic_source_block(struct pv_block *block, unsigned int level,
 				 const struct epic_address *src)
 {
-	enum pv_label label = level == 1 ? PV_LABEL_EPIC_L1_PROOF : PV_LABEL_EPIC_PROOF;
+	enum epic_label label = level == 1 ? EPIC_LABEL_L1_PROOF : EPIC_LABEL_PROOF;
 
 	pv_block_set(block, epic_source_input(label, src, UINT64_MAX));
 }

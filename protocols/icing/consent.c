@@ -34,7 +34,7 @@ static void override(const struct pv_node *node, struct pv_aes *aes, uint64_t ep
 
 		if (entry->prefix.len != prefix.len || entry->prefix.tag != prefix.tag)
 			continue;
-		pv_block_set(&input, icing_tag_step(PV_LABEL_ICING_MASK, prefix.tag, prefix.len,
+		pv_block_set(&input, icing_tag_step(ICING_LABEL_MASK, prefix.tag, prefix.len,
 						    entry->generation));
 		mask = pv_epoch_key(aes, &node->identity.root, pv_icing.id, ICING_KEY_OVERRIDE,
 				    epoch);
@@ -57,7 +57,7 @@ void pv_icing_delegate(const struct pv_grantor *grantor, uint64_t epoch,
 		const struct pv_tag_prefix step = { prefix.tag & pv_tag_mask(len), len };
 		struct pv_block input;
 
-		pv_block_set(&input, icing_tag_step(PV_LABEL_ICING_TAG, step.tag, len, 0));
+		pv_block_set(&input, icing_tag_step(ICING_LABEL_TAG, step.tag, len, 0));
 		*key = pv_aes_mac_one(grantor->aes, key, &input, sizeof(input));
 		if (node != NULL)
 			override(node, grantor->aes, epoch, step, key);
@@ -200,7 +200,7 @@ static void descend(struct pv_worker *worker, struct pv_batch *batch)
 	for (unsigned int len = 0; len <= PV_TAG_BITS; len++) {
 		for (unsigned int l = 0; l < count; l++)
 			pv_block_set(&lanes->first[l],
-				     icing_tag_step(PV_LABEL_ICING_TAG, tags[l] & pv_tag_mask(len),
+				     icing_tag_step(ICING_LABEL_TAG, tags[l] & pv_tag_mask(len),
 						    len, 0));
 		if (len == 0)
 			pv_aes_prf(worker->aes, &batch->keys[ICING_KEY_MASTER], lanes->first,

@@ -9,7 +9,6 @@
 #include <stdbool.h>
 
 #include "header.h"
-#include "label.h"
 #include "sha.h"
 
 #define ICING_ID_LEN 20
@@ -17,6 +16,13 @@
 #define ICING_HASH_LEN 31
 #define ICING_INDEX_PATH 0xff /* the paper's -1, for A_i */
 #define ICING_INDEX_HARDENER 0
+
+/* See label.h. */
+enum icing_label {
+	ICING_LABEL_MASK = 0x30,    /* 1 block */
+	ICING_LABEL_TAG = 0x31,	    /* 1 block */
+	ICING_LABEL_CONSENT = 0x32, /* 3 blocks */
+};
 
 struct icing_front {
 	struct pv_header common;
@@ -164,11 +170,11 @@ PV_INLINE struct pv_sha_message icing_message(struct icing_suffix *suffix, const
 PV_INLINE pv_vector icing_consent_lead(uint8_t protocol, const pv_be16 *expire)
 {
 	return pv_vector_of(
-		PV_LABEL_ICING_CONSENT | (uint64_t)protocol << 8 | pv_load(expire, 2) << 16, 0);
+		ICING_LABEL_CONSENT | (uint64_t)protocol << 8 | pv_load(expire, 2) << 16, 0);
 }
 
 /* One step of GET-TAG-KEY, to the prefix of @len bits, or the input of that prefix's mask. */
-PV_INLINE pv_vector icing_tag_step(enum pv_label label, uint32_t prefix, unsigned int len,
+PV_INLINE pv_vector icing_tag_step(enum icing_label label, uint32_t prefix, unsigned int len,
 				   uint32_t generation)
 {
 	return pv_vector_of(label | (uint64_t)len << 8 | (uint64_t)le32toh(htobe32(prefix)) << 32,

@@ -6,7 +6,7 @@
 static struct pv_block session_key(struct pv_aes *aes, const struct pv_block *secret,
 				   const struct pv_leg *leg)
 {
-	const struct pv_block input[] = { { { PV_LABEL_OPT_KEY } }, pv_leg_session_id(leg) };
+	const struct pv_block input[] = { { { OPT_LABEL_KEY } }, pv_leg_session_id(leg) };
 
 	return pv_aes_mac_one(aes, secret, input, sizeof(input));
 }
@@ -99,7 +99,7 @@ enum pv_finding pv_opt_audit(const struct pv_node *node, const void *opened, siz
 {
 	const struct opt_front *front = (const struct opt_front *)evidence;
 	const struct opt_leg *leg = opened;
-	struct pv_block input[3] = { { { PV_LABEL_OPT_FIRST_PVF } } }, pvf;
+	struct pv_block input[3] = { { { OPT_LABEL_FIRST_PVF } } }, pvf;
 
 	_Static_assert(offsetof(struct opt_front, pvf_d) == PV_AUDIT_EVIDENCE_LEN,
 		       "a record has it all");

@@ -8,7 +8,7 @@ static void prepare_key_prefixes(struct pv_aes *aes, const struct pv_batch *batc
 	struct opt_state *state = batch->state;
 
 	for (size_t purpose = 0; purpose < PV_EPOCH_KEYS; purpose++) {
-		struct pv_block column[PV_AES_LANES] = { { { PV_LABEL_OPT_KEY } } };
+		struct pv_block column[PV_AES_LANES] = { { { OPT_LABEL_KEY } } };
 
 		pv_aes_prf(aes, &batch->keys[purpose], column, column, 1);
 		state->key_prefix[purpose] = column[0];

@@ -58,7 +58,7 @@ void pv_opt_first_pvfs(struct pv_aes *aes, const struct pv_batch *batch)
 	const struct pv_block *message[] = { state->lead, state->stamped, state->data_hash };
 
 	for (size_t i = 0; i < batch->n; i++)
-		pv_block_set(&state->lead[i], opt_lead(PV_LABEL_OPT_FIRST_PVF, 0, 0, 0, 0));
+		pv_block_set(&state->lead[i], opt_lead(OPT_LABEL_FIRST_PVF, 0, 0, 0, 0));
 	pv_aes_mac_with(aes, &state->keys, message, PV_COUNT(message), state->pvf, batch->n);
 }
 

@@ -12,7 +12,6 @@
 #include <stdbool.h>
 
 #include "header.h"
-#include "label.h"
 
 enum opt_variant {
 	OPT_FULL,   /* §5.3 */
@@ -24,6 +23,16 @@ enum opt_variant {
 
 #define OPT_FIELD_LEN ((size_t)PV_BLOCK_LEN)
 #define OPT_MIN_OV_LEN 2
+
+/* See label.h. */
+enum opt_label {
+	OPT_LABEL_KEY = 0x20,	     /* 2 blocks */
+	OPT_LABEL_OPV = 0x21,	     /* 4 blocks */
+	OPT_LABEL_OV = 0x22,	     /* 3 blocks */
+	OPT_LABEL_FIRST_PVF = 0x23,  /* 3 blocks */
+	OPT_LABEL_STEP = 0x24,	     /* 2 blocks */
+	OPT_LABEL_TRACE_STEP = 0x25, /* 3 blocks */
+};
 
 struct opt_front {
 	struct pv_header common;
@@ -86,7 +95,7 @@ PV_INLINE size_t opt_header_len(enum opt_variant variant, size_t tag_len, size_t
 }
 
 /* The first block of every input but a key's. The interfaces are in the form of pv_load(). */
-PV_INLINE pv_vector opt_lead(enum pv_label label, uint64_t ov_len, uint64_t ingress,
+PV_INLINE pv_vector opt_lead(enum opt_label label, uint64_t ov_len, uint64_t ingress,
 			     uint64_t egress, uint64_t common)
 {
 	return pv_vector_of(label | ov_len << 8 | ingress << 16 | egress << 32, common);
@@ -97,13 +106,13 @@ PV_INLINE pv_vector opt_tag_lead(enum opt_variant variant, size_t tag_len, uint1
 				 uint64_t egress)
 {
 	if (opt_has_opvs(variant))
-		return opt_lead(PV_LABEL_OPT_OPV, 0, le16toh(htobe16(ingress)), egress, 0);
-	return opt_lead(PV_LABEL_OPT_OV, tag_len, 0, egress, 0);
+		return opt_lead(OPT_LABEL_OPV, 0, le16toh(htobe16(ingress)), egress, 0);
+	return opt_lead(OPT_LABEL_OV, tag_len, 0, egress, 0);
 }
 
 /* Before the PVF (Algorithm 1, line 7), or the DataHash and the PVF if @traced (Eq. 2). */
 PV_INLINE pv_vector opt_step_lead(bool traced, uint64_t egress, const void *header)
 {
-	return opt_lead(traced ? PV_LABEL_OPT_TRACE_STEP : PV_LABEL_OPT_STEP, 0, 0, egress,
+	return opt_lead(traced ? OPT_LABEL_TRACE_STEP : OPT_LABEL_STEP, 0, 0, egress,
 			pv_load(header, 8) & PV_HEADER_FIXED);
 }

@@ -6,7 +6,7 @@
 static struct pv_block session_key(struct pv_aes *aes, const struct pv_block *secret,
 				   const struct pv_block *session_id)
 {
-	const struct pv_block input[] = { { { PV_LABEL_SYMPHONY_KEY } }, *session_id };
+	const struct pv_block input[] = { { { SYMPHONY_LABEL_KEY } }, *session_id };
 
 	return pv_aes_mac_one(aes, secret, input, sizeof(input));
 }
@@ -24,7 +24,7 @@ static void own_key(const struct pv_node *node, struct pv_aes *aes, const struct
 
 static struct pv_block layer_key(struct pv_aes *aes, const struct pv_block *key)
 {
-	const struct pv_block input = { { PV_LABEL_SYMPHONY_LAYER_KEY } };
+	const struct pv_block input = { { SYMPHONY_LABEL_LAYER_KEY } };
 
 	return pv_aes_mac_one(aes, key, &input, sizeof(input));
 }

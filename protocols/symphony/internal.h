@@ -3,7 +3,6 @@
 #pragma once
 
 #include "grid.h"
-#include "label.h"
 #include "payload_check.h"
 #include "worker.h"
 

@@ -14,7 +14,7 @@ static void make_deltas(struct pv_aes *aes, const struct pv_batch *batch, uint32
 	PV_FOR_EACH_BIT(i, which) {
 		const struct symphony_front *front = symphony_front(batch, i);
 		const pv_vector blocks[PV_COUNT(message)] = {
-			pv_vector_of(PV_LABEL_SYMPHONY_BINDING, 0),
+			pv_vector_of(SYMPHONY_LABEL_BINDING, 0),
 			pv_vector_of(pv_load(front, 8) & PV_HEADER_FIXED,
 				     pv_load(&symphony_tail(batch, i)->stamp, 8)),
 			pv_vector_load(front->session_id),

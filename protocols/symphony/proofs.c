@@ -12,7 +12,7 @@ void pv_symphony_describe(struct symphony_state *state, size_t g,
 	const uint64_t common =
 		pv_load(front, offsetof(struct pv_header, payload_len)) & PV_HEADER_FIXED;
 
-	pv_block_set(&state->lead[g], pv_vector_of(PV_LABEL_SYMPHONY_PROOF | former << 8 |
+	pv_block_set(&state->lead[g], pv_vector_of(SYMPHONY_LABEL_PROOF | former << 8 |
 							   (unsigned int)front->group_size << 16 |
 							   pv_load(&front->group_tag, 4) << 32,
 						   0));
@@ -44,7 +44,7 @@ void pv_symphony_first_sigmas(struct pv_aes *aes, struct symphony_state *state)
 
 	for (size_t g = 0; g < state->n_groups; g++) {
 		state->sigma[g] = state->lead[g];
-		state->sigma[g].bytes[0] = PV_LABEL_SYMPHONY_FIRST_SIGMA;
+		state->sigma[g].bytes[0] = SYMPHONY_LABEL_FIRST_SIGMA;
 	}
 	pv_aes_mac_with(aes, &state->keys, message, H_BLOCKS, state->sigma, state->n_groups);
 }

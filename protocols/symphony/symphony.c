@@ -126,7 +126,7 @@ static void *attach(const struct pv_node *node, const struct pv_protocol *protoc
 	if (state == NULL)
 		return NULL;
 	for (size_t g = 0; g < PV_BURST; g++)
-		state->step_lead[g].bytes[0] = PV_LABEL_SYMPHONY_STEP;
+		state->step_lead[g].bytes[0] = SYMPHONY_LABEL_STEP;
 	seed = pv_epoch_key(node->aes, &node->identity.root, protocol->id, SYMPHONY_KEY_IDENTITIES,
 			    0);
 	memcpy(state->seed, &seed, sizeof(state->seed));

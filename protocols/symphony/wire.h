@@ -23,6 +23,16 @@ enum symphony_variant {
 /* An incomplete group must show this much of V_i. */
 #define SYMPHONY_MIN_PROOF_LEN 4
 
+/* See label.h. */
+enum symphony_label {
+	SYMPHONY_LABEL_KEY = 0x40,	   /* 2 blocks */
+	SYMPHONY_LABEL_FIRST_SIGMA = 0x41, /* 5 blocks */
+	SYMPHONY_LABEL_PROOF = 0x42,	   /* 6 blocks */
+	SYMPHONY_LABEL_STEP = 0x43,	   /* 2 blocks */
+	SYMPHONY_LABEL_LAYER_KEY = 0x44,   /* 1 block */
+	SYMPHONY_LABEL_BINDING = 0x45,	   /* 5 blocks */
+};
+
 struct symphony_front {
 	struct pv_header common;
 	uint8_t session_id[PV_BLOCK_LEN];

@@ -22,7 +22,8 @@ def test_the_drop_reasons_are_the_librarys():
 
 
 def test_the_labels_are_the_librarys():
-    labels = re.findall(r"PV_LABEL_\w+ = 0x(\w\w)", text_of("src/core/label.h"))
+    sources = "".join(map(text_of, ["src/core/label.h", *ROOT.glob("protocols/*/*.[ch]")]))
+    labels = sorted(re.findall(r"_LABEL_\w+ = 0x(\w\w)", sources))
     listed = re.findall(r"^\| `([0-9a-f]{2})` \|", text_of("docs/wire-format.md"), re.MULTILINE)
     assert listed == labels != []
 
