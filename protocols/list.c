@@ -1,19 +1,16 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 #include <strings.h>
 
-#include "atomos/atomos.h"
-#include "epic/epic.h"
-#include "icing/icing.h"
 #include "list.h"
 #include "nearest.h"
-#include "opt/opt.h"
-#include "symphony/symphony.h"
 
-static const struct pv_protocol *const protocols[] = {
-	&pv_epic_l0, &pv_epic_l1,  &pv_epic_l2,	    &pv_epic_l3,   &pv_epic_l4,
-	&pv_opt,     &pv_opt_ext,  &pv_opt_origin,  &pv_opt_trace, &pv_opt_retro,
-	&pv_icing,   &pv_symphony, &pv_symphony_pr, &pv_atomos,	   &pv_atomos_sas,
-};
+/* The build defines PV_PROTOCOL_TABLES(X), from what the folders in meson.build contribute. */
+#define DECLARE(table) extern const struct pv_protocol table;
+#define ADDRESS(table) &(table),
+
+PV_PROTOCOL_TABLES(DECLARE)
+
+static const struct pv_protocol *const protocols[] = { PV_PROTOCOL_TABLES(ADDRESS) };
 
 const struct pv_protocol *pv_protocol_at(unsigned int index)
 {

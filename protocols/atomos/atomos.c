@@ -1,8 +1,16 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* The two schemes as protocols. */
-#include "atomos.h"
+/*
+ * Atomos: He, Bu, Li, Chida, Gu and Ren, "Atomos: Constant-Size Path Validation Proof". Sections
+ * and tables in this folder are that paper's. docs/atomos.md has the formats, and says why there
+ * are two protocols.
+ */
 #include "internal.h"
 #include "region.h"
+
+enum variant {
+	PUBLISHED,
+	SEQUENTIAL,
+};
 
 static const struct pv_option published_options[] = {
 	[ATOMOS_OPTION_SIZE] = {
@@ -40,7 +48,7 @@ static const char *const published_counters[] = {
 
 const struct atomos_scheme *pv_atomos_scheme(const struct pv_protocol *protocol)
 {
-	return protocol == &pv_atomos ? &pv_atomos_published : &pv_atomos_sequential;
+	return protocol->variant == PUBLISHED ? &pv_atomos_published : &pv_atomos_sequential;
 }
 
 static size_t header_len(const struct pv_terms *terms)
@@ -117,6 +125,7 @@ const struct pv_protocol pv_atomos = {
 	COMMON,
 	.name = "atomos",
 	.id = 14,
+	.variant = PUBLISHED,
 	.summary = "a proof of constant size, as published; anyone can forge it",
 	.forgeable = "atomos is for study only: anyone can forge its proofs, unlike atomos-sas's",
 	.precomputes = true,
@@ -130,6 +139,7 @@ const struct pv_protocol pv_atomos_sas = {
 	COMMON,
 	.name = "atomos-sas",
 	.id = 15,
+	.variant = SEQUENTIAL,
 	.summary = "a proof of constant size, from RSA signatures that each node adds to",
 	.close = pv_atomos_sas_close,
 	.options = sas_options,

@@ -1,5 +1,6 @@
 # SPDX-License-Identifier: BSD-3-Clause
 
+protocol_tables += ['pv_atomos', 'pv_atomos_sas']
 protocol_sources += files(
   'atomos.c',
   'dissect.c',

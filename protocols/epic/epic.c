@@ -1,6 +1,9 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* The five levels as protocols. */
-#include "epic.h"
+/*
+ * EPIC, levels 0 to 4: Legner, Klenze, Wyss, Sprenger and Perrig, "EPIC: Every Packet Is Checked
+ * in the Data Plane of a Path-Aware Internet". Sections and equations in this folder are that
+ * paper's. docs/epic.md has the formats and the departures.
+ */
 #include "internal.h"
 #include "region.h"
 

@@ -1,6 +1,5 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /* Tag keys (§3.3) and proofs of consent (§3.1): for set-up, and again for each packet. */
-#include "icing.h"
 #include "internal.h"
 #include "region.h"
 

@@ -1,6 +1,9 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* ICING as a protocol. */
-#include "icing.h"
+/*
+ * ICING: Naous, Walfish, Nicolosi, Mazières, Miller and Seehra, "Verifying and Enforcing Network
+ * Paths with ICING". Sections and figures in this folder are that paper's. docs/icing.md has the
+ * formats and the departures.
+ */
 #include "internal.h"
 #include "region.h"
 

@@ -7,6 +7,8 @@
 #include "pop_keys.h"
 #include "worker.h"
 
+extern const struct pv_protocol pv_icing;
+
 /* The purposes of a node's epoch keys. */
 enum {
 	ICING_KEY_MASTER,   /* m_N */

@@ -1,5 +1,6 @@
 # SPDX-License-Identifier: BSD-3-Clause
 
+protocol_tables += ['pv_icing']
 protocol_sources += files(
   'cache.c',
   'consent.c',

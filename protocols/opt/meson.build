@@ -1,5 +1,6 @@
 # SPDX-License-Identifier: BSD-3-Clause
 
+protocol_tables += ['pv_opt', 'pv_opt_ext', 'pv_opt_origin', 'pv_opt_trace', 'pv_opt_retro']
 protocol_sources += files(
   'destination.c',
   'dissect.c',

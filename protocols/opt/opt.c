@@ -1,6 +1,9 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* The five variants as protocols. */
-#include "opt.h"
+/*
+ * The OPT family: Kim, Basescu, Jia, Lee, Hu and Perrig, "Lightweight Source Authentication and
+ * Path Validation". Sections and equations in this folder are that paper's. docs/opt.md has the
+ * formats and the departures.
+ */
 #include "internal.h"
 #include "region.h"
 

@@ -1,5 +1,6 @@
 # SPDX-License-Identifier: BSD-3-Clause
 
+protocol_tables += ['pv_symphony', 'pv_symphony_pr']
 protocol_sources += files(
   'dissect.c',
   'form.c',

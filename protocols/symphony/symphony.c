@@ -1,6 +1,8 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* The two variants as protocols. */
-#include "symphony.h"
+/*
+ * Symphony: He, Fu, Bu, Zhou, Miao and Ren, "Symphony: Path Validation at Scale". Sections and
+ * equations in this folder are that paper's. docs/symphony.md has the formats and the departures.
+ */
 #include "internal.h"
 #include "region.h"
 
