@@ -100,8 +100,7 @@ static void *attach(const struct pv_node *node, const struct pv_protocol *protoc
 		state->scheme->attach(node, protocol, (uint32_t)basis(node, protocol));
 	state->on_the_spot = pv_node_works_on_the_spot(node);
 	state->payload_check = pv_payload_check_new(
-		node, pv_option_value(protocol->options, &node->options[protocol->id],
-				      ATOMOS_OPTION_PAYLOAD_CHECK));
+		node, pv_node_option(node, protocol, ATOMOS_OPTION_PAYLOAD_CHECK));
 	if (state->scheme_state != NULL && state->payload_check != NULL)
 		return state;
 	detach(state);
@@ -118,8 +117,8 @@ static uint64_t oldest_held(const void *state)
 	.slow = true, .header_len = header_len, .dissect = pv_atomos_dissect,                     \
 	.max_held = max_held, .grant = pv_atomos_grant, .open = pv_atomos_open, .attach = attach, \
 	.detach = detach, .originate = pv_atomos_originate, .validate = pv_atomos_validate,       \
-	.update = pv_atomos_update, .accept = pv_atomos_accept, .poll = pv_atomos_poll,           \
-	.basis = basis, .oldest_held = oldest_held
+	.update = pv_atomos_update, .poll = pv_atomos_poll, .basis = basis,                       \
+	.oldest_held = oldest_held
 
 const struct pv_protocol pv_atomos = {
 	COMMON,

@@ -91,5 +91,4 @@ void pv_atomos_sas_close(void *state);
 void pv_atomos_originate(struct pv_worker *worker, struct pv_batch *batch);
 void pv_atomos_validate(struct pv_worker *worker, struct pv_batch *batch);
 void pv_atomos_update(struct pv_worker *worker, struct pv_batch *batch);
-void pv_atomos_accept(struct pv_worker *worker, struct pv_batch *batch);
 void pv_atomos_poll(struct pv_worker *worker, struct pv_batch *batch, bool flush);

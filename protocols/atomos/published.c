@@ -189,8 +189,7 @@ static void detach(void *attached)
 
 static void *attach(const struct pv_node *node, const struct pv_protocol *protocol, uint32_t sizes)
 {
-	const uint32_t capacity = pv_option_value(protocol->options, &node->options[protocol->id],
-						  ATOMOS_OPTION_POOL_PAIRS);
+	const uint32_t capacity = pv_node_option(node, protocol, ATOMOS_OPTION_POOL_PAIRS);
 	struct state *state = pv_secret_new(sizeof(*state));
 	bool ok;
 

@@ -91,8 +91,7 @@ static void verify(const struct pv_node *node, struct pv_batch *batch, struct pv
 		verdict = pv_window_check(window, batch->stamp[i]);
 		if (verdict == PV_FORWARD)
 			verdict = state->scheme->verify(state->scheme_state, batch->leg[i], header);
-		if (verdict != PV_FORWARD)
-			pv_batch_settle(batch, i, verdict);
+		pv_batch_judge(batch, i, verdict);
 	}
 	pv_payload_check_run(state->payload_check, node, batch,
 			     node->settings.gateway
@@ -106,12 +105,8 @@ void pv_atomos_validate(struct pv_worker *worker, struct pv_batch *batch)
 	const struct pv_window window = pv_window_at(&worker->node->settings.timing, batch->now_ns);
 	struct atomos_state *state = batch->state;
 
-	for (size_t i = 0; i < batch->n; i++) {
-		enum pv_verdict verdict = screen(worker->node, batch, window, i);
-
-		if (verdict != PV_FORWARD)
-			pv_batch_settle(batch, i, verdict);
-	}
+	for (size_t i = 0; i < batch->n; i++)
+		pv_batch_judge(batch, i, screen(worker->node, batch, window, i));
 	if (state->on_the_spot)
 		verify(worker->node, batch, window);
 	else
@@ -133,15 +128,6 @@ void pv_atomos_update(struct pv_worker *worker, struct pv_batch *batch)
 			packet->interface = leg->egress;
 			front_of(batch, i)->common.hop++;
 		}
-	}
-}
-
-void pv_atomos_accept(struct pv_worker *worker, struct pv_batch *batch)
-{
-	(void)worker;
-	PV_FOR_EACH_BIT(i, batch->live) {
-		pv_packet_pull(batch->packet[i], batch->packet[i]->session->header_len);
-		batch->packet[i]->verdict = PV_DELIVER;
 	}
 }
 

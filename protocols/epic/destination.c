@@ -91,12 +91,9 @@ void pv_epic_accept(struct pv_worker *worker, struct pv_batch *batch)
 	const struct epic_state *state = batch->state;
 
 	PV_FOR_EACH_BIT(i, batch->live) {
-		struct pv_packet *packet = batch->packet[i];
-
 		if (confirms)
 			add_receipt(worker, batch, i, 0);
-		pv_packet_pull(packet, packet->session->header_len);
-		packet->verdict = PV_DELIVER;
+		pv_packet_deliver(batch->packet[i]);
 	}
 	/* Soft mode reports a failure too, but cannot deliver it: the payload may be at fault. */
 	PV_FOR_EACH_BIT(i, confirms ? state->failed : 0) {

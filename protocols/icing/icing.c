@@ -71,16 +71,15 @@ static void detach(void *attached)
 static void *attach(const struct pv_node *node, const struct pv_protocol *protocol,
 		    unsigned int worker)
 {
-	const struct pv_options *values = &node->options[protocol->id];
-	const uint32_t error_rate = pv_option_value(options, values, ICING_OPTION_ERROR_RATE);
-	size_t capacity = pv_option_value(options, values, ICING_OPTION_KEY_CACHE);
+	const uint32_t error_rate = pv_node_option(node, protocol, ICING_OPTION_ERROR_RATE);
+	size_t capacity = pv_node_option(node, protocol, ICING_OPTION_KEY_CACHE);
 	struct icing_state *state = pv_secret_new(sizeof(*state));
 
 	(void)worker;
 	if (state == NULL)
 		return NULL;
 	state->on_the_spot = pv_node_works_on_the_spot(node);
-	state->errors.carried = pv_option_value(options, values, ICING_OPTION_ERRORS) == 0;
+	state->errors.carried = pv_node_option(node, protocol, ICING_OPTION_ERRORS) == 0;
 	state->errors.rate = pv_rate_of(error_rate, error_rate / 10);
 	if (pv_icing_paths_init(&state->paths, capacity / KEYS_PER_PATH + 1) == 0 &&
 	    pv_icing_cache_init(&state->tag_keys, capacity) == 0 &&

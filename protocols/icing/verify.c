@@ -226,12 +226,8 @@ void pv_icing_validate(struct pv_worker *worker, struct pv_batch *batch)
 	state->to_report = 0;
 	for (size_t i = 0; i < batch->n; i++)
 		prefetch_own_fields(batch->packet[i]->data);
-	for (size_t i = 0; i < batch->n; i++) {
-		enum pv_verdict verdict = check_form(batch, window, i);
-
-		if (verdict != PV_FORWARD)
-			pv_batch_settle(batch, i, verdict);
-	}
+	for (size_t i = 0; i < batch->n; i++)
+		pv_batch_judge(batch, i, check_form(batch, window, i));
 	if (batch->live == 0)
 		return;
 	pv_icing_prefetch_tag_keys(batch);
@@ -252,12 +248,8 @@ void pv_icing_validate(struct pv_worker *worker, struct pv_batch *batch)
 	units_gone = pv_time_before(batch->now_ns, batch->epoch * timing->epoch_ns) /
 		     pv_icing_expire_unit_ns(timing);
 	state->to_report = batch->kind == PV_KIND_DATA ? batch->live : 0;
-	PV_FOR_EACH_BIT(i, batch->live) {
-		enum pv_verdict verdict = judge(worker->node, batch, i, units_gone);
-
-		if (verdict != PV_FORWARD)
-			pv_batch_settle(batch, i, verdict);
-	}
+	PV_FOR_EACH_BIT(i, batch->live)
+		pv_batch_judge(batch, i, judge(worker->node, batch, i, units_gone));
 	state->to_report &= ~batch->live;
 	pv_icing_keep_tag_keys(batch);
 	keep_paths(batch);
@@ -294,9 +286,7 @@ void pv_icing_update(struct pv_worker *worker, struct pv_batch *batch)
 
 void pv_icing_accept(struct pv_worker *worker, struct pv_batch *batch)
 {
-	PV_FOR_EACH_BIT(i, batch->live) {
-		pv_packet_pull(batch->packet[i], batch->packet[i]->session->header_len);
-		batch->packet[i]->verdict = PV_DELIVER;
-	}
+	PV_FOR_EACH_BIT(i, batch->live)
+		pv_packet_deliver(batch->packet[i]);
 	pv_icing_make_errors(worker, batch);
 }

@@ -110,7 +110,6 @@ void pv_opt_accept(struct pv_worker *worker, struct pv_batch *batch)
 
 		if (proof != NULL)
 			memcpy(proof, front_of(batch, i)->pvf, OPT_FIELD_LEN);
-		pv_packet_pull(packet, packet->session->header_len);
-		packet->verdict = PV_DELIVER;
+		pv_packet_deliver(packet);
 	}
 }

@@ -49,14 +49,13 @@ static void detach(void *attached)
 static void *attach(const struct pv_node *node, const struct pv_protocol *protocol,
 		    unsigned int worker)
 {
-	const struct pv_options *values = &node->options[protocol->id];
 	struct opt_state *state = pv_secret_new(sizeof(*state));
 
 	(void)worker;
 	if (state == NULL)
 		return NULL;
 	state->payload_check = pv_payload_check_new(
-		node, pv_option_value(options, values, OPT_OPTION_PAYLOAD_CHECK));
+		node, pv_node_option(node, protocol, OPT_OPTION_PAYLOAD_CHECK));
 	if (state->payload_check != NULL)
 		return state;
 	detach(state);

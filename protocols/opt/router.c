@@ -116,12 +116,8 @@ PV_INLINE void check(enum opt_variant variant, struct pv_worker *worker, struct 
 		prepare_key_prefixes(worker->aes, batch);
 	for (size_t i = 0, n = batch->n; i < n; i++)
 		prefetch_own_fields(variant, batch->packet[i]->data);
-	for (size_t i = 0, n = batch->n; i < n; i++) {
-		enum pv_verdict verdict = gather(variant, node, batch, window, least_len, i);
-
-		if (verdict != PV_FORWARD)
-			pv_batch_settle(batch, i, verdict);
-	}
+	for (size_t i = 0, n = batch->n; i < n; i++)
+		pv_batch_judge(batch, i, gather(variant, node, batch, window, least_len, i));
 	if (batch->live == 0)
 		return;
 	derive_keys(worker->aes, batch, OPT_KEY_SHARED, state->key);

@@ -77,12 +77,6 @@ static size_t header_len(const struct pv_terms *terms)
 	return symphony_header_len(terms->protocol->variant, SYMPHONY_PROOF_LEN, 0, terms->hops);
 }
 
-static uint32_t setting(const struct pv_node *node, const struct pv_protocol *protocol,
-			unsigned int option)
-{
-	return pv_option_value(options, &node->options[protocol->id], option);
-}
-
 /* The limits of a worker's grids. A node with no session never gets as far as those. */
 struct limits {
 	unsigned int lanes;
@@ -96,7 +90,7 @@ static struct limits limits_of(const struct pv_node *node, const struct pv_proto
 	return (struct limits){
 		.lanes = node->settings.gateway || protocol->variant == SYMPHONY_PR ? LANE_PLACES
 										    : 0,
-		.reassembly = setting(node, protocol, SYMPHONY_OPTION_REASSEMBLY_PACKETS),
+		.reassembly = pv_node_option(node, protocol, SYMPHONY_OPTION_REASSEMBLY_PACKETS),
 	};
 }
 
@@ -133,19 +127,20 @@ static void *attach(const struct pv_node *node, const struct pv_protocol *protoc
 			    0);
 	memcpy(state->seed, &seed, sizeof(state->seed));
 	sodium_memzero(&seed, sizeof(seed));
-	state->n_lanes = setting(node, protocol, SYMPHONY_OPTION_LANES);
+	state->n_lanes = pv_node_option(node, protocol, SYMPHONY_OPTION_LANES);
 	/* As in a stamp, the low bits are the worker's. The rest differ from the last run's. */
 	pv_random(&state->next_tag, sizeof(state->next_tag));
 	state->next_tag = state->next_tag * PV_MAX_WORKERS + worker;
-	state->payload_check =
-		pv_payload_check_new(node, setting(node, protocol, SYMPHONY_OPTION_PAYLOAD_CHECK));
+	state->payload_check = pv_payload_check_new(
+		node, pv_node_option(node, protocol, SYMPHONY_OPTION_PAYLOAD_CHECK));
 	if (state->payload_check != NULL &&
 	    pv_symphony_grid_init(&state->lanes, limits.lanes, pv_node_session_room(node),
-				  setting(node, protocol, SYMPHONY_OPTION_FLUSH_AFTER) *
+				  pv_node_option(node, protocol, SYMPHONY_OPTION_FLUSH_AFTER) *
 					  PV_NS_PER_US) == 0 &&
-	    pv_symphony_grid_init(&state->reassembly, limits.reassembly, pv_node_session_room(node),
-				  setting(node, protocol, SYMPHONY_OPTION_REASSEMBLY_TIMEOUT) *
-					  PV_NS_PER_US) == 0)
+	    pv_symphony_grid_init(
+		    &state->reassembly, limits.reassembly, pv_node_session_room(node),
+		    pv_node_option(node, protocol, SYMPHONY_OPTION_REASSEMBLY_TIMEOUT) *
+			    PV_NS_PER_US) == 0)
 		return state;
 	detach(state);
 	return NULL;

@@ -67,6 +67,13 @@ PV_INLINE void pv_batch_settle(struct pv_batch *batch, size_t i, enum pv_verdict
 	batch->live &= ~(UINT32_C(1) << i);
 }
 
+/* For the outcome of a check, where PV_FORWARD says that packet @i has passed and stays live. */
+PV_INLINE void pv_batch_judge(struct pv_batch *batch, size_t i, enum pv_verdict verdict)
+{
+	if (verdict != PV_FORWARD)
+		pv_batch_settle(batch, i, verdict);
+}
+
 PV_INLINE size_t pv_packet_payload_len(const struct pv_packet *packet)
 {
 	return pv_get16(&((const struct pv_header *)packet->data)->payload_len);

@@ -161,6 +161,15 @@ PV_INLINE bool pv_node_may_relay(const struct pv_node *node, const struct pv_pro
 		node->links[egress].rules) != 0;
 }
 
+/* The node's value for option @index of @protocol, or 0 if that member of its family lacks it. */
+static inline uint32_t pv_node_option(const struct pv_node *node,
+				      const struct pv_protocol *protocol, unsigned int index)
+{
+	if (index >= protocol->n_options)
+		return 0;
+	return pv_option_value(protocol->options, &node->options[protocol->id], index);
+}
+
 /* Whether slow work is done at once, because no other packet or timer is waiting for the core. */
 PV_INLINE bool pv_node_works_on_the_spot(const struct pv_node *node)
 {

@@ -7,8 +7,6 @@
 
 #include "node.h"
 
-#define PV_DATA_HASH_LEN 16
-
 enum pv_payload_check_mode {
 	PV_PAYLOAD_CHECK_OFF,
 	PV_PAYLOAD_CHECK_ADAPTIVE,
@@ -40,8 +38,8 @@ void pv_hash_payloads(const struct pv_node *node, const struct pv_batch *batch, 
 		      struct pv_digest *digests);
 
 /*
- * Settles those packets in @which whose payloads differ from the DataHash at @hash_offset of their
- * headers, and learns from the outcome.
+ * Settles those packets in @which whose payloads differ from the 16-byte DataHash at @hash_offset
+ * of their headers, and learns from the outcome.
  */
 void pv_payload_check_run(struct pv_payload_check *check, const struct pv_node *node,
 			  struct pv_batch *batch, uint32_t which, size_t hash_offset);

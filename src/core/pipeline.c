@@ -44,6 +44,16 @@ static void consume(struct pv_batch *batch)
 		batch->packet[i]->verdict = PV_CONSUMED;
 }
 
+static void deliver(struct pv_worker *worker, struct pv_batch *batch)
+{
+	if (batch->protocol->accept != NULL) {
+		batch->protocol->accept(worker, batch);
+		return;
+	}
+	PV_FOR_EACH_BIT(i, batch->live)
+		pv_packet_deliver(batch->packet[i]);
+}
+
 /* Everything that follows validation. Only authentic packets reach the replay filter. */
 static void commit(struct pv_worker *worker, struct pv_batch *batch)
 {
@@ -58,7 +68,7 @@ static void commit(struct pv_worker *worker, struct pv_batch *batch)
 	if (!node->settings.gateway)
 		protocol->update(worker, batch);
 	else if (batch->kind == PV_KIND_DATA)
-		protocol->accept(worker, batch);
+		deliver(worker, batch);
 	else if (batch->kind == PV_KIND_PROBE)
 		consume(batch);
 	else

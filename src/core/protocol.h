@@ -137,7 +137,10 @@ struct pv_protocol {
 	/* Extends the proof, moves the hop index and names the egress. It runs like accept. */
 	void (*update)(struct pv_worker *worker, struct pv_batch *batch);
 
-	/* Strips the header and notes what to confirm. It runs even if no packet is live. */
+	/*
+	 * Strips the header and notes what to confirm. It runs even if no packet is live. NULL if
+	 * pv_packet_deliver() is all that a packet needs.
+	 */
 	void (*accept)(struct pv_worker *worker, struct pv_batch *batch);
 
 	/* Takes in confirmations and errors. */

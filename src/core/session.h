@@ -121,3 +121,10 @@ PV_INLINE struct pv_header *pv_batch_push_header(const struct pv_batch *batch, s
 	pv_put16(&header->payload_len, payload_len);
 	return header;
 }
+
+/* In accept: takes the session's header off a packet, and so delivers it. */
+PV_INLINE void pv_packet_deliver(struct pv_packet *packet)
+{
+	pv_packet_pull(packet, packet->session->header_len);
+	packet->verdict = PV_DELIVER;
+}
