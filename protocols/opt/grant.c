@@ -2,23 +2,14 @@
 /* DRKey (§4.1), Extended-DRKey (§4.2) and Retroactive-DRKey (§4.3), with the audit. */
 #include "internal.h"
 #include "region.h"
-
-static struct pv_block session_key(struct pv_aes *aes, const struct pv_block *secret,
-				   const struct pv_leg *leg)
-{
-	const struct pv_block input[] = { { { OPT_LABEL_KEY } }, pv_leg_session_id(leg) };
-
-	return pv_aes_mac_one(aes, secret, input, sizeof(input));
-}
+#include "session_key.h"
 
 static void grant_key(const struct pv_grantor *grantor, const struct pv_leg *leg,
 		      unsigned int purpose, enum pv_audience audience, struct pv_grant *grant)
 {
-	struct pv_block key = pv_epoch_key(grantor->aes, &grantor->node->identity.root,
-					   leg->terms->protocol->id, purpose, leg->epoch);
+	struct pv_block key =
+		pv_own_session_key(grantor->node, grantor->aes, leg, purpose, OPT_LABEL_KEY);
 
-	/* The SessionID is this node's own work, so the key goes to the ends that it names. */
-	key = session_key(grantor->aes, &key, leg);
 	pv_grant_add(grant, audience, &key, sizeof(key));
 	sodium_memzero(&key, sizeof(key));
 }
@@ -54,11 +45,12 @@ int pv_opt_grant(const struct pv_grantor *grantor, const struct pv_leg *leg, uns
 static bool agree_on_key(const struct pv_node *node, const struct pv_leg *leg, unsigned int hop,
 			 struct pv_block *key)
 {
+	const struct pv_block session_id = pv_leg_session_id(leg);
 	const struct pv_public_key *other = leg->hop[leg->terms->hops - hop].key;
 
 	if (!pv_identity_agree(&node->identity, other, "pathval 1 opt-retro", key))
 		return false;
-	*key = session_key(node->aes, key, leg);
+	*key = pv_session_key(node->aes, key, OPT_LABEL_KEY, &session_id);
 	return true;
 }
 

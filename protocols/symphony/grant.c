@@ -2,24 +2,13 @@
 /* Algorithm 1's Initialization, and the pairwise keys of §VI-K. */
 #include "internal.h"
 #include "region.h"
+#include "session_key.h"
 
-static struct pv_block session_key(struct pv_aes *aes, const struct pv_block *secret,
-				   const struct pv_block *session_id)
+/* K_i */
+static struct pv_block own_key(const struct pv_node *node, struct pv_aes *aes,
+			       const struct pv_leg *leg)
 {
-	const struct pv_block input[] = { { { SYMPHONY_LABEL_KEY } }, *session_id };
-
-	return pv_aes_mac_one(aes, secret, input, sizeof(input));
-}
-
-/* K_i. The SessionID is this node's own work, so the key goes to the sender that it names. */
-static void own_key(const struct pv_node *node, struct pv_aes *aes, const struct pv_leg *leg,
-		    struct pv_block *key)
-{
-	const struct pv_block session_id = pv_leg_session_id(leg);
-
-	*key = pv_epoch_key(aes, &node->identity.root, leg->terms->protocol->id,
-			    SYMPHONY_KEY_SESSIONS, leg->epoch);
-	*key = session_key(aes, key, &session_id);
+	return pv_own_session_key(node, aes, leg, SYMPHONY_KEY_SESSIONS, SYMPHONY_LABEL_KEY);
 }
 
 static struct pv_block layer_key(struct pv_aes *aes, const struct pv_block *key)
@@ -39,7 +28,7 @@ int pv_symphony_grant(const struct pv_grantor *grantor, const struct pv_leg *leg
 	(void)error;
 	if (hop == 0)
 		return 0;
-	own_key(grantor->node, grantor->aes, leg, &key);
+	key = own_key(grantor->node, grantor->aes, leg);
 	pv_grant_add(grant, PV_FOR_SENDER, &key, sizeof(key));
 	sodium_memzero(&key, sizeof(key));
 	return 0;
@@ -86,7 +75,8 @@ static int add_pairwise_keys(const struct pv_node *node, const struct pv_leg *le
 		agreed = pv_memo_get(node, &agreed_keys, leg->hop[i].key, sizeof(*leg->hop[i].key));
 		if (agreed == NULL)
 			return -EINVAL;
-		out->with[i].key = session_key(node->aes, agreed, &out->session_id);
+		out->with[i].key =
+			pv_session_key(node->aes, agreed, SYMPHONY_LABEL_KEY, &out->session_id);
 	}
 	return 0;
 }
@@ -113,7 +103,7 @@ int pv_symphony_open(const struct pv_node *node, const struct pv_leg *leg, unsig
 		return open_at_sender(node, grants, variant, out);
 
 	memcpy(key, &out->session_id, sizeof(*key));
-	own_key(node, node->aes, leg, &out->with[0].key);
+	out->with[0].key = own_key(node, node->aes, leg);
 	if (variant == SYMPHONY_PLAIN)
 		return 0;
 	layer = layer_key(node->aes, &out->with[0].key);
