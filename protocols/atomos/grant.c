@@ -55,10 +55,7 @@ int pv_atomos_open(const struct pv_node *node, const struct pv_leg *leg, unsigne
 	const struct atomos_leg common = {
 		.session_id = pv_leg_session_id(leg),
 		.size = atomos_size(leg->terms->protocol, &leg->terms->options),
-		.ingress = leg->hop[hop].ingress,
-		.egress = leg->hop[hop].egress,
-		.hop = (uint8_t)hop,
-		.hops = (uint8_t)leg->terms->hops,
+		.at = pv_station_of(leg, hop),
 	};
 	const size_t key_len = scheme->key_len(common.size);
 	const uint8_t *keys[PV_MAX_HOPS];

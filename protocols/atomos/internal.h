@@ -6,6 +6,7 @@
 #pragma once
 
 #include "payload_check.h"
+#include "station.h"
 #include "turns.h"
 #include "wire.h"
 
@@ -24,10 +25,7 @@ enum {
 struct atomos_leg {
 	struct pv_block session_id;
 	unsigned int size; /* the value of ATOMOS_OPTION_SIZE */
-	uint16_t ingress;
-	uint16_t egress;
-	uint8_t hop; /* which node this is */
-	uint8_t hops;
+	struct pv_station at;
 };
 
 /* The operations that return a verdict return PV_FORWARD if all is well. */

@@ -132,7 +132,7 @@ static int multiply_keys(struct leg *out, const struct pv_leg *leg, const uint8_
 	pv_be64 field;
 	bool ok;
 
-	for (size_t j = 0; j < out->common.hop; j++) {
+	for (size_t j = 0; j < out->common.at.hop; j++) {
 		delta += out->sum;
 		out->sum += leg->hop[j].node;
 	}
@@ -140,7 +140,7 @@ static int multiply_keys(struct leg *out, const struct pv_leg *leg, const uint8_
 	ok = product != NULL && factor != NULL && ctx != NULL &&
 	     BN_bin2bn(field.bytes, sizeof(field), factor) != NULL &&
 	     pv_atomos_power(product, group, factor, ctx);
-	for (size_t j = 0; ok && j < out->common.hop; j++)
+	for (size_t j = 0; ok && j < out->common.at.hop; j++)
 		ok = BN_bin2bn(keys[j], len, factor) != NULL &&
 		     BN_mod_mul(product, product, factor, group->p, ctx);
 	ok = ok && BN_bn2binpad(product, out->product, len) > 0;
@@ -159,19 +159,19 @@ static int open_leg(const struct pv_node *node, const struct pv_leg *leg,
 	if (out == NULL)
 		return -ENOMEM;
 	out->common = *common;
-	out->id = leg->hop[common->hop].node;
+	out->id = leg->hop[common->at.hop].node;
 	out->group = pv_atomos_group(node, common->size);
 	if (out->group == NULL ||
 	    BN_bn2binpad(out->group->p, out->prime, (int)element_len(common->size)) < 0)
 		return -ENOMEM;
-	if (common->hop < common->hops) {
+	if (common->at.hop < common->at.hops) {
 		const struct key_pair *own = key_pair_of(node, leg, common->size);
 
 		if (own == NULL)
 			return -ENOMEM;
 		memcpy(out->secret, own->secret, sizeof(out->secret));
 	}
-	for (size_t j = 0; j < common->hop; j++)
+	for (size_t j = 0; j < common->at.hop; j++)
 		if (!is_element(out, keys[j]))
 			return -EINVAL;
 	return multiply_keys(out, leg, keys);
@@ -279,7 +279,7 @@ static enum pv_verdict extend(void *attached, const struct atomos_leg *common, u
 
 	counters[pv_atomos_pool_count(pool) != 0 ? ATOMOS_PAIRS_FROM_POOL
 						 : ATOMOS_PAIRS_ON_THE_SPOT]++;
-	ok = load(state, leg, header) && (common->hop != 0 || BN_one(u)) &&
+	ok = load(state, leg, header) && (common->at.hop != 0 || BN_one(u)) &&
 	     pv_atomos_pool_take(pool, term, factor, state->ctx) &&
 	     BN_mod_mul_montgomery(u, u, factor, leg->group->mont, state->ctx) &&
 	     BN_mul(factor, term, state->hash, state->ctx) && BN_add(sigma, sigma, factor) &&

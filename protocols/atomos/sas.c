@@ -79,7 +79,7 @@ static struct pv_digest add_modulus(crypto_hash_sha256_state *list, const uint8_
 static int open_leg(const struct pv_node *node, const struct pv_leg *leg,
 		    const struct atomos_leg *common, const uint8_t *const *keys, void **state)
 {
-	const size_t len = pv_atomos_rsa_len(common->size), hop = common->hop;
+	const size_t len = pv_atomos_rsa_len(common->size), hop = common->at.hop;
 	struct leg *out = pv_secret_new(sizeof(*out) + (hop + 1) * sizeof(out->signers[0]));
 	crypto_hash_sha256_state list;
 	uint8_t own[ATOMOS_MAX_LEN];
@@ -97,7 +97,7 @@ static int open_leg(const struct pv_node *node, const struct pv_leg *leg,
 		if (out->signers[j].key == NULL)
 			return -ENOMEM;
 	}
-	if (hop == common->hops)
+	if (hop == common->at.hops)
 		return 0;
 	if (public_key(node, leg, common->size, own) < 0)
 		return -ENOMEM;
@@ -109,7 +109,7 @@ void pv_atomos_sas_close(void *state)
 {
 	struct leg *leg = state;
 
-	for (size_t j = 0; j < leg->common.hop; j++)
+	for (size_t j = 0; j < leg->common.at.hop; j++)
 		pv_atomos_rsa_public_free(leg->signers[j].key);
 }
 
@@ -160,8 +160,8 @@ static enum pv_verdict screen(const struct atomos_leg *common, const uint8_t *pr
 	const struct atomos_sas_tail *tail =
 		(const struct atomos_sas_tail *)(proof + pv_atomos_rsa_len(common->size));
 
-	if (!is_below_modulus(proof, &((const struct leg *)common)->signers[common->hop - 1]) ||
-	    (uint64_t)pv_get32(&tail->b) >> common->hop != 0)
+	if (!is_below_modulus(proof, &((const struct leg *)common)->signers[common->at.hop - 1]) ||
+	    (uint64_t)pv_get32(&tail->b) >> common->at.hop != 0)
 		return PV_DROP_OUT_OF_RANGE;
 	return PV_FORWARD;
 }
@@ -223,7 +223,7 @@ static enum pv_verdict verify(void *attached, const struct atomos_leg *common,
 	struct proof proof;
 
 	load(&proof, common, header);
-	for (size_t i = common->hop; i-- > 0;) {
+	for (size_t i = common->at.hop; i-- > 0;) {
 		if (!is_below_modulus(proof.s, &leg->signers[i]))
 			return PV_DROP_BAD_PROOF;
 		if (!pv_atomos_rsa_undo(leg->signers[i].key, proof.s, state->ctx))
@@ -250,9 +250,9 @@ static enum pv_verdict extend(void *attached, const struct atomos_leg *common, u
 
 	(void)counters;
 	load(&proof, common, header);
-	hash_into_t(state, &proof, (const struct leg *)common, common->hop, header);
+	hash_into_t(state, &proof, (const struct leg *)common, common->at.hop, header);
 	pv_put32(&proof.tail.b, pv_get32(&proof.tail.b) | (uint32_t)(proof.s[0] / TOP_BIT)
-								  << common->hop);
+								  << common->at.hop);
 	if (!mask_s(state, &proof) ||
 	    !pv_atomos_rsa_sign(state->signers[common->size], out, proof.s, proof.len))
 		return PV_DROP_CRYPTO_FAILED;

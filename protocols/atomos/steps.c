@@ -61,10 +61,9 @@ static enum pv_verdict screen(const struct pv_node *node, struct pv_batch *batch
 	leg = batch->leg[i];
 	if (!pv_packet_fit(packet, packet->session->header_len))
 		return PV_DROP_TRUNCATED;
-	if (front->common.hop != leg->hop || front->common.hops != leg->hops)
-		return PV_DROP_BAD_HOP;
-	if (packet->interface != leg->ingress)
-		return PV_DROP_WRONG_INGRESS;
+	verdict = pv_station_check(&leg->at, packet);
+	if (verdict != PV_FORWARD)
+		return verdict;
 	return state->scheme->screen(leg, (const uint8_t *)(front + 1));
 }
 
@@ -125,7 +124,7 @@ void pv_atomos_update(struct pv_worker *worker, struct pv_batch *batch)
 		packet->verdict = state->scheme->extend(state->scheme_state, leg, packet->data,
 							batch->counters);
 		if (packet->verdict == PV_FORWARD) {
-			packet->interface = leg->egress;
+			packet->interface = leg->at.egress;
 			front_of(batch, i)->common.hop++;
 		}
 	}
@@ -155,7 +154,7 @@ void pv_atomos_poll(struct pv_worker *worker, struct pv_batch *batch, bool flush
 	if (!flush && !pv_atomos_turns_claim(&state->turns, worker, batch->now_ns))
 		return;
 	pv_atomos_turns_next(&state->turns, batch);
-	if (((const struct atomos_leg *)batch->leg[0])->hop == 0)
+	if (((const struct atomos_leg *)batch->leg[0])->at.hop == 0)
 		seal(worker, batch);
 	else
 		verify(worker->node, batch,

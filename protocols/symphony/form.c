@@ -15,8 +15,8 @@ static void push_headers(struct pv_worker *worker, struct pv_batch *batch, size_
 			    .protocol = batch->protocol->id,
 			    .kind = (uint8_t)(lane >> SYMPHONY_LANE_KIND_SHIFT),
 			    .flags = leg->flags,
-			    .hop = leg->hop + 1,
-			    .hops = leg->hops },
+			    .hop = leg->at.hop + 1,
+			    .hops = leg->at.hops },
 		.group_size = (uint8_t)group->size,
 	};
 	pv_be64 stamp;
@@ -24,13 +24,13 @@ static void push_headers(struct pv_worker *worker, struct pv_batch *batch, size_
 	memcpy(front.session_id, &leg->session_id, sizeof(front.session_id));
 	pv_put32(&front.group_tag, state->next_tag += PV_MAX_WORKERS);
 	pv_put64(&stamp, pv_stamper_next(&worker->stamper));
-	pv_symphony_describe(state, g, &front, leg->hop, &stamp);
+	pv_symphony_describe(state, g, &front, leg->at.hop, &stamp);
 
 	for (unsigned int order = 0; order < group->size; order++) {
 		struct pv_packet *packet = batch->packet[group->first + order];
 		const uint16_t payload_len = (uint16_t)packet->len;
 		struct symphony_front *out = pv_packet_push(
-			packet, symphony_header_len(variant, share_len, order, leg->hops));
+			packet, symphony_header_len(variant, share_len, order, leg->at.hops));
 
 		*out = front;
 		out->order_tag = (uint8_t)order;
@@ -38,14 +38,14 @@ static void push_headers(struct pv_worker *worker, struct pv_batch *batch, size_
 		if (variant == SYMPHONY_PR) {
 			struct symphony_pr_front *pr = (struct symphony_pr_front *)out;
 
-			pr->former = leg->hop;
+			pr->former = leg->at.hop;
 			pr->whole.stamp = stamp;
 			memset(pr + 1, 0,
-			       leg->hop * share_len); /* the nodes behind need no proof */
+			       leg->at.hop * share_len); /* the nodes behind need no proof */
 		} else if (order == 0) {
 			memcpy(out + 1, &stamp, sizeof(stamp));
 		}
-		packet->interface = leg->egress;
+		packet->interface = leg->at.egress;
 		packet->flow = (uint16_t)lane;
 		packet->verdict = PV_FORWARD;
 	}
@@ -116,8 +116,8 @@ static uint32_t load_keys(struct symphony_state *state, size_t distance)
 	for (size_t g = 0; g < state->n_groups; g++) {
 		const struct symphony_leg *leg = state->groups[g].leg;
 
-		if (leg->hop + distance <= leg->hops) {
-			state->key[g] = leg->with[leg->hop + distance].key;
+		if (leg->at.hop + distance <= leg->at.hops) {
+			state->key[g] = leg->with[leg->at.hop + distance].key;
 			reached |= UINT32_C(1) << g;
 		}
 	}
@@ -141,7 +141,7 @@ void pv_symphony_form(struct pv_worker *worker, struct pv_batch *batch)
 		const struct symphony_leg *leg = state->groups[g].leg;
 
 		symphony_set_hash(state, g, hashes[g].bytes);
-		state->key[g] = leg->with[leg->hops].key;
+		state->key[g] = leg->with[leg->at.hops].key;
 	}
 	pv_aes_expand(worker->aes, state->key, &state->keys, state->n_groups);
 	pv_symphony_first_sigmas(worker->aes, state);
@@ -153,7 +153,7 @@ void pv_symphony_form(struct pv_worker *worker, struct pv_batch *batch)
 		pv_symphony_proofs(worker->aes, state);
 		pv_symphony_steps(worker->aes, state);
 		PV_FOR_EACH_BIT(g, reached)
-			spread_proof(batch, g, state->groups[g].leg->hop + distance);
+			spread_proof(batch, g, state->groups[g].leg->at.hop + distance);
 	}
 	batch->counters[SYMPHONY_GROUPS_FORMED] += state->n_groups;
 }

@@ -37,7 +37,7 @@ int pv_symphony_grant(const struct pv_grantor *grantor, const struct pv_leg *leg
 static int open_at_sender(const struct pv_node *node, const struct pv_grant *grants,
 			  enum symphony_variant variant, struct symphony_leg *out)
 {
-	for (unsigned int i = 1; i <= out->hops; i++) {
+	for (unsigned int i = 1; i <= out->at.hops; i++) {
 		const struct pv_grant_part *part = &grants[i].part[PV_FOR_SENDER];
 
 		if (part->len != sizeof(struct pv_block))
@@ -67,10 +67,10 @@ static int add_pairwise_keys(const struct pv_node *node, const struct pv_leg *le
 {
 	static const struct pv_memo_kind agreed_keys = { .make = agree, .free = pv_secret_free };
 
-	for (unsigned int i = 1; i <= out->hops; i++) {
+	for (unsigned int i = 1; i <= out->at.hops; i++) {
 		const struct pv_block *agreed;
 
-		if (i == out->hop)
+		if (i == out->at.hop)
 			continue;
 		agreed = pv_memo_get(node, &agreed_keys, leg->hop[i].key, sizeof(*leg->hop[i].key));
 		if (agreed == NULL)
@@ -93,10 +93,7 @@ int pv_symphony_open(const struct pv_node *node, const struct pv_leg *leg, unsig
 	if (out == NULL)
 		return -ENOMEM;
 	out->session_id = pv_leg_session_id(leg);
-	out->ingress = leg->hop[hop].ingress;
-	out->egress = leg->hop[hop].egress;
-	out->hop = (uint8_t)hop;
-	out->hops = (uint8_t)leg->terms->hops;
+	out->at = pv_station_of(leg, hop);
 	out->flags = leg->epoch & PV_EPOCH_MASK;
 	out->group_size = (uint8_t)pv_symphony_group_size(leg->terms);
 	if (hop == 0)

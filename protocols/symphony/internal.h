@@ -4,6 +4,7 @@
 
 #include "grid.h"
 #include "payload_check.h"
+#include "station.h"
 #include "worker.h"
 
 /* The purposes of a node's epoch keys. */
@@ -36,10 +37,7 @@ enum {
 /* What any node keeps for a leg. */
 struct symphony_leg {
 	struct pv_block session_id;
-	uint16_t ingress;
-	uint16_t egress;
-	uint8_t hop; /* which node this is */
-	uint8_t hops;
+	struct pv_station at;
 	uint8_t flags;
 	uint8_t group_size;
 	struct pv_aes_key unwrap; /* in symphony-pr: takes off this node's layer of epsilon */
@@ -104,12 +102,11 @@ PV_INLINE enum pv_verdict symphony_check_leg(enum symphony_variant variant,
 					     const struct symphony_leg *leg)
 {
 	const struct symphony_front *front = (const struct symphony_front *)packet->data;
+	const enum pv_verdict verdict = pv_station_check(&leg->at, packet);
 
-	if (front->common.hop != leg->hop || front->common.hops != leg->hops)
-		return PV_DROP_BAD_HOP;
-	if (packet->interface != leg->ingress)
-		return PV_DROP_WRONG_INGRESS;
-	if (front->group_size > leg->group_size || symphony_former(variant, front) >= leg->hop)
+	if (verdict != PV_FORWARD)
+		return verdict;
+	if (front->group_size > leg->group_size || symphony_former(variant, front) >= leg->at.hop)
 		return PV_DROP_BAD_GROUP_TAG;
 	return PV_FORWARD;
 }

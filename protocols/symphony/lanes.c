@@ -23,7 +23,7 @@ static enum pv_verdict join_lane(const struct pv_node *node, struct pv_batch *ba
 		if (node->settings.in_order)
 			pv_symphony_grid_expire(lanes, batch->now_ns, true);
 		/* The last epoch's lanes go first, or a flow could overtake itself. */
-		if (key.leg->hop == 0)
+		if (key.leg->at.hop == 0)
 			pv_symphony_grid_close_older_legs(lanes, packet->session, key.leg);
 		pv_symphony_grid_make_room(lanes, key.leg->group_size);
 		row = pv_symphony_grid_open(lanes, key, packet->session, key.leg->group_size,

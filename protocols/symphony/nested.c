@@ -41,7 +41,7 @@ static void add_layer(struct pv_aes *aes, const struct pv_batch *batch, size_t h
 	for (size_t i = 0; i < batch->n; i++) {
 		const struct symphony_leg *leg = batch->leg[i];
 
-		if (hop <= leg->hops) {
+		if (hop <= leg->at.hops) {
 			state->packet_key[i] = leg->with[hop].layer_key;
 			which |= UINT32_C(1) << i;
 		}
@@ -60,10 +60,10 @@ void pv_symphony_wrap(struct pv_worker *worker, struct pv_batch *batch)
 	for (size_t g = 0; g < state->n_groups; g++) {
 		const struct symphony_leg *leg = state->groups[g].leg;
 
-		longest = PV_MAX(longest, leg->hops);
+		longest = PV_MAX(longest, leg->at.hops);
 		PV_FOR_EACH_BIT(i, symphony_members(&state->groups[g])) {
 			batch->leg[i] = leg;
-			state->packet_key[i] = leg->with[leg->hops].key;
+			state->packet_key[i] = leg->with[leg->at.hops].key;
 			pv_put64(&symphony_tail(batch, i)->stamp,
 				 pv_stamper_next(&worker->stamper));
 		}

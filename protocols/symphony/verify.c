@@ -145,7 +145,7 @@ static void check_hashes(const struct pv_node *node, struct pv_batch *batch, uin
 			 pv_tags_differ(hashes[g].bytes + PV_BLOCK_LEN,
 					state->data_hash[1][g].bytes)) != 0;
 
-		pv_payload_check_learn(state->payload_check, state->groups[g].leg->ingress,
+		pv_payload_check_learn(state->payload_check, state->groups[g].leg->at.ingress,
 				       mismatch);
 		if (mismatch)
 			settle_all(batch, symphony_members(&state->groups[g]), PV_DROP_BAD_PAYLOAD);
@@ -204,7 +204,7 @@ PV_INLINE void pass_on(enum symphony_variant variant, struct pv_batch *batch, si
 	const struct symphony_state *state = batch->state;
 	const struct symphony_group group = state->groups[g];
 	const struct pv_block sigma = state->sigma[g];
-	const uint16_t egress = group.leg->egress;
+	const uint16_t egress = group.leg->at.egress;
 
 	for (unsigned int order = 0; order < SYMPHONY_PROOF_LEN / len; order++) {
 		struct pv_packet *packet = batch->packet[group.first + order];
