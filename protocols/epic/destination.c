@@ -25,19 +25,9 @@ static void find_sessions(const struct pv_node *node, struct pv_batch *batch)
 {
 	const unsigned int level = batch->protocol->variant;
 
-	PV_FOR_EACH_BIT(i, batch->live) {
-		const struct pv_packet *packet = batch->packet[i];
-
-		pv_session_table_prefetch(&node->inbound,
-					  (const void *)epic_path_of(packet->data, level), batch);
-		pv_prefetch(packet->data, packet->len - pv_packet_payload_len(packet));
-	}
-	PV_FOR_EACH_BIT(i, batch->live) {
-		const void *addresses = epic_path_of(batch->packet[i]->data, level);
-
-		if (!pv_session_table_find(&node->inbound, addresses, batch, i))
-			pv_batch_settle(batch, i, PV_DROP_UNKNOWN_SESSION);
-	}
+	PV_FOR_EACH_BIT(i, batch->live)
+		pv_packet_prefetch_header(batch->packet[i]);
+	pv_session_table_find_all(&node->inbound, batch, epic_front_len(level));
 	PV_FOR_EACH_BIT(i, batch->live) {
 		if (!follows_granted_path(batch->packet[i], level, batch->leg[i]))
 			pv_batch_settle(batch, i, PV_DROP_BAD_PATH);

@@ -66,8 +66,8 @@ void pv_icing_paths_find(const struct icing_paths *paths, const struct pv_batch 
 			     (hops + 1) * PV_BLOCK_LEN + icing_path_len(hops);
 
 		known[i] = slot_for(paths, batch->packet[i]->data);
-		for (size_t at = 0; known[i] != NULL && at < len; at += PV_CACHE_LINE)
-			__builtin_prefetch((const uint8_t *)known[i] + at);
+		if (known[i] != NULL)
+			pv_prefetch(known[i], len);
 	}
 	PV_FOR_EACH_BIT(i, batch->live) {
 		if (!holds(known[i], batch->packet[i]->data))

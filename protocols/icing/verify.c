@@ -18,10 +18,9 @@ static const struct pv_header *header_of(const struct pv_batch *batch, size_t i)
 static void prefetch_own_fields(uint8_t *packet)
 {
 	const struct pv_header *header = (const struct pv_header *)packet;
-	const size_t end = icing_header_len(true, header->hops);
+	const size_t from = icing_path_offset(false, header->hop);
 
-	for (size_t at = icing_path_offset(false, header->hop); at < end; at += PV_CACHE_LINE)
-		__builtin_prefetch(packet + at);
+	pv_prefetch(packet + from, icing_header_len(false, header->hops) - from);
 }
 
 static enum pv_verdict check_form(struct pv_batch *batch, struct pv_window window, size_t i)

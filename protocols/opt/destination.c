@@ -32,25 +32,17 @@ static void find_sessions(const struct pv_node *node, struct pv_batch *batch)
 	size_t tag_len[PV_BURST];
 
 	for (size_t i = 0; i < batch->n; i++) {
-		const struct pv_packet *packet = batch->packet[i];
 		const enum pv_verdict verdict =
 			opt_gather(batch->protocol->variant, batch, window, i, &tag_len[i]);
 
-		if (verdict != PV_FORWARD) {
-			pv_batch_settle(batch, i, verdict);
-			continue;
-		}
-		pv_session_table_prefetch(&node->inbound,
-					  (const void *)front_of(batch, i)->session_id, batch);
-		pv_prefetch(packet->data, packet->len - pv_packet_payload_len(packet));
-	}
-	PV_FOR_EACH_BIT(i, batch->live) {
-		if (pv_session_table_find(&node->inbound,
-					  (const void *)front_of(batch, i)->session_id, batch, i))
-			pv_prefetch(batch->leg[i], opt_leg_len(front_of(batch, i)->common.hops));
+		if (verdict == PV_FORWARD)
+			pv_packet_prefetch_header(batch->packet[i]);
 		else
-			pv_batch_settle(batch, i, PV_DROP_UNKNOWN_SESSION);
+			pv_batch_settle(batch, i, verdict);
 	}
+	pv_session_table_find_all(&node->inbound, batch, offsetof(struct opt_front, session_id));
+	PV_FOR_EACH_BIT(i, batch->live)
+		pv_prefetch(batch->leg[i], opt_leg_len(front_of(batch, i)->common.hops));
 	PV_FOR_EACH_BIT(i, batch->live) {
 		if (!fits_session(batch, i, tag_len[i]))
 			pv_batch_settle(batch, i, PV_DROP_BAD_PATH);

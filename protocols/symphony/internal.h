@@ -114,12 +114,12 @@ PV_INLINE enum pv_verdict symphony_check_leg(enum symphony_variant variant,
 /* All that a group from the sender needs. */
 PV_INLINE void symphony_prefetch_leg(enum symphony_variant variant, const struct symphony_leg *leg)
 {
-	const size_t end = offsetof(struct symphony_leg, with[1]);
-
-	__builtin_prefetch(leg);
-	for (size_t at = PV_CACHE_LINE; variant == SYMPHONY_PR && at < end; at += PV_CACHE_LINE)
-		__builtin_prefetch((const uint8_t *)leg + at);
-	__builtin_prefetch(leg->with);
+	if (variant == SYMPHONY_PR) {
+		pv_prefetch(leg, offsetof(struct symphony_leg, with[1]));
+	} else {
+		__builtin_prefetch(leg);
+		__builtin_prefetch(leg->with);
+	}
 }
 
 PV_INLINE uint32_t symphony_members(const struct symphony_group *group)

@@ -100,6 +100,12 @@ PV_INLINE PV_MUST_CHECK bool pv_packet_fit(struct pv_packet *packet, size_t head
 	return true;
 }
 
+/* For a packet that has been fitted. */
+PV_INLINE void pv_packet_prefetch_header(const struct pv_packet *packet)
+{
+	pv_prefetch(packet->data, packet->len - pv_packet_payload_len(packet));
+}
+
 /* Takes @len bytes of headroom, which the caller knows to be there, into the packet. */
 PV_INLINE void *pv_packet_push(struct pv_packet *packet, size_t len)
 {

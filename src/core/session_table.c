@@ -19,17 +19,23 @@ static size_t home(const struct pv_session_table *table, const struct pv_leg_key
 	return pv_mix(hash + (scope << 16), table->seed) >> 32 & (table->capacity - 1);
 }
 
-/* The entry with this key, or the empty one where it belongs. */
-static struct pv_session_entry *probe(const struct pv_session_table *table,
-				      const struct pv_leg_key *key, uint64_t scope)
+/* The entry with this key, or the empty one where it belongs. @at is the key's home. */
+PV_INLINE struct pv_session_entry *probe_from(const struct pv_session_table *table, size_t at,
+					      const struct pv_leg_key *key, uint64_t scope)
 {
-	for (size_t at = home(table, key, scope);; at++) {
+	for (;; at++) {
 		struct pv_session_entry *entry = &table->entries[at & (table->capacity - 1)];
 
 		if (entry->session == NULL ||
 		    (entry->scope == scope && memcmp(&entry->key, key, sizeof(*key)) == 0))
 			return entry;
 	}
+}
+
+static struct pv_session_entry *probe(const struct pv_session_table *table,
+				      const struct pv_leg_key *key, uint64_t scope)
+{
+	return probe_from(table, home(table, key, scope), key, scope);
 }
 
 static int grow(struct pv_session_table *table)
@@ -74,14 +80,14 @@ int pv_session_table_add(struct pv_session_table *table, const struct pv_session
 	return 0;
 }
 
-bool pv_session_table_find(const struct pv_session_table *table, const struct pv_leg_key *key,
-			   struct pv_batch *batch, size_t i)
+PV_INLINE void prefetch_entry(const struct pv_session_entry *entry)
 {
-	const struct pv_session_entry *entry;
+	__builtin_prefetch(entry);
+	__builtin_prefetch(entry + 1); /* it may straddle two lines, or be another's */
+}
 
-	if (table->count == 0)
-		return false;
-	entry = probe(table, key, scope_of(batch->protocol, batch->epoch));
+PV_INLINE bool take_entry(const struct pv_session_entry *entry, struct pv_batch *batch, size_t i)
+{
 	batch->packet[i]->session = entry->session;
 	batch->leg[i] = entry->leg;
 	__builtin_prefetch(entry->session);
@@ -89,16 +95,43 @@ bool pv_session_table_find(const struct pv_session_table *table, const struct pv
 	return entry->session != NULL;
 }
 
+void pv_session_table_find_all(const struct pv_session_table *table, struct pv_batch *batch,
+			       size_t key_offset)
+{
+	const uint64_t scope = scope_of(batch->protocol, batch->epoch);
+	const uint32_t live = batch->live;
+	size_t homes[PV_BURST];
+
+	if (table->count == 0) {
+		PV_FOR_EACH_BIT(i, live)
+			pv_batch_settle(batch, i, PV_DROP_UNKNOWN_SESSION);
+		return;
+	}
+	PV_FOR_EACH_BIT(i, live) {
+		homes[i] = home(table, (const void *)(batch->packet[i]->data + key_offset), scope);
+		prefetch_entry(&table->entries[homes[i]]);
+	}
+	PV_FOR_EACH_BIT(i, live) {
+		const void *key = batch->packet[i]->data + key_offset;
+
+		if (!take_entry(probe_from(table, homes[i], key, scope), batch, i))
+			pv_batch_settle(batch, i, PV_DROP_UNKNOWN_SESSION);
+	}
+}
+
+bool pv_session_table_find(const struct pv_session_table *table, const struct pv_leg_key *key,
+			   struct pv_batch *batch, size_t i)
+{
+	return table->count != 0 &&
+	       take_entry(probe(table, key, scope_of(batch->protocol, batch->epoch)), batch, i);
+}
+
 void pv_session_table_prefetch(const struct pv_session_table *table, const struct pv_leg_key *key,
 			       const struct pv_batch *batch)
 {
-	const struct pv_session_entry *entry;
-
-	if (table->count == 0)
-		return;
-	entry = &table->entries[home(table, key, scope_of(batch->protocol, batch->epoch))];
-	__builtin_prefetch(entry);
-	__builtin_prefetch(entry + 1); /* it may straddle two lines, or be another's */
+	if (table->count != 0)
+		prefetch_entry(
+			&table->entries[home(table, key, scope_of(batch->protocol, batch->epoch))]);
 }
 
 void pv_session_table_clear(struct pv_session_table *table)

@@ -23,7 +23,15 @@ struct pv_session_table {
 PV_MUST_CHECK int pv_session_table_add(struct pv_session_table *table,
 				       const struct pv_session *session);
 
-/* Sets the session and the leg of packet @i, if the table has @key for its protocol and epoch. */
+/*
+ * Sets the session and the leg of each live packet, by the key that it is known to hold at
+ * @key_offset, or settles it as PV_DROP_UNKNOWN_SESSION. The cache misses of the packets overlap,
+ * and their sessions and the starts of their legs are on their way when it returns.
+ */
+void pv_session_table_find_all(const struct pv_session_table *table, struct pv_batch *batch,
+			       size_t key_offset);
+
+/* The same for packet @i alone, which it does not settle. The prefetch is for a stage earlier. */
 PV_MUST_CHECK bool pv_session_table_find(const struct pv_session_table *table,
 					 const struct pv_leg_key *key, struct pv_batch *batch,
 					 size_t i);
