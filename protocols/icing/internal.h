@@ -124,23 +124,25 @@ PV_INLINE void icing_lanes_run(struct pv_aes *aes, struct icing_lanes *lanes, si
 	pv_aes_mac(aes, lanes->key, message, PV_COUNT(message), lanes->out, (unsigned int)count);
 }
 
+void pv_icing_dissect(const struct pv_protocol *protocol, struct pv_fields *fields);
+
 /* consent.c: the tag-key tree and proofs of consent. */
 uint64_t pv_icing_expire_unit_ns(const struct pv_timing *timing);
 void pv_icing_delegate(const struct pv_grantor *grantor, uint64_t epoch,
 		       struct pv_tag_prefix prefix, struct pv_block *key);
-void pv_icing_dissect(const struct pv_protocol *protocol, struct pv_fields *fields);
-int pv_icing_grant(const struct pv_grantor *grantor, const struct pv_leg *leg, unsigned int hop,
-		   const struct pv_grant_part *downstream, struct pv_grant *grant,
-		   struct pv_error *error);
-int pv_icing_open(const struct pv_node *node, const struct pv_leg *leg, unsigned int hop,
-		  const struct pv_grant *grants, void **state, struct pv_leg_key *key);
-
 /* Figure 7, lines 9 and 10, into the consent column. The first is for a stage earlier. */
 void pv_icing_prefetch_tag_keys(const struct pv_batch *batch);
 void pv_icing_derive_consent(struct pv_worker *worker, struct pv_batch *batch);
 
 /* Caches the tag keys of the live packets, which have passed. */
 void pv_icing_keep_tag_keys(struct pv_batch *batch);
+
+/* grant.c */
+int pv_icing_grant(const struct pv_grantor *grantor, const struct pv_leg *leg, unsigned int hop,
+		   const struct pv_grant_part *downstream, struct pv_grant *grant,
+		   struct pv_error *error);
+int pv_icing_open(const struct pv_node *node, const struct pv_leg *leg, unsigned int hop,
+		  const struct pv_grant *grants, void **state, struct pv_leg_key *key);
 
 /* Sets packet @i's session and leg, if this end has its very path as the receiver or the sender. */
 PV_MUST_CHECK bool pv_icing_find_leg(const struct pv_node *node, struct pv_batch *batch, size_t i,

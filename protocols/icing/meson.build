@@ -6,6 +6,7 @@ protocol_sources += files(
   'consent.c',
   'dissect.c',
   'errors.c',
+  'grant.c',
   'icing.c',
   'paths.c',
   'pop_keys.c',

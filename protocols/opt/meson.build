@@ -2,6 +2,7 @@
 
 protocol_tables += ['pv_opt', 'pv_opt_ext', 'pv_opt_origin', 'pv_opt_trace', 'pv_opt_retro']
 protocol_sources += files(
+  'audit.c',
   'destination.c',
   'dissect.c',
   'grant.c',

@@ -32,6 +32,13 @@ static struct pv_engine *new_engine(const struct pv_node *node, size_t id, unsig
 	return NULL;
 }
 
+void pv_engine_free(struct pv_engine *engine)
+{
+	if (engine != NULL)
+		engine->protocol->detach(engine->state);
+	pv_secret_free(engine);
+}
+
 static int prepare_engines(struct pv_refit *refit, const struct pv_worker *worker,
 			   const struct pv_node *node, struct pv_error *error)
 {

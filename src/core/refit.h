@@ -33,3 +33,5 @@ void pv_refit_adopt(struct pv_refit *refit, struct pv_worker *worker,
 		    const struct pv_node *revision);
 
 void pv_refit_clear(struct pv_refit *refit);
+
+void pv_engine_free(struct pv_engine *engine);

@@ -44,13 +44,6 @@ struct pv_worker *pv_worker_new(struct pv_node *node, struct pv_error *error)
 	return worker;
 }
 
-void pv_engine_free(struct pv_engine *engine)
-{
-	if (engine != NULL)
-		engine->protocol->detach(engine->state);
-	pv_secret_free(engine);
-}
-
 void pv_worker_free(struct pv_worker *worker)
 {
 	if (worker == NULL)

@@ -59,5 +59,3 @@ static inline const struct pv_engine *pv_worker_engine(const struct pv_worker *w
 {
 	return __atomic_load_n(&worker->engines[id], __ATOMIC_ACQUIRE);
 }
-
-void pv_engine_free(struct pv_engine *engine);

@@ -1,0 +1,100 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+/* Set-up: a node's proof of consent (§3.1), and the legs that the ends keep. */
+#include "internal.h"
+#include "region.h"
+
+/* The sender's tag is the session's number, which keeps its sessions over one route apart. */
+static void write_path(struct icing_node *path, struct pv_digest *hash, const struct pv_leg *leg)
+{
+	for (size_t i = 0; i <= leg->terms->hops; i++) {
+		path[i].id = pv_icing_id_of(leg->hop[i].key);
+		pv_put32(&path[i].tag, i == 0 ? leg->terms->number : pv_hop_tag(&leg->hop[i]));
+	}
+	crypto_hash_sha256(hash->bytes, (const uint8_t *)path, icing_path_len(leg->terms->hops));
+}
+
+int pv_icing_grant(const struct pv_grantor *grantor, const struct pv_leg *leg, unsigned int hop,
+		   const struct pv_grant_part *downstream, struct pv_grant *grant,
+		   struct pv_error *error)
+{
+	const struct pv_timing *timing = &leg->terms->timing;
+	const struct pv_tag_prefix tag = { pv_hop_tag(&leg->hop[hop]), PV_TAG_BITS };
+	uint64_t expire = pv_time_before(grantor->until_ns, leg->epoch * timing->epoch_ns) /
+			  pv_icing_expire_unit_ns(timing);
+	struct {
+		struct pv_block lead;
+		struct pv_digest path_hash;
+	} input;
+	struct icing_node path[PV_MAX_HOPS + 1];
+	struct pv_block key;
+	pv_be16 field;
+
+	(void)downstream;
+	if (hop == 0)
+		return 0;
+	if (grantor->node == NULL && !pv_tag_prefix_covers(grantor->delegation->prefix, tag))
+		return pv_fail(
+			error, EPERM,
+			"the tag 0x%08x is outside the delegated 0x%08x/%u; give the path one "
+			"from there under 'tags'",
+			tag.tag, grantor->delegation->prefix.tag, grantor->delegation->prefix.len);
+	pv_put16(&field, (uint16_t)PV_MIN(expire, UINT16_MAX));
+	pv_block_set(&input.lead, icing_consent_lead(pv_icing.id, &field));
+	write_path(path, &input.path_hash, leg);
+	pv_icing_delegate(grantor, leg->epoch, tag, &key);
+	key = pv_aes_mac_one(grantor->aes, &key, &input, sizeof(input));
+
+	pv_grant_add(grant, PV_FOR_ALL, &field, sizeof(field));
+	pv_grant_add(grant, PV_FOR_SENDER, &key, sizeof(key));
+	sodium_memzero(&key, sizeof(key));
+	return 0;
+}
+
+/* An end finds a leg by the session's number, its own role and the other end's ID. */
+static struct pv_leg_key key_of(const struct icing_node *path, size_t hops, bool sender)
+{
+	struct pv_leg_key key = { { [4] = sender } };
+
+	memcpy(key.bytes, &path[0].tag, sizeof(path[0].tag));
+	memcpy(key.bytes + 5, &path[sender ? hops : 0].id, sizeof(key) - 5);
+	return key;
+}
+
+int pv_icing_open(const struct pv_node *node, const struct pv_leg *leg, unsigned int hop,
+		  const struct pv_grant *grants, void **state, struct pv_leg_key *key)
+{
+	const size_t hops = leg->terms->hops;
+	struct icing_leg *out =
+		pv_secret_new(sizeof(*out) + hops * sizeof(out->hop[0]) + icing_path_len(hops));
+
+	*state = out;
+	if (out == NULL)
+		return -ENOMEM;
+	out->hops = hops;
+	write_path((struct icing_node *)(out->hop + hops), &out->path_hash, leg);
+	*key = key_of(icing_leg_path(out), hops, hop == 0);
+	for (size_t i = 1; hop == 0 && i <= hops; i++) {
+		const struct pv_grant_part *part = grants[i].part;
+		struct icing_leg_hop *to = &out->hop[i - 1];
+
+		if (part[PV_FOR_ALL].len != sizeof(to->expire) ||
+		    part[PV_FOR_SENDER].len != sizeof(to->consent))
+			return -EINVAL;
+		memcpy(&to->expire, part[PV_FOR_ALL].bytes, sizeof(to->expire));
+		memcpy(&to->consent, part[PV_FOR_SENDER].bytes, sizeof(to->consent));
+		to->pop_key = pv_icing_pop_key(&node->identity, leg->hop[i].key);
+	}
+	return 0;
+}
+
+bool pv_icing_find_leg(const struct pv_node *node, struct pv_batch *batch, size_t i, bool sender)
+{
+	uint8_t *packet = batch->packet[i]->data;
+	const struct icing_node *path = icing_path_of(packet);
+	size_t hops = ((const struct pv_header *)packet)->hops;
+	struct pv_leg_key key = key_of(path, hops, sender);
+
+	return pv_session_table_find(&node->inbound, &key, batch, i) &&
+	       batch->packet[i]->session->hops == hops &&
+	       memcmp(path, icing_leg_path(batch->leg[i]), icing_path_len(hops)) == 0;
+}
