@@ -120,8 +120,7 @@ PV_INLINE void check_hop(unsigned int level, struct pv_worker *worker, struct pv
 	for (size_t i = 0, n = batch->n; i < n; i++) {
 		uint8_t *header = batch->packet[i]->data;
 
-		/* The end of this hop's field, and so as a rule its start and the next one's tag.
-		 */
+		/* The end of this hop's field. As a rule its start and the next tag are near. */
 		__builtin_prefetch(epic_hop_of(epic_path_of(header, level), level,
 					       ((const struct pv_header *)header)->hop + 1U));
 	}

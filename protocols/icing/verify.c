@@ -232,8 +232,7 @@ void pv_icing_validate(struct pv_worker *worker, struct pv_batch *batch)
 	pv_icing_prefetch_tag_keys(batch);
 	hash_paths(worker->node, batch);
 	pv_icing_hash(worker->node, batch);
-	/* H covers the protocol and the kind. An error goes by its original's H, and its own kind.
-	 */
+	/* H covers the protocol and the kind. An error has its original's H, so add its kind. */
 	PV_FOR_EACH_BIT(i, batch->live)
 		batch->identity[i] = pv_load(&state->original[i].block[1], 8) + batch->kind;
 	if (batch->kind == PV_KIND_ERROR && worker->node->settings.gateway) {

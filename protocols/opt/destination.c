@@ -49,8 +49,7 @@ static void find_sessions(const struct pv_node *node, struct pv_batch *batch)
 	}
 }
 
-/* Settles the live packets whose field at @offset, or at the header's end if 0, is not @column's.
- */
+/* Settles the live packets whose field at @offset (0: the header's last) is not @column's. */
 static void compare(struct pv_batch *batch, const struct pv_block *column, size_t offset,
 		    enum pv_verdict verdict)
 {

@@ -155,8 +155,7 @@ void pv_audit_log_add(struct pv_audit_log *log, const struct pv_batch *batch)
 		uint64_t *mark = serial_of(log, ++serial);
 		struct pv_audit_record *record = (struct pv_audit_record *)mark;
 
-		/* A reader that sees the same serial before and after its copy has a whole record.
-		 */
+		/* A reader has a whole record if its serial is the same before and after. */
 		__atomic_store_n(mark, 0, __ATOMIC_RELAXED);
 		__atomic_thread_fence(__ATOMIC_RELEASE);
 		pv_put64(&record->epoch, batch->epoch);

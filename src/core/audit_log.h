@@ -16,8 +16,7 @@ struct pv_audit_record {
 	pv_be32 number;
 	uint8_t reverse;
 	uint8_t zeros[7];
-	uint8_t evidence[PV_AUDIT_EVIDENCE_LEN]; /* how the packet began: common header, stamp, ...
-						  */
+	uint8_t evidence[PV_AUDIT_EVIDENCE_LEN]; /* the packet's first bytes */
 };
 
 struct pv_audit_log;

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /*
  * The one interface that every protocol implements. Nothing outside a protocol's folder asks
- * which protocol it is.
+ * which protocol it is. docs/adding-a-protocol.md goes through an example.
  *
  *   sender       originate
  *   router       validate -> replay filter -> update
@@ -98,8 +98,7 @@ struct pv_protocol {
 	/* Frees what a leg's state points to. NULL if it is all in one piece. */
 	void (*close)(void *state);
 
-	/* The key of a prefix of tags, which the grantor holds. NULL if the protocol has no tags.
-	 */
+	/* The key of a prefix of tags, which the grantor holds. NULL if it has no tags. */
 	void (*delegate)(const struct pv_grantor *grantor, uint64_t epoch,
 			 struct pv_tag_prefix prefix, struct pv_block *key);
 
@@ -154,12 +153,10 @@ struct pv_protocol {
 	 */
 	void (*poll)(struct pv_worker *worker, struct pv_batch *batch, bool flush);
 
-	/* The least pv_session_retired_in() of what it holds. NULL if it keeps no session or leg.
-	 */
+	/* The least pv_session_retired_in() of what it holds. NULL if it holds no session. */
 	uint64_t (*oldest_held)(const void *state);
 
-	/* Slow work for a protocol with a poll, on another thread; may be NULL. True if it did any.
-	 */
+	/* With a poll: slow work on another thread. Returns whether it did any. May be NULL. */
 	bool (*background)(void *state);
 };
 

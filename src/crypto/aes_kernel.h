@@ -28,10 +28,13 @@
 _Static_assert(PV_AES_LANES % LANES == 0, "columns are padded to whole groups");
 
 /* NOLINTBEGIN(bugprone-macro-parentheses): these arguments are names to declare */
-#define EACH_ROUND(r, first) PV_UNROLLED for (unsigned int r = (first); r <= PV_AES_ROUNDS; r++)
+#define EACH_ROUND(r, first) \
+	PV_UNROLLED          \
+	for (unsigned int r = (first); r <= PV_AES_ROUNDS; r++)
 /* Counts w over the vectors of a group, and lane over the first block of each. */
 #define EACH_OF(ways, w, lane) \
-	PV_UNROLLED for (size_t w = 0, lane = 0; w < (ways); w++, lane += VEC_BLOCKS)
+	PV_UNROLLED            \
+	for (size_t w = 0, lane = 0; w < (ways); w++, lane += VEC_BLOCKS)
 #define EACH_WAY(w, lane) EACH_OF(WAYS, w, lane)
 /* NOLINTEND(bugprone-macro-parentheses) */
 
@@ -215,15 +218,17 @@ static void run_lanes(struct pv_block *state, const uint8_t *const *next,
 
 	EACH_WAY(w, lane) {
 		x[w] = vec_load(state + lane);
-		PV_UNROLLED for (size_t r = 0; r != HELD_ROUNDS; r++) held[r][w] =
-			vec_load(base + r * PV_AES_BURST + lane);
+		PV_UNROLLED
+		for (size_t r = 0; r != HELD_ROUNDS; r++)
+			held[r][w] = vec_load(base + r * PV_AES_BURST + lane);
 	}
 	for (size_t at = 0; at < blocks * PV_BLOCK_LEN; at += PV_BLOCK_LEN) {
 		const uint8_t *const *due = next + at / PV_BLOCK_LEN % LINE_BLOCKS;
 
 		__asm__ volatile("" : "+r"(base), "+r"(next)); /* as in encrypt_lanes() */
 		/* Each lane once a cache line. It saves 10 ns on 1000 bytes that are not in L1. */
-		PV_UNROLLED for (size_t l = 0; l < LANES; l += LINE_BLOCKS)
+		PV_UNROLLED
+		for (size_t l = 0; l < LANES; l += LINE_BLOCKS)
 			__builtin_prefetch(due[l] + at + PREFETCH_LEN);
 		EACH_ROUND(r, 0) {
 			EACH_WAY(w, lane) {

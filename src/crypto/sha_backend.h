@@ -54,8 +54,9 @@ PV_INLINE size_t fill_last_blocks(struct last_blocks *last, const struct pv_sha_
 	const uint64_t bits = __builtin_bswap64(8 * (message->body.len + message->suffix.len));
 
 	/* GCC would make a slow "rep" of a memset() or a memcpy() that it knows to be short. */
-	PV_UNROLLED for (size_t i = 0; i < sizeof(*last) / sizeof(piece); i++)((piece *)last)[i] =
-		(piece){ 0 };
+	PV_UNROLLED
+	for (size_t i = 0; i < sizeof(*last) / sizeof(piece); i++)
+		((piece *)last)[i] = (piece){ 0 };
 	if (rest_len != 0)
 		memmove(last->bytes, message->body.data + message->body.len - rest_len, rest_len);
 	if (message->suffix.len != 0)

@@ -41,12 +41,13 @@ PV_INLINE void load_block(vec w[16], const uint8_t *const *next, size_t at)
 {
 	const vec swap = vec_splat(_mm_set_epi64x(0x0c0d0e0f08090a0b, 0x0405060700010203));
 
-	PV_UNROLLED for (size_t t = 0; t < 16; t += 4)
-	{
+	PV_UNROLLED
+	for (size_t t = 0; t < 16; t += 4) {
 		vec rows[4];
 
-		PV_UNROLLED for (size_t i = 0; i < 4; i++) rows[i] =
-			OP(shuffle_epi8)(vec_gather(next + i, at + 4 * t), swap);
+		PV_UNROLLED
+		for (size_t i = 0; i < 4; i++)
+			rows[i] = OP(shuffle_epi8)(vec_gather(next + i, at + 4 * t), swap);
 		transpose(w + t, rows);
 	}
 }
@@ -54,8 +55,8 @@ PV_INLINE void load_block(vec w[16], const uint8_t *const *next, size_t at)
 /* §6.2.2. The working variables stay where they are, and their names go round. */
 PV_INLINE void sixteen_rounds(vec v[8], vec w[16], const uint32_t *constants, bool extend)
 {
-	PV_UNROLLED for (size_t t = 0; t < 16; t++)
-	{
+	PV_UNROLLED
+	for (size_t t = 0; t < 16; t++) {
 		const vec a = v[-t % 8], b = v[(1 - t) % 8], c = v[(2 - t) % 8];
 		const vec e = v[(4 - t) % 8], f = v[(5 - t) % 8], g = v[(6 - t) % 8];
 		vec *d = &v[(3 - t) % 8], *h = &v[(7 - t) % 8];
@@ -76,16 +77,19 @@ static void compress(struct lanes *lanes, size_t blocks)
 		vec v[8], w[16];
 
 		load_block(w, lanes->next, at);
-		PV_UNROLLED for (size_t i = 0; i < 8; i++) v[i] = lanes->state.words[i];
-		_Pragma("GCC unroll 1") for (size_t part = 0; part < 3; part++)
-		{
+		PV_UNROLLED
+		for (size_t i = 0; i < 8; i++)
+			v[i] = lanes->state.words[i];
+#pragma GCC unroll 1
+		for (size_t part = 0; part < 3; part++) {
 			for (size_t l = part; l < LANES; l += 3)
 				__builtin_prefetch(lanes->next[l] + at + PREFETCH_LEN);
 			sixteen_rounds(v, w, round_constants + 16 * part, true);
 		}
 		sixteen_rounds(v, w, round_constants + 48, false);
-		PV_UNROLLED for (size_t i = 0; i < 8; i++) lanes->state.words[i] =
-			add(lanes->state.words[i], v[i]);
+		PV_UNROLLED
+		for (size_t i = 0; i < 8; i++)
+			lanes->state.words[i] = add(lanes->state.words[i], v[i]);
 	}
 }
 

@@ -54,19 +54,20 @@ PV_INLINE void compress(struct stream *streams, size_t count, size_t blocks)
 	for (; blocks > 0; blocks--) {
 		__m128i abef[STREAMS], cdgh[STREAMS], w[STREAMS][4];
 
-		PV_UNROLLED for (size_t s = 0; s < count; s++)
-		{
+		PV_UNROLLED
+		for (size_t s = 0; s < count; s++) {
 			abef[s] = streams[s].abef;
 			cdgh[s] = streams[s].cdgh;
 			__builtin_prefetch(streams[s].next + PREFETCH_LEN);
 		}
-		PV_UNROLLED for (size_t step = 0; step < 16; step++)
-		{
-			PV_UNROLLED for (size_t s = 0; s < count; s++)
+		PV_UNROLLED
+		for (size_t step = 0; step < 16; step++) {
+			PV_UNROLLED
+			for (size_t s = 0; s < count; s++)
 				four_rounds(&abef[s], &cdgh[s], w[s], streams[s].next, step);
 		}
-		PV_UNROLLED for (size_t s = 0; s < count; s++)
-		{
+		PV_UNROLLED
+		for (size_t s = 0; s < count; s++) {
 			streams[s].abef = _mm_add_epi32(streams[s].abef, abef[s]);
 			streams[s].cdgh = _mm_add_epi32(streams[s].cdgh, cdgh[s]);
 			streams[s].next += BLOCK_LEN;
