@@ -18,7 +18,10 @@
 extern "C" {
 #endif
 
-/* The most packets in one call. */
+/*
+ * The most packets that a poll returns, and that are handled side by side. Send and receive take
+ * any number, but queues are sized for a poll after every burst of this many.
+ */
 #define PV_BURST 32
 
 struct pv_node;
@@ -71,7 +74,10 @@ unsigned int pv_session_headroom(const struct pv_session *session);
 struct pv_worker *pv_worker_new(struct pv_node *node, struct pv_error *error);
 void pv_worker_free(struct pv_worker *worker);
 
-/* Wraps packets for their sessions. Set data, len, headroom, session and flow. */
+/*
+ * Wraps packets and gives each a verdict. Set data, len, headroom, flow, and a session of the
+ * worker's node. If that is NULL, the verdict is PV_DROP_NO_SESSION.
+ */
 void pv_worker_send(struct pv_worker *worker, struct pv_packet *packets, unsigned int n,
 		    uint64_t now_ns);
 

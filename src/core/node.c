@@ -200,11 +200,12 @@ unsigned int pv_node_max_held(const struct pv_node *node)
 const struct pv_session *pv_node_session(const struct pv_node *node, const char *source,
 					 const char *path)
 {
-	for (uint32_t i = 0; node->settings.gateway && i < node->n_sessions; i++) {
-		const struct pv_session *session = node->sessions[i];
+	const struct pv_session *session;
 
+	if (!node->settings.gateway)
+		return NULL;
+	PV_FOR_EACH_SESSION(session, node)
 		if (strcmp(session->source, source) == 0 && strcmp(session->name, path) == 0)
 			return session;
-	}
 	return NULL;
 }

@@ -147,10 +147,9 @@ static uint32_t receive_class(struct pv_worker *worker, struct pv_packet *packet
 	return others;
 }
 
-void pv_worker_receive(struct pv_worker *worker, struct pv_packet *packets, unsigned int n,
-		       uint64_t now_ns)
+static void receive_burst(struct pv_worker *worker, struct pv_packet *packets, unsigned int n,
+			  uint64_t now_ns)
 {
-	worker->busy = true;
 	for (uint32_t todo = pv_first_bits(n); todo != 0;) {
 		struct pv_packet *packet = &packets[__builtin_ctz(todo)];
 		const struct pv_header *header = (const struct pv_header *)packet->data;
@@ -162,6 +161,14 @@ void pv_worker_receive(struct pv_worker *worker, struct pv_packet *packets, unsi
 		else
 			todo &= todo - 1;
 	}
+}
+
+void pv_worker_receive(struct pv_worker *worker, struct pv_packet *packets, unsigned int n,
+		       uint64_t now_ns)
+{
+	worker->busy = true;
+	for (size_t at = 0; at < n; at += PV_BURST)
+		receive_burst(worker, packets + at, (unsigned int)PV_MIN(n - at, PV_BURST), now_ns);
 }
 
 static enum pv_verdict check_outbound(const struct pv_worker *worker,
@@ -180,10 +187,11 @@ static enum pv_verdict check_outbound(const struct pv_worker *worker,
 	return PV_FORWARD;
 }
 
-static void originate(struct pv_worker *worker, struct pv_packet *packets, unsigned int n,
-		      enum pv_kind kind, uint64_t now_ns)
+static void originate_burst(struct pv_worker *worker, struct pv_packet *packets, unsigned int n,
+			    enum pv_kind kind, uint64_t now_ns)
 {
 	uint64_t epoch = pv_epoch_at(&worker->node->settings.timing, now_ns);
+	uint32_t todo = pv_first_bits(n);
 
 	pv_stamper_sync(&worker->stamper, now_ns);
 	for (unsigned int i = 0; i < n; i++)
@@ -191,10 +199,15 @@ static void originate(struct pv_worker *worker, struct pv_packet *packets, unsig
 	for (unsigned int i = 0; i < n; i++) {
 		const struct pv_session *session = packets[i].session;
 
+		if (PV_UNLIKELY(session == NULL)) {
+			packets[i].verdict = PV_DROP_NO_SESSION;
+			todo &= ~(UINT32_C(1) << i);
+			continue;
+		}
 		pv_session_prefetch_legs(session, epoch);
 		__builtin_prefetch(&worker->counters[session->index]);
 	}
-	for (uint32_t todo = pv_first_bits(n); todo != 0;) {
+	while (todo != 0) {
 		const struct pv_protocol *protocol = packets[__builtin_ctz(todo)].session->protocol;
 		struct pv_batch batch;
 
@@ -222,6 +235,14 @@ static void originate(struct pv_worker *worker, struct pv_packet *packets, unsig
 		batch.epoch = epoch;
 		protocol->originate(worker, &batch);
 	}
+}
+
+static void originate(struct pv_worker *worker, struct pv_packet *packets, unsigned int n,
+		      enum pv_kind kind, uint64_t now_ns)
+{
+	for (size_t at = 0; at < n; at += PV_BURST)
+		originate_burst(worker, packets + at, (unsigned int)PV_MIN(n - at, PV_BURST), kind,
+				now_ns);
 }
 
 void pv_worker_send(struct pv_worker *worker, struct pv_packet *packets, unsigned int n,

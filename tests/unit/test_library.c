@@ -99,6 +99,53 @@ static void a_restarted_source_repeats_no_stamp_though_its_clock_stepped_back(vo
 	stop(source);
 }
 
+/* A packet that was passed over would keep the verdict 0, which is PV_FORWARD. */
+static void every_packet_of_a_long_array_gets_its_verdict(void **state)
+{
+	struct end source = start("src", 0), destination = start("dst", 0);
+	const struct pv_session *session = pv_node_session(source.node, "src", "main");
+	struct pv_packet packets[2 * PV_BURST + 1];
+	const size_t last = PV_COUNT(packets) - 1;
+
+	(void)state;
+	for (size_t i = 0; i <= last; i++) {
+		packets[i] = rig_exact_copy(rig_payload(10), 10, pv_session_headroom(session), 0);
+		packets[i].session = session;
+	}
+	pv_worker_send(source.worker, packets, PV_COUNT(packets), RIG_START_NS);
+	for (size_t i = 0; i <= last; i++) {
+		assert_verdict(packets[i].verdict, PV_FORWARD);
+		packets[i].interface = PV_LAB_WEST;
+	}
+	packets[last].data[packets[last].len - 1] ^= 1;
+	pv_worker_receive(destination.worker, packets, PV_COUNT(packets), RIG_START_NS);
+	for (size_t i = 0; i <= last; i++) {
+		assert_verdict(packets[i].verdict, i == last ? PV_DROP_BAD_END_PROOF : PV_DELIVER);
+		free(packets[i].buffer);
+	}
+	stop(destination);
+	stop(source);
+}
+
+static void a_packet_without_a_session_is_dropped_alone(void **state)
+{
+	static const char *const paths[] = { "other", "main", "other" };
+	struct end source = start("src", 0);
+	struct pv_packet packets[PV_COUNT(paths)];
+
+	(void)state;
+	for (size_t i = 0; i < PV_COUNT(packets); i++) {
+		packets[i] = rig_exact_copy(rig_payload(10), 10, 100, 0);
+		packets[i].session = pv_node_session(source.node, "src", paths[i]);
+	}
+	pv_worker_send(source.worker, packets, PV_COUNT(packets), RIG_START_NS);
+	for (size_t i = 0; i < PV_COUNT(packets); i++) {
+		assert_verdict(packets[i].verdict, i == 1 ? PV_FORWARD : PV_DROP_NO_SESSION);
+		free(packets[i].buffer);
+	}
+	stop(source);
+}
+
 static void a_node_has_at_most_64_workers(void **state)
 {
 	struct pv_worker *workers[PV_MAX_WORKERS - 1];
@@ -139,6 +186,8 @@ int main(void)
 		cmocka_unit_test(a_missing_file_is_named),
 		cmocka_unit_test(a_restarted_destination_delivers_nothing_twice),
 		cmocka_unit_test(a_restarted_source_repeats_no_stamp_though_its_clock_stepped_back),
+		cmocka_unit_test(every_packet_of_a_long_array_gets_its_verdict),
+		cmocka_unit_test(a_packet_without_a_session_is_dropped_alone),
 		cmocka_unit_test(a_node_has_at_most_64_workers),
 	};
 
