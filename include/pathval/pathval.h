@@ -6,6 +6,11 @@
  * packets through the workers. The library does no packet I/O and reads no clock while it runs:
  * every call takes the time, in nanoseconds since 1970. The calls that take packets never
  * allocate, log, block or lock, except for OpenSSL's scratch memory in the Atomos protocols.
+ *
+ * A node runs the sessions that were provisioned for it. Set-up in band, and the check of a
+ * delivered packet's inner source address, are the programs' and not part of this interface.
+ *
+ * Pointers must not be NULL, except where it says so and in the calls that free.
  */
 #pragma once
 
@@ -33,7 +38,11 @@ struct pv_error {
 	char message[1024];
 };
 
-/* One packet in contiguous memory. Workers update every field but buffer in place. */
+/*
+ * One packet in contiguous memory, at any alignment. Start from all zeros. Workers update every
+ * field but buffer in place. After PV_HELD the descriptor is free again, but its bytes are the
+ * worker's until a poll returns them with the same buffer.
+ */
 struct pv_packet {
 	uint8_t *data;
 	void *buffer; /* the caller's handle; NULL if a worker made the packet */
@@ -44,15 +53,20 @@ struct pv_packet {
 	uint16_t interface; /* the link that it came by; after PV_FORWARD, the one to leave by */
 	uint16_t flow;	    /* packets with equal values should stay in order */
 	uint16_t verdict;   /* an enum pv_verdict */
+	uint16_t reserved;  /* 0 */
 };
 
+/* The library's release, as "MAJOR.MINOR.PATCH". */
 const char *pv_version(void);
 
 /*
- * Loads a node's configuration with its network, key and sessions. A gateway neither issues nor
- * accepts stamps from before @start_ns plus the skew, which is what makes a restart safe; pass
- * the present time, or 0 to make or check a recording. Workers then also do slow work on the
- * spot, hold no packet for it, and keep packets in order across flows. Returns NULL on failure.
+ * Loads a node's configuration with its network, key and sessions. Returns NULL on failure.
+ *
+ * For live traffic, @start_ns is the present time. A gateway neither issues nor accepts stamps from
+ * before then plus the skew, which is what makes a restart safe.
+ *
+ * To make or check a recording, it is 0. Workers then do slow work on the spot, hold no packet for
+ * it, and keep packets in order across flows.
  */
 struct pv_node *pv_node_open(const char *config_file, uint64_t start_ns, struct pv_error *error);
 
@@ -62,7 +76,10 @@ void pv_node_free(struct pv_node *node);
 /* The most packets that one worker holds at a time. The caller needs that many spare buffers. */
 unsigned int pv_node_max_held(const struct pv_node *node);
 
-/* A gateway's session of the path called @path that the node called @source opened, or NULL. */
+/*
+ * A gateway's session of the path called @path that the node called @source opened, or NULL. It
+ * lasts as long as the node, and serves both directions.
+ */
 const struct pv_session *pv_node_session(const struct pv_node *node, const char *source,
 					 const char *path);
 
@@ -70,8 +87,13 @@ const struct pv_session *pv_node_session(const struct pv_node *node, const char 
 unsigned int pv_session_mtu(const struct pv_session *session);
 unsigned int pv_session_headroom(const struct pv_session *session);
 
-/* A node has up to 64 workers. Each belongs to one thread at a time. Returns NULL on failure. */
+/*
+ * A node makes up to 64 workers in its life, one at a time. Each belongs to one thread at a time.
+ * Returns NULL on failure.
+ */
 struct pv_worker *pv_worker_new(struct pv_node *node, struct pv_error *error);
+
+/* Flush it first, or the buffers that it holds are never given back. */
 void pv_worker_free(struct pv_worker *worker);
 
 /*
@@ -96,7 +118,10 @@ void pv_worker_receive(struct pv_worker *worker, struct pv_packet *packets, unsi
 unsigned int pv_worker_poll(struct pv_worker *worker, struct pv_packet packets[PV_BURST],
 			    uint64_t now_ns);
 
-/* After a poll that returned 0: the time at which it next has work to do, or UINT64_MAX. */
+/*
+ * After a poll that returned 0: the time at which a protocol's next timer runs out, or UINT64_MAX.
+ * Confirmations and the results of background work set none: the regular polls pick them up.
+ */
 uint64_t pv_worker_due(const struct pv_worker *worker);
 
 /* Like pv_worker_poll(), but gives up whatever waits for a timer. For the end of the input. */

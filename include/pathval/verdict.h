@@ -61,6 +61,7 @@ extern "C" {
 	X(RATE_LIMITED, "rate_limited", "control packets on the link, or probes on the session, come faster than any node sends them")
 /* clang-format on */
 
+/* The values never change. */
 enum pv_verdict {
 	PV_FORWARD,  /* send it on the link that its interface names */
 	PV_DELIVER,  /* it is the original packet again: hand it on */

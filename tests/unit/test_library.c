@@ -161,6 +161,41 @@ static void a_node_has_at_most_64_workers(void **state)
 	stop(source);
 }
 
+/* Programs that were built against an earlier release rely on all of this. */
+static void the_binary_interface_is_as_released(void **state)
+{
+	static const char released[] =
+		"forwarded delivered consumed held truncated not_ip bad_ip bad_checksum "
+		"not_pathval unknown_link bad_version bad_protocol bad_kind bad_flags bad_hop "
+		"too_old too_new bad_epoch wrong_ingress hop_expired bad_path bad_proof "
+		"unknown_session bad_end_proof replayed replay_full starting bad_feedback "
+		"no_route bad_source session_expired too_big no_headroom tx_full bad_payload "
+		"bad_hardener unknown_node queue_full refused bad_group_tag group_mismatch "
+		"group_duplicate group_incomplete group_evicted out_of_range crypto_failed "
+		"other_mac no_neighbor link_down no_session rate_limited ";
+	const size_t fields = 3 * sizeof(void *);
+	char names[2 * sizeof(released)] = "", *end = names;
+
+	(void)state;
+	for (unsigned int i = 0; end < names + strlen(released); i++) {
+		assert_non_null(pv_verdict_name(i));
+		end = stpcpy(stpcpy(end, pv_verdict_name(i)), " ");
+	}
+	assert_string_equal(names, released);
+	assert_int_equal(PV_DROP_FIRST, 4);
+	assert_int_equal(PV_BURST, 32);
+	assert_int_equal(sizeof(struct pv_error), 1024);
+	assert_int_equal(offsetof(struct pv_packet, buffer), sizeof(void *));
+	assert_int_equal(offsetof(struct pv_packet, session), 2 * sizeof(void *));
+	assert_int_equal(offsetof(struct pv_packet, len), fields);
+	assert_int_equal(offsetof(struct pv_packet, headroom), fields + 4);
+	assert_int_equal(offsetof(struct pv_packet, tailroom), fields + 6);
+	assert_int_equal(offsetof(struct pv_packet, interface), fields + 8);
+	assert_int_equal(offsetof(struct pv_packet, flow), fields + 10);
+	assert_int_equal(offsetof(struct pv_packet, verdict), fields + 12);
+	assert_int_equal(sizeof(struct pv_packet), fields + 16);
+}
+
 static int write_lab(void **state)
 {
 	struct pv_error error;
@@ -189,6 +224,7 @@ int main(void)
 		cmocka_unit_test(every_packet_of_a_long_array_gets_its_verdict),
 		cmocka_unit_test(a_packet_without_a_session_is_dropped_alone),
 		cmocka_unit_test(a_node_has_at_most_64_workers),
+		cmocka_unit_test(the_binary_interface_is_as_released),
 	};
 
 	return cmocka_run_group_tests(tests, write_lab, remove_lab);
