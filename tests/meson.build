@@ -3,5 +3,6 @@
 cmocka = dependency('cmocka', required: get_option('tests'))
 if cmocka.found()
   subdir('unit')
+  subdir('guide')
   subdir('fuzz')
 endif
