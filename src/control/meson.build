@@ -35,6 +35,7 @@ control_lib = static_library(
     'path_book.c',
     'policy.c',
     'provision.c',
+    'return_path.c',
     'secret_json.c',
     'service.c',
     'session_file.c',

@@ -2,6 +2,7 @@
 /* Turns a configuration into a node: its consent, its sessions, and the routes that lead to them.
  */
 #include "expiry.h"
+#include "return_path.h"
 #include "revision.h"
 #include "session_file.h"
 
@@ -118,34 +119,28 @@ static int open_sessions(const struct pv_config *config, struct pv_node *node,
 	return ret;
 }
 
-static int find_session(const struct pv_node *node, const struct pv_path *path,
-			const struct pv_session **found, struct pv_error *error)
+/* A source's remote always has a name, so the choice comes down to that. */
+static int find_session(const struct pv_config *config, const struct pv_node *node,
+			const struct pv_path *path, const struct pv_session **found,
+			struct pv_error *error)
 {
 	const char *source = path->node[0]->name;
-	const struct pv_session *other = NULL;
+	struct pv_return_choice choice = { .wanted = path };
 
 	*found = NULL;
 	for (uint32_t i = 0; i < node->n_sessions; i++) {
 		const struct pv_session *session = node->sessions[i];
+		const int chosen =
+			strcmp(session->source, source) == 0
+				? pv_return_offer(&choice, session->name, session->backup, error)
+				: 0;
 
-		if (strcmp(session->source, source) != 0)
-			continue;
-		other = session;
-		if (path->name[0] != '\0' && strcmp(session->name, path->name) != 0)
-			continue;
-		if (*found != NULL && session->backup)
-			continue;
-		if (*found != NULL && !(*found)->backup)
-			return pv_fail(error, EINVAL,
-				       "%s has several paths to this node; say which takes the "
-				       "traffic back, as in 'return_path: %s'",
-				       source, (*found)->name);
-		*found = session;
+		if (chosen < 0)
+			return chosen;
+		*found = chosen ? session : *found;
 	}
-	if (*found == NULL && other != NULL && other->hop != 0)
-		return pv_fail(error, ENOENT,
-			       "return_path: %s has no path '%s' to here; did you mean '%s'?",
-			       source, path->name, other->name);
+	if (config->role == PV_ROLE_DESTINATION && pv_return_check(&choice, error) < 0)
+		return -ENOENT;
 	if (*found == NULL)
 		return pv_fail(error, ENOENT,
 			       "no session has been set up for %s%s%s as it stands here; run pvctl "
@@ -159,7 +154,7 @@ static int bind_routes(struct pv_config *config, const struct pv_node *node, str
 	for (size_t i = 0; i < config->n_remotes; i++) {
 		const struct pv_remote *remote = &config->remotes[i];
 		const struct pv_session *session;
-		int ret = find_session(node, &remote->path, &session, error);
+		int ret = find_session(config, node, &remote->path, &session, error);
 
 		if (ret < 0)
 			return pv_fail_in(error, ret, "%s:%u: %s", config->file, remote->line,

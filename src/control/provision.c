@@ -7,6 +7,7 @@
 #include "parties.h"
 #include "provision.h"
 #include "region.h"
+#include "return_path.h"
 
 struct job {
 	struct pv_parties parties;
@@ -255,6 +256,37 @@ static int provision_paths(const struct job *job, const struct pv_party *source)
 	return ret;
 }
 
+static int check_return_path(const struct job *job, const struct pv_config *destination,
+			     const struct pv_remote *peer)
+{
+	const struct pv_party *source = pv_parties_find(&job->parties, peer->path.node[0]->name);
+	struct pv_return_choice choice = { .wanted = &peer->path };
+	int ret = 0;
+
+	if (source == NULL || source->config->role != PV_ROLE_SOURCE)
+		return 0;
+	for (size_t i = 0; ret >= 0 && i < source->config->n_remotes; i++) {
+		const struct pv_path *path = &source->config->remotes[i].path;
+
+		if (path->node[path->hops]->id == destination->self->id)
+			ret = pv_return_offer(&choice, path->name, path->backup, job->error);
+	}
+	if (ret >= 0)
+		ret = pv_return_check(&choice, job->error);
+	return ret < 0 ? pv_fail_in(job->error, ret, "%s:%u: peers", destination->file, peer->line)
+		       : 0;
+}
+
+static int check_return_paths(const struct job *job, const struct pv_config *config)
+{
+	int ret = 0;
+
+	for (size_t i = 0; ret == 0 && config->role == PV_ROLE_DESTINATION && i < config->n_remotes;
+	     i++)
+		ret = check_return_path(job, config, &config->remotes[i]);
+	return ret;
+}
+
 static int run(struct job *job, char *const *files, size_t n_files)
 {
 	int ret = pv_parties_load(&job->parties, files, n_files, job->error);
@@ -271,6 +303,8 @@ static int run(struct job *job, char *const *files, size_t n_files)
 	}
 	if (ret == 0 && !has_source)
 		ret = pv_fail(job->error, EINVAL, "none of the files is a source's; name one too");
+	for (size_t i = 0; ret == 0 && i < n_files; i++)
+		ret = check_return_paths(job, parties[i].config);
 	for (size_t i = 0; ret == 0 && i < n_files; i++)
 		if (parties[i].config->session_file != NULL)
 			ret = pv_session_file_write(parties[i].config,

@@ -369,12 +369,19 @@ def test_a_destination_keeps_the_sessions_of_its_other_peers(lab):
     assert lab.dropped() == {"dst": {"bad_source": 2}}
 
 
-def test_a_peer_with_two_paths_needs_a_return_path(example):
+@pytest.mark.parametrize(
+    "setting, words",
+    [("return_path: inspectd", "has no path 'inspectd'"), ("", "as in 'return_path: inspected'")],
+)
+def test_a_peer_with_two_paths_needs_a_return_path(example, setting, words):
     run("pvctl", "provision", *example.files)
-    replace_text(example.file("datacenter"), "return_path: inspected", "return_path: inspectd")
-    assert "has no path 'inspectd'" in refused("pvctl", "check", example.file("datacenter"))
-    replace_text(example.file("datacenter"), "return_path: inspectd", "")
-    assert "return_path" in refused("pvctl", "check", example.file("datacenter"))
+    replace_text(example.file("datacenter"), "return_path: inspected", setting)
+    message = refused("pvctl", "check", example.file("datacenter"))
+    assert words in message
+    for file in example.folder.glob("*.sessions"):
+        file.unlink()
+    assert refused("pvctl", "provision", *example.files) == message
+    assert list(example.folder.glob("*.sessions")) == []
 
 
 def test_consent_with_an_end_ends_the_hop(tmp_path):
