@@ -156,8 +156,10 @@ static void check_version(struct pv_doc *doc)
 	item = pv_doc_need(doc, &doc->root, "version");
 	version = pv_doc_text(doc, item);
 	if (version != NULL && strcmp(version, FORMAT_VERSION) != 0)
-		pv_doc_fail(doc, item, "this release reads version %s, not '%s'", FORMAT_VERSION,
-			    version);
+		pv_doc_fail(
+			doc, item,
+			"this release reads version %s, not '%s'; correct it, or upgrade pathval",
+			FORMAT_VERSION, version);
 }
 
 void pv_doc_open(struct pv_doc *doc, const char *file, struct pv_error *error)

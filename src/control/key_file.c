@@ -7,7 +7,9 @@
 
 #define BASE64 sodium_base64_VARIANT_ORIGINAL
 
-static const char heading[] = PV_KEY_FILE_MAGIC " 1 ";
+#define VERSION "1"
+
+static const char heading[] = PV_KEY_FILE_MAGIC " " VERSION " ";
 
 static bool decode(void *out, size_t len, const char *text)
 {
@@ -42,6 +44,18 @@ int pv_key_file_create(const char *path, struct pv_public_key *public_key, struc
 	return ret;
 }
 
+/* The version is not quoted back: in a damaged file, the key may stand in its place. */
+static bool has_other_version(const char *text)
+{
+	const size_t at = strlen(PV_KEY_FILE_MAGIC " ");
+	size_t digits;
+
+	if (strncmp(text, heading, at) != 0 || strncmp(text, heading, strlen(heading)) == 0)
+		return false;
+	digits = strspn(text + at, "0123456789");
+	return digits != 0 && text[at + digits] == ' ';
+}
+
 int pv_key_file_load(const char *path, struct pv_identity *identity, struct pv_error *error)
 {
 	uint8_t seed[PV_SEED_LEN];
@@ -59,11 +73,14 @@ int pv_key_file_load(const char *path, struct pv_identity *identity, struct pv_e
 	if (strncmp(start, heading, strlen(heading)) == 0 &&
 	    decode(seed, sizeof(seed), start + strlen(heading)))
 		pv_identity_derive(identity, seed);
+	else if (has_other_version(start))
+		ret = pv_fail(error, EINVAL, "%s: this release reads version %s; upgrade pathval",
+			      path, VERSION);
 	else
-		ret = pv_fail(error, EINVAL,
-			      "%s: this is not a pathval key file of version 1; name a file that "
-			      "pvctl keygen made",
-			      path);
+		ret = pv_fail(
+			error, EINVAL,
+			"%s: this is not a pathval key file; name a file that pvctl keygen made",
+			path);
 	sodium_memzero(seed, sizeof(seed));
 	pv_secret_free(text);
 	return ret;

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from pathlib import Path as File
 
 from .choices import Choices
-from .config import Config, ConfigError, FileName, reading
+from .config import Config, ConfigError, FileName, check_version, reading
 from .opt import Opt, first_pvf, step
 from .session import Leg, read_json, read_path, read_sessions
 
@@ -26,8 +26,9 @@ def _records(log: File) -> list[tuple[int, int, int, int, int, bytes]]:
     with reading(log):
         data = log.read_bytes()
         name, version, capacity, _ = _HEADING.unpack_from(data.ljust(_HEADING.size))
-        if (name.rstrip(b"\0"), version) != (b"pathval-audit", 1):
+        if name.rstrip(b"\0") != b"pathval-audit":
             raise ValueError("this is not an audit log")
+        check_version(version)
         if len(data) != _HEADING.size + capacity * _RECORD.size:
             raise ValueError("the audit log is cut short")
     return sorted(record for record in _RECORD.iter_unpack(data[_HEADING.size :]) if record[0])
@@ -51,10 +52,11 @@ def _on_path(leg: Leg, start: bytes, gateway: Config, routers: dict[str, Config]
 def audit(gateway: FileName, routers: Iterable[FileName], *, log: FileName | None = None) -> Audit:
     """Checks the gateway's own audit log, or another that the far end of its paths has kept."""
     config = Config(gateway)
-    if not (file := File(log) if log else config.named_file("audit_log")):
+    own = config.named_file("audit_log")
+    if not (file := File(log) if log else own):
         raise ConfigError(f"{gateway}: it needs the setting 'audit_log'")
     known = [leg.path for leg in read_sessions(config)]
-    if (in_band := file.with_name(file.name + ".paths")).exists():
+    if own and (in_band := own.with_name(own.name + ".paths")).exists():
         with reading(in_band):
             entries = read_json(in_band, "pathval-paths")["paths"]
             known += [read_path(config.network, entry) for entry in entries]

@@ -46,12 +46,16 @@ def reading(file: FileName) -> Iterator[None]:
         raise ConfigError(f"{file}: {error}") from error
 
 
+def check_version(version: object) -> None:
+    if str(version) != "1":
+        raise ValueError("this release reads version 1; upgrade pathval")
+
+
 def _load(text: bytes) -> Settings:
     # Every value stays text: YAML 1.1 would make a number of some MAC addresses, and True of 'on'.
     loader = getattr(yaml, "CBaseLoader", yaml.BaseLoader)
     settings: Settings = yaml.load(text, loader)
-    if settings["version"] != "1":
-        raise ValueError("only version 1 is known")
+    check_version(settings["version"])
     return settings
 
 
@@ -216,6 +220,7 @@ class Config:
 def _read_key(file: Path) -> Keys:
     with reading(file):
         words = file.read_text().split()
-        if len(words) != 3 or words[:2] != ["pathval-secret-key", "1"]:
+        if len(words) != 3 or words[0] != "pathval-secret-key":
             raise ValueError("this is not a key file")
+        check_version(words[1])
         return Keys(base64.b64decode(words[2]))

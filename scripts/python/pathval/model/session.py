@@ -8,7 +8,7 @@ from functools import cached_property
 from pathlib import Path as File
 from typing import NamedTuple
 
-from .config import Config, Member, Network, Settings, reading
+from .config import Config, Member, Network, Settings, check_version, reading
 from .crypto import be, number, sha256
 from .protocols import PROTOCOLS, Protocol
 
@@ -119,8 +119,9 @@ def read_path(network: Network, entry: Settings) -> Path:
 
 def read_json(file: File, format_name: str) -> Settings:
     contents: Settings = json.loads(file.read_bytes())
-    if (contents["format"], contents["version"]) != (format_name, 1):
-        raise ValueError(f"this is not version 1 of {format_name}")
+    if contents["format"] != format_name:
+        raise ValueError(f"its format is not {format_name}")
+    check_version(contents["version"])
     return contents
 
 
