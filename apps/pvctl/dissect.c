@@ -59,13 +59,13 @@ static void show_field(const struct pv_fields *fields, const char *name, enum pv
 static void dissect_piece(struct pv_fields *fields)
 {
 	pv_fields_take(fields, "stamp", PV_FIELD_STAMP, sizeof(pv_be64));
-	pv_fields_take(fields, "message", PV_FIELD_BYTES, sizeof(pv_be64));
+	pv_fields_take(fields, "message_id", PV_FIELD_BYTES, sizeof(pv_be64));
 	pv_fields_take(fields, "sender", PV_FIELD_NUMBER, sizeof(pv_be32));
 	pv_fields_take(fields, "message_len", PV_FIELD_NUMBER, sizeof(pv_be16));
 	pv_fields_take(fields, "piece", PV_FIELD_NUMBER, 1);
 	pv_fields_take(fields, "pieces", PV_FIELD_NUMBER, 1);
 	pv_fields_take(fields, "payload_hash", PV_FIELD_BYTES, PV_BLOCK_LEN);
-	pv_fields_take(fields, "tag", PV_FIELD_BYTES, PV_BLOCK_LEN);
+	pv_fields_take(fields, "mac", PV_FIELD_BYTES, PV_BLOCK_LEN);
 }
 
 /* Returns false if it is no IP packet. */

@@ -85,8 +85,8 @@ local FIELDS = {
     { "epoch_bits", "uint8", "Low bits of the epoch", mask = 0x0f },
     { "hop", "uint8", "Hop that validates next" },
     { "hops", "uint8", "Number of hops" },
-    { "payload_length", "uint16", "Payload length" },
-    { "header_length", "uint16", "Header length" },
+    { "payload_len", "uint16", "Payload length" },
+    { "header_len", "uint16", "Header length" },
     { "stamp", "stamp", "Stamp" },
     { "session_id", "bytes", "SessionID", length = 16 },
     { "data_hash", "bytes", "DataHash", length = 16 },
@@ -107,7 +107,7 @@ local FIELDS = {
     { "epic.s", "bytes", "S_i", length = 2 },
     { "epic.v", "bytes", "V_i", length = 3 },
 
-    { "opt.ov_length", "uint8", "Length of the OVs" },
+    { "opt.ov_len", "uint8", "Length of the OVs" },
     { "opt.pvf", "bytes", "PVF", length = 16 },
     { "opt.pvf_d", "bytes", "PVF^D", length = 16 },
     { "opt.egress", "uint16", "Egress" },
@@ -158,7 +158,7 @@ local FIELDS = {
 
     { "control.message_id", "uint64", "Message", hex = true },
     { "control.sender", "uint32", "Sender" },
-    { "control.message_length", "uint16", "Message length" },
+    { "control.message_len", "uint16", "Message length" },
     { "control.piece", "uint8", "Piece" },
     { "control.pieces", "uint8", "Number of pieces" },
     { "control.payload_hash", "bytes", "Hash of the payload", length = 16 },
@@ -455,7 +455,7 @@ function HEADERS.opt(r, packet, protocol)
         r:take(name)
     end
     if protocol.tag == "opt.ov" then
-        tag_length = r:take("opt.ov_length")
+        tag_length = r:take("opt.ov_len")
         if tag_length < 2 or tag_length > 16 then
             r:stop("invalid", "An OV must have 2 to 16 bytes")
         end
@@ -542,14 +542,14 @@ local function starts_inner(r, packet, skip)
     local start = r.tvb(r.at + skip, 6)
     local version = start:bitfield(0, 4)
 
-    return version == 4 and start(2, 2):uint() == packet.payload_length
-        or version == 6 and start(4, 2):uint() + 40 == packet.payload_length
+    return version == 4 and start(2, 2):uint() == packet.payload_len
+        or version == 6 and start(4, 2):uint() + 40 == packet.payload_len
 end
 
 -- Only the session knows the size of a proof. The inner packet shows where it ends, and so does
 -- the payload's length if the packet is whole and has no trailer.
 local function form_of_proof(r, packet, forms)
-    local room, best, sure = r:left() - packet.payload_length, forms[1], false
+    local room, best, sure = r:left() - packet.payload_len, forms[1], false
 
     for _, form in ipairs(forms) do
         local length = form[1] + form[2] + form[3]
@@ -583,7 +583,7 @@ local function read_control_header(r, packet)
     r:take_stamp("stamp", true)
     packet.message_id = r:take("control.message_id"):uint64():tohex():lower()
     packet.sender = r:take("control.sender")
-    packet.message_length = r:take("control.message_length")
+    packet.message_len = r:take("control.message_len")
     packet.piece = r:take("control.piece")
     packet.pieces = r:take("control.pieces")
     packet.info = ("control from node %d"):format(packet.sender)
@@ -706,7 +706,7 @@ end
 local function collect(packet, bytes)
     local pinfo = packet.pinfo
     local key = table.concat(
-        { packet.sender, packet.message_id, packet.message_length, packet.pieces }, " ")
+        { packet.sender, packet.message_id, packet.message_len, packet.pieces }, " ")
     local message = messages[key] or { parts = {}, frames = {}, missing = packet.pieces }
     local index = packet.piece + 1
 
@@ -722,12 +722,12 @@ local function collect(packet, bytes)
 end
 
 local function is_in_place(packet)
-    local length, pieces = packet.message_length, packet.pieces
+    local length, pieces = packet.message_len, packet.pieces
     local usual = math.ceil(length / pieces)
 
     return length <= MAX_MESSAGE and pieces <= MAX_PIECES and packet.piece < pieces
-        and packet.payload_length > 0
-        and packet.payload_length == math.min(usual, length - packet.piece * usual)
+        and packet.payload_len > 0
+        and packet.payload_len == math.min(usual, length - packet.piece * usual)
 end
 
 local function read_piece_of_several(r, packet)
@@ -832,7 +832,7 @@ local function read_common_header(r, packet)
     r:expect(flags < 16, "No flag is defined")
     packet.protocol, packet.kind = PROTOCOLS[number], kind
     packet.hop, packet.hops = r:take("hop"), r:take("hops")
-    packet.payload_length = r:take("payload_length")
+    packet.payload_len = r:take("payload_len")
     if not PROTOCOL_NAMES[number] or not KINDS[kind] then
         r:stop("unknown", "The protocol or the kind is unknown")
     elseif number == 0 and kind == CONTROL then
@@ -860,9 +860,9 @@ local function read_packet(r, packet)
     else
         HEADERS[packet.protocol.family](r, packet, packet.protocol)
     end
-    derive(r.tree, "header_length", r.at)
+    derive(r.tree, "header_len", r.at)
 
-    local payload = r:ahead(packet.payload_length)
+    local payload = r:ahead(packet.payload_len)
 
     if payload:len() > 0 then
         r.tree:add(fields.payload, payload)
@@ -872,10 +872,10 @@ local function read_packet(r, packet)
         packet.inner = payload
         packet.ip = payload:len() > 0 and IP_DISSECTORS[payload(0, 1):bitfield(0, 4)]
         r.tree:set_len(r.at)
-        r:pass(packet.payload_length, "The payload")
+        r:pass(packet.payload_len, "The payload")
         r:expect(packet.ip, "The payload is no IPv4 or IPv6 packet")
     else
-        r:within(packet.payload_length, "The payload", PAYLOADS[packet.kind], packet)
+        r:within(packet.payload_len, "The payload", PAYLOADS[packet.kind], packet)
         r.tree:set_len(r.at)
     end
     r:take("trailer", r.captured - r.at)

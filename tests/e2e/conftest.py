@@ -4,6 +4,7 @@ import shutil
 import pytest
 from harness import ROOT, Lab, Network, edit, run
 from namespaces import Sandbox
+from wireshark_harness import Tshark
 
 
 @pytest.fixture
@@ -42,3 +43,8 @@ def sandbox():
     box = Sandbox()
     yield box
     box.close()
+
+
+@pytest.fixture
+def tshark(tmp_path):
+    return Tshark(tmp_path)

@@ -21,6 +21,23 @@ RIGHT = ["198.51.100.2", "2001:db8:2::2"]
 
 LAB = "/run/pathval-netlab/lab"
 
+FETCH = """
+import sys, urllib.error, urllib.request
+try:
+    print(urllib.request.build_opener(urllib.request.ProxyHandler({})).open(sys.argv[1]).read().decode())
+except urllib.error.HTTPError as error:
+    print(error.code)
+"""
+# The start of a script that listens or sends on the wires of a netlab.
+SOCKET_ON = """
+import ctypes, os, socket
+def socket_on(netns, interface):
+    assert ctypes.CDLL(None).setns(os.open(f"/run/netns/{netns}", os.O_RDONLY), 0) == 0
+    made = socket.socket(socket.AF_PACKET, socket.SOCK_RAW, 0)
+    made.setsockopt(socket.SOL_SOCKET, socket.SO_RCVBUF, 1 << 22)
+    made.bind((interface, 0x0800))
+    return made
+"""
 RECEIVER = """
 import hashlib, socket
 server = socket.create_server(("", 5001))
@@ -90,6 +107,10 @@ class Sandbox:
 
     def python(self, script, *arguments, netns):
         return self.run(sys.executable, "-c", script, *arguments, netns=netns)
+
+    def fetch(self, url):
+        """The page, or the number of the error."""
+        return self.python(FETCH, url, netns=None)
 
     def ask(self, command, name):
         """What a node of the netlab tells pvctl."""
@@ -172,12 +193,7 @@ def lab_down(sandbox, folder):
 
 
 MEDDLER = """
-import ctypes, os, socket, subprocess, sys, time
-def socket_on(netns, interface):
-    assert ctypes.CDLL(None).setns(os.open(f"/run/netns/{netns}", os.O_RDONLY), 0) == 0
-    made = socket.socket(socket.AF_PACKET, socket.SOCK_RAW, socket.htons(3))
-    made.bind((interface, 0))
-    return made
+import subprocess, sys, time
 tap, wire = socket_on("pv-r1", "pv-west"), socket_on("pv-src", "pv-east")
 tap.settimeout(30)
 ping = "ip netns exec pv-left ping -q -c 1 -W 30 -s 900 198.51.100.2"
@@ -195,4 +211,4 @@ for i in range(int(sys.argv[1])):
 
 def meddle(sandbox, count, change):
     """Repeats a real frame to r1. The statement change may alter each copy, number i."""
-    sandbox.python(MEDDLER, count, change, netns=None)
+    sandbox.python(SOCKET_ON + MEDDLER, count, change, netns=None)

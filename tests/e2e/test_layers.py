@@ -137,7 +137,7 @@ def test_fields_have_the_values_that_the_network_implies():
     assert [node.tag for node in error[ICING].path[1:]] == [0x0304012E, 0x0304012F, 0x03040000]
     assert len(error.v_0) == 12
 
-    second = next(p for p in packets("symphony", Symphony) if p.order == 1)
+    second = next(p for p in packets("symphony", Symphony) if p.order_tag == 1)
     assert (second.stamp, len(second.data_hash), [len(v) for v in second.v]) == (None, 16, [8] * 3)
     assert (packets("atomos")[0].group_bits, packets("atomos")[0].r) == (500, 0x01020304)
     assert {packet[Probe].type for packet in packets("opt-retro", Probe)} == {1, 2, 3, 4}

@@ -13,6 +13,7 @@ from harness import Network, consent, edit
 from namespaces import (
     LAB,
     RIGHT,
+    SOCKET_ON,
     kill_in_netlab,
     meddle,
     netlab_files,
@@ -77,12 +78,7 @@ print(json.dumps({"bursts": burst, "copies": copies, "lost": sorted({n // size f
 """
 # Sends each frame that reaches dst again, half a second and two seconds later.
 PARROT = """
-import ctypes, heapq, os, socket, time
-def socket_on(netns, interface):
-    assert ctypes.CDLL(None).setns(os.open(f"/run/netns/{netns}", os.O_RDONLY), 0) == 0
-    made = socket.socket(socket.AF_PACKET, socket.SOCK_RAW, socket.htons(0x0800))
-    made.bind((interface, 0))
-    return made
+import heapq, time
 tap, wire, due, seen = socket_on("pv-dst", "pv-west"), socket_on("pv-r1", "pv-east"), [], set()
 tap.settimeout(0.01)
 print("ready", flush=True)
@@ -185,7 +181,7 @@ def test_a_bad_file_leaves_the_old_configuration_running(sandbox):
 @pytest.mark.parametrize("protocol", ["epic-l3", "symphony"])
 def test_traffic_is_back_after_each_node_is_killed_and_nothing_comes_twice(sandbox, protocol):
     sandbox.netlab("up", "--protocol", protocol, "--hops", 2, "--mtu", 1500)
-    assert sandbox.start(sys.executable, "-c", PARROT).stdout.readline() == "ready\n"
+    assert sandbox.start(sys.executable, "-c", SOCKET_ON + PARROT).stdout.readline() == "ready\n"
     stream = Stream(sandbox)
     lab = Network(Path(LAB))
     for role, name in [("source", "src"), ("router", "r1"), ("destination", "dst")]:

@@ -9,13 +9,6 @@ import pytest
 from harness import edit, refused
 from namespaces import EAL, LAB, RIGHT, meddle, ping, set_devices, start_node, stop_node, wait_until
 
-FETCH = """
-import sys, urllib.error, urllib.request
-try:
-    print(urllib.request.build_opener(urllib.request.ProxyHandler({})).open(sys.argv[1]).read().decode())
-except urllib.error.HTTPError as error:
-    print(error.code)
-"""
 TELEMETRY = """
 import socket
 client = socket.socket(socket.AF_UNIX, socket.SOCK_SEQPACKET)
@@ -147,8 +140,8 @@ def test_prometheus_is_off_unless_asked_for_and_then_on_loopback(sandbox, router
         edit(router.file("r1"), lambda contents, setting=setting: contents.update(metrics=setting))
         node = start_node(sandbox, router, "router", "r1")
         assert listening() == [address]
-        page = sandbox.python(FETCH, f"http://{address}/metrics", netns=None).strip()
-        assert sandbox.python(FETCH, f"http://{address}/", netns=None) == "404\n"
+        page = sandbox.fetch(f"http://{address}/metrics").strip()
+        assert sandbox.fetch(f"http://{address}/") == "404\n"
         stop_node(node)
         samples = [line for line in page.splitlines() if not line.startswith("#")]
         assert {
@@ -161,7 +154,7 @@ def test_prometheus_is_off_unless_asked_for_and_then_on_loopback(sandbox, router
 
     edit(router.file("r1"), lambda contents: contents.update(metrics="[::]:9253"))
     node = start_node(sandbox, router, "router", "r1")
-    assert "pathval_port_up" in sandbox.python(FETCH, "http://127.0.0.1:9253/metrics", netns=None)
+    assert "pathval_port_up" in sandbox.fetch("http://127.0.0.1:9253/metrics")
     stop_node(node)
 
     edit(router.file("r1"), lambda contents: contents.update(metrics="192.0.2.99:9253"))

@@ -60,7 +60,7 @@ class PathVal(Layer):
         ByteEnumField("protocol", 0, PROTOCOLS),
         ByteEnumField("kind", None, KINDS),
         BitField("flags", 0, 4),
-        BitField("epoch", 0, 4),
+        BitField("epoch_bits", 0, 4),
         ByteField("hop", None),
         ByteField("n", None),
         ShortField("payload_len", None),

@@ -164,7 +164,7 @@ _GROUP: Fields = [
     _SESSION_ID,
     XIntField("group_tag", 0),
     ByteField("group_size", 1),
-    ByteField("order", 0),
+    ByteField("order_tag", 0),
 ]
 _SHARES_OF_V = Values("v", _share("v", 16), _n)
 
@@ -178,7 +178,7 @@ class Symphony(_Symphony):
     name = "Symphony"
     fields_desc = [
         *_GROUP,
-        ConditionalField(_STAMP, lambda header: header.order == 0),
+        ConditionalField(_STAMP, lambda header: header.order_tag == 0),
         _share("data_hash", 32),
         _share("sigma", 16),
         _SHARES_OF_V,
