@@ -1,0 +1,108 @@
+# SPDX-License-Identifier: BSD-3-Clause
+"""Asks the programs which names they offer: commands, flags, settings, options and metrics."""
+
+import json
+import os
+import re
+import subprocess
+from functools import cache
+
+import yaml
+from harness import BUILD, ROOT, refused, run
+from namespaces import start_node, stop_node
+from replay_harness import ENV, PROGRAM
+
+NODES = ["pv-source", "pv-router", "pv-destination"]
+WITH_COMMANDS = ["pvctl", "pv-trafficgen"]
+FLAG = r"(?<![\w-])(?:--[a-z][\w-]*|-[a-zA-Z]\b)"
+
+
+@cache
+def help_of(command):
+    """Of a command such as 'pvctl lab', 'pv-replay' or 'scripts/netlab'."""
+    program, *words = command.split()
+    if program == "scripts/demo":  # which would build first
+        return help_of("pvctl demo")
+    start = [(ROOT if program.startswith("scripts/") else BUILD) / program]
+    line = [*(PROGRAM if program == "pv-replay" else start), *words, "--help"]
+    text = subprocess.check_output(line, env=os.environ | ENV, text=True, timeout=120)
+    return text + (help_of("pvctl lab") if program == "scripts/netlab" else "")
+
+
+def commands():
+    found = [*NODES, "pv-replay"]
+    for program in WITH_COMMANDS:
+        listing = help_of(program).split("Commands:\n")[1].split("\n\n")[0]
+        found += [f"{program} {line.split()[0]}" for line in listing.splitlines()]
+    return found
+
+
+def flags_of(command):
+    """Not those that only an example has, since they may be another program's."""
+    texts = re.sub(r"^Examples?:\n(  .*\n)*", "", help_of(command), flags=re.MULTILINE)
+    return {"--help", "--version", *re.findall(FLAG, texts)}
+
+
+def options():
+    """For each protocol, 'name=default' of its options, in order."""
+    found = {}
+    for line in run("pvctl", "protocols").stdout.splitlines():
+        if not line.startswith(" "):
+            own = found[line.split()[0]] = []
+        else:
+            own.append(line.split()[0].split("|")[0])
+    return found
+
+
+def drop_reasons():
+    """With their meanings, in the order of enum pv_verdict."""
+    header = (ROOT / "include/pathval/verdict.h").read_text()
+    return re.findall(r'X\(\w+, "(\w+)", "(.*)"\)', header)
+
+
+def _maps_in(value, place=""):
+    if isinstance(value, dict):
+        yield place.lstrip("."), value
+        for key, inner in value.items():
+            yield from _maps_in(inner, f"{place}.{key}")
+    elif isinstance(value, list):
+        for inner in value:
+            yield from _maps_in(inner, f"{place}[]")
+
+
+def settings(*files):
+    """Such as 'lan.mtu', for each kind of place that the files have. It spoils the files.
+
+    A program that meets a name like none of its own lists those that it knows in that place.
+    """
+    found = {}
+    for file in files:
+        contents = yaml.safe_load(file.read_text())
+        for place, members in list(_maps_in(contents)):
+            if place in found or place.endswith(("options", "tags")):
+                continue
+            members["x" * 30] = 1
+            file.write_text(yaml.safe_dump(contents))
+            found[place] = refused("pvctl", "check", file).split("there are:")[1].split()
+            del members["x" * 30]
+        file.write_text(yaml.safe_dump(contents))
+    return {f"{place}.{name}".lstrip(".") for place, names in found.items() for name in names}
+
+
+def fields_in(value):
+    """Such as 'paths[].sent', for all that some JSON holds."""
+    return {f"{place}.{key}".lstrip(".") for place, members in _maps_in(value) for key in members}
+
+
+def by_a_live_source(sandbox, network, name, ready=lambda: None):
+    """Its status, and the labels of each metric. Its ports need no wires."""
+    sandbox.shell("ip link set lo up")
+    node = start_node(sandbox, network, "source", name)
+    ready()
+    status = json.loads(sandbox.run("pvctl", "status", network.file(name), "--json"))
+    page = sandbox.fetch("http://127.0.0.1:9253/metrics")
+    stop_node(node)
+    metrics = {name: [] for name in re.findall(r"^# TYPE (\w+)", page, re.MULTILINE)}
+    for metric, labels in re.findall(r"^(\w+)\{(.*)\}", page, re.MULTILINE):
+        metrics[metric] = re.findall(r'(\w+)="', labels)
+    return status, metrics
