@@ -1,78 +1,158 @@
 # SPDX-License-Identifier: BSD-3-Clause
-"""The manual against the programs."""
+"""The manual's names and lists against the programs. test_docs_commands.py runs its commands."""
 
-import os
 import re
-import subprocess
 
+import offered
 import pytest
-from harness import BUILD, PROTOCOLS, ROOT, Lab, inner, pcap_bytes, read_output, run, udp_frames
+from harness import PROTOCOLS, ROOT, run, udp_frames
+from kept import RELEASES, copy_of
+from manual import PAGES, blocks, listed, own_commands, rows, section, spans, text_of
 
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+pytestmark = pytest.mark.tools
+
+# Other programs' words that the manual uses: DPDK's, and then tshark's and ssh's.
+FOREIGN_FLAGS = {"-a", "-l", "-m", "--no-huge", "--no-pci", "--file-prefix", "--log-level"}
+FOREIGN_FLAGS |= {"--in-memory", "--vdev", "-d", "-o"}
+FOREIGN_NAMES = {"known_hosts"}
 
 
-def text_of(path):
-    return (ROOT / path).read_text()
+def source_text(*folders):
+    files = (file for folder in folders for file in (ROOT / folder).rglob("*") if file.is_file())
+    return "".join(file.read_text() for file in files if "__pycache__" not in file.parts)
+
+
+def everywhere(find):
+    """What a function finds in each page, with a page that has it."""
+    return {found: page for page in PAGES for found in find(page)}
+
+
+def unknown(found, known):
+    assert found
+    return {name: page for name, page in found.items() if name not in known}
+
+
+@pytest.fixture
+def kept(tmp_path):
+    """Its files use every setting, and so have every kind of place for one."""
+    return copy_of(RELEASES[-1], tmp_path / "kept")
+
+
+def test_the_settings_are_the_programs(kept):
+    def with_their_parents(names):
+        cuts = re.compile(r"\[|(?<!\])\.|$")
+        return {name[: cut.start()] for name in names for cut in cuts.finditer(name)}
+
+    files = {"The network file": ["network"], "A node's file": ["src", "r1", "dst"]}
+    every = {option.split("=")[0] for own in offered.options().values() for option in own}
+    for heading, names in files.items():
+        known = offered.settings(*map(kept.file, names))
+        assert with_their_parents(listed(section("configuration.md", heading), "Setting")) == known
+        every |= {name.split(".")[-1] for name in known}
+
+    def assigned(page):
+        typed = [*spans(text_of(page)), *"".join(blocks(page, "yaml")).splitlines()]
+        names = [match[1] for text in typed if (match := re.match(r"[ -]*([a-z_]+):( |$)", text))]
+        return names + re.findall(r"--set ([a-z_]+)=", text_of(page))
+
+    assert unknown(everywhere(assigned), every) == {}
+
+
+def test_the_options_are_the_protocols():
+    families = {}
+    for protocol, options in offered.options().items():
+        families.setdefault(protocol.split("-")[0], set()).update(o.split("=")[0] for o in options)
+    for family, options in families.items():
+        assert listed(text_of(f"{family}.md"), "Option") == options, family
+
+
+def test_each_flag_is_its_commands():
+    def with_commands(page):
+        for command, arguments in own_commands(page):
+            own = " ".join(arguments).split("-- ")[0]
+            yield from ((command, flag) for flag in re.findall(offered.FLAG, own))
+
+    def alone(page):
+        flags = (span for span in spans(text_of(page)) if span.startswith("-"))
+        return re.findall(offered.FLAG, " ".join(flags))
+
+    named = everywhere(lambda page: (command for command, _ in own_commands(page)))
+    assert set(offered.commands()) - named.keys() == set()
+    known = {(command, flag) for command in named for flag in offered.flags_of(command)}
+    assert unknown(everywhere(with_commands), known) == {}
+    assert unknown(everywhere(alone), {flag for _, flag in known} | FOREIGN_FLAGS) == {}
+
+    # A page with a table of flags is about its first command, and must have all of that one's.
+    for page in PAGES:
+        if any(cells[0].startswith("`--") for _, cells in rows(text_of(page))):
+            (command, _), *_ = own_commands(page)
+            told = {"-h", "--help", "-V", "--version", *re.findall(offered.FLAG, text_of(page))}
+            assert offered.flags_of(command) - told == set(), page
+
+    parsed = re.findall(r'"([\w-]+)",\s+(?:no|required)_argument', source_text("apps"))
+    assert {f"--{name}" for name in parsed} - {flag for _, flag in known} == set() != set(parsed)
+
+
+def test_the_metrics_and_the_status_are_a_nodes(kept, sandbox):
+    status, metrics = offered.by_a_live_source(sandbox, kept, "src-in-band")
+    table = [cells for head, cells in rows(text_of("watching.md")) if head == "Metric"]
+    assert {name: spans("".join(row[1:])) for row in table for name in spans(row[0])} == metrics
+    named = everywhere(lambda page: re.findall(r"\bpathval_[a-z_]+(?:total|up)\b", text_of(page)))
+    assert unknown(named, metrics) == {}
+    assert listed(section("watching.md", "The status"), "Field") == offered.fields_in(status)
+
+
+def test_the_control_commands_are_a_nodes():
+    answered = re.findall(r'strcmp\(command, "(\w+)"\)', source_text("src/dataplane"))
+    told = listed(section("watching.md", "The control socket"), "`command`")
+    assert told == set(answered) != set()
+
+
+def test_the_counters_are_the_programs(kept):
+    run("pvctl", "provision", "--epochs", 1, *map(kept.file, ["src", "r1", "dst"]))
+    kept.through("src", udp_frames(1, dst="10.0.0.1"))
+    stats, page = kept.stats["src"], text_of("counters.md")
+    groups = [name for name in stats if f"`{name}." in page]
+    names = {*stats, *(f"{group}.{key}" for group in groups for key in stats[group])} - {*groups}
+    assert listed(page.split("\n## ")[0], "Field") == names
+    assert listed(section("counters.md", "Paths"), "Field") == set().union(*stats["paths"])
+    told = {name for _, row in rows(section("counters.md", "Protocols")) for name in spans(row[0])}
+    assert told == set().union(*stats["protocols"].values())
+    assert {*stats["audit_log"], *stats["workers"][0]} <= set(spans(page))
 
 
 def test_the_drop_reasons_are_the_librarys():
-    reasons = re.findall(r'X\(\w+, "(\w+)", "(.*)"\)', text_of("include/pathval/verdict.h"))
-    table = text_of("docs/counters.md").split("## Drop reasons")[1]
-    assert re.findall(r"^\| `(\w+)` \| (.*) \|$", table, re.MULTILINE) == reasons != []
+    told = re.findall(r"^\| `(\w+)` \| (.*) \|$", section("counters.md", "Drop reasons"), re.M)
+    assert told == offered.drop_reasons() != []
+
+
+def test_no_page_has_a_name_that_the_code_has_not():
+    """For settings, counters and fields that are named in passing."""
+    words = set(re.findall(r"\w+", source_text("apps", "include", "protocols", "scripts", "src")))
+    shape = re.compile(r"(?!pathval_)[a-z]{3,}(_[a-z]{2,})+")
+    named = everywhere(lambda page: filter(shape.fullmatch, spans(text_of(page))))
+    assert unknown(named, words | FOREIGN_NAMES) == {}
 
 
 def test_the_labels_are_the_librarys():
-    sources = "".join(map(text_of, ["src/core/label.h", *ROOT.glob("protocols/*/*.[ch]")]))
-    labels = sorted(re.findall(r"_LABEL_\w+ = 0x(\w\w)", sources))
-    listed = re.findall(r"^\| `([0-9a-f]{2})` \|", text_of("docs/wire-format.md"), re.MULTILINE)
-    assert listed == labels != []
+    labels = re.findall(r"PV_LABEL_\w+ = 0x(\w\w)", source_text("src/core"))
+    assert re.findall(r"^\| `([0-9a-f]{2})` \|", text_of("wire-format.md"), re.M) == labels != []
 
 
 def test_every_protocol_is_described():
-    for page in ("docs/protocols.md", "docs/wire-format.md"):
+    for page in ("protocols.md", "wire-format.md"):
         assert [p for p in PROTOCOLS if f"`{p}`" not in text_of(page)] == []
-
-
-def test_every_option_is_on_its_familys_page():
-    for line in run("pvctl", "protocols").stdout.splitlines():
-        if not line.startswith(" "):
-            page = text_of(f"docs/{re.match('[a-z]+', line)[0]}.md")
-        else:
-            assert f"`{line.split('=')[0].strip()}" in page, line
-
-
-@pytest.mark.parametrize("protocol", ["epic-l3", "opt-retro", "icing", "symphony-pr", "atomos"])
-def test_every_counter_is_described(tmp_path, protocol):
-    lab = Lab(tmp_path, protocol)
-    lab.through("src", udp_frames(1))
-    stats = lab.stats["src"]
-    names = [*stats, *stats["paths"][0], *stats["protocols"].get(protocol, ())]
-    names += stats.get("audit_log", ())
-    for group in ("feedback", "host", "control", "probes", "setup"):
-        names += [f"{group}.{key}" for key in stats[group]]
-        names.remove(group)
-    assert [name for name in names if f"`{name}`" not in text_of("docs/counters.md")] == []
 
 
 def test_the_readme_shows_the_demos_real_output():
     assert run("pvctl", "demo").stdout in text_of("README.md")
 
 
-@pytest.mark.parametrize("page", ["README.md", "docs/running.md"])
-def test_the_commands_for_a_capture_work(tmp_path, page):
-    (commands,) = [c for c in re.findall(r"```sh\n(.*?)```", text_of(page), re.S) if "--read" in c]
-    (tmp_path / "in.pcap").write_bytes(pcap_bytes(udp_frames(3)))
-    (tmp_path / "build").symlink_to(BUILD)
-    env = {**os.environ, "PATH": f"{BUILD}:{os.environ['PATH']}"}
-    subprocess.run(["sh", "-ec", commands], cwd=tmp_path, env=env, check=True)
-    assert inner(read_output(tmp_path / "out.pcap")) == inner(udp_frames(3))
-
-
-@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+@pytest.mark.parametrize("page", PAGES.values(), ids=PAGES)
 def test_links_lead_somewhere(page):
     for target, anchor in re.findall(r"\]\(([^)#]*)#?([^)]*)\)", page.read_text()):
         path = page.parent / target if target else page
         assert path.exists(), target
         if anchor:
             headings = re.findall(r"^#+ (.*)", path.read_text(), re.MULTILINE)
-            assert anchor in [heading.lower().replace(" ", "-") for heading in headings]
+            assert anchor in [re.sub(r"[^\w -]", "", h.lower()).replace(" ", "-") for h in headings]

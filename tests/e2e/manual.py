@@ -1,0 +1,78 @@
+# SPDX-License-Identifier: BSD-3-Clause
+"""Finds things in the manual: its pages, their code, their tables and their commands."""
+
+import re
+import shlex
+
+from harness import ROOT
+from offered import NODES, WITH_COMMANDS
+
+PAGES = {path.name: path for path in [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]}
+WRAPPERS = re.compile(r"^(sudo |\w+=\S+ |ip netns exec \S+ |taskset -c \S+ |build/)+")
+BLOCK = re.compile(r"^ *```(\w*)\n(.*?)^ *```$", re.DOTALL | re.MULTILINE)
+
+
+def text_of(page):
+    return PAGES[page].read_text()
+
+
+def section(page, heading):
+    return text_of(page).split(f"\n## {heading}\n")[1].split("\n## ")[0]
+
+
+def blocks(page, language):
+    return [body for kind, body in BLOCK.findall(text_of(page)) if kind == language]
+
+
+def spans(text):
+    """What stands in backticks, outside the blocks."""
+    return [" ".join(span.split()) for span in re.findall(r"`([^`]+)`", BLOCK.sub("", text))]
+
+
+def rows(text):
+    """For each row of each table: the table's first heading, and the cells."""
+    for table in re.findall(r"(?:^\|.*\n?)+", text, re.MULTILINE):
+        head, _, *body = (line.strip("| ").split("|") for line in table.splitlines())
+        yield from ((head[0].strip(), cells) for cells in body)
+
+
+def listed(text, heading):
+    """The names in the first column of the tables with this heading, or with one like `paths[].`"""
+    names = set()
+    for head, cells in rows(text):
+        if head == heading or head.endswith(".`"):
+            names |= {head.strip("`") * (head != heading) + name for name in spans(cells[0])}
+    return names
+
+
+def commands(page):
+    """The lines of its sh blocks, without comments and sudo."""
+    lines = "".join(blocks(page, "sh")).replace("\\\n", " ").splitlines()
+    lines = (re.sub(r"(^|\s)#.*|^\s*sudo ", "", line) for line in lines)
+    return [" ".join(line.split()) for line in lines if line.strip()]
+
+
+def words_of(line):
+    """The words of each command in a line."""
+    lexer = shlex.shlex(line, posix=True, punctuation_chars="|&;")
+    lexer.whitespace_split = True
+    found = [[]]
+    for word in lexer:
+        if word.strip("|&;"):
+            found[-1].append(word)
+        else:
+            found.append([])
+    return [words for words in found if words]
+
+
+def own_commands(page):
+    """Each use of a command of pathval's, such as 'pvctl lab', with its arguments. Blocks first."""
+    uses = [words for line in commands(page) for words in words_of(line)]
+    for words in uses + [span.split() for span in spans(text_of(page))]:
+        program, *rest = WRAPPERS.sub("", " ".join(words)).split() or [""]
+        if program in WITH_COMMANDS and rest and rest[0].isalpha() and rest[0].islower():
+            yield f"{program} {rest[0]}", rest[1:]
+        elif program in [*NODES, *WITH_COMMANDS, "pv-replay"] or (
+            re.fullmatch(r"scripts/[\w-]+", program) and not (ROOT / program).is_dir()
+        ):
+            yield program, rest
