@@ -162,6 +162,23 @@ static void check_version(struct pv_doc *doc)
 			FORMAT_VERSION, version);
 }
 
+/* Text from a web page has them. They look like spaces, and libyaml stumbles lines later. */
+static void point_out_no_break_space(const char *text, struct pv_error *error)
+{
+	unsigned int line = 1;
+	bool in_comment = false;
+
+	for (const char *at = text; *at != '\0'; at++) {
+		line += *at == '\n';
+		in_comment = *at == '#' || (in_comment && *at != '\n');
+		if (!in_comment && strncmp(at, "\xc2\xa0", 2) == 0) {
+			pv_error_append(
+				error, "; line %u has a no-break space, so type a plain one", line);
+			return;
+		}
+	}
+}
+
 void pv_doc_open(struct pv_doc *doc, const char *file, struct pv_error *error)
 {
 	struct loader loader = { .doc = doc };
@@ -176,6 +193,8 @@ void pv_doc_open(struct pv_doc *doc, const char *file, struct pv_error *error)
 	if (yaml_parser_initialize(&loader.parser)) {
 		yaml_parser_set_input_string(&loader.parser, (const unsigned char *)text, len);
 		load_stream(&loader);
+		if (doc->failed)
+			point_out_no_break_space(text, error);
 		yaml_event_delete(&loader.event);
 		yaml_parser_delete(&loader.parser);
 	} else {

@@ -146,6 +146,11 @@ def test_each_mistake_is_named_with_file_line_and_setting(lab):
         path.write_text(original)
 
 
+def test_a_no_break_space_is_pointed_out_unless_it_is_in_a_comment(lab):
+    replace_text(lab.file("r1"), "role: router", "# \xa0\nrole:\xa0router")
+    assert "line 4 has a no-break space" in refused("pvctl", "check", lab.file("r1"))
+
+
 def test_what_needs_probes_or_provisioning_says_so(tmp_path):
     lab = Lab(tmp_path, "icing", 2, "--in-band")
     arguments = ["-c", lab.file("src"), "--read", "/dev/null", "--write", tmp_path / "out"]
