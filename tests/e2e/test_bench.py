@@ -159,7 +159,11 @@ def test_baselines(options, hashes):
     line = [*SMALL.split(), *options.split(), "--set", "replay=off", "--seconds", "0.004"]
     done = run("pv-trafficgen", *line, "--baselines")
     nodes = ["no-validation", "burst-1"]
-    nodes += [f"aes-{name}" for name in ["vaes512", "vaes", "aesni", "portable"] if runs("PATHVAL_AES", name)]
+    nodes += [
+        f"aes-{name}"
+        for name in ["vaes512", "vaes", "aesni", "portable"]
+        if runs("PATHVAL_AES", name)
+    ]
     for name in ["shani", "avx512", "avx2", "portable"] if hashes else []:
         nodes += [f"sha-{name}"] if runs("PATHVAL_SHA", name) else []
     libraries = ["pathval", "openssl"]

@@ -17,24 +17,28 @@ from namespaces import LAB, set_devices, start_node
 pytestmark = pytest.mark.tools
 
 # Beside pathval's own programs, only these are run. The patterns below match a line's start.
-HARMLESS = {"cat", "cd", "cmp", "echo", "grep", "head", "ls", "sed", "tail"}
+HARMLESS = {"cat", "cd", "cmp", "echo", "grep", "head", "ls", "tail"}
 
 NOT_RUN = {
-    r"apt(-get)? |dpkg |meson install|systemctl |modprobe |ip (link|route) ": "changes the machine",
+    r"apt(-get)? |dpkg |meson install|ldconfig|scripts/package": "installs something",
+    r"systemctl |modprobe |ip (link|route) ": "changes the machine",
     r".* /etc/pathval": "changes the machine, or reads its own files",
     r"chronyc |journalctl ": "asks a service of the machine",
     r"dpdk-(devbind|hugepages)\.py ": "needs a NIC or hugepages",
     r"pv-(source|router|destination) (?!.*--read)": "needs the ports and cores that its file names",
     r"pv-trafficgen run .*--port ": "needs NICs",
-    r"scripts/(test|fuzz)\b": "is what runs the tests",
+    r"scripts/(test|fuzz)\b|meson test |\S+ -m pytest ": "is what runs the tests",
 }
 RUN_BY = {
     r"scripts/netlab |ip netns exec pv-left ping ": "test_live.py",
-    r"pv-replay .*--interface ": "test_replay_live.py",
-    r"pv-replay ": "test_replay.py",
     r"python3 -m venv |venv/bin/pip install ": "test_layers.py",
     r"(mkdir|cp) .*/wireshark/plugins": "test_wireshark.py",
     r"scripts/reproduce\b": "test_reproduce.py",
+    r"cc embed\.c |\./embed ": "test_install.py",
+}
+PAGES_RUN_BY = {
+    "adding-a-protocol.md": ["test_guide.py"],
+    "replay.md": ["test_replay.py", "test_replay_live.py"],
 }
 # Makes long commands short, and those that never end stop.
 REWRITES = {
@@ -95,6 +99,9 @@ def script_for(lines):
 
 @pytest.mark.parametrize("page", [page for page in manual.PAGES if manual.commands(page)])
 def test_the_commands_of_a_page(page, tmp_path, request):
+    if page in PAGES_RUN_BY:
+        assert all(page in Path(__file__).with_name(t).read_text() for t in PAGES_RUN_BY[page])
+        return
     if not (script := script_for(manual.commands(page))):
         return
     sandbox, sent = request.getfixturevalue("sandbox"), udp_frames(3)
