@@ -135,7 +135,7 @@ def test_no_page_has_a_name_that_the_code_has_not():
 
 
 def test_the_labels_are_the_librarys():
-    labels = re.findall(r"PV_LABEL_\w+ = 0x(\w\w)", source_text("src/core"))
+    labels = sorted(re.findall(r"_LABEL_\w+ = 0x(\w\w)", source_text("src/core", "protocols")))
     assert re.findall(r"^\| `([0-9a-f]{2})` \|", text_of("wire-format.md"), re.M) == labels != []
 
 
