@@ -5,15 +5,18 @@ import json
 import os
 import re
 import subprocess
+import sys
 from functools import cache
 
 import yaml
 from harness import BUILD, ROOT, refused, run
 from namespaces import start_node, stop_node
-from replay_harness import ENV, PROGRAM
+from replay_harness import ENV
 
 NODES = ["pv-source", "pv-router", "pv-destination"]
 WITH_COMMANDS = ["pvctl", "pv-trafficgen"]
+MODULES = {"pv-replay": "pathval.replay", "scripts/reproduce": "pathval.reproduce"}
+PASSED_ON = {"scripts/demo": "pvctl demo", "scripts/netlab": "pvctl lab"}
 FLAG = r"(?<![\w-])(?:--[a-z][\w-]*|-[a-zA-Z]\b)"
 
 
@@ -21,16 +24,19 @@ FLAG = r"(?<![\w-])(?:--[a-z][\w-]*|-[a-zA-Z]\b)"
 def help_of(command):
     """Of a command such as 'pvctl lab', 'pv-replay' or 'scripts/netlab'."""
     program, *words = command.split()
-    if program == "scripts/demo":  # which would build first
-        return help_of("pvctl demo")
-    start = [(ROOT if program.startswith("scripts/") else BUILD) / program]
-    line = [*(PROGRAM if program == "pv-replay" else start), *words, "--help"]
-    text = subprocess.check_output(line, env=os.environ | ENV, text=True, timeout=120)
-    return text + (help_of("pvctl lab") if program == "scripts/netlab" else "")
+    if program in MODULES:
+        start = [sys.executable, "-m", MODULES[program]]
+    elif program.startswith("scripts/"):  # not run, since some install and build first
+        usage = re.findall(r"^Usage: .*?^END$", (ROOT / program).read_text(), re.M | re.S)
+        return "".join(usage) + (help_of(PASSED_ON[program]) if program in PASSED_ON else "")
+    else:
+        start = [BUILD / program]
+    line = [*start, *words, "--help"]
+    return subprocess.check_output(line, env=os.environ | ENV, text=True, timeout=120)
 
 
 def commands():
-    found = [*NODES, "pv-replay"]
+    found = [*NODES, *MODULES, "scripts/netlab"]
     for program in WITH_COMMANDS:
         listing = help_of(program).split("Commands:\n")[1].split("\n\n")[0]
         found += [f"{program} {line.split()[0]}" for line in listing.splitlines()]

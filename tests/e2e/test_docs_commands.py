@@ -33,6 +33,7 @@ RUN_BY = {
     r"scripts/netlab |ip netns exec pv-left ping ": "test_live.py",
     r"python3 -m venv |venv/bin/pip install ": "test_layers.py",
     r"(mkdir|cp) .*/wireshark/plugins": "test_wireshark.py",
+    r"pv-trafficgen bench .*--baselines": "test_bench.py",
     r"scripts/reproduce\b": "test_reproduce.py",
     r"cc embed\.c |\./embed ": "test_install.py",
 }
