@@ -156,6 +156,9 @@ void pv_lab_wiring(const struct pv_lab *lab, unsigned int hop, struct pv_wiring 
 		snprintf(wiring->ports[port].name, PV_NAME_SIZE, "%s", name);
 		snprintf(wiring->ports[port].device, PV_DEVICE_SIZE, "net_af_packet%d,iface=pv-%s",
 			 port, name);
+		if (lab->devices[port] != NULL)
+			snprintf(wiring->ports[port].device, PV_DEVICE_SIZE, "%s",
+				 lab->devices[port]);
 		if (hop == (east ? lab->hops : 0)) {
 			wiring->lan = lan_of(port);
 			continue;

@@ -26,6 +26,8 @@ struct pv_lab {
 	struct pv_node_settings settings;
 	unsigned int hops;
 	bool in_band; /* its files have no sessions */
+	/* Of every node's west and east port, or NULL for the interfaces pv-west and pv-east. */
+	const char *devices[2];
 
 	/* Of each link. */
 	unsigned int mtu;
