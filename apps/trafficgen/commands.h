@@ -2,3 +2,4 @@
 #pragma once
 
 int trafficgen_bench(int argc, char **argv);
+int trafficgen_run(int argc, char **argv);

@@ -3,3 +3,4 @@
 trafficgen_inc = include_directories('.')
 trafficgen_parts = []
 subdir('bench')
+subdir('run')

@@ -1,0 +1,156 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+/*
+ * pv-trafficgen run: puts the parts together. docs/trafficgen.md describes the method.
+ *
+ *   nodes before --> plan --> round ==> device ==> round --> tally
+ *   the device                     west        east     \--> sample --> nodes after the device
+ */
+#include <stdlib.h>
+
+#include "cli.h"
+#include "commands.h"
+#include "eal.h"
+#include "output.h"
+
+#define BASE_HEAP_MB 128
+#define FRAMES_FOR_A_CORE 8192 /* more than both pools have */
+#define HANG_UP_PATIENCE_MS 1000
+
+static volatile sig_atomic_t stop;
+
+static void on_signal(int number)
+{
+	(void)number;
+	stop = 1;
+}
+
+static void catch_signals(void)
+{
+	const struct sigaction action = { .sa_handler = on_signal, .sa_flags = SA_RESTART };
+
+	sigaction(SIGINT, &action, NULL);
+	sigaction(SIGTERM, &action, NULL);
+	signal(SIGPIPE, SIG_IGN);
+}
+
+static int fit_arguments(struct run_arguments *args, const struct pv_terms *terms,
+			 struct pv_error *error)
+{
+	run_arguments_fit(args, terms);
+	if (args->capture == NULL)
+		return 0;
+	return run_sizes_read(&args->sizes, args->capture,
+			      terms->mtu - terms->protocol->header_len(terms), error);
+}
+
+static int load_lab(struct run_tester *tester, struct pv_error *error)
+{
+	struct run_arguments *args = &tester->args;
+	struct pv_terms terms;
+
+	if (args->folder != NULL) {
+		if (run_nodes_load(&tester->nodes, args->folder, error) < 0)
+			return pv_fail_in(error, -EINVAL, "--lab");
+		return fit_arguments(args, &tester->nodes.terms, error);
+	}
+	if (pv_lab_terms(&args->lab, &terms, error) < 0)
+		pv_cli_misuse("%s", error->message);
+	if (fit_arguments(args, &terms, error) < 0 ||
+	    run_device_prepare(&tester->device, args, &terms, error) < 0)
+		return -EINVAL;
+	return run_nodes_load(&tester->nodes, args->folder, error);
+}
+
+/* DPDK starts as it does for a node with these ports and cores. */
+static int start_dpdk(const struct run_tester *tester, struct pv_error *error)
+{
+	static const struct pv_net_node self = { .name = "trafficgen" };
+	const struct run_arguments *args = &tester->args;
+	const size_t frame_len = PV_MAX(args->lab.mtu, RTE_MBUF_DEFAULT_DATAROOM) + 512;
+	char file[] = "run", heap[32], no_huge[] = "--no-huge", no_shconf[] = "--no-shconf",
+	     no_telemetry[] = "--no-telemetry";
+	char *private[] = { heap, no_huge, no_shconf, no_telemetry };
+	struct pv_config config = { .file = file,
+				    .self = &self,
+				    .service.cores = args->cores,
+				    .wiring.n_ports = args->n_ports };
+
+	for (unsigned int i = 0; i < args->n_ports; i++)
+		snprintf(config.wiring.ports[i].device, PV_DEVICE_SIZE, "%s", args->ports[i]);
+	if (tester->device.program == NULL)
+		return pv_eal_start(&config, args->eal_args, args->n_eal_args, error);
+	snprintf(heap, sizeof(heap), "-m%zu",
+		 BASE_HEAP_MB + (frame_len * FRAMES_FOR_A_CORE * args->cores.count >> 20));
+	return pv_eal_start(&config, private, PV_COUNT(private), error);
+}
+
+static int set_up(struct run_tester *tester, struct pv_error *error)
+{
+	const struct run_arguments *args = &tester->args;
+
+	tester->plan = (struct run_plan){
+		.args = args, .nodes = &tester->nodes, .wires = &tester->wires, .stop = &stop
+	};
+	tester->round = (struct run_round){ .plan = &tester->plan, .wires = &tester->wires };
+	if (load_lab(tester, error) < 0)
+		return -EINVAL;
+	catch_signals();
+	if (start_dpdk(tester, error) < 0 ||
+	    run_wires_open(&tester->wires, args, &tester->nodes, error) < 0 ||
+	    (tester->device.program != NULL &&
+	     run_device_start(&tester->device, args, error) < 0) ||
+	    run_nodes_start(&tester->nodes, args->hop, args->cores.count, error) < 0 ||
+	    run_plan_init(&tester->plan, error) < 0 || run_round_init(&tester->round, error) < 0)
+		return -EINVAL;
+	return run_await_device(tester, error);
+}
+
+static int measure(struct run_tester *tester, struct pv_error *error)
+{
+	const bool searches = tester->args.search;
+	struct run_search search = { .rate = 0 };
+	struct run_tally tally;
+	const int ret = searches ? run_search(tester, &search, &tally, error)
+				 : run_trial(tester, tester->args.rate, &tally, error);
+
+	if (ret < 0 || run_output(tester, &tally, searches ? &search : NULL, error) < 0 ||
+	    run_tally_judge(&tally, error) < 0)
+		return -EIO;
+	if (searches && search.rate == 0)
+		return pv_fail(error, EIO, "no rate was kept without loss; try a lower --rate");
+	return 0;
+}
+
+static int take_down(struct run_tester *tester, struct pv_error *error)
+{
+	const int ret = run_device_stop(&tester->device, error);
+
+	/* memif takes a connection apart on another thread, which must not meet the closing. */
+	for (int waited_ms = 0; tester->device.program != NULL && waited_ms < HANG_UP_PATIENCE_MS &&
+				run_wires_up(&tester->wires) != 0;
+	     waited_ms++)
+		nanosleep(&(struct timespec){ .tv_nsec = PV_NS_PER_MS }, NULL);
+	run_wires_close(&tester->wires);
+	pv_eal_stop();
+	run_scratch_remove(&tester->device.scratch);
+	run_round_clear(&tester->round);
+	run_plan_clear(&tester->plan);
+	run_nodes_clear(&tester->nodes);
+	run_sizes_clear(&tester->args.sizes);
+	return ret;
+}
+
+int trafficgen_run(int argc, char **argv)
+{
+	static struct run_tester tester;
+	struct pv_error error, later;
+	int ret;
+
+	run_arguments_parse(&tester.args, argc, argv);
+	ret = set_up(&tester, &error);
+	if (ret == 0)
+		ret = measure(&tester, &error);
+	if (take_down(&tester, ret == 0 ? &error : &later) < 0)
+		ret = -EIO;
+	return pv_cli_status(ret, &error);
+}

@@ -1,0 +1,319 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+#include <fcntl.h>
+#include <inttypes.h>
+#include <limits.h>
+#include <stdarg.h>
+#include <stdlib.h>
+#include <sys/prctl.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "cli.h"
+#include "control_socket.h"
+#include "device.h"
+#include "file.h"
+#include "inet.h"
+
+#define SOCKET "control"
+#define LOG "log"
+#define STOP_PATIENCE_MS 10000
+
+/* The ring out of the device is the longer, so it holds all that can be on its way. */
+#define RING_IN_LOG2 10
+#define RING_OUT_LOG2 11
+#define MEMIF_BUFFER_LEN 2048
+
+/* When no rate is given, more than a node reaches on the one queue of a memif port. */
+#define TOP_RATE 16000000
+#define SLOW_TOP_RATE 100000
+#define MIN_REPLAY_RATE 100000
+
+#define FRAMES_FOR_A_CORE 16384 /* more than a node takes with any protocol */
+#define BASE_HEAP_MB 256
+
+struct command {
+	char *argv[32];
+	size_t count;
+	char text[4 * PATH_MAX];
+	size_t len;
+};
+
+PV_PRINTF(2, 3) static void add(struct command *command, const char *format, ...)
+{
+	char *word = command->argv[command->count++] = command->text + command->len;
+	va_list args;
+
+	va_start(args, format);
+	vsnprintf(word, sizeof(command->text) - command->len, format, args);
+	va_end(args);
+	command->len += strlen(word) + 1;
+}
+
+static const char *assigned(const struct pv_lab *lab, const char *start)
+{
+	for (unsigned int i = 0; i < lab->n_assignments; i++)
+		if (strncmp(lab->assignments[i], start, strlen(start)) == 0)
+			return lab->assignments[i] + strlen(start);
+	return NULL;
+}
+
+static bool has_cpu(const struct pv_cores *cores, unsigned int cpu)
+{
+	for (unsigned int i = 0; i < cores->count; i++)
+		if (cores->cpu[i] == cpu)
+			return true;
+	return false;
+}
+
+/* Unless it is told, the device takes the first CPU that the generator leaves. */
+static int choose_cores(struct run_device *device, struct run_arguments *args,
+			struct pv_error *error)
+{
+	unsigned int spare = args->cores.cpu[0];
+
+	sched_getaffinity(0, sizeof(device->cpus), &device->cpus);
+	for (unsigned int cpu = CPU_SETSIZE; cpu-- > 0;)
+		if (CPU_ISSET(cpu, &device->cpus) && !has_cpu(&args->cores, cpu))
+			spare = cpu;
+	snprintf(device->settings[0], sizeof(device->settings[0]), "cores=%u", spare);
+	if ((assigned(&args->lab, "cores=") == NULL &&
+	     pv_lab_set(&args->lab, device->settings[0], error) < 0) ||
+	    pv_parse_cores(assigned(&args->lab, "cores="), &device->cores, error) < 0)
+		return -EINVAL;
+	device->has_own_cores = true;
+	for (unsigned int i = 0; i < device->cores.count; i++)
+		device->has_own_cores &= !has_cpu(&args->cores, device->cores.cpu[i]);
+	if (!device->has_own_cores)
+		pv_cli_say("warning: the device shares a CPU with the generator, so the figures "
+			   "are too low");
+	return 0;
+}
+
+static int size_filter(struct run_device *device, struct run_arguments *args,
+		       struct pv_error *error)
+{
+	const uint64_t top = args->lab.protocol->slow ? SLOW_TOP_RATE : TOP_RATE;
+	/* The filter goes by the stamps, which follow the rate even if the device cannot. */
+	const uint64_t rate = args->rate != 0 ? PV_MAX(args->rate, MIN_REPLAY_RATE) : top;
+
+	if (assigned(&args->lab, "replay_rate=") != NULL)
+		return 0;
+	snprintf(device->settings[1], sizeof(device->settings[1]), "replay_rate=%" PRIu64,
+		 PV_MIN(rate, 4 * top));
+	return pv_lab_set(&args->lab, device->settings[1], error);
+}
+
+/* Each frame is to fit one of memif's buffers. */
+static void name_ports(struct run_device *device, struct run_arguments *args,
+		       const struct pv_terms *terms)
+{
+	const size_t longest = sizeof(struct pv_ether) + args->lab.mtu - terms->mtu +
+			       terms->protocol->header_len(terms) + args->sizes.longest;
+
+	for (unsigned int i = 0; i < PV_COUNT(args->ports); i++) {
+		snprintf(device->near_ports[i], PV_DEVICE_SIZE,
+			 "net_memif%u,role=server,id=%u,socket=%s/memif,socket-abstract=no", i, i,
+			 device->scratch.path);
+		snprintf(device->far_ports[i], PV_DEVICE_SIZE,
+			 "net_memif%u,role=client,id=%u,socket=%s/memif,socket-abstract=no,"
+			 "rsize=%d,bsize=%zu",
+			 i, i, device->scratch.path, i == 0 ? RING_IN_LOG2 : RING_OUT_LOG2,
+			 PV_MAX(PV_ROUND_UP(longest, PV_CACHE_LINE), MEMIF_BUFFER_LEN));
+		args->ports[args->n_ports++] = device->near_ports[i];
+		args->lab.devices[i] = device->far_ports[i];
+	}
+}
+
+static const char *config_of(char path[PATH_MAX], const struct run_arguments *args)
+{
+	char name[PV_NAME_SIZE];
+
+	snprintf(path, PATH_MAX, "%s/%s.yaml", args->folder,
+		 pv_lab_name(name, &args->lab, args->hop));
+	return path;
+}
+
+/* The usual place goes by the node's name, which other runs use too. */
+static int move_socket(const struct run_arguments *args, struct pv_error *error)
+{
+	char path[PATH_MAX];
+	FILE *file = fopen(config_of(path, args), "ae");
+
+	if (file != NULL)
+		fputs("control_socket: " SOCKET "\n", file);
+	if (file == NULL || fclose(file) != 0)
+		return pv_fail(error, EIO, "%s: %s", path, strerror(errno));
+	return 0;
+}
+
+int run_device_prepare(struct run_device *device, struct run_arguments *args,
+		       const struct pv_terms *terms, struct pv_error *error)
+{
+	device->is_node = !args->plain;
+	device->program = args->plain		    ? "dpdk-testpmd"
+			  : args->hop == 0	    ? "pv-source"
+			  : args->hop < terms->hops ? "pv-router"
+						    : "pv-destination";
+	if (choose_cores(device, args, error) < 0 || size_filter(device, args, error) < 0 ||
+	    run_scratch_make(&device->scratch, error) < 0)
+		return -EINVAL;
+	args->folder = device->scratch.path;
+	name_ports(device, args, terms);
+	if (pv_lab_write(&args->lab, args->folder, pv_clock_ns(CLOCK_REALTIME), error) < 0)
+		return -EIO;
+	return move_socket(args, error);
+}
+
+static void add_eal_arguments(struct command *command, const struct run_device *device,
+			      const struct pv_lab *lab)
+{
+	const size_t frame_len = PV_MAX(lab->mtu, MEMIF_BUFFER_LEN) + 512;
+
+	add(command, "--no-pci");
+	add(command, "--no-huge");
+	add(command, "--no-shconf");
+	add(command, "--no-telemetry");
+	add(command, "-m%zu",
+	    BASE_HEAP_MB + (frame_len * FRAMES_FOR_A_CORE * device->cores.count >> 20));
+}
+
+/* The node is the one that was built with this program, and else any on the PATH. */
+static void command_node(struct command *command, const struct run_device *device,
+			 const struct run_arguments *args)
+{
+	char path[PATH_MAX] = "";
+	char *beside = readlink("/proc/self/exe", path, sizeof(path) - 1) > 0
+			       ? pv_file_beside(path, device->program)
+			       : NULL;
+
+	add(command, "%s", beside != NULL && access(beside, X_OK) == 0 ? beside : device->program);
+	free(beside);
+	add(command, "--config=%s", config_of(path, args));
+	if (device->has_own_cores)
+		add(command, "--busy-poll");
+	add(command, "--");
+	add_eal_arguments(command, device, &args->lab);
+}
+
+/* It forwards on one core. Its main thread only sleeps, since no statistics ever fall due. */
+static void command_testpmd(struct command *command, const struct run_device *device,
+			    const struct run_arguments *args)
+{
+	add(command, "%s", device->program);
+	add_eal_arguments(command, device, &args->lab);
+	add(command, "--lcores=(0,1)@%u", device->cores.cpu[0]);
+	add(command, "--vdev=%s", device->far_ports[0]);
+	add(command, "--vdev=%s", device->far_ports[1]);
+	add(command, "--");
+	add(command, "--forward-mode=mac");
+	add(command, "--total-num-mbufs=%d", FRAMES_FOR_A_CORE / 4);
+	add(command, "--mbuf-size=%u", PV_MAX(args->lab.mtu, MEMIF_BUFFER_LEN) + 256);
+	add(command, "--no-mlockall");
+	add(command, "--disable-link-check");
+	add(command, "--stats-period=65535");
+}
+
+/* In the child of a process with threads, so it only makes system calls. */
+__attribute__((noreturn)) static void become(const struct run_device *device, char **argv, int log,
+					     pid_t parent)
+{
+	/* Ctrl-C is for the generator, which still has to ask for the counters. */
+	setsid();
+	if (prctl(PR_SET_PDEATHSIG, SIGKILL) == 0 && getppid() == parent &&
+	    dup2(log, STDOUT_FILENO) >= 0 && dup2(log, STDERR_FILENO) >= 0) {
+		sched_setaffinity(0, sizeof(device->cpus), &device->cpus);
+		execvp(argv[0], argv);
+	}
+	_exit(127);
+}
+
+int run_device_start(struct run_device *device, const struct run_arguments *args,
+		     struct pv_error *error)
+{
+	const pid_t parent = getpid();
+	struct command command = { .count = 0 };
+	char path[PATH_MAX];
+	int log;
+
+	(device->is_node ? command_node : command_testpmd)(&command, device, args);
+	snprintf(path, sizeof(path), "%s/" LOG, device->scratch.path);
+	log = open(path, O_WRONLY | O_CREAT | O_CLOEXEC, 0600);
+	if (log < 0)
+		return pv_fail(error, EIO, "%s: %s", path, strerror(errno));
+	device->pid = fork();
+	if (device->pid == 0)
+		become(device, command.argv, log, parent);
+	if (device->pid < 0)
+		pv_error_set(error, "cannot start %s: %s", device->program, strerror(errno));
+	close(log);
+	return device->pid < 0 ? -EAGAIN : 0;
+}
+
+static int explain_end(const struct run_device *device, int status, struct pv_error *error)
+{
+	char path[PATH_MAX], line[512], last[sizeof(line)] = "";
+	FILE *log;
+
+	if (WIFSIGNALED(status))
+		return pv_fail(error, ECHILD, "%s has ended: %s", device->program,
+			       strsignal(WTERMSIG(status)));
+	if (WEXITSTATUS(status) == 127)
+		return pv_fail(error, ENOENT, "cannot run %s; install it on the PATH%s",
+			       device->program,
+			       device->is_node ? "" : " (Debian has it in dpdk-dev)");
+	snprintf(path, sizeof(path), "%s/" LOG, device->scratch.path);
+	log = fopen(path, "re");
+	while (log != NULL && fgets(line, sizeof(line), log) != NULL)
+		if (line[0] != '\n')
+			snprintf(last, sizeof(last), "%.*s", (int)strcspn(line, "\n"), line);
+	if (log != NULL)
+		fclose(log);
+	return pv_fail(error, ECHILD, "%s has ended with status %d: %s", device->program,
+		       WEXITSTATUS(status), last);
+}
+
+int run_device_check(struct run_device *device, struct pv_error *error)
+{
+	int status;
+
+	if (device->pid <= 0 || waitpid(device->pid, &status, WNOHANG) <= 0)
+		return 0;
+	device->pid = 0;
+	return explain_end(device, status, error);
+}
+
+int run_device_drops(const struct run_device *device, uint64_t dropped[PV_VERDICTS],
+		     struct pv_error *error)
+{
+	char path[PATH_MAX];
+	json_t *stats;
+
+	memset(dropped, 0, PV_VERDICTS * sizeof(*dropped));
+	if (!device->is_node)
+		return 0;
+	snprintf(path, sizeof(path), "%s/" SOCKET, device->scratch.path);
+	stats = pv_control_ask(path, json_pack("{s:s}", "command", "stats"), error);
+	if (stats == NULL)
+		return pv_fail_in(error, -EIO, "%s", device->program);
+	for (size_t reason = PV_DROP_FIRST; reason < PV_VERDICTS; reason++)
+		dropped[reason] =
+			pv_json_number(json_object_get(stats, "dropped"), pv_verdict_name(reason));
+	json_decref(stats);
+	return 0;
+}
+
+int run_device_stop(struct run_device *device, struct pv_error *error)
+{
+	int status = 0;
+
+	if (device->pid <= 0)
+		return 0;
+	kill(device->pid, device->is_node ? SIGTERM : SIGKILL);
+	for (int waited_ms = 0; waitpid(device->pid, &status, WNOHANG) == 0; waited_ms++) {
+		if (waited_ms == STOP_PATIENCE_MS)
+			kill(device->pid, SIGKILL);
+		nanosleep(&(struct timespec){ .tv_nsec = PV_NS_PER_MS }, NULL);
+	}
+	device->pid = 0;
+	return device->is_node && status != 0 ? explain_end(device, status, error) : 0;
+}

@@ -1,0 +1,35 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+#include <stddef.h>
+
+#include "compiler.h"
+#include "latency.h"
+
+#define STEPS (1U << RUN_LATENCY_BITS)
+
+void run_latency_add(struct run_latency *latency, uint64_t time_ns)
+{
+	const size_t shift = 63 - RUN_LATENCY_BITS - __builtin_clzll(time_ns | STEPS);
+
+	latency->buckets[shift * STEPS + (time_ns >> shift)]++;
+	latency->min_ns = latency->count++ == 0 ? time_ns : PV_MIN(latency->min_ns, time_ns);
+	latency->max_ns = PV_MAX(latency->max_ns, time_ns);
+}
+
+static uint64_t middle_of(size_t bucket)
+{
+	const size_t shift = PV_MAX(bucket / STEPS, 1) - 1;
+
+	return ((bucket - shift * STEPS) << shift) + (UINT64_C(1) << shift >> 1);
+}
+
+uint64_t run_latency_at(const struct run_latency *latency, double share)
+{
+	uint64_t seen = latency->buckets[0];
+	size_t bucket = 0;
+
+	if (share <= 0 || share >= 1)
+		return share <= 0 ? latency->min_ns : latency->max_ns;
+	while ((double)seen < share * (double)latency->count)
+		seen += latency->buckets[++bucket];
+	return PV_MIN(PV_MAX(middle_of(bucket), latency->min_ns), latency->max_ns);
+}

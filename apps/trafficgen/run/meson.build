@@ -1,0 +1,25 @@
+# SPDX-License-Identifier: BSD-3-Clause
+
+trafficgen_parts += static_library(
+  'pv_run',
+  files(
+    'arguments.c',
+    'command.c',
+    'device.c',
+    'forgery.c',
+    'latency.c',
+    'nodes.c',
+    'output.c',
+    'plan.c',
+    'round.c',
+    'scratch.c',
+    'search.c',
+    'sizes.c',
+    'tally.c',
+    'trial.c',
+    'verify.c',
+    'wires.c',
+  ),
+  include_directories: trafficgen_inc,
+  dependencies: [apps_dep, cc.find_library('m')],
+)

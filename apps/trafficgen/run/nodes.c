@@ -1,0 +1,143 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+#include <stdio.h>
+#include <stdlib.h>
+
+#include "nodes.h"
+
+static struct pv_config *load(const char *folder, const char *name, struct pv_error *error)
+{
+	struct pv_config *config;
+	char *file;
+
+	if (asprintf(&file, "%s/%s.yaml", folder, name) < 0) {
+		(void)pv_fail_memory(error);
+		return NULL;
+	}
+	config = pv_config_load(file, error);
+	free(file);
+	return config;
+}
+
+int run_nodes_load(struct run_nodes *nodes, const char *folder, struct pv_error *error)
+{
+	const struct pv_config *source = nodes->config[0] = load(folder, "src", error);
+	const struct pv_path *path;
+
+	if (source == NULL)
+		return -EINVAL;
+	if (source->role != PV_ROLE_SOURCE || source->n_remotes == 0)
+		return pv_fail(error, EINVAL, "%s has no path; make the folder with 'pvctl lab'",
+			       source->file);
+	path = &source->remotes[0].path;
+	for (unsigned int hop = 1; hop <= path->hops; hop++) {
+		nodes->config[hop] = load(folder, path->node[hop]->name, error);
+		if (nodes->config[hop] == NULL)
+			return -EINVAL;
+	}
+	if (pv_path_terms(path, &source->network, &nodes->terms, error) < 0)
+		return -EINVAL;
+	nodes->group_size =
+		path->protocol->group_size != NULL ? path->protocol->group_size(&nodes->terms) : 1;
+	return 0;
+}
+
+/* It is only to make and check proofs. The audit log on the disk may be the device's. */
+static struct pv_node *open_stand_in(struct pv_config *config, struct pv_error *error)
+{
+	struct pv_node *node = pv_config_open(config, 0, error);
+
+	if (node == NULL)
+		return NULL;
+	node->settings.replay = false;
+	node->settings.store_packets = PV_BURST;
+	node->settings.audit_records = PV_BURST;
+	free(node->audit_file);
+	node->audit_file = NULL;
+	return node;
+}
+
+int run_nodes_start(struct run_nodes *nodes, unsigned int device_hop, unsigned int n_cores,
+		    struct pv_error *error)
+{
+	const struct pv_config *source = nodes->config[0];
+
+	for (unsigned int hop = 0; hop <= nodes->terms.hops; hop++) {
+		nodes->node[hop] = open_stand_in(nodes->config[hop], error);
+		if (nodes->node[hop] == NULL)
+			return -EINVAL;
+		for (unsigned int core = 0; core < (hop < device_hop ? n_cores : 1); core++) {
+			nodes->workers[core][hop] = pv_worker_new(nodes->node[hop], error);
+			if (nodes->workers[core][hop] == NULL)
+				return -ENOMEM;
+		}
+	}
+	nodes->session =
+		pv_node_session(nodes->node[0], source->self->name, source->remotes[0].path.name);
+	return 0;
+}
+
+void run_nodes_clear(struct run_nodes *nodes)
+{
+	for (size_t hop = 0; hop < PV_COUNT(nodes->node); hop++) {
+		for (size_t core = 0; core < PV_COUNT(nodes->workers); core++)
+			pv_worker_free(nodes->workers[core][hop]);
+		pv_node_free(nodes->node[hop]);
+		pv_config_free(nodes->config[hop]);
+	}
+}
+
+/* Copies the packets that go on to @out, and returns how many they are. */
+static unsigned int sift(struct run_passage *passage, const struct pv_packet *packets,
+			 unsigned int n, struct pv_packet *out)
+{
+	unsigned int kept = 0;
+
+	for (const struct pv_packet *packet = packets; packet < packets + n; packet++) {
+		if (packet->buffer == NULL)
+			continue; /* a confirmation or an error */
+		if (packet->verdict == PV_FORWARD || packet->verdict == PV_DELIVER)
+			out[kept++] = *packet;
+		else if (packet->verdict >= PV_DROP_FIRST)
+			passage->dropped[packet->verdict]++;
+	}
+	return kept;
+}
+
+static unsigned int cross(const struct run_nodes *nodes, struct run_passage *passage,
+			  unsigned int hop, struct pv_packet *packets, unsigned int n)
+{
+	struct pv_worker *worker = nodes->workers[passage->core][hop];
+	struct pv_packet polled[PV_BURST];
+	unsigned int n_polled;
+
+	for (unsigned int i = 0; i < n; i++) {
+		packets[i].interface = nodes->terms.hop[hop].ingress;
+		packets[i].session = hop == 0 ? nodes->session : NULL;
+	}
+	for (unsigned int at = 0; at < n; at += PV_BURST)
+		(hop == 0 ? pv_worker_send : pv_worker_receive)(
+			worker, packets + at, PV_MIN(n - at, PV_BURST), passage->now_ns);
+	n = sift(passage, packets, n, packets);
+	while ((n_polled = (passage->flush ? pv_worker_flush
+					   : pv_worker_poll)(worker, polled, passage->now_ns)) != 0)
+		n += sift(passage, polled, n_polled, packets + n);
+	return n;
+}
+
+unsigned int run_nodes_carry(const struct run_nodes *nodes, struct run_passage *passage,
+			     struct pv_packet *packets, unsigned int n)
+{
+	for (unsigned int hop = passage->first_hop; hop < passage->end_hop; hop++)
+		n = cross(nodes, passage, hop, packets, n);
+	return n;
+}
+
+enum pv_verdict run_commonest_drop(const uint64_t dropped[PV_VERDICTS])
+{
+	enum pv_verdict commonest = PV_FORWARD;
+
+	for (size_t reason = PV_DROP_FIRST; reason < PV_VERDICTS; reason++)
+		if (dropped[reason] > dropped[commonest])
+			commonest = reason;
+	return commonest;
+}

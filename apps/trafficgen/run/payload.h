@@ -1,0 +1,52 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+/* The IP packets that a run carries: UDP from host to host, with a tag and then only zeros. */
+#pragma once
+
+#include "wires.h"
+
+/* Tells a returning packet from all others. */
+struct run_tag {
+	pv_be32 round;
+	pv_be32 number;
+};
+
+struct run_payload {
+	struct pv_ipv4 ip;
+	struct pv_udp udp;
+	struct run_tag tag;
+};
+
+_Static_assert(sizeof(struct run_payload) <= RUN_MIN_PAYLOAD_LEN, "every packet has a tag");
+
+#define RUN_DISCARD_PORT 9
+
+/* Writes all but the tag, for a packet of @len bytes. */
+static inline void run_payload_write(struct run_payload *payload, const struct run_wires *wires,
+				     size_t len, uint16_t flow)
+{
+	const size_t udp_len = len - sizeof(payload->ip);
+
+	pv_ip_write((uint8_t *)payload, &wires->hosts[RUN_WEST], &wires->hosts[RUN_EAST],
+		    IPPROTO_UDP, PV_TTL, udp_len);
+	pv_put16(&payload->udp.source, PV_FLOW_PORT_BASE | flow);
+	pv_put16(&payload->udp.destination, RUN_DISCARD_PORT);
+	pv_put16(&payload->udp.len, (uint16_t)udp_len);
+	pv_store(payload->udp.checksum, 0, sizeof(payload->udp.checksum));
+}
+
+/* Where the payload would be in a frame that has come from the device, or NULL. */
+PV_INLINE const struct run_payload *run_payload_find(const struct run_neighbor *neighbor,
+						     const struct pv_packet *frame)
+{
+	const struct pv_header *header = (const void *)(frame->data + neighbor->outer_len);
+	size_t len;
+
+	if (frame->len < neighbor->outer_len + sizeof(struct run_payload))
+		return NULL;
+	if (neighbor->on_lan)
+		return (const struct run_payload *)header;
+	len = pv_get16(&header->payload_len);
+	if (len < sizeof(struct run_payload) || len > frame->len - neighbor->outer_len)
+		return NULL;
+	return (const struct run_payload *)(frame->data + frame->len - len);
+}

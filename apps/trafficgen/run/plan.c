@@ -1,0 +1,272 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+#include <math.h>
+#include <rte_launch.h>
+#include <stdlib.h>
+
+#include "cli.h"
+#include "forgery.h"
+#include "plan.h"
+#include "region.h"
+
+#define BATCHES_PER_S 100 /* at least; a batch has one time for all its stamps */
+#define COST_MARGIN 1.15
+#define WORTH_TELLING_NS (3 * PV_NS_PER_S)
+#define SPARE_ARRIVALS 1024 /* for duplicates, beyond which they are only counted */
+
+/* One core's part in making a plan. */
+struct maker {
+	struct run_plan *plan;
+	struct run_faults faults;
+	struct run_passage passage;
+	uint8_t *buffers;
+	size_t headroom;
+	size_t stride;
+	uint32_t made;
+	uint64_t cpu_ns;
+	bool failed;
+};
+
+static int maker_init(struct maker *maker, struct run_plan *plan, unsigned int core)
+{
+	*maker = (struct maker){
+		.plan = plan,
+		.passage = { .core = core, .end_hop = plan->args->hop },
+		.headroom = plan->wires->neighbors[RUN_WEST].outer_len +
+			    plan->nodes->session->header_len,
+	};
+	maker->stride = PV_ROUND_UP(maker->headroom + plan->args->sizes.longest, PV_CACHE_LINE);
+	maker->buffers = calloc(PV_BURST, maker->stride);
+	return maker->buffers != NULL ? 0 : -ENOMEM;
+}
+
+/* An empty payload in the maker's buffer @index. */
+static struct pv_packet blank(const struct maker *maker, size_t index, uint16_t len)
+{
+	return (struct pv_packet){
+		.data = maker->buffers + index * maker->stride + maker->headroom,
+		.buffer = maker->buffers,
+		.len = len,
+		.headroom = (uint16_t)maker->headroom,
+	};
+}
+
+static int fail_to_make(const struct maker *maker, struct pv_error *error)
+{
+	return pv_fail(error, EINVAL,
+		       "the nodes before the device drop its packets as %s; make the lab anew",
+		       pv_verdict_name(run_commonest_drop(maker->passage.dropped)));
+}
+
+/* In full groups, headers can be far shorter than the session allows for. */
+static int measure_heads(struct run_plan *plan, struct pv_error *error)
+{
+	struct pv_packet packets[PV_BURST];
+	struct maker maker;
+	unsigned int n;
+
+	if (maker_init(&maker, plan, 0) < 0)
+		return pv_fail_memory(error);
+	for (size_t i = 0; i < plan->group_size; i++)
+		packets[i] = blank(&maker, i, sizeof(struct run_payload));
+	maker.passage.now_ns = pv_clock_ns(CLOCK_REALTIME);
+	n = run_nodes_carry(plan->nodes, &maker.passage, packets, plan->group_size);
+	free(maker.buffers);
+	for (size_t i = 0; i < n; i++)
+		plan->max_head_len = PV_MAX(plan->max_head_len, packets[i].len);
+	plan->max_head_len += plan->wires->neighbors[RUN_WEST].outer_len;
+	return n == plan->group_size ? 0 : fail_to_make(&maker, error);
+}
+
+int run_plan_init(struct run_plan *plan, struct pv_error *error)
+{
+	const struct run_arguments *args = plan->args;
+
+	plan->group_size = args->hop != 0 ? plan->nodes->group_size : 1;
+	plan->unit = PV_MAX(plan->group_size, args->faults.reorder != 0 ? 2U : 1U);
+	/* So that what is left of an earlier run is not taken for this one's. */
+	pv_random(&plan->round, sizeof(plan->round));
+	if (measure_heads(plan, error) < 0)
+		return -EINVAL;
+	plan->stride = PV_ROUND_UP(sizeof(struct run_record) + plan->max_head_len,
+				   alignof(struct run_record));
+	if (args->faults.invalid == 0)
+		return 0;
+	return run_forgery_find(plan->nodes, args->hop, &plan->forgery_distance, error);
+}
+
+void run_plan_clear(struct run_plan *plan)
+{
+	pv_region_free(plan->records, plan->memory_len);
+	plan->records = NULL;
+	plan->memory_len = 0;
+}
+
+uint64_t run_plan_capacity(const struct run_plan *plan)
+{
+	const uint64_t step = (uint64_t)plan->args->cores.count * plan->unit;
+	const uint64_t fit = plan->args->memory_len / (plan->stride + sizeof(struct run_arrival));
+
+	return PV_MAX(fit / step, 1) * step;
+}
+
+/* The same packets meet the same faults in every run. */
+static bool strikes(double share, uint64_t serial, uint64_t fault)
+{
+	static const uint64_t seed[2] = { 0x243f6a8885a308d3, 0x13198a2e03707345 };
+
+	return share != 0 &&
+	       (double)(pv_mix(pv_mix(serial, seed) + fault, seed) >> 32) < share * 0x1p32;
+}
+
+static void cast(const struct maker *maker, uint32_t position, struct run_record *record)
+{
+	const struct run_plan *plan = maker->plan;
+	const unsigned int n_cores = plan->args->cores.count, core = maker->passage.core;
+	const unsigned int own_flows = (plan->args->flows - core + n_cores - 1) / n_cores;
+	const uint64_t serial = plan->serial + (uint64_t)core * plan->core_span + position;
+
+	*record = (struct run_record){
+		.payload_len = run_sizes_at(&plan->args->sizes, serial),
+		.flow = (uint16_t)(serial / plan->unit % own_flows * n_cores + core),
+		.swapped = strikes(2 * maker->faults.reorder, serial / 2, 0),
+	};
+	if (strikes(maker->faults.invalid, serial / plan->group_size, 1))
+		record->fate = RUN_INVALID;
+	if (strikes(maker->faults.loss, serial, 2))
+		record->fate = RUN_WITHHELD;
+	/* Once the last packets are back, the device is known to be through with all others. */
+	if (position != 0 && position + plan->unit >= plan->core_span)
+		record->fate = RUN_VALID;
+}
+
+static void keep(const struct run_plan *plan, struct pv_packet *packet)
+{
+	struct run_record *record = packet->buffer;
+
+	if (record->fate == RUN_INVALID)
+		run_forge(packet, record->payload_len, plan->forgery_distance);
+	packet->flow = record->flow;
+	run_wires_wrap(plan->wires, packet);
+	record->head_len =
+		(uint16_t)(packet->len - record->payload_len + sizeof(struct run_payload));
+	memcpy(record->head, packet->data, record->head_len);
+}
+
+static bool make_batch(struct maker *maker, unsigned int n)
+{
+	const struct run_plan *plan = maker->plan;
+	const uint32_t first = maker->passage.core * plan->core_span + maker->made;
+	struct pv_packet packets[PV_BURST];
+
+	for (unsigned int i = 0; i < n; i++) {
+		struct run_record *record = run_plan_record(plan, first + i);
+		struct run_payload *payload;
+
+		cast(maker, maker->made + i, record);
+		packets[i] = blank(maker, i, record->payload_len);
+		packets[i].buffer = record;
+		payload = (struct run_payload *)packets[i].data;
+		run_payload_write(payload, plan->wires, record->payload_len, record->flow);
+		pv_put32(&payload->tag.round, plan->round);
+		pv_put32(&payload->tag.number, first + i);
+	}
+	maker->passage.now_ns = plan->first_ns + run_plan_due_ns(plan, maker->made);
+	if (run_nodes_carry(plan->nodes, &maker->passage, packets, n) != n)
+		return false;
+	for (unsigned int i = 0; i < n; i++)
+		keep(plan, &packets[i]);
+	maker->made += n;
+	return true;
+}
+
+static int make_share(void *makers)
+{
+	const unsigned int core = (unsigned int)rte_lcore_index((int)rte_lcore_id());
+	struct maker *maker = (struct maker *)makers + core;
+	const struct run_plan *plan = ((struct maker *)makers)->plan;
+	const uint64_t deadline_ns = plan->first_ns + plan->nodes->terms.timing.lifetime_ns / 4;
+	const uint64_t began_ns = pv_clock_ns(CLOCK_THREAD_CPUTIME_ID);
+	const unsigned int wanted = (unsigned int)PV_MIN(plan->rate / BATCHES_PER_S + 1, PV_BURST);
+	const unsigned int batch = PV_ROUND_UP(wanted, plan->unit);
+
+	if (core >= plan->args->cores.count)
+		return 0;
+	do
+		maker->failed = !make_batch(maker, PV_MIN(batch, plan->core_span - maker->made));
+	while (!maker->failed && maker->made < plan->core_span && !*plan->stop &&
+	       pv_clock_ns(CLOCK_REALTIME) < deadline_ns);
+	maker->cpu_ns = pv_clock_ns(CLOCK_THREAD_CPUTIME_ID) - began_ns;
+	return 0;
+}
+
+static int reserve(struct run_plan *plan, size_t count, struct pv_error *error)
+{
+	const size_t records_len = count * plan->stride;
+	const size_t len = records_len + (count + SPARE_ARRIVALS) * sizeof(struct run_arrival);
+
+	if (len > plan->memory_len) {
+		run_plan_clear(plan);
+		plan->records = pv_region_new(len);
+		if (plan->records == NULL)
+			return pv_fail(error, ENOMEM, "no %zu MB for the packets; lower --memory",
+				       len >> 20);
+		plan->memory_len = len;
+	}
+	plan->arrivals = (struct run_arrival *)(plan->records + records_len);
+	plan->max_arrivals = count + SPARE_ARRIVALS;
+	return 0;
+}
+
+static int make_shares(struct run_plan *plan, struct maker *makers, struct pv_error *error)
+{
+	rte_eal_mp_remote_launch(make_share, makers, CALL_MAIN);
+	rte_eal_mp_wait_lcore();
+	plan->count = plan->core_span;
+	for (const struct maker *maker = makers; maker < makers + plan->args->cores.count;
+	     maker++) {
+		if (maker->failed)
+			return fail_to_make(maker, error);
+		plan->count = PV_MIN(plan->count, maker->made);
+	}
+	plan->cost_ns = (double)makers->cpu_ns / makers->made;
+	return 0;
+}
+
+int run_plan_make(struct run_plan *plan, double rate, uint64_t duration_ns,
+		  struct run_faults faults, struct pv_error *error)
+{
+	const unsigned int n_cores = plan->args->cores.count;
+	const uint64_t most = run_plan_capacity(plan) / n_cores;
+	const double units = ceil(rate * (double)duration_ns / PV_NS_PER_S / n_cores / plan->unit);
+	/* The source's stamps never go back. */
+	const uint64_t free_ns =
+		plan->count != 0 ? plan->first_ns + run_plan_due_ns(plan, plan->count - 1) : 0;
+	struct maker *makers;
+	uint64_t making_ns;
+	int ret = 0;
+
+	plan->serial += (uint64_t)plan->core_span * n_cores;
+	plan->round++;
+	plan->rate = rate / n_cores;
+	plan->core_span = (uint32_t)PV_MIN(PV_MAX(units, 1) * plan->unit, (double)most);
+	if (reserve(plan, (size_t)plan->core_span * n_cores, error) < 0)
+		return -ENOMEM;
+	making_ns = (uint64_t)(COST_MARGIN * plan->cost_ns * plan->core_span);
+	if (making_ns > WORTH_TELLING_NS)
+		pv_cli_say("preparing %u packets, for about %.0f s", plan->core_span * n_cores,
+			   (double)making_ns / PV_NS_PER_S);
+	plan->first_ns = PV_MAX(pv_clock_ns(CLOCK_REALTIME) + making_ns, free_ns);
+
+	makers = calloc(n_cores, sizeof(*makers));
+	if (makers == NULL)
+		return pv_fail_memory(error);
+	for (unsigned int core = 0; core < n_cores; core++) {
+		ret |= maker_init(&makers[core], plan, core);
+		makers[core].faults = faults;
+	}
+	ret = ret == 0 ? make_shares(plan, makers, error) : pv_fail_memory(error);
+	for (unsigned int core = 0; core < n_cores; core++)
+		free(makers[core].buffers);
+	free(makers);
+	return ret;
+}

@@ -1,0 +1,30 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+/* The sizes of the IP packets that a run carries, as a list that repeats. */
+#pragma once
+
+#include <stddef.h>
+
+#include "fail.h"
+
+/* What the shortest Ethernet frame holds, so that no frame is ever padded. */
+#define RUN_MIN_PAYLOAD_LEN 46
+
+struct run_sizes {
+	const uint16_t *list; /* NULL if all are the longest */
+	size_t count;
+	uint16_t longest;
+	uint16_t *allocated;
+};
+
+void run_sizes_fixed(struct run_sizes *sizes, uint16_t len);
+void run_sizes_imix(struct run_sizes *sizes);
+
+/* Takes those of a capture's IP packets that are at most @room bytes long. */
+PV_MUST_CHECK int run_sizes_read(struct run_sizes *sizes, const char *capture, size_t room,
+				 struct pv_error *error);
+void run_sizes_clear(struct run_sizes *sizes);
+
+static inline uint16_t run_sizes_at(const struct run_sizes *sizes, uint64_t serial)
+{
+	return sizes->list != NULL ? sizes->list[serial % sizes->count] : sizes->longest;
+}

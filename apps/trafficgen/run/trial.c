@@ -1,0 +1,218 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+#include <inttypes.h>
+
+#include "cli.h"
+#include "eal.h"
+#include "trial.h"
+#include "verify.h"
+
+#define AWAIT_NS (30 * PV_NS_PER_S)
+#define AWAIT_QUIETLY_NS (3 * PV_NS_PER_S)
+#define KNOCK_RATE 1000
+#define KNOCK_PATIENCE_NS (30 * PV_NS_PER_MS)
+#define PATIENCE_NS (2 * PV_NS_PER_S) /* as in RFC 2544, section 23 */
+
+#define WARM_UP_NS (20 * PV_NS_PER_MS)
+#define FIRST_GUESS 400000
+#define SLOW_FIRST_GUESS 500
+#define PLAN_MARGIN 1.1 /* an unpaced round is planned for this much more than the last one did */
+
+/* A trial has kept its pace if it ends at most a hundredth and this much late. */
+#define LATE_NS (5 * PV_NS_PER_MS)
+
+static int interrupted(struct pv_error *error)
+{
+	return pv_fail(error, EINTR, "interrupted before there was a result");
+}
+
+/* A round that counts for nothing. */
+static int rehearse(struct run_tester *tester, double rate, uint64_t duration_ns,
+		    struct run_pace pace, struct pv_error *error)
+{
+	if (run_plan_make(&tester->plan, rate, duration_ns, (struct run_faults){ 0 }, error) < 0)
+		return -EINVAL;
+	run_round_play(&tester->round, pace);
+	return run_device_check(&tester->device, error);
+}
+
+static int give_up(const struct run_tester *tester, struct pv_error *error)
+{
+	uint64_t dropped[PV_VERDICTS];
+
+	if (run_wires_up(&tester->wires) != tester->wires.n_ports)
+		return pv_fail(error, ENOLINK,
+			       "a port has no link; check the cable, or the socket");
+	if (run_device_drops(&tester->device, dropped, error) == 0 &&
+	    run_commonest_drop(dropped) != PV_FORWARD)
+		return pv_fail(error, ETIMEDOUT, "%s forwards nothing, and drops packets as %s",
+			       tester->device.program,
+			       pv_verdict_name(run_commonest_drop(dropped)));
+	return pv_fail(error, ETIMEDOUT,
+		       "nothing comes back from %s; check --hop, the order of the ports and the "
+		       "clocks, and see 'pvctl stats' there",
+		       tester->nodes.config[tester->args.hop]->self->name);
+}
+
+int run_await_device(struct run_tester *tester, struct pv_error *error)
+{
+	const uint64_t began_ns = pv_clock_ns(CLOCK_MONOTONIC);
+	const uint64_t limit_ns = AWAIT_NS + tester->nodes.terms.timing.skew_ns;
+	struct run_pace pace = { .patience_ns = KNOCK_PATIENCE_NS };
+	bool told = false;
+
+	while (tester->round.n_arrivals == 0) {
+		const uint64_t waited_ns = pv_clock_ns(CLOCK_MONOTONIC) - began_ns;
+
+		if (*tester->plan.stop)
+			return interrupted(error);
+		if (run_device_check(&tester->device, error) < 0)
+			return -ECHILD;
+		if (waited_ns > limit_ns)
+			return give_up(tester, error);
+		if (waited_ns > AWAIT_QUIETLY_NS && !told)
+			pv_cli_say("waiting for the device to forward");
+		told = waited_ns > AWAIT_QUIETLY_NS;
+		if (run_wires_up(&tester->wires) != tester->wires.n_ports) {
+			nanosleep(&(struct timespec){ .tv_nsec = 5 * PV_NS_PER_MS }, NULL);
+			continue;
+		}
+		if (rehearse(tester, KNOCK_RATE, 0, pace, error) < 0)
+			return -EIO;
+		/* The device may be one that takes long for each packet. */
+		pace.patience_ns = PV_MIN(pace.patience_ns * 5 / 4, PATIENCE_NS);
+	}
+	return 0;
+}
+
+static void note_top_rate(struct run_tester *tester)
+{
+	const struct run_round *round = &tester->round;
+	const uint64_t count = (uint64_t)round->reached * tester->args.cores.count;
+
+	tester->top_rate = PV_MAX(run_per_second(count, round->heard_ns - round->start_ns), 1);
+}
+
+/* Warms the caches, and shows how long packets take to make and how fast they can go. */
+static int warm_up(struct run_tester *tester, uint64_t rate, struct pv_error *error)
+{
+	const struct run_pace pace = { .unpaced = rate == 0,
+				       .limit_ns = WARM_UP_NS,
+				       .patience_ns = PATIENCE_NS / 10 };
+	const double guess = tester->nodes.terms.protocol->slow ? SLOW_FIRST_GUESS : FIRST_GUESS;
+
+	if (rate != 0)
+		return rehearse(tester, PV_MIN((double)rate, guess), WARM_UP_NS, pace, error);
+	tester->top_rate = guess;
+	for (int i = 0; i < 2; i++) {
+		if (rehearse(tester, tester->top_rate, WARM_UP_NS, pace, error) < 0)
+			return -EIO;
+		note_top_rate(tester);
+	}
+	return 0;
+}
+
+static bool filters_replays(const struct run_tester *tester)
+{
+	const unsigned int hop = tester->args.hop;
+
+	return !tester->args.plain && hop != 0 && tester->nodes.config[hop]->settings.replay &&
+	       pv_node_filters(tester->nodes.node[hop], tester->nodes.terms.protocol);
+}
+
+static void tell_of_limits(struct run_tester *tester, double rate)
+{
+	const struct pv_config *config = tester->nodes.config[tester->args.hop];
+	const double seconds = (double)run_plan_capacity(&tester->plan) / rate;
+
+	if (!tester->told_of_rounds && seconds * PV_NS_PER_S < (double)tester->args.duration_ns) {
+		pv_cli_say("--memory holds %.2g s of these packets, so the trial pauses to prepare "
+			   "more",
+			   seconds);
+		tester->told_of_rounds = true;
+	}
+	if (!tester->told_of_filter && filters_replays(tester) &&
+	    rate > (double)config->settings.replay_rate) {
+		pv_cli_say("warning: the device's replay filter is sized for %" PRIu64
+			   " packets a second; raise its replay_rate",
+			   config->settings.replay_rate);
+		tester->told_of_filter = true;
+	}
+}
+
+static enum run_bottleneck find_bottleneck(const struct run_tester *tester,
+					   const struct run_tally *tally)
+{
+	/* A replay filter takes 2 in 10^7 packets for duplicates. Allow ten times that. */
+	const uint64_t mistakes = filters_replays(tester) ? (tally->sent + 490000) / 500000 : 0;
+
+	if (tally->lost > mistakes * tester->plan.group_size)
+		return tally->missed != 0 || tally->device_dropped[PV_DROP_TX_FULL] != 0
+			       ? RUN_BY_GENERATOR
+			       : RUN_BY_DEVICE;
+	if (tally->rate != 0 &&
+	    tally->sending_ns <= tally->planned_ns + tally->planned_ns / 100 + LATE_NS)
+		return RUN_NO_BOTTLENECK;
+	if (tally->blocked_ns < tally->sending_ns / 10)
+		return RUN_BY_GENERATOR;
+	/* A NIC's queue is full when the wire is. A virtual port's is the device's own. */
+	return pv_device_is_pci(tester->args.ports[RUN_WEST]) ? RUN_BY_LINK : RUN_BY_DEVICE;
+}
+
+static int play_rounds(struct run_tester *tester, struct run_tally *tally, struct pv_error *error)
+{
+	const uint64_t duration_ns = tester->args.duration_ns;
+	struct run_progress progress = { 0 };
+	struct run_pace pace = { .unpaced = tally->rate == 0,
+				 .patience_ns = PATIENCE_NS,
+				 .progress = &progress };
+
+	/* What rounding or a short guess leaves over is not worth another round. */
+	while (tally->sending_ns < duration_ns - duration_ns / (pace.unpaced ? 20 : 1000000)) {
+		const double rate =
+			pace.unpaced ? PLAN_MARGIN * tester->top_rate : (double)tally->rate;
+
+		pace.limit_ns = duration_ns - tally->sending_ns;
+		tell_of_limits(tester, rate);
+		if (run_plan_make(&tester->plan, rate, pace.limit_ns, tester->args.faults, error) <
+		    0)
+			return -EINVAL;
+		if (*tester->plan.stop)
+			break;
+		run_round_play(&tester->round, pace);
+		run_tally_add(tally, &tester->round);
+		if (run_device_check(&tester->device, error) < 0 ||
+		    run_verify(tally, &tester->round, error) < 0)
+			return -EIO;
+		if (pace.unpaced)
+			note_top_rate(tester);
+		progress.elapsed_ns = tally->sending_ns;
+		progress.sent += tester->round.sent;
+		progress.returned += tester->round.n_arrivals;
+	}
+	if (*tester->plan.stop && tally->sent == 0)
+		return interrupted(error);
+	if (progress.shown_ns == 0 || progress.elapsed_ns > progress.shown_ns + PV_NS_PER_S / 2)
+		run_progress_show(&progress, progress.elapsed_ns, progress.sent, progress.returned);
+	return 0;
+}
+
+int run_trial(struct run_tester *tester, uint64_t rate, struct run_tally *tally,
+	      struct pv_error *error)
+{
+	uint64_t dropped[PV_VERDICTS], missed;
+
+	memset(tally, 0, sizeof(*tally));
+	tally->rate = rate;
+	if (warm_up(tester, rate, error) < 0 ||
+	    run_device_drops(&tester->device, dropped, error) < 0)
+		return -EIO;
+	missed = run_wires_missed(&tester->wires);
+	if (play_rounds(tester, tally, error) < 0 ||
+	    run_device_drops(&tester->device, tally->device_dropped, error) < 0)
+		return -EIO;
+	for (size_t reason = 0; reason < PV_VERDICTS; reason++)
+		tally->device_dropped[reason] -= dropped[reason];
+	tally->missed = run_wires_missed(&tester->wires) - missed;
+	tally->bottleneck = find_bottleneck(tester, tally);
+	return 0;
+}

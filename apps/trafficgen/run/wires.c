@@ -1,0 +1,212 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+#include <rte_ethdev.h>
+
+#include "ethdev.h"
+#include "wires.h"
+
+/* Each side's link has the index of its own port, or of the only one. */
+static int port_of(const struct run_wires *wires, enum run_side side)
+{
+	return (int)PV_MIN(side, wires->n_ports - 1);
+}
+
+/* A lab's host has the address after its gateway's. */
+static int find_host(const struct pv_config *gateway, struct pv_address *host,
+		     struct pv_error *error)
+{
+	*host = gateway->wiring.lan.addresses[0].address;
+	if (host->len != PV_IPV4_LEN)
+		return pv_fail(error, EINVAL, "%s: lan: give it an IPv4 address, as its first",
+			       gateway->file);
+	host->bytes[PV_IPV4_LEN - 1]++;
+	return 0;
+}
+
+static int describe(struct run_wires *wires, enum run_side side, const struct run_nodes *nodes,
+		    unsigned int hop, struct pv_error *error)
+{
+	const struct pv_path *path = &nodes->config[0]->remotes[0].path;
+	const struct pv_config *gateway = nodes->config[side == RUN_WEST ? 0 : path->hops];
+	struct run_neighbor *neighbor = &wires->neighbors[side];
+	const struct pv_net_link *link;
+
+	if (find_host(gateway, &wires->hosts[side], error) < 0)
+		return -EINVAL;
+	neighbor->on_lan = gateway == nodes->config[hop];
+	neighbor->own.port = port_of(wires, side);
+	neighbor->device_mac = pv_mac_of_id(path->node[hop]->id);
+	if (neighbor->on_lan) {
+		neighbor->own.subnet.address = wires->hosts[side];
+		neighbor->own.vlan = gateway->wiring.lan.vlan;
+		neighbor->device = gateway->wiring.lan.addresses[0].address;
+		neighbor->outer_len = pv_framing_len(neighbor->own.vlan);
+		return 0;
+	}
+	link = pv_network_link(&nodes->config[0]->network,
+			       path->node[side == RUN_WEST ? hop - 1 : hop + 1], path->node[hop],
+			       error);
+	if (link == NULL)
+		return -EINVAL;
+	/* The checksums are made ahead like the rest, so no port is asked to finish them. */
+	pv_link_init(&neighbor->link, &(struct pv_link_wiring){ .form = link->form },
+		     &(struct pv_port){ .sums_udp = false });
+	neighbor->outer_len = neighbor->link.template_len;
+	if (link->form.encapsulation != PV_IN_ETHERNET) {
+		neighbor->own.subnet.address = link->form.address;
+		neighbor->own.vlan = link->form.vlan;
+		neighbor->device = link->form.peer_address;
+	}
+	return 0;
+}
+
+static void deal_out(struct run_wires *wires, unsigned int index, unsigned int n_cores)
+{
+	const struct pv_port started = wires->ports[0][index];
+
+	for (unsigned int core = 0; core < n_cores; core++) {
+		struct pv_port *port = &wires->ports[core][index];
+
+		*port = started;
+		port->queue = core % started.n_queues;
+		port->lock = started.n_queues < n_cores ? &wires->send_locks[index] : NULL;
+	}
+}
+
+static int start_ports(struct run_wires *wires, const struct run_arguments *args,
+		       struct pv_port_needs needs, struct pv_error *error)
+{
+	const unsigned int per_core =
+		wires->n_ports * (PV_ETHDEV_RX_DESCRIPTORS + PV_BURST) + PV_POOL_SLACK;
+
+	for (unsigned int i = 0; i < wires->n_ports; i++, wires->n_probed++)
+		if (pv_ethdev_probe(&wires->ports[0][i], args->ports[i], needs, &wires->frame_len,
+				    error) < 0)
+			return pv_fail_in(error, -ENODEV, "--port");
+	wires->pool = pv_pool_new_on(pv_ethdev_socket(&wires->ports[0][0]),
+				     args->cores.count * per_core, wires->frame_len, error);
+	if (wires->pool == NULL)
+		return -ENOMEM;
+	for (unsigned int i = 0; i < wires->n_ports; i++) {
+		struct pv_port *port = &wires->ports[0][i];
+
+		if (pv_ethdev_start(port, needs, wires->pool, error) < 0)
+			return pv_fail_in(error, -ENODEV, "--port %s", args->ports[i]);
+		if (port->mtu < needs.mtu)
+			return pv_fail(error, EMSGSIZE,
+				       "--port %s: its MTU is %u, and the lab's is %u; raise the "
+				       "one, or lower the other",
+				       args->ports[i], port->mtu, needs.mtu);
+		/* A plain forwarder, and a link in Ethernet, send to other addresses than ours. */
+		(void)!rte_eth_promiscuous_enable(port->id);
+		deal_out(wires, i, args->cores.count);
+	}
+	return 0;
+}
+
+int run_wires_open(struct run_wires *wires, const struct run_arguments *args,
+		   const struct run_nodes *nodes, struct pv_error *error)
+{
+	struct pv_port_needs needs = { .queues = (uint16_t)args->cores.count };
+
+	wires->n_ports = args->n_ports;
+	wires->return_side = args->plain ? RUN_WEST : RUN_EAST;
+	for (enum run_side side = 0; side < RUN_SIDES; side++) {
+		if (describe(wires, side, nodes, args->hop, error) < 0)
+			return -EINVAL;
+		needs.mtu = PV_MAX(needs.mtu, wires->neighbors[side].link.form.mtu);
+	}
+	if (start_ports(wires, args, needs, error) < 0)
+		return -ENODEV;
+	for (enum run_side side = 0; side < RUN_SIDES; side++)
+		wires->neighbors[side].own.mac = wires->ports[0][port_of(wires, side)].mac;
+	return 0;
+}
+
+void run_wires_close(struct run_wires *wires)
+{
+	for (unsigned int i = 0; i < wires->n_probed; i++)
+		pv_ethdev_close(&wires->ports[0][i]);
+}
+
+unsigned int run_wires_up(const struct run_wires *wires)
+{
+	unsigned int up = 0;
+
+	for (unsigned int i = 0; i < wires->n_probed; i++)
+		up += pv_ethdev_has_link(&wires->ports[0][i]);
+	return up;
+}
+
+uint64_t run_wires_missed(const struct run_wires *wires)
+{
+	return pv_ethdev_missed(&wires->ports[0][port_of(wires, RUN_EAST)]);
+}
+
+static void speak(struct run_wires *wires, unsigned int core, const struct run_neighbor *neighbor,
+		  const uint8_t *bytes, size_t len)
+{
+	struct pv_port *port = &wires->ports[core][neighbor->own.port];
+	struct rte_mbuf *frame = pv_frame_new(wires->pool, bytes, len);
+
+	if (frame != NULL && port->transmit(port, &frame, 1) == 0)
+		rte_pktmbuf_free(frame);
+}
+
+void run_wires_greet(struct run_wires *wires)
+{
+	uint8_t frame[PV_DISCOVERY_MAX_LEN];
+
+	for (enum run_side side = 0; side < RUN_SIDES; side++) {
+		const struct run_neighbor *neighbor = &wires->neighbors[side];
+
+		if (neighbor->device.len != 0)
+			speak(wires, 0, neighbor, frame,
+			      pv_discovery_ask(frame, &neighbor->own, &neighbor->device));
+	}
+}
+
+void run_wires_hear(struct run_wires *wires, unsigned int core, const struct pv_packet *frame)
+{
+	uint8_t answer[PV_DISCOVERY_MAX_LEN];
+	struct pv_discovery heard;
+	struct pv_framing framing;
+
+	if (!pv_framing_read(frame, &framing) || !pv_discovery_read(frame, &framing, &heard))
+		return;
+	for (enum run_side side = 0; side < RUN_SIDES; side++) {
+		struct run_neighbor *neighbor = &wires->neighbors[side];
+
+		if (neighbor->device.len == 0)
+			continue;
+		if (pv_address_equal(&heard.speaker, &neighbor->device))
+			neighbor->device_mac = heard.mac;
+		if (pv_address_equal(&heard.wanted, &neighbor->own.subnet.address))
+			speak(wires, core, neighbor, answer,
+			      pv_discovery_answer(answer, &neighbor->own, &heard));
+	}
+}
+
+void run_wires_wrap(const struct run_wires *wires, struct pv_packet *packet)
+{
+	const struct run_neighbor *west = &wires->neighbors[RUN_WEST];
+
+	if (west->on_lan)
+		pv_packet_push(packet, west->outer_len);
+	else
+		pv_link_wrap_any(&west->link, packet);
+	if (west->device.len != 0)
+		pv_framing_write(packet->data, &west->device_mac, &west->own.mac, west->own.vlan,
+				 pv_ether_type_for(west->device.len));
+}
+
+enum pv_verdict run_wires_unwrap(const struct run_wires *wires, struct pv_packet *frame)
+{
+	const struct run_neighbor *neighbor = &wires->neighbors[wires->return_side];
+	struct pv_link link = neighbor->link;
+	struct pv_underlay underlay = { .links = &link, .n_links = 1, .recent = &link };
+
+	if (wires->return_side == RUN_EAST && !neighbor->on_lan)
+		return pv_underlay_unwrap_any(&underlay, link.port, frame, false);
+	pv_packet_pull(frame, neighbor->outer_len);
+	return PV_FORWARD;
+}
