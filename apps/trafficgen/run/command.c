@@ -14,7 +14,6 @@
 
 #define BASE_HEAP_MB 128
 #define FRAMES_FOR_A_CORE 8192 /* more than both pools have */
-#define HANG_UP_PATIENCE_MS 1000
 
 static volatile sig_atomic_t stop;
 
@@ -121,36 +120,28 @@ static int measure(struct run_tester *tester, struct pv_error *error)
 	return 0;
 }
 
-static int take_down(struct run_tester *tester, struct pv_error *error)
+static void take_down(struct run_tester *tester)
 {
-	const int ret = run_device_stop(&tester->device, error);
-
-	/* memif takes a connection apart on another thread, which must not meet the closing. */
-	for (int waited_ms = 0; tester->device.program != NULL && waited_ms < HANG_UP_PATIENCE_MS &&
-				run_wires_up(&tester->wires) != 0;
-	     waited_ms++)
-		nanosleep(&(struct timespec){ .tv_nsec = PV_NS_PER_MS }, NULL);
+	run_device_freeze(&tester->device);
 	run_wires_close(&tester->wires);
 	pv_eal_stop();
-	run_scratch_remove(&tester->device.scratch);
+	run_device_remove(&tester->device);
 	run_round_clear(&tester->round);
 	run_plan_clear(&tester->plan);
 	run_nodes_clear(&tester->nodes);
 	run_sizes_clear(&tester->args.sizes);
-	return ret;
 }
 
 int trafficgen_run(int argc, char **argv)
 {
 	static struct run_tester tester;
-	struct pv_error error, later;
+	struct pv_error error;
 	int ret;
 
 	run_arguments_parse(&tester.args, argc, argv);
 	ret = set_up(&tester, &error);
 	if (ret == 0)
 		ret = measure(&tester, &error);
-	if (take_down(&tester, ret == 0 ? &error : &later) < 0)
-		ret = -EIO;
+	take_down(&tester);
 	return pv_cli_status(ret, &error);
 }

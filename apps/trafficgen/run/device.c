@@ -16,7 +16,6 @@
 
 #define SOCKET "control"
 #define LOG "log"
-#define STOP_PATIENCE_MS 10000
 
 /* The ring out of the device is the longer, so it holds all that can be on its way. */
 #define RING_IN_LOG2 10
@@ -99,7 +98,7 @@ static int size_filter(struct run_device *device, struct run_arguments *args,
 	if (assigned(&args->lab, "replay_rate=") != NULL)
 		return 0;
 	snprintf(device->settings[1], sizeof(device->settings[1]), "replay_rate=%" PRIu64,
-		 PV_MIN(rate, 4 * top));
+		 PV_MIN(rate, 2 * top));
 	return pv_lab_set(&args->lab, device->settings[1], error);
 }
 
@@ -302,18 +301,20 @@ int run_device_drops(const struct run_device *device, uint64_t dropped[PV_VERDIC
 	return 0;
 }
 
-int run_device_stop(struct run_device *device, struct pv_error *error)
+void run_device_freeze(struct run_device *device)
 {
-	int status = 0;
+	int status;
 
-	if (device->pid <= 0)
-		return 0;
-	kill(device->pid, device->is_node ? SIGTERM : SIGKILL);
-	for (int waited_ms = 0; waitpid(device->pid, &status, WNOHANG) == 0; waited_ms++) {
-		if (waited_ms == STOP_PATIENCE_MS)
-			kill(device->pid, SIGKILL);
-		nanosleep(&(struct timespec){ .tv_nsec = PV_NS_PER_MS }, NULL);
-	}
+	if (device->pid > 0 && kill(device->pid, SIGSTOP) == 0 &&
+	    waitpid(device->pid, &status, WUNTRACED) > 0 && !WIFSTOPPED(status))
+		device->pid = 0;
+}
+
+/* It has nothing to save, and all that it leaves is in the folder. */
+void run_device_remove(struct run_device *device)
+{
+	if (device->pid > 0 && kill(device->pid, SIGKILL) == 0)
+		waitpid(device->pid, NULL, 0);
 	device->pid = 0;
-	return device->is_node && status != 0 ? explain_end(device, status, error) : 0;
+	run_scratch_remove(&device->scratch);
 }

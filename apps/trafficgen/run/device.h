@@ -37,5 +37,9 @@ PV_MUST_CHECK int run_device_check(struct run_device *device, struct pv_error *e
 PV_MUST_CHECK int run_device_drops(const struct run_device *device, uint64_t dropped[PV_VERDICTS],
 				   struct pv_error *error);
 
-/* Fails if a node does not end cleanly. */
-PV_MUST_CHECK int run_device_stop(struct run_device *device, struct pv_error *error);
+/*
+ * When one end of memif hangs up, DPDK unmaps the other's rings on its interrupt thread, whatever
+ * else is using them. So freeze the device, close the generator's ports, and then remove it.
+ */
+void run_device_freeze(struct run_device *device);
+void run_device_remove(struct run_device *device);

@@ -245,7 +245,6 @@ int run_plan_make(struct run_plan *plan, double rate, uint64_t duration_ns,
 	uint64_t making_ns;
 	int ret = 0;
 
-	plan->serial += (uint64_t)plan->core_span * n_cores;
 	plan->round++;
 	plan->rate = rate / n_cores;
 	plan->core_span = (uint32_t)PV_MIN(PV_MAX(units, 1) * plan->unit, (double)most);
@@ -268,5 +267,6 @@ int run_plan_make(struct run_plan *plan, double rate, uint64_t duration_ns,
 	for (unsigned int core = 0; core < n_cores; core++)
 		free(makers[core].buffers);
 	free(makers);
+	plan->serial += (uint64_t)plan->core_span * n_cores;
 	return ret;
 }

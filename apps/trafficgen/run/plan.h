@@ -43,7 +43,7 @@ struct run_plan {
 	unsigned int unit;	 /* the packets that are sent together: a group, or a pair */
 	size_t max_head_len;
 	double cost_ns;	 /* of making a packet, as last seen */
-	uint64_t serial; /* the packets made for earlier rounds */
+	uint64_t serial; /* the packets made for earlier rounds of the trial */
 
 	uint32_t round;
 	double rate;	    /* of each core */

@@ -6,9 +6,12 @@
 #include "ethdev.h"
 #include "round.h"
 
-#define LEAD_IN_NS (5 * PV_NS_PER_MS) /* for the cores to start, and the greeting to be answered \
+#define LEAD_IN_NS                                                                               \
+	(5 * PV_NS_PER_MS)	      /* for the cores to start, and the greeting to be answered \
 				       */
 #define LINGER_NS (20 * PV_NS_PER_MS) /* for duplicates of the last packets */
+#define IDLE_NS (50 * PV_NS_PER_US)
+#define AWAY_NS PV_NS_PER_MS /* a turn this long means that the core was taken away */
 #define MAX_BURSTS_IN_A_TURN 64
 
 /* A sample is runs of packets, so that it has whole groups. */
@@ -30,6 +33,7 @@ struct core {
 	struct run_round *round;
 	unsigned int index;
 	uint32_t position; /* of its next packet in the plan */
+	uint64_t busy_ns;  /* when it last moved a frame */
 	/* The burst that the port has yet to take all of. */
 	struct rte_mbuf *frames[PV_BURST];
 	struct run_record *records[PV_BURST];
@@ -277,10 +281,12 @@ static void show_progress(const struct run_round *round, uint64_t elapsed_ns)
 				  progress->returned + LOAD(round->n_arrivals));
 }
 
-/* A core with nothing to do yields, which costs little, and lets a device on the same CPU run. */
-static void listen_a_while(const struct core *core)
+/* Lets a device on the same CPU run, but not for the short waits of a busy round. */
+static void rest_if_idle(struct core *core, bool idle, uint64_t now_ns)
 {
-	if (receive(core) <= 0)
+	if (!idle)
+		core->busy_ns = now_ns;
+	else if (now_ns - core->busy_ns > IDLE_NS)
 		sched_yield();
 }
 
@@ -301,16 +307,16 @@ static void send_all(struct core *core)
 			sent = transmit(core);
 			blocked = core->n_taken < core->n_built;
 		}
-		if (sent == 0 && received <= 0)
-			sched_yield();
+		rest_if_idle(core, sent == 0 && received <= 0, now_ns);
 		now_ns = pv_clock_ns(CLOCK_MONOTONIC);
-		blocked_ns += blocked ? now_ns - began_ns : 0;
+		if (blocked && now_ns - began_ns < AWAY_NS)
+			blocked_ns += now_ns - began_ns;
 		if (core->index == 0)
 			show_progress(round, now_ns - round->start_ns);
 	}
 	rte_pktmbuf_free_bulk(core->frames + core->n_taken, core->n_built - core->n_taken);
 	ADD(round->blocked_ns, blocked_ns);
-	RAISE(round->sending_ns, now_ns - round->start_ns);
+	RAISE(round->sending_ns, pv_time_before(now_ns, round->start_ns));
 	RAISE(round->reached, core->position);
 	RAISE(round->heard_ns, now_ns);
 	__atomic_fetch_sub(&round->senders, 1, __ATOMIC_RELEASE);
@@ -333,13 +339,16 @@ static int play(void *context)
 
 	if (core.index >= core.round->plan->args->cores.count)
 		return 0;
-	while (pv_clock_ns(CLOCK_MONOTONIC) < core.round->start_ns && !*core.round->plan->stop)
-		listen_a_while(&core);
+	while ((now_ns = pv_clock_ns(CLOCK_MONOTONIC)) < core.round->start_ns) {
+		if (*core.round->plan->stop)
+			break;
+		rest_if_idle(&core, receive(&core) <= 0, now_ns);
+	}
 	send_all(&core);
 	/* The time is from before the last look, so a core that was away gives up on nothing. */
 	do {
 		now_ns = pv_clock_ns(CLOCK_MONOTONIC);
-		listen_a_while(&core);
+		rest_if_idle(&core, receive(&core) <= 0, now_ns);
 	} while (!is_over(core.round, now_ns));
 	return 0;
 }

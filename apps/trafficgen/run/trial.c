@@ -158,20 +158,32 @@ static enum run_bottleneck find_bottleneck(const struct run_tester *tester,
 	return pv_device_is_pci(tester->args.ports[RUN_WEST]) ? RUN_BY_LINK : RUN_BY_DEVICE;
 }
 
-static int play_rounds(struct run_tester *tester, struct run_tally *tally, struct pv_error *error)
+/* What a short guess or rounding leaves over is not worth another round. */
+static uint64_t time_left_ns(const struct run_tester *tester, const struct run_tally *tally)
 {
 	const uint64_t duration_ns = tester->args.duration_ns;
+	const uint64_t done_ns = tally->rate != 0 ? tally->planned_ns : tally->sending_ns;
+	const uint64_t left_ns = pv_time_before(duration_ns, done_ns);
+
+	if (tally->rate == 0)
+		return left_ns > duration_ns / 20 ? left_ns : 0;
+	/* A rate that is far out of reach must not make the trial endless. */
+	if (tally->sending_ns > duration_ns + tester->nodes.terms.timing.lifetime_ns / 2)
+		return 0;
+	return left_ns > tally->rounds ? left_ns : 0;
+}
+
+static int play_rounds(struct run_tester *tester, struct run_tally *tally, struct pv_error *error)
+{
 	struct run_progress progress = { 0 };
 	struct run_pace pace = { .unpaced = tally->rate == 0,
 				 .patience_ns = PATIENCE_NS,
 				 .progress = &progress };
 
-	/* What rounding or a short guess leaves over is not worth another round. */
-	while (tally->sending_ns < duration_ns - duration_ns / (pace.unpaced ? 20 : 1000000)) {
+	while ((pace.limit_ns = time_left_ns(tester, tally)) != 0) {
 		const double rate =
 			pace.unpaced ? PLAN_MARGIN * tester->top_rate : (double)tally->rate;
 
-		pace.limit_ns = duration_ns - tally->sending_ns;
 		tell_of_limits(tester, rate);
 		if (run_plan_make(&tester->plan, rate, pace.limit_ns, tester->args.faults, error) <
 		    0)
@@ -207,6 +219,7 @@ int run_trial(struct run_tester *tester, uint64_t rate, struct run_tally *tally,
 	    run_device_drops(&tester->device, dropped, error) < 0)
 		return -EIO;
 	missed = run_wires_missed(&tester->wires);
+	tester->plan.serial = 0;
 	if (play_rounds(tester, tally, error) < 0 ||
 	    run_device_drops(&tester->device, tally->device_dropped, error) < 0)
 		return -EIO;
