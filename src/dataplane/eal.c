@@ -1,11 +1,14 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 #include <fcntl.h>
+#include <pthread.h>
+#include <rte_alarm.h>
 #include <rte_eal.h>
 #include <rte_errno.h>
 #include <rte_lcore.h>
 #include <rte_log.h>
 #include <rte_pci.h>
 #include <sched.h>
+#include <semaphore.h>
 #include <stdlib.h>
 #include <unistd.h>
 
@@ -224,9 +227,44 @@ int pv_eal_start_private(size_t extra_len, char **args, int n_args, struct pv_er
 	return ret;
 }
 
+struct farewell {
+	pthread_t thread;
+	sem_t said;
+};
+
+/* It takes effect in the thread's next wait, when DPDK is through with this alarm. */
+static void cancel_self(void *context)
+{
+	struct farewell *farewell = context;
+
+	farewell->thread = pthread_self();
+	pthread_cancel(farewell->thread);
+	sem_post(&farewell->said);
+}
+
+/*
+ * rte_eal_cleanup() wakes DPDK's interrupt thread and then unmaps the heap, while that thread may
+ * still be reading the handles that a driver such as memif has left there. DPDK has no call to end
+ * the thread, but it runs alarms on it.
+ */
+static void end_interrupt_thread(void)
+{
+	struct farewell farewell;
+
+	sem_init(&farewell.said, 0, 0);
+	if (rte_eal_alarm_set(1, cancel_self, &farewell) == 0) {
+		while (sem_wait(&farewell.said) != 0)
+			;
+		pthread_join(farewell.thread, NULL);
+	}
+	sem_destroy(&farewell.said);
+}
+
 void pv_eal_stop(void)
 {
-	if (eal.running)
+	if (eal.running) {
+		end_interrupt_thread();
 		rte_eal_cleanup();
+	}
 	eal.running = false;
 }
