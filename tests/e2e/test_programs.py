@@ -16,7 +16,8 @@ from harness import BUILD, PROTOCOLS, Lab, Record, pcap_bytes, refused, run, udp
 PROGRAMS = ["pv-source", "pv-router", "pv-destination", "pv-trafficgen", "pvctl"]
 PVCTL = ["audit", "check", "delegate", "demo", "keygen", "lab", "protocols", "provision"]
 PVCTL += ["stats", "status", "trace"]
-COMMANDS = [[p] for p in PROGRAMS] + [["pvctl", c] for c in PVCTL] + [["pv-trafficgen", "bench"]]
+COMMANDS = [[p] for p in PROGRAMS] + [["pvctl", c] for c in PVCTL]
+COMMANDS += [["pv-trafficgen", c] for c in ("bench", "run")]
 ROUTER = "bench --protocol epic-l3 --role router --hops 8 --payload 1000 --seconds 0.02 --json"
 
 
