@@ -69,6 +69,7 @@ void run_tally_add(struct run_tally *tally, const struct run_round *round)
 	const uint64_t planned_ns = round->pace.unpaced ? 0 : run_plan_due_ns(plan, round->reached);
 	const uint64_t sending_ns = PV_MAX(round->sending_ns, planned_ns);
 
+	tally->blocked_ns += round->blocked_ns / n_cores;
 	for (unsigned int core = 0; core < n_cores; core++)
 		for (uint32_t at = 0; at < round->reached; at += plan->group_size)
 			count_group(tally, plan, core * plan->core_span + at);
@@ -76,7 +77,6 @@ void run_tally_add(struct run_tally *tally, const struct run_round *round)
 	tally->planned_ns += planned_ns;
 	tally->sending_ns += sending_ns;
 	tally->elapsed_ns += PV_MAX(sending_ns, returning_ns);
-	tally->blocked_ns += round->blocked_ns / n_cores;
 }
 
 int run_tally_judge(const struct run_tally *tally, struct pv_error *error)
