@@ -329,7 +329,7 @@ def test_a_device_that_does_not_start_is_explained():
         ("--loss 5", "write it like 1% or 0.01"),
         ("--reorder 51%", "from 0 to 50%"),
         ("--flows 0", "from 1 to 16384"),
-        (f"--flows 1 --cores {CPU},{CPU}", "give at least 2"),
+        (f"--flows 1 --cores {CPUS[0]},{CPUS[0]}", "give at least 2"),
         ("--cores 1023", "CPU 1023 is not among"),
         ("--hop 9", "give 0 to 8"),
         ("--hop 0 --invalid 1%", "choose another --hop"),
