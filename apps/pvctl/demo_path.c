@@ -78,7 +78,7 @@ int demo_path_set_up(struct demo_path *path, const struct pv_protocol *protocol,
 	path->audited = 0;
 	pv_lab_init(&path->lab, protocol, DEMO_HOPS);
 	settings->replay_rate = REPLAY_RATE;
-	settings->store_packets = STORE_PACKETS;
+	settings->confirm_store = STORE_PACKETS;
 	settings->audit_records = AUDIT_RECORDS;
 	settings->in_order = true;
 	settings->allow_forgeable = true;

@@ -50,7 +50,7 @@ static size_t proof_len(unsigned int size)
 
 static void dissect(unsigned int size, struct pv_fields *fields)
 {
-	pv_fields_take(fields, "sum", PV_FIELD_NUMBER, SUM_LEN);
+	pv_fields_take(fields, "r", PV_FIELD_NUMBER, SUM_LEN);
 	pv_fields_take(fields, "sigma", PV_FIELD_BYTES, sigma_len(size));
 	pv_fields_take(fields, "u", PV_FIELD_BYTES, element_len(size));
 }

@@ -16,7 +16,7 @@ void pv_icing_dissect(const struct pv_protocol *protocol, struct pv_fields *fiel
 	fields->hop = 0;
 	pv_fields_take(fields, "proofs", PV_FIELD_BYTES, error ? ICING_PROOFS_LEN : 0);
 	for (; fields->hop <= fields->common->hops; fields->hop++) {
-		pv_fields_take(fields, "node_id", PV_FIELD_BYTES, ICING_ID_LEN);
+		pv_fields_take(fields, "id", PV_FIELD_BYTES, ICING_ID_LEN);
 		pv_fields_take(fields, "tag", PV_FIELD_BYTES, sizeof(pv_be32));
 	}
 }

@@ -20,8 +20,8 @@ void pv_symphony_dissect(const struct pv_protocol *protocol, struct pv_fields *f
 	pv_fields_take(fields, "data_hash", PV_FIELD_BYTES, pr ? SYMPHONY_HASH_LEN : 2 * share_len);
 	pv_fields_take(fields, "sigma", PV_FIELD_BYTES, pr ? SYMPHONY_PROOF_LEN : share_len);
 	for (fields->hop = 1; fields->hop <= fields->common->hops; fields->hop++)
-		pv_fields_take(fields, "proof", PV_FIELD_BYTES, share_len);
+		pv_fields_take(fields, "v", PV_FIELD_BYTES, share_len);
 	fields->hop = PV_NO_HOP;
-	pv_fields_take(fields, "own_stamp", PV_FIELD_STAMP, pr ? sizeof(pv_be64) : 0);
+	pv_fields_take(fields, "original_stamp", PV_FIELD_STAMP, pr ? sizeof(pv_be64) : 0);
 	pv_fields_take(fields, "epsilon", PV_FIELD_BYTES, pr ? PV_BLOCK_LEN : 0);
 }

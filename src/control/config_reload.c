@@ -43,7 +43,7 @@ int pv_config_check_reload(const struct pv_config *config, const struct pv_confi
 		{ "metrics", SAME(service.metrics_port) && SAME(service.metrics_address), false },
 		{ "replay", SAME(settings.replay), false },
 		{ "replay_rate", SAME(settings.replay_rate), false },
-		{ "confirm_store", SAME(settings.store_packets), false },
+		{ "confirm_store", SAME(settings.confirm_store), false },
 		{ "confirm_delay", SAME(settings.confirm_delay_ns), false },
 		{ "confirm_timeout", SAME(settings.confirm_timeout_ns), false },
 		{ "max_sessions", SAME(settings.max_sessions), false },

@@ -26,7 +26,7 @@ int pv_settings_set(const char *text, const char *name, struct pv_node_settings 
 		return pv_parse_number(text, 1000, PV_MAX_REPLAY_RATE, &settings->replay_rate,
 				       error);
 	if (strcmp(name, "confirm_store") == 0)
-		return pv_parse_number(text, PV_BURST, 1U << 28, &settings->store_packets, error);
+		return pv_parse_number(text, PV_BURST, 1U << 28, &settings->confirm_store, error);
 	if (strcmp(name, "confirm_delay") == 0)
 		return pv_parse_duration(text, 0, PV_NS_PER_S, &settings->confirm_delay_ns, error);
 	if (strcmp(name, "confirm_timeout") == 0)

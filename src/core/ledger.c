@@ -47,7 +47,7 @@ struct pv_ledger *pv_ledger_new(const struct pv_node *node, struct pv_session_co
 	ledger->proof_len = node->changes ? PV_MAX_RECEIPT_LEN : 0;
 	for (uint32_t i = 0; !node->changes && i < node->n_sessions; i++)
 		ledger->proof_len = PV_MAX(ledger->proof_len, node->sessions[i]->receipt_len);
-	while (ledger->mask + 1 < node->settings.store_packets)
+	while (ledger->mask + 1 < node->settings.confirm_store)
 		ledger->mask = ledger->mask << 1 | 1;
 	ledger->timeout_ns = node->settings.confirm_timeout_ns;
 	ledger->counters = counters;

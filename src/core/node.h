@@ -20,7 +20,7 @@ struct pv_node_settings {
 	bool allow_forgeable;
 	bool replay;		     /* whether to suppress replays */
 	uint64_t replay_rate;	     /* packets a second */
-	uint64_t store_packets;	     /* for each worker: sent packets that can await confirmation */
+	uint64_t confirm_store;	     /* for each worker: sent packets that can await confirmation */
 	uint64_t confirm_delay_ns;   /* how long a receipt waits for company */
 	uint64_t confirm_timeout_ns; /* how long a sent packet waits for its receipt */
 	uint64_t audit_records;	     /* in a new audit log */
@@ -35,7 +35,7 @@ struct pv_node_settings {
 	((struct pv_node_settings){ .timing = PV_TIMING_DEFAULT,             \
 				    .replay = true,                          \
 				    .replay_rate = 10000000,                 \
-				    .store_packets = 1U << 19,               \
+				    .confirm_store = 1U << 19,               \
 				    .confirm_delay_ns = 5 * PV_NS_PER_MS,    \
 				    .confirm_timeout_ns = 4 * PV_NS_PER_S,   \
 				    .audit_records = 1U << 18,               \

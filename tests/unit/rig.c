@@ -29,7 +29,7 @@ void rig_nodes_with(struct rig *rig, const char *protocol, unsigned int hops, ..
 	*rig = (struct rig){ .now_ns = RIG_START_NS };
 	pv_lab_init(&rig->lab, rig_protocol(protocol), hops);
 	rig->lab.settings.replay_rate = 10000;
-	rig->lab.settings.store_packets = 4096;
+	rig->lab.settings.confirm_store = 4096;
 	rig->lab.settings.audit_records = 256;
 	rig->lab.settings.allow_forgeable = true;
 	va_start(args, hops);

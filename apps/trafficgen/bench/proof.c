@@ -3,7 +3,7 @@
 #include "parse.h"
 
 /* What dissectors call a hop's own proof, and one that serves all hops. */
-static const char *const own_names[] = { "proof", "proofs", "opv", "ov" };
+static const char *const own_names[] = { "v", "proof", "proofs", "opv", "ov" };
 static const char *const shared_names[] = { "pvf", "sigma", "s" };
 
 struct found {

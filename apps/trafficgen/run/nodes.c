@@ -49,7 +49,7 @@ static struct pv_node *open_stand_in(struct pv_config *config, struct pv_error *
 	if (node == NULL)
 		return NULL;
 	node->settings.replay = false;
-	node->settings.store_packets = PV_BURST;
+	node->settings.confirm_store = PV_BURST;
 	node->settings.audit_records = PV_BURST;
 	free(node->audit_file);
 	node->audit_file = NULL;
