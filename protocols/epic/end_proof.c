@@ -5,6 +5,8 @@
  */
 #include "internal.h"
 
+#define PAYLOAD_START_LEN 192
+
 _Static_assert(offsetof(struct epic_end_input, path) == sizeof(struct epic_front), "same length");
 _Static_assert(offsetof(struct epic_outbound, end_key) == 0, "either leg starts with K_SD");
 _Static_assert(offsetof(struct epic_inbound, end_key) == 0, "either leg starts with K_SD");
@@ -43,6 +45,8 @@ void pv_epic_end_proofs(struct pv_worker *worker, struct pv_batch *batch)
 					       PV_ROUND_UP(header_len, PV_BLOCK_LEN) };
 		payloads[i] =
 			(struct pv_span){ packet->data + header_len, packet->len - header_len };
+		/* The kernel fetches ahead of itself, but would wait for the start. */
+		pv_prefetch(payloads[i].data, PAYLOAD_START_LEN);
 	}
 	pv_aes_expand(worker->aes, state->key, &state->end_keys, batch->n);
 	pv_aes_absorb(worker->aes, &state->end_keys, headers, state->end_proof, batch->n);
