@@ -9,11 +9,10 @@ struct rte_mempool *pv_pool_new_on(int socket, unsigned int count, size_t frame_
 				   struct pv_error *error)
 {
 	static unsigned int serial;
-	size_t room = PV_MAX(frame_len, RTE_MBUF_DEFAULT_DATAROOM);
+	const size_t room = pv_frame_room(frame_len);
 	char name[RTE_MEMPOOL_NAMESIZE];
 	struct rte_mempool *pool;
 
-	room = RTE_PKTMBUF_HEADROOM + PV_MIN(room, PV_MAX_FRAME_LEN);
 	snprintf(name, sizeof(name), "pv_frames%u", serial++);
 	pool = rte_pktmbuf_pool_create(name, count + PV_POOL_SLACK, POOL_CACHE, 0, (uint16_t)room,
 				       socket);

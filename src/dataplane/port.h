@@ -52,6 +52,14 @@ PV_INLINE enum pv_verdict pv_port_refusal(const struct pv_port *port)
 /* The longest frame that one buffer can hold. */
 #define PV_MAX_FRAME_LEN (UINT16_MAX - RTE_PKTMBUF_HEADROOM)
 
+/* The size of a buffer that holds a whole frame of @frame_len bytes, with its headroom. */
+PV_INLINE uint16_t pv_frame_room(size_t frame_len)
+{
+	const size_t len = PV_MAX(frame_len, RTE_MBUF_DEFAULT_DATAROOM);
+
+	return (uint16_t)(RTE_PKTMBUF_HEADROOM + PV_MIN(len, PV_MAX_FRAME_LEN));
+}
+
 /* The frames that one thread can keep from the others. A pool has this many beyond its count. */
 #define PV_POOL_SLACK 256U
 

@@ -22,6 +22,7 @@ trafficgen_parts += static_library(
     'library_pathval.c',
     'machine.c',
     'plain.c',
+    'pool.c',
     'proof.c',
     'ring.c',
     'round.c',

@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "loop.h"
+#include "pool.h"
 #include "ring.h"
 #include "ring_port.h"
 #include "underlay.h"
@@ -51,7 +52,7 @@ static int attach(struct bench_ring *ring, const struct bench_setup *bench,
 {
 	if (add_routes(&ring->wiring, setup->node) < 0)
 		return pv_fail_memory(error);
-	ring->pool = pv_pool_new(2 * BENCH_ROUND, bench->lab.mtu + RTE_ETHER_HDR_LEN, error);
+	ring->pool = bench_pool_new(2 * BENCH_ROUND, bench->lab.mtu + RTE_ETHER_HDR_LEN, error);
 	if (ring->pool == NULL)
 		return -ENOMEM;
 	for (size_t i = 0; i < PV_COUNT(ring->ports); i++) {
