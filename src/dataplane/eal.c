@@ -23,15 +23,17 @@ static struct {
 	bool show_warnings;
 	bool verbose;
 	char complaint[256];
-} eal;
+	int error_fd; /* standard error, also while that is silenced */
+} eal = { .error_fd = STDERR_FILENO };
 
 static ssize_t on_log(void *cookie, const char *text, size_t len)
 {
 	int level = rte_log_cur_msg_loglevel();
 
 	(void)cookie;
-	if (eal.verbose || (eal.show_warnings && level <= (int)RTE_LOG_WARNING)) {
-		fwrite(text, 1, len, stderr);
+	/* A critical message is DPDK's last word before it aborts. */
+	if (eal.verbose || level <= (int)(eal.show_warnings ? RTE_LOG_WARNING : RTE_LOG_CRIT)) {
+		(void)!write(eal.error_fd, text, len);
 	} else if (level <= (int)RTE_LOG_ERR && eal.complaint[0] == '\0') {
 		snprintf(eal.complaint, sizeof(eal.complaint), "%.*s", (int)len, text);
 		eal.complaint[strcspn(eal.complaint, "\n")] = '\0';
@@ -83,7 +85,9 @@ static int init_quietly(int argc, char **argv)
 		if (saved[fd] >= 0)
 			dup2(null, fd);
 	}
+	eal.error_fd = saved[STDERR_FILENO] >= 0 ? saved[STDERR_FILENO] : STDERR_FILENO;
 	ret = rte_eal_init(argc, argv) < 0 ? PV_MAX(rte_errno, 1) : 0;
+	eal.error_fd = STDERR_FILENO;
 	fflush(stdout);
 	for (int fd = STDOUT_FILENO; fd <= STDERR_FILENO; fd++) {
 		if (saved[fd] >= 0) {
