@@ -15,8 +15,16 @@
 
 /* The most that a frame has beside its MTU: the Ethernet header, two VLAN tags and the CRC. */
 #define FRAME_OVERHEAD (RTE_ETHER_HDR_LEN + 2 * RTE_VLAN_HLEN + RTE_ETHER_CRC_LEN)
+/*
+ * Intel's NICs take a buffer's size in whole kilobytes. Their drivers and virtio's also want up to
+ * 8 bytes beyond the frame, or else they chain buffers or do not start.
+ */
+#define NIC_BUFFER_STEP 1024
+#define DRIVER_SLACK 8
 #define AF_PACKET_FRAMES 1024
 #define AF_PACKET_MAX_QUEUES 16
+
+_Static_assert(PV_BURST % 8 == 0, "vector drivers receive in steps of 4 or 8");
 
 static bool starts_with(const char *text, const char *start)
 {
@@ -81,10 +89,12 @@ int pv_ethdev_probe(struct pv_port *port, const char *device, struct pv_port_nee
 {
 	const bool pci = pv_device_is_pci(device);
 	const unsigned int mtu = needs.mtu;
+	const size_t buffer_len = mtu + FRAME_OVERHEAD + DRIVER_SLACK;
 	char arguments[PV_DEVICE_SIZE + 80];
 
 	snprintf(arguments, sizeof(arguments), "%s", device);
-	*frame_len = PV_MAX(*frame_len, mtu + FRAME_OVERHEAD);
+	*frame_len =
+		PV_MAX(*frame_len, pci ? PV_ROUND_UP(buffer_len, NIC_BUFFER_STEP) : buffer_len);
 	if (starts_with(device, "net_af_packet")) {
 		size_t slot_len = size_af_packet_ring(arguments, sizeof(arguments), mtu);
 
@@ -122,16 +132,29 @@ static uint16_t ethdev_receive(struct pv_port *port, struct rte_mbuf **frames, u
 	return rte_eth_rx_burst(port->id, port->queue, frames, n);
 }
 
+static uint16_t send_burst(const struct pv_port *port, struct rte_mbuf **frames, uint16_t n)
+{
+	/* Only the driver knows what its NIC needs of a frame that asks for an offload. */
+	if (port->sums_udp)
+		n = rte_eth_tx_prepare(port->id, port->queue, frames, n);
+	return rte_eth_tx_burst(port->id, port->queue, frames, n);
+}
+
 static uint16_t ethdev_transmit(struct pv_port *port, struct rte_mbuf **frames, uint16_t n)
 {
 	if (pv_port_is_down(port))
 		return 0;
 	if (port->lock == NULL)
-		return rte_eth_tx_burst(port->id, port->queue, frames, n);
+		return send_burst(port, frames, n);
 	rte_spinlock_lock(port->lock);
-	n = rte_eth_tx_burst(port->id, port->queue, frames, n);
+	n = send_burst(port, frames, n);
 	rte_spinlock_unlock(port->lock);
 	return n;
+}
+
+static bool is_driver(const struct rte_eth_dev_info *info, const char *name)
+{
+	return strcmp(info->driver_name, name) == 0;
 }
 
 /* The MTU that rte_eth_dev_configure() takes from this driver. */
@@ -229,7 +252,16 @@ static int configure(struct pv_port *port, struct pv_port_needs needs,
 		conf->rxmode.offloads = info->rx_offload_capa & RTE_ETH_RX_OFFLOAD_UDP_CKSUM;
 		conf->txmode.offloads = info->tx_offload_capa & RTE_ETH_TX_OFFLOAD_UDP_CKSUM;
 	}
+	/* It fills two rings of that size. */
+	if (is_driver(info, "net_vmxnet3"))
+		n_rx /= 2;
 	ret = rte_eth_dev_configure(port->id, port->n_queues, port->n_queues, conf);
+	/* ena and gve tell their NIC only here. A driver that has done so already may refuse. */
+	if (ret == 0 && conf->rxmode.mtu > RTE_ETHER_MTU &&
+	    pv_device_is_pci(rte_dev_name(info->device))) {
+		(void)!rte_eth_dev_set_mtu(port->id, (uint16_t)conf->rxmode.mtu);
+		pv_eal_forget();
+	}
 	if (ret == 0)
 		ret = rte_eth_dev_adjust_nb_rx_tx_desc(port->id, &n_rx, &n_tx);
 	for (uint16_t queue = 0; ret == 0 && queue < port->n_queues; queue++) {
@@ -238,6 +270,18 @@ static int configure(struct pv_port *port, struct pv_port_needs needs,
 			ret = rte_eth_tx_queue_setup(port->id, queue, n_tx, socket, NULL);
 	}
 	return ret;
+}
+
+/*
+ * virtio's host drops frames with a VLAN tag unless the port is promiscuous or has listed the VLAN,
+ * and a reload can bring any. A driver that can do none of this filters nothing.
+ */
+static void open_filters(uint16_t id, const struct rte_eth_dev_info *info, bool multicast)
+{
+	const bool deaf_to_groups = multicast && rte_eth_allmulticast_enable(id) < 0;
+
+	if (deaf_to_groups || is_driver(info, "net_virtio"))
+		(void)!rte_eth_promiscuous_enable(id);
 }
 
 int pv_ethdev_start(struct pv_port *port, struct pv_port_needs needs, struct rte_mempool *pool,
@@ -254,7 +298,7 @@ int pv_ethdev_start(struct pv_port *port, struct pv_port_needs needs, struct rte
 	ret = rte_eth_dev_info_get(port->id, &info);
 	if (ret < 0)
 		return fail_step(error, ret, "query");
-	af_packet = strcmp(info.driver_name, "net_af_packet") == 0;
+	af_packet = is_driver(&info, "net_af_packet");
 	/* The kernel fills every queue that af_packet has, whether or not anyone reads it. */
 	if (af_packet && info.max_rx_queues > needs.queues)
 		return pv_fail(error, EINVAL,
@@ -269,12 +313,10 @@ int pv_ethdev_start(struct pv_port *port, struct pv_port_needs needs, struct rte
 		return fail_step(error, ret, "start");
 	for (uint16_t queue = 0; af_packet && queue < port->n_queues; queue++)
 		discard_early_frames(port->id, queue);
-	/* A driver that can do neither filters nothing. */
-	if (needs.multicast && rte_eth_allmulticast_enable(port->id) < 0)
-		(void)!rte_eth_promiscuous_enable(port->id);
+	open_filters(port->id, &info, needs.multicast);
 
 	/* These two drivers claim a limit of 1500 that they do not have. */
-	if (!af_packet && strcmp(info.driver_name, "net_memif") != 0)
+	if (!af_packet && !is_driver(&info, "net_memif"))
 		mtu = PV_MIN(mtu, conf.rxmode.mtu);
 	port->mtu = PV_MIN(mtu, kernel_mtu(info.if_index));
 	memcpy(&port->mac, &mac, sizeof(port->mac));

@@ -99,7 +99,8 @@ PV_INLINE enum pv_verdict wrap_for_link(const struct pv_link *link, struct pv_pa
 	if (PV_UNLIKELY(link->port_sums)) {
 		struct rte_mbuf *frame = packet->buffer;
 
-		frame->ol_flags = RTE_MBUF_F_TX_IPV6 | RTE_MBUF_F_TX_UDP_CKSUM;
+		/* Other flags say whose the buffer is. */
+		frame->ol_flags |= RTE_MBUF_F_TX_IPV6 | RTE_MBUF_F_TX_UDP_CKSUM;
 		frame->l2_len = pv_framing_len(link->form.vlan);
 		frame->l3_len = sizeof(struct pv_ipv6);
 	}
@@ -291,10 +292,8 @@ static enum pv_verdict unwrap_from_lan(struct pv_loop *loop, int port, struct pv
 
 PV_INLINE enum pv_verdict unwrap_from_link(struct pv_loop *loop, int port, struct pv_packet *packet)
 {
-	const uint64_t flags = ((const struct rte_mbuf *)packet->buffer)->ol_flags;
 	const enum pv_verdict verdict = pv_underlay_unwrap(&loop->wires.underlay, port, packet,
-							   (flags & RTE_MBUF_F_RX_L4_CKSUM_MASK) ==
-								   RTE_MBUF_F_RX_L4_CKSUM_GOOD);
+							   pv_frame_is_summed(packet->buffer));
 
 	if (PV_UNLIKELY(verdict == PV_DROP_NOT_PATHVAL) && loop->wires.host != NULL &&
 	    pv_host_take(loop->wires.host, port, packet, loop->time_ns))

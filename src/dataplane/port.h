@@ -86,6 +86,17 @@ PV_INLINE PV_MUST_CHECK bool pv_frame_describe(struct rte_mbuf *frame, struct pv
 	return whole;
 }
 
+/*
+ * Whether the port vouches for a frame's UDP checksum. The second case is a frame from a virtual
+ * machine on the same host, whose checksum nobody has had to finish.
+ */
+PV_INLINE bool pv_frame_is_summed(const struct rte_mbuf *frame)
+{
+	const uint64_t state = frame->ol_flags & RTE_MBUF_F_RX_L4_CKSUM_MASK;
+
+	return state == RTE_MBUF_F_RX_L4_CKSUM_GOOD || state == RTE_MBUF_F_RX_L4_CKSUM_NONE;
+}
+
 /* Makes the packet's frame cover the packet's bytes. */
 PV_INLINE struct rte_mbuf *pv_frame_finish(const struct pv_packet *packet)
 {
