@@ -57,8 +57,9 @@ static bool read_arp(const struct arp *arp, size_t len, struct pv_discovery *hea
 	return operation == ARPOP_REQUEST || operation == ARPOP_REPLY;
 }
 
-/* Takes the MAC address from an option of @type, if there is one. */
-static bool read_nd_options(const uint8_t *at, const uint8_t *end, uint8_t type, struct pv_mac *mac)
+/* Finds the MAC address in an option of @type, if there is one. */
+static bool read_nd_options(const uint8_t *at, const uint8_t *end, uint8_t type,
+			    const struct pv_mac **mac)
 {
 	while (at < end) {
 		const struct nd_option *option = (const struct nd_option *)at;
@@ -67,15 +68,41 @@ static bool read_nd_options(const uint8_t *at, const uint8_t *end, uint8_t type,
 		    option->units > (end - at) / ND_OPTION_UNIT)
 			return false;
 		if (option->type == type)
-			*mac = option->mac;
+			*mac = &option->mac;
 		at += (size_t)option->units * ND_OPTION_UNIT;
 	}
 	return true;
 }
 
+/* The group of all who have addresses that end like this one (RFC 4291, §2.7.1). */
+static struct pv_address solicited_group(const struct pv_address *address)
+{
+	const uint8_t *b = address->bytes;
+
+	return (struct pv_address){ { 0xff, 0x02, [11] = 1, 0xff, b[13], b[14], b[15] },
+				    PV_IPV6_LEN };
+}
+
+/* RFC 4861, §7.1.1 and §7.1.2. */
+static bool nd_addresses_fit(const struct nd *nd, const struct pv_ip *ip, bool has_mac)
+{
+	static const struct pv_address unspecified = { .len = PV_IPV6_LEN };
+	const struct pv_address from = pv_ip_source(ip), to = pv_ip_destination(ip);
+	const struct pv_address target = pv_address_of(nd->target, PV_IPV6_LEN);
+	const struct pv_address group = solicited_group(&target);
+
+	if (!pv_address_is_unicast(&target))
+		return false;
+	if (nd->icmp.type == ND_NEIGHBOR_ADVERT)
+		return pv_address_is_unicast(&to) || !(pv_get32(&nd->icmp.value) & ND_SOLICITED);
+	return pv_address_is_unicast(&from) ||
+	       (pv_address_equal(&from, &unspecified) && pv_address_equal(&to, &group) && !has_mac);
+}
+
 /* RFC 4861, §7.1. */
 static bool read_nd(uint8_t *bytes, size_t len, struct pv_discovery *heard)
 {
+	const struct pv_mac *mac = NULL;
 	const struct nd *nd;
 	struct pv_ip ip;
 	bool question;
@@ -86,13 +113,18 @@ static bool read_nd(uint8_t *bytes, size_t len, struct pv_discovery *heard)
 	nd = (const struct nd *)(bytes + ip.header_len);
 	question = nd->icmp.type == ND_NEIGHBOR_SOLICIT;
 	if ((!question && nd->icmp.type != ND_NEIGHBOR_ADVERT) || nd->icmp.code != 0 ||
-	    pv_icmp_find(bytes, &ip) == NULL)
+	    pv_icmp_find(bytes, &ip) == NULL ||
+	    !read_nd_options((const uint8_t *)(nd + 1), bytes + ip.len,
+			     question ? ND_OPT_SOURCE_LINKADDR : ND_OPT_TARGET_LINKADDR, &mac) ||
+	    !nd_addresses_fit(nd, &ip, mac != NULL))
 		return false;
 	heard->asker = heard->speaker = pv_ip_source(&ip);
 	*(question ? &heard->wanted : &heard->speaker) = pv_address_of(nd->target, PV_IPV6_LEN);
-	return read_nd_options((const uint8_t *)(nd + 1), bytes + ip.len,
-			       question ? ND_OPT_SOURCE_LINKADDR : ND_OPT_TARGET_LINKADDR,
-			       &heard->mac);
+	if (mac != NULL)
+		heard->mac = *mac;
+	/* §7.2.3 and §7.2.5. Proxies and the holders of an anycast address do not override. */
+	heard->defers = mac == NULL || (!question && !(pv_get32(&nd->icmp.value) & ND_OVERRIDE));
+	return true;
 }
 
 bool pv_discovery_read(const struct pv_packet *frame, const struct pv_framing *framing,
@@ -153,13 +185,11 @@ static size_t write_nd(uint8_t *out, const struct pv_own_address *own, const str
 size_t pv_discovery_ask(uint8_t *out, const struct pv_own_address *own,
 			const struct pv_address *wanted)
 {
-	const uint8_t *b = wanted->bytes;
-	const struct pv_address solicited = { { 0xff, 0x02, [11] = 1, 0xff, b[13], b[14], b[15] },
-					      PV_IPV6_LEN };
+	const struct pv_address group = solicited_group(wanted);
 
 	if (wanted->len == PV_IPV4_LEN)
 		return write_arp(out, own, NULL, wanted);
-	return write_nd(out, own, NULL, &solicited, wanted, 0);
+	return write_nd(out, own, NULL, &group, wanted, 0);
 }
 
 size_t pv_discovery_answer(uint8_t *out, const struct pv_own_address *own,

@@ -20,6 +20,7 @@ struct pv_discovery {
 	struct pv_address speaker; /* the address that it tells of, or none */
 	struct pv_address asker;   /* where an answer goes; not unicast if the asker only probes */
 	struct pv_mac mac;	   /* of the speaker and the asker */
+	bool defers;		   /* it does not replace another MAC address that is known */
 };
 
 /* Returns false unless the frame is a well-formed question or answer. */

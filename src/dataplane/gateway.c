@@ -32,8 +32,7 @@ static void send_over_path(struct pv_gateway *gateway, const uint8_t *bytes, siz
 static bool may_fragment(const struct pv_packet *packet, const struct pv_ip *ip)
 {
 	return ip->address_len == PV_IPV4_LEN && !(ip->fragment & RTE_IPV4_HDR_DF_FLAG) &&
-	       ip->len <= packet->len &&
-	       pv_checksum_is_right(pv_checksum_sum(packet->data, ip->header_len));
+	       ip->len <= packet->len && pv_ip_header_is_intact(packet->data, ip);
 }
 
 static enum pv_verdict fragment(struct pv_gateway *gateway, struct pv_packet *packet,

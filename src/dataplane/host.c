@@ -107,15 +107,15 @@ enum pv_verdict pv_host_wait(struct pv_host *host, const struct pv_neighbor *nei
 	return PV_HELD;
 }
 
-static void learn(struct pv_host *host, struct pv_neighbor *neighbor, const struct pv_mac *mac,
-		  uint64_t now_ns)
+static void learn(struct pv_host *host, struct pv_neighbor *neighbor,
+		  const struct pv_discovery *heard, uint64_t now_ns)
 {
 	const int port = neighbor->own->port;
 	const enum pv_verdict sent =
 		port == host->setup->wiring->lan.next_hop.port ? PV_DELIVER : PV_FORWARD;
 	size_t kept = 0;
 
-	pv_neighbor_learn(neighbor, mac, now_ns);
+	pv_neighbor_learn(neighbor, heard, now_ns);
 	for (size_t i = 0; i < host->n_waiting; i++) {
 		struct rte_mbuf *frame = host->waiting[i].frame;
 
@@ -123,7 +123,7 @@ static void learn(struct pv_host *host, struct pv_neighbor *neighbor, const stru
 			host->waiting[kept++] = host->waiting[i];
 			continue;
 		}
-		rte_pktmbuf_mtod(frame, struct pv_ether *)->to = *mac;
+		rte_pktmbuf_mtod(frame, struct pv_ether *)->to = neighbor->mac;
 		host->counters->verdict[transmit(host, port, frame)
 						? sent
 						: pv_port_refusal(host->setup->ports[port])]++;
@@ -147,7 +147,7 @@ void pv_host_learn(struct pv_host *host, const struct pv_news *news, uint64_t no
 		if (news->silent)
 			next->known = false;
 		else
-			learn(host, next, &heard->mac, now_ns);
+			learn(host, next, heard, now_ns);
 	}
 	if (host->lan != NULL && is_on(host->addresses, port, vlan) && heard->speaker.len != 0) {
 		const bool add = asked != NULL && pv_subnet_has(&asked->subnet, &heard->speaker);
@@ -155,7 +155,7 @@ void pv_host_learn(struct pv_host *host, const struct pv_news *news, uint64_t no
 			pv_lan_neighbor(host->lan, &heard->speaker, add ? asked : NULL, now_ns);
 
 		if (neighbor != NULL)
-			learn(host, neighbor, &heard->mac, now_ns);
+			learn(host, neighbor, heard, now_ns);
 	}
 }
 

@@ -23,8 +23,7 @@ struct pv_icmp *pv_icmp_find(uint8_t *bytes, const struct pv_ip *ip)
 	uint64_t sum;
 
 	if (!is_icmp(ip) || (ip->fragment & PV_IPV4_FRAGMENT) != 0 ||
-	    len < sizeof(struct pv_icmp) ||
-	    (!is_ipv6(ip) && !pv_checksum_is_right(pv_checksum_sum(bytes, ip->header_len))))
+	    len < sizeof(struct pv_icmp) || !pv_ip_header_is_intact(bytes, ip))
 		return NULL;
 	sum = is_ipv6(ip) ? pv_checksum_pseudo(ip->source, PV_IPV6_LEN, IPPROTO_ICMPV6, len) : 0;
 	return pv_checksum_is_right(sum + pv_checksum_sum(message, len)) ? (struct pv_icmp *)message
@@ -61,18 +60,22 @@ bool pv_icmp_echo(uint8_t *bytes, const struct pv_ip *ip)
 	return true;
 }
 
-/* RFC 1812, §4.3.2.7, and RFC 4443, §2.4. */
+/* RFC 1812, §4.3.2.7 and §5.2.2, and RFC 4443, §2.4. */
 static bool may_cause_error(struct pv_span packet, const struct pv_ip *ip)
 {
 	const struct pv_address source = pv_ip_source(ip), destination = pv_ip_destination(ip);
 	uint8_t type;
 
 	if (packet.len <= ip->header_len || !pv_address_is_unicast(&source) ||
-	    !pv_address_is_unicast(&destination) || (ip->fragment & RTE_IPV4_HDR_OFFSET_MASK) != 0)
+	    !pv_address_is_unicast(&destination) ||
+	    (ip->fragment & RTE_IPV4_HDR_OFFSET_MASK) != 0 ||
+	    !pv_ip_header_is_intact(packet.data, ip))
 		return false;
 	type = packet.data[ip->header_len];
-	return !is_icmp(ip) ||
-	       (is_ipv6(ip) ? (type & ICMP6_INFOMSG_MASK) != 0 : ICMP_INFOTYPE(type));
+	if (!is_icmp(ip))
+		return true;
+	return is_ipv6(ip) ? (type & ICMP6_INFOMSG_MASK) != 0 && type != ND_REDIRECT
+			   : ICMP_INFOTYPE(type);
 }
 
 size_t pv_icmp_too_big(uint8_t out[PV_ICMP_MAX_ERROR_LEN], size_t max_len,

@@ -142,6 +142,13 @@ PV_INLINE bool pv_checksum_is_right(uint64_t sum)
 	return pv_checksum_fold(sum) == UINT16_MAX;
 }
 
+/* Whether a header that is all there has a right checksum, if it has one. */
+PV_INLINE bool pv_ip_header_is_intact(const uint8_t *bytes, const struct pv_ip *ip)
+{
+	return ip->address_len == PV_IPV6_LEN ||
+	       pv_checksum_is_right(pv_checksum_sum(bytes, ip->header_len));
+}
+
 /* Sets the @field within the @len @bytes, so that with @sum they come out right. */
 PV_INLINE void pv_checksum_set(uint8_t field[2], const void *bytes, size_t len, uint64_t sum)
 {

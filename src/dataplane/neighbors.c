@@ -30,9 +30,13 @@ struct pv_neighbor *pv_lan_neighbor(struct pv_lan_neighbors *table,
 	return victim;
 }
 
-void pv_neighbor_learn(struct pv_neighbor *neighbor, const struct pv_mac *mac, uint64_t now_ns)
+void pv_neighbor_learn(struct pv_neighbor *neighbor, const struct pv_discovery *heard,
+		       uint64_t now_ns)
 {
-	neighbor->mac = *mac;
+	if (heard->defers && neighbor->known &&
+	    memcmp(&neighbor->mac, &heard->mac, sizeof(heard->mac)) != 0)
+		return;
+	neighbor->mac = heard->mac;
 	neighbor->known = true;
 	neighbor->unanswered = 0;
 	neighbor->heard_ns = now_ns;

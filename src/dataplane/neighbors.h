@@ -34,7 +34,8 @@ struct pv_neighbor *pv_lan_neighbor(struct pv_lan_neighbors *table,
 				    const struct pv_address *address,
 				    const struct pv_own_address *own, uint64_t now_ns);
 
-void pv_neighbor_learn(struct pv_neighbor *neighbor, const struct pv_mac *mac, uint64_t now_ns);
+void pv_neighbor_learn(struct pv_neighbor *neighbor, const struct pv_discovery *heard,
+		       uint64_t now_ns);
 
 /* Whether to ask for it now, which then counts as done. One that keeps silent is forgotten. */
 bool pv_neighbor_should_ask(struct pv_neighbor *neighbor, uint64_t now_ns);

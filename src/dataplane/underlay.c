@@ -172,12 +172,10 @@ static enum pv_verdict unwrap_ip(struct pv_underlay *underlay, int port, struct 
 	if ((ip.protocol != IPPROTO_UDP && ip.protocol != PV_IP_PROTOCOL) ||
 	    (ip.fragment & PV_IPV4_FRAGMENT) != 0)
 		return PV_DROP_NOT_PATHVAL;
-	if (ip.address_len == PV_IPV4_LEN) {
-		if (ip.header_len != sizeof(struct pv_ipv4))
-			return PV_DROP_NOT_PATHVAL;
-		if (!pv_checksum_is_right(pv_checksum_sum(bytes, ip.header_len)))
-			return PV_DROP_BAD_CHECKSUM;
-	}
+	if (ip.address_len == PV_IPV4_LEN && ip.header_len != sizeof(struct pv_ipv4))
+		return PV_DROP_NOT_PATHVAL;
+	if (!pv_ip_header_is_intact(bytes, &ip))
+		return PV_DROP_BAD_CHECKSUM;
 	link = find_link(underlay, port, framing->vlan, ip.source, ip.address_len);
 	verdict =
 		link != NULL ? check_datagram(link, bytes, len, &ip, summed) : PV_DROP_UNKNOWN_LINK;

@@ -96,6 +96,70 @@ static void a_solicitation_that_breaks_a_rule_is_ignored(void **state)
 	}
 }
 
+/* A message of neighbor discovery from the MAC address 02:..:07, with an option for 02:..:09. */
+static struct wire nd_message(uint8_t type, uint8_t flags, const char *from, const char *to,
+			      const char *target, bool option)
+{
+	const struct pv_address source = address(from), destination = address(to);
+	const struct pv_mac mac = { { 2, [5] = 7 } };
+	struct wire wire = { .len = 0 };
+	const size_t at = pv_framing_write(wire.bytes, &mac, &mac, 0, RTE_ETHER_TYPE_IPV6);
+	uint8_t *nd = wire.bytes + at + sizeof(struct pv_ipv6);
+
+	nd[0] = type;
+	nd[4] = flags;
+	memcpy(nd + 8, address(target).bytes, PV_IPV6_LEN);
+	memcpy(nd + 24, (uint8_t[]){ type == 135 ? 1 : 2, 1, 2, 0, 0, 0, 0, 9 }, 8);
+	wire.len =
+		at + pv_icmp_finish(wire.bytes + at, &source, &destination, 255, option ? 32 : 24);
+	return wire;
+}
+
+static void addresses_and_flags_decide_what_a_message_may_change(void **state)
+{
+	enum {
+		IGNORED = 0,
+		KEEPS = 5,
+		REPLACES = 9
+	};
+	static const struct {
+		const char *from, *to, *target;
+		uint8_t type, flags; /* 0x40 is solicited, and 0x20 override */
+		bool option;
+		uint8_t outcome;
+	} cases[] = {
+		{ "fd00::2", "fd00::1", "fd00::1", 135, 0, true, REPLACES },
+		{ "fd00::2", "fd00::1", "fd00::1", 135, 0, false, KEEPS },
+		{ "fd00::2", "fd00::1", "ff02::1", 135, 0, true, IGNORED },
+		{ "ff02::2", "ff02::1:ff00:1", "fd00::1", 135, 0, false, IGNORED },
+		{ "::", "ff02::1:ff00:1", "fd00::1", 135, 0, false, KEEPS },
+		{ "::", "ff02::1:ff00:1", "fd00::1", 135, 0, true, IGNORED },
+		{ "::", "fd00::1", "fd00::1", 135, 0, false, IGNORED },
+		{ "fd00::2", "fd00::1", "fd00::2", 136, 0x60, true, REPLACES },
+		{ "fd00::2", "ff02::1", "fd00::2", 136, 0x20, true, REPLACES },
+		{ "fd00::2", "ff02::1", "fd00::2", 136, 0x60, true, IGNORED },
+		{ "fd00::2", "fd00::1", "fd00::2", 136, 0x40, true, KEEPS },
+		{ "fd00::2", "fd00::1", "fd00::2", 136, 0x60, false, KEEPS },
+	};
+
+	(void)state;
+	for (size_t i = 0; i < PV_COUNT(cases); i++) {
+		const struct wire wire = nd_message(cases[i].type, cases[i].flags, cases[i].from,
+						    cases[i].to, cases[i].target, cases[i].option);
+		struct pv_neighbor known = { .mac = { { 2, [5] = KEEPS } }, .known = true };
+		struct pv_neighbor unknown = { .known = false };
+		struct pv_discovery heard = { 0 };
+
+		assert_int_equal(hear(&wire, &heard), cases[i].outcome != IGNORED);
+		if (cases[i].outcome == IGNORED)
+			continue;
+		pv_neighbor_learn(&known, &heard, 1);
+		assert_int_equal(known.mac.bytes[5], cases[i].outcome);
+		pv_neighbor_learn(&unknown, &heard, 1);
+		assert_int_equal(unknown.mac.bytes[5], cases[i].option ? 9 : 7);
+	}
+}
+
 /* A packet of @protocol whose payload begins with @start. */
 static struct wire packet(const char *from, const char *to, uint8_t protocol, const void *start,
 			  size_t start_len, size_t len)
@@ -147,6 +211,7 @@ static void errors_are_bounded_and_never_about_errors_or_groups(void **state)
 		{ "255.255.255.255", "198.51.100.2", IPPROTO_UDP, 0, 0 },
 		{ "2001:db8::2", "2001:db8::3", IPPROTO_ICMPV6, 128, 1280 },
 		{ "2001:db8::2", "2001:db8::3", IPPROTO_ICMPV6, 2, 0 },
+		{ "2001:db8::2", "2001:db8::3", IPPROTO_ICMPV6, 137, 0 }, /* a redirect */
 		{ "::", "2001:db8::3", IPPROTO_UDP, 0, 0 },
 	};
 	struct wire wire;
@@ -161,7 +226,10 @@ static void errors_are_bounded_and_never_about_errors_or_groups(void **state)
 	wire = packet(cases[0].from, cases[0].to, IPPROTO_UDP, "", 0, 1400);
 	wire.len = 21; /* a port has cut it short */
 	assert_int_equal(error_for(&wire, 9000), 20 + 8 + 21);
+	wire.bytes[8]++; /* a wrong checksum */
+	assert_int_equal(error_for(&wire, 9000), 0);
 	wire.bytes[7] = 1; /* a later fragment */
+	pv_ipv4_set_checksum((struct pv_ipv4 *)wire.bytes);
 	assert_int_equal(error_for(&wire, 9000), 0);
 }
 
@@ -233,14 +301,14 @@ static void a_neighbor_is_asked_again_and_forgotten_if_silent(void **state)
 	(void)state;
 	assert_true(pv_neighbor_should_ask(&neighbor, now_ns));
 	assert_false(pv_neighbor_should_ask(&neighbor, now_ns + PV_NS_PER_S - 1));
-	pv_neighbor_learn(&neighbor, &(struct pv_mac){ { 2 } }, now_ns);
+	pv_neighbor_learn(&neighbor, &(struct pv_discovery){ .mac = { { 2 } } }, now_ns);
 	now_ns += 30 * PV_NS_PER_S;
 	assert_false(pv_neighbor_should_ask(&neighbor, now_ns - 1));
 	for (unsigned int i = 0; i < 300; i++, now_ns += PV_NS_PER_S) {
 		assert_true(pv_neighbor_should_ask(&neighbor, now_ns));
 		assert_int_equal(neighbor.known, i < 3);
 	}
-	pv_neighbor_learn(&neighbor, &(struct pv_mac){ { 2 } }, now_ns);
+	pv_neighbor_learn(&neighbor, &(struct pv_discovery){ .mac = { { 2 } } }, now_ns);
 	assert_true(
 		pv_neighbor_should_ask(&neighbor, RIG_START_NS)); /* the clock has stepped back */
 }
@@ -260,7 +328,9 @@ static void a_scan_of_the_lan_displaces_no_host_that_answered(void **state)
 		assert_null(pv_lan_neighbor(&table, &host, NULL, i));
 		neighbor = pv_lan_neighbor(&table, &host, &gateway, i);
 		if (i < 250)
-			pv_neighbor_learn(neighbor, &(struct pv_mac){ { 2, (uint8_t)i } }, i);
+			pv_neighbor_learn(neighbor,
+					  &(struct pv_discovery){ .mac = { { 2, (uint8_t)i } } },
+					  i);
 	}
 	for (uint32_t i = 0; i < 250; i++) {
 		pv_put32((pv_be32 *)(host.bytes + 12), i);
@@ -273,6 +343,7 @@ int main(void)
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(a_question_and_its_answer_tell_of_both_machines),
 		cmocka_unit_test(a_solicitation_that_breaks_a_rule_is_ignored),
+		cmocka_unit_test(addresses_and_flags_decide_what_a_message_may_change),
 		cmocka_unit_test(errors_are_bounded_and_never_about_errors_or_groups),
 		cmocka_unit_test(the_mss_of_a_syn_is_clamped_wherever_it_lies),
 		cmocka_unit_test(a_neighbor_is_asked_again_and_forgotten_if_silent),
