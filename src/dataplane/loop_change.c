@@ -21,11 +21,11 @@ bool pv_loop_has_adopted(const struct pv_loop *loop)
 static void inherit(struct pv_wires *wires, struct pv_wires *former)
 {
 	for (size_t i = 0; i < wires->underlay.n_links; i++) {
-		const struct pv_link *link = pv_underlay_link(
-			&former->underlay, wires->underlay.links[i].form.interface);
+		const struct pv_link_account *account =
+			pv_wires_account(former, wires->underlay.links[i].form.interface);
 
-		if (link != NULL)
-			wires->accounts[i] = former->accounts[link - former->underlay.links];
+		if (account != NULL)
+			wires->accounts[i] = *account;
 	}
 	pv_host_inherit(wires->host, former->host);
 }

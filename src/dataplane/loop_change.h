@@ -21,6 +21,14 @@ struct pv_wires {
 	} * accounts;
 };
 
+/* NULL if no link has that interface. */
+PV_INLINE struct pv_link_account *pv_wires_account(const struct pv_wires *wires, uint16_t interface)
+{
+	const struct pv_link *link = pv_underlay_link(&wires->underlay, interface);
+
+	return link != NULL ? &wires->accounts[link - wires->underlay.links] : NULL;
+}
+
 /* All zeros is an empty one. */
 struct pv_loop_change {
 	const struct pv_node *revision;

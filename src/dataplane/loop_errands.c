@@ -28,12 +28,10 @@ static enum pv_verdict pass(struct rte_ring *ring, const struct pv_errand *erran
 
 static bool link_may(struct pv_loop *loop, const struct pv_packet *packet, bool probe)
 {
-	const struct pv_underlay *underlay = &loop->wires.underlay;
-	const struct pv_link *link = pv_underlay_link(underlay, packet->interface);
+	struct pv_link_account *account = pv_wires_account(&loop->wires, packet->interface);
 
-	return link != NULL &&
-	       pv_budget_take(&loop->wires.accounts[link - underlay->links].budgets[probe],
-			      LINK_RATE, loop->time_ns);
+	return account != NULL &&
+	       pv_budget_take(&account->budgets[probe], LINK_RATE, loop->time_ns);
 }
 
 static enum pv_verdict divert_control(struct pv_loop *loop, struct pv_packet *packet)

@@ -105,20 +105,20 @@ const struct pv_counters *pv_loop_counters(const struct pv_loop *loop)
 	return &loop->counters;
 }
 
-static const struct pv_link *link_at(const struct pv_loop *loop, size_t index)
+static uint16_t interface_at(const struct pv_loop *loop, size_t index)
 {
-	return pv_underlay_link(&loop->wires.underlay,
-				loop->setup.wiring->links[index].form.interface);
+	return loop->setup.wiring->links[index].form.interface;
 }
 
 const uint64_t *pv_loop_invalid(const struct pv_loop *loop, size_t index)
 {
-	return loop->wires.accounts[link_at(loop, index) - loop->wires.underlay.links].invalid;
+	return pv_wires_account(&loop->wires, interface_at(loop, index))->invalid;
 }
 
 bool pv_loop_next_hop(const struct pv_loop *loop, size_t index, struct pv_mac *mac)
 {
-	const struct pv_link *link = link_at(loop, index);
+	const struct pv_link *link =
+		pv_underlay_link(&loop->wires.underlay, interface_at(loop, index));
 
 	*mac = link->next_hop != NULL ? link->next_hop->mac : link->outer.ether.to;
 	return link->next_hop == NULL || link->next_hop->known;
