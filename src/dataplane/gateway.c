@@ -157,7 +157,7 @@ enum pv_verdict pv_gateway_deliver(struct pv_gateway *gateway, struct pv_packet 
 		return too_big_for_lan(gateway, packet, &ip, now_ns);
 	if (verdict != PV_DELIVER || wiring->next_hop.fixed || wiring->own_host)
 		return verdict;
-	next_hop = pv_host_lan_next_hop(gateway->host, &destination, now_ns);
+	next_hop = pv_host_lan_next_hop(gateway->host, own, &destination, now_ns);
 	if (next_hop == NULL)
 		return PV_DROP_NO_NEIGHBOR;
 	return pv_frame_address(packet, next_hop)

@@ -61,10 +61,9 @@ const struct pv_own_address *pv_host_lan_address(const struct pv_host *host,
 	return found;
 }
 
-struct pv_neighbor *pv_host_lan_next_hop(struct pv_host *host, const struct pv_address *destination,
-					 uint64_t now_ns)
+struct pv_neighbor *pv_host_lan_next_hop(struct pv_host *host, const struct pv_own_address *own,
+					 const struct pv_address *destination, uint64_t now_ns)
 {
-	const struct pv_own_address *own = pv_host_lan_address(host, destination);
 	struct pv_neighbor *neighbor;
 
 	if (own == NULL || !pv_address_is_unicast(destination))
@@ -174,42 +173,42 @@ static void hear(struct pv_host *host, const struct pv_news *news, uint64_t now_
 
 /* Whether a frame is IP for one of this node's addresses, of which it answers a ping. */
 static bool take_ip(struct pv_host *host, int port, struct pv_packet *frame,
-		    const struct pv_framing *framing)
+		    const struct pv_headers *headers)
 {
+	const struct pv_framing *framing = &headers->framing;
+	const struct pv_ip *ip = &headers->ip;
 	struct pv_ether *ether = (struct pv_ether *)frame->data;
 	uint8_t *bytes = frame->data + framing->len;
 	const struct pv_own_address *own;
 	struct pv_address destination;
-	struct pv_ip ip;
 
-	if (pv_ip_read(bytes, frame->len - framing->len, framing->type, &ip) != PV_FORWARD ||
-	    framing->len + ip.len > frame->len || pv_mac_is_group(&ether->to) ||
-	    pv_mac_is_group(&ether->from))
+	if (headers->ip_verdict != PV_FORWARD || framing->len + ip->len > frame->len ||
+	    pv_mac_is_group(&ether->to) || pv_mac_is_group(&ether->from))
 		return false;
-	destination = pv_ip_destination(&ip);
+	destination = pv_ip_destination(ip);
 	own = find_own(host, port, framing->vlan, &destination);
 	if (own == NULL)
 		return false;
-	if (pv_icmp_echo(bytes, &ip)) {
+	if (pv_icmp_echo(bytes, ip)) {
 		ether->to = ether->from;
 		ether->from = own->mac;
-		pv_host_send(host, port, ether, framing->len + ip.len);
+		pv_host_send(host, port, ether, framing->len + ip->len);
 		return true;
 	}
 	/* On a link, anything else is a mistake that deserves its reason. */
 	return port == host->setup->wiring->lan.next_hop.port;
 }
 
-bool pv_host_take(struct pv_host *host, int port, struct pv_packet *frame, uint64_t now_ns)
+bool pv_host_take(struct pv_host *host, int port, struct pv_packet *frame,
+		  const struct pv_headers *headers, uint64_t now_ns)
 {
+	const bool other_ip =
+		headers->ip_verdict == PV_FORWARD && headers->ip.protocol != IPPROTO_ICMPV6;
 	struct pv_discovery heard;
-	struct pv_framing framing;
 
-	if (!pv_framing_read(frame, &framing))
-		return false;
-	if (pv_discovery_read(frame, &framing, &heard))
-		hear(host, &(struct pv_news){ heard, framing.vlan, port, false }, now_ns);
-	else if (!take_ip(host, port, frame, &framing))
+	if (!other_ip && pv_discovery_read(frame, &headers->framing, &heard))
+		hear(host, &(struct pv_news){ heard, headers->framing.vlan, port, false }, now_ns);
+	else if (!take_ip(host, port, frame, headers))
 		return false;
 	host->counters->host_received++;
 	rte_pktmbuf_free(frame->buffer);
@@ -281,5 +280,6 @@ void pv_host_poll(struct pv_host *host, uint64_t now_ns, bool flush)
 	 */
 	for (size_t i = 0; i < host->n_waiting; i++)
 		if (host->waiting[i].own->port == host->setup->wiring->lan.next_hop.port)
-			pv_host_lan_next_hop(host, &host->waiting[i].address, now_ns);
+			pv_host_lan_next_hop(host, host->waiting[i].own, &host->waiting[i].address,
+					     now_ns);
 }

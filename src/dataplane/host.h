@@ -29,7 +29,7 @@ void pv_host_inherit(struct pv_host *host, struct pv_host *former);
 
 /* Whether a received frame is ARP, neighbor discovery or a ping for this node. It then has it. */
 PV_MUST_CHECK bool pv_host_take(struct pv_host *host, int port, struct pv_packet *frame,
-				uint64_t now_ns);
+				const struct pv_headers *headers, uint64_t now_ns);
 
 /* Takes in what another worker has heard. */
 void pv_host_learn(struct pv_host *host, const struct pv_news *news, uint64_t now_ns);
@@ -38,9 +38,9 @@ void pv_host_learn(struct pv_host *host, const struct pv_news *news, uint64_t no
 const struct pv_own_address *pv_host_lan_address(const struct pv_host *host,
 						 const struct pv_address *other);
 
-/* The next machine for a packet to @destination on the LAN, or NULL if there is none. */
-struct pv_neighbor *pv_host_lan_next_hop(struct pv_host *host, const struct pv_address *destination,
-					 uint64_t now_ns);
+/* The next machine on the LAN for @destination, whose pv_host_lan_address() is @own; or NULL. */
+struct pv_neighbor *pv_host_lan_next_hop(struct pv_host *host, const struct pv_own_address *own,
+					 const struct pv_address *destination, uint64_t now_ns);
 
 /* Keeps a frame until @neighbor answers, and counts it then. Returns PV_HELD or a drop. */
 PV_MUST_CHECK enum pv_verdict pv_host_wait(struct pv_host *host, const struct pv_neighbor *neighbor,

@@ -89,6 +89,17 @@ enum pv_verdict pv_ip_read(const uint8_t *bytes, size_t len, uint16_t type, stru
 	return PV_DROP_NOT_IP;
 }
 
+bool pv_headers_read(const struct pv_packet *frame, struct pv_headers *headers)
+{
+	const struct pv_framing *framing = &headers->framing;
+
+	if (!pv_framing_read(frame, &headers->framing))
+		return false;
+	headers->ip_verdict = pv_ip_read(frame->data + framing->len, frame->len - framing->len,
+					 framing->type, &headers->ip);
+	return true;
+}
+
 size_t pv_ip_write(uint8_t *out, const struct pv_address *from, const struct pv_address *to,
 		   uint8_t protocol, uint8_t ttl, size_t payload_len)
 {

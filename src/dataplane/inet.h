@@ -85,6 +85,16 @@ struct pv_ip {
 PV_MUST_CHECK enum pv_verdict pv_ip_read(const uint8_t *bytes, size_t len, uint16_t type,
 					 struct pv_ip *ip);
 
+/* The front of a frame, for those who would each have to read it. */
+struct pv_headers {
+	struct pv_framing framing;
+	struct pv_ip ip;
+	enum pv_verdict ip_verdict; /* of pv_ip_read() */
+};
+
+/* Returns false if the frame ends inside its framing. */
+PV_MUST_CHECK bool pv_headers_read(const struct pv_packet *frame, struct pv_headers *headers);
+
 /* Writes a header for @payload_len bytes, and returns its length. */
 size_t pv_ip_write(uint8_t *out, const struct pv_address *from, const struct pv_address *to,
 		   uint8_t protocol, uint8_t ttl, size_t payload_len);

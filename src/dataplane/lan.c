@@ -32,34 +32,37 @@ enum pv_verdict pv_lan_route(const struct pv_lan *lan, struct pv_packet *packet)
 	return route != NULL ? PV_DROP_NO_SESSION : PV_DROP_NO_ROUTE;
 }
 
-enum pv_verdict pv_lan_unwrap(const struct pv_lan *lan, struct pv_packet *packet)
+enum pv_verdict pv_lan_unwrap_read(const struct pv_lan *lan, struct pv_packet *packet,
+				   const struct pv_headers *headers)
 {
-	struct pv_framing framing;
-	enum pv_verdict verdict;
-	struct pv_ip inner;
+	const struct pv_ip *inner = &headers->ip;
+	enum pv_verdict verdict = headers->ip_verdict;
 
-	if (!pv_framing_read(packet, &framing))
-		return PV_DROP_TRUNCATED;
-	if (framing.vlan != lan->vlan)
+	if (headers->framing.vlan != lan->vlan)
 		return PV_DROP_UNKNOWN_LINK;
-	pv_packet_pull(packet, framing.len);
-	verdict = pv_ip_read(packet->data, packet->len, framing.type, &inner);
-	if (verdict != PV_FORWARD)
-		return verdict;
-
-	verdict = pv_lan_route(lan, packet);
+	pv_packet_pull(packet, headers->framing.len);
+	if (verdict == PV_FORWARD)
+		verdict = pv_lan_route(lan, packet);
 	if (verdict != PV_FORWARD)
 		return verdict;
 	/* In this order, because a port may have cut the frame short for being too big. */
-	if (inner.len > packet->session->mtu)
+	if (inner->len > packet->session->mtu)
 		return PV_DROP_TOO_BIG;
-	if (inner.len > packet->len)
+	if (inner->len > packet->len)
 		return PV_DROP_TRUNCATED;
-	pv_packet_trim(packet, inner.len);
-	packet->flow = flow_of(packet->data, &inner);
-	if (lan->clamp_mss && inner.protocol == IPPROTO_TCP)
-		pv_mss_clamp(packet->data, &inner, packet->session->mtu);
+	pv_packet_trim(packet, inner->len);
+	packet->flow = flow_of(packet->data, inner);
+	if (lan->clamp_mss && inner->protocol == IPPROTO_TCP)
+		pv_mss_clamp(packet->data, inner, packet->session->mtu);
 	return PV_FORWARD;
+}
+
+enum pv_verdict pv_lan_unwrap(const struct pv_lan *lan, struct pv_packet *packet)
+{
+	struct pv_headers headers;
+
+	return pv_headers_read(packet, &headers) ? pv_lan_unwrap_read(lan, packet, &headers)
+						 : PV_DROP_TRUNCATED;
 }
 
 enum pv_verdict pv_lan_admit(const struct pv_lan *lan, const struct pv_packet *packet)

@@ -24,6 +24,10 @@ struct pv_lan {
  */
 PV_MUST_CHECK enum pv_verdict pv_lan_unwrap(const struct pv_lan *lan, struct pv_packet *packet);
 
+/* The same for a frame whose headers have been read. */
+PV_MUST_CHECK enum pv_verdict pv_lan_unwrap_read(const struct pv_lan *lan, struct pv_packet *packet,
+						 const struct pv_headers *headers);
+
 /* Names the session again, for a packet that another worker has unwrapped. */
 PV_MUST_CHECK enum pv_verdict pv_lan_route(const struct pv_lan *lan, struct pv_packet *packet);
 

@@ -3,18 +3,39 @@
 #include "loop_state.h"
 #include "session.h"
 
-/* Like the next two, it returns PV_HELD if the host or the gateway has taken the frame. */
-static enum pv_verdict unwrap_from_lan(struct pv_loop *loop, int port, struct pv_packet *packet)
+static bool host_takes(struct pv_loop *loop, int port, struct pv_packet *packet)
+{
+	struct pv_headers headers;
+
+	return loop->wires.host != NULL && pv_headers_read(packet, &headers) &&
+	       pv_host_take(loop->wires.host, port, packet, &headers, loop->time_ns);
+}
+
+/* Like the next three, it returns PV_HELD if the host or the gateway has taken the frame. */
+static enum pv_verdict unwrap_from_live_lan(struct pv_loop *loop, int port,
+					    struct pv_packet *packet)
 {
 	const struct pv_ether *ether = (const struct pv_ether *)packet->data;
-	const struct pv_link *link;
+	struct pv_headers headers;
 	enum pv_verdict verdict;
 
-	if (loop->wires.host != NULL && pv_host_take(loop->wires.host, port, packet, loop->time_ns))
+	if (!pv_headers_read(packet, &headers))
+		return PV_DROP_TRUNCATED;
+	if (pv_host_take(loop->wires.host, port, packet, &headers, loop->time_ns))
 		return PV_HELD;
-	verdict = pv_lan_unwrap(&loop->lan, packet);
-	if (verdict == PV_DROP_TOO_BIG && loop->wires.host != NULL)
+	verdict = pv_lan_unwrap_read(&loop->lan, packet, &headers);
+	if (verdict == PV_DROP_TOO_BIG)
 		return pv_gateway_too_big(&loop->gateway, packet, &ether->from, loop->time_ns);
+	return verdict;
+}
+
+static enum pv_verdict unwrap_from_lan(struct pv_loop *loop, int port, struct pv_packet *packet)
+{
+	const enum pv_verdict verdict = loop->wires.host != NULL
+						? unwrap_from_live_lan(loop, port, packet)
+						: pv_lan_unwrap(&loop->lan, packet);
+	const struct pv_link *link;
+
 	if (verdict != PV_FORWARD)
 		return verdict;
 	/* Drivers always receive at DPDK's default of 128, so a longer header means a move. */
@@ -29,8 +50,7 @@ PV_INLINE enum pv_verdict unwrap_from_link(struct pv_loop *loop, int port, struc
 	const enum pv_verdict verdict = pv_underlay_unwrap(&loop->wires.underlay, port, packet,
 							   pv_frame_is_summed(packet->buffer));
 
-	if (PV_UNLIKELY(verdict == PV_DROP_NOT_PATHVAL) && loop->wires.host != NULL &&
-	    pv_host_take(loop->wires.host, port, packet, loop->time_ns))
+	if (PV_UNLIKELY(verdict == PV_DROP_NOT_PATHVAL) && host_takes(loop, port, packet))
 		return PV_HELD;
 	return verdict;
 }
@@ -42,10 +62,8 @@ PV_INLINE enum pv_verdict unwrap(struct pv_loop *loop, int port, bool from_lan,
 
 	if (loop->wires.host != NULL && packet->len >= sizeof(struct pv_ether) &&
 	    PV_UNLIKELY(memcmp(to, &loop->setup.ports[port]->mac, sizeof(*to)) != 0))
-		return pv_mac_is_group(to) &&
-				       pv_host_take(loop->wires.host, port, packet, loop->time_ns)
-			       ? PV_HELD
-			       : PV_DROP_OTHER_MAC;
+		return pv_mac_is_group(to) && host_takes(loop, port, packet) ? PV_HELD
+									     : PV_DROP_OTHER_MAC;
 	return from_lan ? unwrap_from_lan(loop, port, packet)
 			: unwrap_from_link(loop, port, packet);
 }
