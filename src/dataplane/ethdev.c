@@ -1,59 +1,20 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-#include <linux/ethtool.h>
-#include <linux/if_packet.h>
-#include <linux/sockios.h>
-#include <net/if.h>
 #include <rte_dev.h>
 #include <rte_ethdev.h>
-#include <stdlib.h>
-#include <sys/ioctl.h>
-#include <unistd.h>
 
 #include "eal.h"
 #include "ethdev.h"
+#include "kernel_port.h"
 #include "wiring.h"
 
-/* The most that a frame has beside its MTU: the Ethernet header, two VLAN tags and the CRC. */
-#define FRAME_OVERHEAD (RTE_ETHER_HDR_LEN + 2 * RTE_VLAN_HLEN + RTE_ETHER_CRC_LEN)
 /*
  * Intel's NICs take a buffer's size in whole kilobytes. Their drivers and virtio's also want up to
  * 8 bytes beyond the frame, or else they chain buffers or do not start.
  */
 #define NIC_BUFFER_STEP 1024
 #define DRIVER_SLACK 8
-#define AF_PACKET_FRAMES 1024
-#define AF_PACKET_MAX_QUEUES 16
 
 _Static_assert(PV_BURST % 8 == 0, "vector drivers receive in steps of 4 or 8");
-
-static bool starts_with(const char *text, const char *start)
-{
-	return strncmp(text, start, strlen(start)) == 0;
-}
-
-/*
- * af_packet cuts frames to its ring's slots without a word, and its default slots do not hold
- * jumbo frames. Unless the user has sized the ring, size it for the MTU. Returns the slot length.
- */
-static size_t size_af_packet_ring(char *device, size_t size, unsigned int mtu)
-{
-	const size_t page_len = (size_t)sysconf(_SC_PAGESIZE), len = strlen(device);
-	const char *given = strstr(device, ",framesz=");
-	size_t slot_len = TPACKET_ALIGN(TPACKET2_HDRLEN) + TPACKET_ALIGNMENT + FRAME_OVERHEAD + mtu;
-
-	if (given != NULL)
-		return strtoul(given + strlen(",framesz="), NULL, 10);
-	/* The driver takes slots to be adjacent, so they must fill their blocks exactly. */
-	slot_len = PV_ROUND_UP(slot_len, slot_len <= page_len / 2 ? page_len / 2 : page_len);
-	snprintf(device + len, size - len, ",framesz=%zu", slot_len);
-	if (strstr(device, ",blocksz=") == NULL)
-		snprintf(device + strlen(device), size - strlen(device), ",blocksz=%zu",
-			 PV_MAX(slot_len, page_len));
-	if (strstr(device, ",framecnt=") == NULL)
-		snprintf(device + strlen(device), size - strlen(device), ",framecnt=%d",
-			 AF_PACKET_FRAMES);
-	return slot_len;
-}
 
 static bool find_port(const char *device, uint16_t *id)
 {
@@ -73,42 +34,20 @@ static bool find_port(const char *device, uint16_t *id)
 	return false;
 }
 
-/* With protocol 0 the socket hears nothing. */
-static bool may_open_packet_sockets(void)
-{
-	const int fd = socket(AF_PACKET, SOCK_RAW | SOCK_CLOEXEC, 0);
-
-	if (fd < 0)
-		return errno != EPERM;
-	close(fd);
-	return true;
-}
-
 int pv_ethdev_probe(struct pv_port *port, const char *device, struct pv_port_needs needs,
 		    size_t *frame_len, struct pv_error *error)
 {
 	const bool pci = pv_device_is_pci(device);
-	const unsigned int mtu = needs.mtu;
-	const size_t buffer_len = mtu + FRAME_OVERHEAD + DRIVER_SLACK;
+	const bool af_packet = strncmp(device, PV_AF_PACKET, strlen(PV_AF_PACKET)) == 0;
+	const size_t buffer_len = needs.mtu + PV_FRAME_OVERHEAD + DRIVER_SLACK;
 	char arguments[PV_DEVICE_SIZE + 80];
 
 	snprintf(arguments, sizeof(arguments), "%s", device);
 	*frame_len =
 		PV_MAX(*frame_len, pci ? PV_ROUND_UP(buffer_len, NIC_BUFFER_STEP) : buffer_len);
-	if (starts_with(device, "net_af_packet")) {
-		size_t slot_len = size_af_packet_ring(arguments, sizeof(arguments), mtu);
-
-		if (strstr(device, ",qpairs=") == NULL)
-			snprintf(arguments + strlen(arguments),
-				 sizeof(arguments) - strlen(arguments), ",qpairs=%d",
-				 PV_MIN(needs.queues, AF_PACKET_MAX_QUEUES));
-		if (slot_len < TPACKET2_HDRLEN + FRAME_OVERHEAD + mtu)
-			return pv_fail(error, EINVAL,
-				       "framesz=%zu would cut frames of mtu %u; remove it",
-				       slot_len, mtu);
-		*frame_len =
-			PV_MAX(*frame_len, slot_len - TPACKET2_HDRLEN + sizeof(struct sockaddr_ll));
-	}
+	if (af_packet &&
+	    pv_af_packet_fit(arguments, sizeof(arguments), needs, frame_len, error) < 0)
+		return -EINVAL;
 	if (find_port(device, &port->id))
 		return 0;
 	pv_eal_forget();
@@ -120,9 +59,9 @@ int pv_ethdev_probe(struct pv_port *port, const char *device, struct pv_port_nee
 	pv_error_append(error, pci ? "; check the address, and that the NIC is bound to vfio-pci"
 				   : "; check the driver's name, that the interface or socket "
 				     "exists, and that you may open it");
-	if (!may_open_packet_sockets())
+	if (!pv_af_packet_is_allowed())
 		pv_error_append(error, "; this process has no CAP_NET_RAW, so run it as root");
-	else if (starts_with(device, "net_af_packet"))
+	else if (af_packet)
 		pv_error_append(error, "; if mmap failed, raise 'ulimit -l' or lower framecnt");
 	return -ENODEV;
 }
@@ -165,39 +104,16 @@ static unsigned int max_mtu(const struct rte_eth_dev_info *info)
 	return info->max_rx_pktlen - RTE_ETHER_HDR_LEN - RTE_ETHER_CRC_LEN;
 }
 
-/* Asks about the kernel's interface behind a port. Returns false if there is none. */
-static bool ask_kernel(unsigned int if_index, unsigned long question, struct ifreq *answer)
-{
-	int fd = if_index != 0 ? socket(AF_UNIX, SOCK_DGRAM | SOCK_CLOEXEC, 0) : -1;
-	bool known = fd >= 0 && if_indextoname(if_index, answer->ifr_name) != NULL &&
-		     ioctl(fd, question, answer) == 0;
-
-	if (fd >= 0)
-		close(fd);
-	return known;
-}
-
-/* The kernel drops longer frames uncounted. */
-static unsigned int kernel_mtu(unsigned int if_index)
-{
-	struct ifreq answer = { .ifr_mtu = 0 };
-
-	return ask_kernel(if_index, SIOCGIFMTU, &answer) ? (unsigned int)answer.ifr_mtu
-							 : UINT16_MAX;
-}
-
 bool pv_ethdev_has_link(const struct pv_port *port)
 {
-	struct ethtool_value carrier = { .cmd = ETHTOOL_GLINK };
-	struct ifreq question = { .ifr_data = (void *)&carrier };
 	struct rte_eth_dev_info info;
 	struct rte_eth_link link;
+	bool carrier;
 
-	/* af_packet and AF_XDP always claim a link, and TAP reads a flag that can lag by a second.
-	 */
+	/* af_packet and AF_XDP always claim a link, and TAP's can lag by a second. */
 	if (rte_eth_dev_info_get(port->id, &info) == 0 &&
-	    ask_kernel(info.if_index, SIOCETHTOOL, &question))
-		return carrier.data != 0;
+	    pv_kernel_carrier(info.if_index, &carrier))
+		return carrier;
 	return rte_eth_link_get_nowait(port->id, &link) < 0 || link.link_status == RTE_ETH_LINK_UP;
 }
 
@@ -206,18 +122,6 @@ static int fail_step(struct pv_error *error, int ret, const char *step)
 	pv_error_set(error, "cannot %s the port: %s", step, rte_strerror(-ret));
 	pv_eal_explain(error);
 	return ret;
-}
-
-/*
- * af_packet's socket hears every interface until the driver binds it, so the first frames in its
- * ring may be from another link.
- */
-static void discard_early_frames(uint16_t id, uint16_t queue)
-{
-	struct rte_mbuf *frame;
-
-	for (int i = 0; i < AF_PACKET_FRAMES && rte_eth_rx_burst(id, queue, &frame, 1) == 1; i++)
-		rte_pktmbuf_free(frame);
 }
 
 int pv_ethdev_socket(const struct pv_port *port)
@@ -298,7 +202,7 @@ int pv_ethdev_start(struct pv_port *port, struct pv_port_needs needs, struct rte
 	ret = rte_eth_dev_info_get(port->id, &info);
 	if (ret < 0)
 		return fail_step(error, ret, "query");
-	af_packet = is_driver(&info, "net_af_packet");
+	af_packet = is_driver(&info, PV_AF_PACKET);
 	/* The kernel fills every queue that af_packet has, whether or not anyone reads it. */
 	if (af_packet && info.max_rx_queues > needs.queues)
 		return pv_fail(error, EINVAL,
@@ -312,13 +216,13 @@ int pv_ethdev_start(struct pv_port *port, struct pv_port_needs needs, struct rte
 	if (ret < 0)
 		return fail_step(error, ret, "start");
 	for (uint16_t queue = 0; af_packet && queue < port->n_queues; queue++)
-		discard_early_frames(port->id, queue);
+		pv_af_packet_drain(port->id, queue);
 	open_filters(port->id, &info, needs.multicast);
 
 	/* These two drivers claim a limit of 1500 that they do not have. */
 	if (!af_packet && !is_driver(&info, "net_memif"))
 		mtu = PV_MIN(mtu, conf.rxmode.mtu);
-	port->mtu = PV_MIN(mtu, kernel_mtu(info.if_index));
+	port->mtu = PV_MIN(mtu, pv_kernel_mtu(info.if_index));
 	memcpy(&port->mac, &mac, sizeof(port->mac));
 	port->sums_udp = conf.txmode.offloads != 0;
 	port->receive = ethdev_receive;

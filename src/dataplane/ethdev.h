@@ -2,11 +2,16 @@
 /* DPDK ports of any driver, with a pair of queues for each worker where they can. */
 #pragma once
 
+#include <rte_ether.h>
+
 #include "port.h"
 
 /* The buffers that a started port can hold in each queue. */
 #define PV_ETHDEV_RX_DESCRIPTORS 2048
 #define PV_ETHDEV_TX_DESCRIPTORS 1024
+
+/* The most that a frame has beside its MTU: the Ethernet header, two VLAN tags and the CRC. */
+#define PV_FRAME_OVERHEAD (RTE_ETHER_HDR_LEN + 2 * RTE_VLAN_HLEN + RTE_ETHER_CRC_LEN)
 
 /* What a node would like of a port. */
 struct pv_port_needs {

@@ -23,6 +23,7 @@ dataplane_lib = static_library(
     'gateway.c',
     'host.c',
     'host_setup.c',
+    'kernel_port.c',
     'live_ports.c',
     'loop.c',
     'loop_change.c',
