@@ -183,6 +183,8 @@ static void detach(void *attached)
 
 	for (size_t size = 0; size < ATOMOS_GROUP_SIZES; size++)
 		pv_secret_free(state->pools[size]);
+	if (state->ctx != NULL)
+		BN_CTX_end(state->ctx);
 	BN_CTX_free(state->ctx);
 	pv_secret_free(state);
 }

@@ -115,7 +115,7 @@ static void *make_private(const struct pv_node *node, const void *name, size_t n
 	bool ok = key != NULL && ctx != NULL;
 
 	(void)name_len;
-	if (ok)
+	if (ctx != NULL)
 		BN_CTX_start(ctx);
 	for (size_t i = 0; ok && i < NUMBERS; i++) {
 		numbers[i] = BN_CTX_get(ctx);
@@ -131,6 +131,8 @@ static void *make_private(const struct pv_node *node, const void *name, size_t n
 	if (ok && complete_key(numbers, ctx) &&
 	    BN_bn2binpad(numbers[N], key->modulus, (int)len) > 0)
 		key->key = import_key(numbers);
+	if (ctx != NULL)
+		BN_CTX_end(ctx);
 	BN_CTX_free(ctx);
 	if (key != NULL && key->key != NULL)
 		return key;

@@ -83,9 +83,9 @@ void pv_message_add_entry(struct pv_writer *out, const struct pv_charter *charte
 	write_parts(&secrets, charter, hop, grants, audiences);
 	pv_write_number(out, secrets.len + crypto_box_SEALBYTES, 2);
 	sealed = pv_write_room(out, secrets.len + crypto_box_SEALBYTES);
-	out->failed =
-		sealed == NULL || crypto_box_seal(sealed, plain, secrets.len,
-						  charter->path.node[reader]->key.exchange) < 0;
+	out->failed = secrets.failed || sealed == NULL ||
+		      crypto_box_seal(sealed, plain, secrets.len,
+				      charter->path.node[reader]->key.exchange) < 0;
 	sodium_memzero(plain, sizeof(plain));
 	pv_sign(out, identity, purpose_of(step), &charter->hash, pv_written_since(out, start));
 }
