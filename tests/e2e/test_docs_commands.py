@@ -27,6 +27,7 @@ NOT_RUN = {
     r"dpdk-(devbind|hugepages)\.py ": "needs a NIC or hugepages",
     r"pv-(source|router|destination) (?!.*--read)": "needs the ports and cores that its file names",
     r"pv-trafficgen run .*--port ": "needs NICs",
+    r"tests/pci/run\b": "boots guests for minutes",
     r"scripts/(test|fuzz)\b|meson test |\S+ -m pytest ": "is what runs the tests",
 }
 RUN_BY = {

@@ -49,9 +49,7 @@ def test_a_header_as_text(lab):
         lines[0],
     )
     assert f"stamp={record.data[50:58].hex()}" in lines[1] and "dest_node=3" in lines[1]
-    assert re.fullmatch(
-        r"    hop 1: expiry=\d+ ingress=1 egress=2 s=\w{4} v=\w{6}", lines[2]
-    )
+    assert re.fullmatch(r"    hop 1: expiry=\d+ ingress=1 egress=2 s=\w{4} v=\w{6}", lines[2])
     assert lines[4:] == [
         "2  2023-11-14T22:13:20.000000  not pathval",
         "3  2023-11-14T22:13:20.000000  192.0.2.2 > 198.51.100.2  not pathval",
