@@ -122,6 +122,8 @@ static bool read_nd(uint8_t *bytes, size_t len, struct pv_discovery *heard)
 	*(question ? &heard->wanted : &heard->speaker) = pv_address_of(nd->target, PV_IPV6_LEN);
 	if (mac != NULL)
 		heard->mac = *mac;
+	else if (question)
+		heard->speaker = (struct pv_address){ .len = 0 }; /* §7.2: it teaches nothing */
 	/* §7.2.3 and §7.2.5. Proxies and the holders of an anycast address do not override. */
 	heard->defers = mac == NULL || (!question && !(pv_get32(&nd->icmp.value) & ND_OVERRIDE));
 	return true;

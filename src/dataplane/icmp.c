@@ -1,10 +1,12 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 #include <netinet/icmp6.h>
+#include <netinet/ip6.h>
 #include <netinet/ip_icmp.h>
 
 #include "icmp.h"
 
 #define MAX_IPV4_ERROR_LEN 576 /* RFC 1812, §4.3.2.3 */
+#define EXTENSION_UNIT 8
 
 static bool is_ipv6(const struct pv_ip *ip)
 {
@@ -60,22 +62,55 @@ bool pv_icmp_echo(uint8_t *bytes, const struct pv_ip *ip)
 	return true;
 }
 
+/* The length of an IPv6 extension header, or 0 if it is none or no header follows it. */
+static size_t extension_len(uint8_t protocol, const uint8_t header[EXTENSION_UNIT])
+{
+	const pv_be16 *fragment = (const pv_be16 *)(header + offsetof(struct ip6_frag, ip6f_offlg));
+
+	switch (protocol) {
+	case IPPROTO_HOPOPTS:
+	case IPPROTO_ROUTING:
+	case IPPROTO_DSTOPTS:
+		return ((size_t)header[1] + 1) * EXTENSION_UNIT;
+	case IPPROTO_AH:
+		return ((size_t)header[1] + 2) * 4;
+	case IPPROTO_FRAGMENT:
+		return pv_get16(fragment) >> 3 == 0 ? sizeof(struct ip6_frag) : 0;
+	default:
+		return 0;
+	}
+}
+
+static bool is_ipv6_error_or_redirect(struct pv_span packet, const struct pv_ip *ip)
+{
+	uint8_t protocol = ip->protocol;
+	size_t at = ip->header_len;
+
+	while (at + EXTENSION_UNIT <= packet.len) {
+		const size_t len = extension_len(protocol, packet.data + at);
+
+		if (len == 0)
+			break;
+		protocol = packet.data[at];
+		at += len;
+	}
+	return protocol == IPPROTO_ICMPV6 && at < packet.len &&
+	       (!(packet.data[at] & ICMP6_INFOMSG_MASK) || packet.data[at] == ND_REDIRECT);
+}
+
 /* RFC 1812, §4.3.2.7 and §5.2.2, and RFC 4443, §2.4. */
 static bool may_cause_error(struct pv_span packet, const struct pv_ip *ip)
 {
 	const struct pv_address source = pv_ip_source(ip), destination = pv_ip_destination(ip);
-	uint8_t type;
 
 	if (packet.len <= ip->header_len || !pv_address_is_unicast(&source) ||
 	    !pv_address_is_unicast(&destination) ||
 	    (ip->fragment & RTE_IPV4_HDR_OFFSET_MASK) != 0 ||
 	    !pv_ip_header_is_intact(packet.data, ip))
 		return false;
-	type = packet.data[ip->header_len];
-	if (!is_icmp(ip))
-		return true;
-	return is_ipv6(ip) ? (type & ICMP6_INFOMSG_MASK) != 0 && type != ND_REDIRECT
-			   : ICMP_INFOTYPE(type);
+	if (is_ipv6(ip))
+		return !is_ipv6_error_or_redirect(packet, ip);
+	return !is_icmp(ip) || ICMP_INFOTYPE(packet.data[ip->header_len]);
 }
 
 size_t pv_icmp_too_big(uint8_t out[PV_ICMP_MAX_ERROR_LEN], size_t max_len,

@@ -153,6 +153,7 @@ static void addresses_and_flags_decide_what_a_message_may_change(void **state)
 		assert_int_equal(hear(&wire, &heard), cases[i].outcome != IGNORED);
 		if (cases[i].outcome == IGNORED)
 			continue;
+		assert_int_equal(heard.speaker.len != 0, cases[i].type == 136 || cases[i].option);
 		pv_neighbor_learn(&known, &heard, 1);
 		assert_int_equal(known.mac.bytes[5], cases[i].outcome);
 		pv_neighbor_learn(&unknown, &heard, 1);
@@ -231,6 +232,34 @@ static void errors_are_bounded_and_never_about_errors_or_groups(void **state)
 	wire.bytes[7] = 1; /* a later fragment */
 	pv_ipv4_set_checksum((struct pv_ipv4 *)wire.bytes);
 	assert_int_equal(error_for(&wire, 9000), 0);
+}
+
+static void errors_are_known_behind_extension_headers(void **state)
+{
+	static const uint8_t chain[49] = {
+		[0] = IPPROTO_ROUTING,
+		[8] = IPPROTO_FRAGMENT,
+		[9] = 1,
+		[24] = IPPROTO_AH,
+		[27] = 1,
+		[32] = IPPROTO_DSTOPTS,
+		[40] = IPPROTO_ICMPV6,
+		[48] = 1,
+	};
+	struct wire wire =
+		packet("2001:db8::2", "2001:db8::3", IPPROTO_HOPOPTS, chain, sizeof(chain), 1400);
+	uint8_t *sent = wire.bytes + sizeof(struct pv_ipv6);
+
+	(void)state;
+	assert_int_equal(error_for(&wire, 9000), 0);
+	sent[48] = 128; /* a ping */
+	assert_int_equal(error_for(&wire, 9000), 1280);
+	sent[48] = 1;
+	sent[26] = 1; /* a later fragment, whose data only looks like an error */
+	assert_int_equal(error_for(&wire, 9000), 1280);
+	sent[26] = 0;
+	for (wire.len = 41; wire.len < 40 + sizeof(chain); wire.len++)
+		assert_int_equal(error_for(&wire, 9000), 40 + 8 + wire.len);
 }
 
 /* Clamps to an MTU of 1000, and returns the sum of the packet. */
@@ -345,6 +374,7 @@ int main(void)
 		cmocka_unit_test(a_solicitation_that_breaks_a_rule_is_ignored),
 		cmocka_unit_test(addresses_and_flags_decide_what_a_message_may_change),
 		cmocka_unit_test(errors_are_bounded_and_never_about_errors_or_groups),
+		cmocka_unit_test(errors_are_known_behind_extension_headers),
 		cmocka_unit_test(the_mss_of_a_syn_is_clamped_wherever_it_lies),
 		cmocka_unit_test(a_neighbor_is_asked_again_and_forgotten_if_silent),
 		cmocka_unit_test(a_scan_of_the_lan_displaces_no_host_that_answered),
