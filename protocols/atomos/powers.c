@@ -36,9 +36,13 @@ static bool multiply(BIGNUM *product, const BIGNUM *factor, const struct atomos_
 static bool fill_public(struct atomos_powers *powers, const struct atomos_group *group,
 			const BIGNUM *g, BN_CTX *ctx)
 {
-	BIGNUM *base = BN_CTX_get(ctx), *entry = BN_CTX_get(ctx);
-	bool ok = entry != NULL && BN_to_montgomery(base, g, group->mont, ctx);
+	BIGNUM *base, *entry;
+	bool ok;
 
+	BN_CTX_start(ctx);
+	base = BN_CTX_get(ctx);
+	entry = BN_CTX_get(ctx);
+	ok = entry != NULL && BN_to_montgomery(base, g, group->mont, ctx);
 	for (size_t r = 0; ok && r < powers->public_rows; r++) {
 		ok = BN_to_montgomery(entry, BN_value_one(), group->mont, ctx);
 		for (size_t d = 0; ok && d < PUBLIC_DIGITS; d++) {
@@ -47,21 +51,28 @@ static bool fill_public(struct atomos_powers *powers, const struct atomos_group 
 		}
 		BN_swap(base, entry);
 	}
+	BN_CTX_end(ctx);
 	return ok;
 }
 
 static bool fill_secret(struct atomos_powers *powers, const struct atomos_group *group,
 			const BIGNUM *g, BN_CTX *ctx)
 {
-	BIGNUM *base = BN_CTX_get(ctx), *factor = BN_CTX_get(ctx), *entry = BN_CTX_get(ctx);
+	BIGNUM *base, *factor, *inverse, *entry;
 	pv_vector *out = powers->secret;
-	bool ok = entry != NULL && BN_to_montgomery(base, g, group->mont, ctx) &&
-		  BN_rand_range(factor, group->p) &&
-		  BN_mod_inverse(powers->start, factor, group->p, ctx) != NULL &&
-		  BN_set_word(entry, powers->secret_rows) &&
-		  BN_mod_exp(powers->start, powers->start, entry, group->p, ctx) &&
-		  BN_to_montgomery(powers->start, powers->start, group->mont, ctx);
+	bool ok;
 
+	BN_CTX_start(ctx);
+	base = BN_CTX_get(ctx);
+	factor = BN_CTX_get(ctx);
+	inverse = BN_CTX_get(ctx);
+	entry = BN_CTX_get(ctx);
+	ok = entry != NULL && BN_to_montgomery(base, g, group->mont, ctx) &&
+	     BN_rand_range(factor, group->p) &&
+	     BN_mod_inverse(inverse, factor, group->p, ctx) != NULL &&
+	     BN_set_word(entry, powers->secret_rows) &&
+	     BN_mod_exp(powers->start, inverse, entry, group->p, ctx) &&
+	     BN_to_montgomery(powers->start, powers->start, group->mont, ctx);
 	for (size_t r = 0; ok && r < powers->secret_rows; r++) {
 		ok = BN_to_montgomery(entry, factor, group->mont, ctx);
 		for (size_t d = 0; ok && d < SECRET_DIGITS; d++, out += powers->vectors)
@@ -71,6 +82,7 @@ static bool fill_secret(struct atomos_powers *powers, const struct atomos_group 
 		for (size_t i = 0; ok && i < SECRET_BITS; i++)
 			ok = multiply(base, base, group, ctx);
 	}
+	BN_CTX_end(ctx);
 	return ok;
 }
 
@@ -88,13 +100,11 @@ struct atomos_powers *pv_atomos_powers_new(const struct atomos_group *group, con
 	powers->secret_rows = rows;
 	powers->vectors = entry_len / sizeof(pv_vector);
 	powers->start = BN_new();
-	BN_CTX_start(ctx);
 	if (powers->start == NULL || !fill_public(powers, group, g, ctx) ||
 	    !fill_secret(powers, group, g, ctx)) {
 		pv_atomos_powers_free(powers);
 		powers = NULL;
 	}
-	BN_CTX_end(ctx);
 	return powers;
 }
 

@@ -175,12 +175,21 @@ EVP_PKEY_CTX *pv_atomos_rsa_signer(const struct atomos_rsa_private *key)
 	EVP_PKEY *copy = EVP_PKEY_dup(key->key);
 	EVP_PKEY_CTX *signer = copy != NULL ? EVP_PKEY_CTX_new_from_pkey(NULL, copy, NULL) : NULL;
 
-	EVP_PKEY_free(copy);
 	if (signer != NULL && EVP_PKEY_sign_init(signer) > 0 &&
 	    EVP_PKEY_CTX_set_rsa_padding(signer, RSA_NO_PADDING) > 0)
 		return signer;
 	EVP_PKEY_CTX_free(signer);
+	EVP_PKEY_free(copy);
 	return NULL;
+}
+
+/* OpenSSL asks that a key outlive its context. */
+void pv_atomos_rsa_signer_free(EVP_PKEY_CTX *signer)
+{
+	EVP_PKEY *copy = signer != NULL ? EVP_PKEY_CTX_get0_pkey(signer) : NULL;
+
+	EVP_PKEY_CTX_free(signer);
+	EVP_PKEY_free(copy);
 }
 
 bool pv_atomos_rsa_sign(EVP_PKEY_CTX *signer, uint8_t *out, const uint8_t *number, size_t len)

@@ -40,6 +40,7 @@ PV_MUST_CHECK bool pv_atomos_rsa_undo(const struct atomos_rsa_public *key, uint8
 
 /* For one worker: a copy of the key, with blinding values of its own. NULL on failure. */
 EVP_PKEY_CTX *pv_atomos_rsa_signer(const struct atomos_rsa_private *key);
+void pv_atomos_rsa_signer_free(EVP_PKEY_CTX *signer);
 
 /* @number^d. */
 PV_MUST_CHECK bool pv_atomos_rsa_sign(EVP_PKEY_CTX *signer, uint8_t *out, const uint8_t *number,

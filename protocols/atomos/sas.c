@@ -118,7 +118,7 @@ static void detach(void *attached)
 	struct state *state = attached;
 
 	for (size_t size = 0; size < ATOMOS_RSA_SIZES; size++)
-		EVP_PKEY_CTX_free(state->signers[size]);
+		pv_atomos_rsa_signer_free(state->signers[size]);
 	EVP_MD_CTX_free(state->hasher);
 	EVP_MD_free(state->shake);
 	BN_CTX_free(state->ctx);

@@ -77,6 +77,7 @@ static void portable_decrypt(struct pv_aes *aes, const struct pv_aes_key *key,
 	struct contexts *ctx = aes->library;
 
 	must(EVP_DecryptInit_ex2(ctx->ecb, NULL, key->round[0].bytes, NULL, NULL));
+	must(EVP_CIPHER_CTX_set_padding(ctx->ecb, 0)); /* or the last block is held back */
 	run_blocks(ctx->ecb, out, in, n * sizeof(*in));
 }
 
