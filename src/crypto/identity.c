@@ -61,7 +61,8 @@ bool pv_identity_agree(const struct pv_identity *own, const struct pv_public_key
 	crypto_hash_sha256_update(&state, mine_first ? mine : theirs, crypto_scalarmult_BYTES);
 	crypto_hash_sha256_update(&state, mine_first ? theirs : mine, crypto_scalarmult_BYTES);
 	crypto_hash_sha256_update(&state, secret, sizeof(secret));
-	crypto_hash_sha256_final(&state, secret); /* wipes the state */
+	crypto_hash_sha256_final(&state, secret);
+	sodium_memzero(&state, sizeof(state));
 	memcpy(key, secret, sizeof(*key));
 	sodium_memzero(secret, sizeof(secret));
 	return true;
