@@ -2,6 +2,7 @@
 /* Addresses, as configuration gives them to the data plane. All are in network byte order. */
 #pragma once
 
+#include <endian.h>
 #include <stdbool.h>
 #include <stdint.h>
 #include <string.h>
@@ -53,6 +54,19 @@ static inline bool pv_subnet_has(const struct pv_subnet *subnet, const struct pv
 	       memcmp(address->bytes, subnet->address.bytes, whole) == 0 &&
 	       (rest == 0 ||
 		(address->bytes[whole] ^ subnet->address.bytes[whole]) >> (8 - rest) == 0);
+}
+
+/* The last address of an IPv4 network that is more than a pair. */
+static inline bool pv_subnet_is_broadcast(const struct pv_subnet *subnet,
+					  const struct pv_address *address)
+{
+	uint32_t value;
+
+	if (address->len != PV_IPV4_LEN || subnet->prefix_len > 30 ||
+	    !pv_subnet_has(subnet, address))
+		return false;
+	memcpy(&value, address->bytes, sizeof(value));
+	return (uint32_t)(~be32toh(value) << subnet->prefix_len) == 0;
 }
 
 /* Whether an IP address can be one machine's: not multicast, broadcast, loopback or all zeros. */

@@ -74,22 +74,13 @@ static bool read_nd_options(const uint8_t *at, const uint8_t *end, uint8_t type,
 	return true;
 }
 
-/* The group of all who have addresses that end like this one (RFC 4291, §2.7.1). */
-static struct pv_address solicited_group(const struct pv_address *address)
-{
-	const uint8_t *b = address->bytes;
-
-	return (struct pv_address){ { 0xff, 0x02, [11] = 1, 0xff, b[13], b[14], b[15] },
-				    PV_IPV6_LEN };
-}
-
 /* RFC 4861, §7.1.1 and §7.1.2. */
 static bool nd_addresses_fit(const struct nd *nd, const struct pv_ip *ip, bool has_mac)
 {
 	static const struct pv_address unspecified = { .len = PV_IPV6_LEN };
 	const struct pv_address from = pv_ip_source(ip), to = pv_ip_destination(ip);
 	const struct pv_address target = pv_address_of(nd->target, PV_IPV6_LEN);
-	const struct pv_address group = solicited_group(&target);
+	const struct pv_address group = pv_solicited_group(&target);
 
 	if (!pv_address_is_unicast(&target))
 		return false;
@@ -167,8 +158,7 @@ static size_t write_arp(uint8_t *out, const struct pv_own_address *own, const st
 static size_t write_nd(uint8_t *out, const struct pv_own_address *own, const struct pv_mac *mac,
 		       const struct pv_address *to, const struct pv_address *target, uint32_t flags)
 {
-	const struct pv_mac group = { { 0x33, 0x33, to->bytes[12], to->bytes[13], to->bytes[14],
-					to->bytes[15] } };
+	const struct pv_mac group = pv_group_mac(to);
 	const size_t at = pv_framing_write(out, mac != NULL ? mac : &group, &own->mac, own->vlan,
 					   RTE_ETHER_TYPE_IPV6);
 	struct nd *nd = (struct nd *)(out + at + sizeof(struct pv_ipv6));
@@ -187,7 +177,7 @@ static size_t write_nd(uint8_t *out, const struct pv_own_address *own, const str
 size_t pv_discovery_ask(uint8_t *out, const struct pv_own_address *own,
 			const struct pv_address *wanted)
 {
-	const struct pv_address group = solicited_group(wanted);
+	const struct pv_address group = pv_solicited_group(wanted);
 
 	if (wanted->len == PV_IPV4_LEN)
 		return write_arp(out, own, NULL, wanted);

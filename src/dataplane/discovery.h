@@ -23,6 +23,22 @@ struct pv_discovery {
 	bool defers;		   /* it does not replace another MAC address that is known */
 };
 
+/* The group of all who have IPv6 addresses that end like this one (RFC 4291, §2.7.1). */
+static inline struct pv_address pv_solicited_group(const struct pv_address *address)
+{
+	const uint8_t *b = address->bytes;
+
+	return (struct pv_address){ { 0xff, 0x02, [11] = 1, 0xff, b[13], b[14], b[15] },
+				    PV_IPV6_LEN };
+}
+
+static inline struct pv_mac pv_group_mac(const struct pv_address *group)
+{
+	const uint8_t *b = group->bytes;
+
+	return (struct pv_mac){ { 0x33, 0x33, b[12], b[13], b[14], b[15] } };
+}
+
 /* Returns false unless the frame is a well-formed question or answer. */
 PV_MUST_CHECK bool pv_discovery_read(const struct pv_packet *frame,
 				     const struct pv_framing *framing, struct pv_discovery *heard);

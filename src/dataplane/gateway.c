@@ -69,18 +69,29 @@ static enum pv_verdict fragment(struct pv_gateway *gateway, struct pv_packet *pa
 	return PV_HELD;
 }
 
+static bool is_lan_broadcast(const struct pv_gateway *gateway, struct pv_address address)
+{
+	const struct pv_own_address *own = pv_host_lan_address(gateway->host, &address);
+
+	return own != NULL && pv_subnet_is_broadcast(&own->subnet, &address);
+}
+
 /*
  * Returns the error's length, or 0. Without @own it comes from the packet's destination, which is
  * also an address that a far gateway lets through.
  */
 static size_t write_error(struct pv_gateway *gateway, uint8_t *out, const struct pv_packet *packet,
-			  const struct pv_ip *ip, unsigned int mtu,
+			  const struct pv_ip *ip, struct pv_icmp kind,
 			  const struct pv_own_address *own, uint64_t now_ns)
 {
 	const struct pv_address from = own != NULL ? own->subnet.address : pv_ip_destination(ip);
-	const size_t len = pv_icmp_too_big(out, packet->session->mtu, &from,
-					   (struct pv_span){ packet->data, packet->len }, ip, mtu);
+	size_t len;
 
+	if (is_lan_broadcast(gateway, pv_ip_source(ip)) ||
+	    is_lan_broadcast(gateway, pv_ip_destination(ip)))
+		return 0;
+	len = pv_icmp_error(out, packet->session->mtu, &from,
+			    (struct pv_span){ packet->data, packet->len }, ip, kind);
 	return len != 0 && pv_host_may_speak(gateway->host, now_ns) ? len : 0;
 }
 
@@ -100,7 +111,7 @@ enum pv_verdict pv_gateway_too_big(struct pv_gateway *gateway, struct pv_packet 
 		return fragment(gateway, packet, &ip, mtu, &gateway->to_paths);
 	source = pv_ip_source(&ip);
 	at = pv_framing_write(frame, sender, &gateway->lan->from, gateway->lan->vlan, type);
-	len = write_error(gateway, frame + at, packet, &ip, mtu,
+	len = write_error(gateway, frame + at, packet, &ip, pv_icmp_too_big(&ip, mtu),
 			  pv_host_lan_address(gateway->host, &source), now_ns);
 	if (len != 0 && !pv_mac_is_group(sender))
 		pv_host_send(gateway->host, gateway->setup->wiring->lan.next_hop.port, frame,
@@ -116,7 +127,8 @@ static enum pv_verdict too_big_for_lan(struct pv_gateway *gateway, struct pv_pac
 
 	if (may_fragment(packet, ip))
 		return fragment(gateway, packet, ip, gateway->lan->mtu, &gateway->to_lan);
-	len = write_error(gateway, error, packet, ip, gateway->lan->mtu, NULL, now_ns);
+	len = write_error(gateway, error, packet, ip, pv_icmp_too_big(ip, gateway->lan->mtu), NULL,
+			  now_ns);
 	if (len != 0)
 		send_over_path(gateway, error, len);
 	return PV_DROP_TOO_BIG;
@@ -163,4 +175,36 @@ enum pv_verdict pv_gateway_deliver(struct pv_gateway *gateway, struct pv_packet 
 	return pv_frame_address(packet, next_hop)
 		       ? PV_DELIVER
 		       : pv_host_wait(gateway->host, next_hop, packet, now_ns);
+}
+
+/* RFC 4861, §7.2.2, and the same for IPv4. */
+static void report_unreachable(struct pv_gateway *gateway, struct pv_packet *packet,
+			       const struct pv_headers *headers, uint64_t now_ns)
+{
+	const struct pv_ip *ip = &headers->ip;
+	const struct pv_address destination = pv_ip_destination(ip);
+	const struct pv_route *back = pv_routes_find(gateway->lan->table, gateway->lan->routes,
+						     ip->address_len == PV_IPV6_LEN, ip->source);
+	uint8_t error[PV_ICMP_MAX_ERROR_LEN];
+	size_t len;
+
+	if (back == NULL || back->session == NULL)
+		return;
+	packet->session = back->session;
+	pv_packet_pull(packet, headers->framing.len);
+	len = write_error(gateway, error, packet, ip, pv_icmp_unreachable(ip),
+			  pv_host_lan_address(gateway->host, &destination), now_ns);
+	if (len != 0)
+		send_over_path(gateway, error, len);
+}
+
+void pv_gateway_give_up(struct pv_gateway *gateway, struct rte_mbuf *frame, uint64_t now_ns)
+{
+	struct pv_headers headers;
+	struct pv_packet packet;
+
+	if (pv_frame_describe(frame, &packet) && pv_headers_read(&packet, &headers) &&
+	    headers.ip_verdict == PV_FORWARD)
+		report_unreachable(gateway, &packet, &headers, now_ns);
+	rte_pktmbuf_free(frame);
 }

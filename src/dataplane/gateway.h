@@ -1,7 +1,8 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /*
  * What a gateway on real wires does for IP packets beyond carrying them: it finds their hosts,
- * fragments or reports those that are too big, and answers pings from across a path.
+ * fragments or reports those that are too big, reports hosts that are not there, and answers pings
+ * from across a path.
  *
  * What it makes for a path, and fragments for the LAN, wait in two queues for the worker loop.
  */
@@ -39,3 +40,6 @@ PV_MUST_CHECK enum pv_verdict pv_gateway_too_big(struct pv_gateway *gateway,
 /* The second takes the place of pv_lan_wrap(). */
 PV_MUST_CHECK enum pv_verdict pv_gateway_deliver(struct pv_gateway *gateway,
 						 struct pv_packet *packet, uint64_t now_ns);
+
+/* Frees a frame whose host on the LAN did not answer, and tells its sender. */
+void pv_gateway_give_up(struct pv_gateway *gateway, struct rte_mbuf *frame, uint64_t now_ns);

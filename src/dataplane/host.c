@@ -2,7 +2,6 @@
 #include "host_state.h"
 #include "icmp.h"
 
-#define TICK_NS (100 * PV_NS_PER_MS)
 #define WAIT_NS (PV_NEIGHBOR_RETRY_NS * 3 / 2) /* so that one lost question loses no frame */
 #define WAITING_EACH 64 /* so that one silent neighbor leaves room for the others */
 
@@ -66,7 +65,8 @@ struct pv_neighbor *pv_host_lan_next_hop(struct pv_host *host, const struct pv_o
 {
 	struct pv_neighbor *neighbor;
 
-	if (own == NULL || !pv_address_is_unicast(destination))
+	if (own == NULL || !pv_address_is_unicast(destination) ||
+	    pv_subnet_is_broadcast(&own->subnet, destination))
 		return NULL;
 	if (!pv_subnet_has(&own->subnet, destination)) {
 		destination =
@@ -76,8 +76,7 @@ struct pv_neighbor *pv_host_lan_next_hop(struct pv_host *host, const struct pv_o
 	if (own == NULL)
 		return NULL;
 	neighbor = pv_lan_neighbor(host->lan, destination, own, now_ns);
-	/* A scan that uses up the limit must not make the gateway forget the hosts that it knows.
-	 */
+	/* A scan that uses up the limit must not make the gateway forget known hosts. */
 	if (pv_neighbor_should_ask(neighbor, now_ns) &&
 	    (neighbor->known || pv_host_may_speak(host, now_ns)))
 		ask(host, neighbor);
@@ -199,6 +198,16 @@ static bool take_ip(struct pv_host *host, int port, struct pv_packet *frame,
 	return port == host->setup->wiring->lan.next_hop.port;
 }
 
+static bool take_query(struct pv_host *host, int port, const struct pv_packet *frame,
+		       const struct pv_headers *headers, uint64_t now_ns)
+{
+	struct pv_mld_query query;
+
+	return pv_mac_is_group(&((const struct pv_ether *)frame->data)->to) &&
+	       pv_mld_read(frame, headers, &query) &&
+	       pv_host_hear_query(host, port, headers->framing.vlan, &query, now_ns);
+}
+
 bool pv_host_take(struct pv_host *host, int port, struct pv_packet *frame,
 		  const struct pv_headers *headers, uint64_t now_ns)
 {
@@ -208,7 +217,8 @@ bool pv_host_take(struct pv_host *host, int port, struct pv_packet *frame,
 
 	if (!other_ip && pv_discovery_read(frame, &headers->framing, &heard))
 		hear(host, &(struct pv_news){ heard, headers->framing.vlan, port, false }, now_ns);
-	else if (!take_ip(host, port, frame, headers))
+	else if (!take_query(host, port, frame, headers, now_ns) &&
+		 !take_ip(host, port, frame, headers))
 		return false;
 	host->counters->host_received++;
 	rte_pktmbuf_free(frame->buffer);
@@ -218,12 +228,7 @@ bool pv_host_take(struct pv_host *host, int port, struct pv_packet *frame,
 /* When a port comes up, another machine may be at either end of its wire. */
 static void greet(struct pv_host *host, int port)
 {
-	uint8_t frame[PV_DISCOVERY_MAX_LEN];
-
-	for (size_t i = 0; i < host->n_addresses; i++)
-		if (host->addresses[i].port == port)
-			pv_host_send(host, port, frame,
-				     pv_discovery_announce(frame, &host->addresses[i]));
+	pv_host_announce(host, port);
 	for (struct pv_neighbor *next = host->next_hops; next < host->next_hops + host->n_next_hops;
 	     next++)
 		if (next->own->port == port)
@@ -255,31 +260,48 @@ static void tend_links(struct pv_host *host, uint64_t now_ns)
 	}
 }
 
-static void drop_old_frames(struct pv_host *host, uint64_t now_ns, bool all)
+static bool is_for_lan(const struct pv_host *host, const struct waiting *waiting)
 {
-	size_t count = 0;
+	return waiting->own->port == host->setup->wiring->lan.next_hop.port;
+}
 
-	for (;
-	     count < host->n_waiting && (all || now_ns - host->waiting[count].since_ns >= WAIT_NS);
-	     count++)
-		rte_pktmbuf_free(host->waiting[count].frame);
+static size_t drop_old_frames(struct pv_host *host, uint64_t now_ns, bool all,
+			      struct rte_mbuf **undelivered)
+{
+	size_t count = 0, n_undelivered = 0;
+
+	for (; count < host->n_waiting; count++) {
+		const struct waiting *waiting = &host->waiting[count];
+
+		if (!all && now_ns - waiting->since_ns < WAIT_NS)
+			break;
+		if (!all && is_for_lan(host, waiting))
+			undelivered[n_undelivered++] = waiting->frame;
+		else
+			rte_pktmbuf_free(waiting->frame);
+	}
 	host->counters->verdict[PV_DROP_NO_NEIGHBOR] += count;
 	host->n_waiting -= count;
 	memmove(host->waiting, host->waiting + count, host->n_waiting * sizeof(*host->waiting));
+	return n_undelivered;
 }
 
-void pv_host_poll(struct pv_host *host, uint64_t now_ns, bool flush)
+size_t pv_host_poll(struct pv_host *host, uint64_t now_ns, bool flush,
+		    struct rte_mbuf *undelivered[PV_HOST_MAX_WAITING])
 {
+	size_t n;
+
 	if (!flush && now_ns - host->ticked_ns < TICK_NS)
-		return;
+		return 0;
 	host->ticked_ns = now_ns;
-	drop_old_frames(host, now_ns, flush);
+	n = drop_old_frames(host, now_ns, flush, undelivered);
+	pv_host_count_down(host);
 	if (host->setup->index == 0)
 		tend_links(host, now_ns);
-	/* A packet or two are often all that there is for a host, so they must cause the retry too.
-	 */
+	/* A packet or two are often all that there is for a host, so they cause the retry too. */
 	for (size_t i = 0; i < host->n_waiting; i++)
-		if (host->waiting[i].own->port == host->setup->wiring->lan.next_hop.port)
+		if (is_for_lan(host, &host->waiting[i]))
 			pv_host_lan_next_hop(host, host->waiting[i].own, &host->waiting[i].address,
 					     now_ns);
+	return n;
 }

@@ -27,7 +27,8 @@ void pv_host_free(struct pv_host *host);
 /* Takes over what @former has learned and the frames that wait there, as far as they still fit. */
 void pv_host_inherit(struct pv_host *host, struct pv_host *former);
 
-/* Whether a received frame is ARP, neighbor discovery or a ping for this node. It then has it. */
+/* Whether a received frame is ARP, neighbor discovery, MLD or ping for this node. It then has it.
+ */
 PV_MUST_CHECK bool pv_host_take(struct pv_host *host, int port, struct pv_packet *frame,
 				const struct pv_headers *headers, uint64_t now_ns);
 
@@ -52,8 +53,12 @@ PV_MUST_CHECK bool pv_host_may_speak(struct pv_host *host, uint64_t now_ns);
 /* Sends a copy of a frame that the node has made. */
 void pv_host_send(struct pv_host *host, int port, const void *frame, size_t len);
 
-/* Asks again, and drops frames that have waited too long, or all if @flush. */
-void pv_host_poll(struct pv_host *host, uint64_t now_ns, bool flush);
+/*
+ * Asks again, and drops frames that have waited too long, or all if @flush. Of the former it hands
+ * out those for the LAN, already counted, and returns their number.
+ */
+PV_MUST_CHECK size_t pv_host_poll(struct pv_host *host, uint64_t now_ns, bool flush,
+				  struct rte_mbuf *undelivered[PV_HOST_MAX_WAITING]);
 
 /* Addresses a frame to its next hop. Returns false if that is not known. */
 PV_INLINE PV_MUST_CHECK bool pv_frame_address(struct pv_packet *frame,

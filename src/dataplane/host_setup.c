@@ -44,13 +44,15 @@ struct pv_host *pv_host_new(const struct pv_loop_setup *setup, const struct pv_w
 	host->setup = setup;
 	host->counters = counters;
 	host->addresses = calloc(lan->n_addresses + wiring->n_links, sizeof(*host->addresses));
+	host->countdowns = calloc(lan->n_addresses + wiring->n_links, sizeof(*host->countdowns));
 	host->next_hops = calloc(wiring->n_links, sizeof(*host->next_hops));
 	host->lan = lan->n_addresses != 0 ? pv_region_new(sizeof(*host->lan)) : NULL;
-	if (host->addresses == NULL || host->next_hops == NULL ||
+	if (host->addresses == NULL || host->countdowns == NULL || host->next_hops == NULL ||
 	    (lan->n_addresses != 0 && host->lan == NULL)) {
 		pv_host_free(host);
 		return NULL;
 	}
+	pv_random(host->seed, sizeof(host->seed));
 	if (host->lan != NULL)
 		pv_random(host->lan->seed, sizeof(host->lan->seed));
 	for (unsigned int i = 0; i < lan->n_addresses; i++)
@@ -69,6 +71,7 @@ void pv_host_free(struct pv_host *host)
 		rte_pktmbuf_free(host->waiting[i].frame);
 	pv_region_free(host->lan, sizeof(*host->lan));
 	free(host->next_hops);
+	free(host->countdowns);
 	free(host->addresses);
 	free(host);
 }
@@ -127,8 +130,13 @@ void pv_host_inherit(struct pv_host *host, struct pv_host *former)
 		host->counters->verdict[PV_DROP_NO_NEIGHBOR]++;
 	}
 	former->n_waiting = 0;
-	for (size_t i = 0; i < host->n_addresses; i++)
-		new_addresses |= counterpart(former, &host->addresses[i]) == NULL;
+	for (size_t i = 0; i < host->n_addresses; i++) {
+		const struct pv_own_address *same = counterpart(former, &host->addresses[i]);
+
+		if (same != NULL)
+			host->countdowns[i] = former->countdowns[same - former->addresses];
+		new_addresses |= same == NULL;
+	}
 	host->greeted = new_addresses ? 0 : former->greeted;
 	host->speech = former->speech;
 }

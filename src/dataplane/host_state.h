@@ -1,9 +1,12 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* What host.c works on, and host_setup.c makes. */
+/* What host.c and host_announce.c work on, and host_setup.c makes. */
 #pragma once
 
 #include "budget.h"
 #include "host.h"
+#include "mld.h"
+
+#define TICK_NS (100 * PV_NS_PER_MS)
 
 struct waiting {
 	struct rte_mbuf *frame;
@@ -12,12 +15,19 @@ struct waiting {
 	uint64_t since_ns;
 };
 
+/* The ticks until a message is due, or 0. */
+struct countdown {
+	uint16_t announcement;
+	uint16_t report;
+};
+
 struct pv_host {
 	const struct pv_loop_setup *setup;
 	struct pv_counters *counters;
 
 	/* Those of the LAN come first. */
 	struct pv_own_address *addresses;
+	struct countdown *countdowns; /* one for each address */
 	size_t n_addresses;
 	struct pv_neighbor *next_hops; /* of the links that have to ask for theirs */
 	size_t n_next_hops;
@@ -28,7 +38,18 @@ struct pv_host {
 	uint32_t greeted; /* a bit for each port that has been up since it last announced itself */
 	uint64_t ticked_ns;
 	struct pv_budget speech;
+	uint64_t seed[2];
 };
+
+/* host_announce.c */
+void pv_host_announce(struct pv_host *host, int port);
+
+/* Returns whether the query is for this node. */
+PV_MUST_CHECK bool pv_host_hear_query(struct pv_host *host, int port, uint16_t vlan,
+				      const struct pv_mld_query *query, uint64_t now_ns);
+
+/* Once a tick: sends what has become due. */
+void pv_host_count_down(struct pv_host *host);
 
 static inline bool is_on(const struct pv_own_address *own, int port, uint16_t vlan)
 {

@@ -113,9 +113,27 @@ static bool may_cause_error(struct pv_span packet, const struct pv_ip *ip)
 	return !is_icmp(ip) || ICMP_INFOTYPE(packet.data[ip->header_len]);
 }
 
-size_t pv_icmp_too_big(uint8_t out[PV_ICMP_MAX_ERROR_LEN], size_t max_len,
-		       const struct pv_address *from, struct pv_span packet, const struct pv_ip *ip,
-		       unsigned int mtu)
+struct pv_icmp pv_icmp_too_big(const struct pv_ip *ip, unsigned int mtu)
+{
+	struct pv_icmp kind = is_ipv6(ip) ? (struct pv_icmp){ .type = ICMP6_PACKET_TOO_BIG }
+					  : (struct pv_icmp){ .type = ICMP_DEST_UNREACH,
+							      .code = ICMP_FRAG_NEEDED };
+
+	pv_put32(&kind.value, mtu);
+	return kind;
+}
+
+struct pv_icmp pv_icmp_unreachable(const struct pv_ip *ip)
+{
+	return is_ipv6(ip)
+		       ? (struct pv_icmp){ .type = ICMP6_DST_UNREACH,
+					   .code = ICMP6_DST_UNREACH_ADDR }
+		       : (struct pv_icmp){ .type = ICMP_DEST_UNREACH, .code = ICMP_HOST_UNREACH };
+}
+
+size_t pv_icmp_error(uint8_t out[PV_ICMP_MAX_ERROR_LEN], size_t max_len,
+		     const struct pv_address *from, struct pv_span packet, const struct pv_ip *ip,
+		     struct pv_icmp kind)
 {
 	const size_t header_len = is_ipv6(ip) ? sizeof(struct pv_ipv6) : sizeof(struct pv_ipv4);
 	const struct pv_address to = pv_ip_source(ip);
@@ -126,10 +144,7 @@ size_t pv_icmp_too_big(uint8_t out[PV_ICMP_MAX_ERROR_LEN], size_t max_len,
 		return 0;
 	max_len = PV_MIN(max_len, is_ipv6(ip) ? PV_ICMP_MAX_ERROR_LEN : MAX_IPV4_ERROR_LEN);
 	quoted_len = PV_MIN(packet.len, max_len - header_len - sizeof(*message));
-	*message = is_ipv6(ip) ? (struct pv_icmp){ .type = ICMP6_PACKET_TOO_BIG }
-			       : (struct pv_icmp){ .type = ICMP_DEST_UNREACH,
-						   .code = ICMP_FRAG_NEEDED };
-	pv_put32(&message->value, mtu);
+	*message = kind;
 	memcpy(message + 1, packet.data, quoted_len);
 	return pv_icmp_finish(out, from, &to, PV_TTL, sizeof(*message) + quoted_len);
 }

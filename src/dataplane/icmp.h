@@ -24,10 +24,14 @@ size_t pv_icmp_finish(uint8_t *out, const struct pv_address *from, const struct 
 /* Turns an echo request into its reply, which is as long. Returns false if it is none. */
 PV_MUST_CHECK bool pv_icmp_echo(uint8_t *bytes, const struct pv_ip *ip);
 
+/* The kinds of error about a packet: it exceeds @mtu, or its destination does not answer. */
+struct pv_icmp pv_icmp_too_big(const struct pv_ip *ip, unsigned int mtu);
+struct pv_icmp pv_icmp_unreachable(const struct pv_ip *ip);
+
 /*
- * Writes "fragmentation needed" or "packet too big" for a @packet, which may be cut short, in
- * at most @max_len bytes. Returns their number, or 0 if such a packet must cause no error.
+ * Writes an error about a @packet, which may be cut short, in at most @max_len bytes. Returns their
+ * number, or 0 if such a packet must cause no error.
  */
-size_t pv_icmp_too_big(uint8_t out[PV_ICMP_MAX_ERROR_LEN], size_t max_len,
-		       const struct pv_address *from, struct pv_span packet, const struct pv_ip *ip,
-		       unsigned int mtu);
+size_t pv_icmp_error(uint8_t out[PV_ICMP_MAX_ERROR_LEN], size_t max_len,
+		     const struct pv_address *from, struct pv_span packet, const struct pv_ip *ip,
+		     struct pv_icmp kind);

@@ -137,6 +137,15 @@ static unsigned int handle_made(struct pv_loop *loop)
 	return n;
 }
 
+static void poll_host(struct pv_loop *loop, bool flush)
+{
+	struct rte_mbuf *undelivered[PV_HOST_MAX_WAITING];
+	const size_t n = pv_host_poll(loop->wires.host, loop->time_ns, flush, undelivered);
+
+	for (size_t i = 0; i < n; i++)
+		pv_gateway_give_up(&loop->gateway, undelivered[i], loop->time_ns);
+}
+
 unsigned int pv_loop_settle(struct pv_loop *loop, bool flush)
 {
 	struct pv_packet packets[PV_BURST];
@@ -154,7 +163,7 @@ unsigned int pv_loop_settle(struct pv_loop *loop, bool flush)
 		total += n;
 	} while (n != 0);
 	if (loop->wires.host != NULL)
-		pv_host_poll(loop->wires.host, loop->time_ns, flush);
+		poll_host(loop, flush);
 	return total;
 }
 

@@ -4,7 +4,7 @@ dataplane_inc = [inband_inc, include_directories('.')]
 dataplane_deps = [pathval_dep, libdpdk, libmicrohttpd, cc.find_library('rte_net_ring')]
 
 # These need DPDK's headers, but none of its libraries.
-frame_sources = files('discovery.c', 'icmp.c', 'inet.c', 'lan.c', 'mss.c', 'underlay.c')
+frame_sources = files('discovery.c', 'icmp.c', 'inet.c', 'lan.c', 'mld.c', 'mss.c', 'underlay.c')
 
 dataplane_lib = static_library(
   'pv_dataplane',
@@ -22,6 +22,7 @@ dataplane_lib = static_library(
     'ethdev.c',
     'gateway.c',
     'host.c',
+    'host_announce.c',
     'host_setup.c',
     'kernel_port.c',
     'live_ports.c',

@@ -35,6 +35,27 @@ server = socket.create_server(("", 5002), family=socket.AF_INET6, dualstack_ipv6
 print("ready", flush=True)
 time.sleep(600)
 """
+QUERIER = """
+import socket, subprocess
+from scapy.layers.inet6 import *
+GROUP = "ff02::1:ff00:1"
+wire = socket.socket(socket.AF_PACKET, socket.SOCK_RAW, 0)
+wire.bind(("eth0", 0x86DD))
+wire.settimeout(30)
+def report():
+    while not (ICMPv6MLReport in (frame := Ether(wire.recv(2000))) and frame.mladdr == GROUP):
+        pass
+    ip = IPv6(src="::", dst=GROUP, hlim=1) / IPv6ExtHdrHopByHop(options=RouterAlert())
+    assert frame.dst == "33:33:ff:00:00:01"
+    assert bytes(frame.payload) == bytes(ip / ICMPv6MLReport(mladdr=GROUP))
+subprocess.run("ip link set eth0 down; sleep 1.5; ip link set eth0 up", shell=True, check=True)
+wire.getsockopt(socket.SOL_SOCKET, socket.SO_ERROR)
+report(), report()  # unasked, when the port comes up
+for query in ICMPv6MLQuery(mrd=500), ICMPv6MLQuery2(mrd=0, mladdr=GROUP):
+    ip = IPv6(src="fe80::9", dst="ff02::1", hlim=1) / IPv6ExtHdrHopByHop(options=RouterAlert())
+    wire.send(bytes(Ether(src="02:00:00:00:00:09", dst="33:33:00:00:00:01") / ip / query))
+    report()
+"""
 
 
 def lab_up(sandbox, *options):
@@ -99,14 +120,22 @@ def test_frames_for_others_and_hosts_that_are_not_there(sandbox, tmp_path):
     sandbox.shell("ip -n pv-left neighbor add 192.0.2.9 lladdr 02:00:00:00:00:09 dev eth0")
     sandbox.shell(f"ip -n pv-left route add {RIGHT[0]} via 192.0.2.9")
     ping_once(sandbox, RIGHT[0], status=1)
-    ping_once(sandbox, "198.51.100.77", status=1)
+    for absent, gateway in zip(["198.51.100.77", "2001:db8:2::77"], GATEWAYS[2:], strict=True):
+        error = sandbox.run("ping", "-c", 1, "-W", 30, absent, netns="pv-left", status=1)
+        assert f"From {gateway} icmp_seq=1 Destination" in error and "nreachable" in error
+    assert "From" not in ping_once(sandbox, "198.51.100.255", status=1)  # the LAN's broadcast
     ping_once(sandbox, "203.0.113.1", status=1)  # on neither LAN
     # A host that appears is found, and its first packet waits for that.
     sandbox.shell("ip -n pv-right address add 198.51.100.78/24 dev eth0")
     ping_once(sandbox, "198.51.100.78")
     stats = lab_down(sandbox, tmp_path)
     assert stats["src"]["dropped"]["other_mac"] >= 1
-    assert stats["dst"]["dropped"]["no_neighbor"] == 2
+    assert stats["dst"]["dropped"]["no_neighbor"] == 4
+
+
+def test_a_gateway_reports_its_group_to_switches(sandbox):
+    lab_up(sandbox)
+    sandbox.python(QUERIER, netns="pv-left")
 
 
 def test_a_link_goes_down_and_comes_back(sandbox, tmp_path):

@@ -12,11 +12,13 @@
 #include "icmp.h"
 #include "lab.h"
 #include "lan.h"
+#include "mld.h"
 #include "underlay.h"
 
 #define FORMS 12
 #define VLAN 7
 #define SESSION_MTU 256
+#define HOP_OPTIONS_LEN 8
 
 enum {
 	MEND_CHECKSUMS = 1 << 0,
@@ -104,6 +106,10 @@ static void mend_checksums(const struct pv_packet *frame)
 		return;
 	if (ip.address_len == PV_IPV4_LEN)
 		pv_ipv4_set_checksum((struct pv_ipv4 *)bytes);
+	if (ip.protocol == IPPROTO_HOPOPTS && ip.len >= ip.header_len + HOP_OPTIONS_LEN) {
+		ip.protocol = bytes[ip.header_len];
+		ip.header_len += HOP_OPTIONS_LEN;
+	}
 	message = bytes + ip.header_len;
 	len = ip.len - ip.header_len;
 	if (len < sizeof(struct pv_icmp) ||
@@ -160,9 +166,8 @@ static void report_too_big(const struct pv_packet *packet)
 	size_t len;
 
 	require(pv_ip_read(packet->data, packet->len, type, &ip) == PV_FORWARD);
-	len = pv_icmp_too_big(error, SESSION_MTU,
-			      &own[ip.address_len == PV_IPV6_LEN].subnet.address, span_of(packet),
-			      &ip, SESSION_MTU);
+	len = pv_icmp_error(error, SESSION_MTU, &own[ip.address_len == PV_IPV6_LEN].subnet.address,
+			    span_of(packet), &ip, pv_icmp_too_big(&ip, SESSION_MTU));
 	if (len != 0)
 		require(len <= SESSION_MTU && pv_ip_read(error, len, type, &ip) == PV_FORWARD &&
 			ip.len == len && pv_icmp_find(error, &ip) != NULL);
@@ -224,6 +229,8 @@ static void answer(const struct pv_discovery *question)
 static void to_host(struct pv_span frame)
 {
 	struct pv_packet packet = new_packet(frame, 0);
+	struct pv_mld_query query;
+	struct pv_headers headers;
 	struct pv_discovery heard;
 	struct pv_framing framing;
 	struct pv_ip ip;
@@ -233,6 +240,8 @@ static void to_host(struct pv_span frame)
 	if (pv_framing_read(&packet, &framing) && pv_discovery_read(&packet, &framing, &heard) &&
 	    heard.wanted.len != 0)
 		answer(&heard);
+	if (pv_headers_read(&packet, &headers) && pv_mld_read(&packet, &headers, &query))
+		require(at != 0 && !pv_mld_concerns(&query, &own[0]));
 	if (at != 0 && pv_icmp_echo(bytes, &ip))
 		require(find_ip(&packet, &ip) == at && pv_icmp_find(bytes, &ip) != NULL &&
 			!pv_icmp_echo(bytes, &ip));
@@ -286,6 +295,18 @@ static void seed_ip(const struct pv_own_address *host, uint8_t protocol, struct 
 	fuzz_seed(input, (size_t)(at - input) + len);
 }
 
+/* A report, made into a query from a link-local address. */
+static void seed_query(void)
+{
+	uint8_t input[2 + PV_DISCOVERY_MAX_LEN] = { MEND_CHECKSUMS };
+	const size_t len = pv_mld_report(input + 2, &own[1]);
+	uint8_t *ip = input + 2 + sizeof(struct pv_ether);
+
+	memcpy(ip + offsetof(struct pv_ipv6, source), (uint8_t[]){ 0xfe, 0x80 }, 2);
+	ip[sizeof(struct pv_ipv6) + HOP_OPTIONS_LEN] = MLD_LISTENER_QUERY;
+	fuzz_seed(input, 2 + len);
+}
+
 static void seed(const char *name)
 {
 	static const uint8_t syn[] = {
@@ -295,6 +316,7 @@ static void seed(const char *name)
 	(void)name;
 	for (uint8_t form = 0; form < FORMS; form++)
 		seed_link(form);
+	seed_query();
 	for (size_t ipv6 = 0; ipv6 < 2; ipv6++) {
 		const uint8_t echo = ipv6 ? ICMP6_ECHO_REQUEST : ICMP_ECHO;
 		const uint8_t icmp = ipv6 ? IPPROTO_ICMPV6 : IPPROTO_ICMP;

@@ -1,9 +1,10 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* ARP, neighbor discovery, ICMP and the MSS, on buffers of the exact size. */
+/* ARP, neighbor discovery, MLD, ICMP and the MSS, on buffers of the exact size. */
 #include <netinet/tcp.h>
 #include <stdlib.h>
 
 #include "icmp.h"
+#include "mld.h"
 #include "mss.h"
 #include "neighbors.h"
 #include "parse.h"
@@ -161,6 +162,94 @@ static void addresses_and_flags_decide_what_a_message_may_change(void **state)
 	}
 }
 
+/* A query for @group within 10 seconds. Version 2 has four bytes more. */
+static struct wire mld_query(const char *from, const char *group, uint8_t ttl, size_t len)
+{
+	const struct pv_address source = address(from), all = address("ff02::1");
+	const struct pv_mac mac = pv_group_mac(&all);
+	struct wire wire = { .len = 0 };
+	uint8_t *ip = wire.bytes + pv_framing_write(wire.bytes, &mac, &mac, 0, RTE_ETHER_TYPE_IPV6);
+	uint8_t *mld = ip + pv_ip_write(ip, &source, &all, IPPROTO_HOPOPTS, ttl, 8 + len) + 8;
+
+	memcpy(mld - 8, (uint8_t[]){ 58, 0, 5, 2, 0, 0, 1, 0, 130, 0, 0, 0, 0x27, 0x10 }, 14);
+	memcpy(mld + 8, address(group).bytes, PV_IPV6_LEN);
+	pv_checksum_set(mld + 2, mld, len, pv_checksum_pseudo(ip + 8, PV_IPV6_LEN, 58, len));
+	wire.len = (size_t)(mld - wire.bytes) + len;
+	return wire;
+}
+
+static bool queries(const struct wire *wire, struct pv_own_address listener)
+{
+	struct pv_packet frame = rig_exact_copy(wire->bytes, wire->len, 1, 0);
+	struct pv_mld_query query = { .max_delay_ms = 0 };
+	struct pv_headers headers;
+	const bool good =
+		pv_headers_read(&frame, &headers) && pv_mld_read(&frame, &headers, &query);
+
+	free(frame.buffer);
+	assert_int_equal(query.max_delay_ms, good ? 10000 : 0);
+	return good && pv_mld_concerns(&query, &listener);
+}
+
+static void a_listener_heeds_sound_queries_for_its_group(void **state)
+{
+	static const struct {
+		const char *from, *group;
+		uint8_t ttl, len;
+		bool heeded;
+	} cases[] = {
+		{ "fe80::9", "::", 1, 24, true },
+		{ "fe80::9", "::", 1, 28, true },
+		{ "fe80::9", "ff02::1:ff00:1", 1, 24, true },
+		{ "fe80::9", "ff02::1:ff00:2", 1, 24, false },
+		{ "fe80::9", "::", 1, 23, false },
+		{ "fe80::9", "::", 2, 24, false },
+		{ "2001:db8::9", "::", 1, 24, false },
+	};
+	const struct pv_own_address listener = own(true, 1, 0);
+	struct wire wire;
+
+	(void)state;
+	for (size_t i = 0; i < PV_COUNT(cases); i++) {
+		wire = mld_query(cases[i].from, cases[i].group, cases[i].ttl, cases[i].len);
+		assert_int_equal(queries(&wire, listener), cases[i].heeded);
+		assert_false(queries(&wire, own(false, 1, 0)));
+		while (wire.len-- > 0)
+			assert_false(queries(&wire, listener));
+	}
+	wire = mld_query("fe80::9", "::", 1, 24);
+	wire.bytes[14 + 40 + 8 + 2] ^= 1; /* the checksum */
+	assert_false(queries(&wire, listener));
+	wire = mld_query("fe80::9", "::", 1, 24);
+	wire.bytes[14 + 40 + 1] = 255; /* the length of the options */
+	assert_false(queries(&wire, listener));
+}
+
+static void only_a_network_of_more_than_two_has_a_broadcast_address(void **state)
+{
+	static const struct {
+		const char *own, *other;
+		uint8_t prefix_len;
+		bool broadcast;
+	} cases[] = {
+		{ "192.0.2.1", "192.0.2.255", 24, true },
+		{ "192.0.2.1", "192.0.2.127", 24, false },
+		{ "192.0.2.1", "192.0.3.255", 24, false },
+		{ "192.0.2.1", "192.0.2.255", 23, false },
+		{ "192.0.2.1", "192.0.2.3", 30, true },
+		{ "192.0.2.0", "192.0.2.1", 31, false },
+		{ "2001:db8::1", "2001:dff::", 24, false },
+	};
+
+	(void)state;
+	for (size_t i = 0; i < PV_COUNT(cases); i++) {
+		const struct pv_subnet subnet = { address(cases[i].own), cases[i].prefix_len };
+		const struct pv_address other = address(cases[i].other);
+
+		assert_int_equal(pv_subnet_is_broadcast(&subnet, &other), cases[i].broadcast);
+	}
+}
+
 /* A packet of @protocol whose payload begins with @start. */
 static struct wire packet(const char *from, const char *to, uint8_t protocol, const void *start,
 			  size_t start_len, size_t len)
@@ -185,8 +274,8 @@ static size_t error_for(const struct wire *wire, size_t max_len)
 	assert_verdict(pv_ip_read(copy.data, copy.len, pv_ether_type_of(copy.data), &ip),
 		       PV_FORWARD);
 	from = pv_ip_destination(&ip);
-	len = pv_icmp_too_big(out, max_len, &from, (struct pv_span){ copy.data, copy.len }, &ip,
-			      1300);
+	len = pv_icmp_error(out, max_len, &from, (struct pv_span){ copy.data, copy.len }, &ip,
+			    pv_icmp_too_big(&ip, 1300));
 	free(copy.buffer);
 	if (len != 0) {
 		assert_verdict(pv_ip_read(out, len, pv_ether_type_of(out), &ip), PV_FORWARD);
@@ -373,6 +462,8 @@ int main(void)
 		cmocka_unit_test(a_question_and_its_answer_tell_of_both_machines),
 		cmocka_unit_test(a_solicitation_that_breaks_a_rule_is_ignored),
 		cmocka_unit_test(addresses_and_flags_decide_what_a_message_may_change),
+		cmocka_unit_test(a_listener_heeds_sound_queries_for_its_group),
+		cmocka_unit_test(only_a_network_of_more_than_two_has_a_broadcast_address),
 		cmocka_unit_test(errors_are_bounded_and_never_about_errors_or_groups),
 		cmocka_unit_test(errors_are_known_behind_extension_headers),
 		cmocka_unit_test(the_mss_of_a_syn_is_clamped_wherever_it_lies),
