@@ -90,25 +90,29 @@ static void descend(struct pv_worker *worker, struct pv_batch *batch)
 	struct icing_state *state = batch->state;
 	struct icing_lanes *lanes = &state->lanes;
 	const struct pv_block *message[] = { lanes->first };
-	uint64_t revoked[PV_BURST];
+	uint64_t revoked[PV_BURST], any_revoked = 0;
+	pv_vector whole[PV_BURST]; /* the input of each step is cut from it */
 	uint32_t tags[PV_BURST];
 	unsigned int count = 0;
 
 	PV_FOR_EACH_BIT(i, state->new_tags) {
 		tags[count] = own_tag(batch, i);
+		whole[count] = icing_tag_step(ICING_LABEL_TAG, tags[count], UINT8_MAX, 0);
 		revoked[count] = revoked_lengths(worker->node, tags[count]);
-		count++;
+		any_revoked |= revoked[count++];
 	}
 	for (unsigned int len = 0; len <= PV_TAG_BITS; len++) {
+		const pv_vector mask = icing_tag_step(ICING_LABEL_TAG, pv_tag_mask(len), len, 0);
+
 		for (unsigned int l = 0; l < count; l++)
-			pv_block_set(&lanes->first[l],
-				     icing_tag_step(ICING_LABEL_TAG, tags[l] & pv_tag_mask(len),
-						    len, 0));
+			pv_block_set(&lanes->first[l], whole[l] & mask);
 		if (len == 0)
 			pv_aes_prf(worker->aes, &batch->keys[ICING_KEY_MASTER], lanes->first,
 				   lanes->key, count);
 		else
 			pv_aes_mac(worker->aes, lanes->key, message, 1, lanes->key, count);
+		if ((any_revoked >> len & 1) == 0)
+			continue;
 		for (unsigned int l = 0; l < count; l++)
 			if (revoked[l] >> len & 1)
 				override(worker->node, worker->aes, batch->epoch,
