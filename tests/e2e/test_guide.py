@@ -61,3 +61,10 @@ def test_the_benchmark_runs_it(role):
     options = f"--protocol hopmac --role {role} --hops 3 --payload 100 --seconds 0.01 --json"
     result = json.loads(run("pv-trafficgen", "bench", *options.split()).stdout)
     assert result["accepted"] > 0
+
+
+@pytest.mark.parametrize("role", ["router", "destination"])
+def test_the_benchmark_finds_its_proof(role):
+    options = f"--protocol hopmac --role {role} --hops 3 --payload 100 --seconds 0.01 --invalid 50"
+    result = json.loads(run("pv-trafficgen", "bench", "--json", *options.split()).stdout)
+    assert result["dropped"]["bad_proof"] == result["invalid"] > 0

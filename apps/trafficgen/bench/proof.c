@@ -6,24 +6,39 @@
 static const char *const own_names[] = { "v", "proof", "proofs", "opv", "ov" };
 static const char *const shared_names[] = { "pvf", "sigma", "s" };
 
-struct found {
-	struct pv_span own;
-	struct pv_span shared;
+/* The likelier that a field is the proof, the higher. */
+enum rank {
+	ANY_FIELD,
+	OWN_FIELD,
+	SHARED_PROOF,
+	OWN_PROOF
 };
 
+struct found {
+	struct pv_span field;
+	enum rank rank;
+};
+
+static enum rank rank_of(const struct pv_fields *fields, const char *name)
+{
+	if (fields->hop == fields->common->hop)
+		return pv_find_word(name, own_names, PV_COUNT(own_names)) >= 0 ? OWN_PROOF
+									       : OWN_FIELD;
+	return fields->hop == PV_NO_HOP &&
+			       pv_find_word(name, shared_names, PV_COUNT(shared_names)) >= 0
+		       ? SHARED_PROOF
+		       : ANY_FIELD;
+}
+
+/* Among equals the last wins, since proofs follow what they cover. */
 static void look_at(const struct pv_fields *fields, const char *name, enum pv_field_form form,
 		    struct pv_span value)
 {
 	struct found *found = fields->context;
+	const enum rank rank = rank_of(fields, name);
 
-	if (form != PV_FIELD_BYTES)
-		return;
-	if (fields->hop == fields->common->hop &&
-	    pv_find_word(name, own_names, PV_COUNT(own_names)) >= 0)
-		found->own = value;
-	if (fields->hop == PV_NO_HOP &&
-	    pv_find_word(name, shared_names, PV_COUNT(shared_names)) >= 0)
-		found->shared = value;
+	if (form == PV_FIELD_BYTES && value.len != 0 && rank >= found->rank)
+		*found = (struct found){ value, rank };
 }
 
 void bench_proof_break(const struct pv_protocol *protocol, struct pv_packet *packet)
@@ -37,10 +52,8 @@ void bench_proof_break(const struct pv_protocol *protocol, struct pv_packet *pac
 		.show = look_at,
 		.context = &found,
 	};
-	struct pv_span proof;
 
 	protocol->dissect(protocol, &fields);
-	proof = found.own.len != 0 ? found.own : found.shared;
-	if (proof.len != 0)
-		packet->data[proof.data + proof.len - 1 - packet->data] ^= 1;
+	if (found.field.len != 0)
+		packet->data[found.field.data + found.field.len - 1 - packet->data] ^= 1;
 }
