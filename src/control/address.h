@@ -62,11 +62,11 @@ static inline bool pv_subnet_is_broadcast(const struct pv_subnet *subnet,
 {
 	uint32_t value;
 
-	if (address->len != PV_IPV4_LEN || subnet->prefix_len > 30 ||
-	    !pv_subnet_has(subnet, address))
+	if (address->len != PV_IPV4_LEN || subnet->prefix_len > 30)
 		return false;
 	memcpy(&value, address->bytes, sizeof(value));
-	return (uint32_t)(~be32toh(value) << subnet->prefix_len) == 0;
+	return (uint32_t)(~be32toh(value) << subnet->prefix_len) == 0 &&
+	       pv_subnet_has(subnet, address);
 }
 
 /* Whether an IP address can be one machine's: not multicast, broadcast, loopback or all zeros. */

@@ -77,7 +77,6 @@ static bool read_nd_options(const uint8_t *at, const uint8_t *end, uint8_t type,
 /* RFC 4861, §7.1.1 and §7.1.2. */
 static bool nd_addresses_fit(const struct nd *nd, const struct pv_ip *ip, bool has_mac)
 {
-	static const struct pv_address unspecified = { .len = PV_IPV6_LEN };
 	const struct pv_address from = pv_ip_source(ip), to = pv_ip_destination(ip);
 	const struct pv_address target = pv_address_of(nd->target, PV_IPV6_LEN);
 	const struct pv_address group = pv_solicited_group(&target);
@@ -86,8 +85,8 @@ static bool nd_addresses_fit(const struct nd *nd, const struct pv_ip *ip, bool h
 		return false;
 	if (nd->icmp.type == ND_NEIGHBOR_ADVERT)
 		return pv_address_is_unicast(&to) || !(pv_get32(&nd->icmp.value) & ND_SOLICITED);
-	return pv_address_is_unicast(&from) ||
-	       (pv_address_equal(&from, &unspecified) && pv_address_equal(&to, &group) && !has_mac);
+	return pv_address_is_unicast(&from) || (pv_address_equal(&from, &pv_ipv6_unspecified) &&
+						pv_address_equal(&to, &group) && !has_mac);
 }
 
 /* RFC 4861, §7.1. */

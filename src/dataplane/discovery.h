@@ -23,6 +23,8 @@ struct pv_discovery {
 	bool defers;		   /* it does not replace another MAC address that is known */
 };
 
+static const struct pv_address pv_ipv6_unspecified = { .len = PV_IPV6_LEN };
+
 /* The group of all who have IPv6 addresses that end like this one (RFC 4291, §2.7.1). */
 static inline struct pv_address pv_solicited_group(const struct pv_address *address)
 {

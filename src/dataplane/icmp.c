@@ -6,7 +6,6 @@
 #include "icmp.h"
 
 #define MAX_IPV4_ERROR_LEN 576 /* RFC 1812, §4.3.2.3 */
-#define EXTENSION_UNIT 8
 
 static bool is_ipv6(const struct pv_ip *ip)
 {
@@ -62,8 +61,7 @@ bool pv_icmp_echo(uint8_t *bytes, const struct pv_ip *ip)
 	return true;
 }
 
-/* The length of an IPv6 extension header, or 0 if it is none or no header follows it. */
-static size_t extension_len(uint8_t protocol, const uint8_t header[EXTENSION_UNIT])
+size_t pv_extension_len(uint8_t protocol, const uint8_t header[PV_EXTENSION_UNIT])
 {
 	const pv_be16 *fragment = (const pv_be16 *)(header + offsetof(struct ip6_frag, ip6f_offlg));
 
@@ -71,7 +69,7 @@ static size_t extension_len(uint8_t protocol, const uint8_t header[EXTENSION_UNI
 	case IPPROTO_HOPOPTS:
 	case IPPROTO_ROUTING:
 	case IPPROTO_DSTOPTS:
-		return ((size_t)header[1] + 1) * EXTENSION_UNIT;
+		return ((size_t)header[1] + 1) * PV_EXTENSION_UNIT;
 	case IPPROTO_AH:
 		return ((size_t)header[1] + 2) * 4;
 	case IPPROTO_FRAGMENT:
@@ -86,8 +84,8 @@ static bool is_ipv6_error_or_redirect(struct pv_span packet, const struct pv_ip 
 	uint8_t protocol = ip->protocol;
 	size_t at = ip->header_len;
 
-	while (at + EXTENSION_UNIT <= packet.len) {
-		const size_t len = extension_len(protocol, packet.data + at);
+	while (at + PV_EXTENSION_UNIT <= packet.len) {
+		const size_t len = pv_extension_len(protocol, packet.data + at);
 
 		if (len == 0)
 			break;

@@ -21,6 +21,10 @@ struct pv_icmp *pv_icmp_find(uint8_t *bytes, const struct pv_ip *ip);
 size_t pv_icmp_finish(uint8_t *out, const struct pv_address *from, const struct pv_address *to,
 		      uint8_t ttl, size_t len);
 
+/* The length of an IPv6 extension header, or 0 if it is none or no header follows it. */
+#define PV_EXTENSION_UNIT 8
+size_t pv_extension_len(uint8_t protocol, const uint8_t header[PV_EXTENSION_UNIT]);
+
 /* Turns an echo request into its reply, which is as long. Returns false if it is none. */
 PV_MUST_CHECK bool pv_icmp_echo(uint8_t *bytes, const struct pv_ip *ip);
 

@@ -21,8 +21,6 @@ _Static_assert(PV_MAX_ETHER_LEN + sizeof(struct pv_ipv6) + sizeof(router_alert) 
 		       PV_DISCOVERY_MAX_LEN,
 	       "a report fits");
 
-static const struct pv_address unspecified = { .len = PV_IPV6_LEN };
-
 static bool is_link_local(const uint8_t *address)
 {
 	return address[0] == 0xfe && (address[1] & 0xc0) == 0x80;
@@ -40,11 +38,11 @@ bool pv_mld_read(const struct pv_packet *frame, const struct pv_headers *headers
 	ip = headers->ip;
 	if (ip.address_len != PV_IPV6_LEN || ip.protocol != IPPROTO_HOPOPTS ||
 	    headers->framing.len + ip.len > frame->len ||
-	    ip.len < ip.header_len + sizeof(router_alert) ||
+	    ip.len < ip.header_len + PV_EXTENSION_UNIT ||
 	    ((const struct pv_ipv6 *)bytes)->ttl != MLD_TTL || !is_link_local(ip.source))
 		return false;
 	ip.protocol = bytes[ip.header_len];
-	ip.header_len += ((size_t)bytes[ip.header_len + 1] + 1) * sizeof(router_alert);
+	ip.header_len += pv_extension_len(IPPROTO_HOPOPTS, bytes + ip.header_len);
 	if (ip.len < ip.header_len + sizeof(*mld))
 		return false;
 	mld = (const struct mld *)pv_icmp_find(bytes, &ip);
@@ -53,8 +51,6 @@ bool pv_mld_read(const struct pv_packet *frame, const struct pv_headers *headers
 	/* Version 2 codes long delays otherwise. Read in this way they only come out shorter. */
 	*query = (struct pv_mld_query){ pv_address_of(mld->group, PV_IPV6_LEN),
 					pv_get32(&mld->icmp.value) >> 16 };
-	if (pv_address_equal(&query->group, &unspecified))
-		query->group.len = 0;
 	return true;
 }
 
@@ -63,7 +59,8 @@ bool pv_mld_concerns(const struct pv_mld_query *query, const struct pv_own_addre
 	const struct pv_address group = pv_solicited_group(&own->subnet.address);
 
 	return own->subnet.address.len == PV_IPV6_LEN &&
-	       (query->group.len == 0 || pv_address_equal(&query->group, &group));
+	       (pv_address_equal(&query->group, &pv_ipv6_unspecified) ||
+		pv_address_equal(&query->group, &group));
 }
 
 /* A node has no link-local address, so the report comes from none. Only switches need it. */
@@ -75,7 +72,7 @@ size_t pv_mld_report(uint8_t out[PV_DISCOVERY_MAX_LEN], const struct pv_own_addr
 	uint8_t *at = out + pv_framing_write(out, &to, &own->mac, own->vlan, RTE_ETHER_TYPE_IPV6);
 	const uint8_t *addresses = at + offsetof(struct pv_ipv6, source);
 
-	at += pv_ip_write(at, &unspecified, &group, IPPROTO_HOPOPTS, MLD_TTL,
+	at += pv_ip_write(at, &pv_ipv6_unspecified, &group, IPPROTO_HOPOPTS, MLD_TTL,
 			  sizeof(router_alert) + sizeof(report));
 	memcpy(report.group, group.bytes, PV_IPV6_LEN);
 	pv_checksum_set(report.icmp.checksum, &report, sizeof(report),

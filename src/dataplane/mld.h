@@ -9,7 +9,7 @@
 #include "discovery.h"
 
 struct pv_mld_query {
-	struct pv_address group; /* none if it asks for all */
+	struct pv_address group; /* unspecified if it asks for all */
 	unsigned int max_delay_ms;
 };
 

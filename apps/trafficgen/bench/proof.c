@@ -21,13 +21,14 @@ struct found {
 
 static enum rank rank_of(const struct pv_fields *fields, const char *name)
 {
-	if (fields->hop == fields->common->hop)
-		return pv_find_word(name, own_names, PV_COUNT(own_names)) >= 0 ? OWN_PROOF
-									       : OWN_FIELD;
-	return fields->hop == PV_NO_HOP &&
-			       pv_find_word(name, shared_names, PV_COUNT(shared_names)) >= 0
-		       ? SHARED_PROOF
-		       : ANY_FIELD;
+	const bool own = fields->hop == fields->common->hop;
+
+	if (own && pv_find_word(name, own_names, PV_COUNT(own_names)) >= 0)
+		return OWN_PROOF;
+	if (fields->hop == PV_NO_HOP &&
+	    pv_find_word(name, shared_names, PV_COUNT(shared_names)) >= 0)
+		return SHARED_PROOF;
+	return own ? OWN_FIELD : ANY_FIELD;
 }
 
 /* Among equals the last wins, since proofs follow what they cover. */
