@@ -217,6 +217,9 @@ static void a_listener_heeds_sound_queries_for_its_group(void **state)
 		while (wire.len-- > 0)
 			assert_false(queries(&wire, listener));
 	}
+	wire = mld_query("fe80::9", "::", 1, 23);
+	wire.len++; /* the frame's padding is no part of the group */
+	assert_false(queries(&wire, listener));
 	wire = mld_query("fe80::9", "::", 1, 24);
 	wire.bytes[14 + 40 + 8 + 2] ^= 1; /* the checksum */
 	assert_false(queries(&wire, listener));
