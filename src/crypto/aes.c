@@ -13,6 +13,8 @@ static const struct pv_aes_backend *const backends[] = {
 	&pv_aes_vaes512,
 	&pv_aes_vaes,
 	&pv_aes_ni,
+#elif defined(__aarch64__)
+	&pv_aes_armv8,
 #endif
 	&pv_aes_portable,
 };

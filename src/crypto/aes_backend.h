@@ -37,4 +37,5 @@ struct pv_aes {
 extern const struct pv_aes_backend pv_aes_vaes512;
 extern const struct pv_aes_backend pv_aes_vaes;
 extern const struct pv_aes_backend pv_aes_ni;
+extern const struct pv_aes_backend pv_aes_armv8;
 extern const struct pv_aes_backend pv_aes_portable;

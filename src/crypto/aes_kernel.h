@@ -1,23 +1,27 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /*
- * The x86 AES kernels, written once for any vector width. The including file defines:
+ * The AES kernels, written once for any instruction set and vector width. The including file
+ * defines:
  *
- *   vec                   a vector of VEC_BLOCKS blocks
- *   WAYS                  how many independent vectors keep the AES units full: 4 or 8
- *   HELD_ROUNDS           how many rounds' keys for those fit in the registers beside them
- *   OP(name)              the intrinsic of that width
- *   vec_load, vec_store   unaligned access to VEC_BLOCKS adjacent blocks
- *   vec_splat             one block in every lane
- *   vec_gather            a block from each of VEC_BLOCKS places
- *   vec_round, vec_last   aesenc and aesenclast
- *   vec_unround, vec_unlast   aesdec and aesdeclast
+ *   vec, block128             a vector of VEC_BLOCKS blocks, and one of a single block
+ *   WAYS                      how many independent vectors keep the AES units full: 4 or 8
+ *   HELD_ROUNDS               how many rounds' keys for those fit in the registers beside them
+ *   vec_load, vec_store       unaligned access to VEC_BLOCKS adjacent blocks
+ *   block_load, block_store   the same for one block
+ *   vec_splat                 one block in every lane
+ *   vec_gather                a block from each of VEC_BLOCKS places
+ *   vec_shuffle, block_shuffle   the bytes of each block by their indices; -1 gives a zero
+ *   transpose                 swaps rows and columns of the 4x4 words in each lane of four vectors
+ *   substitute                ShiftRows and SubBytes; then it adds a constant to each word
+ *   block_unmix               InvMixColumns
+ *   aes_step, aes_inverse_step   step 0 to 10 of the cipher, each with one round key. Step 0
+ *                             begins by adding its key.
  */
 #pragma once
 
 #include <string.h>
 
 #include "aes_backend.h"
-#include "transpose.h"
 
 /* For a few messages: no sooner done, but other work fits in beside them. */
 #define FEW_WAYS (WAYS / 4)
@@ -40,16 +44,15 @@ _Static_assert(PV_AES_LANES % LANES == 0, "columns are padded to whole groups");
 
 /*
  * One step of four key schedules in each 128-bit lane, where word[i] holds word i of all four.
- * aeskeygenassist has no wide form, but aesenclast does SubWord and adds the round constant for
- * four words at once. The shuffle before it is RotWord, and undoes the ShiftRows to come.
+ * The instruction of the cipher's last round does SubWord for four words at once. The shuffle
+ * before it is RotWord, and undoes the ShiftRows to come.
  */
 PV_INLINE void next_round_keys(vec word[4], unsigned int round)
 {
 	static const int rcon[PV_AES_ROUNDS] = { 1, 2, 4, 8, 16, 32, 64, 128, 27, 54 };
-	const vec rotate =
-		vec_splat(_mm_setr_epi8(1, 14, 11, 4, 5, 2, 15, 8, 9, 6, 3, 12, 13, 10, 7, 0));
+	static const uint8_t rotate[] = { 1, 14, 11, 4, 5, 2, 15, 8, 9, 6, 3, 12, 13, 10, 7, 0 };
 
-	word[0] ^= vec_last(OP(shuffle_epi8)(word[3], rotate), OP(set1_epi32)(rcon[round - 1]));
+	word[0] ^= substitute(vec_shuffle(word[3], vec_splat(block_load(rotate))), rcon[round - 1]);
 	word[1] ^= word[0];
 	word[2] ^= word[1];
 	word[3] ^= word[2];
@@ -88,13 +91,6 @@ static void expand_lanes(const struct pv_block *keys, struct pv_aes_keys *out, s
 	expand_ways(WAYS, keys, out, first);
 }
 
-PV_INLINE vec aes_step(vec x, vec key, unsigned int round)
-{
-	if (round == 0)
-		return x ^ key;
-	return round < PV_AES_ROUNDS ? vec_round(x, key) : vec_last(x, key);
-}
-
 /* Encrypts blocks in place, each under its own schedule, from lane @first of @keys. */
 PV_INLINE void encrypt_lanes(size_t ways, vec x[WAYS], const struct pv_aes_keys *keys, size_t first)
 {
@@ -108,13 +104,6 @@ PV_INLINE void encrypt_lanes(size_t ways, vec x[WAYS], const struct pv_aes_keys 
 			x[w] = aes_step(x[w], vec_load(base + (size_t)r * PV_AES_BURST + lane), r);
 }
 
-PV_INLINE vec aes_inverse_step(vec x, vec key, unsigned int round)
-{
-	if (round == 0)
-		return x ^ key;
-	return round < PV_AES_ROUNDS ? vec_unround(x, key) : vec_unlast(x, key);
-}
-
 PV_INLINE void under_one_key(const struct pv_aes_key *key, bool inverse, const struct pv_block *in,
 			     struct pv_block *out, unsigned int n)
 {
@@ -124,8 +113,8 @@ PV_INLINE void under_one_key(const struct pv_aes_key *key, bool inverse, const s
 		EACH_WAY(w, lane)
 			x[w] = vec_load(in + at + lane);
 		EACH_ROUND(r, 0) {
-			const vec k = vec_splat(
-				*(const __m128i *)&key->round[inverse ? PV_AES_ROUNDS - r : r]);
+			const vec k =
+				vec_splat(block_load(&key->round[inverse ? PV_AES_ROUNDS - r : r]));
 
 			EACH_WAY(w, lane)
 				x[w] = inverse ? aes_inverse_step(x[w], k, r)
@@ -147,7 +136,7 @@ static void kernel_prf(struct pv_aes *aes, const struct pv_aes_key *key, const s
 static void kernel_invert(struct pv_aes_key *key)
 {
 	for (unsigned int r = 1; r < PV_AES_ROUNDS; r++)
-		*(__m128i *)&key->round[r] = _mm_aesimc_si128(*(const __m128i *)&key->round[r]);
+		block_store(&key->round[r], block_unmix(block_load(&key->round[r])));
 }
 
 static void kernel_decrypt(struct pv_aes *aes, const struct pv_aes_key *key,
@@ -336,18 +325,18 @@ static void absorb_whole_blocks(struct pv_aes *aes, const struct pv_aes_keys *ke
 }
 
 /* What follows a span's last whole block, padded with zeros. */
-PV_INLINE __m128i partial_block(const struct pv_span *span)
+PV_INLINE block128 partial_block(const struct pv_span *span)
 {
 	static const int8_t slide[2 * PV_BLOCK_LEN] = { 0,  1,	2,  3,	4,  5,	6,  7,	8,  9,	10,
 							11, 12, 13, 14, 15, -1, -1, -1, -1, -1, -1,
 							-1, -1, -1, -1, -1, -1, -1, -1, -1, -1 };
-	__m128i block = _mm_setzero_si128();
+	block128 block = { 0 };
 
 	if (span->len >= PV_BLOCK_LEN) {
 		const int8_t *shift = slide + PV_BLOCK_LEN - span->len % PV_BLOCK_LEN;
 
-		block = _mm_loadu_si128((const __m128i *)(span->data + span->len - PV_BLOCK_LEN));
-		return _mm_shuffle_epi8(block, _mm_loadu_si128((const __m128i *)shift));
+		block = block_load(span->data + span->len - PV_BLOCK_LEN);
+		return block_shuffle(block, block_load(shift));
 	}
 	if (span->len != 0)
 		memcpy(&block, span->data, span->len);
@@ -367,7 +356,7 @@ static void absorb_partial_blocks(const struct pv_aes_keys *keys, const struct p
 	if (lens % PV_BLOCK_LEN == 0)
 		return;
 	for (size_t l = 0; l < LANES; l++)
-		*(__m128i *)&last[l] = partial_block(&spans[first + PV_MIN(l, count - 1)]);
+		block_store(&last[l], partial_block(&spans[first + PV_MIN(l, count - 1)]));
 	EACH_WAY(w, lane)
 		x[w] = vec_load(state + first + lane) ^ vec_load(last + lane);
 	encrypt_lanes(WAYS, x, keys, first);

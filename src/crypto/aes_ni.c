@@ -20,6 +20,8 @@ typedef __m128i vec;
 #define vec_unround _mm_aesdec_si128
 #define vec_unlast _mm_aesdeclast_si128
 
+#include "aes_x86.h"
+
 #include "aes_kernel.h"
 
 const struct pv_aes_backend pv_aes_ni = {

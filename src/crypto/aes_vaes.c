@@ -22,6 +22,8 @@ typedef __m256i vec;
 #define vec_unround _mm256_aesdec_epi128
 #define vec_unlast _mm256_aesdeclast_epi128
 
+#include "aes_x86.h"
+
 #include "aes_kernel.h"
 
 const struct pv_aes_backend pv_aes_vaes = {

@@ -29,6 +29,8 @@ PV_INLINE vec vec_gather(const uint8_t *const *from, size_t at)
 	return _mm512_inserti64x4(_mm512_castsi256_si512(low), high, 1);
 }
 
+#include "aes_x86.h"
+
 #include "aes_kernel.h"
 
 const struct pv_aes_backend pv_aes_vaes512 = {

@@ -11,7 +11,7 @@
 #define PV_COUNT(array) (sizeof(array) / sizeof((array)[0]))
 #define PV_MIN(a, b) ((a) < (b) ? (a) : (b))
 #define PV_MAX(a, b) ((a) > (b) ? (a) : (b))
-#define PV_ROUND_UP(x, unit) (((x) + (unit)-1) / (unit) * (unit))
+#define PV_ROUND_UP(x, unit) (((x) + (unit) - 1) / (unit) * (unit))
 
 #define PV_CACHE_LINE 64
 #define PV_SWAP(a, b)                         \

@@ -42,4 +42,16 @@ bool pv_cpu_has_sha(void)
 	return __builtin_cpu_supports("avx") && __get_cpuid_count(7, 0, &eax, &ebx, &ecx, &edx) &&
 	       (ebx & bit_SHA) != 0;
 }
+#elif defined(__aarch64__)
+#include <sys/auxv.h>
+
+bool pv_cpu_has_aes(void)
+{
+	return (getauxval(AT_HWCAP) & HWCAP_AES) != 0;
+}
+
+bool pv_cpu_has_sha(void)
+{
+	return (getauxval(AT_HWCAP) & HWCAP_SHA2) != 0;
+}
 #endif

@@ -11,4 +11,7 @@ bool pv_cpu_has_avx512(void);
 bool pv_cpu_has_vaes(void);
 bool pv_cpu_has_vaes512(void);
 bool pv_cpu_has_sha(void);
+#elif defined(__aarch64__)
+bool pv_cpu_has_aes(void);
+bool pv_cpu_has_sha(void);
 #endif

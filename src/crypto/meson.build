@@ -9,19 +9,24 @@ if get_option('fuzz')
   kernel_args = ['-fno-sanitize=undefined', '-mllvm', '-asan-instrumentation-with-call-threshold=0']
 endif
 
-# Instruction-set flags stay on these files, so the build runs on any x86-64 CPU.
-if host_machine.cpu_family() == 'x86_64'
-  foreach kernel, flags : {
+# Instruction-set flags stay on these files, so the build runs on any CPU of its family.
+kernels = {
+  'x86_64': {
     'aes_ni': ['-maes', '-mssse3'],
     'aes_vaes': ['-maes', '-mvaes', '-mavx2'],
     'aes_vaes512': ['-maes', '-mvaes', '-mavx512f', '-mavx512bw'],
     'sha_avx2': ['-mavx2'],
     'sha_avx512': ['-mavx512f', '-mavx512bw'],
     'sha_ni': ['-msha', '-mavx'],
-  }
-    crypto_kernels += static_library(kernel, kernel + '.c', c_args: flags + kernel_args)
-  endforeach
-endif
+  },
+  'aarch64': {
+    'aes_armv8': ['-march=armv8-a+crypto'],
+    'sha_armv8': ['-march=armv8-a+crypto'],
+  },
+}
+foreach kernel, flags : kernels.get(host_machine.cpu_family(), {})
+  crypto_kernels += static_library(kernel, kernel + '.c', c_args: flags + kernel_args)
+endforeach
 
 crypto_lib = static_library(
   'pv_crypto',

@@ -31,6 +31,8 @@ static const struct pv_sha *const backends[] = {
 	&pv_sha_ni,
 	&pv_sha_avx512,
 	&pv_sha_avx2,
+#elif defined(__aarch64__)
+	&pv_sha_armv8,
 #endif
 	&pv_sha_portable,
 };

@@ -12,6 +12,7 @@
 extern const struct pv_sha pv_sha_ni;
 extern const struct pv_sha pv_sha_avx512;
 extern const struct pv_sha pv_sha_avx2;
+extern const struct pv_sha pv_sha_armv8;
 extern const struct pv_sha pv_sha_portable;
 
 /* FIPS 180-4, §4.2.2 */

@@ -192,7 +192,8 @@ int main(void)
 
 	for (unsigned int b = 0; b < PV_COUNT(backends) && pv_aes_backend_name(b) != NULL; b++) {
 		if (pv_aes_new(pv_aes_backend_name(b), &backends[b]) < 0) {
-			printf("# this CPU cannot run %s\n", pv_aes_backend_name(b));
+			/* Nothing may come before the first line of TAP on standard output. */
+			fprintf(stderr, "this CPU cannot run %s\n", pv_aes_backend_name(b));
 			continue;
 		}
 		for (size_t i = 0; i < PV_COUNT(each); i++, count++) {
