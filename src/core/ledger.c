@@ -77,8 +77,10 @@ static struct pv_session_counters *give_up(struct pv_ledger *ledger, size_t at)
 {
 	uint32_t owner = SHARED(ledger->owners[at]);
 
+	/* Acquire: a worker that has settled it must have read its proof before that is replaced.
+	 */
 	if (owner != SETTLED)
-		owner = __atomic_exchange_n(&ledger->owners[at], SETTLED, __ATOMIC_RELAXED);
+		owner = __atomic_exchange_n(&ledger->owners[at], SETTLED, __ATOMIC_ACQUIRE);
 	return owner != SETTLED ? &ledger->counters[owner] : NULL;
 }
 

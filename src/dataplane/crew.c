@@ -47,11 +47,12 @@ void pv_crew_tell(struct pv_crew *crew, unsigned int teller, const struct pv_new
 
 void pv_crew_trace(struct pv_crew *crew, const struct pv_trace_record *record)
 {
-	if (record->verdict < PV_DROP_FIRST &&
-	    __atomic_load_n(&crew->trace_drops, __ATOMIC_RELAXED))
+	/* Acquire: whoever sees a new trace's budget must see its choice of packets too. */
+	if (__atomic_load_n(&crew->trace_budget, __ATOMIC_ACQUIRE) <= 0 ||
+	    (record->verdict < PV_DROP_FIRST &&
+	     __atomic_load_n(&crew->trace_drops, __ATOMIC_RELAXED)))
 		return;
-	if (pv_crew_is_traced(crew) &&
-	    __atomic_fetch_sub(&crew->trace_budget, 1, __ATOMIC_RELAXED) > 0)
+	if (__atomic_fetch_sub(&crew->trace_budget, 1, __ATOMIC_RELAXED) > 0)
 		rte_ring_enqueue_burst_elem(crew->trace, record, sizeof(*record), 1, NULL);
 }
 
