@@ -205,12 +205,12 @@ void pv_agent_bind_routes(const struct pv_agent *agent, struct pv_route *routes)
 
 	for (size_t i = 0; i < plan->config->n_remotes; i++) {
 		const struct pv_remote *remote = &plan->config->remotes[i];
-		const uint32_t index =
-			plan->ways != NULL ? plan->ways[plan->chosen[i]].index : plan->chosen[i];
+		const struct pv_session *session =
+			plan->ways != NULL ? pv_ways_session(agent, &plan->ways[plan->chosen[i]])
+					   : pv_node_session_at(agent->node, plan->chosen[i]);
 
 		for (size_t r = 0; r < remote->n_routes; r++)
-			routes[remote->first_route + r].session =
-				pv_node_session_at(agent->node, index);
+			routes[remote->first_route + r].session = session;
 	}
 }
 

@@ -186,6 +186,9 @@ void pv_returns_sweep(struct pv_agent *agent, uint32_t index);
 void pv_returns_choose(struct pv_agent *agent);
 
 /* ways.c: a source sets up and renews its paths. */
+
+/* The path's session, once all its nodes have agreed to it; or NULL. It may have run out. */
+const struct pv_session *pv_ways_session(const struct pv_agent *agent, const struct pv_way *way);
 void pv_ways_plan(struct pv_plan *plan, const struct pv_plan *former);
 struct pv_way *pv_ways_find(const struct pv_plan *plan, const struct pv_digest *digest);
 void pv_ways_renew(struct pv_agent *agent, struct pv_way *way);

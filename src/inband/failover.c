@@ -14,13 +14,10 @@ static uint64_t probes_in_timeout(const struct pv_agent *agent)
 
 const struct pv_session *pv_failover_session(const struct pv_agent *agent, const struct pv_way *way)
 {
-	const struct pv_session *session = pv_node_session_at(agent->node, way->index);
+	const struct pv_session *session = pv_ways_session(agent, way);
 	const uint64_t epoch = pv_epoch_at(&agent->node->settings.timing, agent->now_ns);
 
-	/* A source has a private session before the destination has agreed to it. */
-	if (session == NULL || (pv_agent_set_up_in_band(agent, session) && way->granted_ns == 0))
-		return NULL;
-	return pv_session_outbound(session, epoch) != NULL ? session : NULL;
+	return session != NULL && pv_session_outbound(session, epoch) != NULL ? session : NULL;
 }
 
 void pv_failover_hear(struct pv_agent *agent, struct pv_way *way)

@@ -19,6 +19,16 @@ struct pv_way *pv_ways_find(const struct pv_plan *plan, const struct pv_digest *
 	return NULL;
 }
 
+const struct pv_session *pv_ways_session(const struct pv_agent *agent, const struct pv_way *way)
+{
+	const struct pv_session *session = pv_node_session_at(agent->node, way->index);
+
+	/* A source has a private session before the destination has agreed to it. */
+	return session != NULL && pv_agent_set_up_in_band(agent, session) && way->granted_ns == 0
+		       ? NULL
+		       : session;
+}
+
 void pv_ways_start_over(struct pv_way *way)
 {
 	way->wanted_epoch = 0;
@@ -123,6 +133,8 @@ void pv_ways_granted(struct pv_agent *agent, struct pv_way *way, uint64_t epoch,
 {
 	if (way->granted_ns == 0 || way->trouble[0] != '\0')
 		pv_agent_grumble(agent, "the path '%s' is set up", pv_way_path(agent, way)->name);
+	/* Its routes get the session only now. */
+	agent->node->changed |= way->granted_ns == 0;
 	way->granted_ns = PV_MIN(PV_MAX(way->granted_ns, time_ns), agent->now_ns);
 	way->trouble[0] = '\0';
 	way->refused = false;

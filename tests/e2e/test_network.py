@@ -208,6 +208,25 @@ def test_a_refusal_reaches_the_source_and_a_reload_mends_it(sandbox):
     wait_until(lambda: sandbox.answers("pv-left", RIGHT[0]))
 
 
+def test_no_packet_runs_ahead_of_the_destinations_consent(sandbox):
+    """A source of opt-retro has its session before it asks, and only then hears an answer."""
+    sandbox.netlab("up", "--protocol", "opt-retro", "--hops", 2, "--mtu", 1500)
+    file = netlab_files(sandbox).file("dst")
+    kill_in_netlab(sandbox, "src")
+    edit(file, lambda contents: contents["policy"][0].update(must_avoid=["r1"]))
+    sandbox.run("pvctl", "reload", f"{LAB}/dst.yaml")
+    start_node(sandbox, Network(Path(LAB)), "source", "src", netns="pv-src")
+    wait_until(lambda: sandbox.ask("status", "src")["paths"][0]["trouble"])
+    sandbox.run("ping", "-c", 5, "-i", 0.01, "-W", 0.1, RIGHT[0], netns="pv-left", status=1)
+    wait_until(lambda: sandbox.ask("stats", "src")["dropped"].get("no_session") == 5)
+
+    edit(file, lambda contents: contents["policy"][0].pop("must_avoid"))
+    for name in ("dst", "src"):
+        sandbox.run("pvctl", "reload", f"{LAB}/{name}.yaml")
+    wait_until(lambda: sandbox.answers("pv-left", RIGHT[0]))
+    assert "unknown_session" not in sandbox.ask("stats", "dst")["dropped"]
+
+
 def test_a_flood_of_requests_and_garbage_grows_no_memory_and_stops_nothing(sandbox):
     def memory():
         status = sandbox.shell(f"cat /proc/$(cat {LAB}/../r1.pid)/status")
