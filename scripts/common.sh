@@ -4,11 +4,16 @@
 
 root=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
 
-# shellcheck disable=SC2034 # for the scripts that source this
-build_packages=(
-	build-essential meson ninja-build pkg-config
+build_tools=(build-essential meson ninja-build pkg-config)
+build_libraries=(
 	libdpdk-dev libjansson-dev libmicrohttpd-dev libsodium-dev libssl-dev libyaml-dev zlib1g-dev
 )
+# shellcheck disable=SC2034 # for the scripts that source this
+build_packages=("${build_tools[@]}" "${build_libraries[@]}")
+
+# Each release of LLVM formats and lints a little differently. Debian 12 and 13 both have this one.
+# shellcheck disable=SC2034
+llvm=19
 
 say() {
 	printf '%s: %s\n' "${0##*/}" "$*" >&2
@@ -17,6 +22,16 @@ say() {
 die() {
 	say "$@"
 	exit 1
+}
+
+# quietly WHAT COMMAND...: shows the command's output only if it fails, and then ends the script.
+quietly() {
+	local log
+
+	log=$("${@:2}" 2>&1) || {
+		printf '%s\n' "$log" >&2
+		die "$1 failed"
+	}
 }
 
 # Installs those of the given Debian packages that are missing.
@@ -46,14 +61,11 @@ need_packages() {
 # build FOLDER [MESON-OPTION]...: builds the checkout there, and is quiet unless that fails.
 # With $build_target set, it builds only that.
 build() {
-	local folder=$root/$1 log setup=()
+	local folder=$root/$1 setup=()
 
 	shift
 	say "building in $folder"
 	[[ -f $folder/build.ninja ]] && setup=(--reconfigure)
-	log=$(meson setup "${setup[@]}" "$@" "$folder" "$root" 2>&1 &&
-		ninja -C "$folder" "${build_target:-all}" 2>&1) || {
-		printf '%s\n' "$log" >&2
-		die "the build failed"
-	}
+	quietly "the build" meson setup "${setup[@]}" "$@" "$folder" "$root"
+	quietly "the build" ninja -C "$folder" "${build_target:-all}"
 }

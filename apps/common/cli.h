@@ -19,9 +19,7 @@ PV_MUST_CHECK int pv_cli_status(int ret, const struct pv_error *error);
 
 #define PV_CLI_END                                                                 \
 	{ "help", no_argument, NULL, 'h' }, { "version", no_argument, NULL, 'V' }, \
-	{                                                                          \
-		NULL, 0, NULL, 0                                                   \
-	}
+		{ NULL, 0, NULL, 0 }
 
 /*
  * As getopt_long(), for @options that end with PV_CLI_END. It handles --help, --version and
@@ -56,10 +54,7 @@ struct pv_cli_lab {
 
 #define PV_CLI_LAB_OPTIONS                                                                      \
 	{ "protocol", required_argument, NULL, 'P' }, { "hops", required_argument, NULL, 'H' }, \
-		{ "mtu", required_argument, NULL, 'M' },                                        \
-	{                                                                                       \
-		"set", required_argument, NULL, 'S'                                             \
-	}
+		{ "mtu", required_argument, NULL, 'M' }, { "set", required_argument, NULL, 'S' }
 
 #define PV_CLI_LAB_HELP                                                                       \
 	"  --protocol P     one of those that 'pvctl protocols' lists\n"                      \

@@ -18,11 +18,7 @@
 
 #define NODE_HELP SOCKET_HELP "  --json         print JSON\n"
 
-#define NODE_OPTIONS                                \
-	{ "socket", required_argument, NULL, 's' }, \
-	{                                           \
-		"json", no_argument, NULL, 'j'      \
-	}
+#define NODE_OPTIONS { "socket", required_argument, NULL, 's' }, { "json", no_argument, NULL, 'j' }
 
 struct arguments {
 	char *socket;

@@ -15,7 +15,7 @@ struct icing_cache {
 			struct icing_id name;
 			uint8_t key[PV_BLOCK_LEN];
 		} entries[ICING_CACHE_WAYS];
-	} * sets;
+	} *sets;
 	size_t n_sets;
 	uint64_t seed[2];
 };

@@ -54,7 +54,7 @@ struct symphony_grid {
 	struct symphony_account {
 		struct symphony_rows open;
 		size_t places;
-	} * accounts; /* by session */
+	} *accounts; /* by session */
 	struct symphony_bucket *buckets;
 	struct symphony_row *rows;
 	size_t n_rows;

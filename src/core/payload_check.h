@@ -13,11 +13,12 @@ enum pv_payload_check_mode {
 	PV_PAYLOAD_CHECK_ALWAYS,
 };
 
-#define PV_PAYLOAD_CHECK_OPTION                                                         \
-	{                                                                               \
-		.name = "payload_check", .meaning = "whether a router hashes payloads", \
-		.scopes = PV_SCOPE_NODE,                                                \
-		.words = (const char *const[]){ "off", "adaptive", "always", NULL },    \
+#define PV_PAYLOAD_CHECK_OPTION                                                      \
+	{                                                                            \
+		.name = "payload_check",                                             \
+		.meaning = "whether a router hashes payloads",                       \
+		.scopes = PV_SCOPE_NODE,                                             \
+		.words = (const char *const[]){ "off", "adaptive", "always", NULL }, \
 	}
 
 struct pv_payload_check;

@@ -18,7 +18,7 @@ struct pv_wires {
 	struct pv_link_account {
 		uint64_t invalid[PV_VERDICTS];
 		struct pv_budget budgets[2]; /* for control packets, and for requests in probes */
-	} * accounts;
+	} *accounts;
 };
 
 /* NULL if no link has that interface. */

@@ -389,7 +389,7 @@ static void anyone_can_forge_an_atomos_proof(void **state)
 	BN_bn2binpad(power(&known, target, inverse), wire.bytes + FRONT_LEN + 8 + known.sigma_len,
 		     (int)known.len);
 	assert_verdict(rig_at(&rig, HOPS, &wire), PV_DELIVER);
-	assert_string_equal(wire.bytes, "this crossed no router");
+	assert_string_equal((const char *)wire.bytes, "this crossed no router");
 	BN_CTX_free(known.ctx);
 	rig_down(&rig);
 }

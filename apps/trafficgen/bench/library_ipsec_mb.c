@@ -55,9 +55,8 @@ static void mac(void *state, struct bench_work *work)
 	struct pv_aes_key keys[PV_BURST];
 	IMB_MGR *manager = state;
 	/* IMB_AES_KEYEXP_128() would make the keys for decryption too. */
-	void (*expand)(const void *, void *) = manager->used_arch >= IMB_ARCH_AVX
-						       ? aes_keyexp_128_enc_avx
-						       : aes_keyexp_128_enc_sse;
+	void (*expand)(const void *, void *) =
+		manager->used_arch > IMB_ARCH_SSE ? aes_keyexp_128_enc_avx : aes_keyexp_128_enc_sse;
 
 	padded.bytes[work->len % PV_BLOCK_LEN] = CMAC_PADDING;
 	for (size_t i = 0; i < PV_BURST; i++)
@@ -103,7 +102,8 @@ const struct bench_library bench_ipsec_mb = {
 static int explain_absence(void **state, struct pv_error *error)
 {
 	(void)state;
-	return pv_fail(error, ENOTSUP, "this build lacks it; install libipsec-mb-dev and rebuild");
+	return pv_fail(error, ENOTSUP,
+		       "this build lacks it; install libipsec-mb-dev 1.3 to 2.0, and rebuild");
 }
 
 const struct bench_library bench_ipsec_mb = {

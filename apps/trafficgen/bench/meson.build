@@ -5,6 +5,22 @@ ipsec_mb = cc.find_library(
   has_headers: 'intel-ipsec-mb.h',
   required: get_option('ipsec_mb'),
 )
+# Its interface changes between releases, so it counts as there only if our use of it builds.
+has_ipsec_mb = ipsec_mb.found() and cc.links(
+  '''
+  #include "library_ipsec_mb.c"
+  void pv_error_set(struct pv_error *error, const char *format, ...) {}
+  int main(void) { return bench_ipsec_mb.open(NULL, NULL); }
+  ''',
+  name: 'the benchmark of intel-ipsec-mb',
+  args: ['-D_GNU_SOURCE', '-DPV_HAVE_IPSEC_MB', '-Werror', get_option('c_args')],
+  include_directories: [include_directories('.'), inband_inc],
+  dependencies: ipsec_mb,
+)
+assert(
+  has_ipsec_mb or not get_option('ipsec_mb').enabled(),
+  'the benchmark does not build with this intel-ipsec-mb; leave out -Dipsec_mb=enabled',
+)
 
 trafficgen_parts += static_library(
   'pv_bench',
@@ -31,6 +47,6 @@ trafficgen_parts += static_library(
     'text.c',
   ),
   include_directories: trafficgen_inc,
-  c_args: ipsec_mb.found() ? '-DPV_HAVE_IPSEC_MB' : [],
-  dependencies: [apps_dep, ipsec_mb],
+  c_args: has_ipsec_mb ? '-DPV_HAVE_IPSEC_MB' : [],
+  dependencies: [apps_dep, has_ipsec_mb ? ipsec_mb : []],
 )
