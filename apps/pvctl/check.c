@@ -6,16 +6,27 @@
 #include "commands.h"
 #include "config.h"
 #include "expiry.h"
+#include "preflight.h"
+#include "run.h"
 #include "warnings.h"
 
 static const char help[] =
-	"Usage: pvctl check [--no-secrets] FILE...\n"
+	"Usage: pvctl check [--host] [--no-secrets] FILE...\n"
 	"Checks network files and node files. For a node it loads the key and the sessions too,\n"
 	"as the node would at its start. It opens no port.\n\n"
+	"  --host        also check that this machine is ready for the node: CPUs, hugepages, locked\n"
+	"                memory, the clock, and each port's driver, binding, IOMMU, queues and NUMA\n"
+	"                node. Run it as the node's user, before the start. It changes nothing.\n"
 	"  --no-secrets  leave out the key and the sessions\n\n"
 	"Examples:\n"
 	"  pvctl check /etc/pathval/r1.yaml\n"
+	"  pvctl check --host /etc/pathval/r1.yaml\n"
 	"  pvctl check --no-secrets configs/*.yaml\n";
+
+struct scope {
+	bool secrets;
+	bool host;
+};
 
 static int check_network(const char *file, struct pv_error *error)
 {
@@ -61,12 +72,53 @@ static void describe_paths(const struct pv_config *config)
 	}
 }
 
-static int check_node(const char *file, bool secrets, struct pv_error *error)
+/* Prints and removes the findings. Returns how many of them would keep the node from starting. */
+static unsigned int print_findings(struct pv_findings *findings, const char *port)
+{
+	static const char *const labels[] = { "ok", "warning", "problem" };
+	unsigned int fatal = 0;
+
+	for (unsigned int i = 0; i < findings->count; i++) {
+		struct pv_note *finding = &findings->list[i];
+
+		if (port != NULL)
+			pv_error_prefix(&finding->text, "port %s", port);
+		printf("  %-8s %s\n", labels[finding->severity], finding->text.message);
+		fatal += finding->severity == PV_FATAL;
+	}
+	findings->count = 0;
+	return fatal;
+}
+
+static int check_host(const struct pv_config *config, const struct pv_node *node,
+		      struct pv_error *error)
+{
+	struct pv_findings findings = { .count = 0 };
+	unsigned int fatal;
+
+	if (pv_config_check_ports(config, error) < 0)
+		return -EINVAL;
+	pv_preflight_machine(config, pv_run_live_memory_len(config, node), &findings);
+	fatal = print_findings(&findings, NULL);
+	for (unsigned int i = 0; i < config->wiring.n_ports; i++) {
+		pv_preflight_port(config, i, &findings);
+		fatal += print_findings(&findings, config->wiring.ports[i].name);
+	}
+	fflush(stdout);
+	if (fatal == 0)
+		return 0;
+	return pv_fail(error, ENODEV,
+		       "%s: this machine is not ready for it; mend the %u problem%s above",
+		       config->file, fatal, fatal == 1 ? "" : "s");
+}
+
+static int check_node(const char *file, struct scope scope, struct pv_error *error)
 {
 	struct pv_config *config = pv_config_load(file, error);
-	struct pv_node *node =
-		config != NULL && secrets ? pv_config_open_live(config, 0, NULL, error) : NULL;
-	bool good = secrets ? node != NULL : config != NULL;
+	struct pv_node *node = config != NULL && scope.secrets
+				       ? pv_config_open_live(config, 0, NULL, error)
+				       : NULL;
+	bool good = scope.secrets ? node != NULL : config != NULL;
 
 	if (good) {
 		printf("%s: the %s %s\n", file, pv_role_name(config->role), config->self->name);
@@ -76,17 +128,18 @@ static int check_node(const char *file, bool secrets, struct pv_error *error)
 			describe_sessions(node, file);
 			pv_warn_of_doubts(config, node);
 		}
-		if (pv_config_check_ports(config, error) < 0)
+		if (!scope.host && pv_config_check_ports(config, error) < 0)
 			pv_cli_say("warning: it can run only on captures: %s", error->message);
 		if (config->role != PV_ROLE_SOURCE && config->policy.n_rules == 0)
 			pv_cli_say("warning: %s: it has no policy, so it refuses every path", file);
+		good = !scope.host || check_host(config, node, error) == 0;
 	}
 	pv_node_free(node);
 	pv_config_free(config);
 	return good ? 0 : -EINVAL;
 }
 
-static int check_file(const char *file, bool secrets, struct pv_error *error)
+static int check_file(const char *file, struct scope scope, struct pv_error *error)
 {
 	struct pv_doc doc;
 	bool is_node;
@@ -95,22 +148,27 @@ static int check_file(const char *file, bool secrets, struct pv_error *error)
 	is_node = pv_doc_get(&doc.root, "role") != NULL || pv_doc_get(&doc.root, "name") != NULL;
 	if (pv_doc_close(&doc) < 0)
 		return -EINVAL;
-	return is_node ? check_node(file, secrets, error) : check_network(file, error);
+	return is_node ? check_node(file, scope, error) : check_network(file, error);
 }
 
 int pvctl_check(int argc, char **argv)
 {
-	static const struct option options[] = { { "no-secrets", no_argument, NULL, 'n' },
+	static const struct option options[] = { { "host", no_argument, NULL, 'H' },
+						 { "no-secrets", no_argument, NULL, 'n' },
 						 PV_CLI_END };
-	int status = EXIT_SUCCESS;
+	struct scope scope = { .secrets = true };
+	int status = EXIT_SUCCESS, option;
 	struct pv_error error;
-	bool secrets = true;
 
-	while (pv_cli_next(argc, argv, options, help) != -1)
-		secrets = false;
+	while ((option = pv_cli_next(argc, argv, options, help)) != -1) {
+		if (option == 'H')
+			scope.host = true;
+		else
+			scope.secrets = false;
+	}
 	if (optind == argc)
 		pv_cli_misuse("name the files to check");
 	for (int i = optind; i < argc; i++)
-		status |= pv_cli_status(check_file(argv[i], secrets, &error), &error);
+		status |= pv_cli_status(check_file(argv[i], scope, &error), &error);
 	return status;
 }

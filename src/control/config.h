@@ -43,6 +43,11 @@ struct pv_config {
 	struct pv_wiring wiring; /* its routes get their sessions from pv_config_open() */
 };
 
+static inline unsigned int pv_config_workers(const struct pv_config *config)
+{
+	return PV_MAX(config->service.cores.count, 1);
+}
+
 const char *pv_role_name(enum pv_role role);
 
 /* In the form of a parser of parse.h. */

@@ -17,7 +17,7 @@ static bool post(struct pv_controller *controller, struct pv_errand errand, stru
 {
 	if (controller->n_errands >= rte_ring_free_count(controller->view->crew->to_send))
 		return false;
-	errand.frame = pv_frame_new(controller->ports->pools[0], bytes.data, bytes.len);
+	errand.frame = pv_frame_new(controller->ports->pool, bytes.data, bytes.len);
 	if (errand.frame != NULL)
 		controller->outbox[controller->n_errands++] = errand;
 	return errand.frame != NULL;
@@ -133,8 +133,10 @@ static bool take_turn(struct pv_controller *controller)
 static void run(void *context)
 {
 	struct pv_controller *controller = context;
+	struct pv_error error;
 
-	while (!*controller->run->stop && pv_thread_is_wanted(&controller->thread)) {
+	while (!*controller->run->stop && pv_thread_is_wanted(&controller->thread) &&
+	       pv_ethdev_check_health(&error) == 0) {
 		bool busy;
 
 		pv_view_lock(controller->view);

@@ -19,7 +19,7 @@ struct pv_controller {
 	struct pv_live_ports *ports;
 	unsigned int max_held; /* the frames that the pools have for a worker's protocols */
 
-	bool halted; /* it has seen the run's stop, and the workers may end */
+	bool halted; /* it has seen the run's stop or a dead NIC, and the workers may end */
 	struct pv_thread thread;
 	struct pv_thread reloader;
 	struct pv_publisher publisher;

@@ -6,38 +6,53 @@
 #include <rte_errno.h>
 #include <rte_lcore.h>
 #include <rte_log.h>
-#include <rte_pci.h>
-#include <sched.h>
+#include <rte_version.h>
 #include <semaphore.h>
 #include <stdlib.h>
+#include <sys/wait.h>
 #include <unistd.h>
 
 #include "eal.h"
+#include "eal_args.h"
+#include "preflight.h"
+#include "system.h"
 
-#define MAX_ARGS 256
 #define PRIVATE_HEAP_MB 512
+
+#define CORE_OPTIONS "-l -c --lcores --coremask"
+#define HEAP_OPTIONS "-m --memory-size"
 
 /* DPDK is one to a process, and so is this. */
 static struct {
 	bool running;
 	bool show_warnings;
 	bool verbose;
-	char complaint[256];
-	int error_fd; /* standard error, also while that is silenced */
+	char complaint[400]; /* DPDK's errors since pv_eal_forget(), as far as they fit */
+	int error_fd;	     /* standard error, also while that is silenced */
 } eal = { .error_fd = STDERR_FILENO };
+
+static void keep_complaint(const char *text, size_t len)
+{
+	const size_t kept = strlen(eal.complaint);
+
+	while (len > 0 && strchr("\n .", text[len - 1]) != NULL)
+		len--;
+	if (kept == 0 || (kept + strlen("; ") + len < sizeof(eal.complaint) &&
+			  memmem(eal.complaint, kept, text, len) == NULL))
+		snprintf(eal.complaint + kept, sizeof(eal.complaint) - kept, "%s%.*s",
+			 kept != 0 ? "; " : "", (int)len, text);
+}
 
 static ssize_t on_log(void *cookie, const char *text, size_t len)
 {
-	int level = rte_log_cur_msg_loglevel();
+	const unsigned int level = (unsigned int)rte_log_cur_msg_loglevel();
 
 	(void)cookie;
-	/* A critical message is DPDK's last word before it aborts. */
-	if (eal.verbose || level <= (int)(eal.show_warnings ? RTE_LOG_WARNING : RTE_LOG_CRIT)) {
+	/* A critical message is DPDK's last word before it aborts. After an alert it returns. */
+	if (eal.verbose || level == RTE_LOG_CRIT || (eal.show_warnings && level <= RTE_LOG_WARNING))
 		(void)!write(eal.error_fd, text, len);
-	} else if (level <= (int)RTE_LOG_ERR && eal.complaint[0] == '\0') {
-		snprintf(eal.complaint, sizeof(eal.complaint), "%.*s", (int)len, text);
-		eal.complaint[strcspn(eal.complaint, "\n")] = '\0';
-	}
+	else if (level <= RTE_LOG_ERR)
+		keep_complaint(text, len);
 	return (ssize_t)len;
 }
 
@@ -58,20 +73,48 @@ void pv_eal_show_warnings(bool show)
 	eal.show_warnings = show;
 }
 
-static bool has_argument(char **args, int n_args, const char *start)
-{
-	for (int i = 0; i < n_args; i++)
-		if (strncmp(args[i], start, strlen(start)) == 0)
-			return true;
-	return false;
-}
-
 void pv_eal_help_if_asked(char **args, int n_args)
 {
 	char help[] = "--help", *argv[] = { program_invocation_short_name, help, NULL };
 
-	if (has_argument(args, n_args, help) || has_argument(args, n_args, "-h"))
+	if (pv_eal_args_have(&(struct pv_eal_args){ .given = args, .n_given = n_args },
+			     "-h --help"))
 		rte_eal_init(2, argv);
+}
+
+/*
+ * Since 25.11, rte_eal_init() ends the process on an argument that it cannot parse. So a child
+ * tries them first, with --help to stop it before it does anything. @argv has room for that.
+ */
+static bool can_parse(int argc, char **argv)
+{
+	char help[] = "--help";
+	int complaint[2], status = 0;
+	ssize_t len;
+	pid_t child;
+
+	if (RTE_VERSION < RTE_VERSION_NUM(25, 11, 0, 0) || pipe2(complaint, O_CLOEXEC) < 0)
+		return true;
+	fflush(NULL);
+	child = fork();
+	if (child == 0) {
+		eal.error_fd = complaint[1];
+		eal.show_warnings = true;
+		eal.verbose = false;
+		memmove(argv + 2, argv + 1, (size_t)argc * sizeof(*argv));
+		argv[1] = help;
+		rte_eal_init(argc + 1, argv);
+		_exit(EXIT_FAILURE);
+	}
+	close(complaint[1]);
+	if (child > 0 && waitpid(child, &status, 0) == child && status != 0) {
+		char text[sizeof(eal.complaint)];
+
+		len = read(complaint[0], text, sizeof(text));
+		keep_complaint(text, len > 0 ? (size_t)len : 0);
+	}
+	close(complaint[0]);
+	return status == 0;
 }
 
 /* When EAL fails it prints its whole usage and more, past its own log. Returns 0 or an errno. */
@@ -86,7 +129,10 @@ static int init_quietly(int argc, char **argv)
 			dup2(null, fd);
 	}
 	eal.error_fd = saved[STDERR_FILENO] >= 0 ? saved[STDERR_FILENO] : STDERR_FILENO;
-	ret = rte_eal_init(argc, argv) < 0 ? PV_MAX(rte_errno, 1) : 0;
+	if (!can_parse(argc, argv))
+		ret = EINVAL;
+	else
+		ret = rte_eal_init(argc, argv) < 0 ? PV_MAX(rte_errno, 1) : 0;
 	eal.error_fd = STDERR_FILENO;
 	fflush(stdout);
 	for (int fd = STDOUT_FILENO; fd <= STDERR_FILENO; fd++) {
@@ -100,133 +146,162 @@ static int init_quietly(int argc, char **argv)
 	return ret;
 }
 
-static int start(const char **own, int n_own, char **args, int n_args, struct pv_error *error)
+/* DPDK does not start if none of its NICs can be opened, or if one needs physical addresses. */
+static bool blame_nics(const struct pv_config *config, struct pv_error *error)
 {
-	static FILE *log;
-	char *argv[MAX_ARGS + 1] = { NULL };
-	int ret;
+	for (unsigned int i = 0; config != NULL && i < config->wiring.n_ports; i++) {
+		const struct pv_port_wiring *port = &config->wiring.ports[i];
+		struct rte_pci_addr nics[PV_MAX_DEVICE_NICS];
+		struct pv_error cause;
 
-	if (n_own + n_args > MAX_ARGS)
-		return pv_fail(error, E2BIG, "more than %d arguments for DPDK", MAX_ARGS);
-	/* EAL reorders the array, but leaves the strings alone. */
-	memcpy(argv, own, (size_t)n_own * sizeof(*argv));
-	for (int i = 0; i < n_args; i++)
-		argv[n_own + i] = args[i];
-	eal.verbose = has_argument(args, n_args, "--log-level");
-	log = fopencookie(NULL, "w", (cookie_io_functions_t){ .write = on_log });
-	if (log == NULL)
-		return pv_fail_memory(error);
-	rte_openlog_stream(log);
-	ret = init_quietly(n_own + n_args, argv);
-	if (ret != 0) {
-		pv_error_set(error, "DPDK did not start: %s", rte_strerror(ret));
-		pv_eal_explain(error);
-		pv_error_append(
-			error,
-			ret == EINVAL
-				? "; check the arguments after --, which '-- --help' lists"
-				: "; reserve hugepages with dpdk-hugepages.py and run it as root, or add: -- --no-huge -m 512");
-		return -EIO;
-	}
-	eal.running = true;
-	pv_eal_forget();
-	return 0;
-}
-
-bool pv_device_is_pci(const char *device)
-{
-	char name[PV_DEVICE_SIZE];
-	struct rte_pci_addr address;
-
-	snprintf(name, sizeof(name), "%.*s", (int)strcspn(device, ","), device);
-	return rte_pci_addr_parse(name, &address) == 0;
-}
-
-static bool chooses_cores(char **args, int n_args)
-{
-	return has_argument(args, n_args, "-l") || has_argument(args, n_args, "-c") ||
-	       has_argument(args, n_args, "--lcores");
-}
-
-/* Writes the argument that gives each worker its core. */
-static int map_cores(char *out, size_t size, const struct pv_config *config, struct pv_error *error)
-{
-	const struct pv_cores *cores = &config->service.cores;
-	size_t len = (size_t)snprintf(out, size, "--lcores=");
-	cpu_set_t allowed;
-
-	CPU_ZERO(&allowed);
-	sched_getaffinity(0, sizeof(allowed), &allowed);
-	for (unsigned int i = 0; i < cores->count; i++) {
-		if (!CPU_ISSET(cores->cpu[i], &allowed))
-			return pv_fail(
-				error, EINVAL,
-				"%s: cores: CPU %u is not among the %d that this process may use; "
-				"list others, or widen its affinity with taskset",
-				config->file, cores->cpu[i], CPU_COUNT(&allowed));
-		len += (size_t)snprintf(out + len, size - len, "%s%u@%u", i == 0 ? "" : ",", i,
-					cores->cpu[i]);
-	}
-	return 0;
-}
-
-int pv_eal_start(const struct pv_config *config, char **args, int n_args, struct pv_error *error)
-{
-	const struct pv_wiring *wiring = &config->wiring;
-	const unsigned int workers = config->service.cores.count;
-	char prefix[sizeof("--file-prefix=pathval-") + PV_NAME_SIZE];
-	char lcores[sizeof("--lcores=") + PV_MAX_WORKERS * sizeof("63@1023")];
-	const char *own[4 + 2 * PV_MAX_PORTS] = { program_invocation_short_name, prefix };
-	int n_own = 2, ret;
-
-	snprintf(prefix, sizeof(prefix), "--file-prefix=pathval-%s", config->self->name);
-	for (unsigned int i = 0; i < wiring->n_ports; i++) {
-		if (pv_device_is_pci(wiring->ports[i].device)) {
-			own[n_own++] = "-a";
-			own[n_own++] = wiring->ports[i].device;
+		pv_error_set(&cause, "%s:%u: ports: %s", config->file, port->line, port->name);
+		if (pv_device_nics(port->device, nics) != 0 &&
+		    pv_preflight_explain(port->device, &cause)) {
+			pv_error_append(&cause, "; %s", error->message);
+			*error = cause;
+			return true;
 		}
 	}
-	if (n_own == 2)
-		own[n_own++] = "--no-pci";
-	if (workers != 0 && !chooses_cores(args, n_args)) {
-		if (map_cores(lcores, sizeof(lcores), config, error) < 0)
-			return -EINVAL;
-		own[n_own++] = lcores;
+	return false;
+}
+
+static int explain_failure(int cause, const struct pv_config *config, struct pv_error *error)
+{
+	const bool may_be_nics = cause == EINVAL || cause == ENOTSUP;
+
+	pv_error_set(error, "DPDK did not start: %s", rte_strerror(cause));
+	pv_eal_explain(error);
+	if (may_be_nics && blame_nics(config, error))
+		return -EIO;
+	if (cause == EINVAL)
+		pv_error_append(error, "; check the arguments after --, which '-- --help' lists");
+	else if (cause == ENOTSUP)
+		pv_error_append(error,
+				"; check that no other process has its NICs, and see what it "
+				"says with: -- --log-level=debug");
+	else
+		pv_error_append(error, "; reserve hugepages with dpdk-hugepages.py and run it as "
+				       "root, or add: -- --no-huge -m 512");
+	return -EIO;
+}
+
+/* Clears @args. @config is NULL if there are no real ports. */
+static int start(struct pv_eal_args *args, const struct pv_config *config, struct pv_error *error)
+{
+	static FILE *log;
+	/* EAL reorders the array, but leaves the strings alone. */
+	char *argv[PV_COUNT(args->argv)];
+	int ret = pv_eal_args_finish(args, argv, error);
+
+	eal.verbose = pv_eal_args_have(args, "--log-level");
+	log = fopencookie(NULL, "w", (cookie_io_functions_t){ .write = on_log });
+	if (log == NULL)
+		ret = pv_fail_memory(error);
+	if (ret >= 0) {
+		rte_openlog_stream(log);
+		ret = init_quietly(ret, argv);
 	}
-	ret = start(own, n_own, args, n_args, error);
-	if (ret == 0 && rte_lcore_count() < workers)
+	pv_eal_args_clear(args);
+	if (ret > 0)
+		return explain_failure(ret, config, error);
+	eal.running = ret == 0;
+	pv_eal_forget();
+	return ret;
+}
+
+int pv_eal_check_cores(const struct pv_cores *cores, struct pv_error *error)
+{
+	const cpu_set_t usable = pv_usable_cpus();
+
+	for (unsigned int i = 0; i < cores->count; i++)
+		if (!CPU_ISSET(cores->cpu[i], &usable))
+			return pv_fail(
+				error, EINVAL,
+				"CPU %u is not among the %d that this process may use; list "
+				"others, or add it to the cpuset of the unit or the container",
+				cores->cpu[i], CPU_COUNT(&usable));
+	return 0;
+}
+
+/* Gives each worker its core. */
+static void add_cores(struct pv_eal_args *args, const struct pv_cores *cores)
+{
+	char map[PV_MAX_WORKERS * sizeof("63@1023")];
+	size_t len = 0;
+
+	for (unsigned int i = 0; i < cores->count; i++)
+		len += (size_t)snprintf(map + len, sizeof(map) - len, ",%u@%u", i, cores->cpu[i]);
+	if (len != 0)
+		pv_eal_args_add(args, CORE_OPTIONS, "--lcores=%s", map + 1);
+}
+
+/* If no PCI device is named, DPDK would take every NIC that it can. */
+static void add_nics(struct pv_eal_args *args, const struct pv_wiring *wiring)
+{
+	const int before = args->argc;
+
+	for (unsigned int i = 0; i < wiring->n_ports; i++) {
+		const char *device = wiring->ports[i].device;
+		struct rte_pci_addr nics[PV_MAX_DEVICE_NICS];
+		char member[PCI_PRI_STR_SIZE];
+
+		for (unsigned int n = 0, count = pv_device_nics(device, nics); n < count; n++) {
+			rte_pci_device_name(&nics[n], member, sizeof(member));
+			pv_eal_args_add(args, "", "--allow=%s",
+					pv_device_is_pci(device) ? device : member);
+		}
+	}
+	if (args->argc == before && !pv_eal_args_allow_nic(args))
+		pv_eal_args_add(args, "--no-pci", "--no-pci");
+}
+
+int pv_eal_start(const struct pv_config *config, char **given, int n_given, struct pv_error *error)
+{
+	const struct pv_cores *cores = &config->service.cores;
+	struct pv_eal_args args;
+	int ret;
+
+	pv_eal_args_init(&args, given, n_given);
+	if (!pv_eal_args_have(&args, CORE_OPTIONS) && pv_eal_check_cores(cores, error) < 0) {
+		pv_eal_args_clear(&args);
+		return pv_fail_in(error, -EINVAL, "%s: cores", config->file);
+	}
+	pv_eal_args_add(&args, "--file-prefix", "--file-prefix=pathval-%s", config->self->name);
+	add_nics(&args, &config->wiring);
+	add_cores(&args, cores);
+	ret = start(&args, config, error);
+	if (ret == 0 && rte_lcore_count() < cores->count)
 		return pv_fail(
 			error, EINVAL,
 			"%s: cores: it lists %u, and the arguments after -- give DPDK only %u; "
 			"leave those out",
-			config->file, workers, rte_lcore_count());
+			config->file, cores->count, rte_lcore_count());
 	return ret;
 }
 
-int pv_eal_start_private(size_t extra_len, char **args, int n_args, struct pv_error *error)
+int pv_eal_start_private(size_t extra_len, char **given, int n_given, struct pv_error *error)
 {
-	char heap[32], lcores[32];
-	/* Pages of the heap that nothing uses take no memory. */
-	const char *own[] = { program_invocation_short_name,
-			      "--no-pci",
-			      "--no-huge",
-			      heap,
-			      "--no-shconf",
-			      "--no-telemetry",
-			      "--file-prefix=pathval",
-			      lcores };
-	int cpu = sched_getcpu(), ret;
+	const int cpu = sched_getcpu();
+	struct pv_eal_args args;
 	cpu_set_t allowed;
-	bool known = sched_getaffinity(0, sizeof(allowed), &allowed) == 0;
+	bool unpin;
+	int ret;
 
-	snprintf(heap, sizeof(heap), "-m%zu",
-		 PRIVATE_HEAP_MB + ((extra_len + extra_len / 8) >> 20));
-	if (chooses_cores(args, n_args))
-		return start(own, PV_COUNT(own) - 1, args, n_args, error);
+	pv_eal_args_init(&args, given, n_given);
+	pv_eal_args_add(&args, "--no-pci", "--no-pci");
+	pv_eal_args_add(&args, "--no-huge", "--no-huge");
+	/* Pages of the heap that nothing uses take no memory. */
+	pv_eal_args_add(&args, HEAP_OPTIONS, "-m%zu",
+			PRIVATE_HEAP_MB + ((extra_len + extra_len / 8) >> 20));
+	pv_eal_args_add(&args, "--no-shconf", "--no-shconf");
+	pv_eal_args_add(&args, "--no-telemetry --telemetry", "--no-telemetry");
+	pv_eal_args_add(&args, "--file-prefix", "--file-prefix=pathval");
+	pv_eal_args_add(&args, CORE_OPTIONS, "--lcores=0@%d", PV_MAX(cpu, 0));
 	/* EAL pins its thread. Undo that, or the stages of a pipeline could share one CPU. */
-	snprintf(lcores, sizeof(lcores), "--lcores=0@%d", PV_MAX(cpu, 0));
-	ret = start(own, PV_COUNT(own), args, n_args, error);
-	if (known)
+	unpin = !pv_eal_args_have(&args, CORE_OPTIONS) &&
+		sched_getaffinity(0, sizeof(allowed), &allowed) == 0;
+	ret = start(&args, NULL, error);
+	if (unpin)
 		sched_setaffinity(0, sizeof(allowed), &allowed);
 	return ret;
 }

@@ -5,23 +5,26 @@
 #include "config.h"
 
 /*
- * For real ports: it probes the node's PCI devices and no others, and has a thread for each of its
- * cores. @args come last, and win.
+ * For real ports: it probes the node's PCI devices and those that the @given arguments allow, and
+ * has a thread for each of the node's cores. The given arguments win over pathval's own.
  */
-PV_MUST_CHECK int pv_eal_start(const struct pv_config *config, char **args, int n_args,
+PV_MUST_CHECK int pv_eal_start(const struct pv_config *config, char **given, int n_given,
 			       struct pv_error *error);
+
+/* Whether DPDK can pin a thread to each of @cores. */
+PV_MUST_CHECK int pv_eal_check_cores(const struct pv_cores *cores, struct pv_error *error);
 
 /*
  * For work inside one process. It needs no root, hugepages, NIC or runtime directory. It has
  * memory for a small pool, and @extra_len bytes more.
  */
-PV_MUST_CHECK int pv_eal_start_private(size_t extra_len, char **args, int n_args,
+PV_MUST_CHECK int pv_eal_start_private(size_t extra_len, char **given, int n_given,
 				       struct pv_error *error);
 
 /* If @args ask for it, EAL prints its help and ends the process. */
 void pv_eal_help_if_asked(char **args, int n_args);
 
-/* Adds DPDK's first complaint since the last call to the message, if it had one. */
+/* Adds DPDK's complaints since the last call to the message, if it had any. */
 void pv_eal_explain(struct pv_error *error);
 void pv_eal_forget(void);
 
@@ -30,6 +33,3 @@ void pv_eal_show_warnings(bool show);
 
 /* Does nothing unless DPDK was started. */
 void pv_eal_stop(void);
-
-/* Whether device arguments name a device on the PCI bus. */
-bool pv_device_is_pci(const char *device);

@@ -170,3 +170,15 @@ PV_INLINE void pv_ipv4_set_checksum(struct pv_ipv4 *ip)
 {
 	pv_checksum_set(ip->checksum, ip, (size_t)(ip->version_ihl & 0x0f) * 4, 0);
 }
+
+/* For a UDP header that has its length and directly follows @ip. Zero would mean "no checksum". */
+PV_INLINE void pv_udp6_set_checksum(struct pv_ipv6 *ip)
+{
+	struct pv_udp *udp = (struct pv_udp *)(ip + 1);
+	const size_t len = pv_get16(&udp->len);
+
+	pv_checksum_set(udp->checksum, udp, len,
+			pv_checksum_pseudo(ip->source, PV_IPV6_LEN, IPPROTO_UDP, len));
+	if (pv_load(udp->checksum, 2) == 0)
+		pv_store(udp->checksum, UINT16_MAX, 2);
+}

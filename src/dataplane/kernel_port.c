@@ -4,7 +4,6 @@
 #include <linux/sockios.h>
 #include <net/if.h>
 #include <rte_ethdev.h>
-#include <stdlib.h>
 #include <sys/ioctl.h>
 #include <unistd.h>
 
@@ -12,58 +11,47 @@
 
 #define AF_PACKET_FRAMES 1024
 #define AF_PACKET_MAX_QUEUES 16
+#define DRIVERS_OWN_FRAMES 512
 
-static void add_default(char *device, size_t size, const char *key, size_t value)
-{
-	const size_t len = strlen(device);
-
-	if (strstr(device, key) == NULL)
-		snprintf(device + len, size - len, "%s%zu", key, value);
-}
+/* What a slot of af_packet's ring has in front of its frame. */
+#define SLOT_HEADER_LEN (TPACKET2_HDRLEN - sizeof(struct sockaddr_ll))
 
 /*
  * af_packet cuts frames to its ring's slots without a word, and its default slots do not hold
- * jumbo frames. Unless the user has sized the ring, size it for the MTU. Returns the slot length.
+ * jumbo frames. Unless the user has sized the ring, size it for the MTU.
  */
-static size_t size_ring(char *device, size_t size, unsigned int mtu)
+void pv_af_packet_complete(char full[PV_FULL_DEVICE_SIZE], const char *device,
+			   struct pv_port_needs needs)
 {
 	const size_t page_len = (size_t)sysconf(_SC_PAGESIZE);
-	const char *given = strstr(device, ",framesz=");
 	size_t slot_len =
-		TPACKET_ALIGN(TPACKET2_HDRLEN) + TPACKET_ALIGNMENT + PV_FRAME_OVERHEAD + mtu;
+		TPACKET_ALIGN(TPACKET2_HDRLEN) + TPACKET_ALIGNMENT + PV_FRAME_OVERHEAD + needs.mtu;
 
-	if (given != NULL)
-		return strtoul(given + strlen(",framesz="), NULL, 10);
+	snprintf(full, PV_FULL_DEVICE_SIZE, "%s", device);
+	pv_device_add_default(full, PV_FULL_DEVICE_SIZE, "qpairs",
+			      PV_MIN(needs.queues, AF_PACKET_MAX_QUEUES));
+	if (pv_device_argument(device, "framesz", NULL))
+		return;
 	/* The driver takes slots to be adjacent, so they must fill their blocks exactly. */
 	slot_len = PV_ROUND_UP(slot_len, slot_len <= page_len / 2 ? page_len / 2 : page_len);
-	add_default(device, size, ",framesz=", slot_len);
-	add_default(device, size, ",blocksz=", PV_MAX(slot_len, page_len));
-	add_default(device, size, ",framecnt=", AF_PACKET_FRAMES);
-	return slot_len;
+	pv_device_add_default(full, PV_FULL_DEVICE_SIZE, "framesz", slot_len);
+	pv_device_add_default(full, PV_FULL_DEVICE_SIZE, "blocksz", PV_MAX(slot_len, page_len));
+	pv_device_add_default(full, PV_FULL_DEVICE_SIZE, "framecnt", AF_PACKET_FRAMES);
 }
 
-int pv_af_packet_fit(char *device, size_t size, struct pv_port_needs needs, size_t *frame_len,
-		     struct pv_error *error)
+size_t pv_af_packet_frame_len(const char *full)
 {
-	const size_t slot_len = size_ring(device, size, needs.mtu);
-
-	add_default(device, size, ",qpairs=", PV_MIN(needs.queues, AF_PACKET_MAX_QUEUES));
-	if (slot_len < TPACKET2_HDRLEN + PV_FRAME_OVERHEAD + needs.mtu)
-		return pv_fail(error, EINVAL, "framesz=%zu would cut frames of mtu %u; remove it",
-			       slot_len, needs.mtu);
-	*frame_len = PV_MAX(*frame_len, slot_len - TPACKET2_HDRLEN + sizeof(struct sockaddr_ll));
-	return 0;
+	return PV_MAX(pv_device_number(full, "framesz", SIZE_MAX), SLOT_HEADER_LEN) -
+	       SLOT_HEADER_LEN;
 }
 
-/* With protocol 0 the socket hears nothing. */
-bool pv_af_packet_is_allowed(void)
+size_t pv_af_packet_rings_len(const char *device, struct pv_port_needs needs)
 {
-	const int fd = socket(AF_PACKET, SOCK_RAW | SOCK_CLOEXEC, 0);
+	char full[PV_FULL_DEVICE_SIZE];
 
-	if (fd < 0)
-		return errno != EPERM;
-	close(fd);
-	return true;
+	pv_af_packet_complete(full, device, needs);
+	return 2 * pv_device_number(full, "qpairs", 1) * pv_device_number(full, "framesz", 0) *
+	       pv_device_number(full, "framecnt", DRIVERS_OWN_FRAMES);
 }
 
 /*
@@ -88,6 +76,43 @@ static bool ask_kernel(unsigned int if_index, unsigned long question, struct ifr
 	if (fd >= 0)
 		close(fd);
 	return known;
+}
+
+unsigned int pv_kernel_interface(const char *device)
+{
+	char name[PV_DEVICE_SIZE];
+
+	return pv_device_argument(device, "iface", name) ? if_nametoindex(name) : 0;
+}
+
+int pv_af_xdp_plan(const char *device, struct pv_af_xdp_queues *queues, struct pv_error *error)
+{
+	struct ethtool_channels channels = { .cmd = ETHTOOL_GCHANNELS };
+	struct ifreq question = { .ifr_data = (void *)&channels };
+	const char *name = question.ifr_name, *kind;
+
+	/* An interface that does not tell has one queue. */
+	(void)ask_kernel(pv_kernel_interface(device), SIOCETHTOOL, &question);
+	kind = channels.combined_count != 0 ? "combined" : "rx";
+	queues->receiving = PV_MAX(channels.combined_count + channels.rx_count, 1);
+	queues->sending = PV_MAX(channels.combined_count + channels.tx_count, 1);
+	queues->chosen_by_user = pv_device_argument(device, "start_queue", NULL) ||
+				 pv_device_argument(device, "queue_count", NULL);
+	queues->opened = queues->chosen_by_user
+				 ? (unsigned int)pv_device_number(device, "queue_count", 1)
+				 : queues->receiving;
+	if (!queues->chosen_by_user && queues->opened > PV_MAX_PORT_DEVICES)
+		return pv_fail(error, E2BIG,
+			       "%s has %u queues, and an AF_XDP port opens at most %u unless it is "
+			       "given a queue_count; run: ethtool -L %s %s %u",
+			       name, queues->receiving, PV_MAX_PORT_DEVICES, name, kind,
+			       PV_MAX_PORT_DEVICES);
+	pv_error_set(
+		error,
+		"it hears %u of the %u queues of %s, and frames on the others are lost uncounted; "
+		"steer the node's frames with 'ethtool -N', or remove start_queue and queue_count",
+		queues->opened, queues->receiving, name);
+	return 0;
 }
 
 unsigned int pv_kernel_mtu(unsigned int if_index)

@@ -1,37 +1,125 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 #include <stdlib.h>
 
-#include "ethdev.h"
-#include "inet.h"
+#include "discovery.h"
+#include "kernel_port.h"
 #include "live_ports.h"
+#include "preflight.h"
+
+/* What a pool takes for each buffer beside its bytes: the mbuf, headers, padding and a ring slot.
+ */
+#define BUFFER_OVERHEAD 384
 
 /* Unless it is told, the LAN takes whatever any link can bring, and an ordinary frame. */
-static struct pv_port_needs needs_of(const struct pv_wiring *wiring, int port, unsigned int workers)
+struct pv_port_needs pv_live_port_needs(const struct pv_config *config, unsigned int port)
 {
-	const struct pv_lan_wiring *lan = wiring->lan.next_hop.port == port ? &wiring->lan : NULL;
+	const struct pv_wiring *wiring = &config->wiring;
+	const struct pv_lan_wiring *lan =
+		wiring->lan.next_hop.port == (int)port ? &wiring->lan : NULL;
 	struct pv_port_needs needs = { .mtu = lan != NULL ? RTE_ETHER_MTU : 0,
-				       .queues = (uint16_t)workers };
+				       .queues = (uint16_t)pv_config_workers(config) };
 
 	for (const struct pv_link_wiring *link = wiring->links;
 	     link < wiring->links + wiring->n_links; link++) {
-		const bool here = link->next_hop.port == port;
+		const bool here = link->next_hop.port == (int)port;
 
 		if (here || lan != NULL)
 			needs.mtu = PV_MAX(needs.mtu, link->form.mtu);
 		needs.udp_checksums |= here && pv_link_needs_udp_checksums(&link->form);
-		needs.multicast |= here && link->form.address.len == PV_IPV6_LEN;
 	}
-	for (unsigned int i = 0; lan != NULL && i < lan->n_addresses; i++)
-		needs.multicast |= lan->addresses[i].address.len == PV_IPV6_LEN;
 	if (lan != NULL && lan->mtu != 0)
 		needs.mtu = lan->mtu;
 	return needs;
+}
+
+/*
+ * A frame can end up in any queue, and must have room for the header of any link. So each pool has
+ * a buffer for every place, as long as the longest frame unless its ports cannot take that.
+ */
+struct pool_plan {
+	unsigned int frames;
+	size_t frame_len[PV_MAX_PORTS];
+};
+
+static struct pool_plan plan_pools(const struct pv_config *config, unsigned int held)
+{
+	const struct pv_wiring *wiring = &config->wiring;
+	struct pool_plan plan = { .frames = pv_config_workers(config) * (held + PV_POOL_SLACK) };
+	size_t longest = 0;
+
+	for (unsigned int i = 0; i < wiring->n_ports; i++) {
+		const struct pv_port_demand demand =
+			pv_ethdev_demand(wiring->ports[i].device, pv_live_port_needs(config, i));
+
+		plan.frames += demand.queues *
+			       (PV_ETHDEV_RX_DESCRIPTORS + PV_ETHDEV_TX_DESCRIPTORS + PV_BURST);
+		plan.frame_len[i] = demand.max_frame_len;
+		longest = PV_MAX(longest, demand.frame_len);
+	}
+	for (unsigned int i = 0; i < wiring->n_ports; i++)
+		plan.frame_len[i] = PV_MIN(plan.frame_len[i], longest);
+	return plan;
+}
+
+/* The first port whose pool @port can use, given each port's NUMA node. It may be that port. */
+static unsigned int first_sharer(const struct pool_plan *plan, const int *sockets,
+				 unsigned int port)
+{
+	unsigned int first = 0;
+
+	while (sockets[first] != sockets[port] || plan->frame_len[first] != plan->frame_len[port])
+		first++;
+	return first;
+}
+
+size_t pv_live_ports_memory_len(const struct pv_config *config, unsigned int held)
+{
+	const struct pool_plan plan = plan_pools(config, held);
+	const int sockets[PV_MAX_PORTS] = { 0 };
+	size_t len = 0;
+
+	for (unsigned int i = 0; i < config->wiring.n_ports; i++) {
+		/* Without hugepages, each buffer takes whole pages of 4096 bytes. */
+		const size_t buffer_len = pv_frame_room(plan.frame_len[i]) + BUFFER_OVERHEAD;
+
+		if (first_sharer(&plan, sockets, i) == i)
+			len += (plan.frames + PV_POOL_SLACK) * PV_ROUND_UP(buffer_len, 4096);
+	}
+	return len;
+}
+
+static int make_pools(struct pv_live_ports *ports, const struct pv_config *config,
+		      unsigned int held, struct pv_error *error)
+{
+	const struct pool_plan plan = plan_pools(config, held);
+	unsigned int widest = 0;
+	int sockets[PV_MAX_PORTS];
+
+	for (unsigned int i = 0; i < ports->n_probed; i++) {
+		sockets[i] = pv_ethdev_socket(&ports->of[0][i]);
+		ports->pools[i] = ports->pools[first_sharer(&plan, sockets, i)];
+		if (ports->pools[i] == NULL)
+			ports->pools[i] =
+				pv_pool_new_on(sockets[i], plan.frames, plan.frame_len[i], error);
+		if (ports->pools[i] == NULL)
+			return -ENOMEM;
+		widest = plan.frame_len[i] > plan.frame_len[widest] ? i : widest;
+	}
+	ports->pool = ports->pools[widest];
+	return 0;
 }
 
 static int blame_port(const struct pv_config *config, unsigned int port, struct pv_error *error)
 {
 	return pv_fail_in(error, -ENODEV, "%s:%u: ports: %s", config->file,
 			  config->wiring.ports[port].line, config->wiring.ports[port].name);
+}
+
+static void warn_of_port(const struct pv_live_ports *ports, const struct pv_config *config,
+			 unsigned int port, struct pv_error *warning)
+{
+	blame_port(config, port, warning);
+	ports->say("warning: %s", warning->message);
 }
 
 /* Whether a started port can carry its links. */
@@ -65,28 +153,6 @@ static int check_port(const struct pv_config *config, int index, const struct pv
 	return 0;
 }
 
-static int make_pools(struct pv_live_ports *ports, unsigned int held, size_t frame_len,
-		      struct pv_error *error)
-{
-	const unsigned int per_port =
-		ports->n_workers * (PV_ETHDEV_RX_DESCRIPTORS + PV_ETHDEV_TX_DESCRIPTORS + PV_BURST);
-	const unsigned int frames =
-		ports->n_probed * per_port + ports->n_workers * (held + PV_POOL_SLACK);
-
-	for (unsigned int i = 0; i < ports->n_probed; i++) {
-		const int socket = pv_ethdev_socket(&ports->of[0][i]);
-
-		for (unsigned int before = 0; before < i; before++)
-			if (ports->pools[before]->socket_id == socket)
-				ports->pools[i] = ports->pools[before];
-		if (ports->pools[i] == NULL)
-			ports->pools[i] = pv_pool_new_on(socket, frames, frame_len, error);
-		if (ports->pools[i] == NULL)
-			return -ENOMEM;
-	}
-	return 0;
-}
-
 /* RSS sees a link's flows only in UDP's ports. */
 static bool hides_flows(const struct pv_wiring *wiring, int port)
 {
@@ -102,47 +168,118 @@ static void deal_out(struct pv_live_ports *ports, const struct pv_wiring *wiring
 		     unsigned int index)
 {
 	const struct pv_port started = ports->of[0][index];
-	const bool too_few = started.n_queues < ports->n_workers;
+	const unsigned int count = ports->n_workers;
 
 	rte_spinlock_init(&ports->locks[index]);
-	for (unsigned int turn = 0; turn < ports->n_workers; turn++) {
-		struct pv_port *port = &ports->of[(index + turn) % ports->n_workers][index];
+	for (unsigned int turn = 0; turn < count; turn++) {
+		struct pv_port *port = &ports->of[(index + turn) % count][index];
 
-		*port = started;
-		port->queue = turn % started.n_queues;
-		port->receive = turn < started.n_queues ? started.receive : NULL;
-		port->lock = too_few ? &ports->locks[index] : NULL;
-		port->spread = too_few || (ports->n_workers > 1 && hides_flows(wiring, (int)index));
+		*port = pv_ethdev_share(&started, turn, count, &ports->locks[index]);
+		if (turn >= started.n_queues)
+			port->receive = NULL;
+		port->spread =
+			started.n_queues < count || (count > 1 && hides_flows(wiring, (int)index));
 	}
 }
 
+static int start_port(struct pv_live_ports *ports, const struct pv_config *config,
+		      unsigned int index, struct pv_error *error)
+{
+	const char *device = config->wiring.ports[index].device;
+	const bool af_xdp = pv_device_has_driver(device, PV_AF_XDP);
+	struct pv_port *port = &ports->of[0][index];
+	struct pv_af_xdp_queues xdp;
+
+	if (pv_ethdev_start(port, pv_live_port_needs(config, index), ports->pools[index], error) <
+	    0) {
+		if (!pv_preflight_explain(device, error) && af_xdp)
+			pv_error_append(error,
+					"; check that the interface's MTU is not jumbo, that it "
+					"has no other XDP program, and 'ulimit -l'");
+		return -ENODEV;
+	}
+	if (check_port(config, (int)index, port, error) < 0)
+		return -EINVAL;
+	if (af_xdp && pv_af_xdp_plan(device, &xdp, error) == 0 && xdp.opened < xdp.receiving)
+		warn_of_port(ports, config, index, error);
+	ports->max_sleep_ns = PV_MIN(ports->max_sleep_ns, port->max_sleep_ns);
+	deal_out(ports, &config->wiring, index);
+	return 0;
+}
+
 int pv_live_ports_open(struct pv_live_ports *ports, const struct pv_config *config,
-		       unsigned int n_workers, unsigned int held, struct pv_error *error)
+		       unsigned int held, struct pv_error *error)
 {
 	const struct pv_wiring *wiring = &config->wiring;
-	size_t frame_len = 0;
 
-	*ports = (struct pv_live_ports){ .n_workers = n_workers,
-					 .of = calloc(n_workers, sizeof(*ports->of)) };
+	ports->n_workers = pv_config_workers(config);
+	ports->max_sleep_ns = UINT64_MAX;
+	ports->of = calloc(ports->n_workers, sizeof(*ports->of));
 	if (ports->of == NULL)
 		return pv_fail_memory(error);
-	for (unsigned int i = 0; i < wiring->n_ports; i++, ports->n_probed++)
-		if (pv_ethdev_probe(&ports->of[0][i], wiring->ports[i].device,
-				    needs_of(wiring, (int)i, n_workers), &frame_len, error) < 0)
-			return blame_port(config, i, error);
-	if (make_pools(ports, held, frame_len, error) < 0)
-		return -ENOMEM;
-	for (unsigned int i = 0; i < wiring->n_ports; i++) {
-		struct pv_port *port = &ports->of[0][i];
+	/* A port that fails may have some of its devices, which are to be closed. */
+	while (ports->n_probed < wiring->n_ports) {
+		const unsigned int i = ports->n_probed++;
 
-		if (pv_ethdev_start(port, needs_of(wiring, (int)i, n_workers), ports->pools[i],
-				    error) < 0 ||
-		    check_port(config, (int)i, port, error) < 0)
+		if (pv_ethdev_probe(&ports->of[0][i], wiring->ports[i].device,
+				    pv_live_port_needs(config, i), error) < 0)
 			return blame_port(config, i, error);
-		ports->multicast[i] = needs_of(wiring, (int)i, n_workers).multicast;
-		deal_out(ports, wiring, i);
 	}
+	if (make_pools(ports, config, held, error) < 0)
+		return -ENOMEM;
+	for (unsigned int i = 0; i < wiring->n_ports; i++)
+		if (start_port(ports, config, i, error) < 0)
+			return blame_port(config, i, error);
+	pv_live_ports_join_groups(ports, config);
 	return 0;
+}
+
+/* Adds the group on which neighbors ask for @address, if that is IPv6. Returns the new count. */
+static unsigned int add_group(struct rte_ether_addr *groups, unsigned int count,
+			      const struct pv_address *address)
+{
+	const struct pv_address group = pv_solicited_group(address);
+	const struct pv_mac mac = pv_group_mac(&group);
+
+	if (address->len != PV_IPV6_LEN)
+		return count;
+	for (unsigned int i = 0; i < count; i++)
+		if (memcmp(&groups[i], &mac, sizeof(mac)) == 0)
+			return count;
+	memcpy(&groups[count], &mac, sizeof(mac));
+	return count + 1;
+}
+
+static int join_groups(const struct pv_port *port, const struct pv_wiring *wiring, int index,
+		       struct pv_error *error)
+{
+	const struct pv_lan_wiring *lan = &wiring->lan;
+	struct rte_ether_addr *groups =
+		calloc(1 + wiring->n_links + lan->n_addresses, sizeof(*groups));
+	unsigned int count = 1;
+	int ret;
+
+	if (groups == NULL)
+		return pv_fail_memory(error);
+	/* All nodes: switches send their MLD queries there, and neighbors their announcements. */
+	groups[0] = (struct rte_ether_addr){ { 0x33, 0x33, 0, 0, 0, 1 } };
+	for (size_t i = 0; i < wiring->n_links; i++)
+		if (wiring->links[i].next_hop.port == index)
+			count = add_group(groups, count, &wiring->links[i].form.address);
+	for (unsigned int i = 0; lan->next_hop.port == index && i < lan->n_addresses; i++)
+		count = add_group(groups, count, &lan->addresses[i].address);
+	ret = count > 1 ? pv_ethdev_join(port, groups, count, error) : 0;
+	free(groups);
+	return ret;
+}
+
+void pv_live_ports_join_groups(const struct pv_live_ports *ports, const struct pv_config *config)
+{
+	struct pv_error error;
+
+	for (unsigned int i = 0; i < ports->n_probed; i++)
+		if (join_groups(&ports->of[0][i], &config->wiring, (int)i, &error) < 0)
+			warn_of_port(ports, config, i, &error);
 }
 
 int pv_live_ports_check(const struct pv_live_ports *ports, const struct pv_config *config,
@@ -156,9 +293,6 @@ int pv_live_ports_check(const struct pv_live_ports *ports, const struct pv_confi
 
 		if (ret == -EMSGSIZE)
 			pv_error_append(error, "; a port takes a higher MTU only at a restart");
-		if (ret == 0 && needs_of(wiring, (int)i, 1).multicast && !ports->multicast[i])
-			ret = pv_fail(error, EINVAL,
-				      "it was started without IPv6; restart the node");
 		if (ret == 0 && ports->n_workers > 1 && hides_flows(wiring, (int)i) &&
 		    !port->spread)
 			ret = pv_fail(error, EINVAL,
@@ -182,7 +316,7 @@ bool pv_live_ports_refresh(struct pv_live_ports *ports, unsigned int index)
 	struct pv_port *first = &ports->of[0][index];
 	const bool was_down = pv_port_is_down(first), down = !pv_ethdev_has_link(first);
 
-	__atomic_store_n(&first->missed, pv_ethdev_missed(first), __ATOMIC_RELAXED);
+	pv_ethdev_count_missed(first);
 	for (unsigned int worker = 0; down != was_down && worker < ports->n_workers; worker++)
 		__atomic_store_n(&ports->of[worker][index].down, down, __ATOMIC_RELAXED);
 	return down != was_down;

@@ -9,6 +9,8 @@
 #include "bytes.h"
 #include "fail.h"
 
+#define PV_MAX_PORT_DEVICES 16U
+
 struct pv_port {
 	/* As rte_eth_rx_burst() and rte_eth_tx_burst(). Without receive, nothing ever comes in. */
 	uint16_t (*receive)(struct pv_port *port, struct rte_mbuf **frames, uint16_t n);
@@ -18,15 +20,24 @@ struct pv_port {
 	bool sums_udp; /* it finishes the UDP checksums of frames that ask for that */
 	bool spread;   /* what it receives must be spread over the workers in software */
 
-	/* Of a DPDK port, of which each worker has a copy with its own queue. */
+	/* Another thread writes these. */
+	bool down;	 /* such a port takes no frames */
+	uint64_t missed; /* the frames that it lost before a worker could receive them */
+
+	/* The rest is of a DPDK port, of which each worker has a copy with its own queue. */
 	uint16_t id;
 	uint16_t queue;
-	uint16_t n_queues;
 	rte_spinlock_t *lock; /* if workers share a queue for sending */
-
-	/* Another thread writes these. */
-	bool down; /* such a port takes no frames */
-	uint64_t missed;
+	/* A worker that receives from several queues has every queue_stride'th. */
+	uint16_t next_queue;
+	uint16_t queue_stride;
+	uint16_t n_queues;
+	uint16_t n_tx_queues;
+	/* DPDK's ids. There is one, but for AF_XDP, where each queue has a device of its own. */
+	uint16_t devices[PV_MAX_PORT_DEVICES];
+	uint16_t n_devices;
+	uint64_t max_sleep_ns;	 /* a worker that sleeps longer may find its queue overflowed */
+	uint64_t missed_reading; /* the driver's own count, when it was last read */
 };
 
 /* For captures, which have no real ones: a locally administered address with a node's id. */

@@ -41,6 +41,7 @@ static int switch_to(struct pv_controller *controller, struct pv_config *config,
 		return ret;
 	}
 	view->reloads++;
+	pv_live_ports_join_groups(controller->ports, config);
 	controller->run->doubt(config, view->node);
 	pv_controller_remind(controller);
 	/* If memory runs out here, the controller's next turn tries again. */

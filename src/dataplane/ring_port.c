@@ -29,7 +29,7 @@ int pv_ring_port_open(struct pv_ring_port *ring_port, struct rte_mempool *pool,
 	if (id < 0)
 		return pv_fail(error, ENOMEM, "cannot make a ring port: %s",
 			       rte_strerror(rte_errno));
-	ring_port->port.id = (uint16_t)id;
+	pv_ethdev_adopt(&ring_port->port, (uint16_t)id);
 	return pv_ethdev_start(&ring_port->port, (struct pv_port_needs){ .mtu = PV_MAX_LINK_MTU },
 			       pool, error);
 }

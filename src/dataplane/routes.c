@@ -9,6 +9,9 @@
 /* The prefix bits that the first table of either library resolves. Each further 8 take a group. */
 #define FIRST_TABLE_BITS 24U
 
+/* The most that either library keeps of a rule, with the slack of its hash table. */
+#define RULE_LEN 128U
+
 #define NO_ROUTE UINT32_MAX
 
 /*
@@ -21,19 +24,45 @@ struct pv_routes {
 	struct rte_lpm6 *ipv6;
 };
 
-static int create_tables(struct pv_routes *table, const struct pv_route *routes, size_t count)
+/* What the two tables must hold, by ipv6. */
+struct sizes {
+	uint32_t rules[2];
+	uint32_t groups[2];
+};
+
+static struct sizes measure(const struct pv_route *routes, size_t count)
 {
-	static unsigned int serial;
-	uint32_t rules[2] = { 0 }, groups[2] = { 1, 1 };
-	char name[RTE_LPM_NAMESIZE / 2];
+	struct sizes sizes = { .groups = { 1, 1 } };
 
 	for (size_t i = 0; i < count; i++) {
 		const struct pv_prefix *prefix = &routes[i].prefix;
 
-		rules[prefix->ipv6] += prefix->len != 0;
+		sizes.rules[prefix->ipv6] += prefix->len != 0;
 		if (prefix->len > FIRST_TABLE_BITS)
-			groups[prefix->ipv6] += (prefix->len - FIRST_TABLE_BITS + 7) / 8;
+			sizes.groups[prefix->ipv6] += (prefix->len - FIRST_TABLE_BITS + 7) / 8;
 	}
+	return sizes;
+}
+
+size_t pv_routes_memory_len(const struct pv_route *routes, size_t count)
+{
+	const struct sizes sizes = measure(routes, count);
+	size_t entries = 0;
+
+	for (size_t ipv6 = 0; ipv6 < 2; ipv6++)
+		if (sizes.rules[ipv6] != 0)
+			entries +=
+				((size_t)1 << FIRST_TABLE_BITS) + (size_t)sizes.groups[ipv6] * 256;
+	return entries * sizeof(uint32_t) + count * RULE_LEN;
+}
+
+static int create_tables(struct pv_routes *table, const struct pv_route *routes, size_t count)
+{
+	static unsigned int serial;
+	const struct sizes sizes = measure(routes, count);
+	const uint32_t *rules = sizes.rules, *groups = sizes.groups;
+	char name[RTE_LPM_NAMESIZE / 2];
+
 	snprintf(name, sizeof(name), "pv%u", serial++);
 	if (rules[0] != 0) {
 		struct rte_lpm_config config = { .max_rules = rules[0], .number_tbl8s = groups[0] };

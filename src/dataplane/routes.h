@@ -7,6 +7,9 @@
 
 struct pv_routes;
 
+/* About how much of DPDK's memory the table takes. */
+size_t pv_routes_memory_len(const struct pv_route *routes, size_t count);
+
 struct pv_routes *pv_routes_new(const struct pv_route *routes, size_t count,
 				struct pv_error *error);
 void pv_routes_free(struct pv_routes *table);

@@ -29,7 +29,16 @@ struct pv_run {
 	void *context;
 };
 
-/* Runs until *stop is set. It sleeps while there is no traffic, unless @busy_poll. */
+/*
+ * About how much of DPDK's memory pv_run_live() takes. Without the @node, it leaves out the packets
+ * that protocols hold.
+ */
+size_t pv_run_live_memory_len(const struct pv_config *config, const struct pv_node *node);
+
+/*
+ * Runs until *stop is set, or fails when a NIC has died. It sleeps while there is no traffic,
+ * unless @busy_poll.
+ */
 PV_MUST_CHECK int pv_run_live(struct pv_run *run, bool busy_poll, struct pv_error *error);
 
 /* Runs until the end of @input, or until *stop is set. It replaces the node's ports. */

@@ -1,19 +1,33 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /* A live node: a worker on each of its cores, and the threads that watch them. */
 #include <rte_launch.h>
+#include <rte_timer.h>
 #include <stdlib.h>
+#include <sys/prctl.h>
 
 #include "background.h"
 #include "control_socket.h"
 #include "eal.h"
 #include "gateway.h"
 #include "metrics.h"
+#include "routes.h"
 
-/* An idle node sleeps for an eighth of the time that it has been idle, within these bounds. */
+/*
+ * An idle node sleeps for an eighth of the time that it has been idle, within these bounds and
+ * within what its ports allow.
+ */
 #define MIN_SLEEP_NS (10 * PV_NS_PER_US)
 #define MAX_SLEEP_NS PV_NS_PER_MS
 /* A sleep can take this much longer than asked: Linux's timer slack, and the wake-up. */
 #define OVERSLEEP_NS (100 * PV_NS_PER_US)
+/* Linux's default slack of 50 microseconds would double a sleep that a fast port has cut short. */
+#define SHORT_SLACK_NS PV_NS_PER_US
+
+/* How often a worker runs DPDK's timers. ENA's driver needs one to notice that its NIC is dead. */
+#define STEPS_BETWEEN_TIMERS 64
+
+/* What a node takes of DPDK's memory beside pools and routes: mostly rings, and drivers' own. */
+#define BASE_HEAP_LEN ((size_t)16 << 20)
 
 /* So that a reload can add the protocols that hold only a few packets. */
 #define SPARE_HELD 1024
@@ -35,11 +49,11 @@ struct live {
 };
 
 /* Sleeps, but not past the worker's next timer. Returns for how long. */
-static uint64_t doze(const struct pv_loop *loop, uint64_t idle_ns)
+static uint64_t doze(const struct pv_loop *loop, uint64_t idle_ns, uint64_t max_ns)
 {
 	uint64_t left_ns = pv_time_before(pv_worker_due(pv_loop_worker(loop)),
 					  pv_clock_ns(CLOCK_REALTIME) + OVERSLEEP_NS);
-	uint64_t sleep_ns = PV_MIN(PV_MIN(MIN_SLEEP_NS + idle_ns / 8, MAX_SLEEP_NS), left_ns);
+	uint64_t sleep_ns = PV_MIN(PV_MIN(MIN_SLEEP_NS + idle_ns / 8, max_ns), left_ns);
 
 	if (sleep_ns != 0)
 		nanosleep(&(struct timespec){ .tv_nsec = (long)sleep_ns }, NULL);
@@ -49,6 +63,7 @@ static uint64_t doze(const struct pv_loop *loop, uint64_t idle_ns)
 static int serve(void *context)
 {
 	const struct live *live = context;
+	const uint64_t max_sleep_ns = PV_MIN(live->ports.max_sleep_ns, MAX_SLEEP_NS);
 	unsigned int index = 0;
 	struct pv_loop *loop;
 	uint64_t idle_ns = 0;
@@ -56,34 +71,45 @@ static int serve(void *context)
 	while (live->lcores[index] != rte_lcore_id())
 		index++;
 	loop = live->view.loops[index];
-	while (!pv_controller_has_halted(&live->controller)) {
+	if (max_sleep_ns < MAX_SLEEP_NS)
+		prctl(PR_SET_TIMERSLACK, SHORT_SLACK_NS);
+	for (unsigned int step = 0; !pv_controller_has_halted(&live->controller); step++) {
+		if (step % STEPS_BETWEEN_TIMERS == 0)
+			rte_timer_manage();
 		if (pv_loop_step(loop) != 0)
 			idle_ns = 0;
 		else if (!live->busy_poll)
-			idle_ns += doze(loop, idle_ns);
+			idle_ns += doze(loop, idle_ns, max_sleep_ns);
 	}
 	return 0;
 }
 
 /* The frames that a worker may keep beside those in its ports' queues. */
-static unsigned int frames_held(const struct live *live)
+static unsigned int frames_held(const struct pv_config *config, const struct pv_node *node)
 {
-	const struct pv_run *run = live->run;
+	const unsigned int workers = pv_config_workers(config);
 
-	return live->controller.max_held + PV_BURST + PV_HOST_MAX_WAITING +
-	       PV_CONTROLLER_FRAMES / PV_MAX(run->config->service.cores.count, 1) +
-	       (run->config->service.cores.count > 1 ? PV_HAND_OFF_PACKETS : 0) +
-	       (run->node->settings.gateway ? 2 * PV_GATEWAY_QUEUE_LEN : 0);
+	return (node != NULL ? pv_node_max_held(node) : 0) + SPARE_HELD + PV_BURST +
+	       PV_HOST_MAX_WAITING + PV_CONTROLLER_FRAMES / workers +
+	       (workers > 1 ? PV_HAND_OFF_PACKETS : 0) +
+	       (config->role != PV_ROLE_ROUTER ? 2 * PV_GATEWAY_QUEUE_LEN : 0);
+}
+
+size_t pv_run_live_memory_len(const struct pv_config *config, const struct pv_node *node)
+{
+	return BASE_HEAP_LEN + pv_live_ports_memory_len(config, frames_held(config, node)) +
+	       pv_routes_memory_len(config->wiring.routes, config->wiring.n_routes);
 }
 
 static int make_workers(struct live *live, struct pv_error *error)
 {
 	const struct pv_run *run = live->run;
-	const unsigned int count = PV_MAX(run->config->service.cores.count, 1);
+	const unsigned int count = pv_config_workers(run->config);
 	struct pv_view *view = &live->view;
 	unsigned int lcore = rte_get_main_lcore();
 
-	if (pv_live_ports_open(&live->ports, run->config, count, frames_held(live), error) < 0 ||
+	if (pv_live_ports_open(&live->ports, run->config, frames_held(run->config, run->node),
+			       error) < 0 ||
 	    pv_crew_init(&live->crew, count, error) < 0)
 		return -ENODEV;
 	*view = (struct pv_view){ .config = run->config,
@@ -96,7 +122,7 @@ static int make_workers(struct live *live, struct pv_error *error)
 	     view->n_loops++, lcore = rte_get_next_lcore(lcore, false, true)) {
 		struct pv_loop_setup setup = { .node = run->node,
 					       .wiring = &run->config->wiring,
-					       .pool = live->ports.pools[0],
+					       .pool = live->ports.pool,
 					       .crew = &live->crew,
 					       .index = view->n_loops };
 
@@ -194,6 +220,7 @@ int pv_run_live(struct pv_run *run, bool busy_poll, struct pv_error *error)
 	struct live live = {
 		.run = run,
 		.busy_poll = busy_poll,
+		.ports.say = run->say,
 		.lock = PTHREAD_MUTEX_INITIALIZER,
 		.control.fd = -1,
 		.controller = { .run = run,
@@ -219,6 +246,11 @@ int pv_run_live(struct pv_run *run, bool busy_poll, struct pv_error *error)
 		pv_live_ports_refresh(&live.ports, i);
 	if (ret == 0)
 		ret = run->report(run, &live.view, error);
+	/* A new process gets the NIC back in every driver, which rte_eth_dev_reset() does not. */
+	if (ret == 0 && pv_ethdev_check_health(error) < 0) {
+		pv_error_append(error, "; start the node again, as its systemd unit does");
+		ret = -ENODEV;
+	}
 	for (unsigned int i = 0; i < live.view.n_loops; i++)
 		pv_loop_free(live.view.loops[i]);
 	pv_controller_clear(&live.controller);

@@ -209,16 +209,15 @@ enum pv_verdict pv_underlay_unwrap_any(struct pv_underlay *underlay, int port,
 
 static void set_udp_checksum(const struct pv_link *link, struct pv_ipv6 *ip, size_t len)
 {
-	const uint64_t pseudo = pv_checksum_pseudo(ip->source, PV_IPV6_LEN, IPPROTO_UDP, len);
 	struct pv_udp *udp = (struct pv_udp *)(ip + 1);
 
-	if (link->port_sums) {
-		pv_store(udp->checksum, pv_checksum_fold(pseudo), 2);
-		return;
-	}
-	pv_checksum_set(udp->checksum, udp, len, pseudo);
-	if (pv_load(udp->checksum, 2) == 0)
-		pv_store(udp->checksum, UINT16_MAX, 2);
+	if (link->port_sums)
+		pv_store(udp->checksum,
+			 pv_checksum_fold(
+				 pv_checksum_pseudo(ip->source, PV_IPV6_LEN, IPPROTO_UDP, len)),
+			 2);
+	else
+		pv_udp6_set_checksum(ip);
 }
 
 void pv_link_wrap_any(const struct pv_link *link, struct pv_packet *packet)

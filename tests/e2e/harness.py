@@ -39,6 +39,13 @@ def refused(program, *args, status=1, **options):
     return done.stderr
 
 
+def preloading(library, **variables):
+    """What a program's environment needs to have a library in front of the others."""
+    asan = os.environ.get("ASAN_OPTIONS", "") + ":verify_asan_link_order=0"
+    own = {name: str(value) for name, value in variables.items()}
+    return {"LD_PRELOAD": str(library), "ASAN_OPTIONS": asan, **own}
+
+
 PROTOCOLS = re.findall(r"^\S+", run("pvctl", "protocols").stdout, re.MULTILINE)
 SLOW = [name for name in PROTOCOLS if name.startswith("atomos")]
 

@@ -7,7 +7,7 @@ import subprocess
 import time
 from pathlib import Path
 
-from harness import ROOT, Network
+from harness import ROOT, Network, preloading
 
 FOLDER = ROOT / "tests/fixtures"
 RELEASES = sorted(path.name for path in FOLDER.glob("[0-9]*"))
@@ -25,11 +25,8 @@ class Clock:
         subprocess.run(["cc", "-shared", "-fPIC", "-o", self.library, source], check=True)
 
     def env(self, seconds_later=0):
-        return os.environ | {
-            "LD_PRELOAD": str(self.library),
-            "CLOCK_SHIFT_S": str(MADE_AT_S + seconds_later - int(time.time())),
-            "ASAN_OPTIONS": os.environ.get("ASAN_OPTIONS", "") + ":verify_asan_link_order=0",
-        }
+        shift = MADE_AT_S + seconds_later - int(time.time())
+        return os.environ | preloading(self.library, CLOCK_SHIFT_S=shift)
 
 
 def copy_of(release, folder):

@@ -81,10 +81,11 @@ class Sandbox:
         self.env = {**os.environ, "PATH": f"{BUILD}:{os.environ['PATH']}:/usr/sbin:/sbin"}
         self.children = []
 
-    def start(self, *command, netns=None):
+    def start(self, *command, netns=None, env=None):
         inside = ["ip", "netns", "exec", netns] if netns else []
+        with_env = ["env", *map("=".join, env.items())] if env else []
         child = subprocess.Popen(
-            [*self.prefix, *inside, *map(str, command)],
+            [*self.prefix, *inside, *with_env, *map(str, command)],
             env=self.env,
             text=True,
             stdout=subprocess.PIPE,
@@ -93,8 +94,8 @@ class Sandbox:
         self.children.append(child)
         return child
 
-    def run(self, *command, netns=None, status=0):
-        child = self.start(*command, netns=netns)
+    def run(self, *command, status=0, **options):
+        child = self.start(*command, **options)
         output = "".join(child.communicate(timeout=180))
         assert child.returncode == status, output
         return output
@@ -146,9 +147,10 @@ def transfer(sandbox, megabytes, back=False):
     assert receiver.communicate(timeout=120)[0] == sent
 
 
-def start_node(sandbox, lab, role, name, *options, netns=None):
-    node = sandbox.start(f"pv-{role}", "-c", lab.file(name), *options, *EAL, netns=netns)
-    lines = []
+def start_node(sandbox, lab, role, name, *options, eal=EAL, **place):
+    """Returns the process, whose warnings so far are in its first_lines."""
+    node = sandbox.start(f"pv-{role}", "-c", lab.file(name), *options, *eal, **place)
+    lines = node.first_lines = []
     while line := node.stderr.readline():
         if "is running on" in line:
             return node

@@ -31,10 +31,8 @@ pytestmark = pytest.mark.twice
 def test_ping_and_tcp_cross_three_hops(sandbox, tmp_path, protocol):
     sandbox.netlab("up", "--protocol", protocol, "--hops", 3, "--mtu", 1500, *consent(protocol))
     assert "sessions" not in sandbox.shell(f"ls {LAB}")
-    # In opt-retro, traffic may pass before the source has heard the destination agree.
-    wait_until(lambda: sandbox.ask("status", "src")["paths"][0]["in_use"])
     (path,) = sandbox.ask("status", "src")["paths"]
-    assert path["set_up"] == "in band"
+    assert (path["set_up"], path["in_use"]) == ("in band", True)
     for address in RIGHT:
         ping(sandbox, "pv-left", address, path["mtu"] - 48)
     ping(sandbox, "pv-right", "192.0.2.2", path["mtu"] - 28)
@@ -172,9 +170,10 @@ def test_an_idle_node_sleeps_unless_told_and_a_signal_ends_it(sandbox, lab, opti
 @pytest.mark.parametrize(
     "device, words",
     [
-        ("net_af_packet0,iface=absent", "that the interface or socket exists"),
+        ("net_af_packet0,iface=absent", "there is no interface 'absent'"),
+        ("net_memif0,role=boss", "check its arguments"),
         ("net_nonsense0", "check the driver's name"),
-        ("0000:ff:1f.7", "bound to vfio-pci"),
+        ("0000:ff:1f.7", "this machine has no PCI device 0000:ff:1f.7"),
         ("net_af_packet0,iface=narrow,framecnt=64", "its MTU is 1500, and its link has mtu 9000"),
         ("net_af_packet0,iface=narrow,framesz=2048", "would cut frames"),
     ],

@@ -165,6 +165,7 @@ static void take_option(struct run_arguments *args, int option)
 static void settle_cores(struct run_arguments *args)
 {
 	struct pv_cores *cores = &args->cores;
+	struct pv_error error;
 	cpu_set_t allowed;
 
 	CPU_ZERO(&allowed);
@@ -172,11 +173,8 @@ static void settle_cores(struct run_arguments *args)
 	for (uint16_t cpu = 0; cores->count == 0 && cpu < CPU_SETSIZE; cpu++)
 		if (CPU_ISSET(cpu, &allowed))
 			cores->cpu[cores->count++] = cpu;
-	for (unsigned int i = 0; i < cores->count; i++)
-		if (!CPU_ISSET(cores->cpu[i], &allowed))
-			pv_cli_misuse("--cores: CPU %u is not among the %d that this process may "
-				      "use; list others",
-				      cores->cpu[i], CPU_COUNT(&allowed));
+	if (pv_eal_check_cores(cores, &error) < 0)
+		pv_cli_misuse("--cores: %s", error.message);
 	if (args->flows < cores->count)
 		pv_cli_misuse("--flows: each core sends flows of its own; give at least %u",
 			      cores->count);

@@ -2,7 +2,8 @@
 #include <inttypes.h>
 
 #include "cli.h"
-#include "eal.h"
+#include "devargs.h"
+#include "ethdev.h"
 #include "trial.h"
 #include "verify.h"
 
@@ -220,7 +221,7 @@ int run_trial(struct run_tester *tester, uint64_t rate, struct run_tally *tally,
 		return -EIO;
 	missed = run_wires_missed(&tester->wires);
 	tester->plan.serial = 0;
-	if (play_rounds(tester, tally, error) < 0 ||
+	if (play_rounds(tester, tally, error) < 0 || pv_ethdev_check_health(error) < 0 ||
 	    run_device_drops(&tester->device, tally->device_dropped, error) < 0)
 		return -EIO;
 	for (size_t reason = 0; reason < PV_VERDICTS; reason++)

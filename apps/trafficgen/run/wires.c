@@ -63,27 +63,27 @@ static void deal_out(struct run_wires *wires, unsigned int index, unsigned int n
 {
 	const struct pv_port started = wires->ports[0][index];
 
-	for (unsigned int core = 0; core < n_cores; core++) {
-		struct pv_port *port = &wires->ports[core][index];
-
-		*port = started;
-		port->queue = core % started.n_queues;
-		port->lock = started.n_queues < n_cores ? &wires->send_locks[index] : NULL;
-	}
+	for (unsigned int core = 0; core < n_cores; core++)
+		wires->ports[core][index] =
+			pv_ethdev_share(&started, core, n_cores, &wires->send_locks[index]);
 }
 
 static int start_ports(struct run_wires *wires, const struct run_arguments *args,
 		       struct pv_port_needs needs, struct pv_error *error)
 {
-	const unsigned int per_core =
-		wires->n_ports * (PV_ETHDEV_RX_DESCRIPTORS + PV_BURST) + PV_POOL_SLACK;
+	unsigned int frames = args->cores.count * PV_POOL_SLACK;
 
-	for (unsigned int i = 0; i < wires->n_ports; i++, wires->n_probed++)
-		if (pv_ethdev_probe(&wires->ports[0][i], args->ports[i], needs, &wires->frame_len,
-				    error) < 0)
+	while (wires->n_probed < wires->n_ports) {
+		const unsigned int i = wires->n_probed++;
+		const struct pv_port_demand demand = pv_ethdev_demand(args->ports[i], needs);
+
+		if (pv_ethdev_probe(&wires->ports[0][i], args->ports[i], needs, error) < 0)
 			return pv_fail_in(error, -ENODEV, "--port");
-	wires->pool = pv_pool_new_on(pv_ethdev_socket(&wires->ports[0][0]),
-				     args->cores.count * per_core, wires->frame_len, error);
+		wires->frame_len = PV_MAX(wires->frame_len, demand.frame_len);
+		frames += demand.queues * (PV_ETHDEV_RX_DESCRIPTORS + PV_BURST);
+	}
+	wires->pool = pv_pool_new_on(pv_ethdev_socket(&wires->ports[0][0]), frames,
+				     wires->frame_len, error);
 	if (wires->pool == NULL)
 		return -ENOMEM;
 	for (unsigned int i = 0; i < wires->n_ports; i++) {
@@ -137,9 +137,9 @@ unsigned int run_wires_up(const struct run_wires *wires)
 	return up;
 }
 
-uint64_t run_wires_missed(const struct run_wires *wires)
+uint64_t run_wires_missed(struct run_wires *wires)
 {
-	return pv_ethdev_missed(&wires->ports[0][port_of(wires, RUN_EAST)]);
+	return pv_ethdev_count_missed(&wires->ports[0][port_of(wires, RUN_EAST)]);
 }
 
 static void speak(struct run_wires *wires, unsigned int core, const struct run_neighbor *neighbor,

@@ -49,7 +49,7 @@ void run_wires_close(struct run_wires *wires);
 unsigned int run_wires_up(const struct run_wires *wires);
 
 /* The frames that the ports have lost because the generator did not take them in time. */
-uint64_t run_wires_missed(const struct run_wires *wires);
+uint64_t run_wires_missed(struct run_wires *wires);
 
 /* Asks for the device's MAC addresses, which also tells it, and any switch, of ours. */
 void run_wires_greet(struct run_wires *wires);
