@@ -21,7 +21,7 @@ manpage = find_program('manpage.py')
 foreach program : programs
   name = program.name()
   install_data('pathval.bash', rename: name, install_dir: completions_dir)
-  if meson.can_run_host_binaries()
+  if not meson.is_cross_build()
     custom_target(
       output: name + '.1',
       command: [manpage, program, get_option('prefix') / doc_dir],

@@ -9,6 +9,7 @@
 
 #define DEVICES "/sys/bus/pci/devices"
 #define GROUPS "/sys/kernel/iommu_groups"
+#define VFIO "/sys/module/vfio"
 #define DRIVER_NAME_SIZE 64
 
 struct nic {
@@ -52,19 +53,40 @@ static void check_group(const struct nic *nic, struct pv_findings *findings)
 			nic->address, nic->group, others);
 }
 
-/* DPDK opens the group with the one capability, and reads physical addresses with the other. */
-static void check_without_iommu(const struct nic *nic, struct pv_findings *findings)
+/* DPDK reads physical addresses with the one capability. VFIO takes the other for such a group. */
+static void check_without_iommu(const struct nic *nic, bool vfio, struct pv_findings *findings)
 {
-	if (pv_has_capability(CAP_SYS_RAWIO) && pv_has_capability(CAP_SYS_ADMIN))
+	const char *needed = vfio ? "CAP_SYS_RAWIO and CAP_SYS_ADMIN" : "CAP_SYS_ADMIN";
+
+	if (pv_has_capability(CAP_SYS_ADMIN) && (!vfio || pv_has_capability(CAP_SYS_RAWIO)))
 		pv_note(findings, PV_DOUBTFUL,
-			"%s has no IOMMU, so it can write to any memory; under systemd, give the "
-			"unit CAP_SYS_RAWIO and CAP_SYS_ADMIN",
-			nic->address);
+			"%s works without an IOMMU, so it can write to any memory; under systemd, give "
+			"the unit %s",
+			nic->address, needed);
 	else
 		pv_note(findings, PV_FATAL,
-			"%s has no IOMMU, which takes CAP_SYS_RAWIO and CAP_SYS_ADMIN; run as root, "
-			"and under systemd add both to the unit's CapabilityBoundingSet",
-			nic->address);
+			"%s works without an IOMMU, which takes %s; run as root, and under systemd add "
+			"that to the unit's CapabilityBoundingSet",
+			nic->address, needed);
+}
+
+/* In VFIO's mode for such machines, a NIC gets a group when it is bound. Debian leaves that out. */
+static void check_without_group(const struct nic *nic, struct pv_findings *findings)
+{
+	char mode[8];
+
+	pv_sysfs_text(mode, sizeof(mode), VFIO "/parameters/enable_unsafe_noiommu_mode");
+	if (strcmp(mode, "Y") == 0)
+		check_without_iommu(nic, true, findings);
+	else
+		pv_note(findings, PV_FATAL,
+			"%s is behind no IOMMU; turn that on in the firmware and with intel_iommu=on, "
+			"or if the machine has none, %s",
+			nic->address,
+			mode[0] != '\0' ? "load vfio with enable_unsafe_noiommu_mode=1"
+			: access(VFIO, F_OK) == 0
+				? "bind the NIC to igb_uio or uio_pci_generic, as this kernel's vfio needs one"
+				: "load vfio with enable_unsafe_noiommu_mode=1, or take igb_uio or uio_pci_generic");
 }
 
 static void check_vfio(const struct nic *nic, struct pv_findings *findings)
@@ -73,22 +95,15 @@ static void check_vfio(const struct nic *nic, struct pv_findings *findings)
 	bool no_iommu;
 
 	if (nic->group < 0) {
-		/* In that mode a NIC gets a group when it is bound. */
-		pv_sysfs_text(name, sizeof(name),
-			      "/sys/module/vfio/parameters/enable_unsafe_noiommu_mode");
-		if (strcmp(name, "Y") == 0)
-			check_without_iommu(nic, findings);
-		else
-			pv_note(findings, PV_FATAL,
-				"%s is behind no IOMMU; turn that on in the firmware and with "
-				"intel_iommu=on, or if the machine has none, load vfio with "
-				"enable_unsafe_noiommu_mode=1",
-				nic->address);
+		check_without_group(nic, findings);
 		return;
 	}
 	pv_sysfs_text(name, sizeof(name), GROUPS "/%ld/name", nic->group);
 	no_iommu = strcmp(name, "vfio-noiommu") == 0;
-	(no_iommu ? check_without_iommu : check_group)(nic, findings);
+	if (no_iommu)
+		check_without_iommu(nic, true, findings);
+	else
+		check_group(nic, findings);
 	snprintf(file, sizeof(file), "/dev/vfio/%s%ld", no_iommu ? "noiommu-" : "", nic->group);
 	if (strcmp(nic->kernel_driver, "vfio-pci") == 0 && access(file, R_OK | W_OK) < 0)
 		pv_note(findings, PV_FATAL,
@@ -129,6 +144,8 @@ static void check_binding(const struct nic *nic, struct pv_findings *findings)
 			nic->address, bound, nic->pmd.name, nic->pmd.kernel_drivers);
 	if (wants_vfio && (has_vfio || !right))
 		check_vfio(nic, findings);
+	else if (wants_vfio)
+		check_without_iommu(nic, false, findings);
 }
 
 /* The driver takes a file for this one NIC or a common one, either of which may be compressed. */

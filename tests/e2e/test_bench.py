@@ -161,10 +161,10 @@ def test_baselines(options, hashes):
     nodes = ["no-validation", "burst-1"]
     nodes += [
         f"aes-{name}"
-        for name in ["vaes512", "vaes", "aesni", "portable"]
+        for name in ["vaes512", "vaes", "aesni", "armv8", "portable"]
         if runs("PATHVAL_AES", name)
     ]
-    for name in ["shani", "avx512", "avx2", "portable"] if hashes else []:
+    for name in ["shani", "avx512", "avx2", "armv8", "portable"] if hashes else []:
         nodes += [f"sha-{name}"] if runs("PATHVAL_SHA", name) else []
     libraries = ["pathval", "openssl"]
     libraries += [] if "ipsec-mb is left out" in done.stderr else ["ipsec-mb"]

@@ -107,7 +107,6 @@ def test_a_machine_that_is_ready_is_left_as_it_is(machine):
         ("none", "vfio-pci", 7, "(0001:0002); install librte-meta-net"),
         ("ice", "vfio-pci", 7, "needs /lib/firmware/intel/ice/ddp/ice.pkg"),
         ("mlx5", "mlx5_core", None, None),
-        ("i40e", "igb_uio", None, None),
     ],
 )
 def test_a_nic_gets_the_cure_for_its_own_problem(machine, model, driver, group, words):
@@ -137,6 +136,18 @@ def test_a_nic_without_an_iommu_takes_two_capabilities(machine):
         machine.prefix = ["setpriv", f"--bounding-set=-{capability}"]
         (found,) = machine.check(1)
         assert "takes CAP_SYS_RAWIO and CAP_SYS_ADMIN" in found
+
+
+@needs_root
+def test_the_cure_for_no_iommu_suits_the_kernel(machine):
+    machine.add_nic(NIC, "i40e", None, group=None)
+    machine.write("sys/module/vfio/refcnt", 0)
+    assert machine.check(1)[1].endswith("uio_pci_generic, as this kernel's vfio needs one")
+    machine.write("sys/module/vfio/parameters/enable_unsafe_noiommu_mode", "N")
+    assert machine.check(1)[1].endswith("load vfio with enable_unsafe_noiommu_mode=1")
+    machine.add_nic(NIC, "i40e", "igb_uio", group=None)
+    (found,) = machine.check(0)
+    assert found.endswith("give the unit CAP_SYS_ADMIN")
 
 
 @needs_root

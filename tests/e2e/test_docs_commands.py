@@ -21,12 +21,13 @@ HARMLESS = {"cat", "cd", "cmp", "echo", "grep", "head", "ls", "tail"}
 
 NOT_RUN = {
     r"apt(-get)? |dpkg |meson install|ldconfig|scripts/package": "installs something",
-    r"systemctl |modprobe |ip (link|route) ": "changes the machine",
+    r"systemctl |modprobe |ip (link|route) |echo .* /sys/": "changes the machine",
     r".* /etc/pathval": "changes the machine, or reads its own files",
     r"chronyc |journalctl ": "asks a service of the machine",
     r"dpdk-(devbind|hugepages)\.py ": "needs a NIC or hugepages",
     r"pv-(source|router|destination) (?!.*--read)": "needs the ports and cores that its file names",
     r"pv-trafficgen run .*--port ": "needs NICs",
+    r"scripts/platform ": "makes a root of Debian for minutes; CI runs it beside the tests",
     r"tests/pci/run\b": "boots guests for minutes",
     r"scripts/(test|fuzz)\b|meson test |\S+ -m pytest ": "is what runs the tests",
 }

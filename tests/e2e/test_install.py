@@ -2,6 +2,7 @@
 """What 'meson install' puts in place, used as it would be without a checkout."""
 
 import os
+import platform
 import re
 import subprocess
 
@@ -102,6 +103,16 @@ def test_the_example_carries_a_message_and_not_its_copy(installed, embed, tmp_pa
     replay = {"epic-l0": delivery, "opt-trace": ["r1: forwarded", "dst: replayed"]}
     replay["opt-retro"] = replay["opt-trace"]
     assert lines == ["src: forwarded", *delivery, *replay.get(protocol, ["r1: replayed"])]
+
+
+def test_an_intel_ipsec_mb_that_has_changed_is_left_out_of_the_build(tmp_path):
+    def has_it(name, *options):
+        output_of("meson", "setup", tmp_path / name, ROOT, "-Dtests=disabled", *options)
+        return "PV_HAVE_IPSEC_MB" in (tmp_path / name / "compile_commands.json").read_text()
+
+    (tmp_path / "intel-ipsec-mb.h").write_text("typedef struct renamed IMB_MANAGER;\n")
+    assert not has_it("changed", f"-Dc_args=-I{tmp_path}")
+    assert has_it("installed") == (platform.machine() == "x86_64")
 
 
 def help_texts(program):

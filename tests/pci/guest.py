@@ -7,21 +7,36 @@ import shutil
 import socket
 import subprocess
 import time
+from dataclasses import dataclass
 from pathlib import Path
 
 from harness import BUILD, ROOT, Network, edit
 from namespaces import kill_in_netlab, netlab_files, set_devices
 
 UNPACKED = ROOT / "build/guest"
-DRIVERS = ["bus_pci", "mempool_ring", "net_e1000", "net_virtio", "net_vmxnet3"]
+DRIVERS = ["bus_pci", "bus_vdev", "mempool_ring", "net_bond", "net_e1000", "net_ring"]
+DRIVERS += ["net_virtio", "net_vmxnet3"]
 SIDES = {"west": ("03", "02:70:76:00:01:02"), "east": ("04", "02:70:76:00:02:01")}
+
+
+@dataclass
+class Machine:
+    nic: str
+    cores: str = "0"
+    cpus: int = 1
+    queues: int = 1
+    iommu: bool = True
+    devices: tuple = ("0000:00:03.0", "00:04.0")  # with the domain, and without
+    kernel_options: str = ""
+    more_hardware: tuple = ()
+    prepare: str = ""  # commands for init
 
 
 def output_of(*command):
     return subprocess.run(command, check=True, capture_output=True, text=True).stdout
 
 
-def make_initramfs(folder, lab, cores):
+def make_initramfs(folder, lab, machine):
     tree = folder / "tree"
 
     def add(file, place=None):
@@ -35,20 +50,23 @@ def make_initramfs(folder, lab, cores):
 
     libraries = Path(output_of("pkg-config", "--variable=libdir", "libdpdk").strip())
     drivers = [next(libraries.glob(f"dpdk/pmds-*/librte_{name}.so")).resolve() for name in DRIVERS]
-    programs = [BUILD / "pv-router", BUILD / "pvctl"]
+    programs = [BUILD / "pv-router", BUILD / "pvctl", Path(shutil.which("setpriv"))]
     needed = re.findall(r"(/\S+) \(0x", output_of("ldd", *programs, *drivers))
     for file in {*drivers, *needed, libraries / "libgcc_s.so.1"}:  # the last for pthread_cancel
         add(file)
     for program in [*programs, next(UNPACKED.glob("**/bin/busybox"))]:
         add(program, f"bin/{program.name}")
-    for module in [*UNPACKED.glob("**/vfio*.ko*"), *UNPACKED.glob("**/irqbypass.ko*")]:
-        add(module, str(module.relative_to(UNPACKED)).removeprefix("usr/"))
+    for pattern in ("vfio*", "irqbypass", "uio", "uio_pci_generic"):
+        for module in UNPACKED.glob(f"**/modules/**/{pattern}.ko*"):
+            add(module, str(module.relative_to(UNPACKED)).removeprefix("usr/"))
+    add(UNPACKED / "noiommu/vfio.ko", "vfio-noiommu.ko")
     add(Path(__file__).with_name("init"), "init")
+    (tree / "prepare").write_text(machine.prepare)
 
     shutil.copytree(lab.folder, tree / "lab")
     lab = Network(tree / "lab")
-    set_devices(lab, "r1", "0000:00:03.0", "00:04.0")  # with the domain, and without
-    edit(lab.file("r1"), lambda contents: contents.update(cores=f"0-{cores - 1}"))
+    set_devices(lab, "r1", *machine.devices)
+    edit(lab.file("r1"), lambda contents: contents.update(cores=machine.cores))
     subprocess.run(
         "find . | cpio -o -H newc --quiet >../initramfs", shell=True, check=True, cwd=tree
     )
@@ -56,9 +74,10 @@ def make_initramfs(folder, lab, cores):
 
 
 class Guest:
-    def __init__(self, sandbox, folder, nic, mtu, cores=1, queues=1):
+    def __init__(self, sandbox, folder, machine, mtu):
+        nic, queues = machine.nic, machine.queues
         self.console, self.monitor = folder / "console", folder / "monitor"
-        initramfs = make_initramfs(folder, netlab_files(sandbox), cores)
+        initramfs = make_initramfs(folder, netlab_files(sandbox), machine)
         kill_in_netlab(sandbox, "r1")
         nics = []
         for side, (slot, mac) in SIDES.items():
@@ -81,11 +100,14 @@ class Guest:
         self.qemu = sandbox.start(
             *["sh", "-c", 'mkfifo "$0.in" && exec "$@" <>"$0.in" >"$0" 2>&1', self.console],
             *["qemu-system-x86_64", "-nodefaults", "-no-reboot", "-display", "none"],
-            *["-machine", "q35", "-accel", "tcg", "-cpu", "Westmere", "-smp", cores, "-m", 1024],
-            *["-device", "intel-iommu,intremap=on,aw-bits=48", *nics],
+            *["-machine", "q35", "-accel", "tcg", "-cpu", "Westmere", "-m", 1024, "-smp", machine.cpus],
+            *["-device", "intel-iommu,intremap=on,aw-bits=48"] * machine.iommu,
+            *nics,
+            *machine.more_hardware,
             *["-serial", "stdio", "-monitor", f"unix:{self.monitor},server=on,wait=off"],
             *["-kernel", next(UNPACKED.glob("boot/vmlinuz-*")), "-initrd", initramfs, "-append"],
-            "console=ttyS0 quiet panic=-1 intel_iommu=on hugepages=200 cryptomgr.notests",
+            "console=ttyS0 quiet panic=-1 intel_iommu=on hugepages=200 cryptomgr.notests "
+            + machine.kernel_options,
             netns="pv-r1",
         )
         self.await_line("is running on")
@@ -98,6 +120,10 @@ class Guest:
         while self.log().count(words) < count:
             assert self.qemu.poll() is None and time.monotonic() < deadline, self.log()
             time.sleep(0.1)
+
+    def attempt(self, name):
+        """What 'pvctl check --host' and the node said in one of init's attempts."""
+        return re.search(rf"^attempt {name}: (.*)\|\|\|(.*)", self.log(), re.MULTILINE).groups()
 
     def set_link(self, side, state):
         """Pulls a cable or plugs it in, and waits until the node has noticed."""

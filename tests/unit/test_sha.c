@@ -2,6 +2,7 @@
 /* Every SHA-256 back end that this CPU runs, against OpenSSL. */
 #include <openssl/evp.h>
 #include <stdlib.h>
+#include <sys/auxv.h>
 
 #include "rig.h"
 
@@ -79,6 +80,23 @@ static void an_unknown_back_end_is_refused(void **state)
 	assert_int_equal(pv_sha_find(NULL, &sha), 0);
 }
 
+#ifdef __aarch64__
+/* Otherwise the tests above could pass on OpenSSL alone. */
+static void the_cpus_instructions_are_chosen(void **state)
+{
+	const unsigned long has = getauxval(AT_HWCAP);
+	const struct pv_sha *sha;
+	struct pv_aes *aes;
+
+	(void)state;
+	assert_int_equal(pv_sha_find(NULL, &sha), 0);
+	assert_string_equal(sha->name, (has & HWCAP_SHA2) != 0 ? "armv8" : "portable");
+	assert_int_equal(pv_aes_new(NULL, &aes), 0);
+	assert_string_equal(pv_aes_name(aes), (has & HWCAP_AES) != 0 ? "armv8" : "portable");
+	pv_aes_free(aes);
+}
+#endif
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -86,6 +104,9 @@ int main(void)
 		cmocka_unit_test(every_length_up_to_a_full_frame),
 		cmocka_unit_test(unequal_lengths_at_every_burst_size),
 		cmocka_unit_test(an_unknown_back_end_is_refused),
+#ifdef __aarch64__
+		cmocka_unit_test(the_cpus_instructions_are_chosen),
+#endif
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);
