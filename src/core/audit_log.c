@@ -87,6 +87,7 @@ static int prepare(int fd, const char *file, bool writing, uint64_t *capacity,
 static struct pv_audit_log *map(int fd, bool writing, uint64_t capacity, struct pv_error *error)
 {
 	struct pv_audit_log *log = malloc(sizeof(*log));
+	/* NOLINTNEXTLINE(clang-analyzer-unix.StdCLibraryFunctions): the length has the heading */
 	void *memory = mmap(NULL, file_len(capacity), PROT_READ | (writing ? PROT_WRITE : 0),
 			    MAP_SHARED | MAP_POPULATE | (fd < 0 ? MAP_ANONYMOUS : 0), fd, 0);
 

@@ -38,7 +38,7 @@ _Static_assert(PV_AES_LANES % LANES == 0, "columns are padded to whole groups");
 /* Counts w over the vectors of a group, and lane over the first block of each. */
 #define EACH_OF(ways, w, lane) \
 	PV_UNROLLED            \
-	for (size_t w = 0, lane = 0; w < (ways); w++, lane += VEC_BLOCKS)
+	for (size_t w = 0, lane = 0; lane < (ways) * VEC_BLOCKS; w++, lane += VEC_BLOCKS)
 #define EACH_WAY(w, lane) EACH_OF(WAYS, w, lane)
 /* NOLINTEND(bugprone-macro-parentheses) */
 

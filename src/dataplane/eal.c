@@ -12,9 +12,9 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "devargs.h"
 #include "eal.h"
 #include "eal_args.h"
-#include "preflight.h"
 #include "system.h"
 
 #define PRIVATE_HEAP_MB 512
@@ -90,7 +90,6 @@ static bool can_parse(int argc, char **argv)
 {
 	char help[] = "--help";
 	int complaint[2], status = 0;
-	ssize_t len;
 	pid_t child;
 
 	if (RTE_VERSION < RTE_VERSION_NUM(25, 11, 0, 0) || pipe2(complaint, O_CLOEXEC) < 0)
@@ -98,6 +97,7 @@ static bool can_parse(int argc, char **argv)
 	fflush(NULL);
 	child = fork();
 	if (child == 0) {
+		close(STDOUT_FILENO);
 		eal.error_fd = complaint[1];
 		eal.show_warnings = true;
 		eal.verbose = false;
@@ -109,8 +109,8 @@ static bool can_parse(int argc, char **argv)
 	close(complaint[1]);
 	if (child > 0 && waitpid(child, &status, 0) == child && status != 0) {
 		char text[sizeof(eal.complaint)];
+		const ssize_t len = read(complaint[0], text, sizeof(text));
 
-		len = read(complaint[0], text, sizeof(text));
 		keep_complaint(text, len > 0 ? (size_t)len : 0);
 	}
 	close(complaint[0]);
@@ -146,47 +146,20 @@ static int init_quietly(int argc, char **argv)
 	return ret;
 }
 
-/* DPDK does not start if none of its NICs can be opened, or if one needs physical addresses. */
-static bool blame_nics(const struct pv_config *config, struct pv_error *error)
+static int explain_failure(int cause, struct pv_error *error)
 {
-	for (unsigned int i = 0; config != NULL && i < config->wiring.n_ports; i++) {
-		const struct pv_port_wiring *port = &config->wiring.ports[i];
-		struct rte_pci_addr nics[PV_MAX_DEVICE_NICS];
-		struct pv_error cause;
-
-		pv_error_set(&cause, "%s:%u: ports: %s", config->file, port->line, port->name);
-		if (pv_device_nics(port->device, nics) != 0 &&
-		    pv_preflight_explain(port->device, &cause)) {
-			pv_error_append(&cause, "; %s", error->message);
-			*error = cause;
-			return true;
-		}
-	}
-	return false;
-}
-
-static int explain_failure(int cause, const struct pv_config *config, struct pv_error *error)
-{
-	const bool may_be_nics = cause == EINVAL || cause == ENOTSUP;
-
 	pv_error_set(error, "DPDK did not start: %s", rte_strerror(cause));
 	pv_eal_explain(error);
-	if (may_be_nics && blame_nics(config, error))
-		return -EIO;
-	if (cause == EINVAL)
-		pv_error_append(error, "; check the arguments after --, which '-- --help' lists");
-	else if (cause == ENOTSUP)
-		pv_error_append(error,
-				"; check that no other process has its NICs, and see what it "
-				"says with: -- --log-level=debug");
-	else
-		pv_error_append(error, "; reserve hugepages with dpdk-hugepages.py and run it as "
-				       "root, or add: -- --no-huge -m 512");
+	pv_error_append(
+		error,
+		cause == EINVAL
+			? "; check the arguments after --, which '-- --help' lists"
+			: "; reserve hugepages with dpdk-hugepages.py and run it as root, or add: -- --no-huge -m 512");
 	return -EIO;
 }
 
-/* Clears @args. @config is NULL if there are no real ports. */
-static int start(struct pv_eal_args *args, const struct pv_config *config, struct pv_error *error)
+/* Clears @args. A NIC that DPDK cannot open does not keep it from starting. */
+static int start(struct pv_eal_args *args, struct pv_error *error)
 {
 	static FILE *log;
 	/* EAL reorders the array, but leaves the strings alone. */
@@ -203,7 +176,7 @@ static int start(struct pv_eal_args *args, const struct pv_config *config, struc
 	}
 	pv_eal_args_clear(args);
 	if (ret > 0)
-		return explain_failure(ret, config, error);
+		return explain_failure(ret, error);
 	eal.running = ret == 0;
 	pv_eal_forget();
 	return ret;
@@ -269,7 +242,10 @@ int pv_eal_start(const struct pv_config *config, char **given, int n_given, stru
 	pv_eal_args_add(&args, "--file-prefix", "--file-prefix=pathval-%s", config->self->name);
 	add_nics(&args, &config->wiring);
 	add_cores(&args, cores);
-	ret = start(&args, config, error);
+	/* Only DPDK would notice that such a NIC, which no port names, has not opened. */
+	eal.show_warnings = pv_eal_args_allow_nic(&args);
+	ret = start(&args, error);
+	eal.show_warnings = false;
 	if (ret == 0 && rte_lcore_count() < cores->count)
 		return pv_fail(
 			error, EINVAL,
@@ -300,7 +276,7 @@ int pv_eal_start_private(size_t extra_len, char **given, int n_given, struct pv_
 	/* EAL pins its thread. Undo that, or the stages of a pipeline could share one CPU. */
 	unpin = !pv_eal_args_have(&args, CORE_OPTIONS) &&
 		sched_getaffinity(0, sizeof(allowed), &allowed) == 0;
-	ret = start(&args, NULL, error);
+	ret = start(&args, error);
 	if (unpin)
 		sched_setaffinity(0, sizeof(allowed), &allowed);
 	return ret;

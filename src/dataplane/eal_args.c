@@ -40,29 +40,25 @@ bool pv_eal_args_have(const struct pv_eal_args *args, const char *options)
 	return false;
 }
 
-/* The value of the given argument @i if that is @option, or else NULL. */
+/* The value of the given argument @i if that is @option, or else "". */
 static const char *value_of(const struct pv_eal_args *args, int i, const char *option)
 {
 	const char *argument = args->given[i];
 	const size_t len = strlen(option);
 
 	if (!is_option(argument, option, len))
-		return NULL;
+		return "";
 	if (argument[len] != '\0')
 		return argument + len + (argument[len] == '=');
-	return i + 1 < args->n_given ? args->given[i + 1] : NULL;
+	return i + 1 < args->n_given ? args->given[i + 1] : "";
 }
 
 bool pv_eal_args_allow_nic(const struct pv_eal_args *args)
 {
-	for (int i = 0; i < args->n_given; i++) {
-		const char *device = value_of(args, i, "-a");
-
-		if (device == NULL)
-			device = value_of(args, i, "--allow");
-		if (device != NULL && pv_device_is_pci(device))
+	for (int i = 0; i < args->n_given; i++)
+		if (pv_device_is_pci(value_of(args, i, "-a")) ||
+		    pv_device_is_pci(value_of(args, i, "--allow")))
 			return true;
-	}
 	return false;
 }
 

@@ -54,7 +54,9 @@ bool pv_host_hear_query(struct pv_host *host, int port, uint16_t vlan,
 
 static bool runs_out(uint16_t *ticks)
 {
-	return *ticks != 0 && --*ticks == 0;
+	if (*ticks == 0)
+		return false;
+	return --*ticks == 0;
 }
 
 void pv_host_count_down(struct pv_host *host)

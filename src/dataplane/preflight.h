@@ -12,7 +12,7 @@
 #include "findings.h"
 
 /* preflight_nic.c: DPDK's driver, the binding, the IOMMU and the firmware of one of @device's. */
-void pv_preflight_nic(const struct rte_pci_addr *nic, const char *device,
+void pv_preflight_nic(const struct rte_pci_addr *address, const char *device,
 		      struct pv_findings *findings);
 
 /* -1 if Linux names none. */

@@ -1,7 +1,6 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /* Checks what a node needs of the machine as a whole. */
 #include <mntent.h>
-#include <stdlib.h>
 #include <sys/resource.h>
 #include <sys/timex.h>
 #include <sys/vfs.h>
@@ -14,6 +13,8 @@
 #include "system.h"
 
 #define MB(len) ((size_t)(((len) + (1 << 20) - 1) >> 20))
+/* In the place of a NUMA node, for a NIC that Linux puts on none. */
+#define ANY_NODE 63
 
 static void check_cores(const struct pv_cores *cores, struct pv_findings *findings)
 {
@@ -35,76 +36,84 @@ static void check_cores(const struct pv_cores *cores, struct pv_findings *findin
 		pv_note(findings, PV_FINE, "cores: this process may use those that are listed");
 }
 
-/* The NUMA nodes on which the node's NICs want their buffers. Bit 63 is for "any". */
-#define ANY_NODE 63
-
+/* A bit for each NUMA node on which the node's NICs want their buffers. */
 static uint64_t nodes_of_nics(const struct pv_wiring *wiring)
 {
 	uint64_t nodes = 0;
 
 	for (unsigned int i = 0; i < wiring->n_ports; i++) {
 		struct rte_pci_addr nics[PV_MAX_DEVICE_NICS];
-		const int node = pv_device_nics(wiring->ports[i].device, nics) != 0
-					 ? pv_nic_numa_node(nics)
-					 : INT_MIN;
+		int node;
 
-		if (node != INT_MIN)
-			nodes |= UINT64_C(1) << (node >= 0 && node < ANY_NODE ? node : ANY_NODE);
+		if (pv_device_nics(wiring->ports[i].device, nics) == 0)
+			continue;
+		node = pv_nic_numa_node(&nics[0]);
+		nodes |= UINT64_C(1) << (node >= 0 && node < ANY_NODE ? node : ANY_NODE);
 	}
 	return nodes;
 }
 
-/* DPDK takes pages of each size that has a hugetlbfs mounted. Returns -1 if none has. */
-static long free_hugepages_kb(int node)
+/* Reads a count such as "free" of one size of pages, and returns it in kilobytes. */
+static long hugepages_kb(int node, long page_kb, const char *count)
 {
-	FILE *mounts = setmntent("/proc/mounts", "re");
-	const struct mntent *mount;
-	long sizes_seen = 0, total = 0;
 	char folder[64] = "/sys/kernel/mm";
 
 	if (node != ANY_NODE)
 		snprintf(folder, sizeof(folder), "/sys/devices/system/node/node%d", node);
+	return page_kb * pv_sysfs_number(0, "%s/hugepages/hugepages-%ldkB/%s_hugepages", folder,
+					 page_kb, count);
+}
+
+/* DPDK takes pages of each size that has a hugetlbfs mounted. Returns -1 if none has. */
+static long usable_hugepages_kb(int node)
+{
+	FILE *mounts = setmntent("/proc/mounts", "re");
+	const struct mntent *mount;
+	long sizes_seen = 0, total = 0;
+
 	while (mounts != NULL && (mount = getmntent(mounts)) != NULL) {
 		struct statfs info;
-		long page_kb;
 
 		if (strcmp(mount->mnt_type, "hugetlbfs") != 0 ||
-		    statfs(mount->mnt_dir, &info) < 0 || access(mount->mnt_dir, W_OK) < 0)
+		    statfs(mount->mnt_dir, &info) < 0 || access(mount->mnt_dir, W_OK) < 0 ||
+		    (sizes_seen & info.f_bsize) != 0)
 			continue;
-		page_kb = info.f_bsize / 1024;
-		if ((sizes_seen & page_kb) == 0)
-			total += page_kb *
-				 pv_sysfs_number(0, "%s/hugepages/hugepages-%ldkB/free_hugepages",
-						 folder, page_kb);
-		sizes_seen |= page_kb;
+		sizes_seen |= info.f_bsize;
+		total += hugepages_kb(node, info.f_bsize / 1024, "free");
 	}
 	if (mounts != NULL)
 		endmntent(mounts);
 	return sizes_seen != 0 ? total : -1;
 }
 
+/* The script sets the total, so that must include the pages that other programs have taken. */
+static void advise_reserving(int node, size_t len, struct pv_error *text)
+{
+	const long taken_kb = hugepages_kb(node, 2048, "nr") - hugepages_kb(node, 2048, "free");
+
+	pv_error_append(text, "; run as root: dpdk-hugepages.py");
+	if (node != ANY_NODE)
+		pv_error_append(text, " --node %d", node);
+	pv_error_append(text, " --pagesize 2M --mount --reserve %zuM",
+			PV_ROUND_UP(MB(len), 2) + (size_t)PV_MAX(taken_kb, 0) / 1024);
+}
+
 static void check_hugepages_on(int node, size_t len, bool essential, struct pv_findings *findings)
 {
-	const long free_kb = free_hugepages_kb(node);
+	const long free_kb = usable_hugepages_kb(node);
 	const bool enough = free_kb >= 0 && (size_t)free_kb >> 10 >= MB(len);
-	struct pv_error *text = pv_findings_add(findings, enough      ? PV_FINE
-							  : essential ? PV_FATAL
-								      : PV_DOUBTFUL);
-	char where[32] = "", option[32] = "";
+	const enum pv_severity if_short = essential ? PV_FATAL : PV_DOUBTFUL;
+	struct pv_error *text = pv_findings_add(findings, enough ? PV_FINE : if_short);
 
-	if (node != ANY_NODE) {
-		snprintf(where, sizeof(where), " on NUMA node %d", node);
-		snprintf(option, sizeof(option), " --node %d", node);
-	}
-	pv_error_set(text, "hugepages: the node needs about %zu MB%s, and ", MB(len), where);
+	pv_error_set(text, "hugepages: the node needs about %zu MB", MB(len));
+	if (node != ANY_NODE)
+		pv_error_append(text, " on NUMA node %d", node);
 	if (free_kb < 0)
-		pv_error_append(text, "no hugetlbfs is mounted that this user may write to");
+		pv_error_append(text, ", and no hugetlbfs is mounted that this user may write to");
 	else
-		pv_error_append(text, "%ld MB are free", free_kb >> 10);
+		pv_error_append(text, ", and %ld MB are free", free_kb >> 10);
 	if (!enough)
-		pv_error_append(text,
-				"; run as root: dpdk-hugepages.py%s --pagesize 2M --setup %zuM",
-				option, PV_ROUND_UP(MB(len), 2));
+		advise_reserving(node, len, text);
 	if (!enough && !essential)
 		pv_error_append(text, "; or start the node with: -- --no-huge -m %zu", MB(len));
 }

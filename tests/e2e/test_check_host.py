@@ -13,6 +13,7 @@ from namespaces import EAL, set_devices, start_node, stop_node
 
 NIC, OTHER = "0000:3b:00.0", "0000:3b:00.1"
 IDS = {"i40e": (0x8086, 0x1572), "ice": (0x8086, 0x159B), "mlx5": (0x15B3, 0x1017), "none": (1, 2)}
+TAKEN_PAGES = 30  # by other programs
 CPU = min(os.sched_getaffinity(0))
 LIBRARIES = subprocess.check_output(["pkg-config", "--variable=libdir", "libdpdk"], text=True)
 DRIVERS = next(Path(LIBRARIES.strip()).glob("dpdk/pmds-*"))
@@ -57,6 +58,7 @@ class Machine:
     def set_hugepages(self, count, node=1):
         pages = f"sys/devices/system/node/node{node}/hugepages/hugepages-2048kB"
         self.write(f"{pages}/free_hugepages", count)
+        self.write(f"{pages}/nr_hugepages", count + TAKEN_PAGES)
 
     def check(self, status):
         """The findings that are not 'ok'."""
@@ -165,9 +167,9 @@ def test_hugepages_and_cores_belong_on_the_nics_numa_node(machine):
     machine.add_nic(NIC, "i40e", "vfio-pci", node=0)
     pages, cores = machine.check(1)
     assert f"NUMA node 0, and CPU {CPU} on node 1, which is slower; take cores from 40-47" in cores
-    megabytes = int(re.search(r"--node 0 --pagesize 2M --setup (\d+)M", pages)[1])
+    megabytes = int(re.search(r"--node 0 --pagesize 2M --mount --reserve (\d+)M", pages)[1])
     machine.set_hugepages(megabytes // 2 - 1, node=0)
-    assert len(machine.check(1)) == 2
+    assert f"--reserve {megabytes + 2 * TAKEN_PAGES}M" in machine.check(1)[0]
     machine.set_hugepages(megabytes // 2, node=0)
     assert machine.check(0) == [cores]
     machine.mounts.clear()

@@ -22,14 +22,15 @@ def rings(lab):
     "given",
     [
         "--no-pci --no-huge -m 600 --no-shconf --no-telemetry --file-prefix mine",
-        f"-m600 --file-prefix=mine -l {CPUS[0]}",
+        f"-m600 --file-prefix=mine -l {CPUS[0]} --log-level=info",
     ],
 )
 def test_options_that_pathval_also_sets_may_be_given_on_captures(lab, given):
     capture = lab.folder / "in.pcap"
     capture.write_bytes(pcap_bytes(udp_frames(3)))
     files = ["-c", lab.file("src"), "--read", capture, "--write", lab.folder / "out.pcap"]
-    assert "forwarded 3," in run("pv-source", *files, "--", *given.split()).stdout
+    output = run("pv-source", *files, "--", *given.split()).stdout
+    assert output.startswith("src: received 3, forwarded 3,")
 
 
 def test_the_users_file_prefix_wins(sandbox, rings):
@@ -65,7 +66,8 @@ def test_a_worker_takes_a_cpu_outside_the_inherited_affinity(sandbox, rings):
 
 
 @pytest.mark.parametrize(
-    "east, longest_ns", [("net_af_packet1,iface=two,framecnt=64", 1_000_000), ("net_ring1", 2048 * 25)]
+    "east, longest_ns",
+    [("net_af_packet1,iface=two,framecnt=64", 1_000_000), ("net_ring1", 2048 * 25)],
 )
 def test_a_worker_sleeps_no_longer_than_its_fastest_port_allows(sandbox, lab, east, longest_ns):
     sandbox.shell("ip link add name one mtu 9000 type veth peer name two mtu 9000")

@@ -540,7 +540,7 @@ static void run(const char *family, struct pv_span input)
 static void seed(const char *family)
 {
 	size_t first = 0;
-	const size_t count = find_paths(family, &first);
+	const uint8_t count = (uint8_t)find_paths(family, &first);
 
 	for (uint8_t i = 0; i < count; i++) {
 		const uint8_t last = (uint8_t)paths[first + i].hops;

@@ -100,7 +100,8 @@ class Guest:
         self.qemu = sandbox.start(
             *["sh", "-c", 'mkfifo "$0.in" && exec "$@" <>"$0.in" >"$0" 2>&1', self.console],
             *["qemu-system-x86_64", "-nodefaults", "-no-reboot", "-display", "none"],
-            *["-machine", "q35", "-accel", "tcg", "-cpu", "Westmere", "-m", 1024, "-smp", machine.cpus],
+            *["-machine", "q35", "-accel", "tcg", "-cpu", "Westmere", "-m", 1024],
+            *["-smp", machine.cpus],
             *["-device", "intel-iommu,intremap=on,aw-bits=48"] * machine.iommu,
             *nics,
             *machine.more_hardware,
@@ -110,7 +111,7 @@ class Guest:
             + machine.kernel_options,
             netns="pv-r1",
         )
-        self.await_line("is running on")
+        self.await_line("\npv-router: r1 is running on")
 
     def log(self):
         return self.console.read_text(errors="replace") if self.console.exists() else ""

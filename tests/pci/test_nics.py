@@ -59,7 +59,7 @@ MISTAKES = f"""
     bind_nics
     attempt group
     cp /lab/r1.yaml /r1.yaml; sed -i -E 's/device: .*0([34]).0.*/device: net_ring\\1/' /lab/r1.yaml
-    eal="-a 00:03.0 --log-level=warning" attempt allowed timeout 10
+    eal="-a 00:03.0" attempt allowed timeout 10
     cp /r1.yaml /lab/r1.yaml
     echo 0000:00:03.1 >/sys/bus/pci/devices/0000:00:03.1/driver/unbind
     eal=--no-pci attempt no-pci

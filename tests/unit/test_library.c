@@ -27,7 +27,7 @@ static struct end start(const char *name, uint64_t start_ns)
 	return end;
 }
 
-static void stop(struct end end)
+static void close_end(struct end end)
 {
 	pv_worker_free(end.worker);
 	pv_node_free(end.node);
@@ -51,7 +51,7 @@ static void a_node_opens_from_its_file(void **state)
 	assert_int_equal(pv_session_headroom(session), 63);
 	assert_int_equal(pv_session_mtu(session), 9000 - 28 - 63);
 	assert_null(pv_node_session(source.node, "src", "other"));
-	stop(source);
+	close_end(source);
 }
 
 static void a_missing_file_is_named(void **state)
@@ -78,12 +78,12 @@ static void a_restarted_destination_delivers_nothing_twice(void **state)
 	clock.now_ns = RIG_START_NS;
 	assert_verdict(receive(&clock, destination, old), PV_DELIVER);
 
-	stop(destination);
+	close_end(destination);
 	destination = start("dst", RIG_START_NS);
 	assert_verdict(receive(&clock, destination, old), PV_DROP_STARTING);
 	assert_verdict(receive(&clock, destination, fresh), PV_DELIVER);
-	stop(destination);
-	stop(source);
+	close_end(destination);
+	close_end(source);
 }
 
 static void a_restarted_source_repeats_no_stamp_though_its_clock_stepped_back(void **state)
@@ -96,7 +96,7 @@ static void a_restarted_source_repeats_no_stamp_though_its_clock_stepped_back(vo
 	assert_verdict(rig_send_on(&clock, source.worker, 0, 10, &wire), PV_DROP_STARTING);
 	clock.now_ns += 2 * PV_NS_PER_US;
 	assert_verdict(rig_send_on(&clock, source.worker, 0, 10, &wire), PV_FORWARD);
-	stop(source);
+	close_end(source);
 }
 
 /* A packet that was passed over would keep the verdict 0, which is PV_FORWARD. */
@@ -123,8 +123,8 @@ static void every_packet_of_a_long_array_gets_its_verdict(void **state)
 		assert_verdict(packets[i].verdict, i == last ? PV_DROP_BAD_END_PROOF : PV_DELIVER);
 		free(packets[i].buffer);
 	}
-	stop(destination);
-	stop(source);
+	close_end(destination);
+	close_end(source);
 }
 
 static void a_packet_without_a_session_is_dropped_alone(void **state)
@@ -143,7 +143,7 @@ static void a_packet_without_a_session_is_dropped_alone(void **state)
 		assert_verdict(packets[i].verdict, i == 1 ? PV_FORWARD : PV_DROP_NO_SESSION);
 		free(packets[i].buffer);
 	}
-	stop(source);
+	close_end(source);
 }
 
 static void a_node_has_at_most_64_workers(void **state)
@@ -158,7 +158,7 @@ static void a_node_has_at_most_64_workers(void **state)
 	assert_null(pv_worker_new(source.node, &error));
 	for (size_t i = 0; i < PV_COUNT(workers); i++)
 		pv_worker_free(workers[i]);
-	stop(source);
+	close_end(source);
 }
 
 /* Programs that were built against an earlier release rely on all of this. */

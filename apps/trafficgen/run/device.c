@@ -209,7 +209,7 @@ static void command_testpmd(struct command *command, const struct run_device *de
 	add(command, "--mbuf-size=%u", PV_MAX(args->lab.mtu, MEMIF_BUFFER_LEN) + 256);
 	add(command, "--no-mlockall");
 	add(command, "--disable-link-check");
-	add(command, "--stats-period=65535");
+	add(command, "--stats-period=65534");
 }
 
 /* In the child of a process with threads, so it only makes system calls. */
