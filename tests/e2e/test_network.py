@@ -44,9 +44,10 @@ while True:
 print(copies)
 """
 # Sends a burst about every 10 ms until SIGTERM, and lists the bursts that are not echoed whole.
+# Given a window, it waits while that many packets are under way, so no stall can overflow a queue.
 STREAM = """
 import json, signal, socket, sys, time
-target, size, stop = (sys.argv[1], 5004), int(sys.argv[2]), []
+target, size, window, stop = (sys.argv[1], 5004), int(sys.argv[2]), float(sys.argv[3]), []
 signal.signal(signal.SIGTERM, lambda *_: stop.append(True))
 flows = [socket.socket(socket.AF_INET, socket.SOCK_DGRAM | socket.SOCK_NONBLOCK) for _ in range(4)]
 missing, burst, copies = set(), 0, 0
@@ -60,7 +61,11 @@ def collect():
                 missing.discard(int(data))
         except OSError:
             pass
+def collect_while(condition, turns=3000):
+    while condition() and (turns := turns - 1):
+        collect()
 while not stop:
+    collect_while(lambda: len(missing) > window and not stop)
     for number in range(burst * size, (burst + 1) * size):
         missing.add(number)
         flows[burst % 4].sendto(b"%d" % number, target)
@@ -68,9 +73,8 @@ while not stop:
     collect()
     if burst == 10:
         print("flowing", flush=True)
-for _ in range(100):
-    if missing:
-        collect()
+collect_while(lambda: burst * size - 1 in missing)
+collect_while(lambda: missing, 100 if window == float("inf") else 3000)
 for _ in range(20):
     flows[0].sendto(b"end", target)
     time.sleep(0.005)
@@ -96,23 +100,23 @@ while True:
 
 
 class Stream:
-    """Steady traffic both ways. An outage is counted in its bursts, of which 100 make a second."""
+    """Steady traffic both ways. If it expects outages, it does not wait for what it has sent."""
 
-    def __init__(self, sandbox, address=RIGHT[0], size=1):
+    def __init__(self, sandbox, address=RIGHT[0], size=1, outages=False):
         self.echo = sandbox.start(sys.executable, "-c", ECHO, address, netns="pv-right")
         assert self.echo.stdout.readline() == "ready\n"
-        self.sender = sandbox.start(sys.executable, "-c", STREAM, address, size, netns="pv-left")
+        arguments = [address, size, "inf" if outages else 64]
+        self.sender = sandbox.start(sys.executable, "-c", STREAM, *arguments, netns="pv-left")
         assert self.sender.stdout.readline() == "flowing\n"
 
     def outages(self):
-        """Ends it. Nothing may have been delivered twice."""
+        """Ends it, and counts the runs of lost bursts. Nothing may have been delivered twice."""
         self.sender.terminate()
         result = json.loads(self.sender.stdout.readline())
         assert (result["copies"], self.echo.communicate(timeout=60)[0]) == (0, "0\n")
         lost = set(result["lost"])
         assert result["bursts"] - 1 not in lost
-        starts = [burst for burst in lost if burst - 1 not in lost]
-        return [next(n for n in range(len(lost) + 1) if start + n not in lost) for start in starts]
+        return sum(burst - 1 not in lost for burst in lost)
 
 
 def log_of(sandbox, name):
@@ -135,6 +139,7 @@ def good_until(sandbox):
 def test_ten_epochs_and_ten_reloads_lose_no_packet(sandbox, protocol, size, more):
     cores = ["--set", f"cores={CPUS[0]},{CPUS[-1]}"] * (protocol == "symphony")
     options = ["--hops", 2, "--mtu", 1500, "--set", "epoch_length=1s", *consent(protocol)]
+    options += ["--set", "lifetime=5s"]  # a packet outlives any stall that the renewals do
     sandbox.netlab("up", "--protocol", protocol, *options, *more, *cores)
     files, stream = netlab_files(sandbox), Stream(sandbox, size=size)
     for turn in range(10):
@@ -149,7 +154,7 @@ def test_ten_epochs_and_ten_reloads_lose_no_packet(sandbox, protocol, size, more
         sandbox.shell(f"kill -HUP $(cat {LAB}/../dst.pid)")
         wait_until(lambda n=turn + 1: sandbox.ask("stats", "dst")["setup"]["reloads"] == n)
         wait_until(lambda before=before: good_until(sandbox) > before)
-    assert stream.outages() == []
+    assert stream.outages() == 0
     assert log_of(sandbox, "r1").count("reloaded") == 10
 
 
@@ -175,23 +180,25 @@ def test_a_bad_file_leaves_the_old_configuration_running(sandbox):
         assert words in log_of(sandbox, "r1").splitlines()[-1]
         files.file(name).write_text(good)
     assert sandbox.ask("stats", "r1")["setup"]["failed_reloads"] == len(mistakes)
-    assert stream.outages() == []
+    assert stream.outages() == 0
 
 
 @pytest.mark.parametrize("protocol", ["epic-l3", "symphony"])
 def test_traffic_is_back_after_each_node_is_killed_and_nothing_comes_twice(sandbox, protocol):
     sandbox.netlab("up", "--protocol", protocol, "--hops", 2, "--mtu", 1500)
     assert sandbox.start(sys.executable, "-c", SOCKET_ON + PARROT).stdout.readline() == "ready\n"
-    stream = Stream(sandbox)
+    stream = Stream(sandbox, outages=True)
     lab = Network(Path(LAB))
     for role, name in [("source", "src"), ("router", "r1"), ("destination", "dst")]:
         kill_in_netlab(sandbox, name)
         start_node(sandbox, lab, role, name, netns=f"pv-{name}")
         wait_until(lambda: sandbox.answers("pv-left", RIGHT[0]))
         ping(sandbox, "pv-left", RIGHT[0], 56)
+        # The stream too must be back, or two outages would count as one.
+        echoes = sandbox.ask("stats", "src")["forwarded_to_lan"] + 10
+        wait_until(lambda n=echoes: sandbox.ask("stats", "src")["forwarded_to_lan"] > n)
     wait_until(lambda: sandbox.ask("stats", "dst")["dropped"].get("replayed", 0) > 10)
-    outages = stream.outages()
-    assert len(outages) >= 3 and max(outages) < 500
+    assert stream.outages() >= 3  # test_setup.c bounds their length, on a clock of its own
 
 
 def test_a_refusal_reaches_the_source_and_a_reload_mends_it(sandbox):
@@ -258,7 +265,7 @@ def test_a_flood_of_requests_and_garbage_grows_no_memory_and_stops_nothing(sandb
     stream = Stream(sandbox)
     limited = sandbox.ask("stats", "r1")["setup"]["limited"]
     wait_until(lambda: sandbox.ask("stats", "r1")["setup"]["limited"] > limited + 1000)
-    assert stream.outages() == []
+    assert stream.outages() == 0
     stats = sandbox.ask("stats", "r1")
     assert stats["dropped"]["bad_proof"] > 1000 and stats["setup"]["refused"] > 50
     assert log_of(sandbox, "r1").count("refused a request") < 20
@@ -346,15 +353,14 @@ def test_a_cut_link_moves_traffic_to_the_backup_and_back(sandbox, in_band_exampl
     usual = {"inspected": ("up", True), "bulk": ("up", True), "detour": ("up", False)}
     wait_until(lambda: paths_of(sandbox, example) == usual)
     ping(sandbox, "pv-left", RIGHT[0], 56)
-    stream = Stream(sandbox, "198.51.100.130")
+    stream = Stream(sandbox, "198.51.100.130", outages=True)
     cut("on")
     moved = {**usual, "bulk": ("down", False), "detour": ("up", True)}
     wait_until(lambda: paths_of(sandbox, example) == moved)
     ping(sandbox, "pv-left", "198.51.100.130", 56)
     cut("off")
     wait_until(lambda: paths_of(sandbox, example) == usual)
-    (outage,) = stream.outages()
-    assert outage < 200
+    assert stream.outages() == 1  # test_changes.c bounds its length, on a clock of its own
     nodes[0].send_signal(signal.SIGTERM)
     assert "the path 'bulk' now takes 'detour'" in nodes[0].communicate(timeout=60)[1]
     for node in nodes[1:]:
@@ -383,7 +389,7 @@ def test_a_reload_adds_a_link_and_a_path_over_it(sandbox, in_band_example):
         sandbox.run("pvctl", "reload", file)
     wait_until(lambda: paths_of(sandbox, example)["bulk"] == ("up", True))
     ping(sandbox, "pv-left", "198.51.100.130", 56)
-    assert stream.outages() == []
+    assert stream.outages() == 0
     assert "path 'bulk' of office: sent" in stop_node(nodes[0])
     for node in nodes[1:]:
         stop_node(node)
