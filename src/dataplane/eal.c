@@ -1,16 +1,10 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-#include <fcntl.h>
 #include <pthread.h>
 #include <rte_alarm.h>
 #include <rte_eal.h>
 #include <rte_errno.h>
 #include <rte_lcore.h>
-#include <rte_log.h>
-#include <rte_version.h>
 #include <semaphore.h>
-#include <stdlib.h>
-#include <sys/wait.h>
-#include <unistd.h>
 
 #include "devargs.h"
 #include "eal.h"
@@ -22,56 +16,7 @@
 #define CORE_OPTIONS "-l -c --lcores --coremask"
 #define HEAP_OPTIONS "-m --memory-size"
 
-/* DPDK is one to a process, and so is this. */
-static struct {
-	bool running;
-	bool show_warnings;
-	bool verbose;
-	char complaint[400]; /* DPDK's errors since pv_eal_forget(), as far as they fit */
-	int error_fd;	     /* standard error, also while that is silenced */
-} eal = { .error_fd = STDERR_FILENO };
-
-static void keep_complaint(const char *text, size_t len)
-{
-	const size_t kept = strlen(eal.complaint);
-
-	while (len > 0 && strchr("\n .", text[len - 1]) != NULL)
-		len--;
-	if (kept == 0 || (kept + strlen("; ") + len < sizeof(eal.complaint) &&
-			  memmem(eal.complaint, kept, text, len) == NULL))
-		snprintf(eal.complaint + kept, sizeof(eal.complaint) - kept, "%s%.*s",
-			 kept != 0 ? "; " : "", (int)len, text);
-}
-
-static ssize_t on_log(void *cookie, const char *text, size_t len)
-{
-	const unsigned int level = (unsigned int)rte_log_cur_msg_loglevel();
-
-	(void)cookie;
-	/* A critical message is DPDK's last word before it aborts. After an alert it returns. */
-	if (eal.verbose || level == RTE_LOG_CRIT || (eal.show_warnings && level <= RTE_LOG_WARNING))
-		(void)!write(eal.error_fd, text, len);
-	else if (level <= RTE_LOG_ERR)
-		keep_complaint(text, len);
-	return (ssize_t)len;
-}
-
-void pv_eal_explain(struct pv_error *error)
-{
-	if (eal.complaint[0] != '\0')
-		pv_error_append(error, " (DPDK: %s)", eal.complaint);
-	pv_eal_forget();
-}
-
-void pv_eal_forget(void)
-{
-	eal.complaint[0] = '\0';
-}
-
-void pv_eal_show_warnings(bool show)
-{
-	eal.show_warnings = show;
-}
+static bool running;
 
 void pv_eal_help_if_asked(char **args, int n_args)
 {
@@ -80,70 +25,6 @@ void pv_eal_help_if_asked(char **args, int n_args)
 	if (pv_eal_args_have(&(struct pv_eal_args){ .given = args, .n_given = n_args },
 			     "-h --help"))
 		rte_eal_init(2, argv);
-}
-
-/*
- * Since 25.11, rte_eal_init() ends the process on an argument that it cannot parse. So a child
- * tries them first, with --help to stop it before it does anything. @argv has room for that.
- */
-static bool can_parse(int argc, char **argv)
-{
-	char help[] = "--help";
-	int complaint[2], status = 0;
-	pid_t child;
-
-	if (RTE_VERSION < RTE_VERSION_NUM(25, 11, 0, 0) || pipe2(complaint, O_CLOEXEC) < 0)
-		return true;
-	fflush(NULL);
-	child = fork();
-	if (child == 0) {
-		close(STDOUT_FILENO);
-		eal.error_fd = complaint[1];
-		eal.show_warnings = true;
-		eal.verbose = false;
-		memmove(argv + 2, argv + 1, (size_t)argc * sizeof(*argv));
-		argv[1] = help;
-		rte_eal_init(argc + 1, argv);
-		_exit(EXIT_FAILURE);
-	}
-	close(complaint[1]);
-	if (child > 0 && waitpid(child, &status, 0) == child && status != 0) {
-		char text[sizeof(eal.complaint)];
-		const ssize_t len = read(complaint[0], text, sizeof(text));
-
-		keep_complaint(text, len > 0 ? (size_t)len : 0);
-	}
-	close(complaint[0]);
-	return status == 0;
-}
-
-/* When EAL fails it prints its whole usage and more, past its own log. Returns 0 or an errno. */
-static int init_quietly(int argc, char **argv)
-{
-	int null = eal.verbose ? -1 : open("/dev/null", O_WRONLY | O_CLOEXEC), saved[3], ret;
-
-	fflush(stdout);
-	for (int fd = STDOUT_FILENO; fd <= STDERR_FILENO; fd++) {
-		saved[fd] = null >= 0 ? fcntl(fd, F_DUPFD_CLOEXEC, STDERR_FILENO + 1) : -1;
-		if (saved[fd] >= 0)
-			dup2(null, fd);
-	}
-	eal.error_fd = saved[STDERR_FILENO] >= 0 ? saved[STDERR_FILENO] : STDERR_FILENO;
-	if (!can_parse(argc, argv))
-		ret = EINVAL;
-	else
-		ret = rte_eal_init(argc, argv) < 0 ? PV_MAX(rte_errno, 1) : 0;
-	eal.error_fd = STDERR_FILENO;
-	fflush(stdout);
-	for (int fd = STDOUT_FILENO; fd <= STDERR_FILENO; fd++) {
-		if (saved[fd] >= 0) {
-			dup2(saved[fd], fd);
-			close(saved[fd]);
-		}
-	}
-	if (null >= 0)
-		close(null);
-	return ret;
 }
 
 static int explain_failure(int cause, struct pv_error *error)
@@ -161,23 +42,16 @@ static int explain_failure(int cause, struct pv_error *error)
 /* Clears @args. A NIC that DPDK cannot open does not keep it from starting. */
 static int start(struct pv_eal_args *args, struct pv_error *error)
 {
-	static FILE *log;
 	/* EAL reorders the array, but leaves the strings alone. */
 	char *argv[PV_COUNT(args->argv)];
 	int ret = pv_eal_args_finish(args, argv, error);
 
-	eal.verbose = pv_eal_args_have(args, "--log-level");
-	log = fopencookie(NULL, "w", (cookie_io_functions_t){ .write = on_log });
-	if (log == NULL)
-		ret = pv_fail_memory(error);
-	if (ret >= 0) {
-		rte_openlog_stream(log);
-		ret = init_quietly(ret, argv);
-	}
+	if (ret >= 0)
+		ret = pv_eal_init(ret, argv, pv_eal_args_have(args, "--log-level"));
 	pv_eal_args_clear(args);
 	if (ret > 0)
 		return explain_failure(ret, error);
-	eal.running = ret == 0;
+	running = ret == 0;
 	pv_eal_forget();
 	return ret;
 }
@@ -243,9 +117,9 @@ int pv_eal_start(const struct pv_config *config, char **given, int n_given, stru
 	add_nics(&args, &config->wiring);
 	add_cores(&args, cores);
 	/* Only DPDK would notice that such a NIC, which no port names, has not opened. */
-	eal.show_warnings = pv_eal_args_allow_nic(&args);
+	pv_eal_show_warnings(pv_eal_args_allow_nic(&args));
 	ret = start(&args, error);
-	eal.show_warnings = false;
+	pv_eal_show_warnings(false);
 	if (ret == 0 && rte_lcore_count() < cores->count)
 		return pv_fail(
 			error, EINVAL,
@@ -317,9 +191,9 @@ static void end_interrupt_thread(void)
 
 void pv_eal_stop(void)
 {
-	if (eal.running) {
+	if (running) {
 		end_interrupt_thread();
 		rte_eal_cleanup();
 	}
-	eal.running = false;
+	running = false;
 }

@@ -24,12 +24,18 @@ PV_MUST_CHECK int pv_eal_start_private(size_t extra_len, char **given, int n_giv
 /* If @args ask for it, EAL prints its help and ends the process. */
 void pv_eal_help_if_asked(char **args, int n_args);
 
+/* Does nothing unless DPDK was started. */
+void pv_eal_stop(void);
+
+/*
+ * eal_log.c: rte_eal_init(), which is silent unless @verbose. @argv has room for one more argument.
+ * Returns 0 or a positive errno.
+ */
+PV_MUST_CHECK int pv_eal_init(int argc, char **argv, bool verbose);
+
 /* Adds DPDK's complaints since the last call to the message, if it had any. */
 void pv_eal_explain(struct pv_error *error);
 void pv_eal_forget(void);
 
 /* Whether DPDK's warnings go to standard error. At first they do not. */
 void pv_eal_show_warnings(bool show);
-
-/* Does nothing unless DPDK was started. */
-void pv_eal_stop(void);

@@ -31,7 +31,6 @@ bool pv_eal_args_allow_nic(const struct pv_eal_args *args);
 void pv_eal_args_add(struct pv_eal_args *args, const char *options, const char *format, ...)
 	PV_PRINTF(3, 4);
 
-/* Copies the whole command line to @argv, which has as much room. Returns its length or an error.
- */
+/* Copies the whole command line to @argv, which is as large. Returns its length, or an error. */
 PV_MUST_CHECK int pv_eal_args_finish(const struct pv_eal_args *args, char **argv,
 				     struct pv_error *error);

@@ -100,9 +100,8 @@ static int probe_af_packet(struct pv_port *port, const char *device, struct pv_p
 	char full[PV_FULL_DEVICE_SIZE];
 
 	pv_af_packet_complete(full, device, needs);
-	if (pv_af_packet_frame_len(full) < needs.mtu + PV_FRAME_OVERHEAD)
-		return pv_fail(error, EINVAL, "framesz=%lu would cut frames of mtu %u; remove it",
-			       pv_device_number(full, "framesz", 0), needs.mtu);
+	if (pv_af_packet_check(full, needs.mtu, error) < 0)
+		return -EINVAL;
 	return add_device(port, device, full, error);
 }
 

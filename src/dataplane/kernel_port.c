@@ -13,7 +13,7 @@
 #define AF_PACKET_MAX_QUEUES 16
 #define DRIVERS_OWN_FRAMES 512
 
-/* What a slot of af_packet's ring has in front of its frame. */
+/* What the driver takes a slot of its ring to have in front of the frame. */
 #define SLOT_HEADER_LEN (TPACKET2_HDRLEN - sizeof(struct sockaddr_ll))
 
 /*
@@ -43,6 +43,16 @@ size_t pv_af_packet_frame_len(const char *full)
 {
 	return PV_MAX(pv_device_number(full, "framesz", SIZE_MAX), SLOT_HEADER_LEN) -
 	       SLOT_HEADER_LEN;
+}
+
+int pv_af_packet_check(const char *full, unsigned int mtu, struct pv_error *error)
+{
+	const size_t slot_len = pv_device_number(full, "framesz", SIZE_MAX);
+
+	if (slot_len >= TPACKET2_HDRLEN + PV_FRAME_OVERHEAD + mtu)
+		return 0;
+	return pv_fail(error, EINVAL, "framesz=%zu would cut frames of mtu %u; remove it", slot_len,
+		       mtu);
 }
 
 size_t pv_af_packet_rings_len(const char *device, struct pv_port_needs needs)

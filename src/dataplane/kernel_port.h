@@ -12,8 +12,9 @@
 void pv_af_packet_complete(char full[PV_FULL_DEVICE_SIZE], const char *device,
 			   struct pv_port_needs needs);
 
-/* The longest frame that a slot holds, given the completed device. The driver cuts longer ones. */
+/* These take the completed device. The first is what the driver wants a buffer to hold. */
 size_t pv_af_packet_frame_len(const char *full);
+PV_MUST_CHECK int pv_af_packet_check(const char *full, unsigned int mtu, struct pv_error *error);
 
 /* The memory that the port locks. */
 size_t pv_af_packet_rings_len(const char *device, struct pv_port_needs needs);

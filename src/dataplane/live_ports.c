@@ -1,14 +1,10 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 #include <stdlib.h>
 
-#include "discovery.h"
 #include "kernel_port.h"
 #include "live_ports.h"
+#include "multicast.h"
 #include "preflight.h"
-
-/* What a pool takes for each buffer beside its bytes: the mbuf, headers, padding and a ring slot.
- */
-#define BUFFER_OVERHEAD 384
 
 /* Unless it is told, the LAN takes whatever any link can bring, and an ordinary frame. */
 struct pv_port_needs pv_live_port_needs(const struct pv_config *config, unsigned int port)
@@ -30,83 +26,6 @@ struct pv_port_needs pv_live_port_needs(const struct pv_config *config, unsigned
 	if (lan != NULL && lan->mtu != 0)
 		needs.mtu = lan->mtu;
 	return needs;
-}
-
-/*
- * A frame can end up in any queue, and must have room for the header of any link. So each pool has
- * a buffer for every place, as long as the longest frame unless its ports cannot take that.
- */
-struct pool_plan {
-	unsigned int frames;
-	size_t frame_len[PV_MAX_PORTS];
-};
-
-static struct pool_plan plan_pools(const struct pv_config *config, unsigned int held)
-{
-	const struct pv_wiring *wiring = &config->wiring;
-	struct pool_plan plan = { .frames = pv_config_workers(config) * (held + PV_POOL_SLACK) };
-	size_t longest = 0;
-
-	for (unsigned int i = 0; i < wiring->n_ports; i++) {
-		const struct pv_port_demand demand =
-			pv_ethdev_demand(wiring->ports[i].device, pv_live_port_needs(config, i));
-
-		plan.frames += demand.queues *
-			       (PV_ETHDEV_RX_DESCRIPTORS + PV_ETHDEV_TX_DESCRIPTORS + PV_BURST);
-		plan.frame_len[i] = demand.max_frame_len;
-		longest = PV_MAX(longest, demand.frame_len);
-	}
-	for (unsigned int i = 0; i < wiring->n_ports; i++)
-		plan.frame_len[i] = PV_MIN(plan.frame_len[i], longest);
-	return plan;
-}
-
-/* The first port whose pool @port can use, given each port's NUMA node. It may be that port. */
-static unsigned int first_sharer(const struct pool_plan *plan, const int *sockets,
-				 unsigned int port)
-{
-	unsigned int first = 0;
-
-	while (sockets[first] != sockets[port] || plan->frame_len[first] != plan->frame_len[port])
-		first++;
-	return first;
-}
-
-size_t pv_live_ports_memory_len(const struct pv_config *config, unsigned int held)
-{
-	const struct pool_plan plan = plan_pools(config, held);
-	const int sockets[PV_MAX_PORTS] = { 0 };
-	size_t len = 0;
-
-	for (unsigned int i = 0; i < config->wiring.n_ports; i++) {
-		/* Without hugepages, each buffer takes whole pages of 4096 bytes. */
-		const size_t buffer_len = pv_frame_room(plan.frame_len[i]) + BUFFER_OVERHEAD;
-
-		if (first_sharer(&plan, sockets, i) == i)
-			len += (plan.frames + PV_POOL_SLACK) * PV_ROUND_UP(buffer_len, 4096);
-	}
-	return len;
-}
-
-static int make_pools(struct pv_live_ports *ports, const struct pv_config *config,
-		      unsigned int held, struct pv_error *error)
-{
-	const struct pool_plan plan = plan_pools(config, held);
-	unsigned int widest = 0;
-	int sockets[PV_MAX_PORTS];
-
-	for (unsigned int i = 0; i < ports->n_probed; i++) {
-		sockets[i] = pv_ethdev_socket(&ports->of[0][i]);
-		ports->pools[i] = ports->pools[first_sharer(&plan, sockets, i)];
-		if (ports->pools[i] == NULL)
-			ports->pools[i] =
-				pv_pool_new_on(sockets[i], plan.frames, plan.frame_len[i], error);
-		if (ports->pools[i] == NULL)
-			return -ENOMEM;
-		widest = plan.frame_len[i] > plan.frame_len[widest] ? i : widest;
-	}
-	ports->pool = ports->pools[widest];
-	return 0;
 }
 
 static int blame_port(const struct pv_config *config, unsigned int port, struct pv_error *error)
@@ -186,12 +105,12 @@ static int start_port(struct pv_live_ports *ports, const struct pv_config *confi
 		      unsigned int index, struct pv_error *error)
 {
 	const char *device = config->wiring.ports[index].device;
+	const struct pv_port_needs needs = pv_live_port_needs(config, index);
 	const bool af_xdp = pv_device_has_driver(device, PV_AF_XDP);
 	struct pv_port *port = &ports->of[0][index];
 	struct pv_af_xdp_queues xdp;
 
-	if (pv_ethdev_start(port, pv_live_port_needs(config, index), ports->pools[index], error) <
-	    0) {
+	if (pv_ethdev_start(port, needs, ports->pools[index], error) < 0) {
 		if (!pv_preflight_explain(device, error) && af_xdp)
 			pv_error_append(error,
 					"; check that the interface's MTU is not jumbo, that it "
@@ -225,7 +144,7 @@ int pv_live_ports_open(struct pv_live_ports *ports, const struct pv_config *conf
 				    pv_live_port_needs(config, i), error) < 0)
 			return blame_port(config, i, error);
 	}
-	if (make_pools(ports, config, held, error) < 0)
+	if (pv_live_pools_make(ports, config, held, error) < 0)
 		return -ENOMEM;
 	for (unsigned int i = 0; i < wiring->n_ports; i++)
 		if (start_port(ports, config, i, error) < 0)
@@ -234,51 +153,12 @@ int pv_live_ports_open(struct pv_live_ports *ports, const struct pv_config *conf
 	return 0;
 }
 
-/* Adds the group on which neighbors ask for @address, if that is IPv6. Returns the new count. */
-static unsigned int add_group(struct rte_ether_addr *groups, unsigned int count,
-			      const struct pv_address *address)
-{
-	const struct pv_address group = pv_solicited_group(address);
-	const struct pv_mac mac = pv_group_mac(&group);
-
-	if (address->len != PV_IPV6_LEN)
-		return count;
-	for (unsigned int i = 0; i < count; i++)
-		if (memcmp(&groups[i], &mac, sizeof(mac)) == 0)
-			return count;
-	memcpy(&groups[count], &mac, sizeof(mac));
-	return count + 1;
-}
-
-static int join_groups(const struct pv_port *port, const struct pv_wiring *wiring, int index,
-		       struct pv_error *error)
-{
-	const struct pv_lan_wiring *lan = &wiring->lan;
-	struct rte_ether_addr *groups =
-		calloc(1 + wiring->n_links + lan->n_addresses, sizeof(*groups));
-	unsigned int count = 1;
-	int ret;
-
-	if (groups == NULL)
-		return pv_fail_memory(error);
-	/* All nodes: switches send their MLD queries there, and neighbors their announcements. */
-	groups[0] = (struct rte_ether_addr){ { 0x33, 0x33, 0, 0, 0, 1 } };
-	for (size_t i = 0; i < wiring->n_links; i++)
-		if (wiring->links[i].next_hop.port == index)
-			count = add_group(groups, count, &wiring->links[i].form.address);
-	for (unsigned int i = 0; lan->next_hop.port == index && i < lan->n_addresses; i++)
-		count = add_group(groups, count, &lan->addresses[i].address);
-	ret = count > 1 ? pv_ethdev_join(port, groups, count, error) : 0;
-	free(groups);
-	return ret;
-}
-
 void pv_live_ports_join_groups(const struct pv_live_ports *ports, const struct pv_config *config)
 {
 	struct pv_error error;
 
 	for (unsigned int i = 0; i < ports->n_probed; i++)
-		if (join_groups(&ports->of[0][i], &config->wiring, (int)i, &error) < 0)
+		if (pv_multicast_join(&ports->of[0][i], &config->wiring, (int)i, &error) < 0)
 			warn_of_port(ports, config, i, &error);
 }
 

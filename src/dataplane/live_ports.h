@@ -18,9 +18,6 @@ struct pv_live_ports {
 
 struct pv_port_needs pv_live_port_needs(const struct pv_config *config, unsigned int port);
 
-/* About how much of DPDK's memory the pools take, if all ports are on one NUMA node. */
-size_t pv_live_ports_memory_len(const struct pv_config *config, unsigned int held);
-
 /*
  * Set the first field, and zero the rest. @held is how many frames each worker may keep. Close the
  * ports even if it fails.
@@ -39,3 +36,10 @@ void pv_live_ports_join_groups(const struct pv_live_ports *ports, const struct p
 /* Reads a port's link state and its losses. Returns whether the former has changed. It may block.
  */
 bool pv_live_ports_refresh(struct pv_live_ports *ports, unsigned int index);
+
+/* live_pools.c: about how much of DPDK's memory the pools take, with all ports on one NUMA node. */
+size_t pv_live_pools_memory_len(const struct pv_config *config, unsigned int held);
+
+/* For pv_live_ports_open(), once all ports are probed. */
+PV_MUST_CHECK int pv_live_pools_make(struct pv_live_ports *ports, const struct pv_config *config,
+				     unsigned int held, struct pv_error *error);

@@ -4,7 +4,6 @@
 #include <unistd.h>
 
 #include "kernel_port.h"
-#include "live_ports.h"
 #include "pmd_info.h"
 #include "preflight.h"
 #include "system.h"
@@ -40,8 +39,8 @@ static void check_permissions(const char *device, struct pv_findings *findings)
 		lacking = "CAP_NET_RAW";
 	else if ((af_xdp || tap) && !pv_has_capability(CAP_NET_ADMIN))
 		lacking = "CAP_NET_ADMIN";
-	else if (af_xdp && !pv_has_capability(CAP_SYS_ADMIN))
-		lacking = "CAP_SYS_ADMIN";
+	else if (af_xdp && !pv_has_capability(CAP_BPF) && !pv_has_capability(CAP_SYS_ADMIN))
+		lacking = "CAP_BPF";
 	if (lacking != NULL)
 		pv_note(findings, PV_FATAL,
 			"this process has no %s, so run it as root, or add that to its unit's "

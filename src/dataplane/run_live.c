@@ -97,7 +97,7 @@ static unsigned int frames_held(const struct pv_config *config, const struct pv_
 
 size_t pv_run_live_memory_len(const struct pv_config *config, const struct pv_node *node)
 {
-	return BASE_HEAP_LEN + pv_live_ports_memory_len(config, frames_held(config, node)) +
+	return BASE_HEAP_LEN + pv_live_pools_memory_len(config, frames_held(config, node)) +
 	       pv_routes_memory_len(config->wiring.routes, config->wiring.n_routes);
 }
 

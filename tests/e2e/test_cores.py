@@ -15,6 +15,7 @@ from namespaces import (
     kill_in_netlab,
     lab_down,
     meddle,
+    netlab_files,
     set_devices,
     start_node,
     stop_node,
@@ -103,6 +104,18 @@ def test_ports_with_one_queue_are_spread_in_software(sandbox, tmp_path):
     echo_many_flows(sandbox)
     for worker in sandbox.ask("stats", "r1")["workers"]:
         assert worker["handed_off"] > 500 and worker["forwarded"] > 500
+    stop_node(node)
+
+
+def test_one_worker_reads_all_queues_that_the_kernel_fills(sandbox):
+    sandbox.netlab("up", "--protocol", "epic-l3", "--hops", 2, "--mtu", 1500)
+    kill_in_netlab(sandbox, "r1")
+    devices = [f"net_af_packet{s},iface=pv-{s},qpairs=3,framecnt=256" for s in ("west", "east")]
+    set_devices(netlab_files(sandbox), "r1", *devices)
+    node = start_node(sandbox, netlab_files(sandbox), "router", "r1", netns="pv-r1")
+    assert [port["queues"] for port in sandbox.ask("status", "r1")["ports"]] == [3, 3]
+    wait_until(lambda: sandbox.answers("pv-left", RIGHT[0]))
+    echo_many_flows(sandbox)
     stop_node(node)
 
 

@@ -60,12 +60,16 @@ def test_neighbors_find_a_node_whose_nic_passes_only_listed_groups(sandbox, nic)
         sandbox.shell("ip -n pv-left neighbor flush all")
         return sandbox.answers("pv-left", address)
 
+    def find(address):
+        for _ in range(5):  # more often than the node announces it unasked
+            wait_until(lambda: is_found(address))
+
     node = nic.give_to("source", "src")
     assert node.first_lines == []
-    wait_until(lambda: is_found("2001:db8:1::1"))
+    find("2001:db8:1::1")
     edit(netlab_files(sandbox).file("src"), lambda c: c["lan"].update(addresses="2001:db8:1::7/64"))
     sandbox.run("pvctl", "reload", f"{LAB}/src.yaml")
-    wait_until(lambda: is_found("2001:db8:1::7"))
+    find("2001:db8:1::7")
     stop_node(node)
 
 

@@ -176,6 +176,7 @@ def test_an_idle_node_sleeps_unless_told_and_a_signal_ends_it(sandbox, lab, opti
         ("0000:ff:1f.7", "this machine has no PCI device 0000:ff:1f.7"),
         ("net_af_packet0,iface=narrow,framecnt=64", "its MTU is 1500, and its link has mtu 9000"),
         ("net_af_packet0,iface=narrow,framesz=2048", "would cut frames"),
+        ("net_af_packet0,iface=narrow,framesz=9072", "would cut frames"),
     ],
 )
 def test_a_port_that_cannot_serve_gets_one_message(sandbox, lab, device, words):
