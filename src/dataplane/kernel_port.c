@@ -106,7 +106,9 @@ int pv_af_xdp_plan(const char *device, struct pv_af_xdp_queues *queues, struct p
 	kind = channels.combined_count != 0 ? "combined" : "rx";
 	queues->receiving = PV_MAX(channels.combined_count + channels.rx_count, 1);
 	queues->sending = PV_MAX(channels.combined_count + channels.tx_count, 1);
-	queues->chosen_by_user = pv_device_argument(device, "start_queue", NULL) ||
+	/* A second device could not load the user's own program again. */
+	queues->chosen_by_user = pv_device_argument(device, "xdp_prog", NULL) ||
+				 pv_device_argument(device, "start_queue", NULL) ||
 				 pv_device_argument(device, "queue_count", NULL);
 	queues->opened = queues->chosen_by_user
 				 ? (unsigned int)pv_device_number(device, "queue_count", 1)
@@ -120,7 +122,7 @@ int pv_af_xdp_plan(const char *device, struct pv_af_xdp_queues *queues, struct p
 	pv_error_set(
 		error,
 		"it hears %u of the %u queues of %s, and frames on the others are lost uncounted; "
-		"steer the node's frames with 'ethtool -N', or remove start_queue and queue_count",
+		"give a queue_count for all, or steer the node's frames with 'ethtool -N'",
 		queues->opened, queues->receiving, name);
 	return 0;
 }

@@ -53,7 +53,7 @@ static void check_group(const struct nic *nic, struct pv_findings *findings)
 			nic->address, nic->group, others);
 }
 
-/* DPDK reads physical addresses with the one capability. VFIO takes the other for such a group. */
+/* DPDK needs CAP_SYS_ADMIN to read physical addresses, and VFIO wants CAP_SYS_RAWIO as well. */
 static void check_without_iommu(const struct nic *nic, bool vfio, struct pv_findings *findings)
 {
 	const char *needed = vfio ? "CAP_SYS_RAWIO and CAP_SYS_ADMIN" : "CAP_SYS_ADMIN";
@@ -70,23 +70,28 @@ static void check_without_iommu(const struct nic *nic, bool vfio, struct pv_find
 			nic->address, needed);
 }
 
-/* In VFIO's mode for such machines, a NIC gets a group when it is bound. Debian leaves that out. */
+/*
+ * VFIO has a mode for machines without an IOMMU, in which a NIC gets a group when it is bound.
+ * Debian's kernels leave that mode out.
+ */
 static void check_without_group(const struct nic *nic, struct pv_findings *findings)
 {
+	const char *cure = "load vfio with enable_unsafe_noiommu_mode=1";
 	char mode[8];
 
 	pv_sysfs_text(mode, sizeof(mode), VFIO "/parameters/enable_unsafe_noiommu_mode");
-	if (strcmp(mode, "Y") == 0)
+	if (strcmp(mode, "Y") == 0) {
 		check_without_iommu(nic, true, findings);
-	else
-		pv_note(findings, PV_FATAL,
-			"%s is behind no IOMMU; turn that on in the firmware and with intel_iommu=on, "
-			"or if the machine has none, %s",
-			nic->address,
-			mode[0] != '\0' ? "load vfio with enable_unsafe_noiommu_mode=1"
-			: access(VFIO, F_OK) == 0
-				? "bind the NIC to igb_uio or uio_pci_generic, as this kernel's vfio needs one"
-				: "load vfio with enable_unsafe_noiommu_mode=1, or take igb_uio or uio_pci_generic");
+		return;
+	}
+	if (access(VFIO, F_OK) < 0)
+		cure = "run 'modprobe vfio' and check again";
+	else if (mode[0] == '\0')
+		cure = "bind the NIC to igb_uio or uio_pci_generic, as this kernel's vfio needs one";
+	pv_note(findings, PV_FATAL,
+		"%s is behind no IOMMU; turn that on in the firmware and with intel_iommu=on, or if "
+		"the machine has none, %s",
+		nic->address, cure);
 }
 
 static void check_vfio(const struct nic *nic, struct pv_findings *findings)
