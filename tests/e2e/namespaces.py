@@ -81,6 +81,12 @@ class Sandbox:
         self.env = {**os.environ, "PATH": f"{BUILD}:{os.environ['PATH']}:/usr/sbin:/sbin"}
         self.children = []
 
+    def keep_asans_memory_flat(self):
+        """It keeps freed memory and finished stack frames for a while, which looks like growth."""
+        options = ["quarantine_size_mb=0", "thread_local_quarantine_size_kb=0"]
+        options += ["detect_stack_use_after_return=0"]
+        self.env["ASAN_OPTIONS"] = ":".join([self.env.get("ASAN_OPTIONS", ""), *options])
+
     def start(self, *command, netns=None, env=None):
         inside = ["ip", "netns", "exec", netns] if netns else []
         with_env = ["env", *map("=".join, env.items())] if env else []

@@ -252,9 +252,7 @@ def test_a_flood_of_requests_and_garbage_grows_no_memory_and_stops_nothing(sandb
         ]
         contents["setup_rate"] = 10000
 
-    # ASan keeps what is freed for a while, which would look like growth.
-    no_quarantine = ":quarantine_size_mb=0:thread_local_quarantine_size_kb=0"
-    sandbox.env["ASAN_OPTIONS"] = sandbox.env.get("ASAN_OPTIONS", "") + no_quarantine
+    sandbox.keep_asans_memory_flat()
     sandbox.netlab("up", "--protocol", "epic-l3", "--hops", 2, "--mtu", 1500)
     edit(netlab_files(sandbox).file("src"), add_paths)
     sandbox.run("pvctl", "reload", f"{LAB}/src.yaml")

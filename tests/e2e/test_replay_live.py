@@ -12,8 +12,16 @@ import pytest
 from harness import ROOT, Record, frame, inner, pcap_bytes, read_output, udp_frames
 from namespaces import LAB
 from pathval.replay.arguments import parse
+from pathval.replay.live import is_gateways_own
 from replay_harness import ENV, PROGRAM, adds_up
 from scapy.layers.inet import IP, UDP
+from scapy.layers.inet6 import (
+    ICMPv6EchoRequest,
+    ICMPv6MLReport,
+    ICMPv6ND_NA,
+    IPv6,
+    IPv6ExtHdrHopByHop,
+)
 
 pytestmark = pytest.mark.tools
 
@@ -32,6 +40,19 @@ def test_when_packets_are_due(pace, due):
     options = parse(["in.pcap", "--lab", "lab", "--interface", "eth0", "--pace", pace])
     packets = [(seconds * 10**9, b"") for seconds in (100, 102, 101, 106)]
     assert [seconds for seconds, _ in options.pace.schedule(packets)] == due
+
+
+@pytest.mark.parametrize(
+    "to, packet, own",
+    [
+        ("33:33:ff:00:00:01", IPv6() / IPv6ExtHdrHopByHop() / ICMPv6MLReport(), True),
+        ("02:00:00:00:00:02", IPv6() / ICMPv6ND_NA(), True),
+        ("02:00:00:00:00:02", IPv6() / ICMPv6EchoRequest(), False),
+        ("02:00:00:00:00:02", IP() / UDP(), False),
+    ],
+)
+def test_what_a_gateway_says_of_itself_has_not_arrived(to, packet, own):
+    assert is_gateways_own(bytes.fromhex(to.replace(":", "")) + bytes(8), bytes(packet)) == own
 
 
 def test_a_capture_crosses_a_running_lab(sandbox, tmp_path):

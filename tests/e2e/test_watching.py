@@ -113,11 +113,13 @@ def test_the_log_names_each_cause_once(netlab):
     assert log().count("from src dropped") == 3
 
 
-def test_a_flood_of_garbage_grows_no_memory_and_stops_nothing(netlab):
+def test_a_flood_of_garbage_grows_no_memory_and_stops_nothing(sandbox, request):
     def memory():
         status = netlab.shell(f"cat /proc/$(cat {LAB}/../r1.pid)/status")
         return int(re.search(r"RssAnon:\s+(\d+)", status)[1])
 
+    sandbox.keep_asans_memory_flat()
+    netlab = request.getfixturevalue("netlab")
     garble = "copy[42 + i % 90] = i * 7919 // 90 % 256"
     meddle(netlab, 20000, garble)
     before = memory()

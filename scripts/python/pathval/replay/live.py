@@ -38,9 +38,11 @@ def _losses(counters: Any) -> Counter[str]:
     return losses
 
 
-def _is_neighbor_discovery(packet: bytes) -> bool:
+def is_gateways_own(frame: bytes, packet: bytes) -> bool:
+    """Its neighbor discovery and its MLD reports. It delivers no packet to a group's address."""
+    to_group = frame[0] & 1 == 1
     is_icmpv6 = packet[0] >> 4 == 6 and packet[6] == ICMPV6 and len(packet) > framing.IPV6_LEN
-    return is_icmpv6 and packet[framing.IPV6_LEN] in NEIGHBOR_DISCOVERY
+    return to_group or (is_icmpv6 and packet[framing.IPV6_LEN] in NEIGHBOR_DISCOVERY)
 
 
 class LiveReplay:
@@ -104,7 +106,7 @@ class LiveReplay:
         if frame[6:12] != self._destination_mac or not self._report.comparison:
             return
         packet = framing.ip_packet(*framing.strip_link(framing.ETHERNET, frame))
-        if self._traffic.was_sent(packet) or not _is_neighbor_discovery(packet):
+        if self._traffic.was_sent(packet) or not is_gateways_own(frame, packet):
             self._traffic.arrive(packet, self._report.comparison)
             self._output.write(Frame(time.time_ns(), frame))
 
