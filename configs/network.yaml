@@ -11,6 +11,10 @@ epoch_length: 1d  # how often working keys change
 lifetime: 2s      # how long a packet may travel
 skew: 1s          # how far two clocks may differ
 
+# No node can make a path fall back to the weaker set-up of release 0.1. Remove this line while
+# the network has nodes of that release.
+min_setup_version: 2
+
 nodes:
   # Nobody has the secret halves of these keys. Put in what 'pvctl keygen' prints for each node.
   - name: office

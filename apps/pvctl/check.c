@@ -28,14 +28,25 @@ struct scope {
 	bool host;
 };
 
+static void advise_on_network(const struct pv_network *network)
+{
+	if (network->min_setup_version < PV_SETUP_VERSION)
+		pv_cli_say(
+			"advice: %s: any node of a path can pose as release 0.1, and so get its "
+			"weaker set-up; once all nodes are upgraded, set 'min_setup_version: %u'",
+			network->file, PV_SETUP_VERSION);
+}
+
 static int check_network(const char *file, struct pv_error *error)
 {
 	struct pv_network network;
 	int ret = pv_network_load(&network, file, error);
 
-	if (ret == 0)
+	if (ret == 0) {
 		printf("%s: a network of %zu nodes and %zu link%s\n", file, network.n_nodes,
 		       network.n_links / 2, network.n_links == 2 ? "" : "s");
+		advise_on_network(&network);
+	}
 	pv_network_clear(&network);
 	return ret;
 }
@@ -132,6 +143,7 @@ static int check_node(const char *file, struct scope scope, struct pv_error *err
 			pv_cli_say("warning: it can run only on captures: %s", error->message);
 		if (config->role != PV_ROLE_SOURCE && config->policy.n_rules == 0)
 			pv_cli_say("warning: %s: it has no policy, so it refuses every path", file);
+		advise_on_network(&config->network);
 		good = !scope.host || check_host(config, node, error) == 0;
 	}
 	pv_node_free(node);

@@ -93,6 +93,9 @@ static void print_path(const json_t *path)
 		printf("; %s%s", pv_json_text(path, "state"),
 		       json_is_true(json_object_get(path, "in_use")) ? ", in use" : "");
 	putchar('\n');
+	if (json_is_string(json_object_get(path, "fallback")))
+		printf("    falls back to version %llu of set-up, because of %s\n",
+		       pv_json_number(path, "setup_version"), pv_json_text(path, "fallback"));
 	if (json_is_string(json_object_get(path, "trouble")))
 		printf("    %s\n", pv_json_text(path, "trouble"));
 }

@@ -126,6 +126,7 @@ const struct pv_protocol pv_atomos = {
 	.id = 14,
 	.variant = PUBLISHED,
 	.summary = "a proof of constant size, as published; anyone can forge it",
+	.payload_unprotected = true,
 	.forgeable = "atomos is for study only: anyone can forge its proofs, unlike atomos-sas's",
 	.precomputes = true,
 	.options = published_options,

@@ -58,12 +58,14 @@ static void validate(struct pv_worker *worker, struct pv_batch *batch)
 
 const struct pv_protocol pv_epic_l0 = {
 	LEVEL(0),
+	.payload_unprotected = true,
 	UNCONFIRMED,
 	.summary = "routers check that they authorized the path",
 };
 
 const struct pv_protocol pv_epic_l1 = {
 	LEVEL(1),
+	.payload_unprotected = true,
 	UNCONFIRMED,
 	.summary = "as L0, with proofs that are good for one packet",
 };

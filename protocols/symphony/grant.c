@@ -49,30 +49,16 @@ static int open_at_sender(const struct pv_node *node, const struct pv_grant *gra
 	return 0;
 }
 
-/* X25519 is slow, and its result is the same for every leg. */
-static void *agree(const struct pv_node *node, const void *other, size_t len)
-{
-	struct pv_block *key = pv_secret_new(sizeof(*key));
-
-	(void)len;
-	if (key == NULL || pv_identity_agree(&node->identity, other, "pathval 1 symphony-pr", key))
-		return key;
-	pv_secret_free(key);
-	return NULL;
-}
-
 /* The keys with which a router may stand in for the sender. */
 static int add_pairwise_keys(const struct pv_node *node, const struct pv_leg *leg,
 			     struct symphony_leg *out)
 {
-	static const struct pv_memo_kind agreed_keys = { .make = agree, .free = pv_secret_free };
-
 	for (unsigned int i = 1; i <= out->at.hops; i++) {
 		const struct pv_block *agreed;
 
 		if (i == out->at.hop)
 			continue;
-		agreed = pv_memo_get(node, &agreed_keys, leg->hop[i].key, sizeof(*leg->hop[i].key));
+		agreed = pv_agreed_key(node, leg->hop[i].key, "pathval 1 symphony-pr");
 		if (agreed == NULL)
 			return -EINVAL;
 		out->with[i].key =

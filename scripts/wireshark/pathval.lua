@@ -154,6 +154,9 @@ local FIELDS = {
 
     { "probe.type", "uint8", "Type of probe", names = PROBE_TYPES },
     { "probe.value", "uint64", "Value" },
+    { "probe.time", "time", "Time of the question" },
+    { "probe.fallback", "uint32", "Node that caused a fallback" },
+    { "probe.tag", "bytes", "Tag", length = 16 },
     { "probe.sealed", "bytes", "Sealed request" },
 
     { "control.message_id", "uint64", "Message", hex = true },
@@ -174,6 +177,7 @@ local FIELDS = {
     { "charter.purpose", "uint8", "Purpose", names = PURPOSES },
     { "charter.flags", "uint8", "Flags", hex = true },
     { "charter.backup", "bool", "Backup", mask = 0x01 },
+    { "charter.version", "uint8", "Version of set-up" },
     { "charter.protocol", "uint8", "Protocol", names = PROTOCOL_NAMES },
     { "charter.hops", "uint8", "Number of hops" },
     { "charter.digest", "bytes", "Digest", length = 32 },
@@ -605,18 +609,24 @@ local function read_option(r, protocol)
     item:add(fields["charter.option.value"], range(1, 4))
 end
 
-local function read_charter(r)
-    local charter = { nodes = {} }
+local function read_nanoseconds(r, name)
     local time = r:pass(8, "Time")
     local nanoseconds, second = time:uint64(), 1000000000
 
-    r.tree:add(fields["charter.time"], time,
+    r.tree:add(fields[name], time,
         NSTime.new((nanoseconds / second):tonumber(), (nanoseconds % second):lower()))
+end
+
+local function read_charter(r)
+    local charter = { nodes = {} }
+
+    read_nanoseconds(r, "charter.time")
     r:take("charter.epoch")
     charter.purpose = r:take_named("charter.purpose")
     local _, item, flags = r:take("charter.flags")
 
     item:add(fields["charter.backup"], flags)
+    item:add(fields["charter.version"], flags, 1 + flags:bitfield(0, 4))
     charter.protocol = PROTOCOLS[r:take("charter.protocol")]
         or r:stop("unknown", "The charter's protocol is unknown")
     charter.hops = r:take("charter.hops")
@@ -810,6 +820,10 @@ PAYLOADS[PROBE] = function(r, packet)
     r:take("probe.value")
     if name == "request" then
         r:take("probe.sealed", r:left())
+    elseif r:left() > 0 then
+        read_nanoseconds(r, "probe.time")
+        r:take("probe.fallback")
+        r:take("probe.tag")
     end
 end
 

@@ -188,8 +188,11 @@ int pv_network_load(struct pv_network *network, const char *file, struct pv_erro
 	if (network->file == NULL)
 		return pv_fail_memory(error);
 	pv_doc_open(&doc, file, error);
-	pv_doc_expect(&doc, &doc.root, "version", PV_TIMING_NAMES, "nodes", "links");
+	pv_doc_expect(&doc, &doc.root, "version", PV_TIMING_NAMES, "min_setup_version", "nodes",
+		      "links");
 	read_timing(&doc, &network->timing);
+	network->min_setup_version = (unsigned int)pv_doc_number(
+		&doc, pv_doc_get(&doc.root, "min_setup_version"), 1, PV_SETUP_VERSION, 1);
 	read_nodes(&doc, network);
 	index_nodes(&doc, network);
 	read_links(&doc, network);

@@ -5,6 +5,9 @@
 #include "document.h"
 #include "link.h"
 
+/* The latest version of in-band set-up. Nodes speak all versions from 1 to this one. */
+#define PV_SETUP_VERSION 2U
+
 struct pv_net_node {
 	char name[PV_NAME_SIZE];
 	struct pv_public_key key;
@@ -23,6 +26,7 @@ struct pv_net_link {
 struct pv_network {
 	char *file;
 	struct pv_timing timing;
+	unsigned int min_setup_version;
 	struct pv_net_node *nodes; /* sorted by name */
 	const struct pv_net_node **by_id;
 	size_t n_nodes;

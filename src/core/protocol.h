@@ -46,10 +46,11 @@ struct pv_leg_key {
 struct pv_protocol {
 	const char *name;
 	const char *summary;
-	uint8_t id;	      /* on the wire */
-	unsigned int variant; /* which member of its family this is */
-	unsigned int kinds;   /* a PV_KIND_BIT() for each kind that it has beside probes */
-	bool stamped;	      /* validate leaves stamps and identities for the replay filter */
+	uint8_t id;		  /* on the wire */
+	unsigned int variant;	  /* which member of its family this is */
+	unsigned int kinds;	  /* a PV_KIND_BIT() for each kind that it has beside probes */
+	bool stamped;		  /* validate leaves stamps and identities for the replay filter */
+	bool payload_unprotected; /* anyone on a link can change a payload unnoticed */
 	bool routers_verify_nothing; /* and so run no replay filter */
 	bool routers_hold_sessions;  /* they open legs too, from the grants' PV_FOR_ALL parts */
 	bool slow;	  /* a packet takes public-key work, so demos and benchmarks send few */

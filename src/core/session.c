@@ -104,6 +104,7 @@ void pv_session_free(struct pv_session *session)
 		if (!session->legs[i / 2][i % 2].passed_on)
 			close_leg(session->protocol, &session->legs[i / 2][i % 2]);
 	free(session->legs);
+	sodium_memzero(&session->probe_key, sizeof(session->probe_key));
 	free(session);
 }
 

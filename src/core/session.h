@@ -31,8 +31,9 @@ struct pv_session {
 
 	uint64_t retired_in; /* the first revision of its node that lacks it; see revision.h */
 	struct pv_session *next_retired;
-	struct pv_digest digest; /* of its terms */
-	bool backup;		 /* its path stands in for another */
+	struct pv_digest digest;   /* of its terms */
+	struct pv_block probe_key; /* at a live gateway: shared with the other end alone */
+	bool backup;		   /* its path stands in for another */
 	char source[PV_NAME_SIZE];
 	char name[PV_NAME_SIZE];
 };

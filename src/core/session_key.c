@@ -1,7 +1,10 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-#include "session_key.h"
+#include <stdio.h>
+
 #include "epoch.h"
 #include "node.h"
+#include "region.h"
+#include "session_key.h"
 
 struct pv_block pv_session_key(struct pv_aes *aes, const struct pv_block *secret, uint8_t label,
 			       const struct pv_block *session_id)
@@ -21,4 +24,33 @@ struct pv_block pv_own_session_key(const struct pv_node *node, struct pv_aes *ae
 
 	sodium_memzero(&secret, sizeof(secret));
 	return key;
+}
+
+/* What an agreed key is remembered by. */
+struct agreement {
+	struct pv_public_key other;
+	char purpose[32];
+};
+
+static void *agree(const struct pv_node *node, const void *name, size_t name_len)
+{
+	const struct agreement *agreement = name;
+	struct pv_block *key = pv_secret_new(sizeof(*key));
+
+	(void)name_len;
+	if (key == NULL ||
+	    pv_identity_agree(&node->identity, &agreement->other, agreement->purpose, key))
+		return key;
+	pv_secret_free(key);
+	return NULL;
+}
+
+const struct pv_block *pv_agreed_key(const struct pv_node *node, const struct pv_public_key *other,
+				     const char *purpose)
+{
+	static const struct pv_memo_kind agreed_keys = { .make = agree, .free = pv_secret_free };
+	struct agreement agreement = { .other = *other };
+
+	snprintf(agreement.purpose, sizeof(agreement.purpose), "%s", purpose);
+	return pv_memo_get(node, &agreed_keys, &agreement, sizeof(agreement));
 }

@@ -14,3 +14,10 @@ struct pv_block pv_session_key(struct pv_aes *aes, const struct pv_block *secret
  */
 struct pv_block pv_own_session_key(const struct pv_node *node, struct pv_aes *aes,
 				   const struct pv_leg *leg, unsigned int purpose, uint8_t label);
+
+/*
+ * The result of pv_identity_agree() for the node and @other, which the node remembers because
+ * X25519 is slow. Returns NULL if @other is no valid key or memory runs out.
+ */
+const struct pv_block *pv_agreed_key(const struct pv_node *node, const struct pv_public_key *other,
+				     const char *purpose);

@@ -51,15 +51,18 @@ static enum pv_verdict divert_control(struct pv_loop *loop, struct pv_packet *pa
 		    &loop->counters.control);
 }
 
-static void answer(struct pv_loop *loop, const struct pv_packet *packet, struct pv_probe probe)
+static void answer(struct pv_loop *loop, const struct pv_packet *packet,
+		   const struct pv_probe *question)
 {
 	struct pv_errand errand = { .session = packet->session->index,
 				    .flow = packet->flow,
 				    .probe = true };
+	const struct pv_span payload = { (const uint8_t *)question, pv_packet_payload_len(packet) };
+	struct pv_tagged_probe probe;
+	const size_t len = pv_probe_answer(&probe, payload, packet->session, loop->worker->aes);
 
-	probe.type = PV_PROBE_ANSWER;
 	if (loop->n_answers < PV_COUNT(loop->answers))
-		errand.frame = pv_frame_new(loop->setup.pool, &probe, sizeof(probe));
+		errand.frame = pv_frame_new(loop->setup.pool, &probe, len);
 	if (errand.frame != NULL)
 		loop->answers[loop->n_answers++] = errand;
 	else
@@ -76,7 +79,7 @@ static enum pv_verdict divert_probe(struct pv_loop *loop, struct pv_packet *pack
 		return PV_DROP_RATE_LIMITED;
 	if (session != NULL && session->hop != 0) {
 		if (probe->type == PV_PROBE_QUESTION)
-			answer(loop, packet, *probe);
+			answer(loop, packet, probe);
 		if (!pv_budget_take(&budgets[1], NEWS_RATE, loop->time_ns)) {
 			loop->counters.probes.received++;
 			rte_pktmbuf_free(packet->buffer);

@@ -97,6 +97,22 @@ static void write_counters(FILE *out, const json_t *stats)
 	}
 }
 
+static void write_fallbacks(FILE *out, const struct pv_view *view)
+{
+	const struct pv_session *session;
+
+	heading(out, "setup_fallback", "gauge",
+		"1 for each path that a node keeps on an earlier version of set-up.");
+	PV_FOR_EACH_SESSION(session, view->node) {
+		const char *node = pv_agent_setup_report(view->agent, session).fallback;
+
+		if (node != NULL)
+			fprintf(out,
+				"pathval_setup_fallback{source=\"%s\",path=\"%s\",node=\"%s\"} 1\n",
+				session->source, session->name, node);
+	}
+}
+
 static void write_gauges(FILE *out, const struct pv_view *view)
 {
 	const struct pv_config *config = view->config;
@@ -125,6 +141,7 @@ static struct MHD_Response *make_page(const struct pv_view *view, bool found)
 		if (stats != NULL) {
 			write_counters(out, stats);
 			write_gauges(out, view);
+			write_fallbacks(out, view);
 		} else {
 			fputs("GET /metrics\n", out);
 		}

@@ -45,16 +45,21 @@ static json_t *describe(const struct pv_view *view, const char *source, const ch
 	const char *set_up = session == NULL				     ? NULL
 			     : pv_agent_set_up_in_band(view->agent, session) ? "in band"
 									     : "provisioned";
+	const struct pv_setup_report setup = session != NULL
+						     ? pv_agent_setup_report(view->agent, session)
+						     : (struct pv_setup_report){ 0 };
 	char until[PV_TIME_TEXT_SIZE];
 
 	/* clang-format off */
-	return json_pack("{s:s, s:s, s:s, s:i, s:b, s:s?, s:o, s:s?}",
+	return json_pack("{s:s, s:s, s:s, s:i, s:b, s:s?, s:o, s:s?, s:o, s:s?}",
 		"source", source,
 		"name", name,
 		"protocol", protocol->name,
 		"hops", (int)hops,
 		"backup", backup,
 		"set_up", set_up,
+		"setup_version", setup.version != 0 ? json_integer(setup.version) : json_null(),
+		"fallback", setup.fallback,
 		"mtu", session != NULL ? json_integer(session->mtu) : json_null(),
 		"good_until", session != NULL ? pv_format_time(until, pv_session_end_ns(view->node, session)) : NULL);
 	/* clang-format on */

@@ -20,16 +20,6 @@ void pv_agent_say(const struct pv_agent *agent, const char *format, ...)
 	agent->io.say(agent->io.context, line.message);
 }
 
-bool pv_agent_send_probe(const struct pv_agent *agent, uint32_t index, uint16_t flow,
-			 enum pv_probe_type type, uint64_t value)
-{
-	struct pv_probe probe = { .type = (uint8_t)type };
-
-	pv_put64(&probe.value, value);
-	return agent->io.send_probe(agent->io.context, index, flow,
-				    (struct pv_span){ (const uint8_t *)&probe, sizeof(probe) });
-}
-
 static void clear_plan(struct pv_plan *plan)
 {
 	free(plan->ways);
@@ -148,31 +138,6 @@ void pv_agent_take_control(struct pv_agent *agent, const struct pv_packet *packe
 		agent->counters.invalid++;
 	else if (message.len != 0)
 		pv_door_admit(agent, packet->interface, message);
-}
-
-void pv_agent_take_probe(struct pv_agent *agent, uint32_t index, uint16_t interface,
-			 struct pv_span payload, uint64_t now_ns)
-{
-	const struct pv_session *session = pv_node_session_at(agent->node, index);
-	struct pv_reader in = { payload, false };
-	const uint64_t type = pv_read_number(&in, 1), value = pv_read_number(&in, 8);
-	struct pv_way *way;
-
-	agent->now_ns = now_ns;
-	if (agent->plan.ways == NULL) {
-		if (type == PV_PROBE_REQUEST && !in.failed)
-			pv_door_admit_sealed(agent, session, interface, in.left);
-		else if (type == PV_PROBE_QUESTION && session != NULL)
-			pv_returns_hear(agent, index, (uint32_t)value);
-		return;
-	}
-	if (session == NULL)
-		return;
-	way = &agent->plan.ways[agent->leases[index].remote];
-	if (type == PV_PROBE_ANSWER)
-		pv_failover_hear(agent, way);
-	else if (type == PV_PROBE_GRANT && session->protocol->audit != NULL)
-		pv_ways_granted(agent, way, value, way->asked_ns);
 }
 
 void pv_agent_tick(struct pv_agent *agent, uint64_t now_ns)

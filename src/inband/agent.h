@@ -32,7 +32,8 @@ struct pv_agent_io {
 	X(replayed)  /* or too old */                                                \
 	X(limited)   /* by setup_rate */                                             \
 	X(invalid)   /* malformed, or with a wrong signature */                      \
-	X(failovers) /* to a backup, and back */
+	X(failovers) /* to a backup, and back */                                     \
+	X(fallbacks) /* exchanges in an earlier version of set-up */
 
 struct pv_agent_counters {
 #define PV_AGENT_COUNTER(name) uint64_t name;
@@ -52,6 +53,13 @@ struct pv_path_report {
 	enum pv_health health;
 	bool in_use;
 	const char *trouble; /* why set-up fails, or NULL */
+};
+
+/* How a session was set up. */
+struct pv_setup_report {
+	unsigned int version; /* 0 if no grants were exchanged in band */
+	/* The node that keeps it from the latest version, or NULL. Routers know only the source. */
+	const char *fallback;
 };
 
 /* @node is from pv_config_open_live(). Both must last until they are replaced. */
@@ -91,4 +99,6 @@ PV_MUST_CHECK int pv_agent_fetch_keys(struct pv_agent *agent, const struct pv_pa
 
 const struct pv_agent_counters *pv_agent_counters(const struct pv_agent *agent);
 bool pv_agent_set_up_in_band(const struct pv_agent *agent, const struct pv_session *session);
+struct pv_setup_report pv_agent_setup_report(const struct pv_agent *agent,
+					     const struct pv_session *session);
 struct pv_path_report pv_agent_report(const struct pv_agent *agent, size_t remote);

@@ -23,11 +23,17 @@ struct pv_lease {
 	/* At a destination: the value of its last probe, when that came, and how long after the one
 	 * before. */
 	uint32_t carries;
+	bool carries_is_proven; /* nobody but the source can have said so */
 	uint64_t heard_ns;
 	uint64_t gap_ns;
 
+	/* At either end: the source's time in the last probe that had the right tag, or 0. */
+	uint64_t probe_ns;
+
 	/* Of one that was set up in band. */
-	bool answered; /* at a router, the destination may yet refuse */
+	unsigned int version; /* of its latest charter; 0 if that is private or there is none */
+	uint32_t older_id;    /* the node that made it fall back to that version, or 0 */
+	bool answered;	      /* at a router, the destination may yet refuse */
 	uint64_t until_ns;
 	uint64_t charter_ns;
 	size_t charter_len; /* 0 if it is provisioned */
@@ -44,7 +50,8 @@ struct pv_way {
 	uint64_t asked_ns;
 	uint64_t granted_ns; /* the time in the last charter that was granted */
 	uint64_t backoff_ns;
-	uint64_t wait_ns; /* that, with some jitter */
+	uint64_t wait_ns;  /* that, with some jitter */
+	uint32_t older_id; /* the node that has refused the latest version of set-up, or 0 */
 	bool waiting;
 	bool refused;
 	char trouble[PV_NAME_SIZE + 16 + PV_REASON_SIZE];
@@ -97,8 +104,9 @@ struct pv_agent {
 	struct pv_seen *seen;
 	struct pv_lease *leases;
 	uint64_t swept_ns;
-	bool reconsider; /* which session each route takes */
-	size_t next_way; /* to ask for */
+	uint64_t probe_ns; /* the time in the last probe that it sent */
+	bool reconsider;   /* which session each route takes */
+	size_t next_way;   /* to ask for */
 	struct pv_budget own_requests;
 	struct pv_budget log;
 	struct pv_fetch fetch;
@@ -141,14 +149,20 @@ static inline uint64_t pv_last_due_epoch(const struct pv_timing *timing, uint64_
 
 /* agent.c. The second logs what others cause, and so only at a limited rate. */
 void pv_agent_say(const struct pv_agent *agent, const char *format, ...) PV_PRINTF(2, 3);
-#define pv_agent_grumble(agent, ...)                                                        \
-	do {                                                                                \
-		if (pv_budget_take(&(agent)->log,                                           \
-				   (struct pv_rate){ 10 * PV_NS_PER_S, 100 * PV_NS_PER_S }, \
-				   (agent)->now_ns))                                        \
-			pv_agent_say(agent, __VA_ARGS__);                                   \
+#define pv_agent_grumble(agent, ...)                      \
+	do {                                              \
+		if (pv_agent_may_grumble(agent))          \
+			pv_agent_say(agent, __VA_ARGS__); \
 	} while (0)
-bool pv_agent_send_probe(const struct pv_agent *agent, uint32_t index, uint16_t flow,
+
+static inline bool pv_agent_may_grumble(struct pv_agent *agent)
+{
+	return pv_budget_take(&agent->log, (struct pv_rate){ 10 * PV_NS_PER_S, 100 * PV_NS_PER_S },
+			      agent->now_ns);
+}
+
+/* agent_probes.c */
+bool pv_agent_send_probe(struct pv_agent *agent, uint32_t index, uint16_t flow,
 			 enum pv_probe_type type, uint64_t value);
 
 /* door.c: the checks that a message passes, from the cheapest to the dearest. */
@@ -166,6 +180,14 @@ void pv_exchange_give_up(struct pv_agent *agent, struct pv_span bytes);
 void pv_exchange_refuse(struct pv_agent *agent, const struct pv_charter *charter,
 			uint16_t interface, enum pv_cause cause, const char *reason);
 
+/* fallback.c: an earlier version of set-up, for paths with a node of an earlier release. */
+void pv_fallback_ask(struct pv_agent *agent, const struct pv_charter *refused,
+		     const struct pv_refusal *refusal);
+/* Counts and logs a message that node @hop has agreed to, if it is of an earlier version. */
+void pv_fallback_count(struct pv_agent *agent, const struct pv_message *message, unsigned int hop);
+/* Records which node has made the session with @index fall back, or 0, and logs a change. */
+void pv_fallback_note(struct pv_agent *agent, uint32_t index, uint32_t older_id);
+
 /* leases.c. The first opens the legs whose bits are in @directions, and sets @index. */
 #define PV_FORWARD_LEG 1U
 #define PV_BOTH_LEGS 3U
@@ -181,7 +203,7 @@ PV_MUST_CHECK int pv_leases_check_room(const struct pv_agent *agent, const struc
 void pv_leases_review(struct pv_agent *agent, struct pv_node *fresh);
 
 /* returns.c: a destination's way back to each peer. */
-void pv_returns_hear(struct pv_agent *agent, uint32_t index, uint32_t carries);
+void pv_returns_hear(struct pv_agent *agent, uint32_t index, uint32_t carries, bool proven);
 void pv_returns_sweep(struct pv_agent *agent, uint32_t index);
 void pv_returns_choose(struct pv_agent *agent);
 

@@ -7,6 +7,9 @@
 #define PURPOSE "pathval 1 charter"
 #define FLAG_BACKUP 0x01
 
+/* The high bits of the flags hold the version less 1. Release 0.1 refuses any that is set. */
+#define VERSION_SHIFT 4
+
 #define OTHER_NETWORK "; give all nodes the same network file"
 
 static struct pv_digest digest_to_sign(const char *purpose, const struct pv_digest *context,
@@ -70,6 +73,11 @@ static void write_options(struct pv_writer *out, const struct pv_path *path)
 	}
 }
 
+static unsigned int flags_of(const struct pv_charter *charter)
+{
+	return (charter->version - 1) << VERSION_SHIFT | (charter->path.backup ? FLAG_BACKUP : 0);
+}
+
 void pv_charter_write(struct pv_writer *out, const struct pv_charter *charter,
 		      const struct pv_digest *digest, const struct pv_identity *identity)
 {
@@ -79,7 +87,7 @@ void pv_charter_write(struct pv_writer *out, const struct pv_charter *charter,
 	pv_write_number(out, charter->time_ns, 8);
 	pv_write_number(out, charter->epoch, 8);
 	pv_write_number(out, charter->purpose, 1);
-	pv_write_number(out, path->backup ? FLAG_BACKUP : 0, 1);
+	pv_write_number(out, flags_of(charter), 1);
 	pv_write_number(out, path->protocol->id, 1);
 	pv_write_number(out, path->hops, 1);
 	pv_write_bytes(out, digest, sizeof(*digest));
@@ -95,9 +103,13 @@ void pv_charter_write(struct pv_writer *out, const struct pv_charter *charter,
 bool pv_charter_peek(struct pv_charter *charter, struct pv_span bytes)
 {
 	struct pv_reader in = { bytes, false };
+	unsigned int flags;
 
 	charter->bytes = bytes;
 	charter->time_ns = pv_read_number(&in, 8);
+	pv_read_bytes(&in, 8 + 1); /* the epoch and the purpose */
+	flags = (unsigned int)pv_read_number(&in, 1);
+	charter->version = PV_MIN(1 + (flags >> VERSION_SHIFT), PV_SETUP_VERSION);
 	crypto_hash_sha256(charter->hash.bytes, bytes.data, bytes.len);
 	return !in.failed && bytes.len <= PV_CHARTER_MAX_LEN;
 }
@@ -176,10 +188,10 @@ int pv_charter_read(struct pv_charter *charter, const struct pv_network *network
 	purpose = pv_read_number(&in, 1);
 	flags = pv_read_number(&in, 1);
 	*path = (struct pv_path){ .protocol = pv_protocol_with_id(pv_read_number(&in, 1)),
-				  .backup = flags == FLAG_BACKUP };
+				  .backup = flags & FLAG_BACKUP };
 	hops = pv_read_number(&in, 1);
 	digest = pv_read_bytes(&in, sizeof(charter->digest));
-	if (purpose >= PV_PURPOSES || flags > FLAG_BACKUP || path->protocol == NULL ||
+	if (purpose >= PV_PURPOSES || flags != flags_of(charter) || path->protocol == NULL ||
 	    hops - 1 >= PV_MAX_HOPS || !read_name(&in, path->name, error))
 		return unreadable(error);
 	charter->purpose = (enum pv_purpose)purpose;

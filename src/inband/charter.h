@@ -19,6 +19,7 @@ enum pv_purpose {
 };
 
 struct pv_charter {
+	unsigned int version; /* of set-up, for every message that carries this charter */
 	enum pv_purpose purpose;
 	uint64_t time_ns;
 	uint64_t epoch;
@@ -54,11 +55,21 @@ static inline bool pv_charter_is_private(const struct pv_charter *charter)
 	return charter->purpose == PV_FOR_SESSION && charter->path.protocol->audit != NULL;
 }
 
-/* Writes and signs the first four members, for terms with @digest. */
+/* Whether the network's min_setup_version allows it. A private request has only one form. */
+static inline bool pv_charter_is_recent_enough(const struct pv_charter *charter,
+					       const struct pv_network *network)
+{
+	return charter->version >= network->min_setup_version || pv_charter_is_private(charter);
+}
+
+/* Writes and signs the first five members, for terms with @digest. */
 void pv_charter_write(struct pv_writer *out, const struct pv_charter *charter,
 		      const struct pv_digest *digest, const struct pv_identity *identity);
 
-/* The cheap part of reading: the bytes, their hash and the time. False if they are too few. */
+/*
+ * The cheap part of reading: the bytes, their hash, the time and the version. A version later than
+ * PV_SETUP_VERSION reads as that, for the refusal. Returns false if the bytes are too few.
+ */
 PV_MUST_CHECK bool pv_charter_peek(struct pv_charter *charter, struct pv_span bytes);
 
 /* The rest, by this node's @network. The error is worded for the asker. */

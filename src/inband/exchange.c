@@ -50,6 +50,11 @@ static int consent(const struct pv_agent *agent, const struct pv_charter *charte
 {
 	const struct pv_config *config = agent->plan.config;
 
+	if (!pv_charter_is_recent_enough(charter, &config->network))
+		return pv_fail(error, EPERM,
+			       "min_setup_version: it does not take version %u of set-up; upgrade "
+			       "the path's nodes",
+			       charter->version);
 	/* A source that took another's tags could not be shut out by revoking its own. */
 	if (!pv_path_has_own_tags(&charter->path))
 		return pv_fail(error, EPERM, "tags: in band, a source gets only its own");
@@ -158,6 +163,10 @@ int pv_exchange_ask(struct pv_agent *agent, struct pv_charter *charter,
 
 	agent->counters.requests++;
 	charter->time_ns = agent->now_ns;
+	/* No grant travels in private, and routers of release 0.1 must be able to pass a refusal
+	 * on. */
+	if (pv_charter_is_private(charter))
+		charter->version = 1;
 	pv_charter_write(&out, charter, digest, &agent->node->identity);
 	if (!pv_charter_peek(charter, pv_written_since(&out, 0)) ||
 	    pv_charter_read(charter, &agent->plan.config->network, error) < 0)
@@ -177,13 +186,19 @@ static int take_at_source(struct pv_agent *agent, const struct pv_charter *chart
 {
 	struct pv_way *way = pv_ways_find(&agent->plan, &charter->digest);
 	uint32_t index;
+	int ret;
 
 	if (way == NULL || agent->plan.config->session_file != NULL)
 		return -ESTALE; /* a reload has come between */
-	if (grant(agent, charter, 0, UINT64_MAX, error) < 0 ||
-	    pv_leases_open(agent, charter, 0, PV_BOTH_LEGS, UINT64_MAX, &index, error) < 0)
-		return -EINVAL;
+	ret = grant(agent, charter, 0, UINT64_MAX, error);
+	if (ret == 0)
+		ret = pv_leases_open(agent, charter, 0, PV_BOTH_LEGS, UINT64_MAX, &index, error);
+	if (ret < 0)
+		return ret;
 	pv_ways_granted(agent, way, charter->epoch, charter->time_ns);
+	if (agent->leases[index].version == PV_SETUP_VERSION)
+		way->older_id = 0;
+	pv_fallback_note(agent, index, way->older_id);
 	return 0;
 }
 
@@ -268,6 +283,8 @@ void pv_exchange_take(struct pv_agent *agent, const struct pv_message *message, 
 	if (ret == 0)
 		ret = session ? take_for_session(agent, message, hop, until_ns, &error)
 			      : take_for_audit(agent, message, hop, &error);
+	if (ret == 0)
+		pv_fallback_count(agent, message, hop);
 	agent->counters.granted += ret == 0;
 	agent->counters.replayed += ret == -ESTALE;
 	agent->counters.limited += ret == -EAGAIN;
@@ -295,11 +312,17 @@ void pv_exchange_take_refusal(struct pv_agent *agent, const struct pv_message *m
 {
 	const struct pv_charter *charter = &message->charter;
 
-	if (hop == pv_charter_asker(charter))
-		tell_self(agent, charter, refusal->hop, refusal->cause, refusal->reason);
-	else
+	if (hop != pv_charter_asker(charter))
 		pv_courier_post(agent->courier, interface_of(charter, hop, true), message->bytes,
 				agent->now_ns);
+	else if (refusal->version == charter->version)
+		tell_self(agent, charter, refusal->hop, refusal->cause, refusal->reason);
+	else if (refusal->version < agent->plan.config->network.min_setup_version)
+		tell_self(agent, charter, refusal->hop, PV_CAUSE_REFUSED,
+			  "its release is too old for min_setup_version; upgrade it, or lower that "
+			  "setting on all nodes");
+	else
+		pv_fallback_ask(agent, charter, refusal);
 }
 
 void pv_exchange_give_up(struct pv_agent *agent, struct pv_span bytes)

@@ -36,6 +36,7 @@ int pv_agent_fetch_keys(struct pv_agent *agent, const struct pv_path *path, uint
 {
 	const struct pv_config *config = agent->plan.config;
 	struct pv_charter charter = {
+		.version = PV_SETUP_VERSION,
 		.purpose = config->role == PV_ROLE_SOURCE ? PV_FOR_SOURCES_AUDIT
 							  : PV_FOR_DESTINATIONS_AUDIT,
 		.epoch = epoch,

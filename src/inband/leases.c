@@ -48,7 +48,7 @@ void pv_leases_drop(struct pv_agent *agent, uint32_t index)
 }
 
 /* Tells the lease and the way of a session of each other. Returns false if no remote wants it. */
-static bool enroll(struct pv_agent *agent, const struct pv_session *session)
+static bool enroll(struct pv_agent *agent, struct pv_session *session)
 {
 	const struct pv_config *config = agent->plan.config;
 	struct pv_lease *lease = &agent->leases[session->index];
@@ -60,6 +60,8 @@ static bool enroll(struct pv_agent *agent, const struct pv_session *session)
 	agent->reconsider = true;
 	if (config->role == PV_ROLE_ROUTER)
 		return true;
+	pv_probe_derive_key(session, agent->node,
+			    &pv_network_node_with_id(&config->network, session->peer)->key);
 	if (config->role == PV_ROLE_DESTINATION) {
 		lease->remote = pv_config_find_peer(
 			config, pv_network_node_with_id(&config->network, session->source_id));
@@ -160,6 +162,10 @@ int pv_leases_open(struct pv_agent *agent, const struct pv_charter *charter, uns
 	if (has_terms(former, &charter->digest) && !pv_agent_set_up_in_band(agent, former) &&
 	    pv_session_leg(former, charter->epoch, false) != NULL)
 		return 0;
+	/* A request that was held back must not bring back an earlier version of set-up. */
+	if (former != NULL && agent->leases[known].version > charter->version &&
+	    agent->leases[known].charter_ns > charter->time_ns)
+		return -ESTALE;
 	if (!has_terms(former, &charter->digest)) {
 		/* An old request must not bring back what its source has replaced. */
 		if (former != NULL && hop != 0 &&
@@ -184,6 +190,10 @@ int pv_leases_open(struct pv_agent *agent, const struct pv_charter *charter, uns
 	lease->charter_ns = PV_MAX(lease->charter_ns, charter->time_ns);
 	lease->charter_len = charter->bytes.len;
 	memcpy(lease->charter, charter->bytes.data, charter->bytes.len);
+	lease->version = pv_charter_is_private(charter) ? 0 : charter->version;
+	/* The other end may have gone back to a release that tags no probes. */
+	if (charter->version == 1)
+		lease->probe_ns = 0;
 	return 0;
 }
 
@@ -252,6 +262,7 @@ static struct pv_session *renew(struct pv_agent *agent, struct pv_session *forme
 	    (config->role == PV_ROLE_SOURCE && config->session_file != NULL) ||
 	    !pv_charter_peek(&charter, (struct pv_span){ lease->charter, lease->charter_len }) ||
 	    pv_charter_read(&charter, &config->network, &error) < 0 ||
+	    !pv_charter_is_recent_enough(&charter, &config->network) ||
 	    pv_config_consent(config, &charter.path, former->hop, &until_ns, &error) < 0)
 		return NULL;
 	lease->until_ns = until_ns;
@@ -277,6 +288,8 @@ static void take_provisioned(struct pv_agent *agent, struct pv_session *session)
 	}
 	lease = &agent->leases[place(agent, session)];
 	lease->charter_len = 0;
+	lease->version = 0;
+	lease->probe_ns = 0;
 	lease->in_new_file = true;
 }
 

@@ -1,13 +1,26 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 #include "message.h"
 
-#define REFUSAL_PURPOSE "pathval 1 refusal"
+/* From version 2 on, a sealed text starts with this. A sealed box itself names no author. */
+struct entry_label {
+	struct pv_digest charter;
+	uint8_t step;
+	uint8_t hop;
+};
 
-#define MAX_SECRETS_LEN (2 * (2 + PV_GRANT_PART_MAX))
+#define MAX_SECRETS_LEN (sizeof(struct entry_label) + 2 * (2 + (size_t)PV_GRANT_PART_MAX))
 
-static const char *purpose_of(enum pv_step step)
+/* The most blocks that are compared between grants. EPIC seals four for each hop. */
+#define MAX_SECRET_BLOCKS (8 * (PV_MAX_HOPS + 1))
+
+const char *pv_message_purpose(unsigned int version, enum pv_step step)
 {
-	return step == PV_STEP_REQUEST ? "pathval 1 request" : "pathval 1 answer";
+	static const char *const purposes[PV_SETUP_VERSION][PV_STEP_REFUSAL] = {
+		{ "pathval 1 request", "pathval 1 answer", "pathval 1 refusal" },
+		{ "pathval 2 request", "pathval 2 answer", "pathval 2 refusal" },
+	};
+
+	return purposes[version - 1][step - PV_STEP_REQUEST];
 }
 
 bool pv_message_split(struct pv_message *message, struct pv_span bytes)
@@ -68,6 +81,35 @@ static void read_parts(struct pv_reader *in, const struct pv_charter *charter, u
 
 static const enum pv_audience for_all[2] = { PV_FOR_ALL, PV_FOR_ALL };
 
+/* Fills in @label, and returns how many of its bytes the charter's version has. */
+static size_t make_label(struct entry_label *label, const struct pv_charter *charter,
+			 enum pv_step step, unsigned int hop)
+{
+	*label = (struct entry_label){ charter->hash, (uint8_t)step, (uint8_t)hop };
+	return charter->version >= 2 ? sizeof(*label) : 0;
+}
+
+/*
+ * What the signature of the entry at @start covers and up to @end.
+ * From version 2 on it also covers the signature before the entry, which is that of the previous
+ * entry or of the charter. So every later node sees the entries that this one saw.
+ */
+static struct pv_span signed_part(const struct pv_charter *charter, const uint8_t *start,
+				  const uint8_t *end)
+{
+	if (charter->version >= 2)
+		start -= crypto_sign_BYTES;
+	return (struct pv_span){ start, (size_t)(end - start) };
+}
+
+void pv_message_sign_entry(struct pv_writer *out, const struct pv_charter *charter,
+			   enum pv_step step, size_t start, const struct pv_identity *identity)
+{
+	if (!out->failed)
+		pv_sign(out, identity, pv_message_purpose(charter->version, step), &charter->hash,
+			signed_part(charter, out->start + start, out->start + out->len));
+}
+
 void pv_message_add_entry(struct pv_writer *out, const struct pv_charter *charter,
 			  enum pv_step step, unsigned int hop, const struct pv_two_ways *grants,
 			  const struct pv_identity *identity)
@@ -78,7 +120,9 @@ void pv_message_add_entry(struct pv_writer *out, const struct pv_charter *charte
 	uint8_t plain[MAX_SECRETS_LEN], *sealed;
 	struct pv_writer secrets = { plain, sizeof(plain), 0, false };
 	const size_t start = out->len;
+	struct entry_label label;
 
+	pv_write_bytes(&secrets, &label, make_label(&label, charter, step, hop));
 	write_parts(out, charter, hop, grants, for_all);
 	write_parts(&secrets, charter, hop, grants, audiences);
 	pv_write_number(out, secrets.len + crypto_box_SEALBYTES, 2);
@@ -87,7 +131,7 @@ void pv_message_add_entry(struct pv_writer *out, const struct pv_charter *charte
 		      crypto_box_seal(sealed, plain, secrets.len,
 				      charter->path.node[reader]->key.exchange) < 0;
 	sodium_memzero(plain, sizeof(plain));
-	pv_sign(out, identity, purpose_of(step), &charter->hash, pv_written_since(out, start));
+	pv_message_sign_entry(out, charter, step, start, identity);
 }
 
 static bool unseal(const struct pv_message *message, unsigned int hop, struct pv_span sealed,
@@ -98,11 +142,15 @@ static bool unseal(const struct pv_message *message, unsigned int hop, struct pv
 					       audience_of(reader, true) };
 	uint8_t plain[MAX_SECRETS_LEN];
 	struct pv_reader in = { { plain, sealed.len - crypto_box_SEALBYTES }, false };
+	struct entry_label label;
+	const size_t label_len = make_label(&label, &message->charter, message->step, hop);
 
 	if (in.left.len > sizeof(plain) ||
 	    crypto_box_seal_open(plain, sealed.data, sealed.len, identity->public_key.exchange,
 				 identity->exchange) < 0)
 		return false;
+	pv_read_bytes(&in, label_len);
+	in.failed = in.failed || memcmp(plain, &label, label_len) != 0;
 	read_parts(&in, &message->charter, hop, grants, audiences);
 	sodium_memzero(plain, sizeof(plain));
 	return pv_reader_is_done(&in);
@@ -112,16 +160,49 @@ static bool read_entry(struct pv_reader *in, const struct pv_message *message, u
 		       const struct pv_identity *identity, struct pv_two_ways *grants)
 {
 	const struct pv_charter *charter = &message->charter;
-	struct pv_span entry = in->left, sealed;
+	const uint8_t *start = in->left.data;
+	struct pv_span sealed;
 
 	read_parts(in, charter, hop, grants, for_all);
 	sealed = pv_read_field(in);
 	pv_read_bytes(in, crypto_sign_BYTES);
-	entry.len -= in->left.len;
 	return !in->failed &&
-	       pv_verify(&charter->path.node[hop]->key, purpose_of(message->step), &charter->hash,
-			 entry) &&
+	       pv_verify(&charter->path.node[hop]->key,
+			 pv_message_purpose(charter->version, message->step), &charter->hash,
+			 signed_part(charter, start, in->left.data)) &&
 	       (identity == NULL || unseal(message, hop, sealed, identity, grants));
+}
+
+/*
+ * Whether two nodes have granted the same key. In version 1 that is the only sign that a router has
+ * put the sealed box of another node into its own entry.
+ */
+static bool has_copied_secret(const struct pv_charter *charter, const struct pv_two_ways *grants)
+{
+	const uint8_t *blocks[MAX_SECRET_BLOCKS];
+	size_t count = 0;
+
+	for (unsigned int hop = 0; hop <= charter->path.hops; hop++) {
+		const size_t of_others = count;
+
+		for (size_t i = 0; i < 4; i++) {
+			const struct pv_grant_part *part =
+				&grants->of[i % 2]
+					 .hop[pv_place_of(charter, hop, i % 2)]
+					 .part[PV_FOR_SENDER + i / 2];
+
+			for (size_t at = 0; at + PV_BLOCK_LEN <= part->len; at += PV_BLOCK_LEN) {
+				if (count == PV_COUNT(blocks))
+					return true;
+				blocks[count++] = part->bytes + at;
+			}
+		}
+		for (size_t own = of_others; own < count; own++)
+			for (size_t other = 0; other < of_others; other++)
+				if (pv_tags_differ(blocks[own], blocks[other]) == 0)
+					return true;
+	}
+	return false;
 }
 
 bool pv_message_read_entries(const struct pv_message *message, unsigned int hop,
@@ -143,7 +224,8 @@ bool pv_message_read_entries(const struct pv_message *message, unsigned int hop,
 		for (unsigned int at = 0; good && at < distance; at++)
 			good = read_entry(&in, message, at, identity, grants);
 	}
-	return good && pv_reader_is_done(&in);
+	return good && pv_reader_is_done(&in) &&
+	       (charter->version >= 2 || !has_copied_secret(charter, grants));
 }
 
 void pv_message_write_refusal(struct pv_writer *out, const struct pv_charter *charter, uint32_t id,
@@ -157,7 +239,8 @@ void pv_message_write_refusal(struct pv_writer *out, const struct pv_charter *ch
 	pv_write_number(out, id, 4);
 	pv_write_number(out, cause, 1);
 	pv_write_field(out, reason, strnlen(reason, PV_REASON_SIZE - 1));
-	pv_sign(out, identity, REFUSAL_PURPOSE, &charter->hash, pv_written_since(out, start));
+	pv_sign(out, identity, pv_message_purpose(charter->version, PV_STEP_REFUSAL),
+		&charter->hash, pv_written_since(out, start));
 }
 
 bool pv_message_read_refusal(const struct pv_message *message, unsigned int hop,
@@ -183,6 +266,13 @@ bool pv_message_read_refusal(const struct pv_message *message, unsigned int hop,
 		refusal->reason[i] =
 			(char)(reason.data[i] >= ' ' && reason.data[i] <= '~' ? reason.data[i]
 									      : '?');
-	return pv_verify(&path->node[refusal->hop]->key, REFUSAL_PURPOSE, &charter->hash,
-			 message->body);
+	/* A node signs in the charter's version, or in the latest that it has if that is earlier.
+	 */
+	refusal->version = charter->version;
+	while (refusal->version != 0 &&
+	       !pv_verify(&path->node[refusal->hop]->key,
+			  pv_message_purpose(refusal->version, PV_STEP_REFUSAL), &charter->hash,
+			  message->body))
+		refusal->version--;
+	return refusal->version != 0;
 }

@@ -40,9 +40,13 @@ struct pv_two_ways {
 
 struct pv_refusal {
 	unsigned int hop;
+	unsigned int version; /* less than the charter's if the node lacks that one */
 	enum pv_cause cause;
 	char reason[PV_REASON_SIZE]; /* printable ASCII */
 };
+
+/* What an entry or a refusal is signed for. */
+const char *pv_message_purpose(unsigned int version, enum pv_step step);
 
 /* Cuts a message into its parts, and peeks at its charter. */
 PV_MUST_CHECK bool pv_message_split(struct pv_message *message, struct pv_span bytes);
@@ -63,6 +67,10 @@ PV_MUST_CHECK bool pv_message_read_entries(const struct pv_message *message, uns
 void pv_message_add_entry(struct pv_writer *out, const struct pv_charter *charter,
 			  enum pv_step step, unsigned int hop, const struct pv_two_ways *grants,
 			  const struct pv_identity *identity);
+
+/* The last part of that: signs the entry that has been written from offset @start on. */
+void pv_message_sign_entry(struct pv_writer *out, const struct pv_charter *charter,
+			   enum pv_step step, size_t start, const struct pv_identity *identity);
 
 /* All of a refusal by the node with @id. The charter need only have been peeked at. */
 void pv_message_write_refusal(struct pv_writer *out, const struct pv_charter *charter, uint32_t id,

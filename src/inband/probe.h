@@ -2,7 +2,7 @@
 /* The payload of a probe, which crosses a path in the path's own protocol. */
 #pragma once
 
-#include "batch.h"
+#include "node.h"
 
 enum pv_probe_type {
 	/* From the source. The value is the number of the path whose traffic this one has, or 0. */
@@ -18,6 +18,35 @@ struct pv_probe {
 	uint8_t type;
 	pv_be64 value;
 };
+
+/*
+ * A question or an answer with a tag under a key of the two ends, since some protocols do not
+ * protect their payloads. Release 0.1 sends only the first member, and ignores the others.
+ */
+struct pv_tagged_probe {
+	struct pv_probe head;
+	pv_be64 time_ns;  /* at which the source sent the question */
+	pv_be32 older_id; /* the node that made the path fall back in set-up, or 0 */
+	uint8_t tag[PV_BLOCK_LEN];
+};
+
+_Static_assert(sizeof(struct pv_tagged_probe) == 37, "wire size");
+
+/* Sets the probe_key of a session that no worker has yet. @peer is the key of its other end. */
+void pv_probe_derive_key(struct pv_session *session, const struct pv_node *node,
+			 const struct pv_public_key *peer);
+
+void pv_probe_add_tag(struct pv_tagged_probe *probe, const struct pv_session *session,
+		      struct pv_aes *aes);
+
+/* The probe in @payload if it has the session's tag, or else NULL. */
+const struct pv_tagged_probe *pv_probe_verify(struct pv_span payload,
+					      const struct pv_session *session, struct pv_aes *aes);
+
+/* Makes the answer to a question, and returns its length. It has a tag if the question's is right.
+ */
+size_t pv_probe_answer(struct pv_tagged_probe *answer, struct pv_span question,
+		       const struct pv_session *session, struct pv_aes *aes);
 
 /* The probe in a packet that still has its header, or NULL if it is none. */
 PV_INLINE struct pv_probe *pv_packet_probe(const struct pv_packet *packet)

@@ -5,21 +5,47 @@
  */
 #include "agent_state.h"
 
-void pv_returns_hear(struct pv_agent *agent, uint32_t index, uint32_t carries)
+/* The other session of the same source that last said it has the traffic of @carries, or NULL. */
+static struct pv_lease *find_rival(struct pv_agent *agent, const struct pv_lease *lease,
+				   uint32_t carries)
 {
-	struct pv_lease *lease = &agent->leases[index];
-
-	lease->gap_ns = lease->carries != 0 ? pv_time_before(agent->now_ns, lease->heard_ns) : 0;
-	lease->heard_ns = agent->now_ns;
-	if (lease->carries == carries)
-		return;
-	/* The path that had this traffic may be cut, and unable to say that it no longer does. */
-	for (uint32_t i = 0; i < agent->node->n_sessions; i++)
+	for (uint32_t i = 0; carries != 0 && i < agent->node->n_sessions; i++)
 		if (agent->leases[i].source_id == lease->source_id &&
 		    agent->leases[i].carries == carries)
-			agent->leases[i].carries = 0;
+			return &agent->leases[i];
+	return NULL;
+}
+
+/*
+ * Whether a probe on @lease may take traffic from @rival. One that anybody could have written takes
+ * it only from another like it. One that was held back does not undo what a later one has said.
+ */
+static bool may_displace(const struct pv_lease *lease, bool proven, const struct pv_lease *rival)
+{
+	return proven ? lease->probe_ns == 0 || lease->probe_ns >= rival->probe_ns
+		      : !rival->carries_is_proven;
+}
+
+void pv_returns_hear(struct pv_agent *agent, uint32_t index, uint32_t carries, bool proven)
+{
+	struct pv_lease *lease = &agent->leases[index];
+	struct pv_lease *rival =
+		lease->carries != carries ? find_rival(agent, lease, carries) : NULL;
+
+	/* Only a backup can have the traffic of another path. */
+	if (!proven && carries != 0 && carries != lease->number &&
+	    !agent->node->sessions[index]->backup)
+		return;
+	if (rival != NULL && !may_displace(lease, proven, rival))
+		return;
+	/* The path that had this traffic may be cut, and unable to say that it no longer does. */
+	if (rival != NULL)
+		rival->carries = 0;
+	lease->gap_ns = lease->carries != 0 ? pv_time_before(agent->now_ns, lease->heard_ns) : 0;
+	lease->heard_ns = agent->now_ns;
+	agent->reconsider |= lease->carries != carries || lease->carries_is_proven != proven;
 	lease->carries = carries;
-	agent->reconsider = true;
+	lease->carries_is_proven = proven;
 }
 
 /* A path whose probes have stopped is cut, or its source has given it up. */
@@ -45,7 +71,8 @@ static uint64_t merit(const struct pv_agent *agent, const struct pv_session *ses
 	const struct pv_path *wanted = &agent->plan.config->remotes[lease->remote].path;
 
 	if (wanted->name[0] == '\0' && lease->carries != 0)
-		return UINT64_C(1) << 63 | lease->carries;
+		return UINT64_C(1) << 63 | (uint64_t)lease->carries_is_proven << 32 |
+		       lease->carries;
 	if (wanted->name[0] == '\0')
 		return 1 + ((uint64_t)!session->backup << 62) + lease->charter_ns / PV_NS_PER_US;
 	if (lease->carries == pv_path_number(wanted))

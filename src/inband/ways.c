@@ -11,6 +11,9 @@
 /* Without probes, it can only ask again now and then. */
 #define UNPROBED_NS (30 * PV_NS_PER_S)
 
+/* How often a path that has fallen back tries the latest version. The older node logs each try. */
+#define FALLBACK_RETRY_NS (300 * PV_NS_PER_S)
+
 struct pv_way *pv_ways_find(const struct pv_plan *plan, const struct pv_digest *digest)
 {
 	for (size_t i = 0; plan->ways != NULL && i < plan->config->n_remotes; i++)
@@ -53,7 +56,8 @@ void pv_ways_plan(struct pv_plan *plan, const struct pv_plan *former)
 		if (before != NULL)
 			*way = *before;
 		/* A reload is also how an operator says: try again now. */
-		if (before == NULL || way->waiting || former->config->session_file != NULL)
+		if (before == NULL || way->waiting || way->older_id != 0 ||
+		    former->config->session_file != NULL)
 			pv_ways_start_over(way);
 		way->index = PV_NO_SESSION;
 		plan->chosen[i] = (uint32_t)i;
@@ -81,7 +85,8 @@ static void set_trouble(struct pv_agent *agent, struct pv_way *way, const char *
 
 static void ask(struct pv_agent *agent, struct pv_way *way)
 {
-	struct pv_charter charter = { .purpose = PV_FOR_SESSION,
+	struct pv_charter charter = { .version = PV_SETUP_VERSION,
+				      .purpose = PV_FOR_SESSION,
 				      .epoch = way->wanted_epoch,
 				      .path = *pv_way_path(agent, way) };
 	struct pv_error error;
@@ -94,11 +99,13 @@ static void ask(struct pv_agent *agent, struct pv_way *way)
 		set_trouble(agent, way, error.message);
 }
 
-/* Whether a node, or this one, may have lost what the path was granted. */
+/* Whether a node, or this one, may have lost what the path was granted, or may now grant more. */
 static bool is_in_doubt(const struct pv_agent *agent, const struct pv_way *way)
 {
 	if (agent->node->settings.probe_interval_ns == 0 &&
 	    agent->now_ns - way->asked_ns >= UNPROBED_NS)
+		return true;
+	if (way->older_id != 0 && agent->now_ns - way->asked_ns >= FALLBACK_RETRY_NS)
 		return true;
 	return way->health == PV_HEALTH_DOWN || pv_failover_session(agent, way) == NULL;
 }

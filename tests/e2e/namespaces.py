@@ -115,9 +115,9 @@ class Sandbox:
     def python(self, script, *arguments, netns):
         return self.run(sys.executable, "-c", script, *arguments, netns=netns)
 
-    def fetch(self, url):
+    def fetch(self, url, netns=None):
         """The page, or the number of the error."""
-        return self.python(FETCH, url, netns=None)
+        return self.python(FETCH, url, netns=netns)
 
     def ask(self, command, name):
         """What a node of the netlab tells pvctl."""

@@ -281,28 +281,31 @@ static void sign_charter(struct forgery *forgery)
 	read_charter(forgery);
 }
 
-static void sign_body(struct forgery *forgery)
+/* Makes anew the signatures of the body, which starts at offset @body_at of the whole @message. */
+static void sign_body(const struct forgery *forgery, struct text *message, size_t body_at)
 {
 	const struct pv_charter *charter = &forgery->charter;
 	const bool request = forgery->step == PV_STEP_REQUEST;
-	struct pv_reader in = { span_of(&forgery->body), false };
+	struct pv_reader in = { { message->bytes + body_at, message->len - body_at }, false };
 
 	if (forgery->step == PV_STEP_REFUSAL) {
-		sign_again(forgery->body.bytes, forgery->body.len, (uint32_t)pv_read_number(&in, 4),
-			   "pathval 1 refusal", &charter->hash);
+		sign_again(message->bytes + body_at, message->len - body_at,
+			   (uint32_t)pv_read_number(&in, 4),
+			   pv_message_purpose(charter->version, PV_STEP_REFUSAL), &charter->hash);
 		return;
 	}
-	for (unsigned int i = 0; i <= town->lab.hops; i++) {
-		const size_t left = in.left.len;
+	for (unsigned int i = 0; body_at >= crypto_sign_BYTES && i <= town->lab.hops; i++) {
+		const uint32_t id = id_at(charter, request ? i : pv_charter_reach(charter) - i);
+		struct pv_writer out = { message->bytes, message->len, 0, false };
+		const size_t start = message->len - in.left.len;
 
 		for (unsigned int field = 0; field < 3; field++)
 			pv_read_field(&in);
+		out.len = message->len - in.left.len;
 		pv_read_bytes(&in, crypto_sign_BYTES);
 		if (in.failed)
 			return;
-		sign_again(forgery->body.bytes + forgery->body.len - left, left - in.left.len,
-			   id_at(charter, request ? i : pv_charter_reach(charter) - i),
-			   request ? "pathval 1 request" : "pathval 1 answer", &charter->hash);
+		pv_message_sign_entry(&out, charter, forgery->step, start, identity_of(id - 1));
 	}
 }
 
@@ -372,10 +375,11 @@ static void forge(struct pv_span *input, struct heard *message, enum order order
 		edit_secrets(input, &forgery);
 	else if (order == REFUSE)
 		refuse(input, message, &forgery);
-	sign_body(&forgery);
 	pv_message_begin(&out, forgery.step, span_of(&forgery.charter_text));
 	pv_write_bytes(&out, forgery.body.bytes, forgery.body.len);
 	message->text.len = out.len;
+	if (!out.failed)
+		sign_body(&forgery, &message->text, out.len - forgery.body.len);
 }
 
 static void fetch_keys(uint8_t choice)
@@ -472,6 +476,7 @@ static void start_town(size_t index)
 		require(town_plan(town, plan->protocol, plan->hops, 4000, "replay_rate=1000",
 				  "confirm_store=64", "audit_records=64", plan->settings[0],
 				  plan->settings[1]));
+		town_allow_fallback(town);
 		fuzz_rewind_random(0);
 	}
 	town->now_ns = RIG_START_NS;

@@ -2,7 +2,6 @@
 /* Nodes that change while packets are on their way: reloads, probes and failover. */
 #include <stdlib.h>
 
-#include "provision.h"
 #include "town.h"
 
 static struct town town;
@@ -22,22 +21,6 @@ static bool delay_one(struct town *in, const struct parcel *parcel)
 	return false;
 }
 
-static void provision(void)
-{
-	char names[3][PATH_MAX], *files[3], name[PV_NAME_SIZE], setting[2 * PV_NAME_SIZE];
-	struct pv_error error;
-
-	for (unsigned int hop = 0; hop <= 2; hop++) {
-		snprintf(names[hop], PATH_MAX, "%s/%s.yaml", town.folder,
-			 pv_lab_name(name, &town.lab, hop));
-		snprintf(setting, sizeof(setting), "session_file: %s.sessions\nrole:", name);
-		town_edit(&town, hop, "role:", setting);
-		files[hop] = names[hop];
-	}
-	if (pv_provision(files, 3, town.now_ns, 2, NULL, &error) < 0)
-		fail_msg("%s", error.message);
-}
-
 static void a_group_that_straddles_a_reload_is_whole(void **state)
 {
 	(void)state;
@@ -46,7 +29,7 @@ static void a_group_that_straddles_a_reload_is_whole(void **state)
 
 		assert_true(town_plan(&town, "symphony", 2, 1500, "reassembly_timeout=1s"));
 		if (provisioned)
-			provision();
+			town_provision(&town);
 		town_start(&town);
 		town_await(&town, SECONDS(2));
 		town.tap = delay_one;
@@ -170,7 +153,7 @@ static void traffic_moves_to_a_backup_and_back(void **state)
 		if (variant & 1)
 			town_edit(&town, 2, "    prefixes", "    return_path: main\n    prefixes");
 		if (variant & 2)
-			provision();
+			town_provision(&town);
 		town_start(&town);
 		town_await(&town, SECONDS(2));
 		town_run(&town, SECONDS(1));
@@ -256,7 +239,7 @@ static void a_request_does_not_shorten_a_provisioned_session(void **state)
 {
 	(void)state;
 	assert_true(town_plan(&town, "symphony", 2, 1500, "epoch_length=100s"));
-	provision();
+	town_provision(&town);
 	town_edit(&town, 0, "session_file:", "#");
 	town_start(&town);
 	town_await(&town, SECONDS(2));

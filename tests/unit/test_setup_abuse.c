@@ -55,6 +55,9 @@ static struct wire signed_request(enum pv_purpose purpose, const char *name, uin
 {
 	const struct house *source = &town.at[0];
 	struct pv_charter charter = {
+		.version = purpose == PV_FOR_SESSION && town.lab.protocol->audit != NULL
+				   ? 1
+				   : PV_SETUP_VERSION,
 		.purpose = purpose,
 		.time_ns = town.now_ns,
 		.epoch = town.now_ns / source->node->settings.timing.epoch_ns + epochs_ahead,

@@ -3,6 +3,7 @@
 
 #include "file.h"
 #include "probe.h"
+#include "provision.h"
 #include "refit.h"
 #include "region.h"
 #include "revision.h"
@@ -75,6 +76,20 @@ void town_edit(const struct town *town, unsigned int hop, const char *old, const
 	pv_secret_free(text);
 }
 
+void town_provision(const struct town *town)
+{
+	static char names[PV_MAX_HOPS + 1][PATH_MAX];
+	char *files[PV_MAX_HOPS + 1], name[PV_NAME_SIZE], setting[2 * PV_NAME_SIZE];
+
+	for (unsigned int hop = 0; hop <= town->lab.hops; hop++) {
+		snprintf(setting, sizeof(setting),
+			 "session_file: %s.sessions\nrole:", pv_lab_name(name, &town->lab, hop));
+		town_edit(town, hop, "role:", setting);
+		files[hop] = memcpy(names[hop], file_of(town, hop), PATH_MAX);
+	}
+	must(pv_provision(files, town->lab.hops + 1, town->now_ns, 2, NULL, &error) == 0);
+}
+
 static struct parcel *add_parcel(struct town *town, unsigned int to, struct pv_span bytes)
 {
 	struct parcel *parcel = malloc(sizeof(*parcel) + bytes.len);
@@ -90,7 +105,10 @@ static struct parcel *add_parcel(struct town *town, unsigned int to, struct pv_s
 void town_post(struct town *town, unsigned int to, uint16_t interface, const void *bytes,
 	       size_t len)
 {
-	add_parcel(town, to, (struct pv_span){ bytes, len })->interface = interface;
+	struct parcel *parcel = add_parcel(town, to, (struct pv_span){ bytes, len });
+
+	parcel->interface = interface;
+	parcel->posted = true;
 }
 
 void town_post_message(struct town *town, unsigned int to, uint16_t interface,
@@ -118,6 +136,32 @@ struct pv_span parcel_message(const struct parcel *parcel)
 	if (piece->common.kind != PV_KIND_CONTROL || piece->count != 1)
 		return (struct pv_span){ parcel->bytes, 0 };
 	return (struct pv_span){ parcel->bytes + sizeof(*piece), parcel->len - sizeof(*piece) };
+}
+
+bool town_refuse_as_old(struct town *town, const struct parcel *parcel)
+{
+	const struct house *house = &town->at[parcel->to];
+	const unsigned int back =
+		parcel->interface == PV_LAB_WEST ? parcel->to - 1 : parcel->to + 1;
+	const uint16_t interface = PV_LAB_WEST + PV_LAB_EAST - parcel->interface;
+	struct pv_piece acknowledgment;
+	uint8_t bytes[2 * PV_CHARTER_MAX_LEN];
+	struct pv_writer out = { bytes, sizeof(bytes), 0, false };
+	struct pv_message message;
+
+	if (!pv_message_split(&message, parcel_message(parcel)) ||
+	    message.step != PV_STEP_REQUEST || message.charter.version == 1)
+		return false;
+	message.charter.version = 1;
+	pv_message_write_refusal(&out, &message.charter, house->config->self->id, PV_CAUSE_REFUSED,
+				 "it cannot read the request", &house->node->identity);
+	town_post_message(town, back, interface, pv_written_since(&out, 0));
+	acknowledgment = *(const struct pv_piece *)parcel->bytes;
+	acknowledgment.count = 0;
+	pv_piece_finish(&acknowledgment, 0, house->node, house->config->self->id,
+			pv_node_link(house->node, parcel->interface), town->now_ns);
+	town_post(town, back, interface, &acknowledgment, sizeof(acknowledgment));
+	return true;
 }
 
 static void send_control(void *context, uint16_t interface, uint16_t flow, struct pv_span packet)
@@ -157,8 +201,12 @@ static void take_probe(struct house *house, const struct pv_packet *packet, stru
 
 	pv_agent_take_probe(house->agent, index, packet->interface, payload, house->town->now_ns);
 	if (index != PV_NO_SESSION && probe->type == PV_PROBE_QUESTION) {
-		probe->type = PV_PROBE_ANSWER;
-		send_probe(house, index, packet->flow, payload);
+		struct pv_tagged_probe answer;
+		const size_t len =
+			pv_probe_answer(&answer, payload, packet->session, house->worker->aes);
+
+		send_probe(house, index, packet->flow,
+			   (struct pv_span){ (const uint8_t *)&answer, len });
 	}
 }
 

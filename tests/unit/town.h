@@ -29,7 +29,7 @@ struct house {
 	struct pv_node *revision;
 	struct pv_worker *worker;
 	struct pv_agent *agent;
-	struct pv_route routes[2];
+	struct pv_route routes[8];
 	unsigned int unwrapped;
 	unsigned int delivered; /* those of them that town_send() has sent */
 	char log[4096];
@@ -42,6 +42,7 @@ struct parcel {
 	uint16_t interface;
 	uint16_t flow;
 	uint32_t session;
+	bool posted; /* by the test, and not by a node */
 	size_t len;
 	uint8_t bytes[];
 };
@@ -67,6 +68,12 @@ bool town_plan_with(struct town *town, const char *protocol, unsigned int hops, 
 /* Replaces the first @old in the file of node @hop, or with TOWN_NETWORK in the network's. */
 #define TOWN_NETWORK UINT_MAX
 void town_edit(const struct town *town, unsigned int hop, const char *old, const char *new);
+
+/* Lets paths fall back to version 1 of set-up, as the network files of release 0.1 do. */
+#define town_allow_fallback(town) town_edit(town, TOWN_NETWORK, "min_setup_version: 2\n", "")
+
+/* Gives every node a session file with the source's paths. */
+void town_provision(const struct town *town);
 
 void town_start(struct town *town);
 void town_restart(struct town *town, unsigned int hop);
@@ -102,6 +109,12 @@ void town_post_message(struct town *town, unsigned int to, uint16_t interface,
 
 /* The message in a control packet that has all of one, or else an empty span. */
 struct pv_span parcel_message(const struct parcel *parcel);
+
+/*
+ * For a tap: refuses a request of version 2 in the name of the node that it goes to, as release 0.1
+ * does. Returns whether @parcel was such a request.
+ */
+bool town_refuse_as_old(struct town *town, const struct parcel *parcel);
 
 static inline struct pv_path_report town_report(const struct town *town, size_t path)
 {

@@ -34,7 +34,7 @@ from .headers import (
     Symphony,
     SymphonyPR,
 )
-from .payloads import Confirmation, ICINGError, Probe, Receipt
+from .payloads import Confirmation, ICINGError, Probe, ProbeTag, Receipt
 
 __all__ = [
     "EPICL0",
@@ -64,6 +64,7 @@ __all__ = [
     "OPTTrace",
     "PathVal",
     "Probe",
+    "ProbeTag",
     "Receipt",
     "Refusal",
     "Symphony",

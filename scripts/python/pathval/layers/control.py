@@ -33,7 +33,7 @@ class Charter(Layer):
         LongField("time_ns", 0),
         LongField("epoch", 0),
         ByteEnumField("purpose", 0, {0: "session", 1: "source_audit", 2: "destination_audit"}),
-        FlagsField("flags", 0, 8, ["backup"]),
+        FlagsField("flags", 0, 8, {0x01: "backup", 0x10: "version_2"}),
         ByteEnumField("protocol", 1, PROTOCOLS),
         FieldLenField("n", None, count_of="nodes", fmt="B", adjust=lambda _, count: count - 1),
         Bytes("digest", 32),

@@ -1,11 +1,13 @@
 # SPDX-License-Identifier: BSD-3-Clause
 """The payloads of confirmations, errors and probes."""
 
-from scapy.fields import ByteEnumField, ByteField, FlagsField, LongField, XLongField
+from scapy.fields import ByteEnumField, ByteField, FlagsField, IntField, LongField, XLongField
+from scapy.packet import Packet
 
 from .fields import Bytes, Layer, Parts
 
 _LAST_EPIC = 5
+_TAGGED = (1, 2)  # the types of probes that may have a tag
 
 
 class Receipt(Layer):
@@ -44,10 +46,18 @@ class ICINGError(Layer):
     ]
 
 
+class ProbeTag(Layer):
+    name = "probe tag"
+    fields_desc = [LongField("time_ns", 0), IntField("fallback", 0), Bytes("tag", 16)]
+
+
 class Probe(Layer):
     name = "probe"
     fields_desc = [
         ByteEnumField("type", 1, {1: "question", 2: "answer", 3: "request", 4: "grant"}),
         LongField("value", 0),
-        Bytes("sealed", lambda _: None),
+        Bytes("sealed", lambda probe: 0 if probe.type in _TAGGED else None),
     ]
+
+    def guess_payload_class(self, payload: bytes) -> type[Packet]:
+        return ProbeTag

@@ -11,7 +11,7 @@ from itertools import groupby
 from . import families, links
 from .choices import Choices
 from .config import Config, FileName, Prefix, Settings, listed, prefixes, reading
-from .crypto import be
+from .crypto import be, mac
 from .family import Accept, Arrival, Family, Forward, Outcome, Reported
 from .protocols import PROTOCOLS
 from .session import Leg, Path, read_sessions
@@ -19,7 +19,7 @@ from .wire import COMMON_LEN, MAX_HOPS, Common, Cursor, Drop, Kind, pieces, requ
 
 MAX_CONFIRMATION_LEN = 1280
 FAILED = 1
-QUESTION, ANSWER, PROBE_LEN = 1, 2, 9
+QUESTION, ANSWER, PROBE_LEN, TAG_AT = 1, 2, 9, 21
 
 
 class Node:
@@ -212,8 +212,8 @@ class Node:
         elif accepted.kind == Kind.CONFIRMATION:
             self._take_receipts(accepted.leg, payload)
         elif accepted.kind == Kind.PROBE:
-            if len(payload) == PROBE_LEN and payload[0] == QUESTION:
-                self._owe(path, Kind.PROBE, bytes([ANSWER]) + payload[1:])
+            if len(payload) >= PROBE_LEN and payload[0] == QUESTION:
+                self._owe(path, Kind.PROBE, self._answer(path, payload))
         else:
             self._note_receipt(accepted, 0)
             require(links.has_ip_header(payload), "not_ip")
@@ -223,6 +223,17 @@ class Node:
                 require(peer and peer["name"] == path.names[0], "bad_source")
             return [links.lan_frame(self._config.me, payload)]
         return []
+
+    def _answer(self, path: Path, question: bytes) -> bytes:
+        """The answer to a probe. It has a tag if the question's is right."""
+        source = self._config.network.members[path.names[0]]
+        agreed = self._config.keys.agreed_key("pathval 2 probe", source.public_key)
+        key = mac(agreed, b"\x03" + bytes(15), path.digest[:16])
+        asked, tag = question[:TAG_AT], question[TAG_AT : TAG_AT + 16]
+        answer = bytes([ANSWER]) + asked[1:]
+        if tag != mac(key, b"\x04" + asked):
+            return answer[:PROBE_LEN]
+        return answer + mac(key, b"\x04" + answer)
 
     def _take_receipts(self, leg: Leg, payload: bytes) -> None:
         size = 9 + self._family(leg.path).proof_len(leg)

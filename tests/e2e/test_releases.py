@@ -1,0 +1,118 @@
+# SPDX-License-Identifier: BSD-3-Clause
+"""The programs of release 0.1, built from git history, share live paths with today's.
+
+The files come from the old pvctl, and both releases run under them unchanged.
+
+    pv-left --- src ===== r1 ===== r2 ===== dst --- pv-right
+"""
+
+import fcntl
+import subprocess
+
+import pytest
+from harness import BUILD, ROOT
+from namespaces import LAB, RIGHT, lab_down, netlab_files, ping, wait_until
+
+pytestmark = pytest.mark.releases
+
+RELEASE = "1b8ed5f"
+PROGRAMS = ["pvctl", "pv-source", "pv-router", "pv-destination"]
+NODES = ["src", "r1", "r2", "dst"]
+
+# Stands in for each program, and runs the old one if its last name is among those in $OLD_NODES.
+DISPATCHER = """#!/bin/sh
+program=${{0##*/}} node=${{2##*/}}
+case "$program $1: $OLD_NODES " in
+"pvctl lab:"* | pv-*" ${{node%.yaml}} "*) exec {old}/$program "$@" ;;
+esac
+exec {new}/$program "$@"
+"""
+
+
+@pytest.fixture(scope="module")
+def old_build():
+    """It is built once, and kept beside today's build."""
+    folder = BUILD / f"release-{RELEASE}"
+    folder.mkdir(exist_ok=True)
+    with (folder / "lock").open("w") as lock:
+        fcntl.flock(lock, fcntl.LOCK_EX)
+        if not (folder / "build/build.ninja").exists():
+            source = subprocess.run(["git", "-C", ROOT, "archive", RELEASE], capture_output=True)
+            if source.returncode != 0:
+                pytest.skip(f"this is no git clone with the commit {RELEASE} of release 0.1")
+            subprocess.run(["tar", "-x", "-C", folder], input=source.stdout, check=True)
+            options = ["-Dtests=disabled", "-Doptimization=0", "-Ddebug=false"]
+            subprocess.run(["meson", "setup", *options, "build"], cwd=folder, check=True)
+        subprocess.run(["ninja", "-C", folder / "build", *PROGRAMS], check=True)
+    return folder / "build"
+
+
+def start(sandbox, old_build, tmp_path, protocol, old_nodes, *options):
+    for program in PROGRAMS:
+        (tmp_path / program).write_text(DISPATCHER.format(old=old_build, new=BUILD))
+        (tmp_path / program).chmod(0o755)
+    sandbox.env |= {"PATH": f"{tmp_path}:{sandbox.env['PATH']}", "OLD_NODES": " ".join(old_nodes)}
+    sandbox.netlab("up", "--protocol", protocol, "--hops", 3, *options)
+    for name in NODES:
+        program = sandbox.shell(f"readlink /proc/$(cat {LAB}/../{name}.pid)/exe")
+        assert program.startswith(str(old_build.resolve())) == (name in old_nodes)
+
+
+def path_at(sandbox, name):
+    [path] = sandbox.ask("status", name)["paths"]
+    return path
+
+
+def log_of(sandbox, name):
+    return sandbox.shell(f"cat {LAB}/../{name}.log")
+
+
+@pytest.mark.parametrize("old_nodes", [["src", "r2"], ["r1", "dst"]], ids="+".join)
+@pytest.mark.parametrize("protocol", ["epic-l1", "opt-ext", "icing", "symphony-pr", "atomos-sas"])
+def test_a_path_of_both_releases_carries_traffic(sandbox, old_build, tmp_path, protocol, old_nodes):
+    start(sandbox, old_build, tmp_path, protocol, old_nodes)
+    ping(sandbox, "pv-left", RIGHT[0], 1000)
+    ping(sandbox, "pv-right", "192.0.2.2", 1000)
+    wait_until(lambda: path_at(sandbox, "src")["state"] == "up")
+
+    end, culprit = ("dst", "src") if "src" in old_nodes else ("src", "r1")
+    wait_until(lambda: f"since {culprit} has no later one" in log_of(sandbox, end))
+    assert path_at(sandbox, end)["setup_version"] == 1
+    assert path_at(sandbox, end)["fallback"] == culprit
+    assert f"because of {culprit}" in sandbox.run("pvctl", "status", f"{LAB}/{end}.yaml")
+    for counts in lab_down(sandbox, tmp_path / "stats").values():
+        assert counts["setup"]["invalid"] == 0
+
+
+@pytest.mark.parametrize("old_nodes", [["src", "r2"], ["r1", "dst"]], ids="+".join)
+def test_provisioned_ends_of_both_releases_take_each_others_probes(
+    sandbox, old_build, tmp_path, old_nodes
+):
+    start(sandbox, old_build, tmp_path, "epic-l0", old_nodes, "--provisioned")
+    wait_until(lambda: path_at(sandbox, "src")["state"] == "up")
+    for counts in lab_down(sandbox, tmp_path / "stats").values():
+        assert counts["setup"]["invalid"] == 0
+
+
+@pytest.mark.parametrize("old_nodes", [["src", "r2"], ["r1", "dst"]], ids="+".join)
+def test_an_audit_crosses_both_releases(sandbox, old_build, tmp_path, old_nodes):
+    start(sandbox, old_build, tmp_path, "opt-retro", old_nodes)
+    pvctl = old_build / "pvctl" if "dst" in old_nodes else "pvctl"
+    sandbox.run(pvctl, "audit", f"{LAB}/dst.yaml")
+    sandbox.run("pvctl", "audit", "--log", f"{LAB}/dst.audit", f"{LAB}/src.yaml")
+    assert "falls back to version 1" in log_of(sandbox, "dst" if "src" in old_nodes else "src")
+
+
+def test_a_fallback_is_a_metric_and_the_network_file_can_forbid_it(sandbox, old_build, tmp_path):
+    start(sandbox, old_build, tmp_path, "symphony", ["r2"], "--set", "metrics=127.0.0.1:9253")
+    line = 'pathval_setup_fallback{source="src",path="main",node="r2"} 1'
+    for end in "src", "dst":
+        wait_until(lambda end=end: line in sandbox.fetch("http://127.0.0.1:9253/metrics", f"pv-{end}"))
+    assert "set 'min_setup_version: 2'" in sandbox.run("pvctl", "check", f"{LAB}/src.yaml")
+
+    network = netlab_files(sandbox).file("network")
+    network.write_text(network.read_text() + "min_setup_version: 2\n")
+    assert "min_setup_version" not in sandbox.run("pvctl", "check", f"{LAB}/src.yaml")
+    sandbox.run("pvctl", "reload", f"{LAB}/src.yaml")
+    wait_until(lambda: "r2 refuses: its release" in (path_at(sandbox, "src")["trouble"] or ""))
+    assert not sandbox.answers("pv-left", RIGHT[0])

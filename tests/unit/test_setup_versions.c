@@ -1,0 +1,212 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+/*
+ * The two versions of set-up: which one a path takes, who is named for a fallback, and the setting
+ * that forbids it. tests/e2e/test_releases.py does the same with the programs of release 0.1.
+ */
+#include "town.h"
+
+#define HOPS 3
+
+static struct town town;
+
+/* The node that behaves like release 0.1, or 0 for none. */
+static unsigned int old_hop;
+
+static bool play_old_node(struct town *in, const struct parcel *parcel)
+{
+	return old_hop == 0 || parcel->to != old_hop || !town_refuse_as_old(in, parcel);
+}
+
+static void start(const char *protocol, unsigned int old, bool allow_fallback)
+{
+	assert_true(town_plan(&town, protocol, HOPS, 1500,
+			      strcmp(protocol, "atomos") == 0 ? "group_bits=500" : NULL));
+	if (allow_fallback)
+		town_allow_fallback(&town);
+	old_hop = old;
+	town.tap = play_old_node;
+	town_start(&town);
+}
+
+static void assert_set_up(unsigned int hop, unsigned int version, const char *fallback)
+{
+	const struct pv_setup_report report =
+		pv_agent_setup_report(town.at[hop].agent, town.at[hop].routes[0].session);
+
+	assert_int_equal(report.version, version);
+	assert_string_equal(report.fallback != NULL ? report.fallback : "", fallback);
+}
+
+static void new_nodes_take_version_2_under_old_files(void **state)
+{
+	(void)state;
+	start("symphony", 0, true);
+	town_await(&town, SECONDS(2));
+	assert_set_up(0, 2, "");
+	assert_set_up(HOPS, 2, "");
+	for (unsigned int hop = 0; hop <= HOPS; hop++)
+		assert_int_equal(town_counters(&town, hop)->fallbacks, 0);
+	town_down(&town);
+}
+
+static void a_path_falls_back_and_both_ends_name_the_old_node(void **state)
+{
+	static const char *const protocols[] = { "epic-l0", "epic-l4",	   "opt-ext",
+						 "icing",   "symphony-pr", "atomos" };
+
+	(void)state;
+	for (unsigned int i = 0; i < PV_COUNT(protocols); i++) {
+		char name[PV_NAME_SIZE], line[2 * PV_NAME_SIZE];
+
+		start(protocols[i], 1 + i % HOPS, true);
+		town_await(&town, SECONDS(2));
+		assert_true(town_carries(&town));
+		snprintf(line, sizeof(line), "to version 1 of set-up, since %s has",
+			 pv_lab_name(name, &town.lab, old_hop));
+		for (unsigned int end = 0; end <= HOPS; end += HOPS) {
+			assert_set_up(end, 1, name);
+			assert_contains(town.at[end].log, line);
+		}
+		assert_contains(town.at[1].log, "src asks for the path 'main' in version 1");
+		for (unsigned int hop = 0; hop <= HOPS; hop++)
+			assert_int_equal(town_counters(&town, hop)->fallbacks, 1);
+		assert_null(town_report(&town, 0).trouble);
+		town_down(&town);
+	}
+}
+
+static void a_path_takes_version_2_once_its_old_node_is_upgraded(void **state)
+{
+	(void)state;
+	for (int reload = 0; reload < 2; reload++) {
+		start("epic-l1", 2, true);
+		town_await(&town, SECONDS(2));
+		old_hop = 0;
+		town_run(&town, SECONDS(5));
+		assert_set_up(0, 1, "r2");
+		if (reload)
+			town_reload(&town, 0);
+		else
+			town.now_ns += SECONDS(300);
+		town_run(&town, SECONDS(1));
+		assert_set_up(0, 2, "");
+		assert_set_up(HOPS, 2, "");
+		assert_contains(town.at[0].log, "now has version 2 of set-up");
+		assert_true(town_carries(&town));
+		town_down(&town);
+	}
+}
+
+static void min_setup_version_forbids_a_fallback(void **state)
+{
+	(void)state;
+	start("symphony", 2, false);
+	town_run(&town, SECONDS(3));
+	assert_null(town_report(&town, 0).session);
+	assert_contains(town_report(&town, 0).trouble,
+			"r2 refuses: its release is too old for min_setup_version");
+	assert_int_equal(town_counters(&town, 1)->fallbacks, 0);
+	town_down(&town);
+}
+
+static void any_one_node_can_insist_on_version_2(void **state)
+{
+	(void)state;
+	for (unsigned int hop = 0; hop <= HOPS; hop += 1 + (hop == 1)) {
+		start("symphony", 2, true);
+		town_await(&town, SECONDS(2));
+		town_edit(&town, TOWN_NETWORK, "nodes:", "min_setup_version: 2\nnodes:");
+		town_reload(&town, hop);
+		assert_int_equal(town_sessions(&town, hop), 0);
+		town_run(&town, SECONDS(4));
+		assert_false(town_carries(&town));
+		assert_contains(town_report(&town, 0).trouble, "min_setup_version");
+		town_down(&town);
+	}
+}
+
+static void a_refusal_for_another_reason_causes_no_fallback(void **state)
+{
+	(void)state;
+	start("opt", 0, true);
+	town_edit(&town, TOWN_NETWORK, "nodes:", "lifetime: 3s\nnodes:");
+	town_restart(&town, 2);
+	town_run(&town, SECONDS(2));
+	assert_contains(town_report(&town, 0).trouble, "r2 refuses: it has other keys");
+	assert_int_equal(town_counters(&town, 1)->fallbacks, 0);
+	town_down(&town);
+}
+
+static struct wire held_back;
+
+static bool hold_back_old_requests(struct town *in, const struct parcel *parcel)
+{
+	const struct pv_span bytes = parcel_message(parcel);
+	struct pv_message message;
+
+	if (parcel->to != HOPS || !pv_message_split(&message, bytes) ||
+	    message.charter.version != 1)
+		return play_old_node(in, parcel);
+	memcpy(held_back.bytes, bytes.data, held_back.len = bytes.len);
+	old_hop = 0;
+	return parcel->posted;
+}
+
+static void a_request_that_was_held_back_brings_no_fallback(void **state)
+{
+	(void)state;
+	start("epic-l0", 2, true);
+	town.tap = hold_back_old_requests;
+	town_await(&town, SECONDS(3));
+	town_post_message(&town, HOPS, PV_LAB_WEST,
+			  (struct pv_span){ held_back.bytes, held_back.len });
+	town_run(&town, TOWN_TICK_NS);
+	assert_int_equal(town_counters(&town, HOPS)->replayed, 1);
+	assert_set_up(HOPS, 2, "");
+	town_down(&town);
+}
+
+static int fetch_keys(struct pv_error *error)
+{
+	const struct house *source = &town.at[0];
+	struct pv_span answer;
+	int ret;
+
+	while ((ret = pv_agent_fetch_keys(source->agent, &source->config->remotes[0].path,
+					  pv_epoch_at(&town.lab.settings.timing, town.now_ns),
+					  &answer, town.now_ns, error)) == -EAGAIN)
+		town_run(&town, TOWN_TICK_NS);
+	return ret;
+}
+
+static void an_audit_falls_back_only_where_that_is_allowed(void **state)
+{
+	struct pv_error error;
+
+	(void)state;
+	for (int allowed = 0; allowed < 2; allowed++) {
+		start("opt-retro", 2, allowed);
+		town_await(&town, SECONDS(2));
+		assert_set_up(0, 0, "");
+		assert_int_equal(fetch_keys(&error) == 0, allowed);
+		assert_contains(allowed ? town.at[0].log : error.message,
+				allowed ? "since r2 has no later one" : "r2 refuses: its release");
+		town_down(&town);
+	}
+}
+
+int main(void)
+{
+	const struct CMUnitTest tests[] = {
+		cmocka_unit_test(new_nodes_take_version_2_under_old_files),
+		cmocka_unit_test(a_path_falls_back_and_both_ends_name_the_old_node),
+		cmocka_unit_test(a_path_takes_version_2_once_its_old_node_is_upgraded),
+		cmocka_unit_test(min_setup_version_forbids_a_fallback),
+		cmocka_unit_test(any_one_node_can_insist_on_version_2),
+		cmocka_unit_test(a_refusal_for_another_reason_causes_no_fallback),
+		cmocka_unit_test(a_request_that_was_held_back_brings_no_fallback),
+		cmocka_unit_test(an_audit_falls_back_only_where_that_is_allowed),
+	};
+
+	return cmocka_run_group_tests(tests, NULL, NULL);
+}
