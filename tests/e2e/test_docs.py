@@ -95,6 +95,8 @@ def test_each_flag_is_its_commands():
 
 def test_the_metrics_and_the_status_are_a_nodes(kept, sandbox):
     status, metrics = offered.by_a_live_source(sandbox, kept, "src-in-band")
+    # Only a path with an older node has a sample of this, as in test_releases.py.
+    metrics["pathval_setup_fallback"] += ["source", "path", "node"]
     table = [cells for head, cells in rows(text_of("watching.md")) if head == "Metric"]
     assert {name: spans("".join(row[1:])) for row in table for name in spans(row[0])} == metrics
     named = everywhere(lambda page: re.findall(r"\bpathval_[a-z_]+(?:total|up)\b", text_of(page)))

@@ -19,11 +19,14 @@ RELEASE = "1b8ed5f"
 PROGRAMS = ["pvctl", "pv-source", "pv-router", "pv-destination"]
 NODES = ["src", "r1", "r2", "dst"]
 
-# Stands in for each program, and runs the old one if its last name is among those in $OLD_NODES.
+# Stands in for each program. It runs the old one to write the lab, and for the nodes in $OLD_NODES.
 DISPATCHER = """#!/bin/sh
 program=${{0##*/}} node=${{2##*/}}
 case "$program $1: $OLD_NODES " in
-"pvctl lab:"* | pv-*" ${{node%.yaml}} "*) exec {old}/$program "$@" ;;
+"pvctl lab:"*)
+    {old}/pvctl "$@" && echo "metrics: 9253" | tee -a "$2/src.yaml" >>"$2/dst.yaml"
+    exit ;;
+pv-*" ${{node%.yaml}} "*) exec {old}/$program "$@" ;;
 esac
 exec {new}/$program "$@"
 """
@@ -104,10 +107,12 @@ def test_an_audit_crosses_both_releases(sandbox, old_build, tmp_path, old_nodes)
 
 
 def test_a_fallback_is_a_metric_and_the_network_file_can_forbid_it(sandbox, old_build, tmp_path):
-    start(sandbox, old_build, tmp_path, "symphony", ["r2"], "--set", "metrics=127.0.0.1:9253")
+    start(sandbox, old_build, tmp_path, "symphony", ["r2"])
     line = 'pathval_setup_fallback{source="src",path="main",node="r2"} 1'
     for end in "src", "dst":
-        wait_until(lambda end=end: line in sandbox.fetch("http://127.0.0.1:9253/metrics", f"pv-{end}"))
+        wait_until(
+            lambda end=end: line in sandbox.fetch("http://127.0.0.1:9253/metrics", f"pv-{end}")
+        )
     assert "set 'min_setup_version: 2'" in sandbox.run("pvctl", "check", f"{LAB}/src.yaml")
 
     network = netlab_files(sandbox).file("network")
