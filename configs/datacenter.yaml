@@ -13,6 +13,10 @@ policy:
     sources: [office]
     must_avoid: [firewall]
 
+# The office chooses its paths' options. Without this it could choose a weaker proof.
+options:
+  binding: full
+
 peers:
   - name: office
     # The source addresses that its packets may have. Packets to them go back to it.

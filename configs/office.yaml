@@ -14,17 +14,19 @@ paths:
     via: [firewall, transit]
     to: datacenter
     protocol: opt-ext  # with the firewall's payload_check, proves that it saw each payload
+    options:
+      binding: full  # that proof then holds against this gateway too
     prefixes: [198.51.100.0/24, "2001:db8:2::/48"]
   - name: bulk
     via: [transit]
     to: datacenter
     protocol: epic-l4
     options:
-      mode: soft  # the far end reports packets that missed a hop
+      mode: soft  # the far end reports packets that lack a hop's mark
     prefixes: [198.51.100.128/25]
     # For when its probes get no answer. 'inspected' has none: it must not go around the firewall.
     backups:
-      - {name: detour, via: [firewall, transit], protocol: opt-ext}
+      - {name: detour, via: [firewall, transit], protocol: opt-ext, options: {binding: full}}
 
 # Packets that can await confirmation at once. Allow for a round trip at the full rate.
 confirm_store: 524288

@@ -46,7 +46,7 @@ extern "C" {
 	X(BAD_HARDENER, "bad_hardener", "the packet does not show this node's consent, or was altered") \
 	X(UNKNOWN_NODE, "unknown_node", "a node on the packet's path is not in the network file") \
 	X(QUEUE_FULL, "queue_full", "there is no room for another packet to wait for a key, its group, its turn or its worker") \
-	X(REFUSED, "refused", "this node's policy does not carry such a packet between these links") \
+	X(REFUSED, "refused", "this node does not carry such a packet, or not between these links") \
 	X(BAD_GROUP_TAG, "bad_group_tag", "the group's size, the packet's place in it or the node that formed it is impossible") \
 	X(GROUP_MISMATCH, "group_mismatch", "the packet disagrees with an earlier one of its group, as on the size") \
 	X(GROUP_DUPLICATE, "group_duplicate", "its place in the group is already taken") \

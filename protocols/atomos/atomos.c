@@ -39,6 +39,7 @@ static const struct pv_option sas_options[] = {
 		.words = (const char *const[]){ "2048", "3072", NULL },
 	},
 	[ATOMOS_OPTION_PAYLOAD_CHECK] = PV_PAYLOAD_CHECK_OPTION,
+	[ATOMOS_OPTION_BINDING] = PV_BINDING_OPTION,
 };
 
 static const char *const published_counters[] = {
@@ -53,7 +54,7 @@ const struct atomos_scheme *pv_atomos_scheme(const struct pv_protocol *protocol)
 
 static size_t header_len(const struct pv_terms *terms)
 {
-	return sizeof(struct atomos_front) +
+	return atomos_front_len(pv_terms_flags(terms)) +
 	       pv_atomos_scheme(terms->protocol)
 		       ->proof_len(atomos_size(terms->protocol, &terms->options));
 }
@@ -141,6 +142,7 @@ const struct pv_protocol pv_atomos_sas = {
 	.id = 15,
 	.variant = SEQUENTIAL,
 	.summary = "a proof of constant size, from RSA signatures that each node adds to",
+	.flags = PV_FLAG_FULL_BINDING,
 	.close = pv_atomos_sas_close,
 	.options = sas_options,
 	.n_options = PV_COUNT(sas_options),

@@ -9,6 +9,8 @@ void pv_atomos_dissect(const struct pv_protocol *protocol, struct pv_fields *fie
 	pv_fields_take(fields, "stamp", PV_FIELD_STAMP, sizeof(pv_be64));
 	pv_fields_take(fields, "data_hash", PV_FIELD_BYTES, PV_BLOCK_LEN);
 	pv_fields_take(fields, "session_id", PV_FIELD_BYTES, PV_BLOCK_LEN);
+	if (fields->common->flags & protocol->flags & PV_FLAG_FULL_BINDING)
+		pv_fields_take(fields, "data_hash_tail", PV_FIELD_BYTES, PV_BLOCK_LEN);
 	/* Only the session says which size it has, but no two leave the same for the payload. */
 	for (unsigned int size = 0; sizes[size] != NULL; size++) {
 		if (scheme->proof_len(size) + pv_get16(&fields->common->payload_len) ==

@@ -36,6 +36,8 @@ int pv_atomos_grant(const struct pv_grantor *grantor, const struct pv_leg *leg, 
 	struct announcement announcement;
 
 	(void)downstream;
+	if (pv_binding_check(grantor->node, leg->terms, error) < 0)
+		return -EPERM;
 	if (hop == leg->terms->hops)
 		return 0;
 	if (scheme->public_key(grantor->node, leg, size, key) < 0)

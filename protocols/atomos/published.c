@@ -235,12 +235,13 @@ static enum pv_verdict screen(const struct atomos_leg *common, const uint8_t *pr
 /* Reads sigma and u, and works out H(h), which is even (§IV-E). */
 static bool load(struct state *state, const struct leg *leg, const uint8_t *header)
 {
-	const struct atomos_front message = atomos_message(header);
-	const uint8_t *sigma = header + sizeof(message) + SUM_LEN;
+	uint8_t message[sizeof(struct atomos_front)];
+	const size_t message_len = atomos_message(message, header);
+	const uint8_t *sigma = header + message_len + SUM_LEN;
 	const unsigned int size = leg->common.size;
 	struct pv_digest digest;
 
-	crypto_hash_sha256(digest.bytes, (const uint8_t *)&message, sizeof(message));
+	crypto_hash_sha256(digest.bytes, message, message_len);
 	digest.bytes[ATOMOS_HASH_BITS / 8 - 1] &= 0xfe;
 	return BN_bin2bn(digest.bytes, ATOMOS_HASH_BITS / 8, state->hash) != NULL &&
 	       BN_bin2bn(sigma, (int)sigma_len(size), state->sigma) != NULL &&
@@ -274,7 +275,7 @@ static enum pv_verdict extend(void *attached, const struct atomos_leg *common, u
 	const struct leg *leg = (const struct leg *)common;
 	struct state *state = attached;
 	struct atomos_pool *pool = state->pools[common->size];
-	uint8_t *proof = header + sizeof(struct atomos_front);
+	uint8_t *proof = header + atomos_proof_offset(header);
 	BIGNUM *sigma = state->sigma, *u = state->u, *term = state->left, *factor = state->right;
 	const int len = (int)sigma_len(common->size);
 	bool ok;

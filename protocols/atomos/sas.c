@@ -169,8 +169,8 @@ static enum pv_verdict screen(const struct atomos_leg *common, const uint8_t *pr
 static void load(struct proof *proof, const struct atomos_leg *common, const uint8_t *header)
 {
 	proof->len = pv_atomos_rsa_len(common->size);
-	memcpy(proof->s, header + sizeof(struct atomos_front), proof->len);
-	memcpy(&proof->tail, header + sizeof(struct atomos_front) + proof->len,
+	memcpy(proof->s, header + atomos_proof_offset(header), proof->len);
+	memcpy(&proof->tail, header + atomos_proof_offset(header) + proof->len,
 	       sizeof(proof->tail));
 }
 
@@ -182,19 +182,16 @@ static void hash_into_t(const struct state *state, struct proof *proof, const st
 		uint8_t label;
 		uint8_t i;
 		struct pv_digest moduli;
-		struct atomos_front message;
-		uint8_t s[ATOMOS_MAX_LEN];
-	} step = { ATOMOS_LABEL_SAS_STEP,
-		   (uint8_t)i,
-		   leg->signers[i].moduli,
-		   atomos_message(header),
-		   { 0 } };
+		uint8_t rest[sizeof(struct atomos_front) + ATOMOS_MAX_LEN]; /* the message and s */
+	} step = { ATOMOS_LABEL_SAS_STEP, (uint8_t)i, leg->signers[i].moduli, { 0 } };
+	const size_t message_len = atomos_message(step.rest, header);
 	const struct pv_sha_message message = {
-		.body = { (const uint8_t *)&step, offsetof(struct step, s) + proof->len },
+		.body = { (const uint8_t *)&step,
+			  offsetof(struct step, rest) + message_len + proof->len },
 	};
 	struct pv_digest digest;
 
-	memcpy(step.s, proof->s, proof->len);
+	memcpy(step.rest + message_len, proof->s, proof->len);
 	state->sha->hash(&message, &digest, 1);
 	for (size_t at = 0; at < sizeof(digest); at++)
 		proof->tail.t[at] ^= digest.bytes[at];
@@ -244,7 +241,7 @@ static enum pv_verdict verify(void *attached, const struct atomos_leg *common,
 static enum pv_verdict extend(void *attached, const struct atomos_leg *common, uint8_t *header,
 			      uint64_t *counters)
 {
-	uint8_t *out = header + sizeof(struct atomos_front);
+	uint8_t *out = header + atomos_proof_offset(header);
 	struct state *state = attached;
 	struct proof proof;
 

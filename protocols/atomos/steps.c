@@ -22,7 +22,11 @@ static void seal(struct pv_worker *worker, struct pv_batch *batch)
 		pv_put64(&front->stamp, pv_stamper_next(&worker->stamper));
 		memcpy(front->data_hash, &digests[i], sizeof(front->data_hash));
 		memcpy(front->session_id, &leg->session_id, sizeof(front->session_id));
-		memset(front + 1, 0, state->scheme->proof_len(leg->size));
+		if (front->common.flags & PV_FLAG_FULL_BINDING)
+			memcpy(front->data_hash_tail, digests[i].bytes + sizeof(front->data_hash),
+			       sizeof(front->data_hash_tail));
+		memset(batch->packet[i]->data + atomos_front_len(front->common.flags), 0,
+		       state->scheme->proof_len(leg->size));
 		pv_batch_settle(batch, i,
 				state->scheme->extend(state->scheme_state, leg,
 						      batch->packet[i]->data, batch->counters));
@@ -51,7 +55,7 @@ static enum pv_verdict screen(const struct pv_node *node, struct pv_batch *batch
 	const struct atomos_leg *leg;
 	enum pv_verdict verdict;
 
-	if (packet->len < sizeof(*front))
+	if (packet->len < atomos_front_len(batch->flags))
 		return PV_DROP_TRUNCATED;
 	verdict = pv_batch_check_time(batch, window, i, &front->stamp);
 	if (verdict != PV_FORWARD)
@@ -59,20 +63,22 @@ static enum pv_verdict screen(const struct pv_node *node, struct pv_batch *batch
 	if (!pv_session_table_find(&node->inbound, (const void *)front->session_id, batch, i))
 		return PV_DROP_UNKNOWN_SESSION;
 	leg = batch->leg[i];
+	if (batch->flags != packet->session->flags)
+		return PV_DROP_BAD_PATH;
 	if (!pv_packet_fit(packet, packet->session->header_len))
 		return PV_DROP_TRUNCATED;
 	verdict = pv_station_check(&leg->at, packet);
 	if (verdict != PV_FORWARD)
 		return verdict;
-	return state->scheme->screen(leg, (const uint8_t *)(front + 1));
+	return state->scheme->screen(leg, packet->data + atomos_front_len(batch->flags));
 }
 
 static uint64_t identity_of(const uint8_t *header)
 {
-	const struct atomos_front message = atomos_message(header);
+	uint8_t message[sizeof(struct atomos_front)];
 	struct pv_digest digest;
 
-	crypto_hash_sha256(digest.bytes, (const uint8_t *)&message, sizeof(message));
+	crypto_hash_sha256(digest.bytes, message, atomos_message(message, header));
 	return pv_load(&digest, 8);
 }
 
@@ -96,7 +102,8 @@ static void verify(const struct pv_node *node, struct pv_batch *batch, struct pv
 			     node->settings.gateway
 				     ? batch->live
 				     : pv_payload_check_choose(state->payload_check, batch),
-			     offsetof(struct atomos_front, data_hash));
+			     offsetof(struct atomos_front, data_hash),
+			     offsetof(struct atomos_front, data_hash_tail));
 }
 
 void pv_atomos_validate(struct pv_worker *worker, struct pv_batch *batch)

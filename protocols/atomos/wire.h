@@ -4,6 +4,8 @@
  *
  *   atomos      front | sum of identifiers | sigma | u
  *   atomos-sas  front | s | t | b
+ *
+ * With "binding: full", the front of atomos-sas ends with the rest of the payload's hash.
  */
 #pragma once
 
@@ -22,6 +24,7 @@ struct atomos_front {
 	pv_be64 stamp;
 	uint8_t data_hash[PV_BLOCK_LEN];
 	uint8_t session_id[PV_BLOCK_LEN];
+	uint8_t data_hash_tail[PV_BLOCK_LEN]; /* only with PV_FLAG_FULL_BINDING */
 };
 
 /* What follows s. */
@@ -30,15 +33,28 @@ struct atomos_sas_tail {
 	pv_be32 b;
 };
 
-_Static_assert(sizeof(struct atomos_front) == 48, "wire size");
+_Static_assert(sizeof(struct atomos_front) == 64, "wire size");
 _Static_assert(sizeof(struct atomos_sas_tail) == 36, "wire size");
 _Static_assert(PV_MAX_HOPS <= 32, "b has a bit for each node that signs");
 
-/* What a proof vouches for: the front, without the hop index. */
-PV_INLINE struct atomos_front atomos_message(const uint8_t *header)
+/* The length of the front, and so the offset of the proof, if the common header has @flags. */
+PV_INLINE size_t atomos_front_len(unsigned int flags)
 {
-	struct atomos_front message = *(const struct atomos_front *)header;
+	return flags & PV_FLAG_FULL_BINDING ? sizeof(struct atomos_front)
+					    : offsetof(struct atomos_front, data_hash_tail);
+}
 
-	message.common.hop = 0;
-	return message;
+PV_INLINE size_t atomos_proof_offset(const uint8_t *header)
+{
+	return atomos_front_len(((const struct pv_header *)header)->flags);
+}
+
+/* Copies what a proof vouches for, the front without the hop index, and returns its length. */
+PV_INLINE size_t atomos_message(uint8_t out[sizeof(struct atomos_front)], const uint8_t *header)
+{
+	const size_t len = atomos_proof_offset(header);
+
+	memcpy(out, header, len);
+	out[offsetof(struct pv_header, hop)] = 0;
+	return len;
 }

@@ -7,20 +7,22 @@ static const struct opt_front *front_of(const struct pv_batch *batch, size_t i)
 	return (const struct opt_front *)batch->packet[i]->data;
 }
 
-/* Whether the header has the shape and the route of its session. */
-static bool fits_session(const struct pv_batch *batch, size_t i, size_t tag_len)
+/* Whether the header has the form, the lengths and the route of its session. */
+static bool fits_session(enum opt_variant variant, const struct pv_batch *batch, size_t i,
+			 size_t tag_len)
 {
 	const struct pv_packet *packet = batch->packet[i];
 	const struct opt_leg *leg = batch->leg[i];
 	const size_t hops = packet->session->hops;
 	uint64_t diff = 0;
 
-	if (front_of(batch, i)->common.hops != hops || tag_len != leg->tag_len)
+	if (batch->flags != packet->session->flags || front_of(batch, i)->common.hops != hops ||
+	    tag_len != leg->tag_len)
 		return false;
+	if (variant == OPT_EXT_FULL)
+		diff = pv_get32(&front_of(batch, i)->receiver) ^ pv_get32(&leg->receiver);
 	for (size_t h = 0; h + 1 < hops; h++)
-		diff |= pv_load(packet->data +
-					opt_entry_offset(batch->protocol->variant, tag_len, h + 1),
-				2) ^
+		diff |= pv_load(packet->data + opt_entry_offset(variant, tag_len, h + 1), 2) ^
 			pv_load(&leg->hop[h].egress, 2);
 	return diff == 0;
 }
@@ -29,11 +31,11 @@ static bool fits_session(const struct pv_batch *batch, size_t i, size_t tag_len)
 static void find_sessions(const struct pv_node *node, struct pv_batch *batch)
 {
 	const struct pv_window window = pv_window_at(&node->settings.timing, batch->now_ns);
+	const enum opt_variant variant = opt_batch_form(batch);
 	size_t tag_len[PV_BURST];
 
 	for (size_t i = 0; i < batch->n; i++) {
-		const enum pv_verdict verdict =
-			opt_gather(batch->protocol->variant, batch, window, i, &tag_len[i]);
+		const enum pv_verdict verdict = opt_gather(variant, batch, window, i, &tag_len[i]);
 
 		if (verdict == PV_FORWARD)
 			pv_packet_prefetch_header(batch->packet[i]);
@@ -44,7 +46,7 @@ static void find_sessions(const struct pv_node *node, struct pv_batch *batch)
 	PV_FOR_EACH_BIT(i, batch->live)
 		pv_prefetch(batch->leg[i], opt_leg_len(front_of(batch, i)->common.hops));
 	PV_FOR_EACH_BIT(i, batch->live) {
-		if (!fits_session(batch, i, tag_len[i]))
+		if (!fits_session(variant, batch, i, tag_len[i]))
 			pv_batch_settle(batch, i, PV_DROP_BAD_PATH);
 	}
 }
@@ -65,7 +67,7 @@ static void compare(struct pv_batch *batch, const struct pv_block *column, size_
 
 void pv_opt_check_at_end(struct pv_worker *worker, struct pv_batch *batch)
 {
-	const enum opt_variant variant = batch->protocol->variant;
+	const enum opt_variant variant = opt_batch_form(batch);
 	struct opt_state *state = batch->state;
 
 	find_sessions(worker->node, batch);
@@ -81,12 +83,13 @@ void pv_opt_check_at_end(struct pv_worker *worker, struct pv_batch *batch)
 		pv_opt_first_pvfs(worker->aes, batch);
 		pv_opt_walk(worker->aes, batch, variant != OPT_FULL, false);
 		compare(batch, state->pvf,
-			variant == OPT_EXT ? offsetof(struct opt_front, pvf_d)
-					   : offsetof(struct opt_front, pvf),
+			opt_has_pvf_d(variant) ? offsetof(struct opt_front, pvf_d)
+					       : offsetof(struct opt_front, pvf),
 			PV_DROP_BAD_END_PROOF);
 	}
 	pv_payload_check_run(state->payload_check, worker->node, batch, batch->live,
-			     offsetof(struct opt_front, data_hash));
+			     offsetof(struct opt_front, data_hash),
+			     offsetof(struct opt_front, data_hash_tail));
 }
 
 void pv_opt_accept(struct pv_worker *worker, struct pv_batch *batch)

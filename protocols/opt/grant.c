@@ -14,17 +14,36 @@ static void grant_key(const struct pv_grantor *grantor, const struct pv_leg *leg
 	sodium_memzero(&key, sizeof(key));
 }
 
+/* Grants K_Di of OPT_EXT_FULL, whose input names the node that gets it. */
+static void grant_full_key(const struct pv_grantor *grantor, const struct pv_leg *leg,
+			   struct pv_grant *grant)
+{
+	struct pv_block key = pv_epoch_key(grantor->aes, &grantor->node->identity.root,
+					   leg->terms->protocol->id, OPT_KEY_RECEIVER, leg->epoch);
+	struct pv_block input[2] = { [1] = pv_leg_session_id(leg) };
+	pv_be32 receiver;
+
+	pv_put32(&receiver, leg->hop[leg->terms->hops].node);
+	pv_block_set(&input[0], opt_full_key_lead(&receiver));
+	key = pv_aes_mac_one(grantor->aes, &key, input, sizeof(input));
+	pv_grant_add(grant, PV_FOR_RECEIVER, &key, sizeof(key));
+	sodium_memzero(&key, sizeof(key));
+}
+
 int pv_opt_grant(const struct pv_grantor *grantor, const struct pv_leg *leg, unsigned int hop,
 		 const struct pv_grant_part *downstream, struct pv_grant *grant,
 		 struct pv_error *error)
 {
 	const struct pv_protocol *protocol = leg->terms->protocol;
+	const enum opt_variant variant = opt_form(protocol->variant, pv_terms_flags(leg->terms));
 	const bool router = hop != leg->terms->hops;
 	size_t tag_len = pv_opt_tag_len(protocol, &leg->terms->options);
 	size_t least_len = pv_opt_tag_len(protocol, &grantor->node->options[protocol->id]);
 
 	(void)downstream;
-	if (hop == 0 || (protocol->variant == OPT_RETRO && !router))
+	if (pv_binding_check(grantor->node, leg->terms, error) < 0)
+		return -EPERM;
+	if (hop == 0 || (variant == OPT_RETRO && !router))
 		return 0;
 	if (router && tag_len < least_len)
 		return pv_fail(error, EPERM,
@@ -33,11 +52,12 @@ int pv_opt_grant(const struct pv_grantor *grantor, const struct pv_leg *leg, uns
 			       least_len, tag_len);
 	grant_key(grantor, leg, OPT_KEY_SHARED, PV_FOR_SENDER, grant);
 	/* In opt-origin the receiver has no use for the routers' keys. */
-	if (!router || protocol->variant != OPT_ORIGIN)
-		grant_key(grantor, leg,
-			  router && protocol->variant == OPT_EXT ? OPT_KEY_RECEIVER
-								 : OPT_KEY_SHARED,
-			  PV_FOR_RECEIVER, grant);
+	if (router && variant == OPT_EXT_FULL)
+		grant_full_key(grantor, leg, grant);
+	else if (router && variant == OPT_EXT)
+		grant_key(grantor, leg, OPT_KEY_RECEIVER, PV_FOR_RECEIVER, grant);
+	else if (!router || variant != OPT_ORIGIN)
+		grant_key(grantor, leg, OPT_KEY_SHARED, PV_FOR_RECEIVER, grant);
 	return 0;
 }
 
@@ -66,6 +86,7 @@ int pv_opt_open(const struct pv_node *node, const struct pv_leg *leg, unsigned i
 		return -ENOMEM;
 	out->session_id = pv_leg_session_id(leg);
 	out->tag_len = pv_opt_tag_len(leg->terms->protocol, &leg->terms->options);
+	pv_put32(&out->receiver, leg->hop[hops].node);
 	for (unsigned int i = 1; i <= hops; i++) {
 		const struct pv_grant_part *part =
 			&grants[i].part[hop == 0 ? PV_FOR_SENDER : PV_FOR_RECEIVER];

@@ -14,13 +14,15 @@ enum {
 
 enum {
 	OPT_OPTION_PAYLOAD_CHECK,
-	OPT_OPTION_OV_BYTES,
+	OPT_OPTION_OV_BYTES,	/* in opt-origin */
+	OPT_OPTION_BINDING = 1, /* in opt-ext */
 };
 
 /* What either end keeps for a leg. */
 struct opt_leg {
 	struct pv_block session_id;
 	size_t tag_len;
+	pv_be32 receiver;
 	/* Hops 1 to n. The last key is K_D. The others are K_i, or in opt-ext this end's own. */
 	struct opt_leg_hop {
 		struct pv_block key;
@@ -40,6 +42,7 @@ struct opt_state {
 	PV_COLUMN(lead, PV_BURST);
 	PV_COLUMN(stamped, PV_BURST);
 	PV_COLUMN(data_hash, PV_BURST);
+	PV_COLUMN(data_hash_tail, PV_BURST);
 	PV_COLUMN(pvf, PV_BURST);
 	PV_COLUMN(tag, PV_BURST);
 	PV_COLUMN(step_lead, PV_BURST);
@@ -55,6 +58,11 @@ struct opt_state {
 
 	struct pv_payload_check *payload_check;
 };
+
+PV_INLINE enum opt_variant opt_batch_form(const struct pv_batch *batch)
+{
+	return opt_form(batch->protocol->variant, batch->flags);
+}
 
 size_t pv_opt_tag_len(const struct pv_protocol *protocol, const struct pv_options *values);
 
@@ -77,9 +85,9 @@ void pv_opt_accept(struct pv_worker *worker, struct pv_batch *batch);
 /* The MACs, over the first @n of the columns and under state->keys. */
 void pv_opt_tags(struct pv_aes *aes, struct opt_state *state, enum opt_variant variant,
 		 unsigned int n);
-void pv_opt_steps(struct pv_aes *aes, struct opt_state *state, bool traced,
-		  const struct pv_block *leads, const struct pv_block *pvfs, struct pv_block *next,
-		  unsigned int n);
+void pv_opt_steps(struct pv_aes *aes, struct opt_state *state, enum opt_variant variant,
+		  bool traced, const struct pv_block *leads, const struct pv_block *pvfs,
+		  struct pv_block *next, unsigned int n);
 
 /* At the ends, where the live packets have legs: expands each one's K_D. */
 void pv_opt_load_end_keys(struct pv_aes *aes, const struct pv_batch *batch);
@@ -113,6 +121,8 @@ PV_INLINE enum pv_verdict opt_gather(enum opt_variant variant, struct pv_batch *
 		return verdict;
 	pv_block_set(&state->stamped[i], pv_stamped_block(front));
 	pv_block_set(&state->data_hash[i], pv_vector_load(front->data_hash));
+	if (variant == OPT_EXT_FULL)
+		pv_block_set(&state->data_hash_tail[i], pv_vector_load(front->data_hash_tail));
 	if (variant != OPT_ORIGIN)
 		pv_block_set(&state->pvf[i], pv_vector_load(front->pvf));
 	return PV_FORWARD;

@@ -7,7 +7,7 @@
 #include "internal.h"
 #include "region.h"
 
-/* opt and opt-ext have the first of these, and opt-origin both. */
+/* opt has the first of these, and opt-origin both. */
 static const struct pv_option options[] = {
 	[OPT_OPTION_PAYLOAD_CHECK] = PV_PAYLOAD_CHECK_OPTION,
 	[OPT_OPTION_OV_BYTES] = {
@@ -20,6 +20,11 @@ static const struct pv_option options[] = {
 	},
 };
 
+static const struct pv_option ext_options[] = {
+	[OPT_OPTION_PAYLOAD_CHECK] = PV_PAYLOAD_CHECK_OPTION,
+	[OPT_OPTION_BINDING] = PV_BINDING_OPTION,
+};
+
 size_t pv_opt_tag_len(const struct pv_protocol *protocol, const struct pv_options *values)
 {
 	return opt_tag_len(protocol->variant,
@@ -28,7 +33,7 @@ size_t pv_opt_tag_len(const struct pv_protocol *protocol, const struct pv_option
 
 static size_t header_len(const struct pv_terms *terms)
 {
-	return opt_header_len(terms->protocol->variant,
+	return opt_header_len(opt_form(terms->protocol->variant, pv_terms_flags(terms)),
 			      pv_opt_tag_len(terms->protocol, &terms->options), terms->hops);
 }
 
@@ -94,8 +99,9 @@ const struct pv_protocol pv_opt_ext = {
 	VARIANT(OPT_EXT, "opt-ext"),
 	CONFIRMED,
 	.summary = "as opt, and the source cannot help to skip a router",
-	.options = options,
-	.n_options = 1,
+	.flags = PV_FLAG_FULL_BINDING,
+	.options = ext_options,
+	.n_options = PV_COUNT(ext_options),
 };
 
 const struct pv_protocol pv_opt_origin = {

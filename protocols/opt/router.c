@@ -24,9 +24,23 @@ static void derive_keys(struct pv_aes *aes, const struct pv_batch *batch, unsign
 	pv_aes_expand(aes, column, &((struct opt_state *)batch->state)->keys, batch->n);
 }
 
+/* Replaces the first blocks of the inputs of K_Di in OPT_EXT_FULL with what derive_keys() takes. */
+static void start_full_keys(struct pv_aes *aes, const struct pv_batch *batch)
+{
+	struct pv_block *column = ((struct opt_state *)batch->state)->receiver_key;
+
+	pv_aes_prf(aes, &batch->keys[OPT_KEY_RECEIVER], column, column, batch->n);
+	PV_FOR_EACH_BIT(i, batch->live) {
+		const struct opt_front *front = (const struct opt_front *)batch->packet[i]->data;
+
+		pv_block_set(&column[i],
+			     pv_vector_load(&column[i]) ^ pv_vector_load(front->session_id));
+	}
+}
+
 /* The inputs of the keys and of the steps, while the header is at hand. */
 PV_INLINE void gather_inputs(enum opt_variant variant, struct opt_state *state, size_t i,
-			     const struct opt_front *front, uint64_t egress)
+			     const struct opt_front *front, uint16_t ingress, uint64_t egress)
 {
 	const pv_vector session_id = pv_vector_load(front->session_id);
 
@@ -39,8 +53,12 @@ PV_INLINE void gather_inputs(enum opt_variant variant, struct opt_state *state, 
 		pv_block_set(&state->receiver_key[i],
 			     session_id ^ pv_vector_load(&state->key_prefix[OPT_KEY_RECEIVER]));
 		pv_block_set(&state->receiver_lead[i], opt_step_lead(true, egress, front));
-		pv_block_set(&state->receiver_pvf[i], pv_vector_load(front->pvf_d));
+	} else if (variant == OPT_EXT_FULL) {
+		pv_block_set(&state->receiver_key[i], opt_full_key_lead(&front->receiver));
+		pv_block_set(&state->receiver_lead[i], opt_full_step_lead(ingress, egress));
 	}
+	if (opt_has_pvf_d(variant))
+		pv_block_set(&state->receiver_pvf[i], pv_vector_load(front->pvf_d));
 }
 
 PV_INLINE enum pv_verdict gather(enum opt_variant variant, const struct pv_node *node,
@@ -48,6 +66,7 @@ PV_INLINE enum pv_verdict gather(enum opt_variant variant, const struct pv_node 
 				 size_t i)
 {
 	const struct pv_packet *packet = batch->packet[i];
+	const struct opt_front *front = (const struct opt_front *)packet->data;
 	struct opt_state *state = batch->state;
 	const struct opt_entry *entry;
 	size_t tag_len;
@@ -59,15 +78,13 @@ PV_INLINE enum pv_verdict gather(enum opt_variant variant, const struct pv_node 
 	if (variant == OPT_ORIGIN && PV_UNLIKELY(tag_len < least_len || tag_len > OPT_FIELD_LEN))
 		return PV_DROP_BAD_PROOF;
 	entry = (const struct opt_entry *)(packet->data +
-					   opt_entry_offset(
-						   variant, tag_len,
-						   ((const struct pv_header *)packet->data)->hop));
+					   opt_entry_offset(variant, tag_len, front->common.hop));
 	state->entry[i] = entry;
-	gather_inputs(variant, state, i, (const struct opt_front *)packet->data,
-		      pv_load(&entry->egress, 2));
+	gather_inputs(variant, state, i, front, packet->interface, pv_load(&entry->egress, 2));
 	if (opt_routers_verify(variant))
-		pv_block_set(&state->lead[i], opt_tag_lead(variant, tag_len, packet->interface,
-							   pv_load(&entry->egress, 2)));
+		pv_block_set(&state->lead[i],
+			     opt_tag_lead(variant, tag_len, packet->interface,
+					  pv_load(&entry->egress, 2), &front->receiver));
 	else if (!pv_node_may_relay(node, batch->protocol, packet->interface,
 				    pv_get16(&entry->egress)))
 		return PV_DROP_REFUSED;
@@ -132,18 +149,22 @@ PV_INLINE void check(enum opt_variant variant, struct pv_worker *worker, struct 
 	}
 	pv_payload_check_run(state->payload_check, node, batch,
 			     pv_payload_check_choose(state->payload_check, batch),
-			     offsetof(struct opt_front, data_hash));
+			     offsetof(struct opt_front, data_hash),
+			     offsetof(struct opt_front, data_hash_tail));
 }
 
 void pv_opt_check_at_router(struct pv_worker *worker, struct pv_batch *batch)
 {
 	/* The compiler makes a copy for each layout. */
-	switch ((enum opt_variant)batch->protocol->variant) {
+	switch (opt_batch_form(batch)) {
 	case OPT_FULL:
 		check(OPT_FULL, worker, batch);
 		break;
 	case OPT_EXT:
 		check(OPT_EXT, worker, batch);
+		break;
+	case OPT_EXT_FULL:
+		check(OPT_EXT_FULL, worker, batch);
 		break;
 	case OPT_ORIGIN:
 		check(OPT_ORIGIN, worker, batch);
@@ -159,18 +180,20 @@ void pv_opt_check_at_router(struct pv_worker *worker, struct pv_batch *batch)
 
 void pv_opt_update(struct pv_worker *worker, struct pv_batch *batch)
 {
-	const enum opt_variant variant = batch->protocol->variant;
+	const enum opt_variant variant = opt_batch_form(batch);
 	struct opt_state *state = batch->state;
 
 	if (batch->live == 0)
 		return;
 	if (variant != OPT_ORIGIN)
-		pv_opt_steps(worker->aes, state, !opt_has_opvs(variant), state->step_lead,
+		pv_opt_steps(worker->aes, state, variant, !opt_has_opvs(variant), state->step_lead,
 			     state->pvf, state->pvf, batch->n);
-	if (variant == OPT_EXT) {
+	if (variant == OPT_EXT_FULL)
+		start_full_keys(worker->aes, batch);
+	if (opt_has_pvf_d(variant)) {
 		derive_keys(worker->aes, batch, OPT_KEY_RECEIVER, state->receiver_key);
-		pv_opt_steps(worker->aes, state, true, state->receiver_lead, state->receiver_pvf,
-			     state->receiver_pvf, batch->n);
+		pv_opt_steps(worker->aes, state, variant, true, state->receiver_lead,
+			     state->receiver_pvf, state->receiver_pvf, batch->n);
 	}
 	PV_FOR_EACH_BIT(i, batch->live) {
 		struct pv_packet *packet = batch->packet[i];
@@ -181,7 +204,7 @@ void pv_opt_update(struct pv_worker *worker, struct pv_batch *batch)
 		front->common.hop++;
 		if (variant != OPT_ORIGIN)
 			memcpy(front->pvf, &state->pvf[i], OPT_FIELD_LEN);
-		if (variant == OPT_EXT)
+		if (opt_has_pvf_d(variant))
 			memcpy(front->pvf_d, &state->receiver_pvf[i], OPT_FIELD_LEN);
 	}
 }

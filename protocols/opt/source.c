@@ -29,12 +29,18 @@ static void write_fronts(struct pv_worker *worker, struct pv_batch *batch)
 		memcpy(&state->data_hash[i], &digests[i], OPT_FIELD_LEN);
 		pv_block_set(&state->stamped[i], pv_stamped_block(front_of(batch, i)));
 	}
+	for (size_t i = 0; opt_batch_form(batch) == OPT_EXT_FULL && i < batch->n; i++) {
+		const uint8_t *tail = digests[i].bytes + OPT_FIELD_LEN;
+
+		memcpy(front_of(batch, i)->data_hash_tail, tail, OPT_FIELD_LEN);
+		memcpy(&state->data_hash_tail[i], tail, OPT_FIELD_LEN);
+		front_of(batch, i)->receiver = ((const struct opt_leg *)batch->leg[i])->receiver;
+	}
 }
 
 /* The route, and the receiver's tag from the tag column. */
-static void write_route(const struct pv_batch *batch, size_t i)
+static void write_route(enum opt_variant variant, const struct pv_batch *batch, size_t i)
 {
-	const enum opt_variant variant = batch->protocol->variant;
 	const struct opt_state *state = batch->state;
 	const struct opt_leg *leg = batch->leg[i];
 	uint8_t *entry = batch->packet[i]->data + opt_front_len(variant);
@@ -49,7 +55,7 @@ static void write_route(const struct pv_batch *batch, size_t i)
 
 void pv_opt_originate(struct pv_worker *worker, struct pv_batch *batch)
 {
-	const enum opt_variant variant = batch->protocol->variant;
+	const enum opt_variant variant = opt_batch_form(batch);
 	const bool confirmed = batch->protocol->receipt_len != NULL && batch->kind == PV_KIND_DATA;
 	struct opt_state *state = batch->state;
 
@@ -59,7 +65,7 @@ void pv_opt_originate(struct pv_worker *worker, struct pv_batch *batch)
 		pv_opt_first_pvfs(worker->aes, batch);
 		for (size_t i = 0; i < batch->n; i++) {
 			memcpy(front_of(batch, i)->pvf, &state->pvf[i], OPT_FIELD_LEN);
-			if (variant == OPT_EXT)
+			if (opt_has_pvf_d(variant))
 				memcpy(front_of(batch, i)->pvf_d, &state->pvf[i], OPT_FIELD_LEN);
 		}
 	}
@@ -70,7 +76,7 @@ void pv_opt_originate(struct pv_worker *worker, struct pv_batch *batch)
 		pv_opt_end_tags(worker->aes, batch, true);
 	}
 	for (size_t i = 0; i < batch->n; i++) {
-		write_route(batch, i);
+		write_route(variant, batch, i);
 		if (confirmed)
 			memcpy(pv_ledger_add(worker->ledger, batch->packet[i]->session,
 					     batch->stamp[i]),

@@ -2,6 +2,16 @@
 /* The MACs over a batch's columns, and the ends' walk along all routers of their paths. */
 #include "internal.h"
 
+/* An OPV or a step of PVF^D in OPT_EXT_FULL. Their leads tell them apart. */
+static void full_macs(struct pv_aes *aes, struct opt_state *state, const struct pv_block *leads,
+		      const struct pv_block *pvfs, struct pv_block *out, unsigned int n)
+{
+	const struct pv_block *message[] = { leads, state->stamped, state->data_hash,
+					     state->data_hash_tail, pvfs };
+
+	pv_aes_mac_with(aes, &state->keys, message, PV_COUNT(message), out, n);
+}
+
 /* Algorithm 1, lines 8, 11, 17 and 29, or §5.1. */
 void pv_opt_tags(struct pv_aes *aes, struct opt_state *state, enum opt_variant variant,
 		 unsigned int n)
@@ -9,17 +19,24 @@ void pv_opt_tags(struct pv_aes *aes, struct opt_state *state, enum opt_variant v
 	const struct pv_block *message[] = { state->lead, state->stamped, state->data_hash,
 					     state->pvf };
 
-	pv_aes_mac_with(aes, &state->keys, message, opt_has_opvs(variant) ? 4 : 3, state->tag, n);
+	if (variant == OPT_EXT_FULL)
+		full_macs(aes, state, state->lead, state->pvf, state->tag, n);
+	else
+		pv_aes_mac_with(aes, &state->keys, message, opt_has_opvs(variant) ? 4 : 3,
+				state->tag, n);
 }
 
 /* Lines 7 and 19, or Eq. 2. */
-void pv_opt_steps(struct pv_aes *aes, struct opt_state *state, bool traced,
-		  const struct pv_block *leads, const struct pv_block *pvfs, struct pv_block *next,
-		  unsigned int n)
+void pv_opt_steps(struct pv_aes *aes, struct opt_state *state, enum opt_variant variant,
+		  bool traced, const struct pv_block *leads, const struct pv_block *pvfs,
+		  struct pv_block *next, unsigned int n)
 {
 	const struct pv_block *message[] = { leads, traced ? state->data_hash : pvfs, pvfs };
 
-	pv_aes_mac_with(aes, &state->keys, message, traced ? 3 : 2, next, n);
+	if (traced && variant == OPT_EXT_FULL)
+		full_macs(aes, state, leads, pvfs, next, n);
+	else
+		pv_aes_mac_with(aes, &state->keys, message, traced ? 3 : 2, next, n);
 }
 
 static const struct opt_leg_hop *last_hop(const struct pv_batch *batch, size_t i)
@@ -38,15 +55,17 @@ void pv_opt_load_end_keys(struct pv_aes *aes, const struct pv_batch *batch)
 
 void pv_opt_end_tags(struct pv_aes *aes, const struct pv_batch *batch, bool sending)
 {
-	const enum opt_variant variant = batch->protocol->variant;
+	const enum opt_variant variant = opt_batch_form(batch);
 	struct opt_state *state = batch->state;
 
 	/* The receiver takes the link that the packet really came by. */
 	PV_FOR_EACH_BIT(i, batch->live) {
+		const struct opt_leg *leg = batch->leg[i];
 		uint16_t ingress =
 			sending ? last_hop(batch, i)->ingress : batch->packet[i]->interface;
 
-		pv_block_set(&state->lead[i], opt_tag_lead(variant, OPT_FIELD_LEN, ingress, 0));
+		pv_block_set(&state->lead[i],
+			     opt_tag_lead(variant, OPT_FIELD_LEN, ingress, 0, &leg->receiver));
 	}
 	pv_opt_tags(aes, state, variant, batch->n);
 }
@@ -68,6 +87,7 @@ struct walker {
 	const struct opt_leg_hop *end;
 	uint8_t *entry;
 	size_t tag_len;
+	const pv_be32 *receiver;
 };
 
 /* Loads the next router's key and leads for the packets in @going. Returns those that have one. */
@@ -84,10 +104,13 @@ PV_INLINE uint32_t load_routers(enum opt_variant variant, struct opt_state *stat
 		}
 		state->key[i] = hop->key;
 		pv_block_set(&state->step_lead[i],
-			     opt_step_lead(traced, egress, &state->stamped[i]));
+			     traced && variant == OPT_EXT_FULL
+				     ? opt_full_step_lead(hop->ingress, egress)
+				     : opt_step_lead(traced, egress, &state->stamped[i]));
 		if (with_tags)
-			pv_block_set(&state->lead[i], opt_tag_lead(variant, walkers[i].tag_len,
-								   hop->ingress, egress));
+			pv_block_set(&state->lead[i],
+				     opt_tag_lead(variant, walkers[i].tag_len, hop->ingress, egress,
+						  walkers[i].receiver));
 	}
 	return going;
 }
@@ -105,7 +128,7 @@ PV_INLINE void write_entries(const struct opt_state *state, struct walker *walke
 
 void pv_opt_walk(struct pv_aes *aes, const struct pv_batch *batch, bool traced, bool write_tags)
 {
-	const enum opt_variant variant = batch->protocol->variant;
+	const enum opt_variant variant = opt_batch_form(batch);
 	struct opt_state *state = batch->state;
 	struct walker walkers[PV_BURST];
 	uint32_t going = batch->live;
@@ -115,7 +138,7 @@ void pv_opt_walk(struct pv_aes *aes, const struct pv_batch *batch, bool traced, 
 
 		walkers[i] = (struct walker){ leg->hop, last_hop(batch, i),
 					      batch->packet[i]->data + opt_front_len(variant),
-					      leg->tag_len };
+					      leg->tag_len, &leg->receiver };
 	}
 	while ((going = load_routers(variant, state, walkers, going, traced, write_tags)) != 0) {
 		/* The packets whose paths have ended keep their last PVF. */
@@ -128,7 +151,7 @@ void pv_opt_walk(struct pv_aes *aes, const struct pv_batch *batch, bool traced, 
 		}
 		if (variant == OPT_ORIGIN)
 			continue;
-		pv_opt_steps(aes, state, traced, state->step_lead, state->pvf,
+		pv_opt_steps(aes, state, variant, traced, state->step_lead, state->pvf,
 			     all ? state->pvf : state->tag, batch->n);
 		PV_FOR_EACH_BIT(i, all ? 0 : going)
 			state->pvf[i] = state->tag[i];

@@ -4,6 +4,9 @@
  *
  *   common header | stamp | DataHash | SessionID | PVFs | egress and tag of each router | last tag
  *
+ * With "binding: full", opt-ext has the rest of the payload's hash and the receiver's id after the
+ * PVFs.
+ *
  * A "tag" is an OPV or an OV. Everything takes the variant as an argument, and folds to constants
  * where that is one.
  */
@@ -19,6 +22,8 @@ enum opt_variant {
 	OPT_ORIGIN, /* §5.1 */
 	OPT_TRACE,  /* §5.2 */
 	OPT_RETRO,  /* §5.2.1 */
+	/* This is no protocol of its own, but the form of OPT_EXT with "binding: full". */
+	OPT_EXT_FULL,
 };
 
 #define OPT_FIELD_LEN ((size_t)PV_BLOCK_LEN)
@@ -32,6 +37,9 @@ enum opt_label {
 	OPT_LABEL_FIRST_PVF = 0x23,  /* 3 blocks */
 	OPT_LABEL_STEP = 0x24,	     /* 2 blocks */
 	OPT_LABEL_TRACE_STEP = 0x25, /* 3 blocks */
+	OPT_LABEL_FULL_OPV = 0x26,   /* 5 blocks */
+	OPT_LABEL_FULL_STEP = 0x27,  /* 5 blocks */
+	OPT_LABEL_FULL_KEY = 0x28,   /* 2 blocks */
 };
 
 struct opt_front {
@@ -46,15 +54,29 @@ struct opt_front {
 			uint8_t pvf_d[OPT_FIELD_LEN]; /* only in opt-ext */
 		};
 	};
+	/* Only OPT_EXT_FULL has these two. */
+	uint8_t data_hash_tail[OPT_FIELD_LEN];
+	pv_be32 receiver;
 };
 
 _Static_assert(offsetof(struct opt_front, pvf) == 48, "wire offset");
-_Static_assert(sizeof(struct opt_front) == 80, "wire size");
+_Static_assert(sizeof(struct opt_front) == 100, "wire size");
 
 struct opt_entry {
 	pv_be16 egress;
 	uint8_t tag[];
 };
+
+/* The form of a packet whose protocol has @variant, and whose common header has @flags. */
+PV_INLINE enum opt_variant opt_form(enum opt_variant variant, unsigned int flags)
+{
+	return variant == OPT_EXT && (flags & PV_FLAG_FULL_BINDING) ? OPT_EXT_FULL : variant;
+}
+
+PV_INLINE bool opt_has_pvf_d(enum opt_variant variant)
+{
+	return variant == OPT_EXT || variant == OPT_EXT_FULL;
+}
 
 /* Whether routers have tags to verify, and whether those are OPVs, which cover the PVF. */
 PV_INLINE bool opt_routers_verify(enum opt_variant variant)
@@ -64,14 +86,17 @@ PV_INLINE bool opt_routers_verify(enum opt_variant variant)
 
 PV_INLINE bool opt_has_opvs(enum opt_variant variant)
 {
-	return variant == OPT_FULL || variant == OPT_EXT;
+	return variant == OPT_FULL || opt_has_pvf_d(variant);
 }
 
 PV_INLINE size_t opt_front_len(enum opt_variant variant)
 {
 	if (variant == OPT_ORIGIN)
 		return offsetof(struct opt_front, ov_len) + 1;
-	return variant == OPT_EXT ? sizeof(struct opt_front) : offsetof(struct opt_front, pvf_d);
+	if (variant == OPT_EXT)
+		return offsetof(struct opt_front, data_hash_tail);
+	return variant == OPT_EXT_FULL ? sizeof(struct opt_front)
+				       : offsetof(struct opt_front, pvf_d);
 }
 
 /* The length of a router's tag. @ov_len counts only in opt-origin. */
@@ -101,10 +126,16 @@ PV_INLINE pv_vector opt_lead(enum opt_label label, uint64_t ov_len, uint64_t ing
 	return pv_vector_of(label | ov_len << 8 | ingress << 16 | egress << 32, common);
 }
 
-/* Before the stamped block, the DataHash and, in an OPV, the PVF that the node receives. */
+/*
+ * Before the stamped block, the DataHash and, in an OPV, the PVF that the node receives. Only
+ * OPT_EXT_FULL reads @receiver.
+ */
 PV_INLINE pv_vector opt_tag_lead(enum opt_variant variant, size_t tag_len, uint16_t ingress,
-				 uint64_t egress)
+				 uint64_t egress, const pv_be32 *receiver)
 {
+	if (variant == OPT_EXT_FULL)
+		return opt_lead(OPT_LABEL_FULL_OPV, 0, le16toh(htobe16(ingress)), egress,
+				pv_load(receiver, 4));
 	if (opt_has_opvs(variant))
 		return opt_lead(OPT_LABEL_OPV, 0, le16toh(htobe16(ingress)), egress, 0);
 	return opt_lead(OPT_LABEL_OV, tag_len, 0, egress, 0);
@@ -115,4 +146,20 @@ PV_INLINE pv_vector opt_step_lead(bool traced, uint64_t egress, const void *head
 {
 	return opt_lead(traced ? OPT_LABEL_TRACE_STEP : OPT_LABEL_STEP, 0, 0, egress,
 			pv_load(header, 8) & PV_HEADER_FIXED);
+}
+
+/* Starts a step of PVF^D in OPT_EXT_FULL. The stamped block, the whole hash and PVF^D follow. */
+PV_INLINE pv_vector opt_full_step_lead(uint16_t ingress, uint64_t egress)
+{
+	return opt_lead(OPT_LABEL_FULL_STEP, 0, le16toh(htobe16(ingress)), egress, 0);
+}
+
+/*
+ * Starts the input of K_Di in OPT_EXT_FULL, which the SessionID ends. Sources can make two
+ * SessionIDs collide in 2^64 steps. The receiver's id keeps a source from getting K_Di as the
+ * receiver of the other session.
+ */
+PV_INLINE pv_vector opt_full_key_lead(const pv_be32 *receiver)
+{
+	return opt_lead(OPT_LABEL_FULL_KEY, 0, 0, 0, pv_load(receiver, 4));
 }

@@ -21,7 +21,8 @@ local MODE = { [0] = { "mode", words = { "soft", "hard" } } }
 local OV_BYTES = { [1] = { "ov_bytes" } }
 local GROUP_SIZE = { [0] = { "group_size", words = { 16, 8, 4, 2, 1 } } }
 local GROUP_BITS = { [0] = { "group_bits", words = { 2048, 500, 600, 768, 1024, 3072 } } }
-local MODULUS_BITS = { [0] = { "modulus_bits", words = { 2048, 3072 } } }
+local BINDING = { "binding", words = { "paper", "full" } }
+local SAS_OPTIONS = { [0] = { "modulus_bits", words = { 2048, 3072 } }, [2] = BINDING }
 
 -- The forms that a proof of Atomos can take: the size of the key, and the lengths of the parts.
 local PUBLISHED = {
@@ -51,7 +52,7 @@ local PROTOCOLS = {
     { "opt", family = "opt", front = { "opt.pvf" }, tag = "opt.opv", last = "opt.opv_d",
         confirms = true },
     { "opt-ext", family = "opt", front = { "opt.pvf", "opt.pvf_d" }, tag = "opt.opv",
-        last = "opt.opv_d", confirms = true },
+        last = "opt.opv_d", confirms = true, options = { [1] = BINDING }, has_binding = true },
     { "opt-origin", family = "opt", front = {}, tag = "opt.ov", last = "opt.ov_d",
         options = OV_BYTES },
     { "opt-trace", family = "opt", front = { "opt.pvf" }, confirms = true },
@@ -60,7 +61,7 @@ local PROTOCOLS = {
     { "symphony", family = "symphony", options = GROUP_SIZE },
     { "symphony-pr", family = "symphony", regroups = true, options = GROUP_SIZE },
     { "atomos", family = "atomos", forms = PUBLISHED, options = GROUP_BITS },
-    { "atomos-sas", family = "atomos", forms = SAS, options = MODULUS_BITS },
+    { "atomos-sas", family = "atomos", forms = SAS, options = SAS_OPTIONS, has_binding = true },
 }
 
 local PROTOCOL_NAMES = { [0] = "none" }
@@ -90,6 +91,7 @@ local FIELDS = {
     { "stamp", "stamp", "Stamp" },
     { "session_id", "bytes", "SessionID", length = 16 },
     { "data_hash", "bytes", "DataHash", length = 16 },
+    { "data_hash_tail", "bytes", "Rest of the payload's hash", length = 16 },
     { "next", "bytes", "Fields of the hop that validates next" },
     { "payload", "bytes", "Payload" },
     { "trailer", "bytes", "Bytes after the payload" },
@@ -110,6 +112,7 @@ local FIELDS = {
     { "opt.ov_len", "uint8", "Length of the OVs" },
     { "opt.pvf", "bytes", "PVF", length = 16 },
     { "opt.pvf_d", "bytes", "PVF^D", length = 16 },
+    { "opt.receiver", "uint32", "Receiver" },
     { "opt.egress", "uint16", "Egress" },
     { "opt.opv", "bytes", "OPV_i", length = 16 },
     { "opt.opv_d", "bytes", "OPV_D", length = 16 },
@@ -458,6 +461,10 @@ function HEADERS.opt(r, packet, protocol)
     for _, name in ipairs(protocol.front) do
         r:take(name)
     end
+    if packet.full_binding then
+        r:take("data_hash_tail")
+        r:take("opt.receiver")
+    end
     if protocol.tag == "opt.ov" then
         tag_length = r:take("opt.ov_len")
         if tag_length < 2 or tag_length > 16 then
@@ -575,6 +582,9 @@ function HEADERS.atomos(r, packet, protocol)
     r:take_stamp("stamp")
     r:take("data_hash")
     r:take("session_id")
+    if packet.full_binding then
+        r:take("data_hash_tail")
+    end
     local form = form_of_proof(r, packet, protocol.forms)
 
     derive(r.tree, protocol.forms.size, form.bits)
@@ -843,8 +853,11 @@ local function read_common_header(r, packet)
     local flags, _, range = r:take("flags")
 
     r.tree:add(fields.epoch_bits, range)
-    r:expect(flags < 16, "No flag is defined")
     packet.protocol, packet.kind = PROTOCOLS[number], kind
+    local has_binding = packet.protocol and packet.protocol.has_binding
+
+    packet.full_binding = has_binding and flags % 32 >= 16
+    r:expect(flags < (has_binding and 32 or 16), "The protocol has no such flag")
     packet.hop, packet.hops = r:take("hop"), r:take("hops")
     packet.payload_len = r:take("payload_len")
     if not PROTOCOL_NAMES[number] or not KINDS[kind] then

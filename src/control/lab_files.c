@@ -167,7 +167,8 @@ static void print_options(FILE *out, const struct pv_lab *lab, enum pv_scope sco
 	bool first = true;
 
 	for (unsigned int i = 0; i < lab->protocol->n_options; i++) {
-		if (!(lab->protocol->options[i].scopes & scope))
+		if (!(lab->protocol->options[i].scopes & scope) ||
+		    !pv_option_is_written(lab->protocol->options, &lab->options, i))
 			continue;
 		if (first)
 			fprintf(out, "%soptions:\n", indent);

@@ -50,7 +50,8 @@ json_t *pv_session_record_new(const struct pv_path *path, const struct pv_terms 
 			ret |= json_array_append_new(blocks, json_integer(path->block[i]));
 	}
 	for (unsigned int i = 0; i < protocol->n_options; i++)
-		if (protocol->options[i].scopes & PV_SCOPE_PATH)
+		if ((protocol->options[i].scopes & PV_SCOPE_PATH) &&
+		    pv_option_is_written(protocol->options, &path->options, i))
 			ret |= json_object_set_new(
 				options, protocol->options[i].name,
 				json_string(pv_options_text(text, &path->options, protocol, i)));

@@ -18,8 +18,8 @@ _Static_assert(PV_BURST <= PV_AES_BURST, "a burst fits the AES kernels");
 	     i##_left &= i##_left - 1)
 
 /*
- * All packets of a batch have the same protocol, kind and epoch. A packet keeps its index from
- * one operation to the next, so a protocol can keep columns of its own beside these.
+ * All packets of a batch have the same protocol, kind, flags and epoch. A packet keeps its index
+ * from one operation to the next, so a protocol can keep columns of its own beside these.
  */
 struct pv_batch {
 	struct pv_packet *packet[PV_BURST];
@@ -44,6 +44,7 @@ struct pv_batch {
 	enum pv_kind kind;
 	uint64_t now_ns;
 	uint64_t epoch; /* not in a poll */
+	uint8_t flags;	/* of the common header, without the epoch's bits; not in a poll */
 	/* The node's working keys, for validate and update. NULL if the epoch is not in use. */
 	const struct pv_aes_key *keys;
 };

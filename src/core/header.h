@@ -9,8 +9,11 @@
 #define PV_WIRE_VERSION 1
 #define PV_MAX_HOPS 32
 
-/* The low bits of the flags byte are those of the key epoch. No other flag is defined. */
+/* The low bits of the flags byte are those of the key epoch. */
 #define PV_EPOCH_MASK 0x0fU
+
+/* The packet has the form of "binding: full". Only protocols with that option take this flag. */
+#define PV_FLAG_FULL_BINDING 0x10U
 
 enum pv_kind {
 	PV_KIND_DATA,

@@ -23,6 +23,8 @@ struct pv_option {
 	uint32_t min;
 	uint32_t max;
 	uint32_t preset;
+	uint8_t flag;	   /* of the common header; see pv_options_flags() */
+	bool omit_default; /* files leave the default out, because release 0.1 lacks the option */
 };
 
 /* For each option in a protocol's table, its value XOR its preset: all zeros are the defaults. */
@@ -34,4 +36,11 @@ static inline uint32_t pv_option_value(const struct pv_option *table,
 				       const struct pv_options *options, unsigned int index)
 {
 	return options->changes[index] ^ table[index].preset;
+}
+
+/* Whether a file that lists a protocol's options must list option @index. */
+static inline bool pv_option_is_written(const struct pv_option *table,
+					const struct pv_options *options, unsigned int index)
+{
+	return options->changes[index] != 0 || !table[index].omit_default;
 }

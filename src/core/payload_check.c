@@ -21,6 +21,19 @@ struct pv_payload_check {
 	} links[]; /* by interface */
 };
 
+int pv_binding_check(const struct pv_node *node, const struct pv_terms *terms,
+		     struct pv_error *error)
+{
+	const uint8_t demanded =
+		pv_options_flags(terms->protocol, &node->options[terms->protocol->id]);
+
+	if (demanded & ~pv_terms_flags(terms) & PV_FLAG_FULL_BINDING)
+		return pv_fail(
+			error, EPERM,
+			"options: it takes only paths with 'binding: full'; add that to the path's options");
+	return 0;
+}
+
 struct pv_payload_check *pv_payload_check_new(const struct pv_node *node,
 					      enum pv_payload_check_mode mode)
 {
@@ -87,7 +100,8 @@ void pv_payload_check_learn(struct pv_payload_check *check, uint16_t interface, 
 }
 
 void pv_payload_check_run(struct pv_payload_check *check, const struct pv_node *node,
-			  struct pv_batch *batch, uint32_t which, size_t hash_offset)
+			  struct pv_batch *batch, uint32_t which, size_t hash_offset,
+			  size_t tail_offset)
 {
 	struct pv_digest digests[PV_BURST];
 
@@ -98,6 +112,9 @@ void pv_payload_check_run(struct pv_payload_check *check, const struct pv_node *
 		const struct pv_packet *packet = batch->packet[i];
 		bool mismatch = pv_tags_differ(packet->data + hash_offset, digests[i].bytes) != 0;
 
+		if (((const struct pv_header *)packet->data)->flags & PV_FLAG_FULL_BINDING)
+			mismatch |= pv_tags_differ(packet->data + tail_offset,
+						   digests[i].bytes + PV_BLOCK_LEN) != 0;
 		pv_payload_check_learn(check, packet->interface, mismatch);
 		if (mismatch)
 			pv_batch_settle(batch, i, PV_DROP_BAD_PAYLOAD);

@@ -21,6 +21,26 @@ enum pv_payload_check_mode {
 		.words = (const char *const[]){ "off", "adaptive", "always", NULL }, \
 	}
 
+/*
+ * A source can find two payloads with the same 16-byte DataHash in 2^64 steps. With "full", the
+ * header also carries the other 16 bytes of the hash, and each router's proof covers all 32 and
+ * the stamp. The source chooses for its path, so a node that distrusts it must demand "full".
+ */
+#define PV_BINDING_OPTION                                                                          \
+	{                                                                                          \
+		.name = "binding",                                                                 \
+		.meaning = "whether routers' proofs cover the stamp and the payload's whole hash", \
+		.scopes = PV_SCOPE_PATH | PV_SCOPE_NODE,                                           \
+		.words = (const char *const[]){ "paper", "full", NULL },                           \
+		.flag = PV_FLAG_FULL_BINDING,                                                      \
+		.omit_default = true,                                                              \
+	}
+
+/* For a protocol's grant: refuses a path with the paper's binding if the node demands the full one.
+ */
+PV_MUST_CHECK int pv_binding_check(const struct pv_node *node, const struct pv_terms *terms,
+				   struct pv_error *error);
+
 struct pv_payload_check;
 
 /* Free it with pv_secret_free(). */
@@ -40,7 +60,9 @@ void pv_hash_payloads(const struct pv_node *node, const struct pv_batch *batch, 
 
 /*
  * Settles those packets in @which whose payloads differ from the 16-byte DataHash at @hash_offset
- * of their headers, and learns from the outcome.
+ * of their headers, and learns from the outcome. A packet with PV_FLAG_FULL_BINDING must also have
+ * the rest of the hash at @tail_offset.
  */
 void pv_payload_check_run(struct pv_payload_check *check, const struct pv_node *node,
-			  struct pv_batch *batch, uint32_t which, size_t hash_offset);
+			  struct pv_batch *batch, uint32_t which, size_t hash_offset,
+			  size_t tail_offset);

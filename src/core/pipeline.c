@@ -13,6 +13,7 @@ static void begin(struct pv_batch *batch, struct pv_engine *engine, enum pv_kind
 	batch->counters = engine->counters;
 	batch->kind = kind;
 	batch->now_ns = now_ns;
+	batch->flags = 0;
 	batch->keys = NULL;
 }
 
@@ -87,8 +88,11 @@ static enum pv_verdict check_class(const struct pv_worker *worker, const struct 
 	if (header->kind >= PV_KINDS ||
 	    !((engine->protocol->kinds | PV_KIND_BIT(PV_KIND_PROBE)) & PV_KIND_BIT(header->kind)))
 		return PV_DROP_BAD_KIND;
-	if (header->flags & ~PV_EPOCH_MASK)
+	if (header->flags & ~(PV_EPOCH_MASK | engine->protocol->flags))
 		return PV_DROP_BAD_FLAGS;
+	if (pv_options_flags(engine->protocol, &worker->node->options[header->protocol]) &
+	    ~header->flags)
+		return PV_DROP_REFUSED;
 	return PV_FORWARD;
 }
 
@@ -109,6 +113,7 @@ void pv_worker_ready_batch(struct pv_worker *worker, struct pv_batch *batch,
 	const struct pv_node *node = worker->node;
 
 	begin(batch, engine, header->kind, batch->now_ns);
+	batch->flags = header->flags & ~PV_EPOCH_MASK;
 	if (pv_epoch_resolve(&node->settings.timing, batch->now_ns, header->flags, &batch->epoch))
 		batch->keys = pv_keyring_get(&engine->keyring, worker->aes, &node->identity.root,
 					     header->protocol, batch->epoch);
@@ -208,7 +213,9 @@ static void originate_burst(struct pv_worker *worker, struct pv_packet *packets,
 		__builtin_prefetch(&worker->counters[session->index]);
 	}
 	while (todo != 0) {
-		const struct pv_protocol *protocol = packets[__builtin_ctz(todo)].session->protocol;
+		const struct pv_session *first = packets[__builtin_ctz(todo)].session;
+		const struct pv_protocol *protocol = first->protocol;
+		const uint8_t flags = first->flags;
 		struct pv_batch batch;
 
 		batch.n = 0;
@@ -217,7 +224,7 @@ static void originate_burst(struct pv_worker *worker, struct pv_packet *packets,
 			const struct pv_session *session = packet->session;
 			const void *leg;
 
-			if (session->protocol != protocol)
+			if (session->protocol != protocol || session->flags != flags)
 				continue;
 			todo &= ~(UINT32_C(1) << i);
 			leg = pv_session_outbound(session, epoch);
@@ -233,6 +240,7 @@ static void originate_burst(struct pv_worker *worker, struct pv_packet *packets,
 		}
 		begin(&batch, worker->engines[protocol->id], kind, now_ns);
 		batch.epoch = epoch;
+		batch.flags = flags;
 		protocol->originate(worker, &batch);
 	}
 }

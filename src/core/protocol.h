@@ -49,6 +49,7 @@ struct pv_protocol {
 	uint8_t id;		  /* on the wire */
 	unsigned int variant;	  /* which member of its family this is */
 	unsigned int kinds;	  /* a PV_KIND_BIT() for each kind that it has beside probes */
+	uint8_t flags;		  /* the header flags that its options can set */
 	bool stamped;		  /* validate leaves stamps and identities for the replay filter */
 	bool payload_unprotected; /* anyone on a link can change a payload unnoticed */
 	bool routers_verify_nothing; /* and so run no replay filter */
@@ -160,6 +161,23 @@ struct pv_protocol {
 	/* With a poll: slow work on another thread. Returns whether it did any. May be NULL. */
 	bool (*background)(void *state);
 };
+
+/* The header flags that a path with these options sets, or that a node with them demands. */
+static inline uint8_t pv_options_flags(const struct pv_protocol *protocol,
+				       const struct pv_options *options)
+{
+	uint8_t flags = 0;
+
+	for (unsigned int i = 0; protocol->flags != 0 && i < protocol->n_options; i++)
+		if (options->changes[i] != 0)
+			flags |= protocol->options[i].flag;
+	return flags;
+}
+
+static inline uint8_t pv_terms_flags(const struct pv_terms *terms)
+{
+	return pv_options_flags(terms->protocol, &terms->options);
+}
 
 /* Whether node @hop keeps a session for the path. */
 static inline bool pv_terms_held_at(const struct pv_terms *terms, unsigned int hop)

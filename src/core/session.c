@@ -47,6 +47,7 @@ struct pv_session *pv_session_new(const struct pv_node *node, const struct pv_te
 		.receipt_len = protocol->receipt_len ? (uint16_t)protocol->receipt_len(terms) : 0,
 		.hops = (uint8_t)terms->hops,
 		.hop = (uint8_t)hop,
+		.flags = pv_terms_flags(terms),
 		.options = terms->options,
 		.retired_in = UINT64_MAX,
 		.digest = pv_terms_digest(terms),

@@ -26,7 +26,8 @@ struct pv_session {
 	uint16_t header_len;
 	uint16_t receipt_len;
 	uint8_t hops;
-	uint8_t hop; /* which of the nodes this is: 0 at the path's source */
+	uint8_t hop;   /* which of the nodes this is: 0 at the path's source */
+	uint8_t flags; /* of its packets' common headers, without the epoch's bits */
 	struct pv_options options;
 
 	uint64_t retired_in; /* the first revision of its node that lacks it; see revision.h */
@@ -115,7 +116,7 @@ PV_INLINE struct pv_header *pv_batch_push_header(const struct pv_batch *batch, s
 		.version = PV_WIRE_VERSION,
 		.protocol = batch->protocol->id,
 		.kind = (uint8_t)batch->kind,
-		.flags = batch->epoch & PV_EPOCH_MASK,
+		.flags = batch->flags | (batch->epoch & PV_EPOCH_MASK),
 		.hop = 1,
 		.hops = packet->session->hops,
 	};

@@ -35,6 +35,7 @@ class Reading:
         self.kind, flags = self.number(kind=1), self.take(1)[0]
         self.put("flags", f"0x{flags >> 4:02x}")
         self.put("epoch_bits", flags & 15)
+        self.full = flags >> 4 == 1
         self.hop, self.n = self.number(hop=1), self.number(hops=1)
         self.length = self.number(payload_len=2)
         getattr(self, self.protocol.split("-")[0].replace("none", "control"))()
@@ -104,6 +105,9 @@ class Reading:
             tag, size = "opt.ov", self.number(opt__ov_len=1)
         else:
             self.raw(opt__pvf=16, opt__pvf_d=16 * (self.protocol == "opt-ext"))
+            if self.full:
+                self.raw(data_hash_tail=16)
+                self.number(opt__receiver=4)
             tag, size = ("opt.opv", 16) if self.protocol in ("opt", "opt-ext") else ("opt.ov", 0)
         for hop in range(1, self.n):
             self.mark(hop, 2 + size)
@@ -149,7 +153,7 @@ class Reading:
 
     def atomos(self):
         self.stamp()
-        self.raw(data_hash=16, session_id=16)
+        self.raw(data_hash=16, session_id=16, data_hash_tail=16 * self.full)
         size = len(self.rest) - self.length
         if self.protocol == "atomos-sas":
             self.put("atomos.modulus_bits", 8 * (size - 36))

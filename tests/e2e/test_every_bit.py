@@ -41,9 +41,11 @@ def changed_fields(lab, record, others):
     return {next((k for k in original if original[k] != f.get(k)), ("payload", None)) for f in rest}
 
 
-@pytest.mark.parametrize("protocol", PROTOCOLS)
-def test_a_change_is_dropped_by_name_or_lies_in_a_field_that_is_listed(tmp_path, protocol):
+@pytest.mark.parametrize("form", [*PROTOCOLS, "opt-ext-full"])
+def test_a_change_is_dropped_by_name_or_lies_in_a_field_that_is_listed(tmp_path, form):
+    protocol = form.removesuffix("-full")
     options = ["--encapsulation", "ethernet", "--set", "replay=off"]
+    options += ["--set", "binding=full"] * (form != protocol)
     lab = Lab(tmp_path, protocol, 3, *options, *OPTIONS.get(protocol.removesuffix("-pr"), []))
     anywhere, behind = set(), set()
     group = lab.through("src", udp_frames(2 if "symphony" in protocol else 1))

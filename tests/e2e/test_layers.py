@@ -73,9 +73,11 @@ def packets(protocol, layer=PathVal):
     return [packet[PathVal] for packet in found if layer in packet]
 
 
-@pytest.mark.parametrize("protocol", vectors.NAMES)
-def test_frames_are_dissected_and_rebuilt_from_their_fields(protocol):
-    for frame in Vector(protocol).on_links:
+@pytest.mark.parametrize("name", vectors.NAMES)
+def test_frames_are_dissected_and_rebuilt_from_their_fields(name):
+    vector = Vector(name)
+    protocol = vector.protocol
+    for frame in vector.on_links:
         packet = Ether(frame.data + bytes(5))
         common = packet[PathVal]
         header = common.payload

@@ -50,11 +50,14 @@ ROUTERS = [f"r{i}" for i in range(1, 32)]
 VARIANTS = {
     "epic-l3": [{"mode": "hard"}],
     "epic-l4": [{"mode": "hard"}],
+    "opt-ext": [{"binding": "full"}],
     "opt-origin": [{"ov_bytes": 2}, {"ov_bytes": 11}],
     "symphony": [{"group_size": size} for size in (1, 2, 4, 8)],
     "symphony-pr": [{"group_size": size} for size in (1, 2, 4, 8)],
     "atomos": [{"group_bits": bits} for bits in (500, 600, 768, 1024, 3072)],
+    "atomos-sas": [{"binding": "full"}],
 }
+FULL = ["opt-ext-full", "atomos-sas-full"]  # the names of the vectors with the full binding
 
 
 def data(records):
@@ -246,12 +249,12 @@ def spoil(rng, frame, how):
     return frame[:14] + bytes(outer / bytes(packet))
 
 
-@pytest.mark.parametrize("protocol", PROTOCOLS)
-def test_both_drop_spoilt_packets_for_the_same_reasons(tmp_path, protocol):
-    rng = random.Random(protocol)
-    options = {"group_bits": 500} if protocol == "atomos" else {}
-    network = line(tmp_path, protocol, options)
-    edit(network.file("r2"), lambda c: c.update(options={"payload_check": "always"}))
+@pytest.mark.parametrize("form", PROTOCOLS + FULL)
+def test_both_drop_spoilt_packets_for_the_same_reasons(tmp_path, form):
+    rng, protocol = random.Random(form), form.removesuffix("-full")
+    binding = {"binding": "full"} if form in FULL else {}
+    network = line(tmp_path, protocol, {"group_bits": 500} if protocol == "atomos" else binding)
+    edit(network.file("r2"), lambda c: c.update(options={"payload_check": "always", **binding}))
     provision(network.files, epochs=1, now_ns=NOON)
     faults = [*range(8), *["anywhere"] * 12, "cut", "trailer", "copy", "late", "early"]
     if protocol != "atomos-sas":
@@ -472,7 +475,7 @@ def test_stamps_only_go_up():
 
 
 def test_every_protocol_has_a_vector():
-    assert sorted(PROTOCOLS) == vectors.NAMES
+    assert sorted(PROTOCOLS + FULL) == vectors.NAMES
 
 
 def without_set_up(frames):
@@ -524,7 +527,7 @@ def test_the_model_makes_every_frame_of_a_vector(tmp_path, protocol):
         assert delivered == [f.data for f in vector.frames if f[1:3] == (name, "lan")] != []
         reports += gateway.node.reports
 
-    confirms = protocol in ("epic-l3", "epic-l4", "opt", "opt-ext", "opt-trace")
+    confirms = vector.protocol in ("epic-l3", "epic-l4", "opt", "opt-ext", "opt-trace")
     assert (kinds[DATA], kinds[ERROR]) == (4, protocol == "icing")
     assert kinds[PROBE] >= 2 and (kinds[CONFIRMATION] >= 2) == confirms
     expected = Counter(confirmed=4 * confirms, errors=int(protocol == "icing"))

@@ -23,6 +23,18 @@ def test_short_ovs_need_the_routers_consent(tmp_path):
     assert "at r2: options: it takes OVs of 16 bytes or more" in message
 
 
+@pytest.mark.parametrize("protocol", ["opt-ext", "atomos-sas"])
+def test_files_name_the_binding_only_if_it_is_full(tmp_path, protocol):
+    """Release 0.1 refuses a file that names an option which it does not know."""
+    for binding in ("paper", "full"):
+        lab = Lab(tmp_path / binding, protocol, 1, "--set", f"binding={binding}")
+        for name in ("src.yaml", "dst.yaml", "src.sessions", "dst.sessions"):
+            assert ("binding" in (lab.folder / name).read_text()) == (binding == "full")
+    edit(lab.file("src"), lambda c: [c.pop("options"), c["paths"][0].pop("options")])
+    message = refused("pvctl", "provision", *map(lab.file, lab.names))
+    assert "at dst: options: it takes only paths with 'binding: full'" in message
+
+
 def test_an_option_in_the_wrong_place(tmp_path):
     lab = Lab(tmp_path, "opt")
     edit(lab.file("src"), lambda c: c["paths"][0].update(options={"payload_check": "always"}))

@@ -67,6 +67,7 @@ class Vector:
         contents = json.loads((FOLDER / f"{name}.json").read_text())
         assert (contents["format"], contents["version"]) == ("pathval-vectors", 1)
         self.network, self.nodes = contents["network"], contents["nodes"]
+        self.protocol = self.nodes["src"]["paths"][0]["protocol"]
         self.frames = [Frame(*row[:3], bytes.fromhex(row[3])) for row in contents["frames"]]
         self.on_links = [f for f in self.frames if "lan" not in (f.sender, f.receiver)]
 

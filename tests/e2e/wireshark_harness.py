@@ -20,6 +20,7 @@ COMPLAINTS = {name for name in FIELDS if name.startswith("expert.")} - {"expert.
 # The paths with an option, beside one for each protocol at its defaults.
 VARIANTS = [("epic-l4", "mode", "hard"), ("opt-origin", "ov_bytes", 5)]
 VARIANTS += [("symphony-pr", "group_size", 4), ("atomos", "group_bits", 500)]
+VARIANTS += [("opt-ext", "binding", "full"), ("atomos-sas", "binding", "full")]
 
 
 class Tshark:

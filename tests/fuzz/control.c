@@ -26,6 +26,7 @@ static const struct plan {
 	{ "epic-l0", 2, { NULL } },
 	{ "epic-l4", 3, { "mode=hard" } },
 	{ "opt-ext", 2, { NULL } },
+	{ "opt-ext", 2, { "binding=full" } },
 	{ "opt-origin", 2, { "ov_bytes=4" } },
 	{ "opt-retro", 3, { NULL } },
 	{ "icing", 2, { "key_cache=1024" } },

@@ -38,6 +38,7 @@ static const struct path paths[] = {
 	{ "opt", 1, true, { NULL } },
 	{ "opt-ext", 3, true, { "payload_check=always" } },
 	{ "opt-ext", PV_MAX_HOPS, false, { NULL } },
+	{ "opt-ext", 3, false, { "binding=full", "payload_check=always" } },
 	{ "opt-origin", 3, false, { NULL } },
 	{ "opt-origin", 4, true, { "ov_bytes=3" } },
 	{ "opt-trace", 3, false, { NULL } },
@@ -57,6 +58,7 @@ static const struct path paths[] = {
 	{ "atomos", 2, false, { "group_bits=500", "pool_pairs=0", "payload_check=always" } },
 	{ "atomos", 3, true, { "group_bits=600", "pool_pairs=2" } },
 	{ "atomos-sas", 2, true, { "payload_check=always" } },
+	{ "atomos-sas", 1, false, { "binding=full" } },
 };
 
 enum order {
@@ -379,6 +381,7 @@ static void confirm(struct pv_span *input, struct wire *wire)
 		.kind = PV_KIND_CONFIRMATION,
 		.now_ns = net.now_ns,
 		.epoch = epoch,
+		.flags = session->flags,
 		.n = 1,
 		.live = 1,
 		.packet = { &packet },

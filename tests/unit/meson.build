@@ -8,6 +8,7 @@ units = {
   'aes': [],
   'atomos': [],
   'atomos_format': [],
+  'binding': [],
   'chains': [dataplane_dep],
   'changes': [],
   'confirmations': [],

@@ -49,6 +49,7 @@ static const struct row {
 
 	{ "opt", { NEXT, NEXT, NEXT, NEXT, NEXT }, "payload_check=always" },
 	{ "opt-ext", { NEXT, NEXT, NEXT, NEXT, NEXT }, "payload_check=always" },
+	{ "opt-ext", { DEST, NEXT, NEXT, NEXT, NEXT }, "binding=full" },
 	{ "opt-origin", { NEXT, NO, NO, NEXT, NEXT }, "payload_check=always" },
 	{ "opt-origin", { DEST, NO, NO, NEXT, NEXT }, "ov_bytes=5" },
 	{ "symphony", { NEXT, NEXT, NEXT, NEXT, NEXT }, "payload_check=always" },

@@ -262,12 +262,12 @@ static void the_share_that_is_checked_follows_each_links_record(void **state)
 	check = pv_payload_check_new(rig.chain.node[1], PV_PAYLOAD_CHECK_ADAPTIVE);
 	assert_int_equal(share(check, PV_LAB_WEST), 1);
 	for (size_t i = 0; i < PV_COUNT(after_mismatches); i++) {
-		pv_payload_check_run(check, rig.chain.node[1], &batch, 1, 17);
+		pv_payload_check_run(check, rig.chain.node[1], &batch, 1, 17, 0);
 		assert_int_equal(share(check, PV_LAB_WEST), after_mismatches[i]);
 	}
 	assert_int_equal(share(check, PV_LAB_EAST), 1);
 	for (unsigned int matches = 1; matches <= 7 * 4096; matches++) {
-		pv_payload_check_run(check, rig.chain.node[1], &batch, 1, 16);
+		pv_payload_check_run(check, rig.chain.node[1], &batch, 1, 16, 0);
 		if (matches % 4096 == 0)
 			assert_int_equal(share(check, PV_LAB_WEST),
 					 PV_MAX(64U >> matches / 4096, 1));

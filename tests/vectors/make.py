@@ -1,7 +1,9 @@
 # SPDX-License-Identifier: BSD-3-Clause
 """Records the test vectors from live nodes. docs/python.md describes the files.
 
-Usage: make.py PROTOCOL...
+Usage: make.py NAME...
+
+A name is that of a protocol, with "-full" after it for the full binding.
 
 A vector is recorded once, when its protocol is added. To record one again is to change the wire
 format, so this writes over none.
@@ -40,7 +42,7 @@ def mac(name):
     return (b"\x02\x00" + IDS.get(name, 0).to_bytes(4, "big")).hex(":")
 
 
-def describe(protocol):
+def describe(protocol, binding):
     def link(wire, addresses, **settings):
         ends = zip(LINE[wire : wire + 2], (300 + wire, wire), addresses, strict=True)
         return {**settings, "ends": [{"node": n, "interface": i, "address": a} for n, i, a in ends]}
@@ -56,7 +58,7 @@ def describe(protocol):
         ],
     }
     path = {"name": "main", "via": ["r1", "r2"], "to": "dst", "protocol": protocol}
-    path |= {"options": OPTIONS.get(protocol, {}), "prefixes": ["0.0.0.0/0", "::/0"]}
+    path |= {"options": OPTIONS.get(protocol, {}) | binding, "prefixes": ["0.0.0.0/0", "::/0"]}
     policy = [{"protocols": protocol, "sources": "src"}]
     peers = [{"name": "src", "prefixes": ["0.0.0.0/0", "::/0"]}]
     own = {"options": NODE_OPTIONS[protocol]} if protocol in NODE_OPTIONS else {}
@@ -92,8 +94,9 @@ def live(name, settings, protocol):
     return settings | added
 
 
-def record(protocol, folder):
-    network, nodes = describe(protocol)
+def record(name, folder):
+    protocol = name.removesuffix("-full")
+    network, nodes = describe(protocol, {"binding": "full"} if name != protocol else {})
     write_network(folder, network, {n: live(n, s, protocol) for n, s in nodes.items()})
     sandbox = Sandbox()
     try:
@@ -122,17 +125,17 @@ def record(protocol, folder):
     for time_us, interface, is_control, frame in json.loads(output):
         wire = 3 if interface == "stranger" else int(interface[4:])
         ends = ["dst", "stranger"] if interface == "stranger" else LINE[wire : wire + 2]
-        if not is_control or (protocol in WITH_SET_UP and wire == 2):
+        if not is_control or (name in WITH_SET_UP and wire == 2):
             rows.append([time_us, *(ends if interface.startswith("east") else ends[::-1]), frame])
     return network, nodes, rows
 
 
-def main(protocols):
-    for protocol in protocols:
-        if (file := FOLDER / f"{protocol}.json").exists():
+def main(names):
+    for name in names:
+        if (file := FOLDER / f"{name}.json").exists():
             sys.exit(f"{file} exists already")
         with tempfile.TemporaryDirectory() as folder:
-            network, nodes, rows = record(protocol, Path(folder))
+            network, nodes, rows = record(name, Path(folder))
         frames = ",\n".join(map(json.dumps, rows))
         file.write_text(
             '{"format": "pathval-vectors", "version": 1,\n'

@@ -12,6 +12,7 @@ from .fields import Layer
 from .payloads import Confirmation, ICINGError, Probe
 
 DATA, CONTROL, CONFIRMATION, ERROR, PROBE = range(5)
+FULL_BINDING = 1  # among the four bits of flags
 KINDS = dict(enumerate(["data", "control", "confirmation", "error", "probe"]))
 PROTOCOLS = dict(
     enumerate(

@@ -13,7 +13,7 @@ from scapy.fields import (
     XLongField,
 )
 
-from .common import ERROR, Header
+from .common import ERROR, FULL_BINDING, Header
 from .fields import Bytes, Fields, Layer, Number, Parts, Values
 
 _STAMP = XLongField("stamp", 0)
@@ -25,6 +25,12 @@ def _n(header: Header) -> int:
     return header.common("n")
 
 
+def _with_full_binding(name: str, size: int) -> Bytes:
+    """Bytes that are empty unless the common header has the flag."""
+    return Bytes(name, lambda header: size if header.common("flags") & FULL_BINDING else 0)
+
+
+_HASH_TAIL = _with_full_binding("data_hash_tail", 16)
 _HI: Fields = [ShortField("expiry", 0), ShortField("ingress", 0), ShortField("egress", 0)]
 
 
@@ -107,7 +113,15 @@ class OPT(_OPT):
 
 class OPTExt(_OPT):
     name = "OPT ext"
-    fields_desc = [*_PER_PACKET, _PVF, Bytes("pvf_d", 16), _OPT_HOPS, Bytes("opv_d", 16)]
+    fields_desc = [
+        *_PER_PACKET,
+        _PVF,
+        Bytes("pvf_d", 16),
+        _HASH_TAIL,
+        _with_full_binding("receiver", 4),
+        _OPT_HOPS,
+        Bytes("opv_d", 16),
+    ]
 
 
 class OPTOrigin(_OPT):
@@ -239,6 +253,7 @@ class AtomosSAS(Header):
     name = "Atomos SAS"
     fields_desc = [
         *_PER_PACKET,
+        _HASH_TAIL,
         _Implied("modulus_bits", {2048: 292, 3072: 420}),
         Number("s", lambda header: _byte_len(header.modulus_bits)),
         Bytes("t", 32),

@@ -46,13 +46,14 @@ class _Base(Family):
         return Grant(key + self.config.keys.sign(text))
 
     def header_len(self, leg: Leg) -> int:
-        return FIXED_LEN + len(self.empty_proof(leg))
+        return FIXED_LEN + 16 * leg.path.full + len(self.empty_proof(leg))
 
     def originate(self, leg: Leg, kind: Kind, payloads: list[bytes], now: int) -> list[Sent]:
         sent = []
         for payload in payloads:
             common = self.common(leg, kind, payload)
-            fields = self.new_stamp(now) + sha256(payload)[:16] + leg.session_id
+            digest = sha256(payload)[: 32 if common.full else 16]
+            fields = self.new_stamp(now) + digest[:16] + leg.session_id + digest[16:]
             proof = self.extend(leg, 0, common.at_hop(0) + fields, self.empty_proof(leg))
             sent.append(Sent(common.at_hop(1) + fields + proof + payload))
         return sent
@@ -60,15 +61,17 @@ class _Base(Family):
     def receive(self, arrival: Arrival) -> list[Outcome]:
         take, common, i = Cursor(arrival.body).take, arrival.common, arrival.common.hop
         stamp, data_hash, session_id = take(8), take(16), take(16)
+        tail = take(16 * common.full)
         self.check_stamp(stamp, arrival.now)
         leg = self.leg_with_id(arrival, session_id)
+        require(common.full == leg.path.full, "bad_path")
         proof, payload = take(len(self.empty_proof(leg))), take(common.payload_len)
         self.check_place(arrival, leg)
-        fields = stamp + data_hash + session_id
+        fields = stamp + data_hash + session_id + tail
         m = common.at_hop(0) + fields
         self.verify(leg, i, m, proof)
         if self.checks_payload(common):
-            require(sha256(payload)[:16] == data_hash, "bad_payload")
+            require(sha256(payload).startswith(data_hash + tail), "bad_payload")
         self.check_new(sha256(m)[:8])
         if i == leg.n:
             return [Accept(leg, common.kind, payload)]

@@ -12,7 +12,7 @@ from .config import Config, Link
 from .crypto import be
 from .protocols import Protocol
 from .session import Grant, Leg
-from .wire import Common, Drop, Kind, require, stamp_time
+from .wire import FULL_BINDING, Common, Drop, Kind, require, stamp_time
 
 
 @dataclass(frozen=True)
@@ -88,6 +88,11 @@ class Family(ABC):
         """What becomes of the packets that it has held for too long, or at the end of all."""
         return []
 
+    @property
+    def demands_full(self) -> bool:
+        has_option = self.protocol.binding_place is not None
+        return has_option and self.config.options.get("binding") == "full"
+
     def has_kind(self, kind: int) -> bool:
         return kind in (Kind.DATA, Kind.PROBE) or (
             kind == Kind.CONFIRMATION and self.protocol.confirms
@@ -98,7 +103,8 @@ class Family(ABC):
         return 0
 
     def common(self, leg: Leg, kind: Kind, payload: bytes) -> Common:
-        return Common(self.protocol.number, kind, leg.epoch % 16, 1, leg.n, len(payload))
+        flags = FULL_BINDING * leg.path.full | leg.epoch % 16
+        return Common(self.protocol.number, kind, flags, 1, leg.n, len(payload))
 
     def new_stamp(self, now: int) -> bytes:
         return be(self.choices.stamp(now), 8)
@@ -113,7 +119,7 @@ class Family(ABC):
 
     def epoch_of(self, arrival: Arrival) -> int:
         for epoch in self.network.epochs_in_use(arrival.now):
-            if epoch % 16 == arrival.common.epoch_bits:
+            if epoch % 16 == arrival.common.flags % 16:
                 return epoch
         raise Drop("bad_epoch")
 

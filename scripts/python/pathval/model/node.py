@@ -123,7 +123,8 @@ class Node:
         require(common.protocol in self._families, "bad_protocol")
         family = self._families[common.protocol]
         require(family.has_kind(common.kind), "bad_kind")
-        require(common.epoch_bits < 16, "bad_flags")
+        require(common.flags < (16 if family.protocol.binding_place is None else 32), "bad_flags")
+        require(common.full or not family.demands_full, "refused")
         require(1 <= common.n <= MAX_HOPS, "bad_hop")
         if self._config.role == "router":
             require(0 < common.hop < common.n, "bad_hop")

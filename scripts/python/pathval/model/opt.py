@@ -21,6 +21,8 @@ class Header:
     ov_len: bytes
     pvf: bytes
     pvf_d: bytes
+    data_hash_tail: bytes
+    receiver: bytes
     route: list[int]  # the routers' egress interfaces
     proofs: list[bytes]  # the OPVs or OVs of nodes 1 to n
 
@@ -30,6 +32,7 @@ class Header:
 
     def at_hop(self, hop: int) -> bytes:
         fixed = self.stamp + self.data_hash + self.session_id + self.ov_len + self.pvf + self.pvf_d
+        fixed += self.data_hash_tail + self.receiver
         entries = zip(self.route, self.proofs[:-1], strict=True)
         route = b"".join(be(egress, 2) + proof for egress, proof in entries)
         return self.common.at_hop(hop) + fixed + route + self.proofs[-1]
@@ -49,6 +52,16 @@ def step(key: bytes, egress: int, p: bytes, data_hash: bytes, pvf: bytes) -> byt
     return mac(key, label + bytes(3) + be(egress, 2) + bytes(2) + p[:COMMON_LEN], data_hash, pvf)
 
 
+def full_step(key: bytes, ingress: int, egress: int, header: Header, pvf_d: bytes) -> bytes:
+    """The next PVF^D with the full binding."""
+    first = b"\x27\x00" + be(ingress, 2) + be(egress, 2)
+    return mac(key, first, header.p, header.data_hash, header.data_hash_tail, pvf_d)
+
+
+def _receiver(leg: Leg) -> bytes:
+    return be(leg.hops[-1].node.id, 4) if leg.path.full else b""
+
+
 def _route(leg: Leg) -> list[int]:
     return [hop.egress for hop in leg.hops[1:-1]]
 
@@ -65,6 +78,12 @@ class Opt(Family):
     def router_key(self, epoch: int, session_id: bytes, purpose: int = 0) -> bytes:
         return drkey(self.epoch_key(purpose, epoch), session_id)
 
+    def receivers_key(self, epoch: int, session_id: bytes, receiver: bytes) -> bytes:
+        """K_Di in opt-ext. With the paper's binding, receiver is empty."""
+        if not receiver:
+            return self.router_key(epoch, session_id, purpose=1)
+        return mac(self.epoch_key(1, epoch), b"\x28" + bytes(7) + receiver, session_id)
+
     def retro_key(self, leg: Leg) -> bytes:
         """K_D in opt-retro, which either end can work out."""
         (peer,) = {leg.hops[0].node, leg.hops[-1].node} - {self.config.me}
@@ -76,7 +95,7 @@ class Opt(Family):
             return Grant()
         key = self.router_key(leg.epoch, leg.session_id)
         if i < leg.n and self.variant == "ext":
-            return Grant(b"", key, self.router_key(leg.epoch, leg.session_id, purpose=1))
+            return Grant(b"", key, self.receivers_key(leg.epoch, leg.session_id, _receiver(leg)))
         return Grant(b"", key, b"" if i < leg.n and self.variant == "origin" else key)
 
     def proof_sizes(self, n: int, ov_len: bytes) -> list[int]:
@@ -87,7 +106,7 @@ class Opt(Family):
         return be(int(leg.path.option), 1) if self.variant == "origin" else b""
 
     def header_len(self, leg: Leg) -> int:
-        fixed = {"origin": 49, "ext": 80}.get(self.variant, 64)
+        fixed = {"origin": 49, "ext": 80}.get(self.variant, 64) + 20 * leg.path.full
         return fixed + 2 * (leg.n - 1) + sum(self.proof_sizes(leg.n, self.ov_len(leg)))
 
     def proof_len(self, leg: Leg) -> int:
@@ -95,6 +114,9 @@ class Opt(Family):
 
     def proof(self, key: bytes, header: Header, ingress: int, egress: int, size: int) -> bytes:
         """The whole MAC that a node's OPV or OV is the start of."""
+        if header.common.full:
+            first = b"\x26\x00" + be(ingress, 2) + be(egress, 2) + bytes(2) + header.receiver
+            return mac(key, first, header.p, header.data_hash, header.data_hash_tail, header.pvf)
         if self.variant in ("plain", "ext"):
             first = b"\x21\x00" + be(ingress, 2) + be(egress, 2)
             return mac(key, first, header.p, header.data_hash, header.pvf)
@@ -114,9 +136,9 @@ class Opt(Family):
         data_hash, ov_len = sha256(payload)[:16], self.ov_len(leg)
         pvf = b"" if ov_len else first_pvf(keys[-1], common.at_hop(0) + stamp, data_hash)
         pvf_d = pvf if self.variant == "ext" else b""
-        header = Header(
-            common, stamp, data_hash, leg.session_id, ov_len, pvf, pvf_d, _route(leg), []
-        )
+        tail = sha256(payload)[16:] if common.full else b""
+        fields = stamp, data_hash, leg.session_id, ov_len, pvf, pvf_d, tail, _receiver(leg)
+        header = Header(common, *fields, _route(leg), [])
 
         # The sender walks the path, since each OPV covers the PVF that its node will see.
         for key, hop, size in zip(keys, leg.hops[1:], self.proof_sizes(leg.n, ov_len), strict=True):
@@ -137,6 +159,8 @@ class Opt(Family):
             ov_len=cursor.take(1 if self.variant == "origin" else 0),
             pvf=cursor.take(0 if self.variant == "origin" else 16),
             pvf_d=cursor.take(16 if self.variant == "ext" else 0),
+            data_hash_tail=cursor.take(16 * common.full),
+            receiver=cursor.take(4 * common.full),
             route=[],
             proofs=[],
         )
@@ -154,7 +178,9 @@ class Opt(Family):
 
     def check_payload(self, header: Header, payload: bytes) -> None:
         if self.checks_payload(header.common):
-            require(sha256(payload)[:16] == header.data_hash, "bad_payload")
+            require(
+                sha256(payload).startswith(header.data_hash + header.data_hash_tail), "bad_payload"
+            )
 
     def check_neighbors(self, arrival: Arrival, egress: int) -> None:
         if egress not in self.config.links:
@@ -180,21 +206,29 @@ class Opt(Family):
         if header.pvf:
             header.pvf = self.next_pvf(key, header, egress, header.pvf)
         if header.pvf_d:
-            key = self.router_key(epoch, header.session_id, purpose=1)
-            header.pvf_d = step(key, egress, header.p, header.data_hash, header.pvf_d)
+            key = self.receivers_key(epoch, header.session_id, header.receiver)
+            if header.common.full:
+                header.pvf_d = full_step(key, arrival.link.interface, egress, header, header.pvf_d)
+            else:
+                header.pvf_d = step(key, egress, header.p, header.data_hash, header.pvf_d)
         return Forward(header.at_hop(i + 1) + payload, egress, arrival.flow)
 
     def accept(self, arrival: Arrival, epoch: int, header: Header, payload: bytes) -> Accept:
         leg = self.find_leg(epoch, lambda leg: leg.session_id == header.session_id)
         require((header.route, header.ov_len) == (_route(leg), self.ov_len(leg)), "bad_path")
+        require(header.receiver == _receiver(leg), "bad_path")
         k_d = self.retro_key(leg) if self.variant == "retro" else leg.grants[-1].for_receiver
         if self.variant != "trace":
             compared = self.check_proof(k_d, arrival, header, 0)
         if self.protocol.confirms:
             compared = first_pvf(k_d, header.p, header.data_hash)
             covered = b"" if self.variant == "plain" else header.data_hash
-            for grant, egress in zip(leg.grants[1:-1], header.route, strict=True):
-                compared = step(grant.for_receiver, egress, header.p, covered, compared)
+            for grant, hop in zip(leg.grants[1:-1], leg.hops[1:-1], strict=True):
+                key = grant.for_receiver
+                if leg.path.full:
+                    compared = full_step(key, hop.ingress, hop.egress, header, compared)
+                else:
+                    compared = step(key, hop.egress, header.p, covered, compared)
             require(compared == (header.pvf_d or header.pvf), "bad_end_proof")
         self.check_payload(header, payload)
         self.check_new(compared[8:])

@@ -24,6 +24,7 @@ class Protocol:
     name: str
     option: Option | None = None
     confirms: bool = False
+    binding_place: int | None = None  # of the option "binding", if it has that
 
     @property
     def family(self) -> str:
@@ -46,7 +47,7 @@ PROTOCOLS = {
         Protocol(4, "epic-l3", _MODE, confirms=True),
         Protocol(5, "epic-l4", _MODE, confirms=True),
         Protocol(6, "opt", confirms=True),
-        Protocol(7, "opt-ext", confirms=True),
+        Protocol(7, "opt-ext", confirms=True, binding_place=1),
         Protocol(8, "opt-origin", Option("ov_bytes", 1, "16")),
         Protocol(9, "opt-trace", confirms=True),
         Protocol(10, "opt-retro"),
@@ -54,6 +55,6 @@ PROTOCOLS = {
         Protocol(12, "symphony", _GROUP_SIZE),
         Protocol(13, "symphony-pr", _GROUP_SIZE),
         Protocol(14, "atomos", _choice("group_bits", 2048, 500, 600, 768, 1024, 3072)),
-        Protocol(15, "atomos-sas", _choice("modulus_bits", 2048, 3072)),
+        Protocol(15, "atomos-sas", _choice("modulus_bits", 2048, 3072), binding_place=2),
     )
 }

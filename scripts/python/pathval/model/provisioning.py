@@ -46,7 +46,10 @@ def _grant(configs: dict[str, Config], leg: Leg, i: int, now: int) -> Grant:
     until = configs[name].consent_until(path.protocol.name, path.names)
     if until <= now:
         raise ConfigError(f"{configs[name].file}: no rule allows the path '{path.name}'")
-    return families.start(path.protocol, configs[name], [], Choices()).grant(leg, i, until)
+    grantor = families.start(path.protocol, configs[name], [], Choices())
+    if grantor.demands_full and not path.full:
+        raise ConfigError(f"{configs[name].file}: the path '{path.name}' needs 'binding: full'")
+    return grantor.grant(leg, i, until)
 
 
 def provision(files: Iterable[FileName], *, epochs: int = 30, now_ns: int | None = None) -> None:

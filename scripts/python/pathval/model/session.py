@@ -38,9 +38,13 @@ class Path:
 
     @property
     def option(self) -> str:
-        """The value of the protocol's one option for paths."""
+        """The value of the protocol's one option for paths beside the binding."""
         option = self.protocol.option
         return self.options.get(option.name, option.default) if option else ""
+
+    @property
+    def full(self) -> bool:
+        return self.options.get("binding") == "full"
 
     @cached_property
     def number(self) -> int:
@@ -74,6 +78,8 @@ class Path:
             text += hop.node.public_key
         if (option := self.protocol.option) and self.option != option.default:
             text += numbers(option.place, option.code(self.option))
+        if self.full and self.protocol.binding_place is not None:
+            text += numbers(self.protocol.binding_place, 1)
         return sha256(text)
 
 
@@ -151,10 +157,11 @@ def write_sessions(config: Config, file: File, sessions: list[list[Leg]]) -> Non
 
     def entry(legs: list[Leg]) -> Settings:
         path, option = legs[0].path, legs[0].path.protocol.option
+        options = {option.name: path.option} if option else {}
         return {
             "name": path.name,
             "protocol": path.protocol.name,
-            "options": {option.name: path.option} if option else {},
+            "options": options | ({"binding": "full"} if path.full else {}),
             "nodes": path.names,
             "tag_blocks": path.tag_blocks,
             **({"backup": True} if path.backup else {}),

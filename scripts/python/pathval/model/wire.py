@@ -8,6 +8,7 @@ from enum import IntEnum
 SECOND = 10**9
 MAX_HOPS = 32
 COMMON_LEN = 8
+FULL_BINDING = 0x10  # a flag of the common header
 
 
 class Drop(Exception):
@@ -35,14 +36,18 @@ class Kind(IntEnum):
 class Common:
     protocol: int
     kind: int
-    epoch_bits: int
+    flags: int  # the whole byte, with the low bits of the epoch
     hop: int
     n: int
     payload_len: int
 
+    @property
+    def full(self) -> bool:
+        return bool(self.flags & FULL_BINDING)
+
     def at_hop(self, hop: int) -> bytes:
         """The header's bytes. MACs take those of hop 0, which do not change on the way."""
-        fields = self.protocol, self.kind, self.epoch_bits, hop, self.n, self.payload_len
+        fields = self.protocol, self.kind, self.flags, hop, self.n, self.payload_len
         return struct.pack("!6BH", 1, *fields)
 
 
