@@ -2,10 +2,12 @@
 #include <stdlib.h>
 
 #include "ledger.h"
+#include "racy.h"
 #include "receipts.h"
 #include "region.h"
 
-#define SETTLED UINT32_MAX
+/* In a packet's mark: the packet has no outcome yet. */
+#define PENDING UINT64_C(1)
 
 /* Stamps that share a hint: about a microsecond's, and so as a rule those of one burst. */
 #define HINT_SPAN 64U
@@ -16,19 +18,23 @@
 #define SHARE(field, value) __atomic_store_n(&(field), value, __ATOMIC_RELEASE)
 
 /*
- * A ring in the order of sending, and so of stamps. Positions count up for ever. Other workers
- * write nothing but SETTLED, and whoever writes that first counts the packet.
+ * A ring in the order of sending, and so of stamps. Positions count up for ever.
+ *
+ * A packet's mark holds both its stamp and PENDING, so one compare-and-swap settles that packet and
+ * never a later one in the same slot. The worker that clears PENDING counts the packet. Other
+ * workers write nothing else, and the ledger's own worker reuses a slot only once it is settled.
  */
 struct pv_ledger {
 	struct pv_ledger *const *all; /* by worker */
-	uint64_t *stamps;
-	uint32_t *owners; /* the session's index, or SETTLED */
+	uint64_t *marks;
+	uint32_t *owners; /* the session's index */
 	uint32_t *hints;  /* by time: the low bits of a position less its stamp's serial number */
 	uint8_t *proofs;
 	size_t proof_len;
 	uint64_t mask;
 	uint64_t head;
 	uint64_t tail;
+	uint64_t published; /* the proofs are written up to the packet with this mark */
 	uint64_t timeout_ns;
 	struct pv_session_counters *counters;
 };
@@ -52,15 +58,14 @@ struct pv_ledger *pv_ledger_new(const struct pv_node *node, struct pv_session_co
 	ledger->timeout_ns = node->settings.confirm_timeout_ns;
 	ledger->counters = counters;
 	ledger->all = node->ledgers;
-	ledger->stamps = pv_region_new(memory_len(ledger));
-	if (ledger->stamps == NULL) {
+	ledger->marks = pv_region_new(memory_len(ledger));
+	if (ledger->marks == NULL) {
 		free(ledger);
 		return NULL;
 	}
-	ledger->owners = (uint32_t *)(ledger->stamps + ledger->mask + 1);
+	ledger->owners = (uint32_t *)(ledger->marks + ledger->mask + 1);
 	ledger->hints = ledger->owners + ledger->mask + 1;
 	ledger->proofs = (uint8_t *)(ledger->hints + ledger->mask + 1);
-	memset(ledger->owners, 0xff, (ledger->mask + 1) * sizeof(*ledger->owners)); /* SETTLED */
 	return ledger;
 }
 
@@ -68,20 +73,33 @@ void pv_ledger_free(struct pv_ledger *ledger)
 {
 	if (ledger == NULL)
 		return;
-	pv_region_free(ledger->stamps, memory_len(ledger));
+	pv_region_free(ledger->marks, memory_len(ledger));
 	free(ledger);
+}
+
+/* All stamps of a ledger name the same worker, so PENDING takes the place of that number. */
+static uint64_t pending_mark(uint64_t stamp)
+{
+	return (stamp - stamp % PV_MAX_WORKERS) | PENDING;
+}
+
+/*
+ * Settles the packet with the pending @mark. Returns false if another worker has done so. Acquire
+ * and release: a worker that settles a packet has read its proof before the slot is reused.
+ */
+static bool claim(struct pv_ledger *ledger, size_t at, uint64_t mark)
+{
+	return __atomic_compare_exchange_n(&ledger->marks[at], &mark, mark & ~PENDING, false,
+					   __ATOMIC_ACQ_REL, __ATOMIC_ACQUIRE);
 }
 
 /* Returns the counters of the packet in a slot, unless it was settled already. */
 static struct pv_session_counters *give_up(struct pv_ledger *ledger, size_t at)
 {
-	uint32_t owner = SHARED(ledger->owners[at]);
+	const uint64_t mark = SHARED(ledger->marks[at]);
 
-	/* Acquire: a worker that has settled it must have read its proof before that is replaced.
-	 */
-	if (owner != SETTLED)
-		owner = __atomic_exchange_n(&ledger->owners[at], SETTLED, __ATOMIC_ACQUIRE);
-	return owner != SETTLED ? &ledger->counters[owner] : NULL;
+	return (mark & PENDING) && claim(ledger, at, mark) ? &ledger->counters[ledger->owners[at]]
+							   : NULL;
 }
 
 /* It goes up by one from packet to packet of a burst, as positions do. */
@@ -113,21 +131,32 @@ uint8_t *pv_ledger_add(struct pv_ledger *ledger, const struct pv_session *sessio
 		SHARE(ledger->tail, ledger->tail + 1);
 	}
 	SHARE(*hint_for(ledger, stamp), (uint32_t)(ledger->head - serial_of(stamp)));
-	SHARE(ledger->stamps[at], stamp);
 	SHARE(ledger->owners[at], session->index);
+	SHARE(ledger->marks[at], pending_mark(stamp));
 	SHARE(ledger->head, ledger->head + 1);
 	return ledger->proofs + at * ledger->proof_len;
 }
 
+void pv_ledger_publish(struct pv_ledger *ledger)
+{
+	SHARE(ledger->published,
+	      SHARED(ledger->marks[(ledger->head - 1) & ledger->mask]) | PENDING);
+}
+
 void pv_ledger_expire(struct pv_ledger *ledger, uint64_t now_ns)
 {
-	uint64_t oldest = pv_stamp_at(pv_time_before(now_ns, ledger->timeout_ns)), tail;
+	const uint64_t oldest =
+		pending_mark(pv_stamp_at(pv_time_before(now_ns, ledger->timeout_ns)));
+	uint64_t tail;
 
 	for (tail = ledger->tail; tail != ledger->head; tail++) {
 		size_t at = tail & ledger->mask;
+		const uint64_t mark = SHARED(ledger->marks[at]);
 		struct pv_session_counters *counters;
 
-		if (SHARED(ledger->owners[at]) != SETTLED && ledger->stamps[at] >= oldest)
+		if (!(mark & PENDING))
+			continue;
+		if (mark >= oldest)
 			break;
 		counters = give_up(ledger, at);
 		if (counters != NULL)
@@ -136,13 +165,13 @@ void pv_ledger_expire(struct pv_ledger *ledger, uint64_t now_ns)
 	SHARE(ledger->tail, tail);
 }
 
-/* The slot of the last stamp that is at most @stamp, or else the tail's. */
-static size_t search(const struct pv_ledger *ledger, uint64_t stamp)
+/* The slot of the last mark that is at most @mark, or else the tail's. */
+static size_t search(const struct pv_ledger *ledger, uint64_t mark)
 {
 	uint64_t from = SHARED(ledger->tail);
 
 	for (uint64_t span = SHARED(ledger->head) - from; span > 1; span -= span / 2)
-		if (SHARED(ledger->stamps[(from + span / 2) & ledger->mask]) <= stamp)
+		if (SHARED(ledger->marks[(from + span / 2) & ledger->mask]) <= mark)
 			from += span / 2;
 	return from & ledger->mask;
 }
@@ -174,24 +203,6 @@ static void judge(struct pv_session_counters *counters, const struct pv_receipt 
 			proofs_differ(receipt->proof + at, expected + at, part_len);
 }
 
-/* Settles a receipt in another worker's ledger, which may fill the slot anew at any moment. */
-static void settle_there(struct pv_ledger *ledger, size_t slot,
-			 struct pv_session_counters *counters, const struct pv_receipt *receipt,
-			 size_t len, size_t part_len)
-{
-	uint8_t expected[PV_MAX_RECEIPT_LEN];
-	uint32_t owner;
-
-	memcpy(expected, ledger->proofs + slot * ledger->proof_len, len);
-	owner = __atomic_exchange_n(&ledger->owners[slot], SETTLED, __ATOMIC_ACQ_REL);
-	if (owner != SETTLED && SHARED(ledger->stamps[slot]) == pv_get64(&receipt->stamp)) {
-		judge(counters, receipt, expected, len, part_len);
-		return;
-	}
-	counters->unmatched++;
-	counters->evicted += owner != SETTLED;
-}
-
 /* Where a receipt's packet is expected. */
 struct place {
 	struct pv_ledger *sender; /* NULL if its stamp names no worker */
@@ -208,33 +219,53 @@ static struct place look_ahead(const struct pv_ledger *ledger, const struct pv_r
 	if (sender == NULL)
 		return (struct place){ NULL, 0 };
 	slot = likely_slot(sender, stamp);
-	__builtin_prefetch(&sender->stamps[slot]);
-	__builtin_prefetch(&sender->owners[slot], 1);
+	__builtin_prefetch(&sender->marks[slot], 1);
+	__builtin_prefetch(&sender->owners[slot]);
 	__builtin_prefetch(sender->proofs + slot * sender->proof_len);
 	__builtin_prefetch(sender->proofs + slot * sender->proof_len + len - 1);
 	return (struct place){ sender, slot };
+}
+
+/*
+ * Settles the packet that a receipt names, and returns the proof that was expected for it, or NULL
+ * if no such packet of the session is pending. A proof from another worker's ledger goes to @copy.
+ */
+static const uint8_t *take_proof(const struct pv_ledger *ledger, const struct pv_session *session,
+				 uint64_t mark, struct place place,
+				 uint8_t copy[PV_MAX_RECEIPT_LEN])
+{
+	struct pv_ledger *sender = place.sender;
+	size_t slot = place.slot;
+	const uint8_t *proof;
+
+	if (sender == NULL || (sender != ledger && mark > SHARED(sender->published)))
+		return NULL;
+	if (PV_UNLIKELY(SHARED(sender->marks[slot]) != mark)) {
+		slot = search(sender, mark);
+		if (SHARED(sender->marks[slot]) != mark)
+			return NULL;
+	}
+	if (SHARED(sender->owners[slot]) != session->index)
+		return NULL;
+	proof = sender->proofs + slot * sender->proof_len;
+	/* If the sender reuses the slot meanwhile, the claim fails and the copy is not used. */
+	if (sender != ledger)
+		PV_RACY_READ(proof = memcpy(copy, proof, session->receipt_len));
+	return claim(sender, slot, mark) ? proof : NULL;
 }
 
 static void settle(struct pv_ledger *ledger, const struct pv_session *session,
 		   const struct pv_receipt *receipt, struct place place, size_t part_len)
 {
 	struct pv_session_counters *counters = &ledger->counters[session->index];
-	const uint64_t stamp = pv_get64(&receipt->stamp);
-	struct pv_ledger *sender = place.sender;
-	size_t slot = place.slot;
+	uint8_t copy[PV_MAX_RECEIPT_LEN];
+	const uint8_t *expected =
+		take_proof(ledger, session, pending_mark(pv_get64(&receipt->stamp)), place, copy);
 
-	if (sender != NULL && PV_UNLIKELY(SHARED(sender->stamps[slot]) != stamp))
-		slot = search(sender, stamp);
-	if (sender == NULL || SHARED(sender->owners[slot]) != session->index ||
-	    SHARED(sender->stamps[slot]) != stamp) {
+	if (expected != NULL)
+		judge(counters, receipt, expected, session->receipt_len, part_len);
+	else
 		counters->unmatched++;
-	} else if (sender != ledger) {
-		settle_there(sender, slot, counters, receipt, session->receipt_len, part_len);
-	} else {
-		SHARE(ledger->owners[slot], SETTLED);
-		judge(counters, receipt, ledger->proofs + slot * ledger->proof_len,
-		      session->receipt_len, part_len);
-	}
 }
 
 enum pv_verdict pv_ledger_settle(struct pv_ledger *ledger, const struct pv_packet *payload,

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /*
  * The sender's half of confirmations: a bounded store of the proofs that it expects back. Every
- * packet in it ends up confirmed, mismatched, timed out or evicted.
+ * packet in it ends up under exactly one outcome: confirmed, mismatched, timed out or evicted.
  *
  * Each worker fills one. A confirmation can reach any worker, which then settles its receipts in
  * the ledgers that their stamps name, and counts them as its own. So only sums over all workers add
@@ -19,6 +19,9 @@ void pv_ledger_free(struct pv_ledger *ledger);
 
 /* Returns where to write the session's receipt_len bytes of proof. Stamps must increase. */
 uint8_t *pv_ledger_add(struct pv_ledger *ledger, const struct pv_session *session, uint64_t stamp);
+
+/* Lets other workers settle the packets added so far, whose proofs must now be written. */
+void pv_ledger_publish(struct pv_ledger *ledger);
 
 /*
  * Settles the receipts in an authentic confirmation. A proof is made of equal parts, one for each

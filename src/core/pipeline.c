@@ -243,6 +243,8 @@ static void originate_burst(struct pv_worker *worker, struct pv_packet *packets,
 		batch.flags = flags;
 		protocol->originate(worker, &batch);
 	}
+	if (worker->ledger != NULL)
+		pv_ledger_publish(worker->ledger);
 }
 
 static void originate(struct pv_worker *worker, struct pv_packet *packets, unsigned int n,

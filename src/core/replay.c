@@ -14,6 +14,11 @@
  *
  * Clearing a table would stall a worker for milliseconds. Instead each slot also holds the lap in
  * which it was written, and slots of other laps are free.
+ *
+ * A worker can stall for so long that its table moves on to a later lap, whose entries would look
+ * free to it. So between reading a slot and replacing it, a worker checks that the table is still
+ * in its lap. Slots are written with release and read with acquire, so whoever has read an entry of
+ * a later lap also sees the table's later state.
  */
 #include <stdlib.h>
 #ifdef __SSE2__
@@ -35,10 +40,12 @@
 #define LAP_BITS 7
 #define LAP_MASK ((1U << LAP_BITS) - 1)
 #define LAPS LAP_MASK /* they run from 1; a slot that holds 0 is free in every lap */
-#define SWEEP_PARTS 63U
+#define SWEEP_PARTS 42U
 #define SWEEP_AGE 32U
+#define SLACK_LINES 63U
 
-_Static_assert(SWEEP_AGE + SWEEP_PARTS + 1 < LAPS, "sweeps outrun the laps");
+/* Two sweeps pass an old slot before its lap comes round, since a stalled worker abandons one. */
+_Static_assert(SWEEP_AGE + 2 * (SWEEP_PARTS + LAPS % SWEEP_PARTS) < LAPS, "sweeps outrun the laps");
 
 struct line {
 	alignas(PV_CACHE_LINE) uint32_t slot[LINE_SLOTS]; /* fingerprint << LAP_BITS | lap */
@@ -56,8 +63,25 @@ struct pv_replay {
 /* A table during one slice. */
 struct table {
 	struct line *lines; /* NULL if it has moved on to a later slice */
-	uint32_t lap;
+	const uint64_t *state;
+	uint64_t opened; /* what the state holds during this slice */
 };
+
+PV_INLINE uint32_t lap_of(const struct table *table)
+{
+	return table->opened & LAP_MASK;
+}
+
+PV_INLINE bool has_moved_on(const struct table *table)
+{
+	return PV_UNLIKELY(__atomic_load_n(table->state, __ATOMIC_RELAXED) != table->opened);
+}
+
+PV_INLINE bool replace(uint32_t *slot, uint32_t seen, uint32_t entry)
+{
+	return __atomic_compare_exchange_n(slot, &seen, entry, false, __ATOMIC_ACQ_REL,
+					   __ATOMIC_RELAXED);
+}
 
 static size_t count_tables(const struct pv_timing *timing)
 {
@@ -69,7 +93,7 @@ static size_t count_tables(const struct pv_timing *timing)
 /* Two thirds full at the configured rate, with some slack for the variance of small tables. */
 static size_t count_lines(uint64_t rate)
 {
-	return rate / SLICES_PER_S * 3 / 2 / LINE_SLOTS + SWEEP_PARTS;
+	return rate / SLICES_PER_S * 3 / 2 / LINE_SLOTS + SLACK_LINES;
 }
 
 size_t pv_replay_memory_len(const struct pv_timing *timing, uint64_t rate)
@@ -111,19 +135,22 @@ void pv_replay_free(struct pv_replay *replay)
  */
 static void sweep(const struct pv_replay *replay, struct table table)
 {
-	size_t part = table.lap % SWEEP_PARTS;
+	const uint32_t now = lap_of(&table);
+	const size_t part = now % SWEEP_PARTS;
 	struct line *line = table.lines + replay->table_lines * part / SWEEP_PARTS;
 	struct line *end = table.lines + replay->table_lines * (part + 1) / SWEEP_PARTS;
 
 	for (; line < end; line++) {
 		for (uint32_t *slot = line->slot; slot < line->slot + LINE_SLOTS; slot++) {
-			uint32_t seen = __atomic_load_n(slot, __ATOMIC_RELAXED);
+			uint32_t seen = __atomic_load_n(slot, __ATOMIC_ACQUIRE);
 			uint32_t lap = seen & LAP_MASK;
-			uint32_t age = table.lap - lap + (lap > table.lap ? LAPS : 0);
+			uint32_t age = now - lap + (lap > now ? LAPS : 0);
 
-			if (age >= SWEEP_AGE && seen != 0)
-				__atomic_compare_exchange_n(slot, &seen, 0, false, __ATOMIC_RELAXED,
-							    __ATOMIC_RELAXED);
+			if (age < SWEEP_AGE || seen == 0)
+				continue;
+			if (has_moved_on(&table))
+				return;
+			replace(slot, seen, 0);
 		}
 	}
 }
@@ -131,19 +158,19 @@ static void sweep(const struct pv_replay *replay, struct table table)
 static struct table open_table(struct pv_replay *replay, uint64_t slice)
 {
 	size_t index = slice % replay->n_tables;
-	struct table table = { .lines = replay->lines + index * replay->table_lines };
-	uint64_t state = __atomic_load_n(&replay->state[index], __ATOMIC_RELAXED);
+	struct table table = { .lines = replay->lines + index * replay->table_lines,
+			       .state = &replay->state[index] };
+	uint64_t state = __atomic_load_n(table.state, __ATOMIC_RELAXED);
 
 	while (state >> LAP_BITS < slice || state == 0) {
-		table.lap = (state & LAP_MASK) % LAPS + 1;
-		if (__atomic_compare_exchange_n(&replay->state[index], &state,
-						slice << LAP_BITS | table.lap, false,
+		table.opened = slice << LAP_BITS | ((state & LAP_MASK) % LAPS + 1);
+		if (__atomic_compare_exchange_n(&replay->state[index], &state, table.opened, false,
 						__ATOMIC_RELAXED, __ATOMIC_RELAXED)) {
 			sweep(replay, table);
 			return table;
 		}
 	}
-	table.lap = state & LAP_MASK;
+	table.opened = state;
 	if (state >> LAP_BITS != slice)
 		table.lines = NULL;
 	return table;
@@ -152,7 +179,8 @@ static struct table open_table(struct pv_replay *replay, uint64_t slice)
 /* The first slot that is free or holds @entry, or an earlier one. */
 PV_INLINE unsigned int skip_others(const struct line *line, uint32_t entry)
 {
-#ifdef __SSE2__
+/* ThreadSanitizer does not know that a vector load reads each slot whole. */
+#if defined(__SSE2__) && !defined(__SANITIZE_THREAD__)
 	const __m128i want = _mm_set1_epi32((int)entry), zero = _mm_setzero_si128();
 	__m128i other[LINE_SLOTS / 4];
 
@@ -172,17 +200,21 @@ PV_INLINE unsigned int skip_others(const struct line *line, uint32_t entry)
 }
 
 /* Returns PV_FORWARD if @entry is new and now recorded. */
-PV_INLINE enum pv_verdict record_in_line(struct line *line, uint32_t entry)
+PV_INLINE enum pv_verdict record_in_line(const struct table *table, struct line *line,
+					 uint32_t entry)
 {
-	for (unsigned int i = skip_others(line, entry); i < LINE_SLOTS; i++) {
-		uint32_t seen = __atomic_load_n(&line->slot[i], __ATOMIC_RELAXED);
+	for (unsigned int i = skip_others(line, entry); i < LINE_SLOTS;) {
+		const uint32_t seen = __atomic_load_n(&line->slot[i], __ATOMIC_ACQUIRE);
 
-		while (((seen ^ entry) & LAP_MASK) != 0)
-			if (__atomic_compare_exchange_n(&line->slot[i], &seen, entry, false,
-							__ATOMIC_RELAXED, __ATOMIC_RELAXED))
-				return PV_FORWARD;
 		if (seen == entry)
 			return PV_DROP_REPLAYED;
+		if (((seen ^ entry) & LAP_MASK) == 0)
+			i++;
+		else if (has_moved_on(table))
+			return PV_DROP_TOO_OLD;
+		/* During a stall just here, a copy may have taken the slot and been swept away. */
+		else if (replace(&line->slot[i], seen, entry))
+			return has_moved_on(table) ? PV_DROP_TOO_OLD : PV_FORWARD;
 	}
 	return PV_DROP_REPLAY_FULL;
 }
@@ -212,7 +244,7 @@ void pv_replay_prefetch(const struct pv_replay *replay, uint64_t stamp, uint64_t
 
 /* Where one packet's search stands. */
 struct search {
-	struct line *lines;
+	struct table table;
 	struct line *line;
 	uint64_t hash;
 	uint32_t entry;
@@ -239,10 +271,10 @@ void pv_replay_filter(struct pv_replay *replay, struct pv_batch *batch)
 			continue;
 		}
 		*search = (struct search){
-			.lines = table.lines,
+			.table = table,
 			.line = first_line_for(replay, table.lines, batch->stamp[i], hash),
 			.hash = hash,
-			.entry = ((uint32_t)hash & ~LAP_MASK) | table.lap,
+			.entry = ((uint32_t)hash & ~LAP_MASK) | lap_of(&table),
 		};
 		__builtin_prefetch(search->line, 1);
 	}
@@ -254,11 +286,12 @@ void pv_replay_filter(struct pv_replay *replay, struct pv_batch *batch)
 
 		PV_FOR_EACH_BIT(i, searching) {
 			struct search *search = &searches[i];
-			enum pv_verdict verdict = record_in_line(search->line, search->entry);
+			enum pv_verdict verdict =
+				record_in_line(&search->table, search->line, search->entry);
 
 			if (verdict == PV_DROP_REPLAY_FULL && probe < MAX_PROBES) {
 				search->hash = pv_mix(search->hash, replay->seed);
-				search->line = line_for(replay, search->lines, search->hash);
+				search->line = line_for(replay, search->table.lines, search->hash);
 				__builtin_prefetch(search->line, 1);
 				again |= UINT32_C(1) << i;
 			} else if (PV_UNLIKELY(verdict != PV_FORWARD)) {

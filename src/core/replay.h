@@ -4,7 +4,8 @@
  *
  * It never lets a duplicate through. At its configured rate, taken over each eighth of a second
  * of stamps, it mistakes about 2 in 10^7 fresh packets for duplicates. From about 1.3 times that
- * rate it runs out of room, and drops what it cannot remember as PV_DROP_REPLAY_FULL.
+ * rate it runs out of room, and drops what it cannot remember as PV_DROP_REPLAY_FULL. A worker that
+ * stalls until the filter has forgotten its packets' stamps drops them as PV_DROP_TOO_OLD.
  */
 #pragma once
 

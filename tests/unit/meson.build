@@ -31,6 +31,7 @@ units = {
   'setup_abuse': [],
   'setup_versions': [],
   'sha': [],
+  'stalls': [declare_dependency(sources: 'stall.c', link_args: '-Wl,--wrap=pv_region_new')],
   'symphony': [],
   'symphony_format': [],
   'symphony_loss': [cc.find_library('m', required: false)],
