@@ -30,6 +30,7 @@ struct pv_audit_log {
 	struct heading *heading;
 	struct pv_audit_record *records;
 	uint64_t capacity; /* as it was when the file was mapped */
+	bool made_file;
 };
 
 static size_t file_len(uint64_t capacity)
@@ -98,16 +99,22 @@ static struct pv_audit_log *map(int fd, bool writing, uint64_t capacity, struct 
 		free(log);
 		return NULL;
 	}
-	*log = (struct pv_audit_log){ memory, (void *)((struct heading *)memory + 1), capacity };
+	*log = (struct pv_audit_log){ .heading = memory,
+				      .records = (void *)((struct heading *)memory + 1),
+				      .capacity = capacity };
 	return log;
 }
 
 static struct pv_audit_log *open_file(const char *file, bool writing, uint64_t capacity,
 				      struct pv_error *error)
 {
-	int fd = open(file, (writing ? O_RDWR | O_CREAT : O_RDONLY) | O_CLOEXEC | O_NONBLOCK, 0600);
+	const int flags = (writing ? O_RDWR | O_CREAT : O_RDONLY) | O_CLOEXEC | O_NONBLOCK;
+	int fd = writing ? open(file, flags | O_EXCL, 0600) : -1;
+	const bool made_file = fd >= 0;
 	struct pv_audit_log *log = NULL;
 
+	if (!made_file)
+		fd = open(file, flags, 0600);
 	if (fd < 0) {
 		fail_errno(file, error);
 		return NULL;
@@ -115,6 +122,10 @@ static struct pv_audit_log *open_file(const char *file, bool writing, uint64_t c
 	if (prepare(fd, file, writing, &capacity, error) == 0)
 		log = map(fd, writing, capacity, error);
 	close(fd);
+	if (log != NULL)
+		log->made_file = made_file;
+	else if (made_file)
+		unlink(file);
 	return log;
 }
 
@@ -134,6 +145,12 @@ void pv_audit_log_close(struct pv_audit_log *log)
 	if (log != NULL)
 		munmap(log->heading, file_len(log->capacity));
 	free(log);
+}
+
+void pv_audit_log_undo_open(const struct pv_audit_log *log, const char *file)
+{
+	if (log != NULL && log->made_file && pv_audit_log_last(log) == 0)
+		unlink(file);
 }
 
 static uint64_t *serial_of(const struct pv_audit_log *log, uint64_t serial)

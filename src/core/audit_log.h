@@ -29,6 +29,9 @@ struct pv_audit_log *pv_audit_log_open(const char *file, uint64_t capacity, stru
 struct pv_audit_log *pv_audit_log_read(const char *file, struct pv_error *error);
 void pv_audit_log_close(struct pv_audit_log *log);
 
+/* Removes @file if opening @log, which may be NULL, has made it and it has no record. */
+void pv_audit_log_undo_open(const struct pv_audit_log *log, const char *file);
+
 /* Records the live packets, which have their sessions, in the place of the oldest records. */
 void pv_audit_log_add(struct pv_audit_log *log, const struct pv_batch *batch);
 

@@ -21,6 +21,7 @@ core_lib = static_library(
     'replay.c',
     'revision.c',
     'session.c',
+    'session_copy.c',
     'session_key.c',
     'session_table.c',
     'terms.c',

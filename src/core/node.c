@@ -3,9 +3,9 @@
 
 #include "audit_log.h"
 #include "ledger.h"
+#include "node.h"
 #include "region.h"
 #include "replay.h"
-#include "revision.h"
 
 const char *pv_version(void)
 {
@@ -57,7 +57,12 @@ void pv_node_free(struct pv_node *node)
 	for (uint32_t i = 0; i < node->n_sessions; i++)
 		pv_session_free(node->sessions[i]);
 	free(node->sessions);
-	pv_node_reclaim(node, UINT64_MAX);
+	for (struct pv_session *next; node->retired != NULL; node->retired = next) {
+		next = node->retired->next_retired;
+		pv_session_free(node->retired);
+	}
+	for (size_t i = 0; i < PV_COUNT(node->copies); i++)
+		pv_session_copy_clear(&node->copies[i]);
 	pv_session_table_clear(&node->inbound);
 	free(node->revocations);
 	free(node->peers);
@@ -168,20 +173,22 @@ static bool needs_audit_log(const struct pv_node *node, const struct pv_protocol
 	       (!node->changes || node->audit_file != NULL);
 }
 
-int pv_node_equip(struct pv_node *node, const struct pv_node *user, struct pv_error *error)
+int pv_node_equip(const struct pv_node *node, struct pv_node *user, struct pv_error *error)
 {
 	for (size_t id = 0; id < PV_PROTOCOL_IDS; id++) {
 		const struct pv_protocol *protocol = user->protocols[id];
 
 		if (protocol == NULL)
 			continue;
-		if (pv_node_filters(user, protocol) && add_replay_filter(node, error) < 0)
+		if (node->replay == NULL && pv_node_filters(user, protocol) &&
+		    add_replay_filter(user, error) < 0)
 			return -ENOMEM;
-		if (node->audit_log != NULL || !needs_audit_log(user, protocol))
+		if (node->audit_log != NULL || user->audit_log != NULL ||
+		    !needs_audit_log(user, protocol))
 			continue;
-		node->audit_log =
+		user->audit_log =
 			pv_audit_log_open(user->audit_file, user->settings.audit_records, error);
-		if (node->audit_log == NULL)
+		if (user->audit_log == NULL)
 			return -EIO;
 	}
 	return 0;

@@ -7,7 +7,7 @@
 
 #include "backends.h"
 #include "memo.h"
-#include "session_table.h"
+#include "session_copy.h"
 
 #define PV_PROTOCOL_IDS 256
 
@@ -85,6 +85,7 @@ struct pv_node {
 	uint64_t network_revision;	 /* counts the changes of its peers and revocations */
 	uint64_t bases[PV_PROTOCOL_IDS]; /* what each protocol's basis said for the last revision */
 	struct pv_session *retired;
+	struct pv_session_copy copies[2]; /* revisions use them in turn */
 
 	/* These three are made with the workers, if they are needed. */
 	struct pv_replay *replay;
@@ -122,8 +123,8 @@ PV_MUST_CHECK int pv_node_revoke(struct pv_node *node, struct pv_revocation revo
 PV_MUST_CHECK int pv_node_add_session(struct pv_node *node, struct pv_session *session,
 				      struct pv_error *error);
 
-/* Makes the replay filter and the audit log, if @user needs them and @node lacks them. */
-PV_MUST_CHECK int pv_node_equip(struct pv_node *node, const struct pv_node *user,
+/* Gives @user the replay filter and the audit log, if it needs them and @node lacks them too. */
+PV_MUST_CHECK int pv_node_equip(const struct pv_node *node, struct pv_node *user,
 				struct pv_error *error);
 
 /* Runs @session over the sessions of @node. */

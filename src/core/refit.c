@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 #include "refit.h"
 #include "region.h"
+#include "revision.h"
 
 static uint64_t basis_of(const struct pv_node *node, const struct pv_protocol *protocol)
 {
@@ -66,12 +67,13 @@ static bool confirms(const struct pv_node *node)
 }
 
 static int prepare_confirmations(struct pv_refit *refit, const struct pv_worker *worker,
-				 struct pv_node *node, struct pv_error *error)
+				 const struct pv_node *node, struct pv_node *user,
+				 struct pv_error *error)
 {
-	if (node->ledgers[worker->index] == NULL)
-		__atomic_store_n(&node->ledgers[worker->index],
+	if (user->ledgers[worker->index] == NULL)
+		__atomic_store_n(&user->ledgers[worker->index],
 				 pv_ledger_new(node, worker->counters), __ATOMIC_RELEASE);
-	refit->ledger = node->ledgers[worker->index];
+	refit->ledger = user->ledgers[worker->index];
 	if (refit->ledger == NULL)
 		return pv_fail(error, ENOMEM,
 			       "no memory for the packets that await confirmation; lower "
@@ -82,7 +84,7 @@ static int prepare_confirmations(struct pv_refit *refit, const struct pv_worker 
 }
 
 int pv_refit_prepare(struct pv_refit *refit, const struct pv_worker *worker, struct pv_node *node,
-		     const struct pv_node *user, struct pv_error *error)
+		     struct pv_node *user, struct pv_error *error)
 {
 	int ret = pv_node_equip(node, user, error);
 
@@ -92,7 +94,7 @@ int pv_refit_prepare(struct pv_refit *refit, const struct pv_worker *worker, str
 	if (ret == 0)
 		ret = prepare_engines(refit, worker, user, error);
 	if (ret == 0 && worker->ledger == NULL && confirms(user))
-		ret = prepare_confirmations(refit, worker, node, error);
+		ret = prepare_confirmations(refit, worker, node, user, error);
 	return ret;
 }
 
@@ -127,9 +129,15 @@ static void adopt_engines(struct pv_refit *refit, struct pv_worker *worker)
 /* An index that had no session has had none for long enough that nothing counts for it any more. */
 static void reset_counters(struct pv_worker *worker, const struct pv_node *revision)
 {
-	for (uint32_t i = 0; i < revision->n_sessions; i++)
-		if (revision->sessions[i] != NULL && pv_node_session_at(worker->node, i) == NULL)
-			worker->counters[i] = (struct pv_session_counters){ 0 };
+	const struct pv_index_set changes = pv_revision_changes(revision);
+
+	for (uint32_t i = 0; i < changes.count; i++) {
+		const uint32_t index = changes.indexes[i];
+
+		if (revision->sessions[index] != NULL &&
+		    pv_node_session_at(worker->node, index) == NULL)
+			worker->counters[index] = (struct pv_session_counters){ 0 };
+	}
 }
 
 void pv_refit_adopt(struct pv_refit *refit, struct pv_worker *worker,

@@ -18,10 +18,11 @@ struct pv_refit {
 
 /*
  * Makes what neither the worker nor the refit has for serving @user, which is @node or what that is
- * about to become. The worker may be running meanwhile.
+ * about to become. The worker may be running meanwhile. What workers share goes to @user, so a
+ * reload that fails leaves @node as it was.
  */
 PV_MUST_CHECK int pv_refit_prepare(struct pv_refit *refit, const struct pv_worker *worker,
-				   struct pv_node *node, const struct pv_node *user,
+				   struct pv_node *node, struct pv_node *user,
 				   struct pv_error *error);
 
 /* Like pv_worker_flush(), but only for the protocols whose state the refit replaces. */

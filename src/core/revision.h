@@ -29,9 +29,15 @@ void pv_node_reconfigure(struct pv_node *node, struct pv_node *fresh);
 /* Gives @fresh the history of @node, so that protocols can tell what is new in it. */
 void pv_node_follow(const struct pv_node *node, struct pv_node *fresh);
 
-/* NULL if memory runs out. It shares all but its tables of sessions with @node. */
+/*
+ * Returns NULL if memory runs out. Every worker must have the latest revision, because the new one
+ * reuses the copy of the sessions from the one before that. All else is shared with @node.
+ */
 struct pv_node *pv_revision_new(struct pv_node *node);
 void pv_revision_free(struct pv_node *revision);
 
-/* Frees the sessions that were retired before revision @before. */
+/* Includes every index at which @revision differs from the one before it. */
+struct pv_index_set pv_revision_changes(const struct pv_node *revision);
+
+/* Frees the sessions retired before revision @before. Every worker must have the latest one. */
 void pv_node_reclaim(struct pv_node *node, uint64_t before);

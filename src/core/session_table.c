@@ -38,6 +38,18 @@ static struct pv_session_entry *probe(const struct pv_session_table *table,
 	return probe_from(table, home(table, key, scope), key, scope);
 }
 
+/* The entry that holds @leg, or the empty one where it belongs, past other legs with its key. */
+static struct pv_session_entry *place_of(const struct pv_session_table *table,
+					 const struct pv_session_entry *leg)
+{
+	struct pv_session_entry *entry = probe(table, &leg->key, leg->scope);
+
+	while (entry->session != NULL && (entry->session != leg->session || entry->leg != leg->leg))
+		entry = probe_from(table, (size_t)(entry - table->entries) + 1, &leg->key,
+				   leg->scope);
+	return entry;
+}
+
 static int grow(struct pv_session_table *table)
 {
 	struct pv_session_table bigger = {
@@ -53,31 +65,75 @@ static int grow(struct pv_session_table *table)
 		const struct pv_session_entry *entry = &table->entries[i];
 
 		if (entry->session != NULL)
-			*probe(&bigger, &entry->key, entry->scope) = *entry;
+			*place_of(&bigger, entry) = *entry;
 	}
 	free(table->entries);
 	*table = bigger;
 	return 0;
 }
 
+/* Makes the entry for leg @i of @session. Returns false if that leg has no key. */
+static bool describe_leg(const struct pv_session *session, size_t i, struct pv_session_entry *entry)
+{
+	const struct pv_session_leg *leg = &session->legs[i / 2][i % 2];
+
+	*entry = (struct pv_session_entry){
+		leg->key, scope_of(session->protocol, session->first_epoch + i / 2), session,
+		leg->state
+	};
+	return !sodium_is_zero(leg->key.bytes, sizeof(leg->key));
+}
+
 int pv_session_table_add(struct pv_session_table *table, const struct pv_session *session)
 {
-	for (size_t i = 0; i < 2 * (size_t)session->n_epochs; i++) {
-		const struct pv_session_leg *leg = &session->legs[i / 2][i % 2];
-		const uint64_t scope = scope_of(session->protocol, session->first_epoch + i / 2);
-		struct pv_session_entry *entry;
+	int ret = 0;
 
-		if (sodium_is_zero(leg->key.bytes, sizeof(leg->key)))
+	for (size_t i = 0; i < 2 * (size_t)session->n_epochs; i++) {
+		struct pv_session_entry leg, *entry;
+
+		if (!describe_leg(session, i, &leg))
 			continue;
 		if (2 * table->count >= table->capacity && grow(table) < 0)
 			return -ENOMEM;
-		entry = probe(table, &leg->key, scope);
-		if (entry->session != NULL)
-			return -EEXIST;
-		*entry = (struct pv_session_entry){ leg->key, scope, session, leg->state };
-		table->count++;
+		entry = probe(table, &leg.key, leg.scope);
+		if (entry->session != NULL) {
+			ret = -EEXIST;
+			entry = place_of(table, &leg);
+		}
+		table->count += entry->session == NULL;
+		*entry = leg;
 	}
-	return 0;
+	return ret;
+}
+
+/* Empties an entry, and moves back those later ones whose searches would now end at the gap. */
+static void remove_entry(struct pv_session_table *table, size_t gap)
+{
+	const size_t mask = table->capacity - 1;
+
+	for (size_t at = (gap + 1) & mask; table->entries[at].session != NULL;
+	     at = (at + 1) & mask) {
+		const struct pv_session_entry *entry = &table->entries[at];
+
+		if (((at - home(table, &entry->key, entry->scope)) & mask) >= ((at - gap) & mask)) {
+			table->entries[gap] = *entry;
+			gap = at;
+		}
+	}
+	table->entries[gap] = (struct pv_session_entry){ .session = NULL };
+	table->count--;
+}
+
+void pv_session_table_remove(struct pv_session_table *table, const struct pv_session *session)
+{
+	for (size_t i = 0; table->count != 0 && i < 2 * (size_t)session->n_epochs; i++) {
+		struct pv_session_entry leg;
+		const struct pv_session_entry *entry =
+			describe_leg(session, i, &leg) ? place_of(table, &leg) : NULL;
+
+		if (entry != NULL && entry->session != NULL)
+			remove_entry(table, (size_t)(entry - table->entries));
+	}
 }
 
 PV_INLINE void prefetch_entry(const struct pv_session_entry *entry)

@@ -19,9 +19,15 @@ struct pv_session_table {
 	uint64_t seed[2];
 };
 
-/* Adds the legs of @session that have keys. Returns -EEXIST or -ENOMEM on failure. */
+/*
+ * Adds the legs of @session that have keys, or returns -ENOMEM. It returns -EEXIST if another leg
+ * has one of the keys. All legs are then in the table, and packets find only one of the two.
+ */
 PV_MUST_CHECK int pv_session_table_add(struct pv_session_table *table,
 				       const struct pv_session *session);
+
+/* Removes those legs of @session that are in the table. */
+void pv_session_table_remove(struct pv_session_table *table, const struct pv_session *session);
 
 /*
  * Sets the session and the leg of each live packet, by the key that it is known to hold at

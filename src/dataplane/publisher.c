@@ -54,7 +54,7 @@ void pv_publisher_clear(struct pv_publisher *publisher)
 	pv_secret_free(publisher->background);
 }
 
-static int prepare_refits(struct pv_publisher *publisher, const struct pv_node *user,
+static int prepare_refits(struct pv_publisher *publisher, struct pv_node *user,
 			  struct pv_error *error)
 {
 	const struct pv_view *view = publisher->view;
@@ -138,7 +138,7 @@ static bool same_prefixes(const struct pv_wiring *a, const struct pv_wiring *b)
 }
 
 static int prepare_reload(struct pv_publisher *publisher, const struct pv_wiring *wiring,
-			  const struct pv_node *fresh, struct pv_error *error)
+			  struct pv_node *fresh, struct pv_error *error)
 {
 	const struct pv_view *view = publisher->view;
 
@@ -165,6 +165,7 @@ int pv_publisher_reconfigure(struct pv_publisher *publisher, struct pv_config *c
 		ret = pv_agent_reconfigure(publisher->view->agent, config, fresh,
 					   pv_clock_ns(CLOCK_REALTIME), error);
 	if (ret < 0) {
+		pv_audit_log_undo_open(fresh->audit_log, fresh->audit_file);
 		clear_changes(publisher);
 		clear_next(publisher);
 		return ret;

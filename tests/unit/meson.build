@@ -27,6 +27,7 @@ units = {
   'pipeline': [],
   'probes': [],
   'replay': [],
+  'revisions': [declare_dependency(link_args: '-Wl,--wrap=pv_session_table_add')],
   'setup': [],
   'setup_abuse': [],
   'setup_versions': [],
