@@ -19,10 +19,12 @@ void pv_cli_say(const char *format, ...)
 {
 	va_list args;
 
+	flockfile(stderr); /* several threads of a node log */
 	va_start(args, format);
 	say(format, args);
 	va_end(args);
 	fputc('\n', stderr);
+	funlockfile(stderr);
 }
 
 void pv_cli_misuse(const char *format, ...)

@@ -1,5 +1,6 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 #include <stdlib.h>
+#include <unistd.h>
 
 #include "cli.h"
 #include "eal.h"
@@ -23,7 +24,7 @@ static volatile sig_atomic_t stop, reload;
 
 static void on_signal(int number)
 {
-	*(number == SIGHUP ? &reload : &stop) = 1;
+	__atomic_store_n(number == SIGHUP ? &reload : &stop, 1, __ATOMIC_RELAXED);
 }
 
 static void catch_signals(bool live)
@@ -116,6 +117,16 @@ static int report(const struct pv_run *run, const struct pv_view *view, struct p
 	return args->stats != NULL ? pv_output_commit(&args->stats_output, error) : 0;
 }
 
+/* It runs no exit handlers, since those of the libraries free what a worker may be using. */
+static void abandon(const struct pv_run *run, const struct pv_error *error)
+{
+	struct arguments *args = run->context;
+
+	pv_output_discard(&args->stats_output);
+	fflush(stdout);
+	_exit(pv_cli_status(-EBUSY, error));
+}
+
 static int start(struct pv_run *run, struct arguments *args, enum pv_role role,
 		 struct pv_error *error)
 {
@@ -154,6 +165,7 @@ int pv_node_main(int argc, char **argv, enum pv_role role, const char *help)
 			      .say = pv_cli_say,
 			      .doubt = pv_warn_of_doubts,
 			      .report = report,
+			      .abandon = abandon,
 			      .context = &args };
 	struct pv_error error;
 	int n_own = 1, ret = -EINVAL;

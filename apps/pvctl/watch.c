@@ -110,6 +110,8 @@ static void print_status(const json_t *status)
 	       pv_json_text(status, "node"), pv_json_text(status, "role"),
 	       pv_json_number(status, "uptime_s"), workers, workers == 1 ? "" : "s",
 	       pv_json_text(status, "release"), pv_json_text(status, "backend"));
+	json_array_foreach(json_object_get(status, "stuck_workers"), i, each)
+		printf("  worker %lld is stuck\n", json_integer_value(each));
 	json_array_foreach(json_object_get(status, "ports"), i, each)
 		printf("  port %s: %s, %s, mtu %llu, queues %llu%s\n", pv_json_text(each, "name"),
 		       json_is_true(json_object_get(each, "up")) ? "up" : "down",

@@ -13,14 +13,18 @@
 #define QUIET_NS (60 * PV_NS_PER_S)
 #define REMINDER_NS (3600 * PV_NS_PER_S)
 
+/* There are only as many blank frames as the outbox and the ring behind it can each take. */
 static bool post(struct pv_controller *controller, struct pv_errand errand, struct pv_span bytes)
 {
-	if (controller->n_errands >= rte_ring_free_count(controller->view->crew->to_send))
+	const size_t room =
+		rte_pktmbuf_data_room_size(controller->ports->pool) - RTE_PKTMBUF_HEADROOM;
+
+	if (bytes.len > room ||
+	    rte_ring_dequeue(controller->view->crew->blank_frames, (void **)&errand.frame) != 0)
 		return false;
-	errand.frame = pv_frame_new(controller->ports->pool, bytes.data, bytes.len);
-	if (errand.frame != NULL)
-		controller->outbox[controller->n_errands++] = errand;
-	return errand.frame != NULL;
+	pv_frame_fill(errand.frame, bytes.data, bytes.len);
+	controller->outbox[controller->n_errands++] = errand;
+	return true;
 }
 
 static void send_control(void *controller, uint16_t interface, uint16_t flow, struct pv_span packet)
@@ -45,12 +49,8 @@ static void say(void *controller, const char *line)
 
 static void empty_outbox(struct pv_controller *controller)
 {
-	unsigned int taken = rte_ring_enqueue_burst_elem(
-		controller->view->crew->to_send, controller->outbox, sizeof(*controller->outbox),
-		controller->n_errands, NULL);
-
-	for (; taken < controller->n_errands; taken++)
-		rte_pktmbuf_free(controller->outbox[taken].frame);
+	rte_ring_enqueue_bulk_elem(controller->view->crew->to_send, controller->outbox,
+				   sizeof(*controller->outbox), controller->n_errands, NULL);
 	controller->n_errands = 0;
 }
 
@@ -58,8 +58,9 @@ static void empty_outbox(struct pv_controller *controller)
 static bool feed_agent(const struct pv_view *view)
 {
 	struct pv_errand errands[PV_BURST];
-	const unsigned int n = rte_ring_dequeue_burst_elem(view->crew->to_agent, errands,
-							   sizeof(*errands), PV_BURST, NULL);
+	const unsigned int room = rte_ring_free_count(view->crew->spent_frames);
+	const unsigned int n = rte_ring_dequeue_burst_elem(
+		view->crew->to_agent, errands, sizeof(*errands), PV_MIN(room, PV_BURST), NULL);
 
 	for (const struct pv_errand *errand = errands; errand < errands + n; errand++) {
 		const uint64_t now_ns = pv_clock_ns(CLOCK_REALTIME);
@@ -73,7 +74,7 @@ static bool feed_agent(const struct pv_view *view)
 					    (struct pv_span){ packet.data, packet.len }, now_ns);
 		else
 			pv_agent_take_control(view->agent, &packet, now_ns);
-		rte_pktmbuf_free(errand->frame);
+		rte_ring_enqueue(view->crew->spent_frames, errand->frame);
 	}
 	return n == PV_BURST;
 }
@@ -107,26 +108,45 @@ static void look_around(struct pv_controller *controller, uint64_t now_ns)
 		pv_controller_remind(controller);
 	}
 	/* A revision is also how it learns that the workers have let go of retired sessions. */
-	controller->publisher.node->changed |= view->node->retired != NULL;
+	if (!controller->publisher.under_way && view->node->retired != NULL)
+		controller->publisher.node->changed = true;
 }
 
+static void warn_of_failure(struct pv_controller *controller, const struct pv_error *error,
+			    uint64_t now_ns)
+{
+	if (now_ns < controller->quiet_until_ns)
+		return;
+	controller->quiet_until_ns = now_ns + QUIET_NS;
+	controller->run->say("warning: the workers cannot get new sessions: %s", error->message);
+}
+
+/*
+ * Returns whether the next turn should come soon. The agent rests while a revision is under way, so
+ * a stuck worker cannot make retired sessions pile up.
+ */
 static bool take_turn(struct pv_controller *controller)
 {
 	const uint64_t now_ns = pv_clock_ns(CLOCK_MONOTONIC);
-	const bool busy = feed_agent(controller->view);
+	struct pv_publisher *publisher = &controller->publisher;
 	struct pv_error error;
+	int ret = pv_publisher_finish(publisher, &error);
+	bool busy = ret == -EAGAIN;
 
-	pv_agent_tick(controller->view->agent, pv_clock_ns(CLOCK_REALTIME));
 	if (now_ns - controller->looked_ns >= LOOK_NS)
 		look_around(controller, now_ns);
-	if (controller->view->node->changed &&
-	    pv_publisher_publish(&controller->publisher, &error) < 0 &&
-	    now_ns - controller->failed_ns >= QUIET_NS) {
-		controller->failed_ns = now_ns;
-		controller->run->say("warning: the workers cannot get new sessions: %s",
-				     error.message);
+	if (ret == 0 && !controller->reload_waits) {
+		empty_outbox(controller);
+		busy = feed_agent(controller->view);
+		pv_agent_tick(controller->view->agent, pv_clock_ns(CLOCK_REALTIME));
+		if (publisher->node->changed)
+			ret = pv_publisher_publish(publisher, &error);
+		if (publisher->under_way)
+			return true;
+		empty_outbox(controller);
 	}
-	empty_outbox(controller);
+	if (ret < 0 && ret != -EAGAIN)
+		warn_of_failure(controller, &error, now_ns);
 	return busy;
 }
 
@@ -135,7 +155,7 @@ static void run(void *context)
 	struct pv_controller *controller = context;
 	struct pv_error error;
 
-	while (!*controller->run->stop && pv_thread_is_wanted(&controller->thread) &&
+	while (!pv_run_is_to_stop(controller->run) && pv_thread_is_wanted(&controller->thread) &&
 	       pv_ethdev_check_health(&error) == 0) {
 		bool busy;
 
@@ -144,9 +164,7 @@ static void run(void *context)
 		pv_view_unlock(controller->view);
 		nanosleep(&(struct timespec){ .tv_nsec = busy ? BREATH_NS : SLEEP_NS }, NULL);
 	}
-	pv_view_lock(controller->view);
-	__atomic_store_n(&controller->halted, true, __ATOMIC_RELEASE);
-	pv_view_unlock(controller->view);
+	pv_controller_halt(controller);
 }
 
 int pv_controller_init(struct pv_controller *controller, struct pv_error *error)
@@ -168,7 +186,6 @@ int pv_controller_init(struct pv_controller *controller, struct pv_error *error)
 
 int pv_controller_start(struct pv_controller *controller, struct pv_error *error)
 {
-	controller->publisher.running = true;
 	if (pv_thread_start(&controller->reloader, "pv-reloader", pv_controller_await_reloads,
 			    controller, error) < 0)
 		return -EAGAIN;

@@ -22,9 +22,13 @@ int pv_crew_init(struct pv_crew *crew, unsigned int count, struct pv_error *erro
 	*crew = (struct pv_crew){ .count = count,
 				  .to_agent = new_ring(sizeof(struct pv_errand), PV_MAX_ERRANDS),
 				  .to_send = new_ring(sizeof(struct pv_errand), PV_MAX_ERRANDS),
+				  .blank_frames = new_ring(sizeof(void *), PV_MAX_ERRANDS),
+				  .spent_frames = new_ring(sizeof(void *), PV_MAX_ERRANDS),
+				  .blanks_owed = PV_MAX_ERRANDS,
 				  .trace = new_ring(sizeof(struct pv_trace_record),
 						    PV_TRACE_MAX_PACKETS) };
-	made = crew->to_agent != NULL && crew->to_send != NULL && crew->trace != NULL;
+	made = crew->to_agent != NULL && crew->to_send != NULL && crew->blank_frames != NULL &&
+	       crew->spent_frames != NULL && crew->trace != NULL;
 	for (unsigned int i = 0; made && i < count; i++) {
 		crew->mailboxes[i].packets =
 			new_ring(sizeof(struct pv_packet), PV_HAND_OFF_PACKETS);
@@ -35,6 +39,21 @@ int pv_crew_init(struct pv_crew *crew, unsigned int count, struct pv_error *erro
 		    : pv_fail(error, ENOMEM,
 			      "DPDK has no room for the workers' rings: %s; give it more memory",
 			      rte_strerror(rte_errno));
+}
+
+void pv_crew_restock(struct pv_crew *crew, struct rte_mempool *pool)
+{
+	struct rte_mbuf *frames[PV_BURST];
+	unsigned int n =
+		rte_ring_dequeue_burst(crew->spent_frames, (void **)frames, PV_BURST, NULL);
+
+	rte_pktmbuf_free_bulk(frames, n);
+	for (; crew->blanks_owed != 0; crew->blanks_owed -= n) {
+		n = PV_MIN(crew->blanks_owed, PV_BURST);
+		if (rte_pktmbuf_alloc_bulk(pool, frames, n) != 0)
+			return;
+		rte_ring_enqueue_bulk(crew->blank_frames, (void **)frames, n, NULL);
+	}
 }
 
 void pv_crew_tell(struct pv_crew *crew, unsigned int teller, const struct pv_news *news)

@@ -1,7 +1,14 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* What the workers of a live node pass to each other, to its agent, and to whoever traces them. */
+/*
+ * What the workers of a live node pass to each other, to its agent, and to whoever traces them.
+ *
+ * Threads on the same end of a DPDK ring spin until each other's operations are complete, and a
+ * pool is such a ring. The node's other threads can be preempted at any time, so they never share
+ * an end of a ring with a worker, and never allocate or free a frame.
+ */
 #pragma once
 
+#include <rte_mbuf.h>
 #include <rte_ring.h>
 
 #include "agent.h"
@@ -53,7 +60,11 @@ struct pv_crew {
 	} mailboxes[PV_MAX_WORKERS];
 
 	struct rte_ring *to_agent;
-	struct rte_ring *to_send; /* for the first worker */
+	/* These are between the controller and the first worker, which uses the pool for it. */
+	struct rte_ring *to_send;
+	struct rte_ring *blank_frames;
+	struct rte_ring *spent_frames;
+	unsigned int blanks_owed; /* the first worker's count of those that it has yet to replace */
 
 	struct rte_ring *trace;
 	int32_t trace_budget; /* the records that may still be made */
@@ -62,6 +73,14 @@ struct pv_crew {
 
 /* Its rings go with DPDK's heap. */
 PV_MUST_CHECK int pv_crew_init(struct pv_crew *crew, unsigned int count, struct pv_error *error);
+
+/* For the first worker: frees the controller's spent frames, and replaces its used blanks. */
+void pv_crew_restock(struct pv_crew *crew, struct rte_mempool *pool);
+
+PV_INLINE bool pv_crew_needs_restocking(const struct pv_crew *crew)
+{
+	return crew->blanks_owed != 0 || !rte_ring_empty(crew->spent_frames);
+}
 
 /* Which worker takes the packets of a flow. */
 PV_INLINE unsigned int pv_crew_owner(const struct pv_crew *crew, uint16_t flow)

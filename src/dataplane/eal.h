@@ -33,6 +33,9 @@ void pv_eal_stop(void);
  */
 PV_MUST_CHECK int pv_eal_init(int argc, char **argv, bool verbose);
 
+/* That call silences standard error while it runs. This lets another thread be heard. */
+void pv_eal_restore_stderr(void);
+
 /* Adds DPDK's complaints since the last call to the message, if it had any. */
 void pv_eal_explain(struct pv_error *error);
 void pv_eal_forget(void);

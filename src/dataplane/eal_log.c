@@ -107,12 +107,13 @@ static int init_quietly(int argc, char **argv)
 		if (saved[fd] >= 0)
 			dup2(null, fd);
 	}
-	eal.error_fd = saved[STDERR_FILENO] >= 0 ? saved[STDERR_FILENO] : STDERR_FILENO;
+	__atomic_store_n(&eal.error_fd, PV_MAX(saved[STDERR_FILENO], STDERR_FILENO),
+			 __ATOMIC_RELAXED);
 	if (!can_parse(argc, argv))
 		ret = EINVAL;
 	else
 		ret = rte_eal_init(argc, argv) < 0 ? PV_MAX(rte_errno, 1) : 0;
-	eal.error_fd = STDERR_FILENO;
+	__atomic_store_n(&eal.error_fd, STDERR_FILENO, __ATOMIC_RELAXED);
 	fflush(stdout);
 	for (int fd = STDOUT_FILENO; fd <= STDERR_FILENO; fd++) {
 		if (saved[fd] >= 0) {
@@ -123,6 +124,11 @@ static int init_quietly(int argc, char **argv)
 	if (null >= 0)
 		close(null);
 	return ret;
+}
+
+void pv_eal_restore_stderr(void)
+{
+	dup2(__atomic_load_n(&eal.error_fd, __ATOMIC_RELAXED), STDERR_FILENO);
 }
 
 int pv_eal_init(int argc, char **argv, bool verbose)

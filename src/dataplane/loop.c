@@ -161,6 +161,8 @@ unsigned int pv_loop_settle(struct pv_loop *loop, bool flush)
 		else
 			n = handle_made(loop);
 		total += n;
+		if (flush) /* a slow protocol may take seconds over all that it holds */
+			pv_loop_beat(loop);
 	} while (n != 0);
 	if (loop->wires.host != NULL)
 		poll_host(loop, flush);
@@ -170,7 +172,7 @@ unsigned int pv_loop_settle(struct pv_loop *loop, bool flush)
 /* What comes from the other threads of a live node. Returns how many packets it moved. */
 static unsigned int heed_crew(struct pv_loop *loop)
 {
-	const struct pv_crew *crew = loop->setup.crew;
+	struct pv_crew *crew = loop->setup.crew;
 	unsigned int total = 0;
 
 	if (PV_UNLIKELY(!pv_loop_has_adopted(loop))) {
@@ -180,8 +182,11 @@ static unsigned int heed_crew(struct pv_loop *loop)
 	if (loop->setup.index == 0 && PV_UNLIKELY(!rte_ring_empty(crew->to_send))) {
 		loop->time_ns = pv_loop_now_ns(loop);
 		total = pv_loop_run_errands(loop);
+		crew->blanks_owed += total;
 		total += pv_loop_settle(loop, false);
 	}
+	if (loop->setup.index == 0 && PV_UNLIKELY(pv_crew_needs_restocking(crew)))
+		pv_crew_restock(crew, loop->setup.pool);
 	return total + (crew->count > 1 ? pv_loop_open_mail(loop) : 0);
 }
 
@@ -189,6 +194,7 @@ unsigned int pv_loop_step(struct pv_loop *loop)
 {
 	unsigned int total = loop->setup.crew != NULL ? heed_crew(loop) : 0;
 
+	pv_loop_beat(loop);
 	for (unsigned int i = 0; i < loop->setup.wiring->n_ports; i++) {
 		struct pv_port *port = loop->setup.ports[i];
 		struct rte_mbuf *frames[PV_BURST];

@@ -40,11 +40,19 @@ unsigned int pv_loop_step(struct pv_loop *loop);
 /* Takes in what other workers have passed on, and gives up whatever waits for a timer. */
 void pv_loop_flush(struct pv_loop *loop);
 
-/* By verdict: the packets from the wiring's link @index that the worker found invalid. */
-const uint64_t *pv_loop_invalid(const struct pv_loop *loop, size_t index);
+/*
+ * The next two are for a thread that holds the view's lock. A worker that has yet to adopt a reload
+ * may not have the link with @interface.
+ */
 
-/* The MAC address that the wiring's link @index sends to. Returns false if it is not known. */
-bool pv_loop_next_hop(const struct pv_loop *loop, size_t index, struct pv_mac *mac);
+/* By verdict: the packets from that link that the worker found invalid. NULL without the link. */
+const uint64_t *pv_loop_invalid(const struct pv_loop *loop, uint16_t interface);
+
+/* The MAC address that the link sends to. Returns false if it is not known. */
+bool pv_loop_next_hop(const struct pv_loop *loop, uint16_t interface, struct pv_mac *mac);
+
+/* A number that keeps changing while a thread runs the loop. For any thread. */
+uint64_t pv_loop_heartbeat(const struct pv_loop *loop);
 
 const struct pv_counters *pv_loop_counters(const struct pv_loop *loop);
 const struct pv_worker *pv_loop_worker(const struct pv_loop *loop);

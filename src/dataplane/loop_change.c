@@ -37,12 +37,15 @@ void pv_loop_adopt(struct pv_loop *loop)
 	unsigned int n;
 
 	/* What a drained gateway makes for its paths is routed only later, so it may wait. */
-	while ((n = pv_refit_drain(&change->refit, loop->worker, packets, loop->time_ns)) != 0)
+	while ((n = pv_refit_drain(&change->refit, loop->worker, packets, loop->time_ns)) != 0) {
 		pv_loop_dispatch_polled(loop, packets, n);
+		pv_loop_beat(loop);
+	}
 	pv_refit_adopt(&change->refit, loop->worker, change->revision);
 	if (change->wiring != NULL) {
 		inherit(&change->wires, &loop->wires);
 		PV_SWAP(loop->wires, change->wires);
+		pv_loop_show_wires(loop);
 		loop->setup.wiring = change->wiring;
 	}
 	pv_loop_attach_lan(loop, change->table, change->routes);

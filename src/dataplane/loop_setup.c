@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "loop_state.h"
+#include "racy.h"
 
 void pv_loop_attach_lan(struct pv_loop *loop, const struct pv_routes *table,
 			const struct pv_route *routes)
@@ -50,6 +51,12 @@ void pv_wires_clear(struct pv_wires *wires)
 	*wires = (struct pv_wires){ .host = NULL };
 }
 
+void pv_loop_show_wires(struct pv_loop *loop)
+{
+	loop->shown[!loop->shown_at] = loop->wires;
+	__atomic_store_n(&loop->shown_at, !loop->shown_at, __ATOMIC_RELEASE);
+}
+
 static int attach(struct pv_loop *loop, struct pv_error *error)
 {
 	const struct pv_loop_setup *setup = &loop->setup;
@@ -57,6 +64,7 @@ static int attach(struct pv_loop *loop, struct pv_error *error)
 
 	if (pv_wires_init(&loop->wires, loop, wiring) < 0)
 		return pv_fail_memory(error);
+	pv_loop_show_wires(loop);
 	if (setup->crew != NULL && setup->node->settings.gateway) {
 		loop->probe_budgets =
 			calloc(pv_node_session_room(setup->node), sizeof(*loop->probe_budgets));
@@ -105,23 +113,34 @@ const struct pv_counters *pv_loop_counters(const struct pv_loop *loop)
 	return &loop->counters;
 }
 
-static uint16_t interface_at(const struct pv_loop *loop, size_t index)
+static const struct pv_wires *shown_wires(const struct pv_loop *loop)
 {
-	return loop->setup.wiring->links[index].form.interface;
+	return &loop->shown[__atomic_load_n(&loop->shown_at, __ATOMIC_ACQUIRE)];
 }
 
-const uint64_t *pv_loop_invalid(const struct pv_loop *loop, size_t index)
+const uint64_t *pv_loop_invalid(const struct pv_loop *loop, uint16_t interface)
 {
-	return pv_wires_account(&loop->wires, interface_at(loop, index))->invalid;
+	const struct pv_link_account *account = pv_wires_account(shown_wires(loop), interface);
+
+	return account != NULL ? account->invalid : NULL;
 }
 
-bool pv_loop_next_hop(const struct pv_loop *loop, size_t index, struct pv_mac *mac)
+bool pv_loop_next_hop(const struct pv_loop *loop, uint16_t interface, struct pv_mac *mac)
 {
-	const struct pv_link *link =
-		pv_underlay_link(&loop->wires.underlay, interface_at(loop, index));
+	const struct pv_link *link = pv_underlay_link(&shown_wires(loop)->underlay, interface);
+	bool known;
 
-	*mac = link->next_hop != NULL ? link->next_hop->mac : link->outer.ether.to;
-	return link->next_hop == NULL || link->next_hop->known;
+	if (link == NULL)
+		return false;
+	/* The address is only displayed. It can be torn at the moment when the worker learns it. */
+	PV_RACY_READ(*mac = link->next_hop != NULL ? link->next_hop->mac : link->outer.ether.to);
+	PV_RACY_READ(known = link->next_hop == NULL || link->next_hop->known);
+	return known;
+}
+
+uint64_t pv_loop_heartbeat(const struct pv_loop *loop)
+{
+	return __atomic_load_n(&loop->heartbeat, __ATOMIC_RELAXED);
 }
 
 const struct pv_worker *pv_loop_worker(const struct pv_loop *loop)

@@ -28,7 +28,18 @@ struct pv_loop {
 	struct pv_errand answers[PV_BURST]; /* to the probes of the last burst */
 	unsigned int n_answers;
 	struct pv_port_queue queues[PV_MAX_PORTS];
+
+	uint64_t heartbeat;
+	/* Other threads read one copy of the wires, while an adoption writes the other. */
+	struct pv_wires shown[2];
+	unsigned int shown_at;
 };
+
+/* Shows the watchdog that the worker is not stuck. */
+PV_INLINE void pv_loop_beat(struct pv_loop *loop)
+{
+	__atomic_store_n(&loop->heartbeat, loop->heartbeat + 1, __ATOMIC_RELAXED);
+}
 
 _Static_assert(PV_MAX_PORTS <= 32, "ports are tracked in a 32-bit mask");
 
@@ -106,3 +117,6 @@ void pv_loop_attach_lan(struct pv_loop *loop, const struct pv_routes *table,
 PV_MUST_CHECK int pv_wires_init(struct pv_wires *wires, struct pv_loop *loop,
 				const struct pv_wiring *wiring);
 void pv_wires_clear(struct pv_wires *wires);
+
+/* Lets other threads see the loop's present wires. */
+void pv_loop_show_wires(struct pv_loop *loop);

@@ -59,6 +59,7 @@ dataplane_lib = static_library(
     'system.c',
     'telemetry.c',
     'thread.c',
+    'watchdog.c',
   ),
   include_directories: dataplane_inc,
   dependencies: dataplane_deps,

@@ -126,6 +126,10 @@ static void write_gauges(FILE *out, const struct pv_view *view)
 	for (unsigned int i = 0; i < view->config->wiring.n_ports; i++)
 		fprintf(out, "pathval_port_up{port=\"%s\"} %d\n",
 			view->config->wiring.ports[i].name, !pv_port_is_down(&view->ports[i]));
+	heading(out, "worker_up", "gauge", "Whether each worker is polling, and not stuck.");
+	for (unsigned int i = 0; i < view->n_loops; i++)
+		fprintf(out, "pathval_worker_up{worker=\"%u\"} %d\n", i,
+			!pv_view_is_stuck(view, i));
 }
 
 /* NULL if memory runs out. */

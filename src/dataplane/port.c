@@ -29,6 +29,13 @@ struct rte_mempool *pv_pool_new(unsigned int count, size_t frame_len, struct pv_
 	return pv_pool_new_on((int)rte_socket_id(), count, frame_len, error);
 }
 
+void pv_frame_fill(struct rte_mbuf *frame, const void *bytes, size_t len)
+{
+	memcpy(rte_pktmbuf_mtod(frame, void *), bytes, len);
+	frame->data_len = (uint16_t)len;
+	frame->pkt_len = (uint32_t)len;
+}
+
 struct rte_mbuf *pv_frame_new(struct rte_mempool *pool, const void *bytes, size_t len)
 {
 	struct rte_mbuf *frame = rte_pktmbuf_alloc(pool);
@@ -37,8 +44,6 @@ struct rte_mbuf *pv_frame_new(struct rte_mempool *pool, const void *bytes, size_
 		rte_pktmbuf_free(frame);
 		return NULL;
 	}
-	memcpy(rte_pktmbuf_mtod(frame, void *), bytes, len);
-	frame->data_len = (uint16_t)len;
-	frame->pkt_len = (uint32_t)len;
+	pv_frame_fill(frame, bytes, len);
 	return frame;
 }

@@ -79,6 +79,9 @@ struct rte_mempool *pv_pool_new_on(int socket, unsigned int count, size_t frame_
 				   struct pv_error *error);
 struct rte_mempool *pv_pool_new(unsigned int count, size_t frame_len, struct pv_error *error);
 
+/* Copies @bytes into an empty frame that has room for them. */
+void pv_frame_fill(struct rte_mbuf *frame, const void *bytes, size_t len);
+
 /* A new frame with a copy of @bytes, or NULL if the pool has no buffer that holds them. */
 struct rte_mbuf *pv_frame_new(struct rte_mempool *pool, const void *bytes, size_t len);
 

@@ -6,7 +6,8 @@
 #include "revision.h"
 #include "routes.h"
 
-#define PAUSE_NS (50 * PV_NS_PER_US)
+/* The watchdog does not see the thread for slow work, which may have a low share of its CPU. */
+#define BACKGROUND_PATIENCE_NS (30 * PV_NS_PER_S)
 
 int pv_publisher_init(struct pv_publisher *publisher, struct pv_view *view, struct pv_node *node,
 		      struct pv_error *error)
@@ -23,7 +24,11 @@ int pv_publisher_init(struct pv_publisher *publisher, struct pv_view *view, stru
 	    rte_rcu_qsbr_init(publisher->background, 1) != 0)
 		return pv_fail_memory(error);
 	publisher->table = pv_routes_new(wiring->routes, wiring->n_routes, error);
-	return publisher->table != NULL ? pv_publisher_publish(publisher, error) : -ENOMEM;
+	if (publisher->table == NULL || pv_publisher_publish(publisher, error) < 0)
+		return -ENOMEM;
+	for (unsigned int i = 0; i < view->n_loops; i++)
+		pv_loop_adopt(view->loops[i]);
+	return pv_publisher_finish(publisher, error);
 }
 
 static void clear_changes(struct pv_publisher *publisher)
@@ -43,10 +48,19 @@ static void clear_next(struct pv_publisher *publisher)
 	publisher->leftovers = NULL;
 }
 
-void pv_publisher_clear(struct pv_publisher *publisher)
+static void clear_replaced(struct pv_publisher *publisher)
 {
 	clear_changes(publisher);
 	clear_next(publisher);
+	pv_revision_free(publisher->former_revision);
+	free(publisher->former_routes);
+	publisher->former_revision = NULL;
+	publisher->former_routes = NULL;
+}
+
+void pv_publisher_clear(struct pv_publisher *publisher)
+{
+	clear_replaced(publisher);
 	free(publisher->changes);
 	free(publisher->routes);
 	pv_routes_free(publisher->table);
@@ -66,11 +80,9 @@ static int prepare_refits(struct pv_publisher *publisher, struct pv_node *user,
 	return ret;
 }
 
-/* Returns the least pv_session_retired_in() of the packets that the workers hold. */
-static uint64_t hand_over(struct pv_publisher *publisher)
+static void offer(struct pv_publisher *publisher)
 {
 	const struct pv_view *view = publisher->view;
-	uint64_t oldest_held = UINT64_MAX;
 
 	for (unsigned int i = 0; i < view->n_loops; i++) {
 		struct pv_loop_change *change = &publisher->changes[i];
@@ -79,18 +91,9 @@ static uint64_t hand_over(struct pv_publisher *publisher)
 		change->table = publisher->table;
 		change->routes = publisher->routes;
 		pv_loop_offer(view->loops[i], change);
-		if (!publisher->running)
-			pv_loop_adopt(view->loops[i]);
 	}
-	for (unsigned int i = 0; i < view->n_loops; i++) {
-		while (!pv_loop_has_adopted(view->loops[i]))
-			nanosleep(&(struct timespec){ .tv_nsec = PAUSE_NS }, NULL);
-		oldest_held = PV_MIN(oldest_held, publisher->changes[i].refit.oldest_held);
-	}
-	for (const uint64_t token = rte_rcu_qsbr_start(publisher->background);
-	     !rte_rcu_qsbr_check(publisher->background, token, false);)
-		nanosleep(&(struct timespec){ .tv_nsec = PAUSE_NS }, NULL);
-	return oldest_held;
+	publisher->under_way = true;
+	publisher->background_token = 0;
 }
 
 int pv_publisher_publish(struct pv_publisher *publisher, struct pv_error *error)
@@ -113,17 +116,63 @@ int pv_publisher_publish(struct pv_publisher *publisher, struct pv_error *error)
 		routes[i] = wiring->routes[i];
 	pv_agent_bind_routes(view->agent, routes);
 
-	PV_SWAP(publisher->revision, revision);
-	PV_SWAP(publisher->routes, routes);
+	publisher->former_revision = publisher->revision;
+	publisher->former_routes = publisher->routes;
+	publisher->revision = revision;
+	publisher->routes = routes;
 	if (publisher->next_table != NULL)
 		PV_SWAP(publisher->table, publisher->next_table);
 	if (publisher->next_config != NULL)
 		PV_SWAP(view->config, publisher->next_config);
-	pv_node_reclaim(publisher->node, hand_over(publisher));
-	clear_changes(publisher);
-	clear_next(publisher);
-	pv_revision_free(revision);
-	free(routes);
+	offer(publisher);
+	return 0;
+}
+
+static int check_workers(const struct pv_view *view, struct pv_error *error)
+{
+	int ret = 0;
+
+	for (unsigned int i = 0; i < view->n_loops; i++) {
+		if (pv_loop_has_adopted(view->loops[i]))
+			continue;
+		if (!pv_view_is_stuck(view, i))
+			return -EAGAIN;
+		ret = pv_fail(error, ETIMEDOUT, "worker %u is stuck", i);
+	}
+	return ret;
+}
+
+/* The thread for slow work may still have the protocol states that the workers have given up. */
+static int check_background(struct pv_publisher *publisher, struct pv_error *error)
+{
+	if (publisher->background_token == 0) {
+		publisher->background_token = rte_rcu_qsbr_start(publisher->background);
+		publisher->adopted_ns = pv_clock_ns(CLOCK_MONOTONIC);
+	}
+	if (rte_rcu_qsbr_check(publisher->background, publisher->background_token, false))
+		return 0;
+	if (pv_clock_ns(CLOCK_MONOTONIC) - publisher->adopted_ns < BACKGROUND_PATIENCE_NS)
+		return -EAGAIN;
+	return pv_fail(error, ETIMEDOUT, "the thread pv-background is stuck");
+}
+
+int pv_publisher_finish(struct pv_publisher *publisher, struct pv_error *error)
+{
+	uint64_t oldest_held = UINT64_MAX;
+	int ret;
+
+	if (!publisher->under_way)
+		return 0;
+	ret = check_workers(publisher->view, error);
+	if (ret == 0)
+		ret = check_background(publisher, error);
+	if (ret < 0)
+		return ret;
+	for (unsigned int i = 0; i < publisher->view->n_loops; i++)
+		oldest_held = PV_MIN(oldest_held, publisher->changes[i].refit.oldest_held);
+	pv_node_reclaim(publisher->node, oldest_held);
+	clear_replaced(publisher);
+	publisher->under_way = false;
 	return 0;
 }
 
@@ -156,11 +205,8 @@ static int prepare_reload(struct pv_publisher *publisher, const struct pv_wiring
 int pv_publisher_reconfigure(struct pv_publisher *publisher, struct pv_config *config,
 			     struct pv_node *fresh, struct pv_error *error)
 {
-	int ret = publisher->next_config != NULL ? pv_publisher_publish(publisher, error) : 0;
+	int ret = prepare_reload(publisher, &config->wiring, fresh, error);
 
-	if (ret < 0)
-		return ret;
-	ret = prepare_reload(publisher, &config->wiring, fresh, error);
 	if (ret == 0)
 		ret = pv_agent_reconfigure(publisher->view->agent, config, fresh,
 					   pv_clock_ns(CLOCK_REALTIME), error);

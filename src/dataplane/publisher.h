@@ -2,7 +2,7 @@
 /*
  * Gets a live node's changes to its workers, by read-copy-update: they go on with the old revision
  * and the old tables while the new ones are made, and those are freed once nobody can be using
- * them. Its caller holds the view's lock.
+ * them. Its caller holds the view's lock, so nothing here waits for another thread.
  */
 #pragma once
 
@@ -17,12 +17,18 @@ struct pv_publisher {
 	/* For the thread that does the workers' slow work. The workers themselves say when they
 	 * move on. */
 	struct rte_rcu_qsbr *background;
-	bool running; /* whether threads are running the loops */
 
 	struct pv_node *revision;
 	struct pv_routes *table;
 	struct pv_route *routes;
 	struct pv_loop_change *changes; /* by worker */
+
+	/* Of a revision that is under way: what the workers may read until all have adopted it. */
+	bool under_way;
+	uint64_t background_token; /* 0 until the workers have adopted it */
+	uint64_t adopted_ns;
+	struct pv_node *former_revision;
+	struct pv_route *former_routes;
 
 	/* What a reload has made ready for the next revision, and what is no longer needed after
 	 * it. */
@@ -31,19 +37,25 @@ struct pv_publisher {
 	struct pv_node *leftovers;
 };
 
-/* For a view that has its loops and its agent. Clear it even if it fails. */
+/* For a view that has its agent, and loops that do not run yet. Clear it even if it fails. */
 PV_MUST_CHECK int pv_publisher_init(struct pv_publisher *publisher, struct pv_view *view,
 				    struct pv_node *node, struct pv_error *error);
 
 /* Once the loops are freed. */
 void pv_publisher_clear(struct pv_publisher *publisher);
 
-/* Returns once all workers have the node as it is now. After a failure, try again. */
+/* Offers the workers the node as it is now, once no revision is under way. Retry if it fails. */
 PV_MUST_CHECK int pv_publisher_publish(struct pv_publisher *publisher, struct pv_error *error);
 
 /*
+ * Returns 0 once no revision is under way, and has then freed what the last one replaced. Otherwise
+ * it returns -EAGAIN, or -ETIMEDOUT if it is waiting only for threads that are stuck.
+ */
+PV_MUST_CHECK int pv_publisher_finish(struct pv_publisher *publisher, struct pv_error *error);
+
+/*
  * Moves the node on to @config and @fresh, which are then the publisher's, and go out with the next
- * revision. If it fails, nothing has changed.
+ * revision. The node must be published as it is now. If this fails, nothing has changed.
  */
 PV_MUST_CHECK int pv_publisher_reconfigure(struct pv_publisher *publisher, struct pv_config *config,
 					   struct pv_node *fresh, struct pv_error *error);

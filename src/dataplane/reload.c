@@ -3,6 +3,33 @@
 #include "controller.h"
 
 #define SLEEP_NS (50 * PV_NS_PER_MS)
+#define PAUSE_NS (200 * PV_NS_PER_US)
+
+/*
+ * Waits until the workers have the node as it is now, and fails if one is stuck. It lets go of the
+ * view's lock meanwhile.
+ */
+static int await_workers(struct pv_controller *controller, struct pv_error *error)
+{
+	struct pv_publisher *publisher = &controller->publisher;
+	int ret;
+
+	controller->reload_waits = true;
+	do {
+		ret = pv_controller_has_halted(controller)
+			      ? pv_fail(error, ESHUTDOWN, "the node is stopping")
+			      : pv_publisher_finish(publisher, error);
+		if (ret == 0 && publisher->node->changed)
+			ret = pv_publisher_publish(publisher, error) == 0 ? -EAGAIN : -ENOMEM;
+		if (ret == -EAGAIN) {
+			pv_view_unlock(controller->view);
+			nanosleep(&(struct timespec){ .tv_nsec = PAUSE_NS }, NULL);
+			pv_view_lock(controller->view);
+		}
+	} while (ret == -EAGAIN);
+	controller->reload_waits = false;
+	return ret;
+}
 
 static int check_fit(const struct pv_controller *controller, const struct pv_config *config,
 		     const struct pv_node *fresh, struct pv_error *error)
@@ -22,10 +49,10 @@ static int switch_to(struct pv_controller *controller, struct pv_config *config,
 {
 	struct pv_view *view = controller->view;
 	struct pv_node *fresh = NULL;
-	int ret = pv_controller_has_halted(controller)
-			  ? pv_fail(error, ESHUTDOWN, "the node is stopping")
-			  : pv_config_check_reload(config, view->config, error);
+	int ret = await_workers(controller, error);
 
+	if (ret == 0)
+		ret = pv_config_check_reload(config, view->config, error);
 	if (ret == 0)
 		ret = pv_config_check_ports(config, error);
 	if (ret == 0) {
@@ -44,30 +71,36 @@ static int switch_to(struct pv_controller *controller, struct pv_config *config,
 	pv_live_ports_join_groups(controller->ports, config);
 	controller->run->doubt(config, view->node);
 	pv_controller_remind(controller);
-	/* If memory runs out here, the controller's next turn tries again. */
-	(void)!pv_publisher_publish(&controller->publisher, error);
 	return 0;
 }
 
 int pv_controller_reload(struct pv_controller *controller, struct pv_error *error)
 {
 	struct pv_config *config;
-	int ret = -EINVAL;
+	bool switched;
+	int ret;
 
 	/* A large network takes seconds to read, during which set-up and probes go on. */
 	pthread_mutex_lock(&controller->reloading);
 	config = pv_config_load(controller->file, error);
 	pv_view_lock(controller->view);
-	if (config != NULL)
-		ret = switch_to(controller, config, error);
-	controller->view->failed_reloads += ret < 0;
+	ret = config != NULL ? switch_to(controller, config, error) : -EINVAL;
+	switched = ret == 0;
+	controller->view->failed_reloads += !switched;
+	/* If this fails, the controller goes on trying. */
+	if (switched)
+		ret = await_workers(controller, error);
 	pv_view_unlock(controller->view);
 	pthread_mutex_unlock(&controller->reloading);
-	if (ret == 0)
+	if (ret == 0) {
 		controller->run->say("reloaded %s", controller->file);
-	else
+	} else if (switched) {
+		pv_error_prefix(error, "reloaded, but not yet in force on every worker");
+		controller->run->say("warning: %s", error->message);
+	} else {
 		controller->run->say("warning: not reloaded, and running as before: %s",
 				     error->message);
+	}
 	return ret;
 }
 
@@ -77,10 +110,8 @@ void pv_controller_await_reloads(void *context)
 	struct pv_error error;
 
 	while (pv_thread_is_wanted(&controller->reloader)) {
-		if (*controller->run->reload) {
-			*controller->run->reload = 0;
+		if (__atomic_exchange_n(controller->run->reload, 0, __ATOMIC_RELAXED))
 			(void)!pv_controller_reload(controller, &error); /* it is in the log */
-		}
 		nanosleep(&(struct timespec){ .tv_nsec = SLEEP_NS }, NULL);
 	}
 }

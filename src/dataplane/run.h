@@ -21,6 +21,8 @@ struct pv_run {
 	void (*doubt)(const struct pv_config *config, const struct pv_node *node);
 	/* Called once when the loop has ended, unless the run has failed. */
 	int (*report)(const struct pv_run *run, const struct pv_view *view, struct pv_error *error);
+	/* Ends the process at once with @error, from any thread. Only a live run needs it. */
+	void (*abandon)(const struct pv_run *run, const struct pv_error *error);
 	/* In capture mode, these may see each frame as it is read, and then its verdict. */
 	void (*watch_record)(void *context, const struct pv_capture_record *record,
 			     struct rte_mbuf *frame);
@@ -28,6 +30,11 @@ struct pv_run {
 			      const struct pv_trace_record *record);
 	void *context;
 };
+
+static inline bool pv_run_is_to_stop(const struct pv_run *run)
+{
+	return __atomic_load_n(run->stop, __ATOMIC_RELAXED) != 0;
+}
 
 /*
  * About how much of DPDK's memory pv_run_live() takes. Without the @node, it leaves out the packets
@@ -37,7 +44,7 @@ size_t pv_run_live_memory_len(const struct pv_config *config, const struct pv_no
 
 /*
  * Runs until *stop is set, or fails when a NIC has died. It sleeps while there is no traffic,
- * unless @busy_poll.
+ * unless @busy_poll. If a worker is stuck at the end, it calls abandon and does not return.
  */
 PV_MUST_CHECK int pv_run_live(struct pv_run *run, bool busy_poll, struct pv_error *error);
 

@@ -4,6 +4,7 @@
 #include <rte_timer.h>
 #include <stdlib.h>
 #include <sys/prctl.h>
+#include <unistd.h>
 
 #include "background.h"
 #include "control_socket.h"
@@ -11,6 +12,7 @@
 #include "gateway.h"
 #include "metrics.h"
 #include "routes.h"
+#include "watchdog.h"
 
 /*
  * An idle node sleeps for an eighth of the time that it has been idle, within these bounds and
@@ -32,6 +34,9 @@
 /* So that a reload can add the protocols that hold only a few packets. */
 #define SPARE_HELD 1024
 
+/* How long a node with a stuck worker waits for the view's lock, for its last counters. */
+#define LOCK_PATIENCE_S 5
+
 struct live {
 	const struct pv_run *run;
 	bool busy_poll;
@@ -43,6 +48,7 @@ struct live {
 
 	pthread_mutex_t lock;
 	struct pv_controller controller;
+	struct pv_watchdog watchdog;
 	struct pv_background background;
 	struct pv_control_socket control;
 	struct MHD_Daemon *metrics;
@@ -62,7 +68,7 @@ static uint64_t doze(const struct pv_loop *loop, uint64_t idle_ns, uint64_t max_
 
 static int serve(void *context)
 {
-	const struct live *live = context;
+	struct live *live = context;
 	const uint64_t max_sleep_ns = PV_MIN(live->ports.max_sleep_ns, MAX_SLEEP_NS);
 	unsigned int index = 0;
 	struct pv_loop *loop;
@@ -81,6 +87,7 @@ static int serve(void *context)
 		else if (!live->busy_poll)
 			idle_ns += doze(loop, idle_ns, max_sleep_ns);
 	}
+	pv_watchdog_expect(&live->watchdog, index, false);
 	return 0;
 }
 
@@ -112,6 +119,7 @@ static int make_workers(struct live *live, struct pv_error *error)
 			       error) < 0 ||
 	    pv_crew_init(&live->crew, count, error) < 0)
 		return -ENODEV;
+	pv_crew_restock(&live->crew, live->ports.pool);
 	*view = (struct pv_view){ .config = run->config,
 				  .node = run->node,
 				  .ports = live->ports.of[0],
@@ -159,7 +167,22 @@ static void announce(const struct live *live)
 		       view->n_loops == 1 ? "" : "s", pv_aes_name(view->node->aes));
 }
 
-/* Once the controller runs, nothing else can fail: it would wait for workers that never come. */
+/* Ends the process with its counters. It frees nothing, as the stuck worker may yet wake up. */
+static void abandon(void *context, struct pv_error *error)
+{
+	struct live *live = context;
+	const struct timespec deadline = { .tv_sec = time(NULL) + LOCK_PATIENCE_S };
+	struct pv_error other;
+
+	unlink(live->control.path);
+	if (pthread_mutex_timedlock(&live->lock, &deadline) == 0 &&
+	    live->run->report(live->run, &live->view, &other) < 0)
+		live->run->say("warning: %s", other.message);
+	if (pv_ethdev_check_health(&other) < 0)
+		pv_error_append(error, "; %s", other.message);
+	live->run->abandon(live->run, error);
+}
+
 static int start_watching(struct live *live, struct pv_error *error)
 {
 	sigset_t all, signals;
@@ -181,9 +204,12 @@ static int start_watching(struct live *live, struct pv_error *error)
 		ret = pv_control_socket_serve(&live->control, &live->controller, error);
 	if (ret == 0)
 		ret = pv_controller_start(&live->controller, error);
-	live->controller.halted = ret < 0;
-	if (ret == 0)
+	if (ret == 0) {
+		pv_watchdog_watch_workers(&live->watchdog, &spare);
 		announce(live);
+	} else {
+		pv_controller_halt(&live->controller);
+	}
 	pv_view_unlock(&live->view);
 	sched_setaffinity(0, sizeof(own), &own);
 	pthread_sigmask(SIG_SETMASK, &signals, NULL);
@@ -193,6 +219,7 @@ static int start_watching(struct live *live, struct pv_error *error)
 
 static void stop_watching(struct live *live)
 {
+	pv_thread_stop(&live->watchdog.thread);
 	pv_telemetry_show(NULL);
 	pv_controller_stop(&live->controller);
 	pv_thread_stop(&live->background.thread);
@@ -200,19 +227,42 @@ static void stop_watching(struct live *live)
 	pv_metrics_stop(live->metrics);
 }
 
-static void run_workers(struct live *live)
+/* Starts all workers but the first. If one fails to start, the others end at once. */
+static int launch_workers(struct live *live, struct pv_error *error)
+{
+	int ret = 0;
+
+	for (unsigned int i = 1; i < live->view.n_loops; i++) {
+		const int failure = rte_eal_remote_launch(serve, live, live->lcores[i]);
+
+		if (failure == 0)
+			continue;
+		ret = pv_fail(error, EAGAIN, "DPDK cannot start worker %u on lcore %u: %s", i,
+			      live->lcores[i], strerror(-failure));
+		pv_watchdog_expect(&live->watchdog, i, false);
+		pv_controller_halt(&live->controller);
+	}
+	return ret;
+}
+
+/* The watchdog bounds each wait in here. */
+static int run_workers(struct live *live, struct pv_error *error)
 {
 	const struct pv_view *view = &live->view;
+	int ret;
 
 	pv_eal_show_warnings(true);
-	for (unsigned int i = 1; i < view->n_loops; i++)
-		rte_eal_remote_launch(serve, live, live->lcores[i]);
+	ret = launch_workers(live, error);
 	serve(live);
 	rte_eal_mp_wait_lcore();
 	/* Only now has every worker stopped passing packets to the others. */
-	for (unsigned int i = 0; i < view->n_loops; i++)
+	for (unsigned int i = 0; i < view->n_loops; i++) {
+		pv_watchdog_expect(&live->watchdog, i, true);
 		pv_loop_flush(view->loops[i]);
+		pv_watchdog_expect(&live->watchdog, i, false);
+	}
 	pv_eal_show_warnings(false);
+	return ret;
 }
 
 int pv_run_live(struct pv_run *run, bool busy_poll, struct pv_error *error)
@@ -223,6 +273,9 @@ int pv_run_live(struct pv_run *run, bool busy_poll, struct pv_error *error)
 		.ports.say = run->say,
 		.lock = PTHREAD_MUTEX_INITIALIZER,
 		.control.fd = -1,
+		.watchdog = { .controller = &live.controller,
+			      .abandon = abandon,
+			      .context = &live },
 		.controller = { .run = run,
 				.view = &live.view,
 				.ports = &live.ports,
@@ -234,13 +287,15 @@ int pv_run_live(struct pv_run *run, bool busy_poll, struct pv_error *error)
 	if (ret == 0)
 		ret = pv_control_socket_open(&live.control, run->config, error);
 	if (ret == 0)
+		ret = pv_watchdog_start(&live.watchdog, error);
+	if (ret == 0)
 		ret = pv_eal_start(run->config, run->eal_args, run->n_eal_args, error);
 	if (ret == 0)
 		ret = make_workers(&live, error);
 	if (ret == 0)
 		ret = start_watching(&live, error);
 	if (ret == 0)
-		run_workers(&live);
+		ret = run_workers(&live, error);
 	stop_watching(&live);
 	for (unsigned int i = 0; ret == 0 && i < live.ports.n_probed; i++)
 		pv_live_ports_refresh(&live.ports, i);

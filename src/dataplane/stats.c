@@ -1,16 +1,17 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /* A node's counters, summed over its workers. */
+#include "racy.h"
 #include "view.h"
 #include "worker.h"
 
 #define FORMAT_VERSION 1
 
-/* Adds up @count counters that lie side by side. */
+/* Adds up @count counters that lie side by side. Each is an aligned word with one writer. */
 static void add(uint64_t *sums, const uint64_t *counters, size_t count)
 {
 	for (size_t i = 0; i < count; i++)
 		/* NOLINTNEXTLINE(clang-analyzer-core.uninitialized.Assign): they are zeroed */
-		sums[i] += __atomic_load_n(&counters[i], __ATOMIC_RELAXED);
+		PV_RACY_READ(sums[i] += *(const volatile uint64_t *)&counters[i]);
 }
 
 #define LOOP_COUNTERS (sizeof(struct pv_counters) / sizeof(uint64_t))
@@ -26,17 +27,22 @@ static struct pv_session_counters sum_session(const struct pv_view *view, uint32
 		add((uint64_t *)&sum, (const uint64_t *)own,
 		    offsetof(struct pv_session_counters, last_error) / sizeof(uint64_t));
 		add(sum.by_hop, own->by_hop, PV_MAX_HOPS);
-		sum.last_error = own->errors != 0 ? own->last_error : sum.last_error;
+		PV_RACY_READ(sum.last_error = own->errors != 0 ? own->last_error : sum.last_error);
 	}
 	return sum;
 }
 
 uint64_t pv_view_invalid(const struct pv_view *view, size_t index, enum pv_verdict verdict)
 {
+	const uint16_t interface = view->config->wiring.links[index].form.interface;
 	uint64_t sum = 0;
 
-	for (unsigned int w = 0; w < view->n_loops; w++)
-		add(&sum, &pv_loop_invalid(view->loops[w], index)[verdict], 1);
+	for (unsigned int w = 0; w < view->n_loops; w++) {
+		const uint64_t *invalid = pv_loop_invalid(view->loops[w], interface);
+
+		if (invalid != NULL)
+			add(&sum, &invalid[verdict], 1);
+	}
 	return sum;
 }
 

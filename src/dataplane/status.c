@@ -30,7 +30,7 @@ static json_t *link_json(const struct pv_view *view, size_t index)
 	const struct pv_wiring *wiring = &view->config->wiring;
 	const struct pv_link_wiring *link = &wiring->links[index];
 	struct pv_mac mac;
-	const bool known = pv_loop_next_hop(view->loops[0], index, &mac);
+	const bool known = pv_loop_next_hop(view->loops[0], link->form.interface, &mac);
 
 	return json_pack("{s:s, s:s, s:s, s:o}", "peer", link->peer, "port",
 			 wiring->ports[link->next_hop.port].name, "encapsulation",
@@ -93,6 +93,17 @@ static json_t *sessions_json(const struct pv_view *view)
 	return pv_json_unless(list, ret);
 }
 
+static json_t *stuck_json(const struct pv_view *view)
+{
+	json_t *list = json_array();
+	int ret = 0;
+
+	for (unsigned int i = 0; i < view->n_loops; i++)
+		if (pv_view_is_stuck(view, i))
+			ret |= json_array_append_new(list, json_integer(i));
+	return pv_json_unless(list, ret);
+}
+
 static json_t *list_of(const struct pv_view *view, size_t count,
 		       json_t *(*element)(const struct pv_view *, size_t))
 {
@@ -109,7 +120,7 @@ json_t *pv_view_status(const struct pv_view *view)
 	const struct pv_config *config = view->config;
 
 	/* clang-format off */
-	return json_pack("{s:i, s:s, s:s, s:s, s:I, s:s, s:i, s:o, s:o, s:o}",
+	return json_pack("{s:i, s:s, s:s, s:s, s:I, s:s, s:i, s:o, s:o, s:o, s:o}",
 		"version", FORMAT_VERSION,
 		"node", config->self->name,
 		"role", pv_role_name(config->role),
@@ -117,6 +128,7 @@ json_t *pv_view_status(const struct pv_view *view)
 		"uptime_s", (json_int_t)((pv_clock_ns(CLOCK_MONOTONIC) - view->started_ns) / PV_NS_PER_S),
 		"backend", pv_aes_name(view->node->aes),
 		"workers", (int)view->n_loops,
+		"stuck_workers", stuck_json(view),
 		"ports", list_of(view, config->wiring.n_ports, port_json),
 		"links", list_of(view, config->wiring.n_links, link_json),
 		"paths", config->role == PV_ROLE_SOURCE ? list_of(view, config->n_remotes, own_path_json)

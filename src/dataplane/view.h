@@ -24,7 +24,13 @@ struct pv_view {
 	uint64_t reloads;
 	uint64_t failed_reloads;
 	pthread_mutex_t *lock;
+	bool stuck[PV_MAX_WORKERS]; /* the watchdog writes these without the lock */
 };
+
+static inline bool pv_view_is_stuck(const struct pv_view *view, unsigned int worker)
+{
+	return __atomic_load_n(&view->stuck[worker], __ATOMIC_RELAXED);
+}
 
 /* Whoever reads or changes a live node holds this, but for its workers. */
 static inline void pv_view_lock(const struct pv_view *view)

@@ -19,6 +19,9 @@ from harness import BUILD, ROOT, Network, edit
 EAL = ["--", "--no-pci", "--no-huge", "-m", "512", "--no-shconf", "--no-telemetry"]
 RIGHT = ["198.51.100.2", "2001:db8:2::2"]
 
+CPUS = sorted(os.sched_getaffinity(0))
+TWO_CPUS = [CPUS[0], CPUS[-1]]
+
 LAB = "/run/pathval-netlab/lab"
 
 FETCH = """
