@@ -67,6 +67,7 @@ pathval_dep = declare_dependency(
   dependencies: layers_deps,
 )
 
+subdir('src/cheat')
 subdir('src/dataplane')
 subdir('apps')
 

@@ -79,12 +79,9 @@ static struct slot *claim(struct slot slots[SLOTS], uint16_t interface, uint64_t
 	return slot;
 }
 
-/* All pieces but the last are equally long. */
 static struct pv_span piece_of(const struct slot *slot, size_t index, size_t count)
 {
-	const size_t len = (slot->len + count - 1) / count, at = PV_MIN(index * len, slot->len);
-
-	return (struct pv_span){ slot->bytes + at, PV_MIN(len, slot->len - at) };
+	return pv_piece_payload((struct pv_span){ slot->bytes, slot->len }, index, count);
 }
 
 /* A @count of 0 acknowledges the message. */
@@ -110,14 +107,13 @@ static void send_piece(const struct pv_courier *courier, const struct slot *slot
 static void send_all(const struct pv_courier *courier, struct slot *slot, uint64_t now_ns)
 {
 	const struct pv_node_link *link = pv_node_link(courier->setup.node, slot->interface);
-	size_t room, count;
+	size_t count;
 
 	slot->since_ns = now_ns;
 	slot->tries++;
 	if (link == NULL)
 		return;
-	room = PV_MIN(link->mtu, PV_MAX_CONTROL_LEN) - sizeof(struct pv_piece);
-	count = (slot->len + room - 1) / room;
+	count = pv_piece_count(slot->len, link);
 	for (size_t index = 0; index < count; index++)
 		send_piece(courier, slot, link, index, count, now_ns);
 }

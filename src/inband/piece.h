@@ -35,6 +35,22 @@ PV_INLINE bool pv_packet_is_control(const struct pv_packet *packet)
 	       header->protocol == 0 && header->kind == PV_KIND_CONTROL;
 }
 
+/* How many pieces a message of @len bytes takes on @link. */
+static inline size_t pv_piece_count(size_t len, const struct pv_node_link *link)
+{
+	const size_t room = PV_MIN(link->mtu, PV_MAX_CONTROL_LEN) - sizeof(struct pv_piece);
+
+	return (len + room - 1) / room;
+}
+
+/* The part of @message in piece @index of @count. All pieces but the last are equally long. */
+static inline struct pv_span pv_piece_payload(struct pv_span message, size_t index, size_t count)
+{
+	const size_t len = (message.len + count - 1) / count, at = PV_MIN(index * len, message.len);
+
+	return (struct pv_span){ message.data + at, PV_MIN(len, message.len - at) };
+}
+
 /* Fills in a header that has its message, message_len, index and count, and its payload behind it.
  */
 void pv_piece_finish(struct pv_piece *piece, size_t payload_len, const struct pv_node *node,

@@ -3,6 +3,12 @@
 unit_deps = [pathval_dep, cmocka, dependency('threads')]
 rig = static_library('rig', 'rig.c', 'stream.c', 'town.c', dependencies: unit_deps)
 
+trial = declare_dependency(
+  link_with: static_library('trial', 'trial.c', link_with: rig, dependencies: unit_deps + cheat_dep),
+  compile_args: '-DPROTOCOLS_PAGE="@0@"'.format(meson.project_source_root() / 'docs/protocols.md'),
+  dependencies: cheat_dep,
+)
+
 # The last value is what a test needs beside libpathval.
 units = {
   'aes': [],
@@ -11,6 +17,7 @@ units = {
   'binding': [],
   'chains': [dataplane_dep],
   'changes': [],
+  'cheating': [trial],
   'confirmations': [],
   'epic': [],
   'epic_format': [],
@@ -30,6 +37,7 @@ units = {
   'revisions': [declare_dependency(link_args: '-Wl,--wrap=pv_session_table_add')],
   'setup': [],
   'setup_abuse': [],
+  'setup_forgery': [trial],
   'setup_versions': [],
   'sha': [],
   'stalls': [declare_dependency(sources: 'stall.c', link_args: '-Wl,--wrap=pv_region_new')],

@@ -1,0 +1,290 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+/* Cheating with data: the routes by which the cheating nodes lead a burst to the destination. */
+#include "internal.h"
+
+/* With noise, a burst is changed before one node in this many. */
+#define NOISE 4
+
+static void remember(struct pv_cheat *cheat, const struct pv_cheat_burst *burst)
+{
+	if (burst->n != 0)
+		cheat->bursts[cheat->n_bursts++ % PV_CHEAT_MEMORY] = *burst;
+}
+
+static void originate(struct pv_cheat *cheat, struct pv_cheat_burst *burst, unsigned int count)
+{
+	burst->n = count;
+	cheat->io.originate(cheat->io.context, burst);
+	remember(cheat, burst);
+}
+
+/* Has the cheating source wrap the payloads of @burst anew, with stamps from @ahead_ns later. */
+static void originate_again(struct pv_cheat *cheat, struct pv_cheat_burst *burst, uint64_t ahead_ns)
+{
+	struct pv_worker *worker = cheat->corrupt[0];
+	const struct pv_stamper stamper = worker->stamper;
+	const struct pv_session *session, *own = NULL;
+
+	PV_FOR_EACH_SESSION(session, worker->node)
+		own = session->number == cheat->terms.number ? session : own;
+	for (struct pv_cheat_packet *packet = burst->packet; packet < burst->packet + burst->n;
+	     packet++) {
+		const struct pv_span payload = pv_cheat_payload(packet);
+
+		memmove(packet->bytes, payload.data, packet->len = payload.len);
+	}
+	pv_cheat_burst_send(burst, worker, own, pv_cheat_now(cheat) + ahead_ns);
+	if (ahead_ns != 0)
+		worker->stamper = stamper;
+}
+
+/* Runs the protocol's update on a packet even if its proof is wrong. The protocol holds none. */
+static void update_regardless(struct pv_cheat *cheat, unsigned int hop, struct pv_cheat_packet *own)
+{
+	const struct pv_header *header = (const struct pv_header *)own->bytes;
+	struct pv_packet packet = { .data = own->bytes,
+				    .len = (uint32_t)own->len,
+				    .interface = cheat->terms.hop[hop].ingress };
+	struct pv_batch batch = { .packet = { &packet }, .n = 1, .now_ns = pv_cheat_now(cheat) };
+
+	if (header->protocol != cheat->terms.protocol->id || header->hops != cheat->terms.hops ||
+	    header->kind != PV_KIND_DATA)
+		return;
+	pv_worker_ready_batch(cheat->corrupt[hop], &batch, header);
+	batch.protocol->validate(cheat->corrupt[hop], &batch);
+	batch.live |= packet.verdict == PV_DROP_BAD_PROOF || packet.verdict == PV_DROP_BAD_PAYLOAD;
+	batch.protocol->update(cheat->corrupt[hop], &batch);
+}
+
+/* A cheating router does its part as often as it likes, and lets no check of its own stop it. */
+static void pass_cheating_router(struct pv_cheat *cheat, unsigned int hop,
+				 struct pv_cheat_burst *burst)
+{
+	struct pv_worker *worker = cheat->corrupt[hop];
+	const struct pv_node *node = worker->node;
+	struct pv_node without_filter = *node;
+	struct pv_cheat_burst passed = *burst;
+
+	pv_cheat_unmask(cheat, hop, burst);
+	if (cheat->terms.protocol->poll == NULL) {
+		for (unsigned int i = 0; i < burst->n; i++)
+			update_regardless(cheat, hop, &burst->packet[i]);
+		return;
+	}
+	without_filter.replay = NULL;
+	worker->node = &without_filter;
+	pv_cheat_burst_receive(&passed, worker, cheat->terms.hop[hop].ingress, PV_FORWARD,
+			       pv_cheat_now(cheat));
+	worker->node = node;
+	if (passed.n != 0)
+		*burst = passed;
+	else
+		pv_cheat_impersonate(cheat, hop, burst);
+}
+
+/* Leads @burst through the nodes from @first up to but not including @stop. */
+static void travel(struct pv_cheat *cheat, struct pv_cheat_burst *burst, unsigned int first,
+		   unsigned int stop)
+{
+	for (unsigned int hop = first; hop < stop && burst->n != 0; hop++) {
+		if (cheat->noisy && pv_cheat_draw(cheat, NOISE) == 0)
+			pv_cheat_edit_at_random(cheat, burst);
+		for (unsigned int i = 0; i < burst->n; i++)
+			((struct pv_header *)burst->packet[i].bytes)->hop = (uint8_t)hop;
+		if (cheat->corrupt[hop] != NULL)
+			pass_cheating_router(cheat, hop, burst);
+		else
+			cheat->io.visit(cheat->io.context, hop, burst);
+		remember(cheat, burst);
+	}
+}
+
+static void finish(struct pv_cheat *cheat, struct pv_cheat_burst *burst, unsigned int first)
+{
+	travel(cheat, burst, first, cheat->terms.hops + 1);
+}
+
+/* A random router that is @honest or not, or the destination if there is no such router. */
+static unsigned int draw_router(struct pv_cheat *cheat, bool honest)
+{
+	unsigned int routers[PV_MAX_HOPS], count = 0;
+
+	for (unsigned int hop = 1; hop < cheat->terms.hops; hop++)
+		if ((cheat->corrupt[hop] == NULL) == honest)
+			routers[count++] = hop;
+	return count != 0 ? routers[pv_cheat_draw(cheat, count)] : cheat->terms.hops;
+}
+
+/* Tries to make @burst look as if it had passed the honest router @hop. */
+static void go_around(struct pv_cheat *cheat, struct pv_cheat_burst *burst, unsigned int hop)
+{
+	const unsigned int variant = pv_cheat_draw(cheat, 8);
+
+	cheat->skipped = hop;
+	if (variant == 0)
+		pv_cheat_splice(cheat, burst, (int)hop, pv_cheat_recall(cheat), (int)hop, NULL);
+	else if (variant == 1)
+		pv_cheat_impersonate(cheat, draw_router(cheat, false) % cheat->terms.hops, burst);
+	else if (variant > 2)
+		pv_cheat_impersonate(cheat, hop, burst);
+}
+
+/* After a change to what the proof covers: sometimes makes the proof anew, up to node @stop. */
+static void maybe_prove_again(struct pv_cheat *cheat, struct pv_cheat_burst *burst,
+			      unsigned int stop)
+{
+	for (unsigned int hop = pv_cheat_draw(cheat, 2) ? 0 : stop; hop < stop; hop++)
+		pv_cheat_impersonate(cheat, hop, burst);
+}
+
+static void alter(struct pv_cheat *cheat, struct pv_cheat_burst *burst)
+{
+	const unsigned int at = 1 + pv_cheat_draw(cheat, cheat->terms.hops);
+
+	travel(cheat, burst, 1, at);
+	pv_cheat_switch_payloads(cheat, burst, pv_cheat_draw(cheat, 4) != 0);
+	maybe_prove_again(cheat, burst, at);
+	finish(cheat, burst, at);
+}
+
+static void replay(struct pv_cheat *cheat, struct pv_cheat_burst *burst)
+{
+	const unsigned int at = 1 + pv_cheat_draw(cheat, cheat->terms.hops);
+	const unsigned int variant = pv_cheat_draw(cheat, 5);
+	struct pv_cheat_burst copy, fresh;
+
+	travel(cheat, burst, 1, at);
+	copy = *burst;
+	finish(cheat, burst, at);
+	if (variant == 0) {
+		copy = *pv_cheat_recall(cheat);
+	} else if (variant == 1) {
+		copy.n -= copy.n > 1; /* in symphony-pr the rest of the group gets a new stamp */
+	} else if (variant == 2) {
+		pv_cheat_restamp(cheat, &copy);
+		maybe_prove_again(cheat, &copy, at);
+	} else if (variant == 3) {
+		originate(cheat, &fresh, copy.n);
+		travel(cheat, &fresh, 1, at);
+		pv_cheat_copy_payloads(&fresh, &copy);
+		copy = fresh;
+	}
+	finish(cheat, &copy, at);
+}
+
+static void skip(struct pv_cheat *cheat, struct pv_cheat_burst *burst)
+{
+	const unsigned int victim = draw_router(cheat, true);
+
+	travel(cheat, burst, 1, victim);
+	go_around(cheat, burst, victim);
+	finish(cheat, burst, victim + 1);
+}
+
+static void shortcut(struct pv_cheat *cheat, struct pv_cheat_burst *burst)
+{
+	const unsigned int from = draw_router(cheat, false), hops = cheat->terms.hops;
+	const unsigned int to =
+		pv_cheat_draw(cheat, 2) ? hops : hops - pv_cheat_draw(cheat, hops - from);
+
+	travel(cheat, burst, 1, from);
+	pv_cheat_splice(cheat, burst, (int)to, burst, (int)from, NULL);
+	finish(cheat, burst, to);
+}
+
+/* One router sees the packets last: as they are by then, or as they were when it was their turn. */
+static void reorder(struct pv_cheat *cheat, struct pv_cheat_burst *burst)
+{
+	const unsigned int victim = draw_router(cheat, true);
+	struct pv_cheat_burst copy;
+
+	travel(cheat, burst, 1, victim);
+	copy = *burst;
+	go_around(cheat, burst, victim);
+	travel(cheat, burst, victim + 1, cheat->terms.hops);
+	if (pv_cheat_draw(cheat, 4) == 0) {
+		travel(cheat, burst, victim, victim + 1);
+	} else {
+		travel(cheat, &copy, victim, victim + 1);
+		pv_cheat_splice(cheat, burst, (int)victim, &copy, (int)victim, NULL);
+	}
+	finish(cheat, burst, cheat->terms.hops);
+}
+
+/*
+ * The routers work on one field of @burst while it is part of @carrier. After @wait_ns, @burst goes
+ * around all honest routers, and takes that field back.
+ */
+static void smuggle(struct pv_cheat *cheat, struct pv_cheat_burst *burst,
+		    struct pv_cheat_burst *carrier, uint64_t wait_ns)
+{
+	const char *name = pv_cheat_draw_name(cheat, burst);
+
+	pv_cheat_splice(cheat, carrier, PV_NO_HOP, burst, PV_NO_HOP, name);
+	travel(cheat, carrier, 1, cheat->terms.hops);
+	cheat->io.wait(cheat->io.context, wait_ns);
+	for (unsigned int hop = 1; hop < cheat->terms.hops; hop++) {
+		if (cheat->corrupt[hop] != NULL)
+			travel(cheat, burst, hop, hop + 1);
+		else
+			pv_cheat_impersonate(cheat, hop, burst);
+	}
+	pv_cheat_splice(cheat, burst, PV_NO_HOP, carrier, PV_NO_HOP, name);
+	finish(cheat, burst, cheat->terms.hops);
+}
+
+static void decoy(struct pv_cheat *cheat, struct pv_cheat_burst *burst)
+{
+	const unsigned int victim = draw_router(cheat, true), variant = pv_cheat_draw(cheat, 3);
+	struct pv_cheat_burst carrier;
+
+	if (variant == 0) {
+		originate(cheat, &carrier, burst->n);
+		smuggle(cheat, burst, &carrier, 0);
+		return;
+	}
+	travel(cheat, burst, 1, victim);
+	pv_cheat_switch_payloads(cheat, burst, variant == 1);
+	travel(cheat, burst, victim, victim + 1);
+	pv_cheat_switch_payloads(cheat, burst, variant == 1);
+	finish(cheat, burst, victim + 1);
+}
+
+/* Without the source's help, the routers can only keep a packet back. */
+static void advance(struct pv_cheat *cheat, struct pv_cheat_burst *burst)
+{
+	const struct pv_timing *timing = &cheat->terms.timing;
+	const uint64_t ahead_ns = 2 * (timing->lifetime_ns + 2 * timing->skew_ns);
+	struct pv_cheat_burst later = *burst;
+
+	if (cheat->corrupt[0] != NULL) {
+		originate_again(cheat, &later, ahead_ns);
+		smuggle(cheat, &later, burst, ahead_ns);
+		return;
+	}
+	travel(cheat, burst, 1, cheat->terms.hops);
+	cheat->io.wait(cheat->io.context, ahead_ns);
+	finish(cheat, burst, cheat->terms.hops);
+}
+
+static void behave(struct pv_cheat *cheat, struct pv_cheat_burst *burst)
+{
+	finish(cheat, burst, 1);
+}
+
+void pv_cheat_attack(struct pv_cheat *cheat, enum pv_attack attack, unsigned int count, bool noisy)
+{
+	static void (*const attacks[PV_ATTACKS])(struct pv_cheat *, struct pv_cheat_burst *) = {
+		[PV_ATTACK_NOTHING] = behave,	 [PV_ATTACK_ALTER] = alter,
+		[PV_ATTACK_REPLAY] = replay,	 [PV_ATTACK_SKIP] = skip,
+		[PV_ATTACK_SHORTCUT] = shortcut, [PV_ATTACK_REORDER] = reorder,
+		[PV_ATTACK_DECOY] = decoy,	 [PV_ATTACK_ADVANCE] = advance,
+	};
+	struct pv_cheat_burst burst;
+
+	cheat->noisy = noisy;
+	cheat->skipped = 0;
+	originate(cheat, &burst, PV_MIN(count, PV_CHEAT_BURST));
+	if (burst.n != 0)
+		attacks[attack](cheat, &burst);
+}
