@@ -9,7 +9,7 @@ policy:
   - protocols: [opt-ext]
     sources: [office]
     must_pass: [firewall]
-  - protocols: [epic-l4]
+  - protocols: [epic-l3]
     sources: [office]
     must_avoid: [firewall]
 

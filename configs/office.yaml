@@ -20,7 +20,7 @@ paths:
   - name: bulk
     via: [transit]
     to: datacenter
-    protocol: epic-l4
+    protocol: epic-l3  # proves that transit saw each header, as long as this gateway is honest
     options:
       mode: soft  # the far end reports packets that lack a hop's mark
     prefixes: [198.51.100.128/25]

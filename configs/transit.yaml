@@ -6,7 +6,7 @@ network: network.yaml
 key_file: transit.key
 
 policy:
-  - protocols: [epic-l4, opt-ext, icing]
+  - protocols: [epic-l3, opt-ext, icing]
     sources: any
     neighbors: [office, firewall, datacenter]
     until: 2099-12-31

@@ -85,5 +85,5 @@ const struct pv_protocol pv_epic_l3 = {
 const struct pv_protocol pv_epic_l4 = {
 	LEVEL(4),
 	CONFIRMED,
-	.summary = "as L3; routers check the routers before them, in order",
+	.summary = "as L3; the next router catches a skip or swap by someone without keys",
 };

@@ -48,6 +48,15 @@ static struct trial trial;
 
 #define FOR_EACH_ROW(row) for (const struct row *(row) = rows; (row) < rows + n_rows; (row)++)
 
+static bool can_check_payloads(const struct row *row)
+{
+	bool found = false;
+
+	for (size_t i = 0; i < PV_COUNT(columns); i++)
+		found |= row->claim[i] == CHECKED;
+	return found;
+}
+
 static enum claim read_claim(const char *cell)
 {
 	static const char *const words[] = { " yes", " if checked", " at an audit", " no" };
@@ -188,7 +197,7 @@ static void whatever_is_delivered_meets_the_claims(void **state)
 	(void)state;
 	FOR_EACH_ROW(row) {
 		run_rounds(row, seed, true);
-		if (row->claim[4] == CHECKED)
+		if (can_check_payloads(row))
 			run_rounds(row, seed + 1, false);
 	}
 }
@@ -213,9 +222,9 @@ static void each_attack_that_the_table_admits_succeeds(void **state)
 {
 	(void)state;
 	FOR_EACH_ROW(row) {
-		for (int checked = 0; checked <= (row->claim[4] == CHECKED); checked++) {
+		for (int checked = 0; checked <= (can_check_payloads(row)); checked++) {
 			trial_start(&trial, row->protocol, row->option,
-				    checked || row->claim[4] != CHECKED, 1);
+				    checked || !can_check_payloads(row), 1);
 			for (size_t i = 0; i < PV_COUNT(columns); i++) {
 				const enum claim claim = row->claim[i];
 
