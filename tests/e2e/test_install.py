@@ -107,7 +107,9 @@ def test_the_example_carries_a_message_and_not_its_copy(installed, embed, tmp_pa
 
 def test_an_intel_ipsec_mb_that_has_changed_is_left_out_of_the_build(tmp_path):
     def has_it(name, *options):
-        output_of("meson", "setup", tmp_path / name, ROOT, "-Dtests=disabled", *options)
+        # On a slow machine meson draws a progress bar, so its stderr need not be empty.
+        command = ["meson", "setup", tmp_path / name, ROOT, "-Dtests=disabled", *options]
+        subprocess.run(command, check=True)
         return "PV_HAVE_IPSEC_MB" in (tmp_path / name / "compile_commands.json").read_text()
 
     (tmp_path / "intel-ipsec-mb.h").write_text("typedef struct renamed IMB_MANAGER;\n")
