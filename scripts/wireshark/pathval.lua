@@ -823,6 +823,8 @@ PAYLOADS[ERROR] = function(r, packet)
     r:take("icing.error.hash")
 end
 
+local PROBE_TAG_LEN = 28 -- with the time and the node before the tag
+
 PAYLOADS[PROBE] = function(r, packet)
     local _, name = r:take_named("probe.type")
 
@@ -830,7 +832,7 @@ PAYLOADS[PROBE] = function(r, packet)
     r:take("probe.value")
     if name == "request" then
         r:take("probe.sealed", r:left())
-    elseif r:left() > 0 then
+    elseif r:left() >= PROBE_TAG_LEN then
         read_nanoseconds(r, "probe.time")
         r:take("probe.fallback")
         r:take("probe.tag")

@@ -78,6 +78,9 @@ class Reading:
             value &= ~63
         self.put(name, date(value >> 32, value % 2**32 * 10**9 >> 32))
 
+    def nanoseconds(self, name):
+        self.put(name, date(*divmod(int.from_bytes(self.take(8), "big"), 10**9)))
+
     def mark(self, hop, size):
         if hop == self.hop:
             self.put("next", self.rest[:size].hex())
@@ -176,7 +179,11 @@ class Reading:
         self.raw(icing__error__hash=31)
 
     def probe(self):
-        self.number(probe__type=1, probe__value=8)
+        kind, _ = self.number(probe__type=1), self.number(probe__value=8)
+        if kind != 3 and self.rest:
+            self.nanoseconds("probe.time")
+            self.number(probe__fallback=4)
+            self.raw(probe__tag=16)
         self.raw(probe__sealed=len(self.rest))
 
     def control(self):
@@ -199,9 +206,11 @@ class Reading:
     def message(self):
         step = self.number(message__step=1)
         self.take(2)
-        self.put("charter.time", date(*divmod(int.from_bytes(self.take(8), "big"), 10**9)))
+        self.nanoseconds("charter.time")
         purpose = self.number(charter__epoch=8, charter__purpose=1)
-        self.put("charter.backup", self.number(True, charter__flags=1) & 1)
+        flags = self.number(True, charter__flags=1)
+        self.put("charter.backup", flags & 1)
+        self.put("charter.version", 1 + (flags >> 4))
         protocol, n = PROTOCOLS[self.number(charter__protocol=1) - 1], self.number(charter__hops=1)
         self.raw(charter__digest=32)
         self.put("charter.name", self.counted().decode())
