@@ -106,9 +106,8 @@ static void print_network(FILE *out, const struct pv_lab *lab, const struct pv_t
 	char name[PV_NAME_SIZE], key[PV_PUBLIC_KEY_TEXT_SIZE];
 
 	fprintf(out, "# A lab: %s over %u hops.\nversion: 1\n", lab->protocol->name, lab->hops);
-	fprintf(out, "min_setup_version: %u\n", PV_SETUP_VERSION);
 	print_settings(out, lab, true);
-	fputs("\nnodes:\n", out);
+	fprintf(out, "min_setup_version: %u\nnodes:\n", PV_SETUP_VERSION);
 	for (unsigned int hop = 0; hop <= lab->hops; hop++)
 		fprintf(out, "  - name: %s\n    id: %u\n    public_key: %s\n",
 			pv_lab_name(name, lab, hop), terms->hop[hop].node,

@@ -29,7 +29,7 @@ NOT_RUN = {
     r"pv-trafficgen run .*--port ": "needs NICs",
     r"scripts/platform ": "makes a root of Debian for minutes; CI runs it beside the tests",
     r"tests/pci/run\b": "boots guests for minutes",
-    r"scripts/(test|fuzz)\b|meson test |\S+ -m pytest ": "is what runs the tests",
+    r"scripts/(test|fuzz)\b|meson test |.* build/tests/|\S+ -m pytest ": "is what runs the tests",
 }
 RUN_BY = {
     r"scripts/netlab |ip netns exec pv-left ping ": "test_live.py",
