@@ -173,6 +173,11 @@ void pv_audit_log_add(struct pv_audit_log *log, const struct pv_batch *batch)
 		uint64_t *mark = serial_of(log, ++serial);
 		struct pv_audit_record *record = (struct pv_audit_record *)mark;
 
+		/* If this worker has stalled for a lap of the ring, a later record has the place.
+		 */
+		if (PV_UNLIKELY(be64toh(__atomic_load_n(mark, __ATOMIC_RELAXED)) > serial) &&
+		    serial <= pv_audit_log_overwritten(log))
+			continue;
 		/* A reader has a whole record if its serial is the same before and after. */
 		__atomic_store_n(mark, 0, __ATOMIC_RELAXED);
 		__atomic_thread_fence(__ATOMIC_RELEASE);

@@ -1,5 +1,6 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /* What workers share without a lock, when one of them stalls at each of its accesses in turn. */
+#include "region.h"
 #include "replay.h"
 #include "rig.h"
 #include "stall.h"
@@ -275,6 +276,56 @@ static void a_receipt_ahead_of_its_packet_settles_nothing(void **state)
 	assert_true(point > 2);
 }
 
+struct log_scene {
+	struct pv_audit_log *log;
+	struct pv_batch batches[2]; /* of the stalled worker, and of the other */
+};
+
+static void log_late(void *context)
+{
+	struct log_scene *scene = context;
+
+	pv_audit_log_add(scene->log, &scene->batches[0]);
+}
+
+static void log_a_lap(void *context)
+{
+	struct log_scene *scene = context;
+
+	pv_audit_log_add(scene->log, &scene->batches[1]);
+}
+
+/* The worker stalls when it has taken its serials, at its first look at a packet. */
+static void a_stalled_worker_overwrites_no_later_audit_record(void **state)
+{
+	static uint8_t bytes[PV_AUDIT_EVIDENCE_LEN];
+	static const struct pv_session session;
+	struct pv_packet packet = { .data = bytes, .session = &session };
+	struct log_scene scene = { .batches = { { .epoch = 1 }, { .epoch = 2 } } };
+	const struct stall stall = { pv_region_new(sizeof(packet)), sizeof(packet), log_late,
+				     log_a_lap, &scene };
+	struct pv_audit_record record;
+	struct pv_error error;
+
+	(void)state;
+	scene.log = pv_audit_log_open(NULL, PV_BURST, &error);
+	assert_non_null(scene.log);
+	assert_non_null(stall.region);
+	memcpy(stall.region, &packet, sizeof(packet));
+	for (unsigned int i = 0; i < PV_BURST; i++) {
+		scene.batches[0].packet[i] = stall.region;
+		scene.batches[1].packet[i] = &packet;
+	}
+	scene.batches[0].live = scene.batches[1].live = pv_first_bits(PV_BURST);
+	assert_true(stall_at(&stall, 0));
+	for (uint64_t serial = PV_BURST + 1; serial <= UINT64_C(2) * PV_BURST; serial++) {
+		assert_true(pv_audit_log_get(scene.log, serial, &record));
+		assert_int_equal(pv_get64(&record.epoch), 2);
+	}
+	pv_audit_log_close(scene.log);
+	pv_region_free(stall.region, stall.len);
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -284,6 +335,7 @@ int main(void)
 		cmocka_unit_test(a_packet_is_confirmed_or_times_out),
 		cmocka_unit_test(a_late_receipt_leaves_the_next_packet_in_its_slot_alone),
 		cmocka_unit_test(a_receipt_ahead_of_its_packet_settles_nothing),
+		cmocka_unit_test(a_stalled_worker_overwrites_no_later_audit_record),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);
