@@ -59,13 +59,14 @@ need_packages() {
 }
 
 # build FOLDER [MESON-OPTION]...: builds the checkout there, and is quiet unless that fails.
-# With $build_target set, it builds only that.
+# With $build_target set, it builds only the targets that this lists.
 build() {
-	local folder=$root/$1 setup=()
+	local folder=$root/$1 setup=() targets
 
 	shift
 	say "building in $folder"
 	[[ -f $folder/build.ninja ]] && setup=(--reconfigure)
 	quietly "the build" meson setup "${setup[@]}" "$@" "$folder" "$root"
-	quietly "the build" ninja -C "$folder" "${build_target:-all}"
+	read -ra targets <<<"${build_target:-all}"
+	quietly "the build" ninja -C "$folder" "${targets[@]}"
 }

@@ -52,7 +52,6 @@ def hang(folder, worker):
     wait_until((folder / f"hanging-{worker}").exists)
 
 
-@pytest.mark.threads
 @pytest.mark.parametrize("worker", [0, 1])
 def test_a_node_names_its_stuck_worker_and_goes_on_when_it_wakes(sandbox, faulty, tmp_path, worker):
     def reload(status):

@@ -44,6 +44,7 @@ units = {
   'symphony': [],
   'symphony_format': [],
   'symphony_loss': [cc.find_library('m', required: false)],
+  'threads': [],
   'time': [],
 }
 foreach name, extra : units
