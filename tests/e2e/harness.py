@@ -47,6 +47,7 @@ def preloading(library, **variables):
 
 
 PROTOCOLS = re.findall(r"^\S+", run("pvctl", "protocols").stdout, re.MULTILINE)
+CONFIRMING = {"epic-l3", "epic-l4", "opt", "opt-ext", "opt-trace"}
 SLOW = [name for name in PROTOCOLS if name.startswith("atomos")]
 
 

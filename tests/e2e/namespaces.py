@@ -110,7 +110,7 @@ class Sandbox:
         return output
 
     def shell(self, line):
-        return self.run("sh", "-c", line)
+        return self.run("sh", "-ec", line)
 
     def netlab(self, *arguments, **options):
         return self.run(ROOT / "scripts/netlab", *arguments, **options)
@@ -198,6 +198,7 @@ def set_devices(lab, name, west, east):
 def lab_down(sandbox, folder):
     assert "src: received" in sandbox.netlab("down", "--stats", folder)
     stats = {path.stem: json.loads(path.read_text()) for path in folder.glob("*.json")}
+    assert "src" in stats
     for counts in stats.values():
         assert counts["received"] == counts["forwarded"] + sum(counts["dropped"].values())
     return stats

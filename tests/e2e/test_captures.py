@@ -148,6 +148,7 @@ def test_the_wire_is_udp_over_ipv4_with_the_common_header(lab):
 def test_the_source_writes_the_present_time_and_the_others_keep_it(lab):
     before = time.time()
     wrapped = lab.through("src", udp_frames(3))
+    assert len(wrapped) == 3
     for record in wrapped:
         stamp = struct.unpack_from(">Q", record.data, 50)[0] / 2**32
         assert before <= record.time_us / 1e6 <= time.time()

@@ -2,13 +2,13 @@
 """Nodes with two workers, and a router with two replicas."""
 
 import json
-import os
 import shutil
 import sys
 
 import pytest
-from harness import Lab, edit, refused
+from harness import CONFIRMING, Lab, edit, refused
 from namespaces import (
+    CPUS,
     EAL,
     LAB,
     RIGHT,
@@ -23,7 +23,6 @@ from namespaces import (
     wait_until,
 )
 
-CPUS = sorted(os.sched_getaffinity(0))
 TWO_CORES = ["--set", f"cores={CPUS[0]},{CPUS[-1]}"]
 
 ECHO = """
@@ -71,9 +70,10 @@ def test_two_workers_deliver_everything_once(sandbox, tmp_path, protocol, encaps
     port = sandbox.ask("status", "r1")["ports"][0]
     assert (port["queues"], port["hands_off"]) == (2, encapsulation == "ip")
     echo_many_flows(sandbox)
-    wait_until(lambda: sandbox.ask("stats", "src")["paths"][0].get("pending", 0) == 0)
-    path = sandbox.ask("stats", "src")["paths"][0]
-    assert path.get("confirmed", 3000) >= 3000 and path.get("unmatched_receipts", 0) == 0
+    if protocol in CONFIRMING:
+        wait_until(lambda: sandbox.ask("stats", "src")["paths"][0]["pending"] == 0)
+        path = sandbox.ask("stats", "src")["paths"][0]
+        assert path["confirmed"] >= 3000 and path["unmatched_receipts"] == 0
     transfer(sandbox, 2)
 
     stats = lab_down(sandbox, tmp_path)
@@ -88,6 +88,7 @@ def test_a_replay_by_another_udp_port_is_caught_on_either_core(sandbox):
     meddle(sandbox, 60, "copy[35] = i")
     wait_until(lambda: sandbox.ask("stats", "r1")["dropped"].get("replayed") == 60)
     after = sandbox.ask("stats", "r1")["workers"]
+    assert len(after) == 2
     assert all(new["frames"] > old["frames"] + 10 for old, new in zip(before, after, strict=True))
 
 
@@ -102,7 +103,8 @@ def test_ports_with_one_queue_are_spread_in_software(sandbox, tmp_path):
     assert "2 ports and 2 cores" in node.stderr.readline()
     wait_until(lambda: sandbox.answers("pv-left", RIGHT[0]))
     echo_many_flows(sandbox)
-    for worker in sandbox.ask("stats", "r1")["workers"]:
+    first, second = sandbox.ask("stats", "r1")["workers"]
+    for worker in (first, second):
         assert worker["handed_off"] > 500 and worker["forwarded"] > 500
     stop_node(node)
 

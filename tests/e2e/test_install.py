@@ -8,6 +8,7 @@ import subprocess
 
 import pytest
 from harness import BUILD, PROTOCOLS, ROOT, Lab, run
+from offered import WITH_COMMANDS
 
 pytestmark = pytest.mark.installed
 
@@ -121,6 +122,7 @@ def help_texts(program):
     text = run(program, "--help").stdout
     listed = text.partition("Commands:\n")[2].partition("\n\n")[0]
     commands = re.findall(r"^  (\S+)", listed, re.MULTILINE)
+    assert bool(commands) == (program in WITH_COMMANDS)
     return {"": text} | {command: run(program, command, "--help").stdout for command in commands}
 
 

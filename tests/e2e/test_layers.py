@@ -77,6 +77,7 @@ def packets(protocol, layer=PathVal):
 def test_frames_are_dissected_and_rebuilt_from_their_fields(name):
     vector = Vector(name)
     protocol = vector.protocol
+    assert vector.on_links
     for frame in vector.on_links:
         packet = Ether(frame.data + bytes(5))
         common = packet[PathVal]
@@ -204,6 +205,7 @@ def test_bad_bytes_never_raise_and_are_kept(monkeypatch, protocol):
         monkeypatch.setattr(layer, "guess_payload_class", lambda *_: Raw)
     rng = random.Random(protocol)
     one_of_each = {(p.kind, Refusal in p, Entry in p): p for p in packets(protocol)}
+    assert one_of_each
     for packet in one_of_each.values():
         data = bytes(packet)
         ours = len(data) - packet.payload_len if packet.kind == 0 else len(data)

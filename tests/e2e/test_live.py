@@ -10,7 +10,7 @@ import signal
 import time
 
 import pytest
-from harness import PROTOCOLS, SLOW, Lab, consent, edit, refused
+from harness import CONFIRMING, PROTOCOLS, SLOW, Lab, consent, edit, refused
 from namespaces import (
     EAL,
     LAB,
@@ -54,8 +54,7 @@ def test_ping_and_tcp_cross_three_hops(sandbox, tmp_path, protocol):
         # In symphony-pr, so does the part of a group that comes after the rest has timed out.
         assert counts["dropped"].get("replayed", 0) <= 2 or protocol == "symphony-pr"
     paths = [stats[end]["paths"][0] for end in ("src", "dst")]
-    assert protocol != "epic-l3" or "confirmed" in paths[0]
-    for path in paths if "confirmed" in paths[0] else ():
+    for path in paths if protocol in CONFIRMING else ():
         assert path["mismatched"] == 0
         assert path["confirmed"] > 0.8 * path["sent"]
     assert stats["src"]["paths"][0]["sent"] > megabytes * 10**6 / 1500

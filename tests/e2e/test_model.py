@@ -19,6 +19,7 @@ import pytest
 import vectors
 from following import Follower, atomos_name, groups, pathval, payload_of
 from harness import (
+    CONFIRMING,
     OUTER_LEN,
     PROTOCOLS,
     ROOT,
@@ -500,7 +501,7 @@ def test_the_model_makes_every_frame_of_a_vector(tmp_path, protocol):
     vector.write(tmp_path)
     for name in ("r1", "r2"):
         heard, said = heard_and_said(vector, name)
-        assert Follower(tmp_path / f"{name}.yaml").run(heard, data(said)) == data(said)
+        assert Follower(tmp_path / f"{name}.yaml").run(heard, data(said)) == data(said) != []
 
     kinds, reports = Counter(), Counter()
     for name in ("src", "dst"):
@@ -527,7 +528,7 @@ def test_the_model_makes_every_frame_of_a_vector(tmp_path, protocol):
         assert delivered == [f.data for f in vector.frames if f[1:3] == (name, "lan")] != []
         reports += gateway.node.reports
 
-    confirms = vector.protocol in ("epic-l3", "epic-l4", "opt", "opt-ext", "opt-trace")
+    confirms = vector.protocol in CONFIRMING
     assert (kinds[DATA], kinds[ERROR]) == (4, protocol == "icing")
     assert kinds[PROBE] >= 2 and (kinds[CONFIRMATION] >= 2) == confirms
     expected = Counter(confirmed=4 * confirms, errors=int(protocol == "icing"))
@@ -540,12 +541,14 @@ def test_the_programs_still_make_a_vectors_frames(tmp_path, protocol):
     vector, network = Vector(protocol), Network(tmp_path)
     vector.write(tmp_path)
     heard, said = heard_and_said(vector, "r2")
+    assert data(said)
     if protocol == "atomos":  # whose one-time pairs differ in each run
         assert len(agree(network, "r2", heard)[0]) == len(said)
     else:
         assert sorted(data(network.through("r2", heard))) == sorted(data(said))
     heard, said = heard_and_said(vector, "dst")
-    assert data(network.through("dst", heard)) == [f.data for f in said if f.receiver == "lan"]
+    delivered = [f.data for f in said if f.receiver == "lan"]
+    assert data(network.through("dst", heard)) == delivered != []
 
 
 def test_the_manuals_examples(tmp_path):
@@ -559,4 +562,5 @@ def test_the_manuals_examples(tmp_path):
     done = subprocess.run(
         [sys.executable, "-c", script], cwd=tmp_path, capture_output=True, text=True
     )
-    assert done.stdout == "".join(output for _, output in examples), done.stderr
+    assert done.returncode == 0, done.stderr
+    assert done.stdout == "".join(output for _, output in examples)

@@ -95,7 +95,8 @@ def test_every_experiment_writes_its_files(tmp_path, protocol, names):
     for fact in (answer["cpu"], answer["backend"], answer["sha_backend"], "(pathval) 0."):
         assert fact in page
     assert f"--quick --protocol {protocol}" in page and "too rough to quote" in page
-    assert all((folder / link).exists() for link in re.findall(r"\]\(([^#)]+)\)", page))
+    links = re.findall(r"\]\(([^#)]+)\)", page)
+    assert links and all((folder / link).exists() for link in links)
     for name in names:
         assert protocol in "".join(ElementTree.parse(folder / f"{name}.svg").getroot().itertext())
         assert (folder / f"{name}.png").read_bytes().startswith(b"\x89PNG")

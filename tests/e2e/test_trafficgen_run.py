@@ -196,7 +196,7 @@ def test_the_three_forms_agree_and_are_described(lab):
     page = (ROOT / "docs/trafficgen.md").read_text()
     assert [key for key in result if f"`{key}`" not in page] == []
     flags = re.findall(r"--[a-z-]+", run("pv-trafficgen", "run", "--help").stdout)
-    assert [flag for flag in flags if flag not in page] == []
+    assert flags and [flag for flag in flags if flag not in page] == []
 
     (row,) = csv.DictReader(generate(*options, "--csv").stdout.splitlines())
     assert [*row, "trials"] == [*result]

@@ -62,6 +62,7 @@ def on_ethernet(packet):
 
 def compare(tshark, frames, *options):
     """Insists that tshark shows just the fields that the bytes have. Returns both readings."""
+    assert frames
     pieces = {}
     readings = [Reading(without_link(data), pieces) for data in frames]
     rows = tshark.read(frames, *options)

@@ -105,6 +105,7 @@ def test_a_nic_carries_ping_and_tcp(sandbox, tmp_path, machine, mtu, form):
     wait_until(lambda: sandbox.answers("pv-left", RIGHT[0]))
 
     status, stats = guest.stop()
+    assert len(status["ports"]) == 2 and len(stats["workers"]) == status["workers"]
     for port in status["ports"]:
         assert (port["mtu"], port["queues"]) == (mtu, machine.queues)
         assert port["hands_off"] == (machine.queues < status["workers"])

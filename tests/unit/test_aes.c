@@ -188,10 +188,14 @@ int main(void)
 	char names[PV_COUNT(tests)][96];
 	struct pv_aes *backends[4] = { NULL };
 	size_t count = 1;
+	bool broken = false;
 	int failed;
 
 	for (unsigned int b = 0; b < PV_COUNT(backends) && pv_aes_backend_name(b) != NULL; b++) {
-		if (pv_aes_new(pv_aes_backend_name(b), &backends[b]) < 0) {
+		const int ret = pv_aes_new(pv_aes_backend_name(b), &backends[b]);
+
+		if (ret < 0) {
+			broken |= ret != -ENOTSUP;
 			/* Nothing may come before the first line of TAP on standard output. */
 			fprintf(stderr, "this CPU cannot run %s\n", pv_aes_backend_name(b));
 			continue;
@@ -207,5 +211,7 @@ int main(void)
 	failed = _cmocka_run_group_tests("aes", tests, count, NULL, NULL);
 	for (size_t b = 0; b < PV_COUNT(backends); b++)
 		pv_aes_free(backends[b]);
-	return failed;
+	/* Some back end has been tested, and none was left out but for the CPU's sake. */
+	return failed != 0 || broken || count == 1 ||
+	       pv_aes_backend_name(PV_COUNT(backends)) != NULL;
 }

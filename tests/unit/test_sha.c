@@ -14,6 +14,7 @@ static void check(uint32_t which, size_t min_len, size_t spread, size_t suffix_l
 	struct pv_sha_message messages[PV_BURST] = { 0 };
 	struct pv_digest wanted[PV_BURST] = { 0 };
 	static uint8_t whole[UINT16_MAX + PV_SHA_SUFFIX_MAX];
+	unsigned int n_tested = 0;
 	const struct pv_sha *sha;
 
 	for (size_t i = 0; i < PV_BURST; i++) {
@@ -39,7 +40,9 @@ static void check(uint32_t which, size_t min_len, size_t spread, size_t suffix_l
 		if (memcmp(digests, wanted, sizeof(wanted)) != 0)
 			fail_msg("%s: %zu+%zu bytes and %zu", sha->name, min_len, spread,
 				 suffix_len);
+		n_tested++;
 	}
+	assert_true(n_tested > 0);
 	for (size_t i = 0; i < PV_BURST; i++) {
 		free((void *)messages[i].body.data);
 		free((void *)messages[i].suffix.data);
