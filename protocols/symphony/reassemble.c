@@ -156,20 +156,36 @@ static void find_sessions(const struct pv_node *node, struct pv_batch *batch, st
 	}
 }
 
+/*
+ * In symphony-pr a row's name is a keyed hash of all that its packets must agree on. So an invalid
+ * packet that comes first gets a row of its own, and does not shut out the valid ones (§VI-K).
+ */
+static uint64_t pr_row_name(const struct symphony_grid *grid, const struct symphony_pr_front *pr)
+{
+	uint64_t name = (uint64_t)pr->front.common.kind << 48 |
+			(uint64_t)pr->front.group_size << 40 | (uint64_t)pr->former << 32 |
+			pv_get32(&pr->front.group_tag);
+
+	for (size_t at = 0; at < sizeof(pr->whole); at += sizeof(name))
+		name = pv_mix(name, grid->seed) +
+		       pv_load((const uint8_t *)&pr->whole + at, sizeof(name));
+	return name;
+}
+
 /* The row that packet @i belongs in, which may be new. NULL if there is no room. */
 static struct symphony_row *row_for(struct symphony_grid *grid, const struct pv_batch *batch,
 				    size_t i, bool whole)
 {
 	const struct pv_session *session = batch->packet[i]->session;
 	const struct symphony_front *front = symphony_front(batch, i);
-	const uint64_t former = symphony_former(batch->protocol->variant, front);
-	const struct symphony_row_key key = { batch->leg[i],
-					      former << 32 | pv_get32(&front->group_tag) };
+	struct symphony_row_key key = { batch->leg[i], pv_get32(&front->group_tag) };
 	struct symphony_row *row;
 
 	if (whole)
 		return pv_symphony_grid_add_closed(grid, key, session, front->group_size,
 						   batch->now_ns);
+	if (batch->protocol->variant == SYMPHONY_PR)
+		key.name = pr_row_name(grid, symphony_pr_front(batch, i));
 	row = pv_symphony_grid_find(grid, key);
 	if (row == NULL && pv_symphony_grid_make_fair_room(grid, session, front->group_size))
 		row = pv_symphony_grid_open(grid, key, session, front->group_size, batch->now_ns);

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* Algorithm 1's Verification and Update, and §VI-K's check of an incomplete group. */
+/* Algorithm 1's Verification and Update, and §VI-K's check of a group's valid packets. */
 #include "internal.h"
 
 /* What the packets of a group show of this node's V_i. */
@@ -171,6 +171,37 @@ static void check_payloads(struct pv_worker *worker, struct pv_batch *batch)
 	check_hashes(node, batch, chosen & batch->live);
 }
 
+/*
+ * §VI-K, for a group whose shares differ from V_i in the bytes that are set in @diff. Drops the
+ * packets with wrong shares, and leaves the others as an incomplete group. Returns false, and
+ * changes nothing, if too few are right.
+ */
+static bool keep_valid_packets(struct pv_batch *batch, struct symphony_group *group, pv_vector diff)
+{
+	const size_t len = symphony_share_len(group->size);
+	struct pv_packet **packets = batch->packet + group->first;
+	unsigned int kept = 0;
+	struct pv_block bytes;
+	uint32_t valid = 0;
+
+	/* This has no branch on a share, whose timing would tell a forger which bytes are right. */
+	pv_block_set(&bytes, diff);
+	for (unsigned int k = 0; k < group->count; k++) {
+		const size_t at = len * symphony_front(batch, group->first + k)->order_tag;
+
+		valid |= (uint32_t)sodium_is_zero(bytes.bytes + at, len) << k;
+	}
+	if ((size_t)__builtin_popcount(valid) * len < SYMPHONY_MIN_SAVED_LEN)
+		return false;
+	PV_FOR_EACH_BIT(k, valid) {
+		PV_SWAP(packets[kept], packets[k]);
+		kept++;
+	}
+	while (group->count > kept)
+		packets[--group->count]->verdict = PV_DROP_BAD_PROOF;
+	return true;
+}
+
 void pv_symphony_verify(struct pv_worker *worker, struct pv_batch *batch)
 {
 	struct symphony_state *state = batch->state;
@@ -182,16 +213,19 @@ void pv_symphony_verify(struct pv_worker *worker, struct pv_batch *batch)
 	pv_aes_expand(worker->aes, state->key, &state->keys, state->n_groups);
 	pv_symphony_proofs(worker->aes, state);
 	for (size_t g = 0; g < state->n_groups; g++) {
-		const struct symphony_group *group = &state->groups[g];
-		const uint32_t members = symphony_members(group);
+		struct symphony_group *group = &state->groups[g];
 		const pv_vector diff =
 			(pv_vector_load(&state->proof[g]) ^ pv_vector_load(&shown[g].proof)) &
 			pv_vector_load(&shown[g].mask);
+		uint32_t members;
 
-		if (PV_UNLIKELY((diff[0] | diff[1]) != 0)) {
-			settle_all(batch, members, PV_DROP_BAD_PROOF);
+		if (PV_UNLIKELY((diff[0] | diff[1]) != 0) &&
+		    !(batch->protocol->variant == SYMPHONY_PR &&
+		      keep_valid_packets(batch, group, diff))) {
+			settle_all(batch, symphony_members(group), PV_DROP_BAD_PROOF);
 			continue;
 		}
+		members = symphony_members(group);
 		batch->live |= members;
 		batch->followers |= members & (members - 1);
 	}

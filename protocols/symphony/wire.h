@@ -23,6 +23,12 @@ enum symphony_variant {
 /* An incomplete group must show this much of V_i. */
 #define SYMPHONY_MIN_PROOF_LEN 4
 
+/*
+ * If a group also shows wrong shares, this much must be right. A forger can choose 6 of 16 bytes in
+ * 8008 ways, so it still passes less than one time in 2^32.
+ */
+#define SYMPHONY_MIN_SAVED_LEN 6
+
 /* See label.h. */
 enum symphony_label {
 	SYMPHONY_LABEL_KEY = 0x40,	   /* 2 blocks */

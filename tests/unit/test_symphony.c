@@ -351,19 +351,23 @@ static void what_is_wrong_with_one_packet_is_named(void **state)
 		{ offsetof(struct pv_header, hops), 2, PV_DROP_BAD_HOP },
 		{ offsetof(struct pv_header, flags), 7, PV_DROP_BAD_EPOCH },
 		{ offsetof(struct symphony_pr_front, former), 1, PV_DROP_BAD_GROUP_TAG },
-		{ offsetof(struct symphony_pr_front, whole.stamp), 0, PV_DROP_GROUP_MISMATCH },
-		{ offsetof(struct symphony_pr_front, whole.data_hash), 0, PV_DROP_GROUP_MISMATCH },
-		{ sizeof(struct symphony_pr_front) - 1, 0, PV_DROP_GROUP_MISMATCH },
+		{ offsetof(struct symphony_pr_front, whole.stamp), 0, PV_DROP_TOO_OLD },
+		{ offsetof(struct symphony_pr_front, whole.data_hash), 0, PV_DROP_BAD_PROOF },
+		{ sizeof(struct symphony_pr_front) - 1, 0, PV_DROP_BAD_PROOF },
 	};
 
 	(void)state;
 	for (size_t i = 0; i < PV_COUNT(variants) * PV_COUNT(cases); i++) {
 		const size_t offset = cases[i / 2].offset;
+		enum pv_verdict verdict = cases[i / 2].verdict;
 		struct wire *wires;
 		struct test t;
 
 		if (i % 2 == 0 && offset >= sizeof(struct symphony_front))
 			continue;
+		/* In symphony-pr a packet that disagrees with its group has a row of its own. */
+		if (i % 2 == 1 && verdict == PV_DROP_GROUP_MISMATCH)
+			verdict = PV_DROP_GROUP_INCOMPLETE;
 		start(&t, variants[i % 2], 3, "group_size=8");
 		send_packets(&t, 4);
 		/* A spoilt copy of the third packet comes before it, and does the group no harm. */
@@ -373,7 +377,7 @@ static void what_is_wrong_with_one_packet_is_named(void **state)
 		wires[2].bytes[offset] =
 			cases[i / 2].value + (wires[2].bytes[offset] == cases[i / 2].value);
 		stream_travel(&t.rig, &t.stream, 1);
-		stream_expect_drops(&t.stream, cases[i / 2].verdict, 1);
+		stream_expect_drops(&t.stream, verdict, 1);
 		stream_expect(&t.stream, 0, 4);
 		finish(&t);
 	}
@@ -454,7 +458,7 @@ static void a_change_of_epoch_loses_nothing_and_keeps_the_order(void **state)
 	finish(&t);
 }
 
-static void an_incomplete_group_needs_four_right_bytes_and_no_wrong_one(void **state)
+static void an_incomplete_group_needs_four_right_bytes(void **state)
 {
 	(void)state;
 	for (unsigned int size = 2; size <= 16; size *= 2) {
@@ -473,15 +477,57 @@ static void an_incomplete_group_needs_four_right_bytes_and_no_wrong_one(void **s
 			t.stream.n = least - 1;
 			stream_travel(&t.rig, &t.stream, 1);
 			stream_expect_drops(&t.stream, PV_DROP_GROUP_INCOMPLETE, least - 1);
-
-			send_packets(&t, size);
-			t.stream.n--;
-			t.stream.wires[size - 2].bytes[sizeof(struct symphony_pr_front)] ^= 1;
-			stream_travel(&t.rig, &t.stream, 1);
-			stream_expect_drops(&t.stream, PV_DROP_BAD_PROOF, size - 1);
 			finish(&t);
 		}
 	}
+}
+
+/* A forger who may show wrong shares too has more tries, so then it takes six right bytes. */
+static void the_valid_packets_of_a_group_outlast_its_invalid_ones(void **state)
+{
+	(void)state;
+	for (unsigned int size = 2; size <= 16; size *= 2) {
+		const unsigned int len = 16 / size, least = (6 + len - 1) / len;
+
+		for (unsigned int hops = 1; hops <= 3; hops += 2) {
+			struct test t;
+
+			start(&t, "symphony-pr", hops);
+			for (unsigned int wrong = 1; wrong <= size; wrong++) {
+				const unsigned int saved = size - wrong >= least ? size - wrong : 0;
+
+				send_packets(&t, size);
+				for (size_t i = 0; i < wrong; i++)
+					t.stream.wires[i].bytes[sizeof(struct symphony_pr_front) +
+								i % len] ^= 1;
+				stream_travel(&t.rig, &t.stream, 1);
+				stream_expect_drops(&t.stream, PV_DROP_BAD_PROOF, size - saved);
+				stream_expect(&t.stream, wrong, saved);
+			}
+			finish(&t);
+		}
+	}
+}
+
+/* Whichever byte is wrong, and even if that packet comes first. */
+static void one_invalid_packet_costs_symphony_pr_no_other(void **state)
+{
+	struct test t;
+
+	(void)state;
+	start(&t, "symphony-pr", 3);
+	for (uint32_t victim = 0; victim < 16; victim += 15) {
+		for (size_t at = 0, len = 1; at < len; at++) {
+			send_packets(&t, 16);
+			len = t.stream.wires[victim].len;
+			/* The top bit keeps an OrderTag from taking the place of a valid packet. */
+			t.stream.wires[victim].bytes[at] ^= 0x80;
+			stream_travel(&t.rig, &t.stream, 1);
+			stream_expect(&t.stream, victim == 0, 15);
+			t.rig.now_ns += 10 * PV_NS_PER_MS;
+		}
+	}
+	finish(&t);
 }
 
 static void what_is_left_of_several_groups_forms_a_new_one(void **state)
@@ -542,7 +588,9 @@ int main(void)
 		cmocka_unit_test(a_packet_from_another_link_takes_no_place),
 		cmocka_unit_test(reassembly_is_timed_and_has_a_deadline),
 		cmocka_unit_test(a_change_of_epoch_loses_nothing_and_keeps_the_order),
-		cmocka_unit_test(an_incomplete_group_needs_four_right_bytes_and_no_wrong_one),
+		cmocka_unit_test(an_incomplete_group_needs_four_right_bytes),
+		cmocka_unit_test(the_valid_packets_of_a_group_outlast_its_invalid_ones),
+		cmocka_unit_test(one_invalid_packet_costs_symphony_pr_no_other),
 		cmocka_unit_test(what_is_left_of_several_groups_forms_a_new_one),
 		cmocka_unit_test(regrouping_needs_room_in_the_buffer),
 	};

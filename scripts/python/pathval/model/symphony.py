@@ -18,6 +18,7 @@ from .wire import Common, Cursor, Drop, Kind, require
 
 SIZES = (16, 8, 4, 2, 1)
 LEAST_PROOF_LEN = 4
+LEAST_SAVED_LEN = 6
 
 
 class Cargo(NamedTuple):
@@ -98,7 +99,7 @@ class Symphony(Family):
         return self.protocol.name == "symphony-pr"
 
     @cached_property
-    def rows(self) -> dict[tuple[bytes, bytes, int], Row]:
+    def rows(self) -> dict[tuple[object, ...], Row]:
         return {}
 
     def key(self, leg: Leg, former: int, i: int) -> bytes:
@@ -182,7 +183,12 @@ class Symphony(Family):
         leg = self.leg_with_id(arrival, packet.session_id)
         self.check_place(arrival, leg)
         require(packet.size <= int(leg.path.option), "bad_group_tag")
-        name = packet.session_id, packet.group_tag, packet.f
+        name = (
+            packet.session_id,
+            packet.group_tag,
+            packet.f,
+            self.regroups and self.agreement(packet),
+        )
         row = self.rows.setdefault(name, Row(leg, arrival))
         if other := next(iter(row.packets.values()), None):
             require(self.agreement(other) == self.agreement(packet), "group_mismatch")
@@ -204,22 +210,24 @@ class Symphony(Family):
 
     def close(self, row: Row, now: int) -> list[Outcome]:
         packets = [row.packets[order] for order in sorted(row.packets)]
+        invalid: list[Outcome] = []
         try:
-            sigma = self.validate(row, packets, now)
+            packets, sigma = self.validate(row, packets, now)
+            invalid = [Drop("bad_proof")] * (len(row.packets) - len(packets))
             if row.first.common.hop < row.leg.n:
-                return self.update(row, packets, sigma, now)
+                return invalid + self.update(row, packets, sigma, now)
             if self.regroups:
-                return self.accept_each(row, packets, now)
+                return invalid + self.accept_each(row, packets, now)
             self.check_group(row, packets)
             return [Accept(row.leg, p.cargo.common.kind, p.cargo.payload) for p in packets]
         except Drop as drop:
-            return [drop] * len(packets)
+            return [*invalid, *[drop] * len(packets)]
 
     def whole(self, shares: list[bytes]) -> bytes:
         return shares[0] if self.regroups else b"".join(shares)
 
-    def validate(self, row: Row, packets: list[Packet], now: int) -> bytes:
-        """Returns the next sigma."""
+    def validate(self, row: Row, packets: list[Packet], now: int) -> tuple[list[Packet], bytes]:
+        """Returns the valid packets, and the next sigma."""
         i, first = row.first.common.hop, packets[0]
         shown = b"".join(packet.v[i - 1] for packet in packets)
         require(len(shown) >= (LEAST_PROOF_LEN if self.regroups else 16), "group_incomplete")
@@ -227,8 +235,10 @@ class Symphony(Family):
         h = first.h(first.stamp, self.whole([packet.data_hash for packet in packets]))
         key, sigma = self.key(row.leg, first.f, i), self.whole([p.sigma for p in packets])
         v = mac(key, b"\x42" + h, sigma)
-        require(shown == b"".join(packet.share(v) for packet in packets), "bad_proof")
-        return _next_sigma(key, sigma)
+        valid = [packet for packet in packets if packet.v[i - 1] == packet.share(v)]
+        saved = self.regroups and len(valid) * 16 // first.size >= LEAST_SAVED_LEN
+        require(valid == packets or saved, "bad_proof")
+        return valid, _next_sigma(key, sigma)
 
     def has_data_hash(self, packets: list[Packet]) -> bool:
         claimed = self.whole([packet.data_hash for packet in packets])
