@@ -12,7 +12,8 @@
 static const char help[] =
 	"Usage: pvctl audit [--log FILE] [--json] GATEWAY-FILE [ROUTER-FILE]...\n"
 	"Asks the routers for their keys in the gateway's name, and lists the logged packets that\n"
-	"left their path. It exits with 1 if there are any, or if it can check none.\n"
+	"left their path. It exits with 1 if there are any, if a router gives no keys for\n"
+	"some, or if it can check none.\n"
 	"The running gateway asks them over the network, unless their files and keys are given.\n\n"
 	"  --log FILE  another audit log than the gateway's own, such as the other end's\n"
 	"  --json      print the result as JSON\n\n"
@@ -36,7 +37,10 @@ struct audit {
 	struct subject *subjects;
 	size_t n_subjects;
 	struct pv_audit_log *log;
+	struct pv_audit_record *records;
+	size_t n_records;
 	uint64_t found[PV_FINDINGS];
+	json_t *unanswered_by; /* a count of records for each router's name */
 	bool json;
 	FILE *out; /* the strays, which are printed only if all routers answer */
 	struct pv_error *error;
@@ -133,6 +137,19 @@ static void print_stray(const struct audit *audit, const struct subject *subject
 			pv_get64(&record->serial), subject->path.name, source, way, stamp, time);
 }
 
+static int count_unanswered(struct audit *audit, const struct subject *subject)
+{
+	const char *name = subject->path.node[subject->auditor.refuser]->name;
+	const json_int_t count = json_integer_value(json_object_get(audit->unanswered_by, name));
+
+	/* A gateway of release 0.1 does not say which router has refused. */
+	if (subject->auditor.refuser == 0)
+		return 0;
+	if (json_object_set_new(audit->unanswered_by, name, json_integer(count + 1)) < 0)
+		return pv_fail_memory(audit->error);
+	return 0;
+}
+
 /* A path may have had several forms under one name, of which the newest is the likeliest. */
 static int judge(struct audit *audit, const struct pv_audit_record *record)
 {
@@ -147,12 +164,28 @@ static int judge(struct audit *audit, const struct pv_audit_record *record)
 	audit->found[finding]++;
 	if (finding == PV_FINDING_OFF_PATH)
 		print_stray(audit, subject, record);
+	return finding == PV_FINDING_UNANSWERED ? count_unanswered(audit, subject) : 0;
+}
+
+/*
+ * Copies the log's records up to @last, before any router is asked. A router could otherwise delay
+ * its answer until new packets have overwritten them.
+ */
+static int copy_records(struct audit *audit, uint64_t last)
+{
+	const uint64_t overwritten = PV_MIN(pv_audit_log_overwritten(audit->log), last);
+
+	audit->records = calloc(last - overwritten + 1, sizeof(*audit->records));
+	if (audit->records == NULL)
+		return pv_fail_memory(audit->error);
+	for (uint64_t serial = overwritten + 1; serial <= last; serial++)
+		audit->n_records +=
+			pv_audit_log_get(audit->log, serial, &audit->records[audit->n_records]);
 	return 0;
 }
 
-static int go_through(struct audit *audit, uint64_t last)
+static int go_through(struct audit *audit)
 {
-	struct pv_audit_record record;
 	char *strays = NULL;
 	size_t len;
 	int ret = 0;
@@ -160,10 +193,8 @@ static int go_through(struct audit *audit, uint64_t last)
 	audit->out = open_memstream(&strays, &len);
 	if (audit->out == NULL)
 		return pv_fail_memory(audit->error);
-	for (uint64_t serial = pv_audit_log_overwritten(audit->log) + 1; ret == 0 && serial <= last;
-	     serial++)
-		if (pv_audit_log_get(audit->log, serial, &record))
-			ret = judge(audit, &record);
+	for (size_t i = 0; ret == 0 && i < audit->n_records; i++)
+		ret = judge(audit, &audit->records[i]);
 	if (fclose(audit->out) != 0 && ret == 0)
 		ret = pv_fail_memory(audit->error);
 	if (ret == 0)
@@ -172,11 +203,37 @@ static int go_through(struct audit *audit, uint64_t last)
 	return ret;
 }
 
+static void print_counts(const struct audit *audit, uint64_t judged, uint64_t lost)
+{
+	const uint64_t *found = audit->found;
+	const char *name;
+	json_t *count;
+
+	if (audit->json) {
+		printf("], \"checked\": %" PRIu64 ", \"off_path\": %" PRIu64
+		       ", \"other_sessions\": %" PRIu64 ", \"unanswered\": %" PRIu64
+		       ", \"overwritten\": %" PRIu64 ", \"unanswered_by\": ",
+		       judged, found[PV_FINDING_OFF_PATH], found[PV_FINDING_OTHER_SESSION],
+		       found[PV_FINDING_UNANSWERED], lost);
+		json_dumpf(audit->unanswered_by, stdout, 0);
+		puts("}");
+		return;
+	}
+	json_object_foreach(audit->unanswered_by, name, count)
+		printf("%s gave no keys for %lld of the records\n", name,
+		       json_integer_value(count));
+	printf("%" PRIu64 " of %" PRIu64 " packets left their path; not checked: %" PRIu64
+	       " of other sessions, %" PRIu64 " that a router gave no keys for, %" PRIu64
+	       " overwritten\n",
+	       found[PV_FINDING_OFF_PATH], judged, found[PV_FINDING_OTHER_SESSION],
+	       found[PV_FINDING_UNANSWERED], lost);
+}
+
 static int run(struct audit *audit, const char *log_file)
 {
 	const struct pv_config *config = audit->parties.list[0].config;
 	const uint64_t *found = audit->found;
-	uint64_t last, judged, lost;
+	uint64_t last, judged;
 	int ret = find_subjects(audit);
 
 	if (ret < 0)
@@ -189,23 +246,15 @@ static int run(struct audit *audit, const char *log_file)
 	if (audit->log == NULL)
 		return -EINVAL;
 	last = pv_audit_log_last(audit->log);
-	if (go_through(audit, last) < 0)
+	if (copy_records(audit, last) < 0 || go_through(audit) < 0)
 		return -EINVAL;
 
 	judged = found[PV_FINDING_ON_PATH] + found[PV_FINDING_OFF_PATH];
-	lost = last - judged - found[PV_FINDING_OTHER_SESSION] - found[PV_FINDING_UNANSWERED];
-	if (audit->json)
-		printf("], \"checked\": %" PRIu64 ", \"off_path\": %" PRIu64
-		       ", \"other_sessions\": %" PRIu64 ", \"unanswered\": %" PRIu64
-		       ", \"overwritten\": %" PRIu64 "}\n",
-		       judged, found[PV_FINDING_OFF_PATH], found[PV_FINDING_OTHER_SESSION],
-		       found[PV_FINDING_UNANSWERED], lost);
-	else
-		printf("%" PRIu64 " of %" PRIu64 " packets left their path; not checked: %" PRIu64
-		       " of other sessions, %" PRIu64
-		       " that a router no longer answers for, %" PRIu64 " overwritten\n",
-		       found[PV_FINDING_OFF_PATH], judged, found[PV_FINDING_OTHER_SESSION],
-		       found[PV_FINDING_UNANSWERED], lost);
+	print_counts(audit, judged, last - audit->n_records);
+	if (found[PV_FINDING_UNANSWERED] != 0)
+		return pv_fail(
+			audit->error, EPERM,
+			"a router gave no keys for some records, so they may have left their path; audit sooner, or have it raise its audit_epochs");
 	if (judged == 0 && last != 0)
 		return pv_fail(
 			audit->error, ENOENT,
@@ -232,12 +281,15 @@ int pvctl_audit(int argc, char **argv)
 	if (optind == argc)
 		pv_cli_misuse("name the gateway's file");
 	ret = pv_parties_load(&audit.parties, argv + optind, (size_t)(argc - optind), &error);
+	audit.unanswered_by = json_object();
 	if (ret == 0)
-		ret = run(&audit, log_file);
+		ret = audit.unanswered_by != NULL ? run(&audit, log_file) : pv_fail_memory(&error);
 
 	for (size_t i = 0; i < audit.n_subjects; i++)
 		pv_auditor_clear(&audit.subjects[i].auditor);
 	free(audit.subjects);
+	free(audit.records);
+	json_decref(audit.unanswered_by);
 	pv_audit_log_close(audit.log);
 	pv_json_free(audit.sessions);
 	pv_parties_clear(&audit.parties);

@@ -54,13 +54,26 @@ static bool open_answer(const struct key_fetcher *fetcher, const char *hex, stru
 				       &fetcher->node->identity, &opened->grants);
 }
 
+/* The hop of the node with this name, or 0 if the path has none. */
+static unsigned int hop_of(const struct key_fetcher *fetcher, const json_t *name)
+{
+	const json_t *each;
+	size_t hop;
+
+	json_array_foreach(json_object_get(fetcher->record, "nodes"), hop, each)
+		if (json_equal(each, name))
+			return (unsigned int)hop;
+	return 0;
+}
+
 int fetch_keys(void *fetcher, const struct pv_leg *leg, struct pv_grants *grants,
-	       struct pv_error *error)
+	       unsigned int *refuser, struct pv_error *error)
 {
 	json_t *answer = ask(fetcher, leg->epoch, error);
 	struct opened *opened = pv_secret_new(sizeof(*opened));
 	int ret = 0;
 
+	*refuser = hop_of(fetcher, json_object_get(answer, "node"));
 	if (answer == NULL)
 		ret = -EIO;
 	else if (opened == NULL)

@@ -12,4 +12,4 @@ struct key_fetcher {
 
 /* As an auditor's fetch, with a key_fetcher. */
 PV_MUST_CHECK int fetch_keys(void *fetcher, const struct pv_leg *leg, struct pv_grants *grants,
-			     struct pv_error *error);
+			     unsigned int *refuser, struct pv_error *error);

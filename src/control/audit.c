@@ -10,17 +10,21 @@ bool pv_audit_is_answered(const struct pv_node_settings *router, uint64_t epoch,
 	return epoch <= present && present - epoch <= router->audit_epochs;
 }
 
-static int ask_routers(const struct pv_auditor *auditor, const struct pv_leg *leg,
+static int ask_routers(struct pv_auditor *auditor, const struct pv_leg *leg,
 		       struct pv_grants *grants, struct pv_error *error)
 {
 	unsigned int refuser;
 
+	auditor->refuser = 0;
 	if (auditor->fetch != NULL)
-		return auditor->fetch(auditor->context, leg, grants, error);
-	for (unsigned int hop = 1; hop < auditor->terms.hops; hop++)
+		return auditor->fetch(auditor->context, leg, grants, &auditor->refuser, error);
+	for (unsigned int hop = 1; hop < auditor->terms.hops; hop++) {
 		if (!pv_audit_is_answered(&auditor->grantors[hop].node->settings, leg->epoch,
-					  auditor->now_ns))
+					  auditor->now_ns)) {
+			auditor->refuser = hop;
 			return -ERANGE;
+		}
+	}
 	return pv_grants_make(grants, auditor->grantors, leg, &refuser, error);
 }
 
@@ -38,7 +42,12 @@ static int open_leg(struct pv_auditor *auditor, uint64_t epoch, bool reverse,
 	auditor->reverse = reverse;
 	pv_leg_init(&leg, terms, reverse, epoch);
 	ret = ask_routers(auditor, &leg, &grants[0], error);
-	auditor->asked = ret == 0 || ret == -ERANGE;
+	auditor->answered = ret == 0;
+	/* A leg without the routers' keys still tells whether a record is of this session. */
+	if (ret == -ERANGE) {
+		grants[0] = (struct pv_grants){ 0 };
+		ret = 0;
+	}
 	if (ret == 0) {
 		pv_grants_for_node(&grants[1], &grants[0], &leg,
 				   auditor->source ? 0 : auditor->terms.hops);
@@ -48,7 +57,8 @@ static int open_leg(struct pv_auditor *auditor, uint64_t epoch, bool reverse,
 			ret = pv_fail(error, EINVAL, "the session's keys cannot be made");
 	}
 	sodium_memzero(grants, sizeof(grants));
-	return ret == -ERANGE ? 0 : ret;
+	auditor->asked = ret == 0;
+	return ret;
 }
 
 int pv_auditor_judge(struct pv_auditor *auditor, const struct pv_audit_record *record,
@@ -57,14 +67,13 @@ int pv_auditor_judge(struct pv_auditor *auditor, const struct pv_audit_record *r
 	const uint64_t epoch = pv_get64(&record->epoch);
 	const bool reverse = record->reverse != 0;
 
-	*finding = PV_FINDING_UNANSWERED;
 	if ((!auditor->asked || auditor->epoch != epoch || auditor->reverse != reverse) &&
 	    open_leg(auditor, epoch, reverse, error) < 0)
 		return -EINVAL;
-	if (auditor->leg == NULL)
-		return 0;
 	*finding = auditor->terms.protocol->audit(auditor->node, auditor->leg, auditor->terms.hops,
 						  record->evidence);
+	if (!auditor->answered && *finding != PV_FINDING_OTHER_SESSION)
+		*finding = PV_FINDING_UNANSWERED;
 	return 0;
 }
 

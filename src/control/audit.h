@@ -13,15 +13,18 @@ struct pv_auditor {
 	uint64_t now_ns;
 	/*
 	 * If it is set, it takes the place of those: it gets the routers' grants for a leg from
-	 * afar. It returns -ERANGE if one of them no longer answers for the epoch.
+	 * afar. It returns -ERANGE if one of them does not answer for the epoch, and then sets
+	 * @refuser if it knows which.
 	 */
 	int (*fetch)(void *context, const struct pv_leg *leg, struct pv_grants *grants,
-		     struct pv_error *error);
+		     unsigned int *refuser, struct pv_error *error);
 	void *context;
 
 	/* The leg of the last record. */
 	bool asked;
-	void *leg; /* NULL if a router did not answer */
+	bool answered;
+	unsigned int refuser; /* if not: the router's hop from the source on, or 0 if unknown */
+	void *leg;	      /* without the routers' keys, unless they have answered */
 	uint64_t epoch;
 	bool reverse;
 };

@@ -60,8 +60,12 @@ static json_t *answer_fetch(const struct pv_view *view, json_t *request)
 	if (ret == 0)
 		ret = pv_agent_fetch_keys(view->agent, &path, pv_json_number(request, "epoch"),
 					  &message, pv_clock_ns(CLOCK_REALTIME), &error);
-	if (ret == -EAGAIN || ret == -ERANGE)
-		return json_pack("{s:b}", ret == -EAGAIN ? "pending" : "unanswered", true);
+	if (ret == -EAGAIN)
+		return json_pack("{s:b}", "pending", true);
+	/* The message of a refusal starts with the name of the node that signed it. */
+	if (ret == -ERANGE)
+		return json_pack("{s:b, s:s%}", "unanswered", true, "node", error.message,
+				 strcspn(error.message, " "));
 	return ret == 0 ? keys_json(message) : refusal(error.message);
 }
 

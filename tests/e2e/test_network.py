@@ -272,11 +272,12 @@ def test_a_flood_of_requests_and_garbage_grows_no_memory_and_stops_nothing(sandb
 def test_an_audit_needs_no_key_but_the_gateways_own(sandbox):
     def audit(name, *options, status):
         file = f"{LAB}/{name}.yaml"
-        return json.loads(sandbox.run("pvctl", "audit", file, "--json", *options, status=status))
+        output = sandbox.run("pvctl", "audit", file, "--json", *options, status=status)
+        return json.JSONDecoder().raw_decode(output)[0]  # a message may follow
 
     options = ["--hops", 3, "--mtu", 1500, "--set", "epoch_length=1s"]
-    sandbox.netlab("up", "--protocol", "opt-retro", *options)
-    sandbox.shell(f"rm {LAB}/r1.key {LAB}/r2.key")
+    sandbox.netlab("up", "--protocol", "opt-retro", *options, "--set", "audit_epochs=9999")
+    sandbox.shell(f"cd {LAB} && rm r1.key && mv r2.key r2.away")
     ping(sandbox, "pv-left", RIGHT[0], 56)
     assert sandbox.ask("stats", "r1")["control"]["received"] == 0
     clean = audit("dst", status=0)
@@ -294,6 +295,16 @@ def test_an_audit_needs_no_key_but_the_gateways_own(sandbox):
     for result in audit("dst", status=1), audit("src", "--log", f"{LAB}/dst.audit", status=1):
         assert [(s["record"], s["path"]) for s in result["strays"]] == [(1, "main")]
         assert result["checked"] > clean["checked"] and result["other_sessions"] == 0
+
+    # With the first record's epoch over, r2 no longer answers for it.
+    edit(files.file("r2"), lambda contents: contents.update(audit_epochs=0))
+    sandbox.shell(f"cd {LAB} && mv r2.away r2.key")
+    sandbox.run("pvctl", "reload", f"{LAB}/r2.yaml")
+    wait_until(lambda: not audit("dst", status=1)["strays"])
+    result = audit("dst", status=1)
+    assert result["unanswered_by"] == {"r2": result["unanswered"]}
+    edit(files.file("r2"), lambda contents: contents.update(audit_epochs=9999))
+    sandbox.run("pvctl", "reload", f"{LAB}/r2.yaml")
 
     kill_in_netlab(sandbox, "r1")
     message = sandbox.run("pvctl", "audit", f"{LAB}/dst.yaml", status=1)

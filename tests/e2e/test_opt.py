@@ -2,9 +2,12 @@
 """The OPT family through the programs: node options, policy on links, and audits."""
 
 import json
+import time
 
 import pytest
-from harness import Lab, as_if_from, edit, inner, refused, run, udp_frames
+from fake_node import fake_node
+from harness import Lab, Record, as_if_from, edit, inner, refused, run, udp_frames
+from pathval import model
 
 
 @pytest.mark.parametrize("mode, catcher", [("off", "dst"), ("always", "r1")])
@@ -97,6 +100,47 @@ def test_an_audit_that_can_check_nothing_fails(retro):
     edit(retro.file("src"), lambda c: c["paths"][0].update(name="renamed"))
     retro.provision()
     assert "no record could be checked" in audit(retro, "dst.yaml", status=1).stderr
+
+
+def carry_in_the_past(lab, days):
+    """Has the destination log one packet that the model has sent that many days ago."""
+    then_ns = time.time_ns() - days * 86400 * 10**9
+    model.provision(map(lab.file, lab.names), epochs=1, now_ns=then_ns)
+    (frame,) = model.Node(lab.file("src")).send(inner(udp_frames(1)), then_ns)
+    assert len(lab.along(lab.names[1:], [Record(frame, then_ns // 1000)])) == 1
+
+
+def test_an_audit_fails_and_names_a_router_that_does_not_answer(retro):
+    carry_in_the_past(retro, 5)
+    carry_in_the_past(retro, 0)
+    assert json.loads(audit(retro, "--json", "dst.yaml").stdout)["checked"] == 2
+    edit(retro.file("r2"), lambda c: c.update(audit_epochs=2))
+    for asker in (["dst.yaml"], ["--log", "dst.audit", "src.yaml"]):
+        result = json.loads(audit(retro, "--json", *asker, status=1).stdout)
+        assert (result["checked"], result["unanswered"]) == (1, 1)
+        assert result["unanswered_by"] == {"r2": 1}
+    assert "r2 gave no keys for 1 " in audit(retro, "dst.yaml", status=1).stdout
+
+
+def test_a_router_is_not_named_for_the_records_of_another_session(retro):
+    carry_in_the_past(retro, 5)
+    edit(retro.file("network"), lambda c: c["links"][1]["ends"][0].update(interface=9))
+    carry_in_the_past(retro, 0)
+    edit(retro.file("r2"), lambda c: c.update(audit_epochs=2))
+    result = json.loads(audit(retro, "--json", "dst.yaml").stdout)
+    assert (result["checked"], result["other_sessions"], result["unanswered"]) == (1, 1, 0)
+
+
+def test_a_slow_router_cannot_have_records_overwritten_before_they_are_checked(retro):
+    def stall(request):
+        retro.carry(udp_frames(64))
+        return {"unanswered": True, "node": "r1"}
+
+    retro.carry(udp_frames(64))
+    with fake_node(retro.file("dst"), stall):
+        result = json.loads(run("pvctl", "audit", "--json", retro.file("dst"), status=1).stdout)
+    assert (result["overwritten"], result["unanswered"]) == (0, 64)
+    assert result["unanswered_by"] == {"r1": 64}
 
 
 def test_who_may_audit_and_with_what(retro):

@@ -246,7 +246,7 @@ static bool no_control(struct town *in, const struct parcel *parcel)
 }
 
 static int fetch(void *asker, const struct pv_leg *leg, struct pv_grants *grants,
-		 struct pv_error *error)
+		 unsigned int *refuser, struct pv_error *error)
 {
 	static struct pv_two_ways both;
 	const struct house *house = asker;
@@ -255,6 +255,7 @@ static int fetch(void *asker, const struct pv_leg *leg, struct pv_grants *grants
 	struct pv_span answer;
 	int ret;
 
+	*refuser = 0;
 	for (unsigned int hop = 0; hop <= path.hops; hop++)
 		path.node[hop] =
 			pv_network_node_with_id(&house->config->network, path.node[hop]->id);

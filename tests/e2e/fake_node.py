@@ -1,0 +1,32 @@
+# SPDX-License-Identifier: BSD-3-Clause
+"""A control socket whose answers a test makes up, for what pvctl does with them."""
+
+import json
+import socketserver
+import tempfile
+import threading
+from contextlib import contextmanager
+
+from harness import edit
+
+
+@contextmanager
+def fake_node(file, answer):
+    """Points the node's file to a socket that replies to each request with answer(request)."""
+
+    class Handler(socketserver.BaseRequestHandler):
+        def handle(self):
+            request = json.loads(self.request.recv(1 << 16))
+            self.request.sendall(json.dumps(answer(request)).encode())
+
+    # The folder of a test can have too long a name for a socket.
+    with (
+        tempfile.TemporaryDirectory() as folder,
+        socketserver.UnixStreamServer(f"{folder}/socket", Handler) as server,
+    ):
+        edit(file, lambda contents: contents.update(control_socket=server.server_address))
+        threading.Thread(target=server.serve_forever, args=[0.01]).start()
+        try:
+            yield
+        finally:
+            server.shutdown()
