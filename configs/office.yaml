@@ -22,7 +22,7 @@ paths:
     to: datacenter
     protocol: epic-l3  # proves that transit saw each header, as long as this gateway is honest
     options:
-      mode: soft  # the far end reports packets that lack a hop's mark
+      mode: soft  # the far end reports packets in which a hop's mark is wrong
     prefixes: [198.51.100.128/25]
     # For when its probes get no answer. 'inspected' has none: it must not go around the firewall.
     backups:

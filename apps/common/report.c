@@ -4,7 +4,8 @@
 static void report_path(FILE *out, const json_t *path)
 {
 	const json_t *errors = json_object_get(path, "errors_by_hop");
-	const json_t *by_hop = errors != NULL ? errors : json_object_get(path, "missing_hop");
+	const json_t *wrong_marks = json_object_get(path, "missing_hop"), *count;
+	size_t index;
 
 	fprintf(out, "  path '%s' of %s: sent %llu", pv_json_text(path, "name"),
 		pv_json_text(path, "source"), pv_json_number(path, "sent"));
@@ -18,12 +19,15 @@ static void report_path(FILE *out, const json_t *path)
 	if (pv_json_number(path, "errors") != 0)
 		fprintf(out, ", errors %llu (the last for %s)", pv_json_number(path, "errors"),
 			pv_json_text(path, "last_error"));
-	for (size_t hop = 0; hop < json_array_size(by_hop); hop++)
-		if (json_integer_value(json_array_get(by_hop, hop)) != 0)
-			fprintf(out, ", %lld %s hop %zu",
-				json_integer_value(json_array_get(by_hop, hop)),
-				errors != NULL ? "from" : "without", hop + 1);
+	json_array_foreach(errors, index, count)
+		if (json_integer_value(count) != 0)
+			fprintf(out, ", %lld from hop %zu", json_integer_value(count), index + 1);
 	fputc('\n', out);
+	json_array_foreach(wrong_marks, index, count)
+		if (json_integer_value(count) != 0)
+			fprintf(out,
+				"    suspected of missing hop %zu: %lld (not proven: a later node or link can spoil its mark)\n",
+				index + 1, json_integer_value(count));
 }
 
 void pv_report_stats(FILE *out, json_t *stats)

@@ -50,7 +50,7 @@ struct pv_session_counters {
 	uint64_t unreported; /* packets from the peer that there was no room to confirm */
 	uint64_t errors;
 	enum pv_verdict last_error;
-	/* From the first hop on: mismatches that lacked its proof, or errors that it made. */
+	/* From the first hop on: mismatches in which its mark was wrong, or errors that it made. */
 	uint64_t by_hop[PV_MAX_HOPS];
 };
 
