@@ -44,6 +44,9 @@ PV_INLINE enum pv_verdict gather(unsigned int level, const struct limits *limits
 		return PV_DROP_BAD_EPOCH;
 	if (PV_UNLIKELY(pv_get16(&hop->info.ingress) != packet->interface))
 		return PV_DROP_WRONG_INGRESS;
+	/* No node grants a hop that turns back, but the tags of L0 and L1 can be guessed. */
+	if (PV_UNLIKELY(pv_get16(&hop->info.egress) == packet->interface))
+		return PV_DROP_REFUSED;
 	if (PV_UNLIKELY(pv_get32(&path->time_s) +
 				(uint64_t)pv_get16(&hop->info.expiry) * EPIC_EXPIRY_UNIT_S <=
 			limits->now_s))

@@ -14,6 +14,14 @@ static const struct pv_header *header_of(const struct pv_batch *batch, size_t i)
 	return (const struct pv_header *)batch->packet[i]->data;
 }
 
+/* The interface that this node's tag names. */
+static uint16_t egress_of(const struct pv_packet *packet)
+{
+	const size_t hop = ((const struct pv_header *)packet->data)->hop;
+
+	return (uint16_t)pv_get32(&icing_path_of(packet->data)[hop].tag);
+}
+
 /* The verifiers that are left, and the path. A prefetch past a packet's end does no harm. */
 static void prefetch_own_fields(uint8_t *packet)
 {
@@ -40,6 +48,9 @@ static enum pv_verdict check_form(struct pv_batch *batch, struct pv_window windo
 	if (memcmp(&icing_path_of(packet->data)[header->hop].id, &state->pop_keys.own_id,
 		   ICING_ID_LEN) != 0)
 		return PV_DROP_BAD_PATH;
+	/* A delegate can mint any tag, and a packet can be put on another link than its path's. */
+	if (!error && header->hop < header->hops && egress_of(packet) == packet->interface)
+		return PV_DROP_REFUSED;
 	if (!error)
 		return PV_FORWARD;
 	if (pv_get16(&header->payload_len) != sizeof(struct icing_report))
@@ -209,7 +220,7 @@ static enum pv_verdict judge(const struct pv_node *node, struct pv_batch *batch,
 	if (node->settings.gateway)
 		return pv_icing_find_leg(node, batch, i, false) ? PV_FORWARD
 								: PV_DROP_UNKNOWN_SESSION;
-	link = pv_node_link(node, (uint16_t)pv_get32(&icing_path_of(packet->data)[hop].tag));
+	link = pv_node_link(node, egress_of(packet));
 	if (link == NULL)
 		return PV_DROP_UNKNOWN_LINK;
 	return packet->len <= link->mtu ? PV_FORWARD : PV_DROP_TOO_BIG;
@@ -269,7 +280,7 @@ void pv_icing_update(struct pv_worker *worker, struct pv_batch *batch)
 			for (size_t j = hop; j <= hops; j++)
 				icing_proofs_xor(icing_verifier_of(packet->data, j)->proofs,
 						 &pops[j]);
-			packet->interface = (uint16_t)pv_get32(&path[hop].tag);
+			packet->interface = egress_of(packet);
 			header->hop++;
 		} else {
 			for (size_t j = 0; j < hop; j++)

@@ -79,6 +79,8 @@ PV_INLINE enum pv_verdict gather(enum opt_variant variant, const struct pv_node 
 		return PV_DROP_BAD_PROOF;
 	entry = (const struct opt_entry *)(packet->data +
 					   opt_entry_offset(variant, tag_len, front->common.hop));
+	if (PV_UNLIKELY(pv_get16(&entry->egress) == packet->interface))
+		return PV_DROP_REFUSED;
 	state->entry[i] = entry;
 	gather_inputs(variant, state, i, front, packet->interface, pv_load(&entry->egress, 2));
 	if (opt_routers_verify(variant))

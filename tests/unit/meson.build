@@ -28,6 +28,7 @@ units = {
   'icing_errors': [],
   'icing_format': [],
   'library': [],
+  'loops': [],
   'opt': [],
   'opt_format': [],
   'parse': [],

@@ -56,11 +56,11 @@ static void the_wrong_ingress_link_is_refused(void **state)
 			struct wire copy = wire;
 			enum pv_verdict verdict;
 
-			rig_burst(&rig, rig_worker(&rig, hop), PV_LAB_EAST, &copy, &verdict, 1);
+			rig_burst(&rig, rig_worker(&rig, hop), 3, &copy, &verdict, 1);
 			assert_verdict(verdict, PV_DROP_WRONG_INGRESS);
 			/* Writing the real link into the hop field does not help. */
-			pv_put16(&hop_of(&copy, level, hop)->info.ingress, PV_LAB_EAST);
-			rig_burst(&rig, rig_worker(&rig, hop), PV_LAB_EAST, &copy, &verdict, 1);
+			pv_put16(&hop_of(&copy, level, hop)->info.ingress, 3);
+			rig_burst(&rig, rig_worker(&rig, hop), 3, &copy, &verdict, 1);
 			assert_true(verdict == PV_DROP_BAD_PATH || verdict == PV_DROP_BAD_PROOF);
 			assert_verdict(rig_at(&rig, hop, &wire),
 				       hop == 1 ? PV_FORWARD : PV_DELIVER);
@@ -200,6 +200,26 @@ static void in_soft_mode_the_source_learns_which_hop_is_missing(void **state)
 	rig_down(&rig);
 }
 
+/* So a count by hop is no evidence against that hop. It takes no key to spoil a mark. */
+static void a_later_router_can_frame_an_honest_one(void **state)
+{
+	(void)state;
+	for (unsigned int level = 3; level <= 4; level++) {
+		struct wire wire;
+		struct rig rig;
+
+		rig_up(&rig, levels[level], 5);
+		wire = rig_send(&rig);
+		rig_advance(&rig, &wire, 1, 5);
+		epic_proof_xor(hop_of(&wire, level, 2), 1);
+		assert_verdict(rig_at(&rig, 5, &wire), PV_DROP_BAD_END_PROOF);
+		assert_int_equal(rig_confirm(&rig), 1);
+		for (size_t hop = 1; hop <= 5; hop++)
+			assert_int_equal(rig_counters(&rig)->by_hop[hop - 1], hop == 2);
+		rig_down(&rig);
+	}
+}
+
 static void in_soft_mode_an_altered_payload_is_reported_but_blames_no_hop(void **state)
 {
 	struct wire wire;
@@ -275,6 +295,31 @@ static void a_dishonest_router_hides_a_skip_from_routers_but_not_from_the_end(vo
 	rig_down(&rig);
 }
 
+/* r2 is dishonest. It learns r1's mask as above, and has r3 see the packet before r1 does. */
+static void a_dishonest_router_can_swap_two_honest_ones_in_l4(void **state)
+{
+	struct wire wire, first, honest;
+	struct rig rig;
+	uint32_t mask;
+
+	(void)state;
+	rig_up(&rig, "epic-l4", 4, "replay=off");
+	honest = first = wire = rig_send(&rig);
+	rig_advance(&rig, &honest, 1, 2); /* only to learn C_2^[1], which r2's own keys give it */
+	mask = epic_proof(hop_of(&wire, 4, 2)) ^ epic_proof(hop_of(&honest, 4, 2));
+	epic_proof_xor(hop_of(&wire, 4, 2), mask);
+	epic_proof_xor(hop_of(&wire, 4, 3), mask);
+	header_of(&wire)->hop = 2;
+	rig_advance(&rig, &wire, 2, 4);
+
+	rig_advance(&rig, &first, 1, 2);
+	epic_proof_set(hop_of(&wire, 4, 1), epic_proof(hop_of(&first, 4, 1)));
+	assert_delivered(rig_travel(&rig, &wire, 4), &wire, RIG_PAYLOAD_LEN);
+	assert_int_equal(rig_confirm(&rig), 1);
+	assert_int_equal(rig_counters(&rig)->confirmed, 1);
+	rig_down(&rig);
+}
+
 /* The source knows every C_i, so it can write what a skipped router would have. */
 static void a_source_can_help_to_skip_a_router(void **state)
 {
@@ -340,10 +385,12 @@ int main(void)
 		cmocka_unit_test(the_destination_takes_only_sessions_that_it_granted),
 		cmocka_unit_test(the_destination_takes_only_the_path_that_it_granted),
 		cmocka_unit_test(in_soft_mode_the_source_learns_which_hop_is_missing),
+		cmocka_unit_test(a_later_router_can_frame_an_honest_one),
 		cmocka_unit_test(in_soft_mode_an_altered_payload_is_reported_but_blames_no_hop),
 		cmocka_unit_test(in_hard_mode_the_source_sees_only_a_timeout),
 		cmocka_unit_test(an_altered_copy_does_not_shut_out_the_original),
 		cmocka_unit_test(a_dishonest_router_hides_a_skip_from_routers_but_not_from_the_end),
+		cmocka_unit_test(a_dishonest_router_can_swap_two_honest_ones_in_l4),
 		cmocka_unit_test(a_source_can_help_to_skip_a_router),
 		cmocka_unit_test(from_l2_up_no_bit_can_change_on_any_link),
 	};

@@ -91,7 +91,7 @@ static void an_opv_names_the_link_that_the_packet_came_by(void **state)
 		struct wire copy = wire;
 		enum pv_verdict verdict;
 
-		rig_burst(&rig, rig_worker(&rig, hop), PV_LAB_EAST, &copy, &verdict, 1);
+		rig_burst(&rig, rig_worker(&rig, hop), 3, &copy, &verdict, 1);
 		assert_verdict(verdict, PV_DROP_BAD_PROOF);
 		assert_true(rig_at(&rig, hop, &wire) < PV_DROP_FIRST);
 	}
@@ -118,8 +118,9 @@ static void a_changed_route_is_caught(void **state)
 
 		rig_up(&rig, cases[i].protocol, 2);
 		wire = rig_send(&rig);
-		wire.bytes[opt_front_len(rig.lab.protocol->variant) + 1] = PV_LAB_WEST;
-		fate = rig_travel(&rig, &wire, 1);
+		rig_advance(&rig, &wire, 1, cases[i].hop);
+		wire.bytes[opt_front_len(rig.lab.protocol->variant) + 1] = 3;
+		fate = rig_travel(&rig, &wire, cases[i].hop);
 		assert_int_equal(fate.hop, cases[i].hop);
 		assert_verdict(fate.verdict, cases[i].verdict);
 		rig_down(&rig);

@@ -156,6 +156,7 @@ class Epic(Family):
         epoch = self.epoch_of(arrival)
         mine, *later = header.hops[arrival.common.hop - 1 :]
         require(number(mine.hi[2:4]) == arrival.link.interface, "wrong_ingress")
+        require(number(mine.hi[4:]) != arrival.link.interface, "refused")
         end = number(header.ts_path) * SECOND + number(mine.hi[:2]) * EXPIRY_UNIT
         require(arrival.now < end, "hop_expired")
         following = (later[0].s or later[0].v) if later else b""

@@ -194,8 +194,9 @@ class Icing(Family):
 
     def receive_data(self, arrival: Arrival, packet: Packet, epoch: int) -> Outcome:
         i, n, h = packet.common.hop, packet.common.n, packet.h
-        authenticator = self.check_consent(packet, epoch, h)
         egress = packet.tag(i) & 0xFFFF
+        require(i == n or egress != arrival.link.interface, "refused")
+        authenticator = self.check_consent(packet, epoch, h)
         try:
             self.check_expiry(packet.v[i], epoch, arrival.now)
             expected = xor(authenticator, *(self.pop(packet, j, j, h) for j in range(i)))

@@ -193,10 +193,11 @@ class Opt(Family):
     def route(self, arrival: Arrival, epoch: int, header: Header, payload: bytes) -> Forward:
         i = header.common.hop
         key, egress = self.router_key(epoch, header.session_id), header.route[i - 1]
+        if header.ov_len:
+            shortest = int(self.config.options.get("ov_bytes", 16))
+            require(shortest <= header.ov_len[0] <= 16, "bad_proof")
+        require(egress != arrival.link.interface, "refused")
         if self.routers_verify:
-            if header.ov_len:
-                shortest = int(self.config.options.get("ov_bytes", 16))
-                require(shortest <= header.ov_len[0] <= 16, "bad_proof")
             compared = self.check_proof(key, arrival, header, egress)
             self.check_payload(header, payload)
             self.check_new(compared[8:])
