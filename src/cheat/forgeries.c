@@ -175,19 +175,15 @@ static void send_pieces(const struct pv_cheat *cheat, unsigned int hop, uint16_t
 	const size_t count = pv_piece_count(message.len, link);
 
 	for (size_t index = 0; index < count; index++) {
-		const struct pv_span payload = pv_piece_payload(message, index, count);
 		uint8_t bytes[PV_MAX_CONTROL_LEN];
 		struct pv_piece *piece = (struct pv_piece *)bytes;
+		const size_t len =
+			pv_piece_begin(piece, pv_get64(&like->message), message, index, count);
 
-		*piece = (struct pv_piece){ .message = like->message,
-					    .index = (uint8_t)index,
-					    .count = (uint8_t)count };
-		pv_put16(&piece->message_len, (uint16_t)message.len);
-		memcpy(piece + 1, payload.data, payload.len);
-		pv_piece_finish(piece, payload.len, node, cheat->terms.hop[hop].node, link,
+		pv_piece_finish(piece, len, node, cheat->terms.hop[hop].node, link,
 				pv_cheat_now(cheat));
 		cheat->io.send_control(cheat->io.context, hop, interface,
-				       (struct pv_span){ bytes, sizeof(*piece) + payload.len });
+				       (struct pv_span){ bytes, sizeof(*piece) + len });
 	}
 }
 

@@ -79,9 +79,9 @@ static struct slot *claim(struct slot slots[SLOTS], uint16_t interface, uint64_t
 	return slot;
 }
 
-static struct pv_span piece_of(const struct slot *slot, size_t index, size_t count)
+static struct pv_span message_in(const struct slot *slot)
 {
-	return pv_piece_payload((struct pv_span){ slot->bytes, slot->len }, index, count);
+	return (struct pv_span){ slot->bytes, slot->len };
 }
 
 /* A @count of 0 acknowledges the message. */
@@ -89,19 +89,14 @@ static void send_piece(const struct pv_courier *courier, const struct slot *slot
 		       const struct pv_node_link *link, size_t index, size_t count, uint64_t now_ns)
 {
 	const struct pv_courier_setup *setup = &courier->setup;
-	const struct pv_span payload =
-		count != 0 ? piece_of(slot, index, count) : (struct pv_span){ slot->bytes, 0 };
 	uint8_t bytes[PV_MAX_CONTROL_LEN];
 	struct pv_piece *piece = (struct pv_piece *)bytes;
+	const size_t len = pv_piece_begin(piece, slot->id, message_in(slot), index, count);
 
-	*piece = (struct pv_piece){ .index = (uint8_t)index, .count = (uint8_t)count };
-	pv_put64(&piece->message, slot->id);
-	pv_put16(&piece->message_len, slot->len);
-	memcpy(piece + 1, payload.data, payload.len);
-	pv_piece_finish(piece, payload.len, setup->node, setup->own_id, link, now_ns);
+	pv_piece_finish(piece, len, setup->node, setup->own_id, link, now_ns);
 	/* One flow for a message, so that all of it reaches the same replica of a router. */
 	setup->send(setup->context, slot->interface, (uint16_t)slot->id,
-		    (struct pv_span){ bytes, sizeof(*piece) + payload.len });
+		    (struct pv_span){ bytes, sizeof(*piece) + len });
 }
 
 static void send_all(const struct pv_courier *courier, struct slot *slot, uint64_t now_ns)
@@ -156,7 +151,7 @@ bool pv_courier_take(struct pv_courier *courier, const struct pv_packet *packet,
 		slot = claim(courier->arriving, packet->interface, id, len, now_ns);
 		slot->count = slot->missing = piece->count;
 	}
-	place = piece_of(slot, piece->index, slot->count);
+	place = pv_piece_payload(message_in(slot), piece->index, slot->count);
 	if (len != slot->len || piece->count != slot->count ||
 	    place.len != pv_packet_payload_len(packet))
 		return false;
@@ -164,7 +159,7 @@ bool pv_courier_take(struct pv_courier *courier, const struct pv_packet *packet,
 		slot->has[piece->index] = true;
 		memcpy((uint8_t *)place.data, piece + 1, place.len);
 		if (--slot->missing == 0)
-			*message = (struct pv_span){ slot->bytes, slot->len };
+			*message = message_in(slot);
 	}
 	if (slot->missing == 0)
 		send_piece(courier, slot, link, 0, 0, now_ns);
@@ -183,7 +178,6 @@ void pv_courier_tick(struct pv_courier *courier, uint64_t now_ns)
 			continue;
 		}
 		slot->interface = 0;
-		courier->setup.give_up(courier->setup.context,
-				       (struct pv_span){ slot->bytes, slot->len });
+		courier->setup.give_up(courier->setup.context, message_in(slot));
 	}
 }

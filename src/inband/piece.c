@@ -20,6 +20,19 @@ static struct pv_digest hash_of(const struct pv_piece *piece)
 	return digest;
 }
 
+size_t pv_piece_begin(struct pv_piece *piece, uint64_t id, struct pv_span message, size_t index,
+		      size_t count)
+{
+	const struct pv_span payload = count != 0 ? pv_piece_payload(message, index, count)
+						  : (struct pv_span){ message.data, 0 };
+
+	*piece = (struct pv_piece){ .index = (uint8_t)index, .count = (uint8_t)count };
+	pv_put64(&piece->message, id);
+	pv_put16(&piece->message_len, (uint16_t)message.len);
+	memcpy(piece + 1, payload.data, payload.len);
+	return payload.len;
+}
+
 void pv_piece_finish(struct pv_piece *piece, size_t payload_len, const struct pv_node *node,
 		     uint32_t sender, const struct pv_node_link *link, uint64_t now_ns)
 {

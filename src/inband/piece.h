@@ -51,8 +51,14 @@ static inline struct pv_span pv_piece_payload(struct pv_span message, size_t ind
 	return (struct pv_span){ message.data + at, PV_MIN(len, message.len - at) };
 }
 
-/* Fills in a header that has its message, message_len, index and count, and its payload behind it.
+/*
+ * Starts piece @index of the @count that the message with the number @id has, or for a @count of 0
+ * its acknowledgment. Copies the payload behind @piece, and returns its length.
  */
+size_t pv_piece_begin(struct pv_piece *piece, uint64_t id, struct pv_span message, size_t index,
+		      size_t count);
+
+/* Fills in the rest of the header. */
 void pv_piece_finish(struct pv_piece *piece, size_t payload_len, const struct pv_node *node,
 		     uint32_t sender, const struct pv_node_link *link, uint64_t now_ns);
 

@@ -118,11 +118,11 @@ void town_post_message(struct town *town, unsigned int to, uint16_t interface,
 	struct {
 		struct pv_piece piece;
 		uint8_t payload[4096];
-	} packet = { .piece.count = 1 };
+	} packet;
+	uint64_t id;
 
-	pv_random(&packet.piece.message, sizeof(packet.piece.message));
-	pv_put16(&packet.piece.message_len, (uint16_t)message.len);
-	memcpy(packet.payload, message.data, message.len);
+	pv_random(&id, sizeof(id));
+	pv_piece_begin(&packet.piece, id, message, 0, 1);
 	pv_piece_finish(&packet.piece, message.len, from->node, from->config->self->id,
 			pv_node_link(from->node, PV_LAB_WEST + PV_LAB_EAST - interface),
 			town->now_ns);
