@@ -52,14 +52,16 @@ static void clear_replaced(struct pv_publisher *publisher)
 {
 	clear_changes(publisher);
 	clear_next(publisher);
-	pv_revision_free(publisher->former_revision);
+	pv_revision_free(publisher->view->former_revision);
 	free(publisher->former_routes);
-	publisher->former_revision = NULL;
+	publisher->view->former_revision = NULL;
 	publisher->former_routes = NULL;
 }
 
 void pv_publisher_clear(struct pv_publisher *publisher)
 {
+	if (publisher->view == NULL) /* the run has failed before it made one */
+		return;
 	clear_replaced(publisher);
 	free(publisher->changes);
 	free(publisher->routes);
@@ -116,7 +118,7 @@ int pv_publisher_publish(struct pv_publisher *publisher, struct pv_error *error)
 		routes[i] = wiring->routes[i];
 	pv_agent_bind_routes(view->agent, routes);
 
-	publisher->former_revision = publisher->revision;
+	view->former_revision = publisher->revision;
 	publisher->former_routes = publisher->routes;
 	publisher->revision = revision;
 	publisher->routes = routes;

@@ -23,11 +23,10 @@ struct pv_publisher {
 	struct pv_route *routes;
 	struct pv_loop_change *changes; /* by worker */
 
-	/* Of a revision that is under way: what the workers may read until all have adopted it. */
+	/* Of a revision that is under way: the view has the revision that it replaces. */
 	bool under_way;
 	uint64_t background_token; /* 0 until the workers have adopted it */
 	uint64_t adopted_ns;
-	struct pv_node *former_revision;
 	struct pv_route *former_routes;
 
 	/* What a reload has made ready for the next revision, and what is no longer needed after

@@ -1,5 +1,6 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /* A node's counters, summed over its workers. */
+#include "loop_change.h"
 #include "racy.h"
 #include "view.h"
 #include "worker.h"
@@ -16,6 +17,13 @@ static void add(uint64_t *sums, const uint64_t *counters, size_t count)
 
 #define LOOP_COUNTERS (sizeof(struct pv_counters) / sizeof(uint64_t))
 
+/* A worker clears the counters at @index only when it adopts the first session there. */
+static bool counts_for(const struct pv_view *view, unsigned int worker, uint32_t index)
+{
+	return pv_loop_has_adopted(view->loops[worker]) ||
+	       pv_node_session_at(view->former_revision, index) != NULL;
+}
+
 static struct pv_session_counters sum_session(const struct pv_view *view, uint32_t index)
 {
 	struct pv_session_counters sum = { 0 };
@@ -24,6 +32,8 @@ static struct pv_session_counters sum_session(const struct pv_view *view, uint32
 		const struct pv_session_counters *own =
 			&pv_loop_worker(view->loops[w])->counters[index];
 
+		if (!counts_for(view, w, index))
+			continue;
 		add((uint64_t *)&sum, (const uint64_t *)own,
 		    offsetof(struct pv_session_counters, last_error) / sizeof(uint64_t));
 		add(sum.by_hop, own->by_hop, PV_MAX_HOPS);

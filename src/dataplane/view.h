@@ -21,6 +21,7 @@ struct pv_view {
 	struct pv_crew *crew;
 	uint64_t started_ns; /* on the monotonic clock */
 	struct pv_agent *agent;
+	struct pv_node *former_revision; /* while workers may still have it, or NULL */
 	uint64_t reloads;
 	uint64_t failed_reloads;
 	pthread_mutex_t *lock;

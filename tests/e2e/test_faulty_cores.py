@@ -3,6 +3,7 @@
 
 import json
 import signal
+import time
 from pathlib import Path
 
 import pytest
@@ -36,9 +37,9 @@ def router(lab):
     return lab
 
 
-def restart_source(sandbox, env):
+def restart_source(sandbox, env, *options):
     """Brings up a netlab whose source has two workers, serves metrics and runs in env."""
-    sandbox.netlab("up", "--protocol", "epic-l3", "--hops", 2, "--mtu", 1500)
+    sandbox.netlab("up", "--protocol", "epic-l3", "--hops", 2, "--mtu", 1500, *options)
     kill_in_netlab(sandbox, "src")
     sandbox.shell("ip -n pv-src link set lo up")
     edit(netlab_files(sandbox).file("src"), lambda c: c.update(cores=TWO_CPUS, metrics=9253))
@@ -85,6 +86,25 @@ def test_a_node_names_its_stuck_worker_and_goes_on_when_it_wakes(sandbox, faulty
     assert node.returncode == 0, log
     assert f"warning: worker {worker} is stuck" in log
     assert f"worker {worker} is no longer stuck" in log
+
+
+def test_a_new_path_does_not_show_what_a_stuck_worker_counted_for_an_old_one(
+    sandbox, faulty, tmp_path
+):
+    def rename(name, status):
+        edit(netlab_files(sandbox).file("src"), lambda c: c["paths"][0].update(name=name))
+        sandbox.run("pvctl", "provision", *(f"{LAB}/{node}.yaml" for node in ("src", "r1", "dst")))
+        sandbox.run("pvctl", "reload", f"{LAB}/src.yaml", status=status)
+
+    restart_source(sandbox, faulty, "--provisioned", "--set", "confirm_timeout=100ms")
+    assert sandbox.ask("stats", "src")["paths"][0]["sent"] > 0
+    rename("second", status=0)
+    time.sleep(1.5)  # until the first path's place, with its counters, can be used again
+    for worker in (0, 1):
+        hang(tmp_path, worker)
+    rename("third", status=1)
+    (path,) = sandbox.ask("stats", "src")["paths"]
+    assert (path["name"], path["sent"]) == ("third", 0)
 
 
 def assert_sigterm_ends(sandbox, node, stats):
