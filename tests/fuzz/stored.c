@@ -30,8 +30,7 @@ static const struct holder {
 	{ "icing", 2, 0, "key_cache=1024" }, /* also for delegations */
 	{ "epic-l1", 2, 0, NULL },
 	{ "epic-l4", 2, 2, NULL },
-	{ "opt-ext", 2, 0, NULL },
-	{ "opt-ext", 2, 2, "binding=full" },
+	{ "opt-ext", 2, 0, "binding=full" },
 	{ "opt-origin", 2, 2, "ov_bytes=4" },
 	{ "symphony-pr", 2, 1, "reassembly_packets=64" },
 	{ "symphony", 2, 0, "reassembly_packets=64" },
