@@ -37,8 +37,6 @@ struct audit {
 	struct subject *subjects;
 	size_t n_subjects;
 	struct pv_audit_log *log;
-	struct pv_audit_record *records;
-	size_t n_records;
 	uint64_t found[PV_FINDINGS];
 	json_t *unanswered_by; /* a count of records for each router's name */
 	bool json;
@@ -171,20 +169,19 @@ static int judge(struct audit *audit, const struct pv_audit_record *record)
  * Copies the log's records up to @last, before any router is asked. A router could otherwise delay
  * its answer until new packets have overwritten them.
  */
-static int copy_records(struct audit *audit, uint64_t last)
+static struct pv_audit_record *copy_records(const struct pv_audit_log *log, uint64_t last,
+					    size_t *count)
 {
-	const uint64_t overwritten = PV_MIN(pv_audit_log_overwritten(audit->log), last);
+	const uint64_t overwritten = PV_MIN(pv_audit_log_overwritten(log), last);
+	struct pv_audit_record *records = calloc(last - overwritten + 1, sizeof(*records));
 
-	audit->records = calloc(last - overwritten + 1, sizeof(*audit->records));
-	if (audit->records == NULL)
-		return pv_fail_memory(audit->error);
-	for (uint64_t serial = overwritten + 1; serial <= last; serial++)
-		audit->n_records +=
-			pv_audit_log_get(audit->log, serial, &audit->records[audit->n_records]);
-	return 0;
+	*count = 0;
+	for (uint64_t serial = overwritten + 1; records != NULL && serial <= last; serial++)
+		*count += pv_audit_log_get(log, serial, &records[*count]);
+	return records;
 }
 
-static int go_through(struct audit *audit)
+static int go_through(struct audit *audit, const struct pv_audit_record *records, size_t count)
 {
 	char *strays = NULL;
 	size_t len;
@@ -193,8 +190,8 @@ static int go_through(struct audit *audit)
 	audit->out = open_memstream(&strays, &len);
 	if (audit->out == NULL)
 		return pv_fail_memory(audit->error);
-	for (size_t i = 0; ret == 0 && i < audit->n_records; i++)
-		ret = judge(audit, &audit->records[i]);
+	for (size_t i = 0; ret == 0 && i < count; i++)
+		ret = judge(audit, &records[i]);
 	if (fclose(audit->out) != 0 && ret == 0)
 		ret = pv_fail_memory(audit->error);
 	if (ret == 0)
@@ -233,7 +230,9 @@ static int run(struct audit *audit, const char *log_file)
 {
 	const struct pv_config *config = audit->parties.list[0].config;
 	const uint64_t *found = audit->found;
+	struct pv_audit_record *records;
 	uint64_t last, judged;
+	size_t count;
 	int ret = find_subjects(audit);
 
 	if (ret < 0)
@@ -246,11 +245,14 @@ static int run(struct audit *audit, const char *log_file)
 	if (audit->log == NULL)
 		return -EINVAL;
 	last = pv_audit_log_last(audit->log);
-	if (copy_records(audit, last) < 0 || go_through(audit) < 0)
+	records = copy_records(audit->log, last, &count);
+	ret = records != NULL ? go_through(audit, records, count) : pv_fail_memory(audit->error);
+	free(records);
+	if (ret < 0)
 		return -EINVAL;
 
 	judged = found[PV_FINDING_ON_PATH] + found[PV_FINDING_OFF_PATH];
-	print_counts(audit, judged, last - audit->n_records);
+	print_counts(audit, judged, last - count);
 	if (found[PV_FINDING_UNANSWERED] != 0)
 		return pv_fail(
 			audit->error, EPERM,
@@ -288,7 +290,6 @@ int pvctl_audit(int argc, char **argv)
 	for (size_t i = 0; i < audit.n_subjects; i++)
 		pv_auditor_clear(&audit.subjects[i].auditor);
 	free(audit.subjects);
-	free(audit.records);
 	json_decref(audit.unanswered_by);
 	pv_audit_log_close(audit.log);
 	pv_json_free(audit.sessions);
