@@ -200,12 +200,12 @@ def test_the_signatures_of_set_up_hold_over_the_dissected_parts():
 
 @pytest.mark.parametrize("protocol", vectors.NAMES)
 def test_bad_bytes_never_raise_and_are_kept(monkeypatch, protocol):
-    # A shifted payload may look like IP, and Scapy may raise on what it finds in that.
-    for layer in IP, IPv6:
-        monkeypatch.setattr(layer, "guess_payload_class", lambda *_: Raw)
     rng = random.Random(protocol)
     one_of_each = {(p.kind, Refusal in p, Entry in p): p for p in packets(protocol)}
     assert one_of_each
+    # A shifted payload may look like IP, and Scapy may raise on what it finds in that.
+    for layer in IP, IPv6:
+        monkeypatch.setattr(layer, "guess_payload_class", lambda *_: Raw)
     for packet in one_of_each.values():
         data = bytes(packet)
         ours = len(data) - packet.payload_len if packet.kind == 0 else len(data)
