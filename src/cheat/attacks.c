@@ -52,7 +52,11 @@ static void update_regardless(struct pv_cheat *cheat, unsigned int hop, struct p
 		return;
 	pv_worker_ready_batch(cheat->corrupt[hop], &batch, header);
 	batch.protocol->validate(cheat->corrupt[hop], &batch);
-	batch.live |= packet.verdict == PV_DROP_BAD_PROOF || packet.verdict == PV_DROP_BAD_PAYLOAD;
+	/* These protocols have a mark to add, and have worked it out by the time that they refuse.
+	 */
+	batch.live |=
+		batch.protocol->receipt_len != NULL &&
+		(packet.verdict == PV_DROP_BAD_PROOF || packet.verdict == PV_DROP_BAD_PAYLOAD);
 	batch.protocol->update(cheat->corrupt[hop], &batch);
 }
 
