@@ -33,9 +33,9 @@ class Tshark:
         subprocess.run(["sh", "-ec", commands], cwd=ROOT, env=self.env, check=True)
 
     def run(self, *arguments):
-        done = subprocess.run(
-            ["tshark", *arguments], env=self.env, capture_output=True, text=True, timeout=120
-        )
+        # Wireshark 4.4 loads no personal plugin as root. In a new user namespace, root is nobody.
+        command = [*["unshare", "-U"] * (os.geteuid() == 0), "tshark", *arguments]
+        done = subprocess.run(command, env=self.env, capture_output=True, text=True, timeout=120)
         assert done.returncode == 0 and "Lua" not in done.stderr, done.stderr
         return done.stdout
 
