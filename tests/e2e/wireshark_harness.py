@@ -23,6 +23,13 @@ VARIANTS += [("symphony-pr", "group_size", 4), ("atomos", "group_bits", 500)]
 VARIANTS += [("opt-ext", "binding", "full"), ("atomos-sas", "binding", "full")]
 
 
+def plain_field(field):
+    """A field's name and values as Wireshark 4.0 gives them, without our prefix."""
+    name, values = field
+    name = name.replace("_ws.col.info", "_ws.col.Info").removeprefix("pathval.")
+    return name, [{"False": "0", "True": "1"}.get(value, value) for value in values]
+
+
 class Tshark:
     """With a home of its own, where the manual's commands have installed the dissector."""
 
@@ -45,8 +52,7 @@ class Tshark:
         names = [*OTHERS, *(f"pathval.{name}" for name in fields)]
         output = self.run("-nr", self.file, "-Tjson", *options, *(f"-e{name}" for name in names))
         rows = [
-            {name.removeprefix("pathval."): v for name, v in row["_source"]["layers"].items()}
-            for row in json.loads(output)
+            dict(map(plain_field, row["_source"]["layers"].items())) for row in json.loads(output)
         ]
         assert [(i + 1, row) for i, row in enumerate(rows) if "_ws.lua.error" in row][:1] == []
         return rows
