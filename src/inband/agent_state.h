@@ -216,6 +216,8 @@ struct pv_way *pv_ways_find(const struct pv_plan *plan, const struct pv_digest *
 void pv_ways_renew(struct pv_agent *agent, struct pv_way *way);
 void pv_ways_start_over(struct pv_way *way);
 void pv_ways_granted(struct pv_agent *agent, struct pv_way *way, uint64_t epoch, uint64_t time_ns);
+/* The path that a refusal of @charter concerns, or NULL if it no longer waits for that request. */
+struct pv_way *pv_ways_waiting_for(const struct pv_agent *agent, const struct pv_charter *charter);
 void pv_ways_refused(struct pv_agent *agent, const struct pv_charter *charter, enum pv_cause cause,
 		     const char *trouble);
 

@@ -18,20 +18,20 @@ void pv_fallback_ask(struct pv_agent *agent, const struct pv_charter *refused,
 				      .purpose = refused->purpose,
 				      .epoch = refused->epoch,
 				      .path = refused->path };
-	struct pv_way *way = pv_ways_find(&agent->plan, &refused->digest);
 	struct pv_error error;
 
-	/* A refusal that was held back must not undo what has been granted since. */
-	if (charter.purpose == PV_FOR_SESSION &&
-	    (way == NULL || !way->waiting || refused->time_ns <= way->granted_ns))
-		return;
-	if (charter.purpose == PV_FOR_SESSION)
+	if (charter.purpose == PV_FOR_SESSION) {
+		struct pv_way *way = pv_ways_waiting_for(agent, refused);
+
+		if (way == NULL)
+			return;
 		way->older_id = older->id;
-	else
+	} else {
 		pv_agent_grumble(agent,
 				 "warning: the audit of the path '%s' falls back to version %u of "
 				 "set-up, since %s has no later one" CURE,
 				 charter.path.name, charter.version, older->name);
+	}
 	if (pv_exchange_ask(agent, &charter, &refused->digest, &error) < 0)
 		pv_agent_grumble(agent, "warning: the path '%s': %s", charter.path.name,
 				 error.message);
@@ -60,13 +60,14 @@ void pv_fallback_note(struct pv_agent *agent, uint32_t index, uint32_t older_id)
 {
 	const struct pv_session *session = agent->node->sessions[index];
 	struct pv_lease *lease = &agent->leases[index];
-	const bool changed = older_id != lease->older_id;
 	struct pv_setup_report report;
 
+	if (older_id == lease->older_id)
+		return;
 	lease->older_id = older_id;
 	report = pv_agent_setup_report(agent, session);
 	/* At a destination another node decides how often this changes. */
-	if (!changed || report.version == 0 || (session->hop != 0 && !pv_agent_may_grumble(agent)))
+	if (report.version == 0 || (session->hop != 0 && !pv_agent_may_grumble(agent)))
 		return;
 	if (report.fallback == NULL)
 		pv_agent_say(agent, "the path '%s' of %s now has version %u of set-up",

@@ -90,9 +90,9 @@ static size_t make_label(struct entry_label *label, const struct pv_charter *cha
 }
 
 /*
- * What the signature of the entry at @start covers and up to @end.
- * From version 2 on it also covers the signature before the entry, which is that of the previous
- * entry or of the charter. So every later node sees the entries that this one saw.
+ * The bytes that are signed for the entry from @start to @end. From version 2 on they begin with
+ * the signature before the entry, which is that of the previous entry or of the charter. So every
+ * later node sees the entries that the author of this one saw.
  */
 static struct pv_span signed_part(const struct pv_charter *charter, const uint8_t *start,
 				  const uint8_t *end)

@@ -43,8 +43,7 @@ void pv_probe_add_tag(struct pv_tagged_probe *probe, const struct pv_session *se
 const struct pv_tagged_probe *pv_probe_verify(struct pv_span payload,
 					      const struct pv_session *session, struct pv_aes *aes);
 
-/* Makes the answer to a question, and returns its length. It has a tag if the question's is right.
- */
+/* Makes the answer to a question, with a tag if the question's is right. Returns its length. */
 size_t pv_probe_answer(struct pv_tagged_probe *answer, struct pv_span question,
 		       const struct pv_session *session, struct pv_aes *aes);
 

@@ -153,12 +153,20 @@ void pv_ways_granted(struct pv_agent *agent, struct pv_way *way, uint64_t epoch,
 		way->backoff_ns = FIRST_BACKOFF_NS;
 }
 
-void pv_ways_refused(struct pv_agent *agent, const struct pv_charter *charter, enum pv_cause cause,
-		     const char *trouble)
+struct pv_way *pv_ways_waiting_for(const struct pv_agent *agent, const struct pv_charter *charter)
 {
 	struct pv_way *way = pv_ways_find(&agent->plan, &charter->digest);
 
-	if (way == NULL || !way->waiting || charter->time_ns <= way->granted_ns)
+	/* A refusal that was held back must not undo what has been granted since. */
+	return way != NULL && way->waiting && charter->time_ns > way->granted_ns ? way : NULL;
+}
+
+void pv_ways_refused(struct pv_agent *agent, const struct pv_charter *charter, enum pv_cause cause,
+		     const char *trouble)
+{
+	struct pv_way *way = pv_ways_waiting_for(agent, charter);
+
+	if (way == NULL)
 		return;
 	way->refused = cause == PV_CAUSE_REFUSED;
 	set_trouble(agent, way, trouble);
