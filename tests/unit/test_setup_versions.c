@@ -166,6 +166,56 @@ static void a_request_that_was_held_back_brings_no_fallback(void **state)
 	town_down(&town);
 }
 
+static bool keep_first_request(struct town *in, const struct parcel *parcel)
+{
+	const struct pv_span message = parcel_message(parcel);
+
+	(void)in;
+	if (parcel->to == 1 && message.len != 0 && message.data[0] == PV_STEP_REQUEST)
+		memcpy(held_back.bytes, message.data, held_back.len = message.len);
+	return true;
+}
+
+/* Both ends share the code that signs and seals, so only this test holds it to the format. */
+static void an_entry_of_version_2_is_as_the_manual_says(void **state)
+{
+	static const char purpose[] = "pathval 2 request";
+	uint8_t text[1024], hash[32], digest[32], *at;
+	const struct pv_identity *reader;
+	struct pv_span charter, sealed;
+	struct pv_reader in;
+
+	(void)state;
+	start("opt", 0, false);
+	town.tap = keep_first_request;
+	town_await(&town, SECONDS(2));
+	in = (struct pv_reader){ { held_back.bytes + 1, held_back.len - 1 }, false };
+	charter = pv_read_field(&in);
+	crypto_hash_sha256(hash, charter.data, charter.len);
+	assert_int_equal(charter.data[17], 0x10);
+
+	/* The signed bytes run from the charter's signature up to the entry's own. */
+	at = mempcpy(mempcpy(text, purpose, strlen(purpose)), hash, sizeof(hash));
+	at = mempcpy(at, in.left.data - 64, in.left.len);
+	crypto_hash_sha256(digest, text, (size_t)(at - text));
+	assert_int_equal(crypto_sign_verify_detached(held_back.bytes + held_back.len - 64, digest,
+						     sizeof(digest),
+						     town.at[0].node->identity.public_key.sign),
+			 0);
+
+	pv_read_field(&in);
+	pv_read_field(&in);
+	sealed = pv_read_field(&in);
+	reader = &town.at[HOPS].node->identity;
+	assert_int_equal(crypto_box_seal_open(text, sealed.data, sealed.len,
+					      reader->public_key.exchange, reader->exchange),
+			 0);
+	assert_memory_equal(text, hash, sizeof(hash));
+	assert_int_equal(text[32], PV_STEP_REQUEST);
+	assert_int_equal(text[33], 0);
+	town_down(&town);
+}
+
 static int fetch_keys(struct pv_error *error)
 {
 	const struct house *source = &town.at[0];
@@ -205,6 +255,7 @@ int main(void)
 		cmocka_unit_test(any_one_node_can_insist_on_version_2),
 		cmocka_unit_test(a_refusal_for_another_reason_causes_no_fallback),
 		cmocka_unit_test(a_request_that_was_held_back_brings_no_fallback),
+		cmocka_unit_test(an_entry_of_version_2_is_as_the_manual_says),
 		cmocka_unit_test(an_audit_falls_back_only_where_that_is_allowed),
 	};
 
