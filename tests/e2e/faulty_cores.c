@@ -40,10 +40,10 @@ static void hang_while_ordered(const char *name, unsigned int lcore)
 {
 	char path[PATH_MAX];
 
-	if (is_ordered(name, lcore))
+	while (is_ordered(name, lcore)) {
 		close(creat(path_of(path, "hanging", lcore), 0600));
-	while (is_ordered(name, lcore))
 		usleep(10000);
+	}
 }
 
 static uint16_t receive(void *queue, struct rte_mbuf **frames, uint16_t n)
