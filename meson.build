@@ -49,26 +49,74 @@ libsodium = dependency('libsodium')
 libyaml = dependency('yaml-0.1')
 zlib = dependency('zlib')
 
-# Each layer gets the include paths of the layers below it and no others.
+# An include names its folder, as in "core/replay.h" or "protocols/list.h". Each folder may use only
+# those before it in this list, which scripts/layers checks.
 public_inc = include_directories('include')
-subdir('src/crypto')
-subdir('src/core')
-subdir('protocols')
-subdir('src/control')
-subdir('src/inband')
+inc = [public_inc, include_directories('src', '.')]
+foreach folder : [
+  'src/util',
+  'src/crypto',
+  'src/core',
+  'protocols',
+  'src/config',
+  'src/provision',
+  'src/inband',
+  'src/lab',
+  'src/capture',
+  'src/cheat',
+  'src/dataplane/net',
+  'src/dataplane/eal',
+  'src/dataplane/port',
+  'src/dataplane/worker',
+  'src/daemon',
+]
+  subdir(folder)
+endforeach
 
-layers = [crypto_lib, core_lib, protocols_lib, control_lib, inband_lib]
-layers_deps = [jansson, libcrypto, libsodium, libyaml, zlib]
-
-# The programs and the tests reach behind the public interface, so they link the layers statically.
-pathval_dep = declare_dependency(
-  link_with: static_library('pathval', link_whole: layers),
-  include_directories: inband_inc,
-  dependencies: layers_deps,
+# What libpathval is made of. The programs and the tests reach behind its public interface, so they
+# link it statically.
+library_deps = [jansson, libcrypto, libsodium, libyaml]
+library_lib = static_library(
+  'pv_library',
+  util_sources + crypto_sources + core_sources + config_sources + provision_sources,
+  link_whole: [crypto_kernels, protocols_lib],
+  include_directories: inc,
+  dependencies: library_deps,
 )
 
-subdir('src/cheat')
-subdir('src/dataplane')
+# That, and all else that needs no DPDK.
+pathval_dep = declare_dependency(
+  link_with: static_library(
+    'pv_base',
+    inband_sources + lab_sources + capture_sources,
+    link_with: library_lib,
+    include_directories: inc,
+    dependencies: library_deps + zlib,
+  ),
+  include_directories: inc,
+  dependencies: library_deps + zlib,
+)
+
+# The cheating node is for tests and simulations. No installed program links it.
+cheat_dep = declare_dependency(
+  link_with: static_library(
+    'pv_cheat',
+    cheat_sources,
+    dependencies: pathval_dep,
+    build_by_default: false,
+  ),
+)
+
+dataplane_deps = [pathval_dep, libdpdk, libmicrohttpd, cc.find_library('rte_net_ring')]
+dataplane_dep = declare_dependency(
+  link_with: static_library(
+    'pv_dataplane',
+    net_sources + eal_sources + port_sources + worker_sources + daemon_sources,
+    dependencies: dataplane_deps,
+  ),
+  dependencies: dataplane_deps,
+)
+
 subdir('apps')
 
 # Defined here, so that they all land at the top of the build directory.
@@ -87,9 +135,9 @@ if not get_option('fuzz')
   symbols = meson.project_source_root() / 'src/libpathval.map'
   libpathval = shared_library(
     'pathval',
-    link_whole: layers,
-    dependencies: layers_deps,
-    link_args: '-Wl,--version-script=' + symbols,
+    link_whole: library_lib,
+    dependencies: library_deps,
+    link_args: ['-Wl,--version-script=' + symbols, '-Wl,--gc-sections'],
     link_depends: symbols,
     version: '1.0.0',
     install: true,

@@ -1,6 +1,5 @@
 # SPDX-License-Identifier: BSD-3-Clause
 
-apps_inc = include_directories('common')
 apps_dep = declare_dependency(
   link_with: static_library(
     'pv_apps',
@@ -13,7 +12,6 @@ apps_dep = declare_dependency(
     ),
     dependencies: dataplane_dep,
   ),
-  include_directories: apps_inc,
   dependencies: dataplane_dep,
 )
 

@@ -1,8 +1,8 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 #include <strings.h>
 
-#include "list.h"
-#include "nearest.h"
+#include "protocols/list.h"
+#include "util/nearest.h"
 
 /* The build defines PV_PROTOCOL_TABLES(X), from what the folders in meson.build contribute. */
 #define DECLARE(table) extern const struct pv_protocol table;

@@ -2,7 +2,7 @@
 /* The one list of protocols. */
 #pragma once
 
-#include "protocol.h"
+#include "core/protocol.h"
 
 /* Protocol @index in the order of the documentation, or NULL past the last. */
 const struct pv_protocol *pv_protocol_at(unsigned int index);

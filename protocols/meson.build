@@ -10,8 +10,6 @@ subdir('icing')
 subdir('symphony')
 subdir('atomos')
 
-# The list's header is all that the layers above see of this folder.
-protocols_inc = [core_inc, include_directories('.')]
 protocol_list = files('list.c')
 
 protocols_lib = static_library(
@@ -19,6 +17,6 @@ protocols_lib = static_library(
   protocol_list,
   protocol_sources,
   c_args: '-DPV_PROTOCOL_TABLES(X)=X(@0@)'.format(') X('.join(protocol_tables)),
-  include_directories: protocols_inc,
+  include_directories: inc,
   dependencies: [libcrypto, libsodium],
 )

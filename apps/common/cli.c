@@ -3,25 +3,25 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-#include "cli.h"
-#include "list.h"
-#include "network.h"
+#include "apps/common/cli.h"
+#include "config/network.h"
+#include "protocols/list.h"
 
 static const char *command_name = "";
 
-PV_PRINTF(1, 0) static void say(const char *format, va_list args)
+PV_PRINTF(1, 0) static void log_line(const char *format, va_list args)
 {
 	fprintf(stderr, "%s: ", program_invocation_short_name);
 	vfprintf(stderr, format, args);
 }
 
-void pv_cli_say(const char *format, ...)
+void pv_cli_log(const char *format, ...)
 {
 	va_list args;
 
 	flockfile(stderr); /* several threads of a node log */
 	va_start(args, format);
-	say(format, args);
+	log_line(format, args);
 	va_end(args);
 	fputc('\n', stderr);
 	funlockfile(stderr);
@@ -32,7 +32,7 @@ void pv_cli_misuse(const char *format, ...)
 	va_list args;
 
 	va_start(args, format);
-	say(format, args);
+	log_line(format, args);
 	va_end(args);
 	fprintf(stderr, " (see '%s %s%s--help')\n", program_invocation_short_name, command_name,
 		command_name[0] != '\0' ? " " : "");
@@ -42,11 +42,11 @@ void pv_cli_misuse(const char *format, ...)
 int pv_cli_status(int ret, const struct pv_error *error)
 {
 	if (ret < 0) {
-		pv_cli_say("%s", error->message);
+		pv_cli_log("%s", error->message);
 		return EXIT_FAILURE;
 	}
 	if (fflush(stdout) != 0 || ferror(stdout)) {
-		pv_cli_say("cannot write to standard output: %s", strerror(errno));
+		pv_cli_log("cannot write to standard output: %s", strerror(errno));
 		return EXIT_FAILURE;
 	}
 	return EXIT_SUCCESS;

@@ -4,12 +4,12 @@
 
 #include <getopt.h>
 
-#include "lab.h"
+#include "lab/lab.h"
 
 #define PV_EXIT_USAGE 2
 
 /* Prints "program: message" on standard error. */
-void pv_cli_say(const char *format, ...) PV_PRINTF(1, 2);
+void pv_cli_log(const char *format, ...) PV_PRINTF(1, 2);
 
 /* Prints the message and where to find help, and exits. */
 __attribute__((noreturn)) void pv_cli_misuse(const char *format, ...) PV_PRINTF(1, 2);

@@ -2,14 +2,15 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-#include "cli.h"
-#include "eal.h"
-#include "expiry.h"
-#include "file.h"
-#include "node_main.h"
-#include "report.h"
-#include "run.h"
-#include "warnings.h"
+#include "apps/common/cli.h"
+#include "apps/common/node_main.h"
+#include "apps/common/report.h"
+#include "apps/common/warnings.h"
+#include "daemon/run.h"
+#include "dataplane/eal/eal.h"
+#include "provision/expiry.h"
+#include "provision/open.h"
+#include "util/file.h"
 
 struct arguments {
 	const char *config;
@@ -101,10 +102,11 @@ static int check_not_an_input(const struct arguments *args, const struct pv_conf
 	return 0;
 }
 
-static int report(const struct pv_run *run, const struct pv_view *view, struct pv_error *error)
+static int report(const struct pv_run *run, const struct pv_runtime *runtime,
+		  struct pv_error *error)
 {
 	struct arguments *args = run->context;
-	json_t *stats = pv_view_stats(view);
+	json_t *stats = pv_runtime_stats(runtime);
 
 	if (stats == NULL)
 		return pv_fail_memory(error);
@@ -147,9 +149,10 @@ static int start(struct pv_run *run, struct arguments *args, enum pv_role role,
 		return -EINVAL;
 	pv_warn_of_doubts(config, run->node);
 	/* A node that checks a recording lives in the recording's time. */
-	for (uint32_t i = 0; (live || role == PV_ROLE_SOURCE) && i < run->node->n_sessions; i++)
-		if (pv_session_ends_soon(run->node, run->node->sessions[i], now_ns, error))
-			pv_cli_say("warning: %s", error->message);
+	for (uint32_t i = 0; (live || role == PV_ROLE_SOURCE) && i < run->node->state.n_sessions;
+	     i++)
+		if (pv_session_ends_soon(run->node, run->node->state.sessions[i], now_ns, error))
+			pv_cli_log("warning: %s", error->message);
 	/* Opened now, so that a wrong name shows before the run and not after it. */
 	if (args->stats != NULL && pv_output_open(&args->stats_output, args->stats, 0, error) < 0)
 		return -EIO;
@@ -162,7 +165,7 @@ int pv_node_main(int argc, char **argv, enum pv_role role, const char *help)
 	struct arguments args = { 0 };
 	struct pv_run run = { .stop = &stop,
 			      .reload = &reload,
-			      .say = pv_cli_say,
+			      .log = pv_cli_log,
 			      .doubt = pv_warn_of_doubts,
 			      .report = report,
 			      .abandon = abandon,

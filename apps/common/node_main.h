@@ -2,7 +2,7 @@
 /* The main of pv-source, pv-router and pv-destination, which differ only in their role. */
 #pragma once
 
-#include "config.h"
+#include "config/config.h"
 
 #define PV_NODE_HELP(program, purpose, config, input, output)                                       \
 	"Usage: " program " -c FILE [--busy-poll] [--stats FILE] [-- EAL-ARGUMENT...]\n"            \

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-#include "report.h"
+#include "apps/common/report.h"
 
 static void report_path(FILE *out, const json_t *path)
 {

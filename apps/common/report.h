@@ -4,8 +4,8 @@
 
 #include <stdio.h>
 
-#include "view.h"
+#include "daemon/runtime.h"
 
-/* @stats is from pv_view_stats(). The stream remembers a failure. */
+/* @stats is from pv_runtime_stats(). The stream remembers a failure. */
 void pv_report_stats(FILE *out, json_t *stats);
 void pv_report_json(FILE *out, const json_t *json, bool one_line);

@@ -2,8 +2,8 @@
 #include <netinet/ip6.h>
 #include <rte_udp.h>
 
-#include "sample.h"
-#include "underlay.h"
+#include "apps/common/sample.h"
+#include "dataplane/net/underlay.h"
 
 #define TTL 64
 #define DISCARD_PORT 9

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-#include "warnings.h"
-#include "cli.h"
-#include "list.h"
+#include "apps/common/warnings.h"
+#include "apps/common/cli.h"
+#include "protocols/list.h"
 
 static bool serves_one_with(const struct pv_node *node, const char *option)
 {
@@ -9,7 +9,7 @@ static bool serves_one_with(const struct pv_node *node, const char *option)
 
 	for (unsigned int p = 0; (protocol = pv_protocol_at(p)) != NULL; p++)
 		for (unsigned int i = 0;
-		     node->protocols[protocol->id] != NULL && i < protocol->n_options; i++)
+		     node->state.protocols[protocol->id] != NULL && i < protocol->n_options; i++)
 			if (strcmp(protocol->options[i].name, option) == 0)
 				return true;
 	return false;
@@ -25,10 +25,10 @@ static void warn_of_idle_option(const struct pv_config *config, const struct pv_
 		for (unsigned int i = 0; i < protocol->n_options; i++) {
 			const char *name = protocol->options[i].name;
 
-			if (config->options[protocol->id].changes[i] == 0 ||
+			if (config->options[protocol->id].deltas[i] == 0 ||
 			    serves_one_with(node, name))
 				continue;
-			pv_cli_say("warning: %s: options: %s has no effect, since none of this "
+			pv_cli_log("warning: %s: options: %s has no effect, since none of this "
 				   "node's protocols has it",
 				   config->file, name);
 			return;
@@ -39,14 +39,14 @@ static void warn_of_idle_option(const struct pv_config *config, const struct pv_
 void pv_warn_of_doubts(const struct pv_config *config, const struct pv_node *node)
 {
 	for (size_t id = 0; id < PV_PROTOCOL_IDS; id++) {
-		const struct pv_protocol *protocol = node->protocols[id];
+		const struct pv_protocol *protocol = node->state.protocols[id];
 
 		if (protocol != NULL && protocol->forgeable != NULL &&
-		    node->settings.allow_forgeable)
-			pv_cli_say("warning: %s: %s", config->file, protocol->forgeable);
-		if (protocol != NULL && protocol->routers_hold_sessions && !node->changes &&
+		    node->state.settings.allow_forgeable)
+			pv_cli_log("warning: %s: %s", config->file, protocol->forgeable);
+		if (protocol != NULL && protocol->routers_hold_sessions && !node->live &&
 		    config->session_file == NULL)
-			pv_cli_say(
+			pv_cli_log(
 				"warning: %s: without a session_file it drops all of %s; add one",
 				config->file, protocol->name);
 	}

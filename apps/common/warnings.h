@@ -2,6 +2,6 @@
 /* What is allowed in a node's file, but may not be what its owner means. */
 #pragma once
 
-#include "config.h"
+#include "config/config.h"
 
 void pv_warn_of_doubts(const struct pv_config *config, const struct pv_node *node);

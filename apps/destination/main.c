@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-#include "node_main.h"
+#include "apps/common/node_main.h"
 
 int main(int argc, char **argv)
 {

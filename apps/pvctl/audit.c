@@ -2,12 +2,12 @@
 #include <inttypes.h>
 #include <stdlib.h>
 
-#include "audit.h"
-#include "cli.h"
-#include "commands.h"
-#include "fetch_keys.h"
-#include "parties.h"
-#include "path_book.h"
+#include "apps/common/cli.h"
+#include "apps/pvctl/commands.h"
+#include "apps/pvctl/fetch_keys.h"
+#include "provision/audit.h"
+#include "provision/audited_paths.h"
+#include "provision/local_nodes.h"
 
 static const char help[] =
 	"Usage: pvctl audit [--log FILE] [--json] GATEWAY-FILE [ROUTER-FILE]...\n"
@@ -31,7 +31,7 @@ struct subject {
 };
 
 struct audit {
-	struct pv_parties parties;
+	struct pv_local_nodes local_nodes;
 	json_t *sessions; /* those of the session file, and then those of the book */
 	size_t n_provisioned;
 	struct subject *subjects;
@@ -51,13 +51,14 @@ static int read_records(struct audit *audit, const struct pv_config *config)
 	else if (pv_session_file_read(config, &audit->sessions, audit->error) < 0)
 		return -EINVAL;
 	audit->n_provisioned = json_array_size(audit->sessions);
-	return config->audit_file != NULL ? pv_path_book_read(config, audit->sessions, audit->error)
-					  : 0;
+	return config->audit_file != NULL
+		       ? pv_audited_paths_read(config, audit->sessions, audit->error)
+		       : 0;
 }
 
 static int find_subjects(struct audit *audit)
 {
-	const struct pv_party *end = &audit->parties.list[0];
+	const struct pv_local_node *end = &audit->local_nodes.list[0];
 	json_t *record;
 	size_t index;
 
@@ -80,18 +81,18 @@ static int find_subjects(struct audit *audit)
 					     .source = end->config->role == PV_ROLE_SOURCE,
 					     .now_ns = pv_clock_ns(CLOCK_REALTIME) };
 		if (pv_session_record_path(record, &end->config->network, path,
-					   &subject->auditor.terms, audit->error) < 0) {
+					   &subject->auditor.params, audit->error) < 0) {
 			if (index >= audit->n_provisioned)
 				continue; /* it is from before a change of the network */
 			return pv_fail_in(audit->error, -EINVAL, "%s", end->config->session_file);
 		}
 		subject->fetcher = (struct key_fetcher){ end->config, end->node, record };
-		if (audit->parties.count == 1 && path->hops > 1) {
+		if (audit->local_nodes.count == 1 && path->hops > 1) {
 			subject->auditor.fetch = fetch_keys;
 			subject->auditor.context = &subject->fetcher;
 		}
 		audit->n_subjects +=
-			path->protocol->audit != NULL &&
+			path->protocol->retroactive &&
 			path->node[subject->auditor.source ? 0 : path->hops] == end->config->self;
 	}
 	if (audit->n_subjects == 0)
@@ -105,8 +106,8 @@ static int ask_routers(const struct audit *audit, struct subject *subject)
 {
 	for (unsigned int hop = 1;
 	     !subject->asked && subject->auditor.fetch == NULL && hop < subject->path.hops; hop++)
-		if (pv_parties_ask(&audit->parties, subject->record, &subject->path, hop,
-				   &subject->auditor.grantors[hop], audit->error) < 0)
+		if (pv_local_nodes_ask(&audit->local_nodes, subject->record, &subject->path, hop,
+				       &subject->auditor.grantors[hop], audit->error) < 0)
 			return -EPERM;
 	subject->asked = true;
 	return 0;
@@ -228,7 +229,7 @@ static void print_counts(const struct audit *audit, uint64_t judged, uint64_t lo
 
 static int run(struct audit *audit, const char *log_file)
 {
-	const struct pv_config *config = audit->parties.list[0].config;
+	const struct pv_config *config = audit->local_nodes.list[0].config;
 	const uint64_t *found = audit->found;
 	struct pv_audit_record *records;
 	uint64_t last, judged;
@@ -282,7 +283,8 @@ int pvctl_audit(int argc, char **argv)
 	}
 	if (optind == argc)
 		pv_cli_misuse("name the gateway's file");
-	ret = pv_parties_load(&audit.parties, argv + optind, (size_t)(argc - optind), &error);
+	ret = pv_local_nodes_load(&audit.local_nodes, argv + optind, (size_t)(argc - optind),
+				  &error);
 	audit.unanswered_by = json_object();
 	if (ret == 0)
 		ret = audit.unanswered_by != NULL ? run(&audit, log_file) : pv_fail_memory(&error);
@@ -293,6 +295,6 @@ int pvctl_audit(int argc, char **argv)
 	json_decref(audit.unanswered_by);
 	pv_audit_log_close(audit.log);
 	pv_json_free(audit.sessions);
-	pv_parties_clear(&audit.parties);
+	pv_local_nodes_clear(&audit.local_nodes);
 	return pv_cli_status(ret, &error) | (audit.found[PV_FINDING_OFF_PATH] != 0);
 }

@@ -2,13 +2,14 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-#include "cli.h"
-#include "commands.h"
-#include "config.h"
-#include "expiry.h"
-#include "preflight.h"
-#include "run.h"
-#include "warnings.h"
+#include "apps/common/cli.h"
+#include "apps/common/warnings.h"
+#include "apps/pvctl/commands.h"
+#include "config/config.h"
+#include "daemon/run.h"
+#include "dataplane/port/preflight.h"
+#include "provision/expiry.h"
+#include "provision/open.h"
 
 static const char help[] =
 	"Usage: pvctl check [--host] [--no-secrets] FILE...\n"
@@ -31,7 +32,7 @@ struct scope {
 static void advise_on_network(const struct pv_network *network)
 {
 	if (network->min_setup_version < PV_SETUP_VERSION)
-		pv_cli_say(
+		pv_cli_log(
 			"advice: %s: any node of a path can pose as release 0.1, and so get its "
 			"weaker set-up; once all nodes are upgraded, set 'min_setup_version: %u'",
 			network->file, PV_SETUP_VERSION);
@@ -53,8 +54,8 @@ static int check_network(const char *file, struct pv_error *error)
 
 static void describe_sessions(const struct pv_node *node, const char *file)
 {
-	for (uint32_t i = 0; i < node->n_sessions; i++) {
-		const struct pv_session *session = node->sessions[i];
+	for (uint32_t i = 0; i < node->state.n_sessions; i++) {
+		const struct pv_session *session = node->state.sessions[i];
 		char until[PV_TIME_TEXT_SIZE];
 		struct pv_error warning;
 
@@ -63,7 +64,7 @@ static void describe_sessions(const struct pv_node *node, const char *file)
 		       session->hops == 1 ? "" : "s", session->mtu,
 		       pv_format_time(until, pv_session_end_ns(node, session)));
 		if (pv_session_ends_soon(node, session, pv_clock_ns(CLOCK_REALTIME), &warning))
-			pv_cli_say("warning: %s: %s", file, warning.message);
+			pv_cli_log("warning: %s: %s", file, warning.message);
 	}
 }
 
@@ -71,15 +72,15 @@ static void describe_paths(const struct pv_config *config)
 {
 	for (size_t i = 0; config->role == PV_ROLE_SOURCE && i < config->n_remotes; i++) {
 		const struct pv_path *path = &config->remotes[i].path;
-		struct pv_terms terms;
+		struct pv_params params;
 		struct pv_error error;
 
-		if (pv_path_terms(path, &config->network, &terms, &error) == 0)
+		if (pv_path_params(path, &config->network, &params, &error) == 0)
 			printf("  path '%s' of %s: %s over %u hop%s, packets of up to %zu bytes, set "
 			       "up in band\n",
 			       path->name, config->self->name, path->protocol->name, path->hops,
 			       path->hops == 1 ? "" : "s",
-			       terms.mtu - path->protocol->header_len(&terms));
+			       params.mtu - path->protocol->format.header_len(&params));
 	}
 }
 
@@ -111,9 +112,9 @@ static int check_host(const struct pv_config *config, const struct pv_node *node
 		return -EINVAL;
 	pv_preflight_machine(config, pv_run_live_memory_len(config, node), &findings);
 	fatal = print_findings(&findings, NULL);
-	for (unsigned int i = 0; i < config->wiring.n_ports; i++) {
+	for (unsigned int i = 0; i < config->port_config.n_ports; i++) {
 		pv_preflight_port(config, i, &findings);
-		fatal += print_findings(&findings, config->wiring.ports[i].name);
+		fatal += print_findings(&findings, config->port_config.ports[i].name);
 	}
 	fflush(stdout);
 	if (fatal == 0)
@@ -140,9 +141,9 @@ static int check_node(const char *file, struct scope scope, struct pv_error *err
 			pv_warn_of_doubts(config, node);
 		}
 		if (!scope.host && pv_config_check_ports(config, error) < 0)
-			pv_cli_say("warning: it can run only on captures: %s", error->message);
+			pv_cli_log("warning: it can run only on captures: %s", error->message);
 		if (config->role != PV_ROLE_SOURCE && config->policy.n_rules == 0)
-			pv_cli_say("warning: %s: it has no policy, so it refuses every path", file);
+			pv_cli_log("warning: %s: it has no policy, so it refuses every path", file);
 		advise_on_network(&config->network);
 		good = !scope.host || check_host(config, node, error) == 0;
 	}

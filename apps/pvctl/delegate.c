@@ -1,14 +1,15 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 #include <stdio.h>
 
-#include "cli.h"
-#include "commands.h"
-#include "config.h"
-#include "delegation.h"
-#include "grant.h"
-#include "list.h"
-#include "provision.h"
-#include "region.h"
+#include "apps/common/cli.h"
+#include "apps/pvctl/commands.h"
+#include "config/config.h"
+#include "config/options.h"
+#include "protocols/list.h"
+#include "provision/delegation.h"
+#include "provision/grant.h"
+#include "provision/provision.h"
+#include "util/memory.h"
 
 static const char help[] =
 	"Usage: pvctl delegate (-c NODE-FILE | --from FILE) --tags PREFIX [--epochs N] OUT\n"
@@ -55,11 +56,11 @@ static int give(const struct order *order, const struct pv_grantor *grantor,
 
 static void warn_of_revoked_parts(const struct pv_node *node, struct pv_tag_prefix given)
 {
-	for (size_t i = 0; i < node->n_revocations; i++) {
-		struct pv_tag_prefix revoked = node->revocations[i].prefix;
+	for (size_t i = 0; i < node->state.n_revocations; i++) {
+		struct pv_tag_prefix revoked = node->state.revocations[i].prefix;
 
 		if (revoked.len > given.len && pv_tag_prefix_covers(given, revoked))
-			pv_cli_say(
+			pv_cli_log(
 				"warning: it is no good for the revoked 0x%08x/%u, which only a delegation of its own can give",
 				revoked.tag, revoked.len);
 	}
@@ -73,8 +74,8 @@ static int from_node(const struct order *order, const char *file, struct pv_erro
 	int ret = -EINVAL;
 
 	for (size_t id = 0; node != NULL && id < PV_PROTOCOL_IDS; id++)
-		if (node->protocols[id] != NULL && node->protocols[id]->delegate != NULL)
-			contents.protocol = node->protocols[id];
+		if (node->state.protocols[id] != NULL && node->state.protocols[id]->has_tags)
+			contents.protocol = node->state.protocols[id];
 	if (contents.protocol != NULL) {
 		memcpy(contents.node, config->self->name, sizeof(contents.node));
 		contents.key = config->self->key;
@@ -135,7 +136,7 @@ int pvctl_delegate(int argc, char **argv)
 	if (pv_parse_tags(tags, &order.prefix, &error) < 0)
 		pv_cli_misuse("--tags: %s", error.message);
 	if (order.prefix.len > 16)
-		pv_cli_say(
+		pv_cli_log(
 			"warning: a prefix of more than 16 bits may not cover both directions of a session");
 	order.out = argv[optind];
 	return pv_cli_status(config != NULL ? from_node(&order, config, &error)

@@ -3,14 +3,14 @@
 #include <inttypes.h>
 #include <stdlib.h>
 
-#include "capture.h"
-#include "cli.h"
-#include "commands.h"
-#include "demo_path.h"
-#include "eal.h"
-#include "list.h"
-#include "sample.h"
-#include "underlay.h"
+#include "apps/common/cli.h"
+#include "apps/common/sample.h"
+#include "apps/pvctl/commands.h"
+#include "apps/pvctl/demo_path.h"
+#include "dataplane/eal/eal.h"
+#include "dataplane/net/underlay.h"
+#include "dataplane/port/capture_port.h"
+#include "protocols/list.h"
 
 #define SAMPLE_FRAMES 1000
 #define MAX_FRAMES 10000
@@ -76,7 +76,7 @@ static int read_traffic(struct demo_traffic *traffic, const char *file, struct r
 	if (ret == 0)
 		ret = pv_capture_file_result(reader.file, error);
 	if (ret > 0)
-		pv_cli_say("warning: %s", error->message);
+		pv_cli_log("warning: %s", error->message);
 	pv_capture_file_close(reader.file);
 	return PV_MIN(ret, 0);
 }

@@ -1,11 +1,11 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 #include <stdlib.h>
 
-#include "chain.h"
-#include "demo_path.h"
-#include "ring_port.h"
-#include "underlay.h"
-#include "worker.h"
+#include "apps/pvctl/demo_path.h"
+#include "core/worker.h"
+#include "dataplane/net/underlay.h"
+#include "dataplane/port/ring_port.h"
+#include "lab/lab_nodes.h"
 
 #define WEST (PV_LAB_WEST - 1)
 #define EAST (PV_LAB_EAST - 1)
@@ -18,8 +18,8 @@
 
 struct station {
 	struct pv_ring_port ports[2];
-	struct pv_wiring wiring;
-	struct pv_link_wiring links[2];
+	struct pv_port_config port_config;
+	struct pv_link_config links[2];
 	struct pv_route routes[2];
 	struct pv_loop *loop;
 };
@@ -29,7 +29,7 @@ struct demo_path {
 	struct rte_mempool *pool;
 	uint64_t now_ns;
 	struct pv_lab lab;
-	struct pv_chain chain;
+	struct pv_lab_nodes nodes;
 	uint64_t audited; /* the last record of the destination's log that has been */
 };
 
@@ -63,7 +63,7 @@ void demo_path_free(struct demo_path *path)
 		return;
 	for (size_t i = 0; i < 2 * PV_COUNT(path->stations); i++)
 		pv_ring_port_close(&path->stations[i / 2].ports[i % 2]);
-	pv_chain_clear(&path->chain);
+	pv_lab_nodes_clear(&path->nodes);
 	free(path);
 }
 
@@ -73,7 +73,7 @@ int demo_path_set_up(struct demo_path *path, const struct pv_protocol *protocol,
 	struct pv_node_settings *settings = &path->lab.settings;
 	int ret;
 
-	pv_chain_clear(&path->chain);
+	pv_lab_nodes_clear(&path->nodes);
 	path->now_ns = pv_clock_ns(CLOCK_REALTIME);
 	path->audited = 0;
 	pv_lab_init(&path->lab, protocol, DEMO_HOPS);
@@ -82,9 +82,9 @@ int demo_path_set_up(struct demo_path *path, const struct pv_protocol *protocol,
 	settings->audit_records = AUDIT_RECORDS;
 	settings->in_order = true;
 	settings->allow_forgeable = true;
-	ret = pv_chain_init(&path->chain, &path->lab,
-			    pv_epochs_from(&settings->timing, path->now_ns, 2), error);
-	return ret < 0 ? ret : pv_chain_connect(&path->chain, error);
+	ret = pv_lab_nodes_init(&path->nodes, &path->lab,
+				pv_epochs_from(&settings->timing, path->now_ns, 2), error);
+	return ret < 0 ? ret : pv_lab_nodes_connect(&path->nodes, error);
 }
 
 static int start_station(struct demo_path *path, unsigned int hop, struct pv_node *node,
@@ -93,20 +93,20 @@ static int start_station(struct demo_path *path, unsigned int hop, struct pv_nod
 	struct station *station = &path->stations[hop];
 	const struct pv_loop_setup setup = {
 		.node = node,
-		.wiring = &station->wiring,
+		.port_config = &station->port_config,
 		.ports = { &station->ports[WEST].port, &station->ports[EAST].port },
 		.pool = path->pool,
 		.clock_ns = &path->now_ns,
 	};
 
-	pv_lab_wiring(&path->lab, hop, &station->wiring, station->links);
-	if (node->settings.gateway) {
+	pv_lab_port_config(&path->lab, hop, &station->port_config, station->links);
+	if (node->state.settings.gateway) {
 		for (size_t ipv6 = 0; ipv6 < PV_COUNT(station->routes); ipv6++)
 			station->routes[ipv6] = (struct pv_route){ { .ipv6 = ipv6 },
-								   node->sessions[0],
-								   node->sessions[0]->peer };
-		station->wiring.routes = station->routes;
-		station->wiring.n_routes = PV_COUNT(station->routes);
+								   node->state.sessions[0],
+								   node->state.sessions[0]->peer };
+		station->port_config.routes = station->routes;
+		station->port_config.n_routes = PV_COUNT(station->routes);
 	}
 	station->loop = pv_loop_new(&setup, error);
 	return station->loop == NULL ? -ENOMEM : 0;
@@ -121,7 +121,7 @@ static void pass(struct station *station, struct flight *flight, int in, int out
 	rte_pktmbuf_free_bulk(flight->frames + taken, flight->count - taken);
 	while (pv_loop_step(station->loop) != 0)
 		;
-	if (in == WEST && in == station->wiring.lan.next_hop.port)
+	if (in == WEST && in == station->port_config.lan.next_hop.port)
 		pv_loop_flush(station->loop); /* what waits for company leaves with this flight */
 	/* Half is left free for replayed copies. */
 	flight->count = rte_ring_dequeue_burst(station->ports[out].out, (void **)flight->frames,
@@ -131,7 +131,7 @@ static void pass(struct station *station, struct flight *flight, int in, int out
 /* Makes frames look as if they had come to @hop the regular way, as anyone on a link can. */
 static void divert(const struct demo_path *path, struct flight *flight, unsigned int hop)
 {
-	const struct pv_link_wiring *west = &path->stations[hop].links[0];
+	const struct pv_link_config *west = &path->stations[hop].links[0];
 
 	for (unsigned int i = 0; i < flight->count; i++) {
 		struct pv_outer *outer = rte_pktmbuf_mtod(flight->frames[i], struct pv_outer *);
@@ -237,15 +237,15 @@ static void read_counters(const struct demo_path *path, struct demo_result *resu
 
 	for (size_t hop = 0; hop <= DEMO_HOPS; hop++)
 		result->node[hop] = *pv_loop_counters(path->stations[hop].loop);
-	result->confirms = source->node->sessions[0]->receipt_len != 0;
+	result->confirms = source->snapshot->sessions[0]->receipt_len != 0;
 	result->confirmed = source->counters[0].confirmed;
 	result->mismatched = source->counters[0].mismatched;
 }
 
 static int audit(struct demo_path *path, struct demo_result *result, struct pv_error *error)
 {
-	const struct pv_audit_log *log = path->chain.node[DEMO_HOPS]->audit_log;
-	struct pv_auditor auditor = pv_chain_auditor(&path->chain, false, path->now_ns);
+	const struct pv_audit_log *log = path->nodes.node[DEMO_HOPS]->state.audit_log;
+	struct pv_auditor auditor = pv_lab_nodes_auditor(&path->nodes, false, path->now_ns);
 	int ret = 0;
 
 	while (ret == 0 && log != NULL && path->audited < pv_audit_log_last(log)) {
@@ -268,12 +268,12 @@ int demo_path_run(struct demo_path *path, enum demo_fault fault, const struct de
 
 	*result = (struct demo_result){ .intact = 0 };
 	if (fault == DEMO_FORGE) {
-		impostor = pv_chain_impostor(&path->chain, error);
+		impostor = pv_lab_nodes_impostor(&path->nodes, error);
 		ret = impostor == NULL ? -ENOMEM : 0;
 	}
 	for (unsigned int hop = 0; ret == 0 && hop <= DEMO_HOPS; hop++)
 		ret = start_station(path, hop,
-				    hop == 0 && impostor != NULL ? impostor : path->chain.node[hop],
+				    hop == 0 && impostor != NULL ? impostor : path->nodes.node[hop],
 				    error);
 	if (ret == 0) {
 		send_traffic(path, fault, traffic, result);

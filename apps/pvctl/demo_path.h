@@ -7,8 +7,8 @@
  */
 #pragma once
 
-#include "loop.h"
-#include "protocol.h"
+#include "core/protocol.h"
+#include "dataplane/worker/loop.h"
 
 #define DEMO_HOPS 4
 

@@ -1,13 +1,13 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 #include <stdlib.h>
 
-#include "capture_link.h"
-#include "cursor.h"
-#include "dissect.h"
-#include "list.h"
-#include "parse.h"
-#include "piece.h"
-#include "underlay.h"
+#include "apps/pvctl/dissect.h"
+#include "capture/link_type.h"
+#include "dataplane/net/underlay.h"
+#include "inband/piece.h"
+#include "protocols/list.h"
+#include "util/cursor.h"
+#include "util/parse.h"
 
 static void set_text(json_t *object, const char *key, const char *text)
 {
@@ -126,7 +126,7 @@ static const char *dissect_pathval(json_t *packet, struct pv_span bytes)
 		return "its number of hops is impossible";
 	fields.left = (struct pv_span){ bytes.data + sizeof(*header), bytes.len - sizeof(*header) };
 	if (protocol != NULL)
-		protocol->dissect(protocol, &fields);
+		protocol->format.dissect(protocol, &fields);
 	else
 		dissect_piece(&fields);
 	if (fields.cut || fields.left.len < payload_len)

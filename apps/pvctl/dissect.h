@@ -4,7 +4,7 @@
 
 #include <jansson.h>
 
-#include "capture_file.h"
+#include "capture/capture_file.h"
 
 /* A bit for each UDP port that carries pathval. */
 struct udp_ports {

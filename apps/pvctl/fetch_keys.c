@@ -1,8 +1,8 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-#include "fetch_keys.h"
-#include "control_socket.h"
-#include "message.h"
-#include "region.h"
+#include "apps/pvctl/fetch_keys.h"
+#include "daemon/control_socket.h"
+#include "inband/message.h"
+#include "util/memory.h"
 
 #define PAUSE_NS (10 * PV_NS_PER_MS)
 #define PATIENCE_NS (20 * PV_NS_PER_S)
@@ -23,7 +23,7 @@ static json_t *ask(const struct key_fetcher *fetcher, uint64_t epoch, struct pv_
 	const uint64_t start_ns = pv_clock_ns(CLOCK_MONOTONIC);
 
 	while (pv_clock_ns(CLOCK_MONOTONIC) - start_ns < PATIENCE_NS) {
-		json_t *answer = pv_control_ask(fetcher->config->service.control_socket,
+		json_t *answer = pv_control_ask(fetcher->config->process.control_socket,
 						request_for(fetcher, epoch), error);
 
 		if (json_object_get(answer, "pending") == NULL)
@@ -37,7 +37,7 @@ static json_t *ask(const struct key_fetcher *fetcher, uint64_t epoch, struct pv_
 
 struct opened {
 	uint8_t bytes[PV_MESSAGE_MAX_LEN];
-	struct pv_two_ways grants;
+	struct pv_duplex_grants grants;
 };
 
 static bool open_answer(const struct key_fetcher *fetcher, const char *hex, struct opened *opened,

@@ -2,7 +2,7 @@
 /* Gets the routers' keys for an audit through the running gateway, which only sees them sealed. */
 #pragma once
 
-#include "session_file.h"
+#include "provision/session_file.h"
 
 struct key_fetcher {
 	const struct pv_config *config;

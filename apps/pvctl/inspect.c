@@ -3,12 +3,13 @@
 #include <inttypes.h>
 #include <stdlib.h>
 
-#include "cli.h"
-#include "commands.h"
-#include "crew.h"
-#include "dissect.h"
-#include "report.h"
-#include "run.h"
+#include "apps/common/cli.h"
+#include "apps/common/report.h"
+#include "apps/pvctl/commands.h"
+#include "apps/pvctl/dissect.h"
+#include "daemon/run.h"
+#include "dataplane/worker/crew.h"
+#include "provision/open.h"
 
 static const char help[] =
 	"Usage: pvctl inspect [-c FILE] [--brief] [--json] [--udp-port N] CAPTURE\n"
@@ -26,7 +27,7 @@ struct inspection {
 	struct udp_ports ports;
 	bool brief;
 	bool json;
-	const struct pv_wiring *wiring;
+	const struct pv_port_config *port_config;
 	uint64_t read;
 	uint64_t printed;
 	json_t *waiting; /* by number: those that a packet which the node still holds keeps back */
@@ -140,7 +141,7 @@ static int inspect_alone(struct inspection *inspection, const char *path, struct
 	}
 	ret = pv_capture_file_result(file, error);
 	if (ret > 0)
-		pv_cli_say("warning: %s", error->message);
+		pv_cli_log("warning: %s", error->message);
 	pv_capture_file_close(file);
 	return PV_MIN(ret, 0);
 }
@@ -172,11 +173,12 @@ static void watch_verdict(void *context, const struct rte_mbuf *frame,
 	json_t *packet = json_object_get(inspection->waiting, key_of(key, frame->hash.usr));
 
 	json_object_update_new(
-		packet, json_pack("{s:s, s:s?, s:s?}", "verdict", pv_verdict_name(record->verdict),
-				  "reason", meaning_of(record->verdict), "next",
-				  record->verdict == PV_FORWARD
-					  ? pv_wiring_peer(inspection->wiring, record->interface)
-					  : NULL));
+		packet,
+		json_pack("{s:s, s:s?, s:s?}", "verdict", pv_verdict_name(record->verdict),
+			  "reason", meaning_of(record->verdict), "next",
+			  record->verdict == PV_FORWARD
+				  ? pv_port_config_peer(inspection->port_config, record->interface)
+				  : NULL));
 	while (packet = json_object_get(inspection->waiting, key_of(key, inspection->printed + 1)),
 	       json_object_get(packet, "verdict") != NULL) {
 		print_packet(inspection, packet);
@@ -185,12 +187,12 @@ static void watch_verdict(void *context, const struct rte_mbuf *frame,
 	}
 }
 
-static int check_all_printed(const struct pv_run *run, const struct pv_view *view,
+static int check_all_printed(const struct pv_run *run, const struct pv_runtime *runtime,
 			     struct pv_error *error)
 {
 	const struct inspection *inspection = run->context;
 
-	(void)view;
+	(void)runtime;
 	return inspection->printed == inspection->read ? 0 : pv_fail_memory(error);
 }
 
@@ -200,7 +202,7 @@ static int inspect_at_node(struct inspection *inspection, const char *path, cons
 	static const volatile sig_atomic_t never;
 	struct pv_run run = { .config = pv_config_load(node_file, error),
 			      .stop = &never,
-			      .say = pv_cli_say,
+			      .log = pv_cli_log,
 			      .report = check_all_printed,
 			      .watch_record = watch_record,
 			      .watch_verdict = watch_verdict,
@@ -209,10 +211,10 @@ static int inspect_at_node(struct inspection *inspection, const char *path, cons
 
 	run.node = run.config != NULL ? pv_config_open(run.config, 0, error) : NULL;
 	if (run.node != NULL) {
-		inspection->wiring = &run.config->wiring;
-		for (size_t i = 0; i < inspection->wiring->n_links; i++)
+		inspection->port_config = &run.config->port_config;
+		for (size_t i = 0; i < inspection->port_config->n_links; i++)
 			udp_ports_add(&inspection->ports,
-				      inspection->wiring->links[i].form.udp_port);
+				      inspection->port_config->links[i].form.udp_port);
 		/* To look at a packet is not to receive it, so its record goes to a log in memory.
 		 */
 		free(run.node->audit_file);

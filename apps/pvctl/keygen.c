@@ -1,9 +1,9 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 #include <stdio.h>
 
-#include "cli.h"
-#include "commands.h"
-#include "key_file.h"
+#include "apps/common/cli.h"
+#include "apps/pvctl/commands.h"
+#include "config/key_file.h"
 
 static const char help[] =
 	"Usage: pvctl keygen [--show] FILE\n"

@@ -1,8 +1,8 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 #include <stdio.h>
 
-#include "cli.h"
-#include "commands.h"
+#include "apps/common/cli.h"
+#include "apps/pvctl/commands.h"
 
 static const char help[] =
 	"Usage: pvctl lab DIR --protocol P --hops N [OPTION]...\n"
@@ -32,7 +32,7 @@ int pvctl_lab(int argc, char **argv)
 	uint16_t vlan = 0;
 	bool ipv6 = false, in_band = false;
 	struct pv_cli_lab given = { 0 };
-	struct pv_terms terms;
+	struct pv_params params;
 	struct pv_error error;
 	struct pv_lab lab;
 	int option, ret;
@@ -56,12 +56,12 @@ int pvctl_lab(int argc, char **argv)
 	lab.vlan = vlan;
 	lab.in_band = in_band;
 
-	ret = pv_lab_terms(&lab, &terms, &error);
+	ret = pv_lab_params(&lab, &params, &error);
 	if (ret == 0)
 		ret = pv_lab_write(&lab, argv[optind], pv_clock_ns(CLOCK_REALTIME), &error);
 	if (ret == 0)
 		printf("%s: %s over %u hop%s, for packets of up to %zu bytes\n", argv[optind],
 		       lab.protocol->name, lab.hops, lab.hops == 1 ? "" : "s",
-		       terms.mtu - lab.protocol->header_len(&terms));
+		       params.mtu - lab.protocol->format.header_len(&params));
 	return pv_cli_status(ret, &error);
 }

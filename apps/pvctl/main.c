@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-#include "cli.h"
-#include "commands.h"
+#include "apps/common/cli.h"
+#include "apps/pvctl/commands.h"
 
 int main(int argc, char **argv)
 {

@@ -1,10 +1,10 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 #include <stdio.h>
 
-#include "cli.h"
-#include "commands.h"
-#include "list.h"
-#include "options.h"
+#include "apps/common/cli.h"
+#include "apps/pvctl/commands.h"
+#include "config/options.h"
+#include "protocols/list.h"
 
 static const char help[] = "Usage: pvctl protocols\n"
 			   "Lists the protocols. An option's first value is its default.\n\n"

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-#include "provision.h"
-#include "cli.h"
-#include "commands.h"
+#include "provision/provision.h"
+#include "apps/common/cli.h"
+#include "apps/pvctl/commands.h"
 
 static const char help[] =
 	"Usage: pvctl provision [--epochs N] NODE-FILE...\n"

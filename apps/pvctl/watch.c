@@ -3,11 +3,11 @@
 #include <signal.h>
 #include <stdlib.h>
 
-#include "cli.h"
-#include "commands.h"
-#include "control_socket.h"
-#include "crew.h"
-#include "report.h"
+#include "apps/common/cli.h"
+#include "apps/common/report.h"
+#include "apps/pvctl/commands.h"
+#include "daemon/control_socket.h"
+#include "dataplane/worker/crew.h"
 
 #define DEFAULT_TRACE_PACKETS 20
 #define TRACE_PAUSE_NS (50 * PV_NS_PER_MS)
@@ -63,7 +63,7 @@ static int parse(int argc, char **argv, const struct option *options, const char
 		return args->socket != NULL ? 0 : pv_fail_memory(error);
 	}
 	pv_doc_open(&doc, argv[optind], error);
-	args->socket = pv_service_socket(&doc);
+	args->socket = pv_process_socket(&doc);
 	return pv_doc_close(&doc);
 }
 

@@ -4,8 +4,8 @@
  * and tables in this folder are that paper's. docs/atomos.md has the formats, and says why there
  * are two protocols.
  */
-#include "internal.h"
-#include "region.h"
+#include "protocols/atomos/internal.h"
+#include "util/memory.h"
 
 enum variant {
 	PUBLISHED,
@@ -52,16 +52,16 @@ const struct atomos_scheme *pv_atomos_scheme(const struct pv_protocol *protocol)
 	return protocol->variant == PUBLISHED ? &pv_atomos_published : &pv_atomos_sequential;
 }
 
-static size_t header_len(const struct pv_terms *terms)
+static size_t header_len(const struct pv_params *params)
 {
-	return atomos_front_len(pv_terms_flags(terms)) +
-	       pv_atomos_scheme(terms->protocol)
-		       ->proof_len(atomos_size(terms->protocol, &terms->options));
+	return atomos_front_len(pv_params_flags(params)) +
+	       pv_atomos_scheme(params->protocol)
+		       ->proof_len(atomos_size(params->protocol, &params->options));
 }
 
 static unsigned int max_held(const struct pv_node *node, const struct pv_protocol *protocol)
 {
-	return pv_node_works_on_the_spot(node) || !pv_node_expects_sessions(node, protocol)
+	return !node->state.settings.defers_slow_work || !pv_node_expects_sessions(node, protocol)
 		       ? 0
 		       : ATOMOS_MAX_WAITING;
 }
@@ -77,12 +77,12 @@ static void detach(void *attached)
 }
 
 /* A bit for each size that the node's sessions have, or have had: a new state loses its pools. */
-static uint64_t basis(const struct pv_node *node, const struct pv_protocol *protocol)
+static uint64_t generation(const struct pv_node *node, const struct pv_protocol *protocol)
 {
 	const struct pv_session *session;
-	uint64_t sizes = node->bases[protocol->id];
+	uint64_t sizes = node->generations[protocol->id];
 
-	PV_FOR_EACH_SESSION(session, node)
+	PV_FOR_EACH_SESSION(session, &node->state)
 		if (session->protocol == protocol)
 			sizes |= UINT32_C(1) << atomos_size(protocol, &session->options);
 	return sizes;
@@ -98,10 +98,10 @@ static void *attach(const struct pv_node *node, const struct pv_protocol *protoc
 		return NULL;
 	state->scheme = pv_atomos_scheme(protocol);
 	state->scheme_state =
-		state->scheme->attach(node, protocol, (uint32_t)basis(node, protocol));
-	state->on_the_spot = pv_node_works_on_the_spot(node);
+		state->scheme->attach(node, protocol, (uint32_t)generation(node, protocol));
+	state->on_the_spot = !node->state.settings.defers_slow_work;
 	state->payload_check = pv_payload_check_new(
-		node, pv_node_option(node, protocol, ATOMOS_OPTION_PAYLOAD_CHECK));
+		node, pv_snapshot_option(&node->state, protocol, ATOMOS_OPTION_PAYLOAD_CHECK));
 	if (state->scheme_state != NULL && state->payload_check != NULL)
 		return state;
 	detach(state);
@@ -113,13 +113,14 @@ static uint64_t oldest_held(const void *state)
 	return pv_atomos_turns_oldest_held(&((const struct atomos_state *)state)->turns);
 }
 
-#define COMMON                                                                                    \
-	.kinds = PV_KIND_BIT(PV_KIND_DATA), .stamped = true, .routers_hold_sessions = true,       \
-	.slow = true, .header_len = header_len, .dissect = pv_atomos_dissect,                     \
-	.max_held = max_held, .grant = pv_atomos_grant, .open = pv_atomos_open, .attach = attach, \
-	.detach = detach, .originate = pv_atomos_originate, .validate = pv_atomos_validate,       \
-	.update = pv_atomos_update, .poll = pv_atomos_poll, .basis = basis,                       \
-	.oldest_held = oldest_held
+#define COMMON                                                                              \
+	.kinds = PV_KIND_BIT(PV_KIND_DATA), .stamped = true, .routers_hold_sessions = true, \
+	.slow = true, .format.header_len = header_len, .format.dissect = pv_atomos_dissect, \
+	.instance.max_held = max_held, .setup.grant = pv_atomos_grant,                      \
+	.setup.open = pv_atomos_open, .instance.attach = attach, .instance.detach = detach, \
+	.packet.originate = pv_atomos_originate, .packet.validate = pv_atomos_validate,     \
+	.packet.update = pv_atomos_update, .packet.poll = pv_atomos_poll,                   \
+	.instance.generation = generation, .instance.oldest_held = oldest_held
 
 const struct pv_protocol pv_atomos = {
 	COMMON,
@@ -143,7 +144,7 @@ const struct pv_protocol pv_atomos_sas = {
 	.variant = SEQUENTIAL,
 	.summary = "a proof of constant size, from RSA signatures that each node adds to",
 	.flags = PV_FLAG_FULL_BINDING,
-	.close = pv_atomos_sas_close,
+	.setup.close = pv_atomos_sas_close,
 	.options = sas_options,
 	.n_options = PV_COUNT(sas_options),
 };

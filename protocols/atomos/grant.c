@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /* Algorithm 1's key exchange: each node that adds to the proof grants its public key, signed. */
-#include "internal.h"
+#include "protocols/atomos/internal.h"
 
 #define PURPOSE "pathval 1 public key"
 
@@ -19,7 +19,7 @@ static size_t announce(struct announcement *out, const struct pv_leg *leg, const
 		       size_t key_len)
 {
 	memcpy(out->purpose, PURPOSE, sizeof(out->purpose));
-	out->protocol = leg->terms->protocol->id;
+	out->protocol = leg->params->protocol->id;
 	pv_put64(&out->epoch, leg->epoch);
 	memcpy(out->key, key, key_len);
 	return offsetof(struct announcement, key) + key_len;
@@ -29,16 +29,16 @@ int pv_atomos_grant(const struct pv_grantor *grantor, const struct pv_leg *leg, 
 		    const struct pv_grant_part *downstream, struct pv_grant *grant,
 		    struct pv_error *error)
 {
-	const struct atomos_scheme *scheme = pv_atomos_scheme(leg->terms->protocol);
-	const unsigned int size = atomos_size(leg->terms->protocol, &leg->terms->options);
+	const struct atomos_scheme *scheme = pv_atomos_scheme(leg->params->protocol);
+	const unsigned int size = atomos_size(leg->params->protocol, &leg->params->options);
 	const size_t key_len = scheme->key_len(size);
 	uint8_t key[ATOMOS_MAX_LEN], signature[crypto_sign_BYTES];
 	struct announcement announcement;
 
 	(void)downstream;
-	if (pv_binding_check(grantor->node, leg->terms, error) < 0)
+	if (pv_binding_check(grantor->node, leg->params, error) < 0)
 		return -EPERM;
-	if (hop == leg->terms->hops)
+	if (hop == leg->params->hops)
 		return 0;
 	if (scheme->public_key(grantor->node, leg, size, key) < 0)
 		return pv_fail_memory(error);
@@ -53,11 +53,11 @@ int pv_atomos_grant(const struct pv_grantor *grantor, const struct pv_leg *leg, 
 int pv_atomos_open(const struct pv_node *node, const struct pv_leg *leg, unsigned int hop,
 		   const struct pv_grant *grants, void **state, struct pv_leg_key *key)
 {
-	const struct atomos_scheme *scheme = pv_atomos_scheme(leg->terms->protocol);
+	const struct atomos_scheme *scheme = pv_atomos_scheme(leg->params->protocol);
 	const struct atomos_leg common = {
 		.session_id = pv_leg_session_id(leg),
-		.size = atomos_size(leg->terms->protocol, &leg->terms->options),
-		.at = pv_station_of(leg, hop),
+		.size = atomos_size(leg->params->protocol, &leg->params->options),
+		.at = pv_hop_position_of(leg, hop),
 	};
 	const size_t key_len = scheme->key_len(common.size);
 	const uint8_t *keys[PV_MAX_HOPS];

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 #include <stdlib.h>
 
-#include "group.h"
+#include "protocols/atomos/group.h"
 
 /*
  * The two short primes are made like those of RFC 2409, §6: each is the first safe prime of the
@@ -77,7 +77,7 @@ static void *make_group(const struct pv_node *node, const void *name, size_t nam
 
 const struct atomos_group *pv_atomos_group(const struct pv_node *node, unsigned int size)
 {
-	static const struct pv_memo_kind groups = { .make = make_group, .free = free_group };
+	static const struct pv_key_cache_kind groups = { .make = make_group, .free = free_group };
 
-	return pv_memo_get(node, &groups, &size, sizeof(size));
+	return pv_key_cache_get(node, &groups, &size, sizeof(size));
 }

@@ -4,7 +4,7 @@
 
 #include <openssl/bn.h>
 
-#include "node.h"
+#include "core/node.h"
 
 #define ATOMOS_GROUP_SIZES 6
 #define ATOMOS_HASH_BITS 160

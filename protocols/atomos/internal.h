@@ -5,10 +5,10 @@
  */
 #pragma once
 
-#include "payload_check.h"
-#include "station.h"
-#include "turns.h"
-#include "wire.h"
+#include "core/hop_position.h"
+#include "core/payload_check.h"
+#include "protocols/atomos/turns.h"
+#include "protocols/atomos/wire.h"
 
 enum {
 	ATOMOS_OPTION_SIZE,
@@ -26,7 +26,7 @@ enum {
 struct atomos_leg {
 	struct pv_block session_id;
 	unsigned int size; /* the value of ATOMOS_OPTION_SIZE */
-	struct pv_station at;
+	struct pv_hop_position at;
 };
 
 /* The operations that return a verdict return PV_FORWARD if all is well. */

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-#include "pairs.h"
-#include "region.h"
-#include "wire.h"
+#include "protocols/atomos/pairs.h"
+#include "protocols/atomos/wire.h"
+#include "util/memory.h"
 
 struct atomos_pool {
 	const struct atomos_group *group;

@@ -5,7 +5,7 @@
  */
 #pragma once
 
-#include "group.h"
+#include "protocols/atomos/group.h"
 
 struct atomos_pool;
 

@@ -7,9 +7,9 @@
  * And its entries carry a random factor, or those for small powers would be short numbers, which
  * OpenSSL multiplies at another speed. The product starts from what cancels those factors.
  */
-#include "group.h"
-#include "region.h"
-#include "wire.h"
+#include "protocols/atomos/group.h"
+#include "protocols/atomos/wire.h"
+#include "util/memory.h"
 
 #define PUBLIC_DIGITS 256 /* a byte each */
 #define PUBLIC_ROWS (ATOMOS_MAX_KEY_LEN + ATOMOS_HASH_BITS / 8 + 1)

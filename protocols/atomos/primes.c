@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-#include "primes.h"
-#include "epoch.h"
-#include "wire.h"
+#include "protocols/atomos/primes.h"
+#include "core/epoch.h"
+#include "protocols/atomos/wire.h"
 
 bool pv_atomos_derive_prime(BIGNUM *prime, const struct pv_node *node,
 			    struct atomos_prime_name name, BN_CTX *ctx)

@@ -4,7 +4,7 @@
 
 #include <openssl/bn.h>
 
-#include "node.h"
+#include "core/node.h"
 
 #define ATOMOS_RSA_EXPONENT 65537
 

@@ -1,9 +1,9 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /* Algorithm 1 as published. It can be forged: see docs/atomos.md. */
-#include "internal.h"
-#include "pairs.h"
-#include "primes.h"
-#include "region.h"
+#include "protocols/atomos/internal.h"
+#include "protocols/atomos/pairs.h"
+#include "protocols/atomos/primes.h"
+#include "util/memory.h"
 
 /* Tables II and III allow this much beyond a key for sigma, and 64 bits for the identifiers. */
 #define SIGMA_EXTRA_BITS 167
@@ -96,11 +96,11 @@ static void *make_key_pair(const struct pv_node *node, const void *name_bytes, s
 static const struct key_pair *key_pair_of(const struct pv_node *node, const struct pv_leg *leg,
 					  unsigned int size)
 {
-	static const struct pv_memo_kind key_pairs = { make_key_pair, pv_secret_free,
-						       .fleeting = true };
-	const struct key_name name = { leg->epoch, leg->terms->protocol->id, size };
+	static const struct pv_key_cache_kind key_pairs = { make_key_pair, pv_secret_free,
+							    .evictable = true };
+	const struct key_name name = { leg->epoch, leg->params->protocol->id, size };
 
-	return pv_memo_get(node, &key_pairs, &name, sizeof(name));
+	return pv_key_cache_get(node, &key_pairs, &name, sizeof(name));
 }
 
 static int public_key(const struct pv_node *node, const struct pv_leg *leg, unsigned int size,
@@ -191,7 +191,8 @@ static void detach(void *attached)
 
 static void *attach(const struct pv_node *node, const struct pv_protocol *protocol, uint32_t sizes)
 {
-	const uint32_t capacity = pv_node_option(node, protocol, ATOMOS_OPTION_POOL_PAIRS);
+	const uint32_t capacity =
+		pv_snapshot_option(&node->state, protocol, ATOMOS_OPTION_POOL_PAIRS);
 	struct state *state = pv_secret_new(sizeof(*state));
 	bool ok;
 

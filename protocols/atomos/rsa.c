@@ -4,8 +4,8 @@
 #include <openssl/rsa.h>
 #include <stdlib.h>
 
-#include "primes.h"
-#include "rsa.h"
+#include "protocols/atomos/primes.h"
+#include "protocols/atomos/rsa.h"
 
 size_t pv_atomos_rsa_len(unsigned int size)
 {
@@ -144,11 +144,11 @@ const struct atomos_rsa_private *pv_atomos_rsa_private(const struct pv_node *nod
 						       const struct pv_protocol *protocol,
 						       unsigned int size)
 {
-	static const struct pv_memo_kind private_keys = { .make = make_private,
-							  .free = free_private };
+	static const struct pv_key_cache_kind private_keys = { .make = make_private,
+							       .free = free_private };
 	const uint8_t name[] = { protocol->id, (uint8_t)size };
 
-	return pv_memo_get(node, &private_keys, name, sizeof(name));
+	return pv_key_cache_get(node, &private_keys, name, sizeof(name));
 }
 
 bool pv_atomos_rsa_undo(const struct atomos_rsa_public *key, uint8_t *number, BN_CTX *ctx)

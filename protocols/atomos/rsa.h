@@ -4,8 +4,8 @@
 
 #include <openssl/evp.h>
 
-#include "node.h"
-#include "wire.h"
+#include "core/node.h"
+#include "protocols/atomos/wire.h"
 
 #define ATOMOS_RSA_SIZES 2
 

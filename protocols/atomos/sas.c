@@ -9,9 +9,9 @@
  *
  * Anyone can undo these steps with the public keys, and must arrive at zero.
  */
-#include "internal.h"
-#include "region.h"
-#include "rsa.h"
+#include "protocols/atomos/internal.h"
+#include "protocols/atomos/rsa.h"
+#include "util/memory.h"
 
 #define TOP_BIT 0x80
 
@@ -55,7 +55,7 @@ static int public_key(const struct pv_node *node, const struct pv_leg *leg, unsi
 		      uint8_t *out)
 {
 	const struct atomos_rsa_private *key =
-		pv_atomos_rsa_private(node, leg->terms->protocol, size);
+		pv_atomos_rsa_private(node, leg->params->protocol, size);
 
 	if (key == NULL)
 		return -ENOMEM;
@@ -133,7 +133,7 @@ static void *attach(const struct pv_node *node, const struct pv_protocol *protoc
 	if (state == NULL || sizes == 0)
 		return state;
 	state->ctx = BN_CTX_new();
-	state->sha = node->sha;
+	state->sha = node->state.sha;
 	state->shake = EVP_MD_fetch(NULL, "SHAKE256", NULL);
 	state->hasher = EVP_MD_CTX_new();
 	ok = state->ctx != NULL && state->shake != NULL && state->hasher != NULL;

@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /* A packet's way through a node, whichever scheme makes its proof. */
-#include "internal.h"
+#include "protocols/atomos/internal.h"
 
 static struct atomos_front *front_of(const struct pv_batch *batch, size_t i)
 {
@@ -14,7 +14,7 @@ static void seal(struct pv_worker *worker, struct pv_batch *batch)
 	struct pv_digest digests[PV_BURST];
 
 	pv_stamper_sync(&worker->stamper, batch->now_ns);
-	pv_hash_payloads(worker->node, batch, batch->live, digests);
+	pv_hash_payloads(worker->snapshot, batch, batch->live, digests);
 	PV_FOR_EACH_BIT(i, batch->live) {
 		const struct atomos_leg *leg = batch->leg[i];
 		struct atomos_front *front = front_of(batch, i);
@@ -27,7 +27,7 @@ static void seal(struct pv_worker *worker, struct pv_batch *batch)
 			       sizeof(front->data_hash_tail));
 		memset(batch->packet[i]->data + atomos_front_len(front->common.flags), 0,
 		       state->scheme->proof_len(leg->size));
-		pv_batch_settle(batch, i,
+		pv_batch_decide(batch, i,
 				state->scheme->extend(state->scheme_state, leg,
 						      batch->packet[i]->data, batch->counters));
 	}
@@ -46,7 +46,7 @@ void pv_atomos_originate(struct pv_worker *worker, struct pv_batch *batch)
 }
 
 /* Everything that can be refused cheaply is, before it takes a place in the queue. */
-static enum pv_verdict screen(const struct pv_node *node, struct pv_batch *batch,
+static enum pv_verdict screen(const struct pv_snapshot *snapshot, struct pv_batch *batch,
 			      struct pv_window window, size_t i)
 {
 	const struct atomos_state *state = batch->state;
@@ -60,14 +60,14 @@ static enum pv_verdict screen(const struct pv_node *node, struct pv_batch *batch
 	verdict = pv_batch_check_time(batch, window, i, &front->stamp);
 	if (verdict != PV_FORWARD)
 		return verdict;
-	if (!pv_session_table_find(&node->inbound, (const void *)front->session_id, batch, i))
+	if (!pv_session_table_find(&snapshot->inbound, (const void *)front->session_id, batch, i))
 		return PV_DROP_UNKNOWN_SESSION;
 	leg = batch->leg[i];
 	if (batch->flags != packet->session->flags)
 		return PV_DROP_BAD_PATH;
 	if (!pv_packet_fit(packet, packet->session->header_len))
 		return PV_DROP_TRUNCATED;
-	verdict = pv_station_check(&leg->at, packet);
+	verdict = pv_hop_position_check(&leg->at, packet);
 	if (verdict != PV_FORWARD)
 		return verdict;
 	return state->scheme->screen(leg, packet->data + atomos_front_len(batch->flags));
@@ -82,7 +82,8 @@ static uint64_t identity_of(const uint8_t *header)
 	return pv_load(&digest, 8);
 }
 
-static void verify(const struct pv_node *node, struct pv_batch *batch, struct pv_window window)
+static void verify(const struct pv_snapshot *snapshot, struct pv_batch *batch,
+		   struct pv_window window)
 {
 	const struct atomos_state *state = batch->state;
 
@@ -98,8 +99,8 @@ static void verify(const struct pv_node *node, struct pv_batch *batch, struct pv
 			verdict = state->scheme->verify(state->scheme_state, batch->leg[i], header);
 		pv_batch_judge(batch, i, verdict);
 	}
-	pv_payload_check_run(state->payload_check, node, batch,
-			     node->settings.gateway
+	pv_payload_check_run(state->payload_check, snapshot, batch,
+			     snapshot->settings.gateway
 				     ? batch->live
 				     : pv_payload_check_choose(state->payload_check, batch),
 			     offsetof(struct atomos_front, data_hash),
@@ -108,13 +109,14 @@ static void verify(const struct pv_node *node, struct pv_batch *batch, struct pv
 
 void pv_atomos_validate(struct pv_worker *worker, struct pv_batch *batch)
 {
-	const struct pv_window window = pv_window_at(&worker->node->settings.timing, batch->now_ns);
+	const struct pv_window window =
+		pv_window_at(&worker->snapshot->settings.timing, batch->now_ns);
 	struct atomos_state *state = batch->state;
 
 	for (size_t i = 0; i < batch->n; i++)
-		pv_batch_judge(batch, i, screen(worker->node, batch, window, i));
+		pv_batch_judge(batch, i, screen(worker->snapshot, batch, window, i));
 	if (state->on_the_spot)
-		verify(worker->node, batch, window);
+		verify(worker->snapshot, batch, window);
 	else
 		pv_atomos_turns_hold(&state->turns, batch);
 }
@@ -164,6 +166,6 @@ void pv_atomos_poll(struct pv_worker *worker, struct pv_batch *batch, bool flush
 	if (((const struct atomos_leg *)batch->leg[0])->at.hop == 0)
 		seal(worker, batch);
 	else
-		verify(worker->node, batch,
-		       pv_window_at(&worker->node->settings.timing, batch->now_ns));
+		verify(worker->snapshot, batch,
+		       pv_window_at(&worker->snapshot->settings.timing, batch->now_ns));
 }

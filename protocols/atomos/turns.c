@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-#include "turns.h"
+#include "protocols/atomos/turns.h"
 
 /* A turn may seem long only because the node slept, or its clock stepped. */
 #define MAX_REST_NS (4 * PV_NS_PER_MS)
@@ -10,13 +10,13 @@ void pv_atomos_turns_hold(struct atomos_turns *turns, struct pv_batch *batch)
 		const uint32_t at = turns->head % ATOMOS_MAX_WAITING;
 
 		if (turns->head - turns->tail == ATOMOS_MAX_WAITING) {
-			pv_batch_settle(batch, i, PV_DROP_QUEUE_FULL);
+			pv_batch_decide(batch, i, PV_DROP_QUEUE_FULL);
 			continue;
 		}
 		turns->waiting[at].packet = *batch->packet[i];
 		turns->waiting[at].leg = batch->leg[i];
 		turns->head++;
-		pv_batch_settle(batch, i, PV_HELD);
+		pv_batch_decide(batch, i, PV_HELD);
 	}
 }
 

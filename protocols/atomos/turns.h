@@ -6,7 +6,7 @@
  */
 #pragma once
 
-#include "worker.h"
+#include "core/worker.h"
 
 #define ATOMOS_MAX_WAITING 256U
 

@@ -9,7 +9,7 @@
  */
 #pragma once
 
-#include "header.h"
+#include "core/header.h"
 
 /* The longest modulus. */
 #define ATOMOS_MAX_LEN (3072 / 8)

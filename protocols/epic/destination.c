@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /* The receiver, which is both the last hop A_ℓ and the host H_D: Algorithm 3. */
-#include "internal.h"
+#include "protocols/epic/internal.h"
 
 /*
  * The chain of authenticators vouches only for what lies downstream of each hop. That the whole
@@ -21,16 +21,16 @@ static bool follows_granted_path(const struct pv_packet *packet, unsigned int le
 	return diff == 0;
 }
 
-static void find_sessions(const struct pv_node *node, struct pv_batch *batch)
+static void find_sessions(const struct pv_snapshot *snapshot, struct pv_batch *batch)
 {
 	const unsigned int level = batch->protocol->variant;
 
 	PV_FOR_EACH_BIT(i, batch->live)
 		pv_packet_prefetch_header(batch->packet[i]);
-	pv_session_table_find_all(&node->inbound, batch, epic_front_len(level));
+	pv_session_table_find_all(&snapshot->inbound, batch, epic_front_len(level));
 	PV_FOR_EACH_BIT(i, batch->live) {
 		if (!follows_granted_path(batch->packet[i], level, batch->leg[i]))
-			pv_batch_settle(batch, i, PV_DROP_BAD_PATH);
+			pv_batch_decide(batch, i, PV_DROP_BAD_PATH);
 	}
 }
 
@@ -40,7 +40,7 @@ void pv_epic_check_end(struct pv_worker *worker, struct pv_batch *batch)
 	struct epic_state *state = batch->state;
 
 	state->failed = 0;
-	find_sessions(worker->node, batch);
+	find_sessions(worker->snapshot, batch);
 	if (level < 2 || batch->live == 0)
 		return;
 
@@ -56,7 +56,7 @@ void pv_epic_check_end(struct pv_worker *worker, struct pv_batch *batch)
 		const struct epic_front *front = (const struct epic_front *)batch->packet[i]->data;
 
 		if (pv_tags_differ(front->end_proof, state->end_proof[i].bytes)) {
-			pv_batch_settle(batch, i, PV_DROP_BAD_END_PROOF);
+			pv_batch_decide(batch, i, PV_DROP_BAD_END_PROOF);
 			state->failed |= UINT32_C(1) << i;
 		}
 	}
@@ -67,7 +67,7 @@ static void add_receipt(struct pv_worker *worker, struct pv_batch *batch, size_t
 {
 	struct epic_state *state = batch->state;
 	struct epic_path *path = (struct epic_path *)state->end_input[i].path;
-	uint8_t *proof = pv_receipts_add(worker->receipts, batch, i, flags);
+	uint8_t *proof = pv_confirm_sender_add(worker->confirm_sender, batch, i, flags);
 	size_t hops = batch->packet[i]->session->hops;
 
 	for (size_t h = 0; proof != NULL && h < hops; h++)

@@ -3,7 +3,7 @@
  * V_SD, Eqs. 11 and 14, for both ends. It covers the whole header as the receiver leaves it, but
  * for the hop index and V_SD itself, and then the payload.
  */
-#include "internal.h"
+#include "protocols/epic/internal.h"
 
 #define PAYLOAD_START_LEN 192
 

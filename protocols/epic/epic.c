@@ -4,8 +4,8 @@
  * in the Data Plane of a Path-Aware Internet". Sections and equations in this folder are that
  * paper's. docs/epic.md has the formats and the departures.
  */
-#include "internal.h"
-#include "region.h"
+#include "protocols/epic/internal.h"
+#include "util/memory.h"
 
 static const struct pv_option options[] = {
 	[EPIC_OPTION_MODE] = {
@@ -16,14 +16,14 @@ static const struct pv_option options[] = {
 	},
 };
 
-static size_t header_len(const struct pv_terms *terms)
+static size_t header_len(const struct pv_params *params)
 {
-	return epic_header_len(terms->protocol->variant, terms->hops);
+	return epic_header_len(params->protocol->variant, params->hops);
 }
 
-static size_t receipt_len(const struct pv_terms *terms)
+static size_t receipt_len(const struct pv_params *params)
 {
-	return terms->hops * EPIC_PROOF_LEN;
+	return params->hops * EPIC_PROOF_LEN;
 }
 
 static void *attach(const struct pv_node *node, const struct pv_protocol *protocol,
@@ -38,23 +38,24 @@ static void *attach(const struct pv_node *node, const struct pv_protocol *protoc
 static void validate(struct pv_worker *worker, struct pv_batch *batch)
 {
 	pv_epic_check_hop(worker, batch);
-	if (worker->node->settings.gateway)
+	if (worker->snapshot->settings.gateway)
 		pv_epic_check_end(worker, batch);
 }
 
 #define LEVEL(level)                                                                            \
 	.name = "epic-l" #level, .id = 1 + (level), .variant = (level), .stamped = (level) > 0, \
-	.header_len = header_len, .dissect = pv_epic_dissect, .grant = pv_epic_grant,           \
-	.open = pv_epic_open, .attach = attach, .detach = pv_secret_free,                       \
-	.originate = pv_epic_originate, .validate = validate, .update = pv_epic_update,         \
-	.accept = pv_epic_accept
+	.format.header_len = header_len, .format.dissect = pv_epic_dissect,                     \
+	.setup.grant = pv_epic_grant, .setup.open = pv_epic_open, .instance.attach = attach,    \
+	.instance.detach = pv_secret_free, .packet.originate = pv_epic_originate,               \
+	.packet.validate = validate, .packet.update = pv_epic_update,                           \
+	.packet.accept = pv_epic_accept
 
 #define UNCONFIRMED .kinds = PV_KIND_BIT(PV_KIND_DATA)
 
-#define CONFIRMED                                                                       \
-	.kinds = PV_KIND_BIT(PV_KIND_DATA) | PV_KIND_BIT(PV_KIND_CONFIRMATION),         \
-	.options = options, .n_options = PV_COUNT(options), .receipt_len = receipt_len, \
-	.feedback = pv_epic_feedback
+#define CONFIRMED                                                                              \
+	.kinds = PV_KIND_BIT(PV_KIND_DATA) | PV_KIND_BIT(PV_KIND_CONFIRMATION),                \
+	.options = options, .n_options = PV_COUNT(options), .format.receipt_len = receipt_len, \
+	.packet.feedback = pv_epic_feedback
 
 const struct pv_protocol pv_epic_l0 = {
 	LEVEL(0),

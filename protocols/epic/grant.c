@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /* Set-up: a node's hop authenticator and DRKeys (§3.1, §3.4), and what the ends make of them. */
-#include "internal.h"
-#include "region.h"
+#include "protocols/epic/internal.h"
+#include "util/memory.h"
 
 /* The part of a grant that every packet will show anyway. */
 struct shown {
@@ -31,8 +31,8 @@ static struct epic_path addresses_of(const struct pv_leg *leg)
 	struct epic_path path = { 0 };
 
 	pv_put32(&path.src.node, leg->hop[0].node);
-	pv_put32(&path.dest.node, leg->hop[leg->terms->hops].node);
-	pv_put32(leg->reverse ? &path.dest.host : &path.src.host, leg->terms->number);
+	pv_put32(&path.dest.node, leg->hop[leg->params->hops].node);
+	pv_put32(leg->reverse ? &path.dest.host : &path.src.host, leg->params->number);
 	return path;
 }
 
@@ -53,7 +53,7 @@ static struct epic_hop_info info_of(const struct pv_hop *hop, const struct shown
 static void choose_times(struct shown *shown, const struct pv_leg *leg, uint64_t until_ns)
 {
 	const uint64_t unit_ns = EPIC_EXPIRY_UNIT_S * PV_NS_PER_S;
-	const struct pv_timing *timing = &leg->terms->timing;
+	const struct pv_timing *timing = &leg->params->timing;
 	uint64_t time_s = leg->epoch * timing->epoch_ns / PV_NS_PER_S;
 	uint64_t end_ns = PV_MIN(pv_epoch_last_use_ns(timing, leg->epoch) + unit_ns, until_ns);
 	uint64_t expiry = pv_time_before(end_ns, time_s * PV_NS_PER_S) / unit_ns;
@@ -72,10 +72,10 @@ int pv_epic_grant(const struct pv_grantor *grantor, const struct pv_leg *leg, un
 		  const struct pv_grant_part *downstream, struct pv_grant *grant,
 		  struct pv_error *error)
 {
-	const struct pv_protocol *protocol = leg->terms->protocol;
+	const struct pv_protocol *protocol = leg->params->protocol;
 	const struct pv_block *root = &grantor->node->identity.root;
 	const struct epic_path path = addresses_of(leg);
-	const bool last = hop == leg->terms->hops;
+	const bool last = hop == leg->params->hops;
 	struct pv_aes *aes = grantor->aes;
 	struct shown shown = { 0 }, next = { 0 };
 	struct epic_hop_info info;
@@ -133,7 +133,7 @@ static void prepare_proof(struct pv_aes *aes, unsigned int level, const struct e
 static int open_outbound(struct pv_aes *aes, const struct pv_leg *leg,
 			 const struct pv_grant *grants, void **state)
 {
-	unsigned int level = leg->terms->protocol->variant, hops = leg->terms->hops;
+	unsigned int level = leg->params->protocol->variant, hops = leg->params->hops;
 	struct secrets secrets = { 0 };
 	struct epic_outbound *out;
 	struct epic_path *path;
@@ -167,7 +167,7 @@ static int open_outbound(struct pv_aes *aes, const struct pv_leg *leg,
 static int open_inbound(const struct pv_leg *leg, const struct pv_grant *grants, void **state,
 			struct pv_leg_key *key)
 {
-	unsigned int level = leg->terms->protocol->variant, hops = leg->terms->hops;
+	unsigned int level = leg->params->protocol->variant, hops = leg->params->hops;
 	const struct pv_grant_part *part = &grants[hops].part[PV_FOR_RECEIVER];
 	const struct epic_path path = addresses_of(leg);
 	struct epic_inbound *in;
@@ -188,7 +188,7 @@ static int open_inbound(const struct pv_leg *leg, const struct pv_grant *grants,
 int pv_epic_open(const struct pv_node *node, const struct pv_leg *leg, unsigned int hop,
 		 const struct pv_grant *grants, void **state, struct pv_leg_key *key)
 {
-	for (unsigned int i = 1; i <= leg->terms->hops; i++)
+	for (unsigned int i = 1; i <= leg->params->hops; i++)
 		if (grants[i].part[PV_FOR_ALL].len != sizeof(struct shown))
 			return -EINVAL;
 	if (hop == 0)

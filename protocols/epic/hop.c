@@ -5,7 +5,7 @@
  * A batch goes through each stage as a whole, so that the AES work of its packets runs side by
  * side: gather the inputs into columns, run the MACs over the columns, compare.
  */
-#include "internal.h"
+#include "protocols/epic/internal.h"
 
 /* What the checks before the MACs compare with. */
 struct limits {
@@ -110,7 +110,7 @@ PV_INLINE enum pv_verdict compare(unsigned int level, struct pv_batch *batch,
 
 PV_INLINE void check_hop(unsigned int level, struct pv_worker *worker, struct pv_batch *batch)
 {
-	const struct pv_node_settings *settings = &worker->node->settings;
+	const struct pv_node_settings *settings = &worker->snapshot->settings;
 	const struct limits limits = {
 		.window = pv_window_at(&settings->timing, batch->now_ns),
 		.now_s = batch->now_ns / PV_NS_PER_S,

@@ -2,8 +2,8 @@
 /* What the files of this folder share. A protocol's variant is its level. */
 #pragma once
 
-#include "wire.h"
-#include "worker.h"
+#include "core/worker.h"
+#include "protocols/epic/wire.h"
 
 /* The purposes of a node's epoch keys. The paper uses K_i for both. */
 enum {

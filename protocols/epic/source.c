@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /* The sender: Algorithm 1. */
-#include "internal.h"
+#include "protocols/epic/internal.h"
 
 /* Lines 2, 3 and 5: all of the header but the proofs. */
 static void write_header(struct pv_worker *worker, struct pv_batch *batch, size_t i)
@@ -88,8 +88,8 @@ void pv_epic_originate(struct pv_worker *worker, struct pv_batch *batch)
 
 			/* Confirmations are never themselves confirmed. */
 			if (batch->kind == PV_KIND_DATA)
-				stored = pv_ledger_add(worker->ledger, packet->session,
-						       batch->stamp[i]);
+				stored = pv_confirm_store_add(worker->confirm_store,
+							      packet->session, batch->stamp[i]);
 			write_final_proofs(pv_epic_end_input(batch, i), stored, c, hops);
 		}
 		write_proofs(epic_path_of(packet->data, level), level, c, hops);
@@ -109,5 +109,5 @@ void pv_epic_originate(struct pv_worker *worker, struct pv_batch *batch)
 /* Lines 13 to 23. */
 void pv_epic_feedback(struct pv_worker *worker, struct pv_batch *batch)
 {
-	pv_ledger_settle_batch(worker->ledger, batch, EPIC_PROOF_LEN);
+	pv_confirm_store_match_batch(worker->confirm_store, batch, EPIC_PROOF_LEN);
 }

@@ -8,7 +8,7 @@
  */
 #pragma once
 
-#include "header.h"
+#include "core/header.h"
 
 #define EPIC_SEGMENT_LEN ((size_t)2) /* l_seg */
 #define EPIC_PROOF_LEN ((size_t)3)   /* l_val */

@@ -1,9 +1,9 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 #include <errno.h>
 
-#include "cache.h"
-#include "identity.h"
-#include "region.h"
+#include "crypto/identity.h"
+#include "protocols/icing/cache.h"
+#include "util/memory.h"
 
 int pv_icing_cache_init(struct icing_cache *cache, size_t capacity)
 {

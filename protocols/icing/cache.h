@@ -2,7 +2,7 @@
 /* A bounded cache of AES keys under 20-byte names. One worker owns it. */
 #pragma once
 
-#include "wire.h"
+#include "protocols/icing/wire.h"
 
 #define ICING_CACHE_WAYS 4U
 

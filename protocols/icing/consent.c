@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /* The tree of tag keys (§3.3), and the proof of consent that a node makes again for each packet. */
-#include "internal.h"
+#include "protocols/icing/internal.h"
 
 uint64_t pv_icing_expire_unit_ns(const struct pv_timing *timing)
 {
@@ -8,14 +8,14 @@ uint64_t pv_icing_expire_unit_ns(const struct pv_timing *timing)
 }
 
 /* A bit for each length at which a prefix of @tag is revoked. */
-static uint64_t revoked_lengths(const struct pv_node *node, uint32_t tag)
+static uint64_t revoked_lengths(const struct pv_snapshot *snapshot, uint32_t tag)
 {
 	uint64_t lengths = 0;
 
-	for (size_t i = 0; i < node->n_revocations; i++)
-		if (pv_tag_prefix_covers(node->revocations[i].prefix,
+	for (size_t i = 0; i < snapshot->n_revocations; i++)
+		if (pv_tag_prefix_covers(snapshot->revocations[i].prefix,
 					 (struct pv_tag_prefix){ tag, PV_TAG_BITS }))
-			lengths |= UINT64_C(1) << node->revocations[i].prefix.len;
+			lengths |= UINT64_C(1) << snapshot->revocations[i].prefix.len;
 	return lengths;
 }
 
@@ -23,18 +23,18 @@ static uint64_t revoked_lengths(const struct pv_node *node, uint32_t tag)
  * A revoked prefix has a mask XORed into its key. Holders of the keys above cannot make the mask,
  * and a later revocation further up still changes the key.
  */
-static void override(const struct pv_node *node, struct pv_aes *aes, uint64_t epoch,
+static void override(const struct pv_snapshot *snapshot, struct pv_aes *aes, uint64_t epoch,
 		     struct pv_tag_prefix prefix, struct pv_block *key)
 {
-	for (size_t i = 0; i < node->n_revocations; i++) {
-		const struct pv_revocation *entry = &node->revocations[i];
+	for (size_t i = 0; i < snapshot->n_revocations; i++) {
+		const struct pv_revocation *entry = &snapshot->revocations[i];
 		struct pv_block input, mask;
 
 		if (entry->prefix.len != prefix.len || entry->prefix.tag != prefix.tag)
 			continue;
 		pv_block_set(&input, icing_tag_step(ICING_LABEL_MASK, prefix.tag, prefix.len,
 						    entry->generation));
-		mask = pv_epoch_key(aes, &node->identity.root, pv_icing.id, ICING_KEY_OVERRIDE,
+		mask = pv_epoch_key(aes, &snapshot->root_key, pv_icing.id, ICING_KEY_OVERRIDE,
 				    epoch);
 		mask = pv_aes_mac_one(aes, &mask, &input, sizeof(input));
 		pv_block_set(key, pv_vector_load(key) ^ pv_vector_load(&mask));
@@ -58,7 +58,7 @@ void pv_icing_delegate(const struct pv_grantor *grantor, uint64_t epoch,
 		pv_block_set(&input, icing_tag_step(ICING_LABEL_TAG, step.tag, len, 0));
 		*key = pv_aes_mac_one(grantor->aes, key, &input, sizeof(input));
 		if (node != NULL)
-			override(node, grantor->aes, epoch, step, key);
+			override(&node->state, grantor->aes, epoch, step, key);
 	}
 }
 
@@ -98,7 +98,7 @@ static void descend(struct pv_worker *worker, struct pv_batch *batch)
 	PV_FOR_EACH_BIT(i, state->new_tags) {
 		tags[count] = own_tag(batch, i);
 		whole[count] = icing_tag_step(ICING_LABEL_TAG, tags[count], UINT8_MAX, 0);
-		revoked[count] = revoked_lengths(worker->node, tags[count]);
+		revoked[count] = revoked_lengths(worker->snapshot, tags[count]);
 		any_revoked |= revoked[count++];
 	}
 	for (unsigned int len = 0; len <= PV_TAG_BITS; len++) {
@@ -115,7 +115,7 @@ static void descend(struct pv_worker *worker, struct pv_batch *batch)
 			continue;
 		for (unsigned int l = 0; l < count; l++)
 			if (revoked[l] >> len & 1)
-				override(worker->node, worker->aes, batch->epoch,
+				override(worker->snapshot, worker->aes, batch->epoch,
 					 (struct pv_tag_prefix){ tags[l] & pv_tag_mask(len), len },
 					 &lanes->key[l]);
 	}

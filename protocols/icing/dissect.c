@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-#include "internal.h"
+#include "protocols/icing/internal.h"
 
 void pv_icing_dissect(const struct pv_protocol *protocol, struct pv_fields *fields)
 {

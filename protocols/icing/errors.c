@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /* Error packets (§3.4), where they begin and where they end. verify.c carries them between. */
-#include "internal.h"
+#include "protocols/icing/internal.h"
 
 static const enum pv_verdict causes[ICING_CAUSES] = {
 	[ICING_CAUSE_EXPIRED] = PV_DROP_HOP_EXPIRED,
@@ -19,7 +19,7 @@ uint16_t pv_icing_interface_to(const struct icing_state *state, const struct ici
 
 static bool may_send(struct icing_errors *errors, uint64_t now_ns)
 {
-	return errors->count < PV_BURST && pv_budget_take(&errors->budget, errors->rate, now_ns);
+	return errors->count < PV_BURST && pv_rate_limit_take(&errors->limit, errors->rate, now_ns);
 }
 
 /* All of an error about packet @i but this node's PoPs. */
@@ -59,7 +59,7 @@ static void sign_error(struct pv_worker *worker, struct icing_error *error,
 	struct icing_input input;
 	struct pv_digest hash;
 
-	worker->node->sha->hash(&message, &hash, 1);
+	worker->snapshot->sha->hash(&message, &hash, 1);
 	icing_input_set(&input, hash.bytes);
 	input.block[0].bytes[0] = (uint8_t)index;
 	for (size_t j = 0; j < index; j++) {
@@ -116,8 +116,8 @@ void pv_icing_check_errors_at_sender(struct pv_worker *worker, struct pv_batch *
 	size_t count = 0;
 
 	PV_FOR_EACH_BIT(i, batch->live) {
-		if (!pv_icing_find_leg(worker->node, batch, i, true)) {
-			pv_batch_settle(batch, i, PV_DROP_UNKNOWN_SESSION);
+		if (!pv_icing_find_leg(worker->snapshot, batch, i, true)) {
+			pv_batch_decide(batch, i, PV_DROP_UNKNOWN_SESSION);
 			continue;
 		}
 		for (size_t j = 1; j <= icing_report_of(batch->packet[i]->data)->index; j++)
@@ -135,7 +135,7 @@ void pv_icing_check_errors_at_sender(struct pv_worker *worker, struct pv_batch *
 			expected ^= pv_vector_load(out++);
 		pv_block_set(&state->expected[i], expected);
 		if (icing_proofs_differ(icing_proofs_of(packet, 0), &state->expected[i]))
-			pv_batch_settle(batch, i, PV_DROP_BAD_PROOF);
+			pv_batch_decide(batch, i, PV_DROP_BAD_PROOF);
 	}
 }
 

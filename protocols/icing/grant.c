@@ -1,23 +1,23 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /* Set-up: a node's proof of consent (§3.1), and the legs that the ends keep. */
-#include "internal.h"
-#include "region.h"
+#include "protocols/icing/internal.h"
+#include "util/memory.h"
 
 /* The sender's tag is the session's number, which keeps its sessions over one route apart. */
 static void write_path(struct icing_node *path, struct pv_digest *hash, const struct pv_leg *leg)
 {
-	for (size_t i = 0; i <= leg->terms->hops; i++) {
+	for (size_t i = 0; i <= leg->params->hops; i++) {
 		path[i].id = pv_icing_id_of(leg->hop[i].key);
-		pv_put32(&path[i].tag, i == 0 ? leg->terms->number : pv_hop_tag(&leg->hop[i]));
+		pv_put32(&path[i].tag, i == 0 ? leg->params->number : pv_hop_tag(&leg->hop[i]));
 	}
-	crypto_hash_sha256(hash->bytes, (const uint8_t *)path, icing_path_len(leg->terms->hops));
+	crypto_hash_sha256(hash->bytes, (const uint8_t *)path, icing_path_len(leg->params->hops));
 }
 
 int pv_icing_grant(const struct pv_grantor *grantor, const struct pv_leg *leg, unsigned int hop,
 		   const struct pv_grant_part *downstream, struct pv_grant *grant,
 		   struct pv_error *error)
 {
-	const struct pv_timing *timing = &leg->terms->timing;
+	const struct pv_timing *timing = &leg->params->timing;
 	const struct pv_tag_prefix tag = { pv_hop_tag(&leg->hop[hop]), PV_TAG_BITS };
 	uint64_t expire = pv_time_before(grantor->until_ns, leg->epoch * timing->epoch_ns) /
 			  pv_icing_expire_unit_ns(timing);
@@ -63,7 +63,7 @@ static struct pv_leg_key key_of(const struct icing_node *path, size_t hops, bool
 int pv_icing_open(const struct pv_node *node, const struct pv_leg *leg, unsigned int hop,
 		  const struct pv_grant *grants, void **state, struct pv_leg_key *key)
 {
-	const size_t hops = leg->terms->hops;
+	const size_t hops = leg->params->hops;
 	struct icing_leg *out =
 		pv_secret_new(sizeof(*out) + hops * sizeof(out->hop[0]) + icing_path_len(hops));
 
@@ -87,14 +87,15 @@ int pv_icing_open(const struct pv_node *node, const struct pv_leg *leg, unsigned
 	return 0;
 }
 
-bool pv_icing_find_leg(const struct pv_node *node, struct pv_batch *batch, size_t i, bool sender)
+bool pv_icing_find_leg(const struct pv_snapshot *snapshot, struct pv_batch *batch, size_t i,
+		       bool sender)
 {
 	uint8_t *packet = batch->packet[i]->data;
 	const struct icing_node *path = icing_path_of(packet);
 	size_t hops = ((const struct pv_header *)packet)->hops;
 	struct pv_leg_key key = key_of(path, hops, sender);
 
-	return pv_session_table_find(&node->inbound, &key, batch, i) &&
+	return pv_session_table_find(&snapshot->inbound, &key, batch, i) &&
 	       batch->packet[i]->session->hops == hops &&
 	       memcmp(path, icing_leg_path(batch->leg[i]), icing_path_len(hops)) == 0;
 }

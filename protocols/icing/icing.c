@@ -4,8 +4,8 @@
  * Paths with ICING". Sections and figures in this folder are that paper's. docs/icing.md has the
  * formats and the departures.
  */
-#include "internal.h"
-#include "region.h"
+#include "protocols/icing/internal.h"
+#include "util/memory.h"
 
 /* A remembered path takes as much memory as about 30 keys. */
 #define KEYS_PER_PATH 16
@@ -47,15 +47,15 @@ static const char *const counters[] = {
 
 _Static_assert(PV_COUNT(counters) <= PV_MAX_COUNTERS, "a worker has room for them");
 
-static size_t header_len(const struct pv_terms *terms)
+static size_t header_len(const struct pv_params *params)
 {
-	return icing_header_len(false, terms->hops);
+	return icing_header_len(false, params->hops);
 }
 
 static unsigned int max_held(const struct pv_node *node, const struct pv_protocol *protocol)
 {
 	(void)protocol;
-	return pv_node_works_on_the_spot(node) ? 0 : ICING_MAX_WAITING;
+	return !node->state.settings.defers_slow_work ? 0 : ICING_MAX_WAITING;
 }
 
 static void detach(void *attached)
@@ -71,15 +71,17 @@ static void detach(void *attached)
 static void *attach(const struct pv_node *node, const struct pv_protocol *protocol,
 		    unsigned int worker)
 {
-	const uint32_t error_rate = pv_node_option(node, protocol, ICING_OPTION_ERROR_RATE);
-	size_t capacity = pv_node_option(node, protocol, ICING_OPTION_KEY_CACHE);
+	const uint32_t error_rate =
+		pv_snapshot_option(&node->state, protocol, ICING_OPTION_ERROR_RATE);
+	size_t capacity = pv_snapshot_option(&node->state, protocol, ICING_OPTION_KEY_CACHE);
 	struct icing_state *state = pv_secret_new(sizeof(*state));
 
 	(void)worker;
 	if (state == NULL)
 		return NULL;
-	state->on_the_spot = pv_node_works_on_the_spot(node);
-	state->errors.carried = pv_node_option(node, protocol, ICING_OPTION_ERRORS) == 0;
+	state->on_the_spot = !node->state.settings.defers_slow_work;
+	state->errors.carried =
+		pv_snapshot_option(&node->state, protocol, ICING_OPTION_ERRORS) == 0;
 	state->errors.rate = pv_rate_of(error_rate, error_rate / 10);
 	if (pv_icing_paths_init(&state->paths, capacity / KEYS_PER_PATH + 1) == 0 &&
 	    pv_icing_cache_init(&state->tag_keys, capacity) == 0 &&
@@ -90,10 +92,10 @@ static void *attach(const struct pv_node *node, const struct pv_protocol *protoc
 }
 
 /* The caches hold what follows from the nodes' keys and from the revocations. */
-static uint64_t basis(const struct pv_node *node, const struct pv_protocol *protocol)
+static uint64_t generation(const struct pv_node *node, const struct pv_protocol *protocol)
 {
 	(void)protocol;
-	return node->network_revision;
+	return node->network_generation;
 }
 
 static void poll_icing(struct pv_worker *worker, struct pv_batch *batch, bool flush)
@@ -114,24 +116,25 @@ const struct pv_protocol pv_icing = {
 	.id = 11,
 	.kinds = PV_KIND_BIT(PV_KIND_DATA) | PV_KIND_BIT(PV_KIND_ERROR),
 	.stamped = true,
+	.has_tags = true,
 	.options = options,
 	.n_options = PV_COUNT(options),
 	.counters = counters,
 	.n_counters = PV_COUNT(counters),
-	.header_len = header_len,
-	.dissect = pv_icing_dissect,
-	.max_held = max_held,
-	.grant = pv_icing_grant,
-	.open = pv_icing_open,
-	.delegate = pv_icing_delegate,
-	.attach = attach,
-	.detach = detach,
-	.basis = basis,
-	.originate = pv_icing_originate,
-	.validate = pv_icing_validate,
-	.update = pv_icing_update,
-	.accept = pv_icing_accept,
-	.feedback = pv_icing_feedback,
-	.poll = poll_icing,
-	.background = background,
+	.format.header_len = header_len,
+	.format.dissect = pv_icing_dissect,
+	.instance.max_held = max_held,
+	.setup.grant = pv_icing_grant,
+	.setup.open = pv_icing_open,
+	.setup.delegate = pv_icing_delegate,
+	.instance.attach = attach,
+	.instance.detach = detach,
+	.instance.generation = generation,
+	.packet.originate = pv_icing_originate,
+	.packet.validate = pv_icing_validate,
+	.packet.update = pv_icing_update,
+	.packet.accept = pv_icing_accept,
+	.packet.feedback = pv_icing_feedback,
+	.packet.poll = poll_icing,
+	.instance.background = background,
 };

@@ -2,10 +2,10 @@
 /* What the files of this folder share. */
 #pragma once
 
-#include "budget.h"
-#include "paths.h"
-#include "pop_keys.h"
-#include "worker.h"
+#include "core/worker.h"
+#include "protocols/icing/paths.h"
+#include "protocols/icing/pop_keys.h"
+#include "util/rate_limit.h"
 
 extern const struct pv_protocol pv_icing;
 
@@ -74,7 +74,7 @@ struct icing_errors {
 	unsigned int count;
 	bool carried;
 	struct pv_rate rate;
-	struct pv_budget budget;
+	struct pv_rate_limit limit;
 };
 
 struct icing_state {
@@ -145,14 +145,14 @@ int pv_icing_open(const struct pv_node *node, const struct pv_leg *leg, unsigned
 		  const struct pv_grant *grants, void **state, struct pv_leg_key *key);
 
 /* Sets packet @i's session and leg, if this end has its very path as the receiver or the sender. */
-PV_MUST_CHECK bool pv_icing_find_leg(const struct pv_node *node, struct pv_batch *batch, size_t i,
-				     bool sender);
+PV_MUST_CHECK bool pv_icing_find_leg(const struct pv_snapshot *snapshot, struct pv_batch *batch,
+				     size_t i, bool sender);
 
 /* source.c */
 void pv_icing_originate(struct pv_worker *worker, struct pv_batch *batch);
 
 /* Figure 3's HASH(P || M) of the live packets, from path_hash into hash, own and original. */
-void pv_icing_hash(const struct pv_node *node, const struct pv_batch *batch);
+void pv_icing_hash(const struct pv_snapshot *snapshot, const struct pv_batch *batch);
 
 /* verify.c */
 void pv_icing_validate(struct pv_worker *worker, struct pv_batch *batch);

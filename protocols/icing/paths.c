@@ -2,8 +2,8 @@
 #include <errno.h>
 #include <sodium.h>
 
-#include "paths.h"
-#include "region.h"
+#include "protocols/icing/paths.h"
+#include "util/memory.h"
 
 /* So many entries in the index for each slot that its sets hardly ever overflow. */
 #define INDEX_SPREAD 4

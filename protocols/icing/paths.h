@@ -5,8 +5,8 @@
  */
 #pragma once
 
-#include "batch.h"
-#include "cache.h"
+#include "core/batch.h"
+#include "protocols/icing/cache.h"
 
 struct icing_known_path {
 	alignas(PV_CACHE_LINE) struct pv_digest hash;

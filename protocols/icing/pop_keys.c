@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 #include <stdlib.h>
 
-#include "internal.h"
+#include "protocols/icing/internal.h"
 
 struct icing_id pv_icing_id_of(const struct pv_public_key *key)
 {
@@ -30,15 +30,16 @@ static int by_id(const void *a, const void *b)
 int pv_icing_pop_keys_init(struct icing_pop_keys *keys, const struct pv_node *node, size_t capacity)
 {
 	keys->identity = node->identity;
-	keys->n_peers = node->n_peers;
+	keys->n_peers = node->state.n_peers;
 	keys->own_id = pv_icing_id_of(&node->identity.public_key);
-	keys->peers = calloc(node->n_peers + 1, sizeof(*keys->peers));
+	keys->peers = calloc(node->state.n_peers + 1, sizeof(*keys->peers));
 	if (keys->peers == NULL)
 		return -ENOMEM;
-	for (size_t i = 0; i < node->n_peers; i++)
-		keys->peers[i] = (struct icing_peer){ .id = pv_icing_id_of(&node->peers[i].key),
-						      .peer = node->peers[i] };
-	qsort(keys->peers, node->n_peers, sizeof(*keys->peers), by_id);
+	for (size_t i = 0; i < node->state.n_peers; i++)
+		keys->peers[i] =
+			(struct icing_peer){ .id = pv_icing_id_of(&node->state.peers[i].key),
+					     .peer = node->state.peers[i] };
+	qsort(keys->peers, node->state.n_peers, sizeof(*keys->peers), by_id);
 	return pv_icing_cache_init(&keys->cache, capacity);
 }
 

@@ -5,8 +5,8 @@
  */
 #pragma once
 
-#include "cache.h"
-#include "node.h"
+#include "core/node.h"
+#include "protocols/icing/cache.h"
 
 #define ICING_REQUESTS 256U
 

@@ -1,8 +1,8 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /* The sender: Figure 6. */
-#include "internal.h"
+#include "protocols/icing/internal.h"
 
-void pv_icing_hash(const struct pv_node *node, const struct pv_batch *batch)
+void pv_icing_hash(const struct pv_snapshot *snapshot, const struct pv_batch *batch)
 {
 	struct icing_state *state = batch->state;
 	struct pv_sha_message messages[PV_BURST];
@@ -11,7 +11,7 @@ void pv_icing_hash(const struct pv_node *node, const struct pv_batch *batch)
 	PV_FOR_EACH_BIT(i, batch->live)
 		messages[i] = icing_message(&suffixes[i], batch->packet[i]->data,
 					    batch->packet[i]->len, &state->path_hash[i]);
-	node->sha->hash(messages, state->hash, batch->live);
+	snapshot->sha->hash(messages, state->hash, batch->live);
 	PV_FOR_EACH_BIT(i, batch->live) {
 		icing_input_set(&state->own[i], state->hash[i].bytes);
 		icing_input_set(&state->original[i],
@@ -93,7 +93,7 @@ void pv_icing_originate(struct pv_worker *worker, struct pv_batch *batch)
 		memcpy(icing_path_of(packet), icing_leg_path(leg), icing_path_len(leg->hops));
 		((struct icing_state *)batch->state)->path_hash[i] = leg->path_hash;
 	}
-	pv_icing_hash(worker->node, batch);
+	pv_icing_hash(worker->snapshot, batch);
 	for (size_t first = 0; first < batch->n; first += step) {
 		write_verifiers(worker->aes, batch, first, PV_MIN(first + step, batch->n));
 		add_pops(worker->aes, batch, first, PV_MIN(first + step, batch->n));

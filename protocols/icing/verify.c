@@ -7,7 +7,7 @@
  * from node e has such lanes up to e, the other way round and over its own hash. Then it has i + 1
  * more over the original's hash, for the PoPs that this node checked and made on the way out.
  */
-#include "internal.h"
+#include "protocols/icing/internal.h"
 
 static const struct pv_header *header_of(const struct pv_batch *batch, size_t i)
 {
@@ -61,7 +61,7 @@ static enum pv_verdict check_form(struct pv_batch *batch, struct pv_window windo
 	return header->hop == 0 || state->errors.carried ? PV_FORWARD : PV_DROP_REFUSED;
 }
 
-static void hash_paths(const struct pv_node *node, const struct pv_batch *batch)
+static void hash_paths(const struct pv_snapshot *snapshot, const struct pv_batch *batch)
 {
 	struct icing_state *state = batch->state;
 	struct pv_sha_message messages[PV_BURST];
@@ -79,7 +79,7 @@ static void hash_paths(const struct pv_node *node, const struct pv_batch *batch)
 				  icing_path_len(header_of(batch, i)->hops) }
 		};
 	}
-	node->sha->hash(messages, state->path_hash, unknown);
+	snapshot->sha->hash(messages, state->path_hash, unknown);
 }
 
 /* Only data has the keys of a whole path at hand. */
@@ -119,7 +119,7 @@ static void check_hardeners(struct pv_worker *worker, struct pv_batch *batch)
 			icing_verifier_of(batch->packet[i]->data, header_of(batch, i)->hop);
 
 		if (pv_load(own->hardener, 4) != pv_load(lanes->out[i].bytes + ICING_PROOFS_LEN, 4))
-			pv_batch_settle(batch, i, PV_DROP_BAD_HARDENER);
+			pv_batch_decide(batch, i, PV_DROP_BAD_HARDENER);
 	}
 }
 
@@ -167,7 +167,7 @@ static void compute_pops(struct pv_worker *worker, struct pv_batch *batch)
 		enum pv_verdict verdict = find_pop_keys(batch, i, first, last);
 
 		if (verdict != PV_FORWARD) {
-			pv_batch_settle(batch, i, verdict);
+			pv_batch_decide(batch, i, verdict);
 			continue;
 		}
 		state->first_lane[i] = first;
@@ -204,7 +204,7 @@ static bool proofs_are_wrong(const struct pv_batch *batch, size_t i)
 }
 
 /* What remains to check once the hardener has passed. The sender is told of all of it. */
-static enum pv_verdict judge(const struct pv_node *node, struct pv_batch *batch, size_t i,
+static enum pv_verdict judge(const struct pv_snapshot *snapshot, struct pv_batch *batch, size_t i,
 			     uint64_t units_gone)
 {
 	const struct pv_packet *packet = batch->packet[i];
@@ -217,10 +217,10 @@ static enum pv_verdict judge(const struct pv_node *node, struct pv_batch *batch,
 		return PV_DROP_BAD_PROOF;
 	if (batch->kind == PV_KIND_ERROR)
 		return PV_FORWARD;
-	if (node->settings.gateway)
-		return pv_icing_find_leg(node, batch, i, false) ? PV_FORWARD
-								: PV_DROP_UNKNOWN_SESSION;
-	link = pv_node_link(node, egress_of(packet));
+	if (snapshot->settings.gateway)
+		return pv_icing_find_leg(snapshot, batch, i, false) ? PV_FORWARD
+								    : PV_DROP_UNKNOWN_SESSION;
+	link = pv_snapshot_link(snapshot, egress_of(packet));
 	if (link == NULL)
 		return PV_DROP_UNKNOWN_LINK;
 	return packet->len <= link->mtu ? PV_FORWARD : PV_DROP_TOO_BIG;
@@ -228,7 +228,7 @@ static enum pv_verdict judge(const struct pv_node *node, struct pv_batch *batch,
 
 void pv_icing_validate(struct pv_worker *worker, struct pv_batch *batch)
 {
-	const struct pv_timing *timing = &worker->node->settings.timing;
+	const struct pv_timing *timing = &worker->snapshot->settings.timing;
 	const struct pv_window window = pv_window_at(timing, batch->now_ns);
 	struct icing_state *state = batch->state;
 	uint64_t units_gone;
@@ -241,12 +241,12 @@ void pv_icing_validate(struct pv_worker *worker, struct pv_batch *batch)
 	if (batch->live == 0)
 		return;
 	pv_icing_prefetch_tag_keys(batch);
-	hash_paths(worker->node, batch);
-	pv_icing_hash(worker->node, batch);
+	hash_paths(worker->snapshot, batch);
+	pv_icing_hash(worker->snapshot, batch);
 	/* H covers the protocol and the kind. An error has its original's H, so add its kind. */
 	PV_FOR_EACH_BIT(i, batch->live)
 		batch->identity[i] = pv_load(&state->original[i].block[1], 8) + batch->kind;
-	if (batch->kind == PV_KIND_ERROR && worker->node->settings.gateway) {
+	if (batch->kind == PV_KIND_ERROR && worker->snapshot->settings.gateway) {
 		pv_icing_check_errors_at_sender(worker, batch);
 		return;
 	}
@@ -258,7 +258,7 @@ void pv_icing_validate(struct pv_worker *worker, struct pv_batch *batch)
 		     pv_icing_expire_unit_ns(timing);
 	state->to_report = batch->kind == PV_KIND_DATA ? batch->live : 0;
 	PV_FOR_EACH_BIT(i, batch->live)
-		pv_batch_judge(batch, i, judge(worker->node, batch, i, units_gone));
+		pv_batch_judge(batch, i, judge(worker->snapshot, batch, i, units_gone));
 	state->to_report &= ~batch->live;
 	pv_icing_keep_tag_keys(batch);
 	keep_paths(batch);

@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /* The packets that wait for PoP keys. When keys have come, each is validated from the start. */
-#include "internal.h"
+#include "protocols/icing/internal.h"
 
 enum pv_verdict pv_icing_hold(struct pv_batch *batch, size_t i)
 {

@@ -8,8 +8,8 @@
 
 #include <stdbool.h>
 
-#include "header.h"
-#include "sha.h"
+#include "core/header.h"
+#include "crypto/sha.h"
 
 #define ICING_ID_LEN 20
 #define ICING_PROOFS_LEN 12

@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /* The receiver: Algorithm 1, lines 25 to 36. */
-#include "internal.h"
+#include "protocols/opt/internal.h"
 
 static const struct opt_front *front_of(const struct pv_batch *batch, size_t i)
 {
@@ -28,9 +28,9 @@ static bool fits_session(enum opt_variant variant, const struct pv_batch *batch,
 }
 
 /* In stages, so that the cache misses of the packets overlap. */
-static void find_sessions(const struct pv_node *node, struct pv_batch *batch)
+static void find_sessions(const struct pv_snapshot *snapshot, struct pv_batch *batch)
 {
-	const struct pv_window window = pv_window_at(&node->settings.timing, batch->now_ns);
+	const struct pv_window window = pv_window_at(&snapshot->settings.timing, batch->now_ns);
 	const enum opt_variant variant = opt_batch_form(batch);
 	size_t tag_len[PV_BURST];
 
@@ -40,14 +40,15 @@ static void find_sessions(const struct pv_node *node, struct pv_batch *batch)
 		if (verdict == PV_FORWARD)
 			pv_packet_prefetch_header(batch->packet[i]);
 		else
-			pv_batch_settle(batch, i, verdict);
+			pv_batch_decide(batch, i, verdict);
 	}
-	pv_session_table_find_all(&node->inbound, batch, offsetof(struct opt_front, session_id));
+	pv_session_table_find_all(&snapshot->inbound, batch,
+				  offsetof(struct opt_front, session_id));
 	PV_FOR_EACH_BIT(i, batch->live)
 		pv_prefetch(batch->leg[i], opt_leg_len(front_of(batch, i)->common.hops));
 	PV_FOR_EACH_BIT(i, batch->live) {
 		if (!fits_session(variant, batch, i, tag_len[i]))
-			pv_batch_settle(batch, i, PV_DROP_BAD_PATH);
+			pv_batch_decide(batch, i, PV_DROP_BAD_PATH);
 	}
 }
 
@@ -60,7 +61,7 @@ static void compare(struct pv_batch *batch, const struct pv_block *column, size_
 		size_t at = offset != 0 ? offset : packet->session->header_len - OPT_FIELD_LEN;
 
 		if (pv_tags_differ(packet->data + at, column[i].bytes))
-			pv_batch_settle(batch, i, verdict);
+			pv_batch_decide(batch, i, verdict);
 		batch->identity[i] = pv_load(column[i].bytes + 8, 8);
 	}
 }
@@ -70,7 +71,7 @@ void pv_opt_check_at_end(struct pv_worker *worker, struct pv_batch *batch)
 	const enum opt_variant variant = opt_batch_form(batch);
 	struct opt_state *state = batch->state;
 
-	find_sessions(worker->node, batch);
+	find_sessions(worker->snapshot, batch);
 	if (batch->live == 0)
 		return;
 	pv_opt_load_end_keys(worker->aes, batch);
@@ -87,20 +88,21 @@ void pv_opt_check_at_end(struct pv_worker *worker, struct pv_batch *batch)
 					       : offsetof(struct opt_front, pvf),
 			PV_DROP_BAD_END_PROOF);
 	}
-	pv_payload_check_run(state->payload_check, worker->node, batch, batch->live,
+	pv_payload_check_run(state->payload_check, worker->snapshot, batch, batch->live,
 			     offsetof(struct opt_front, data_hash),
 			     offsetof(struct opt_front, data_hash_tail));
 }
 
 void pv_opt_accept(struct pv_worker *worker, struct pv_batch *batch)
 {
-	if (batch->protocol->audit != NULL)
-		pv_audit_log_add(worker->node->audit_log, batch);
+	if (batch->protocol->retroactive)
+		pv_audit_log_add(worker->snapshot->audit_log, batch);
 	PV_FOR_EACH_BIT(i, batch->live) {
 		struct pv_packet *packet = batch->packet[i];
-		uint8_t *proof = packet->session->receipt_len != 0
-					 ? pv_receipts_add(worker->receipts, batch, i, 0)
-					 : NULL;
+		uint8_t *proof =
+			packet->session->receipt_len != 0
+				? pv_confirm_sender_add(worker->confirm_sender, batch, i, 0)
+				: NULL;
 
 		if (proof != NULL)
 			memcpy(proof, front_of(batch, i)->pvf, OPT_FIELD_LEN);

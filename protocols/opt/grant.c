@@ -1,8 +1,8 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /* DRKey (§4.1), Extended-DRKey (§4.2) and Retroactive-DRKey (§4.3). */
-#include "internal.h"
-#include "region.h"
-#include "session_key.h"
+#include "core/session_key.h"
+#include "protocols/opt/internal.h"
+#include "util/memory.h"
 
 static void grant_key(const struct pv_grantor *grantor, const struct pv_leg *leg,
 		      unsigned int purpose, enum pv_audience audience, struct pv_grant *grant)
@@ -19,11 +19,11 @@ static void grant_full_key(const struct pv_grantor *grantor, const struct pv_leg
 			   struct pv_grant *grant)
 {
 	struct pv_block key = pv_epoch_key(grantor->aes, &grantor->node->identity.root,
-					   leg->terms->protocol->id, OPT_KEY_RECEIVER, leg->epoch);
+					   leg->params->protocol->id, OPT_KEY_RECEIVER, leg->epoch);
 	struct pv_block input[2] = { [1] = pv_leg_session_id(leg) };
 	pv_be32 receiver;
 
-	pv_put32(&receiver, leg->hop[leg->terms->hops].node);
+	pv_put32(&receiver, leg->hop[leg->params->hops].node);
 	pv_block_set(&input[0], opt_full_key_lead(&receiver));
 	key = pv_aes_mac_one(grantor->aes, &key, input, sizeof(input));
 	pv_grant_add(grant, PV_FOR_RECEIVER, &key, sizeof(key));
@@ -34,14 +34,14 @@ int pv_opt_grant(const struct pv_grantor *grantor, const struct pv_leg *leg, uns
 		 const struct pv_grant_part *downstream, struct pv_grant *grant,
 		 struct pv_error *error)
 {
-	const struct pv_protocol *protocol = leg->terms->protocol;
-	const enum opt_variant variant = opt_form(protocol->variant, pv_terms_flags(leg->terms));
-	const bool router = hop != leg->terms->hops;
-	size_t tag_len = pv_opt_tag_len(protocol, &leg->terms->options);
-	size_t least_len = pv_opt_tag_len(protocol, &grantor->node->options[protocol->id]);
+	const struct pv_protocol *protocol = leg->params->protocol;
+	const enum opt_variant variant = opt_form(protocol->variant, pv_params_flags(leg->params));
+	const bool router = hop != leg->params->hops;
+	size_t tag_len = pv_opt_tag_len(protocol, &leg->params->options);
+	size_t least_len = pv_opt_tag_len(protocol, &grantor->node->state.options[protocol->id]);
 
 	(void)downstream;
-	if (pv_binding_check(grantor->node, leg->terms, error) < 0)
+	if (pv_binding_check(grantor->node, leg->params, error) < 0)
 		return -EPERM;
 	if (hop == 0 || (variant == OPT_RETRO && !router))
 		return 0;
@@ -66,7 +66,7 @@ static bool agree_on_key(const struct pv_node *node, const struct pv_leg *leg, u
 			 struct pv_block *key)
 {
 	const struct pv_block session_id = pv_leg_session_id(leg);
-	const struct pv_public_key *other = leg->hop[leg->terms->hops - hop].key;
+	const struct pv_public_key *other = leg->hop[leg->params->hops - hop].key;
 
 	if (!pv_identity_agree(&node->identity, other, "pathval 1 opt-retro", key))
 		return false;
@@ -77,15 +77,15 @@ static bool agree_on_key(const struct pv_node *node, const struct pv_leg *leg, u
 int pv_opt_open(const struct pv_node *node, const struct pv_leg *leg, unsigned int hop,
 		const struct pv_grant *grants, void **state, struct pv_leg_key *key)
 {
-	const enum opt_variant variant = leg->terms->protocol->variant;
-	const unsigned int hops = leg->terms->hops;
+	const enum opt_variant variant = leg->params->protocol->variant;
+	const unsigned int hops = leg->params->hops;
 	struct opt_leg *out = pv_secret_new(opt_leg_len(hops));
 
 	*state = out;
 	if (out == NULL)
 		return -ENOMEM;
 	out->session_id = pv_leg_session_id(leg);
-	out->tag_len = pv_opt_tag_len(leg->terms->protocol, &leg->terms->options);
+	out->tag_len = pv_opt_tag_len(leg->params->protocol, &leg->params->options);
 	pv_put32(&out->receiver, leg->hop[hops].node);
 	for (unsigned int i = 1; i <= hops; i++) {
 		const struct pv_grant_part *part =

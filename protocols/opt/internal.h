@@ -2,9 +2,9 @@
 /* What the files of this folder share. */
 #pragma once
 
-#include "payload_check.h"
-#include "wire.h"
-#include "worker.h"
+#include "core/payload_check.h"
+#include "core/worker.h"
+#include "protocols/opt/wire.h"
 
 /* The purposes of a node's epoch keys: SV_i, and in opt-ext SV_iS and SV_iD. */
 enum {

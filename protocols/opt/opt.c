@@ -4,8 +4,8 @@
  * Path Validation". Sections and equations in this folder are that paper's. docs/opt.md has the
  * formats and the departures.
  */
-#include "internal.h"
-#include "region.h"
+#include "protocols/opt/internal.h"
+#include "util/memory.h"
 
 /* opt has the first of these, and opt-origin both. */
 static const struct pv_option options[] = {
@@ -31,15 +31,15 @@ size_t pv_opt_tag_len(const struct pv_protocol *protocol, const struct pv_option
 			   pv_option_value(options, values, OPT_OPTION_OV_BYTES));
 }
 
-static size_t header_len(const struct pv_terms *terms)
+static size_t header_len(const struct pv_params *params)
 {
-	return opt_header_len(opt_form(terms->protocol->variant, pv_terms_flags(terms)),
-			      pv_opt_tag_len(terms->protocol, &terms->options), terms->hops);
+	return opt_header_len(opt_form(params->protocol->variant, pv_params_flags(params)),
+			      pv_opt_tag_len(params->protocol, &params->options), params->hops);
 }
 
-static size_t receipt_len(const struct pv_terms *terms)
+static size_t receipt_len(const struct pv_params *params)
 {
-	(void)terms;
+	(void)params;
 	return OPT_FIELD_LEN;
 }
 
@@ -60,7 +60,7 @@ static void *attach(const struct pv_node *node, const struct pv_protocol *protoc
 	if (state == NULL)
 		return NULL;
 	state->payload_check = pv_payload_check_new(
-		node, pv_node_option(node, protocol, OPT_OPTION_PAYLOAD_CHECK));
+		node, pv_snapshot_option(&node->state, protocol, OPT_OPTION_PAYLOAD_CHECK));
 	if (state->payload_check != NULL)
 		return state;
 	detach(state);
@@ -69,23 +69,25 @@ static void *attach(const struct pv_node *node, const struct pv_protocol *protoc
 
 static void validate(struct pv_worker *worker, struct pv_batch *batch)
 {
-	if (worker->node->settings.gateway)
+	if (worker->snapshot->settings.gateway)
 		pv_opt_check_at_end(worker, batch);
 	else
 		pv_opt_check_at_router(worker, batch);
 }
 
-#define VARIANT(which, text)                                                                    \
-	.name = (text), .id = 6 + (which), .variant = (which), .stamped = true,                 \
-	.header_len = header_len, .dissect = pv_opt_dissect, .grant = pv_opt_grant,             \
-	.open = pv_opt_open, .attach = attach, .detach = detach, .originate = pv_opt_originate, \
-	.validate = validate, .update = pv_opt_update, .accept = pv_opt_accept
+#define VARIANT(which, text)                                                               \
+	.name = (text), .id = 6 + (which), .variant = (which), .stamped = true,            \
+	.format.header_len = header_len, .format.dissect = pv_opt_dissect,                 \
+	.setup.grant = pv_opt_grant, .setup.open = pv_opt_open, .instance.attach = attach, \
+	.instance.detach = detach, .packet.originate = pv_opt_originate,                   \
+	.packet.validate = validate, .packet.update = pv_opt_update,                       \
+	.packet.accept = pv_opt_accept
 
 #define UNCONFIRMED .kinds = PV_KIND_BIT(PV_KIND_DATA)
 
 #define CONFIRMED                                                               \
 	.kinds = PV_KIND_BIT(PV_KIND_DATA) | PV_KIND_BIT(PV_KIND_CONFIRMATION), \
-	.receipt_len = receipt_len, .feedback = pv_opt_feedback
+	.format.receipt_len = receipt_len, .packet.feedback = pv_opt_feedback
 
 const struct pv_protocol pv_opt = {
 	VARIANT(OPT_FULL, "opt"),
@@ -124,5 +126,6 @@ const struct pv_protocol pv_opt_retro = {
 	UNCONFIRMED,
 	.summary = "as opt-trace, but routers hear of the session only at a later audit",
 	.routers_verify_nothing = true,
-	.audit = pv_opt_audit,
+	.retroactive = true,
+	.setup.audit = pv_opt_audit,
 };

@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /* A router: Algorithm 1, lines 15 to 24. It derives its key from each packet's SessionID. */
-#include "internal.h"
+#include "protocols/opt/internal.h"
 
 /* A key's input starts with the same block for every SessionID, so that much is done in advance. */
 static void prepare_key_prefixes(struct pv_aes *aes, const struct pv_batch *batch)
@@ -61,7 +61,7 @@ PV_INLINE void gather_inputs(enum opt_variant variant, struct opt_state *state, 
 		pv_block_set(&state->receiver_pvf[i], pv_vector_load(front->pvf_d));
 }
 
-PV_INLINE enum pv_verdict gather(enum opt_variant variant, const struct pv_node *node,
+PV_INLINE enum pv_verdict gather(enum opt_variant variant, const struct pv_snapshot *snapshot,
 				 struct pv_batch *batch, struct pv_window window, size_t least_len,
 				 size_t i)
 {
@@ -87,8 +87,8 @@ PV_INLINE enum pv_verdict gather(enum opt_variant variant, const struct pv_node 
 		pv_block_set(&state->lead[i],
 			     opt_tag_lead(variant, tag_len, packet->interface,
 					  pv_load(&entry->egress, 2), &front->receiver));
-	else if (!pv_node_may_relay(node, batch->protocol, packet->interface,
-				    pv_get16(&entry->egress)))
+	else if (!pv_snapshot_may_relay(snapshot, batch->protocol, packet->interface,
+					pv_get16(&entry->egress)))
 		return PV_DROP_REFUSED;
 	return PV_FORWARD;
 }
@@ -125,10 +125,10 @@ PV_INLINE void prefetch_own_fields(enum opt_variant variant, const uint8_t *pack
 
 PV_INLINE void check(enum opt_variant variant, struct pv_worker *worker, struct pv_batch *batch)
 {
-	const struct pv_node *node = worker->node;
-	const struct pv_window window = pv_window_at(&node->settings.timing, batch->now_ns);
+	const struct pv_snapshot *snapshot = worker->snapshot;
+	const struct pv_window window = pv_window_at(&snapshot->settings.timing, batch->now_ns);
 	const size_t least_len =
-		pv_opt_tag_len(batch->protocol, &node->options[batch->protocol->id]);
+		pv_opt_tag_len(batch->protocol, &snapshot->options[batch->protocol->id]);
 	struct opt_state *state = batch->state;
 
 	if (batch->keys != NULL && state->key_prefix_epoch != batch->epoch + 1)
@@ -136,7 +136,7 @@ PV_INLINE void check(enum opt_variant variant, struct pv_worker *worker, struct 
 	for (size_t i = 0, n = batch->n; i < n; i++)
 		prefetch_own_fields(variant, batch->packet[i]->data);
 	for (size_t i = 0, n = batch->n; i < n; i++)
-		pv_batch_judge(batch, i, gather(variant, node, batch, window, least_len, i));
+		pv_batch_judge(batch, i, gather(variant, snapshot, batch, window, least_len, i));
 	if (batch->live == 0)
 		return;
 	derive_keys(worker->aes, batch, OPT_KEY_SHARED, state->key);
@@ -146,10 +146,10 @@ PV_INLINE void check(enum opt_variant variant, struct pv_worker *worker, struct 
 	pv_opt_tags(worker->aes, state, variant, batch->n);
 	PV_FOR_EACH_BIT(i, batch->live) {
 		if (PV_UNLIKELY(tag_is_wrong(variant, batch, i)))
-			pv_batch_settle(batch, i, PV_DROP_BAD_PROOF);
+			pv_batch_decide(batch, i, PV_DROP_BAD_PROOF);
 		batch->identity[i] = pv_load(state->tag[i].bytes + 8, 8);
 	}
-	pv_payload_check_run(state->payload_check, node, batch,
+	pv_payload_check_run(state->payload_check, snapshot, batch,
 			     pv_payload_check_choose(state->payload_check, batch),
 			     offsetof(struct opt_front, data_hash),
 			     offsetof(struct opt_front, data_hash_tail));

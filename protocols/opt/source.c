@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /* The sender: Algorithm 1, lines 1 to 14. */
-#include "internal.h"
+#include "protocols/opt/internal.h"
 
 static struct opt_front *front_of(const struct pv_batch *batch, size_t i)
 {
@@ -23,7 +23,7 @@ static void write_fronts(struct pv_worker *worker, struct pv_batch *batch)
 		if (batch->protocol->variant == OPT_ORIGIN)
 			front->ov_len = (uint8_t)leg->tag_len;
 	}
-	pv_hash_payloads(worker->node, batch, batch->live, digests);
+	pv_hash_payloads(worker->snapshot, batch, batch->live, digests);
 	for (size_t i = 0; i < batch->n; i++) {
 		memcpy(front_of(batch, i)->data_hash, &digests[i], OPT_FIELD_LEN);
 		memcpy(&state->data_hash[i], &digests[i], OPT_FIELD_LEN);
@@ -56,7 +56,8 @@ static void write_route(enum opt_variant variant, const struct pv_batch *batch, 
 void pv_opt_originate(struct pv_worker *worker, struct pv_batch *batch)
 {
 	const enum opt_variant variant = opt_batch_form(batch);
-	const bool confirmed = batch->protocol->receipt_len != NULL && batch->kind == PV_KIND_DATA;
+	const bool confirmed =
+		batch->protocol->format.receipt_len != NULL && batch->kind == PV_KIND_DATA;
 	struct opt_state *state = batch->state;
 
 	write_fronts(worker, batch);
@@ -78,8 +79,8 @@ void pv_opt_originate(struct pv_worker *worker, struct pv_batch *batch)
 	for (size_t i = 0; i < batch->n; i++) {
 		write_route(variant, batch, i);
 		if (confirmed)
-			memcpy(pv_ledger_add(worker->ledger, batch->packet[i]->session,
-					     batch->stamp[i]),
+			memcpy(pv_confirm_store_add(worker->confirm_store,
+						    batch->packet[i]->session, batch->stamp[i]),
 			       &state->pvf[i], OPT_FIELD_LEN);
 	}
 }
@@ -87,5 +88,5 @@ void pv_opt_originate(struct pv_worker *worker, struct pv_batch *batch)
 /* PathTrace for the source, Eq. 4. One PVF stands for all hops, so it blames none. */
 void pv_opt_feedback(struct pv_worker *worker, struct pv_batch *batch)
 {
-	pv_ledger_settle_batch(worker->ledger, batch, 0);
+	pv_confirm_store_match_batch(worker->confirm_store, batch, 0);
 }

@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /* The MACs over a batch's columns, and the ends' walk along all routers of their paths. */
-#include "internal.h"
+#include "protocols/opt/internal.h"
 
 /* An OPV or a step of PVF^D in OPT_EXT_FULL. Their leads tell them apart. */
 static void full_macs(struct pv_aes *aes, struct opt_state *state, const struct pv_block *leads,

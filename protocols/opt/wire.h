@@ -14,7 +14,7 @@
 
 #include <stdbool.h>
 
-#include "header.h"
+#include "core/header.h"
 
 enum opt_variant {
 	OPT_FULL,   /* §5.3 */

@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /* Algorithm 1's Construction, by the sender or by a router that regroups. */
-#include "internal.h"
+#include "protocols/symphony/internal.h"
 
 /* Writes all but the hash and the proofs. */
 static void push_headers(struct pv_worker *worker, struct pv_batch *batch, size_t g, uint64_t lane)
@@ -132,9 +132,9 @@ void pv_symphony_form(struct pv_worker *worker, struct pv_batch *batch)
 
 	pv_stamper_sync(&worker->stamper, batch->now_ns);
 	take_lanes(worker, batch);
-	pv_hash_payloads(worker->node, batch, pv_first_bits(batch->n), state->digests);
-	pv_symphony_hash_groups(worker->node, state, pv_first_bits(state->n_groups), hashes);
-	if (batch->protocol->variant == SYMPHONY_PR && worker->node->settings.gateway)
+	pv_hash_payloads(worker->snapshot, batch, pv_first_bits(batch->n), state->digests);
+	pv_symphony_hash_groups(worker->snapshot, state, pv_first_bits(state->n_groups), hashes);
+	if (batch->protocol->variant == SYMPHONY_PR && worker->snapshot->settings.gateway)
 		pv_symphony_wrap(worker, batch);
 
 	for (size_t g = 0; g < state->n_groups; g++) {

@@ -1,8 +1,8 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /* Algorithm 1's Initialization, and the pairwise keys of §VI-K. */
-#include "internal.h"
-#include "region.h"
-#include "session_key.h"
+#include "core/session_key.h"
+#include "protocols/symphony/internal.h"
+#include "util/memory.h"
 
 /* K_i */
 static struct pv_block own_key(const struct pv_node *node, struct pv_aes *aes,
@@ -70,8 +70,8 @@ static int add_pairwise_keys(const struct pv_node *node, const struct pv_leg *le
 int pv_symphony_open(const struct pv_node *node, const struct pv_leg *leg, unsigned int hop,
 		     const struct pv_grant *grants, void **state, struct pv_leg_key *key)
 {
-	const enum symphony_variant variant = leg->terms->protocol->variant;
-	const size_t n_keys = hop == 0 || variant == SYMPHONY_PR ? leg->terms->hops + 1 : 1;
+	const enum symphony_variant variant = leg->params->protocol->variant;
+	const size_t n_keys = hop == 0 || variant == SYMPHONY_PR ? leg->params->hops + 1 : 1;
 	struct symphony_leg *out = pv_secret_new(sizeof(*out) + n_keys * sizeof(out->with[0]));
 	struct pv_block layer;
 
@@ -79,9 +79,9 @@ int pv_symphony_open(const struct pv_node *node, const struct pv_leg *leg, unsig
 	if (out == NULL)
 		return -ENOMEM;
 	out->session_id = pv_leg_session_id(leg);
-	out->at = pv_station_of(leg, hop);
+	out->at = pv_hop_position_of(leg, hop);
 	out->flags = leg->epoch & PV_EPOCH_MASK;
-	out->group_size = (uint8_t)pv_symphony_group_size(leg->terms);
+	out->group_size = (uint8_t)pv_symphony_group_size(leg->params);
 	if (hop == 0)
 		return open_at_sender(node, grants, variant, out);
 

@@ -1,8 +1,8 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 #include <stdlib.h>
 
-#include "internal.h"
-#include "region.h"
+#include "protocols/symphony/internal.h"
+#include "util/memory.h"
 
 int pv_symphony_grid_init(struct symphony_grid *grid, size_t limit, size_t n_sessions,
 			  uint64_t timeout_ns)

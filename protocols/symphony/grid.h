@@ -10,8 +10,8 @@
 
 #include <sys/queue.h>
 
-#include "session.h"
-#include "wire.h"
+#include "core/session.h"
+#include "protocols/symphony/wire.h"
 
 /* Beyond the limit: the places of the rows that one burst can close. */
 #define SYMPHONY_SPARE_PLACES ((size_t)PV_BURST * SYMPHONY_MAX_GROUP)

@@ -2,10 +2,10 @@
 /* What the files of this folder share. */
 #pragma once
 
-#include "grid.h"
-#include "payload_check.h"
-#include "station.h"
-#include "worker.h"
+#include "core/hop_position.h"
+#include "core/payload_check.h"
+#include "core/worker.h"
+#include "protocols/symphony/grid.h"
 
 /* The purposes of a node's epoch keys. */
 enum {
@@ -37,7 +37,7 @@ enum {
 /* What any node keeps for a leg. */
 struct symphony_leg {
 	struct pv_block session_id;
-	struct pv_station at;
+	struct pv_hop_position at;
 	uint8_t flags;
 	uint8_t group_size;
 	struct pv_aes_key unwrap; /* in symphony-pr: takes off this node's layer of epsilon */
@@ -102,7 +102,7 @@ PV_INLINE enum pv_verdict symphony_check_leg(enum symphony_variant variant,
 					     const struct symphony_leg *leg)
 {
 	const struct symphony_front *front = (const struct symphony_front *)packet->data;
-	const enum pv_verdict verdict = pv_station_check(&leg->at, packet);
+	const enum pv_verdict verdict = pv_hop_position_check(&leg->at, packet);
 
 	if (verdict != PV_FORWARD)
 		return verdict;
@@ -152,7 +152,7 @@ PV_INLINE struct symphony_tail *symphony_tail(const struct pv_batch *batch, size
 	       1;
 }
 
-unsigned int pv_symphony_group_size(const struct pv_terms *terms);
+unsigned int pv_symphony_group_size(const struct pv_params *params);
 
 void pv_symphony_dissect(const struct pv_protocol *protocol, struct pv_fields *fields);
 int pv_symphony_grant(const struct pv_grantor *grantor, const struct pv_leg *leg, unsigned int hop,
@@ -163,7 +163,7 @@ int pv_symphony_open(const struct pv_node *node, const struct pv_leg *leg, unsig
 
 /* lanes.c: bare payloads wait for company. */
 void pv_symphony_originate(struct pv_worker *worker, struct pv_batch *batch);
-void pv_symphony_regroup(const struct pv_node *node, struct pv_batch *batch,
+void pv_symphony_regroup(const struct pv_snapshot *snapshot, struct pv_batch *batch,
 			 const struct symphony_group *group);
 
 /* form.c: makes groups of the closed lanes, into an empty batch. */
@@ -183,7 +183,7 @@ void pv_symphony_describe(struct symphony_state *state, size_t g,
 			  const pv_be64 *stamp);
 
 /* The DataHashes of the groups in @which, from the digests of their packets. */
-void pv_symphony_hash_groups(const struct pv_node *node, const struct symphony_state *state,
+void pv_symphony_hash_groups(const struct pv_snapshot *snapshot, const struct symphony_state *state,
 			     uint32_t which, struct pv_digest *hashes);
 
 /* The MACs of Algorithm 1 for all groups, under state->keys, into the sigma or proof column. */

@@ -4,7 +4,7 @@
  * is full or its timer runs out. Its name is the flow that its packets leave with, and above
  * that their kind.
  */
-#include "internal.h"
+#include "protocols/symphony/internal.h"
 
 static struct symphony_row_key lane_key(const struct symphony_leg *leg, enum pv_kind kind,
 					uint16_t flow)
@@ -12,15 +12,15 @@ static struct symphony_row_key lane_key(const struct symphony_leg *leg, enum pv_
 	return (struct symphony_row_key){ leg, (uint64_t)kind << SYMPHONY_LANE_KIND_SHIFT | flow };
 }
 
-static enum pv_verdict join_lane(const struct pv_node *node, struct pv_batch *batch, size_t i,
-				 struct symphony_row_key key)
+static enum pv_verdict join_lane(const struct pv_snapshot *snapshot, struct pv_batch *batch,
+				 size_t i, struct symphony_row_key key)
 {
 	struct symphony_grid *lanes = &((struct symphony_state *)batch->state)->lanes;
 	const struct pv_packet *packet = batch->packet[i];
 	struct symphony_row *row = pv_symphony_grid_find(lanes, key);
 
 	if (row == NULL) {
-		if (node->settings.in_order)
+		if (snapshot->settings.in_order)
 			pv_symphony_grid_expire(lanes, batch->now_ns, true);
 		/* The last epoch's lanes go first, or a flow could overtake itself. */
 		if (key.leg->at.hop == 0)
@@ -40,21 +40,21 @@ static enum pv_verdict join_lane(const struct pv_node *node, struct pv_batch *ba
 void pv_symphony_originate(struct pv_worker *worker, struct pv_batch *batch)
 {
 	const struct symphony_state *state = batch->state;
-	const unsigned int n_lanes = worker->node->settings.in_order ? 1 : state->n_lanes;
+	const unsigned int n_lanes = worker->snapshot->settings.in_order ? 1 : state->n_lanes;
 
 	PV_FOR_EACH_BIT(i, batch->live) {
 		const struct pv_packet *packet = batch->packet[i];
 		const uint16_t flow =
 			(uint16_t)(packet->session->number * n_lanes + packet->flow % n_lanes);
 
-		pv_batch_settle(batch, i,
-				join_lane(worker->node, batch, i,
+		pv_batch_decide(batch, i,
+				join_lane(worker->snapshot, batch, i,
 					  lane_key(batch->leg[i], batch->kind, flow)));
 	}
 }
 
 /* §VI-K. Like a sender's, these packets wait as bare payloads, with room for the longest header. */
-void pv_symphony_regroup(const struct pv_node *node, struct pv_batch *batch,
+void pv_symphony_regroup(const struct pv_snapshot *snapshot, struct pv_batch *batch,
 			 const struct symphony_group *group)
 {
 	PV_FOR_EACH_BIT(i, symphony_members(group)) {
@@ -66,10 +66,10 @@ void pv_symphony_regroup(const struct pv_node *node, struct pv_batch *batch,
 		if (pv_packet_make_headroom(packet, packet->headroom + packet->session->header_len -
 							    header_len)) {
 			pv_packet_pull(packet, header_len);
-			verdict =
-				join_lane(node, batch, i, lane_key(group->leg, kind, packet->flow));
+			verdict = join_lane(snapshot, batch, i,
+					    lane_key(group->leg, kind, packet->flow));
 		}
 		batch->counters[SYMPHONY_PACKETS_REGROUPED] += verdict == PV_HELD;
-		pv_batch_settle(batch, i, verdict);
+		pv_batch_decide(batch, i, verdict);
 	}
 }

@@ -3,7 +3,7 @@
  * §VI-K's protection from a router that regroups: delta binds a packet to its session, and epsilon
  * is delta inside a layer of encryption for each node, the first node's outermost.
  */
-#include "internal.h"
+#include "protocols/symphony/internal.h"
 
 /* Eq. 9 for the packets in @which, into the epsilon column, under the packet_key column. */
 static void make_deltas(struct pv_aes *aes, const struct pv_batch *batch, uint32_t which)
@@ -101,7 +101,8 @@ void pv_symphony_peel(struct pv_aes *aes, struct pv_batch *batch,
 /* Whoever formed the group, each packet now answers for itself, to the replay filter too. */
 void pv_symphony_check_bindings(struct pv_worker *worker, struct pv_batch *batch)
 {
-	const struct pv_window window = pv_window_at(&worker->node->settings.timing, batch->now_ns);
+	const struct pv_window window =
+		pv_window_at(&worker->snapshot->settings.timing, batch->now_ns);
 	struct symphony_state *state = batch->state;
 	struct pv_block *inner = state->binding_input[0];
 

@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /* The hash and the MACs of a group. h is five blocks: lead, stamped, SessionID and DataHash. */
-#include "internal.h"
+#include "protocols/symphony/internal.h"
 
 #define H_BLOCKS 5
 
@@ -21,7 +21,7 @@ void pv_symphony_describe(struct symphony_state *state, size_t g,
 }
 
 /* A hash of hashes keeps the payloads apart, and lets them run in parallel streams. */
-void pv_symphony_hash_groups(const struct pv_node *node, const struct symphony_state *state,
+void pv_symphony_hash_groups(const struct pv_snapshot *snapshot, const struct symphony_state *state,
 			     uint32_t which, struct pv_digest *hashes)
 {
 	struct pv_sha_message messages[PV_BURST];
@@ -34,7 +34,7 @@ void pv_symphony_hash_groups(const struct pv_node *node, const struct symphony_s
 				  group->size * sizeof(struct pv_digest) },
 		};
 	}
-	node->sha->hash(messages, hashes, which);
+	snapshot->sha->hash(messages, hashes, which);
 }
 
 void pv_symphony_first_sigmas(struct pv_aes *aes, struct symphony_state *state)

@@ -5,8 +5,8 @@
  * A group's packets mostly come one after another, so a batch is first cut into runs, and each run
  * is looked up once. The look-ups go in stages, so that their cache misses overlap.
  */
-#include "internal.h"
-#include "replay.h"
+#include "core/replay.h"
+#include "protocols/symphony/internal.h"
 
 /* Packets that agree in all that a group's packets share, and have different OrderTags. */
 struct run {
@@ -104,19 +104,19 @@ PV_INLINE size_t follow_run(enum symphony_variant variant, const struct pv_batch
 	return i;
 }
 
-PV_INLINE void prefetch_for(enum symphony_variant variant, const struct pv_node *node,
+PV_INLINE void prefetch_for(enum symphony_variant variant, const struct pv_snapshot *snapshot,
 			    const struct pv_batch *batch, size_t i)
 {
 	const struct symphony_front *front = symphony_front(batch, i);
 
-	pv_session_table_prefetch(&node->inbound, (const void *)front->session_id, batch);
-	if (node->replay != NULL && front->order_tag == 0 &&
+	pv_session_table_prefetch(&snapshot->inbound, (const void *)front->session_id, batch);
+	if (snapshot->replay != NULL && front->order_tag == 0 &&
 	    batch->packet[i]->len >= symphony_hash_offset(0))
-		pv_replay_prefetch(node->replay, pv_get64(symphony_stamp(variant, front)),
+		pv_replay_prefetch(snapshot->replay, pv_get64(symphony_stamp(variant, front)),
 				   symphony_identity(batch->state, variant, front));
 }
 
-PV_INLINE void cut_into_runs(enum symphony_variant variant, const struct pv_node *node,
+PV_INLINE void cut_into_runs(enum symphony_variant variant, const struct pv_snapshot *snapshot,
 			     struct pv_batch *batch, struct runs *runs)
 {
 	runs->firsts = 0;
@@ -128,7 +128,7 @@ PV_INLINE void cut_into_runs(enum symphony_variant variant, const struct pv_node
 			batch->packet[i++]->verdict = verdict;
 			continue;
 		}
-		prefetch_for(variant, node, batch, i);
+		prefetch_for(variant, snapshot, batch, i);
 		i = follow_run(variant, batch, first, &runs->at[first]);
 		runs->firsts |= runs->at[first].packets & UINT32_C(1) << first;
 	}
@@ -142,14 +142,15 @@ static void drop_run(struct pv_batch *batch, struct runs *runs, size_t first,
 	runs->firsts &= ~(UINT32_C(1) << first);
 }
 
-static void find_sessions(const struct pv_node *node, struct pv_batch *batch, struct runs *runs)
+static void find_sessions(const struct pv_snapshot *snapshot, struct pv_batch *batch,
+			  struct runs *runs)
 {
 	PV_FOR_EACH_BIT(i, runs->firsts) {
 		const void *session_id = symphony_front(batch, i)->session_id;
 
 		if (batch->keys == NULL)
 			drop_run(batch, runs, i, PV_DROP_BAD_EPOCH);
-		else if (!pv_session_table_find(&node->inbound, session_id, batch, i))
+		else if (!pv_session_table_find(&snapshot->inbound, session_id, batch, i))
 			drop_run(batch, runs, i, PV_DROP_UNKNOWN_SESSION);
 		else
 			symphony_prefetch_leg(batch->protocol->variant, batch->leg[i]);
@@ -255,10 +256,10 @@ void pv_symphony_reassemble(struct pv_worker *worker, struct pv_batch *batch)
 
 	/* The compiler makes a copy for each layout. */
 	if (batch->protocol->variant == SYMPHONY_PR)
-		cut_into_runs(SYMPHONY_PR, worker->node, batch, &runs);
+		cut_into_runs(SYMPHONY_PR, worker->snapshot, batch, &runs);
 	else
-		cut_into_runs(SYMPHONY_PLAIN, worker->node, batch, &runs);
-	find_sessions(worker->node, batch, &runs);
+		cut_into_runs(SYMPHONY_PLAIN, worker->snapshot, batch, &runs);
+	find_sessions(worker->snapshot, batch, &runs);
 	PV_FOR_EACH_BIT(i, runs.firsts) {
 		const enum pv_verdict verdict = place_run(batch, i, runs.at[i]);
 

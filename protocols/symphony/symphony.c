@@ -3,8 +3,8 @@
  * Symphony: He, Fu, Bu, Zhou, Miao and Ren, "Symphony: Path Validation at Scale". Sections and
  * equations in this folder are that paper's. docs/symphony.md has the formats and the departures.
  */
-#include "internal.h"
-#include "region.h"
+#include "protocols/symphony/internal.h"
+#include "util/memory.h"
 
 /* The places in a worker's lanes. When they run out, the oldest lane closes early. */
 #define LANE_PLACES 1024U
@@ -65,16 +65,16 @@ static const char *const counters[] = {
 	[SYMPHONY_PACKETS_REGROUPED] = "packets_regrouped",
 };
 
-unsigned int pv_symphony_group_size(const struct pv_terms *terms)
+unsigned int pv_symphony_group_size(const struct pv_params *params)
 {
 	return SYMPHONY_MAX_GROUP >>
-	       pv_option_value(options, &terms->options, SYMPHONY_OPTION_GROUP_SIZE);
+	       pv_option_value(options, &params->options, SYMPHONY_OPTION_GROUP_SIZE);
 }
 
 /* Any packet may end up alone in its group. */
-static size_t header_len(const struct pv_terms *terms)
+static size_t header_len(const struct pv_params *params)
 {
-	return symphony_header_len(terms->protocol->variant, SYMPHONY_PROOF_LEN, 0, terms->hops);
+	return symphony_header_len(params->protocol->variant, SYMPHONY_PROOF_LEN, 0, params->hops);
 }
 
 /* The limits of a worker's grids. A node with no session never gets as far as those. */
@@ -88,9 +88,11 @@ static struct limits limits_of(const struct pv_node *node, const struct pv_proto
 	if (!pv_node_expects_sessions(node, protocol))
 		return (struct limits){ 0, 0 };
 	return (struct limits){
-		.lanes = node->settings.gateway || protocol->variant == SYMPHONY_PR ? LANE_PLACES
-										    : 0,
-		.reassembly = pv_node_option(node, protocol, SYMPHONY_OPTION_REASSEMBLY_PACKETS),
+		.lanes = node->state.settings.gateway || protocol->variant == SYMPHONY_PR
+				 ? LANE_PLACES
+				 : 0,
+		.reassembly = pv_snapshot_option(&node->state, protocol,
+						 SYMPHONY_OPTION_REASSEMBLY_PACKETS),
 	};
 }
 
@@ -127,19 +129,20 @@ static void *attach(const struct pv_node *node, const struct pv_protocol *protoc
 			    0);
 	memcpy(state->seed, &seed, sizeof(state->seed));
 	sodium_memzero(&seed, sizeof(seed));
-	state->n_lanes = pv_node_option(node, protocol, SYMPHONY_OPTION_LANES);
+	state->n_lanes = pv_snapshot_option(&node->state, protocol, SYMPHONY_OPTION_LANES);
 	/* As in a stamp, the low bits are the worker's. The rest differ from the last run's. */
 	pv_random(&state->next_tag, sizeof(state->next_tag));
 	state->next_tag = state->next_tag * PV_MAX_WORKERS + worker;
 	state->payload_check = pv_payload_check_new(
-		node, pv_node_option(node, protocol, SYMPHONY_OPTION_PAYLOAD_CHECK));
+		node, pv_snapshot_option(&node->state, protocol, SYMPHONY_OPTION_PAYLOAD_CHECK));
 	if (state->payload_check != NULL &&
-	    pv_symphony_grid_init(&state->lanes, limits.lanes, pv_node_session_room(node),
-				  pv_node_option(node, protocol, SYMPHONY_OPTION_FLUSH_AFTER) *
-					  PV_NS_PER_US) == 0 &&
+	    pv_symphony_grid_init(
+		    &state->lanes, limits.lanes, pv_node_session_room(node),
+		    pv_snapshot_option(&node->state, protocol, SYMPHONY_OPTION_FLUSH_AFTER) *
+			    PV_NS_PER_US) == 0 &&
 	    pv_symphony_grid_init(
 		    &state->reassembly, limits.reassembly, pv_node_session_room(node),
-		    pv_node_option(node, protocol, SYMPHONY_OPTION_REASSEMBLY_TIMEOUT) *
+		    pv_snapshot_option(&node->state, protocol, SYMPHONY_OPTION_REASSEMBLY_TIMEOUT) *
 			    PV_NS_PER_US) == 0)
 		return state;
 	detach(state);
@@ -168,15 +171,16 @@ static uint64_t oldest_held(const void *attached)
 		      pv_symphony_grid_oldest_held(&state->reassembly));
 }
 
-#define VARIANT(which, text)                                                                \
-	.name = (text), .id = 12 + (which), .variant = (which),                             \
-	.kinds = PV_KIND_BIT(PV_KIND_DATA), .stamped = true, .routers_hold_sessions = true, \
-	.options = options, .counters = counters, .header_len = header_len,                 \
-	.dissect = pv_symphony_dissect, .group_size = pv_symphony_group_size,               \
-	.max_held = max_held, .grant = pv_symphony_grant, .open = pv_symphony_open,         \
-	.attach = attach, .detach = detach, .originate = pv_symphony_originate,             \
-	.validate = pv_symphony_reassemble, .update = pv_symphony_update,                   \
-	.accept = pv_symphony_accept, .poll = poll, .oldest_held = oldest_held
+#define VARIANT(which, text)                                                                  \
+	.name = (text), .id = 12 + (which), .variant = (which),                               \
+	.kinds = PV_KIND_BIT(PV_KIND_DATA), .stamped = true, .routers_hold_sessions = true,   \
+	.options = options, .counters = counters, .format.header_len = header_len,            \
+	.format.dissect = pv_symphony_dissect, .format.group_size = pv_symphony_group_size,   \
+	.instance.max_held = max_held, .setup.grant = pv_symphony_grant,                      \
+	.setup.open = pv_symphony_open, .instance.attach = attach, .instance.detach = detach, \
+	.packet.originate = pv_symphony_originate, .packet.validate = pv_symphony_reassemble, \
+	.packet.update = pv_symphony_update, .packet.accept = pv_symphony_accept,             \
+	.packet.poll = poll, .instance.oldest_held = oldest_held
 
 const struct pv_protocol pv_symphony = {
 	VARIANT(SYMPHONY_PLAIN, "symphony"),

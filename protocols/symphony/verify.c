@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /* Algorithm 1's Verification and Update, and §VI-K's check of a group's valid packets. */
-#include "internal.h"
+#include "protocols/symphony/internal.h"
 
 /* What the packets of a group show of this node's V_i. */
 struct shown {
@@ -11,7 +11,7 @@ struct shown {
 static void settle_all(struct pv_batch *batch, uint32_t which, enum pv_verdict verdict)
 {
 	PV_FOR_EACH_BIT(i, which)
-		pv_batch_settle(batch, i, verdict);
+		pv_batch_decide(batch, i, verdict);
 }
 
 /* Puts a complete group's fields together again. */
@@ -97,9 +97,10 @@ static enum pv_verdict admit(struct pv_batch *batch, const struct symphony_row *
 	return pv_window_check(window, batch->stamp[group->first]);
 }
 
-static void take_groups(const struct pv_node *node, struct pv_batch *batch, struct shown *shown)
+static void take_groups(const struct pv_snapshot *snapshot, struct pv_batch *batch,
+			struct shown *shown)
 {
-	const struct pv_window window = pv_window_at(&node->settings.timing, batch->now_ns);
+	const struct pv_window window = pv_window_at(&snapshot->settings.timing, batch->now_ns);
 	struct symphony_state *state = batch->state;
 	const struct symphony_row *row;
 
@@ -132,13 +133,14 @@ static uint32_t groups_within(const struct symphony_state *state, uint32_t packe
 }
 
 /* Holds the DataHashes of the groups within @packets against those packets' digests. */
-static void check_hashes(const struct pv_node *node, struct pv_batch *batch, uint32_t packets)
+static void check_hashes(const struct pv_snapshot *snapshot, struct pv_batch *batch,
+			 uint32_t packets)
 {
 	struct symphony_state *state = batch->state;
 	const uint32_t groups = groups_within(state, packets);
 	struct pv_digest hashes[PV_BURST];
 
-	pv_symphony_hash_groups(node, state, groups, hashes);
+	pv_symphony_hash_groups(snapshot, state, groups, hashes);
 	PV_FOR_EACH_BIT(g, groups) {
 		const bool mismatch =
 			(pv_tags_differ(hashes[g].bytes, state->data_hash[0][g].bytes) |
@@ -155,8 +157,8 @@ static void check_hashes(const struct pv_node *node, struct pv_batch *batch, uin
 static void check_payloads(struct pv_worker *worker, struct pv_batch *batch)
 {
 	struct symphony_state *state = batch->state;
-	const struct pv_node *node = worker->node;
-	uint32_t chosen = node->settings.gateway
+	const struct pv_snapshot *snapshot = worker->snapshot;
+	uint32_t chosen = snapshot->settings.gateway
 				  ? batch->live
 				  : pv_payload_check_choose(state->payload_check, batch);
 
@@ -165,10 +167,10 @@ static void check_payloads(struct pv_worker *worker, struct pv_batch *batch)
 	for (size_t g = 0; g < state->n_groups; g++)
 		if (chosen >> state->groups[g].first & 1)
 			chosen |= symphony_members(&state->groups[g]);
-	pv_hash_payloads(node, batch, chosen, state->digests);
+	pv_hash_payloads(snapshot, batch, chosen, state->digests);
 	if (batch->protocol->variant == SYMPHONY_PR)
 		pv_symphony_check_bindings(worker, batch);
-	check_hashes(node, batch, chosen & batch->live);
+	check_hashes(snapshot, batch, chosen & batch->live);
 }
 
 /*
@@ -207,7 +209,7 @@ void pv_symphony_verify(struct pv_worker *worker, struct pv_batch *batch)
 	struct symphony_state *state = batch->state;
 	struct shown shown[PV_BURST];
 
-	take_groups(worker->node, batch, shown);
+	take_groups(worker->snapshot, batch, shown);
 	if (state->n_groups == 0)
 		return;
 	pv_aes_expand(worker->aes, state->key, &state->keys, state->n_groups);
@@ -272,7 +274,7 @@ void pv_symphony_update(struct pv_worker *worker, struct pv_batch *batch)
 		if (variant == SYMPHONY_PR)
 			pv_symphony_peel(worker->aes, batch, group);
 		if (group->count < group->size)
-			pv_symphony_regroup(worker->node, batch, group);
+			pv_symphony_regroup(worker->snapshot, batch, group);
 		else if (variant == SYMPHONY_PR)
 			pass_on(SYMPHONY_PR, batch, g, symphony_share_len(group->size));
 		else if (group->size == SYMPHONY_MAX_GROUP)

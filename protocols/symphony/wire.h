@@ -9,7 +9,7 @@
 
 #include <stdbool.h>
 
-#include "header.h"
+#include "core/header.h"
 
 enum symphony_variant {
 	SYMPHONY_PLAIN, /* §IV */

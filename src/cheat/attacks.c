@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /* Cheating with data: the routes by which the cheating nodes lead a burst to the destination. */
-#include "internal.h"
+#include "cheat/internal.h"
 
 /* With noise, a burst is changed before one node in this many. */
 #define NOISE 4
@@ -25,8 +25,8 @@ static void originate_again(struct pv_cheat *cheat, struct pv_cheat_burst *burst
 	const struct pv_stamper stamper = worker->stamper;
 	const struct pv_session *session, *own = NULL;
 
-	PV_FOR_EACH_SESSION(session, worker->node)
-		own = session->number == cheat->terms.number ? session : own;
+	PV_FOR_EACH_SESSION(session, worker->snapshot)
+		own = session->number == cheat->params.number ? session : own;
 	for (struct pv_cheat_packet *packet = burst->packet; packet < burst->packet + burst->n;
 	     packet++) {
 		const struct pv_span payload = pv_cheat_payload(packet);
@@ -44,20 +44,20 @@ static void update_regardless(struct pv_cheat *cheat, unsigned int hop, struct p
 	const struct pv_header *header = (const struct pv_header *)own->bytes;
 	struct pv_packet packet = { .data = own->bytes,
 				    .len = (uint32_t)own->len,
-				    .interface = cheat->terms.hop[hop].ingress };
+				    .interface = cheat->params.hop[hop].ingress };
 	struct pv_batch batch = { .packet = { &packet }, .n = 1, .now_ns = pv_cheat_now(cheat) };
 
-	if (header->protocol != cheat->terms.protocol->id || header->hops != cheat->terms.hops ||
+	if (header->protocol != cheat->params.protocol->id || header->hops != cheat->params.hops ||
 	    header->kind != PV_KIND_DATA)
 		return;
 	pv_worker_ready_batch(cheat->corrupt[hop], &batch, header);
-	batch.protocol->validate(cheat->corrupt[hop], &batch);
+	batch.protocol->packet.validate(cheat->corrupt[hop], &batch);
 	/* These protocols have a mark to add, and have worked it out by the time that they refuse.
 	 */
 	batch.live |=
-		batch.protocol->receipt_len != NULL &&
+		batch.protocol->format.receipt_len != NULL &&
 		(packet.verdict == PV_DROP_BAD_PROOF || packet.verdict == PV_DROP_BAD_PAYLOAD);
-	batch.protocol->update(cheat->corrupt[hop], &batch);
+	batch.protocol->packet.update(cheat->corrupt[hop], &batch);
 }
 
 /* A cheating router does its part as often as it likes, and lets no check of its own stop it. */
@@ -65,21 +65,21 @@ static void pass_cheating_router(struct pv_cheat *cheat, unsigned int hop,
 				 struct pv_cheat_burst *burst)
 {
 	struct pv_worker *worker = cheat->corrupt[hop];
-	const struct pv_node *node = worker->node;
-	struct pv_node without_filter = *node;
+	const struct pv_snapshot *snapshot = worker->snapshot;
+	struct pv_snapshot without_filter = *snapshot;
 	struct pv_cheat_burst passed = *burst;
 
 	pv_cheat_unmask(cheat, hop, burst);
-	if (cheat->terms.protocol->poll == NULL) {
+	if (cheat->params.protocol->packet.poll == NULL) {
 		for (unsigned int i = 0; i < burst->n; i++)
 			update_regardless(cheat, hop, &burst->packet[i]);
 		return;
 	}
 	without_filter.replay = NULL;
-	worker->node = &without_filter;
-	pv_cheat_burst_receive(&passed, worker, cheat->terms.hop[hop].ingress, PV_FORWARD,
+	worker->snapshot = &without_filter;
+	pv_cheat_burst_receive(&passed, worker, cheat->params.hop[hop].ingress, PV_FORWARD,
 			       pv_cheat_now(cheat));
-	worker->node = node;
+	worker->snapshot = snapshot;
 	if (passed.n != 0)
 		*burst = passed;
 	else
@@ -105,7 +105,7 @@ static void travel(struct pv_cheat *cheat, struct pv_cheat_burst *burst, unsigne
 
 static void finish(struct pv_cheat *cheat, struct pv_cheat_burst *burst, unsigned int first)
 {
-	travel(cheat, burst, first, cheat->terms.hops + 1);
+	travel(cheat, burst, first, cheat->params.hops + 1);
 }
 
 /* A random router that is @honest or not, or the destination if there is no such router. */
@@ -113,10 +113,10 @@ static unsigned int draw_router(struct pv_cheat *cheat, bool honest)
 {
 	unsigned int routers[PV_MAX_HOPS], count = 0;
 
-	for (unsigned int hop = 1; hop < cheat->terms.hops; hop++)
+	for (unsigned int hop = 1; hop < cheat->params.hops; hop++)
 		if ((cheat->corrupt[hop] == NULL) == honest)
 			routers[count++] = hop;
-	return count != 0 ? routers[pv_cheat_draw(cheat, count)] : cheat->terms.hops;
+	return count != 0 ? routers[pv_cheat_draw(cheat, count)] : cheat->params.hops;
 }
 
 /* Tries to make @burst look as if it had passed the honest router @hop. */
@@ -128,7 +128,7 @@ static void go_around(struct pv_cheat *cheat, struct pv_cheat_burst *burst, unsi
 	if (variant == 0)
 		pv_cheat_splice(cheat, burst, (int)hop, pv_cheat_recall(cheat), (int)hop, NULL);
 	else if (variant == 1)
-		pv_cheat_impersonate(cheat, draw_router(cheat, false) % cheat->terms.hops, burst);
+		pv_cheat_impersonate(cheat, draw_router(cheat, false) % cheat->params.hops, burst);
 	else if (variant > 2)
 		pv_cheat_impersonate(cheat, hop, burst);
 }
@@ -143,7 +143,7 @@ static void maybe_prove_again(struct pv_cheat *cheat, struct pv_cheat_burst *bur
 
 static void alter(struct pv_cheat *cheat, struct pv_cheat_burst *burst)
 {
-	const unsigned int at = 1 + pv_cheat_draw(cheat, cheat->terms.hops);
+	const unsigned int at = 1 + pv_cheat_draw(cheat, cheat->params.hops);
 
 	travel(cheat, burst, 1, at);
 	pv_cheat_switch_payloads(cheat, burst, pv_cheat_draw(cheat, 4) != 0);
@@ -153,7 +153,7 @@ static void alter(struct pv_cheat *cheat, struct pv_cheat_burst *burst)
 
 static void replay(struct pv_cheat *cheat, struct pv_cheat_burst *burst)
 {
-	const unsigned int at = 1 + pv_cheat_draw(cheat, cheat->terms.hops);
+	const unsigned int at = 1 + pv_cheat_draw(cheat, cheat->params.hops);
 	const unsigned int variant = pv_cheat_draw(cheat, 5);
 	struct pv_cheat_burst copy, fresh;
 
@@ -187,7 +187,7 @@ static void skip(struct pv_cheat *cheat, struct pv_cheat_burst *burst)
 
 static void shortcut(struct pv_cheat *cheat, struct pv_cheat_burst *burst)
 {
-	const unsigned int from = draw_router(cheat, false), hops = cheat->terms.hops;
+	const unsigned int from = draw_router(cheat, false), hops = cheat->params.hops;
 	const unsigned int to =
 		pv_cheat_draw(cheat, 2) ? hops : hops - pv_cheat_draw(cheat, hops - from);
 
@@ -205,14 +205,14 @@ static void reorder(struct pv_cheat *cheat, struct pv_cheat_burst *burst)
 	travel(cheat, burst, 1, victim);
 	copy = *burst;
 	go_around(cheat, burst, victim);
-	travel(cheat, burst, victim + 1, cheat->terms.hops);
+	travel(cheat, burst, victim + 1, cheat->params.hops);
 	if (pv_cheat_draw(cheat, 4) == 0) {
 		travel(cheat, burst, victim, victim + 1);
 	} else {
 		travel(cheat, &copy, victim, victim + 1);
 		pv_cheat_splice(cheat, burst, (int)victim, &copy, (int)victim, NULL);
 	}
-	finish(cheat, burst, cheat->terms.hops);
+	finish(cheat, burst, cheat->params.hops);
 }
 
 /*
@@ -225,16 +225,16 @@ static void smuggle(struct pv_cheat *cheat, struct pv_cheat_burst *burst,
 	const char *name = pv_cheat_draw_name(cheat, burst);
 
 	pv_cheat_splice(cheat, carrier, PV_NO_HOP, burst, PV_NO_HOP, name);
-	travel(cheat, carrier, 1, cheat->terms.hops);
+	travel(cheat, carrier, 1, cheat->params.hops);
 	cheat->io.wait(cheat->io.context, wait_ns);
-	for (unsigned int hop = 1; hop < cheat->terms.hops; hop++) {
+	for (unsigned int hop = 1; hop < cheat->params.hops; hop++) {
 		if (cheat->corrupt[hop] != NULL)
 			travel(cheat, burst, hop, hop + 1);
 		else
 			pv_cheat_impersonate(cheat, hop, burst);
 	}
 	pv_cheat_splice(cheat, burst, PV_NO_HOP, carrier, PV_NO_HOP, name);
-	finish(cheat, burst, cheat->terms.hops);
+	finish(cheat, burst, cheat->params.hops);
 }
 
 static void decoy(struct pv_cheat *cheat, struct pv_cheat_burst *burst)
@@ -257,7 +257,7 @@ static void decoy(struct pv_cheat *cheat, struct pv_cheat_burst *burst)
 /* Without the source's help, the routers can only keep a packet back. */
 static void advance(struct pv_cheat *cheat, struct pv_cheat_burst *burst)
 {
-	const struct pv_timing *timing = &cheat->terms.timing;
+	const struct pv_timing *timing = &cheat->params.timing;
 	const uint64_t ahead_ns = 2 * (timing->lifetime_ns + 2 * timing->skew_ns);
 	struct pv_cheat_burst later = *burst;
 
@@ -266,9 +266,9 @@ static void advance(struct pv_cheat *cheat, struct pv_cheat_burst *burst)
 		smuggle(cheat, &later, burst, ahead_ns);
 		return;
 	}
-	travel(cheat, burst, 1, cheat->terms.hops);
+	travel(cheat, burst, 1, cheat->params.hops);
 	cheat->io.wait(cheat->io.context, ahead_ns);
-	finish(cheat, burst, cheat->terms.hops);
+	finish(cheat, burst, cheat->params.hops);
 }
 
 static void behave(struct pv_cheat *cheat, struct pv_cheat_burst *burst)

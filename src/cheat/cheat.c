@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /* Makes the cheating nodes, and passes bursts through real workers. */
-#include "internal.h"
-#include "region.h"
+#include "cheat/internal.h"
+#include "util/memory.h"
 
 struct pv_cheat *pv_cheat_new(const struct pv_network *network, const struct pv_path *path,
 			      const struct pv_cheat_io *io, struct pv_error *error)
@@ -12,12 +12,12 @@ struct pv_cheat *pv_cheat_new(const struct pv_network *network, const struct pv_
 		(void)pv_fail_memory(error);
 		return NULL;
 	}
-	if (pv_path_terms(path, network, &cheat->terms, error) < 0) {
+	if (pv_path_params(path, network, &cheat->params, error) < 0) {
 		pv_cheat_free(cheat);
 		return NULL;
 	}
 	cheat->network = network;
-	cheat->digest = pv_terms_digest(&cheat->terms);
+	cheat->digest = pv_params_digest(&cheat->params);
 	cheat->io = *io;
 	return cheat;
 }
@@ -32,13 +32,15 @@ void pv_cheat_seed(struct pv_cheat *cheat, uint64_t seed)
 	cheat->random = seed;
 }
 
-void pv_cheat_corrupt(struct pv_cheat *cheat, unsigned int hop, struct pv_worker *worker)
+void pv_cheat_corrupt(struct pv_cheat *cheat, unsigned int hop, const struct pv_node *node,
+		      struct pv_worker *worker)
 {
 	/* The secrets that it knows came from the nodes that cheated so far. */
 	for (unsigned int i = 0;
-	     worker == NULL && cheat->corrupt[hop] != NULL && i <= cheat->terms.hops; i++)
+	     worker == NULL && cheat->corrupt[hop] != NULL && i <= cheat->params.hops; i++)
 		cheat->known.hop[i].part[PV_FOR_SENDER].len = 0;
 	cheat->corrupt[hop] = worker;
+	cheat->nodes[hop] = node;
 }
 
 void pv_cheat_plan(struct pv_cheat *cheat, struct pv_cheat_plan plan)
@@ -48,9 +50,9 @@ void pv_cheat_plan(struct pv_cheat *cheat, struct pv_cheat_plan plan)
 
 const struct pv_node *pv_cheat_any_node(const struct pv_cheat *cheat)
 {
-	for (unsigned int hop = 0; hop < cheat->terms.hops; hop++)
+	for (unsigned int hop = 0; hop < cheat->params.hops; hop++)
 		if (cheat->corrupt[hop] != NULL)
-			return cheat->corrupt[hop]->node;
+			return cheat->nodes[hop];
 	return NULL;
 }
 

@@ -8,8 +8,8 @@
  */
 #pragma once
 
-#include "message.h"
-#include "worker.h"
+#include "core/worker.h"
+#include "inband/message.h"
 
 #define PV_CHEAT_BURST 4
 #define PV_CHEAT_MAX_LEN 2048
@@ -86,10 +86,11 @@ void pv_cheat_free(struct pv_cheat *cheat);
 void pv_cheat_seed(struct pv_cheat *cheat, uint64_t seed);
 
 /*
- * Makes the source or a router cheat, or with a NULL @worker honest again. The worker, whose node
- * has the key, must be idle during the calls below.
+ * Makes the source or a router cheat, or with a NULL @worker honest again. @node has the key.
+ * Its @worker must be idle during the calls below.
  */
-void pv_cheat_corrupt(struct pv_cheat *cheat, unsigned int hop, struct pv_worker *worker);
+void pv_cheat_corrupt(struct pv_cheat *cheat, unsigned int hop, const struct pv_node *node,
+		      struct pv_worker *worker);
 
 void pv_cheat_plan(struct pv_cheat *cheat, struct pv_cheat_plan plan);
 

@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /* Changes to data packets that take no key. Each protocol's dissect says where its fields are. */
-#include "internal.h"
+#include "cheat/internal.h"
 
 #define MAX_FIELDS (8 * (PV_MAX_HOPS + 1))
 
@@ -35,7 +35,7 @@ static void lay_out(const struct pv_cheat *cheat, struct pv_cheat_packet *packet
 
 	layout->n = 0;
 	if (header->hops - 1U < PV_MAX_HOPS)
-		cheat->terms.protocol->dissect(cheat->terms.protocol, &fields);
+		cheat->params.protocol->format.dissect(cheat->params.protocol, &fields);
 }
 
 struct pv_cheat_field pv_cheat_find(const struct pv_cheat *cheat, struct pv_cheat_packet *packet,
@@ -138,7 +138,7 @@ struct pv_cheat_burst *pv_cheat_recall(struct pv_cheat *cheat)
 void pv_cheat_edit_at_random(struct pv_cheat *cheat, struct pv_cheat_burst *burst)
 {
 	struct pv_cheat_packet *packet = &burst->packet[pv_cheat_draw(cheat, burst->n)];
-	const int other_hop = 1 + (int)pv_cheat_draw(cheat, cheat->terms.hops);
+	const int other_hop = 1 + (int)pv_cheat_draw(cheat, cheat->params.hops);
 	struct pv_cheat_field field;
 
 	if (burst->n == 0)

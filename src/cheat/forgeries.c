@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /* Cheating in set-up: learns from every message, and forges those that the cheating nodes send. */
-#include "internal.h"
-#include "piece.h"
+#include "cheat/internal.h"
+#include "inband/piece.h"
 
 /* An entry's three fields, each with its length, and its signature. */
 struct entry {
@@ -57,10 +57,10 @@ static unsigned int author_of(const struct pv_message *message, unsigned int pla
 static const struct pv_identity *key_of(const struct pv_cheat *cheat,
 					const struct pv_charter *charter, unsigned int hop)
 {
-	for (unsigned int own = 0; hop <= charter->path.hops && own < cheat->terms.hops; own++)
+	for (unsigned int own = 0; hop <= charter->path.hops && own < cheat->params.hops; own++)
 		if (cheat->corrupt[own] != NULL &&
-		    cheat->terms.hop[own].node == charter->path.node[hop]->id)
-			return &cheat->corrupt[own]->node->identity;
+		    cheat->params.hop[own].node == charter->path.node[hop]->id)
+			return &cheat->nodes[own]->identity;
 	return NULL;
 }
 
@@ -79,7 +79,7 @@ static void learn(struct pv_cheat *cheat, const struct pv_message *message, unsi
 	if (charter->epoch != cheat->epoch)
 		memset(&cheat->known, 0, sizeof(cheat->known));
 	cheat->epoch = charter->epoch;
-	for (unsigned int hop = 0; hop <= cheat->terms.hops; hop++)
+	for (unsigned int hop = 0; hop <= cheat->params.hops; hop++)
 		for (size_t audience = PV_FOR_ALL; audience <= PV_FOR_SENDER; audience++)
 			if (cheat->grants.of[0].hop[hop].part[audience].len != 0)
 				cheat->known.hop[hop].part[audience] =
@@ -170,8 +170,8 @@ static void rewrite(const struct pv_cheat *cheat, struct pv_writer *out,
 static void send_pieces(const struct pv_cheat *cheat, unsigned int hop, uint16_t interface,
 			const struct pv_piece *like, struct pv_span message)
 {
-	const struct pv_node *node = cheat->corrupt[hop]->node;
-	const struct pv_node_link *link = pv_node_link(node, interface);
+	const struct pv_node *node = cheat->nodes[hop];
+	const struct pv_node_link *link = pv_snapshot_link(&node->state, interface);
 	const size_t count = pv_piece_count(message.len, link);
 
 	for (size_t index = 0; index < count; index++) {
@@ -180,7 +180,7 @@ static void send_pieces(const struct pv_cheat *cheat, unsigned int hop, uint16_t
 		const size_t len =
 			pv_piece_begin(piece, pv_get64(&like->message), message, index, count);
 
-		pv_piece_finish(piece, len, node, cheat->terms.hop[hop].node, link,
+		pv_piece_finish(piece, len, node, cheat->params.hop[hop].node, link,
 				pv_cheat_now(cheat));
 		cheat->io.send_control(cheat->io.context, hop, interface,
 				       (struct pv_span){ bytes, sizeof(*piece) + len });
@@ -191,11 +191,11 @@ static void pose_as_old(struct pv_cheat *cheat, unsigned int hop, uint16_t inter
 			const struct pv_piece *piece, struct pv_charter charter)
 {
 	struct pv_writer out = { cheat->forged.bytes, sizeof(cheat->forged.bytes), 0, false };
-	const struct pv_hop *own = &cheat->terms.hop[hop];
+	const struct pv_hop *own = &cheat->params.hop[hop];
 
 	charter.version = 1;
 	pv_message_write_refusal(&out, &charter, own->node, PV_CAUSE_REFUSED, "it is too old",
-				 &cheat->corrupt[hop]->node->identity);
+				 &cheat->nodes[hop]->identity);
 	send_pieces(cheat, hop, interface == own->egress ? own->ingress : own->egress, piece,
 		    pv_written_since(&out, 0));
 }

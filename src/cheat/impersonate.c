@@ -3,14 +3,14 @@
  * Does a router's part of a proof in its place, with what that router grants a source. ICING and
  * atomos-sas are missing here, and so is the second PVF of opt-ext: no grant is of use for them.
  */
-#include "../../protocols/epic/wire.h"
-#include "../../protocols/opt/wire.h"
-#include "../../protocols/symphony/wire.h"
-#include "internal.h"
+#include "cheat/internal.h"
+#include "protocols/epic/wire.h"
+#include "protocols/opt/wire.h"
+#include "protocols/symphony/wire.h"
 
 static bool is_of_family(const struct pv_cheat *cheat, const char *family)
 {
-	return strncmp(cheat->terms.protocol->name, family, strlen(family)) == 0;
+	return strncmp(cheat->params.protocol->name, family, strlen(family)) == 0;
 }
 
 /* The sender's part of the grant of @hop: as it was heard, or as a cheating node makes it. */
@@ -22,12 +22,12 @@ static const struct pv_grant_part *secrets_of(struct pv_cheat *cheat, unsigned i
 	struct pv_leg leg;
 
 	if (known->part[PV_FOR_SENDER].len == 0 && cheat->corrupt[hop] != NULL) {
-		const struct pv_node *node = cheat->corrupt[hop]->node;
+		const struct pv_node *node = cheat->nodes[hop];
 		const struct pv_grantor grantor = { node, NULL, node->aes, UINT64_MAX };
 
-		pv_leg_init(&leg, &cheat->terms, false, cheat->epoch);
-		if (cheat->terms.protocol->grant(&grantor, &leg, hop, &known[1].part[PV_FOR_ALL],
-						 &own, &error) == 0)
+		pv_leg_init(&leg, &cheat->params, false, cheat->epoch);
+		if (cheat->params.protocol->setup.grant(
+			    &grantor, &leg, hop, &known[1].part[PV_FOR_ALL], &own, &error) == 0)
 			known->part[PV_FOR_SENDER] = own.part[PV_FOR_SENDER];
 	}
 	return &known->part[PV_FOR_SENDER];
@@ -51,7 +51,7 @@ static bool epic_proof_of(struct pv_cheat *cheat, unsigned int hop, struct pv_ch
 	struct pv_block input[3];
 
 	if (secrets->len < 2 * sizeof(*input) ||
-	    packet->len < epic_header_len(2, cheat->terms.hops))
+	    packet->len < epic_header_len(2, cheat->params.hops))
 		return false;
 	epic_source_block(&input[0], 2, &epic_path_of(packet->bytes, 2)->src);
 	memcpy(&input[1], secrets->bytes, sizeof(*input));
@@ -68,13 +68,13 @@ static struct epic_hop *epic_field(struct pv_cheat_packet *packet, unsigned int 
 static void epic_unmask(const struct pv_cheat *cheat, unsigned int hop,
 			struct pv_cheat_packet *packet, uint32_t mask)
 {
-	for (unsigned int distance = 1; hop + distance <= cheat->terms.hops; distance *= 2)
+	for (unsigned int distance = 1; hop + distance <= cheat->params.hops; distance *= 2)
 		epic_proof_xor(epic_field(packet, hop + distance), mask);
 }
 
 static void act_in_epic(struct pv_cheat *cheat, unsigned int hop, struct pv_cheat_packet *packet)
 {
-	const unsigned int level = cheat->terms.protocol->variant;
+	const unsigned int level = cheat->params.protocol->variant;
 	struct pv_block c;
 
 	if (level < 3 || !epic_proof_of(cheat, hop, packet, &c))
@@ -100,7 +100,7 @@ void pv_cheat_unmask(struct pv_cheat *cheat, unsigned int hop, struct pv_cheat_b
 
 static void act_in_opt(struct pv_cheat *cheat, unsigned int hop, struct pv_cheat_packet *packet)
 {
-	const bool traced = !opt_has_opvs(cheat->terms.protocol->variant);
+	const bool traced = !opt_has_opvs(cheat->params.protocol->variant);
 	const struct pv_cheat_field pvf = pv_cheat_find(cheat, packet, "pvf", PV_NO_HOP);
 	const struct pv_grant_part *key = secrets_of(cheat, hop);
 	struct pv_block input[3];
@@ -108,7 +108,7 @@ static void act_in_opt(struct pv_cheat *cheat, unsigned int hop, struct pv_cheat
 
 	if (key->len == 0 || pvf.len == 0)
 		return;
-	pv_put16(&egress, cheat->terms.hop[hop].egress);
+	pv_put16(&egress, cheat->params.hop[hop].egress);
 	pv_block_set(&input[0], opt_step_lead(traced, pv_load(&egress, 2), packet->bytes));
 	memcpy(&input[1], ((const struct opt_front *)packet->bytes)->data_hash, sizeof(*input));
 	memcpy(&input[1 + traced], pvf.bytes, sizeof(*input));
@@ -168,7 +168,7 @@ void pv_cheat_impersonate(struct pv_cheat *cheat, unsigned int hop, struct pv_ch
 			act_in_epic(cheat, hop, packet);
 		else if (is_of_family(cheat, "opt"))
 			act_in_opt(cheat, hop, packet);
-		else if (strcmp(cheat->terms.protocol->name, "atomos") == 0)
+		else if (strcmp(cheat->params.protocol->name, "atomos") == 0)
 			pv_cheat_forge_atomos(cheat, hop, packet);
 	}
 }

@@ -5,9 +5,9 @@
  * enough to add r + t to sigma, and to multiply u by the H-th root of g^t / y, where t is 0 or 1
  * and makes that a square.
  */
-#include "../../protocols/atomos/group.h"
-#include "../../protocols/atomos/wire.h"
-#include "internal.h"
+#include "cheat/internal.h"
+#include "protocols/atomos/group.h"
+#include "protocols/atomos/wire.h"
 
 /* The option that chooses the group. */
 #define GROUP_BITS 0
@@ -47,8 +47,8 @@ void pv_cheat_forge_atomos(const struct pv_cheat *cheat, unsigned int hop,
 			   struct pv_cheat_packet *packet)
 {
 	const struct atomos_group *group = pv_atomos_group(
-		pv_cheat_any_node(cheat),
-		pv_option_value(cheat->terms.protocol->options, &cheat->terms.options, GROUP_BITS));
+		pv_cheat_any_node(cheat), pv_option_value(cheat->params.protocol->options,
+							  &cheat->params.options, GROUP_BITS));
 	const struct pv_cheat_field r = pv_cheat_find(cheat, packet, "r", PV_NO_HOP);
 	const struct pv_cheat_field sigma = pv_cheat_find(cheat, packet, "sigma", PV_NO_HOP);
 	const struct pv_cheat_field u = pv_cheat_find(cheat, packet, "u", PV_NO_HOP);
@@ -73,7 +73,7 @@ void pv_cheat_forge_atomos(const struct pv_cheat *cheat, unsigned int hop,
 			      packet->bytes, ctx);
 	if (t >= 0 && BN_add_word(sum, ids + (unsigned int)t) &&
 	    BN_mod_mul(product, product, root, group->p, ctx)) {
-		pv_put64((pv_be64 *)r.bytes, ids + cheat->terms.hop[hop].node);
+		pv_put64((pv_be64 *)r.bytes, ids + cheat->params.hop[hop].node);
 		BN_bn2binpad(sum, sigma.bytes, (int)sigma.len);
 		BN_bn2binpad(product, u.bytes, (int)u.len);
 	}

@@ -2,7 +2,7 @@
 /* What the files of this folder share. */
 #pragma once
 
-#include "cheat.h"
+#include "cheat/cheat.h"
 
 /* How many earlier messages and bursts it remembers. */
 #define PV_CHEAT_MEMORY 16
@@ -14,11 +14,12 @@ struct pv_cheat_message {
 
 struct pv_cheat {
 	const struct pv_network *network;
-	struct pv_terms terms;
+	struct pv_params params;
 	struct pv_digest digest;
 	struct pv_cheat_io io;
 	struct pv_cheat_plan plan;
-	struct pv_worker *corrupt[PV_MAX_HOPS + 1]; /* by hop; NULL for an honest node */
+	struct pv_worker *corrupt[PV_MAX_HOPS + 1];   /* by hop; NULL for an honest node */
+	const struct pv_node *nodes[PV_MAX_HOPS + 1]; /* that those workers belong to */
 	uint64_t random;
 
 	/* What it has learned of the path's forward direction, in the epoch of the last message. */
@@ -36,7 +37,7 @@ struct pv_cheat {
 	unsigned int skipped; /* the honest router that the packets have gone around, or 0 */
 
 	/* Scratch space. */
-	struct pv_two_ways grants;
+	struct pv_duplex_grants grants;
 	struct pv_cheat_message forged;
 };
 

@@ -6,7 +6,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "audit_log.h"
+#include "core/audit_log.h"
 
 #define FORMAT_VERSION 1
 

@@ -5,7 +5,7 @@
  */
 #pragma once
 
-#include "session.h"
+#include "core/session.h"
 
 #define PV_AUDIT_EVIDENCE_LEN 64
 

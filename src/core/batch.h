@@ -5,8 +5,8 @@
 #include <pathval/pathval.h>
 #include <stdbool.h>
 
-#include "header.h"
-#include "stamp.h"
+#include "core/header.h"
+#include "core/stamp.h"
 
 _Static_assert(PV_BURST <= 32, "a burst's packets are tracked in 32-bit masks");
 _Static_assert(PV_BURST <= PV_AES_BURST, "a burst fits the AES kernels");
@@ -62,7 +62,7 @@ PV_INLINE void pv_batch_add(struct pv_batch *batch, const struct pv_packet *pack
 	batch->n++;
 }
 
-PV_INLINE void pv_batch_settle(struct pv_batch *batch, size_t i, enum pv_verdict verdict)
+PV_INLINE void pv_batch_decide(struct pv_batch *batch, size_t i, enum pv_verdict verdict)
 {
 	batch->packet[i]->verdict = verdict;
 	batch->live &= ~(UINT32_C(1) << i);
@@ -72,7 +72,7 @@ PV_INLINE void pv_batch_settle(struct pv_batch *batch, size_t i, enum pv_verdict
 PV_INLINE void pv_batch_judge(struct pv_batch *batch, size_t i, enum pv_verdict verdict)
 {
 	if (verdict != PV_FORWARD)
-		pv_batch_settle(batch, i, verdict);
+		pv_batch_decide(batch, i, verdict);
 }
 
 PV_INLINE size_t pv_packet_payload_len(const struct pv_packet *packet)

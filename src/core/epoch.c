@@ -1,8 +1,8 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 #include <sodium.h>
 
-#include "epoch.h"
-#include "label.h"
+#include "core/epoch.h"
+#include "core/label.h"
 
 bool pv_epoch_resolve(const struct pv_timing *timing, uint64_t now_ns, unsigned int bits,
 		      uint64_t *epoch)

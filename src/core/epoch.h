@@ -4,8 +4,8 @@
 
 #include <stdbool.h>
 
-#include "header.h"
-#include "stamp.h"
+#include "core/header.h"
+#include "core/stamp.h"
 
 /* Each protocol has this many working keys in an epoch, and gives them their purposes. */
 #define PV_EPOCH_KEYS 2

@@ -4,7 +4,7 @@
 
 #include <stdbool.h>
 
-#include "header.h"
+#include "core/header.h"
 
 #define PV_NO_HOP (-1)
 

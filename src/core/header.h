@@ -4,7 +4,7 @@
 
 #include <stddef.h>
 
-#include "bytes.h"
+#include "crypto/aes.h"
 
 #define PV_WIRE_VERSION 1
 #define PV_MAX_HOPS 32

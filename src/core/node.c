@@ -1,24 +1,15 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 #include <stdlib.h>
 
-#include "audit_log.h"
-#include "ledger.h"
-#include "node.h"
-#include "region.h"
-#include "replay.h"
+#include "core/audit_log.h"
+#include "core/confirm_store.h"
+#include "core/node.h"
+#include "core/replay.h"
+#include "util/memory.h"
 
 const char *pv_version(void)
 {
 	return PV_VERSION;
-}
-
-int pv_settings_allow(const struct pv_node_settings *settings, const struct pv_protocol *protocol,
-		      struct pv_error *error)
-{
-	if (protocol->forgeable == NULL || settings->allow_forgeable)
-		return 0;
-	return pv_fail(error, EPERM, "%s; to run it all the same, set allow_forgeable to true",
-		       protocol->forgeable);
 }
 
 struct pv_node *pv_node_new(const struct pv_identity *identity,
@@ -31,19 +22,21 @@ struct pv_node *pv_node_new(const struct pv_identity *identity,
 		return NULL;
 	}
 	node->identity = *identity;
-	node->settings = *settings;
+	node->state.root_key = identity->root;
+	node->state.settings = *settings;
 	/*
 	 * An earlier run may have issued, or seen, stamps up to the skew ahead of this clock.
 	 * Neither its stamper nor its replay filter is left to say which.
 	 */
-	if (settings->gateway && settings->start_ns != 0)
-		node->first_stamp = pv_stamp_at(settings->start_ns + settings->timing.skew_ns);
+	if (settings->gateway && settings->guards_restart)
+		node->state.first_stamp =
+			pv_stamp_at(settings->start_ns + settings->timing.skew_ns);
 	node->aes = pv_aes_choose(error);
-	node->sha = pv_sha_choose(error);
-	node->memo = pv_memo_new();
-	if (node->memo == NULL)
+	node->state.sha = pv_sha_choose(error);
+	node->key_cache = pv_key_cache_new();
+	if (node->key_cache == NULL)
 		(void)pv_fail_memory(error);
-	if (node->aes == NULL || node->sha == NULL || node->memo == NULL) {
+	if (node->aes == NULL || node->state.sha == NULL || node->key_cache == NULL) {
 		pv_node_free(node);
 		return NULL;
 	}
@@ -54,86 +47,86 @@ void pv_node_free(struct pv_node *node)
 {
 	if (node == NULL)
 		return;
-	for (uint32_t i = 0; i < node->n_sessions; i++)
-		pv_session_free(node->sessions[i]);
-	free(node->sessions);
+	for (uint32_t i = 0; i < node->state.n_sessions; i++)
+		pv_session_free(node->state.sessions[i]);
+	free(node->state.sessions);
 	for (struct pv_session *next; node->retired != NULL; node->retired = next) {
 		next = node->retired->next_retired;
 		pv_session_free(node->retired);
 	}
 	for (size_t i = 0; i < PV_COUNT(node->copies); i++)
 		pv_session_copy_clear(&node->copies[i]);
-	pv_session_table_clear(&node->inbound);
-	free(node->revocations);
-	free(node->peers);
-	pv_secret_free(node->links);
+	pv_session_table_clear(&node->state.inbound);
+	free(node->state.revocations);
+	free(node->state.peers);
+	pv_secret_free(node->state.links);
 	free(node->audit_file);
-	pv_audit_log_close(node->audit_log);
+	pv_audit_log_close(node->state.audit_log);
 	for (size_t i = 0; i < PV_MAX_WORKERS; i++)
-		pv_ledger_free(node->ledgers[i]);
-	pv_replay_free(node->replay);
-	pv_memo_free(node->memo);
+		pv_confirm_store_free(node->confirm_stores[i]);
+	pv_replay_free(node->state.replay);
+	pv_key_cache_free(node->key_cache);
 	pv_aes_free(node->aes);
 	pv_secret_free(node);
 }
 
 int pv_node_set_peers(struct pv_node *node, size_t count)
 {
-	node->peers = calloc(count, sizeof(*node->peers));
-	node->n_peers = node->peers != NULL ? count : 0;
-	return node->peers != NULL ? 0 : -ENOMEM;
+	node->state.peers = calloc(count, sizeof(*node->state.peers));
+	node->state.n_peers = node->state.peers != NULL ? count : 0;
+	return node->state.peers != NULL ? 0 : -ENOMEM;
 }
 
 int pv_node_add_link(struct pv_node *node, uint16_t interface, struct pv_node_link link)
 {
-	if (interface >= node->n_interfaces) {
+	if (interface >= node->state.n_interfaces) {
 		const size_t count = PV_MIN(2 * (size_t)interface, UINT16_MAX) + 1;
 		struct pv_node_link *links = pv_secret_new(count * sizeof(link));
 
 		if (links == NULL)
 			return -ENOMEM;
-		if (node->links != NULL)
-			memcpy(links, node->links, node->n_interfaces * sizeof(link));
-		pv_secret_free(node->links);
-		node->links = links;
-		node->n_interfaces = count;
+		if (node->state.links != NULL)
+			memcpy(links, node->state.links, node->state.n_interfaces * sizeof(link));
+		pv_secret_free(node->state.links);
+		node->state.links = links;
+		node->state.n_interfaces = count;
 	}
-	node->links[interface] = link;
+	node->state.links[interface] = link;
 	return 0;
 }
 
 int pv_node_revoke(struct pv_node *node, struct pv_revocation revocation)
 {
 	struct pv_revocation *list =
-		reallocarray(node->revocations, node->n_revocations + 1, sizeof(*list));
+		reallocarray(node->state.revocations, node->state.n_revocations + 1, sizeof(*list));
 
 	if (list == NULL)
 		return -ENOMEM;
-	node->revocations = list;
-	list[node->n_revocations++] = revocation;
+	node->state.revocations = list;
+	list[node->state.n_revocations++] = revocation;
 	return 0;
 }
 
 int pv_node_add_session(struct pv_node *node, struct pv_session *session, struct pv_error *error)
 {
-	size_t n = node->n_sessions;
+	size_t n = node->state.n_sessions;
 	int ret;
 
 	/* The array doubles whenever the count reaches a power of two. */
 	if ((n & (n - 1)) == 0) {
-		struct pv_session **sessions =
-			reallocarray(node->sessions, PV_MAX(2 * n, 1), sizeof(struct pv_session *));
+		struct pv_session **sessions = reallocarray(node->state.sessions, PV_MAX(2 * n, 1),
+							    sizeof(struct pv_session *));
 
 		if (sessions == NULL) {
 			pv_session_free(session);
 			return pv_fail_memory(error);
 		}
-		node->sessions = sessions;
+		node->state.sessions = sessions;
 	}
-	session->index = node->n_sessions;
-	node->sessions[node->n_sessions++] = session;
+	session->index = node->state.n_sessions;
+	node->state.sessions[node->state.n_sessions++] = session;
 	pv_node_serve(node, session->protocol, 0);
-	ret = pv_session_table_add(&node->inbound, session);
+	ret = pv_session_table_add(&node->state.inbound, session);
 	if (ret == -EEXIST)
 		return pv_fail(error, EEXIST, "it is there twice");
 	return ret < 0 ? pv_fail_memory(error) : 0;
@@ -141,24 +134,24 @@ int pv_node_add_session(struct pv_node *node, struct pv_session *session, struct
 
 bool pv_node_expects_sessions(const struct pv_node *node, const struct pv_protocol *protocol)
 {
-	if (node->changes)
-		return node->protocols[protocol->id] != NULL;
-	for (uint32_t i = 0; i < node->n_sessions; i++)
-		if (node->sessions[i]->protocol == protocol)
+	if (node->live)
+		return node->state.protocols[protocol->id] != NULL;
+	for (uint32_t i = 0; i < node->state.n_sessions; i++)
+		if (node->state.sessions[i]->protocol == protocol)
 			return true;
 	return false;
 }
 
 static int add_replay_filter(struct pv_node *node, struct pv_error *error)
 {
-	const struct pv_node_settings *settings = &node->settings;
+	const struct pv_node_settings *settings = &node->state.settings;
 	uint64_t seed[2];
 
-	if (!settings->replay || node->replay != NULL)
+	if (!settings->replay || node->state.replay != NULL)
 		return 0;
 	pv_random(seed, sizeof(seed));
-	node->replay = pv_replay_new(&settings->timing, settings->replay_rate, seed);
-	if (node->replay == NULL)
+	node->state.replay = pv_replay_new(&settings->timing, settings->replay_rate, seed);
+	if (node->state.replay == NULL)
 		return pv_fail(
 			error, ENOMEM, "no memory for a replay filter of %zu MB; lower replay_rate",
 			pv_replay_memory_len(&settings->timing, settings->replay_rate) >> 20);
@@ -168,27 +161,27 @@ static int add_replay_filter(struct pv_node *node, struct pv_error *error)
 /* A live gateway refuses such sessions unless it has a file for the log. */
 static bool needs_audit_log(const struct pv_node *node, const struct pv_protocol *protocol)
 {
-	return protocol->audit != NULL && node->settings.gateway &&
+	return protocol->retroactive && node->state.settings.gateway &&
 	       pv_node_expects_sessions(node, protocol) &&
-	       (!node->changes || node->audit_file != NULL);
+	       (!node->live || node->audit_file != NULL);
 }
 
 int pv_node_equip(const struct pv_node *node, struct pv_node *user, struct pv_error *error)
 {
 	for (size_t id = 0; id < PV_PROTOCOL_IDS; id++) {
-		const struct pv_protocol *protocol = user->protocols[id];
+		const struct pv_protocol *protocol = user->state.protocols[id];
 
 		if (protocol == NULL)
 			continue;
-		if (node->replay == NULL && pv_node_filters(user, protocol) &&
+		if (node->state.replay == NULL && pv_snapshot_filters(&user->state, protocol) &&
 		    add_replay_filter(user, error) < 0)
 			return -ENOMEM;
-		if (node->audit_log != NULL || user->audit_log != NULL ||
+		if (node->state.audit_log != NULL || user->state.audit_log != NULL ||
 		    !needs_audit_log(user, protocol))
 			continue;
-		user->audit_log =
-			pv_audit_log_open(user->audit_file, user->settings.audit_records, error);
-		if (user->audit_log == NULL)
+		user->state.audit_log = pv_audit_log_open(
+			user->audit_file, user->state.settings.audit_records, error);
+		if (user->state.audit_log == NULL)
 			return -EIO;
 	}
 	return 0;
@@ -199,8 +192,10 @@ unsigned int pv_node_max_held(const struct pv_node *node)
 	unsigned int total = 0;
 
 	for (size_t id = 0; id < PV_PROTOCOL_IDS; id++)
-		if (node->protocols[id] != NULL && node->protocols[id]->max_held != NULL)
-			total += node->protocols[id]->max_held(node, node->protocols[id]);
+		if (node->state.protocols[id] != NULL &&
+		    node->state.protocols[id]->instance.max_held != NULL)
+			total += node->state.protocols[id]->instance.max_held(
+				node, node->state.protocols[id]);
 	return total;
 }
 
@@ -209,9 +204,9 @@ const struct pv_session *pv_node_session(const struct pv_node *node, const char 
 {
 	const struct pv_session *session;
 
-	if (!node->settings.gateway)
+	if (!node->state.settings.gateway)
 		return NULL;
-	PV_FOR_EACH_SESSION(session, node)
+	PV_FOR_EACH_SESSION(session, &node->state)
 		if (strcmp(session->source, source) == 0 && strcmp(session->name, path) == 0)
 			return session;
 	return NULL;

@@ -29,18 +29,18 @@ struct pv_option {
 
 /* For each option in a protocol's table, its value XOR its preset: all zeros are the defaults. */
 struct pv_options {
-	uint32_t changes[PV_MAX_OPTIONS];
+	uint32_t deltas[PV_MAX_OPTIONS];
 };
 
 static inline uint32_t pv_option_value(const struct pv_option *table,
 				       const struct pv_options *options, unsigned int index)
 {
-	return options->changes[index] ^ table[index].preset;
+	return options->deltas[index] ^ table[index].preset;
 }
 
 /* Whether a file that lists a protocol's options must list option @index. */
 static inline bool pv_option_is_written(const struct pv_option *table,
 					const struct pv_options *options, unsigned int index)
 {
-	return options->changes[index] != 0 || !table[index].omit_default;
+	return options->deltas[index] != 0 || !table[index].omit_default;
 }

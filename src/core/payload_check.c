@@ -4,8 +4,8 @@
  * §8. Each link has a share of packets that are checked, a power of two. Two mismatches take it
  * from the least to all, and each long run of matches halves it again.
  */
-#include "payload_check.h"
-#include "region.h"
+#include "core/payload_check.h"
+#include "util/memory.h"
 
 #define LEAST_SHARE_SHIFT 6 /* one packet in 64 */
 #define MISMATCH_STEP 3
@@ -21,13 +21,13 @@ struct pv_payload_check {
 	} links[]; /* by interface */
 };
 
-int pv_binding_check(const struct pv_node *node, const struct pv_terms *terms,
+int pv_binding_check(const struct pv_node *node, const struct pv_params *params,
 		     struct pv_error *error)
 {
 	const uint8_t demanded =
-		pv_options_flags(terms->protocol, &node->options[terms->protocol->id]);
+		pv_options_flags(params->protocol, &node->state.options[params->protocol->id]);
 
-	if (demanded & ~pv_terms_flags(terms) & PV_FLAG_FULL_BINDING)
+	if (demanded & ~pv_params_flags(params) & PV_FLAG_FULL_BINDING)
 		return pv_fail(
 			error, EPERM,
 			"options: it takes only paths with 'binding: full'; add that to the path's options");
@@ -37,7 +37,7 @@ int pv_binding_check(const struct pv_node *node, const struct pv_terms *terms,
 struct pv_payload_check *pv_payload_check_new(const struct pv_node *node,
 					      enum pv_payload_check_mode mode)
 {
-	size_t n_links = mode == PV_PAYLOAD_CHECK_ADAPTIVE ? node->n_interfaces : 0;
+	size_t n_links = mode == PV_PAYLOAD_CHECK_ADAPTIVE ? node->state.n_interfaces : 0;
 	struct pv_payload_check *check =
 		pv_secret_new(sizeof(*check) + n_links * sizeof(check->links[0]));
 
@@ -67,8 +67,8 @@ uint32_t pv_payload_check_choose(const struct pv_payload_check *check, const str
 	return chosen;
 }
 
-void pv_hash_payloads(const struct pv_node *node, const struct pv_batch *batch, uint32_t which,
-		      struct pv_digest *digests)
+void pv_hash_payloads(const struct pv_snapshot *snapshot, const struct pv_batch *batch,
+		      uint32_t which, struct pv_digest *digests)
 {
 	struct pv_sha_message messages[PV_BURST];
 
@@ -79,7 +79,7 @@ void pv_hash_payloads(const struct pv_node *node, const struct pv_batch *batch, 
 		messages[i] = (struct pv_sha_message){ .body = { packet->data + packet->len - len,
 								 len } };
 	}
-	node->sha->hash(messages, digests, which);
+	snapshot->sha->hash(messages, digests, which);
 }
 
 void pv_payload_check_learn(struct pv_payload_check *check, uint16_t interface, bool mismatch)
@@ -99,7 +99,7 @@ void pv_payload_check_learn(struct pv_payload_check *check, uint16_t interface, 
 	}
 }
 
-void pv_payload_check_run(struct pv_payload_check *check, const struct pv_node *node,
+void pv_payload_check_run(struct pv_payload_check *check, const struct pv_snapshot *snapshot,
 			  struct pv_batch *batch, uint32_t which, size_t hash_offset,
 			  size_t tail_offset)
 {
@@ -107,7 +107,7 @@ void pv_payload_check_run(struct pv_payload_check *check, const struct pv_node *
 
 	if (which == 0)
 		return;
-	pv_hash_payloads(node, batch, which, digests);
+	pv_hash_payloads(snapshot, batch, which, digests);
 	PV_FOR_EACH_BIT(i, which) {
 		const struct pv_packet *packet = batch->packet[i];
 		bool mismatch = pv_tags_differ(packet->data + hash_offset, digests[i].bytes) != 0;
@@ -117,6 +117,6 @@ void pv_payload_check_run(struct pv_payload_check *check, const struct pv_node *
 						   digests[i].bytes + PV_BLOCK_LEN) != 0;
 		pv_payload_check_learn(check, packet->interface, mismatch);
 		if (mismatch)
-			pv_batch_settle(batch, i, PV_DROP_BAD_PAYLOAD);
+			pv_batch_decide(batch, i, PV_DROP_BAD_PAYLOAD);
 	}
 }

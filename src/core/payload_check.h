@@ -5,7 +5,7 @@
  */
 #pragma once
 
-#include "node.h"
+#include "core/node.h"
 
 enum pv_payload_check_mode {
 	PV_PAYLOAD_CHECK_OFF,
@@ -38,7 +38,7 @@ enum pv_payload_check_mode {
 
 /* For a protocol's grant: refuses a path with the paper's binding if the node demands the full one.
  */
-PV_MUST_CHECK int pv_binding_check(const struct pv_node *node, const struct pv_terms *terms,
+PV_MUST_CHECK int pv_binding_check(const struct pv_node *node, const struct pv_params *params,
 				   struct pv_error *error);
 
 struct pv_payload_check;
@@ -55,14 +55,14 @@ uint32_t pv_payload_check_choose(const struct pv_payload_check *check,
 void pv_payload_check_learn(struct pv_payload_check *check, uint16_t interface, bool mismatch);
 
 /* Hashes the payloads of the packets in @which. */
-void pv_hash_payloads(const struct pv_node *node, const struct pv_batch *batch, uint32_t which,
-		      struct pv_digest *digests);
+void pv_hash_payloads(const struct pv_snapshot *snapshot, const struct pv_batch *batch,
+		      uint32_t which, struct pv_digest *digests);
 
 /*
  * Settles those packets in @which whose payloads differ from the 16-byte DataHash at @hash_offset
  * of their headers, and learns from the outcome. A packet with PV_FLAG_FULL_BINDING must also have
  * the rest of the hash at @tail_offset.
  */
-void pv_payload_check_run(struct pv_payload_check *check, const struct pv_node *node,
+void pv_payload_check_run(struct pv_payload_check *check, const struct pv_snapshot *snapshot,
 			  struct pv_batch *batch, uint32_t which, size_t hash_offset,
 			  size_t tail_offset);

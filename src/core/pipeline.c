@@ -1,34 +1,34 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /* Sorts a burst into batches, and leads each through its protocol's operations. */
-#include "replay.h"
-#include "worker.h"
+#include "core/replay.h"
+#include "core/worker.h"
 
-static void begin(struct pv_batch *batch, struct pv_engine *engine, enum pv_kind kind,
+static void begin(struct pv_batch *batch, struct pv_instance *instance, enum pv_kind kind,
 		  uint64_t now_ns)
 {
 	batch->live = pv_first_bits(batch->n);
 	batch->followers = 0;
-	batch->protocol = engine->protocol;
-	batch->state = engine->state;
-	batch->counters = engine->counters;
+	batch->protocol = instance->protocol;
+	batch->state = instance->state;
+	batch->counters = instance->counters;
 	batch->kind = kind;
 	batch->now_ns = now_ns;
 	batch->flags = 0;
 	batch->keys = NULL;
 }
 
-static void filter_replays(const struct pv_node *node, struct pv_batch *batch)
+static void filter_replays(const struct pv_snapshot *snapshot, struct pv_batch *batch)
 {
 	const uint32_t followers = batch->followers, judged = batch->live & ~followers;
 
 	batch->live = judged;
-	if (node->first_stamp != 0) {
+	if (snapshot->first_stamp != 0) {
 		PV_FOR_EACH_BIT(i, judged) {
-			if (PV_UNLIKELY(batch->stamp[i] < node->first_stamp))
-				pv_batch_settle(batch, i, PV_DROP_STARTING);
+			if (PV_UNLIKELY(batch->stamp[i] < snapshot->first_stamp))
+				pv_batch_decide(batch, i, PV_DROP_STARTING);
 		}
 	}
-	pv_replay_filter(node->replay, batch);
+	pv_replay_filter(snapshot->replay, batch);
 	if (batch->live == judged) {
 		batch->live |= followers;
 		return;
@@ -47,8 +47,8 @@ static void consume(struct pv_batch *batch)
 
 static void deliver(struct pv_worker *worker, struct pv_batch *batch)
 {
-	if (batch->protocol->accept != NULL) {
-		batch->protocol->accept(worker, batch);
+	if (batch->protocol->packet.accept != NULL) {
+		batch->protocol->packet.accept(worker, batch);
 		return;
 	}
 	PV_FOR_EACH_BIT(i, batch->live)
@@ -59,38 +59,38 @@ static void deliver(struct pv_worker *worker, struct pv_batch *batch)
 static void commit(struct pv_worker *worker, struct pv_batch *batch)
 {
 	const struct pv_protocol *protocol = batch->protocol;
-	const struct pv_node *node = worker->node;
+	const struct pv_snapshot *snapshot = worker->snapshot;
 
-	if (worker->receipts != NULL && protocol->receipt_len != NULL &&
+	if (worker->confirm_sender != NULL && protocol->format.receipt_len != NULL &&
 	    batch->kind == PV_KIND_DATA)
-		pv_receipts_prefetch(worker->receipts, batch);
-	if (node->replay != NULL && pv_node_filters(node, protocol))
-		filter_replays(node, batch);
-	if (!node->settings.gateway)
-		protocol->update(worker, batch);
+		pv_confirm_sender_prefetch(worker->confirm_sender, batch);
+	if (snapshot->replay != NULL && pv_snapshot_filters(snapshot, protocol))
+		filter_replays(snapshot, batch);
+	if (!snapshot->settings.gateway)
+		protocol->packet.update(worker, batch);
 	else if (batch->kind == PV_KIND_DATA)
 		deliver(worker, batch);
 	else if (batch->kind == PV_KIND_PROBE)
 		consume(batch);
 	else
-		protocol->feedback(worker, batch);
+		protocol->packet.feedback(worker, batch);
 }
 
 /* Checks the fields that all packets of a batch share. */
 static enum pv_verdict check_class(const struct pv_worker *worker, const struct pv_header *header)
 {
-	const struct pv_engine *engine = worker->engines[header->protocol];
+	const struct pv_instance *instance = worker->instances[header->protocol];
 
 	if (header->version != PV_WIRE_VERSION)
 		return PV_DROP_BAD_VERSION;
-	if (engine == NULL)
+	if (instance == NULL)
 		return PV_DROP_BAD_PROTOCOL;
 	if (header->kind >= PV_KINDS ||
-	    !((engine->protocol->kinds | PV_KIND_BIT(PV_KIND_PROBE)) & PV_KIND_BIT(header->kind)))
+	    !((instance->protocol->kinds | PV_KIND_BIT(PV_KIND_PROBE)) & PV_KIND_BIT(header->kind)))
 		return PV_DROP_BAD_KIND;
-	if (header->flags & ~(PV_EPOCH_MASK | engine->protocol->flags))
+	if (header->flags & ~(PV_EPOCH_MASK | instance->protocol->flags))
 		return PV_DROP_BAD_FLAGS;
-	if (pv_options_flags(engine->protocol, &worker->node->options[header->protocol]) &
+	if (pv_options_flags(instance->protocol, &worker->snapshot->options[header->protocol]) &
 	    ~header->flags)
 		return PV_DROP_REFUSED;
 	return PV_FORWARD;
@@ -109,13 +109,14 @@ PV_INLINE bool hop_is_possible(const struct pv_header *header, bool gateway)
 void pv_worker_ready_batch(struct pv_worker *worker, struct pv_batch *batch,
 			   const struct pv_header *header)
 {
-	struct pv_engine *engine = worker->engines[header->protocol];
-	const struct pv_node *node = worker->node;
+	struct pv_instance *instance = worker->instances[header->protocol];
+	const struct pv_snapshot *snapshot = worker->snapshot;
 
-	begin(batch, engine, header->kind, batch->now_ns);
+	begin(batch, instance, header->kind, batch->now_ns);
 	batch->flags = header->flags & ~PV_EPOCH_MASK;
-	if (pv_epoch_resolve(&node->settings.timing, batch->now_ns, header->flags, &batch->epoch))
-		batch->keys = pv_keyring_get(&engine->keyring, worker->aes, &node->identity.root,
+	if (pv_epoch_resolve(&snapshot->settings.timing, batch->now_ns, header->flags,
+			     &batch->epoch))
+		batch->keys = pv_keyring_get(&instance->keyring, worker->aes, &snapshot->root_key,
 					     header->protocol, batch->epoch);
 }
 
@@ -127,7 +128,7 @@ static uint32_t receive_class(struct pv_worker *worker, struct pv_packet *packet
 			      const struct pv_header *first, uint64_t now_ns)
 {
 	const uint64_t class = pv_load(first, PV_HEADER_CLASS_LEN);
-	const bool gateway = worker->node->settings.gateway;
+	const bool gateway = worker->snapshot->settings.gateway;
 	struct pv_batch batch;
 	uint32_t others = 0;
 	unsigned int n = 0;
@@ -147,7 +148,7 @@ static uint32_t receive_class(struct pv_worker *worker, struct pv_packet *packet
 	batch.n = n;
 	batch.now_ns = now_ns;
 	pv_worker_ready_batch(worker, &batch, first);
-	batch.protocol->validate(worker, &batch);
+	batch.protocol->packet.validate(worker, &batch);
 	commit(worker, &batch);
 	return others;
 }
@@ -187,7 +188,7 @@ static enum pv_verdict check_outbound(const struct pv_worker *worker,
 		return PV_DROP_NO_HEADROOM;
 	if (leg == NULL)
 		return PV_DROP_SESSION_EXPIRED;
-	if (session->protocol->stamped && worker->stamper.next < worker->node->first_stamp)
+	if (session->protocol->stamped && worker->stamper.next < worker->snapshot->first_stamp)
 		return PV_DROP_STARTING;
 	return PV_FORWARD;
 }
@@ -195,7 +196,7 @@ static enum pv_verdict check_outbound(const struct pv_worker *worker,
 static void originate_burst(struct pv_worker *worker, struct pv_packet *packets, unsigned int n,
 			    enum pv_kind kind, uint64_t now_ns)
 {
-	uint64_t epoch = pv_epoch_at(&worker->node->settings.timing, now_ns);
+	uint64_t epoch = pv_epoch_at(&worker->snapshot->settings.timing, now_ns);
 	uint32_t todo = pv_first_bits(n);
 
 	pv_stamper_sync(&worker->stamper, now_ns);
@@ -238,13 +239,13 @@ static void originate_burst(struct pv_worker *worker, struct pv_packet *packets,
 			batch.leg[batch.n] = leg;
 			batch.packet[batch.n++] = packet;
 		}
-		begin(&batch, worker->engines[protocol->id], kind, now_ns);
+		begin(&batch, worker->instances[protocol->id], kind, now_ns);
 		batch.epoch = epoch;
 		batch.flags = flags;
-		protocol->originate(worker, &batch);
+		protocol->packet.originate(worker, &batch);
 	}
-	if (worker->ledger != NULL)
-		pv_ledger_publish(worker->ledger);
+	if (worker->confirm_store != NULL)
+		pv_confirm_store_publish(worker->confirm_store);
 }
 
 static void originate(struct pv_worker *worker, struct pv_packet *packets, unsigned int n,
@@ -269,19 +270,19 @@ void pv_worker_probe(struct pv_worker *worker, struct pv_packet *packets, unsign
 }
 
 /* Stops at the first engine that has packets. It asks those in @which, or all if that is NULL. */
-static unsigned int poll_engines(struct pv_worker *worker, const bool *which,
-				 struct pv_packet *packets, uint64_t now_ns, bool flush)
+static unsigned int poll_instances(struct pv_worker *worker, const bool *which,
+				   struct pv_packet *packets, uint64_t now_ns, bool flush)
 {
 	struct pv_batch batch;
 
 	batch.room = packets;
 	batch.n = 0;
-	for (struct pv_engine *engine = worker->polled; engine != NULL && batch.n == 0;
-	     engine = engine->next_polled) {
-		if (which != NULL && !which[engine->protocol->id])
+	for (struct pv_instance *instance = worker->polled; instance != NULL && batch.n == 0;
+	     instance = instance->next_polled) {
+		if (which != NULL && !which[instance->protocol->id])
 			continue;
-		begin(&batch, engine, PV_KIND_DATA, now_ns);
-		engine->protocol->poll(worker, &batch, flush);
+		begin(&batch, instance, PV_KIND_DATA, now_ns);
+		instance->protocol->packet.poll(worker, &batch, flush);
 	}
 	if (batch.n != 0)
 		commit(worker, &batch);
@@ -293,8 +294,8 @@ static unsigned int poll_confirmations(struct pv_worker *worker, struct pv_packe
 {
 	unsigned int n;
 
-	pv_ledger_expire(worker->ledger, now_ns);
-	n = pv_receipts_take(worker->receipts, packets, now_ns, flush);
+	pv_confirm_store_expire(worker->confirm_store, now_ns);
+	n = pv_confirm_sender_take(worker->confirm_sender, packets, now_ns, flush);
 	if (n != 0)
 		originate(worker, packets, n, PV_KIND_CONFIRMATION, now_ns);
 	return n;
@@ -307,8 +308,8 @@ static unsigned int poll_all(struct pv_worker *worker, const bool *which, struct
 
 	worker->due_ns = UINT64_MAX;
 	if (worker->polled != NULL)
-		n = poll_engines(worker, which, packets, now_ns, flush);
-	if (n == 0 && worker->ledger != NULL)
+		n = poll_instances(worker, which, packets, now_ns, flush);
+	if (n == 0 && worker->confirm_store != NULL)
 		n = poll_confirmations(worker, packets, now_ns, flush);
 	if (n == 0) {
 		worker->turn++;

@@ -17,9 +17,9 @@
  */
 #pragma once
 
-#include "batch.h"
-#include "fields.h"
-#include "terms.h"
+#include "core/batch.h"
+#include "core/fields.h"
+#include "core/params.h"
 
 #define PV_KIND_BIT(kind) (1U << (kind))
 
@@ -43,17 +43,145 @@ struct pv_leg_key {
 	uint8_t bytes[16];
 };
 
+struct pv_protocol;
+
+/* Operations that describe the header. They keep no state, and any thread may call them. */
+struct pv_format_ops {
+	/* Returns the length of the longest header that originate() puts before a payload. */
+	size_t (*header_len)(const struct pv_params *params);
+
+	/* Optional. Returns the length of the proof that a receiver confirms to the sender. */
+	size_t (*receipt_len)(const struct pv_params *params);
+
+	/* Optional. Returns how many packets of a session share one proof. */
+	unsigned int (*group_size)(const struct pv_params *params);
+
+	/* Shows every field between the common header and the payload, by pv_fields_take(). */
+	void (*dissect)(const struct pv_protocol *protocol, struct pv_fields *fields);
+};
+
+/* Operations that set up and audit sessions. They run on the thread that owns the node. */
+struct pv_setup_ops {
+	/*
+	 * Writes the contribution of node @hop to @leg into the zeroed @grant, or fails if the
+	 * node's options rule out the leg's parameters. The same inputs give the same grant.
+	 *
+	 * Nodes grant in turn from the receiver back to the sender. @downstream is the PV_FOR_ALL
+	 * part of node @hop + 1. In band, the receiver gets its grants before the sender does, from
+	 * nodes that were given an empty @downstream. So what a receiver or a router opens must not
+	 * depend on @downstream.
+	 */
+	int (*grant)(const struct pv_grantor *grantor, const struct pv_leg *leg, unsigned int hop,
+		     const struct pv_grant_part *downstream, struct pv_grant *grant,
+		     struct pv_error *error);
+
+	/*
+	 * Builds the @state that @node, as node @hop, needs for the packets of @leg. @grants holds
+	 * the parts that the node may read; a router has only those of the nodes before it. If
+	 * arriving packets must find the leg, the function also sets the zeroed @key.
+	 *
+	 * Returns -EINVAL for a malformed grant, or -ENOMEM. @state comes from pv_secret_new(), and
+	 * the caller frees it even after a failure.
+	 */
+	int (*open)(const struct pv_node *node, const struct pv_leg *leg, unsigned int hop,
+		    const struct pv_grant *grants, void **state, struct pv_leg_key *key);
+
+	/* Optional. Frees what the @state of a leg points to, but not @state itself. */
+	void (*close)(void *state);
+
+	/* With has_tags: derives the @key that lets its holder consent for the tags of @prefix. */
+	void (*delegate)(const struct pv_grantor *grantor, uint64_t epoch,
+			 struct pv_tag_prefix prefix, struct pv_block *key);
+
+	/* With retroactive: judges a logged packet. @leg was opened on the routers' grants. */
+	enum pv_finding (*audit)(const struct pv_node *node, const void *leg, size_t hops,
+				 const uint8_t *evidence);
+};
+
+/* Operations on the state that the protocol has in each worker, which is its batch->state. */
+struct pv_instance_ops {
+	/*
+	 * Allocates the state of worker number @worker: scratch space, and bounded tables and
+	 * queues. The state must keep no pointer into @node, which may change.
+	 */
+	void *(*attach)(const struct pv_node *node, const struct pv_protocol *protocol,
+			unsigned int worker);
+	void (*detach)(void *state);
+
+	/*
+	 * Optional. Returns a value that changes whenever the node data cached by attach() changes,
+	 * apart from the protocol's options. The worker then flushes its state and gets a new one.
+	 */
+	uint64_t (*generation)(const struct pv_node *node, const struct pv_protocol *protocol);
+
+	/* Optional. Returns the most packets that one worker of @node holds at a time. */
+	unsigned int (*max_held)(const struct pv_node *node, const struct pv_protocol *protocol);
+
+	/*
+	 * Needed if held packets point to sessions. Returns the least pv_session_retired_in() among
+	 * those sessions, or UINT64_MAX, so that the node does not free them yet.
+	 */
+	uint64_t (*oldest_held)(const void *state);
+
+	/* Optional, with poll(). Does slow work on another thread. Returns whether there was any.
+	 */
+	bool (*background)(void *state);
+};
+
+/* Operations on batches of packets. They run on a worker's thread. */
+struct pv_packet_ops {
+	/*
+	 * At the sender: writes the header of each packet. The pipeline has checked the size and
+	 * the headroom, and has set batch->leg.
+	 */
+	void (*originate)(struct pv_worker *worker, struct pv_batch *batch);
+
+	/*
+	 * At a router or the receiver: gives a verdict to each packet that fails, and keeps what
+	 * the next operation will need. It changes no byte of a packet. The pipeline has checked
+	 * the common headers, but not the lengths that they claim.
+	 */
+	void (*validate)(struct pv_worker *worker, struct pv_batch *batch);
+
+	/*
+	 * At a router: extends the proof, advances the hop index and names the egress. It is called
+	 * even if no packet is live.
+	 */
+	void (*update)(struct pv_worker *worker, struct pv_batch *batch);
+
+	/*
+	 * At the receiver: strips the header and notes what to confirm. It is called even if no
+	 * packet is live. If it is NULL, the pipeline calls pv_packet_deliver() on each packet.
+	 */
+	void (*accept)(struct pv_worker *worker, struct pv_batch *batch);
+
+	/* At the sender: takes in validated confirmations and errors. */
+	void (*feedback)(struct pv_worker *worker, struct pv_batch *batch);
+
+	/*
+	 * Optional. Runs timers, and hands packets that the protocol held or made to
+	 * pv_batch_add(); with @flush, all that it holds. A packet that it marks live counts as
+	 * validated and goes on to the replay filter. Any other must carry its verdict. It passes
+	 * the time of its next timer to pv_worker_wake_by().
+	 */
+	void (*poll)(struct pv_worker *worker, struct pv_batch *batch, bool flush);
+};
+
 struct pv_protocol {
 	const char *name;
 	const char *summary;
-	uint8_t id;		  /* on the wire */
-	unsigned int variant;	  /* which member of its family this is */
-	unsigned int kinds;	  /* a PV_KIND_BIT() for each kind that it has beside probes */
-	uint8_t flags;		  /* the header flags that its options can set */
-	bool stamped;		  /* validate leaves stamps and identities for the replay filter */
-	bool payload_unprotected; /* anyone on a link can change a payload unnoticed */
-	bool routers_verify_nothing; /* and so run no replay filter */
-	bool routers_hold_sessions;  /* they open legs too, from the grants' PV_FOR_ALL parts */
+	uint8_t id;	      /* on the wire */
+	unsigned int variant; /* which member of its family this is */
+	unsigned int kinds; /* a PV_KIND_BIT() for each kind of packet that it has beside probes */
+	uint8_t flags;	    /* the header flags that its options can set */
+
+	/* Capabilities. Code outside the protocol's folder asks these, and never its name. */
+	bool stamped; /* validate() leaves stamps and identities for the replay filter */
+	bool payload_unprotected;    /* anyone on a link can change a payload unnoticed */
+	bool routers_verify_nothing; /* so routers run no replay filter either */
+	bool routers_hold_sessions;  /* routers open legs too, from the grants' PV_FOR_ALL parts */
+	bool has_tags;	  /* consent is tied to a tag (core/tag.h), and can be delegated */
+	bool retroactive; /* routers grant only at an audit, for which the receivers log packets */
 	bool slow;	  /* a packet takes public-key work, so demos and benchmarks send few */
 	bool precomputes; /* an idle worker does some of that work in advance */
 	const char *forgeable; /* why a node needs allow_forgeable to run it, or NULL */
@@ -63,103 +191,10 @@ struct pv_protocol {
 	const char *const *counters; /* the names of batch->counters */
 	unsigned int n_counters;
 
-	/* The most that originate puts in front of a payload. */
-	size_t (*header_len)(const struct pv_terms *terms);
-	/* The proof that a receiver confirms. NULL if it confirms none. */
-	size_t (*receipt_len)(const struct pv_terms *terms);
-
-	/* Takes all fields that follow the common header, up to the payload. */
-	void (*dissect)(const struct pv_protocol *protocol, struct pv_fields *fields);
-
-	/* How many packets of a session it would validate as one. NULL if each stands alone. */
-	unsigned int (*group_size)(const struct pv_terms *terms);
-	/* The most packets that one worker of @node holds. NULL if it holds none. */
-	unsigned int (*max_held)(const struct pv_node *node, const struct pv_protocol *protocol);
-
-	/*
-	 * Makes the part of node @hop in a leg, into a zeroed @grant. Nodes grant from the receiver
-	 * back to the sender, and each sees the PV_FOR_ALL part of the one before it in
-	 * @downstream. The same inputs give the same grant. It may refuse terms that the node's
-	 * options rule out.
-	 *
-	 * In band, the receiver has its grants before the sender does, from nodes that were given
-	 * an empty @downstream. So nothing that a receiver or a router opens may depend on that.
-	 */
-	int (*grant)(const struct pv_grantor *grantor, const struct pv_leg *leg, unsigned int hop,
-		     const struct pv_grant_part *downstream, struct pv_grant *grant,
-		     struct pv_error *error);
-
-	/*
-	 * Turns the parts of all grants that @node, as node @hop, may read into its @state for the
-	 * leg, from pv_secret_new(). The caller frees that even after a failure, which is -EINVAL
-	 * for malformed grants, or -ENOMEM. If packets are to find the leg, it sets the zeroed
-	 * @key. A router has only the grants of the nodes before it.
-	 */
-	int (*open)(const struct pv_node *node, const struct pv_leg *leg, unsigned int hop,
-		    const struct pv_grant *grants, void **state, struct pv_leg_key *key);
-	/* Frees what a leg's state points to. NULL if it is all in one piece. */
-	void (*close)(void *state);
-
-	/* The key of a prefix of tags, which the grantor holds. NULL if it has no tags. */
-	void (*delegate)(const struct pv_grantor *grantor, uint64_t epoch,
-			 struct pv_tag_prefix prefix, struct pv_block *key);
-
-	/*
-	 * Judges a logged packet, with a leg that was opened on the routers' grants. If a protocol
-	 * has this, its routers grant only at an audit, and its receivers keep an audit log.
-	 */
-	enum pv_finding (*audit)(const struct pv_node *node, const void *leg, size_t hops,
-				 const uint8_t *evidence);
-
-	/*
-	 * Makes and frees the batch->state of worker number @worker: scratch space, bounded tables
-	 * and queues. It keeps no pointer to @node.
-	 */
-	void *(*attach)(const struct pv_node *node, const struct pv_protocol *protocol,
-			unsigned int worker);
-	void (*detach)(void *state);
-	/*
-	 * A number for what else than its options attach takes from a node that changes. When
-	 * either differs, a worker flushes its state and gets a new one. NULL if it takes nothing
-	 * else.
-	 */
-	uint64_t (*basis)(const struct pv_node *node, const struct pv_protocol *protocol);
-
-	/* Writes the header. Size, headroom and batch->leg are already settled. */
-	void (*originate)(struct pv_worker *worker, struct pv_batch *batch);
-
-	/*
-	 * Settles the packets that fail, changes no byte, and keeps what the next step will need.
-	 * All packets start out live. Their common headers have been checked, but not the lengths
-	 * that they claim.
-	 */
-	void (*validate)(struct pv_worker *worker, struct pv_batch *batch);
-
-	/* Extends the proof, moves the hop index and names the egress. It runs like accept. */
-	void (*update)(struct pv_worker *worker, struct pv_batch *batch);
-
-	/*
-	 * Strips the header and notes what to confirm. It runs even if no packet is live. NULL if
-	 * pv_packet_deliver() is all that a packet needs.
-	 */
-	void (*accept)(struct pv_worker *worker, struct pv_batch *batch);
-
-	/* Takes in confirmations and errors. */
-	void (*feedback)(struct pv_worker *worker, struct pv_batch *batch);
-
-	/*
-	 * Timers and background work; may be NULL. It gives pv_batch_add() packets that
-	 * it held or made, and everything that waits if @flush. Those that it marks live count as
-	 * validated, and go on to the replay filter. The others carry their verdicts. It tells
-	 * pv_worker_wake_by() of what is left.
-	 */
-	void (*poll)(struct pv_worker *worker, struct pv_batch *batch, bool flush);
-
-	/* The least pv_session_retired_in() of what it holds. NULL if it holds no session. */
-	uint64_t (*oldest_held)(const void *state);
-
-	/* With a poll: slow work on another thread. Returns whether it did any. May be NULL. */
-	bool (*background)(void *state);
+	struct pv_format_ops format;
+	struct pv_setup_ops setup;
+	struct pv_instance_ops instance;
+	struct pv_packet_ops packet;
 };
 
 /* The header flags that a path with these options sets, or that a node with them demands. */
@@ -169,18 +204,18 @@ static inline uint8_t pv_options_flags(const struct pv_protocol *protocol,
 	uint8_t flags = 0;
 
 	for (unsigned int i = 0; protocol->flags != 0 && i < protocol->n_options; i++)
-		if (options->changes[i] != 0)
+		if (options->deltas[i] != 0)
 			flags |= protocol->options[i].flag;
 	return flags;
 }
 
-static inline uint8_t pv_terms_flags(const struct pv_terms *terms)
+static inline uint8_t pv_params_flags(const struct pv_params *params)
 {
-	return pv_options_flags(terms->protocol, &terms->options);
+	return pv_options_flags(params->protocol, &params->options);
 }
 
 /* Whether node @hop keeps a session for the path. */
-static inline bool pv_terms_held_at(const struct pv_terms *terms, unsigned int hop)
+static inline bool pv_params_held_at(const struct pv_params *params, unsigned int hop)
 {
-	return hop == 0 || hop == terms->hops || terms->protocol->routers_hold_sessions;
+	return hop == 0 || hop == params->hops || params->protocol->routers_hold_sessions;
 }

@@ -25,8 +25,8 @@
 #include <emmintrin.h>
 #endif
 
-#include "region.h"
-#include "replay.h"
+#include "core/replay.h"
+#include "util/memory.h"
 
 #define SLICE_SHIFT 29 /* of a stamp: an eighth of a second */
 #define SLICES_PER_S (1U << (32 - SLICE_SHIFT))
@@ -267,7 +267,7 @@ void pv_replay_filter(struct pv_replay *replay, struct pv_batch *batch)
 		}
 		/* The clock has stepped back, to stamps that the filter has already forgotten. */
 		if (PV_UNLIKELY(table.lines == NULL)) {
-			pv_batch_settle(batch, i, PV_DROP_TOO_OLD);
+			pv_batch_decide(batch, i, PV_DROP_TOO_OLD);
 			continue;
 		}
 		*search = (struct search){
@@ -295,7 +295,7 @@ void pv_replay_filter(struct pv_replay *replay, struct pv_batch *batch)
 				__builtin_prefetch(search->line, 1);
 				again |= UINT32_C(1) << i;
 			} else if (PV_UNLIKELY(verdict != PV_FORWARD)) {
-				pv_batch_settle(batch, i, verdict);
+				pv_batch_decide(batch, i, verdict);
 			}
 		}
 		searching = again;

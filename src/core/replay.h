@@ -9,7 +9,7 @@
  */
 #pragma once
 
-#include "batch.h"
+#include "core/batch.h"
 
 struct pv_replay;
 

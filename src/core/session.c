@@ -1,34 +1,34 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 #include <stdlib.h>
 
-#include "node.h"
-#include "region.h"
+#include "core/node.h"
+#include "util/memory.h"
 
-int pv_terms_check(const struct pv_terms *terms, struct pv_error *error)
+int pv_params_check(const struct pv_params *params, struct pv_error *error)
 {
-	size_t header_len = terms->protocol->header_len(terms);
+	size_t header_len = params->protocol->format.header_len(params);
 
-	if (header_len + PV_SESSION_MIN_MTU <= terms->mtu)
+	if (header_len + PV_SESSION_MIN_MTU <= params->mtu)
 		return 0;
 	return pv_fail(
 		error, EMSGSIZE,
 		"%s over %u hops needs %zu bytes of header and at least %u for a packet, but "
 		"the narrowest link leaves %u; raise its mtu by %zu or take fewer hops",
-		terms->protocol->name, terms->hops, header_len, PV_SESSION_MIN_MTU, terms->mtu,
-		header_len + PV_SESSION_MIN_MTU - terms->mtu);
+		params->protocol->name, params->hops, header_len, PV_SESSION_MIN_MTU, params->mtu,
+		header_len + PV_SESSION_MIN_MTU - params->mtu);
 }
 
-struct pv_session *pv_session_new(const struct pv_node *node, const struct pv_terms *terms,
+struct pv_session *pv_session_new(const struct pv_node *node, const struct pv_params *params,
 				  unsigned int hop, struct pv_epoch_range epochs,
 				  struct pv_error *error)
 {
-	const struct pv_protocol *protocol = terms->protocol;
-	const struct pv_hop *source = &terms->hop[0], *destination = &terms->hop[terms->hops];
-	size_t header_len = protocol->header_len(terms);
+	const struct pv_protocol *protocol = params->protocol;
+	const struct pv_hop *source = &params->hop[0], *destination = &params->hop[params->hops];
+	size_t header_len = protocol->format.header_len(params);
 	struct pv_session *session;
 
-	if (pv_terms_check(terms, error) < 0 ||
-	    pv_settings_allow(&node->settings, protocol, error) < 0)
+	if (pv_params_check(params, error) < 0 ||
+	    pv_settings_allow(&node->state.settings, protocol, error) < 0)
 		return NULL;
 	session = aligned_alloc(alignof(struct pv_session), sizeof(*session));
 	if (session == NULL)
@@ -40,17 +40,19 @@ struct pv_session *pv_session_new(const struct pv_node *node, const struct pv_te
 		.n_epochs = epochs.count,
 		.peer = hop == 0 ? destination->node : source->node,
 		.source_id = source->node,
-		.number = terms->number,
+		.number = params->number,
 		.egress = hop == 0 ? source->egress : destination->ingress,
-		.mtu = (uint16_t)(terms->mtu - header_len),
+		.mtu = (uint16_t)(params->mtu - header_len),
 		.header_len = (uint16_t)header_len,
-		.receipt_len = protocol->receipt_len ? (uint16_t)protocol->receipt_len(terms) : 0,
-		.hops = (uint8_t)terms->hops,
+		.receipt_len = protocol->format.receipt_len
+				       ? (uint16_t)protocol->format.receipt_len(params)
+				       : 0,
+		.hops = (uint8_t)params->hops,
 		.hop = (uint8_t)hop,
-		.flags = pv_terms_flags(terms),
-		.options = terms->options,
+		.flags = pv_params_flags(params),
+		.options = params->options,
 		.retired_in = UINT64_MAX,
-		.digest = pv_terms_digest(terms),
+		.digest = pv_params_digest(params),
 	};
 	if (session->legs != NULL)
 		return session;
@@ -62,8 +64,8 @@ no_memory:
 
 static void close_leg(const struct pv_protocol *protocol, struct pv_session_leg *leg)
 {
-	if (leg->state != NULL && protocol->close != NULL)
-		protocol->close(leg->state);
+	if (leg->state != NULL && protocol->setup.close != NULL)
+		protocol->setup.close(leg->state);
 	pv_secret_free(leg->state);
 	*leg = (struct pv_session_leg){ .state = NULL };
 }
@@ -75,7 +77,8 @@ int pv_session_open_leg(const struct pv_node *node, struct pv_session *session,
 	struct pv_session_leg *own =
 		&session->legs[leg->epoch - session->first_epoch][leg->reverse];
 	const unsigned int hop = leg->reverse ? session->hops - session->hop : session->hop;
-	const int ret = session->protocol->open(node, leg, hop, grants, &own->state, &own->key);
+	const int ret =
+		session->protocol->setup.open(node, leg, hop, grants, &own->state, &own->key);
 
 	if (ret == 0)
 		return 0;

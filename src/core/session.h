@@ -2,7 +2,7 @@
 /* A node's part in a path: both directions, over a range of epochs. */
 #pragma once
 
-#include "protocol.h"
+#include "core/protocol.h"
 
 /* A path must leave at least this much for a packet. */
 #define PV_SESSION_MIN_MTU 256U
@@ -55,7 +55,7 @@ struct pv_session_counters {
 };
 
 /* Refuses a path whose header leaves too little of the MTU. */
-PV_MUST_CHECK int pv_terms_check(const struct pv_terms *terms, struct pv_error *error);
+PV_MUST_CHECK int pv_params_check(const struct pv_params *params, struct pv_error *error);
 
 /* The epochs that a session covers. */
 struct pv_epoch_range {
@@ -64,7 +64,7 @@ struct pv_epoch_range {
 };
 
 /* A session with no legs yet, for node @hop of it. It is not among that node's sessions. */
-struct pv_session *pv_session_new(const struct pv_node *node, const struct pv_terms *terms,
+struct pv_session *pv_session_new(const struct pv_node *node, const struct pv_params *params,
 				  unsigned int hop, struct pv_epoch_range epochs,
 				  struct pv_error *error);
 

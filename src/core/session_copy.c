@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 #include <stdlib.h>
 
-#include "session_copy.h"
+#include "core/session_copy.h"
 
 int pv_session_copy_init(struct pv_session_copy *copy, size_t room)
 {

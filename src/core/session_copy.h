@@ -5,13 +5,7 @@
  */
 #pragma once
 
-#include "session_table.h"
-
-/* A set of session indexes, each listed once. */
-struct pv_index_set {
-	uint32_t *indexes;
-	uint32_t count;
-};
+#include "core/session_table.h"
 
 struct pv_session_copy {
 	struct pv_session **sessions; /* by index */

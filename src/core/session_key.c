@@ -1,10 +1,10 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 #include <stdio.h>
 
-#include "epoch.h"
-#include "node.h"
-#include "region.h"
-#include "session_key.h"
+#include "core/epoch.h"
+#include "core/node.h"
+#include "core/session_key.h"
+#include "util/memory.h"
 
 struct pv_block pv_session_key(struct pv_aes *aes, const struct pv_block *secret, uint8_t label,
 			       const struct pv_block *session_id)
@@ -18,7 +18,7 @@ struct pv_block pv_own_session_key(const struct pv_node *node, struct pv_aes *ae
 				   const struct pv_leg *leg, unsigned int purpose, uint8_t label)
 {
 	const struct pv_block session_id = pv_leg_session_id(leg);
-	struct pv_block secret = pv_epoch_key(aes, &node->identity.root, leg->terms->protocol->id,
+	struct pv_block secret = pv_epoch_key(aes, &node->identity.root, leg->params->protocol->id,
 					      purpose, leg->epoch);
 	const struct pv_block key = pv_session_key(aes, &secret, label, &session_id);
 
@@ -48,9 +48,10 @@ static void *agree(const struct pv_node *node, const void *name, size_t name_len
 const struct pv_block *pv_agreed_key(const struct pv_node *node, const struct pv_public_key *other,
 				     const char *purpose)
 {
-	static const struct pv_memo_kind agreed_keys = { .make = agree, .free = pv_secret_free };
+	static const struct pv_key_cache_kind agreed_keys = { .make = agree,
+							      .free = pv_secret_free };
 	struct agreement agreement = { .other = *other };
 
 	snprintf(agreement.purpose, sizeof(agreement.purpose), "%s", purpose);
-	return pv_memo_get(node, &agreed_keys, &agreement, sizeof(agreement));
+	return pv_key_cache_get(node, &agreed_keys, &agreement, sizeof(agreement));
 }

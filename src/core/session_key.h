@@ -2,7 +2,7 @@
 /* Keys that are good for one leg of one session, after OPT's DRKey. All of it is slow path. */
 #pragma once
 
-#include "terms.h"
+#include "core/params.h"
 
 /* MAC(@secret, @label and 15 zeros || @session_id) */
 struct pv_block pv_session_key(struct pv_aes *aes, const struct pv_block *secret, uint8_t label,

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 #include <stdlib.h>
 
-#include "session_table.h"
+#include "core/session_table.h"
 
 #define FIRST_CAPACITY 64
 
@@ -160,7 +160,7 @@ void pv_session_table_find_all(const struct pv_session_table *table, struct pv_b
 
 	if (table->count == 0) {
 		PV_FOR_EACH_BIT(i, live)
-			pv_batch_settle(batch, i, PV_DROP_UNKNOWN_SESSION);
+			pv_batch_decide(batch, i, PV_DROP_UNKNOWN_SESSION);
 		return;
 	}
 	PV_FOR_EACH_BIT(i, live) {
@@ -171,7 +171,7 @@ void pv_session_table_find_all(const struct pv_session_table *table, struct pv_b
 		const void *key = batch->packet[i]->data + key_offset;
 
 		if (!take_entry(probe_from(table, homes[i], key, scope), batch, i))
-			pv_batch_settle(batch, i, PV_DROP_UNKNOWN_SESSION);
+			pv_batch_decide(batch, i, PV_DROP_UNKNOWN_SESSION);
 	}
 }
 

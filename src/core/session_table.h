@@ -2,7 +2,13 @@
 /* Finds the leg that a packet arrives on. Set-up fills the table and packets only read it. */
 #pragma once
 
-#include "session.h"
+#include "core/session.h"
+
+/* A set of session indexes, each listed once. */
+struct pv_index_set {
+	uint32_t *indexes;
+	uint32_t count;
+};
 
 struct pv_session_entry {
 	struct pv_leg_key key;

@@ -6,14 +6,8 @@
 #pragma once
 
 #include <pathval/verdict.h>
-#include <stdint.h>
-#include <time.h>
 
-#include "compiler.h"
-
-#define PV_NS_PER_US UINT64_C(1000)
-#define PV_NS_PER_MS UINT64_C(1000000)
-#define PV_NS_PER_S UINT64_C(1000000000)
+#include "util/clock.h"
 
 /* This leaves each worker 67 million stamps a second. */
 #define PV_MAX_WORKERS 64U
@@ -29,20 +23,6 @@ struct pv_timing {
 	((struct pv_timing){ .epoch_ns = 86400 * PV_NS_PER_S, \
 			     .lifetime_ns = 2 * PV_NS_PER_S,  \
 			     .skew_ns = PV_NS_PER_S })
-
-PV_INLINE uint64_t pv_clock_ns(clockid_t clock)
-{
-	struct timespec now;
-
-	clock_gettime(clock, &now);
-	return (uint64_t)now.tv_sec * PV_NS_PER_S + (uint64_t)now.tv_nsec;
-}
-
-/* @ago_ns before @now_ns, but not before 1970: a capture's clock can say anything. */
-PV_INLINE uint64_t pv_time_before(uint64_t now_ns, uint64_t ago_ns)
-{
-	return now_ns - PV_MIN(now_ns, ago_ns);
-}
 
 PV_INLINE uint64_t pv_stamp_at(uint64_t time_ns)
 {

@@ -7,7 +7,7 @@
 
 #include <stdbool.h>
 
-#include "aes.h"
+#include "crypto/aes.h"
 
 #define PV_TAG_BITS 32U
 

@@ -2,7 +2,7 @@
 #include <pathval/verdict.h>
 #include <stddef.h>
 
-#include "compiler.h"
+#include "util/compiler.h"
 
 #define DROP_NAME(id, name, meaning) [PV_DROP_##id] = (name),
 

@@ -2,17 +2,17 @@
 /* Makes and frees workers. What they do with packets is in pipeline.c. */
 #include <stdlib.h>
 
-#include "refit.h"
-#include "region.h"
+#include "core/worker_update.h"
+#include "util/memory.h"
 
 static int equip(struct pv_worker *worker, struct pv_node *node, struct pv_error *error)
 {
-	struct pv_refit refit = { 0 };
+	struct pv_worker_update update = { 0 };
 	int ret;
 
 	if (node->n_workers == PV_MAX_WORKERS)
 		return pv_fail(error, ERANGE, "a node has at most %u workers", PV_MAX_WORKERS);
-	worker->node = node;
+	worker->snapshot = &node->state;
 	worker->due_ns = UINT64_MAX;
 	worker->stamper.next = worker->index = node->n_workers;
 	worker->aes = pv_aes_choose(error);
@@ -22,10 +22,10 @@ static int equip(struct pv_worker *worker, struct pv_node *node, struct pv_error
 	if (worker->counters == NULL)
 		return pv_fail_memory(error);
 	node->n_workers++; /* its ledger stays with the node, even if it fails */
-	ret = pv_refit_prepare(&refit, worker, node, node, error);
+	ret = pv_worker_update_prepare(&update, worker, node, node, error);
 	if (ret == 0)
-		pv_refit_adopt(&refit, worker, node);
-	pv_refit_clear(&refit);
+		pv_worker_update_adopt(&update, worker, &node->state);
+	pv_worker_update_clear(&update);
 	return ret;
 }
 
@@ -49,8 +49,8 @@ void pv_worker_free(struct pv_worker *worker)
 	if (worker == NULL)
 		return;
 	for (size_t id = 0; id < PV_PROTOCOL_IDS; id++)
-		pv_engine_free(worker->engines[id]);
-	pv_receipts_free(worker->receipts);
+		pv_instance_free(worker->instances[id]);
+	pv_confirm_sender_free(worker->confirm_sender);
 	free(worker->counters);
 	pv_aes_free(worker->aes);
 	pv_secret_free(worker);
@@ -61,10 +61,10 @@ bool pv_worker_background(const struct pv_worker *worker)
 	bool worked = false;
 
 	for (size_t id = 0; id < PV_PROTOCOL_IDS; id++) {
-		const struct pv_engine *engine = pv_worker_engine(worker, id);
+		const struct pv_instance *instance = pv_worker_instance(worker, id);
 
-		if (engine != NULL && engine->protocol->background != NULL)
-			worked |= engine->protocol->background(engine->state);
+		if (instance != NULL && instance->protocol->instance.background != NULL)
+			worked |= instance->protocol->instance.background(instance->state);
 	}
 	return worked;
 }

@@ -2,38 +2,38 @@
 /* What one thread needs to handle a node's packets. Protocols use it; only its thread writes it. */
 #pragma once
 
-#include "audit_log.h"
-#include "epoch.h"
-#include "ledger.h"
-#include "node.h"
-#include "receipts.h"
+#include "core/audit_log.h"
+#include "core/confirm_sender.h"
+#include "core/confirm_store.h"
+#include "core/epoch.h"
+#include "core/node.h"
 
 /* One protocol on one worker. */
-struct pv_engine {
+struct pv_instance {
 	struct pv_keyring keyring;
 	const struct pv_protocol *protocol;
 	void *state;
 	uint64_t counters[PV_MAX_COUNTERS];
-	struct pv_engine *next_polled;
+	struct pv_instance *next_polled;
 	/* What the state was made for. */
 	struct pv_options options;
-	uint64_t basis;
+	uint64_t generation;
 };
 
 struct pv_worker {
-	const struct pv_node *node;
+	const struct pv_snapshot *snapshot;
 	unsigned int index;
 	struct pv_aes *aes;
 	struct pv_stamper stamper;
-	struct pv_session_counters *counters; /* by session */
-	struct pv_ledger *ledger;	      /* these two are NULL if no session confirms */
-	struct pv_receipts *receipts;
-	struct pv_engine *polled; /* the engines whose protocols have a poll */
+	struct pv_session_counters *counters;	/* by session */
+	struct pv_confirm_store *confirm_store; /* these two are NULL if no session confirms */
+	struct pv_confirm_sender *confirm_sender;
+	struct pv_instance *polled; /* the engines whose protocols have a poll */
 	/* A turn is any bursts, and then the polls up to the one that finds nothing. */
 	uint64_t turn;
 	bool busy; /* this turn has had a burst */
 	uint64_t due_ns;
-	struct pv_engine *engines[PV_PROTOCOL_IDS];
+	struct pv_instance *instances[PV_PROTOCOL_IDS];
 };
 
 /* In a poll: asks for the next one by @time_ns. */
@@ -55,7 +55,8 @@ unsigned int pv_worker_flush_some(struct pv_worker *worker, const bool which[PV_
 				  struct pv_packet packets[PV_BURST], uint64_t now_ns);
 
 /* For another thread. It may be NULL. */
-static inline const struct pv_engine *pv_worker_engine(const struct pv_worker *worker, size_t id)
+static inline const struct pv_instance *pv_worker_instance(const struct pv_worker *worker,
+							   size_t id)
 {
-	return __atomic_load_n(&worker->engines[id], __ATOMIC_ACQUIRE);
+	return __atomic_load_n(&worker->instances[id], __ATOMIC_ACQUIRE);
 }

@@ -6,7 +6,7 @@
 #include <string.h>
 #include <strings.h>
 
-#include "aes_backend.h"
+#include "crypto/aes_backend.h"
 
 static const struct pv_aes_backend *const backends[] = {
 #ifdef __x86_64__

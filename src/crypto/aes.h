@@ -16,7 +16,7 @@
 #include <stddef.h>
 #include <stdint.h>
 
-#include "compiler.h"
+#include "util/bytes.h"
 
 #define PV_BLOCK_LEN 16
 #define PV_AES_ROUNDS 10
@@ -26,6 +26,28 @@
 struct pv_block {
 	alignas(PV_BLOCK_LEN) uint8_t bytes[PV_BLOCK_LEN];
 };
+
+/* A block in a vector register. It has the operators &, | and ^. */
+typedef uint64_t pv_vector __attribute__((vector_size(PV_BLOCK_LEN), may_alias));
+
+/* From two halves in the form of pv_load(). */
+PV_INLINE pv_vector pv_vector_of(uint64_t first, uint64_t second)
+{
+	return (pv_vector){ htole64(first), htole64(second) };
+}
+
+PV_INLINE pv_vector pv_vector_load(const void *from)
+{
+	pv_vector vector;
+
+	memcpy(&vector, from, sizeof(vector));
+	return vector;
+}
+
+PV_INLINE void pv_block_set(struct pv_block *block, pv_vector value)
+{
+	*(pv_vector *)block = value;
+}
 
 /* Declares a column. */
 #define PV_COLUMN(name, n) alignas(PV_CACHE_LINE) struct pv_block name[n]
@@ -38,11 +60,6 @@ struct pv_aes_key {
 /* The expanded keys of a burst, side by side. */
 struct pv_aes_keys {
 	alignas(PV_CACHE_LINE) struct pv_block round[PV_AES_ROUNDS + 1][PV_AES_BURST];
-};
-
-struct pv_span {
-	const uint8_t *data;
-	size_t len;
 };
 
 /* A back end with its working memory. It belongs to one thread at a time. */

@@ -2,8 +2,8 @@
 /* The AES kernels on the ARMv8 cryptographic extension. */
 #include <arm_neon.h>
 
-#include "aes.h"
-#include "cpu.h"
+#include "crypto/aes.h"
+#include "crypto/cpu.h"
 
 typedef uint8x16_t vec, block128;
 
@@ -53,7 +53,7 @@ PV_INLINE vec aes_inverse_step(vec x, vec key, unsigned int round)
 	return round < PV_AES_ROUNDS - 1 ? vaesimcq_u8(x) : x;
 }
 
-#include "aes_kernel.h"
+#include "crypto/aes_kernel.h"
 
 const struct pv_aes_backend pv_aes_armv8 = {
 	.name = "armv8",

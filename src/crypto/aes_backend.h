@@ -4,7 +4,7 @@
 
 #include <stdbool.h>
 
-#include "aes.h"
+#include "crypto/aes.h"
 
 struct pv_aes_backend {
 	const char *name;

@@ -21,7 +21,7 @@
 
 #include <string.h>
 
-#include "aes_backend.h"
+#include "crypto/aes_backend.h"
 
 /* For a few messages: no sooner done, but other work fits in beside them. */
 #define FEW_WAYS (WAYS / 4)

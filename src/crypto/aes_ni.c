@@ -2,8 +2,8 @@
 /* The AES kernels on 128-bit vectors. */
 #include <immintrin.h>
 
-#include "aes.h"
-#include "cpu.h"
+#include "crypto/aes.h"
+#include "crypto/cpu.h"
 
 typedef __m128i vec;
 
@@ -20,9 +20,9 @@ typedef __m128i vec;
 #define vec_unround _mm_aesdec_si128
 #define vec_unlast _mm_aesdeclast_si128
 
-#include "aes_x86.h"
+#include "crypto/aes_x86.h"
 
-#include "aes_kernel.h"
+#include "crypto/aes_kernel.h"
 
 const struct pv_aes_backend pv_aes_ni = {
 	.name = "aesni",

@@ -8,7 +8,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "aes_backend.h"
+#include "crypto/aes_backend.h"
 
 #define CHUNK_LEN ((size_t)512)
 

@@ -2,8 +2,8 @@
 /* The AES kernels on 256-bit vectors. */
 #include <immintrin.h>
 
-#include "aes.h"
-#include "cpu.h"
+#include "crypto/aes.h"
+#include "crypto/cpu.h"
 
 typedef __m256i vec;
 
@@ -22,9 +22,9 @@ typedef __m256i vec;
 #define vec_unround _mm256_aesdec_epi128
 #define vec_unlast _mm256_aesdeclast_epi128
 
-#include "aes_x86.h"
+#include "crypto/aes_x86.h"
 
-#include "aes_kernel.h"
+#include "crypto/aes_kernel.h"
 
 const struct pv_aes_backend pv_aes_vaes = {
 	.name = "vaes",

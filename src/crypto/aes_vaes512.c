@@ -2,8 +2,8 @@
 /* The AES kernels on 512-bit vectors. */
 #include <immintrin.h>
 
-#include "aes.h"
-#include "cpu.h"
+#include "crypto/aes.h"
+#include "crypto/cpu.h"
 
 typedef __m512i vec;
 
@@ -29,9 +29,9 @@ PV_INLINE vec vec_gather(const uint8_t *const *from, size_t at)
 	return _mm512_inserti64x4(_mm512_castsi256_si512(low), high, 1);
 }
 
-#include "aes_x86.h"
+#include "crypto/aes_x86.h"
 
-#include "aes_kernel.h"
+#include "crypto/aes_kernel.h"
 
 const struct pv_aes_backend pv_aes_vaes512 = {
 	.name = "vaes512",

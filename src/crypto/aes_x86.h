@@ -8,7 +8,7 @@
  */
 #pragma once
 
-#include "transpose.h"
+#include "crypto/transpose.h"
 
 typedef __m128i block128;
 

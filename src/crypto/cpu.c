@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /* Built without extra instruction-set flags, so that asking is safe on every CPU. */
-#include "cpu.h"
+#include "crypto/cpu.h"
 
 #ifdef __x86_64__
 #include <cpuid.h>

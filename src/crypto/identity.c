@@ -2,7 +2,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "identity.h"
+#include "crypto/identity.h"
 
 /* Repeated calls are cheap. It fails only if a mutex does, and nothing is safe without it. */
 static void need_sodium(void)

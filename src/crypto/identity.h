@@ -5,7 +5,7 @@
 #include <sodium.h>
 #include <stdbool.h>
 
-#include "aes.h"
+#include "crypto/aes.h"
 
 #define PV_SEED_LEN 32
 

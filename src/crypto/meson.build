@@ -1,6 +1,5 @@
 # SPDX-License-Identifier: BSD-3-Clause
 
-crypto_inc = include_directories('.')
 crypto_kernels = []
 
 # Unrolled and with every check inline, these would take two thirds of the fuzzers' build.
@@ -25,12 +24,12 @@ kernels = {
   },
 }
 foreach kernel, flags : kernels.get(host_machine.cpu_family(), {})
-  crypto_kernels += static_library(kernel, kernel + '.c', c_args: flags + kernel_args)
+  crypto_kernels += static_library(
+    kernel,
+    kernel + '.c',
+    c_args: flags + kernel_args,
+    include_directories: inc,
+  )
 endforeach
 
-crypto_lib = static_library(
-  'pv_crypto',
-  files('aes.c', 'aes_portable.c', 'cpu.c', 'identity.c', 'sha.c'),
-  link_whole: crypto_kernels,
-  dependencies: [libcrypto, libsodium],
-)
+crypto_sources = files('aes.c', 'aes_portable.c', 'backends.c', 'cpu.c', 'identity.c', 'sha.c')

@@ -8,7 +8,7 @@
 #include <openssl/sha.h>
 #include <strings.h>
 
-#include "sha_backend.h"
+#include "crypto/sha_backend.h"
 
 static void portable_hash(const struct pv_sha_message *messages, struct pv_digest *digests,
 			  uint32_t which)

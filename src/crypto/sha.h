@@ -4,7 +4,7 @@
 
 #include <stdbool.h>
 
-#include "aes.h"
+#include "crypto/aes.h"
 
 #define PV_SHA_SUFFIX_MAX 48
 

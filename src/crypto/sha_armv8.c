@@ -2,8 +2,8 @@
 /* SHA-256 on the ARMv8 cryptographic extension, which keeps the state as ABCD and EFGH. */
 #include <arm_neon.h>
 
-#include "cpu.h"
-#include "sha_backend.h"
+#include "crypto/cpu.h"
+#include "crypto/sha_backend.h"
 
 typedef uint32x4_t vec;
 
@@ -36,6 +36,6 @@ PV_INLINE void write_digest(struct pv_digest *digest, const vec state[2])
 	vst1q_u8(digest->bytes + sizeof(vec), vrev32q_u8((uint8x16_t)state[1]));
 }
 
-#include "sha_streams.h"
+#include "crypto/sha_streams.h"
 
 const struct pv_sha pv_sha_armv8 = { .name = "armv8", .usable = pv_cpu_has_sha, .hash = hash };

@@ -2,7 +2,7 @@
 /* SHA-256 on eight lanes. */
 #include <immintrin.h>
 
-#include "cpu.h"
+#include "crypto/cpu.h"
 
 typedef __m256i vec;
 
@@ -18,6 +18,6 @@ typedef __m256i vec;
 /* One round's a ^ b is the next one's b ^ c. */
 #define vec_majority(a, b, c) ((((a) ^ (b)) & ((b) ^ (c))) ^ (b))
 
-#include "sha_lanes.h"
+#include "crypto/sha_lanes.h"
 
 const struct pv_sha pv_sha_avx2 = { .name = "avx2", .usable = pv_cpu_has_avx2, .hash = lanes_hash };

@@ -2,8 +2,8 @@
 /* SHA-256 on sixteen lanes. */
 #include <immintrin.h>
 
-#include "cpu.h"
-#include "sha.h"
+#include "crypto/cpu.h"
+#include "crypto/sha.h"
 
 typedef __m512i vec;
 
@@ -25,7 +25,7 @@ PV_INLINE vec vec_gather(const uint8_t *const *from, size_t at)
 	return _mm512_inserti32x4(all, _mm_loadu_si128((const __m128i *)(from[12] + at)), 3);
 }
 
-#include "sha_lanes.h"
+#include "crypto/sha_lanes.h"
 
 const struct pv_sha pv_sha_avx512 = {
 	.name = "avx512",

@@ -4,7 +4,7 @@
 
 #include <string.h>
 
-#include "sha.h"
+#include "crypto/sha.h"
 
 #define BLOCK_LEN ((size_t)64)
 #define LENGTH_LEN 8

@@ -12,8 +12,8 @@
  */
 #pragma once
 
-#include "sha_backend.h"
-#include "transpose.h"
+#include "crypto/sha_backend.h"
+#include "crypto/transpose.h"
 
 #define LANES (sizeof(vec) / sizeof(uint32_t))
 #define PREFETCH_LEN (2 * BLOCK_LEN)

@@ -2,8 +2,8 @@
 /* SHA-256 on x86's SHA extensions, which keep the state as ABEF and CDGH. */
 #include <immintrin.h>
 
-#include "cpu.h"
-#include "sha_backend.h"
+#include "crypto/cpu.h"
+#include "crypto/sha_backend.h"
 
 typedef __m128i vec;
 
@@ -53,6 +53,6 @@ PV_INLINE void write_digest(struct pv_digest *digest, const vec state[2])
 	_mm_storeu_si128(out + 1, swap_words(_mm_shuffle_epi32(hgfe, 0x1b)));
 }
 
-#include "sha_streams.h"
+#include "crypto/sha_streams.h"
 
 const struct pv_sha pv_sha_ni = { .name = "shani", .usable = pv_cpu_has_sha, .hash = hash };

@@ -11,7 +11,7 @@
  */
 #pragma once
 
-#include "sha_backend.h"
+#include "crypto/sha_backend.h"
 
 #define STREAMS 3U
 #define PREFETCH_LEN (3 * BLOCK_LEN)

@@ -2,7 +2,7 @@
 /* For the x86 kernels, whose files define the type vec, and OP() for its intrinsics. */
 #pragma once
 
-#include "compiler.h"
+#include "util/compiler.h"
 
 /* Swaps rows and columns of the 4x4 words in each 128-bit lane of four vectors. */
 PV_INLINE void transpose(vec out[4], const vec in[4])

@@ -4,12 +4,12 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-#include "agent_state.h"
-#include "region.h"
-#include "revision.h"
-#include "seen.h"
+#include "core/node_update.h"
+#include "inband/agent_state.h"
+#include "inband/duplicate_filter.h"
+#include "util/memory.h"
 
-void pv_agent_say(const struct pv_agent *agent, const char *format, ...)
+void pv_agent_log(const struct pv_agent *agent, const char *format, ...)
 {
 	struct pv_error line;
 	va_list arguments;
@@ -17,7 +17,7 @@ void pv_agent_say(const struct pv_agent *agent, const char *format, ...)
 	va_start(arguments, format);
 	vsnprintf(line.message, sizeof(line.message), format, arguments);
 	va_end(arguments);
-	agent->io.say(agent->io.context, line.message);
+	agent->io.log(agent->io.context, line.message);
 }
 
 static void clear_plan(struct pv_plan *plan)
@@ -39,7 +39,7 @@ static int make_plan(struct pv_plan *plan, const struct pv_config *config,
 		.ways = source ? calloc(config->n_remotes + 1, sizeof(*plan->ways)) : NULL,
 		.chosen = calloc(config->n_remotes + 1, sizeof(*plan->chosen)),
 		.askers = calloc(config->network.n_nodes, sizeof(*plan->askers)),
-		.links = calloc(node->n_interfaces, sizeof(*plan->links)),
+		.links = calloc(node->state.n_interfaces, sizeof(*plan->links)),
 	};
 	if ((source && plan->ways == NULL) || plan->chosen == NULL || plan->askers == NULL ||
 	    plan->links == NULL) {
@@ -49,7 +49,7 @@ static int make_plan(struct pv_plan *plan, const struct pv_config *config,
 	for (size_t i = 0; i < config->n_remotes; i++)
 		plan->chosen[i] = PV_NO_SESSION;
 	if (source)
-		pv_ways_plan(plan, former);
+		pv_path_states_plan(plan, former);
 	return 0;
 }
 
@@ -68,7 +68,7 @@ static void give_up(void *agent, struct pv_span message)
 static void reconsider(struct pv_agent *agent)
 {
 	if (agent->reconsider && agent->plan.config->role == PV_ROLE_DESTINATION)
-		pv_returns_choose(agent);
+		pv_return_paths_choose(agent);
 	agent->reconsider = false;
 }
 
@@ -76,25 +76,27 @@ struct pv_agent *pv_agent_new(const struct pv_config *config, struct pv_node *no
 			      const struct pv_agent_io *io, struct pv_error *error)
 {
 	struct pv_agent *agent = pv_secret_new(sizeof(*agent));
-	const struct pv_courier_setup courier = { node, config->self->id, send_control, give_up,
-						  agent };
+	const struct pv_transport_setup transport = { node, config->self->id, send_control, give_up,
+						      agent };
 	struct pv_plan plan;
 
 	if (agent != NULL) {
 		agent->node = node;
 		agent->io = *io;
-		agent->courier = pv_courier_new(&courier);
-		agent->seen = pv_seen_new();
-		agent->leases = pv_secret_new(pv_node_session_room(node) * sizeof(*agent->leases));
+		agent->transport = pv_transport_new(&transport);
+		agent->seen = pv_duplicate_filter_new();
+		agent->session_states =
+			pv_secret_new(pv_node_session_room(node) * sizeof(*agent->session_states));
 	}
-	if (agent == NULL || agent->courier == NULL || agent->seen == NULL ||
-	    agent->leases == NULL || make_plan(&plan, config, node, &agent->plan, error) < 0) {
+	if (agent == NULL || agent->transport == NULL || agent->seen == NULL ||
+	    agent->session_states == NULL ||
+	    make_plan(&plan, config, node, &agent->plan, error) < 0) {
 		(void)pv_fail_memory(error);
 		pv_agent_free(agent);
 		return NULL;
 	}
 	agent->plan = plan;
-	pv_leases_review(agent, NULL);
+	pv_session_states_review(agent, NULL);
 	reconsider(agent);
 	return agent;
 }
@@ -104,9 +106,9 @@ void pv_agent_free(struct pv_agent *agent)
 	if (agent == NULL)
 		return;
 	clear_plan(&agent->plan);
-	pv_courier_free(agent->courier);
+	pv_transport_free(agent->transport);
 	pv_secret_free(agent->seen);
-	pv_secret_free(agent->leases);
+	pv_secret_free(agent->session_states);
 	pv_secret_free(agent);
 }
 
@@ -116,13 +118,13 @@ int pv_agent_reconfigure(struct pv_agent *agent, const struct pv_config *config,
 	struct pv_plan plan;
 
 	agent->now_ns = now_ns;
-	if (pv_leases_check_room(agent, config, fresh, error) < 0 ||
+	if (pv_session_states_check_room(agent, config, fresh, error) < 0 ||
 	    make_plan(&plan, config, fresh, &agent->plan, error) < 0)
 		return -ENOMEM;
 	clear_plan(&agent->plan);
 	agent->plan = plan;
 	pv_node_reconfigure(agent->node, fresh);
-	pv_leases_review(agent, fresh);
+	pv_session_states_review(agent, fresh);
 	reconsider(agent);
 	if (config->role == PV_ROLE_SOURCE)
 		pv_failover_tick(agent);
@@ -134,10 +136,10 @@ void pv_agent_take_control(struct pv_agent *agent, const struct pv_packet *packe
 	struct pv_span message;
 
 	agent->now_ns = now_ns;
-	if (!pv_courier_take(agent->courier, packet, &message, now_ns))
+	if (!pv_transport_take(agent->transport, packet, &message, now_ns))
 		agent->counters.invalid++;
 	else if (message.len != 0)
-		pv_door_admit(agent, packet->interface, message);
+		pv_admission_check(agent, packet->interface, message);
 }
 
 void pv_agent_tick(struct pv_agent *agent, uint64_t now_ns)
@@ -145,8 +147,8 @@ void pv_agent_tick(struct pv_agent *agent, uint64_t now_ns)
 	const struct pv_config *config = agent->plan.config;
 
 	agent->now_ns = now_ns;
-	pv_courier_tick(agent->courier, now_ns);
-	pv_leases_sweep(agent);
+	pv_transport_tick(agent->transport, now_ns);
+	pv_session_states_sweep(agent);
 	reconsider(agent);
 	if (config->role != PV_ROLE_SOURCE)
 		return;
@@ -158,7 +160,7 @@ void pv_agent_tick(struct pv_agent *agent, uint64_t now_ns)
 		const size_t at = (start + i) % config->n_remotes;
 		const uint64_t requests = agent->counters.requests;
 
-		pv_ways_renew(agent, &agent->plan.ways[at]);
+		pv_path_states_renew(agent, &agent->plan.ways[at]);
 		if (agent->counters.requests != requests)
 			agent->next_way = at + 1;
 	}
@@ -171,8 +173,9 @@ void pv_agent_bind_routes(const struct pv_agent *agent, struct pv_route *routes)
 	for (size_t i = 0; i < plan->config->n_remotes; i++) {
 		const struct pv_remote *remote = &plan->config->remotes[i];
 		const struct pv_session *session =
-			plan->ways != NULL ? pv_ways_session(agent, &plan->ways[plan->chosen[i]])
-					   : pv_node_session_at(agent->node, plan->chosen[i]);
+			plan->ways != NULL
+				? pv_path_states_session(agent, &plan->ways[plan->chosen[i]])
+				: pv_snapshot_session(&agent->node->state, plan->chosen[i]);
 
 		for (size_t r = 0; r < remote->n_routes; r++)
 			routes[remote->first_route + r].session = session;
@@ -186,5 +189,5 @@ const struct pv_agent_counters *pv_agent_counters(const struct pv_agent *agent)
 
 bool pv_agent_set_up_in_band(const struct pv_agent *agent, const struct pv_session *session)
 {
-	return agent->leases[session->index].charter_len != 0;
+	return agent->session_states[session->index].charter_len != 0;
 }

@@ -8,7 +8,7 @@
  */
 #pragma once
 
-#include "config.h"
+#include "config/config.h"
 
 #define PV_NO_SESSION UINT32_MAX
 
@@ -20,7 +20,7 @@ struct pv_agent_io {
 			     struct pv_span packet);
 	/* For the session with @index. Returns false if there is no room now. */
 	bool (*send_probe)(void *context, uint32_t index, uint16_t flow, struct pv_span payload);
-	void (*say)(void *context, const char *line);
+	void (*log)(void *context, const char *line);
 	void *context;
 };
 

@@ -2,17 +2,17 @@
 /* What the files of the agent share. */
 #pragma once
 
-#include "agent.h"
-#include "budget.h"
-#include "courier.h"
-#include "epoch.h"
-#include "probe.h"
+#include "core/epoch.h"
+#include "inband/agent.h"
+#include "inband/probe.h"
+#include "inband/transport.h"
+#include "util/rate_limit.h"
 
 /* How long a charter is good for, beside the skew. A router may first have to make an RSA key. */
 #define PV_CHARTER_LIFE_NS (30 * PV_NS_PER_S)
 
 /* What the agent knows of the session with the same index. */
-struct pv_lease {
+struct pv_session_state {
 	uint32_t source_id; /* 0 if there is no session */
 	uint32_t number;
 	uint64_t vacant_since_ns;
@@ -41,7 +41,7 @@ struct pv_lease {
 };
 
 /* One of a source's paths. */
-struct pv_way {
+struct pv_path_state {
 	struct pv_digest digest;
 	uint32_t number;
 	uint32_t index; /* of its session, or PV_NO_SESSION */
@@ -75,15 +75,16 @@ enum {
 /* All that goes by the configuration. */
 struct pv_plan {
 	const struct pv_config *config;
-	struct pv_way *ways; /* by remote, at a source */
+	struct pv_path_state *ways; /* by remote, at a source */
 	/* By remote: the way that its prefixes take, or at a destination the session. */
 	uint32_t *chosen;
-	struct pv_budget (*askers)[PV_ASKER_BUDGETS]; /* by node, in the network's order */
-	struct pv_budget (*links)[2]; /* by interface, and by whether the message came in a probe */
+	struct pv_rate_limit (*askers)[PV_ASKER_BUDGETS]; /* by node, in the network's order */
+	struct pv_rate_limit (
+		*links)[2]; /* by interface, and by whether the message came in a probe */
 };
 
 /* The keys that are being fetched for an audit. */
-struct pv_fetch {
+struct pv_key_fetch {
 	struct pv_digest digest;
 	uint64_t epoch;
 	uint64_t asked_ns;
@@ -100,32 +101,32 @@ struct pv_agent {
 	struct pv_agent_counters counters;
 	uint64_t now_ns; /* of the present call */
 
-	struct pv_courier *courier;
-	struct pv_seen *seen;
-	struct pv_lease *leases;
+	struct pv_transport *transport;
+	struct pv_duplicate_filter *seen;
+	struct pv_session_state *session_states;
 	uint64_t swept_ns;
 	uint64_t probe_ns; /* the time in the last probe that it sent */
 	bool reconsider;   /* which session each route takes */
 	size_t next_way;   /* to ask for */
-	struct pv_budget own_requests;
-	struct pv_budget log;
-	struct pv_fetch fetch;
+	struct pv_rate_limit own_requests;
+	struct pv_rate_limit log;
+	struct pv_key_fetch fetch;
 
 	/* Scratch space. */
-	struct pv_two_ways grants;
+	struct pv_duplex_grants grants;
 	uint8_t out[PV_MESSAGE_MAX_LEN];
 };
 
 /* One asker gets a quarter of what a link does, and keeps to half of that itself. */
 static inline struct pv_rate pv_agent_rate(const struct pv_agent *agent, unsigned int divisor)
 {
-	const uint64_t each_second = agent->node->settings.setup_rate / divisor;
+	const uint64_t each_second = agent->node->state.settings.setup_rate / divisor;
 
 	return pv_rate_of(each_second, each_second);
 }
 
-static inline struct pv_budget *pv_agent_budgets_of(const struct pv_agent *agent,
-						    const struct pv_net_node *asker)
+static inline struct pv_rate_limit *pv_agent_budgets_of(const struct pv_agent *agent,
+							const struct pv_net_node *asker)
 {
 	return agent->plan.askers[asker - agent->plan.config->network.nodes];
 }
@@ -148,17 +149,18 @@ static inline uint64_t pv_last_due_epoch(const struct pv_timing *timing, uint64_
 }
 
 /* agent.c. The second logs what others cause, and so only at a limited rate. */
-void pv_agent_say(const struct pv_agent *agent, const char *format, ...) PV_PRINTF(2, 3);
-#define pv_agent_grumble(agent, ...)                      \
+void pv_agent_log(const struct pv_agent *agent, const char *format, ...) PV_PRINTF(2, 3);
+#define pv_agent_warn(agent, ...)                         \
 	do {                                              \
-		if (pv_agent_may_grumble(agent))          \
-			pv_agent_say(agent, __VA_ARGS__); \
+		if (pv_agent_may_warn(agent))             \
+			pv_agent_log(agent, __VA_ARGS__); \
 	} while (0)
 
-static inline bool pv_agent_may_grumble(struct pv_agent *agent)
+static inline bool pv_agent_may_warn(struct pv_agent *agent)
 {
-	return pv_budget_take(&agent->log, (struct pv_rate){ 10 * PV_NS_PER_S, 100 * PV_NS_PER_S },
-			      agent->now_ns);
+	return pv_rate_limit_take(&agent->log,
+				  (struct pv_rate){ 10 * PV_NS_PER_S, 100 * PV_NS_PER_S },
+				  agent->now_ns);
 }
 
 /* agent_probes.c */
@@ -166,9 +168,9 @@ bool pv_agent_send_probe(struct pv_agent *agent, uint32_t index, uint16_t flow,
 			 enum pv_probe_type type, uint64_t value);
 
 /* door.c: the checks that a message passes, from the cheapest to the dearest. */
-void pv_door_admit(struct pv_agent *agent, uint16_t interface, struct pv_span bytes);
-void pv_door_admit_sealed(struct pv_agent *agent, const struct pv_session *session,
-			  uint16_t interface, struct pv_span sealed);
+void pv_admission_check(struct pv_agent *agent, uint16_t interface, struct pv_span bytes);
+void pv_admission_check_sealed(struct pv_agent *agent, const struct pv_session *session,
+			       uint16_t interface, struct pv_span sealed);
 
 /* exchange.c: this node's turn. A message has been verified, and its entries are in the grants. */
 PV_MUST_CHECK int pv_exchange_ask(struct pv_agent *agent, struct pv_charter *charter,
@@ -191,50 +193,56 @@ void pv_fallback_note(struct pv_agent *agent, uint32_t index, uint32_t older_id)
 /* leases.c. The first opens the legs whose bits are in @directions, and sets @index. */
 #define PV_FORWARD_LEG 1U
 #define PV_BOTH_LEGS 3U
-PV_MUST_CHECK int pv_leases_open(struct pv_agent *agent, const struct pv_charter *charter,
-				 unsigned int hop, unsigned int directions, uint64_t until_ns,
-				 uint32_t *index, struct pv_error *error);
-uint32_t pv_leases_find(const struct pv_agent *agent, uint32_t source_id, uint32_t number);
-void pv_leases_drop(struct pv_agent *agent, uint32_t index);
-void pv_leases_sweep(struct pv_agent *agent);
-PV_MUST_CHECK int pv_leases_check_room(const struct pv_agent *agent, const struct pv_config *config,
-				       const struct pv_node *fresh, struct pv_error *error);
+PV_MUST_CHECK int pv_session_states_open(struct pv_agent *agent, const struct pv_charter *charter,
+					 unsigned int hop, unsigned int directions,
+					 uint64_t until_ns, uint32_t *index,
+					 struct pv_error *error);
+uint32_t pv_session_states_find(const struct pv_agent *agent, uint32_t source_id, uint32_t number);
+void pv_session_states_drop(struct pv_agent *agent, uint32_t index);
+void pv_session_states_sweep(struct pv_agent *agent);
+PV_MUST_CHECK int pv_session_states_check_room(const struct pv_agent *agent,
+					       const struct pv_config *config,
+					       const struct pv_node *fresh, struct pv_error *error);
 /* Judges the sessions by the present plan, and takes over those of @fresh unless that is NULL. */
-void pv_leases_review(struct pv_agent *agent, struct pv_node *fresh);
+void pv_session_states_review(struct pv_agent *agent, struct pv_node *fresh);
 
 /* returns.c: a destination's way back to each peer. */
-void pv_returns_hear(struct pv_agent *agent, uint32_t index, uint32_t carries, bool proven);
-void pv_returns_sweep(struct pv_agent *agent, uint32_t index);
-void pv_returns_choose(struct pv_agent *agent);
+void pv_return_paths_hear(struct pv_agent *agent, uint32_t index, uint32_t carries, bool proven);
+void pv_return_paths_sweep(struct pv_agent *agent, uint32_t index);
+void pv_return_paths_choose(struct pv_agent *agent);
 
 /* ways.c: a source sets up and renews its paths. */
 
 /* The path's session, once all its nodes have agreed to it; or NULL. It may have run out. */
-const struct pv_session *pv_ways_session(const struct pv_agent *agent, const struct pv_way *way);
-void pv_ways_plan(struct pv_plan *plan, const struct pv_plan *former);
-struct pv_way *pv_ways_find(const struct pv_plan *plan, const struct pv_digest *digest);
-void pv_ways_renew(struct pv_agent *agent, struct pv_way *way);
-void pv_ways_start_over(struct pv_way *way);
-void pv_ways_granted(struct pv_agent *agent, struct pv_way *way, uint64_t epoch, uint64_t time_ns);
+const struct pv_session *pv_path_states_session(const struct pv_agent *agent,
+						const struct pv_path_state *way);
+void pv_path_states_plan(struct pv_plan *plan, const struct pv_plan *former);
+struct pv_path_state *pv_path_states_find(const struct pv_plan *plan,
+					  const struct pv_digest *digest);
+void pv_path_states_renew(struct pv_agent *agent, struct pv_path_state *way);
+void pv_path_states_start_over(struct pv_path_state *way);
+void pv_path_states_granted(struct pv_agent *agent, struct pv_path_state *way, uint64_t epoch,
+			    uint64_t time_ns);
 /* The path that a refusal of @charter concerns, or NULL if it no longer waits for that request. */
-struct pv_way *pv_ways_waiting_for(const struct pv_agent *agent, const struct pv_charter *charter);
-void pv_ways_refused(struct pv_agent *agent, const struct pv_charter *charter, enum pv_cause cause,
-		     const char *trouble);
+struct pv_path_state *pv_path_states_waiting_for(const struct pv_agent *agent,
+						 const struct pv_charter *charter);
+void pv_path_states_refused(struct pv_agent *agent, const struct pv_charter *charter,
+			    enum pv_cause cause, const char *trouble);
 
 /* failover.c: it probes them, and chooses among them. */
 /* Its session, if that can carry packets now. */
 const struct pv_session *pv_failover_session(const struct pv_agent *agent,
-					     const struct pv_way *way);
+					     const struct pv_path_state *way);
 void pv_failover_tick(struct pv_agent *agent);
-void pv_failover_hear(struct pv_agent *agent, struct pv_way *way);
+void pv_failover_hear(struct pv_agent *agent, struct pv_path_state *way);
 
 /* fetch.c: the outcome of an audit's request. */
-void pv_fetch_answered(struct pv_agent *agent, const struct pv_message *message);
-void pv_fetch_refused(struct pv_agent *agent, const struct pv_charter *charter, enum pv_cause cause,
-		      const char *trouble);
+void pv_key_fetch_answered(struct pv_agent *agent, const struct pv_message *message);
+void pv_key_fetch_refused(struct pv_agent *agent, const struct pv_charter *charter,
+			  enum pv_cause cause, const char *trouble);
 
-static inline const struct pv_path *pv_way_path(const struct pv_agent *agent,
-						const struct pv_way *way)
+static inline const struct pv_path *pv_path_state_path(const struct pv_agent *agent,
+						       const struct pv_path_state *way)
 {
 	return &agent->plan.config->remotes[way - agent->plan.ways].path;
 }
@@ -242,5 +250,5 @@ static inline const struct pv_path *pv_way_path(const struct pv_agent *agent,
 /* Until then a gateway's stamps would be refused. */
 static inline bool pv_agent_is_starting(const struct pv_agent *agent)
 {
-	return pv_stamp_at(agent->now_ns) <= agent->node->first_stamp + PV_MAX_WORKERS;
+	return pv_stamp_at(agent->now_ns) <= agent->node->state.first_stamp + PV_MAX_WORKERS;
 }

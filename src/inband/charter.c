@@ -1,8 +1,8 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 #include <stdio.h>
 
-#include "charter.h"
-#include "list.h"
+#include "inband/charter.h"
+#include "protocols/list.h"
 
 #define PURPOSE "pathval 1 charter"
 #define FLAG_BACKUP 0x01
@@ -52,7 +52,7 @@ bool pv_verify(const struct pv_public_key *key, const char *purpose,
 
 static bool is_changed(const struct pv_path *path, unsigned int option)
 {
-	return path->options.changes[option] != 0 &&
+	return path->options.deltas[option] != 0 &&
 	       (path->protocol->options[option].scopes & PV_SCOPE_PATH);
 }
 
@@ -94,7 +94,7 @@ void pv_charter_write(struct pv_writer *out, const struct pv_charter *charter,
 	pv_write_field(out, path->name, strlen(path->name));
 	for (unsigned int hop = 0; hop <= path->hops; hop++)
 		pv_write_number(out, path->node[hop]->id, 4);
-	for (unsigned int hop = 0; path->protocol->delegate != NULL && hop <= path->hops; hop++)
+	for (unsigned int hop = 0; path->protocol->has_tags && hop <= path->hops; hop++)
 		pv_write_number(out, path->block[hop], 2);
 	write_options(out, path);
 	pv_sign(out, identity, PURPOSE, NULL, pv_written_since(out, start));
@@ -136,7 +136,7 @@ static bool read_options(struct pv_reader *in, struct pv_path *path)
 		if (i >= protocol->n_options || !(protocol->options[i].scopes & PV_SCOPE_PATH) ||
 		    !is_value(&protocol->options[i], value))
 			return false;
-		path->options.changes[i] = (uint32_t)value ^ protocol->options[i].preset;
+		path->options.deltas[i] = (uint32_t)value ^ protocol->options[i].preset;
 	}
 	return true;
 }
@@ -160,7 +160,7 @@ static int read_nodes(struct pv_reader *in, const struct pv_network *network, un
 				       "it knows no way from %s on to %s" OTHER_NETWORK,
 				       path->node[hop - 1]->name, node->name);
 	}
-	for (unsigned int hop = 0; path->protocol->delegate != NULL && hop <= hops; hop++)
+	for (unsigned int hop = 0; path->protocol->has_tags && hop <= hops; hop++)
 		path->block[hop] = (uint16_t)pv_read_number(in, 2);
 	return 0;
 }
@@ -200,9 +200,9 @@ int pv_charter_read(struct pv_charter *charter, const struct pv_network *network
 		return ret;
 	if (!read_options(&in, path) || in.failed || in.left.len != crypto_sign_BYTES)
 		return unreadable(error);
-	if (pv_path_terms(path, network, &charter->terms, error) < 0)
+	if (pv_path_params(path, network, &charter->params, error) < 0)
 		return -EMSGSIZE;
-	charter->digest = pv_terms_digest(&charter->terms);
+	charter->digest = pv_params_digest(&charter->params);
 	if (memcmp(digest.data, &charter->digest, sizeof(charter->digest)) != 0)
 		return pv_fail(error, ESTALE,
 			       "it has other keys, interfaces or times for the path" OTHER_NETWORK);

@@ -5,8 +5,8 @@
  */
 #pragma once
 
-#include "cursor.h"
-#include "path.h"
+#include "config/path.h"
+#include "util/cursor.h"
 
 /* With 32 hops, tags, and every option changed. */
 #define PV_CHARTER_MAX_LEN 448
@@ -28,7 +28,7 @@ struct pv_charter {
 	/* Of one that has been read. */
 	struct pv_span bytes;
 	struct pv_digest hash;
-	struct pv_terms terms;
+	struct pv_params params;
 	struct pv_digest digest; /* of the terms */
 };
 
@@ -52,7 +52,7 @@ static inline unsigned int pv_charter_reach(const struct pv_charter *charter)
 /* Whether the ends settle it between themselves, and the routers must not hear of it. */
 static inline bool pv_charter_is_private(const struct pv_charter *charter)
 {
-	return charter->purpose == PV_FOR_SESSION && charter->path.protocol->audit != NULL;
+	return charter->purpose == PV_FOR_SESSION && charter->path.protocol->retroactive;
 }
 
 /* Whether the network's min_setup_version allows it. A private request has only one form. */

@@ -9,9 +9,9 @@
  */
 #include <stdio.h>
 
-#include "agent_state.h"
-#include "audit.h"
-#include "path_book.h"
+#include "inband/agent_state.h"
+#include "provision/audit.h"
+#include "provision/audited_paths.h"
 
 /* Each makes the node write a file. */
 #define NEW_PATHS_RATE pv_rate_of(5, 50)
@@ -19,19 +19,19 @@
 /* The link from node @hop toward the asker, or away from it. */
 static uint16_t interface_of(const struct pv_charter *charter, unsigned int hop, bool to_asker)
 {
-	return to_asker == (pv_charter_asker(charter) == 0) ? charter->terms.hop[hop].ingress
-							    : charter->terms.hop[hop].egress;
+	return to_asker == (pv_charter_asker(charter) == 0) ? charter->params.hop[hop].ingress
+							    : charter->params.hop[hop].egress;
 }
 
 static int check_epoch(const struct pv_agent *agent, const struct pv_charter *charter,
 		       uint64_t until_ns, struct pv_error *error)
 {
-	const struct pv_timing *timing = &charter->terms.timing;
+	const struct pv_timing *timing = &charter->params.timing;
 	const uint64_t now_ns = agent->now_ns, epoch = charter->epoch;
 	char until[PV_TIME_TEXT_SIZE];
 
 	if (charter->purpose != PV_FOR_SESSION)
-		return pv_audit_is_answered(&agent->node->settings, epoch, now_ns)
+		return pv_audit_is_answered(&agent->node->state.settings, epoch, now_ns)
 			       ? 0
 			       : pv_fail(error, ERANGE,
 					 "audit_epochs: it does not answer for then");
@@ -80,8 +80,8 @@ static int grant(struct pv_agent *agent, const struct pv_charter *charter, unsig
 		struct pv_grant *own = &agent->grants.of[reverse].hop[place];
 		struct pv_leg leg;
 
-		pv_leg_init(&leg, &charter->terms, reverse, charter->epoch);
-		if (charter->path.protocol->grant(
+		pv_leg_init(&leg, &charter->params, reverse, charter->epoch);
+		if (charter->path.protocol->setup.grant(
 			    &grantor, &leg, place,
 			    place < charter->path.hops ? &own[1].part[PV_FOR_ALL] : NULL, own,
 			    error) < 0)
@@ -103,8 +103,8 @@ static int pass_on(struct pv_agent *agent, const struct pv_charter *charter, uns
 				     &agent->node->identity);
 	if (out.failed)
 		return pv_fail(error, EMSGSIZE, "the grants do not fit a message; take fewer hops");
-	pv_courier_post(agent->courier, interface_of(charter, hop, step != PV_STEP_REQUEST),
-			pv_written_since(&out, 0), agent->now_ns);
+	pv_transport_post(agent->transport, interface_of(charter, hop, step != PV_STEP_REQUEST),
+			  pv_written_since(&out, 0), agent->now_ns);
 	return 0;
 }
 
@@ -112,23 +112,24 @@ static int pass_on(struct pv_agent *agent, const struct pv_charter *charter, uns
 static int open_private(struct pv_agent *agent, const struct pv_charter *charter, unsigned int hop,
 			uint64_t until_ns, uint32_t *index, struct pv_error *error)
 {
-	const struct pv_session *known =
-		pv_node_session_at(agent->node, pv_leases_find(agent, charter->terms.hop[0].node,
-							       charter->terms.number));
+	const struct pv_session *known = pv_snapshot_session(
+		&agent->node->state,
+		pv_session_states_find(agent, charter->params.hop[0].node, charter->params.number));
 	const bool fresh = known == NULL ||
 			   memcmp(&known->digest, &charter->digest, sizeof(known->digest)) != 0;
 	int ret;
 
 	if (fresh && hop != 0 &&
-	    !pv_budget_take(&pv_agent_budgets_of(agent, charter->path.node[0])[PV_ASKERS_NEW_PATHS],
-			    NEW_PATHS_RATE, agent->now_ns))
+	    !pv_rate_limit_take(
+		    &pv_agent_budgets_of(agent, charter->path.node[0])[PV_ASKERS_NEW_PATHS],
+		    NEW_PATHS_RATE, agent->now_ns))
 		return -EAGAIN;
-	ret = pv_leases_open(agent, charter, hop, PV_BOTH_LEGS, until_ns, index, error);
+	ret = pv_session_states_open(agent, charter, hop, PV_BOTH_LEGS, until_ns, index, error);
 	if (ret < 0 || !fresh)
 		return ret;
-	ret = pv_path_book_add(agent->plan.config, &charter->path, &charter->terms, error);
+	ret = pv_audited_paths_add(agent->plan.config, &charter->path, &charter->params, error);
 	if (ret < 0)
-		pv_leases_drop(agent, *index);
+		pv_session_states_drop(agent, *index);
 	return ret < 0 ? -EIO : 0;
 }
 
@@ -184,7 +185,7 @@ int pv_exchange_ask(struct pv_agent *agent, struct pv_charter *charter,
 static int take_at_source(struct pv_agent *agent, const struct pv_charter *charter,
 			  struct pv_error *error)
 {
-	struct pv_way *way = pv_ways_find(&agent->plan, &charter->digest);
+	struct pv_path_state *way = pv_path_states_find(&agent->plan, &charter->digest);
 	uint32_t index;
 	int ret;
 
@@ -192,11 +193,12 @@ static int take_at_source(struct pv_agent *agent, const struct pv_charter *chart
 		return -ESTALE; /* a reload has come between */
 	ret = grant(agent, charter, 0, UINT64_MAX, error);
 	if (ret == 0)
-		ret = pv_leases_open(agent, charter, 0, PV_BOTH_LEGS, UINT64_MAX, &index, error);
+		ret = pv_session_states_open(agent, charter, 0, PV_BOTH_LEGS, UINT64_MAX, &index,
+					     error);
 	if (ret < 0)
 		return ret;
-	pv_ways_granted(agent, way, charter->epoch, charter->time_ns);
-	if (agent->leases[index].version == PV_SETUP_VERSION)
+	pv_path_states_granted(agent, way, charter->epoch, charter->time_ns);
+	if (agent->session_states[index].version == PV_SETUP_VERSION)
 		way->older_id = 0;
 	pv_fallback_note(agent, index, way->older_id);
 	return 0;
@@ -221,11 +223,11 @@ static int take_for_session(struct pv_agent *agent, const struct pv_message *mes
 	}
 	ret = grant(agent, charter, hop, until_ns, error);
 	/* A router has the grants of those before it on the leg that goes the message's way. */
-	if (ret == 0 && pv_terms_held_at(&charter->terms, hop))
-		ret = pv_leases_open(agent, charter, hop,
-				     last ? PV_BOTH_LEGS
-					  : PV_FORWARD_LEG << (message->step == PV_STEP_ANSWER),
-				     until_ns, &index, error);
+	if (ret == 0 && pv_params_held_at(&charter->params, hop))
+		ret = pv_session_states_open(
+			agent, charter, hop,
+			last ? PV_BOTH_LEGS : PV_FORWARD_LEG << (message->step == PV_STEP_ANSWER),
+			until_ns, &index, error);
 	if (ret < 0)
 		return ret;
 	return pass_on(agent, charter, hop, last ? PV_STEP_ANSWER : message->step,
@@ -254,8 +256,8 @@ static void tell_self(struct pv_agent *agent, const struct pv_charter *charter,
 
 	snprintf(trouble, sizeof(trouble), "%s %s: %.*s", charter->path.node[refuser]->name,
 		 cause == PV_CAUSE_SILENCE ? "reports" : "refuses", PV_REASON_SIZE, reason);
-	(charter->purpose == PV_FOR_SESSION ? pv_ways_refused : pv_fetch_refused)(agent, charter,
-										  cause, trouble);
+	(charter->purpose == PV_FOR_SESSION ? pv_path_states_refused
+					    : pv_key_fetch_refused)(agent, charter, cause, trouble);
 }
 
 static void stop_here(struct pv_agent *agent, const struct pv_charter *charter, unsigned int hop,
@@ -276,7 +278,7 @@ void pv_exchange_take(struct pv_agent *agent, const struct pv_message *message, 
 	int ret;
 
 	if (!session && hop == pv_charter_asker(charter)) {
-		pv_fetch_answered(agent, message);
+		pv_key_fetch_answered(agent, message);
 		return;
 	}
 	ret = consent(agent, charter, hop, &until_ns, &error);
@@ -300,11 +302,11 @@ void pv_exchange_refuse(struct pv_agent *agent, const struct pv_charter *charter
 
 	pv_message_write_refusal(&out, charter, agent->plan.config->self->id, cause, reason,
 				 &agent->node->identity);
-	pv_courier_post(agent->courier, interface, pv_written_since(&out, 0), agent->now_ns);
+	pv_transport_post(agent->transport, interface, pv_written_since(&out, 0), agent->now_ns);
 	if (cause != PV_CAUSE_REFUSED)
 		return;
 	agent->counters.refused++;
-	pv_agent_grumble(agent, "refused a request: %s", reason);
+	pv_agent_warn(agent, "refused a request: %s", reason);
 }
 
 void pv_exchange_take_refusal(struct pv_agent *agent, const struct pv_message *message,
@@ -313,8 +315,8 @@ void pv_exchange_take_refusal(struct pv_agent *agent, const struct pv_message *m
 	const struct pv_charter *charter = &message->charter;
 
 	if (hop != pv_charter_asker(charter))
-		pv_courier_post(agent->courier, interface_of(charter, hop, true), message->bytes,
-				agent->now_ns);
+		pv_transport_post(agent->transport, interface_of(charter, hop, true),
+				  message->bytes, agent->now_ns);
 	else if (refusal->version == charter->version)
 		tell_self(agent, charter, refusal->hop, refusal->cause, refusal->reason);
 	else if (refusal->version < agent->plan.config->network.min_setup_version)

@@ -1,27 +1,20 @@
 # SPDX-License-Identifier: BSD-3-Clause
 
-inband_inc = [control_inc, include_directories('.')]
-
-inband_lib = static_library(
-  'pv_inband',
-  files(
-    'agent.c',
-    'agent_probes.c',
-    'charter.c',
-    'courier.c',
-    'door.c',
-    'exchange.c',
-    'failover.c',
-    'fallback.c',
-    'fetch.c',
-    'leases.c',
-    'message.c',
-    'piece.c',
-    'probe.c',
-    'returns.c',
-    'seen.c',
-    'ways.c',
-  ),
-  include_directories: inband_inc,
-  dependencies: [jansson, libsodium],
+inband_sources = files(
+  'admission.c',
+  'agent.c',
+  'agent_probes.c',
+  'charter.c',
+  'duplicate_filter.c',
+  'exchange.c',
+  'failover.c',
+  'fallback.c',
+  'key_fetch.c',
+  'message.c',
+  'path_state.c',
+  'piece.c',
+  'probe.c',
+  'return_paths.c',
+  'session_state.c',
+  'transport.c',
 )

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-#include "message.h"
+#include "inband/message.h"
 
 /* From version 2 on, a sealed text starts with this. A sealed box itself names no author. */
 struct entry_label {
@@ -54,7 +54,7 @@ static enum pv_audience audience_of(unsigned int reader, bool reverse)
 }
 
 static void write_parts(struct pv_writer *out, const struct pv_charter *charter, unsigned int hop,
-			const struct pv_two_ways *grants, const enum pv_audience audiences[2])
+			const struct pv_duplex_grants *grants, const enum pv_audience audiences[2])
 {
 	for (size_t reverse = 0; reverse < 2; reverse++) {
 		const struct pv_grant_part *part = &grants->of[reverse]
@@ -66,7 +66,7 @@ static void write_parts(struct pv_writer *out, const struct pv_charter *charter,
 }
 
 static void read_parts(struct pv_reader *in, const struct pv_charter *charter, unsigned int hop,
-		       struct pv_two_ways *grants, const enum pv_audience audiences[2])
+		       struct pv_duplex_grants *grants, const enum pv_audience audiences[2])
 {
 	for (size_t reverse = 0; reverse < 2; reverse++) {
 		struct pv_grant *grant =
@@ -111,8 +111,8 @@ void pv_message_sign_entry(struct pv_writer *out, const struct pv_charter *chart
 }
 
 void pv_message_add_entry(struct pv_writer *out, const struct pv_charter *charter,
-			  enum pv_step step, unsigned int hop, const struct pv_two_ways *grants,
-			  const struct pv_identity *identity)
+			  enum pv_step step, unsigned int hop,
+			  const struct pv_duplex_grants *grants, const struct pv_identity *identity)
 {
 	const unsigned int reader = reader_of(charter, step);
 	const enum pv_audience audiences[] = { audience_of(reader, false),
@@ -135,7 +135,7 @@ void pv_message_add_entry(struct pv_writer *out, const struct pv_charter *charte
 }
 
 static bool unseal(const struct pv_message *message, unsigned int hop, struct pv_span sealed,
-		   const struct pv_identity *identity, struct pv_two_ways *grants)
+		   const struct pv_identity *identity, struct pv_duplex_grants *grants)
 {
 	const unsigned int reader = reader_of(&message->charter, message->step);
 	const enum pv_audience audiences[] = { audience_of(reader, false),
@@ -157,7 +157,7 @@ static bool unseal(const struct pv_message *message, unsigned int hop, struct pv
 }
 
 static bool read_entry(struct pv_reader *in, const struct pv_message *message, unsigned int hop,
-		       const struct pv_identity *identity, struct pv_two_ways *grants)
+		       const struct pv_identity *identity, struct pv_duplex_grants *grants)
 {
 	const struct pv_charter *charter = &message->charter;
 	const uint8_t *start = in->left.data;
@@ -177,7 +177,8 @@ static bool read_entry(struct pv_reader *in, const struct pv_message *message, u
  * Whether two nodes have granted the same key. In version 1 that is the only sign that a router has
  * put the sealed box of another node into its own entry.
  */
-static bool has_copied_secret(const struct pv_charter *charter, const struct pv_two_ways *grants)
+static bool has_copied_secret(const struct pv_charter *charter,
+			      const struct pv_duplex_grants *grants)
 {
 	const uint8_t *blocks[MAX_SECRET_BLOCKS];
 	size_t count = 0;
@@ -206,7 +207,7 @@ static bool has_copied_secret(const struct pv_charter *charter, const struct pv_
 }
 
 bool pv_message_read_entries(const struct pv_message *message, unsigned int hop,
-			     const struct pv_identity *identity, struct pv_two_ways *grants)
+			     const struct pv_identity *identity, struct pv_duplex_grants *grants)
 {
 	const struct pv_charter *charter = &message->charter;
 	const unsigned int distance = pv_charter_distance(charter, hop);
@@ -220,7 +221,7 @@ bool pv_message_read_entries(const struct pv_message *message, unsigned int hop,
 		for (unsigned int at = pv_charter_reach(charter); good && at > distance; at--)
 			good = read_entry(&in, message, pv_charter_distance(charter, at), identity,
 					  grants);
-	} else if (charter->path.protocol->audit == NULL) {
+	} else if (!charter->path.protocol->retroactive) {
 		for (unsigned int at = 0; good && at < distance; at++)
 			good = read_entry(&in, message, at, identity, grants);
 	}

@@ -6,8 +6,8 @@
  */
 #pragma once
 
-#include "charter.h"
-#include "grant.h"
+#include "inband/charter.h"
+#include "provision/grant.h"
 
 /* 32 hops of 3072-bit Atomos take 33 KB. */
 #define PV_MESSAGE_MAX_LEN 40000
@@ -34,7 +34,7 @@ struct pv_message {
 };
 
 /* One node's view of the grants for both directions, forward and reverse. */
-struct pv_two_ways {
+struct pv_duplex_grants {
 	struct pv_grants of[2];
 };
 
@@ -61,11 +61,12 @@ void pv_message_begin(struct pv_writer *out, enum pv_step step, struct pv_span c
  */
 PV_MUST_CHECK bool pv_message_read_entries(const struct pv_message *message, unsigned int hop,
 					   const struct pv_identity *identity,
-					   struct pv_two_ways *grants);
+					   struct pv_duplex_grants *grants);
 
 /* Adds the entry of node @hop, whose grants are among @grants. */
 void pv_message_add_entry(struct pv_writer *out, const struct pv_charter *charter,
-			  enum pv_step step, unsigned int hop, const struct pv_two_ways *grants,
+			  enum pv_step step, unsigned int hop,
+			  const struct pv_duplex_grants *grants,
 			  const struct pv_identity *identity);
 
 /* The last part of that: signs the entry that has been written from offset @start on. */

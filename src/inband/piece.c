@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-#include "piece.h"
-#include "label.h"
+#include "inband/piece.h"
+#include "core/label.h"
 
 static struct pv_block tag_of(const struct pv_piece *piece, struct pv_aes *aes,
 			      const struct pv_node_link *link)
@@ -49,10 +49,10 @@ void pv_piece_finish(struct pv_piece *piece, size_t payload_len, const struct pv
 	memcpy(piece->tag, &tag, sizeof(piece->tag));
 }
 
-enum pv_verdict pv_piece_screen(const struct pv_node *node, struct pv_aes *aes,
+enum pv_verdict pv_piece_screen(const struct pv_snapshot *snapshot, struct pv_aes *aes,
 				struct pv_packet *packet, uint64_t now_ns)
 {
-	const struct pv_node_link *link = pv_node_link(node, packet->interface);
+	const struct pv_node_link *link = pv_snapshot_link(snapshot, packet->interface);
 	const struct pv_piece *piece = (const struct pv_piece *)packet->data;
 	struct pv_block tag;
 
@@ -69,7 +69,7 @@ enum pv_verdict pv_piece_screen(const struct pv_node *node, struct pv_aes *aes,
 	tag = tag_of(piece, aes, link);
 	if (pv_tags_differ(piece->tag, tag.bytes) || pv_get32(&piece->sender) != link->peer_id)
 		return PV_DROP_BAD_PROOF;
-	return pv_window_check(pv_window_at(&node->settings.timing, now_ns),
+	return pv_window_check(pv_window_at(&snapshot->settings.timing, now_ns),
 			       pv_get64(&piece->stamp));
 }
 

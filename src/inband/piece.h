@@ -5,7 +5,7 @@
  */
 #pragma once
 
-#include "node.h"
+#include "core/node.h"
 
 #define PV_MAX_PIECES 128
 
@@ -63,8 +63,9 @@ void pv_piece_finish(struct pv_piece *piece, size_t payload_len, const struct pv
 		     uint32_t sender, const struct pv_node_link *link, uint64_t now_ns);
 
 /* A worker's part: whether it is fresh, and from the neighbor. It cuts off any padding. */
-PV_MUST_CHECK enum pv_verdict pv_piece_screen(const struct pv_node *node, struct pv_aes *aes,
-					      struct pv_packet *packet, uint64_t now_ns);
+PV_MUST_CHECK enum pv_verdict pv_piece_screen(const struct pv_snapshot *snapshot,
+					      struct pv_aes *aes, struct pv_packet *packet,
+					      uint64_t now_ns);
 
 /* The rest, for one that has passed. */
 PV_MUST_CHECK bool pv_piece_has_its_payload(const struct pv_piece *piece);

@@ -1,8 +1,8 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /* The tags that let the two ends of a path trust its probes, whatever the path's protocol. */
-#include "probe.h"
-#include "label.h"
-#include "session_key.h"
+#include "inband/probe.h"
+#include "core/label.h"
+#include "core/session_key.h"
 
 void pv_probe_derive_key(struct pv_session *session, const struct pv_node *node,
 			 const struct pv_public_key *peer)

@@ -2,7 +2,7 @@
 /* The payload of a probe, which crosses a path in the path's own protocol. */
 #pragma once
 
-#include "node.h"
+#include "core/node.h"
 
 enum pv_probe_type {
 	/* From the source. The value is the number of the path whose traffic this one has, or 0. */

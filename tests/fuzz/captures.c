@@ -7,12 +7,12 @@
 #include <netinet/in.h>
 #include <zlib.h>
 
-#include "capture_link.h"
-#include "cursor.h"
-#include "dissect.h"
-#include "fuzz.h"
-#include "link.h"
-#include "list.h"
+#include "apps/pvctl/dissect.h"
+#include "capture/link_type.h"
+#include "config/link.h"
+#include "protocols/list.h"
+#include "tests/fuzz/fuzz.h"
+#include "util/cursor.h"
 
 #define MAX_RECORDS 64
 #define MAX_SEED_LEN 1024

@@ -3,11 +3,11 @@
 #include <limits.h>
 #include <stdio.h>
 
-#include "config.h"
-#include "file.h"
-#include "fuzz.h"
-#include "lab.h"
-#include "list.h"
+#include "config/config.h"
+#include "lab/lab.h"
+#include "protocols/list.h"
+#include "tests/fuzz/fuzz.h"
+#include "util/file.h"
 
 static char network_file[PATH_MAX], node_file[PATH_MAX];
 static bool confined;
@@ -53,33 +53,33 @@ static void check_network(const struct pv_network *network)
 
 static void check_path(const struct pv_config *config, const struct pv_path *path)
 {
-	struct pv_terms terms;
+	struct pv_params params;
 	uint64_t until_ns;
 
 	require(path->node[0] == config->self && path->hops - 1 < PV_MAX_HOPS);
-	if (pv_path_terms(path, &config->network, &terms, &fuzz_error) < 0 ||
+	if (pv_path_params(path, &config->network, &params, &fuzz_error) < 0 ||
 	    pv_config_consent(config, path, 0, &until_ns, &fuzz_error) < 0)
 		fuzz_check_error();
 }
 
 static void check_config(const struct pv_config *config)
 {
-	const struct pv_wiring *wiring = &config->wiring;
+	const struct pv_port_config *port_config = &config->port_config;
 
 	check_network(&config->network);
 	for (size_t i = 0; i < config->n_remotes; i++) {
 		const struct pv_remote *remote = &config->remotes[i];
 
 		check_name(remote->path.name);
-		require(remote->first_route + remote->n_routes <= wiring->n_routes &&
+		require(remote->first_route + remote->n_routes <= port_config->n_routes &&
 			i + remote->n_backups < config->n_remotes);
 		if (config->role == PV_ROLE_SOURCE)
 			check_path(config, &remote->path);
 	}
-	for (unsigned int i = 0; i < wiring->n_ports; i++)
-		check_name(wiring->ports[i].name);
-	for (size_t i = 0; i < wiring->n_links; i++)
-		require(wiring->links[i].next_hop.port < (int)wiring->n_ports);
+	for (unsigned int i = 0; i < port_config->n_ports; i++)
+		check_name(port_config->ports[i].name);
+	for (size_t i = 0; i < port_config->n_links; i++)
+		require(port_config->links[i].next_hop.port < (int)port_config->n_ports);
 	if (pv_config_check_ports(config, &fuzz_error) < 0)
 		fuzz_check_error();
 	require(pv_config_check_reload(config, config, &fuzz_error) == 0);

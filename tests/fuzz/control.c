@@ -6,9 +6,9 @@
  */
 #include <unistd.h>
 
-#include "fuzz.h"
-#include "probe.h"
-#include "town.h"
+#include "inband/probe.h"
+#include "tests/fuzz/fuzz.h"
+#include "tests/unit/support/sim.h"
 
 #define MAX_HEARD 8
 #define MAX_LEN 4096
@@ -65,7 +65,7 @@ struct heard {
 	struct text text;
 };
 
-static struct town towns[PV_COUNT(plans)], *town;
+static struct sim towns[PV_COUNT(plans)], *sim;
 static struct heard heard[MAX_HEARD];
 static unsigned int n_heard, allowance;
 static bool forged; /* something has been signed for a node */
@@ -88,20 +88,20 @@ static void edit_text(struct pv_span *input, struct text *text)
 
 static const struct pv_identity *identity_of(unsigned int hop)
 {
-	return &town->at[hop % (town->lab.hops + 1)].node->identity;
+	return &sim->at[hop % (sim->lab.hops + 1)].node->identity;
 }
 
 /* The plain text of a probe's request, or nothing. */
-static struct pv_span unseal_request(const struct parcel *parcel, struct text *plain)
+static struct pv_span unseal_request(const struct sim_frame *sim_frame, struct text *plain)
 {
-	const struct pv_packet packet = { .data = (uint8_t *)parcel->bytes,
-					  .len = (uint32_t)parcel->len };
-	const struct pv_identity *reader = identity_of(town->lab.hops);
+	const struct pv_packet packet = { .data = (uint8_t *)sim_frame->bytes,
+					  .len = (uint32_t)sim_frame->len };
+	const struct pv_identity *reader = identity_of(sim->lab.hops);
 	const struct pv_probe *probe = pv_packet_probe(&packet);
 	size_t len;
 
 	plain->len = 0;
-	if (probe == NULL || probe->type != PV_PROBE_REQUEST || parcel->to != town->lab.hops)
+	if (probe == NULL || probe->type != PV_PROBE_REQUEST || sim_frame->to != sim->lab.hops)
 		return span_of(plain);
 	len = pv_packet_payload_len(&packet) - sizeof(*probe);
 	if (crypto_box_seal_open(plain->bytes, (const uint8_t *)(probe + 1), len,
@@ -110,22 +110,22 @@ static struct pv_span unseal_request(const struct parcel *parcel, struct text *p
 	return span_of(plain);
 }
 
-static bool tap(struct town *tapped, const struct parcel *parcel)
+static bool tap(struct sim *tapped, const struct sim_frame *sim_frame)
 {
 	struct heard *next = &heard[n_heard % MAX_HEARD];
 	struct pv_span message;
 	struct text plain;
 
 	(void)tapped;
-	if (parcel->flow == UINT16_MAX)
+	if (sim_frame->flow == UINT16_MAX)
 		return true; /* from post_packet() */
-	message = parcel_message(parcel);
+	message = sim_frame_message(sim_frame);
 	if (message.len == 0)
-		message = unseal_request(parcel, &plain);
+		message = unseal_request(sim_frame, &plain);
 	if (message.len == 0)
 		return true;
-	next->to = parcel->to;
-	next->interface = parcel->interface;
+	next->to = sim_frame->to;
+	next->interface = sim_frame->interface;
 	set_text(&next->text, message);
 	n_heard++;
 	if (allowance == 0)
@@ -134,30 +134,31 @@ static bool tap(struct town *tapped, const struct parcel *parcel)
 	return true;
 }
 
-static const struct house *sender_of(const struct heard *message)
+static const struct sim_node *sender_of(const struct heard *message)
 {
 	const unsigned int from =
 		message->interface == PV_LAB_WEST ? message->to - 1 : message->to + 1;
 
-	return from <= town->lab.hops ? &town->at[from] : NULL;
+	return from <= sim->lab.hops ? &sim->at[from] : NULL;
 }
 
 static void post_packet(const struct heard *message, const struct text *packet)
 {
-	struct parcel **place = town->last;
+	struct sim_frame **place = sim->last;
 
-	town_post(town, message->to, message->interface, packet->bytes, packet->len);
+	sim_post(sim, message->to, message->interface, packet->bytes, packet->len);
 	(*place)->flow = UINT16_MAX;
 }
 
 static void finish_piece(const struct heard *message, struct text *packet)
 {
-	const struct house *from = sender_of(message);
+	const struct sim_node *from = sender_of(message);
 
 	pv_piece_finish((struct pv_piece *)packet->bytes, packet->len - sizeof(struct pv_piece),
 			from->node, from->config->self->id,
-			pv_node_link(from->node, PV_LAB_WEST + PV_LAB_EAST - message->interface),
-			town->now_ns);
+			pv_snapshot_link(&from->node->state,
+					 PV_LAB_WEST + PV_LAB_EAST - message->interface),
+			sim->now_ns);
 }
 
 static void cut_piece(const struct heard *message, uint64_t id, unsigned int index,
@@ -185,7 +186,7 @@ static void post(struct pv_span *input, struct heard *message)
 	uint64_t id;
 
 	if (route >= 128) {
-		message->to = route / 2 % (town->lab.hops + 1);
+		message->to = route / 2 % (sim->lab.hops + 1);
 		message->interface = route % 2 != 0 ? PV_LAB_EAST : PV_LAB_WEST;
 	}
 	pv_random(&id, sizeof(id));
@@ -214,12 +215,12 @@ static void post_piece(struct pv_span *input, const struct heard *message)
 /* As a worker would hand it over, on a session or, if the choice names none, without. */
 static void give_probe(uint8_t choice, struct pv_span payload)
 {
-	const struct house *house = &town->at[choice % 2 != 0 ? town->lab.hops : 0];
+	const struct sim_node *sim_node = &sim->at[choice % 2 != 0 ? sim->lab.hops : 0];
 	uint8_t *copy = fuzz_copy(payload, 0, 0);
 
-	pv_agent_take_probe(house->agent, choice / 2 < 4 ? choice / 2U : PV_NO_SESSION,
-			    house->hop != 0 ? PV_LAB_WEST : PV_LAB_EAST,
-			    (struct pv_span){ copy, payload.len }, town->now_ns);
+	pv_agent_take_probe(sim_node->agent, choice / 2 < 4 ? choice / 2U : PV_NO_SESSION,
+			    sim_node->hop != 0 ? PV_LAB_WEST : PV_LAB_EAST,
+			    (struct pv_span){ copy, payload.len }, sim->now_ns);
 	free(copy);
 }
 
@@ -231,7 +232,7 @@ static void post_sealed(const struct heard *message)
 
 	require(crypto_box_seal(payload + sizeof(struct pv_probe), message->text.bytes,
 				message->text.len,
-				identity_of(town->lab.hops)->public_key.exchange) == 0);
+				identity_of(sim->lab.hops)->public_key.exchange) == 0);
 	give_probe(UINT8_MAX,
 		   (struct pv_span){ payload, sizeof(payload) - MAX_LEN + message->text.len });
 }
@@ -250,7 +251,7 @@ static int read_charter(struct forgery *forgery)
 	memset(&forgery->charter, 0, sizeof(forgery->charter));
 	if (!pv_charter_peek(&forgery->charter, span_of(&forgery->charter_text)))
 		return -EINVAL;
-	return pv_charter_read(&forgery->charter, &town->at[0].config->network, &fuzz_error);
+	return pv_charter_read(&forgery->charter, &sim->at[0].config->network, &fuzz_error);
 }
 
 /* Makes anew the signature that ends the @len @bytes. A lab's ids are its hops from 1 on. */
@@ -295,7 +296,7 @@ static void sign_body(const struct forgery *forgery, struct text *message, size_
 			   pv_message_purpose(charter->version, PV_STEP_REFUSAL), &charter->hash);
 		return;
 	}
-	for (unsigned int i = 0; body_at >= crypto_sign_BYTES && i <= town->lab.hops; i++) {
+	for (unsigned int i = 0; body_at >= crypto_sign_BYTES && i <= sim->lab.hops; i++) {
 		const uint32_t id = id_at(charter, request ? i : pv_charter_reach(charter) - i);
 		struct pv_writer out = { message->bytes, message->len, 0, false };
 		const size_t start = message->len - in.left.len;
@@ -341,7 +342,7 @@ static void edit_secrets(struct pv_span *input, struct forgery *forgery)
 static void refuse(struct pv_span *input, struct heard *message, struct forgery *forgery)
 {
 	struct pv_writer out = { forgery->body.bytes, sizeof(forgery->body.bytes), 0, false };
-	const struct house *from = sender_of(message);
+	const struct sim_node *from = sender_of(message);
 
 	pv_write_number(&out, take8(input) + 1U, 4);
 	pv_write_number(&out, take8(input), 1);
@@ -385,16 +386,16 @@ static void forge(struct pv_span *input, struct heard *message, enum order order
 
 static void fetch_keys(uint8_t choice)
 {
-	const struct house *house = &town->at[choice % 2 != 0 ? town->lab.hops : 0];
-	const struct pv_network *network = &house->config->network;
-	struct pv_path path = town->at[0].config->remotes[0].path;
+	const struct sim_node *sim_node = &sim->at[choice % 2 != 0 ? sim->lab.hops : 0];
+	const struct pv_network *network = &sim_node->config->network;
+	struct pv_path path = sim->at[0].config->remotes[0].path;
 	struct pv_span answer;
 
 	for (unsigned int hop = 0; hop <= path.hops; hop++)
 		path.node[hop] = pv_network_node_with_id(network, hop + 1);
-	if (pv_agent_fetch_keys(house->agent, &path,
-				pv_epoch_at(&network->timing, town->now_ns) - choice / 2, &answer,
-				town->now_ns, &fuzz_error) == 0)
+	if (pv_agent_fetch_keys(sim_node->agent, &path,
+				pv_epoch_at(&network->timing, sim->now_ns) - choice / 2, &answer,
+				sim->now_ns, &fuzz_error) == 0)
 		require(answer.len <= PV_MESSAGE_MAX_LEN);
 }
 
@@ -420,17 +421,17 @@ static void obey(struct pv_span *input)
 	const enum order order = take8(input) % ORDERS;
 
 	if (order == RUN) {
-		town_run(town, (take8(input) % 8 + 1U) * TOWN_TICK_NS);
+		sim_run(sim, (take8(input) % 8 + 1U) * SIM_TICK_NS);
 	} else if (order == ALLOW) {
 		allowance = take8(input);
 	} else if (order == WAIT) {
 		const int64_t step_ns = take_step_ns(input);
 
 		/* In another epoch each node would search for new primes. */
-		if (!town->lab.protocol->slow || llabs(step_ns) < (int64_t)SECONDS(200))
-			town->now_ns += (uint64_t)step_ns;
+		if (!sim->lab.protocol->slow || llabs(step_ns) < (int64_t)SECONDS(200))
+			sim->now_ns += (uint64_t)step_ns;
 	} else if (order == SEND) {
-		town_send(town, take8(input) % 2 != 0 ? town->lab.hops : 0, 1);
+		sim_send(sim, take8(input) % 2 != 0 ? sim->lab.hops : 0, 1);
 	} else if (order == FETCH) {
 		fetch_keys(take8(input));
 	} else if (order == PROBE) {
@@ -442,18 +443,18 @@ static void obey(struct pv_span *input)
 	}
 }
 
-static void check_house(const struct house *house)
+static void check_node(const struct sim_node *sim_node)
 {
 	const struct pv_session *session;
 
-	for (const char *at = house->log; *at != '\0'; at++)
+	for (const char *at = sim_node->log; *at != '\0'; at++)
 		require(*at == '\n' || (*at >= ' ' && *at <= '~'));
-	require(house->delivered == house->unwrapped);
-	require(town_sessions(town, house->hop) <= house->node->settings.max_sessions);
+	require(sim_node->delivered == sim_node->unwrapped);
+	require(sim_sessions(sim, sim_node->hop) <= sim_node->node->state.settings.max_sessions);
 	/* Without a node's signature, nobody gets a session that the source has not asked for. */
-	PV_FOR_EACH_SESSION(session, house->node)
+	PV_FOR_EACH_SESSION(session, &sim_node->node->state)
 		require(forged || (strcmp(session->name, "main") == 0 && session->source_id == 1 &&
-				   session->protocol == town->lab.protocol));
+				   session->protocol == sim->lab.protocol));
 }
 
 static void remove_towns(void)
@@ -464,32 +465,32 @@ static void remove_towns(void)
 }
 
 /* The files outlast an input, and so do the primes, which each node finds alike every time. */
-static void start_town(size_t index)
+static void start_sim(size_t index)
 {
-	static struct pv_memo *memos[PV_COUNT(plans)][PV_MAX_HOPS + 1];
+	static struct pv_key_cache *memos[PV_COUNT(plans)][PV_MAX_HOPS + 1];
 	const struct plan *plan = &plans[index];
 
-	if (town == NULL)
+	if (sim == NULL)
 		atexit(remove_towns);
-	town = &towns[index];
-	if (town->lab.protocol == NULL) {
+	sim = &towns[index];
+	if (sim->lab.protocol == NULL) {
 		fuzz_rewind_random(1);
-		require(town_plan(town, plan->protocol, plan->hops, 4000, "replay_rate=1000",
-				  "confirm_store=64", "audit_records=64", plan->settings[0],
-				  plan->settings[1]));
-		town_allow_fallback(town);
+		require(sim_plan(sim, plan->protocol, plan->hops, 4000, "replay_rate=1000",
+				 "confirm_store=64", "audit_records=64", plan->settings[0],
+				 plan->settings[1]));
+		sim_allow_fallback(sim);
 		fuzz_rewind_random(0);
 	}
-	town->now_ns = RIG_START_NS;
-	town->tap = tap;
-	town_start(town);
-	for (unsigned int hop = 0; town->lab.protocol->slow && hop <= plan->hops; hop++) {
-		struct pv_node *node = town->at[hop].node;
+	sim->now_ns = RIG_START_NS;
+	sim->tap = tap;
+	sim_start(sim);
+	for (unsigned int hop = 0; sim->lab.protocol->slow && hop <= plan->hops; hop++) {
+		struct pv_node *node = sim->at[hop].node;
 
 		if (memos[index][hop] == NULL)
-			memos[index][hop] = pv_memo_new();
-		pv_memo_free(node->memo);
-		node->memo = pv_memo_share(memos[index][hop]);
+			memos[index][hop] = pv_key_cache_new();
+		pv_key_cache_free(node->key_cache);
+		node->key_cache = pv_key_cache_share(memos[index][hop]);
 	}
 }
 
@@ -500,7 +501,7 @@ static void remove_audit_files(void)
 	char file[PATH_MAX];
 
 	for (size_t i = 0; i < PV_COUNT(names); i++) {
-		snprintf(file, sizeof(file), "%s/%s", town->folder, names[i]);
+		snprintf(file, sizeof(file), "%s/%s", sim->folder, names[i]);
 		unlink(file);
 	}
 }
@@ -508,21 +509,21 @@ static void remove_audit_files(void)
 static void run(const char *name, struct pv_span input)
 {
 	(void)name;
-	start_town(take8(&input) % PV_COUNT(plans));
+	start_sim(take8(&input) % PV_COUNT(plans));
 	n_heard = 0;
 	allowance = take8(&input);
 	forged = false;
-	town_run(town, TOWN_TICK_NS);
+	sim_run(sim, SIM_TICK_NS);
 	for (unsigned int i = 0; i < MAX_ORDERS && input.len != 0; i++)
 		obey(&input);
 	allowance = UINT8_MAX;
-	town_run(town, TOWN_TICK_NS);
-	town_send(town, 0, 1);
-	town_run(town, TOWN_TICK_NS);
-	for (unsigned int hop = 0; hop <= town->lab.hops; hop++)
-		check_house(&town->at[hop]);
-	town_stop(town);
-	if (town->lab.protocol->audit != NULL)
+	sim_run(sim, SIM_TICK_NS);
+	sim_send(sim, 0, 1);
+	sim_run(sim, SIM_TICK_NS);
+	for (unsigned int hop = 0; hop <= sim->lab.hops; hop++)
+		check_node(&sim->at[hop]);
+	sim_stop(sim);
+	if (sim->lab.protocol->retroactive)
 		remove_audit_files();
 }
 

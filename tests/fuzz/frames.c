@@ -7,13 +7,13 @@
 #include <netinet/ip_icmp.h>
 #include <netinet/tcp.h>
 
-#include "discovery.h"
-#include "fuzz.h"
-#include "icmp.h"
-#include "lab.h"
-#include "lan.h"
-#include "mld.h"
-#include "underlay.h"
+#include "dataplane/net/discovery.h"
+#include "dataplane/net/icmp.h"
+#include "dataplane/net/lan.h"
+#include "dataplane/net/mld.h"
+#include "dataplane/net/underlay.h"
+#include "lab/lab.h"
+#include "tests/fuzz/fuzz.h"
 
 #define FORMS 12
 #define VLAN 7
@@ -54,11 +54,12 @@ static void open_underlay(struct pv_underlay *underlay, unsigned int form, unsig
 		.ipv6 = form & 1,
 		.vlan = form & 2 ? VLAN : 0,
 	};
-	struct pv_link_wiring links[2];
-	struct pv_wiring wiring;
+	struct pv_link_config links[2];
+	struct pv_port_config port_config;
 
-	pv_lab_wiring(&lab, hop, &wiring, links);
-	require(pv_underlay_init(underlay, &wiring, (struct pv_port *[]){ &port, &port }) == 0);
+	pv_lab_port_config(&lab, hop, &port_config, links);
+	require(pv_underlay_init(underlay, &port_config, (struct pv_port *[]){ &port, &port }) ==
+		0);
 }
 
 /* With odd headroom, so that no field is aligned by luck. */

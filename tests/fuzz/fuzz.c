@@ -7,10 +7,10 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "file.h"
-#include "fuzz.h"
-#include "region.h"
-#include "rig.h"
+#include "tests/fuzz/fuzz.h"
+#include "tests/unit/support/rig.h"
+#include "util/file.h"
+#include "util/memory.h"
 
 int LLVMFuzzerInitialize(int *argc, char ***argv);
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t len);

@@ -5,9 +5,9 @@
 #include <stdbool.h>
 #include <stdlib.h>
 
-#include "fail.h"
-#include "sha.h"
-#include "stamp.h"
+#include "core/stamp.h"
+#include "crypto/sha.h"
+#include "util/error.h"
 
 /* One second before an epoch ends, in 2030. */
 #define FUZZ_START_NS ((UINT64_C(22000) * 86400 - 1) * PV_NS_PER_S)

@@ -12,11 +12,15 @@ fuzz_sources = files(
 fuzz_deps = declare_dependency(
   compile_args: '-DFUZZ_EXAMPLES="@0@"'.format(meson.project_source_root() / 'configs'),
   link_with: rig,
-  include_directories: [dataplane_inc, include_directories('../unit', '../../apps/pvctl')],
   dependencies: [unit_deps, libdpdk.partial_dependency(compile_args: true, includes: true)],
 )
 
 if get_option('fuzz')
+  # These need DPDK's headers, but none of its libraries.
+  frame_sources = []
+  foreach name : ['discovery', 'icmp', 'inet', 'lan', 'mld', 'mss', 'underlay']
+    frame_sources += files('../../src/dataplane/net' / name + '.c')
+  endforeach
   executable(
     'pv-fuzz',
     fuzz_sources,

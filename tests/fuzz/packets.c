@@ -4,11 +4,11 @@
  * send, packets are changed, copied, lost and misled on the wires, nodes take them in bursts, and
  * the clock moves. So what a node sees is authentic, or nearly so.
  */
-#include "chain.h"
-#include "fuzz.h"
-#include "list.h"
-#include "replay.h"
-#include "worker.h"
+#include "core/replay.h"
+#include "core/worker.h"
+#include "lab/lab_nodes.h"
+#include "protocols/list.h"
+#include "tests/fuzz/fuzz.h"
 
 #define MAX_WIRES 96
 #define MAX_WIRE_LEN 2048
@@ -104,7 +104,7 @@ struct sent {
 };
 
 static struct {
-	struct pv_chain *chain;
+	struct pv_lab_nodes *nodes;
 	const struct pv_protocol *protocol;
 	unsigned int hops;
 	struct pv_worker *workers[PV_MAX_HOPS + 1];
@@ -135,46 +135,47 @@ static size_t find_paths(const char *family, size_t *first)
 }
 
 /* Nodes and sessions outlast an input, since packets do not change them. */
-static struct pv_chain *chain_of(size_t index)
+static struct pv_lab_nodes *nodes_of(size_t index)
 {
 	static const char *const small[] = { "replay_rate=1000", "confirm_store=64",
 					     "audit_records=64", "allow_forgeable=true" };
-	static struct pv_chain chains[PV_COUNT(paths)];
+	static struct pv_lab_nodes chains[PV_COUNT(paths)];
 	const struct path *path = &paths[index];
-	struct pv_chain *chain = &chains[index];
+	struct pv_lab_nodes *nodes = &chains[index];
 	struct pv_lab lab;
 
-	if (chain->node[0] != NULL)
-		return chain;
+	if (nodes->node[0] != NULL)
+		return nodes;
 	pv_lab_init(&lab, pv_protocol_find(path->protocol, &fuzz_error), path->hops);
 	lab.mtu = 1500;
-	lab.settings.start_ns = path->live ? FUZZ_START_NS - 10 * PV_NS_PER_S : 0;
+	lab.settings.start_ns = FUZZ_START_NS - 10 * PV_NS_PER_S;
+	lab.settings.guards_restart = lab.settings.defers_slow_work = path->live;
 	for (size_t i = 0; i < PV_COUNT(small); i++)
 		require(pv_lab_set(&lab, small[i], &fuzz_error) == 0);
 	for (size_t i = 0; i < PV_COUNT(path->settings) && path->settings[i] != NULL; i++)
 		require(pv_lab_set(&lab, path->settings[i], &fuzz_error) == 0);
 	fuzz_rewind_random(1);
-	require(pv_chain_init(chain, &lab,
-			      pv_epochs_from(&lab.settings.timing, FUZZ_START_NS,
-					     lab.protocol->slow ? 1 : 2),
-			      &fuzz_error) == 0);
-	if (lab.protocol->delegate != NULL && !path->live)
-		require(pv_node_revoke(chain->node[1], (struct pv_revocation){ { 0, 16 }, 1 }) ==
+	require(pv_lab_nodes_init(nodes, &lab,
+				  pv_epochs_from(&lab.settings.timing, FUZZ_START_NS,
+						 lab.protocol->slow ? 1 : 2),
+				  &fuzz_error) == 0);
+	if (lab.protocol->has_tags && !path->live)
+		require(pv_node_revoke(nodes->node[1], (struct pv_revocation){ { 0, 16 }, 1 }) ==
 			0);
 	for (unsigned int i = 0; i < SESSIONS; i++) {
-		chain->terms.number = i + 1;
-		require(pv_chain_connect(chain, &fuzz_error) == 0);
+		nodes->params.number = i + 1;
+		require(pv_lab_nodes_connect(nodes, &fuzz_error) == 0);
 		/* In the next session, the consent of one node runs out. */
-		chain->grantors[path->hops - 1].until_ns = FUZZ_START_NS + 400 * PV_NS_PER_S;
+		nodes->grantors[path->hops - 1].until_ns = FUZZ_START_NS + 400 * PV_NS_PER_S;
 	}
 	fuzz_rewind_random(0);
-	return chain;
+	return nodes;
 }
 
 static struct pv_worker *worker_at(unsigned int hop)
 {
 	if (net.workers[hop] == NULL)
-		net.workers[hop] = pv_worker_new(net.chain->node[hop], &fuzz_error);
+		net.workers[hop] = pv_worker_new(net.nodes->node[hop], &fuzz_error);
 	require(net.workers[hop] != NULL);
 	return net.workers[hop];
 }
@@ -182,15 +183,15 @@ static struct pv_worker *worker_at(unsigned int hop)
 /* Leaves a node as it was before its worker. */
 static void dismiss(unsigned int hop)
 {
-	struct pv_node *node = net.chain->node[hop];
+	struct pv_node *node = net.nodes->node[hop];
 
 	pv_worker_free(net.workers[hop]);
-	pv_replay_free(node->replay);
-	pv_audit_log_close(node->audit_log);
-	pv_ledger_free(node->ledgers[0]);
-	node->replay = NULL;
-	node->audit_log = NULL;
-	node->ledgers[0] = NULL;
+	pv_replay_free(node->state.replay);
+	pv_audit_log_close(node->state.audit_log);
+	pv_confirm_store_free(node->confirm_stores[0]);
+	node->state.replay = NULL;
+	node->state.audit_log = NULL;
+	node->confirm_stores[0] = NULL;
 	node->n_workers = 0;
 }
 
@@ -340,7 +341,8 @@ static const struct pv_session *take_session(struct pv_span *input)
 {
 	const uint8_t choice = take8(input);
 
-	return net.chain->node[choice % 2 != 0 ? net.hops : 0]->sessions[choice / 2 % SESSIONS];
+	return net.nodes->node[choice % 2 != 0 ? net.hops : 0]
+		->state.sessions[choice / 2 % SESSIONS];
 }
 
 static void send_burst(struct pv_span *input, bool probes)
@@ -372,12 +374,12 @@ static void confirm(struct pv_span *input, struct wire *wire)
 	const size_t len = take_edit(input, wire->bytes + skipped, wire->len - skipped,
 				     sizeof(wire->bytes) - skipped);
 	struct pv_worker *worker = worker_at(session->hop);
-	const struct pv_engine *engine = worker->engines[net.protocol->id];
-	const uint64_t epoch = pv_epoch_at(&worker->node->settings.timing, net.now_ns);
+	const struct pv_instance *instance = worker->instances[net.protocol->id];
+	const uint64_t epoch = pv_epoch_at(&worker->snapshot->settings.timing, net.now_ns);
 	struct pv_packet packet;
 	struct pv_batch batch = {
 		.protocol = net.protocol,
-		.state = engine->state,
+		.state = instance->state,
 		.kind = PV_KIND_CONFIRMATION,
 		.now_ns = net.now_ns,
 		.epoch = epoch,
@@ -389,7 +391,7 @@ static void confirm(struct pv_span *input, struct wire *wire)
 	};
 
 	wire->len = skipped + len;
-	if (net.protocol->receipt_len == NULL || batch.leg[0] == NULL || len > session->mtu)
+	if (net.protocol->format.receipt_len == NULL || batch.leg[0] == NULL || len > session->mtu)
 		return;
 	packet = new_packet(session->hop, (struct pv_span){ wire->bytes + skipped, len },
 			    session->header_len, 0);
@@ -397,7 +399,7 @@ static void confirm(struct pv_span *input, struct wire *wire)
 	packet.interface = session->egress;
 	packet.verdict = PV_FORWARD;
 	pv_stamper_sync(&worker->stamper, net.now_ns);
-	net.protocol->originate(worker, &batch);
+	net.protocol->packet.originate(worker, &batch);
 	conclude(session->hop, &packet);
 }
 
@@ -522,9 +524,9 @@ static void run(const char *family, struct pv_span input)
 	const uint8_t choice = take8(&input);
 
 	memset(&net, 0, sizeof(net));
-	net.chain = chain_of(first + choice % 64 % count);
-	net.protocol = net.chain->terms.protocol;
-	net.hops = net.chain->terms.hops;
+	net.nodes = nodes_of(first + choice % 64 % count);
+	net.protocol = net.nodes->params.protocol;
+	net.hops = net.nodes->params.hops;
 	net.now_ns = FUZZ_START_NS;
 	net.budget = net.protocol->slow ? SLOW_BUDGET : BUDGET;
 	net.room = (const uint16_t[]){ 0, 0, 24, 256 }[choice / 64];

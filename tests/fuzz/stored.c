@@ -6,16 +6,17 @@
 #include <limits.h>
 #include <stdio.h>
 
-#include "audit.h"
-#include "delegation.h"
-#include "fuzz.h"
-#include "key_file.h"
-#include "lab.h"
-#include "list.h"
-#include "path_book.h"
-#include "provision.h"
-#include "region.h"
-#include "worker.h"
+#include "config/key_file.h"
+#include "core/worker.h"
+#include "lab/lab.h"
+#include "protocols/list.h"
+#include "provision/audit.h"
+#include "provision/audited_paths.h"
+#include "provision/delegation.h"
+#include "provision/open.h"
+#include "provision/provision.h"
+#include "tests/fuzz/fuzz.h"
+#include "util/memory.h"
 
 #define HEADROOM 1024
 #define AUDIT_RECORDS 32
@@ -113,7 +114,7 @@ static void send_on_each_session(struct pv_node *node)
 	const struct pv_session *session;
 
 	require(worker != NULL);
-	PV_FOR_EACH_SESSION(session, node) {
+	PV_FOR_EACH_SESSION(session, &node->state) {
 		uint8_t buffer[HEADROOM + 20] = { 0 };
 		struct pv_packet packets[PV_BURST] = { { .data = buffer + HEADROOM,
 							 .buffer = buffer,
@@ -136,7 +137,7 @@ static bool read_sessions(const struct home *home, struct pv_span contents)
 	node = pv_config_open_live(home->config, 0, home->node, &fuzz_error);
 	if (node == NULL)
 		return false;
-	if (node->settings.gateway)
+	if (node->state.settings.gateway)
 		send_on_each_session(node);
 	pv_node_free(node);
 	return true;
@@ -168,35 +169,35 @@ static const char *book_file(void)
 }
 
 /* The audited lab's one path. */
-static void find_path(struct pv_path *path, struct pv_terms *terms)
+static void find_path(struct pv_path *path, struct pv_params *params)
 {
 	const struct pv_network *network = &home_of(AUDITED)->config->network;
 
 	*path = (struct pv_path){ .name = "main",
-				  .protocol = home_of(AUDITED)->node->sessions[0]->protocol,
+				  .protocol = home_of(AUDITED)->node->state.sessions[0]->protocol,
 				  .node = { pv_network_node_with_id(network, 1) } };
 	require(pv_path_extend("r1", network, path, &fuzz_error) == 0 &&
 		pv_path_extend("dst", network, path, &fuzz_error) == 0 &&
-		pv_path_terms(path, network, terms, &fuzz_error) == 0);
+		pv_path_params(path, network, params, &fuzz_error) == 0);
 }
 
 static bool read_book(struct pv_span contents)
 {
 	const struct pv_config *config = home_of(AUDITED)->config;
 	json_t *records = json_array();
-	struct pv_terms terms;
+	struct pv_params params;
 	struct pv_path path;
 	bool good;
 
 	fuzz_write(book_file(), contents);
-	good = pv_path_book_read(config, records, &fuzz_error) == 0;
+	good = pv_audited_paths_read(config, records, &fuzz_error) == 0;
 	for (size_t i = 0; good && i < json_array_size(records); i++)
 		good = pv_session_record_path(json_array_get(records, i), &config->network, &path,
-					      &terms, &fuzz_error) == 0;
+					      &params, &fuzz_error) == 0;
 	json_decref(records);
 	if (good) {
-		find_path(&path, &terms);
-		require(pv_path_book_add(config, &path, &terms, &fuzz_error) == 0);
+		find_path(&path, &params);
+		require(pv_audited_paths_add(config, &path, &params, &fuzz_error) == 0);
 	}
 	return good;
 }
@@ -218,7 +219,7 @@ static void judge_records(const struct pv_audit_log *log)
 	struct pv_path path;
 	size_t count = 0;
 
-	find_path(&path, &auditor.terms);
+	find_path(&path, &auditor.params);
 	auditor.grantors[1] = (struct pv_grantor){ .node = node, .aes = node->aes };
 	for (uint64_t serial = pv_audit_log_overwritten(log) + 1; serial <= pv_audit_log_last(log);
 	     serial++) {
@@ -234,7 +235,7 @@ static void add_record(struct pv_audit_log *log)
 {
 	const struct home *home = home_of(AUDITED);
 	uint8_t header[PV_AUDIT_EVIDENCE_LEN] = { PV_WIRE_VERSION };
-	struct pv_packet packet = { .data = header, .session = home->node->sessions[0] };
+	struct pv_packet packet = { .data = header, .session = home->node->state.sessions[0] };
 	struct pv_audit_record record;
 
 	pv_audit_log_add(log, &(struct pv_batch){ .n = 1,
@@ -293,7 +294,7 @@ static void seed_file(uint8_t kind, const char *file)
 static void seed_delegation(void)
 {
 	const struct home *home = home_of(DELEGATING);
-	struct pv_delegation_file contents = { .protocol = home->node->sessions[0]->protocol,
+	struct pv_delegation_file contents = { .protocol = home->node->state.sessions[0]->protocol,
 					       .node = "src",
 					       .key = home->config->self->key,
 					       .epoch_ns = home->config->network.timing.epoch_ns };
@@ -324,15 +325,15 @@ static void seed(const char *name)
 {
 	const struct pv_config *config = home_of(AUDITED)->config;
 	struct pv_audit_log *log = pv_audit_log_open(fuzz_file("log"), AUDIT_RECORDS, &fuzz_error);
-	struct pv_terms terms;
+	struct pv_params params;
 	struct pv_path path;
 
 	(void)name;
 	for (unsigned int kind = 0; kind < DELEGATION; kind++)
 		seed_file((uint8_t)kind, home_of(kind)->config->session_file);
 	seed_delegation();
-	find_path(&path, &terms);
-	require(log != NULL && pv_path_book_add(config, &path, &terms, &fuzz_error) == 0);
+	find_path(&path, &params);
+	require(log != NULL && pv_audited_paths_add(config, &path, &params, &fuzz_error) == 0);
 	seed_file(BOOK, book_file());
 	seed_file(KEY, config->key_file);
 	for (unsigned int i = 0; i < AUDIT_RECORDS + 1; i++)

@@ -10,7 +10,7 @@ longer_list = static_library(
   protocol_list,
   protocol_sources,
   c_args: '-DPV_PROTOCOL_TABLES(X)=X(@0@)'.format(') X('.join(protocol_tables)),
-  include_directories: protocols_inc,
+  include_directories: inc,
   dependencies: libsodium,
 ).extract_all_objects(recursive: false)
 
@@ -21,9 +21,9 @@ test(
     'test_guide.c',
     objects: longer_list,
     link_with: rig,
-    include_directories: '../unit',
     dependencies: unit_deps,
   ),
+  suite: 'protocols',
   protocol: 'tap',
   env: {'CMOCKA_MESSAGE_OUTPUT': 'TAP'},
 )

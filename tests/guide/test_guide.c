@@ -2,7 +2,7 @@
 /* The guide's protocol, which nothing but its folder and the list knows of, and the list itself. */
 #include <stdlib.h>
 
-#include "town.h"
+#include "tests/unit/support/sim.h"
 
 #define HOPS 4
 #define TAGS_AT 32
@@ -19,15 +19,18 @@ static void check_table(const struct pv_protocol *protocol)
 	assert_int_not_equal(protocol->id, 0);
 	assert_in_range(protocol->n_options, 0, PV_MAX_OPTIONS);
 	assert_in_range(protocol->n_counters, 0, PV_MAX_COUNTERS);
-	assert_true(protocol->summary && protocol->header_len && protocol->dissect);
-	assert_true(protocol->grant && protocol->open && protocol->attach && protocol->detach);
-	assert_true(protocol->originate && protocol->validate && protocol->update);
+	assert_true(protocol->summary && protocol->format.header_len && protocol->format.dissect);
+	assert_true(protocol->setup.grant && protocol->setup.open && protocol->instance.attach &&
+		    protocol->instance.detach);
+	assert_true(protocol->packet.originate && protocol->packet.validate &&
+		    protocol->packet.update);
 	assert_true(protocol->kinds & PV_KIND_BIT(PV_KIND_DATA));
-	assert_int_equal(protocol->feedback != NULL, (protocol->kinds & feedback) != 0);
-	assert_int_equal(protocol->receipt_len != NULL,
+	assert_int_equal(protocol->packet.feedback != NULL, (protocol->kinds & feedback) != 0);
+	assert_int_equal(protocol->format.receipt_len != NULL,
 			 (protocol->kinds & PV_KIND_BIT(PV_KIND_CONFIRMATION)) != 0);
-	assert_true(protocol->poll ||
-		    !(protocol->max_held || protocol->oldest_held || protocol->background));
+	assert_true(protocol->packet.poll ||
+		    !(protocol->instance.max_held || protocol->instance.oldest_held ||
+		      protocol->instance.background));
 }
 
 static void every_table_is_complete_and_within_the_limits(void **state)
@@ -42,22 +45,22 @@ static void every_table_is_complete_and_within_the_limits(void **state)
 static void one_burst_mixes_the_shortest_path_and_the_longest(void **state)
 {
 	struct pv_packet packets[4];
-	struct pv_chain whole;
+	struct pv_lab_nodes whole;
 	struct rig rig;
 
 	(void)state;
 	rig_up(&rig, "hopmac", PV_MAX_HOPS);
-	whole = rig.chain;
-	rig.chain.terms.hops = 1;
-	rig.chain.terms.number++;
-	rig.chain.terms.hop[1] = whole.terms.hop[PV_MAX_HOPS];
-	rig.chain.node[1] = whole.node[PV_MAX_HOPS];
-	rig.chain.grantors[1] = whole.grantors[PV_MAX_HOPS];
+	whole = rig.nodes;
+	rig.nodes.params.hops = 1;
+	rig.nodes.params.number++;
+	rig.nodes.params.hop[1] = whole.params.hop[PV_MAX_HOPS];
+	rig.nodes.node[1] = whole.node[PV_MAX_HOPS];
+	rig.nodes.grantors[1] = whole.grantors[PV_MAX_HOPS];
 	rig_connect(&rig);
-	rig.chain = whole;
+	rig.nodes = whole;
 
 	for (size_t i = 0; i < PV_COUNT(packets); i++) {
-		const struct pv_session *session = whole.node[0]->sessions[i % 2];
+		const struct pv_session *session = whole.node[0]->state.sessions[i % 2];
 
 		packets[i] = rig_exact_copy(rig_payload(i), i, pv_session_headroom(session), 0);
 		packets[i].session = session;
@@ -148,15 +151,15 @@ static void every_node_catches_a_replay(void **state)
 
 static void it_is_set_up_in_band_probed_and_renewed(void **state)
 {
-	static struct town town;
+	static struct sim sim;
 
 	(void)state;
-	town_up(&town, "hopmac", HOPS, "epoch_length=10s");
-	town_run(&town, SECONDS(2));
-	assert_true(town_carries(&town));
-	town_run(&town, SECONDS(60));
-	assert_true(town_carries(&town));
-	town_down(&town);
+	sim_up(&sim, "hopmac", HOPS, "epoch_length=10s");
+	sim_run(&sim, SECONDS(2));
+	assert_true(sim_carries(&sim));
+	sim_run(&sim, SECONDS(60));
+	assert_true(sim_carries(&sim));
+	sim_down(&sim);
 }
 
 int main(void)

@@ -1,66 +1,74 @@
 # SPDX-License-Identifier: BSD-3-Clause
 
 unit_deps = [pathval_dep, cmocka, dependency('threads')]
-rig = static_library('rig', 'rig.c', 'stream.c', 'town.c', dependencies: unit_deps)
-
+rig = static_library(
+  'rig',
+  files('support/rig.c', 'support/sim.c', 'support/stream.c'),
+  dependencies: unit_deps,
+)
 trial = declare_dependency(
-  link_with: static_library('trial', 'trial.c', link_with: rig, dependencies: unit_deps + cheat_dep),
+  link_with: static_library(
+    'trial',
+    'support/trial.c',
+    link_with: rig,
+    dependencies: unit_deps + cheat_dep,
+  ),
   compile_args: '-DPROTOCOLS_PAGE="@0@"'.format(meson.project_source_root() / 'docs/protocols.md'),
   dependencies: cheat_dep,
 )
 
-# The last value is what a test needs beside libpathval.
-units = {
-  'aes': [],
-  'atomos': [],
-  'atomos_format': [],
-  'binding': [],
-  'chains': [dataplane_dep],
-  'changes': [],
-  'cheating': [trial],
-  'confirmations': [],
-  'epic': [],
-  'epic_format': [],
-  'faults': [],
-  'frames': [dataplane_dep],
-  'host': [dataplane_dep],
-  'icing': [],
-  'icing_errors': [],
-  'icing_format': [],
-  'library': [],
-  'loops': [],
-  'opt': [],
-  'opt_format': [],
-  'parse': [],
-  'pipeline': [],
-  'probes': [],
-  'replay': [],
-  'revisions': [declare_dependency(link_args: '-Wl,--wrap=pv_session_table_add')],
-  'setup': [],
-  'setup_abuse': [],
-  'setup_forgery': [trial],
-  'setup_versions': [],
-  'sha': [],
-  'stalls': [declare_dependency(sources: 'stall.c', link_args: '-Wl,--wrap=pv_region_new')],
-  'symphony': [],
-  'symphony_format': [],
-  'symphony_loss': [cc.find_library('m', required: false)],
-  'threads': [],
-  'time': [],
+# The tests of each area, which is a folder here and a suite of meson's.
+areas = {
+  'util': ['parse'],
+  'crypto': ['aes', 'sha'],
+  'core': ['confirmations', 'library', 'pipeline', 'replay', 'snapshots', 'stalls', 'time'],
+  'protocols': [
+    'atomos',
+    'atomos_format',
+    'binding',
+    'epic',
+    'epic_format',
+    'faults',
+    'icing',
+    'icing_errors',
+    'icing_format',
+    'loops',
+    'opt',
+    'opt_format',
+    'symphony',
+    'symphony_format',
+    'symphony_loss',
+  ],
+  'inband': ['probes', 'setup', 'setup_abuse', 'setup_versions'],
+  'live': ['threads', 'updates'],
+  'cheat': ['cheating', 'setup_forgery'],
+  'dataplane': ['chained_mbufs', 'frames', 'local_stack'],
 }
-foreach name, extra : units
-  program = executable(
-    'test_' + name,
-    'test_@0@.c'.format(name),
-    link_with: rig,
-    dependencies: unit_deps + extra,
-  )
-  test(
-    name,
-    program,
-    protocol: 'tap',
-    env: {'CMOCKA_MESSAGE_OUTPUT': 'TAP'},
-    timeout: 300,
-    priority: name == 'faults' ? 1 : 0, # the slowest starts first
-  )
+
+# What an area, or one test, needs beside the rig.
+needs = {
+  'cheat': trial,
+  'dataplane': dataplane_dep,
+  'snapshots': declare_dependency(link_args: '-Wl,--wrap=pv_session_table_add'),
+  'stalls': declare_dependency(sources: 'support/stall.c', link_args: '-Wl,--wrap=pv_region_new'),
+  'symphony_loss': cc.find_library('m', required: false),
+}
+
+foreach area, names : areas
+  foreach name : names
+    test(
+      name,
+      executable(
+        'test_' + name,
+        '@0@/test_@1@.c'.format(area, name),
+        link_with: rig,
+        dependencies: [unit_deps, needs.get(area, []), needs.get(name, [])],
+      ),
+      suite: area,
+      protocol: 'tap',
+      env: {'CMOCKA_MESSAGE_OUTPUT': 'TAP'},
+      timeout: 300,
+      priority: name == 'faults' ? 1 : 0, # the slowest starts first
+    )
+  endforeach
 endforeach

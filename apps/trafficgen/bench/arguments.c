@@ -2,11 +2,11 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-#include "arguments.h"
-#include "cli.h"
-#include "machine.h"
-#include "ring.h"
-#include "sample.h"
+#include "apps/common/cli.h"
+#include "apps/common/sample.h"
+#include "apps/trafficgen/bench/arguments.h"
+#include "apps/trafficgen/bench/machine.h"
+#include "apps/trafficgen/bench/ring.h"
 
 #define DEFAULT_SESSIONS 256
 #define SLOW_DEFAULT_SESSIONS 16
@@ -167,9 +167,9 @@ static void check_ring(const struct bench_setup *setup)
 		pv_cli_misuse("--cores: --io ring takes at most %d", BENCH_RING_MAX_CORES);
 }
 
-static void check_traffic(const struct bench_setup *setup, const struct pv_terms *terms)
+static void check_traffic(const struct bench_setup *setup, const struct pv_params *params)
 {
-	const size_t max_len = terms->mtu - terms->protocol->header_len(terms);
+	const size_t max_len = params->mtu - params->protocol->format.header_len(params);
 	struct pv_error error;
 
 	if (setup->role == PV_ROLE_ROUTER && setup->lab.hops < 2)
@@ -207,7 +207,7 @@ void bench_arguments_parse(int argc, char **argv, struct bench_arguments *argume
 	bool seen[UINT8_MAX] = { false };
 	struct pv_cli_lab given = { 0 };
 	struct pv_error error;
-	struct pv_terms terms;
+	struct pv_params params;
 	int option;
 
 	*arguments = (struct bench_arguments){ .setup = { .sessions = DEFAULT_SESSIONS,
@@ -230,8 +230,8 @@ void bench_arguments_parse(int argc, char **argv, struct bench_arguments *argume
 	for (unsigned int i = 0; i < given.n_assignments; i++)
 		if (strncmp(given.assignments[i], "replay_rate=", strlen("replay_rate=")) == 0)
 			setup->size_the_filter = false;
-	if (pv_lab_terms(&setup->lab, &terms, &error) < 0)
+	if (pv_lab_params(&setup->lab, &params, &error) < 0)
 		pv_cli_misuse("%s", error.message);
 	if (!arguments->exchange)
-		check_traffic(setup, &terms);
+		check_traffic(setup, &params);
 }

@@ -2,7 +2,7 @@
 /* The arguments of pv-trafficgen bench. */
 #pragma once
 
-#include "bench.h"
+#include "apps/trafficgen/bench/bench.h"
 
 struct bench_arguments {
 	struct bench_setup setup;

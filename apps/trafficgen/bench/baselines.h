@@ -4,7 +4,7 @@
 
 #include <stdio.h>
 
-#include "bench.h"
+#include "apps/trafficgen/bench/bench.h"
 
 #define BENCH_MAX_BASELINES 32
 

@@ -1,9 +1,9 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /* Gives each library the same burst, checks that they agree, and times them. */
-#include "baselines.h"
-#include "cli.h"
-#include "library.h"
-#include "region.h"
+#include "apps/common/cli.h"
+#include "apps/trafficgen/bench/baselines.h"
+#include "apps/trafficgen/bench/library.h"
+#include "util/memory.h"
 
 #define SHARE_OF_DURATION 16
 #define BURSTS_A_READING 64 /* of the clock, which takes a system call */
@@ -69,7 +69,7 @@ static int open_libraries(struct contest *contest, struct pv_error *error)
 
 		contest->takes_part[i] = ret == 0;
 		if (ret == -ENOTSUP)
-			pv_cli_say("%s is left out: %s", libraries[i]->name, error->message);
+			pv_cli_log("%s is left out: %s", libraries[i]->name, error->message);
 		else if (ret < 0)
 			return ret;
 	}

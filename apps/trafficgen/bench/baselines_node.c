@@ -2,8 +2,8 @@
 /* Each baseline is a shorter run of the same benchmark. */
 #include <stdlib.h>
 
-#include "baselines.h"
-#include "plain.h"
+#include "apps/trafficgen/bench/baselines.h"
+#include "apps/trafficgen/bench/plain.h"
 
 #define SHARE_OF_DURATION 4
 #define AES_VARIABLE "PATHVAL_AES"

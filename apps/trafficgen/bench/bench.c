@@ -5,9 +5,9 @@
  */
 #include <inttypes.h>
 
-#include "machine.h"
-#include "settings.h"
-#include "team.h"
+#include "apps/trafficgen/bench/machine.h"
+#include "apps/trafficgen/bench/team.h"
+#include "config/settings.h"
 
 #define FIRST_SOURCE_ID 1000
 #define TRIAL_NS (100 * PV_NS_PER_MS)
@@ -20,7 +20,7 @@
 #define MAX_SESSION_EPOCHS 4000000
 
 struct path {
-	struct pv_chain chain;
+	struct pv_lab_nodes nodes;
 	struct bench_lane *lanes[PV_MAX_WORKERS];
 };
 
@@ -35,7 +35,8 @@ static uint64_t count_epochs(const struct bench_setup *setup, uint64_t rate)
 	const uint64_t round_len = (uint64_t)setup->cores * bench_round_len(setup);
 	const uint64_t runs = setup->lab.protocol->precomputes ? 2 : 1;
 	const uint64_t rounds = runs * (setup->packets / round_len + 1) + WARM_UP_ROUNDS;
-	const bool waits = setup->loss_percent != 0 && setup->lab.protocol->group_size != NULL;
+	const bool waits =
+		setup->loss_percent != 0 && setup->lab.protocol->format.group_size != NULL;
 	double span_ns = (double)(runs * setup->duration_ns + 2 * BENCH_MAX_WAIT_NS);
 
 	if (setup->packets != 0)
@@ -70,33 +71,33 @@ static int build_path(struct path *path, const struct bench_setup *setup, uint64
 		pv_clock_ns(CLOCK_REALTIME) / setup->lab.settings.timing.epoch_ns,
 		(uint32_t)count_epochs(setup, rate),
 	};
-	struct pv_chain *chain = &path->chain;
+	struct pv_lab_nodes *nodes = &path->nodes;
 	struct pv_node *timed;
 	int ret = check_epochs(setup, rate, error);
 
 	if (ret == 0)
-		ret = pv_chain_init(chain, &setup->lab, epochs, error);
+		ret = pv_lab_nodes_init(nodes, &setup->lab, epochs, error);
 	for (uint32_t i = 0; ret == 0 && i < setup->sessions; i++) {
-		chain->terms.hop[0].node = FIRST_SOURCE_ID + i;
-		chain->terms.number = 1 + i;
+		nodes->params.hop[0].node = FIRST_SOURCE_ID + i;
+		nodes->params.number = 1 + i;
 		for (unsigned int hop = 0; hop <= setup->lab.hops; hop++)
-			chain->terms.hop[hop].block = (uint16_t)i;
+			nodes->params.hop[hop].block = (uint16_t)i;
 		/* Nothing goes past a timed router, and a million sessions take a while. */
 		ret = setup->role == PV_ROLE_ROUTER
-			      ? pv_chain_connect_up_to(chain, bench_timed_hop(setup), error)
-			      : pv_chain_connect(chain, error);
+			      ? pv_lab_nodes_connect_up_to(nodes, bench_timed_hop(setup), error)
+			      : pv_lab_nodes_connect(nodes, error);
 	}
 	if (ret < 0)
 		return ret;
-	timed = chain->node[bench_timed_hop(setup)];
+	timed = nodes->node[bench_timed_hop(setup)];
 	if (setup->size_the_filter)
-		timed->settings.replay_rate = rate;
+		timed->state.settings.replay_rate = rate;
 	if (setup->sha != NULL)
-		timed->sha = setup->sha;
+		timed->state.sha = setup->sha;
 	for (unsigned int hop = 0; hop <= setup->lab.hops; hop++)
-		chain->node[hop]->settings.replay &= chain->node[hop] == timed;
+		nodes->node[hop]->state.settings.replay &= nodes->node[hop] == timed;
 	for (unsigned int i = 0; i < setup->cores; i++) {
-		path->lanes[i] = bench_lane_new(setup, chain, i, error);
+		path->lanes[i] = bench_lane_new(setup, nodes, i, error);
 		if (path->lanes[i] == NULL)
 			return -ENOMEM;
 	}
@@ -115,7 +116,7 @@ static int run_and_judge(const struct path *path, const struct bench_plan *plan,
 static int run_path(const struct path *path, const struct bench_setup *setup, uint64_t rate,
 		    struct bench_result *result, struct pv_error *error)
 {
-	const struct pv_node *timed = path->chain.node[bench_timed_hop(setup)];
+	const struct pv_node *timed = path->nodes.node[bench_timed_hop(setup)];
 	struct bench_plan plan = { .rate = rate, .duration_ns = WARM_UP_NS };
 	struct bench_result other = { 0 };
 	int ret;
@@ -128,10 +129,10 @@ static int run_path(const struct path *path, const struct bench_setup *setup, ui
 		return -EAGAIN;
 	plan = (struct bench_plan){ rate, setup->duration_ns, setup->packets, false };
 	*result = (struct bench_result){
-		.replay_rate = timed->replay != NULL ? timed->settings.replay_rate : 0,
-		.header_len = setup->lab.protocol->header_len(&path->chain.terms),
+		.replay_rate = timed->state.replay != NULL ? timed->state.settings.replay_rate : 0,
+		.header_len = setup->lab.protocol->format.header_len(&path->nodes.params),
 		.aes_backend = pv_aes_name(timed->aes),
-		.sha_backend = timed->sha->name,
+		.sha_backend = timed->state.sha->name,
 	};
 	ret = run_and_judge(path, &plan, result, error);
 	result->memory_len = bench_resident_len();
@@ -154,7 +155,7 @@ static int measure(const struct bench_setup *setup, uint64_t rate, struct bench_
 		ret = run_path(&path, setup, rate, result, error);
 	for (unsigned int i = 0; i < setup->cores; i++)
 		bench_lane_free(path.lanes[i]);
-	pv_chain_clear(&path.chain);
+	pv_lab_nodes_clear(&path.nodes);
 	return ret;
 }
 

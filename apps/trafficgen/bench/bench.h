@@ -2,9 +2,9 @@
 /* Times one node of a path. docs/bench.md describes the method. */
 #pragma once
 
-#include "config.h"
-#include "lab.h"
-#include "tally.h"
+#include "apps/trafficgen/bench/tally.h"
+#include "config/config.h"
+#include "lab/lab.h"
 
 /* Packets are prepared and timed this many at a time, or in a slow protocol a burst at a time. */
 #define BENCH_ROUND 1024

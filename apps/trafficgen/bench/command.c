@@ -1,10 +1,10 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /* pv-trafficgen bench */
-#include "arguments.h"
-#include "cli.h"
-#include "commands.h"
-#include "eal.h"
-#include "results.h"
+#include "apps/common/cli.h"
+#include "apps/trafficgen/bench/arguments.h"
+#include "apps/trafficgen/bench/results.h"
+#include "apps/trafficgen/commands.h"
+#include "dataplane/eal/eal.h"
 
 static int time_exchange(const struct bench_arguments *arguments, struct pv_error *error)
 {

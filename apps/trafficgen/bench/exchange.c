@@ -9,20 +9,22 @@
 #include <stdlib.h>
 #include <sys/queue.h>
 
-#include "agent.h"
-#include "exchange.h"
-#include "machine.h"
-#include "piece.h"
-#include "probe.h"
-#include "refit.h"
-#include "revision.h"
+#include "apps/trafficgen/bench/exchange.h"
+#include "apps/trafficgen/bench/machine.h"
+#include "core/node_update.h"
+#include "core/worker_update.h"
+#include "inband/agent.h"
+#include "inband/piece.h"
+#include "inband/probe.h"
+#include "provision/open.h"
+#include "util/memory.h"
 
 #define STEP_NS (60 * PV_NS_PER_S)
 #define HEADROOM 2048 /* for the header of a probe */
 
 /* A packet on its way to a node, or with a session, from a node's agent to its worker. */
-struct parcel {
-	STAILQ_ENTRY(parcel) next;
+struct sim_frame {
+	STAILQ_ENTRY(sim_frame) next;
 	struct station *to;
 	uint32_t session;
 	struct pv_packet packet;
@@ -33,7 +35,7 @@ struct station {
 	struct line *line;
 	struct pv_config *config;
 	struct pv_node *node;
-	struct pv_node *revision;
+	struct pv_snapshot *snapshot;
 	struct pv_worker *worker;
 	struct pv_agent *agent;
 	uint64_t elapsed_ns;
@@ -43,28 +45,28 @@ struct station {
 struct line {
 	struct station at[PV_MAX_HOPS + 1];
 	unsigned int hops;
-	STAILQ_HEAD(, parcel) parcels;
+	STAILQ_HEAD(, sim_frame) parcels;
 	bool out_of_memory;
 	uint64_t now_ns;
 };
 
 static void post(struct station *to, uint32_t session, uint16_t interface, struct pv_span bytes)
 {
-	struct parcel *parcel = malloc(sizeof(*parcel) + HEADROOM + bytes.len);
+	struct sim_frame *sim_frame = malloc(sizeof(*sim_frame) + HEADROOM + bytes.len);
 
-	if (parcel == NULL) {
+	if (sim_frame == NULL) {
 		to->line->out_of_memory = true;
 		return;
 	}
-	*parcel = (struct parcel){ .to = to, .session = session };
-	parcel->packet = (struct pv_packet){
-		.data = memcpy(parcel->bytes + HEADROOM, bytes.data, bytes.len),
-		.buffer = parcel,
+	*sim_frame = (struct sim_frame){ .to = to, .session = session };
+	sim_frame->packet = (struct pv_packet){
+		.data = memcpy(sim_frame->bytes + HEADROOM, bytes.data, bytes.len),
+		.buffer = sim_frame,
 		.len = (uint32_t)bytes.len,
 		.headroom = HEADROOM,
 		.interface = interface,
 	};
-	STAILQ_INSERT_TAIL(&to->line->parcels, parcel, next);
+	STAILQ_INSERT_TAIL(&to->line->parcels, sim_frame, next);
 }
 
 static void send_on_link(void *context, uint16_t interface, uint16_t flow, struct pv_span packet)
@@ -94,32 +96,33 @@ static void say_nothing(void *context, const char *text)
 /* Gives the worker what the agent has changed. It holds no packet, so there is none to drain. */
 static int publish(struct station *station, struct pv_error *error)
 {
-	struct pv_refit refit = { 0 };
-	struct pv_node *revision = NULL;
-	int ret = pv_refit_prepare(&refit, station->worker, station->node, station->node, error);
+	struct pv_worker_update update = { 0 };
+	struct pv_snapshot *snapshot = NULL;
+	int ret = pv_worker_update_prepare(&update, station->worker, station->node, station->node,
+					   error);
 
 	if (ret == 0)
-		revision = pv_revision_new(station->node);
-	if (revision != NULL) {
-		pv_refit_adopt(&refit, station->worker, revision);
-		pv_node_reclaim(station->node, refit.oldest_held);
-		pv_revision_free(station->revision);
-		station->revision = revision;
+		snapshot = pv_snapshot_new(station->node);
+	if (snapshot != NULL) {
+		pv_worker_update_adopt(&update, station->worker, snapshot);
+		pv_node_reclaim(station->node, update.oldest_held);
+		pv_secret_free(station->snapshot);
+		station->snapshot = snapshot;
 	} else if (ret == 0) {
 		ret = pv_fail_memory(error);
 	}
-	pv_refit_clear(&refit);
+	pv_worker_update_clear(&update);
 	return ret;
 }
 
 /* Where routers must not hear of a session, its request and its grant travel in probes. */
-static void carry_probe(struct station *station, struct parcel *parcel)
+static void carry_probe(struct station *station, struct sim_frame *sim_frame)
 {
 	const uint64_t now_ns = station->line->now_ns;
-	struct pv_packet *packet = &parcel->packet;
+	struct pv_packet *packet = &sim_frame->packet;
 	struct pv_span payload;
 
-	packet->session = pv_node_session_at(station->revision, parcel->session);
+	packet->session = pv_snapshot_session(station->snapshot, sim_frame->session);
 	if (packet->session != NULL) {
 		pv_worker_probe(station->worker, packet, 1, now_ns);
 	} else {
@@ -141,30 +144,30 @@ static void carry_probe(struct station *station, struct parcel *parcel)
 				    now_ns);
 }
 
-static void deliver(struct station *station, struct parcel *parcel)
+static void deliver(struct station *station, struct sim_frame *sim_frame)
 {
 	const uint64_t now_ns = station->line->now_ns;
-	struct pv_packet *packet = &parcel->packet;
+	struct pv_packet *packet = &sim_frame->packet;
 
-	if (parcel->session != PV_NO_SESSION || !pv_packet_is_control(packet)) {
-		carry_probe(station, parcel);
+	if (sim_frame->session != PV_NO_SESSION || !pv_packet_is_control(packet)) {
+		carry_probe(station, sim_frame);
 		return;
 	}
-	if (pv_piece_screen(station->revision, station->worker->aes, packet, now_ns) != PV_FORWARD)
+	if (pv_piece_screen(station->snapshot, station->worker->aes, packet, now_ns) != PV_FORWARD)
 		return;
 	if (((const struct pv_piece *)packet->data)->count != 0)
 		station->received_len += packet->len;
 	pv_agent_take_control(station->agent, packet, now_ns);
 }
 
-/* The timed part: a station takes @parcel, or without one runs its timers. */
-static int take_turn(struct station *station, struct parcel *parcel, struct pv_error *error)
+/* The timed part: a station takes @sim_frame, or without one runs its timers. */
+static int take_turn(struct station *station, struct sim_frame *sim_frame, struct pv_error *error)
 {
 	const uint64_t start_ns = pv_clock_ns(CLOCK_THREAD_CPUTIME_ID);
 	int ret = 0;
 
-	if (parcel != NULL)
-		deliver(station, parcel);
+	if (sim_frame != NULL)
+		deliver(station, sim_frame);
 	else
 		pv_agent_tick(station->agent, station->line->now_ns);
 	if (station->node->changed)
@@ -185,12 +188,12 @@ static int set_up_once(struct line *line, struct pv_error *error)
 	for (unsigned int hop = 0; ret == 0 && hop <= line->hops; hop++)
 		ret = take_turn(&line->at[hop], NULL, error);
 	while (!STAILQ_EMPTY(&line->parcels)) {
-		struct parcel *parcel = STAILQ_FIRST(&line->parcels);
+		struct sim_frame *sim_frame = STAILQ_FIRST(&line->parcels);
 
 		STAILQ_REMOVE_HEAD(&line->parcels, next);
 		if (ret == 0)
-			ret = take_turn(parcel->to, parcel, error);
-		free(parcel);
+			ret = take_turn(sim_frame->to, sim_frame, error);
+		free(sim_frame);
 	}
 	if (ret < 0 || line->out_of_memory)
 		return ret < 0 ? ret : pv_fail_memory(error);
@@ -231,7 +234,7 @@ static int measure(struct line *line, uint64_t duration_ns, struct bench_exchang
 	result->reply_len = source->received_len / result->setups;
 	result->memory_len = bench_resident_len();
 	result->aes_backend = pv_aes_name(source->node->aes);
-	result->sha_backend = source->node->sha->name;
+	result->sha_backend = source->node->state.sha->name;
 	return 0;
 }
 
@@ -255,7 +258,7 @@ static int open_station(struct station *station, const char *file, struct pv_err
 static void close_station(struct station *station)
 {
 	pv_worker_free(station->worker);
-	pv_revision_free(station->revision);
+	pv_secret_free(station->snapshot);
 	pv_agent_free(station->agent);
 	pv_node_free(station->node);
 	pv_config_free(station->config);
@@ -305,13 +308,13 @@ int bench_exchange_run(const struct bench_setup *setup, struct bench_exchange_re
 		.now_ns = pv_clock_ns(CLOCK_REALTIME) / epoch_ns * epoch_ns,
 	};
 	char folder[PATH_MAX];
-	struct pv_terms terms;
+	struct pv_params params;
 	int ret;
 
-	if (pv_lab_terms(&setup->lab, &terms, error) < 0)
+	if (pv_lab_params(&setup->lab, &params, error) < 0)
 		return -EINVAL;
-	*result =
-		(struct bench_exchange_result){ .header_len = terms.protocol->header_len(&terms) };
+	*result = (struct bench_exchange_result){ .header_len = params.protocol->format.header_len(
+							  &params) };
 	parent = parent != NULL && parent[0] != '\0' ? parent : P_tmpdir;
 	snprintf(folder, sizeof(folder), "%s/pathval-bench-XXXXXX", parent);
 	if (mkdtemp(folder) == NULL)

@@ -2,7 +2,7 @@
 /* Times the in-band exchange that sets up a session, between live nodes in memory. */
 #pragma once
 
-#include "bench.h"
+#include "apps/trafficgen/bench/bench.h"
 
 /* Each figure is the mean for one set-up. */
 struct bench_exchange_result {

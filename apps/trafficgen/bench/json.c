@@ -3,8 +3,8 @@
 #include <jansson.h>
 #include <stdio.h>
 
-#include "machine.h"
-#include "results.h"
+#include "apps/trafficgen/bench/machine.h"
+#include "apps/trafficgen/bench/results.h"
 
 #define FORMAT_VERSION 1
 #define DIGITS 8

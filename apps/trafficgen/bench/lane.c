@@ -5,22 +5,22 @@
  */
 #include <stdlib.h>
 
-#include "lane.h"
-#include "ring.h"
-#include "worker.h"
+#include "apps/trafficgen/bench/lane.h"
+#include "apps/trafficgen/bench/ring.h"
+#include "core/worker.h"
 
 #define MAX_FEEDBACK_LEN 4096
 
 static int equip(struct bench_lane *lane, struct pv_error *error)
 {
 	const struct bench_setup *setup = lane->setup;
-	const struct pv_terms *terms = &lane->chain->terms;
+	const struct pv_params *params = &lane->nodes->params;
 	/* A node that regroups after a loss moves the packet, to make room for a longer header. */
-	const size_t len = setup->payload_len +
-			   (setup->loss_percent != 0 ? 2 : 1) * terms->protocol->header_len(terms);
+	const size_t len = setup->payload_len + (setup->loss_percent != 0 ? 2 : 1) *
+							params->protocol->format.header_len(params);
 
-	for (unsigned int hop = 0; hop <= terms->hops; hop++) {
-		struct pv_node *node = lane->chain->node[hop];
+	for (unsigned int hop = 0; hop <= params->hops; hop++) {
+		struct pv_node *node = lane->nodes->node[hop];
 		const bool on_ring = setup->ring && hop == bench_timed_hop(setup);
 
 		if (on_ring)
@@ -33,12 +33,13 @@ static int equip(struct bench_lane *lane, struct pv_error *error)
 	if (bench_round_init(&lane->data, len) < 0 ||
 	    bench_round_init(&lane->feedback, PV_MIN(setup->lab.mtu, MAX_FEEDBACK_LEN)) < 0)
 		return pv_fail_memory(error);
-	lane->data.group_size =
-		terms->protocol->group_size != NULL ? terms->protocol->group_size(terms) : 1;
+	lane->data.group_size = params->protocol->format.group_size != NULL
+					? params->protocol->format.group_size(params)
+					: 1;
 	return 0;
 }
 
-struct bench_lane *bench_lane_new(const struct bench_setup *setup, const struct pv_chain *chain,
+struct bench_lane *bench_lane_new(const struct bench_setup *setup, const struct pv_lab_nodes *nodes,
 				  unsigned int index, struct pv_error *error)
 {
 	struct bench_lane *lane = calloc(1, sizeof(*lane));
@@ -48,9 +49,9 @@ struct bench_lane *bench_lane_new(const struct bench_setup *setup, const struct 
 		return NULL;
 	}
 	lane->setup = setup;
-	lane->chain = chain;
+	lane->nodes = nodes;
 	lane->data.random = index * UINT64_C(0x9e3779b97f4a7c15);
-	lane->now_ns = chain->epochs.first * chain->terms.timing.epoch_ns;
+	lane->now_ns = nodes->epochs.first * nodes->params.timing.epoch_ns;
 	if (equip(lane, error) < 0) {
 		bench_lane_free(lane);
 		return NULL;
@@ -184,7 +185,7 @@ void bench_lane_prepare(struct bench_lane *lane, bool idle)
 {
 	const unsigned int timed_hop = bench_timed_hop(lane->setup);
 
-	bench_round_fill(&lane->data, lane->setup, lane->chain->node[0]);
+	bench_round_fill(&lane->data, lane->setup, lane->nodes->node[0]);
 	lane->tally.packets += lane->data.count;
 	lane->feedback.count = 0;
 	for (unsigned int hop = 0; hop < timed_hop; hop++)
@@ -201,7 +202,7 @@ void bench_lane_prepare(struct bench_lane *lane, bool idle)
 /* Taking in confirmations is part of a source's work. */
 static void confirm(struct bench_lane *lane)
 {
-	const unsigned int hops = lane->chain->terms.hops;
+	const unsigned int hops = lane->nodes->params.hops;
 	uint64_t dropped[PV_VERDICTS] = { 0 };
 
 	for (unsigned int hop = 1; hop <= hops; hop++)
@@ -222,6 +223,6 @@ void bench_lane_time(struct bench_lane *lane)
 	if (lane->setup->role != PV_ROLE_SOURCE)
 		return;
 	count_headers(lane);
-	if (lane->chain->node[0]->sessions[0]->receipt_len != 0)
+	if (lane->nodes->node[0]->state.sessions[0]->receipt_len != 0)
 		confirm(lane);
 }

@@ -2,15 +2,15 @@
 /* One core's share of a run: a worker of every node, and traffic of its own. */
 #pragma once
 
-#include "chain.h"
-#include "round.h"
+#include "apps/trafficgen/bench/round.h"
+#include "lab/lab_nodes.h"
 
 /* No round waits longer than this for timers. */
 #define BENCH_MAX_WAIT_NS (2 * PV_NS_PER_S)
 
 struct bench_lane {
 	const struct bench_setup *setup;
-	const struct pv_chain *chain;
+	const struct pv_lab_nodes *nodes;
 	struct pv_worker *workers[PV_MAX_HOPS + 1];
 	struct bench_ring *ring; /* in the place of the timed node's worker */
 	struct bench_round data;
@@ -22,7 +22,7 @@ struct bench_lane {
 	struct bench_tally tally;
 };
 
-struct bench_lane *bench_lane_new(const struct bench_setup *setup, const struct pv_chain *chain,
+struct bench_lane *bench_lane_new(const struct bench_setup *setup, const struct pv_lab_nodes *nodes,
 				  unsigned int index, struct pv_error *error);
 void bench_lane_free(struct bench_lane *lane);
 

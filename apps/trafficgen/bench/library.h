@@ -2,8 +2,8 @@
 /* The MAC and the hash of a burst, as pathval and other libraries do them. */
 #pragma once
 
-#include "fail.h"
-#include "sha.h"
+#include "crypto/sha.h"
+#include "util/error.h"
 
 #define BENCH_SHORT_BLOCKS 3
 

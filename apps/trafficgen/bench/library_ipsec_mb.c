@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /* intel-ipsec-mb, through its multi-buffer jobs and without its checks of their parameters. */
-#include "library.h"
+#include "apps/trafficgen/bench/library.h"
 
 #ifdef PV_HAVE_IPSEC_MB
 #include <intel-ipsec-mb.h>

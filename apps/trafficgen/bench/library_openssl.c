@@ -8,7 +8,7 @@
 #include <openssl/sha.h>
 #include <string.h>
 
-#include "library.h"
+#include "apps/trafficgen/bench/library.h"
 
 /* The cipher is fetched here, once. Each message only sets its key. */
 static int open_cipher(void **state, struct pv_error *error)

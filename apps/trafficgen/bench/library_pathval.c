@@ -1,10 +1,10 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /* Our own kernels, called as the protocols call them. */
 
-#include "backends.h"
-#include "batch.h"
-#include "library.h"
-#include "region.h"
+#include "apps/trafficgen/bench/library.h"
+#include "core/batch.h"
+#include "crypto/backends.h"
+#include "util/memory.h"
 
 struct kernels {
 	struct pv_aes_keys keys;

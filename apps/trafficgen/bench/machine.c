@@ -4,7 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "machine.h"
+#include "apps/trafficgen/bench/machine.h"
 
 /* Copies the value of the first line "@key: value" of @file, if there is one. */
 static void look_up(const char *file, const char *key, char *value, size_t size)

@@ -8,13 +8,13 @@ ipsec_mb = cc.find_library(
 # Its interface changes between releases, so it counts as there only if our use of it builds.
 has_ipsec_mb = ipsec_mb.found() and cc.links(
   '''
-  #include "library_ipsec_mb.c"
+  #include "apps/trafficgen/bench/library_ipsec_mb.c"
   void pv_error_set(struct pv_error *error, const char *format, ...) {}
   int main(void) { return bench_ipsec_mb.open(NULL, NULL); }
   ''',
   name: 'the benchmark of intel-ipsec-mb',
   args: ['-D_GNU_SOURCE', '-DPV_HAVE_IPSEC_MB', '-Werror', get_option('c_args')],
-  include_directories: [include_directories('.'), inband_inc],
+  include_directories: inc,
   dependencies: ipsec_mb,
 )
 assert(
@@ -46,7 +46,6 @@ trafficgen_parts += static_library(
     'team.c',
     'text.c',
   ),
-  include_directories: trafficgen_inc,
   c_args: has_ipsec_mb ? '-DPV_HAVE_IPSEC_MB' : [],
   dependencies: [apps_dep, has_ipsec_mb ? ipsec_mb : []],
 )

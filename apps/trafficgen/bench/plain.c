@@ -1,11 +1,11 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-#include "plain.h"
-#include "lab.h"
-#include "region.h"
+#include "apps/trafficgen/bench/plain.h"
+#include "lab/lab.h"
+#include "util/memory.h"
 
-static size_t header_len(const struct pv_terms *terms)
+static size_t header_len(const struct pv_params *params)
 {
-	(void)terms;
+	(void)params;
 	return sizeof(struct pv_header);
 }
 
@@ -45,7 +45,7 @@ static void validate(struct pv_worker *worker, struct pv_batch *batch)
 	(void)worker;
 	PV_FOR_EACH_BIT(i, batch->live) {
 		if (!pv_packet_fit(batch->packet[i], sizeof(struct pv_header)))
-			pv_batch_settle(batch, i, PV_DROP_TRUNCATED);
+			pv_batch_decide(batch, i, PV_DROP_TRUNCATED);
 	}
 }
 
@@ -75,13 +75,13 @@ const struct pv_protocol bench_plain = {
 	.id = PV_PROTOCOL_IDS - 1,
 	.kinds = PV_KIND_BIT(PV_KIND_DATA),
 	.routers_verify_nothing = true,
-	.header_len = header_len,
-	.grant = grant,
-	.open = open_leg,
-	.attach = attach,
-	.detach = pv_secret_free,
-	.originate = originate,
-	.validate = validate,
-	.update = update,
-	.accept = strip,
+	.format.header_len = header_len,
+	.setup.grant = grant,
+	.setup.open = open_leg,
+	.instance.attach = attach,
+	.instance.detach = pv_secret_free,
+	.packet.originate = originate,
+	.packet.validate = validate,
+	.packet.update = update,
+	.packet.accept = strip,
 };

@@ -5,6 +5,6 @@
  */
 #pragma once
 
-#include "protocol.h"
+#include "core/protocol.h"
 
 extern const struct pv_protocol bench_plain;

@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-#include "pool.h"
-#include "region.h"
+#include "apps/trafficgen/bench/pool.h"
+#include "util/memory.h"
 
 static void free_chunk(struct rte_mempool_memhdr *chunk, void *region)
 {

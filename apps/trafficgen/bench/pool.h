@@ -5,7 +5,7 @@
  */
 #pragma once
 
-#include "port.h"
+#include "dataplane/net/port.h"
 
 /* As pv_pool_new(), for ports that do no DMA. */
 struct rte_mempool *bench_pool_new(unsigned int count, size_t frame_len, struct pv_error *error);

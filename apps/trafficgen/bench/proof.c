@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-#include "proof.h"
-#include "parse.h"
+#include "apps/trafficgen/bench/proof.h"
+#include "util/parse.h"
 
 /* What dissectors call a hop's own proof, and one that serves all hops. */
 static const char *const own_names[] = { "v", "proof", "proofs", "opv", "ov" };
@@ -54,7 +54,7 @@ void bench_proof_break(const struct pv_protocol *protocol, struct pv_packet *pac
 		.context = &found,
 	};
 
-	protocol->dissect(protocol, &fields);
+	protocol->format.dissect(protocol, &fields);
 	if (found.field.len != 0)
 		packet->data[found.field.data + found.field.len - 1 - packet->data] ^= 1;
 }

@@ -2,7 +2,7 @@
 /* Makes a valid packet invalid, in the way that takes a node longest to find out. */
 #pragma once
 
-#include "protocol.h"
+#include "core/protocol.h"
 
 /* Flips the last bit of the proof that the next node checks, if it finds one. */
 void bench_proof_break(const struct pv_protocol *protocol, struct pv_packet *packet);

@@ -2,8 +2,8 @@
 /* Prints what was measured, for people or as JSON. docs/bench.md lists the fields. */
 #pragma once
 
-#include "baselines.h"
-#include "exchange.h"
+#include "apps/trafficgen/bench/baselines.h"
+#include "apps/trafficgen/bench/exchange.h"
 
 void bench_print_text(const struct bench_setup *setup, const struct bench_result *result,
 		      const struct bench_baselines *baselines);

@@ -2,11 +2,11 @@
 #include <rte_ethdev.h>
 #include <stdlib.h>
 
-#include "loop.h"
-#include "pool.h"
-#include "ring.h"
-#include "ring_port.h"
-#include "underlay.h"
+#include "apps/trafficgen/bench/pool.h"
+#include "apps/trafficgen/bench/ring.h"
+#include "dataplane/net/underlay.h"
+#include "dataplane/port/ring_port.h"
+#include "dataplane/worker/loop.h"
 
 #define WEST (PV_LAB_WEST - 1)
 #define EAST (PV_LAB_EAST - 1)
@@ -18,8 +18,8 @@ struct bench_port {
 
 struct bench_ring {
 	struct bench_port ports[2];
-	struct pv_wiring wiring;
-	struct pv_link_wiring links[2];
+	struct pv_port_config port_config;
+	struct pv_link_config links[2];
 	struct pv_link neighbors[2]; /* the far ends of the links, by port */
 	struct rte_mempool *pool;
 	struct pv_loop *loop;
@@ -33,16 +33,17 @@ static uint16_t receive_short_burst(struct pv_port *port, struct rte_mbuf **fram
 	return rte_eth_rx_burst(port->id, port->queue, frames, PV_MIN(n, own->burst));
 }
 
-static int add_routes(struct pv_wiring *wiring, const struct pv_node *node)
+static int add_routes(struct pv_port_config *port_config, const struct pv_node *node)
 {
-	wiring->routes = calloc(PV_MAX(node->n_sessions, 1), sizeof(*wiring->routes));
-	if (wiring->routes == NULL)
+	port_config->routes =
+		calloc(PV_MAX(node->state.n_sessions, 1), sizeof(*port_config->routes));
+	if (port_config->routes == NULL)
 		return -ENOMEM;
-	for (uint32_t i = 0; i < node->n_sessions; i++)
-		wiring->routes[wiring->n_routes++] = (struct pv_route){
+	for (uint32_t i = 0; i < node->state.n_sessions; i++)
+		port_config->routes[port_config->n_routes++] = (struct pv_route){
 			.prefix = { .address = { 10, (uint8_t)(i >> 8), (uint8_t)i }, .len = 24 },
-			.session = node->sessions[i],
-			.peer = node->sessions[i]->peer,
+			.session = node->state.sessions[i],
+			.peer = node->state.sessions[i]->peer,
 		};
 	return 0;
 }
@@ -50,7 +51,7 @@ static int add_routes(struct pv_wiring *wiring, const struct pv_node *node)
 static int attach(struct bench_ring *ring, const struct bench_setup *bench,
 		  struct pv_loop_setup *setup, struct pv_error *error)
 {
-	if (add_routes(&ring->wiring, setup->node) < 0)
+	if (add_routes(&ring->port_config, setup->node) < 0)
 		return pv_fail_memory(error);
 	ring->pool = bench_pool_new(2 * BENCH_ROUND, bench->lab.mtu + RTE_ETHER_HDR_LEN, error);
 	if (ring->pool == NULL)
@@ -63,8 +64,8 @@ static int attach(struct bench_ring *ring, const struct bench_setup *bench,
 		if (bench->burst < PV_BURST)
 			setup->ports[i]->receive = receive_short_burst;
 	}
-	for (size_t i = 0; i < ring->wiring.n_links; i++) {
-		struct pv_link_wiring far = ring->links[i];
+	for (size_t i = 0; i < ring->port_config.n_links; i++) {
+		struct pv_link_config far = ring->links[i];
 
 		far.form.address = ring->links[i].form.peer_address;
 		far.form.peer_address = ring->links[i].form.address;
@@ -86,8 +87,8 @@ struct bench_ring *bench_ring_new(const struct bench_setup *setup, struct pv_nod
 		(void)pv_fail_memory(error);
 		return NULL;
 	}
-	pv_lab_wiring(&setup->lab, bench_timed_hop(setup), &ring->wiring, ring->links);
-	loop.wiring = &ring->wiring;
+	pv_lab_port_config(&setup->lab, bench_timed_hop(setup), &ring->port_config, ring->links);
+	loop.port_config = &ring->port_config;
 	if (attach(ring, setup, &loop, error) < 0) {
 		bench_ring_free(ring);
 		return NULL;
@@ -103,7 +104,7 @@ void bench_ring_free(struct bench_ring *ring)
 	for (size_t i = 0; i < PV_COUNT(ring->ports); i++)
 		pv_ring_port_close(&ring->ports[i].wire);
 	rte_mempool_free(ring->pool);
-	free(ring->wiring.routes);
+	free(ring->port_config.routes);
 	free(ring);
 }
 
@@ -123,7 +124,7 @@ static struct rte_mbuf *make_frame(const struct bench_ring *ring, int port, stru
 {
 	static const struct rte_ether_hdr ether = { .ether_type = RTE_BE16(RTE_ETHER_TYPE_IPV4) };
 
-	if (port == ring->wiring.lan.next_hop.port)
+	if (port == ring->port_config.lan.next_hop.port)
 		memcpy(pv_packet_push(&packet, sizeof(ether)), &ether, sizeof(ether));
 	else if (pv_link_wrap(&ring->neighbors[port], &packet) != PV_FORWARD)
 		return NULL;
@@ -156,8 +157,9 @@ uint64_t bench_ring_tend(struct bench_ring *ring)
 
 void bench_ring_collect(struct bench_ring *ring, struct bench_round *round, uint64_t *dropped)
 {
-	const size_t outer_len = ring->wiring.lan.next_hop.port == EAST ? RTE_ETHER_HDR_LEN
-									: sizeof(struct pv_outer);
+	const size_t outer_len = ring->port_config.lan.next_hop.port == EAST
+					 ? RTE_ETHER_HDR_LEN
+					 : sizeof(struct pv_outer);
 	const struct pv_counters *counters = pv_loop_counters(ring->loop);
 	unsigned int n = 0;
 	void *next;

@@ -2,7 +2,7 @@
 /* The timed node as a whole worker loop between two ring ports. */
 #pragma once
 
-#include "round.h"
+#include "apps/trafficgen/bench/round.h"
 
 /* Each session has a /24 of 10.0.0.0/8, and each core two of DPDK's ports. */
 #define BENCH_RING_MAX_SESSIONS 65536

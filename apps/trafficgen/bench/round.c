@@ -1,9 +1,9 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-#include "round.h"
-#include "proof.h"
-#include "region.h"
-#include "sample.h"
-#include "underlay.h"
+#include "apps/trafficgen/bench/round.h"
+#include "apps/common/sample.h"
+#include "apps/trafficgen/bench/proof.h"
+#include "dataplane/net/underlay.h"
+#include "util/memory.h"
 
 int bench_round_init(struct bench_round *round, size_t len)
 {
@@ -35,10 +35,10 @@ static bool happens(struct bench_round *round, double percent)
 static void make_payload(struct bench_round *round, const struct pv_node *source, size_t len,
 			 uint64_t flow, uint64_t content)
 {
-	uint32_t index = (uint32_t)((flow >> 32) * source->n_sessions >> 32);
-	const struct pv_session *session = source->sessions[index];
+	uint32_t index = (uint32_t)((flow >> 32) * source->state.n_sessions >> 32);
+	const struct pv_session *session = source->state.sessions[index];
 	/* All sessions have the same, and of a million this one would not be in the cache. */
-	size_t headroom = sizeof(struct pv_outer) + source->sessions[0]->header_len;
+	size_t headroom = sizeof(struct pv_outer) + source->state.sessions[0]->header_len;
 	uint8_t *data = round->buffers + round->count * round->stride + headroom;
 
 	memcpy(data + len - PV_MIN(len, sizeof(content)), &content, PV_MIN(len, sizeof(content)));

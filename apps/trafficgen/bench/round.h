@@ -2,7 +2,7 @@
 /* The packets that go through the path together, and what the link before the timed node does. */
 #pragma once
 
-#include "bench.h"
+#include "apps/trafficgen/bench/bench.h"
 
 struct bench_round {
 	struct pv_packet packets[BENCH_ROUND];

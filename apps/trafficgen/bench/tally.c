@@ -3,7 +3,7 @@
 #include <stdbool.h>
 #include <stddef.h>
 
-#include "tally.h"
+#include "apps/trafficgen/bench/tally.h"
 
 /* The replay filter may mistake this share of fresh packets for duplicates. */
 #define TOLERATED_LOSS 1e-5

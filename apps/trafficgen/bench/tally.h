@@ -2,8 +2,8 @@
 /* What became of the packets of a run, and whether that is as it should be. */
 #pragma once
 
-#include "counters.h"
-#include "fail.h"
+#include "dataplane/net/counters.h"
+#include "util/error.h"
 
 struct bench_tally {
 	uint64_t packets;

@@ -6,9 +6,9 @@
 #include <math.h>
 #include <sched.h>
 
-#include "ring.h"
-#include "team.h"
-#include "thread.h"
+#include "apps/trafficgen/bench/ring.h"
+#include "apps/trafficgen/bench/team.h"
+#include "util/thread.h"
 
 #define STRETCH_ROUNDS 128
 #define SLOW_STRETCH_ROUNDS 4
@@ -59,7 +59,7 @@ static void plan_next_round(struct team *team)
 {
 	const struct bench_setup *setup = team->setup;
 	const struct bench_plan *plan = team->plan;
-	const struct pv_epoch_range epochs = team->lanes[0]->chain->epochs;
+	const struct pv_epoch_range epochs = team->lanes[0]->nodes->epochs;
 	const uint64_t round_len = (uint64_t)setup->cores * bench_round_len(setup);
 	const uint64_t step = round_len * PV_NS_PER_S + team->remainder;
 

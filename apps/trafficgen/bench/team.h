@@ -2,7 +2,7 @@
 /* Runs the lanes of a path round by round, each on its own core, and keeps the path's clock. */
 #pragma once
 
-#include "lane.h"
+#include "apps/trafficgen/bench/lane.h"
 
 struct bench_plan {
 	uint64_t rate; /* the path's clock moves a second for this many packets */

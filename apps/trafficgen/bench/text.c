@@ -3,7 +3,7 @@
 #include <inttypes.h>
 #include <stdio.h>
 
-#include "results.h"
+#include "apps/trafficgen/bench/results.h"
 
 static void print_fates(const struct bench_tally *tally)
 {

@@ -3,10 +3,10 @@
 #include <sched.h>
 #include <stdlib.h>
 
-#include "arguments.h"
-#include "cli.h"
-#include "eal.h"
-#include "parse.h"
+#include "apps/common/cli.h"
+#include "apps/trafficgen/run/arguments.h"
+#include "dataplane/eal/eal.h"
+#include "util/parse.h"
 
 #define DEFAULT_PAYLOAD_LEN 1000
 #define DEFAULT_FLOWS 256
@@ -254,16 +254,16 @@ void run_arguments_parse(struct run_arguments *args, int argc, char **argv)
 		abort();
 }
 
-void run_arguments_fit(struct run_arguments *args, const struct pv_terms *terms)
+void run_arguments_fit(struct run_arguments *args, const struct pv_params *params)
 {
-	const struct pv_protocol *protocol = terms->protocol;
-	const size_t room = terms->mtu - protocol->header_len(terms);
+	const struct pv_protocol *protocol = params->protocol;
+	const size_t room = params->mtu - protocol->format.header_len(params);
 
 	if (!args->hop_given)
-		args->hop = PV_MAX(terms->hops / 2, 1);
-	if (args->hop > terms->hops)
-		pv_cli_misuse("--hop: this path ends at hop %u; give 0 to %u", terms->hops,
-			      terms->hops);
+		args->hop = PV_MAX(params->hops / 2, 1);
+	if (args->hop > params->hops)
+		pv_cli_misuse("--hop: this path ends at hop %u; give 0 to %u", params->hops,
+			      params->hops);
 	if (args->capture == NULL && args->sizes.longest > room)
 		pv_cli_misuse("--payload: this path carries at most %zu bytes, not %u; lower it, "
 			      "or raise the lab's --mtu",
@@ -271,8 +271,8 @@ void run_arguments_fit(struct run_arguments *args, const struct pv_terms *terms)
 	if (args->faults.invalid != 0 && args->hop == 0)
 		pv_cli_misuse("--invalid: a source is sent no proofs; choose another --hop");
 	if (args->faults.invalid != 0 && protocol->routers_verify_nothing &&
-	    args->hop != terms->hops)
+	    args->hop != params->hops)
 		pv_cli_misuse("--invalid: routers of %s verify nothing; test the destination, with "
 			      "--hop %u",
-			      protocol->name, terms->hops);
+			      protocol->name, params->hops);
 }

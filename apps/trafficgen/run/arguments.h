@@ -2,9 +2,9 @@
 /* What the user asks of pv-trafficgen run. Every function here exits if it cannot be done. */
 #pragma once
 
-#include "lab.h"
-#include "service.h"
-#include "sizes.h"
+#include "apps/trafficgen/run/sizes.h"
+#include "config/process.h"
+#include "lab/lab.h"
 
 /* As many as the outer UDP source port tells apart. */
 #define RUN_MAX_FLOWS 16384
@@ -51,4 +51,4 @@ struct run_arguments {
 void run_arguments_parse(struct run_arguments *args, int argc, char **argv);
 
 /* Settles and checks what depends on the path. */
-void run_arguments_fit(struct run_arguments *args, const struct pv_terms *terms);
+void run_arguments_fit(struct run_arguments *args, const struct pv_params *params);

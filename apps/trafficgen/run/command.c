@@ -7,10 +7,10 @@
  */
 #include <stdlib.h>
 
-#include "cli.h"
-#include "commands.h"
-#include "eal.h"
-#include "output.h"
+#include "apps/common/cli.h"
+#include "apps/trafficgen/commands.h"
+#include "apps/trafficgen/run/output.h"
+#include "dataplane/eal/eal.h"
 
 #define BASE_HEAP_MB 128
 #define FRAMES_FOR_A_CORE 8192 /* more than both pools have */
@@ -32,30 +32,30 @@ static void catch_signals(void)
 	signal(SIGPIPE, SIG_IGN);
 }
 
-static int fit_arguments(struct run_arguments *args, const struct pv_terms *terms,
+static int fit_arguments(struct run_arguments *args, const struct pv_params *params,
 			 struct pv_error *error)
 {
-	run_arguments_fit(args, terms);
+	run_arguments_fit(args, params);
 	if (args->capture == NULL)
 		return 0;
 	return run_sizes_read(&args->sizes, args->capture,
-			      terms->mtu - terms->protocol->header_len(terms), error);
+			      params->mtu - params->protocol->format.header_len(params), error);
 }
 
 static int load_lab(struct run_tester *tester, struct pv_error *error)
 {
 	struct run_arguments *args = &tester->args;
-	struct pv_terms terms;
+	struct pv_params params;
 
 	if (args->folder != NULL) {
 		if (run_nodes_load(&tester->nodes, args->folder, error) < 0)
 			return pv_fail_in(error, -EINVAL, "--lab");
-		return fit_arguments(args, &tester->nodes.terms, error);
+		return fit_arguments(args, &tester->nodes.params, error);
 	}
-	if (pv_lab_terms(&args->lab, &terms, error) < 0)
+	if (pv_lab_params(&args->lab, &params, error) < 0)
 		pv_cli_misuse("%s", error->message);
-	if (fit_arguments(args, &terms, error) < 0 ||
-	    run_device_prepare(&tester->device, args, &terms, error) < 0)
+	if (fit_arguments(args, &params, error) < 0 ||
+	    run_device_prepare(&tester->device, args, &params, error) < 0)
 		return -EINVAL;
 	return run_nodes_load(&tester->nodes, args->folder, error);
 }
@@ -71,11 +71,11 @@ static int start_dpdk(const struct run_tester *tester, struct pv_error *error)
 	char *private[] = { heap, no_huge, no_shconf, no_telemetry };
 	struct pv_config config = { .file = file,
 				    .self = &self,
-				    .service.cores = args->cores,
-				    .wiring.n_ports = args->n_ports };
+				    .process.cores = args->cores,
+				    .port_config.n_ports = args->n_ports };
 
 	for (unsigned int i = 0; i < args->n_ports; i++)
-		snprintf(config.wiring.ports[i].device, PV_DEVICE_SIZE, "%s", args->ports[i]);
+		snprintf(config.port_config.ports[i].device, PV_DEVICE_SIZE, "%s", args->ports[i]);
 	if (tester->device.program == NULL)
 		return pv_eal_start(&config, args->eal_args, args->n_eal_args, error);
 	snprintf(heap, sizeof(heap), "-m%zu",

@@ -8,11 +8,11 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "cli.h"
-#include "control_socket.h"
-#include "device.h"
-#include "file.h"
-#include "inet.h"
+#include "apps/common/cli.h"
+#include "apps/trafficgen/run/device.h"
+#include "daemon/control_socket.h"
+#include "dataplane/net/inet.h"
+#include "util/file.h"
 
 #define SOCKET "control"
 #define LOG "log"
@@ -83,7 +83,7 @@ static int choose_cores(struct run_device *device, struct run_arguments *args,
 	for (unsigned int i = 0; i < device->cores.count; i++)
 		device->has_own_cores &= !has_cpu(&args->cores, device->cores.cpu[i]);
 	if (!device->has_own_cores)
-		pv_cli_say("warning: the device shares a CPU with the generator, so the figures "
+		pv_cli_log("warning: the device shares a CPU with the generator, so the figures "
 			   "are too low");
 	return 0;
 }
@@ -104,10 +104,10 @@ static int size_filter(struct run_device *device, struct run_arguments *args,
 
 /* Each frame is to fit one of memif's buffers. */
 static void name_ports(struct run_device *device, struct run_arguments *args,
-		       const struct pv_terms *terms)
+		       const struct pv_params *params)
 {
-	const size_t longest = sizeof(struct pv_ether) + args->lab.mtu - terms->mtu +
-			       terms->protocol->header_len(terms) + args->sizes.longest;
+	const size_t longest = sizeof(struct pv_ether) + args->lab.mtu - params->mtu +
+			       params->protocol->format.header_len(params) + args->sizes.longest;
 
 	for (unsigned int i = 0; i < PV_COUNT(args->ports); i++) {
 		snprintf(device->near_ports[i], PV_DEVICE_SIZE,
@@ -146,18 +146,18 @@ static int move_socket(const struct run_arguments *args, struct pv_error *error)
 }
 
 int run_device_prepare(struct run_device *device, struct run_arguments *args,
-		       const struct pv_terms *terms, struct pv_error *error)
+		       const struct pv_params *params, struct pv_error *error)
 {
 	device->is_node = !args->plain;
-	device->program = args->plain		    ? "dpdk-testpmd"
-			  : args->hop == 0	    ? "pv-source"
-			  : args->hop < terms->hops ? "pv-router"
-						    : "pv-destination";
+	device->program = args->plain		     ? "dpdk-testpmd"
+			  : args->hop == 0	     ? "pv-source"
+			  : args->hop < params->hops ? "pv-router"
+						     : "pv-destination";
 	if (choose_cores(device, args, error) < 0 || size_filter(device, args, error) < 0 ||
 	    run_scratch_make(&device->scratch, error) < 0)
 		return -EINVAL;
 	args->folder = device->scratch.path;
-	name_ports(device, args, terms);
+	name_ports(device, args, params);
 	if (pv_lab_write(&args->lab, args->folder, pv_clock_ns(CLOCK_REALTIME), error) < 0)
 		return -EIO;
 	return move_socket(args, error);

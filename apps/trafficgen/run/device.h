@@ -4,9 +4,9 @@
 
 #include <sched.h>
 
-#include "arguments.h"
-#include "counters.h"
-#include "scratch.h"
+#include "apps/trafficgen/run/arguments.h"
+#include "apps/trafficgen/run/scratch.h"
+#include "dataplane/net/counters.h"
 
 /* All zeros stands for the user's device, of which nothing is known. */
 struct run_device {
@@ -24,7 +24,7 @@ struct run_device {
 
 /* Writes the lab, and points @args to its folder and ports. Call it before DPDK starts. */
 PV_MUST_CHECK int run_device_prepare(struct run_device *device, struct run_arguments *args,
-				     const struct pv_terms *terms, struct pv_error *error);
+				     const struct pv_params *params, struct pv_error *error);
 
 /* Call it once the generator's ports are there to connect to. */
 PV_MUST_CHECK int run_device_start(struct run_device *device, const struct run_arguments *args,

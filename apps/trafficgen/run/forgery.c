@@ -1,8 +1,8 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 #include <stdlib.h>
 
-#include "forgery.h"
-#include "sizes.h"
+#include "apps/trafficgen/run/forgery.h"
+#include "apps/trafficgen/run/sizes.h"
 
 #define MAX_FIELDS (8 * (PV_MAX_HOPS + 2))
 
@@ -53,20 +53,21 @@ static void note_field(const struct pv_fields *fields, const char *name, enum pv
 
 static void list_fields(struct trial *trial)
 {
-	const struct pv_protocol *protocol = trial->nodes->terms.protocol;
+	const struct pv_protocol *protocol = trial->nodes->params.protocol;
 	const struct pv_packet *packet = &trial->packets[0];
 	struct run_passage passage;
 
 	if (bring_group(trial, &passage) == 0)
 		return;
-	protocol->dissect(protocol, &(struct pv_fields){
-					    .common = (const struct pv_header *)packet->data,
-					    .left = { packet->data + sizeof(struct pv_header),
-						      packet->len - sizeof(struct pv_header) },
-					    .hop = PV_NO_HOP,
-					    .show = note_field,
-					    .context = trial,
-				    });
+	protocol->format.dissect(protocol,
+				 &(struct pv_fields){
+					 .common = (const struct pv_header *)packet->data,
+					 .left = { packet->data + sizeof(struct pv_header),
+						   packet->len - sizeof(struct pv_header) },
+					 .hop = PV_NO_HOP,
+					 .show = note_field,
+					 .context = trial,
+				 });
 }
 
 /* How well a change in @field would do: 0 if the device lets it pass. */

@@ -5,7 +5,7 @@
  */
 #pragma once
 
-#include "nodes.h"
+#include "apps/trafficgen/run/nodes.h"
 
 /* Finds how far before the payload that bit is, for node @hop. */
 PV_MUST_CHECK int run_forgery_find(const struct run_nodes *nodes, unsigned int hop,

@@ -1,8 +1,8 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 #include <stddef.h>
 
-#include "compiler.h"
-#include "latency.h"
+#include "apps/trafficgen/run/latency.h"
+#include "util/compiler.h"
 
 #define STEPS (1U << RUN_LATENCY_BITS)
 

@@ -20,6 +20,5 @@ trafficgen_parts += static_library(
     'verify.c',
     'wires.c',
   ),
-  include_directories: trafficgen_inc,
   dependencies: [apps_dep, cc.find_library('m')],
 )

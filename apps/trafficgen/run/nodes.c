@@ -2,7 +2,8 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-#include "nodes.h"
+#include "apps/trafficgen/run/nodes.h"
+#include "provision/open.h"
 
 static struct pv_config *load(const char *folder, const char *name, struct pv_error *error)
 {
@@ -34,10 +35,11 @@ int run_nodes_load(struct run_nodes *nodes, const char *folder, struct pv_error 
 		if (nodes->config[hop] == NULL)
 			return -EINVAL;
 	}
-	if (pv_path_terms(path, &source->network, &nodes->terms, error) < 0)
+	if (pv_path_params(path, &source->network, &nodes->params, error) < 0)
 		return -EINVAL;
-	nodes->group_size =
-		path->protocol->group_size != NULL ? path->protocol->group_size(&nodes->terms) : 1;
+	nodes->group_size = path->protocol->format.group_size != NULL
+				    ? path->protocol->format.group_size(&nodes->params)
+				    : 1;
 	return 0;
 }
 
@@ -48,9 +50,9 @@ static struct pv_node *open_stand_in(struct pv_config *config, struct pv_error *
 
 	if (node == NULL)
 		return NULL;
-	node->settings.replay = false;
-	node->settings.confirm_store = PV_BURST;
-	node->settings.audit_records = PV_BURST;
+	node->state.settings.replay = false;
+	node->state.settings.confirm_store = PV_BURST;
+	node->state.settings.audit_records = PV_BURST;
 	free(node->audit_file);
 	node->audit_file = NULL;
 	return node;
@@ -61,7 +63,7 @@ int run_nodes_start(struct run_nodes *nodes, unsigned int device_hop, unsigned i
 {
 	const struct pv_config *source = nodes->config[0];
 
-	for (unsigned int hop = 0; hop <= nodes->terms.hops; hop++) {
+	for (unsigned int hop = 0; hop <= nodes->params.hops; hop++) {
 		nodes->node[hop] = open_stand_in(nodes->config[hop], error);
 		if (nodes->node[hop] == NULL)
 			return -EINVAL;
@@ -111,7 +113,7 @@ static unsigned int cross(const struct run_nodes *nodes, struct run_passage *pas
 	unsigned int n_polled;
 
 	for (unsigned int i = 0; i < n; i++) {
-		packets[i].interface = nodes->terms.hop[hop].ingress;
+		packets[i].interface = nodes->params.hop[hop].ingress;
 		packets[i].session = hop == 0 ? nodes->session : NULL;
 	}
 	for (unsigned int at = 0; at < n; at += PV_BURST)

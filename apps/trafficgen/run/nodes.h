@@ -5,13 +5,13 @@
  */
 #pragma once
 
-#include "config.h"
-#include "counters.h"
+#include "config/config.h"
+#include "dataplane/net/counters.h"
 
 struct run_nodes {
 	struct pv_config *config[PV_MAX_HOPS + 1];
 	struct pv_node *node[PV_MAX_HOPS + 1];
-	struct pv_terms terms;
+	struct pv_params params;
 	const struct pv_session *session; /* the source's */
 	unsigned int group_size;	  /* the packets that fall together */
 	/* The first core has a worker of every node, and the others of those before the device. */

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /* All three forms are made from the one JSON object, so that they cannot disagree. */
-#include "output.h"
-#include "view.h"
+#include "apps/trafficgen/run/output.h"
+#include "util/json.h"
 
 #define FORMAT_VERSION 1
 #define DIGITS 6
@@ -77,8 +77,8 @@ static json_t *result_json(const struct run_tester *tester, const struct run_tal
 #define SET(key, value) (ret |= json_object_set_new(json, key, value))
 #define COUNT(key, value) pv_json_count(json, key, value, &ret)
 	COUNT("version", FORMAT_VERSION);
-	SET("protocol", json_string(tester->nodes.terms.protocol->name));
-	COUNT("hops", tester->nodes.terms.hops);
+	SET("protocol", json_string(tester->nodes.params.protocol->name));
+	COUNT("hops", tester->nodes.params.hops);
 	COUNT("hop", args->hop);
 	SET("device", program != NULL ? json_string(program) : json_null());
 	SET("plain", json_boolean(args->plain));

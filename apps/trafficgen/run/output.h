@@ -2,7 +2,7 @@
 /* The result of a run, as a table, JSON or CSV. docs/trafficgen.md has the fields. */
 #pragma once
 
-#include "search.h"
+#include "apps/trafficgen/run/search.h"
 
 const char *run_bottleneck_name(enum run_bottleneck bottleneck);
 

@@ -2,7 +2,7 @@
 /* The IP packets that a run carries: UDP from host to host, with a tag and then only zeros. */
 #pragma once
 
-#include "wires.h"
+#include "apps/trafficgen/run/wires.h"
 
 /* Tells a returning packet from all others. */
 struct run_tag {

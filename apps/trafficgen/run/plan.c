@@ -3,10 +3,10 @@
 #include <rte_launch.h>
 #include <stdlib.h>
 
-#include "cli.h"
-#include "forgery.h"
-#include "plan.h"
-#include "region.h"
+#include "apps/common/cli.h"
+#include "apps/trafficgen/run/forgery.h"
+#include "apps/trafficgen/run/plan.h"
+#include "util/memory.h"
 
 #define BATCHES_PER_S 100 /* at least; a batch has one time for all its stamps */
 #define COST_MARGIN 1.15
@@ -184,7 +184,7 @@ static int make_share(void *makers)
 	const unsigned int core = (unsigned int)rte_lcore_index((int)rte_lcore_id());
 	struct maker *maker = (struct maker *)makers + core;
 	const struct run_plan *plan = ((struct maker *)makers)->plan;
-	const uint64_t deadline_ns = plan->first_ns + plan->nodes->terms.timing.lifetime_ns / 4;
+	const uint64_t deadline_ns = plan->first_ns + plan->nodes->params.timing.lifetime_ns / 4;
 	const uint64_t began_ns = pv_clock_ns(CLOCK_THREAD_CPUTIME_ID);
 	const unsigned int wanted = (unsigned int)PV_MIN(plan->rate / BATCHES_PER_S + 1, PV_BURST);
 	const unsigned int batch = PV_ROUND_UP(wanted, plan->unit);
@@ -252,7 +252,7 @@ int run_plan_make(struct run_plan *plan, double rate, uint64_t duration_ns,
 		return -ENOMEM;
 	making_ns = (uint64_t)(COST_MARGIN * plan->cost_ns * plan->core_span);
 	if (making_ns > WORTH_TELLING_NS)
-		pv_cli_say("preparing %u packets, for about %.0f s", plan->core_span * n_cores,
+		pv_cli_log("preparing %u packets, for about %.0f s", plan->core_span * n_cores,
 			   (double)making_ns / PV_NS_PER_S);
 	plan->first_ns = PV_MAX(pv_clock_ns(CLOCK_REALTIME) + making_ns, free_ns);
 

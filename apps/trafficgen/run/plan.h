@@ -8,7 +8,7 @@
 
 #include <signal.h>
 
-#include "payload.h"
+#include "apps/trafficgen/run/payload.h"
 
 enum run_fate {
 	RUN_VALID,

@@ -3,8 +3,8 @@
 #include <sched.h>
 #include <stdlib.h>
 
-#include "ethdev.h"
-#include "round.h"
+#include "apps/trafficgen/run/round.h"
+#include "dataplane/port/ethdev.h"
 
 #define LEAD_IN_NS                                                                               \
 	(5 * PV_NS_PER_MS)	      /* for the cores to start, and the greeting to be answered \
@@ -64,7 +64,7 @@ int run_round_init(struct run_round *round, struct pv_error *error)
 		return -ENOMEM;
 	rte_mempool_obj_iter(round->pool, zero_buffer, NULL);
 
-	round->max_samples = plan->nodes->terms.protocol->slow ? SLOW_SAMPLES : SAMPLES;
+	round->max_samples = plan->nodes->params.protocol->slow ? SLOW_SAMPLES : SAMPLES;
 	round->sample_stride = header_len + round->wires->frame_len;
 	round->samples = calloc(round->max_samples, sizeof(*round->samples));
 	round->sample_buffers = calloc(round->max_samples, round->sample_stride);
@@ -219,7 +219,7 @@ static unsigned int transmit(struct core *core)
 
 static bool window_is_full(const struct run_round *round)
 {
-	return round->pace.unpaced && round->plan->nodes->terms.protocol->slow &&
+	return round->pace.unpaced && round->plan->nodes->params.protocol->slow &&
 	       LOAD(round->awaited) >= LOAD(round->n_arrivals) + SLOW_WINDOW;
 }
 
@@ -241,7 +241,7 @@ static bool has_more(const struct core *core, uint64_t now_ns)
 {
 	const struct run_round *round = core->round;
 	const struct run_plan *plan = round->plan;
-	const struct pv_timing *timing = &plan->nodes->terms.timing;
+	const struct pv_timing *timing = &plan->nodes->params.timing;
 	const uint64_t stamp_ns = plan->first_ns + run_plan_due_ns(plan, core->position);
 	const uint64_t clock_ns = now_ns + round->stamp_offset_ns;
 
@@ -369,7 +369,7 @@ void run_round_play(struct run_round *round, struct run_pace pace)
 	const uint64_t clock_ns = pv_clock_ns(CLOCK_REALTIME);
 	/* Starting a little before the stamps say saves waiting out the plan's margin. */
 	const uint64_t wait_ns =
-		pv_time_before(plan->first_ns, clock_ns + plan->nodes->terms.timing.skew_ns / 4);
+		pv_time_before(plan->first_ns, clock_ns + plan->nodes->params.timing.skew_ns / 4);
 
 	*round = (struct run_round){
 		.plan = round->plan,

@@ -5,7 +5,7 @@
  */
 #pragma once
 
-#include "plan.h"
+#include "apps/trafficgen/run/plan.h"
 
 /* A frame that has come back, in a buffer with room for its header to grow. */
 struct run_sample {

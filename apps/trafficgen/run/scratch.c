@@ -7,7 +7,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "scratch.h"
+#include "apps/trafficgen/run/scratch.h"
 
 #define NAME "/pathval-XXXXXX"
 #define MAX_OPEN_FOLDERS 8

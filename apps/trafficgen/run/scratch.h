@@ -7,7 +7,7 @@
 
 #include <sys/types.h>
 
-#include "fail.h"
+#include "util/error.h"
 
 struct run_scratch {
 	char path[88]; /* short enough for the sockets in it */

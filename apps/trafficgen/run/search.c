@@ -1,9 +1,9 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 #include <inttypes.h>
 
-#include "cli.h"
-#include "output.h"
-#include "search.h"
+#include "apps/common/cli.h"
+#include "apps/trafficgen/run/output.h"
+#include "apps/trafficgen/run/search.h"
 
 #define RESOLUTION 100 /* it ends when the bounds are within one part in this many */
 
@@ -11,7 +11,7 @@ static void note_step(struct run_search *search, const struct run_tally *tally)
 {
 	search->steps[search->n_steps++] =
 		(struct run_step){ tally->rate, tally->sent, tally->lost, tally->bottleneck };
-	pv_cli_say("at %" PRIu64 " pps, %" PRIu64 " of %" PRIu64 " were lost; bottleneck: %s",
+	pv_cli_log("at %" PRIu64 " pps, %" PRIu64 " of %" PRIu64 " were lost; bottleneck: %s",
 		   tally->rate, tally->lost, tally->sent, run_bottleneck_name(tally->bottleneck));
 }
 

@@ -2,7 +2,7 @@
 /* The throughput of RFC 2544, section 26.1: the highest rate at which the device loses nothing. */
 #pragma once
 
-#include "trial.h"
+#include "apps/trafficgen/run/trial.h"
 
 #define RUN_MAX_TRIALS 16
 

@@ -1,10 +1,10 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 #include <stdlib.h>
 
-#include "capture_link.h"
-#include "cli.h"
-#include "inet.h"
-#include "sizes.h"
+#include "apps/common/cli.h"
+#include "apps/trafficgen/run/sizes.h"
+#include "capture/link_type.h"
+#include "dataplane/net/inet.h"
 
 #define MAX_CAPTURED_SIZES (1U << 22)
 
@@ -63,13 +63,13 @@ int run_sizes_read(struct run_sizes *sizes, const char *capture, size_t room,
 	if (ret < 0)
 		return pv_fail_in(error, ret, "--sizes-of");
 	if (ret > 0)
-		pv_cli_say("warning: %s", error->message);
+		pv_cli_log("warning: %s", error->message);
 	if (sizes->count == 0)
 		return pv_fail(error, EINVAL,
 			       "--sizes-of: %s has no IP packet of up to %zu bytes; take another",
 			       capture, room);
 	if (too_long != 0)
-		pv_cli_say("%s: leaving out %zu of its sizes, as this path carries at most %zu "
+		pv_cli_log("%s: leaving out %zu of its sizes, as this path carries at most %zu "
 			   "bytes",
 			   capture, too_long, room);
 	return 0;

@@ -4,7 +4,7 @@
 
 #include <stddef.h>
 
-#include "fail.h"
+#include "util/error.h"
 
 /* What the shortest Ethernet frame holds, so that no frame is ever padded. */
 #define RUN_MIN_PAYLOAD_LEN 46

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 #include <inttypes.h>
 
-#include "tally.h"
+#include "apps/trafficgen/run/tally.h"
 
 /* Returns when the last packet came. A packet is reordered if a later one of its flow came first.
  */

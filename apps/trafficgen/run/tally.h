@@ -2,8 +2,8 @@
 /* What became of the packets of a trial, summed over its rounds. */
 #pragma once
 
-#include "latency.h"
-#include "round.h"
+#include "apps/trafficgen/run/latency.h"
+#include "apps/trafficgen/run/round.h"
 
 enum run_bottleneck {
 	RUN_NO_BOTTLENECK,

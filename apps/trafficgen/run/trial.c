@@ -1,11 +1,11 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 #include <inttypes.h>
 
-#include "cli.h"
-#include "devargs.h"
-#include "ethdev.h"
-#include "trial.h"
-#include "verify.h"
+#include "apps/common/cli.h"
+#include "apps/trafficgen/run/trial.h"
+#include "apps/trafficgen/run/verify.h"
+#include "dataplane/eal/devargs.h"
+#include "dataplane/port/ethdev.h"
 
 #define AWAIT_NS (30 * PV_NS_PER_S)
 #define AWAIT_QUIETLY_NS (3 * PV_NS_PER_S)
@@ -57,7 +57,7 @@ static int give_up(const struct run_tester *tester, struct pv_error *error)
 int run_await_device(struct run_tester *tester, struct pv_error *error)
 {
 	const uint64_t began_ns = pv_clock_ns(CLOCK_MONOTONIC);
-	const uint64_t limit_ns = AWAIT_NS + tester->nodes.terms.timing.skew_ns;
+	const uint64_t limit_ns = AWAIT_NS + tester->nodes.params.timing.skew_ns;
 	struct run_pace pace = { .patience_ns = KNOCK_PATIENCE_NS };
 	bool told = false;
 
@@ -71,7 +71,7 @@ int run_await_device(struct run_tester *tester, struct pv_error *error)
 		if (waited_ns > limit_ns)
 			return give_up(tester, error);
 		if (waited_ns > AWAIT_QUIETLY_NS && !told)
-			pv_cli_say("waiting for the device to forward");
+			pv_cli_log("waiting for the device to forward");
 		told = waited_ns > AWAIT_QUIETLY_NS;
 		if (run_wires_up(&tester->wires) != tester->wires.n_ports) {
 			nanosleep(&(struct timespec){ .tv_nsec = 5 * PV_NS_PER_MS }, NULL);
@@ -99,7 +99,7 @@ static int warm_up(struct run_tester *tester, uint64_t rate, struct pv_error *er
 	const struct run_pace pace = { .unpaced = rate == 0,
 				       .limit_ns = WARM_UP_NS,
 				       .patience_ns = PATIENCE_NS / 10 };
-	const double guess = tester->nodes.terms.protocol->slow ? SLOW_FIRST_GUESS : FIRST_GUESS;
+	const double guess = tester->nodes.params.protocol->slow ? SLOW_FIRST_GUESS : FIRST_GUESS;
 
 	if (rate != 0)
 		return rehearse(tester, PV_MIN((double)rate, guess), WARM_UP_NS, pace, error);
@@ -117,7 +117,7 @@ static bool filters_replays(const struct run_tester *tester)
 	const unsigned int hop = tester->args.hop;
 
 	return !tester->args.plain && hop != 0 && tester->nodes.config[hop]->settings.replay &&
-	       pv_node_filters(tester->nodes.node[hop], tester->nodes.terms.protocol);
+	       pv_snapshot_filters(&tester->nodes.node[hop]->state, tester->nodes.params.protocol);
 }
 
 static void tell_of_limits(struct run_tester *tester, double rate)
@@ -126,14 +126,14 @@ static void tell_of_limits(struct run_tester *tester, double rate)
 	const double seconds = (double)run_plan_capacity(&tester->plan) / rate;
 
 	if (!tester->told_of_rounds && seconds * PV_NS_PER_S < (double)tester->args.duration_ns) {
-		pv_cli_say("--memory holds %.2g s of these packets, so the trial pauses to prepare "
+		pv_cli_log("--memory holds %.2g s of these packets, so the trial pauses to prepare "
 			   "more",
 			   seconds);
 		tester->told_of_rounds = true;
 	}
 	if (!tester->told_of_filter && filters_replays(tester) &&
 	    rate > (double)config->settings.replay_rate) {
-		pv_cli_say("warning: the device's replay filter is sized for %" PRIu64
+		pv_cli_log("warning: the device's replay filter is sized for %" PRIu64
 			   " packets a second; raise its replay_rate",
 			   config->settings.replay_rate);
 		tester->told_of_filter = true;
@@ -169,7 +169,7 @@ static uint64_t time_left_ns(const struct run_tester *tester, const struct run_t
 	if (tally->rate == 0)
 		return left_ns > duration_ns / 20 ? left_ns : 0;
 	/* A rate that is far out of reach must not make the trial endless. */
-	if (tally->sending_ns > duration_ns + tester->nodes.terms.timing.lifetime_ns / 2)
+	if (tally->sending_ns > duration_ns + tester->nodes.params.timing.lifetime_ns / 2)
 		return 0;
 	return left_ns > tally->rounds ? left_ns : 0;
 }

@@ -2,8 +2,8 @@
 /* A trial sends at one rate for the user's duration, in as many rounds as that takes. */
 #pragma once
 
-#include "device.h"
-#include "tally.h"
+#include "apps/trafficgen/run/device.h"
+#include "apps/trafficgen/run/tally.h"
 
 struct run_tester {
 	struct run_arguments args;

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 #include <stdlib.h>
 
-#include "verify.h"
+#include "apps/trafficgen/run/verify.h"
 
 /* After a longer gap between samples, what the nodes hold must go on while its stamps are fresh. */
 #define MAX_GAP_NS (100 * PV_NS_PER_MS)
@@ -34,7 +34,7 @@ int run_verify(struct run_tally *tally, const struct run_round *round, struct pv
 	const uint32_t count = PV_MIN(round->n_samples, round->max_samples);
 	struct pv_packet *packets = calloc(round->max_samples, sizeof(*packets));
 	struct run_passage passage = { .first_hop = plan->args->hop + !plan->args->plain,
-				       .end_hop = plan->nodes->terms.hops + 1 };
+				       .end_hop = plan->nodes->params.hops + 1 };
 
 	if (packets == NULL)
 		return pv_fail_memory(error);

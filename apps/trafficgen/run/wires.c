@@ -1,8 +1,8 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 #include <rte_ethdev.h>
 
-#include "ethdev.h"
-#include "wires.h"
+#include "apps/trafficgen/run/wires.h"
+#include "dataplane/port/ethdev.h"
 
 /* Each side's link has the index of its own port, or of the only one. */
 static int port_of(const struct run_wires *wires, enum run_side side)
@@ -14,7 +14,7 @@ static int port_of(const struct run_wires *wires, enum run_side side)
 static int find_host(const struct pv_config *gateway, struct pv_address *host,
 		     struct pv_error *error)
 {
-	*host = gateway->wiring.lan.addresses[0].address;
+	*host = gateway->port_config.lan.addresses[0].address;
 	if (host->len != PV_IPV4_LEN)
 		return pv_fail(error, EINVAL, "%s: lan: give it an IPv4 address, as its first",
 			       gateway->file);
@@ -37,8 +37,8 @@ static int describe(struct run_wires *wires, enum run_side side, const struct ru
 	neighbor->device_mac = pv_mac_of_id(path->node[hop]->id);
 	if (neighbor->on_lan) {
 		neighbor->own.subnet.address = wires->hosts[side];
-		neighbor->own.vlan = gateway->wiring.lan.vlan;
-		neighbor->device = gateway->wiring.lan.addresses[0].address;
+		neighbor->own.vlan = gateway->port_config.lan.vlan;
+		neighbor->device = gateway->port_config.lan.addresses[0].address;
 		neighbor->outer_len = pv_framing_len(neighbor->own.vlan);
 		return 0;
 	}
@@ -48,7 +48,7 @@ static int describe(struct run_wires *wires, enum run_side side, const struct ru
 	if (link == NULL)
 		return -EINVAL;
 	/* The checksums are made ahead like the rest, so no port is asked to finish them. */
-	pv_link_init(&neighbor->link, &(struct pv_link_wiring){ .form = link->form },
+	pv_link_init(&neighbor->link, &(struct pv_link_config){ .form = link->form },
 		     &(struct pv_port){ .sums_udp = false });
 	neighbor->outer_len = neighbor->link.template_len;
 	if (link->form.encapsulation != PV_IN_ETHERNET) {

@@ -5,10 +5,10 @@
  */
 #pragma once
 
-#include "arguments.h"
-#include "discovery.h"
-#include "nodes.h"
-#include "underlay.h"
+#include "apps/trafficgen/run/arguments.h"
+#include "apps/trafficgen/run/nodes.h"
+#include "dataplane/net/discovery.h"
+#include "dataplane/net/underlay.h"
 
 enum run_side {
 	RUN_WEST, /* where packets go into the device */

@@ -8,11 +8,11 @@
  * A node checks its tag, and takes its second half off the next one. So a tag is right only after
  * the node before it has seen the packet.
  */
-#include "payload_check.h"
-#include "region.h"
-#include "session_key.h"
-#include "station.h"
-#include "worker.h"
+#include "core/hop_position.h"
+#include "core/payload_check.h"
+#include "core/session_key.h"
+#include "core/worker.h"
+#include "util/memory.h"
 
 #define TAG_LEN ((size_t)8)
 
@@ -38,7 +38,7 @@ _Static_assert(sizeof(struct header) == 32, "wire size");
 /* What a node keeps for one direction of a session in one epoch. */
 struct leg {
 	struct pv_block session_id;
-	struct pv_station at;
+	struct pv_hop_position at;
 	struct pv_block keys[]; /* the sender has K_1 to K_n, and any other node its own */
 };
 
@@ -51,9 +51,9 @@ struct state {
 	PV_COLUMN(c, PV_BURST);
 };
 
-static size_t header_len(const struct pv_terms *terms)
+static size_t header_len(const struct pv_params *params)
 {
-	return sizeof(struct header) + terms->hops * TAG_LEN;
+	return sizeof(struct header) + params->hops * TAG_LEN;
 }
 
 static void dissect(const struct pv_protocol *protocol, struct pv_fields *fields)
@@ -84,14 +84,14 @@ static int grant_key(const struct pv_grantor *grantor, const struct pv_leg *leg,
 static int open_leg(const struct pv_node *node, const struct pv_leg *leg, unsigned int hop,
 		    const struct pv_grant *grants, void **state, struct pv_leg_key *key)
 {
-	const size_t n_keys = hop == 0 ? leg->terms->hops : 1;
+	const size_t n_keys = hop == 0 ? leg->params->hops : 1;
 	struct leg *out = pv_secret_new(sizeof(*out) + n_keys * sizeof(out->keys[0]));
 
 	*state = out;
 	if (out == NULL)
 		return -ENOMEM;
 	out->session_id = pv_leg_session_id(leg);
-	out->at = pv_station_of(leg, hop);
+	out->at = pv_hop_position_of(leg, hop);
 	if (hop != 0) {
 		out->keys[0] = pv_own_session_key(node, node->aes, leg, KEY_SESSIONS, LABEL_KEY);
 		memcpy(key, &out->session_id, sizeof(*key));
@@ -131,12 +131,12 @@ static const struct leg *leg_of(const struct pv_batch *batch, size_t i)
 }
 
 /* Fills the columns of the live packets with what every node's MAC covers. */
-static void gather(const struct pv_node *node, const struct pv_batch *batch)
+static void gather(const struct pv_snapshot *snapshot, const struct pv_batch *batch)
 {
 	struct state *state = batch->state;
 	struct pv_digest digests[PV_BURST];
 
-	pv_hash_payloads(node, batch, batch->live, digests);
+	pv_hash_payloads(snapshot, batch, batch->live, digests);
 	PV_FOR_EACH_BIT(i, batch->live) {
 		pv_block_set(&state->stamped[i], pv_stamped_block(header_of(batch, i)));
 		pv_block_set(&state->hash[0][i], pv_vector_load(digests[i].bytes));
@@ -172,7 +172,7 @@ static void originate(struct pv_worker *worker, struct pv_batch *batch)
 		pv_put64(&header->stamp, pv_stamper_next(&worker->stamper));
 		memcpy(header->session_id, &leg_of(batch, i)->session_id, PV_BLOCK_LEN);
 	}
-	gather(worker->node, batch);
+	gather(worker->snapshot, batch);
 
 	/* The paths of a batch may differ in length. */
 	for (size_t h = 0; going != 0; h++) {
@@ -198,7 +198,7 @@ static enum pv_verdict check_leg(struct pv_packet *packet, const struct leg *leg
 {
 	if (!pv_packet_fit(packet, packet->session->header_len))
 		return PV_DROP_TRUNCATED;
-	return pv_station_check(&leg->at, packet);
+	return pv_hop_position_check(&leg->at, packet);
 }
 
 static enum pv_verdict check_tag(struct pv_batch *batch, size_t i)
@@ -213,15 +213,15 @@ static enum pv_verdict check_tag(struct pv_batch *batch, size_t i)
 
 static void validate(struct pv_worker *worker, struct pv_batch *batch)
 {
-	const struct pv_node *node = worker->node;
-	const struct pv_window window = pv_window_at(&node->settings.timing, batch->now_ns);
+	const struct pv_snapshot *snapshot = worker->snapshot;
+	const struct pv_window window = pv_window_at(&snapshot->settings.timing, batch->now_ns);
 
 	PV_FOR_EACH_BIT(i, batch->live)
 		pv_batch_judge(batch, i, check_front(batch, window, i));
-	pv_session_table_find_all(&node->inbound, batch, offsetof(struct header, session_id));
+	pv_session_table_find_all(&snapshot->inbound, batch, offsetof(struct header, session_id));
 	PV_FOR_EACH_BIT(i, batch->live)
 		pv_batch_judge(batch, i, check_leg(batch->packet[i], leg_of(batch, i)));
-	gather(node, batch);
+	gather(snapshot, batch);
 	compute(worker->aes, batch, batch->live, 0);
 	PV_FOR_EACH_BIT(i, batch->live)
 		pv_batch_judge(batch, i, check_tag(batch, i));
@@ -247,13 +247,13 @@ const struct pv_protocol pv_hopmac = {
 	.kinds = PV_KIND_BIT(PV_KIND_DATA),
 	.stamped = true,
 	.routers_hold_sessions = true,
-	.header_len = header_len,
-	.dissect = dissect,
-	.grant = grant_key,
-	.open = open_leg,
-	.attach = attach,
-	.detach = pv_secret_free,
-	.originate = originate,
-	.validate = validate,
-	.update = update,
+	.format.header_len = header_len,
+	.format.dissect = dissect,
+	.setup.grant = grant_key,
+	.setup.open = open_leg,
+	.instance.attach = attach,
+	.instance.detach = pv_secret_free,
+	.packet.originate = originate,
+	.packet.validate = validate,
+	.packet.update = update,
 };

@@ -1,0 +1,135 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+/* Reads a node's file. The other config_*.c read parts of it. */
+#include <stdlib.h>
+
+#include "config/config.h"
+#include "config/settings.h"
+
+static const char *const role_names[] = { "source", "router", "destination" };
+
+const char *pv_role_name(enum pv_role role)
+{
+	return role_names[role];
+}
+
+int pv_parse_role(const char *text, enum pv_role *role, struct pv_error *error)
+{
+	const int found = pv_parse_word(text, role_names, PV_COUNT(role_names), "a role", error);
+
+	if (found < 0)
+		return found;
+	*role = (enum pv_role)found;
+	return 0;
+}
+
+static void read_network(struct pv_config *config, struct pv_doc *doc)
+{
+	const struct pv_item *item = pv_doc_need(doc, &doc->root, "network");
+	char *file = pv_doc_file_name(doc, item);
+
+	if (file != NULL && pv_network_load(&config->network, file, doc->error) < 0)
+		pv_doc_blame(doc, item);
+	free(file);
+	pv_doc_parse(doc, pv_doc_need(doc, &doc->root, "name"), pv_network_node, &config->network,
+		     &config->self);
+}
+
+static void read_settings(struct pv_config *config, struct pv_doc *doc)
+{
+	static const char *const names[] = { PV_SETTING_NAMES };
+
+	config->settings = PV_NODE_SETTINGS_DEFAULT;
+	config->settings.timing = config->network.timing;
+	config->settings.gateway = config->role != PV_ROLE_ROUTER;
+	for (size_t i = 0; i < PV_COUNT(names); i++)
+		pv_doc_parse(doc, pv_doc_get(&doc->root, names[i]), pv_settings_set, names[i],
+			     &config->settings);
+	if (config->settings.probe_timeout_ns < 2 * config->settings.probe_interval_ns)
+		pv_doc_fail(doc,
+			    pv_doc_get(&doc->root, "probe_timeout") != NULL
+				    ? pv_doc_get(&doc->root, "probe_timeout")
+				    : pv_doc_get(&doc->root, "probe_interval"),
+			    "one lost probe would end a path; make probe_timeout at least twice "
+			    "probe_interval");
+}
+
+/* A setting of another role is a mistake, not something to pass over. */
+static void refuse_unless(struct pv_doc *doc, enum pv_role role, const char *key, bool allowed)
+{
+	const struct pv_item *item = pv_doc_get(&doc->root, key);
+
+	if (item != NULL && !allowed)
+		pv_doc_fail(doc, item, "a %s has no such setting; remove it or change the role",
+			    pv_role_name(role));
+}
+
+static void read_config(struct pv_config *config, struct pv_doc *doc)
+{
+	const struct pv_item *root = &doc->root;
+
+	if (pv_doc_get(root, "nodes") != NULL)
+		pv_doc_fail(doc, root, "this is a network file; give the node's own file");
+	pv_doc_expect(doc, root, "version", "name", "role", "network", "key_file", "session_file",
+		      "ports", "links", "lan", "paths", "peers", "policy", "options", "revoke",
+		      "delegations", "audit_log", "cores", "control_socket", "metrics",
+		      PV_SETTING_NAMES);
+	pv_doc_parse(doc, pv_doc_need(doc, root, "role"), pv_parse_role, &config->role);
+	refuse_unless(doc, config->role, "paths", config->role == PV_ROLE_SOURCE);
+	refuse_unless(doc, config->role, "peers", config->role == PV_ROLE_DESTINATION);
+	refuse_unless(doc, config->role, "policy", config->role != PV_ROLE_SOURCE);
+	refuse_unless(doc, config->role, "lan", config->role != PV_ROLE_ROUTER);
+	refuse_unless(doc, config->role, "audit_log", config->role != PV_ROLE_ROUTER);
+	refuse_unless(doc, config->role, "delegations", config->role == PV_ROLE_SOURCE);
+
+	read_network(config, doc);
+	config->key_file = pv_doc_file_name(doc, pv_doc_need(doc, root, "key_file"));
+	config->session_file = pv_doc_file_name(doc, pv_doc_get(root, "session_file"));
+	config->audit_file = pv_doc_file_name(doc, pv_doc_get(root, "audit_log"));
+	read_settings(config, doc);
+	pv_process_read(&config->process, doc);
+	pv_config_read_protocols(config, doc);
+	pv_policy_read(&config->policy, doc, pv_doc_get(root, "policy"), &config->network);
+	if (config->role != PV_ROLE_ROUTER)
+		pv_config_read_remotes(config, doc);
+	pv_config_read_ports(config, doc);
+}
+
+struct pv_config *pv_config_load(const char *file, struct pv_error *error)
+{
+	struct pv_config *config = calloc(1, sizeof(*config));
+	struct pv_doc doc;
+
+	if (config == NULL || (config->file = strdup(file)) == NULL) {
+		(void)pv_fail_memory(error);
+		free(config);
+		return NULL;
+	}
+	pv_doc_open(&doc, file, error);
+	read_config(config, &doc);
+	if (pv_doc_close(&doc) < 0) {
+		pv_config_free(config);
+		return NULL;
+	}
+	return config;
+}
+
+void pv_config_free(struct pv_config *config)
+{
+	if (config == NULL)
+		return;
+	free(config->port_config.links);
+	free(config->port_config.routes);
+	free(config->remotes);
+	for (size_t i = 0; i < config->n_delegation_files; i++)
+		free(config->delegation_files[i]);
+	free(config->delegation_files);
+	free(config->revocations);
+	free(config->audit_file);
+	free(config->process.control_socket);
+	pv_policy_clear(&config->policy);
+	pv_network_clear(&config->network);
+	free(config->session_file);
+	free(config->key_file);
+	free(config->file);
+	free(config);
+}

@@ -1,0 +1,44 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+/* How a link carries packets, as one of its ends sees it. */
+#pragma once
+
+#include "util/address.h"
+#include "util/error.h"
+
+#define PV_DEFAULT_UDP_PORT 7253
+#define PV_DEFAULT_LINK_MTU 1500
+#define PV_MIN_LINK_MTU 576
+#define PV_MAX_LINK_MTU 65000 /* a frame and its headroom fit one DPDK buffer */
+#define PV_MAX_VLAN 4094
+
+enum pv_encapsulation {
+	PV_IN_UDP,
+	PV_IN_IP,
+	PV_IN_ETHERNET,
+};
+
+struct pv_link_form {
+	enum pv_encapsulation encapsulation;
+	struct pv_address address; /* a MAC address in Ethernet, and otherwise IPv4 or IPv6 */
+	struct pv_address peer_address;
+	uint16_t interface;
+	uint16_t mtu; /* of what an Ethernet frame holds */
+	uint16_t udp_port;
+	uint16_t vlan; /* or 0 */
+};
+
+const char *pv_encapsulation_name(enum pv_encapsulation encapsulation);
+
+/* In the form of the parsers of parse.h. */
+PV_MUST_CHECK int pv_parse_encapsulation(const char *text, enum pv_encapsulation *out,
+					 struct pv_error *error);
+PV_MUST_CHECK int pv_parse_link_address(const char *text, struct pv_link_form *form,
+					struct pv_error *error);
+
+/* What the MTU leaves for the pathval header and its payload. */
+unsigned int pv_link_room(const struct pv_link_form *form);
+
+static inline bool pv_link_needs_udp_checksums(const struct pv_link_form *form)
+{
+	return form->encapsulation == PV_IN_UDP && form->address.len == PV_IPV6_LEN;
+}

@@ -1,0 +1,20 @@
+# SPDX-License-Identifier: BSD-3-Clause
+
+config_sources = files(
+  'check_reload.c',
+  'config.c',
+  'document.c',
+  'document_load.c',
+  'key_file.c',
+  'link.c',
+  'network.c',
+  'open_node.c',
+  'options.c',
+  'path.c',
+  'policy.c',
+  'process.c',
+  'read_ports.c',
+  'read_protocols.c',
+  'read_remotes.c',
+  'settings.c',
+)

@@ -1,0 +1,248 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+#include <stdlib.h>
+#include <strings.h>
+
+#include "config/key_file.h"
+#include "config/network.h"
+#include "config/settings.h"
+#include "util/nearest.h"
+
+#define MAX_NODES 250000
+
+#define COMPARE(a, b) (((a) > (b)) - ((a) < (b)))
+
+static int by_name(const void *a, const void *b)
+{
+	return strcmp(a, b); /* a node starts with its name */
+}
+
+static int by_id(const void *first, const void *second)
+{
+	const struct pv_net_node *a = first, *b = second;
+
+	return COMPARE(a->id, b->id);
+}
+
+static int by_key(const void *first, const void *second)
+{
+	const struct pv_net_node *a = first, *b = second;
+
+	return memcmp(&a->key, &b->key, sizeof(a->key));
+}
+
+static int by_peer(const void *first, const void *second)
+{
+	const struct pv_net_link *a = first, *b = second;
+
+	return a->node != b->node ? COMPARE(a->node, b->node) : COMPARE(a->peer, b->peer);
+}
+
+static int by_interface(const void *first, const void *second)
+{
+	const struct pv_net_link *a = first, *b = second;
+
+	return a->node != b->node ? COMPARE(a->node, b->node)
+				  : COMPARE(a->form.interface, b->form.interface);
+}
+
+static int by_addresses(const void *first, const void *second)
+{
+	const struct pv_net_link *a = first, *b = second;
+	int order = COMPARE(a->node, b->node);
+
+	if (order == 0)
+		order = memcmp(&a->form.address, &b->form.address, sizeof(struct pv_address));
+	return order != 0 ? order
+			  : memcmp(&a->form.peer_address, &b->form.peer_address,
+				   sizeof(struct pv_address));
+}
+
+static void read_timing(struct pv_doc *doc, struct pv_timing *timing)
+{
+	static const char *const names[] = { PV_TIMING_NAMES };
+
+	*timing = PV_TIMING_DEFAULT;
+	for (size_t i = 0; i < PV_COUNT(names); i++)
+		pv_doc_parse(doc, pv_doc_get(&doc->root, names[i]), pv_timing_set, names[i],
+			     timing);
+	if (!doc->failed && pv_timing_check(timing, doc->error) < 0)
+		pv_doc_blame(doc, pv_doc_get(&doc->root, "epoch_length"));
+}
+
+static int by_id_of(const void *a, const void *b)
+{
+	return by_id(*(const void *const *)a, *(const void *const *)b);
+}
+
+static void index_nodes(struct pv_doc *doc, struct pv_network *network)
+{
+	network->by_id = pv_doc_array(doc, network->n_nodes, sizeof(struct pv_net_node *));
+	if (doc->failed)
+		return;
+	for (size_t i = 0; i < network->n_nodes; i++)
+		network->by_id[i] = &network->nodes[i];
+	qsort(network->by_id, network->n_nodes, sizeof(struct pv_net_node *), by_id_of);
+}
+
+static void read_nodes(struct pv_doc *doc, struct pv_network *network)
+{
+	const struct pv_item *list = pv_doc_need(doc, &doc->root, "nodes"), *item;
+
+	if (pv_doc_count(list) > MAX_NODES)
+		pv_doc_fail(doc, list, "more than %d; split the network", MAX_NODES);
+	network->nodes = pv_doc_array(doc, pv_doc_count(list), sizeof(*network->nodes));
+	PV_FOR_EACH_ITEM(item, doc, list) {
+		struct pv_net_node *node = &network->nodes[network->n_nodes++];
+
+		pv_doc_expect(doc, item, "name", "id", "public_key");
+		node->line = item->line;
+		pv_doc_parse(doc, pv_doc_need(doc, item, "name"), pv_parse_name, node->name);
+		if (strcasecmp(node->name, "any") == 0)
+			pv_doc_fail(doc, item,
+				    "in a policy 'any' means every node; choose another name");
+		node->id = (uint32_t)pv_doc_number(doc, pv_doc_need(doc, item, "id"), 1, UINT32_MAX,
+						   0);
+		pv_doc_parse(doc, pv_doc_need(doc, item, "public_key"), pv_parse_public_key,
+			     &node->key);
+	}
+	PV_DOC_SORT_UNIQUE(doc, network->nodes, network->n_nodes, by_id,
+			   "this node has the id of the one");
+	PV_DOC_SORT_UNIQUE(doc, network->nodes, network->n_nodes, by_key,
+			   "this node has the public_key of the one");
+	PV_DOC_SORT_UNIQUE(doc, network->nodes, network->n_nodes, by_name,
+			   "this node has the name of the one");
+}
+
+/* What both ends of a link have in common. */
+static void read_form(struct pv_doc *doc, const struct pv_item *item, struct pv_link_form *form)
+{
+	const struct pv_item *udp_port = pv_doc_get(item, "udp_port");
+
+	pv_doc_parse(doc, pv_doc_get(item, "encapsulation"), pv_parse_encapsulation,
+		     &form->encapsulation);
+	form->mtu = (uint16_t)pv_doc_number(doc, pv_doc_get(item, "mtu"), PV_MIN_LINK_MTU,
+					    PV_MAX_LINK_MTU, PV_DEFAULT_LINK_MTU);
+	form->udp_port = (uint16_t)pv_doc_number(doc, udp_port, 1, UINT16_MAX, PV_DEFAULT_UDP_PORT);
+	form->vlan = (uint16_t)pv_doc_number(doc, pv_doc_get(item, "vlan"), 1, PV_MAX_VLAN, 0);
+	if (udp_port != NULL && form->encapsulation != PV_IN_UDP)
+		pv_doc_fail(doc, udp_port, "a link in %s has none; remove it",
+			    pv_encapsulation_name(form->encapsulation));
+}
+
+static void read_link(struct pv_doc *doc, const struct pv_item *item,
+		      const struct pv_network *network, struct pv_net_link views[2])
+{
+	const struct pv_item *ends, *end;
+
+	pv_doc_expect(doc, item, "ends", "mtu", "encapsulation", "udp_port", "vlan");
+	read_form(doc, item, &views[0].form);
+	views[1] = views[0];
+	ends = pv_doc_need(doc, item, "ends");
+	if (pv_doc_count(ends) != 2)
+		pv_doc_fail(doc, ends, "a link has two ends, not %zu", pv_doc_count(ends));
+	PV_FOR_EACH_ITEM(end, doc, ends) {
+		struct pv_net_link *runtime = &views[end_index], *other = &views[1 - end_index];
+		struct pv_link_form *form = &runtime->form;
+
+		pv_doc_expect(doc, end, "node", "interface", "address", "vlan");
+		runtime->line = end->line;
+		pv_doc_parse(doc, pv_doc_need(doc, end, "node"), pv_network_node, network,
+			     &runtime->node);
+		form->interface = (uint16_t)pv_doc_number(doc, pv_doc_need(doc, end, "interface"),
+							  1, UINT16_MAX, 0);
+		form->vlan = (uint16_t)pv_doc_number(doc, pv_doc_get(end, "vlan"), 1, PV_MAX_VLAN,
+						     form->vlan);
+		pv_doc_parse(doc, pv_doc_need(doc, end, "address"), pv_parse_link_address, form);
+		other->peer = runtime->node;
+		other->form.peer_address = form->address;
+	}
+	if (views[0].node == views[1].node ||
+	    pv_address_equal(&views[0].form.address, &views[1].form.address))
+		pv_doc_fail(doc, ends, "the two ends need different nodes and different addresses");
+	if (views[0].form.address.len != views[1].form.address.len)
+		pv_doc_fail(doc, ends, "one end has IPv4 and the other IPv6; give both the same");
+}
+
+static void read_links(struct pv_doc *doc, struct pv_network *network)
+{
+	const struct pv_item *list = pv_doc_need(doc, &doc->root, "links"), *item;
+
+	network->links = pv_doc_array(doc, 2 * pv_doc_count(list), sizeof(*network->links));
+	PV_FOR_EACH_ITEM(item, doc, list) {
+		read_link(doc, item, network, &network->links[network->n_links]);
+		network->n_links += 2;
+	}
+	PV_DOC_SORT_UNIQUE(doc, network->links, network->n_links, by_interface,
+			   "this node uses the same interface");
+	PV_DOC_SORT_UNIQUE(doc, network->links, network->n_links, by_addresses,
+			   "this node has a link between the same two addresses");
+	PV_DOC_SORT_UNIQUE(doc, network->links, network->n_links, by_peer,
+			   "the same two nodes are linked");
+}
+
+int pv_network_load(struct pv_network *network, const char *file, struct pv_error *error)
+{
+	struct pv_doc doc;
+
+	*network = (struct pv_network){ .file = strdup(file) };
+	if (network->file == NULL)
+		return pv_fail_memory(error);
+	pv_doc_open(&doc, file, error);
+	pv_doc_expect(&doc, &doc.root, "version", PV_TIMING_NAMES, "min_setup_version", "nodes",
+		      "links");
+	read_timing(&doc, &network->timing);
+	network->min_setup_version = (unsigned int)pv_doc_number(
+		&doc, pv_doc_get(&doc.root, "min_setup_version"), 1, PV_SETUP_VERSION, 1);
+	read_nodes(&doc, network);
+	index_nodes(&doc, network);
+	read_links(&doc, network);
+	return pv_doc_close(&doc);
+}
+
+void pv_network_clear(struct pv_network *network)
+{
+	free(network->file);
+	free(network->nodes);
+	free(network->by_id);
+	free(network->links);
+	*network = (struct pv_network){ 0 };
+}
+
+int pv_network_node(const char *name, const struct pv_network *network,
+		    const struct pv_net_node **node, struct pv_error *error)
+{
+	struct pv_nearest nearest = { .typed = name };
+
+	*node = bsearch(name, network->nodes, network->n_nodes, sizeof(**node), by_name);
+	if (*node != NULL)
+		return 0;
+	for (size_t i = 0; i < network->n_nodes; i++)
+		pv_nearest_offer(&nearest, network->nodes[i].name);
+	pv_error_set(error, "there is no node '%s' in %s", name, network->file);
+	if (!pv_nearest_ask(&nearest, error))
+		pv_error_append(error, "; check the name or add it");
+	return -ENOENT;
+}
+
+const struct pv_net_node *pv_network_node_with_id(const struct pv_network *network, uint32_t id)
+{
+	const struct pv_net_node wanted = { .id = id }, *key = &wanted;
+	const struct pv_net_node *const *found = bsearch(&key, network->by_id, network->n_nodes,
+							 sizeof(struct pv_net_node *), by_id_of);
+
+	return found != NULL ? *found : NULL;
+}
+
+const struct pv_net_link *pv_network_link(const struct pv_network *network,
+					  const struct pv_net_node *node,
+					  const struct pv_net_node *peer, struct pv_error *error)
+{
+	const struct pv_net_link wanted = { .node = node, .peer = peer }, *link;
+
+	link = bsearch(&wanted, network->links, network->n_links, sizeof(wanted), by_peer);
+	if (link == NULL)
+		pv_error_set(error,
+			     "there is no link between %s and %s in %s; check the names or add it",
+			     node->name, peer->name, network->file);
+	return link;
+}

@@ -1,0 +1,128 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+/* Makes a node of a configuration: its key, and what it knows of its protocols and its network. */
+#include <stdlib.h>
+
+#include "config/config.h"
+#include "config/key_file.h"
+#include "protocols/list.h"
+
+static struct pv_node *new_node(const struct pv_config *config, struct pv_error *error)
+{
+	const struct pv_net_node *self = config->self;
+	struct pv_identity identity;
+	struct pv_node *node = NULL;
+	int ret = pv_key_file_load(config->key_file, &identity, error);
+
+	if (ret == 0 && memcmp(&identity.public_key, &self->key, sizeof(self->key)) != 0)
+		ret = pv_fail(
+			error, EINVAL,
+			"%s is not the key that %s:%u lists for %s; restore that key, or list "
+			"what this prints: pvctl keygen --show %s",
+			config->key_file, config->network.file, self->line, self->name,
+			config->key_file);
+	if (ret < 0)
+		pv_error_prefix(error, "%s: key_file", config->file);
+	else
+		node = pv_node_new(&identity, &config->settings, error);
+	sodium_memzero(&identity, sizeof(identity));
+	return node;
+}
+
+static int add_link(struct pv_node *node, const struct pv_config *config,
+		    const struct pv_net_link *link)
+{
+	struct pv_node_link node_link = {
+		.rules = pv_policy_rules_for_neighbor(&config->policy, link->peer),
+		.mtu = pv_link_room(&link->form),
+		.peer_id = link->peer->id,
+	};
+	int ret;
+
+	/* With a public key that is no point, nobody can pass for that neighbor. */
+	if (!pv_identity_agree(&node->identity, &link->peer->key, "pathval 1 link", &node_link.key))
+		pv_random(&node_link.key, sizeof(node_link.key));
+	node->state.peers[link->peer - config->network.nodes].interface = link->form.interface;
+	ret = pv_node_add_link(node, link->form.interface, node_link);
+	sodium_memzero(&node_link, sizeof(node_link));
+	return ret;
+}
+
+static int add_network(struct pv_node *node, const struct pv_config *config)
+{
+	const struct pv_network *network = &config->network;
+
+	if (pv_node_set_peers(node, network->n_nodes) < 0)
+		return -ENOMEM;
+	for (size_t i = 0; i < network->n_nodes; i++)
+		node->state.peers[i].key = network->nodes[i].key;
+	for (size_t i = 0; i < network->n_links; i++)
+		if (network->links[i].node == config->self &&
+		    add_link(node, config, &network->links[i]) < 0)
+			return -ENOMEM;
+	return 0;
+}
+
+static int add_protocols(struct pv_node *node, const struct pv_config *config)
+{
+	const struct pv_protocol *protocol;
+
+	for (unsigned int i = 0; (protocol = pv_protocol_at(i)) != NULL; i++) {
+		uint64_t rules = pv_policy_rules_for_protocol(&config->policy, protocol);
+
+		if (rules != 0)
+			pv_node_serve(node, protocol, rules);
+	}
+	for (size_t i = 0; config->role == PV_ROLE_SOURCE && i < config->n_remotes; i++)
+		pv_node_serve(node, config->remotes[i].path.protocol, 0);
+	memcpy(node->state.options, config->options, sizeof(node->state.options));
+	for (size_t i = 0; i < config->n_revocations; i++)
+		if (pv_node_revoke(node, config->revocations[i]) < 0)
+			return -ENOMEM;
+	if (config->audit_file != NULL && (node->audit_file = strdup(config->audit_file)) == NULL)
+		return -ENOMEM;
+	return 0;
+}
+
+struct pv_node *pv_config_node(const struct pv_config *config, struct pv_error *error)
+{
+	struct pv_node *node = new_node(config, error);
+
+	if (node != NULL && (add_network(node, config) < 0 || add_protocols(node, config) < 0)) {
+		(void)pv_fail_memory(error);
+		pv_node_free(node);
+		return NULL;
+	}
+	return node;
+}
+
+int pv_config_consent(const struct pv_config *config, const struct pv_path *path, unsigned int hop,
+		      uint64_t *until_ns, struct pv_error *error)
+{
+	enum pv_role role = hop == path->hops ? PV_ROLE_DESTINATION : PV_ROLE_ROUTER;
+	const char *source = path->node[0]->name;
+
+	*until_ns = UINT64_MAX;
+	if (hop == 0)
+		role = PV_ROLE_SOURCE;
+	if (config->role != role)
+		return pv_fail(error, EINVAL,
+			       "%s: role: the path '%s' of %s needs %s as a %s; change the path or "
+			       "the role",
+			       config->file, path->name, source, config->self->name,
+			       pv_role_name(role));
+	if (role != PV_ROLE_ROUTER && path->protocol->retroactive && config->audit_file == NULL)
+		return pv_fail(error, EINVAL, "%s: %s needs the setting 'audit_log'; add it",
+			       config->file, path->protocol->name);
+	if (pv_settings_allow(&config->settings, path->protocol, error) < 0)
+		return pv_fail_in(error, -EPERM, "%s", config->file);
+	if (role == PV_ROLE_SOURCE)
+		return 0;
+	if (pv_policy_check(&config->policy, path, hop, until_ns, error) < 0)
+		return pv_fail_in(error, -EPERM, "%s", config->file);
+	if (role == PV_ROLE_DESTINATION &&
+	    pv_config_find_peer(config, path->node[0]) == config->n_remotes)
+		return pv_fail(error, EPERM,
+			       "%s: peers: %s has a path that ends here; add it, with its prefixes",
+			       config->file, source);
+	return 0;
+}

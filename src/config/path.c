@@ -1,0 +1,93 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+#include "config/path.h"
+
+int pv_path_extend(const char *name, const struct pv_network *network, struct pv_path *path,
+		   struct pv_error *error)
+{
+	const struct pv_net_node *node;
+
+	if (pv_network_node(name, network, &node, error) < 0)
+		return -ENOENT;
+	if (path->hops == PV_MAX_HOPS)
+		return pv_fail(error, E2BIG, "a path has at most %d hops; take a shorter one",
+			       PV_MAX_HOPS);
+	if (pv_path_hop_of(path, node) >= 0)
+		return pv_fail(error, ELOOP, "%s is on the path twice; remove the loop", name);
+	if (pv_network_link(network, path->node[path->hops], node, error) == NULL)
+		return -ENOENT;
+	path->node[++path->hops] = node;
+	path->block[0] = path->block[path->hops] = (uint16_t)path->node[0]->id;
+	return 0;
+}
+
+uint32_t pv_path_number(const struct pv_path *path)
+{
+	struct pv_digest digest;
+	uint32_t number;
+
+	crypto_hash_sha256(digest.bytes, (const uint8_t *)path->name, strlen(path->name));
+	number = pv_get32((const pv_be32 *)digest.bytes);
+	return PV_MAX(number, 1);
+}
+
+bool pv_path_has_own_tags(const struct pv_path *path)
+{
+	bool own = true;
+
+	for (unsigned int hop = 0; hop <= path->hops; hop++)
+		own &= path->block[hop] == (uint16_t)path->node[0]->id;
+	return own;
+}
+
+int pv_path_hop_of(const struct pv_path *path, const struct pv_net_node *node)
+{
+	int hop = (int)path->hops;
+
+	while (hop >= 0 && path->node[hop] != node)
+		hop--;
+	return hop;
+}
+
+struct pv_session *pv_path_session(const struct pv_path *path, const struct pv_params *params,
+				   const struct pv_node *node, unsigned int hop,
+				   struct pv_epoch_range epochs, struct pv_error *error)
+{
+	struct pv_session *session = pv_session_new(node, params, hop, epochs, error);
+
+	if (session != NULL) {
+		memcpy(session->name, path->name, sizeof(session->name));
+		memcpy(session->source, path->node[0]->name, sizeof(session->source));
+		session->backup = path->backup;
+	}
+	return session;
+}
+
+int pv_path_params(const struct pv_path *path, const struct pv_network *network,
+		   struct pv_params *params, struct pv_error *error)
+{
+	*params = (struct pv_params){
+		.protocol = path->protocol,
+		.options = path->options,
+		.timing = network->timing,
+		.number = pv_path_number(path),
+		.mtu = PV_MAX_LINK_MTU,
+		.hops = path->hops,
+	};
+	for (unsigned int i = 0; i <= path->hops; i++) {
+		params->hop[i].key = &path->node[i]->key;
+		params->hop[i].node = path->node[i]->id;
+		params->hop[i].block = path->block[i];
+	}
+	for (unsigned int i = 0; i < path->hops; i++) {
+		const struct pv_net_node *from = path->node[i], *to = path->node[i + 1];
+		const struct pv_net_link *out = pv_network_link(network, from, to, error);
+		const struct pv_net_link *in = pv_network_link(network, to, from, error);
+
+		if (out == NULL || in == NULL)
+			return -ENOENT;
+		params->hop[i].egress = out->form.interface;
+		params->hop[i + 1].ingress = in->form.interface;
+		params->mtu = PV_MIN(params->mtu, pv_link_room(&out->form));
+	}
+	return pv_params_check(params, error);
+}

@@ -1,0 +1,163 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+#include <stdlib.h>
+#include <strings.h>
+
+#include "config/policy.h"
+#include "protocols/list.h"
+
+#define MAX_RULES_WITH_NEIGHBORS 63
+
+static bool is_any(const struct pv_item *item)
+{
+	return item->type == PV_ITEM_TEXT && strcasecmp(item->text, "any") == 0;
+}
+
+static void read_nodes(struct pv_node_set *set, struct pv_doc *doc, const struct pv_item *list,
+		       const struct pv_network *network, bool any_allowed)
+{
+	const struct pv_item *item;
+
+	set->any = any_allowed && list == NULL;
+	set->nodes = pv_doc_array(doc, pv_doc_count(list), sizeof(struct pv_net_node *));
+	PV_FOR_EACH_ITEM(item, doc, list) {
+		if (any_allowed && is_any(item))
+			set->any = true;
+		else
+			pv_doc_parse(doc, item, pv_network_node, network,
+				     &set->nodes[set->count++]);
+	}
+}
+
+static int allow_protocol(const char *name, struct pv_rule *rule, struct pv_error *error)
+{
+	const struct pv_protocol *protocol = pv_protocol_find(name, error);
+
+	if (protocol == NULL)
+		return -ENOENT;
+	rule->protocols[protocol->id] = true;
+	return 0;
+}
+
+void pv_policy_read(struct pv_policy *policy, struct pv_doc *doc, const struct pv_item *list,
+		    const struct pv_network *network)
+{
+	const struct pv_item *item, *name;
+	unsigned int bits = 0;
+
+	policy->rules = pv_doc_array(doc, pv_doc_count(list), sizeof(*policy->rules));
+	PV_FOR_EACH_ITEM(item, doc, list) {
+		struct pv_rule *rule = &policy->rules[policy->n_rules++];
+
+		pv_doc_expect(doc, item, "protocols", "sources", "neighbors", "must_pass",
+			      "must_avoid", "until");
+		rule->line = item->line;
+		PV_FOR_EACH_ITEM(name, doc, pv_doc_need(doc, item, "protocols"))
+			pv_doc_parse(doc, name, allow_protocol, rule);
+		read_nodes(&rule->sources, doc, pv_doc_need(doc, item, "sources"), network, true);
+		read_nodes(&rule->neighbors, doc, pv_doc_get(item, "neighbors"), network, true);
+		read_nodes(&rule->must_pass, doc, pv_doc_get(item, "must_pass"), network, false);
+		read_nodes(&rule->must_avoid, doc, pv_doc_get(item, "must_avoid"), network, false);
+		rule->bit = rule->neighbors.any ? 0 : ++bits;
+		if (bits > MAX_RULES_WITH_NEIGHBORS)
+			pv_doc_fail(doc, item,
+				    "more than %d rules name their neighbors; merge some",
+				    MAX_RULES_WITH_NEIGHBORS);
+		rule->until_ns = UINT64_MAX;
+		pv_doc_parse(doc, pv_doc_get(item, "until"), pv_parse_time, &rule->until_ns);
+	}
+}
+
+void pv_policy_clear(struct pv_policy *policy)
+{
+	for (size_t i = 0; i < policy->n_rules; i++) {
+		free(policy->rules[i].sources.nodes);
+		free(policy->rules[i].neighbors.nodes);
+		free(policy->rules[i].must_pass.nodes);
+		free(policy->rules[i].must_avoid.nodes);
+	}
+	free(policy->rules);
+	*policy = (struct pv_policy){ 0 };
+}
+
+static bool among(const struct pv_net_node *node, const struct pv_net_node *const *nodes,
+		  size_t count)
+{
+	for (size_t i = 0; i < count; i++)
+		if (nodes[i] == node)
+			return true;
+	return false;
+}
+
+static bool in_set(const struct pv_net_node *node, const struct pv_node_set *set)
+{
+	return set->any || among(node, set->nodes, set->count);
+}
+
+uint64_t pv_policy_rules_for_protocol(const struct pv_policy *policy,
+				      const struct pv_protocol *protocol)
+{
+	uint64_t rules = 0;
+
+	for (size_t i = 0; i < policy->n_rules; i++)
+		rules |= (uint64_t)policy->rules[i].protocols[protocol->id] << policy->rules[i].bit;
+	return rules;
+}
+
+uint64_t pv_policy_rules_for_neighbor(const struct pv_policy *policy,
+				      const struct pv_net_node *neighbor)
+{
+	uint64_t rules = 0;
+
+	for (size_t i = 0; i < policy->n_rules; i++)
+		rules |= (uint64_t)in_set(neighbor, &policy->rules[i].neighbors)
+			 << policy->rules[i].bit;
+	return rules;
+}
+
+static bool object(struct pv_error *error, const struct pv_rule *rule, const char *objection,
+		   const char *name)
+{
+	pv_error_append(error, "; the rule on line %u %s %s", rule->line, objection, name);
+	return false;
+}
+
+static bool allows(const struct pv_rule *rule, const struct pv_path *path, unsigned int hop,
+		   struct pv_error *error)
+{
+	if (!rule->protocols[path->protocol->id])
+		return object(error, rule, "does not list the protocol", path->protocol->name);
+	if (!in_set(path->node[0], &rule->sources))
+		return object(error, rule, "does not list the source", path->node[0]->name);
+	for (unsigned int i = hop - 1; i <= PV_MIN(hop + 1, path->hops); i += 2)
+		if (!in_set(path->node[i], &rule->neighbors))
+			return object(error, rule, "does not list the neighbor",
+				      path->node[i]->name);
+	for (size_t i = 0; i < rule->must_pass.count; i++)
+		if (!among(rule->must_pass.nodes[i], path->node, path->hops + 1))
+			return object(error, rule, "wants it to pass",
+				      rule->must_pass.nodes[i]->name);
+	for (unsigned int i = 0; i <= path->hops; i++)
+		if (in_set(path->node[i], &rule->must_avoid))
+			return object(error, rule, "wants it to avoid", path->node[i]->name);
+	return true;
+}
+
+int pv_policy_check(const struct pv_policy *policy, const struct pv_path *path, unsigned int hop,
+		    uint64_t *until_ns, struct pv_error *error)
+{
+	bool allowed = false;
+
+	*until_ns = 0;
+	pv_error_set(error, "policy: no rule allows the path '%s' of %s", path->name,
+		     path->node[0]->name);
+	for (size_t i = 0; i < policy->n_rules; i++) {
+		if (allows(&policy->rules[i], path, hop, error)) {
+			allowed = true;
+			*until_ns = PV_MAX(*until_ns, policy->rules[i].until_ns);
+		}
+	}
+	if (allowed)
+		return 0;
+	pv_error_append(error, "; change the path or the policy");
+	return -EPERM;
+}

@@ -1,0 +1,232 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+/* Reads the ports of a node's file, and which link or LAN is on which. */
+#include "config/config.h"
+#include "util/nearest.h"
+
+static int find_port(const struct pv_port_config *port_config, const char *name)
+{
+	for (unsigned int i = 0; i < port_config->n_ports; i++)
+		if (strcmp(port_config->ports[i].name, name) == 0)
+			return (int)i;
+	return PV_NO_PORT;
+}
+
+static int parse_port(const char *name, const struct pv_port_config *port_config, int *port,
+		      struct pv_error *error)
+{
+	struct pv_nearest nearest = { .typed = name };
+
+	*port = find_port(port_config, name);
+	if (*port != PV_NO_PORT)
+		return 0;
+	for (unsigned int i = 0; i < port_config->n_ports; i++)
+		pv_nearest_offer(&nearest, port_config->ports[i].name);
+	pv_error_set(error, "there is no port '%s'", name);
+	if (!pv_nearest_ask(&nearest, error))
+		pv_error_append(error, "; add it under ports");
+	return -ENOENT;
+}
+
+static int parse_device(const char *text, const struct pv_port_config *port_config, char *device,
+			struct pv_error *error)
+{
+	size_t name_len = strcspn(text, ",");
+
+	if (strlen(text) >= PV_DEVICE_SIZE)
+		return pv_fail(error, EINVAL, "it is longer than %d characters",
+			       PV_DEVICE_SIZE - 1);
+	for (const struct pv_device_config *other = port_config->ports;
+	     other < port_config->ports + port_config->n_ports; other++)
+		if (strcspn(other->device, ",") == name_len &&
+		    strncmp(other->device, text, name_len) == 0)
+			return pv_fail(error, EEXIST,
+				       "the port on line %u is %.*s too; give each its own device",
+				       other->line, (int)name_len, text);
+	memcpy(device, text, strlen(text) + 1);
+	return 0;
+}
+
+static void read_ports(struct pv_port_config *port_config, struct pv_doc *doc)
+{
+	const struct pv_item *list = pv_doc_get(&doc->root, "ports"), *item;
+
+	if (pv_doc_count(list) > PV_MAX_PORTS)
+		pv_doc_fail(doc, list, "a node has at most %d ports", PV_MAX_PORTS);
+	PV_FOR_EACH_ITEM(item, doc, list) {
+		struct pv_device_config *port = &port_config->ports[port_config->n_ports];
+
+		pv_doc_expect(doc, item, "name", "device");
+		port->line = item->line;
+		pv_doc_parse(doc, pv_doc_need(doc, item, "name"), pv_parse_name, port->name);
+		if (find_port(port_config, port->name) != PV_NO_PORT)
+			pv_doc_fail(doc, item, "two ports are called '%s'; rename one", port->name);
+		pv_doc_parse(doc, pv_doc_need(doc, item, "device"), parse_device, port_config,
+			     port->device);
+		port_config->n_ports++;
+	}
+}
+
+static void read_next_hop(const struct pv_port_config *port_config, struct pv_doc *doc,
+			  const struct pv_item *item, struct pv_next_hop *next_hop)
+{
+	const struct pv_item *mac = pv_doc_get(item, "next_hop_mac"), *router;
+
+	pv_doc_parse(doc, pv_doc_need(doc, item, "port"), parse_port, port_config, &next_hop->port);
+	pv_doc_parse(doc, mac, pv_parse_mac, &next_hop->mac);
+	next_hop->fixed = mac != NULL;
+	PV_FOR_EACH_ITEM(router, doc, pv_doc_get(item, "next_hop")) {
+		struct pv_address address = { .len = 0 }, *place;
+
+		pv_doc_parse(doc, router, pv_parse_ip, &address);
+		place = &next_hop->routers[address.len == PV_IPV6_LEN];
+		if (mac != NULL)
+			pv_doc_fail(doc, router, "next_hop_mac is given too; remove one of them");
+		if (place->len != 0)
+			pv_doc_fail(doc, router, "give at most one IPv4 and one IPv6 address");
+		*place = address;
+	}
+}
+
+/* A gateway can ask for a router only from an address of its own on the router's wire. */
+static void check_lan_routers(const struct pv_lan_config *lan, struct pv_doc *doc,
+			      const struct pv_item *item)
+{
+	for (size_t family = 0; family < PV_COUNT(lan->next_hop.routers); family++) {
+		const struct pv_address *router = &lan->next_hop.routers[family];
+		char text[PV_ADDRESS_TEXT_SIZE];
+		bool reached = router->len == 0;
+
+		for (unsigned int i = 0; i < lan->n_addresses; i++)
+			reached |= pv_subnet_has(&lan->addresses[i], router);
+		if (!reached)
+			pv_doc_fail(doc, pv_doc_get(item, "next_hop"),
+				    "%s is in the network of none of the LAN's addresses; add one "
+				    "that it is in",
+				    pv_format_address(text, router));
+	}
+}
+
+static void read_lan(struct pv_port_config *port_config, struct pv_doc *doc,
+		     const struct pv_item *item)
+{
+	const struct pv_item *addresses = pv_doc_get(item, "addresses"), *address;
+	struct pv_lan_config *lan = &port_config->lan;
+
+	*lan = (struct pv_lan_config){ .next_hop.port = PV_NO_PORT, .clamp_mss = true };
+	pv_doc_expect(doc, item, "port", "addresses", "next_hop", "next_hop_mac", "mtu", "vlan",
+		      "clamp_mss");
+	read_next_hop(port_config, doc, item, &lan->next_hop);
+	if (pv_doc_count(addresses) > PV_MAX_LAN_ADDRESSES)
+		pv_doc_fail(doc, addresses, "a LAN has at most %d addresses", PV_MAX_LAN_ADDRESSES);
+	PV_FOR_EACH_ITEM(address, doc, addresses)
+		pv_doc_parse(doc, address, pv_parse_subnet, &lan->addresses[lan->n_addresses++]);
+	lan->mtu = (uint16_t)pv_doc_number(doc, pv_doc_get(item, "mtu"), PV_MIN_LINK_MTU,
+					   PV_MAX_LINK_MTU, 0);
+	lan->vlan = (uint16_t)pv_doc_number(doc, pv_doc_get(item, "vlan"), 1, PV_MAX_VLAN, 0);
+	pv_doc_parse(doc, pv_doc_get(item, "clamp_mss"), pv_parse_switch, &lan->clamp_mss);
+	check_lan_routers(lan, doc, item);
+	if (doc->failed || item == NULL || lan->next_hop.fixed || lan->n_addresses != 0)
+		return;
+	lan->own_host = strncmp(port_config->ports[lan->next_hop.port].device, "net_tap",
+				strlen("net_tap")) == 0;
+	if (!lan->own_host)
+		pv_doc_fail(doc, item,
+			    "the gateway cannot find its hosts; add its own addresses here, or a "
+			    "next_hop_mac");
+}
+
+/* Returns the first of the node's links, which lie together in the network. */
+static const struct pv_net_link *copy_links(struct pv_config *config, struct pv_doc *doc)
+{
+	const struct pv_net_link *first = config->network.links;
+	const struct pv_net_link *end = first + config->network.n_links;
+	struct pv_port_config *port_config = &config->port_config;
+	size_t count = 0;
+
+	while (first < end && first->node != config->self)
+		first++;
+	while (first + count < end && first[count].node == config->self)
+		count++;
+	if (count == 0)
+		pv_doc_fail(doc, pv_doc_get(&doc->root, "name"), "%s has no link in %s; add one",
+			    config->self->name, config->network.file);
+	port_config->links = pv_doc_array(doc, count, sizeof(*port_config->links));
+	for (; !doc->failed && port_config->n_links < count; port_config->n_links++) {
+		const struct pv_net_link *link = &first[port_config->n_links];
+
+		port_config->links[port_config->n_links] = (struct pv_link_config){
+			.peer_id = link->peer->id,
+			.form = link->form,
+			.next_hop.port = PV_NO_PORT,
+		};
+		memcpy(port_config->links[port_config->n_links].peer, link->peer->name,
+		       PV_NAME_SIZE);
+	}
+	return first;
+}
+
+static int parse_peer(const char *name, const struct pv_config *config,
+		      const struct pv_net_link **link, struct pv_error *error)
+{
+	const struct pv_net_node *peer;
+
+	if (pv_network_node(name, &config->network, &peer, error) < 0)
+		return -ENOENT;
+	*link = pv_network_link(&config->network, config->self, peer, error);
+	return *link == NULL ? -ENOENT : 0;
+}
+
+void pv_config_read_ports(struct pv_config *config, struct pv_doc *doc)
+{
+	const struct pv_item *item;
+	struct pv_port_config *port_config = &config->port_config;
+	const struct pv_net_link *first;
+
+	if (doc->failed)
+		return;
+	first = copy_links(config, doc);
+	read_ports(port_config, doc);
+	read_lan(port_config, doc, pv_doc_get(&doc->root, "lan"));
+
+	PV_FOR_EACH_ITEM(item, doc, pv_doc_get(&doc->root, "links")) {
+		const struct pv_net_link *link = first;
+		struct pv_next_hop *next_hop;
+
+		pv_doc_expect(doc, item, "peer", "port", "next_hop", "next_hop_mac");
+		pv_doc_parse(doc, pv_doc_need(doc, item, "peer"), parse_peer, config, &link);
+		if (doc->failed)
+			return;
+		next_hop = &port_config->links[link - first].next_hop;
+		if (next_hop->port != PV_NO_PORT)
+			pv_doc_fail(doc, item, "the link to %s is listed twice; remove one",
+				    link->peer->name);
+		read_next_hop(port_config, doc, item, next_hop);
+		if (next_hop->port == port_config->lan.next_hop.port)
+			pv_doc_fail(doc, item, "this port is the LAN's; give the link another");
+		for (size_t family = 0; family < PV_COUNT(next_hop->routers); family++)
+			if (next_hop->routers[family].len != 0 &&
+			    next_hop->routers[family].len != link->form.address.len)
+				pv_doc_fail(
+					doc, pv_doc_get(item, "next_hop"),
+					"it is not the kind of address that the link has in %s; "
+					"change or remove it",
+					config->network.file);
+	}
+}
+
+int pv_config_check_ports(const struct pv_config *config, struct pv_error *error)
+{
+	const struct pv_port_config *port_config = &config->port_config;
+
+	for (size_t i = 0; i < port_config->n_links; i++)
+		if (port_config->links[i].next_hop.port == PV_NO_PORT)
+			return pv_fail(
+				error, EINVAL,
+				"%s: links: the link to %s has no port; add its peer and port",
+				config->file, port_config->links[i].peer);
+	if (config->role != PV_ROLE_ROUTER && port_config->lan.next_hop.port == PV_NO_PORT)
+		return pv_fail(error, EINVAL,
+			       "%s: the setting 'lan' is missing; add its port and addresses",
+			       config->file);
+	return 0;
+}

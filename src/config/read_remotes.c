@@ -1,0 +1,179 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+/* Reads the far ends in a gateway's file: a source's paths, or a destination's peers. */
+#include <stdlib.h>
+
+#include "config/config.h"
+#include "protocols/list.h"
+
+#define MAX_ROUTES 65536
+#define MAX_BACKUPS 8
+
+/* Something that must not be listed twice. */
+struct mark {
+	uint8_t bytes[sizeof(struct pv_prefix)];
+	unsigned int line;
+};
+
+static int by_bytes(const void *a, const void *b)
+{
+	return memcmp(a, b, sizeof(((const struct mark *)a)->bytes));
+}
+
+static int parse_protocol(const char *name, struct pv_path *path, struct pv_error *error)
+{
+	path->protocol = pv_protocol_find(name, error);
+	return path->protocol == NULL ? -ENOENT : 0;
+}
+
+/* A backup has the end and the protocol of its @primary unless it says otherwise. */
+static const struct pv_item *need_either(struct pv_doc *doc, const struct pv_item *item,
+					 const struct pv_item *primary, const char *key)
+{
+	return pv_doc_need(doc, pv_doc_get(item, key) != NULL ? item : primary, key);
+}
+
+static void read_path(struct pv_config *config, struct pv_doc *doc, const struct pv_item *item,
+		      const struct pv_item *primary, struct pv_path *path)
+{
+	const struct pv_item *router;
+	struct pv_params params;
+
+	pv_doc_parse(doc, pv_doc_need(doc, item, "name"), pv_parse_name, path->name);
+	pv_doc_parse(doc, need_either(doc, item, primary, "protocol"), parse_protocol, path);
+
+	path->node[0] = config->self;
+	PV_FOR_EACH_ITEM(router, doc, pv_doc_get(item, "via"))
+		pv_doc_parse(doc, router, pv_path_extend, &config->network, path);
+	pv_doc_parse(doc, need_either(doc, item, primary, "to"), pv_path_extend, &config->network,
+		     path);
+	pv_config_read_path_extras(path, doc, item);
+	if (!doc->failed && pv_path_params(path, &config->network, &params, doc->error) < 0)
+		pv_doc_blame(doc, item);
+}
+
+static struct pv_remote *add_remote(struct pv_config *config, const struct pv_item *item)
+{
+	struct pv_remote *remote = &config->remotes[config->n_remotes++];
+
+	remote->line = item->line;
+	remote->first_route = config->port_config.n_routes;
+	return remote;
+}
+
+static void read_backups(struct pv_config *config, struct pv_doc *doc,
+			 const struct pv_item *primary_item, struct pv_remote *primary)
+{
+	const struct pv_item *list = pv_doc_get(primary_item, "backups"), *item;
+
+	primary->n_backups = pv_doc_count(list);
+	if (primary->n_backups > MAX_BACKUPS)
+		pv_doc_fail(doc, list, "a path has at most %d", MAX_BACKUPS);
+	if (primary->n_backups != 0 && config->settings.probe_interval_ns == 0)
+		pv_doc_fail(doc, list,
+			    "only probes can tell when to use one; remove probe_interval");
+	PV_FOR_EACH_ITEM(item, doc, list) {
+		struct pv_remote *backup = add_remote(config, item);
+
+		pv_doc_expect(doc, item, "name", "via", "to", "protocol", "options", "tags");
+		backup->path.backup = true;
+		if (pv_doc_get(item, "protocol") == NULL)
+			backup->path.options = primary->path.options;
+		read_path(config, doc, item, primary_item, &backup->path);
+	}
+}
+
+static void read_peer(struct pv_config *config, struct pv_doc *doc, const struct pv_item *item,
+		      struct pv_path *path)
+{
+	pv_doc_expect(doc, item, "name", "prefixes", "return_path");
+	pv_doc_parse(doc, pv_doc_need(doc, item, "name"), pv_network_node, &config->network,
+		     &path->node[0]);
+	pv_doc_parse(doc, pv_doc_get(item, "return_path"), pv_parse_name, path->name);
+}
+
+static void read_prefixes(struct pv_port_config *port_config, struct pv_doc *doc,
+			  const struct pv_item *list, struct pv_remote *remote, struct mark *marks)
+{
+	const struct pv_item *item;
+
+	PV_FOR_EACH_ITEM(item, doc, list) {
+		struct pv_route *route = &port_config->routes[port_config->n_routes];
+
+		route->peer = remote->path.node[0]->id;
+		pv_doc_parse(doc, item, pv_parse_prefix, &route->prefix);
+		marks[port_config->n_routes].line = item->line;
+		memcpy(marks[port_config->n_routes].bytes, &route->prefix, sizeof(route->prefix));
+		port_config->n_routes++;
+		remote->n_routes++;
+	}
+}
+
+/* Other nodes know a path by the number that its name gives, so those must differ too. */
+static void check_names(const struct pv_config *config, struct pv_doc *doc, struct mark *marks)
+{
+	for (size_t i = 0; !doc->failed && i < config->n_remotes; i++) {
+		const struct pv_path *path = &config->remotes[i].path;
+		const uint32_t number =
+			config->role == PV_ROLE_SOURCE ? pv_path_number(path) : path->node[0]->id;
+
+		marks[i] = (struct mark){ .line = config->remotes[i].line };
+		memcpy(marks[i].bytes, &number, sizeof(number));
+	}
+	PV_DOC_SORT_UNIQUE(
+		doc, marks, config->n_remotes, by_bytes,
+		config->role == PV_ROLE_SOURCE
+			? "this path has the name, or by rare chance the name's hash, of the one"
+			: "this peer has the name of the one");
+}
+
+void pv_config_read_remotes(struct pv_config *config, struct pv_doc *doc)
+{
+	const bool source = config->role == PV_ROLE_SOURCE;
+	const struct pv_item *list = pv_doc_need(doc, &doc->root, source ? "paths" : "peers"),
+			     *item;
+	size_t n_routes = 0, n_remotes = 0;
+	struct mark *marks;
+
+	PV_FOR_EACH_ITEM(item, doc, list) {
+		n_routes += pv_doc_count(pv_doc_get(item, "prefixes"));
+		n_remotes += 1 + pv_doc_count(pv_doc_get(item, "backups"));
+	}
+	if (n_routes > MAX_ROUTES)
+		pv_doc_fail(doc, list, "more than %d prefixes; aggregate them", MAX_ROUTES);
+	if (n_remotes > MAX_ROUTES)
+		pv_doc_fail(doc, list, "more than %d; spread them over gateways", MAX_ROUTES);
+	if (doc->failed)
+		return;
+	marks = pv_doc_array(doc, PV_MAX(n_routes, n_remotes), sizeof(*marks));
+	config->port_config.routes =
+		pv_doc_array(doc, n_routes, sizeof(*config->port_config.routes));
+	config->remotes = pv_doc_array(doc, n_remotes, sizeof(*config->remotes));
+
+	PV_FOR_EACH_ITEM(item, doc, list) {
+		struct pv_remote *remote = add_remote(config, item);
+
+		if (source) {
+			pv_doc_expect(doc, item, "name", "via", "to", "protocol", "options", "tags",
+				      "prefixes", "backups");
+			read_path(config, doc, item, item, &remote->path);
+		} else {
+			read_peer(config, doc, item, &remote->path);
+		}
+		read_prefixes(&config->port_config, doc, pv_doc_need(doc, item, "prefixes"), remote,
+			      marks);
+		read_backups(config, doc, item, remote);
+	}
+	PV_DOC_SORT_UNIQUE(doc, marks, config->port_config.n_routes, by_bytes,
+			   "this prefix is listed twice, here and");
+	check_names(config, doc, marks);
+	free(marks);
+}
+
+size_t pv_config_find_peer(const struct pv_config *config, const struct pv_net_node *peer)
+{
+	size_t i = 0;
+
+	while (i < config->n_remotes && config->remotes[i].path.node[0] != peer)
+		i++;
+	return i;
+}

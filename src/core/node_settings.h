@@ -1,0 +1,53 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+/* The settings of a node that do not concern its ports and links. docs/ describes each. */
+#pragma once
+
+#include "core/protocol.h"
+
+struct pv_node_settings {
+	struct pv_timing timing;
+	bool gateway; /* the node ends paths; otherwise it is a router */
+	bool allow_forgeable;
+	bool replay;		   /* whether to suppress replays */
+	uint64_t replay_rate;	   /* packets a second */
+	uint64_t confirm_store;	   /* for each worker: sent packets that can await confirmation */
+	uint64_t confirm_delay_ns; /* how long a receipt waits for others to share a packet with */
+	uint64_t confirm_timeout_ns; /* how long a sent packet waits for its receipt */
+	uint64_t audit_records;	     /* in a new audit log */
+	uint64_t audit_epochs;	     /* how far back a router answers an audit */
+	uint64_t max_sessions;	     /* of a live node */
+	uint64_t setup_rate;	     /* messages a second from each link */
+	uint64_t probe_interval_ns;  /* or 0 for no probes */
+	uint64_t probe_timeout_ns;
+
+	/* No file sets these. They tell live traffic from a recording; see pv_node_open(). */
+	bool guards_restart;   /* a gateway refuses the stamps that an earlier run may have seen */
+	uint64_t start_ns;     /* with guards_restart: when this run began */
+	bool defers_slow_work; /* protocols hold packets for it, so that it delays no others */
+	bool in_order;	       /* packets leave in the order of arrival, whatever their flows */
+};
+
+#define PV_NODE_SETTINGS_DEFAULT                                             \
+	((struct pv_node_settings){ .timing = PV_TIMING_DEFAULT,             \
+				    .replay = true,                          \
+				    .replay_rate = 10000000,                 \
+				    .confirm_store = 1U << 19,               \
+				    .confirm_delay_ns = 5 * PV_NS_PER_MS,    \
+				    .confirm_timeout_ns = 4 * PV_NS_PER_S,   \
+				    .audit_records = 1U << 18,               \
+				    .audit_epochs = 30,                      \
+				    .max_sessions = 4096,                    \
+				    .setup_rate = 200,                       \
+				    .probe_interval_ns = 250 * PV_NS_PER_MS, \
+				    .probe_timeout_ns = PV_NS_PER_S })
+
+/* Refuses a protocol that can be forged, unless the settings allow such protocols. */
+static inline PV_MUST_CHECK int pv_settings_allow(const struct pv_node_settings *settings,
+						  const struct pv_protocol *protocol,
+						  struct pv_error *error)
+{
+	if (protocol->forgeable == NULL || settings->allow_forgeable)
+		return 0;
+	return pv_fail(error, EPERM, "%s; to run it all the same, set allow_forgeable to true",
+		       protocol->forgeable);
+}

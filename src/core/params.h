@@ -1,0 +1,91 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+/* What a session is about, and what each node contributes to it. All of it is slow path. */
+#pragma once
+
+#include <stdbool.h>
+
+#include "core/header.h"
+#include "core/option.h"
+#include "core/stamp.h"
+#include "core/tag.h"
+#include "crypto/identity.h"
+#include "crypto/sha.h"
+#include "util/parse.h"
+
+/* A node on a path. Interface 0 stands for the end of the path. */
+struct pv_hop {
+	const struct pv_public_key *key;
+	uint32_t node;
+	uint16_t ingress;
+	uint16_t egress;
+	uint16_t block; /* of its tags, in a protocol that has them */
+};
+
+static inline uint32_t pv_hop_tag(const struct pv_hop *hop)
+{
+	return (uint32_t)hop->block << 16 | hop->egress;
+}
+
+/* What the source asks for. hop[0] is the source and hop[hops] the destination. */
+struct pv_params {
+	const struct pv_protocol *protocol;
+	struct pv_options options;
+	struct pv_timing timing;
+	uint32_t number;  /* tells apart the sessions of one source; never 0 */
+	unsigned int mtu; /* for the pathval header and its payload, on the narrowest link */
+	unsigned int hops;
+	struct pv_hop hop[PV_MAX_HOPS + 1];
+};
+
+/* One direction of a session in one epoch: the unit that nodes grant and protocols open. */
+struct pv_leg {
+	const struct pv_params *params;
+	uint64_t epoch;
+	bool reverse;
+	struct pv_hop hop[PV_MAX_HOPS + 1]; /* in the order of travel: hop[0] sends */
+};
+
+/* Who may read each part of a grant. */
+enum pv_audience {
+	PV_FOR_ALL,
+	PV_FOR_SENDER,
+	PV_FOR_RECEIVER,
+	PV_AUDIENCES,
+};
+
+/* A number of 3072 bits with a signature. */
+#define PV_GRANT_PART_MAX (384 + crypto_sign_BYTES)
+
+/* One node's contribution to a leg. Only its protocol knows what the bytes mean. */
+struct pv_grant {
+	struct pv_grant_part {
+		size_t len;
+		uint8_t bytes[PV_GRANT_PART_MAX];
+	} part[PV_AUDIENCES];
+};
+
+/* Who agrees to a session for one hop: the node, or else someone that it has delegated to. */
+struct pv_grantor {
+	const struct pv_node *node;
+	const struct pv_delegation *delegation;
+	struct pv_aes *aes;
+	uint64_t until_ns; /* when its consent ends */
+};
+
+void pv_leg_init(struct pv_leg *leg, const struct pv_params *params, bool reverse, uint64_t epoch);
+
+/* A hash of everything in the terms that grants depend on. */
+struct pv_digest pv_params_digest(const struct pv_params *params);
+
+/* Names a leg. Every node works it out from the terms, so nobody can claim another's. */
+struct pv_block pv_leg_session_id(const struct pv_leg *leg);
+
+/* Appends to a part. The protocol knows that it fits. */
+static inline void pv_grant_add(struct pv_grant *grant, enum pv_audience audience,
+				const void *bytes, size_t len)
+{
+	struct pv_grant_part *part = &grant->part[audience];
+
+	memcpy(part->bytes + part->len, bytes, len);
+	part->len += len;
+}

@@ -1,0 +1,100 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+/*
+ * All that a worker may read of its node: settings, links, sessions and the shared tables. A
+ * snapshot does not change while a worker has it, so workers read it without a lock.
+ */
+#pragma once
+
+#include "core/node_settings.h"
+#include "core/session_table.h"
+
+#define PV_PROTOCOL_IDS 256
+
+/* A node of the network. */
+struct pv_peer {
+	struct pv_public_key key;
+	uint16_t interface; /* of the link to that node, or 0 if it is no neighbor */
+};
+
+/* A link to a neighbor. */
+struct pv_node_link {
+	uint64_t rules;	  /* a bit for each rule of the policy that allows this neighbor */
+	unsigned int mtu; /* for the pathval header and its payload; 0 if there is no link */
+	uint32_t peer_id;
+	struct pv_block key; /* authenticates control packets; both ends derive it */
+};
+
+struct pv_snapshot {
+	struct pv_block root_key; /* the parent of the epoch keys; workers get no other secret */
+	struct pv_node_settings settings;
+	uint64_t first_stamp; /* a gateway neither issues nor accepts earlier stamps */
+	const struct pv_sha *sha;
+
+	/* By protocol id: the protocols that the node serves, and the rules that list each. */
+	const struct pv_protocol *protocols[PV_PROTOCOL_IDS];
+	uint64_t rules[PV_PROTOCOL_IDS];
+	struct pv_options options[PV_PROTOCOL_IDS];
+	struct pv_revocation *revocations;
+	size_t n_revocations;
+
+	struct pv_peer *peers; /* all nodes of the network, this one too */
+	size_t n_peers;
+	struct pv_node_link *links; /* by interface */
+	size_t n_interfaces;
+
+	struct pv_session **sessions; /* by index; a live node's array has gaps */
+	uint32_t n_sessions;
+	struct pv_session_table inbound;
+	struct pv_index_set changed_sessions; /* since the snapshot before; it may list more */
+
+	/* All workers write to these two, without locks. Each is NULL unless a protocol needs it.
+	 */
+	struct pv_replay *replay;
+	struct pv_audit_log *audit_log;
+};
+
+/* Runs @session over the sessions of @snapshot. */
+#define PV_FOR_EACH_SESSION(session, snapshot)                                                 \
+	for (uint32_t session##_at = 0; session##_at < (snapshot)->n_sessions; session##_at++) \
+		if (((session) = (snapshot)->sessions[session##_at]) != NULL)
+
+PV_INLINE const struct pv_session *pv_snapshot_session(const struct pv_snapshot *snapshot,
+						       uint32_t index)
+{
+	return index < snapshot->n_sessions ? snapshot->sessions[index] : NULL;
+}
+
+PV_INLINE const struct pv_node_link *pv_snapshot_link(const struct pv_snapshot *snapshot,
+						      uint16_t interface)
+{
+	return interface < snapshot->n_interfaces && snapshot->links[interface].mtu != 0
+		       ? &snapshot->links[interface]
+		       : NULL;
+}
+
+/* Whether one rule lists the protocol and the neighbors on both links. */
+PV_INLINE bool pv_snapshot_may_relay(const struct pv_snapshot *snapshot,
+				     const struct pv_protocol *protocol, uint16_t ingress,
+				     uint16_t egress)
+{
+	return ingress < snapshot->n_interfaces && egress < snapshot->n_interfaces &&
+	       (snapshot->rules[protocol->id] & snapshot->links[ingress].rules &
+		snapshot->links[egress].rules) != 0;
+}
+
+/* The node's value for option @index of @protocol, or 0 if that member of its family lacks it. */
+static inline uint32_t pv_snapshot_option(const struct pv_snapshot *snapshot,
+					  const struct pv_protocol *protocol, unsigned int index)
+{
+	if (index >= protocol->n_options)
+		return 0;
+	return pv_option_value(protocol->options, &snapshot->options[protocol->id], index);
+}
+
+/* Whether the protocol's packets go through the replay filter here, if there is one. */
+PV_INLINE bool pv_snapshot_filters(const struct pv_snapshot *snapshot,
+				   const struct pv_protocol *protocol)
+{
+	return protocol->stamped &&
+	       (snapshot->settings.gateway || !protocol->routers_verify_nothing);
+}

@@ -1,0 +1,18 @@
+# SPDX-License-Identifier: BSD-3-Clause
+
+daemon_sources = files(
+  'alarms.c',
+  'background.c',
+  'commands.c',
+  'control_socket.c',
+  'controller.c',
+  'metrics.c',
+  'publisher.c',
+  'reload.c',
+  'run_capture.c',
+  'run_live.c',
+  'stats.c',
+  'status.c',
+  'telemetry.c',
+  'watchdog.c',
+)

@@ -1,0 +1,224 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+/* Every label's value is a name, which has nothing that needs escaping. */
+#include <microhttpd.h>
+#include <netinet/in.h>
+#include <stdlib.h>
+
+#include "daemon/metrics.h"
+
+#define MAX_CONNECTIONS 16U
+#define TIMEOUT_S 5U
+
+static void heading(FILE *out, const char *name, const char *type, const char *help)
+{
+	fprintf(out, "# HELP pathval_%s %s\n# TYPE pathval_%s %s\n", name, help, name, type);
+}
+
+static void write_one(FILE *out, const json_t *stats, const char *field, const char *help)
+{
+	char name[PV_NAME_SIZE];
+
+	snprintf(name, sizeof(name), "%s_total", field);
+	heading(out, name, "counter", help);
+	fprintf(out, "pathval_%s %llu\n", name, pv_json_number(stats, field));
+}
+
+/* A line for each number in @object, with its key as @label after @labels. */
+static void write_members(FILE *out, const char *name, const char *labels, const char *label,
+			  json_t *object)
+{
+	const char *key;
+	json_t *value;
+
+	json_object_foreach(object, key, value)
+		if (json_is_integer(value) &&
+		    strcmp(key, "pending") != 0) /* that one goes down too */
+			fprintf(out, "pathval_%s{%s%s=\"%s\"} %lld\n", name, labels, label, key,
+				json_integer_value(value));
+}
+
+static void write_family(FILE *out, const json_t *stats, const char *field, const char *label,
+			 const char *help)
+{
+	char name[PV_NAME_SIZE];
+
+	snprintf(name, sizeof(name), "%s_total", field);
+	heading(out, name, "counter", help);
+	write_members(out, name, "", label, json_object_get(stats, field));
+}
+
+static void write_counters(FILE *out, const json_t *stats)
+{
+	unsigned long long received = pv_json_number(stats, "forwarded");
+	char labels[4 * PV_NAME_SIZE];
+	const char *key;
+	json_t *value;
+	size_t index;
+
+	/* The field itself also has the packets in hand, which may turn out to be the node's own.
+	 */
+	json_object_foreach(json_object_get(stats, "dropped"), key, value)
+		received += (unsigned long long)json_integer_value(value);
+	heading(out, "received_total", "counter", "Packets that came in.");
+	fprintf(out, "pathval_received_total %llu\n", received);
+	write_one(out, stats, "forwarded", "Packets that went out again.");
+	write_one(out, stats, "missed_by_ports",
+		  "Frames that ports lost before the node saw them.");
+	write_one(out, stats, "fragmented", "IPv4 packets that were cut up.");
+	/* Every reason is there from the start, or a rate would miss its first packets. */
+	heading(out, "dropped_total", "counter", "Packets that were dropped.");
+	for (size_t reason = PV_DROP_FIRST; reason < PV_VERDICTS; reason++)
+		fprintf(out, "pathval_dropped_total{reason=\"%s\"} %llu\n", pv_verdict_name(reason),
+			pv_json_number(json_object_get(stats, "dropped"), pv_verdict_name(reason)));
+	write_family(out, stats, "invalid_by_previous_hop", "peer",
+		     "Invalid packets from each neighbor.");
+	write_family(out, stats, "feedback", "event", "Confirmations and errors.");
+	write_family(out, stats, "host", "event", "ARP, neighbor discovery and ICMP.");
+	write_family(out, stats, "control", "event", "Packets of set-up.");
+	write_family(out, stats, "probes", "event", "A gateway's probes.");
+	write_family(out, stats, "setup", "event", "Messages of set-up, failovers and reloads.");
+
+	heading(out, "path_packets_total", "counter",
+		"What became of the packets sent on each path.");
+	json_array_foreach(json_object_get(stats, "paths"), index, value) {
+		snprintf(labels, sizeof(labels), "source=\"%s\",path=\"%s\",",
+			 pv_json_text(value, "source"), pv_json_text(value, "name"));
+		write_members(out, "path_packets_total", labels, "event", value);
+	}
+	heading(out, "protocol_events_total", "counter", "The protocols' own counters.");
+	json_object_foreach(json_object_get(stats, "protocols"), key, value) {
+		snprintf(labels, sizeof(labels), "protocol=\"%s\",", key);
+		write_members(out, "protocol_events_total", labels, "event", value);
+	}
+	heading(out, "worker_packets_total", "counter", "Each worker's share.");
+	json_array_foreach(json_object_get(stats, "workers"), index, value) {
+		snprintf(labels, sizeof(labels), "worker=\"%zu\",", index);
+		write_members(out, "worker_packets_total", labels, "event", value);
+	}
+}
+
+static void write_fallbacks(FILE *out, const struct pv_runtime *runtime)
+{
+	const struct pv_session *session;
+
+	heading(out, "setup_fallback", "gauge",
+		"1 for each path that a node keeps on an earlier version of set-up.");
+	PV_FOR_EACH_SESSION(session, &runtime->node->state) {
+		const char *node = pv_agent_setup_report(runtime->agent, session).fallback;
+
+		if (node != NULL)
+			fprintf(out,
+				"pathval_setup_fallback{source=\"%s\",path=\"%s\",node=\"%s\"} 1\n",
+				session->source, session->name, node);
+	}
+}
+
+static void write_gauges(FILE *out, const struct pv_runtime *runtime)
+{
+	const struct pv_config *config = runtime->config;
+
+	heading(out, "path_up", "gauge",
+		"Whether each of a source's paths has a session and is not down.");
+	for (size_t i = 0; config->role == PV_ROLE_SOURCE && i < config->n_remotes; i++)
+		fprintf(out, "pathval_path_up{path=\"%s\"} %d\n", config->remotes[i].path.name,
+			pv_agent_report(runtime->agent, i).health != PV_HEALTH_DOWN);
+	heading(out, "port_up", "gauge", "Whether each port has a link.");
+	for (unsigned int i = 0; i < runtime->config->port_config.n_ports; i++)
+		fprintf(out, "pathval_port_up{port=\"%s\"} %d\n",
+			runtime->config->port_config.ports[i].name,
+			!pv_port_is_down(&runtime->ports[i]));
+	heading(out, "worker_up", "gauge", "Whether each worker is polling, and not stuck.");
+	for (unsigned int i = 0; i < runtime->n_loops; i++)
+		fprintf(out, "pathval_worker_up{worker=\"%u\"} %d\n", i,
+			!pv_runtime_is_stuck(runtime, i));
+}
+
+/* NULL if memory runs out. */
+static struct MHD_Response *make_page(const struct pv_runtime *runtime, bool found)
+{
+	json_t *stats = found ? pv_runtime_stats(runtime) : NULL;
+	struct MHD_Response *response = NULL;
+	char *text = NULL;
+	size_t len = 0;
+	FILE *out = open_memstream(&text, &len);
+
+	if (out != NULL) {
+		if (stats != NULL) {
+			write_counters(out, stats);
+			write_gauges(out, runtime);
+			write_fallbacks(out, runtime);
+		} else {
+			fputs("GET /metrics\n", out);
+		}
+		if (fclose(out) == 0 && found == (stats != NULL))
+			response =
+				MHD_create_response_from_buffer(len, text, MHD_RESPMEM_MUST_COPY);
+	}
+	free(text);
+	json_decref(stats);
+	return response;
+}
+
+/* NOLINTBEGIN(readability-non-const-parameter): the library fixes the parameters */
+static enum MHD_Result on_request(void *runtime, struct MHD_Connection *connection, const char *url,
+				  const char *method, const char *version, const char *upload,
+				  size_t *upload_len, void **state)
+/* NOLINTEND(readability-non-const-parameter) */
+{
+	const bool found = strcmp(url, "/metrics") == 0 &&
+			   (strcmp(method, "GET") == 0 || strcmp(method, "HEAD") == 0);
+	struct MHD_Response *response;
+	enum MHD_Result result;
+
+	(void)version;
+	(void)upload;
+	(void)upload_len;
+	(void)state;
+	pv_runtime_lock(runtime);
+	response = make_page(runtime, found);
+	pv_runtime_unlock(runtime);
+	if (response == NULL)
+		return MHD_NO;
+	MHD_add_response_header(response, MHD_HTTP_HEADER_CONTENT_TYPE,
+				"text/plain; version=0.0.4");
+	result = MHD_queue_response(connection, found ? MHD_HTTP_OK : MHD_HTTP_NOT_FOUND, response);
+	MHD_destroy_response(response);
+	return result;
+}
+
+int pv_metrics_start(struct MHD_Daemon **daemon, const struct pv_runtime *runtime,
+		     struct pv_error *error)
+{
+	const struct pv_process *process = &runtime->config->process;
+	const bool ipv6 = process->metrics_address.len == PV_IPV6_LEN;
+	struct sockaddr_in6 at6 = { .sin6_family = AF_INET6,
+				    .sin6_port = htons(process->metrics_port) };
+	struct sockaddr_in at4 = { .sin_family = AF_INET,
+				   .sin_port = htons(process->metrics_port) };
+	char text[PV_ADDRESS_TEXT_SIZE];
+
+	*daemon = NULL;
+	if (process->metrics_port == 0)
+		return 0;
+	memcpy(&at6.sin6_addr, process->metrics_address.bytes, PV_IPV6_LEN);
+	memcpy(&at4.sin_addr, process->metrics_address.bytes, PV_IPV4_LEN);
+	*daemon = MHD_start_daemon(MHD_USE_AUTO_INTERNAL_THREAD | (ipv6 ? MHD_USE_DUAL_STACK : 0),
+				   0, NULL, NULL, on_request, (void *)runtime, MHD_OPTION_SOCK_ADDR,
+				   ipv6 ? (void *)&at6 : (void *)&at4, MHD_OPTION_CONNECTION_LIMIT,
+				   MAX_CONNECTIONS, MHD_OPTION_CONNECTION_TIMEOUT, TIMEOUT_S,
+				   MHD_OPTION_END);
+	if (*daemon == NULL)
+		return pv_fail(
+			error, EADDRINUSE,
+			"%s: metrics: cannot listen on port %u of %s: %s; take a free port of "
+			"this machine",
+			runtime->config->file, process->metrics_port,
+			pv_format_address(text, &process->metrics_address), strerror(errno));
+	return 0;
+}
+
+void pv_metrics_stop(struct MHD_Daemon *daemon)
+{
+	if (daemon != NULL)
+		MHD_stop_daemon(daemon);
+}

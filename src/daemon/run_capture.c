@@ -1,0 +1,119 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+#include "daemon/run.h"
+#include "dataplane/eal/eal.h"
+#include "dataplane/port/capture_port.h"
+
+/* Beside those that protocols hold: a burst coming in, and a burst of feedback. */
+#define POOL_FRAMES (2 * PV_BURST)
+
+enum {
+	READER_PORT,
+	WRITER_PORT,
+};
+
+/*
+ * Puts the side that traffic comes from on one port, and the side that it goes to on another. A
+ * router has its links on both sides, so its one port reads and writes.
+ */
+static void rewire(struct pv_config *config)
+{
+	struct pv_port_config *port_config = &config->port_config;
+	const bool source = config->role == PV_ROLE_SOURCE;
+
+	port_config->n_ports = config->role == PV_ROLE_ROUTER ? 1 : 2;
+	for (size_t i = 0; i < port_config->n_links; i++)
+		port_config->links[i].next_hop.port = source ? WRITER_PORT : READER_PORT;
+	port_config->lan.vlan = 0;
+	if (config->role != PV_ROLE_ROUTER)
+		port_config->lan.next_hop.port = source ? READER_PORT : WRITER_PORT;
+}
+
+/* The reader's port, which hands whatever is sent on it to the writer. */
+struct captures {
+	struct pv_capture_reader reader;
+	struct pv_capture_writer writer;
+	const char *input;
+};
+
+static uint16_t pass_to_writer(struct pv_port *port, struct rte_mbuf **frames, uint16_t n)
+{
+	struct pv_port *writer = &((struct captures *)port)->writer.port;
+
+	return writer->transmit(writer, frames, n);
+}
+
+static int convert(const struct pv_run *run, struct captures *captures, struct pv_error *error)
+{
+	struct pv_capture_reader *reader = &captures->reader;
+	const struct pv_loop_setup setup = {
+		.node = run->node,
+		.port_config = &run->config->port_config,
+		.ports = { [READER_PORT] = &reader->port, [WRITER_PORT] = &captures->writer.port },
+		.pool = reader->pool,
+		.clock_ns = &reader->now_ns,
+		.discard_feedback = true,
+		.watch = run->watch_verdict,
+		.context = run->context,
+	};
+	struct pv_loop *loop;
+	int ret = 0;
+
+	reader->port.mac = captures->writer.port.mac = pv_mac_of_id(run->config->self->id);
+	reader->port.transmit = pass_to_writer;
+	reader->keep_time = reader->keep_framing = run->config->role != PV_ROLE_SOURCE;
+	reader->watch = run->watch_record;
+	reader->context = run->context;
+	rewire(run->config);
+	loop = pv_loop_new(&setup, error);
+	if (loop == NULL)
+		return -ENOMEM;
+
+	while (!reader->ended && !*run->stop && !ferror(captures->writer.output.stream)) {
+		reader->pause_ns = pv_worker_due(pv_loop_worker(loop));
+		pv_loop_step(loop);
+	}
+	pv_loop_flush(loop);
+
+	if (*run->stop)
+		run->log("stopped before the end of %s", captures->input);
+	else
+		ret = pv_capture_file_result(reader->file, error);
+	if (ret > 0)
+		run->log("warning: %s", error->message);
+	if (ret >= 0)
+		ret = pv_output_commit(&captures->writer.output, error);
+	if (ret == 0)
+		ret = run->report(run,
+				  &(struct pv_runtime){ .config = run->config,
+							.node = run->node,
+							.loops = { loop },
+							.n_loops = 1 },
+				  error);
+	pv_loop_free(loop);
+	return ret;
+}
+
+int pv_run_capture(const struct pv_run *run, const char *input, const char *output,
+		   struct pv_error *error)
+{
+	const unsigned int frames = POOL_FRAMES + pv_node_max_held(run->node);
+	struct captures captures = { .input = input };
+	int ret = pv_capture_reader_open(&captures.reader, input, error);
+
+	if (ret == 0)
+		ret = pv_capture_writer_open(&captures.writer, output, &captures.reader.now_ns,
+					     error);
+	if (ret == 0)
+		ret = pv_eal_start_private((size_t)frames * PV_MAX_FRAME_LEN, run->eal_args,
+					   run->n_eal_args, error);
+	if (ret == 0) {
+		captures.reader.pool = pv_pool_new(frames, PV_MAX_FRAME_LEN, error);
+		ret = captures.reader.pool != NULL ? convert(run, &captures, error) : -ENOMEM;
+	}
+	/* The pool goes with the heap. Freeing it would write to every page that no frame needed.
+	 */
+	pv_eal_stop();
+	pv_output_discard(&captures.writer.output);
+	pv_capture_file_close(captures.reader.file);
+	return ret;
+}

@@ -1,0 +1,316 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+/* A live node: a worker on each of its cores, and the threads that watch them. */
+#include <rte_launch.h>
+#include <rte_timer.h>
+#include <stdlib.h>
+#include <sys/prctl.h>
+#include <unistd.h>
+
+#include "daemon/background.h"
+#include "daemon/control_socket.h"
+#include "daemon/metrics.h"
+#include "daemon/watchdog.h"
+#include "dataplane/eal/eal.h"
+#include "dataplane/net/gateway.h"
+#include "dataplane/net/routes.h"
+
+/*
+ * An idle node sleeps for an eighth of the time that it has been idle, within these bounds and
+ * within what its ports allow.
+ */
+#define MIN_SLEEP_NS (10 * PV_NS_PER_US)
+#define MAX_SLEEP_NS PV_NS_PER_MS
+/* A sleep can take this much longer than asked: Linux's timer slack, and the wake-up. */
+#define OVERSLEEP_NS (100 * PV_NS_PER_US)
+/* Linux's default slack of 50 microseconds would double a sleep that a fast port has cut short. */
+#define SHORT_SLACK_NS PV_NS_PER_US
+
+/* How often a worker runs DPDK's timers. ENA's driver needs one to notice that its NIC is dead. */
+#define STEPS_BETWEEN_TIMERS 64
+
+/* What a node takes of DPDK's memory beside pools and routes: mostly rings, and drivers' own. */
+#define BASE_HEAP_LEN ((size_t)16 << 20)
+
+/* So that a reload can add the protocols that hold only a few packets. */
+#define SPARE_HELD 1024
+
+/* How long a node with a stuck worker waits for the view's lock, for its last counters. */
+#define LOCK_PATIENCE_S 5
+
+struct live {
+	const struct pv_run *run;
+	bool busy_poll;
+	cpu_set_t cpus; /* those of the process, before EAL pinned this thread */
+	struct pv_live_ports ports;
+	struct pv_crew crew;
+	struct pv_runtime runtime;
+	unsigned int lcores[PV_MAX_WORKERS];
+
+	pthread_mutex_t lock;
+	struct pv_controller controller;
+	struct pv_watchdog watchdog;
+	struct pv_background background;
+	struct pv_control_socket control;
+	struct MHD_Daemon *metrics;
+};
+
+/* Sleeps, but not past the worker's next timer. Returns for how long. */
+static uint64_t doze(const struct pv_loop *loop, uint64_t idle_ns, uint64_t max_ns)
+{
+	uint64_t left_ns = pv_time_before(pv_worker_due(pv_loop_worker(loop)),
+					  pv_clock_ns(CLOCK_REALTIME) + OVERSLEEP_NS);
+	uint64_t sleep_ns = PV_MIN(PV_MIN(MIN_SLEEP_NS + idle_ns / 8, max_ns), left_ns);
+
+	if (sleep_ns != 0)
+		pv_sleep_ns(sleep_ns);
+	return sleep_ns;
+}
+
+static int serve(void *context)
+{
+	struct live *live = context;
+	const uint64_t max_sleep_ns = PV_MIN(live->ports.max_sleep_ns, MAX_SLEEP_NS);
+	unsigned int index = 0;
+	struct pv_loop *loop;
+	uint64_t idle_ns = 0;
+
+	while (live->lcores[index] != rte_lcore_id())
+		index++;
+	loop = live->runtime.loops[index];
+	if (max_sleep_ns < MAX_SLEEP_NS)
+		prctl(PR_SET_TIMERSLACK, SHORT_SLACK_NS);
+	for (unsigned int step = 0; !pv_controller_has_halted(&live->controller); step++) {
+		if (step % STEPS_BETWEEN_TIMERS == 0)
+			rte_timer_manage();
+		if (pv_loop_step(loop) != 0)
+			idle_ns = 0;
+		else if (!live->busy_poll)
+			idle_ns += doze(loop, idle_ns, max_sleep_ns);
+	}
+	pv_watchdog_expect(&live->watchdog, index, false);
+	return 0;
+}
+
+/* The frames that a worker may keep beside those in its ports' queues. */
+static unsigned int frames_held(const struct pv_config *config, const struct pv_node *node)
+{
+	const unsigned int workers = pv_config_workers(config);
+
+	return (node != NULL ? pv_node_max_held(node) : 0) + SPARE_HELD + PV_BURST +
+	       PV_LOCAL_STACK_MAX_WAITING + PV_CONTROLLER_FRAMES / workers +
+	       (workers > 1 ? PV_HAND_OFF_PACKETS : 0) +
+	       (config->role != PV_ROLE_ROUTER ? 2 * PV_GATEWAY_QUEUE_LEN : 0);
+}
+
+size_t pv_run_live_memory_len(const struct pv_config *config, const struct pv_node *node)
+{
+	return BASE_HEAP_LEN + pv_live_pools_memory_len(config, frames_held(config, node)) +
+	       pv_routes_memory_len(config->port_config.routes, config->port_config.n_routes);
+}
+
+static int make_workers(struct live *live, struct pv_error *error)
+{
+	const struct pv_run *run = live->run;
+	const unsigned int count = pv_config_workers(run->config);
+	struct pv_runtime *runtime = &live->runtime;
+	unsigned int lcore = rte_get_main_lcore();
+
+	if (pv_live_ports_open(&live->ports, run->config, frames_held(run->config, run->node),
+			       error) < 0 ||
+	    pv_crew_init(&live->crew, count, error) < 0)
+		return -ENODEV;
+	pv_crew_restock(&live->crew, live->ports.pool);
+	*runtime = (struct pv_runtime){ .config = run->config,
+					.node = run->node,
+					.ports = live->ports.of[0],
+					.crew = &live->crew,
+					.lock = &live->lock,
+					.started_ns = pv_clock_ns(CLOCK_MONOTONIC) };
+	for (; runtime->n_loops < count;
+	     runtime->n_loops++, lcore = rte_get_next_lcore(lcore, false, true)) {
+		struct pv_loop_setup setup = { .node = run->node,
+					       .port_config = &run->config->port_config,
+					       .pool = live->ports.pool,
+					       .crew = &live->crew,
+					       .index = runtime->n_loops };
+
+		for (unsigned int i = 0; i < live->ports.n_probed; i++)
+			setup.ports[i] = &live->ports.of[setup.index][i];
+		live->lcores[setup.index] = lcore;
+		runtime->loops[setup.index] = pv_loop_new(&setup, error);
+		if (runtime->loops[setup.index] == NULL)
+			return -ENOMEM;
+	}
+	return pv_controller_init(&live->controller, error);
+}
+
+/* The CPUs of the process that no worker has, or all of them if there are none. */
+static cpu_set_t spare_cpus(const struct live *live, const cpu_set_t *own)
+{
+	const struct pv_cores *cores = &live->runtime.config->process.cores;
+	cpu_set_t spare;
+
+	CPU_AND(&spare, own, &live->cpus);
+	CPU_XOR(&spare, &spare, &live->cpus);
+	for (unsigned int i = 0; i < cores->count; i++)
+		CPU_CLR(cores->cpu[i], &spare);
+	return CPU_COUNT(&spare) != 0 ? spare : live->cpus;
+}
+
+static void announce(const struct live *live)
+{
+	const struct pv_runtime *runtime = &live->runtime;
+
+	live->run->log("%s is running on %u port%s and %u core%s, with the %s back end",
+		       runtime->config->self->name, live->ports.n_probed,
+		       live->ports.n_probed == 1 ? "" : "s", runtime->n_loops,
+		       runtime->n_loops == 1 ? "" : "s", pv_aes_name(runtime->node->aes));
+}
+
+/* Ends the process with its counters. It frees nothing, as the stuck worker may yet wake up. */
+static void abandon(void *context, struct pv_error *error)
+{
+	struct live *live = context;
+	const struct timespec deadline = { .tv_sec = time(NULL) + LOCK_PATIENCE_S };
+	struct pv_error other;
+
+	unlink(live->control.path);
+	if (pthread_mutex_timedlock(&live->lock, &deadline) == 0 &&
+	    live->run->report(live->run, &live->runtime, &other) < 0)
+		live->run->log("warning: %s", other.message);
+	if (pv_ethdev_check_health(&other) < 0)
+		pv_error_append(error, "; %s", other.message);
+	live->run->abandon(live->run, error);
+}
+
+static int start_watching(struct live *live, struct pv_error *error)
+{
+	sigset_t all, signals;
+	cpu_set_t own, spare;
+	int ret;
+
+	live->background = (struct pv_background){ .runtime = &live->runtime,
+						   .rcu = live->controller.publisher.background };
+	sched_getaffinity(0, sizeof(own), &own);
+	spare = spare_cpus(live, &own);
+	sigfillset(&all);
+	pthread_sigmask(SIG_BLOCK, &all, &signals);
+	sched_setaffinity(0, sizeof(spare), &spare);
+	ret = pv_metrics_start(&live->metrics, &live->runtime, error);
+	if (ret == 0)
+		ret = pv_background_start(&live->background, error);
+	pv_runtime_lock(&live->runtime);
+	if (ret == 0)
+		ret = pv_control_socket_serve(&live->control, &live->controller, error);
+	if (ret == 0)
+		ret = pv_controller_start(&live->controller, error);
+	if (ret == 0) {
+		pv_watchdog_watch_workers(&live->watchdog, &spare);
+		announce(live);
+	} else {
+		pv_controller_halt(&live->controller);
+	}
+	pv_runtime_unlock(&live->runtime);
+	sched_setaffinity(0, sizeof(own), &own);
+	pthread_sigmask(SIG_SETMASK, &signals, NULL);
+	pv_telemetry_show(&live->runtime);
+	return ret;
+}
+
+static void stop_watching(struct live *live)
+{
+	pv_thread_stop(&live->watchdog.thread);
+	pv_telemetry_show(NULL);
+	pv_controller_stop(&live->controller);
+	pv_thread_stop(&live->background.thread);
+	pv_control_socket_close(&live->control);
+	pv_metrics_stop(live->metrics);
+}
+
+/* Starts all workers but the first. If one fails to start, the others end at once. */
+static int launch_workers(struct live *live, struct pv_error *error)
+{
+	int ret = 0;
+
+	for (unsigned int i = 1; i < live->runtime.n_loops; i++) {
+		const int failure = rte_eal_remote_launch(serve, live, live->lcores[i]);
+
+		if (failure == 0)
+			continue;
+		ret = pv_fail(error, EAGAIN, "DPDK cannot start worker %u on lcore %u: %s", i,
+			      live->lcores[i], strerror(-failure));
+		pv_watchdog_expect(&live->watchdog, i, false);
+		pv_controller_halt(&live->controller);
+	}
+	return ret;
+}
+
+/* The watchdog bounds each wait in here. */
+static int run_workers(struct live *live, struct pv_error *error)
+{
+	const struct pv_runtime *runtime = &live->runtime;
+	int ret;
+
+	pv_eal_show_warnings(true);
+	ret = launch_workers(live, error);
+	serve(live);
+	rte_eal_mp_wait_lcore();
+	/* Only now has every worker stopped passing packets to the others. */
+	for (unsigned int i = 0; i < runtime->n_loops; i++) {
+		pv_watchdog_expect(&live->watchdog, i, true);
+		pv_loop_flush(runtime->loops[i]);
+		pv_watchdog_expect(&live->watchdog, i, false);
+	}
+	pv_eal_show_warnings(false);
+	return ret;
+}
+
+int pv_run_live(struct pv_run *run, bool busy_poll, struct pv_error *error)
+{
+	struct live live = {
+		.run = run,
+		.busy_poll = busy_poll,
+		.ports.log = run->log,
+		.lock = PTHREAD_MUTEX_INITIALIZER,
+		.control.fd = -1,
+		.watchdog = { .controller = &live.controller,
+			      .abandon = abandon,
+			      .context = &live },
+		.controller = { .run = run,
+				.runtime = &live.runtime,
+				.ports = &live.ports,
+				.max_held = pv_node_max_held(run->node) + SPARE_HELD },
+	};
+	int ret = pv_config_check_ports(run->config, error);
+
+	sched_getaffinity(0, sizeof(live.cpus), &live.cpus);
+	if (ret == 0)
+		ret = pv_control_socket_open(&live.control, run->config, error);
+	if (ret == 0)
+		ret = pv_watchdog_start(&live.watchdog, error);
+	if (ret == 0)
+		ret = pv_eal_start(run->config, run->eal_args, run->n_eal_args, error);
+	if (ret == 0)
+		ret = make_workers(&live, error);
+	if (ret == 0)
+		ret = start_watching(&live, error);
+	if (ret == 0)
+		ret = run_workers(&live, error);
+	stop_watching(&live);
+	for (unsigned int i = 0; ret == 0 && i < live.ports.n_probed; i++)
+		pv_live_ports_refresh(&live.ports, i);
+	if (ret == 0)
+		ret = run->report(run, &live.runtime, error);
+	/* A new process gets the NIC back in every driver, which rte_eth_dev_reset() does not. */
+	if (ret == 0 && pv_ethdev_check_health(error) < 0) {
+		pv_error_append(error, "; start the node again, as its systemd unit does");
+		ret = -ENODEV;
+	}
+	for (unsigned int i = 0; i < live.runtime.n_loops; i++)
+		pv_loop_free(live.runtime.loops[i]);
+	pv_controller_clear(&live.controller);
+	run->config = live.runtime.config != NULL ? live.runtime.config : run->config;
+	pv_live_ports_close(&live.ports);
+	pv_eal_stop();
+	return ret;
+}

@@ -1,0 +1,56 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+/*
+ * A node as another thread sees it. The workers go on counting meanwhile, so figures that are read
+ * together may be a burst apart.
+ */
+#pragma once
+
+#include <pthread.h>
+
+#include "dataplane/worker/loop.h"
+#include "inband/agent.h"
+#include "util/json.h"
+
+struct pv_runtime {
+	struct pv_config *config;
+	const struct pv_node *node;
+	struct pv_loop *loops[PV_MAX_WORKERS];
+	unsigned int n_loops;
+	/* These are for live ports. */
+	const struct pv_port *ports; /* the first worker's */
+	struct pv_crew *crew;
+	uint64_t started_ns; /* on the monotonic clock */
+	struct pv_agent *agent;
+	struct pv_snapshot *former_snapshot; /* while workers may still have it, or NULL */
+	uint64_t reloads;
+	uint64_t failed_reloads;
+	pthread_mutex_t *lock;
+	bool stuck[PV_MAX_WORKERS]; /* the watchdog writes these without the lock */
+};
+
+static inline bool pv_runtime_is_stuck(const struct pv_runtime *runtime, unsigned int worker)
+{
+	return __atomic_load_n(&runtime->stuck[worker], __ATOMIC_RELAXED);
+}
+
+/* Whoever reads or changes a live node holds this, but for its workers. */
+static inline void pv_runtime_lock(const struct pv_runtime *runtime)
+{
+	pthread_mutex_lock(runtime->lock);
+}
+
+static inline void pv_runtime_unlock(const struct pv_runtime *runtime)
+{
+	pthread_mutex_unlock(runtime->lock);
+}
+
+/* docs/counters.md and docs/watching.md describe these. They return NULL if memory runs out. */
+json_t *pv_runtime_stats(const struct pv_runtime *runtime);
+json_t *pv_runtime_status(const struct pv_runtime *runtime);
+
+/* Takes the records that the trace has made so far. */
+json_t *pv_runtime_trace(const struct pv_runtime *runtime);
+
+/* How many packets from the wiring's link @index all workers have dropped as @verdict. */
+uint64_t pv_runtime_invalid(const struct pv_runtime *runtime, size_t index,
+			    enum pv_verdict verdict);

@@ -1,0 +1,286 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+/* A node's counters, summed over its workers. */
+#include "core/worker.h"
+#include "daemon/runtime.h"
+#include "dataplane/worker/loop_change.h"
+#include "util/racy.h"
+
+#define FORMAT_VERSION 1
+
+/* Adds up @count counters that lie side by side. Each is an aligned word with one writer. */
+static void add(uint64_t *sums, const uint64_t *counters, size_t count)
+{
+	for (size_t i = 0; i < count; i++)
+		/* NOLINTNEXTLINE(clang-analyzer-core.uninitialized.Assign): they are zeroed */
+		PV_RACY_READ(sums[i] += *(const volatile uint64_t *)&counters[i]);
+}
+
+#define LOOP_COUNTERS (sizeof(struct pv_counters) / sizeof(uint64_t))
+
+/* A worker clears the counters at @index only when it adopts the first session there. */
+static bool counts_for(const struct pv_runtime *runtime, unsigned int worker, uint32_t index)
+{
+	return pv_loop_has_adopted(runtime->loops[worker]) ||
+	       pv_snapshot_session(runtime->former_snapshot, index) != NULL;
+}
+
+static struct pv_session_counters sum_session(const struct pv_runtime *runtime, uint32_t index)
+{
+	struct pv_session_counters sum = { 0 };
+
+	for (unsigned int w = 0; w < runtime->n_loops; w++) {
+		const struct pv_session_counters *own =
+			&pv_loop_worker(runtime->loops[w])->counters[index];
+
+		if (!counts_for(runtime, w, index))
+			continue;
+		add((uint64_t *)&sum, (const uint64_t *)own,
+		    offsetof(struct pv_session_counters, last_error) / sizeof(uint64_t));
+		add(sum.by_hop, own->by_hop, PV_MAX_HOPS);
+		PV_RACY_READ(sum.last_error = own->errors != 0 ? own->last_error : sum.last_error);
+	}
+	return sum;
+}
+
+uint64_t pv_runtime_invalid(const struct pv_runtime *runtime, size_t index, enum pv_verdict verdict)
+{
+	const uint16_t interface = runtime->config->port_config.links[index].form.interface;
+	uint64_t sum = 0;
+
+	for (unsigned int w = 0; w < runtime->n_loops; w++) {
+		const uint64_t *invalid = pv_loop_invalid(runtime->loops[w], interface);
+
+		if (invalid != NULL)
+			add(&sum, &invalid[verdict], 1);
+	}
+	return sum;
+}
+
+/* While the node runs, @part may have been read later than @whole. */
+static uint64_t less(uint64_t whole, uint64_t part)
+{
+	return whole - PV_MIN(whole, part);
+}
+
+/* What ends here is counted apart, so that received = forwarded + dropped. */
+static uint64_t received(const struct pv_counters *counters)
+{
+	return less(counters->received, counters->verdict[PV_CONSUMED] + counters->host_received +
+						counters->fragmented + counters->control.received +
+						counters->probes.received);
+}
+
+static uint64_t forwarded(const struct pv_counters *counters)
+{
+	return counters->verdict[PV_FORWARD] + counters->verdict[PV_DELIVER];
+}
+
+static uint64_t pending(const struct pv_session_counters *counters)
+{
+	return less(counters->sent, counters->confirmed + counters->mismatched +
+					    counters->timed_out + counters->evicted);
+}
+
+static bool has_errors(const struct pv_session *session)
+{
+	return (session->protocol->kinds & PV_KIND_BIT(PV_KIND_ERROR)) != 0;
+}
+
+static void set_by_hop(json_t *object, const char *key, const struct pv_session *session,
+		       const struct pv_session_counters *counters, int *ret)
+{
+	json_t *list = json_array();
+
+	for (size_t hop = 0; hop < session->hops; hop++)
+		*ret |= json_array_append_new(list,
+					      json_integer((json_int_t)counters->by_hop[hop]));
+	*ret |= json_object_set_new(object, key, list);
+}
+
+static json_t *session_json(const struct pv_session *session,
+			    const struct pv_session_counters *counters, int *ret)
+{
+	json_t *json = json_pack("{s:s, s:s, s:s}", "source", session->source, "name",
+				 session->name, "protocol", session->protocol->name);
+
+	pv_json_count(json, "sent", counters->sent, ret);
+	if (has_errors(session)) {
+		pv_json_count(json, "errors", counters->errors, ret);
+		set_by_hop(json, "errors_by_hop", session, counters, ret);
+		*ret |= json_object_set_new(
+			json, "last_error",
+			counters->errors != 0 ? json_string(pv_verdict_name(counters->last_error))
+					      : json_null());
+	}
+	if (session->receipt_len == 0)
+		return json;
+	pv_json_count(json, "confirmed", counters->confirmed, ret);
+	pv_json_count(json, "mismatched", counters->mismatched, ret);
+	pv_json_count(json, "timed_out", counters->timed_out, ret);
+	pv_json_count(json, "evicted", counters->evicted, ret);
+	pv_json_count(json, "pending", pending(counters), ret);
+	pv_json_count(json, "unmatched_receipts", counters->unmatched, ret);
+	pv_json_count(json, "unsent_receipts", counters->unreported, ret);
+	set_by_hop(json, "missing_hop", session, counters, ret);
+	return json;
+}
+
+static json_t *paths_json(const struct pv_runtime *runtime, int *ret)
+{
+	const struct pv_session *session;
+	json_t *json = json_array();
+
+	PV_FOR_EACH_SESSION(session, &runtime->node->state) {
+		struct pv_session_counters sum;
+
+		if (!runtime->node->state.settings.gateway)
+			continue;
+		sum = sum_session(runtime, session->index);
+		*ret |= json_array_append_new(json, session_json(session, &sum, ret));
+	}
+	return json;
+}
+
+static json_t *protocols_json(const struct pv_runtime *runtime, int *ret)
+{
+	json_t *json = json_object();
+
+	for (size_t id = 0; id < PV_PROTOCOL_IDS; id++) {
+		const struct pv_protocol *protocol = runtime->node->state.protocols[id];
+		uint64_t sums[PV_MAX_COUNTERS] = { 0 };
+		json_t *own;
+
+		if (protocol == NULL || protocol->n_counters == 0)
+			continue;
+		for (unsigned int w = 0; w < runtime->n_loops; w++) {
+			const struct pv_instance *instance =
+				pv_worker_instance(pv_loop_worker(runtime->loops[w]), id);
+
+			if (instance != NULL)
+				add(sums, instance->counters, PV_MAX_COUNTERS);
+		}
+		own = json_object();
+		for (unsigned int i = 0; i < protocol->n_counters; i++)
+			pv_json_count(own, protocol->counters[i], sums[i], ret);
+		*ret |= json_object_set_new(json, protocol->name, own);
+	}
+	return json;
+}
+
+static json_t *dropped_json(const struct pv_counters *sum, int *ret)
+{
+	json_t *json = json_object();
+
+	for (size_t i = PV_DROP_FIRST; i < PV_VERDICTS; i++)
+		if (sum->verdict[i] != 0)
+			pv_json_count(json, pv_verdict_name(i), sum->verdict[i], ret);
+	return json;
+}
+
+static json_t *invalid_json(const struct pv_runtime *runtime, int *ret)
+{
+	const struct pv_port_config *port_config = &runtime->config->port_config;
+	json_t *json = json_object();
+
+	for (size_t i = 0; i < port_config->n_links; i++) {
+		uint64_t sum = 0;
+
+		for (size_t verdict = PV_DROP_FIRST; verdict < PV_VERDICTS; verdict++)
+			sum += pv_runtime_invalid(runtime, i, verdict);
+		pv_json_count(json, port_config->links[i].peer, sum, ret);
+	}
+	return json;
+}
+
+/* Also adds them up. */
+static json_t *workers_json(const struct pv_runtime *runtime, struct pv_counters *sum, int *ret)
+{
+	json_t *json = json_array();
+
+	for (unsigned int w = 0; w < runtime->n_loops; w++) {
+		struct pv_counters own = { 0 };
+
+		add((uint64_t *)&own, (const uint64_t *)pv_loop_counters(runtime->loops[w]),
+		    LOOP_COUNTERS);
+		add((uint64_t *)sum, (const uint64_t *)&own, LOOP_COUNTERS);
+		*ret |= json_array_append_new(
+			json, json_pack("{s:I, s:I, s:I}", "frames", (json_int_t)own.received,
+					"handed_off", (json_int_t)own.handed_off, "forwarded",
+					(json_int_t)forwarded(&own)));
+	}
+	return json;
+}
+
+static uint64_t missed(const struct pv_runtime *runtime)
+{
+	uint64_t sum = 0;
+
+	for (unsigned int i = 0; runtime->ports != NULL && i < runtime->config->port_config.n_ports;
+	     i++)
+		add(&sum, &runtime->ports[i].missed, 1);
+	return sum;
+}
+
+static json_t *traffic_json(const struct pv_own_traffic *traffic)
+{
+	return json_pack("{s:I, s:I, s:I}", "received", (json_int_t)traffic->received, "sent",
+			 (json_int_t)traffic->sent, "unsent", (json_int_t)traffic->unsent);
+}
+
+static json_t *setup_json(const struct pv_runtime *runtime, int *ret)
+{
+	static const struct pv_agent_counters none;
+	const struct pv_agent_counters *counters =
+		runtime->agent != NULL ? pv_agent_counters(runtime->agent) : &none;
+	json_t *json = json_object();
+
+#define SET(name) pv_json_count(json, #name, counters->name, ret);
+	PV_AGENT_COUNTERS(SET)
+#undef SET
+	pv_json_count(json, "reloads", runtime->reloads, ret);
+	pv_json_count(json, "failed_reloads", runtime->failed_reloads, ret);
+	return json;
+}
+
+json_t *pv_runtime_stats(const struct pv_runtime *runtime)
+{
+	const struct pv_audit_log *log = runtime->node->state.audit_log;
+	struct pv_counters sum = { 0 };
+	int ret = 0, failed = 0;
+	json_t *workers = workers_json(runtime, &sum, &ret), *root;
+
+	/* clang-format off */
+	root = json_pack("{s:i, s:s, s:s, s:I, s:I, s:I, s:o, s:o, s:I, s:{s:I, s:I, s:I},"
+			 " s:{s:I, s:I, s:I}, s:o, s:o, s:o, s:I, s:o, s:o, s:o}",
+		"version", FORMAT_VERSION,
+		"node", runtime->config->self->name,
+		"backend", pv_aes_name(runtime->node->aes),
+		"received", (json_int_t)received(&sum),
+		"forwarded", (json_int_t)forwarded(&sum),
+		"forwarded_to_lan", (json_int_t)sum.verdict[PV_DELIVER],
+		"dropped", dropped_json(&sum, &ret),
+		"invalid_by_previous_hop", invalid_json(runtime, &ret),
+		"missed_by_ports", (json_int_t)missed(runtime),
+		"feedback",
+			"received", (json_int_t)sum.verdict[PV_CONSUMED],
+			"made", (json_int_t)sum.feedback_made,
+			"unsent", (json_int_t)sum.feedback_unsent,
+		"host",
+			"received", (json_int_t)sum.host_received,
+			"sent", (json_int_t)sum.host_sent,
+			"unsent", (json_int_t)sum.host_unsent,
+		"control", traffic_json(&sum.control),
+		"probes", traffic_json(&sum.probes),
+		"setup", setup_json(runtime, &ret),
+		"fragmented", (json_int_t)sum.fragmented,
+		"workers", workers,
+		"paths", paths_json(runtime, &ret),
+		"protocols", protocols_json(runtime, &ret));
+	/* clang-format on */
+	if (log != NULL)
+		failed = json_object_set_new(
+			root, "audit_log",
+			json_pack("{s:I, s:I}", "records", (json_int_t)pv_audit_log_last(log),
+				  "overwritten", (json_int_t)pv_audit_log_overwritten(log)));
+	return pv_json_unless(root, ret | failed);
+}

@@ -1,0 +1,169 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+/* What a live node is doing, and the records of its trace. */
+#include "daemon/runtime.h"
+#include "dataplane/worker/crew.h"
+#include "provision/expiry.h"
+
+#define FORMAT_VERSION 1
+
+static json_t *mac_json(const struct pv_mac *mac)
+{
+	const struct pv_address address = pv_address_of(mac, sizeof(*mac));
+	char text[PV_ADDRESS_TEXT_SIZE];
+
+	return json_string(pv_format_address(text, &address));
+}
+
+static json_t *port_json(const struct pv_runtime *runtime, size_t index)
+{
+	const struct pv_device_config *port_config = &runtime->config->port_config.ports[index];
+	const struct pv_port *port = &runtime->ports[index];
+
+	return json_pack("{s:s, s:s, s:o, s:i, s:i, s:b, s:b}", "name", port_config->name, "device",
+			 port_config->device, "mac", mac_json(&port->mac), "mtu", (int)port->mtu,
+			 "queues", (int)port->n_queues, "hands_off", port->spread, "up",
+			 !pv_port_is_down(port));
+}
+
+static json_t *link_json(const struct pv_runtime *runtime, size_t index)
+{
+	const struct pv_port_config *port_config = &runtime->config->port_config;
+	const struct pv_link_config *link = &port_config->links[index];
+	struct pv_mac mac;
+	const bool known = pv_loop_next_hop(runtime->loops[0], link->form.interface, &mac);
+
+	return json_pack("{s:s, s:s, s:s, s:o}", "peer", link->peer, "port",
+			 port_config->ports[link->next_hop.port].name, "encapsulation",
+			 pv_encapsulation_name(link->form.encapsulation), "next_hop_mac",
+			 known ? mac_json(&mac) : json_null());
+}
+
+static json_t *describe(const struct pv_runtime *runtime, const char *source, const char *name,
+			const struct pv_protocol *protocol, unsigned int hops, bool backup,
+			const struct pv_session *session)
+{
+	const char *set_up = session == NULL					? NULL
+			     : pv_agent_set_up_in_band(runtime->agent, session) ? "in band"
+										: "provisioned";
+	const struct pv_setup_report setup =
+		session != NULL ? pv_agent_setup_report(runtime->agent, session)
+				: (struct pv_setup_report){ 0 };
+	char until[PV_TIME_TEXT_SIZE];
+
+	/* clang-format off */
+	return json_pack("{s:s, s:s, s:s, s:i, s:b, s:s?, s:o, s:s?, s:o, s:s?}",
+		"source", source,
+		"name", name,
+		"protocol", protocol->name,
+		"hops", (int)hops,
+		"backup", backup,
+		"set_up", set_up,
+		"setup_version", setup.version != 0 ? json_integer(setup.version) : json_null(),
+		"fallback", setup.fallback,
+		"mtu", session != NULL ? json_integer(session->mtu) : json_null(),
+		"good_until", session != NULL ? pv_format_time(until, pv_session_end_ns(runtime->node, session)) : NULL);
+	/* clang-format on */
+}
+
+/* A source lists all that it wants, with a session or without. */
+static json_t *own_path_json(const struct pv_runtime *runtime, size_t index)
+{
+	static const char *const states[] = { "unknown", "up", "down" };
+	const struct pv_path *path = &runtime->config->remotes[index].path;
+	const struct pv_path_report report = pv_agent_report(runtime->agent, index);
+	json_t *json = describe(runtime, path->node[0]->name, path->name, path->protocol,
+				path->hops, path->backup, report.session);
+
+	return pv_json_unless(
+		json, json_object_update_new(
+			      json, json_pack("{s:s, s:b, s:s?}", "state", states[report.health],
+					      "in_use", report.in_use, "trouble", report.trouble)));
+}
+
+static json_t *sessions_json(const struct pv_runtime *runtime)
+{
+	const struct pv_session *session;
+	json_t *list = json_array();
+	int ret = 0;
+
+	PV_FOR_EACH_SESSION(session, &runtime->node->state)
+		ret |= json_array_append_new(list, describe(runtime, session->source, session->name,
+							    session->protocol, session->hops,
+							    session->backup, session));
+	return pv_json_unless(list, ret);
+}
+
+static json_t *stuck_json(const struct pv_runtime *runtime)
+{
+	json_t *list = json_array();
+	int ret = 0;
+
+	for (unsigned int i = 0; i < runtime->n_loops; i++)
+		if (pv_runtime_is_stuck(runtime, i))
+			ret |= json_array_append_new(list, json_integer(i));
+	return pv_json_unless(list, ret);
+}
+
+static json_t *list_of(const struct pv_runtime *runtime, size_t count,
+		       json_t *(*element)(const struct pv_runtime *, size_t))
+{
+	json_t *list = json_array();
+	int ret = 0;
+
+	for (size_t i = 0; i < count; i++)
+		ret |= json_array_append_new(list, element(runtime, i));
+	return pv_json_unless(list, ret);
+}
+
+json_t *pv_runtime_status(const struct pv_runtime *runtime)
+{
+	const struct pv_config *config = runtime->config;
+
+	/* clang-format off */
+	return json_pack("{s:i, s:s, s:s, s:s, s:I, s:s, s:i, s:o, s:o, s:o, s:o}",
+		"version", FORMAT_VERSION,
+		"node", config->self->name,
+		"role", pv_role_name(config->role),
+		"release", pv_version(),
+		"uptime_s", (json_int_t)((pv_clock_ns(CLOCK_MONOTONIC) - runtime->started_ns) / PV_NS_PER_S),
+		"backend", pv_aes_name(runtime->node->aes),
+		"workers", (int)runtime->n_loops,
+		"stuck_workers", stuck_json(runtime),
+		"ports", list_of(runtime, config->port_config.n_ports, port_json),
+		"links", list_of(runtime, config->port_config.n_links, link_json),
+		"paths", config->role == PV_ROLE_SOURCE ? list_of(runtime, config->n_remotes, own_path_json)
+							: sessions_json(runtime));
+	/* clang-format on */
+}
+
+static json_t *record_json(const struct pv_runtime *runtime, const struct pv_trace_record *record)
+{
+	const struct pv_port_config *port_config = &runtime->config->port_config;
+	const struct pv_protocol *protocol = runtime->node->state.protocols[record->protocol];
+	const struct pv_session *session =
+		pv_snapshot_session(&runtime->node->state, record->session);
+
+	/* clang-format off */
+	return json_pack("{s:I, s:i, s:s, s:i, s:s?, s:s?, s:s?, s:s?, s:s?}",
+		"time_ns", (json_int_t)record->time_ns,
+		"worker", (int)record->worker,
+		"verdict", pv_verdict_name(record->verdict),
+		"bytes", (int)record->len,
+		"protocol", protocol != NULL ? protocol->name : NULL,
+		"path", session != NULL ? session->name : NULL,
+		"from", record->leaving ? NULL : pv_port_config_peer(port_config, record->interface),
+		"to", record->leaving ? pv_port_config_peer(port_config, record->interface) : NULL,
+		"port", record->port != PV_NO_PORT ? port_config->ports[record->port].name : NULL);
+	/* clang-format on */
+}
+
+json_t *pv_runtime_trace(const struct pv_runtime *runtime)
+{
+	struct pv_trace_record record;
+	json_t *list = json_array();
+	int ret = 0;
+
+	while (pv_crew_read_trace(runtime->crew, &record))
+		ret |= json_array_append_new(list, record_json(runtime, &record));
+	return pv_json_unless(list, ret);
+}

@@ -1,0 +1,123 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+#include "dataplane/net/inet.h"
+
+/* The shortest payload of an Ethernet frame. Bytes past a packet may be padding up to here. */
+#define MIN_ETHER_PAYLOAD_LEN (RTE_ETHER_MIN_LEN - RTE_ETHER_HDR_LEN - RTE_ETHER_CRC_LEN)
+#define VLAN_ID_MASK 0x0fff
+
+struct tag {
+	pv_be16 control;
+	pv_be16 type;
+};
+
+bool pv_framing_read(const struct pv_packet *frame, struct pv_framing *framing)
+{
+	const struct pv_ether *ether = (const struct pv_ether *)frame->data;
+	const struct tag *tag;
+
+	if (frame->len < sizeof(*ether))
+		return false;
+	*framing = (struct pv_framing){ sizeof(*ether), pv_get16(&ether->type), 0 };
+	if (framing->type != RTE_ETHER_TYPE_VLAN)
+		return true;
+	if (frame->len < PV_MAX_ETHER_LEN)
+		return false;
+	tag = (const struct tag *)(ether + 1);
+	*framing = (struct pv_framing){ PV_MAX_ETHER_LEN, pv_get16(&tag->type),
+					pv_get16(&tag->control) & VLAN_ID_MASK };
+	return true;
+}
+
+size_t pv_framing_write(uint8_t *out, const struct pv_mac *to, const struct pv_mac *from,
+			uint16_t vlan, uint16_t type)
+{
+	struct pv_ether ether = { .to = *to, .from = *from };
+	struct tag tag;
+
+	pv_put16(&ether.type, vlan != 0 ? RTE_ETHER_TYPE_VLAN : type);
+	memcpy(out, &ether, sizeof(ether));
+	if (vlan != 0) {
+		pv_put16(&tag.control, vlan);
+		pv_put16(&tag.type, type);
+		memcpy(out + sizeof(ether), &tag, sizeof(tag));
+	}
+	return pv_framing_len(vlan);
+}
+
+static enum pv_verdict read_ipv4(const struct pv_ipv4 *header, size_t len, struct pv_ip *ip)
+{
+	if (len < sizeof(*header))
+		return PV_DROP_TRUNCATED;
+	*ip = (struct pv_ip){
+		.len = pv_get16(&header->len),
+		.header_len = (size_t)(header->version_ihl & 0x0f) * 4,
+		.source = header->source,
+		.address_len = PV_IPV4_LEN,
+		.protocol = header->protocol,
+		.fragment = pv_get16(&header->fragment),
+	};
+	if (header->version_ihl >> 4 != 4 || ip->header_len < sizeof(*header) ||
+	    ip->len < ip->header_len)
+		return PV_DROP_BAD_IP;
+	return PV_FORWARD;
+}
+
+static enum pv_verdict read_ipv6(const struct pv_ipv6 *header, size_t len, struct pv_ip *ip)
+{
+	if (len < sizeof(*header))
+		return PV_DROP_TRUNCATED;
+	*ip = (struct pv_ip){
+		.len = sizeof(*header) + pv_get16(&header->payload_len),
+		.header_len = sizeof(*header),
+		.source = header->source,
+		.address_len = PV_IPV6_LEN,
+		.protocol = header->protocol,
+	};
+	/* A jumbogram says that it is empty. Taking it at its word would cut off its data. */
+	if (pv_get16(&header->version_class) >> 12 != 6 ||
+	    (ip->len == ip->header_len && len > MIN_ETHER_PAYLOAD_LEN))
+		return PV_DROP_BAD_IP;
+	return PV_FORWARD;
+}
+
+enum pv_verdict pv_ip_read(const uint8_t *bytes, size_t len, uint16_t type, struct pv_ip *ip)
+{
+	if (type == RTE_ETHER_TYPE_IPV4)
+		return read_ipv4((const struct pv_ipv4 *)bytes, len, ip);
+	if (type == RTE_ETHER_TYPE_IPV6)
+		return read_ipv6((const struct pv_ipv6 *)bytes, len, ip);
+	return PV_DROP_NOT_IP;
+}
+
+bool pv_headers_read(const struct pv_packet *frame, struct pv_headers *headers)
+{
+	const struct pv_framing *framing = &headers->framing;
+
+	if (!pv_framing_read(frame, &headers->framing))
+		return false;
+	headers->ip_verdict = pv_ip_read(frame->data + framing->len, frame->len - framing->len,
+					 framing->type, &headers->ip);
+	return true;
+}
+
+size_t pv_ip_write(uint8_t *out, const struct pv_address *from, const struct pv_address *to,
+		   uint8_t protocol, uint8_t ttl, size_t payload_len)
+{
+	struct pv_ipv4 ipv4 = { .version_ihl = RTE_IPV4_VHL_DEF, .ttl = ttl, .protocol = protocol };
+	struct pv_ipv6 ipv6 = { .version_class = { { 6 << 4 } }, .protocol = protocol, .ttl = ttl };
+
+	if (from->len == PV_IPV6_LEN) {
+		pv_put16(&ipv6.payload_len, (uint16_t)payload_len);
+		memcpy(ipv6.source, from->bytes, PV_IPV6_LEN);
+		memcpy(ipv6.destination, to->bytes, PV_IPV6_LEN);
+		memcpy(out, &ipv6, sizeof(ipv6));
+		return sizeof(ipv6);
+	}
+	pv_put16(&ipv4.len, (uint16_t)(sizeof(ipv4) + payload_len));
+	pv_put16(&ipv4.fragment, RTE_IPV4_HDR_DF_FLAG); /* so that it needs no id (RFC 6864) */
+	memcpy(ipv4.source, from->bytes, PV_IPV4_LEN);
+	memcpy(ipv4.destination, to->bytes, PV_IPV4_LEN);
+	pv_checksum_set(ipv4.checksum, &ipv4, sizeof(ipv4), 0);
+	memcpy(out, &ipv4, sizeof(ipv4));
+	return sizeof(ipv4);
+}

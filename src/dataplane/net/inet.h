@@ -1,0 +1,184 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+/*
+ * Ethernet, IP and UDP headers, and their checksums. These are not DPDK's structs, which must be
+ * aligned: a pathval header of odd length puts them anywhere.
+ */
+#pragma once
+
+#include <rte_ether.h>
+#include <rte_ip.h>
+
+#include "core/batch.h"
+#include "util/address.h"
+
+#define PV_TTL 64
+
+struct pv_ether {
+	struct pv_mac to;
+	struct pv_mac from;
+	pv_be16 type;
+};
+
+struct pv_ipv4 {
+	uint8_t version_ihl;
+	uint8_t traffic_class;
+	pv_be16 len;
+	pv_be16 id;
+	pv_be16 fragment;
+	uint8_t ttl;
+	uint8_t protocol;
+	uint8_t checksum[2];
+	uint8_t source[PV_IPV4_LEN];
+	uint8_t destination[PV_IPV4_LEN];
+};
+
+struct pv_ipv6 {
+	pv_be16 version_class;
+	pv_be16 flow; /* the low 16 bits of the label */
+	pv_be16 payload_len;
+	uint8_t protocol;
+	uint8_t ttl;
+	uint8_t source[PV_IPV6_LEN];
+	uint8_t destination[PV_IPV6_LEN];
+};
+
+struct pv_udp {
+	pv_be16 source;
+	pv_be16 destination;
+	pv_be16 len;
+	uint8_t checksum[2];
+};
+
+#define PV_MAX_ETHER_LEN (sizeof(struct pv_ether) + RTE_VLAN_HLEN)
+#define PV_IPV4_FRAGMENT (RTE_IPV4_HDR_MF_FLAG | RTE_IPV4_HDR_OFFSET_MASK)
+
+/* What lies before a frame's contents. */
+struct pv_framing {
+	size_t len;
+	uint16_t type;
+	uint16_t vlan; /* 0 without a tag, or with one that only gives a priority */
+};
+
+/* Returns false if the frame ends inside it. */
+PV_MUST_CHECK bool pv_framing_read(const struct pv_packet *frame, struct pv_framing *framing);
+
+/* Writes it, with a tag unless @vlan is 0, and returns its length. */
+size_t pv_framing_write(uint8_t *out, const struct pv_mac *to, const struct pv_mac *from,
+			uint16_t vlan, uint16_t type);
+
+PV_INLINE size_t pv_framing_len(uint16_t vlan)
+{
+	return vlan != 0 ? PV_MAX_ETHER_LEN : sizeof(struct pv_ether);
+}
+
+/* What a node reads of an IP header. IPv6's extension headers count as its protocol. */
+struct pv_ip {
+	size_t len; /* that the packet claims */
+	size_t header_len;
+	const uint8_t *source; /* the destination follows it */
+	size_t address_len;
+	uint8_t protocol;
+	uint16_t fragment; /* IPv4's flags and offset */
+};
+
+/* Reads a packet of @type. It does not check that all of ip->len is there. */
+PV_MUST_CHECK enum pv_verdict pv_ip_read(const uint8_t *bytes, size_t len, uint16_t type,
+					 struct pv_ip *ip);
+
+/* The front of a frame, for those who would each have to read it. */
+struct pv_headers {
+	struct pv_framing framing;
+	struct pv_ip ip;
+	enum pv_verdict ip_verdict; /* of pv_ip_read() */
+};
+
+/* Returns false if the frame ends inside its framing. */
+PV_MUST_CHECK bool pv_headers_read(const struct pv_packet *frame, struct pv_headers *headers);
+
+/* Writes a header for @payload_len bytes, and returns its length. */
+size_t pv_ip_write(uint8_t *out, const struct pv_address *from, const struct pv_address *to,
+		   uint8_t protocol, uint8_t ttl, size_t payload_len);
+
+PV_INLINE uint16_t pv_ether_type_for(size_t address_len)
+{
+	return address_len == PV_IPV6_LEN ? RTE_ETHER_TYPE_IPV6 : RTE_ETHER_TYPE_IPV4;
+}
+
+/* The Ethernet type for a packet of at least one byte that is known to be IP. */
+PV_INLINE uint16_t pv_ether_type_of(const uint8_t *ip)
+{
+	return ip[0] >> 4 == 6 ? RTE_ETHER_TYPE_IPV6 : RTE_ETHER_TYPE_IPV4;
+}
+
+PV_INLINE struct pv_address pv_ip_source(const struct pv_ip *ip)
+{
+	return pv_address_of(ip->source, ip->address_len);
+}
+
+PV_INLINE struct pv_address pv_ip_destination(const struct pv_ip *ip)
+{
+	return pv_address_of(ip->source + ip->address_len, ip->address_len);
+}
+
+/* Sums are of 16-bit words in the form of pv_load(). This folds one as RFC 1071 does. */
+PV_INLINE uint16_t pv_checksum_fold(uint64_t sum)
+{
+	sum = (sum & UINT32_MAX) + (sum >> 32);
+	sum = (sum & UINT16_MAX) + (sum >> 16);
+	sum = (sum & UINT16_MAX) + (sum >> 16);
+	return (uint16_t)(sum + (sum >> 16));
+}
+
+PV_INLINE uint64_t pv_checksum_sum(const void *bytes, size_t len)
+{
+	uint64_t sum = 0;
+	size_t at = 0;
+
+	for (; at + 4 <= len; at += 4)
+		sum += pv_load((const uint8_t *)bytes + at, 4);
+	return sum + pv_load((const uint8_t *)bytes + at, len - at);
+}
+
+/* Of the pseudo-header. @addresses are the source's and the destination's, one after the other. */
+PV_INLINE uint64_t pv_checksum_pseudo(const uint8_t *addresses, size_t address_len,
+				      uint8_t protocol, size_t len)
+{
+	return pv_checksum_sum(addresses, 2 * address_len) + ((uint64_t)protocol << 8) +
+	       __builtin_bswap16((uint16_t)len);
+}
+
+PV_INLINE bool pv_checksum_is_right(uint64_t sum)
+{
+	return pv_checksum_fold(sum) == UINT16_MAX;
+}
+
+/* Whether a header that is all there has a right checksum, if it has one. */
+PV_INLINE bool pv_ip_header_is_intact(const uint8_t *bytes, const struct pv_ip *ip)
+{
+	return ip->address_len == PV_IPV6_LEN ||
+	       pv_checksum_is_right(pv_checksum_sum(bytes, ip->header_len));
+}
+
+/* Sets the @field within the @len @bytes, so that with @sum they come out right. */
+PV_INLINE void pv_checksum_set(uint8_t field[2], const void *bytes, size_t len, uint64_t sum)
+{
+	pv_store(field, 0, 2);
+	pv_store(field, (uint16_t)~pv_checksum_fold(sum + pv_checksum_sum(bytes, len)), 2);
+}
+
+PV_INLINE void pv_ipv4_set_checksum(struct pv_ipv4 *ip)
+{
+	pv_checksum_set(ip->checksum, ip, (size_t)(ip->version_ihl & 0x0f) * 4, 0);
+}
+
+/* For a UDP header that has its length and directly follows @ip. Zero would mean "no checksum". */
+PV_INLINE void pv_udp6_set_checksum(struct pv_ipv6 *ip)
+{
+	struct pv_udp *udp = (struct pv_udp *)(ip + 1);
+	const size_t len = pv_get16(&udp->len);
+
+	pv_checksum_set(udp->checksum, udp, len,
+			pv_checksum_pseudo(ip->source, PV_IPV6_LEN, IPPROTO_UDP, len));
+	if (pv_load(udp->checksum, 2) == 0)
+		pv_store(udp->checksum, UINT16_MAX, 2);
+}

@@ -1,0 +1,18 @@
+# SPDX-License-Identifier: BSD-3-Clause
+
+net_sources = files(
+  'announce.c',
+  'discovery.c',
+  'gateway.c',
+  'icmp.c',
+  'inet.c',
+  'lan.c',
+  'local_stack.c',
+  'local_stack_setup.c',
+  'mld.c',
+  'mss.c',
+  'neighbors.c',
+  'port.c',
+  'routes.c',
+  'underlay.c',
+)

@@ -1,0 +1,135 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+/*
+ * Links: pathval packets in UDP, in IP or in Ethernet. UDP over IPv4 without a VLAN is the default,
+ * and its code is inline.
+ */
+#pragma once
+
+#include "config/port_config.h"
+#include "dataplane/net/inet.h"
+#include "dataplane/net/port.h"
+
+/* Both are set aside for experiments, by RFC 3692 and IEEE 802. */
+#define PV_IP_PROTOCOL 253
+#define PV_ETHER_TYPE 0x88b5
+
+/* The source port spreads flows over RSS queues and ECMP routes, within the dynamic ports. */
+#define PV_FLOW_PORT_BASE 0xc000
+
+/* The default outer headers. */
+struct pv_outer {
+	struct pv_ether ether;
+	struct pv_ipv4 ip;
+	struct pv_udp udp;
+};
+
+_Static_assert(sizeof(struct pv_outer) == 42, "wire size");
+
+struct pv_neighbor;
+
+struct pv_link {
+	/* For sending: all but lengths, checksums and the flow. */
+	union {
+		struct pv_outer outer;
+		uint8_t template[PV_MAX_ETHER_LEN + sizeof(struct pv_ipv6) + sizeof(struct pv_udp)];
+	};
+	uint8_t template_len;
+	bool is_default;
+	bool port_sums;	   /* the port finishes its UDP checksums */
+	uint32_t ip_sum;   /* of an IPv4 template */
+	unsigned int room; /* for the pathval header and its payload */
+	int port;
+	struct pv_neighbor *next_hop; /* NULL if the template has the MAC address */
+	/* The two addresses of a frame from the peer, with zeros after them. */
+	uint8_t arriving[2 * PV_IPV6_LEN];
+	struct pv_link_form form;
+};
+
+/* All links of a node. */
+struct pv_underlay {
+	struct pv_link *links; /* sorted by the length of their addresses, and by arriving */
+	size_t n_links;
+	struct pv_link **by_interface;
+	size_t n_interfaces;
+	const struct pv_link *recent; /* the link of the last frame */
+};
+
+void pv_link_init(struct pv_link *link, const struct pv_link_config *port_config,
+		  const struct pv_port *port);
+
+/* Clear it even if it fails, which it does with -ENOMEM. */
+PV_MUST_CHECK int pv_underlay_init(struct pv_underlay *underlay,
+				   const struct pv_port_config *port_config,
+				   struct pv_port *const *ports);
+void pv_underlay_clear(struct pv_underlay *underlay);
+
+/* The general cases of the next two. */
+PV_MUST_CHECK enum pv_verdict pv_underlay_unwrap_any(struct pv_underlay *underlay, int port,
+						     struct pv_packet *packet, bool summed);
+void pv_link_wrap_any(const struct pv_link *link, struct pv_packet *packet);
+
+/* Whether a frame is just what the far end of a default link sends. */
+PV_INLINE bool pv_link_is_plain_frame(const struct pv_link *link, const struct pv_packet *packet)
+{
+	const struct pv_outer *outer = (const struct pv_outer *)packet->data;
+
+	return packet->len >= sizeof(*outer) &&
+	       pv_get16(&outer->ether.type) == RTE_ETHER_TYPE_IPV4 &&
+	       outer->ip.version_ihl == RTE_IPV4_VHL_DEF && outer->ip.protocol == IPPROTO_UDP &&
+	       (pv_get16(&outer->ip.fragment) & PV_IPV4_FRAGMENT) == 0 &&
+	       pv_load(outer->ip.source, 8) == pv_load(link->arriving, 8) &&
+	       pv_get16(&outer->ip.len) + sizeof(outer->ether) == packet->len &&
+	       pv_get16(&outer->udp.len) + offsetof(struct pv_outer, udp) == packet->len &&
+	       pv_get16(&outer->udp.destination) == link->form.udp_port &&
+	       pv_load(outer->udp.checksum, 2) == 0 &&
+	       pv_checksum_is_right(pv_checksum_sum(&outer->ip, sizeof(outer->ip)));
+}
+
+/*
+ * Takes the outer headers and any padding off a frame that came in at @port, and names its
+ * interface and flow. If @summed, the port has found its UDP checksum right. Returns PV_FORWARD, or
+ * why the frame is not a link's, and then leaves it as it was.
+ */
+PV_INLINE PV_MUST_CHECK enum pv_verdict pv_underlay_unwrap(struct pv_underlay *underlay, int port,
+							   struct pv_packet *packet, bool summed)
+{
+	const struct pv_link *link = underlay->recent;
+
+	if (PV_UNLIKELY(!link->is_default || link->port != port ||
+			!pv_link_is_plain_frame(link, packet)))
+		return pv_underlay_unwrap_any(underlay, port, packet, summed);
+	packet->interface = link->form.interface;
+	packet->flow = pv_get16(&((const struct pv_outer *)packet->data)->udp.source);
+	pv_packet_pull(packet, sizeof(struct pv_outer));
+	return PV_FORWARD;
+}
+
+PV_INLINE struct pv_link *pv_underlay_link(const struct pv_underlay *underlay, uint16_t interface)
+{
+	return interface < underlay->n_interfaces ? underlay->by_interface[interface] : NULL;
+}
+
+/* Puts the link's outer headers in front. Over IPv4 the UDP checksum stays 0, as RFC 768 allows. */
+PV_INLINE PV_MUST_CHECK enum pv_verdict pv_link_wrap(const struct pv_link *link,
+						     struct pv_packet *packet)
+{
+	const size_t udp_len = sizeof(struct pv_udp) + packet->len;
+	struct pv_outer *outer;
+
+	if (PV_UNLIKELY(packet->len > link->room))
+		return PV_DROP_TOO_BIG;
+	if (PV_UNLIKELY(packet->headroom < link->template_len))
+		return PV_DROP_NO_HEADROOM;
+	if (PV_UNLIKELY(!link->is_default)) {
+		pv_link_wrap_any(link, packet);
+		return PV_FORWARD;
+	}
+	outer = pv_packet_push(packet, sizeof(*outer));
+	*outer = link->outer;
+	pv_put16(&outer->ip.len, (uint16_t)(sizeof(outer->ip) + udp_len));
+	pv_store(outer->ip.checksum,
+		 (uint16_t)~pv_checksum_fold(link->ip_sum + pv_load(&outer->ip.len, 2)), 2);
+	pv_put16(&outer->udp.source, PV_FLOW_PORT_BASE | packet->flow);
+	pv_put16(&outer->udp.len, (uint16_t)udp_len);
+	return PV_FORWARD;
+}

@@ -1,0 +1,83 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+/* Sizes and makes the pools of packet buffers for a node's ports. */
+#include "dataplane/port/live_ports.h"
+
+/* What a pool takes beside each buffer: the mbuf, headers, padding and a slot in its ring. */
+#define BUFFER_OVERHEAD 384
+
+/*
+ * A frame can end up in any queue, and must have room for the header of any link. So each pool has
+ * a buffer for every place, as long as the longest frame unless its ports cannot take that.
+ */
+struct pool_plan {
+	unsigned int frames;
+	size_t frame_len[PV_MAX_PORTS];
+};
+
+static struct pool_plan plan_pools(const struct pv_config *config, unsigned int held)
+{
+	const struct pv_port_config *port_config = &config->port_config;
+	struct pool_plan plan = { .frames = pv_config_workers(config) * (held + PV_POOL_SLACK) };
+	size_t longest = 0;
+
+	for (unsigned int i = 0; i < port_config->n_ports; i++) {
+		const struct pv_port_demand demand = pv_ethdev_demand(
+			port_config->ports[i].device, pv_live_port_needs(config, i));
+
+		plan.frames += demand.queues *
+			       (PV_ETHDEV_RX_DESCRIPTORS + PV_ETHDEV_TX_DESCRIPTORS + PV_BURST);
+		plan.frame_len[i] = demand.max_frame_len;
+		longest = PV_MAX(longest, demand.frame_len);
+	}
+	for (unsigned int i = 0; i < port_config->n_ports; i++)
+		plan.frame_len[i] = PV_MIN(plan.frame_len[i], longest);
+	return plan;
+}
+
+/* The first port whose pool @port can use, given each port's NUMA node. It may be that port. */
+static unsigned int first_sharer(const struct pool_plan *plan, const int *sockets,
+				 unsigned int port)
+{
+	unsigned int first = 0;
+
+	while (sockets[first] != sockets[port] || plan->frame_len[first] != plan->frame_len[port])
+		first++;
+	return first;
+}
+
+size_t pv_live_pools_memory_len(const struct pv_config *config, unsigned int held)
+{
+	const struct pool_plan plan = plan_pools(config, held);
+	const int sockets[PV_MAX_PORTS] = { 0 };
+	size_t len = 0;
+
+	for (unsigned int i = 0; i < config->port_config.n_ports; i++) {
+		/* Without hugepages, each buffer takes whole pages of 4096 bytes. */
+		const size_t buffer_len = pv_frame_room(plan.frame_len[i]) + BUFFER_OVERHEAD;
+
+		if (first_sharer(&plan, sockets, i) == i)
+			len += (plan.frames + PV_POOL_SLACK) * PV_ROUND_UP(buffer_len, 4096);
+	}
+	return len;
+}
+
+int pv_live_pools_make(struct pv_live_ports *ports, const struct pv_config *config,
+		       unsigned int held, struct pv_error *error)
+{
+	const struct pool_plan plan = plan_pools(config, held);
+	unsigned int widest = 0;
+	int sockets[PV_MAX_PORTS];
+
+	for (unsigned int i = 0; i < ports->n_probed; i++) {
+		sockets[i] = pv_ethdev_socket(&ports->of[0][i]);
+		ports->pools[i] = ports->pools[first_sharer(&plan, sockets, i)];
+		if (ports->pools[i] == NULL)
+			ports->pools[i] =
+				pv_pool_new_on(sockets[i], plan.frames, plan.frame_len[i], error);
+		if (ports->pools[i] == NULL)
+			return -ENOMEM;
+		widest = plan.frame_len[i] > plan.frame_len[widest] ? i : widest;
+	}
+	ports->pool = ports->pools[widest];
+	return 0;
+}

@@ -1,0 +1,18 @@
+# SPDX-License-Identifier: BSD-3-Clause
+
+port_sources = files(
+  'capture_reader.c',
+  'capture_writer.c',
+  'ethdev.c',
+  'ethdev_burst.c',
+  'ethdev_events.c',
+  'ethdev_probe.c',
+  'kernel_port.c',
+  'live_pools.c',
+  'live_ports.c',
+  'multicast.c',
+  'preflight_machine.c',
+  'preflight_nic.c',
+  'preflight_port.c',
+  'ring_port.c',
+)

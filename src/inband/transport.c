@@ -1,0 +1,185 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+#include "inband/transport.h"
+#include "util/memory.h"
+
+#define SLOTS 64
+#define SLOTS_EACH_LINK (SLOTS / 4) /* so that one neighbor leaves room for the others */
+
+/* After each sending, the wait for the acknowledgment. */
+static const uint64_t patience_ms[] = { 50, 100, 200, 400, 400, 400 };
+
+struct slot {
+	uint64_t id;
+	uint64_t since_ns;  /* of the last sending, or of the first piece */
+	uint16_t interface; /* 0 if it is free */
+	uint16_t len;
+	uint8_t count; /* of pieces, in one that arrives */
+	uint8_t missing;
+	uint8_t tries;
+	bool has[PV_MAX_PIECES];
+	uint8_t bytes[PV_MESSAGE_MAX_LEN];
+};
+
+struct pv_transport {
+	struct pv_transport_setup setup;
+	struct slot leaving[SLOTS];
+	struct slot arriving[SLOTS];
+};
+
+struct pv_transport *pv_transport_new(const struct pv_transport_setup *setup)
+{
+	struct pv_transport *transport = pv_region_new(sizeof(*transport));
+
+	if (transport != NULL)
+		transport->setup = *setup;
+	return transport;
+}
+
+void pv_transport_free(struct pv_transport *transport)
+{
+	pv_region_free(transport, sizeof(*transport));
+}
+
+static struct slot *find(struct slot slots[SLOTS], uint16_t interface, uint64_t id)
+{
+	for (struct slot *slot = slots; slot < slots + SLOTS; slot++)
+		if (slot->interface == interface && slot->id == id)
+			return slot;
+	return NULL;
+}
+
+/* Whether it is better to give up @a than @b. One that is whole only serves to answer copies. */
+static bool is_worth_less(const struct slot *a, const struct slot *b)
+{
+	if (b == NULL)
+		return true;
+	return (a->missing == 0) != (b->missing == 0) ? a->missing == 0 : a->since_ns < b->since_ns;
+}
+
+/* A free slot, unless the link has its share; or else the one that is worth the least. */
+static struct slot *claim(struct slot slots[SLOTS], uint16_t interface, uint64_t id, size_t len,
+			  uint64_t now_ns)
+{
+	struct slot *vacant = NULL, *any = NULL, *own = NULL, *slot;
+	unsigned int n_own = 0;
+
+	for (slot = slots; slot < slots + SLOTS; slot++) {
+		vacant = slot->interface == 0 ? slot : vacant;
+		any = is_worth_less(slot, any) ? slot : any;
+		own = slot->interface == interface && is_worth_less(slot, own) ? slot : own;
+		n_own += slot->interface == interface;
+	}
+	slot = vacant != NULL ? vacant : any;
+	slot = own != NULL && n_own >= SLOTS_EACH_LINK ? own : slot;
+	memset(slot, 0, offsetof(struct slot, bytes));
+	slot->id = id;
+	slot->since_ns = now_ns;
+	slot->interface = interface;
+	slot->len = (uint16_t)len;
+	return slot;
+}
+
+static struct pv_span message_in(const struct slot *slot)
+{
+	return (struct pv_span){ slot->bytes, slot->len };
+}
+
+/* A @count of 0 acknowledges the message. */
+static void send_piece(const struct pv_transport *transport, const struct slot *slot,
+		       const struct pv_node_link *link, size_t index, size_t count, uint64_t now_ns)
+{
+	const struct pv_transport_setup *setup = &transport->setup;
+	uint8_t bytes[PV_MAX_CONTROL_LEN];
+	struct pv_piece *piece = (struct pv_piece *)bytes;
+	const size_t len = pv_piece_begin(piece, slot->id, message_in(slot), index, count);
+
+	pv_piece_finish(piece, len, setup->node, setup->own_id, link, now_ns);
+	/* One flow for a message, so that all of it reaches the same replica of a router. */
+	setup->send(setup->context, slot->interface, (uint16_t)slot->id,
+		    (struct pv_span){ bytes, sizeof(*piece) + len });
+}
+
+static void send_all(const struct pv_transport *transport, struct slot *slot, uint64_t now_ns)
+{
+	const struct pv_node_link *link =
+		pv_snapshot_link(&transport->setup.node->state, slot->interface);
+	size_t count;
+
+	slot->since_ns = now_ns;
+	slot->tries++;
+	if (link == NULL)
+		return;
+	count = pv_piece_count(slot->len, link);
+	for (size_t index = 0; index < count; index++)
+		send_piece(transport, slot, link, index, count, now_ns);
+}
+
+void pv_transport_post(struct pv_transport *transport, uint16_t interface, struct pv_span message,
+		       uint64_t now_ns)
+{
+	struct slot *slot;
+	uint64_t id;
+
+	pv_random(&id, sizeof(id));
+	slot = claim(transport->leaving, interface, id, message.len, now_ns);
+	memcpy(slot->bytes, message.data, message.len);
+	send_all(transport, slot, now_ns);
+}
+
+bool pv_transport_take(struct pv_transport *transport, const struct pv_packet *packet,
+		       struct pv_span *message, uint64_t now_ns)
+{
+	const struct pv_node_link *link =
+		pv_snapshot_link(&transport->setup.node->state, packet->interface);
+	const struct pv_piece *piece = (const struct pv_piece *)packet->data;
+	const size_t len = pv_get16(&piece->message_len);
+	const uint64_t id = pv_get64(&piece->message);
+	struct slot *slot = find(piece->count != 0 ? transport->arriving : transport->leaving,
+				 packet->interface, id);
+	struct pv_span place;
+
+	message->len = 0;
+	if (link == NULL || !pv_piece_has_its_payload(piece))
+		return false;
+	if (piece->count == 0) {
+		if (slot != NULL)
+			slot->interface = 0;
+		return true;
+	}
+	if (len > PV_MESSAGE_MAX_LEN || piece->count > PV_MAX_PIECES ||
+	    piece->index >= piece->count)
+		return false;
+	if (slot == NULL) {
+		slot = claim(transport->arriving, packet->interface, id, len, now_ns);
+		slot->count = slot->missing = piece->count;
+	}
+	place = pv_piece_payload(message_in(slot), piece->index, slot->count);
+	if (len != slot->len || piece->count != slot->count ||
+	    place.len != pv_packet_payload_len(packet))
+		return false;
+	if (!slot->has[piece->index]) {
+		slot->has[piece->index] = true;
+		memcpy((uint8_t *)place.data, piece + 1, place.len);
+		if (--slot->missing == 0)
+			*message = message_in(slot);
+	}
+	if (slot->missing == 0)
+		send_piece(transport, slot, link, 0, 0, now_ns);
+	return true;
+}
+
+void pv_transport_tick(struct pv_transport *transport, uint64_t now_ns)
+{
+	for (struct slot *slot = transport->leaving; slot < transport->leaving + SLOTS; slot++) {
+		/* The difference wraps if the clock steps back, which also makes it due. */
+		if (slot->interface == 0 ||
+		    now_ns - slot->since_ns < patience_ms[slot->tries - 1] * PV_NS_PER_MS)
+			continue;
+		if (slot->tries < PV_COUNT(patience_ms)) {
+			send_all(transport, slot, now_ns);
+			continue;
+		}
+		slot->interface = 0;
+		transport->setup.give_up(transport->setup.context, message_in(slot));
+	}
+}

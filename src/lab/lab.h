@@ -1,0 +1,62 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+/*
+ * A lab is a line of nodes, src, r1 ... dst, with fixed names and addresses. It exists as files
+ * (pv_lab_write), or in memory (chain.h).
+ *
+ *   left host --- src ===== r1 ===== ... ===== dst --- right host
+ *                    link 1    link 2
+ */
+#pragma once
+
+#include "config/port_config.h"
+#include "core/node.h"
+
+#define PV_LAB_MTU 9000
+#define PV_LAB_MAX_SETTINGS 24
+
+/* A node's two interfaces. Each has a port, whose index is one less; a gateway's LAN takes one. */
+enum {
+	PV_LAB_WEST = 1, /* toward the source */
+	PV_LAB_EAST = 2,
+};
+
+struct pv_lab {
+	const struct pv_protocol *protocol;
+	struct pv_options options;
+	struct pv_node_settings settings;
+	unsigned int hops;
+	bool in_band; /* its files have no sessions */
+	/* Of every node's west and east port, or NULL for the interfaces pv-west and pv-east. */
+	const char *devices[2];
+
+	/* Of each link. */
+	unsigned int mtu;
+	enum pv_encapsulation encapsulation;
+	bool ipv6;
+	uint16_t vlan;
+
+	/* The settings as they were given, for the files. */
+	const char *assignments[PV_LAB_MAX_SETTINGS];
+	unsigned int n_assignments;
+};
+
+void pv_lab_init(struct pv_lab *lab, const struct pv_protocol *protocol, unsigned int hops);
+
+/* Applies "KEY=VALUE", which must outlive @lab: a setting of the network or of all nodes, or a
+ * protocol option. */
+PV_MUST_CHECK int pv_lab_set(struct pv_lab *lab, const char *assignment, struct pv_error *error);
+
+/* The lab's path, without the nodes' keys. Fails if the header leaves too little of the MTU. */
+PV_MUST_CHECK int pv_lab_params(const struct pv_lab *lab, struct pv_params *params,
+				struct pv_error *error);
+
+/* Returns @name. */
+const char *pv_lab_name(char name[PV_NAME_SIZE], const struct pv_lab *lab, unsigned int hop);
+
+/* The wiring of node @hop, without routes. Its links are kept in @links. */
+void pv_lab_port_config(const struct pv_lab *lab, unsigned int hop,
+			struct pv_port_config *port_config, struct pv_link_config links[2]);
+
+/* Writes the lab in @folder. It replaces no file, and leaves none if it fails. */
+PV_MUST_CHECK int pv_lab_write(const struct pv_lab *lab, const char *folder, uint64_t now_ns,
+			       struct pv_error *error);

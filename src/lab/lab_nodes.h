@@ -1,0 +1,36 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+/* A lab in memory, with fresh keys and no files: for the demo, benchmarks and tests. */
+#pragma once
+
+#include "lab/lab.h"
+#include "provision/audit.h"
+
+struct pv_lab_nodes {
+	struct pv_params params;
+	struct pv_epoch_range epochs;
+	struct pv_node *node[PV_MAX_HOPS + 1];
+	struct pv_grantor
+		grantors[PV_MAX_HOPS + 1]; /* at first the nodes, with no end to consent */
+};
+
+/* Makes the nodes, with no session yet. Call pv_lab_nodes_clear() even if it fails. */
+PV_MUST_CHECK int pv_lab_nodes_init(struct pv_lab_nodes *nodes, const struct pv_lab *lab,
+				    struct pv_epoch_range epochs, struct pv_error *error);
+void pv_lab_nodes_clear(struct pv_lab_nodes *nodes);
+
+/* Sets up a session on the chain's terms, which may be changed between calls. */
+PV_MUST_CHECK int pv_lab_nodes_connect(struct pv_lab_nodes *nodes, struct pv_error *error);
+
+/* The same, but only as far as packets from the source need to get through node @hop. */
+PV_MUST_CHECK int pv_lab_nodes_connect_up_to(struct pv_lab_nodes *nodes, unsigned int hop,
+					     struct pv_error *error);
+
+/*
+ * Makes a gateway that poses as the chain's source. It knows all that packets show, but has only
+ * guesses for the source's key and for the secrets in its grants.
+ */
+struct pv_node *pv_lab_nodes_impostor(const struct pv_lab_nodes *nodes, struct pv_error *error);
+
+/* An auditor for the chain's present terms, in the name of its source or of its destination. */
+struct pv_auditor pv_lab_nodes_auditor(const struct pv_lab_nodes *nodes, bool source,
+				       uint64_t now_ns);

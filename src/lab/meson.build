@@ -1,0 +1,3 @@
+# SPDX-License-Identifier: BSD-3-Clause
+
+lab_sources = files('lab.c', 'lab_files.c', 'lab_nodes.c')

@@ -1,0 +1,75 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+#include <stdlib.h>
+
+#include "provision/audited_paths.h"
+
+static const struct pv_json_format format = { "pathval-paths", 1, "list of audited paths",
+					      "move it away" };
+
+static char *file_of(const struct pv_config *config)
+{
+	char *file;
+
+	return asprintf(&file, "%s.paths", config->audit_file) < 0 ? NULL : file;
+}
+
+int pv_audited_paths_read(const struct pv_config *config, json_t *records, struct pv_error *error)
+{
+	char *file = file_of(config);
+	json_t *root;
+	int ret = file != NULL ? pv_json_read(file, &format, &root, error) : pv_fail_memory(error);
+
+	if (ret == 0) {
+		if (json_array_extend(records, json_object_get(root, "paths")) < 0)
+			ret = pv_fail(error, EINVAL, "%s: it is damaged; %s", file, format.cure);
+		json_decref(root);
+	}
+	free(file);
+	return ret == -ENOENT ? 0 : ret;
+}
+
+static bool has(const json_t *records, const json_t *record)
+{
+	const json_t *each;
+	size_t index;
+
+	json_array_foreach(records, index, each)
+		if (json_equal(json_object_get(each, "digest"), json_object_get(record, "digest")))
+			return true;
+	return false;
+}
+
+static void make_room(json_t *records, const char *source, size_t most)
+{
+	size_t kept = 0;
+
+	for (size_t index = json_array_size(records); index-- > 0;) {
+		const char *name = pv_session_record_source(json_array_get(records, index));
+
+		if (name != NULL && strcmp(name, source) == 0 && ++kept >= most)
+			json_array_remove(records, index);
+	}
+}
+
+int pv_audited_paths_add(const struct pv_config *config, const struct pv_path *path,
+			 const struct pv_params *params, struct pv_error *error)
+{
+	json_t *fields = json_pack("{s:[]}", "paths"), *records = json_object_get(fields, "paths");
+	json_t *record = pv_session_record_new(path, params);
+	char *file = file_of(config);
+	int ret = records != NULL && record != NULL && file != NULL
+			  ? pv_audited_paths_read(config, records, error)
+			  : pv_fail_memory(error);
+
+	if (ret == 0 && !has(records, record)) {
+		make_room(records, path->node[0]->name,
+			  config->settings.max_sessions / (config->role == PV_ROLE_SOURCE ? 1 : 4));
+		ret = json_array_append(records, record) == 0
+			      ? pv_json_write(file, &format, fields, 0, error)
+			      : pv_fail_memory(error);
+	}
+	free(file);
+	json_decref(record);
+	json_decref(fields);
+	return ret;
+}

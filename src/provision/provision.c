@@ -1,0 +1,337 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+#include <stdlib.h>
+
+#include "core/epoch.h"
+#include "provision/delegation.h"
+#include "provision/local_nodes.h"
+#include "provision/provision.h"
+#include "provision/return_path.h"
+#include "util/file.h"
+#include "util/memory.h"
+
+struct job {
+	struct pv_local_nodes local_nodes;
+	json_t *sessions; /* by the name of each party: what its file will hold */
+	uint64_t now_ns;
+	uint32_t epochs;
+	FILE *report;
+	struct pv_error *error;
+};
+
+/* One path on its way to becoming a session. */
+struct request {
+	const struct pv_local_node *source;
+	const struct pv_path *path;
+	struct pv_params params;
+	struct pv_epoch_range epochs;
+	uint64_t end_ns;
+	json_t *records[PV_MAX_HOPS + 1]; /* for the nodes that hold the session */
+	struct pv_grantor grantors[PV_MAX_HOPS + 1];
+	struct pv_delegation_file
+		delegations[PV_MAX_HOPS + 1]; /* for the nodes that are not asked */
+};
+
+static json_t *sessions_of(const struct job *job, const struct pv_net_node *node)
+{
+	return json_object_get(job->sessions, node->name);
+}
+
+/* Whether a session is that of a source which is not being provisioned now, and still wanted. */
+static bool stays(const struct job *job, const struct pv_config *config, const char *source)
+{
+	bool wanted = config->role == PV_ROLE_ROUTER;
+
+	if (source == NULL || pv_local_nodes_find(&job->local_nodes, source) != NULL)
+		return false;
+	for (size_t i = 0; i < config->n_remotes; i++)
+		wanted |= strcmp(config->remotes[i].path.node[0]->name, source) == 0;
+	return wanted;
+}
+
+/*
+ * Starts a party's list with the sessions that are not being replaced. Reading the old file also
+ * makes sure that what gets overwritten is this node's session file.
+ */
+static int start_sessions(const struct job *job, const struct pv_local_node *local_node)
+{
+	const struct pv_config *config = local_node->config;
+	json_t *old, *record;
+	size_t index;
+	int ret;
+
+	if (json_object_set_new(job->sessions, config->self->name, json_array()) < 0)
+		return pv_fail_memory(job->error);
+	if (config->session_file == NULL)
+		return 0;
+	for (const struct pv_local_node *other = job->local_nodes.list; other < local_node; other++)
+		if (other->config->session_file != NULL &&
+		    pv_file_same(config->session_file, other->config->session_file))
+			return pv_fail(job->error, EEXIST,
+				       "%s: session_file: %s names it too; give each node its own",
+				       config->file, other->config->file);
+	ret = pv_session_file_read(config, &old, job->error);
+	if (ret < 0)
+		return ret == -ENOENT
+			       ? 0
+			       : pv_fail_in(job->error, ret, "%s: session_file", config->file);
+	json_array_foreach(old, index, record)
+		if (stays(job, config, pv_session_record_source(record)) &&
+		    json_array_append(sessions_of(job, config->self), record) < 0)
+			ret = pv_fail_memory(job->error);
+	pv_json_free(old);
+	return ret;
+}
+
+/*
+ * Of a router's delegations, the one that covers the tag and lasts longest is best. One that does
+ * not cover it still counts, so that the grant can say what is wrong.
+ */
+static uint64_t worth(const struct pv_delegation *delegation, struct pv_tag_prefix tag)
+{
+	if (delegation == NULL)
+		return 0;
+	return pv_tag_prefix_covers(delegation->prefix, tag)
+		       ? 2 + delegation->first_epoch + delegation->n_epochs
+		       : 1;
+}
+
+/* Lets the source stand in for router @hop. */
+static int use_delegation(const struct job *job, struct request *request, unsigned int hop)
+{
+	const struct pv_config *config = request->source->config;
+	const struct pv_tag_prefix tag = { pv_hop_tag(&request->params.hop[hop]), PV_TAG_BITS };
+	struct pv_delegation_file *chosen = &request->delegations[hop], read;
+
+	for (size_t i = 0; i < config->n_delegation_files; i++) {
+		if (pv_delegation_read(&read, config->delegation_files[i], job->error) < 0)
+			return pv_fail_in(job->error, -EINVAL, "%s: delegations", config->file);
+		if (read.protocol == request->path->protocol &&
+		    read.epoch_ns == request->params.timing.epoch_ns &&
+		    memcmp(&read.key, &request->path->node[hop]->key, sizeof(read.key)) == 0 &&
+		    worth(read.delegation, tag) > worth(chosen->delegation, tag)) {
+			pv_secret_free(chosen->delegation);
+			*chosen = read;
+		} else {
+			pv_secret_free(read.delegation);
+		}
+	}
+	if (chosen->delegation == NULL)
+		return -ENOENT;
+	if (!pv_delegation_trim(chosen->delegation, &request->epochs))
+		return pv_fail(job->error, EPERM,
+			       "%s: delegations: the one of %s has run out; ask for a new one",
+			       config->file, chosen->node);
+	request->grantors[hop] = (struct pv_grantor){ .delegation = chosen->delegation,
+						      .aes = request->source->node->aes,
+						      .until_ns = UINT64_MAX };
+	return 0;
+}
+
+static int need_session_file(const struct job *job, const struct pv_path *path, unsigned int hop)
+{
+	const struct pv_config *config =
+		pv_local_nodes_find(&job->local_nodes, path->node[hop]->name)->config;
+
+	if (config->session_file != NULL)
+		return 0;
+	return pv_fail(job->error, EINVAL, "%s: %s needs the setting 'session_file'; add it",
+		       config->file, path->protocol->name);
+}
+
+static int gather_consent(const struct job *job, struct request *request)
+{
+	const struct pv_path *path = request->path;
+	char until[PV_TIME_TEXT_SIZE];
+
+	for (unsigned int hop = 0; hop <= path->hops; hop++) {
+		struct pv_grantor *grantor = &request->grantors[hop];
+		const bool router = hop != 0 && hop != path->hops;
+		int ret;
+
+		if (router && path->protocol->retroactive)
+			continue; /* it hears of the session only at an audit */
+		ret = pv_local_nodes_ask(&job->local_nodes, request->records[0], path, hop, grantor,
+					 job->error);
+		if (ret == -ENOENT && router)
+			ret = use_delegation(job, request, hop);
+		if (ret == 0 && pv_params_held_at(&request->params, hop))
+			ret = need_session_file(job, path, hop);
+		if (ret < 0)
+			return ret;
+		if (grantor->until_ns <= job->now_ns)
+			return pv_fail(
+				job->error, EPERM,
+				"%s: policy: its consent to the path '%s' of %s ended at %s; move "
+				"'until'",
+				pv_local_nodes_find(&job->local_nodes, path->node[hop]->name)
+					->config->file,
+				path->name, path->node[0]->name,
+				pv_format_time(until, grantor->until_ns));
+		request->end_ns = PV_MIN(request->end_ns, grantor->until_ns);
+	}
+	return 0;
+}
+
+/* Fills the records. */
+static int grant_epochs(const struct job *job, const struct request *request)
+{
+	const struct pv_path *path = request->path;
+	struct pv_grants grants[2];
+	unsigned int refuser;
+	int ret = 0;
+
+	for (uint32_t i = 0; ret == 0 && i < 2 * request->epochs.count; i++) {
+		struct pv_leg leg;
+
+		pv_leg_init(&leg, &request->params, i % 2, request->epochs.first + i / 2);
+		ret = pv_grants_make(&grants[0], request->grantors, &leg, &refuser, job->error);
+		if (ret < 0)
+			pv_error_prefix(job->error, "%s: the path '%s' at %s",
+					request->source->config->file, path->name,
+					path->node[refuser]->name);
+		for (unsigned int hop = 0; ret == 0 && hop <= path->hops; hop++) {
+			if (request->records[hop] == NULL)
+				continue;
+			pv_grants_for_node(&grants[1], &grants[0], &leg, hop);
+			if (pv_session_record_add(request->records[hop], &leg, &grants[1]) < 0)
+				ret = pv_fail_memory(job->error);
+		}
+	}
+	sodium_memzero(grants, sizeof(grants));
+	return ret;
+}
+
+static int fulfil(const struct job *job, struct request *request)
+{
+	const struct pv_network *network = &request->source->config->network;
+	const struct pv_path *path = request->path;
+	struct pv_epoch_range *epochs = &request->epochs;
+	char until[PV_TIME_TEXT_SIZE];
+	int ret = pv_path_params(path, network, &request->params, job->error);
+
+	if (ret < 0)
+		return ret;
+	request->records[0] = pv_session_record_new(path, &request->params);
+	if (json_array_append_new(sessions_of(job, path->node[0]), request->records[0]) < 0)
+		return pv_fail_memory(job->error);
+	*epochs = pv_epochs_from(&network->timing, job->now_ns, job->epochs);
+	ret = gather_consent(job, request);
+	if (ret < 0)
+		return ret;
+	request->end_ns =
+		PV_MIN(request->end_ns, (epochs->first + epochs->count) * network->timing.epoch_ns);
+	if (request->end_ns <= epochs->first * network->timing.epoch_ns)
+		return pv_fail(job->error, EPERM,
+			       "%s: delegations: they begin only after the consent to '%s' ends",
+			       request->source->config->file, path->name);
+	epochs->count =
+		(uint32_t)(pv_epoch_at(&network->timing, request->end_ns - 1) - epochs->first + 1);
+
+	for (unsigned int hop = 1; hop <= path->hops; hop++) {
+		if (!pv_params_held_at(&request->params, hop))
+			continue;
+		request->records[hop] = json_deep_copy(request->records[0]);
+		if (json_array_append_new(sessions_of(job, path->node[hop]),
+					  request->records[hop]) < 0)
+			return pv_fail_memory(job->error);
+	}
+	fprintf(job->report, "%s: path '%s' to %s, %s over %u hop%s, good until %s\n",
+		path->node[0]->name, path->name, path->node[path->hops]->name, path->protocol->name,
+		path->hops, path->hops == 1 ? "" : "s", pv_format_time(until, request->end_ns));
+	return grant_epochs(job, request);
+}
+
+static int provision_paths(const struct job *job, const struct pv_local_node *source)
+{
+	int ret = 0;
+
+	for (size_t i = 0; ret == 0 && i < source->config->n_remotes; i++) {
+		struct request request = { .source = source,
+					   .path = &source->config->remotes[i].path,
+					   .end_ns = UINT64_MAX };
+
+		ret = fulfil(job, &request);
+		for (size_t hop = 0; hop < PV_COUNT(request.delegations); hop++)
+			pv_secret_free(request.delegations[hop].delegation);
+	}
+	return ret;
+}
+
+static int check_return_path(const struct job *job, const struct pv_config *destination,
+			     const struct pv_remote *peer)
+{
+	const struct pv_local_node *source =
+		pv_local_nodes_find(&job->local_nodes, peer->path.node[0]->name);
+	struct pv_return_choice choice = { .wanted = &peer->path };
+	int ret = 0;
+
+	if (source == NULL || source->config->role != PV_ROLE_SOURCE)
+		return 0;
+	for (size_t i = 0; ret >= 0 && i < source->config->n_remotes; i++) {
+		const struct pv_path *path = &source->config->remotes[i].path;
+
+		if (path->node[path->hops]->id == destination->self->id)
+			ret = pv_return_offer(&choice, path->name, path->backup, job->error);
+	}
+	if (ret >= 0)
+		ret = pv_return_check(&choice, job->error);
+	return ret < 0 ? pv_fail_in(job->error, ret, "%s:%u: peers", destination->file, peer->line)
+		       : 0;
+}
+
+static int check_return_paths(const struct job *job, const struct pv_config *config)
+{
+	int ret = 0;
+
+	for (size_t i = 0; ret == 0 && config->role == PV_ROLE_DESTINATION && i < config->n_remotes;
+	     i++)
+		ret = check_return_path(job, config, &config->remotes[i]);
+	return ret;
+}
+
+static int run(struct job *job, char *const *files, size_t n_files)
+{
+	int ret = pv_local_nodes_load(&job->local_nodes, files, n_files, job->error);
+	const struct pv_local_node *local_nodes = job->local_nodes.list;
+	bool has_source = false;
+
+	for (size_t i = 0; ret == 0 && i < n_files; i++)
+		ret = start_sessions(job, &local_nodes[i]);
+	for (size_t i = 0; ret == 0 && i < n_files; i++) {
+		if (local_nodes[i].config->role == PV_ROLE_SOURCE) {
+			has_source = true;
+			ret = provision_paths(job, &local_nodes[i]);
+		}
+	}
+	if (ret == 0 && !has_source)
+		ret = pv_fail(job->error, EINVAL, "none of the files is a source's; name one too");
+	for (size_t i = 0; ret == 0 && i < n_files; i++)
+		ret = check_return_paths(job, local_nodes[i].config);
+	for (size_t i = 0; ret == 0 && i < n_files; i++)
+		if (local_nodes[i].config->session_file != NULL)
+			ret = pv_session_file_write(local_nodes[i].config,
+						    sessions_of(job, local_nodes[i].config->self),
+						    job->error);
+	return ret;
+}
+
+int pv_provision(char *const *files, size_t n_files, uint64_t now_ns, uint32_t epochs, FILE *report,
+		 struct pv_error *error)
+{
+	struct job job = {
+		.sessions = json_object(), .now_ns = now_ns, .epochs = epochs, .error = error
+	};
+	char *summary = NULL;
+	size_t summary_len;
+	int ret;
+
+	/* The summary is held back until the files that it speaks of are there. */
+	job.report = open_memstream(&summary, &summary_len);
+	ret = job.report != NULL ? run(&job, files, n_files) : pv_fail_memory(error);
+	if (job.report != NULL && fclose(job.report) == 0 && ret == 0 && report != NULL)
+		fputs(summary, report);
+	free(summary);
+	pv_json_free(job.sessions);
+	pv_local_nodes_clear(&job.local_nodes);
+	return ret;
+}

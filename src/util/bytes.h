@@ -1,0 +1,95 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+/* Big-endian fields that may lie at any alignment, so that wire structs need no packing. */
+#pragma once
+
+#include <endian.h>
+#include <stdint.h>
+#include <string.h>
+
+#include "util/compiler.h"
+
+/* Bytes that someone else owns. */
+struct pv_span {
+	const uint8_t *data;
+	size_t len;
+};
+
+#define PV_DEFINE_BE(bits)                                                    \
+	typedef struct {                                                      \
+		uint8_t bytes[(bits) / 8];                                    \
+	} pv_be##bits;                                                        \
+                                                                              \
+	PV_INLINE uint##bits##_t pv_get##bits(const pv_be##bits *field)       \
+	{                                                                     \
+		uint##bits##_t value;                                         \
+                                                                              \
+		memcpy(&value, field, sizeof(value));                         \
+		return be##bits##toh(value);                                  \
+	}                                                                     \
+                                                                              \
+	PV_INLINE void pv_put##bits(pv_be##bits *field, uint##bits##_t value) \
+	{                                                                     \
+		value = htobe##bits(value);                                   \
+		memcpy(field, &value, sizeof(value));                         \
+	}
+
+PV_DEFINE_BE(16)
+PV_DEFINE_BE(32)
+PV_DEFINE_BE(64)
+
+/*
+ * Up to 8 bytes as a number whose lowest byte is the first. Short tags are handled in this form:
+ * comparing two numbers takes the same time wherever they differ.
+ */
+PV_INLINE uint64_t pv_load(const void *from, size_t len)
+{
+	const uint8_t *bytes = from;
+	uint64_t value = 0;
+
+	/* A load of odd size through memory would stall on its own partial stores. */
+	if (len == 3 || len == 6) {
+		size_t first_len = len / 3 * 2;
+		uint64_t rest = 0;
+
+		memcpy(&value, bytes, first_len);
+		memcpy(&rest, bytes + first_len, len - first_len);
+		return le64toh(value) | le64toh(rest) << 8 * first_len;
+	}
+	memcpy(&value, bytes, len);
+	return le64toh(value);
+}
+
+/* The inverse of pv_load(). */
+PV_INLINE void pv_store(void *to, uint64_t value, size_t len)
+{
+	uint64_t bytes = htole64(value);
+
+	if (len == 3) {
+		memcpy(to, &bytes, 2);
+		((uint8_t *)to)[2] = (uint8_t)(value >> 16);
+	} else {
+		memcpy(to, &bytes, len);
+	}
+}
+
+/* Compares two 16-byte tags in constant time. Returns 0 if they are equal. */
+PV_INLINE uint64_t pv_tags_differ(const uint8_t *a, const uint8_t *b)
+{
+	return (pv_load(a, 8) ^ pv_load(b, 8)) | (pv_load(a + 8, 8) ^ pv_load(b + 8, 8));
+}
+
+/* Starts to fetch @len bytes, which are at least one. */
+PV_INLINE void pv_prefetch(const void *from, size_t len)
+{
+	for (size_t at = 0; at < len - 1; at += PV_CACHE_LINE)
+		__builtin_prefetch((const uint8_t *)from + at);
+	__builtin_prefetch((const uint8_t *)from + len - 1);
+}
+
+/* Scatters the bits of @x under a secret @seed, for table indices. It is no MAC. */
+PV_INLINE uint64_t pv_mix(uint64_t x, const uint64_t seed[2])
+{
+	__uint128_t product = (__uint128_t)(x ^ seed[0]) * (seed[1] | 1);
+
+	return ((uint64_t)product ^ (uint64_t)(product >> 64)) * UINT64_C(0x9e3779b97f4a7c15);
+}

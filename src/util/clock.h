@@ -1,0 +1,31 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+/* Time, which is always in nanoseconds. */
+#pragma once
+
+#include <stdint.h>
+#include <time.h>
+
+#include "util/compiler.h"
+
+#define PV_NS_PER_US UINT64_C(1000)
+#define PV_NS_PER_MS UINT64_C(1000000)
+#define PV_NS_PER_S UINT64_C(1000000000)
+
+PV_INLINE uint64_t pv_clock_ns(clockid_t clock)
+{
+	struct timespec now;
+
+	clock_gettime(clock, &now);
+	return (uint64_t)now.tv_sec * PV_NS_PER_S + (uint64_t)now.tv_nsec;
+}
+
+/* @ago_ns before @now_ns, but not before 1970: a capture's clock can say anything. */
+PV_INLINE uint64_t pv_time_before(uint64_t now_ns, uint64_t ago_ns)
+{
+	return now_ns - PV_MIN(now_ns, ago_ns);
+}
+
+static inline void pv_sleep_ns(uint64_t less_than_a_second_ns)
+{
+	nanosleep(&(struct timespec){ .tv_nsec = (long)less_than_a_second_ns }, NULL);
+}

@@ -1,0 +1,214 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+#include <fcntl.h>
+#include <sodium.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "util/file.h"
+#include "util/memory.h"
+
+static int fail_errno(struct pv_error *error, const char *path, const char *verb)
+{
+	int code = errno > 0 ? errno : EIO;
+
+	return pv_fail(error, code, "%s: cannot %s it: %s", path, verb, strerror(code));
+}
+
+static int read_open_file(int fd, const char *path, unsigned int flags, char **text, size_t *len,
+			  struct pv_error *error)
+{
+	struct stat info;
+	const size_t max_len = flags & PV_FILE_TYPED ? PV_TYPED_FILE_MAX_LEN : PV_FILE_MAX_LEN;
+	ssize_t got = 1;
+
+	if (fstat(fd, &info) < 0)
+		return fail_errno(error, path, "read");
+	if (!S_ISREG(info.st_mode))
+		return pv_fail(error, EINVAL, "%s: this is not a regular file", path);
+	if ((flags & PV_FILE_SECRET) && (info.st_mode & (S_IRWXG | S_IRWXO)))
+		return pv_fail(
+			error, EPERM,
+			"%s: it holds secrets, but its permissions (%03o) are open to others; "
+			"run: chmod 600 %s",
+			path, info.st_mode & 0777, path);
+	if ((size_t)info.st_size > max_len)
+		return pv_fail(error, EFBIG, "%s: it is larger than the limit of %zu MB", path,
+			       max_len >> 20);
+	*text = pv_secret_new((size_t)info.st_size + 1);
+	if (*text == NULL)
+		return pv_fail_memory(error);
+	for (*len = 0; got > 0 && *len < (size_t)info.st_size; *len += (size_t)got) {
+		got = read(fd, *text + *len, (size_t)info.st_size - *len);
+		if (got < 0) {
+			pv_secret_free(*text);
+			return fail_errno(error, path, "read");
+		}
+	}
+	return 0;
+}
+
+int pv_file_read(const char *path, unsigned int flags, char **text, size_t *len,
+		 struct pv_error *error)
+{
+	int fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK), ret;
+
+	if (fd < 0)
+		return fail_errno(error, path, "read");
+	ret = read_open_file(fd, path, flags, text, len, error);
+	close(fd);
+	return ret;
+}
+
+static bool same_inode(const struct stat *a, const struct stat *b)
+{
+	return a->st_dev == b->st_dev && a->st_ino == b->st_ino;
+}
+
+static bool stat_folder(const char *path, struct stat *info)
+{
+	char *folder = pv_file_beside(path, ".");
+	bool found = folder != NULL && stat(folder, info) == 0;
+
+	free(folder);
+	return found;
+}
+
+bool pv_file_same(const char *a, const char *b)
+{
+	struct stat first, second;
+
+	if (stat(a, &first) == 0 && stat(b, &second) == 0)
+		return S_ISREG(first.st_mode) && same_inode(&first, &second);
+	return strcmp(a, "-") != 0 && strcmp(basename(a), basename(b)) == 0 &&
+	       stat_folder(a, &first) && stat_folder(b, &second) && same_inode(&first, &second);
+}
+
+/* STDOUT_FILENO or STDERR_FILENO if @path is another name for that stream, else -1. */
+static int standard_stream(const char *path)
+{
+	struct stat info, stream;
+
+	if (strcmp(path, "-") == 0)
+		return STDOUT_FILENO;
+	for (int fd = STDOUT_FILENO; stat(path, &info) == 0 && fd <= STDERR_FILENO; fd++)
+		if (fstat(fd, &stream) == 0 && same_inode(&info, &stream))
+			return fd;
+	return -1;
+}
+
+bool pv_file_is_stdout(const char *path)
+{
+	return path != NULL && standard_stream(path) == STDOUT_FILENO;
+}
+
+char *pv_file_beside(const char *file, const char *path)
+{
+	const char *slash = strrchr(file, '/');
+	int folder_len = slash == NULL || path[0] == '/' ? 0 : (int)(slash - file) + 1;
+	char *joined;
+
+	return asprintf(&joined, "%.*s%s", folder_len, file, path) < 0 ? NULL : joined;
+}
+
+/* A file that cannot be read may be somebody's key, so it counts as one. */
+static bool may_be_key(const char *path)
+{
+	char start[2 * sizeof(PV_KEY_FILE_MAGIC)] = "";
+	int fd = open(path, O_RDONLY | O_CLOEXEC);
+	bool key;
+
+	if (fd < 0)
+		return true;
+	key = read(fd, start, sizeof(start) - 1) < 0 ||
+	      strncmp(pv_text_after_mark(start), PV_KEY_FILE_MAGIC, strlen(PV_KEY_FILE_MAGIC)) == 0;
+	close(fd);
+	return key;
+}
+
+static int open_temporary(struct pv_output *output)
+{
+	mode_t mode = (output->flags & PV_FILE_SECRET) ? 0600 : 0666;
+	uint32_t suffix;
+
+	randombytes_buf(&suffix, sizeof(suffix));
+	if (asprintf(&output->temporary, "%s.%08x.tmp", output->path, suffix) < 0) {
+		output->temporary = NULL;
+		return -1;
+	}
+	return open(output->temporary, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, mode);
+}
+
+int pv_output_open(struct pv_output *output, const char *path, unsigned int flags,
+		   struct pv_error *error)
+{
+	int stream = flags == 0 ? standard_stream(path) : -1;
+	struct stat info;
+	bool exists = stream < 0 && stat(path, &info) == 0;
+	bool regular = exists && S_ISREG(info.st_mode);
+	int fd, ret;
+
+	*output = (struct pv_output){ .flags = flags };
+	if (exists && (flags & PV_FILE_NEW))
+		return pv_fail(error, EEXIST, "%s: it exists already; choose another name", path);
+	if (regular && may_be_key(path))
+		return pv_fail(error, EEXIST,
+			       "%s: it is a key, or unreadable, so it is not overwritten; choose "
+			       "another name",
+			       path);
+
+	/* Replace what a symbolic link points to, not the link. */
+	output->path = regular ? realpath(path, NULL) : strdup(path);
+	if (output->path == NULL)
+		return fail_errno(error, path, "write");
+	if (stream >= 0)
+		fd = fcntl(stream, F_DUPFD_CLOEXEC, 0);
+	else if (exists && !regular)
+		fd = open(path, O_WRONLY | O_CLOEXEC);
+	else
+		fd = open_temporary(output);
+	if (fd >= 0)
+		output->stream = fdopen(fd, "w");
+	if (output->stream != NULL)
+		return 0;
+
+	ret = fail_errno(error, path, "write");
+	if (fd >= 0)
+		close(fd);
+	pv_output_discard(output);
+	return ret;
+}
+
+static int put_in_place(const struct pv_output *output)
+{
+	if (fflush(output->stream) != 0 || ferror(output->stream))
+		return -1;
+	if (output->temporary == NULL)
+		return 0;
+	if (fsync(fileno(output->stream)) < 0)
+		return -1;
+	/* Unlike rename(), link() fails if the file has appeared in the meantime. */
+	if (output->flags & PV_FILE_NEW)
+		return link(output->temporary, output->path);
+	return rename(output->temporary, output->path);
+}
+
+int pv_output_commit(struct pv_output *output, struct pv_error *error)
+{
+	int ret = put_in_place(output) < 0 ? fail_errno(error, output->path, "write") : 0;
+
+	pv_output_discard(output);
+	return ret;
+}
+
+void pv_output_discard(struct pv_output *output)
+{
+	if (output->stream != NULL)
+		fclose(output->stream);
+	if (output->temporary != NULL)
+		unlink(output->temporary);
+	free(output->temporary);
+	free(output->path);
+	*output = (struct pv_output){ 0 };
+}

@@ -1,0 +1,47 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+#include <malloc.h>
+#include <sodium.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+#include "util/compiler.h"
+#include "util/memory.h"
+
+void *pv_region_new(size_t len)
+{
+	uint8_t *region =
+		mmap(NULL, len, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+	size_t page_len = (size_t)sysconf(_SC_PAGESIZE);
+
+	if (region == MAP_FAILED)
+		return NULL;
+	madvise(region, len, MADV_HUGEPAGE); /* only slower if it is refused */
+	for (size_t at = 0; at < len; at += page_len)
+		((volatile uint8_t *)region)[at] = 0;
+	return region;
+}
+
+void pv_region_free(void *region, size_t len)
+{
+	if (region != NULL)
+		munmap(region, len);
+}
+
+void *pv_secret_new(size_t len)
+{
+	void *secret;
+
+	if (posix_memalign(&secret, PV_CACHE_LINE, len) != 0)
+		return NULL;
+	return memset(secret, 0, len);
+}
+
+void pv_secret_free(void *secret)
+{
+	if (secret == NULL)
+		return;
+	sodium_memzero(secret, malloc_usable_size(secret));
+	free(secret);
+}
