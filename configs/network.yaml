@@ -3,7 +3,7 @@
 #   office ===== firewall ===== transit ===== datacenter
 #      \___________________________/
 #
-# docs/configuration.md describes every setting.
+# docs/reference/configuration.md describes every setting.
 version: 1
 
 # All nodes must agree on these. The values are the defaults.

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* What a captured frame says, as JSON. docs/inspecting.md has the fields. */
+/* What a captured frame says, as JSON. docs/how-to/inspecting.md has the fields. */
 #pragma once
 
 #include <jansson.h>

@@ -1,8 +1,8 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /*
  * Atomos: He, Bu, Li, Chida, Gu and Ren, "Atomos: Constant-Size Path Validation Proof". Sections
- * and tables in this folder are that paper's. docs/atomos.md has the formats, and says why there
- * are two protocols.
+ * and tables in this folder are that paper's. docs/reference/atomos.md has the formats, and says
+ * why there are two protocols.
  */
 #include "protocols/atomos/internal.h"
 #include "util/memory.h"

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* Algorithm 1 as published. It can be forged: see docs/atomos.md. */
+/* Algorithm 1 as published. It can be forged: see docs/reference/atomos.md. */
 #include "protocols/atomos/internal.h"
 #include "protocols/atomos/pairs.h"
 #include "protocols/atomos/primes.h"

@@ -2,7 +2,7 @@
 /*
  * EPIC, levels 0 to 4: Legner, Klenze, Wyss, Sprenger and Perrig, "EPIC: Every Packet Is Checked
  * in the Data Plane of a Path-Aware Internet". Sections and equations in this folder are that
- * paper's. docs/epic.md has the formats and the departures.
+ * paper's. docs/reference/epic.md has the formats and the departures.
  */
 #include "protocols/epic/internal.h"
 #include "util/memory.h"

@@ -1,8 +1,8 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /*
  * ICING: Naous, Walfish, Nicolosi, Mazières, Miller and Seehra, "Verifying and Enforcing Network
- * Paths with ICING". Sections and figures in this folder are that paper's. docs/icing.md has the
- * formats and the departures.
+ * Paths with ICING". Sections and figures in this folder are that paper's. docs/reference/icing.md
+ * has the formats and the departures.
  */
 #include "protocols/icing/internal.h"
 #include "util/memory.h"

@@ -1,8 +1,8 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /*
  * The OPT family: Kim, Basescu, Jia, Lee, Hu and Perrig, "Lightweight Source Authentication and
- * Path Validation". Sections and equations in this folder are that paper's. docs/opt.md has the
- * formats and the departures.
+ * Path Validation". Sections and equations in this folder are that paper's. docs/reference/opt.md
+ * has the formats and the departures.
  */
 #include "protocols/opt/internal.h"
 #include "util/memory.h"

@@ -1,7 +1,8 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /*
  * Symphony: He, Fu, Bu, Zhou, Miao and Ren, "Symphony: Path Validation at Scale". Sections and
- * equations in this folder are that paper's. docs/symphony.md has the formats and the departures.
+ * equations in this folder are that paper's. docs/reference/symphony.md has the formats and the
+ * departures.
  */
 #include "protocols/symphony/internal.h"
 #include "util/memory.h"

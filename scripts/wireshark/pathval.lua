@@ -1,5 +1,5 @@
 -- SPDX-License-Identifier: BSD-3-Clause
--- Wireshark's dissector for pathval. docs/wireshark.md tells how to install it and lists the
+-- Wireshark's dissector for pathval. docs/how-to/wireshark.md tells how to install it and lists the
 -- fields, whose names must not change. It has no keys, and verifies nothing.
 
 local pathval = Proto("pathval", "Path Validation")

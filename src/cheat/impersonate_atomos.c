@@ -1,9 +1,9 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /*
- * Adds any node to a proof of the published Atomos, from its public key y alone. docs/atomos.md
- * explains the flaw. The check is g^sigma = X u^H, and the node multiplies X by y g^r. So it is
- * enough to add r + t to sigma, and to multiply u by the H-th root of g^t / y, where t is 0 or 1
- * and makes that a square.
+ * Adds any node to a proof of the published Atomos, from its public key y alone.
+ * docs/reference/atomos.md explains the flaw. The check is g^sigma = X u^H, and the node multiplies
+ * X by y g^r. So it is enough to add r + t to sigma, and to multiply u by the H-th root of g^t / y,
+ * where t is 0 or 1 and makes that a square.
  */
 #include "cheat/internal.h"
 #include "protocols/atomos/group.h"

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* A node's own file, with the network file that it names. See docs/configuration.md. */
+/* A node's own file, with the network file that it names. See docs/reference/configuration.md. */
 #pragma once
 
 #include "config/policy.h"

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* Key files, and public keys as text. docs/configuration.md has the formats. */
+/* Key files, and public keys as text. docs/reference/configuration.md has the formats. */
 #pragma once
 
 #include "crypto/identity.h"

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /*
  * What a receiver keeps of packets whose path can only be checked later: a ring of records in a
- * mapped file, shared by all workers without locks. docs/opt.md has the format.
+ * mapped file, shared by all workers without locks. docs/reference/opt.md has the format.
  */
 #pragma once
 

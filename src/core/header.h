@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* The eight bytes that start every pathval packet. See docs/wire-format.md. */
+/* The eight bytes that start every pathval packet. See docs/reference/wire-format.md. */
 #pragma once
 
 #include <stddef.h>

@@ -6,7 +6,7 @@
  * purpose has a label, and the label either fixes the input's length or is followed by it.
  *
  * These are the labels outside the protocols. No two protocols share a key, so each has its own in
- * its folder. docs/wire-format.md lists them all.
+ * its folder. docs/reference/wire-format.md lists them all.
  */
 #pragma once
 

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /*
  * The one interface that every protocol implements. Nothing outside a protocol's folder asks
- * which protocol it is. docs/adding-a-protocol.md goes through an example.
+ * which protocol it is. docs/internals/adding-a-protocol.md goes through an example.
  *
  *   sender       originate
  *   router       validate -> replay filter -> update

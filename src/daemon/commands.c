@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* What a live node answers on its control socket. docs/watching.md has the commands. */
+/* What a live node answers on its control socket. docs/how-to/watching.md has the commands. */
 #include <stdlib.h>
 
 #include "daemon/control_socket.h"

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /*
  * The socket through which pvctl asks a live node. A client connects, sends one JSON object and
- * shuts down its side, and gets one back. docs/watching.md has the commands.
+ * shuts down its side, and gets one back. docs/how-to/watching.md has the commands.
  */
 #pragma once
 

@@ -44,7 +44,8 @@ static inline void pv_runtime_unlock(const struct pv_runtime *runtime)
 	pthread_mutex_unlock(runtime->lock);
 }
 
-/* docs/counters.md and docs/watching.md describe these. They return NULL if memory runs out. */
+/* docs/reference/counters.md and docs/how-to/watching.md describe these. They return NULL if memory
+ * runs out. */
 json_t *pv_runtime_stats(const struct pv_runtime *runtime);
 json_t *pv_runtime_status(const struct pv_runtime *runtime);
 

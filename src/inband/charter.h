@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /*
  * What an end of a path asks for, over its signature. Every message of the exchange carries it
- * whole, so that a router needs to remember nothing. docs/set-up.md has the format.
+ * whole, so that a router needs to remember nothing. docs/reference/set-up.md has the format.
  */
 #pragma once
 

@@ -2,7 +2,7 @@
 /*
  * The messages of set-up: a request goes out along the path, and an answer or a refusal comes back.
  * Each node that a request or an answer passes adds an entry with its grants, whose secrets are
- * sealed to the end that the message is going to. docs/set-up.md has the format.
+ * sealed to the end that the message is going to. docs/reference/set-up.md has the format.
  */
 #pragma once
 

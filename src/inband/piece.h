@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /*
  * Control packets. Each crosses one link, with a piece of a message or with the word that all of
- * one has come, under the key of the link's two ends. docs/set-up.md has the format.
+ * one has come, under the key of the link's two ends. docs/reference/set-up.md has the format.
  */
 #pragma once
 

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* Delegations of a node's consent, and their files. docs/icing.md has the format. */
+/* Delegations of a node's consent, and their files. docs/reference/icing.md has the format. */
 #pragma once
 
 #include "core/node.h"

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* A node's provisioned sessions, as JSON. docs/configuration.md has the format. */
+/* A node's provisioned sessions, as JSON. docs/reference/configuration.md has the format. */
 #pragma once
 
 #include "config/config.h"

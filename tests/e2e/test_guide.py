@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: BSD-3-Clause
-"""docs/adding-a-protocol.md, on programs that differ from the shipped ones only in their list."""
+"""docs/internals/adding-a-protocol.md, on programs that differ from the shipped ones only in their list."""
 
 import json
 import re
@@ -8,7 +8,7 @@ import harness
 import pytest
 from harness import OUTER_LEN, PROTOCOLS, ROOT, Lab, inner, run, udp_frames
 
-PAGE = (ROOT / "docs/adding-a-protocol.md").read_text()
+PAGE = (ROOT / "docs/internals/adding-a-protocol.md").read_text()
 TAGS = OUTER_LEN + 32
 
 

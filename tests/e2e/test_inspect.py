@@ -25,7 +25,7 @@ def test_every_header_is_taken_apart_and_every_cut_is_named(tmp_path, protocol):
     wrapped = lab.through("src", udp_frames(3))
     cuts = [Record(wrapped[0].data[:size]) for size in range(15, len(wrapped[0].data))]
     packets = as_json(lab, wrapped + cuts)
-    page = (ROOT / "docs/inspecting.md").read_text()
+    page = (ROOT / "docs/how-to/inspecting.md").read_text()
     for packet, record in zip(packets, wrapped, strict=False):
         assert (packet["protocol"], packet["hop"], packet["hops"]) == (protocol, 1, 3)
         assert packet["inner"] == {"from": "192.0.2.2", "to": "198.51.100.2", "ip_protocol": 17}

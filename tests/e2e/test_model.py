@@ -554,7 +554,7 @@ def test_the_programs_still_make_a_vectors_frames(tmp_path, protocol):
 def test_the_manuals_examples(tmp_path):
     lab = Lab(tmp_path / "lab", "epic-l3", 2)
     (tmp_path / "0.pcap").write_bytes(pcap_bytes(lab.through("src", udp_frames(1))))
-    page = (ROOT / "docs/python.md").read_text()
+    page = (ROOT / "docs/how-to/python.md").read_text()
     examples = re.findall(r"```python\n(.*?)```\n\n```text\n(.*?)```", page, re.DOTALL)
     assert len(examples) == page.count("```python") > 0
     script = f"import sys; sys.path.insert(0, {str(ROOT / 'scripts/python')!r})\n"

@@ -24,7 +24,7 @@ from replay_harness import ENV, PROGRAM, call, capture_of, refusal, replay, smal
 
 pytestmark = pytest.mark.tools
 
-PAGE = (ROOT / "docs/replay.md").read_text()
+PAGE = (ROOT / "docs/how-to/replay.md").read_text()
 LINK_FORMS = ["--ipv6", "--vlan=7", "--encapsulation=ip", "--encapsulation=ethernet"]
 
 

@@ -56,7 +56,7 @@ def test_what_a_gateway_says_of_itself_has_not_arrived(to, packet, own):
 
 
 def test_a_capture_crosses_a_running_lab(sandbox, tmp_path):
-    page = (ROOT / "docs/replay.md").read_text()
+    page = (ROOT / "docs/how-to/replay.md").read_text()
     up, command, _ = (shlex.split(line) for line in re.findall(r"^sudo \S+ (.*)", page, re.M))
     sandbox.env["PYTHONPATH"] = ENV["PYTHONPATH"]
     sandbox.netlab(*up)

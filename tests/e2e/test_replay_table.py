@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: BSD-3-Clause
-"""The table of docs/protocols.md, cell by cell, through the real programs.
+"""The table of docs/first-steps/protocols.md, cell by cell, through the real programs.
 
 src === r1 === r2 === dst
 """
@@ -29,7 +29,7 @@ REASONS = {"alter": {"bad_payload", "bad_end_proof", "bad_hardener"}, "replay": 
 
 
 def read_table():
-    section = (ROOT / "docs/protocols.md").read_text().split("\n## ")[1]
+    section = (ROOT / "docs/first-steps/protocols.md").read_text().split("\n## ")[1]
     heading, *rows = (line.split(" | ") for line in re.findall(r"^\| (.*) \|$", section, re.M))
     return {
         protocol: dict(zip(heading[1:], cells, strict=True))

@@ -19,7 +19,7 @@ from pathval.reproduce import catalogue, metrics, published
 
 pytestmark = pytest.mark.tools
 
-MANUAL = (ROOT / "docs/reproduce.md").read_text()
+MANUAL = (ROOT / "docs/how-to/reproduce.md").read_text()
 EXPERIMENTS = re.findall(r"^\| `([a-z-]+)` \|", MANUAL.split("## Options")[0], re.MULTILINE)
 COMMAND = [sys.executable, "-m", "pathval.reproduce"]
 SMALL = ["header", "--quick", "--protocol", "opt"]  # 2 and 8 hops

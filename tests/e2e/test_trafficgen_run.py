@@ -193,7 +193,7 @@ def test_the_three_forms_agree_and_are_described(lab):
     assert result["throughput_gbps"] == pytest.approx(result["mpps"] * frame_len * 8e-3, rel=1e-4)
     latencies = [value for key, value in result.items() if key.startswith("latency")]
     assert len(latencies) == 6 and latencies == sorted(latencies) and latencies[0] > 0
-    page = (ROOT / "docs/trafficgen.md").read_text()
+    page = (ROOT / "docs/how-to/trafficgen.md").read_text()
     assert [key for key in result if f"`{key}`" not in page] == []
     flags = re.findall(r"--[a-z-]+", run("pv-trafficgen", "run", "--help").stdout)
     assert flags and [flag for flag in flags if flag not in page] == []

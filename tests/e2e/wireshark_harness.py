@@ -11,7 +11,7 @@ import subprocess
 from harness import ROOT, Record, edit, pcap_bytes
 from reading import CONTROL, Reading, without_link
 
-PAGE = (ROOT / "docs/wireshark.md").read_text()
+PAGE = (ROOT / "docs/how-to/wireshark.md").read_text()
 FIELDS = re.findall(r"`([a-z_0-9.]+)`", "".join(re.findall(r"\|.*", PAGE.split("## Fields")[1])))
 HEADINGS = {"receipt", "message", "charter", "entry", "refusal"}  # fields without a value
 OTHERS = ["frame.protocols", "_ws.col.Info", "_ws.lua.error", "_ws.malformed", "udp.payload"]

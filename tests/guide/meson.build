@@ -1,6 +1,6 @@
 # SPDX-License-Identifier: BSD-3-Clause
 
-# The list of protocols with one more line, as docs/adding-a-protocol.md has it. The linker takes
+# The list of protocols with one more line, as docs/internals/adding-a-protocol.md has it. The linker takes
 # this list for libpathval's, and all else is the very code of the shipped programs.
 protocol_sources = []
 subdir('hopmac')

@@ -13,7 +13,7 @@ trial = declare_dependency(
     link_with: rig,
     dependencies: unit_deps + cheat_dep,
   ),
-  compile_args: '-DPROTOCOLS_PAGE="@0@"'.format(meson.project_source_root() / 'docs/protocols.md'),
+  compile_args: '-DPROTOCOLS_PAGE="@0@"'.format(meson.project_source_root() / 'docs/first-steps/protocols.md'),
   dependencies: cheat_dep,
 )
 

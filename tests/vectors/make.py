@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: BSD-3-Clause
-"""Records the test vectors from live nodes. docs/python.md describes the files.
+"""Records the test vectors from live nodes. docs/how-to/python.md describes the files.
 
 Usage: make.py NAME...
 

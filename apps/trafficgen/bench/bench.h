@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* Times one node of a path. docs/bench.md describes the method. */
+/* Times one node of a path. docs/how-to/bench.md describes the method. */
 #pragma once
 
 #include "apps/trafficgen/bench/tally.h"

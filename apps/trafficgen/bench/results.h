@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* Prints what was measured, for people or as JSON. docs/bench.md lists the fields. */
+/* Prints what was measured, for people or as JSON. docs/how-to/bench.md lists the fields. */
 #pragma once
 
 #include "apps/trafficgen/bench/baselines.h"

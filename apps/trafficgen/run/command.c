@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /*
- * pv-trafficgen run: puts the parts together. docs/trafficgen.md describes the method.
+ * pv-trafficgen run: puts the parts together. docs/how-to/trafficgen.md describes the method.
  *
  *   nodes before --> plan --> round ==> device ==> round --> tally
  *   the device                     west        east     \--> sample --> nodes after the device

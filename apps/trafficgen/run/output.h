@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* The result of a run, as a table, JSON or CSV. docs/trafficgen.md has the fields. */
+/* The result of a run, as a table, JSON or CSV. docs/how-to/trafficgen.md has the fields. */
 #pragma once
 
 #include "apps/trafficgen/run/search.h"

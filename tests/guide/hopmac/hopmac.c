@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /*
- * The example of docs/adding-a-protocol.md. Each node i grants the sender a key K_i, and
+ * The example of docs/internals/adding-a-protocol.md. Each node i grants the sender a key K_i, and
  *
  *   C_i   = MAC(K_i, label || common header and stamp || SHA-256(payload))
  *   tag_i = the first half of C_i XOR the second half of C_(i-1)

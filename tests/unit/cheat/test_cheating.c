@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /*
- * What holds against nodes that cheat. The claims are read from the table in docs/protocols.md.
+ * What holds against nodes that cheat. The claims are read from the table in
+ * docs/first-steps/protocols.md.
  *
  * PATHVAL_TEST_SEED and PATHVAL_TEST_ROUNDS give the property test other seeds and more time.
  */

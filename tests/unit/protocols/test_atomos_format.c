@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /*
- * The proofs of both Atomos protocols against docs/atomos.md, checked here from public values and
- * with OpenSSL's plainest calls. The same values then serve to forge one.
+ * The proofs of both Atomos protocols against docs/reference/atomos.md, checked here from public
+ * values and with OpenSSL's plainest calls. The same values then serve to forge one.
  */
 #include <openssl/evp.h>
 #include <openssl/sha.h>

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /*
- * EPIC's bytes against docs/epic.md and the paper. This file uses none of the protocol's code: it
- * takes the nodes' root keys and computes every field with OpenSSL.
+ * EPIC's bytes against docs/reference/epic.md and the paper. This file uses none of the protocol's
+ * code: it takes the nodes' root keys and computes every field with OpenSSL.
  */
 #include "tests/unit/support/rig.h"
 

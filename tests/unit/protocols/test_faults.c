@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /*
- * What each protocol catches, and what all must do. The table is that of docs/protocols.md.
+ * What each protocol catches, and what all must do. The table is that of
+ * docs/first-steps/protocols.md.
  *
  *   src ===== r1 ==x== r2 ===== r3 ===== r4 ===== dst
  *

@@ -1,5 +1,6 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* ICING's bytes against docs/icing.md and the paper, with none of the protocol's own code. */
+/* ICING's bytes against docs/reference/icing.md and the paper, with none of the protocol's own
+ * code. */
 #include <openssl/evp.h>
 
 #include "tests/unit/support/rig.h"

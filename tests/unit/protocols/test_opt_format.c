@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* OPT's bytes against docs/opt.md and the paper, with none of the protocol's own code. */
+/* OPT's bytes against docs/reference/opt.md and the paper, with none of the protocol's own code. */
 #include <openssl/evp.h>
 
 #include "tests/unit/support/rig.h"

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /*
- * Symphony's bytes against docs/symphony.md, made here with OpenSSL alone. The same code then plays
- * a dishonest router.
+ * Symphony's bytes against docs/reference/symphony.md, made here with OpenSSL alone. The same code
+ * then plays a dishonest router.
  */
 #include <openssl/sha.h>
 

@@ -132,7 +132,8 @@ void rig_fill(uint64_t *seed, void *out, size_t len);
 struct pv_block reference_mac(const struct pv_block *key, const void *message, size_t len);
 struct pv_block reference_blocks(struct pv_block key, const struct pv_block *blocks, size_t count);
 
-/* A node's working key for the rig's protocol and time, as docs/wire-format.md derives it. */
+/* A node's working key for the rig's protocol and time, as docs/reference/wire-format.md derives
+ * it. */
 struct pv_block reference_epoch_key(const struct rig *rig, unsigned int hop, uint8_t purpose);
 
 /* A block with @label in its first byte and @len bytes at offset @at, or over it. */
@@ -141,6 +142,6 @@ struct pv_block labelled(uint8_t label, size_t at, const void *bytes, size_t len
 /* A packet's first 16 bytes without the hop index. */
 struct pv_block reference_stamped(const uint8_t *header);
 
-/* The key that two nodes agree on for @purpose, as docs/wire-format.md derives it. */
+/* The key that two nodes agree on for @purpose, as docs/reference/wire-format.md derives it. */
 struct pv_block reference_agreed(const struct rig *rig, unsigned int a, unsigned int b,
 				 const char *purpose);

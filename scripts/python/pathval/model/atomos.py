@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: BSD-3-Clause
-"""Atomos as published, and as a sequential aggregate signature. Names follow docs/atomos.md."""
+"""Atomos as published, and as a sequential aggregate signature. Names follow docs/reference/atomos.md."""
 
 import hashlib
 from abc import abstractmethod

@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: BSD-3-Clause
-"""EPIC, levels 0 to 4. Names follow docs/epic.md."""
+"""EPIC, levels 0 to 4. Names follow docs/reference/epic.md."""
 
 from dataclasses import dataclass, replace
 from functools import cached_property

@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: BSD-3-Clause
-"""ICING, with its errors, delegations and revocation. Names follow docs/icing.md."""
+"""ICING, with its errors, delegations and revocation. Names follow docs/reference/icing.md."""
 
 from collections.abc import Iterable
 from dataclasses import dataclass, replace

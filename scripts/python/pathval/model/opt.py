@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: BSD-3-Clause
-"""OPT and its four variants. Names follow docs/opt.md."""
+"""OPT and its four variants. Names follow docs/reference/opt.md."""
 
 from dataclasses import dataclass
 from functools import cached_property

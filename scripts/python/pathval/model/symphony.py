@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: BSD-3-Clause
-"""Symphony, with and without regrouping. Names follow docs/symphony.md.
+"""Symphony, with and without regrouping. Names follow docs/reference/symphony.md.
 
 The model has room for any number of incomplete groups, and its lanes never wait: what is handed to
 it at once, or is left of one group, leaves at once.

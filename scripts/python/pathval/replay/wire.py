@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: BSD-3-Clause
-"""pathval packets on links: the encapsulations and the common header of docs/wire-format.md."""
+"""pathval packets on links: the encapsulations and the common header of docs/reference/wire-format.md."""
 
 import struct
 from collections.abc import Container

@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: BSD-3-Clause
-"""The files for programs to read. docs/reproduce.md fixes their columns."""
+"""The files for programs to read. docs/how-to/reproduce.md fixes their columns."""
 
 import csv
 import json
