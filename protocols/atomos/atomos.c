@@ -63,7 +63,7 @@ static unsigned int max_held(const struct pv_node *node, const struct pv_protoco
 {
 	return !node->state.settings.defers_slow_work || !pv_node_expects_sessions(node, protocol)
 		       ? 0
-		       : ATOMOS_MAX_WAITING;
+		       : PV_HELD_CAPACITY;
 }
 
 static void detach(void *attached)
@@ -110,7 +110,12 @@ static void *attach(const struct pv_node *node, const struct pv_protocol *protoc
 
 static uint64_t oldest_held(const void *state)
 {
-	return pv_atomos_turns_oldest_held(&((const struct atomos_state *)state)->turns);
+	const struct pv_held_queue *held = &((const struct atomos_state *)state)->held;
+	uint64_t oldest = UINT64_MAX;
+
+	for (uint32_t i = 0; i < held->len; i++)
+		oldest = PV_MIN(oldest, pv_session_retired_in(PV_HELD_AT(held, i)->packet.session));
+	return oldest;
 }
 
 #define COMMON                                                                              \

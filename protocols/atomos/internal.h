@@ -9,6 +9,7 @@
 #include "core/payload_check.h"
 #include "protocols/atomos/turns.h"
 #include "protocols/atomos/wire.h"
+#include "protocols/held_queue.h"
 
 enum {
 	ATOMOS_OPTION_SIZE,
@@ -68,6 +69,7 @@ struct atomos_state {
 	void *scheme_state;
 	struct pv_payload_check *payload_check;
 	bool on_the_spot;
+	struct pv_held_queue held;
 	struct atomos_turns turns;
 };
 

@@ -7,6 +7,13 @@ static struct atomos_front *front_of(const struct pv_batch *batch, size_t i)
 	return (struct atomos_front *)batch->packet[i]->data;
 }
 
+/* Queues the live packets for pv_atomos_poll(), and drops those that find the queue full. */
+static void hold(struct pv_held_queue *held, struct pv_batch *batch)
+{
+	PV_FOR_EACH_BIT(i, batch->live)
+		pv_batch_decide(batch, i, pv_held_push(held, batch->packet[i], batch->leg[i]));
+}
+
 /* Stamps the live packets, and gives them the sender's proof. */
 static void seal(struct pv_worker *worker, struct pv_batch *batch)
 {
@@ -42,7 +49,7 @@ void pv_atomos_originate(struct pv_worker *worker, struct pv_batch *batch)
 	if (state->on_the_spot)
 		seal(worker, batch);
 	else
-		pv_atomos_turns_hold(&state->turns, batch);
+		hold(&state->held, batch);
 }
 
 /* Everything that can be refused cheaply is, before it takes a place in the queue. */
@@ -118,7 +125,7 @@ void pv_atomos_validate(struct pv_worker *worker, struct pv_batch *batch)
 	if (state->on_the_spot)
 		verify(worker->snapshot, batch, window);
 	else
-		pv_atomos_turns_hold(&state->turns, batch);
+		hold(&state->held, batch);
 }
 
 void pv_atomos_update(struct pv_worker *worker, struct pv_batch *batch)
@@ -154,7 +161,7 @@ void pv_atomos_poll(struct pv_worker *worker, struct pv_batch *batch, bool flush
 {
 	struct atomos_state *state = batch->state;
 
-	if (!atomos_turns_any(&state->turns)) {
+	if (state->held.len == 0) {
 		if (!flush)
 			precompute(worker, state, batch->now_ns);
 		return;
@@ -162,7 +169,9 @@ void pv_atomos_poll(struct pv_worker *worker, struct pv_batch *batch, bool flush
 	pv_worker_wake_by(worker, batch->now_ns);
 	if (!flush && !pv_atomos_turns_claim(&state->turns, worker, batch->now_ns))
 		return;
-	pv_atomos_turns_next(&state->turns, batch);
+	pv_held_pop(&state->held, batch);
+	batch->kind = front_of(batch, 0)->common.kind;
+	batch->live = 1;
 	if (((const struct atomos_leg *)batch->leg[0])->at.hop == 0)
 		seal(worker, batch);
 	else

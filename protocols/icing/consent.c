@@ -69,7 +69,7 @@ static uint32_t own_tag(const struct pv_batch *batch, size_t i)
 	return pv_get32(&icing_path_of(packet)[((const struct pv_header *)packet)->hop].tag);
 }
 
-static struct icing_id cache_name(const struct pv_batch *batch, size_t i)
+static struct pv_cache_name cache_name(const struct pv_batch *batch, size_t i)
 {
 	return icing_cache_name(batch->epoch << 32 | own_tag(batch, i));
 }
@@ -79,8 +79,8 @@ void pv_icing_prefetch_tag_keys(const struct pv_batch *batch)
 	const struct icing_state *state = batch->state;
 
 	PV_FOR_EACH_BIT(i, batch->live) {
-		struct icing_id name = cache_name(batch, i);
-		icing_cache_prefetch(&state->tag_keys, &name);
+		struct pv_cache_name name = cache_name(batch, i);
+		pv_set_cache_prefetch(&state->tag_keys, &name);
 	}
 }
 
@@ -133,9 +133,9 @@ void pv_icing_derive_consent(struct pv_worker *worker, struct pv_batch *batch)
 
 	state->new_tags = 0;
 	PV_FOR_EACH_BIT(i, batch->live) {
-		struct icing_id name = cache_name(batch, i);
+		struct pv_cache_name name = cache_name(batch, i);
 
-		if (!icing_cache_get(&state->tag_keys, &name, &state->tag_key[i]))
+		if (!pv_set_cache_get(&state->tag_keys, &name, &state->tag_key[i]))
 			state->new_tags |= UINT32_C(1) << i;
 	}
 	if (state->new_tags != 0)
@@ -159,9 +159,9 @@ void pv_icing_keep_tag_keys(struct pv_batch *batch)
 	struct icing_state *state = batch->state;
 
 	PV_FOR_EACH_BIT(i, batch->live & state->new_tags) {
-		struct icing_id name = cache_name(batch, i);
+		struct pv_cache_name name = cache_name(batch, i);
 
 		batch->counters[ICING_TAG_KEYS_EVICTED] +=
-			pv_icing_cache_put(&state->tag_keys, &name, &state->tag_key[i]);
+			pv_set_cache_put(&state->tag_keys, &name, &state->tag_key[i]);
 	}
 }

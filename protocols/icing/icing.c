@@ -55,7 +55,7 @@ static size_t header_len(const struct pv_params *params)
 static unsigned int max_held(const struct pv_node *node, const struct pv_protocol *protocol)
 {
 	(void)protocol;
-	return !node->state.settings.defers_slow_work ? 0 : ICING_MAX_WAITING;
+	return !node->state.settings.defers_slow_work ? 0 : PV_HELD_CAPACITY;
 }
 
 static void detach(void *attached)
@@ -63,7 +63,7 @@ static void detach(void *attached)
 	struct icing_state *state = attached;
 
 	pv_icing_paths_clear(&state->paths);
-	pv_icing_cache_clear(&state->tag_keys);
+	pv_set_cache_clear(&state->tag_keys);
 	pv_icing_pop_keys_clear(&state->pop_keys);
 	pv_secret_free(state);
 }
@@ -84,7 +84,7 @@ static void *attach(const struct pv_node *node, const struct pv_protocol *protoc
 		pv_snapshot_option(&node->state, protocol, ICING_OPTION_ERRORS) == 0;
 	state->errors.rate = pv_rate_of(error_rate, error_rate / 10);
 	if (pv_icing_paths_init(&state->paths, capacity / KEYS_PER_PATH + 1) == 0 &&
-	    pv_icing_cache_init(&state->tag_keys, capacity) == 0 &&
+	    pv_set_cache_init(&state->tag_keys, capacity) == 0 &&
 	    pv_icing_pop_keys_init(&state->pop_keys, node, capacity) == 0)
 		return state;
 	detach(state);

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "core/worker.h"
+#include "protocols/held_queue.h"
 #include "protocols/icing/paths.h"
 #include "protocols/icing/pop_keys.h"
 #include "util/rate_limit.h"
@@ -53,16 +54,6 @@ struct icing_lanes {
 	PV_COLUMN(out, ICING_LANES);
 };
 
-#define ICING_MAX_WAITING 256U
-
-/* Packets that wait for PoP keys, oldest first. */
-struct icing_waiting {
-	struct pv_packet packets[ICING_MAX_WAITING];
-	uint32_t head;
-	uint32_t tail;
-	uint32_t to_retry; /* how many of the oldest have not been tried since keys came */
-};
-
 /* Errors that this worker has made, until poll hands them out. */
 struct icing_errors {
 	struct icing_error {
@@ -94,9 +85,10 @@ struct icing_state {
 	struct pv_aes_keys keys;
 
 	struct icing_paths paths;
-	struct icing_cache tag_keys;
+	struct pv_set_cache tag_keys;
 	struct icing_pop_keys pop_keys;
-	struct icing_waiting waiting;
+	struct pv_held_queue held; /* the packets that wait for PoP keys */
+	uint32_t to_retry; /* how many of the oldest of them have not been tried since keys came */
 	struct icing_errors errors;
 	bool on_the_spot; /* PoP keys are made by the worker itself */
 };

@@ -2,7 +2,6 @@
 
 protocol_tables += ['pv_icing']
 protocol_sources += files(
-  'cache.c',
   'consent.c',
   'dissect.c',
   'errors.c',

@@ -13,7 +13,7 @@ int pv_icing_paths_init(struct icing_paths *paths, size_t capacity)
 	paths->n_slots = capacity;
 	paths->slots = pv_region_new(capacity * sizeof(*paths->slots));
 	return paths->slots == NULL ? -ENOMEM
-				    : pv_icing_cache_init(&paths->index, INDEX_SPREAD * capacity);
+				    : pv_set_cache_init(&paths->index, INDEX_SPREAD * capacity);
 }
 
 void pv_icing_paths_clear(struct icing_paths *paths)
@@ -21,11 +21,11 @@ void pv_icing_paths_clear(struct icing_paths *paths)
 	if (paths->slots != NULL)
 		sodium_memzero(paths->slots, paths->n_slots * sizeof(*paths->slots));
 	pv_region_free(paths->slots, paths->n_slots * sizeof(*paths->slots));
-	pv_icing_cache_clear(&paths->index);
+	pv_set_cache_clear(&paths->index);
 }
 
 /* The two ends and the session's number. */
-static struct icing_id name_of(uint8_t *packet)
+static struct pv_cache_name name_of(uint8_t *packet)
 {
 	const struct icing_node *first = icing_path_of(packet);
 	const struct icing_node *last = first + ((const struct pv_header *)packet)->hops;
@@ -36,11 +36,11 @@ static struct icing_id name_of(uint8_t *packet)
 
 static struct icing_known_path *slot_for(const struct icing_paths *paths, uint8_t *packet)
 {
-	struct icing_id name = name_of(packet);
+	struct pv_cache_name name = name_of(packet);
 	struct pv_block number;
 
-	return icing_cache_get(&paths->index, &name, &number) ? &paths->slots[pv_load(&number, 8)]
-							      : NULL;
+	return pv_set_cache_get(&paths->index, &name, &number) ? &paths->slots[pv_load(&number, 8)]
+							       : NULL;
 }
 
 static bool holds(const struct icing_known_path *slot, uint8_t *packet)
@@ -56,9 +56,9 @@ void pv_icing_paths_find(const struct icing_paths *paths, const struct pv_batch 
 {
 	/* In three passes, so that the cache misses of all packets overlap. */
 	PV_FOR_EACH_BIT(i, batch->live) {
-		struct icing_id name = name_of(batch->packet[i]->data);
+		struct pv_cache_name name = name_of(batch->packet[i]->data);
 
-		icing_cache_prefetch(&paths->index, &name);
+		pv_set_cache_prefetch(&paths->index, &name);
 	}
 	PV_FOR_EACH_BIT(i, batch->live) {
 		size_t hops = ((const struct pv_header *)batch->packet[i]->data)->hops;
@@ -80,7 +80,7 @@ bool pv_icing_paths_put(struct icing_paths *paths, uint8_t *packet, const struct
 {
 	const size_t hops = ((const struct pv_header *)packet)->hops;
 	struct icing_known_path *slot = &paths->slots[paths->filled % paths->n_slots];
-	struct icing_id name = name_of(packet);
+	struct pv_cache_name name = name_of(packet);
 	struct pv_block number;
 
 	if (holds(slot_for(paths, packet), packet))
@@ -90,6 +90,6 @@ bool pv_icing_paths_put(struct icing_paths *paths, uint8_t *packet, const struct
 	memcpy(mempcpy(slot->pop_keys, pop_keys, (hops + 1) * sizeof(*pop_keys)),
 	       icing_path_of(packet), icing_path_len(hops));
 	pv_block_set(&number, pv_vector_of((uint64_t)(slot - paths->slots), 0));
-	pv_icing_cache_put(&paths->index, &name, &number);
+	pv_set_cache_put(&paths->index, &name, &number);
 	return paths->filled++ >= paths->n_slots;
 }

@@ -6,7 +6,18 @@
 #pragma once
 
 #include "core/batch.h"
-#include "protocols/icing/cache.h"
+#include "protocols/icing/wire.h"
+#include "util/set_cache.h"
+
+/* Makes a cache name from a number. One vector store writes it, so that reading it won't stall. */
+PV_INLINE struct pv_cache_name icing_cache_name(uint64_t number)
+{
+	const pv_vector start = pv_vector_of(number, 0);
+	struct pv_cache_name name = { { 0 } };
+
+	memcpy(&name, &start, sizeof(start));
+	return name;
+}
 
 struct icing_known_path {
 	alignas(PV_CACHE_LINE) struct pv_digest hash;
@@ -18,7 +29,7 @@ struct icing_known_path {
 };
 
 struct icing_paths {
-	struct icing_cache index; /* the "key" of a path's ends is the number of a slot */
+	struct pv_set_cache index; /* the "key" of a path's ends is the number of a slot */
 	struct icing_known_path *slots;
 	size_t n_slots;
 	size_t filled; /* slots are reused in turn */

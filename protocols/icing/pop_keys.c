@@ -40,13 +40,13 @@ int pv_icing_pop_keys_init(struct icing_pop_keys *keys, const struct pv_node *no
 			(struct icing_peer){ .id = pv_icing_id_of(&node->state.peers[i].key),
 					     .peer = node->state.peers[i] };
 	qsort(keys->peers, node->state.n_peers, sizeof(*keys->peers), by_id);
-	return pv_icing_cache_init(&keys->cache, capacity);
+	return pv_set_cache_init(&keys->cache, capacity);
 }
 
 void pv_icing_pop_keys_clear(struct icing_pop_keys *keys)
 {
 	free(keys->peers);
-	pv_icing_cache_clear(&keys->cache);
+	pv_set_cache_clear(&keys->cache);
 }
 
 struct icing_peer *pv_icing_find_peer(const struct icing_pop_keys *keys, const struct icing_id *id)
@@ -58,7 +58,7 @@ static void keep(struct icing_pop_keys *keys, const struct icing_id *id, const s
 		 uint64_t *counters)
 {
 	counters[ICING_POP_KEYS_MADE]++;
-	counters[ICING_POP_KEYS_EVICTED] += pv_icing_cache_put(&keys->cache, id, key);
+	counters[ICING_POP_KEYS_EVICTED] += pv_set_cache_put(&keys->cache, (const void *)id, key);
 }
 
 enum pv_verdict pv_icing_pop_key_miss(struct icing_pop_keys *keys, const struct icing_id *id,

@@ -6,9 +6,12 @@
 #pragma once
 
 #include "core/node.h"
-#include "protocols/icing/cache.h"
+#include "protocols/icing/wire.h"
+#include "util/set_cache.h"
 
 #define ICING_REQUESTS 256U
+
+_Static_assert(sizeof(struct icing_id) == sizeof(struct pv_cache_name), "an ID names a cached key");
 
 /* A node of the network, under its ID. */
 struct icing_peer {
@@ -22,7 +25,7 @@ struct icing_pop_keys {
 	struct icing_id own_id;
 	struct icing_peer *peers; /* sorted by ID */
 	size_t n_peers;
-	struct icing_cache cache;
+	struct pv_set_cache cache;
 
 	/* A ring. The worker moves asked and taken, and the other thread answered. */
 	struct icing_request {

@@ -140,7 +140,7 @@ static enum pv_verdict find_pop_keys(struct pv_batch *batch, size_t i, size_t fi
 		struct pv_block *key = &state->lanes.key[first + j];
 		enum pv_verdict verdict;
 
-		if (icing_cache_get(&state->pop_keys.cache, &path[j].id, key))
+		if (pv_set_cache_get(&state->pop_keys.cache, (const void *)&path[j].id, key))
 			continue;
 		verdict = pv_icing_pop_key_miss(&state->pop_keys, &path[j].id, state->on_the_spot,
 						key, batch->counters);

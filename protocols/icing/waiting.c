@@ -4,42 +4,35 @@
 
 enum pv_verdict pv_icing_hold(struct pv_batch *batch, size_t i)
 {
-	struct icing_waiting *waiting = &((struct icing_state *)batch->state)->waiting;
-	struct pv_packet *packet;
+	struct pv_packet packet = *batch->packet[i];
+	enum pv_verdict verdict;
 
-	if (waiting->head - waiting->tail == ICING_MAX_WAITING)
-		return PV_DROP_QUEUE_FULL;
-	packet = &waiting->packets[waiting->head++ % ICING_MAX_WAITING];
-	*packet = *batch->packet[i];
-	packet->session = NULL; /* it may be gone by the time of the next try */
-	batch->counters[ICING_PACKETS_HELD]++;
-	return PV_HELD;
+	packet.session = NULL; /* it may be gone by the time of the next try */
+	verdict = pv_held_push(&((struct icing_state *)batch->state)->held, &packet, NULL);
+	batch->counters[ICING_PACKETS_HELD] += verdict == PV_HELD;
+	return verdict;
 }
 
 /* Takes the oldest packets that are due, as far as they make one batch. */
-static void take(struct icing_waiting *waiting, struct pv_batch *batch)
+static void take(struct icing_state *state, struct pv_batch *batch)
 {
-	for (; batch->n < PV_BURST && waiting->to_retry > 0; waiting->to_retry--, waiting->tail++) {
-		const struct pv_packet *packet =
-			&waiting->packets[waiting->tail % ICING_MAX_WAITING];
-
-		if (batch->n > 0 &&
-		    memcmp(packet->data, batch->packet[0]->data, PV_HEADER_CLASS_LEN) != 0)
+	for (; batch->n < PV_BURST && state->to_retry > 0; state->to_retry--) {
+		if (batch->n > 0 && memcmp(PV_HELD_AT(&state->held, 0)->packet.data,
+					   batch->packet[0]->data, PV_HEADER_CLASS_LEN) != 0)
 			return;
-		pv_batch_add(batch, packet);
+		pv_held_pop(&state->held, batch);
 	}
 }
 
 void pv_icing_retry(struct pv_worker *worker, struct pv_batch *batch, bool flush)
 {
 	struct icing_state *state = batch->state;
-	struct icing_waiting *waiting = &state->waiting;
 	const uint64_t held = batch->counters[ICING_PACKETS_HELD];
 	const bool on_the_spot = state->on_the_spot;
 
 	if (pv_icing_pop_keys_collect(&state->pop_keys, batch->counters) || flush)
-		waiting->to_retry = waiting->head - waiting->tail;
-	take(waiting, batch);
+		state->to_retry = state->held.len;
+	take(state, batch);
 	if (batch->n == 0)
 		return;
 	for (size_t i = 0; i < batch->n; i++)
