@@ -8,7 +8,7 @@ if cmocka.found()
     compile_args: '-DCMOCKA_DISABLE_DEPRECATION_WARNINGS',
   )
   subdir('unit')
-  subdir('e2e')
+  subdir('e2e/support')
   subdir('guide')
   subdir('fuzz')
 endif

@@ -28,7 +28,7 @@ test(
   env: {'CMOCKA_MESSAGE_OUTPUT': 'TAP'},
 )
 
-# For tests/e2e/test_guide.py. They are linked again, but neither compiled again nor installed.
+# For tests/e2e/manual/test_guide.py. They are linked again, but neither compiled again nor installed.
 foreach program : programs
   executable(
     program.name(),

@@ -18,7 +18,7 @@ import tempfile
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[2]
-sys.path[:0] = [str(ROOT / "tests/e2e"), str(ROOT / "scripts/python")]
+sys.path[:0] = [str(ROOT / "tests/e2e/support"), str(ROOT / "scripts/python")]
 
 from harness import Network  # noqa: E402
 from namespaces import Sandbox, start_node, stop_node  # noqa: E402

@@ -7,14 +7,15 @@ Each page gets a folder with in.pcap, and a sandbox. test_docs.py checks the fla
 import re
 import shlex
 import shutil
-from pathlib import Path
 
 import manual
 import pytest
-from harness import BUILD, Lab, inner, pcap_bytes, read_output, udp_frames
+from harness import BUILD, ROOT, Lab, inner, pcap_bytes, read_output, udp_frames
 from namespaces import LAB, set_devices, start_node
 
 pytestmark = pytest.mark.tools
+
+TESTS = {path.name: path for path in ROOT.glob("tests/e2e/*/test_*.py")}
 
 # Beside pathval's own programs, only these are run. The patterns below match a line's start.
 HARMLESS = {"cat", "cd", "cmp", "echo", "grep", "head", "ls", "tail"}
@@ -89,7 +90,7 @@ def script_for(lines):
     script = []
     for line in lines:
         if test := first_match(RUN_BY, line):
-            assert Path(__file__).with_name(test).exists(), line
+            assert test in TESTS, line
         elif not first_match(NOT_RUN, line):
             for pattern, replacement in REWRITES.items():
                 line = re.sub(pattern, replacement, line)
@@ -103,7 +104,7 @@ def script_for(lines):
 @pytest.mark.parametrize("page", [page for page in manual.PAGES if manual.commands(page)])
 def test_the_commands_of_a_page(page, tmp_path, request):
     if page in PAGES_RUN_BY:
-        assert all(page in Path(__file__).with_name(t).read_text() for t in PAGES_RUN_BY[page])
+        assert all(page in TESTS[test].read_text() for test in PAGES_RUN_BY[page])
         return
     if not (script := script_for(manual.commands(page))):
         return

@@ -10,7 +10,7 @@ from typing import NamedTuple
 from pathval.model import provision
 from pathval.model.crypto import Keys
 
-FOLDER = Path(__file__).resolve().parents[1] / "vectors"
+FOLDER = Path(__file__).resolve().parents[2] / "vectors"
 NAMES = sorted(path.stem for path in FOLDER.glob("*.json"))
 
 

@@ -7,7 +7,6 @@ import struct
 import subprocess
 import time
 from collections import Counter
-from pathlib import Path
 
 import pytest
 from harness import (
@@ -25,32 +24,13 @@ from harness import (
     run,
     udp_frames,
 )
-from scapy.layers.inet import ICMP, IP, TCP, UDP, IPOption_RR
-from scapy.layers.inet6 import IPv6
+from samples import ODD_PACKETS, V4, extra_captures
+from scapy.layers.inet import IP, UDP
 from scapy.layers.l2 import ARP, Dot1AD, Dot1Q, Ether
 
 pytestmark = pytest.mark.twice
 
-V4 = {"src": "192.0.2.2", "dst": "198.51.100.2"}
-V6 = {"src": "2001:db8:1::2", "dst": "2001:db8:2::2"}
 MACS = {"src": "02:00:00:00:00:01", "dst": "02:00:00:00:00:02"}
-
-# A gateway is a wire: none of these is its business.
-ODD_PACKETS = [
-    IP(**V4) / TCP(),
-    IP(**V4, ttl=0) / ICMP(),
-    IP(**V4, ttl=1, chksum=0xDEAD) / UDP(),
-    IP(**V4, options=[IPOption_RR()]) / UDP(),
-    IP(**V4, flags="MF", frag=100) / bytes(64),
-    IP(**V4),
-    IP(src="0.0.0.0", dst="255.255.255.255") / UDP(),
-    IP(src="127.0.0.1", dst="224.0.0.1") / UDP(),
-    IP(**V4) / UDP() / bytes(range(256)) / bytes(6000),
-    IP(**V4) / UDP() / bytes(20000),
-    IPv6(**V6, hlim=0) / UDP(),
-    IPv6(src="::", dst="ff02::1") / UDP() / bytes(1400),
-    IPv6(**V6),
-]
 
 
 def ether_type(packet):
@@ -74,13 +54,6 @@ def own_captures(folder):
     for name, contents in files.items():
         (folder / name).write_bytes(contents)
     return [folder / name for name in files]
-
-
-def extra_captures():
-    folder = os.environ.get("PATHVAL_TEST_CAPTURES")
-    found = sorted(Path(folder).glob("*.pcap*")) if folder else []
-    assert found or not folder, f"there are no captures in {folder}"
-    return found
 
 
 @pytest.mark.parametrize("protocol", PROTOCOLS)

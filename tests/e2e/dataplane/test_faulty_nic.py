@@ -27,7 +27,7 @@ class Nic:
     def give_to(self, role, name, *options):
         """Restarts one of the netlab's nodes on such NICs."""
         kill_in_netlab(self.sandbox, name)
-        env = preloading(BUILD / "tests/e2e/libfaulty_nic.so", FAULTY_NIC=self.folder)
+        env = preloading(BUILD / "tests/e2e/support/libfaulty_nic.so", FAULTY_NIC=self.folder)
         lab = Network(Path(LAB))
         return start_node(self.sandbox, lab, role, name, *options, netns=f"pv-{name}", env=env)
 

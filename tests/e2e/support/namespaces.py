@@ -31,6 +31,14 @@ try:
 except urllib.error.HTTPError as error:
     print(error.code)
 """
+CONTROL_CLIENT = """
+import socket, sys
+client = socket.socket(socket.AF_UNIX)
+client.connect(f"/run/pathval/{sys.argv[1]}.sock")
+client.send(sys.argv[2].encode())
+client.shutdown(socket.SHUT_WR)
+print(client.makefile().read())
+"""
 # The start of a script that listens or sends on the wires of a netlab.
 SOCKET_ON = """
 import ctypes, os, socket
@@ -125,6 +133,10 @@ class Sandbox:
     def ask(self, command, name):
         """What a node of the netlab tells pvctl."""
         return json.loads(self.run("pvctl", command, f"{LAB}/{name}.yaml", "--json"))
+
+    def request(self, name, text):
+        """Sends text to the control socket of the named node, and returns the parsed answer."""
+        return json.loads(self.python(CONTROL_CLIENT, name, text, netns=None))
 
     def answers(self, netns, address):
         ping = self.start("ping", "-c", 1, "-W", 0.3, address, netns=netns)

@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: BSD-3-Clause
-"""Each single-bit change and each cut of a packet, on each link, against docs/first-steps/protocols.md."""
+"""Flips each bit of a packet and cuts it at each length, and holds the verdicts to protocols.md."""
 
 import json
 import re
@@ -17,7 +17,9 @@ OPTIONS = {
 
 def unprotected(protocol):
     """The fields that the manual lists: those of any hop, and those of the hops behind."""
-    table = (ROOT / "docs/first-steps/protocols.md").read_text().split("## What is not protected")[1]
+    table = (
+        (ROOT / "docs/first-steps/protocols.md").read_text().split("## What is not protected")[1]
+    )
     (row,) = [
         r for r in table.splitlines() if r.startswith("| `") and f"`{protocol}`" in r.split("|")[1]
     ]

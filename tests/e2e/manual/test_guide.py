@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: BSD-3-Clause
-"""docs/internals/adding-a-protocol.md, on programs that differ from the shipped ones only in their list."""
+"""Tests adding-a-protocol.md, on programs that have its example added to their protocol list."""
 
 import json
 import re

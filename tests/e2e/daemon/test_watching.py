@@ -17,14 +17,6 @@ client.recv(65536)
 client.send(b"/pathval/stats")
 print(client.recv(65536).decode())
 """
-RAW = """
-import socket, sys
-client = socket.socket(socket.AF_UNIX)
-client.connect("/run/pathval/r1.sock")
-client.send(sys.argv[1].encode())
-client.shutdown(socket.SHUT_WR)
-print(client.recv(65536).decode())
-"""
 
 
 @pytest.fixture
@@ -82,7 +74,7 @@ def test_a_trace_is_bounded_and_names_each_verdict(netlab):
 
 def test_stopping_a_trace_gives_its_last_packets_with_those_for_a_dead_port(netlab):
     def ask(**request):
-        return json.loads(netlab.python(RAW, json.dumps({"version": 1, **request}), netns=None))
+        return netlab.request("r1", json.dumps({"version": 1, **request}))
 
     netlab.shell("ip -n pv-dst link set pv-west down")
     wait_until(lambda: not netlab.ask("status", "r1")["ports"][1]["up"])
@@ -187,7 +179,7 @@ def test_the_socket_is_its_owners_and_one_nodes(sandbox, router):
     requests += ['{"version": 1, "command": "start_trace", "count": 99999}']
     requests += ['{"version": 1, "command": "read_trace", "trace": 7}']
     for request in requests:
-        assert set(json.loads(sandbox.python(RAW, request, netns=None))) == {"error"}
+        assert set(sandbox.request("r1", request)) == {"error"}
 
     # A file with a mistake still leads to the node, and a killed node's socket is taken over.
     original = router.file("r1").read_text()

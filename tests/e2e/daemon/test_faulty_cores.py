@@ -26,7 +26,7 @@ from namespaces import (
 @pytest.fixture
 def faulty(tmp_path):
     """The environment of a node that takes its orders from tmp_path."""
-    return preloading(BUILD / "tests/e2e/libfaulty_cores.so", FAULTY_CORES=tmp_path)
+    return preloading(BUILD / "tests/e2e/support/libfaulty_cores.so", FAULTY_CORES=tmp_path)
 
 
 @pytest.fixture

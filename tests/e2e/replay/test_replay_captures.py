@@ -13,9 +13,9 @@ from pathval.replay.errors import Failure
 from pathval.replay.report import Report
 from pathval.replay.traffic import Traffic
 from replay_harness import call, refusal, replay, small_lab
+from samples import ODD_PACKETS, V4, V6, extra_captures
 from scapy.layers.inet import IP, TCP, UDP, IPOption_RR
 from scapy.layers.inet6 import IPv6, IPv6ExtHdrHopByHop
-from test_captures import ODD_PACKETS, V4, V6, extra_captures
 
 pytestmark = pytest.mark.tools
 

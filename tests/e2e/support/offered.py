@@ -61,9 +61,11 @@ def options():
 
 
 def drop_reasons():
-    """With their meanings, in the order of enum pv_verdict."""
-    header = (ROOT / "include/pathval/verdict.h").read_text()
-    return re.findall(r'X\(\w+, "(\w+)", "(.*)"\)', header)
+    """Returns the name and the meaning of each, as a program that includes the header gets them."""
+    source = "#define X(id, name, meaning) @ name meaning\nPV_DROP_REASONS(X)"
+    command = ["cc", "-E", "-P", "-imacros", ROOT / "include/pathval/verdict.h", "-"]
+    expanded = subprocess.check_output(command, input=source, text=True)
+    return re.findall(r'@ "(\w+)" "([^"]*)"', expanded)
 
 
 def _maps_in(value, place=""):

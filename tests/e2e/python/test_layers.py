@@ -47,7 +47,7 @@ from vectors import Vector
 
 pytestmark = pytest.mark.tools
 
-ROOT = Path(__file__).resolve().parents[2]
+ROOT = Path(__file__).resolve().parents[3]
 ETHERNET = Ether(src="02:00:00:00:00:01", dst="02:00:00:00:00:02")
 IPV4, IPV6 = IP(src="198.18.1.1", dst="198.18.1.2"), IPv6(src="2001:2::1", dst="2001:2::2")
 
@@ -250,5 +250,5 @@ def test_the_installed_package_with_the_current_scapy(tmp_path):
     folder, version = run(python, "-c", asking).rsplit(maxsplit=1)
     assert Path(folder).is_relative_to(tmp_path / "venv") and (Path(folder) / "py.typed").exists()
     assert [int(part) for part in re.findall(r"\d+", version)[:2]] > [2, 5]
-    options = ["-q", "--noconftest", "-o", "pythonpath=", "-m", "not installed"]
+    options = ["-q", "--noconftest", "-o", "pythonpath=e2e/support", "-m", "not installed"]
     assert re.search(r"\d+ passed", run(python, "-m", "pytest", *options, __file__))

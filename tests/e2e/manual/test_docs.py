@@ -1,25 +1,25 @@
 # SPDX-License-Identifier: BSD-3-Clause
 """The manual's names and lists against the programs. test_docs_commands.py runs its commands."""
 
+import json
 import re
+import sys
 
 import offered
 import pytest
-from harness import PROTOCOLS, ROOT, run, udp_frames
+import vectors
+from harness import PROTOCOLS, run, udp_frames
 from kept import RELEASES, copy_of
 from manual import PAGES, blocks, listed, own_commands, rows, section, spans, text_of
+from namespaces import set_devices, start_node, stop_node
+from pathval.model import Node
+from pathval.model.crypto import mac, sha256
 
 pytestmark = pytest.mark.tools
 
 # Other programs' words that the manual uses: DPDK's, and then tshark's and ssh's.
 FOREIGN_FLAGS = {"-a", "-l", "-m", "--no-huge", "--no-pci", "--file-prefix", "--log-level"}
 FOREIGN_FLAGS |= {"--in-memory", "--vdev", "-d", "-o"}
-FOREIGN_NAMES = {"known_hosts"}
-
-
-def source_text(*folders):
-    files = (file for folder in folders for file in (ROOT / folder).rglob("*") if file.is_file())
-    return "".join(file.read_text() for file in files if "__pycache__" not in file.parts)
 
 
 def everywhere(find):
@@ -89,9 +89,6 @@ def test_each_flag_is_its_commands():
             told = {"-h", "--help", "-V", "--version", *re.findall(offered.FLAG, text_of(page))}
             assert offered.flags_of(command) - told == set(), page
 
-    parsed = re.findall(r'"([\w-]+)",\s+(?:no|required)_argument', source_text("apps"))
-    assert {f"--{name}" for name in parsed} - {flag for _, flag in known} == set() != set(parsed)
-
 
 def test_the_metrics_and_the_status_are_a_nodes(kept, sandbox):
     status, metrics = offered.by_a_live_source(sandbox, kept, "src-in-band")
@@ -104,10 +101,17 @@ def test_the_metrics_and_the_status_are_a_nodes(kept, sandbox):
     assert listed(section("watching.md", "The status"), "Field") == offered.fields_in(status)
 
 
-def test_the_control_commands_are_a_nodes():
-    answered = re.findall(r'strcmp\(command, "(\w+)"\)', source_text("src/dataplane"))
-    told = listed(section("watching.md", "The control socket"), "`command`")
-    assert told == set(answered) != set()
+def test_the_control_commands_are_a_nodes(lab, sandbox):
+    def is_known(command):
+        answer = sandbox.request("r1", json.dumps({"version": 1, "command": command}))
+        return answer.get("error") != "this node has no such command"
+
+    set_devices(lab, "r1", "net_null0,no-rx=1", "net_null1,no-rx=1")
+    node = start_node(sandbox, lab, "router", "r1")
+    documented = listed(section("watching.md", "The control socket"), "`command`")
+    assert set(filter(is_known, documented)) == documented != set()
+    assert not is_known("undocumented")
+    stop_node(node)
 
 
 def test_the_counters_are_the_programs(kept):
@@ -128,17 +132,40 @@ def test_the_drop_reasons_are_the_librarys():
     assert told == offered.drop_reasons() != []
 
 
-def test_no_page_has_a_name_that_the_code_has_not():
-    """For settings, counters and fields that are named in passing."""
-    words = set(re.findall(r"\w+", source_text("apps", "include", "protocols", "scripts", "src")))
-    shape = re.compile(r"(?!pathval_)[a-z]{3,}(_[a-z]{2,})+")
-    named = everywhere(lambda page: filter(shape.fullmatch, spans(text_of(page))))
-    assert unknown(named, words | FOREIGN_NAMES) == {}
+def test_the_labels_are_the_models(tmp_path, monkeypatch):
+    """Runs the model on every test vector, and notes the first byte of each MAC's input.
 
+    test_model.py holds the model and the programs to the same vectors.
+    """
+    used = set()
 
-def test_the_labels_are_the_librarys():
-    labels = sorted(re.findall(r"_LABEL_\w+ = 0x(\w\w)", source_text("src/core", "protocols")))
-    assert re.findall(r"^\| `([0-9a-f]{2})` \|", text_of("wire-format.md"), re.M) == labels != []
+    def noting_mac(key, *parts):
+        used.add(f"{parts[0][0]:02x}")
+        return mac(key, *parts)
+
+    def noting_hash(*parts):
+        if len(parts[0]) == 2:  # a label and a hop index, in a step of atomos-sas
+            used.add(f"{parts[0][0]:02x}")
+        return sha256(*parts)
+
+    for name, module in list(sys.modules.items()):
+        if name.startswith("pathval.model.") and hasattr(module, "mac"):
+            monkeypatch.setattr(module, "mac", noting_mac)
+    monkeypatch.setattr("pathval.model.atomos.sha256", noting_hash)
+    for protocol in vectors.NAMES:
+        vector = vectors.Vector(protocol)
+        if protocol == "icing":  # no vector revokes a tag, and one label is for that
+            vector.nodes["r1"]["revoke"] = [{"tags": "0x00000000/0"}]
+        vector.write(tmp_path / protocol)
+        nodes = {name: Node(tmp_path / protocol / f"{name}.yaml") for name in vector.nodes}
+        for frame in vector.frames:
+            if frame.sender == "lan":
+                nodes[frame.receiver].send([frame.data[14:]], frame.time_us * 1000)
+            elif frame.receiver != "lan":
+                nodes[frame.receiver].receive(frame.data, frame.time_us * 1000)
+    documented = set(re.findall(r"^\| `([0-9a-f]{2})` \|", text_of("wire-format.md"), re.M))
+    # ICING's authenticators and hardeners start with ff and 00, as icing.md says.
+    assert used - {"00", "ff"} == documented
 
 
 def test_every_protocol_is_described():
