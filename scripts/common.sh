@@ -1,6 +1,6 @@
 # SPDX-License-Identifier: BSD-3-Clause
 # shellcheck shell=bash
-# What the scripts share. Sourcing it sets $root to the checkout.
+# Holds the package lists and functions that the scripts share, and sets $root to the checkout.
 
 root=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
 
@@ -11,7 +11,7 @@ build_libraries=(
 # shellcheck disable=SC2034 # for the scripts that source this
 build_packages=("${build_tools[@]}" "${build_libraries[@]}")
 
-# Each release of LLVM formats and lints a little differently. Debian 12 and 13 both have this one.
+# Each release of LLVM formats and lints a little differently. Debian 12 and 13 both have LLVM 19.
 # shellcheck disable=SC2034
 llvm=19
 

@@ -40,7 +40,7 @@ def test_status_and_stats(netlab):
 
     before = netlab.ask("stats", "dst")["forwarded_to_lan"]
     ping(netlab, "pv-left", RIGHT[0], 56)
-    assert netlab.ask("stats", "dst")["forwarded_to_lan"] >= before + 5
+    wait_until(lambda: netlab.ask("stats", "dst")["forwarded_to_lan"] >= before + 5)
     for options, wanted in [([], "each second: received"), (["--json"], '{"version": 1,')]:
         watch = netlab.start(
             "pvctl", "stats", "--socket", "/run/pathval/r1.sock", "--watch", *options
@@ -157,11 +157,13 @@ def test_prometheus_is_off_unless_asked_for_and_then_on_loopback(sandbox, router
 
 
 def test_telemetry(sandbox, router):
-    arguments = [word for word in EAL if word != "--no-telemetry"]
-    node = sandbox.start("pv-router", "-c", router.file("r1"), *arguments)
-    assert "is running on" in node.stderr.readline()
-    stats = json.loads(sandbox.python(TELEMETRY, netns=None))["/pathval/stats"]
-    assert stats["received"] == 0 and stats["host_sent"] >= 2
+    def stats():
+        return json.loads(sandbox.python(TELEMETRY, netns=None))["/pathval/stats"]
+
+    eal = [word for word in EAL if word != "--no-telemetry"]
+    node = start_node(sandbox, router, "router", "r1", eal=eal)
+    wait_until(lambda: stats()["host_sent"] >= 2)
+    assert stats()["received"] == 0
     stop_node(node)
 
 

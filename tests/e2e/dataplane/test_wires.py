@@ -48,7 +48,9 @@ def report():
     ip = IPv6(src="::", dst=GROUP, hlim=1) / IPv6ExtHdrHopByHop(options=RouterAlert())
     assert frame.dst == "33:33:ff:00:00:01"
     assert bytes(frame.payload) == bytes(ip / ICMPv6MLReport(mladdr=GROUP))
-subprocess.run("ip link set eth0 down; sleep 1.5; ip link set eth0 up", shell=True, check=True)
+subprocess.run('''ip link set eth0 down
+    until pvctl status --socket /run/pathval/src.sock | grep -q "west: down"; do sleep .05; done
+    ip link set eth0 up''', shell=True, check=True, timeout=60)
 wire.getsockopt(socket.SOL_SOCKET, socket.SO_ERROR)
 report(), report()  # unasked, when the port comes up
 for query in ICMPv6MLQuery(mrd=500), ICMPv6MLQuery2(mrd=0, mladdr=GROUP):
@@ -65,8 +67,13 @@ def lab_up(sandbox, *options):
 
 
 def ping_once(sandbox, address, *options, status=0, netns="pv-left"):
-    wait = 30 if status == 0 else 2
-    return sandbox.run("ping", "-c", 1, "-W", wait, *options, address, netns=netns, status=status)
+    """Waits for one answer, which is an ICMP error if status is 1, and returns ping's output."""
+    return sandbox.run("ping", "-c", 1, "-W", 30, *options, address, netns=netns, status=status)
+
+
+def ping_unanswered(sandbox, address):
+    """Sends a ping that is to get no reply, so it waits only briefly. Returns ping's output."""
+    return sandbox.run("ping", "-c", 1, "-W", 2, address, netns="pv-left", status=1)
 
 
 @pytest.mark.parametrize(
@@ -119,12 +126,12 @@ def test_frames_for_others_and_hosts_that_are_not_there(sandbox, tmp_path):
     lab_up(sandbox)
     sandbox.shell("ip -n pv-left neighbor add 192.0.2.9 lladdr 02:00:00:00:00:09 dev eth0")
     sandbox.shell(f"ip -n pv-left route add {RIGHT[0]} via 192.0.2.9")
-    ping_once(sandbox, RIGHT[0], status=1)
+    ping_unanswered(sandbox, RIGHT[0])
     for absent, gateway in zip(["198.51.100.77", "2001:db8:2::77"], GATEWAYS[2:], strict=True):
-        error = sandbox.run("ping", "-c", 1, "-W", 30, absent, netns="pv-left", status=1)
+        error = ping_once(sandbox, absent, status=1)
         assert f"From {gateway} icmp_seq=1 Destination" in error and "nreachable" in error
-    assert "From" not in ping_once(sandbox, "198.51.100.255", status=1)  # the LAN's broadcast
-    ping_once(sandbox, "203.0.113.1", status=1)  # on neither LAN
+    assert "From" not in ping_unanswered(sandbox, "198.51.100.255")  # the LAN's broadcast
+    ping_unanswered(sandbox, "203.0.113.1")  # on neither LAN
     # A host that appears is found, and its first packet waits for that.
     sandbox.shell("ip -n pv-right address add 198.51.100.78/24 dev eth0")
     ping_once(sandbox, "198.51.100.78")
@@ -146,7 +153,7 @@ def test_a_link_goes_down_and_comes_back(sandbox, tmp_path):
     lab_up(sandbox)
     sandbox.shell("ip -n pv-dst link set pv-west down")
     wait_until(lambda: logged("down"))
-    ping_once(sandbox, RIGHT[0], status=1)
+    ping_unanswered(sandbox, RIGHT[0])
     sandbox.shell("ip -n pv-dst link set pv-west up")
     wait_until(lambda: logged("up") and sandbox.answers("pv-left", RIGHT[0]))
     assert lab_down(sandbox, tmp_path)["r1"]["dropped"]["link_down"] >= 1

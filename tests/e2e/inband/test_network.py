@@ -176,8 +176,9 @@ def test_a_bad_file_leaves_the_old_configuration_running(sandbox):
         good = files.file(name).read_text()
         assert old in good
         files.file(name).write_text(good.replace(old, new))
+        logged = len(log_of(sandbox, "r1"))
         assert words in sandbox.run("pvctl", "reload", "--socket", "/run/pathval/r1.sock", status=1)
-        assert words in log_of(sandbox, "r1").splitlines()[-1]
+        assert words in log_of(sandbox, "r1")[logged:]
         files.file(name).write_text(good)
     assert sandbox.ask("stats", "r1")["setup"]["failed_reloads"] == len(mistakes)
     assert stream.outages() == 0

@@ -14,9 +14,9 @@ from harness import edit
 def fake_node(file, answer):
     """Points the node's file to a socket that replies to each request with answer(request)."""
 
-    class Handler(socketserver.BaseRequestHandler):
+    class Handler(socketserver.StreamRequestHandler):
         def handle(self):
-            request = json.loads(self.request.recv(1 << 16))
+            request = json.loads(self.rfile.read())
             self.request.sendall(json.dumps(answer(request)).encode())
 
     # The folder of a test can have too long a name for a socket.

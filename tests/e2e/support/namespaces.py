@@ -7,6 +7,7 @@ meets no other lab. Without root it has a user namespace too.
 
 import json
 import os
+import select
 import signal
 import subprocess
 import sys
@@ -168,11 +169,29 @@ def transfer(sandbox, megabytes, back=False):
     assert receiver.communicate(timeout=120)[0] == sent
 
 
+def read_line(pipe):
+    """Returns the next line from a child, or "" at the end. Fails after two silent minutes.
+
+    It reads byte by byte. readline() would also take the following lines into a buffer that
+    communicate() ignores, so a test would lose them whenever the child was ahead of it.
+    """
+    line = b""
+    while not line.endswith(b"\n"):
+        assert select.select([pipe], [], [], 120)[0], f"the child is silent after {line!r}"
+        if not (byte := os.read(pipe.fileno(), 1)):
+            break
+        line += byte
+    return line.decode()
+
+
 def start_node(sandbox, lab, role, name, *options, eal=EAL, **place):
-    """Returns the process, whose warnings so far are in its first_lines."""
+    """Starts a node, and returns its process once the node logs that it is running.
+
+    The workers may not have started by then. The process's first_lines has the earlier warnings.
+    """
     node = sandbox.start(f"pv-{role}", "-c", lab.file(name), *options, *eal, **place)
     lines = node.first_lines = []
-    while line := node.stderr.readline():
+    while line := read_line(node.stderr):
         if "is running on" in line:
             return node
         lines.append(line)

@@ -83,6 +83,7 @@ def test_icing_makes_its_keys_on_another_thread_and_its_errors_reach_the_source(
     sandbox.run(
         "ping", "-c", 3, "-i", 0.1, "-W", 1, "-s", 1200, RIGHT[0], netns="pv-left", status=1
     )
+    wait_until(lambda: sandbox.ask("stats", "src")["paths"][0]["errors_by_hop"][1] >= 3)
     stop_node(node)
     sandbox.netlab("down", "--stats", tmp_path)
 

@@ -55,12 +55,12 @@ def test_a_worker_takes_a_cpu_outside_the_inherited_affinity(sandbox, rings):
     edit(rings.file("r1"), lambda contents: contents.update(cores=CPUS[-1]))
     node = sandbox.start("taskset", "-c", CPUS[0], "pv-router", "-c", rings.file("r1"), *EAL)
     assert "is running on" in node.stderr.readline()
+    sandbox.run("pvctl", "status", rings.file("r1"))  # the controller has started once it answers
     threads = {
         (task / "comm").read_text().strip(): int(task.name)
         for task in Path(f"/proc/{node.pid}/task").iterdir()
     }
     assert os.sched_getaffinity(threads["pv-controller"]) == {CPUS[0]}
-    sandbox.run("pvctl", "status", rings.file("r1"))
     wait_until(lambda: os.sched_getaffinity(node.pid) == {CPUS[-1]})
     stop_node(node)
 
