@@ -7,11 +7,6 @@
 #include "protocols/atomos/internal.h"
 #include "util/memory.h"
 
-enum variant {
-	PUBLISHED,
-	SEQUENTIAL,
-};
-
 static const struct pv_option published_options[] = {
 	[ATOMOS_OPTION_SIZE] = {
 		.name = "group_bits",
@@ -47,15 +42,10 @@ static const char *const published_counters[] = {
 	[ATOMOS_PAIRS_ON_THE_SPOT] = "pairs_on_the_spot",
 };
 
-const struct atomos_scheme *pv_atomos_scheme(const struct pv_protocol *protocol)
-{
-	return protocol->variant == PUBLISHED ? &pv_atomos_published : &pv_atomos_sequential;
-}
-
 static size_t header_len(const struct pv_params *params)
 {
 	return atomos_front_len(pv_params_flags(params)) +
-	       pv_atomos_scheme(params->protocol)
+	       atomos_scheme_of(params->protocol)
 		       ->proof_len(atomos_size(params->protocol, &params->options));
 }
 
@@ -96,10 +86,10 @@ static void *attach(const struct pv_node *node, const struct pv_protocol *protoc
 	(void)worker;
 	if (state == NULL)
 		return NULL;
-	state->scheme = pv_atomos_scheme(protocol);
+	state->scheme = atomos_scheme_of(protocol);
 	state->scheme_state =
 		state->scheme->attach(node, protocol, (uint32_t)generation(node, protocol));
-	state->on_the_spot = !node->state.settings.defers_slow_work;
+	state->synchronous = !node->state.settings.defers_slow_work;
 	state->payload_check = pv_payload_check_new(
 		node, pv_snapshot_option(&node->state, protocol, ATOMOS_OPTION_PAYLOAD_CHECK));
 	if (state->scheme_state != NULL && state->payload_check != NULL)
@@ -131,7 +121,7 @@ const struct pv_protocol pv_atomos = {
 	COMMON,
 	.name = "atomos",
 	.id = 14,
-	.variant = PUBLISHED,
+	.variant = ATOMOS_PUBLISHED,
 	.summary = "a proof of constant size, as published; anyone can forge it",
 	.payload_unprotected = true,
 	.forgeable = "atomos is for study only: anyone can forge its proofs, unlike atomos-sas's",
@@ -146,7 +136,7 @@ const struct pv_protocol pv_atomos_sas = {
 	COMMON,
 	.name = "atomos-sas",
 	.id = 15,
-	.variant = SEQUENTIAL,
+	.variant = ATOMOS_SEQUENTIAL,
 	.summary = "a proof of constant size, from RSA signatures that each node adds to",
 	.flags = PV_FLAG_FULL_BINDING,
 	.setup.close = pv_atomos_sas_close,

@@ -3,7 +3,7 @@
 
 void pv_atomos_dissect(const struct pv_protocol *protocol, struct pv_fields *fields)
 {
-	const struct atomos_scheme *scheme = pv_atomos_scheme(protocol);
+	const struct atomos_scheme *scheme = atomos_scheme_of(protocol);
 	const char *const *sizes = protocol->options[ATOMOS_OPTION_SIZE].words;
 
 	pv_fields_take(fields, "stamp", PV_FIELD_STAMP, sizeof(pv_be64));

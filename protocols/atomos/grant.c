@@ -15,8 +15,8 @@ struct announcement {
 _Static_assert(ATOMOS_MAX_LEN + crypto_sign_BYTES <= PV_GRANT_PART_MAX, "a grant has room");
 
 /* Returns how much of @out is in use. */
-static size_t announce(struct announcement *out, const struct pv_leg *leg, const uint8_t *key,
-		       size_t key_len)
+static size_t write_announcement(struct announcement *out, const struct pv_leg *leg,
+				 const uint8_t *key, size_t key_len)
 {
 	memcpy(out->purpose, PURPOSE, sizeof(out->purpose));
 	out->protocol = leg->params->protocol->id;
@@ -29,7 +29,7 @@ int pv_atomos_grant(const struct pv_grantor *grantor, const struct pv_leg *leg, 
 		    const struct pv_grant_part *downstream, struct pv_grant *grant,
 		    struct pv_error *error)
 {
-	const struct atomos_scheme *scheme = pv_atomos_scheme(leg->params->protocol);
+	const struct atomos_scheme *scheme = atomos_scheme_of(leg->params->protocol);
 	const unsigned int size = atomos_size(leg->params->protocol, &leg->params->options);
 	const size_t key_len = scheme->key_len(size);
 	uint8_t key[ATOMOS_MAX_LEN], signature[crypto_sign_BYTES];
@@ -43,7 +43,7 @@ int pv_atomos_grant(const struct pv_grantor *grantor, const struct pv_leg *leg, 
 	if (scheme->public_key(grantor->node, leg, size, key) < 0)
 		return pv_fail_memory(error);
 	crypto_sign_detached(signature, NULL, (const uint8_t *)&announcement,
-			     announce(&announcement, leg, key, key_len),
+			     write_announcement(&announcement, leg, key, key_len),
 			     grantor->node->identity.sign);
 	pv_grant_add(grant, PV_FOR_ALL, key, key_len);
 	pv_grant_add(grant, PV_FOR_ALL, signature, sizeof(signature));
@@ -53,7 +53,7 @@ int pv_atomos_grant(const struct pv_grantor *grantor, const struct pv_leg *leg, 
 int pv_atomos_open(const struct pv_node *node, const struct pv_leg *leg, unsigned int hop,
 		   const struct pv_grant *grants, void **state, struct pv_leg_key *key)
 {
-	const struct atomos_scheme *scheme = pv_atomos_scheme(leg->params->protocol);
+	const struct atomos_scheme *scheme = atomos_scheme_of(leg->params->protocol);
 	const struct atomos_leg common = {
 		.session_id = pv_leg_session_id(leg),
 		.size = atomos_size(leg->params->protocol, &leg->params->options),
@@ -68,9 +68,10 @@ int pv_atomos_open(const struct pv_node *node, const struct pv_leg *leg, unsigne
 
 		keys[j] = part->bytes;
 		if (part->len != key_len + crypto_sign_BYTES ||
-		    crypto_sign_verify_detached(keys[j] + key_len, (const uint8_t *)&announcement,
-						announce(&announcement, leg, keys[j], key_len),
-						leg->hop[j].key->sign) != 0)
+		    crypto_sign_verify_detached(
+			    keys[j] + key_len, (const uint8_t *)&announcement,
+			    write_announcement(&announcement, leg, keys[j], key_len),
+			    leg->hop[j].key->sign) != 0)
 			return -EINVAL;
 	}
 	if (hop != 0)

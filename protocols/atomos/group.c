@@ -21,9 +21,9 @@ const struct atomos_group_size pv_atomos_group_sizes[] = {
 	{ 3072, 256, BN_get_rfc3526_prime_3072, NULL },
 };
 
-static void free_group(void *thing)
+static void free_group(void *cached)
 {
-	struct atomos_group *group = thing;
+	struct atomos_group *group = cached;
 
 	pv_atomos_powers_free(group->powers);
 	BN_MONT_CTX_free(group->mont);

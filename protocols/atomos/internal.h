@@ -7,9 +7,14 @@
 
 #include "core/hop_position.h"
 #include "core/payload_check.h"
-#include "protocols/atomos/turns.h"
+#include "protocols/atomos/pacer.h"
 #include "protocols/atomos/wire.h"
 #include "protocols/held_queue.h"
+
+enum atomos_variant {
+	ATOMOS_PUBLISHED,  /* atomos */
+	ATOMOS_SEQUENTIAL, /* atomos-sas */
+};
 
 enum {
 	ATOMOS_OPTION_SIZE,
@@ -50,7 +55,7 @@ struct atomos_scheme {
 	void (*detach)(void *state);
 
 	/* The checks that take no arithmetic. */
-	enum pv_verdict (*screen)(const struct atomos_leg *leg, const uint8_t *proof);
+	enum pv_verdict (*precheck)(const struct atomos_leg *leg, const uint8_t *proof);
 	enum pv_verdict (*verify)(void *state, const struct atomos_leg *leg, const uint8_t *header);
 
 	/* Adds this node to the proof. The sender starts from zeros. */
@@ -68,12 +73,15 @@ struct atomos_state {
 	const struct atomos_scheme *scheme;
 	void *scheme_state;
 	struct pv_payload_check *payload_check;
-	bool on_the_spot;
+	bool synchronous;
 	struct pv_held_queue held;
-	struct atomos_turns turns;
+	struct atomos_pacer pacer;
 };
 
-const struct atomos_scheme *pv_atomos_scheme(const struct pv_protocol *protocol);
+static inline const struct atomos_scheme *atomos_scheme_of(const struct pv_protocol *protocol)
+{
+	return protocol->variant == ATOMOS_PUBLISHED ? &pv_atomos_published : &pv_atomos_sequential;
+}
 
 static inline unsigned int atomos_size(const struct pv_protocol *protocol,
 				       const struct pv_options *values)

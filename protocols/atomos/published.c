@@ -221,7 +221,7 @@ static void *attach(const struct pv_node *node, const struct pv_protocol *protoc
 	return NULL;
 }
 
-static enum pv_verdict screen(const struct atomos_leg *common, const uint8_t *proof)
+static enum pv_verdict precheck(const struct atomos_leg *common, const uint8_t *proof)
 {
 	const struct leg *leg = (const struct leg *)common;
 	const uint8_t *sigma = proof + SUM_LEN;
@@ -234,7 +234,7 @@ static enum pv_verdict screen(const struct atomos_leg *common, const uint8_t *pr
 }
 
 /* Reads sigma and u, and works out H(h), which is even (§IV-E). */
-static bool load(struct state *state, const struct leg *leg, const uint8_t *header)
+static bool load_proof(struct state *state, const struct leg *leg, const uint8_t *header)
 {
 	uint8_t message[sizeof(struct atomos_front)];
 	const size_t message_len = atomos_message(message, header);
@@ -259,7 +259,7 @@ static enum pv_verdict verify(void *attached, const struct atomos_leg *common,
 	BIGNUM *left = state->left, *right = state->right;
 	BN_CTX *ctx = state->ctx;
 
-	if (!load(state, leg, header) ||
+	if (!load_proof(state, leg, header) ||
 	    !BN_mod_exp_mont(right, state->u, state->hash, group->p, ctx, group->mont) ||
 	    BN_bin2bn(leg->product, (int)element_len(common->size), left) == NULL ||
 	    !BN_mod_mul_montgomery(right, right, left, group->mont, ctx) ||
@@ -283,7 +283,7 @@ static enum pv_verdict extend(void *attached, const struct atomos_leg *common, u
 
 	counters[pv_atomos_pool_count(pool) != 0 ? ATOMOS_PAIRS_FROM_POOL
 						 : ATOMOS_PAIRS_ON_THE_SPOT]++;
-	ok = load(state, leg, header) && (common->at.hop != 0 || BN_one(u)) &&
+	ok = load_proof(state, leg, header) && (common->at.hop != 0 || BN_one(u)) &&
 	     pv_atomos_pool_take(pool, term, factor, state->ctx) &&
 	     BN_mod_mul_montgomery(u, u, factor, leg->group->mont, state->ctx) &&
 	     BN_mul(factor, term, state->hash, state->ctx) && BN_add(sigma, sigma, factor) &&
@@ -323,7 +323,7 @@ const struct atomos_scheme pv_atomos_published = {
 	.open = open_leg,
 	.attach = attach,
 	.detach = detach,
-	.screen = screen,
+	.precheck = precheck,
 	.verify = verify,
 	.extend = extend,
 	.precompute = precompute,

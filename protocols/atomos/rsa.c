@@ -98,10 +98,10 @@ static EVP_PKEY *import_key(BIGNUM *const *numbers)
 	return key;
 }
 
-static void free_private(void *thing)
+static void free_private(void *cached)
 {
-	EVP_PKEY_free(((struct atomos_rsa_private *)thing)->key);
-	free(thing);
+	EVP_PKEY_free(((struct atomos_rsa_private *)cached)->key);
+	free(cached);
 }
 
 /* The name is the protocol's id and the size. The key is the same in every epoch. */
@@ -151,7 +151,7 @@ const struct atomos_rsa_private *pv_atomos_rsa_private(const struct pv_node *nod
 	return pv_key_cache_get(node, &private_keys, name, sizeof(name));
 }
 
-bool pv_atomos_rsa_undo(const struct atomos_rsa_public *key, uint8_t *number, BN_CTX *ctx)
+bool pv_atomos_rsa_recover(const struct atomos_rsa_public *key, uint8_t *number, BN_CTX *ctx)
 {
 	BIGNUM *in, *out;
 	bool ok;

@@ -35,8 +35,8 @@ const struct atomos_rsa_private *pv_atomos_rsa_private(const struct pv_node *nod
 						       unsigned int size);
 
 /* @number^e, in place. */
-PV_MUST_CHECK bool pv_atomos_rsa_undo(const struct atomos_rsa_public *key, uint8_t *number,
-				      BN_CTX *ctx);
+PV_MUST_CHECK bool pv_atomos_rsa_recover(const struct atomos_rsa_public *key, uint8_t *number,
+					 BN_CTX *ctx);
 
 /* For one worker: a copy of the key, with blinding values of its own. NULL on failure. */
 EVP_PKEY_CTX *pv_atomos_rsa_signer(const struct atomos_rsa_private *key);

@@ -155,7 +155,7 @@ static bool is_below_modulus(const uint8_t *s, const struct signer *signer)
 	return memcmp(s, signer->key->bytes, (size_t)signer->key->len) < 0;
 }
 
-static enum pv_verdict screen(const struct atomos_leg *common, const uint8_t *proof)
+static enum pv_verdict precheck(const struct atomos_leg *common, const uint8_t *proof)
 {
 	const struct atomos_sas_tail *tail =
 		(const struct atomos_sas_tail *)(proof + pv_atomos_rsa_len(common->size));
@@ -166,7 +166,7 @@ static enum pv_verdict screen(const struct atomos_leg *common, const uint8_t *pr
 	return PV_FORWARD;
 }
 
-static void load(struct proof *proof, const struct atomos_leg *common, const uint8_t *header)
+static void load_proof(struct proof *proof, const struct atomos_leg *common, const uint8_t *header)
 {
 	proof->len = pv_atomos_rsa_len(common->size);
 	memcpy(proof->s, header + atomos_proof_offset(header), proof->len);
@@ -219,11 +219,11 @@ static enum pv_verdict verify(void *attached, const struct atomos_leg *common,
 	struct state *state = attached;
 	struct proof proof;
 
-	load(&proof, common, header);
+	load_proof(&proof, common, header);
 	for (size_t i = common->at.hop; i-- > 0;) {
 		if (!is_below_modulus(proof.s, &leg->signers[i]))
 			return PV_DROP_BAD_PROOF;
-		if (!pv_atomos_rsa_undo(leg->signers[i].key, proof.s, state->ctx))
+		if (!pv_atomos_rsa_recover(leg->signers[i].key, proof.s, state->ctx))
 			return PV_DROP_CRYPTO_FAILED;
 		if (proof.s[0] & TOP_BIT)
 			return PV_DROP_BAD_PROOF;
@@ -246,7 +246,7 @@ static enum pv_verdict extend(void *attached, const struct atomos_leg *common, u
 	struct proof proof;
 
 	(void)counters;
-	load(&proof, common, header);
+	load_proof(&proof, common, header);
 	hash_into_t(state, &proof, (const struct leg *)common, common->at.hop, header);
 	pv_put32(&proof.tail.b, pv_get32(&proof.tail.b) | (uint32_t)(proof.s[0] / TOP_BIT)
 								  << common->at.hop);
@@ -265,7 +265,7 @@ const struct atomos_scheme pv_atomos_sequential = {
 	.open = open_leg,
 	.attach = attach,
 	.detach = detach,
-	.screen = screen,
+	.precheck = precheck,
 	.verify = verify,
 	.extend = extend,
 };

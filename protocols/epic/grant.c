@@ -4,7 +4,7 @@
 #include "util/memory.h"
 
 /* The part of a grant that every packet will show anyway. */
-struct shown {
+struct public_part {
 	pv_be32 time_s;
 	pv_be16 expiry;
 	uint8_t segment[EPIC_PROOF_LEN]; /* epic_segment_len() bytes, then zeros */
@@ -36,9 +36,9 @@ static struct epic_path addresses_of(const struct pv_leg *leg)
 	return path;
 }
 
-static struct epic_hop_info info_of(const struct pv_hop *hop, const struct shown *shown)
+static struct epic_hop_info info_of(const struct pv_hop *hop, const struct public_part *public)
 {
-	struct epic_hop_info info = { .expiry = shown->expiry };
+	struct epic_hop_info info = { .expiry = public->expiry };
 
 	pv_put16(&info.ingress, hop->ingress);
 	pv_put16(&info.egress, hop->egress);
@@ -50,7 +50,7 @@ static struct epic_hop_info info_of(const struct pv_hop *hop, const struct shown
  * and can splice paths. The requester therefore chooses neither time: TS_path is the start of the
  * epoch, and the expiry is its last use or the end of this node's consent.
  */
-static void choose_times(struct shown *shown, const struct pv_leg *leg, uint64_t until_ns)
+static void choose_times(struct public_part *public, const struct pv_leg *leg, uint64_t until_ns)
 {
 	const uint64_t unit_ns = EPIC_EXPIRY_UNIT_S * PV_NS_PER_S;
 	const struct pv_timing *timing = &leg->params->timing;
@@ -58,8 +58,8 @@ static void choose_times(struct shown *shown, const struct pv_leg *leg, uint64_t
 	uint64_t end_ns = PV_MIN(pv_epoch_last_use_ns(timing, leg->epoch) + unit_ns, until_ns);
 	uint64_t expiry = pv_time_before(end_ns, time_s * PV_NS_PER_S) / unit_ns;
 
-	pv_put32(&shown->time_s, (uint32_t)time_s);
-	pv_put16(&shown->expiry, (uint16_t)PV_MIN(expiry, UINT16_MAX));
+	pv_put32(&public->time_s, (uint32_t)time_s);
+	pv_put16(&public->expiry, (uint16_t)PV_MIN(expiry, UINT16_MAX));
 }
 
 static struct pv_block prf(struct pv_aes *aes, const struct pv_block *key,
@@ -77,7 +77,7 @@ int pv_epic_grant(const struct pv_grantor *grantor, const struct pv_leg *leg, un
 	const struct epic_path path = addresses_of(leg);
 	const bool last = hop == leg->params->hops;
 	struct pv_aes *aes = grantor->aes;
-	struct shown shown = { 0 }, next = { 0 };
+	struct public_part public = { 0 }, next = { 0 };
 	struct epic_hop_info info;
 	struct secrets secrets;
 	struct pv_block key, input;
@@ -87,14 +87,14 @@ int pv_epic_grant(const struct pv_grantor *grantor, const struct pv_leg *leg, un
 		return 0; /* A_0 has no hop field */
 	if (!last)
 		memcpy(&next, downstream->bytes, sizeof(next));
-	choose_times(&shown, leg, grantor->until_ns);
-	info = info_of(&leg->hop[hop], &shown);
+	choose_times(&public, leg, grantor->until_ns);
+	info = info_of(&leg->hop[hop], &public);
 
 	key = pv_epoch_key(aes, root, protocol->id, EPIC_KEY_HOP, leg->epoch);
-	epic_hop_input(&input, protocol->id, &shown.time_s, &info,
+	epic_hop_input(&input, protocol->id, &public.time_s, &info,
 		       pv_load(next.segment, sizeof(next.segment)));
 	secrets.sigma = prf(aes, &key, &input);
-	memcpy(shown.segment, &secrets.sigma, epic_segment_len(protocol->variant));
+	memcpy(public.segment, &secrets.sigma, epic_segment_len(protocol->variant));
 
 	key = pv_epoch_key(aes, root, protocol->id, EPIC_KEY_DRKEY, leg->epoch);
 	epic_node_key_input(&input, &path.src);
@@ -104,7 +104,7 @@ int pv_epic_grant(const struct pv_grantor *grantor, const struct pv_leg *leg, un
 	epic_end_key_input(&input, &path);
 	secrets.end_key = prf(aes, &key, &input);
 
-	pv_grant_add(grant, PV_FOR_ALL, &shown, sizeof(shown));
+	pv_grant_add(grant, PV_FOR_ALL, &public, sizeof(public));
 	pv_grant_add(grant, PV_FOR_SENDER, &secrets, secrets_len(protocol->variant, last));
 	if (last && protocol->variant >= 2)
 		pv_grant_add(grant, PV_FOR_RECEIVER, &secrets.end_key, sizeof(secrets.end_key));
@@ -113,9 +113,9 @@ int pv_epic_grant(const struct pv_grantor *grantor, const struct pv_leg *leg, un
 	return 0;
 }
 
-static const struct shown *shown_in(const struct pv_grant *grant)
+static const struct public_part *public_part_of(const struct pv_grant *grant)
 {
-	return (const struct shown *)grant->part[PV_FOR_ALL].bytes;
+	return (const struct public_part *)grant->part[PV_FOR_ALL].bytes;
 }
 
 static void prepare_proof(struct pv_aes *aes, unsigned int level, const struct epic_path *path,
@@ -146,14 +146,14 @@ static int open_outbound(struct pv_aes *aes, const struct pv_leg *leg,
 		return -ENOMEM;
 	path = (struct epic_path *)(out->hop + hops);
 	*path = addresses_of(leg);
-	path->time_s = shown_in(&grants[hops])->time_s;
+	path->time_s = public_part_of(&grants[hops])->time_s;
 
 	for (unsigned int i = 1; i <= hops; i++) {
 		const struct pv_grant_part *part = &grants[i].part[PV_FOR_SENDER];
 		struct epic_hop *hop = epic_hop_of(path, level, i);
 
-		hop->info = info_of(&leg->hop[i], shown_in(&grants[i]));
-		memcpy(hop->tags, shown_in(&grants[i])->segment, epic_segment_len(level));
+		hop->info = info_of(&leg->hop[i], public_part_of(&grants[i]));
+		memcpy(hop->tags, public_part_of(&grants[i])->segment, epic_segment_len(level));
 		memcpy(&secrets, part->bytes, part->len);
 		if (level >= 1)
 			prepare_proof(aes, level, path, &secrets, &out->hop[i - 1]);
@@ -179,7 +179,7 @@ static int open_inbound(const struct pv_leg *leg, const struct pv_grant *grants,
 		return -ENOMEM;
 	memcpy(&in->end_key, part->bytes, part->len);
 	for (unsigned int i = 1; i <= hops; i++)
-		in->hop[i - 1] = info_of(&leg->hop[i], shown_in(&grants[i]));
+		in->hop[i - 1] = info_of(&leg->hop[i], public_part_of(&grants[i]));
 	memcpy(key, &path, sizeof(*key)); /* SRC and DEST */
 	*state = in;
 	return 0;
@@ -189,7 +189,7 @@ int pv_epic_open(const struct pv_node *node, const struct pv_leg *leg, unsigned 
 		 const struct pv_grant *grants, void **state, struct pv_leg_key *key)
 {
 	for (unsigned int i = 1; i <= leg->params->hops; i++)
-		if (grants[i].part[PV_FOR_ALL].len != sizeof(struct shown))
+		if (grants[i].part[PV_FOR_ALL].len != sizeof(struct public_part))
 			return -EINVAL;
 	if (hop == 0)
 		return open_outbound(node->aes, leg, grants, state);

@@ -23,8 +23,8 @@ static uint64_t revoked_lengths(const struct pv_snapshot *snapshot, uint32_t tag
  * A revoked prefix has a mask XORed into its key. Holders of the keys above cannot make the mask,
  * and a later revocation further up still changes the key.
  */
-static void override(const struct pv_snapshot *snapshot, struct pv_aes *aes, uint64_t epoch,
-		     struct pv_tag_prefix prefix, struct pv_block *key)
+static void apply_revocation(const struct pv_snapshot *snapshot, struct pv_aes *aes, uint64_t epoch,
+			     struct pv_tag_prefix prefix, struct pv_block *key)
 {
 	for (size_t i = 0; i < snapshot->n_revocations; i++) {
 		const struct pv_revocation *entry = &snapshot->revocations[i];
@@ -34,7 +34,7 @@ static void override(const struct pv_snapshot *snapshot, struct pv_aes *aes, uin
 			continue;
 		pv_block_set(&input, icing_tag_step(ICING_LABEL_MASK, prefix.tag, prefix.len,
 						    entry->generation));
-		mask = pv_epoch_key(aes, &snapshot->root_key, pv_icing.id, ICING_KEY_OVERRIDE,
+		mask = pv_epoch_key(aes, &snapshot->root_key, ICING_PROTOCOL_ID, ICING_KEY_OVERRIDE,
 				    epoch);
 		mask = pv_aes_mac_one(aes, &mask, &input, sizeof(input));
 		pv_block_set(key, pv_vector_load(key) ^ pv_vector_load(&mask));
@@ -48,7 +48,7 @@ void pv_icing_delegate(const struct pv_grantor *grantor, uint64_t epoch,
 	const struct pv_node *node = grantor->node;
 	unsigned int len = node != NULL ? 0 : grantor->delegation->prefix.len + 1;
 
-	*key = node != NULL ? pv_epoch_key(grantor->aes, &node->identity.root, pv_icing.id,
+	*key = node != NULL ? pv_epoch_key(grantor->aes, &node->identity.root, ICING_PROTOCOL_ID,
 					   ICING_KEY_MASTER, epoch)
 			    : grantor->delegation->keys[epoch - grantor->delegation->first_epoch];
 	for (; len <= prefix.len; len++) {
@@ -58,7 +58,7 @@ void pv_icing_delegate(const struct pv_grantor *grantor, uint64_t epoch,
 		pv_block_set(&input, icing_tag_step(ICING_LABEL_TAG, step.tag, len, 0));
 		*key = pv_aes_mac_one(grantor->aes, key, &input, sizeof(input));
 		if (node != NULL)
-			override(&node->state, grantor->aes, epoch, step, key);
+			apply_revocation(&node->state, grantor->aes, epoch, step, key);
 	}
 }
 
@@ -85,7 +85,7 @@ void pv_icing_prefetch_tag_keys(const struct pv_batch *batch)
 }
 
 /* GET-TAG-KEY for the packets in new_tags, all walking down the tree side by side. */
-static void descend(struct pv_worker *worker, struct pv_batch *batch)
+static void derive_tag_keys(struct pv_worker *worker, struct pv_batch *batch)
 {
 	struct icing_state *state = batch->state;
 	struct icing_lanes *lanes = &state->lanes;
@@ -115,9 +115,10 @@ static void descend(struct pv_worker *worker, struct pv_batch *batch)
 			continue;
 		for (unsigned int l = 0; l < count; l++)
 			if (revoked[l] >> len & 1)
-				override(worker->snapshot, worker->aes, batch->epoch,
-					 (struct pv_tag_prefix){ tags[l] & pv_tag_mask(len), len },
-					 &lanes->key[l]);
+				apply_revocation(
+					worker->snapshot, worker->aes, batch->epoch,
+					(struct pv_tag_prefix){ tags[l] & pv_tag_mask(len), len },
+					&lanes->key[l]);
 	}
 	batch->counters[ICING_TAG_KEYS_MADE] += count;
 	count = 0;
@@ -139,13 +140,14 @@ void pv_icing_derive_consent(struct pv_worker *worker, struct pv_batch *batch)
 			state->new_tags |= UINT32_C(1) << i;
 	}
 	if (state->new_tags != 0)
-		descend(worker, batch);
+		derive_tag_keys(worker, batch);
 	PV_FOR_EACH_BIT(i, batch->live) {
 		uint8_t *packet = batch->packet[i]->data;
 		const struct icing_verifier *own =
 			icing_verifier_of(packet, ((const struct pv_header *)packet)->hop);
 
-		pv_block_set(&state->consent[i], icing_consent_lead(pv_icing.id, &own->expire));
+		pv_block_set(&state->consent[i],
+			     icing_consent_lead(ICING_PROTOCOL_ID, &own->expire));
 		pv_block_set(&lanes->first[i], pv_vector_load(state->path_hash[i].bytes));
 		pv_block_set(&lanes->second[i],
 			     pv_vector_load(state->path_hash[i].bytes + PV_BLOCK_LEN));
@@ -154,7 +156,7 @@ void pv_icing_derive_consent(struct pv_worker *worker, struct pv_batch *batch)
 		   batch->n);
 }
 
-void pv_icing_keep_tag_keys(struct pv_batch *batch)
+void pv_icing_cache_tag_keys(struct pv_batch *batch)
 {
 	struct icing_state *state = batch->state;
 

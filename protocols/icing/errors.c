@@ -74,7 +74,7 @@ void pv_icing_make_errors(struct pv_worker *worker, const struct pv_batch *batch
 	struct icing_state *state = batch->state;
 	struct icing_errors *errors = &state->errors;
 
-	PV_FOR_EACH_BIT(i, errors->carried ? state->to_report : 0) {
+	PV_FOR_EACH_BIT(i, errors->enabled ? state->to_report : 0) {
 		struct icing_error *error = &errors->made[errors->count];
 
 		if (!may_send(errors, batch->now_ns)) {
@@ -89,7 +89,7 @@ void pv_icing_make_errors(struct pv_worker *worker, const struct pv_batch *batch
 	state->to_report = 0;
 }
 
-void pv_icing_hand_out_errors(struct pv_batch *batch)
+void pv_icing_emit_errors(struct pv_batch *batch)
 {
 	struct icing_errors *errors = &((struct icing_state *)batch->state)->errors;
 

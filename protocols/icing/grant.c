@@ -39,7 +39,7 @@ int pv_icing_grant(const struct pv_grantor *grantor, const struct pv_leg *leg, u
 			"from there under 'tags'",
 			tag.tag, grantor->delegation->prefix.tag, grantor->delegation->prefix.len);
 	pv_put16(&field, (uint16_t)PV_MIN(expire, UINT16_MAX));
-	pv_block_set(&input.lead, icing_consent_lead(pv_icing.id, &field));
+	pv_block_set(&input.lead, icing_consent_lead(ICING_PROTOCOL_ID, &field));
 	write_path(path, &input.path_hash, leg);
 	pv_icing_delegate(grantor, leg->epoch, tag, &key);
 	key = pv_aes_mac_one(grantor->aes, &key, &input, sizeof(input));

@@ -79,8 +79,8 @@ static void *attach(const struct pv_node *node, const struct pv_protocol *protoc
 	(void)worker;
 	if (state == NULL)
 		return NULL;
-	state->on_the_spot = !node->state.settings.defers_slow_work;
-	state->errors.carried =
+	state->synchronous = !node->state.settings.defers_slow_work;
+	state->errors.enabled =
 		pv_snapshot_option(&node->state, protocol, ICING_OPTION_ERRORS) == 0;
 	state->errors.rate = pv_rate_of(error_rate, error_rate / 10);
 	if (pv_icing_paths_init(&state->paths, capacity / KEYS_PER_PATH + 1) == 0 &&
@@ -100,7 +100,7 @@ static uint64_t generation(const struct pv_node *node, const struct pv_protocol 
 
 static void poll_icing(struct pv_worker *worker, struct pv_batch *batch, bool flush)
 {
-	pv_icing_hand_out_errors(batch);
+	pv_icing_emit_errors(batch);
 	if (batch->n == 0)
 		pv_icing_retry(worker, batch, flush);
 }
@@ -113,7 +113,7 @@ static bool background(void *state)
 const struct pv_protocol pv_icing = {
 	.name = "icing",
 	.summary = "every node checks its own consent, the payload and every node before it",
-	.id = 11,
+	.id = ICING_PROTOCOL_ID,
 	.kinds = PV_KIND_BIT(PV_KIND_DATA) | PV_KIND_BIT(PV_KIND_ERROR),
 	.stamped = true,
 	.has_tags = true,

@@ -4,11 +4,10 @@
 
 #include "core/worker.h"
 #include "protocols/held_queue.h"
+#include "protocols/icing/counters.h"
 #include "protocols/icing/paths.h"
 #include "protocols/icing/pop_keys.h"
 #include "util/rate_limit.h"
-
-extern const struct pv_protocol pv_icing;
 
 /* The purposes of a node's epoch keys. */
 enum {
@@ -20,16 +19,6 @@ enum {
 	ICING_OPTION_ERRORS,
 	ICING_OPTION_ERROR_RATE,
 	ICING_OPTION_KEY_CACHE,
-};
-
-enum {
-	ICING_POP_KEYS_MADE,
-	ICING_POP_KEYS_EVICTED,
-	ICING_TAG_KEYS_MADE,
-	ICING_TAG_KEYS_EVICTED,
-	ICING_PATHS_EVICTED,
-	ICING_PACKETS_HELD,
-	ICING_ERRORS_SUPPRESSED,
 };
 
 /* What an end keeps for a leg. A receiver's hops are all zeros. The path follows hop[]. */
@@ -63,7 +52,7 @@ struct icing_errors {
 		uint16_t flow;
 	} made[PV_BURST];
 	unsigned int count;
-	bool carried;
+	bool enabled;
 	struct pv_rate rate;
 	struct pv_rate_limit limit;
 };
@@ -90,7 +79,7 @@ struct icing_state {
 	struct pv_held_queue held; /* the packets that wait for PoP keys */
 	uint32_t to_retry; /* how many of the oldest of them have not been tried since keys came */
 	struct icing_errors errors;
-	bool on_the_spot; /* PoP keys are made by the worker itself */
+	bool synchronous; /* PoP keys are made by the worker itself */
 };
 
 PV_INLINE const struct icing_node *icing_leg_path(const struct icing_leg *leg)
@@ -127,7 +116,7 @@ void pv_icing_prefetch_tag_keys(const struct pv_batch *batch);
 void pv_icing_derive_consent(struct pv_worker *worker, struct pv_batch *batch);
 
 /* Caches the tag keys of the live packets, which have passed. */
-void pv_icing_keep_tag_keys(struct pv_batch *batch);
+void pv_icing_cache_tag_keys(struct pv_batch *batch);
 
 /* grant.c */
 int pv_icing_grant(const struct pv_grantor *grantor, const struct pv_leg *leg, unsigned int hop,
@@ -153,7 +142,7 @@ void pv_icing_accept(struct pv_worker *worker, struct pv_batch *batch);
 
 /* errors.c */
 void pv_icing_make_errors(struct pv_worker *worker, const struct pv_batch *batch);
-void pv_icing_hand_out_errors(struct pv_batch *batch);
+void pv_icing_emit_errors(struct pv_batch *batch);
 void pv_icing_check_errors_at_sender(struct pv_worker *worker, struct pv_batch *batch);
 void pv_icing_feedback(struct pv_worker *worker, struct pv_batch *batch);
 
@@ -161,5 +150,4 @@ void pv_icing_feedback(struct pv_worker *worker, struct pv_batch *batch);
 uint16_t pv_icing_interface_to(const struct icing_state *state, const struct icing_id *id);
 
 /* waiting.c */
-PV_MUST_CHECK enum pv_verdict pv_icing_hold(struct pv_batch *batch, size_t i);
 void pv_icing_retry(struct pv_worker *worker, struct pv_batch *batch, bool flush);

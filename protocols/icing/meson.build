@@ -9,7 +9,7 @@ protocol_sources += files(
   'icing.c',
   'paths.c',
   'pop_keys.c',
+  'retry.c',
   'source.c',
   'verify.c',
-  'waiting.c',
 )

@@ -34,7 +34,7 @@ static struct pv_cache_name name_of(uint8_t *packet)
 				pv_load(&first->tag, 4));
 }
 
-static struct icing_known_path *slot_for(const struct icing_paths *paths, uint8_t *packet)
+static struct icing_known_path *find_slot(const struct icing_paths *paths, uint8_t *packet)
 {
 	struct pv_cache_name name = name_of(packet);
 	struct pv_block number;
@@ -43,7 +43,7 @@ static struct icing_known_path *slot_for(const struct icing_paths *paths, uint8_
 							       : NULL;
 }
 
-static bool holds(const struct icing_known_path *slot, uint8_t *packet)
+static bool slot_has_path(const struct icing_known_path *slot, uint8_t *packet)
 {
 	size_t hops = ((const struct pv_header *)packet)->hops;
 
@@ -65,12 +65,12 @@ void pv_icing_paths_find(const struct icing_paths *paths, const struct pv_batch 
 		size_t len = offsetof(struct icing_known_path, pop_keys) +
 			     (hops + 1) * PV_BLOCK_LEN + icing_path_len(hops);
 
-		known[i] = slot_for(paths, batch->packet[i]->data);
+		known[i] = find_slot(paths, batch->packet[i]->data);
 		if (known[i] != NULL)
 			pv_prefetch(known[i], len);
 	}
 	PV_FOR_EACH_BIT(i, batch->live) {
-		if (!holds(known[i], batch->packet[i]->data))
+		if (!slot_has_path(known[i], batch->packet[i]->data))
 			known[i] = NULL;
 	}
 }
@@ -83,7 +83,7 @@ bool pv_icing_paths_put(struct icing_paths *paths, uint8_t *packet, const struct
 	struct pv_cache_name name = name_of(packet);
 	struct pv_block number;
 
-	if (holds(slot_for(paths, packet), packet))
+	if (slot_has_path(find_slot(paths, packet), packet))
 		return false; /* an earlier packet of the same burst has put it there */
 	slot->hash = *hash;
 	slot->hops = hops;

@@ -1,7 +1,8 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 #include <stdlib.h>
 
-#include "protocols/icing/internal.h"
+#include "protocols/icing/counters.h"
+#include "protocols/icing/pop_keys.h"
 
 struct icing_id pv_icing_id_of(const struct pv_public_key *key)
 {
@@ -54,23 +55,23 @@ struct icing_peer *pv_icing_find_peer(const struct icing_pop_keys *keys, const s
 	return bsearch(id, keys->peers, keys->n_peers, sizeof(*keys->peers), by_id);
 }
 
-static void keep(struct icing_pop_keys *keys, const struct icing_id *id, const struct pv_block *key,
-		 uint64_t *counters)
+static void cache_key(struct icing_pop_keys *keys, const struct icing_id *id,
+		      const struct pv_block *key, uint64_t *counters)
 {
 	counters[ICING_POP_KEYS_MADE]++;
 	counters[ICING_POP_KEYS_EVICTED] += pv_set_cache_put(&keys->cache, (const void *)id, key);
 }
 
 enum pv_verdict pv_icing_pop_key_miss(struct icing_pop_keys *keys, const struct icing_id *id,
-				      bool on_the_spot, struct pv_block *key, uint64_t *counters)
+				      bool synchronous, struct pv_block *key, uint64_t *counters)
 {
 	struct icing_peer *peer = pv_icing_find_peer(keys, id);
 
 	if (peer == NULL)
 		return PV_DROP_UNKNOWN_NODE;
-	if (on_the_spot) {
+	if (synchronous) {
 		*key = pv_icing_pop_key(&keys->identity, &peer->peer.key);
-		keep(keys, id, key, counters);
+		cache_key(keys, id, key, counters);
 		return PV_FORWARD;
 	}
 	if (!peer->asked_for) {
@@ -91,7 +92,7 @@ bool pv_icing_pop_keys_collect(struct icing_pop_keys *keys, uint64_t *counters)
 	for (; keys->taken != answered; keys->taken++) {
 		struct icing_request *request = &keys->requests[keys->taken % ICING_REQUESTS];
 
-		keep(keys, &request->peer->id, &request->key, counters);
+		cache_key(keys, &request->peer->id, &request->key, counters);
 		request->peer->asked_for = false;
 	}
 	return any;

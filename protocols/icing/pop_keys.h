@@ -54,7 +54,7 @@ struct icing_peer *pv_icing_find_peer(const struct icing_pop_keys *keys, const s
  * otherwise asks for it and returns PV_HELD. Or it returns why there will be none.
  */
 PV_MUST_CHECK enum pv_verdict pv_icing_pop_key_miss(struct icing_pop_keys *keys,
-						    const struct icing_id *id, bool on_the_spot,
+						    const struct icing_id *id, bool synchronous,
 						    struct pv_block *key, uint64_t *counters);
 
 /* Puts the answers into the cache. Returns whether there were any. */

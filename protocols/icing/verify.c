@@ -31,7 +31,7 @@ static void prefetch_own_fields(uint8_t *packet)
 	pv_prefetch(packet + from, icing_header_len(false, header->hops) - from);
 }
 
-static enum pv_verdict check_form(struct pv_batch *batch, struct pv_window window, size_t i)
+static enum pv_verdict check_header(struct pv_batch *batch, struct pv_window window, size_t i)
 {
 	const struct icing_state *state = batch->state;
 	const struct pv_header *header = header_of(batch, i);
@@ -58,7 +58,7 @@ static enum pv_verdict check_form(struct pv_batch *batch, struct pv_window windo
 	if (icing_report_of(packet->data)->index <= header->hop ||
 	    icing_report_of(packet->data)->index > header->hops)
 		return PV_DROP_BAD_HOP;
-	return header->hop == 0 || state->errors.carried ? PV_FORWARD : PV_DROP_REFUSED;
+	return header->hop == 0 || state->errors.enabled ? PV_FORWARD : PV_DROP_REFUSED;
 }
 
 static void hash_paths(const struct pv_snapshot *snapshot, const struct pv_batch *batch)
@@ -83,7 +83,7 @@ static void hash_paths(const struct pv_snapshot *snapshot, const struct pv_batch
 }
 
 /* Only data has the keys of a whole path at hand. */
-static void keep_paths(struct pv_batch *batch)
+static void cache_paths(struct pv_batch *batch)
 {
 	struct icing_state *state = batch->state;
 
@@ -123,6 +123,17 @@ static void check_hardeners(struct pv_worker *worker, struct pv_batch *batch)
 	}
 }
 
+static enum pv_verdict hold(struct pv_batch *batch, size_t i)
+{
+	struct pv_packet packet = *batch->packet[i];
+	enum pv_verdict verdict;
+
+	packet.session = NULL; /* it may be gone by the time of the next try */
+	verdict = pv_held_push(&((struct icing_state *)batch->state)->held, &packet, NULL);
+	batch->counters[ICING_PACKETS_HELD] += verdict == PV_HELD;
+	return verdict;
+}
+
 /* Puts the PoP keys with nodes 0 to @last into the lanes from @first. */
 static enum pv_verdict find_pop_keys(struct pv_batch *batch, size_t i, size_t first, size_t last)
 {
@@ -142,13 +153,13 @@ static enum pv_verdict find_pop_keys(struct pv_batch *batch, size_t i, size_t fi
 
 		if (pv_set_cache_get(&state->pop_keys.cache, (const void *)&path[j].id, key))
 			continue;
-		verdict = pv_icing_pop_key_miss(&state->pop_keys, &path[j].id, state->on_the_spot,
+		verdict = pv_icing_pop_key_miss(&state->pop_keys, &path[j].id, state->synchronous,
 						key, batch->counters);
 		if (verdict >= PV_DROP_FIRST)
 			return verdict;
 		waits |= verdict == PV_HELD;
 	}
-	return waits ? pv_icing_hold(batch, i) : PV_FORWARD;
+	return waits ? hold(batch, i) : PV_FORWARD;
 }
 
 /* Lines 20, 21, 28 and 29. */
@@ -204,14 +215,15 @@ static bool proofs_are_wrong(const struct pv_batch *batch, size_t i)
 }
 
 /* What remains to check once the hardener has passed. The sender is told of all of it. */
-static enum pv_verdict judge(const struct pv_snapshot *snapshot, struct pv_batch *batch, size_t i,
-			     uint64_t units_gone)
+static enum pv_verdict check_proof_and_route(const struct pv_snapshot *snapshot,
+					     struct pv_batch *batch, size_t i,
+					     uint64_t units_elapsed)
 {
 	const struct pv_packet *packet = batch->packet[i];
 	const size_t hop = header_of(batch, i)->hop;
 	const struct pv_node_link *link;
 
-	if (pv_get16(&icing_verifier_of(packet->data, hop)->expire) <= units_gone)
+	if (pv_get16(&icing_verifier_of(packet->data, hop)->expire) <= units_elapsed)
 		return PV_DROP_HOP_EXPIRED;
 	if (proofs_are_wrong(batch, i))
 		return PV_DROP_BAD_PROOF;
@@ -231,13 +243,13 @@ void pv_icing_validate(struct pv_worker *worker, struct pv_batch *batch)
 	const struct pv_timing *timing = &worker->snapshot->settings.timing;
 	const struct pv_window window = pv_window_at(timing, batch->now_ns);
 	struct icing_state *state = batch->state;
-	uint64_t units_gone;
+	uint64_t units_elapsed;
 
 	state->to_report = 0;
 	for (size_t i = 0; i < batch->n; i++)
 		prefetch_own_fields(batch->packet[i]->data);
 	for (size_t i = 0; i < batch->n; i++)
-		pv_batch_judge(batch, i, check_form(batch, window, i));
+		pv_batch_judge(batch, i, check_header(batch, window, i));
 	if (batch->live == 0)
 		return;
 	pv_icing_prefetch_tag_keys(batch);
@@ -254,14 +266,15 @@ void pv_icing_validate(struct pv_worker *worker, struct pv_batch *batch)
 	pv_icing_derive_consent(worker, batch);
 	check_hardeners(worker, batch);
 	compute_pops(worker, batch);
-	units_gone = pv_time_before(batch->now_ns, batch->epoch * timing->epoch_ns) /
-		     pv_icing_expire_unit_ns(timing);
+	units_elapsed = pv_time_before(batch->now_ns, batch->epoch * timing->epoch_ns) /
+			pv_icing_expire_unit_ns(timing);
 	state->to_report = batch->kind == PV_KIND_DATA ? batch->live : 0;
 	PV_FOR_EACH_BIT(i, batch->live)
-		pv_batch_judge(batch, i, judge(worker->snapshot, batch, i, units_gone));
+		pv_batch_judge(batch, i,
+			       check_proof_and_route(worker->snapshot, batch, i, units_elapsed));
 	state->to_report &= ~batch->live;
-	pv_icing_keep_tag_keys(batch);
-	keep_paths(batch);
+	pv_icing_cache_tag_keys(batch);
+	cache_paths(batch);
 }
 
 /* Lines 26 to 31, and their mirror image for an error. */

@@ -11,6 +11,7 @@
 #include "core/header.h"
 #include "crypto/sha.h"
 
+#define ICING_PROTOCOL_ID 11
 #define ICING_ID_LEN 20
 #define ICING_PROOFS_LEN 12
 #define ICING_HASH_LEN 31

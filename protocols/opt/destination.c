@@ -8,8 +8,8 @@ static const struct opt_front *front_of(const struct pv_batch *batch, size_t i)
 }
 
 /* Whether the header has the form, the lengths and the route of its session. */
-static bool fits_session(enum opt_variant variant, const struct pv_batch *batch, size_t i,
-			 size_t tag_len)
+static bool matches_session(enum opt_variant variant, const struct pv_batch *batch, size_t i,
+			    size_t tag_len)
 {
 	const struct pv_packet *packet = batch->packet[i];
 	const struct opt_leg *leg = batch->leg[i];
@@ -47,14 +47,14 @@ static void find_sessions(const struct pv_snapshot *snapshot, struct pv_batch *b
 	PV_FOR_EACH_BIT(i, batch->live)
 		pv_prefetch(batch->leg[i], opt_leg_len(front_of(batch, i)->common.hops));
 	PV_FOR_EACH_BIT(i, batch->live) {
-		if (!fits_session(variant, batch, i, tag_len[i]))
+		if (!matches_session(variant, batch, i, tag_len[i]))
 			pv_batch_decide(batch, i, PV_DROP_BAD_PATH);
 	}
 }
 
 /* Settles the live packets whose field at @offset (0: the header's last) is not @column's. */
-static void compare(struct pv_batch *batch, const struct pv_block *column, size_t offset,
-		    enum pv_verdict verdict)
+static void compare_field(struct pv_batch *batch, const struct pv_block *column, size_t offset,
+			  enum pv_verdict verdict)
 {
 	PV_FOR_EACH_BIT(i, batch->live) {
 		const struct pv_packet *packet = batch->packet[i];
@@ -77,16 +77,16 @@ void pv_opt_check_at_end(struct pv_worker *worker, struct pv_batch *batch)
 	pv_opt_load_end_keys(worker->aes, batch);
 	if (variant != OPT_TRACE) {
 		pv_opt_end_tags(worker->aes, batch, false);
-		compare(batch, state->tag, 0, PV_DROP_BAD_PROOF);
+		compare_field(batch, state->tag, 0, PV_DROP_BAD_PROOF);
 	}
 	/* In opt-ext this end's keys are those of the second PVF, which the sender cannot make. */
 	if (variant != OPT_ORIGIN && variant != OPT_RETRO) {
 		pv_opt_first_pvfs(worker->aes, batch);
-		pv_opt_walk(worker->aes, batch, variant != OPT_FULL, false);
-		compare(batch, state->pvf,
-			opt_has_pvf_d(variant) ? offsetof(struct opt_front, pvf_d)
-					       : offsetof(struct opt_front, pvf),
-			PV_DROP_BAD_END_PROOF);
+		pv_opt_emulate_routers(worker->aes, batch, variant != OPT_FULL, false);
+		compare_field(batch, state->pvf,
+			      opt_has_pvf_d(variant) ? offsetof(struct opt_front, pvf_d)
+						     : offsetof(struct opt_front, pvf),
+			      PV_DROP_BAD_END_PROOF);
 	}
 	pv_payload_check_run(state->payload_check, worker->snapshot, batch, batch->live,
 			     offsetof(struct opt_front, data_hash),

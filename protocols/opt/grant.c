@@ -37,19 +37,20 @@ int pv_opt_grant(const struct pv_grantor *grantor, const struct pv_leg *leg, uns
 	const struct pv_protocol *protocol = leg->params->protocol;
 	const enum opt_variant variant = opt_form(protocol->variant, pv_params_flags(leg->params));
 	const bool router = hop != leg->params->hops;
-	size_t tag_len = pv_opt_tag_len(protocol, &leg->params->options);
-	size_t least_len = pv_opt_tag_len(protocol, &grantor->node->state.options[protocol->id]);
+	size_t tag_len = opt_configured_tag_len(protocol, &leg->params->options);
+	size_t min_tag_len =
+		opt_configured_tag_len(protocol, &grantor->node->state.options[protocol->id]);
 
 	(void)downstream;
 	if (pv_binding_check(grantor->node, leg->params, error) < 0)
 		return -EPERM;
 	if (hop == 0 || (variant == OPT_RETRO && !router))
 		return 0;
-	if (router && tag_len < least_len)
+	if (router && tag_len < min_tag_len)
 		return pv_fail(error, EPERM,
 			       "options: it takes OVs of %zu bytes or more, and the path has %zu; "
 			       "change ov_bytes here or there",
-			       least_len, tag_len);
+			       min_tag_len, tag_len);
 	grant_key(grantor, leg, OPT_KEY_SHARED, PV_FOR_SENDER, grant);
 	/* In opt-origin the receiver has no use for the routers' keys. */
 	if (router && variant == OPT_EXT_FULL)
@@ -85,7 +86,7 @@ int pv_opt_open(const struct pv_node *node, const struct pv_leg *leg, unsigned i
 	if (out == NULL)
 		return -ENOMEM;
 	out->session_id = pv_leg_session_id(leg);
-	out->tag_len = pv_opt_tag_len(leg->params->protocol, &leg->params->options);
+	out->tag_len = opt_configured_tag_len(leg->params->protocol, &leg->params->options);
 	pv_put32(&out->receiver, leg->hop[hops].node);
 	for (unsigned int i = 1; i <= hops; i++) {
 		const struct pv_grant_part *part =

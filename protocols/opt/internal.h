@@ -64,7 +64,13 @@ PV_INLINE enum opt_variant opt_batch_form(const struct pv_batch *batch)
 	return opt_form(batch->protocol->variant, batch->flags);
 }
 
-size_t pv_opt_tag_len(const struct pv_protocol *protocol, const struct pv_options *values);
+PV_INLINE size_t opt_configured_tag_len(const struct pv_protocol *protocol,
+					const struct pv_options *values)
+{
+	if (protocol->variant == OPT_ORIGIN)
+		return pv_option_value(protocol->options, values, OPT_OPTION_OV_BYTES);
+	return opt_tag_len(protocol->variant, 0);
+}
 
 void pv_opt_dissect(const struct pv_protocol *protocol, struct pv_fields *fields);
 int pv_opt_grant(const struct pv_grantor *grantor, const struct pv_leg *leg, unsigned int hop,
@@ -85,9 +91,9 @@ void pv_opt_accept(struct pv_worker *worker, struct pv_batch *batch);
 /* The MACs, over the first @n of the columns and under state->keys. */
 void pv_opt_tags(struct pv_aes *aes, struct opt_state *state, enum opt_variant variant,
 		 unsigned int n);
-void pv_opt_steps(struct pv_aes *aes, struct opt_state *state, enum opt_variant variant,
-		  bool traced, const struct pv_block *leads, const struct pv_block *pvfs,
-		  struct pv_block *next, unsigned int n);
+void pv_opt_advance_pvfs(struct pv_aes *aes, struct opt_state *state, enum opt_variant variant,
+			 bool traced, const struct pv_block *leads, const struct pv_block *pvfs,
+			 struct pv_block *next, unsigned int n);
 
 /* At the ends, where the live packets have legs: expands each one's K_D. */
 void pv_opt_load_end_keys(struct pv_aes *aes, const struct pv_batch *batch);
@@ -100,7 +106,8 @@ void pv_opt_first_pvfs(struct pv_aes *aes, const struct pv_batch *batch);
  * Does the work of every router in turn, with the keys of the legs. It takes the pvf column through
  * all their steps, as @traced says. If @write_tags, it writes each router's tag into the packets.
  */
-void pv_opt_walk(struct pv_aes *aes, const struct pv_batch *batch, bool traced, bool write_tags);
+void pv_opt_emulate_routers(struct pv_aes *aes, const struct pv_batch *batch, bool traced,
+			    bool write_tags);
 
 /* The checks that need no key, and the columns that every MAC takes. */
 PV_INLINE enum pv_verdict opt_gather(enum opt_variant variant, struct pv_batch *batch,

@@ -6,8 +6,8 @@ protocol_sources += files(
   'destination.c',
   'dissect.c',
   'grant.c',
+  'macs.c',
   'opt.c',
   'router.c',
   'source.c',
-  'walk.c',
 )

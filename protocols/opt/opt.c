@@ -25,16 +25,11 @@ static const struct pv_option ext_options[] = {
 	[OPT_OPTION_BINDING] = PV_BINDING_OPTION,
 };
 
-size_t pv_opt_tag_len(const struct pv_protocol *protocol, const struct pv_options *values)
-{
-	return opt_tag_len(protocol->variant,
-			   pv_option_value(options, values, OPT_OPTION_OV_BYTES));
-}
-
 static size_t header_len(const struct pv_params *params)
 {
 	return opt_header_len(opt_form(params->protocol->variant, pv_params_flags(params)),
-			      pv_opt_tag_len(params->protocol, &params->options), params->hops);
+			      opt_configured_tag_len(params->protocol, &params->options),
+			      params->hops);
 }
 
 static size_t receipt_len(const struct pv_params *params)

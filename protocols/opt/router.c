@@ -62,8 +62,8 @@ PV_INLINE void gather_inputs(enum opt_variant variant, struct opt_state *state, 
 }
 
 PV_INLINE enum pv_verdict gather(enum opt_variant variant, const struct pv_snapshot *snapshot,
-				 struct pv_batch *batch, struct pv_window window, size_t least_len,
-				 size_t i)
+				 struct pv_batch *batch, struct pv_window window,
+				 size_t min_tag_len, size_t i)
 {
 	const struct pv_packet *packet = batch->packet[i];
 	const struct opt_front *front = (const struct opt_front *)packet->data;
@@ -75,7 +75,7 @@ PV_INLINE enum pv_verdict gather(enum opt_variant variant, const struct pv_snaps
 	if (verdict != PV_FORWARD)
 		return verdict;
 	/* The length is the packet's word, so without a floor a forger would choose it. */
-	if (variant == OPT_ORIGIN && PV_UNLIKELY(tag_len < least_len || tag_len > OPT_FIELD_LEN))
+	if (variant == OPT_ORIGIN && PV_UNLIKELY(tag_len < min_tag_len || tag_len > OPT_FIELD_LEN))
 		return PV_DROP_BAD_PROOF;
 	entry = (const struct opt_entry *)(packet->data +
 					   opt_entry_offset(variant, tag_len, front->common.hop));
@@ -127,8 +127,8 @@ PV_INLINE void check(enum opt_variant variant, struct pv_worker *worker, struct 
 {
 	const struct pv_snapshot *snapshot = worker->snapshot;
 	const struct pv_window window = pv_window_at(&snapshot->settings.timing, batch->now_ns);
-	const size_t least_len =
-		pv_opt_tag_len(batch->protocol, &snapshot->options[batch->protocol->id]);
+	const size_t min_tag_len =
+		opt_configured_tag_len(batch->protocol, &snapshot->options[batch->protocol->id]);
 	struct opt_state *state = batch->state;
 
 	if (batch->keys != NULL && state->key_prefix_epoch != batch->epoch + 1)
@@ -136,7 +136,7 @@ PV_INLINE void check(enum opt_variant variant, struct pv_worker *worker, struct 
 	for (size_t i = 0, n = batch->n; i < n; i++)
 		prefetch_own_fields(variant, batch->packet[i]->data);
 	for (size_t i = 0, n = batch->n; i < n; i++)
-		pv_batch_judge(batch, i, gather(variant, snapshot, batch, window, least_len, i));
+		pv_batch_judge(batch, i, gather(variant, snapshot, batch, window, min_tag_len, i));
 	if (batch->live == 0)
 		return;
 	derive_keys(worker->aes, batch, OPT_KEY_SHARED, state->key);
@@ -188,14 +188,14 @@ void pv_opt_update(struct pv_worker *worker, struct pv_batch *batch)
 	if (batch->live == 0)
 		return;
 	if (variant != OPT_ORIGIN)
-		pv_opt_steps(worker->aes, state, variant, !opt_has_opvs(variant), state->step_lead,
-			     state->pvf, state->pvf, batch->n);
+		pv_opt_advance_pvfs(worker->aes, state, variant, !opt_has_opvs(variant),
+				    state->step_lead, state->pvf, state->pvf, batch->n);
 	if (variant == OPT_EXT_FULL)
 		start_full_keys(worker->aes, batch);
 	if (opt_has_pvf_d(variant)) {
 		derive_keys(worker->aes, batch, OPT_KEY_RECEIVER, state->receiver_key);
-		pv_opt_steps(worker->aes, state, variant, true, state->receiver_lead,
-			     state->receiver_pvf, state->receiver_pvf, batch->n);
+		pv_opt_advance_pvfs(worker->aes, state, variant, true, state->receiver_lead,
+				    state->receiver_pvf, state->receiver_pvf, batch->n);
 	}
 	PV_FOR_EACH_BIT(i, batch->live) {
 		struct pv_packet *packet = batch->packet[i];

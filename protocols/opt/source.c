@@ -71,7 +71,8 @@ void pv_opt_originate(struct pv_worker *worker, struct pv_batch *batch)
 		}
 	}
 	if (opt_routers_verify(variant) || confirmed)
-		pv_opt_walk(worker->aes, batch, variant == OPT_TRACE, opt_routers_verify(variant));
+		pv_opt_emulate_routers(worker->aes, batch, variant == OPT_TRACE,
+				       opt_routers_verify(variant));
 	if (variant != OPT_TRACE) {
 		pv_opt_load_end_keys(worker->aes, batch);
 		pv_opt_end_tags(worker->aes, batch, true);

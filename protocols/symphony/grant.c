@@ -81,7 +81,7 @@ int pv_symphony_open(const struct pv_node *node, const struct pv_leg *leg, unsig
 	out->session_id = pv_leg_session_id(leg);
 	out->at = pv_hop_position_of(leg, hop);
 	out->flags = leg->epoch & PV_EPOCH_MASK;
-	out->group_size = (uint8_t)pv_symphony_group_size(leg->params);
+	out->group_size = (uint8_t)symphony_group_size(leg->params);
 	if (hop == 0)
 		return open_at_sender(node, grants, variant, out);
 

@@ -1,7 +1,9 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
+#include <errno.h>
 #include <stdlib.h>
 
-#include "protocols/symphony/internal.h"
+#include "crypto/identity.h"
+#include "protocols/symphony/grid.h"
 #include "util/memory.h"
 
 int pv_symphony_grid_init(struct symphony_grid *grid, size_t limit, size_t n_sessions,

@@ -11,12 +11,11 @@
 #include <sys/queue.h>
 
 #include "core/session.h"
+#include "protocols/symphony/leg.h"
 #include "protocols/symphony/wire.h"
 
 /* Beyond the limit: the places of the rows that one burst can close. */
 #define SYMPHONY_SPARE_PLACES ((size_t)PV_BURST * SYMPHONY_MAX_GROUP)
-
-struct symphony_leg;
 
 /* What tells rows apart. */
 struct symphony_row_key {

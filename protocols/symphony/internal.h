@@ -2,7 +2,6 @@
 /* What the files of this folder share. */
 #pragma once
 
-#include "core/hop_position.h"
 #include "core/payload_check.h"
 #include "core/worker.h"
 #include "protocols/symphony/grid.h"
@@ -33,20 +32,6 @@ enum {
 };
 
 #define SYMPHONY_LANE_KIND_SHIFT 16
-
-/* What any node keeps for a leg. */
-struct symphony_leg {
-	struct pv_block session_id;
-	struct pv_hop_position at;
-	uint8_t flags;
-	uint8_t group_size;
-	struct pv_aes_key unwrap; /* in symphony-pr: takes off this node's layer of epsilon */
-	/* By the other node. Plain symphony has only those between the sender and the rest. */
-	struct {
-		struct pv_block key;
-		struct pv_block layer_key; /* only at the sender */
-	} with[];
-};
 
 /* A group, or what has come of it, among the packets of a batch. */
 struct symphony_group {
@@ -152,7 +137,11 @@ PV_INLINE struct symphony_tail *symphony_tail(const struct pv_batch *batch, size
 	       1;
 }
 
-unsigned int pv_symphony_group_size(const struct pv_params *params);
+static inline unsigned int symphony_group_size(const struct pv_params *params)
+{
+	return SYMPHONY_MAX_GROUP >> pv_option_value(params->protocol->options, &params->options,
+						     SYMPHONY_OPTION_GROUP_SIZE);
+}
 
 void pv_symphony_dissect(const struct pv_protocol *protocol, struct pv_fields *fields);
 int pv_symphony_grant(const struct pv_grantor *grantor, const struct pv_leg *leg, unsigned int hop,
@@ -167,7 +156,7 @@ void pv_symphony_regroup(const struct pv_snapshot *snapshot, struct pv_batch *ba
 			 const struct symphony_group *group);
 
 /* form.c: makes groups of the closed lanes, into an empty batch. */
-void pv_symphony_form(struct pv_worker *worker, struct pv_batch *batch);
+void pv_symphony_construct(struct pv_worker *worker, struct pv_batch *batch);
 
 /* reassemble.c: received packets wait for the rest of their groups. */
 void pv_symphony_reassemble(struct pv_worker *worker, struct pv_batch *batch);
@@ -178,9 +167,9 @@ void pv_symphony_update(struct pv_worker *worker, struct pv_batch *batch);
 void pv_symphony_accept(struct pv_worker *worker, struct pv_batch *batch);
 
 /* proofs.c. Sets h of group @g, but for its DataHash, from the header of one of its packets. */
-void pv_symphony_describe(struct symphony_state *state, size_t g,
-			  const struct symphony_front *front, unsigned int former,
-			  const pv_be64 *stamp);
+void pv_symphony_load_header(struct symphony_state *state, size_t g,
+			     const struct symphony_front *front, unsigned int former,
+			     const pv_be64 *stamp);
 
 /* The DataHashes of the groups in @which, from the digests of their packets. */
 void pv_symphony_hash_groups(const struct pv_snapshot *snapshot, const struct symphony_state *state,
@@ -189,7 +178,7 @@ void pv_symphony_hash_groups(const struct pv_snapshot *snapshot, const struct sy
 /* The MACs of Algorithm 1 for all groups, under state->keys, into the sigma or proof column. */
 void pv_symphony_first_sigmas(struct pv_aes *aes, struct symphony_state *state);
 void pv_symphony_proofs(struct pv_aes *aes, struct symphony_state *state);
-void pv_symphony_steps(struct pv_aes *aes, struct symphony_state *state);
+void pv_symphony_advance_sigmas(struct pv_aes *aes, struct symphony_state *state);
 
 /* nested.c, for symphony-pr. The two ends need the digests of the packets. */
 void pv_symphony_wrap(struct pv_worker *worker, struct pv_batch *batch);

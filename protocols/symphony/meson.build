@@ -2,8 +2,8 @@
 
 protocol_tables += ['pv_symphony', 'pv_symphony_pr']
 protocol_sources += files(
+  'construct.c',
   'dissect.c',
-  'form.c',
   'grant.c',
   'grid.c',
   'lanes.c',

@@ -4,9 +4,9 @@
 
 #define H_BLOCKS 5
 
-void pv_symphony_describe(struct symphony_state *state, size_t g,
-			  const struct symphony_front *front, unsigned int former,
-			  const pv_be64 *stamp)
+void pv_symphony_load_header(struct symphony_state *state, size_t g,
+			     const struct symphony_front *front, unsigned int former,
+			     const pv_be64 *stamp)
 {
 	/* Each packet has its own payload length, which DataHash covers. */
 	const uint64_t common =
@@ -58,7 +58,7 @@ void pv_symphony_proofs(struct pv_aes *aes, struct symphony_state *state)
 	pv_aes_mac_with(aes, &state->keys, message, H_BLOCKS + 1, state->proof, state->n_groups);
 }
 
-void pv_symphony_steps(struct pv_aes *aes, struct symphony_state *state)
+void pv_symphony_advance_sigmas(struct pv_aes *aes, struct symphony_state *state)
 {
 	const struct pv_block *message[] = { state->step_lead, state->sigma };
 

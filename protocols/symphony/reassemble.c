@@ -32,7 +32,7 @@ PV_INLINE pv_vector vectors_differ(const uint8_t *a, const uint8_t *b, size_t at
 }
 
 /* Whether two fronts are the same but for the payload length and the OrderTag. */
-PV_INLINE bool agree(enum symphony_variant variant, const uint8_t *a, const uint8_t *b)
+PV_INLINE bool fronts_agree(enum symphony_variant variant, const uint8_t *a, const uint8_t *b)
 {
 	const size_t order_at = offsetof(struct symphony_front, order_tag);
 	const uint64_t before_len =
@@ -94,7 +94,7 @@ PV_INLINE size_t follow_run(enum symphony_variant variant, const struct pv_batch
 
 		front = (const struct symphony_front *)packet->data;
 		if (packet->len < front_len(variant) || packet->interface != interface ||
-		    !agree(variant, packet->data, model) || front->order_tag >= size ||
+		    !fronts_agree(variant, packet->data, model) || front->order_tag >= size ||
 		    (run.places >> front->order_tag & 1))
 			break;
 		__builtin_prefetch(packet->data + header_len - 1);
@@ -210,7 +210,7 @@ static void fill_row(const struct pv_batch *batch, struct run run, struct sympho
 	}
 }
 
-static void count_time(struct pv_batch *batch, const struct symphony_row *row)
+static void count_reassembly_time(struct pv_batch *batch, const struct symphony_row *row)
 {
 	const uint64_t took_ns = pv_time_before(batch->now_ns, row->opened_ns);
 	unsigned int bucket = SYMPHONY_FIRST_BUCKET;
@@ -238,12 +238,12 @@ static enum pv_verdict place_run(struct pv_batch *batch, size_t i, struct run ru
 	row = row_for(grid, batch, i, whole);
 	if (row == NULL)
 		return PV_DROP_QUEUE_FULL;
-	if (row->filled != 0 && !agree(batch->protocol->variant, batch->packet[i]->data,
-				       row->packets[__builtin_ctz(row->filled)].data))
+	if (row->filled != 0 && !fronts_agree(batch->protocol->variant, batch->packet[i]->data,
+					      row->packets[__builtin_ctz(row->filled)].data))
 		return PV_DROP_GROUP_MISMATCH;
 	fill_row(batch, run, row);
 	if (symphony_row_is_full(row)) {
-		count_time(batch, row);
+		count_reassembly_time(batch, row);
 		if (!whole)
 			pv_symphony_grid_close(grid, row);
 	}

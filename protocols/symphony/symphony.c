@@ -66,12 +66,6 @@ static const char *const counters[] = {
 	[SYMPHONY_PACKETS_REGROUPED] = "packets_regrouped",
 };
 
-unsigned int pv_symphony_group_size(const struct pv_params *params)
-{
-	return SYMPHONY_MAX_GROUP >>
-	       pv_option_value(options, &params->options, SYMPHONY_OPTION_GROUP_SIZE);
-}
-
 /* Any packet may end up alone in its group. */
 static size_t header_len(const struct pv_params *params)
 {
@@ -159,7 +153,7 @@ static void poll(struct pv_worker *worker, struct pv_batch *batch, bool flush)
 	pv_worker_wake_by(worker,
 			  pv_symphony_grid_expire(&state->reassembly, batch->now_ns, flush));
 	if (!TAILQ_EMPTY(&state->lanes.closed))
-		pv_symphony_form(worker, batch);
+		pv_symphony_construct(worker, batch);
 	else if (!TAILQ_EMPTY(&state->reassembly.closed))
 		pv_symphony_verify(worker, batch);
 }
@@ -176,7 +170,7 @@ static uint64_t oldest_held(const void *attached)
 	.name = (text), .id = 12 + (which), .variant = (which),                               \
 	.kinds = PV_KIND_BIT(PV_KIND_DATA), .stamped = true, .routers_hold_sessions = true,   \
 	.options = options, .counters = counters, .format.header_len = header_len,            \
-	.format.dissect = pv_symphony_dissect, .format.group_size = pv_symphony_group_size,   \
+	.format.dissect = pv_symphony_dissect, .format.group_size = symphony_group_size,      \
 	.instance.max_held = max_held, .setup.grant = pv_symphony_grant,                      \
 	.setup.open = pv_symphony_open, .instance.attach = attach, .instance.detach = detach, \
 	.packet.originate = pv_symphony_originate, .packet.validate = pv_symphony_reassemble, \

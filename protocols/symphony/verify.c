@@ -3,19 +3,20 @@
 #include "protocols/symphony/internal.h"
 
 /* What the packets of a group show of this node's V_i. */
-struct shown {
+struct received_proof {
 	struct pv_block proof;
 	struct pv_block mask;
 };
 
-static void settle_all(struct pv_batch *batch, uint32_t which, enum pv_verdict verdict)
+static void decide_all(struct pv_batch *batch, uint32_t which, enum pv_verdict verdict)
 {
 	PV_FOR_EACH_BIT(i, which)
 		pv_batch_decide(batch, i, verdict);
 }
 
 /* Puts a complete group's fields together again. */
-PV_INLINE void gather_shares(struct pv_batch *batch, size_t g, size_t len, struct shown *shown)
+PV_INLINE void gather_shares(struct pv_batch *batch, size_t g, size_t len,
+			     struct received_proof *received)
 {
 	struct symphony_state *state = batch->state;
 	const struct symphony_group group = state->groups[g];
@@ -29,16 +30,17 @@ PV_INLINE void gather_shares(struct pv_batch *batch, size_t g, size_t len, struc
 					 header + symphony_hash_offset(order), len);
 		symphony_copy_share(state->sigma[g].bytes + len * order,
 				    header + symphony_sigma_offset(len, order), len);
-		symphony_copy_share(shown->proof.bytes + len * order,
+		symphony_copy_share(received->proof.bytes + len * order,
 				    header + symphony_proof_offset(SYMPHONY_PLAIN, len, order, hop),
 				    len);
 	}
 	symphony_set_hash(state, g, hash);
-	memset(&shown->mask, 0xff, sizeof(shown->mask));
+	memset(&received->mask, 0xff, sizeof(received->mask));
 }
 
 /* In symphony-pr, where the packets are known to agree on all but their shares of V_i. */
-PV_INLINE void gather_proof(struct pv_batch *batch, size_t g, size_t len, struct shown *shown)
+PV_INLINE void gather_proof(struct pv_batch *batch, size_t g, size_t len,
+			    struct received_proof *received)
 {
 	static const uint64_t ones[] = { UINT64_MAX, UINT64_MAX };
 	struct symphony_state *state = batch->state;
@@ -49,26 +51,27 @@ PV_INLINE void gather_proof(struct pv_batch *batch, size_t g, size_t len, struct
 
 	symphony_set_hash(state, g, whole->data_hash);
 	pv_block_set(&state->sigma[g], pv_vector_load(whole->sigma));
-	memset(shown, 0, sizeof(*shown));
+	memset(received, 0, sizeof(*received));
 	for (size_t i = group.first; i < group.first + group.count; i++) {
 		const size_t at = len * symphony_front(batch, i)->order_tag;
 
-		symphony_copy_share(shown->proof.bytes + at, batch->packet[i]->data + offset, len);
-		symphony_copy_share(shown->mask.bytes + at, ones, len);
+		symphony_copy_share(received->proof.bytes + at, batch->packet[i]->data + offset,
+				    len);
+		symphony_copy_share(received->mask.bytes + at, ones, len);
 	}
 }
 
-PV_INLINE void gather(struct pv_batch *batch, size_t g, size_t len, struct shown *shown)
+PV_INLINE void gather(struct pv_batch *batch, size_t g, size_t len, struct received_proof *received)
 {
 	if (batch->protocol->variant == SYMPHONY_PR)
-		gather_proof(batch, g, len, shown);
+		gather_proof(batch, g, len, received);
 	else
-		gather_shares(batch, g, len, shown);
+		gather_shares(batch, g, len, received);
 }
 
 /* Fills the columns for the group that has just been taken, if it is worth a MAC. */
-static enum pv_verdict admit(struct pv_batch *batch, const struct symphony_row *row,
-			     struct pv_window window, struct shown *shown)
+static enum pv_verdict load_group(struct pv_batch *batch, const struct symphony_row *row,
+				  struct pv_window window, struct received_proof *received)
 {
 	const bool pr = batch->protocol->variant == SYMPHONY_PR;
 	struct symphony_state *state = batch->state;
@@ -83,12 +86,12 @@ static enum pv_verdict admit(struct pv_batch *batch, const struct symphony_row *
 		return row->evicted ? PV_DROP_GROUP_EVICTED : PV_DROP_GROUP_INCOMPLETE;
 	batch->stamp[group->first] = pv_get64(stamp);
 	batch->identity[group->first] = symphony_identity(state, batch->protocol->variant, front);
-	pv_symphony_describe(state, g, front, former, stamp);
+	pv_symphony_load_header(state, g, front, former, stamp);
 	/* The largest groups are the ones that come fastest, and get a copy of their own. */
 	if (len == 1)
-		gather(batch, g, 1, &shown[g]);
+		gather(batch, g, 1, &received[g]);
 	else
-		gather(batch, g, len, &shown[g]);
+		gather(batch, g, len, &received[g]);
 	verdict = symphony_check_leg(batch->protocol->variant, batch->packet[group->first],
 				     group->leg);
 	if (verdict != PV_FORWARD)
@@ -98,7 +101,7 @@ static enum pv_verdict admit(struct pv_batch *batch, const struct symphony_row *
 }
 
 static void take_groups(const struct pv_snapshot *snapshot, struct pv_batch *batch,
-			struct shown *shown)
+			struct received_proof *received)
 {
 	const struct pv_window window = pv_window_at(&snapshot->settings.timing, batch->now_ns);
 	struct symphony_state *state = batch->state;
@@ -112,11 +115,11 @@ static void take_groups(const struct pv_snapshot *snapshot, struct pv_batch *bat
 
 		*group =
 			(struct symphony_group){ row->key.leg, first, batch->n - first, row->size };
-		verdict = admit(batch, row, window, shown);
+		verdict = load_group(batch, row, window, received);
 		if (verdict == PV_FORWARD)
 			state->n_groups++;
 		else
-			settle_all(batch, symphony_members(group), verdict);
+			decide_all(batch, symphony_members(group), verdict);
 	}
 }
 
@@ -150,7 +153,7 @@ static void check_hashes(const struct pv_snapshot *snapshot, struct pv_batch *ba
 		pv_payload_check_learn(state->payload_check, state->groups[g].leg->at.ingress,
 				       mismatch);
 		if (mismatch)
-			settle_all(batch, symphony_members(&state->groups[g]), PV_DROP_BAD_PAYLOAD);
+			decide_all(batch, symphony_members(&state->groups[g]), PV_DROP_BAD_PAYLOAD);
 	}
 }
 
@@ -207,9 +210,9 @@ static bool keep_valid_packets(struct pv_batch *batch, struct symphony_group *gr
 void pv_symphony_verify(struct pv_worker *worker, struct pv_batch *batch)
 {
 	struct symphony_state *state = batch->state;
-	struct shown shown[PV_BURST];
+	struct received_proof received[PV_BURST];
 
-	take_groups(worker->snapshot, batch, shown);
+	take_groups(worker->snapshot, batch, received);
 	if (state->n_groups == 0)
 		return;
 	pv_aes_expand(worker->aes, state->key, &state->keys, state->n_groups);
@@ -217,14 +220,14 @@ void pv_symphony_verify(struct pv_worker *worker, struct pv_batch *batch)
 	for (size_t g = 0; g < state->n_groups; g++) {
 		struct symphony_group *group = &state->groups[g];
 		const pv_vector diff =
-			(pv_vector_load(&state->proof[g]) ^ pv_vector_load(&shown[g].proof)) &
-			pv_vector_load(&shown[g].mask);
+			(pv_vector_load(&state->proof[g]) ^ pv_vector_load(&received[g].proof)) &
+			pv_vector_load(&received[g].mask);
 		uint32_t members;
 
 		if (PV_UNLIKELY((diff[0] | diff[1]) != 0) &&
 		    !(batch->protocol->variant == SYMPHONY_PR &&
 		      keep_valid_packets(batch, group, diff))) {
-			settle_all(batch, symphony_members(group), PV_DROP_BAD_PROOF);
+			decide_all(batch, symphony_members(group), PV_DROP_BAD_PROOF);
 			continue;
 		}
 		members = symphony_members(group);
@@ -235,7 +238,8 @@ void pv_symphony_verify(struct pv_worker *worker, struct pv_batch *batch)
 	batch->followers &= batch->live;
 }
 
-PV_INLINE void pass_on(enum symphony_variant variant, struct pv_batch *batch, size_t g, size_t len)
+PV_INLINE void forward_group(enum symphony_variant variant, struct pv_batch *batch, size_t g,
+			     size_t len)
 {
 	const struct symphony_state *state = batch->state;
 	const struct symphony_group group = state->groups[g];
@@ -265,7 +269,7 @@ void pv_symphony_update(struct pv_worker *worker, struct pv_batch *batch)
 
 	if (batch->live == 0)
 		return;
-	pv_symphony_steps(worker->aes, state);
+	pv_symphony_advance_sigmas(worker->aes, state);
 	for (size_t g = 0; g < state->n_groups; g++) {
 		const struct symphony_group *group = &state->groups[g];
 
@@ -276,11 +280,11 @@ void pv_symphony_update(struct pv_worker *worker, struct pv_batch *batch)
 		if (group->count < group->size)
 			pv_symphony_regroup(worker->snapshot, batch, group);
 		else if (variant == SYMPHONY_PR)
-			pass_on(SYMPHONY_PR, batch, g, symphony_share_len(group->size));
+			forward_group(SYMPHONY_PR, batch, g, symphony_share_len(group->size));
 		else if (group->size == SYMPHONY_MAX_GROUP)
-			pass_on(SYMPHONY_PLAIN, batch, g, 1);
+			forward_group(SYMPHONY_PLAIN, batch, g, 1);
 		else
-			pass_on(SYMPHONY_PLAIN, batch, g, symphony_share_len(group->size));
+			forward_group(SYMPHONY_PLAIN, batch, g, symphony_share_len(group->size));
 	}
 }
 

@@ -27,9 +27,9 @@ void pv_opt_tags(struct pv_aes *aes, struct opt_state *state, enum opt_variant v
 }
 
 /* Lines 7 and 19, or Eq. 2. */
-void pv_opt_steps(struct pv_aes *aes, struct opt_state *state, enum opt_variant variant,
-		  bool traced, const struct pv_block *leads, const struct pv_block *pvfs,
-		  struct pv_block *next, unsigned int n)
+void pv_opt_advance_pvfs(struct pv_aes *aes, struct opt_state *state, enum opt_variant variant,
+			 bool traced, const struct pv_block *leads, const struct pv_block *pvfs,
+			 struct pv_block *next, unsigned int n)
 {
 	const struct pv_block *message[] = { leads, traced ? state->data_hash : pvfs, pvfs };
 
@@ -82,7 +82,7 @@ void pv_opt_first_pvfs(struct pv_aes *aes, const struct pv_batch *batch)
 }
 
 /* What the walk needs of each packet, gathered once. */
-struct walker {
+struct path_cursor {
 	const struct opt_leg_hop *hop; /* the next router */
 	const struct opt_leg_hop *end;
 	uint8_t *entry;
@@ -92,14 +92,15 @@ struct walker {
 
 /* Loads the next router's key and leads for the packets in @going. Returns those that have one. */
 PV_INLINE uint32_t load_routers(enum opt_variant variant, struct opt_state *state,
-				struct walker *walkers, uint32_t going, bool traced, bool with_tags)
+				struct path_cursor *cursors, uint32_t active, bool traced,
+				bool with_tags)
 {
-	PV_FOR_EACH_BIT(i, going) {
-		const struct opt_leg_hop *hop = walkers[i].hop++;
+	PV_FOR_EACH_BIT(i, active) {
+		const struct opt_leg_hop *hop = cursors[i].hop++;
 		uint64_t egress = pv_load(&hop->egress, 2);
 
-		if (hop == walkers[i].end) {
-			going &= ~(UINT32_C(1) << i);
+		if (hop == cursors[i].end) {
+			active &= ~(UINT32_C(1) << i);
 			continue;
 		}
 		state->key[i] = hop->key;
@@ -109,51 +110,53 @@ PV_INLINE uint32_t load_routers(enum opt_variant variant, struct opt_state *stat
 				     : opt_step_lead(traced, egress, &state->stamped[i]));
 		if (with_tags)
 			pv_block_set(&state->lead[i],
-				     opt_tag_lead(variant, walkers[i].tag_len, hop->ingress, egress,
-						  walkers[i].receiver));
+				     opt_tag_lead(variant, cursors[i].tag_len, hop->ingress, egress,
+						  cursors[i].receiver));
 	}
-	return going;
+	return active;
 }
 
 /* A short OV spills into the fields after it, which are written later. */
-PV_INLINE void write_entries(const struct opt_state *state, struct walker *walkers, uint32_t going)
+PV_INLINE void write_entries(const struct opt_state *state, struct path_cursor *cursors,
+			     uint32_t active)
 {
-	PV_FOR_EACH_BIT(i, going) {
-		struct opt_entry *entry = (struct opt_entry *)walkers[i].entry;
+	PV_FOR_EACH_BIT(i, active) {
+		struct opt_entry *entry = (struct opt_entry *)cursors[i].entry;
 
 		memcpy(entry->tag, &state->tag[i], OPT_FIELD_LEN);
-		walkers[i].entry = entry->tag + walkers[i].tag_len;
+		cursors[i].entry = entry->tag + cursors[i].tag_len;
 	}
 }
 
-void pv_opt_walk(struct pv_aes *aes, const struct pv_batch *batch, bool traced, bool write_tags)
+void pv_opt_emulate_routers(struct pv_aes *aes, const struct pv_batch *batch, bool traced,
+			    bool write_tags)
 {
 	const enum opt_variant variant = opt_batch_form(batch);
 	struct opt_state *state = batch->state;
-	struct walker walkers[PV_BURST];
-	uint32_t going = batch->live;
+	struct path_cursor cursors[PV_BURST];
+	uint32_t active = batch->live;
 
-	PV_FOR_EACH_BIT(i, going) {
+	PV_FOR_EACH_BIT(i, active) {
 		const struct opt_leg *leg = batch->leg[i];
 
-		walkers[i] = (struct walker){ leg->hop, last_hop(batch, i),
-					      batch->packet[i]->data + opt_front_len(variant),
-					      leg->tag_len, &leg->receiver };
+		cursors[i] = (struct path_cursor){ leg->hop, last_hop(batch, i),
+						   batch->packet[i]->data + opt_front_len(variant),
+						   leg->tag_len, &leg->receiver };
 	}
-	while ((going = load_routers(variant, state, walkers, going, traced, write_tags)) != 0) {
+	while ((active = load_routers(variant, state, cursors, active, traced, write_tags)) != 0) {
 		/* The packets whose paths have ended keep their last PVF. */
-		const bool all = going == batch->live;
+		const bool all = active == batch->live;
 
 		pv_aes_expand(aes, state->key, &state->keys, batch->n);
 		if (write_tags) {
 			pv_opt_tags(aes, state, variant, batch->n);
-			write_entries(state, walkers, going);
+			write_entries(state, cursors, active);
 		}
 		if (variant == OPT_ORIGIN)
 			continue;
-		pv_opt_steps(aes, state, variant, traced, state->step_lead, state->pvf,
-			     all ? state->pvf : state->tag, batch->n);
-		PV_FOR_EACH_BIT(i, all ? 0 : going)
+		pv_opt_advance_pvfs(aes, state, variant, traced, state->step_lead, state->pvf,
+				    all ? state->pvf : state->tag, batch->n);
+		PV_FOR_EACH_BIT(i, all ? 0 : active)
 			state->pvf[i] = state->tag[i];
 	}
 }

@@ -8,13 +8,13 @@
 
 #include "core/worker.h"
 
-struct atomos_turns {
-	uint64_t next_turn;  /* the first in which it may work again */
-	uint64_t began_ns;   /* the last piece of work, until its length is known */
-	uint64_t resting_ns; /* since when, and for how long */
-	uint64_t rest_ns;
+struct atomos_pacer {
+	uint64_t next_turn; /* the first in which it may work again */
+	uint64_t began_ns;  /* the last piece of work, until its length is known */
+	uint64_t paused_ns; /* since when, and for how long */
+	uint64_t pause_ns;
 };
 
 /* Whether a piece of slow work may be done now. If so, the turn counts as used. */
-bool pv_atomos_turns_claim(struct atomos_turns *turns, const struct pv_worker *worker,
+bool pv_atomos_pacer_claim(struct atomos_pacer *pacer, const struct pv_worker *worker,
 			   uint64_t now_ns);

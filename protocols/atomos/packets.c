@@ -15,7 +15,7 @@ static void hold(struct pv_held_queue *held, struct pv_batch *batch)
 }
 
 /* Stamps the live packets, and gives them the sender's proof. */
-static void seal(struct pv_worker *worker, struct pv_batch *batch)
+static void start_proofs(struct pv_worker *worker, struct pv_batch *batch)
 {
 	const struct atomos_state *state = batch->state;
 	struct pv_digest digests[PV_BURST];
@@ -46,15 +46,15 @@ void pv_atomos_originate(struct pv_worker *worker, struct pv_batch *batch)
 
 	for (size_t i = 0; i < batch->n; i++)
 		pv_batch_push_header(batch, i);
-	if (state->on_the_spot)
-		seal(worker, batch);
+	if (state->synchronous)
+		start_proofs(worker, batch);
 	else
 		hold(&state->held, batch);
 }
 
 /* Everything that can be refused cheaply is, before it takes a place in the queue. */
-static enum pv_verdict screen(const struct pv_snapshot *snapshot, struct pv_batch *batch,
-			      struct pv_window window, size_t i)
+static enum pv_verdict precheck(const struct pv_snapshot *snapshot, struct pv_batch *batch,
+				struct pv_window window, size_t i)
 {
 	const struct atomos_state *state = batch->state;
 	const struct atomos_front *front = front_of(batch, i);
@@ -77,7 +77,7 @@ static enum pv_verdict screen(const struct pv_snapshot *snapshot, struct pv_batc
 	verdict = pv_hop_position_check(&leg->at, packet);
 	if (verdict != PV_FORWARD)
 		return verdict;
-	return state->scheme->screen(leg, packet->data + atomos_front_len(batch->flags));
+	return state->scheme->precheck(leg, packet->data + atomos_front_len(batch->flags));
 }
 
 static uint64_t identity_of(const uint8_t *header)
@@ -121,8 +121,8 @@ void pv_atomos_validate(struct pv_worker *worker, struct pv_batch *batch)
 	struct atomos_state *state = batch->state;
 
 	for (size_t i = 0; i < batch->n; i++)
-		pv_batch_judge(batch, i, screen(worker->snapshot, batch, window, i));
-	if (state->on_the_spot)
+		pv_batch_judge(batch, i, precheck(worker->snapshot, batch, window, i));
+	if (state->synchronous)
 		verify(worker->snapshot, batch, window);
 	else
 		hold(&state->held, batch);
@@ -152,7 +152,7 @@ static void precompute(struct pv_worker *worker, struct atomos_state *state, uin
 
 	if (scheme->precompute == NULL || !scheme->precompute(state->scheme_state, false))
 		return;
-	if (!worker->busy && pv_atomos_turns_claim(&state->turns, worker, now_ns))
+	if (!worker->busy && pv_atomos_pacer_claim(&state->pacer, worker, now_ns))
 		scheme->precompute(state->scheme_state, true);
 	pv_worker_wake_by(worker, now_ns);
 }
@@ -167,13 +167,13 @@ void pv_atomos_poll(struct pv_worker *worker, struct pv_batch *batch, bool flush
 		return;
 	}
 	pv_worker_wake_by(worker, batch->now_ns);
-	if (!flush && !pv_atomos_turns_claim(&state->turns, worker, batch->now_ns))
+	if (!flush && !pv_atomos_pacer_claim(&state->pacer, worker, batch->now_ns))
 		return;
 	pv_held_pop(&state->held, batch);
 	batch->kind = front_of(batch, 0)->common.kind;
 	batch->live = 1;
 	if (((const struct atomos_leg *)batch->leg[0])->at.hop == 0)
-		seal(worker, batch);
+		start_proofs(worker, batch);
 	else
 		verify(worker->snapshot, batch,
 		       pv_window_at(&worker->snapshot->settings.timing, batch->now_ns));

@@ -24,7 +24,7 @@ static void push_headers(struct pv_worker *worker, struct pv_batch *batch, size_
 	memcpy(front.session_id, &leg->session_id, sizeof(front.session_id));
 	pv_put32(&front.group_tag, state->next_tag += PV_MAX_WORKERS);
 	pv_put64(&stamp, pv_stamper_next(&worker->stamper));
-	pv_symphony_describe(state, g, &front, leg->at.hop, &stamp);
+	pv_symphony_load_header(state, g, &front, leg->at.hop, &stamp);
 
 	for (unsigned int order = 0; order < group->size; order++) {
 		struct pv_packet *packet = batch->packet[group->first + order];
@@ -124,7 +124,7 @@ static uint32_t load_keys(struct symphony_state *state, size_t distance)
 	return reached;
 }
 
-void pv_symphony_form(struct pv_worker *worker, struct pv_batch *batch)
+void pv_symphony_construct(struct pv_worker *worker, struct pv_batch *batch)
 {
 	struct symphony_state *state = batch->state;
 	struct pv_digest hashes[PV_BURST];
@@ -151,7 +151,7 @@ void pv_symphony_form(struct pv_worker *worker, struct pv_batch *batch)
 	for (size_t distance = 1; (reached = load_keys(state, distance)) != 0; distance++) {
 		pv_aes_expand(worker->aes, state->key, &state->keys, state->n_groups);
 		pv_symphony_proofs(worker->aes, state);
-		pv_symphony_steps(worker->aes, state);
+		pv_symphony_advance_sigmas(worker->aes, state);
 		PV_FOR_EACH_BIT(g, reached)
 			spread_proof(batch, g, state->groups[g].leg->at.hop + distance);
 	}
