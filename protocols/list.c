@@ -1,4 +1,5 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
+/* Holds the tables of all protocols that were built in, and looks them up. */
 #include <strings.h>
 
 #include "protocols/list.h"

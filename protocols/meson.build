@@ -3,7 +3,8 @@
 protocol_tables = []
 protocol_sources = []
 
-# The one list of protocols, in the order of the documentation. See docs/internals/adding-a-protocol.md.
+# The one list of protocols, in the order of the documentation.
+# See docs/internals/adding-a-protocol.md.
 subdir('epic')
 subdir('opt')
 subdir('icing')

@@ -1,8 +1,11 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /*
- * Atomos: He, Bu, Li, Chida, Gu and Ren, "Atomos: Constant-Size Path Validation Proof". Sections
- * and tables in this folder are that paper's. docs/reference/atomos.md has the formats, and says
- * why there are two protocols.
+ * The protocol tables, options and worker state of atomos and atomos-sas. Both carry a proof whose
+ * size does not depend on the path's length, and both take public-key work for each packet.
+ *
+ * The paper is He, Bu, Li, Chida, Gu and Ren, "Atomos: Constant-Size Path Validation Proof".
+ * Sections and tables in this folder are that paper's. docs/reference/atomos.md has the formats,
+ * and says why there are two protocols.
  */
 #include "protocols/atomos/internal.h"
 #include "util/memory.h"
@@ -66,7 +69,10 @@ static void detach(void *attached)
 	pv_secret_free(state);
 }
 
-/* A bit for each size that the node's sessions have, or have had: a new state loses its pools. */
+/*
+ * Returns a mask with a bit for each key size that the node's sessions use. Bits are never cleared,
+ * because a change gives the workers new state, which loses their pools of pairs.
+ */
 static uint64_t generation(const struct pv_node *node, const struct pv_protocol *protocol)
 {
 	const struct pv_session *session;

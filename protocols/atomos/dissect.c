@@ -1,4 +1,5 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
+/* Names the fields of an Atomos header, for pvctl inspect and other tools. */
 #include "protocols/atomos/internal.h"
 
 void pv_atomos_dissect(const struct pv_protocol *protocol, struct pv_fields *fields)
@@ -11,7 +12,7 @@ void pv_atomos_dissect(const struct pv_protocol *protocol, struct pv_fields *fie
 	pv_fields_take(fields, "session_id", PV_FIELD_BYTES, PV_BLOCK_LEN);
 	if (fields->common->flags & protocol->flags & PV_FLAG_FULL_BINDING)
 		pv_fields_take(fields, "data_hash_tail", PV_FIELD_BYTES, PV_BLOCK_LEN);
-	/* Only the session says which size it has, but no two leave the same for the payload. */
+	/* The header does not state the key size, but only one size fits the packet's length. */
 	for (unsigned int size = 0; sizes[size] != NULL; size++) {
 		if (scheme->proof_len(size) + pv_get16(&fields->common->payload_len) ==
 		    fields->left.len) {

@@ -1,5 +1,8 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* Algorithm 1's key exchange: each node that adds to the proof grants its public key, signed. */
+/*
+ * Atomos's session set-up, which is Algorithm 1's key exchange. Each node that adds to the proof
+ * grants its public key, signed, and each later node verifies those signatures.
+ */
 #include "protocols/atomos/internal.h"
 
 #define PURPOSE "pathval 1 public key"
@@ -14,7 +17,7 @@ struct announcement {
 
 _Static_assert(ATOMOS_MAX_LEN + crypto_sign_BYTES <= PV_GRANT_PART_MAX, "a grant has room");
 
-/* Returns how much of @out is in use. */
+/* Fills @out with the message that vouches for @key in this epoch, and returns its length. */
 static size_t write_announcement(struct announcement *out, const struct pv_leg *leg,
 				 const uint8_t *key, size_t key_len)
 {

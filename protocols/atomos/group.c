@@ -1,4 +1,5 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
+/* Builds the groups modulo a safe prime in which the published scheme computes. */
 #include <stdlib.h>
 
 #include "protocols/atomos/group.h"
@@ -31,7 +32,10 @@ static void free_group(void *cached)
 	free(group);
 }
 
-/* With a safe prime, any number but -1 that is not a square generates the whole group. */
+/*
+ * Sets @g to the smallest non-square. Modulo a safe prime, every non-square but -1 generates the
+ * whole group.
+ */
 static bool find_generator(BIGNUM *g, const BIGNUM *p, BN_CTX *ctx)
 {
 	int symbol = 1;
@@ -41,6 +45,7 @@ static bool find_generator(BIGNUM *g, const BIGNUM *p, BN_CTX *ctx)
 	return symbol == -1;
 }
 
+/* Sets the prime, the Montgomery context and the power tables. Returns false on failure. */
 static bool init_group(struct atomos_group *group, BN_CTX *ctx)
 {
 	BIGNUM *g = BN_new();
@@ -57,6 +62,7 @@ static bool init_group(struct atomos_group *group, BN_CTX *ctx)
 	return group->powers != NULL;
 }
 
+/* Makes a group for the key cache. @name points to the index of its size. */
 static void *make_group(const struct pv_node *node, const void *name, size_t name_len)
 {
 	struct atomos_group *group = calloc(1, sizeof(*group));

@@ -12,26 +12,31 @@
 
 struct atomos_group_size {
 	unsigned int bits;
-	unsigned int key_bits; /* of a secret key, and of each c */
+	unsigned int key_bits; /* the size of a secret key, and of each one-time c */
+	/* The prime comes from OpenSSL or, if this is NULL, from the hexadecimal own_prime. */
 	BIGNUM *(*standard_prime)(BIGNUM *);
 	const char *own_prime;
 };
 
-/* By the value of the option. */
+/* The sizes, indexed by the value of the group_bits option. */
 extern const struct atomos_group_size pv_atomos_group_sizes[ATOMOS_GROUP_SIZES];
 
+/* Returns the length in bytes of a group element. */
 static inline size_t atomos_element_len(const struct atomos_group_size *size)
 {
 	return PV_ROUND_UP(size->bits, 8) / 8;
 }
 
-/* A sum of PV_MAX_HOPS terms k + c H(h), with the identifiers, has no more. It stays below p. */
+/*
+ * Returns the most bits that sigma can have, as a sum of PV_MAX_HOPS terms k + c H(h) and of the
+ * identifiers. Such a sum stays below p.
+ */
 static inline unsigned int atomos_sigma_bits(const struct atomos_group_size *size)
 {
 	return size->key_bits + ATOMOS_HASH_BITS + 5;
 }
 
-/* Nothing in it changes once it is made. */
+/* A group never changes once it is made, so workers can share it. */
 struct atomos_group {
 	const struct atomos_group_size *size;
 	BIGNUM *p;
@@ -39,18 +44,24 @@ struct atomos_group {
 	struct atomos_powers *powers;
 };
 
-/* From the node's memo. NULL if there is no memory. */
+/* Returns the group of this @size, which the node's key cache owns, or NULL without memory. */
 const struct atomos_group *pv_atomos_group(const struct pv_node *node, unsigned int size);
 
-/* powers.c */
+/* Builds the tables of the powers of @g. Returns NULL on failure. */
 struct atomos_powers *pv_atomos_powers_new(const struct atomos_group *group, const BIGNUM *g,
 					   BN_CTX *ctx);
 void pv_atomos_powers_free(struct atomos_powers *powers);
 
-/* g^@exponent in Montgomery form, for an exponent of up to atomos_sigma_bits(). */
+/*
+ * Sets @out to g^@exponent in Montgomery form, for a public exponent of up to atomos_sigma_bits().
+ * Returns false on failure.
+ */
 PV_MUST_CHECK bool pv_atomos_power(BIGNUM *out, const struct atomos_group *group,
 				   const BIGNUM *exponent, BN_CTX *ctx);
 
-/* The same for up to key_bits, with no branch or address that depends on them. */
+/*
+ * Works like pv_atomos_power(), for a secret exponent of up to key_bits. No branch or memory
+ * address depends on the exponent.
+ */
 PV_MUST_CHECK bool pv_atomos_secret_power(BIGNUM *out, const struct atomos_group *group,
 					  const BIGNUM *exponent, BN_CTX *ctx);

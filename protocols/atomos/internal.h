@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /*
- * What the files of this folder share. The two protocols differ only in the scheme that makes and
- * checks the proof.
+ * The state and functions that Atomos's files share. Its two protocols differ only in the scheme
+ * that makes and checks the proof: published.c for atomos, and sas.c for atomos-sas.
  */
 #pragma once
 
@@ -35,44 +35,51 @@ struct atomos_leg {
 	struct pv_hop_position at;
 };
 
-/* The operations that return a verdict return PV_FORWARD if all is well. */
+/*
+ * The operations of a proof scheme. @size is the value of ATOMOS_OPTION_SIZE. An operation that
+ * returns a verdict returns PV_FORWARD on success.
+ */
 struct atomos_scheme {
 	size_t (*key_len)(unsigned int size);
 	size_t (*proof_len)(unsigned int size);
 	void (*dissect)(unsigned int size, struct pv_fields *fields);
 
-	/* Writes the node's public key for @epoch. Returns -ENOMEM on failure. */
+	/* Writes the node's public key for the epoch of @leg. Returns 0 or -ENOMEM. */
 	int (*public_key)(const struct pv_node *node, const struct pv_leg *leg, unsigned int size,
 			  uint8_t *out);
 
-	/* As a protocol's open, with the public keys of the nodes before this one. */
+	/* Works like setup.open. @keys are the verified public keys of the earlier nodes. */
 	int (*open)(const struct pv_node *node, const struct pv_leg *leg,
 		    const struct atomos_leg *common, const uint8_t *const *keys, void **state);
 
-	/* A worker's state, with a bit in @sizes for each size that the node's sessions have. */
+	/* Allocates a worker's state. @sizes has a bit for each size that the sessions use. */
 	void *(*attach)(const struct pv_node *node, const struct pv_protocol *protocol,
 			uint32_t sizes);
 	void (*detach)(void *state);
 
-	/* The checks that take no arithmetic. */
+	/* Runs the cheap checks on a proof, which need no big-number arithmetic. */
 	enum pv_verdict (*precheck)(const struct atomos_leg *leg, const uint8_t *proof);
+
+	/* Checks that the proof in @header covers exactly the nodes before this one. */
 	enum pv_verdict (*verify)(void *state, const struct atomos_leg *leg, const uint8_t *header);
 
 	/* Adds this node to the proof. The sender starts from zeros. */
 	enum pv_verdict (*extend)(void *state, const struct atomos_leg *leg, uint8_t *header,
 				  uint64_t *counters);
 
-	/* Whether there is work to do in advance. If @now, it does a small piece. May be NULL. */
+	/* Optional. Returns whether there is work to do in advance, and if @now does a little. */
 	bool (*precompute)(void *state, bool now);
 };
 
 extern const struct atomos_scheme pv_atomos_published;
 extern const struct atomos_scheme pv_atomos_sequential;
 
+/* Atomos's state in one worker. */
 struct atomos_state {
 	const struct atomos_scheme *scheme;
 	void *scheme_state;
 	struct pv_payload_check *payload_check;
+	/* If set, packets are handled as they arrive. Otherwise they wait in held for a poll. */
 	bool synchronous;
 	struct pv_held_queue held;
 	struct atomos_pacer pacer;
@@ -83,21 +90,43 @@ static inline const struct atomos_scheme *atomos_scheme_of(const struct pv_proto
 	return protocol->variant == ATOMOS_PUBLISHED ? &pv_atomos_published : &pv_atomos_sequential;
 }
 
+/* Returns the value of the group_bits or modulus_bits option: an index, not a number of bits. */
 static inline unsigned int atomos_size(const struct pv_protocol *protocol,
 				       const struct pv_options *values)
 {
 	return pv_option_value(protocol->options, values, ATOMOS_OPTION_SIZE);
 }
 
+/* Implements format.dissect. */
 void pv_atomos_dissect(const struct pv_protocol *protocol, struct pv_fields *fields);
+
+/*
+ * Grants everyone the node's signed public key. The receiver grants none. Implements setup.grant.
+ */
 int pv_atomos_grant(const struct pv_grantor *grantor, const struct pv_leg *leg, unsigned int hop,
 		    const struct pv_grant_part *downstream, struct pv_grant *grant,
 		    struct pv_error *error);
+
+/*
+ * Verifies the earlier nodes' public keys, and has the scheme build the leg. Implements setup.open.
+ */
 int pv_atomos_open(const struct pv_node *node, const struct pv_leg *leg, unsigned int hop,
 		   const struct pv_grant *grants, void **state, struct pv_leg_key *key);
+
+/* Frees the RSA public keys of a leg of atomos-sas. Implements setup.close. */
 void pv_atomos_sas_close(void *state);
 
+/* Pushes each packet's header at the sender, and then proves the packet or queues it. */
 void pv_atomos_originate(struct pv_worker *worker, struct pv_batch *batch);
+
+/* Runs the cheap checks on each packet, and then verifies its proof or queues it. */
 void pv_atomos_validate(struct pv_worker *worker, struct pv_batch *batch);
+
+/* Adds this router to the proof of each live packet, and forwards the packet. */
 void pv_atomos_update(struct pv_worker *worker, struct pv_batch *batch);
+
+/*
+ * Proves or verifies one queued packet, if the pacer allows it or @flush is set. With an empty
+ * queue, it lets the scheme work in advance.
+ */
 void pv_atomos_poll(struct pv_worker *worker, struct pv_batch *batch, bool flush);

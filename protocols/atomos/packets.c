@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* A packet's way through a node, whichever scheme makes its proof. */
+/* The packet operations of both Atomos protocols. The scheme makes and checks the proof itself. */
 #include "protocols/atomos/internal.h"
 
 static struct atomos_front *front_of(const struct pv_batch *batch, size_t i)
@@ -14,7 +14,7 @@ static void hold(struct pv_held_queue *held, struct pv_batch *batch)
 		pv_batch_decide(batch, i, pv_held_push(held, batch->packet[i], batch->leg[i]));
 }
 
-/* Stamps the live packets, and gives them the sender's proof. */
+/* Fills in the stamp, payload hash and SessionID of the live packets, and the sender's proof. */
 static void start_proofs(struct pv_worker *worker, struct pv_batch *batch)
 {
 	const struct atomos_state *state = batch->state;
@@ -52,7 +52,7 @@ void pv_atomos_originate(struct pv_worker *worker, struct pv_batch *batch)
 		hold(&state->held, batch);
 }
 
-/* Everything that can be refused cheaply is, before it takes a place in the queue. */
+/* Runs every cheap check on packet @i, so that a packet that fails one takes no queue space. */
 static enum pv_verdict precheck(const struct pv_snapshot *snapshot, struct pv_batch *batch,
 				struct pv_window window, size_t i)
 {
@@ -80,6 +80,7 @@ static enum pv_verdict precheck(const struct pv_snapshot *snapshot, struct pv_ba
 	return state->scheme->precheck(leg, packet->data + atomos_front_len(batch->flags));
 }
 
+/* Returns a packet's identity for the replay filter: a hash of all that its proof vouches for. */
 static uint64_t identity_of(const uint8_t *header)
 {
 	uint8_t message[sizeof(struct atomos_front)];
@@ -89,6 +90,7 @@ static uint64_t identity_of(const uint8_t *header)
 	return pv_load(&digest, 8);
 }
 
+/* Verifies the proofs of the live packets, and then the payloads that this node checks. */
 static void verify(const struct pv_snapshot *snapshot, struct pv_batch *batch,
 		   struct pv_window window)
 {
@@ -98,7 +100,7 @@ static void verify(const struct pv_snapshot *snapshot, struct pv_batch *batch,
 		const uint8_t *header = batch->packet[i]->data;
 		enum pv_verdict verdict;
 
-		/* It may have grown old in the queue. */
+		/* Check the stamp again, since the packet may have grown old in the queue. */
 		batch->stamp[i] = pv_get64(&front_of(batch, i)->stamp);
 		batch->identity[i] = identity_of(header);
 		verdict = pv_window_check(window, batch->stamp[i]);
@@ -146,6 +148,7 @@ void pv_atomos_update(struct pv_worker *worker, struct pv_batch *batch)
 	}
 }
 
+/* Lets the scheme do a little work in advance, if it has any and the worker is idle. */
 static void precompute(struct pv_worker *worker, struct atomos_state *state, uint64_t now_ns)
 {
 	const struct atomos_scheme *scheme = state->scheme;

@@ -1,4 +1,5 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
+/* Implements a worker's pool of one-time pairs, as a stack. */
 #include "protocols/atomos/pairs.h"
 #include "protocols/atomos/wire.h"
 #include "util/memory.h"
@@ -37,6 +38,7 @@ bool pv_atomos_pool_is_full(const struct atomos_pool *pool)
 	return pool->count == pool->capacity;
 }
 
+/* Draws the next @c from the pool's seed, and sets @u to g^c. Returns false on failure. */
 static bool make_pair(struct atomos_pool *pool, BIGNUM *c, BIGNUM *u, BN_CTX *ctx)
 {
 	const unsigned int bits = pool->group->size->key_bits;

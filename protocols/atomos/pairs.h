@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /*
- * §IV-G: one-time pairs (c, u = g^c), made in advance. A pool belongs to one worker and draws from
- * a random seed of its own, so no two workers, or runs, share a pair.
+ * A pool of the one-time pairs (c, u = g^c) that a worker makes in advance (§IV-G). Each pool draws
+ * from a random seed of its own, so no two workers or runs share a pair.
  */
 #pragma once
 
@@ -9,7 +9,7 @@
 
 struct atomos_pool;
 
-/* An empty pool. Free it with pv_secret_free(). */
+/* Returns an empty pool, or NULL without memory. Free it with pv_secret_free(). */
 struct atomos_pool *pv_atomos_pool_new(const struct atomos_group *group, size_t capacity);
 
 size_t pv_atomos_pool_count(const struct atomos_pool *pool);
@@ -18,5 +18,8 @@ bool pv_atomos_pool_is_full(const struct atomos_pool *pool);
 /* Adds a pair to a pool that is not full, if OpenSSL can make one. */
 void pv_atomos_pool_add(struct atomos_pool *pool, BN_CTX *ctx);
 
-/* Gives out a pair and forgets it. An empty pool makes one. @u is in Montgomery form. */
+/*
+ * Removes a pair from the pool, or makes one if the pool is empty. @u is in Montgomery form.
+ * Returns false on failure.
+ */
 PV_MUST_CHECK bool pv_atomos_pool_take(struct atomos_pool *pool, BIGNUM *c, BIGNUM *u, BN_CTX *ctx);

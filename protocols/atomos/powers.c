@@ -1,11 +1,13 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /*
- * A power of g is the product of one entry from each row of a table, chosen by a digit of the
- * exponent: with digits of w bits, entry d of row r is g^(d 2^(wr)), in Montgomery form.
+ * Computes powers of a group's generator g from tables. A power is the product of one entry from
+ * each row, chosen by a digit of the exponent. With digits of w bits, entry d of row r is g^(d
+ * 2^(wr)), in Montgomery form.
  *
- * Secret exponents have a table of their own. Each row is read whole, so its digits are shorter.
- * And its entries carry a random factor, or those for small powers would be short numbers, which
- * OpenSSL multiplies at another speed. The product starts from what cancels those factors.
+ * Secret exponents have a table of their own, which hides the digits in two ways. A look-up reads
+ * the whole row, so the digits are shorter to keep the rows small. Each entry also carries a random
+ * factor, because small powers would otherwise be short numbers, which OpenSSL multiplies at
+ * another speed. The product starts from a value that cancels those factors.
  */
 #include "protocols/atomos/group.h"
 #include "protocols/atomos/wire.h"
@@ -22,7 +24,7 @@ struct atomos_powers {
 	BIGNUM *public[PUBLIC_ROWS][PUBLIC_DIGITS];
 
 	size_t secret_rows;
-	size_t vectors; /* in an entry */
+	size_t vectors; /* the length of a secret entry, in vectors */
 	BIGNUM *start;
 	alignas(PV_CACHE_LINE) pv_vector secret[]; /* little-endian */
 };
@@ -33,6 +35,7 @@ static bool multiply(BIGNUM *product, const BIGNUM *factor, const struct atomos_
 	return BN_mod_mul_montgomery(product, product, factor, group->mont, ctx);
 }
 
+/* Fills the table for public exponents. */
 static bool fill_public(struct atomos_powers *powers, const struct atomos_group *group,
 			const BIGNUM *g, BN_CTX *ctx)
 {
@@ -55,6 +58,7 @@ static bool fill_public(struct atomos_powers *powers, const struct atomos_group 
 	return ok;
 }
 
+/* Fills the table for secret exponents, and sets powers->start to cancel its random factors. */
 static bool fill_secret(struct atomos_powers *powers, const struct atomos_group *group,
 			const BIGNUM *g, BN_CTX *ctx)
 {

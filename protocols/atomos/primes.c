@@ -1,4 +1,5 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
+/* Derives secret primes from a node's root key, by testing candidates from a ChaCha20 stream. */
 #include "protocols/atomos/primes.h"
 #include "core/epoch.h"
 #include "protocols/atomos/wire.h"

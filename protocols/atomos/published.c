@@ -1,11 +1,14 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* Algorithm 1 as published. It can be forged: see docs/reference/atomos.md. */
+/*
+ * The proof scheme of atomos: Algorithm 1 as published, whose lines the comments cite. Anyone can
+ * forge its proofs; docs/reference/atomos.md shows how.
+ */
 #include "protocols/atomos/internal.h"
 #include "protocols/atomos/pairs.h"
 #include "protocols/atomos/primes.h"
 #include "util/memory.h"
 
-/* Tables II and III allow this much beyond a key for sigma, and 64 bits for the identifiers. */
+/* Tables II and III give sigma this many bits more than a key, and the identifiers' sum 64 bits. */
 #define SIGMA_EXTRA_BITS 167
 #define SUM_LEN sizeof(pv_be64)
 
@@ -15,18 +18,22 @@ struct key_pair {
 	uint8_t public[ATOMOS_MAX_LEN];
 };
 
+/* What a node keeps for a leg. */
 struct leg {
 	struct atomos_leg common;
 	const struct atomos_group *group;
 	uint8_t secret[ATOMOS_MAX_KEY_LEN]; /* not at the receiver */
 	uint32_t id;
-	/* §IV-G, of the nodes before this one: the sum of their identifiers, and g^delta times the
-	 * product of their public keys, in Montgomery form. */
+	/*
+	 * These are precomputed over the nodes before this one (§IV-G): the sum of their
+	 * identifiers, and g^delta times the product of their public keys, in Montgomery form.
+	 */
 	uint64_t sum;
 	uint8_t product[ATOMOS_MAX_LEN];
 	uint8_t prime[ATOMOS_MAX_LEN];
 };
 
+/* A worker's scratch numbers, and its pool of one-time pairs for each size in use. */
 struct state {
 	BN_CTX *ctx;
 	BIGNUM *hash, *sigma, *u, *left, *right;
@@ -55,14 +62,14 @@ static void dissect(unsigned int size, struct pv_fields *fields)
 	pv_fields_take(fields, "u", PV_FIELD_BYTES, element_len(size));
 }
 
-/* It has no padding, so that it can name a thing in the memo. */
+/* Names a key pair in the key cache. The cache compares bytes, so the struct has no padding. */
 struct key_name {
 	uint64_t epoch;
 	uint32_t protocol;
 	uint32_t size;
 };
 
-/* Lines 8 and 9. */
+/* Derives the node's key pair for the key cache: lines 8 and 9. Returns NULL on failure. */
 static void *make_key_pair(const struct pv_node *node, const void *name_bytes, size_t name_len)
 {
 	const struct key_name *name = name_bytes;
@@ -93,6 +100,7 @@ static void *make_key_pair(const struct pv_node *node, const void *name_bytes, s
 	return NULL;
 }
 
+/* Returns the node's key pair for the epoch of @leg, which the key cache owns, or NULL. */
 static const struct key_pair *key_pair_of(const struct pv_node *node, const struct pv_leg *leg,
 					  unsigned int size)
 {
@@ -114,6 +122,7 @@ static int public_key(const struct pv_node *node, const struct pv_leg *leg, unsi
 	return 0;
 }
 
+/* Returns whether the big-endian @number lies between 1 and p - 1. */
 static bool is_element(const struct leg *leg, const uint8_t *number)
 {
 	const size_t len = element_len(leg->common.size);
@@ -121,7 +130,10 @@ static bool is_element(const struct leg *leg, const uint8_t *number)
 	return !sodium_is_zero(number, len) && memcmp(number, leg->prime, len) < 0;
 }
 
-/* Line 35, and all of line 37 that does not depend on the packet. */
+/*
+ * Precomputes out->sum and out->product: line 35, and all of line 37 that is the same for every
+ * packet. Returns 0 or -ENOMEM.
+ */
 static int multiply_keys(struct leg *out, const struct pv_leg *leg, const uint8_t *const *keys)
 {
 	const struct atomos_group *group = out->group;
@@ -221,6 +233,7 @@ static void *attach(const struct pv_node *node, const struct pv_protocol *protoc
 	return NULL;
 }
 
+/* Checks that sigma and u are in range, and that the sum of identifiers is the expected one. */
 static enum pv_verdict precheck(const struct atomos_leg *common, const uint8_t *proof)
 {
 	const struct leg *leg = (const struct leg *)common;
@@ -233,7 +246,7 @@ static enum pv_verdict precheck(const struct atomos_leg *common, const uint8_t *
 	return pv_get64((const pv_be64 *)proof) == leg->sum ? PV_FORWARD : PV_DROP_BAD_PROOF;
 }
 
-/* Reads sigma and u, and works out H(h), which is even (§IV-E). */
+/* Reads sigma and u into @state, and computes H(h), which is even (§IV-E). */
 static bool load_proof(struct state *state, const struct leg *leg, const uint8_t *header)
 {
 	uint8_t message[sizeof(struct atomos_front)];
@@ -249,7 +262,7 @@ static bool load_proof(struct state *state, const struct leg *leg, const uint8_t
 	       BN_bin2bn(sigma + sigma_len(size), (int)element_len(size), state->u) != NULL;
 }
 
-/* Lines 36 to 41. */
+/* Checks that g^sigma equals u^H(h) times the leg's precomputed product: lines 36 to 41. */
 static enum pv_verdict verify(void *attached, const struct atomos_leg *common,
 			      const uint8_t *header)
 {
@@ -269,7 +282,10 @@ static enum pv_verdict verify(void *attached, const struct atomos_leg *common,
 	return BN_cmp(left, right) == 0 ? PV_FORWARD : PV_DROP_BAD_PROOF;
 }
 
-/* Lines 18 to 23, and 26 to 32. The sums never reach p - 1, so nothing is reduced modulo that. */
+/*
+ * Adds this node to the proof with a one-time pair: lines 18 to 23, and 26 to 32. Sigma never
+ * reaches p - 1, so it is not reduced modulo that.
+ */
 static enum pv_verdict extend(void *attached, const struct atomos_leg *common, uint8_t *header,
 			      uint64_t *counters)
 {
@@ -297,6 +313,7 @@ static enum pv_verdict extend(void *attached, const struct atomos_leg *common, u
 	return ok ? PV_FORWARD : PV_DROP_CRYPTO_FAILED;
 }
 
+/* Returns whether any pool has room and, if @now, adds a pair to the emptiest one. */
 static bool precompute(void *attached, bool now)
 {
 	struct state *state = attached;

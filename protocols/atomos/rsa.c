@@ -1,4 +1,5 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
+/* Derives a node's RSA keys from its root key, and applies RSA without padding through OpenSSL. */
 #include <openssl/core_names.h>
 #include <openssl/param_build.h>
 #include <openssl/rsa.h>
@@ -57,7 +58,7 @@ enum {
 	NUMBERS
 };
 
-/* Works out the rest from P and Q. */
+/* Computes the other numbers of a private key from x[P] and x[Q]. */
 static bool complete_key(BIGNUM *const *x, BN_CTX *ctx)
 {
 	return BN_set_word(x[E], ATOMOS_RSA_EXPONENT) && BN_sub(x[DP], x[P], BN_value_one()) &&
@@ -69,6 +70,7 @@ static bool complete_key(BIGNUM *const *x, BN_CTX *ctx)
 	       BN_mul(x[N], x[P], x[Q], ctx);
 }
 
+/* Returns an OpenSSL key made from the @numbers, or NULL. */
 static EVP_PKEY *import_key(BIGNUM *const *numbers)
 {
 	static const char *const names[NUMBERS] = {
@@ -104,7 +106,10 @@ static void free_private(void *cached)
 	free(cached);
 }
 
-/* The name is the protocol's id and the size. The key is the same in every epoch. */
+/*
+ * Derives a private key for the key cache, or returns NULL. @name is two bytes: the protocol's id
+ * and the size. It has no epoch, since the key is the same in all of them.
+ */
 static void *make_private(const struct pv_node *node, const void *name, size_t name_len)
 {
 	const uint8_t protocol = ((const uint8_t *)name)[0], size = ((const uint8_t *)name)[1];
@@ -183,7 +188,7 @@ EVP_PKEY_CTX *pv_atomos_rsa_signer(const struct atomos_rsa_private *key)
 	return NULL;
 }
 
-/* OpenSSL asks that a key outlive its context. */
+/* Frees the context before its copy of the key, since OpenSSL requires the key to outlive it. */
 void pv_atomos_rsa_signer_free(EVP_PKEY_CTX *signer)
 {
 	EVP_PKEY *copy = signer != NULL ? EVP_PKEY_CTX_get0_pkey(signer) : NULL;

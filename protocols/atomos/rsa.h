@@ -1,5 +1,7 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* The bare RSA permutation on big-endian numbers. The private direction is OpenSSL's. */
+/*
+ * The RSA permutation without padding, on big-endian numbers. OpenSSL does the private direction.
+ */
 #pragma once
 
 #include <openssl/evp.h>
@@ -9,10 +11,10 @@
 
 #define ATOMOS_RSA_SIZES 2
 
-/* The length of a modulus, by the value of the option. */
+/* Returns the length in bytes of a modulus, for a value of the modulus_bits option. */
 size_t pv_atomos_rsa_len(unsigned int size);
 
-/* Nothing in these two changes once it is made. */
+/* Public and private keys never change once they are made, so workers can share them. */
 struct atomos_rsa_public {
 	uint8_t bytes[ATOMOS_MAX_LEN];
 	int len;
@@ -25,23 +27,26 @@ struct atomos_rsa_private {
 	EVP_PKEY *key;
 };
 
-/* NULL if there is no memory. A modulus must be odd. */
+/* Makes a public key from an odd @modulus. Returns NULL without memory. The caller frees it. */
 struct atomos_rsa_public *pv_atomos_rsa_public_new(const uint8_t *modulus, size_t len);
 void pv_atomos_rsa_public_free(struct atomos_rsa_public *key);
 
-/* From the node's memo. NULL if there is no memory. */
+/* Returns the node's private key, which its key cache owns, or NULL without memory. */
 const struct atomos_rsa_private *pv_atomos_rsa_private(const struct pv_node *node,
 						       const struct pv_protocol *protocol,
 						       unsigned int size);
 
-/* @number^e, in place. */
+/* Replaces @number with @number^e, which undoes a signature. Returns false on failure. */
 PV_MUST_CHECK bool pv_atomos_rsa_recover(const struct atomos_rsa_public *key, uint8_t *number,
 					 BN_CTX *ctx);
 
-/* For one worker: a copy of the key, with blinding values of its own. NULL on failure. */
+/*
+ * Returns a signing context for one worker, or NULL. It has its own copy of the key, so that
+ * workers do not share blinding values. The caller frees it.
+ */
 EVP_PKEY_CTX *pv_atomos_rsa_signer(const struct atomos_rsa_private *key);
 void pv_atomos_rsa_signer_free(EVP_PKEY_CTX *signer);
 
-/* @number^d. */
+/* Writes @number^d to @out. Both have @len bytes. Returns false on failure. */
 PV_MUST_CHECK bool pv_atomos_rsa_sign(EVP_PKEY_CTX *signer, uint8_t *out, const uint8_t *number,
 				      size_t len);

@@ -1,13 +1,13 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /*
- * A sequential aggregate signature over RSA, after Lysyanskaya, Micali, Reyzin and Shacham, and
- * Neven. The proof (s, t, b) starts at zero, and node i signs with
+ * The proof scheme of atomos-sas: a sequential aggregate signature over RSA, after Lysyanskaya,
+ * Micali, Reyzin and Shacham, and Neven. The proof (s, t, b) starts at zero, and node i signs with
  *
  *   t  ^= SHA-256(label, i, the moduli up to N_i, the message, s)
  *   b_i = the top bit of s
  *   s   = (the other bits of s XOR G(t))^d_i mod N_i
  *
- * Anyone can undo these steps with the public keys, and must arrive at zero.
+ * where G is SHAKE256. A verifier undoes these steps with the public keys, and must arrive at zero.
  */
 #include "protocols/atomos/internal.h"
 #include "protocols/atomos/rsa.h"
@@ -17,13 +17,17 @@
 
 struct leg {
 	struct atomos_leg common;
-	/* The nodes up to this one. For itself it has only the digest, and the receiver nothing. */
+	/*
+	 * One entry for each node up to this one, with the digest of the moduli up to that node.
+	 * This node's own entry has no key, and at the receiver no digest either.
+	 */
 	struct signer {
 		struct atomos_rsa_public *key;
 		struct pv_digest moduli;
 	} signers[];
 };
 
+/* A worker's OpenSSL contexts, with a signer for each size in use. */
 struct state {
 	BN_CTX *ctx;
 	const struct pv_sha *sha;
@@ -63,7 +67,7 @@ static int public_key(const struct pv_node *node, const struct pv_leg *leg, unsi
 	return 0;
 }
 
-/* Adds a modulus to the list, and returns the digest so far. */
+/* Hashes one more modulus into @list, and returns the digest of the moduli so far. */
 static struct pv_digest add_modulus(crypto_hash_sha256_state *list, const uint8_t *modulus,
 				    size_t len)
 {
@@ -155,6 +159,7 @@ static bool is_below_modulus(const uint8_t *s, const struct signer *signer)
 	return memcmp(s, signer->key->bytes, (size_t)signer->key->len) < 0;
 }
 
+/* Checks that s is below the last signer's modulus, and that b has no bit for a later node. */
 static enum pv_verdict precheck(const struct atomos_leg *common, const uint8_t *proof)
 {
 	const struct atomos_sas_tail *tail =
@@ -174,7 +179,7 @@ static void load_proof(struct proof *proof, const struct atomos_leg *common, con
 	       sizeof(proof->tail));
 }
 
-/* This and the next are their own inverses. */
+/* XORs the hash of node @i's step into t. Doing so again undoes it. */
 static void hash_into_t(const struct state *state, struct proof *proof, const struct leg *leg,
 			size_t i, const uint8_t *header)
 {
@@ -197,7 +202,7 @@ static void hash_into_t(const struct state *state, struct proof *proof, const st
 		proof->tail.t[at] ^= digest.bytes[at];
 }
 
-/* XORs G(t) into s, and leaves its top bit clear. */
+/* XORs G(t) into s and clears the top bit. Doing so again restores all but that bit. */
 static bool mask_s(struct state *state, struct proof *proof)
 {
 	uint8_t mask[ATOMOS_MAX_LEN];
@@ -212,6 +217,7 @@ static bool mask_s(struct state *state, struct proof *proof)
 	return true;
 }
 
+/* Undoes the earlier nodes' signatures, last first, and checks that s and t end at zero. */
 static enum pv_verdict verify(void *attached, const struct atomos_leg *common,
 			      const uint8_t *header)
 {
@@ -238,6 +244,7 @@ static enum pv_verdict verify(void *attached, const struct atomos_leg *common,
 		       : PV_DROP_BAD_PROOF;
 }
 
+/* Adds this node's signature to the proof in @header. */
 static enum pv_verdict extend(void *attached, const struct atomos_leg *common, uint8_t *header,
 			      uint64_t *counters)
 {

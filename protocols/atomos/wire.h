@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /*
- * The header of both protocols. Its session fixes the lengths. All numbers are big-endian.
+ * The header of both Atomos protocols: a fixed front, and then the proof. The session's key size
+ * fixes the proof's length. All numbers are big-endian.
  *
  *   atomos      front | sum of identifiers | sigma | u
  *   atomos-sas  front | s | t | b
@@ -11,12 +12,12 @@
 
 #include "core/header.h"
 
-/* The longest modulus. */
+/* The length in bytes of the longest modulus. */
 #define ATOMOS_MAX_LEN (3072 / 8)
 
-/* See label.h. */
+/* The first byte of each hash input; core/label.h explains why. */
 enum atomos_label {
-	ATOMOS_LABEL_SAS_STEP = 0x50, /* of a hash */
+	ATOMOS_LABEL_SAS_STEP = 0x50, /* a signer's hash into t */
 };
 
 struct atomos_front {
@@ -27,7 +28,7 @@ struct atomos_front {
 	uint8_t data_hash_tail[PV_BLOCK_LEN]; /* only with PV_FLAG_FULL_BINDING */
 };
 
-/* What follows s. */
+/* The fields that follow s in a proof of atomos-sas. */
 struct atomos_sas_tail {
 	uint8_t t[32];
 	pv_be32 b;
@@ -37,7 +38,7 @@ _Static_assert(sizeof(struct atomos_front) == 64, "wire size");
 _Static_assert(sizeof(struct atomos_sas_tail) == 36, "wire size");
 _Static_assert(PV_MAX_HOPS <= 32, "b has a bit for each node that signs");
 
-/* The length of the front, and so the offset of the proof, if the common header has @flags. */
+/* Returns the length of the front, and so the offset of the proof, for a header with @flags. */
 PV_INLINE size_t atomos_front_len(unsigned int flags)
 {
 	return flags & PV_FLAG_FULL_BINDING ? sizeof(struct atomos_front)
@@ -49,7 +50,7 @@ PV_INLINE size_t atomos_proof_offset(const uint8_t *header)
 	return atomos_front_len(((const struct pv_header *)header)->flags);
 }
 
-/* Copies what a proof vouches for, the front without the hop index, and returns its length. */
+/* Copies what a proof vouches for, the front with a zero hop index, and returns its length. */
 PV_INLINE size_t atomos_message(uint8_t out[sizeof(struct atomos_front)], const uint8_t *header)
 {
 	const size_t len = atomos_proof_offset(header);

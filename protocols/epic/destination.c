@@ -1,10 +1,14 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* The receiver, which is both the last hop A_ℓ and the host H_D: Algorithm 3. */
+/*
+ * EPIC's receiver (Algorithm 3), which is both the paper's last hop A_ℓ and its host H_D. The
+ * checks here follow those of hop.c.
+ */
 #include "protocols/epic/internal.h"
 
 /*
- * The chain of authenticators vouches only for what lies downstream of each hop. That the whole
- * path is the one granted to this source is for the receiver to check.
+ * Returns whether the packet's hop fields are those of its session. Each hop authenticator vouches
+ * only for the hops after it, so only the receiver can check that the whole path is the one granted
+ * to this source.
  */
 static bool follows_granted_path(const struct pv_packet *packet, unsigned int level,
 				 const struct epic_inbound *leg)
@@ -21,6 +25,7 @@ static bool follows_granted_path(const struct pv_packet *packet, unsigned int le
 	return diff == 0;
 }
 
+/* Finds each live packet's session by SRC and DEST, and drops it unless it has that path. */
 static void find_sessions(const struct pv_snapshot *snapshot, struct pv_batch *batch)
 {
 	const unsigned int level = batch->protocol->variant;
@@ -62,7 +67,7 @@ void pv_epic_check_end(struct pv_worker *worker, struct pv_batch *batch)
 	}
 }
 
-/* Line 7: tells the sender which proofs arrived. */
+/* Queues a receipt that tells the sender which proofs arrived in packet @i: line 7. */
 static void add_receipt(struct pv_worker *worker, struct pv_batch *batch, size_t i, uint8_t flags)
 {
 	struct epic_state *state = batch->state;

@@ -1,4 +1,5 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
+/* Names the fields of an EPIC header, for pvctl inspect and other tools. */
 #include "protocols/epic/internal.h"
 
 void pv_epic_dissect(const struct pv_protocol *protocol, struct pv_fields *fields)

@@ -1,10 +1,11 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /*
- * V_SD, Eqs. 11 and 14, for both ends. It covers the whole header as the receiver leaves it, but
- * for the hop index and V_SD itself, and then the payload.
+ * Computes V_SD, the MAC from sender to receiver (Eqs. 11 and 14), for both ends. It covers the
+ * header as it will be after the last hop, without the hop index and V_SD, and then the payload.
  */
 #include "protocols/epic/internal.h"
 
+/* How many bytes of each payload to prefetch. */
 #define PAYLOAD_START_LEN 192
 
 _Static_assert(offsetof(struct epic_end_input, path) == sizeof(struct epic_front), "same length");
@@ -19,7 +20,7 @@ struct epic_path *pv_epic_end_input(struct pv_batch *batch, size_t i)
 	const size_t len = epic_header_len(2, hops);
 	pv_be16 header_len;
 
-	/* Padding it here spares the kernel a pass over partial blocks. */
+	/* Padding the input here spares the AES kernel a pass over partial blocks. */
 	memset((uint8_t *)input + (len - 1) / PV_BLOCK_LEN * PV_BLOCK_LEN, 0, PV_BLOCK_LEN);
 	pv_put16(&header_len, (uint16_t)len);
 	pv_block_set(&input->lengths,
@@ -45,7 +46,7 @@ void pv_epic_end_proofs(struct pv_worker *worker, struct pv_batch *batch)
 					       PV_ROUND_UP(header_len, PV_BLOCK_LEN) };
 		payloads[i] =
 			(struct pv_span){ packet->data + header_len, packet->len - header_len };
-		/* The kernel fetches ahead of itself, but would wait for the start. */
+		/* The AES kernel prefetches as it goes, but would stall on the first lines. */
 		pv_prefetch(payloads[i].data, PAYLOAD_START_LEN);
 	}
 	pv_aes_expand(worker->aes, state->key, &state->end_keys, batch->n);

@@ -1,8 +1,11 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /*
- * EPIC, levels 0 to 4: Legner, Klenze, Wyss, Sprenger and Perrig, "EPIC: Every Packet Is Checked
- * in the Data Plane of a Path-Aware Internet". Sections and equations in this folder are that
- * paper's. docs/reference/epic.md has the formats and the departures.
+ * The protocol tables of EPIC, levels 0 to 4. Each hop checks a short MAC in its own field of the
+ * header, and keeps no state for any source.
+ *
+ * The paper is Legner, Klenze, Wyss, Sprenger and Perrig, "EPIC: Every Packet Is Checked in the
+ * Data Plane of a Path-Aware Internet". Sections and equations in this folder are that paper's.
+ * docs/reference/epic.md has the formats and the departures.
  */
 #include "protocols/epic/internal.h"
 #include "util/memory.h"

@@ -1,16 +1,22 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* Set-up: a node's hop authenticator and DRKeys (§3.1, §3.4), and what the ends make of them. */
+/*
+ * EPIC's session set-up. Each node grants its hop authenticator σ and its DRKeys (§3.1, §3.4), from
+ * which the two ends build the state of a leg.
+ */
 #include "protocols/epic/internal.h"
 #include "util/memory.h"
 
-/* The part of a grant that every packet will show anyway. */
+/* The PV_FOR_ALL part of a grant. Every packet will show these fields anyway. */
 struct public_part {
 	pv_be32 time_s;
 	pv_be16 expiry;
 	uint8_t segment[EPIC_PROOF_LEN]; /* epic_segment_len() bytes, then zeros */
 };
 
-/* The sender's part. L0 has none of it, L1 only σ, and only the last hop gives K_SD. */
+/*
+ * The PV_FOR_SENDER part of a grant. L0 has none of it, L1 only σ, and only the last hop gives
+ * K_SD.
+ */
 struct secrets {
 	struct pv_block sigma;
 	struct pv_block host_key;
@@ -23,8 +29,8 @@ static size_t secrets_len(unsigned int level, bool last)
 }
 
 /*
- * The source's end of a session is the host with the session's number, and the other end is host
- * 0. That gives every session and direction its own K_SD.
+ * Returns SRC and DEST for @leg. The source's host number is the session's number, and the other
+ * end is host 0. That gives every session and direction its own K_SD.
  */
 static struct epic_path addresses_of(const struct pv_leg *leg)
 {
@@ -36,6 +42,7 @@ static struct epic_path addresses_of(const struct pv_leg *leg)
 	return path;
 }
 
+/* Returns HI, the hop information that a hop field carries and σ authenticates. */
 static struct epic_hop_info info_of(const struct pv_hop *hop, const struct public_part *public)
 {
 	struct epic_hop_info info = { .expiry = public->expiry };
@@ -46,9 +53,9 @@ static struct epic_hop_info info_of(const struct pv_hop *hop, const struct publi
 }
 
 /*
- * A segment identifier has 16 bits, so whoever can vary σ's inputs soon finds two that collide,
- * and can splice paths. The requester therefore chooses neither time: TS_path is the start of the
- * epoch, and the expiry is its last use or the end of this node's consent.
+ * Sets TS_path to the start of the epoch, and the expiry to the epoch's last use or the end of this
+ * node's consent, whichever is earlier. The requester must choose neither. A segment identifier has
+ * 16 bits, so whoever can vary σ's inputs soon finds two that collide, and can then splice paths.
  */
 static void choose_times(struct public_part *public, const struct pv_leg *leg, uint64_t until_ns)
 {
@@ -118,6 +125,7 @@ static const struct public_part *public_part_of(const struct pv_grant *grant)
 	return (const struct public_part *)grant->part[PV_FOR_ALL].bytes;
 }
 
+/* Stores one hop's key, and precomputes the part of C_i that is the same for every packet. */
 static void prepare_proof(struct pv_aes *aes, unsigned int level, const struct epic_path *path,
 			  const struct secrets *secrets, struct epic_outbound_hop *out)
 {
@@ -130,6 +138,7 @@ static void prepare_proof(struct pv_aes *aes, unsigned int level, const struct e
 	sodium_memzero(prefix, sizeof(prefix));
 }
 
+/* Builds the sender's struct epic_outbound. Returns 0, -EINVAL or -ENOMEM. */
 static int open_outbound(struct pv_aes *aes, const struct pv_leg *leg,
 			 const struct pv_grant *grants, void **state)
 {
@@ -164,6 +173,7 @@ static int open_outbound(struct pv_aes *aes, const struct pv_leg *leg,
 	return 0;
 }
 
+/* Builds the receiver's struct epic_inbound, and its @key. Returns 0, -EINVAL or -ENOMEM. */
 static int open_inbound(const struct pv_leg *leg, const struct pv_grant *grants, void **state,
 			struct pv_leg_key *key)
 {

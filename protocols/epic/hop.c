@@ -1,13 +1,14 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /*
- * What every node on the path does: Algorithm 2. It keeps no state for any source.
+ * The checks and updates of every EPIC node after the sender: Algorithm 2, whose lines the comments
+ * cite. A node keeps no state for any source.
  *
  * A batch goes through each stage as a whole, so that the AES work of its packets runs side by
- * side: gather the inputs into columns, run the MACs over the columns, compare.
+ * side. The stages gather the inputs into columns, run the MACs over the columns, and compare.
  */
 #include "protocols/epic/internal.h"
 
-/* What the checks before the MACs compare with. */
+/* The values that gather() needs and that are the same for the whole batch. */
 struct limits {
 	struct pv_window window;
 	uint64_t now_s;
@@ -16,7 +17,7 @@ struct limits {
 	bool last_hop;
 };
 
-/* Lines 2 to 6, and the inputs of the MACs for packet @i. */
+/* Runs the checks that need no MAC on packet @i (lines 2 to 6), and fills its columns. */
 PV_INLINE enum pv_verdict gather(unsigned int level, const struct limits *limits,
 				 struct pv_batch *batch, struct epic_state *state, size_t i)
 {
@@ -68,7 +69,10 @@ PV_INLINE enum pv_verdict gather(unsigned int level, const struct limits *limits
 	return PV_FORWARD;
 }
 
-/* Lines 7 to 9 and 12. The lanes of packets that have failed run along unused. */
+/*
+ * Computes σ_i and C_i into the sigma and c columns: lines 7 to 9 and 12. The lanes of packets that
+ * have already failed are computed too, and ignored.
+ */
 PV_INLINE void compute(unsigned int level, struct pv_aes *aes, const struct pv_batch *batch,
 		       struct epic_state *state)
 {
@@ -90,7 +94,7 @@ PV_INLINE void compute(unsigned int level, struct pv_aes *aes, const struct pv_b
 	}
 }
 
-/* Lines 10 and 14. */
+/* Checks the segment identifier and the proof of packet @i: lines 10 and 14. */
 PV_INLINE enum pv_verdict compare(unsigned int level, struct pv_batch *batch,
 				  const struct epic_state *state, size_t i)
 {
@@ -108,6 +112,7 @@ PV_INLINE enum pv_verdict compare(unsigned int level, struct pv_batch *batch,
 	return PV_FORWARD;
 }
 
+/* Takes a batch through the three stages. @level is 0, 1 or 2, and a constant in each caller. */
 PV_INLINE void check_hop(unsigned int level, struct pv_worker *worker, struct pv_batch *batch)
 {
 	const struct pv_node_settings *settings = &worker->snapshot->settings;
@@ -123,7 +128,10 @@ PV_INLINE void check_hop(unsigned int level, struct pv_worker *worker, struct pv
 	for (size_t i = 0, n = batch->n; i < n; i++) {
 		uint8_t *header = batch->packet[i]->data;
 
-		/* The end of this hop's field. As a rule its start and the next tag are near. */
+		/*
+		 * Prefetch the end of this hop's field. Its start and the next tag are usually
+		 * near.
+		 */
 		__builtin_prefetch(epic_hop_of(epic_path_of(header, level), level,
 					       ((const struct pv_header *)header)->hop + 1U));
 	}
@@ -147,7 +155,7 @@ void pv_epic_check_hop(struct pv_worker *worker, struct pv_batch *batch)
 		check_hop(2, worker, batch);
 }
 
-/* Appendix B: takes this hop's mask off the proofs 1, 2, 4, 8 and 16 hops further on. */
+/* Takes this hop's mask off the proofs that lie 1, 2, 4, 8 and 16 hops ahead: Appendix B. */
 PV_INLINE void unmask(struct epic_hop *hop, size_t hops_left, uint32_t mask)
 {
 #pragma GCC unroll 5
@@ -159,7 +167,7 @@ PV_INLINE void unmask(struct epic_hop *hop, size_t hops_left, uint32_t mask)
 	}
 }
 
-/* Lines 16 and 17. */
+/* Forwards the live packets, and from L3 up replaces this hop's proof: lines 16 and 17. */
 PV_INLINE void update(unsigned int level, struct pv_batch *batch)
 {
 	const struct epic_state *state = batch->state;

@@ -1,8 +1,10 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* The sender: Algorithm 1. */
+/*
+ * EPIC's sender, which computes a proof for each hop: Algorithm 1, whose lines the comments cite.
+ */
 #include "protocols/epic/internal.h"
 
-/* Lines 2, 3 and 5: all of the header but the proofs. */
+/* Pushes the header of packet @i, and writes all of it but the proofs: lines 2, 3 and 5. */
 static void write_header(struct pv_worker *worker, struct pv_batch *batch, size_t i)
 {
 	const unsigned int level = batch->protocol->variant;
@@ -17,7 +19,10 @@ static void write_header(struct pv_worker *worker, struct pv_batch *batch, size_
 	}
 }
 
-/* Line 6: C_i for every hop of every packet, each from its prefix and one more block. */
+/*
+ * Computes C_i for every hop of every packet into all_c: line 6. Each takes one AES block beyond
+ * the prefix in its leg.
+ */
 static void compute_proofs(struct pv_worker *worker, struct pv_batch *batch)
 {
 	struct epic_state *state = batch->state;
@@ -38,7 +43,7 @@ static void compute_proofs(struct pv_worker *worker, struct pv_batch *batch)
 	pv_aes_mac(worker->aes, state->all_keys, message, 1, state->all_c, n);
 }
 
-/* Line 8, and Eq. 16 at L4. c[0] is C_1. */
+/* Writes each hop's V_i: line 8, and Eq. 16 at L4. c[0] is C_1. */
 static void write_proofs(struct epic_path *path, unsigned int level, const struct pv_block *c,
 			 size_t hops)
 {
@@ -51,7 +56,10 @@ static void write_proofs(struct epic_path *path, unsigned int level, const struc
 	}
 }
 
-/* Lines 9 and 12: the proofs as the routers will leave them, for V_SD and for the store. */
+/*
+ * Writes the proofs as the routers will leave them, into the @path that V_SD covers and, unless it
+ * is NULL, into the entry @stored of the confirmation store: lines 9 and 12.
+ */
 static void write_final_proofs(struct epic_path *path, uint8_t *stored, const struct pv_block *c,
 			       size_t hops)
 {
@@ -106,7 +114,6 @@ void pv_epic_originate(struct pv_worker *worker, struct pv_batch *batch)
 		       &state->end_proof[i], sizeof(state->end_proof[i]));
 }
 
-/* Lines 13 to 23. */
 void pv_epic_feedback(struct pv_worker *worker, struct pv_batch *batch)
 {
 	pv_confirm_store_match_batch(worker->confirm_store, batch, EPIC_PROOF_LEN);

@@ -4,7 +4,11 @@
  *
  *   common header | ts_pkt (L1 up) | V_SD (L2 up) | SRC DEST TS_path | hop fields | payload
  *
- * Everything takes the level as an argument, and folds to constants where that is one.
+ * In the paper's notation, σ_i is the authenticator with which hop i authorizes the path, and the
+ * segment identifier S_i is its first bytes. C_i is hop i's MAC of one packet, and the proof V_i is
+ * three bytes of it. V_SD is the MAC from sender to receiver.
+ *
+ * The functions take the level as an argument, and fold to constants if it is a constant.
  */
 #pragma once
 
@@ -14,7 +18,7 @@
 #define EPIC_PROOF_LEN ((size_t)3)   /* l_val */
 #define EPIC_EXPIRY_UNIT_S 2U
 
-/* See label.h. */
+/* The first byte of each MAC input; core/label.h explains why. */
 enum epic_label {
 	EPIC_LABEL_HOP = 0x10,	     /* 1 block */
 	EPIC_LABEL_NODE_KEY = 0x11,  /* 1 block */
@@ -37,13 +41,14 @@ struct epic_address {
 	pv_be32 host;
 };
 
+/* The start of the path. A struct epic_hop for each hop follows it. */
 struct epic_path {
 	struct epic_address src;
 	struct epic_address dest;
 	pv_be32 time_s; /* TS_path */
 };
 
-/* HI */
+/* The paper's hop information, HI. */
 struct epic_hop_info {
 	pv_be16 expiry; /* after TS_path, in EPIC_EXPIRY_UNIT_S */
 	pv_be16 ingress;
@@ -71,7 +76,7 @@ PV_INLINE size_t epic_front_len(unsigned int level)
 	return level == 1 ? offsetof(struct epic_front, end_proof) : sizeof(struct epic_front);
 }
 
-/* How much of σ_i a hop field shows, and the hop before it chains to: Eqs. 5 and 7. */
+/* Returns how much of σ_i a hop field shows, which the σ of the hop before covers: Eqs. 5 and 7. */
 PV_INLINE size_t epic_segment_len(unsigned int level)
 {
 	return level == 0 ? EPIC_PROOF_LEN : EPIC_SEGMENT_LEN;
@@ -82,7 +87,7 @@ PV_INLINE size_t epic_hop_len(unsigned int level)
 	return sizeof(struct epic_hop) + (level == 0 ? 0 : EPIC_SEGMENT_LEN) + EPIC_PROOF_LEN;
 }
 
-/* The path with its hop fields. */
+/* Returns the length of the path, including its hop fields. */
 PV_INLINE size_t epic_path_len(unsigned int level, size_t hops)
 {
 	return sizeof(struct epic_path) + hops * epic_hop_len(level);
@@ -98,19 +103,22 @@ PV_INLINE struct epic_path *epic_path_of(uint8_t *header, unsigned int level)
 	return (struct epic_path *)(header + epic_front_len(level));
 }
 
-/* The hop field of A_i, for i from 1. */
+/* Returns the hop field of A_i, for i from 1. */
 PV_INLINE struct epic_hop *epic_hop_of(struct epic_path *path, unsigned int level, size_t i)
 {
 	return (struct epic_hop *)((uint8_t *)path + epic_path_len(level, i - 1));
 }
 
-/* The last four bytes of a hop field, at L1 and up. One access reaches all of V_i, in its top. */
+/*
+ * Returns the last four bytes of a hop field, at L1 and up. V_i is the last three of them, so one
+ * 32-bit access reaches all of it.
+ */
 PV_INLINE uint8_t *epic_tail_of(struct epic_hop *hop)
 {
 	return hop->tags + EPIC_SEGMENT_LEN - 1;
 }
 
-/* V_i, in the form of pv_load(). */
+/* Returns V_i, in the form of pv_load(). */
 PV_INLINE uint32_t epic_proof(struct epic_hop *hop)
 {
 	return (uint32_t)pv_load(epic_tail_of(hop), 4) >> 8;
@@ -122,18 +130,22 @@ PV_INLINE void epic_proof_xor(struct epic_hop *hop, uint32_t value)
 	pv_store(epic_tail_of(hop), (uint32_t)pv_load(epic_tail_of(hop), 4) ^ value << 8, 4);
 }
 
+/* Sets V_i to the low three bytes of @value. */
 PV_INLINE void epic_proof_set(struct epic_hop *hop, uint32_t value)
 {
 	pv_store(hop->tags + EPIC_SEGMENT_LEN, value, EPIC_PROOF_LEN);
 }
 
-/* C_i^[piece], for piece from 1: Eq. 13. */
+/* Returns C_i^[piece], the first, second or third three bytes of C_i: Eq. 13. */
 PV_INLINE uint32_t epic_piece(const struct pv_block *c, size_t piece)
 {
 	return (uint32_t)pv_load(c->bytes + (piece - 1) * EPIC_PROOF_LEN, 4) & 0xffffff;
 }
 
-/* Eqs. 5 and 6. @downstream is what the next hop field shows of its σ, or 0 after the last. */
+/*
+ * Writes the input of σ_i: Eqs. 5 and 6. @downstream is what the next hop field shows of its σ, or
+ * 0 at the last hop.
+ */
 PV_INLINE void epic_hop_input(struct pv_block *input, uint8_t protocol, const pv_be32 *time_s,
 			      const struct epic_hop_info *info, uint64_t downstream)
 {
@@ -144,7 +156,7 @@ PV_INLINE void epic_hop_input(struct pv_block *input, uint8_t protocol, const pv
 	pv_store(input->bytes + 12, downstream, 4);
 }
 
-/* The inputs that name the source share one layout: the label, seven zeros, and parts of SRC. */
+/* Returns an input that names the source: the label, seven zeros, and SRC masked with @parts. */
 PV_INLINE pv_vector epic_source_input(enum epic_label label, const struct epic_address *src,
 				      uint64_t parts)
 {
@@ -154,19 +166,19 @@ PV_INLINE pv_vector epic_source_input(enum epic_label label, const struct epic_a
 #define EPIC_NODE_PART UINT64_C(0x00000000ffffffff)
 #define EPIC_HOST_PART UINT64_C(0xffffffff00000000)
 
-/* Eq. 3 */
+/* Writes the input of the DRKey that this node has for the source's node: Eq. 3. */
 PV_INLINE void epic_node_key_input(struct pv_block *input, const struct epic_address *src)
 {
 	pv_block_set(input, epic_source_input(EPIC_LABEL_NODE_KEY, src, EPIC_NODE_PART));
 }
 
-/* Eq. 4a */
+/* Writes the input of K_i^S, the key for the source host: Eq. 4a. */
 PV_INLINE void epic_host_key_input(struct pv_block *input, const struct epic_address *src)
 {
 	pv_block_set(input, epic_source_input(EPIC_LABEL_HOST_KEY, src, EPIC_HOST_PART));
 }
 
-/* Eq. 4b */
+/* Writes the input of K_SD, the key between the two hosts: Eq. 4b. */
 PV_INLINE void epic_end_key_input(struct pv_block *input, const struct epic_path *path)
 {
 	pv_block_set(input, epic_source_input(EPIC_LABEL_END_KEY, &path->src, EPIC_HOST_PART) |
@@ -174,8 +186,8 @@ PV_INLINE void epic_end_key_input(struct pv_block *input, const struct epic_path
 }
 
 /*
- * Eqs. 8 and 12 take this block, then σ_i from L2 up, then the packet block. What a session
- * never changes comes first, so that its source does that part of the work once.
+ * Writes the first input block of C_i (Eqs. 8 and 12). From L2 up σ_i follows it, and the packet
+ * block comes last. In this order, the sender can compute all but the last block once for a leg.
  */
 PV_INLINE void epic_source_block(struct pv_block *block, unsigned int level,
 				 const struct epic_address *src)

@@ -1,5 +1,8 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* The tree of tag keys (§3.3), and the proof of consent that a node makes again for each packet. */
+/*
+ * ICING's proofs of consent (PoCs) and the tree of tag keys behind them (§3.3). A node stores no
+ * PoC: it derives the key of a packet's tag from its epoch key, and computes the PoC again.
+ */
 #include "protocols/icing/internal.h"
 
 uint64_t pv_icing_expire_unit_ns(const struct pv_timing *timing)
@@ -7,7 +10,7 @@ uint64_t pv_icing_expire_unit_ns(const struct pv_timing *timing)
 	return PV_ROUND_UP(pv_epoch_last_use_ns(timing, 0), UINT16_MAX) / UINT16_MAX;
 }
 
-/* A bit for each length at which a prefix of @tag is revoked. */
+/* Returns a mask with bit n set if the first n bits of @tag are a revoked prefix. */
 static uint64_t revoked_lengths(const struct pv_snapshot *snapshot, uint32_t tag)
 {
 	uint64_t lengths = 0;
@@ -20,8 +23,9 @@ static uint64_t revoked_lengths(const struct pv_snapshot *snapshot, uint32_t tag
 }
 
 /*
- * A revoked prefix has a mask XORed into its key. Holders of the keys above cannot make the mask,
- * and a later revocation further up still changes the key.
+ * XORs a mask into @key, the key of @prefix, if exactly that prefix is revoked. Delegates who hold
+ * the key of a shorter prefix cannot make the mask. Because the mask modifies the key instead of
+ * replacing it, a later revocation of a shorter prefix still changes the result.
  */
 static void apply_revocation(const struct pv_snapshot *snapshot, struct pv_aes *aes, uint64_t epoch,
 			     struct pv_tag_prefix prefix, struct pv_block *key)
@@ -62,6 +66,7 @@ void pv_icing_delegate(const struct pv_grantor *grantor, uint64_t epoch,
 	}
 }
 
+/* Returns the tag that the path of packet @i gives this node. */
 static uint32_t own_tag(const struct pv_batch *batch, size_t i)
 {
 	uint8_t *packet = batch->packet[i]->data;
@@ -69,6 +74,7 @@ static uint32_t own_tag(const struct pv_batch *batch, size_t i)
 	return pv_get32(&icing_path_of(packet)[((const struct pv_header *)packet)->hop].tag);
 }
 
+/* Returns the name under which the tag key of packet @i is cached: the epoch and the tag. */
 static struct pv_cache_name cache_name(const struct pv_batch *batch, size_t i)
 {
 	return icing_cache_name(batch->epoch << 32 | own_tag(batch, i));
@@ -84,14 +90,17 @@ void pv_icing_prefetch_tag_keys(const struct pv_batch *batch)
 	}
 }
 
-/* GET-TAG-KEY for the packets in new_tags, all walking down the tree side by side. */
+/*
+ * Runs GET-TAG-KEY for the packets in state->new_tags, into the tag_key column. All of them descend
+ * the tree together, one level for each AES call.
+ */
 static void derive_tag_keys(struct pv_worker *worker, struct pv_batch *batch)
 {
 	struct icing_state *state = batch->state;
 	struct icing_lanes *lanes = &state->lanes;
 	const struct pv_block *message[] = { lanes->first };
 	uint64_t revoked[PV_BURST], any_revoked = 0;
-	pv_vector whole[PV_BURST]; /* the input of each step is cut from it */
+	pv_vector whole[PV_BURST]; /* masking this gives the input of each level */
 	uint32_t tags[PV_BURST];
 	unsigned int count = 0;
 

@@ -1,4 +1,5 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
+/* Names the fields of an ICING header, for pvctl inspect and other tools. */
 #include "protocols/icing/internal.h"
 
 void pv_icing_dissect(const struct pv_protocol *protocol, struct pv_fields *fields)

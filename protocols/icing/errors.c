@@ -1,7 +1,11 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* Error packets (§3.4), where they begin and where they end. verify.c carries them between. */
+/*
+ * Makes ICING's error packets (§3.4) at the node that drops a packet, and checks them at the
+ * sender. The routers between those two handle errors in verify.c.
+ */
 #include "protocols/icing/internal.h"
 
+/* The drop reason that each cause on the wire stands for. */
 static const enum pv_verdict causes[ICING_CAUSES] = {
 	[ICING_CAUSE_EXPIRED] = PV_DROP_HOP_EXPIRED,
 	[ICING_CAUSE_BAD_PROOF] = PV_DROP_BAD_PROOF,
@@ -17,12 +21,13 @@ uint16_t pv_icing_interface_to(const struct icing_state *state, const struct ici
 	return peer != NULL ? peer->peer.interface : 0;
 }
 
+/* Returns whether there is room for one more error and the rate limit allows it, and charges it. */
 static bool may_send(struct icing_errors *errors, uint64_t now_ns)
 {
 	return errors->count < PV_BURST && pv_rate_limit_take(&errors->limit, errors->rate, now_ns);
 }
 
-/* All of an error about packet @i but this node's PoPs. */
+/* Builds the error about packet @i, except for this node's PoPs, which sign_error() adds. */
 static void write_error(struct icing_error *error, const struct pv_batch *batch, size_t i)
 {
 	const struct icing_state *state = batch->state;
@@ -48,7 +53,10 @@ static void write_error(struct icing_error *error, const struct pv_batch *batch,
 	error->flow = failed->flow;
 }
 
-/* @keys are the PoP keys with the nodes from the sender on. */
+/*
+ * XORs this node's PoP into the proofs of every node before it. @keys[j] is the PoP key that this
+ * node shares with node j.
+ */
 static void sign_error(struct pv_worker *worker, struct icing_error *error,
 		       const struct pv_digest *path_hash, const struct pv_block *keys)
 {
@@ -108,7 +116,6 @@ void pv_icing_emit_errors(struct pv_batch *batch)
 	errors->count = 0;
 }
 
-/* V_0 holds a PoP from the node that made the error, and from each node on its way back. */
 void pv_icing_check_errors_at_sender(struct pv_worker *worker, struct pv_batch *batch)
 {
 	struct icing_state *state = batch->state;

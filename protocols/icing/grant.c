@@ -1,9 +1,15 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* Set-up: a node's proof of consent (§3.1), and the legs that the ends keep. */
+/*
+ * ICING's session set-up. Each node grants a proof of consent (§3.1), and the two ends keep the
+ * path and the sender's keys as the state of a leg.
+ */
 #include "protocols/icing/internal.h"
 #include "util/memory.h"
 
-/* The sender's tag is the session's number, which keeps its sessions over one route apart. */
+/*
+ * Writes the path as packets carry it, and its @hash. The sender's tag is the session's number,
+ * which tells apart its sessions over the same route.
+ */
 static void write_path(struct icing_node *path, struct pv_digest *hash, const struct pv_leg *leg)
 {
 	for (size_t i = 0; i <= leg->params->hops; i++) {
@@ -50,7 +56,10 @@ int pv_icing_grant(const struct pv_grantor *grantor, const struct pv_leg *leg, u
 	return 0;
 }
 
-/* An end finds a leg by the session's number, its own role and the other end's ID. */
+/*
+ * Builds the key under which an end finds a leg: the session's number, whether this end is the
+ * @sender, and the start of the other end's ID.
+ */
 static struct pv_leg_key key_of(const struct icing_node *path, size_t hops, bool sender)
 {
 	struct pv_leg_key key = { { [4] = sender } };

@@ -1,13 +1,18 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /*
- * ICING: Naous, Walfish, Nicolosi, Mazières, Miller and Seehra, "Verifying and Enforcing Network
- * Paths with ICING". Sections and figures in this folder are that paper's. docs/reference/icing.md
- * has the formats and the departures.
+ * ICING's protocol table, options and worker state. Every node checks that it consented to the
+ * path, and that all nodes before it handled the packet.
+ *
+ * The paper is Naous, Walfish, Nicolosi, Mazières, Miller and Seehra, "Verifying and Enforcing
+ * Network Paths with ICING". Sections and figures in this folder are that paper's.
+ * docs/reference/icing.md has the formats and the departures.
  */
 #include "protocols/icing/internal.h"
 #include "util/memory.h"
 
-/* A remembered path takes as much memory as about 30 keys. */
+/*
+ * The path cache gets one slot for this many cached keys, as a path takes the memory of about 30.
+ */
 #define KEYS_PER_PATH 16
 
 static const struct pv_option options[] = {
@@ -91,13 +96,14 @@ static void *attach(const struct pv_node *node, const struct pv_protocol *protoc
 	return NULL;
 }
 
-/* The caches hold what follows from the nodes' keys and from the revocations. */
+/* The caches depend on the nodes' public keys and on the revocations, which this number tracks. */
 static uint64_t generation(const struct pv_node *node, const struct pv_protocol *protocol)
 {
 	(void)protocol;
 	return node->network_generation;
 }
 
+/* Hands out the errors that this worker has made or, if there are none, retries held packets. */
 static void poll_icing(struct pv_worker *worker, struct pv_batch *batch, bool flush)
 {
 	pv_icing_emit_errors(batch);
@@ -105,6 +111,7 @@ static void poll_icing(struct pv_worker *worker, struct pv_batch *batch, bool fl
 		pv_icing_retry(worker, batch, flush);
 }
 
+/* Computes the PoP keys that the worker has asked for. It runs on another thread. */
 static bool background(void *state)
 {
 	return pv_icing_pop_keys_answer(&((struct icing_state *)state)->pop_keys);

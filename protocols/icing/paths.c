@@ -1,11 +1,12 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
+/* Implements the cache of recent paths: a ring of slots, and an index that finds a path's slot. */
 #include <errno.h>
 #include <sodium.h>
 
 #include "protocols/icing/paths.h"
 #include "util/memory.h"
 
-/* So many entries in the index for each slot that its sets hardly ever overflow. */
+/* The index has this many entries for each slot, so that its sets hardly ever overflow. */
 #define INDEX_SPREAD 4
 
 int pv_icing_paths_init(struct icing_paths *paths, size_t capacity)
@@ -24,7 +25,10 @@ void pv_icing_paths_clear(struct icing_paths *paths)
 	pv_set_cache_clear(&paths->index);
 }
 
-/* The two ends and the session's number. */
+/*
+ * Returns the name of a packet's path in the index. The name covers only the two ends and the
+ * session's number, so different paths can share it.
+ */
 static struct pv_cache_name name_of(uint8_t *packet)
 {
 	const struct icing_node *first = icing_path_of(packet);
@@ -34,6 +38,7 @@ static struct pv_cache_name name_of(uint8_t *packet)
 				pv_load(&first->tag, 4));
 }
 
+/* Returns the slot that the index gives for a packet's path, or NULL. It may hold another path. */
 static struct icing_known_path *find_slot(const struct icing_paths *paths, uint8_t *packet)
 {
 	struct pv_cache_name name = name_of(packet);
@@ -54,7 +59,7 @@ static bool slot_has_path(const struct icing_known_path *slot, uint8_t *packet)
 void pv_icing_paths_find(const struct icing_paths *paths, const struct pv_batch *batch,
 			 const struct icing_known_path **known)
 {
-	/* In three passes, so that the cache misses of all packets overlap. */
+	/* Make three passes, so that the cache misses of all packets overlap. */
 	PV_FOR_EACH_BIT(i, batch->live) {
 		struct pv_cache_name name = name_of(batch->packet[i]->data);
 

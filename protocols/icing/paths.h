@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /*
- * What a worker remembers of recent paths: each one's hash, and its PoP keys in a row. Both follow
- * from the path alone, so this spares work and decides nothing.
+ * A worker's cache of recent paths, with each path's hash and PoP keys. Both follow from the path
+ * alone, so the cache saves work but never changes a verdict.
  */
 #pragma once
 
@@ -22,27 +22,30 @@ PV_INLINE struct pv_cache_name icing_cache_name(uint64_t number)
 struct icing_known_path {
 	alignas(PV_CACHE_LINE) struct pv_digest hash;
 	size_t hops;
-	/* The key for each node, and right after them the path. */
+	/* The PoP key shared with each node, directly followed by the path itself. */
 	struct pv_block pop_keys[(PV_MAX_HOPS + 1) * (PV_BLOCK_LEN + sizeof(struct icing_node)) /
 					 PV_BLOCK_LEN +
 				 1];
 };
 
 struct icing_paths {
-	struct pv_set_cache index; /* the "key" of a path's ends is the number of a slot */
+	struct pv_set_cache index; /* maps a path's ends to the number of its slot */
 	struct icing_known_path *slots;
 	size_t n_slots;
-	size_t filled; /* slots are reused in turn */
+	size_t filled; /* counts all insertions; the oldest slot is reused first */
 };
 
-/* Clear them even if it fails, which it does with -ENOMEM. */
+/* Allocates @capacity slots. Returns 0 or -ENOMEM; call pv_icing_paths_clear() in either case. */
 PV_MUST_CHECK int pv_icing_paths_init(struct icing_paths *paths, size_t capacity);
 void pv_icing_paths_clear(struct icing_paths *paths);
 
-/* Sets known[i] for the live packets whose paths are there, and to NULL for the others. */
+/* Points known[i] to the cached path of each live packet i, or sets it to NULL. */
 void pv_icing_paths_find(const struct icing_paths *paths, const struct pv_batch *batch,
 			 const struct icing_known_path **known);
 
-/* For a packet that has passed. Returns whether it pushed another path out. */
+/*
+ * Caches the path of a @packet that has passed its checks, with the path's @hash and the @pop_keys
+ * of all its nodes. Returns whether that evicted another path.
+ */
 bool pv_icing_paths_put(struct icing_paths *paths, uint8_t *packet, const struct pv_digest *hash,
 			const struct pv_block *pop_keys);

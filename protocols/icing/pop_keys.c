@@ -1,4 +1,5 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
+/* Makes and caches PoP keys, and passes requests for them from a worker to another thread. */
 #include <stdlib.h>
 
 #include "protocols/icing/counters.h"
@@ -23,6 +24,7 @@ struct pv_block pv_icing_pop_key(const struct pv_identity *own, const struct pv_
 	return key;
 }
 
+/* Compares two IDs. Either may be a struct icing_peer, which starts with its ID. */
 static int by_id(const void *a, const void *b)
 {
 	return memcmp(a, b, sizeof(struct icing_id));
@@ -55,6 +57,7 @@ struct icing_peer *pv_icing_find_peer(const struct icing_pop_keys *keys, const s
 	return bsearch(id, keys->peers, keys->n_peers, sizeof(*keys->peers), by_id);
 }
 
+/* Caches a newly made key, and counts it and any eviction. */
 static void cache_key(struct icing_pop_keys *keys, const struct icing_id *id,
 		      const struct pv_block *key, uint64_t *counters)
 {
@@ -108,7 +111,9 @@ bool pv_icing_pop_keys_answer(struct icing_pop_keys *keys)
 
 		request->key = pv_icing_pop_key(&keys->identity, &request->peer->peer.key);
 	}
-	/* All at once, as each answer makes the worker try its waiting packets again. */
+	/*
+	 * Publish all answers at once, since each publication makes the worker retry its packets.
+	 */
 	__atomic_store_n(&keys->answered, asked, __ATOMIC_RELEASE);
 	return first != asked;
 }

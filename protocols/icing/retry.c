@@ -1,8 +1,11 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* The packets that wait for PoP keys. When keys have come, each is validated from the start. */
+/* Retries the packets that were held for missing PoP keys. Each is validated from the start. */
 #include "protocols/icing/internal.h"
 
-/* Takes the oldest packets that are due, as far as they make one batch. */
+/*
+ * Moves the oldest packets that are due for a retry into @batch. It stops at the first one that
+ * differs in protocol, kind or flags, which a batch cannot mix.
+ */
 static void take_retries(struct icing_state *state, struct pv_batch *batch)
 {
 	for (; batch->n < PV_BURST && state->to_retry > 0; state->to_retry--) {

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* The sender: Figure 6. */
+/* ICING's sender (Figure 6), and the packet hash that all nodes use. Lines are the figure's. */
 #include "protocols/icing/internal.h"
 
 void pv_icing_hash(const struct pv_snapshot *snapshot, const struct pv_batch *batch)
@@ -21,7 +21,7 @@ void pv_icing_hash(const struct pv_snapshot *snapshot, const struct pv_batch *ba
 	}
 }
 
-/* Lines 5 to 8 for the packets from @first up to @end. */
+/* Writes each hop's expire, A_i and hardener into packets @first to @end - 1: lines 5 to 8. */
 static void write_verifiers(struct pv_aes *aes, const struct pv_batch *batch, size_t first,
 			    size_t end)
 {
@@ -59,7 +59,7 @@ static void write_verifiers(struct pv_aes *aes, const struct pv_batch *batch, si
 	}
 }
 
-/* Lines 9 to 12, likewise. */
+/* XORs the sender's PoP into each verifier of packets @first to @end - 1: lines 9 to 12. */
 static void add_pops(struct pv_aes *aes, const struct pv_batch *batch, size_t first, size_t end)
 {
 	struct icing_state *state = batch->state;
@@ -82,7 +82,7 @@ static void add_pops(struct pv_aes *aes, const struct pv_batch *batch, size_t fi
 
 void pv_icing_originate(struct pv_worker *worker, struct pv_batch *batch)
 {
-	/* So many packets at a time keep the lanes in the first-level cache on common paths. */
+	/* With this many packets at a time, the lanes of common paths fit in the L1 cache. */
 	const size_t step = 8;
 
 	for (size_t i = 0; i < batch->n; i++) {

@@ -1,11 +1,15 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /*
- * Every node after the sender: Figure 7, and for errors §3.4.
+ * Checks and forwards ICING packets at every node after the sender: Figure 7, and §3.4 for errors.
+ * Line numbers are the figure's.
  *
- * A packet at node i has a lane for each node j up to the last that it concerns, under k_{i,j}.
- * For data those are all nodes: the lanes before i check PoPs, and the others make them. An error
- * from node e has such lanes up to e, the other way round and over its own hash. Then it has i + 1
- * more over the original's hash, for the PoPs that this node checked and made on the way out.
+ * The PoPs of a batch are computed side by side, one in each lane. At node i, a data packet has a
+ * lane for every node j of its path, under the key k_{i,j}. The lanes before i give the PoPs to
+ * check, and the others give the PoPs to add.
+ *
+ * An error from node e has such lanes for nodes 0 to e, over its own hash and with the roles
+ * reversed. It then has i + 1 more lanes over the original packet's hash, for the PoPs that this
+ * node checked and added when it forwarded the original.
  */
 #include "protocols/icing/internal.h"
 
@@ -14,7 +18,7 @@ static const struct pv_header *header_of(const struct pv_batch *batch, size_t i)
 	return (const struct pv_header *)batch->packet[i]->data;
 }
 
-/* The interface that this node's tag names. */
+/* Returns the egress interface, which is the low 16 bits of this node's tag. */
 static uint16_t egress_of(const struct pv_packet *packet)
 {
 	const size_t hop = ((const struct pv_header *)packet->data)->hop;
@@ -22,7 +26,7 @@ static uint16_t egress_of(const struct pv_packet *packet)
 	return (uint16_t)pv_get32(&icing_path_of(packet->data)[hop].tag);
 }
 
-/* The verifiers that are left, and the path. A prefetch past a packet's end does no harm. */
+/* Prefetches the remaining verifiers and the path. A prefetch past a packet's end is harmless. */
 static void prefetch_own_fields(uint8_t *packet)
 {
 	const struct pv_header *header = (const struct pv_header *)packet;
@@ -31,6 +35,7 @@ static void prefetch_own_fields(uint8_t *packet)
 	pv_prefetch(packet + from, icing_header_len(false, header->hops) - from);
 }
 
+/* Runs the checks that need no key: lengths, stamp, this node's ID, and an error's report. */
 static enum pv_verdict check_header(struct pv_batch *batch, struct pv_window window, size_t i)
 {
 	const struct icing_state *state = batch->state;
@@ -48,7 +53,10 @@ static enum pv_verdict check_header(struct pv_batch *batch, struct pv_window win
 	if (memcmp(&icing_path_of(packet->data)[header->hop].id, &state->pop_keys.own_id,
 		   ICING_ID_LEN) != 0)
 		return PV_DROP_BAD_PATH;
-	/* A delegate can mint any tag, and a packet can be put on another link than its path's. */
+	/*
+	 * Never send a packet back by the link that it came on. Consent does not rule that out: a
+	 * delegate can mint any tag, and a packet can be put on another link than its path's.
+	 */
 	if (!error && header->hop < header->hops && egress_of(packet) == packet->interface)
 		return PV_DROP_REFUSED;
 	if (!error)
@@ -61,6 +69,7 @@ static enum pv_verdict check_header(struct pv_batch *batch, struct pv_window win
 	return header->hop == 0 || state->errors.enabled ? PV_FORWARD : PV_DROP_REFUSED;
 }
 
+/* Sets the path_hash of each live packet, from the path cache where possible. */
 static void hash_paths(const struct pv_snapshot *snapshot, const struct pv_batch *batch)
 {
 	struct icing_state *state = batch->state;
@@ -82,7 +91,7 @@ static void hash_paths(const struct pv_snapshot *snapshot, const struct pv_batch
 	snapshot->sha->hash(messages, state->path_hash, unknown);
 }
 
-/* Only data has the keys of a whole path at hand. */
+/* Caches the new paths of live packets. Errors are left out, as they lack some PoP keys. */
 static void cache_paths(struct pv_batch *batch)
 {
 	struct icing_state *state = batch->state;
@@ -95,7 +104,10 @@ static void cache_paths(struct pv_batch *batch)
 	}
 }
 
-/* Lines 12 to 16. A_i and the hardener have one key, and inputs that differ in the index alone. */
+/*
+ * Drops the packets with a wrong hardener, and leaves A_i in the expected column: lines 12 to 16.
+ * The two values have the same key, and their inputs differ only in the index.
+ */
 static void check_hardeners(struct pv_worker *worker, struct pv_batch *batch)
 {
 	struct icing_state *state = batch->state;
@@ -123,6 +135,7 @@ static void check_hardeners(struct pv_worker *worker, struct pv_batch *batch)
 	}
 }
 
+/* Queues packet @i until its PoP keys are made. Returns PV_HELD or PV_DROP_QUEUE_FULL. */
 static enum pv_verdict hold(struct pv_batch *batch, size_t i)
 {
 	struct pv_packet packet = *batch->packet[i];
@@ -134,7 +147,10 @@ static enum pv_verdict hold(struct pv_batch *batch, size_t i)
 	return verdict;
 }
 
-/* Puts the PoP keys with nodes 0 to @last into the lanes from @first. */
+/*
+ * Puts the PoP keys shared with nodes 0 to @last into the lanes from @first on. Returns PV_FORWARD
+ * if it has them all, PV_HELD if packet @i now waits for some, or a drop reason.
+ */
 static enum pv_verdict find_pop_keys(struct pv_batch *batch, size_t i, size_t first, size_t last)
 {
 	const struct icing_node *path = icing_path_of(batch->packet[i]->data);
@@ -162,7 +178,7 @@ static enum pv_verdict find_pop_keys(struct pv_batch *batch, size_t i, size_t fi
 	return waits ? hold(batch, i) : PV_FORWARD;
 }
 
-/* Lines 20, 21, 28 and 29. */
+/* Computes the PoPs to check and to add, for all live packets: lines 20, 21, 28 and 29. */
 static void compute_pops(struct pv_worker *worker, struct pv_batch *batch)
 {
 	const bool error = batch->kind == PV_KIND_ERROR;
@@ -182,7 +198,7 @@ static void compute_pops(struct pv_worker *worker, struct pv_batch *batch)
 			continue;
 		}
 		state->first_lane[i] = first;
-		/* A PoP has the index of the node that makes it: the earlier one on the way. */
+		/* A PoP has the index of its maker: the node that the packet reaches first. */
 		for (size_t j = 0; j <= last; j++)
 			icing_lane_add(lanes, &count, NULL, error ? PV_MAX(j, hop) : PV_MIN(j, hop),
 				       &input);
@@ -193,7 +209,7 @@ static void compute_pops(struct pv_worker *worker, struct pv_batch *batch)
 	icing_lanes_run(worker->aes, lanes, count);
 }
 
-/* Lines 18 to 24. */
+/* Returns whether this node's proofs differ from A_i XOR the expected PoPs: lines 18 to 24. */
 static bool proofs_are_wrong(const struct pv_batch *batch, size_t i)
 {
 	struct icing_state *state = batch->state;
@@ -203,7 +219,10 @@ static bool proofs_are_wrong(const struct pv_batch *batch, size_t i)
 	pv_vector expected = pv_vector_load(&state->expected[i]);
 	size_t from = 0, end = hop;
 
-	/* PoP_{i,i} of the original is among them, and only a node that forwarded it adds that. */
+	/*
+	 * An error must also carry the original's PoPs. They include PoP_{i,i}, which is there only
+	 * if this node really forwarded the original.
+	 */
 	if (batch->kind == PV_KIND_ERROR) {
 		from = hop + 1;
 		end = icing_report_of(packet)->index + 1 + hop + 1;
@@ -214,7 +233,10 @@ static bool proofs_are_wrong(const struct pv_batch *batch, size_t i)
 	return icing_proofs_differ(icing_proofs_of(packet, hop), &state->expected[i]);
 }
 
-/* What remains to check once the hardener has passed. The sender is told of all of it. */
+/*
+ * Runs the checks that follow the hardener: expiry, proofs, and then the egress link or the
+ * session. If a data packet fails one of these, its sender gets an error.
+ */
 static enum pv_verdict check_proof_and_route(const struct pv_snapshot *snapshot,
 					     struct pv_batch *batch, size_t i,
 					     uint64_t units_elapsed)
@@ -255,7 +277,7 @@ void pv_icing_validate(struct pv_worker *worker, struct pv_batch *batch)
 	pv_icing_prefetch_tag_keys(batch);
 	hash_paths(worker->snapshot, batch);
 	pv_icing_hash(worker->snapshot, batch);
-	/* H covers the protocol and the kind. An error has its original's H, so add its kind. */
+	/* H covers protocol and kind, but an error uses its original's H, so add the kind. */
 	PV_FOR_EACH_BIT(i, batch->live)
 		batch->identity[i] = pv_load(&state->original[i].block[1], 8) + batch->kind;
 	if (batch->kind == PV_KIND_ERROR && worker->snapshot->settings.gateway) {

@@ -18,18 +18,20 @@
 #define ICING_INDEX_PATH 0xff /* the paper's -1, for A_i */
 #define ICING_INDEX_HARDENER 0
 
-/* See label.h. */
+/* The first byte of each MAC input; core/label.h explains why. */
 enum icing_label {
 	ICING_LABEL_MASK = 0x30,    /* 1 block */
 	ICING_LABEL_TAG = 0x31,	    /* 1 block */
 	ICING_LABEL_CONSENT = 0x32, /* 3 blocks */
 };
 
+/* The fixed start of every header. */
 struct icing_front {
 	struct pv_header common;
 	pv_be64 stamp;
 };
 
+/* V_i, the field that node i checks. */
 struct icing_verifier {
 	pv_be16 expire;
 	uint8_t proofs[ICING_PROOFS_LEN];
@@ -40,6 +42,7 @@ struct icing_id {
 	uint8_t bytes[ICING_ID_LEN];
 };
 
+/* One entry of the path. */
 struct icing_node {
 	struct icing_id id;
 	pv_be32 tag;
@@ -52,6 +55,7 @@ struct icing_report {
 	uint8_t hash[ICING_HASH_LEN]; /* of the original packet */
 };
 
+/* Why a node dropped the packet that an error reports. */
 enum icing_cause {
 	ICING_CAUSE_EXPIRED = 1,
 	ICING_CAUSE_BAD_PROOF,
@@ -69,6 +73,7 @@ _Static_assert(sizeof(struct icing_report) == 33, "wire size");
 	 ICING_PROOFS_LEN + (PV_MAX_HOPS + 1) * sizeof(struct icing_node) +         \
 	 sizeof(struct icing_report))
 
+/* Returns the offset of the path, which in an @error comes after V_0. */
 PV_INLINE size_t icing_path_offset(bool error, size_t hops)
 {
 	return sizeof(struct icing_front) + hops * sizeof(struct icing_verifier) +
@@ -85,7 +90,7 @@ PV_INLINE size_t icing_header_len(bool error, size_t hops)
 	return icing_path_offset(error, hops) + icing_path_len(hops);
 }
 
-/* The rest take a packet whose length has been checked. */
+/* The functions below take a packet whose length has been checked. */
 
 PV_INLINE struct icing_node *icing_path_of(uint8_t *packet)
 {
@@ -95,19 +100,20 @@ PV_INLINE struct icing_node *icing_path_of(uint8_t *packet)
 								header->hops));
 }
 
+/* Returns the payload of an error packet. */
 PV_INLINE struct icing_report *icing_report_of(uint8_t *packet)
 {
 	return (struct icing_report *)(packet +
 				       icing_header_len(true, ((struct pv_header *)packet)->hops));
 }
 
-/* V_i, for i from 1. */
+/* Returns V_i, for i from 1. */
 PV_INLINE struct icing_verifier *icing_verifier_of(uint8_t *packet, size_t i)
 {
 	return (struct icing_verifier *)(packet + sizeof(struct icing_front)) + (i - 1);
 }
 
-/* V_i.proofs. An error has them for i = 0 too. */
+/* Returns V_i.proofs. In an error, @i may also be 0. */
 PV_INLINE uint8_t *icing_proofs_of(uint8_t *packet, size_t i)
 {
 	if (i == 0)
@@ -122,14 +128,14 @@ PV_INLINE void icing_proofs_xor(uint8_t *proofs, const struct pv_block *prf)
 	pv_store(proofs + 8, pv_load(proofs + 8, 4) ^ pv_load(prf->bytes + 8, 4), 4);
 }
 
-/* In constant time. */
+/* Compares @proofs with the first 12 bytes of @expected, in constant time. */
 PV_INLINE bool icing_proofs_differ(const uint8_t *proofs, const struct pv_block *expected)
 {
 	return ((pv_load(proofs, 8) ^ pv_load(expected->bytes, 8)) |
 		(pv_load(proofs + 8, 4) ^ pv_load(expected->bytes + 8, 4))) != 0;
 }
 
-/* The input of PRF with the index left 0: two blocks, the index and then the hash. */
+/* The two blocks of PRF's input: one byte of index, which is left 0 here, and then the hash H. */
 struct icing_input {
 	struct pv_block block[2];
 };
@@ -141,8 +147,9 @@ PV_INLINE void icing_input_set(struct icing_input *input, const uint8_t hash[ICI
 }
 
 /*
- * A third block, for A_i and the hardener. An error shows H but cannot show what went into it, so
- * this is what ties its stamp to the original's, and with that its place in the replay filter.
+ * Returns the third input block of A_i and the hardener, which holds the stamp. An error shows H
+ * but not what went into it. This block ties the error's stamp to the original's, and so fixes the
+ * error's place in the replay filter.
  */
 PV_INLINE pv_vector icing_stamp_block(const uint8_t *packet)
 {
@@ -155,7 +162,7 @@ struct icing_suffix {
 	struct pv_digest path_hash;
 };
 
-/* The input of H, for a packet of @len bytes. */
+/* Returns the input of H for a packet of @len bytes. It points into @packet and @suffix. */
 PV_INLINE struct pv_sha_message icing_message(struct icing_suffix *suffix, const uint8_t *packet,
 					      size_t len, const struct pv_digest *path_hash)
 {
@@ -167,14 +174,17 @@ PV_INLINE struct pv_sha_message icing_message(struct icing_suffix *suffix, const
 					{ (const uint8_t *)suffix, sizeof(*suffix) } };
 }
 
-/* The first block of vPRF's input, before the path's hash. */
+/* Returns the first block of the input of vPRF, which makes a PoC. The path's hash follows it. */
 PV_INLINE pv_vector icing_consent_lead(uint8_t protocol, const pv_be16 *expire)
 {
 	return pv_vector_of(
 		ICING_LABEL_CONSENT | (uint64_t)protocol << 8 | pv_load(expire, 2) << 16, 0);
 }
 
-/* One step of GET-TAG-KEY, to the prefix of @len bits, or the input of that prefix's mask. */
+/*
+ * Returns the input of the step of GET-TAG-KEY that leads to the @prefix of @len bits. With
+ * ICING_LABEL_MASK, returns the input of that prefix's revocation mask.
+ */
 PV_INLINE pv_vector icing_tag_step(enum icing_label label, uint32_t prefix, unsigned int len,
 				   uint32_t generation)
 {

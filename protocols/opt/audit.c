@@ -1,8 +1,10 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* Retroactive-PathTrace (§5.2.1): judges a logged packet once the routers have given their keys. */
+/*
+ * The audit of opt-retro, the paper's Retroactive-PathTrace (§5.2.1). It judges a logged packet
+ * once the routers have given out their keys.
+ */
 #include "protocols/opt/internal.h"
 
-/* Eq. 3, for one packet. */
 enum pv_finding pv_opt_audit(const struct pv_node *node, const void *opened, size_t hops,
 			     const uint8_t *evidence)
 {

@@ -1,5 +1,7 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* The receiver: Algorithm 1, lines 25 to 36. */
+/*
+ * OPT's receiver, which checks its own tag, the PVF and the payload: Algorithm 1, lines 25 to 36.
+ */
 #include "protocols/opt/internal.h"
 
 static const struct opt_front *front_of(const struct pv_batch *batch, size_t i)
@@ -7,7 +9,7 @@ static const struct opt_front *front_of(const struct pv_batch *batch, size_t i)
 	return (const struct opt_front *)batch->packet[i]->data;
 }
 
-/* Whether the header has the form, the lengths and the route of its session. */
+/* Returns whether the header of packet @i has the flags, lengths and route of its session. */
 static bool matches_session(enum opt_variant variant, const struct pv_batch *batch, size_t i,
 			    size_t tag_len)
 {
@@ -27,7 +29,10 @@ static bool matches_session(enum opt_variant variant, const struct pv_batch *bat
 	return diff == 0;
 }
 
-/* In stages, so that the cache misses of the packets overlap. */
+/*
+ * Finds the session of each packet, and drops those that have none or do not match theirs. It works
+ * in stages, so that the cache misses of the packets overlap.
+ */
 static void find_sessions(const struct pv_snapshot *snapshot, struct pv_batch *batch)
 {
 	const struct pv_window window = pv_window_at(&snapshot->settings.timing, batch->now_ns);
@@ -52,7 +57,11 @@ static void find_sessions(const struct pv_snapshot *snapshot, struct pv_batch *b
 	}
 }
 
-/* Settles the live packets whose field at @offset (0: the header's last) is not @column's. */
+/*
+ * Gives @verdict to each live packet whose field at @offset differs from its block in @column. An
+ * @offset of 0 means the header's last field. The block also supplies the packet's identity for the
+ * replay filter.
+ */
 static void compare_field(struct pv_batch *batch, const struct pv_block *column, size_t offset,
 			  enum pv_verdict verdict)
 {
@@ -79,7 +88,7 @@ void pv_opt_check_at_end(struct pv_worker *worker, struct pv_batch *batch)
 		pv_opt_end_tags(worker->aes, batch, false);
 		compare_field(batch, state->tag, 0, PV_DROP_BAD_PROOF);
 	}
-	/* In opt-ext this end's keys are those of the second PVF, which the sender cannot make. */
+	/* In opt-ext the receiver has the keys of the second PVF, which the sender cannot make. */
 	if (variant != OPT_ORIGIN && variant != OPT_RETRO) {
 		pv_opt_first_pvfs(worker->aes, batch);
 		pv_opt_emulate_routers(worker->aes, batch, variant != OPT_FULL, false);

@@ -1,4 +1,5 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
+/* Names the fields of an OPT header, for pvctl inspect and other tools. */
 #include "protocols/opt/internal.h"
 
 void pv_opt_dissect(const struct pv_protocol *protocol, struct pv_fields *fields)

@@ -1,9 +1,13 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* DRKey (§4.1), Extended-DRKey (§4.2) and Retroactive-DRKey (§4.3). */
+/*
+ * OPT's session set-up, in which each node grants its key for the session to the ends: DRKey
+ * (§4.1), Extended-DRKey (§4.2) and Retroactive-DRKey (§4.3).
+ */
 #include "core/session_key.h"
 #include "protocols/opt/internal.h"
 #include "util/memory.h"
 
+/* Derives the node's key for @leg from its epoch key of @purpose, and grants it to @audience. */
 static void grant_key(const struct pv_grantor *grantor, const struct pv_leg *leg,
 		      unsigned int purpose, enum pv_audience audience, struct pv_grant *grant)
 {
@@ -14,7 +18,7 @@ static void grant_key(const struct pv_grantor *grantor, const struct pv_leg *leg
 	sodium_memzero(&key, sizeof(key));
 }
 
-/* Grants K_Di of OPT_EXT_FULL, whose input names the node that gets it. */
+/* Grants the receiver K_Di of OPT_EXT_FULL, whose input includes the receiver's id. */
 static void grant_full_key(const struct pv_grantor *grantor, const struct pv_leg *leg,
 			   struct pv_grant *grant)
 {
@@ -62,7 +66,10 @@ int pv_opt_grant(const struct pv_grantor *grantor, const struct pv_leg *leg, uns
 	return 0;
 }
 
-/* K_D of opt-retro, which the ends agree on without a word. */
+/*
+ * Derives K_D of opt-retro from the two ends' long-term keys, with no message between them. Returns
+ * false if the other end's public key is invalid.
+ */
 static bool agree_on_key(const struct pv_node *node, const struct pv_leg *leg, unsigned int hop,
 			 struct pv_block *key)
 {

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* What the files of this folder share. */
+/* The state and functions that OPT's files share. wire.h explains the terms. */
 #pragma once
 
 #include "core/payload_check.h"
@@ -23,7 +23,10 @@ struct opt_leg {
 	struct pv_block session_id;
 	size_t tag_len;
 	pv_be32 receiver;
-	/* Hops 1 to n. The last key is K_D. The others are K_i, or in opt-ext this end's own. */
+	/*
+	 * Hops 1 to n. The last key is K_D, and the others are the routers' K_i. In opt-ext a
+	 * router gives each end a different key.
+	 */
 	struct opt_leg_hop {
 		struct pv_block key;
 		uint16_t ingress;
@@ -36,7 +39,7 @@ PV_INLINE size_t opt_leg_len(size_t hops)
 	return sizeof(struct opt_leg) + hops * sizeof(struct opt_leg_hop);
 }
 
-/* A worker's scratch space. The columns go by index in the batch. */
+/* A worker's scratch space. Each column has a block for each packet of the batch. */
 struct opt_state {
 	PV_COLUMN(key, PV_BURST);
 	PV_COLUMN(lead, PV_BURST);
@@ -48,22 +51,24 @@ struct opt_state {
 	PV_COLUMN(step_lead, PV_BURST);
 	struct pv_aes_keys keys; /* the key column, expanded */
 
-	/* At a router. The first three are for opt-ext's second PVF. */
+	/* Only routers use these. The three columns are for opt-ext's second PVF. */
 	PV_COLUMN(receiver_key, PV_BURST);
 	PV_COLUMN(receiver_lead, PV_BURST);
 	PV_COLUMN(receiver_pvf, PV_BURST);
 	const struct opt_entry *entry[PV_BURST];
 	struct pv_block key_prefix[PV_EPOCH_KEYS];
-	uint64_t key_prefix_epoch; /* one more than theirs */
+	uint64_t key_prefix_epoch; /* the epoch of key_prefix plus one, or 0 before the first */
 
 	struct pv_payload_check *payload_check;
 };
 
+/* Returns the header layout that all packets of @batch have. */
 PV_INLINE enum opt_variant opt_batch_form(const struct pv_batch *batch)
 {
 	return opt_form(batch->protocol->variant, batch->flags);
 }
 
+/* Returns the length of a router's tag under the option @values of a path or of a node. */
 PV_INLINE size_t opt_configured_tag_len(const struct pv_protocol *protocol,
 					const struct pv_options *values)
 {
@@ -72,44 +77,85 @@ PV_INLINE size_t opt_configured_tag_len(const struct pv_protocol *protocol,
 	return opt_tag_len(protocol->variant, 0);
 }
 
+/* Implements format.dissect. */
 void pv_opt_dissect(const struct pv_protocol *protocol, struct pv_fields *fields);
+
+/*
+ * Grants the node's keys to the ends, unless its options rule out the path. Implements setup.grant.
+ */
 int pv_opt_grant(const struct pv_grantor *grantor, const struct pv_leg *leg, unsigned int hop,
 		 const struct pv_grant_part *downstream, struct pv_grant *grant,
 		 struct pv_error *error);
+
+/* Builds an end's struct opt_leg from the granted keys. Implements setup.open. */
 int pv_opt_open(const struct pv_node *node, const struct pv_leg *leg, unsigned int hop,
 		const struct pv_grant *grants, void **state, struct pv_leg_key *key);
+
+/* Recomputes the PVF of a logged packet (Eq. 3), and compares it. Implements setup.audit. */
 enum pv_finding pv_opt_audit(const struct pv_node *node, const void *opened, size_t hops,
 			     const uint8_t *evidence);
 
+/*
+ * Writes the header of each packet at the sender, and stores the PVF that a confirmation must show.
+ */
 void pv_opt_originate(struct pv_worker *worker, struct pv_batch *batch);
+
+/*
+ * Compares confirmed PVFs with the stored ones: PathTrace for the source, Eq. 4. One PVF stands for
+ * all hops, so a mismatch blames none of them.
+ */
 void pv_opt_feedback(struct pv_worker *worker, struct pv_batch *batch);
+
+/* Validates a batch at a router. It leaves the expanded keys in the state for pv_opt_update(). */
 void pv_opt_check_at_router(struct pv_worker *worker, struct pv_batch *batch);
+
+/* Advances the PVFs of the live packets at a router, and forwards the packets. */
 void pv_opt_update(struct pv_worker *worker, struct pv_batch *batch);
+
+/* Validates a batch at the receiver: each packet's session, last tag, PVF and payload. */
 void pv_opt_check_at_end(struct pv_worker *worker, struct pv_batch *batch);
+
+/*
+ * Delivers the live packets, and logs them for audits or queues receipts if the variant has those.
+ */
 void pv_opt_accept(struct pv_worker *worker, struct pv_batch *batch);
 
-/* The MACs, over the first @n of the columns and under state->keys. */
+/*
+ * Computes the OPVs or OVs of the first @n packets into the tag column, under state->keys:
+ * Algorithm 1, lines 8, 11, 17 and 29, or §5.1.
+ */
 void pv_opt_tags(struct pv_aes *aes, struct opt_state *state, enum opt_variant variant,
 		 unsigned int n);
+
+/*
+ * Takes the first @n @pvfs through one router's step into @next, under state->keys: Algorithm 1,
+ * lines 7 and 19. A @traced step also covers the DataHash (Eq. 2).
+ */
 void pv_opt_advance_pvfs(struct pv_aes *aes, struct opt_state *state, enum opt_variant variant,
 			 bool traced, const struct pv_block *leads, const struct pv_block *pvfs,
 			 struct pv_block *next, unsigned int n);
 
-/* At the ends, where the live packets have legs: expands each one's K_D. */
+/* Expands the K_D of each live packet into state->keys. Only the ends have the legs for this. */
 void pv_opt_load_end_keys(struct pv_aes *aes, const struct pv_batch *batch);
 
-/* The last hop's tag into the tag column, and PVF_0 into the pvf column. Both need K_D loaded. */
+/* Computes the receiver's tag of each live packet into the tag column. K_D must be loaded. */
 void pv_opt_end_tags(struct pv_aes *aes, const struct pv_batch *batch, bool sending);
+
+/* Computes PVF_0 into the pvf column: Algorithm 1, line 4, or Eq. 1. K_D must be loaded. */
 void pv_opt_first_pvfs(struct pv_aes *aes, const struct pv_batch *batch);
 
 /*
- * Does the work of every router in turn, with the keys of the legs. It takes the pvf column through
- * all their steps, as @traced says. If @write_tags, it writes each router's tag into the packets.
+ * Repeats at an end what each router of the path computes, with the keys in the packets' legs. It
+ * takes the pvf column through all the routers' steps, @traced or not. With @write_tags, it also
+ * writes each router's tag into the packets. It overwrites state->keys and the tag column.
  */
 void pv_opt_emulate_routers(struct pv_aes *aes, const struct pv_batch *batch, bool traced,
 			    bool write_tags);
 
-/* The checks that need no key, and the columns that every MAC takes. */
+/*
+ * Runs the checks that need no key on packet @i, sets @tag_len, and copies the fields that the MACs
+ * cover into their columns. Returns PV_FORWARD or a drop reason.
+ */
 PV_INLINE enum pv_verdict opt_gather(enum opt_variant variant, struct pv_batch *batch,
 				     struct pv_window window, size_t i, size_t *tag_len)
 {

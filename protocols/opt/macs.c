@@ -1,8 +1,11 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* The MACs over a batch's columns, and the ends' walk along all routers of their paths. */
+/*
+ * Computes OPT's MACs for a whole batch at a time. The ends also use them to repeat the work of
+ * every router on a path.
+ */
 #include "protocols/opt/internal.h"
 
-/* An OPV or a step of PVF^D in OPT_EXT_FULL. Their leads tell them apart. */
+/* Computes OPVs or steps of PVF^D in OPT_EXT_FULL. The two differ only in their @leads. */
 static void full_macs(struct pv_aes *aes, struct opt_state *state, const struct pv_block *leads,
 		      const struct pv_block *pvfs, struct pv_block *out, unsigned int n)
 {
@@ -12,7 +15,6 @@ static void full_macs(struct pv_aes *aes, struct opt_state *state, const struct 
 	pv_aes_mac_with(aes, &state->keys, message, PV_COUNT(message), out, n);
 }
 
-/* Algorithm 1, lines 8, 11, 17 and 29, or §5.1. */
 void pv_opt_tags(struct pv_aes *aes, struct opt_state *state, enum opt_variant variant,
 		 unsigned int n)
 {
@@ -26,7 +28,6 @@ void pv_opt_tags(struct pv_aes *aes, struct opt_state *state, enum opt_variant v
 				state->tag, n);
 }
 
-/* Lines 7 and 19, or Eq. 2. */
 void pv_opt_advance_pvfs(struct pv_aes *aes, struct opt_state *state, enum opt_variant variant,
 			 bool traced, const struct pv_block *leads, const struct pv_block *pvfs,
 			 struct pv_block *next, unsigned int n)
@@ -58,7 +59,7 @@ void pv_opt_end_tags(struct pv_aes *aes, const struct pv_batch *batch, bool send
 	const enum opt_variant variant = opt_batch_form(batch);
 	struct opt_state *state = batch->state;
 
-	/* The receiver takes the link that the packet really came by. */
+	/* The receiver uses the link that the packet really came by, not the path's. */
 	PV_FOR_EACH_BIT(i, batch->live) {
 		const struct opt_leg *leg = batch->leg[i];
 		uint16_t ingress =
@@ -70,7 +71,6 @@ void pv_opt_end_tags(struct pv_aes *aes, const struct pv_batch *batch, bool send
 	pv_opt_tags(aes, state, variant, batch->n);
 }
 
-/* Line 4, or Eq. 1. */
 void pv_opt_first_pvfs(struct pv_aes *aes, const struct pv_batch *batch)
 {
 	struct opt_state *state = batch->state;
@@ -81,7 +81,7 @@ void pv_opt_first_pvfs(struct pv_aes *aes, const struct pv_batch *batch)
 	pv_aes_mac_with(aes, &state->keys, message, PV_COUNT(message), state->pvf, batch->n);
 }
 
-/* What the walk needs of each packet, gathered once. */
+/* How far pv_opt_emulate_routers() has come along the path of one packet. */
 struct path_cursor {
 	const struct opt_leg_hop *hop; /* the next router */
 	const struct opt_leg_hop *end;
@@ -90,7 +90,10 @@ struct path_cursor {
 	const pv_be32 *receiver;
 };
 
-/* Loads the next router's key and leads for the packets in @going. Returns those that have one. */
+/*
+ * Loads the next router's key and leads for each packet in @active. Returns the packets whose paths
+ * have such a router.
+ */
 PV_INLINE uint32_t load_routers(enum opt_variant variant, struct opt_state *state,
 				struct path_cursor *cursors, uint32_t active, bool traced,
 				bool with_tags)
@@ -116,7 +119,10 @@ PV_INLINE uint32_t load_routers(enum opt_variant variant, struct opt_state *stat
 	return active;
 }
 
-/* A short OV spills into the fields after it, which are written later. */
+/*
+ * Writes the tag column into each packet's next entry. It always writes 16 bytes, so a short OV
+ * spills into the fields after it, which are written later.
+ */
 PV_INLINE void write_entries(const struct opt_state *state, struct path_cursor *cursors,
 			     uint32_t active)
 {

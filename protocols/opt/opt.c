@@ -1,13 +1,16 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /*
- * The OPT family: Kim, Basescu, Jia, Lee, Hu and Perrig, "Lightweight Source Authentication and
- * Path Validation". Sections and equations in this folder are that paper's. docs/reference/opt.md
- * has the formats and the departures.
+ * The protocol tables, options and worker state of the OPT family. The sender writes a tag for each
+ * node, and each router folds its key into a field that the later nodes check.
+ *
+ * The paper is Kim, Basescu, Jia, Lee, Hu and Perrig, "Lightweight Source Authentication and Path
+ * Validation". Sections and equations in this folder are that paper's. docs/reference/opt.md has
+ * the formats and the departures.
  */
 #include "protocols/opt/internal.h"
 #include "util/memory.h"
 
-/* opt has the first of these, and opt-origin both. */
+/* opt has only the first of these options, and opt-origin has both. */
 static const struct pv_option options[] = {
 	[OPT_OPTION_PAYLOAD_CHECK] = PV_PAYLOAD_CHECK_OPTION,
 	[OPT_OPTION_OV_BYTES] = {

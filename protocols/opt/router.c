@@ -1,8 +1,14 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* A router: Algorithm 1, lines 15 to 24. It derives its key from each packet's SessionID. */
+/*
+ * OPT's router: Algorithm 1, lines 15 to 24. It keeps no state for a session, and derives its key
+ * from each packet's SessionID.
+ */
 #include "protocols/opt/internal.h"
 
-/* A key's input starts with the same block for every SessionID, so that much is done in advance. */
+/*
+ * Computes the CBC-MAC of the first input block of a session key, for each purpose. That block is
+ * the same for every SessionID, so this is needed only when the epoch changes.
+ */
 static void prepare_key_prefixes(struct pv_aes *aes, const struct pv_batch *batch)
 {
 	struct opt_state *state = batch->state;
@@ -16,7 +22,10 @@ static void prepare_key_prefixes(struct pv_aes *aes, const struct pv_batch *batc
 	state->key_prefix_epoch = batch->epoch + 1;
 }
 
-/* Finishes the keys whose second blocks are in @column, and expands them. */
+/*
+ * Finishes the session keys in @column, and expands them into state->keys. On entry, each block is
+ * the packet's SessionID XOR the CBC-MAC of the first input block.
+ */
 static void derive_keys(struct pv_aes *aes, const struct pv_batch *batch, unsigned int purpose,
 			struct pv_block *column)
 {
@@ -24,7 +33,10 @@ static void derive_keys(struct pv_aes *aes, const struct pv_batch *batch, unsign
 	pv_aes_expand(aes, column, &((struct opt_state *)batch->state)->keys, batch->n);
 }
 
-/* Replaces the first blocks of the inputs of K_Di in OPT_EXT_FULL with what derive_keys() takes. */
+/*
+ * Prepares K_Di of OPT_EXT_FULL for derive_keys(). Its first input block names the receiver, so it
+ * has no common prefix and is encrypted here for each packet.
+ */
 static void start_full_keys(struct pv_aes *aes, const struct pv_batch *batch)
 {
 	struct pv_block *column = ((struct opt_state *)batch->state)->receiver_key;
@@ -38,7 +50,7 @@ static void start_full_keys(struct pv_aes *aes, const struct pv_batch *batch)
 	}
 }
 
-/* The inputs of the keys and of the steps, while the header is at hand. */
+/* Fills the columns for packet @i's keys and PVF steps, while its header is in the cache. */
 PV_INLINE void gather_inputs(enum opt_variant variant, struct opt_state *state, size_t i,
 			     const struct opt_front *front, uint16_t ingress, uint64_t egress)
 {
@@ -61,6 +73,7 @@ PV_INLINE void gather_inputs(enum opt_variant variant, struct opt_state *state, 
 		pv_block_set(&state->receiver_pvf[i], pv_vector_load(front->pvf_d));
 }
 
+/* Runs a router's checks that need no key on packet @i, and fills the packet's columns. */
 PV_INLINE enum pv_verdict gather(enum opt_variant variant, const struct pv_snapshot *snapshot,
 				 struct pv_batch *batch, struct pv_window window,
 				 size_t min_tag_len, size_t i)
@@ -74,7 +87,7 @@ PV_INLINE enum pv_verdict gather(enum opt_variant variant, const struct pv_snaps
 
 	if (verdict != PV_FORWARD)
 		return verdict;
-	/* The length is the packet's word, so without a floor a forger would choose it. */
+	/* The packet states its own OV length, so without a minimum a forger would choose it. */
 	if (variant == OPT_ORIGIN && PV_UNLIKELY(tag_len < min_tag_len || tag_len > OPT_FIELD_LEN))
 		return PV_DROP_BAD_PROOF;
 	entry = (const struct opt_entry *)(packet->data +
@@ -93,7 +106,10 @@ PV_INLINE enum pv_verdict gather(enum opt_variant variant, const struct pv_snaps
 	return PV_FORWARD;
 }
 
-/* The receiver's tag follows every router's, so there are always 16 bytes to load. */
+/*
+ * Compares the router's tag in packet @i with the computed one, in constant time. Loading 16 bytes
+ * is safe even for a short OV, because the receiver's tag follows it.
+ */
 PV_INLINE bool tag_is_wrong(enum opt_variant variant, const struct pv_batch *batch, size_t i)
 {
 	static const uint8_t masks[2 * OPT_FIELD_LEN] = { 0xff, 0xff, 0xff, 0xff, 0xff, 0xff,
@@ -110,7 +126,10 @@ PV_INLINE bool tag_is_wrong(enum opt_variant variant, const struct pv_batch *bat
 	return (diff[0] | diff[1]) != 0;
 }
 
-/* They lie on up to three more cache lines. A prefetch past a packet's end does no harm. */
+/*
+ * Prefetches the PVFs and this router's entry, which lie on up to three more cache lines. A
+ * prefetch past a packet's end is harmless.
+ */
 PV_INLINE void prefetch_own_fields(enum opt_variant variant, const uint8_t *packet)
 {
 	size_t hop = ((const struct pv_header *)packet)->hop;
@@ -123,6 +142,7 @@ PV_INLINE void prefetch_own_fields(enum opt_variant variant, const uint8_t *pack
 		__builtin_prefetch(entry + OPT_FIELD_LEN + 1);
 }
 
+/* Validates a batch of one header layout: derives the keys, then checks tags and payloads. */
 PV_INLINE void check(enum opt_variant variant, struct pv_worker *worker, struct pv_batch *batch)
 {
 	const struct pv_snapshot *snapshot = worker->snapshot;

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* The sender: Algorithm 1, lines 1 to 14. */
+/* OPT's sender, which computes every node's tag in advance: Algorithm 1, lines 1 to 14. */
 #include "protocols/opt/internal.h"
 
 static struct opt_front *front_of(const struct pv_batch *batch, size_t i)
@@ -7,6 +7,7 @@ static struct opt_front *front_of(const struct pv_batch *batch, size_t i)
 	return (struct opt_front *)batch->packet[i]->data;
 }
 
+/* Pushes each header, writes its fixed fields except the PVFs, and fills their columns. */
 static void write_fronts(struct pv_worker *worker, struct pv_batch *batch)
 {
 	struct opt_state *state = batch->state;
@@ -38,7 +39,7 @@ static void write_fronts(struct pv_worker *worker, struct pv_batch *batch)
 	}
 }
 
-/* The route, and the receiver's tag from the tag column. */
+/* Writes each router's egress into packet @i, and the receiver's tag from the tag column. */
 static void write_route(enum opt_variant variant, const struct pv_batch *batch, size_t i)
 {
 	const struct opt_state *state = batch->state;
@@ -86,7 +87,6 @@ void pv_opt_originate(struct pv_worker *worker, struct pv_batch *batch)
 	}
 }
 
-/* PathTrace for the source, Eq. 4. One PVF stands for all hops, so it blames none. */
 void pv_opt_feedback(struct pv_worker *worker, struct pv_batch *batch)
 {
 	pv_confirm_store_match_batch(worker->confirm_store, batch, 0);

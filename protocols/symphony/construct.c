@@ -1,8 +1,14 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* Algorithm 1's Construction, by the sender or by a router that regroups. */
+/*
+ * Turns closed lanes into groups, and writes their headers and proofs: Algorithm 1's Construction.
+ * It runs at the sender, and in symphony-pr also at a router that regroups.
+ */
 #include "protocols/symphony/internal.h"
 
-/* Writes all but the hash and the proofs. */
+/*
+ * Pushes the headers of group @g, and writes all their fields but the hash and the proofs. @lane is
+ * the name of the lane, which holds the packets' kind and flow.
+ */
 static void push_headers(struct pv_worker *worker, struct pv_batch *batch, size_t g, uint64_t lane)
 {
 	const enum symphony_variant variant = batch->protocol->variant;
@@ -41,7 +47,7 @@ static void push_headers(struct pv_worker *worker, struct pv_batch *batch, size_
 			pr->former = leg->at.hop;
 			pr->whole.stamp = stamp;
 			memset(pr + 1, 0,
-			       leg->at.hop * share_len); /* the nodes behind need no proof */
+			       leg->at.hop * share_len); /* earlier nodes need no proof */
 		} else if (order == 0) {
 			memcpy(out + 1, &stamp, sizeof(stamp));
 		}
@@ -51,7 +57,10 @@ static void push_headers(struct pv_worker *worker, struct pv_batch *batch, size_
 	}
 }
 
-/* A lane that closed early splits into descending powers of two. */
+/*
+ * Moves the packets of closed lanes into @batch, and makes groups of them. A group's size is a
+ * power of two, so a lane that closed early splits into several groups, the largest first.
+ */
 static void take_lanes(struct pv_worker *worker, struct pv_batch *batch)
 {
 	struct symphony_state *state = batch->state;
@@ -71,6 +80,7 @@ static void take_lanes(struct pv_worker *worker, struct pv_batch *batch)
 	}
 }
 
+/* Writes DataHash and sigma into group @g: a share in each packet, or in symphony-pr the whole. */
 static void spread_hash_and_sigma(const struct pv_batch *batch, size_t g,
 				  const struct pv_digest *hash)
 {
@@ -95,6 +105,7 @@ static void spread_hash_and_sigma(const struct pv_batch *batch, size_t g,
 	}
 }
 
+/* Writes a share of V_@hop, from the proof column, into each packet of group @g. */
 static void spread_proof(const struct pv_batch *batch, size_t g, size_t hop)
 {
 	const enum symphony_variant variant = batch->protocol->variant;
@@ -108,7 +119,7 @@ static void spread_proof(const struct pv_batch *batch, size_t g, size_t hop)
 				    state->proof[g].bytes + len * order, len);
 }
 
-/* Sets the keys with the nodes @distance ahead. Returns the groups whose paths reach that far. */
+/* Loads each group's key for the node @distance hops ahead. Returns the groups that have one. */
 static uint32_t load_keys(struct symphony_state *state, size_t distance)
 {
 	uint32_t reached = 0;

@@ -1,4 +1,5 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
+/* Names the fields of a Symphony header, for pvctl inspect and other tools. */
 #include "protocols/symphony/internal.h"
 
 void pv_symphony_dissect(const struct pv_protocol *protocol, struct pv_fields *fields)

@@ -1,16 +1,20 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* Algorithm 1's Initialization, and the pairwise keys of §VI-K. */
+/*
+ * Symphony's session set-up: Algorithm 1's Initialization, in which each node grants the sender a
+ * key, and the pairwise keys of §VI-K.
+ */
 #include "core/session_key.h"
 #include "protocols/symphony/internal.h"
 #include "util/memory.h"
 
-/* K_i */
+/* Derives K_i, the key that this node shares with the sender of @leg. */
 static struct pv_block own_key(const struct pv_node *node, struct pv_aes *aes,
 			       const struct pv_leg *leg)
 {
 	return pv_own_session_key(node, aes, leg, SYMPHONY_KEY_SESSIONS, SYMPHONY_LABEL_KEY);
 }
 
+/* Derives from K_i the key that encrypts node i's layer of epsilon. */
 static struct pv_block layer_key(struct pv_aes *aes, const struct pv_block *key)
 {
 	const struct pv_block input = { { SYMPHONY_LABEL_LAYER_KEY } };
@@ -34,6 +38,7 @@ int pv_symphony_grant(const struct pv_grantor *grantor, const struct pv_leg *leg
 	return 0;
 }
 
+/* Copies every node's granted key into the sender's leg. Returns 0 or -EINVAL. */
 static int open_at_sender(const struct pv_node *node, const struct pv_grant *grants,
 			  enum symphony_variant variant, struct symphony_leg *out)
 {
@@ -49,7 +54,10 @@ static int open_at_sender(const struct pv_node *node, const struct pv_grant *gra
 	return 0;
 }
 
-/* The keys with which a router may stand in for the sender. */
+/*
+ * Derives the key that this node shares with each other node after the sender. A router that
+ * regroups makes its proofs with these keys. Returns 0 or -EINVAL.
+ */
 static int add_pairwise_keys(const struct pv_node *node, const struct pv_leg *leg,
 			     struct symphony_leg *out)
 {

@@ -1,4 +1,5 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
+/* Implements the grid: a pool of rows, a hash table of the open ones, and lists by age. */
 #include <errno.h>
 #include <stdlib.h>
 
@@ -16,7 +17,7 @@ int pv_symphony_grid_init(struct symphony_grid *grid, size_t limit, size_t n_ses
 	if (limit == 0)
 		return 0;
 
-	/* A row of one place closes at once. */
+	/* An open row has at least two places, since a row of one closes at once. */
 	grid->n_rows = limit / 2 + PV_BURST;
 	grid->rows = pv_region_new(grid->n_rows * sizeof(*grid->rows));
 	grid->buckets = calloc(grid->n_rows, sizeof(*grid->buckets));
@@ -47,7 +48,10 @@ static struct symphony_bucket *bucket_of(const struct symphony_grid *grid,
 	return &grid->buckets[(hash >> 32) * grid->n_rows >> 32];
 }
 
-/* A leg may have been opened again, as by a reload, while a group of it was on its way. */
+/*
+ * Returns whether two keys name one row. Legs are compared by SessionID too, because a reload may
+ * open a leg again while one of its groups is arriving.
+ */
 static bool same_key(struct symphony_row_key a, struct symphony_row_key b)
 {
 	return a.name == b.name && (a.leg == b.leg || memcmp(&a.leg->session_id, &b.leg->session_id,
@@ -70,7 +74,6 @@ void pv_symphony_grid_make_room(struct symphony_grid *grid, unsigned int size)
 		pv_symphony_grid_close(grid, TAILQ_FIRST(&grid->open));
 }
 
-/* So one session can take half of the places, two a third each, and so on. */
 bool pv_symphony_grid_make_fair_room(struct symphony_grid *grid, const struct pv_session *session,
 				     unsigned int size)
 {
@@ -87,6 +90,9 @@ bool pv_symphony_grid_make_fair_room(struct symphony_grid *grid, const struct pv
 	return true;
 }
 
+/*
+ * Takes a row off the free list and resets it. Returns NULL if rows or spare places have run out.
+ */
 PV_INLINE struct symphony_row *new_row(struct symphony_grid *grid, struct symphony_row_key key,
 				       const struct pv_session *session, unsigned int size,
 				       uint64_t now_ns)
@@ -184,7 +190,7 @@ const struct symphony_row *pv_symphony_grid_take(struct symphony_grid *grid, str
 
 	if (row == NULL || n + (size_t)__builtin_popcount(row->filled) > PV_BURST)
 		return NULL;
-	/* As pv_batch_add(), with the count in a register. */
+	/* This does what pv_batch_add() does, but keeps the count in a register. */
 	PV_FOR_EACH_BIT(place, row->filled) {
 		room[n] = row->packets[place];
 		batch->packet[n] = &room[n];

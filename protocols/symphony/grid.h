@@ -1,10 +1,11 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /*
- * The grid of §IV-B: a row for each group that is coming together, with a place for each packet.
- * It serves both to form groups and to reassemble them. One worker owns it.
+ * The grid of §IV-B, in which packets wait for the rest of their group. It has a row for each
+ * group, with a place for each packet. A worker has one grid for forming groups and one for
+ * reassembling them.
  *
- * A row is open until it is closed, and then waits its turn to be taken. Its places count against
- * the grid's limit while it is open. Nothing is allocated after the start.
+ * An open row accepts packets, and its places count against the grid's limit. A closed row waits in
+ * a queue until pv_symphony_grid_take() removes it. Only pv_symphony_grid_init() allocates memory.
  */
 #pragma once
 
@@ -14,10 +15,10 @@
 #include "protocols/symphony/leg.h"
 #include "protocols/symphony/wire.h"
 
-/* Beyond the limit: the places of the rows that one burst can close. */
+/* The places that a grid has beyond its limit, for the rows that one burst can close. */
 #define SYMPHONY_SPARE_PLACES ((size_t)PV_BURST * SYMPHONY_MAX_GROUP)
 
-/* What tells rows apart. */
+/* Identifies a row. The caller chooses a name that is unique within the leg. */
 struct symphony_row_key {
 	const struct symphony_leg *leg;
 	uint64_t name;
@@ -40,7 +41,7 @@ struct symphony_row {
 TAILQ_HEAD(symphony_rows, symphony_row);
 LIST_HEAD(symphony_bucket, symphony_row);
 
-/* Lists of open and of closed rows have the oldest first. */
+/* The lists of open and of closed rows have the oldest row first. */
 struct symphony_grid {
 	struct symphony_rows open;
 	struct symphony_rows closed;
@@ -50,6 +51,7 @@ struct symphony_grid {
 	size_t closed_places;
 	uint64_t timeout_ns;
 
+	/* The open rows of one session, and their places. */
 	struct symphony_account {
 		struct symphony_rows open;
 		size_t places;
@@ -60,54 +62,67 @@ struct symphony_grid {
 	uint64_t seed[2];
 };
 
-/* Returns -ENOMEM on failure. A @limit of 0 takes no memory. Clear the grid in any case. */
+/*
+ * Allocates a grid with @limit places for open rows, which close after @timeout_ns. A @limit of 0
+ * takes no memory. Returns 0 or -ENOMEM; call pv_symphony_grid_clear() in either case.
+ */
 PV_MUST_CHECK int pv_symphony_grid_init(struct symphony_grid *grid, size_t limit, size_t n_sessions,
 					uint64_t timeout_ns);
 void pv_symphony_grid_clear(struct symphony_grid *grid);
 
-/* The open row with @key, or NULL. */
+/* Returns the open row with @key, or NULL. */
 struct symphony_row *pv_symphony_grid_find(const struct symphony_grid *grid,
 					   struct symphony_row_key key);
 
-/* Closes the oldest rows, whoever's they are, until @size more places are within the limit. */
+/* Closes the oldest rows, of any session, until @size more places are within the limit. */
 void pv_symphony_grid_make_room(struct symphony_grid *grid, unsigned int size);
 
 /*
- * The same, but it evicts only rows of @session, and leaves the others as many free places as
- * @session has taken. Returns false if there is no room even then.
+ * Makes room for @size more places by evicting only the oldest rows of @session. The session's
+ * places, with the new ones, may not outnumber those that are free beforehand. So one session can
+ * take about half of the grid, two a third each, and so on. Returns false if there is no room even
+ * without its rows.
  */
 PV_MUST_CHECK bool pv_symphony_grid_make_fair_room(struct symphony_grid *grid,
 						   const struct pv_session *session,
 						   unsigned int size);
 
-/* Call it when there is room. It returns NULL if closed rows have been left to pile up. */
+/*
+ * Opens a row of @size places, for which the caller has made room. Returns NULL if closed rows have
+ * piled up because nobody takes them.
+ */
 struct symphony_row *pv_symphony_grid_open(struct symphony_grid *grid, struct symphony_row_key key,
 					   const struct pv_session *session, unsigned int size,
 					   uint64_t now_ns);
 
-/* For a group that comes all at once. It needs no room, and is never found. */
+/*
+ * Adds a row that is closed from the start, for a group that arrives all at once. The row does not
+ * count against the limit, and cannot be found. Returns NULL if closed rows have piled up.
+ */
 struct symphony_row *pv_symphony_grid_add_closed(struct symphony_grid *grid,
 						 struct symphony_row_key key,
 						 const struct pv_session *session,
 						 unsigned int size, uint64_t now_ns);
 
+/* Moves an open row to the end of the queue of closed rows. */
 void pv_symphony_grid_close(struct symphony_grid *grid, struct symphony_row *row);
 
 /* Closes the oldest rows of @session, up to the first one of @leg. */
 void pv_symphony_grid_close_older_legs(struct symphony_grid *grid, const struct pv_session *session,
 				       const struct symphony_leg *leg);
 
-/* Closes the rows whose time is up, or @all. Returns when the next one's is, or UINT64_MAX. */
+/* Closes the rows that have timed out, or @all. Returns the next timeout, or UINT64_MAX. */
 uint64_t pv_symphony_grid_expire(struct symphony_grid *grid, uint64_t now_ns, bool all);
 
 /*
  * Moves the packets of the oldest closed row to the end of @batch, in the order of their places.
- * Returns the row, which lasts until the next is opened, or NULL if there is none or no room.
+ * Returns the row, which is valid until another is added, or NULL if no row is closed or the batch
+ * lacks room.
  */
 const struct symphony_row *pv_symphony_grid_take(struct symphony_grid *grid,
 						 struct pv_batch *batch);
 
-/* As a protocol's oldest_held. */
+/* Returns the least pv_session_retired_in() among the rows, or UINT64_MAX if there are none. */
 uint64_t pv_symphony_grid_oldest_held(const struct symphony_grid *grid);
 
 /* Keeps a copy of @packet in an empty place. */

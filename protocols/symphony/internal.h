@@ -1,5 +1,10 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* What the files of this folder share. */
+/*
+ * The state and functions that Symphony's files share. wire.h explains the terms.
+ *
+ *   sender:    lanes.c collects payloads, and construct.c makes groups of them
+ *   any other: reassemble.c collects each group, and verify.c checks and forwards it
+ */
 #pragma once
 
 #include "core/payload_check.h"
@@ -21,7 +26,10 @@ enum {
 	SYMPHONY_OPTION_PAYLOAD_CHECK,
 };
 
-/* The histogram's first bucket ends here, and each later one at ten times the one before. */
+/*
+ * The first bucket of the histogram of reassembly times ends here. Each later one ends ten times
+ * later than the one before.
+ */
 #define SYMPHONY_FIRST_BUCKET_NS (10 * PV_NS_PER_US)
 
 enum {
@@ -31,9 +39,10 @@ enum {
 	SYMPHONY_PACKETS_REGROUPED,
 };
 
+/* The name of a lane has the packets' flow in its low bits, and their kind from this bit up. */
 #define SYMPHONY_LANE_KIND_SHIFT 16
 
-/* A group, or what has come of it, among the packets of a batch. */
+/* A group within a batch. Of its @size packets, @count are present, from index @first on. */
 struct symphony_group {
 	const struct symphony_leg *leg;
 	unsigned int first;
@@ -41,8 +50,9 @@ struct symphony_group {
 	unsigned int size;
 };
 
+/* Symphony's state in one worker. */
 struct symphony_state {
-	/* The groups of the present batch, and columns that go by group. */
+	/* The groups of the current batch. The columns after them are indexed by group. */
 	struct symphony_group groups[PV_BURST];
 	unsigned int n_groups;
 	PV_COLUMN(key, PV_BURST);
@@ -55,7 +65,7 @@ struct symphony_state {
 	PV_COLUMN(step_lead, PV_BURST);
 	struct pv_aes_keys keys; /* the key column, expanded */
 
-	/* These go by packet. */
+	/* These are indexed by packet. */
 	struct pv_digest digests[PV_BURST];
 	PV_COLUMN(packet_key, PV_BURST);
 	PV_COLUMN(binding_input[5], PV_BURST);
@@ -65,11 +75,14 @@ struct symphony_state {
 	struct symphony_grid reassembly;
 	unsigned int n_lanes;
 	uint32_t next_tag;
-	uint64_t seed[2]; /* the node's secret, so that no sender can aim at another's identities */
+	uint64_t seed[2]; /* secret, so that no sender can collide with another's identities */
 	struct pv_payload_check *payload_check;
 };
 
-/* For the replay filter. It takes no key, so the filter can start on it while the group arrives. */
+/*
+ * Returns a group's identity for the replay filter. It needs no session key, so the filter's cache
+ * line can be prefetched while the group is still arriving.
+ */
 PV_INLINE uint64_t symphony_identity(const struct symphony_state *state,
 				     enum symphony_variant variant,
 				     const struct symphony_front *front)
@@ -82,6 +95,10 @@ PV_INLINE uint64_t symphony_identity(const struct symphony_state *state,
 		      state->seed);
 }
 
+/*
+ * Checks a packet's hop, link, group size and former against its @leg. Returns PV_FORWARD or a drop
+ * reason.
+ */
 PV_INLINE enum pv_verdict symphony_check_leg(enum symphony_variant variant,
 					     const struct pv_packet *packet,
 					     const struct symphony_leg *leg)
@@ -96,7 +113,7 @@ PV_INLINE enum pv_verdict symphony_check_leg(enum symphony_variant variant,
 	return PV_FORWARD;
 }
 
-/* All that a group from the sender needs. */
+/* Prefetches the parts of @leg that verifying a group formed by the sender will read. */
 PV_INLINE void symphony_prefetch_leg(enum symphony_variant variant, const struct symphony_leg *leg)
 {
 	if (variant == SYMPHONY_PR) {
@@ -107,11 +124,13 @@ PV_INLINE void symphony_prefetch_leg(enum symphony_variant variant, const struct
 	}
 }
 
+/* Returns the mask of the packets in the batch that belong to @group. */
 PV_INLINE uint32_t symphony_members(const struct symphony_group *group)
 {
 	return pv_first_bits(group->count) << group->first;
 }
 
+/* Copies the DataHash of group @g into its two columns. */
 PV_INLINE void symphony_set_hash(struct symphony_state *state, size_t g, const uint8_t *hash)
 {
 	pv_block_set(&state->data_hash[0][g], pv_vector_load(hash));
@@ -128,6 +147,7 @@ PV_INLINE struct symphony_pr_front *symphony_pr_front(const struct pv_batch *bat
 	return (struct symphony_pr_front *)batch->packet[i]->data;
 }
 
+/* Returns the fields that lie just before the payload of packet @i, in symphony-pr. */
 PV_INLINE struct symphony_tail *symphony_tail(const struct pv_batch *batch, size_t i)
 {
 	const struct pv_packet *packet = batch->packet[i];
@@ -137,51 +157,84 @@ PV_INLINE struct symphony_tail *symphony_tail(const struct pv_batch *batch, size
 	       1;
 }
 
+/* Returns the size of a path's largest groups. Implements format.group_size. */
 static inline unsigned int symphony_group_size(const struct pv_params *params)
 {
 	return SYMPHONY_MAX_GROUP >> pv_option_value(params->protocol->options, &params->options,
 						     SYMPHONY_OPTION_GROUP_SIZE);
 }
 
+/* Implements format.dissect. */
 void pv_symphony_dissect(const struct pv_protocol *protocol, struct pv_fields *fields);
+
+/* Grants the sender this node's key K_i. Implements setup.grant. */
 int pv_symphony_grant(const struct pv_grantor *grantor, const struct pv_leg *leg, unsigned int hop,
 		      const struct pv_grant_part *downstream, struct pv_grant *grant,
 		      struct pv_error *error);
+
+/* Builds the struct symphony_leg of any node on the path. Implements setup.open. */
 int pv_symphony_open(const struct pv_node *node, const struct pv_leg *leg, unsigned int hop,
 		     const struct pv_grant *grants, void **state, struct pv_leg_key *key);
 
-/* lanes.c: bare payloads wait for company. */
+/* Holds each payload in a lane, still without a header, until pv_symphony_construct() takes it. */
 void pv_symphony_originate(struct pv_worker *worker, struct pv_batch *batch);
+
+/*
+ * Strips the headers from the verified packets of an incomplete @group, and holds them in a lane to
+ * form new groups (§VI-K). Each keeps headroom for the session's longest header.
+ */
 void pv_symphony_regroup(const struct pv_snapshot *snapshot, struct pv_batch *batch,
 			 const struct symphony_group *group);
 
-/* form.c: makes groups of the closed lanes, into an empty batch. */
+/* Moves the packets of closed lanes into the empty @batch, as groups that are ready to send. */
 void pv_symphony_construct(struct pv_worker *worker, struct pv_batch *batch);
 
-/* reassemble.c: received packets wait for the rest of their groups. */
+/*
+ * Holds each received packet until the rest of its group has come, or drops it. It implements
+ * packet.validate, but leaves no packet live: pv_symphony_verify() checks them in a poll.
+ */
 void pv_symphony_reassemble(struct pv_worker *worker, struct pv_batch *batch);
 
-/* verify.c: judges the closed groups, into an empty batch, and then passes them on. */
+/* Moves closed groups into the empty @batch and verifies them. The packets that pass are live. */
 void pv_symphony_verify(struct pv_worker *worker, struct pv_batch *batch);
+
+/* Advances sigma and forwards each complete group at a router, and regroups the incomplete ones. */
 void pv_symphony_update(struct pv_worker *worker, struct pv_batch *batch);
+
+/* Strips the headers of the live packets and delivers them. Probes are consumed instead. */
 void pv_symphony_accept(struct pv_worker *worker, struct pv_batch *batch);
 
-/* proofs.c. Sets h of group @g, but for its DataHash, from the header of one of its packets. */
+/*
+ * Fills the columns of h for group @g, except for DataHash, from the header of one of its packets.
+ */
 void pv_symphony_load_header(struct symphony_state *state, size_t g,
 			     const struct symphony_front *front, unsigned int former,
 			     const pv_be64 *stamp);
 
-/* The DataHashes of the groups in @which, from the digests of their packets. */
+/* Computes the DataHash of each group in @which, from its packets' state->digests. */
 void pv_symphony_hash_groups(const struct pv_snapshot *snapshot, const struct symphony_state *state,
 			     uint32_t which, struct pv_digest *hashes);
 
-/* The MACs of Algorithm 1 for all groups, under state->keys, into the sigma or proof column. */
+/* Computes each group's first sigma, a MAC of h under state->keys, into the sigma column. */
 void pv_symphony_first_sigmas(struct pv_aes *aes, struct symphony_state *state);
+
+/* Computes each group's V_i, a MAC of h and sigma under state->keys, into the proof column. */
 void pv_symphony_proofs(struct pv_aes *aes, struct symphony_state *state);
+
+/* Replaces each group's sigma with its MAC under state->keys, which is one node's update. */
 void pv_symphony_advance_sigmas(struct pv_aes *aes, struct symphony_state *state);
 
-/* nested.c, for symphony-pr. The two ends need the digests of the packets. */
+/*
+ * Writes each packet's own stamp and its epsilon at the sender (Eq. 10). It needs state->digests.
+ */
 void pv_symphony_wrap(struct pv_worker *worker, struct pv_batch *batch);
+
+/* Takes this router's layer of encryption off the epsilon of each packet of @group. */
 void pv_symphony_peel(struct pv_aes *aes, struct pv_batch *batch,
 		      const struct symphony_group *group);
+
+/*
+ * Checks the epsilon and the own stamp of each live packet at the receiver. It needs
+ * state->digests. Whoever formed the group, the replay filter then judges each packet separately.
+ */
 void pv_symphony_check_bindings(struct pv_worker *worker, struct pv_batch *batch);

@@ -1,17 +1,21 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /*
- * Where groups begin. A lane is a row that takes the packets of some flows as they come, until it
- * is full or its timer runs out. Its name is the flow that its packets leave with, and above
- * that their kind.
+ * Collects the payloads that will form groups. A lane is a row of the grid that takes the packets
+ * of some flows as they come, until it is full or its timer runs out.
  */
 #include "protocols/symphony/internal.h"
 
+/* Returns the key of the lane for packets of @kind that will leave with this @flow. */
 static struct symphony_row_key lane_key(const struct symphony_leg *leg, enum pv_kind kind,
 					uint16_t flow)
 {
 	return (struct symphony_row_key){ leg, (uint64_t)kind << SYMPHONY_LANE_KIND_SHIFT | flow };
 }
 
+/*
+ * Adds packet @i to the lane with @key, which it opens if necessary, and closes the lane when it is
+ * full. Returns PV_HELD or PV_DROP_QUEUE_FULL.
+ */
 static enum pv_verdict join_lane(const struct pv_snapshot *snapshot, struct pv_batch *batch,
 				 size_t i, struct symphony_row_key key)
 {
@@ -22,7 +26,7 @@ static enum pv_verdict join_lane(const struct pv_snapshot *snapshot, struct pv_b
 	if (row == NULL) {
 		if (snapshot->settings.in_order)
 			pv_symphony_grid_expire(lanes, batch->now_ns, true);
-		/* The last epoch's lanes go first, or a flow could overtake itself. */
+		/* Close the last epoch's lanes first, or a flow could be reordered. */
 		if (key.leg->at.hop == 0)
 			pv_symphony_grid_close_older_legs(lanes, packet->session, key.leg);
 		pv_symphony_grid_make_room(lanes, key.leg->group_size);
@@ -53,7 +57,6 @@ void pv_symphony_originate(struct pv_worker *worker, struct pv_batch *batch)
 	}
 }
 
-/* §VI-K. Like a sender's, these packets wait as bare payloads, with room for the longest header. */
 void pv_symphony_regroup(const struct pv_snapshot *snapshot, struct pv_batch *batch,
 			 const struct symphony_group *group)
 {

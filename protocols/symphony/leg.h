@@ -10,7 +10,10 @@ struct symphony_leg {
 	uint8_t flags;
 	uint8_t group_size;
 	struct pv_aes_key unwrap; /* in symphony-pr: takes off this node's layer of epsilon */
-	/* By the other node. Plain symphony has only those between the sender and the rest. */
+	/*
+	 * The keys shared with other nodes, indexed by the other node's hop. In plain symphony the
+	 * sender has one for every node, and any other node has only with[0].
+	 */
 	struct {
 		struct pv_block key;
 		struct pv_block layer_key; /* only at the sender */

@@ -1,11 +1,12 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /*
- * §VI-K's protection from a router that regroups: delta binds a packet to its session, and epsilon
- * is delta inside a layer of encryption for each node, the first node's outermost.
+ * Protects packets of symphony-pr from a dishonest router that regroups them (§VI-K). Delta is a
+ * MAC that binds one packet to its session. Epsilon is delta inside a layer of encryption for each
+ * node, with the first node's layer outermost.
  */
 #include "protocols/symphony/internal.h"
 
-/* Eq. 9 for the packets in @which, into the epsilon column, under the packet_key column. */
+/* Computes delta (Eq. 9) of the packets in @which into the epsilon column, under packet_key. */
 static void make_deltas(struct pv_aes *aes, const struct pv_batch *batch, uint32_t which)
 {
 	struct symphony_state *state = batch->state;
@@ -30,7 +31,7 @@ static void make_deltas(struct pv_aes *aes, const struct pv_batch *batch, uint32
 	pv_aes_mac(aes, state->packet_key, message, PV_COUNT(message), state->epsilon, batch->n);
 }
 
-/* Adds the layer of node @hop, for the packets whose paths have one. */
+/* Encrypts the epsilon column with the layer key of node @hop, where the path has such a node. */
 static void add_layer(struct pv_aes *aes, const struct pv_batch *batch, size_t hop)
 {
 	struct symphony_state *state = batch->state;
@@ -51,7 +52,6 @@ static void add_layer(struct pv_aes *aes, const struct pv_batch *batch, size_t h
 		state->epsilon[i] = wrapped[i];
 }
 
-/* Eq. 10. */
 void pv_symphony_wrap(struct pv_worker *worker, struct pv_batch *batch)
 {
 	struct symphony_state *state = batch->state;
@@ -75,7 +75,10 @@ void pv_symphony_wrap(struct pv_worker *worker, struct pv_batch *batch)
 		memcpy(symphony_tail(batch, i)->epsilon, &state->epsilon[i], PV_BLOCK_LEN);
 }
 
-/* Each epsilon of a group without this node's layer, into @out. Returns their offset. */
+/*
+ * Decrypts this node's layer of each epsilon in @group into @out, and leaves the packets as they
+ * are. Returns the offset of epsilon in those packets.
+ */
 PV_INLINE size_t unwrap(struct pv_aes *aes, const struct pv_batch *batch,
 			const struct symphony_group *group, struct pv_block *out)
 {
@@ -98,7 +101,6 @@ void pv_symphony_peel(struct pv_aes *aes, struct pv_batch *batch,
 		memcpy(batch->packet[first + k]->data + offset, &inner[k], PV_BLOCK_LEN);
 }
 
-/* Whoever formed the group, each packet now answers for itself, to the replay filter too. */
 void pv_symphony_check_bindings(struct pv_worker *worker, struct pv_batch *batch)
 {
 	const struct pv_window window =

@@ -1,5 +1,8 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* The hash and the MACs of a group. h is five blocks: lead, stamped, SessionID and DataHash. */
+/*
+ * Computes the hash and the MACs of Algorithm 1 for all groups of a batch. The paper's h is five
+ * blocks here: the lead, the stamped block, the SessionID and two of DataHash.
+ */
 #include "protocols/symphony/internal.h"
 
 #define H_BLOCKS 5
@@ -8,7 +11,7 @@ void pv_symphony_load_header(struct symphony_state *state, size_t g,
 			     const struct symphony_front *front, unsigned int former,
 			     const pv_be64 *stamp)
 {
-	/* Each packet has its own payload length, which DataHash covers. */
+	/* Leave out the payload length, which differs between packets and which DataHash covers. */
 	const uint64_t common =
 		pv_load(front, offsetof(struct pv_header, payload_len)) & PV_HEADER_FIXED;
 
@@ -20,7 +23,7 @@ void pv_symphony_load_header(struct symphony_state *state, size_t g,
 	pv_block_set(&state->session_id[g], pv_vector_load(front->session_id));
 }
 
-/* A hash of hashes keeps the payloads apart, and lets them run in parallel streams. */
+/* A hash of hashes fixes the boundaries between payloads, and lets them be hashed in parallel. */
 void pv_symphony_hash_groups(const struct pv_snapshot *snapshot, const struct symphony_state *state,
 			     uint32_t which, struct pv_digest *hashes)
 {

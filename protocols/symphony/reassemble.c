@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /*
- * §IV-B: puts each received packet in its place. Nothing here has been authenticated yet.
+ * Puts each received packet into its place in the grid (§IV-B). Nothing that this file handles has
+ * been authenticated yet.
  *
  * A group's packets mostly come one after another, so a batch is first cut into runs, and each run
  * is looked up once. The look-ups go in stages, so that their cache misses overlap.
@@ -8,13 +9,16 @@
 #include "core/replay.h"
 #include "protocols/symphony/internal.h"
 
-/* Packets that agree in all that a group's packets share, and have different OrderTags. */
+/*
+ * Neighboring packets of one group, with different OrderTags. The masks have a bit for each
+ * packet's index in the batch, and for its OrderTag.
+ */
 struct run {
 	uint32_t packets;
 	uint32_t places;
 };
 
-/* The first packets of the runs that have no verdict yet, and the runs by those. */
+/* The runs of a batch, indexed by their first packets. @firsts marks those without a verdict. */
 struct runs {
 	uint32_t firsts;
 	struct run at[PV_BURST];
@@ -31,7 +35,7 @@ PV_INLINE pv_vector vectors_differ(const uint8_t *a, const uint8_t *b, size_t at
 	return pv_vector_load(a + at) ^ pv_vector_load(b + at);
 }
 
-/* Whether two fronts are the same but for the payload length and the OrderTag. */
+/* Returns whether two fronts are equal, apart from the payload length and the OrderTag. */
 PV_INLINE bool fronts_agree(enum symphony_variant variant, const uint8_t *a, const uint8_t *b)
 {
 	const size_t order_at = offsetof(struct symphony_front, order_tag);
@@ -45,7 +49,10 @@ PV_INLINE bool fronts_agree(enum symphony_variant variant, const uint8_t *a, con
 	return (diff[0] | diff[1]) == 0;
 }
 
-/* Takes packet @i into a run whose headers, but for a plain one's first, have @header_len. */
+/*
+ * Adds packet @i to @run, or drops it if it is truncated. @header_len leaves out the stamp that the
+ * first packet of a group has in plain symphony.
+ */
 PV_INLINE void join_run(enum symphony_variant variant, struct pv_packet *packet, size_t i,
 			size_t header_len, struct run *run)
 {
@@ -61,7 +68,7 @@ PV_INLINE void join_run(enum symphony_variant variant, struct pv_packet *packet,
 	run->places |= UINT32_C(1) << order;
 }
 
-/* The checks of a packet that begins a run. */
+/* Checks the length, group size and OrderTag of a packet that begins a run. */
 PV_INLINE enum pv_verdict check_front(enum symphony_variant variant, const struct pv_packet *packet)
 {
 	const struct symphony_front *front = (const struct symphony_front *)packet->data;
@@ -74,7 +81,7 @@ PV_INLINE enum pv_verdict check_front(enum symphony_variant variant, const struc
 	return PV_FORWARD;
 }
 
-/* Finds the run that packet @first begins, and returns the packet after it. */
+/* Collects the run that begins at packet @first. Returns the index of the packet after the run. */
 PV_INLINE size_t follow_run(enum symphony_variant variant, const struct pv_batch *batch,
 			    size_t first, struct run *out)
 {
@@ -104,6 +111,7 @@ PV_INLINE size_t follow_run(enum symphony_variant variant, const struct pv_batch
 	return i;
 }
 
+/* Prefetches what packet @i will need of the session table and of the replay filter. */
 PV_INLINE void prefetch_for(enum symphony_variant variant, const struct pv_snapshot *snapshot,
 			    const struct pv_batch *batch, size_t i)
 {
@@ -116,6 +124,7 @@ PV_INLINE void prefetch_for(enum symphony_variant variant, const struct pv_snaps
 				   symphony_identity(batch->state, variant, front));
 }
 
+/* Divides the batch into @runs, and drops the malformed packets. */
 PV_INLINE void cut_into_runs(enum symphony_variant variant, const struct pv_snapshot *snapshot,
 			     struct pv_batch *batch, struct runs *runs)
 {
@@ -142,6 +151,7 @@ static void drop_run(struct pv_batch *batch, struct runs *runs, size_t first,
 	runs->firsts &= ~(UINT32_C(1) << first);
 }
 
+/* Looks up the session of each run's first packet, and drops the runs that have none. */
 static void find_sessions(const struct pv_snapshot *snapshot, struct pv_batch *batch,
 			  struct runs *runs)
 {
@@ -158,8 +168,9 @@ static void find_sessions(const struct pv_snapshot *snapshot, struct pv_batch *b
 }
 
 /*
- * In symphony-pr a row's name is a keyed hash of all that its packets must agree on. So an invalid
- * packet that comes first gets a row of its own, and does not shut out the valid ones (§VI-K).
+ * Returns the name of a row in symphony-pr: a keyed hash of all that its packets must agree on. An
+ * invalid packet that comes first thus gets a row of its own, and does not shut out the valid ones
+ * (§VI-K).
  */
 static uint64_t pr_row_name(const struct symphony_grid *grid, const struct symphony_pr_front *pr)
 {
@@ -173,7 +184,10 @@ static uint64_t pr_row_name(const struct symphony_grid *grid, const struct symph
 	return name;
 }
 
-/* The row that packet @i belongs in, which may be new. NULL if there is no room. */
+/*
+ * Finds or adds the row for packet @i. @whole says that the packet's run is a complete group.
+ * Returns NULL if there is no room.
+ */
 static struct symphony_row *row_for(struct symphony_grid *grid, const struct pv_batch *batch,
 				    size_t i, bool whole)
 {
@@ -193,6 +207,7 @@ static struct symphony_row *row_for(struct symphony_grid *grid, const struct pv_
 	return row;
 }
 
+/* Holds the packets of @run in @row, and drops those whose places are already taken. */
 static void fill_row(const struct pv_batch *batch, struct run run, struct symphony_row *row)
 {
 	const uint32_t taken = row->filled;
@@ -210,6 +225,7 @@ static void fill_row(const struct pv_batch *batch, struct run run, struct sympho
 	}
 }
 
+/* Adds a completed row to the histogram of reassembly times, unless it is a group of one. */
 static void count_reassembly_time(struct pv_batch *batch, const struct symphony_row *row)
 {
 	const uint64_t took_ns = pv_time_before(batch->now_ns, row->opened_ns);
@@ -221,6 +237,10 @@ static void count_reassembly_time(struct pv_batch *batch, const struct symphony_
 	batch->counters[bucket] += row->size > 1;
 }
 
+/*
+ * Puts the run that begins at packet @i into its row, and closes the row if that completes it.
+ * Returns PV_FORWARD, or the reason to drop the whole run.
+ */
 static enum pv_verdict place_run(struct pv_batch *batch, size_t i, struct run run)
 {
 	struct symphony_grid *grid = &((struct symphony_state *)batch->state)->reassembly;
@@ -228,8 +248,10 @@ static enum pv_verdict place_run(struct pv_batch *batch, size_t i, struct run ru
 	enum pv_verdict verdict = PV_FORWARD;
 	struct symphony_row *row;
 
-	/* A whole group takes no room from others. Its check can wait until its leg is in the
-	 * cache. */
+	/*
+	 * A whole group takes no room from others, so this check can wait for verify.c, when the
+	 * leg will be in the CPU's cache.
+	 */
 	if (!whole)
 		verdict = symphony_check_leg(batch->protocol->variant, batch->packet[i],
 					     batch->leg[i]);

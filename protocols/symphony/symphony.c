@@ -1,6 +1,9 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /*
- * Symphony: He, Fu, Bu, Zhou, Miao and Ren, "Symphony: Path Validation at Scale". Sections and
+ * The protocol tables, options and worker state of symphony and symphony-pr. A group of up to 16
+ * packets shares one proof, so a node holds packets until their group is complete.
+ *
+ * The paper is He, Fu, Bu, Zhou, Miao and Ren, "Symphony: Path Validation at Scale". Sections and
  * equations in this folder are that paper's. docs/reference/symphony.md has the formats and the
  * departures.
  */
@@ -10,7 +13,7 @@
 /* The places in a worker's lanes. When they run out, the oldest lane closes early. */
 #define LANE_PLACES 1024U
 
-/* symphony-pr lacks the last: a router cannot check the DataHash of an incomplete group. */
+/* symphony-pr lacks the last option: a router cannot check the DataHash of an incomplete group. */
 static const struct pv_option options[] = {
 	[SYMPHONY_OPTION_GROUP_SIZE] = {
 		.name = "group_size",
@@ -54,7 +57,7 @@ static const struct pv_option options[] = {
 	[SYMPHONY_OPTION_PAYLOAD_CHECK] = PV_PAYLOAD_CHECK_OPTION,
 };
 
-/* Plain symphony lacks the last. */
+/* Plain symphony lacks the last counter. */
 static const char *const counters[] = {
 	[SYMPHONY_GROUPS_FORMED] = "groups_formed",
 	[SYMPHONY_FIRST_BUCKET] = "reassembled_in_10us",
@@ -66,13 +69,13 @@ static const char *const counters[] = {
 	[SYMPHONY_PACKETS_REGROUPED] = "packets_regrouped",
 };
 
-/* Any packet may end up alone in its group. */
+/* Returns the header length for a group of one, the longest, since any packet may end up alone. */
 static size_t header_len(const struct pv_params *params)
 {
 	return symphony_header_len(params->protocol->variant, SYMPHONY_PROOF_LEN, 0, params->hops);
 }
 
-/* The limits of a worker's grids. A node with no session never gets as far as those. */
+/* The places in a worker's two grids. A node that expects no sessions needs neither grid. */
 struct limits {
 	unsigned int lanes;
 	unsigned int reassembly;
@@ -125,7 +128,10 @@ static void *attach(const struct pv_node *node, const struct pv_protocol *protoc
 	memcpy(state->seed, &seed, sizeof(state->seed));
 	sodium_memzero(&seed, sizeof(seed));
 	state->n_lanes = pv_snapshot_option(&node->state, protocol, SYMPHONY_OPTION_LANES);
-	/* As in a stamp, the low bits are the worker's. The rest differ from the last run's. */
+	/*
+	 * The low bits of a GroupTag are the worker's number, as in a stamp. The others start at
+	 * random, so that they differ from the last run's.
+	 */
 	pv_random(&state->next_tag, sizeof(state->next_tag));
 	state->next_tag = state->next_tag * PV_MAX_WORKERS + worker;
 	state->payload_check = pv_payload_check_new(
@@ -144,7 +150,10 @@ static void *attach(const struct pv_node *node, const struct pv_protocol *protoc
 	return NULL;
 }
 
-/* Lanes come first, so that they have room for what a batch of verified packets adds to them. */
+/*
+ * Closes the rows that have timed out, and then constructs or verifies one batch of groups. Lanes
+ * go first, so that they have room for the packets that verified groups add by regrouping.
+ */
 static void poll(struct pv_worker *worker, struct pv_batch *batch, bool flush)
 {
 	struct symphony_state *state = batch->state;

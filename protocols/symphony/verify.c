@@ -1,8 +1,11 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* Algorithm 1's Verification and Update, and §VI-K's check of a group's valid packets. */
+/*
+ * Verifies and forwards reassembled groups: Algorithm 1's Verification and Update. For symphony-pr
+ * it also finds the valid packets of a damaged group (§VI-K).
+ */
 #include "protocols/symphony/internal.h"
 
-/* What the packets of a group show of this node's V_i. */
+/* This node's V_i as a group's packets carry it. @mask is set in the bytes that arrived. */
 struct received_proof {
 	struct pv_block proof;
 	struct pv_block mask;
@@ -14,7 +17,9 @@ static void decide_all(struct pv_batch *batch, uint32_t which, enum pv_verdict v
 		pv_batch_decide(batch, i, verdict);
 }
 
-/* Puts a complete group's fields together again. */
+/*
+ * Rebuilds DataHash, sigma and V_i of a complete group of plain symphony from shares of @len bytes.
+ */
 PV_INLINE void gather_shares(struct pv_batch *batch, size_t g, size_t len,
 			     struct received_proof *received)
 {
@@ -38,7 +43,10 @@ PV_INLINE void gather_shares(struct pv_batch *batch, size_t g, size_t len,
 	memset(&received->mask, 0xff, sizeof(received->mask));
 }
 
-/* In symphony-pr, where the packets are known to agree on all but their shares of V_i. */
+/*
+ * Loads DataHash and sigma of a group of symphony-pr, and collects the shares of V_i that arrived.
+ * Reassembly has ensured that the packets agree on everything else.
+ */
 PV_INLINE void gather_proof(struct pv_batch *batch, size_t g, size_t len,
 			    struct received_proof *received)
 {
@@ -69,7 +77,10 @@ PV_INLINE void gather(struct pv_batch *batch, size_t g, size_t len, struct recei
 		gather_shares(batch, g, len, received);
 }
 
-/* Fills the columns for the group that has just been taken, if it is worth a MAC. */
+/*
+ * Fills the columns for the group just taken from @row, and runs the checks that need no MAC.
+ * Returns PV_FORWARD, or the reason to drop the group.
+ */
 static enum pv_verdict load_group(struct pv_batch *batch, const struct symphony_row *row,
 				  struct pv_window window, struct received_proof *received)
 {
@@ -87,7 +98,7 @@ static enum pv_verdict load_group(struct pv_batch *batch, const struct symphony_
 	batch->stamp[group->first] = pv_get64(stamp);
 	batch->identity[group->first] = symphony_identity(state, batch->protocol->variant, front);
 	pv_symphony_load_header(state, g, front, former, stamp);
-	/* The largest groups are the ones that come fastest, and get a copy of their own. */
+	/* The compiler makes a copy for the largest groups, which carry the highest rates. */
 	if (len == 1)
 		gather(batch, g, 1, &received[g]);
 	else
@@ -100,6 +111,7 @@ static enum pv_verdict load_group(struct pv_batch *batch, const struct symphony_
 	return pv_window_check(window, batch->stamp[group->first]);
 }
 
+/* Moves closed rows into @batch. Those that pass load_group() are listed in state->groups. */
 static void take_groups(const struct pv_snapshot *snapshot, struct pv_batch *batch,
 			struct received_proof *received)
 {
@@ -123,7 +135,7 @@ static void take_groups(const struct pv_snapshot *snapshot, struct pv_batch *bat
 	}
 }
 
-/* The groups whose packets are all in @packets. */
+/* Returns the mask of the complete groups whose packets are all in @packets. */
 static uint32_t groups_within(const struct symphony_state *state, uint32_t packets)
 {
 	uint32_t groups = 0;
@@ -135,7 +147,7 @@ static uint32_t groups_within(const struct symphony_state *state, uint32_t packe
 	return groups;
 }
 
-/* Holds the DataHashes of the groups within @packets against those packets' digests. */
+/* Recomputes the DataHash of each complete group within @packets, and drops it on a mismatch. */
 static void check_hashes(const struct pv_snapshot *snapshot, struct pv_batch *batch,
 			 uint32_t packets)
 {
@@ -157,6 +169,7 @@ static void check_hashes(const struct pv_snapshot *snapshot, struct pv_batch *ba
 	}
 }
 
+/* Checks all payloads at the receiver, and at a router those of the groups that it samples. */
 static void check_payloads(struct pv_worker *worker, struct pv_batch *batch)
 {
 	struct symphony_state *state = batch->state;
@@ -177,9 +190,9 @@ static void check_payloads(struct pv_worker *worker, struct pv_batch *batch)
 }
 
 /*
- * §VI-K, for a group whose shares differ from V_i in the bytes that are set in @diff. Drops the
- * packets with wrong shares, and leaves the others as an incomplete group. Returns false, and
- * changes nothing, if too few are right.
+ * Saves what it can of a group whose shares differ from V_i in the bytes set in @diff (§VI-K).
+ * Drops the packets with wrong shares, and leaves the others as an incomplete group. Returns false,
+ * and changes nothing, if too few shares are right.
  */
 static bool keep_valid_packets(struct pv_batch *batch, struct symphony_group *group, pv_vector diff)
 {
@@ -238,6 +251,7 @@ void pv_symphony_verify(struct pv_worker *worker, struct pv_batch *batch)
 	batch->followers &= batch->live;
 }
 
+/* Writes the new sigma into the packets of the complete group @g, and forwards them. */
 PV_INLINE void forward_group(enum symphony_variant variant, struct pv_batch *batch, size_t g,
 			     size_t len)
 {

@@ -1,5 +1,8 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* The guide's protocol, which nothing but its folder and the list knows of, and the list itself. */
+/*
+ * Tests hopmac, the example of docs/internals/adding-a-protocol.md, which only its own folder and
+ * the list of protocols know of. Also checks that every protocol's table is complete.
+ */
 #include <stdlib.h>
 
 #include "tests/unit/support/sim.h"

@@ -1,12 +1,13 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /*
- * The example of docs/internals/adding-a-protocol.md. Each node i grants the sender a key K_i, and
+ * hopmac, the example protocol of docs/internals/adding-a-protocol.md, which quotes this file. Each
+ * node i grants the sender a key K_i, and the sender writes a tag for each node:
  *
  *   C_i   = MAC(K_i, label || common header and stamp || SHA-256(payload))
  *   tag_i = the first half of C_i XOR the second half of C_(i-1)
  *
- * A node checks its tag, and takes its second half off the next one. So a tag is right only after
- * the node before it has seen the packet.
+ * A node checks its tag, and XORs the second half of its C into the next tag. A tag is therefore
+ * right only after the node before it has seen the packet.
  */
 #include "core/hop_position.h"
 #include "core/payload_check.h"
@@ -65,6 +66,7 @@ static void dissect(const struct pv_protocol *protocol, struct pv_fields *fields
 		pv_fields_take(fields, "tag", PV_FIELD_BYTES, TAG_LEN);
 }
 
+/* Grants the sender this node's key for @leg. The sender itself grants nothing. */
 static int grant_key(const struct pv_grantor *grantor, const struct pv_leg *leg, unsigned int hop,
 		     const struct pv_grant_part *downstream, struct pv_grant *grant,
 		     struct pv_error *error)
@@ -81,6 +83,7 @@ static int grant_key(const struct pv_grantor *grantor, const struct pv_leg *leg,
 	return 0;
 }
 
+/* Builds a struct leg. The sender copies the granted keys, and any other node derives its own. */
 static int open_leg(const struct pv_node *node, const struct pv_leg *leg, unsigned int hop,
 		    const struct pv_grant *grants, void **state, struct pv_leg_key *key)
 {
@@ -156,6 +159,7 @@ static void compute(struct pv_aes *aes, const struct pv_batch *batch, uint32_t w
 	pv_aes_mac(aes, state->key, message, PV_COUNT(message), state->c, batch->n);
 }
 
+/* Returns the first (0) or second (1) @half of the C that compute() left for packet @i. */
 static uint64_t half_of_c(const struct pv_batch *batch, size_t i, size_t half)
 {
 	return pv_load(((const struct state *)batch->state)->c[i].bytes + half * TAG_LEN, TAG_LEN);
@@ -187,6 +191,7 @@ static void originate(struct pv_worker *worker, struct pv_batch *batch)
 	}
 }
 
+/* Checks that packet @i has the fixed part of the header, and a current stamp and epoch. */
 static enum pv_verdict check_front(struct pv_batch *batch, struct pv_window window, size_t i)
 {
 	if (batch->packet[i]->len < sizeof(struct header))
@@ -194,6 +199,7 @@ static enum pv_verdict check_front(struct pv_batch *batch, struct pv_window wind
 	return pv_batch_check_time(batch, window, i, &header_of(batch, i)->stamp);
 }
 
+/* Checks a packet's length, hop index and ingress link against its session. */
 static enum pv_verdict check_leg(struct pv_packet *packet, const struct leg *leg)
 {
 	if (!pv_packet_fit(packet, packet->session->header_len))
@@ -201,6 +207,7 @@ static enum pv_verdict check_leg(struct pv_packet *packet, const struct leg *leg
 	return pv_hop_position_check(&leg->at, packet);
 }
 
+/* Compares this node's tag, and sets the identity of packet @i for the replay filter. */
 static enum pv_verdict check_tag(struct pv_batch *batch, size_t i)
 {
 	const struct header *header = header_of(batch, i);

@@ -1,5 +1,8 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* The Atomos protocols at work: ranges, keys, one-time pairs, and their share of a live worker. */
+/*
+ * Tests both Atomos protocols at work: range checks, keys, the pool of one-time pairs, and the
+ * share of a live worker's time that they take.
+ */
 #include <stdlib.h>
 
 #include "tests/unit/support/stream.h"
@@ -15,6 +18,7 @@
 #define U (SIGMA + SIGMA_LEN)
 #define U_LEN 63
 
+/* Returns the verdict of the next node on a copy of @wire that has @value at offset @at. */
 static enum pv_verdict with_byte(struct rig *rig, struct wire wire, size_t at, uint8_t value)
 {
 	wire.bytes[at] = value;
@@ -47,7 +51,7 @@ static void numbers_out_of_range_are_dropped_by_name(void **state)
 	rig_down(&rig);
 }
 
-static void so_are_a_signature_past_its_modulus_and_stray_bits(void **state)
+static void a_signature_past_its_modulus_or_a_stray_bit_is_out_of_range(void **state)
 {
 	const size_t b = FRONT_LEN + 256 + 32;
 	struct pv_grants grants;
@@ -183,7 +187,7 @@ static void a_rekey_under_traffic_loses_nothing(void **state)
 	rig_down(&rig);
 }
 
-/* Returns how many turns it took. */
+/* Polls an idle worker until it has no work left. Returns how many turns that took. */
 static size_t leave_idle(const struct rig *rig, struct pv_worker *worker)
 {
 	struct pv_packet packets[PV_BURST];
@@ -223,7 +227,7 @@ static int compare_u(const void *a, const void *b)
 	return memcmp(a, b, U_LEN);
 }
 
-/* What leaves the source has its u in the open. A new worker stands for a restart, too. */
+/* A packet from the source shows that node's u. A new worker also stands for a restart. */
 static void no_pair_is_used_twice_by_any_worker(void **state)
 {
 	enum {
@@ -326,7 +330,7 @@ int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(numbers_out_of_range_are_dropped_by_name),
-		cmocka_unit_test(so_are_a_signature_past_its_modulus_and_stray_bits),
+		cmocka_unit_test(a_signature_past_its_modulus_or_a_stray_bit_is_out_of_range),
 		cmocka_unit_test(a_packet_must_fit_a_session_of_the_node),
 		cmocka_unit_test(atomos_runs_only_where_forgeable_protocols_are_allowed),
 		cmocka_unit_test(a_public_key_needs_its_nodes_signature_for_this_epoch),

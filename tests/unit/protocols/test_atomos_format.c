@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /*
- * The proofs of both Atomos protocols against docs/reference/atomos.md, checked here from public
- * values and with OpenSSL's plainest calls. The same values then serve to forge one.
+ * Tests the proofs of both Atomos protocols against docs/reference/atomos.md, from public values
+ * and with OpenSSL's plainest calls. The same values then serve to forge a proof of atomos.
  */
 #include <openssl/evp.h>
 #include <openssl/sha.h>
@@ -46,6 +46,7 @@ static BIGNUM *word(const struct public *known, uint64_t value)
 	return out;
 }
 
+/* Fills @known with the public keys that the rig's nodes grant. */
 static void learn(struct public *known, const struct rig *rig)
 {
 	known->ctx = BN_CTX_new();
@@ -111,7 +112,9 @@ static BIGNUM *hash_of(const struct public *known, const struct wire *wire)
 	return number(known, digest, 20);
 }
 
-/* g^delta times the keys of the nodes before @hop, and the sum of their identifiers. */
+/*
+ * Returns g^delta times the keys of the nodes before @hop, and gives the sum of their identifiers.
+ */
 static BIGNUM *expected(const struct public *known, unsigned int hop, uint64_t *sum)
 {
 	BIGNUM *product = word(known, 1);
@@ -295,7 +298,7 @@ static void mask_s(const struct public *known, struct wire *wire)
 	s[0] &= 0x7f;
 }
 
-/* Takes node @i's signature off. Anyone can. */
+/* Takes node @i's signature off a proof, which needs only its public key. */
 static void undo(struct public *known, struct wire *wire, unsigned int i)
 {
 	uint8_t *s = wire->bytes + FRONT_LEN;
@@ -343,7 +346,7 @@ static void undoing_each_signature_gives_the_proof_before_it(void **state)
 	}
 }
 
-/* A packet that the source never sent, for the destination, with no proof yet. */
+/* Returns a packet for the destination that the source never sent. It has no proof yet. */
 static struct wire make_up(const struct public *known, const struct rig *rig, size_t proof_len)
 {
 	static const char text[] = "this crossed no router";
@@ -403,7 +406,7 @@ static void assert_refused(struct rig *rig, unsigned int hop, struct wire wire)
 	assert_true(verdict == PV_DROP_BAD_PROOF || verdict == PV_DROP_OUT_OF_RANGE);
 }
 
-static void the_same_party_gets_nothing_past_atomos_sas(void **state)
+static void a_forger_gets_nothing_past_atomos_sas(void **state)
 {
 	static struct public known;
 	struct wire seen, wire;
@@ -416,14 +419,14 @@ static void the_same_party_gets_nothing_past_atomos_sas(void **state)
 	seen = rig_send(&rig);
 	rig_advance(&rig, &seen, 1, HOPS);
 
-	/* It takes a real proof, and peels it for each earlier node. */
+	/* The forger takes a real proof, and peels it for each earlier node. */
 	wire = make_up(&known, &rig, 292);
 	for (unsigned int hop = HOPS; hop > 0; hop--) {
 		memcpy(wire.bytes + FRONT_LEN, seen.bytes + FRONT_LEN, 292);
 		assert_refused(&rig, hop, wire);
 		undo(&known, &seen, hop - 1);
 	}
-	/* It chooses s, the roots that it knows among them, and solves for t. */
+	/* The forger chooses s, also among the roots that it knows, and solves for t. */
 	for (unsigned int attempt = 0; attempt < 100; attempt++) {
 		uint8_t *s = wire.bytes + FRONT_LEN;
 
@@ -435,7 +438,7 @@ static void the_same_party_gets_nothing_past_atomos_sas(void **state)
 		for (unsigned int hop = 1; hop <= HOPS; hop++)
 			assert_refused(&rig, hop, wire);
 	}
-	/* It does every step of signing but the private one. */
+	/* The forger does every step of signing but the private one. */
 	memset(wire.bytes + FRONT_LEN, 0, 292);
 	for (unsigned int i = 0; i < HOPS; i++) {
 		hash_into_t(&known, &wire, i);
@@ -455,7 +458,7 @@ int main(void)
 		cmocka_unit_test(sizes_are_those_of_tables_ii_and_iii_on_any_path),
 		cmocka_unit_test(undoing_each_signature_gives_the_proof_before_it),
 		cmocka_unit_test(anyone_can_forge_an_atomos_proof),
-		cmocka_unit_test(the_same_party_gets_nothing_past_atomos_sas),
+		cmocka_unit_test(a_forger_gets_nothing_past_atomos_sas),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);

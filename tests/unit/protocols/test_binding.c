@@ -1,5 +1,8 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* What a dishonest source gets away with under "binding: paper", and not under "binding: full". */
+/*
+ * Tests the binding option: the tricks of a dishonest source that pass under "binding: paper" must
+ * fail under "binding: full".
+ */
 #include "config/options.h"
 #include "protocols/opt/wire.h"
 #include "tests/unit/support/rig.h"
@@ -27,7 +30,7 @@ static void rig_up_lenient(struct rig *rig, const char *protocol, unsigned int h
 			(struct pv_options){ 0 };
 }
 
-/* The key K_1, which r1 grants to the source. */
+/* Returns K_1, the key that r1 grants to the source. */
 static struct pv_block key_for_r1(struct rig *rig)
 {
 	struct pv_grants grants;
@@ -254,7 +257,7 @@ static void a_node_can_demand_the_full_binding(void **state)
 					 0);
 			assert_int_equal(pv_lab_nodes_connect(&rig.nodes, &error), -EPERM);
 			assert_non_null(strstr(error.message, "binding: full"));
-			/* The session that it has granted before carries nothing any more. */
+			/* The session that the node granted earlier no longer carries packets. */
 			fate = rig_travel(&rig, &wire, 1);
 			assert_int_equal(fate.hop, hop);
 			assert_verdict(fate.verdict, PV_DROP_REFUSED);

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* What is particular to EPIC: path authorization, insiders, and the two modes. */
+/* Tests what is particular to EPIC: path authorization, dishonest nodes, and soft and hard mode. */
 #include "protocols/epic/wire.h"
 #include "tests/unit/support/rig.h"
 
@@ -92,7 +92,7 @@ static void an_expired_hop_is_refused(void **state)
 		assert_int_equal(fate.hop, 2);
 		assert_verdict(fate.verdict, PV_DROP_HOP_EXPIRED);
 
-		/* Nor can anyone put the expiry off. */
+		/* Nobody can postpone the expiry either. */
 		pv_put16(&hop_of(&wire, level, 2)->info.expiry, UINT16_MAX);
 		fate.verdict = rig_at(&rig, 2, &wire);
 		assert_true(fate.verdict == PV_DROP_BAD_PATH || fate.verdict == PV_DROP_BAD_PROOF);
@@ -156,7 +156,7 @@ static void the_destination_takes_only_sessions_that_it_granted(void **state)
 	}
 }
 
-/* The routers have authorized another way to the same last link, but not for this session. */
+/* The routers have authorized another route to the same last link, but not for this session. */
 static void the_destination_takes_only_the_path_that_it_granted(void **state)
 {
 	(void)state;
@@ -200,7 +200,7 @@ static void in_soft_mode_the_source_learns_which_hop_is_missing(void **state)
 	rig_down(&rig);
 }
 
-/* So a count by hop is no evidence against that hop. It takes no key to spoil a mark. */
+/* Spoiling a mark takes no key, so a count by hop is no evidence against that hop. */
 static void a_later_router_can_frame_an_honest_one(void **state)
 {
 	(void)state;

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /*
- * EPIC's bytes against docs/reference/epic.md and the paper. This file uses none of the protocol's
- * code: it takes the nodes' root keys and computes every field with OpenSSL.
+ * Tests EPIC's bytes against docs/reference/epic.md and the paper. This file uses none of the
+ * protocol's code: it takes the nodes' root keys and computes every field with OpenSSL.
  */
 #include "tests/unit/support/rig.h"
 
@@ -10,7 +10,7 @@
 #define PATH_AT 32
 #define HOPS_AT 52
 
-/* @path points to SRC, and @field to the hop field. */
+/* Computes a hop's authenticator σ. @path points to SRC, and @field to the hop field. */
 static struct pv_block sigma(struct rig *rig, unsigned int hop, const uint8_t *path,
 			     const uint8_t *field, size_t field_len, size_t segment_len)
 {
@@ -30,7 +30,7 @@ static struct pv_block node_key(struct rig *rig, unsigned int hop, const uint8_t
 	return reference_blocks(reference_epoch_key(rig, hop, 1), &input, 1);
 }
 
-/* C_i, at L2 and up. */
+/* Computes C_i, at L2 and up. */
 static struct pv_block c_of(struct rig *rig, unsigned int hop, const uint8_t *header)
 {
 	const uint8_t *path = header + PATH_AT;
@@ -153,7 +153,7 @@ static void the_end_proof_covers_the_final_header_and_the_payload(void **state)
 	}
 }
 
-static void table_5(void **state)
+static void the_proofs_change_as_in_table_5(void **state)
 {
 	/* For V_i after each of H_S, A_1 ... A_4, its terms: "31" is C_3^[1]. */
 	static const char *const params[HOPS][HOPS + 1] = {
@@ -224,7 +224,7 @@ int main(void)
 		cmocka_unit_test(l0_carries_its_authenticators),
 		cmocka_unit_test(l1_keys_its_proofs_with_the_authenticators),
 		cmocka_unit_test(the_end_proof_covers_the_final_header_and_the_payload),
-		cmocka_unit_test(table_5),
+		cmocka_unit_test(the_proofs_change_as_in_table_5),
 		cmocka_unit_test(l4_masks_at_five_distances),
 	};
 

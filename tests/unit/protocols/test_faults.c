@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /*
- * What each protocol catches, and what all must do. The table is that of
- * docs/first-steps/protocols.md.
+ * Tests which node catches each fault in each protocol, against the table in
+ * docs/first-steps/protocols.md, and the behavior that all protocols must share.
  *
  *   src ===== r1 ==x== r2 ===== r3 ===== r4 ===== dst
  *
@@ -90,7 +90,7 @@ static struct wire forge(struct rig *rig)
 	return wire;
 }
 
-/* Sets @next to the first node that sees the fault. */
+/* Sends a packet with @fault and returns its fate. Sets @next to the first node that sees it. */
 static struct fate commit_fault(struct rig *rig, enum fault fault, unsigned int *next)
 {
 	struct wire wire = fault == FORGED ? forge(rig) : rig_send(rig), copy;
@@ -314,7 +314,7 @@ static void no_packet_passes_as_another_protocol(void **state)
 	rig_down(&rig);
 }
 
-/* Packet i enters the chain at node 4 - i % 4. */
+/* Gives node @hop one burst of the packets that cross it. Packet i enters at node 4 - i % 4. */
 static void pass_those_that_cross(struct rig *rig, unsigned int hop, struct wire *wires)
 {
 	static struct wire some[PV_BURST];
@@ -344,7 +344,7 @@ static void one_gateway_mixes_path_lengths_in_a_burst(void **state)
 		struct pv_lab_nodes whole;
 		struct rig rig;
 
-		/* Sessions over the last 0 to 3 routers of one chain. */
+		/* The sessions cross the last 0 to 3 routers of one path. */
 		rig_nodes(&rig, table[p].protocol, 4);
 		whole = rig.nodes;
 		for (unsigned int hops = 1; hops <= 4; hops++) {

@@ -1,5 +1,8 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* ICING's consent, and its slow path. test_icing_errors.c has the error packets. */
+/*
+ * Tests ICING's consent, delegation, revocation and caches, and the packets that wait for keys.
+ * test_icing_errors.c tests the error packets.
+ */
 #include <stdlib.h>
 
 #include "protocols/icing/wire.h"
@@ -75,7 +78,7 @@ static void a_delegate_cannot_mint_outside_its_prefix(void **state)
 		delegation = delegate(&rig, 0x80000000, 16);
 		stand_in_for_r1(&rig, delegation);
 		assert_int_equal(connect_in_block(&rig, 0x8001), -EPERM);
-		/* Nor does it help to lie to its own program. */
+		/* A delegate also gains nothing by lying to its own program. */
 		delegation->prefix = claims[i];
 		assert_int_equal(connect_in_block(&rig, 0x8001), 0);
 		assert_verdict(send_on(&rig, 0).verdict, PV_DROP_BAD_HARDENER);
@@ -214,7 +217,7 @@ static void keys_are_made_once(void **state)
 	rig_down(&rig);
 }
 
-static void a_remembered_path_does_not_stand_in_for_a_changed_one(void **state)
+static void a_cached_path_does_not_stand_in_for_a_changed_one(void **state)
 {
 	struct wire whole;
 	struct rig rig;
@@ -244,7 +247,7 @@ static void a_node_that_the_network_lacks_is_named(void **state)
 	rig_down(&rig);
 }
 
-/* Far below what a user may choose. */
+/* Makes the key caches far smaller than a user may choose. */
 static void shrink_caches(struct rig *rig)
 {
 	const struct pv_protocol *icing = rig->lab.protocol;
@@ -274,7 +277,10 @@ static void full_caches_evict_and_count(void **state)
 	rig_down(&rig);
 }
 
-/* Polls r1 dry. Counts the packets by verdict, and takes the forwarded ones to the destination. */
+/*
+ * Polls r1 until it has nothing left. Counts the packets by verdict, and takes the forwarded ones
+ * to the destination.
+ */
 static void drain(struct rig *rig, bool flush, unsigned int count[PV_DROP_REFUSED + 1])
 {
 	struct pv_packet packets[PV_BURST];
@@ -364,7 +370,7 @@ int main(void)
 		cmocka_unit_test(a_spliced_path_is_refused),
 		cmocka_unit_test(a_wrong_hardener_causes_no_x25519_work_and_fills_no_cache),
 		cmocka_unit_test(keys_are_made_once),
-		cmocka_unit_test(a_remembered_path_does_not_stand_in_for_a_changed_one),
+		cmocka_unit_test(a_cached_path_does_not_stand_in_for_a_changed_one),
 		cmocka_unit_test(a_node_that_the_network_lacks_is_named),
 		cmocka_unit_test(full_caches_evict_and_count),
 		cmocka_unit_test(packets_wait_for_keys_in_a_bounded_queue),

@@ -1,5 +1,7 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* ICING's error packets. */
+/*
+ * Tests ICING's error packets: their causes, their path back to the source, and their rate limit.
+ */
 #include "protocols/icing/wire.h"
 #include "tests/unit/support/rig.h"
 
@@ -86,7 +88,7 @@ static void a_node_carries_no_error_for_a_packet_that_it_never_forwarded(void **
 	fate = rig_travel_back(&rig, &wire, 2);
 	assert_int_equal(fate.hop, 2);
 	assert_verdict(fate.verdict, PV_DROP_BAD_PROOF);
-	/* And an error causes no error. */
+	/* An error never causes another error. */
 	assert_int_equal(rig_poll(&rig, 2, true, NULL, 0), 0);
 	rig_down(&rig);
 }

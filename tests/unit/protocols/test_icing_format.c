@@ -1,6 +1,8 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* ICING's bytes against docs/reference/icing.md and the paper, with none of the protocol's own
- * code. */
+/*
+ * Tests ICING's bytes against docs/reference/icing.md and the paper, with none of the protocol's
+ * own code.
+ */
 #include <openssl/evp.h>
 
 #include "tests/unit/support/rig.h"

@@ -1,5 +1,7 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* No router sends a packet back by the link that it came on, and longer cycles end. */
+/*
+ * Tests that no router sends a packet back by the link that it came on, and that longer loops end.
+ */
 #include "protocols/opt/wire.h"
 #include "tests/unit/support/rig.h"
 

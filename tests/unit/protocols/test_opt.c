@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* What is particular to the OPT family: collusion, audits, short OVs and payload checks. */
+/* Tests what is particular to the OPT family: collusion, audits, short OVs and payload checks. */
 #include <stdlib.h>
 #include <unistd.h>
 
@@ -8,6 +8,7 @@
 #include "tests/unit/support/rig.h"
 #include "util/memory.h"
 
+/* Returns every node's grant for the first leg from the source to the destination. */
 static struct pv_grants forward_grants(struct rig *rig)
 {
 	struct pv_grants grants;
@@ -235,7 +236,7 @@ static void adaptive_checking_converges_on_the_link_that_alters(void **state)
 	rig_down(&rig);
 }
 
-/* The share of packets that a router would check on a link, in 64ths. */
+/* Returns the share of packets that a router would check on a link, in 64ths. */
 static unsigned int share(const struct pv_payload_check *check, uint16_t interface)
 {
 	struct pv_packet packet = { .interface = interface };

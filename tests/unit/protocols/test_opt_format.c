@@ -1,5 +1,8 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* OPT's bytes against docs/reference/opt.md and the paper, with none of the protocol's own code. */
+/*
+ * Tests OPT's bytes against docs/reference/opt.md and the paper, with none of the protocol's own
+ * code.
+ */
 #include <openssl/evp.h>
 
 #include "tests/unit/support/rig.h"
@@ -8,7 +11,9 @@
 
 static void header_sizes_are_the_papers_and_our_extras(void **state)
 {
-	/* Figures 3 and 4 and §5.3.1, as fixed + n * per_hop. Only OPT has a timestamp, of 4 bytes.
+	/*
+	 * The sizes of Figures 3 and 4 and §5.3.1, as fixed + n * per_hop. Only OPT has a
+	 * timestamp, of 4 bytes.
 	 */
 	static const struct {
 		const char *protocol;
@@ -183,7 +188,8 @@ static void the_session_id_is_the_hash_that_the_manual_gives(void **state)
 		pv_put64((pv_be64 *)at + 2, (1 - hop) * PV_LAB_EAST);
 		memcpy(at + 24, &rig.nodes.node[hop]->identity.public_key, 64);
 	}
-	pv_put64((pv_be64 *)at, 1); /* ov_bytes is the second option; payload_check is no path's */
+	pv_put64((pv_be64 *)at,
+		 1); /* ov_bytes is the second option; payload_check is not a path's option */
 	pv_put64((pv_be64 *)at + 1, 4);
 	EVP_Digest(text, (size_t)(at + 16 - text), text, NULL, EVP_sha256(), NULL);
 	pv_put64((pv_be64 *)(text + 32), 22000);

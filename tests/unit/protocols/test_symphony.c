@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* Symphony's groups: how they form, come together again, and fall. */
+/* Tests how Symphony's groups are formed, reassembled, verified, dropped and regrouped. */
 #include "protocols/symphony/grid.h"
 #include "tests/unit/support/stream.h"
 
@@ -28,7 +28,7 @@ static struct symphony_front *front(struct test *test, size_t i)
 	return (struct symphony_front *)test->stream.wires[i].bytes;
 }
 
-/* Makes the stream the packets from 0, as they leave the source. */
+/* Fills the stream with packets numbered from 0, as they leave the source. */
 static void send_packets(struct test *test, uint32_t count)
 {
 	test->stream.n = test->stream.verdicts[PV_DELIVER] = 0;
@@ -47,7 +47,8 @@ static void a_lone_packet_waits_for_the_flush_timer_and_nothing_else(void **stat
 		stream_send(&t.rig, &t.stream, 0, 0, 0, 1);
 		assert_int_equal(pv_worker_due(rig_worker(&t.rig, 0)), t.rig.now_ns + FLUSH_NS);
 		t.rig.now_ns += FLUSH_NS - 1;
-		stream_send(&t.rig, &t.stream, 0, 0, 1, 1); /* company does not restart the timer */
+		stream_send(&t.rig, &t.stream, 0, 0, 1,
+			    1); /* a second packet does not restart the timer */
 		assert_int_equal(t.stream.n, 0);
 		t.rig.now_ns++;
 		stream_poll(&t.rig, &t.stream, 0, STREAM_POLL);
@@ -175,8 +176,8 @@ static void two_workers_never_share_a_group_tag(void **state)
 	rig_down(&rig);
 }
 
-/* Its groups of three are not sizes of ours, so this drives the grid itself. */
-static void the_papers_table_iii(void **state)
+/* The table has groups of three, which no path can have, so this test drives the grid itself. */
+static void the_grid_follows_the_papers_table_iii(void **state)
 {
 	static const struct {
 		char name;
@@ -579,7 +580,7 @@ int main(void)
 		cmocka_unit_test(a_group_has_one_lane_and_a_flow_keeps_its_order),
 		cmocka_unit_test(a_source_with_too_many_lanes_closes_the_oldest),
 		cmocka_unit_test(two_workers_never_share_a_group_tag),
-		cmocka_unit_test(the_papers_table_iii),
+		cmocka_unit_test(the_grid_follows_the_papers_table_iii),
 		cmocka_unit_test(bytes_cannot_move_between_the_packets_of_a_group),
 		cmocka_unit_test(no_byte_of_a_packet_can_change_unnoticed),
 		cmocka_unit_test(a_whole_group_meets_the_fate_of_its_proof),

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /*
- * Symphony's bytes against docs/reference/symphony.md, made here with OpenSSL alone. The same code
- * then plays a dishonest router.
+ * Tests Symphony's bytes against docs/reference/symphony.md, by making them with OpenSSL alone. The
+ * same code then plays a dishonest router.
  */
 #include <openssl/sha.h>
 
@@ -27,7 +27,7 @@ static bool regroups(const struct rig *rig)
 	return rig->lab.protocol->id == 13;
 }
 
-/* K_i, or the key that stands in for it. */
+/* Returns K_i, or the pairwise key that replaces it when a router forms the group. */
 static struct pv_block key_of(const struct rig *rig, const struct group *group, unsigned int former,
 			      unsigned int i)
 {
@@ -39,7 +39,10 @@ static struct pv_block key_of(const struct rig *rig, const struct group *group, 
 				input, 2);
 }
 
-/* Delta inside the layers of the nodes in @order, which ends with 0 and has the innermost first. */
+/*
+ * Writes delta inside the layers of the nodes in @order, which has the innermost first and ends
+ * with 0.
+ */
 static void write_epsilon(const struct rig *rig, struct group *group, size_t k,
 			  const unsigned int *order)
 {
@@ -96,7 +99,7 @@ static struct proofs prove(const struct rig *rig, const struct group *group)
 	return out;
 }
 
-/* Packet @k as it comes to node @hop. */
+/* Builds packet @k of a group as it arrives at node @hop. */
 static struct wire packet_of(const struct rig *rig, const struct group *group, size_t k,
 			     unsigned int hop)
 {
@@ -187,7 +190,7 @@ static void every_byte_on_every_link_is_as_documented(void **state)
 	stream_free(&stream);
 }
 
-static void so_is_a_group_that_a_router_has_formed(void **state)
+static void a_group_that_a_router_has_formed_is_as_documented(void **state)
 {
 	struct stream stream = stream_new();
 	struct rig rig;
@@ -284,7 +287,7 @@ static void only_the_destination_catches_a_dishonest_router(void **state)
 	write_epsilon(&rig, &group, 0, (const unsigned int[]){ 3, 4, 0 });
 	assert_verdict(fate_from_r2(&rig, &group), PV_DROP_BAD_END_PROOF);
 
-	/* It makes up a packet, changes one, or makes an old one look new. */
+	/* r2 makes up a packet, changes one, or makes an old one look new. */
 	memset(group.tails[0] + 8, 0x55, 16);
 	assert_verdict(fate_from_r2(&rig, &group), PV_DROP_BAD_END_PROOF);
 	write_epsilon(&rig, &group, 0, honest);
@@ -295,7 +298,7 @@ static void only_the_destination_catches_a_dishonest_router(void **state)
 	assert_verdict(fate_from_r2(&rig, &group), PV_DROP_BAD_END_PROOF);
 	group.tails[0][7] ^= 0x40;
 
-	/* It sends the real packet, and then again in new groups. */
+	/* r2 sends the real packet, and then sends it again in new groups. */
 	assert_verdict(fate_from_r2(&rig, &group), PV_DELIVER);
 	assert_verdict(fate_from_r2(&rig, &group), PV_DROP_REPLAYED);
 	rig.now_ns += 3 * PV_NS_PER_S;
@@ -307,7 +310,7 @@ int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(every_byte_on_every_link_is_as_documented),
-		cmocka_unit_test(so_is_a_group_that_a_router_has_formed),
+		cmocka_unit_test(a_group_that_a_router_has_formed_is_as_documented),
 		cmocka_unit_test(sizes_are_those_of_table_v),
 		cmocka_unit_test(only_the_destination_catches_a_dishonest_router),
 	};

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* Symphony on links that lose, reorder, repeat and flood. Every run has a fixed seed. */
+/* Tests Symphony on links that lose, reorder, repeat and flood. Every run has a fixed seed. */
 #include <malloc.h>
 #include <math.h>
 
@@ -20,6 +20,7 @@ static const struct symphony_front *front_of(const struct wire *wire)
 	return (const struct symphony_front *)wire->bytes;
 }
 
+/* Returns the serial number at the start of a packet's payload. */
 static uint32_t number_inside(const struct wire *wire)
 {
 	uint32_t number;
@@ -38,7 +39,7 @@ static size_t dropped(const struct stream *stream)
 	return total;
 }
 
-/* Trains of any length, on any session and flow. Returns how many packets that makes. */
+/* Sends trains of random length, on random sessions and flows. Returns the number of packets. */
 static uint32_t send_medley(struct rig *rig, struct stream *stream, uint64_t *seed)
 {
 	uint32_t count = 0;
@@ -132,7 +133,7 @@ static void every_complete_group_is_delivered_once_and_nothing_else(void **state
 		check_medley("symphony", seed);
 }
 
-static void with_regrouping_so_is_every_packet_that_can_be_verified(void **state)
+static void regrouping_delivers_every_packet_that_can_be_verified(void **state)
 {
 	(void)state;
 	for (uint64_t seed = 0; seed < 60; seed++)
@@ -144,7 +145,7 @@ static void with_regrouping_so_is_every_packet_that_can_be_verified(void **state
 
 struct outcome {
 	double of_sent;	   /* the share that was delivered */
-	double of_arrived; /* the same, of those that no link lost */
+	double of_arrived; /* the share delivered of those that no link lost */
 	uint64_t regrouped[3];
 };
 
@@ -241,7 +242,7 @@ static void symphony_pr_delivers_nearly_all_that_arrives(void **state)
 	}
 }
 
-/* All but one packet of ever new groups, as anyone who has seen one can send. */
+/* Sends all but one packet of ever new groups, as anyone who has seen one packet can. */
 static void flood(struct rig *rig, struct stream *stream, const struct wire *group, uint32_t *tag)
 {
 	for (stream->n = 0; stream->n + 15 <= STREAM_MAX; ++*tag) {
@@ -355,7 +356,7 @@ int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(every_complete_group_is_delivered_once_and_nothing_else),
-		cmocka_unit_test(with_regrouping_so_is_every_packet_that_can_be_verified),
+		cmocka_unit_test(regrouping_delivers_every_packet_that_can_be_verified),
 		cmocka_unit_test(loss_costs_symphony_what_table_viii_says),
 		cmocka_unit_test(symphony_pr_delivers_nearly_all_that_arrives),
 		cmocka_unit_test(a_flood_stays_within_its_share_and_harms_no_other_session),
