@@ -10,7 +10,7 @@ import pytest
 import vectors
 from harness import PROTOCOLS, run, udp_frames
 from kept import RELEASES, copy_of
-from manual import PAGES, blocks, listed, own_commands, rows, section, spans, text_of
+from manual import CONTENTS, PAGES, blocks, listed, own_commands, rows, section, spans, text_of
 from namespaces import set_devices, start_node, stop_node
 from pathval.model import Node
 from pathval.model.crypto import mac, sha256
@@ -173,8 +173,18 @@ def test_every_protocol_is_described():
         assert [p for p in PROTOCOLS if f"`{p}`" not in text_of(page)] == []
 
 
-def test_the_readme_shows_the_demos_real_output():
-    assert run("pvctl", "demo").stdout in text_of("README.md")
+def test_the_quick_start_shows_the_demos_real_output_and_the_readme_a_part_of_it():
+    output = run("pvctl", "demo").stdout
+    assert output in blocks("quick-start.md", "text")
+    (excerpt,) = blocks("README.md", "text")
+    lines = iter(output.splitlines())
+    assert [line for line in excerpt.splitlines() if line not in lines] == []
+
+
+def test_the_contents_list_every_page():
+    targets = re.findall(r"^\| \[.*?\]\((.*?)\)", CONTENTS.read_text(), re.MULTILINE)
+    pages = set(CONTENTS.parent.rglob("*.md")) - {CONTENTS}
+    assert sorted(CONTENTS.parent / target for target in targets) == sorted(pages)
 
 
 @pytest.mark.parametrize("page", PAGES.values(), ids=PAGES)

@@ -73,11 +73,17 @@ def a_running_lab_with_audits(folder, sandbox):
     return LAB
 
 
+def a_running_lab(folder, sandbox):
+    sandbox.netlab("up", "--protocol", "epic-l3", "--hops", 3)
+    return folder
+
+
 # What a page's commands take for granted. Each returns the folder to run them in.
 SCENES = {
     "icing.md": lambda folder, sandbox: Lab(folder, "icing").folder,
     "inspecting.md": a_capture_of_a_link,
     "opt.md": a_running_lab_with_audits,
+    "quick-start.md": a_running_lab,
     "watching.md": a_running_firewall,
 }
 

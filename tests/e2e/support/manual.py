@@ -8,7 +8,8 @@ from harness import ROOT
 from offered import NODES, WITH_COMMANDS
 
 _FILES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
-PAGES = {path.name: path for path in _FILES}
+CONTENTS = ROOT / "docs/README.md"
+PAGES = {"docs/README.md" if path == CONTENTS else path.name: path for path in _FILES}
 assert len(PAGES) == len(_FILES), "the tests name a page without its folder, so names must differ"
 WRAPPERS = re.compile(r"^(sudo |\w+=\S+ |ip netns exec \S+ |taskset -c \S+ |build/)+")
 BLOCK = re.compile(r"^ *```(\w*)\n(.*?)^ *```$", re.DOTALL | re.MULTILINE)
