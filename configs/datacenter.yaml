@@ -5,6 +5,7 @@ role: destination
 network: network.yaml
 key_file: datacenter.key
 
+# This gateway accepts a path if one of these rules allows it.
 policy:
   - protocols: [opt-ext]
     sources: [office]
@@ -13,15 +14,15 @@ policy:
     sources: [office]
     must_avoid: [firewall]
 
-# The office chooses its paths' options. Without this it could choose a weaker proof.
+# The office chooses its paths' options. Without this setting, it could choose a weaker proof.
 options:
   binding: full
 
 peers:
   - name: office
-    # The source addresses that its packets may have. Packets to them go back to it.
+    # The office's packets must come from these addresses, and replies to them go to the office.
     prefixes: [192.0.2.0/24, "2001:db8:1::/48"]
-    # Which of its paths the replies take.
+    # Replies take the office's path of this name.
     return_path: inspected
 
 ports:

@@ -10,14 +10,15 @@ policy:
   - protocols: [opt-ext, icing]
     sources: [office]
 
-# Without this, someone on both sides of this router could show it a harmless payload.
+# Check each payload against the hash in its header. Otherwise an attacker on both sides of this
+# router could show it a harmless payload, and put the real one back afterwards.
 options:
   payload_check: always
 
-# The replay filter takes about 26 bytes for each packet a second.
+# The packets a second that the replay filter is sized for. Each takes about 26 bytes of memory.
 replay_rate: 2000000
 
-# A worker on each of these CPUs, and counters for Prometheus on loopback.
+# Run a worker on each of these CPUs, and serve Prometheus on this port of the loopback address.
 cores: 2-3
 metrics: 9253
 

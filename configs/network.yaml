@@ -3,20 +3,20 @@
 #   office ===== firewall ===== transit ===== datacenter
 #      \___________________________/
 #
-# docs/reference/configuration.md describes every setting.
+# pathval.yaml(5) and docs/reference/configuration.md describe every setting.
 version: 1
 
-# All nodes must agree on these. The values are the defaults.
+# All nodes must agree on these three times. The values are the defaults.
 epoch_length: 1d  # how often working keys change
 lifetime: 2s      # how long a packet may travel
 skew: 1s          # how far two clocks may differ
 
-# No node can make a path fall back to the weaker set-up of release 0.1. Remove this line while
-# the network has nodes of that release.
+# With this setting, no node can make a path fall back to the weaker set-up of release 0.1.
+# Remove it while the network has nodes of that release.
 min_setup_version: 2
 
 nodes:
-  # Nobody has the secret halves of these keys. Put in what 'pvctl keygen' prints for each node.
+  # Nobody has the secret halves of these keys. Replace each with what 'pvctl keygen' prints.
   - name: office
     id: 1
     public_key: aojDzNdSJC/c6NlVLh90iEDu69UoQyI+gMJ+9tCZRSlngBOPzY6SjWxN4HsBu5u6SqZ1rtrq+OU7rAvNFl2yPg==
@@ -33,7 +33,7 @@ nodes:
 links:
   # A link is UDP between two IP addresses, unless it says otherwise.
   # Each node numbers its own interfaces.
-  - mtu: 9000  # of what an Ethernet frame holds; 1500 unless given
+  - mtu: 9000  # the largest payload of an Ethernet frame; the default is 1500
     ends:
       - {node: office, interface: 1, address: 198.18.1.1}
       - {node: firewall, interface: 1, address: 198.18.1.2}
@@ -47,7 +47,7 @@ links:
       - {node: transit, interface: 2, address: 198.18.3.1}
       - {node: datacenter, interface: 1, address: 198.18.3.2}
   - mtu: 9000
-    encapsulation: udp  # or ip, or ethernet with MAC addresses; 'vlan: 40' would tag it
+    encapsulation: udp  # or ip, or ethernet with MAC addresses; add 'vlan: 40' for a VLAN tag
     ends:
       - {node: office, interface: 2, address: 198.18.4.1}
       - {node: transit, interface: 3, address: 198.18.4.2}

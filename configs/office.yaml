@@ -6,29 +6,30 @@ role: source
 # File names are relative to this file.
 network: network.yaml
 key_file: office.key  # from 'pvctl keygen'
-# With no session_file, it sets up its paths in band and renews them.
+# This file names no session_file, so the gateway sets up its paths in band and renews them.
 
 # A packet takes the path with the longest prefix that matches its destination.
 paths:
   - name: inspected
     via: [firewall, transit]
     to: datacenter
-    protocol: opt-ext  # with the firewall's payload_check, proves that it saw each payload
+    protocol: opt-ext  # proves that the firewall saw each payload, given its payload_check
     options:
-      binding: full  # that proof then holds against this gateway too
+      binding: full  # makes that proof hold even if this gateway cheats
     prefixes: [198.51.100.0/24, "2001:db8:2::/48"]
   - name: bulk
     via: [transit]
     to: datacenter
     protocol: epic-l3  # proves that transit saw each header, as long as this gateway is honest
     options:
-      mode: soft  # the far end reports packets in which a hop's mark is wrong
+      mode: soft  # the data center reports each packet in which a router's mark is wrong
     prefixes: [198.51.100.128/25]
-    # For when its probes get no answer. 'inspected' has none: it must not go around the firewall.
+    # Traffic moves to the backup when this path's probes get no answer. The path 'inspected' has
+    # no backup, because its traffic must not go around the firewall.
     backups:
       - {name: detour, via: [firewall, transit], protocol: opt-ext, options: {binding: full}}
 
-# Packets that can await confirmation at once. Allow for a round trip at the full rate.
+# How many packets can await confirmation at once. Allow for a round trip at the full rate.
 confirm_store: 524288
 
 # A device is a PCI address, or the arguments of any DPDK driver.
@@ -36,10 +37,10 @@ ports:
   - {name: inside, device: "net_tap0,iface=pathval0"}
   - {name: outside, device: "0000:01:00.0"}
 
-# Links may share a port. If an IP router lies between, add its address as next_hop.
+# Links may share a port. If an IP router lies between the two nodes, add its address as next_hop.
 links:
   - {peer: firewall, port: outside}
   - {peer: transit, port: outside}
 
-# Where plain IP packets come from, and where replies go: here, the gateway's own host.
+# The LAN is where plain IP packets come from and replies go. Here it is the gateway's own host.
 lan: {port: inside}

@@ -1,4 +1,4 @@
-# A router that serves anyone, between certain neighbors and up to a date.
+# A router that carries any source's paths, but only between certain neighbors and until a date.
 version: 1
 name: transit
 role: router

@@ -4,7 +4,7 @@
 
 root=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
 
-build_tools=(build-essential meson ninja-build pkg-config)
+build_tools=(build-essential lowdown meson ninja-build pkg-config)
 build_libraries=(
 	libdpdk-dev libjansson-dev libmicrohttpd-dev libsodium-dev libssl-dev libyaml-dev zlib1g-dev
 )

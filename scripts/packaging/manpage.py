@@ -1,9 +1,11 @@
 #!/usr/bin/env python3
 # SPDX-License-Identifier: BSD-3-Clause
-"""manpage.py PROGRAM DOC-FOLDER: prints a manual page made from the program's --help.
+"""Prints a program's man page, made from the program's --help.
 
-A help text has its usage, a description, and then paragraphs: lists of options, which are
-indented, examples, and more text. A program with commands has such a text for each.
+Usage: manpage.py PROGRAM DOC-FOLDER
+
+A help text starts with the usage and a description. Each later paragraph is an indented list of
+options, an example, or more text. A program with commands has such a help text for each command.
 """
 
 import re
@@ -12,6 +14,7 @@ import sys
 from collections.abc import Iterator
 from pathlib import Path
 
+CONFIG_PAGE = "pathval.yaml"  # in section 5; config_manpage.py makes it
 PURPOSES = {
     "pv-source": "gateway that opens paths and wraps packets in proofs",
     "pv-router": "router that checks and extends proofs",
@@ -21,7 +24,7 @@ PURPOSES = {
 }
 
 
-def ask(*command: str) -> str:
+def output_of(*command: str) -> str:
     return subprocess.run(command, check=True, stdout=subprocess.PIPE, text=True).stdout
 
 
@@ -38,7 +41,10 @@ def prose(lines: list[str]) -> list[str]:
 
 
 def terms(lines: list[str]) -> Iterator[str]:
-    """Two spaces part a term from its meaning, whose later lines are indented further."""
+    """Yields a list of options as roff.
+
+    Two spaces separate an option from its meaning, whose later lines are indented further.
+    """
     for line in lines:
         if line.startswith("   "):
             yield escape(line.strip())
@@ -52,6 +58,7 @@ def heading(title: str, within_command: bool) -> list[str]:
 
 
 def sections(text: str, within_command: bool) -> Iterator[str]:
+    """Yields one help text as roff. The text of a command gets no section headings of its own."""
     first, *paragraphs = (part.splitlines() for part in text.strip().split("\n\n"))
     usage = [line for line in first if line.startswith(("Usage: ", " "))]
     yield from [] if within_command else [".SH SYNOPSIS"]
@@ -69,8 +76,8 @@ def sections(text: str, within_command: bool) -> Iterator[str]:
 
 
 def page(program: str, doc_folder: str) -> Iterator[str]:
-    name, text = Path(program).name, ask(program, "--help")
-    yield f'.TH {name.upper()} 1 "" "pathval {ask(program, "--version").split()[-1]}"'
+    name, text = Path(program).name, output_of(program, "--help")
+    yield f'.TH {name.upper()} 1 "" "pathval {output_of(program, "--version").split()[-1]}"'
     yield from (".SH NAME", f"{name} \\- {PURPOSES[name]}")
     yield from sections(text, within_command=False)
     listed = re.search(r"^Commands:\n(.*?)\n\n", text, re.MULTILINE | re.DOTALL)
@@ -78,11 +85,12 @@ def page(program: str, doc_folder: str) -> Iterator[str]:
         yield ".SH COMMANDS"
         for command in re.findall(r"^  (\S+)", listed[1], re.MULTILINE):
             yield f".SS {command}"
-            yield from sections(ask(program, command, "--help"), within_command=True)
+            yield from sections(output_of(program, command, "--help"), within_command=True)
     yield from (".SH EXIT STATUS", "0 on success, 1 on failure and 2 on wrong usage.")
     yield ".SH SEE ALSO"
-    yield ", ".join(f"\\fB{other}\\fR(1)" for other in PURPOSES if other != name)
-    yield from prose([f"The manual, with every setting of the YAML files, is in {doc_folder}."])
+    yield from (f"\\fB{other}\\fR(1)," for other in PURPOSES if other != name)
+    yield f"\\fB{CONFIG_PAGE}\\fR(5)"
+    yield from prose([f"The full manual is in {doc_folder}."])
 
 
 if __name__ == "__main__":

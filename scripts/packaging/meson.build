@@ -1,12 +1,12 @@
 # SPDX-License-Identifier: BSD-3-Clause
-# What is installed beside the programs and the library.
+# Installs the manual, man pages, examples, completions, systemd units and the dissector.
 
 root = meson.project_source_root()
 doc_dir = get_option('datadir') / 'doc/pathval'
 
 install_data(root / 'README.md', install_dir: doc_dir)
 install_subdir(root / 'docs', install_dir: doc_dir)
-# By name, because someone who has tried the examples has keys in their folder.
+# The examples are listed by name, because someone who has tried them has keys in configs/ too.
 foreach example : ['datacenter', 'firewall', 'network', 'office', 'transit']
   install_data(root / 'configs' / example + '.yaml', install_dir: doc_dir / 'configs')
 endforeach
@@ -31,6 +31,28 @@ foreach program : programs
     )
   endif
 endforeach
+
+lowdown = find_program('lowdown', required: false, native: true)
+if lowdown.found()
+  custom_target(
+    input: root / 'docs/reference/configuration.md',
+    output: 'pathval.yaml.5',
+    command: [
+      find_program('config_manpage.py'),
+      lowdown,
+      '@INPUT@',
+      get_option('prefix') / doc_dir,
+      meson.project_version(),
+    ],
+    depend_files: 'manpage.py',
+    env: {'PYTHONDONTWRITEBYTECODE': '1'}, # importing manpage.py must not write into the sources
+    capture: true,
+    install: true,
+    install_dir: get_option('mandir') / 'man5',
+  )
+else
+  message('lowdown is not installed, so the man page pathval.yaml(5) is left out')
+endif
 
 foreach role : ['source', 'router', 'destination']
   configure_file(

@@ -2,7 +2,8 @@
 # shellcheck shell=bash
 # Completion for pathval's programs. It asks them for their commands, options and protocols.
 
-# Prints what may come after the words so far, or nothing where that is a file.
+# Prints the words that may come next on the command line. Where a file name comes next it prints
+# nothing, so that the shell completes the file name.
 _pathval_words() {
 	local program=$1 current=$2 previous=$3 command=()
 

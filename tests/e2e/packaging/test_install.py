@@ -8,6 +8,7 @@ import subprocess
 
 import pytest
 from harness import BUILD, PROTOCOLS, ROOT, Lab, run
+from manual import listed, text_of
 from offered import WITH_COMMANDS
 
 pytestmark = pytest.mark.installed
@@ -126,15 +127,30 @@ def help_texts(program):
     return {"": text} | {command: run(program, command, "--help").stdout for command in commands}
 
 
+def rendered(page):
+    """Returns a man page as plain text with long lines. A warning from groff fails the test."""
+    return output_of("groff", "-man", "-ww", "-Tascii", "-P-cbou", "-rHY=0", "-rLL=999n", page)
+
+
 @pytest.mark.parametrize("program", PROGRAMS)
 def test_a_manual_page_has_every_word_of_the_help_in_order(installed, program):
-    page = installed.find(f"man1/{program}.1")
-    words = iter(
-        output_of("groff", "-man", "-ww", "-Tascii", "-P-cbou", "-rHY=0", "-rLL=999n", page).split()
-    )
+    page = rendered(installed.find(f"man1/{program}.1"))
+    assert "pathval.yaml(5)" in page.split("SEE ALSO")[1]
+    words = iter(page.split())
     headings = {"Usage:", "Example:", "Examples:"}
     for text in help_texts(program).values():
         assert [word for word in text.split() if word not in headings and word not in words] == []
+
+
+def test_the_configurations_manual_page_has_every_setting_and_word_of_the_reference(installed):
+    page = rendered(installed.find("man5/pathval.yaml.5"))
+    reference = text_of("configuration.md")
+    assert listed(reference, "Setting") - set(page.replace(",", " ").split()) == set()
+    # The man page has lists in place of tables, so it lacks the tables' headings.
+    text = re.sub(r"^\|.*\n\|---.*|\]\([^)]*\)|^```\w+", "", reference, flags=re.MULTILINE)
+    assert set(re.findall(r"\w+", text.lower())) - set(re.findall(r"\w+", page.lower())) == set()
+    assert "pathval.yaml - configuration files" in page
+    assert [mark for mark in ("`", "**", "](", "|") if mark in page] == []
 
 
 def completions(installed, line):
