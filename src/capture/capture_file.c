@@ -1,7 +1,10 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
+/*
+ * Parses pcap and pcapng record by record. The static functions that return bool return false when
+ * reading has ended, and leave the reason in the struct pv_capture_file.
+ */
 #include <inttypes.h>
 #include <stdlib.h>
-#include <string.h>
 
 #include "capture/capture_file.h"
 #include "capture/gzip_stream.h"
@@ -27,7 +30,7 @@
 #define OPTION_OFFSET 14
 #define RESOLUTION_BINARY 0x80
 
-/* A pcap has one. */
+/* An interface on which packets were captured. A pcap file has exactly one. */
 struct interface {
 	uint64_t ticks_each_s;
 	int64_t offset_s;
@@ -45,15 +48,16 @@ struct pv_capture_file {
 	uint8_t *block;
 	size_t block_size;
 
-	uint64_t records;
-	uint64_t time_ns; /* of the last */
+	uint64_t records; /* how many have been read */
+	uint64_t time_ns; /* of the last record */
 	bool ended;
-	bool cut;
-	const char *damage;
-	bool unknown; /* whether a record has had such a link type, and the last of those */
+	bool cut;	    /* the file ends in the middle of a record */
+	const char *damage; /* why reading cannot go on, or NULL */
+	bool unknown; /* a record had an unknown link type; unknown_type is the last such type */
 	uint16_t unknown_type;
 };
 
+/* Returns the number in @len @bytes, in the file's byte order. */
 static uint64_t number(const struct pv_capture_file *file, const uint8_t *bytes, size_t len)
 {
 	uint64_t value = 0;
@@ -63,13 +67,14 @@ static uint64_t number(const struct pv_capture_file *file, const uint8_t *bytes,
 	return value;
 }
 
-/* Sets the byte order in which @bytes are @magic. Returns false if there is none. */
+/* Sets the file's byte order to that in which @bytes are @magic. Returns false if neither fits. */
 static bool take_order(struct pv_capture_file *file, const uint8_t *bytes, uint32_t magic)
 {
 	file->big_endian = bytes[0] == magic >> 24;
 	return number(file, bytes, 4) == magic;
 }
 
+/* Ends the reading because of @damage, and returns false. */
 static bool damaged(struct pv_capture_file *file, const char *damage)
 {
 	file->damage = damage;
@@ -77,7 +82,7 @@ static bool damaged(struct pv_capture_file *file, const char *damage)
 	return false;
 }
 
-/* The file may end before these bytes if they are the @first of a record. */
+/* Reads @len bytes. The file counts as cut if it ends here, unless they are a record's @first. */
 static bool fetch(struct pv_capture_file *file, void *out, size_t len, bool first)
 {
 	const size_t got = pv_gzip_stream_read(&file->gzip, out, len);
@@ -88,6 +93,7 @@ static bool fetch(struct pv_capture_file *file, void *out, size_t len, bool firs
 	return !file->ended;
 }
 
+/* Reads @len bytes into file->block, which grows as needed. */
 static bool fetch_block(struct pv_capture_file *file, size_t len)
 {
 	if (len > MAX_BLOCK_LEN)
@@ -120,6 +126,7 @@ static bool add_interface(struct pv_capture_file *file, struct interface interfa
 	return true;
 }
 
+/* Converts a timestamp to nanoseconds, and clamps it to the years from 1970 to 2106. */
 static uint64_t time_of(const struct interface *interface, uint64_t ticks)
 {
 	const __int128_t ns = (__int128_t)ticks * PV_NS_PER_S / interface->ticks_each_s +
@@ -149,6 +156,7 @@ static bool next_in_pcap(struct pv_capture_file *file, struct pv_capture_record 
 	return true;
 }
 
+/* Applies the option if_tsresol. Returns false if the ticks of a second overflow 64 bits. */
 static bool take_resolution(struct interface *interface, uint8_t resolution)
 {
 	const uint64_t base = resolution & RESOLUTION_BINARY ? 2 : 10;
@@ -160,6 +168,7 @@ static bool take_resolution(struct interface *interface, uint8_t resolution)
 	return true;
 }
 
+/* Adds the interface that a pcapng interface description block describes. */
 static bool read_interface(struct pv_capture_file *file, struct pv_span body)
 {
 	struct interface interface = { .ticks_each_s = PV_NS_PER_S / PV_NS_PER_US };
@@ -184,6 +193,7 @@ static bool read_interface(struct pv_capture_file *file, struct pv_span body)
 	return add_interface(file, interface);
 }
 
+/* Fills @record from a pcapng packet block of any of the three types. */
 static bool read_packet(struct pv_capture_file *file, uint64_t type, struct pv_span body,
 			struct pv_capture_record *record)
 {
@@ -217,7 +227,10 @@ static bool read_packet(struct pv_capture_file *file, uint64_t type, struct pv_s
 	return true;
 }
 
-/* Reads what follows a block's type. That of a section reads the same in either byte order. */
+/*
+ * Reads the rest of a pcapng block whose @type has been read, and points @body at its contents. A
+ * section header sets the byte order; its own type reads the same in both orders.
+ */
 static bool read_block(struct pv_capture_file *file, uint64_t type, struct pv_span *body)
 {
 	const size_t ahead = type == BLOCK_SECTION ? 4 : 0;
@@ -276,6 +289,10 @@ bool pv_capture_file_next(struct pv_capture_file *file, struct pv_capture_record
 
 #define KNOWN_LINKS "capture Ethernet, Linux cooked, raw IP or loopback"
 
+/*
+ * Recognizes the format, and reads the file's header. Fails only for a foreign format or link type;
+ * pv_capture_file_result() reports any damage.
+ */
 static int read_heading(struct pv_capture_file *file, struct pv_error *error)
 {
 	struct interface interface = { .ticks_each_s = PV_NS_PER_S };
@@ -296,7 +313,7 @@ static int read_heading(struct pv_capture_file *file, struct pv_error *error)
 			       "%s: this is not a pcap or pcapng file; save it as one", file->path);
 	if (!fetch(file, head + 4, sizeof(head) - 4, false))
 		return 0;
-	/* The bits above it tell of a frame check sequence, which is cut off like any padding. */
+	/* The field's upper bits announce a frame check sequence, which is ignored like padding. */
 	interface.link_type = (uint16_t)number(file, head + 20, 4);
 	if (!pv_link_type_is_known(interface.link_type))
 		return pv_fail(error, ENOTSUP, "%s: cannot read the link type %u; " KNOWN_LINKS,

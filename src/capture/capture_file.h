@@ -13,31 +13,33 @@
 #include "util/error.h"
 
 struct pv_capture_record {
-	struct pv_span bytes; /* they last until the next record is read */
+	struct pv_span bytes; /* valid until the next record is read */
 	uint64_t time_ns;     /* before the year 2106, where stamps end */
 	uint16_t link_type;
-	bool cut; /* by the snap length */
+	bool cut; /* the snap length has cut the packet short */
 };
 
 struct pv_capture_file;
 
-/* "-" is standard input. A file with no bytes is a capture with no packets. @path must outlive it.
+/*
+ * Opens @path, or standard input for "-". An empty file is a capture without packets. @path must
+ * outlive the result. Returns NULL on failure.
  */
 struct pv_capture_file *pv_capture_file_open(const char *path, struct pv_error *error);
 
-/* The same for a @stream, which it takes over even if it fails. */
+/* Opens a capture on @stream, which it owns even if it fails. @path only names it in messages. */
 struct pv_capture_file *pv_capture_file_from(FILE *stream, const char *path,
 					     struct pv_error *error);
 
 void pv_capture_file_close(struct pv_capture_file *file);
 
-/* Returns false when there are no more. */
+/* Reads the next @record. Returns false at the end, or on a failure to read on. */
 PV_MUST_CHECK bool pv_capture_file_next(struct pv_capture_file *file,
 					struct pv_capture_record *record);
 
 /*
- * How it has gone so far: 0 if well, 1 and a warning if the file is cut short or has packets of an
- * unknown link type, and a negative errno if it cannot be read on.
+ * Reports on the reading so far. Returns 0 if all is well, 1 with a warning in @error if the file
+ * is cut short or has packets of an unknown link type, or -EIO if it cannot be read further.
  */
 PV_MUST_CHECK int pv_capture_file_result(const struct pv_capture_file *file,
 					 struct pv_error *error);

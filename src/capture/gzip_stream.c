@@ -1,5 +1,8 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* Not zlib's own gzread(), which holds back what a pipe has sent until its buffer is full. */
+/*
+ * Reads a stream, and inflates it if it is gzip. zlib's own gzread() is not used, because it holds
+ * back what a pipe has sent until its buffer is full.
+ */
 #include <string.h>
 
 #include "capture/gzip_stream.h"
@@ -26,6 +29,7 @@ void pv_gzip_stream_close(struct pv_gzip_stream *gzip)
 	fclose(gzip->stream);
 }
 
+/* Reads raw bytes of the stream, and notes a read error in gzip->trouble. */
 static size_t read_stream(struct pv_gzip_stream *gzip, void *out, size_t len)
 {
 	const size_t got = gzip->trouble == NULL ? fread_unlocked(out, 1, len, gzip->stream) : 0;

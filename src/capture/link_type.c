@@ -1,13 +1,13 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
+/* Strips the link-layer header and the VLAN tags from a captured frame. */
 #include <net/ethernet.h>
 
 #include "capture/link_type.h"
-#include "util/bytes.h"
 
 #define BY_VERSION SIZE_MAX
 #define TAG_LEN 4
 
-/* Where a link type keeps its EtherType. Without one, the IP version tells. */
+/* The known link types, and where each has its EtherType. BY_VERSION: the IP version tells. */
 static const struct link_layer {
 	uint16_t type;
 	size_t header_len;
@@ -15,14 +15,14 @@ static const struct link_layer {
 } link_layers[] = {
 	{ PV_LINK_TYPE_ETHERNET, 14, 12 },
 	{ 113, 16, 14 },	/* Linux cooked */
-	{ 276, 20, 0 },		/* and its second form */
+	{ 276, 20, 0 },		/* Linux cooked, version 2 */
 	{ 101, 0, BY_VERSION }, /* raw IP */
-	{ 12, 0, BY_VERSION },	/* as most systems numbered that at first */
-	{ 14, 0, BY_VERSION },	/* and as OpenBSD did */
+	{ 12, 0, BY_VERSION },	/* raw IP, as most systems numbered it at first */
+	{ 14, 0, BY_VERSION },	/* raw IP, as OpenBSD numbered it */
 	{ 228, 0, BY_VERSION }, /* IPv4 */
 	{ 229, 0, BY_VERSION }, /* IPv6 */
 	{ 0, 4, BY_VERSION },	/* BSD loopback, whose numbers for IPv6 differ by system */
-	{ 108, 4, BY_VERSION }, /* OpenBSD's */
+	{ 108, 4, BY_VERSION }, /* OpenBSD loopback */
 };
 
 static const struct link_layer *find_link_layer(uint16_t type)
@@ -38,7 +38,7 @@ bool pv_link_type_is_known(uint16_t link_type)
 	return find_link_layer(link_type) != NULL;
 }
 
-/* IEEE 802.1Q, 802.1ad, and what vendors used before that. */
+/* Returns true for a VLAN tag: IEEE 802.1Q, 802.1ad, or what vendors used before 802.1ad. */
 static bool is_tag(uint16_t type)
 {
 	return type == ETHERTYPE_VLAN || type == 0x88a8 || type == 0x9100;

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* What lies before the packet in a captured frame, by the link types of tcpdump.org's registry. */
+/* The link layers of captured frames, by their link types in tcpdump.org's registry. */
 #pragma once
 
 #include "capture/capture_file.h"
@@ -9,8 +9,8 @@
 bool pv_link_type_is_known(uint16_t link_type);
 
 /*
- * Finds what follows the link layer and any VLAN tags, and its EtherType; which is 0 if that cannot
- * be told. Returns false if the frame ends before then.
+ * Sets @contents to what follows the link layer and any VLAN tags, and @type to its EtherType, or
+ * to 0 if that is unknown. Returns false if the frame ends inside those headers.
  */
 PV_MUST_CHECK bool pv_capture_contents(const struct pv_capture_record *record,
 				       struct pv_span *contents, uint16_t *type);

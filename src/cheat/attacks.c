@@ -1,16 +1,21 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* Cheating with data: the routes by which the cheating nodes lead a burst to the destination. */
+/*
+ * Attacks on data packets. Each attack is a route by which the cheating nodes try to lead one burst
+ * to the destination. enum pv_attack in cheat/cheat.h says what each attack tries.
+ */
 #include "cheat/internal.h"
 
-/* With noise, a burst is changed before one node in this many. */
+/* In a noisy attack, a burst gets a random edit before one node in this many. */
 #define NOISE 4
 
+/* Stores a copy of @burst for pv_cheat_recall(), over the oldest one if the memory is full. */
 static void remember(struct pv_cheat *cheat, const struct pv_cheat_burst *burst)
 {
 	if (burst->n != 0)
 		cheat->bursts[cheat->n_bursts++ % PV_CHEAT_MEMORY] = *burst;
 }
 
+/* Fills @burst with @count new packets from the source. */
 static void originate(struct pv_cheat *cheat, struct pv_cheat_burst *burst, unsigned int count)
 {
 	burst->n = count;
@@ -18,7 +23,7 @@ static void originate(struct pv_cheat *cheat, struct pv_cheat_burst *burst, unsi
 	remember(cheat, burst);
 }
 
-/* Has the cheating source wrap the payloads of @burst anew, with stamps from @ahead_ns later. */
+/* Has the cheating source send the payloads of @burst again, stamped @ahead_ns in the future. */
 static void originate_again(struct pv_cheat *cheat, struct pv_cheat_burst *burst, uint64_t ahead_ns)
 {
 	struct pv_worker *worker = cheat->corrupt[0];
@@ -27,8 +32,7 @@ static void originate_again(struct pv_cheat *cheat, struct pv_cheat_burst *burst
 
 	PV_FOR_EACH_SESSION(session, worker->snapshot)
 		own = session->number == cheat->params.number ? session : own;
-	for (struct pv_cheat_packet *packet = burst->packet; packet < burst->packet + burst->n;
-	     packet++) {
+	PV_FOR_EACH_PACKET(packet, burst) {
 		const struct pv_span payload = pv_cheat_payload(packet);
 
 		memmove(packet->bytes, payload.data, packet->len = payload.len);
@@ -38,7 +42,10 @@ static void originate_again(struct pv_cheat *cheat, struct pv_cheat_burst *burst
 		worker->stamper = stamper;
 }
 
-/* Runs the protocol's update on a packet even if its proof is wrong. The protocol holds none. */
+/*
+ * Runs the protocol's update at the cheating router @hop on one packet, even if the packet's proof
+ * is wrong. Only for protocols that never hold a packet back.
+ */
 static void update_regardless(struct pv_cheat *cheat, unsigned int hop, struct pv_cheat_packet *own)
 {
 	const struct pv_header *header = (const struct pv_header *)own->bytes;
@@ -52,7 +59,9 @@ static void update_regardless(struct pv_cheat *cheat, unsigned int hop, struct p
 		return;
 	pv_worker_ready_batch(cheat->corrupt[hop], &batch, header);
 	batch.protocol->packet.validate(cheat->corrupt[hop], &batch);
-	/* These protocols have a mark to add, and have worked it out by the time that they refuse.
+	/*
+	 * A protocol with receipts has a mark to add, and has computed that mark by the time that
+	 * it refuses the packet. So the packet can be made live again for the update.
 	 */
 	batch.live |=
 		batch.protocol->format.receipt_len != NULL &&
@@ -60,7 +69,10 @@ static void update_regardless(struct pv_cheat *cheat, unsigned int hop, struct p
 	batch.protocol->packet.update(cheat->corrupt[hop], &batch);
 }
 
-/* A cheating router does its part as often as it likes, and lets no check of its own stop it. */
+/*
+ * Passes @burst through the cheating router @hop. The router does its part as often as it likes,
+ * and lets none of its own checks stop the packets.
+ */
 static void pass_cheating_router(struct pv_cheat *cheat, unsigned int hop,
 				 struct pv_cheat_burst *burst)
 {
@@ -86,7 +98,7 @@ static void pass_cheating_router(struct pv_cheat *cheat, unsigned int hop,
 		pv_cheat_impersonate(cheat, hop, burst);
 }
 
-/* Leads @burst through the nodes from @first up to but not including @stop. */
+/* Leads @burst through the hops from @first up to but not including @stop. */
 static void travel(struct pv_cheat *cheat, struct pv_cheat_burst *burst, unsigned int first,
 		   unsigned int stop)
 {
@@ -103,12 +115,13 @@ static void travel(struct pv_cheat *cheat, struct pv_cheat_burst *burst, unsigne
 	}
 }
 
+/* Leads @burst from hop @first to the destination. */
 static void finish(struct pv_cheat *cheat, struct pv_cheat_burst *burst, unsigned int first)
 {
 	travel(cheat, burst, first, cheat->params.hops + 1);
 }
 
-/* A random router that is @honest or not, or the destination if there is no such router. */
+/* Draws a router that is @honest or not. Returns its hop, or the destination's if there is none. */
 static unsigned int draw_router(struct pv_cheat *cheat, bool honest)
 {
 	unsigned int routers[PV_MAX_HOPS], count = 0;
@@ -133,7 +146,7 @@ static void go_around(struct pv_cheat *cheat, struct pv_cheat_burst *burst, unsi
 		pv_cheat_impersonate(cheat, hop, burst);
 }
 
-/* After a change to what the proof covers: sometimes makes the proof anew, up to node @stop. */
+/* After a change to what the proof covers: half of the time, redoes the hops before @stop. */
 static void maybe_prove_again(struct pv_cheat *cheat, struct pv_cheat_burst *burst,
 			      unsigned int stop)
 {
@@ -141,6 +154,7 @@ static void maybe_prove_again(struct pv_cheat *cheat, struct pv_cheat_burst *bur
 		pv_cheat_impersonate(cheat, hop, burst);
 }
 
+/* Changes the payloads at a random point of the path. */
 static void alter(struct pv_cheat *cheat, struct pv_cheat_burst *burst)
 {
 	const unsigned int at = 1 + pv_cheat_draw(cheat, cheat->params.hops);
@@ -151,6 +165,7 @@ static void alter(struct pv_cheat *cheat, struct pv_cheat_burst *burst)
 	finish(cheat, burst, at);
 }
 
+/* Delivers @burst, and then sends a copy, a part of it or an older burst from a random hop on. */
 static void replay(struct pv_cheat *cheat, struct pv_cheat_burst *burst)
 {
 	const unsigned int at = 1 + pv_cheat_draw(cheat, cheat->params.hops);
@@ -176,6 +191,7 @@ static void replay(struct pv_cheat *cheat, struct pv_cheat_burst *burst)
 	finish(cheat, &copy, at);
 }
 
+/* Leaves out one honest router. */
 static void skip(struct pv_cheat *cheat, struct pv_cheat_burst *burst)
 {
 	const unsigned int victim = draw_router(cheat, true);
@@ -185,6 +201,7 @@ static void skip(struct pv_cheat *cheat, struct pv_cheat_burst *burst)
 	finish(cheat, burst, victim + 1);
 }
 
+/* Jumps from a cheating router to a later node, showing the router's own fields as that node's. */
 static void shortcut(struct pv_cheat *cheat, struct pv_cheat_burst *burst)
 {
 	const unsigned int from = draw_router(cheat, false), hops = cheat->params.hops;
@@ -196,7 +213,10 @@ static void shortcut(struct pv_cheat *cheat, struct pv_cheat_burst *burst)
 	finish(cheat, burst, to);
 }
 
-/* One router sees the packets last: as they are by then, or as they were when it was their turn. */
+/*
+ * Visits one honest router last. That router sees the packets either as they are by then, or as
+ * they were when it was its turn.
+ */
 static void reorder(struct pv_cheat *cheat, struct pv_cheat_burst *burst)
 {
 	const unsigned int victim = draw_router(cheat, true);
@@ -216,8 +236,8 @@ static void reorder(struct pv_cheat *cheat, struct pv_cheat_burst *burst)
 }
 
 /*
- * The routers work on one field of @burst while it is part of @carrier. After @wait_ns, @burst goes
- * around all honest routers, and takes that field back.
+ * Copies one random field of @burst into @carrier, so that the routers work on the field there.
+ * After @wait_ns, @burst goes around all honest routers and takes the field back.
  */
 static void smuggle(struct pv_cheat *cheat, struct pv_cheat_burst *burst,
 		    struct pv_cheat_burst *carrier, uint64_t wait_ns)
@@ -237,6 +257,7 @@ static void smuggle(struct pv_cheat *cheat, struct pv_cheat_burst *burst,
 	finish(cheat, burst, cheat->params.hops);
 }
 
+/* Has honest routers process another payload than the one that is delivered. */
 static void decoy(struct pv_cheat *cheat, struct pv_cheat_burst *burst)
 {
 	const unsigned int victim = draw_router(cheat, true), variant = pv_cheat_draw(cheat, 3);
@@ -254,7 +275,10 @@ static void decoy(struct pv_cheat *cheat, struct pv_cheat_burst *burst)
 	finish(cheat, burst, victim + 1);
 }
 
-/* Without the source's help, the routers can only keep a packet back. */
+/*
+ * Has the routers process packets long before their delivery. A cheating source stamps them for
+ * that later time; without the source's help, the routers can only keep them back.
+ */
 static void advance(struct pv_cheat *cheat, struct pv_cheat_burst *burst)
 {
 	const struct pv_timing *timing = &cheat->params.timing;
@@ -271,6 +295,7 @@ static void advance(struct pv_cheat *cheat, struct pv_cheat_burst *burst)
 	finish(cheat, burst, cheat->params.hops);
 }
 
+/* Forwards @burst along the whole path, as honest nodes would. */
 static void behave(struct pv_cheat *cheat, struct pv_cheat_burst *burst)
 {
 	finish(cheat, burst, 1);

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* Makes the cheating nodes, and passes bursts through real workers. */
+/* Creates the cheating nodes, and passes their bursts through real workers. */
 #include "cheat/internal.h"
 #include "util/memory.h"
 
@@ -35,7 +35,7 @@ void pv_cheat_seed(struct pv_cheat *cheat, uint64_t seed)
 void pv_cheat_corrupt(struct pv_cheat *cheat, unsigned int hop, const struct pv_node *node,
 		      struct pv_worker *worker)
 {
-	/* The secrets that it knows came from the nodes that cheated so far. */
+	/* When a node turns honest, forget the known secrets: they may have come from that node. */
 	for (unsigned int i = 0;
 	     worker == NULL && cheat->corrupt[hop] != NULL && i <= cheat->params.hops; i++)
 		cheat->known.hop[i].part[PV_FOR_SENDER].len = 0;
@@ -75,6 +75,7 @@ struct buffers {
 	} of[PV_CHEAT_BURST];
 };
 
+/* Copies the packets of @burst into @buffers. @common has the fields that they all share. */
 static void fill(struct buffers *buffers, const struct pv_cheat_burst *burst,
 		 struct pv_packet common)
 {
@@ -91,7 +92,7 @@ static void fill(struct buffers *buffers, const struct pv_cheat_burst *burst,
 	}
 }
 
-/* Adds those of @packets to @burst that have @verdict, except for any that the worker has made. */
+/* Appends to @burst the @packets that have @verdict, except those that the worker itself made. */
 static void keep(struct pv_cheat_burst *burst, const struct pv_packet *packets, unsigned int n,
 		 enum pv_verdict verdict)
 {
@@ -107,7 +108,7 @@ static void keep(struct pv_cheat_burst *burst, const struct pv_packet *packets, 
 	}
 }
 
-/* Replaces @burst with the packets that end with @verdict, once @worker holds none any more. */
+/* Flushes @worker, and replaces @burst with the packets that have ended with @verdict. */
 static void collect(struct pv_cheat_burst *burst, const struct buffers *buffers,
 		    struct pv_worker *worker, enum pv_verdict verdict, uint64_t now_ns)
 {

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* Changes to data packets that take no key. Each protocol's dissect says where its fields are. */
+/* Edits to data packets that need no key. The protocol's dissect operation locates the fields. */
 #include "cheat/internal.h"
 
 #define MAX_FIELDS (8 * (PV_MAX_HOPS + 1))
@@ -9,6 +9,7 @@ struct layout {
 	struct pv_cheat_field field[MAX_FIELDS];
 };
 
+/* Records one field in the layout. This is the callback of the protocol's dissect operation. */
 static void note_field(const struct pv_fields *fields, const char *name, enum pv_field_form form,
 		       struct pv_span value)
 {
@@ -21,6 +22,7 @@ static void note_field(const struct pv_fields *fields, const char *name, enum pv
 						 value.len };
 }
 
+/* Lists the fields of @packet in @layout. A packet with an impossible hop count has none. */
 static void lay_out(const struct pv_cheat *cheat, struct pv_cheat_packet *packet,
 		    struct layout *layout)
 {
@@ -50,7 +52,7 @@ struct pv_cheat_field pv_cheat_find(const struct pv_cheat *cheat, struct pv_chea
 	return (struct pv_cheat_field){ name, hop, packet->bytes, 0 };
 }
 
-/* A random field of the first packet. If @common, it is one of those before the hops' fields. */
+/* Draws a field of the first packet. If @common, it draws only fields that belong to no hop. */
 static struct pv_cheat_field draw_field(struct pv_cheat *cheat, struct pv_cheat_burst *burst,
 					bool common)
 {
@@ -94,8 +96,7 @@ void pv_cheat_splice(const struct pv_cheat *cheat, struct pv_cheat_burst *to, in
 void pv_cheat_switch_payloads(const struct pv_cheat *cheat, struct pv_cheat_burst *burst,
 			      bool rehash)
 {
-	for (struct pv_cheat_packet *packet = burst->packet; packet < burst->packet + burst->n;
-	     packet++) {
+	PV_FOR_EACH_PACKET(packet, burst) {
 		const struct pv_cheat_field field =
 			pv_cheat_find(cheat, packet, "data_hash", PV_NO_HOP);
 		struct pv_digest digest;
@@ -117,7 +118,7 @@ void pv_cheat_copy_payloads(struct pv_cheat_burst *to, const struct pv_cheat_bur
 	}
 }
 
-/* The new stamps are a few microseconds off, and are none that the source has issued. */
+/* The new stamps are a few microseconds off, so that the source has issued none of them. */
 void pv_cheat_restamp(const struct pv_cheat *cheat, struct pv_cheat_burst *burst)
 {
 	for (unsigned int i = 0; i < burst->n; i++) {
@@ -168,8 +169,7 @@ void pv_cheat_edit_at_random(struct pv_cheat *cheat, struct pv_cheat_burst *burs
 		memmove(&burst->packet[0], packet, sizeof(*packet));
 		break;
 	default:
-		/* This leaves a group incomplete, so that a router of symphony-pr forms new ones.
-		 */
+		/* An incomplete group makes a router of symphony-pr form new groups. */
 		memmove(packet, &burst->packet[--burst->n], sizeof(*packet));
 	}
 }

@@ -1,9 +1,12 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* Cheating in set-up: learns from every message, and forges those that the cheating nodes send. */
+/*
+ * Attacks on in-band set-up. The cheating nodes learn from every message that they see, and forge
+ * the messages that they send.
+ */
 #include "cheat/internal.h"
 #include "inband/piece.h"
 
-/* An entry's three fields, each with its length, and its signature. */
+/* One node's entry in a message: two public fields, a sealed one, and the signature. */
 struct entry {
 	struct pv_span public;
 	struct pv_span sealed;
@@ -15,6 +18,7 @@ struct entries {
 	struct entry of[PV_MAX_HOPS + 1];
 };
 
+/* Reads @count fields, and returns them as one span that includes their lengths. */
 static struct pv_span read_fields(struct pv_reader *in, unsigned int count)
 {
 	struct pv_span fields = in->left;
@@ -25,6 +29,7 @@ static struct pv_span read_fields(struct pv_reader *in, unsigned int count)
 	return fields;
 }
 
+/* Splits the body of @message into its entries. A refusal has none. */
 static struct entries split(const struct pv_message *message)
 {
 	struct pv_reader in = { message->body, message->step == PV_STEP_REFUSAL };
@@ -43,7 +48,7 @@ static struct entries split(const struct pv_message *message)
 	return entries;
 }
 
-/* The hop whose entry belongs at @place of a message. */
+/* Returns the hop whose entry belongs at index @place of @message. */
 static unsigned int author_of(const struct pv_message *message, unsigned int place)
 {
 	const struct pv_charter *charter = &message->charter;
@@ -53,7 +58,7 @@ static unsigned int author_of(const struct pv_message *message, unsigned int pla
 						    : pv_charter_reach(charter) - place);
 }
 
-/* The key of a hop of the charter's path, if that node cheats. */
+/* Returns the keys of the node at @hop of the charter's path if that node cheats, or else NULL. */
 static const struct pv_identity *key_of(const struct pv_cheat *cheat,
 					const struct pv_charter *charter, unsigned int hop)
 {
@@ -64,7 +69,9 @@ static const struct pv_identity *key_of(const struct pv_cheat *cheat,
 	return NULL;
 }
 
-/* Notes the public grants in a message with @count entries, and those sealed to a cheating source.
+/*
+ * Learns the public grants in a message of @count entries, and also the grants that are sealed to
+ * the source if the source cheats.
  */
 static void learn(struct pv_cheat *cheat, const struct pv_message *message, unsigned int count)
 {
@@ -86,7 +93,9 @@ static void learn(struct pv_cheat *cheat, const struct pv_message *message, unsi
 					cheat->grants.of[0].hop[hop].part[audience];
 }
 
-/* The entries of a random earlier message with another charter or step, or none. */
+/*
+ * Returns the entries of a random earlier message whose charter or step differs, if there is one.
+ */
 static struct entries recall(struct pv_cheat *cheat, const struct pv_message *present)
 {
 	const unsigned int count = PV_MIN(cheat->n_messages, PV_CHEAT_MEMORY);
@@ -105,12 +114,12 @@ static struct entries recall(struct pv_cheat *cheat, const struct pv_message *pr
 	return (struct entries){ .n = 0 };
 }
 
-/* The sender's own entry is the last. */
+/* Applies @forgery to @entries, of which the last is the sender's own. @old is from recall(). */
 static void rearrange(struct pv_cheat *cheat, enum pv_forgery forgery, struct entries *entries,
 		      const struct entries *old)
 {
 	struct entry *own = &entries->of[entries->n - 1];
-	/* The first entry is that of an end, whose keys are worth the most. */
+	/* The first entry is a gateway's, whose keys are worth the most, so it is preferred. */
 	struct entry *other =
 		&entries->of[pv_cheat_draw(cheat, 2) ? 0 : pv_cheat_draw(cheat, entries->n - 1)];
 	const struct entry *earlier = old->n != 0 ? &old->of[pv_cheat_draw(cheat, old->n)] : other;
@@ -146,7 +155,7 @@ static void rearrange(struct pv_cheat *cheat, enum pv_forgery forgery, struct en
 	}
 }
 
-/* Writes @message with @entries. Each that stands in a cheating node's place gets its signature. */
+/* Writes @message with @entries. An entry in a cheating node's place is signed by that node. */
 static void rewrite(const struct pv_cheat *cheat, struct pv_writer *out,
 		    const struct pv_message *message, const struct entries *entries)
 {
@@ -166,7 +175,10 @@ static void rewrite(const struct pv_cheat *cheat, struct pv_writer *out,
 	}
 }
 
-/* Sends @message in pieces under the number in @like, so that the node gets its acknowledgment. */
+/*
+ * Sends @message in pieces under the message number of @like, so that the node whose message it
+ * replaces still gets an acknowledgment.
+ */
 static void send_pieces(const struct pv_cheat *cheat, unsigned int hop, uint16_t interface,
 			const struct pv_piece *like, struct pv_span message)
 {
@@ -187,6 +199,7 @@ static void send_pieces(const struct pv_cheat *cheat, unsigned int hop, uint16_t
 	}
 }
 
+/* Answers a request backward with the refusal that a node of set-up version 1 would send. */
 static void pose_as_old(struct pv_cheat *cheat, unsigned int hop, uint16_t interface,
 			const struct pv_piece *piece, struct pv_charter charter)
 {
@@ -200,14 +213,15 @@ static void pose_as_old(struct pv_cheat *cheat, unsigned int hop, uint16_t inter
 		    pv_written_since(&out, 0));
 }
 
+/* Sends what the plan puts in the place of @message, whose last piece was @piece. */
 static void forge(struct pv_cheat *cheat, unsigned int hop, uint16_t interface,
-		  const struct pv_piece *piece, const struct pv_message *message)
+		  const struct pv_piece *piece, const struct pv_message *message,
+		  struct entries entries)
 {
 	const bool request = message->step == PV_STEP_REQUEST;
 	const enum pv_forgery forgery = request ? cheat->plan.request : cheat->plan.answer;
 	struct pv_writer out = { cheat->forged.bytes, sizeof(cheat->forged.bytes), 0, false };
 	const struct entries old = recall(cheat, message);
-	struct entries entries = split(message);
 
 	if (request && hop != 0 && cheat->plan.poses_as_old && message->charter.version > 1) {
 		pose_as_old(cheat, hop, interface, piece, message->charter);
@@ -229,6 +243,7 @@ bool pv_cheat_intercept(struct pv_cheat *cheat, unsigned int hop, uint16_t inter
 	const bool honest = cheat->corrupt[hop] == NULL;
 	const size_t len = packet.len - sizeof(*piece);
 	struct pv_message message;
+	struct entries entries;
 	struct pv_error error;
 
 	if (packet.len < sizeof(*piece) || piece->count == 0)
@@ -242,10 +257,11 @@ bool pv_cheat_intercept(struct pv_cheat *cheat, unsigned int hop, uint16_t inter
 	    pv_charter_read(&message.charter, cheat->network, &error) < 0)
 		return honest;
 
+	entries = split(&message);
 	if (!honest)
-		forge(cheat, hop, interface, piece, &message);
-	if (split(&message).n != 0) {
-		learn(cheat, &message, split(&message).n);
+		forge(cheat, hop, interface, piece, &message, entries);
+	if (entries.n != 0) {
+		learn(cheat, &message, entries.n);
 		memcpy(&cheat->messages[cheat->n_messages++ % PV_CHEAT_MEMORY], whole,
 		       offsetof(struct pv_cheat_message, bytes) + whole->len);
 	}

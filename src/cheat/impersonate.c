@@ -1,7 +1,8 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /*
- * Does a router's part of a proof in its place, with what that router grants a source. ICING and
- * atomos-sas are missing here, and so is the second PVF of opt-ext: no grant is of use for them.
+ * Computes a router's part of a proof in the router's place, from the secrets that the router
+ * grants to a source. ICING, atomos-sas and the second PVF of opt-ext are missing, because no grant
+ * helps to forge them.
  */
 #include "cheat/internal.h"
 #include "protocols/epic/wire.h"
@@ -13,7 +14,10 @@ static bool is_of_family(const struct pv_cheat *cheat, const char *family)
 	return strncmp(cheat->params.protocol->name, family, strlen(family)) == 0;
 }
 
-/* The sender's part of the grant of @hop: as it was heard, or as a cheating node makes it. */
+/*
+ * Returns the part of @hop's grant that is meant for the sender: as it was overheard, or as the
+ * node makes it if it cheats. The part is empty if it is unknown.
+ */
 static const struct pv_grant_part *secrets_of(struct pv_cheat *cheat, unsigned int hop)
 {
 	struct pv_grant *known = &cheat->known.hop[hop];
@@ -33,6 +37,7 @@ static const struct pv_grant_part *secrets_of(struct pv_cheat *cheat, unsigned i
 	return &known->part[PV_FOR_SENDER];
 }
 
+/* Returns the CBC-MAC of @blocks blocks of @input, under a @key of any alignment. */
 static struct pv_block mac(const struct pv_cheat *cheat, const void *key,
 			   const struct pv_block *input, size_t blocks)
 {
@@ -43,7 +48,7 @@ static struct pv_block mac(const struct pv_cheat *cheat, const void *key,
 			      blocks * sizeof(*input));
 }
 
-/* C_i from level 2 up, or false if the packet or the grant is not for that. */
+/* Computes EPIC's C_i for @hop, from level 2 up. Returns false if the grant or packet is short. */
 static bool epic_proof_of(struct pv_cheat *cheat, unsigned int hop, struct pv_cheat_packet *packet,
 			  struct pv_block *c)
 {
@@ -65,6 +70,7 @@ static struct epic_hop *epic_field(struct pv_cheat_packet *packet, unsigned int 
 	return epic_hop_of(epic_path_of(packet->bytes, 2), 2, hop);
 }
 
+/* Applies EPIC level 4's @mask of @hop to the proofs that lie 1, 2, 4 ... hops later. */
 static void epic_unmask(const struct pv_cheat *cheat, unsigned int hop,
 			struct pv_cheat_packet *packet, uint32_t mask)
 {
@@ -91,13 +97,13 @@ void pv_cheat_unmask(struct pv_cheat *cheat, unsigned int hop, struct pv_cheat_b
 
 	if (!is_of_family(cheat, "epic-l4") || cheat->skipped == 0)
 		return;
-	for (struct pv_cheat_packet *packet = burst->packet; packet < burst->packet + burst->n;
-	     packet++)
+	PV_FOR_EACH_PACKET(packet, burst)
 		if (epic_proof_of(cheat, hop, packet, &c))
 			epic_unmask(cheat, cheat->skipped, packet,
 				    epic_proof(epic_field(packet, hop)) ^ epic_piece(&c, 1));
 }
 
+/* Advances OPT's PVF as router @hop would. */
 static void act_in_opt(struct pv_cheat *cheat, unsigned int hop, struct pv_cheat_packet *packet)
 {
 	const bool traced = !opt_has_opvs(cheat->params.protocol->variant);
@@ -116,6 +122,7 @@ static void act_in_opt(struct pv_cheat *cheat, unsigned int hop, struct pv_cheat
 	memcpy(pvf.bytes, input, sizeof(*input));
 }
 
+/* Removes from Symphony's @epsilon the layer of encryption of the router that has @key. */
 static void remove_layer(const struct pv_cheat *cheat, const void *key,
 			 struct pv_cheat_field epsilon)
 {
@@ -131,7 +138,10 @@ static void remove_layer(const struct pv_cheat *cheat, const void *key,
 	memcpy(epsilon.bytes, column, epsilon.len);
 }
 
-/* The shares of sigma follow each other through the burst. In symphony-pr each is all of it. */
+/*
+ * Does Symphony's step of router @hop. Consecutive packets of the burst carry consecutive shares of
+ * sigma; in symphony-pr each packet carries the whole of it.
+ */
 static void act_in_symphony(struct pv_cheat *cheat, unsigned int hop, struct pv_cheat_burst *burst)
 {
 	const struct pv_grant_part *key = secrets_of(cheat, hop);
@@ -162,8 +172,7 @@ void pv_cheat_impersonate(struct pv_cheat *cheat, unsigned int hop, struct pv_ch
 		return;
 	if (is_of_family(cheat, "symphony"))
 		act_in_symphony(cheat, hop, burst);
-	for (struct pv_cheat_packet *packet = burst->packet; packet < burst->packet + burst->n;
-	     packet++) {
+	PV_FOR_EACH_PACKET(packet, burst) {
 		if (is_of_family(cheat, "epic"))
 			act_in_epic(cheat, hop, packet);
 		else if (is_of_family(cheat, "opt"))

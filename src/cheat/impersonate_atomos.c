@@ -9,15 +9,19 @@
 #include "protocols/atomos/group.h"
 #include "protocols/atomos/wire.h"
 
-/* The option that chooses the group. */
+/* The index of the Atomos option that chooses the group. */
 #define GROUP_BITS 0
 
+/* Reads big-endian @bytes into a temporary number of @ctx. Returns NULL on failure. */
 static BIGNUM *number_in(BN_CTX *ctx, const uint8_t *bytes, size_t len)
 {
 	return BN_bin2bn(bytes, (int)len, BN_CTX_get(ctx));
 }
 
-/* Sets @root for a packet with the header at @front, and returns t, or -1 on failure. */
+/*
+ * Sets @root to the H-th root of g^t / y, where y is @key and H is the hash of the header at
+ * @front. Returns t, or -1 on failure.
+ */
 static int find_root(BIGNUM *root, const struct atomos_group *group, const uint8_t *key,
 		     const uint8_t *front, BN_CTX *ctx)
 {
@@ -42,7 +46,6 @@ static int find_root(BIGNUM *root, const struct atomos_group *group, const uint8
 		       : -1;
 }
 
-/* For hop 0 it starts the proof anew. */
 void pv_cheat_forge_atomos(const struct pv_cheat *cheat, unsigned int hop,
 			   struct pv_cheat_packet *packet)
 {

@@ -1,7 +1,8 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* What a reload cannot change: the node's identity, its process, and the sizes of its stores. */
+/* Lists what a reload cannot change: the node's identity, ports, process and table sizes. */
 #include "config/config.h"
 
+/* Compares two strings, either of which may be NULL. */
 static bool same_text(const char *a, const char *b)
 {
 	return a != NULL && b != NULL ? strcmp(a, b) == 0 : a == b;
@@ -24,7 +25,7 @@ int pv_config_check_reload(const struct pv_config *config, const struct pv_confi
 	const struct {
 		const char *name;
 		bool same;
-		bool of_network;
+		bool of_network; /* the setting is in the network file */
 	} fixed[] = {
 		{ "name", strcmp(config->self->name, running->self->name) == 0, false },
 		{ "role", SAME(role), false },
@@ -55,11 +56,10 @@ int pv_config_check_reload(const struct pv_config *config, const struct pv_confi
 
 	for (size_t i = 0; i < PV_COUNT(fixed); i++)
 		if (!fixed[i].same)
-			return pv_fail(
-				error, EINVAL,
-				"%s: %s: a reload cannot change this; put it back, or restart "
-				"the node",
-				fixed[i].of_network ? config->network.file : config->file,
-				fixed[i].name);
+			return pv_fail(error, EINVAL,
+				       "%s: %s: a reload cannot change this; put it back, or "
+				       "restart the node",
+				       fixed[i].of_network ? config->network.file : config->file,
+				       fixed[i].name);
 	return 0;
 }

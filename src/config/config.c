@@ -1,8 +1,8 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* Reads a node's file. The other config_*.c read parts of it. */
+/* Loads a node's file. The files read_*.c, policy.c and process.c each read a part of it. */
 #include <stdlib.h>
 
-#include "config/config.h"
+#include "config/read.h"
 #include "config/settings.h"
 
 static const char *const role_names[] = { "source", "router", "destination" };
@@ -22,6 +22,7 @@ int pv_parse_role(const char *text, enum pv_role *role, struct pv_error *error)
 	return 0;
 }
 
+/* Loads the network file that the node's file names, and finds the node itself in it. */
 static void read_network(struct pv_config *config, struct pv_doc *doc)
 {
 	const struct pv_item *item = pv_doc_need(doc, &doc->root, "network");
@@ -30,30 +31,28 @@ static void read_network(struct pv_config *config, struct pv_doc *doc)
 	if (file != NULL && pv_network_load(&config->network, file, doc->error) < 0)
 		pv_doc_blame(doc, item);
 	free(file);
-	pv_doc_parse(doc, pv_doc_need(doc, &doc->root, "name"), pv_network_node, &config->network,
-		     &config->self);
+	pv_doc_require(doc, &doc->root, "name", pv_network_node, &config->network, &config->self);
 }
 
 static void read_settings(struct pv_config *config, struct pv_doc *doc)
 {
 	static const char *const names[] = { PV_SETTING_NAMES };
+	const struct pv_item *timeout = pv_doc_get(&doc->root, "probe_timeout");
 
 	config->settings = PV_NODE_SETTINGS_DEFAULT;
 	config->settings.timing = config->network.timing;
 	config->settings.gateway = config->role != PV_ROLE_ROUTER;
 	for (size_t i = 0; i < PV_COUNT(names); i++)
-		pv_doc_parse(doc, pv_doc_get(&doc->root, names[i]), pv_settings_set, names[i],
-			     &config->settings);
+		pv_doc_read(doc, &doc->root, names[i], pv_settings_set, names[i],
+			    &config->settings);
 	if (config->settings.probe_timeout_ns < 2 * config->settings.probe_interval_ns)
 		pv_doc_fail(doc,
-			    pv_doc_get(&doc->root, "probe_timeout") != NULL
-				    ? pv_doc_get(&doc->root, "probe_timeout")
-				    : pv_doc_get(&doc->root, "probe_interval"),
+			    timeout != NULL ? timeout : pv_doc_get(&doc->root, "probe_interval"),
 			    "one lost probe would end a path; make probe_timeout at least twice "
 			    "probe_interval");
 }
 
-/* A setting of another role is a mistake, not something to pass over. */
+/* Refuses the setting @key unless it is @allowed. Ignoring it would hide a wrong role. */
 static void refuse_unless(struct pv_doc *doc, enum pv_role role, const char *key, bool allowed)
 {
 	const struct pv_item *item = pv_doc_get(&doc->root, key);
@@ -73,7 +72,7 @@ static void read_config(struct pv_config *config, struct pv_doc *doc)
 		      "ports", "links", "lan", "paths", "peers", "policy", "options", "revoke",
 		      "delegations", "audit_log", "cores", "control_socket", "metrics",
 		      PV_SETTING_NAMES);
-	pv_doc_parse(doc, pv_doc_need(doc, root, "role"), pv_parse_role, &config->role);
+	pv_doc_require(doc, root, "role", pv_parse_role, &config->role);
 	refuse_unless(doc, config->role, "paths", config->role == PV_ROLE_SOURCE);
 	refuse_unless(doc, config->role, "peers", config->role == PV_ROLE_DESTINATION);
 	refuse_unless(doc, config->role, "policy", config->role != PV_ROLE_SOURCE);

@@ -1,5 +1,8 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* A node's own file, with the network file that it names. See docs/reference/configuration.md. */
+/*
+ * A node's configuration: its own file, and the network file that this names.
+ * docs/reference/configuration.md describes both.
+ */
 #pragma once
 
 #include "config/policy.h"
@@ -14,35 +17,36 @@ enum pv_role {
 
 /* The far end of a gateway's traffic: one of a source's paths, or one of a destination's peers. */
 struct pv_remote {
-	/* Of a peer's path, only node[0] and the name are known, and the name may be empty. */
+	/* For a peer, only node[0] is set, and the name of its return_path, which may be empty. */
 	struct pv_path path;
 	unsigned int line;
-	size_t first_route; /* its prefixes, in the wiring */
+	size_t first_route; /* the index of its first prefix in port_config.routes */
 	size_t n_routes;
-	size_t n_backups; /* they follow it among the remotes, and have no prefixes */
+	size_t n_backups; /* the backups follow it among the remotes, and have no prefixes */
 };
 
 struct pv_config {
 	char *file;
 	char *key_file;
-	char *session_file; /* NULL if all is set up in band */
+	char *session_file; /* NULL if all sessions are set up in band */
 	char *audit_file;   /* may be NULL */
 	char **delegation_files;
 	size_t n_delegation_files;
 	enum pv_role role;
 	struct pv_network network;
-	const struct pv_net_node *self;
+	const struct pv_net_node *self; /* this node's entry in the network */
 	struct pv_node_settings settings;
 	struct pv_process process;
 	struct pv_policy policy;
-	struct pv_options options[PV_PROTOCOL_IDS];
+	struct pv_options options[PV_PROTOCOL_IDS]; /* the node's options, by protocol id */
 	struct pv_revocation *revocations;
 	size_t n_revocations;
 	struct pv_remote *remotes;
 	size_t n_remotes;
-	struct pv_port_config port_config; /* its routes get their sessions from pv_config_open() */
+	struct pv_port_config port_config; /* pv_config_open() gives the routes their sessions */
 };
 
+/* Returns the number of workers: one for each listed core, and at least one. */
 static inline unsigned int pv_config_workers(const struct pv_config *config)
 {
 	return PV_MAX(config->process.cores.count, 1);
@@ -50,35 +54,36 @@ static inline unsigned int pv_config_workers(const struct pv_config *config)
 
 const char *pv_role_name(enum pv_role role);
 
-/* In the form of a parser of parse.h. */
+/* Parses the name of a role, in the form of the parsers of util/parse.h. */
 PV_MUST_CHECK int pv_parse_role(const char *text, enum pv_role *role, struct pv_error *error);
 
+/*
+ * Loads and checks a node's @file and its network file, but no keys or sessions. Returns NULL on
+ * failure. The caller frees the result with pv_config_free().
+ */
 struct pv_config *pv_config_load(const char *file, struct pv_error *error);
 void pv_config_free(struct pv_config *config);
 
-/* Makes the node without its sessions. Its key must be the one in the network file. */
+/*
+ * Creates the node with its keys, links and protocols, but without sessions. The key file must
+ * match the public key in the network file. Returns NULL on failure; the caller frees the node.
+ */
 struct pv_node *pv_config_node(const struct pv_config *config, struct pv_error *error);
 
 /*
- * Whether this node agrees to be node @hop of @path, and until when: its role fits, its policy
- * allows it, and a destination has the source among its peers.
+ * Decides whether this node agrees to be node @hop of @path: its role must fit, its settings and
+ * its policy must allow the path, and a destination must have the source among its peers. Returns 0
+ * and sets @until_ns to when the consent ends, or returns a negative errno.
  */
 PV_MUST_CHECK int pv_config_consent(const struct pv_config *config, const struct pv_path *path,
 				    unsigned int hop, uint64_t *until_ns, struct pv_error *error);
 
-/* Refuses a configuration that differs from the @running one in what only a restart can change. */
+/* Fails with -EINVAL if @config differs from @running in what only a restart can change. */
 PV_MUST_CHECK int pv_config_check_reload(const struct pv_config *config,
 					 const struct pv_config *running, struct pv_error *error);
 
-/* The index of a destination's remote for @peer, or n_remotes. */
+/* Returns the index of a destination's remote for @peer, or n_remotes if there is none. */
 size_t pv_config_find_peer(const struct pv_config *config, const struct pv_net_node *peer);
-
-/* Parts of pv_config_load(). */
-void pv_config_read_remotes(struct pv_config *config, struct pv_doc *doc);
-void pv_config_read_ports(struct pv_config *config, struct pv_doc *doc);
-void pv_config_read_protocols(struct pv_config *config, struct pv_doc *doc);
-void pv_config_read_path_extras(struct pv_path *path, struct pv_doc *doc,
-				const struct pv_item *item);
 
 /* Checks that every link, and a gateway's LAN, has a port. Capture mode needs none. */
 PV_MUST_CHECK int pv_config_check_ports(const struct pv_config *config, struct pv_error *error);

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* Takes settings from a document. document_load.c reads it in. */
+/* Looks up and checks the settings in a document's tree, which document_load.c builds. */
 #include <stdlib.h>
 
 #include "config/document.h"
@@ -14,13 +14,6 @@ void pv_doc_blame(struct pv_doc *doc, const struct pv_item *item)
 	doc->failed = true;
 }
 
-static void refuse_key(struct pv_doc *doc, const struct pv_item *item, const char *const *keys)
-{
-	pv_error_set(doc->error, "no such setting here");
-	pv_error_offer(doc->error, item->key, "there are:", keys, pv_count_words(keys));
-	pv_doc_blame(doc, item);
-}
-
 void pv_doc_expect_keys(struct pv_doc *doc, const struct pv_item *item, const char *const *keys)
 {
 	if (item == NULL)
@@ -28,12 +21,15 @@ void pv_doc_expect_keys(struct pv_doc *doc, const struct pv_item *item, const ch
 	if (item->type != PV_ITEM_MAP)
 		pv_doc_fail(doc, item, "expected settings here, such as '%s: ...'", keys[0]);
 	for (size_t i = 0; !doc->failed && i < item->count; i++) {
-		const char *const *key = keys;
+		const char *const *key = keys, *given = item->items[i].key;
 
-		while (*key != NULL && strcmp(*key, item->items[i].key) != 0)
+		while (*key != NULL && strcmp(*key, given) != 0)
 			key++;
-		if (*key == NULL)
-			refuse_key(doc, &item->items[i], keys);
+		if (*key != NULL)
+			continue;
+		pv_error_set(doc->error, "no such setting here");
+		pv_error_offer(doc->error, given, "there are:", keys, pv_count_words(keys));
+		pv_doc_blame(doc, &item->items[i]);
 	}
 }
 

@@ -1,10 +1,10 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /*
- * A YAML file as a tree that knows its line numbers.
+ * A YAML file as a tree whose items know their line numbers.
  *
- * A document remembers its first mistake, and after it every accessor does nothing. Accessors
- * also take NULL for an absent item. So a reader is straight-line code that looks at failed
- * only before it relies on what it has read.
+ * A document remembers its first mistake, and after that the accessors do nothing. They also accept
+ * NULL for an absent item. So a reader is straight-line code, which needs to look at the failed
+ * flag only before it relies on what it has read.
  */
 #pragma once
 
@@ -18,7 +18,7 @@ struct pv_item {
 		PV_ITEM_MAP
 	} type;
 	unsigned int line;
-	char *key; /* its name in its map; a list's items share the list's */
+	char *key; /* the item's name in its map; the items of a list share the list's */
 	char *text;
 	struct pv_item *items;
 	size_t count;
@@ -31,15 +31,16 @@ struct pv_doc {
 	struct pv_item root;
 };
 
-/* Reads @file, and checks that it says "version: 1". Close it even if that failed. */
+/* Reads @file, and checks that it says "version: 1". Close @doc even if that fails. */
 void pv_doc_open(struct pv_doc *doc, const char *file, struct pv_error *error);
 
-/* Returns -EINVAL if the document had a mistake. */
+/* Frees the tree. Returns 0, or -EINVAL if the document had a mistake. */
 PV_MUST_CHECK int pv_doc_close(struct pv_doc *doc);
 
-/* Records the message in doc->error as a mistake at @item. */
+/* Marks @doc as failed, and prefixes doc->error with the file, line and key of @item. */
 void pv_doc_blame(struct pv_doc *doc, const struct pv_item *item);
 
+/* Records a mistake at @item with a printf() message, unless @doc has failed already. */
 #define pv_doc_fail(doc, item, ...)                              \
 	do {                                                     \
 		if (!(doc)->failed) {                            \
@@ -48,28 +49,34 @@ void pv_doc_blame(struct pv_doc *doc, const struct pv_item *item);
 		}                                                \
 	} while (0)
 
-/* Checks that @item is a map, whose keys are all among the arguments. */
+/* Checks that @item is a map, and that each of its keys is among the further arguments. */
 #define pv_doc_expect(doc, item, ...) \
 	pv_doc_expect_keys(doc, item, (const char *const[]){ __VA_ARGS__, NULL })
 void pv_doc_expect_keys(struct pv_doc *doc, const struct pv_item *item, const char *const *keys);
 
-/* The value of @key in @map, or NULL. With pv_doc_need() that is a mistake. */
+/* Returns the value of @key in @map, or NULL. */
 const struct pv_item *pv_doc_get(const struct pv_item *map, const char *key);
+
+/* Returns the value of @key in @map. If it is missing or empty, records that and returns NULL. */
 const struct pv_item *pv_doc_need(struct pv_doc *doc, const struct pv_item *map, const char *key);
 
+/* Returns the text of @item. Returns NULL if @item is absent or, as a mistake, no single value. */
 const char *pv_doc_text(struct pv_doc *doc, const struct pv_item *item);
 
-/* The items of a list. Anything else is a list of one. */
+/* Counts the items of a list. A single value or a map counts as a list of one. */
 size_t pv_doc_count(const struct pv_item *list);
+
+/* Returns item @index of @list, or NULL past its end or once @doc has failed. */
 const struct pv_item *pv_doc_at(const struct pv_doc *doc, const struct pv_item *list, size_t index);
 
+/* Points @item at each item of @list in turn, and counts them in a variable <item>_index. */
 #define PV_FOR_EACH_ITEM(item, doc, list) \
 	for (size_t item##_index = 0; ((item) = pv_doc_at(doc, list, item##_index)); item##_index++)
 
-/* A zeroed array, or NULL after recording the failure. */
+/* Allocates a zeroed array, which the caller frees. Returns NULL after recording a failure. */
 void *pv_doc_array(struct pv_doc *doc, size_t count, size_t size);
 
-/* Runs a parser of parse.h on @item, if it is there. */
+/* Calls parser(text, ..., error), in the form of util/parse.h, on @item if that is present. */
 #define pv_doc_parse(doc, item, parser, ...)                                       \
 	do {                                                                       \
 		const struct pv_item *item_ = (item);                              \
@@ -79,13 +86,22 @@ void *pv_doc_array(struct pv_doc *doc, size_t count, size_t size);
 			pv_doc_blame(doc, item_);                                  \
 	} while (0)
 
+/* Parses the setting @key of @map with pv_doc_parse(). The first form lets it be absent. */
+#define pv_doc_read(doc, map, key, ...) pv_doc_parse(doc, pv_doc_get(map, key), __VA_ARGS__)
+#define pv_doc_require(doc, map, key, ...) \
+	pv_doc_parse(doc, pv_doc_need(doc, map, key), __VA_ARGS__)
+
+/* Returns @item as a number from @min to @max, or @absent if it is absent or wrong. */
 uint64_t pv_doc_number(struct pv_doc *doc, const struct pv_item *item, uint64_t min, uint64_t max,
 		       uint64_t absent);
 
-/* A file's name, taken from the document's folder. The caller frees it. */
+/* Resolves the file name in @item from the document's folder. Returns a string to free, or NULL. */
 char *pv_doc_file_name(struct pv_doc *doc, const struct pv_item *item);
 
-/* Sorts an array whose elements have a member line, and refuses two that compare equal. */
+/*
+ * Sorts @array, and records @complaint if two elements compare equal. The elements must have a
+ * member called line, so that the message can name both places.
+ */
 #define PV_DOC_SORT_UNIQUE(doc, array, count, compare, complaint) \
 	pv_doc_sort_unique(doc, array, count, sizeof(*(array)),   \
 			   offsetof(__typeof__(*(array)), line), compare, complaint)

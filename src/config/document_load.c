@@ -42,6 +42,7 @@ static unsigned int current_line(const struct loader *loader)
 	return (unsigned int)loader->event.start_mark.line + 1;
 }
 
+/* Returns a copy of the present event's text. A mistake is recorded at @place. */
 static char *copy_scalar(struct loader *loader, const struct pv_item *place)
 {
 	const char *value = (const char *)loader->event.data.scalar.value;
@@ -54,6 +55,7 @@ static char *copy_scalar(struct loader *loader, const struct pv_item *place)
 	return copy;
 }
 
+/* Adds an empty item to @parent and returns it, or returns NULL after a mistake. */
 static struct pv_item *append(struct loader *loader, struct pv_item *parent)
 {
 	size_t count = parent->count;
@@ -64,6 +66,7 @@ static struct pv_item *append(struct loader *loader, struct pv_item *parent)
 		pv_doc_fail(loader->doc, parent, "a file has at most %d values", MAX_VALUES);
 	if (loader->doc->failed)
 		return NULL;
+	/* The array doubles whenever the count reaches a power of two. */
 	if ((count & (count - 1)) == 0) {
 		void *items = reallocarray(parent->items, PV_MAX(2 * count, 1), sizeof(*parent));
 
@@ -77,6 +80,7 @@ static struct pv_item *append(struct loader *loader, struct pv_item *parent)
 	return &parent->items[parent->count++];
 }
 
+/* Reads the key of @item, the newest entry of @map, and moves on to its value. */
 static void load_key(struct loader *loader, const struct pv_item *map, struct pv_item *item)
 {
 	if (loader->event.type != YAML_SCALAR_EVENT) {
@@ -92,6 +96,7 @@ static void load_key(struct loader *loader, const struct pv_item *map, struct pv
 	advance(loader);
 }
 
+/* Reads the value that starts at the present event into @item, with all that it contains. */
 /* NOLINTNEXTLINE(misc-no-recursion): MAX_DEPTH bounds it */
 static void load_item(struct loader *loader, struct pv_item *item, unsigned int depth)
 {
@@ -125,6 +130,7 @@ static void load_item(struct loader *loader, struct pv_item *item, unsigned int 
 	}
 }
 
+/* Reads the file's one YAML document into the root. */
 static void load_stream(struct loader *loader)
 {
 	struct pv_doc *doc = loader->doc;
@@ -162,7 +168,10 @@ static void check_version(struct pv_doc *doc)
 			FORMAT_VERSION, version);
 }
 
-/* Text from a web page has them. They look like spaces, and libyaml stumbles lines later. */
+/*
+ * Adds the line of the first no-break space to the message. Text pasted from a web page has such
+ * characters. They look like spaces, and libyaml fails only some lines later.
+ */
 static void point_out_no_break_space(const char *text, struct pv_error *error)
 {
 	unsigned int line = 1;
@@ -201,7 +210,7 @@ void pv_doc_open(struct pv_doc *doc, const char *file, struct pv_error *error)
 		pv_doc_fail(doc, &doc->root, "out of memory");
 	}
 	pv_secret_free(text);
-	/* Half a tree may have an entry with no key, so neither this nor any reader gets one. */
+	/* A partial tree may have an entry without a key, so it is freed before anyone reads it. */
 	if (!doc->failed)
 		check_version(doc);
 	if (doc->failed)

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-#include <string.h>
+/* Reads and writes key files, which hold a heading and a node's seed in base64. */
 
 #include "config/key_file.h"
 #include "util/file.h"
@@ -11,6 +11,7 @@
 
 static const char heading[] = PV_KEY_FILE_MAGIC " " VERSION " ";
 
+/* Decodes base64 @text into @out. Returns false unless it holds exactly @len bytes. */
 static bool decode(void *out, size_t len, const char *text)
 {
 	size_t got;
@@ -44,7 +45,10 @@ int pv_key_file_create(const char *path, struct pv_public_key *public_key, struc
 	return ret;
 }
 
-/* The version is not quoted back: in a damaged file, the key may stand in its place. */
+/*
+ * Returns true for the heading of a key file of another version. The caller does not quote the
+ * version: in a damaged file, the key may stand in its place.
+ */
 static bool has_other_version(const char *text)
 {
 	const size_t at = strlen(PV_KEY_FILE_MAGIC " ");

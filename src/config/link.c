@@ -1,4 +1,5 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
+/* Parses a link's encapsulation and addresses, and works out what its MTU leaves for pathval. */
 #include <netinet/ip.h>
 #include <netinet/ip6.h>
 #include <netinet/udp.h>

@@ -22,22 +22,25 @@ struct pv_link_form {
 	struct pv_address address; /* a MAC address in Ethernet, and otherwise IPv4 or IPv6 */
 	struct pv_address peer_address;
 	uint16_t interface;
-	uint16_t mtu; /* of what an Ethernet frame holds */
+	uint16_t mtu; /* the largest payload of an Ethernet frame */
 	uint16_t udp_port;
-	uint16_t vlan; /* or 0 */
+	uint16_t vlan; /* 0 for no tag */
 };
 
 const char *pv_encapsulation_name(enum pv_encapsulation encapsulation);
 
-/* In the form of the parsers of parse.h. */
+/* Parses udp, ip or ethernet, in the form of the parsers of util/parse.h. */
 PV_MUST_CHECK int pv_parse_encapsulation(const char *text, enum pv_encapsulation *out,
 					 struct pv_error *error);
+
+/* Parses form->address: a MAC address if the encapsulation is Ethernet, or else an IP address. */
 PV_MUST_CHECK int pv_parse_link_address(const char *text, struct pv_link_form *form,
 					struct pv_error *error);
 
-/* What the MTU leaves for the pathval header and its payload. */
+/* Returns the bytes that the MTU leaves for the pathval header and its payload. */
 unsigned int pv_link_room(const struct pv_link_form *form);
 
+/* Returns true for UDP over IPv6, where the UDP checksum is mandatory. */
 static inline bool pv_link_needs_udp_checksums(const struct pv_link_form *form)
 {
 	return form->encapsulation == PV_IN_UDP && form->address.len == PV_IPV6_LEN;

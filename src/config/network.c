@@ -1,4 +1,5 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
+/* Loads and checks the network file, and looks up its nodes and links. */
 #include <stdlib.h>
 #include <strings.h>
 
@@ -63,17 +64,18 @@ static void read_timing(struct pv_doc *doc, struct pv_timing *timing)
 
 	*timing = PV_TIMING_DEFAULT;
 	for (size_t i = 0; i < PV_COUNT(names); i++)
-		pv_doc_parse(doc, pv_doc_get(&doc->root, names[i]), pv_timing_set, names[i],
-			     timing);
+		pv_doc_read(doc, &doc->root, names[i], pv_timing_set, names[i], timing);
 	if (!doc->failed && pv_timing_check(timing, doc->error) < 0)
 		pv_doc_blame(doc, pv_doc_get(&doc->root, "epoch_length"));
 }
 
+/* Compares two elements of the by_id index, which are pointers to nodes. */
 static int by_id_of(const void *a, const void *b)
 {
 	return by_id(*(const void *const *)a, *(const void *const *)b);
 }
 
+/* Builds the by_id index. The nodes must be in their final order. */
 static void index_nodes(struct pv_doc *doc, struct pv_network *network)
 {
 	network->by_id = pv_doc_array(doc, network->n_nodes, sizeof(struct pv_net_node *));
@@ -96,14 +98,13 @@ static void read_nodes(struct pv_doc *doc, struct pv_network *network)
 
 		pv_doc_expect(doc, item, "name", "id", "public_key");
 		node->line = item->line;
-		pv_doc_parse(doc, pv_doc_need(doc, item, "name"), pv_parse_name, node->name);
+		pv_doc_require(doc, item, "name", pv_parse_name, node->name);
 		if (strcasecmp(node->name, "any") == 0)
 			pv_doc_fail(doc, item,
 				    "in a policy 'any' means every node; choose another name");
 		node->id = (uint32_t)pv_doc_number(doc, pv_doc_need(doc, item, "id"), 1, UINT32_MAX,
 						   0);
-		pv_doc_parse(doc, pv_doc_need(doc, item, "public_key"), pv_parse_public_key,
-			     &node->key);
+		pv_doc_require(doc, item, "public_key", pv_parse_public_key, &node->key);
 	}
 	PV_DOC_SORT_UNIQUE(doc, network->nodes, network->n_nodes, by_id,
 			   "this node has the id of the one");
@@ -113,13 +114,12 @@ static void read_nodes(struct pv_doc *doc, struct pv_network *network)
 			   "this node has the name of the one");
 }
 
-/* What both ends of a link have in common. */
+/* Reads the settings that both ends of a link have in common. */
 static void read_form(struct pv_doc *doc, const struct pv_item *item, struct pv_link_form *form)
 {
 	const struct pv_item *udp_port = pv_doc_get(item, "udp_port");
 
-	pv_doc_parse(doc, pv_doc_get(item, "encapsulation"), pv_parse_encapsulation,
-		     &form->encapsulation);
+	pv_doc_read(doc, item, "encapsulation", pv_parse_encapsulation, &form->encapsulation);
 	form->mtu = (uint16_t)pv_doc_number(doc, pv_doc_get(item, "mtu"), PV_MIN_LINK_MTU,
 					    PV_MAX_LINK_MTU, PV_DEFAULT_LINK_MTU);
 	form->udp_port = (uint16_t)pv_doc_number(doc, udp_port, 1, UINT16_MAX, PV_DEFAULT_UDP_PORT);
@@ -129,6 +129,7 @@ static void read_form(struct pv_doc *doc, const struct pv_item *item, struct pv_
 			    pv_encapsulation_name(form->encapsulation));
 }
 
+/* Reads one link into @views, once as each of its two ends sees it. */
 static void read_link(struct pv_doc *doc, const struct pv_item *item,
 		      const struct pv_network *network, struct pv_net_link views[2])
 {
@@ -141,19 +142,18 @@ static void read_link(struct pv_doc *doc, const struct pv_item *item,
 	if (pv_doc_count(ends) != 2)
 		pv_doc_fail(doc, ends, "a link has two ends, not %zu", pv_doc_count(ends));
 	PV_FOR_EACH_ITEM(end, doc, ends) {
-		struct pv_net_link *runtime = &views[end_index], *other = &views[1 - end_index];
-		struct pv_link_form *form = &runtime->form;
+		struct pv_net_link *own = &views[end_index], *other = &views[1 - end_index];
+		struct pv_link_form *form = &own->form;
 
 		pv_doc_expect(doc, end, "node", "interface", "address", "vlan");
-		runtime->line = end->line;
-		pv_doc_parse(doc, pv_doc_need(doc, end, "node"), pv_network_node, network,
-			     &runtime->node);
+		own->line = end->line;
+		pv_doc_require(doc, end, "node", pv_network_node, network, &own->node);
 		form->interface = (uint16_t)pv_doc_number(doc, pv_doc_need(doc, end, "interface"),
 							  1, UINT16_MAX, 0);
 		form->vlan = (uint16_t)pv_doc_number(doc, pv_doc_get(end, "vlan"), 1, PV_MAX_VLAN,
 						     form->vlan);
-		pv_doc_parse(doc, pv_doc_need(doc, end, "address"), pv_parse_link_address, form);
-		other->peer = runtime->node;
+		pv_doc_require(doc, end, "address", pv_parse_link_address, form);
+		other->peer = own->node;
 		other->form.peer_address = form->address;
 	}
 	if (views[0].node == views[1].node ||
@@ -219,8 +219,7 @@ int pv_network_node(const char *name, const struct pv_network *network,
 	for (size_t i = 0; i < network->n_nodes; i++)
 		pv_nearest_offer(&nearest, network->nodes[i].name);
 	pv_error_set(error, "there is no node '%s' in %s", name, network->file);
-	if (!pv_nearest_ask(&nearest, error))
-		pv_error_append(error, "; check the name or add it");
+	pv_nearest_suggest(&nearest, "; check the name or add it", error);
 	return -ENOENT;
 }
 

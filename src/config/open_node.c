@@ -1,11 +1,10 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* Makes a node of a configuration: its key, and what it knows of its protocols and its network. */
-#include <stdlib.h>
-
+/* Creates a node from its configuration, and decides which paths the node consents to. */
 #include "config/config.h"
 #include "config/key_file.h"
 #include "protocols/list.h"
 
+/* Creates a bare node from the key file, after checking that key against the network file. */
 static struct pv_node *new_node(const struct pv_config *config, struct pv_error *error)
 {
 	const struct pv_net_node *self = config->self;
@@ -14,12 +13,11 @@ static struct pv_node *new_node(const struct pv_config *config, struct pv_error 
 	int ret = pv_key_file_load(config->key_file, &identity, error);
 
 	if (ret == 0 && memcmp(&identity.public_key, &self->key, sizeof(self->key)) != 0)
-		ret = pv_fail(
-			error, EINVAL,
-			"%s is not the key that %s:%u lists for %s; restore that key, or list "
-			"what this prints: pvctl keygen --show %s",
-			config->key_file, config->network.file, self->line, self->name,
-			config->key_file);
+		ret = pv_fail(error, EINVAL,
+			      "%s is not the key that %s:%u lists for %s; restore that key, or "
+			      "list what this prints: pvctl keygen --show %s",
+			      config->key_file, config->network.file, self->line, self->name,
+			      config->key_file);
 	if (ret < 0)
 		pv_error_prefix(error, "%s: key_file", config->file);
 	else
@@ -28,6 +26,7 @@ static struct pv_node *new_node(const struct pv_config *config, struct pv_error 
 	return node;
 }
 
+/* Adds @link to @node, with the key that the node shares with the neighbor there. */
 static int add_link(struct pv_node *node, const struct pv_config *config,
 		    const struct pv_net_link *link)
 {
@@ -38,7 +37,7 @@ static int add_link(struct pv_node *node, const struct pv_config *config,
 	};
 	int ret;
 
-	/* With a public key that is no point, nobody can pass for that neighbor. */
+	/* If the neighbor's public key is invalid, a random key lets nobody pass for it. */
 	if (!pv_identity_agree(&node->identity, &link->peer->key, "pathval 1 link", &node_link.key))
 		pv_random(&node_link.key, sizeof(node_link.key));
 	node->state.peers[link->peer - config->network.nodes].interface = link->form.interface;
@@ -47,6 +46,7 @@ static int add_link(struct pv_node *node, const struct pv_config *config,
 	return ret;
 }
 
+/* Gives @node the public keys of all nodes, and its own links. */
 static int add_network(struct pv_node *node, const struct pv_config *config)
 {
 	const struct pv_network *network = &config->network;
@@ -62,6 +62,7 @@ static int add_network(struct pv_node *node, const struct pv_config *config)
 	return 0;
 }
 
+/* Gives @node the protocols that it serves, their options, its revocations and its audit file. */
 static int add_protocols(struct pv_node *node, const struct pv_config *config)
 {
 	const struct pv_protocol *protocol;

@@ -1,4 +1,5 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
+/* Parses and formats the options of protocols, and parses tags. */
 #include <inttypes.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -8,6 +9,7 @@
 #include "util/nearest.h"
 #include "util/parse.h"
 
+/* Parses the value of @option: a duration in microseconds, a number, or the index of a word. */
 static int parse_value(const struct pv_option *option, const char *text, uint64_t *value,
 		       struct pv_error *error)
 {

@@ -1,4 +1,5 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
+/* Builds a path node by node, and derives a session's number and parameters from it. */
 #include "config/path.h"
 
 int pv_path_extend(const char *name, const struct pv_network *network, struct pv_path *path,
@@ -22,11 +23,10 @@ int pv_path_extend(const char *name, const struct pv_network *network, struct pv
 
 uint32_t pv_path_number(const struct pv_path *path)
 {
-	struct pv_digest digest;
-	uint32_t number;
+	const struct pv_span name = { (const uint8_t *)path->name, strlen(path->name) };
+	const struct pv_digest digest = pv_sha_one(name);
+	const uint32_t number = pv_get32((const pv_be32 *)digest.bytes);
 
-	crypto_hash_sha256(digest.bytes, (const uint8_t *)path->name, strlen(path->name));
-	number = pv_get32((const pv_be32 *)digest.bytes);
 	return PV_MAX(number, 1);
 }
 

@@ -1,4 +1,5 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
+/* Reads a node's policy, and judges paths by its rules. */
 #include <stdlib.h>
 #include <strings.h>
 
@@ -12,6 +13,7 @@ static bool is_any(const struct pv_item *item)
 	return item->type == PV_ITEM_TEXT && strcasecmp(item->text, "any") == 0;
 }
 
+/* Reads a list of nodes into @set. If @any_allowed, "any" or an absent list means every node. */
 static void read_nodes(struct pv_node_set *set, struct pv_doc *doc, const struct pv_item *list,
 		       const struct pv_network *network, bool any_allowed)
 {
@@ -28,6 +30,7 @@ static void read_nodes(struct pv_node_set *set, struct pv_doc *doc, const struct
 	}
 }
 
+/* Adds the protocol @name to @rule, in the form of a parser. */
 static int allow_protocol(const char *name, struct pv_rule *rule, struct pv_error *error)
 {
 	const struct pv_protocol *protocol = pv_protocol_find(name, error);
@@ -63,7 +66,7 @@ void pv_policy_read(struct pv_policy *policy, struct pv_doc *doc, const struct p
 				    "more than %d rules name their neighbors; merge some",
 				    MAX_RULES_WITH_NEIGHBORS);
 		rule->until_ns = UINT64_MAX;
-		pv_doc_parse(doc, pv_doc_get(item, "until"), pv_parse_time, &rule->until_ns);
+		pv_doc_read(doc, item, "until", pv_parse_time, &rule->until_ns);
 	}
 }
 
@@ -79,18 +82,12 @@ void pv_policy_clear(struct pv_policy *policy)
 	*policy = (struct pv_policy){ 0 };
 }
 
-static bool among(const struct pv_net_node *node, const struct pv_net_node *const *nodes,
-		  size_t count)
-{
-	for (size_t i = 0; i < count; i++)
-		if (nodes[i] == node)
-			return true;
-	return false;
-}
-
 static bool in_set(const struct pv_net_node *node, const struct pv_node_set *set)
 {
-	return set->any || among(node, set->nodes, set->count);
+	for (size_t i = 0; i < set->count; i++)
+		if (set->nodes[i] == node)
+			return true;
+	return set->any;
 }
 
 uint64_t pv_policy_rules_for_protocol(const struct pv_policy *policy,
@@ -114,6 +111,7 @@ uint64_t pv_policy_rules_for_neighbor(const struct pv_policy *policy,
 	return rules;
 }
 
+/* Appends the @objection of @rule to the message, and returns false. */
 static bool object(struct pv_error *error, const struct pv_rule *rule, const char *objection,
 		   const char *name)
 {
@@ -121,6 +119,7 @@ static bool object(struct pv_error *error, const struct pv_rule *rule, const cha
 	return false;
 }
 
+/* Returns true if @rule allows @path at @hop. Otherwise it appends the reason to the message. */
 static bool allows(const struct pv_rule *rule, const struct pv_path *path, unsigned int hop,
 		   struct pv_error *error)
 {
@@ -133,7 +132,7 @@ static bool allows(const struct pv_rule *rule, const struct pv_path *path, unsig
 			return object(error, rule, "does not list the neighbor",
 				      path->node[i]->name);
 	for (size_t i = 0; i < rule->must_pass.count; i++)
-		if (!among(rule->must_pass.nodes[i], path->node, path->hops + 1))
+		if (pv_path_hop_of(path, rule->must_pass.nodes[i]) < 0)
 			return object(error, rule, "wants it to pass",
 				      rule->must_pass.nodes[i]->name);
 	for (unsigned int i = 0; i <= path->hops; i++)

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* A node's consent. It serves a path if one of its rules allows it, and otherwise refuses. */
+/* A node's policy. The node consents to a path if any rule allows it, and otherwise refuses. */
 #pragma once
 
 #include "config/path.h"
@@ -13,7 +13,7 @@ struct pv_node_set {
 
 struct pv_rule {
 	unsigned int line;
-	unsigned int bit;
+	unsigned int bit; /* in masks of rules; the rules that allow any neighbor share bit 0 */
 	bool protocols[PV_PROTOCOL_IDS];
 	struct pv_node_set sources;
 	struct pv_node_set neighbors;
@@ -27,22 +27,23 @@ struct pv_policy {
 	size_t n_rules;
 };
 
+/* Reads the rules in @list. Call pv_policy_clear() even if @doc has failed. */
 void pv_policy_read(struct pv_policy *policy, struct pv_doc *doc, const struct pv_item *list,
 		    const struct pv_network *network);
 void pv_policy_clear(struct pv_policy *policy);
 
-/*
- * The rules that list a protocol, or allow a neighbor, as masks for struct pv_node. Rules that
- * allow any neighbor share a bit.
- */
+/* Returns the mask of the rules that list @protocol, in the form that a node keeps. */
 uint64_t pv_policy_rules_for_protocol(const struct pv_policy *policy,
 				      const struct pv_protocol *protocol);
+
+/* Returns the mask of the rules that allow @neighbor, in the form that a node keeps. */
 uint64_t pv_policy_rules_for_neighbor(const struct pv_policy *policy,
 				      const struct pv_net_node *neighbor);
 
 /*
- * Judges @path for its node @hop, which is not the source. Sets @until_ns to when the consent ends,
- * which may be past. A refusal says what each rule objects to.
+ * Judges @path for its node @hop, which is not the source. Returns 0 and sets @until_ns to when the
+ * consent ends, which may be in the past. Otherwise returns -EPERM, with a message that has each
+ * rule's objection.
  */
 PV_MUST_CHECK int pv_policy_check(const struct pv_policy *policy, const struct pv_path *path,
 				  unsigned int hop, uint64_t *until_ns, struct pv_error *error);

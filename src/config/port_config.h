@@ -1,5 +1,8 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* How a node is attached to its links and its LAN: what the data plane needs to know. */
+/*
+ * The port configuration: how a node is attached to its links and its LAN, and its routes. This is
+ * the part of the configuration that the data plane reads.
+ */
 #pragma once
 
 #include "config/link.h"
@@ -16,13 +19,12 @@ struct pv_device_config {
 	unsigned int line;
 };
 
-/* Where frames go: out of a port, to the next machine on the wire. */
+/* Where frames go: out of which port, and to which neighbor or router there. */
 struct pv_next_hop {
-	int port;   /* an index into the wiring's ports, or PV_NO_PORT */
-	bool fixed; /* the MAC address is given, and nobody is asked for it */
+	int port;   /* an index into the configuration's ports, or PV_NO_PORT */
+	bool fixed; /* the MAC address is configured, so ARP and ND are not used */
 	struct pv_mac mac;
-	struct pv_address
-		routers[2]; /* for what is not on the wire itself; by whether it is IPv6 */
+	struct pv_address routers[2]; /* for destinations that are not on-link: IPv4, then IPv6 */
 };
 
 struct pv_link_config {
@@ -42,11 +44,11 @@ struct pv_lan_config {
 	bool clamp_mss;
 };
 
-/* Inner packets to this prefix take this session. */
+/* A gateway's route: inner packets to the prefix are sent on the session. */
 struct pv_route {
 	struct pv_prefix prefix;
 	const struct pv_session *session; /* NULL while there is none */
-	uint32_t peer;			  /* at a destination: who may send from the prefix */
+	uint32_t peer; /* at a destination: the node that may send from the prefix */
 };
 
 struct pv_port_config {
@@ -59,12 +61,12 @@ struct pv_port_config {
 	size_t n_routes;
 };
 
-/* The name of the neighbor on @interface, or NULL. */
-static inline const char *pv_port_config_peer(const struct pv_port_config *port_config,
+/* Returns the name of the neighbor on @interface, or NULL. */
+static inline const char *pv_port_config_peer(const struct pv_port_config *config,
 					      uint16_t interface)
 {
-	for (size_t i = 0; i < port_config->n_links; i++)
-		if (port_config->links[i].form.interface == interface)
-			return port_config->links[i].peer;
+	for (size_t i = 0; i < config->n_links; i++)
+		if (config->links[i].form.interface == interface)
+			return config->links[i].peer;
 	return NULL;
 }

@@ -1,4 +1,5 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
+/* Reads the settings cores, metrics and control_socket of a node's file. */
 #include <arpa/inet.h>
 #include <sched.h>
 #include <stdio.h>
@@ -38,6 +39,7 @@ int pv_parse_cores(const char *text, struct pv_cores *cores, struct pv_error *er
 	return 0;
 }
 
+/* Parses the metrics endpoint: PORT, IPV4:PORT or [IPV6]:PORT. The default address is loopback. */
 static int parse_endpoint(const char *text, struct pv_process *process, struct pv_error *error)
 {
 	const char *colon = strrchr(text, ':');
@@ -59,7 +61,10 @@ static int parse_endpoint(const char *text, struct pv_process *process, struct p
 	return 0;
 }
 
-/* Like DPDK's own, the folder is root's or the user's. */
+/*
+ * Returns the default path of the control socket, to be freed, or NULL. As with DPDK's runtime
+ * directory, the folder is root's or the user's own.
+ */
 static char *default_socket(const char *name)
 {
 	const char *runtime = geteuid() == 0 ? "/run" : secure_getenv("XDG_RUNTIME_DIR");
@@ -76,7 +81,7 @@ char *pv_process_socket(struct pv_doc *doc)
 	const struct pv_item *given = pv_doc_get(&doc->root, "control_socket");
 	char name[PV_NAME_SIZE] = "", *path;
 
-	pv_doc_parse(doc, pv_doc_need(doc, &doc->root, "name"), pv_parse_name, name);
+	pv_doc_require(doc, &doc->root, "name", pv_parse_name, name);
 	if (doc->failed)
 		return NULL;
 	path = given != NULL ? pv_doc_file_name(doc, given) : default_socket(name);
@@ -93,6 +98,6 @@ void pv_process_read(struct pv_process *process, struct pv_doc *doc)
 
 	PV_FOR_EACH_ITEM(item, doc, pv_doc_get(&doc->root, "cores"))
 		pv_doc_parse(doc, item, pv_parse_cores, &process->cores);
-	pv_doc_parse(doc, pv_doc_get(&doc->root, "metrics"), parse_endpoint, process);
+	pv_doc_read(doc, &doc->root, "metrics", parse_endpoint, process);
 	process->control_socket = pv_process_socket(doc);
 }

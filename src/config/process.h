@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* The settings of a node that concern its process: its cores, and how it can be watched. */
+/* The settings that concern a node's process: its cores, control socket and metrics endpoint. */
 #pragma once
 
 #include "config/document.h"
@@ -17,10 +17,14 @@ struct pv_process {
 	uint16_t metrics_port; /* 0 if there is no endpoint */
 };
 
-/* Adds CPUs, as in 2,4-6. In the form of a parser of parse.h. */
+/* Appends a list of CPUs such as 2,4-6 to @cores, in the form of the parsers of util/parse.h. */
 PV_MUST_CHECK int pv_parse_cores(const char *text, struct pv_cores *cores, struct pv_error *error);
 
+/* Reads @process from a node's file. The caller frees process->control_socket. */
 void pv_process_read(struct pv_process *process, struct pv_doc *doc);
 
-/* The socket of the node whose file is @doc, which need be right in nothing else. Free it. */
+/*
+ * Returns the path of the control socket of the node whose file is @doc, or NULL. It reads only the
+ * settings name and control_socket, so the others may be wrong. The caller frees the path.
+ */
 char *pv_process_socket(struct pv_doc *doc);

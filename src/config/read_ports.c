@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /* Reads the ports of a node's file, and which link or LAN is on which. */
-#include "config/config.h"
+#include "config/read.h"
 #include "util/nearest.h"
 
 static int find_port(const struct pv_port_config *port_config, const char *name)
@@ -11,6 +11,7 @@ static int find_port(const struct pv_port_config *port_config, const char *name)
 	return PV_NO_PORT;
 }
 
+/* Sets @port to the index of the port called @name, in the form of a parser. */
 static int parse_port(const char *name, const struct pv_port_config *port_config, int *port,
 		      struct pv_error *error)
 {
@@ -22,11 +23,11 @@ static int parse_port(const char *name, const struct pv_port_config *port_config
 	for (unsigned int i = 0; i < port_config->n_ports; i++)
 		pv_nearest_offer(&nearest, port_config->ports[i].name);
 	pv_error_set(error, "there is no port '%s'", name);
-	if (!pv_nearest_ask(&nearest, error))
-		pv_error_append(error, "; add it under ports");
+	pv_nearest_suggest(&nearest, "; add it under ports", error);
 	return -ENOENT;
 }
 
+/* Copies the DPDK device arguments @text to @device, unless another port has the same device. */
 static int parse_device(const char *text, const struct pv_port_config *port_config, char *device,
 			struct pv_error *error)
 {
@@ -57,21 +58,21 @@ static void read_ports(struct pv_port_config *port_config, struct pv_doc *doc)
 
 		pv_doc_expect(doc, item, "name", "device");
 		port->line = item->line;
-		pv_doc_parse(doc, pv_doc_need(doc, item, "name"), pv_parse_name, port->name);
+		pv_doc_require(doc, item, "name", pv_parse_name, port->name);
 		if (find_port(port_config, port->name) != PV_NO_PORT)
 			pv_doc_fail(doc, item, "two ports are called '%s'; rename one", port->name);
-		pv_doc_parse(doc, pv_doc_need(doc, item, "device"), parse_device, port_config,
-			     port->device);
+		pv_doc_require(doc, item, "device", parse_device, port_config, port->device);
 		port_config->n_ports++;
 	}
 }
 
+/* Reads the settings port, next_hop and next_hop_mac of a link or of the LAN. */
 static void read_next_hop(const struct pv_port_config *port_config, struct pv_doc *doc,
 			  const struct pv_item *item, struct pv_next_hop *next_hop)
 {
 	const struct pv_item *mac = pv_doc_get(item, "next_hop_mac"), *router;
 
-	pv_doc_parse(doc, pv_doc_need(doc, item, "port"), parse_port, port_config, &next_hop->port);
+	pv_doc_require(doc, item, "port", parse_port, port_config, &next_hop->port);
 	pv_doc_parse(doc, mac, pv_parse_mac, &next_hop->mac);
 	next_hop->fixed = mac != NULL;
 	PV_FOR_EACH_ITEM(router, doc, pv_doc_get(item, "next_hop")) {
@@ -87,7 +88,10 @@ static void read_next_hop(const struct pv_port_config *port_config, struct pv_do
 	}
 }
 
-/* A gateway can ask for a router only from an address of its own on the router's wire. */
+/*
+ * Checks that each router of the LAN is in one of the gateway's subnets. The gateway needs an
+ * address of its own there to resolve the router's MAC address.
+ */
 static void check_lan_routers(const struct pv_lan_config *lan, struct pv_doc *doc,
 			      const struct pv_item *item)
 {
@@ -123,7 +127,7 @@ static void read_lan(struct pv_port_config *port_config, struct pv_doc *doc,
 	lan->mtu = (uint16_t)pv_doc_number(doc, pv_doc_get(item, "mtu"), PV_MIN_LINK_MTU,
 					   PV_MAX_LINK_MTU, 0);
 	lan->vlan = (uint16_t)pv_doc_number(doc, pv_doc_get(item, "vlan"), 1, PV_MAX_VLAN, 0);
-	pv_doc_parse(doc, pv_doc_get(item, "clamp_mss"), pv_parse_switch, &lan->clamp_mss);
+	pv_doc_read(doc, item, "clamp_mss", pv_parse_switch, &lan->clamp_mss);
 	check_lan_routers(lan, doc, item);
 	if (doc->failed || item == NULL || lan->next_hop.fixed || lan->n_addresses != 0)
 		return;
@@ -135,7 +139,10 @@ static void read_lan(struct pv_port_config *port_config, struct pv_doc *doc,
 			    "next_hop_mac");
 }
 
-/* Returns the first of the node's links, which lie together in the network. */
+/*
+ * Copies the node's own links from the network, as yet without ports. Returns the first of them in
+ * the network, where they are adjacent and in the same order.
+ */
 static const struct pv_net_link *copy_links(struct pv_config *config, struct pv_doc *doc)
 {
 	const struct pv_net_link *first = config->network.links;
@@ -151,20 +158,18 @@ static const struct pv_net_link *copy_links(struct pv_config *config, struct pv_
 		pv_doc_fail(doc, pv_doc_get(&doc->root, "name"), "%s has no link in %s; add one",
 			    config->self->name, config->network.file);
 	port_config->links = pv_doc_array(doc, count, sizeof(*port_config->links));
-	for (; !doc->failed && port_config->n_links < count; port_config->n_links++) {
-		const struct pv_net_link *link = &first[port_config->n_links];
+	for (size_t i = 0; !doc->failed && i < count; i++) {
+		struct pv_link_config *link = &port_config->links[port_config->n_links++];
 
-		port_config->links[port_config->n_links] = (struct pv_link_config){
-			.peer_id = link->peer->id,
-			.form = link->form,
-			.next_hop.port = PV_NO_PORT,
-		};
-		memcpy(port_config->links[port_config->n_links].peer, link->peer->name,
-		       PV_NAME_SIZE);
+		link->peer_id = first[i].peer->id;
+		link->form = first[i].form;
+		link->next_hop.port = PV_NO_PORT;
+		memcpy(link->peer, first[i].peer->name, PV_NAME_SIZE);
 	}
 	return first;
 }
 
+/* Finds the node's link to the neighbor called @name, in the form of a parser. */
 static int parse_peer(const char *name, const struct pv_config *config,
 		      const struct pv_net_link **link, struct pv_error *error)
 {
@@ -193,7 +198,7 @@ void pv_config_read_ports(struct pv_config *config, struct pv_doc *doc)
 		struct pv_next_hop *next_hop;
 
 		pv_doc_expect(doc, item, "peer", "port", "next_hop", "next_hop_mac");
-		pv_doc_parse(doc, pv_doc_need(doc, item, "peer"), parse_peer, config, &link);
+		pv_doc_require(doc, item, "peer", parse_peer, config, &link);
 		if (doc->failed)
 			return;
 		next_hop = &port_config->links[link - first].next_hop;
@@ -206,11 +211,10 @@ void pv_config_read_ports(struct pv_config *config, struct pv_doc *doc)
 		for (size_t family = 0; family < PV_COUNT(next_hop->routers); family++)
 			if (next_hop->routers[family].len != 0 &&
 			    next_hop->routers[family].len != link->form.address.len)
-				pv_doc_fail(
-					doc, pv_doc_get(item, "next_hop"),
-					"it is not the kind of address that the link has in %s; "
-					"change or remove it",
-					config->network.file);
+				pv_doc_fail(doc, pv_doc_get(item, "next_hop"),
+					    "it is not the kind of address that the link has in "
+					    "%s; change or remove it",
+					    config->network.file);
 	}
 }
 

@@ -1,12 +1,13 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /* Reads the parts of a node's file that concern its protocols: options, tags and delegations. */
-#include "config/config.h"
 #include "config/options.h"
+#include "config/read.h"
 #include "protocols/list.h"
 #include "util/nearest.h"
 
 #define MAX_REVOCATIONS 1024
 
+/* Returns the map under @key of @parent, whose keys may be anything, or NULL if there is none. */
 static const struct pv_item *read_map(struct pv_doc *doc, const struct pv_item *parent,
 				      const char *key)
 {
@@ -17,7 +18,7 @@ static const struct pv_item *read_map(struct pv_doc *doc, const struct pv_item *
 	return doc->failed ? NULL : map;
 }
 
-/* A node's option goes to every protocol that has it. */
+/* Sets the option @name in every protocol that has it as an option of nodes. */
 static int parse_node_option(const char *text, const char *name, struct pv_config *config,
 			     struct pv_error *error)
 {
@@ -39,10 +40,9 @@ static int parse_node_option(const char *text, const char *name, struct pv_confi
 	if (ret == 0)
 		return 0;
 	pv_error_set(error, "no protocol has this option for nodes");
-	if (!pv_nearest_ask(&nearest, error))
-		pv_error_append(
-			error,
-			"; 'pvctl protocols' shows which belong under the options of a path");
+	pv_nearest_suggest(&nearest,
+			   "; 'pvctl protocols' shows which belong under the options of a path",
+			   error);
 	return ret;
 }
 
@@ -52,6 +52,7 @@ static int parse_path_option(const char *text, const char *name, struct pv_path 
 	return pv_options_set(&path->options, path->protocol, PV_SCOPE_PATH, name, text, error);
 }
 
+/* Sets the block of tags that @path uses at its node called @name. */
 static int parse_path_tag(const char *text, const char *name, struct pv_path *path,
 			  struct pv_error *error)
 {
@@ -77,8 +78,8 @@ static int parse_path_tag(const char *text, const char *name, struct pv_path *pa
 void pv_config_read_path_extras(struct pv_path *path, struct pv_doc *doc,
 				const struct pv_item *item)
 {
-	const struct pv_item *options = read_map(doc, item, "options"),
-			     *tags = read_map(doc, item, "tags");
+	const struct pv_item *options = read_map(doc, item, "options");
+	const struct pv_item *tags = read_map(doc, item, "tags");
 
 	for (size_t i = 0; options != NULL && i < options->count; i++)
 		pv_doc_parse(doc, &options->items[i], parse_path_option, options->items[i].key,
@@ -98,17 +99,15 @@ static void read_revocations(struct pv_config *config, struct pv_doc *doc)
 		struct pv_revocation *revocation = &config->revocations[config->n_revocations++];
 
 		pv_doc_expect(doc, item, "tags", "generation");
-		pv_doc_parse(doc, pv_doc_need(doc, item, "tags"), pv_parse_tags,
-			     &revocation->prefix);
+		pv_doc_require(doc, item, "tags", pv_parse_tags, &revocation->prefix);
 		revocation->generation = (uint32_t)pv_doc_number(
 			doc, pv_doc_get(item, "generation"), 1, UINT32_MAX, 1);
 		for (const struct pv_revocation *other = config->revocations; other < revocation;
 		     other++)
 			if (memcmp(&other->prefix, &revocation->prefix, sizeof(other->prefix)) == 0)
-				pv_doc_fail(
-					doc, item,
-					"these tags are listed twice; raise the generation of one "
-					"entry");
+				pv_doc_fail(doc, item,
+					    "these tags are listed twice; raise the generation of "
+					    "one entry");
 	}
 }
 

@@ -2,13 +2,13 @@
 /* Reads the far ends in a gateway's file: a source's paths, or a destination's peers. */
 #include <stdlib.h>
 
-#include "config/config.h"
+#include "config/read.h"
 #include "protocols/list.h"
 
 #define MAX_ROUTES 65536
 #define MAX_BACKUPS 8
 
-/* Something that must not be listed twice. */
+/* A prefix or a number, with its line in the file. Marks are sorted to find duplicates. */
 struct mark {
 	uint8_t bytes[sizeof(struct pv_prefix)];
 	unsigned int line;
@@ -25,20 +25,24 @@ static int parse_protocol(const char *name, struct pv_path *path, struct pv_erro
 	return path->protocol == NULL ? -ENOENT : 0;
 }
 
-/* A backup has the end and the protocol of its @primary unless it says otherwise. */
+/*
+ * Returns the setting @key of @item, or else that of @primary. This is how a backup inherits the
+ * destination and the protocol of its primary path.
+ */
 static const struct pv_item *need_either(struct pv_doc *doc, const struct pv_item *item,
 					 const struct pv_item *primary, const char *key)
 {
 	return pv_doc_need(doc, pv_doc_get(item, key) != NULL ? item : primary, key);
 }
 
+/* Reads one path of a source. @primary is @item itself unless the path is a backup. */
 static void read_path(struct pv_config *config, struct pv_doc *doc, const struct pv_item *item,
 		      const struct pv_item *primary, struct pv_path *path)
 {
 	const struct pv_item *router;
 	struct pv_params params;
 
-	pv_doc_parse(doc, pv_doc_need(doc, item, "name"), pv_parse_name, path->name);
+	pv_doc_require(doc, item, "name", pv_parse_name, path->name);
 	pv_doc_parse(doc, need_either(doc, item, primary, "protocol"), parse_protocol, path);
 
 	path->node[0] = config->self;
@@ -51,6 +55,7 @@ static void read_path(struct pv_config *config, struct pv_doc *doc, const struct
 		pv_doc_blame(doc, item);
 }
 
+/* Takes the next element of config->remotes, which has room for all, for the remote at @item. */
 static struct pv_remote *add_remote(struct pv_config *config, const struct pv_item *item)
 {
 	struct pv_remote *remote = &config->remotes[config->n_remotes++];
@@ -60,6 +65,7 @@ static struct pv_remote *add_remote(struct pv_config *config, const struct pv_it
 	return remote;
 }
 
+/* Reads the backups of a path into the remotes that follow @primary. */
 static void read_backups(struct pv_config *config, struct pv_doc *doc,
 			 const struct pv_item *primary_item, struct pv_remote *primary)
 {
@@ -86,29 +92,32 @@ static void read_peer(struct pv_config *config, struct pv_doc *doc, const struct
 		      struct pv_path *path)
 {
 	pv_doc_expect(doc, item, "name", "prefixes", "return_path");
-	pv_doc_parse(doc, pv_doc_need(doc, item, "name"), pv_network_node, &config->network,
-		     &path->node[0]);
-	pv_doc_parse(doc, pv_doc_get(item, "return_path"), pv_parse_name, path->name);
+	pv_doc_require(doc, item, "name", pv_network_node, &config->network, &path->node[0]);
+	pv_doc_read(doc, item, "return_path", pv_parse_name, path->name);
 }
 
+/* Adds a route, and a mark, for each prefix in @list. */
 static void read_prefixes(struct pv_port_config *port_config, struct pv_doc *doc,
 			  const struct pv_item *list, struct pv_remote *remote, struct mark *marks)
 {
 	const struct pv_item *item;
 
 	PV_FOR_EACH_ITEM(item, doc, list) {
-		struct pv_route *route = &port_config->routes[port_config->n_routes];
+		struct mark *mark = &marks[port_config->n_routes];
+		struct pv_route *route = &port_config->routes[port_config->n_routes++];
 
 		route->peer = remote->path.node[0]->id;
 		pv_doc_parse(doc, item, pv_parse_prefix, &route->prefix);
-		marks[port_config->n_routes].line = item->line;
-		memcpy(marks[port_config->n_routes].bytes, &route->prefix, sizeof(route->prefix));
-		port_config->n_routes++;
+		mark->line = item->line;
+		memcpy(mark->bytes, &route->prefix, sizeof(route->prefix));
 		remote->n_routes++;
 	}
 }
 
-/* Other nodes know a path by the number that its name gives, so those must differ too. */
+/*
+ * Refuses two remotes with the same name. Other nodes know a path by the hash of its name, so the
+ * hashes must differ too.
+ */
 static void check_names(const struct pv_config *config, struct pv_doc *doc, struct mark *marks)
 {
 	for (size_t i = 0; !doc->failed && i < config->n_remotes; i++) {
@@ -129,8 +138,8 @@ static void check_names(const struct pv_config *config, struct pv_doc *doc, stru
 void pv_config_read_remotes(struct pv_config *config, struct pv_doc *doc)
 {
 	const bool source = config->role == PV_ROLE_SOURCE;
-	const struct pv_item *list = pv_doc_need(doc, &doc->root, source ? "paths" : "peers"),
-			     *item;
+	const char *key = source ? "paths" : "peers";
+	const struct pv_item *list = pv_doc_need(doc, &doc->root, key), *item;
 	size_t n_routes = 0, n_remotes = 0;
 	struct mark *marks;
 
@@ -145,8 +154,7 @@ void pv_config_read_remotes(struct pv_config *config, struct pv_doc *doc)
 	if (doc->failed)
 		return;
 	marks = pv_doc_array(doc, PV_MAX(n_routes, n_remotes), sizeof(*marks));
-	config->port_config.routes =
-		pv_doc_array(doc, n_routes, sizeof(*config->port_config.routes));
+	config->port_config.routes = pv_doc_array(doc, n_routes, sizeof(struct pv_route));
 	config->remotes = pv_doc_array(doc, n_remotes, sizeof(*config->remotes));
 
 	PV_FOR_EACH_ITEM(item, doc, list) {

@@ -1,7 +1,9 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
+/* Parses each setting of a node, and each time of a network, within its limits. */
 #include "config/settings.h"
 #include "util/parse.h"
 
+/* Parses a duration, or "off" as 0. */
 static int parse_probe_interval(const char *text, uint64_t *out_ns, struct pv_error *error)
 {
 	bool on;
@@ -63,7 +65,9 @@ int pv_timing_set(const char *text, const char *name, struct pv_timing *timing,
 
 int pv_timing_check(const struct pv_timing *timing, struct pv_error *error)
 {
-	/* Fewer epochs than the wire can tell apart may be in use at once. */
+	/*
+	 * The header has few bits for the epoch, and must tell apart all that are in use at once.
+	 */
 	const unsigned int max_epochs = PV_EPOCH_MASK - 1;
 
 	if (timing->lifetime_ns + 2 * timing->skew_ns <= max_epochs * timing->epoch_ns)

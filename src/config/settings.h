@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* The settings of a node, and of its network, that both their files and --set can give. */
+/* The settings of a node and of its network that can come both from files and from --set. */
 #pragma once
 
 #include "core/node.h"
@@ -11,13 +11,18 @@
 
 #define PV_MAX_REPLAY_RATE UINT64_C(1000000000)
 
-/* In the form of a parser of parse.h. Returns -ENOENT, and no message, for another name. */
+/*
+ * Sets the setting @name to @text, in the form of the parsers of util/parse.h. Returns -ENOENT,
+ * without a message, if @name is not among PV_SETTING_NAMES.
+ */
 PV_MUST_CHECK int pv_settings_set(const char *text, const char *name,
 				  struct pv_node_settings *settings, struct pv_error *error);
 
 #define PV_TIMING_NAMES "epoch_length", "lifetime", "skew"
 
-/* The same for the network's times, which are then checked together. */
+/* Sets one of PV_TIMING_NAMES, as pv_settings_set() does for a node's settings. */
 PV_MUST_CHECK int pv_timing_set(const char *text, const char *name, struct pv_timing *timing,
 				struct pv_error *error);
+
+/* Checks that the times suit each other. Call it when all of them are set. */
 PV_MUST_CHECK int pv_timing_check(const struct pv_timing *timing, struct pv_error *error);

@@ -3,7 +3,6 @@
 #include <errno.h>
 #include <sodium.h>
 #include <stdlib.h>
-#include <string.h>
 #include <strings.h>
 
 #include "crypto/aes_backend.h"
@@ -24,6 +23,7 @@ const char *pv_aes_backend_name(unsigned int index)
 	return index < PV_COUNT(backends) ? backends[index]->name : NULL;
 }
 
+/* Allocates the working memory of @backend. Returns 0 or -ENOMEM. */
 static int open_backend(const struct pv_aes_backend *backend, struct pv_aes **out)
 {
 	struct pv_aes *aes = aligned_alloc(alignof(struct pv_aes), sizeof(*aes));

@@ -4,7 +4,7 @@
  *
  * CBC-MAC is serial within a message, so the speed comes from running a burst of messages side
  * by side, each in its own lane and under its own key. This is raw CBC-MAC with zero padding:
- * callers keep their inputs prefix-free (see label.h).
+ * callers keep their inputs prefix-free (see core/label.h).
  *
  * A "column" is an array with one block for each message. Back ends work on whole groups of
  * lanes, so a column of n blocks needs room for n rounded up to PV_AES_LANES. The spare blocks
@@ -14,7 +14,6 @@
 
 #include <stdalign.h>
 #include <stddef.h>
-#include <stdint.h>
 
 #include "util/bytes.h"
 
@@ -30,7 +29,7 @@ struct pv_block {
 /* A block in a vector register. It has the operators &, | and ^. */
 typedef uint64_t pv_vector __attribute__((vector_size(PV_BLOCK_LEN), may_alias));
 
-/* From two halves in the form of pv_load(). */
+/* Builds a block from two halves in the little-endian form of pv_load(). */
 PV_INLINE pv_vector pv_vector_of(uint64_t first, uint64_t second)
 {
 	return (pv_vector){ htole64(first), htole64(second) };
@@ -49,7 +48,7 @@ PV_INLINE void pv_block_set(struct pv_block *block, pv_vector value)
 	*(pv_vector *)block = value;
 }
 
-/* Declares a column. */
+/* Declares a column of @n blocks, aligned to a cache line. */
 #define PV_COLUMN(name, n) alignas(PV_CACHE_LINE) struct pv_block name[n]
 
 /* One expanded key. Only the back end that expanded it can use it. */
@@ -65,7 +64,7 @@ struct pv_aes_keys {
 /* A back end with its working memory. It belongs to one thread at a time. */
 struct pv_aes;
 
-/* The name of back end @index, fastest first, or NULL past the last. */
+/* Returns the name of back end @index, fastest first, or NULL past the last. */
 const char *pv_aes_backend_name(unsigned int index);
 
 /*
@@ -73,41 +72,52 @@ const char *pv_aes_backend_name(unsigned int index);
  * Returns 0, -ENOENT for an unknown name, -ENOTSUP if the CPU lacks it, or -ENOMEM.
  */
 PV_MUST_CHECK int pv_aes_new(const char *name, struct pv_aes **aes);
+
+/* Wipes and frees @aes, which may be NULL. */
 void pv_aes_free(struct pv_aes *aes);
+
+/* Returns the name of the back end that @aes uses. */
 const char *pv_aes_name(const struct pv_aes *aes);
 
+/* Expands @key for pv_aes_prf(). */
 void pv_aes_expand_one(struct pv_aes *aes, const struct pv_block *key, struct pv_aes_key *out);
 
-/* One key for all: out[i] = AES(key, in[i]). */
+/* Encrypts a column under one key: out[i] = AES(key, in[i]). */
 void pv_aes_prf(struct pv_aes *aes, const struct pv_aes_key *key, const struct pv_block *in,
 		struct pv_block *out, unsigned int n);
 
-/* The inverse: out[i] = AES^-1(key, in[i]), with a key from pv_aes_expand_inverse(). */
+/* Expands @key for pv_aes_decrypt(). */
 void pv_aes_expand_inverse(struct pv_aes *aes, const struct pv_block *key, struct pv_aes_key *out);
+
+/* Decrypts a column under one key: out[i] = AES^-1(key, in[i]). */
 void pv_aes_decrypt(struct pv_aes *aes, const struct pv_aes_key *key, const struct pv_block *in,
 		    struct pv_block *out, unsigned int n);
 
-/* A key each: tags[i] = CBC-MAC(keys[i], message[0][i] || ... || message[blocks - 1][i]). */
+/*
+ * Computes @n MACs, each under its own key. @message is an array of @blocks columns:
+ *
+ * tags[i] = CBC-MAC(keys[i], message[0][i] || ... || message[blocks - 1][i])
+ */
 void pv_aes_mac(struct pv_aes *aes, const struct pv_block *keys,
 		const struct pv_block *const *message, unsigned int blocks, struct pv_block *tags,
 		unsigned int n);
 
-/* Expands a column of at most PV_AES_BURST keys for the next two. */
+/* Expands a column of at most PV_AES_BURST keys, for pv_aes_mac_with() and pv_aes_absorb(). */
 void pv_aes_expand(struct pv_aes *aes, const struct pv_block *keys, struct pv_aes_keys *out,
 		   unsigned int n);
 
-/* As pv_aes_mac(), for keys that serve more than one MAC. */
+/* Computes what pv_aes_mac() does, from expanded keys. Use it when keys serve several MACs. */
 void pv_aes_mac_with(struct pv_aes *aes, const struct pv_aes_keys *keys,
 		     const struct pv_block *const *message, unsigned int blocks,
 		     struct pv_block *tags, unsigned int n);
 
 /*
- * Messages of any lengths: carries the CBC-MAC in state[i] on over spans[i], padded with zeros
- * to whole blocks. A MAC starts from a zero state. No byte outside a span is read.
+ * Continues the CBC-MAC in state[i] over spans[i], which may have any length and is padded with
+ * zeros to whole blocks. A MAC starts from a zero state. No byte outside a span is read.
  */
 void pv_aes_absorb(struct pv_aes *aes, const struct pv_aes_keys *keys, const struct pv_span *spans,
 		   struct pv_block *state, unsigned int n);
 
-/* The CBC-MAC of a single message of @len bytes, for the slow path. */
+/* Returns the CBC-MAC of a single message of @len bytes. It is for the slow path. */
 struct pv_block pv_aes_mac_one(struct pv_aes *aes, const struct pv_block *key, const void *message,
 			       size_t len);

@@ -3,7 +3,6 @@
 #include <arm_neon.h>
 
 #include "crypto/aes.h"
-#include "crypto/cpu.h"
 
 typedef uint8x16_t vec, block128;
 
@@ -55,8 +54,4 @@ PV_INLINE vec aes_inverse_step(vec x, vec key, unsigned int round)
 
 #include "crypto/aes_kernel.h"
 
-const struct pv_aes_backend pv_aes_armv8 = {
-	.name = "armv8",
-	.usable = pv_cpu_has_aes,
-	KERNELS,
-};
+const struct pv_aes_backend pv_aes_armv8 = { .name = "armv8", .usable = pv_cpu_has_aes, KERNELS };

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* What an AES back end provides. The contracts are those of aes.h. */
+/* The operations of an AES back end. crypto/aes.h describes what each of them must do. */
 #pragma once
 
 #include <stdbool.h>
@@ -8,8 +8,8 @@
 
 struct pv_aes_backend {
 	const char *name;
-	bool (*usable)(void); /* NULL if every CPU runs it */
-	int (*open)(struct pv_aes *aes);
+	bool (*usable)(void);		 /* NULL if every CPU runs it */
+	int (*open)(struct pv_aes *aes); /* may be NULL, and so may close */
 	void (*close)(struct pv_aes *aes);
 	void (*prf)(struct pv_aes *aes, const struct pv_aes_key *key, const struct pv_block *in,
 		    struct pv_block *out, unsigned int n);

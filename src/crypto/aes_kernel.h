@@ -19,11 +19,13 @@
  */
 #pragma once
 
-#include <string.h>
-
 #include "crypto/aes_backend.h"
+#include "crypto/cpu.h"
 
-/* For a few messages: no sooner done, but other work fits in beside them. */
+/*
+ * The number of vectors for a small burst. Fewer vectors finish no sooner, but they leave the AES
+ * units free for other work.
+ */
 #define FEW_WAYS (WAYS / 4)
 #define LINE_BLOCKS (PV_CACHE_LINE / PV_BLOCK_LEN)
 #define PREFETCH_LEN 192
@@ -43,9 +45,9 @@ _Static_assert(PV_AES_LANES % LANES == 0, "columns are padded to whole groups");
 /* NOLINTEND(bugprone-macro-parentheses) */
 
 /*
- * One step of four key schedules in each 128-bit lane, where word[i] holds word i of all four.
+ * Advances four key schedules in each 128-bit lane by one round; word[i] holds word i of all four.
  * The instruction of the cipher's last round does SubWord for four words at once. The shuffle
- * before it is RotWord, and undoes the ShiftRows to come.
+ * before it is RotWord, and cancels that instruction's ShiftRows.
  */
 PV_INLINE void next_round_keys(vec word[4], unsigned int round)
 {
@@ -59,8 +61,9 @@ PV_INLINE void next_round_keys(vec word[4], unsigned int round)
 }
 
 /*
- * Expands 4 or 8 vectors of keys into @out, from lane @first. Even with each round's keys turned
- * back, this takes half the instructions of running the schedules as they lie.
+ * Expands @ways (4 or 8) vectors of keys into @out, from lane @first. The schedules run transposed.
+ * Even though each round's keys must be transposed back, that takes half the instructions of
+ * running the schedules as they lie in memory.
  */
 PV_INLINE void expand_ways(size_t ways, const struct pv_block *keys, struct pv_aes_keys *out,
 			   size_t first)
@@ -86,6 +89,7 @@ PV_INLINE void expand_ways(size_t ways, const struct pv_block *keys, struct pv_a
 	}
 }
 
+/* Expands one whole group of keys. Its two callers share this one unrolled copy. */
 static void expand_lanes(const struct pv_block *keys, struct pv_aes_keys *out, size_t first)
 {
 	expand_ways(WAYS, keys, out, first);
@@ -104,6 +108,7 @@ PV_INLINE void encrypt_lanes(size_t ways, vec x[WAYS], const struct pv_aes_keys 
 			x[w] = aes_step(x[w], vec_load(base + (size_t)r * PV_AES_BURST + lane), r);
 }
 
+/* Encrypts a column under one key, or decrypts it if @inverse. */
 PV_INLINE void under_one_key(const struct pv_aes_key *key, bool inverse, const struct pv_block *in,
 			     struct pv_block *out, unsigned int n)
 {
@@ -132,7 +137,7 @@ static void kernel_prf(struct pv_aes *aes, const struct pv_aes_key *key, const s
 	under_one_key(key, false, in, out, n);
 }
 
-/* The equivalent inverse cipher of FIPS 197, §5.3.5. */
+/* Turns @key into that of the equivalent inverse cipher of FIPS 197, §5.3.5. */
 static void kernel_invert(struct pv_aes_key *key)
 {
 	for (unsigned int r = 1; r < PV_AES_ROUNDS; r++)
@@ -146,7 +151,7 @@ static void kernel_decrypt(struct pv_aes *aes, const struct pv_aes_key *key,
 	under_one_key(key, true, in, out, n);
 }
 
-/* The MACs of the messages from @at, under the schedules from lane @first of @keys. */
+/* Computes the MACs of one group of messages, from index @at, with @keys from lane @first. */
 PV_INLINE void mac_lanes(size_t ways, const struct pv_aes_keys *keys, size_t first,
 			 const struct pv_block *const *message, unsigned int blocks,
 			 struct pv_block *tags, size_t at)
@@ -196,8 +201,8 @@ static void kernel_expand(const struct pv_block *keys, struct pv_aes_keys *out, 
 }
 
 /*
- * Absorbs @blocks blocks from each of @next into @state, under the schedules from lane @first of
- * @keys. Loads bound this loop, so it keeps what round keys it can in registers.
+ * Absorbs @blocks blocks from each pointer of @next into @state, under the schedules from lane
+ * @first of @keys. Loads limit this loop, so it keeps as many round keys as it can in registers.
  */
 static void run_lanes(struct pv_block *state, const uint8_t *const *next,
 		      const struct pv_aes_keys *keys, size_t first, size_t blocks)
@@ -215,7 +220,7 @@ static void run_lanes(struct pv_block *state, const uint8_t *const *next,
 		const uint8_t *const *due = next + at / PV_BLOCK_LEN % LINE_BLOCKS;
 
 		__asm__ volatile("" : "+r"(base), "+r"(next)); /* as in encrypt_lanes() */
-		/* Each lane once a cache line. It saves 10 ns on 1000 bytes that are not in L1. */
+		/* One prefetch for each lane and cache line saves 10 ns on 1000 bytes not in L1. */
 		PV_UNROLLED
 		for (size_t l = 0; l < LANES; l += LINE_BLOCKS)
 			__builtin_prefetch(due[l] + at + PREFETCH_LEN);
@@ -237,8 +242,8 @@ static void run_lanes(struct pv_block *state, const uint8_t *const *next,
 }
 
 /*
- * Absorbs as many blocks as all messages of a group have, and returns that number. The keys are
- * used where they lie.
+ * Absorbs as many whole blocks as all @count messages from index @first have, and returns that
+ * number. Each message stays in its own lane, so no key schedule has to be copied.
  */
 static size_t absorb_in_step(const struct pv_aes_keys *keys, const struct pv_span *spans,
 			     struct pv_block *state, size_t first, size_t count)
@@ -257,7 +262,7 @@ static size_t absorb_in_step(const struct pv_aes_keys *keys, const struct pv_spa
 	return len / PV_BLOCK_LEN;
 }
 
-/* The lanes for messages of unequal length. One takes the next as soon as its own has ended. */
+/* The lanes for messages of unequal length. A lane takes a new message when its own has ended. */
 struct lanes {
 	alignas(PV_CACHE_LINE) struct pv_block state[LANES];
 	const uint8_t *next[LANES];
@@ -265,7 +270,10 @@ struct lanes {
 	unsigned int message[LANES];
 };
 
-/* Absorbs the remaining whole blocks of the messages in @waiting. @done counts by group. */
+/*
+ * Absorbs the remaining whole blocks of the messages whose bits are set in @waiting. @done has, for
+ * each group, the number of blocks already absorbed. @lane_keys is scratch space.
+ */
 static void absorb_unequal(struct pv_aes_keys *lane_keys, const struct pv_aes_keys *keys,
 			   const struct pv_span *spans, struct pv_block *state, const size_t *done,
 			   uint32_t waiting)
@@ -310,21 +318,7 @@ static void absorb_unequal(struct pv_aes_keys *lane_keys, const struct pv_aes_ke
 	}
 }
 
-static void absorb_whole_blocks(struct pv_aes *aes, const struct pv_aes_keys *keys,
-				const struct pv_span *spans, struct pv_block *state, unsigned int n)
-{
-	size_t done[PV_AES_BURST / LANES];
-	uint32_t longer = 0;
-
-	for (size_t at = 0; at < n; at += LANES)
-		done[at / LANES] = absorb_in_step(keys, spans, state, at, PV_MIN(n - at, LANES));
-	for (size_t i = 0; i < n; i++)
-		longer |= (uint32_t)(spans[i].len / PV_BLOCK_LEN > done[i / LANES]) << i;
-	if (longer != 0)
-		absorb_unequal(&aes->schedules, keys, spans, state, done, longer);
-}
-
-/* What follows a span's last whole block, padded with zeros. */
+/* Returns the bytes after the last whole block of @span, padded with zeros. */
 PV_INLINE block128 partial_block(const struct pv_span *span)
 {
 	static const int8_t slide[2 * PV_BLOCK_LEN] = { 0,  1,	2,  3,	4,  5,	6,  7,	8,  9,	10,
@@ -343,7 +337,7 @@ PV_INLINE block128 partial_block(const struct pv_span *span)
 	return block;
 }
 
-/* Absorbs the partial blocks of a group, where its messages end in one. */
+/* Absorbs the final partial block of each message of a group that has one. */
 static void absorb_partial_blocks(const struct pv_aes_keys *keys, const struct pv_span *spans,
 				  struct pv_block *state, size_t first, size_t count)
 {
@@ -370,12 +364,20 @@ static void absorb_partial_blocks(const struct pv_aes_keys *keys, const struct p
 static void kernel_absorb(struct pv_aes *aes, const struct pv_aes_keys *keys,
 			  const struct pv_span *spans, struct pv_block *state, unsigned int n)
 {
-	absorb_whole_blocks(aes, keys, spans, state, n);
+	size_t done[PV_AES_BURST / LANES];
+	uint32_t longer = 0;
+
+	for (size_t at = 0; at < n; at += LANES)
+		done[at / LANES] = absorb_in_step(keys, spans, state, at, PV_MIN(n - at, LANES));
+	for (size_t i = 0; i < n; i++)
+		longer |= (uint32_t)(spans[i].len / PV_BLOCK_LEN > done[i / LANES]) << i;
+	if (longer != 0)
+		absorb_unequal(&aes->schedules, keys, spans, state, done, longer);
 	for (size_t at = 0; at < n; at += LANES)
 		absorb_partial_blocks(keys, spans, state, at, PV_MIN(n - at, LANES));
 }
 
-/* For the initializer of a struct pv_aes_backend. */
+/* The operations, for the initializer of the including file's struct pv_aes_backend. */
 #define KERNELS                                                                                   \
 	.prf = kernel_prf, .invert = kernel_invert, .decrypt = kernel_decrypt, .mac = kernel_mac, \
 	.expand = kernel_expand, .mac_with = kernel_mac_with, .absorb = kernel_absorb

@@ -1,9 +1,6 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* The AES kernels on 128-bit vectors. */
+/* The AES kernels on 128-bit vectors, with AES-NI. */
 #include <immintrin.h>
-
-#include "crypto/aes.h"
-#include "crypto/cpu.h"
 
 typedef __m128i vec;
 
@@ -24,8 +21,4 @@ typedef __m128i vec;
 
 #include "crypto/aes_kernel.h"
 
-const struct pv_aes_backend pv_aes_ni = {
-	.name = "aesni",
-	.usable = pv_cpu_has_aesni,
-	KERNELS,
-};
+const struct pv_aes_backend pv_aes_ni = { .name = "aesni", .usable = pv_cpu_has_aesni, KERNELS };

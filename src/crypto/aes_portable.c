@@ -6,7 +6,6 @@
 #include <errno.h>
 #include <openssl/evp.h>
 #include <stdlib.h>
-#include <string.h>
 
 #include "crypto/aes_backend.h"
 
@@ -18,8 +17,9 @@ struct contexts {
 };
 
 /*
- * Rekeying and encrypting whole blocks cannot fail on a context that is set up, whatever the
- * packet. If OpenSSL fails all the same, carrying on would compare proofs with stale tags.
+ * Aborts unless an OpenSSL call has succeeded. Rekeying and encrypting whole blocks cannot fail on
+ * a context that is set up, whatever the packet. If OpenSSL fails all the same, carrying on would
+ * compare proofs with stale tags.
  */
 static void must(int ok)
 {

@@ -1,9 +1,6 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* The AES kernels on 256-bit vectors. */
+/* The AES kernels on 256-bit vectors, with VAES and AVX2. */
 #include <immintrin.h>
-
-#include "crypto/aes.h"
-#include "crypto/cpu.h"
 
 typedef __m256i vec;
 
@@ -26,8 +23,4 @@ typedef __m256i vec;
 
 #include "crypto/aes_kernel.h"
 
-const struct pv_aes_backend pv_aes_vaes = {
-	.name = "vaes",
-	.usable = pv_cpu_has_vaes,
-	KERNELS,
-};
+const struct pv_aes_backend pv_aes_vaes = { .name = "vaes", .usable = pv_cpu_has_vaes, KERNELS };

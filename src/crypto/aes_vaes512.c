@@ -1,9 +1,8 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* The AES kernels on 512-bit vectors. */
+/* The AES kernels on 512-bit vectors, with VAES and AVX-512. */
 #include <immintrin.h>
 
 #include "crypto/aes.h"
-#include "crypto/cpu.h"
 
 typedef __m512i vec;
 

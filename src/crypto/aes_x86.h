@@ -8,6 +8,7 @@
  */
 #pragma once
 
+#include "crypto/aes.h"
 #include "crypto/transpose.h"
 
 typedef __m128i block128;

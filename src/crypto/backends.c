@@ -1,8 +1,10 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
+/* Applies the environment's choice of AES and SHA-256 back ends, and explains a wrong choice. */
 #include <stdlib.h>
 
 #include "crypto/backends.h"
 
+/* Returns the back end that the environment @variable names, or NULL if it is unset or empty. */
 static const char *wanted(const char *variable)
 {
 	const char *name = secure_getenv(variable);
@@ -10,6 +12,7 @@ static const char *wanted(const char *variable)
 	return name != NULL && name[0] != '\0' ? name : NULL;
 }
 
+/* Sets the message for a failure @ret to open a back end. @name_at lists the valid names. */
 static void explain(int ret, const char *variable, const char *(*name_at)(unsigned int),
 		    struct pv_error *error)
 {

@@ -1,5 +1,8 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* Built without extra instruction-set flags, so that asking is safe on every CPU. */
+/*
+ * Detects CPU features. This file is built without extra instruction-set flags, so that it is safe
+ * to run on every CPU.
+ */
 #include "crypto/cpu.h"
 
 #ifdef __x86_64__

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* What this CPU and its operating system can run. */
+/* Tells whether this CPU and its operating system can run each back end. */
 #pragma once
 
 #include <stdbool.h>
@@ -10,8 +10,7 @@ bool pv_cpu_has_avx2(void);
 bool pv_cpu_has_avx512(void);
 bool pv_cpu_has_vaes(void);
 bool pv_cpu_has_vaes512(void);
-bool pv_cpu_has_sha(void);
 #elif defined(__aarch64__)
 bool pv_cpu_has_aes(void);
-bool pv_cpu_has_sha(void);
 #endif
+bool pv_cpu_has_sha(void);

@@ -1,10 +1,13 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
+/* Derives a node's keys from its seed, and agrees on keys between nodes, with libsodium. */
 #include <stdlib.h>
-#include <string.h>
 
 #include "crypto/identity.h"
 
-/* Repeated calls are cheap. It fails only if a mutex does, and nothing is safe without it. */
+/*
+ * Initializes libsodium; repeated calls are cheap. That fails only if a mutex does, and nothing is
+ * safe without the library, so a failure aborts.
+ */
 static void need_sodium(void)
 {
 	if (sodium_init() < 0)
@@ -17,6 +20,7 @@ void pv_random(void *out, size_t len)
 	randombytes_buf(out, len);
 }
 
+/* Derives the key for @purpose from @seed with HMAC-SHA-256. */
 static void derive(uint8_t out[crypto_auth_hmacsha256_BYTES], const uint8_t *seed,
 		   const char *purpose)
 {

@@ -24,13 +24,16 @@ struct pv_identity {
 /* Fills @out from the system's random generator. */
 void pv_random(void *out, size_t len);
 
+/* Derives all keys of @identity from @seed. The caller wipes both after use. */
 void pv_identity_derive(struct pv_identity *identity, const uint8_t seed[PV_SEED_LEN]);
+
+/* Derives @identity from a random seed, which is not kept. */
 void pv_identity_generate(struct pv_identity *identity);
 
 /*
- * The key that two nodes share for @purpose, without a message: the first half of
- * SHA-256(purpose || the lower X25519 public key || the higher || their X25519 secret).
- * Returns false if @other is not a valid point.
+ * Computes the @key that two nodes share for @purpose without exchanging a message: the first half
+ * of SHA-256(purpose || the lower X25519 public key || the higher || their X25519 secret). Returns
+ * false if @other is not a valid point.
  */
 PV_MUST_CHECK bool pv_identity_agree(const struct pv_identity *own,
 				     const struct pv_public_key *other, const char *purpose,

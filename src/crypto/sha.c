@@ -1,30 +1,9 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* Chooses a SHA-256 back end, and has the one for any CPU. */
-
-/* OpenSSL 3 allocates for each message that goes through EVP. The older calls never do. */
-#define OPENSSL_API_COMPAT 10101
-
+/* Lists the SHA-256 back ends, and finds one by its name or by what the CPU can run. */
 #include <errno.h>
-#include <openssl/sha.h>
 #include <strings.h>
 
 #include "crypto/sha_backend.h"
-
-static void portable_hash(const struct pv_sha_message *messages, struct pv_digest *digests,
-			  uint32_t which)
-{
-	for (; which != 0; which &= which - 1) {
-		const struct pv_sha_message *message = &messages[__builtin_ctz(which)];
-		SHA256_CTX ctx;
-
-		SHA256_Init(&ctx);
-		SHA256_Update(&ctx, message->body.data, message->body.len);
-		SHA256_Update(&ctx, message->suffix.data, message->suffix.len);
-		SHA256_Final(digests[__builtin_ctz(which)].bytes, &ctx);
-	}
-}
-
-const struct pv_sha pv_sha_portable = { .name = "portable", .hash = portable_hash };
 
 static const struct pv_sha *const backends[] = {
 #ifdef __x86_64__
@@ -54,12 +33,4 @@ int pv_sha_find(const char *name, const struct pv_sha **sha)
 			return -ENOTSUP;
 	}
 	return -ENOENT;
-}
-
-struct pv_digest pv_sha_one(struct pv_span body)
-{
-	struct pv_digest digest;
-
-	portable_hash(&(struct pv_sha_message){ .body = body }, &digest, 1);
-	return digest;
 }

@@ -12,7 +12,7 @@ struct pv_digest {
 	uint8_t bytes[32];
 };
 
-/* The body, and then the suffix. No byte outside them is read. */
+/* A message in two parts: the body, followed by the suffix. No byte outside them is read. */
 struct pv_sha_message {
 	struct pv_span body;
 	struct pv_span suffix; /* at most PV_SHA_SUFFIX_MAX bytes */
@@ -27,11 +27,14 @@ struct pv_sha {
 		     uint32_t which);
 };
 
-/* The name of back end @index, fastest first, or NULL past the last. */
+/* Returns the name of back end @index, fastest first, or NULL past the last. */
 const char *pv_sha_backend_name(unsigned int index);
 
-/* As pv_aes_new(). There is nothing to free. */
+/*
+ * Finds the back end called @name, or the fastest that this CPU runs if @name is NULL. Returns 0,
+ * -ENOENT for an unknown name, or -ENOTSUP if the CPU lacks it. There is nothing to free.
+ */
 PV_MUST_CHECK int pv_sha_find(const char *name, const struct pv_sha **sha);
 
-/* The hash of a single message, for the slow path. */
+/* Returns the hash of a single message. It is for the slow path. */
 struct pv_digest pv_sha_one(struct pv_span body);

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* SHA-256 on eight lanes. */
+/* SHA-256 on the eight 32-bit lanes of AVX2. */
 #include <immintrin.h>
 
 #include "crypto/cpu.h"
@@ -20,4 +20,4 @@ typedef __m256i vec;
 
 #include "crypto/sha_lanes.h"
 
-const struct pv_sha pv_sha_avx2 = { .name = "avx2", .usable = pv_cpu_has_avx2, .hash = lanes_hash };
+const struct pv_sha pv_sha_avx2 = { .name = "avx2", .usable = pv_cpu_has_avx2, .hash = hash };

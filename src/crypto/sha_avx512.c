@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* SHA-256 on sixteen lanes. */
+/* SHA-256 on the sixteen 32-bit lanes of AVX-512. */
 #include <immintrin.h>
 
 #include "crypto/cpu.h"
@@ -27,8 +27,4 @@ PV_INLINE vec vec_gather(const uint8_t *const *from, size_t at)
 
 #include "crypto/sha_lanes.h"
 
-const struct pv_sha pv_sha_avx512 = {
-	.name = "avx512",
-	.usable = pv_cpu_has_avx512,
-	.hash = lanes_hash,
-};
+const struct pv_sha pv_sha_avx512 = { .name = "avx512", .usable = pv_cpu_has_avx512, .hash = hash };

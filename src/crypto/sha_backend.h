@@ -1,8 +1,6 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* What the SHA-256 kernels share: the constants, and the way through a message's blocks. */
+/* What the SHA-256 kernels share: the constants, and the padding of a message's last blocks. */
 #pragma once
-
-#include <string.h>
 
 #include "crypto/sha.h"
 
@@ -29,13 +27,13 @@ static const alignas(16) uint32_t round_constants[64] = {
 	0xc67178f2,
 };
 
-/* §5.3.3 */
+/* FIPS 180-4, §5.3.3 */
 static const uint32_t initial_state[8] = {
 	0x6a09e667, 0xbb67ae85, 0x3c6ef372, 0xa54ff53a,
 	0x510e527f, 0x9b05688c, 0x1f83d9ab, 0x5be0cd19,
 };
 
-/* What follows the whole blocks of a body: its rest, the suffix and the padding. */
+/* The end of a message: the bytes after the body's whole blocks, the suffix and the padding. */
 struct last_blocks {
 	alignas(BLOCK_LEN) uint8_t bytes[2 * BLOCK_LEN];
 };
@@ -44,8 +42,8 @@ _Static_assert(BLOCK_LEN - 1 + PV_SHA_SUFFIX_MAX + 1 + LENGTH_LEN <= sizeof(stru
 	       "it fits");
 
 /*
- * Returns how many blocks it has filled. Call it after the whole blocks, which bring the end of the
- * message into the cache.
+ * Fills @last with the end of @message, and returns the number of blocks, 1 or 2. Call it after
+ * hashing the whole blocks, which brings the end of the message into the cache.
  */
 PV_INLINE size_t fill_last_blocks(struct last_blocks *last, const struct pv_sha_message *message)
 {

@@ -8,7 +8,7 @@
  *   vec_splat                 16 bytes in every 128-bit lane
  *   vec_rotate                each word, to the right
  *   vec_xor3, vec_choose, vec_majority
- *   FEW_MESSAGES              how many OpenSSL hashes sooner, one after another
+ *   FEW_MESSAGES              up to this many messages, OpenSSL is faster one at a time
  */
 #pragma once
 
@@ -23,20 +23,21 @@
 #define big_sigma(x, a, b, c) vec_xor3(vec_rotate(x, a), vec_rotate(x, b), vec_rotate(x, c))
 #define small_sigma(x, a, b, c) vec_xor3(vec_rotate(x, a), vec_rotate(x, b), OP(srli_epi32)(x, c))
 
-/* A lane takes the next message as soon as its own has ended. */
+/* The state of all lanes. A lane takes the next message as soon as its own has ended. */
 struct lanes {
 	union {
 		vec words[8];
 		uint32_t word[8][LANES];
 	} state;
 	const uint8_t *next[LANES];
-	size_t blocks[LANES]; /* at next */
+	size_t blocks[LANES]; /* how many are left at next */
 	unsigned int message[LANES];
-	uint32_t busy;
-	uint32_t ending; /* the busy lanes whose next has moved to last */
+	uint32_t busy;	 /* a bit for each lane that has a message */
+	uint32_t ending; /* the busy lanes that have reached their last_blocks */
 	struct last_blocks last[LANES];
 };
 
+/* Loads the block at offset @at of every lane, so that w[t] has word t of each. */
 PV_INLINE void load_block(vec w[16], const uint8_t *const *next, size_t at)
 {
 	const vec swap = vec_splat(_mm_set_epi64x(0x0c0d0e0f08090a0b, 0x0405060700010203));
@@ -52,7 +53,10 @@ PV_INLINE void load_block(vec w[16], const uint8_t *const *next, size_t at)
 	}
 }
 
-/* §6.2.2. The working variables stay where they are, and their names go round. */
+/*
+ * Runs 16 rounds of FIPS 180-4, §6.2.2, and computes the next 16 schedule words if @extend. The
+ * working variables stay in place, and the names a to h rotate over them.
+ */
 PV_INLINE void sixteen_rounds(vec v[8], vec w[16], const uint32_t *constants, bool extend)
 {
 	PV_UNROLLED
@@ -71,6 +75,7 @@ PV_INLINE void sixteen_rounds(vec v[8], vec w[16], const uint32_t *constants, bo
 	}
 }
 
+/* Hashes the next @blocks blocks of every lane into its state. */
 static void compress(struct lanes *lanes, size_t blocks)
 {
 	for (size_t at = 0; at < blocks * BLOCK_LEN; at += BLOCK_LEN) {
@@ -93,7 +98,7 @@ static void compress(struct lanes *lanes, size_t blocks)
 	}
 }
 
-/* Gives each idle lane a message, and returns those that are left. */
+/* Gives each idle lane one of the messages in @which, and returns those that still wait. */
 static uint32_t start(struct lanes *lanes, const struct pv_sha_message *messages, uint32_t which)
 {
 	for (size_t l = 0; l < LANES && which != 0; l++) {
@@ -123,7 +128,7 @@ static void advance(struct lanes *lanes)
 	for (size_t l = 0; l < LANES; l++) {
 		if (lanes->busy >> l & 1)
 			blocks = PV_MIN(blocks, lanes->blocks[l]);
-		else /* it must read something */
+		else /* an idle lane must read something */
 			lanes->next[l] = shadowed;
 	}
 	if (blocks == 0)
@@ -135,6 +140,7 @@ static void advance(struct lanes *lanes)
 	}
 }
 
+/* Writes the digest of lane @l, and makes the lane idle. */
 static void finish(struct lanes *lanes, size_t l, struct pv_digest *digest)
 {
 	for (size_t i = 0; i < 8; i++) {
@@ -145,8 +151,8 @@ static void finish(struct lanes *lanes, size_t l, struct pv_digest *digest)
 	lanes->busy &= ~(UINT32_C(1) << l);
 }
 
-static void lanes_hash(const struct pv_sha_message *messages, struct pv_digest *digests,
-		       uint32_t which)
+/* Implements the hash operation of struct pv_sha. The last few messages go to OpenSSL. */
+static void hash(const struct pv_sha_message *messages, struct pv_digest *digests, uint32_t which)
 {
 	struct lanes lanes;
 

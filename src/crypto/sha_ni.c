@@ -23,8 +23,9 @@ PV_INLINE vec swap_words(vec x)
 }
 
 /*
- * The halves of later words are made one and three steps ahead, between the rounds: that is a
- * seventh faster than when they are needed.
+ * Runs rounds 4 * @step to 4 * @step + 3. The two halves of the message schedule's computation run
+ * one and three steps ahead, between the rounds. That is a seventh faster than computing the words
+ * when they are needed.
  */
 PV_INLINE void four_rounds(vec state[2], vec w[4], const uint8_t *block, size_t step)
 {

@@ -7,7 +7,7 @@
  *   vec, vec_add        a vector of four words, and their sums
  *   set_initial_state   fills the two vectors of the state, in the order that the CPU keeps
  *   four_rounds         step 0 to 15 of a block; @w holds 16 words of the message schedule
- *   write_digest
+ *   write_digest        stores the state as a digest
  */
 #pragma once
 
@@ -20,12 +20,13 @@
 struct stream {
 	vec state[2];
 	const uint8_t *next;
-	size_t blocks;			      /* at next */
-	const struct pv_sha_message *message; /* NULL once next has moved to last */
+	size_t blocks;			      /* how many are left at next */
+	const struct pv_sha_message *message; /* NULL once next points into last */
 	struct last_blocks *last;
 	struct pv_digest *digest;
 };
 
+/* Hashes the next @blocks blocks of the first @count streams, interleaved. */
 PV_INLINE void compress(struct stream *streams, size_t count, size_t blocks)
 {
 	for (; blocks > 0; blocks--) {
@@ -63,14 +64,7 @@ static void start(struct stream *stream, const struct pv_sha_message *message,
 	stream->digest = digest;
 }
 
-static void move_to_last(struct stream *stream)
-{
-	stream->blocks = fill_last_blocks(stream->last, stream->message);
-	stream->next = stream->last->bytes;
-	stream->message = NULL;
-}
-
-/* The first lines of the messages that will start next. */
+/* Prefetches the first cache lines of the messages that will start next. */
 static void prefetch_starts(const struct pv_sha_message *messages, uint32_t which)
 {
 	for (size_t s = 0; s < STREAMS && which != 0; s++, which &= which - 1)
@@ -78,7 +72,7 @@ static void prefetch_starts(const struct pv_sha_message *messages, uint32_t whic
 			__builtin_prefetch(messages[__builtin_ctz(which)].body.data + at);
 }
 
-/* A stream takes the next message as soon as its own has ended. */
+/* Implements the hash operation of struct pv_sha. A stream whose message ends takes the next. */
 static void hash(const struct pv_sha_message *messages, struct pv_digest *digests, uint32_t which)
 {
 	struct last_blocks last[STREAMS];
@@ -110,7 +104,10 @@ static void hash(const struct pv_sha_message *messages, struct pv_digest *digest
 			if (stream->blocks != 0)
 				continue;
 			if (stream->message != NULL) {
-				move_to_last(stream);
+				/* The whole blocks are done. The padded end comes next. */
+				stream->blocks = fill_last_blocks(stream->last, stream->message);
+				stream->next = stream->last->bytes;
+				stream->message = NULL;
 				continue;
 			}
 			write_digest(stream->digest, stream->state);

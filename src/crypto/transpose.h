@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* For the x86 kernels, whose files define the type vec, and OP() for its intrinsics. */
+/* A helper of the x86 kernels. The including file defines the type vec, and OP() for intrinsics. */
 #pragma once
 
 #include "util/compiler.h"

@@ -1,11 +1,14 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
+/* Works out a lab's settings, names, addresses and ports, for its files and its nodes in memory. */
 #include <stdio.h>
 
-#include "config/network.h"
 #include "config/options.h"
 #include "config/process.h"
 #include "config/settings.h"
 #include "lab/lab.h"
+
+static const char *const settings[] = { PV_SETTING_NAMES, "cores", PV_TIMING_NAMES };
+_Static_assert(PV_COUNT(settings) <= PV_LAB_MAX_SETTINGS, "there is room for every setting");
 
 void pv_lab_init(struct pv_lab *lab, const struct pv_protocol *protocol, unsigned int hops)
 {
@@ -17,14 +20,11 @@ void pv_lab_init(struct pv_lab *lab, const struct pv_protocol *protocol, unsigne
 	};
 }
 
-/* A later assignment to the same setting replaces the earlier one. */
+/* Keeps @assignment for the lab's files. It replaces an earlier one to the same setting. */
 static void remember(struct pv_lab *lab, const char *assignment, size_t name_len)
 {
 	unsigned int i = 0;
 
-	_Static_assert(PV_COUNT(((const char *[]){ PV_SETTING_NAMES, "cores", PV_TIMING_NAMES })) <=
-			       PV_LAB_MAX_SETTINGS,
-		       "there is room for every setting");
 	while (i < lab->n_assignments &&
 	       strncmp(lab->assignments[i], assignment, name_len + 1) != 0)
 		i++;
@@ -34,8 +34,8 @@ static void remember(struct pv_lab *lab, const char *assignment, size_t name_len
 
 int pv_lab_set(struct pv_lab *lab, const char *assignment, struct pv_error *error)
 {
-	static const char *const settings[] = { PV_SETTING_NAMES, "cores", PV_TIMING_NAMES };
-	size_t name_len = strcspn(assignment, "=");
+	const size_t name_len = strcspn(assignment, "=");
+	const char *value = assignment + name_len + 1;
 	char name[PV_NAME_SIZE];
 	int ret;
 
@@ -43,27 +43,27 @@ int pv_lab_set(struct pv_lab *lab, const char *assignment, struct pv_error *erro
 		return pv_fail(error, EINVAL, "write it as KEY=VALUE");
 	snprintf(name, sizeof(name), "%.*s", (int)name_len, assignment);
 	if (strcmp(name, "cores") == 0)
-		ret = pv_parse_cores(assignment + name_len + 1, &(struct pv_cores){ .count = 0 },
-				     error);
+		ret = pv_parse_cores(value, &(struct pv_cores){ .count = 0 }, error);
 	else
-		ret = pv_settings_set(assignment + name_len + 1, name, &lab->settings, error);
+		ret = pv_settings_set(value, name, &lab->settings, error);
 	if (ret == -ENOENT)
-		ret = pv_timing_set(assignment + name_len + 1, name, &lab->settings.timing, error);
+		ret = pv_timing_set(value, name, &lab->settings.timing, error);
 	if (ret == 0)
 		remember(lab, assignment, name_len);
 	if (ret != -ENOENT)
 		return ret;
 
 	ret = pv_options_set(&lab->options, lab->protocol, PV_SCOPE_PATH | PV_SCOPE_NODE, name,
-			     assignment + name_len + 1, error);
+			     value, error);
 	for (size_t i = 0; ret == -ENOENT && i < PV_COUNT(settings); i++)
 		pv_error_append(error, "%s %s", i == 0 ? "; nodes have:" : "", settings[i]);
 	return ret;
 }
 
 /*
- * A wire's west end is 1 and its east end 2. IP addresses are from the blocks for benchmarks:
- * 198.18.wire.end (RFC 2544) and 2001:2:0:wire::end (RFC 5180).
+ * Returns the address of one @end of link number @wire: 1 is the west end and 2 the east. The IP
+ * addresses are from the blocks for benchmarks: 198.18.wire.end (RFC 2544) and 2001:2:0:wire::end
+ * (RFC 5180).
  */
 static struct pv_address address_of(const struct pv_lab *lab, uint8_t wire, uint8_t end)
 {
@@ -75,7 +75,7 @@ static struct pv_address address_of(const struct pv_lab *lab, uint8_t wire, uint
 	return (struct pv_address){ { 198, 18, wire, end }, PV_IPV4_LEN };
 }
 
-/* The link on a node's side @interface. */
+/* Returns the link on the west or east @interface of node @hop. */
 static struct pv_link_form form_of(const struct pv_lab *lab, unsigned int hop, uint16_t interface)
 {
 	const bool east = interface == PV_LAB_EAST;
@@ -127,7 +127,10 @@ const char *pv_lab_name(char name[PV_NAME_SIZE], const struct pv_lab *lab, unsig
 	return name;
 }
 
-/* The LANs have blocks for documentation (RFC 5737, RFC 3849), and the gateway is 1 in each. */
+/*
+ * Returns the LAN on a gateway's @port. The LANs use the blocks for documentation (RFC 5737, RFC
+ * 3849), and the gateway is host 1 in each.
+ */
 static struct pv_lan_config lan_of(int port)
 {
 	const bool east = port + 1 == PV_LAB_EAST;
@@ -143,32 +146,30 @@ static struct pv_lan_config lan_of(int port)
 	};
 }
 
-void pv_lab_port_config(const struct pv_lab *lab, unsigned int hop,
-			struct pv_port_config *port_config, struct pv_link_config links[2])
+void pv_lab_port_config(const struct pv_lab *lab, unsigned int hop, struct pv_port_config *config,
+			struct pv_link_config links[2])
 {
-	*port_config = (struct pv_port_config){ .n_ports = 2,
-						.links = links,
-						.lan.next_hop.port = PV_NO_PORT };
+	*config = (struct pv_port_config){ .n_ports = 2, .links = links };
+	config->lan.next_hop.port = PV_NO_PORT;
 	for (int port = 0; port < 2; port++) {
 		const bool east = port + 1 == PV_LAB_EAST;
 		const unsigned int peer = east ? hop + 1 : hop - 1;
 		const char *name = east ? "east" : "west";
+		char *device = config->ports[port].device;
 
-		snprintf(port_config->ports[port].name, PV_NAME_SIZE, "%s", name);
-		snprintf(port_config->ports[port].device, PV_DEVICE_SIZE,
-			 "net_af_packet%d,iface=pv-%s", port, name);
+		snprintf(config->ports[port].name, PV_NAME_SIZE, "%s", name);
+		snprintf(device, PV_DEVICE_SIZE, "net_af_packet%d,iface=pv-%s", port, name);
 		if (lab->devices[port] != NULL)
-			snprintf(port_config->ports[port].device, PV_DEVICE_SIZE, "%s",
-				 lab->devices[port]);
+			snprintf(device, PV_DEVICE_SIZE, "%s", lab->devices[port]);
 		if (hop == (east ? lab->hops : 0)) {
-			port_config->lan = lan_of(port);
+			config->lan = lan_of(port);
 			continue;
 		}
-		links[port_config->n_links] = (struct pv_link_config){
+		links[config->n_links] = (struct pv_link_config){
 			.peer_id = peer + 1,
 			.form = form_of(lab, hop, (uint16_t)(port + 1)),
 			.next_hop.port = port,
 		};
-		pv_lab_name(links[port_config->n_links++].peer, lab, peer);
+		pv_lab_name(links[config->n_links++].peer, lab, peer);
 	}
 }

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /*
  * A lab is a line of nodes, src, r1 ... dst, with fixed names and addresses. It exists as files
- * (pv_lab_write), or in memory (chain.h).
+ * (pv_lab_write()), or in memory (lab/lab_nodes.h).
  *
  *   left host --- src ===== r1 ===== ... ===== dst --- right host
  *                    link 1    link 2
@@ -14,7 +14,10 @@
 #define PV_LAB_MTU 9000
 #define PV_LAB_MAX_SETTINGS 24
 
-/* A node's two interfaces. Each has a port, whose index is one less; a gateway's LAN takes one. */
+/*
+ * A node's two interfaces. Each has a port, whose index is one less than the interface. A gateway
+ * has its LAN on the side that has no link.
+ */
 enum {
 	PV_LAB_WEST = 1, /* toward the source */
 	PV_LAB_EAST = 2,
@@ -25,11 +28,11 @@ struct pv_lab {
 	struct pv_options options;
 	struct pv_node_settings settings;
 	unsigned int hops;
-	bool in_band; /* its files have no sessions */
-	/* Of every node's west and east port, or NULL for the interfaces pv-west and pv-east. */
+	bool in_band; /* sessions are set up in band, so there are no session files */
+	/* The devices of all west and east ports, or NULL for af_packet on pv-west and pv-east. */
 	const char *devices[2];
 
-	/* Of each link. */
+	/* The form of every link. */
 	unsigned int mtu;
 	enum pv_encapsulation encapsulation;
 	bool ipv6;
@@ -40,23 +43,32 @@ struct pv_lab {
 	unsigned int n_assignments;
 };
 
+/* Describes a lab of @hops links that runs @protocol, with default settings. */
 void pv_lab_init(struct pv_lab *lab, const struct pv_protocol *protocol, unsigned int hops);
 
-/* Applies "KEY=VALUE", which must outlive @lab: a setting of the network or of all nodes, or a
- * protocol option. */
+/*
+ * Applies @assignment, "KEY=VALUE", which must outlive @lab. The key is a setting of the network or
+ * of all nodes, or an option of the protocol. Returns 0 or a negative errno.
+ */
 PV_MUST_CHECK int pv_lab_set(struct pv_lab *lab, const char *assignment, struct pv_error *error);
 
-/* The lab's path, without the nodes' keys. Fails if the header leaves too little of the MTU. */
+/*
+ * Fills @params for the lab's path, without the nodes' keys. Fails if the settings do not allow the
+ * protocol or contradict each other, or if the header leaves too little of the MTU.
+ */
 PV_MUST_CHECK int pv_lab_params(const struct pv_lab *lab, struct pv_params *params,
 				struct pv_error *error);
 
-/* Returns @name. */
+/* Writes the name of node @hop (src, r1 ... dst), and returns @name. */
 const char *pv_lab_name(char name[PV_NAME_SIZE], const struct pv_lab *lab, unsigned int hop);
 
-/* The wiring of node @hop, without routes. Its links are kept in @links. */
-void pv_lab_port_config(const struct pv_lab *lab, unsigned int hop,
-			struct pv_port_config *port_config, struct pv_link_config links[2]);
+/* Fills the port configuration of node @hop, without routes. @config points into @links. */
+void pv_lab_port_config(const struct pv_lab *lab, unsigned int hop, struct pv_port_config *config,
+			struct pv_link_config links[2]);
 
-/* Writes the lab in @folder. It replaces no file, and leaves none if it fails. */
+/*
+ * Writes the lab's keys, configuration and sessions into @folder, which it creates if necessary. It
+ * replaces no file, and leaves none behind if it fails.
+ */
 PV_MUST_CHECK int pv_lab_write(const struct pv_lab *lab, const char *folder, uint64_t now_ns,
 			       struct pv_error *error);

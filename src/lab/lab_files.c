@@ -13,6 +13,7 @@
 #include "provision/provision.h"
 #include "util/file.h"
 
+/* The files that each node has. */
 enum {
 	KEY,
 	CONFIG,
@@ -21,12 +22,13 @@ enum {
 };
 
 struct files {
-	/* Those of each node, then the network file. */
+	/* The paths of each node's files, by hop and kind, and last that of the network file. */
 	char *path[(PV_MAX_HOPS + 1) * KINDS + 1];
 	size_t count;
 	struct pv_public_key keys[PV_MAX_HOPS + 1];
 };
 
+/* Adds a path to @files, and fails if something exists there already. */
 static int add_file(struct files *files, const char *folder, const char *name, const char *suffix,
 		    struct pv_error *error)
 {
@@ -44,6 +46,7 @@ static int add_file(struct files *files, const char *folder, const char *name, c
 	return 0;
 }
 
+/* Lists the paths of all the lab's files, before any is written. */
 static int name_files(struct files *files, const struct pv_lab *lab, const char *folder,
 		      struct pv_error *error)
 {
@@ -57,6 +60,7 @@ static int name_files(struct files *files, const struct pv_lab *lab, const char 
 	return ret < 0 ? ret : add_file(files, folder, "network", "yaml", error);
 }
 
+/* Creates @folder and its missing parents. */
 static int make_folders(const char *folder, struct pv_error *error)
 {
 	char path[PATH_MAX];
@@ -75,6 +79,7 @@ static int make_folders(const char *folder, struct pv_error *error)
 	return 0;
 }
 
+/* Prints one end of a link. An address with colons needs quotes in YAML. */
 static void print_end(FILE *out, const char *node, unsigned int interface,
 		      const struct pv_address *address)
 {
@@ -85,6 +90,7 @@ static void print_end(FILE *out, const char *node, unsigned int interface,
 		pv_format_address(text, address), quote);
 }
 
+/* Prints the assignments that belong in the network file, or else those for a node's file. */
 static void print_settings(FILE *out, const struct pv_lab *lab, bool of_network)
 {
 	static const char *const network_names[] = { PV_TIMING_NAMES };
@@ -128,12 +134,26 @@ static void print_network(FILE *out, const struct pv_lab *lab, const struct pv_p
 	}
 }
 
-static void print_lan(FILE *out, const struct pv_port_config *port_config)
+/* Prints the ports of node @hop, and which link or LAN is on each. */
+static void print_ports(FILE *out, const struct pv_lab *lab, unsigned int hop)
 {
-	const struct pv_lan_config *lan = &port_config->lan;
+	struct pv_port_config config;
+	const struct pv_lan_config *lan = &config.lan;
+	struct pv_link_config links[2];
 	char text[PV_ADDRESS_TEXT_SIZE];
 
-	fprintf(out, "lan: {port: %s, addresses: [", port_config->ports[lan->next_hop.port].name);
+	pv_lab_port_config(lab, hop, &config, links);
+	fputs("\n# Capture mode uses none of what follows.\nports:\n", out);
+	for (unsigned int i = 0; i < config.n_ports; i++)
+		fprintf(out, "  - {name: %s, device: \"%s\"}\n", config.ports[i].name,
+			config.ports[i].device);
+	fputs("links:\n", out);
+	for (size_t i = 0; i < config.n_links; i++)
+		fprintf(out, "  - {peer: %s, port: %s}\n", links[i].peer,
+			config.ports[links[i].next_hop.port].name);
+	if (lan->next_hop.port == PV_NO_PORT)
+		return;
+	fprintf(out, "lan: {port: %s, addresses: [", config.ports[lan->next_hop.port].name);
 	for (unsigned int i = 0; i < lan->n_addresses; i++)
 		fprintf(out, "%s\"%s/%u\"", i == 0 ? "" : ", ",
 			pv_format_address(text, &lan->addresses[i].address),
@@ -141,24 +161,7 @@ static void print_lan(FILE *out, const struct pv_port_config *port_config)
 	fputs("]}\n", out);
 }
 
-static void print_ports(FILE *out, const struct pv_lab *lab, unsigned int hop)
-{
-	struct pv_link_config links[2];
-	struct pv_port_config port_config;
-
-	pv_lab_port_config(lab, hop, &port_config, links);
-	fputs("\n# Capture mode uses none of what follows.\nports:\n", out);
-	for (unsigned int i = 0; i < port_config.n_ports; i++)
-		fprintf(out, "  - {name: %s, device: \"%s\"}\n", port_config.ports[i].name,
-			port_config.ports[i].device);
-	fputs("links:\n", out);
-	for (size_t i = 0; i < port_config.n_links; i++)
-		fprintf(out, "  - {peer: %s, port: %s}\n", links[i].peer,
-			port_config.ports[links[i].next_hop.port].name);
-	if (port_config.lan.next_hop.port != PV_NO_PORT)
-		print_lan(out, &port_config);
-}
-
+/* Prints those of the protocol's options in @scope that a file has to state. */
 static void print_options(FILE *out, const struct pv_lab *lab, enum pv_scope scope,
 			  const char *indent)
 {
@@ -225,9 +228,10 @@ static int write_files(struct files *files, const struct pv_lab *lab,
 	struct pv_output output;
 
 	for (unsigned int hop = 0; hop <= lab->hops; hop++) {
+		const char *key_file = files->path[hop * KINDS + KEY];
+
 		configs[hop] = files->path[hop * KINDS + CONFIG];
-		if (pv_key_file_create(files->path[hop * KINDS + KEY], &files->keys[hop], error) <
-			    0 ||
+		if (pv_key_file_create(key_file, &files->keys[hop], error) < 0 ||
 		    pv_output_open(&output, configs[hop], PV_FILE_NEW, error) < 0)
 			return -EIO;
 		print_node(output.stream, lab, hop);

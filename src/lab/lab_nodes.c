@@ -1,6 +1,8 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
+/* Creates a lab's nodes in memory, and sets up their sessions without files or messages. */
 #include "lab/lab_nodes.h"
 
+/* Creates a node with random keys. */
 static struct pv_node *new_node(const struct pv_node_settings *settings, struct pv_error *error)
 {
 	struct pv_identity identity;
@@ -12,7 +14,7 @@ static struct pv_node *new_node(const struct pv_node_settings *settings, struct 
 	return node;
 }
 
-/* Tells node @hop of all nodes, and of its links. */
+/* Gives node @hop the public keys of all nodes, and its two links. */
 static int introduce(const struct pv_lab_nodes *nodes, unsigned int hop)
 {
 	const struct pv_node_link link = { .rules = 1, .mtu = nodes->params.mtu };
@@ -64,6 +66,7 @@ void pv_lab_nodes_clear(struct pv_lab_nodes *nodes)
 	*nodes = (struct pv_lab_nodes){ 0 };
 }
 
+/* Replaces the secret parts of @grants with random bytes. */
 static void guess_secrets(struct pv_grants *grants, unsigned int hops)
 {
 	for (unsigned int hop = 0; hop <= hops; hop++)
@@ -71,7 +74,10 @@ static void guess_secrets(struct pv_grants *grants, unsigned int hops)
 			pv_random(grants->hop[hop].part[i].bytes, grants->hop[hop].part[i].len);
 }
 
-/* Opens a session at each of @holders that holds one. Any but the chain's own has to guess. */
+/*
+ * Opens a session at each of the first @count @holders whose hop holds sessions, only in the
+ * forward direction if @one_way. A holder that is not the lab's own node gets guessed secrets.
+ */
 static int open_at(const struct pv_lab_nodes *nodes, struct pv_node *const *holders,
 		   unsigned int count, bool one_way, struct pv_error *error)
 {

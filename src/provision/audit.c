@@ -1,4 +1,5 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
+/* Judges the records of an audit log. The keys of one leg are kept from record to record. */
 #include "provision/audit.h"
 #include "core/epoch.h"
 #include "util/memory.h"
@@ -10,6 +11,7 @@ bool pv_audit_is_answered(const struct pv_node_settings *router, uint64_t epoch,
 	return epoch <= present && present - epoch <= router->audit_epochs;
 }
 
+/* Gets the routers' @grants for @leg. Returns -ERANGE if a router does not answer for its epoch. */
 static int ask_routers(struct pv_auditor *auditor, const struct pv_leg *leg,
 		       struct pv_grants *grants, struct pv_error *error)
 {
@@ -28,6 +30,7 @@ static int ask_routers(struct pv_auditor *auditor, const struct pv_leg *leg,
 	return pv_grants_make(grants, auditor->grantors, leg, &refuser, error);
 }
 
+/* Replaces the auditor's leg with that of @epoch and direction @reverse. */
 static int open_leg(struct pv_auditor *auditor, uint64_t epoch, bool reverse,
 		    struct pv_error *error)
 {

@@ -1,34 +1,38 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* Checks the logged packets of one session, with the keys that its routers give out only now. */
+/*
+ * Audits the logged packets of one session of a retroactive protocol, whose routers give out their
+ * keys only when an audit asks for them.
+ */
 #pragma once
 
 #include "core/audit_log.h"
 #include "provision/grant.h"
 
 struct pv_auditor {
-	const struct pv_node *node; /* the end that asks */
-	bool source;
+	const struct pv_node *node; /* the gateway that audits */
+	bool source;		    /* that gateway is the source, not the destination */
 	struct pv_params params;
-	struct pv_grantor grantors[PV_MAX_HOPS + 1]; /* of the routers */
+	struct pv_grantor grantors[PV_MAX_HOPS + 1]; /* the routers, if they are local nodes */
 	uint64_t now_ns;
 	/*
-	 * If it is set, it takes the place of those: it gets the routers' grants for a leg from
-	 * afar. It returns -ERANGE if one of them does not answer for the epoch, and then sets
-	 * @refuser if it knows which.
+	 * If fetch is set, it replaces grantors, and gets the routers' grants for @leg over the
+	 * network. It returns -ERANGE if a router does not answer for the epoch, and then sets
+	 * @refuser if it knows which router that is.
 	 */
 	int (*fetch)(void *context, const struct pv_leg *leg, struct pv_grants *grants,
 		     unsigned int *refuser, struct pv_error *error);
 	void *context;
 
-	/* The leg of the last record. */
-	bool asked;
-	bool answered;
-	unsigned int refuser; /* if not: the router's hop from the source on, or 0 if unknown */
+	/* The leg of the last record, which starts out zero. */
+	bool asked;	      /* the fields below are valid */
+	bool answered;	      /* all routers gave their keys */
+	unsigned int refuser; /* otherwise the hop of one that did not, or 0 if unknown */
 	void *leg;	      /* without the routers' keys, unless they have answered */
 	uint64_t epoch;
 	bool reverse;
 };
 
+/* Returns true if @record has the source and the number of the auditor's session. */
 static inline bool pv_auditor_covers(const struct pv_auditor *auditor,
 				     const struct pv_audit_record *record)
 {
@@ -36,10 +40,15 @@ static inline bool pv_auditor_covers(const struct pv_auditor *auditor,
 	       pv_get32(&record->number) == auditor->params.number;
 }
 
-/* Routers answer for a limited past, and never for the future, whose keys are yet to be used. */
+/*
+ * Returns true if a router with these settings gives out its keys of @epoch. It answers for a
+ * limited past, and never for the future, whose keys have yet to be used.
+ */
 bool pv_audit_is_answered(const struct pv_node_settings *router, uint64_t epoch, uint64_t now_ns);
 
-/* For a record that the auditor covers. */
+/* Sets @finding for a @record that the auditor covers. Returns 0, or -EINVAL without keys. */
 PV_MUST_CHECK int pv_auditor_judge(struct pv_auditor *auditor, const struct pv_audit_record *record,
 				   enum pv_finding *finding, struct pv_error *error);
+
+/* Wipes and frees the keys of the last leg. The auditor can still be used. */
 void pv_auditor_clear(struct pv_auditor *auditor);

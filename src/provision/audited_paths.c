@@ -1,4 +1,5 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
+/* Reads and extends the list of audited paths, in the file <audit_log>.paths. */
 #include <stdlib.h>
 
 #include "provision/audited_paths.h"
@@ -6,6 +7,7 @@
 static const struct pv_json_format format = { "pathval-paths", 1, "list of audited paths",
 					      "move it away" };
 
+/* Returns the name of the list's file, which the caller frees, or NULL. */
 static char *file_of(const struct pv_config *config)
 {
 	char *file;
@@ -28,6 +30,7 @@ int pv_audited_paths_read(const struct pv_config *config, json_t *records, struc
 	return ret == -ENOENT ? 0 : ret;
 }
 
+/* Returns true if one of @records has the same digest of parameters as @record. */
 static bool has(const json_t *records, const json_t *record)
 {
 	const json_t *each;
@@ -39,6 +42,7 @@ static bool has(const json_t *records, const json_t *record)
 	return false;
 }
 
+/* Removes the oldest records of @source, until one more makes no more than @most. */
 static void make_room(json_t *records, const char *source, size_t most)
 {
 	size_t kept = 0;

@@ -1,17 +1,20 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /*
- * The paths that a gateway's audit log has packets of, if they were set up in band. They are in a
- * file beside the log, as the records of a session file but with no epochs.
+ * The list of audited paths: those paths that were set up in band, and whose packets are in a
+ * gateway's audit log. An audit needs them, because no session file describes them. The list is a
+ * file beside the log, with the records of a session file but without epochs.
  */
 #pragma once
 
 #include "provision/session_file.h"
 
-/* Adds the book's records to the list @records. It is no failure if there is no book. */
+/* Appends the listed paths to the JSON array @records. A missing file counts as an empty list. */
 PV_MUST_CHECK int pv_audited_paths_read(const struct pv_config *config, json_t *records,
 					struct pv_error *error);
 
-/* Writes down a path, unless it is there. A source has as many as it may have sessions, and
- * pushes out only its own. */
+/*
+ * Adds @path to the file, unless it is there already. Each source may have as many entries as it
+ * may have sessions. Beyond that it displaces its own oldest entry, and never another source's.
+ */
 PV_MUST_CHECK int pv_audited_paths_add(const struct pv_config *config, const struct pv_path *path,
 				       const struct pv_params *params, struct pv_error *error);

@@ -1,4 +1,5 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
+/* Derives delegations, and reads and writes their JSON files. */
 #include "provision/delegation.h"
 #include "config/key_file.h"
 #include "config/options.h"
@@ -11,6 +12,7 @@
 static const struct pv_json_format format = { "pathval-delegation", 1, "delegation file",
 					      "ask for a new one" };
 
+/* Allocates a delegation with room for a key for each of @epochs. Returns NULL on failure. */
 static struct pv_delegation *allocate(struct pv_tag_prefix prefix, struct pv_epoch_range epochs,
 				      struct pv_error *error)
 {
@@ -57,6 +59,7 @@ bool pv_delegation_trim(const struct pv_delegation *delegation, struct pv_epoch_
 	return epochs->count != 0;
 }
 
+/* Fills @contents from a file's JSON. Returns false if the file is damaged. */
 static bool read_contents(struct pv_delegation_file *contents, json_t *root, struct pv_error *error)
 {
 	const char *protocol, *node, *key, *tags;

@@ -12,7 +12,11 @@ struct pv_delegation_file {
 	struct pv_delegation *delegation; /* free it with pv_secret_free() */
 };
 
-/* Delegates @prefix for @epochs. A @grantor that is itself a delegate must hold both. */
+/*
+ * Derives the keys that delegate the tags of @prefix for @epochs. A @grantor that is itself a
+ * delegate must hold @prefix, and passes on only the epochs that it holds. Returns NULL on failure;
+ * the caller frees the result with pv_secret_free().
+ */
 struct pv_delegation *pv_delegation_new(const struct pv_protocol *protocol,
 					const struct pv_grantor *grantor,
 					struct pv_tag_prefix prefix, struct pv_epoch_range epochs,
@@ -22,9 +26,10 @@ struct pv_delegation *pv_delegation_new(const struct pv_protocol *protocol,
 PV_MUST_CHECK bool pv_delegation_trim(const struct pv_delegation *delegation,
 				      struct pv_epoch_range *epochs);
 
+/* Reads a delegation @file. On success the caller frees contents->delegation. */
 PV_MUST_CHECK int pv_delegation_read(struct pv_delegation_file *contents, const char *file,
 				     struct pv_error *error);
 
-/* It holds keys, so it never replaces a file. */
+/* Writes a delegation @file, which must not exist: an existing file may hold other keys. */
 PV_MUST_CHECK int pv_delegation_write(const struct pv_delegation_file *contents, const char *file,
 				      struct pv_error *error);

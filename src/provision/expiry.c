@@ -1,4 +1,5 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
+/* Works out when a provisioned session ends, and words the warning about that. */
 #include "provision/expiry.h"
 #include "util/parse.h"
 

@@ -1,4 +1,5 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
+/* Collects the grants of a leg from all its nodes, and selects the parts that each may read. */
 #include "provision/grant.h"
 #include "core/epoch.h"
 

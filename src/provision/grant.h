@@ -10,18 +10,21 @@ struct pv_grants {
 };
 
 /*
- * Has the nodes grant @leg. @grantors is in the order of the terms, whatever the direction, and so
- * is the @refuser that a failure sets. A grantor that is all zeros is left out.
+ * Has each node grant @leg, from the receiver back to the sender. Returns 0, or -EPERM with the hop
+ * that refused in @refuser. Both @grantors and @refuser count hops from the source, whatever the
+ * leg's direction. A grantor that is all zeros is skipped.
  */
 PV_MUST_CHECK int pv_grants_make(struct pv_grants *grants, const struct pv_grantor *grantors,
 				 const struct pv_leg *leg, unsigned int *refuser,
 				 struct pv_error *error);
 
-/* Copies the parts that node @hop of the terms may read. */
+/* Copies the parts of @grants that node @hop, counted from the source, may read. */
 void pv_grants_for_node(struct pv_grants *out, const struct pv_grants *grants,
 			const struct pv_leg *leg, unsigned int hop);
 
-/* The epochs from the earliest that a sender may be in at @now_ns to @count - 1 after the present.
+/*
+ * Returns the @count epochs from the present one on, preceded by any epoch that a sender whose
+ * clock lags by the skew may still be in.
  */
 struct pv_epoch_range pv_epochs_from(const struct pv_timing *timing, uint64_t now_ns,
 				     uint32_t count);

@@ -1,23 +1,23 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
+/* Loads several nodes into one process, and asks each for its consent to a path. */
 #include <stdlib.h>
 
 #include "provision/local_nodes.h"
 
-const struct pv_local_node *pv_local_nodes_find(const struct pv_local_nodes *local_nodes,
+const struct pv_local_node *pv_local_nodes_find(const struct pv_local_nodes *nodes,
 						const char *name)
 {
-	for (size_t i = 0; i < local_nodes->count; i++)
-		if (strcmp(local_nodes->list[i].config->self->name, name) == 0)
-			return &local_nodes->list[i];
+	for (size_t i = 0; i < nodes->count; i++)
+		if (strcmp(nodes->list[i].config->self->name, name) == 0)
+			return &nodes->list[i];
 	return NULL;
 }
 
-int pv_local_nodes_load(struct pv_local_nodes *local_nodes, char *const *files, size_t n_files,
+int pv_local_nodes_load(struct pv_local_nodes *nodes, char *const *files, size_t n_files,
 			struct pv_error *error)
 {
-	*local_nodes =
-		(struct pv_local_nodes){ .list = calloc(n_files, sizeof(*local_nodes->list)) };
-	if (local_nodes->list == NULL)
+	*nodes = (struct pv_local_nodes){ .list = calloc(n_files, sizeof(*nodes->list)) };
+	if (nodes->list == NULL)
 		return pv_fail_memory(error);
 	for (size_t i = 0; i < n_files; i++) {
 		struct pv_config *config = pv_config_load(files[i], error);
@@ -25,48 +25,46 @@ int pv_local_nodes_load(struct pv_local_nodes *local_nodes, char *const *files, 
 
 		if (config == NULL)
 			return -EINVAL;
-		twin = pv_local_nodes_find(local_nodes, config->self->name);
-		local_nodes->list[local_nodes->count++].config = config;
+		twin = pv_local_nodes_find(nodes, config->self->name);
+		nodes->list[nodes->count++].config = config;
 		if (twin != NULL)
 			return pv_fail(error, EEXIST, "%s and %s are both for %s; leave one out",
 				       twin->config->file, files[i], config->self->name);
-		local_nodes->list[i].node = pv_config_node(config, error);
-		if (local_nodes->list[i].node == NULL)
+		nodes->list[i].node = pv_config_node(config, error);
+		if (nodes->list[i].node == NULL)
 			return -EINVAL;
 	}
 	return 0;
 }
 
-void pv_local_nodes_clear(struct pv_local_nodes *local_nodes)
+void pv_local_nodes_clear(struct pv_local_nodes *nodes)
 {
-	for (size_t i = 0; i < local_nodes->count; i++) {
-		pv_node_free(local_nodes->list[i].node);
-		pv_config_free(local_nodes->list[i].config);
+	for (size_t i = 0; i < nodes->count; i++) {
+		pv_node_free(nodes->list[i].node);
+		pv_config_free(nodes->list[i].config);
 	}
-	free(local_nodes->list);
-	*local_nodes = (struct pv_local_nodes){ 0 };
+	free(nodes->list);
+	*nodes = (struct pv_local_nodes){ 0 };
 }
 
-int pv_local_nodes_ask(const struct pv_local_nodes *local_nodes, json_t *record,
+int pv_local_nodes_ask(const struct pv_local_nodes *nodes, json_t *record,
 		       const struct pv_path *path, unsigned int hop, struct pv_grantor *grantor,
 		       struct pv_error *error)
 {
-	const struct pv_local_node *local_node =
-		pv_local_nodes_find(local_nodes, path->node[hop]->name);
+	const struct pv_local_node *local = pv_local_nodes_find(nodes, path->node[hop]->name);
 	struct pv_params params;
 	struct pv_path seen;
 
-	if (local_node == NULL)
+	if (local == NULL)
 		return pv_fail(error, ENOENT,
 			       "the path '%s' of %s crosses %s; name that node's file too",
 			       path->name, path->node[0]->name, path->node[hop]->name);
-	if (pv_session_record_path(record, &local_node->config->network, &seen, &params, error) <
-	    0) {
+	if (pv_session_record_path(record, &local->config->network, &seen, &params, error) < 0) {
 		pv_error_append(error, "; give all nodes the same network file");
-		return pv_fail_in(error, -EINVAL, "%s", local_node->config->file);
+		return pv_fail_in(error, -EINVAL, "%s", local->config->file);
 	}
-	*grantor = (struct pv_grantor){ .node = local_node->node, .aes = local_node->node->aes };
-	return pv_config_consent(local_node->config, &seen, hop, &grantor->until_ns, error) < 0
-		       ? -EPERM
-		       : 0;
+	*grantor = (struct pv_grantor){ .node = local->node, .aes = local->node->aes };
+	if (pv_config_consent(local->config, &seen, hop, &grantor->until_ns, error) < 0)
+		return -EPERM;
+	return 0;
 }

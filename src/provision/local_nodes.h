@@ -1,5 +1,8 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* Nodes whose files and keys are all at hand in one process, to be asked for their consent. */
+/*
+ * Local nodes: nodes whose configuration and key files this process can read, so that it can ask
+ * them for consent and grants without any message.
+ */
 #pragma once
 
 #include "provision/session_file.h"
@@ -14,18 +17,20 @@ struct pv_local_nodes {
 	size_t count;
 };
 
-/* Clear them even if it fails. */
-PV_MUST_CHECK int pv_local_nodes_load(struct pv_local_nodes *local_nodes, char *const *files,
+/* Loads a node from each of @files. Call pv_local_nodes_clear() even if it fails. */
+PV_MUST_CHECK int pv_local_nodes_load(struct pv_local_nodes *nodes, char *const *files,
 				      size_t n_files, struct pv_error *error);
-void pv_local_nodes_clear(struct pv_local_nodes *local_nodes);
+void pv_local_nodes_clear(struct pv_local_nodes *nodes);
 
-const struct pv_local_node *pv_local_nodes_find(const struct pv_local_nodes *local_nodes,
+/* Returns the local node called @name, or NULL. */
+const struct pv_local_node *pv_local_nodes_find(const struct pv_local_nodes *nodes,
 						const char *name);
 
 /*
- * Asks node @hop of the session in @record, which means @path to the node that asks. It judges the
- * path by its own copy of the network file. Returns -ENOENT if its file is not among the parties.
+ * Asks node @hop of @path to consent to the session in @record, and fills @grantor for it. @path is
+ * how the caller reads @record; the asked node reads it by its own copy of the network file.
+ * Returns 0, -ENOENT if the node is not local, -EINVAL if its network differs, or -EPERM.
  */
-PV_MUST_CHECK int pv_local_nodes_ask(const struct pv_local_nodes *local_nodes, json_t *record,
+PV_MUST_CHECK int pv_local_nodes_ask(const struct pv_local_nodes *nodes, json_t *record,
 				     const struct pv_path *path, unsigned int hop,
 				     struct pv_grantor *grantor, struct pv_error *error);

@@ -1,5 +1,7 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* Turns a configuration into a node: its consent, its sessions, and the routes that lead to them.
+/*
+ * Turns a configuration into a node. It opens the sessions of the session file, checks them against
+ * the present policy, and points the routes at them.
  */
 #include "provision/open.h"
 #include "core/node_update.h"
@@ -15,7 +17,7 @@ static bool same_path(const struct pv_path *a, const struct pv_path *b)
 	       memcmp(a->node, b->node, sizeof(a->node)) == 0;
 }
 
-/* A source passes over the sessions that its file no longer asks for. */
+/* Returns false for a @path that a source's file no longer lists, whose session is then skipped. */
 static bool is_wanted(const struct pv_config *config, const struct pv_path *path)
 {
 	for (size_t i = 0; i < config->n_remotes; i++)
@@ -24,35 +26,26 @@ static bool is_wanted(const struct pv_config *config, const struct pv_path *path
 	return config->role != PV_ROLE_SOURCE;
 }
 
-/* Of the session that was added last. */
+/* Returns when the last epoch of the node's newest session starts. */
 static uint64_t last_epoch_start_ns(const struct pv_node *node)
 {
 	return pv_session_end_ns(node, node->state.sessions[node->state.n_sessions - 1]) -
 	       node->state.settings.timing.epoch_ns;
 }
 
-static int find_self(const struct pv_config *config, const struct pv_path *path, unsigned int *hop,
-		     struct pv_error *error)
-{
-	const int found = pv_path_hop_of(path, config->self);
-
-	*hop = (unsigned int)found;
-	return found >= 0 ? 0
-			  : pv_fail(error, EINVAL, "%s is not on the path '%s'", config->self->name,
-				    path->name);
-}
-
+/* Adds the session in @record to @node, if the node still wants it and still consents to it. */
 static int open_session(const struct pv_config *config, json_t *record, struct pv_node *node,
 			struct pv_error *error)
 {
 	struct pv_params params;
 	struct pv_path path;
 	uint64_t until_ns;
-	unsigned int hop;
 	int ret = pv_session_record_path(record, &config->network, &path, &params, error);
+	const int hop = ret == 0 ? pv_path_hop_of(&path, config->self) : 0;
 
-	if (ret == 0)
-		ret = find_self(config, &path, &hop, error);
+	if (hop < 0)
+		ret = pv_fail(error, EINVAL, "%s is not on the path '%s'", config->self->name,
+			      path.name);
 	if (ret == 0 && !pv_params_held_at(&params, hop))
 		ret = pv_fail(error, EINVAL, "a router of %s holds no sessions",
 			      path.protocol->name);
@@ -88,7 +81,10 @@ static int open_sessions(const struct pv_config *config, struct pv_node *node,
 	return ret;
 }
 
-/* A source's remote always has a name, so the choice comes down to that. */
+/*
+ * Finds the session that carries the traffic of the remote with @path. For a destination that is
+ * the return path. A source's remote always has a name, so the same choice selects by that name.
+ */
 static int find_session(const struct pv_config *config, const struct pv_node *node,
 			const struct pv_path *path, const struct pv_session **found,
 			struct pv_error *error)
@@ -118,6 +114,7 @@ static int find_session(const struct pv_config *config, const struct pv_node *no
 	return 0;
 }
 
+/* Points the routes of every remote at that remote's session. */
 static int bind_routes(struct pv_config *config, const struct pv_node *node, struct pv_error *error)
 {
 	for (size_t i = 0; i < config->n_remotes; i++) {
@@ -134,7 +131,10 @@ static int bind_routes(struct pv_config *config, const struct pv_node *node, str
 	return 0;
 }
 
-/* The paths that a source has yet to set up must at least have its own consent. */
+/*
+ * Checks the paths of a source that sets them up in band. They must need nothing that only
+ * provisioning offers, and must have the source's own consent.
+ */
 static int check_paths(const struct pv_config *config, struct pv_error *error)
 {
 	uint64_t until_ns;
@@ -145,24 +145,23 @@ static int check_paths(const struct pv_config *config, struct pv_error *error)
 		return pv_fail(error, E2BIG, "%s: max_sessions: it has %zu paths; raise it",
 			       config->file, config->n_remotes);
 	if (config->n_delegation_files != 0)
-		return pv_fail(
-			error, EINVAL,
-			"%s: delegations: only pvctl provision uses them; add a session_file, "
-			"or remove them",
-			config->file);
+		return pv_fail(error, EINVAL,
+			       "%s: delegations: only pvctl provision uses them; add a "
+			       "session_file, or remove them",
+			       config->file);
 	for (size_t i = 0; i < config->n_remotes; i++) {
 		if (!pv_path_has_own_tags(&config->remotes[i].path))
-			return pv_fail(
-				error, EINVAL,
-				"%s:%u: tags: only pvctl provision uses them; add a session_file, "
-				"or remove them",
-				config->file, config->remotes[i].line);
+			return pv_fail(error, EINVAL,
+				       "%s:%u: tags: only pvctl provision uses them; add a "
+				       "session_file, or remove them",
+				       config->file, config->remotes[i].line);
 		if (pv_config_consent(config, &config->remotes[i].path, 0, &until_ns, error) < 0)
 			return -EPERM;
 	}
 	return 0;
 }
 
+/* Creates the node and opens its session file, if it has one. @running may be NULL. */
 static struct pv_node *open_node(struct pv_config *config, uint64_t start_ns,
 				 const struct pv_node *running, struct pv_error *error)
 {

@@ -4,12 +4,17 @@
 
 #include "config/config.h"
 
-/* Makes the node, with its key and sessions. See pv_node_open(). */
+/*
+ * Creates the node of @config with its key and sessions, and points the routes of @config at those
+ * sessions. A gateway must have a session file. pv_node_open() explains @start_ns. Returns NULL on
+ * failure; the caller frees the node.
+ */
 struct pv_node *pv_config_open(struct pv_config *config, uint64_t start_ns, struct pv_error *error);
 
 /*
- * The same for a node that changes (revision.h), whose gateways need no session file. One that is
- * to take the place of a @running one shares its memo.
+ * Creates a live node (core/node_update.h), and otherwise acts like pv_config_open(). A live
+ * gateway needs no session file. At a reload, @running is the node in service, whose key cache the
+ * new node shares; otherwise it is NULL.
  */
 struct pv_node *pv_config_open_live(struct pv_config *config, uint64_t start_ns,
 				    const struct pv_node *running, struct pv_error *error);

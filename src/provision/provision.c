@@ -1,4 +1,8 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
+/*
+ * The work of 'pvctl provision'. For each path of each source it gathers the nodes' consent and
+ * grants, and at the end it writes all session files.
+ */
 #include <stdlib.h>
 
 #include "core/epoch.h"
@@ -9,9 +13,10 @@
 #include "util/file.h"
 #include "util/memory.h"
 
+/* One call of pv_provision(). */
 struct job {
-	struct pv_local_nodes local_nodes;
-	json_t *sessions; /* by the name of each party: what its file will hold */
+	struct pv_local_nodes nodes;
+	json_t *sessions; /* by the name of each local node: the records for its session file */
 	uint64_t now_ns;
 	uint32_t epochs;
 	FILE *report;
@@ -27,21 +32,24 @@ struct request {
 	uint64_t end_ns;
 	json_t *records[PV_MAX_HOPS + 1]; /* for the nodes that hold the session */
 	struct pv_grantor grantors[PV_MAX_HOPS + 1];
-	struct pv_delegation_file
-		delegations[PV_MAX_HOPS + 1]; /* for the nodes that are not asked */
+	struct pv_delegation_file delegations[PV_MAX_HOPS + 1]; /* for routers that are not local */
 };
 
+/* Returns the JSON array that will become the session file of @node. */
 static json_t *sessions_of(const struct job *job, const struct pv_net_node *node)
 {
 	return json_object_get(job->sessions, node->name);
 }
 
-/* Whether a session is that of a source which is not being provisioned now, and still wanted. */
+/*
+ * Returns true if the node of @config keeps its old sessions from @source: that source is not being
+ * provisioned now, and the node is a router or still has it as a peer.
+ */
 static bool stays(const struct job *job, const struct pv_config *config, const char *source)
 {
 	bool wanted = config->role == PV_ROLE_ROUTER;
 
-	if (source == NULL || pv_local_nodes_find(&job->local_nodes, source) != NULL)
+	if (source == NULL || pv_local_nodes_find(&job->nodes, source) != NULL)
 		return false;
 	for (size_t i = 0; i < config->n_remotes; i++)
 		wanted |= strcmp(config->remotes[i].path.node[0]->name, source) == 0;
@@ -49,12 +57,12 @@ static bool stays(const struct job *job, const struct pv_config *config, const c
 }
 
 /*
- * Starts a party's list with the sessions that are not being replaced. Reading the old file also
- * makes sure that what gets overwritten is this node's session file.
+ * Starts a local node's list with the sessions that are not being replaced. Reading the old file
+ * also makes sure that what gets overwritten is this node's session file.
  */
-static int start_sessions(const struct job *job, const struct pv_local_node *local_node)
+static int start_sessions(const struct job *job, const struct pv_local_node *local)
 {
-	const struct pv_config *config = local_node->config;
+	const struct pv_config *config = local->config;
 	json_t *old, *record;
 	size_t index;
 	int ret;
@@ -63,17 +71,17 @@ static int start_sessions(const struct job *job, const struct pv_local_node *loc
 		return pv_fail_memory(job->error);
 	if (config->session_file == NULL)
 		return 0;
-	for (const struct pv_local_node *other = job->local_nodes.list; other < local_node; other++)
+	for (const struct pv_local_node *other = job->nodes.list; other < local; other++)
 		if (other->config->session_file != NULL &&
 		    pv_file_same(config->session_file, other->config->session_file))
 			return pv_fail(job->error, EEXIST,
 				       "%s: session_file: %s names it too; give each node its own",
 				       config->file, other->config->file);
 	ret = pv_session_file_read(config, &old, job->error);
+	if (ret == -ENOENT)
+		return 0;
 	if (ret < 0)
-		return ret == -ENOENT
-			       ? 0
-			       : pv_fail_in(job->error, ret, "%s: session_file", config->file);
+		return pv_fail_in(job->error, ret, "%s: session_file", config->file);
 	json_array_foreach(old, index, record)
 		if (stays(job, config, pv_session_record_source(record)) &&
 		    json_array_append(sessions_of(job, config->self), record) < 0)
@@ -83,8 +91,8 @@ static int start_sessions(const struct job *job, const struct pv_local_node *loc
 }
 
 /*
- * Of a router's delegations, the one that covers the tag and lasts longest is best. One that does
- * not cover it still counts, so that the grant can say what is wrong.
+ * Ranks a router's delegation; higher is better. The best covers @tag and lasts longest. One that
+ * does not cover @tag still ranks above none, so that the grant can say what is wrong.
  */
 static uint64_t worth(const struct pv_delegation *delegation, struct pv_tag_prefix tag)
 {
@@ -95,7 +103,10 @@ static uint64_t worth(const struct pv_delegation *delegation, struct pv_tag_pref
 		       : 1;
 }
 
-/* Lets the source stand in for router @hop. */
+/*
+ * Lets the source grant in the place of router @hop, with its best delegation from that router.
+ * Returns -ENOENT if it has none.
+ */
 static int use_delegation(const struct job *job, struct request *request, unsigned int hop)
 {
 	const struct pv_config *config = request->source->config;
@@ -127,17 +138,7 @@ static int use_delegation(const struct job *job, struct request *request, unsign
 	return 0;
 }
 
-static int need_session_file(const struct job *job, const struct pv_path *path, unsigned int hop)
-{
-	const struct pv_config *config =
-		pv_local_nodes_find(&job->local_nodes, path->node[hop]->name)->config;
-
-	if (config->session_file != NULL)
-		return 0;
-	return pv_fail(job->error, EINVAL, "%s: %s needs the setting 'session_file'; add it",
-		       config->file, path->protocol->name);
-}
-
+/* Fills the request's grantors, and brings its end forward to when the first consent ends. */
 static int gather_consent(const struct job *job, struct request *request)
 {
 	const struct pv_path *path = request->path;
@@ -146,33 +147,36 @@ static int gather_consent(const struct job *job, struct request *request)
 	for (unsigned int hop = 0; hop <= path->hops; hop++) {
 		struct pv_grantor *grantor = &request->grantors[hop];
 		const bool router = hop != 0 && hop != path->hops;
+		const struct pv_local_node *local =
+			pv_local_nodes_find(&job->nodes, path->node[hop]->name);
 		int ret;
 
 		if (router && path->protocol->retroactive)
 			continue; /* it hears of the session only at an audit */
-		ret = pv_local_nodes_ask(&job->local_nodes, request->records[0], path, hop, grantor,
+		ret = pv_local_nodes_ask(&job->nodes, request->records[0], path, hop, grantor,
 					 job->error);
 		if (ret == -ENOENT && router)
 			ret = use_delegation(job, request, hop);
-		if (ret == 0 && pv_params_held_at(&request->params, hop))
-			ret = need_session_file(job, path, hop);
 		if (ret < 0)
 			return ret;
+		if (local == NULL)
+			continue; /* a delegation limits the epochs instead */
+		if (pv_params_held_at(&request->params, hop) && local->config->session_file == NULL)
+			return pv_fail(job->error, EINVAL,
+				       "%s: %s needs the setting 'session_file'; add it",
+				       local->config->file, path->protocol->name);
 		if (grantor->until_ns <= job->now_ns)
-			return pv_fail(
-				job->error, EPERM,
-				"%s: policy: its consent to the path '%s' of %s ended at %s; move "
-				"'until'",
-				pv_local_nodes_find(&job->local_nodes, path->node[hop]->name)
-					->config->file,
-				path->name, path->node[0]->name,
-				pv_format_time(until, grantor->until_ns));
+			return pv_fail(job->error, EPERM,
+				       "%s: policy: its consent to the path '%s' of %s ended at "
+				       "%s; move 'until'",
+				       local->config->file, path->name, path->node[0]->name,
+				       pv_format_time(until, grantor->until_ns));
 		request->end_ns = PV_MIN(request->end_ns, grantor->until_ns);
 	}
 	return 0;
 }
 
-/* Fills the records. */
+/* Has both legs of every epoch granted, and adds to each node's record what it may read. */
 static int grant_epochs(const struct job *job, const struct request *request)
 {
 	const struct pv_path *path = request->path;
@@ -201,6 +205,7 @@ static int grant_epochs(const struct job *job, const struct request *request)
 	return ret;
 }
 
+/* Provisions one path: it gathers consent, starts the records, reports, and adds the grants. */
 static int fulfil(const struct job *job, struct request *request)
 {
 	const struct pv_network *network = &request->source->config->network;
@@ -241,6 +246,7 @@ static int fulfil(const struct job *job, struct request *request)
 	return grant_epochs(job, request);
 }
 
+/* Provisions every path of @source, backups included. */
 static int provision_paths(const struct job *job, const struct pv_local_node *source)
 {
 	int ret = 0;
@@ -257,15 +263,17 @@ static int provision_paths(const struct job *job, const struct pv_local_node *so
 	return ret;
 }
 
+/* Checks that @destination will be able to choose a return path to @peer, if that is local. */
 static int check_return_path(const struct job *job, const struct pv_config *destination,
 			     const struct pv_remote *peer)
 {
 	const struct pv_local_node *source =
-		pv_local_nodes_find(&job->local_nodes, peer->path.node[0]->name);
+		pv_local_nodes_find(&job->nodes, peer->path.node[0]->name);
 	struct pv_return_choice choice = { .wanted = &peer->path };
 	int ret = 0;
 
-	if (source == NULL || source->config->role != PV_ROLE_SOURCE)
+	if (destination->role != PV_ROLE_DESTINATION || source == NULL ||
+	    source->config->role != PV_ROLE_SOURCE)
 		return 0;
 	for (size_t i = 0; ret >= 0 && i < source->config->n_remotes; i++) {
 		const struct pv_path *path = &source->config->remotes[i].path;
@@ -279,39 +287,30 @@ static int check_return_path(const struct job *job, const struct pv_config *dest
 		       : 0;
 }
 
-static int check_return_paths(const struct job *job, const struct pv_config *config)
-{
-	int ret = 0;
-
-	for (size_t i = 0; ret == 0 && config->role == PV_ROLE_DESTINATION && i < config->n_remotes;
-	     i++)
-		ret = check_return_path(job, config, &config->remotes[i]);
-	return ret;
-}
-
+/* Does all the work in memory first, so that a refusal changes no file. */
 static int run(struct job *job, char *const *files, size_t n_files)
 {
-	int ret = pv_local_nodes_load(&job->local_nodes, files, n_files, job->error);
-	const struct pv_local_node *local_nodes = job->local_nodes.list;
+	int ret = pv_local_nodes_load(&job->nodes, files, n_files, job->error);
+	const struct pv_local_node *list = job->nodes.list;
 	bool has_source = false;
 
 	for (size_t i = 0; ret == 0 && i < n_files; i++)
-		ret = start_sessions(job, &local_nodes[i]);
+		ret = start_sessions(job, &list[i]);
 	for (size_t i = 0; ret == 0 && i < n_files; i++) {
-		if (local_nodes[i].config->role == PV_ROLE_SOURCE) {
+		if (list[i].config->role == PV_ROLE_SOURCE) {
 			has_source = true;
-			ret = provision_paths(job, &local_nodes[i]);
+			ret = provision_paths(job, &list[i]);
 		}
 	}
 	if (ret == 0 && !has_source)
 		ret = pv_fail(job->error, EINVAL, "none of the files is a source's; name one too");
 	for (size_t i = 0; ret == 0 && i < n_files; i++)
-		ret = check_return_paths(job, local_nodes[i].config);
+		for (size_t r = 0; ret == 0 && r < list[i].config->n_remotes; r++)
+			ret = check_return_path(job, list[i].config, &list[i].config->remotes[r]);
 	for (size_t i = 0; ret == 0 && i < n_files; i++)
-		if (local_nodes[i].config->session_file != NULL)
-			ret = pv_session_file_write(local_nodes[i].config,
-						    sessions_of(job, local_nodes[i].config->self),
-						    job->error);
+		if (list[i].config->session_file != NULL)
+			ret = pv_session_file_write(
+				list[i].config, sessions_of(job, list[i].config->self), job->error);
 	return ret;
 }
 
@@ -325,13 +324,13 @@ int pv_provision(char *const *files, size_t n_files, uint64_t now_ns, uint32_t e
 	size_t summary_len;
 	int ret;
 
-	/* The summary is held back until the files that it speaks of are there. */
+	/* The summary is held back until the session files have been written. */
 	job.report = open_memstream(&summary, &summary_len);
 	ret = job.report != NULL ? run(&job, files, n_files) : pv_fail_memory(error);
 	if (job.report != NULL && fclose(job.report) == 0 && ret == 0 && report != NULL)
 		fputs(summary, report);
 	free(summary);
 	pv_json_free(job.sessions);
-	pv_local_nodes_clear(&job.local_nodes);
+	pv_local_nodes_clear(&job.nodes);
 	return ret;
 }

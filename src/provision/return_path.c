@@ -1,4 +1,5 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
+/* Chooses a return path: the one that is named, or else the peer's only primary path. */
 #include "provision/return_path.h"
 
 int pv_return_offer(struct pv_return_choice *choice, const char *name, bool backup,

@@ -1,4 +1,5 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
+/* Reads and writes JSON files that hold keys, and wipes the copies of those keys in memory. */
 #include "provision/secret_json.h"
 #include "util/file.h"
 #include "util/memory.h"

@@ -5,26 +5,34 @@
 #include <jansson.h>
 
 #include "core/params.h"
-#include "util/error.h"
 
 struct pv_json_format {
 	const char *name;
 	int version;
 	const char *noun; /* what users call such a file */
-	const char *cure; /* for a damaged one */
+	const char *cure; /* what the user should do about a damaged file */
 };
 
-/* Returns -ENOENT if there is no such file. No message quotes it. */
+/*
+ * Reads @file, which only its owner may be able to read, and checks its format and version. Returns
+ * 0, -ENOENT if there is no such file, or another negative errno. No message quotes the contents.
+ * The caller frees @root with pv_json_free().
+ */
 PV_MUST_CHECK int pv_json_read(const char *file, const struct pv_json_format *format, json_t **root,
 			       struct pv_error *error);
 
-/* Writes the format's heading and then @fields, which may be NULL if memory ran out. */
+/*
+ * Writes the name and version of @format and then @fields, to a file for its owner alone. NULL for
+ * @fields is reported as a lack of memory. The caller keeps its reference to @fields.
+ */
 PV_MUST_CHECK int pv_json_write(const char *file, const struct pv_json_format *format,
 				json_t *fields, unsigned int file_flags, struct pv_error *error);
 
 /* Wipes the strings that only this tree holds, and drops a reference to it. */
 void pv_json_free(json_t *json);
 
-/* For up to PV_GRANT_PART_MAX bytes. */
+/* Returns a new JSON string of up to PV_GRANT_PART_MAX @bytes in hex, or NULL. */
 json_t *pv_json_hex(const void *bytes, size_t len);
+
+/* Decodes a JSON string of hex into @bytes and @len. Returns false if it is wrong or too long. */
 PV_MUST_CHECK bool pv_json_unhex(const json_t *json, void *bytes, size_t max_len, size_t *len);

@@ -1,4 +1,5 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
+/* Converts between sessions and their JSON records, and reads and writes session files. */
 #include "provision/session_file.h"
 #include "config/options.h"
 #include "protocols/list.h"
@@ -97,6 +98,7 @@ static int damaged(struct pv_error *error)
 	return pv_fail(error, EINVAL, "a session is damaged");
 }
 
+/* Returns the string in @json, or "" if it is not a string. */
 static const char *text_of(const json_t *json)
 {
 	return json_is_string(json) ? json_string_value(json) : "";
@@ -143,6 +145,7 @@ int pv_session_record_path(json_t *record, const struct pv_network *network, str
 	return 0;
 }
 
+/* Reads the grants of one leg. Returns false if any part is missing or malformed. */
 static bool read_grants(const json_t *json, unsigned int hops, struct pv_grants *grants)
 {
 	bool whole = json_array_size(json) == hops + 1;

@@ -6,28 +6,36 @@
 #include "provision/grant.h"
 #include "provision/secret_json.h"
 
-/* Reads a session file's list of sessions. Returns -ENOENT if there is no such file. */
+/*
+ * Reads the node's session file, and sets @sessions to its array of records, which the caller frees
+ * with pv_json_free(). Returns 0, -ENOENT if there is no such file, or another negative errno.
+ */
 PV_MUST_CHECK int pv_session_file_read(const struct pv_config *config, json_t **sessions,
 				       struct pv_error *error);
+
+/* Replaces the node's session file with the array of records @sessions, which the caller keeps. */
 PV_MUST_CHECK int pv_session_file_write(const struct pv_config *config, json_t *sessions,
 					struct pv_error *error);
 
-/* A session with no epochs yet, or NULL if memory has run out. */
+/* Returns a new record of a session, as yet without epochs, or NULL if memory runs out. */
 json_t *pv_session_record_new(const struct pv_path *path, const struct pv_params *params);
 
-/* Adds a leg. They come in the order of their epochs, forward before reverse. */
+/* Adds the @grants of @leg to @record. Legs must come by epoch, forward before reverse. */
 PV_MUST_CHECK int pv_session_record_add(json_t *record, const struct pv_leg *leg,
 					const struct pv_grants *grants);
 
-/* The name of the node that opened a session, or NULL if the record is damaged. */
+/* Returns the name of the session's source, or NULL if @record is damaged. */
 const char *pv_session_record_source(const json_t *record);
 
-/* Reads a record's path and terms, and checks that they mean the same in @network. */
+/*
+ * Reads the @path and the @params of @record by way of @network. Fails with -ESTALE if the network
+ * has changed so that the parameters are not those that were granted.
+ */
 PV_MUST_CHECK int pv_session_record_path(json_t *record, const struct pv_network *network,
 					 struct pv_path *path, struct pv_params *params,
 					 struct pv_error *error);
 
-/* Adds the session to @node, which is node @hop of it, with all its legs. */
+/* Opens all legs of @record, and adds the session to @node, which is node @hop of @path. */
 PV_MUST_CHECK int pv_session_record_open(json_t *record, const struct pv_path *path,
 					 const struct pv_params *params, unsigned int hop,
 					 struct pv_node *node, struct pv_error *error);

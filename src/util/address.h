@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* Addresses, as configuration gives them to the data plane. All are in network byte order. */
+/* MAC and IP addresses, subnets and prefixes. All addresses are in network byte order. */
 #pragma once
 
 #include <endian.h>
@@ -11,7 +11,7 @@ struct pv_mac {
 	uint8_t bytes[6];
 };
 
-/* Multicast or broadcast. */
+/* Returns true for a multicast or broadcast address. */
 static inline bool pv_mac_is_group(const struct pv_mac *mac)
 {
 	return mac->bytes[0] & 1;
@@ -21,7 +21,10 @@ static inline bool pv_mac_is_group(const struct pv_mac *mac)
 #define PV_IPV4_LEN 4
 #define PV_IPV6_LEN 16
 
-/* Of any of the three lengths, or of length 0 for none. The bytes past it are zero. */
+/*
+ * A MAC, IPv4 or IPv6 address, told apart by len, or no address if len is 0. The unused bytes are
+ * zero, so that addresses can be compared whole.
+ */
 struct pv_address {
 	uint8_t bytes[PV_IPV6_LEN];
 	uint8_t len;
@@ -40,12 +43,13 @@ static inline bool pv_address_equal(const struct pv_address *a, const struct pv_
 	return memcmp(a, b, sizeof(*a)) == 0;
 }
 
-/* A node's own address on a wire, and the length of the prefix that its neighbors there share. */
+/* A node's own address on a link or LAN, and the length of the prefix that its neighbors share. */
 struct pv_subnet {
 	struct pv_address address;
 	uint8_t prefix_len;
 };
 
+/* Returns true if @address is of the same family as @subnet and lies within its prefix. */
 static inline bool pv_subnet_has(const struct pv_subnet *subnet, const struct pv_address *address)
 {
 	const size_t whole = subnet->prefix_len / 8, rest = subnet->prefix_len % 8;
@@ -56,7 +60,7 @@ static inline bool pv_subnet_has(const struct pv_subnet *subnet, const struct pv
 		(address->bytes[whole] ^ subnet->address.bytes[whole]) >> (8 - rest) == 0);
 }
 
-/* The last address of an IPv4 network that is more than a pair. */
+/* Returns true for the last address of an IPv4 subnet. A /31 or /32 has no broadcast address. */
 static inline bool pv_subnet_is_broadcast(const struct pv_subnet *subnet,
 					  const struct pv_address *address)
 {
@@ -69,7 +73,7 @@ static inline bool pv_subnet_is_broadcast(const struct pv_subnet *subnet,
 	       pv_subnet_has(subnet, address);
 }
 
-/* Whether an IP address can be one machine's: not multicast, broadcast, loopback or all zeros. */
+/* Returns true unless the IP @address is multicast, broadcast, reserved, loopback or zero. */
 static inline bool pv_address_is_unicast(const struct pv_address *address)
 {
 	static const uint8_t zeros[PV_IPV6_LEN - 1];
@@ -81,8 +85,9 @@ static inline bool pv_address_is_unicast(const struct pv_address *address)
 				 address->bytes[sizeof(zeros)] > 1);
 }
 
+/* The destination prefix of a route. */
 struct pv_prefix {
 	uint8_t address[16]; /* IPv4 takes the first four bytes */
-	uint8_t len;
+	uint8_t len;	     /* in bits */
 	bool ipv6;
 };

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* Big-endian fields that may lie at any alignment, so that wire structs need no packing. */
+/* Byte spans, unaligned loads and stores, and two functions that mix bits. */
 #pragma once
 
 #include <endian.h>
@@ -8,12 +8,16 @@
 
 #include "util/compiler.h"
 
-/* Bytes that someone else owns. */
+/* A range of bytes that the span does not own. */
 struct pv_span {
 	const uint8_t *data;
 	size_t len;
 };
 
+/*
+ * Defines pv_be16, pv_be32 and pv_be64, with pv_get16(), pv_put16() and so on. These big-endian
+ * fields may lie at any alignment, so that wire structs need no packing.
+ */
 #define PV_DEFINE_BE(bits)                                                    \
 	typedef struct {                                                      \
 		uint8_t bytes[(bits) / 8];                                    \
@@ -38,7 +42,7 @@ PV_DEFINE_BE(32)
 PV_DEFINE_BE(64)
 
 /*
- * Up to 8 bytes as a number whose lowest byte is the first. Short tags are handled in this form:
+ * Loads up to 8 bytes as a little-endian number. Short tags are handled in this form, because
  * comparing two numbers takes the same time wherever they differ.
  */
 PV_INLINE uint64_t pv_load(const void *from, size_t len)
@@ -59,7 +63,7 @@ PV_INLINE uint64_t pv_load(const void *from, size_t len)
 	return le64toh(value);
 }
 
-/* The inverse of pv_load(). */
+/* Stores the low @len bytes of @value in the order in which pv_load() reads them. */
 PV_INLINE void pv_store(void *to, uint64_t value, size_t len)
 {
 	uint64_t bytes = htole64(value);
@@ -78,7 +82,7 @@ PV_INLINE uint64_t pv_tags_differ(const uint8_t *a, const uint8_t *b)
 	return (pv_load(a, 8) ^ pv_load(b, 8)) | (pv_load(a + 8, 8) ^ pv_load(b + 8, 8));
 }
 
-/* Starts to fetch @len bytes, which are at least one. */
+/* Prefetches every cache line of the @len bytes at @from. @len must not be 0. */
 PV_INLINE void pv_prefetch(const void *from, size_t len)
 {
 	for (size_t at = 0; at < len - 1; at += PV_CACHE_LINE)
@@ -86,10 +90,23 @@ PV_INLINE void pv_prefetch(const void *from, size_t len)
 	__builtin_prefetch((const uint8_t *)from + len - 1);
 }
 
-/* Scatters the bits of @x under a secret @seed, for table indices. It is no MAC. */
+/* Hashes @x under a secret @seed, for table indices. The result is not a MAC. */
 PV_INLINE uint64_t pv_mix(uint64_t x, const uint64_t seed[2])
 {
 	__uint128_t product = (__uint128_t)(x ^ seed[0]) * (seed[1] | 1);
 
 	return ((uint64_t)product ^ (uint64_t)(product >> 64)) * UINT64_C(0x9e3779b97f4a7c15);
+}
+
+/*
+ * Advances @state and returns the next number of SplitMix64. The sequence can be repeated from its
+ * seed, which suits tests and simulations. Keys come from pv_random() instead.
+ */
+static inline uint64_t pv_splitmix64(uint64_t *state)
+{
+	uint64_t x = *state += UINT64_C(0x9e3779b97f4a7c15);
+
+	x = (x ^ x >> 30) * UINT64_C(0xbf58476d1ce4e5b9);
+	x = (x ^ x >> 27) * UINT64_C(0x94d049bb133111eb);
+	return x ^ x >> 31;
 }

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* Time, which is always in nanoseconds. */
+/* Clocks and units of time. All times and durations in pathval are in nanoseconds. */
 #pragma once
 
 #include <stdint.h>
@@ -19,7 +19,10 @@ PV_INLINE uint64_t pv_clock_ns(clockid_t clock)
 	return (uint64_t)now.tv_sec * PV_NS_PER_S + (uint64_t)now.tv_nsec;
 }
 
-/* @ago_ns before @now_ns, but not before 1970: a capture's clock can say anything. */
+/*
+ * Returns the time @ago_ns before @now_ns, or 0 if that is before 1970. The subtraction must not
+ * wrap, since a capture's clock can hold any value.
+ */
 PV_INLINE uint64_t pv_time_before(uint64_t now_ns, uint64_t ago_ns)
 {
 	return now_ns - PV_MIN(now_ns, ago_ns);

@@ -1,5 +1,8 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* Reads or writes a message field by field. Past its end a cursor only remembers that it failed. */
+/*
+ * Cursors that read or write a message field by field. A cursor that runs past its end sets its
+ * failed flag and does nothing more, so the caller checks only once, after the last field.
+ */
 #pragma once
 
 #include <stdbool.h>
@@ -11,7 +14,7 @@ struct pv_reader {
 	bool failed;
 };
 
-/* Empty if it fails. */
+/* Returns the next @len bytes, or an empty span on failure. */
 static inline struct pv_span pv_read_bytes(struct pv_reader *reader, size_t len)
 {
 	struct pv_span bytes = { reader->left.data, len };
@@ -24,7 +27,7 @@ static inline struct pv_span pv_read_bytes(struct pv_reader *reader, size_t len)
 	return bytes;
 }
 
-/* A big-endian number of @len bytes, or 0. */
+/* Reads a big-endian number of @len bytes. Returns 0 on failure. */
 static inline uint64_t pv_read_number(struct pv_reader *reader, size_t len)
 {
 	const struct pv_span bytes = pv_read_bytes(reader, len);
@@ -35,12 +38,13 @@ static inline uint64_t pv_read_number(struct pv_reader *reader, size_t len)
 	return number;
 }
 
-/* Bytes that follow their length in two. */
+/* Reads a 16-bit length, and returns that many following bytes. */
 static inline struct pv_span pv_read_field(struct pv_reader *reader)
 {
 	return pv_read_bytes(reader, pv_read_number(reader, 2));
 }
 
+/* Returns true if every read has succeeded and no byte is left. */
 static inline bool pv_reader_is_done(const struct pv_reader *reader)
 {
 	return !reader->failed && reader->left.len == 0;
@@ -48,12 +52,12 @@ static inline bool pv_reader_is_done(const struct pv_reader *reader)
 
 struct pv_writer {
 	uint8_t *start;
-	size_t size;
-	size_t len;
+	size_t size; /* of the buffer */
+	size_t len;  /* written so far */
 	bool failed;
 };
 
-/* Where the next @len bytes go, or NULL. */
+/* Reserves the next @len bytes for the caller to fill. Returns them, or NULL on failure. */
 static inline uint8_t *pv_write_room(struct pv_writer *writer, size_t len)
 {
 	writer->failed |= len > writer->size - writer->len;
@@ -71,6 +75,7 @@ static inline void pv_write_bytes(struct pv_writer *writer, const void *bytes, s
 		memcpy(room, bytes, len);
 }
 
+/* Writes @number in big-endian order as @len bytes, which are at most 8. */
 static inline void pv_write_number(struct pv_writer *writer, uint64_t number, size_t len)
 {
 	pv_be64 field;
@@ -79,13 +84,14 @@ static inline void pv_write_number(struct pv_writer *writer, uint64_t number, si
 	pv_write_bytes(writer, field.bytes + sizeof(field) - len, len);
 }
 
+/* Writes @len as 16 bits, and then the bytes. */
 static inline void pv_write_field(struct pv_writer *writer, const void *bytes, size_t len)
 {
 	pv_write_number(writer, len, 2);
 	pv_write_bytes(writer, bytes, len);
 }
 
-/* What has been written from @offset on. */
+/* Returns the bytes that have been written from @offset on. */
 static inline struct pv_span pv_written_since(const struct pv_writer *writer, size_t offset)
 {
 	return (struct pv_span){ writer->start + offset, writer->len - offset };

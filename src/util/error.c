@@ -1,11 +1,15 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
+/* Builds the one-line message of a struct pv_error. */
 #include <stdarg.h>
 #include <stdio.h>
 #include <string.h>
 
 #include "util/error.h"
 
-/* Messages quote files, so they are kept to one line that cannot steer a terminal. */
+/*
+ * Formats into the message from offset @at. Messages quote files, so control characters become '?':
+ * the message stays on one line and cannot steer a terminal.
+ */
 PV_PRINTF(3, 0)
 static void write_at(struct pv_error *error, size_t at, const char *format, va_list args)
 {

@@ -1,14 +1,15 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
+/* Reads whole files, and writes files by way of a temporary file that is then moved into place. */
 #include <fcntl.h>
 #include <sodium.h>
 #include <stdlib.h>
-#include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
 #include "util/file.h"
 #include "util/memory.h"
 
+/* Reports errno as the reason why @path cannot be read or written, and returns it negated. */
 static int fail_errno(struct pv_error *error, const char *path, const char *verb)
 {
 	int code = errno > 0 ? errno : EIO;
@@ -28,11 +29,10 @@ static int read_open_file(int fd, const char *path, unsigned int flags, char **t
 	if (!S_ISREG(info.st_mode))
 		return pv_fail(error, EINVAL, "%s: this is not a regular file", path);
 	if ((flags & PV_FILE_SECRET) && (info.st_mode & (S_IRWXG | S_IRWXO)))
-		return pv_fail(
-			error, EPERM,
-			"%s: it holds secrets, but its permissions (%03o) are open to others; "
-			"run: chmod 600 %s",
-			path, info.st_mode & 0777, path);
+		return pv_fail(error, EPERM,
+			       "%s: it holds secrets, but its permissions (%03o) are open to "
+			       "others; run: chmod 600 %s",
+			       path, info.st_mode & 0777, path);
 	if ((size_t)info.st_size > max_len)
 		return pv_fail(error, EFBIG, "%s: it is larger than the limit of %zu MB", path,
 			       max_len >> 20);
@@ -66,6 +66,7 @@ static bool same_inode(const struct stat *a, const struct stat *b)
 	return a->st_dev == b->st_dev && a->st_ino == b->st_ino;
 }
 
+/* Runs stat() on the folder that holds @path. Returns false on failure. */
 static bool stat_folder(const char *path, struct stat *info)
 {
 	char *folder = pv_file_beside(path, ".");
@@ -85,7 +86,7 @@ bool pv_file_same(const char *a, const char *b)
 	       stat_folder(a, &first) && stat_folder(b, &second) && same_inode(&first, &second);
 }
 
-/* STDOUT_FILENO or STDERR_FILENO if @path is another name for that stream, else -1. */
+/* Returns STDOUT_FILENO or STDERR_FILENO if @path is another name for that stream, or else -1. */
 static int standard_stream(const char *path)
 {
 	struct stat info, stream;
@@ -112,7 +113,7 @@ char *pv_file_beside(const char *file, const char *path)
 	return asprintf(&joined, "%.*s%s", folder_len, file, path) < 0 ? NULL : joined;
 }
 
-/* A file that cannot be read may be somebody's key, so it counts as one. */
+/* Returns true if @path begins like a key file. An unreadable file may be a key, so it counts. */
 static bool may_be_key(const char *path)
 {
 	char start[2 * sizeof(PV_KEY_FILE_MAGIC)] = "";
@@ -127,6 +128,7 @@ static bool may_be_key(const char *path)
 	return key;
 }
 
+/* Creates a file with a random name beside output->path. Returns its descriptor, or -1. */
 static int open_temporary(struct pv_output *output)
 {
 	mode_t mode = (output->flags & PV_FILE_SECRET) ? 0600 : 0666;
@@ -180,6 +182,7 @@ int pv_output_open(struct pv_output *output, const char *path, unsigned int flag
 	return ret;
 }
 
+/* Flushes the output, and gives a temporary file its final name. Returns 0, or -1 with errno. */
 static int put_in_place(const struct pv_output *output)
 {
 	if (fflush(output->stream) != 0 || ferror(output->stream))

@@ -8,23 +8,26 @@
 
 #include "util/error.h"
 
-/* How a key file begins. Nothing is ever written over one. */
+/* The first word of a key file. pv_output_open() never overwrites a file that begins with it. */
 #define PV_KEY_FILE_MAGIC "pathval-secret-key"
 
 #define PV_FILE_MAX_LEN ((size_t)256 << 20)
 #define PV_TYPED_FILE_MAX_LEN ((size_t)64 << 20)
 
 enum pv_file_flags {
-	PV_FILE_SECRET = 1 << 0, /* for its owner alone */
+	PV_FILE_SECRET = 1 << 0, /* only its owner may have access */
 	PV_FILE_NEW = 1 << 1,	 /* when writing: it must not exist yet */
-	PV_FILE_TYPED = 1 << 2,	 /* when reading: it is configuration, with the lower limit */
+	PV_FILE_TYPED = 1 << 2,	 /* when reading: typed by hand, so the lower limit applies */
 };
 
-/* Sets @text to the contents and a NUL. Free it with pv_secret_free(). */
+/*
+ * Reads the regular file @path into a new buffer, with a NUL after its @len bytes. Returns 0 or a
+ * negative errno. The caller frees @text with pv_secret_free().
+ */
 PV_MUST_CHECK int pv_file_read(const char *path, unsigned int flags, char **text, size_t *len,
 			       struct pv_error *error);
 
-/* Skips the byte-order mark that some editors add. */
+/* Returns @text without the UTF-8 byte-order mark that some editors put in front. */
 static inline const char *pv_text_after_mark(const char *text)
 {
 	static const char mark[] = "\xef\xbb\xbf";
@@ -32,15 +35,16 @@ static inline const char *pv_text_after_mark(const char *text)
 	return strncmp(text, mark, strlen(mark)) == 0 ? text + strlen(mark) : text;
 }
 
-/* Whether both name one regular file, which need not exist yet. */
+/* Returns true if @a and @b name the same regular file, which need not exist yet. */
 bool pv_file_same(const char *a, const char *b);
 
-/* Whether @path, which may be NULL, is "-" or another name for standard output. */
+/* Returns true if @path, which may be NULL, is "-" or another name for standard output. */
 bool pv_file_is_stdout(const char *path);
 
-/* @path as seen from the folder of @file. The caller frees it. */
+/* Resolves @path relative to the folder of @file. Returns a string to free, or NULL. */
 char *pv_file_beside(const char *file, const char *path);
 
+/* A file that is being written. The caller writes to stream. */
 struct pv_output {
 	FILE *stream;
 	char *path;
@@ -48,11 +52,15 @@ struct pv_output {
 	unsigned int flags;
 };
 
+/*
+ * Opens @path for writing. A regular file changes only at the commit. Returns 0, after which the
+ * caller commits or discards @output, or a negative errno.
+ */
 PV_MUST_CHECK int pv_output_open(struct pv_output *output, const char *path, unsigned int flags,
 				 struct pv_error *error);
 
-/* Puts the file in place, and closes @output whatever happens. */
+/* Puts the file in place, and closes @output even on failure. Returns 0 or a negative errno. */
 PV_MUST_CHECK int pv_output_commit(struct pv_output *output, struct pv_error *error);
 
-/* Leaves no trace. It does nothing to an output that is closed or all zeros. */
+/* Closes @output and removes its temporary file. Does nothing if @output is closed or all zeros. */
 void pv_output_discard(struct pv_output *output);

@@ -5,13 +5,16 @@
 #include <jansson.h>
 #include <stdint.h>
 
-/* For building them: sets @ret to non-zero if memory runs out. jansson takes NULL for any argument.
+/*
+ * Sets @key of @object to @count, and makes @ret non-zero if memory runs out. jansson accepts NULL
+ * for any argument, so a builder needs to check @ret only once, at its end.
  */
 static inline void pv_json_count(json_t *object, const char *key, uint64_t count, int *ret)
 {
 	*ret |= json_object_set_new(object, key, json_integer((json_int_t)count));
 }
 
+/* Returns @json, unless building it has @failed: then it frees @json and returns NULL. */
 static inline json_t *pv_json_unless(json_t *json, int failed)
 {
 	if (!failed)
@@ -20,12 +23,13 @@ static inline json_t *pv_json_unless(json_t *json, int failed)
 	return NULL;
 }
 
-/* For reading them. */
+/* Returns the integer under @key, or 0 if there is none. */
 static inline unsigned long long pv_json_number(const json_t *object, const char *key)
 {
 	return (unsigned long long)json_integer_value(json_object_get(object, key));
 }
 
+/* Returns the string under @key, or "-" if there is none. */
 static inline const char *pv_json_text(const json_t *object, const char *key)
 {
 	const char *text = json_string_value(json_object_get(object, key));

@@ -1,4 +1,5 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
+/* Allocates large tables with mmap(), and secrets on the heap. */
 #include <malloc.h>
 #include <sodium.h>
 #include <stdlib.h>

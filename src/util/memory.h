@@ -1,16 +1,19 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* Memory for what packet code uses. */
+/* Allocators for the large tables and the keys that packet code uses. */
 #pragma once
 
 #include <stddef.h>
 
 /*
- * Zeroed memory for a large table, on huge pages where the kernel offers them. It is resident
- * from the start, so that traffic causes neither page faults nor growth.
+ * Allocates zeroed memory for a large table, on huge pages where the kernel offers them. The memory
+ * is resident from the start, so that traffic causes neither page faults nor growth. Returns NULL
+ * on failure.
  */
 void *pv_region_new(size_t len);
 void pv_region_free(void *region, size_t len);
 
-/* Zeroed, cache-aligned memory for anything that holds keys. Freeing it wipes it. */
+/* Allocates zeroed, cache-aligned memory for anything that holds keys. Returns NULL on failure. */
 void *pv_secret_new(size_t len);
+
+/* Wipes and frees memory from pv_secret_new(). Does nothing for NULL. */
 void pv_secret_free(void *secret);

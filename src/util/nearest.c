@@ -1,4 +1,5 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
+/* Suggests a correction for a mistyped name, by its edit distance from the valid names. */
 #include <ctype.h>
 #include <string.h>
 
@@ -11,7 +12,7 @@ static bool differ(char a, char b)
 	return tolower((unsigned char)a) != tolower((unsigned char)b);
 }
 
-/* How many letters must be added, removed, changed or swapped, whatever their case. */
+/* Counts the letters to add, remove, change or swap to turn @a into @b, ignoring case. */
 static size_t edit_distance(const char *a, size_t a_len, const char *b, size_t b_len)
 {
 	size_t rows[3][MAX_LEN + 1];
@@ -49,11 +50,13 @@ void pv_nearest_offer(struct pv_nearest *nearest, const char *name)
 	}
 }
 
-bool pv_nearest_ask(const struct pv_nearest *nearest, struct pv_error *error)
+void pv_nearest_suggest(const struct pv_nearest *nearest, const char *otherwise,
+			struct pv_error *error)
 {
 	if (nearest->name != NULL)
 		pv_error_append(error, "; did you mean '%s'?", nearest->name);
-	return nearest->name != NULL;
+	else
+		pv_error_append(error, "%s", otherwise);
 }
 
 void pv_error_offer(struct pv_error *error, const char *typed, const char *lead,
@@ -61,11 +64,10 @@ void pv_error_offer(struct pv_error *error, const char *typed, const char *lead,
 {
 	struct pv_nearest nearest = { .typed = typed };
 
-	/* A wrong number is no slip of the pen. */
+	/* A wrong number is not a typing mistake, so it gets the whole list. */
 	for (size_t i = 0; !isdigit((unsigned char)typed[0]) && i < n; i++)
 		pv_nearest_offer(&nearest, words[i]);
-	if (pv_nearest_ask(&nearest, error))
-		return;
-	for (size_t i = 0; i < n; i++)
+	pv_nearest_suggest(&nearest, "", error);
+	for (size_t i = 0; nearest.name == NULL && i < n; i++)
 		pv_error_append(error, "%s%s %s", i == 0 ? "; " : "", i == 0 ? lead : "", words[i]);
 }

@@ -1,4 +1,5 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
+/* Parses and formats the values of configuration files and command lines. */
 #include <arpa/inet.h>
 #include <ctype.h>
 #include <inttypes.h>
@@ -34,6 +35,7 @@ static const struct unit {
 	{ "s", PV_NS_PER_S },	      { "ms", PV_NS_PER_MS },	   { "us", PV_NS_PER_US },
 };
 
+/* Returns the largest unit of which @ns is a whole multiple, or the smallest unit for 0. */
 static const struct unit *largest_unit(uint64_t ns)
 {
 	const struct unit *unit = units;
@@ -152,11 +154,10 @@ int pv_parse_name(const char *text, char out[PV_NAME_SIZE], struct pv_error *err
 		strspn(text, "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789-_.");
 
 	if (len == 0 || len >= PV_NAME_SIZE || text[len] != '\0' || strchr("-_.", text[0]) != NULL)
-		return pv_fail(
-			error, EINVAL,
-			"'%s' is not a name; use 1 to %d letters, digits, '-', '_' and '.', and "
-			"start with a letter or a digit",
-			text, PV_NAME_SIZE - 1);
+		return pv_fail(error, EINVAL,
+			       "'%s' is not a name; use 1 to %d letters, digits, '-', '_' and '.', "
+			       "and start with a letter or a digit",
+			       text, PV_NAME_SIZE - 1);
 	memcpy(out, text, len + 1);
 	return 0;
 }

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* A token bucket, kept as the time until which it is used up. All zeros is a full one. */
+/* A token bucket, stored as the time at which it will be full again. All zeros is a full bucket. */
 #pragma once
 
 #include <stdbool.h>
@@ -10,12 +10,13 @@ struct pv_rate_limit {
 	uint64_t spent_until_ns;
 };
 
-/* What one use costs, and how much can be saved up. */
+/* A rate in terms of time: what one event costs, and how much the bucket can save up. */
 struct pv_rate {
 	uint64_t cost_ns;
 	uint64_t depth_ns;
 };
 
+/* Returns the rate of @each_second events a second, of which @burst may come at once. */
 PV_INLINE struct pv_rate pv_rate_of(uint64_t each_second, uint64_t burst)
 {
 	const uint64_t cost_ns = PV_NS_PER_S / PV_MAX(each_second, 1);
@@ -23,6 +24,7 @@ PV_INLINE struct pv_rate pv_rate_of(uint64_t each_second, uint64_t burst)
 	return (struct pv_rate){ cost_ns, cost_ns * PV_MAX(burst, 1) };
 }
 
+/* Returns true if one more event is allowed at @now_ns, without charging for it. */
 PV_INLINE bool pv_rate_limit_allows(struct pv_rate_limit *limit, struct pv_rate rate,
 				    uint64_t now_ns)
 {
@@ -32,6 +34,7 @@ PV_INLINE bool pv_rate_limit_allows(struct pv_rate_limit *limit, struct pv_rate 
 	return limit->spent_until_ns + rate.cost_ns <= now_ns + rate.depth_ns;
 }
 
+/* Charges for one event and returns true, or returns false if the event is over the limit. */
 PV_INLINE bool pv_rate_limit_take(struct pv_rate_limit *limit, struct pv_rate rate, uint64_t now_ns)
 {
 	const bool allowed = pv_rate_limit_allows(limit, rate, now_ns);

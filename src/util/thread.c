@@ -1,4 +1,5 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
+/* Starts and stops background threads with pthreads. */
 #include <string.h>
 
 #include "util/thread.h"

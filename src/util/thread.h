@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* A thread beside the workers. All zeros is one that has not started. */
+/* A background thread that is not an lcore. All zeros is a thread that has not started. */
 #pragma once
 
 #include <pthread.h>
@@ -14,15 +14,19 @@ struct pv_thread {
 	void *context;
 };
 
-/* It has the CPUs and the signal mask of the one that starts it. */
+/*
+ * Starts a thread that calls @run with @context, and inherits the caller's CPU affinity and signal
+ * mask. @thread must stay in place until it is stopped. Returns 0 or -EAGAIN.
+ */
 PV_MUST_CHECK int pv_thread_start(struct pv_thread *thread, const char *name,
 				  void (*run)(void *context), void *context,
 				  struct pv_error *error);
 
-/* For its run function, which returns soon after this turns false. */
+/* Returns false once the thread is asked to stop. Its run function must then return soon. */
 static inline bool pv_thread_is_wanted(const struct pv_thread *thread)
 {
 	return __atomic_load_n(&thread->wanted, __ATOMIC_RELAXED);
 }
 
+/* Asks the thread to stop, and waits for it. Does nothing if the thread is not running. */
 void pv_thread_stop(struct pv_thread *thread);

@@ -1,4 +1,5 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
+/* Picks apart the device arguments of a port with rte_kvargs. DPDK need not be running. */
 #include <rte_kvargs.h>
 #include <stdlib.h>
 
@@ -10,7 +11,10 @@ const char *pv_device_name(const char *device, char name[PV_DEVICE_SIZE])
 	return name;
 }
 
-/* NULL if there are none, or if they are malformed. DPDK says so when it probes the device. */
+/*
+ * Returns the arguments after the name, or NULL if there are none or they are malformed. DPDK
+ * reports malformed ones when it probes the device.
+ */
 static struct rte_kvargs *parse_arguments(const char *device)
 {
 	const char *comma = strchr(device, ',');
@@ -53,7 +57,7 @@ bool pv_device_is_pci(const char *device)
 	return rte_pci_addr_parse(pv_device_name(device, name), &address) == 0;
 }
 
-/* DPDK 23.11 has renamed the key. */
+/* Returns true for an argument that names a member of a bond. DPDK 23.11 renamed the key. */
 static bool names_member(const struct rte_kvargs_pair *pair)
 {
 	return pair->value != NULL &&

@@ -13,26 +13,26 @@
 
 #define PV_MAX_DEVICE_NICS 8
 
-/* Copies the name to @name, and returns that. */
+/* Copies the part of @device before its arguments to @name, and returns @name. */
 const char *pv_device_name(const char *device, char name[PV_DEVICE_SIZE]);
 
-/* Whether it is a virtual device of @driver. DPDK too goes by the start of the name. */
+/* Returns true if @device is a virtual device of @driver. DPDK too goes by the name's start. */
 static inline bool pv_device_has_driver(const char *device, const char *driver)
 {
 	return strncmp(device, driver, strlen(driver)) == 0;
 }
 
-/* Returns false if it has no such argument. @value may be NULL. */
+/* Copies the argument @key to @value, which may be NULL. Returns false if there is no such key. */
 bool pv_device_argument(const char *device, const char *key, char value[PV_DEVICE_SIZE]);
 
-/* The argument as a number, or @absent. */
+/* Returns the argument @key as a number, or @absent if there is no such key. */
 unsigned long pv_device_number(const char *device, const char *key, unsigned long absent);
 
-/* Appends an argument unless the user has given it, within @size bytes. */
+/* Appends @key=@value to @device, a buffer of @size bytes, unless it has that key already. */
 void pv_device_add_default(char *device, size_t size, const char *key, size_t value);
 
-/* Whether the name is a PCI address. */
+/* Returns true if the name of @device is a PCI address. */
 bool pv_device_is_pci(const char *device);
 
-/* The NICs on the PCI bus that it stands for: itself, or a bond's members. Returns how many. */
+/* Lists the PCI NICs behind @device, which are itself or a bond's members. Returns how many. */
 unsigned int pv_device_nics(const char *device, struct rte_pci_addr nics[PV_MAX_DEVICE_NICS]);

@@ -1,4 +1,5 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
+/* Chooses the arguments of DPDK's EAL for a node or for a private run, and starts and stops it. */
 #include <pthread.h>
 #include <rte_alarm.h>
 #include <rte_eal.h>
@@ -27,19 +28,20 @@ void pv_eal_help_if_asked(char **args, int n_args)
 		rte_eal_init(2, argv);
 }
 
+/* Sets the message for a failure of rte_eal_init() with the errno @cause. Returns -EIO. */
 static int explain_failure(int cause, struct pv_error *error)
 {
 	pv_error_set(error, "DPDK did not start: %s", rte_strerror(cause));
 	pv_eal_explain(error);
-	pv_error_append(
-		error,
-		cause == EINVAL
-			? "; check the arguments after --, which '-- --help' lists"
-			: "; reserve hugepages with dpdk-hugepages.py and run it as root, or add: -- --no-huge -m 512");
+	if (cause == EINVAL)
+		pv_error_append(error, "; check the arguments after --, which '-- --help' lists");
+	else
+		pv_error_append(error, "; reserve hugepages with dpdk-hugepages.py and run it as "
+				       "root, or add: -- --no-huge -m 512");
 	return -EIO;
 }
 
-/* Clears @args. A NIC that DPDK cannot open does not keep it from starting. */
+/* Starts the EAL with @args, and clears them. A NIC that DPDK cannot open is no failure here. */
 static int start(struct pv_eal_args *args, struct pv_error *error)
 {
 	/* EAL reorders the array, but leaves the strings alone. */
@@ -70,7 +72,7 @@ int pv_eal_check_cores(const struct pv_cores *cores, struct pv_error *error)
 	return 0;
 }
 
-/* Gives each worker its core. */
+/* Maps lcore i to the CPU of worker i, unless the user has chosen the lcores. */
 static void add_cores(struct pv_eal_args *args, const struct pv_cores *cores)
 {
 	char map[PV_MAX_WORKERS * sizeof("63@1023")];
@@ -82,7 +84,7 @@ static void add_cores(struct pv_eal_args *args, const struct pv_cores *cores)
 		pv_eal_args_add(args, CORE_OPTIONS, "--lcores=%s", map + 1);
 }
 
-/* If no PCI device is named, DPDK would take every NIC that it can. */
+/* Allows the PCI devices of the ports, or disables PCI: by default DPDK takes every NIC it can. */
 static void add_nics(struct pv_eal_args *args, const struct pv_port_config *port_config)
 {
 	const int before = args->argc;
@@ -116,16 +118,15 @@ int pv_eal_start(const struct pv_config *config, char **given, int n_given, stru
 	pv_eal_args_add(&args, "--file-prefix", "--file-prefix=pathval-%s", config->self->name);
 	add_nics(&args, &config->port_config);
 	add_cores(&args, cores);
-	/* Only DPDK would notice that such a NIC, which no port names, has not opened. */
+	/* If a NIC that the user allows fails to open, and no port names it, only DPDK can tell. */
 	pv_eal_show_warnings(pv_eal_args_allow_nic(&args));
 	ret = start(&args, error);
 	pv_eal_show_warnings(false);
 	if (ret == 0 && rte_lcore_count() < cores->count)
-		return pv_fail(
-			error, EINVAL,
-			"%s: cores: it lists %u, and the arguments after -- give DPDK only %u; "
-			"leave those out",
-			config->file, cores->count, rte_lcore_count());
+		return pv_fail(error, EINVAL,
+			       "%s: cores: it lists %u, and the arguments after -- give DPDK only "
+			       "%u; leave those out",
+			       config->file, cores->count, rte_lcore_count());
 	return ret;
 }
 
@@ -156,37 +157,40 @@ int pv_eal_start_private(size_t extra_len, char **given, int n_given, struct pv_
 	return ret;
 }
 
-struct farewell {
-	pthread_t thread;
-	sem_t said;
+struct interrupt_thread {
+	pthread_t id;
+	sem_t cancelled;
 };
 
-/* It takes effect in the thread's next wait, when DPDK is through with this alarm. */
+/*
+ * Cancels the thread that runs this alarm. That takes effect in the thread's next wait, when DPDK
+ * has finished with the alarm.
+ */
 static void cancel_self(void *context)
 {
-	struct farewell *farewell = context;
+	struct interrupt_thread *thread = context;
 
-	farewell->thread = pthread_self();
-	pthread_cancel(farewell->thread);
-	sem_post(&farewell->said);
+	thread->id = pthread_self();
+	pthread_cancel(thread->id);
+	sem_post(&thread->cancelled);
 }
 
 /*
- * rte_eal_cleanup() wakes DPDK's interrupt thread and then unmaps the heap, while that thread may
- * still be reading the handles that a driver such as memif has left there. DPDK has no call to end
- * the thread, but it runs alarms on it.
+ * Ends DPDK's interrupt thread. rte_eal_cleanup() wakes that thread and then unmaps the heap, while
+ * the thread may still be reading the handles that a driver such as memif has left there. DPDK has
+ * no call to end the thread, but it runs alarms on it.
  */
 static void end_interrupt_thread(void)
 {
-	struct farewell farewell;
+	struct interrupt_thread thread;
 
-	sem_init(&farewell.said, 0, 0);
-	if (rte_eal_alarm_set(1, cancel_self, &farewell) == 0) {
-		while (sem_wait(&farewell.said) != 0)
+	sem_init(&thread.cancelled, 0, 0);
+	if (rte_eal_alarm_set(1, cancel_self, &thread) == 0) {
+		while (sem_wait(&thread.cancelled) != 0)
 			;
-		pthread_join(farewell.thread, NULL);
+		pthread_join(thread.id, NULL);
 	}
-	sem_destroy(&farewell.said);
+	sem_destroy(&thread.cancelled);
 }
 
 void pv_eal_stop(void)

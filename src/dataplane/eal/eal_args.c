@@ -1,4 +1,5 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
+/* Searches the user's EAL arguments for options, and merges them with pathval's defaults. */
 #include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -7,7 +8,7 @@
 #include "dataplane/eal/devargs.h"
 #include "dataplane/eal/eal_args.h"
 
-/* After the last, there is room for one more argument and for NULL. */
+/* The limit leaves room for one more argument and for the final NULL. */
 #define MAX_ARGS(args) ((int)PV_COUNT((args)->argv) - 2)
 
 void pv_eal_args_init(struct pv_eal_args *args, char **given, int n_given)
@@ -22,7 +23,10 @@ void pv_eal_args_clear(struct pv_eal_args *args)
 		free(args->argv[--args->argc]);
 }
 
-/* A value may follow a short option directly, and a long one after "=". */
+/*
+ * Returns true if @argument is the option in the first @len bytes of @option. A value may follow a
+ * short option directly, and a long one after "=".
+ */
 static bool is_option(const char *argument, const char *option, size_t len)
 {
 	return strncmp(argument, option, len) == 0 &&
@@ -40,7 +44,7 @@ bool pv_eal_args_have(const struct pv_eal_args *args, const char *options)
 	return false;
 }
 
-/* The value of the given argument @i if that is @option, or else "". */
+/* Returns the value of the user's argument @i if that argument is @option, or else "". */
 static const char *value_of(const struct pv_eal_args *args, int i, const char *option)
 {
 	const char *argument = args->given[i];

@@ -17,20 +17,23 @@ struct pv_eal_args {
 	bool failed;
 };
 
-/* Clear it when DPDK has started. */
+/* Starts a command line. @given must outlive it. Clear it once DPDK has started. */
 void pv_eal_args_init(struct pv_eal_args *args, char **given, int n_given);
 void pv_eal_args_clear(struct pv_eal_args *args);
 
-/* Whether the user has given any of @options, which is a list such as "-l -c --lcores". */
+/* Returns true if the user has given any of @options, a list such as "-l -c --lcores". */
 bool pv_eal_args_have(const struct pv_eal_args *args, const char *options);
 
-/* Whether the user has allowed a device on the PCI bus, with -a. */
+/* Returns true if the user has allowed a PCI device with -a or --allow. */
 bool pv_eal_args_allow_nic(const struct pv_eal_args *args);
 
 /* Adds one argument, unless the user has given any of @options. */
 void pv_eal_args_add(struct pv_eal_args *args, const char *options, const char *format, ...)
 	PV_PRINTF(3, 4);
 
-/* Copies the whole command line to @argv, which is as large. Returns its length, or an error. */
+/*
+ * Fills @argv, which is as large as args->argv, with the defaults and then the user's arguments.
+ * The strings are not copied. Returns their number, or a negative errno.
+ */
 PV_MUST_CHECK int pv_eal_args_finish(const struct pv_eal_args *args, char **argv,
 				     struct pv_error *error);

@@ -11,7 +11,7 @@
 
 #include "dataplane/eal/eal.h"
 
-/* DPDK is one to a process, and so is this. */
+/* The state of DPDK's log. It is global, because a process has only one DPDK. */
 static struct {
 	bool show_warnings;
 	bool verbose;
@@ -19,6 +19,7 @@ static struct {
 	int error_fd;	     /* standard error, also while that is silenced */
 } eal = { .error_fd = STDERR_FILENO };
 
+/* Saves one error of DPDK, unless it is a repetition or does not fit beside the earlier ones. */
 static void keep_complaint(const char *text, size_t len)
 {
 	const size_t kept = strlen(eal.complaint);
@@ -31,12 +32,13 @@ static void keep_complaint(const char *text, size_t len)
 			 kept != 0 ? "; " : "", (int)len, text);
 }
 
+/* Prints, saves or discards one message. This is the write function of DPDK's log stream. */
 static ssize_t on_log(void *cookie, const char *text, size_t len)
 {
 	const unsigned int level = (unsigned int)rte_log_cur_msg_loglevel();
 
 	(void)cookie;
-	/* A critical message is DPDK's last word before it aborts. After an alert it returns. */
+	/* DPDK aborts after a critical message, so that is shown. After an alert it returns. */
 	if (eal.verbose || level == RTE_LOG_CRIT || (eal.show_warnings && level <= RTE_LOG_WARNING))
 		(void)!write(eal.error_fd, text, len);
 	else if (level <= RTE_LOG_ERR)
@@ -62,8 +64,9 @@ void pv_eal_show_warnings(bool show)
 }
 
 /*
- * Since 25.11, rte_eal_init() ends the process on an argument that it cannot parse. So a child
- * tries them first, with --help to stop it before it does anything. @argv has room for that.
+ * Returns false if the EAL cannot parse @argv. Since DPDK 25.11, rte_eal_init() ends the process in
+ * that case. So a child tries the arguments first, with --help added to stop it before it does
+ * anything.
  */
 static bool can_parse(int argc, char **argv)
 {
@@ -96,7 +99,10 @@ static bool can_parse(int argc, char **argv)
 	return status == 0;
 }
 
-/* When EAL fails it prints its whole usage and more, past its own log. Returns 0 or an errno. */
+/*
+ * Runs rte_eal_init() with standard output and error sent to /dev/null, because a failing EAL
+ * prints its whole usage and more without going through its log. Returns 0 or a positive errno.
+ */
 static int init_quietly(int argc, char **argv)
 {
 	int null = eal.verbose ? -1 : open("/dev/null", O_WRONLY | O_CLOEXEC), saved[3], ret;

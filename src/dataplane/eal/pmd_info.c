@@ -1,4 +1,5 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
+/* Searches the libraries in DPDK's driver folder for the description of a driver. */
 #include <glob.h>
 #include <rte_config.h>
 
@@ -10,14 +11,8 @@
 
 #define MARK "PMD_INFO_STRING= "
 
-/* Either a virtual device or a NIC's ids. */
-struct wanted {
-	const char *device;
-	long vendor_id;
-	long device_id;
-};
-
-static bool takes(const json_t *driver, const struct wanted *wanted)
+/* Returns true if the @driver with this JSON description handles the @wanted device. */
+static bool handles(const json_t *driver, const struct pv_pmd_query *wanted)
 {
 	const json_t *ids;
 	size_t i;
@@ -31,7 +26,8 @@ static bool takes(const json_t *driver, const struct wanted *wanted)
 	return false;
 }
 
-static bool find_in_library(const char *path, const struct wanted *wanted, struct pv_pmd_info *info)
+/* Searches one library, which may describe several drivers. Returns true if @info is a match. */
+static bool search(const char *path, const struct pv_pmd_query *wanted, struct pv_pmd_info *info)
 {
 	struct pv_error error;
 	bool found = false;
@@ -46,7 +42,7 @@ static bool find_in_library(const char *path, const struct wanted *wanted, struc
 		json_t *driver = json_loads(at + strlen(MARK), 0, NULL);
 		const char *modules = json_string_value(json_object_get(driver, "kmod"));
 
-		found = takes(driver, wanted);
+		found = handles(driver, wanted);
 		snprintf(info->name, sizeof(info->name), "%s", pv_json_text(driver, "name"));
 		snprintf(info->kernel_drivers, sizeof(info->kernel_drivers), "%s",
 			 modules != NULL ? modules + strspn(modules, "* ") : "vfio-pci");
@@ -56,25 +52,15 @@ static bool find_in_library(const char *path, const struct wanted *wanted, struc
 	return found;
 }
 
-static bool find(const struct wanted *wanted, struct pv_pmd_info *info)
+bool pv_pmd_find(const struct pv_pmd_query *wanted, struct pv_pmd_info *info)
 {
+	const char *pattern = RTE_EAL_PMD_PATH "/librte_{net,common}_*.so.*.*";
 	bool found = false;
 	glob_t libraries;
 
-	if (glob(RTE_EAL_PMD_PATH "/librte_{net,common}_*.so.*.*", GLOB_BRACE, NULL, &libraries) ==
-	    0)
+	if (glob(pattern, GLOB_BRACE, NULL, &libraries) == 0)
 		for (size_t i = 0; !found && i < libraries.gl_pathc; i++)
-			found = find_in_library(libraries.gl_pathv[i], wanted, info);
+			found = search(libraries.gl_pathv[i], wanted, info);
 	globfree(&libraries);
 	return found;
-}
-
-bool pv_pmd_for_nic(long vendor_id, long device_id, struct pv_pmd_info *info)
-{
-	return find(&(struct wanted){ .vendor_id = vendor_id, .device_id = device_id }, info);
-}
-
-bool pv_pmd_for_virtual_device(const char *device, struct pv_pmd_info *info)
-{
-	return find(&(struct wanted){ .device = device }, info);
 }

@@ -12,6 +12,12 @@ struct pv_pmd_info {
 	char kernel_drivers[128]; /* those that the NIC may be bound to, as text */
 };
 
-/* These return false if no installed driver takes the device. */
-bool pv_pmd_for_nic(long vendor_id, long device_id, struct pv_pmd_info *info);
-bool pv_pmd_for_virtual_device(const char *device, struct pv_pmd_info *info);
+/* The device whose driver is wanted: a virtual device, or a NIC by its PCI ids. */
+struct pv_pmd_query {
+	const char *device; /* a port's device setting, or NULL for a NIC */
+	long vendor_id;
+	long device_id;
+};
+
+/* Fills @info for the driver of @wanted. Returns false if no installed driver handles it. */
+bool pv_pmd_find(const struct pv_pmd_query *wanted, struct pv_pmd_info *info);

@@ -1,4 +1,5 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
+/* Reads CPU affinity, NUMA nodes, capabilities and the files of /sys and /proc. */
 #include <glob.h>
 #include <limits.h>
 #include <stdarg.h>
@@ -47,13 +48,15 @@ bool pv_has_capability(unsigned int capability)
 	       (sets[CAP_TO_INDEX(capability)].effective & CAP_TO_MASK(capability)) != 0;
 }
 
-PV_PRINTF(3, 0)
-static void read_text(char *text, size_t size, const char *format, va_list args)
+void pv_sysfs_text(char *text, size_t size, const char *format, ...)
 {
 	char path[PATH_MAX], contents[PATH_MAX] = "";
+	va_list args;
 	FILE *file;
 
+	va_start(args, format);
 	vsnprintf(path, sizeof(path), format, args);
+	va_end(args);
 	if (readlink(path, contents, sizeof(contents) - 1) > 0) {
 		snprintf(text, size, "%s", basename(contents));
 		return;
@@ -66,24 +69,16 @@ static void read_text(char *text, size_t size, const char *format, va_list args)
 		fclose(file);
 }
 
-void pv_sysfs_text(char *text, size_t size, const char *format, ...)
-{
-	va_list args;
-
-	va_start(args, format);
-	read_text(text, size, format, args);
-	va_end(args);
-}
-
 long pv_sysfs_number(long absent, const char *format, ...)
 {
-	char text[32], *end;
+	char path[PATH_MAX], text[32], *end;
 	va_list args;
 	long number;
 
 	va_start(args, format);
-	read_text(text, sizeof(text), format, args);
+	vsnprintf(path, sizeof(path), format, args);
 	va_end(args);
+	pv_sysfs_text(text, sizeof(text), "%s", path);
 	number = strtol(text, &end, 0);
 	return end != text ? number : absent;
 }

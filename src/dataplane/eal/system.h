@@ -10,21 +10,22 @@
 #include "util/compiler.h"
 
 /*
- * The CPUs that a thread of this process can be pinned to. That is more than its affinity, which
- * leaves out those of isolcpus.
+ * Returns the CPUs that a thread of this process can be pinned to. These can be more than its
+ * affinity, which leaves out the CPUs of isolcpus.
  */
 cpu_set_t pv_usable_cpus(void);
 
-/* The NUMA node of a CPU, or -1 if Linux names none. */
+/* Returns the NUMA node of @cpu, or -1 if Linux names none. */
 int pv_cpu_numa_node(unsigned int cpu);
 
-/* Whether the process has a capability such as CAP_NET_RAW, in its own user namespace. */
+/* Returns true if the process has a @capability such as CAP_NET_RAW, in its own user namespace. */
 bool pv_has_capability(unsigned int capability);
 
-/* These take the path of a file in /sys or /proc as a format. */
-
-/* The number in the file, or @absent. */
+/* Returns the number in the file of /sys or /proc whose path @format gives, or else @absent. */
 long pv_sysfs_number(long absent, const char *format, ...) PV_PRINTF(2, 3);
 
-/* The first line of the file, or the last part of what a link points to. It is empty if absent. */
+/*
+ * Reads the first line of the file whose path @format gives. For a symbolic link it reads the last
+ * component of the target instead. @text is empty if there is no such file.
+ */
 void pv_sysfs_text(char *text, size_t size, const char *format, ...) PV_PRINTF(3, 4);

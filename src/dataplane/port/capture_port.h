@@ -1,26 +1,26 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* Capture files as ports. */
+/* Ports that receive from a capture file, or transmit into one. */
 #pragma once
 
 #include "capture/capture_file.h"
 #include "dataplane/net/port.h"
 #include "util/file.h"
 
-/* Yields Ethernet frames without VLAN tags, whatever link type the file has. */
+/* A port that receives a file's packets as untagged Ethernet frames, whatever the link type. */
 struct pv_capture_reader {
 	struct pv_port port;
 	struct rte_mempool *pool;
 	/*
-	 * The time of the frames last received. If keep_time, it is theirs, and a burst ends where
-	 * the time changes. Otherwise it is the present.
+	 * The time of the frames last received. With keep_time it is their time in the capture, and
+	 * a burst ends where that time changes. Otherwise it is the system's time.
 	 */
 	uint64_t now_ns;
-	uint64_t pause_ns; /* if keep_time: a later frame waits for one receive at this time */
+	uint64_t pause_ns; /* with keep_time: an empty receive at this time precedes later frames */
 	bool keep_time;
 	bool keep_framing; /* Ethernet frames keep their addresses and tags */
 	bool ended;
 
-	/* If it is set, it sees each record as that becomes a frame. */
+	/* If watch is set, it is called with each record and the frame made from it. */
 	void (*watch)(void *context, const struct pv_capture_record *record,
 		      struct rte_mbuf *frame);
 	void *context;
@@ -30,16 +30,23 @@ struct pv_capture_reader {
 	bool has_next;
 };
 
-/* "-" is standard input. The caller sets pool before the first receive, and closes the file. */
+/*
+ * Opens @path, or standard input for "-". Returns 0 or -EINVAL. The caller sets reader->pool before
+ * the first receive, and closes reader->file at the end.
+ */
 PV_MUST_CHECK int pv_capture_reader_open(struct pv_capture_reader *reader, const char *path,
 					 struct pv_error *error);
 
-/* Writes classic pcap: Ethernet, microseconds. Commit or discard its output. */
+/* A port that writes classic pcap, with Ethernet frames and times in microseconds. */
 struct pv_capture_writer {
 	struct pv_port port;
 	struct pv_output output;
 	const uint64_t *now_ns;
 };
 
+/*
+ * Opens @path, and writes the file's header. Each frame is recorded with the time then at @now_ns.
+ * Returns 0 or a negative errno. The caller commits or discards writer->output.
+ */
 PV_MUST_CHECK int pv_capture_writer_open(struct pv_capture_writer *writer, const char *path,
 					 const uint64_t *now_ns, struct pv_error *error);

@@ -1,15 +1,17 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
+/* The port that turns the records of a capture file into received frames. */
 #include "capture/link_type.h"
 #include "dataplane/net/inet.h"
 #include "dataplane/port/capture_port.h"
 
 /*
- * A host that leaves segmentation to its NIC may leave the length to it too, and a capture on that
- * host then shows 0. The frame says what it is. Anything else that says 0 is left to be dropped.
+ * Fills in an IP length of 0 from the captured length. A host that leaves segmentation to its NIC
+ * may leave the length to it too, and a capture on that host then shows 0. Any other packet with a
+ * length of 0 is left to be dropped.
  */
 static void mend_length(uint8_t *ip, size_t len, bool cut, uint16_t type)
 {
-	const size_t full_len = len + cut; /* so that one that is cut counts as that */
+	const size_t full_len = len + cut; /* a cut packet must still look truncated */
 	struct pv_ipv4 *ipv4 = (struct pv_ipv4 *)ip;
 	struct pv_ipv6 *ipv6 = (struct pv_ipv6 *)ip;
 
@@ -24,7 +26,10 @@ static void mend_length(uint8_t *ip, size_t len, bool cut, uint16_t type)
 	}
 }
 
-/* What is too short stays empty, and what is too long is cut. The worker counts both by name. */
+/*
+ * Copies the next record into @frame. If the record is too short the frame stays empty, and if it
+ * is too long it is cut. The worker then drops either with the right reason.
+ */
 static void fill_frame(const struct pv_capture_reader *reader, struct rte_mbuf *frame)
 {
 	const struct pv_capture_record *record = &reader->next;
@@ -48,7 +53,7 @@ static void fill_frame(const struct pv_capture_reader *reader, struct rte_mbuf *
 	frame->pkt_len = frame->data_len;
 }
 
-/* Makes sure of reader->next, unless the file has ended. */
+/* Reads reader->next unless it is there already. Returns false at the end of the file. */
 static bool peek(struct pv_capture_reader *reader)
 {
 	if (!reader->has_next && !reader->ended) {

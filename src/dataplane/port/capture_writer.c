@@ -1,7 +1,8 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
+/* The port that writes transmitted frames to a pcap file. */
 #include "capture/link_type.h"
-#include "core/stamp.h"
 #include "dataplane/port/capture_port.h"
+#include "util/clock.h"
 
 #define PCAP_MAGIC_MICROSECONDS 0xa1b2c3d4
 
@@ -20,7 +21,7 @@ struct record_header {
 	uint32_t len;
 };
 
-/* A failed write leaves its mark on the stream, where the commit finds it. */
+/* Writes and frees all @frames. A failed write sets the stream's error flag for the commit. */
 static uint16_t writer_transmit(struct pv_port *port, struct rte_mbuf **frames, uint16_t n)
 {
 	struct pv_capture_writer *writer = (struct pv_capture_writer *)port;

@@ -3,13 +3,13 @@
 #include <rte_dev.h>
 #include <rte_ethdev.h>
 
-#include "core/stamp.h"
 #include "dataplane/eal/eal.h"
 #include "dataplane/port/kernel_port.h"
 
 /*
- * A worker handles at most about 20 million frames a second, so a faster stream is lost anyway. At
- * that rate, a sleep of this long for each descriptor fills half of a receive queue.
+ * How long a worker may sleep for each receive descriptor. A worker handles at most about 20
+ * million frames a second, so a faster stream is lost anyway. At that rate, such a sleep fills half
+ * of the receive queue.
  */
 #define SLEEP_FOR_A_DESCRIPTOR_NS 25U
 /* The kernel feeds af_packet and TAP less than a million frames a second. */
@@ -20,7 +20,7 @@ static bool is_driver(const struct rte_eth_dev_info *info, const char *name)
 	return strcmp(info->driver_name, name) == 0;
 }
 
-/* The MTU that rte_eth_dev_configure() takes from this driver, and that its buffers can hold. */
+/* Returns the largest MTU that this driver can be configured with and its buffers can hold. */
 static unsigned int max_mtu(const struct rte_eth_dev_info *info)
 {
 	const unsigned int mtu =
@@ -53,6 +53,7 @@ int pv_ethdev_socket(const struct pv_port *port)
 	return socket >= 0 ? socket : (int)rte_socket_id();
 }
 
+/* Chooses the MTU, RSS and offloads: what the node @needs, as far as the device offers it. */
 static struct rte_eth_conf choose_settings(const struct rte_eth_dev_info *info,
 					   struct pv_port_needs needs, uint16_t n_queues)
 {
@@ -75,7 +76,7 @@ static struct rte_eth_conf choose_settings(const struct rte_eth_dev_info *info,
 	return conf;
 }
 
-/* Sets up one device of the port. Returns the descriptors of a receive queue, or an error. */
+/* Configures one device of @port and its queues. Returns the RX ring size, or a negative errno. */
 static int configure(const struct pv_port *port, uint16_t id, const struct rte_eth_dev_info *info,
 		     const struct rte_eth_conf *conf, struct rte_mempool *pool)
 {
@@ -84,12 +85,15 @@ static int configure(const struct pv_port *port, uint16_t id, const struct rte_e
 	uint16_t n_rx = PV_ETHDEV_RX_DESCRIPTORS, n_tx = PV_ETHDEV_TX_DESCRIPTORS;
 	int ret = pv_ethdev_watch(id);
 
-	/* It fills two rings of that size. */
+	/* vmxnet3 fills two receive rings of the given size. */
 	if (is_driver(info, "net_vmxnet3"))
 		n_rx /= 2;
 	if (ret == 0)
 		ret = rte_eth_dev_configure(id, n_queues, n_queues, conf);
-	/* ena and gve tell their NIC only here. A driver that has done so already may refuse. */
+	/*
+	 * ena and gve pass the MTU to their NIC only in this call. A driver that has done so
+	 * already may refuse it.
+	 */
 	if (ret == 0 && conf->rxmode.mtu > RTE_ETHER_MTU &&
 	    pv_device_is_pci(rte_dev_name(info->device))) {
 		(void)!rte_eth_dev_set_mtu(id, (uint16_t)conf->rxmode.mtu);
@@ -105,6 +109,7 @@ static int configure(const struct pv_port *port, uint16_t id, const struct rte_e
 	return ret < 0 ? ret : n_rx;
 }
 
+/* Sets the message for a @step that failed with @ret, adds DPDK's errors, and returns @ret. */
 static int fail_step(struct pv_error *error, int ret, const char *step)
 {
 	pv_error_set(error, "cannot %s the port: %s", step, rte_strerror(-ret));
@@ -142,7 +147,8 @@ int pv_ethdev_start(struct pv_port *port, struct pv_port_needs needs, struct rte
 		return fail_step(error, ret, "query");
 	for (uint16_t queue = 0; af_packet && queue < port->n_queues; queue++)
 		pv_af_packet_drain(port->id, queue);
-	/* Its host drops frames with a VLAN tag unless the port is promiscuous or lists the VLAN.
+	/*
+	 * virtio's host drops VLAN-tagged frames unless the port is promiscuous or lists the VLAN.
 	 */
 	if (is_driver(&info, "net_virtio"))
 		(void)!rte_eth_promiscuous_enable(port->id);
@@ -161,9 +167,9 @@ int pv_ethdev_start(struct pv_port *port, struct pv_port_needs needs, struct rte
 }
 
 /*
- * Neither way does for all NICs. Some have no list, and the host of an untrusted virtual function
- * answers "yes" to a request for all multicast, and ignores it. A driver that can do none of this
- * filters nothing.
+ * This asks both for the list of groups and for all multicast, since neither works on every NIC.
+ * Some have no list, and the host of an untrusted virtual function accepts a request for all
+ * multicast but ignores it. A driver that supports none of these calls filters nothing.
  */
 int pv_ethdev_join(const struct pv_port *port, struct rte_ether_addr *groups, unsigned int count,
 		   struct pv_error *error)
@@ -174,12 +180,11 @@ int pv_ethdev_join(const struct pv_port *port, struct rte_ether_addr *groups, un
 		(void)!rte_eth_promiscuous_enable(port->id);
 	if (ret == 0 || ret == -ENOTSUP)
 		return 0;
-	return pv_fail(
-		error, EIO,
-		"the NIC refuses a list of %u multicast groups: %s; if it is a virtual function, "
-		"IPv6 neighbors cannot find the node until its host runs: ip link set PF vf N "
-		"trust on",
-		count, rte_strerror(-ret));
+	return pv_fail(error, EIO,
+		       "the NIC refuses a list of %u multicast groups: %s; if it is a virtual "
+		       "function, IPv6 neighbors cannot find the node until its host runs: ip link "
+		       "set PF vf N trust on",
+		       count, rte_strerror(-ret));
 }
 
 uint64_t pv_ethdev_count_missed(struct pv_port *port)

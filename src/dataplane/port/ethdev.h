@@ -1,5 +1,8 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* DPDK ports of any driver, with a pair of queues for each worker where they can. */
+/*
+ * DPDK ports of any driver, with a pair of queues for each worker where the device allows it. A
+ * port is probed, started with a pool, and then copied for each worker with pv_ethdev_share().
+ */
 #pragma once
 
 #include <rte_ether.h>
@@ -13,35 +16,31 @@
 /* The most that a frame has beside its MTU: the Ethernet header, two VLAN tags and the CRC. */
 #define PV_FRAME_OVERHEAD (RTE_ETHER_HDR_LEN + 2 * RTE_VLAN_HLEN + RTE_ETHER_CRC_LEN)
 
-/* What a node would like of a port. */
+/* What a node asks of a port. The port may give less. */
 struct pv_port_needs {
 	unsigned int mtu;
 	uint16_t queues;
 	bool udp_checksums;
 };
 
-/* What the port then asks of its pool. */
+/* What a port asks of its pool. */
 struct pv_port_demand {
-	size_t frame_len; /* that a buffer must hold */
-	size_t max_frame_len;
-	unsigned int queues; /* at most */
+	size_t frame_len;     /* that a buffer must hold */
+	size_t max_frame_len; /* the most that the driver lets a buffer hold */
+	unsigned int queues;  /* the most that the port will open */
 };
 
-/* ethdev_probe.c. This needs no running DPDK. */
+/* Works out what the port of @device will ask of its pool. DPDK need not be running. */
 struct pv_port_demand pv_ethdev_demand(const char *device, struct pv_port_needs needs);
 
 /* Finds or creates the port that @device names, and chooses its number of queues. */
 PV_MUST_CHECK int pv_ethdev_probe(struct pv_port *port, const char *device,
 				  struct pv_port_needs needs, struct pv_error *error);
 
-/* In the place of probing, for a device with one pair of queues that the caller has made. */
-static inline void pv_ethdev_adopt(struct pv_port *port, uint16_t id)
-{
-	port->id = port->devices[0] = id;
-	port->n_devices = port->n_queues = port->n_tx_queues = 1;
-}
-
-/* ethdev.c. A started port may have a lower mtu than was asked for. */
+/*
+ * Configures and starts a probed port, which receives into @pool. port->mtu may then be lower than
+ * needs.mtu. Returns 0 or a negative errno.
+ */
 PV_MUST_CHECK int pv_ethdev_start(struct pv_port *port, struct pv_port_needs needs,
 				  struct rte_mempool *pool, struct pv_error *error);
 
@@ -52,27 +51,34 @@ PV_MUST_CHECK int pv_ethdev_start(struct pv_port *port, struct pv_port_needs nee
 PV_MUST_CHECK int pv_ethdev_join(const struct pv_port *port, struct rte_ether_addr *groups,
 				 unsigned int count, struct pv_error *error);
 
-/* The NUMA node whose memory is nearest to the port. */
+/* Returns the NUMA node of the port, or that of the calling thread if the port has none. */
 int pv_ethdev_socket(const struct pv_port *port);
 
-/* Asks the kernel if the port is on one of its interfaces, and else the driver. It may block. */
+/*
+ * Returns true if the link is up. It asks the kernel if the port is on a kernel interface, and
+ * otherwise the driver. It may block.
+ */
 bool pv_ethdev_has_link(const struct pv_port *port);
 
-/* Brings port->missed up to date, and returns it. It never goes down, whatever the driver says. */
+/* Updates port->missed and returns it. The count never goes down, whatever the driver says. */
 uint64_t pv_ethdev_count_missed(struct pv_port *port);
 
+/* Stops and closes all devices of the port. */
 void pv_ethdev_close(struct pv_port *port);
 
 /*
- * ethdev_burst.c: the copy of a started port for worker @turn of @count. If the port has fewer
- * queues than that, workers share those for sending under @lock, and those for receiving as the
- * caller sees fit.
+ * Returns the copy of a started port for worker @turn of @count, with that worker's queues. If the
+ * port has fewer queues than workers, they share the transmit queues under @lock. The caller must
+ * then see to it that only one worker receives from each queue.
  */
 struct pv_port pv_ethdev_share(const struct pv_port *port, unsigned int turn, unsigned int count,
 			       rte_spinlock_t *lock);
 
-/* ethdev_events.c: listens for the port's removal, and for the reset of any device. */
+/* Registers for the removal of device @id, and for the reset or failure of any device. */
 PV_MUST_CHECK int pv_ethdev_watch(uint16_t id);
 
-/* Fails once a device has been reset or removed. It then passes no frames until DPDK restarts. */
+/*
+ * Fails with -ENODEV once a device has been reset or removed. Such a device passes no frames until
+ * DPDK restarts.
+ */
 PV_MUST_CHECK int pv_ethdev_check_health(struct pv_error *error);

@@ -7,12 +7,16 @@
 
 _Static_assert(PV_BURST % 8 == 0, "vector drivers receive in steps of 4 or 8");
 
-/* The queues of a port are those of its one device, or else the first of each device. */
+/*
+ * Returns the DPDK port id behind @queue. A port's queues are either those of its one device, or
+ * the first queue of each of its devices.
+ */
 static uint16_t device_of(const struct pv_port *port, unsigned int queue)
 {
 	return port->devices[port->n_devices > 1 ? queue : 0];
 }
 
+/* Returns the index that @queue has within its device. */
 static uint16_t index_of(const struct pv_port *port, unsigned int queue)
 {
 	return (uint16_t)(port->n_devices > 1 ? 0 : queue);
@@ -23,7 +27,10 @@ static uint16_t receive(struct pv_port *port, struct rte_mbuf **frames, uint16_t
 	return rte_eth_rx_burst(port->id, port->queue, frames, n);
 }
 
-/* It starts after the queue that it read last, so that a busy queue starves no other. */
+/*
+ * Receives from a worker's several queues. It starts after the queue that it read last, so that a
+ * busy queue starves no other.
+ */
 static uint16_t receive_in_turn(struct pv_port *port, struct rte_mbuf **frames, uint16_t n)
 {
 	const uint16_t start = port->next_queue;
@@ -39,7 +46,7 @@ static uint16_t receive_in_turn(struct pv_port *port, struct rte_mbuf **frames, 
 	return count;
 }
 
-/* Does what the frame asked of its port. UDP over IPv6 is the only thing that any frame asks. */
+/* Computes in software the checksum that @frame asked of its port: always UDP over IPv6. */
 static void finish_checksum(struct rte_mbuf *frame)
 {
 	if ((frame->ol_flags & RTE_MBUF_F_TX_UDP_CKSUM) == 0)
@@ -49,8 +56,9 @@ static void finish_checksum(struct rte_mbuf *frame)
 }
 
 /*
- * Only the driver knows what its NIC needs of a frame that asks for an offload. It may also refuse
- * one that it has advertised: ENA's offers UDP checksums even if the NIC has them only for IPv4.
+ * Has the driver prepare the frames that ask for an offload, since only it knows what its NIC
+ * needs. The driver may refuse an offload that it has advertised, and software then steps in: ENA's
+ * offers UDP checksums even if the NIC has them only for IPv4.
  */
 static void prepare_offloads(const struct pv_port *port, struct rte_mbuf **frames, uint16_t n)
 {

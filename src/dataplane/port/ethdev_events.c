@@ -7,7 +7,7 @@
 
 #include "dataplane/port/ethdev.h"
 
-/* The first such event and its device. DPDK is one to a process, and so is this. */
+/* The first such event and its device. It is global, because a process has only one DPDK. */
 static union failure {
 	struct {
 		uint16_t id;
@@ -16,7 +16,9 @@ static union failure {
 	uint32_t whole;
 } first;
 
-/* It runs on a thread of DPDK or of the driver, which must not be made to call the driver. */
+/*
+ * Records the first event. It runs on a thread of DPDK or the driver, so must not call the driver.
+ */
 static int on_event(uint16_t id, enum rte_eth_event_type event, void *context, void *details)
 {
 	const union failure failure = { .id = id, .event = event };
@@ -30,8 +32,9 @@ static int on_event(uint16_t id, enum rte_eth_event_type event, void *context, v
 }
 
 /*
- * A bond or netvsc goes on without a member that is removed, but does not notice one that is reset.
- * DPDK registers a callback only once, however often it is asked to.
+ * Resets are watched on all devices, because a bond or netvsc goes on without a member that is
+ * removed, but does not notice one that is reset. DPDK registers a callback only once, however
+ * often it is asked to.
  */
 int pv_ethdev_watch(uint16_t id)
 {

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* Gets from a port's device setting to DPDK's devices, or says why there are none. */
+/* Finds or creates the DPDK devices that a port's device setting names, or explains why not. */
 #include <rte_dev.h>
 #include <rte_ethdev.h>
 
@@ -35,6 +35,7 @@ struct pv_port_demand pv_ethdev_demand(const char *device, struct pv_port_needs 
 	return demand;
 }
 
+/* Sets @id to the DPDK port that @device names. Returns false if there is none yet. */
 static bool find_device(const char *device, uint16_t *id)
 {
 	char name[PV_DEVICE_SIZE];
@@ -52,6 +53,7 @@ static bool find_device(const char *device, uint16_t *id)
 	return false;
 }
 
+/* Sets a message with the likely reason why @device cannot be probed. Returns -ENODEV. */
 static int explain_absence(const char *device, struct pv_error *error)
 {
 	struct rte_pci_addr nics[PV_MAX_DEVICE_NICS];
@@ -76,8 +78,9 @@ static int explain_absence(const char *device, struct pv_error *error)
 }
 
 /*
- * Adds the device @full to the port. DPDK has tried the NICs when it started, all at once. A second
- * try at one that is missing gets DPDK's complaint about that one alone.
+ * Adds a device to @port, and probes it if necessary. @full has its complete arguments, and @device
+ * is the user's setting, for messages. DPDK tried all NICs at once when it started; a second try at
+ * a missing one gets DPDK's error about that one alone.
  */
 static int add_device(struct pv_port *port, const char *device, const char *full,
 		      struct pv_error *error)
@@ -94,20 +97,9 @@ static int add_device(struct pv_port *port, const char *device, const char *full
 	return 0;
 }
 
-static int probe_af_packet(struct pv_port *port, const char *device, struct pv_port_needs needs,
-			   struct pv_error *error)
-{
-	char full[PV_FULL_DEVICE_SIZE];
-
-	pv_af_packet_complete(full, device, needs);
-	if (pv_af_packet_check(full, needs.mtu, error) < 0)
-		return -EINVAL;
-	return add_device(port, device, full, error);
-}
-
 /*
- * Each queue gets a device of its own. One device could have them all, but before DPDK 25.11 only
- * on interfaces that count their queues in pairs, which veth and some NICs do not.
+ * Creates an AF_XDP device for each queue. One device could have them all, but before DPDK 25.11
+ * only on interfaces that count their queues in pairs, which veth and some NICs do not.
  */
 static int probe_af_xdp(struct pv_port *port, const char *device, struct pv_error *error)
 {
@@ -130,16 +122,16 @@ static int probe_af_xdp(struct pv_port *port, const char *device, struct pv_erro
 	return ret;
 }
 
+/* Returns how many pairs of queues to open on a device for this many @workers. */
 static unsigned int choose_queues(const struct rte_eth_dev_info *info, unsigned int workers)
 {
 	const char *driver = info->driver_name;
 	const unsigned int pairs = PV_MIN(info->max_rx_queues, info->max_tx_queues);
 
-	/* The kernel fills every queue of these, whether or not anyone reads it. */
+	/* The kernel fills every queue of these drivers, whether or not anyone reads it. */
 	if (strcmp(driver, PV_AF_PACKET) == 0 || strcmp(driver, PV_AF_XDP) == 0)
 		return pairs;
-	/* More queues are of use only if the NIC, the kernel or virtio's host steers flows to them.
-	 */
+	/* More queues help only if the NIC, the kernel or virtio's host steers flows to them. */
 	if ((info->flow_type_rss_offloads & RTE_ETH_RSS_UDP) != 0 || info->if_index != 0 ||
 	    pv_device_has_driver(driver, "net_virtio"))
 		return PV_MAX(PV_MIN(workers, pairs), 1);
@@ -149,15 +141,20 @@ static unsigned int choose_queues(const struct rte_eth_dev_info *info, unsigned 
 int pv_ethdev_probe(struct pv_port *port, const char *device, struct pv_port_needs needs,
 		    struct pv_error *error)
 {
+	char full[PV_FULL_DEVICE_SIZE];
 	struct rte_eth_dev_info info;
 	int ret;
 
-	if (pv_device_has_driver(device, PV_AF_PACKET))
-		ret = probe_af_packet(port, device, needs, error);
-	else if (pv_device_has_driver(device, PV_AF_XDP))
+	if (pv_device_has_driver(device, PV_AF_PACKET)) {
+		pv_af_packet_complete(full, device, needs);
+		if (pv_af_packet_check(full, needs.mtu, error) < 0)
+			return -EINVAL;
+		ret = add_device(port, device, full, error);
+	} else if (pv_device_has_driver(device, PV_AF_XDP)) {
 		ret = probe_af_xdp(port, device, error);
-	else
+	} else {
 		ret = add_device(port, device, device, error);
+	}
 	if (ret < 0 || port->n_devices > 1)
 		return ret;
 	ret = rte_eth_dev_info_get(port->id, &info);

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* A list of what a look at the machine has found: what is fine, and what is not, with its cure. */
+/* The results of the preflight checks: what is fine, and what is not, with its remedy. */
 #pragma once
 
 #include "util/error.h"
@@ -18,7 +18,7 @@ struct pv_findings {
 	} list[48];
 };
 
-/* Once the list is full, a further finding takes the place of the last. */
+/* Adds a finding, and returns its text to fill in. In a full list it replaces the last. */
 static inline struct pv_error *pv_findings_add(struct pv_findings *findings,
 					       enum pv_severity severity)
 {

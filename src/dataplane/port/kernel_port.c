@@ -1,4 +1,5 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
+/* Sizes af_packet's rings, plans AF_XDP's queues, and queries kernel interfaces with ioctl(). */
 #include <linux/ethtool.h>
 #include <linux/if_packet.h>
 #include <linux/sockios.h>
@@ -11,14 +12,14 @@
 
 #define AF_PACKET_FRAMES 1024
 #define AF_PACKET_MAX_QUEUES 16
-#define DRIVERS_OWN_FRAMES 512
+#define DRIVERS_OWN_FRAMES 512 /* the driver's default for framecnt */
 
 /* What the driver takes a slot of its ring to have in front of the frame. */
 #define SLOT_HEADER_LEN (TPACKET2_HDRLEN - sizeof(struct sockaddr_ll))
 
 /*
- * af_packet cuts frames to its ring's slots without a word, and its default slots do not hold
- * jumbo frames. Unless the user has sized the ring, size it for the MTU.
+ * af_packet silently cuts frames to the slots of its ring, and its default slots do not hold jumbo
+ * frames. So the ring is sized for the MTU, unless the user has sized it.
  */
 void pv_af_packet_complete(char full[PV_FULL_DEVICE_SIZE], const char *device,
 			   struct pv_port_needs needs)
@@ -76,7 +77,7 @@ void pv_af_packet_drain(uint16_t id, uint16_t queue)
 		rte_pktmbuf_free(frame);
 }
 
-/* Asks about the kernel's interface behind a port. Returns false if there is none. */
+/* Runs the ioctl @question on an interface. Returns false if there is none, or the ioctl fails. */
 static bool ask_kernel(unsigned int if_index, unsigned long question, struct ifreq *answer)
 {
 	int fd = if_index != 0 ? socket(AF_UNIX, SOCK_DGRAM | SOCK_CLOEXEC, 0) : -1;

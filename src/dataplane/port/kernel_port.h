@@ -1,5 +1,7 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* What ports on the kernel's interfaces need beyond DPDK's calls. */
+/*
+ * What af_packet, AF_XDP and TAP ports, which sit on kernel interfaces, need beyond DPDK's calls.
+ */
 #pragma once
 
 #include "dataplane/eal/devargs.h"
@@ -8,15 +10,17 @@
 /* Room for a device setting and the arguments that are added to it here. */
 #define PV_FULL_DEVICE_SIZE (PV_DEVICE_SIZE + 80)
 
-/* Copies @device to @full, and adds the size of the rings where the user has left that open. */
+/* Copies @device to @full, and adds the number and size of the rings unless the user gave them. */
 void pv_af_packet_complete(char full[PV_FULL_DEVICE_SIZE], const char *device,
 			   struct pv_port_needs needs);
 
-/* These take the completed device. The first is what the driver wants a buffer to hold. */
+/* Returns the frame length that the driver wants a buffer to hold, for the completed device. */
 size_t pv_af_packet_frame_len(const char *full);
+
+/* Fails with -EINVAL if the ring slots of the completed device would cut frames of @mtu. */
 PV_MUST_CHECK int pv_af_packet_check(const char *full, unsigned int mtu, struct pv_error *error);
 
-/* The memory that the port locks. */
+/* Returns the bytes of memory that the port's rings lock. */
 size_t pv_af_packet_rings_len(const char *device, struct pv_port_needs needs);
 
 /* Discards what a queue has received before it was started. */
@@ -30,26 +34,30 @@ void pv_af_packet_drain(uint16_t id, uint16_t queue);
 #define PV_AF_XDP_HEADROOM 256U
 #define PV_AF_XDP_MAX_MTU (PV_AF_XDP_BUFFER_LEN - PV_AF_XDP_HEADROOM - PV_FRAME_OVERHEAD)
 
-/* An AF_XDP socket hears one queue of its interface. The frames of the others go to the kernel. */
+/* An AF_XDP socket receives one queue of its interface. The others' frames go to the kernel. */
 struct pv_af_xdp_queues {
-	unsigned int receiving; /* of the interface */
-	unsigned int sending;
-	unsigned int opened; /* by the port */
+	unsigned int receiving; /* the interface's RX queues */
+	unsigned int sending;	/* the interface's TX queues */
+	unsigned int opened;	/* the queues that the port opens */
 	bool chosen_by_user;
 };
 
 /*
- * A port opens all queues, unless the user has chosen some. If that choice leaves any out, this
- * returns 0 with a warning in @error.
+ * Works out which @queues the port opens: all, unless the user has chosen some. Returns -E2BIG if
+ * there are too many. Otherwise it returns 0, and @error holds a warning for the caller to show if
+ * opened is less than receiving.
  */
 PV_MUST_CHECK int pv_af_xdp_plan(const char *device, struct pv_af_xdp_queues *queues,
 				 struct pv_error *error);
 
-/* The index of the interface that @device names, or 0. */
+/* Returns the index of the interface in the iface argument of @device, or 0. */
 unsigned int pv_kernel_interface(const char *device);
 
-/* UINT16_MAX if there is no such interface. The kernel drops longer frames uncounted. */
+/*
+ * Returns the interface's MTU, or UINT16_MAX if there is no such interface. The kernel drops longer
+ * frames without counting them.
+ */
 unsigned int pv_kernel_mtu(unsigned int if_index);
 
-/* Returns false if there is no such interface, or if it does not tell. */
+/* Reads the interface's @carrier. Returns false if there is no interface, or it does not tell. */
 PV_MUST_CHECK bool pv_kernel_carrier(unsigned int if_index, bool *carrier);

@@ -1,18 +1,40 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* Sizes and makes the pools of packet buffers for a node's ports. */
+/* Works out what a node needs of each port, and sizes and creates the ports' mbuf pools. */
 #include "dataplane/port/live_ports.h"
 
 /* What a pool takes beside each buffer: the mbuf, headers, padding and a slot in its ring. */
 #define BUFFER_OVERHEAD 384
 
 /*
- * A frame can end up in any queue, and must have room for the header of any link. So each pool has
- * a buffer for every place, as long as the longest frame unless its ports cannot take that.
+ * The sizes of the pools. A frame can end up in any queue, and must have room for the header of any
+ * link. So each pool has a buffer for every descriptor of every port, and its buffers hold the
+ * longest frame of any port, unless its own ports cannot take that length.
  */
 struct pool_plan {
 	unsigned int frames;
 	size_t frame_len[PV_MAX_PORTS];
 };
+
+/* Unless its MTU is configured, a LAN takes an ordinary frame and whatever any link can bring. */
+struct pv_port_needs pv_live_port_needs(const struct pv_config *config, unsigned int port)
+{
+	const struct pv_lan_config *lan = &config->port_config.lan;
+	const bool is_lan = lan->next_hop.port == (int)port;
+	struct pv_port_needs needs = { .mtu = is_lan ? RTE_ETHER_MTU : 0,
+				       .queues = (uint16_t)pv_config_workers(config) };
+
+	for (size_t i = 0; i < config->port_config.n_links; i++) {
+		const struct pv_link_config *link = &config->port_config.links[i];
+		const bool here = link->next_hop.port == (int)port;
+
+		if (here || is_lan)
+			needs.mtu = PV_MAX(needs.mtu, link->form.mtu);
+		needs.udp_checksums |= here && pv_link_needs_udp_checksums(&link->form);
+	}
+	if (is_lan && lan->mtu != 0)
+		needs.mtu = lan->mtu;
+	return needs;
+}
 
 static struct pool_plan plan_pools(const struct pv_config *config, unsigned int held)
 {
@@ -34,7 +56,7 @@ static struct pool_plan plan_pools(const struct pv_config *config, unsigned int 
 	return plan;
 }
 
-/* The first port whose pool @port can use, given each port's NUMA node. It may be that port. */
+/* Returns the first port with the NUMA node and buffer length of @port, which may be @port. */
 static unsigned int first_sharer(const struct pool_plan *plan, const int *sockets,
 				 unsigned int port)
 {

@@ -1,38 +1,18 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
+/* Opens a node's ports, checks them against its links, and gives each worker its queues. */
 #include <stdlib.h>
 
+#include "dataplane/net/discovery.h"
 #include "dataplane/port/kernel_port.h"
 #include "dataplane/port/live_ports.h"
-#include "dataplane/port/multicast.h"
 #include "dataplane/port/preflight.h"
 
-/* Unless it is told, the LAN takes whatever any link can bring, and an ordinary frame. */
-struct pv_port_needs pv_live_port_needs(const struct pv_config *config, unsigned int port)
-{
-	const struct pv_port_config *port_config = &config->port_config;
-	const struct pv_lan_config *lan =
-		port_config->lan.next_hop.port == (int)port ? &port_config->lan : NULL;
-	struct pv_port_needs needs = { .mtu = lan != NULL ? RTE_ETHER_MTU : 0,
-				       .queues = (uint16_t)pv_config_workers(config) };
-
-	for (const struct pv_link_config *link = port_config->links;
-	     link < port_config->links + port_config->n_links; link++) {
-		const bool here = link->next_hop.port == (int)port;
-
-		if (here || lan != NULL)
-			needs.mtu = PV_MAX(needs.mtu, link->form.mtu);
-		needs.udp_checksums |= here && pv_link_needs_udp_checksums(&link->form);
-	}
-	if (lan != NULL && lan->mtu != 0)
-		needs.mtu = lan->mtu;
-	return needs;
-}
-
+/* Prefixes the message with the file, line and name of @port, and returns -ENODEV. */
 static int blame_port(const struct pv_config *config, unsigned int port, struct pv_error *error)
 {
-	return pv_fail_in(error, -ENODEV, "%s:%u: ports: %s", config->file,
-			  config->port_config.ports[port].line,
-			  config->port_config.ports[port].name);
+	const struct pv_device_config *own = &config->port_config.ports[port];
+
+	return pv_fail_in(error, -ENODEV, "%s:%u: ports: %s", config->file, own->line, own->name);
 }
 
 static void warn_of_port(const struct pv_live_ports *ports, const struct pv_config *config,
@@ -42,38 +22,36 @@ static void warn_of_port(const struct pv_live_ports *ports, const struct pv_conf
 	ports->log("warning: %s", warning->message);
 }
 
-/* Whether a started port can carry its links. */
+/* Checks that a started port has the MTU and the MAC address that its links need. */
 static int check_port(const struct pv_config *config, int index, const struct pv_port *port,
 		      struct pv_error *error)
 {
 	const struct pv_address mac = pv_address_of(&port->mac, sizeof(port->mac));
-	const struct pv_port_config *port_config = &config->port_config;
 	char texts[2][PV_ADDRESS_TEXT_SIZE];
 
-	for (const struct pv_link_config *link = port_config->links;
-	     link < port_config->links + port_config->n_links; link++) {
+	for (size_t i = 0; i < config->port_config.n_links; i++) {
+		const struct pv_link_config *link = &config->port_config.links[i];
+
 		if (link->next_hop.port != index)
 			continue;
 		if (port->mtu < link->form.mtu)
-			return pv_fail(
-				error, EMSGSIZE,
-				"its MTU is %u, and its link has mtu %u; raise the interface's, "
-				"or lower the link's in %s",
-				port->mtu, link->form.mtu, config->network.file);
+			return pv_fail(error, EMSGSIZE,
+				       "its MTU is %u, and its link has mtu %u; raise the "
+				       "interface's, or lower the link's in %s",
+				       port->mtu, link->form.mtu, config->network.file);
 		if (link->form.encapsulation == PV_IN_ETHERNET &&
 		    !pv_address_equal(&mac, &link->form.address))
-			return pv_fail(
-				error, EINVAL,
-				"its MAC address is %s, and its link to %s has %s; change the "
-				"link's in %s",
-				pv_format_address(texts[0], &mac), link->peer,
-				pv_format_address(texts[1], &link->form.address),
-				config->network.file);
+			return pv_fail(error, EINVAL,
+				       "its MAC address is %s, and its link to %s has %s; change "
+				       "the link's in %s",
+				       pv_format_address(texts[0], &mac), link->peer,
+				       pv_format_address(texts[1], &link->form.address),
+				       config->network.file);
 	}
 	return 0;
 }
 
-/* RSS sees a link's flows only in UDP's ports. */
+/* Returns true if a link on @port is not in UDP. RSS sees a link's flows only in UDP's ports. */
 static bool hides_flows(const struct pv_port_config *port_config, int port)
 {
 	for (size_t i = 0; i < port_config->n_links; i++)
@@ -83,7 +61,10 @@ static bool hides_flows(const struct pv_port_config *port_config, int port)
 	return false;
 }
 
-/* The first queues of different ports go to different workers. */
+/*
+ * Gives each worker its copy of the started port @index. The first queues of different ports go to
+ * different workers.
+ */
 static void deal_out(struct pv_live_ports *ports, const struct pv_port_config *port_config,
 		     unsigned int index)
 {
@@ -102,6 +83,7 @@ static void deal_out(struct pv_live_ports *ports, const struct pv_port_config *p
 	}
 }
 
+/* Starts and checks port @index, and hands its queues to the workers. */
 static int start_port(struct pv_live_ports *ports, const struct pv_config *config,
 		      unsigned int index, struct pv_error *error)
 {
@@ -154,12 +136,52 @@ int pv_live_ports_open(struct pv_live_ports *ports, const struct pv_config *conf
 	return 0;
 }
 
+/* Adds the solicited-node group of @address, if that is IPv6. Returns the new count. */
+static unsigned int add_group(struct rte_ether_addr *groups, unsigned int count,
+			      const struct pv_address *address)
+{
+	const struct pv_address group = pv_solicited_group(address);
+	const struct pv_mac mac = pv_group_mac(&group);
+
+	if (address->len != PV_IPV6_LEN)
+		return count;
+	for (unsigned int i = 0; i < count; i++)
+		if (memcmp(&groups[i], &mac, sizeof(mac)) == 0)
+			return count;
+	memcpy(&groups[count], &mac, sizeof(mac));
+	return count + 1;
+}
+
+/* Makes port @index receive the groups that neighbor discovery needs for its IPv6 addresses. */
+static int join_groups(const struct pv_port *port, const struct pv_port_config *config, int index,
+		       struct pv_error *error)
+{
+	const struct pv_lan_config *lan = &config->lan;
+	struct rte_ether_addr *groups =
+		calloc(1 + config->n_links + lan->n_addresses, sizeof(*groups));
+	unsigned int count = 1;
+	int ret;
+
+	if (groups == NULL)
+		return pv_fail_memory(error);
+	/* All nodes: switches send their MLD queries there, and neighbors their announcements. */
+	groups[0] = (struct rte_ether_addr){ { 0x33, 0x33, 0, 0, 0, 1 } };
+	for (size_t i = 0; i < config->n_links; i++)
+		if (config->links[i].next_hop.port == index)
+			count = add_group(groups, count, &config->links[i].form.address);
+	for (unsigned int i = 0; lan->next_hop.port == index && i < lan->n_addresses; i++)
+		count = add_group(groups, count, &lan->addresses[i].address);
+	ret = count > 1 ? pv_ethdev_join(port, groups, count, error) : 0;
+	free(groups);
+	return ret;
+}
+
 void pv_live_ports_join_groups(const struct pv_live_ports *ports, const struct pv_config *config)
 {
 	struct pv_error error;
 
 	for (unsigned int i = 0; i < ports->n_probed; i++)
-		if (pv_multicast_join(&ports->of[0][i], &config->port_config, (int)i, &error) < 0)
+		if (join_groups(&ports->of[0][i], &config->port_config, (int)i, &error) < 0)
 			warn_of_port(ports, config, i, &error);
 }
 
@@ -184,7 +206,7 @@ int pv_live_ports_check(const struct pv_live_ports *ports, const struct pv_confi
 	return 0;
 }
 
-/* The pools go with DPDK's heap. */
+/* The pools are not freed here. They go when DPDK releases its heap. */
 void pv_live_ports_close(struct pv_live_ports *ports)
 {
 	for (unsigned int i = 0; i < ports->n_probed; i++)

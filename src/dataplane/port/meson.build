@@ -10,7 +10,6 @@ port_sources = files(
   'kernel_port.c',
   'live_pools.c',
   'live_ports.c',
-  'multicast.c',
   'preflight_machine.c',
   'preflight_nic.c',
   'preflight_port.c',

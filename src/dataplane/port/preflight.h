@@ -11,23 +11,20 @@
 #include "dataplane/port/ethdev.h"
 #include "dataplane/port/findings.h"
 
-/* preflight_nic.c: DPDK's driver, the binding, the IOMMU and the firmware of one of @device's. */
+/* Checks the DPDK driver, the binding, the IOMMU and the firmware of one NIC of @device. */
 void pv_preflight_nic(const struct rte_pci_addr *address, const char *device,
 		      struct pv_findings *findings);
 
-/* -1 if Linux names none. */
+/* Returns the NUMA node of @nic, or -1 if Linux names none. */
 int pv_nic_numa_node(const struct rte_pci_addr *nic);
-
-/* preflight_port.c: the NICs of a port, or its virtual device and the interface behind that. */
-void pv_preflight_device(const char *device, struct pv_findings *findings);
 
 /* Appends to @error what keeps @device from working. Returns false if it finds nothing. */
 bool pv_preflight_explain(const char *device, struct pv_error *error);
 
-/* The device, and whether its MTU, its queues and its NUMA node suit the node. */
+/* Checks the device of port @index, and whether its MTU, queues and NUMA node suit the node. */
 void pv_preflight_port(const struct pv_config *config, unsigned int index,
 		       struct pv_findings *findings);
 
-/* preflight_machine.c: CPUs, hugepages, locked memory and the clock. */
+/* Checks the CPUs, the hugepages and locked memory for a heap of @heap_len, and the clock. */
 void pv_preflight_machine(const struct pv_config *config, size_t heap_len,
 			  struct pv_findings *findings);

@@ -13,7 +13,7 @@
 #include "dataplane/port/preflight.h"
 
 #define MB(len) ((size_t)(((len) + (1 << 20) - 1) >> 20))
-/* In the place of a NUMA node, for a NIC that Linux puts on none. */
+/* Stands for the NUMA node of a NIC for which Linux names none. */
 #define ANY_NODE 63
 
 static void check_cores(const struct pv_cores *cores, struct pv_findings *findings)
@@ -36,7 +36,7 @@ static void check_cores(const struct pv_cores *cores, struct pv_findings *findin
 		pv_note(findings, PV_FINE, "cores: this process may use those that are listed");
 }
 
-/* A bit for each NUMA node on which the node's NICs want their buffers. */
+/* Returns a mask of the NUMA nodes on which the ports' NICs want their buffers. */
 static uint64_t nodes_of_nics(const struct pv_port_config *port_config)
 {
 	uint64_t nodes = 0;
@@ -64,7 +64,10 @@ static long hugepages_kb(int node, long page_kb, const char *count)
 					 page_kb, count);
 }
 
-/* DPDK takes pages of each size that has a hugetlbfs mounted. Returns -1 if none has. */
+/*
+ * Returns the free kilobytes of hugepages on @node, or -1 if no usable hugetlbfs is mounted. DPDK
+ * takes pages of each size that has such a mount.
+ */
 static long usable_hugepages_kb(int node)
 {
 	FILE *mounts = setmntent("/proc/mounts", "re");
@@ -86,7 +89,10 @@ static long usable_hugepages_kb(int node)
 	return sizes_seen != 0 ? total : -1;
 }
 
-/* The script sets the total, so that must include the pages that other programs have taken. */
+/*
+ * Appends the command that reserves @len bytes of hugepages. dpdk-hugepages.py sets the total, so
+ * the amount includes the pages that other programs have taken.
+ */
 static void advise_reserving(int node, size_t len, struct pv_error *text)
 {
 	const long taken_kb = hugepages_kb(node, 2048, "nr") - hugepages_kb(node, 2048, "free");
@@ -98,6 +104,7 @@ static void advise_reserving(int node, size_t len, struct pv_error *text)
 			PV_ROUND_UP(MB(len), 2) + (size_t)PV_MAX(taken_kb, 0) / 1024);
 }
 
+/* Checks for @len bytes of free hugepages on @node. A lack is fatal only if they are @essential. */
 static void check_hugepages_on(int node, size_t len, bool essential, struct pv_findings *findings)
 {
 	const long free_kb = usable_hugepages_kb(node);
@@ -118,7 +125,7 @@ static void check_hugepages_on(int node, size_t len, bool essential, struct pv_f
 		pv_error_append(text, "; or start the node with: -- --no-huge -m %zu", MB(len));
 }
 
-/* A node without NICs can do without hugepages. */
+/* Checks the hugepages on each NUMA node that has a NIC. Without NICs they are optional. */
 static void check_hugepages(const struct pv_port_config *port_config, size_t heap_len,
 			    struct pv_findings *findings)
 {
@@ -131,7 +138,10 @@ static void check_hugepages(const struct pv_port_config *port_config, size_t hea
 			check_hugepages_on(node, heap_len, true, findings);
 }
 
-/* VFIO locks all of DPDK's memory, each AF_XDP socket its pool, and af_packet its rings. */
+/*
+ * Returns the bytes that the ports will lock. VFIO locks all of DPDK's memory, each AF_XDP socket
+ * its pool, and af_packet its rings.
+ */
 static size_t locked_len(const struct pv_config *config, size_t heap_len)
 {
 	const struct pv_port_config *port_config = &config->port_config;
@@ -149,7 +159,10 @@ static size_t locked_len(const struct pv_config *config, size_t heap_len)
 	return len;
 }
 
-/* The root of a user namespace has the capability, but Linux does not honor it. */
+/*
+ * Returns true if the process has CAP_IPC_LOCK in the initial user namespace. The root of another
+ * user namespace has the capability too, but Linux does not honor it.
+ */
 static bool may_lock_any_amount(void)
 {
 	char map[64];
@@ -173,6 +186,7 @@ static void check_locked_memory(size_t len, struct pv_findings *findings)
 			MB(len), (unsigned long long)limit.rlim_cur >> 10, MB(len) << 10);
 }
 
+/* Checks that the kernel's clock is synchronized to within half of the network's skew. */
 static void check_clock(uint64_t skew_ns, struct pv_findings *findings)
 {
 	const unsigned long long skew_ms = skew_ns / PV_NS_PER_MS;

@@ -19,13 +19,14 @@ struct nic {
 	struct pv_pmd_info pmd;
 };
 
-/* A group is viable for VFIO only while no driver of the kernel does DMA in it. */
+/* Returns true if a device bound to @driver does no DMA for the kernel, as VFIO demands. */
 static bool leaves_group_viable(const char *driver)
 {
 	return driver[0] == '\0' || strstr(driver, "vfio") != NULL ||
 	       strcmp(driver, "pci-stub") == 0 || strcmp(driver, "pcieport") == 0;
 }
 
+/* Checks that no other device of the NIC's IOMMU group is in use by Linux. */
 static void check_group(const struct nic *nic, struct pv_findings *findings)
 {
 	char pattern[64], driver[DRIVER_NAME_SIZE], others[256] = "";
@@ -53,7 +54,10 @@ static void check_group(const struct nic *nic, struct pv_findings *findings)
 			nic->address, nic->group, others);
 }
 
-/* DPDK needs CAP_SYS_ADMIN to read physical addresses, and VFIO wants CAP_SYS_RAWIO as well. */
+/*
+ * Checks the capabilities for a NIC without an IOMMU. DPDK needs CAP_SYS_ADMIN to read physical
+ * addresses, and VFIO needs CAP_SYS_RAWIO as well.
+ */
 static void check_without_iommu(const struct nic *nic, bool vfio, struct pv_findings *findings)
 {
 	const char *needed = vfio ? "CAP_SYS_RAWIO and CAP_SYS_ADMIN" : "CAP_SYS_ADMIN";
@@ -71,8 +75,8 @@ static void check_without_iommu(const struct nic *nic, bool vfio, struct pv_find
 }
 
 /*
- * VFIO has a mode for machines without an IOMMU, in which a NIC gets a group when it is bound.
- * Debian's kernels leave that mode out.
+ * Checks a NIC that has no IOMMU group. VFIO has a mode for machines without an IOMMU, in which a
+ * NIC gets a group when it is bound. Debian's kernels leave that mode out.
  */
 static void check_without_group(const struct nic *nic, struct pv_findings *findings)
 {
@@ -94,6 +98,7 @@ static void check_without_group(const struct nic *nic, struct pv_findings *findi
 		nic->address, cure);
 }
 
+/* Checks that VFIO can take the NIC, and that this user may open its group. */
 static void check_vfio(const struct nic *nic, struct pv_findings *findings)
 {
 	char name[32], file[64];
@@ -116,7 +121,7 @@ static void check_vfio(const struct nic *nic, struct pv_findings *findings)
 			strerror(errno));
 }
 
-/* Whether @list, such as "igb_uio | vfio-pci", has all of @name and not just its start or end. */
+/* Returns true if @name is a whole word of a @list such as "igb_uio | vfio-pci". */
 static bool is_listed(const char *name, const char *list)
 {
 	for (size_t len; *list != '\0'; list += len + strspn(list + len, " |&")) {
@@ -127,7 +132,10 @@ static bool is_listed(const char *name, const char *list)
 	return false;
 }
 
-/* Most drivers need the NIC taken from Linux. Some, such as mlx5, work through Linux's driver. */
+/*
+ * Checks which kernel driver the NIC is bound to. Most of DPDK's drivers need the NIC taken from
+ * Linux. Some, such as mlx5, work through Linux's own driver.
+ */
 static void check_binding(const struct nic *nic, struct pv_findings *findings)
 {
 	const char *bound = nic->kernel_driver[0] != '\0' ? nic->kernel_driver : "no driver";
@@ -153,7 +161,10 @@ static void check_binding(const struct nic *nic, struct pv_findings *findings)
 		check_without_iommu(nic, false, findings);
 }
 
-/* The driver takes a file for this one NIC or a common one, either of which may be compressed. */
+/*
+ * Checks that an Intel E810 has its DDP package. The ice driver takes a file for this one NIC or a
+ * common one, and either may be compressed.
+ */
 static void check_ice_package(const struct nic *nic, const char *device,
 			      struct pv_findings *findings)
 {
@@ -176,23 +187,23 @@ void pv_preflight_nic(const struct rte_pci_addr *address, const char *device,
 		      struct pv_findings *findings)
 {
 	struct nic nic;
-	long vendor_id, device_id;
+	struct pv_pmd_query ids = { .device = NULL };
 
 	rte_pci_device_name(address, nic.address, sizeof(nic.address));
-	vendor_id = pv_sysfs_number(-1, DEVICES "/%s/vendor", nic.address);
-	device_id = pv_sysfs_number(-1, DEVICES "/%s/device", nic.address);
-	if (vendor_id < 0) {
+	ids.vendor_id = pv_sysfs_number(-1, DEVICES "/%s/vendor", nic.address);
+	ids.device_id = pv_sysfs_number(-1, DEVICES "/%s/device", nic.address);
+	if (ids.vendor_id < 0) {
 		pv_note(findings, PV_FATAL,
 			"this machine has no PCI device %s; 'dpdk-devbind.py --status' lists its "
 			"NICs, and which are bound to vfio-pci",
 			nic.address);
 		return;
 	}
-	if (!pv_pmd_for_nic(vendor_id, device_id, &nic.pmd)) {
+	if (!pv_pmd_find(&ids, &nic.pmd)) {
 		pv_note(findings, PV_FATAL,
 			"no installed driver of DPDK knows %s (%04lx:%04lx); install "
 			"librte-meta-net, or use the NIC as a kernel interface",
-			nic.address, vendor_id, device_id);
+			nic.address, ids.vendor_id, ids.device_id);
 		return;
 	}
 	pv_note(findings, PV_FINE, "%s has DPDK's driver %s", nic.address, nic.pmd.name);

@@ -8,13 +8,14 @@
 #include "dataplane/port/kernel_port.h"
 #include "dataplane/port/preflight.h"
 
+/* Checks that DPDK has a driver for the virtual @device. */
 static void check_driver(const char *device, struct pv_findings *findings)
 {
 	char name[PV_DEVICE_SIZE];
 	struct pv_pmd_info pmd;
 
 	pv_device_name(device, name);
-	if (pv_pmd_for_virtual_device(device, &pmd))
+	if (pv_pmd_find(&(struct pv_pmd_query){ .device = device }, &pmd))
 		pv_note(findings, PV_FINE, "%s has DPDK's driver %s", name, pmd.name);
 	else if (pv_device_has_driver(device, "net_"))
 		pv_note(findings, PV_FATAL,
@@ -28,6 +29,7 @@ static void check_driver(const char *device, struct pv_findings *findings)
 			name);
 }
 
+/* Checks the capabilities that af_packet, AF_XDP and TAP need, and TAP's device file. */
 static void check_permissions(const char *device, struct pv_findings *findings)
 {
 	const bool af_xdp = pv_device_has_driver(device, PV_AF_XDP);
@@ -52,14 +54,15 @@ static void check_permissions(const char *device, struct pv_findings *findings)
 			strerror(errno));
 }
 
-/* TAP makes its interface itself. */
+/* Returns true if @device needs an existing kernel interface. TAP creates its own. */
 static bool needs_interface(const char *device)
 {
 	return pv_device_has_driver(device, PV_AF_PACKET) ||
 	       pv_device_has_driver(device, PV_AF_XDP);
 }
 
-void pv_preflight_device(const char *device, struct pv_findings *findings)
+/* Checks the NICs of a port, or its virtual device and the interface behind that. */
+static void check_device(const char *device, struct pv_findings *findings)
 {
 	struct rte_pci_addr nics[PV_MAX_DEVICE_NICS];
 	const unsigned int n_nics = pv_device_nics(device, nics);
@@ -82,7 +85,7 @@ bool pv_preflight_explain(const char *device, struct pv_error *error)
 	struct pv_findings findings = { .count = 0 };
 	bool explained = false;
 
-	pv_preflight_device(device, &findings);
+	check_device(device, &findings);
 	for (unsigned int i = 0; i < findings.count; i++) {
 		if (findings.list[i].severity != PV_FATAL)
 			continue;
@@ -93,6 +96,7 @@ bool pv_preflight_explain(const char *device, struct pv_error *error)
 	return explained;
 }
 
+/* Checks the MTU and the carrier of the kernel interface behind @device. */
 static void check_interface(const char *device, unsigned int link_mtu, struct pv_findings *findings)
 {
 	const unsigned int index = pv_kernel_interface(device);
@@ -117,6 +121,7 @@ static void check_interface(const char *device, unsigned int link_mtu, struct pv
 			"%s has no link; check its cable, and run: ip link set %s up", name, name);
 }
 
+/* Checks that the port will have a queue for each of the @workers, and leave none unread. */
 static void check_queues(const char *device, unsigned int workers, struct pv_findings *findings)
 {
 	struct pv_af_xdp_queues xdp;
@@ -147,6 +152,7 @@ static void check_queues(const char *device, unsigned int workers, struct pv_fin
 	}
 }
 
+/* Checks that the workers' CPUs are on the NUMA node of the port's NIC. */
 static void check_numa_node(const char *device, const struct pv_cores *cores,
 			    struct pv_findings *findings)
 {
@@ -185,7 +191,7 @@ void pv_preflight_port(const struct pv_config *config, unsigned int index,
 	for (size_t i = 0; i < port_config->n_links; i++)
 		if (port_config->links[i].next_hop.port == (int)index)
 			link_mtu = PV_MAX(link_mtu, port_config->links[i].form.mtu);
-	pv_preflight_device(device, findings);
+	check_device(device, findings);
 	if (needs_interface(device))
 		check_interface(device, link_mtu, findings);
 	check_queues(device, pv_config_workers(config), findings);

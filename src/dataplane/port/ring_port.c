@@ -1,12 +1,13 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
+/* Creates a port of DPDK's ring driver, for traffic that stays inside the process. */
 #include <rte_errno.h>
 #include <rte_eth_ring.h>
 
-#include "config/network.h"
+#include "config/link.h"
 #include "dataplane/port/ethdev.h"
 #include "dataplane/port/ring_port.h"
 
-static unsigned int serial;
+static unsigned int serial; /* makes the names of the rings unique */
 
 static struct rte_ring *new_ring(void)
 {
@@ -20,6 +21,7 @@ static struct rte_ring *new_ring(void)
 int pv_ring_port_open(struct pv_ring_port *ring_port, struct rte_mempool *pool,
 		      struct pv_error *error)
 {
+	struct pv_port *port = &ring_port->port;
 	int id = -1;
 
 	*ring_port = (struct pv_ring_port){ .in = new_ring(), .out = new_ring() };
@@ -29,9 +31,9 @@ int pv_ring_port_open(struct pv_ring_port *ring_port, struct rte_mempool *pool,
 	if (id < 0)
 		return pv_fail(error, ENOMEM, "cannot make a ring port: %s",
 			       rte_strerror(rte_errno));
-	pv_ethdev_adopt(&ring_port->port, (uint16_t)id);
-	return pv_ethdev_start(&ring_port->port, (struct pv_port_needs){ .mtu = PV_MAX_LINK_MTU },
-			       pool, error);
+	port->id = port->devices[0] = (uint16_t)id;
+	port->n_devices = port->n_queues = port->n_tx_queues = 1;
+	return pv_ethdev_start(port, (struct pv_port_needs){ .mtu = PV_MAX_LINK_MTU }, pool, error);
 }
 
 void pv_ring_port_close(struct pv_ring_port *ring_port)

@@ -14,7 +14,9 @@ struct pv_ring_port {
 	struct rte_ring *out; /* what the port has sent */
 };
 
-/* Close it even if it fails. Closing one that is all zeros does nothing. */
+/* Creates and starts the port. Call pv_ring_port_close() even if that fails. */
 PV_MUST_CHECK int pv_ring_port_open(struct pv_ring_port *ring_port, struct rte_mempool *pool,
 				    struct pv_error *error);
+
+/* Closes the port and frees its rings. Does nothing if @ring_port is all zeros. */
 void pv_ring_port_close(struct pv_ring_port *ring_port);

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* Every AES back end that this CPU runs, against OpenSSL. */
+/* Tests every AES back end that this CPU runs against OpenSSL. */
 #include <stdlib.h>
 
 #include "tests/unit/support/rig.h"
@@ -9,7 +9,7 @@
 
 static uint64_t seed;
 
-/* A column of exactly the size that the contract asks for. */
+/* Allocates a random column of exactly the size that crypto/aes.h asks for, for ASan's sake. */
 static struct pv_block *new_column(unsigned int n)
 {
 	size_t len = PV_ROUND_UP((size_t)n, PV_AES_LANES) * sizeof(struct pv_block);
@@ -64,6 +64,7 @@ static void one_key_at_every_burst_size(void **state)
 	}
 }
 
+/* Checks @n MACs of @blocks blocks each: from raw keys, from expanded keys, and in place. */
 static void check_columns(struct pv_aes *aes, unsigned int n, unsigned int blocks)
 {
 	struct pv_block *keys = new_column(n), *tags = new_column(n), *columns[MAX_BLOCKS];
@@ -103,7 +104,7 @@ static void a_key_each_at_every_burst_size(void **state)
 			check_columns(*state, n, blocks);
 }
 
-/* Each message has @min_len bytes, and up to @spread more. It is absorbed in two parts. */
+/* Checks @n messages of @min_len bytes and up to @spread more, each absorbed in two parts. */
 static void check_spans(struct pv_aes *aes, unsigned int n, size_t min_len, size_t spread)
 {
 	struct pv_span first[PV_AES_BURST], rest[PV_AES_BURST];
@@ -211,7 +212,7 @@ int main(void)
 	failed = _cmocka_run_group_tests("aes", tests, count, NULL, NULL);
 	for (size_t b = 0; b < PV_COUNT(backends); b++)
 		pv_aes_free(backends[b]);
-	/* Some back end has been tested, and none was left out but for the CPU's sake. */
+	/* Fail too if no back end was tested, or if one was left out that the CPU can run. */
 	return failed != 0 || broken || count == 1 ||
 	       pv_aes_backend_name(PV_COUNT(backends)) != NULL;
 }

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* Every SHA-256 back end that this CPU runs, against OpenSSL. */
+/* Tests every SHA-256 back end that this CPU runs against OpenSSL. */
 #include <openssl/evp.h>
 #include <stdlib.h>
 #include <sys/auxv.h>
@@ -8,7 +8,7 @@
 
 static uint64_t seed;
 
-/* Hashes the messages in @which, each of @min_len bytes and up to @spread more, then the suffix. */
+/* Checks the messages in @which, each of @min_len bytes, up to @spread more, and a suffix. */
 static void check(uint32_t which, size_t min_len, size_t spread, size_t suffix_len)
 {
 	struct pv_sha_message messages[PV_BURST] = { 0 };
@@ -84,7 +84,7 @@ static void an_unknown_back_end_is_refused(void **state)
 }
 
 #ifdef __aarch64__
-/* Otherwise the tests above could pass on OpenSSL alone. */
+/* Without this check, the tests above could pass on the portable back end alone. */
 static void the_cpus_instructions_are_chosen(void **state)
 {
 	const unsigned long has = getauxval(AT_HWCAP);

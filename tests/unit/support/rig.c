@@ -74,11 +74,7 @@ struct pv_worker *rig_worker(struct rig *rig, unsigned int hop)
 
 uint64_t rig_random(uint64_t *seed)
 {
-	uint64_t x = *seed += UINT64_C(0x9e3779b97f4a7c15);
-
-	x = (x ^ x >> 30) * UINT64_C(0xbf58476d1ce4e5b9);
-	x = (x ^ x >> 27) * UINT64_C(0x94d049bb133111eb);
-	return x ^ x >> 31;
+	return pv_splitmix64(seed);
 }
 
 void rig_fill(uint64_t *seed, void *out, size_t len)

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* Values as people type them. */
+/* Tests the parsers of typed values, and the YAML loader's refusal of keys that are not names. */
 #include <stdlib.h>
 #include <unistd.h>
 

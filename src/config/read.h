@@ -1,0 +1,21 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+/*
+ * The steps of pv_config_load() that have files of their own. This header is private to the loader.
+ * Each step records its failure in @doc.
+ */
+#pragma once
+
+#include "config/config.h"
+
+/* Reads a node's protocol options, its revoked tags and the names of its delegation files. */
+void pv_config_read_protocols(struct pv_config *config, struct pv_doc *doc);
+
+/* Reads the options and tags under @item into @path, whose nodes and protocol are already set. */
+void pv_config_read_path_extras(struct pv_path *path, struct pv_doc *doc,
+				const struct pv_item *item);
+
+/* Reads a source's paths or a destination's peers, and makes a route of each of their prefixes. */
+void pv_config_read_remotes(struct pv_config *config, struct pv_doc *doc);
+
+/* Reads the ports, the LAN, and the port and next hop of each link. */
+void pv_config_read_ports(struct pv_config *config, struct pv_doc *doc);
