@@ -16,7 +16,8 @@ local SESSION, DESTINATIONS_AUDIT = 0, 2
 ---------------------------------------------------------------------------------------------------
 -- Protocols and fields
 
--- The options that a path can set, by their place. A charter gives a word by its place too.
+-- The options that a path can set, by their index in the protocol's list. A charter also encodes
+-- an option's word by its index.
 local MODE = { [0] = { "mode", words = { "soft", "hard" } } }
 local OV_BYTES = { [1] = { "ov_bytes" } }
 local GROUP_SIZE = { [0] = { "group_size", words = { 16, 8, 4, 2, 1 } } }
@@ -42,7 +43,7 @@ local SAS = {
     { bits = 3072, 384, 32, 4 },
 }
 
--- By number. The family names the reader of the header, in HEADERS.
+-- The protocols by their number. The family selects the function in HEADERS that reads the header.
 local PROTOCOLS = {
     { "epic-l0", family = "epic", level = 0 },
     { "epic-l1", family = "epic", level = 1 },
@@ -76,8 +77,8 @@ local STEPS = { "request", "answer", "refusal" }
 local PURPOSES = { [0] = "session", "source's audit", "destination's audit" }
 local REFUSAL_CAUSES = { [0] = "refuses", "next node is silent", "epoch is too old to audit" }
 
--- Each has its name after "pathval.", its type and its label. A number's length follows from its
--- type. A stamp stands for three fields: the time, and under that ".raw" and ".worker".
+-- Each field has its name after "pathval.", its type and its label. A number's length follows from
+-- its type. A stamp stands for three fields: the time, and below it ".raw" and ".worker".
 local FIELDS = {
     { "version", "uint8", "Version" },
     { "protocol", "uint8", "Protocol", names = PROTOCOL_NAMES },
@@ -205,7 +206,7 @@ local FIELDS = {
     { "refusal.signature", "bytes", "Signature", length = 64 },
 }
 
--- Each has its name after "pathval.expert.", its group, its severity and its summary.
+-- Each expert info has its name after "pathval.expert.", its group, its severity and its summary.
 local EXPERTS = {
     { "truncated", "MALFORMED", "ERROR", "Shorter than its fields say" },
     { "invalid", "MALFORMED", "ERROR", "A value that the format does not allow" },
@@ -232,6 +233,7 @@ local TYPES = {
 
 local fields, specs, experts = {}, {}, {}
 
+-- Registers an entry of FIELDS with Wireshark.
 local function define(spec)
     local name, form, label = spec[1], TYPES[spec[2]], spec[3]
     local display = form.display or (spec.hex and base.HEX or base.DEC)
@@ -260,7 +262,7 @@ pathval.fields, pathval.experts = fields, experts
 -- Reading
 
 -- A reader walks a buffer up to its limit, and adds what it passes to its tree. Where it cannot go
--- on, it leaves expert info and throws STOP. So no code below checks a length for Lua's sake.
+-- on, it leaves expert info and throws STOP. So the code that uses it needs no bounds checks.
 local Reader = {}
 Reader.__index = Reader
 
@@ -272,17 +274,19 @@ local function new_reader(tvb, tree)
     }, Reader)
 end
 
+-- Adds the named expert info to the tree.
 function Reader:note(name, text)
     self.tree:add_proto_expert_info(experts[name], text)
 end
 
+-- Adds the named expert info, and gives up on the packet.
 function Reader:stop(name, text)
     self:note(name, text)
     self.stopped = name
     error(STOP)
 end
 
--- Complains of a value, unless it is good. The rest can still be read.
+-- Marks the packet as invalid unless good is true. Reading goes on either way.
 function Reader:expect(good, text)
     if not good then
         self:note("invalid", text)
@@ -293,11 +297,12 @@ function Reader:left()
     return self.limit - self.at
 end
 
--- What the capture has of the next bytes, without passing them.
+-- Returns the range of the next bytes, as far as they are captured, without advancing.
 function Reader:ahead(length)
     return self.tvb(self.at, math.min(length, self:left(), self.captured - self.at))
 end
 
+-- Stops unless that many bytes are left before the limit.
 function Reader:need(length, what)
     if length > self:left() then
         self:stop("truncated",
@@ -305,6 +310,7 @@ function Reader:need(length, what)
     end
 end
 
+-- Advances over that many bytes and returns their range, but adds nothing to the tree.
 function Reader:pass(length, what)
     self:need(length, what)
     if self.at + length > self.captured then
@@ -314,8 +320,8 @@ function Reader:pass(length, what)
     return self.tvb(self.at - length, length)
 end
 
--- Returns the value if it is a number of up to 32 bits, or else the range; then the item and the
--- range. An empty field gets no item.
+-- Reads the named field and adds it to the tree. Returns its value (its range, unless it is a
+-- number of up to 32 bits), its item and its range. An empty field gets no item.
 function Reader:take(name, length)
     local spec = specs[name]
     local range = self:pass(length or spec.length, spec[3])
@@ -324,7 +330,7 @@ function Reader:take(name, length)
     return spec.is_small_number and range:uint() or range, item, range
 end
 
--- A number that must have a name. Returns both.
+-- Reads an enumerated field, and notes an unknown value. Returns the value and its name.
 function Reader:take_named(name)
     local spec, value = specs[name], self:take(name)
 
@@ -334,19 +340,19 @@ function Reader:take_named(name)
     return value, spec.names[value] or ("unknown (%d)"):format(value)
 end
 
--- The docs' "field": two bytes of length, and then that many.
+-- Reads a field that follows a two-byte length.
 function Reader:take_counted(name)
     return self:take(name, self:pass(2, specs[name][3]):uint())
 end
 
--- The same, as text that is fit for a column.
+-- Reads a field that follows a two-byte length, and returns it as printable text.
 function Reader:take_text(name)
     local length = self:take_counted(name):len()
 
     return length > 0 and self.tvb:raw(self.at - length, length):gsub("[^ -~]", "?") or ""
 end
 
--- The low bits are the worker's number, unless the stamp is of a control packet.
+-- Reads a stamp. Its low bits are the worker's number, except in a control packet.
 function Reader:take_stamp(name, of_control)
     local range = self:pass(8, specs[name][3])
     local fraction = range(4, 4):uint()
@@ -365,7 +371,7 @@ local function derive(tree, name, value)
     tree:add(fields[name], value):set_generated()
 end
 
--- Calls read() with the item as the tree, and fits the item to what that has passed.
+-- Calls read() with the item as the tree, and sets the item's length to the bytes that were read.
 function Reader:under(item, read, ...)
     local outer, start = self.tree, self.at
 
@@ -376,11 +382,12 @@ function Reader:under(item, read, ...)
     return result
 end
 
+-- Calls read() under a new item for the named field.
 function Reader:group(name, read, ...)
     return self:under(self.tree:add(fields[name], self:ahead(self:left())), read, ...)
 end
 
--- The fields of one hop, marked if that is the one to validate next.
+-- Calls read() under an item for one hop, which is marked if that hop validates next.
 function Reader:hop(packet, index, label, length, read)
     local range = self:ahead(length)
     local item
@@ -394,7 +401,7 @@ function Reader:hop(packet, index, label, length, read)
     self:under(item, read)
 end
 
--- Calls read() for the next bytes alone, of which it must leave none.
+-- Calls read() with the limit set after the next length bytes, and notes any that it leaves.
 function Reader:within(length, what, read, ...)
     self:need(length, what)
     local outer = self.limit
@@ -409,7 +416,7 @@ function Reader:within(length, what, read, ...)
     return result
 end
 
--- Calls read(), and returns whether that came to its end. Any error but STOP is a bug.
+-- Calls read(), and returns false if it stopped early. Any error but STOP is a bug.
 function Reader:try(read, ...)
     local done, thrown = pcall(read, self, ...)
 
@@ -505,7 +512,7 @@ function HEADERS.icing(r, packet)
             r:take("icing.id")
             local _, item, tag = r:take("icing.tag")
 
-            if i > 0 then -- the sender's is the session's number
+            if i > 0 then -- the sender's tag is the path's number, and has no parts
                 item:add(fields["icing.block"], tag(0, 2))
                 item:add(fields["icing.egress"], tag(2, 2))
             end
@@ -545,7 +552,7 @@ function HEADERS.symphony(r, packet, protocol)
     end
 end
 
--- Whether an inner packet starts that far on, or nil if there is no telling.
+-- Returns whether the inner IP packet starts skip bytes ahead, or nil if that cannot be told.
 local function starts_inner(r, packet, skip)
     if packet.kind ~= DATA or r.at + skip + 6 > r.captured then
         return nil
@@ -557,8 +564,8 @@ local function starts_inner(r, packet, skip)
         or version == 6 and start(4, 2):uint() + 40 == packet.payload_len
 end
 
--- Only the session knows the size of a proof. The inner packet shows where it ends, and so does
--- the payload's length if the packet is whole and has no trailer.
+-- Returns the form of an Atomos proof, which no field states. The inner packet shows where the
+-- proof ends, and so does the payload's length if the packet is whole and has no trailer.
 local function form_of_proof(r, packet, forms)
     local room, best, sure = r:left() - packet.payload_len, forms[1], false
 
@@ -658,8 +665,8 @@ local function read_charter(r)
     return charter
 end
 
--- The id of the node that made an entry. A request's entries start at the end that asks, and an
--- answer's where the request turned back.
+-- Returns the id of the node that made an entry. A request's entries start at the end that asks,
+-- and an answer's start where the request turned back.
 local function author_of(charter, step, entry)
     local reach = charter.purpose == SESSION and charter.hops or charter.hops - 1
     local distance = step == REQUEST and entry or reach - entry
@@ -715,7 +722,7 @@ local function read_message(r, packet)
     end
 end
 
--- The messages of several pieces. They fill during the first pass over a capture.
+-- The messages that have several pieces. Wireshark's first pass over a capture fills this table.
 local messages = {}
 
 function pathval.init()
@@ -741,6 +748,7 @@ local function collect(packet, bytes)
     return message
 end
 
+-- Returns whether a piece's index and length agree with its message's length and count of pieces.
 local function is_in_place(packet)
     local length, pieces = packet.message_len, packet.pieces
     local usual = math.ceil(length / pieces)
@@ -772,7 +780,7 @@ local function read_piece_of_several(r, packet)
 end
 
 ---------------------------------------------------------------------------------------------------
--- The payload of each kind but data. Each leaves its words for the Info column in packet.detail.
+-- Readers for the payload of each kind but data. Each puts its Info text in packet.detail.
 
 local PAYLOADS = {}
 
@@ -912,6 +920,7 @@ end
 
 local nesting = 0
 
+-- Passes the inner packet to Wireshark's dissector of IPv4 or IPv6.
 local function hand_on(packet, item, root)
     if nesting >= MAX_NESTING then
         item:add_proto_expert_info(experts.undecoded, "The packets are nested too deeply")

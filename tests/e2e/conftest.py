@@ -1,4 +1,6 @@
 # SPDX-License-Identifier: BSD-3-Clause
+"""Provides the fixtures that the end-to-end tests of all areas share."""
+
 import shutil
 
 import pytest
@@ -9,13 +11,13 @@ from wireshark_harness import Tshark
 
 @pytest.fixture
 def lab(tmp_path):
-    """src, r1 and dst with EPIC L3."""
+    """A provisioned lab of src, r1 and dst with EPIC L3."""
     return Lab(tmp_path / "lab")
 
 
 @pytest.fixture
 def in_band_example(tmp_path):
-    """The network of configs/, with keys of its own."""
+    """A copy of the example network in configs/, with new keys."""
     network = Network(tmp_path / "example")
     shutil.copytree(ROOT / "configs", network.folder)
 
@@ -31,7 +33,7 @@ def in_band_example(tmp_path):
 
 @pytest.fixture
 def example(in_band_example):
-    """The same for captures, but not yet provisioned."""
+    """The example network with session files for capture mode. It is not yet provisioned."""
     for name in ("office", "datacenter"):
         file = in_band_example.file(name)
         file.write_text(f"{file.read_text()}session_file: {name}.sessions\n")
@@ -40,6 +42,7 @@ def example(in_band_example):
 
 @pytest.fixture
 def sandbox():
+    """Namespaces of its own for a test's live programs, which end with the test."""
     box = Sandbox()
     yield box
     box.close()

@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: BSD-3-Clause
-"""A QEMU guest that takes the place of a netlab's r1. Its NICs reach only that lab."""
+"""Boots a QEMU guest that takes the place of a netlab's r1. Its NICs reach only that lab."""
 
 import json
 import re
@@ -21,6 +21,8 @@ SIDES = {"west": ("03", "02:70:76:00:01:02"), "east": ("04", "02:70:76:00:02:01"
 
 @dataclass
 class Machine:
+    """The guest's hardware, its kernel options, and the node's cores and devices."""
+
     nic: str
     cores: str = "0"
     cpus: int = 1
@@ -37,6 +39,7 @@ def output_of(*command):
 
 
 def make_initramfs(folder, lab, machine):
+    """Packs the programs, their libraries, the kernel modules and the lab's files."""
     tree = folder / "tree"
 
     def add(file, place=None):
@@ -123,7 +126,7 @@ class Guest:
             time.sleep(0.1)
 
     def attempt(self, name):
-        """What 'pvctl check --host' and the node said in one of init's attempts."""
+        """Returns what 'pvctl check --host' and the node printed in one of init's attempts."""
         return re.search(rf"^attempt {name}: (.*)\|\|\|(.*)", self.log(), re.MULTILINE).groups()
 
     def set_link(self, side, state):
@@ -136,7 +139,7 @@ class Guest:
             self.await_line(words, before + 1)
 
     def stop(self):
-        """The node's last status, and its counters."""
+        """Shuts the guest down, and returns the node's last status and its counters."""
         Path(f"{self.console}.in").write_text("\n")
         self.qemu.wait(timeout=120)
         result = json.loads(re.search(r"^result: (.*)", self.log(), re.MULTILINE)[1])

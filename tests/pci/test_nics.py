@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: BSD-3-Clause
-"""pv-router on DPDK's PCI drivers. tests/pci/run prepares and runs these.
+"""Tests pv-router on DPDK's PCI drivers. tests/pci/run prepares and runs these tests.
 
 pv-left --- pv-src === [NIC  pv-router in QEMU  NIC] === pv-dst --- pv-right
 """

@@ -38,7 +38,7 @@ WITH_SET_UP = ("epic-l3", "icing", "opt-origin", "atomos-sas")
 
 
 def mac(name):
-    """The one that a node has in capture mode, so that whole frames can be compared."""
+    """Returns the address that a node has in capture mode, so that whole frames can be compared."""
     return (b"\x02\x00" + IDS.get(name, 0).to_bytes(4, "big")).hex(":")
 
 
@@ -71,7 +71,7 @@ def describe(protocol, binding):
 
 
 def live(name, settings, protocol):
-    """A node's settings with its ports, for set-up in band."""
+    """Returns a node's settings with its ports, for set-up in band."""
     at = LINE.index(name)
     sides = {"west": (LINE[at - 1], f"east{at - 1}"), "east": (LINE[at + 1], f"west{at}")}
     added = {"session_file": None, "control_socket": f"/run/{name}", "ports": [], "links": []}

@@ -18,7 +18,7 @@ frames = []  # each with the interface at which it arrived
 
 
 def listen(seconds):
-    """Until the wires have been quiet for that long."""
+    """Collects frames until the wires have been quiet for that long."""
     tap.settimeout(seconds)
     try:
         while True:

@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: BSD-3-Clause
-"""pvctl inspect."""
+"""Tests what pvctl inspect shows of whole, truncated and malformed packets."""
 
 import json
 import re

@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: BSD-3-Clause
-"""What all programs promise, the demo, and the choice of back ends."""
+"""Tests the behavior that all programs share, the demo, and the choice of crypto back ends."""
 
 import json
 import os
@@ -62,7 +62,7 @@ def test_wrong_usage(tmp_path, line, words):
 
 
 def demo_table(output):
-    """The first line of each protocol's row."""
+    """Returns the cells in the first line of each protocol's row."""
     rows = (re.split(r"\s{2,}", line) for line in output.splitlines())
     return {row[0]: row[1:] for row in rows if row[0] in PROTOCOLS}
 

@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: BSD-3-Clause
-"""Captures as people save them. Each form must give what the plainest one does."""
+"""Tests that each format of capture gives a node the same packets as plain pcap does."""
 
 import gzip
 import json
@@ -63,7 +63,7 @@ class Pcapng:
 
 
 def carried(lab, contents):
-    """The IP packets that the source wraps, and what it drops."""
+    """Returns the IP packets that the source wraps from a capture, and its drop counters."""
     (lab.folder / "given").write_bytes(contents)
     wrapped = lab.through("src", lab.folder / "given")
     return [r.data[42 + 74 :] for r in wrapped], lab.stats["src"]["dropped"]

@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: BSD-3-Clause
-"""Capture mode: real programs, one file after another."""
+"""Tests capture mode: each node's program reads the file that the node before it wrote."""
 
 import os
 import signal
@@ -38,7 +38,7 @@ def ether_type(packet):
 
 
 def own_captures(folder):
-    """The odd packets in every form that a capture can take, with frames that are not IP."""
+    """Writes the unusual packets, and frames that are not IP, in each format of capture."""
     arp = ARP(hwsrc=MACS["src"], psrc="192.0.2.2", pdst="192.0.2.1")
     padded = [Record(frame(p).data.ljust(60, b"\xaa")) for p in [arp, *ODD_PACKETS]]
     tagged = [Record(bytes(Ether(**MACS) / Dot1AD() / Dot1Q() / p)) for p in [arp, *ODD_PACKETS]]

@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: BSD-3-Clause
-"""What docs/compatibility.md promises: the present programs on the files of every release."""
+"""Tests the promises of docs/compatibility.md, by running the programs on each release's files."""
 
 import importlib
 import json
@@ -31,7 +31,7 @@ def frames_of(kept, name):
 
 
 def lost(old, new, values=True, place=""):
-    """The places where new JSON lacks what the old had: a field, and its value or else its type."""
+    """Returns the places where new JSON lacks an old field, or differs in its value or type."""
     if isinstance(old, dict) and isinstance(new, dict):
         parts = [(f"{place}.{key}", old[key], new.get(key, ...)) for key in old]
     elif isinstance(old, list) and isinstance(new, list) and len(new) >= len(old):

@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: BSD-3-Clause
-"""The programs of release 0.1, built from git history, share live paths with today's.
+"""Tests live paths on which nodes of release 0.1, built from git history, meet current nodes.
 
 The files come from the old pvctl, and both releases run under them unchanged.
 
@@ -19,7 +19,8 @@ RELEASE = "1b8ed5f"
 PROGRAMS = ["pvctl", "pv-source", "pv-router", "pv-destination"]
 NODES = ["src", "r1", "r2", "dst"]
 
-# Stands in for each program. It runs the old one to write the lab, and for the nodes in $OLD_NODES.
+# This script stands in for each program. It runs the old release's program to write the lab and for
+# the nodes in $OLD_NODES, and otherwise the current one.
 DISPATCHER = """#!/bin/sh
 program=${{0##*/}} node=${{2##*/}}
 case "$program $1: $OLD_NODES " in
@@ -34,7 +35,7 @@ exec {new}/$program "$@"
 
 @pytest.fixture(scope="module")
 def old_build():
-    """It is built once, and kept beside today's build."""
+    """The build of release 0.1. It is made once, and kept inside the current build's folder."""
     folder = BUILD / f"release-{RELEASE}"
     folder.mkdir(exist_ok=True)
     with (folder / "lock").open("w") as lock:

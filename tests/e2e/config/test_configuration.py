@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: BSD-3-Clause
-"""Keys, configuration and provisioning, and what users are told when one is wrong."""
+"""Tests keys, configuration and provisioning, and the message that each mistake gets."""
 
 import json
 import stat

@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: BSD-3-Clause
-"""Configuration as people type it, and its limits."""
+"""Tests the other ways in which people write a configuration, and its size limits."""
 
 import base64
 import re
@@ -77,7 +77,7 @@ def test_times_in_any_form_of_rfc_3339(lab, time):
 
 
 def many_nodes(count):
-    """Each is linked to the one before."""
+    """Returns the text of a network with count more nodes, each linked to the one before."""
     nodes = "".join(
         f"  - {{name: n{i}, id: {i + 10}, public_key: {base64.b64encode(b'%64d' % i).decode()}}}\n"
         for i in range(count)

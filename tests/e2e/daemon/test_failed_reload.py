@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: BSD-3-Clause
-"""A reload that fails at its last step, when it has made all that the new files need."""
+"""Tests a reload that fails at its last step, after it has allocated the new state."""
 
 import re
 from pathlib import Path
@@ -10,7 +10,7 @@ from namespaces import set_devices, start_node, stop_node
 
 def test_a_failed_reload_leaves_nothing_behind(sandbox, tmp_path):
     def reload(name, protocol, status):
-        """Provisions another path. The places of the earlier sessions stay taken."""
+        """Provisions another path. The slots of the earlier sessions stay taken."""
         edit(lab.file("src"), lambda c: c["paths"][0].update(name=name, protocol=protocol))
         lab.provision()
         return sandbox.run("pvctl", "reload", lab.file("dst"), status=status)
@@ -18,7 +18,7 @@ def test_a_failed_reload_leaves_nothing_behind(sandbox, tmp_path):
     def memory_mb():
         return int(re.search(r"RssAnon:\s+(\d+)", (process / "status").read_text())[1]) >> 10
 
-    # EPIC L0 needs no replay filter and no store of unconfirmed packets. These take 50 MB each.
+    # EPIC L0 needs no replay filter and no confirmation store. These take 50 MB each.
     settings = ["max_sessions=4", "confirm_timeout=600s", "replay_rate=2000000"]
     lab = Lab(tmp_path, "epic-l0", 1, *(word for each in settings for word in ("--set", each)))
     set_devices(lab, "dst", "net_null0,no-rx=1", "net_null1,no-rx=1")

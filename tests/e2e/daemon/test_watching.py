@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: BSD-3-Clause
-"""What a running node tells: pvctl, Prometheus, telemetry and its log."""
+"""Tests what a running node reports through pvctl, Prometheus, telemetry and its log."""
 
 import json
 import re
@@ -7,7 +7,17 @@ import signal
 
 import pytest
 from harness import edit, refused
-from namespaces import EAL, LAB, RIGHT, meddle, ping, set_devices, start_node, stop_node, wait_until
+from namespaces import (
+    EAL,
+    LAB,
+    RIGHT,
+    inject_copies,
+    ping,
+    set_devices,
+    start_node,
+    stop_node,
+    wait_until,
+)
 
 TELEMETRY = """
 import socket
@@ -62,7 +72,7 @@ def test_a_trace_is_bounded_and_names_each_verdict(netlab):
     assert all(
         re.fullmatch(r"[\d:.]{15}  worker 0  forwarded +opt +\d+ bytes  to \w+", x) for x in lines
     )
-    drops = traced(["--drops", "--json"], lambda: meddle(netlab, 100, "copy[60] ^= 1"))
+    drops = traced(["--drops", "--json"], lambda: inject_copies(netlab, 100, "copy[60] ^= 1"))
     packets = [json.loads(line) for line in drops]
     assert len(packets) == 3 and {(p["verdict"], p["from"]) for p in packets} >= {
         ("bad_proof", "src")
@@ -92,7 +102,8 @@ def test_the_log_names_each_cause_once(netlab):
         return netlab.shell(f"cat {LAB}/../r1.log")
 
     for _ in range(2):
-        meddle(netlab, 300, "copy[[50, 60, 43][i % 3]] ^= 0x40")  # the stamp, DataHash and protocol
+        # The copies spoil the stamp, the DataHash and the protocol in turn.
+        inject_copies(netlab, 300, "copy[[50, 60, 43][i % 3]] ^= 0x40")
     causes = [
         "too_old",
         "is skewed",
@@ -113,9 +124,9 @@ def test_a_flood_of_garbage_grows_no_memory_and_stops_nothing(sandbox, request):
     sandbox.keep_asans_memory_flat()
     netlab = request.getfixturevalue("netlab")
     garble = "copy[42 + i % 90] = i * 7919 // 90 % 256"
-    meddle(netlab, 20000, garble)
+    inject_copies(netlab, 20000, garble)
     before = memory()
-    meddle(netlab, 100000, garble)
+    inject_copies(netlab, 100000, garble)
     assert memory() - before < 256
     assert sum(netlab.ask("stats", "r1")["dropped"].values()) > 10000
     ping(netlab, "pv-left", RIGHT[0], 56)

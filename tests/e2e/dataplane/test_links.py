@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: BSD-3-Clause
-"""The forms that a link can take, in captures. Scapy says what each should look like."""
+"""Tests each encapsulation of a link in capture mode, against frames that Scapy builds."""
 
 import itertools
 from dataclasses import replace
@@ -24,7 +24,7 @@ def lab_in(folder, encapsulation, ipv6, vlan, protocol="epic-l3"):
 
 
 def outer_headers(encapsulation, ipv6, vlan, flow):
-    """Those of the first link."""
+    """Returns the headers that the first link of a lab should have."""
     if encapsulation == "ethernet":
         headers = Ether(src="02:70:76:00:01:01", dst="02:70:76:00:01:02")
         headers = headers / Dot1Q(vlan=vlan) if vlan else headers

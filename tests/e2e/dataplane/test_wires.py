@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: BSD-3-Clause
-"""Nodes among Linux machines, which judge their manners.
+"""Tests that nodes work with Linux hosts and routers: ARP, neighbor discovery, ICMP and MTUs.
 
 pv-left --- pv-src === pv-r1 === pv-dst --- pv-right
 """
@@ -61,7 +61,7 @@ for query in ICMPv6MLQuery(mrd=500), ICMPv6MLQuery2(mrd=0, mladdr=GROUP):
 
 
 def lab_up(sandbox, *options):
-    """Returns what the path carries."""
+    """Starts a netlab of two hops, and returns the MTU of its path."""
     output = sandbox.netlab("up", "--protocol", "opt", "--hops", 2, "--mtu", 1500, *options)
     return int(output.split("up to ")[1].split()[0])
 

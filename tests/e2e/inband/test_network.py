@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: BSD-3-Clause
-"""A network that runs by itself: set-up in band, epochs, reloads, restarts, failover and audits."""
+"""Tests a live network's in-band set-up, epochs, reloads, restarts, failover and audits."""
 
 import json
 import os
@@ -14,8 +14,8 @@ from namespaces import (
     LAB,
     RIGHT,
     SOCKET_ON,
+    inject_copies,
     kill_in_netlab,
-    meddle,
     netlab_files,
     ping,
     start_node,
@@ -100,7 +100,7 @@ while True:
 
 
 class Stream:
-    """Steady traffic both ways. If it expects outages, it does not wait for what it has sent."""
+    """Steady echoed traffic. Unless outages are expected, it limits the packets under way."""
 
     def __init__(self, sandbox, address=RIGHT[0], size=1, outages=False):
         self.echo = sandbox.start(sys.executable, "-c", ECHO, address, netns="pv-right")
@@ -110,7 +110,7 @@ class Stream:
         assert self.sender.stdout.readline() == "flowing\n"
 
     def outages(self):
-        """Ends it, and counts the runs of lost bursts. Nothing may have been delivered twice."""
+        """Stops the traffic, asserts that nothing came twice, and counts the outages."""
         self.sender.terminate()
         result = json.loads(self.sender.stdout.readline())
         assert (result["copies"], self.echo.communicate(timeout=60)[0]) == (0, "0\n")
@@ -242,7 +242,7 @@ def test_a_flood_of_requests_and_garbage_grows_no_memory_and_stops_nothing(sandb
 
     def flood():
         limited = sandbox.ask("stats", "r1")["setup"]["limited"]
-        meddle(sandbox, 10000, "copy[43:48] = 0, 1, 0, 0, 0; copy[48:50] = 0, i % 200")
+        inject_copies(sandbox, 10000, "copy[43:48] = 0, 1, 0, 0, 0; copy[48:50] = 0, i % 200")
         wait_until(lambda: sandbox.ask("stats", "r1")["setup"]["limited"] > limited + 2000)
 
     def add_paths(contents):
@@ -313,7 +313,7 @@ def test_an_audit_needs_no_key_but_the_gateways_own(sandbox):
 
 
 def start_example(sandbox, example):
-    """All nodes of configs/ on one switch, between pv-left and pv-right."""
+    """Starts all nodes of configs/ on one switch, between pv-left and pv-right."""
     roles = {"office": "source", "firewall": "router", "transit": "router"}
     roles["datacenter"] = "destination"
     lans = {"office": ("pv-left", "192.0.2"), "datacenter": ("pv-right", "198.51.100")}
@@ -370,7 +370,7 @@ def test_a_cut_link_moves_traffic_to_the_backup_and_back(sandbox, in_band_exampl
     ping(sandbox, "pv-left", "198.51.100.130", 56)
     cut("off")
     wait_until(lambda: paths_of(sandbox, example) == usual)
-    assert stream.outages() == 1  # test_changes.c bounds its length, on a clock of its own
+    assert stream.outages() == 1  # test_updates.c bounds its length, on a clock of its own
     nodes[0].send_signal(signal.SIGTERM)
     assert "the path 'bulk' now takes 'detour'" in nodes[0].communicate(timeout=60)[1]
     for node in nodes[1:]:

@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: BSD-3-Clause
-"""The programs on live ports.
+"""Tests the programs on live ports.
 
 pv-left --- pv-src === pv-r1 === pv-r2 === pv-dst --- pv-right
 """
@@ -146,6 +146,7 @@ def test_gateways_on_tap_with_a_link_on_another_driver(sandbox, tmp_path, driver
 
 
 def sleeps(pid):
+    """Returns how often the process's main thread has given up its CPU."""
     with open(f"/proc/{pid}/status") as status:
         return next(int(line.split()[1]) for line in status if line.startswith("voluntary_ctxt"))
 

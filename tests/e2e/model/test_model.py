@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: BSD-3-Clause
-"""The programs against the Python model, which was written from the manual and not from their code.
+"""Tests the programs against the Python model, which follows the manual and not their code.
 
 Whole frames are compared. What a sender may choose (stamps, flows, the sizes and tags of groups,
 and Atomos's one-time secrets) is read from the program's frames and given to the model.
@@ -74,7 +74,10 @@ def sessions(files):
 
 
 def provision_both_ways(files):
-    """pvctl and the model must write the same files. Two epochs, since one may end meanwhile."""
+    """Asserts that pvctl and the model write the same session files.
+
+    It provisions two epochs, since one may end during the test.
+    """
     run("pvctl", "provision", "--epochs", 2, *files)
     theirs = sessions(files)
     first_epoch = theirs[0]["sessions"][0]["first_epoch"]
@@ -83,7 +86,10 @@ def provision_both_ways(files):
 
 
 def agree(network, name, records):
-    """A router or destination and its model must send and drop the same. Returns both."""
+    """Asserts that a node and its model send and drop the same.
+
+    Returns the frames and the model.
+    """
     made = network.through(name, records)
     follower = Follower(network.file(name))
     modelled = follower.run(records, data(made))
@@ -111,7 +117,7 @@ def random_link(rng, number, ends, interfaces):
 
 
 def random_network(rng, folder):
-    """Paths of each protocol and option through some of 31 routers, always in rising order."""
+    """Writes paths of each protocol and option through some of 31 routers, in rising order."""
     paths = []
 
     def add_path(protocol, options, via):
@@ -203,7 +209,7 @@ def test_both_make_the_same_frames_at_every_hop(tmp_path, leader, seed):
 
 
 def line(folder, protocol, options=None, **settings):
-    """src, r1, r2 and dst with fixed keys and the addresses of a lab, not yet provisioned."""
+    """Writes src, r1, r2 and dst with fixed keys and a lab's addresses, but does not provision."""
     names = ["src", "r1", "r2", "dst"]
     links = [
         {
@@ -228,7 +234,7 @@ def line(folder, protocol, options=None, **settings):
 
 
 def carried(network, names, packets, now_ns=NOON):
-    """The frames that the model has after these routers."""
+    """Returns the frames that the model has after the source and the named routers."""
     frames = Node(network.file("src")).send(packets, now_ns)
     for name in names:
         node = Node(network.file(name))
@@ -237,7 +243,7 @@ def carried(network, names, packets, now_ns=NOON):
 
 
 def spoil(rng, frame, how):
-    """A flipped bit at that offset of the pathval packet, or a fault of another kind."""
+    """Returns the frame with a bit flipped at offset how, or with the fault that how names."""
     packet = bytearray(frame[OUTER_LEN:])
     if how == "cut":
         del packet[rng.randrange(len(packet)) :]
@@ -480,7 +486,7 @@ def test_every_protocol_has_a_vector():
 
 
 def without_set_up(frames):
-    """The model takes its sessions from files, so it makes none of these."""
+    """Leaves out the frames of set-up, since the model takes its sessions from files."""
 
     def sets_up(frame):
         common = pathval(frame.data)

@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: BSD-3-Clause
-"""A source whose LAN is an interface with several queues under AF_XDP. Its link is jumbo."""
+"""Tests a source whose LAN is a multi-queue interface under AF_XDP, and whose link is jumbo."""
 
 import os
 import sys
@@ -44,6 +44,8 @@ for port in range(20000, 20400):
 
 
 def rewire(sandbox, rx, tx, arguments="", mtu=1500, **settings):
+    """Starts a netlab, kills its source, and gives it a LAN on AF_XDP with rx and tx queues."""
+
     def change(contents):
         contents["ports"][0]["device"] = f"net_af_xdp0,iface=pv-west{arguments}"
         contents.update(settings)

@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: BSD-3-Clause
-"""'pvctl check --host', and the same causes at a node's start, on a made-up /sys and /dev."""
+"""Tests 'pvctl check --host', and the same diagnoses at a node's start, on a fake /sys and /dev."""
 
 import os
 import re
@@ -22,7 +22,7 @@ needs_root = pytest.mark.skipif(os.geteuid() != 0, reason="only real root can mo
 
 
 class Machine:
-    """It starts out ready for a router with a NIC in the west, which is on NUMA node 1."""
+    """A fake /sys and /dev. They start out ready for a router with a NIC on NUMA node 1."""
 
     def __init__(self, sandbox, lab):
         self.sandbox, self.lab, self.tree = sandbox, lab, lab.folder / "machine"
@@ -61,7 +61,7 @@ class Machine:
         self.write(f"{pages}/nr_hugepages", count + TAKEN_PAGES)
 
     def check(self, status):
-        """The findings that are not 'ok'."""
+        """Runs 'pvctl check --host' on the fake machine, and returns its warnings and problems."""
         binds = [f"mount --bind {self.tree}/{name} /{name}" for name in ("sys", "dev")]
         script = "; ".join([*binds, *self.mounts, 'exec "$@"'])
         env = preloading(self.clock.library, CLOCK_ERROR_US=self.clock_error_us)
@@ -78,7 +78,7 @@ def machine(sandbox, lab):
 
 
 def only_these_drivers(*names):
-    """A command that leaves DPDK no others, but for those that the programs link."""
+    """Returns a shell command that hides all other DPDK drivers but those linked in."""
     names += ("net_ring", "bus_vdev", "bus_pci")
     copies = " ".join(f"{DRIVERS}/librte_{name}.so.*" for name in names)
     return f"mkdir /run/pmds; cp -P {copies} /run/pmds; mount --bind /run/pmds {DRIVERS}"

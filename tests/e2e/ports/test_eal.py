@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: BSD-3-Clause
-"""How a node starts DPDK: its arguments, its CPUs, and how long its workers sleep."""
+"""Tests how a node starts DPDK: its arguments, its CPUs, and how long its workers sleep."""
 
 import os
 from pathlib import Path
@@ -51,7 +51,7 @@ def test_a_wrong_argument_gets_one_message_and_leaves_no_file(sandbox, rings):
 
 @pytest.mark.skipif(len(CPUS) < 2, reason="it needs a CPU outside the process's affinity")
 def test_a_worker_takes_a_cpu_outside_the_inherited_affinity(sandbox, rings):
-    """That is where isolcpus puts them."""
+    """With isolcpus, the workers' CPUs are outside the affinity that a process inherits."""
     edit(rings.file("r1"), lambda contents: contents.update(cores=CPUS[-1]))
     node = sandbox.start("taskset", "-c", CPUS[0], "pv-router", "-c", rings.file("r1"), *EAL)
     assert "is running on" in node.stderr.readline()

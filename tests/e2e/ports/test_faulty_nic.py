@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: BSD-3-Clause
-"""A node on NICs that misbehave on purpose. faulty_nic.c says how they do."""
+"""Tests a node on NICs that misbehave. support/faulty_nic.c explains how they do."""
 
 import json
 from pathlib import Path
@@ -25,13 +25,14 @@ class Nic:
         self.sandbox, self.folder = sandbox, folder
 
     def give_to(self, role, name, *options):
-        """Restarts one of the netlab's nodes on such NICs."""
+        """Restarts one of the netlab's nodes on faulty NICs, and returns its process."""
         kill_in_netlab(self.sandbox, name)
         env = preloading(BUILD / "tests/e2e/support/libfaulty_nic.so", FAULTY_NIC=self.folder)
         lab = Network(Path(LAB))
         return start_node(self.sandbox, lab, role, name, *options, netns=f"pv-{name}", env=env)
 
     def order(self, name, text):
+        """Writes an order for faulty_nic.c atomically, and returns its file."""
         (self.folder / "next").write_text(str(text))
         return (self.folder / "next").rename(self.folder / name)
 

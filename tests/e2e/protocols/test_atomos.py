@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: BSD-3-Clause
-"""The Atomos protocols through the real programs. The unit tests have the details."""
+"""Tests the Atomos protocols through the real programs. The unit tests cover the details."""
 
 import time
 

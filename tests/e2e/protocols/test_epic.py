@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: BSD-3-Clause
-"""What the programs tell people about EPIC's confirmations."""
+"""Tests what the programs tell users about EPIC's confirmations."""
 
 from fake_node import fake_node
 from harness import Lab, run, udp_frames

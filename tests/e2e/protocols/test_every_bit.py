@@ -16,7 +16,7 @@ OPTIONS = {
 
 
 def unprotected(protocol):
-    """The fields that the manual lists: those of any hop, and those of the hops behind."""
+    """Returns the fields that the manual lists as unprotected, at any hop and at past hops."""
     table = (
         (ROOT / "docs/first-steps/protocols.md").read_text().split("## What is not protected")[1]
     )
@@ -27,7 +27,7 @@ def unprotected(protocol):
 
 
 def changed_fields(lab, record, others):
-    """For each of the others, the name of the field that differs, and its hop or None."""
+    """Returns the name and hop of the field in which each of the others differs from record."""
     (lab.folder / "changed.pcap").write_bytes(pcap_bytes([record, *others]))
     lines = run("pvctl", "inspect", "--json", lab.folder / "changed.pcap").stdout.splitlines()
 

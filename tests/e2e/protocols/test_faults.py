@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: BSD-3-Clause
-"""Faults on a link, through the real programs. test_replay_table.py has the whole table."""
+"""Tests faults on a link through the real programs. test_replay_table.py covers the whole table."""
 
 import random
 from dataclasses import replace

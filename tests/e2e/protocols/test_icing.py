@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: BSD-3-Clause
-"""ICING through the programs: delegation, revocation and errors."""
+"""Tests ICING's delegation, revocation and errors through the real programs."""
 
 import json
 import stat
@@ -19,7 +19,7 @@ def delegate(lab, *arguments, program=run):
 
 
 def mint(lab, tag, program=run):
-    """Provisions without r1, whose place the source takes."""
+    """Provisions without r1's file: the source makes r1's grant from a delegation."""
 
     def change(contents):
         contents["delegations"] = ["office"]

@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: BSD-3-Clause
-"""The OPT family through the programs: node options, policy on links, and audits."""
+"""Tests the OPT family's node options, policy on links and audits through the real programs."""
 
 import json
 import time

@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: BSD-3-Clause
-"""Symphony through the real programs. The unit tests have the details."""
+"""Tests Symphony through the real programs. The unit tests cover the details."""
 
 from dataclasses import replace
 

@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: BSD-3-Clause
-"""The Scapy layers, on the frames that the programs sent for the test vectors.
+"""Tests the Scapy layers on the frames that the programs sent for the test vectors.
 
 This file needs no program, so that its last test can run the others under another Scapy.
 """
@@ -54,12 +54,12 @@ IPV4, IPV6 = IP(src="198.18.1.1", dst="198.18.1.2"), IPv6(src="2001:2::1", dst="
 
 @pytest.fixture(autouse=True)
 def no_swallowed_errors(monkeypatch):
-    """Otherwise Scapy would hide an exception in a layer behind Raw."""
+    """Makes Scapy raise a layer's exception, which it would otherwise hide behind Raw."""
     monkeypatch.setattr(conf, "debug_dissector", True)
 
 
 def from_fields(value):
-    """A new packet that has only the values of the old one's fields."""
+    """Rebuilds a packet from the values of its fields alone."""
     if isinstance(value, list):
         return [from_fields(each) for each in value]
     if not isinstance(value, Packet):

@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: BSD-3-Clause
-"""scripts/reproduce's Python, on the real benchmark and on one that misbehaves."""
+"""Tests the Python of scripts/reproduce, on the real benchmark and on one that misbehaves."""
 
 import csv
 import json
@@ -66,7 +66,7 @@ def contents(folder):
 
 
 def wrapped(folder, script):
-    """A pv-trafficgen that runs some shell first, in which 'real' is the real one."""
+    """Writes a pv-trafficgen that first runs a shell script, where 'real' is the real one."""
     program = folder / "bin/pv-trafficgen"
     program.parent.mkdir()
     real = f'real() {{ "{BUILD}/pv-trafficgen" "$@"; }}'

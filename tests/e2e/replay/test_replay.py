@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: BSD-3-Clause
-"""pv-replay in capture mode: its faults, its command line and its manual page."""
+"""Tests pv-replay in capture mode: its faults, its command line and its page of the manual."""
 
 import fcntl
 import gzip
@@ -30,7 +30,7 @@ LINK_FORMS = ["--ipv6", "--vlan=7", "--encapsulation=ip", "--encapsulation=ether
 
 @pytest.fixture(scope="module")
 def line(tmp_path_factory):
-    """src, r1, r2 and dst with EPIC L4. No test may change it."""
+    """A lab of src, r1, r2 and dst with EPIC L4. The tests share it, so none may change it."""
     return small_lab(tmp_path_factory.mktemp("lab"), "epic-l4", 3)
 
 

@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: BSD-3-Clause
-"""pv-replay takes captures as people save them."""
+"""Tests that pv-replay reads each format of capture, and refuses damaged ones."""
 
 import gzip
 import random
@@ -67,7 +67,7 @@ def saved(folder, contents):
 
 
 def taken(folder, contents):
-    """The packets that a replay would send, and the reasons for the other frames."""
+    """Returns the packets that a replay would send, and the reasons for the other frames."""
     report = Report("", [])
     traffic = Traffic(Capture(str(saved(folder, contents))), report, None)
     return [packet for _, packet in traffic.packets()], dict(report.unsent)

@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: BSD-3-Clause
-"""pv-replay into a running lab.
+"""Tests pv-replay on a running lab.
 
 pv-left --- pv-src === pv-r1 === pv-dst --- pv-right
 """

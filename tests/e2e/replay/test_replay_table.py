@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: BSD-3-Clause
-"""The table of docs/first-steps/protocols.md, cell by cell, through the real programs.
+"""Tests each cell of the table in docs/first-steps/protocols.md through the real programs.
 
 src === r1 === r2 === dst
 """

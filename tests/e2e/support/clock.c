@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /*
- * Preloaded, it stands between a program and Linux's clock. kept.py builds it. It goes by these
- * environment variables:
+ * A library for LD_PRELOAD that fakes a program's clock and records its sleeps. kept.py builds it.
+ * These environment variables control it:
  *
  *   CLOCK_SHIFT_S    moves the date
  *   CLOCK_ERROR_US   is how far the clock may be off; it is not synchronized if that is negative

@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: BSD-3-Clause
-"""A control socket whose answers a test makes up, for what pvctl does with them."""
+"""Fakes a node's control socket, so that a test can give pvctl any answer."""
 
 import json
 import socketserver

@@ -1,13 +1,14 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /*
- * Preloaded, it gets a program's workers stuck. Files in the folder $FAULTY_CORES say how:
+ * A library for LD_PRELOAD that makes a program's workers hang. A test orders a fault by creating
+ * a file in the folder $FAULTY_CORES, and ends a hang by deleting that file:
  *
  *   hang-N         lcore N stays in the driver's receive function
  *   hang-init-N    rte_eal_init() waits for lcore N
  *   hang-launch-N  DPDK waits for lcore N to start its worker
  *   no-launch-N    DPDK fails to start that worker
  *
- * It makes the file hanging-N once it hangs.
+ * The library creates the file hanging-N once the hang has begun.
  *
  * It also aborts the program if a thread that is not an lcore uses a pool. Such a thread can be
  * preempted inside the pool's ring, and the workers would then spin until it runs again.
@@ -72,6 +73,7 @@ static int get(struct rte_mempool *pool, void **objects, unsigned int n)
 	return real_pool.dequeue(pool, objects, n);
 }
 
+/* Puts the checks of put() and get() in front of the pool's own operations. */
 static void watch_pool(struct rte_mempool *pool, void *context)
 {
 	struct rte_mempool_ops *ops = rte_mempool_get_ops(pool->ops_index);

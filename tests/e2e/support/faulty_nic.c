@@ -1,11 +1,13 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /*
- * Preloaded, it makes each of a program's ports misbehave as real NICs do. It wraps DPDK's public
- * calls, because Debian ships no headers for writing a driver. Like an untrusted virtual function,
- * a port says "yes" to all multicast and gets only the groups that it has listed. Like ENA, it
- * offers UDP checksums and refuses them for IPv6, and its watchdog runs on one of DPDK's timers.
+ * A library for LD_PRELOAD that makes each of a program's ports misbehave as real NICs do. It wraps
+ * DPDK's public calls, because Debian ships no headers for writing a driver.
  *
- * Files in the folder $FAULTY_NIC bring about the rest:
+ * Like an untrusted virtual function, a port says "yes" to all multicast and gets only the groups
+ * that it has listed. Like ENA, it offers UDP checksums and refuses them for IPv6, and its watchdog
+ * runs on one of DPDK's timers.
+ *
+ * A test orders the other faults by creating files in the folder $FAULTY_NIC:
  *
  *   event    "reset", "removed" or "failed": the watchdog reports that, and the port goes deaf
  *   missed   the number for its statistics, or "error"; it is deleted once it has been read
@@ -33,6 +35,7 @@ static struct nic {
 	bool dead;
 } nics[RTE_MAX_ETHPORTS];
 
+/* Reads the named order into @text, and deletes its file if @once. Returns false without one. */
 static bool read_order(const char *name, char text[32], bool once)
 {
 	char path[PATH_MAX];
@@ -56,7 +59,7 @@ static bool passes_filter(const struct nic *nic, const struct rte_ether_addr *to
 	return passes && !nic->dead;
 }
 
-/* All ports have one driver. */
+/* Drops the frames that the NIC would filter. All ports share the first port's driver. */
 static uint16_t receive(void *queue, struct rte_mbuf **frames, uint16_t n)
 {
 	uint16_t kept = 0;
@@ -72,6 +75,7 @@ static uint16_t receive(void *queue, struct rte_mbuf **frames, uint16_t n)
 	return kept;
 }
 
+/* Accepts frames up to the first that asks for a checksum over IPv6. */
 static uint16_t prepare(void *queue, struct rte_mbuf **frames, uint16_t n)
 {
 	uint16_t i = 0;
@@ -82,6 +86,7 @@ static uint16_t prepare(void *queue, struct rte_mbuf **frames, uint16_t n)
 	return i;
 }
 
+/* Raises the ordered event from the watchdog's timer, once. */
 static void watch(struct rte_timer *timer, void *context)
 {
 	struct nic *nic = context;

@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: BSD-3-Clause
-"""Has the model make the choices that a program made, so that whole frames can be compared."""
+"""Makes the model repeat a program's free choices, so that whole frames can be compared."""
 
 import hashlib
 from collections import deque
@@ -14,6 +14,7 @@ ATOMOS = 14
 
 
 def pathval(frame):
+    """Returns the PathVal layer of an Ethernet frame."""
     return Ether(frame)[PathVal]
 
 
@@ -27,7 +28,7 @@ def group_size(frame):
 
 
 def groups(frames):
-    """A sender's frames, in the runs that it made together."""
+    """Splits a sender's frames into Symphony's groups. Any other frame is a group of one."""
     while frames:
         size = group_size(frames[0])
         yield frames[:size]
@@ -35,7 +36,7 @@ def groups(frames):
 
 
 class Recorded(Choices):
-    """Gives back what it has read from frames."""
+    """Choices that repeat the stamps, group tags and flow read from a program's frames."""
 
     def __init__(self):
         self.stamps, self.tags, self.secret, self.last_flow = deque(), deque(), 0, 0
@@ -67,7 +68,7 @@ class Recorded(Choices):
 
 
 def one_time_secret(frame, without):
-    """The c in an Atomos frame, given the same frame made with c = 0: their sigmas differ by cH."""
+    """Recovers c from an Atomos frame and its twin with c = 0, whose sigmas differ by cH."""
     m = bytearray(bytes(pathval(frame))[:48])
     m[4] = 0
     h = int.from_bytes(hashlib.sha256(m).digest()[:20], "big") & ~1
@@ -75,7 +76,7 @@ def one_time_secret(frame, without):
 
 
 class Follower:
-    """A node of the model. Each method is shown the frames that the program made."""
+    """A node of the model that takes its choices from the frames that the program made."""
 
     def __init__(self, file):
         self.choices, self.twin_choices = Recorded(), Recorded()
@@ -83,7 +84,7 @@ class Follower:
         self.twin = Node(file, self.twin_choices)  # takes only Atomos, always with c = 0
 
     def make(self, action, group):
-        """Calls action on the node, to originate a packet or a group."""
+        """Calls action on the node to originate a packet or a group, with the choices in group."""
         if Atomos in pathval(group[0]):
             self.twin_choices.read(group)
             self.choices.secret = one_time_secret(group[0], *action(self.twin))
@@ -98,13 +99,17 @@ class Follower:
         return self.node.receive(frame, now_ns)
 
     def run(self, records, made):
-        """What the node makes of a capture."""
+        """Returns the frames that the model makes of a capture.
+
+        The program's frames are in made.
+        """
         atomos = {name: frame for frame in made if (name := atomos_name(frame))}
         frames = [f for r in records for f in self.receive(r.data, r.time_us * 1000, atomos)]
         return frames + self.node.flush(records[-1].time_us * 1000)
 
 
 def atomos_name(frame):
+    """Returns the SessionID and stamp that identify an Atomos packet, or None for others."""
     if bytes([1, ATOMOS]) not in frame[:70]:  # spares most frames Scapy's time
         return None
     header = Ether(frame).getlayer(Atomos)

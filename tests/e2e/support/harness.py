@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: BSD-3-Clause
-"""Runs the built programs, and reads and writes captures without them."""
+"""Runs the built programs in capture mode, and reads and writes captures independently of them."""
 
 import json
 import os
@@ -23,6 +23,7 @@ HOP_INDEX = OUTER_LEN + 4
 
 
 def run(program, *args, status=0, prefix=(), **options):
+    """Runs a built program, asserts its exit status, and returns the completed process."""
     options.setdefault("text", True)
     command = [*prefix, BUILD / program, *map(str, args)]
     done = subprocess.run(command, capture_output=True, timeout=120, **options)
@@ -31,7 +32,7 @@ def run(program, *args, status=0, prefix=(), **options):
 
 
 def refused(program, *args, status=1, **options):
-    """The one line with which a program gives up."""
+    """Asserts that a program fails with one line on standard error, and returns that line."""
     done = run(program, *args, status=status, **options)
     assert done.stdout == ""
     assert done.stderr.startswith(f"{program}: ")
@@ -40,7 +41,7 @@ def refused(program, *args, status=1, **options):
 
 
 def preloading(library, **variables):
-    """What a program's environment needs to have a library in front of the others."""
+    """Returns the environment variables that preload a library, also under ASan."""
     asan = os.environ.get("ASAN_OPTIONS", "") + ":verify_asan_link_order=0"
     own = {name: str(value) for name, value in variables.items()}
     return {"LD_PRELOAD": str(library), "ASAN_OPTIONS": asan, **own}
@@ -52,12 +53,14 @@ SLOW = [name for name in PROTOCOLS if name.startswith("atomos")]
 
 
 def consent(protocol):
-    """What a lab needs to run a protocol at all."""
+    """Returns the options without which 'pvctl lab' refuses a forgeable protocol."""
     return ["--set", "allow_forgeable=true"] if protocol == "atomos" else []
 
 
 @dataclass(frozen=True)
 class Record:
+    """A frame in a capture, with its time. The methods return changed copies."""
+
     data: bytes
     time_us: int = 1_700_000_000_000_000
 
@@ -99,7 +102,7 @@ def pcapng_bytes(records, link_type=ETHERNET):
 
 
 def read_output(path):
-    """Reads what the programs write, and insists on its format."""
+    """Returns the records of a capture that a program wrote, and asserts its format."""
     data = Path(path).read_bytes()
     assert struct.unpack_from("<I16xI", data) == (0xA1B2C3D4, ETHERNET)
     records, at = [], 24
@@ -112,7 +115,7 @@ def read_output(path):
 
 
 def ip_packet(link_type, frame):
-    """The IP packet in a frame, without padding, or None."""
+    """Returns the IP packet in a frame without its padding, or None."""
     if link_type == 101:
         kind, rest = {4: b"\x08\x00", 6: b"\x86\xdd"}.get(frame[0] >> 4), frame
     else:
@@ -128,7 +131,7 @@ def ip_packet(link_type, frame):
 
 
 def ip_packets_in(path):
-    """ip_packet() of each frame of any capture."""
+    """Returns ip_packet() of each frame in a capture of any format, as Scapy reads it."""
     with open(path, "rb") as stream:
         reader = RawPcapReader(stream)
         return [
@@ -138,6 +141,7 @@ def ip_packets_in(path):
 
 
 def frame(packet):
+    """Returns a record of a Scapy packet in an Ethernet frame."""
     return Record(bytes(Ether(src="02:00:00:00:00:01", dst="02:00:00:00:00:02") / packet))
 
 
@@ -154,6 +158,7 @@ def as_if_from(record, link, hop=None):
 
 
 def inner(records):
+    """Returns the bytes of each record after its Ethernet header."""
     return [record.data[14:] for record in records]
 
 
@@ -175,7 +180,10 @@ class Network:
         return self.folder / f"{name}.yaml"
 
     def through(self, name, capture, **options):
-        """What a node makes of a capture file, or of records."""
+        """Runs one node on a capture file or on records, and returns the records it wrote.
+
+        The node's counters are left in stats.
+        """
         if not isinstance(capture, Path):
             (self.folder / "in.pcap").write_bytes(pcap_bytes(capture))
             capture = self.folder / "in.pcap"
@@ -190,15 +198,19 @@ class Network:
         return records
 
     def along(self, names, capture):
+        """Runs the named nodes one after another, each on the output of the one before."""
         for name in names:
             capture = self.through(name, capture)
         return capture
 
     def dropped(self):
+        """Returns the drop counters of each node that dropped anything in its last run."""
         return {name: counts["dropped"] for name, counts in self.stats.items() if counts["dropped"]}
 
 
 class Lab(Network):
+    """A line of nodes that 'pvctl lab' has written: src, r1, r2 and so on, and dst."""
+
     def __init__(self, folder, protocol="epic-l3", hops=2, *options):
         super().__init__(folder)
         # A small replay filter and log, so that each of the many runs starts quickly.

@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: BSD-3-Clause
-"""The files that each release has left in tests/fixtures, and the date that they are from."""
+"""Copies the files of a release from tests/fixtures, and sets the date back for them."""
 
 import os
 import shutil
@@ -17,7 +17,7 @@ INSPECT = ["inspect", "--json", "--udp-port", 7000, "src.pcap"]
 
 
 class Clock:
-    """Sets the programs' date back, since sessions, delegations and audits all run out."""
+    """Builds clock.c, which sets the programs' date back before sessions and audits expire."""
 
     def __init__(self, folder):
         self.library = folder / "clock.so"
@@ -25,12 +25,13 @@ class Clock:
         subprocess.run(["cc", "-shared", "-fPIC", "-o", self.library, source], check=True)
 
     def env(self, seconds_later=0):
+        """Returns an environment whose date is that long after the fixtures were made."""
         shift = MADE_AT_S + seconds_later - int(time.time())
         return os.environ | preloading(self.library, CLOCK_SHIFT_S=shift)
 
 
 def copy_of(release, folder):
-    """git keeps no mode, and the programs refuse keys that others can read."""
+    """Copies a release's files with mode 0600, since git keeps no mode and keys must be private."""
     shutil.copytree(FOLDER / release, folder)
     for file in folder.iterdir():
         file.chmod(0o600)

@@ -28,19 +28,22 @@ def blocks(page, language):
 
 
 def spans(text):
-    """What stands in backticks, outside the blocks."""
+    """Returns each text that stands in backticks outside the code blocks."""
     return [" ".join(span.split()) for span in re.findall(r"`([^`]+)`", BLOCK.sub("", text))]
 
 
 def rows(text):
-    """For each row of each table: the table's first heading, and the cells."""
+    """Yields the table's first heading and the row's cells, for each row of each table."""
     for table in re.findall(r"(?:^\|.*\n?)+", text, re.MULTILINE):
         head, _, *body = (line.strip("| ").split("|") for line in table.splitlines())
         yield from ((head[0].strip(), cells) for cells in body)
 
 
 def listed(text, heading):
-    """The names in the first column of the tables with this heading, or with one like `paths[].`"""
+    """Returns the names in the first column of the tables with this first heading.
+
+    A table whose heading is a prefix such as `paths[].` counts too, and its names get that prefix.
+    """
     names = set()
     for head, cells in rows(text):
         if head == heading or head.endswith(".`"):
@@ -49,14 +52,14 @@ def listed(text, heading):
 
 
 def commands(page):
-    """The lines of its sh blocks, without comments and sudo."""
+    """Returns the lines of a page's sh blocks, without comments and sudo."""
     lines = "".join(blocks(page, "sh")).replace("\\\n", " ").splitlines()
     lines = (re.sub(r"(^|\s)#.*|^\s*sudo ", "", line) for line in lines)
     return [" ".join(line.split()) for line in lines if line.strip()]
 
 
 def words_of(line):
-    """The words of each command in a line."""
+    """Splits a shell line into its commands, and each command into its words."""
     lexer = shlex.shlex(line, posix=True, punctuation_chars="|&;")
     lexer.whitespace_split = True
     found = [[]]
@@ -69,7 +72,10 @@ def words_of(line):
 
 
 def own_commands(page):
-    """Each use of a command of pathval's, such as 'pvctl lab', with its arguments. Blocks first."""
+    """Yields each use of a pathval command, such as 'pvctl lab', with its arguments.
+
+    Uses in code blocks come before those in backticks.
+    """
     uses = [words for line in commands(page) for words in words_of(line)]
     for words in uses + [span.split() for span in spans(text_of(page))]:
         program, *rest = WRAPPERS.sub("", " ".join(words)).split() or [""]

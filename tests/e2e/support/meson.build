@@ -1,5 +1,6 @@
 # SPDX-License-Identifier: BSD-3-Clause
 
+# The libraries that the end-to-end tests preload to make cores and NICs misbehave.
 foreach name : ['faulty_cores', 'faulty_nic']
   shared_module(
     name,

@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: BSD-3-Clause
-"""Runs programs live.
+"""Runs live programs in sandboxes, and sends traffic through them.
 
 Each sandbox has its own network and mount namespaces, so it sees no interface of the machine and
 meets no other lab. Without root it has a user namespace too.
@@ -72,6 +72,7 @@ print(int(sys.argv[1]) * 10**6, digest.hexdigest())
 
 
 def wait_until(condition):
+    """Polls until the condition holds, and fails after a minute."""
     deadline = time.monotonic() + 60
     while not condition():
         assert time.monotonic() < deadline
@@ -79,6 +80,8 @@ def wait_until(condition):
 
 
 class Sandbox:
+    """A network and a mount namespace with an empty /run, and the processes started in them."""
+
     def __init__(self):
         root = os.geteuid() == 0
         script = "mount -t tmpfs tmpfs /run && echo ready && exec cat"
@@ -94,12 +97,13 @@ class Sandbox:
         self.children = []
 
     def keep_asans_memory_flat(self):
-        """It keeps freed memory and finished stack frames for a while, which looks like growth."""
+        """Stops ASan from keeping freed memory and old stack frames, which looks like growth."""
         options = ["quarantine_size_mb=0", "thread_local_quarantine_size_kb=0"]
         options += ["detect_stack_use_after_return=0"]
         self.env["ASAN_OPTIONS"] = ":".join([self.env.get("ASAN_OPTIONS", ""), *options])
 
     def start(self, *command, netns=None, env=None):
+        """Starts a command in the sandbox, or in its named netns, and returns the process."""
         inside = ["ip", "netns", "exec", netns] if netns else []
         with_env = ["env", *map("=".join, env.items())] if env else []
         child = subprocess.Popen(
@@ -113,6 +117,7 @@ class Sandbox:
         return child
 
     def run(self, *command, status=0, **options):
+        """Runs a command to its end, asserts its exit status, and returns all its output."""
         child = self.start(*command, **options)
         output = "".join(child.communicate(timeout=180))
         assert child.returncode == status, output
@@ -128,11 +133,11 @@ class Sandbox:
         return self.run(sys.executable, "-c", script, *arguments, netns=netns)
 
     def fetch(self, url, netns=None):
-        """The page, or the number of the error."""
+        """Returns the page at the URL, or the HTTP status if that is an error."""
         return self.python(FETCH, url, netns=netns)
 
     def ask(self, command, name):
-        """What a node of the netlab tells pvctl."""
+        """Returns the JSON of 'pvctl status' or 'pvctl stats' for a node of the netlab."""
         return json.loads(self.run("pvctl", command, f"{LAB}/{name}.yaml", "--json"))
 
     def request(self, name, text):
@@ -140,6 +145,7 @@ class Sandbox:
         return json.loads(self.python(CONTROL_CLIENT, name, text, netns=None))
 
     def answers(self, netns, address):
+        """Tells whether one ping is answered within 0.3 seconds."""
         ping = self.start("ping", "-c", 1, "-W", 0.3, address, netns=netns)
         ping.communicate()
         return ping.returncode == 0
@@ -155,13 +161,14 @@ class Sandbox:
 
 
 def ping(sandbox, netns, address, size):
+    """Asserts that five pings of this size come back intact and unfragmented."""
     arguments = ["-c", 5, "-i", 0.01, "-w", 30, "-M", "do", "-s", size, address]
     output = sandbox.run("ping", *arguments, netns=netns)
     assert "DUP" not in output and "wrong data" not in output
 
 
 def transfer(sandbox, megabytes, back=False):
-    """TCP from pv-left to pv-right, or back."""
+    """Sends random data by TCP from pv-left to pv-right, or back, and compares its hash."""
     near, far, address = ("right", "left", "192.0.2.2") if back else ("left", "right", RIGHT[0])
     receiver = sandbox.start(sys.executable, "-c", RECEIVER, netns=f"pv-{far}")
     assert receiver.stdout.readline() == "ready\n"
@@ -199,7 +206,7 @@ def start_node(sandbox, lab, role, name, *options, eal=EAL, **place):
 
 
 def kill_in_netlab(sandbox, name):
-    """Ends one of the netlab's nodes with SIGKILL, which 'netlab down' is not to mind."""
+    """Kills a node of the netlab, and records a clean exit so that 'netlab down' passes."""
     place = f"{LAB}/../{name}"
     sandbox.shell(
         f"kill -9 $(cat {place}.pid); until [ -s {place}.status ]; do sleep .01; done;"
@@ -208,11 +215,12 @@ def kill_in_netlab(sandbox, name):
 
 
 def netlab_files(sandbox):
-    """The netlab's folder, as the test's own process reaches it."""
+    """Returns the netlab's files, by a path that works from outside the sandbox."""
     return Network(Path(f"/proc/{sandbox.holder.pid}/root{LAB}"))
 
 
 def stop_node(node, how=signal.SIGTERM):
+    """Signals a node, asserts that it exits cleanly, and returns its standard output."""
     node.send_signal(how)
     output, errors = node.communicate(timeout=60)
     assert node.returncode == 0, errors
@@ -227,6 +235,7 @@ def set_devices(lab, name, west, east):
 
 
 def lab_down(sandbox, folder):
+    """Stops the netlab, checks that each node accounts for every packet, and returns the stats."""
     assert "src: received" in sandbox.netlab("down", "--stats", folder)
     stats = {path.stem: json.loads(path.read_text()) for path in folder.glob("*.json")}
     assert "src" in stats
@@ -235,7 +244,7 @@ def lab_down(sandbox, folder):
     return stats
 
 
-MEDDLER = """
+INJECTOR = """
 import subprocess, sys, time
 tap, wire = socket_on("pv-r1", "pv-west"), socket_on("pv-src", "pv-east")
 tap.settimeout(30)
@@ -252,6 +261,9 @@ for i in range(int(sys.argv[1])):
 """
 
 
-def meddle(sandbox, count, change):
-    """Repeats a real frame to r1. The statement change may alter each copy, number i."""
-    sandbox.python(SOCKET_ON + MEDDLER, count, change, netns=None)
+def inject_copies(sandbox, count, change):
+    """Captures a real frame on its way to r1, and sends r1 count copies of it.
+
+    change is a Python statement that may alter the bytearray 'copy', whose number is 'i'.
+    """
+    sandbox.python(SOCKET_ON + INJECTOR, count, change, netns=None)

@@ -22,7 +22,7 @@ FLAG = r"(?<![\w-])(?:--[a-z][\w-]*|-[a-zA-Z]\b)"
 
 @cache
 def help_of(command):
-    """Of a command such as 'pvctl lab', 'pv-replay' or 'scripts/netlab'."""
+    """Returns the help of a command such as 'pvctl lab', 'pv-replay' or 'scripts/netlab'."""
     program, *words = command.split()
     if program in MODULES:
         start = [sys.executable, "-m", MODULES[program]]
@@ -44,13 +44,16 @@ def commands():
 
 
 def flags_of(command):
-    """Not those that only an example has, since they may be another program's."""
+    """Returns the flags in a command's help.
+
+    It skips the examples, which run other programs too.
+    """
     texts = re.sub(r"^Examples?:\n(  .*\n)*", "", help_of(command), flags=re.MULTILINE)
     return {"--help", "--version", *re.findall(FLAG, texts)}
 
 
 def options():
-    """For each protocol, 'name=default' of its options, in order."""
+    """Returns the options of each protocol as 'name=default', in order."""
     found = {}
     for line in run("pvctl", "protocols").stdout.splitlines():
         if not line.startswith(" "):
@@ -61,7 +64,7 @@ def options():
 
 
 def drop_reasons():
-    """Returns the name and the meaning of each, as a program that includes the header gets them."""
+    """Returns the name and meaning of each drop reason, by expanding the public macro."""
     source = "#define X(id, name, meaning) @ name meaning\nPV_DROP_REASONS(X)"
     command = ["cc", "-E", "-P", "-imacros", ROOT / "include/pathval/verdict.h", "-"]
     expanded = subprocess.check_output(command, input=source, text=True)
@@ -69,6 +72,7 @@ def drop_reasons():
 
 
 def _maps_in(value, place=""):
+    """Yields each mapping inside a value with its place, such as 'paths[].options'."""
     if isinstance(value, dict):
         yield place.lstrip("."), value
         for key, inner in value.items():
@@ -79,9 +83,10 @@ def _maps_in(value, place=""):
 
 
 def settings(*files):
-    """Such as 'lan.mtu', for each kind of place that the files have. It spoils the files.
+    """Returns the settings, such as 'lan.mtu', that pvctl knows at each place in the files.
 
-    A program that meets a name like none of its own lists those that it knows in that place.
+    It adds an unknown name at each place, which makes pvctl list the known ones. The files are
+    rewritten, and lose their comments.
     """
     found = {}
     for file in files:
@@ -98,12 +103,12 @@ def settings(*files):
 
 
 def fields_in(value):
-    """Such as 'paths[].sent', for all that some JSON holds."""
+    """Returns the names of all fields in some JSON, such as 'paths[].sent'."""
     return {f"{place}.{key}".lstrip(".") for place, members in _maps_in(value) for key in members}
 
 
 def by_a_live_source(sandbox, network, name, ready=lambda: None):
-    """Its status, and the labels of each metric. Its ports need no wires."""
+    """Starts a source without wires, and returns its status and each metric's labels."""
     sandbox.shell("ip link set lo up")
     node = start_node(sandbox, network, "source", name)
     ready()

@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: BSD-3-Clause
-"""Takes packets apart as the manual says, to have something to hold the dissector to."""
+"""Parses packets as the manual describes them, to give the dissector's tests expected values."""
 
 import time
 from collections import defaultdict
@@ -12,6 +12,7 @@ ATOMOS[3072] = (53, 384)
 
 
 def without_link(data):
+    """Returns the pathval packet in a frame of any encapsulation."""
     kind, rest = data[12:14], data[14:]
     if kind == b"\x81\x00":
         kind, rest = rest[2:4], rest[4:]
@@ -60,7 +61,7 @@ class Reading:
     def counted(self):
         return self.take(int.from_bytes(self.take(2), "big"))
 
-    # These take name=size, with __ for a dot.
+    # raw() and number() take each field as name=size, with __ for a dot in the name.
     def raw(self, **sizes):
         for name, size in sizes.items():
             self.put(name, self.take(size).hex())
@@ -82,6 +83,7 @@ class Reading:
         self.put(name, date(*divmod(int.from_bytes(self.take(8), "big"), 10**9)))
 
     def mark(self, hop, size):
+        """Expects the next size bytes in the field 'next', if this hop validates next."""
         if hop == self.hop:
             self.put("next", self.rest[:size].hex())
 
@@ -194,6 +196,7 @@ class Reading:
         self.raw(control__payload_hash=16, control__mac=16)
 
     def piece(self, pieces):
+        """Collects a piece of a control message, and parses the message once it is whole."""
         known = pieces.setdefault(self.id, {})
         if self.count > 1 and self.index not in known:
             known[self.index] = self.payload

@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: BSD-3-Clause
-"""Runs pv-replay: in the test's own process, which is quick, or as a program."""
+"""Runs pv-replay, either in the test's own process, which is quick, or as a program."""
 
 import io
 import json
@@ -17,7 +17,7 @@ ENV = {"PATH": f"{BUILD}:{os.environ['PATH']}", "PYTHONPATH": str(ROOT / "script
 
 
 def small_lab(folder, protocol="epic-l3", hops=2, *options):
-    """Its nodes start quickly."""
+    """Returns a lab with small tables, whose nodes start quickly."""
     small = ["--set", "confirm_store=1024", "--set", "replay_rate=100000"]
     return Lab(folder, protocol, hops, *small, *options)
 
@@ -28,7 +28,7 @@ def capture_of(folder, count):
 
 
 def call(*arguments, status=0):
-    """Its standard output and standard error."""
+    """Runs pv-replay in this process, and returns its standard output and standard error."""
     out, errors = io.StringIO(), io.StringIO()
     with mock.patch.dict(os.environ, ENV), redirect_stdout(out), redirect_stderr(errors):
         returned = main(list(map(str, arguments)))
@@ -37,6 +37,7 @@ def call(*arguments, status=0):
 
 
 def adds_up(report):
+    """Asserts that a report accounts for each packet once, and returns the report."""
     dropped = sum(sum(reasons.values()) for reasons in report["dropped"].values())
     ended = sum(report["unsent"].values()) + report["removed"] + dropped + report["arrived"]
     assert report["packets"] + report["added"] == ended + report["unaccounted"]
@@ -52,7 +53,7 @@ def replay(capture, lab, *arguments):
 
 
 def refusal(*arguments, status=1):
-    """The one line with which it gives up."""
+    """Asserts that pv-replay fails with one line on standard error, and returns that line."""
     out, errors = call(*arguments, status=status)
     assert out == "" and errors.startswith("pv-replay: ") and errors.count("\n") == 1, errors
     return errors

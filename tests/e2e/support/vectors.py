@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: BSD-3-Clause
-"""Networks with fixed keys, and the test vectors in tests/vectors. This runs no program."""
+"""Writes networks with fixed keys, and loads the test vectors in tests/vectors. Runs no program."""
 
 import base64
 import hashlib
@@ -15,11 +15,12 @@ NAMES = sorted(path.stem for path in FOLDER.glob("*.json"))
 
 
 def seed(name):
-    """For tests only: anyone can work it out."""
+    """Returns a node's secret seed. It is for tests only, since anyone can work it out."""
     return hashlib.sha256(f"pathval test key {name}".encode()).digest()
 
 
 def member(name, node_id):
+    """Returns a node's entry for the network file."""
     public_key = base64.b64encode(Keys(seed(name)).public).decode()
     return {"name": name, "id": node_id, "public_key": public_key}
 
@@ -72,6 +73,9 @@ class Vector:
         self.on_links = [f for f in self.frames if "lan" not in (f.sender, f.receiver)]
 
     def write(self, folder):
-        """With the sessions of its time, which only the model can still provision."""
+        """Writes the vector's files.
+
+        The model provisions them, since pvctl cannot for a past time.
+        """
         files = write_network(folder, self.network, self.nodes)
         provision(files, epochs=1, now_ns=self.frames[0].time_us * 1000)

@@ -24,14 +24,14 @@ VARIANTS += [("opt-ext", "binding", "full"), ("atomos-sas", "binding", "full")]
 
 
 def plain_field(field):
-    """A field's name and values as Wireshark 4.0 gives them, without our prefix."""
+    """Returns a field's name without our prefix, and its values as Wireshark 4.0 prints them."""
     name, values = field
     name = name.replace("_ws.col.info", "_ws.col.Info").removeprefix("pathval.")
     return name, [{"False": "0", "True": "1"}.get(value, value) for value in values]
 
 
 class Tshark:
-    """With a home of its own, where the manual's commands have installed the dissector."""
+    """Runs tshark in a home folder where the manual's commands have installed the dissector."""
 
     def __init__(self, home):
         self.file = home / "shown.pcap"
@@ -47,7 +47,7 @@ class Tshark:
         return done.stdout
 
     def read(self, capture, *options, fields=FIELDS):
-        """For each frame, the values of each field that it has. None may have a Lua error."""
+        """Returns the values of the fields in each frame, and asserts that Lua had no error."""
         self.file.write_bytes(capture if isinstance(capture, bytes) else capture_of(capture))
         names = [*OTHERS, *(f"pathval.{name}" for name in fields)]
         output = self.run("-nr", self.file, "-Tjson", *options, *(f"-e{name}" for name in names))
@@ -67,7 +67,10 @@ def on_ethernet(packet):
 
 
 def compare(tshark, frames, *options):
-    """Insists that tshark shows just the fields that the bytes have. Returns both readings."""
+    """Asserts that tshark shows exactly the expected fields.
+
+    Returns (reading, row) for each frame.
+    """
     assert frames
     pieces = {}
     readings = [Reading(without_link(data), pieces) for data in frames]
@@ -116,7 +119,10 @@ def spoil(tshark, packets, garblings):
 
 
 def add_paths(network, names, protocols, variants):
-    """Gives the source a path to 10.0.i.0/24 and 2001:db8:2:i::/64 for each, and returns them."""
+    """Adds a path for each protocol and variant to the source's file, and returns the paths.
+
+    Path i leads to 10.0.i.0/24 and 2001:db8:2:i::/64.
+    """
     paths = [{"name": protocol, "protocol": protocol} for protocol in protocols]
     paths += [{"name": f"{p}-{v}", "protocol": p, "options": {key: v}} for p, key, v in variants]
     for i, path in enumerate(paths):

@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: BSD-3-Clause
-"""pv-trafficgen bench: what it counts and what it refuses. Nothing here judges a time."""
+"""Tests what pv-trafficgen bench counts and what it refuses. No test judges a time."""
 
 import json
 import os

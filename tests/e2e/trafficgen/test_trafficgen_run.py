@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: BSD-3-Clause
-"""pv-trafficgen run, against real nodes over memif and against devices that make mistakes.
+"""Tests pv-trafficgen run, against real nodes over memif and against devices that make mistakes.
 
 pv-trafficgen ==west==> device ==east==> pv-trafficgen
 """
@@ -33,7 +33,7 @@ from namespaces import EAL, wait_until
 from scapy.layers.inet import IP
 from scapy.layers.inet6 import IPv6
 
-# Stamps that last, so that a busy machine loses no packet to their age.
+# A long lifetime of stamps, so that a busy machine loses no packet to their age.
 PATIENT = ["--set", "lifetime=20s"]
 BRIEF = ["--rate", 4000, "--seconds", 0.08]
 COUNT = 320
@@ -44,6 +44,7 @@ ONE_CPU = ["taskset", "-c", str(CPU)]
 
 
 def own(protocol="epic-l3", hops=3):
+    """Returns the options with which the generator starts a node of its own as the device."""
     settings = ["--set", "replay_rate=20000", "--set", "audit_records=4096", *PATIENT]
     if protocol.startswith("symphony"):
         settings += ["--set", "reassembly_timeout=1s"]
@@ -51,7 +52,7 @@ def own(protocol="epic-l3", hops=3):
 
 
 def looped(lab):
-    """A port that gets back what it sends: a device that does nothing."""
+    """Returns the options for a port that gets back what it sends, as if through an idle device."""
     return ["--lab", lab.folder, "--port", "net_ring0"]
 
 

@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: BSD-3-Clause
-"""The dissector in tshark, against the programs' packets as the manual says to read them."""
+"""Tests the dissector in tshark, against the programs' packets as the manual says to read them."""
 
 import hashlib
 import re
@@ -37,7 +37,7 @@ def lab_with_paths(folder, hops, protocols, variants, change_network=lambda cont
 
 
 def packets_for(paths):
-    """Three for each, which Symphony sends as groups of two and one."""
+    """Returns three packets for each path, which Symphony sends as groups of two and one."""
     packets = []
     for i in range(len(paths)):
         packets += [IP(src="192.0.2.2", dst=f"10.0.{i}.1")] * 2

@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: BSD-3-Clause
-"""The dissector on the kinds of packet that only running nodes send.
+"""Tests the dissector on the kinds of packet that only running nodes send.
 
 pv-left --- pv-src === pv-r1 === pv-dst --- pv-right
 """
@@ -36,7 +36,7 @@ for address in sys.argv[2:] * 3:
 
 
 def live_frames(sandbox, file):
-    """All kinds of packet, from a lab with narrow links and a path of each protocol."""
+    """Captures every kind of packet, in a lab with narrow links and a path of each protocol."""
 
     def frames():
         return [bytes.fromhex(line) for line in file.read_text().split("\n")[:-1]]

@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: BSD-3-Clause
-"""Nodes with two workers, and a router with two replicas."""
+"""Tests nodes with two workers, and a router with two replicas."""
 
 import json
 import shutil
@@ -12,9 +12,9 @@ from namespaces import (
     EAL,
     LAB,
     RIGHT,
+    inject_copies,
     kill_in_netlab,
     lab_down,
-    meddle,
     netlab_files,
     set_devices,
     start_node,
@@ -85,7 +85,7 @@ def test_two_workers_deliver_everything_once(sandbox, tmp_path, protocol, encaps
 def test_a_replay_by_another_udp_port_is_caught_on_either_core(sandbox):
     sandbox.netlab("up", "--protocol", "epic-l3", "--hops", 2, "--mtu", 1500, *TWO_CORES)
     before = sandbox.ask("stats", "r1")["workers"]
-    meddle(sandbox, 60, "copy[35] = i")
+    inject_copies(sandbox, 60, "copy[35] = i")
     wait_until(lambda: sandbox.ask("stats", "r1")["dropped"].get("replayed") == 60)
     after = sandbox.ask("stats", "r1")["workers"]
     assert len(after) == 2

@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: BSD-3-Clause
-"""A node whose workers get stuck. faulty_cores.c says how they do."""
+"""Tests a node whose workers get stuck. support/faulty_cores.c explains how that is done."""
 
 import json
 import signal
@@ -25,7 +25,7 @@ from namespaces import (
 
 @pytest.fixture
 def faulty(tmp_path):
-    """The environment of a node that takes its orders from tmp_path."""
+    """The environment that preloads faulty_cores.c, which takes its orders from tmp_path."""
     return preloading(BUILD / "tests/e2e/support/libfaulty_cores.so", FAULTY_CORES=tmp_path)
 
 
@@ -49,6 +49,7 @@ def restart_source(sandbox, env, *options):
 
 
 def hang(folder, worker):
+    """Orders a worker to hang, and waits until it does."""
     (folder / f"hang-{worker}").touch()
     wait_until((folder / f"hanging-{worker}").exists)
 
@@ -99,7 +100,7 @@ def test_a_new_path_does_not_show_what_a_stuck_worker_counted_for_an_old_one(
     restart_source(sandbox, faulty, "--provisioned", "--set", "confirm_timeout=100ms")
     assert sandbox.ask("stats", "src")["paths"][0]["sent"] > 0
     rename("second", status=0)
-    time.sleep(1.5)  # until the first path's place, with its counters, can be used again
+    time.sleep(1.5)  # until the first path's slot, with its counters, can be used again
     for worker in (0, 1):
         hang(tmp_path, worker)
     rename("third", status=1)
@@ -108,7 +109,7 @@ def test_a_new_path_does_not_show_what_a_stuck_worker_counted_for_an_old_one(
 
 
 def assert_sigterm_ends(sandbox, node, stats):
-    """Returns the last line of the log."""
+    """Asserts that SIGTERM ends a stuck node tidily. Returns the last line of its log."""
     node.send_signal(signal.SIGTERM)
     log = node.communicate(timeout=60)[1]
     assert node.returncode == 1, log

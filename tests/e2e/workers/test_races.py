@@ -22,8 +22,8 @@ for i in itertools.count():
 """
 
 
-# The first shares the stores of unconfirmed packets, the second has slow work for another thread,
-# and the third holds packets across revisions. Links in IP make workers hand packets off.
+# In epic-l3 the workers share the confirmation stores, icing gives slow work to another thread,
+# and symphony holds packets across snapshots. Links in bare IP make workers hand packets off.
 @pytest.mark.parametrize(
     "protocol, encapsulation", [("epic-l3", "ip"), ("icing", "udp"), ("symphony", "ip")]
 )
@@ -43,7 +43,7 @@ def test_two_workers_under_reloads_and_questions(sandbox, tmp_path, protocol, en
     spray = sandbox.start(sys.executable, "-c", SPRAY, netns="pv-left")
     for turn in range(3):
         await_traffic()
-        # Other prefixes replace the table of routes, and another node ICING's state.
+        # New prefixes replace the table of routes, and a new node replaces ICING's state.
         prefixes = ["0.0.0.0/0", f"10.{turn}.0.0/16"]
         edit(files.file("src"), lambda c, p=prefixes: c["paths"][0].update(prefixes=p))
         node = {"name": f"n{turn}", "id": 100 + turn, "public_key": f"{turn}{'A' * 85}=="}

@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: BSD-3-Clause
-"""The common header, and what the headers that follow it share."""
+"""Defines the layer of the common header, and the base class of the protocols' headers."""
 
 from typing import Any
 
@@ -28,14 +28,15 @@ _PAYLOADS: dict[int, type[Packet]] = {CONFIRMATION: Confirmation, ERROR: ICINGEr
 
 
 class Header(Layer):
-    """What lies between the common header and the payload."""
+    """The base class of the headers between the common header and the payload."""
 
     def implied(self) -> dict[str, int]:
-        """Values for the fields of the common header that are left as None."""
+        """Returns values for the fields of the common header that the user has left as None."""
         kinds = (kind for kind, cls in _PAYLOADS.items() if isinstance(self.payload, cls))
         return {"kind": next(kinds, DATA), "hop": 1, "n": self.path_len()}
 
     def path_len(self) -> int:
+        """Returns the number of hops that this header shows, or 1 if it shows none."""
         return 1
 
     def extract_padding(self, s: bytes) -> tuple[bytes, bytes | None]:

@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: BSD-3-Clause
-"""Control packets, and the messages of set-up that they carry."""
+"""Defines the layers of control packets, and of the set-up messages that they carry."""
 
 from scapy.fields import (
     ByteEnumField,
@@ -72,7 +72,7 @@ class Message(Layer):
 
 
 class Control(Header):
-    """Its payload is a Message if that has one piece, and else the piece as Raw."""
+    """A control packet's header. Its payload is a Message, or Raw if it is one of many pieces."""
 
     name = "control"
     fields_desc = [

@@ -1,7 +1,8 @@
 # SPDX-License-Identifier: BSD-3-Clause
-"""Fields and layers that insist on all their bytes.
+"""Defines Scapy fields and layers that refuse truncated input.
 
-Scapy's own stop where the input ends and fill in defaults, which then build to other bytes.
+Scapy's own fields stop where the input ends and fill in defaults, so such a packet would not build
+back to the bytes that it came from.
 """
 
 import struct
@@ -16,7 +17,7 @@ Size = int | Callable[[Any], int | None]
 
 
 def _split(data: bytes, size: int) -> tuple[bytes, bytes]:
-    """The rest and the field, in the order in which Scapy wants them."""
+    """Returns the rest and then the first size bytes, in the order that getfield() needs."""
     if size > len(data):
         raise ValueError("the bytes end inside a field")
     return data[size:], data[:size]
@@ -32,6 +33,7 @@ def _counted(data: bytes) -> bytes:
 
 
 def _unless_malformed(cls: Any, _pkt: bytes = b"", *_: Any, **options: Any) -> Any:
+    """Serves as Scapy's dispatch hook: returns Raw if the bytes are no whole layer."""
     if _pkt:
         try:
             cls(_underlayer=options.get("_underlayer")).do_dissect(_pkt)
@@ -41,7 +43,7 @@ def _unless_malformed(cls: Any, _pkt: bytes = b"", *_: Any, **options: Any) -> A
 
 
 class Layer(Packet):
-    """Keeps no copy of the bytes that it came from, so it is always built from its fields."""
+    """A layer that keeps no copy of its original bytes, so it is always built from its fields."""
 
     def __init_subclass__(cls) -> None:
         # Scapy ignores an inherited hook.
@@ -56,7 +58,7 @@ class Layer(Packet):
         return s
 
     def common(self, name: str) -> int:
-        """A field of the common header below this layer, or 0 if there is none."""
+        """Returns a field of the common header below this layer, or 0 if there is none."""
         below = self.underlayer
         while below is not None and below.name != "pathval":
             below = below.underlayer
@@ -64,6 +66,7 @@ class Layer(Packet):
 
 
 def _part(cls: Any, parent: Packet | None, data: bytes) -> tuple[bytes, Any]:
+    """Dissects one nested layer from the start of data. Returns the rest and the layer."""
     part = cls(_parent=parent)
     return part.do_dissect(data), part
 
@@ -92,7 +95,7 @@ class Bytes(Field[bytes, bytes]):
 
 
 class Counted(Bytes):
-    """Two bytes of length, which are implied, and that many bytes."""
+    """Bytes that follow a two-byte length. The length is computed, and is no field."""
 
     def __init__(self, name: str) -> None:
         super().__init__(name, 0)
@@ -182,7 +185,7 @@ class Part(PacketField):
 
 
 class CountedPart(PacketField):
-    """Two bytes of length, which are implied, and a layer that fills them."""
+    """A nested layer that follows a two-byte length, and must fill that length."""
 
     def getfield(self, pkt: Packet, s: bytes) -> tuple[bytes, Any]:
         rest, inside = _split_counted(s)

@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: BSD-3-Clause
-"""The protocols' own headers. Field names follow the manual."""
+"""Defines a layer for each protocol's own header. The field names follow the manual."""
 
 from typing import Any
 
@@ -26,7 +26,7 @@ def _n(header: Header) -> int:
 
 
 def _with_full_binding(name: str, size: int) -> Bytes:
-    """Bytes that are empty unless the common header has the flag."""
+    """Returns a field that is empty unless the common header has the full binding's flag."""
     return Bytes(name, lambda header: size if header.common("flags") & FULL_BINDING else 0)
 
 
@@ -166,6 +166,8 @@ class ICING(Header):
 
 
 def _share(name: str, whole: int) -> Bytes:
+    """Returns a field for one packet's share of a value of whole bytes in a Symphony group."""
+
     def size(header: Header) -> int:
         if header.group_size not in (1, 2, 4, 8, 16):
             raise ValueError("no group has this size")
@@ -214,7 +216,7 @@ class SymphonyPR(_Symphony):
 
 
 class _Implied(ShortField):
-    """The size of the keys, which no packet states: the largest that the payload allows."""
+    """A key size, which is not on the wire: the largest whose proof fits before the payload."""
 
     __slots__ = ["proof_lens"]
 

@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: BSD-3-Clause
-"""The payloads of confirmations, errors and probes."""
+"""Defines the layers for the payloads of confirmations, errors and probes."""
 
 from scapy.fields import ByteEnumField, ByteField, FlagsField, IntField, LongField, XLongField
 from scapy.packet import Packet

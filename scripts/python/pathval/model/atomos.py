@@ -1,5 +1,8 @@
 # SPDX-License-Identifier: BSD-3-Clause
-"""Atomos as published, and as a sequential aggregate signature. Names follow docs/reference/atomos.md."""
+"""Models Atomos as published, and its variant with a sequential aggregate signature.
+
+The names follow docs/reference/atomos.md.
+"""
 
 import hashlib
 from abc import abstractmethod
@@ -16,27 +19,30 @@ SIGNATURE_LEN = 64
 
 
 def _public_keys(leg: Leg, count: int) -> list[bytes]:
+    """Returns the public keys of the first count hops, without their signatures."""
     return [grant.public[:-SIGNATURE_LEN] for grant in leg.grants[:count]]
 
 
 class _Base(Family):
-    """The header and the checks around the proof."""
+    """What both Atomos protocols share: the header, and all checks but that of the proof."""
 
     routers_hold_sessions = True
 
     @abstractmethod
-    def public_key(self, leg: Leg) -> bytes: ...
+    def public_key(self, leg: Leg) -> bytes:
+        """Returns this node's public key for the leg's option and epoch."""
 
     @abstractmethod
-    def empty_proof(self, leg: Leg) -> bytes: ...
+    def empty_proof(self, leg: Leg) -> bytes:
+        """Returns the proof that the sender starts from, which has the final length."""
 
     @abstractmethod
     def extend(self, leg: Leg, i: int, m: bytes, proof: bytes) -> bytes:
-        """Adds this node, as hop i."""
+        """Returns the proof over the header m after this node, as hop i, has added its part."""
 
     @abstractmethod
     def verify(self, leg: Leg, i: int, m: bytes, proof: bytes) -> None:
-        """Checks that nodes 0 to i-1 have made the proof."""
+        """Raises Drop unless hops 0 to i-1 have made the proof over the header m."""
 
     def grant(self, leg: Leg, i: int, until: int) -> Grant:
         if i == leg.n:
@@ -80,6 +86,8 @@ class _Base(Family):
 
 
 class Group(NamedTuple):
+    """A group of Atomos: the size of its prime p, the offset j that gives p, and a generator."""
+
     bits: int
     j: int
     g: int
@@ -104,7 +112,7 @@ class Group(NamedTuple):
         return number(proof[:8]), number(proof[8:u_at]), number(proof[u_at:])
 
 
-# In the order of the option's words, since a group's place is the purpose of its keys.
+# The order is that of the option's words, because a group's index is the purpose of its keys.
 GROUPS = {
     "2048": Group(2048, 124476, 11, 224),
     "500": Group(500, 10400, 5, 112),
@@ -120,6 +128,8 @@ def header_hash(m: bytes) -> int:
 
 
 class Atomos(_Base):
+    """Atomos as published. Its proof is (r, sigma, u)."""
+
     def secret_key(self, leg: Leg) -> int:
         epoch_key = self.epoch_key(list(GROUPS).index(leg.path.option), leg.epoch)
         return secret_prime(epoch_key, GROUPS[leg.path.option].key_bits)
@@ -154,11 +164,12 @@ class Atomos(_Base):
 
 
 def _step_hash(leg: Leg, i: int, m: bytes, s: bytes) -> bytes:
+    """Returns the hash that hop i mixes into t, over the keys so far, the header and s."""
     return sha256(bytes([0x50, i]), sha256(*_public_keys(leg, i + 1)), m, s)
 
 
 def _masked(s: int, t: bytes, bits: int) -> int:
-    """Without the top bit, so that it is below any modulus."""
+    """Masks s with a stream from t, and clears the top bit so that it is below any modulus."""
     return (s ^ number(hashlib.shake_256(t).digest(bits // 8))) % (1 << bits - 1)
 
 
@@ -167,6 +178,8 @@ def _unpack(proof: bytes) -> tuple[int, bytes, int]:
 
 
 class AtomosSas(_Base):
+    """Atomos with a sequential aggregate RSA signature. Its proof is (s, t, b)."""
+
     def factors(self, leg: Leg) -> tuple[int, int]:
         bits = int(leg.path.option) // 2
         return secret_prime(self.epoch_key(0, 0), bits), secret_prime(self.epoch_key(1, 0), bits)
@@ -179,7 +192,7 @@ class AtomosSas(_Base):
         return bytes(int(leg.path.option) // 8 + 36)
 
     def root(self, leg: Leg, value: int) -> int:
-        """The private RSA operation, by the Chinese remainder theorem."""
+        """Applies this node's private RSA operation, by the Chinese remainder theorem."""
         p, q = self.factors(leg)
         mod_p, mod_q = (pow(value, pow(RSA_EXPONENT, -1, f - 1), f) for f in (p, q))
         return mod_q + q * ((mod_p - mod_q) * pow(q, -1, p) % p)

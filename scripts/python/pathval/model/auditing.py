@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: BSD-3-Clause
-"""The audit of opt-retro, with the routers' keys at hand."""
+"""Audits the log of opt-retro offline, from the routers' own key files."""
 
 import struct
 from collections.abc import Iterable
@@ -17,12 +17,15 @@ _RECORD = struct.Struct("!2Q2IB7x64s")
 
 @dataclass
 class Audit:
+    """The result of an audit: the records checked, those of unknown sessions, and the strays."""
+
     checked: int = 0
     other_sessions: int = 0
     strays: list[int] = field(default_factory=list)  # the records whose PVF is wrong
 
 
 def _records(log: File) -> list[tuple[int, int, int, int, int, bytes]]:
+    """Returns the used records of an audit log, in the order of their serial numbers."""
     with reading(log):
         data = log.read_bytes()
         name, version, capacity, _ = _HEADING.unpack_from(data.ljust(_HEADING.size))
@@ -35,6 +38,8 @@ def _records(log: File) -> list[tuple[int, int, int, int, int, bytes]]:
 
 
 def _on_path(leg: Leg, start: bytes, gateway: Config, routers: dict[str, Config]) -> bool:
+    """Tells whether the logged start of a header has the PVF that the leg's routers make."""
+
     def at(config: Config) -> Opt:
         return Opt(leg.path.protocol, config, [], Choices())
 
@@ -50,7 +55,7 @@ def _on_path(leg: Leg, start: bytes, gateway: Config, routers: dict[str, Config]
 
 
 def audit(gateway: FileName, routers: Iterable[FileName], *, log: FileName | None = None) -> Audit:
-    """Checks the gateway's own audit log, or another that the far end of its paths has kept."""
+    """Checks the gateway's own audit log, or a log that the far end of its paths has kept."""
     config = Config(gateway)
     own = config.named_file("audit_log")
     if not (file := File(log) if log else own):

@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: BSD-3-Clause
-"""What the wire format leaves to a sender."""
+"""Makes the choices that the wire format leaves to a sender: stamps, flows, tags and secrets."""
 
 import secrets
 import zlib
@@ -14,19 +14,19 @@ class Choices:
     _last_group_tag = 0
 
     def stamp(self, now_ns: int) -> int:
-        """The next stamp of worker 0. In symphony-pr, a group's comes after its packets'."""
+        """Returns worker 0's next stamp. symphony-pr stamps a group after the group's packets."""
         self._last_stamp = max((now_ns << 32) // SECOND & ~0x3F, self._last_stamp + 0x40)
         return self._last_stamp
 
     def flow(self, path_name: str) -> int:
-        """The flow of the packets that are now sent on a path: from 49152 to 65535."""
+        """Returns the flow number for the packets now sent on a path, from 49152 to 65535."""
         return 0xC000 | zlib.crc32(path_name.encode()) & 0x3FFF
 
     def group_tag(self) -> int:
-        """The GroupTag of the next Symphony group."""
+        """Returns the GroupTag of the next Symphony group."""
         self._last_group_tag = (self._last_group_tag + 0x40) % 2**32
         return self._last_group_tag
 
     def one_time_secret(self, bits: int) -> int:
-        """The c of the next Atomos pair."""
+        """Returns the secret c of the next one-time pair of Atomos."""
         return secrets.randbits(bits)

@@ -1,7 +1,7 @@
 # SPDX-License-Identifier: BSD-3-Clause
-"""The network file, a node's file and its key file.
+"""Reads the network file, a node's file and its key file.
 
-This reads the plain form of each setting. 'pvctl check' is what judges a configuration.
+It reads only the plain form of each setting, and leaves validation to 'pvctl check'.
 """
 
 import base64
@@ -35,7 +35,7 @@ class ConfigError(ValueError):
 
 @contextmanager
 def reading(file: FileName) -> Iterator[None]:
-    """Blames the file for whatever goes wrong meanwhile."""
+    """Turns any error in its block into a ConfigError that names the file."""
     try:
         yield
     except ConfigError:
@@ -60,17 +60,19 @@ def _load(text: bytes) -> Settings:
 
 
 def listed(value: Any) -> list[Any]:
+    """Returns a setting as a list. A list of one may be written as a plain value."""
     return value if isinstance(value, list) else [value] if value else []
 
 
 def duration(text: str) -> int:
-    """In nanoseconds."""
+    """Parses a duration such as '20ms' into nanoseconds."""
     if not (match := re.fullmatch(r"(\d+)(us|ms|s|m|h|d)", text)):
         raise ValueError(f"'{text}' is not a duration")
     return int(match[1]) * _UNITS[match[2]]
 
 
 def tag_prefix(text: str) -> tuple[int, int]:
+    """Parses a prefix of ICING's tags, such as '0x80000000/8', into the tag and its bits."""
     tag, bits = text.split("/")
     return int(tag, 0), int(bits)
 
@@ -104,6 +106,8 @@ class Link:
 
 
 class Network:
+    """The contents of a network file. Its links are indexed by the names of both ends."""
+
     def __init__(self, text: bytes) -> None:
         settings = _load(text)
         self.epoch_length = duration(settings.get("epoch_length", "1d"))
@@ -143,10 +147,11 @@ class Network:
 
     @property
     def epoch_span(self) -> int:
-        """How long after its start an epoch is still taken."""
+        """For how many nanoseconds after an epoch's start nodes accept its packets."""
         return self.epoch_length + self.lifetime + self.skew
 
     def epochs_in_use(self, now: int) -> range:
+        """Returns the epochs whose packets a node accepts at this time."""
         first = (now - self.epoch_span) // self.epoch_length + 1
         return range(first, (now + self.skew) // self.epoch_length + 1)
 
@@ -169,11 +174,13 @@ class Rule:
             self.until = int(time.timestamp()) * SECOND
 
     def carries(self, protocol: str, neighbors: list[str]) -> bool:
+        """Tells whether the rule allows the protocol between these neighbors."""
         return protocol in self.protocols and (
             self._neighbors == ["any"] or set(neighbors) <= set(self._neighbors)
         )
 
     def allows(self, protocol: str, names: list[str], hop: int) -> bool:
+        """Tells whether the rule allows the path through the named nodes, with this node at hop."""
         return (
             self.carries(protocol, [names[hop - 1], *names[hop + 1 : hop + 2]])
             and (self._sources == ["any"] or names[0] in self._sources)
@@ -209,10 +216,11 @@ class Config:
         }
 
     def named_file(self, setting: str) -> Path | None:
+        """Returns the file that a setting names, relative to the node's file, if it is set."""
         return self.file.parent / self.settings[setting] if setting in self.settings else None
 
     def consent_until(self, protocol: str, names: list[str]) -> int:
-        """The time up to which the policy allows a path, or 0."""
+        """Returns the time up to which the policy allows a path, or 0 if it does not."""
         hop = names.index(self.me.name)
         return max((r.until for r in self.policy if r.allows(protocol, names, hop)), default=0)
 

@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: BSD-3-Clause
-"""The primitives that all protocols share, and a node's long-lived keys."""
+"""Provides the primitives that all protocols share, and a node's long-lived keys."""
 
 import hashlib
 import hmac
@@ -14,10 +14,12 @@ BLOCK = 16
 
 
 def be(value: int, size: int) -> bytes:
+    """Encodes a number in size bytes, big-endian."""
     return value.to_bytes(size, "big")
 
 
 def number(data: bytes) -> int:
+    """Decodes a big-endian number."""
     return int.from_bytes(data, "big")
 
 
@@ -47,7 +49,7 @@ def decrypt_block(key: bytes, block: bytes) -> bytes:
 
 
 class Keys:
-    """All that follows from the seed in a key file."""
+    """A node's root, signing and exchange keys, all derived from the seed in its key file."""
 
     def __init__(self, seed: bytes) -> None:
         def derive(purpose: bytes) -> bytes:
@@ -66,6 +68,7 @@ class Keys:
         return mac(self._root, bytes([0x01, protocol, purpose]) + bytes(5) + be(epoch, 8))
 
     def agreed_key(self, purpose: str, peer_public: bytes) -> bytes:
+        """Returns the key that this node shares with a peer for one purpose, by X25519."""
         if (purpose, peer_public) not in self._agreed:
             ours, theirs = self.public[32:], peer_public[32:]
             secret = self._exchange.exchange(X25519PublicKey.from_public_bytes(theirs))

@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: BSD-3-Clause
-"""EPIC, levels 0 to 4. Names follow docs/reference/epic.md."""
+"""Models EPIC, levels 0 to 4. The names follow docs/reference/epic.md."""
 
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -32,6 +32,7 @@ class Header:
     hops: list[HopField]  # of A_1 to A_n
 
     def from_src_on(self) -> bytes:
+        """Returns the header's bytes from SRC to the end."""
         return self.src + self.dest + self.ts_path + b"".join(h.hi + h.s + h.v for h in self.hops)
 
     def __bytes__(self) -> bytes:
@@ -39,17 +40,19 @@ class Header:
 
 
 def _ends(leg: Leg) -> tuple[bytes, bytes]:
-    """SRC and DEST."""
+    """Returns the fields SRC and DEST for a leg."""
     source = be(leg.path.hops[0].node.id, 4) + be(leg.path.number, 4)
     destination = be(leg.path.hops[-1].node.id, 4) + bytes(4)
     return (destination, source) if leg.reverse else (source, destination)
 
 
 def _granted_hi(leg: Leg, i: int) -> bytes:
+    """Returns the HI that hop i has granted: its expiry, ingress and egress."""
     return leg.grants[i].public[4:6] + be(leg.hops[i].ingress, 2) + be(leg.hops[i].egress, 2)
 
 
 def _v_sd(k_sd: bytes, p: bytes, final: Header, payload: bytes) -> bytes:
+    """Returns the end-to-end proof, over the header as it reaches the receiver and the payload."""
     lengths = be(COMMON_LEN + len(bytes(final)), 2) + be(len(payload), 2)
     return mac(k_sd, b"\x16" + lengths, p, final.from_src_on(), payload)
 
@@ -60,12 +63,13 @@ class Epic(Family):
         return int(self.protocol.name[-1])
 
     def sigma(self, epoch: int, hi: bytes, ts_path: bytes, following: bytes) -> bytes:
+        """Returns this node's hop authenticator, chained to what the following hop shows."""
         return mac(
             self.epoch_key(0, epoch), bytes([0x10, self.protocol.number]) + hi + ts_path + following
         )
 
     def shown(self, sigma: bytes) -> bytes:
-        """What a hop field shows of its authenticator."""
+        """Returns the bytes of a hop authenticator that appear in its hop field."""
         return sigma[:2] if self.level else sigma[:3]
 
     def node_key(self, epoch: int, src: bytes) -> bytes:
@@ -75,6 +79,7 @@ class Epic(Family):
         return mac(self.node_key(epoch, src), b"\x12" + bytes(11) + src[4:])
 
     def c(self, sigma: bytes, host_key: bytes, src: bytes, p: bytes) -> bytes:
+        """Returns C_i, the per-packet MAC from which a hop's proof and masks are cut."""
         if self.level == 1:
             return mac(sigma, b"\x14" + bytes(7) + src, p)
         return mac(host_key, b"\x15" + bytes(7) + src, sigma, p)
@@ -150,7 +155,7 @@ class Epic(Family):
         return header, take(arrival.common.payload_len)
 
     def validate(self, arrival: Arrival, header: Header) -> bytes:
-        """What every node checks. Returns C_i."""
+        """Makes the checks of every node, and returns C_i. Raises Drop if one fails."""
         if self.level:
             self.check_stamp(header.stamp, arrival.now)
         epoch = self.epoch_of(arrival)
@@ -170,6 +175,7 @@ class Epic(Family):
         return c
 
     def update(self, header: Header, i: int, c: bytes) -> None:
+        """Marks the packet as having passed hop i, and in L4 unmasks the later hops' proofs."""
         if self.level >= 3:
             header.hops[i - 1].v = c[3:6]
         if self.level == 4:
@@ -177,6 +183,7 @@ class Epic(Family):
                 later.v = xor(later.v, c[6:9])
 
     def accept(self, arrival: Arrival, header: Header, payload: bytes) -> Accept:
+        """Makes the receiver's further checks: the granted path and the end-to-end proof."""
         ends = header.src, header.dest
         leg = self.find_leg(self.epoch_of(arrival), lambda leg: _ends(leg) == ends)
         granted = [_granted_hi(leg, i) for i in range(1, leg.n + 1)]

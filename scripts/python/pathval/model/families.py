@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: BSD-3-Clause
-"""Which class serves which protocol."""
+"""Maps each protocol to the class that models it."""
 
 from .atomos import Atomos, AtomosSas
 from .choices import Choices
@@ -23,5 +23,6 @@ _CLASSES: dict[str, type[Family]] = {
 
 
 def start(protocol: Protocol, config: Config, legs: list[Leg], choices: Choices) -> Family:
+    """Returns a new instance of the protocol for the node that config describes."""
     family = _CLASSES.get(protocol.name) or _CLASSES[protocol.family]
     return family(protocol, config, legs, choices)

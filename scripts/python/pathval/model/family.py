@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: BSD-3-Clause
-"""What a node asks of a protocol, and the checks that all of them share."""
+"""Defines the interface between a node and a protocol, and the checks that protocols share."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Hashable, Iterator
@@ -17,6 +17,8 @@ from .wire import FULL_BINDING, Common, Drop, Kind, require, stamp_time
 
 @dataclass(frozen=True)
 class Arrival:
+    """A packet that has come in on a link, with its common header parsed."""
+
     common: Common
     body: bytes  # all that follows the common header
     link: Link
@@ -25,27 +27,33 @@ class Arrival:
 
 
 class Sent(NamedTuple):
+    """A packet that this node has originated."""
+
     packet: bytes
     stamp: bytes = b""
-    proof: bytes = b""  # what its receipt should hold
+    proof: bytes = b""  # the proof that the packet's receipt should hold
 
 
 class Forward(NamedTuple):
+    """The outcome that a packet goes on through the egress interface."""
+
     packet: bytes
     egress: int
     flow: int
 
 
 class Accept(NamedTuple):
+    """The outcome that a packet has reached its receiver and is valid."""
+
     leg: Leg
     kind: int
     payload: bytes
     stamp: bytes = b""
-    proof: bytes = b""  # for its receipt
+    proof: bytes = b""  # the proof to put in the packet's receipt
 
 
 class Reported(Drop):
-    """A drop that the sender hears of: in a receipt that says 'failed', or in an error packet."""
+    """A drop that is reported to the sender, in a 'failed' receipt or in an error packet."""
 
     def __init__(self, reason: str, report: Accept | Forward) -> None:
         super().__init__(reason)
@@ -56,7 +64,7 @@ Outcome = Forward | Accept | Drop
 
 
 class Family(ABC):
-    """One protocol at one node."""
+    """The base class of a protocol instance, which is one protocol at one node."""
 
     routers_hold_sessions = False
 
@@ -66,30 +74,31 @@ class Family(ABC):
         self.network = config.network
         self.choices = choices
         self.legs = [leg for leg in legs if leg.path.protocol == protocol]
-        self._seen: set[Hashable] = set()
+        self._duplicate_filter: set[Hashable] = set()
 
     @abstractmethod
     def grant(self, leg: Leg, i: int, until: int) -> Grant:
-        """The grant of this node, as hop i. The leg already has those of the later hops."""
+        """Returns this node's grant as hop i. The leg already has the grants of the later hops."""
 
     @abstractmethod
     def header_len(self, leg: Leg) -> int:
-        """The most that it adds to a payload, with the common header."""
+        """Returns the most bytes that the protocol adds to a payload, with the common header."""
 
     @abstractmethod
     def originate(self, leg: Leg, kind: Kind, payloads: list[bytes], now: int) -> list[Sent]:
-        """The sender's work."""
+        """Wraps each payload in a packet for the leg, as its sender."""
 
     @abstractmethod
     def receive(self, arrival: Arrival) -> list[Outcome]:
         """Validates a packet, and then updates or accepts it. It may also raise Drop."""
 
     def poll(self, now: int, *, ending: bool) -> list[Outcome]:
-        """What becomes of the packets that it has held for too long, or at the end of all."""
+        """Returns the outcomes of the held packets that have timed out, or of all if ending."""
         return []
 
     @property
     def demands_full(self) -> bool:
+        """Whether this node's options refuse packets without the full binding."""
         has_option = self.protocol.binding_place is not None
         return has_option and self.config.options.get("binding") == "full"
 
@@ -99,10 +108,11 @@ class Family(ABC):
         )
 
     def proof_len(self, leg: Leg) -> int:
-        """Of the proof in a receipt."""
+        """Returns the length of the proof in a receipt."""
         return 0
 
     def common(self, leg: Leg, kind: Kind, payload: bytes) -> Common:
+        """Returns the common header of a new packet."""
         flags = FULL_BINDING * leg.path.full | leg.epoch % 16
         return Common(self.protocol.number, kind, flags, 1, leg.n, len(payload))
 
@@ -118,12 +128,14 @@ class Family(ABC):
         require(age >= -self.network.skew, "too_new")
 
     def epoch_of(self, arrival: Arrival) -> int:
+        """Returns the epoch in use whose low bits the packet has, or raises Drop."""
         for epoch in self.network.epochs_in_use(arrival.now):
             if epoch % 16 == arrival.common.flags % 16:
                 return epoch
         raise Drop("bad_epoch")
 
     def legs_toward_here(self, epoch: int) -> Iterator[Leg]:
+        """Yields the legs of an epoch that this node receives or forwards."""
         me = self.config.me
         return (leg for leg in self.legs if leg.epoch == epoch and leg.hops[0].node != me)
 
@@ -136,7 +148,7 @@ class Family(ABC):
         return self.find_leg(self.epoch_of(arrival), lambda leg: leg.session_id == session_id)
 
     def check_place(self, arrival: Arrival, leg: Leg) -> None:
-        """Where routers hold sessions: the packet must be where its session has this node."""
+        """Checks that the packet's hop and ingress are this node's in the session."""
         i, n = arrival.common.hop, arrival.common.n
         require(n == leg.n and leg.hops[i].node == self.config.me, "bad_hop")
         require(arrival.link.interface == leg.hops[i].ingress, "wrong_ingress")
@@ -146,11 +158,14 @@ class Family(ABC):
         require(packet_len <= links.room(self.config.links[egress]), "too_big")
 
     def check_new(self, identity: Hashable) -> None:
-        """Replay suppression, by an exact set that never forgets."""
+        """Drops a replay. The duplicate filter is an exact set that never forgets."""
         if self.config.settings.get("replay") not in ("off", "false"):
-            require(identity not in self._seen, "replayed")
-            self._seen.add(identity)
+            require(identity not in self._duplicate_filter, "replayed")
+            self._duplicate_filter.add(identity)
 
     def checks_payload(self, common: Common) -> bool:
-        """'adaptive' samples by a secret, so the model takes it as 'off'."""
+        """Tells whether this node hashes the payload.
+
+        The programs' 'adaptive' check samples by a secret, so the model treats it as 'off'.
+        """
         return common.hop == common.n or self.config.options.get("payload_check") == "always"

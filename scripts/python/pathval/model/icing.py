@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: BSD-3-Clause
-"""ICING, with its errors, delegations and revocation. Names follow docs/reference/icing.md."""
+"""Models ICING, with errors, delegations and revocation. Names follow docs/reference/icing.md."""
 
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
@@ -54,10 +54,12 @@ def _id(node: Member) -> bytes:
 
 
 def _tag(leg: Leg, i: int) -> int:
+    """Returns the tag of hop i: its block and egress, or for the sender the path's number."""
     return leg.hops[i].tag_block << 16 | leg.hops[i].egress if i else leg.path.number
 
 
 def _path(leg: Leg) -> bytes:
+    """Returns the path as a header has it: the ID and the tag of each hop."""
     return b"".join(_id(hop.node) + be(_tag(leg, i), 4) for i, hop in enumerate(leg.hops))
 
 
@@ -66,6 +68,7 @@ def _prefix(tag: int, bits: int) -> int:
 
 
 def _descend(key: bytes, tag: int, bits: int) -> bytes:
+    """Takes one step down the tag tree, to the key of the tag's prefix of that many bits."""
     return mac(key, bytes([0x31, bits, 0, 0]) + be(_prefix(tag, bits), 4))
 
 
@@ -94,6 +97,7 @@ class Icing(Family):
         return kind == Kind.ERROR or super().has_kind(kind)
 
     def tag_key(self, epoch: int, tag: int) -> bytes:
+        """Returns this node's key for a tag, masked at each revoked prefix on the way down."""
         key = self.epoch_key(0, epoch)
         for bits in range(33):
             key = _descend(key, tag, bits)
@@ -103,16 +107,18 @@ class Icing(Family):
         return key
 
     def poc(self, tag_key: bytes, expire: bytes, path: bytes) -> bytes:
+        """Returns the proof of consent to a path."""
         return mac(tag_key, bytes([0x32, self.protocol.number]) + expire, sha256(path))
 
     def pop(self, packet: Packet, peer: int, prover: int, h: bytes) -> bytes:
-        """The PoP between this node and the one at hop peer. The prover is one of the two."""
+        """Returns the proof of provenance between this node and hop peer. One of them is prover."""
         key = self.config.keys.agreed_key(
             "pathval 1 icing", self.members[packet.id(peer)].public_key
         )
         return mac(key, be(prover, 1) + h)[:PROOF_LEN]
 
     def prove(self, packet: Packet, i: int, verifiers: Iterable[int]) -> None:
+        """Adds this node's proofs of provenance, as hop i, to the verifiers of the given hops."""
         h = packet.h
         for j in verifiers:
             packet.v[j].proofs = xor(packet.v[j].proofs, self.pop(packet, j, i, h))
@@ -125,7 +131,7 @@ class Icing(Family):
         return Grant(expire, self.poc(self.tag_key(leg.epoch, _tag(leg, i)), expire, _path(leg)))
 
     def mint(self, leg: Leg, i: int) -> Grant | None:
-        """The grant of hop i, if one of this node's delegations covers it."""
+        """Returns the grant of hop i if one of this node's delegations covers it, or else None."""
         for name in listed(self.config.settings.get("delegations")):
             with reading(file := self.config.file.parent / name):
                 held = read_json(file, "pathval-delegation")
@@ -165,7 +171,7 @@ class Icing(Family):
         return Packet(common, stamp, [v_0, *v], path, take(common.payload_len))
 
     def check_consent(self, packet: Packet, epoch: int, h: bytes) -> bytes:
-        """The checks that need no PoP key. Returns A_i."""
+        """Makes the checks that need no PoP key, and returns the authenticator A_i."""
         i = packet.common.hop
         poc = self.poc(self.tag_key(epoch, packet.tag(i)), packet.v[i].expire, packet.path)
         require(packet.v[i].hardener == _hardener(poc, h, packet.stamp), "bad_hardener")
@@ -178,6 +184,7 @@ class Icing(Family):
         require(age < number(verifier.expire) * self.expire_unit, "hop_expired")
 
     def send_back(self, error: Packet, i: int, flow: int) -> Forward:
+        """Proves an error packet to the earlier hops, and forwards it toward the sender."""
         self.prove(error, i, range(i))
         link = self.network.links.get((self.config.me.name, self.members[error.id(i - 1)].name))
         return Forward(error.at_hop(i - 1), link.interface if link else 0, flow)

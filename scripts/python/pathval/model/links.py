@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: BSD-3-Clause
-"""The frames that carry packets on links and on a LAN."""
+"""Builds and parses the frames that carry packets on links and on a LAN."""
 
 import struct
 from collections.abc import Iterable
@@ -23,7 +23,7 @@ class Unwrapped(NamedTuple):
 
 
 def _checksum(data: bytes) -> int:
-    """The Internet checksum, which is 0 over data that holds a right one."""
+    """Returns the Internet checksum, which is 0 over data that includes a correct checksum."""
     return -number(data + bytes(len(data) % 2)) % 0xFFFF
 
 
@@ -32,18 +32,19 @@ def _udp_checksum(addresses: bytes, datagram: bytes) -> int:
 
 
 def _mac_address(node: Member) -> bytes:
-    """What capture mode uses, since it has no ports."""
+    """Returns the address that a node has in capture mode, where it has no ports."""
     return b"\x02\x00" + be(node.id, 4)
 
 
 def room(link: Link) -> int:
-    """The longest pathval packet that the link carries."""
+    """Returns the length of the longest pathval packet that the link carries."""
     if link.encapsulation == "ethernet":
         return link.mtu
     return link.mtu - (20 if len(link.address) == 4 else 40) - 8 * (link.encapsulation == "udp")
 
 
 def wrap(link: Link, flow: int, packet: bytes) -> bytes:
+    """Returns the frame that carries a pathval packet on the link."""
     vlan = be(VLAN_TYPES[0], 2) + be(link.vlan, 2) if link.vlan else b""
     if link.encapsulation == "ethernet":
         return link.peer_address + link.address + vlan + be(PATHVAL, 2) + packet
@@ -68,6 +69,7 @@ def wrap(link: Link, flow: int, packet: bytes) -> bytes:
 
 
 def unwrap(links: Iterable[Link], frame: bytes) -> Unwrapped:
+    """Finds the link that a frame came on, and its flow and packet. Raises Drop if it cannot."""
     cursor, vlan = Cursor(frame), 0
     destination, source, ether_type = cursor.take(6), cursor.take(6), cursor.number(2)
     if ether_type in VLAN_TYPES:
@@ -113,7 +115,7 @@ def has_ip_header(data: bytes) -> bool:
 
 
 def ip_addresses(packet: bytes) -> tuple[bytes, bytes]:
-    """Source and destination."""
+    """Returns the source and the destination address of an IP packet."""
     require(packet and packet[0] >> 4 in (4, 6), "not_ip")
     cursor = Cursor(packet)
     before, size = (12, 4) if packet[0] >> 4 == 4 else (8, 16)
@@ -122,7 +124,7 @@ def ip_addresses(packet: bytes) -> tuple[bytes, bytes]:
 
 
 def ip_packet(data: bytes) -> bytes:
-    """The IP packet at the start of data, without any padding."""
+    """Returns the IP packet at the start of data, without any padding."""
     if len(ip_addresses(data)[0]) == 16:
         return Cursor(data).take(40 + number(data[4:6]))
     length = number(data[2:4])
@@ -131,5 +133,6 @@ def ip_packet(data: bytes) -> bytes:
 
 
 def lan_frame(gateway: Member, packet: bytes) -> bytes:
+    """Returns the frame in which a gateway in capture mode delivers an IP packet."""
     ether_type = IPV4 if packet[0] >> 4 == 4 else IPV6
     return b"\x02" + bytes(5) + _mac_address(gateway) + be(ether_type, 2) + packet

@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: BSD-3-Clause
-"""A source, router or destination: what happens around the protocols."""
+"""Models all that a source, router or destination does apart from the protocols' own work."""
 
 import struct
 from collections import Counter
@@ -55,7 +55,10 @@ class Node:
         self._errors: list[bytes] = []
 
     def send(self, packets: Iterable[bytes], now_ns: int) -> list[bytes]:
-        """Wraps IP packets from a gateway's LAN. Neighbors on one path share Symphony's groups."""
+        """Wraps IP packets from a gateway's LAN, and returns the frames for its links.
+
+        Consecutive packets for one path share Symphony's groups.
+        """
         routed = []
         for data in packets:
             try:
@@ -72,7 +75,7 @@ class Node:
         ]
 
     def receive(self, frame: bytes, now_ns: int) -> list[bytes]:
-        """Takes a frame from a link. Returns those that it now forwards or delivers."""
+        """Takes a frame from a link. Returns the frames that the node now forwards or delivers."""
         outcomes = self._poll(now_ns, ending=False)
         try:
             link, flow, packet = links.unwrap(self._config.links.values(), frame)
@@ -80,14 +83,14 @@ class Node:
             outcomes += family.receive(Arrival(common, packet[COMMON_LEN:], link, flow, now_ns))
         except Drop as drop:
             outcomes.append(drop)
-        return self._settle(outcomes)
+        return self._carry_out(outcomes)
 
     def flush(self, now_ns: int) -> list[bytes]:
         """Stops waiting for incomplete groups, as at the end of a capture."""
-        return self._settle(self._poll(now_ns, ending=True))
+        return self._carry_out(self._poll(now_ns, ending=True))
 
     def feedback(self, now_ns: int) -> list[bytes]:
-        """The errors, answers to probes and confirmations that are due since the last call."""
+        """Returns the errors, probe answers and confirmations that are due since the last call."""
         frames, owed = self._errors, self._owed
         self._errors, self._owed = [], {}
         for (_, kind), (path, items) in owed.items():
@@ -100,7 +103,7 @@ class Node:
         return frames
 
     def probe(self, path_name: str, now_ns: int) -> list[bytes]:
-        """A source's question down one of its paths."""
+        """Returns the frames of a probe that a source sends down the named path."""
         try:
             path = self._find_path(self._config.me.name, path_name)
             question = bytes([QUESTION]) + be(0 if path.backup else path.number, 8)
@@ -117,6 +120,7 @@ class Node:
         return [each for f in self._families.values() for each in f.poll(now, ending=ending)]
 
     def _classify(self, packet: bytes) -> tuple[Family, Common]:
+        """Checks a packet's common header, and returns it with the protocol instance."""
         version, *fields = struct.unpack("!6BH", Cursor(packet).take(COMMON_LEN))
         common = Common(*fields)
         require(version == 1, "bad_version")
@@ -133,7 +137,7 @@ class Node:
         return family, common
 
     def _route(self, address: bytes) -> Settings | None:
-        """The path or the peer with the longest matching prefix."""
+        """Returns the settings of the path or peer with the longest matching prefix."""
         matches = [route for route in self._routes if ip_address(address) in route[0]]
         return max(matches, key=lambda route: route[0].prefixlen)[1] if matches else None
 
@@ -170,9 +174,11 @@ class Node:
         return [links.wrap(link, flow, each.packet) for each in sent]
 
     def _owe(self, path: Path, kind: Kind, item: bytes) -> None:
+        """Queues a receipt or a probe's answer for the next call of feedback()."""
         self._owed.setdefault((path.digest, kind), (path, []))[1].append(item)
 
-    def _settle(self, outcomes: list[Outcome]) -> list[bytes]:
+    def _carry_out(self, outcomes: list[Outcome]) -> list[bytes]:
+        """Carries out the outcomes: counts the drops, and returns the frames to send."""
         frames = []
         for outcome in outcomes:
             try:
@@ -207,6 +213,7 @@ class Node:
             self._owe(path, Kind.CONFIRMATION, receipt)
 
     def _accept(self, accepted: Accept) -> list[bytes]:
+        """Handles a valid packet by its kind, and returns the frames for the LAN."""
         path, payload = accepted.leg.path, accepted.payload
         if accepted.kind == Kind.ERROR:
             self.reports["errors"] += 1
@@ -226,7 +233,7 @@ class Node:
         return []
 
     def _answer(self, path: Path, question: bytes) -> bytes:
-        """The answer to a probe. It has a tag if the question's is right."""
+        """Returns the answer to a probe, which has a tag only if the question's tag is valid."""
         source = self._config.network.members[path.names[0]]
         agreed = self._config.keys.agreed_key("pathval 2 probe", source.public_key)
         key = mac(agreed, b"\x03" + bytes(15), path.digest[:16])

@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: BSD-3-Clause
-"""OPT and its four variants. Names follow docs/reference/opt.md."""
+"""Models OPT and its four variants. The names follow docs/reference/opt.md."""
 
 from dataclasses import dataclass
 from functools import cached_property
@@ -12,7 +12,7 @@ from .wire import COMMON_LEN, Common, Cursor, Drop, Kind, require
 
 @dataclass
 class Header:
-    """A field that the variant lacks is empty."""
+    """The header of any variant of OPT. A field that the variant lacks is empty."""
 
     common: Common
     stamp: bytes
@@ -47,13 +47,13 @@ def first_pvf(k_d: bytes, p: bytes, data_hash: bytes) -> bytes:
 
 
 def step(key: bytes, egress: int, p: bytes, data_hash: bytes, pvf: bytes) -> bytes:
-    """The next PVF. In opt, and for the PVF^S of opt-ext, data_hash is empty."""
+    """Returns the next PVF. In opt, and for the PVF^S of opt-ext, data_hash is empty."""
     label = b"\x25" if data_hash else b"\x24"
     return mac(key, label + bytes(3) + be(egress, 2) + bytes(2) + p[:COMMON_LEN], data_hash, pvf)
 
 
 def full_step(key: bytes, ingress: int, egress: int, header: Header, pvf_d: bytes) -> bytes:
-    """The next PVF^D with the full binding."""
+    """Returns the next PVF^D with the full binding."""
     first = b"\x27\x00" + be(ingress, 2) + be(egress, 2)
     return mac(key, first, header.p, header.data_hash, header.data_hash_tail, pvf_d)
 
@@ -79,13 +79,13 @@ class Opt(Family):
         return drkey(self.epoch_key(purpose, epoch), session_id)
 
     def receivers_key(self, epoch: int, session_id: bytes, receiver: bytes) -> bytes:
-        """K_Di in opt-ext. With the paper's binding, receiver is empty."""
+        """Returns K_Di of opt-ext. With the paper's binding, receiver is empty."""
         if not receiver:
             return self.router_key(epoch, session_id, purpose=1)
         return mac(self.epoch_key(1, epoch), b"\x28" + bytes(7) + receiver, session_id)
 
     def retro_key(self, leg: Leg) -> bytes:
-        """K_D in opt-retro, which either end can work out."""
+        """Returns K_D of opt-retro, which either end can derive without the other."""
         (peer,) = {leg.hops[0].node, leg.hops[-1].node} - {self.config.me}
         secret = self.config.keys.agreed_key("pathval 1 opt-retro", peer.public_key)
         return drkey(secret, leg.session_id)
@@ -99,6 +99,7 @@ class Opt(Family):
         return Grant(b"", key, b"" if i < leg.n and self.variant == "origin" else key)
 
     def proof_sizes(self, n: int, ov_len: bytes) -> list[int]:
+        """Returns the length of the OPV or OV of each of the hops 1 to n."""
         of_router = ov_len[0] if ov_len else 16 if self.routers_verify else 0
         return [of_router] * (n - 1) + [0 if self.variant == "trace" else 16]
 
@@ -113,7 +114,7 @@ class Opt(Family):
         return 16
 
     def proof(self, key: bytes, header: Header, ingress: int, egress: int, size: int) -> bytes:
-        """The whole MAC that a node's OPV or OV is the start of."""
+        """Returns the whole MAC whose first bytes are a node's OPV or OV."""
         if header.common.full:
             first = b"\x26\x00" + be(ingress, 2) + be(egress, 2) + bytes(2) + header.receiver
             return mac(key, first, header.p, header.data_hash, header.data_hash_tail, header.pvf)
@@ -171,6 +172,7 @@ class Opt(Family):
         return header, cursor.take(common.payload_len)
 
     def check_proof(self, key: bytes, arrival: Arrival, header: Header, egress: int) -> bytes:
+        """Verifies this node's OPV or OV, and returns the whole MAC for the duplicate filter."""
         shown = header.proofs[header.common.hop - 1]
         right = self.proof(key, header, arrival.link.interface, egress, len(shown))
         require(shown == right[: len(shown)], "bad_proof")
@@ -183,6 +185,7 @@ class Opt(Family):
             )
 
     def check_neighbors(self, arrival: Arrival, egress: int) -> None:
+        """Applies the policy to the packet's two links, at a router that verifies no proof."""
         if egress not in self.config.links:
             raise Drop("refused")
         neighbors = [arrival.link.peer.name, self.config.links[egress].peer.name]
@@ -191,6 +194,7 @@ class Opt(Family):
         )
 
     def route(self, arrival: Arrival, epoch: int, header: Header, payload: bytes) -> Forward:
+        """Validates and updates a packet at a router."""
         i = header.common.hop
         key, egress = self.router_key(epoch, header.session_id), header.route[i - 1]
         if header.ov_len:
@@ -215,6 +219,7 @@ class Opt(Family):
         return Forward(header.at_hop(i + 1) + payload, egress, arrival.flow)
 
     def accept(self, arrival: Arrival, epoch: int, header: Header, payload: bytes) -> Accept:
+        """Validates a packet at its receiver."""
         leg = self.find_leg(epoch, lambda leg: leg.session_id == header.session_id)
         require((header.route, header.ov_len) == (_route(leg), self.ov_len(leg)), "bad_path")
         require(header.receiver == _receiver(leg), "bad_path")

@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: BSD-3-Clause
-"""The public and the secret primes of Atomos."""
+"""Computes the public and the secret primes of Atomos."""
 
 import math
 from functools import cache, lru_cache
@@ -14,7 +14,7 @@ _SMALL_ODD_NUMBERS = math.lcm(*range(3, 10000, 2))
 
 
 def _pi_shifted(bits: int) -> int:
-    """The integer part of pi times 2**bits, by Machin's formula."""
+    """Returns the integer part of pi times 2**bits, by Machin's formula."""
     guard = 32
 
     def arccot(x: int) -> int:
@@ -29,6 +29,7 @@ def _pi_shifted(bits: int) -> int:
 
 @cache
 def group_prime(bits: int, j: int) -> int:
+    """Returns a group's public prime, which is built from the digits of pi and the offset j."""
     return (1 << bits) - (1 << bits - 64) - 1 + (_pi_shifted(bits - 130) + j << 64)
 
 
@@ -41,6 +42,7 @@ def _is_prime(candidate: int) -> bool:
 
 @lru_cache(maxsize=4096)
 def secret_prime(epoch_key: bytes, bits: int) -> int:
+    """Returns the first suitable prime in a stream of candidates that the key determines."""
     key = sha256(epoch_key, be(bits, 2))
 
     def candidate(j: int) -> int:

@@ -1,12 +1,12 @@
 # SPDX-License-Identifier: BSD-3-Clause
-"""The protocols' numbers and options, as 'pvctl protocols' lists them."""
+"""Lists the protocols' numbers and options, as 'pvctl protocols' does."""
 
 from dataclasses import dataclass
 
 
 @dataclass(frozen=True)
 class Option:
-    """An option of a path. Its place also counts the protocol's options for nodes."""
+    """An option of a path. Its place is its index among all options, with those for nodes."""
 
     name: str
     place: int
@@ -14,7 +14,7 @@ class Option:
     words: tuple[str, ...] = ()
 
     def code(self, value: str) -> int:
-        """What a session's digest takes for a value."""
+        """Returns the number that stands for a value in a session's digest."""
         return self.words.index(value) if self.words else int(value)
 
 

@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: BSD-3-Clause
-"""Sessions from files, as 'pvctl provision' makes them."""
+"""Provisions sessions from the nodes' files, as 'pvctl provision' does."""
 
 import time
 from collections import defaultdict
@@ -33,6 +33,7 @@ def _paths(source: Config) -> Iterator[Path]:
 
 
 def _grant(configs: dict[str, Config], leg: Leg, i: int, now: int) -> Grant:
+    """Returns the grant of hop i, from a delegation or else from that node's keys and policy."""
     path, name = leg.path, leg.hops[i].node.name
     source = families.start(path.protocol, configs[path.names[0]], [], Choices())
     if name == path.names[0]:

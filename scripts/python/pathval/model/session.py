@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: BSD-3-Clause
-"""Paths, their directions and epochs, and session files."""
+"""Describes paths and their legs, and reads and writes session files."""
 
 import json
 import os
@@ -14,6 +14,8 @@ from .protocols import PROTOCOLS, Protocol
 
 
 class Grant(NamedTuple):
+    """What one hop gives a leg: a public part, and a secret part for each of the two ends."""
+
     public: bytes = b""
     for_sender: bytes = b""
     for_receiver: bytes = b""
@@ -28,6 +30,8 @@ class Hop(NamedTuple):
 
 @dataclass
 class Path:
+    """A named route from a source to a destination, with its protocol and options."""
+
     network: Network
     name: str
     protocol: Protocol
@@ -38,7 +42,7 @@ class Path:
 
     @property
     def option(self) -> str:
-        """The value of the protocol's one option for paths beside the binding."""
+        """The value of the path's option. Beside the binding, no protocol has more than one."""
         option = self.protocol.option
         return self.options.get(option.name, option.default) if option else ""
 
@@ -48,11 +52,12 @@ class Path:
 
     @cached_property
     def number(self) -> int:
+        """The number that identifies the path among those of its source."""
         return number(sha256(self.name.encode())[:4]) or 1
 
     @cached_property
     def hops(self) -> list[Hop]:
-        """From the source on."""
+        """The hops in order, from the source to the destination."""
 
         def interface(at: int, toward: int) -> int:
             if not 0 <= toward < len(self.names):
@@ -67,6 +72,8 @@ class Path:
 
     @cached_property
     def digest(self) -> bytes:
+        """The hash of all that the nodes of a session must agree on."""
+
         def numbers(*values: int) -> bytes:
             return b"".join(be(value, 8) for value in values)
 
@@ -108,7 +115,7 @@ class Leg:
 
 
 def read_path(network: Network, entry: Settings) -> Path:
-    """From an element of a session file or of the list beside an audit log."""
+    """Makes a path from an entry of a session file, or of the list of audited paths."""
     path = Path(
         network,
         entry["name"],
@@ -146,7 +153,10 @@ def read_sessions(config: Config) -> list[Leg]:
 
 
 def write_sessions(config: Config, file: File, sessions: list[list[Leg]]) -> None:
-    """Each session is its legs by rising epoch. The node gets only the parts that are for it."""
+    """Writes a node's session file, with only those parts of grants that are for the node.
+
+    Each session is a list of its legs by rising epoch.
+    """
 
     def parts(leg: Leg, grant: Grant) -> list[str]:
         return [

@@ -1,8 +1,8 @@
 # SPDX-License-Identifier: BSD-3-Clause
-"""Symphony, with and without regrouping. Names follow docs/reference/symphony.md.
+"""Models Symphony, with and without regrouping. The names follow docs/reference/symphony.md.
 
-The model has room for any number of incomplete groups, and its lanes never wait: what is handed to
-it at once, or is left of one group, leaves at once.
+The model has room for any number of incomplete groups, and it never waits to fill a group. The
+packets of one call, or those left of one group, are sent at once.
 """
 
 from collections.abc import Iterator
@@ -22,7 +22,7 @@ LEAST_SAVED_LEN = 6
 
 
 class Cargo(NamedTuple):
-    """What stays with a packet from group to group. Only symphony-pr has the last two."""
+    """The parts of a packet that survive regrouping. Only symphony-pr has the last two."""
 
     common: Common
     payload: bytes
@@ -45,6 +45,7 @@ class Packet:
 
     @property
     def f(self) -> int:
+        """The hop that formed this packet's group, which is 0 for the sender."""
         return self.former[0] if self.former else 0
 
     def at_hop(self, hop: int) -> bytes:
@@ -54,6 +55,7 @@ class Packet:
         return common.at_hop(hop) + tags + proof + original_stamp + epsilon + payload
 
     def share(self, whole: bytes) -> bytes:
+        """Returns this packet's slice of a value that is spread over its group."""
         size = len(whole) // self.size
         return whole[self.order * size :][:size]
 
@@ -65,6 +67,8 @@ class Packet:
 
 @dataclass
 class Row:
+    """The packets of one group that have arrived so far, by their OrderTag."""
+
     leg: Leg
     first: Arrival
     packets: dict[int, Packet] = field(default_factory=dict)
@@ -84,7 +88,7 @@ def _delta(k_0n: bytes, leg: Leg, cargo: Cargo) -> bytes:
 
 
 def _groups(leg: Leg, cargo: list[Cargo]) -> Iterator[list[Cargo]]:
-    """Full groups, and then descending powers of two."""
+    """Splits packets into full groups, and the rest into descending powers of two."""
     while cargo:
         size = next(m for m in SIZES if m <= min(len(cargo), int(leg.path.option)))
         yield cargo[:size]
@@ -103,7 +107,7 @@ class Symphony(Family):
         return {}
 
     def key(self, leg: Leg, former: int, i: int) -> bytes:
-        """K_fi, at either of the two nodes."""
+        """Returns K_fi, the key between the hop that formed a group and hop i, at either node."""
         at_former = leg.hops[former].node == self.config.me
         if former == 0 and at_former:
             return leg.grants[i].for_sender
@@ -124,10 +128,11 @@ class Symphony(Family):
         return (111 if self.regroups else 86) + 16 * leg.n
 
     def carried(self, packet: Packet, whole: bytes) -> bytes:
-        """What a packet has of DataHash or of sigma."""
+        """Returns what a packet carries of DataHash or sigma: all in symphony-pr, else a share."""
         return whole if self.regroups else packet.share(whole)
 
     def form(self, leg: Leg, f: int, group: list[Cargo], now: int) -> list[bytes]:
+        """Forms a group at hop f, and returns its packets."""
         tag, stamp = be(self.choices.group_tag(), 4), self.new_stamp(now)
         former, data_hash = be(f, 1) if self.regroups else b"", _data_hash(group)
         packets = [
@@ -149,6 +154,7 @@ class Symphony(Family):
         return [packet.at_hop(f + 1) for packet in packets]
 
     def seal(self, leg: Leg, cargo: Cargo, now: int) -> Cargo:
+        """Gives a packet of symphony-pr its original stamp, and epsilon with a layer per hop."""
         cargo = cargo._replace(original_stamp=self.new_stamp(now))
         epsilon = _delta(self.key(leg, 0, leg.n), leg, cargo)
         for i in range(leg.n, 0, -1):
@@ -199,7 +205,7 @@ class Symphony(Family):
         return self.close(self.rows.pop(name), arrival.now)
 
     def agreement(self, packet: Packet) -> tuple[object, ...]:
-        """What all packets of a row have in common."""
+        """Returns the fields on which all packets of a row must agree."""
         whole = (packet.stamp, packet.data_hash, packet.sigma) if self.regroups else ()
         return packet.size, packet.cargo.common.kind, *whole
 
@@ -209,6 +215,7 @@ class Symphony(Family):
         return [outcome for name in due for outcome in self.close(self.rows.pop(name), now)]
 
     def close(self, row: Row, now: int) -> list[Outcome]:
+        """Decides all packets of a row that is complete or has timed out."""
         packets = [row.packets[order] for order in sorted(row.packets)]
         invalid: list[Outcome] = []
         try:
@@ -224,10 +231,11 @@ class Symphony(Family):
             return [*invalid, *[drop] * len(packets)]
 
     def whole(self, shares: list[bytes]) -> bytes:
+        """Recovers DataHash or sigma from what the packets of a group carry of it."""
         return shares[0] if self.regroups else b"".join(shares)
 
     def validate(self, row: Row, packets: list[Packet], now: int) -> tuple[list[Packet], bytes]:
-        """Returns the valid packets, and the next sigma."""
+        """Verifies this hop's proof. Returns the valid packets, and the next sigma."""
         i, first = row.first.common.hop, packets[0]
         shown = b"".join(packet.v[i - 1] for packet in packets)
         require(len(shown) >= (LEAST_PROOF_LEN if self.regroups else 16), "group_incomplete")
@@ -250,10 +258,12 @@ class Symphony(Family):
         self.check_new((packets[0].session_id, packets[0].f, packets[0].stamp))
 
     def peel(self, row: Row, cargo: Cargo) -> Cargo:
+        """Removes this hop's layer of encryption from epsilon."""
         key = self.layer_key(row.leg, row.first.common.hop)
         return cargo._replace(epsilon=decrypt_block(key, cargo.epsilon))
 
     def update(self, row: Row, packets: list[Packet], sigma: bytes, now: int) -> list[Outcome]:
+        """Forwards a whole group with the next sigma, or regroups what is left of one."""
         self.check_group(row, packets)
         i, flow = row.first.common.hop, row.first.flow
         if self.regroups:
@@ -267,7 +277,7 @@ class Symphony(Family):
         return [Forward(packet, row.leg.hops[i].egress, flow) for packet in leaving]
 
     def accept_each(self, row: Row, packets: list[Packet], now: int) -> list[Outcome]:
-        """The receiver of symphony-pr, which judges packets one by one."""
+        """Decides each packet on its own, as the receiver of symphony-pr does."""
         outcomes: list[Outcome] = []
         authentic = []
         for packet in packets:

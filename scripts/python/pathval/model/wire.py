@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: BSD-3-Clause
-"""The common header and stamps."""
+"""Defines the common header and stamps, and the exception that drops a packet."""
 
 import struct
 from dataclasses import dataclass
@@ -12,7 +12,7 @@ FULL_BINDING = 0x10  # a flag of the common header
 
 
 class Drop(Exception):
-    """A packet goes no further. The reason is one of the manual's."""
+    """Raised to drop a packet. The reason is one of the drop reasons in the manual."""
 
     def __init__(self, reason: str) -> None:
         super().__init__(reason)
@@ -20,6 +20,7 @@ class Drop(Exception):
 
 
 def require(condition: object, reason: str) -> None:
+    """Drops the packet for this reason unless the condition holds."""
     if not condition:
         raise Drop(reason)
 
@@ -34,6 +35,8 @@ class Kind(IntEnum):
 
 @dataclass(frozen=True)
 class Common:
+    """The header with which every pathval packet starts."""
+
     protocol: int
     kind: int
     flags: int  # the whole byte, with the low bits of the epoch
@@ -46,7 +49,7 @@ class Common:
         return bool(self.flags & FULL_BINDING)
 
     def at_hop(self, hop: int) -> bytes:
-        """The header's bytes. MACs take those of hop 0, which do not change on the way."""
+        """Returns the header's bytes with this hop index. MACs use hop 0, which is constant."""
         fields = self.protocol, self.kind, self.flags, hop, self.n, self.payload_len
         return struct.pack("!6BH", 1, *fields)
 
@@ -67,9 +70,10 @@ class Cursor:
 
 
 def pieces(data: bytes, size: int) -> list[bytes]:
+    """Splits data into parts of this size, of which the last may be shorter."""
     return [data[at : at + size] for at in range(0, len(data), size)]
 
 
 def stamp_time(stamp: bytes) -> int:
-    """In nanoseconds since 1970."""
+    """Returns the time of a stamp, in nanoseconds since 1970."""
     return int.from_bytes(stamp, "big") * SECOND >> 32

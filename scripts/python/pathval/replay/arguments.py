@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: BSD-3-Clause
-"""The command line."""
+"""Parses and checks the command line of pv-replay."""
 
 import argparse
 import re
@@ -129,6 +129,7 @@ def _parser() -> _Parser:
 
 
 def _check(given: dict[str, Any]) -> None:
+    """Raises Misuse if the given flags do not go together."""
     if not given.get("capture"):
         raise Misuse("name a capture, or '-' for standard input")
     for flag in given:

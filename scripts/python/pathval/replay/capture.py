@@ -19,7 +19,7 @@ from .framing import ETHERNET, LINK_TYPES
 
 NS_PER_S = 10**9
 
-# Far above any frame. It keeps a damaged length from taking all memory.
+# This limit is far above any frame. It keeps a damaged length from taking all memory.
 MAX_RECORD_LEN = 1 << 24
 
 GZIP_MAGIC = b"\x1f\x8b"
@@ -73,6 +73,7 @@ class _Rewound(io.RawIOBase):
 
 
 def _take(stream: io.BufferedIOBase, size: int, may_end: bool = False) -> bytes:
+    """Reads exactly size bytes or raises EOFError. With may_end, it may also return none."""
     data = stream.read(size)
     if len(data) < size and (data or not may_end):
         raise EOFError
@@ -80,7 +81,10 @@ def _take(stream: io.BufferedIOBase, size: int, may_end: bool = False) -> bytes:
 
 
 def _blocks(stream: io.BufferedIOBase) -> Iterator[tuple[str, int | None, bytes]]:
-    """The byte order, type and body of each block. A section's header has no type."""
+    """Yields the byte order, type and body of each pcapng block.
+
+    A section header's type is None.
+    """
     order = "<"
     head = SECTION_MAGIC + _take(stream, 8)
     while head:

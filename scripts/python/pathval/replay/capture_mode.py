@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: BSD-3-Clause
-"""A replay through nodes in capture mode, one after another, with a fault between two of them."""
+"""Replays a capture through nodes in capture mode, one after another, with an optional fault."""
 
 import heapq
 import itertools
@@ -10,7 +10,7 @@ from pathlib import Path
 from . import forger, framing, programs, wire
 from .capture import Frame
 from .capture_node import NO_RUN, Run, run_node
-from .errors import say
+from .errors import log
 from .faults import ROUTERS_NEEDED, Fault
 from .lab import Lab
 from .output import Output
@@ -21,7 +21,7 @@ MIN_AUDIT_RECORDS, MAX_AUDIT_RECORDS = 64, 1 << 26
 
 
 def _merged(*streams: Iterable[Frame]) -> Iterator[Frame]:
-    """In the order of time, which is a node's clock. At the same time, earlier streams go first."""
+    """Merges frames by time, which is a node's clock. On a tie, the earlier stream goes first."""
     return heapq.merge(*streams, key=operator.attrgetter("time_ns"))
 
 
@@ -46,7 +46,7 @@ class CaptureReplay:
             frames: Iterable[Frame] = last
             count = len(last)
             if fault and fault.hop == hop:
-                frames, count = self._meddle(fault, last)
+                frames, count = self._make_fault(fault, last)
                 hop += ROUTERS_NEEDED.get(fault.kind, 0)
             before, last = last, self._through(hop, frames, count)
             before.discard()
@@ -57,14 +57,15 @@ class CaptureReplay:
         if self._lab.audited:
             report.audit = self._audit() if report.arrived else Audit()
         for warning in self._warnings.values():
-            say(warning)
+            log(warning)
 
     def _through(self, hop: int, frames: Iterable[Frame], count: int | None) -> Run:
+        """Runs the node of one hop on the frames, and adds its counters to the report."""
         if count == 0 and hop > 0:
             return NO_RUN
         node = self._nodes[hop]
         if "audit_log" in node.settings:
-            # A log of its own, which holds all of this run and leaves the lab's alone.
+            # The node gets a new log that holds all of this run, so the lab's log is untouched.
             node.check()
             folder = self._scratch / f"audit-{hop}"
             folder.mkdir()
@@ -74,7 +75,7 @@ class CaptureReplay:
         run = run_node(node, frames, count, self._scratch)
         counters = run.counters
         self._report.add_counters(node.name, counters["dropped"], counters["feedback"]["made"])
-        for warning in run.warnings:  # once, though each node names its own file
+        for warning in run.warnings:  # shown once, though each node names its own file
             self._warnings.setdefault(warning.replace(str(node.file), ""), warning)
         return run
 
@@ -87,10 +88,11 @@ class CaptureReplay:
         return wire.unwrap(frame, self._udp_ports)
 
     def _on_link(self, hop: int, time_ns: int, packet: bytes) -> Frame:
-        """A packet as if it had come to hop the regular way, as anyone on a link can make it."""
+        """Frames a packet as if it came to hop on its usual link, as anyone there can."""
         return Frame(time_ns, self._lab.links[hop].wrap(wire.with_hop(packet, hop)))
 
     def _diverted(self, hop: int, frames: Iterable[Frame]) -> Iterator[Frame]:
+        """Moves frames from another link onto the link that leads to hop."""
         return (self._on_link(hop, frame.time_ns, self._packet(frame)) for frame in frames)
 
     def _altered(self, hop: int, frame: Frame) -> Frame:
@@ -98,7 +100,7 @@ class CaptureReplay:
         return self._on_link(hop, frame.time_ns, packet[:-1] + bytes([packet[-1] ^ 1]))
 
     def _forged(self, hop: int, frames: Iterable[Frame], count: int) -> Iterator[Frame]:
-        """The same payloads from a forger, who learns from the last of the genuine packets."""
+        """Has a forger resend the payloads. It copies from the last genuine packet."""
         genuine = b""
 
         def payloads() -> Iterator[Frame]:
@@ -115,8 +117,8 @@ class CaptureReplay:
             for f in run
         )
 
-    def _meddle(self, fault: Fault, link: Run) -> tuple[Iterable[Frame], int]:
-        """What the first node after the fault receives, and how many frames that is."""
+    def _make_fault(self, fault: Fault, link: Run) -> tuple[Iterable[Frame], int]:
+        """Makes the fault. Returns the frames for the next node, and their number."""
         hop, total = fault.hop, len(link)
         hits = self._report.faulted = sum(itertools.islice(fault.choices(), total))
         chosen = itertools.compress(link, fault.choices())

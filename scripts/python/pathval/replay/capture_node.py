@@ -18,7 +18,7 @@ from .lab import Node
 
 @dataclass(frozen=True)
 class Run:
-    """What a node made of some frames. Iterating gives those that it forwarded, from disk."""
+    """The result of running a node. Iterating reads the frames that it forwarded from disk."""
 
     file: Path | None
     counters: Any
@@ -46,6 +46,7 @@ def _feed(pipe: IO[bytes], frames: Iterable[Frame]) -> None:
 
 
 def run_node(node: Node, frames: Iterable[Frame], total: int | None, scratch: Path) -> Run:
+    """Pipes the frames into a node's program. total is their number, for the progress bar."""
     program = f"pv-{node.role}"
     folder = Path(tempfile.mkdtemp(dir=scratch))
     output, stats, log = folder / "out.pcap", folder / "stats.json", folder / "log"

@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: BSD-3-Clause
-"""pv-replay's main."""
+"""Runs pv-replay from its command line to its report, and turns errors into an exit status."""
 
 import os
 import signal
@@ -14,7 +14,7 @@ from . import arguments, faults
 from . import lab as labs
 from .capture import Capture
 from .capture_mode import CaptureReplay
-from .errors import PROGRAM, Failure, Misuse, say
+from .errors import PROGRAM, Failure, Misuse, log
 from .interface import Interface
 from .live import LiveReplay
 from .output import Output, is_standard_output
@@ -75,7 +75,7 @@ def _print(report: Report, options: Namespace) -> None:
 
 
 def main(argv: Sequence[str] | None = None) -> int:
-    # As after SIGINT, the scratch folder has to go: it holds keys and traffic.
+    # Treat SIGTERM like SIGINT, so that the scratch folder with its keys and traffic is deleted.
     previous = signal.signal(signal.SIGTERM, signal.default_int_handler)
     try:
         options = arguments.parse(argv)
@@ -84,14 +84,14 @@ def main(argv: Sequence[str] | None = None) -> int:
         _print(report, options)
         return 0
     except Misuse as error:
-        say(f"{error} (see '{PROGRAM} --help')")
+        log(f"{error} (see '{PROGRAM} --help')")
         return 2
     except Failure as error:
-        say(str(error))
+        log(str(error))
     except OSError as error:
-        say(f"{error.filename or tempfile.gettempdir()}: {error.strerror}")
+        log(f"{error.filename or tempfile.gettempdir()}: {error.strerror}")
     except KeyboardInterrupt:
-        say("stopped before the end of the capture")
+        log("stopped before the end of the capture")
     finally:
         signal.signal(signal.SIGTERM, previous)
     return 1

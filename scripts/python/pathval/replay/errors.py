@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: BSD-3-Clause
-"""How a run gives up, and how it warns."""
+"""Defines the errors that end a run, and the function that logs to standard error."""
 
 import sys
 
@@ -7,12 +7,12 @@ PROGRAM = "pv-replay"
 
 
 class Failure(Exception):
-    """Its message is one line that says what is wrong, where, and what to do."""
+    """An error that ends the run. Its message is one line: what is wrong, where, and the cure."""
 
 
 class Misuse(Failure):
     """The command line is wrong."""
 
 
-def say(message: str) -> None:
+def log(message: str) -> None:
     print(f"{PROGRAM}: {message}", file=sys.stderr)

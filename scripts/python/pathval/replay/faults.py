@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: BSD-3-Clause
-"""Which fault is made where, and on which packets."""
+"""Describes which fault a replay makes, on which link, and on which packets."""
 
 import random
 from collections.abc import Iterator, Sequence
@@ -32,7 +32,7 @@ class Fault:
     delay_ns: int
 
     def choices(self) -> Iterator[bool]:
-        """Whether each packet on the link is hit. Every call gives the same answers."""
+        """Yields whether each packet on the link is hit. Every call gives the same answers."""
         generator = random.Random(self.seed)
         while True:
             yield generator.random() < self.share
@@ -42,7 +42,7 @@ class Fault:
 
 
 def find_hop(kind: str, at: str | None, path: Sequence[str]) -> int:
-    """The hop that --at names, by its node or by its number, if the fault can be made there."""
+    """Returns the hop that --at names, or raises Misuse if the fault cannot be made there."""
     routers = ROUTERS_NEEDED.get(kind, 0)
     possible = range(1, len(path) - routers)
     if not possible:

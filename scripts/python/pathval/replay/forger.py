@@ -1,7 +1,7 @@
 # SPDX-License-Identifier: BSD-3-Clause
-"""A source that has no keys or grants.
+"""Forges packets as an attacker would who has no keys or grants.
 
-It is the real source of a twin of the lab in which every key is new, so all its secrets are wrong.
+The forger is the real source of a twin lab in which every key is new, so all its secrets are wrong.
 Into each of its packets it copies what anyone on the link can read in a genuine one. A node then
 refuses the packet for its proof, and not for naming an unknown session or path.
 """
@@ -14,6 +14,7 @@ from .lab import Lab, Node, as_list, read_settings, write_settings
 
 
 def make_source(lab: Lab, folder: Path) -> Node:
+    """Provisions a twin of the lab with new keys in the folder, and returns its source."""
     folder.mkdir()
     network_file = folder / "network"
     network = read_settings(lab.nodes[0].path_of("network"))
@@ -41,9 +42,9 @@ def make_source(lab: Lab, folder: Path) -> Node:
 
 
 def _public_fields(protocol: str, hops: int, header_len: int) -> list[tuple[int, int]]:
-    """The offset and size of what is the same in all of a session's packets, but not in a twin's.
+    """Returns the offset and size of each field that is fixed in a session, but differs in a twin.
 
-    Each family's page in docs/ has the layout.
+    Each family's page in docs/reference/ has the layout.
     """
     family = protocol.partition("-")[0]
     if protocol == "epic-l0":  # even the proofs
@@ -62,6 +63,7 @@ def _public_fields(protocol: str, hops: int, header_len: int) -> list[tuple[int,
 
 
 def disguise(forged: bytes, genuine: bytes, lab: Lab) -> bytes:
+    """Returns the forged packet with the epoch and the public fields of the genuine one."""
     packet = bytearray(forged)
     packet[wire.EPOCH_AT] = genuine[wire.EPOCH_AT]
     for at, size in _public_fields(lab.protocol, lab.hops, wire.header_len(forged)):

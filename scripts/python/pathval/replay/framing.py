@@ -33,7 +33,7 @@ def be16(data: bytes, at: int) -> int:
 
 
 def strip_link(link_type: int, frame: bytes) -> tuple[bytes, bytes]:
-    """The EtherType, and what follows the link's header and VLAN tags."""
+    """Returns the EtherType, and the bytes after the link's header and VLAN tags."""
     if link_type not in LINK_TYPES:
         raise Unusable("not_ip")
     at, type_at = LINK_TYPES[link_type]
@@ -58,14 +58,14 @@ def type_of(packet: bytes) -> bytes:
 
 
 def with_checksum(header: bytes) -> bytes:
-    """An IPv4 header with its checksum set."""
+    """Returns an IPv4 header with its checksum set."""
     # 2^16 is 1 modulo 0xffff, so this is the complement of the one's complement sum of the words.
     checksum = -int.from_bytes(header[:10] + header[12:], "big") % 0xFFFF
     return header[:10] + checksum.to_bytes(2, "big") + header[12:]
 
 
 def _offloaded_length(length: int, cut: bool) -> bytes:
-    """The length field that segmentation offload left for the NIC to fill in."""
+    """Returns the length field that segmentation offload left for the NIC to fill in."""
     if cut:
         raise Unusable("truncated")
     if length > MAX_LENGTH_FIELD:
@@ -103,7 +103,7 @@ def _ipv6_packet(data: bytes, cut: bool) -> bytes:
 
 
 def ip_packet(ether_type: bytes, data: bytes, cut: bool = False) -> bytes:
-    """The whole IP packet at the start of data, without padding."""
+    """Returns the whole IP packet at the start of data, without padding."""
     if ether_type == IPV4:
         return _ipv4_packet(data, cut)
     if ether_type == IPV6:
@@ -112,5 +112,5 @@ def ip_packet(ether_type: bytes, data: bytes, cut: bool = False) -> bytes:
 
 
 def lan_frame(packet: bytes) -> bytes:
-    """An IP packet as a source reads it from a capture, where MAC addresses do not count."""
+    """Frames an IP packet for a source in capture mode, which ignores MAC addresses."""
     return bytes(12) + type_of(packet) + packet

@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: BSD-3-Clause
-"""Packet sockets on an interface, which may be in a named network namespace."""
+"""Sends and receives frames on an interface, which may be in a named network namespace."""
 
 import ctypes
 import errno
@@ -35,7 +35,10 @@ def _socket_in(namespace: str) -> socket.socket:
 
 
 class Interface:
-    """Named as [NAMESPACE/]INTERFACE by a flag. Only one that listens receives anything."""
+    """A packet socket on the [NAMESPACE/]INTERFACE that a flag names.
+
+    It receives only if it is made with listen.
+    """
 
     def __init__(self, flag: str, name: str, listen: bool = False) -> None:
         self._label = f"{flag} {name}"
@@ -72,7 +75,7 @@ class Interface:
         self._socket.close()
 
     def send(self, frame: bytes) -> str | None:
-        """Returns the drop reason if the interface does not take the frame."""
+        """Sends a frame. Returns None, or the drop reason if the interface refuses it."""
         for _ in range(FULL_QUEUE_TRIES):
             try:
                 self._socket.send(frame)
@@ -86,7 +89,7 @@ class Interface:
         raise Failure(f"{self._label}: it takes no more frames; check its link and its MTU")
 
     def incoming(self) -> Iterator[bytes]:
-        """The frames that have come in, without waiting for more."""
+        """Yields the frames that have come in, without waiting for more."""
         while True:
             try:
                 frame, address = self._socket.recvfrom(MAX_FRAME_LEN, socket.MSG_DONTWAIT)
@@ -98,6 +101,6 @@ class Interface:
                 yield frame
 
     def missed(self) -> int:
-        """How many frames found the socket's buffer full."""
+        """Returns how many frames were lost because the socket's buffer was full."""
         statistics = self._socket.getsockopt(SOL_PACKET, PACKET_STATISTICS, 8)
         return int(struct.unpack("II", statistics)[1])

@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: BSD-3-Clause
-"""What a replay has to know of a lab's files. Judging them is left to the nodes."""
+"""Reads what a replay needs from a lab's files. The nodes themselves validate the files."""
 
 import ipaddress
 from collections.abc import Iterator, Sequence
@@ -35,7 +35,7 @@ def write_settings(file: Path, settings: Any) -> None:
 
 
 def as_list(value: Any) -> list[Any]:
-    """A list of one may be written as a plain value."""
+    """Returns a setting as a list. A list of one may be written as a plain value."""
     return value if isinstance(value, list) else [value] if value else []
 
 
@@ -61,11 +61,11 @@ class Node:
         yield from (self.file.parent / name for name in as_list(self.settings.get("delegations")))
 
     def check(self) -> None:
-        """Has pvctl find any mistake, in the user's own file and not in a variant of it."""
+        """Runs 'pvctl check', so that a message names the user's file and not a copy."""
         programs.pvctl("check", self.file.absolute())
 
     def variant(self, folder: Path, **changes: str | Path | None) -> "Node":
-        """A copy of its file in another folder, with settings changed, or removed by None."""
+        """Copies the node's file to another folder, with settings changed, or removed by None."""
         settings = dict(self.settings)
         for name in settings.keys() & FILE_SETTINGS:
             settings[name] = str(self.path_of(name).absolute())
@@ -130,6 +130,7 @@ def _nodes_in(folder: Path) -> list[Node]:
 
 
 def _follow_path(folder: Path, source: Node, everyone: Sequence[Node]) -> Lab:
+    """Returns the lab of the nodes and links along the source's only path."""
     paths = as_list(source.settings["paths"])
     if len(paths) > 1:
         raise Failure(f"{source.file}: paths: a replay follows one path; remove the others")

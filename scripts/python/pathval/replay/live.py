@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: BSD-3-Clause
-"""A replay on an interface, into a lab whose nodes are running."""
+"""Replays a capture on an interface, into a lab whose nodes are running."""
 
 import select
 import time
@@ -9,7 +9,7 @@ from typing import Any
 
 from . import framing, programs, progress
 from .capture import Frame
-from .errors import Failure, say
+from .errors import Failure, log
 from .interface import Interface
 from .lab import Lab, Node
 from .output import Output
@@ -18,7 +18,7 @@ from .report import Audit, Comparison, Report
 from .traffic import Traffic
 
 POLL_S = 0.05
-# Longer than a node holds a packet, as for a neighbor that does not answer.
+# The wait for stragglers. It is longer than a node holds a packet for a silent neighbor.
 QUIET_S = 2.0
 
 ICMPV6, NEIGHBOR_DISCOVERY = 58, range(133, 138)
@@ -39,7 +39,10 @@ def _losses(counters: Any) -> Counter[str]:
 
 
 def is_gateways_own(frame: bytes, packet: bytes) -> bool:
-    """Its neighbor discovery and its MLD reports. It delivers no packet to a group's address."""
+    """Tells whether the gateway made this frame itself, for neighbor discovery or MLD.
+
+    A gateway delivers no carried packet to a group's address.
+    """
     to_group = frame[0] & 1 == 1
     is_icmpv6 = packet[0] >> 4 == 6 and packet[6] == ICMPV6 and len(packet) > framing.IPV6_LEN
     return to_group or (is_icmpv6 and packet[framing.IPV6_LEN] in NEIGHBOR_DISCOVERY)
@@ -69,10 +72,10 @@ class LiveReplay:
         try:
             self._send(pace, total)
         except KeyboardInterrupt:
-            say("stopped before the end of the capture")
-        after = self._settle(before)
+            log("stopped before the end of the capture")
+        after = self._await_outcomes(before)
         if self._far and (missed := self._far.missed()):
-            say(f"warning: --watch: {missed} frames came too fast to be seen; lower --pace")
+            log(f"warning: --watch: {missed} frames came too fast to be seen; lower --pace")
         if self._lab.audited:
             self._report.audit = self._audit(before[-1], after[-1])
 
@@ -93,6 +96,7 @@ class LiveReplay:
                     self._report.unsent[reason] += 1
 
     def _watch_until(self, deadline: float) -> None:
+        """Takes in the frames from the watched interface until the monotonic deadline."""
         while True:
             for frame in self._far.incoming() if self._far else ():
                 with suppress(framing.Unusable):
@@ -103,6 +107,7 @@ class LiveReplay:
             select.select([self._far] if self._far else [], [], [], min(left, QUIET_S))
 
     def _see(self, frame: bytes) -> None:
+        """Counts and saves a frame if it is one that the destination has delivered."""
         if frame[6:12] != self._destination_mac or not self._report.comparison:
             return
         packet = framing.ip_packet(*framing.strip_link(framing.ETHERNET, frame))
@@ -122,8 +127,8 @@ class LiveReplay:
         if not self._far:
             report.arrived = after[-1]["forwarded_to_lan"] - before[-1]["forwarded_to_lan"]
 
-    def _settle(self, before: list[Any]) -> list[Any]:
-        """Waits until every packet is accounted for, or nothing more happens."""
+    def _await_outcomes(self, before: list[Any]) -> list[Any]:
+        """Waits until every packet is accounted for or nothing changes. Returns the counters."""
         missing, last_change = None, time.monotonic()
         while True:
             self._watch_until(time.monotonic() + POLL_S)
@@ -137,7 +142,7 @@ class LiveReplay:
                 return after
 
     def _audit(self, before: Any, after: Any) -> Audit:
-        """The destination's log also holds older packets, which are left out."""
+        """Audits the packets of this replay, and leaves out the log's older records."""
         old, new = before["audit_log"]["records"], after["audit_log"]["records"]
         if new == old:
             return Audit()

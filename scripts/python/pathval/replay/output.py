@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: BSD-3-Clause
-"""The capture that a run writes: never over anything precious, and whole or not at all."""
+"""Writes a run's capture atomically, and never over its input or a lab's files."""
 
 import os
 import secrets
@@ -51,7 +51,7 @@ def is_standard_output(path: str | None) -> bool:
 
 
 class Output:
-    """Takes the frames that arrive, and with no path discards them."""
+    """Saves the frames that arrive, or discards them if there is no path."""
 
     def __init__(self, path: str | None, capture: str, lab_files: Iterable[Path]) -> None:
         self._path = path
@@ -97,6 +97,7 @@ class Output:
             raise self._failure(error) from None
 
     def commit(self) -> None:
+        """Moves the finished capture into place. Without this call, close() deletes it."""
         if not self._writer:
             return
         with self._naming_errors():

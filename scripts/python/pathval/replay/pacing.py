@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: BSD-3-Clause
-"""When each packet is due on an interface."""
+"""Works out when each packet is due to be sent on an interface."""
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
@@ -9,7 +9,10 @@ from .capture import NS_PER_S
 
 @dataclass(frozen=True)
 class Pace:
-    """A multiple of the capture's own speed, or packets a second, or with neither no waiting."""
+    """A multiple of the capture's own speed, or a rate in packets a second.
+
+    Neither means no wait.
+    """
 
     speed: float | None = None
     rate: float | None = None

@@ -14,7 +14,7 @@ WRONG_USAGE = 2
 
 
 def find(program: str) -> str:
-    """A program on PATH, or else in the build of the checkout that this file is in."""
+    """Returns a program's path, from PATH or else from the build of this file's checkout."""
     builds = [
         str(root / "build")
         for root in Path(__file__).resolve().parents[4:5]
@@ -28,7 +28,7 @@ def find(program: str) -> str:
 
 
 def complaint(program: str, status: int, errors: str) -> str:
-    """Why a program gave up, in its own words if it had any."""
+    """Returns why a program failed, in the program's own words if it printed any."""
     prefix = f"{program}: "
     said = [line for line in errors.splitlines() if line.startswith(prefix)]
     if said and status > 0:
@@ -56,7 +56,7 @@ def pvctl(*arguments: str | Path) -> str:
 
 
 def ask(command: str, *files: Path) -> Any:
-    """What pvctl answers in JSON, whatever its status: an audit that finds strays fails."""
+    """Returns pvctl's JSON answer whatever its exit status, since an audit with strays fails."""
     done = _run_pvctl(command, "--json", *(file.absolute() for file in files))
     try:
         return json.loads(done.stdout)

@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: BSD-3-Clause
-"""A progress bar, if standard error is a terminal and tqdm is installed."""
+"""Shows a progress bar, if standard error is a terminal and tqdm is installed."""
 
 import importlib.util
 import sys
@@ -18,7 +18,7 @@ def is_shown() -> bool:
 def track(
     items: Iterable[Item], label: str, total: int | None, unit: str = " packets"
 ) -> Iterator[Iterable[Item]]:
-    """The bar is gone after the block, so that an error gets a line of its own."""
+    """Wraps items in a bar that is erased after the block, so that an error gets its own line."""
     if not is_shown():
         yield items
         return

@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: BSD-3-Clause
-"""What became of a capture's packets, as a table or as JSON."""
+"""Reports what became of a capture's packets, as a table or as JSON."""
 
 import json
 from collections import Counter
@@ -13,7 +13,7 @@ JSON_VERSION = 1
 
 @dataclass
 class Comparison:
-    """The packets that arrived, against those that were sent."""
+    """Counts the packets that arrived, by how they compare with the packets that were sent."""
 
     unchanged: int = 0
     changed: int = 0
@@ -59,7 +59,7 @@ class Report:
         return self.packets + self.added - ended
 
     def _drops(self) -> dict[str, dict[str, int]]:
-        """In the order of the path, and without zeros."""
+        """Returns the drop counters in the order of the path, without zeros."""
         by_node = ((node, +self.dropped.get(node, Counter())) for node in self.path)
         return {node: dict(sorted(reasons.items())) for node, reasons in by_node if reasons}
 

@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: BSD-3-Clause
-"""The IP packets that a capture gives a lab, and the comparison with what comes out."""
+"""Extracts the IP packets to send from a capture, and compares what arrives with them."""
 
 import os
 from collections import Counter
@@ -7,20 +7,24 @@ from collections.abc import Container, Iterator
 
 from . import framing, progress, wire
 from .capture import Capture, Frame
-from .errors import say
+from .errors import log
 from .report import Comparison, Report
 
 
 class Traffic:
-    """Counts into the report as it goes. With udp_ports, the capture is one of pathval links."""
+    """A capture's packets, which are counted into the report as they are read.
+
+    If udp_ports is given, the capture is from a pathval link, and the packets are the payloads in
+    it.
+    """
 
     def __init__(self, capture: Capture, report: Report, udp_ports: Container[int] | None) -> None:
         self._capture, self._report, self._udp_ports = capture, report, udp_ports
-        # By a 64-bit hash, so that the packets themselves need not be kept.
+        # Sent packets are counted by a 64-bit hash, so that their bytes need not be kept.
         self._awaited: Counter[int] = Counter()
 
     def total(self) -> int | None:
-        """How many packets will come, if a progress bar wants that and the input can tell."""
+        """Returns the number of packets, if a progress bar needs it and the input is a file."""
         if not progress.is_shown() or self._capture.path == "-":
             return None
         if not os.path.isfile(self._capture.path):
@@ -28,7 +32,7 @@ class Traffic:
         return sum(not isinstance(self._packet_in(frame), str) for frame in self._capture)
 
     def _packet_in(self, frame: Frame) -> bytes | str:
-        """A frame's IP packet, or the reason that it has none."""
+        """Returns a frame's IP packet, or the reason why it has none."""
         try:
             if self._udp_ports is not None:
                 return wire.payload(wire.unwrap(frame, self._udp_ports))
@@ -37,7 +41,7 @@ class Traffic:
             return str(reason)
 
     def packets(self) -> Iterator[tuple[int, bytes]]:
-        """The time and the bytes of each. One counts as sent once the next is asked for."""
+        """Yields the time and bytes of each packet, and counts it once the next is asked for."""
         for frame in self._capture:
             packet = self._packet_in(frame)
             if isinstance(packet, str):
@@ -51,12 +55,13 @@ class Traffic:
     def warn_if_cut_short(self) -> None:
         if self._capture.cut_short:
             name = self._capture.name
-            say(f"warning: {name}: the file ends inside a packet; those before it were read")
+            log(f"warning: {name}: the file ends inside a packet; those before it were read")
 
     def was_sent(self, packet: bytes) -> bool:
         return hash(packet) in self._awaited
 
     def arrive(self, packet: bytes, comparison: Comparison) -> None:
+        """Counts a packet that has arrived as unchanged, changed or a duplicate."""
         key = hash(packet)
         self._report.arrived += 1
         if key not in self._awaited:

@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: BSD-3-Clause
-"""pathval packets on links: the encapsulations and the common header of docs/reference/wire-format.md."""
+"""Wraps and unwraps pathval packets on links, as docs/reference/wire-format.md describes."""
 
 import struct
 from collections.abc import Container
@@ -52,7 +52,7 @@ class Link:
 
 
 def unwrap(frame: Frame, udp_ports: Container[int]) -> bytes:
-    """The pathval packet in a frame from a link of any encapsulation."""
+    """Returns the pathval packet in a frame from a link of any encapsulation."""
     ether_type, data = framing.strip_link(frame.link_type, frame.data)
     if ether_type == ETHER_TYPE:
         if frame.cut:
@@ -75,12 +75,12 @@ def unwrap(frame: Frame, udp_ports: Container[int]) -> bytes:
 
 
 def header_len(packet: bytes) -> int:
-    """The length of all that precedes the payload, whatever the protocol."""
+    """Returns the length of all that precedes the payload, whatever the protocol."""
     return len(packet) - be16(packet, PAYLOAD_LEN_AT)
 
 
 def payload(packet: bytes) -> bytes:
-    """The IP packet that a data packet carries. Nothing is verified."""
+    """Returns the IP packet that a data packet carries. Nothing is verified."""
     if len(packet) < HEADER_LEN:
         raise Unusable("truncated")
     if packet[VERSION_AT] != VERSION:

@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: BSD-3-Clause
-"""The command line, and how the program speaks."""
+"""Parses the command line of scripts/reproduce, and logs to standard error."""
 
 import argparse
 import re
@@ -49,7 +49,7 @@ class Options:
     quick: bool
 
 
-def say(message: str) -> None:
+def log(message: str) -> None:
     print(f"{PROGRAM}: {message}", file=sys.stderr)
 
 
@@ -74,6 +74,7 @@ def _folder(text: str) -> Path:
 
 
 def _chosen(kind: str, given: Sequence[str] | None, known: Collection[str]) -> Collection[str]:
+    """Returns the given names, or all known ones if none is given. Refuses an unknown name."""
     for name in given or ():
         if name not in known:
             raise Misuse(f"there is no {kind} '{name}'; choose from {', '.join(known)}")

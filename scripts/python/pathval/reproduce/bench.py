@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: BSD-3-Clause
-"""Runs pv-trafficgen bench."""
+"""Runs pv-trafficgen bench for one point, and checks its answer."""
 
 import json
 import subprocess
@@ -16,7 +16,7 @@ UNTIMED = ["--sessions", "1", "--seconds", "0.001"]
 
 
 def _check(answer: Answer, point: Point) -> None:
-    """So that an answer which lacks something fails its own point, and not the report."""
+    """Reads every metric once, so that an incomplete answer fails its point and not the report."""
     if answer["version"] != FORMAT_VERSION:
         raise Failure(f"{PROGRAM} answers in format {answer['version']}, not {FORMAT_VERSION}")
     metrics.cost(answer)

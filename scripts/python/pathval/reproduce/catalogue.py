@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: BSD-3-Clause
-"""The experiments. In quick mode, each sweep has only two of its values."""
+"""Defines the experiments. In quick mode, each sweep has only two of its values."""
 
 import os
 from collections.abc import Callable, Sequence

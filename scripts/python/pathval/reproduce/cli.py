@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: BSD-3-Clause
-"""The main of scripts/reproduce."""
+"""Runs scripts/reproduce from its command line to its folder of results."""
 
 import importlib.util
 import shlex
@@ -13,7 +13,7 @@ from pathlib import Path
 
 from ..replay.errors import Failure, Misuse
 from . import arguments, measuring, page, tables
-from .arguments import say
+from .arguments import log
 from .bench import Bench
 from .folder import Folder
 from .run import Run, plan
@@ -51,7 +51,7 @@ def _reproduce(argv: Sequence[str]) -> None:
             folder.make_latest(written)
     print(written / PAGE)
     for point, error in failures.items():
-        say(f"{point}: {error}")
+        log(f"{point}: {error}")
     if failures:
         raise Failure(
             f"{len(failures)} of {len(outcomes)} points failed; the rest are in {written}"
@@ -59,20 +59,20 @@ def _reproduce(argv: Sequence[str]) -> None:
 
 
 def main(argv: Sequence[str] | None = None) -> int:
-    # As after SIGINT, the benchmark has to end and the draft has to go.
+    # Treat SIGTERM like SIGINT, so that the benchmark is stopped and the draft folder deleted.
     previous = signal.signal(signal.SIGTERM, signal.default_int_handler)
     try:
         _reproduce(sys.argv[1:] if argv is None else argv)
         return 0
     except Misuse as error:
-        say(f"{error} (see '{COMMAND} --help')")
+        log(f"{error} (see '{COMMAND} --help')")
         return 2
     except Failure as error:
-        say(str(error))
+        log(str(error))
     except OSError as error:
-        say(f"{error.filename or 'cannot write the results'}: {error.strerror}")
+        log(f"{error.filename or 'cannot write the results'}: {error.strerror}")
     except KeyboardInterrupt:
-        say("stopped; earlier results are as they were")
+        log("stopped; earlier results are as they were")
     finally:
         signal.signal(signal.SIGTERM, previous)
     return 1

@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: BSD-3-Clause
-"""The shape of an experiment: panels of series of points."""
+"""Defines the shape of an experiment: it has panels, a panel has series, and a series points."""
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -25,6 +25,7 @@ class Panel:
         return sorted({x for series in self.series for x in series.points})
 
     def only(self, keep: Callable[[Point], bool]) -> Self:
+        """Returns a copy with only the points that keep() accepts, and no empty series."""
         kept = (
             Series(series.label, {x: point for x, point in series.points.items() if keep(point)})
             for series in self.series
@@ -53,6 +54,7 @@ class Experiment:
         return list(dict.fromkeys(point for _, point in self.labelled_points()))
 
     def only(self, keep: Callable[[Point], bool]) -> Self:
+        """Returns a copy with only the points that keep() accepts, and no empty panels."""
         kept = (panel.only(keep) for panel in self.panels)
         return replace(self, panels=[panel for panel in kept if panel.series])
 

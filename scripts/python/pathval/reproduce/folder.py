@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: BSD-3-Clause
-"""A run's folder, which appears whole or not at all, and never takes another's place."""
+"""Makes a run's folder, which appears whole or not at all and never replaces another folder."""
 
 import itertools
 import os
@@ -15,7 +15,7 @@ LATEST = "latest"
 
 class Folder:
     def __init__(self, parent: Path) -> None:
-        """Fails before anything is measured, if the results would have nowhere to go."""
+        """Makes the draft folder, so that a bad --output fails before anything is measured."""
         self._latest = parent / LATEST
         self.draft = parent / f".{secrets.token_hex(4)}.tmp"
         try:
@@ -29,6 +29,7 @@ class Folder:
             raise Failure(f"{self._latest} is in the way of the link to the run; move it")
 
     def commit(self, started: datetime) -> Path:
+        """Renames the draft after the run's start time, and returns the new path."""
         for file in self.draft.iterdir():
             with file.open("rb") as stream:
                 os.fsync(stream.fileno())

@@ -1,12 +1,12 @@
 # SPDX-License-Identifier: BSD-3-Clause
-"""Runs all points, in passes, behind a progress bar."""
+"""Measures all points in repeated passes, and shows the progress."""
 
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 
 from ..replay import progress
 from ..replay.errors import Failure
-from .arguments import say
+from .arguments import log
 from .bench import Bench
 from .point import Outcome, Outcomes, Point
 
@@ -17,7 +17,7 @@ def _with_lines(runs: Sequence[Point]) -> Iterator[Point]:
     step = max(len(runs) // LINES, LINES)
     for done, point in enumerate(runs):
         if done % step == 0:
-            say(f"{done} of {len(runs)} runs done")
+            log(f"{done} of {len(runs)} runs done")
         yield point
 
 
@@ -31,7 +31,7 @@ def _tracked(runs: Sequence[Point]) -> Iterator[Iterable[Point]]:
 
 
 def measure(bench: Bench, points: Iterable[Point], repeats: int) -> Outcomes:
-    """A point's repeats lie a whole pass apart, so that a busy moment spoils only one."""
+    """Runs each point. Its repeats lie a whole pass apart, so a busy moment spoils only one."""
     outcomes = {point: Outcome() for point in points}
     runs = [point for done in range(repeats) for point in outcomes if point.timed or not done]
     with _tracked(runs) as tracked:

@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: BSD-3-Clause
-"""The figures that are worked out from the benchmark's answers."""
+"""Defines the figures that are worked out from the benchmark's answers."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -11,12 +11,12 @@ TIME_UNITS = {"s": 1e9, "ms": 1e6, "µs": 1e3, "ns": 1.0}
 
 
 def cost(answer: Answer) -> float:
-    """What repeats are ranked by. Other load on the machine only ever adds to it."""
+    """Returns the time by which repeats are ranked. Other load on the machine only adds to it."""
     return float(answer["ns_per_setup"] if answer["role"] == "setup" else 1000 / answer["mpps"])
 
 
 def rounded(value: float) -> str:
-    """Three digits, and never an exponent."""
+    """Formats a value with three digits, and never with an exponent."""
     return f"{value:.0f}" if value >= 99.95 else f"{round(value, 4):.3g}"
 
 
@@ -33,7 +33,7 @@ class Metric:
     read: Callable[[Answer], float | None]
 
     def of(self, outcome: Outcome) -> float | None:
-        """The figure of the fastest repeat, unless the point failed or has no such figure."""
+        """Returns the fastest repeat's figure, or None if the point failed or lacks it."""
         return None if outcome.error else self.read(min(outcome.answers, key=cost))
 
     def show(self, value: float) -> str:

@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: BSD-3-Clause
-"""report.md: our figures beside the published ones."""
+"""Writes the text of report.md, which sets our figures beside the published ones."""
 
 from collections.abc import Iterable, Iterator, Sequence
 
@@ -60,7 +60,7 @@ def _opening(run: Run) -> Iterator[str]:
 
 
 def _panel(run: Run, experiment: Experiment, panel: Panel) -> str:
-    """A row for each series, unless the x axis has names, which take more room."""
+    """Returns a table with a row for each series, or for each name if the x axis has names."""
     xs = [experiment.show_x(x) for x in panel.xs()]
     labels = [series.label for series in panel.series]
     cells = [[_ours(run, panel.metric, s.points.get(x)) for x in panel.xs()] for s in panel.series]

@@ -29,13 +29,13 @@ PNG_DPI = 130
 
 
 def _values(run: Run, panel: Panel, series: Series) -> list[float]:
-    """A failed point is a gap in its line."""
+    """Returns the heights of a series. A failed point is NaN, which leaves a gap in the line."""
     values = (panel.metric.of(run.outcomes[point]) for point in series.points.values())
     return [math.nan if value is None else value for value in values]
 
 
 def _time_range(values: Sequence[float]) -> tuple[float, float]:
-    """At least a factor of ten, so that noise does not look like a trend."""
+    """Returns axis limits at least a factor of ten apart, so that noise shows no trend."""
     known = [value for value in values if value > 0] or [100]
     low, high = min(known) / 1.3, max(known) * 1.3
     widening = math.sqrt(max(10 * low / high, 1))
@@ -51,7 +51,10 @@ def _mark_times(axis: Axis, low: float, high: float) -> None:
 
 
 def _look(label: str, index: int) -> tuple[str, str, str]:
-    """Colour, marker and dashes. A protocol has the same in every plot, and its family's colour."""
+    """Returns colour, marker and dashes.
+
+    A protocol keeps them in all plots, in its family's colour.
+    """
     if label not in catalogue.PROTOCOLS:
         return COLOURS[index % len(COLOURS)], MARKERS[index % len(MARKERS)], "-"
     family = label.split("-")[0]
@@ -70,7 +73,7 @@ def _published(run: Run, experiment: Experiment, panel: Panel, point: Point) -> 
 
 
 def _draw_panel(axes: Axes, run: Run, experiment: Experiment, panel: Panel) -> dict[str, Line2D]:
-    """Returns the legend's entries."""
+    """Draws a panel's lines and published figures, and returns the legend's entries."""
     legend, heights = {}, []
     for index, series in enumerate(panel.series):
         colour, marker, dashes = _look(series.label, index)
@@ -105,7 +108,7 @@ def _draw_panel(axes: Axes, run: Run, experiment: Experiment, panel: Panel) -> d
 
 
 def _spaced(xs: Sequence[float], log: bool) -> list[float]:
-    """Those whose labels have room."""
+    """Returns the x values that are far enough apart for their labels."""
     places = [math.log(x) if log else x for x in xs]
     room = (places[-1] - places[0]) / 90
     kept = [0]
@@ -116,6 +119,7 @@ def _spaced(xs: Sequence[float], log: bool) -> list[float]:
 
 
 def _sweeps(run: Run, experiment: Experiment) -> Figure:
+    """Draws an experiment whose x axis is a quantity, with a plot for each panel."""
     count = len(experiment.panels)
     columns = 2 if count == 4 else min(count, 3)
     rows = math.ceil(count / columns)
@@ -138,7 +142,7 @@ def _sweeps(run: Run, experiment: Experiment) -> Figure:
 
 
 def _dots(run: Run, experiment: Experiment) -> Figure:
-    """A row for each name. Dots, as a bar's length means nothing on a log scale."""
+    """Draws a row of dots for each name. Bars would mislead, since the scale is logarithmic."""
     (panel,) = experiment.panels
     xs = panel.xs()
     figure = Figure(figsize=(7.6, 1.5 + 0.3 * len(xs)), layout="constrained")

@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: BSD-3-Clause
-"""One setting of the benchmark, and what came of running it."""
+"""Defines a point, which is one setting of the benchmark, and the outcome of running it."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
@@ -42,12 +42,12 @@ class Point:
 
 
 def bare(protocol: str, *settings: str, **fields: Any) -> Point:
-    """A point that does only what the paper's algorithm does, without replay suppression."""
+    """Returns a point without replay suppression, which runs only the paper's algorithm."""
     return Point(protocol, **fields).with_settings("replay=off", *settings)
 
 
 def untimed(protocol: str, *settings: str, hops: int) -> Point:
-    """The cheapest run that tells a header's size."""
+    """Returns the cheapest point that tells a header's size."""
     return bare(protocol, *settings, role="source", hops=hops, timed=False)
 
 

@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: BSD-3-Clause
-"""The papers' figures, from published.toml."""
+"""Loads the papers' figures from published.toml."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass

@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: BSD-3-Clause
-"""What a run sets out to measure, and all that it found."""
+"""Plans what a run is to measure, and holds all that the run has found."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -65,6 +65,6 @@ class Run:
         return {point: outcome.error for point, outcome in self.outcomes.items() if outcome.error}
 
     def reported(self, field: str) -> str:
-        """What the benchmark said of the machine."""
+        """Returns what the benchmark's answers say of the machine in this field."""
         answers = (answer for outcome in self.outcomes.values() for answer in outcome.answers)
         return ", ".join(sorted({str(a[field]) for a in answers if field in a})) or "unknown"

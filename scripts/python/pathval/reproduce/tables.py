@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: BSD-3-Clause
-"""The files for programs to read. docs/how-to/reproduce.md fixes their columns."""
+"""Writes the CSV and JSON files of a run. docs/how-to/reproduce.md fixes their columns."""
 
 import csv
 import json
@@ -37,6 +37,7 @@ def _cell(metric: Metric, outcome: Outcome) -> str:
 
 
 def _spread(outcome: Outcome) -> str:
+    """Returns by how many percent the slowest repeat was slower than the fastest."""
     costs = [cost(answer) for answer in outcome.answers]
     if outcome.error or len(costs) < 2:
         return ""
