@@ -8,7 +8,6 @@
 #include "apps/pvctl/commands.h"
 #include "apps/pvctl/dissect.h"
 #include "daemon/run.h"
-#include "dataplane/worker/crew.h"
 #include "provision/open.h"
 
 static const char help[] =

@@ -7,7 +7,6 @@
 #include "apps/common/report.h"
 #include "apps/pvctl/commands.h"
 #include "daemon/control_socket.h"
-#include "dataplane/worker/crew.h"
 
 #define DEFAULT_TRACE_PACKETS 20
 #define TRACE_PAUSE_NS (50 * PV_NS_PER_MS)

@@ -11,6 +11,14 @@
 _Static_assert(PV_BURST <= 32, "a burst's packets are tracked in 32-bit masks");
 _Static_assert(PV_BURST <= PV_AES_BURST, "a burst fits the AES kernels");
 
+/*
+ * Two verdicts that the public interface never returns. PV_CONTROL marks a control packet of
+ * set-up, which belongs to no protocol. PV_TAKEN says that some other part of the node has taken
+ * the packet's buffer and will count it, so that the caller must do neither.
+ */
+#define PV_CONTROL ((enum pv_verdict)0x8000)
+#define PV_TAKEN ((enum pv_verdict)0x8001)
+
 /* Runs @i over the set bits of @mask, as it was at the start, lowest first. */
 #define PV_FOR_EACH_BIT(i, mask)                                                   \
 	for (size_t i, i##_left = (mask); /* NOLINT(bugprone-macro-parentheses) */ \

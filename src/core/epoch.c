@@ -7,8 +7,7 @@
 bool pv_epoch_resolve(const struct pv_timing *timing, uint64_t now_ns, unsigned int bits,
 		      uint64_t *epoch)
 {
-	uint64_t oldest_ns = pv_time_before(now_ns, timing->lifetime_ns + timing->skew_ns);
-	uint64_t oldest = pv_epoch_at(timing, oldest_ns);
+	const uint64_t oldest = pv_oldest_epoch(timing, now_ns);
 
 	*epoch = oldest + ((bits - oldest) & PV_EPOCH_MASK);
 	return *epoch * timing->epoch_ns <= now_ns + timing->skew_ns;

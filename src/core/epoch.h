@@ -24,6 +24,12 @@ PV_INLINE uint64_t pv_epoch_at(const struct pv_timing *timing, uint64_t now_ns)
 	return now_ns / timing->epoch_ns;
 }
 
+/* Returns the earliest epoch that a packet which arrives at @now_ns can be from. */
+PV_INLINE uint64_t pv_oldest_epoch(const struct pv_timing *timing, uint64_t now_ns)
+{
+	return pv_epoch_at(timing, pv_time_before(now_ns, timing->lifetime_ns + timing->skew_ns));
+}
+
 /* The last moment at which a packet of @epoch can still arrive. */
 PV_INLINE uint64_t pv_epoch_last_use_ns(const struct pv_timing *timing, uint64_t epoch)
 {

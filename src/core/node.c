@@ -166,22 +166,22 @@ static bool needs_audit_log(const struct pv_node *node, const struct pv_protocol
 	       (!node->live || node->audit_file != NULL);
 }
 
-int pv_node_equip(const struct pv_node *node, struct pv_node *user, struct pv_error *error)
+int pv_node_equip(const struct pv_node *node, struct pv_node *next, struct pv_error *error)
 {
 	for (size_t id = 0; id < PV_PROTOCOL_IDS; id++) {
-		const struct pv_protocol *protocol = user->state.protocols[id];
+		const struct pv_protocol *protocol = next->state.protocols[id];
 
 		if (protocol == NULL)
 			continue;
-		if (node->state.replay == NULL && pv_snapshot_filters(&user->state, protocol) &&
-		    add_replay_filter(user, error) < 0)
+		if (node->state.replay == NULL && pv_snapshot_filters(&next->state, protocol) &&
+		    add_replay_filter(next, error) < 0)
 			return -ENOMEM;
-		if (node->state.audit_log != NULL || user->state.audit_log != NULL ||
-		    !needs_audit_log(user, protocol))
+		if (node->state.audit_log != NULL || next->state.audit_log != NULL ||
+		    !needs_audit_log(next, protocol))
 			continue;
-		user->state.audit_log = pv_audit_log_open(
-			user->audit_file, user->state.settings.audit_records, error);
-		if (user->state.audit_log == NULL)
+		next->state.audit_log = pv_audit_log_open(
+			next->audit_file, next->state.settings.audit_records, error);
+		if (next->state.audit_log == NULL)
 			return -EIO;
 	}
 	return 0;

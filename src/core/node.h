@@ -53,8 +53,8 @@ PV_MUST_CHECK int pv_node_revoke(struct pv_node *node, struct pv_revocation revo
 PV_MUST_CHECK int pv_node_add_session(struct pv_node *node, struct pv_session *session,
 				      struct pv_error *error);
 
-/* Gives @user the replay filter and the audit log, if it needs them and @node lacks them too. */
-PV_MUST_CHECK int pv_node_equip(const struct pv_node *node, struct pv_node *user,
+/* Gives @next the replay filter and the audit log, if it needs them and @node lacks them too. */
+PV_MUST_CHECK int pv_node_equip(const struct pv_node *node, struct pv_node *next,
 				struct pv_error *error);
 
 /* Every index of a session, now or later, is below this. */

@@ -74,6 +74,11 @@ struct pv_grantor {
 
 void pv_leg_init(struct pv_leg *leg, const struct pv_params *params, bool reverse, uint64_t epoch);
 
+static inline bool pv_digest_equal(const struct pv_digest *a, const struct pv_digest *b)
+{
+	return memcmp(a, b, sizeof(*a)) == 0;
+}
+
 /* A hash of everything in the terms that grants depend on. */
 struct pv_digest pv_params_digest(const struct pv_params *params);
 

@@ -83,6 +83,8 @@ static enum pv_verdict check_class(const struct pv_worker *worker, const struct 
 
 	if (header->version != PV_WIRE_VERSION)
 		return PV_DROP_BAD_VERSION;
+	if (header->protocol == 0 && header->kind == PV_KIND_CONTROL && worker->takes_control)
+		return PV_CONTROL;
 	if (instance == NULL)
 		return PV_DROP_BAD_PROTOCOL;
 	if (header->kind >= PV_KINDS ||
@@ -278,7 +280,7 @@ static unsigned int poll_instances(struct pv_worker *worker, const bool *which,
 	batch.room = packets;
 	batch.n = 0;
 	for (struct pv_instance *instance = worker->polled; instance != NULL && batch.n == 0;
-	     instance = instance->next_polled) {
+	     instance = instance->next) {
 		if (which != NULL && !which[instance->protocol->id])
 			continue;
 		begin(&batch, instance, PV_KIND_DATA, now_ns);

@@ -35,6 +35,7 @@ struct pv_session {
 	struct pv_digest digest;   /* of its terms */
 	struct pv_block probe_key; /* at a live gateway: shared with the other end alone */
 	bool backup;		   /* its path stands in for another */
+	bool in_band;		   /* it was set up in band, and not provisioned */
 	char source[PV_NAME_SIZE];
 	char name[PV_NAME_SIZE];
 };

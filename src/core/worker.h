@@ -14,7 +14,7 @@ struct pv_instance {
 	const struct pv_protocol *protocol;
 	void *state;
 	uint64_t counters[PV_MAX_COUNTERS];
-	struct pv_instance *next_polled;
+	struct pv_instance *next; /* in the worker's list of those with a poll */
 	/* What the state was made for. */
 	struct pv_options options;
 	uint64_t generation;
@@ -31,7 +31,9 @@ struct pv_worker {
 	struct pv_instance *polled; /* the engines whose protocols have a poll */
 	/* A turn is any bursts, and then the polls up to the one that finds nothing. */
 	uint64_t turn;
-	bool busy; /* this turn has had a burst */
+	bool busy;	    /* this turn has had a burst */
+	bool takes_control; /* its caller knows PV_CONTROL, which otherwise is PV_DROP_BAD_PROTOCOL
+			     */
 	uint64_t due_ns;
 	struct pv_instance *instances[PV_PROTOCOL_IDS];
 };

@@ -71,13 +71,13 @@ static bool confirms(const struct pv_node *node)
 }
 
 static int prepare_confirmations(struct pv_worker_update *update, const struct pv_worker *worker,
-				 const struct pv_node *node, struct pv_node *user,
+				 const struct pv_node *node, struct pv_node *next,
 				 struct pv_error *error)
 {
-	if (user->confirm_stores[worker->index] == NULL)
-		__atomic_store_n(&user->confirm_stores[worker->index],
+	if (next->confirm_stores[worker->index] == NULL)
+		__atomic_store_n(&next->confirm_stores[worker->index],
 				 pv_confirm_store_new(node, worker->counters), __ATOMIC_RELEASE);
-	update->confirm_store = user->confirm_stores[worker->index];
+	update->confirm_store = next->confirm_stores[worker->index];
 	if (update->confirm_store == NULL)
 		return pv_fail(error, ENOMEM,
 			       "no memory for the packets that await confirmation; lower "
@@ -88,18 +88,18 @@ static int prepare_confirmations(struct pv_worker_update *update, const struct p
 }
 
 int pv_worker_update_prepare(struct pv_worker_update *update, const struct pv_worker *worker,
-			     struct pv_node *node, struct pv_node *user, struct pv_error *error)
+			     struct pv_node *node, struct pv_node *next, struct pv_error *error)
 {
-	int ret = pv_node_equip(node, user, error);
+	int ret = pv_node_equip(node, next, error);
 
-	for (size_t id = 0; user == node && id < PV_PROTOCOL_IDS; id++)
+	for (size_t id = 0; next == node && id < PV_PROTOCOL_IDS; id++)
 		node->generations[id] = node->state.protocols[id] != NULL
 						? generation_of(node, node->state.protocols[id])
 						: 0;
 	if (ret == 0)
-		ret = prepare_instances(update, worker, user, error);
-	if (ret == 0 && worker->confirm_store == NULL && confirms(user))
-		ret = prepare_confirmations(update, worker, node, user, error);
+		ret = prepare_instances(update, worker, next, error);
+	if (ret == 0 && worker->confirm_store == NULL && confirms(next))
+		ret = prepare_confirmations(update, worker, node, next, error);
 	return ret;
 }
 
@@ -115,17 +115,19 @@ static void adopt_instances(struct pv_worker_update *update, struct pv_worker *w
 {
 	worker->polled = NULL;
 	for (size_t id = 0; id < PV_PROTOCOL_IDS; id++) {
-		struct pv_instance *instance = worker->instances[id], *next = update->instances[id];
+		struct pv_instance *instance = worker->instances[id],
+				   *successor = update->instances[id];
 
 		if (update->replaces[id]) {
-			if (instance != NULL && next != NULL)
-				memcpy(next->counters, instance->counters, sizeof(next->counters));
+			if (instance != NULL && successor != NULL)
+				memcpy(successor->counters, instance->counters,
+				       sizeof(successor->counters));
 			update->instances[id] = instance;
-			__atomic_store_n(&worker->instances[id], next, __ATOMIC_RELEASE);
-			instance = next;
+			__atomic_store_n(&worker->instances[id], successor, __ATOMIC_RELEASE);
+			instance = successor;
 		}
 		if (instance != NULL && instance->protocol->packet.poll != NULL) {
-			instance->next_polled = worker->polled;
+			instance->next = worker->polled;
 			worker->polled = instance;
 		}
 	}
@@ -161,7 +163,7 @@ void pv_worker_update_adopt(struct pv_worker_update *update, struct pv_worker *w
 				      ? pv_confirm_sender_oldest_held(worker->confirm_sender)
 				      : UINT64_MAX;
 	for (const struct pv_instance *instance = worker->polled; instance != NULL;
-	     instance = instance->next_polled)
+	     instance = instance->next)
 		if (instance->protocol->instance.oldest_held != NULL)
 			update->oldest_held =
 				PV_MIN(update->oldest_held,

@@ -18,13 +18,13 @@ struct pv_worker_update {
 };
 
 /*
- * Makes what neither the worker nor the refit has for serving @user, which is @node or what that is
- * about to become. The worker may be running meanwhile. What workers share goes to @user, so a
+ * Makes what neither the worker nor the refit has for serving @next, which is @node or what that is
+ * about to become. The worker may be running meanwhile. What workers share goes to @next, so a
  * reload that fails leaves @node as it was.
  */
 PV_MUST_CHECK int pv_worker_update_prepare(struct pv_worker_update *update,
 					   const struct pv_worker *worker, struct pv_node *node,
-					   struct pv_node *user, struct pv_error *error);
+					   struct pv_node *next, struct pv_error *error);
 
 /* Like pv_worker_flush(), but only for the protocols whose state the refit replaces. */
 unsigned int pv_worker_update_drain(const struct pv_worker_update *update, struct pv_worker *worker,

@@ -2,7 +2,7 @@
 /* What a live node answers on its control socket. docs/how-to/watching.md has the commands. */
 #include <stdlib.h>
 
-#include "daemon/control_socket.h"
+#include "daemon/commands.h"
 #include "provision/session_file.h"
 
 static json_t *refusal(const char *why)
@@ -14,9 +14,9 @@ static json_t *refusal(const char *why)
 			      : json_pack("{s:s}", "error", "it failed; see the node's log");
 }
 
-static json_t *answer_trace(struct pv_control_socket *control, json_t *request, const char *command)
+static json_t *answer_trace(struct pv_commands *commands, json_t *request, const char *command)
 {
-	const struct pv_runtime *runtime = control->controller->runtime;
+	const struct pv_runtime *runtime = commands->runtime;
 	json_int_t count = 0, trace = 0;
 	int drops = 0;
 
@@ -25,13 +25,13 @@ static json_t *answer_trace(struct pv_control_socket *control, json_t *request, 
 	    count < 0 || count > PV_TRACE_MAX_PACKETS)
 		return refusal("an argument of the trace is wrong");
 	if (strcmp(command, "start_trace") == 0) {
-		pv_crew_start_trace(runtime->crew, (unsigned int)count, drops);
-		return json_pack("{s:I}", "trace", ++control->trace);
+		pv_trace_start(runtime->trace, (unsigned int)count, drops);
+		return json_pack("{s:I}", "trace", ++commands->trace);
 	}
-	if (trace != control->trace)
+	if (trace != commands->trace)
 		return refusal("another trace has taken the place of this one");
 	if (strcmp(command, "stop_trace") == 0)
-		pv_crew_stop_trace(runtime->crew);
+		pv_trace_stop(runtime->trace);
 	return json_pack("{s:o}", "packets", pv_runtime_trace(runtime));
 }
 
@@ -52,26 +52,26 @@ static json_t *answer_fetch(const struct pv_runtime *runtime, json_t *request)
 {
 	struct pv_error error;
 	struct pv_params params;
-	struct pv_span message;
+	const struct pv_key_fetch *fetch = &runtime->live->agent->exchange.fetch;
 	struct pv_path path;
 	int ret = pv_session_record_path(json_object_get(request, "path"),
 					 &runtime->config->network, &path, &params, &error);
 
 	if (ret == 0)
-		ret = pv_agent_fetch_keys(runtime->agent, &path, pv_json_number(request, "epoch"),
-					  &message, pv_clock_ns(CLOCK_REALTIME), &error);
+		ret = pv_agent_fetch_keys(runtime->live->agent, &path,
+					  pv_json_number(request, "epoch"),
+					  pv_clock_ns(CLOCK_REALTIME), &error);
 	if (ret == -EAGAIN)
 		return json_pack("{s:b}", "pending", true);
-	/* The message of a refusal starts with the name of the node that signed it. */
 	if (ret == -ERANGE)
-		return json_pack("{s:b, s:s%}", "unanswered", true, "node", error.message,
-				 strcspn(error.message, " "));
-	return ret == 0 ? keys_json(message) : refusal(error.message);
+		return json_pack("{s:b, s:s}", "unanswered", true, "node", fetch->refuser);
+	return ret == 0 ? keys_json((struct pv_span){ fetch->answer, fetch->answer_len })
+			: refusal(error.message);
 }
 
-static json_t *answer(struct pv_control_socket *control, json_t *request, const char *command)
+static json_t *answer(struct pv_commands *commands, json_t *request, const char *command)
 {
-	const struct pv_runtime *runtime = control->controller->runtime;
+	const struct pv_runtime *runtime = commands->runtime;
 
 	if (strcmp(command, "status") == 0)
 		return pv_runtime_status(runtime);
@@ -79,13 +79,13 @@ static json_t *answer(struct pv_control_socket *control, json_t *request, const 
 		return pv_runtime_stats(runtime);
 	if (strcmp(command, "start_trace") == 0 || strcmp(command, "read_trace") == 0 ||
 	    strcmp(command, "stop_trace") == 0)
-		return answer_trace(control, request, command);
+		return answer_trace(commands, request, command);
 	if (strcmp(command, "fetch_keys") == 0)
 		return answer_fetch(runtime, request);
 	return refusal("this node has no such command");
 }
 
-json_t *pv_control_answer(struct pv_control_socket *control, json_t *request)
+json_t *pv_commands_answer(struct pv_commands *commands, json_t *request)
 {
 	const char *command = pv_json_text(request, "command");
 	struct pv_error error;
@@ -94,11 +94,10 @@ json_t *pv_control_answer(struct pv_control_socket *control, json_t *request)
 	if (pv_json_number(request, "version") != PV_CONTROL_VERSION)
 		return refusal("a request is a JSON object with \"version\": 1");
 	if (strcmp(command, "reload") == 0)
-		return pv_controller_reload(control->controller, &error) == 0
-			       ? json_object()
-			       : refusal(error.message);
-	pv_runtime_lock(control->controller->runtime);
-	reply = answer(control, request, command);
-	pv_runtime_unlock(control->controller->runtime);
+		return pv_reloader_reload(commands->reloader, &error) == 0 ? json_object()
+									   : refusal(error.message);
+	pv_runtime_lock(commands->runtime);
+	reply = answer(commands, request, command);
+	pv_runtime_unlock(commands->runtime);
 	return reply;
 }

@@ -117,7 +117,7 @@ static void serve_client(struct pv_control_socket *control, int fd)
 	set_patience(fd, SERVER_PATIENCE_S);
 	len = recv(fd, text, sizeof(text), MSG_WAITALL);
 	request = json_loadb(text, (size_t)PV_MAX(len, 0), 0, NULL);
-	reply = is_owner(fd) ? pv_control_answer(control, request)
+	reply = is_owner(fd) ? pv_commands_answer(&control->commands, request)
 			     : json_pack("{s:s}", "error",
 					 "this node answers only the user who runs it");
 	send_json(fd, reply);
@@ -203,10 +203,10 @@ int pv_control_socket_open(struct pv_control_socket *control, const struct pv_co
 	return pv_fail_in(error, ret, "%s: control_socket", config->file);
 }
 
-int pv_control_socket_serve(struct pv_control_socket *control, struct pv_controller *controller,
+int pv_control_socket_serve(struct pv_control_socket *control, struct pv_commands commands,
 			    struct pv_error *error)
 {
-	control->controller = controller;
+	control->commands = commands;
 	return pv_thread_start(&control->thread, "pv-control", run, control, error);
 }
 

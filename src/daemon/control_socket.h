@@ -5,15 +5,12 @@
  */
 #pragma once
 
-#include "daemon/controller.h"
-
-#define PV_CONTROL_VERSION 1
+#include "daemon/commands.h"
 
 struct pv_control_socket {
-	struct pv_controller *controller;
+	struct pv_commands commands;
 	char *path;
 	int fd;
-	json_int_t trace; /* the number of the present one */
 	struct pv_thread thread;
 };
 
@@ -24,11 +21,8 @@ PV_MUST_CHECK int pv_control_socket_open(struct pv_control_socket *control,
 
 /* Answers on a thread of its own, until it is closed. */
 PV_MUST_CHECK int pv_control_socket_serve(struct pv_control_socket *control,
-					  struct pv_controller *controller, struct pv_error *error);
+					  struct pv_commands commands, struct pv_error *error);
 void pv_control_socket_close(struct pv_control_socket *control);
-
-/* The answer to a request, or NULL if memory runs out. */
-json_t *pv_control_answer(struct pv_control_socket *control, json_t *request);
 
 /* For a client. It takes over @request, and returns the answer or NULL. */
 json_t *pv_control_ask(const char *path, json_t *request, struct pv_error *error);

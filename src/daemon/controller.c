@@ -1,45 +1,35 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-#include <stdlib.h>
-
-#include "daemon/alarms.h"
+/* The loop of the controller thread. */
 #include "daemon/controller.h"
 #include "provision/expiry.h"
 
 /* Waking the thread would cost a worker a system call, so it looks for work this often. */
 #define SLEEP_NS (2 * PV_NS_PER_MS)
 /* Even under a flood it lets go of the lock for this long. */
-#define BREATH_NS (100 * PV_NS_PER_US)
-#define LOOK_NS (100 * PV_NS_PER_MS)
+#define BUSY_SLEEP_NS (100 * PV_NS_PER_US)
+#define CHECK_NS (100 * PV_NS_PER_MS)
 #define QUIET_NS (60 * PV_NS_PER_S)
 #define REMINDER_NS (3600 * PV_NS_PER_S)
 
-/* There are only as many blank frames as the outbox and the ring behind it can each take. */
-static bool post(struct pv_controller *controller, struct pv_errand errand, struct pv_span bytes)
-{
-	const size_t room =
-		rte_pktmbuf_data_room_size(controller->ports->pool) - RTE_PKTMBUF_HEADROOM;
-
-	if (bytes.len > room ||
-	    rte_ring_dequeue(controller->runtime->crew->blank_frames, (void **)&errand.frame) != 0)
-		return false;
-	pv_frame_fill(errand.frame, bytes.data, bytes.len);
-	controller->outbox[controller->n_errands++] = errand;
-	return true;
-}
-
-static void send_control(void *controller, uint16_t interface, uint16_t flow, struct pv_span packet)
-{
-	post(controller, (struct pv_errand){ .interface = interface, .flow = flow }, packet);
-}
-
-static bool send_probe(void *context, uint32_t index, uint16_t flow, struct pv_span payload)
+/*
+ * Copies one of the agent's packets into a blank frame, and puts that into the outbox. There are
+ * only as many blank frames as the outbox and the ring behind it can each take.
+ */
+static bool send_later(void *context, const struct pv_agent_packet *packet)
 {
 	struct pv_controller *controller = context;
+	const size_t room =
+		rte_pktmbuf_data_room_size(controller->ports->pool) - RTE_PKTMBUF_HEADROOM;
+	struct pv_punt_entry entry = { .packet = *packet };
 
 	/* Probes can wait for the next turn, and control packets cannot. */
-	return controller->n_errands < PV_MAX_ERRANDS / 4 &&
-	       post(controller, (struct pv_errand){ .session = index, .flow = flow, .probe = true },
-		    payload);
+	if ((packet->probe && controller->n_outgoing >= PV_PUNT_PACKETS / 4) ||
+	    packet->bytes.len > room ||
+	    rte_ring_dequeue(controller->rings->blank_frames, (void **)&entry.frame) != 0)
+		return false;
+	pv_frame_fill(entry.frame, packet->bytes.data, packet->bytes.len);
+	controller->outbox[controller->n_outgoing++] = entry;
+	return true;
 }
 
 static void log_line(void *controller, const char *line)
@@ -47,34 +37,29 @@ static void log_line(void *controller, const char *line)
 	((const struct pv_controller *)controller)->run->log("%s", line);
 }
 
-static void empty_outbox(struct pv_controller *controller)
+struct pv_agent_io pv_controller_agent_io(struct pv_controller *controller)
 {
-	rte_ring_enqueue_bulk_elem(controller->runtime->crew->to_send, controller->outbox,
-				   sizeof(*controller->outbox), controller->n_errands, NULL);
-	controller->n_errands = 0;
+	return (struct pv_agent_io){ send_later, log_line, controller };
 }
 
-/* Returns whether more may be waiting. */
-static bool feed_agent(const struct pv_runtime *runtime)
+static void empty_outbox(struct pv_controller *controller)
 {
-	struct pv_errand errands[PV_BURST];
-	const unsigned int room = rte_ring_free_count(runtime->crew->spent_frames);
+	rte_ring_enqueue_bulk_elem(controller->rings->from_agent, controller->outbox,
+				   sizeof(*controller->outbox), controller->n_outgoing, NULL);
+	controller->n_outgoing = 0;
+}
+
+/* Gives @agent a burst of what the workers have punted. Returns whether more may be waiting. */
+static bool feed_agent(struct pv_agent *agent, struct pv_punt_rings *rings)
+{
+	struct pv_punt_entry entries[PV_BURST];
+	const unsigned int room = rte_ring_free_count(rings->spent_frames);
 	const unsigned int n = rte_ring_dequeue_burst_elem(
-		runtime->crew->to_agent, errands, sizeof(*errands), PV_MIN(room, PV_BURST), NULL);
+		rings->to_agent, entries, sizeof(*entries), PV_MIN(room, PV_BURST), NULL);
 
-	for (const struct pv_errand *errand = errands; errand < errands + n; errand++) {
-		const uint64_t now_ns = pv_clock_ns(CLOCK_REALTIME);
-		const struct pv_packet packet = { .data = rte_pktmbuf_mtod(errand->frame,
-									   uint8_t *),
-						  .len = errand->frame->data_len,
-						  .interface = errand->interface };
-
-		if (errand->probe)
-			pv_agent_take_probe(runtime->agent, errand->session, errand->interface,
-					    (struct pv_span){ packet.data, packet.len }, now_ns);
-		else
-			pv_agent_take_control(runtime->agent, &packet, now_ns);
-		rte_ring_enqueue(runtime->crew->spent_frames, errand->frame);
+	for (unsigned int i = 0; i < n; i++) {
+		pv_agent_take(agent, &entries[i].packet, pv_clock_ns(CLOCK_REALTIME));
+		rte_ring_enqueue(rings->spent_frames, entries[i].frame);
 	}
 	return n == PV_BURST;
 }
@@ -86,17 +71,17 @@ void pv_controller_remind(const struct pv_controller *controller)
 	struct pv_error warning;
 
 	PV_FOR_EACH_SESSION(session, &runtime->node->state)
-		if (!pv_agent_set_up_in_band(runtime->agent, session) &&
+		if (!session->in_band &&
 		    pv_session_ends_soon(runtime->node, session, pv_clock_ns(CLOCK_REALTIME),
 					 &warning))
 			controller->run->log("warning: %s", warning.message);
 }
 
-static void look_around(struct pv_controller *controller, uint64_t now_ns)
+static void check_health(struct pv_controller *controller, uint64_t now_ns)
 {
 	const struct pv_runtime *runtime = controller->runtime;
 
-	controller->looked_ns = now_ns;
+	controller->checked_ns = now_ns;
 	for (unsigned int i = 0; i < controller->ports->n_probed; i++)
 		if (pv_live_ports_refresh(controller->ports, i))
 			controller->run->log("the link of the port %s is %s",
@@ -107,9 +92,6 @@ static void look_around(struct pv_controller *controller, uint64_t now_ns)
 		controller->reminded_ns = now_ns;
 		pv_controller_remind(controller);
 	}
-	/* A revision is also how it learns that the workers have let go of retired sessions. */
-	if (!controller->publisher.under_way && runtime->node->retired != NULL)
-		controller->publisher.node->changed = true;
 }
 
 static void warn_of_failure(struct pv_controller *controller, const struct pv_error *error,
@@ -121,27 +103,39 @@ static void warn_of_failure(struct pv_controller *controller, const struct pv_er
 	controller->run->log("warning: the workers cannot get new sessions: %s", error->message);
 }
 
-/*
- * Returns whether the next turn should come soon. The agent rests while a revision is under way, so
- * a stuck worker cannot make retired sessions pile up.
- */
+int pv_controller_finish(const struct pv_controller *controller, struct pv_error *error)
+{
+	struct pv_live_node *live = controller->runtime->live;
+	int ret = -EAGAIN;
+
+	if (pv_live_node_finish(live))
+		return 0;
+	for (unsigned int i = 0; i < live->n_workers; i++) {
+		if (!pv_live_worker_has_update(&live->workers[i]))
+			continue;
+		if (!pv_runtime_is_stuck(controller->runtime, i))
+			return -EAGAIN;
+		ret = pv_fail(error, ETIMEDOUT, "worker %u is stuck", i);
+	}
+	return ret;
+}
+
+/* Takes the steps of live/live_node.h once. Returns whether the next turn should come soon. */
 static bool take_turn(struct pv_controller *controller)
 {
 	const uint64_t now_ns = pv_clock_ns(CLOCK_MONOTONIC);
-	struct pv_publisher *publisher = &controller->publisher;
+	struct pv_live_node *live = controller->runtime->live;
 	struct pv_error error;
-	int ret = pv_publisher_finish(publisher, &error);
+	int ret = pv_controller_finish(controller, &error);
 	bool busy = ret == -EAGAIN;
 
-	if (now_ns - controller->looked_ns >= LOOK_NS)
-		look_around(controller, now_ns);
-	if (ret == 0 && !controller->reload_waits) {
+	if (now_ns - controller->checked_ns >= CHECK_NS)
+		check_health(controller, now_ns);
+	if (ret == 0 && !controller->paused) {
 		empty_outbox(controller);
-		busy = feed_agent(controller->runtime);
-		pv_agent_tick(controller->runtime->agent, pv_clock_ns(CLOCK_REALTIME));
-		if (publisher->node->changed)
-			ret = pv_publisher_publish(publisher, &error);
-		if (publisher->under_way)
+		busy = feed_agent(live->agent, controller->rings);
+		ret = pv_live_node_tick(live, pv_clock_ns(CLOCK_REALTIME), &error);
+		if (live->publishing)
 			return true;
 		empty_outbox(controller);
 	}
@@ -162,46 +156,13 @@ static void run(void *context)
 		pv_runtime_lock(controller->runtime);
 		busy = take_turn(controller);
 		pv_runtime_unlock(controller->runtime);
-		pv_sleep_ns(busy ? BREATH_NS : SLEEP_NS);
+		pv_sleep_ns(busy ? BUSY_SLEEP_NS : SLEEP_NS);
 	}
 	pv_controller_halt(controller);
 }
 
-int pv_controller_init(struct pv_controller *controller, struct pv_error *error)
-{
-	const struct pv_agent_io io = { send_control, send_probe, log_line, controller };
-	struct pv_runtime *runtime = controller->runtime;
-
-	controller->reminded_ns = runtime->started_ns;
-	controller->reloading = (pthread_mutex_t)PTHREAD_MUTEX_INITIALIZER;
-	controller->file = strdup(runtime->config->file);
-	controller->alarms = pv_alarms_new();
-	if (controller->file == NULL || controller->alarms == NULL)
-		return pv_fail_memory(error);
-	runtime->agent = pv_agent_new(runtime->config, controller->run->node, &io, error);
-	if (runtime->agent == NULL)
-		return -ENOMEM;
-	return pv_publisher_init(&controller->publisher, runtime, controller->run->node, error);
-}
-
 int pv_controller_start(struct pv_controller *controller, struct pv_error *error)
 {
-	if (pv_thread_start(&controller->reloader, "pv-reloader", pv_controller_await_reloads,
-			    controller, error) < 0)
-		return -EAGAIN;
+	controller->reminded_ns = controller->runtime->started_ns;
 	return pv_thread_start(&controller->thread, "pv-controller", run, controller, error);
-}
-
-void pv_controller_stop(struct pv_controller *controller)
-{
-	pv_thread_stop(&controller->thread);
-	pv_thread_stop(&controller->reloader);
-}
-
-void pv_controller_clear(struct pv_controller *controller)
-{
-	pv_publisher_clear(&controller->publisher);
-	pv_agent_free(controller->runtime->agent);
-	free(controller->alarms);
-	free(controller->file);
 }

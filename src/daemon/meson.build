@@ -2,13 +2,11 @@
 
 daemon_sources = files(
   'alarms.c',
-  'background.c',
   'commands.c',
   'control_socket.c',
   'controller.c',
   'metrics.c',
-  'publisher.c',
-  'reload.c',
+  'reloader.c',
   'run_capture.c',
   'run_live.c',
   'stats.c',

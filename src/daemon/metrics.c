@@ -104,7 +104,8 @@ static void write_fallbacks(FILE *out, const struct pv_runtime *runtime)
 	heading(out, "setup_fallback", "gauge",
 		"1 for each path that a node keeps on an earlier version of set-up.");
 	PV_FOR_EACH_SESSION(session, &runtime->node->state) {
-		const char *node = pv_agent_setup_report(runtime->agent, session).fallback;
+		const char *node =
+			pv_session_states_report(&runtime->live->agent->sessions, session).fallback;
 
 		if (node != NULL)
 			fprintf(out,
@@ -121,7 +122,7 @@ static void write_gauges(FILE *out, const struct pv_runtime *runtime)
 		"Whether each of a source's paths has a session and is not down.");
 	for (size_t i = 0; config->role == PV_ROLE_SOURCE && i < config->n_remotes; i++)
 		fprintf(out, "pathval_path_up{path=\"%s\"} %d\n", config->remotes[i].path.name,
-			pv_agent_report(runtime->agent, i).health != PV_HEALTH_DOWN);
+			pv_agent_report(runtime->live->agent, i).health != PV_HEALTH_DOWN);
 	heading(out, "port_up", "gauge", "Whether each port has a link.");
 	for (unsigned int i = 0; i < runtime->config->port_config.n_ports; i++)
 		fprintf(out, "pathval_port_up{port=\"%s\"} %d\n",

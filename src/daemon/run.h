@@ -8,7 +8,7 @@
 #include "daemon/runtime.h"
 
 struct pv_run {
-	struct pv_config *config; /* a reload frees it, and puts another here */
+	struct pv_config *config; /* a live run takes over these two, and sets them to NULL */
 	struct pv_node *node;
 	char **eal_args;
 	int n_eal_args;

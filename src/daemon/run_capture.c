@@ -52,8 +52,7 @@ static int convert(const struct pv_run *run, struct captures *captures, struct p
 		.pool = reader->pool,
 		.clock_ns = &reader->now_ns,
 		.discard_feedback = true,
-		.watch = run->watch_verdict,
-		.context = run->context,
+		.tracer = { .watch = run->watch_verdict, .context = run->context },
 	};
 	struct pv_loop *loop;
 	int ret = 0;

@@ -1,12 +1,12 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /* A live node: a worker on each of its cores, and the threads that watch them. */
+#include <rte_errno.h>
 #include <rte_launch.h>
 #include <rte_timer.h>
 #include <stdlib.h>
 #include <sys/prctl.h>
 #include <unistd.h>
 
-#include "daemon/background.h"
 #include "daemon/control_socket.h"
 #include "daemon/metrics.h"
 #include "daemon/watchdog.h"
@@ -38,18 +38,22 @@
 #define LOCK_PATIENCE_S 5
 
 struct live {
-	const struct pv_run *run;
+	struct pv_run *run;
 	bool busy_poll;
 	cpu_set_t cpus; /* those of the process, before EAL pinned this thread */
 	struct pv_live_ports ports;
-	struct pv_crew crew;
+	struct pv_live_node node;
+	struct pv_handoff handoff;
+	struct pv_punt_rings punt_rings;
+	struct pv_trace trace;
 	struct pv_runtime runtime;
 	unsigned int lcores[PV_MAX_WORKERS];
 
 	pthread_mutex_t lock;
 	struct pv_controller controller;
 	struct pv_watchdog watchdog;
-	struct pv_background background;
+	struct pv_reloader reloader;
+	struct pv_thread background;
 	struct pv_control_socket control;
 	struct MHD_Daemon *metrics;
 };
@@ -97,8 +101,8 @@ static unsigned int frames_held(const struct pv_config *config, const struct pv_
 	const unsigned int workers = pv_config_workers(config);
 
 	return (node != NULL ? pv_node_max_held(node) : 0) + SPARE_HELD + PV_BURST +
-	       PV_LOCAL_STACK_MAX_WAITING + PV_CONTROLLER_FRAMES / workers +
-	       (workers > 1 ? PV_HAND_OFF_PACKETS : 0) +
+	       PV_LOCAL_STACK_MAX_WAITING + PV_PUNT_FRAMES / workers +
+	       (workers > 1 ? PV_HANDOFF_PACKETS : 0) +
 	       (config->role != PV_ROLE_ROUTER ? 2 * PV_GATEWAY_QUEUE_LEN : 0);
 }
 
@@ -108,40 +112,87 @@ size_t pv_run_live_memory_len(const struct pv_config *config, const struct pv_no
 	       pv_routes_memory_len(config->port_config.routes, config->port_config.n_routes);
 }
 
+/* Opens the ports, and makes the rings between the threads. */
+static int open_ports(struct live *live, const struct pv_config *config, struct pv_error *error)
+{
+	if (pv_live_ports_open(&live->ports, config, frames_held(config, live->run->node), error) <
+	    0)
+		return -ENODEV;
+	live->trace.records =
+		pv_ring_new("trace", 0, sizeof(struct pv_trace_record), PV_TRACE_MAX_PACKETS);
+	if (live->trace.records != NULL &&
+	    pv_handoff_init(&live->handoff, pv_config_workers(config)) &&
+	    pv_punt_rings_init(&live->punt_rings, live->ports.pool))
+		return 0;
+	return pv_fail(error, ENOMEM,
+		       "DPDK has no room for the workers' rings: %s; give it more memory",
+		       rte_strerror(rte_errno));
+}
+
+/* Makes the live node, which takes over the run's configuration and node, and a loop for each core.
+ */
 static int make_workers(struct live *live, struct pv_error *error)
 {
-	const struct pv_run *run = live->run;
-	const unsigned int count = pv_config_workers(run->config);
+	const struct pv_agent_io io = pv_controller_agent_io(&live->controller);
+	struct pv_run *run = live->run;
 	struct pv_runtime *runtime = &live->runtime;
+	const struct pv_port_config *ports = &run->config->port_config;
 	unsigned int lcore = rte_get_main_lcore();
+	const int ret = pv_live_node_init(&live->node, run->config, run->node,
+					  pv_config_workers(run->config), &io, error);
 
-	if (pv_live_ports_open(&live->ports, run->config, frames_held(run->config, run->node),
-			       error) < 0 ||
-	    pv_crew_init(&live->crew, count, error) < 0)
-		return -ENODEV;
-	pv_crew_restock(&live->crew, live->ports.pool);
 	*runtime = (struct pv_runtime){ .config = run->config,
 					.node = run->node,
+					.live = &live->node,
 					.ports = live->ports.of[0],
-					.crew = &live->crew,
+					.trace = &live->trace,
 					.lock = &live->lock,
 					.started_ns = pv_clock_ns(CLOCK_MONOTONIC) };
-	for (; runtime->n_loops < count;
-	     runtime->n_loops++, lcore = rte_get_next_lcore(lcore, false, true)) {
-		struct pv_loop_setup setup = { .node = run->node,
-					       .port_config = &run->config->port_config,
+	run->config = NULL;
+	run->node = NULL;
+	if (ret < 0 ||
+	    (live->reloader.table = pv_routes_new(ports->routes, ports->n_routes, error)) == NULL)
+		return -ENOMEM;
+	for (unsigned int w = 0; w < live->node.n_workers; w++, runtime->n_loops++) {
+		struct pv_loop_setup setup = { .port_config = ports,
 					       .pool = live->ports.pool,
-					       .crew = &live->crew,
-					       .index = runtime->n_loops };
+					       .tracer.trace = &live->trace,
+					       .live = &live->node.workers[w],
+					       .table = live->reloader.table,
+					       .handoff = &live->handoff,
+					       .punt_rings = &live->punt_rings };
 
 		for (unsigned int i = 0; i < live->ports.n_probed; i++)
-			setup.ports[i] = &live->ports.of[setup.index][i];
-		live->lcores[setup.index] = lcore;
-		runtime->loops[setup.index] = pv_loop_new(&setup, error);
-		if (runtime->loops[setup.index] == NULL)
+			setup.ports[i] = &live->ports.of[w][i];
+		live->lcores[w] = lcore;
+		lcore = rte_get_next_lcore(lcore, false, true);
+		runtime->loops[w] = pv_loop_new(&setup, error);
+		if (runtime->loops[w] == NULL)
 			return -ENOMEM;
 	}
-	return pv_controller_init(&live->controller, error);
+	return 0;
+}
+
+static void free_workers(struct live *live)
+{
+	for (unsigned int i = 0; i < live->runtime.n_loops; i++)
+		pv_loop_free(live->runtime.loops[i]);
+	pv_routes_free(live->reloader.table);
+	pv_routes_free(live->reloader.spare_table);
+	pv_live_node_clear(&live->node);
+}
+
+/* The thread that does the workers' slow work, which so waits neither for them nor for set-up. */
+static void work_in_background(void *context)
+{
+	struct live *live = context;
+
+	while (pv_thread_is_wanted(&live->background)) {
+		const uint64_t sleep_ns = pv_live_node_background(&live->node);
+
+		if (sleep_ns != 0)
+			pv_sleep_ns(sleep_ns);
+	}
 }
 
 /* The CPUs of the process that no worker has, or all of them if there are none. */
@@ -189,8 +240,6 @@ static int start_watching(struct live *live, struct pv_error *error)
 	cpu_set_t own, spare;
 	int ret;
 
-	live->background = (struct pv_background){ .runtime = &live->runtime,
-						   .rcu = live->controller.publisher.background };
 	sched_getaffinity(0, sizeof(own), &own);
 	spare = spare_cpus(live, &own);
 	sigfillset(&all);
@@ -198,10 +247,15 @@ static int start_watching(struct live *live, struct pv_error *error)
 	sched_setaffinity(0, sizeof(spare), &spare);
 	ret = pv_metrics_start(&live->metrics, &live->runtime, error);
 	if (ret == 0)
-		ret = pv_background_start(&live->background, error);
+		ret = pv_thread_start(&live->background, "pv-background", work_in_background, live,
+				      error);
 	pv_runtime_lock(&live->runtime);
 	if (ret == 0)
-		ret = pv_control_socket_serve(&live->control, &live->controller, error);
+		ret = pv_control_socket_serve(
+			&live->control, (struct pv_commands){ &live->runtime, &live->reloader, 0 },
+			error);
+	if (ret == 0)
+		ret = pv_reloader_start(&live->reloader, error);
 	if (ret == 0)
 		ret = pv_controller_start(&live->controller, error);
 	if (ret == 0) {
@@ -221,8 +275,9 @@ static void stop_watching(struct live *live)
 {
 	pv_thread_stop(&live->watchdog.thread);
 	pv_telemetry_show(NULL);
-	pv_controller_stop(&live->controller);
-	pv_thread_stop(&live->background.thread);
+	pv_thread_stop(&live->controller.thread);
+	pv_thread_stop(&live->reloader.thread);
+	pv_thread_stop(&live->background);
 	pv_control_socket_close(&live->control);
 	pv_metrics_stop(live->metrics);
 }
@@ -279,17 +334,26 @@ int pv_run_live(struct pv_run *run, bool busy_poll, struct pv_error *error)
 		.controller = { .run = run,
 				.runtime = &live.runtime,
 				.ports = &live.ports,
-				.max_held = pv_node_max_held(run->node) + SPARE_HELD },
+				.rings = &live.punt_rings,
+				.alarms = pv_alarms_new() },
+		.reloader = { .controller = &live.controller,
+			      .max_held = pv_node_max_held(run->node) + SPARE_HELD,
+			      .lock = PTHREAD_MUTEX_INITIALIZER,
+			      .file = strdup(run->config->file) },
 	};
 	int ret = pv_config_check_ports(run->config, error);
 
 	sched_getaffinity(0, sizeof(live.cpus), &live.cpus);
+	if (live.controller.alarms == NULL || live.reloader.file == NULL)
+		ret = pv_fail_memory(error);
 	if (ret == 0)
 		ret = pv_control_socket_open(&live.control, run->config, error);
 	if (ret == 0)
 		ret = pv_watchdog_start(&live.watchdog, error);
 	if (ret == 0)
 		ret = pv_eal_start(run->config, run->eal_args, run->n_eal_args, error);
+	if (ret == 0)
+		ret = open_ports(&live, run->config, error);
 	if (ret == 0)
 		ret = make_workers(&live, error);
 	if (ret == 0)
@@ -306,10 +370,9 @@ int pv_run_live(struct pv_run *run, bool busy_poll, struct pv_error *error)
 		pv_error_append(error, "; start the node again, as its systemd unit does");
 		ret = -ENODEV;
 	}
-	for (unsigned int i = 0; i < live.runtime.n_loops; i++)
-		pv_loop_free(live.runtime.loops[i]);
-	pv_controller_clear(&live.controller);
-	run->config = live.runtime.config != NULL ? live.runtime.config : run->config;
+	free_workers(&live);
+	free(live.controller.alarms);
+	free(live.reloader.file);
 	pv_live_ports_close(&live.ports);
 	pv_eal_stop();
 	return ret;

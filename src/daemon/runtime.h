@@ -8,20 +8,20 @@
 #include <pthread.h>
 
 #include "dataplane/worker/loop.h"
-#include "inband/agent.h"
+#include "live/live_node.h"
 #include "util/json.h"
 
 struct pv_runtime {
-	struct pv_config *config;
+	const struct pv_config *config;
 	const struct pv_node *node;
 	struct pv_loop *loops[PV_MAX_WORKERS];
 	unsigned int n_loops;
-	/* These are for live ports. */
+
+	/* The rest is set only for a node on live ports. */
+	struct pv_live_node *live;
 	const struct pv_port *ports; /* the first worker's */
-	struct pv_crew *crew;
+	struct pv_trace *trace;
 	uint64_t started_ns; /* on the monotonic clock */
-	struct pv_agent *agent;
-	struct pv_snapshot *former_snapshot; /* while workers may still have it, or NULL */
 	uint64_t reloads;
 	uint64_t failed_reloads;
 	pthread_mutex_t *lock;

@@ -2,7 +2,6 @@
 /* A node's counters, summed over its workers. */
 #include "core/worker.h"
 #include "daemon/runtime.h"
-#include "dataplane/worker/loop_change.h"
 #include "util/racy.h"
 
 #define FORMAT_VERSION 1
@@ -20,8 +19,9 @@ static void add(uint64_t *sums, const uint64_t *counters, size_t count)
 /* A worker clears the counters at @index only when it adopts the first session there. */
 static bool counts_for(const struct pv_runtime *runtime, unsigned int worker, uint32_t index)
 {
-	return pv_loop_has_adopted(runtime->loops[worker]) ||
-	       pv_snapshot_session(runtime->former_snapshot, index) != NULL;
+	return runtime->live == NULL ||
+	       !pv_live_worker_has_update(&runtime->live->workers[worker]) ||
+	       pv_snapshot_session(runtime->live->former.snapshot, index) != NULL;
 }
 
 static struct pv_session_counters sum_session(const struct pv_runtime *runtime, uint32_t index)
@@ -48,7 +48,8 @@ uint64_t pv_runtime_invalid(const struct pv_runtime *runtime, size_t index, enum
 	uint64_t sum = 0;
 
 	for (unsigned int w = 0; w < runtime->n_loops; w++) {
-		const uint64_t *invalid = pv_loop_invalid(runtime->loops[w], interface);
+		const uint64_t *invalid =
+			pv_links_invalid(pv_loop_links(runtime->loops[w]), interface);
 
 		if (invalid != NULL)
 			add(&sum, &invalid[verdict], 1);
@@ -231,7 +232,7 @@ static json_t *setup_json(const struct pv_runtime *runtime, int *ret)
 {
 	static const struct pv_agent_counters none;
 	const struct pv_agent_counters *counters =
-		runtime->agent != NULL ? pv_agent_counters(runtime->agent) : &none;
+		runtime->live != NULL ? &runtime->live->agent->ctx.counters : &none;
 	json_t *json = json_object();
 
 #define SET(name) pv_json_count(json, #name, counters->name, ret);

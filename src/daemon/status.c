@@ -1,7 +1,6 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /* What a live node is doing, and the records of its trace. */
 #include "daemon/runtime.h"
-#include "dataplane/worker/crew.h"
 #include "provision/expiry.h"
 
 #define FORMAT_VERSION 1
@@ -30,7 +29,8 @@ static json_t *link_json(const struct pv_runtime *runtime, size_t index)
 	const struct pv_port_config *port_config = &runtime->config->port_config;
 	const struct pv_link_config *link = &port_config->links[index];
 	struct pv_mac mac;
-	const bool known = pv_loop_next_hop(runtime->loops[0], link->form.interface, &mac);
+	const bool known =
+		pv_links_next_hop(pv_loop_links(runtime->loops[0]), link->form.interface, &mac);
 
 	return json_pack("{s:s, s:s, s:s, s:o}", "peer", link->peer, "port",
 			 port_config->ports[link->next_hop.port].name, "encapsulation",
@@ -42,11 +42,9 @@ static json_t *describe(const struct pv_runtime *runtime, const char *source, co
 			const struct pv_protocol *protocol, unsigned int hops, bool backup,
 			const struct pv_session *session)
 {
-	const char *set_up = session == NULL					? NULL
-			     : pv_agent_set_up_in_band(runtime->agent, session) ? "in band"
-										: "provisioned";
+	const char *set_up = session == NULL ? NULL : session->in_band ? "in band" : "provisioned";
 	const struct pv_setup_report setup =
-		session != NULL ? pv_agent_setup_report(runtime->agent, session)
+		session != NULL ? pv_session_states_report(&runtime->live->agent->sessions, session)
 				: (struct pv_setup_report){ 0 };
 	char until[PV_TIME_TEXT_SIZE];
 
@@ -70,7 +68,7 @@ static json_t *own_path_json(const struct pv_runtime *runtime, size_t index)
 {
 	static const char *const states[] = { "unknown", "up", "down" };
 	const struct pv_path *path = &runtime->config->remotes[index].path;
-	const struct pv_path_report report = pv_agent_report(runtime->agent, index);
+	const struct pv_path_report report = pv_agent_report(runtime->live->agent, index);
 	json_t *json = describe(runtime, path->node[0]->name, path->name, path->protocol,
 				path->hops, path->backup, report.session);
 
@@ -163,7 +161,7 @@ json_t *pv_runtime_trace(const struct pv_runtime *runtime)
 	json_t *list = json_array();
 	int ret = 0;
 
-	while (pv_crew_read_trace(runtime->crew, &record))
+	while (pv_trace_read(runtime->trace, &record))
 		ret |= json_array_append_new(list, record_json(runtime, &record));
 	return pv_json_unless(list, ret);
 }

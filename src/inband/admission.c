@@ -1,41 +1,74 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* The checks that a message passes. Nothing dear is done for one before the limits have allowed it.
- */
-#include "inband/agent_state.h"
-#include "inband/duplicate_filter.h"
+/* Filters, rate-limits and verifies the messages of set-up. */
+#include "inband/admission.h"
 
-/* Beside the steps, as a kind of what has been seen. */
+/* In the place of a step, the duplicate filter has this for a sealed request. */
 #define SEALED 0
 
-static bool is_new(struct pv_agent *agent, const struct pv_message *message)
+/* Messages with one charter differ in their @step. */
+static struct pv_cache_name name_of(const struct pv_digest *hash, unsigned int step)
 {
-	const uint64_t skew_ns = agent->node->state.settings.timing.skew_ns, now_ns = agent->now_ns;
+	struct pv_cache_name name = { { (uint8_t)step } };
+
+	memcpy(name.bytes + 1, hash, sizeof(name) - 1);
+	return name;
+}
+
+static bool is_duplicate(const struct pv_admission *admission, struct pv_cache_name name)
+{
+	return pv_set_cache_get(&admission->recent, &name, &(struct pv_block){ 0 });
+}
+
+static void remember(struct pv_admission *admission, struct pv_cache_name name)
+{
+	pv_set_cache_put(&admission->recent, &name, &(struct pv_block){ 0 });
+}
+
+/* Returns whether a message is current and no duplicate. Otherwise it counts as replayed. */
+static bool is_new(struct pv_admission *admission, const struct pv_message *message)
+{
+	struct pv_agent_context *ctx = admission->exchange->ctx;
+	const uint64_t skew_ns = ctx->config->network.timing.skew_ns;
 	const struct pv_charter *charter = &message->charter;
 	const bool fresh =
-		charter->time_ns <= now_ns + skew_ns &&
-		charter->time_ns >= pv_time_before(now_ns, skew_ns + PV_CHARTER_LIFE_NS) &&
-		!pv_duplicate_filter_has(agent->seen, &charter->hash, message->step);
+		charter->time_ns <= ctx->now_ns + skew_ns &&
+		charter->time_ns >= pv_time_before(ctx->now_ns, skew_ns + PV_CHARTER_LIFE_NS) &&
+		!is_duplicate(admission, name_of(&charter->hash, message->step));
 
-	agent->counters.replayed += !fresh;
+	ctx->counters.replayed += !fresh;
 	return fresh;
 }
 
-static bool link_may(struct pv_agent *agent, uint16_t interface, bool sealed)
+/*
+ * Charges a message to its link. A request that is sealed in a probe of @session is charged to that
+ * session's source instead, since anyone can send one for a session that is not there yet.
+ */
+static bool is_within_rate(struct pv_admission *admission, uint16_t interface, bool sealed,
+			   const struct pv_session *session)
 {
-	const bool may = interface < agent->node->state.n_interfaces &&
-			 pv_rate_limit_take(&agent->plan.links[interface][sealed],
-					    pv_agent_rate(agent, 1), agent->now_ns);
+	struct pv_agent_context *ctx = admission->exchange->ctx;
+	struct pv_rate_limit *limit = NULL;
+	bool allowed;
 
-	agent->counters.limited += !may;
-	return may;
+	if (session != NULL)
+		limit = &pv_asker_limits(ctx, pv_network_node_with_id(&ctx->config->network,
+								      session->source_id))
+				 ->sealed;
+	else if (interface < ctx->node->state.n_interfaces)
+		limit = &admission->links[interface][sealed];
+	allowed =
+		limit != NULL &&
+		pv_rate_limit_take(limit, pv_agent_rate(ctx, session != NULL ? 4 : 1), ctx->now_ns);
+	ctx->counters.limited += !allowed;
+	return allowed;
 }
 
 /* Which node of the path this is, or -1 if the message has no business on that link. */
-static int find_hop(const struct pv_agent *agent, const struct pv_message *message,
+static int find_hop(const struct pv_net_node *self, const struct pv_message *message,
 		    uint16_t interface, bool sealed)
 {
 	const struct pv_charter *charter = &message->charter;
-	const int hop = pv_path_hop_of(&charter->path, agent->plan.config->self);
+	const int hop = pv_path_hop_of(&charter->path, self);
 	const bool forward = (message->step == PV_STEP_REQUEST) == (pv_charter_asker(charter) == 0);
 
 	if (hop < 0 || interface != (forward ? charter->params.hop[hop].ingress
@@ -53,7 +86,7 @@ static int find_hop(const struct pv_agent *agent, const struct pv_message *messa
 		       : -1;
 }
 
-static bool verify(struct pv_agent *agent, const struct pv_message *message, unsigned int hop,
+static bool verify(struct pv_exchange *exchange, const struct pv_message *message, unsigned int hop,
 		   struct pv_refusal *refusal)
 {
 	const bool end = hop == 0 || hop == message->charter.path.hops;
@@ -62,99 +95,86 @@ static bool verify(struct pv_agent *agent, const struct pv_message *message, uns
 		return false;
 	if (message->step == PV_STEP_REFUSAL)
 		return pv_message_read_refusal(message, hop, refusal);
-	return pv_message_read_entries(message, hop, end ? &agent->node->identity : NULL,
-				       &agent->grants);
+	return pv_message_read_entries(message, hop, end ? &exchange->ctx->node->identity : NULL,
+				       &exchange->grants);
 }
 
 /* Returns whether it was authentic. */
-static bool judge(struct pv_agent *agent, struct pv_message *message, uint16_t interface,
+static bool judge(struct pv_admission *admission, struct pv_message *message, uint16_t interface,
 		  bool sealed)
 {
-	const struct pv_network *network = &agent->plan.config->network;
+	struct pv_exchange *exchange = admission->exchange;
+	struct pv_agent_context *ctx = exchange->ctx;
 	const bool request = message->step == PV_STEP_REQUEST;
-	const struct pv_rate rate = pv_agent_rate(agent, 4);
+	const struct pv_rate rate = pv_agent_rate(ctx, 4);
 	struct pv_charter *charter = &message->charter;
 	struct pv_refusal refusal;
+	struct pv_asker_limits *limits;
 	struct pv_rate_limit *asker;
 	struct pv_error error;
 	int hop;
 
-	if (pv_charter_read(charter, network, &error) < 0) {
+	if (pv_charter_read(charter, &ctx->config->network, &error) < 0) {
 		if (request)
-			pv_exchange_refuse(agent, charter, interface, PV_CAUSE_REFUSED,
+			pv_exchange_refuse(exchange, charter, interface, PV_CAUSE_REFUSED,
 					   error.message);
-		agent->counters.invalid += !request;
+		ctx->counters.invalid += !request;
 		return false;
 	}
 	/* An asker pays only once its signature has held, so nobody can use up another's share. */
-	asker = &pv_agent_budgets_of(
-		agent, charter->path.node[pv_charter_asker(charter)])[request ? PV_ASKERS_REQUESTS
-									      : PV_ASKERS_ANSWERS];
-	if (!pv_rate_limit_allows(asker, rate, agent->now_ns)) {
-		agent->counters.limited++;
+	limits = pv_asker_limits(ctx, charter->path.node[pv_charter_asker(charter)]);
+	asker = request ? &limits->requests : &limits->answers;
+	if (!pv_rate_limit_allows(asker, rate, ctx->now_ns)) {
+		ctx->counters.limited++;
 		return false;
 	}
-	hop = find_hop(agent, message, interface, sealed);
-	if (hop < 0 || !verify(agent, message, (unsigned int)hop, &refusal)) {
-		agent->counters.invalid++;
+	hop = find_hop(ctx->config->self, message, interface, sealed);
+	if (hop < 0 || !verify(exchange, message, (unsigned int)hop, &refusal)) {
+		ctx->counters.invalid++;
 		return false;
 	}
-	pv_rate_limit_take(asker, rate, agent->now_ns);
-	pv_duplicate_filter_add(agent->seen, &charter->hash, message->step);
+	pv_rate_limit_take(asker, rate, ctx->now_ns);
+	remember(admission, name_of(&charter->hash, message->step));
 	if (message->step == PV_STEP_REFUSAL)
-		pv_exchange_take_refusal(agent, message, (unsigned int)hop, &refusal);
+		pv_exchange_take_refusal(exchange, message, (unsigned int)hop, &refusal);
 	else
-		pv_exchange_take(agent, message, (unsigned int)hop);
+		pv_exchange_take(exchange, message, (unsigned int)hop);
 	return true;
 }
 
-void pv_admission_check(struct pv_agent *agent, uint16_t interface, struct pv_span bytes)
+void pv_admission_check(struct pv_admission *admission, uint16_t interface, struct pv_span bytes)
 {
 	struct pv_message message;
 
 	if (!pv_message_split(&message, bytes))
-		agent->counters.invalid++;
-	else if (is_new(agent, &message) && link_may(agent, interface, false))
-		judge(agent, &message, interface, false);
-	sodium_memzero(&agent->grants, sizeof(agent->grants));
+		admission->exchange->ctx->counters.invalid++;
+	else if (is_new(admission, &message) && is_within_rate(admission, interface, false, NULL))
+		judge(admission, &message, interface, false);
+	sodium_memzero(&admission->exchange->grants, sizeof(admission->exchange->grants));
 }
 
-/* Anyone can make one for a session that is not there yet, so those have a limit of their own. */
-static bool sealed_may(struct pv_agent *agent, const struct pv_session *session, uint16_t interface)
-{
-	const struct pv_net_node *source;
-	bool may;
-
-	if (session == NULL)
-		return link_may(agent, interface, true);
-	source = pv_network_node_with_id(&agent->plan.config->network, session->source_id);
-	may = pv_rate_limit_take(&pv_agent_budgets_of(agent, source)[PV_ASKERS_SEALED],
-				 pv_agent_rate(agent, 4), agent->now_ns);
-	agent->counters.limited += !may;
-	return may;
-}
-
-void pv_admission_check_sealed(struct pv_agent *agent, const struct pv_session *session,
+void pv_admission_check_sealed(struct pv_admission *admission, const struct pv_session *session,
 			       uint16_t interface, struct pv_span sealed)
 {
-	const struct pv_identity *identity = &agent->node->identity;
+	struct pv_agent_context *ctx = admission->exchange->ctx;
+	const struct pv_identity *identity = &ctx->node->identity;
 	uint8_t bytes[3 + PV_CHARTER_MAX_LEN];
 	const struct pv_span plain = { bytes, sealed.len - crypto_box_SEALBYTES };
 	struct pv_message message;
 	struct pv_digest hash;
 
 	crypto_hash_sha256(hash.bytes, sealed.data, sealed.len);
-	if (pv_duplicate_filter_has(agent->seen, &hash, SEALED)) {
-		agent->counters.replayed++;
+	if (is_duplicate(admission, name_of(&hash, SEALED))) {
+		ctx->counters.replayed++;
 		return;
 	}
-	if (!sealed_may(agent, session, interface))
+	if (!is_within_rate(admission, interface, true, session))
 		return;
 	if (plain.len > sizeof(bytes) ||
 	    crypto_box_seal_open(bytes, sealed.data, sealed.len, identity->public_key.exchange,
 				 identity->exchange) < 0 ||
 	    !pv_message_split(&message, plain) || message.step != PV_STEP_REQUEST)
-		agent->counters.invalid++;
-	else if (is_new(agent, &message) && judge(agent, &message, interface, true))
-		pv_duplicate_filter_add(agent->seen, &hash, SEALED);
+		ctx->counters.invalid++;
+	else if (is_new(admission, &message) && judge(admission, &message, interface, true))
+		remember(admission, name_of(&hash, SEALED));
 }

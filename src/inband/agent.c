@@ -1,103 +1,79 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* Makes the agent, and hands what comes in to its parts. */
-#include <stdarg.h>
-#include <stdio.h>
+/* Puts the agent together from its parts, and hands each packet and each tick to them. */
 #include <stdlib.h>
 
 #include "core/node_update.h"
-#include "inband/agent_state.h"
-#include "inband/duplicate_filter.h"
+#include "inband/agent.h"
+#include "inband/probing.h"
+#include "inband/renewal.h"
+#include "inband/return_paths.h"
 #include "util/memory.h"
 
-void pv_agent_log(const struct pv_agent *agent, const char *format, ...)
+/* How often the agent looks for sessions that have run out. */
+#define SWEEP_NS (250 * PV_NS_PER_MS)
+
+/* Replaces the tables whose sizes depend on the configuration. If it fails, nothing has changed. */
+static int configure(struct pv_agent *agent, const struct pv_config *config,
+		     const struct pv_node *node)
 {
-	struct pv_error line;
-	va_list arguments;
+	const bool provisioned = agent->paths.count != 0 && agent->ctx.config->session_file != NULL;
+	struct pv_asker_limits *askers = calloc(config->network.n_nodes, sizeof(*askers));
+	struct pv_rate_limit(*links)[2] = calloc(node->state.n_interfaces, sizeof(*links));
+	uint32_t *return_paths = calloc(config->n_remotes + 1, sizeof(*return_paths));
+	struct pv_path_states paths;
+	const bool made = pv_path_states_init(&paths, config, &agent->paths, provisioned) == 0 &&
+			  askers != NULL && links != NULL && return_paths != NULL;
 
-	va_start(arguments, format);
-	vsnprintf(line.message, sizeof(line.message), format, arguments);
-	va_end(arguments);
-	agent->io.log(agent->io.context, line.message);
-}
-
-static void clear_plan(struct pv_plan *plan)
-{
-	free(plan->ways);
-	free(plan->chosen);
-	free(plan->askers);
-	free(plan->links);
-}
-
-static int make_plan(struct pv_plan *plan, const struct pv_config *config,
-		     const struct pv_node *node, const struct pv_plan *former,
-		     struct pv_error *error)
-{
-	const bool source = config->role == PV_ROLE_SOURCE;
-
-	*plan = (struct pv_plan){
-		.config = config,
-		.ways = source ? calloc(config->n_remotes + 1, sizeof(*plan->ways)) : NULL,
-		.chosen = calloc(config->n_remotes + 1, sizeof(*plan->chosen)),
-		.askers = calloc(config->network.n_nodes, sizeof(*plan->askers)),
-		.links = calloc(node->state.n_interfaces, sizeof(*plan->links)),
-	};
-	if ((source && plan->ways == NULL) || plan->chosen == NULL || plan->askers == NULL ||
-	    plan->links == NULL) {
-		clear_plan(plan);
-		return pv_fail_memory(error);
+	if (made) {
+		for (size_t i = 0; i < config->n_remotes; i++)
+			return_paths[i] = PV_NO_SESSION;
+		agent->ctx.config = config;
+		PV_SWAP(agent->ctx.askers, askers);
+		PV_SWAP(agent->admission.links, links);
+		PV_SWAP(agent->return_paths, return_paths);
+		PV_SWAP(agent->paths, paths);
 	}
-	for (size_t i = 0; i < config->n_remotes; i++)
-		plan->chosen[i] = PV_NO_SESSION;
-	if (source)
-		pv_path_states_plan(plan, former);
-	return 0;
+	free(askers);
+	free(links);
+	free(return_paths);
+	free(paths.of);
+	return made ? 0 : -ENOMEM;
 }
 
-static void send_control(void *context, uint16_t interface, uint16_t flow, struct pv_span packet)
+/* Decides again which session each route takes, and sends the probes that are due. */
+static void choose_paths(struct pv_agent *agent)
 {
-	const struct pv_agent *agent = context;
-
-	agent->io.send_control(agent->io.context, interface, flow, packet);
-}
-
-static void give_up(void *agent, struct pv_span message)
-{
-	pv_exchange_give_up(agent, message);
-}
-
-static void reconsider(struct pv_agent *agent)
-{
-	if (agent->reconsider && agent->plan.config->role == PV_ROLE_DESTINATION)
-		pv_return_paths_choose(agent);
-	agent->reconsider = false;
+	if (agent->sessions.routes_stale && agent->ctx.config->role == PV_ROLE_DESTINATION)
+		pv_return_paths_choose(&agent->sessions, agent->return_paths);
+	agent->sessions.routes_stale = false;
+	pv_failover_tick(&agent->sessions);
 }
 
 struct pv_agent *pv_agent_new(const struct pv_config *config, struct pv_node *node,
 			      const struct pv_agent_io *io, struct pv_error *error)
 {
 	struct pv_agent *agent = pv_secret_new(sizeof(*agent));
-	const struct pv_transport_setup transport = { node, config->self->id, send_control, give_up,
-						      agent };
-	struct pv_plan plan;
 
 	if (agent != NULL) {
-		agent->node = node;
-		agent->io = *io;
-		agent->transport = pv_transport_new(&transport);
-		agent->seen = pv_duplicate_filter_new();
-		agent->session_states =
-			pv_secret_new(pv_node_session_room(node) * sizeof(*agent->session_states));
+		agent->ctx = (struct pv_agent_context){ .node = node, .io = *io };
+		agent->sessions.ctx = agent->exchange.ctx = &agent->ctx;
+		agent->sessions.paths = &agent->paths;
+		agent->sessions.of =
+			pv_secret_new(pv_node_session_room(node) * sizeof(*agent->sessions.of));
+		agent->exchange.sessions = &agent->sessions;
+		agent->exchange.transport = pv_transport_new(&agent->ctx);
+		agent->admission.exchange = &agent->exchange;
 	}
-	if (agent == NULL || agent->transport == NULL || agent->seen == NULL ||
-	    agent->session_states == NULL ||
-	    make_plan(&plan, config, node, &agent->plan, error) < 0) {
+	if (agent == NULL || agent->sessions.of == NULL || agent->exchange.transport == NULL ||
+	    pv_set_cache_init(&agent->admission.recent, PV_ADMISSION_RECENT) < 0 ||
+	    configure(agent, config, node) < 0) {
 		(void)pv_fail_memory(error);
 		pv_agent_free(agent);
 		return NULL;
 	}
-	agent->plan = plan;
-	pv_session_states_review(agent, NULL);
-	reconsider(agent);
+	pv_session_states_start(&agent->sessions);
+	if (config->role == PV_ROLE_DESTINATION)
+		choose_paths(agent);
 	return agent;
 }
 
@@ -105,89 +81,127 @@ void pv_agent_free(struct pv_agent *agent)
 {
 	if (agent == NULL)
 		return;
-	clear_plan(&agent->plan);
-	pv_transport_free(agent->transport);
-	pv_secret_free(agent->seen);
-	pv_secret_free(agent->session_states);
+	free(agent->ctx.askers);
+	free(agent->admission.links);
+	free(agent->return_paths);
+	free(agent->paths.of);
+	pv_transport_free(agent->exchange.transport);
+	pv_set_cache_clear(&agent->admission.recent);
+	pv_secret_free(agent->sessions.of);
 	pv_secret_free(agent);
 }
 
 int pv_agent_reconfigure(struct pv_agent *agent, const struct pv_config *config,
-			 struct pv_node *fresh, uint64_t now_ns, struct pv_error *error)
+			 struct pv_node *next, uint64_t now_ns, struct pv_error *error)
 {
-	struct pv_plan plan;
-
-	agent->now_ns = now_ns;
-	if (pv_session_states_check_room(agent, config, fresh, error) < 0 ||
-	    make_plan(&plan, config, fresh, &agent->plan, error) < 0)
-		return -ENOMEM;
-	clear_plan(&agent->plan);
-	agent->plan = plan;
-	pv_node_reconfigure(agent->node, fresh);
-	pv_session_states_review(agent, fresh);
-	reconsider(agent);
-	if (config->role == PV_ROLE_SOURCE)
-		pv_failover_tick(agent);
+	agent->ctx.now_ns = now_ns;
+	if (pv_session_states_check_room(&agent->sessions, config, next, error) < 0)
+		return -ENOSPC;
+	if (configure(agent, config, next) < 0)
+		return pv_fail_memory(error);
+	pv_node_reconfigure(agent->ctx.node, next);
+	pv_session_states_reload(&agent->sessions, next);
+	choose_paths(agent);
 	return 0;
 }
 
-void pv_agent_take_control(struct pv_agent *agent, const struct pv_packet *packet, uint64_t now_ns)
+/* Takes a question at a destination, or an answer at a source. Its value is @carries. */
+static void hear_probe(struct pv_agent *agent, const struct pv_session *session,
+		       struct pv_span payload, uint32_t carries)
+{
+	const struct pv_tagged_probe *tagged =
+		pv_probe_verify(payload, session, agent->ctx.node->aes);
+	struct pv_session_states *states = &agent->sessions;
+	const enum pv_probe_trust trust = pv_probing_judge(states, session, tagged);
+
+	if (trust == PV_PROBE_REJECTED)
+		return;
+	if (session->hop == 0) {
+		pv_failover_hear(&agent->ctx, &agent->paths.of[states->of[session->index].remote]);
+		return;
+	}
+	pv_return_paths_hear(states, session->index, carries, trust == PV_PROBE_PROVEN);
+	pv_session_states_note_fallback(states, session->index,
+					tagged != NULL ? pv_get32(&tagged->older_id)
+						       : session->source_id);
+}
+
+static void take_probe(struct pv_agent *agent, const struct pv_agent_packet *packet)
+{
+	const struct pv_session *session =
+		pv_snapshot_session(&agent->ctx.node->state, packet->session);
+	const bool source = agent->ctx.config->role == PV_ROLE_SOURCE;
+	struct pv_reader in = { packet->bytes, false };
+	const uint64_t type = pv_read_number(&in, 1), value = pv_read_number(&in, 8);
+
+	if (in.failed)
+		return;
+	if (!source && type == PV_PROBE_REQUEST) {
+		pv_admission_check_sealed(&agent->admission, session, packet->interface, in.left);
+	} else if (session != NULL && type == (source ? PV_PROBE_ANSWER : PV_PROBE_QUESTION)) {
+		hear_probe(agent, session, packet->bytes, (uint32_t)value);
+	} else if (session != NULL && source && type == PV_PROBE_GRANT &&
+		   session->protocol->retroactive) {
+		struct pv_path_state *path =
+			&agent->paths.of[agent->sessions.of[session->index].remote];
+
+		pv_path_state_granted(&agent->ctx, path, value, path->asked_ns);
+	}
+}
+
+void pv_agent_take(struct pv_agent *agent, const struct pv_agent_packet *packet, uint64_t now_ns)
 {
 	struct pv_span message;
 
-	agent->now_ns = now_ns;
-	if (!pv_transport_take(agent->transport, packet, &message, now_ns))
-		agent->counters.invalid++;
+	agent->ctx.now_ns = now_ns;
+	if (packet->probe)
+		take_probe(agent, packet);
+	else if (!pv_transport_take(agent->exchange.transport, packet, &message))
+		agent->ctx.counters.invalid++;
 	else if (message.len != 0)
-		pv_admission_check(agent, packet->interface, message);
+		pv_admission_check(&agent->admission, packet->interface, message);
 }
 
 void pv_agent_tick(struct pv_agent *agent, uint64_t now_ns)
 {
-	const struct pv_config *config = agent->plan.config;
+	const size_t n_asking = agent->ctx.config->session_file == NULL ? agent->paths.count : 0;
+	const struct pv_session *session;
 
-	agent->now_ns = now_ns;
-	pv_transport_tick(agent->transport, now_ns);
-	pv_session_states_sweep(agent);
-	reconsider(agent);
-	if (config->role != PV_ROLE_SOURCE)
-		return;
-	pv_failover_tick(agent);
-	/* In turn, so that paths which keep failing cannot use up the rate before the others ask.
-	 */
-	for (size_t i = 0, start = agent->next_way;
-	     config->session_file == NULL && i < config->n_remotes; i++) {
-		const size_t at = (start + i) % config->n_remotes;
-		const uint64_t requests = agent->counters.requests;
-
-		pv_path_states_renew(agent, &agent->plan.ways[at]);
-		if (agent->counters.requests != requests)
-			agent->next_way = at + 1;
+	agent->ctx.now_ns = now_ns;
+	pv_exchange_tick(&agent->exchange);
+	if (now_ns - agent->swept_ns >= SWEEP_NS) {
+		agent->swept_ns = now_ns;
+		PV_FOR_EACH_SESSION(session, &agent->ctx.node->state) {
+			pv_return_paths_expire(&agent->sessions, session->index);
+			pv_session_states_expire(&agent->sessions, session);
+		}
 	}
+	choose_paths(agent);
+	/* Paths take turns, so that those which keep failing cannot use up the rate. */
+	for (size_t i = 0, start = agent->next_path; i < n_asking; i++)
+		if (pv_renewal_tick(&agent->exchange, &agent->paths.of[(start + i) % n_asking]))
+			agent->next_path = (start + i) % n_asking + 1;
 }
 
 void pv_agent_bind_routes(const struct pv_agent *agent, struct pv_route *routes)
 {
-	const struct pv_plan *plan = &agent->plan;
+	const struct pv_agent_context *ctx = &agent->ctx;
 
-	for (size_t i = 0; i < plan->config->n_remotes; i++) {
-		const struct pv_remote *remote = &plan->config->remotes[i];
+	for (size_t i = 0; i < ctx->config->n_remotes; i++) {
+		const struct pv_remote *remote = &ctx->config->remotes[i];
 		const struct pv_session *session =
-			plan->ways != NULL
-				? pv_path_states_session(agent, &plan->ways[plan->chosen[i]])
-				: pv_snapshot_session(&agent->node->state, plan->chosen[i]);
+			ctx->config->role == PV_ROLE_SOURCE
+				? pv_path_state_session(ctx, agent->paths.of[i].carrier)
+				: pv_snapshot_session(&ctx->node->state, agent->return_paths[i]);
 
 		for (size_t r = 0; r < remote->n_routes; r++)
 			routes[remote->first_route + r].session = session;
 	}
 }
 
-const struct pv_agent_counters *pv_agent_counters(const struct pv_agent *agent)
+int pv_agent_fetch_keys(struct pv_agent *agent, const struct pv_path *path, uint64_t epoch,
+			uint64_t now_ns, struct pv_error *error)
 {
-	return &agent->counters;
-}
-
-bool pv_agent_set_up_in_band(const struct pv_agent *agent, const struct pv_session *session)
-{
-	return agent->session_states[session->index].charter_len != 0;
+	agent->ctx.now_ns = now_ns;
+	return pv_exchange_fetch_keys(&agent->exchange, path, epoch, error);
 }

@@ -6,7 +6,11 @@
 #pragma once
 
 #include "config/path.h"
+#include "core/epoch.h"
 #include "util/cursor.h"
+
+/* How long a charter is good for, beside the skew. A router may first have to make an RSA key. */
+#define PV_CHARTER_LIFE_NS (30 * PV_NS_PER_S)
 
 /* With 32 hops, tags, and every option changed. */
 #define PV_CHARTER_MAX_LEN 448
@@ -31,6 +35,14 @@ struct pv_charter {
 	struct pv_params params;
 	struct pv_digest digest; /* of the terms */
 };
+
+/* Returns the latest epoch that a source asks for at @now_ns, a while before that epoch begins. */
+static inline uint64_t pv_last_due_epoch(const struct pv_timing *timing, uint64_t now_ns)
+{
+	const uint64_t lead_ns = PV_MAX(timing->epoch_ns / 8, 3 * PV_NS_PER_S);
+
+	return pv_epoch_at(timing, now_ns + timing->skew_ns + lead_ns);
+}
 
 static inline unsigned int pv_charter_asker(const struct pv_charter *charter)
 {

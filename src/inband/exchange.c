@@ -1,7 +1,6 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /*
- * A node's turn in the exchange: it consents, grants, opens what it holds, and passes the message
- * on.
+ * Requests, answers and refusals, as one node handles them.
  *
  * Grants chain from a leg's receiver back to its sender. So a request builds the reverse leg for
  * the destination, and an answer the forward leg for the source. A node grants the other leg too,
@@ -9,11 +8,14 @@
  */
 #include <stdio.h>
 
-#include "inband/agent_state.h"
+#include "inband/exchange.h"
+#include "inband/probing.h"
 #include "provision/audit.h"
 #include "provision/audited_paths.h"
 
-/* Each makes the node write a file. */
+#define FETCH_RETRY_NS (2 * PV_NS_PER_S)
+
+/* Each new path of a retroactive protocol makes the node write a file. */
 #define NEW_PATHS_RATE pv_rate_of(5, 50)
 
 /* The link from node @hop toward the asker, or away from it. */
@@ -23,15 +25,15 @@ static uint16_t interface_of(const struct pv_charter *charter, unsigned int hop,
 							    : charter->params.hop[hop].egress;
 }
 
-static int check_epoch(const struct pv_agent *agent, const struct pv_charter *charter,
+static int check_epoch(const struct pv_agent_context *ctx, const struct pv_charter *charter,
 		       uint64_t until_ns, struct pv_error *error)
 {
 	const struct pv_timing *timing = &charter->params.timing;
-	const uint64_t now_ns = agent->now_ns, epoch = charter->epoch;
+	const uint64_t now_ns = ctx->now_ns, epoch = charter->epoch;
 	char until[PV_TIME_TEXT_SIZE];
 
 	if (charter->purpose != PV_FOR_SESSION)
-		return pv_audit_is_answered(&agent->node->state.settings, epoch, now_ns)
+		return pv_audit_is_answered(&ctx->node->state.settings, epoch, now_ns)
 			       ? 0
 			       : pv_fail(error, ERANGE,
 					 "audit_epochs: it does not answer for then");
@@ -45,10 +47,10 @@ static int check_epoch(const struct pv_agent *agent, const struct pv_charter *ch
 	return 0;
 }
 
-static int consent(const struct pv_agent *agent, const struct pv_charter *charter, unsigned int hop,
-		   uint64_t *until_ns, struct pv_error *error)
+static int consent(const struct pv_agent_context *ctx, const struct pv_charter *charter,
+		   unsigned int hop, uint64_t *until_ns, struct pv_error *error)
 {
-	const struct pv_config *config = agent->plan.config;
+	const struct pv_config *config = ctx->config;
 
 	if (!pv_charter_is_recent_enough(charter, &config->network))
 		return pv_fail(error, EPERM,
@@ -59,7 +61,7 @@ static int consent(const struct pv_agent *agent, const struct pv_charter *charte
 	if (!pv_path_has_own_tags(&charter->path))
 		return pv_fail(error, EPERM, "tags: in band, a source gets only its own");
 	if (pv_config_consent(config, &charter->path, hop, until_ns, error) == 0)
-		return check_epoch(agent, charter, *until_ns, error);
+		return check_epoch(ctx, charter, *until_ns, error);
 	/* Where a node keeps its files is none of the asker's business. */
 	if (strlen(error->message) > strlen(config->file) + strlen(": "))
 		memmove(error->message, error->message + strlen(config->file) + strlen(": "),
@@ -68,16 +70,16 @@ static int consent(const struct pv_agent *agent, const struct pv_charter *charte
 }
 
 /* Puts this node's grants among those of the others. */
-static int grant(struct pv_agent *agent, const struct pv_charter *charter, unsigned int hop,
+static int grant(struct pv_exchange *exchange, const struct pv_charter *charter, unsigned int hop,
 		 uint64_t until_ns, struct pv_error *error)
 {
-	const struct pv_grantor grantor = { .node = agent->node,
-					    .aes = agent->node->aes,
+	const struct pv_grantor grantor = { .node = exchange->ctx->node,
+					    .aes = exchange->ctx->node->aes,
 					    .until_ns = until_ns };
 
 	for (size_t reverse = 0; reverse < 2; reverse++) {
 		const unsigned int place = pv_place_of(charter, hop, reverse);
-		struct pv_grant *own = &agent->grants.of[reverse].hop[place];
+		struct pv_grant *own = &exchange->grants.of[reverse].hop[place];
 		struct pv_leg leg;
 
 		pv_leg_init(&leg, &charter->params, reverse, charter->epoch);
@@ -91,70 +93,80 @@ static int grant(struct pv_agent *agent, const struct pv_charter *charter, unsig
 }
 
 /* Sends what @body holds, with this node's entry after it if @entry. */
-static int pass_on(struct pv_agent *agent, const struct pv_charter *charter, unsigned int hop,
+static int pass_on(struct pv_exchange *exchange, const struct pv_charter *charter, unsigned int hop,
 		   enum pv_step step, struct pv_span body, bool entry, struct pv_error *error)
 {
-	struct pv_writer out = pv_agent_writer(agent);
+	struct pv_writer out = { exchange->out, sizeof(exchange->out), 0, false };
 
 	pv_message_begin(&out, step, charter->bytes);
 	pv_write_bytes(&out, body.data, body.len);
 	if (entry)
-		pv_message_add_entry(&out, charter, step, hop, &agent->grants,
-				     &agent->node->identity);
+		pv_message_add_entry(&out, charter, step, hop, &exchange->grants,
+				     &exchange->ctx->node->identity);
 	if (out.failed)
 		return pv_fail(error, EMSGSIZE, "the grants do not fit a message; take fewer hops");
-	pv_transport_post(agent->transport, interface_of(charter, hop, step != PV_STEP_REQUEST),
-			  pv_written_since(&out, 0), agent->now_ns);
+	pv_transport_post(exchange->transport, interface_of(charter, hop, step != PV_STEP_REQUEST),
+			  pv_written_since(&out, 0));
 	return 0;
 }
 
-/* An audit may come long after the session has gone, so its ends write down what it was. */
-static int open_private(struct pv_agent *agent, const struct pv_charter *charter, unsigned int hop,
-			uint64_t until_ns, uint32_t *index, struct pv_error *error)
+/* Opens legs on the grants in hand. Returns the session's index, or a negative errno. */
+static int open_legs(struct pv_exchange *exchange, const struct pv_charter *charter,
+		     unsigned int hop, unsigned int directions, uint64_t until_ns,
+		     struct pv_error *error)
 {
-	const struct pv_session *known = pv_snapshot_session(
-		&agent->node->state,
-		pv_session_states_find(agent, charter->params.hop[0].node, charter->params.number));
-	const bool fresh = known == NULL ||
-			   memcmp(&known->digest, &charter->digest, sizeof(known->digest)) != 0;
-	int ret;
-
-	if (fresh && hop != 0 &&
-	    !pv_rate_limit_take(
-		    &pv_agent_budgets_of(agent, charter->path.node[0])[PV_ASKERS_NEW_PATHS],
-		    NEW_PATHS_RATE, agent->now_ns))
-		return -EAGAIN;
-	ret = pv_session_states_open(agent, charter, hop, PV_BOTH_LEGS, until_ns, index, error);
-	if (ret < 0 || !fresh)
-		return ret;
-	ret = pv_audited_paths_add(agent->plan.config, &charter->path, &charter->params, error);
-	if (ret < 0)
-		pv_session_states_drop(agent, *index);
-	return ret < 0 ? -EIO : 0;
+	return pv_session_states_open(exchange->sessions, charter, hop, &exchange->grants,
+				      directions, until_ns, error);
 }
 
-static int ask_in_private(struct pv_agent *agent, const struct pv_charter *charter,
+/*
+ * Opens a session that the routers do not hear of, and returns its index. An audit may come long
+ * after the session has gone, so its ends add it to their lists of audited paths.
+ */
+static int open_private(struct pv_exchange *exchange, const struct pv_charter *charter,
+			unsigned int hop, uint64_t until_ns, struct pv_error *error)
+{
+	struct pv_agent_context *ctx = exchange->ctx;
+	const struct pv_net_node *source = charter->path.node[0];
+	const bool known = pv_session_states_have(exchange->sessions, source->id,
+						  charter->params.number, &charter->digest);
+	int index;
+
+	if (!known && hop != 0 &&
+	    !pv_rate_limit_take(&pv_asker_limits(ctx, source)->new_paths, NEW_PATHS_RATE,
+				ctx->now_ns))
+		return -EAGAIN;
+	index = open_legs(exchange, charter, hop, PV_BOTH_LEGS, until_ns, error);
+	if (index < 0 || known ||
+	    pv_audited_paths_add(ctx->config, &charter->path, &charter->params, error) == 0)
+		return index;
+	pv_session_states_drop(exchange->sessions, (uint32_t)index);
+	return -EIO;
+}
+
+static int ask_in_private(struct pv_exchange *exchange, const struct pv_charter *charter,
 			  struct pv_error *error)
 {
 	uint8_t bytes[sizeof(struct pv_probe) + crypto_box_SEALBYTES + 3 + PV_CHARTER_MAX_LEN] = {
 		PV_PROBE_REQUEST
 	};
-	struct pv_writer out = pv_agent_writer(agent);
-	uint32_t index;
+	struct pv_writer out = { exchange->out, sizeof(exchange->out), 0, false };
+	const int index = open_private(exchange, charter, 0, UINT64_MAX, error);
+	struct pv_agent_packet packet;
 
-	if (open_private(agent, charter, 0, UINT64_MAX, &index, error) < 0)
+	if (index < 0)
 		return -EINVAL;
 	pv_message_begin(&out, PV_STEP_REQUEST, charter->bytes);
 	if (crypto_box_seal(bytes + sizeof(struct pv_probe), out.start, out.len,
 			    charter->path.node[charter->path.hops]->key.exchange) < 0)
 		return pv_fail(error, EINVAL, "the destination's public_key is no key; correct it");
-	agent->io.send_probe(agent->io.context, index, (uint16_t)agent->counters.requests,
-			     (struct pv_span){ bytes, sizeof(struct pv_probe) +
-							      crypto_box_SEALBYTES + out.len });
+	packet = pv_agent_probe(bytes, sizeof(struct pv_probe) + crypto_box_SEALBYTES + out.len,
+				(uint32_t)index, (uint16_t)exchange->ctx->counters.requests);
+	exchange->ctx->io.send(exchange->ctx->io.context, &packet);
 	return 0;
 }
 
-int pv_exchange_ask(struct pv_agent *agent, struct pv_charter *charter,
+int pv_exchange_ask(struct pv_exchange *exchange, struct pv_charter *charter,
 		    const struct pv_digest *digest, struct pv_error *error)
 {
 	const bool session = charter->purpose == PV_FOR_SESSION;
@@ -162,114 +174,198 @@ int pv_exchange_ask(struct pv_agent *agent, struct pv_charter *charter,
 	struct pv_writer out = { bytes, sizeof(bytes), 0, false };
 	int ret;
 
-	agent->counters.requests++;
-	charter->time_ns = agent->now_ns;
+	exchange->ctx->counters.requests++;
+	charter->time_ns = exchange->ctx->now_ns;
 	/* No grant travels in private, and routers of release 0.1 must be able to pass a refusal
 	 * on. */
 	if (pv_charter_is_private(charter))
 		charter->version = 1;
-	pv_charter_write(&out, charter, digest, &agent->node->identity);
+	pv_charter_write(&out, charter, digest, &exchange->ctx->node->identity);
 	if (!pv_charter_peek(charter, pv_written_since(&out, 0)) ||
-	    pv_charter_read(charter, &agent->plan.config->network, error) < 0)
+	    pv_charter_read(charter, &exchange->ctx->config->network, error) < 0)
 		return pv_fail(error, EINVAL, "the request cannot be written");
 	if (pv_charter_is_private(charter))
-		return ask_in_private(agent, charter, error);
-	ret = session ? grant(agent, charter, 0, UINT64_MAX, error) : 0;
+		return ask_in_private(exchange, charter, error);
+	ret = session ? grant(exchange, charter, 0, UINT64_MAX, error) : 0;
 	if (ret == 0)
-		ret = pass_on(agent, charter, pv_charter_asker(charter), PV_STEP_REQUEST,
+		ret = pass_on(exchange, charter, pv_charter_asker(charter), PV_STEP_REQUEST,
 			      (struct pv_span){ NULL, 0 }, session, error);
-	sodium_memzero(&agent->grants, sizeof(agent->grants));
+	sodium_memzero(&exchange->grants, sizeof(exchange->grants));
 	return ret;
 }
 
-static int take_at_source(struct pv_agent *agent, const struct pv_charter *charter,
+static bool is_fetching(const struct pv_key_fetch *fetch, const struct pv_digest *digest,
+			uint64_t epoch)
+{
+	return fetch->epoch == epoch && pv_digest_equal(&fetch->digest, digest);
+}
+
+int pv_exchange_fetch_keys(struct pv_exchange *exchange, const struct pv_path *path, uint64_t epoch,
+			   struct pv_error *error)
+{
+	const struct pv_config *config = exchange->ctx->config;
+	struct pv_charter charter = {
+		.version = PV_SETUP_VERSION,
+		.purpose = config->role == PV_ROLE_SOURCE ? PV_FOR_SOURCES_AUDIT
+							  : PV_FOR_DESTINATIONS_AUDIT,
+		.epoch = epoch,
+		.path = *path,
+	};
+	struct pv_key_fetch *fetch = &exchange->fetch;
+	struct pv_digest digest;
+
+	if (!path->protocol->retroactive || path->hops == 1 ||
+	    path->node[pv_charter_asker(&charter)] != config->self)
+		return pv_fail(error, EINVAL, "%s is no end of a path with routers to audit",
+			       config->self->name);
+	if (pv_path_params(path, &config->network, &charter.params, error) < 0)
+		return -EINVAL;
+	digest = pv_params_digest(&charter.params);
+	if (!is_fetching(fetch, &digest, epoch) ||
+	    exchange->ctx->now_ns - fetch->asked_ns >= FETCH_RETRY_NS) {
+		if (!pv_agent_may_ask(exchange->ctx))
+			return -EAGAIN;
+		fetch->digest = digest;
+		fetch->epoch = epoch;
+		fetch->asked_ns = exchange->ctx->now_ns;
+		fetch->result = -EAGAIN;
+		return pv_exchange_ask(exchange, &charter, &digest, error) < 0 ? -EINVAL : -EAGAIN;
+	}
+	if (fetch->result != -EAGAIN)
+		fetch->asked_ns = 0; /* the next audit asks anew */
+	*error = fetch->error;
+	return fetch->result;
+}
+
+/* Keeps the answer to an audit's request for the next call of pv_exchange_fetch_keys(). */
+static void take_keys(struct pv_key_fetch *fetch, const struct pv_message *message)
+{
+	if (!is_fetching(fetch, &message->charter.digest, message->charter.epoch))
+		return;
+	memcpy(fetch->answer, message->bytes.data, message->bytes.len);
+	fetch->answer_len = message->bytes.len;
+	fetch->result = 0;
+}
+
+/* Opens the source's session on the grants of an answer. */
+static int take_at_source(struct pv_exchange *exchange, const struct pv_charter *charter,
 			  struct pv_error *error)
 {
-	struct pv_path_state *way = pv_path_states_find(&agent->plan, &charter->digest);
-	uint32_t index;
-	int ret;
+	struct pv_path_state *path =
+		pv_path_states_find(exchange->sessions->paths, &charter->digest);
+	int index;
 
-	if (way == NULL || agent->plan.config->session_file != NULL)
+	if (path == NULL || exchange->ctx->config->session_file != NULL)
 		return -ESTALE; /* a reload has come between */
-	ret = grant(agent, charter, 0, UINT64_MAX, error);
-	if (ret == 0)
-		ret = pv_session_states_open(agent, charter, 0, PV_BOTH_LEGS, UINT64_MAX, &index,
-					     error);
-	if (ret < 0)
-		return ret;
-	pv_path_states_granted(agent, way, charter->epoch, charter->time_ns);
-	if (agent->session_states[index].version == PV_SETUP_VERSION)
-		way->older_id = 0;
-	pv_fallback_note(agent, index, way->older_id);
+	if (grant(exchange, charter, 0, UINT64_MAX, error) < 0)
+		return -EPERM;
+	index = open_legs(exchange, charter, 0, PV_BOTH_LEGS, UINT64_MAX, error);
+	if (index < 0)
+		return index;
+	pv_path_state_granted(exchange->ctx, path, charter->epoch, charter->time_ns);
+	if (exchange->sessions->of[index].version == PV_SETUP_VERSION)
+		path->older_id = 0;
+	pv_session_states_note_fallback(exchange->sessions, (uint32_t)index, path->older_id);
 	return 0;
 }
 
-static int take_for_session(struct pv_agent *agent, const struct pv_message *message,
+/* Grants a session as node @hop, opens what that node holds of it, and passes the message on. */
+static int take_for_session(struct pv_exchange *exchange, const struct pv_message *message,
 			    unsigned int hop, uint64_t until_ns, struct pv_error *error)
 {
 	const struct pv_charter *charter = &message->charter;
 	const bool last = hop == charter->path.hops;
-	uint32_t index;
+	/* A router has the grants of those before it on the leg that goes the message's way. */
+	const unsigned int leg = PV_FORWARD_LEG << (message->step == PV_STEP_ANSWER);
 	int ret;
 
 	if (hop == 0)
-		return take_at_source(agent, charter, error);
+		return take_at_source(exchange, charter, error);
 	if (pv_charter_is_private(charter)) {
-		ret = open_private(agent, charter, hop, until_ns, &index, error);
-		if (ret == 0)
-			pv_agent_send_probe(agent, index, (uint16_t)charter->time_ns,
-					    PV_PROBE_GRANT, charter->epoch);
-		return ret;
+		ret = open_private(exchange, charter, hop, until_ns, error);
+		if (ret >= 0)
+			pv_probing_send(exchange->sessions, (uint32_t)ret,
+					(uint16_t)charter->time_ns, PV_PROBE_GRANT, charter->epoch);
+		return PV_MIN(ret, 0);
 	}
-	ret = grant(agent, charter, hop, until_ns, error);
-	/* A router has the grants of those before it on the leg that goes the message's way. */
+	ret = grant(exchange, charter, hop, until_ns, error);
 	if (ret == 0 && pv_params_held_at(&charter->params, hop))
-		ret = pv_session_states_open(
-			agent, charter, hop,
-			last ? PV_BOTH_LEGS : PV_FORWARD_LEG << (message->step == PV_STEP_ANSWER),
-			until_ns, &index, error);
+		ret = open_legs(exchange, charter, hop, last ? PV_BOTH_LEGS : leg, until_ns, error);
 	if (ret < 0)
 		return ret;
-	return pass_on(agent, charter, hop, last ? PV_STEP_ANSWER : message->step,
+	return pass_on(exchange, charter, hop, last ? PV_STEP_ANSWER : message->step,
 		       last ? (struct pv_span){ NULL, 0 } : message->body, true, error);
 }
 
 /* The keys are collected on the way back. */
-static int take_for_audit(struct pv_agent *agent, const struct pv_message *message,
+static int take_for_audit(struct pv_exchange *exchange, const struct pv_message *message,
 			  unsigned int hop, struct pv_error *error)
 {
 	const struct pv_charter *charter = &message->charter;
 	const bool back = message->step == PV_STEP_ANSWER ||
 			  pv_charter_distance(charter, hop) == pv_charter_reach(charter);
 
-	if (back && grant(agent, charter, hop, UINT64_MAX, error) < 0)
+	if (back && grant(exchange, charter, hop, UINT64_MAX, error) < 0)
 		return -EPERM;
-	return pass_on(agent, charter, hop, back ? PV_STEP_ANSWER : PV_STEP_REQUEST, message->body,
-		       back, error);
+	return pass_on(exchange, charter, hop, back ? PV_STEP_ANSWER : PV_STEP_REQUEST,
+		       message->body, back, error);
 }
 
-/* Tells the asker, which may be this node, why node @refuser of the path will not go on. */
-static void tell_self(struct pv_agent *agent, const struct pv_charter *charter,
+/* Records why node @refuser will not go on with a request that this node has made. */
+static void tell_self(struct pv_exchange *exchange, const struct pv_charter *charter,
 		      unsigned int refuser, enum pv_cause cause, const char *reason)
 {
-	char trouble[sizeof(agent->plan.ways->trouble)];
+	struct pv_path_state *path = pv_path_states_waiting_for(exchange->sessions->paths, charter);
+	const char *name = charter->path.node[refuser]->name;
+	struct pv_key_fetch *fetch = &exchange->fetch;
+	char trouble[PV_TROUBLE_SIZE];
 
-	snprintf(trouble, sizeof(trouble), "%s %s: %.*s", charter->path.node[refuser]->name,
+	snprintf(trouble, sizeof(trouble), "%s %s: %.*s", name,
 		 cause == PV_CAUSE_SILENCE ? "reports" : "refuses", PV_REASON_SIZE, reason);
-	(charter->purpose == PV_FOR_SESSION ? pv_path_states_refused
-					    : pv_key_fetch_refused)(agent, charter, cause, trouble);
+	if (charter->purpose == PV_FOR_SESSION && path != NULL) {
+		path->refused = cause == PV_CAUSE_REFUSED;
+		pv_path_state_set_trouble(exchange->ctx, path, trouble);
+	} else if (charter->purpose != PV_FOR_SESSION && fetch->result == -EAGAIN &&
+		   is_fetching(fetch, &charter->digest, charter->epoch)) {
+		pv_error_set(&fetch->error, "%s", trouble);
+		memcpy(fetch->refuser, name, sizeof(fetch->refuser));
+		fetch->result = cause == PV_CAUSE_EPOCH ? -ERANGE : -EPERM;
+	}
 }
 
-static void stop_here(struct pv_agent *agent, const struct pv_charter *charter, unsigned int hop,
-		      enum pv_cause cause, const char *reason)
+/* Tells the asker, which may be this node, why node @hop will not go on. */
+static void stop_here(struct pv_exchange *exchange, const struct pv_charter *charter,
+		      unsigned int hop, enum pv_cause cause, const char *reason)
 {
 	if (hop == pv_charter_asker(charter))
-		tell_self(agent, charter, hop, cause, reason);
+		tell_self(exchange, charter, hop, cause, reason);
 	else
-		pv_exchange_refuse(agent, charter, interface_of(charter, hop, true), cause, reason);
+		pv_exchange_refuse(exchange, charter, interface_of(charter, hop, true), cause,
+				   reason);
 }
 
-void pv_exchange_take(struct pv_agent *agent, const struct pv_message *message, unsigned int hop)
+/* Counts and logs a message that node @hop has agreed to, if it is of an earlier version. */
+static void count_fallback(struct pv_agent_context *ctx, const struct pv_message *message,
+			   unsigned int hop)
+{
+	const struct pv_charter *charter = &message->charter;
+	const unsigned int asker = pv_charter_asker(charter);
+
+	/* A router counts an exchange once, by its request. */
+	if (charter->version == PV_SETUP_VERSION || pv_charter_is_private(charter) ||
+	    (hop != asker && message->step != PV_STEP_REQUEST))
+		return;
+	ctx->counters.fallbacks++;
+	if (hop != asker)
+		pv_agent_warn(
+			ctx,
+			"warning: %s asks for the path '%s' in version %u of set-up, since it "
+			"or a node that its status names has no later one",
+			charter->path.node[asker]->name, charter->path.name, charter->version);
+}
+
+void pv_exchange_take(struct pv_exchange *exchange, const struct pv_message *message,
+		      unsigned int hop)
 {
 	const struct pv_charter *charter = &message->charter;
 	const bool session = charter->purpose == PV_FOR_SESSION;
@@ -278,58 +374,90 @@ void pv_exchange_take(struct pv_agent *agent, const struct pv_message *message, 
 	int ret;
 
 	if (!session && hop == pv_charter_asker(charter)) {
-		pv_key_fetch_answered(agent, message);
+		take_keys(&exchange->fetch, message);
 		return;
 	}
-	ret = consent(agent, charter, hop, &until_ns, &error);
+	ret = consent(exchange->ctx, charter, hop, &until_ns, &error);
 	if (ret == 0)
-		ret = session ? take_for_session(agent, message, hop, until_ns, &error)
-			      : take_for_audit(agent, message, hop, &error);
+		ret = session ? take_for_session(exchange, message, hop, until_ns, &error)
+			      : take_for_audit(exchange, message, hop, &error);
 	if (ret == 0)
-		pv_fallback_count(agent, message, hop);
-	agent->counters.granted += ret == 0;
-	agent->counters.replayed += ret == -ESTALE;
-	agent->counters.limited += ret == -EAGAIN;
+		count_fallback(exchange->ctx, message, hop);
+	exchange->ctx->counters.granted += ret == 0;
+	exchange->ctx->counters.replayed += ret == -ESTALE;
+	exchange->ctx->counters.limited += ret == -EAGAIN;
 	if (ret < 0 && ret != -ESTALE && ret != -EAGAIN)
-		stop_here(agent, charter, hop, ret == -ERANGE ? PV_CAUSE_EPOCH : PV_CAUSE_REFUSED,
-			  error.message);
+		stop_here(exchange, charter, hop,
+			  ret == -ERANGE ? PV_CAUSE_EPOCH : PV_CAUSE_REFUSED, error.message);
 }
 
-void pv_exchange_refuse(struct pv_agent *agent, const struct pv_charter *charter,
+void pv_exchange_refuse(struct pv_exchange *exchange, const struct pv_charter *charter,
 			uint16_t interface, enum pv_cause cause, const char *reason)
 {
-	struct pv_writer out = pv_agent_writer(agent);
+	struct pv_writer out = { exchange->out, sizeof(exchange->out), 0, false };
 
-	pv_message_write_refusal(&out, charter, agent->plan.config->self->id, cause, reason,
-				 &agent->node->identity);
-	pv_transport_post(agent->transport, interface, pv_written_since(&out, 0), agent->now_ns);
+	pv_message_write_refusal(&out, charter, exchange->ctx->config->self->id, cause, reason,
+				 &exchange->ctx->node->identity);
+	pv_transport_post(exchange->transport, interface, pv_written_since(&out, 0));
 	if (cause != PV_CAUSE_REFUSED)
 		return;
-	agent->counters.refused++;
-	pv_agent_warn(agent, "refused a request: %s", reason);
+	exchange->ctx->counters.refused++;
+	pv_agent_warn(exchange->ctx, "refused a request: %s", reason);
 }
 
-void pv_exchange_take_refusal(struct pv_agent *agent, const struct pv_message *message,
+/*
+ * Asks again in the earlier version of set-up in which a node has refused. An end always asks in
+ * the latest version first. Only a refusal that a node of the path has signed leads here, so nobody
+ * else can cause a fallback, and the node that did is known. A source names that node in its
+ * probes.
+ */
+static void fall_back(struct pv_exchange *exchange, const struct pv_charter *refused,
+		      const struct pv_refusal *refusal)
+{
+	struct pv_path_state *path = pv_path_states_waiting_for(exchange->sessions->paths, refused);
+	const struct pv_net_node *older = refused->path.node[refusal->hop];
+	struct pv_charter charter = { .version = refusal->version,
+				      .purpose = refused->purpose,
+				      .epoch = refused->epoch,
+				      .path = refused->path };
+	struct pv_error error;
+
+	if (charter.purpose != PV_FOR_SESSION)
+		pv_agent_warn(exchange->ctx,
+			      "warning: the audit of the path '%s' falls back to version %u of "
+			      "set-up, since %s has no later one" PV_FALLBACK_CURE,
+			      charter.path.name, charter.version, older->name);
+	else if (path != NULL)
+		path->older_id = older->id;
+	else
+		return;
+	if (pv_exchange_ask(exchange, &charter, &refused->digest, &error) < 0)
+		pv_agent_warn(exchange->ctx, "warning: the path '%s': %s", charter.path.name,
+			      error.message);
+}
+
+void pv_exchange_take_refusal(struct pv_exchange *exchange, const struct pv_message *message,
 			      unsigned int hop, const struct pv_refusal *refusal)
 {
 	const struct pv_charter *charter = &message->charter;
 
 	if (hop != pv_charter_asker(charter))
-		pv_transport_post(agent->transport, interface_of(charter, hop, true),
-				  message->bytes, agent->now_ns);
+		pv_transport_post(exchange->transport, interface_of(charter, hop, true),
+				  message->bytes);
 	else if (refusal->version == charter->version)
-		tell_self(agent, charter, refusal->hop, refusal->cause, refusal->reason);
-	else if (refusal->version < agent->plan.config->network.min_setup_version)
-		tell_self(agent, charter, refusal->hop, PV_CAUSE_REFUSED,
+		tell_self(exchange, charter, refusal->hop, refusal->cause, refusal->reason);
+	else if (refusal->version < exchange->ctx->config->network.min_setup_version)
+		tell_self(exchange, charter, refusal->hop, PV_CAUSE_REFUSED,
 			  "its release is too old for min_setup_version; upgrade it, or lower that "
 			  "setting on all nodes");
 	else
-		pv_fallback_ask(agent, charter, refusal);
+		fall_back(exchange, charter, refusal);
 }
 
-void pv_exchange_give_up(struct pv_agent *agent, struct pv_span bytes)
+/* Reports the next node as silent, if the message that it has not acknowledged is a request. */
+static void give_up(struct pv_exchange *exchange, struct pv_span bytes)
 {
-	const struct pv_config *config = agent->plan.config;
+	const struct pv_config *config = exchange->ctx->config;
 	struct pv_message message;
 	struct pv_charter *charter = &message.charter;
 	struct pv_error error;
@@ -342,5 +470,13 @@ void pv_exchange_give_up(struct pv_agent *agent, struct pv_span bytes)
 	next = pv_charter_distance(charter, pv_charter_distance(charter, hop) + 1);
 	pv_error_set(&error, "%s does not answer; check that node, its link, its key and its clock",
 		     charter->path.node[next]->name);
-	stop_here(agent, charter, hop, PV_CAUSE_SILENCE, error.message);
+	stop_here(exchange, charter, hop, PV_CAUSE_SILENCE, error.message);
+}
+
+void pv_exchange_tick(struct pv_exchange *exchange)
+{
+	struct pv_span message;
+
+	while (pv_transport_tick(exchange->transport, &message))
+		give_up(exchange, message);
 }

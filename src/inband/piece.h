@@ -27,14 +27,6 @@ struct pv_piece {
 
 _Static_assert(sizeof(struct pv_piece) == 64, "wire size");
 
-PV_INLINE bool pv_packet_is_control(const struct pv_packet *packet)
-{
-	const struct pv_header *header = (const struct pv_header *)packet->data;
-
-	return packet->len >= sizeof(*header) && header->version == PV_WIRE_VERSION &&
-	       header->protocol == 0 && header->kind == PV_KIND_CONTROL;
-}
-
 /* How many pieces a message of @len bytes takes on @link. */
 static inline size_t pv_piece_count(size_t len, const struct pv_node_link *link)
 {

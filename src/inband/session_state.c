@@ -1,141 +1,141 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* The sessions of a live node: where each has its place, and when it goes. */
+/* Opens, renews and ends the sessions of a live node, and gives each an index. */
+#include "inband/session_state.h"
 #include "core/node_update.h"
-#include "inband/agent_state.h"
+#include "inband/probe.h"
 
-#define SWEEP_NS (250 * PV_NS_PER_MS)
-
-uint32_t pv_session_states_find(const struct pv_agent *agent, uint32_t source_id, uint32_t number)
+static const struct pv_session *session_at(const struct pv_session_states *states, uint32_t index)
 {
-	for (uint32_t i = 0; i < agent->node->state.n_sessions; i++)
-		if (agent->session_states[i].source_id == source_id &&
-		    agent->session_states[i].number == number)
+	return pv_snapshot_session(&states->ctx->node->state, index);
+}
+
+/* Returns the index of the session with this source and number, or PV_NO_SESSION. */
+static uint32_t find(const struct pv_session_states *states, uint32_t source_id, uint32_t number)
+{
+	for (uint32_t i = 0; i < states->ctx->node->state.n_sessions; i++)
+		if (states->of[i].source_id == source_id && states->of[i].number == number)
 			return i;
 	return PV_NO_SESSION;
 }
 
 /* The packets of an index's last session are counted under it until their confirmations time out.
  */
-static bool is_vacant(const struct pv_agent *agent, uint32_t index)
+static bool is_vacant(const struct pv_session_states *states, uint32_t index)
 {
-	return agent->session_states[index].source_id == 0 &&
-	       agent->now_ns - agent->session_states[index].vacant_since_ns >
-		       agent->node->state.settings.confirm_timeout_ns + PV_NS_PER_S &&
-	       !pv_node_has_retired(agent->node, index);
+	return states->of[index].source_id == 0 &&
+	       states->ctx->now_ns - states->of[index].vacant_since_ns >
+		       states->ctx->config->settings.confirm_timeout_ns + PV_NS_PER_S &&
+	       !pv_node_has_retired(states->ctx->node, index);
 }
 
-static uint32_t find_vacancy(const struct pv_agent *agent)
+static uint32_t find_vacancy(const struct pv_session_states *states)
 {
-	for (uint32_t i = 0; i < pv_node_session_room(agent->node); i++)
-		if (is_vacant(agent, i))
+	for (uint32_t i = 0; i < pv_node_session_room(states->ctx->node); i++)
+		if (is_vacant(states, i))
 			return i;
 	return PV_NO_SESSION;
 }
 
-void pv_session_states_drop(struct pv_agent *agent, uint32_t index)
+void pv_session_states_drop(struct pv_session_states *states, uint32_t index)
 {
-	struct pv_path_state *way =
-		agent->plan.ways != NULL
-			? pv_path_states_find(&agent->plan,
-					      &agent->node->state.sessions[index]->digest)
-			: NULL;
+	const struct pv_session *session = states->ctx->node->state.sessions[index];
+	struct pv_path_state *path = pv_path_states_find(states->paths, &session->digest);
 
-	if (way != NULL)
-		way->index = PV_NO_SESSION;
-	pv_node_put_session(agent->node, index, NULL);
-	agent->session_states[index] =
-		(struct pv_session_state){ .vacant_since_ns = agent->now_ns,
-					   .former_source_id =
-						   agent->session_states[index].source_id };
-	agent->reconsider = true;
+	if (path != NULL)
+		path->index = PV_NO_SESSION;
+	pv_node_put_session(states->ctx->node, index, NULL);
+	states->of[index] =
+		(struct pv_session_state){ .vacant_since_ns = states->ctx->now_ns,
+					   .former_source_id = states->of[index].source_id };
+	states->routes_stale = true;
 }
 
-/* Tells the lease and the way of a session of each other. Returns false if no remote wants it. */
-static bool enroll(struct pv_agent *agent, struct pv_session *session)
+/* Tells the lease and the path of a session of each other. Returns false if no remote wants it. */
+static bool enroll(struct pv_session_states *states, struct pv_session *session)
 {
-	const struct pv_config *config = agent->plan.config;
-	struct pv_session_state *state = &agent->session_states[session->index];
-	struct pv_path_state *way;
+	const struct pv_config *config = states->ctx->config;
+	struct pv_session_state *state = &states->of[session->index];
+	struct pv_path_state *path;
 
 	state->former_source_id = 0;
 	state->source_id = session->source_id;
 	state->number = session->number;
-	agent->reconsider = true;
+	states->routes_stale = true;
 	if (config->role == PV_ROLE_ROUTER)
 		return true;
-	pv_probe_derive_key(session, agent->node,
+	pv_probe_derive_key(session, states->ctx->node,
 			    &pv_network_node_with_id(&config->network, session->peer)->key);
 	if (config->role == PV_ROLE_DESTINATION) {
 		state->remote = pv_config_find_peer(
 			config, pv_network_node_with_id(&config->network, session->source_id));
 		return state->remote < config->n_remotes;
 	}
-	way = pv_path_states_find(&agent->plan, &session->digest);
-	if (way == NULL)
+	path = pv_path_states_find(states->paths, &session->digest);
+	if (path == NULL)
 		return false;
-	way->index = session->index;
-	state->remote = (size_t)(way - agent->plan.ways);
+	path->index = session->index;
+	state->remote = (size_t)(path - states->paths->of);
 	return true;
 }
 
 static bool has_params(const struct pv_session *session, const struct pv_digest *digest)
 {
-	return session != NULL && memcmp(&session->digest, digest, sizeof(*digest)) == 0;
+	return session != NULL && pv_digest_equal(&session->digest, digest);
 }
 
 /* A session on the same terms keeps the index, and with that its counters. There is room. */
-static uint32_t place(struct pv_agent *agent, struct pv_session *session)
+static uint32_t place(struct pv_session_states *states, struct pv_session *session)
 {
-	uint32_t index = pv_session_states_find(agent, session->source_id, session->number);
+	uint32_t index = find(states, session->source_id, session->number);
 
-	if (!has_params(pv_snapshot_session(&agent->node->state, index), &session->digest)) {
+	if (!has_params(session_at(states, index), &session->digest)) {
 		if (index != PV_NO_SESSION)
-			pv_session_states_drop(agent, index);
-		index = find_vacancy(agent);
+			pv_session_states_drop(states, index);
+		index = find_vacancy(states);
 	}
-	pv_node_put_session(agent->node, index, session);
-	enroll(agent, session);
+	pv_node_put_session(states->ctx->node, index, session);
+	enroll(states, session);
 	return index;
 }
 
 /* One source may not take more than a quarter of another node's places, counting those it has just
  * left. */
-static int check_share(const struct pv_agent *agent, uint32_t source_id, uint32_t replaced,
-		       struct pv_error *error)
+static int check_share(const struct pv_session_states *states, uint32_t source_id,
+		       uint32_t replaced, struct pv_error *error)
 {
-	const uint32_t room = pv_node_session_room(agent->node);
+	const uint32_t room = pv_node_session_room(states->ctx->node);
 	uint32_t taken = 0;
 
-	for (uint32_t i = 0; i < agent->node->state.n_sessions; i++)
-		taken += (agent->session_states[i].source_id == source_id && i != replaced) ||
-			 (agent->session_states[i].former_source_id == source_id &&
-			  !is_vacant(agent, i));
-	if (find_vacancy(agent) != PV_NO_SESSION &&
-	    (taken < room / 4 || source_id == agent->plan.config->self->id))
+	for (uint32_t i = 0; i < states->ctx->node->state.n_sessions; i++)
+		taken += (states->of[i].source_id == source_id && i != replaced) ||
+			 (states->of[i].former_source_id == source_id && !is_vacant(states, i));
+	if (find_vacancy(states) != PV_NO_SESSION &&
+	    (taken < room / 4 || source_id == states->ctx->config->self->id))
 		return 0;
 	return pv_fail(error, ENOSPC,
 		       "max_sessions: it has no room for another of this source's; raise it");
 }
 
 /* From the oldest epoch in use, to the charter's or a later one that the session has already. */
-static struct pv_epoch_range range_for(const struct pv_agent *agent,
+static struct pv_epoch_range range_for(const struct pv_session_states *states,
 				       const struct pv_charter *charter,
 				       const struct pv_session *former)
 {
 	const struct pv_timing *timing = &charter->params.timing;
-	const uint64_t first = PV_MIN(pv_oldest_epoch(timing, agent->now_ns), charter->epoch);
+	const uint64_t first = PV_MIN(pv_oldest_epoch(timing, states->ctx->now_ns), charter->epoch);
 	uint64_t last = charter->epoch;
 
 	if (former != NULL)
-		last = PV_MAX(last,
-			      PV_MIN(former->first_epoch + former->n_epochs - 1,
-				     pv_last_due_epoch(timing, agent->now_ns + timing->skew_ns)));
+		last = PV_MAX(last, PV_MIN(former->first_epoch + former->n_epochs - 1,
+					   pv_last_due_epoch(timing, states->ctx->now_ns +
+									     timing->skew_ns)));
 	return (struct pv_epoch_range){ first, (uint32_t)(last - first + 1) };
 }
 
 /* A private session takes no grants, so one request is good for all epochs up to its own. */
-static int open_legs(const struct pv_agent *agent, const struct pv_charter *charter,
-		     unsigned int directions, struct pv_session *session, struct pv_error *error)
+static int open_legs(const struct pv_node *node, const struct pv_charter *charter,
+		     const struct pv_duplex_grants *grants, unsigned int directions,
+		     struct pv_session *session, struct pv_error *error)
 {
 	uint64_t epoch = pv_charter_is_private(charter) ? session->first_epoch : charter->epoch;
 	struct pv_leg leg;
@@ -143,53 +143,52 @@ static int open_legs(const struct pv_agent *agent, const struct pv_charter *char
 	for (; epoch <= charter->epoch; epoch++) {
 		PV_FOR_EACH_BIT(reverse, directions) {
 			pv_leg_init(&leg, &charter->params, reverse, epoch);
-			if (pv_session_open_leg(agent->node, session, &leg,
-						agent->grants.of[reverse].hop, error) < 0)
+			if (pv_session_open_leg(node, session, &leg, grants->of[reverse].hop,
+						error) < 0)
 				return -EINVAL;
 		}
 	}
 	return 0;
 }
 
-int pv_session_states_open(struct pv_agent *agent, const struct pv_charter *charter,
-			   unsigned int hop, unsigned int directions, uint64_t until_ns,
-			   uint32_t *index, struct pv_error *error)
+int pv_session_states_open(struct pv_session_states *states, const struct pv_charter *charter,
+			   unsigned int hop, const struct pv_duplex_grants *grants,
+			   unsigned int directions, uint64_t until_ns, struct pv_error *error)
 {
 	const uint32_t source_id = charter->params.hop[0].node;
-	const uint32_t known = pv_session_states_find(agent, source_id, charter->params.number);
+	const uint32_t known = find(states, source_id, charter->params.number);
 	struct pv_session *former =
-		known != PV_NO_SESSION ? agent->node->state.sessions[known] : NULL;
+		known != PV_NO_SESSION ? states->ctx->node->state.sessions[known] : NULL;
 	struct pv_session *session;
 	struct pv_session_state *state;
 
-	*index = known;
 	/* Its keys are the same, and it lasts longer. */
-	if (has_params(former, &charter->digest) && !pv_agent_set_up_in_band(agent, former) &&
+	if (has_params(former, &charter->digest) && !former->in_band &&
 	    pv_session_leg(former, charter->epoch, false) != NULL)
-		return 0;
+		return (int)known;
 	/* A request that was held back must not bring back an earlier version of set-up. */
-	if (former != NULL && agent->session_states[known].version > charter->version &&
-	    agent->session_states[known].charter_ns > charter->time_ns)
+	if (former != NULL && states->of[known].version > charter->version &&
+	    states->of[known].charter_ns > charter->time_ns)
 		return -ESTALE;
 	if (!has_params(former, &charter->digest)) {
 		/* An old request must not bring back what its source has replaced. */
-		if (former != NULL && hop != 0 &&
-		    agent->session_states[known].charter_ns > charter->time_ns)
+		if (former != NULL && hop != 0 && states->of[known].charter_ns > charter->time_ns)
 			return -ESTALE;
-		if (check_share(agent, source_id, known, error) < 0)
+		if (check_share(states, source_id, known, error) < 0)
 			return -ENOSPC;
 		former = NULL;
 	}
-	session = pv_path_session(&charter->path, &charter->params, agent->node, hop,
-				  range_for(agent, charter, former), error);
-	if (session == NULL || open_legs(agent, charter, directions, session, error) < 0) {
+	session = pv_path_session(&charter->path, &charter->params, states->ctx->node, hop,
+				  range_for(states, charter, former), error);
+	if (session == NULL ||
+	    open_legs(states->ctx->node, charter, grants, directions, session, error) < 0) {
 		pv_session_free(session);
 		return -EINVAL;
 	}
 	if (former != NULL)
 		pv_session_inherit(session, former);
-	*index = place(agent, session);
-	state = &agent->session_states[*index];
+	session->in_band = true;
+	state = &states->of[place(states, session)];
 	state->until_ns = until_ns;
 	state->answered |= directions != PV_FORWARD_LEG;
 	state->charter_ns = PV_MAX(state->charter_ns, charter->time_ns);
@@ -199,51 +198,41 @@ int pv_session_states_open(struct pv_agent *agent, const struct pv_charter *char
 	/* The other end may have gone back to a release that tags no probes. */
 	if (charter->version == 1)
 		state->probe_ns = 0;
-	return 0;
+	return (int)session->index;
 }
 
-static bool has_run_out(const struct pv_agent *agent, const struct pv_session *session)
+void pv_session_states_expire(struct pv_session_states *states, const struct pv_session *session)
 {
-	const struct pv_timing *timing = &agent->node->state.settings.timing;
-	const struct pv_session_state *state = &agent->session_states[session->index];
+	const struct pv_timing *timing = &states->ctx->config->network.timing;
+	const struct pv_session_state *state = &states->of[session->index];
+	const uint64_t now_ns = states->ctx->now_ns;
 
-	return state->until_ns <= agent->now_ns ||
-	       session->first_epoch + session->n_epochs <= pv_oldest_epoch(timing, agent->now_ns) ||
-	       (!state->answered &&
-		state->charter_ns + PV_CHARTER_LIFE_NS + timing->skew_ns < agent->now_ns);
+	if (session->in_band &&
+	    (state->until_ns <= now_ns ||
+	     session->first_epoch + session->n_epochs <= pv_oldest_epoch(timing, now_ns) ||
+	     (!state->answered &&
+	      state->charter_ns + PV_CHARTER_LIFE_NS + timing->skew_ns < now_ns)))
+		pv_session_states_drop(states, session->index);
 }
 
-void pv_session_states_sweep(struct pv_agent *agent)
+bool pv_session_states_have(const struct pv_session_states *states, uint32_t source_id,
+			    uint32_t number, const struct pv_digest *digest)
 {
-	const struct pv_session *session;
-
-	if (agent->now_ns - agent->swept_ns < SWEEP_NS)
-		return;
-	agent->swept_ns = agent->now_ns;
-	PV_FOR_EACH_SESSION(session, &agent->node->state) {
-		pv_return_paths_sweep(agent, session->index);
-		if (pv_agent_set_up_in_band(agent, session) && has_run_out(agent, session))
-			pv_session_states_drop(agent, session->index);
-	}
+	return has_params(session_at(states, find(states, source_id, number)), digest);
 }
 
-static bool is_known(const struct pv_agent *agent, const struct pv_session *session)
-{
-	const uint32_t index = pv_session_states_find(agent, session->source_id, session->number);
-
-	return has_params(pv_snapshot_session(&agent->node->state, index), &session->digest);
-}
-
-int pv_session_states_check_room(const struct pv_agent *agent, const struct pv_config *config,
-				 const struct pv_node *fresh, struct pv_error *error)
+int pv_session_states_check_room(const struct pv_session_states *states,
+				 const struct pv_config *config, const struct pv_node *next,
+				 struct pv_error *error)
 {
 	const struct pv_session *session;
 	size_t needed = 0, vacant = 0;
 
-	PV_FOR_EACH_SESSION(session, &fresh->state)
-		needed += !is_known(agent, session);
-	for (uint32_t i = 0; vacant < needed && i < pv_node_session_room(agent->node); i++)
-		vacant += is_vacant(agent, i);
+	PV_FOR_EACH_SESSION(session, &next->state)
+		needed += !pv_session_states_have(states, session->source_id, session->number,
+						  &session->digest);
+	for (uint32_t i = 0; vacant < needed && i < pv_node_session_room(states->ctx->node); i++)
+		vacant += is_vacant(states, i);
 	if (vacant >= needed)
 		return 0;
 	return pv_fail(error, ENOSPC,
@@ -253,75 +242,116 @@ int pv_session_states_check_room(const struct pv_agent *agent, const struct pv_c
 }
 
 /* The same session under the present configuration, whose links may be narrower; or NULL. */
-static struct pv_session *renew(struct pv_agent *agent, struct pv_session *former)
+static struct pv_session *renew(struct pv_session_states *states, struct pv_session *former)
 {
-	const struct pv_config *config = agent->plan.config;
+	const struct pv_config *config = states->ctx->config;
 	const struct pv_epoch_range epochs = { former->first_epoch, former->n_epochs };
-	struct pv_session_state *state = &agent->session_states[former->index];
+	struct pv_session_state *state = &states->of[former->index];
 	struct pv_session *session;
 	struct pv_charter charter;
 	struct pv_error error;
 	uint64_t until_ns;
 
-	if (state->charter_len == 0 ||
-	    (config->role == PV_ROLE_SOURCE && config->session_file != NULL) ||
+	if (!former->in_band || (config->role == PV_ROLE_SOURCE && config->session_file != NULL) ||
 	    !pv_charter_peek(&charter, (struct pv_span){ state->charter, state->charter_len }) ||
 	    pv_charter_read(&charter, &config->network, &error) < 0 ||
 	    !pv_charter_is_recent_enough(&charter, &config->network) ||
 	    pv_config_consent(config, &charter.path, former->hop, &until_ns, &error) < 0)
 		return NULL;
 	state->until_ns = until_ns;
-	session = pv_path_session(&charter.path, &charter.params, agent->node, former->hop, epochs,
-				  &error);
-	if (session != NULL)
-		pv_session_inherit(session, former);
+	session = pv_path_session(&charter.path, &charter.params, states->ctx->node, former->hop,
+				  epochs, &error);
+	if (session == NULL)
+		return NULL;
+	session->in_band = true;
+	pv_session_inherit(session, former);
 	return session;
 }
 
 /* One that has run out does not push aside what its source has since set up in band. */
-static void take_provisioned(struct pv_agent *agent, struct pv_session *session)
+static void take_provisioned(struct pv_session_states *states, struct pv_session *session)
 {
-	const uint64_t epoch = pv_epoch_at(&agent->node->state.settings.timing, agent->now_ns);
-	const struct pv_session *rival = pv_snapshot_session(
-		&agent->node->state,
-		pv_session_states_find(agent, session->source_id, session->number));
+	const uint64_t epoch =
+		pv_epoch_at(&states->ctx->config->settings.timing, states->ctx->now_ns);
+	const struct pv_session *rival =
+		session_at(states, find(states, session->source_id, session->number));
 	struct pv_session_state *state;
 
-	if (rival != NULL && rival->hop != 0 && pv_agent_set_up_in_band(agent, rival) &&
+	if (rival != NULL && rival->hop != 0 && rival->in_band &&
 	    pv_session_leg(session, epoch, false) == NULL) {
 		pv_session_free(session);
 		return;
 	}
-	state = &agent->session_states[place(agent, session)];
-	state->charter_len = 0;
+	state = &states->of[place(states, session)];
 	state->version = 0;
 	state->probe_ns = 0;
 	state->in_new_file = true;
 }
 
-void pv_session_states_review(struct pv_agent *agent, struct pv_node *fresh)
+void pv_session_states_start(struct pv_session_states *states)
+{
+	struct pv_session *session;
+
+	PV_FOR_EACH_SESSION(session, &states->ctx->node->state)
+		enroll(states, session);
+}
+
+void pv_session_states_reload(struct pv_session_states *states, struct pv_node *next)
 {
 	struct pv_session *session, *successor;
 
-	if (fresh == NULL) {
-		PV_FOR_EACH_SESSION(session, &agent->node->state)
-			enroll(agent, session);
-		return;
-	}
-	PV_FOR_EACH_SESSION(session, &fresh->state)
-		take_provisioned(agent, session);
-	fresh->state.n_sessions = 0;
-	PV_FOR_EACH_SESSION(session, &agent->node->state) {
+	PV_FOR_EACH_SESSION(session, &next->state)
+		take_provisioned(states, session);
+	next->state.n_sessions = 0;
+	PV_FOR_EACH_SESSION(session, &states->ctx->node->state) {
 		const uint32_t index = session->index;
 
-		if (agent->session_states[index].in_new_file) {
-			agent->session_states[index].in_new_file = false;
+		if (states->of[index].in_new_file) {
+			states->of[index].in_new_file = false;
 			continue;
 		}
-		successor = renew(agent, session);
+		successor = renew(states, session);
 		if (successor != NULL)
-			pv_node_put_session(agent->node, index, successor);
-		if (successor == NULL || !enroll(agent, successor))
-			pv_session_states_drop(agent, index);
+			pv_node_put_session(states->ctx->node, index, successor);
+		if (successor == NULL || !enroll(states, successor))
+			pv_session_states_drop(states, index);
 	}
+}
+
+void pv_session_states_note_fallback(struct pv_session_states *states, uint32_t index,
+				     uint32_t older_id)
+{
+	const struct pv_session *session = session_at(states, index);
+	struct pv_agent_context *ctx = states->ctx;
+	struct pv_setup_report report;
+
+	if (older_id == states->of[index].older_id)
+		return;
+	states->of[index].older_id = older_id;
+	report = pv_session_states_report(states, session);
+	/* At a destination another node decides how often this changes. */
+	if (report.version == 0 || (session->hop != 0 && !pv_agent_may_warn(ctx)))
+		return;
+	if (report.fallback == NULL)
+		pv_agent_log(ctx, "the path '%s' of %s now has version %u of set-up", session->name,
+			     session->source, report.version);
+	else
+		pv_agent_log(
+			ctx,
+			"warning: the path '%s' of %s falls back to version %u of set-up, since "
+			"%s has no later one" PV_FALLBACK_CURE,
+			session->name, session->source, report.version, report.fallback);
+}
+
+struct pv_setup_report pv_session_states_report(const struct pv_session_states *states,
+						const struct pv_session *session)
+{
+	const struct pv_session_state *state = &states->of[session->index];
+	struct pv_setup_report report = { .version = state->version };
+	const struct pv_net_node *older =
+		pv_network_node_with_id(&states->ctx->config->network, state->older_id);
+
+	if (report.version != 0 && report.version < PV_SETUP_VERSION)
+		report.fallback = older != NULL ? older->name : session->source;
+	return report;
 }

@@ -21,17 +21,17 @@ struct slot {
 };
 
 struct pv_transport {
-	struct pv_transport_setup setup;
+	const struct pv_agent_context *ctx;
 	struct slot leaving[SLOTS];
 	struct slot arriving[SLOTS];
 };
 
-struct pv_transport *pv_transport_new(const struct pv_transport_setup *setup)
+struct pv_transport *pv_transport_new(const struct pv_agent_context *ctx)
 {
 	struct pv_transport *transport = pv_region_new(sizeof(*transport));
 
 	if (transport != NULL)
-		transport->setup = *setup;
+		transport->ctx = ctx;
 	return transport;
 }
 
@@ -86,52 +86,53 @@ static struct pv_span message_in(const struct slot *slot)
 
 /* A @count of 0 acknowledges the message. */
 static void send_piece(const struct pv_transport *transport, const struct slot *slot,
-		       const struct pv_node_link *link, size_t index, size_t count, uint64_t now_ns)
+		       const struct pv_node_link *link, size_t index, size_t count)
 {
-	const struct pv_transport_setup *setup = &transport->setup;
+	const struct pv_agent_context *ctx = transport->ctx;
 	uint8_t bytes[PV_MAX_CONTROL_LEN];
 	struct pv_piece *piece = (struct pv_piece *)bytes;
 	const size_t len = pv_piece_begin(piece, slot->id, message_in(slot), index, count);
 
-	pv_piece_finish(piece, len, setup->node, setup->own_id, link, now_ns);
+	pv_piece_finish(piece, len, ctx->node, ctx->config->self->id, link, ctx->now_ns);
 	/* One flow for a message, so that all of it reaches the same replica of a router. */
-	setup->send(setup->context, slot->interface, (uint16_t)slot->id,
-		    (struct pv_span){ bytes, sizeof(*piece) + len });
+	ctx->io.send(ctx->io.context,
+		     &(struct pv_agent_packet){ .bytes = { bytes, sizeof(*piece) + len },
+						.interface = slot->interface,
+						.flow = (uint16_t)slot->id });
 }
 
-static void send_all(const struct pv_transport *transport, struct slot *slot, uint64_t now_ns)
+static void send_all(const struct pv_transport *transport, struct slot *slot)
 {
 	const struct pv_node_link *link =
-		pv_snapshot_link(&transport->setup.node->state, slot->interface);
+		pv_snapshot_link(&transport->ctx->node->state, slot->interface);
 	size_t count;
 
-	slot->since_ns = now_ns;
+	slot->since_ns = transport->ctx->now_ns;
 	slot->tries++;
 	if (link == NULL)
 		return;
 	count = pv_piece_count(slot->len, link);
 	for (size_t index = 0; index < count; index++)
-		send_piece(transport, slot, link, index, count, now_ns);
+		send_piece(transport, slot, link, index, count);
 }
 
-void pv_transport_post(struct pv_transport *transport, uint16_t interface, struct pv_span message,
-		       uint64_t now_ns)
+void pv_transport_post(struct pv_transport *transport, uint16_t interface, struct pv_span message)
 {
 	struct slot *slot;
 	uint64_t id;
 
 	pv_random(&id, sizeof(id));
-	slot = claim(transport->leaving, interface, id, message.len, now_ns);
+	slot = claim(transport->leaving, interface, id, message.len, transport->ctx->now_ns);
 	memcpy(slot->bytes, message.data, message.len);
-	send_all(transport, slot, now_ns);
+	send_all(transport, slot);
 }
 
-bool pv_transport_take(struct pv_transport *transport, const struct pv_packet *packet,
-		       struct pv_span *message, uint64_t now_ns)
+bool pv_transport_take(struct pv_transport *transport, const struct pv_agent_packet *packet,
+		       struct pv_span *message)
 {
 	const struct pv_node_link *link =
-		pv_snapshot_link(&transport->setup.node->state, packet->interface);
-	const struct pv_piece *piece = (const struct pv_piece *)packet->data;
+		pv_snapshot_link(&transport->ctx->node->state, packet->interface);
+	const struct pv_piece *piece = (const struct pv_piece *)packet->bytes.data;
 	const size_t len = pv_get16(&piece->message_len);
 	const uint64_t id = pv_get64(&piece->message);
 	struct slot *slot = find(piece->count != 0 ? transport->arriving : transport->leaving,
@@ -150,12 +151,13 @@ bool pv_transport_take(struct pv_transport *transport, const struct pv_packet *p
 	    piece->index >= piece->count)
 		return false;
 	if (slot == NULL) {
-		slot = claim(transport->arriving, packet->interface, id, len, now_ns);
+		slot = claim(transport->arriving, packet->interface, id, len,
+			     transport->ctx->now_ns);
 		slot->count = slot->missing = piece->count;
 	}
 	place = pv_piece_payload(message_in(slot), piece->index, slot->count);
 	if (len != slot->len || piece->count != slot->count ||
-	    place.len != pv_packet_payload_len(packet))
+	    place.len != pv_get16(&piece->common.payload_len))
 		return false;
 	if (!slot->has[piece->index]) {
 		slot->has[piece->index] = true;
@@ -164,22 +166,26 @@ bool pv_transport_take(struct pv_transport *transport, const struct pv_packet *p
 			*message = message_in(slot);
 	}
 	if (slot->missing == 0)
-		send_piece(transport, slot, link, 0, 0, now_ns);
+		send_piece(transport, slot, link, 0, 0);
 	return true;
 }
 
-void pv_transport_tick(struct pv_transport *transport, uint64_t now_ns)
+bool pv_transport_tick(struct pv_transport *transport, struct pv_span *message)
 {
+	const uint64_t now_ns = transport->ctx->now_ns;
+
 	for (struct slot *slot = transport->leaving; slot < transport->leaving + SLOTS; slot++) {
 		/* The difference wraps if the clock steps back, which also makes it due. */
 		if (slot->interface == 0 ||
 		    now_ns - slot->since_ns < patience_ms[slot->tries - 1] * PV_NS_PER_MS)
 			continue;
 		if (slot->tries < PV_COUNT(patience_ms)) {
-			send_all(transport, slot, now_ns);
+			send_all(transport, slot);
 			continue;
 		}
 		slot->interface = 0;
-		transport->setup.give_up(transport->setup.context, message_in(slot));
+		*message = message_in(slot);
+		return true;
 	}
+	return false;
 }

@@ -88,20 +88,20 @@ static void edit_text(struct pv_span *input, struct text *text)
 
 static const struct pv_identity *identity_of(unsigned int hop)
 {
-	return &sim->at[hop % (sim->lab.hops + 1)].node->identity;
+	return &sim->at[hop % (sim->lab.hops + 1)].live.node->identity;
 }
 
 /* The plain text of a probe's request, or nothing. */
-static struct pv_span unseal_request(const struct sim_frame *sim_frame, struct text *plain)
+static struct pv_span unseal_request(const struct sim_frame *frame, struct text *plain)
 {
-	const struct pv_packet packet = { .data = (uint8_t *)sim_frame->bytes,
-					  .len = (uint32_t)sim_frame->len };
+	const struct pv_packet packet = { .data = (uint8_t *)frame->bytes,
+					  .len = (uint32_t)frame->len };
 	const struct pv_identity *reader = identity_of(sim->lab.hops);
 	const struct pv_probe *probe = pv_packet_probe(&packet);
 	size_t len;
 
 	plain->len = 0;
-	if (probe == NULL || probe->type != PV_PROBE_REQUEST || sim_frame->to != sim->lab.hops)
+	if (probe == NULL || probe->type != PV_PROBE_REQUEST || frame->to != sim->lab.hops)
 		return span_of(plain);
 	len = pv_packet_payload_len(&packet) - sizeof(*probe);
 	if (crypto_box_seal_open(plain->bytes, (const uint8_t *)(probe + 1), len,
@@ -110,22 +110,22 @@ static struct pv_span unseal_request(const struct sim_frame *sim_frame, struct t
 	return span_of(plain);
 }
 
-static bool tap(struct sim *tapped, const struct sim_frame *sim_frame)
+static bool tap(struct sim *tapped, const struct sim_frame *frame)
 {
 	struct heard *next = &heard[n_heard % MAX_HEARD];
 	struct pv_span message;
 	struct text plain;
 
 	(void)tapped;
-	if (sim_frame->flow == UINT16_MAX)
+	if (frame->flow == UINT16_MAX)
 		return true; /* from post_packet() */
-	message = sim_frame_message(sim_frame);
+	message = sim_frame_message(frame);
 	if (message.len == 0)
-		message = unseal_request(sim_frame, &plain);
+		message = unseal_request(frame, &plain);
 	if (message.len == 0)
 		return true;
-	next->to = sim_frame->to;
-	next->interface = sim_frame->interface;
+	next->to = frame->to;
+	next->interface = frame->interface;
 	set_text(&next->text, message);
 	n_heard++;
 	if (allowance == 0)
@@ -218,9 +218,8 @@ static void give_probe(uint8_t choice, struct pv_span payload)
 	const struct sim_node *sim_node = &sim->at[choice % 2 != 0 ? sim->lab.hops : 0];
 	uint8_t *copy = fuzz_copy(payload, 0, 0);
 
-	pv_agent_take_probe(sim_node->agent, choice / 2 < 4 ? choice / 2U : PV_NO_SESSION,
-			    sim_node->hop != 0 ? PV_LAB_WEST : PV_LAB_EAST,
-			    (struct pv_span){ copy, payload.len }, sim->now_ns);
+	sim_punt_probe(sim, sim_node->hop, choice / 2 < 4 ? choice / 2U : PV_NO_SESSION,
+		       (struct pv_span){ copy, payload.len });
 	free(copy);
 }
 
@@ -251,7 +250,7 @@ static int read_charter(struct forgery *forgery)
 	memset(&forgery->charter, 0, sizeof(forgery->charter));
 	if (!pv_charter_peek(&forgery->charter, span_of(&forgery->charter_text)))
 		return -EINVAL;
-	return pv_charter_read(&forgery->charter, &sim->at[0].config->network, &fuzz_error);
+	return pv_charter_read(&forgery->charter, &sim->at[0].live.config->network, &fuzz_error);
 }
 
 /* Makes anew the signature that ends the @len @bytes. A lab's ids are its hops from 1 on. */
@@ -387,16 +386,15 @@ static void forge(struct pv_span *input, struct heard *message, enum order order
 static void fetch_keys(uint8_t choice)
 {
 	const struct sim_node *sim_node = &sim->at[choice % 2 != 0 ? sim->lab.hops : 0];
-	const struct pv_network *network = &sim_node->config->network;
-	struct pv_path path = sim->at[0].config->remotes[0].path;
-	struct pv_span answer;
+	const struct pv_network *network = &sim_node->live.config->network;
+	struct pv_path path = sim->at[0].live.config->remotes[0].path;
 
 	for (unsigned int hop = 0; hop <= path.hops; hop++)
 		path.node[hop] = pv_network_node_with_id(network, hop + 1);
-	if (pv_agent_fetch_keys(sim_node->agent, &path,
-				pv_epoch_at(&network->timing, sim->now_ns) - choice / 2, &answer,
+	if (pv_agent_fetch_keys(sim_node->live.agent, &path,
+				pv_epoch_at(&network->timing, sim->now_ns) - choice / 2,
 				sim->now_ns, &fuzz_error) == 0)
-		require(answer.len <= PV_MESSAGE_MAX_LEN);
+		require(sim_node->live.agent->exchange.fetch.answer_len <= PV_MESSAGE_MAX_LEN);
 }
 
 static void tamper(struct pv_span *input, enum order order)
@@ -450,9 +448,10 @@ static void check_node(const struct sim_node *sim_node)
 	for (const char *at = sim_node->log; *at != '\0'; at++)
 		require(*at == '\n' || (*at >= ' ' && *at <= '~'));
 	require(sim_node->delivered == sim_node->unwrapped);
-	require(sim_sessions(sim, sim_node->hop) <= sim_node->node->state.settings.max_sessions);
+	require(sim_sessions(sim, sim_node->hop) <=
+		sim_node->live.node->state.settings.max_sessions);
 	/* Without a node's signature, nobody gets a session that the source has not asked for. */
-	PV_FOR_EACH_SESSION(session, &sim_node->node->state)
+	PV_FOR_EACH_SESSION(session, &sim_node->live.node->state)
 		require(forged || (strcmp(session->name, "main") == 0 && session->source_id == 1 &&
 				   session->protocol == sim->lab.protocol));
 }
@@ -485,7 +484,7 @@ static void start_sim(size_t index)
 	sim->tap = tap;
 	sim_start(sim);
 	for (unsigned int hop = 0; sim->lab.protocol->slow && hop <= plan->hops; hop++) {
-		struct pv_node *node = sim->at[hop].node;
+		struct pv_node *node = sim->at[hop].live.node;
 
 		if (memos[index][hop] == NULL)
 			memos[index][hop] = pv_key_cache_new();

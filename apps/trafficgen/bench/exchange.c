@@ -11,175 +11,116 @@
 
 #include "apps/trafficgen/bench/exchange.h"
 #include "apps/trafficgen/bench/machine.h"
-#include "core/node_update.h"
-#include "core/worker_update.h"
-#include "inband/agent.h"
 #include "inband/piece.h"
-#include "inband/probe.h"
+#include "live/live_node.h"
 #include "provision/open.h"
-#include "util/memory.h"
 
 #define STEP_NS (60 * PV_NS_PER_S)
 #define HEADROOM 2048 /* for the header of a probe */
 
-/* A packet on its way to a node, or with a session, from a node's agent to its worker. */
-struct sim_frame {
-	STAILQ_ENTRY(sim_frame) next;
-	struct station *to;
-	uint32_t session;
-	struct pv_packet packet;
+/* A packet on its way to a node, or from a node's agent to its worker. */
+struct frame {
+	STAILQ_ENTRY(frame) next;
+	struct member *to;
+	bool injected;
+	struct pv_agent_packet about;
 	uint8_t bytes[];
 };
 
-struct station {
+/* One node of the line, with what has been measured there. */
+struct member {
 	struct line *line;
-	struct pv_config *config;
-	struct pv_node *node;
-	struct pv_snapshot *snapshot;
-	struct pv_worker *worker;
-	struct pv_agent *agent;
+	struct pv_live_node live;
 	uint64_t elapsed_ns;
 	uint64_t received_len; /* without acknowledgments */
 };
 
 struct line {
-	struct station at[PV_MAX_HOPS + 1];
+	struct member at[PV_MAX_HOPS + 1];
 	unsigned int hops;
-	STAILQ_HEAD(, sim_frame) parcels;
+	STAILQ_HEAD(, frame) frames;
 	bool out_of_memory;
 	uint64_t now_ns;
 };
 
-static void post(struct station *to, uint32_t session, uint16_t interface, struct pv_span bytes)
+static bool post(struct member *to, bool injected, const struct pv_agent_packet *packet)
 {
-	struct sim_frame *sim_frame = malloc(sizeof(*sim_frame) + HEADROOM + bytes.len);
+	struct frame *frame = malloc(sizeof(*frame) + HEADROOM + packet->bytes.len);
 
-	if (sim_frame == NULL) {
-		to->line->out_of_memory = true;
-		return;
-	}
-	*sim_frame = (struct sim_frame){ .to = to, .session = session };
-	sim_frame->packet = (struct pv_packet){
-		.data = memcpy(sim_frame->bytes + HEADROOM, bytes.data, bytes.len),
-		.buffer = sim_frame,
-		.len = (uint32_t)bytes.len,
-		.headroom = HEADROOM,
-		.interface = interface,
-	};
-	STAILQ_INSERT_TAIL(&to->line->parcels, sim_frame, next);
-}
-
-static void send_on_link(void *context, uint16_t interface, uint16_t flow, struct pv_span packet)
-{
-	struct station *from = context;
-
-	(void)flow;
-	if (interface == PV_LAB_EAST)
-		post(from + 1, PV_NO_SESSION, PV_LAB_WEST, packet);
-	else
-		post(from - 1, PV_NO_SESSION, PV_LAB_EAST, packet);
-}
-
-static bool send_probe(void *context, uint32_t index, uint16_t flow, struct pv_span payload)
-{
-	(void)flow;
-	post(context, index, 0, payload);
+	to->line->out_of_memory |= frame == NULL;
+	if (frame == NULL)
+		return false;
+	*frame = (struct frame){ .to = to, .injected = injected, .about = *packet };
+	memcpy(frame->bytes + HEADROOM, packet->bytes.data, packet->bytes.len);
+	STAILQ_INSERT_TAIL(&to->line->frames, frame, next);
 	return true;
 }
 
-static void say_nothing(void *context, const char *text)
+static bool send_from_agent(void *member, const struct pv_agent_packet *packet)
+{
+	return post(member, true, packet);
+}
+
+static void log_nothing(void *context, const char *text)
 {
 	(void)context;
 	(void)text;
 }
 
-/* Gives the worker what the agent has changed. It holds no packet, so there is none to drain. */
-static int publish(struct station *station, struct pv_error *error)
+/* Does with a frame what a worker's loop and the controller do. No protocol holds these packets. */
+static void deliver(struct member *member, struct frame *frame)
 {
-	struct pv_worker_update update = { 0 };
-	struct pv_snapshot *snapshot = NULL;
-	int ret = pv_worker_update_prepare(&update, station->worker, station->node, station->node,
-					   error);
+	struct pv_live_worker *worker = member->live.workers;
+	const uint64_t now_ns = member->line->now_ns;
+	struct pv_packet packet = { .data = frame->bytes + HEADROOM,
+				    .buffer = frame,
+				    .len = (uint32_t)frame->about.bytes.len,
+				    .headroom = HEADROOM,
+				    .interface = frame->about.interface };
+	struct pv_punt punt;
 
-	if (ret == 0)
-		snapshot = pv_snapshot_new(station->node);
-	if (snapshot != NULL) {
-		pv_worker_update_adopt(&update, station->worker, snapshot);
-		pv_node_reclaim(station->node, update.oldest_held);
-		pv_secret_free(station->snapshot);
-		station->snapshot = snapshot;
-	} else if (ret == 0) {
-		ret = pv_fail_memory(error);
-	}
-	pv_worker_update_clear(&update);
-	return ret;
-}
-
-/* Where routers must not hear of a session, its request and its grant travel in probes. */
-static void carry_probe(struct station *station, struct sim_frame *sim_frame)
-{
-	const uint64_t now_ns = station->line->now_ns;
-	struct pv_packet *packet = &sim_frame->packet;
-	struct pv_span payload;
-
-	packet->session = pv_snapshot_session(station->snapshot, sim_frame->session);
-	if (packet->session != NULL) {
-		pv_worker_probe(station->worker, packet, 1, now_ns);
+	if (frame->injected) {
+		pv_live_worker_inject(worker, &frame->about, &packet, 0, now_ns);
 	} else {
-		station->received_len += packet->len;
-		pv_worker_receive(station->worker, packet, 1, now_ns);
+		pv_worker_receive(worker->worker, &packet, 1, now_ns);
+		if (packet.verdict != PV_CONTROL ||
+		    ((const struct pv_piece *)packet.data)->count != 0)
+			member->received_len += frame->about.bytes.len;
 	}
-	if (packet->verdict == PV_FORWARD) {
-		send_on_link(station, packet->interface, 0,
-			     (struct pv_span){ packet->data, packet->len });
-		return;
+	if (packet.verdict == PV_FORWARD) {
+		const struct pv_agent_packet sent = { .bytes = { packet.data, packet.len },
+						      .interface = PV_LAB_WEST + PV_LAB_EAST -
+								   packet.interface };
+
+		post(packet.interface == PV_LAB_EAST ? member + 1 : member - 1, false, &sent);
+	} else if (pv_live_worker_punt(worker, &packet, &punt, now_ns) == PV_TAKEN &&
+		   punt.to_agent.bytes.len != 0) {
+		pv_agent_take(member->live.agent, &punt.to_agent, now_ns);
 	}
-	payload = (struct pv_span){ (const uint8_t *)pv_packet_probe(packet),
-				    pv_packet_payload_len(packet) };
-	if (packet->verdict == PV_CONSUMED)
-		pv_agent_take_probe(station->agent, packet->session->index, packet->interface,
-				    payload, now_ns);
-	else if (packet->verdict == PV_DROP_UNKNOWN_SESSION)
-		pv_agent_take_probe(station->agent, PV_NO_SESSION, packet->interface, payload,
-				    now_ns);
 }
 
-static void deliver(struct station *station, struct sim_frame *sim_frame)
-{
-	const uint64_t now_ns = station->line->now_ns;
-	struct pv_packet *packet = &sim_frame->packet;
-
-	if (sim_frame->session != PV_NO_SESSION || !pv_packet_is_control(packet)) {
-		carry_probe(station, sim_frame);
-		return;
-	}
-	if (pv_piece_screen(station->snapshot, station->worker->aes, packet, now_ns) != PV_FORWARD)
-		return;
-	if (((const struct pv_piece *)packet->data)->count != 0)
-		station->received_len += packet->len;
-	pv_agent_take_control(station->agent, packet, now_ns);
-}
-
-/* The timed part: a station takes @sim_frame, or without one runs its timers. */
-static int take_turn(struct station *station, struct sim_frame *sim_frame, struct pv_error *error)
+/* The timed part: a node takes @frame, or without one runs its timers, and updates its worker. */
+static int take_turn(struct member *member, struct frame *frame, struct pv_error *error)
 {
 	const uint64_t start_ns = pv_clock_ns(CLOCK_THREAD_CPUTIME_ID);
-	int ret = 0;
+	struct pv_live_node *live = &member->live;
+	int ret;
 
-	if (sim_frame != NULL)
-		deliver(station, sim_frame);
-	else
-		pv_agent_tick(station->agent, station->line->now_ns);
-	if (station->node->changed)
-		ret = publish(station, error);
-	station->elapsed_ns += pv_clock_ns(CLOCK_THREAD_CPUTIME_ID) - start_ns;
+	if (frame != NULL)
+		deliver(member, frame);
+	ret = frame != NULL ? pv_live_node_publish(live, error)
+			    : pv_live_node_tick(live, member->line->now_ns, error);
+	if (pv_live_worker_has_update(live->workers))
+		pv_live_worker_adopt(live->workers);
+	(void)!pv_live_node_finish(live);
+	member->elapsed_ns += pv_clock_ns(CLOCK_THREAD_CPUTIME_ID) - start_ns;
 	return ret;
 }
 
 static int set_up_once(struct line *line, struct pv_error *error)
 {
-	struct station *source = &line->at[0], *destination = &line->at[line->hops];
-	const uint64_t granted = pv_agent_counters(destination->agent)->granted;
+	struct member *source = &line->at[0], *destination = &line->at[line->hops];
+	const uint64_t granted = destination->live.agent->ctx.counters.granted;
 	const uint64_t replied_len = source->received_len;
 	const char *trouble;
 	int ret = 0;
@@ -187,19 +128,19 @@ static int set_up_once(struct line *line, struct pv_error *error)
 	line->now_ns += STEP_NS;
 	for (unsigned int hop = 0; ret == 0 && hop <= line->hops; hop++)
 		ret = take_turn(&line->at[hop], NULL, error);
-	while (!STAILQ_EMPTY(&line->parcels)) {
-		struct sim_frame *sim_frame = STAILQ_FIRST(&line->parcels);
+	while (!STAILQ_EMPTY(&line->frames)) {
+		struct frame *frame = STAILQ_FIRST(&line->frames);
 
-		STAILQ_REMOVE_HEAD(&line->parcels, next);
+		STAILQ_REMOVE_HEAD(&line->frames, next);
 		if (ret == 0)
-			ret = take_turn(sim_frame->to, sim_frame, error);
-		free(sim_frame);
+			ret = take_turn(frame->to, frame, error);
+		free(frame);
 	}
 	if (ret < 0 || line->out_of_memory)
 		return ret < 0 ? ret : pv_fail_memory(error);
-	trouble = pv_agent_report(source->agent, 0).trouble;
+	trouble = pv_agent_report(source->live.agent, 0).trouble;
 	if (trouble != NULL || source->received_len == replied_len ||
-	    pv_agent_counters(destination->agent)->granted != granted + 1)
+	    destination->live.agent->ctx.counters.granted != granted + 1)
 		return pv_fail(error, EIO, "the session was not set up: %s",
 			       trouble != NULL ? trouble : "no answer came");
 	return 0;
@@ -208,7 +149,7 @@ static int set_up_once(struct line *line, struct pv_error *error)
 static int measure(struct line *line, uint64_t duration_ns, struct bench_exchange_result *result,
 		   struct pv_error *error)
 {
-	const struct station *source = &line->at[0], *destination = &line->at[line->hops];
+	const struct member *source = &line->at[0], *destination = &line->at[line->hops];
 	uint64_t end_ns, routers_ns = 0;
 	double setups;
 	/* The first also makes the keys that a node keeps for all its sessions. */
@@ -233,35 +174,23 @@ static int measure(struct line *line, uint64_t duration_ns, struct bench_exchang
 	result->request_len = destination->received_len / result->setups;
 	result->reply_len = source->received_len / result->setups;
 	result->memory_len = bench_resident_len();
-	result->aes_backend = pv_aes_name(source->node->aes);
-	result->sha_backend = source->node->state.sha->name;
+	result->aes_backend = pv_aes_name(source->live.node->aes);
+	result->sha_backend = source->live.node->state.sha->name;
 	return 0;
 }
 
-static int open_station(struct station *station, const char *file, struct pv_error *error)
+static int open_member(struct member *member, const char *file, struct pv_error *error)
 {
-	const struct pv_agent_io io = { send_on_link, send_probe, say_nothing, station };
+	const struct pv_agent_io io = { send_from_agent, log_nothing, member };
+	struct pv_config *config = pv_config_load(file, error);
+	struct pv_node *node =
+		config != NULL ? pv_config_open_live(config, member->line->now_ns, NULL, error)
+			       : NULL;
 
-	station->config = pv_config_load(file, error);
-	if (station->config == NULL)
-		return -EINVAL;
-	station->node = pv_config_open_live(station->config, station->line->now_ns, NULL, error);
-	if (station->node == NULL)
-		return -EINVAL;
-	station->worker = pv_worker_new(station->node, error);
-	if (station->worker == NULL)
-		return -ENOMEM;
-	station->agent = pv_agent_new(station->config, station->node, &io, error);
-	return station->agent != NULL ? publish(station, error) : -ENOMEM;
-}
-
-static void close_station(struct station *station)
-{
-	pv_worker_free(station->worker);
-	pv_secret_free(station->snapshot);
-	pv_agent_free(station->agent);
-	pv_node_free(station->node);
-	pv_config_free(station->config);
+	if (node != NULL)
+		return pv_live_node_init(&member->live, config, node, 1, &io, error);
+	pv_config_free(config);
+	return -EINVAL;
 }
 
 static int open_line(struct line *line, struct pv_lab lab, const char *folder,
@@ -282,7 +211,7 @@ static int open_line(struct line *line, struct pv_lab lab, const char *folder,
 	for (unsigned int hop = 0; ret == 0 && hop <= lab.hops; hop++) {
 		snprintf(file, sizeof(file), "%s/%s.yaml", folder, pv_lab_name(name, &lab, hop));
 		line->at[hop].line = line;
-		ret = open_station(&line->at[hop], file, error);
+		ret = open_member(&line->at[hop], file, error);
 	}
 	/* A gateway holds back for the skew after its start. */
 	line->now_ns += lab.settings.timing.skew_ns;
@@ -304,7 +233,7 @@ int bench_exchange_run(const struct bench_setup *setup, struct bench_exchange_re
 	const char *parent = secure_getenv("TMPDIR");
 	struct line line = {
 		.hops = setup->lab.hops,
-		.parcels = STAILQ_HEAD_INITIALIZER(line.parcels),
+		.frames = STAILQ_HEAD_INITIALIZER(line.frames),
 		.now_ns = pv_clock_ns(CLOCK_REALTIME) / epoch_ns * epoch_ns,
 	};
 	char folder[PATH_MAX];
@@ -324,7 +253,7 @@ int bench_exchange_run(const struct bench_setup *setup, struct bench_exchange_re
 	if (ret == 0)
 		ret = measure(&line, setup->duration_ns, result, error);
 	for (unsigned int hop = 0; hop <= line.hops; hop++)
-		close_station(&line.at[hop]);
+		pv_live_node_clear(&line.at[hop].live);
 	nftw(folder, remove_entry, 2, FTW_DEPTH | FTW_PHYS);
 	return ret;
 }

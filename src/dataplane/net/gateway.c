@@ -21,11 +21,11 @@ static void send_over_path(struct pv_gateway *gateway, const uint8_t *bytes, siz
 	struct rte_mbuf *frame = NULL;
 
 	if (gateway->to_paths.count < PV_GATEWAY_QUEUE_LEN)
-		frame = pv_frame_new(gateway->setup->pool, bytes, len);
+		frame = pv_frame_new(gateway->io->pool, bytes, len);
 	if (frame != NULL)
 		queue_for_paths(gateway, frame);
 	else
-		gateway->counters->host_unsent++;
+		gateway->io->counters.host_unsent++;
 }
 
 /* A fragment gets a checksum of its own, so that of the packet has to be right. */
@@ -39,7 +39,7 @@ static enum pv_verdict fragment(struct pv_gateway *gateway, struct pv_packet *pa
 				const struct pv_ip *ip, unsigned int mtu,
 				struct pv_gateway_queue *queue)
 {
-	struct rte_mempool *pool = gateway->setup->pool;
+	struct rte_mempool *pool = gateway->io->pool;
 	struct rte_mbuf **pieces = queue->frames + queue->count;
 	int count;
 
@@ -64,14 +64,14 @@ static enum pv_verdict fragment(struct pv_gateway *gateway, struct pv_packet *pa
 		else
 			queue->count++;
 	}
-	gateway->counters->fragmented++;
+	gateway->io->counters.fragmented++;
 	rte_pktmbuf_free(packet->buffer);
-	return PV_HELD;
+	return PV_TAKEN;
 }
 
 static bool is_lan_broadcast(const struct pv_gateway *gateway, struct pv_address address)
 {
-	const struct pv_own_address *own = pv_local_stack_lan_address(gateway->host, &address);
+	const struct pv_own_address *own = pv_local_stack_lan_address(gateway->stack, &address);
 
 	return own != NULL && pv_subnet_is_broadcast(&own->subnet, &address);
 }
@@ -82,7 +82,7 @@ static bool is_lan_broadcast(const struct pv_gateway *gateway, struct pv_address
  */
 static size_t write_error(struct pv_gateway *gateway, uint8_t *out, const struct pv_packet *packet,
 			  const struct pv_ip *ip, struct pv_icmp kind,
-			  const struct pv_own_address *own, uint64_t now_ns)
+			  const struct pv_own_address *own)
 {
 	const struct pv_address from = own != NULL ? own->subnet.address : pv_ip_destination(ip);
 	size_t len;
@@ -92,11 +92,11 @@ static size_t write_error(struct pv_gateway *gateway, uint8_t *out, const struct
 		return 0;
 	len = pv_icmp_error(out, packet->session->mtu, &from,
 			    (struct pv_span){ packet->data, packet->len }, ip, kind);
-	return len != 0 && pv_local_stack_may_speak(gateway->host, now_ns) ? len : 0;
+	return len != 0 && pv_local_stack_may_send(gateway->stack) ? len : 0;
 }
 
 enum pv_verdict pv_gateway_too_big(struct pv_gateway *gateway, struct pv_packet *packet,
-				   const struct pv_mac *sender, uint64_t now_ns)
+				   const struct pv_mac *sender)
 {
 	const uint16_t type = pv_ether_type_of(packet->data);
 	const unsigned int mtu = packet->session->mtu;
@@ -112,23 +112,21 @@ enum pv_verdict pv_gateway_too_big(struct pv_gateway *gateway, struct pv_packet 
 	source = pv_ip_source(&ip);
 	at = pv_framing_write(frame, sender, &gateway->lan->from, gateway->lan->vlan, type);
 	len = write_error(gateway, frame + at, packet, &ip, pv_icmp_too_big(&ip, mtu),
-			  pv_local_stack_lan_address(gateway->host, &source), now_ns);
+			  pv_local_stack_lan_address(gateway->stack, &source));
 	if (len != 0 && !pv_mac_is_group(sender))
-		pv_local_stack_send(gateway->host, gateway->setup->port_config->lan.next_hop.port,
-				    frame, at + len);
+		pv_io_send_local(gateway->io, gateway->config->next_hop.port, frame, at + len);
 	return PV_DROP_TOO_BIG;
 }
 
 static enum pv_verdict too_big_for_lan(struct pv_gateway *gateway, struct pv_packet *packet,
-				       const struct pv_ip *ip, uint64_t now_ns)
+				       const struct pv_ip *ip)
 {
 	uint8_t error[PV_ICMP_MAX_ERROR_LEN];
 	size_t len;
 
 	if (may_fragment(packet, ip))
 		return fragment(gateway, packet, ip, gateway->lan->mtu, &gateway->to_lan);
-	len = write_error(gateway, error, packet, ip, pv_icmp_too_big(ip, gateway->lan->mtu), NULL,
-			  now_ns);
+	len = write_error(gateway, error, packet, ip, pv_icmp_too_big(ip, gateway->lan->mtu), NULL);
 	if (len != 0)
 		send_over_path(gateway, error, len);
 	return PV_DROP_TOO_BIG;
@@ -139,15 +137,13 @@ static enum pv_verdict take_own(struct pv_gateway *gateway, struct pv_packet *pa
 {
 	if (pv_icmp_echo(packet->data, ip))
 		send_over_path(gateway, packet->data, ip->len);
-	gateway->counters->host_received++;
+	gateway->io->counters.host_received++;
 	rte_pktmbuf_free(packet->buffer);
-	return PV_HELD;
+	return PV_TAKEN;
 }
 
-enum pv_verdict pv_gateway_deliver(struct pv_gateway *gateway, struct pv_packet *packet,
-				   uint64_t now_ns)
+enum pv_verdict pv_gateway_deliver(struct pv_gateway *gateway, struct pv_packet *packet)
 {
-	const struct pv_lan_config *port_config = &gateway->setup->port_config->lan;
 	const struct pv_own_address *own;
 	const struct pv_neighbor *next_hop;
 	struct pv_address destination;
@@ -161,25 +157,25 @@ enum pv_verdict pv_gateway_deliver(struct pv_gateway *gateway, struct pv_packet 
 		return PV_DROP_TRUNCATED;
 	pv_packet_trim(packet, ip.len);
 	destination = pv_ip_destination(&ip);
-	own = pv_local_stack_lan_address(gateway->host, &destination);
+	own = pv_local_stack_lan_address(gateway->stack, &destination);
 	if (own != NULL && pv_address_equal(&own->subnet.address, &destination))
 		return take_own(gateway, packet, &ip);
 	verdict = pv_lan_wrap(gateway->lan, packet);
 	if (verdict == PV_DROP_TOO_BIG)
-		return too_big_for_lan(gateway, packet, &ip, now_ns);
-	if (verdict != PV_DELIVER || port_config->next_hop.fixed || port_config->own_host)
+		return too_big_for_lan(gateway, packet, &ip);
+	if (verdict != PV_DELIVER || gateway->config->next_hop.fixed || gateway->config->own_host)
 		return verdict;
-	next_hop = pv_local_stack_lan_next_hop(gateway->host, own, &destination, now_ns);
+	next_hop = pv_local_stack_lan_next_hop(gateway->stack, own, &destination);
 	if (next_hop == NULL)
 		return PV_DROP_NO_NEIGHBOR;
 	return pv_frame_address(packet, next_hop)
 		       ? PV_DELIVER
-		       : pv_local_stack_wait(gateway->host, next_hop, packet, now_ns);
+		       : pv_local_stack_wait(gateway->stack, next_hop, packet);
 }
 
 /* RFC 4861, §7.2.2, and the same for IPv4. */
 static void report_unreachable(struct pv_gateway *gateway, struct pv_packet *packet,
-			       const struct pv_headers *headers, uint64_t now_ns)
+			       const struct pv_headers *headers)
 {
 	const struct pv_ip *ip = &headers->ip;
 	const struct pv_address destination = pv_ip_destination(ip);
@@ -193,18 +189,18 @@ static void report_unreachable(struct pv_gateway *gateway, struct pv_packet *pac
 	packet->session = back->session;
 	pv_packet_pull(packet, headers->framing.len);
 	len = write_error(gateway, error, packet, ip, pv_icmp_unreachable(ip),
-			  pv_local_stack_lan_address(gateway->host, &destination), now_ns);
+			  pv_local_stack_lan_address(gateway->stack, &destination));
 	if (len != 0)
 		send_over_path(gateway, error, len);
 }
 
-void pv_gateway_give_up(struct pv_gateway *gateway, struct rte_mbuf *frame, uint64_t now_ns)
+void pv_gateway_give_up(struct pv_gateway *gateway, struct rte_mbuf *frame)
 {
 	struct pv_headers headers;
 	struct pv_packet packet;
 
 	if (pv_frame_describe(frame, &packet) && pv_headers_read(&packet, &headers) &&
 	    headers.ip_verdict == PV_FORWARD)
-		report_unreachable(gateway, &packet, &headers, now_ns);
+		report_unreachable(gateway, &packet, &headers);
 	rte_pktmbuf_free(frame);
 }

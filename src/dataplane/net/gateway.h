@@ -20,26 +20,26 @@ struct pv_gateway_queue {
 };
 
 struct pv_gateway {
-	const struct pv_loop_setup *setup;
+	struct pv_io *io;
+	const struct pv_lan_config *config;
 	const struct pv_lan *lan;
-	struct pv_local_stack *host;
-	struct pv_counters *counters;
+	struct pv_local_stack *stack;
 	struct pv_gateway_queue to_paths; /* frames, as if from the LAN */
 	struct pv_gateway_queue to_lan;	  /* IP packets */
 };
 
 /*
- * Both of these return PV_HELD if they have taken the packet, and counted it.
+ * Both of these return PV_TAKEN if they have taken the packet, and counted it.
  *
  * The first is for a packet that pv_lan_unwrap() has found too big, from the host at @sender.
  */
 PV_MUST_CHECK enum pv_verdict pv_gateway_too_big(struct pv_gateway *gateway,
 						 struct pv_packet *packet,
-						 const struct pv_mac *sender, uint64_t now_ns);
+						 const struct pv_mac *sender);
 
 /* The second takes the place of pv_lan_wrap(). */
 PV_MUST_CHECK enum pv_verdict pv_gateway_deliver(struct pv_gateway *gateway,
-						 struct pv_packet *packet, uint64_t now_ns);
+						 struct pv_packet *packet);
 
 /* Frees a frame whose host on the LAN did not answer, and tells its sender. */
-void pv_gateway_give_up(struct pv_gateway *gateway, struct rte_mbuf *frame, uint64_t now_ns);
+void pv_gateway_give_up(struct pv_gateway *gateway, struct rte_mbuf *frame);

@@ -1,69 +1,235 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
+/* Resolves and keeps a node's neighbors, and answers ARP, neighbor discovery, MLD and ping. */
+#include <stdlib.h>
+
+#include "dataplane/net/announce.h"
 #include "dataplane/net/icmp.h"
-#include "dataplane/net/local_stack_state.h"
+#include "dataplane/net/local_stack.h"
+#include "util/memory.h"
+#include "util/rate_limit.h"
 
 #define WAIT_NS (PV_NEIGHBOR_RETRY_NS * 3 / 2) /* so that one lost question loses no frame */
 #define WAITING_EACH 64 /* so that one silent neighbor leaves room for the others */
 
 /* Errors, and questions on the LAN, which other people's packets cause. */
-#define SPEECH_RATE pv_rate_of(1000, 100)
+#define SEND_RATE pv_rate_of(1000, 100)
 
-/* Frees the frame if the port does not take it. */
-static bool transmit(const struct pv_local_stack *host, int port, struct rte_mbuf *frame)
+struct waiting {
+	struct rte_mbuf *frame;
+	const struct pv_own_address *own;
+	struct pv_address address;
+	uint64_t since_ns;
+};
+
+struct pv_local_stack {
+	struct pv_io *io;
+	const struct pv_port_config *config;
+
+	/* Those of the LAN come first. */
+	struct pv_own_address *addresses;
+	struct pv_announce_timers *timers; /* one for each address */
+	size_t n_addresses;
+	struct pv_neighbor *next_hops; /* of the links that have to ask for theirs */
+	size_t n_next_hops;
+	struct pv_lan_neighbors *lan; /* NULL if the LAN has no addresses */
+
+	struct waiting waiting[PV_LOCAL_STACK_MAX_WAITING]; /* oldest first */
+	size_t n_waiting;
+	uint32_t greeted; /* a bit for each port that has been up since it last announced itself */
+	uint64_t ticked_ns;
+	struct pv_rate_limit send_limit;
+	uint64_t seed[2];
+};
+
+static bool is_on(const struct pv_own_address *own, int port, uint16_t vlan)
 {
-	struct pv_port *out = host->setup->ports[port];
-
-	if (frame != NULL && out->transmit(out, &frame, 1) == 1)
-		return true;
-	rte_pktmbuf_free(frame);
-	return false;
+	return own->port == port && own->vlan == vlan;
 }
 
-void pv_local_stack_send(struct pv_local_stack *host, int port, const void *frame, size_t len)
+static const struct pv_own_address *find_own(const struct pv_local_stack *stack, int port,
+					     uint16_t vlan, const struct pv_address *address)
 {
-	if (transmit(host, port, pv_frame_new(host->setup->pool, frame, len)))
-		host->counters->host_sent++;
-	else
-		host->counters->host_unsent++;
+	for (size_t i = 0; i < stack->n_addresses; i++)
+		if (is_on(&stack->addresses[i], port, vlan) &&
+		    pv_address_equal(&stack->addresses[i].subnet.address, address))
+			return &stack->addresses[i];
+	return NULL;
 }
 
-bool pv_local_stack_may_speak(struct pv_local_stack *host, uint64_t now_ns)
+static struct pv_own_address *add_address(struct pv_local_stack *stack, struct pv_subnet subnet,
+					  int port, uint16_t vlan)
 {
-	const bool may = pv_rate_limit_take(&host->speech, SPEECH_RATE, now_ns);
+	stack->addresses[stack->n_addresses] =
+		(struct pv_own_address){ subnet, stack->io->ports[port]->mac, vlan, port };
+	return &stack->addresses[stack->n_addresses++];
+}
 
-	host->counters->host_unsent += !may;
+static void add_link(struct pv_local_stack *stack, const struct pv_link_config *port_config,
+		     struct pv_link *link)
+{
+	const struct pv_link_form *form = &port_config->form;
+	const struct pv_address *router =
+		&port_config->next_hop.routers[form->address.len == PV_IPV6_LEN];
+	const struct pv_own_address *own;
+
+	if (form->encapsulation == PV_IN_ETHERNET)
+		return;
+	own = add_address(stack, (struct pv_subnet){ .address = form->address }, link->port,
+			  form->vlan);
+	if (port_config->next_hop.fixed)
+		return;
+	link->next_hop = &stack->next_hops[stack->n_next_hops++];
+	*link->next_hop =
+		(struct pv_neighbor){ .address = router->len != 0 ? *router : form->peer_address,
+				      .own = own };
+}
+
+struct pv_local_stack *pv_local_stack_new(struct pv_io *io,
+					  const struct pv_port_config *port_config,
+					  struct pv_underlay *underlay)
+{
+	const struct pv_lan_config *lan = &port_config->lan;
+	struct pv_local_stack *stack = calloc(1, sizeof(*stack));
+
+	if (stack == NULL)
+		return NULL;
+	stack->io = io;
+	stack->config = port_config;
+	stack->addresses =
+		calloc(lan->n_addresses + port_config->n_links, sizeof(*stack->addresses));
+	stack->timers = calloc(lan->n_addresses + port_config->n_links, sizeof(*stack->timers));
+	stack->next_hops = calloc(port_config->n_links, sizeof(*stack->next_hops));
+	stack->lan = lan->n_addresses != 0 ? pv_region_new(sizeof(*stack->lan)) : NULL;
+	if (stack->addresses == NULL || stack->timers == NULL || stack->next_hops == NULL ||
+	    (lan->n_addresses != 0 && stack->lan == NULL)) {
+		pv_local_stack_free(stack);
+		return NULL;
+	}
+	pv_random(stack->seed, sizeof(stack->seed));
+	if (stack->lan != NULL)
+		pv_random(stack->lan->seed, sizeof(stack->lan->seed));
+	for (unsigned int i = 0; i < lan->n_addresses; i++)
+		add_address(stack, lan->addresses[i], lan->next_hop.port, lan->vlan);
+	for (size_t i = 0; i < port_config->n_links; i++)
+		add_link(stack, &port_config->links[i],
+			 pv_underlay_link(underlay, port_config->links[i].form.interface));
+	return stack;
+}
+
+void pv_local_stack_free(struct pv_local_stack *stack)
+{
+	if (stack == NULL)
+		return;
+	for (size_t i = 0; i < stack->n_waiting; i++)
+		rte_pktmbuf_free(stack->waiting[i].frame);
+	pv_region_free(stack->lan, sizeof(*stack->lan));
+	free(stack->next_hops);
+	free(stack->timers);
+	free(stack->addresses);
+	free(stack);
+}
+
+/* The address of @stack that is the same as another host's, or NULL. */
+static const struct pv_own_address *counterpart(const struct pv_local_stack *stack,
+						const struct pv_own_address *own)
+{
+	return own != NULL ? find_own(stack, own->port, own->vlan, &own->subnet.address) : NULL;
+}
+
+static void inherit_next_hops(struct pv_local_stack *stack, const struct pv_local_stack *former)
+{
+	for (struct pv_neighbor *next = stack->next_hops;
+	     next < stack->next_hops + stack->n_next_hops; next++) {
+		const struct pv_own_address *own = next->own;
+
+		for (size_t i = 0; i < former->n_next_hops; i++)
+			if (is_on(former->next_hops[i].own, own->port, own->vlan) &&
+			    pv_address_equal(&former->next_hops[i].address, &next->address))
+				*next = former->next_hops[i];
+		next->own = own;
+	}
+}
+
+static void inherit_lan(struct pv_local_stack *stack, struct pv_local_stack *former)
+{
+	PV_SWAP(stack->lan, former->lan);
+	for (size_t set = 0; set < PV_LAN_NEIGHBOR_SETS; set++) {
+		for (size_t way = 0; way < PV_LAN_NEIGHBOR_WAYS; way++) {
+			struct pv_neighbor *neighbor = &stack->lan->sets[set][way];
+
+			neighbor->own = counterpart(stack, neighbor->own);
+			if (neighbor->own == NULL)
+				*neighbor = (struct pv_neighbor){ 0 };
+		}
+	}
+}
+
+void pv_local_stack_inherit(struct pv_local_stack *stack, struct pv_local_stack *former)
+{
+	bool new_addresses = false;
+
+	inherit_next_hops(stack, former);
+	if (stack->lan != NULL && former->lan != NULL)
+		inherit_lan(stack, former);
+	for (size_t i = 0; i < former->n_waiting; i++) {
+		struct waiting waiting = former->waiting[i];
+
+		waiting.own = counterpart(stack, waiting.own);
+		if (waiting.own != NULL) {
+			stack->waiting[stack->n_waiting++] = waiting;
+			continue;
+		}
+		rte_pktmbuf_free(waiting.frame);
+		stack->io->counters.verdict[PV_DROP_NO_NEIGHBOR]++;
+	}
+	former->n_waiting = 0;
+	for (size_t i = 0; i < stack->n_addresses; i++) {
+		const struct pv_own_address *same = counterpart(former, &stack->addresses[i]);
+
+		if (same != NULL)
+			stack->timers[i] = former->timers[same - former->addresses];
+		new_addresses |= same == NULL;
+	}
+	stack->greeted = new_addresses ? 0 : former->greeted;
+	stack->send_limit = former->send_limit;
+}
+
+bool pv_local_stack_may_send(struct pv_local_stack *stack)
+{
+	const bool may = pv_rate_limit_take(&stack->send_limit, SEND_RATE, stack->io->now_ns);
+
+	stack->io->counters.host_unsent += !may;
 	return may;
 }
 
-static void ask(struct pv_local_stack *host, const struct pv_neighbor *neighbor)
+static void ask(struct pv_local_stack *stack, const struct pv_neighbor *neighbor)
 {
 	uint8_t frame[PV_DISCOVERY_MAX_LEN];
 
-	pv_local_stack_send(host, neighbor->own->port, frame,
-			    pv_discovery_ask(frame, neighbor->own, &neighbor->address));
+	pv_io_send_local(stack->io, neighbor->own->port, frame,
+			 pv_discovery_ask(frame, neighbor->own, &neighbor->address));
 }
 
-const struct pv_own_address *pv_local_stack_lan_address(const struct pv_local_stack *host,
+const struct pv_own_address *pv_local_stack_lan_address(const struct pv_local_stack *stack,
 							const struct pv_address *other)
 {
 	const struct pv_own_address *found = NULL;
 	int best = 0;
 
-	for (size_t i = 0; i < host->setup->port_config->lan.n_addresses; i++) {
-		const struct pv_subnet *subnet = &host->addresses[i].subnet;
+	for (size_t i = 0; i < stack->config->lan.n_addresses; i++) {
+		const struct pv_subnet *subnet = &stack->addresses[i].subnet;
 		const int fit = (subnet->address.len == other->len) + pv_subnet_has(subnet, other) +
 				pv_address_equal(&subnet->address, other);
 
-		found = fit > best ? &host->addresses[i] : found;
+		found = fit > best ? &stack->addresses[i] : found;
 		best = PV_MAX(best, fit);
 	}
 	return found;
 }
 
-struct pv_neighbor *pv_local_stack_lan_next_hop(struct pv_local_stack *host,
+struct pv_neighbor *pv_local_stack_lan_next_hop(struct pv_local_stack *stack,
 						const struct pv_own_address *own,
-						const struct pv_address *destination,
-						uint64_t now_ns)
+						const struct pv_address *destination)
 {
 	struct pv_neighbor *neighbor;
 
@@ -71,17 +237,16 @@ struct pv_neighbor *pv_local_stack_lan_next_hop(struct pv_local_stack *host,
 	    pv_subnet_is_broadcast(&own->subnet, destination))
 		return NULL;
 	if (!pv_subnet_has(&own->subnet, destination)) {
-		destination = &host->setup->port_config->lan.next_hop
-				       .routers[destination->len == PV_IPV6_LEN];
-		own = pv_local_stack_lan_address(host, destination);
+		destination = &stack->config->lan.next_hop.routers[destination->len == PV_IPV6_LEN];
+		own = pv_local_stack_lan_address(stack, destination);
 	}
 	if (own == NULL)
 		return NULL;
-	neighbor = pv_lan_neighbor(host->lan, destination, own, now_ns);
+	neighbor = pv_lan_neighbor(stack->lan, destination, own, stack->io->now_ns);
 	/* A scan that uses up the limit must not make the gateway forget known hosts. */
-	if (pv_neighbor_should_ask(neighbor, now_ns) &&
-	    (neighbor->known || pv_local_stack_may_speak(host, now_ns)))
-		ask(host, neighbor);
+	if (pv_neighbor_should_ask(neighbor, stack->io->now_ns) &&
+	    (neighbor->known || pv_local_stack_may_send(stack)))
+		ask(stack, neighbor);
 	return neighbor;
 }
 
@@ -91,90 +256,93 @@ static bool waits_for(const struct waiting *waiting, const struct pv_neighbor *n
 	       pv_address_equal(&waiting->address, &neighbor->address);
 }
 
-enum pv_verdict pv_local_stack_wait(struct pv_local_stack *host, const struct pv_neighbor *neighbor,
-				    const struct pv_packet *frame, uint64_t now_ns)
+enum pv_verdict pv_local_stack_wait(struct pv_local_stack *stack,
+				    const struct pv_neighbor *neighbor,
+				    const struct pv_packet *frame)
 {
 	size_t ahead = 0;
 
-	if (pv_port_is_down(host->setup->ports[neighbor->own->port]))
+	if (pv_port_is_down(stack->io->ports[neighbor->own->port]))
 		return PV_DROP_LINK_DOWN;
-	for (size_t i = 0; i < host->n_waiting; i++)
-		ahead += waits_for(&host->waiting[i], neighbor);
-	if (ahead == WAITING_EACH || host->n_waiting == PV_LOCAL_STACK_MAX_WAITING)
+	for (size_t i = 0; i < stack->n_waiting; i++)
+		ahead += waits_for(&stack->waiting[i], neighbor);
+	if (ahead == WAITING_EACH || stack->n_waiting == PV_LOCAL_STACK_MAX_WAITING)
 		return PV_DROP_NO_NEIGHBOR;
-	host->waiting[host->n_waiting++] = (struct waiting){ pv_frame_finish(frame), neighbor->own,
-							     neighbor->address, now_ns };
-	return PV_HELD;
+	stack->waiting[stack->n_waiting++] =
+		(struct waiting){ pv_frame_finish(frame), neighbor->own, neighbor->address,
+				  stack->io->now_ns };
+	return PV_TAKEN;
 }
 
-static void learn(struct pv_local_stack *host, struct pv_neighbor *neighbor,
-		  const struct pv_discovery *heard, uint64_t now_ns)
+static void learn(struct pv_local_stack *stack, struct pv_neighbor *neighbor,
+		  const struct pv_discovery *heard)
 {
 	const int port = neighbor->own->port;
 	const enum pv_verdict sent =
-		port == host->setup->port_config->lan.next_hop.port ? PV_DELIVER : PV_FORWARD;
+		port == stack->config->lan.next_hop.port ? PV_DELIVER : PV_FORWARD;
 	size_t kept = 0;
 
-	pv_neighbor_learn(neighbor, heard, now_ns);
-	for (size_t i = 0; i < host->n_waiting; i++) {
-		struct rte_mbuf *frame = host->waiting[i].frame;
+	pv_neighbor_learn(neighbor, heard, stack->io->now_ns);
+	for (size_t i = 0; i < stack->n_waiting; i++) {
+		struct rte_mbuf *frame = stack->waiting[i].frame;
 
-		if (!waits_for(&host->waiting[i], neighbor)) {
-			host->waiting[kept++] = host->waiting[i];
+		if (!waits_for(&stack->waiting[i], neighbor)) {
+			stack->waiting[kept++] = stack->waiting[i];
 			continue;
 		}
 		rte_pktmbuf_mtod(frame, struct pv_ether *)->to = neighbor->mac;
-		host->counters->verdict[transmit(host, port, frame)
-						? sent
-						: pv_port_refusal(host->setup->ports[port])]++;
+		stack->io->counters.verdict[pv_io_transmit(stack->io, port, frame)
+						    ? sent
+						    : pv_port_refusal(stack->io->ports[port])]++;
 	}
-	host->n_waiting = kept;
+	stack->n_waiting = kept;
 }
 
 /* As in RFC 826, any message renews what is known, and only a question for this node adds to it. */
-void pv_local_stack_learn(struct pv_local_stack *host, const struct pv_news *news, uint64_t now_ns)
+void pv_local_stack_learn(struct pv_local_stack *stack, const struct pv_neighbor_update *update)
 {
-	const struct pv_discovery *heard = &news->heard;
-	const int port = news->port;
-	const uint16_t vlan = news->vlan;
-	const struct pv_own_address *asked = find_own(host, port, vlan, &heard->wanted);
+	const struct pv_discovery *heard = &update->heard;
+	const int port = update->port;
+	const uint16_t vlan = update->vlan;
+	const struct pv_own_address *asked = find_own(stack, port, vlan, &heard->wanted);
 
-	for (struct pv_neighbor *next = host->next_hops; next < host->next_hops + host->n_next_hops;
-	     next++) {
+	for (struct pv_neighbor *next = stack->next_hops;
+	     next < stack->next_hops + stack->n_next_hops; next++) {
 		if (!is_on(next->own, port, vlan) ||
 		    !pv_address_equal(&next->address, &heard->speaker))
 			continue;
-		if (news->silent)
+		if (update->silent)
 			next->known = false;
 		else
-			learn(host, next, heard, now_ns);
+			learn(stack, next, heard);
 	}
-	if (host->lan != NULL && is_on(host->addresses, port, vlan) && heard->speaker.len != 0) {
+	if (stack->lan != NULL && is_on(stack->addresses, port, vlan) && heard->speaker.len != 0) {
 		const bool add = asked != NULL && pv_subnet_has(&asked->subnet, &heard->speaker);
-		struct pv_neighbor *neighbor =
-			pv_lan_neighbor(host->lan, &heard->speaker, add ? asked : NULL, now_ns);
+		struct pv_neighbor *neighbor = pv_lan_neighbor(
+			stack->lan, &heard->speaker, add ? asked : NULL, stack->io->now_ns);
 
 		if (neighbor != NULL)
-			learn(host, neighbor, heard, now_ns);
+			learn(stack, neighbor, heard);
 	}
 }
 
-static void hear(struct pv_local_stack *host, const struct pv_news *news, uint64_t now_ns)
+static void hear(struct pv_local_stack *stack, const struct pv_neighbor_update *update)
 {
-	const struct pv_discovery *heard = &news->heard;
-	const struct pv_own_address *asked = find_own(host, news->port, news->vlan, &heard->wanted);
+	const struct pv_discovery *heard = &update->heard;
+	const struct pv_own_address *asked =
+		find_own(stack, update->port, update->vlan, &heard->wanted);
 	uint8_t frame[PV_DISCOVERY_MAX_LEN];
 
 	/* The second case is a replica of this node that announces itself. */
 	if (asked != NULL && !pv_address_equal(&heard->wanted, &heard->speaker))
-		pv_local_stack_send(host, news->port, frame,
-				    pv_discovery_answer(frame, asked, heard));
-	pv_local_stack_learn(host, news, now_ns);
-	pv_crew_tell(host->setup->crew, host->setup->index, news);
+		pv_io_send_local(stack->io, update->port, frame,
+				 pv_discovery_answer(frame, asked, heard));
+	pv_local_stack_learn(stack, update);
+	stack->io->share(stack->io, update);
 }
 
 /* Whether a frame is IP for one of this node's addresses, of which it answers a ping. */
-static bool take_ip(struct pv_local_stack *host, int port, struct pv_packet *frame,
+static bool take_ip(struct pv_local_stack *stack, int port, struct pv_packet *frame,
 		    const struct pv_headers *headers)
 {
 	const struct pv_framing *framing = &headers->framing;
@@ -188,123 +356,136 @@ static bool take_ip(struct pv_local_stack *host, int port, struct pv_packet *fra
 	    pv_mac_is_group(&ether->to) || pv_mac_is_group(&ether->from))
 		return false;
 	destination = pv_ip_destination(ip);
-	own = find_own(host, port, framing->vlan, &destination);
+	own = find_own(stack, port, framing->vlan, &destination);
 	if (own == NULL)
 		return false;
 	if (pv_icmp_echo(bytes, ip)) {
 		ether->to = ether->from;
 		ether->from = own->mac;
-		pv_local_stack_send(host, port, ether, framing->len + ip->len);
+		pv_io_send_local(stack->io, port, ether, framing->len + ip->len);
 		return true;
 	}
 	/* On a link, anything else is a mistake that deserves its reason. */
-	return port == host->setup->port_config->lan.next_hop.port;
+	return port == stack->config->lan.next_hop.port;
 }
 
-static bool take_query(struct pv_local_stack *host, int port, const struct pv_packet *frame,
-		       const struct pv_headers *headers, uint64_t now_ns)
+/* Returns whether a frame is an MLD query for one of this node's groups, which is then answered. */
+static bool take_query(struct pv_local_stack *stack, int port, const struct pv_packet *frame,
+		       const struct pv_headers *headers)
 {
 	struct pv_mld_query query;
+	bool concerned = false;
 
-	return pv_mac_is_group(&((const struct pv_ether *)frame->data)->to) &&
-	       pv_mld_read(frame, headers, &query) &&
-	       pv_local_stack_hear_query(host, port, headers->framing.vlan, &query, now_ns);
+	if (!pv_mac_is_group(&((const struct pv_ether *)frame->data)->to) ||
+	    !pv_mld_read(frame, headers, &query))
+		return false;
+	for (size_t i = 0; i < stack->n_addresses; i++) {
+		if (!is_on(&stack->addresses[i], port, headers->framing.vlan) ||
+		    !pv_mld_concerns(&query, &stack->addresses[i]))
+			continue;
+		pv_announce_answer_query(&stack->timers[i], &query,
+					 pv_mix(stack->io->now_ns + i, stack->seed) >> 32);
+		concerned = true;
+	}
+	return concerned;
 }
 
-bool pv_local_stack_take(struct pv_local_stack *host, int port, struct pv_packet *frame,
-			 const struct pv_headers *headers, uint64_t now_ns)
+bool pv_local_stack_take(struct pv_local_stack *stack, int port, struct pv_packet *frame,
+			 const struct pv_headers *headers)
 {
 	const bool other_ip =
 		headers->ip_verdict == PV_FORWARD && headers->ip.protocol != IPPROTO_ICMPV6;
 	struct pv_discovery heard;
 
 	if (!other_ip && pv_discovery_read(frame, &headers->framing, &heard))
-		hear(host, &(struct pv_news){ heard, headers->framing.vlan, port, false }, now_ns);
-	else if (!take_query(host, port, frame, headers, now_ns) &&
-		 !take_ip(host, port, frame, headers))
+		hear(stack,
+		     &(struct pv_neighbor_update){ heard, headers->framing.vlan, port, false });
+	else if (!take_query(stack, port, frame, headers) && !take_ip(stack, port, frame, headers))
 		return false;
-	host->counters->host_received++;
+	stack->io->counters.host_received++;
 	rte_pktmbuf_free(frame->buffer);
 	return true;
 }
 
 /* When a port comes up, another machine may be at either end of its wire. */
-static void greet(struct pv_local_stack *host, int port)
+static void greet(struct pv_local_stack *stack, int port)
 {
-	pv_local_stack_announce(host, port);
-	for (struct pv_neighbor *next = host->next_hops; next < host->next_hops + host->n_next_hops;
-	     next++)
+	for (size_t i = 0; i < stack->n_addresses; i++)
+		if (stack->addresses[i].port == port)
+			pv_announce(stack->io, &stack->addresses[i], &stack->timers[i]);
+	for (struct pv_neighbor *next = stack->next_hops;
+	     next < stack->next_hops + stack->n_next_hops; next++)
 		if (next->own->port == port)
 			next->heard_ns = next->asked_ns = 0;
 }
 
-static void tend_links(struct pv_local_stack *host, uint64_t now_ns)
+static void tend_links(struct pv_local_stack *stack)
 {
-	for (unsigned int port = 0; port < host->setup->port_config->n_ports; port++) {
+	for (unsigned int port = 0; port < stack->config->n_ports; port++) {
 		const uint32_t bit = UINT32_C(1) << port;
-		const bool up = !pv_port_is_down(host->setup->ports[port]);
+		const bool up = !pv_port_is_down(stack->io->ports[port]);
 
-		if (up && !(host->greeted & bit))
-			greet(host, (int)port);
-		host->greeted = up ? host->greeted | bit : host->greeted & ~bit;
+		if (up && !(stack->greeted & bit))
+			greet(stack, (int)port);
+		stack->greeted = up ? stack->greeted | bit : stack->greeted & ~bit;
 	}
-	for (struct pv_neighbor *next = host->next_hops; next < host->next_hops + host->n_next_hops;
-	     next++) {
-		if (!(host->greeted >> next->own->port & 1) ||
-		    !pv_neighbor_should_ask(next, now_ns))
+	for (struct pv_neighbor *next = stack->next_hops;
+	     next < stack->next_hops + stack->n_next_hops; next++) {
+		if (!(stack->greeted >> next->own->port & 1) ||
+		    !pv_neighbor_should_ask(next, stack->io->now_ns))
 			continue;
-		ask(host, next);
+		ask(stack, next);
 		if (!next->known)
-			pv_crew_tell(host->setup->crew, 0,
-				     &(struct pv_news){ .heard.speaker = next->address,
-							.vlan = next->own->vlan,
-							.port = next->own->port,
-							.silent = true });
+			stack->io->share(stack->io, &(struct pv_neighbor_update){
+							    .heard.speaker = next->address,
+							    .vlan = next->own->vlan,
+							    .port = next->own->port,
+							    .silent = true });
 	}
 }
 
-static bool is_for_lan(const struct pv_local_stack *host, const struct waiting *waiting)
+static bool is_for_lan(const struct pv_local_stack *stack, const struct waiting *waiting)
 {
-	return waiting->own->port == host->setup->port_config->lan.next_hop.port;
+	return waiting->own->port == stack->config->lan.next_hop.port;
 }
 
-static size_t drop_old_frames(struct pv_local_stack *host, uint64_t now_ns, bool all,
-			      struct rte_mbuf **undelivered)
+static size_t drop_old_frames(struct pv_local_stack *stack, bool all, struct rte_mbuf **undelivered)
 {
 	size_t count = 0, n_undelivered = 0;
 
-	for (; count < host->n_waiting; count++) {
-		const struct waiting *waiting = &host->waiting[count];
+	for (; count < stack->n_waiting; count++) {
+		const struct waiting *waiting = &stack->waiting[count];
 
-		if (!all && now_ns - waiting->since_ns < WAIT_NS)
+		if (!all && stack->io->now_ns - waiting->since_ns < WAIT_NS)
 			break;
-		if (!all && is_for_lan(host, waiting))
+		if (!all && is_for_lan(stack, waiting))
 			undelivered[n_undelivered++] = waiting->frame;
 		else
 			rte_pktmbuf_free(waiting->frame);
 	}
-	host->counters->verdict[PV_DROP_NO_NEIGHBOR] += count;
-	host->n_waiting -= count;
-	memmove(host->waiting, host->waiting + count, host->n_waiting * sizeof(*host->waiting));
+	stack->io->counters.verdict[PV_DROP_NO_NEIGHBOR] += count;
+	stack->n_waiting -= count;
+	memmove(stack->waiting, stack->waiting + count, stack->n_waiting * sizeof(*stack->waiting));
 	return n_undelivered;
 }
 
-size_t pv_local_stack_poll(struct pv_local_stack *host, uint64_t now_ns, bool flush,
+size_t pv_local_stack_poll(struct pv_local_stack *stack, bool flush,
 			   struct rte_mbuf *undelivered[PV_LOCAL_STACK_MAX_WAITING])
 {
 	size_t n;
 
-	if (!flush && now_ns - host->ticked_ns < TICK_NS)
+	if (!flush && stack->io->now_ns - stack->ticked_ns < PV_LOCAL_TICK_NS)
 		return 0;
-	host->ticked_ns = now_ns;
-	n = drop_old_frames(host, now_ns, flush, undelivered);
-	pv_local_stack_count_down(host);
-	if (host->setup->index == 0)
-		tend_links(host, now_ns);
+	stack->ticked_ns = stack->io->now_ns;
+	n = drop_old_frames(stack, flush, undelivered);
+	for (size_t i = 0; i < stack->n_addresses; i++)
+		pv_announce_tick(stack->io, &stack->addresses[i], &stack->timers[i]);
+	if (stack->io->worker == 0)
+		tend_links(stack);
 	/* A packet or two are often all that there is for a host, so they cause the retry too. */
-	for (size_t i = 0; i < host->n_waiting; i++)
-		if (is_for_lan(host, &host->waiting[i]))
-			pv_local_stack_lan_next_hop(host, host->waiting[i].own,
-						    &host->waiting[i].address, now_ns);
+	for (size_t i = 0; i < stack->n_waiting; i++)
+		if (is_for_lan(stack, &stack->waiting[i]))
+			pv_local_stack_lan_next_hop(stack, stack->waiting[i].own,
+						    &stack->waiting[i].address);
 	return n;
 }

@@ -8,7 +8,6 @@ net_sources = files(
   'inet.c',
   'lan.c',
   'local_stack.c',
-  'local_stack_setup.c',
   'mld.c',
   'mss.c',
   'neighbors.c',

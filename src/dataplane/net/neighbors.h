@@ -23,6 +23,15 @@ struct pv_neighbor {
 	uint64_t used_ns;
 };
 
+/* What one worker has learned of a neighbor, for the others. */
+struct pv_neighbor_update {
+	struct pv_discovery heard;
+	uint16_t vlan;
+	int port;
+	bool silent; /* nothing was heard: heard.speaker, a link's next hop, has stopped answering
+		      */
+};
+
 /* The hosts on a LAN. In a full set, one that never answered gives way, or the least used. */
 struct pv_lan_neighbors {
 	uint64_t seed[2];

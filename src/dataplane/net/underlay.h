@@ -25,13 +25,16 @@ struct pv_outer {
 
 _Static_assert(sizeof(struct pv_outer) == 42, "wire size");
 
+/* The longest outer headers. */
+#define PV_MAX_OUTER_LEN (PV_MAX_ETHER_LEN + sizeof(struct pv_ipv6) + sizeof(struct pv_udp))
+
 struct pv_neighbor;
 
 struct pv_link {
 	/* For sending: all but lengths, checksums and the flow. */
 	union {
 		struct pv_outer outer;
-		uint8_t template[PV_MAX_ETHER_LEN + sizeof(struct pv_ipv6) + sizeof(struct pv_udp)];
+		uint8_t template[PV_MAX_OUTER_LEN];
 	};
 	uint8_t template_len;
 	bool is_default;

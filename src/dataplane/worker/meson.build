@@ -1,12 +1,11 @@
 # SPDX-License-Identifier: BSD-3-Clause
 
 worker_sources = files(
-  'crew.c',
+  'handoff.c',
+  'links.c',
   'loop.c',
-  'loop_change.c',
-  'loop_dispatch.c',
-  'loop_errands.c',
-  'loop_mail.c',
-  'loop_setup.c',
-  'loop_trace.c',
+  'punt.c',
+  'rx.c',
+  'trace.c',
+  'tx.c',
 )

@@ -32,10 +32,10 @@ static void start(const struct pv_protocol *protocol, bool poses_as_old)
 	trial_corrupt(&trial, 1U << CHEAT);
 	assert_true(trial_next_epoch(&trial, (struct pv_cheat_plan){ .poses_as_old = poses_as_old },
 				     SIM_TICK_NS));
-	assert_int_equal(
-		pv_agent_setup_report(trial.sim.at[0].agent, sim_report(&trial.sim, 0).session)
-			.version,
-		poses_as_old ? 1 : 2);
+	assert_int_equal(pv_session_states_report(&trial.sim.at[0].live.agent->sessions,
+						  sim_report(&trial.sim, 0).session)
+				 .version,
+			 poses_as_old ? 1 : 2);
 }
 
 static void no_entry_or_sealed_grant_can_be_moved(void **state)

@@ -37,16 +37,16 @@ static struct pv_tagged_probe *probe_in(const uint8_t *bytes, size_t len)
 	return (struct pv_tagged_probe *)pv_packet_probe(&packet);
 }
 
-static bool meddle(struct sim *in, const struct sim_frame *sim_frame)
+static bool meddle(struct sim *in, const struct sim_frame *frame)
 {
-	struct pv_tagged_probe *probe = probe_in(sim_frame->bytes, sim_frame->len);
+	struct pv_tagged_probe *probe = probe_in(frame->bytes, frame->len);
 
-	if (sim_frame->bytes[1] == in->lab.protocol->id)
+	if (frame->bytes[1] == in->lab.protocol->id)
 		return !attack.cut_main;
-	if (probe == NULL || sim_frame->posted || sim_frame->to == 1)
+	if (probe == NULL || frame->posted || frame->to == 1)
 		return true;
-	if (sim_frame->to == 0) {
-		memcpy(attack.answer.bytes, sim_frame->bytes, attack.answer.len = sim_frame->len);
+	if (frame->to == 0) {
+		memcpy(attack.answer.bytes, frame->bytes, attack.answer.len = frame->len);
 		return true;
 	}
 	if (attack.spoil_tags)
@@ -87,7 +87,7 @@ static void start(const char *weak, enum setting setting, bool backup, bool retu
 
 static const char *replies_take(void)
 {
-	return sim.at[HOPS].routes[0].session->name;
+	return sim.at[HOPS].live.workers->routes[0].session->name;
 }
 
 static void assert_replies_stay_on_main(uint32_t claim)
@@ -109,7 +109,8 @@ static void rewritten_probes_move_no_replies(void **state)
 		if (!backup && !return_path)
 			continue;
 		start(weak_protocols[i & 1], i / 8, backup, return_path);
-		assert_replies_stay_on_main(pv_path_number(&sim.at[0].config->remotes[0].path));
+		assert_replies_stay_on_main(
+			pv_path_number(&sim.at[0].live.config->remotes[0].path));
 		assert_replies_stay_on_main(UINT32_MAX);
 		assert_int_equal(sim_counters(&sim, HOPS)->invalid != 0, i / 8 != WITHOUT_TAGS);
 		sim_down(&sim);
@@ -157,14 +158,15 @@ static void a_probe_that_was_held_back_does_not_undo_a_later_one(void **state)
 	start("epic-l0", IN_BAND, true, true);
 	attack.cut_weak = true;
 	sim_run(&sim, 600 * PV_NS_PER_MS);
-	weak = sim.at[HOPS].node->state.sessions[sim.at[HOPS].routes[0].session->index == 0];
-	pv_put64(&late.head.value, sim.at[HOPS].routes[0].session->number);
+	weak = sim.at[HOPS]
+		       .live.node->state
+		       .sessions[sim.at[HOPS].live.workers->routes[0].session->index == 0];
+	pv_put64(&late.head.value, sim.at[HOPS].live.workers->routes[0].session->number);
 	for (int later = 0; later < 2; later++) {
 		pv_put64(&late.time_ns, sim.now_ns - (later ? 0 : 500 * PV_NS_PER_MS) + 1000);
-		pv_probe_add_tag(&late, weak, sim.at[HOPS].node->aes);
-		pv_agent_take_probe(sim.at[HOPS].agent, weak->index, PV_LAB_WEST,
-				    (struct pv_span){ (const uint8_t *)&late, sizeof(late) },
-				    sim.now_ns);
+		pv_probe_add_tag(&late, weak, sim.at[HOPS].live.node->aes);
+		sim_punt_probe(&sim, HOPS, weak->index,
+			       (struct pv_span){ (const uint8_t *)&late, sizeof(late) });
 		attack.cut_main = true;
 		sim_run(&sim, SIM_TICK_NS);
 		assert_string_equal(replies_take(), later ? "weak" : "main");
@@ -181,8 +183,8 @@ static void the_tag_is_as_the_manual_says(void **state)
 	(void)state;
 	start("epic-l0", IN_BAND, true, true);
 	probe = probe_in(attack.answer.bytes, attack.answer.len);
-	rig.nodes.node[0] = sim.at[0].node;
-	rig.nodes.node[1] = sim.at[HOPS].node;
+	rig.nodes.node[0] = sim.at[0].live.node;
+	rig.nodes.node[1] = sim.at[HOPS].live.node;
 	memcpy(&input[1], &sim_report(&sim, 1).session->digest, sizeof(input[1]));
 	key = reference_blocks(reference_agreed(&rig, 0, 1, "pathval 2 probe"), input, 2);
 	memset(input, 0, sizeof(input));

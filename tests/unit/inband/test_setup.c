@@ -52,9 +52,9 @@ static void a_private_request_fits_one_probe_on_the_narrowest_link(void **state)
 	sim_down(&sim);
 }
 
-static bool lose_a_third_of_control(struct sim *in, const struct sim_frame *sim_frame)
+static bool lose_a_third_of_control(struct sim *in, const struct sim_frame *frame)
 {
-	return sim_frame->bytes[1] != 0 || rig_random(in->context) % 3 != 0;
+	return frame->bytes[1] != 0 || rig_random(in->context) % 3 != 0;
 }
 
 static void the_longest_message_survives_heavy_loss_on_every_link(void **state)
@@ -86,10 +86,10 @@ static void epochs_roll_without_a_loss_and_old_ones_go(void **state)
 			sim_run(&sim, 8 * SIM_TICK_NS);
 		}
 		for (unsigned int hop = 0; hop <= 2; hop += 2) {
-			assert_int_equal(sim.at[hop].node->state.n_sessions, 1);
-			assert_in_range(sim.at[hop].node->state.sessions[0]->n_epochs, 5, 8);
-			assert_null(sim.at[hop].node->retired);
-			assert_int_equal(sim.at[hop].worker->counters[0].sent, 200);
+			assert_int_equal(sim.at[hop].live.node->state.n_sessions, 1);
+			assert_in_range(sim.at[hop].live.node->state.sessions[0]->n_epochs, 5, 8);
+			assert_null(sim.at[hop].live.node->retired);
+			assert_int_equal(sim.at[hop].live.workers->worker->counters[0].sent, 200);
 		}
 		assert_in_range(sim_counters(&sim, 0)->requests, 20, 28);
 		sim_down(&sim);
@@ -173,9 +173,9 @@ static void a_node_with_another_network_file_says_so(void **state)
 	sim_down(&sim);
 }
 
-static bool cut_before(struct sim *in, const struct sim_frame *sim_frame)
+static bool cut_before(struct sim *in, const struct sim_frame *frame)
 {
-	return sim_frame->to != *(const unsigned int *)in->context;
+	return frame->to != *(const unsigned int *)in->context;
 }
 
 static void a_silent_node_is_named(void **state)
@@ -237,11 +237,11 @@ static void a_session_goes_when_its_source_has_gone_or_the_consent_ends(void **s
 	sim_down(&sim);
 }
 
-static bool no_control(struct sim *in, const struct sim_frame *sim_frame)
+static bool no_control(struct sim *in, const struct sim_frame *frame)
 {
 	(void)in;
-	assert_int_equal(sim_frame->bytes[1], rig_protocol("opt-retro")->id);
-	assert_null(memmem(sim_frame->bytes, sim_frame->len, "main", 4));
+	assert_int_equal(frame->bytes[1], rig_protocol("opt-retro")->id);
+	assert_null(memmem(frame->bytes, frame->len, "main", 4));
 	return true;
 }
 
@@ -250,26 +250,28 @@ static int fetch(void *asker, const struct pv_leg *leg, struct pv_grants *grants
 {
 	static struct pv_duplex_grants both;
 	const struct sim_node *sim_node = asker;
-	struct pv_path path = sim.at[0].config->remotes[0].path;
+	struct pv_path path = sim.at[0].live.config->remotes[0].path;
 	struct pv_message message;
-	struct pv_span answer;
 	int ret;
 
 	*refuser = 0;
 	for (unsigned int hop = 0; hop <= path.hops; hop++)
-		path.node[hop] =
-			pv_network_node_with_id(&sim_node->config->network, path.node[hop]->id);
-	while ((ret = pv_agent_fetch_keys(sim_node->agent, &path, leg->epoch, &answer, sim.now_ns,
+		path.node[hop] = pv_network_node_with_id(&sim_node->live.config->network,
+							 path.node[hop]->id);
+	while ((ret = pv_agent_fetch_keys(sim_node->live.agent, &path, leg->epoch, sim.now_ns,
 					  error)) == -EAGAIN)
 		sim_run(&sim, SIM_TICK_NS);
 	if (ret < 0)
 		return ret;
-	assert_true(pv_message_split(&message, answer));
-	assert_int_equal(pv_charter_read(&message.charter, &sim_node->config->network, error), 0);
-	assert_false(
-		pv_message_read_entries(&message, sim_node->hop, &sim.at[1].node->identity, &both));
-	assert_true(
-		pv_message_read_entries(&message, sim_node->hop, &sim_node->node->identity, &both));
+	assert_true(pv_message_split(
+		&message, (struct pv_span){ sim_node->live.agent->exchange.fetch.answer,
+					    sim_node->live.agent->exchange.fetch.answer_len }));
+	assert_int_equal(pv_charter_read(&message.charter, &sim_node->live.config->network, error),
+			 0);
+	assert_false(pv_message_read_entries(&message, sim_node->hop,
+					     &sim.at[1].live.node->identity, &both));
+	assert_true(pv_message_read_entries(&message, sim_node->hop, &sim_node->live.node->identity,
+					    &both));
 	*grants = both.of[leg->reverse];
 	return 0;
 }
@@ -277,8 +279,8 @@ static int fetch(void *asker, const struct pv_leg *leg, struct pv_grants *grants
 /* Of the destination's first record, which may be spoiled. Or the failure, as a negative errno. */
 static int audit(unsigned int asker, bool spoil, struct pv_error *error)
 {
-	const struct pv_config *config = sim.at[0].config;
-	struct pv_auditor auditor = { .node = sim.at[asker].node,
+	const struct pv_config *config = sim.at[0].live.config;
+	struct pv_auditor auditor = { .node = sim.at[asker].live.node,
 				      .source = asker == 0,
 				      .fetch = fetch,
 				      .context = &sim.at[asker] };
@@ -289,7 +291,7 @@ static int audit(unsigned int asker, bool spoil, struct pv_error *error)
 	assert_int_equal(
 		pv_path_params(&config->remotes[0].path, &config->network, &auditor.params, error),
 		0);
-	assert_true(pv_audit_log_get(sim.at[3].node->state.audit_log, 1, &record));
+	assert_true(pv_audit_log_get(sim.at[3].live.node->state.audit_log, 1, &record));
 	record.evidence[PV_AUDIT_EVIDENCE_LEN - 1] ^= spoil;
 	ret = pv_auditor_judge(&auditor, &record, &finding, error);
 	pv_auditor_clear(&auditor);

@@ -17,23 +17,23 @@ static struct {
 	bool deaf[PV_STEP_REFUSAL + 1][4]; /* those that are only heard, and do not arrive */
 } heard;
 
-static bool listen(struct sim *in, const struct sim_frame *sim_frame)
+static bool listen(struct sim *in, const struct sim_frame *frame)
 {
-	const struct pv_span message = sim_frame_message(sim_frame);
+	const struct pv_span message = sim_frame_message(frame);
 	struct wire *copy;
 
 	(void)in;
 	if (message.len == 0 || message.data[0] > PV_STEP_REFUSAL)
 		return true;
-	copy = &heard.message[message.data[0]][sim_frame->to];
+	copy = &heard.message[message.data[0]][frame->to];
 	memcpy(copy->bytes, message.data, copy->len = message.len);
-	if (message.data[0] == PV_STEP_REQUEST && sim_frame->to == 1)
-		memcpy(heard.packet.bytes, sim_frame->bytes, heard.packet.len = sim_frame->len);
-	if (heard.len + sim_frame->len <= sizeof(heard.all))
-		heard.len = (size_t)((uint8_t *)mempcpy(heard.all + heard.len, sim_frame->bytes,
-							sim_frame->len) -
+	if (message.data[0] == PV_STEP_REQUEST && frame->to == 1)
+		memcpy(heard.packet.bytes, frame->bytes, heard.packet.len = frame->len);
+	if (heard.len + frame->len <= sizeof(heard.all))
+		heard.len = (size_t)((uint8_t *)mempcpy(heard.all + heard.len, frame->bytes,
+							frame->len) -
 				     heard.all);
-	return !heard.deaf[message.data[0]][sim_frame->to];
+	return !heard.deaf[message.data[0]][frame->to];
 }
 
 static void start_listening(void)
@@ -60,7 +60,7 @@ static struct wire signed_request(enum pv_purpose purpose, const char *name, uin
 		.purpose = purpose,
 		.time_ns = sim.now_ns,
 		.epoch = sim.now_ns / source->node->state.settings.timing.epoch_ns + epochs_ahead,
-		.path = source->config->remotes[0].path
+		.path = source->live.config->remotes[0].path
 	};
 	static struct pv_duplex_grants no_grants;
 	uint8_t bytes[PV_CHARTER_MAX_LEN];
@@ -70,9 +70,9 @@ static struct wire signed_request(enum pv_purpose purpose, const char *name, uin
 	struct pv_error error;
 
 	snprintf(charter.path.name, sizeof(charter.path.name), "%s", name);
-	assert_int_equal(
-		pv_path_params(&charter.path, &source->config->network, &charter.params, &error),
-		0);
+	assert_int_equal(pv_path_params(&charter.path, &source->live.config->network,
+					&charter.params, &error),
+			 0);
 	charter.digest = pv_params_digest(&charter.params);
 	pv_charter_write(&inner, &charter, &charter.digest, &source->node->identity);
 	assert_true(pv_charter_peek(&charter, pv_written_since(&inner, 0)));
@@ -106,10 +106,11 @@ static void no_secret_of_a_grant_is_on_the_wire(void **state)
 		start_listening();
 		sim_await(&sim, SECONDS(2));
 		for (unsigned int hop = 0; hop <= 3; hop++)
-			grantors[hop] = (struct pv_grantor){ sim.at[hop].node, NULL,
-							     sim.at[hop].node->aes, UINT64_MAX };
-		assert_int_equal(pv_path_params(&sim.at[0].config->remotes[0].path,
-						&sim.at[0].config->network, &params, &error),
+			grantors[hop] =
+				(struct pv_grantor){ sim.at[hop].live.node, NULL,
+						     sim.at[hop].live.node->aes, UINT64_MAX };
+		assert_int_equal(pv_path_params(&sim.at[0].live.config->remotes[0].path,
+						&sim.at[0].live.config->network, &params, &error),
 				 0);
 		pv_leg_init(&leg, &params, i % 2, sim.now_ns / params.timing.epoch_ns);
 		assert_int_equal(pv_grants_make(&grants, grantors, &leg, &refuser, &error), 0);
@@ -170,7 +171,7 @@ static void a_late_request_does_not_undo_a_newer_one(void **state)
 	post(1, &late);
 	sim_run(&sim, SIM_TICK_NS);
 	assert_int_equal(sim_counters(&sim, 1)->replayed, 1);
-	assert_memory_equal(&sim.at[1].routes[0].session->digest,
+	assert_memory_equal(&sim.at[1].live.workers->routes[0].session->digest,
 			    &sim_report(&sim, 0).session->digest, sizeof(struct pv_digest));
 	sim_down(&sim);
 }
@@ -294,8 +295,8 @@ static enum pv_verdict screen(unsigned int hop, uint16_t interface, const struct
 
 	packet.interface = interface;
 	if (pv_packet_is_control(&packet))
-		verdict = pv_piece_screen(&sim.at[hop].node->state, sim.at[hop].node->aes, &packet,
-					  sim.now_ns);
+		verdict = pv_piece_screen(&sim.at[hop].live.node->state, sim.at[hop].live.node->aes,
+					  &packet, sim.now_ns);
 	if (verdict == PV_FORWARD &&
 	    !pv_piece_has_its_payload((const struct pv_piece *)packet.data))
 		verdict = PV_DROP_BAD_PAYLOAD;
@@ -369,9 +370,7 @@ static void strangers_cannot_keep_a_private_session_from_its_renewal(void **stat
 	sim_up(&sim, "opt-retro", 2, "epoch_length=1s", "setup_rate=40");
 	for (int tick = 0; tick < 1000; tick++) {
 		rig_fill(&seed, junk + 1, sizeof(junk) - 1);
-		pv_agent_take_probe(sim.at[2].agent, PV_NO_SESSION, PV_LAB_WEST,
-				    (struct pv_span){ junk, sizeof(junk) },
-				    sim.now_ns + SIM_TICK_NS);
+		sim_punt_probe(&sim, 2, PV_NO_SESSION, (struct pv_span){ junk, sizeof(junk) });
 		sim_run(&sim, SIM_TICK_NS);
 	}
 	assert_in_range(sim_counters(&sim, 2)->invalid, 400, 440);
@@ -385,7 +384,7 @@ static void a_source_gets_no_tags_but_its_own(void **state)
 
 	(void)state;
 	sim_up(&sim, "icing", 2);
-	sim.at[0].config->remotes[0].path.block[1]++;
+	sim.at[0].live.config->remotes[0].path.block[1]++;
 	request = request_for("other", 0);
 	post(1, &request);
 	sim_run(&sim, SIM_TICK_NS);
@@ -432,7 +431,7 @@ static void a_refusal_cannot_write_to_the_terminal(void **state)
 	request = heard.message[PV_STEP_REQUEST][1];
 	assert_true(pv_message_split(&message, (struct pv_span){ request.bytes, request.len }));
 	pv_message_write_refusal(&out, &message.charter, 2, PV_CAUSE_REFUSED, "\033[2J\n%s\xff",
-				 &sim.at[1].node->identity);
+				 &sim.at[1].live.node->identity);
 	refusal.len = out.len;
 	post(0, &refusal);
 	sim_run(&sim, SIM_TICK_NS);

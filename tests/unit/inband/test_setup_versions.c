@@ -12,9 +12,9 @@ static struct sim sim;
 /* The node that behaves like release 0.1, or 0 for none. */
 static unsigned int old_hop;
 
-static bool play_old_node(struct sim *in, const struct sim_frame *sim_frame)
+static bool play_old_node(struct sim *in, const struct sim_frame *frame)
 {
-	return old_hop == 0 || sim_frame->to != old_hop || !sim_refuse_as_old(in, sim_frame);
+	return old_hop == 0 || frame->to != old_hop || !sim_refuse_as_old(in, frame);
 }
 
 static void start(const char *protocol, unsigned int old, bool allow_fallback)
@@ -30,8 +30,8 @@ static void start(const char *protocol, unsigned int old, bool allow_fallback)
 
 static void assert_set_up(unsigned int hop, unsigned int version, const char *fallback)
 {
-	const struct pv_setup_report report =
-		pv_agent_setup_report(sim.at[hop].agent, sim.at[hop].routes[0].session);
+	const struct pv_setup_report report = pv_session_states_report(
+		&sim.at[hop].live.agent->sessions, sim.at[hop].live.workers->routes[0].session);
 
 	assert_int_equal(report.version, version);
 	assert_string_equal(report.fallback != NULL ? report.fallback : "", fallback);
@@ -139,17 +139,16 @@ static void a_refusal_for_another_reason_causes_no_fallback(void **state)
 
 static struct wire held_back;
 
-static bool hold_back_old_requests(struct sim *in, const struct sim_frame *sim_frame)
+static bool hold_back_old_requests(struct sim *in, const struct sim_frame *frame)
 {
-	const struct pv_span bytes = sim_frame_message(sim_frame);
+	const struct pv_span bytes = sim_frame_message(frame);
 	struct pv_message message;
 
-	if (sim_frame->to != HOPS || !pv_message_split(&message, bytes) ||
-	    message.charter.version != 1)
-		return play_old_node(in, sim_frame);
+	if (frame->to != HOPS || !pv_message_split(&message, bytes) || message.charter.version != 1)
+		return play_old_node(in, frame);
 	memcpy(held_back.bytes, bytes.data, held_back.len = bytes.len);
 	old_hop = 0;
-	return sim_frame->posted;
+	return frame->posted;
 }
 
 static void a_request_that_was_held_back_brings_no_fallback(void **state)
@@ -166,12 +165,12 @@ static void a_request_that_was_held_back_brings_no_fallback(void **state)
 	sim_down(&sim);
 }
 
-static bool keep_first_request(struct sim *in, const struct sim_frame *sim_frame)
+static bool keep_first_request(struct sim *in, const struct sim_frame *frame)
 {
-	const struct pv_span message = sim_frame_message(sim_frame);
+	const struct pv_span message = sim_frame_message(frame);
 
 	(void)in;
-	if (sim_frame->to == 1 && message.len != 0 && message.data[0] == PV_STEP_REQUEST)
+	if (frame->to == 1 && message.len != 0 && message.data[0] == PV_STEP_REQUEST)
 		memcpy(held_back.bytes, message.data, held_back.len = message.len);
 	return true;
 }
@@ -200,13 +199,13 @@ static void an_entry_of_version_2_is_as_the_manual_says(void **state)
 	crypto_hash_sha256(digest, text, (size_t)(at - text));
 	assert_int_equal(crypto_sign_verify_detached(held_back.bytes + held_back.len - 64, digest,
 						     sizeof(digest),
-						     sim.at[0].node->identity.public_key.sign),
+						     sim.at[0].live.node->identity.public_key.sign),
 			 0);
 
 	pv_read_field(&in);
 	pv_read_field(&in);
 	sealed = pv_read_field(&in);
-	reader = &sim.at[HOPS].node->identity;
+	reader = &sim.at[HOPS].live.node->identity;
 	assert_int_equal(crypto_box_seal_open(text, sealed.data, sealed.len,
 					      reader->public_key.exchange, reader->exchange),
 			 0);
@@ -219,12 +218,11 @@ static void an_entry_of_version_2_is_as_the_manual_says(void **state)
 static int fetch_keys(struct pv_error *error)
 {
 	const struct sim_node *source = &sim.at[0];
-	struct pv_span answer;
 	int ret;
 
-	while ((ret = pv_agent_fetch_keys(source->agent, &source->config->remotes[0].path,
+	while ((ret = pv_agent_fetch_keys(source->live.agent, &source->live.config->remotes[0].path,
 					  pv_epoch_at(&sim.lab.settings.timing, sim.now_ns),
-					  &answer, sim.now_ns, error)) == -EAGAIN)
+					  sim.now_ns, error)) == -EAGAIN)
 		sim_run(&sim, SIM_TICK_NS);
 	return ret;
 }

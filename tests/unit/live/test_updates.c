@@ -9,15 +9,15 @@ static struct sim sim;
 static struct sim_frame *delayed;
 
 /* Keeps back the last packet of the first full group to the router. */
-static bool delay_one(struct sim *in, const struct sim_frame *sim_frame)
+static bool delay_one(struct sim *in, const struct sim_frame *frame)
 {
 	unsigned int *count = in->context;
 
-	if (sim_frame->to != 1 || sim_frame->bytes[2] != PV_KIND_DATA || ++*count != 16)
+	if (frame->to != 1 || frame->bytes[2] != PV_KIND_DATA || ++*count != 16)
 		return true;
-	delayed = malloc(sizeof(*sim_frame) + sim_frame->len);
+	delayed = malloc(sizeof(*frame) + frame->len);
 	assert_non_null(delayed);
-	memcpy(delayed, sim_frame, sizeof(*sim_frame) + sim_frame->len);
+	memcpy(delayed, frame, sizeof(*frame) + frame->len);
 	return false;
 }
 
@@ -39,13 +39,13 @@ static void a_group_that_straddles_a_reload_is_whole(void **state)
 		sim_run(&sim, SIM_TICK_NS);
 		for (int i = 0; i < 3; i++)
 			sim_reload(&sim, 1);
-		assert_non_null(sim.at[1].node->retired);
+		assert_non_null(sim.at[1].live.node->retired);
 		assert_int_equal(sim.at[2].delivered, 5);
 
 		sim_post(&sim, 1, PV_LAB_WEST, delayed->bytes, delayed->len);
 		sim_run(&sim, 2 * SIM_TICK_NS);
 		assert_int_equal(sim.at[2].delivered, 21);
-		assert_null(sim.at[1].node->retired);
+		assert_null(sim.at[1].live.node->retired);
 		free(delayed);
 		sim_down(&sim);
 	}
@@ -59,9 +59,9 @@ static void a_reload_keeps_counters_and_confirmations(void **state)
 	sim_run(&sim, SIM_TICK_NS);
 	for (unsigned int hop = 0; hop <= 2; hop++)
 		sim_reload(&sim, hop);
-	assert_non_null(sim.at[2].node->retired);
+	assert_non_null(sim.at[2].live.node->retired);
 	sim_run(&sim, SECONDS(1));
-	assert_int_equal(sim.at[0].worker->counters[0].confirmed, 7);
+	assert_int_equal(sim.at[0].live.workers->worker->counters[0].confirmed, 7);
 	assert_int_equal(sim_counters(&sim, 0)->requests, 1);
 	sim_down(&sim);
 }
@@ -105,10 +105,13 @@ static void a_path_moves_to_other_protocols(void **state)
 		assert_true(sim_carries(&sim));
 		/* Its index may have been another's. */
 		assert_int_equal(
-			sim.at[0].worker->counters[sim.at[0].routes[0].session->index].sent,
+			sim.at[0]
+				.live.workers->worker
+				->counters[sim.at[0].live.workers->routes[0].session->index]
+				.sent,
 			protocol->id == 1 ? 4 : 1);
 	}
-	assert_in_range(sim.at[0].node->state.n_sessions, 2, 4);
+	assert_in_range(sim.at[0].live.node->state.n_sessions, 2, 4);
 	sim_down(&sim);
 }
 
@@ -126,15 +129,15 @@ static void a_revocation_takes_hold_at_a_reload(void **state)
 	sim_down(&sim);
 }
 
-static bool cut_one_protocol(struct sim *in, const struct sim_frame *sim_frame)
+static bool cut_one_protocol(struct sim *in, const struct sim_frame *frame)
 {
-	return sim_frame->bytes[1] != *(const uint8_t *)in->context;
+	return frame->bytes[1] != *(const uint8_t *)in->context;
 }
 
 static void assert_ends_use(const char *name)
 {
-	assert_string_equal(sim.at[0].routes[0].session->name, name);
-	assert_string_equal(sim.at[2].routes[0].session->name, name);
+	assert_string_equal(sim.at[0].live.workers->routes[0].session->name, name);
+	assert_string_equal(sim.at[2].live.workers->routes[0].session->name, name);
 	assert_true(sim_carries(&sim));
 }
 
@@ -211,7 +214,7 @@ static void a_changed_path_leaves_its_traffic_to_the_backup_meanwhile(void **sta
 	sim_await(&sim, SECONDS(2));
 	sim_edit(&sim, 0, "mode: soft", "mode: hard");
 	sim_reload(&sim, 0);
-	assert_string_equal(sim.at[0].routes[0].session->name, "spare");
+	assert_string_equal(sim.at[0].live.workers->routes[0].session->name, "spare");
 	sim_run(&sim, SECONDS(1));
 	assert_ends_use("main");
 	sim_down(&sim);
@@ -243,7 +246,7 @@ static void a_request_does_not_shorten_a_provisioned_session(void **state)
 	sim_edit(&sim, 0, "session_file:", "#");
 	sim_start(&sim);
 	sim_await(&sim, SECONDS(2));
-	assert_false(pv_agent_set_up_in_band(sim.at[2].agent, sim.at[2].node->state.sessions[0]));
+	assert_false(sim.at[2].live.node->state.sessions[0]->in_band);
 
 	/* Nor does the file take over again once it has run out. */
 	sim_run(&sim, SECONDS(210));
@@ -266,12 +269,12 @@ static void a_stall_or_a_step_of_the_clock_takes_no_path_down(void **state)
 	sim_down(&sim);
 }
 
-static bool swap_kinds(struct sim *in, const struct sim_frame *sim_frame)
+static bool swap_kinds(struct sim *in, const struct sim_frame *frame)
 {
-	uint8_t *kind = (uint8_t *)&sim_frame->bytes[2];
+	uint8_t *kind = (uint8_t *)&frame->bytes[2];
 
 	(void)in;
-	if (sim_frame->interface == PV_LAB_WEST && sim_frame->to == 1 &&
+	if (frame->interface == PV_LAB_WEST && frame->to == 1 &&
 	    (*kind == PV_KIND_DATA || *kind == PV_KIND_PROBE))
 		*kind = PV_KIND_DATA + PV_KIND_PROBE - *kind;
 	return true;

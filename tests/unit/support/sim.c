@@ -1,8 +1,6 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 #include <stdlib.h>
 
-#include "core/node_update.h"
-#include "core/worker_update.h"
 #include "inband/probe.h"
 #include "provision/open.h"
 #include "provision/provision.h"
@@ -90,24 +88,24 @@ void sim_provision(const struct sim *sim)
 	must(pv_provision(files, sim->lab.hops + 1, sim->now_ns, 2, NULL, &error) == 0);
 }
 
-static struct sim_frame *add_parcel(struct sim *sim, unsigned int to, struct pv_span bytes)
+static struct sim_frame *add_frame(struct sim *sim, unsigned int to, struct pv_span bytes)
 {
-	struct sim_frame *sim_frame = malloc(sizeof(*sim_frame) + bytes.len);
+	struct sim_frame *frame = malloc(sizeof(*frame) + bytes.len);
 
-	must(sim_frame != NULL);
-	*sim_frame = (struct sim_frame){ .to = to, .session = PV_NO_SESSION, .len = bytes.len };
-	memcpy(sim_frame->bytes, bytes.data, bytes.len);
-	*sim->last = sim_frame;
-	sim->last = &sim_frame->next;
-	return sim_frame;
+	must(frame != NULL);
+	*frame = (struct sim_frame){ .to = to, .len = bytes.len };
+	memcpy(frame->bytes, bytes.data, bytes.len);
+	*sim->last = frame;
+	sim->last = &frame->next;
+	return frame;
 }
 
 void sim_post(struct sim *sim, unsigned int to, uint16_t interface, const void *bytes, size_t len)
 {
-	struct sim_frame *sim_frame = add_parcel(sim, to, (struct pv_span){ bytes, len });
+	struct sim_frame *frame = add_frame(sim, to, (struct pv_span){ bytes, len });
 
-	sim_frame->interface = interface;
-	sim_frame->posted = true;
+	frame->interface = interface;
+	frame->posted = true;
 }
 
 void sim_post_message(struct sim *sim, unsigned int to, uint16_t interface, struct pv_span message)
@@ -121,69 +119,78 @@ void sim_post_message(struct sim *sim, unsigned int to, uint16_t interface, stru
 
 	pv_random(&id, sizeof(id));
 	pv_piece_begin(&packet.piece, id, message, 0, 1);
-	pv_piece_finish(&packet.piece, message.len, from->node, from->config->self->id,
-			pv_snapshot_link(&from->node->state, PV_LAB_WEST + PV_LAB_EAST - interface),
-			sim->now_ns);
+	pv_piece_finish(
+		&packet.piece, message.len, from->live.node, from->live.config->self->id,
+		pv_snapshot_link(&from->live.node->state, PV_LAB_WEST + PV_LAB_EAST - interface),
+		sim->now_ns);
 	sim_post(sim, to, interface, &packet, sizeof(packet.piece) + message.len);
 }
 
-struct pv_span sim_frame_message(const struct sim_frame *sim_frame)
+struct pv_span sim_frame_message(const struct sim_frame *frame)
 {
-	const struct pv_piece *piece = (const struct pv_piece *)sim_frame->bytes;
+	const struct pv_piece *piece = (const struct pv_piece *)frame->bytes;
 
 	if (piece->common.kind != PV_KIND_CONTROL || piece->count != 1)
-		return (struct pv_span){ sim_frame->bytes, 0 };
-	return (struct pv_span){ sim_frame->bytes + sizeof(*piece),
-				 sim_frame->len - sizeof(*piece) };
+		return (struct pv_span){ frame->bytes, 0 };
+	return (struct pv_span){ frame->bytes + sizeof(*piece), frame->len - sizeof(*piece) };
 }
 
-bool sim_refuse_as_old(struct sim *sim, const struct sim_frame *sim_frame)
+bool sim_refuse_as_old(struct sim *sim, const struct sim_frame *frame)
 {
-	const struct sim_node *sim_node = &sim->at[sim_frame->to];
-	const unsigned int back =
-		sim_frame->interface == PV_LAB_WEST ? sim_frame->to - 1 : sim_frame->to + 1;
-	const uint16_t interface = PV_LAB_WEST + PV_LAB_EAST - sim_frame->interface;
+	const struct sim_node *sim_node = &sim->at[frame->to];
+	const unsigned int back = frame->interface == PV_LAB_WEST ? frame->to - 1 : frame->to + 1;
+	const uint16_t interface = PV_LAB_WEST + PV_LAB_EAST - frame->interface;
 	struct pv_piece acknowledgment;
 	uint8_t bytes[2 * PV_CHARTER_MAX_LEN];
 	struct pv_writer out = { bytes, sizeof(bytes), 0, false };
 	struct pv_message message;
 
-	if (!pv_message_split(&message, sim_frame_message(sim_frame)) ||
+	if (!pv_message_split(&message, sim_frame_message(frame)) ||
 	    message.step != PV_STEP_REQUEST || message.charter.version == 1)
 		return false;
 	message.charter.version = 1;
-	pv_message_write_refusal(&out, &message.charter, sim_node->config->self->id,
+	pv_message_write_refusal(&out, &message.charter, sim_node->live.config->self->id,
 				 PV_CAUSE_REFUSED, "it cannot read the request",
-				 &sim_node->node->identity);
+				 &sim_node->live.node->identity);
 	sim_post_message(sim, back, interface, pv_written_since(&out, 0));
-	acknowledgment = *(const struct pv_piece *)sim_frame->bytes;
+	acknowledgment = *(const struct pv_piece *)frame->bytes;
 	acknowledgment.count = 0;
-	pv_piece_finish(&acknowledgment, 0, sim_node->node, sim_node->config->self->id,
-			pv_snapshot_link(&sim_node->node->state, sim_frame->interface),
+	pv_piece_finish(&acknowledgment, 0, sim_node->live.node, sim_node->live.config->self->id,
+			pv_snapshot_link(&sim_node->live.node->state, frame->interface),
 			sim->now_ns);
 	sim_post(sim, back, interface, &acknowledgment, sizeof(acknowledgment));
 	return true;
 }
 
-static void send_control(void *context, uint16_t interface, uint16_t flow, struct pv_span packet)
+void sim_punt_probe(struct sim *sim, unsigned int hop, uint32_t session, struct pv_span payload)
 {
-	const struct sim_node *sim_node = context;
-	struct sim_frame *sim_frame = add_parcel(
-		sim_node->sim, interface == PV_LAB_EAST ? sim_node->hop + 1 : sim_node->hop - 1,
-		packet);
+	const struct pv_agent_packet packet = { payload, session,
+						hop != 0 ? PV_LAB_WEST : PV_LAB_EAST, 0, true };
 
-	assert_in_range(packet.len, 0, sim_node->node->state.links[interface].mtu);
-	sim_frame->interface = PV_LAB_WEST + PV_LAB_EAST - interface;
-	sim_frame->flow = flow;
+	pv_agent_take(sim->at[hop].live.agent, &packet, sim->now_ns);
 }
 
-static bool send_probe(void *context, uint32_t index, uint16_t flow, struct pv_span payload)
+static void transmit(const struct sim_node *from, const struct pv_packet *packet)
 {
-	const struct sim_node *sim_node = context;
-	struct sim_frame *sim_frame = add_parcel(sim_node->sim, sim_node->hop, payload);
+	struct sim_frame *frame = add_frame(
+		from->sim, packet->interface == PV_LAB_EAST ? from->hop + 1 : from->hop - 1,
+		(struct pv_span){ packet->data, packet->len });
 
-	sim_frame->session = index;
-	sim_frame->flow = flow;
+	assert_in_range(packet->len, 0, from->live.node->state.links[packet->interface].mtu);
+	frame->interface = PV_LAB_WEST + PV_LAB_EAST - packet->interface;
+	frame->flow = packet->flow;
+}
+
+static bool inject_later(void *context, const struct pv_agent_packet *packet)
+{
+	const struct sim_node *from = context;
+	struct sim_frame *frame = add_frame(from->sim, from->hop, packet->bytes);
+
+	frame->injected = true;
+	frame->probe = packet->probe;
+	frame->session = packet->session;
+	frame->interface = packet->interface;
+	frame->flow = packet->flow;
 	return true;
 }
 
@@ -195,150 +202,112 @@ static void log_line(void *context, const char *line)
 	snprintf(sim_node->log + len, sizeof(sim_node->log) - len, "%s\n", line);
 }
 
-static void take_probe(struct sim_node *sim_node, const struct pv_packet *packet,
-		       struct pv_probe *probe)
+/* Carries out a worker's verdict, as its loop would. */
+static void dispatch(struct sim_node *at, struct pv_packet *packet)
 {
-	const uint32_t index =
-		packet->verdict == PV_CONSUMED ? packet->session->index : PV_NO_SESSION;
-	const struct pv_span payload = { (const uint8_t *)probe, pv_packet_payload_len(packet) };
-
-	pv_agent_take_probe(sim_node->agent, index, packet->interface, payload,
-			    sim_node->sim->now_ns);
-	if (index != PV_NO_SESSION && probe->type == PV_PROBE_QUESTION) {
-		struct pv_tagged_probe answer;
-		const size_t len =
-			pv_probe_answer(&answer, payload, packet->session, sim_node->worker->aes);
-
-		send_probe(sim_node, index, packet->flow,
-			   (struct pv_span){ (const uint8_t *)&answer, len });
-	}
-}
-
-/* What a worker loop would do. */
-static void dispatch(struct sim_node *sim_node, struct pv_packet *packet)
-{
-	const uint64_t now_ns = sim_node->sim->now_ns;
+	const uint64_t now_ns = at->sim->now_ns;
+	struct pv_punt punt;
 
 	if (packet->verdict == PV_HELD)
 		return;
-	sim_node->unwrapped += packet->verdict == PV_DELIVER;
-	if (packet->verdict == PV_FORWARD)
-		send_control(sim_node, packet->interface, packet->flow,
-			     (struct pv_span){ packet->data, packet->len });
-	else if (packet->verdict == PV_DELIVER)
-		sim_node->delivered +=
-			memcmp(packet->data, rig_payload(packet->len), packet->len) == 0;
-	else if (packet->verdict == PV_DROP_BAD_PROTOCOL && pv_packet_is_control(packet) &&
-		 pv_piece_screen(sim_node->snapshot, sim_node->worker->aes, packet, now_ns) ==
-			 PV_FORWARD)
-		pv_agent_take_control(sim_node->agent, packet, now_ns);
-	else if ((packet->verdict == PV_CONSUMED || packet->verdict == PV_DROP_UNKNOWN_SESSION) &&
-		 sim_node->node->state.settings.gateway && pv_packet_probe(packet) != NULL)
-		take_probe(sim_node, packet, pv_packet_probe(packet));
+	if (packet->verdict == PV_FORWARD) {
+		transmit(at, packet);
+	} else if (packet->verdict == PV_DELIVER) {
+		at->unwrapped++;
+		at->delivered += memcmp(packet->data, rig_payload(packet->len), packet->len) == 0;
+	} else if (pv_live_worker_punt(at->live.workers, packet, &punt, now_ns) == PV_TAKEN) {
+		if (punt.to_agent.bytes.len != 0)
+			pv_agent_take(at->live.agent, &punt.to_agent, now_ns);
+		if (punt.answer.bytes.len != 0)
+			inject_later(at, &punt.answer);
+	}
 	free(packet->buffer);
 }
 
-static void publish(struct sim_node *sim_node)
+/* Gets the node's changes to its worker. */
+static void update_worker(struct sim_node *at)
 {
-	struct pv_snapshot *former = sim_node->snapshot;
+	struct pv_live_worker *worker = at->live.workers;
 	struct pv_packet packets[PV_BURST];
-	struct pv_worker_update update = { 0 };
 	unsigned int n;
 
-	must(pv_worker_update_prepare(&update, sim_node->worker, sim_node->node, sim_node->node,
-				      &error) == 0);
-	while ((n = pv_worker_update_drain(&update, sim_node->worker, packets,
-					   sim_node->sim->now_ns)) != 0)
+	must(at->live.publishing || pv_live_node_publish(&at->live, &error) == 0);
+	if (!pv_live_worker_has_update(worker))
+		return;
+	while ((n = pv_worker_update_drain(&worker->update, worker->worker, packets,
+					   at->sim->now_ns)) != 0)
 		for (unsigned int i = 0; i < n; i++)
-			dispatch(sim_node, &packets[i]);
-	sim_node->snapshot = pv_snapshot_new(sim_node->node);
-	must(sim_node->snapshot != NULL);
-	pv_agent_bind_routes(sim_node->agent, sim_node->routes);
-	pv_worker_update_adopt(&update, sim_node->worker, sim_node->snapshot);
-	pv_node_reclaim(sim_node->node, update.oldest_held);
-	pv_worker_update_clear(&update);
-	pv_secret_free(former);
+			dispatch(at, &packets[i]);
+	pv_live_worker_adopt(worker);
+	must(pv_live_node_finish(&at->live));
 }
 
-/* It polls past turns that come up empty, since slow protocols do one packet in each. */
-static void settle(struct sim_node *sim_node, bool flush)
+/* Polls the worker past turns that come up empty, since slow protocols do one packet in each. */
+static void poll_worker(struct sim_node *at, bool flush)
 {
 	struct pv_packet packets[PV_BURST];
 
 	for (unsigned int empty = 0; empty < 3;) {
 		const unsigned int n = (flush ? pv_worker_flush : pv_worker_poll)(
-			sim_node->worker, packets, sim_node->sim->now_ns);
+			at->live.workers->worker, packets, at->sim->now_ns);
 
 		for (unsigned int i = 0; i < n; i++)
-			dispatch(sim_node, &packets[i]);
-		empty = n == 0 && !pv_worker_background(sim_node->worker) ? empty + 1 : 0;
+			dispatch(at, &packets[i]);
+		empty = n == 0 && pv_live_node_background(&at->live) != 0 ? empty + 1 : 0;
 	}
 }
 
-static void open_house(struct sim *sim, unsigned int hop)
+static void open_node(struct sim *sim, unsigned int hop)
 {
-	struct sim_node *sim_node = &sim->at[hop];
-	const struct pv_agent_io io = { send_control, send_probe, log_line, sim_node };
+	struct sim_node *at = &sim->at[hop];
+	const struct pv_agent_io io = { inject_later, log_line, at };
+	struct pv_config *config = pv_config_load(file_of(sim, hop), &error);
+	struct pv_node *node;
 
-	*sim_node = (struct sim_node){ .sim = sim, .hop = hop };
-	sim_node->config = pv_config_load(file_of(sim, hop), &error);
-	must(sim_node->config != NULL);
-	sim_node->node = pv_config_open_live(sim_node->config, sim->now_ns, NULL, &error);
-	must(sim_node->node != NULL);
-	sim_node->worker = pv_worker_new(sim_node->node, &error);
-	sim_node->agent = pv_agent_new(sim_node->config, sim_node->node, &io, &error);
-	must(sim_node->worker != NULL && sim_node->agent != NULL);
-	publish(sim_node);
+	*at = (struct sim_node){ .sim = sim, .hop = hop };
+	must(config != NULL);
+	node = pv_config_open_live(config, sim->now_ns, NULL, &error);
+	must(node != NULL && pv_live_node_init(&at->live, config, node, 1, &io, &error) == 0);
 }
 
-static void close_house(struct sim_node *sim_node)
+static void close_node(struct sim_node *at)
 {
-	settle(sim_node, true);
-	pv_worker_free(sim_node->worker);
-	pv_secret_free(sim_node->snapshot);
-	pv_agent_free(sim_node->agent);
-	pv_node_free(sim_node->node);
-	pv_config_free(sim_node->config);
+	poll_worker(at, true);
+	pv_live_node_clear(&at->live);
 }
 
 void sim_start(struct sim *sim)
 {
 	for (unsigned int hop = 0; hop <= sim->lab.hops; hop++)
-		open_house(sim, hop);
+		open_node(sim, hop);
 }
 
 void sim_restart(struct sim *sim, unsigned int hop)
 {
-	close_house(&sim->at[hop]);
-	open_house(sim, hop);
+	close_node(&sim->at[hop]);
+	open_node(sim, hop);
 }
 
 void sim_reload(struct sim *sim, unsigned int hop)
 {
-	struct sim_node *sim_node = &sim->at[hop];
 	struct pv_config *config = pv_config_load(file_of(sim, hop), &error);
-	struct pv_node *fresh;
+	struct sim_node *at = &sim->at[hop];
 
-	must(config != NULL && pv_config_check_reload(config, sim_node->config, &error) == 0);
-	fresh = pv_config_open_live(config, sim_node->node->state.settings.start_ns, sim_node->node,
-				    &error);
-	must(fresh != NULL &&
-	     pv_agent_reconfigure(sim_node->agent, config, fresh, sim->now_ns, &error) == 0);
-	PV_SWAP(sim_node->config, config);
-	publish(sim_node);
-	pv_node_free(fresh);
-	pv_config_free(config);
+	update_worker(at);
+	must(config != NULL &&
+	     pv_live_node_reload(&at->live, config, NULL, NULL, sim->now_ns, &error) == 0);
+	update_worker(at);
 }
 
 void sim_stop(struct sim *sim)
 {
 	for (unsigned int hop = 0; hop <= sim->lab.hops; hop++)
-		close_house(&sim->at[hop]);
+		close_node(&sim->at[hop]);
 	while (sim->first != NULL) {
-		struct sim_frame *sim_frame = sim->first;
+		struct sim_frame *frame = sim->first;
 
-		sim->first = sim_frame->next;
-		free(sim_frame);
+		sim->first = frame->next;
+		free(frame);
 	}
 	sim->last = &sim->first;
 }
@@ -349,48 +318,46 @@ void sim_down(struct sim *sim)
 	assert_int_equal(rig_remove_folder(sim->folder), 0);
 }
 
-static void deliver(struct sim *sim, const struct sim_frame *sim_frame)
+static void deliver(struct sim *sim, const struct sim_frame *frame)
 {
-	struct sim_node *sim_node = &sim->at[sim_frame->to];
+	const struct pv_agent_packet own = {
+		{ NULL, 0 }, frame->session, frame->interface, frame->flow, frame->probe
+	};
+	struct sim_node *at = &sim->at[frame->to];
 	struct pv_packet packet;
 
-	if (sim_frame->session == PV_NO_SESSION && sim->tap != NULL && !sim->tap(sim, sim_frame))
+	if (!frame->injected && sim->tap != NULL && !sim->tap(sim, frame))
 		return;
-	if (sim_node->node->changed)
-		publish(sim_node);
-	packet = rig_exact_copy(
-		sim_frame->bytes, sim_frame->len,
-		sim_frame->session != PV_NO_SESSION || sim_frame->bytes[1] != 0 ? HEADROOM : 0, 0);
-	packet.interface = sim_frame->interface;
-	packet.flow = sim_frame->flow;
-	packet.session = pv_snapshot_session(sim_node->snapshot, sim_frame->session);
-	if (sim_frame->session == PV_NO_SESSION)
-		pv_worker_receive(sim_node->worker, &packet, 1, sim->now_ns);
-	else if (packet.session != NULL)
-		pv_worker_probe(sim_node->worker, &packet, 1, sim->now_ns);
-	dispatch(sim_node, &packet);
-	settle(sim_node, false);
+	update_worker(at);
+	packet = rig_exact_copy(frame->bytes, frame->len,
+				frame->probe || frame->bytes[1] != 0 ? HEADROOM : 0, 0);
+	packet.interface = frame->interface;
+	packet.flow = frame->flow;
+	if (frame->injected)
+		pv_live_worker_inject(at->live.workers, &own, &packet, 0, sim->now_ns);
+	else
+		pv_worker_receive(at->live.workers->worker, &packet, 1, sim->now_ns);
+	dispatch(at, &packet);
+	poll_worker(at, false);
 }
 
 void sim_run(struct sim *sim, uint64_t duration_ns)
 {
 	for (uint64_t left = duration_ns / SIM_TICK_NS; left > 0; left--) {
 		sim->now_ns += SIM_TICK_NS;
-		for (struct sim_node *sim_node = sim->at; sim_node <= sim->at + sim->lab.hops;
-		     sim_node++) {
-			pv_agent_tick(sim_node->agent, sim->now_ns);
-			if (sim_node->node->changed || sim_node->node->retired != NULL)
-				publish(sim_node);
-			settle(sim_node, false);
+		for (struct sim_node *at = sim->at; at <= sim->at + sim->lab.hops; at++) {
+			must(pv_live_node_tick(&at->live, sim->now_ns, &error) == 0);
+			update_worker(at);
+			poll_worker(at, false);
 		}
 		while (sim->first != NULL) {
-			struct sim_frame *sim_frame = sim->first;
+			struct sim_frame *frame = sim->first;
 
-			sim->first = sim_frame->next;
+			sim->first = frame->next;
 			if (sim->first == NULL)
 				sim->last = &sim->first;
-			deliver(sim, sim_frame);
-			free(sim_frame);
+			deliver(sim, frame);
+			free(frame);
 		}
 	}
 }
@@ -409,14 +376,15 @@ void sim_send(struct sim *sim, unsigned int hop, unsigned int count)
 {
 	struct sim_node *sim_node = &sim->at[hop];
 
-	for (unsigned int i = 0; i < count && sim_node->routes[0].session != NULL; i++) {
+	for (unsigned int i = 0; i < count && sim_node->live.workers->routes[0].session != NULL;
+	     i++) {
 		struct pv_packet packet =
 			rig_exact_copy(rig_payload(RIG_PAYLOAD_LEN), RIG_PAYLOAD_LEN, HEADROOM, 0);
 
-		packet.session = sim_node->routes[0].session;
-		pv_worker_send(sim_node->worker, &packet, 1, sim->now_ns);
+		packet.session = sim_node->live.workers->routes[0].session;
+		pv_worker_send(sim_node->live.workers->worker, &packet, 1, sim->now_ns);
 		dispatch(sim_node, &packet);
-		settle(sim_node, false);
+		poll_worker(sim_node, false);
 	}
 }
 
@@ -436,7 +404,7 @@ unsigned int sim_sessions(const struct sim *sim, unsigned int hop)
 	const struct pv_session *session;
 	unsigned int count = 0;
 
-	PV_FOR_EACH_SESSION(session, &sim->at[hop].node->state)
+	PV_FOR_EACH_SESSION(session, &sim->at[hop].live.node->state)
 		count++;
 	return count;
 }

@@ -7,9 +7,9 @@
 
 #include <limits.h>
 
-#include "inband/agent.h"
 #include "inband/message.h"
 #include "inband/piece.h"
+#include "live/live_node.h"
 #include "tests/unit/support/rig.h"
 
 #define SIM_TICK_NS (10 * PV_NS_PER_MS)
@@ -24,24 +24,21 @@ struct sim;
 struct sim_node {
 	struct sim *sim;
 	unsigned int hop;
-	struct pv_config *config;
-	struct pv_node *node;
-	struct pv_snapshot *snapshot;
-	struct pv_worker *worker;
-	struct pv_agent *agent;
-	struct pv_route routes[8];
+	struct pv_live_node live;
 	unsigned int unwrapped;
 	unsigned int delivered; /* those of them that sim_send() has sent */
 	char log[4096];
 };
 
-/* On its way to node @to, or with a @session, from that node's agent to its worker. */
+/* A packet on its way to node @to, or if @injected, from that node's agent to its worker. */
 struct sim_frame {
 	struct sim_frame *next;
 	unsigned int to;
 	uint16_t interface;
 	uint16_t flow;
-	uint32_t session;
+	uint32_t session; /* of an injected probe */
+	bool injected;
+	bool probe;
 	bool posted; /* by the test, and not by a node */
 	size_t len;
 	uint8_t bytes[];
@@ -55,7 +52,7 @@ struct sim {
 	struct sim_frame *first, **last;
 
 	/* Sees each packet on a wire, and returns whether it arrives. May be NULL. */
-	bool (*tap)(struct sim *sim, const struct sim_frame *sim_frame);
+	bool (*tap)(struct sim *sim, const struct sim_frame *frame);
 	void *context;
 };
 
@@ -104,23 +101,26 @@ void sim_post(struct sim *sim, unsigned int to, uint16_t interface, const void *
 /* The same for a message of one piece, as the neighbor on that link would send it. */
 void sim_post_message(struct sim *sim, unsigned int to, uint16_t interface, struct pv_span message);
 
+/* Hands the agent of node @hop the payload of a probe, as if its worker had punted that. */
+void sim_punt_probe(struct sim *sim, unsigned int hop, uint32_t session, struct pv_span payload);
+
 /* The message in a control packet that has all of one, or else an empty span. */
-struct pv_span sim_frame_message(const struct sim_frame *sim_frame);
+struct pv_span sim_frame_message(const struct sim_frame *frame);
 
 /*
  * For a tap: refuses a request of version 2 in the name of the node that it goes to, as release 0.1
- * does. Returns whether @sim_frame was such a request.
+ * does. Returns whether @frame was such a request.
  */
-bool sim_refuse_as_old(struct sim *sim, const struct sim_frame *sim_frame);
+bool sim_refuse_as_old(struct sim *sim, const struct sim_frame *frame);
 
 static inline struct pv_path_report sim_report(const struct sim *sim, size_t path)
 {
-	return pv_agent_report(sim->at[0].agent, path);
+	return pv_agent_report(sim->at[0].live.agent, path);
 }
 
 static inline const struct pv_agent_counters *sim_counters(const struct sim *sim, unsigned int hop)
 {
-	return pv_agent_counters(sim->at[hop].agent);
+	return &sim->at[hop].live.agent->ctx.counters;
 }
 
 unsigned int sim_sessions(const struct sim *sim, unsigned int hop);

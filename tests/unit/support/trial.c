@@ -57,8 +57,8 @@ static void originate(void *context, struct pv_cheat_burst *burst)
 		burst->packet[i].len = PAYLOAD_LEN;
 		make_payload(burst->packet[i].bytes, trial->sent);
 	}
-	pv_cheat_burst_send(burst, trial->sim.at[0].worker, sim_report(&trial->sim, 0).session,
-			    trial->sim.now_ns);
+	pv_cheat_burst_send(burst, trial->sim.at[0].live.workers->worker,
+			    sim_report(&trial->sim, 0).session, trial->sim.now_ns);
 }
 
 static uint32_t honest_routers(const struct trial *trial)
@@ -111,8 +111,8 @@ static bool passes_audit(const struct trial *trial, const struct pv_cheat_packet
 {
 	static struct pv_grants grants;
 	const struct sim *sim = &trial->sim;
-	const struct pv_config *config = sim->at[0].config;
-	const struct pv_node *node = sim->at[TRIAL_HOPS].node;
+	const struct pv_config *config = sim->at[0].live.config;
+	const struct pv_node *node = sim->at[TRIAL_HOPS].live.node;
 	struct pv_grantor grantors[TRIAL_HOPS + 1];
 	struct pv_leg_key key = { { 0 } };
 	enum pv_finding finding;
@@ -124,7 +124,7 @@ static bool passes_audit(const struct trial *trial, const struct pv_cheat_packet
 
 	for (unsigned int hop = 0; hop <= TRIAL_HOPS; hop++)
 		grantors[hop] =
-			(struct pv_grantor){ sim->at[hop].node, NULL, node->aes, UINT64_MAX };
+			(struct pv_grantor){ sim->at[hop].live.node, NULL, node->aes, UINT64_MAX };
 	assert_int_equal(
 		pv_path_params(&config->remotes[0].path, &config->network, &params, &error), 0);
 	pv_leg_init(&leg, &params, false, sim->now_ns / EPOCH_NS);
@@ -138,8 +138,8 @@ static bool passes_audit(const struct trial *trial, const struct pv_cheat_packet
 
 static void deliver(struct trial *trial, struct pv_cheat_burst *burst, bool audited)
 {
-	pv_cheat_burst_receive(burst, trial->sim.at[TRIAL_HOPS].worker, PV_LAB_WEST, PV_DELIVER,
-			       trial->sim.now_ns);
+	pv_cheat_burst_receive(burst, trial->sim.at[TRIAL_HOPS].live.workers->worker, PV_LAB_WEST,
+			       PV_DELIVER, trial->sim.now_ns);
 	for (unsigned int i = 0; i < burst->n; i++, trial->delivered++) {
 		const uint32_t breaches = judge(
 			trial, (struct pv_span){ burst->packet[i].bytes, burst->packet[i].len });
@@ -156,8 +156,8 @@ static void visit(void *context, unsigned int hop, struct pv_cheat_burst *burst)
 
 	assert_false(trial->cheating >> hop & 1);
 	if (hop < TRIAL_HOPS) {
-		pv_cheat_burst_receive(burst, trial->sim.at[hop].worker, PV_LAB_WEST, PV_FORWARD,
-				       trial->sim.now_ns);
+		pv_cheat_burst_receive(burst, trial->sim.at[hop].live.workers->worker, PV_LAB_WEST,
+				       PV_FORWARD, trial->sim.now_ns);
 		for (unsigned int i = 0; i < burst->n; i++)
 			note_visit(trial, hop, &burst->packet[i]);
 	} else if (!trial->sim.lab.protocol->retroactive) {
@@ -182,20 +182,19 @@ static uint64_t let_time_pass(void *context, uint64_t ns)
 	return ((struct trial *)context)->sim.now_ns += ns;
 }
 
-static bool intercept(struct sim *sim, const struct sim_frame *sim_frame)
+static bool intercept(struct sim *sim, const struct sim_frame *frame)
 {
 	const struct trial *trial = sim->context;
-	const struct pv_span message = sim_frame_message(sim_frame);
+	const struct pv_span message = sim_frame_message(frame);
 
-	if (trial->only_main && sim_frame->to == 1 && message.len != 0 &&
+	if (trial->only_main && frame->to == 1 && message.len != 0 &&
 	    memmem(message.data, message.len, "\0\4main", 6) == NULL)
 		return false;
-	return sim_frame->posted || sim_frame->bytes[2] != PV_KIND_CONTROL ||
+	return frame->posted || frame->bytes[2] != PV_KIND_CONTROL ||
 	       pv_cheat_intercept(trial->cheat,
-				  sim_frame->interface == PV_LAB_WEST ? sim_frame->to - 1
-								      : sim_frame->to + 1,
-				  PV_LAB_WEST + PV_LAB_EAST - sim_frame->interface,
-				  (struct pv_span){ sim_frame->bytes, sim_frame->len });
+				  frame->interface == PV_LAB_WEST ? frame->to - 1 : frame->to + 1,
+				  PV_LAB_WEST + PV_LAB_EAST - frame->interface,
+				  (struct pv_span){ frame->bytes, frame->len });
 }
 
 static void write_files(struct sim *sim, const char *protocol, const char *option,
@@ -240,7 +239,7 @@ void trial_start(struct trial *trial, const char *protocol, const char *option, 
 	memset(trial, 0, sizeof(*trial));
 	write_files(&trial->sim, protocol, option, check_payloads);
 	sim_start(&trial->sim);
-	config = trial->sim.at[0].config;
+	config = trial->sim.at[0].live.config;
 	trial->cheat = pv_cheat_new(&config->network, &config->remotes[0].path, &io, &error);
 	assert_non_null(trial->cheat);
 	pv_cheat_seed(trial->cheat, seed);
@@ -258,8 +257,8 @@ void trial_corrupt(struct trial *trial, uint32_t hops)
 {
 	trial->cheating = hops;
 	for (unsigned int hop = 0; hop < TRIAL_HOPS; hop++)
-		pv_cheat_corrupt(trial->cheat, hop, trial->sim.at[hop].node,
-				 hops >> hop & 1 ? trial->sim.at[hop].worker : NULL);
+		pv_cheat_corrupt(trial->cheat, hop, trial->sim.at[hop].live.node,
+				 hops >> hop & 1 ? trial->sim.at[hop].live.workers->worker : NULL);
 }
 
 /* A source of opt-retro gets the routers' keys by asking for an audit of the present epoch. */
@@ -267,10 +266,9 @@ static void ask_for_audit(struct sim *sim)
 {
 	const struct sim_node *source = &sim->at[0];
 	struct pv_error error;
-	struct pv_span answer;
 
-	if (pv_agent_fetch_keys(source->agent, &source->config->remotes[0].path,
-				sim->now_ns / EPOCH_NS, &answer, sim->now_ns, &error) == -EAGAIN)
+	if (pv_agent_fetch_keys(source->live.agent, &source->live.config->remotes[0].path,
+				sim->now_ns / EPOCH_NS, sim->now_ns, &error) == -EAGAIN)
 		sim_run(sim, SIM_TICK_NS);
 }
 

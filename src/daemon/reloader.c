@@ -1,0 +1,156 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+/* Adds to pv_live_node_reload() what real ports need: their checks, links and prefix tables. */
+#include "daemon/reloader.h"
+
+#define SLEEP_NS (50 * PV_NS_PER_MS)
+#define PAUSE_NS (200 * PV_NS_PER_US)
+
+/* Frees the links and the table that a reload has replaced, or that a failed one has made. */
+static void free_spares(struct pv_reloader *reloader)
+{
+	const struct pv_runtime *runtime = reloader->controller->runtime;
+
+	for (unsigned int i = 0; i < runtime->n_loops; i++)
+		pv_loop_stage_links(runtime->loops[i], NULL, NULL);
+	pv_routes_free(reloader->spare_table);
+	reloader->spare_table = NULL;
+}
+
+/*
+ * Waits until the workers have the node as it is now, and fails if one is stuck. It lets go of the
+ * runtime's lock meanwhile.
+ */
+static int await_workers(struct pv_reloader *reloader, struct pv_error *error)
+{
+	struct pv_controller *controller = reloader->controller;
+	struct pv_live_node *live = controller->runtime->live;
+	int ret;
+
+	controller->paused = true;
+	do {
+		ret = pv_controller_has_halted(controller)
+			      ? pv_fail(error, ESHUTDOWN, "the node is stopping")
+			      : pv_controller_finish(controller, error);
+		if (ret == 0 && live->node->changed)
+			ret = pv_live_node_publish(live, error) == 0 ? -EAGAIN : -ENOMEM;
+		if (ret == -EAGAIN) {
+			pv_runtime_unlock(controller->runtime);
+			pv_sleep_ns(PAUSE_NS);
+			pv_runtime_lock(controller->runtime);
+		}
+	} while (ret == -EAGAIN);
+	controller->paused = false;
+	if (ret == 0)
+		free_spares(reloader);
+	return ret;
+}
+
+static bool same_prefixes(const struct pv_port_config *a, const struct pv_port_config *b)
+{
+	bool same = a->n_routes == b->n_routes;
+
+	for (size_t i = 0; same && i < a->n_routes; i++)
+		same = memcmp(&a->routes[i].prefix, &b->routes[i].prefix,
+			      sizeof(struct pv_prefix)) == 0;
+	return same;
+}
+
+/* Checks that the open ports and pools can serve @config and @next, and stages the workers' links.
+ */
+static int prepare(void *context, const struct pv_config *config, const struct pv_node *next,
+		   struct pv_error *error)
+{
+	struct pv_reloader *reloader = context;
+	const struct pv_runtime *runtime = reloader->controller->runtime;
+	const struct pv_port_config *ports = &config->port_config;
+	const struct pv_routes *table = reloader->table;
+
+	if (pv_config_check_ports(config, error) < 0)
+		return -EINVAL;
+	if (pv_node_max_held(next) > reloader->max_held)
+		return pv_fail(
+			error, ENOSPC,
+			"%s: its protocols would hold more packets than the node has buffers "
+			"for; restart the node",
+			config->file);
+	if (pv_live_ports_check(reloader->controller->ports, config, error) < 0)
+		return -EINVAL;
+	if (!same_prefixes(ports, &runtime->config->port_config))
+		table = reloader->spare_table =
+			pv_routes_new(ports->routes, ports->n_routes, error);
+	for (unsigned int i = 0; table != NULL && i < runtime->n_loops; i++)
+		if (pv_loop_stage_links(runtime->loops[i], ports, table) < 0)
+			return pv_fail_memory(error);
+	return table != NULL ? 0 : -ENOMEM;
+}
+
+/* Moves the node on to @config, which it takes over. The workers get it with the next snapshot. */
+static int switch_to(struct pv_reloader *reloader, struct pv_config *config, struct pv_error *error)
+{
+	const struct pv_controller *controller = reloader->controller;
+	struct pv_runtime *runtime = controller->runtime;
+
+	if (await_workers(reloader, error) < 0) {
+		pv_config_free(config);
+		return -EBUSY;
+	}
+	if (pv_live_node_reload(runtime->live, config, prepare, reloader,
+				pv_clock_ns(CLOCK_REALTIME), error) < 0) {
+		free_spares(reloader);
+		return -EINVAL;
+	}
+	if (reloader->spare_table != NULL)
+		PV_SWAP(reloader->table, reloader->spare_table);
+	runtime->config = config;
+	runtime->reloads++;
+	pv_live_ports_join_groups(controller->ports, config);
+	controller->run->doubt(config, runtime->node);
+	pv_controller_remind(controller);
+	return 0;
+}
+
+int pv_reloader_reload(struct pv_reloader *reloader, struct pv_error *error)
+{
+	struct pv_runtime *runtime = reloader->controller->runtime;
+	const struct pv_run *run = reloader->controller->run;
+	struct pv_config *config;
+	bool switched;
+	int ret;
+
+	/* A large network takes seconds to read, during which set-up and probes go on. */
+	pthread_mutex_lock(&reloader->lock);
+	config = pv_config_load(reloader->file, error);
+	pv_runtime_lock(runtime);
+	switched = config != NULL && switch_to(reloader, config, error) == 0;
+	runtime->failed_reloads += !switched;
+	/* If the wait fails, the controller goes on trying. */
+	ret = switched ? await_workers(reloader, error) : -EINVAL;
+	pv_runtime_unlock(runtime);
+	pthread_mutex_unlock(&reloader->lock);
+	if (ret == 0) {
+		run->log("reloaded %s", reloader->file);
+	} else if (switched) {
+		pv_error_prefix(error, "reloaded, but not yet in force on every worker");
+		run->log("warning: %s", error->message);
+	} else {
+		run->log("warning: not reloaded, and running as before: %s", error->message);
+	}
+	return ret;
+}
+
+static void await_signals(void *context)
+{
+	struct pv_reloader *reloader = context;
+	struct pv_error error;
+
+	while (pv_thread_is_wanted(&reloader->thread)) {
+		if (__atomic_exchange_n(reloader->controller->run->reload, 0, __ATOMIC_RELAXED))
+			(void)!pv_reloader_reload(reloader, &error); /* the outcome is in the log */
+		pv_sleep_ns(SLEEP_NS);
+	}
+}
+
+int pv_reloader_start(struct pv_reloader *reloader, struct pv_error *error)
+{
+	return pv_thread_start(&reloader->thread, "pv-reloader", await_signals, reloader, error);
+}

@@ -1,0 +1,24 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+/* Reloads a live node's files, on SIGHUP or for pvctl. A bad file leaves the node as it is. */
+#pragma once
+
+#include "daemon/controller.h"
+
+struct pv_reloader {
+	struct pv_controller *controller;
+	unsigned int max_held;	 /* the frames that the pools have for a worker's protocols */
+	pthread_mutex_t lock;	 /* lets one reload run at a time */
+	char *file;		 /* a copy of the name, since a reload frees the configuration */
+	struct pv_routes *table; /* the prefix table that the workers share */
+	struct pv_routes *spare_table; /* the next one during a reload, and then the former one */
+	struct pv_thread thread;
+};
+
+/* Starts the thread that reloads whenever the run asks for it. Set the first five fields. */
+PV_MUST_CHECK int pv_reloader_start(struct pv_reloader *reloader, struct pv_error *error);
+
+/*
+ * Reads the node's files again, waits until the workers have them, and logs the outcome. Any thread
+ * may call it that does not hold the runtime's lock.
+ */
+PV_MUST_CHECK int pv_reloader_reload(struct pv_reloader *reloader, struct pv_error *error);

@@ -1,0 +1,37 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+/* What one worker sends frames with and counts them in. All parts of its loop share this. */
+#pragma once
+
+#include "config/port_config.h"
+#include "dataplane/net/counters.h"
+#include "dataplane/net/port.h"
+
+struct pv_neighbor_update;
+
+struct pv_io {
+	struct pv_port *ports[PV_MAX_PORTS]; /* in the order of the port configuration */
+	struct rte_mempool *pool;	     /* for the frames that the node makes */
+	unsigned int worker;		     /* its number in the node */
+	uint64_t now_ns;		     /* of the packets in hand */
+	struct pv_counters counters;
+	/* Tells the node's other workers what this one has learned of a neighbor. */
+	void (*share)(struct pv_io *io, const struct pv_neighbor_update *update);
+};
+
+/* Sends one @frame, which may be NULL. If the port does not take it, frees it and returns false. */
+static inline bool pv_io_transmit(const struct pv_io *io, int port, struct rte_mbuf *frame)
+{
+	if (frame != NULL && io->ports[port]->transmit(io->ports[port], &frame, 1) == 1)
+		return true;
+	rte_pktmbuf_free(frame);
+	return false;
+}
+
+/* Sends and counts a copy of a frame of ARP, neighbor discovery or ICMP that the node has made. */
+static inline void pv_io_send_local(struct pv_io *io, int port, const void *frame, size_t len)
+{
+	if (pv_io_transmit(io, port, pv_frame_new(io->pool, frame, len)))
+		io->counters.host_sent++;
+	else
+		io->counters.host_unsent++;
+}

@@ -1,0 +1,98 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+/*
+ * Unwraps received frames. Each function returns PV_FORWARD for a packet that goes on to the
+ * worker, PV_TAKEN if the local stack or the gateway has taken the frame, or else the reason to
+ * drop it.
+ */
+#include "dataplane/worker/rx.h"
+
+static bool stack_takes(struct pv_links *links, int port, struct pv_packet *packet)
+{
+	struct pv_headers headers;
+
+	return links->stack != NULL && pv_headers_read(packet, &headers) &&
+	       pv_local_stack_take(links->stack, port, packet, &headers);
+}
+
+static enum pv_verdict unwrap_from_live_lan(struct pv_links *links, int port,
+					    struct pv_packet *packet)
+{
+	const struct pv_ether *ether = (const struct pv_ether *)packet->data;
+	struct pv_headers headers;
+	enum pv_verdict verdict;
+
+	if (!pv_headers_read(packet, &headers))
+		return PV_DROP_TRUNCATED;
+	if (pv_local_stack_take(links->stack, port, packet, &headers))
+		return PV_TAKEN;
+	verdict = pv_lan_unwrap_read(&links->lan, packet, &headers);
+	if (verdict == PV_DROP_TOO_BIG)
+		return pv_gateway_too_big(&links->gateway, packet, &ether->from);
+	return verdict;
+}
+
+static enum pv_verdict unwrap_from_lan(struct pv_links *links, int port, struct pv_packet *packet)
+{
+	const enum pv_verdict verdict = links->stack != NULL
+						? unwrap_from_live_lan(links, port, packet)
+						: pv_lan_unwrap(&links->lan, packet);
+	const struct pv_link *link;
+
+	if (verdict != PV_FORWARD)
+		return verdict;
+	/* Drivers always receive at DPDK's default of 128, so a longer header means a move. */
+	link = pv_underlay_link(&links->underlay, packet->session->egress);
+	return pv_packet_make_headroom(packet, link->template_len + packet->session->header_len)
+		       ? PV_FORWARD
+		       : PV_DROP_NO_HEADROOM;
+}
+
+PV_INLINE enum pv_verdict unwrap_from_link(struct pv_links *links, int port,
+					   struct pv_packet *packet)
+{
+	const enum pv_verdict verdict = pv_underlay_unwrap(&links->underlay, port, packet,
+							   pv_frame_is_summed(packet->buffer));
+
+	if (PV_UNLIKELY(verdict == PV_DROP_NOT_PATHVAL) && stack_takes(links, port, packet))
+		return PV_TAKEN;
+	return verdict;
+}
+
+PV_INLINE enum pv_verdict unwrap(struct pv_links *links, int port, const struct pv_mac *mac,
+				 bool from_lan, struct pv_packet *packet)
+{
+	const struct pv_mac *to = (const struct pv_mac *)packet->data;
+
+	if (links->stack != NULL && packet->len >= sizeof(struct pv_ether) &&
+	    PV_UNLIKELY(memcmp(to, mac, sizeof(*to)) != 0))
+		return pv_mac_is_group(to) && stack_takes(links, port, packet) ? PV_TAKEN
+									       : PV_DROP_OTHER_MAC;
+	return from_lan ? unwrap_from_lan(links, port, packet)
+			: unwrap_from_link(links, port, packet);
+}
+
+unsigned int pv_rx_unwrap(struct pv_tx *tx, int port, struct rte_mbuf **frames, unsigned int n,
+			  struct pv_packet *packets)
+{
+	const struct pv_mac *mac = &tx->io->ports[port]->mac;
+	struct pv_links *links = tx->links;
+	const bool from_lan = port == links->lan_port;
+	unsigned int count = 0;
+
+	tx->io->counters.received += n;
+	/* The outer headers and the front of pathval's. A protocol fetches its hop's field. */
+	for (unsigned int i = 0; i < n; i++)
+		pv_prefetch(rte_pktmbuf_mtod(frames[i], void *), PV_CACHE_LINE + 1);
+	for (unsigned int i = 0; i < n; i++) {
+		struct pv_packet *packet = &packets[count];
+		enum pv_verdict verdict = PV_DROP_TOO_BIG;
+
+		if (pv_frame_describe(frames[i], packet))
+			verdict = unwrap(links, port, mac, from_lan, packet);
+		if (verdict == PV_FORWARD)
+			count++;
+		else if (verdict != PV_TAKEN)
+			pv_tx_drop_at_port(tx, port, packet, verdict);
+	}
+	return count;
+}

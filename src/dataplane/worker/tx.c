@@ -1,0 +1,280 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+/* Turns the packets that a worker has judged into frames on ports, or into counted drops. */
+#include "dataplane/worker/tx.h"
+#include "inband/piece.h"
+
+/* Marks, in its port field, a frame with a probe of this gateway. A protocol may hold such a frame.
+ */
+#define OWN_PROBE (RTE_MBUF_PORT_INVALID - 1)
+
+/* What becomes of a packet, and its port if it leaves. */
+struct outcome {
+	enum pv_verdict verdict;
+	unsigned int port;
+};
+
+PV_INLINE bool leaves(struct outcome outcome)
+{
+	return outcome.verdict == PV_FORWARD || outcome.verdict == PV_DELIVER;
+}
+
+/* Whether a worker's verdict says something of the neighbor, and not just of this node's state. */
+static bool blames_sender(enum pv_verdict verdict)
+{
+	switch (verdict) {
+	case PV_DROP_CRYPTO_FAILED:
+	case PV_DROP_GROUP_EVICTED:
+	case PV_DROP_GROUP_INCOMPLETE:
+	case PV_DROP_NO_HEADROOM:
+	case PV_DROP_QUEUE_FULL:
+	case PV_DROP_REPLAY_FULL:
+	case PV_DROP_STARTING:
+		return false;
+	default:
+		return verdict >= PV_DROP_FIRST;
+	}
+}
+
+static void drop(struct pv_tx *tx, const struct pv_packet *packet, enum pv_verdict verdict)
+{
+	tx->io->counters.verdict[verdict]++;
+	rte_pktmbuf_free(packet->buffer);
+}
+
+/* Drops a packet that the worker has judged, and counts it against its link if it is invalid. */
+static void drop_judged(struct pv_tx *tx, const struct pv_packet *packet, enum pv_verdict verdict)
+{
+	uint64_t *invalid = pv_links_invalid(tx->links, packet->interface);
+
+	if (invalid != NULL && blames_sender(packet->verdict))
+		invalid[packet->verdict]++;
+	drop(tx, packet, verdict);
+}
+
+void pv_tx_drop_at_port(struct pv_tx *tx, int port, const struct pv_packet *packet,
+			enum pv_verdict verdict)
+{
+	if (PV_UNLIKELY(pv_tracer_is_on(&tx->tracer))) {
+		struct pv_trace_record record = pv_trace_describe(tx->io, packet, port);
+
+		record.verdict = verdict;
+		pv_tracer_report(&tx->tracer, packet->buffer, &record);
+	}
+	drop(tx, packet, verdict);
+}
+
+/* Returns the final verdict on a packet that goes no further, or PV_TAKEN if it is punted. */
+static enum pv_verdict punt(struct pv_tx *tx, struct pv_packet *packet)
+{
+	enum pv_verdict verdict;
+
+	if (tx->punter != NULL)
+		return pv_punter_take(tx->punter, tx->io, packet);
+	if (packet->verdict != PV_CONTROL)
+		return packet->verdict;
+	/* A node that reads a capture has no agent, so an authentic control packet ends here. */
+	verdict = pv_piece_screen(tx->worker->snapshot, tx->worker->aes, packet, tx->io->now_ns);
+	return verdict == PV_FORWARD ? PV_CONSUMED : verdict;
+}
+
+static enum pv_verdict wrap_for_lan(struct pv_tx *tx, struct pv_packet *packet)
+{
+	/* A fragment that the gateway has made has no session, and was admitted whole. */
+	enum pv_verdict verdict =
+		packet->session != NULL ? pv_lan_admit(&tx->links->lan, packet) : PV_DELIVER;
+
+	if (verdict != PV_DELIVER)
+		return verdict;
+	return tx->links->stack != NULL ? pv_gateway_deliver(&tx->links->gateway, packet)
+					: pv_lan_wrap(&tx->links->lan, packet);
+}
+
+PV_INLINE enum pv_verdict wrap_for_link(const struct pv_link *link, struct pv_packet *packet)
+{
+	enum pv_verdict verdict = pv_link_wrap(link, packet);
+
+	if (verdict != PV_FORWARD)
+		return verdict;
+	if (PV_UNLIKELY(link->port_sums)) {
+		struct rte_mbuf *frame = packet->buffer;
+
+		/* Other flags say whose the buffer is. */
+		frame->ol_flags |= RTE_MBUF_F_TX_IPV6 | RTE_MBUF_F_TX_UDP_CKSUM;
+		frame->l2_len = pv_framing_len(link->form.vlan);
+		frame->l3_len = sizeof(struct pv_ipv6);
+	}
+	return link->next_hop == NULL || pv_frame_address(packet, link->next_hop)
+		       ? PV_FORWARD
+		       : PV_DROP_NO_NEIGHBOR;
+}
+
+/* Makes a frame of a packet that the worker let through, and finds its port. */
+PV_INLINE struct outcome wrap(struct pv_tx *tx, struct pv_packet *packet)
+{
+	const struct pv_link *link;
+	enum pv_verdict verdict;
+
+	if (packet->verdict == PV_DELIVER)
+		return (struct outcome){ wrap_for_lan(tx, packet),
+					 (unsigned int)tx->links->lan_port };
+	if (packet->verdict != PV_FORWARD) {
+		if (packet->verdict != PV_HELD)
+			packet->verdict = punt(tx, packet);
+		return (struct outcome){ .verdict = packet->verdict };
+	}
+	link = pv_underlay_link(&tx->links->underlay, packet->interface);
+	if (link == NULL)
+		return (struct outcome){ .verdict = PV_DROP_UNKNOWN_LINK };
+	verdict = wrap_for_link(link, packet);
+	if (PV_UNLIKELY(verdict == PV_DROP_NO_NEIGHBOR))
+		verdict =
+			pv_local_stack_wait(tx->links->stack, link->next_hop, packet, tx->time_ns);
+	return (struct outcome){ verdict, (unsigned int)link->port };
+}
+
+static struct outcome wrap_and_trace(struct pv_tx *tx, struct pv_packet *packet)
+{
+	struct pv_trace_record record = pv_trace_describe(tx->io, packet, PV_NO_PORT);
+	const struct outcome outcome = wrap(tx, packet);
+
+	record.verdict = leaves(outcome) && pv_port_is_down(tx->io->ports[outcome.port])
+				 ? PV_DROP_LINK_DOWN
+				 : outcome.verdict;
+	pv_tracer_report(&tx->tracer, packet->buffer, &record);
+	return outcome;
+}
+
+PV_INLINE void enqueue(struct pv_tx *tx, int port, const struct pv_packet *packet)
+{
+	struct pv_tx_queue *queue = &tx->queues[port];
+
+	queue->frames[queue->count++] = pv_frame_finish(packet);
+}
+
+/* Empties a port's queue. Returns how many frames the port took, and adds the rest to @unsent. */
+static uint16_t transmit(struct pv_tx *tx, size_t index, uint64_t *unsent)
+{
+	struct pv_port *port = tx->io->ports[index];
+	struct pv_tx_queue *queue = &tx->queues[index];
+	uint16_t sent = port->transmit(port, queue->frames, queue->count);
+
+	if (sent < queue->count) {
+		rte_pktmbuf_free_bulk(queue->frames + sent, queue->count - sent);
+		*unsent += queue->count - sent;
+	}
+	queue->count = 0;
+	return sent;
+}
+
+void pv_tx_dispatch(struct pv_tx *tx, struct pv_packet *packets, unsigned int n)
+{
+	const bool traced = pv_tracer_is_on(&tx->tracer);
+	uint64_t *count = tx->io->counters.verdict;
+	uint32_t busy = 0;
+
+	for (unsigned int i = 0; i < n; i++) {
+		const struct outcome outcome = PV_UNLIKELY(traced) ? wrap_and_trace(tx, &packets[i])
+								   : wrap(tx, &packets[i]);
+
+		if (leaves(outcome)) {
+			enqueue(tx, (int)outcome.port, &packets[i]);
+			busy |= UINT32_C(1) << outcome.port;
+		} else if (outcome.verdict != PV_HELD && outcome.verdict != PV_TAKEN) {
+			drop_judged(tx, &packets[i], outcome.verdict);
+		}
+	}
+	PV_FOR_EACH_BIT(port, busy) {
+		uint16_t sent = transmit(tx, port, &count[pv_port_refusal(tx->io->ports[port])]);
+
+		count[(int)port == tx->links->lan_port ? PV_DELIVER : PV_FORWARD] += sent;
+	}
+}
+
+/* Copies a packet that the worker made into a frame, and queues it. Returns its port. */
+static int enqueue_feedback(struct pv_tx *tx, struct pv_packet *packet)
+{
+	const struct pv_link *link = pv_underlay_link(&tx->links->underlay, packet->interface);
+	struct rte_mbuf *frame = NULL;
+
+	if (packet->verdict == PV_FORWARD && link != NULL && !tx->discard_feedback)
+		frame = pv_frame_new(tx->io->pool, packet->data, packet->len);
+	if (frame == NULL)
+		return PV_NO_PORT;
+	packet->buffer = frame;
+	packet->data = rte_pktmbuf_mtod(frame, uint8_t *);
+	packet->headroom = frame->data_off;
+	if (wrap_for_link(link, packet) != PV_FORWARD) {
+		rte_pktmbuf_free(frame);
+		return PV_NO_PORT;
+	}
+	enqueue(tx, link->port, packet);
+	return link->port;
+}
+
+/* Sends a control packet or a probe that the node has made, unless its verdict is a drop. */
+static void send_own(struct pv_tx *tx, struct pv_packet *packet, struct pv_own_traffic *counters)
+{
+	const struct pv_link *link = pv_underlay_link(&tx->links->underlay, packet->interface);
+
+	if (packet->verdict != PV_FORWARD || link == NULL ||
+	    wrap_for_link(link, packet) != PV_FORWARD) {
+		rte_pktmbuf_free(packet->buffer);
+		counters->unsent++;
+		return;
+	}
+	enqueue(tx, link->port, packet);
+	counters->sent += transmit(tx, (size_t)link->port, &counters->unsent);
+}
+
+void pv_tx_inject(struct pv_tx *tx, const struct pv_punt_entry *entries, unsigned int n)
+{
+	struct pv_counters *counters = &tx->io->counters;
+
+	for (const struct pv_punt_entry *entry = entries; entry < entries + n; entry++) {
+		struct pv_packet packet;
+
+		if (entry->packet.probe)
+			entry->frame->port = OWN_PROBE;
+		(void)!pv_frame_describe(entry->frame, &packet); /* it is in one piece */
+		pv_live_worker_inject(tx->punter->live, &entry->packet, &packet, PV_MAX_OUTER_LEN,
+				      tx->io->now_ns);
+		if (packet.verdict != PV_HELD)
+			send_own(tx, &packet,
+				 entry->packet.probe ? &counters->probes : &counters->control);
+	}
+}
+
+static bool is_own_probe(const struct pv_tx *tx, const struct pv_packet *packet)
+{
+	return tx->punter != NULL && packet->buffer != NULL &&
+	       ((const struct rte_mbuf *)packet->buffer)->port == OWN_PROBE;
+}
+
+/* Feedback was never received, so it is sent and counted apart from the packets that were held. */
+void pv_tx_dispatch_polled(struct pv_tx *tx, struct pv_packet *packets, unsigned int n)
+{
+	unsigned int n_held = 0;
+	uint32_t busy = 0;
+
+	for (unsigned int i = 0; i < n; i++) {
+		int port;
+
+		if (PV_UNLIKELY(is_own_probe(tx, &packets[i]))) {
+			send_own(tx, &packets[i], &tx->io->counters.probes);
+			continue;
+		}
+		if (packets[i].buffer != NULL) {
+			packets[n_held++] = packets[i];
+			continue;
+		}
+		tx->io->counters.feedback_made++;
+		port = enqueue_feedback(tx, &packets[i]);
+		if (port == PV_NO_PORT)
+			tx->io->counters.feedback_unsent++;
+		else
+			busy |= UINT32_C(1) << port;
+	}
+	PV_FOR_EACH_BIT(port, busy)
+		transmit(tx, port, &tx->io->counters.feedback_unsent);
+	pv_tx_dispatch(tx, packets, n_held);
+}

@@ -1,0 +1,87 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+/*
+ * What a source knows of each of its paths: the session, the progress of its set-up, and its
+ * health. renewal.c and failover.c act on this.
+ */
+#pragma once
+
+#include "inband/context.h"
+#include "inband/message.h"
+
+/* The wait before a request is first repeated. It doubles with each try. */
+#define PV_FIRST_BACKOFF_NS (250 * PV_NS_PER_MS)
+
+/* The room for a node's name and its reason for a refusal. */
+#define PV_TROUBLE_SIZE (PV_NAME_SIZE + 16 + PV_REASON_SIZE)
+
+enum pv_health {
+	PV_HEALTH_UNKNOWN, /* no probe has told yet */
+	PV_HEALTH_UP,
+	PV_HEALTH_DOWN,
+};
+
+struct pv_path_state {
+	const struct pv_remote *remote; /* the path in the configuration */
+	struct pv_digest digest;	/* of its parameters, by which messages name it */
+	uint32_t number;
+	uint32_t index; /* of its session, or PV_NO_SESSION */
+
+	/* Set-up. */
+	uint64_t wanted_epoch; /* the first for which the session has no keys */
+	uint64_t asked_ns;
+	uint64_t granted_ns; /* the time in the last charter that was granted */
+	uint64_t backoff_ns;
+	uint64_t wait_ns;  /* backoff_ns, with some jitter */
+	uint32_t older_id; /* the node that has refused the latest version of set-up, or 0 */
+	bool waiting;	   /* for the answer to a request */
+	bool refused;
+	char trouble[PV_TROUBLE_SIZE]; /* why set-up fails, or empty */
+
+	/* Failover. */
+	struct pv_path_state *carrier; /* the path that has this one's traffic: it, or a backup */
+	enum pv_health health;
+	uint64_t probed_ns;
+	uint64_t probes;
+	uint64_t unanswered; /* probes in a row */
+	uint64_t on_trial;   /* the answers that it owes before traffic comes back to it */
+};
+
+/* All paths of a source, in the order of its configuration. Other nodes have none. */
+struct pv_path_states {
+	struct pv_path_state *of; /* free it with free() */
+	size_t count;
+};
+
+/*
+ * Makes the states for the paths of @config, or returns -ENOMEM. A path that is also among the
+ * @former ones keeps its state, but for its session. @provisioned says whether those were.
+ */
+PV_MUST_CHECK int pv_path_states_init(struct pv_path_states *paths, const struct pv_config *config,
+				      const struct pv_path_states *former, bool provisioned);
+
+/* Returns the path whose parameters have @digest, or NULL. */
+struct pv_path_state *pv_path_states_find(const struct pv_path_states *paths,
+					  const struct pv_digest *digest);
+
+/* Returns the path that still waits for the answer to @charter, or NULL. */
+struct pv_path_state *pv_path_states_waiting_for(const struct pv_path_states *paths,
+						 const struct pv_charter *charter);
+
+/* Returns the path's session once all its nodes have agreed to it, or NULL. It may have run out. */
+const struct pv_session *pv_path_state_session(const struct pv_agent_context *ctx,
+					       const struct pv_path_state *path);
+
+/* Returns the path's session if that can carry packets now, or NULL. */
+const struct pv_session *pv_path_state_usable(const struct pv_agent_context *ctx,
+					      const struct pv_path_state *path);
+
+/* Makes the source ask for the path's present epoch again, without delay. */
+void pv_path_state_start_over(struct pv_path_state *path);
+
+/* Records that the nodes have granted @epoch, in answer to the charter from @time_ns. */
+void pv_path_state_granted(struct pv_agent_context *ctx, struct pv_path_state *path, uint64_t epoch,
+			   uint64_t time_ns);
+
+/* Records why the path cannot be set up, and logs that if it is new. */
+void pv_path_state_set_trouble(struct pv_agent_context *ctx, struct pv_path_state *path,
+			       const char *trouble);

@@ -1,0 +1,22 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+/* Sends a gateway's probes, and decides which of those that arrive it believes. */
+#pragma once
+
+#include "inband/probe.h"
+#include "inband/session_state.h"
+
+/* How far a question or an answer can be believed. */
+enum pv_probe_trust {
+	PV_PROBE_REJECTED, /* it is forged or replayed, and has been counted as that */
+	PV_PROBE_UNPROVEN, /* anyone may have written it, but release 0.1 sends no better */
+	PV_PROBE_PROVEN,
+};
+
+/* Sends a question or a grant on the session with @index. Returns false if there is no room now. */
+bool pv_probing_send(struct pv_session_states *states, uint32_t index, uint16_t flow,
+		     enum pv_probe_type type, uint64_t value);
+
+/* Judges a probe on @session. @tagged is what pv_probe_verify() has returned for it. */
+enum pv_probe_trust pv_probing_judge(struct pv_session_states *states,
+				     const struct pv_session *session,
+				     const struct pv_tagged_probe *tagged);

@@ -1,0 +1,128 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+/* A worker's part in set-up, in probing and in the updates of its node. */
+#include <stdlib.h>
+
+#include "inband/piece.h"
+#include "live/live_worker.h"
+
+/* Both are well above what a node sends. They keep one sender from crowding out the others. */
+#define LINK_RATE pv_rate_of(10000, 255)
+#define SESSION_RATE pv_rate_of(200, 32)
+
+/* How often a destination's agent needs to hear whose traffic a path has. */
+#define AGENT_RATE pv_rate_of(10, 4)
+
+int pv_live_worker_init(struct pv_live_worker *live, struct pv_node *node, struct pv_error *error)
+{
+	/* A reload may add any interface. The pages of those that no link has take no memory. */
+	live->link_limits = calloc(UINT16_MAX + 1, sizeof(*live->link_limits));
+	live->probe_limits = calloc(pv_node_session_room(node), sizeof(*live->probe_limits));
+	if (live->link_limits == NULL || live->probe_limits == NULL)
+		return pv_fail_memory(error);
+	live->worker = pv_worker_new(node, error);
+	if (live->worker == NULL)
+		return -ENOMEM;
+	live->worker->takes_control = true;
+	return 0;
+}
+
+void pv_live_worker_clear(struct pv_live_worker *live)
+{
+	pv_worker_update_clear(&live->update);
+	pv_worker_free(live->worker);
+	free(live->link_limits);
+	free(live->probe_limits);
+}
+
+void pv_live_worker_adopt(struct pv_live_worker *live)
+{
+	pv_worker_update_adopt(&live->update, live->worker, live->next_snapshot);
+	live->routes = live->next_routes;
+	__atomic_store_n(&live->has_update, false, __ATOMIC_RELEASE);
+}
+
+/* Hands the agent @bytes from @packet, which has no session, if the link's rate allows that. */
+static enum pv_verdict punt_from_link(struct pv_live_worker *live, const struct pv_packet *packet,
+				      struct pv_span bytes, bool probe, struct pv_punt *punt,
+				      uint64_t now_ns)
+{
+	if (pv_snapshot_link(live->worker->snapshot, packet->interface) == NULL ||
+	    !pv_rate_limit_take(&live->link_limits[packet->interface][probe], LINK_RATE, now_ns))
+		return PV_DROP_RATE_LIMITED;
+	punt->to_agent =
+		(struct pv_agent_packet){ bytes, PV_NO_SESSION, packet->interface, 0, probe };
+	return PV_TAKEN;
+}
+
+/* Takes the @payload of a probe that the protocol has validated. */
+static enum pv_verdict punt_probe(struct pv_live_worker *live, const struct pv_packet *packet,
+				  struct pv_span payload, struct pv_punt *punt, uint64_t now_ns)
+{
+	const struct pv_session *session = packet->session;
+	struct pv_rate_limit *limits = live->probe_limits[session->index];
+
+	if (!pv_rate_limit_take(&limits[0], SESSION_RATE, now_ns))
+		return PV_DROP_RATE_LIMITED;
+	if (session->hop != 0 && payload.data[0] == PV_PROBE_QUESTION) {
+		const size_t len =
+			pv_probe_answer(&punt->answer_bytes, payload, session, live->worker->aes);
+
+		punt->answer =
+			pv_agent_probe(&punt->answer_bytes, len, session->index, packet->flow);
+	}
+	if (session->hop == 0 || pv_rate_limit_take(&limits[1], AGENT_RATE, now_ns))
+		punt->to_agent = (struct pv_agent_packet){ payload, session->index,
+							   packet->interface, 0, true };
+	return PV_TAKEN;
+}
+
+/* Returns whether a probe on an unknown session holds the sealed request for that session. */
+static bool brings_request(const struct pv_snapshot *snapshot, const struct pv_packet *packet,
+			   struct pv_span payload)
+{
+	const struct pv_protocol *protocol =
+		snapshot->protocols[((const struct pv_header *)packet->data)->protocol];
+
+	return snapshot->settings.gateway && protocol != NULL && protocol->retroactive &&
+	       payload.data[0] == PV_PROBE_REQUEST;
+}
+
+enum pv_verdict pv_live_worker_punt(struct pv_live_worker *live, struct pv_packet *packet,
+				    struct pv_punt *punt, uint64_t now_ns)
+{
+	const struct pv_worker *worker = live->worker;
+	enum pv_verdict verdict = packet->verdict;
+	struct pv_span bytes;
+
+	punt->to_agent.bytes.len = punt->answer.bytes.len = 0;
+	if (verdict == PV_CONTROL) {
+		verdict = pv_piece_screen(worker->snapshot, worker->aes, packet, now_ns);
+		bytes = (struct pv_span){ packet->data, packet->len };
+		return verdict == PV_FORWARD
+			       ? punt_from_link(live, packet, bytes, false, punt, now_ns)
+			       : verdict;
+	}
+	if ((verdict != PV_CONSUMED && verdict != PV_DROP_UNKNOWN_SESSION) ||
+	    pv_packet_probe(packet) == NULL)
+		return verdict;
+	bytes = (struct pv_span){ (const uint8_t *)pv_packet_probe(packet),
+				  pv_packet_payload_len(packet) };
+	if (verdict == PV_CONSUMED)
+		return punt_probe(live, packet, bytes, punt, now_ns);
+	if (brings_request(worker->snapshot, packet, bytes))
+		return punt_from_link(live, packet, bytes, true, punt, now_ns);
+	return verdict;
+}
+
+void pv_live_worker_inject(struct pv_live_worker *live, const struct pv_agent_packet *own,
+			   struct pv_packet *packet, size_t headroom, uint64_t now_ns)
+{
+	packet->interface = own->interface;
+	packet->flow = own->flow;
+	packet->verdict = own->probe ? PV_DROP_NO_SESSION : PV_FORWARD;
+	packet->session =
+		own->probe ? pv_snapshot_session(live->worker->snapshot, own->session) : NULL;
+	if (packet->session != NULL &&
+	    pv_packet_make_headroom(packet, headroom + packet->session->header_len))
+		pv_worker_probe(live->worker, packet, 1, now_ns);
+}
