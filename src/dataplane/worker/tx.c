@@ -127,8 +127,7 @@ PV_INLINE struct outcome wrap(struct pv_tx *tx, struct pv_packet *packet)
 		return (struct outcome){ .verdict = PV_DROP_UNKNOWN_LINK };
 	verdict = wrap_for_link(link, packet);
 	if (PV_UNLIKELY(verdict == PV_DROP_NO_NEIGHBOR))
-		verdict =
-			pv_local_stack_wait(tx->links->stack, link->next_hop, packet, tx->time_ns);
+		verdict = pv_local_stack_wait(tx->links->stack, link->next_hop, packet);
 	return (struct outcome){ verdict, (unsigned int)link->port };
 }
 

@@ -74,12 +74,12 @@ static struct wire signed_request(enum pv_purpose purpose, const char *name, uin
 					&charter.params, &error),
 			 0);
 	charter.digest = pv_params_digest(&charter.params);
-	pv_charter_write(&inner, &charter, &charter.digest, &source->node->identity);
+	pv_charter_write(&inner, &charter, &charter.digest, &source->live.node->identity);
 	assert_true(pv_charter_peek(&charter, pv_written_since(&inner, 0)));
 	pv_message_begin(&out, PV_STEP_REQUEST, charter.bytes);
 	if (!charter.path.protocol->retroactive)
 		pv_message_add_entry(&out, &charter, PV_STEP_REQUEST, 0, &no_grants,
-				     &source->node->identity);
+				     &source->live.node->identity);
 	message.len = out.len;
 	return message;
 }
@@ -291,12 +291,14 @@ static void nobody_gets_keys_ahead_of_time(void **state)
 static enum pv_verdict screen(unsigned int hop, uint16_t interface, const struct wire *wire)
 {
 	struct pv_packet packet = rig_exact_copy(wire->bytes, wire->len, 0, 0);
-	enum pv_verdict verdict = PV_DROP_BAD_PROTOCOL;
+	struct pv_worker *worker = sim.at[hop].live.workers->worker;
+	enum pv_verdict verdict;
 
 	packet.interface = interface;
-	if (pv_packet_is_control(&packet))
-		verdict = pv_piece_screen(&sim.at[hop].live.node->state, sim.at[hop].live.node->aes,
-					  &packet, sim.now_ns);
+	pv_worker_receive(worker, &packet, 1, sim.now_ns);
+	verdict = packet.verdict;
+	if (verdict == PV_CONTROL)
+		verdict = pv_piece_screen(worker->snapshot, worker->aes, &packet, sim.now_ns);
 	if (verdict == PV_FORWARD &&
 	    !pv_piece_has_its_payload((const struct pv_piece *)packet.data))
 		verdict = PV_DROP_BAD_PAYLOAD;
