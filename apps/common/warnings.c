@@ -44,7 +44,7 @@ void pv_warn_of_doubts(const struct pv_config *config, const struct pv_node *nod
 		if (protocol != NULL && protocol->forgeable != NULL &&
 		    node->state.settings.allow_forgeable)
 			pv_cli_log("warning: %s: %s", config->file, protocol->forgeable);
-		if (protocol != NULL && protocol->routers_hold_sessions && !node->live &&
+		if (protocol != NULL && protocol->routers_hold_sessions && !node->state.live &&
 		    config->session_file == NULL)
 			pv_cli_log(
 				"warning: %s: without a session_file it drops all of %s; add one",

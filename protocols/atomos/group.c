@@ -85,5 +85,5 @@ const struct atomos_group *pv_atomos_group(const struct pv_node *node, unsigned 
 {
 	static const struct pv_key_cache_kind groups = { .make = make_group, .free = free_group };
 
-	return pv_key_cache_get(node, &groups, &size, sizeof(size));
+	return pv_key_cache_get(node->key_cache, node, &groups, &size, sizeof(size));
 }

@@ -108,7 +108,7 @@ static const struct key_pair *key_pair_of(const struct pv_node *node, const stru
 							    .evictable = true };
 	const struct key_name name = { leg->epoch, leg->params->protocol->id, size };
 
-	return pv_key_cache_get(node, &key_pairs, &name, sizeof(name));
+	return pv_key_cache_get(node->key_cache, node, &key_pairs, &name, sizeof(name));
 }
 
 static int public_key(const struct pv_node *node, const struct pv_leg *leg, unsigned int size,

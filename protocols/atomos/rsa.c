@@ -153,7 +153,7 @@ const struct atomos_rsa_private *pv_atomos_rsa_private(const struct pv_node *nod
 							       .free = free_private };
 	const uint8_t name[] = { protocol->id, (uint8_t)size };
 
-	return pv_key_cache_get(node, &private_keys, name, sizeof(name));
+	return pv_key_cache_get(node->key_cache, node, &private_keys, name, sizeof(name));
 }
 
 bool pv_atomos_rsa_recover(const struct atomos_rsa_public *key, uint8_t *number, BN_CTX *ctx)

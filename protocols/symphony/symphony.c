@@ -138,11 +138,11 @@ static void *attach(const struct pv_node *node, const struct pv_protocol *protoc
 		node, pv_snapshot_option(&node->state, protocol, SYMPHONY_OPTION_PAYLOAD_CHECK));
 	if (state->payload_check != NULL &&
 	    pv_symphony_grid_init(
-		    &state->lanes, limits.lanes, pv_node_session_room(node),
+		    &state->lanes, limits.lanes, pv_snapshot_session_room(&node->state),
 		    pv_snapshot_option(&node->state, protocol, SYMPHONY_OPTION_FLUSH_AFTER) *
 			    PV_NS_PER_US) == 0 &&
 	    pv_symphony_grid_init(
-		    &state->reassembly, limits.reassembly, pv_node_session_room(node),
+		    &state->reassembly, limits.reassembly, pv_snapshot_session_room(&node->state),
 		    pv_snapshot_option(&node->state, protocol, SYMPHONY_OPTION_REASSEMBLY_TIMEOUT) *
 			    PV_NS_PER_US) == 0)
 		return state;

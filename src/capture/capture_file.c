@@ -8,7 +8,6 @@
 
 #include "capture/capture_file.h"
 #include "capture/gzip_stream.h"
-#include "capture/link_type.h"
 #include "util/clock.h"
 
 #define MAX_BLOCK_LEN (16U << 20)

@@ -6,18 +6,10 @@
  */
 #pragma once
 
-#include <stdbool.h>
 #include <stdio.h>
 
-#include "util/bytes.h"
+#include "capture/link_type.h"
 #include "util/error.h"
-
-struct pv_capture_record {
-	struct pv_span bytes; /* valid until the next record is read */
-	uint64_t time_ns;     /* before the year 2106, where stamps end */
-	uint16_t link_type;
-	bool cut; /* the snap length has cut the packet short */
-};
 
 struct pv_capture_file;
 

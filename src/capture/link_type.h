@@ -2,7 +2,17 @@
 /* The link layers of captured frames, by their link types in tcpdump.org's registry. */
 #pragma once
 
-#include "capture/capture_file.h"
+#include <stdbool.h>
+
+#include "util/bytes.h"
+
+/* One captured frame. */
+struct pv_capture_record {
+	struct pv_span bytes; /* valid until the next record is read */
+	uint64_t time_ns;     /* before the year 2106, where stamps end */
+	uint16_t link_type;
+	bool cut; /* the snap length has cut the packet short */
+};
 
 #define PV_LINK_TYPE_ETHERNET 1
 

@@ -2,7 +2,7 @@
 
 cheat_sources = files(
   'attacks.c',
-  'cheat.c',
+  'collusion.c',
   'edits.c',
   'forgeries.c',
   'impersonate.c',

@@ -2,11 +2,11 @@
 
 config_sources = files(
   'check_reload.c',
-  'config.c',
   'document.c',
   'document_load.c',
   'key_file.c',
   'link.c',
+  'load.c',
   'network.c',
   'open_node.c',
   'options.c',

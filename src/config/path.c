@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /* Builds a path node by node, and derives a session's number and parameters from it. */
 #include "config/path.h"
+#include "core/node.h"
 
 int pv_path_extend(const char *name, const struct pv_network *network, struct pv_path *path,
 		   struct pv_error *error)
@@ -52,7 +53,8 @@ struct pv_session *pv_path_session(const struct pv_path *path, const struct pv_p
 				   const struct pv_node *node, unsigned int hop,
 				   struct pv_epoch_range epochs, struct pv_error *error)
 {
-	struct pv_session *session = pv_session_new(node, params, hop, epochs, error);
+	struct pv_session *session =
+		pv_session_new(&node->state.settings, params, hop, epochs, error);
 
 	if (session != NULL) {
 		memcpy(session->name, path->name, sizeof(session->name));

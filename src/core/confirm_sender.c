@@ -26,19 +26,20 @@ struct pv_confirm_sender {
 	struct buffer *open[]; /* by session: the buffer that has room for more, if any */
 };
 
-struct pv_confirm_sender *pv_confirm_sender_new(const struct pv_node *node,
+struct pv_confirm_sender *pv_confirm_sender_new(const struct pv_snapshot *snapshot,
 						struct pv_session_counters *counters)
 {
 	struct pv_confirm_sender *sender;
-	size_t headroom = node->live ? PV_MAX_CONFIRMED_HEADER_LEN : 0;
+	size_t headroom = snapshot->live ? PV_MAX_CONFIRMED_HEADER_LEN : 0;
 
-	sender = calloc(1, sizeof(*sender) + pv_node_session_room(node) * sizeof(struct buffer *));
+	sender = calloc(1, sizeof(*sender) +
+				   pv_snapshot_session_room(snapshot) * sizeof(struct buffer *));
 	if (sender == NULL)
 		return NULL;
-	for (uint32_t i = 0; !node->live && i < node->state.n_sessions; i++)
-		headroom = PV_MAX(headroom, node->state.sessions[i]->header_len);
+	for (uint32_t i = 0; !snapshot->live && i < snapshot->n_sessions; i++)
+		headroom = PV_MAX(headroom, snapshot->sessions[i]->header_len);
 	sender->counters = counters;
-	sender->delay_ns = node->state.settings.confirm_delay_ns;
+	sender->delay_ns = snapshot->settings.confirm_delay_ns;
 	/* An odd number of cache lines spreads the buffers over all cache sets. */
 	sender->stride = PV_ROUND_UP(headroom + MAX_PAYLOAD_LEN, PV_CACHE_LINE) | PV_CACHE_LINE;
 	sender->memory = pv_region_new(BUFFERS * sender->stride);

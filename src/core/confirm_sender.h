@@ -5,7 +5,7 @@
  */
 #pragma once
 
-#include "core/node.h"
+#include "core/snapshot.h"
 
 /* The packet was not delivered, because its end-to-end proof failed. */
 #define PV_RECEIPT_FAILED 0x01
@@ -22,7 +22,7 @@ _Static_assert(sizeof(struct pv_receipt) == 9, "wire size");
 struct pv_confirm_sender;
 
 /* It counts in @counters, which has an element for each session of the node. */
-struct pv_confirm_sender *pv_confirm_sender_new(const struct pv_node *node,
+struct pv_confirm_sender *pv_confirm_sender_new(const struct pv_snapshot *snapshot,
 						struct pv_session_counters *counters);
 void pv_confirm_sender_free(struct pv_confirm_sender *sender);
 

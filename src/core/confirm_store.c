@@ -44,21 +44,22 @@ static size_t memory_len(const struct pv_confirm_store *store)
 	return (store->mask + 1) * (sizeof(uint64_t) + 2 * sizeof(uint32_t) + store->proof_len);
 }
 
-struct pv_confirm_store *pv_confirm_store_new(const struct pv_node *node,
+struct pv_confirm_store *pv_confirm_store_new(const struct pv_snapshot *snapshot,
+					      struct pv_confirm_store *const all[PV_MAX_WORKERS],
 					      struct pv_session_counters *counters)
 {
 	struct pv_confirm_store *store = calloc(1, sizeof(*store));
 
 	if (store == NULL)
 		return NULL;
-	store->proof_len = node->live ? PV_MAX_RECEIPT_LEN : 0;
-	for (uint32_t i = 0; !node->live && i < node->state.n_sessions; i++)
-		store->proof_len = PV_MAX(store->proof_len, node->state.sessions[i]->receipt_len);
-	while (store->mask + 1 < node->state.settings.confirm_store)
+	store->proof_len = snapshot->live ? PV_MAX_RECEIPT_LEN : 0;
+	for (uint32_t i = 0; !snapshot->live && i < snapshot->n_sessions; i++)
+		store->proof_len = PV_MAX(store->proof_len, snapshot->sessions[i]->receipt_len);
+	while (store->mask + 1 < snapshot->settings.confirm_store)
 		store->mask = store->mask << 1 | 1;
-	store->timeout_ns = node->state.settings.confirm_timeout_ns;
+	store->timeout_ns = snapshot->settings.confirm_timeout_ns;
 	store->counters = counters;
-	store->all = node->confirm_stores;
+	store->all = all;
 	store->marks = pv_region_new(memory_len(store));
 	if (store->marks == NULL) {
 		free(store);

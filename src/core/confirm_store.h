@@ -9,12 +9,13 @@
  */
 #pragma once
 
-#include "core/node.h"
+#include "core/snapshot.h"
 
 struct pv_confirm_store;
 
 /* It counts in @counters, which has an element for each session of the node. */
-struct pv_confirm_store *pv_confirm_store_new(const struct pv_node *node,
+struct pv_confirm_store *pv_confirm_store_new(const struct pv_snapshot *snapshot,
+					      struct pv_confirm_store *const all[PV_MAX_WORKERS],
 					      struct pv_session_counters *counters);
 void pv_confirm_store_free(struct pv_confirm_store *store);
 

@@ -1,8 +1,11 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 #include <search.h>
+#include <stdint.h>
 #include <stdlib.h>
+#include <string.h>
 
-#include "core/node.h"
+#include "core/key_cache.h"
+#include "util/compiler.h"
 
 #define MAX_EVICTABLE 256
 
@@ -59,16 +62,17 @@ void pv_key_cache_free(struct pv_key_cache *key_cache)
 	free(key_cache);
 }
 
-const void *pv_key_cache_get(const struct pv_node *node, const struct pv_key_cache_kind *kind,
-			     const void *name, size_t name_len)
+const void *pv_key_cache_get(struct pv_key_cache *cache, const struct pv_node *node,
+			     const struct pv_key_cache_kind *kind, const void *name,
+			     size_t name_len)
 {
 	const struct note wanted = { kind, name, name_len, NULL };
-	void **root = &node->key_cache->roots[kind->evictable];
+	void **root = &cache->roots[kind->evictable];
 	struct note **found = tfind(&wanted, root, compare), *note;
 
 	if (found != NULL)
 		return (*found)->thing;
-	if (kind->evictable && ++node->key_cache->n_evictable % MAX_EVICTABLE == 0) {
+	if (kind->evictable && ++cache->n_evictable % MAX_EVICTABLE == 0) {
 		tdestroy(*root, free_note);
 		*root = NULL;
 	}

@@ -24,5 +24,6 @@ struct pv_key_cache *pv_key_cache_share(struct pv_key_cache *key_cache);
 void pv_key_cache_free(struct pv_key_cache *key_cache);
 
 /* The thing of this kind and name, which is made if it is new. NULL if that fails. */
-const void *pv_key_cache_get(const struct pv_node *node, const struct pv_key_cache_kind *kind,
-			     const void *name, size_t name_len);
+const void *pv_key_cache_get(struct pv_key_cache *cache, const struct pv_node *node,
+			     const struct pv_key_cache_kind *kind, const void *name,
+			     size_t name_len);

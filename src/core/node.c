@@ -134,7 +134,7 @@ int pv_node_add_session(struct pv_node *node, struct pv_session *session, struct
 
 bool pv_node_expects_sessions(const struct pv_node *node, const struct pv_protocol *protocol)
 {
-	if (node->live)
+	if (node->state.live)
 		return node->state.protocols[protocol->id] != NULL;
 	for (uint32_t i = 0; i < node->state.n_sessions; i++)
 		if (node->state.sessions[i]->protocol == protocol)
@@ -163,7 +163,7 @@ static bool needs_audit_log(const struct pv_node *node, const struct pv_protocol
 {
 	return protocol->retroactive && node->state.settings.gateway &&
 	       pv_node_expects_sessions(node, protocol) &&
-	       (!node->live || node->audit_file != NULL);
+	       (!node->state.live || node->audit_file != NULL);
 }
 
 int pv_node_equip(const struct pv_node *node, struct pv_node *next, struct pv_error *error)

@@ -24,7 +24,6 @@ struct pv_node {
 	struct pv_confirm_store *confirm_stores[PV_MAX_WORKERS];
 
 	/* The rest is used only by a live node, whose sessions change while its workers run. */
-	bool live;
 	bool changed;		     /* node->state differs from the latest snapshot */
 	uint64_t n_snapshots;	     /* made so far, and so the number of the latest */
 	uint64_t network_generation; /* counts the changes of the peers and the revocations */
@@ -56,12 +55,6 @@ PV_MUST_CHECK int pv_node_add_session(struct pv_node *node, struct pv_session *s
 /* Gives @next the replay filter and the audit log, if it needs them and @node lacks them too. */
 PV_MUST_CHECK int pv_node_equip(const struct pv_node *node, struct pv_node *next,
 				struct pv_error *error);
-
-/* Every index of a session, now or later, is below this. */
-static inline uint32_t pv_node_session_room(const struct pv_node *node)
-{
-	return node->live ? (uint32_t)node->state.settings.max_sessions : node->state.n_sessions;
-}
 
 /* Whether it has one, or may get one later. */
 bool pv_node_expects_sessions(const struct pv_node *node, const struct pv_protocol *protocol);

@@ -36,7 +36,7 @@ int pv_node_make_live(struct pv_node *node, struct pv_error *error)
 			return pv_fail_memory(error);
 	for (uint32_t i = 0; i < node->state.n_sessions; i++)
 		mark_stale(node, i);
-	node->live = true;
+	node->state.live = true;
 	pv_session_table_clear(&node->state.inbound);
 	return 0;
 }

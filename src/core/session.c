@@ -1,8 +1,24 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 #include <stdlib.h>
 
-#include "core/node.h"
+#include "core/session.h"
 #include "util/memory.h"
+
+void pv_leg_init(struct pv_leg *leg, const struct pv_params *params, bool reverse, uint64_t epoch)
+{
+	leg->params = params;
+	leg->epoch = epoch;
+	leg->reverse = reverse;
+	for (unsigned int i = 0; i <= params->hops; i++) {
+		const struct pv_hop *hop = &params->hop[reverse ? params->hops - i : i];
+
+		leg->hop[i] = *hop;
+		if (reverse) {
+			leg->hop[i].ingress = hop->egress;
+			leg->hop[i].egress = hop->ingress;
+		}
+	}
+}
 
 int pv_params_check(const struct pv_params *params, struct pv_error *error)
 {
@@ -18,17 +34,16 @@ int pv_params_check(const struct pv_params *params, struct pv_error *error)
 		header_len + PV_SESSION_MIN_MTU - params->mtu);
 }
 
-struct pv_session *pv_session_new(const struct pv_node *node, const struct pv_params *params,
-				  unsigned int hop, struct pv_epoch_range epochs,
-				  struct pv_error *error)
+struct pv_session *pv_session_new(const struct pv_node_settings *settings,
+				  const struct pv_params *params, unsigned int hop,
+				  struct pv_epoch_range epochs, struct pv_error *error)
 {
 	const struct pv_protocol *protocol = params->protocol;
 	const struct pv_hop *source = &params->hop[0], *destination = &params->hop[params->hops];
 	size_t header_len = protocol->format.header_len(params);
 	struct pv_session *session;
 
-	if (pv_params_check(params, error) < 0 ||
-	    pv_settings_allow(&node->state.settings, protocol, error) < 0)
+	if (pv_params_check(params, error) < 0 || pv_settings_allow(settings, protocol, error) < 0)
 		return NULL;
 	session = aligned_alloc(alignof(struct pv_session), sizeof(*session));
 	if (session == NULL)

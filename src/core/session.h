@@ -2,7 +2,7 @@
 /* A node's part in a path: both directions, over a range of epochs. */
 #pragma once
 
-#include "core/protocol.h"
+#include "core/node_settings.h"
 
 /* A path must leave at least this much for a packet. */
 #define PV_SESSION_MIN_MTU 256U
@@ -65,9 +65,9 @@ struct pv_epoch_range {
 };
 
 /* A session with no legs yet, for node @hop of it. It is not among that node's sessions. */
-struct pv_session *pv_session_new(const struct pv_node *node, const struct pv_params *params,
-				  unsigned int hop, struct pv_epoch_range epochs,
-				  struct pv_error *error);
+struct pv_session *pv_session_new(const struct pv_node_settings *settings,
+				  const struct pv_params *params, unsigned int hop,
+				  struct pv_epoch_range epochs, struct pv_error *error);
 
 PV_MUST_CHECK int pv_session_open_leg(const struct pv_node *node, struct pv_session *session,
 				      const struct pv_leg *leg, const struct pv_grant *grants,

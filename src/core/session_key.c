@@ -53,5 +53,5 @@ const struct pv_block *pv_agreed_key(const struct pv_node *node, const struct pv
 	struct agreement agreement = { .other = *other };
 
 	snprintf(agreement.purpose, sizeof(agreement.purpose), "%s", purpose);
-	return pv_key_cache_get(node, &agreed_keys, &agreement, sizeof(agreement));
+	return pv_key_cache_get(node->key_cache, node, &agreed_keys, &agreement, sizeof(agreement));
 }

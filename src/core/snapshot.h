@@ -27,6 +27,7 @@ struct pv_node_link {
 struct pv_snapshot {
 	struct pv_block root_key; /* the parent of the epoch keys; workers get no other secret */
 	struct pv_node_settings settings;
+	bool live; /* the node sets up sessions while it runs, and so publishes more snapshots */
 	uint64_t first_stamp; /* a gateway neither issues nor accepts earlier stamps */
 	const struct pv_sha *sha;
 
@@ -62,6 +63,12 @@ PV_INLINE const struct pv_session *pv_snapshot_session(const struct pv_snapshot 
 						       uint32_t index)
 {
 	return index < snapshot->n_sessions ? snapshot->sessions[index] : NULL;
+}
+
+/* Returns a number that the index of every session, now or later, is below. */
+static inline uint32_t pv_snapshot_session_room(const struct pv_snapshot *snapshot)
+{
+	return snapshot->live ? (uint32_t)snapshot->settings.max_sessions : snapshot->n_sessions;
 }
 
 PV_INLINE const struct pv_node_link *pv_snapshot_link(const struct pv_snapshot *snapshot,

@@ -75,15 +75,17 @@ static int prepare_confirmations(struct pv_worker_update *update, const struct p
 				 struct pv_error *error)
 {
 	if (next->confirm_stores[worker->index] == NULL)
-		__atomic_store_n(&next->confirm_stores[worker->index],
-				 pv_confirm_store_new(node, worker->counters), __ATOMIC_RELEASE);
+		__atomic_store_n(
+			&next->confirm_stores[worker->index],
+			pv_confirm_store_new(&node->state, node->confirm_stores, worker->counters),
+			__ATOMIC_RELEASE);
 	update->confirm_store = next->confirm_stores[worker->index];
 	if (update->confirm_store == NULL)
 		return pv_fail(error, ENOMEM,
 			       "no memory for the packets that await confirmation; lower "
 			       "confirm_store");
 	if (update->confirm_sender == NULL)
-		update->confirm_sender = pv_confirm_sender_new(node, worker->counters);
+		update->confirm_sender = pv_confirm_sender_new(&node->state, worker->counters);
 	return update->confirm_sender == NULL ? pv_fail_memory(error) : 0;
 }
 

@@ -5,6 +5,7 @@
 #include <stdlib.h>
 #include <strings.h>
 
+#include "crypto/aes.h"
 #include "crypto/aes_backend.h"
 
 static const struct pv_aes_backend *const backends[] = {

@@ -4,7 +4,9 @@
 
 #include <stdbool.h>
 
-#include "crypto/aes.h"
+#include "crypto/block.h"
+
+struct pv_aes;
 
 struct pv_aes_backend {
 	const char *name;

@@ -3,7 +3,7 @@
 #include <errno.h>
 #include <strings.h>
 
-#include "crypto/sha_backend.h"
+#include "crypto/sha.h"
 
 static const struct pv_sha *const backends[] = {
 #ifdef __x86_64__

@@ -7,12 +7,6 @@
 #define BLOCK_LEN ((size_t)64)
 #define LENGTH_LEN 8
 
-extern const struct pv_sha pv_sha_ni;
-extern const struct pv_sha pv_sha_avx512;
-extern const struct pv_sha pv_sha_avx2;
-extern const struct pv_sha pv_sha_armv8;
-extern const struct pv_sha pv_sha_portable;
-
 /* FIPS 180-4, §4.2.2 */
 static const alignas(16) uint32_t round_constants[64] = {
 	0x428a2f98, 0x71374491, 0xb5c0fbcf, 0xe9b5dba5, 0x3956c25b, 0x59f111f1, 0x923f82a4,

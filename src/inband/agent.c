@@ -58,8 +58,8 @@ struct pv_agent *pv_agent_new(const struct pv_config *config, struct pv_node *no
 		agent->ctx = (struct pv_agent_context){ .node = node, .io = *io };
 		agent->sessions.ctx = agent->exchange.ctx = &agent->ctx;
 		agent->sessions.paths = &agent->paths;
-		agent->sessions.of =
-			pv_secret_new(pv_node_session_room(node) * sizeof(*agent->sessions.of));
+		agent->sessions.of = pv_secret_new(pv_snapshot_session_room(&node->state) *
+						   sizeof(*agent->sessions.of));
 		agent->exchange.sessions = &agent->sessions;
 		agent->exchange.transport = pv_transport_new(&agent->ctx);
 		agent->admission.exchange = &agent->exchange;

@@ -30,7 +30,7 @@ static bool is_vacant(const struct pv_session_states *states, uint32_t index)
 
 static uint32_t find_vacancy(const struct pv_session_states *states)
 {
-	for (uint32_t i = 0; i < pv_node_session_room(states->ctx->node); i++)
+	for (uint32_t i = 0; i < pv_snapshot_session_room(&states->ctx->node->state); i++)
 		if (is_vacant(states, i))
 			return i;
 	return PV_NO_SESSION;
@@ -103,7 +103,7 @@ static uint32_t place(struct pv_session_states *states, struct pv_session *sessi
 static int check_share(const struct pv_session_states *states, uint32_t source_id,
 		       uint32_t replaced, struct pv_error *error)
 {
-	const uint32_t room = pv_node_session_room(states->ctx->node);
+	const uint32_t room = pv_snapshot_session_room(&states->ctx->node->state);
 	uint32_t taken = 0;
 
 	for (uint32_t i = 0; i < states->ctx->node->state.n_sessions; i++)
@@ -231,7 +231,8 @@ int pv_session_states_check_room(const struct pv_session_states *states,
 	PV_FOR_EACH_SESSION(session, &next->state)
 		needed += !pv_session_states_have(states, session->source_id, session->number,
 						  &session->digest);
-	for (uint32_t i = 0; vacant < needed && i < pv_node_session_room(states->ctx->node); i++)
+	for (uint32_t i = 0;
+	     vacant < needed && i < pv_snapshot_session_room(&states->ctx->node->state); i++)
 		vacant += is_vacant(states, i);
 	if (vacant >= needed)
 		return 0;

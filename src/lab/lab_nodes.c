@@ -91,7 +91,8 @@ static int open_at(const struct pv_lab_nodes *nodes, struct pv_node *const *hold
 		pv_node_serve(holders[hop], params->protocol, 1);
 		if (!pv_params_held_at(params, hop))
 			continue;
-		sessions[hop] = pv_session_new(holders[hop], params, hop, nodes->epochs, error);
+		sessions[hop] = pv_session_new(&holders[hop]->state.settings, params, hop,
+					       nodes->epochs, error);
 		ret = sessions[hop] != NULL ? 0 : -EINVAL;
 	}
 	memcpy(grantors, nodes->grantors, sizeof(grantors));

@@ -16,7 +16,8 @@ int pv_live_worker_init(struct pv_live_worker *live, struct pv_node *node, struc
 {
 	/* A reload may add any interface. The pages of those that no link has take no memory. */
 	live->link_limits = calloc(UINT16_MAX + 1, sizeof(*live->link_limits));
-	live->probe_limits = calloc(pv_node_session_room(node), sizeof(*live->probe_limits));
+	live->probe_limits =
+		calloc(pv_snapshot_session_room(&node->state), sizeof(*live->probe_limits));
 	if (live->link_limits == NULL || live->probe_limits == NULL)
 		return pv_fail_memory(error);
 	live->worker = pv_worker_new(node, error);

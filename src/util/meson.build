@@ -1,3 +1,11 @@
 # SPDX-License-Identifier: BSD-3-Clause
 
-util_sources = files('error.c', 'file.c', 'memory.c', 'nearest.c', 'parse.c', 'set_cache.c', 'thread.c')
+util_sources = files(
+  'error.c',
+  'file.c',
+  'memory.c',
+  'nearest.c',
+  'parse.c',
+  'set_cache.c',
+  'thread.c',
+)

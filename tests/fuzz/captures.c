@@ -8,7 +8,7 @@
 #include <zlib.h>
 
 #include "apps/pvctl/dissect.h"
-#include "capture/link_type.h"
+#include "capture/capture_file.h"
 #include "config/link.h"
 #include "protocols/list.h"
 #include "tests/fuzz/fuzz.h"

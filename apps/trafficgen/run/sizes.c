@@ -3,7 +3,7 @@
 
 #include "apps/common/cli.h"
 #include "apps/trafficgen/run/sizes.h"
-#include "capture/link_type.h"
+#include "capture/capture_file.h"
 #include "dataplane/net/inet.h"
 
 #define MAX_CAPTURED_SIZES (1U << 22)

@@ -2,6 +2,7 @@
 /* Where the worker loop gets and puts Ethernet frames: a DPDK port or a capture file. */
 #pragma once
 
+#include <rte_ether.h>
 #include <rte_mbuf.h>
 #include <rte_spinlock.h>
 
@@ -10,6 +11,16 @@
 #include "util/error.h"
 
 #define PV_MAX_PORT_DEVICES 16U
+
+/* The most that a frame has beside its MTU: the Ethernet header, two VLAN tags and the CRC. */
+#define PV_FRAME_OVERHEAD (RTE_ETHER_HDR_LEN + 2 * RTE_VLAN_HLEN + RTE_ETHER_CRC_LEN)
+
+/* What a node asks of a port. The port may give less. */
+struct pv_port_needs {
+	unsigned int mtu;
+	uint16_t queues;
+	bool udp_checksums;
+};
 
 struct pv_port {
 	/* As rte_eth_rx_burst() and rte_eth_tx_burst(). Without receive, nothing ever comes in. */

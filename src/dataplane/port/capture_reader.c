@@ -1,6 +1,5 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /* The port that turns the records of a capture file into received frames. */
-#include "capture/link_type.h"
 #include "dataplane/net/inet.h"
 #include "dataplane/port/capture_port.h"
 

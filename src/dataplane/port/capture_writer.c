@@ -1,6 +1,5 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /* The port that writes transmitted frames to a pcap file. */
-#include "capture/link_type.h"
 #include "dataplane/port/capture_port.h"
 #include "util/clock.h"
 

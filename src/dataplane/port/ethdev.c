@@ -4,6 +4,7 @@
 #include <rte_ethdev.h>
 
 #include "dataplane/eal/eal.h"
+#include "dataplane/port/ethdev.h"
 #include "dataplane/port/kernel_port.h"
 
 /*

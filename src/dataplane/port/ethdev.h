@@ -5,23 +5,11 @@
  */
 #pragma once
 
-#include <rte_ether.h>
-
 #include "dataplane/net/port.h"
 
 /* The buffers that a started port can hold in each queue. */
 #define PV_ETHDEV_RX_DESCRIPTORS 2048
 #define PV_ETHDEV_TX_DESCRIPTORS 1024
-
-/* The most that a frame has beside its MTU: the Ethernet header, two VLAN tags and the CRC. */
-#define PV_FRAME_OVERHEAD (RTE_ETHER_HDR_LEN + 2 * RTE_VLAN_HLEN + RTE_ETHER_CRC_LEN)
-
-/* What a node asks of a port. The port may give less. */
-struct pv_port_needs {
-	unsigned int mtu;
-	uint16_t queues;
-	bool udp_checksums;
-};
 
 /* What a port asks of its pool. */
 struct pv_port_demand {

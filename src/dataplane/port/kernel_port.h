@@ -5,7 +5,7 @@
 #pragma once
 
 #include "dataplane/eal/devargs.h"
-#include "dataplane/port/ethdev.h"
+#include "dataplane/net/port.h"
 
 /* Room for a device setting and the arguments that are added to it here. */
 #define PV_FULL_DEVICE_SIZE (PV_DEVICE_SIZE + 80)

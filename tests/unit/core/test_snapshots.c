@@ -57,8 +57,8 @@ static struct pv_leg_key key_of(uint64_t name)
 static void put(uint32_t index, uint64_t name)
 {
 	struct pv_error error;
-	struct pv_session *session =
-		pv_session_new(node, &rig.nodes.params, 1, (struct pv_epoch_range){ 0, 2 }, &error);
+	struct pv_session *session = pv_session_new(&node->state.settings, &rig.nodes.params, 1,
+						    (struct pv_epoch_range){ 0, 2 }, &error);
 
 	assert_non_null(session);
 	session->legs[0][0].key = session->legs[1][0].key = key_of(name);

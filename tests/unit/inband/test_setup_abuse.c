@@ -59,7 +59,8 @@ static struct wire signed_request(enum pv_purpose purpose, const char *name, uin
 				   : PV_SETUP_VERSION,
 		.purpose = purpose,
 		.time_ns = sim.now_ns,
-		.epoch = sim.now_ns / source->node->state.settings.timing.epoch_ns + epochs_ahead,
+		.epoch = sim.now_ns / source->live.node->state.settings.timing.epoch_ns +
+			 epochs_ahead,
 		.path = source->live.config->remotes[0].path
 	};
 	static struct pv_duplex_grants no_grants;
@@ -130,6 +131,7 @@ static void no_secret_of_a_grant_is_on_the_wire(void **state)
 static void a_replayed_request_gains_nothing(void **state)
 {
 	struct wire request, packet;
+	uint64_t replayed;
 
 	(void)state;
 	assert_true(sim_plan(&sim, "symphony", 2, 1500));
@@ -140,9 +142,17 @@ static void a_replayed_request_gains_nothing(void **state)
 	for (int i = 0; i < 1000; i++) {
 		sim_post(&sim, 1, PV_LAB_WEST, packet.bytes, packet.len);
 		post(1, &request);
+		if (i % 25 == 24) /* within the rate that the worker allows a link */
+			sim_run(&sim, SIM_TICK_NS);
 	}
-	sim_run(&sim, SIM_TICK_NS);
 	assert_in_range(sim_counters(&sim, 1)->replayed, 1000, 2000);
+
+	/* Of a flood, the worker passes only one burst on to the agent. */
+	replayed = sim_counters(&sim, 1)->replayed;
+	for (int i = 0; i < 1000; i++)
+		post(1, &request);
+	sim_run(&sim, SIM_TICK_NS);
+	assert_in_range(sim_counters(&sim, 1)->replayed - replayed, 200, 255);
 	assert_int_equal(sim_counters(&sim, 1)->limited, 0);
 	assert_int_equal(sim_counters(&sim, 1)->granted, 2);
 

@@ -45,6 +45,8 @@ static void a_group_that_straddles_a_reload_is_whole(void **state)
 		sim_post(&sim, 1, PV_LAB_WEST, delayed->bytes, delayed->len);
 		sim_run(&sim, 2 * SIM_TICK_NS);
 		assert_int_equal(sim.at[2].delivered, 21);
+		sim_run(&sim,
+			100 * PV_NS_PER_MS); /* until the node next asks what its worker holds */
 		assert_null(sim.at[1].live.node->retired);
 		free(delayed);
 		sim_down(&sim);

@@ -124,7 +124,8 @@ static void a_public_key_needs_its_nodes_signature_for_this_epoch(void **state)
 		rig_grants(&rig, &legs[i], &grants[i]);
 	}
 	assert_memory_not_equal(grants[0].hop[1].part->bytes, grants[1].hop[1].part->bytes, U_LEN);
-	session = pv_session_new(rig.nodes.node[2], &rig.nodes.params, 2, rig.nodes.epochs, &error);
+	session = pv_session_new(&rig.nodes.node[2]->state.settings, &rig.nodes.params, 2,
+				 rig.nodes.epochs, &error);
 	assert_int_equal(
 		pv_session_open_leg(rig.nodes.node[2], session, &legs[0], grants[1].hop, &error),
 		-EINVAL);

@@ -114,7 +114,7 @@ static void pose(struct rig *rig, uint32_t holder, uint32_t poser)
 	pv_leg_init(&leg, &params, false, rig->nodes.epochs.first);
 	rig_grants(rig, &leg, &grants);
 	leg.hop[0].node = poser;
-	session = pv_session_new(source, &params, 0, rig->nodes.epochs, &error);
+	session = pv_session_new(&source->state.settings, &params, 0, rig->nodes.epochs, &error);
 	assert_int_equal(pv_session_open_leg(source, session, &leg, grants.hop, &error), 0);
 	assert_int_equal(pv_node_add_session(source, session, &error), 0);
 }

@@ -168,7 +168,8 @@ static void a_spliced_path_is_refused(void **state)
 	leg.hop[2].egress = PV_LAB_WEST;
 	rig_grants(&rig, &leg, &grants);
 	grants.hop[1] = other.hop[1];
-	session = pv_session_new(rig.nodes.node[0], &rig.nodes.params, 0, rig.nodes.epochs, &error);
+	session = pv_session_new(&rig.nodes.node[0]->state.settings, &rig.nodes.params, 0,
+				 rig.nodes.epochs, &error);
 	assert_int_equal(pv_session_open_leg(rig.nodes.node[0], session, &leg, grants.hop, &error),
 			 0);
 	assert_int_equal(pv_node_add_session(rig.nodes.node[0], session, &error), 0);

@@ -18,7 +18,8 @@ static int equip(struct pv_worker *worker, struct pv_node *node, struct pv_error
 	worker->aes = pv_aes_choose(error);
 	if (worker->aes == NULL)
 		return -ENOTSUP;
-	worker->counters = calloc(PV_MAX(pv_node_session_room(node), 1), sizeof(*worker->counters));
+	worker->counters = calloc(PV_MAX(pv_snapshot_session_room(&node->state), 1),
+				  sizeof(*worker->counters));
 	if (worker->counters == NULL)
 		return pv_fail_memory(error);
 	node->n_workers++; /* its ledger stays with the node, even if it fails */

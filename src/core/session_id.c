@@ -1,22 +1,6 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 #include "core/protocol.h"
 
-void pv_leg_init(struct pv_leg *leg, const struct pv_params *params, bool reverse, uint64_t epoch)
-{
-	leg->params = params;
-	leg->epoch = epoch;
-	leg->reverse = reverse;
-	for (unsigned int i = 0; i <= params->hops; i++) {
-		const struct pv_hop *hop = &params->hop[reverse ? params->hops - i : i];
-
-		leg->hop[i] = *hop;
-		if (reverse) {
-			leg->hop[i].ingress = hop->egress;
-			leg->hop[i].egress = hop->ingress;
-		}
-	}
-}
-
 /* An input of SHA-256. The longest is the terms of the longest path, with every option set. */
 struct text {
 	uint8_t bytes[(6 + 2 * PV_MAX_OPTIONS) * sizeof(pv_be64) +
