@@ -1,4 +1,5 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
+/* Implements the option parsing, logging and command dispatch that all the programs share. */
 #include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* What all programs do alike with their arguments, their messages and their exit status. */
+/* Option parsing, messages and exit statuses that all the programs share. */
 #pragma once
 
 #include <getopt.h>
@@ -11,26 +11,31 @@
 /* Prints "program: message" on standard error. */
 void pv_cli_log(const char *format, ...) PV_PRINTF(1, 2);
 
-/* Prints the message and where to find help, and exits. */
+/* Prints a usage error and where to find help, and exits with PV_EXIT_USAGE. */
 __attribute__((noreturn)) void pv_cli_misuse(const char *format, ...) PV_PRINTF(1, 2);
 
-/* The exit status for @ret, after printing @error if that is negative. */
+/*
+ * Returns the exit status for @ret, after printing @error if @ret is negative. A failed write to
+ * standard output is a failure too.
+ */
 PV_MUST_CHECK int pv_cli_status(int ret, const struct pv_error *error);
 
+/* Ends every table of options, and adds --help and --version to it. */
 #define PV_CLI_END                                                                 \
 	{ "help", no_argument, NULL, 'h' }, { "version", no_argument, NULL, 'V' }, \
 		{ NULL, 0, NULL, 0 }
 
 /*
- * As getopt_long(), for @options that end with PV_CLI_END. It handles --help, --version and
- * mistakes itself. Of the short options there are -h, -V and, where there is --config, -c.
+ * Returns the next option as getopt_long() does. @options must end with PV_CLI_END. It exits on
+ * --help, --version and usage errors. The short options are -h, -V and, if --config is the first of
+ * @options, -c.
  */
 int pv_cli_next(int argc, char **argv, const struct option *options, const char *help);
 
-/* Refuses arguments other than options. */
+/* Exits with a usage error if any argument is left after the options. */
 void pv_cli_no_operands(int argc, char **argv);
 
-/* The present option's argument as a number. */
+/* Returns the current option's argument as a number, or exits if it is not from @min to @max. */
 uint64_t pv_cli_number(const char *option, uint64_t min, uint64_t max);
 
 struct pv_cli_command {
@@ -39,7 +44,10 @@ struct pv_cli_command {
 	int (*run)(int argc, char **argv);
 };
 
-/* The main of a program with commands. @commands ends with an empty one. */
+/*
+ * Runs the command that argv[1] names, and returns its exit status. @commands ends with an empty
+ * entry. @purpose and @examples go into the text of --help.
+ */
 int pv_cli_dispatch(int argc, char **argv, const struct pv_cli_command *commands,
 		    const char *purpose, const char *examples);
 
@@ -62,6 +70,8 @@ struct pv_cli_lab {
 	"  --mtu BYTES      of each link (default 9000)\n"                                    \
 	"  --set KEY=VALUE  a protocol option (mode=hard) or a setting (replay=off, skew=2s)\n"
 
-/* Takes @option if it is one of PV_CLI_LAB_OPTIONS. */
+/* Stores @option in @given if it is one of PV_CLI_LAB_OPTIONS, and ignores it otherwise. */
 void pv_cli_lab_option(struct pv_cli_lab *given, int option);
+
+/* Fills @lab from the collected options, or exits if one is missing or wrong. */
 void pv_cli_lab_finish(const struct pv_cli_lab *given, struct pv_lab *lab);

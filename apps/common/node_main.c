@@ -1,4 +1,5 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
+/* Parses a node's command line, loads its files, runs it, and prints its counters at the end. */
 #include <stdlib.h>
 #include <unistd.h>
 
@@ -42,6 +43,7 @@ static void catch_signals(bool live)
 	signal(SIGPIPE, SIG_IGN);
 }
 
+/* Stores the current option's argument in @file, or exits if the option was given before. */
 static void take_once(const char **file, const char *option)
 {
 	if (*file != NULL)
@@ -83,6 +85,7 @@ static void parse(int argc, char **argv, const char *help, struct arguments *arg
 		pv_cli_misuse("--stats and --write name the same file");
 }
 
+/* Fails if writing @output would overwrite a file that the node reads. */
 static int check_not_an_input(const struct arguments *args, const struct pv_config *config,
 			      const char *output, struct pv_error *error)
 {
@@ -102,6 +105,7 @@ static int check_not_an_input(const struct arguments *args, const struct pv_conf
 	return 0;
 }
 
+/* Prints the final counters, and writes them to the --stats file if there is one. */
 static int report(const struct pv_run *run, const struct pv_runtime *runtime,
 		  struct pv_error *error)
 {
@@ -119,7 +123,10 @@ static int report(const struct pv_run *run, const struct pv_runtime *runtime,
 	return args->stats != NULL ? pv_output_commit(&args->stats_output, error) : 0;
 }
 
-/* It runs no exit handlers, since those of the libraries free what a worker may be using. */
+/*
+ * Exits while a worker may still be running. It skips the exit handlers, because those of the
+ * libraries free what that worker may be using.
+ */
 static void abandon(const struct pv_run *run, const struct pv_error *error)
 {
 	struct arguments *args = run->context;
@@ -129,6 +136,7 @@ static void abandon(const struct pv_run *run, const struct pv_error *error)
 	_exit(pv_cli_status(-EBUSY, error));
 }
 
+/* Opens the node, prints its warnings, and runs it until it stops. */
 static int start(struct pv_run *run, struct arguments *args, enum pv_role role,
 		 struct pv_error *error)
 {
@@ -147,13 +155,13 @@ static int start(struct pv_run *run, struct arguments *args, enum pv_role role,
 			 : pv_config_open(run->config, 0, error);
 	if (run->node == NULL)
 		return -EINVAL;
-	pv_warn_of_doubts(config, run->node);
-	/* A node that checks a recording lives in the recording's time. */
+	pv_warn_about_config(config, run->node);
+	/* A node that checks a capture uses the capture's time, so it needs no such warning. */
 	for (uint32_t i = 0; (live || role == PV_ROLE_SOURCE) && i < run->node->state.n_sessions;
 	     i++)
 		if (pv_session_ends_soon(run->node, run->node->state.sessions[i], now_ns, error))
 			pv_cli_log("warning: %s", error->message);
-	/* Opened now, so that a wrong name shows before the run and not after it. */
+	/* Open the file first, so that a wrong name shows before the run and not after it. */
 	if (args->stats != NULL && pv_output_open(&args->stats_output, args->stats, 0, error) < 0)
 		return -EIO;
 	return live ? pv_run_live(run, args->busy_poll, error)
@@ -166,7 +174,7 @@ int pv_node_main(int argc, char **argv, enum pv_role role, const char *help)
 	struct pv_run run = { .stop = &stop,
 			      .reload = &reload,
 			      .log = pv_cli_log,
-			      .doubt = pv_warn_of_doubts,
+			      .doubt = pv_warn_about_config,
 			      .report = report,
 			      .abandon = abandon,
 			      .context = &args };

@@ -21,4 +21,5 @@
 	"  " program " -c lab/" config " --read " input " --write " output "\n"                     \
 	"  sudo " program " -c /etc/pathval/" config " -- -l 2\n"
 
+/* Runs a node of @role, on live ports or on a capture, and returns the exit status. */
 int pv_node_main(int argc, char **argv, enum pv_role role, const char *help);

@@ -1,4 +1,5 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
+/* Formats a node's counters for the node programs and for pvctl stats. */
 #include "apps/common/report.h"
 
 static void report_path(FILE *out, const json_t *path)

@@ -1,11 +1,13 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* A node's counters, for people and for programs. */
+/* Prints a node's counters as text or as JSON. Write errors show in ferror() of the stream. */
 #pragma once
 
 #include <stdio.h>
 
 #include "daemon/runtime.h"
 
-/* @stats is from pv_runtime_stats(). The stream remembers a failure. */
+/* Prints @stats, which comes from pv_runtime_stats(), as text. */
 void pv_report_stats(FILE *out, json_t *stats);
+
+/* Prints @json and a newline. It is indented unless @one_line is set. */
 void pv_report_json(FILE *out, const json_t *json, bool one_line);

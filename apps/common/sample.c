@@ -1,4 +1,5 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
+/* Writes the IPv4 or IPv6 header and the UDP header of a synthetic packet. */
 #include <netinet/ip6.h>
 #include <rte_udp.h>
 

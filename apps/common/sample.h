@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* Made-up traffic, for the demo and for benchmarks. */
+/* Generates synthetic UDP packets, for the demo and the benchmark. */
 #pragma once
 
 #include <stdbool.h>

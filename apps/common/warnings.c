@@ -1,9 +1,10 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
+/* Finds the settings of a node that are legal but probably unintended. */
 #include "apps/common/warnings.h"
 #include "apps/common/cli.h"
 #include "protocols/list.h"
 
-static bool serves_one_with(const struct pv_node *node, const char *option)
+static bool has_protocol_with_option(const struct pv_node *node, const char *option)
 {
 	const struct pv_protocol *protocol;
 
@@ -15,9 +16,11 @@ static bool serves_one_with(const struct pv_node *node, const char *option)
 	return false;
 }
 
-/* An option such as payload_check is a safeguard, which a change of protocol must not quietly end.
+/*
+ * Warns of the first option that is set but that none of the node's protocols has. An option such
+ * as payload_check is a safeguard, which a change of protocol must not silently turn off.
  */
-static void warn_of_idle_option(const struct pv_config *config, const struct pv_node *node)
+static void warn_of_unused_option(const struct pv_config *config, const struct pv_node *node)
 {
 	const struct pv_protocol *protocol;
 
@@ -26,7 +29,7 @@ static void warn_of_idle_option(const struct pv_config *config, const struct pv_
 			const char *name = protocol->options[i].name;
 
 			if (config->options[protocol->id].deltas[i] == 0 ||
-			    serves_one_with(node, name))
+			    has_protocol_with_option(node, name))
 				continue;
 			pv_cli_log("warning: %s: options: %s has no effect, since none of this "
 				   "node's protocols has it",
@@ -36,7 +39,7 @@ static void warn_of_idle_option(const struct pv_config *config, const struct pv_
 	}
 }
 
-void pv_warn_of_doubts(const struct pv_config *config, const struct pv_node *node)
+void pv_warn_about_config(const struct pv_config *config, const struct pv_node *node)
 {
 	for (size_t id = 0; id < PV_PROTOCOL_IDS; id++) {
 		const struct pv_protocol *protocol = node->state.protocols[id];
@@ -50,5 +53,5 @@ void pv_warn_of_doubts(const struct pv_config *config, const struct pv_node *nod
 				"warning: %s: without a session_file it drops all of %s; add one",
 				config->file, protocol->name);
 	}
-	warn_of_idle_option(config, node);
+	warn_of_unused_option(config, node);
 }

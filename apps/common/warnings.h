@@ -1,7 +1,8 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* What is allowed in a node's file, but may not be what its owner means. */
+/* Warns about settings that a node's file may have, but that are probably mistakes. */
 #pragma once
 
 #include "config/config.h"
 
-void pv_warn_of_doubts(const struct pv_config *config, const struct pv_node *node);
+/* Logs a warning for a forgeable protocol, a missing session file, or an option without effect. */
+void pv_warn_about_config(const struct pv_config *config, const struct pv_node *node);

@@ -1,4 +1,5 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
+/* The entry point of pv-destination, the gateway at which paths end. */
 #include "apps/common/node_main.h"
 
 int main(int argc, char **argv)

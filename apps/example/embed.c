@@ -30,6 +30,7 @@ static uint64_t now_ns(void)
 	return (uint64_t)now.tv_sec * 1000000000 + (uint64_t)now.tv_nsec;
 }
 
+/* Opens the node of @hop from its file in @folder, and creates its worker. */
 static bool start(struct hop *hop, const char *folder)
 {
 	struct pv_error error;
@@ -45,8 +46,9 @@ static bool start(struct hop *hop, const char *folder)
 }
 
 /*
- * Some protocols hold a packet, as Symphony does until its group is full. A real program polls
- * after each burst; this one has nothing more to send, and so flushes.
+ * Takes @packet back if the node has held it, and prints its verdict. Some protocols hold packets,
+ * as Symphony does until a group is full. A real program polls after each burst; this one has
+ * nothing more to send, and so flushes.
  */
 static void collect(const struct hop *hop, struct pv_packet *packet)
 {
@@ -62,6 +64,7 @@ static void collect(const struct hop *hop, struct pv_packet *packet)
 	printf("%s: %s\n", hop->name, pv_verdict_name(packet->verdict));
 }
 
+/* Passes @packet through @n nodes, and prints its message if it is delivered. */
 static void carry(const struct hop *hops, size_t n, struct pv_packet *packet)
 {
 	for (size_t i = 0; i < n && packet->verdict == PV_FORWARD; i++) {

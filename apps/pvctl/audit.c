@@ -1,4 +1,8 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
+/*
+ * pvctl audit: checks the records of an audit log with the routers' keys, and lists the strays,
+ * which are the packets that left their path.
+ */
 #include <inttypes.h>
 #include <stdlib.h>
 
@@ -21,8 +25,8 @@ static const char help[] =
 	"  sudo pvctl audit dst.yaml\n"
 	"  pvctl audit --log dst.audit src.yaml r1.yaml r2.yaml\n";
 
-/* One of the gateway's sessions. Its routers are asked when its first record turns up. */
-struct subject {
+/* One of the gateway's sessions. Its routers are asked for keys at its first record in the log. */
+struct audited_session {
 	json_t *record;
 	struct pv_path path;
 	struct pv_auditor auditor;
@@ -32,10 +36,10 @@ struct subject {
 
 struct audit {
 	struct pv_local_nodes local_nodes;
-	json_t *sessions; /* those of the session file, and then those of the book */
+	json_t *sessions; /* from the session file, then from the list of audited paths */
 	size_t n_provisioned;
-	struct subject *subjects;
-	size_t n_subjects;
+	struct audited_session *audited_sessions;
+	size_t n_audited;
 	struct pv_audit_log *log;
 	uint64_t found[PV_FINDINGS];
 	json_t *unanswered_by; /* a count of records for each router's name */
@@ -44,6 +48,7 @@ struct audit {
 	struct pv_error *error;
 };
 
+/* Reads the records of the gateway's sessions into audit->sessions. */
 static int read_records(struct audit *audit, const struct pv_config *config)
 {
 	if (config->session_file == NULL)
@@ -56,7 +61,8 @@ static int read_records(struct audit *audit, const struct pv_config *config)
 		       : 0;
 }
 
-static int find_subjects(struct audit *audit)
+/* Sets up an auditor for each session that ends at this gateway and whose protocol has audits. */
+static int find_audited_sessions(struct audit *audit)
 {
 	const struct pv_local_node *end = &audit->local_nodes.list[0];
 	json_t *record;
@@ -68,57 +74,62 @@ static int find_subjects(struct audit *audit)
 			       end->config->file);
 	if (read_records(audit, end->config) < 0)
 		return -EINVAL;
-	audit->subjects = calloc(json_array_size(audit->sessions) + 1, sizeof(*audit->subjects));
-	if (audit->subjects == NULL)
+	audit->audited_sessions =
+		calloc(json_array_size(audit->sessions) + 1, sizeof(*audit->audited_sessions));
+	if (audit->audited_sessions == NULL)
 		return pv_fail_memory(audit->error);
 	json_array_foreach(audit->sessions, index, record) {
-		struct subject *subject = &audit->subjects[audit->n_subjects];
-		struct pv_path *path = &subject->path;
+		struct audited_session *audited = &audit->audited_sessions[audit->n_audited];
+		struct pv_path *path = &audited->path;
 
-		subject->record = record;
-		subject->auditor =
+		audited->record = record;
+		audited->auditor =
 			(struct pv_auditor){ .node = end->node,
 					     .source = end->config->role == PV_ROLE_SOURCE,
 					     .now_ns = pv_clock_ns(CLOCK_REALTIME) };
 		if (pv_session_record_path(record, &end->config->network, path,
-					   &subject->auditor.params, audit->error) < 0) {
+					   &audited->auditor.params, audit->error) < 0) {
 			if (index >= audit->n_provisioned)
 				continue; /* it is from before a change of the network */
 			return pv_fail_in(audit->error, -EINVAL, "%s", end->config->session_file);
 		}
-		subject->fetcher = (struct key_fetcher){ end->config, end->node, record };
+		audited->fetcher = (struct key_fetcher){ end->config, end->node, record };
 		if (audit->local_nodes.count == 1 && path->hops > 1) {
-			subject->auditor.fetch = fetch_keys;
-			subject->auditor.context = &subject->fetcher;
+			audited->auditor.fetch = fetch_keys;
+			audited->auditor.context = &audited->fetcher;
 		}
-		audit->n_subjects +=
+		audit->n_audited +=
 			path->protocol->retroactive &&
-			path->node[subject->auditor.source ? 0 : path->hops] == end->config->self;
+			path->node[audited->auditor.source ? 0 : path->hops] == end->config->self;
 	}
-	if (audit->n_subjects == 0)
+	if (audit->n_audited == 0)
 		return pv_fail(audit->error, ENOENT,
 			       "%s: it has no session in a protocol with audits",
 			       end->config->file);
 	return 0;
 }
 
-static int ask_routers(const struct audit *audit, struct subject *subject)
+/*
+ * Asks the routers whose files were given to act as grantors, once for each session. It does
+ * nothing if the keys come over the network.
+ */
+static int ask_routers(const struct audit *audit, struct audited_session *audited)
 {
 	for (unsigned int hop = 1;
-	     !subject->asked && subject->auditor.fetch == NULL && hop < subject->path.hops; hop++)
-		if (pv_local_nodes_ask(&audit->local_nodes, subject->record, &subject->path, hop,
-				       &subject->auditor.grantors[hop], audit->error) < 0)
+	     !audited->asked && audited->auditor.fetch == NULL && hop < audited->path.hops; hop++)
+		if (pv_local_nodes_ask(&audit->local_nodes, audited->record, &audited->path, hop,
+				       &audited->auditor.grantors[hop], audit->error) < 0)
 			return -EPERM;
-	subject->asked = true;
+	audited->asked = true;
 	return 0;
 }
 
-static void print_stray(const struct audit *audit, const struct subject *subject,
+static void print_stray(const struct audit *audit, const struct audited_session *audited,
 			const struct pv_audit_record *record)
 {
 	uint64_t stamp = pv_get64((const pv_be64 *)(record->evidence + sizeof(struct pv_header)));
-	const char *source = subject->path.node[0]->name,
-		   *way = record->reverse ? "reverse" : "forward";
+	const char *source = audited->path.node[0]->name,
+		   *direction = record->reverse ? "reverse" : "forward";
 	char time[PV_TIME_TEXT_SIZE];
 
 	pv_format_time(time, (stamp >> 32) * PV_NS_PER_S);
@@ -128,42 +139,47 @@ static void print_stray(const struct audit *audit, const struct subject *subject
 			", \"source\": \"%s\", \"path\": \"%s\", \"direction\": \"%s\", "
 			"\"stamp\": \"%016" PRIx64 "\", \"time\": \"%s\"}",
 			audit->found[PV_FINDING_OFF_PATH] > 1 ? "," : "", pv_get64(&record->serial),
-			source, subject->path.name, way, stamp, time);
+			source, audited->path.name, direction, stamp, time);
 	else
 		fprintf(audit->out,
 			"record %" PRIu64 " left the path '%s' of %s (%s): stamp %016" PRIx64
 			", sent %s\n",
-			pv_get64(&record->serial), subject->path.name, source, way, stamp, time);
+			pv_get64(&record->serial), audited->path.name, source, direction, stamp,
+			time);
 }
 
-static int count_unanswered(struct audit *audit, const struct subject *subject)
+/* Counts a record against the router that gave no keys for it. */
+static int count_unanswered(struct audit *audit, const struct audited_session *audited)
 {
-	const char *name = subject->path.node[subject->auditor.refuser]->name;
+	const char *name = audited->path.node[audited->auditor.refuser]->name;
 	const json_int_t count = json_integer_value(json_object_get(audit->unanswered_by, name));
 
 	/* A gateway of release 0.1 does not say which router has refused. */
-	if (subject->auditor.refuser == 0)
+	if (audited->auditor.refuser == 0)
 		return 0;
 	if (json_object_set_new(audit->unanswered_by, name, json_integer(count + 1)) < 0)
 		return pv_fail_memory(audit->error);
 	return 0;
 }
 
-/* A path may have had several forms under one name, of which the newest is the likeliest. */
+/*
+ * Checks one record and counts the finding. A path may have had several forms under one name, so
+ * the sessions are tried from the newest, which is the likeliest.
+ */
 static int judge(struct audit *audit, const struct pv_audit_record *record)
 {
 	enum pv_finding finding = PV_FINDING_OTHER_SESSION;
-	struct subject *subject = audit->subjects + audit->n_subjects;
+	struct audited_session *audited = audit->audited_sessions + audit->n_audited;
 
-	while (finding == PV_FINDING_OTHER_SESSION && subject-- > audit->subjects)
-		if (pv_auditor_covers(&subject->auditor, record) &&
-		    (ask_routers(audit, subject) < 0 ||
-		     pv_auditor_judge(&subject->auditor, record, &finding, audit->error) < 0))
+	while (finding == PV_FINDING_OTHER_SESSION && audited-- > audit->audited_sessions)
+		if (pv_auditor_covers(&audited->auditor, record) &&
+		    (ask_routers(audit, audited) < 0 ||
+		     pv_auditor_judge(&audited->auditor, record, &finding, audit->error) < 0))
 			return -EPERM;
 	audit->found[finding]++;
 	if (finding == PV_FINDING_OFF_PATH)
-		print_stray(audit, subject, record);
-	return finding == PV_FINDING_UNANSWERED ? count_unanswered(audit, subject) : 0;
+		print_stray(audit, audited, record);
+	return finding == PV_FINDING_UNANSWERED ? count_unanswered(audit, audited) : 0;
 }
 
 /*
@@ -182,7 +198,8 @@ static struct pv_audit_record *copy_records(const struct pv_audit_log *log, uint
 	return records;
 }
 
-static int go_through(struct audit *audit, const struct pv_audit_record *records, size_t count)
+/* Checks all @records, and prints the strays unless a check fails with an error. */
+static int judge_records(struct audit *audit, const struct pv_audit_record *records, size_t count)
 {
 	char *strays = NULL;
 	size_t len;
@@ -234,7 +251,7 @@ static int run(struct audit *audit, const char *log_file)
 	struct pv_audit_record *records;
 	uint64_t last, judged;
 	size_t count;
-	int ret = find_subjects(audit);
+	int ret = find_audited_sessions(audit);
 
 	if (ret < 0)
 		return ret;
@@ -247,7 +264,7 @@ static int run(struct audit *audit, const char *log_file)
 		return -EINVAL;
 	last = pv_audit_log_last(audit->log);
 	records = copy_records(audit->log, last, &count);
-	ret = records != NULL ? go_through(audit, records, count) : pv_fail_memory(audit->error);
+	ret = records != NULL ? judge_records(audit, records, count) : pv_fail_memory(audit->error);
 	free(records);
 	if (ret < 0)
 		return -EINVAL;
@@ -289,9 +306,9 @@ int pvctl_audit(int argc, char **argv)
 	if (ret == 0)
 		ret = audit.unanswered_by != NULL ? run(&audit, log_file) : pv_fail_memory(&error);
 
-	for (size_t i = 0; i < audit.n_subjects; i++)
-		pv_auditor_clear(&audit.subjects[i].auditor);
-	free(audit.subjects);
+	for (size_t i = 0; i < audit.n_audited; i++)
+		pv_auditor_clear(&audit.audited_sessions[i].auditor);
+	free(audit.audited_sessions);
 	json_decref(audit.unanswered_by);
 	pv_audit_log_close(audit.log);
 	pv_json_free(audit.sessions);

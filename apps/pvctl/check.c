@@ -1,4 +1,5 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
+/* pvctl check: validates network files and node files, and optionally the machine. */
 #include <stdio.h>
 #include <stdlib.h>
 
@@ -24,6 +25,7 @@ static const char help[] =
 	"  pvctl check --host /etc/pathval/r1.yaml\n"
 	"  pvctl check --no-secrets configs/*.yaml\n";
 
+/* Says what to check beyond the files themselves. */
 struct scope {
 	bool secrets;
 	bool host;
@@ -68,6 +70,7 @@ static void describe_sessions(const struct pv_node *node, const char *file)
 	}
 }
 
+/* Prints the paths that a source will set up in band. */
 static void describe_paths(const struct pv_config *config)
 {
 	for (size_t i = 0; config->role == PV_ROLE_SOURCE && i < config->n_remotes; i++) {
@@ -102,6 +105,7 @@ static unsigned int print_findings(struct pv_findings *findings, const char *por
 	return fatal;
 }
 
+/* Prints whether this machine is ready for the node, and fails if the node could not start. */
 static int check_host(const struct pv_config *config, const struct pv_node *node,
 		      struct pv_error *error)
 {
@@ -138,7 +142,7 @@ static int check_node(const char *file, struct scope scope, struct pv_error *err
 			describe_paths(config);
 		if (node != NULL) {
 			describe_sessions(node, file);
-			pv_warn_of_doubts(config, node);
+			pv_warn_about_config(config, node);
 		}
 		if (!scope.host && pv_config_check_ports(config, error) < 0)
 			pv_cli_log("warning: it can run only on captures: %s", error->message);
@@ -152,6 +156,7 @@ static int check_node(const char *file, struct scope scope, struct pv_error *err
 	return good ? 0 : -EINVAL;
 }
 
+/* Checks @file as a node file if it has a role or a name, and else as a network file. */
 static int check_file(const char *file, struct scope scope, struct pv_error *error)
 {
 	struct pv_doc doc;

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* pvctl's commands. Each is a main of its own. */
+/* The commands of pvctl. Each works like main() and returns the exit status. */
 #pragma once
 
 int pvctl_audit(int argc, char **argv);

@@ -1,4 +1,5 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
+/* pvctl delegate: writes the keys for a prefix of a node's tags, so that another can consent. */
 #include <stdio.h>
 
 #include "apps/common/cli.h"
@@ -23,15 +24,19 @@ static const char help[] =
 	"  pvctl delegate -c r1.yaml --tags 0x80000000/8 reseller.delegation\n"
 	"  pvctl delegate --from reseller.delegation --tags 0x80010000/16 office.delegation\n";
 
-struct order {
+struct request {
 	struct pv_tag_prefix prefix;
 	uint32_t epochs;
 	const char *out;
 };
 
-/* Writes the delegation that @grantor can give. @contents says whose it is. */
-static int give(const struct order *order, const struct pv_grantor *grantor,
-		struct pv_delegation_file contents, const char *from, struct pv_error *error)
+/*
+ * Writes the delegation that @grantor can give for @request. @contents names the node whose tags
+ * they are, and @from names the input file in errors.
+ */
+static int write_delegation(const struct request *request, const struct pv_grantor *grantor,
+			    struct pv_delegation_file contents, const char *from,
+			    struct pv_error *error)
 {
 	struct pv_timing timing = PV_TIMING_DEFAULT;
 	char until[PV_TIME_TEXT_SIZE];
@@ -40,13 +45,13 @@ static int give(const struct order *order, const struct pv_grantor *grantor,
 
 	timing.epoch_ns = contents.epoch_ns;
 	given = contents.delegation = pv_delegation_new(
-		contents.protocol, grantor, order->prefix,
-		pv_epochs_from(&timing, pv_clock_ns(CLOCK_REALTIME), order->epochs), error);
+		contents.protocol, grantor, request->prefix,
+		pv_epochs_from(&timing, pv_clock_ns(CLOCK_REALTIME), request->epochs), error);
 	if (given == NULL)
 		return pv_fail_in(error, -EPERM, "%s", from);
-	ret = pv_delegation_write(&contents, order->out, error);
+	ret = pv_delegation_write(&contents, request->out, error);
 	if (ret == 0)
-		printf("%s: the %s tags 0x%08x/%u of %s, good until %s\n", order->out,
+		printf("%s: the %s tags 0x%08x/%u of %s, good until %s\n", request->out,
 		       contents.protocol->name, given->prefix.tag, given->prefix.len, contents.node,
 		       pv_format_time(until,
 				      (given->first_epoch + given->n_epochs) * timing.epoch_ns));
@@ -66,7 +71,8 @@ static void warn_of_revoked_parts(const struct pv_node *node, struct pv_tag_pref
 	}
 }
 
-static int from_node(const struct order *order, const char *file, struct pv_error *error)
+/* Delegates tags of the node whose configuration is in @file. */
+static int from_node(const struct request *request, const char *file, struct pv_error *error)
 {
 	struct pv_config *config = pv_config_load(file, error);
 	struct pv_node *node = config != NULL ? pv_config_node(config, error) : NULL;
@@ -80,10 +86,11 @@ static int from_node(const struct order *order, const char *file, struct pv_erro
 		memcpy(contents.node, config->self->name, sizeof(contents.node));
 		contents.key = config->self->key;
 		contents.epoch_ns = config->network.timing.epoch_ns;
-		ret = give(order, &(struct pv_grantor){ .node = node, .aes = node->aes }, contents,
-			   file, error);
+		ret = write_delegation(request,
+				       &(struct pv_grantor){ .node = node, .aes = node->aes },
+				       contents, file, error);
 		if (ret == 0)
-			warn_of_revoked_parts(node, order->prefix);
+			warn_of_revoked_parts(node, request->prefix);
 	} else if (node != NULL) {
 		pv_error_set(error, "%s: policy: it lists no protocol that has tags; add one",
 			     file);
@@ -93,15 +100,17 @@ static int from_node(const struct order *order, const char *file, struct pv_erro
 	return ret;
 }
 
-static int from_delegation(const struct order *order, const char *file, struct pv_error *error)
+/* Delegates a part of the delegation in @file further. */
+static int from_delegation(const struct request *request, const char *file, struct pv_error *error)
 {
 	struct pv_aes *aes = pv_aes_choose(error);
 	struct pv_delegation_file held = { 0 };
 	int ret = aes != NULL ? pv_delegation_read(&held, file, error) : -ENOTSUP;
 
 	if (ret == 0)
-		ret = give(order, &(struct pv_grantor){ .delegation = held.delegation, .aes = aes },
-			   held, file, error);
+		ret = write_delegation(
+			request, &(struct pv_grantor){ .delegation = held.delegation, .aes = aes },
+			held, file, error);
 	pv_secret_free(held.delegation);
 	pv_aes_free(aes);
 	return ret;
@@ -117,13 +126,13 @@ int pvctl_delegate(int argc, char **argv)
 		PV_CLI_END,
 	};
 	const char *config = NULL, *from = NULL, *tags = NULL;
-	struct order order = { .epochs = PV_DEFAULT_EPOCHS };
+	struct request request = { .epochs = PV_DEFAULT_EPOCHS };
 	struct pv_error error;
 	int option;
 
 	while ((option = pv_cli_next(argc, argv, options, help)) != -1) {
 		if (option == 'e')
-			order.epochs = (uint32_t)pv_cli_number("--epochs", 1, PV_MAX_EPOCHS);
+			request.epochs = (uint32_t)pv_cli_number("--epochs", 1, PV_MAX_EPOCHS);
 		else if (option == 't')
 			tags = optarg;
 		else
@@ -133,13 +142,13 @@ int pvctl_delegate(int argc, char **argv)
 		pv_cli_misuse("give either -c or --from");
 	if (tags == NULL || optind != argc - 1)
 		pv_cli_misuse(tags == NULL ? "--tags is missing" : "name one file to write");
-	if (pv_parse_tags(tags, &order.prefix, &error) < 0)
+	if (pv_parse_tags(tags, &request.prefix, &error) < 0)
 		pv_cli_misuse("--tags: %s", error.message);
-	if (order.prefix.len > 16)
+	if (request.prefix.len > 16)
 		pv_cli_log(
 			"warning: a prefix of more than 16 bits may not cover both directions of a session");
-	order.out = argv[optind];
-	return pv_cli_status(config != NULL ? from_node(&order, config, &error)
-					    : from_delegation(&order, from, &error),
+	request.out = argv[optind];
+	return pv_cli_status(config != NULL ? from_node(&request, config, &error)
+					    : from_delegation(&request, from, &error),
 			     &error);
 }

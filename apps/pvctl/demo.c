@@ -29,6 +29,7 @@ static const char help[] =
 	"  pvctl demo\n"
 	"  pvctl demo --protocol epic-l4 my.pcapng\n";
 
+/* Appends a zeroed frame of @len bytes to @traffic. Returns its bytes, or NULL without memory. */
 static uint8_t *add_frame(struct demo_traffic *traffic, size_t len)
 {
 	uint8_t *bytes = calloc(1, PV_MAX(len, 1));
@@ -38,6 +39,7 @@ static uint8_t *add_frame(struct demo_traffic *traffic, size_t len)
 	return bytes;
 }
 
+/* Generates frames of many sizes, alternately IPv4 and IPv6. */
 static int make_traffic(struct demo_traffic *traffic, struct pv_error *error)
 {
 	for (size_t i = 0; i < SAMPLE_FRAMES; i++) {
@@ -148,6 +150,7 @@ static void print_heading(const struct demo_result *result)
 	putchar('\n');
 }
 
+/* Runs @protocol without a fault and then under each one, and prints its row of the table. */
 static int run_protocol(struct demo_path *path, const struct pv_protocol *protocol,
 			const struct demo_traffic *traffic, bool first, struct pv_error *error)
 {

@@ -1,4 +1,5 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
+/* Carries bursts of frames between the demo's nodes, and injects the faults on the way. */
 #include <stdlib.h>
 
 #include "apps/pvctl/demo_path.h"
@@ -16,7 +17,7 @@
 #define STORE_PACKETS 4096
 #define AUDIT_RECORDS 16384
 
-struct station {
+struct demo_node {
 	struct pv_ring_port ports[2];
 	struct pv_port_config port_config;
 	struct pv_link_config links[2];
@@ -25,16 +26,16 @@ struct station {
 };
 
 struct demo_path {
-	struct station stations[DEMO_HOPS + 1];
+	struct demo_node hops[DEMO_HOPS + 1];
 	struct rte_mempool *pool;
 	uint64_t now_ns;
 	struct pv_lab lab;
 	struct pv_lab_nodes nodes;
-	uint64_t audited; /* the last record of the destination's log that has been */
+	uint64_t audited; /* the last record of the destination's log that was audited */
 };
 
-/* Frames on the wire. */
-struct flight {
+/* The frames that are in flight between two nodes. */
+struct burst {
 	struct rte_mbuf *frames[4 * PV_BURST];
 	unsigned int count;
 };
@@ -48,8 +49,8 @@ struct demo_path *demo_path_new(struct rte_mempool *pool, struct pv_error *error
 		return NULL;
 	}
 	path->pool = pool;
-	for (size_t i = 0; i < 2 * PV_COUNT(path->stations); i++) {
-		if (pv_ring_port_open(&path->stations[i / 2].ports[i % 2], pool, error) < 0) {
+	for (size_t i = 0; i < 2 * PV_COUNT(path->hops); i++) {
+		if (pv_ring_port_open(&path->hops[i / 2].ports[i % 2], pool, error) < 0) {
 			demo_path_free(path);
 			return NULL;
 		}
@@ -61,8 +62,8 @@ void demo_path_free(struct demo_path *path)
 {
 	if (path == NULL)
 		return;
-	for (size_t i = 0; i < 2 * PV_COUNT(path->stations); i++)
-		pv_ring_port_close(&path->stations[i / 2].ports[i % 2]);
+	for (size_t i = 0; i < 2 * PV_COUNT(path->hops); i++)
+		pv_ring_port_close(&path->hops[i / 2].ports[i % 2]);
 	pv_lab_nodes_clear(&path->nodes);
 	free(path);
 }
@@ -87,54 +88,55 @@ int demo_path_set_up(struct demo_path *path, const struct pv_protocol *protocol,
 	return ret < 0 ? ret : pv_lab_nodes_connect(&path->nodes, error);
 }
 
-static int start_station(struct demo_path *path, unsigned int hop, struct pv_node *node,
-			 struct pv_error *error)
+/* Creates the worker loop of @node at @hop. A gateway routes all addresses into its session. */
+static int start_node(struct demo_path *path, unsigned int hop, struct pv_node *node,
+		      struct pv_error *error)
 {
-	struct station *station = &path->stations[hop];
+	struct demo_node *own = &path->hops[hop];
 	const struct pv_loop_setup setup = {
 		.node = node,
-		.port_config = &station->port_config,
-		.ports = { &station->ports[WEST].port, &station->ports[EAST].port },
+		.port_config = &own->port_config,
+		.ports = { &own->ports[WEST].port, &own->ports[EAST].port },
 		.pool = path->pool,
 		.clock_ns = &path->now_ns,
 	};
 
-	pv_lab_port_config(&path->lab, hop, &station->port_config, station->links);
+	pv_lab_port_config(&path->lab, hop, &own->port_config, own->links);
 	if (node->state.settings.gateway) {
-		for (size_t ipv6 = 0; ipv6 < PV_COUNT(station->routes); ipv6++)
-			station->routes[ipv6] = (struct pv_route){ { .ipv6 = ipv6 },
-								   node->state.sessions[0],
-								   node->state.sessions[0]->peer };
-		station->port_config.routes = station->routes;
-		station->port_config.n_routes = PV_COUNT(station->routes);
+		for (size_t ipv6 = 0; ipv6 < PV_COUNT(own->routes); ipv6++)
+			own->routes[ipv6] = (struct pv_route){ { .ipv6 = ipv6 },
+							       node->state.sessions[0],
+							       node->state.sessions[0]->peer };
+		own->port_config.routes = own->routes;
+		own->port_config.n_routes = PV_COUNT(own->routes);
 	}
-	station->loop = pv_loop_new(&setup, error);
-	return station->loop == NULL ? -ENOMEM : 0;
+	own->loop = pv_loop_new(&setup, error);
+	return own->loop == NULL ? -ENOMEM : 0;
 }
 
-/* Puts the flight in at one side of a station, and replaces it with what leaves by @out. */
-static void pass(struct station *station, struct flight *flight, int in, int out)
+/* Feeds @burst into port @in of a node, and replaces it with what leaves by port @out. */
+static void cross_node(struct demo_node *own, struct burst *burst, int in, int out)
 {
-	unsigned int taken = rte_ring_enqueue_burst(station->ports[in].in, (void **)flight->frames,
-						    flight->count, NULL);
+	unsigned int taken = rte_ring_enqueue_burst(own->ports[in].in, (void **)burst->frames,
+						    burst->count, NULL);
 
-	rte_pktmbuf_free_bulk(flight->frames + taken, flight->count - taken);
-	while (pv_loop_step(station->loop) != 0)
+	rte_pktmbuf_free_bulk(burst->frames + taken, burst->count - taken);
+	while (pv_loop_step(own->loop) != 0)
 		;
-	if (in == WEST && in == station->port_config.lan.next_hop.port)
-		pv_loop_flush(station->loop); /* what waits for company leaves with this flight */
+	if (in == WEST && in == own->port_config.lan.next_hop.port)
+		pv_loop_flush(own->loop); /* send incomplete groups with this burst */
 	/* Half is left free for replayed copies. */
-	flight->count = rte_ring_dequeue_burst(station->ports[out].out, (void **)flight->frames,
-					       PV_COUNT(flight->frames) / 2, NULL);
+	burst->count = rte_ring_dequeue_burst(own->ports[out].out, (void **)burst->frames,
+					      PV_COUNT(burst->frames) / 2, NULL);
 }
 
 /* Makes frames look as if they had come to @hop the regular way, as anyone on a link can. */
-static void divert(const struct demo_path *path, struct flight *flight, unsigned int hop)
+static void divert(const struct demo_path *path, struct burst *burst, unsigned int hop)
 {
-	const struct pv_link_config *west = &path->stations[hop].links[0];
+	const struct pv_link_config *west = &path->hops[hop].links[0];
 
-	for (unsigned int i = 0; i < flight->count; i++) {
-		struct pv_outer *outer = rte_pktmbuf_mtod(flight->frames[i], struct pv_outer *);
+	for (unsigned int i = 0; i < burst->count; i++) {
+		struct pv_outer *outer = rte_pktmbuf_mtod(burst->frames[i], struct pv_outer *);
 
 		memcpy(outer->ip.source, &west->form.peer_address, sizeof(outer->ip.source));
 		memcpy(outer->ip.destination, &west->form.address, sizeof(outer->ip.destination));
@@ -143,48 +145,50 @@ static void divert(const struct demo_path *path, struct flight *flight, unsigned
 	}
 }
 
-static void tamper(const struct demo_path *path, struct flight *flight, enum demo_fault fault)
+/* Alters or duplicates each frame of @burst, if @fault says so. */
+static void tamper(const struct demo_path *path, struct burst *burst, enum demo_fault fault)
 {
-	for (unsigned int i = 0, count = flight->count; i < count; i++) {
-		uint8_t *bytes = rte_pktmbuf_mtod(flight->frames[i], uint8_t *);
-		size_t len = flight->frames[i]->data_len;
+	for (unsigned int i = 0, count = burst->count; i < count; i++) {
+		uint8_t *bytes = rte_pktmbuf_mtod(burst->frames[i], uint8_t *);
+		size_t len = burst->frames[i]->data_len;
 
 		if (fault == DEMO_ALTER)
 			bytes[len - 1] ^= 1;
 		if (fault == DEMO_REPLAY) {
-			flight->frames[flight->count] = pv_frame_new(path->pool, bytes, len);
-			flight->count += flight->frames[flight->count] != NULL;
+			burst->frames[burst->count] = pv_frame_new(path->pool, bytes, len);
+			burst->count += burst->frames[burst->count] != NULL;
 		}
 	}
 }
 
-static void travel(struct demo_path *path, struct flight *flight, enum demo_fault fault)
+/* Carries @burst from the source's LAN to the destination's, under @fault. */
+static void carry_forward(struct demo_path *path, struct burst *burst, enum demo_fault fault)
 {
 	static const unsigned int regular[] = { 1, 2, 3, 4, 0 }, skip[] = { 1, 3, 4, 0 },
 				  swap[] = { 1, 3, 2, 4, 0 };
 	const unsigned int *order = fault == DEMO_SKIP ? skip : regular;
 
-	pass(&path->stations[0], flight, WEST, EAST);
+	cross_node(&path->hops[0], burst, WEST, EAST);
 	for (order = fault == DEMO_SWAP ? swap : order; *order != 0; order++) {
 		if (fault == DEMO_SKIP || fault == DEMO_SWAP)
-			divert(path, flight, *order);
-		pass(&path->stations[*order], flight, WEST, EAST);
+			divert(path, burst, *order);
+		cross_node(&path->hops[*order], burst, WEST, EAST);
 		if (*order == 1)
-			tamper(path, flight, fault);
+			tamper(path, burst, fault);
 	}
 }
 
 /* Carries what the destination has sent back to the source. */
-static void travel_back(struct demo_path *path)
+static void carry_back(struct demo_path *path)
 {
-	struct flight flight = { .count = 0 };
+	struct burst burst = { .count = 0 };
 
 	for (unsigned int hop = DEMO_HOPS + 1; hop-- > 0;)
-		pass(&path->stations[hop], &flight, EAST, WEST);
-	rte_pktmbuf_free_bulk(flight.frames, flight.count);
+		cross_node(&path->hops[hop], &burst, EAST, WEST);
+	rte_pktmbuf_free_bulk(burst.frames, burst.count);
 }
 
-/* Whether @frame holds the packet of @sent, which may be padded. */
+/* Returns whether @frame holds the same IP packet as @sent, which may be padded. */
 static bool same_packet(const struct rte_mbuf *frame, const struct pv_span *sent)
 {
 	return frame->data_len <= sent->len &&
@@ -192,56 +196,57 @@ static bool same_packet(const struct rte_mbuf *frame, const struct pv_span *sent
 		      sent->data + RTE_ETHER_HDR_LEN, frame->data_len - RTE_ETHER_HDR_LEN) == 0;
 }
 
+/* Sends @traffic a burst at a time, and counts the packets that arrive intact. */
 static void send_traffic(struct demo_path *path, enum demo_fault fault,
 			 const struct demo_traffic *traffic, struct demo_result *result)
 {
 	const uint64_t enough = path->lab.protocol->slow ? DEMO_SLOW_PACKETS : UINT64_MAX;
-	const uint64_t *left_source =
-		&pv_loop_counters(path->stations[0].loop)->verdict[PV_FORWARD];
+	const uint64_t *left_source = &pv_loop_counters(path->hops[0].loop)->verdict[PV_FORWARD];
 	size_t sent = 0, matched = 0;
 
 	while (sent < traffic->count && *left_source < enough) {
-		struct flight flight = { .count = 0 };
+		struct burst burst = { .count = 0 };
 
-		for (; flight.count < PV_MIN(PV_BURST, enough - *left_source) &&
-		       sent < traffic->count;
+		for (;
+		     burst.count < PV_MIN(PV_BURST, enough - *left_source) && sent < traffic->count;
 		     sent++) {
 			const struct pv_span *frame = &traffic->frames[sent];
 
-			flight.frames[flight.count] =
+			burst.frames[burst.count] =
 				pv_frame_new(path->pool, frame->data, frame->len);
-			flight.count += flight.frames[flight.count] != NULL;
+			burst.count += burst.frames[burst.count] != NULL;
 		}
-		travel(path, &flight, fault);
-		for (unsigned int i = 0; i < flight.count; i++) {
+		carry_forward(path, &burst, fault);
+		for (unsigned int i = 0; i < burst.count; i++) {
 			while (matched < sent &&
-			       !same_packet(flight.frames[i], &traffic->frames[matched]))
+			       !same_packet(burst.frames[i], &traffic->frames[matched]))
 				matched++;
 			if (matched < sent) {
 				result->intact++;
 				matched++;
 			}
 		}
-		rte_pktmbuf_free_bulk(flight.frames, flight.count);
+		rte_pktmbuf_free_bulk(burst.frames, burst.count);
 		path->now_ns += STEP_NS;
-		travel_back(path);
+		carry_back(path);
 	}
 	result->offered = sent;
-	pv_loop_flush(path->stations[DEMO_HOPS].loop);
-	travel_back(path);
+	pv_loop_flush(path->hops[DEMO_HOPS].loop);
+	carry_back(path);
 }
 
 static void read_counters(const struct demo_path *path, struct demo_result *result)
 {
-	const struct pv_worker *source = pv_loop_worker(path->stations[0].loop);
+	const struct pv_worker *source = pv_loop_worker(path->hops[0].loop);
 
 	for (size_t hop = 0; hop <= DEMO_HOPS; hop++)
-		result->node[hop] = *pv_loop_counters(path->stations[hop].loop);
+		result->node[hop] = *pv_loop_counters(path->hops[hop].loop);
 	result->confirms = source->snapshot->sessions[0]->receipt_len != 0;
 	result->confirmed = source->counters[0].confirmed;
 	result->mismatched = source->counters[0].mismatched;
 }
 
+/* Audits the new records of the destination's log, if it has one, and counts the strays. */
 static int audit(struct demo_path *path, struct demo_result *result, struct pv_error *error)
 {
 	const struct pv_audit_log *log = path->nodes.node[DEMO_HOPS]->state.audit_log;
@@ -272,17 +277,17 @@ int demo_path_run(struct demo_path *path, enum demo_fault fault, const struct de
 		ret = impostor == NULL ? -ENOMEM : 0;
 	}
 	for (unsigned int hop = 0; ret == 0 && hop <= DEMO_HOPS; hop++)
-		ret = start_station(path, hop,
-				    hop == 0 && impostor != NULL ? impostor : path->nodes.node[hop],
-				    error);
+		ret = start_node(path, hop,
+				 hop == 0 && impostor != NULL ? impostor : path->nodes.node[hop],
+				 error);
 	if (ret == 0) {
 		send_traffic(path, fault, traffic, result);
 		read_counters(path, result);
 		ret = audit(path, result, error);
 	}
 	for (size_t hop = 0; hop <= DEMO_HOPS; hop++) {
-		pv_loop_free(path->stations[hop].loop);
-		path->stations[hop].loop = NULL;
+		pv_loop_free(path->hops[hop].loop);
+		path->hops[hop].loop = NULL;
 	}
 	pv_node_free(impostor);
 	return ret;

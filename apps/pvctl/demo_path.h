@@ -33,16 +33,17 @@ struct demo_traffic {
 
 struct demo_result {
 	struct pv_counters node[DEMO_HOPS + 1];
-	size_t offered;	 /* frames of the traffic */
+	size_t offered;	 /* frames of the traffic that the source was given */
 	uint64_t intact; /* delivered packets that equal the ones sent, in order */
 	bool confirms;
 	uint64_t confirmed;
 	uint64_t mismatched;
-	uint64_t strays; /* that an audit of the destination's log has found */
+	uint64_t strays; /* packets that an audit of the destination's log found off the path */
 };
 
 struct demo_path;
 
+/* Returns a path with ports but no nodes yet, or NULL on failure. It borrows @pool. */
 struct demo_path *demo_path_new(struct rte_mempool *pool, struct pv_error *error);
 void demo_path_free(struct demo_path *path);
 

@@ -1,4 +1,5 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
+/* Finds the pathval packet in a captured frame, and turns its header fields into JSON. */
 #include <stdlib.h>
 
 #include "apps/pvctl/dissect.h"
@@ -30,6 +31,7 @@ static json_t *hex_of(struct pv_span bytes)
 	return json;
 }
 
+/* Adds a field to the packet's JSON, under "by_hop" if it belongs to a hop and else "fields". */
 static void show_field(const struct pv_fields *fields, const char *name, enum pv_field_form form,
 		       struct pv_span value)
 {
@@ -56,6 +58,7 @@ static void show_field(const struct pv_fields *fields, const char *name, enum pv
 	}
 }
 
+/* Decodes the header of a piece, which is one fragment of a control message. */
 static void dissect_piece(struct pv_fields *fields)
 {
 	pv_fields_take(fields, "stamp", PV_FIELD_STAMP, sizeof(pv_be64));
@@ -68,7 +71,7 @@ static void dissect_piece(struct pv_fields *fields)
 	pv_fields_take(fields, "mac", PV_FIELD_BYTES, PV_BLOCK_LEN);
 }
 
-/* Returns false if it is no IP packet. */
+/* Parses @bytes into @ip, and adds the addresses to @object. Returns false if they are not IP. */
 static bool dissect_ip(json_t *object, struct pv_span bytes, uint16_t type, struct pv_ip *ip)
 {
 	char text[PV_ADDRESS_TEXT_SIZE];
@@ -97,7 +100,7 @@ static void dissect_payload(json_t *packet, const struct pv_header *header, stru
 	json_decref(inner);
 }
 
-/* Returns what is wrong with its form, or NULL. */
+/* Adds the pathval header and payload to @packet. Returns why they are malformed, or NULL. */
 static const char *dissect_pathval(json_t *packet, struct pv_span bytes)
 {
 	static const char *const kinds[PV_KINDS] = { "data", "control", "confirmation", "error",

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* What a captured frame says, as JSON. docs/how-to/inspecting.md has the fields. */
+/* Decodes a captured frame into JSON. docs/how-to/inspecting.md lists the fields. */
 #pragma once
 
 #include <jansson.h>
@@ -16,5 +16,5 @@ static inline void udp_ports_add(struct udp_ports *ports, uint16_t port)
 	ports->bits[port / 8] |= 1U << port % 8;
 }
 
-/* What memory does not suffice for is left out. */
+/* Returns a new object, which the caller owns. Fields are left out if memory runs out. */
 json_t *dissect_record(const struct pv_capture_record *record, const struct udp_ports *ports);

@@ -1,13 +1,14 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
+/* Asks the running gateway, over its control socket, for the routers' keys, and decrypts them. */
 #include "apps/pvctl/fetch_keys.h"
 #include "daemon/control_socket.h"
 #include "inband/message.h"
 #include "util/memory.h"
 
 #define PAUSE_NS (10 * PV_NS_PER_MS)
-#define PATIENCE_NS (20 * PV_NS_PER_S)
+#define TIMEOUT_NS (20 * PV_NS_PER_S)
 
-/* What a session file says of the path, without its keys. */
+/* Returns a fetch_keys command, with the session's record but without the keys in it. */
 static json_t *request_for(const struct key_fetcher *fetcher, uint64_t epoch)
 {
 	json_t *path = json_copy(fetcher->record);
@@ -18,11 +19,12 @@ static json_t *request_for(const struct key_fetcher *fetcher, uint64_t epoch)
 			 (json_int_t)epoch);
 }
 
+/* Repeats the request while the gateway says that it is pending. Returns the answer, or NULL. */
 static json_t *ask(const struct key_fetcher *fetcher, uint64_t epoch, struct pv_error *error)
 {
 	const uint64_t start_ns = pv_clock_ns(CLOCK_MONOTONIC);
 
-	while (pv_clock_ns(CLOCK_MONOTONIC) - start_ns < PATIENCE_NS) {
+	while (pv_clock_ns(CLOCK_MONOTONIC) - start_ns < TIMEOUT_NS) {
 		json_t *answer = pv_control_ask(fetcher->config->process.control_socket,
 						request_for(fetcher, epoch), error);
 
@@ -40,6 +42,7 @@ struct opened {
 	struct pv_duplex_grants grants;
 };
 
+/* Decodes the routers' message from @hex, and decrypts its grants with the gateway's key. */
 static bool open_answer(const struct key_fetcher *fetcher, const char *hex, struct opened *opened,
 			struct pv_error *error)
 {
@@ -54,7 +57,7 @@ static bool open_answer(const struct key_fetcher *fetcher, const char *hex, stru
 				       &fetcher->node->identity, &opened->grants);
 }
 
-/* The hop of the node with this name, or 0 if the path has none. */
+/* Returns the hop of the node called @name, or 0 if the path has none. */
 static unsigned int hop_of(const struct key_fetcher *fetcher, const json_t *name)
 {
 	const json_t *each;

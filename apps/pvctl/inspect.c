@@ -29,7 +29,7 @@ struct inspection {
 	const struct pv_port_config *port_config;
 	uint64_t read;
 	uint64_t printed;
-	json_t *waiting; /* by number: those that a packet which the node still holds keeps back */
+	json_t *waiting; /* packets by number, until all earlier ones have a verdict */
 };
 
 static const char *meaning_of(enum pv_verdict verdict)
@@ -124,6 +124,7 @@ static json_t *describe(struct inspection *inspection, const struct pv_capture_r
 	return packet;
 }
 
+/* Prints the packets of the capture at @path, without a node and so without verdicts. */
 static int inspect_alone(struct inspection *inspection, const char *path, struct pv_error *error)
 {
 	struct pv_capture_file *file = pv_capture_file_open(path, error);
@@ -147,12 +148,14 @@ static int inspect_alone(struct inspection *inspection, const char *path, struct
 
 #define KEY_SIZE sizeof("4294967295")
 
+/* Writes packet @number as a key of inspection->waiting, and returns @key. */
 static const char *key_of(char key[KEY_SIZE], uint64_t number)
 {
 	snprintf(key, KEY_SIZE, "%" PRIu32, (uint32_t)number);
 	return key;
 }
 
+/* Decodes a packet as the node reads it, and keeps it until its verdict is known. */
 static void watch_record(void *context, const struct pv_capture_record *record,
 			 struct rte_mbuf *frame)
 {
@@ -164,6 +167,7 @@ static void watch_record(void *context, const struct pv_capture_record *record,
 	json_object_set_new(inspection->waiting, key_of(key, inspection->read), packet);
 }
 
+/* Adds a packet's verdict, and prints the packets that no longer wait for an earlier one. */
 static void watch_verdict(void *context, const struct rte_mbuf *frame,
 			  const struct pv_trace_record *record)
 {
@@ -195,6 +199,7 @@ static int check_all_printed(const struct pv_run *run, const struct pv_runtime *
 	return inspection->printed == inspection->read ? 0 : pv_fail_memory(error);
 }
 
+/* Runs the node of @node_file on the capture, and prints each packet with its verdict. */
 static int inspect_at_node(struct inspection *inspection, const char *path, const char *node_file,
 			   struct pv_error *error)
 {
@@ -214,8 +219,7 @@ static int inspect_at_node(struct inspection *inspection, const char *path, cons
 		for (size_t i = 0; i < inspection->port_config->n_links; i++)
 			udp_ports_add(&inspection->ports,
 				      inspection->port_config->links[i].form.udp_port);
-		/* To look at a packet is not to receive it, so its record goes to a log in memory.
-		 */
+		/* Inspecting must not change the node's audit log, so use one in memory. */
 		free(run.node->audit_file);
 		run.node->audit_file = NULL;
 		inspection->waiting = json_object();

@@ -1,4 +1,5 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
+/* pvctl keygen: creates a node's secret key, or prints the public key of an existing one. */
 #include <stdio.h>
 
 #include "apps/common/cli.h"

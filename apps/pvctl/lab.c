@@ -1,4 +1,5 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
+/* pvctl lab: writes the files of a ready network with one path. */
 #include <stdio.h>
 
 #include "apps/common/cli.h"

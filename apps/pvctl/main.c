@@ -1,4 +1,5 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
+/* The entry point of pvctl, with the table of its commands. */
 #include "apps/common/cli.h"
 #include "apps/pvctl/commands.h"
 

@@ -1,4 +1,5 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
+/* pvctl protocols: lists the protocols and their options. */
 #include <stdio.h>
 
 #include "apps/common/cli.h"

@@ -1,4 +1,5 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
+/* pvctl provision: sets up sessions offline, for nodes whose keys are all at hand. */
 #include "provision/provision.h"
 #include "apps/common/cli.h"
 #include "apps/pvctl/commands.h"

@@ -36,7 +36,7 @@ static void on_signal(int number)
 	stop = 1;
 }
 
-/* The caller frees args->socket. */
+/* Fills @args, and finds the node's control socket. The caller frees args->socket. */
 static int parse(int argc, char **argv, const struct option *options, const char *help,
 		 struct arguments *args, struct pv_error *error)
 {
@@ -66,11 +66,13 @@ static int parse(int argc, char **argv, const struct option *options, const char
 	return pv_doc_close(&doc);
 }
 
+/* Sends @command to the node. Returns the answer, which the caller owns, or NULL. */
 static json_t *ask(const struct arguments *args, const char *command, struct pv_error *error)
 {
 	return pv_control_ask(args->socket, json_pack("{s:s}", "command", command), error);
 }
 
+/* Frees args->socket, and returns the exit status for @ret. */
 static int finish(struct arguments *args, int ret, const struct pv_error *error)
 {
 	free(args->socket);
@@ -149,7 +151,7 @@ int pvctl_status(int argc, char **argv)
 	return finish(&args, ret, &error);
 }
 
-/* Returns false if it is time to stop. */
+/* Sleeps for @ns. Returns false if a signal or a write error means that the command should end. */
 static bool pause_for(uint64_t ns)
 {
 	const struct sigaction action = { .sa_handler = on_signal, .sa_flags = SA_RESTART };

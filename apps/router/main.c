@@ -1,4 +1,5 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
+/* The entry point of pv-router, which checks and extends the proofs of the packets it forwards. */
 #include "apps/common/node_main.h"
 
 int main(int argc, char **argv)

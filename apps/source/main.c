@@ -1,4 +1,5 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
+/* The entry point of pv-source, the gateway that opens paths and sends packets into them. */
 #include "apps/common/node_main.h"
 
 int main(int argc, char **argv)

@@ -1,4 +1,5 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
+/* The commands of pv-trafficgen. Each works like main() and returns the exit status. */
 #pragma once
 
 int trafficgen_bench(int argc, char **argv);

@@ -1,4 +1,5 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
+/* The entry point of pv-trafficgen, which dispatches to the bench and run commands. */
 #include "apps/common/cli.h"
 #include "apps/trafficgen/commands.h"
 

@@ -5,10 +5,9 @@
 #include <openssl/bn.h>
 
 #include "core/node.h"
+#include "protocols/atomos/powers.h"
 
 #define ATOMOS_GROUP_SIZES 6
-#define ATOMOS_HASH_BITS 160
-#define ATOMOS_MAX_KEY_LEN 32
 
 struct atomos_group_size {
 	unsigned int bits;
@@ -46,22 +45,3 @@ struct atomos_group {
 
 /* Returns the group of this @size, which the node's key cache owns, or NULL without memory. */
 const struct atomos_group *pv_atomos_group(const struct pv_node *node, unsigned int size);
-
-/* Builds the tables of the powers of @g. Returns NULL on failure. */
-struct atomos_powers *pv_atomos_powers_new(const struct atomos_group *group, const BIGNUM *g,
-					   BN_CTX *ctx);
-void pv_atomos_powers_free(struct atomos_powers *powers);
-
-/*
- * Sets @out to g^@exponent in Montgomery form, for a public exponent of up to atomos_sigma_bits().
- * Returns false on failure.
- */
-PV_MUST_CHECK bool pv_atomos_power(BIGNUM *out, const struct atomos_group *group,
-				   const BIGNUM *exponent, BN_CTX *ctx);
-
-/*
- * Works like pv_atomos_power(), for a secret exponent of up to key_bits. No branch or memory
- * address depends on the exponent.
- */
-PV_MUST_CHECK bool pv_atomos_secret_power(BIGNUM *out, const struct atomos_group *group,
-					  const BIGNUM *exponent, BN_CTX *ctx);

@@ -51,7 +51,7 @@ static bool make_pair(struct atomos_pool *pool, BIGNUM *c, BIGNUM *u, BN_CTX *ct
 	crypto_stream_chacha20(bytes, len, nonce.bytes, pool->seed);
 	bytes[0] >>= 8 * len - bits;
 	ok = BN_bin2bn(bytes, (int)len, c) != NULL &&
-	     pv_atomos_secret_power(u, pool->group, c, ctx);
+	     pv_atomos_secret_power(u, pool->group->powers, c, ctx);
 	sodium_memzero(bytes, sizeof(bytes));
 	return ok;
 }

@@ -9,7 +9,9 @@
  * factor, because small powers would otherwise be short numbers, which OpenSSL multiplies at
  * another speed. The product starts from a value that cancels those factors.
  */
-#include "protocols/atomos/group.h"
+#include <sodium.h>
+
+#include "protocols/atomos/powers.h"
 #include "protocols/atomos/wire.h"
 #include "util/memory.h"
 
@@ -20,6 +22,8 @@
 #define LINE_VECTORS (PV_CACHE_LINE / sizeof(pv_vector))
 
 struct atomos_powers {
+	BN_MONT_CTX *mont; /* borrowed */
+
 	size_t public_rows;
 	BIGNUM *public[PUBLIC_ROWS][PUBLIC_DIGITS];
 
@@ -29,15 +33,14 @@ struct atomos_powers {
 	alignas(PV_CACHE_LINE) pv_vector secret[]; /* little-endian */
 };
 
-static bool multiply(BIGNUM *product, const BIGNUM *factor, const struct atomos_group *group,
+static bool multiply(BIGNUM *product, const BIGNUM *factor, const struct atomos_powers *powers,
 		     BN_CTX *ctx)
 {
-	return BN_mod_mul_montgomery(product, product, factor, group->mont, ctx);
+	return BN_mod_mul_montgomery(product, product, factor, powers->mont, ctx);
 }
 
 /* Fills the table for public exponents. */
-static bool fill_public(struct atomos_powers *powers, const struct atomos_group *group,
-			const BIGNUM *g, BN_CTX *ctx)
+static bool fill_public(struct atomos_powers *powers, const BIGNUM *g, BN_CTX *ctx)
 {
 	BIGNUM *base, *entry;
 	bool ok;
@@ -45,12 +48,12 @@ static bool fill_public(struct atomos_powers *powers, const struct atomos_group 
 	BN_CTX_start(ctx);
 	base = BN_CTX_get(ctx);
 	entry = BN_CTX_get(ctx);
-	ok = entry != NULL && BN_to_montgomery(base, g, group->mont, ctx);
+	ok = entry != NULL && BN_to_montgomery(base, g, powers->mont, ctx);
 	for (size_t r = 0; ok && r < powers->public_rows; r++) {
-		ok = BN_to_montgomery(entry, BN_value_one(), group->mont, ctx);
+		ok = BN_to_montgomery(entry, BN_value_one(), powers->mont, ctx);
 		for (size_t d = 0; ok && d < PUBLIC_DIGITS; d++) {
 			powers->public[r][d] = BN_dup(entry);
-			ok = powers->public[r][d] != NULL && multiply(entry, base, group, ctx);
+			ok = powers->public[r][d] != NULL && multiply(entry, base, powers, ctx);
 		}
 		BN_swap(base, entry);
 	}
@@ -59,8 +62,7 @@ static bool fill_public(struct atomos_powers *powers, const struct atomos_group 
 }
 
 /* Fills the table for secret exponents, and sets powers->start to cancel its random factors. */
-static bool fill_secret(struct atomos_powers *powers, const struct atomos_group *group,
-			const BIGNUM *g, BN_CTX *ctx)
+static bool fill_secret(struct atomos_powers *powers, const BIGNUM *p, const BIGNUM *g, BN_CTX *ctx)
 {
 	BIGNUM *base, *factor, *inverse, *entry;
 	pv_vector *out = powers->secret;
@@ -71,41 +73,42 @@ static bool fill_secret(struct atomos_powers *powers, const struct atomos_group 
 	factor = BN_CTX_get(ctx);
 	inverse = BN_CTX_get(ctx);
 	entry = BN_CTX_get(ctx);
-	ok = entry != NULL && BN_to_montgomery(base, g, group->mont, ctx) &&
-	     BN_rand_range(factor, group->p) &&
-	     BN_mod_inverse(inverse, factor, group->p, ctx) != NULL &&
+	ok = entry != NULL && BN_to_montgomery(base, g, powers->mont, ctx) &&
+	     BN_rand_range(factor, p) && BN_mod_inverse(inverse, factor, p, ctx) != NULL &&
 	     BN_set_word(entry, powers->secret_rows) &&
-	     BN_mod_exp(powers->start, inverse, entry, group->p, ctx) &&
-	     BN_to_montgomery(powers->start, powers->start, group->mont, ctx);
+	     BN_mod_exp(powers->start, inverse, entry, p, ctx) &&
+	     BN_to_montgomery(powers->start, powers->start, powers->mont, ctx);
 	for (size_t r = 0; ok && r < powers->secret_rows; r++) {
-		ok = BN_to_montgomery(entry, factor, group->mont, ctx);
+		ok = BN_to_montgomery(entry, factor, powers->mont, ctx);
 		for (size_t d = 0; ok && d < SECRET_DIGITS; d++, out += powers->vectors)
 			ok = BN_bn2lebinpad(entry, (uint8_t *)out,
 					    (int)(powers->vectors * sizeof(*out))) > 0 &&
-			     multiply(entry, base, group, ctx);
+			     multiply(entry, base, powers, ctx);
 		for (size_t i = 0; ok && i < SECRET_BITS; i++)
-			ok = multiply(base, base, group, ctx);
+			ok = multiply(base, base, powers, ctx);
 	}
 	BN_CTX_end(ctx);
 	return ok;
 }
 
-struct atomos_powers *pv_atomos_powers_new(const struct atomos_group *group, const BIGNUM *g,
+struct atomos_powers *pv_atomos_powers_new(const BIGNUM *g, const BIGNUM *p, BN_MONT_CTX *mont,
+					   unsigned int public_bits, unsigned int secret_bits,
 					   BN_CTX *ctx)
 {
-	const size_t rows = PV_ROUND_UP(group->size->key_bits, SECRET_BITS) / SECRET_BITS;
-	const size_t entry_len = PV_ROUND_UP(atomos_element_len(group->size), PV_CACHE_LINE);
+	const size_t rows = PV_ROUND_UP(secret_bits, SECRET_BITS) / SECRET_BITS;
+	const size_t entry_len = PV_ROUND_UP((size_t)BN_num_bytes(p), PV_CACHE_LINE);
 	struct atomos_powers *powers =
 		pv_secret_new(sizeof(*powers) + rows * SECRET_DIGITS * entry_len);
 
 	if (powers == NULL)
 		return NULL;
-	powers->public_rows = PV_ROUND_UP(atomos_sigma_bits(group->size), 8) / 8;
+	powers->public_rows = PV_ROUND_UP(public_bits, 8) / 8;
 	powers->secret_rows = rows;
+	powers->mont = mont;
 	powers->vectors = entry_len / sizeof(pv_vector);
 	powers->start = BN_new();
-	if (powers->start == NULL || !fill_public(powers, group, g, ctx) ||
-	    !fill_secret(powers, group, g, ctx)) {
+	if (powers->start == NULL || !fill_public(powers, g, ctx) ||
+	    !fill_secret(powers, p, g, ctx)) {
 		pv_atomos_powers_free(powers);
 		powers = NULL;
 	}
@@ -123,10 +126,9 @@ void pv_atomos_powers_free(struct atomos_powers *powers)
 	pv_secret_free(powers);
 }
 
-bool pv_atomos_power(BIGNUM *out, const struct atomos_group *group, const BIGNUM *exponent,
+bool pv_atomos_power(BIGNUM *out, const struct atomos_powers *powers, const BIGNUM *exponent,
 		     BN_CTX *ctx)
 {
-	const struct atomos_powers *powers = group->powers;
 	const BIGNUM *entries[PUBLIC_ROWS];
 	uint8_t digits[PUBLIC_ROWS];
 	bool ok;
@@ -139,7 +141,7 @@ bool pv_atomos_power(BIGNUM *out, const struct atomos_group *group, const BIGNUM
 	}
 	ok = BN_copy(out, powers->public[0][digits[0]]) != NULL;
 	for (size_t r = 1; ok && r < powers->public_rows; r++)
-		ok = multiply(out, entries[r], group, ctx);
+		ok = multiply(out, entries[r], powers, ctx);
 	return ok;
 }
 
@@ -167,10 +169,9 @@ static void scan_row(const struct atomos_powers *powers, size_t r, uint64_t digi
 	sodium_memzero(masks, sizeof(masks));
 }
 
-bool pv_atomos_secret_power(BIGNUM *out, const struct atomos_group *group, const BIGNUM *exponent,
+bool pv_atomos_secret_power(BIGNUM *out, const struct atomos_powers *powers, const BIGNUM *exponent,
 			    BN_CTX *ctx)
 {
-	const struct atomos_powers *powers = group->powers;
 	const int len = (int)(powers->vectors * sizeof(pv_vector));
 	pv_vector bytes[ATOMOS_MAX_LEN / sizeof(pv_vector) + 1];
 	uint8_t digits[ATOMOS_MAX_KEY_LEN + 1];
@@ -187,7 +188,7 @@ bool pv_atomos_secret_power(BIGNUM *out, const struct atomos_group *group, const
 		scan_row(powers, r, (pv_load(digits + bit / 8, 2) >> bit % 8) % SECRET_DIGITS,
 			 bytes);
 		ok = BN_lebin2bn((const uint8_t *)bytes, len + 1, entry) != NULL &&
-		     BN_clear_bit(entry, 8 * len) && multiply(out, entry, group, ctx);
+		     BN_clear_bit(entry, 8 * len) && multiply(out, entry, powers, ctx);
 	}
 	if (entry != NULL)
 		BN_clear(entry);

@@ -85,7 +85,7 @@ static void *make_key_pair(const struct pv_node *node, const void *name_bytes, s
 	BN_CTX *ctx = BN_CTX_new();
 	bool ok = group != NULL && pair != NULL && secret != NULL && public != NULL &&
 		  ctx != NULL && pv_atomos_derive_prime(secret, node, prime_name, ctx) &&
-		  pv_atomos_secret_power(public, group, secret, ctx) &&
+		  pv_atomos_secret_power(public, group->powers, secret, ctx) &&
 		  BN_from_montgomery(public, public, group->mont, ctx) &&
 		  BN_bn2binpad(secret, pair->secret, sizeof(pair->secret)) > 0 &&
 		  BN_bn2binpad(public, pair->public, (int)element_len(name->size)) > 0;
@@ -151,7 +151,7 @@ static int multiply_keys(struct leg *out, const struct pv_leg *leg, const uint8_
 	pv_put64(&field, delta);
 	ok = product != NULL && factor != NULL && ctx != NULL &&
 	     BN_bin2bn(field.bytes, sizeof(field), factor) != NULL &&
-	     pv_atomos_power(product, group, factor, ctx);
+	     pv_atomos_power(product, group->powers, factor, ctx);
 	for (size_t j = 0; ok && j < out->common.at.hop; j++)
 		ok = BN_bin2bn(keys[j], len, factor) != NULL &&
 		     BN_mod_mul(product, product, factor, group->p, ctx);
@@ -276,7 +276,7 @@ static enum pv_verdict verify(void *attached, const struct atomos_leg *common,
 	    !BN_mod_exp_mont(right, state->u, state->hash, group->p, ctx, group->mont) ||
 	    BN_bin2bn(leg->product, (int)element_len(common->size), left) == NULL ||
 	    !BN_mod_mul_montgomery(right, right, left, group->mont, ctx) ||
-	    !pv_atomos_power(left, group, state->sigma, ctx) ||
+	    !pv_atomos_power(left, group->powers, state->sigma, ctx) ||
 	    !BN_from_montgomery(left, left, group->mont, ctx))
 		return PV_DROP_CRYPTO_FAILED;
 	return BN_cmp(left, right) == 0 ? PV_FORWARD : PV_DROP_BAD_PROOF;

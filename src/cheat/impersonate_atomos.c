@@ -37,7 +37,7 @@ static int find_root(BIGNUM *root, const struct atomos_group *group, const uint8
 	if (hash == NULL || y == NULL || BN_mod_inverse(root, y, group->p, ctx) == NULL)
 		return -1;
 	t = BN_kronecker(root, group->p, ctx) == -1;
-	if (t == 1 && !(pv_atomos_power(g, group, BN_value_one(), ctx) &&
+	if (t == 1 && !(pv_atomos_power(g, group->powers, BN_value_one(), ctx) &&
 			BN_mod_mul_montgomery(root, root, g, group->mont, ctx)))
 		return -1;
 	return BN_rshift1(q, group->p) && BN_mod_inverse(hash, hash, q, ctx) != NULL &&

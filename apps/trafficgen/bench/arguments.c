@@ -1,10 +1,12 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
+/* Parses and checks the command line of pv-trafficgen bench. */
 #include <stdio.h>
 #include <stdlib.h>
 
 #include "apps/common/cli.h"
 #include "apps/common/sample.h"
 #include "apps/trafficgen/bench/arguments.h"
+#include "apps/trafficgen/bench/bench.h"
 #include "apps/trafficgen/bench/machine.h"
 #include "apps/trafficgen/bench/ring.h"
 
@@ -143,6 +145,7 @@ static void take_option(struct bench_arguments *arguments, int option)
 	}
 }
 
+/* Exits if --loss or --invalid makes no sense for the timed node. */
 static void check_link(const struct bench_setup *setup)
 {
 	if (setup->role == PV_ROLE_SOURCE &&
@@ -187,6 +190,7 @@ static void check_traffic(const struct bench_setup *setup, const struct pv_param
 		check_ring(setup);
 }
 
+/* Exits if an option is missing or conflicts with another. @seen is indexed by option letter. */
 static void check_given(const struct bench_arguments *arguments, const bool *seen)
 {
 	if (!seen['r'])
@@ -226,7 +230,7 @@ void bench_arguments_parse(int argc, char **argv, struct bench_arguments *argume
 	check_given(arguments, seen);
 	if (!seen['n'] && setup->lab.protocol->slow)
 		setup->sessions = SLOW_DEFAULT_SESSIONS;
-	setup->lab.settings.allow_forgeable = true; /* nobody relies on this path */
+	setup->lab.settings.allow_forgeable = true; /* this path carries only test traffic */
 	for (unsigned int i = 0; i < given.n_assignments; i++)
 		if (strncmp(given.assignments[i], "replay_rate=", strlen("replay_rate=")) == 0)
 			setup->size_the_filter = false;

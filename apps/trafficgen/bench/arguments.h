@@ -1,8 +1,8 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* The arguments of pv-trafficgen bench. */
+/* The command line of pv-trafficgen bench. */
 #pragma once
 
-#include "apps/trafficgen/bench/bench.h"
+#include "apps/trafficgen/bench/setup.h"
 
 struct bench_arguments {
 	struct bench_setup setup;
@@ -11,5 +11,5 @@ struct bench_arguments {
 	bool json;
 };
 
-/* Exits on a mistake. */
+/* Fills @arguments from the command line, and exits on a usage error. */
 void bench_arguments_parse(int argc, char **argv, struct bench_arguments *arguments);

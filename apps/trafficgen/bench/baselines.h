@@ -1,10 +1,10 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* What to hold a figure against, measured on the same machine in the same run. */
+/* Reference figures to compare a result with, measured on the same machine in the same run. */
 #pragma once
 
 #include <stdio.h>
 
-#include "apps/trafficgen/bench/bench.h"
+#include "apps/trafficgen/bench/setup.h"
 
 #define BENCH_MAX_BASELINES 32
 
@@ -26,11 +26,14 @@ static inline void bench_baselines_add(struct bench_baselines *baselines, const 
 	snprintf(row->name, sizeof(row->name), "%s", name);
 }
 
-/* Adds the node with one thing changed at a time. It changes the environment while it runs. */
+/*
+ * Adds rows that time the node with one thing changed in each. It sets PATHVAL_AES in the
+ * environment while it runs.
+ */
 PV_MUST_CHECK int bench_baselines_of_node(struct bench_baselines *baselines,
 					  const struct bench_setup *setup, struct pv_error *error);
 
-/* Adds the MAC and the hash of each library, and says on standard error which it leaves out. */
+/* Adds rows for the MAC and the hash of each library, and logs which libraries it leaves out. */
 PV_MUST_CHECK int bench_baselines_of_libraries(struct bench_baselines *baselines,
 					       const struct bench_setup *setup,
 					       struct pv_error *error);

@@ -1,13 +1,18 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* Each baseline is a shorter run of the same benchmark. */
+/*
+ * Times variants of the node: without validation, with bursts of one, and with each crypto back
+ * end. Each variant is a shorter run of the same benchmark.
+ */
 #include <stdlib.h>
 
 #include "apps/trafficgen/bench/baselines.h"
+#include "apps/trafficgen/bench/bench.h"
 #include "apps/trafficgen/bench/plain.h"
 
 #define SHARE_OF_DURATION 4
 #define AES_VARIABLE "PATHVAL_AES"
 
+/* Runs the benchmark with @setup, and adds its mean as a row. */
 static int add_run(struct bench_baselines *baselines, const char *prefix, const char *name,
 		   const struct bench_setup *setup, struct pv_error *error)
 {
@@ -38,6 +43,7 @@ static int add_single(struct bench_baselines *baselines, struct bench_setup setu
 	return add_run(baselines, "", "burst-1", &setup, error);
 }
 
+/* Returns whether this CPU supports the AES back end called @name. */
 static bool runs_aes(const char *name)
 {
 	struct pv_aes *aes = NULL;
@@ -47,7 +53,10 @@ static bool runs_aes(const char *name)
 	return runs;
 }
 
-/* Sessions keep keys as one back end expanded them, so the whole path has to be made anew. */
+/*
+ * Adds a row for each AES back end. Sessions keep keys as one back end expanded them, so the whole
+ * path is built anew, with the back end chosen through the environment.
+ */
 static int add_aes_backends(struct bench_baselines *baselines, const struct bench_setup *setup,
 			    struct pv_error *error)
 {
@@ -66,11 +75,11 @@ static int add_aes_backends(struct bench_baselines *baselines, const struct benc
 	return setenv(AES_VARIABLE, usual, true) == 0 ? ret : pv_fail_memory(error);
 }
 
-/* A back end has no state to keep this in. */
+/* Set by hash_and_record(). It is global because a SHA back end has no state of its own. */
 static bool has_hashed;
 
-static void hash_and_tell(const struct pv_sha_message *messages, struct pv_digest *digests,
-			  uint32_t which)
+static void hash_and_record(const struct pv_sha_message *messages, struct pv_digest *digests,
+			    uint32_t which)
 {
 	const struct pv_sha *sha;
 
@@ -79,13 +88,16 @@ static void hash_and_tell(const struct pv_sha_message *messages, struct pv_diges
 		sha->hash(messages, digests, which);
 }
 
-/* That depends on the protocol, the role and the options, so a short run has to tell. */
+/*
+ * Sets has_hashed if the timed node uses SHA-256. That depends on the protocol, the role and the
+ * options, so a short run finds out.
+ */
 static int find_whether_it_hashes(struct bench_setup setup, struct pv_error *error)
 {
-	static const struct pv_sha telling = { .name = "portable", .hash = hash_and_tell };
+	static const struct pv_sha recording = { .name = "portable", .hash = hash_and_record };
 	struct bench_result result;
 
-	setup.sha = &telling;
+	setup.sha = &recording;
 	setup.sessions = setup.cores = 1;
 	setup.lab.settings.replay = false;
 	setup.duration_ns = PV_NS_PER_MS;

@@ -1,12 +1,14 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /*
- * Builds the path and runs it. The path keeps its own clock, which runs at the pace that the timed
- * node can sustain, or at the one that its replay filter was configured for.
+ * Builds a path in memory and times one of its nodes. The path has a simulated clock. That clock
+ * runs at the rate that the timed node can sustain, which a short trial finds, or else at the rate
+ * that the node's replay filter is configured for.
  */
 #include <inttypes.h>
 
+#include "apps/trafficgen/bench/bench.h"
 #include "apps/trafficgen/bench/machine.h"
-#include "apps/trafficgen/bench/team.h"
+#include "apps/trafficgen/bench/runner.h"
 #include "config/settings.h"
 
 #define FIRST_SOURCE_ID 1000
@@ -21,15 +23,19 @@
 
 struct path {
 	struct pv_lab_nodes nodes;
-	struct bench_lane *lanes[PV_MAX_WORKERS];
+	struct bench_core *cores[PV_MAX_WORKERS];
 };
 
+/* Returns whether the user has fixed the clock's pace, with --packets and a replay_rate. */
 static bool has_own_pace(const struct bench_setup *setup)
 {
 	return setup->packets != 0 && !setup->size_the_filter;
 }
 
-/* A run by time ends early if it gets through these. Any other must have all that it may need. */
+/*
+ * Returns how many epochs the sessions need keys for. A run by time ends early if it uses them up.
+ * A run by packets cannot, so it gets enough for the worst case.
+ */
 static uint64_t count_epochs(const struct bench_setup *setup, uint64_t rate)
 {
 	const uint64_t round_len = (uint64_t)setup->cores * bench_round_len(setup);
@@ -64,6 +70,7 @@ int bench_check_epochs(const struct bench_setup *setup, struct pv_error *error)
 		error);
 }
 
+/* Creates the nodes, the sessions and each core's state. Only the timed node filters replays. */
 static int build_path(struct path *path, const struct bench_setup *setup, uint64_t rate,
 		      struct pv_error *error)
 {
@@ -97,22 +104,24 @@ static int build_path(struct path *path, const struct bench_setup *setup, uint64
 	for (unsigned int hop = 0; hop <= setup->lab.hops; hop++)
 		nodes->node[hop]->state.settings.replay &= nodes->node[hop] == timed;
 	for (unsigned int i = 0; i < setup->cores; i++) {
-		path->lanes[i] = bench_lane_new(setup, nodes, i, error);
-		if (path->lanes[i] == NULL)
+		path->cores[i] = bench_core_new(setup, nodes, i, error);
+		if (path->cores[i] == NULL)
 			return -ENOMEM;
 	}
 	return 0;
 }
 
-static int run_and_judge(const struct path *path, const struct bench_plan *plan,
+static int run_and_check(const struct path *path, const struct bench_plan *plan,
 			 struct bench_result *result, struct pv_error *error)
 {
-	const int ret = bench_team_run(path->lanes, plan, result, error);
+	const int ret = bench_runner_run(path->cores, plan, result, error);
 
 	return ret < 0 ? ret
-		       : bench_tally_judge(&result->tally, path->lanes[0]->data.group_size, error);
+		       : bench_counters_check(&result->counters, path->cores[0]->data.group_size,
+					      error);
 }
 
+/* Warms up and times the path. A protocol that precomputes is timed again with idle time. */
 static int run_path(const struct path *path, const struct bench_setup *setup, uint64_t rate,
 		    struct bench_result *result, struct pv_error *error)
 {
@@ -125,7 +134,7 @@ static int run_path(const struct path *path, const struct bench_setup *setup, ui
 	if (setup->packets != 0)
 		plan.packets =
 			PV_MIN(setup->packets, (uint64_t)WARM_UP_ROUNDS * bench_round_len(setup));
-	if (bench_team_run(path->lanes, &plan, &other, error) < 0)
+	if (bench_runner_run(path->cores, &plan, &other, error) < 0)
 		return -EAGAIN;
 	plan = (struct bench_plan){ rate, setup->duration_ns, setup->packets, false };
 	*result = (struct bench_result){
@@ -134,17 +143,17 @@ static int run_path(const struct path *path, const struct bench_setup *setup, ui
 		.aes_backend = pv_aes_name(timed->aes),
 		.sha_backend = timed->state.sha->name,
 	};
-	ret = run_and_judge(path, &plan, result, error);
+	ret = run_and_check(path, &plan, result, error);
 	result->memory_len = bench_resident_len();
 	if (ret < 0 || !setup->lab.protocol->precomputes)
 		return ret;
 	plan = (struct bench_plan){ rate, setup->duration_ns / 2, (setup->packets + 1) / 2, true };
-	ret = run_and_judge(path, &plan, &other, error);
+	ret = run_and_check(path, &plan, &other, error);
 	result->prepared_ns = other.mean_ns;
 	return ret;
 }
 
-/* One run, with the path's clock paced for @rate packets a second. */
+/* Builds, times and frees one path, whose clock is paced for @rate packets a second. */
 static int measure(const struct bench_setup *setup, uint64_t rate, struct bench_result *result,
 		   struct pv_error *error)
 {
@@ -154,7 +163,7 @@ static int measure(const struct bench_setup *setup, uint64_t rate, struct bench_
 	if (ret == 0)
 		ret = run_path(&path, setup, rate, result, error);
 	for (unsigned int i = 0; i < setup->cores; i++)
-		bench_lane_free(path.lanes[i]);
+		bench_core_free(path.cores[i]);
 	pv_lab_nodes_clear(&path.nodes);
 	return ret;
 }

@@ -1,7 +1,8 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* pv-trafficgen bench */
+/* The command pv-trafficgen bench: runs the chosen benchmark and prints its result. */
 #include "apps/common/cli.h"
 #include "apps/trafficgen/bench/arguments.h"
+#include "apps/trafficgen/bench/bench.h"
 #include "apps/trafficgen/bench/results.h"
 #include "apps/trafficgen/commands.h"
 #include "dataplane/eal/eal.h"
@@ -30,7 +31,7 @@ static int time_node(const struct bench_arguments *arguments, struct pv_error *e
 		ret = bench_baselines_of_node(&baselines, setup, error);
 	if (ret == 0 && arguments->baselines)
 		ret = bench_baselines_of_libraries(&baselines, setup, error);
-	/* The counts of a run whose figure does not hold show what went wrong. */
+	/* After -EBADMSG the figure is invalid, but the counts show what went wrong. */
 	if (ret < 0 && ret != -EBADMSG)
 		return ret;
 	if (!arguments->json)

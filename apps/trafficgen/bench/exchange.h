@@ -2,7 +2,7 @@
 /* Times the in-band exchange that sets up a session, between live nodes in memory. */
 #pragma once
 
-#include "apps/trafficgen/bench/bench.h"
+#include "apps/trafficgen/bench/setup.h"
 
 /* Each figure is the mean for one set-up. */
 struct bench_exchange_result {
@@ -19,5 +19,6 @@ struct bench_exchange_result {
 	const char *sha_backend;
 };
 
+/* Repeats the set-up of a session for the duration in @setup, and fills @result. */
 PV_MUST_CHECK int bench_exchange_run(const struct bench_setup *setup,
 				     struct bench_exchange_result *result, struct pv_error *error);

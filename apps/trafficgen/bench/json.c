@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* The results for programs. A field keeps its name and meaning for good. */
+/* Prints the benchmark's results as JSON. A released field never changes its name or meaning. */
 #include <jansson.h>
 #include <stdio.h>
 
@@ -25,6 +25,7 @@ static void put_count(struct object *object, const char *key, uint64_t count)
 	put(object, key, json_integer((json_int_t)count));
 }
 
+/* Returns a new object with the fields that every result has. */
 static struct object begin(const struct bench_setup *setup, const char *role)
 {
 	struct object object = { json_object(), false };
@@ -38,6 +39,7 @@ static struct object begin(const struct bench_setup *setup, const char *role)
 	return object;
 }
 
+/* Prints @object and frees it. Fails if memory ran out at any step. */
 static int finish(struct object *object, struct pv_error *error)
 {
 	if (!object->failed) {
@@ -48,17 +50,17 @@ static int finish(struct object *object, struct pv_error *error)
 	return object->failed ? pv_fail_memory(error) : 0;
 }
 
-static void put_tally(struct object *object, const struct bench_tally *tally)
+static void put_counters(struct object *object, const struct bench_counters *counters)
 {
 	struct object dropped = { json_object(), false };
 
 	for (size_t reason = PV_DROP_FIRST; reason < PV_VERDICTS; reason++)
-		if (tally->dropped[reason] != 0)
-			put_count(&dropped, pv_verdict_name(reason), tally->dropped[reason]);
-	put_count(object, "packets", tally->packets);
-	put_count(object, "lost", tally->lost);
-	put_count(object, "invalid", tally->invalid);
-	put_count(object, "accepted", tally->accepted);
+		if (counters->dropped[reason] != 0)
+			put_count(&dropped, pv_verdict_name(reason), counters->dropped[reason]);
+	put_count(object, "packets", counters->packets);
+	put_count(object, "lost", counters->lost);
+	put_count(object, "invalid", counters->invalid);
+	put_count(object, "accepted", counters->accepted);
 	put(object, "dropped", dropped.json);
 	object->failed |= dropped.failed;
 }
@@ -85,7 +87,7 @@ int bench_print_json(const struct bench_setup *setup, const struct bench_result 
 	put_count(&object, "payload", setup->payload_len);
 	put_count(&object, "header_len", result->header_len);
 	put(&object, "mean_header_len",
-	    json_real((double)result->tally.header_bytes / (double)result->tally.packets));
+	    json_real((double)result->counters.header_bytes / (double)result->counters.packets));
 	put_count(&object, "sessions", setup->sessions);
 	put_count(&object, "interleave", setup->interleave);
 	put_count(&object, "burst", setup->burst);
@@ -97,7 +99,7 @@ int bench_print_json(const struct bench_setup *setup, const struct bench_result 
 	put(&object, "sha_backend", json_string(result->sha_backend));
 	put_count(&object, "replay_rate", result->replay_rate);
 	put_count(&object, "memory_bytes", result->memory_len);
-	put_tally(&object, &result->tally);
+	put_counters(&object, &result->counters);
 	put(&object, "ns_per_packet", json_real(result->mean_ns));
 	put(&object, "best_ns_per_packet", json_real(result->best_ns));
 	if (result->prepared_ns != 0)

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* The MAC and the hash of a burst, as pathval and other libraries do them. */
+/* A common interface to the MAC and the hash of a burst, for pathval and for other libraries. */
 #pragma once
 
 #include "crypto/sha.h"
@@ -17,7 +17,7 @@ struct bench_work {
 };
 
 enum bench_task {
-	BENCH_MAC_SHORT, /* as the next, for just BENCH_SHORT_BLOCKS blocks */
+	BENCH_MAC_SHORT, /* like BENCH_MAC, over just BENCH_SHORT_BLOCKS blocks */
 	BENCH_MAC,	 /* expands the keys, and makes AES-128 CBC-MACs with zero padding */
 	BENCH_HASH,	 /* SHA-256 */
 	BENCH_TASKS,
@@ -25,7 +25,7 @@ enum bench_task {
 
 struct bench_library {
 	const char *name;
-	/* Returns -ENOTSUP if the library is of no use here. Close @state even if it fails. */
+	/* Returns -ENOTSUP if the library cannot run here. Close @state even after a failure. */
 	int (*open)(void **state, struct pv_error *error);
 	void (*close)(void *state);
 	/* A failure shows as a wrong output. */

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* intel-ipsec-mb, through its multi-buffer jobs and without its checks of their parameters. */
+/* The intel-ipsec-mb baseline, which uses multi-buffer jobs without their parameter checks. */
 #include "apps/trafficgen/bench/library.h"
 
 #ifdef PV_HAVE_IPSEC_MB
@@ -46,8 +46,8 @@ static void finish_jobs(IMB_MGR *manager)
 }
 
 /*
- * The library has no raw CBC-MAC. CMAC is one if its first subkey is zero and its second cancels
- * the padding, and so it is spared deriving them.
+ * Computes CBC-MACs through CMAC, as the library has no raw CBC-MAC. The two are equal if CMAC's
+ * first subkey is zero and its second cancels the padding. That also saves deriving the subkeys.
  */
 static void mac(void *state, struct bench_work *work)
 {

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* OpenSSL, which takes one message at a time. */
+/* The OpenSSL baseline, which processes one message at a time. */
 
-/* Its older calls for SHA-256 save the allocation that EVP makes for each message. */
+/* OpenSSL's older SHA-256 calls save the allocation that EVP makes for each message. */
 #define OPENSSL_API_COMPAT 10101
 
 #include <openssl/evp.h>
@@ -10,7 +10,7 @@
 
 #include "apps/trafficgen/bench/library.h"
 
-/* The cipher is fetched here, once. Each message only sets its key. */
+/* Fetches the cipher once, so that each message only has to set its key. */
 static int open_cipher(void **state, struct pv_error *error)
 {
 	*state = EVP_CIPHER_CTX_new();
@@ -25,7 +25,7 @@ static void close_cipher(void *state)
 	EVP_CIPHER_CTX_free(state);
 }
 
-/* The last block of a CBC encryption. That is less work than CMAC, which derives subkeys. */
+/* Takes the last block of a CBC encryption. That is less work than CMAC, which derives subkeys. */
 static void mac(void *state, struct bench_work *work)
 {
 	static const uint8_t zeros[PV_BLOCK_LEN];

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* Our own kernels, called as the protocols call them. */
+/* The baseline of pathval's own crypto kernels, called as the protocols call them. */
 
 #include "apps/trafficgen/bench/library.h"
 #include "core/batch.h"
@@ -32,7 +32,10 @@ static void close_kernels(void *state)
 	pv_secret_free(kernels);
 }
 
-/* The other libraries read the messages where they lie, so gathering them counts too. */
+/*
+ * Gathers the blocks into columns and computes their MACs. The gathering is timed too, because the
+ * other libraries read the messages in place.
+ */
 static void mac_short(void *state, struct bench_work *work)
 {
 	const struct kernels *kernels = state;

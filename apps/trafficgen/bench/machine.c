@@ -1,4 +1,5 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
+/* Reads the CPU's model, the usable CPUs and the resident memory from the kernel. */
 #include <sched.h>
 #include <stdio.h>
 #include <stdlib.h>

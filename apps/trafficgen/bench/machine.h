@@ -1,16 +1,16 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* What the kernel says of this machine and this process. */
+/* Facts about this machine and this process, for the benchmark's report. */
 #pragma once
 
 #include <stdint.h>
 
 #define BENCH_CPU_NAME_SIZE 128
 
-/* Returns @name, which is "unknown" if the kernel does not say. */
+/* Writes the CPU's model into @name, or "unknown" if the kernel does not say. Returns @name. */
 const char *bench_cpu_name(char name[BENCH_CPU_NAME_SIZE]);
 
-/* How many CPUs this process may use. */
+/* Returns how many CPUs this process may use. */
 unsigned int bench_cpu_count(void);
 
-/* Or 0 without /proc. */
+/* Returns the bytes of memory that this process has resident, or 0 without /proc. */
 uint64_t bench_resident_len(void);

@@ -1,4 +1,5 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
+/* Implements the no-validation baseline: a protocol with only the common header and no proofs. */
 #include "apps/trafficgen/bench/plain.h"
 #include "lab/lab.h"
 #include "util/memory.h"
@@ -17,7 +18,7 @@ static int grant(const struct pv_grantor *grantor, const struct pv_leg *leg, uns
 	return 0;
 }
 
-/* A leg and a worker keep nothing, but NULL would say that they are missing. */
+/* Allocates one byte. A leg and a worker need no state here, but NULL would mean a failure. */
 static int open_leg(const struct pv_node *node, const struct pv_leg *leg, unsigned int hop,
 		    const struct pv_grant *grants, void **state, struct pv_leg_key *key)
 {

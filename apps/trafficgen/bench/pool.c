@@ -1,4 +1,5 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
+/* Builds an mbuf pool in memory from pv_region_new(), outside DPDK's heap. */
 #include "apps/trafficgen/bench/pool.h"
 #include "util/memory.h"
 
@@ -9,7 +10,7 @@ static void free_chunk(struct rte_mempool_memhdr *chunk, void *region)
 
 static bool populate(struct rte_mempool *pool)
 {
-	/* One more, since DPDK aligns the first. */
+	/* Leave room for one more object, since DPDK aligns the first. */
 	const size_t len = ((size_t)pool->size + 1) *
 			   (pool->header_size + pool->elt_size + pool->trailer_size);
 	void *region = pv_region_new(len);

@@ -1,4 +1,5 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
+/* Finds the proof in a packet of any protocol, from the field names that its dissector gives. */
 #include "apps/trafficgen/bench/proof.h"
 #include "util/parse.h"
 
@@ -6,7 +7,7 @@
 static const char *const own_names[] = { "v", "proof", "proofs", "opv", "ov" };
 static const char *const shared_names[] = { "pvf", "sigma", "s" };
 
-/* The likelier that a field is the proof, the higher. */
+/* A higher rank means that a field is more likely to be the proof. */
 enum rank {
 	ANY_FIELD,
 	OWN_FIELD,
@@ -31,9 +32,12 @@ static enum rank rank_of(const struct pv_fields *fields, const char *name)
 	return own ? OWN_FIELD : ANY_FIELD;
 }
 
-/* Among equals the last wins, since proofs follow what they cover. */
-static void look_at(const struct pv_fields *fields, const char *name, enum pv_field_form form,
-		    struct pv_span value)
+/*
+ * Keeps the field with the highest rank. Among equals the last wins, since proofs follow what they
+ * cover.
+ */
+static void consider_field(const struct pv_fields *fields, const char *name,
+			   enum pv_field_form form, struct pv_span value)
 {
 	struct found *found = fields->context;
 	const enum rank rank = rank_of(fields, name);
@@ -50,7 +54,7 @@ void bench_proof_break(const struct pv_protocol *protocol, struct pv_packet *pac
 		.left = { packet->data + sizeof(struct pv_header),
 			  packet->len - sizeof(struct pv_header) },
 		.hop = PV_NO_HOP,
-		.show = look_at,
+		.show = consider_field,
 		.context = &found,
 	};
 

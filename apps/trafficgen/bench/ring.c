@@ -1,4 +1,7 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
+/*
+ * Sets up a worker loop on two ring ports, and converts between its frames and a round's packets.
+ */
 #include <rte_ethdev.h>
 #include <stdlib.h>
 
@@ -33,6 +36,7 @@ static uint16_t receive_short_burst(struct pv_port *port, struct rte_mbuf **fram
 	return rte_eth_rx_burst(port->id, port->queue, frames, PV_MIN(n, own->burst));
 }
 
+/* Adds a route for each session of @node: session i gets the /24 number i of 10.0.0.0/8. */
 static int add_routes(struct pv_port_config *port_config, const struct pv_node *node)
 {
 	port_config->routes =
@@ -48,6 +52,7 @@ static int add_routes(struct pv_port_config *port_config, const struct pv_node *
 	return 0;
 }
 
+/* Creates the routes, the pool, the ports, the far ends of the links, and the loop. */
 static int attach(struct bench_ring *ring, const struct bench_setup *bench,
 		  struct pv_loop_setup *setup, struct pv_error *error)
 {
@@ -119,7 +124,7 @@ void bench_ring_leave(struct bench_ring *ring)
 	rte_thread_unregister();
 }
 
-/* A frame as a port would receive it, at the default headroom. */
+/* Returns @packet as the frame that @port would receive, at the default headroom, or NULL. */
 static struct rte_mbuf *make_frame(const struct bench_ring *ring, int port, struct pv_packet packet)
 {
 	static const struct rte_ether_hdr ether = { .ether_type = RTE_BE16(RTE_ETHER_TYPE_IPV4) };
@@ -149,7 +154,7 @@ void bench_ring_run(struct bench_ring *ring)
 		;
 }
 
-uint64_t bench_ring_tend(struct bench_ring *ring)
+uint64_t bench_ring_poll_idle(struct bench_ring *ring)
 {
 	pv_loop_step(ring->loop);
 	return pv_worker_due(pv_loop_worker(ring->loop));

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* The timed node as a whole worker loop between two ring ports. */
+/* Runs the timed node as a whole worker loop between two ring ports, for --io ring. */
 #pragma once
 
 #include "apps/trafficgen/bench/round.h"
@@ -10,22 +10,32 @@
 
 struct bench_ring;
 
+/* Returns a loop for @node that reads its time from *@now_ns, or NULL on failure. */
 struct bench_ring *bench_ring_new(const struct bench_setup *setup, struct pv_node *node,
 				  const uint64_t *now_ns, struct pv_error *error);
 void bench_ring_free(struct bench_ring *ring);
 
-/* Any thread but the main one uses a ring between these, which give it a cache of frames. */
+/*
+ * Registers the calling thread with DPDK, which gives it a cache of frames. Any thread but the main
+ * one must call this before it uses a ring, and bench_ring_leave() afterwards.
+ */
 void bench_ring_enter(void);
 void bench_ring_leave(struct bench_ring *ring);
 
-/* Makes frames of packets, and queues them at the port that faces the source or the destination. */
+/*
+ * Makes frames of the round's packets, and queues them at the port that faces the source or, if
+ * @backward, the destination.
+ */
 void bench_ring_feed(struct bench_ring *ring, const struct bench_round *round, bool backward);
 
 /* Runs the loop until it has nothing left. This is the part to time. */
 void bench_ring_run(struct bench_ring *ring);
 
 /* Steps the loop with no traffic, and returns when the worker next has work. */
-uint64_t bench_ring_tend(struct bench_ring *ring);
+uint64_t bench_ring_poll_idle(struct bench_ring *ring);
 
-/* Puts what the node has sent toward the destination into @round, and adds its new drops. */
+/*
+ * Puts what the node has sent toward the destination into @round, and adds the node's new drops to
+ * @dropped.
+ */
 void bench_ring_collect(struct bench_ring *ring, struct bench_round *round, uint64_t *dropped);

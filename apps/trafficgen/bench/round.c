@@ -1,4 +1,5 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
+/* Generates the payloads of a round, and applies the simulated faults of a link to them. */
 #include "apps/trafficgen/bench/round.h"
 #include "apps/common/sample.h"
 #include "apps/trafficgen/bench/proof.h"
@@ -27,17 +28,24 @@ static uint64_t next_random(struct bench_round *round)
 	return round->random;
 }
 
+/* Returns true with a probability of @percent. */
 static bool happens(struct bench_round *round, double percent)
 {
 	return (double)(next_random(round) >> 32) * 100 < percent * 0x1p32;
 }
 
+/*
+ * Writes the round's next packet. @flow picks its session and port, and @content makes it unique.
+ */
 static void make_payload(struct bench_round *round, const struct pv_node *source, size_t len,
 			 uint64_t flow, uint64_t content)
 {
 	uint32_t index = (uint32_t)((flow >> 32) * source->state.n_sessions >> 32);
 	const struct pv_session *session = source->state.sessions[index];
-	/* All sessions have the same, and of a million this one would not be in the cache. */
+	/*
+	 * All sessions have the same header length. Read it from the first, which is in the cache
+	 * even with a million sessions.
+	 */
 	size_t headroom = sizeof(struct pv_outer) + source->state.sessions[0]->header_len;
 	uint8_t *data = round->buffers + round->count * round->stride + headroom;
 
@@ -81,7 +89,10 @@ void bench_round_keep(struct bench_round *round, const struct pv_packet *made)
 	packet->data = memcpy(buffer + packet->headroom, made->data, made->len);
 }
 
-/* A group shares one proof, so it is broken as a whole. */
+/*
+ * Corrupts a share of the packets and marks them in @broken. A group shares one proof, so it is
+ * corrupted as a whole.
+ */
 static void break_proofs(struct bench_round *round, const struct bench_setup *setup, bool *broken)
 {
 	bool chosen = false;
@@ -95,7 +106,7 @@ static void break_proofs(struct bench_round *round, const struct bench_setup *se
 	}
 }
 
-/* The packet that comes @i-th if the link takes one from each of @ways groups in turn. */
+/* Returns the packet that comes @i-th if the link takes one from each of @ways groups in turn. */
 static unsigned int interleaved(const struct bench_round *round, unsigned int ways, unsigned int i)
 {
 	const unsigned int span = ways * round->group_size, at = i % span, first = i - at;
@@ -104,7 +115,7 @@ static unsigned int interleaved(const struct bench_round *round, unsigned int wa
 }
 
 void bench_round_cross_link(struct bench_round *round, const struct bench_setup *setup,
-			    struct bench_tally *tally)
+			    struct bench_counters *counters)
 {
 	struct pv_packet sent[BENCH_ROUND];
 	bool broken[BENCH_ROUND] = { false };
@@ -119,9 +130,9 @@ void bench_round_cross_link(struct bench_round *round, const struct bench_setup 
 
 		if (happens(round, setup->loss_percent))
 			continue;
-		tally->invalid += broken[next];
+		counters->invalid += broken[next];
 		round->packets[kept++] = sent[next];
 	}
-	tally->lost += round->count - kept;
+	counters->lost += round->count - kept;
 	round->count = kept;
 }

@@ -1,17 +1,18 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* The results for people. */
+/* Prints the benchmark's results as text for people. */
 #include <inttypes.h>
 #include <stdio.h>
 
 #include "apps/trafficgen/bench/results.h"
 
-static void print_fates(const struct bench_tally *tally)
+/* Prints how many packets were lost on the link, and how many were dropped for each reason. */
+static void print_fates(const struct bench_counters *counters)
 {
-	if (tally->lost != 0)
-		printf("%" PRIu64 " lost on the link\n", tally->lost);
+	if (counters->lost != 0)
+		printf("%" PRIu64 " lost on the link\n", counters->lost);
 	for (size_t reason = PV_DROP_FIRST; reason < PV_VERDICTS; reason++)
-		if (tally->dropped[reason] != 0)
-			printf("%" PRIu64 " dropped as %s\n", tally->dropped[reason],
+		if (counters->dropped[reason] != 0)
+			printf("%" PRIu64 " dropped as %s\n", counters->dropped[reason],
 			       pv_verdict_name(reason));
 }
 
@@ -43,11 +44,11 @@ void bench_print_text(const struct bench_setup *setup, const struct bench_result
 	       " of %" PRIu64 "\n",
 	       result->mean_ns / unit_ns, slow ? "us" : "ns", result->best_ns / unit_ns,
 	       result->mpps * unit_ns, slow ? "kpps" : "Mpps", cores, result->aes_backend,
-	       result->tally.accepted, result->tally.packets);
+	       result->counters.accepted, result->counters.packets);
 	if (result->prepared_ns != 0)
 		printf("%.1f %s a packet while what it precomputed when idle lasts\n",
 		       result->prepared_ns / unit_ns, slow ? "us" : "ns");
-	print_fates(&result->tally);
+	print_fates(&result->counters);
 	print_baselines(baselines);
 }
 

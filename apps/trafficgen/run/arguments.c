@@ -1,4 +1,5 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
+/* Parses and checks the command line of pv-trafficgen run. */
 #include <math.h>
 #include <sched.h>
 #include <stdlib.h>
@@ -162,7 +163,8 @@ static void take_option(struct run_arguments *args, int option)
 	}
 }
 
-static void settle_cores(struct run_arguments *args)
+/* Checks --cores, or without it takes the first CPU that the process may use. */
+static void choose_cores(struct run_arguments *args)
 {
 	struct pv_cores *cores = &args->cores;
 	struct pv_error error;
@@ -180,6 +182,7 @@ static void settle_cores(struct run_arguments *args)
 			      cores->count);
 }
 
+/* Exits if options contradict each other. @seen is indexed by an option's letter. */
 static void refuse_conflicts(const bool *seen)
 {
 	if (seen['l'] && (seen['P'] || seen['H'] || seen['M'] || seen['S']))
@@ -239,7 +242,7 @@ void run_arguments_parse(struct run_arguments *args, int argc, char **argv)
 	}
 	pv_cli_no_operands(n_own, argv);
 	refuse_conflicts(seen);
-	settle_cores(args);
+	choose_cores(args);
 	args->hop_given = seen['d'];
 	args->plain = seen['n'];
 	args->search = seen['s'];
@@ -249,7 +252,7 @@ void run_arguments_parse(struct run_arguments *args, int argc, char **argv)
 	if (args->n_eal_args != 0)
 		pv_cli_misuse("arguments after -- are for your own ports; add --lab and --port");
 	pv_cli_lab_finish(&given, &args->lab);
-	/* Nobody relies on this path. */
+	/* This path carries only test traffic, so a forgeable protocol does no harm. */
 	if (pv_lab_set(&args->lab, "allow_forgeable=true", &(struct pv_error){ "" }) < 0)
 		abort();
 }

@@ -1,12 +1,12 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* What the user asks of pv-trafficgen run. Every function here exits if it cannot be done. */
+/* The command line of pv-trafficgen run. These functions exit on a usage error. */
 #pragma once
 
 #include "apps/trafficgen/run/sizes.h"
 #include "config/process.h"
 #include "lab/lab.h"
 
-/* As many as the outer UDP source port tells apart. */
+/* The outer UDP source port can tell this many flows apart. */
 #define RUN_MAX_FLOWS 16384
 
 enum run_format {
@@ -15,7 +15,7 @@ enum run_format {
 	RUN_CSV,
 };
 
-/* Shares from 0 to 1. */
+/* The share of the packets, from 0 to 1, that each injected fault affects. */
 struct run_faults {
 	double invalid;
 	double loss;
@@ -23,14 +23,14 @@ struct run_faults {
 };
 
 struct run_arguments {
-	/* Either the user has a lab and a device, */
+	/* The user's own lab and the ports to its device, if --lab is given. */
 	const char *folder;
 	const char *ports[2];
 	unsigned int n_ports;
-	/* or the run makes its own. */
+	/* The lab that the run generates otherwise. */
 	struct pv_lab lab;
 
-	unsigned int hop; /* the device's place on the path */
+	unsigned int hop; /* the hop position of the device under test */
 	bool hop_given;
 	bool plain;
 	struct pv_cores cores;
@@ -48,7 +48,8 @@ struct run_arguments {
 	enum run_format format;
 };
 
+/* Fills @args from the command line. @args keeps pointers into @argv. */
 void run_arguments_parse(struct run_arguments *args, int argc, char **argv);
 
-/* Settles and checks what depends on the path. */
+/* Chooses the default hop, and checks the arguments that depend on the path's @params. */
 void run_arguments_fit(struct run_arguments *args, const struct pv_params *params);

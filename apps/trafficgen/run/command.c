@@ -1,8 +1,8 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /*
- * pv-trafficgen run: puts the parts together. docs/how-to/trafficgen.md describes the method.
+ * pv-trafficgen run: sets up, measures and cleans up. docs/how-to/trafficgen.md has the method.
  *
- *   nodes before --> plan --> round ==> device ==> round --> tally
+ *   nodes before --> plan --> round ==> device ==> round --> stats
  *   the device                     west        east     \--> sample --> nodes after the device
  */
 #include <stdlib.h>
@@ -13,7 +13,7 @@
 #include "dataplane/eal/eal.h"
 
 #define BASE_HEAP_MB 128
-#define FRAMES_FOR_A_CORE 8192 /* more than both pools have */
+#define FRAMES_FOR_A_CORE 8192 /* more than the two pools need together */
 
 static volatile sig_atomic_t stop;
 
@@ -32,6 +32,7 @@ static void catch_signals(void)
 	signal(SIGPIPE, SIG_IGN);
 }
 
+/* Checks the arguments against the path, and reads the sizes for --sizes-of. */
 static int fit_arguments(struct run_arguments *args, const struct pv_params *params,
 			 struct pv_error *error)
 {
@@ -42,6 +43,7 @@ static int fit_arguments(struct run_arguments *args, const struct pv_params *par
 			      params->mtu - params->protocol->format.header_len(params), error);
 }
 
+/* Loads the user's lab, or else generates a private one for the device and loads that. */
 static int load_lab(struct run_tester *tester, struct pv_error *error)
 {
 	struct run_arguments *args = &tester->args;
@@ -60,7 +62,7 @@ static int load_lab(struct run_tester *tester, struct pv_error *error)
 	return run_nodes_load(&tester->nodes, args->folder, error);
 }
 
-/* DPDK starts as it does for a node with these ports and cores. */
+/* Starts EAL as a node with the same ports and cores would. */
 static int start_dpdk(const struct run_tester *tester, struct pv_error *error)
 {
 	static const struct pv_net_node self = { .name = "trafficgen" };
@@ -88,14 +90,14 @@ static int set_up(struct run_tester *tester, struct pv_error *error)
 	const struct run_arguments *args = &tester->args;
 
 	tester->plan = (struct run_plan){
-		.args = args, .nodes = &tester->nodes, .wires = &tester->wires, .stop = &stop
+		.args = args, .nodes = &tester->nodes, .links = &tester->links, .stop = &stop
 	};
-	tester->round = (struct run_round){ .plan = &tester->plan, .wires = &tester->wires };
+	tester->round = (struct run_round){ .plan = &tester->plan, .links = &tester->links };
 	if (load_lab(tester, error) < 0)
 		return -EINVAL;
 	catch_signals();
 	if (start_dpdk(tester, error) < 0 ||
-	    run_wires_open(&tester->wires, args, &tester->nodes, error) < 0 ||
+	    run_links_open(&tester->links, args, &tester->nodes, error) < 0 ||
 	    (tester->device.program != NULL &&
 	     run_device_start(&tester->device, args, error) < 0) ||
 	    run_nodes_start(&tester->nodes, args->hop, args->cores.count, error) < 0 ||
@@ -104,16 +106,17 @@ static int set_up(struct run_tester *tester, struct pv_error *error)
 	return run_await_device(tester, error);
 }
 
+/* Runs one trial or a search, prints the result, and fails if the device made a mistake. */
 static int measure(struct run_tester *tester, struct pv_error *error)
 {
 	const bool searches = tester->args.search;
 	struct run_search search = { .rate = 0 };
-	struct run_tally tally;
-	const int ret = searches ? run_search(tester, &search, &tally, error)
-				 : run_trial(tester, tester->args.rate, &tally, error);
+	struct run_stats stats;
+	const int ret = searches ? run_search(tester, &search, &stats, error)
+				 : run_trial(tester, tester->args.rate, &stats, error);
 
-	if (ret < 0 || run_output(tester, &tally, searches ? &search : NULL, error) < 0 ||
-	    run_tally_judge(&tally, error) < 0)
+	if (ret < 0 || run_output(tester, &stats, searches ? &search : NULL, error) < 0 ||
+	    run_stats_check(&stats, error) < 0)
 		return -EIO;
 	if (searches && search.rate == 0)
 		return pv_fail(error, EIO, "no rate was kept without loss; try a lower --rate");
@@ -123,7 +126,7 @@ static int measure(struct run_tester *tester, struct pv_error *error)
 static void take_down(struct run_tester *tester)
 {
 	run_device_freeze(&tester->device);
-	run_wires_close(&tester->wires);
+	run_links_close(&tester->links);
 	pv_eal_stop();
 	run_device_remove(&tester->device);
 	run_round_clear(&tester->round);

@@ -1,4 +1,5 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
+/* Configures, starts and stops the child process that serves as the device under test. */
 #include <fcntl.h>
 #include <inttypes.h>
 #include <limits.h>
@@ -17,12 +18,12 @@
 #define SOCKET "control"
 #define LOG "log"
 
-/* The ring out of the device is the longer, so it holds all that can be on its way. */
+/* The ring out of the device is the longer one, so that it holds all packets in flight. */
 #define RING_IN_LOG2 10
 #define RING_OUT_LOG2 11
 #define MEMIF_BUFFER_LEN 2048
 
-/* When no rate is given, more than a node reaches on the one queue of a memif port. */
+/* Sizes the replay filter when no rate is given. No node reaches this on one memif queue. */
 #define TOP_RATE 16000000
 #define SLOW_TOP_RATE 100000
 #define MIN_REPLAY_RATE 100000
@@ -30,6 +31,7 @@
 #define FRAMES_FOR_A_CORE 16384 /* more than a node takes with any protocol */
 #define BASE_HEAP_MB 256
 
+/* A command line under construction. The entries of argv point into text. */
 struct command {
 	char *argv[32];
 	size_t count;
@@ -37,6 +39,7 @@ struct command {
 	size_t len;
 };
 
+/* Appends one formatted argument to @command. */
 PV_PRINTF(2, 3) static void add(struct command *command, const char *format, ...)
 {
 	char *word = command->argv[command->count++] = command->text + command->len;
@@ -48,7 +51,8 @@ PV_PRINTF(2, 3) static void add(struct command *command, const char *format, ...
 	command->len += strlen(word) + 1;
 }
 
-static const char *assigned(const struct pv_lab *lab, const char *start)
+/* Returns the value of the lab's --set that begins with @start, such as "cores=", or NULL. */
+static const char *assigned_value(const struct pv_lab *lab, const char *start)
 {
 	for (unsigned int i = 0; i < lab->n_assignments; i++)
 		if (strncmp(lab->assignments[i], start, strlen(start)) == 0)
@@ -64,7 +68,7 @@ static bool has_cpu(const struct pv_cores *cores, unsigned int cpu)
 	return false;
 }
 
-/* Unless it is told, the device takes the first CPU that the generator leaves. */
+/* Gives the device the first CPU that the generator leaves free, unless --set names its cores. */
 static int choose_cores(struct run_device *device, struct run_arguments *args,
 			struct pv_error *error)
 {
@@ -75,9 +79,9 @@ static int choose_cores(struct run_device *device, struct run_arguments *args,
 		if (CPU_ISSET(cpu, &device->cpus) && !has_cpu(&args->cores, cpu))
 			spare = cpu;
 	snprintf(device->settings[0], sizeof(device->settings[0]), "cores=%u", spare);
-	if ((assigned(&args->lab, "cores=") == NULL &&
+	if ((assigned_value(&args->lab, "cores=") == NULL &&
 	     pv_lab_set(&args->lab, device->settings[0], error) < 0) ||
-	    pv_parse_cores(assigned(&args->lab, "cores="), &device->cores, error) < 0)
+	    pv_parse_cores(assigned_value(&args->lab, "cores="), &device->cores, error) < 0)
 		return -EINVAL;
 	device->has_own_cores = true;
 	for (unsigned int i = 0; i < device->cores.count; i++)
@@ -88,21 +92,22 @@ static int choose_cores(struct run_device *device, struct run_arguments *args,
 	return 0;
 }
 
+/* Sets the device's replay_rate for the offered load, unless the user has set it. */
 static int size_filter(struct run_device *device, struct run_arguments *args,
 		       struct pv_error *error)
 {
 	const uint64_t top = args->lab.protocol->slow ? SLOW_TOP_RATE : TOP_RATE;
-	/* The filter goes by the stamps, which follow the rate even if the device cannot. */
+	/* The filter ages by the stamps, which follow the rate even if the device cannot. */
 	const uint64_t rate = args->rate != 0 ? PV_MAX(args->rate, MIN_REPLAY_RATE) : top;
 
-	if (assigned(&args->lab, "replay_rate=") != NULL)
+	if (assigned_value(&args->lab, "replay_rate=") != NULL)
 		return 0;
 	snprintf(device->settings[1], sizeof(device->settings[1]), "replay_rate=%" PRIu64,
 		 PV_MIN(rate, 2 * top));
 	return pv_lab_set(&args->lab, device->settings[1], error);
 }
 
-/* Each frame is to fit one of memif's buffers. */
+/* Writes the device arguments for both ends of the memif ports. A frame must fit one buffer. */
 static void name_ports(struct run_device *device, struct run_arguments *args,
 		       const struct pv_params *params)
 {
@@ -112,17 +117,18 @@ static void name_ports(struct run_device *device, struct run_arguments *args,
 	for (unsigned int i = 0; i < PV_COUNT(args->ports); i++) {
 		snprintf(device->near_ports[i], PV_DEVICE_SIZE,
 			 "net_memif%u,role=server,id=%u,socket=%s/memif,socket-abstract=no", i, i,
-			 device->scratch.path);
+			 device->tempdir.path);
 		snprintf(device->far_ports[i], PV_DEVICE_SIZE,
 			 "net_memif%u,role=client,id=%u,socket=%s/memif,socket-abstract=no,"
 			 "rsize=%d,bsize=%zu",
-			 i, i, device->scratch.path, i == 0 ? RING_IN_LOG2 : RING_OUT_LOG2,
+			 i, i, device->tempdir.path, i == 0 ? RING_IN_LOG2 : RING_OUT_LOG2,
 			 PV_MAX(PV_ROUND_UP(longest, PV_CACHE_LINE), MEMIF_BUFFER_LEN));
 		args->ports[args->n_ports++] = device->near_ports[i];
 		args->lab.devices[i] = device->far_ports[i];
 	}
 }
 
+/* Writes the name of the device's node file into @path, and returns @path. */
 static const char *config_of(char path[PATH_MAX], const struct run_arguments *args)
 {
 	char name[PV_NAME_SIZE];
@@ -132,8 +138,11 @@ static const char *config_of(char path[PATH_MAX], const struct run_arguments *ar
 	return path;
 }
 
-/* The usual place goes by the node's name, which other runs use too. */
-static int move_socket(const struct run_arguments *args, struct pv_error *error)
+/*
+ * Moves the device's control socket into the private folder. The default path depends only on the
+ * node's name, so concurrent runs would collide.
+ */
+static int set_control_socket(const struct run_arguments *args, struct pv_error *error)
 {
 	char path[PATH_MAX];
 	FILE *file = fopen(config_of(path, args), "ae");
@@ -154,13 +163,13 @@ int run_device_prepare(struct run_device *device, struct run_arguments *args,
 			  : args->hop < params->hops ? "pv-router"
 						     : "pv-destination";
 	if (choose_cores(device, args, error) < 0 || size_filter(device, args, error) < 0 ||
-	    run_scratch_make(&device->scratch, error) < 0)
+	    run_tempdir_make(&device->tempdir, error) < 0)
 		return -EINVAL;
-	args->folder = device->scratch.path;
+	args->folder = device->tempdir.path;
 	name_ports(device, args, params);
 	if (pv_lab_write(&args->lab, args->folder, pv_clock_ns(CLOCK_REALTIME), error) < 0)
 		return -EIO;
-	return move_socket(args, error);
+	return set_control_socket(args, error);
 }
 
 static void add_eal_arguments(struct command *command, const struct run_device *device,
@@ -176,7 +185,7 @@ static void add_eal_arguments(struct command *command, const struct run_device *
 	    BASE_HEAP_MB + (frame_len * FRAMES_FOR_A_CORE * device->cores.count >> 20));
 }
 
-/* The node is the one that was built with this program, and else any on the PATH. */
+/* Builds a node's command line. It prefers the program beside this one to any on the PATH. */
 static void command_node(struct command *command, const struct run_device *device,
 			 const struct run_arguments *args)
 {
@@ -194,7 +203,10 @@ static void command_node(struct command *command, const struct run_device *devic
 	add_eal_arguments(command, device, &args->lab);
 }
 
-/* It forwards on one core. Its main thread only sleeps, since no statistics ever fall due. */
+/*
+ * Builds the command line of testpmd, which forwards on one core. Its main thread only sleeps,
+ * because the period of its statistics is longer than a run.
+ */
 static void command_testpmd(struct command *command, const struct run_device *device,
 			    const struct run_arguments *args)
 {
@@ -212,9 +224,12 @@ static void command_testpmd(struct command *command, const struct run_device *de
 	add(command, "--stats-period=65534");
 }
 
-/* In the child of a process with threads, so it only makes system calls. */
-__attribute__((noreturn)) static void become(const struct run_device *device, char **argv, int log,
-					     pid_t parent)
+/*
+ * Executes the device. This runs after fork() in a process with threads, so it makes only system
+ * calls.
+ */
+__attribute__((noreturn)) static void exec_device(const struct run_device *device, char **argv,
+						  int log, pid_t parent)
 {
 	/* Ctrl-C is for the generator, which still has to ask for the counters. */
 	setsid();
@@ -235,20 +250,21 @@ int run_device_start(struct run_device *device, const struct run_arguments *args
 	int log;
 
 	(device->is_node ? command_node : command_testpmd)(&command, device, args);
-	snprintf(path, sizeof(path), "%s/" LOG, device->scratch.path);
+	snprintf(path, sizeof(path), "%s/" LOG, device->tempdir.path);
 	log = open(path, O_WRONLY | O_CREAT | O_CLOEXEC, 0600);
 	if (log < 0)
 		return pv_fail(error, EIO, "%s: %s", path, strerror(errno));
 	device->pid = fork();
 	if (device->pid == 0)
-		become(device, command.argv, log, parent);
+		exec_device(device, command.argv, log, parent);
 	if (device->pid < 0)
 		pv_error_set(error, "cannot start %s: %s", device->program, strerror(errno));
 	close(log);
 	return device->pid < 0 ? -EAGAIN : 0;
 }
 
-static int explain_end(const struct run_device *device, int status, struct pv_error *error)
+/* Turns the wait @status of the device into an error message, and returns a negative errno. */
+static int explain_exit(const struct run_device *device, int status, struct pv_error *error)
 {
 	char path[PATH_MAX], line[512], last[sizeof(line)] = "";
 	FILE *log;
@@ -260,7 +276,7 @@ static int explain_end(const struct run_device *device, int status, struct pv_er
 		return pv_fail(error, ENOENT, "cannot run %s; install it on the PATH%s",
 			       device->program,
 			       device->is_node ? "" : " (Debian has it in dpdk-dev)");
-	snprintf(path, sizeof(path), "%s/" LOG, device->scratch.path);
+	snprintf(path, sizeof(path), "%s/" LOG, device->tempdir.path);
 	log = fopen(path, "re");
 	while (log != NULL && fgets(line, sizeof(line), log) != NULL)
 		if (line[0] != '\n')
@@ -278,7 +294,7 @@ int run_device_check(struct run_device *device, struct pv_error *error)
 	if (device->pid <= 0 || waitpid(device->pid, &status, WNOHANG) <= 0)
 		return 0;
 	device->pid = 0;
-	return explain_end(device, status, error);
+	return explain_exit(device, status, error);
 }
 
 int run_device_drops(const struct run_device *device, uint64_t dropped[PV_VERDICTS],
@@ -290,7 +306,7 @@ int run_device_drops(const struct run_device *device, uint64_t dropped[PV_VERDIC
 	memset(dropped, 0, PV_VERDICTS * sizeof(*dropped));
 	if (!device->is_node)
 		return 0;
-	snprintf(path, sizeof(path), "%s/" SOCKET, device->scratch.path);
+	snprintf(path, sizeof(path), "%s/" SOCKET, device->tempdir.path);
 	stats = pv_control_ask(path, json_pack("{s:s}", "command", "stats"), error);
 	if (stats == NULL)
 		return pv_fail_in(error, -EIO, "%s", device->program);
@@ -310,11 +326,11 @@ void run_device_freeze(struct run_device *device)
 		device->pid = 0;
 }
 
-/* It has nothing to save, and all that it leaves is in the folder. */
+/* SIGKILL is safe, because the device has nothing to save and all its files are in the folder. */
 void run_device_remove(struct run_device *device)
 {
 	if (device->pid > 0 && kill(device->pid, SIGKILL) == 0)
 		waitpid(device->pid, NULL, 0);
 	device->pid = 0;
-	run_scratch_remove(&device->scratch);
+	run_tempdir_remove(&device->tempdir);
 }

@@ -1,4 +1,5 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
+/* Finds the field to corrupt, by trying each field of the header on a local copy of the device. */
 #include <stdlib.h>
 
 #include "apps/trafficgen/run/forgery.h"
@@ -6,7 +7,7 @@
 
 #define MAX_FIELDS (8 * (PV_MAX_HOPS + 2))
 
-struct trial {
+struct field_search {
 	const struct run_nodes *nodes;
 	unsigned int hop;
 	uint8_t *buffers;
@@ -19,45 +20,47 @@ struct trial {
 	size_t n_fields;
 };
 
-/* Returns how many packets of a fresh group have reached the device. */
-static unsigned int bring_group(struct trial *trial, struct run_passage *passage)
+/* Carries a fresh group of packets up to the device's hop, and returns how many arrive. */
+static unsigned int bring_group(struct field_search *search, struct run_traversal *traversal)
 {
-	const struct run_nodes *nodes = trial->nodes;
+	const struct run_nodes *nodes = search->nodes;
 	const size_t headroom = nodes->session->header_len;
 
-	*passage = (struct run_passage){ .end_hop = trial->hop,
-					 .now_ns = pv_clock_ns(CLOCK_REALTIME),
-					 .flush = true };
+	*traversal = (struct run_traversal){ .end_hop = search->hop,
+					     .now_ns = pv_clock_ns(CLOCK_REALTIME),
+					     .flush = true };
 	for (size_t i = 0; i < nodes->group_size; i++)
-		trial->packets[i] = (struct pv_packet){
-			.data = trial->buffers + i * (headroom + RUN_MIN_PAYLOAD_LEN) + headroom,
-			.buffer = trial,
+		search->packets[i] = (struct pv_packet){
+			.data = search->buffers + i * (headroom + RUN_MIN_PAYLOAD_LEN) + headroom,
+			.buffer = search,
 			.len = RUN_MIN_PAYLOAD_LEN,
 			.headroom = (uint16_t)headroom,
 		};
-	return run_nodes_carry(nodes, passage, trial->packets, nodes->group_size);
+	return run_nodes_carry(nodes, traversal, search->packets, nodes->group_size);
 }
 
+/* Records where a field of bytes ends. The protocol's dissector calls it for each field. */
 static void note_field(const struct pv_fields *fields, const char *name, enum pv_field_form form,
 		       struct pv_span value)
 {
-	struct trial *trial = fields->context;
+	struct field_search *search = fields->context;
 
 	(void)name;
 	(void)value;
-	if (form == PV_FIELD_BYTES && trial->n_fields < PV_COUNT(trial->fields))
-		trial->fields[trial->n_fields++] =
+	if (form == PV_FIELD_BYTES && search->n_fields < PV_COUNT(search->fields))
+		search->fields[search->n_fields++] =
 			(struct field){ fields->left.len - RUN_MIN_PAYLOAD_LEN + 1,
-					fields->hop == (int)trial->hop };
+					fields->hop == (int)search->hop };
 }
 
-static void list_fields(struct trial *trial)
+/* Fills search->fields by dissecting a packet as it reaches the device. */
+static void list_fields(struct field_search *search)
 {
-	const struct pv_protocol *protocol = trial->nodes->params.protocol;
-	const struct pv_packet *packet = &trial->packets[0];
-	struct run_passage passage;
+	const struct pv_protocol *protocol = search->nodes->params.protocol;
+	const struct pv_packet *packet = &search->packets[0];
+	struct run_traversal traversal;
 
-	if (bring_group(trial, &passage) == 0)
+	if (bring_group(search, &traversal) == 0)
 		return;
 	protocol->format.dissect(protocol,
 				 &(struct pv_fields){
@@ -66,27 +69,29 @@ static void list_fields(struct trial *trial)
 						   packet->len - sizeof(struct pv_header) },
 					 .hop = PV_NO_HOP,
 					 .show = note_field,
-					 .context = trial,
+					 .context = search,
 				 });
 }
 
-/* How well a change in @field would do: 0 if the device lets it pass. */
-static int rate_field(struct trial *trial, const struct field *field)
+/*
+ * Ranks @field as the one to corrupt: 0 if the device lets the change pass, else higher is better.
+ */
+static int rate_field(struct field_search *search, const struct field *field)
 {
-	struct run_passage passage;
-	const unsigned int n = bring_group(trial, &passage);
+	struct run_traversal traversal;
+	const unsigned int n = bring_group(search, &traversal);
 	enum pv_verdict reason;
 
 	for (unsigned int i = 0; i < n; i++)
-		run_forge(&trial->packets[i], RUN_MIN_PAYLOAD_LEN, field->distance);
-	passage.first_hop = passage.end_hop++;
-	if (run_nodes_carry(trial->nodes, &passage, trial->packets, n) != 0)
+		run_forge(&search->packets[i], RUN_MIN_PAYLOAD_LEN, field->distance);
+	traversal.first_hop = traversal.end_hop++;
+	if (run_nodes_carry(search->nodes, &traversal, search->packets, n) != 0)
 		return 0;
 	/*
 	 * The hop's own proof is best. It fails for certain, where a changed input of a short MAC
 	 * passes now and then, and it costs the device all of its work.
 	 */
-	reason = run_commonest_drop(passage.dropped);
+	reason = run_commonest_drop(traversal.dropped);
 	return 1 + 2 * field->own +
 	       (reason == PV_DROP_BAD_PROOF || reason == PV_DROP_BAD_END_PROOF);
 }
@@ -94,25 +99,25 @@ static int rate_field(struct trial *trial, const struct field *field)
 int run_forgery_find(const struct run_nodes *nodes, unsigned int hop, size_t *distance,
 		     struct pv_error *error)
 {
-	struct trial trial = {
+	struct field_search search = {
 		.nodes = nodes,
 		.hop = hop,
 		.buffers = calloc(PV_BURST, nodes->session->header_len + RUN_MIN_PAYLOAD_LEN),
 	};
 	int best = 0;
 
-	if (trial.buffers == NULL)
+	if (search.buffers == NULL)
 		return pv_fail_memory(error);
-	list_fields(&trial);
+	list_fields(&search);
 	/* Among equals take the last, since proofs follow what they cover. */
-	for (size_t i = trial.n_fields; i-- > 0;) {
-		const int rating = rate_field(&trial, &trial.fields[i]);
+	for (size_t i = search.n_fields; i-- > 0;) {
+		const int rating = rate_field(&search, &search.fields[i]);
 
 		if (rating > best)
-			*distance = trial.fields[i].distance;
+			*distance = search.fields[i].distance;
 		best = PV_MAX(best, rating);
 	}
-	free(trial.buffers);
+	free(search.buffers);
 	if (best == 0)
 		return pv_fail(error, EINVAL, "--invalid: hop %u checks no proof; leave it out",
 			       hop);

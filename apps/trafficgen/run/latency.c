@@ -1,4 +1,5 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
+/* Implements the latency histogram, with a fixed number of buckets for each power of two. */
 #include <stddef.h>
 
 #include "apps/trafficgen/run/latency.h"
@@ -15,6 +16,7 @@ void run_latency_add(struct run_latency *latency, uint64_t time_ns)
 	latency->max_ns = PV_MAX(latency->max_ns, time_ns);
 }
 
+/* Returns the time in the middle of the range that @bucket counts. */
 static uint64_t middle_of(size_t bucket)
 {
 	const size_t shift = PV_MAX(bucket / STEPS, 1) - 1;

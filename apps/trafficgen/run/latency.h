@@ -1,10 +1,10 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* A histogram of times, whose percentiles are right to within half a percent. */
+/* A histogram of latencies, whose percentiles are accurate to half a percent. */
 #pragma once
 
 #include <stdint.h>
 
-#define RUN_LATENCY_BITS 7 /* that are kept after a time's leading one */
+#define RUN_LATENCY_BITS 7 /* the bits of a time that are kept after its leading one */
 
 struct run_latency {
 	uint64_t count;
@@ -15,5 +15,5 @@ struct run_latency {
 
 void run_latency_add(struct run_latency *latency, uint64_t time_ns);
 
-/* The time that @share of those added do not exceed. It is exact for 0 and 1. */
+/* Returns the latency that @share of the samples do not exceed. It is exact for 0 and 1. */
 uint64_t run_latency_at(const struct run_latency *latency, double share);

@@ -1,11 +1,12 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
+/* Loads a lab's nodes into memory, and passes packets from one node's worker to the next. */
 #include <stdio.h>
 #include <stdlib.h>
 
 #include "apps/trafficgen/run/nodes.h"
 #include "provision/open.h"
 
-static struct pv_config *load(const char *folder, const char *name, struct pv_error *error)
+static struct pv_config *load_config(const char *folder, const char *name, struct pv_error *error)
 {
 	struct pv_config *config;
 	char *file;
@@ -21,7 +22,7 @@ static struct pv_config *load(const char *folder, const char *name, struct pv_er
 
 int run_nodes_load(struct run_nodes *nodes, const char *folder, struct pv_error *error)
 {
-	const struct pv_config *source = nodes->config[0] = load(folder, "src", error);
+	const struct pv_config *source = nodes->config[0] = load_config(folder, "src", error);
 	const struct pv_path *path;
 
 	if (source == NULL)
@@ -31,7 +32,7 @@ int run_nodes_load(struct run_nodes *nodes, const char *folder, struct pv_error 
 			       source->file);
 	path = &source->remotes[0].path;
 	for (unsigned int hop = 1; hop <= path->hops; hop++) {
-		nodes->config[hop] = load(folder, path->node[hop]->name, error);
+		nodes->config[hop] = load_config(folder, path->node[hop]->name, error);
 		if (nodes->config[hop] == NULL)
 			return -EINVAL;
 	}
@@ -43,7 +44,10 @@ int run_nodes_load(struct run_nodes *nodes, const char *folder, struct pv_error 
 	return 0;
 }
 
-/* It is only to make and check proofs. The audit log on the disk may be the device's. */
+/*
+ * Opens a node that only makes and checks proofs. It has no replay filter, and leaves the audit log
+ * on disk alone, because the real device may be using that file.
+ */
 static struct pv_node *open_stand_in(struct pv_config *config, struct pv_error *error)
 {
 	struct pv_node *node = pv_config_open(config, 0, error);
@@ -88,9 +92,9 @@ void run_nodes_clear(struct run_nodes *nodes)
 	}
 }
 
-/* Copies the packets that go on to @out, and returns how many they are. */
-static unsigned int sift(struct run_passage *passage, const struct pv_packet *packets,
-			 unsigned int n, struct pv_packet *out)
+/* Copies the forwarded and delivered packets to @out and returns their number. Counts the drops. */
+static unsigned int keep_forwarded(struct run_traversal *traversal, const struct pv_packet *packets,
+				   unsigned int n, struct pv_packet *out)
 {
 	unsigned int kept = 0;
 
@@ -100,15 +104,16 @@ static unsigned int sift(struct run_passage *passage, const struct pv_packet *pa
 		if (packet->verdict == PV_FORWARD || packet->verdict == PV_DELIVER)
 			out[kept++] = *packet;
 		else if (packet->verdict >= PV_DROP_FIRST)
-			passage->dropped[packet->verdict]++;
+			traversal->dropped[packet->verdict]++;
 	}
 	return kept;
 }
 
-static unsigned int cross(const struct run_nodes *nodes, struct run_passage *passage,
-			  unsigned int hop, struct pv_packet *packets, unsigned int n)
+/* Passes @n packets through the node at @hop, and returns how many come out. */
+static unsigned int cross_node(const struct run_nodes *nodes, struct run_traversal *traversal,
+			       unsigned int hop, struct pv_packet *packets, unsigned int n)
 {
-	struct pv_worker *worker = nodes->workers[passage->core][hop];
+	struct pv_worker *worker = nodes->workers[traversal->core][hop];
 	struct pv_packet polled[PV_BURST];
 	unsigned int n_polled;
 
@@ -118,19 +123,19 @@ static unsigned int cross(const struct run_nodes *nodes, struct run_passage *pas
 	}
 	for (unsigned int at = 0; at < n; at += PV_BURST)
 		(hop == 0 ? pv_worker_send : pv_worker_receive)(
-			worker, packets + at, PV_MIN(n - at, PV_BURST), passage->now_ns);
-	n = sift(passage, packets, n, packets);
-	while ((n_polled = (passage->flush ? pv_worker_flush
-					   : pv_worker_poll)(worker, polled, passage->now_ns)) != 0)
-		n += sift(passage, polled, n_polled, packets + n);
+			worker, packets + at, PV_MIN(n - at, PV_BURST), traversal->now_ns);
+	n = keep_forwarded(traversal, packets, n, packets);
+	while ((n_polled = (traversal->flush ? pv_worker_flush : pv_worker_poll)(
+			worker, polled, traversal->now_ns)) != 0)
+		n += keep_forwarded(traversal, polled, n_polled, packets + n);
 	return n;
 }
 
-unsigned int run_nodes_carry(const struct run_nodes *nodes, struct run_passage *passage,
+unsigned int run_nodes_carry(const struct run_nodes *nodes, struct run_traversal *traversal,
 			     struct pv_packet *packets, unsigned int n)
 {
-	for (unsigned int hop = passage->first_hop; hop < passage->end_hop; hop++)
-		n = cross(nodes, passage, hop, packets, n);
+	for (unsigned int hop = traversal->first_hop; hop < traversal->end_hop; hop++)
+		n = cross_node(nodes, traversal, hop, packets, n);
 	return n;
 }
 

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /*
- * A lab's nodes in memory, with the keys from its files. Those before the device make its packets,
- * and those after it judge what it sends on.
+ * Runs a lab's nodes in memory, with the keys from the lab's files. The nodes before the device
+ * produce its input, and the nodes after it verify its output.
  */
 #pragma once
 
@@ -13,34 +13,43 @@ struct run_nodes {
 	struct pv_node *node[PV_MAX_HOPS + 1];
 	struct pv_params params;
 	const struct pv_session *session; /* the source's */
-	unsigned int group_size;	  /* the packets that fall together */
-	/* The first core has a worker of every node, and the others of those before the device. */
+	unsigned int group_size;	  /* the packets that share one proof */
+	/*
+	 * By core and hop. Core 0 has a worker at every node, the other cores only at the nodes
+	 * before the device.
+	 */
 	struct pv_worker *workers[PV_MAX_WORKERS][PV_MAX_HOPS + 1];
 };
 
-/* A way through some of the nodes. */
-struct run_passage {
+/* Says which hops run_nodes_carry() takes packets through, and collects their drops. */
+struct run_traversal {
 	unsigned int core;
 	unsigned int first_hop;
-	unsigned int end_hop; /* the first that it does not cross */
+	unsigned int end_hop; /* the first hop that is not crossed */
 	uint64_t now_ns;
-	bool flush;		       /* the nodes give up what they hold */
-	uint64_t dropped[PV_VERDICTS]; /* so far */
+	bool flush;		       /* the nodes release the packets that they hold */
+	uint64_t dropped[PV_VERDICTS]; /* summed over all calls */
 };
 
-/* Reads the files of the first path of @folder/src.yaml. Clear them even if it fails. */
+/*
+ * Loads the file of each node on the first path of @folder/src.yaml. Call run_nodes_clear() even if
+ * it fails.
+ */
 PV_MUST_CHECK int run_nodes_load(struct run_nodes *nodes, const char *folder,
 				 struct pv_error *error);
+
+/* Opens the loaded nodes and creates their workers. */
 PV_MUST_CHECK int run_nodes_start(struct run_nodes *nodes, unsigned int device_hop,
 				  unsigned int n_cores, struct pv_error *error);
 void run_nodes_clear(struct run_nodes *nodes);
 
 /*
- * Takes @n packets along, and returns how many come out, in their place. Each needs a buffer that
- * is not NULL. Nodes may hold some until a later call, so @packets must have room for those too.
+ * Passes @n packets through the hops of @traversal. It puts those that come out into @packets, and
+ * returns their number. Each packet's buffer must not be NULL. Nodes may hold packets until a later
+ * call, so @packets needs room for those too.
  */
-unsigned int run_nodes_carry(const struct run_nodes *nodes, struct run_passage *passage,
+unsigned int run_nodes_carry(const struct run_nodes *nodes, struct run_traversal *traversal,
 			     struct pv_packet *packets, unsigned int n);
 
-/* The most frequent reason in @dropped, or PV_FORWARD if there is none. */
+/* Returns the most frequent reason in @dropped, or PV_FORWARD if nothing was dropped. */
 enum pv_verdict run_commonest_drop(const uint64_t dropped[PV_VERDICTS]);

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* All three forms are made from the one JSON object, so that they cannot disagree. */
+/* Builds the result as one JSON object and prints every format from it, so that all agree. */
 #include "apps/trafficgen/run/output.h"
 #include "util/json.h"
 
@@ -16,21 +16,6 @@ static const struct {
 	{ "latency_p999_us", "99.9%", 0.999 }, { "latency_max_us", "max", 1 },
 };
 
-static const struct {
-	const char *name;
-	const char *meaning;
-} bottlenecks[] = {
-	[RUN_NO_BOTTLENECK] = { "none", "the rate was kept without loss" },
-	[RUN_BY_DEVICE] = { "device", "it lost packets, or took them no faster" },
-	[RUN_BY_LINK] = { "link", "the port sends no faster, so the device may do more" },
-	[RUN_BY_GENERATOR] = { "generator", "it fell behind, so the device may do more" },
-};
-
-const char *run_bottleneck_name(enum run_bottleneck bottleneck)
-{
-	return bottlenecks[bottleneck].name;
-}
-
 static json_t *count_or_null(uint64_t count)
 {
 	return count != 0 ? json_integer((json_int_t)count) : json_null();
@@ -41,13 +26,13 @@ static json_t *ratio(uint64_t part, uint64_t whole)
 	return json_real((double)part / (double)PV_MAX(whole, 1));
 }
 
-static json_t *drops_json(const struct run_tally *tally, int *ret)
+static json_t *drops_json(const struct run_stats *stats, int *ret)
 {
 	json_t *json = json_object();
 
 	for (size_t reason = PV_DROP_FIRST; reason < PV_VERDICTS; reason++)
-		if (tally->device_dropped[reason] != 0)
-			pv_json_count(json, pv_verdict_name(reason), tally->device_dropped[reason],
+		if (stats->device_dropped[reason] != 0)
+			pv_json_count(json, pv_verdict_name(reason), stats->device_dropped[reason],
 				      ret);
 	return json;
 }
@@ -66,7 +51,7 @@ static json_t *steps_json(const struct run_search *search, int *ret)
 	return json;
 }
 
-static json_t *result_json(const struct run_tester *tester, const struct run_tally *tally,
+static json_t *result_json(const struct run_tester *tester, const struct run_stats *stats,
 			   const struct run_search *search, enum run_bottleneck bottleneck)
 {
 	const struct run_arguments *args = &tester->args;
@@ -82,37 +67,37 @@ static json_t *result_json(const struct run_tester *tester, const struct run_tal
 	COUNT("hop", args->hop);
 	SET("device", program != NULL ? json_string(program) : json_null());
 	SET("plain", json_boolean(args->plain));
-	SET("mean_payload", ratio(tally->sent_payload_len, tally->sent));
+	SET("mean_payload", ratio(stats->sent_payload_len, stats->sent));
 	COUNT("flows", args->flows);
 	COUNT("cores", args->cores.count);
-	SET("rate_pps", count_or_null(tally->rate));
-	SET("seconds", ratio(tally->elapsed_ns, PV_NS_PER_S));
-	COUNT("rounds", tally->rounds);
-	COUNT("sent", tally->sent);
-	COUNT("received", tally->received);
-	COUNT("lost", tally->lost);
-	COUNT("lost_with_group", tally->lost_with_group);
-	COUNT("reordered", tally->reordered);
-	COUNT("injected_invalid", tally->invalid);
-	COUNT("injected_loss", tally->withheld);
-	COUNT("injected_reorder", tally->swapped);
-	COUNT("verified", tally->verified);
-	COUNT("wrong", tally->wrong);
-	COUNT("invalid_passed", tally->invalid_passed);
-	COUNT("duplicated", tally->duplicated);
-	SET("loss", ratio(tally->lost, tally->sent - tally->invalid));
-	SET("sent_mpps", ratio(tally->sent * PV_NS_PER_US, tally->sending_ns));
-	SET("mpps", ratio(tally->received * PV_NS_PER_US, tally->elapsed_ns));
-	SET("throughput_gbps", ratio(8 * tally->received_frame_len, tally->elapsed_ns));
-	SET("goodput_gbps", ratio(8 * tally->received_payload_len, tally->elapsed_ns));
+	SET("rate_pps", count_or_null(stats->rate));
+	SET("seconds", ratio(stats->elapsed_ns, PV_NS_PER_S));
+	COUNT("rounds", stats->rounds);
+	COUNT("sent", stats->sent);
+	COUNT("received", stats->received);
+	COUNT("lost", stats->lost);
+	COUNT("lost_with_group", stats->lost_with_group);
+	COUNT("reordered", stats->reordered);
+	COUNT("injected_invalid", stats->invalid);
+	COUNT("injected_loss", stats->withheld);
+	COUNT("injected_reorder", stats->swapped);
+	COUNT("verified", stats->verified);
+	COUNT("wrong", stats->wrong);
+	COUNT("invalid_passed", stats->invalid_passed);
+	COUNT("duplicated", stats->duplicated);
+	SET("loss", ratio(stats->lost, stats->sent - stats->invalid));
+	SET("sent_mpps", ratio(stats->sent * PV_NS_PER_US, stats->sending_ns));
+	SET("mpps", ratio(stats->received * PV_NS_PER_US, stats->elapsed_ns));
+	SET("throughput_gbps", ratio(8 * stats->received_frame_len, stats->elapsed_ns));
+	SET("goodput_gbps", ratio(8 * stats->received_payload_len, stats->elapsed_ns));
 	for (size_t i = 0; i < PV_COUNT(percentiles); i++)
 		SET(percentiles[i].key,
-		    tally->received != 0
-			    ? ratio(run_latency_at(&tally->latency, percentiles[i].share),
+		    stats->received != 0
+			    ? ratio(run_latency_at(&stats->latency, percentiles[i].share),
 				    PV_NS_PER_US)
 			    : json_null());
 	SET("bottleneck", json_string(run_bottleneck_name(bottleneck)));
-	SET("device_dropped", tester->device.is_node ? drops_json(tally, &ret) : json_null());
+	SET("device_dropped", tester->device.is_node ? drops_json(stats, &ret) : json_null());
 	SET("lossless_pps", count_or_null(search != NULL ? search->rate : 0));
 	SET("trials", search != NULL ? steps_json(search, &ret) : json_null());
 #undef COUNT
@@ -131,7 +116,7 @@ static void print_drops(json_t *dropped)
 	}
 }
 
-/* Every string is one of our own names, and needs no quoting. */
+/* Prints a heading and one row. Every string is one of our own names, so none needs quoting. */
 static void print_csv(json_t *result)
 {
 	const char *key, *comma = "";
@@ -192,17 +177,17 @@ static void print_table(json_t *result, const char *node, enum run_bottleneck bo
 		print_drops(dropped);
 		putchar('\n');
 	}
-	printf("bottleneck    %s: %s\n", bottlenecks[bottleneck].name,
-	       bottlenecks[bottleneck].meaning);
+	printf("bottleneck    %s: %s\n", run_bottleneck_name(bottleneck),
+	       run_bottleneck_meaning(bottleneck));
 }
 
-int run_output(const struct run_tester *tester, const struct run_tally *tally,
+int run_output(const struct run_tester *tester, const struct run_stats *stats,
 	       const struct run_search *search, struct pv_error *error)
 {
 	const enum run_bottleneck bottleneck =
-		search != NULL ? search->bottleneck : tally->bottleneck;
+		search != NULL ? search->bottleneck : stats->bottleneck;
 	const char *node = tester->nodes.config[tester->args.hop]->self->name;
-	json_t *result = result_json(tester, tally, search, bottleneck);
+	json_t *result = result_json(tester, stats, search, bottleneck);
 
 	if (result == NULL)
 		return pv_fail_memory(error);

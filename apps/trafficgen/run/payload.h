@@ -2,9 +2,9 @@
 /* The IP packets that a run carries: UDP from host to host, with a tag and then only zeros. */
 #pragma once
 
-#include "apps/trafficgen/run/wires.h"
+#include "apps/trafficgen/run/links.h"
 
-/* Tells a returning packet from all others. */
+/* Identifies a packet when it comes back from the device. */
 struct run_tag {
 	pv_be32 round;
 	pv_be32 number;
@@ -20,13 +20,13 @@ _Static_assert(sizeof(struct run_payload) <= RUN_MIN_PAYLOAD_LEN, "every packet 
 
 #define RUN_DISCARD_PORT 9
 
-/* Writes all but the tag, for a packet of @len bytes. */
-static inline void run_payload_write(struct run_payload *payload, const struct run_wires *wires,
+/* Writes the IP and UDP headers of a packet of @len bytes. The caller writes the tag. */
+static inline void run_payload_write(struct run_payload *payload, const struct run_links *links,
 				     size_t len, uint16_t flow)
 {
 	const size_t udp_len = len - sizeof(payload->ip);
 
-	pv_ip_write((uint8_t *)payload, &wires->hosts[RUN_WEST], &wires->hosts[RUN_EAST],
+	pv_ip_write((uint8_t *)payload, &links->hosts[RUN_WEST], &links->hosts[RUN_EAST],
 		    IPPROTO_UDP, PV_TTL, udp_len);
 	pv_put16(&payload->udp.source, PV_FLOW_PORT_BASE | flow);
 	pv_put16(&payload->udp.destination, RUN_DISCARD_PORT);
@@ -34,7 +34,7 @@ static inline void run_payload_write(struct run_payload *payload, const struct r
 	pv_store(payload->udp.checksum, 0, sizeof(payload->udp.checksum));
 }
 
-/* Where the payload would be in a frame that has come from the device, or NULL. */
+/* Returns where the payload is in a frame from the device, or NULL if the lengths do not fit. */
 PV_INLINE const struct run_payload *run_payload_find(const struct run_neighbor *neighbor,
 						     const struct pv_packet *frame)
 {

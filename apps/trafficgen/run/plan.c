@@ -1,4 +1,5 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
+/* Makes the packets of a round, by passing payloads through the nodes before the device. */
 #include <math.h>
 #include <rte_launch.h>
 #include <stdlib.h>
@@ -10,14 +11,14 @@
 
 #define BATCHES_PER_S 100 /* at least; a batch has one time for all its stamps */
 #define COST_MARGIN 1.15
-#define WORTH_TELLING_NS (3 * PV_NS_PER_S)
-#define SPARE_ARRIVALS 1024 /* for duplicates, beyond which they are only counted */
+#define LOG_THRESHOLD_NS (3 * PV_NS_PER_S)
+#define SPARE_ARRIVALS 1024 /* room for duplicates; any more are only counted */
 
-/* One core's part in making a plan. */
+/* The state of one core while it makes its share of a plan. */
 struct maker {
 	struct run_plan *plan;
 	struct run_faults faults;
-	struct run_passage passage;
+	struct run_traversal traversal;
 	uint8_t *buffers;
 	size_t headroom;
 	size_t stride;
@@ -30,8 +31,8 @@ static int maker_init(struct maker *maker, struct run_plan *plan, unsigned int c
 {
 	*maker = (struct maker){
 		.plan = plan,
-		.passage = { .core = core, .end_hop = plan->args->hop },
-		.headroom = plan->wires->neighbors[RUN_WEST].outer_len +
+		.traversal = { .core = core, .end_hop = plan->args->hop },
+		.headroom = plan->links->neighbors[RUN_WEST].outer_len +
 			    plan->nodes->session->header_len,
 	};
 	maker->stride = PV_ROUND_UP(maker->headroom + plan->args->sizes.longest, PV_CACHE_LINE);
@@ -39,8 +40,8 @@ static int maker_init(struct maker *maker, struct run_plan *plan, unsigned int c
 	return maker->buffers != NULL ? 0 : -ENOMEM;
 }
 
-/* An empty payload in the maker's buffer @index. */
-static struct pv_packet blank(const struct maker *maker, size_t index, uint16_t len)
+/* Returns a payload of @len bytes in the maker's buffer @index, with headroom for the headers. */
+static struct pv_packet blank_packet(const struct maker *maker, size_t index, uint16_t len)
 {
 	return (struct pv_packet){
 		.data = maker->buffers + index * maker->stride + maker->headroom,
@@ -54,10 +55,13 @@ static int fail_to_make(const struct maker *maker, struct pv_error *error)
 {
 	return pv_fail(error, EINVAL,
 		       "the nodes before the device drop its packets as %s; make the lab anew",
-		       pv_verdict_name(run_commonest_drop(maker->passage.dropped)));
+		       pv_verdict_name(run_commonest_drop(maker->traversal.dropped)));
 }
 
-/* In full groups, headers can be far shorter than the session allows for. */
+/*
+ * Sets plan->max_head_len from a sample group. In a full group, headers can be far shorter than the
+ * maximum that the session allows for.
+ */
 static int measure_heads(struct run_plan *plan, struct pv_error *error)
 {
 	struct pv_packet packets[PV_BURST];
@@ -67,13 +71,13 @@ static int measure_heads(struct run_plan *plan, struct pv_error *error)
 	if (maker_init(&maker, plan, 0) < 0)
 		return pv_fail_memory(error);
 	for (size_t i = 0; i < plan->group_size; i++)
-		packets[i] = blank(&maker, i, sizeof(struct run_payload));
-	maker.passage.now_ns = pv_clock_ns(CLOCK_REALTIME);
-	n = run_nodes_carry(plan->nodes, &maker.passage, packets, plan->group_size);
+		packets[i] = blank_packet(&maker, i, sizeof(struct run_payload));
+	maker.traversal.now_ns = pv_clock_ns(CLOCK_REALTIME);
+	n = run_nodes_carry(plan->nodes, &maker.traversal, packets, plan->group_size);
 	free(maker.buffers);
 	for (size_t i = 0; i < n; i++)
 		plan->max_head_len = PV_MAX(plan->max_head_len, packets[i].len);
-	plan->max_head_len += plan->wires->neighbors[RUN_WEST].outer_len;
+	plan->max_head_len += plan->links->neighbors[RUN_WEST].outer_len;
 	return n == plan->group_size ? 0 : fail_to_make(&maker, error);
 }
 
@@ -83,7 +87,7 @@ int run_plan_init(struct run_plan *plan, struct pv_error *error)
 
 	plan->group_size = args->hop != 0 ? plan->nodes->group_size : 1;
 	plan->unit = PV_MAX(plan->group_size, args->faults.reorder != 0 ? 2U : 1U);
-	/* So that what is left of an earlier run is not taken for this one's. */
+	/* Start at a random number, so that packets left from an earlier run are ignored. */
 	pv_random(&plan->round, sizeof(plan->round));
 	if (measure_heads(plan, error) < 0)
 		return -EINVAL;
@@ -109,8 +113,11 @@ uint64_t run_plan_capacity(const struct run_plan *plan)
 	return PV_MAX(fit / step, 1) * step;
 }
 
-/* The same packets meet the same faults in every run. */
-static bool strikes(double share, uint64_t serial, uint64_t fault)
+/*
+ * Decides whether fault number @fault hits packet @serial, with probability @share. The choice is a
+ * fixed hash, so the same packets get the same faults in every run.
+ */
+static bool fault_applies(double share, uint64_t serial, uint64_t fault)
 {
 	static const uint64_t seed[2] = { 0x243f6a8885a308d3, 0x13198a2e03707345 };
 
@@ -118,67 +125,71 @@ static bool strikes(double share, uint64_t serial, uint64_t fault)
 	       (double)(pv_mix(pv_mix(serial, seed) + fault, seed) >> 32) < share * 0x1p32;
 }
 
-static void cast(const struct maker *maker, uint32_t position, struct run_record *record)
+/* Chooses the size, flow and faults of the core's packet at @position. */
+static void init_record(const struct maker *maker, uint32_t position, struct run_record *record)
 {
 	const struct run_plan *plan = maker->plan;
-	const unsigned int n_cores = plan->args->cores.count, core = maker->passage.core;
+	const unsigned int n_cores = plan->args->cores.count, core = maker->traversal.core;
 	const unsigned int own_flows = (plan->args->flows - core + n_cores - 1) / n_cores;
 	const uint64_t serial = plan->serial + (uint64_t)core * plan->core_span + position;
 
 	*record = (struct run_record){
 		.payload_len = run_sizes_at(&plan->args->sizes, serial),
 		.flow = (uint16_t)(serial / plan->unit % own_flows * n_cores + core),
-		.swapped = strikes(2 * maker->faults.reorder, serial / 2, 0),
+		.swapped = fault_applies(2 * maker->faults.reorder, serial / 2, 0),
 	};
-	if (strikes(maker->faults.invalid, serial / plan->group_size, 1))
+	if (fault_applies(maker->faults.invalid, serial / plan->group_size, 1))
 		record->fate = RUN_INVALID;
-	if (strikes(maker->faults.loss, serial, 2))
+	if (fault_applies(maker->faults.loss, serial, 2))
 		record->fate = RUN_WITHHELD;
-	/* Once the last packets are back, the device is known to be through with all others. */
+	/* The last packets are valid, since their return shows that the device has finished. */
 	if (position != 0 && position + plan->unit >= plan->core_span)
 		record->fate = RUN_VALID;
 }
 
-static void keep(const struct run_plan *plan, struct pv_packet *packet)
+/* Corrupts @packet if it is to be invalid, encapsulates it, and copies its head to its record. */
+static void store_head(const struct run_plan *plan, struct pv_packet *packet)
 {
 	struct run_record *record = packet->buffer;
 
 	if (record->fate == RUN_INVALID)
 		run_forge(packet, record->payload_len, plan->forgery_distance);
 	packet->flow = record->flow;
-	run_wires_wrap(plan->wires, packet);
+	run_links_wrap(plan->links, packet);
 	record->head_len =
 		(uint16_t)(packet->len - record->payload_len + sizeof(struct run_payload));
 	memcpy(record->head, packet->data, record->head_len);
 }
 
+/* Makes the core's next @n packets. Returns false if the nodes do not forward them all. */
 static bool make_batch(struct maker *maker, unsigned int n)
 {
 	const struct run_plan *plan = maker->plan;
-	const uint32_t first = maker->passage.core * plan->core_span + maker->made;
+	const uint32_t first = maker->traversal.core * plan->core_span + maker->made;
 	struct pv_packet packets[PV_BURST];
 
 	for (unsigned int i = 0; i < n; i++) {
 		struct run_record *record = run_plan_record(plan, first + i);
 		struct run_payload *payload;
 
-		cast(maker, maker->made + i, record);
-		packets[i] = blank(maker, i, record->payload_len);
+		init_record(maker, maker->made + i, record);
+		packets[i] = blank_packet(maker, i, record->payload_len);
 		packets[i].buffer = record;
 		payload = (struct run_payload *)packets[i].data;
-		run_payload_write(payload, plan->wires, record->payload_len, record->flow);
+		run_payload_write(payload, plan->links, record->payload_len, record->flow);
 		pv_put32(&payload->tag.round, plan->round);
 		pv_put32(&payload->tag.number, first + i);
 	}
-	maker->passage.now_ns = plan->first_ns + run_plan_due_ns(plan, maker->made);
-	if (run_nodes_carry(plan->nodes, &maker->passage, packets, n) != n)
+	maker->traversal.now_ns = plan->first_ns + run_plan_due_ns(plan, maker->made);
+	if (run_nodes_carry(plan->nodes, &maker->traversal, packets, n) != n)
 		return false;
 	for (unsigned int i = 0; i < n; i++)
-		keep(plan, &packets[i]);
+		store_head(plan, &packets[i]);
 	maker->made += n;
 	return true;
 }
 
+/* Makes the calling lcore's share of the plan. It stops early if the stamps get too old. */
 static int make_share(void *makers)
 {
 	const unsigned int core = (unsigned int)rte_lcore_index((int)rte_lcore_id());
@@ -199,6 +210,7 @@ static int make_share(void *makers)
 	return 0;
 }
 
+/* Makes room for @count records and their arrivals. */
 static int reserve(struct run_plan *plan, size_t count, struct pv_error *error)
 {
 	const size_t records_len = count * plan->stride;
@@ -217,6 +229,7 @@ static int reserve(struct run_plan *plan, size_t count, struct pv_error *error)
 	return 0;
 }
 
+/* Runs make_share() on all cores, and cuts the round down to the shortest share. */
 static int make_shares(struct run_plan *plan, struct maker *makers, struct pv_error *error)
 {
 	rte_eal_mp_remote_launch(make_share, makers, CALL_MAIN);
@@ -238,7 +251,7 @@ int run_plan_make(struct run_plan *plan, double rate, uint64_t duration_ns,
 	const unsigned int n_cores = plan->args->cores.count;
 	const uint64_t most = run_plan_capacity(plan) / n_cores;
 	const double units = ceil(rate * (double)duration_ns / PV_NS_PER_S / n_cores / plan->unit);
-	/* The source's stamps never go back. */
+	/* The source's stamps never go back, so this round must follow the previous one. */
 	const uint64_t free_ns =
 		plan->count != 0 ? plan->first_ns + run_plan_due_ns(plan, plan->count - 1) : 0;
 	struct maker *makers;
@@ -251,7 +264,7 @@ int run_plan_make(struct run_plan *plan, double rate, uint64_t duration_ns,
 	if (reserve(plan, (size_t)plan->core_span * n_cores, error) < 0)
 		return -ENOMEM;
 	making_ns = (uint64_t)(COST_MARGIN * plan->cost_ns * plan->core_span);
-	if (making_ns > WORTH_TELLING_NS)
+	if (making_ns > LOG_THRESHOLD_NS)
 		pv_cli_log("preparing %u packets, for about %.0f s", plan->core_span * n_cores,
 			   (double)making_ns / PV_NS_PER_S);
 	plan->first_ns = PV_MAX(pv_clock_ns(CLOCK_REALTIME) + making_ns, free_ns);

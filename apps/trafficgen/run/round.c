@@ -1,4 +1,5 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
+/* The send and receive loop that each core runs during a round. */
 #include <rte_launch.h>
 #include <sched.h>
 #include <stdlib.h>
@@ -6,29 +7,34 @@
 #include "apps/trafficgen/run/round.h"
 #include "dataplane/port/ethdev.h"
 
-#define LEAD_IN_NS                                                                               \
-	(5 * PV_NS_PER_MS)	      /* for the cores to start, and the greeting to be answered \
-				       */
+/* The time before a round for the cores to start, and for ARP or ND to be answered. */
+#define LEAD_IN_NS (5 * PV_NS_PER_MS)
 #define LINGER_NS (20 * PV_NS_PER_MS) /* for duplicates of the last packets */
 #define IDLE_NS (50 * PV_NS_PER_US)
-#define AWAY_NS PV_NS_PER_MS /* a turn this long means that the core was taken away */
+#define PREEMPTED_NS PV_NS_PER_MS /* a longer iteration means preemption */
 #define MAX_BURSTS_IN_A_TURN 64
 
-/* A sample is runs of packets, so that it has whole groups. */
+/* The sample consists of runs of consecutive packets, so that it contains whole groups. */
 #define SAMPLES 4096
 #define SAMPLE_RUN 64
 #define SLOW_SAMPLES 16
 
-/* A node of a slow protocol empties its port into a short queue, so the port never pushes back. */
+/*
+ * The most packets in flight for a slow protocol. Such a node empties its port into a short queue,
+ * so the port gives no back pressure.
+ */
 #define SLOW_WINDOW 64
 
 #define LOAD(field) __atomic_load_n(&(field), __ATOMIC_RELAXED)
 #define ADD(field, n) __atomic_fetch_add(&(field), n, __ATOMIC_RELAXED)
-#define RAISE(field, value)                                                                 \
+
+/* Atomically sets @field to @value if @value is greater. */
+#define STORE_MAX(field, value)                                                             \
 	for (__typeof__(field) seen_ = LOAD(field);                                         \
 	     seen_ < (value) && !__atomic_compare_exchange_n(&(field), &seen_, value, true, \
 							     __ATOMIC_RELAXED, __ATOMIC_RELAXED);)
 
+/* The sending state of one core. */
 struct core {
 	struct run_round *round;
 	unsigned int index;
@@ -56,7 +62,7 @@ int run_round_init(struct run_round *round, struct pv_error *error)
 	const struct run_plan *plan = round->plan;
 	const size_t header_len = plan->nodes->session->header_len;
 
-	round->pool = pv_pool_new_on(pv_ethdev_socket(&round->wires->ports[0][RUN_WEST]),
+	round->pool = pv_pool_new_on(pv_ethdev_socket(&round->links->ports[0][RUN_WEST]),
 				     plan->args->cores.count *
 					     (PV_ETHDEV_TX_DESCRIPTORS + PV_BURST + PV_POOL_SLACK),
 				     plan->max_head_len + plan->args->sizes.longest, error);
@@ -65,19 +71,20 @@ int run_round_init(struct run_round *round, struct pv_error *error)
 	rte_mempool_obj_iter(round->pool, zero_buffer, NULL);
 
 	round->max_samples = plan->nodes->params.protocol->slow ? SLOW_SAMPLES : SAMPLES;
-	round->sample_stride = header_len + round->wires->frame_len;
+	round->sample_stride = header_len + round->links->frame_len;
 	round->samples = calloc(round->max_samples, sizeof(*round->samples));
 	round->sample_buffers = calloc(round->max_samples, round->sample_stride);
 	return round->samples != NULL && round->sample_buffers != NULL ? 0 : pv_fail_memory(error);
 }
 
-/* The pool goes with DPDK's heap. */
+/* The pool is not freed here, because it goes with DPDK's heap. */
 void run_round_clear(struct run_round *round)
 {
 	free(round->samples);
 	free(round->sample_buffers);
 }
 
+/* Copies @frame into the sample for run_verify(), if there is room. */
 static void take_sample(struct run_round *round, const struct pv_packet *frame, uint64_t now_ns)
 {
 	const uint16_t headroom = round->plan->nodes->session->header_len;
@@ -98,12 +105,13 @@ static void take_sample(struct run_round *round, const struct pv_packet *frame, 
 	};
 }
 
-static void note_burst(const struct core *core, struct rte_mbuf **frames, unsigned int n,
-		       bool from_east)
+/* Records the round's packets among @frames, answers ARP and ND, and frees all the frames. */
+static void record_arrivals(const struct core *core, struct rte_mbuf **frames, unsigned int n,
+			    bool from_east)
 {
 	struct run_round *round = core->round;
 	const struct run_plan *plan = round->plan;
-	const struct run_neighbor *neighbor = &round->wires->neighbors[round->wires->return_side];
+	const struct run_neighbor *neighbor = &round->links->neighbors[round->links->return_side];
 	const uint64_t now_ns = pv_clock_ns(CLOCK_MONOTONIC);
 	struct run_arrival arrivals[PV_BURST];
 	size_t count = 0, at;
@@ -117,7 +125,7 @@ static void note_burst(const struct core *core, struct rte_mbuf **frames, unsign
 			continue;
 		payload = from_east ? run_payload_find(neighbor, &frame) : NULL;
 		if (PV_UNLIKELY(payload == NULL || pv_get32(&payload->tag.round) != plan->round)) {
-			run_wires_hear(round->wires, core->index, &frame);
+			run_links_handle_discovery(round->links, core->index, &frame);
 			continue;
 		}
 		number = pv_get32(&payload->tag.number);
@@ -137,35 +145,38 @@ static void note_burst(const struct core *core, struct rte_mbuf **frames, unsign
 
 /*
  * Empties the ports before anything more is sent, so that the device always has room for what it
- * forwards. Returns how many frames there were, or -EBUSY if another core is at it.
+ * forwards. Returns the number of frames, or -EBUSY if another core is reading a shared queue.
  */
 static int receive(const struct core *core)
 {
-	struct run_wires *wires = core->round->wires;
+	struct run_links *links = core->round->links;
 	int total = 0;
 
-	for (unsigned int i = 0; i < wires->n_ports; i++) {
-		struct pv_port *port = &wires->ports[core->index][i];
+	for (unsigned int i = 0; i < links->n_ports; i++) {
+		struct pv_port *port = &links->ports[core->index][i];
 		uint16_t n = PV_BURST;
 
-		if (port->lock != NULL && !rte_spinlock_trylock(&wires->receive_locks[i]))
+		if (port->lock != NULL && !rte_spinlock_trylock(&links->receive_locks[i]))
 			return -EBUSY;
 		for (int bursts = 0; n == PV_BURST && bursts < MAX_BURSTS_IN_A_TURN; bursts++) {
 			struct rte_mbuf *frames[PV_BURST];
 
 			n = port->receive(port, frames, PV_BURST);
 			if (n != 0)
-				note_burst(core, frames, n, i == wires->n_ports - 1);
+				record_arrivals(core, frames, n, i == links->n_ports - 1);
 			total += n;
 		}
 		if (port->lock != NULL)
-			rte_spinlock_unlock(&wires->receive_locks[i]);
+			rte_spinlock_unlock(&links->receive_locks[i]);
 	}
 	return total;
 }
 
-/* Makes frames of the core's next @n packets. Every head ends at the same place in its buffer. */
-static void build(struct core *core, unsigned int n)
+/*
+ * Makes frames of the core's next @n packets. Every head ends at the same offset in its buffer, so
+ * the bytes after it stay zero.
+ */
+static void build_burst(struct core *core, unsigned int n)
 {
 	const struct run_plan *plan = core->round->plan;
 	const uint32_t first = core->index * plan->core_span + core->position;
@@ -196,11 +207,11 @@ static void build(struct core *core, unsigned int n)
 	core->n_taken = 0;
 }
 
-/* What the port does not take is offered again. Returns how many frames it took. */
+/* Offers the rest of the burst to the port, and returns how many frames the port took. */
 static unsigned int transmit(struct core *core)
 {
 	struct run_round *round = core->round;
-	struct pv_port *port = &round->wires->ports[core->index][RUN_WEST];
+	struct pv_port *port = &round->links->ports[core->index][RUN_WEST];
 	const uint64_t now_ns = pv_clock_ns(CLOCK_MONOTONIC);
 	const uint16_t n = port->transmit(port, core->frames + core->n_taken,
 					  (uint16_t)(core->n_built - core->n_taken));
@@ -223,7 +234,7 @@ static bool window_is_full(const struct run_round *round)
 	       LOAD(round->awaited) >= LOAD(round->n_arrivals) + SLOW_WINDOW;
 }
 
-/* How many of the core's packets may go now: whole units, and at most a burst. */
+/* Returns how many of the core's packets are due: whole units, and at most a burst. */
 static unsigned int count_due(const struct core *core, uint64_t elapsed_ns)
 {
 	const struct run_plan *plan = core->round->plan;
@@ -237,6 +248,7 @@ static unsigned int count_due(const struct core *core, uint64_t elapsed_ns)
 	return (unsigned int)(end - core->position);
 }
 
+/* Returns whether the core has packets left that it may still send in this round. */
 static bool has_more(const struct core *core, uint64_t now_ns)
 {
 	const struct run_round *round = core->round;
@@ -281,8 +293,8 @@ static void show_progress(const struct run_round *round, uint64_t elapsed_ns)
 				  progress->returned + LOAD(round->n_arrivals));
 }
 
-/* Lets a device on the same CPU run, but not for the short waits of a busy round. */
-static void rest_if_idle(struct core *core, bool idle, uint64_t now_ns)
+/* Yields the CPU to a device that shares it, but not for the short waits of a busy round. */
+static void yield_if_idle(struct core *core, bool idle, uint64_t now_ns)
 {
 	if (!idle)
 		core->busy_ns = now_ns;
@@ -302,35 +314,37 @@ static void send_all(struct core *core)
 		unsigned int sent = 0;
 
 		if (core->n_taken == core->n_built && !blocked)
-			build(core, count_due(core, now_ns - round->start_ns));
+			build_burst(core, count_due(core, now_ns - round->start_ns));
 		if (core->n_taken < core->n_built && received >= 0) {
 			sent = transmit(core);
 			blocked = core->n_taken < core->n_built;
 		}
-		rest_if_idle(core, sent == 0 && received <= 0, now_ns);
+		yield_if_idle(core, sent == 0 && received <= 0, now_ns);
 		now_ns = pv_clock_ns(CLOCK_MONOTONIC);
-		if (blocked && now_ns - began_ns < AWAY_NS)
+		if (blocked && now_ns - began_ns < PREEMPTED_NS)
 			blocked_ns += now_ns - began_ns;
 		if (core->index == 0)
 			show_progress(round, now_ns - round->start_ns);
 	}
 	rte_pktmbuf_free_bulk(core->frames + core->n_taken, core->n_built - core->n_taken);
 	ADD(round->blocked_ns, blocked_ns);
-	RAISE(round->sending_ns, pv_time_before(now_ns, round->start_ns));
-	RAISE(round->reached, core->position);
-	RAISE(round->heard_ns, now_ns);
+	STORE_MAX(round->sending_ns, pv_time_before(now_ns, round->start_ns));
+	STORE_MAX(round->reached, core->position);
+	STORE_MAX(round->heard_ns, now_ns);
 	__atomic_fetch_sub(&round->senders, 1, __ATOMIC_RELEASE);
 }
 
+/* Returns whether all cores have finished sending and no more packets are worth waiting for. */
 static bool is_over(const struct run_round *round, uint64_t now_ns)
 {
 	return __atomic_load_n(&round->senders, __ATOMIC_ACQUIRE) == 0 &&
 	       (LOAD(round->n_arrivals) > round->plan->max_arrivals ||
 		now_ns > LOAD(round->heard_ns) + (LOAD(round->n_arrivals) >= LOAD(round->awaited)
 							  ? LINGER_NS
-							  : round->pace.patience_ns));
+							  : round->pace.timeout_ns));
 }
 
+/* Runs the round on one lcore: waits for the start, sends, and receives until the round is over. */
 static int play(void *context)
 {
 	struct core core = { .round = context,
@@ -342,18 +356,21 @@ static int play(void *context)
 	while ((now_ns = pv_clock_ns(CLOCK_MONOTONIC)) < core.round->start_ns) {
 		if (*core.round->plan->stop)
 			break;
-		rest_if_idle(&core, receive(&core) <= 0, now_ns);
+		yield_if_idle(&core, receive(&core) <= 0, now_ns);
 	}
 	send_all(&core);
-	/* The time is from before the last look, so a core that was away gives up on nothing. */
+	/* Read the clock before polling, so that a preempted core does not time out early. */
 	do {
 		now_ns = pv_clock_ns(CLOCK_MONOTONIC);
-		rest_if_idle(&core, receive(&core) <= 0, now_ns);
+		yield_if_idle(&core, receive(&core) <= 0, now_ns);
 	} while (!is_over(core.round, now_ns));
 	return 0;
 }
 
-/* Spreads the sample over the whole round. */
+/*
+ * Returns a mask that spreads the sample over the whole round. A packet is sampled if its number
+ * has none of the mask's bits.
+ */
 static uint32_t choose_sample(const struct run_round *round)
 {
 	const uint64_t total = (uint64_t)round->plan->core_span * round->plan->args->cores.count;
@@ -373,7 +390,7 @@ void run_round_play(struct run_round *round, struct run_pace pace)
 
 	*round = (struct run_round){
 		.plan = round->plan,
-		.wires = round->wires,
+		.links = round->links,
 		.pool = round->pool,
 		.samples = round->samples,
 		.sample_buffers = round->sample_buffers,
@@ -385,7 +402,7 @@ void run_round_play(struct run_round *round, struct run_pace pace)
 		.sample_mask = choose_sample(round),
 		.senders = plan->args->cores.count,
 	};
-	run_wires_greet(round->wires);
+	run_links_solicit(round->links);
 	rte_eal_mp_remote_launch(play, round, CALL_MAIN);
 	rte_eal_mp_wait_lcore();
 }

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* The throughput of RFC 2544, section 26.1: the highest rate at which the device loses nothing. */
+/* Finds the throughput of RFC 2544, section 26.1: the highest rate at which nothing is lost. */
 #pragma once
 
 #include "apps/trafficgen/run/trial.h"
@@ -8,7 +8,7 @@
 
 struct run_search {
 	uint64_t rate;			/* 0 if none was found */
-	enum run_bottleneck bottleneck; /* what stands in the way of a higher one */
+	enum run_bottleneck bottleneck; /* what prevents a higher rate */
 	struct run_step {
 		uint64_t rate;
 		uint64_t sent;
@@ -18,6 +18,9 @@ struct run_search {
 	unsigned int n_steps;
 };
 
-/* Leaves in @result the trial at that rate; or the last one, if it found none or a mistake. */
+/*
+ * Searches for the highest lossless rate, and puts the trial at that rate into @result. If there is
+ * no such rate, or the device makes a mistake, @result has the last trial.
+ */
 PV_MUST_CHECK int run_search(struct run_tester *tester, struct run_search *search,
-			     struct run_tally *result, struct pv_error *error);
+			     struct run_stats *result, struct pv_error *error);

@@ -1,4 +1,5 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
+/* Builds the list of packet sizes: one fixed size, IMIX, or the sizes in a capture. */
 #include <stdlib.h>
 
 #include "apps/common/cli.h"
@@ -13,7 +14,7 @@ void run_sizes_fixed(struct run_sizes *sizes, uint16_t len)
 	*sizes = (struct run_sizes){ .longest = len };
 }
 
-/* Frames of 64, 594 and 1518 bytes, as 7 to 4 to 1. */
+/* IMIX has frames of 64, 594 and 1518 bytes, in the ratio 7 to 4 to 1. */
 void run_sizes_imix(struct run_sizes *sizes)
 {
 	static const uint16_t imix[] = { 46, 576, 46, 46, 576, 46, 1500, 46, 576, 46, 46, 576 };
@@ -21,7 +22,10 @@ void run_sizes_imix(struct run_sizes *sizes)
 	*sizes = (struct run_sizes){ .list = imix, .count = PV_COUNT(imix), .longest = 1500 };
 }
 
-/* By its header, so that a capture of headers alone will do. It is 0 for what is not IP. */
+/*
+ * Returns the length of the record's IP packet, or 0 if it has none. The length comes from the IP
+ * header, so a capture of headers alone is enough.
+ */
 static size_t ip_len_of(const struct pv_capture_record *record)
 {
 	struct pv_span contents;

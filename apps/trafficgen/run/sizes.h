@@ -6,11 +6,11 @@
 
 #include "util/error.h"
 
-/* What the shortest Ethernet frame holds, so that no frame is ever padded. */
+/* The payload of the shortest Ethernet frame. With at least this much, no frame is padded. */
 #define RUN_MIN_PAYLOAD_LEN 46
 
 struct run_sizes {
-	const uint16_t *list; /* NULL if all are the longest */
+	const uint16_t *list; /* NULL if every packet has the size in longest */
 	size_t count;
 	uint16_t longest;
 	uint16_t *allocated;
@@ -19,11 +19,12 @@ struct run_sizes {
 void run_sizes_fixed(struct run_sizes *sizes, uint16_t len);
 void run_sizes_imix(struct run_sizes *sizes);
 
-/* Takes those of a capture's IP packets that are at most @room bytes long. */
+/* Takes the sizes from the IP packets in @capture that are at most @room bytes long. */
 PV_MUST_CHECK int run_sizes_read(struct run_sizes *sizes, const char *capture, size_t room,
 				 struct pv_error *error);
 void run_sizes_clear(struct run_sizes *sizes);
 
+/* Returns the size of packet number @serial. */
 static inline uint16_t run_sizes_at(const struct run_sizes *sizes, uint64_t serial)
 {
 	return sizes->list != NULL ? sizes->list[serial % sizes->count] : sizes->longest;

@@ -1,4 +1,5 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
+/* Waits for the device, runs the rounds of a trial, and works out what limited the rate. */
 #include <inttypes.h>
 
 #include "apps/common/cli.h"
@@ -9,16 +10,16 @@
 
 #define AWAIT_NS (30 * PV_NS_PER_S)
 #define AWAIT_QUIETLY_NS (3 * PV_NS_PER_S)
-#define KNOCK_RATE 1000
-#define KNOCK_PATIENCE_NS (30 * PV_NS_PER_MS)
-#define PATIENCE_NS (2 * PV_NS_PER_S) /* as in RFC 2544, section 23 */
+#define PING_RATE 1000
+#define PING_TIMEOUT_NS (30 * PV_NS_PER_MS)
+#define TIMEOUT_NS (2 * PV_NS_PER_S) /* as in RFC 2544, section 23 */
 
 #define WARM_UP_NS (20 * PV_NS_PER_MS)
 #define FIRST_GUESS 400000
 #define SLOW_FIRST_GUESS 500
 #define PLAN_MARGIN 1.1 /* an unpaced round is planned for this much more than the last one did */
 
-/* A trial has kept its pace if it ends at most a hundredth and this much late. */
+/* A trial has kept its pace if it ends no later than 1% plus this much after its plan. */
 #define LATE_NS (5 * PV_NS_PER_MS)
 
 static int interrupted(struct pv_error *error)
@@ -26,9 +27,9 @@ static int interrupted(struct pv_error *error)
 	return pv_fail(error, EINTR, "interrupted before there was a result");
 }
 
-/* A round that counts for nothing. */
-static int rehearse(struct run_tester *tester, double rate, uint64_t duration_ns,
-		    struct run_pace pace, struct pv_error *error)
+/* Makes and sends a round without faults, whose results are not counted. */
+static int play_uncounted_round(struct run_tester *tester, double rate, uint64_t duration_ns,
+				struct run_pace pace, struct pv_error *error)
 {
 	if (run_plan_make(&tester->plan, rate, duration_ns, (struct run_faults){ 0 }, error) < 0)
 		return -EINVAL;
@@ -36,11 +37,12 @@ static int rehearse(struct run_tester *tester, double rate, uint64_t duration_ns
 	return run_device_check(&tester->device, error);
 }
 
-static int give_up(const struct run_tester *tester, struct pv_error *error)
+/* Fails with the likeliest reason why the device has forwarded nothing. */
+static int explain_timeout(const struct run_tester *tester, struct pv_error *error)
 {
 	uint64_t dropped[PV_VERDICTS];
 
-	if (run_wires_up(&tester->wires) != tester->wires.n_ports)
+	if (run_links_up(&tester->links) != tester->links.n_ports)
 		return pv_fail(error, ENOLINK,
 			       "a port has no link; check the cable, or the socket");
 	if (run_device_drops(&tester->device, dropped, error) == 0 &&
@@ -58,7 +60,7 @@ int run_await_device(struct run_tester *tester, struct pv_error *error)
 {
 	const uint64_t began_ns = pv_clock_ns(CLOCK_MONOTONIC);
 	const uint64_t limit_ns = AWAIT_NS + tester->nodes.params.timing.skew_ns;
-	struct run_pace pace = { .patience_ns = KNOCK_PATIENCE_NS };
+	struct run_pace pace = { .timeout_ns = PING_TIMEOUT_NS };
 	bool told = false;
 
 	while (tester->round.n_arrivals == 0) {
@@ -69,22 +71,23 @@ int run_await_device(struct run_tester *tester, struct pv_error *error)
 		if (run_device_check(&tester->device, error) < 0)
 			return -ECHILD;
 		if (waited_ns > limit_ns)
-			return give_up(tester, error);
+			return explain_timeout(tester, error);
 		if (waited_ns > AWAIT_QUIETLY_NS && !told)
 			pv_cli_log("waiting for the device to forward");
 		told = waited_ns > AWAIT_QUIETLY_NS;
-		if (run_wires_up(&tester->wires) != tester->wires.n_ports) {
+		if (run_links_up(&tester->links) != tester->links.n_ports) {
 			nanosleep(&(struct timespec){ .tv_nsec = 5 * PV_NS_PER_MS }, NULL);
 			continue;
 		}
-		if (rehearse(tester, KNOCK_RATE, 0, pace, error) < 0)
+		if (play_uncounted_round(tester, PING_RATE, 0, pace, error) < 0)
 			return -EIO;
 		/* The device may be one that takes long for each packet. */
-		pace.patience_ns = PV_MIN(pace.patience_ns * 5 / 4, PATIENCE_NS);
+		pace.timeout_ns = PV_MIN(pace.timeout_ns * 5 / 4, TIMEOUT_NS);
 	}
 	return 0;
 }
 
+/* Sets tester->top_rate to the rate that the last round reached. */
 static void note_top_rate(struct run_tester *tester)
 {
 	const struct run_round *round = &tester->round;
@@ -93,25 +96,27 @@ static void note_top_rate(struct run_tester *tester)
 	tester->top_rate = PV_MAX(run_per_second(count, round->heard_ns - round->start_ns), 1);
 }
 
-/* Warms the caches, and shows how long packets take to make and how fast they can go. */
+/* Warms the caches, and measures how long packets take to make and how fast they can be sent. */
 static int warm_up(struct run_tester *tester, uint64_t rate, struct pv_error *error)
 {
 	const struct run_pace pace = { .unpaced = rate == 0,
 				       .limit_ns = WARM_UP_NS,
-				       .patience_ns = PATIENCE_NS / 10 };
+				       .timeout_ns = TIMEOUT_NS / 10 };
 	const double guess = tester->nodes.params.protocol->slow ? SLOW_FIRST_GUESS : FIRST_GUESS;
 
 	if (rate != 0)
-		return rehearse(tester, PV_MIN((double)rate, guess), WARM_UP_NS, pace, error);
+		return play_uncounted_round(tester, PV_MIN((double)rate, guess), WARM_UP_NS, pace,
+					    error);
 	tester->top_rate = guess;
 	for (int i = 0; i < 2; i++) {
-		if (rehearse(tester, tester->top_rate, WARM_UP_NS, pace, error) < 0)
+		if (play_uncounted_round(tester, tester->top_rate, WARM_UP_NS, pace, error) < 0)
 			return -EIO;
 		note_top_rate(tester);
 	}
 	return 0;
 }
 
+/* Returns whether the device runs a replay filter on this traffic. */
 static bool filters_replays(const struct run_tester *tester)
 {
 	const unsigned int hop = tester->args.hop;
@@ -120,7 +125,8 @@ static bool filters_replays(const struct run_tester *tester)
 	       pv_snapshot_filters(&tester->nodes.node[hop]->state, tester->nodes.params.protocol);
 }
 
-static void tell_of_limits(struct run_tester *tester, double rate)
+/* Warns, once each, if --memory or the device's replay filter is too small for @rate. */
+static void warn_of_limits(struct run_tester *tester, double rate)
 {
 	const struct pv_config *config = tester->nodes.config[tester->args.hop];
 	const double seconds = (double)run_plan_capacity(&tester->plan) / rate;
@@ -141,92 +147,98 @@ static void tell_of_limits(struct run_tester *tester, double rate)
 }
 
 static enum run_bottleneck find_bottleneck(const struct run_tester *tester,
-					   const struct run_tally *tally)
+					   const struct run_stats *stats)
 {
 	/* A replay filter takes 2 in 10^7 packets for duplicates. Allow ten times that. */
-	const uint64_t mistakes = filters_replays(tester) ? (tally->sent + 490000) / 500000 : 0;
+	const uint64_t mistakes = filters_replays(tester) ? (stats->sent + 490000) / 500000 : 0;
 
-	if (tally->lost > mistakes * tester->plan.group_size)
-		return tally->missed != 0 || tally->device_dropped[PV_DROP_TX_FULL] != 0
+	if (stats->lost > mistakes * tester->plan.group_size)
+		return stats->missed != 0 || stats->device_dropped[PV_DROP_TX_FULL] != 0
 			       ? RUN_BY_GENERATOR
 			       : RUN_BY_DEVICE;
-	if (tally->rate != 0 &&
-	    tally->sending_ns <= tally->planned_ns + tally->planned_ns / 100 + LATE_NS)
+	if (stats->rate != 0 &&
+	    stats->sending_ns <= stats->planned_ns + stats->planned_ns / 100 + LATE_NS)
 		return RUN_NO_BOTTLENECK;
-	if (tally->blocked_ns < tally->sending_ns / 10)
+	if (stats->blocked_ns < stats->sending_ns / 10)
 		return RUN_BY_GENERATOR;
-	/* A NIC's queue is full when the wire is. A virtual port's is the device's own. */
+	/*
+	 * A NIC's queue fills when the wire is saturated. A virtual port's queue fills when the
+	 * device is.
+	 */
 	return pv_device_is_pci(tester->args.ports[RUN_WEST]) ? RUN_BY_LINK : RUN_BY_DEVICE;
 }
 
-/* What a short guess or rounding leaves over is not worth another round. */
-static uint64_t time_left_ns(const struct run_tester *tester, const struct run_tally *tally)
+/*
+ * Returns how long the trial has yet to send. A small remainder, from rounding or a low estimate of
+ * the rate, is not worth another round and counts as 0.
+ */
+static uint64_t time_left_ns(const struct run_tester *tester, const struct run_stats *stats)
 {
 	const uint64_t duration_ns = tester->args.duration_ns;
-	const uint64_t done_ns = tally->rate != 0 ? tally->planned_ns : tally->sending_ns;
+	const uint64_t done_ns = stats->rate != 0 ? stats->planned_ns : stats->sending_ns;
 	const uint64_t left_ns = pv_time_before(duration_ns, done_ns);
 
-	if (tally->rate == 0)
+	if (stats->rate == 0)
 		return left_ns > duration_ns / 20 ? left_ns : 0;
 	/* A rate that is far out of reach must not make the trial endless. */
-	if (tally->sending_ns > duration_ns + tester->nodes.params.timing.lifetime_ns / 2)
+	if (stats->sending_ns > duration_ns + tester->nodes.params.timing.lifetime_ns / 2)
 		return 0;
-	return left_ns > tally->rounds ? left_ns : 0;
+	return left_ns > stats->rounds ? left_ns : 0;
 }
 
-static int play_rounds(struct run_tester *tester, struct run_tally *tally, struct pv_error *error)
+static int play_rounds(struct run_tester *tester, struct run_stats *stats, struct pv_error *error)
 {
 	struct run_progress progress = { 0 };
-	struct run_pace pace = { .unpaced = tally->rate == 0,
-				 .patience_ns = PATIENCE_NS,
+	struct run_pace pace = { .unpaced = stats->rate == 0,
+				 .timeout_ns = TIMEOUT_NS,
 				 .progress = &progress };
 
-	while ((pace.limit_ns = time_left_ns(tester, tally)) != 0) {
+	while ((pace.limit_ns = time_left_ns(tester, stats)) != 0) {
 		const double rate =
-			pace.unpaced ? PLAN_MARGIN * tester->top_rate : (double)tally->rate;
+			pace.unpaced ? PLAN_MARGIN * tester->top_rate : (double)stats->rate;
 
-		tell_of_limits(tester, rate);
+		warn_of_limits(tester, rate);
 		if (run_plan_make(&tester->plan, rate, pace.limit_ns, tester->args.faults, error) <
 		    0)
 			return -EINVAL;
 		if (*tester->plan.stop)
 			break;
 		run_round_play(&tester->round, pace);
-		run_tally_add(tally, &tester->round);
+		run_stats_add(stats, &tester->round);
 		if (run_device_check(&tester->device, error) < 0 ||
-		    run_verify(tally, &tester->round, error) < 0)
+		    run_verify(stats, &tester->round, error) < 0)
 			return -EIO;
 		if (pace.unpaced)
 			note_top_rate(tester);
-		progress.elapsed_ns = tally->sending_ns;
+		progress.elapsed_ns = stats->sending_ns;
 		progress.sent += tester->round.sent;
 		progress.returned += tester->round.n_arrivals;
 	}
-	if (*tester->plan.stop && tally->sent == 0)
+	if (*tester->plan.stop && stats->sent == 0)
 		return interrupted(error);
 	if (progress.shown_ns == 0 || progress.elapsed_ns > progress.shown_ns + PV_NS_PER_S / 2)
 		run_progress_show(&progress, progress.elapsed_ns, progress.sent, progress.returned);
 	return 0;
 }
 
-int run_trial(struct run_tester *tester, uint64_t rate, struct run_tally *tally,
+int run_trial(struct run_tester *tester, uint64_t rate, struct run_stats *stats,
 	      struct pv_error *error)
 {
 	uint64_t dropped[PV_VERDICTS], missed;
 
-	memset(tally, 0, sizeof(*tally));
-	tally->rate = rate;
+	memset(stats, 0, sizeof(*stats));
+	stats->rate = rate;
 	if (warm_up(tester, rate, error) < 0 ||
 	    run_device_drops(&tester->device, dropped, error) < 0)
 		return -EIO;
-	missed = run_wires_missed(&tester->wires);
+	missed = run_links_missed(&tester->links);
 	tester->plan.serial = 0;
-	if (play_rounds(tester, tally, error) < 0 || pv_ethdev_check_health(error) < 0 ||
-	    run_device_drops(&tester->device, tally->device_dropped, error) < 0)
+	if (play_rounds(tester, stats, error) < 0 || pv_ethdev_check_health(error) < 0 ||
+	    run_device_drops(&tester->device, stats->device_dropped, error) < 0)
 		return -EIO;
 	for (size_t reason = 0; reason < PV_VERDICTS; reason++)
-		tally->device_dropped[reason] -= dropped[reason];
-	tally->missed = run_wires_missed(&tester->wires) - missed;
-	tally->bottleneck = find_bottleneck(tester, tally);
+		stats->device_dropped[reason] -= dropped[reason];
+	stats->missed = run_links_missed(&tester->links) - missed;
+	stats->bottleneck = find_bottleneck(tester, stats);
 	return 0;
 }

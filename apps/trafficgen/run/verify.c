@@ -1,12 +1,19 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
+/* Verifies the sampled packets with the in-memory nodes that follow the device. */
 #include <stdlib.h>
 
 #include "apps/trafficgen/run/verify.h"
 
-/* After a longer gap between samples, what the nodes hold must go on while its stamps are fresh. */
+/*
+ * Before a longer gap between samples the nodes are flushed, so that the packets that they hold go
+ * on while the stamps are fresh.
+ */
 #define MAX_GAP_NS (100 * PV_NS_PER_MS)
 
-/* Some protocols leave the payload unprotected, and after a destination nothing protects it. */
+/*
+ * Compares a delivered packet with the plan. The proofs alone are not enough: some protocols leave
+ * the payload unprotected, and after a destination nothing protects it.
+ */
 static bool is_as_sent(const struct run_plan *plan, const struct pv_packet *packet)
 {
 	const size_t head_len = sizeof(struct run_payload);
@@ -21,20 +28,23 @@ static bool is_as_sent(const struct run_plan *plan, const struct pv_packet *pack
 	       sodium_is_zero(packet->data + head_len, packet->len - head_len);
 }
 
-/* Loss, and the edges of the sample, leave groups that cannot be judged. */
-static bool tells_nothing(enum pv_verdict reason)
+/*
+ * Returns whether a drop may come from an incomplete group, which loss and the edges of the sample
+ * cause through no fault of the device.
+ */
+static bool is_inconclusive(enum pv_verdict reason)
 {
 	return reason == PV_DROP_GROUP_INCOMPLETE || reason == PV_DROP_GROUP_EVICTED ||
 	       reason == PV_DROP_QUEUE_FULL;
 }
 
-int run_verify(struct run_tally *tally, const struct run_round *round, struct pv_error *error)
+int run_verify(struct run_stats *stats, const struct run_round *round, struct pv_error *error)
 {
 	const struct run_plan *plan = round->plan;
 	const uint32_t count = PV_MIN(round->n_samples, round->max_samples);
 	struct pv_packet *packets = calloc(round->max_samples, sizeof(*packets));
-	struct run_passage passage = { .first_hop = plan->args->hop + !plan->args->plain,
-				       .end_hop = plan->nodes->params.hops + 1 };
+	struct run_traversal traversal = { .first_hop = plan->args->hop + !plan->args->plain,
+					   .end_hop = plan->nodes->params.hops + 1 };
 
 	if (packets == NULL)
 		return pv_fail_memory(error);
@@ -44,20 +54,21 @@ int run_verify(struct run_tally *tally, const struct run_round *round, struct pv
 		unsigned int n;
 
 		packets[0] = sample->frame;
-		verdict = run_wires_unwrap(round->wires, &packets[0]);
-		passage.dropped[verdict] += verdict != PV_FORWARD;
-		passage.now_ns = PV_MAX(passage.now_ns, sample->time_ns);
-		passage.flush = i + 1 == count || sample[1].time_ns > passage.now_ns + MAX_GAP_NS;
-		n = run_nodes_carry(plan->nodes, &passage, packets, verdict == PV_FORWARD);
+		verdict = run_links_unwrap(round->links, &packets[0]);
+		traversal.dropped[verdict] += verdict != PV_FORWARD;
+		traversal.now_ns = PV_MAX(traversal.now_ns, sample->time_ns);
+		traversal.flush =
+			i + 1 == count || sample[1].time_ns > traversal.now_ns + MAX_GAP_NS;
+		n = run_nodes_carry(plan->nodes, &traversal, packets, verdict == PV_FORWARD);
 		while (n-- > 0)
-			++*(is_as_sent(plan, &packets[n]) ? &tally->verified : &tally->wrong);
+			++*(is_as_sent(plan, &packets[n]) ? &stats->verified : &stats->wrong);
 	}
 	free(packets);
 	for (size_t reason = PV_DROP_FIRST; reason < PV_VERDICTS; reason++) {
-		if (tells_nothing(reason))
+		if (is_inconclusive(reason))
 			continue;
-		tally->refused[reason] += passage.dropped[reason];
-		tally->wrong += passage.dropped[reason];
+		stats->refused[reason] += traversal.dropped[reason];
+		stats->wrong += traversal.dropped[reason];
 	}
 	return 0;
 }

@@ -189,8 +189,8 @@ static void the_tables_give_the_powers_of_the_generator(void **state)
 				memset(bytes, i < 2 ? 0 : 0xff, sizeof(bytes));
 			exponent = number(&known, bytes, sizeof(bytes));
 			BN_mask_bits(exponent, (int)groups[size].key_bits + (secret ? 0 : 165));
-			assert_true((secret ? pv_atomos_secret_power
-					    : pv_atomos_power)(got, group, exponent, known.ctx));
+			assert_true((secret ? pv_atomos_secret_power : pv_atomos_power)(
+				got, group->powers, exponent, known.ctx));
 			BN_from_montgomery(got, got, group->mont, known.ctx);
 			assert_int_equal(BN_cmp(got, power(&known, known.g, exponent)), 0);
 		}

@@ -1,4 +1,5 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
+/* Creates the temporary folder of a run, and the process that removes it. */
 #include <ftw.h>
 #include <signal.h>
 #include <stdio.h>
@@ -7,7 +8,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "apps/trafficgen/run/scratch.h"
+#include "apps/trafficgen/run/tempdir.h"
 
 #define NAME "/pathval-XXXXXX"
 #define MAX_OPEN_FOLDERS 8
@@ -21,7 +22,8 @@ static int remove_one(const char *path, const struct stat *info, int type, struc
 	return 0;
 }
 
-__attribute__((noreturn)) static void keep(const char *path, int lifeline)
+/* Waits until every writer has closed the pipe @lifeline, removes @path, and exits. */
+__attribute__((noreturn)) static void run_cleaner(const char *path, int lifeline)
 {
 	sigset_t all;
 	char byte;
@@ -35,7 +37,10 @@ __attribute__((noreturn)) static void keep(const char *path, int lifeline)
 	_exit(EXIT_SUCCESS);
 }
 
-/* The path goes into DPDK's device arguments, which have no way to quote. */
+/*
+ * Returns $TMPDIR if it fits @room and has no special characters, and else /tmp. The path goes into
+ * DPDK's device arguments, which have no quoting.
+ */
 static const char *choose_parent(size_t room)
 {
 	const char *given = secure_getenv("TMPDIR");
@@ -46,36 +51,36 @@ static const char *choose_parent(size_t room)
 		       : "/tmp";
 }
 
-int run_scratch_make(struct run_scratch *scratch, struct pv_error *error)
+int run_tempdir_make(struct run_tempdir *tempdir, struct pv_error *error)
 {
-	const char *parent = choose_parent(sizeof(scratch->path) - sizeof(NAME));
+	const char *parent = choose_parent(sizeof(tempdir->path) - sizeof(NAME));
 	int ends[2] = { -1, -1 };
 
-	snprintf(scratch->path, sizeof(scratch->path), "%s" NAME, parent);
-	if (mkdtemp(scratch->path) == NULL)
+	snprintf(tempdir->path, sizeof(tempdir->path), "%s" NAME, parent);
+	if (mkdtemp(tempdir->path) == NULL)
 		return pv_fail(error, EIO, "cannot make a folder in %s: %s; set TMPDIR to another",
 			       parent, strerror(errno));
-	scratch->keeper = pipe(ends) == 0 ? fork() : -1;
-	if (scratch->keeper < 0) {
+	tempdir->cleaner = pipe(ends) == 0 ? fork() : -1;
+	if (tempdir->cleaner < 0) {
 		pv_error_set(error, "cannot start a process: %s", strerror(errno));
-		rmdir(scratch->path);
+		rmdir(tempdir->path);
 		close(ends[0]);
 		close(ends[1]);
 		return -EAGAIN;
 	}
-	close(ends[scratch->keeper == 0]);
-	if (scratch->keeper == 0)
-		keep(scratch->path, ends[0]);
-	scratch->lifeline = ends[1];
+	close(ends[tempdir->cleaner == 0]);
+	if (tempdir->cleaner == 0)
+		run_cleaner(tempdir->path, ends[0]);
+	tempdir->lifeline = ends[1];
 	return 0;
 }
 
-void run_scratch_remove(struct run_scratch *scratch)
+void run_tempdir_remove(struct run_tempdir *tempdir)
 {
-	if (scratch->keeper <= 0)
+	if (tempdir->cleaner <= 0)
 		return;
-	close(scratch->lifeline);
-	while (waitpid(scratch->keeper, NULL, 0) < 0 && errno == EINTR)
+	close(tempdir->lifeline);
+	while (waitpid(tempdir->cleaner, NULL, 0) < 0 && errno == EINTR)
 		;
-	scratch->keeper = 0;
+	tempdir->cleaner = 0;
 }

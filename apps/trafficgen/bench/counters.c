@@ -1,14 +1,15 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
+/* Sums the benchmark's counters, and checks that every packet got the verdict it should have. */
 #include <inttypes.h>
 #include <stdbool.h>
 #include <stddef.h>
 
-#include "apps/trafficgen/bench/tally.h"
+#include "apps/trafficgen/bench/counters.h"
 
 /* The replay filter may mistake this share of fresh packets for duplicates. */
 #define TOLERATED_LOSS 1e-5
 
-void bench_tally_add(struct bench_tally *sum, const struct bench_tally *part)
+void bench_counters_add(struct bench_counters *sum, const struct bench_counters *part)
 {
 	sum->packets += part->packets;
 	sum->header_bytes += part->header_bytes;
@@ -21,36 +22,36 @@ void bench_tally_add(struct bench_tally *sum, const struct bench_tally *part)
 		sum->dropped[reason] += part->dropped[reason];
 }
 
-double bench_tally_ns(const struct bench_tally *since, const struct bench_tally *now)
+double bench_counters_ns(const struct bench_counters *since, const struct bench_counters *now)
 {
 	return (double)(now->elapsed_ns - since->elapsed_ns) /
 	       (double)PV_MAX(now->arrived - since->arrived, 1);
 }
 
-static bool is_for_its_proof(enum pv_verdict reason)
+static bool is_proof_failure(enum pv_verdict reason)
 {
 	return reason == PV_DROP_BAD_PROOF || reason == PV_DROP_BAD_PATH ||
 	       reason == PV_DROP_BAD_END_PROOF;
 }
 
-static bool is_for_its_group(enum pv_verdict reason)
+static bool is_group_failure(enum pv_verdict reason)
 {
 	return reason == PV_DROP_GROUP_INCOMPLETE || reason == PV_DROP_GROUP_EVICTED ||
 	       reason == PV_DROP_QUEUE_FULL;
 }
 
-int bench_tally_judge(const struct bench_tally *tally, unsigned int group_size,
-		      struct pv_error *error)
+int bench_counters_check(const struct bench_counters *counters, unsigned int group_size,
+			 struct pv_error *error)
 {
 	uint64_t refuted = 0, orphaned = 0, others = 0, most = 0;
 	enum pv_verdict commonest = PV_DROP_FIRST;
 
 	for (size_t reason = PV_DROP_FIRST; reason < PV_VERDICTS; reason++) {
-		const uint64_t count = tally->dropped[reason];
+		const uint64_t count = counters->dropped[reason];
 
-		if (tally->invalid != 0 && is_for_its_proof(reason)) {
+		if (counters->invalid != 0 && is_proof_failure(reason)) {
 			refuted += count;
-		} else if (tally->lost != 0 && is_for_its_group(reason)) {
+		} else if (counters->lost != 0 && is_group_failure(reason)) {
 			orphaned += count;
 		} else {
 			others += count;
@@ -58,20 +59,20 @@ int bench_tally_judge(const struct bench_tally *tally, unsigned int group_size,
 			most = PV_MAX(most, count);
 		}
 	}
-	if ((double)others > 2 * group_size + TOLERATED_LOSS * (double)tally->packets)
+	if ((double)others > 2 * group_size + TOLERATED_LOSS * (double)counters->packets)
 		return pv_fail(error, EBADMSG,
 			       "packets were dropped as %s, so the figure does not hold",
 			       pv_verdict_name(commonest));
-	if (tally->lost + tally->accepted + refuted + orphaned + others != tally->packets)
+	if (counters->lost + counters->accepted + refuted + orphaned + others != counters->packets)
 		return pv_fail(error, EBADMSG,
 			       "packets got no verdict from the timed node, so the figure does not "
 			       "hold");
 	/* A broken packet whose group is incomplete may go before its proof is looked at. */
-	if (refuted > tally->invalid || refuted + orphaned < tally->invalid ||
-	    tally->accepted > tally->arrived - tally->invalid)
+	if (refuted > counters->invalid || refuted + orphaned < counters->invalid ||
+	    counters->accepted > counters->arrived - counters->invalid)
 		return pv_fail(error, EBADMSG,
 			       "%" PRIu64 " packets had a broken proof, but %" PRIu64
 			       " were dropped for that, so the figure does not hold",
-			       tally->invalid, refuted);
+			       counters->invalid, refuted);
 	return 0;
 }

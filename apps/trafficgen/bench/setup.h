@@ -1,0 +1,54 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+/* The parameters and the result of a benchmark run, which all parts of the benchmark share. */
+#pragma once
+
+#include "apps/trafficgen/bench/counters.h"
+#include "config/config.h"
+#include "lab/lab.h"
+
+/* Packets are prepared and timed this many at a time, or in a slow protocol a burst at a time. */
+#define BENCH_ROUND 1024
+
+struct bench_setup {
+	struct pv_lab lab;
+	enum pv_role role;
+	size_t payload_len;
+	uint32_t sessions;
+	unsigned int interleave; /* how many groups are on a link at once, packet by packet */
+	unsigned int burst;
+	unsigned int cores;
+	double loss_percent;
+	double invalid_percent;
+	bool ring;	      /* time the whole worker loop, on ring ports */
+	bool size_the_filter; /* size the replay filter for the rate that is reached */
+	uint64_t duration_ns;
+	uint64_t packets;	  /* if not 0, this count ends the run instead of the duration */
+	const struct pv_sha *sha; /* for the timed node, or NULL for the usual one */
+};
+
+struct bench_result {
+	struct bench_counters counters; /* summed over all cores */
+	double mean_ns;			/* for each packet that reached the node */
+	double best_ns;			/* the mean in the fastest stretch of the run */
+	double prepared_ns; /* the mean after precomputing while idle, or 0 without that */
+	double mpps;
+	uint64_t replay_rate; /* 0 if the node ran no filter */
+	uint64_t memory_len;
+	size_t header_len;
+	const char *aes_backend;
+	const char *sha_backend;
+};
+
+/* Returns the hop position of the node that is timed. A router is the path's middle node. */
+static inline unsigned int bench_timed_hop(const struct bench_setup *setup)
+{
+	if (setup->role == PV_ROLE_ROUTER)
+		return setup->lab.hops / 2;
+	return setup->role == PV_ROLE_SOURCE ? 0 : setup->lab.hops;
+}
+
+/* Returns the number of packets in one core's round. */
+static inline unsigned int bench_round_len(const struct bench_setup *setup)
+{
+	return setup->lab.protocol->slow ? PV_BURST : BENCH_ROUND;
+}
