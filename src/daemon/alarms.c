@@ -1,10 +1,13 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
+/*
+ * Groups drop reasons by their likely cause, and logs advice when a link's count for a cause grows.
+ */
 #include <inttypes.h>
 #include <stdlib.h>
 
 #include "daemon/alarms.h"
 
-/* Between two lines of one cause on one link. */
+/* The least time between two warnings about one cause on one link. */
 #define QUIET_NS (60 * PV_NS_PER_S)
 
 static const struct cause {
@@ -31,38 +34,36 @@ struct pv_alarms {
 
 struct pv_alarms *pv_alarms_new(void)
 {
-	/* By interface, which a reload keeps. Pages of those that no link has take no memory. */
+	/* The index is the interface, which survives a reload. Unused pages take no memory. */
 	return calloc(UINT16_MAX + 1, sizeof(struct pv_alarms));
 }
 
 void pv_alarms_check(struct pv_alarms *alarms, const struct pv_run *run,
 		     const struct pv_runtime *runtime, uint64_t now_ns)
 {
-	const struct pv_port_config *port_config = &runtime->config->port_config;
+	const struct pv_port_config *ports = &runtime->config->port_config;
 
-	for (size_t i = 0; i < port_config->n_links * PV_COUNT(causes); i++) {
-		const size_t link = i / PV_COUNT(causes);
-		const struct cause *cause = &causes[i % PV_COUNT(causes)];
-		struct alarm *alarm =
-			&alarms[port_config->links[link].form.interface].of[i % PV_COUNT(causes)];
+	for (size_t i = 0; i < ports->n_links * PV_COUNT(causes); i++) {
+		const size_t link = i / PV_COUNT(causes), c = i % PV_COUNT(causes);
+		const struct cause *cause = &causes[c];
+		struct alarm *alarm = &alarms[ports->links[link].form.interface].of[c];
 		enum pv_verdict commonest = cause->verdicts[0];
 		uint64_t total = 0;
 
-		for (size_t v = 0; now_ns >= alarm->quiet_until_ns && v < PV_COUNT(cause->verdicts);
-		     v++) {
-			const uint64_t count =
-				pv_runtime_invalid(runtime, link, cause->verdicts[v]);
+		if (now_ns < alarm->quiet_until_ns)
+			continue;
+		for (size_t v = 0; v < PV_COUNT(cause->verdicts); v++) {
+			const uint64_t n = pv_runtime_invalid(runtime, link, cause->verdicts[v]);
 
-			commonest = count > pv_runtime_invalid(runtime, link, commonest)
-					    ? cause->verdicts[v]
-					    : commonest;
-			total += count;
+			if (n > pv_runtime_invalid(runtime, link, commonest))
+				commonest = cause->verdicts[v];
+			total += n;
 		}
 		if (total <= alarm->reported)
 			continue;
 		run->log("warning: %" PRIu64 " packet%s from %s dropped, as %s or the like: %s",
 			 total - alarm->reported, total - alarm->reported == 1 ? "" : "s",
-			 port_config->links[link].peer, pv_verdict_name(commonest), cause->advice);
+			 ports->links[link].peer, pv_verdict_name(commonest), cause->advice);
 		*alarm = (struct alarm){ total, now_ns + QUIET_NS };
 	}
 }

@@ -6,8 +6,9 @@
 
 struct pv_alarms;
 
-/* Free it with free(). */
+/* Returns the state of all links' alarms, or NULL if memory runs out. Free it with free(). */
 struct pv_alarms *pv_alarms_new(void);
 
+/* Logs a warning for each link and cause with new invalid packets. Hold the runtime's lock. */
 void pv_alarms_check(struct pv_alarms *alarms, const struct pv_run *run,
 		     const struct pv_runtime *runtime, uint64_t now_ns);

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* What a live node answers on its control socket. docs/how-to/watching.md has the commands. */
+/* Answers the commands of the control socket, which docs/how-to/watching.md lists. */
 #include <stdlib.h>
 
 #include "daemon/commands.h"
@@ -9,11 +9,12 @@ static json_t *refusal(const char *why)
 {
 	json_t *answer = json_pack("{s:s}", "error", why);
 
-	/* It may quote a file that is not in UTF-8. */
+	/* Packing fails if the message quotes a file that is not in UTF-8. */
 	return answer != NULL ? answer
 			      : json_pack("{s:s}", "error", "it failed; see the node's log");
 }
 
+/* Answers "start_trace", "read_trace" and "stop_trace". Only the latest trace can be read. */
 static json_t *answer_trace(struct pv_commands *commands, json_t *request, const char *command)
 {
 	const struct pv_runtime *runtime = commands->runtime;
@@ -35,19 +36,19 @@ static json_t *answer_trace(struct pv_commands *commands, json_t *request, const
 	return json_pack("{s:o}", "packets", pv_runtime_trace(runtime));
 }
 
-static json_t *keys_json(struct pv_span message)
+/* Returns the answer to "fetch_keys", which holds @message in hexadecimal. */
+static json_t *keys_json(const uint8_t *message, size_t len)
 {
-	char *text = malloc(2 * message.len + 1);
-	json_t *answer = NULL;
+	char *text = malloc(2 * len + 1);
+	json_t *answer =
+		json_pack("{s:s}", "answer",
+			  text != NULL ? sodium_bin2hex(text, 2 * len + 1, message, len) : NULL);
 
-	if (text != NULL)
-		answer = json_pack(
-			"{s:s}", "answer",
-			sodium_bin2hex(text, 2 * message.len + 1, message.data, message.len));
 	free(text);
 	return answer;
 }
 
+/* Answers "fetch_keys", which a client repeats while the agent's request is pending. */
 static json_t *answer_fetch(const struct pv_runtime *runtime, json_t *request)
 {
 	struct pv_error error;
@@ -65,10 +66,10 @@ static json_t *answer_fetch(const struct pv_runtime *runtime, json_t *request)
 		return json_pack("{s:b}", "pending", true);
 	if (ret == -ERANGE)
 		return json_pack("{s:b, s:s}", "unanswered", true, "node", fetch->refuser);
-	return ret == 0 ? keys_json((struct pv_span){ fetch->answer, fetch->answer_len })
-			: refusal(error.message);
+	return ret == 0 ? keys_json(fetch->answer, fetch->answer_len) : refusal(error.message);
 }
 
+/* Answers any command except "reload". The caller holds the runtime's lock. */
 static json_t *answer(struct pv_commands *commands, json_t *request, const char *command)
 {
 	const struct pv_runtime *runtime = commands->runtime;

@@ -1,4 +1,5 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
+/* Serves the control socket, one client at a time, and implements the client's call. */
 #include <libgen.h>
 #include <sys/socket.h>
 #include <sys/stat.h>
@@ -9,10 +10,13 @@
 
 #define BACKLOG 16
 #define MAX_REQUEST_LEN 8192
-/* Clients are served in turn, so none may take long; and one waits for a few that do. */
-#define SERVER_PATIENCE_S 1
-#define CLIENT_PATIENCE_S 10
-#define RELOAD_PATIENCE_S 120
+/*
+ * The server takes clients in turn, so it gives each little time. A client waits for longer, since
+ * a few slow ones may be ahead of it.
+ */
+#define SERVER_TIMEOUT_S 1
+#define CLIENT_TIMEOUT_S 10
+#define RELOAD_TIMEOUT_S 120
 
 static struct sockaddr_un address_of(const char *path)
 {
@@ -22,15 +26,15 @@ static struct sockaddr_un address_of(const char *path)
 	return address;
 }
 
-static void set_patience(int fd, time_t seconds)
+static void set_timeout(int fd, time_t seconds)
 {
-	const struct timeval patience = { .tv_sec = seconds };
+	const struct timeval timeout = { .tv_sec = seconds };
 
-	setsockopt(fd, SOL_SOCKET, SO_RCVTIMEO, &patience, sizeof(patience));
-	setsockopt(fd, SOL_SOCKET, SO_SNDTIMEO, &patience, sizeof(patience));
+	setsockopt(fd, SOL_SOCKET, SO_RCVTIMEO, &timeout, sizeof(timeout));
+	setsockopt(fd, SOL_SOCKET, SO_SNDTIMEO, &timeout, sizeof(timeout));
 }
 
-/* Returns a socket, or a negative errno. */
+/* Connects to @path. Returns the socket, or a negative errno. */
 static int connect_to(const char *path)
 {
 	const struct sockaddr_un address = address_of(path);
@@ -38,7 +42,7 @@ static int connect_to(const char *path)
 
 	if (fd < 0)
 		return -errno;
-	set_patience(fd, CLIENT_PATIENCE_S);
+	set_timeout(fd, CLIENT_TIMEOUT_S);
 	if (connect(fd, (const struct sockaddr *)&address, sizeof(address)) == 0)
 		return fd;
 	ret = -errno;
@@ -46,6 +50,7 @@ static int connect_to(const char *path)
 	return ret;
 }
 
+/* Sends @json, and then shuts down the sending side to mark its end. */
 static void send_json(int fd, const json_t *json)
 {
 	char *text = json_dumps(json, JSON_COMPACT);
@@ -74,7 +79,7 @@ json_t *pv_control_ask(const char *path, json_t *request, struct pv_error *error
 	json_t *answer = NULL;
 
 	if (fd >= 0 && strcmp(pv_json_text(request, "command"), "reload") == 0)
-		set_patience(fd, RELOAD_PATIENCE_S);
+		set_timeout(fd, RELOAD_TIMEOUT_S);
 	if (fd >= 0 &&
 	    json_object_set_new(request, "version", json_integer(PV_CONTROL_VERSION)) == 0) {
 		send_json(fd, request);
@@ -98,7 +103,10 @@ json_t *pv_control_ask(const char *path, json_t *request, struct pv_error *error
 	return NULL;
 }
 
-/* The socket's mode already keeps others out. This holds even if someone has changed that. */
+/*
+ * Returns whether the client is the node's user or root. The socket's mode already keeps others
+ * out, but someone may have changed that mode.
+ */
 static bool is_owner(int fd)
 {
 	struct ucred peer;
@@ -114,7 +122,7 @@ static void serve_client(struct pv_control_socket *control, int fd)
 	json_t *request, *reply;
 	ssize_t len;
 
-	set_patience(fd, SERVER_PATIENCE_S);
+	set_timeout(fd, SERVER_TIMEOUT_S);
 	len = recv(fd, text, sizeof(text), MSG_WAITALL);
 	request = json_loadb(text, (size_t)PV_MAX(len, 0), 0, NULL);
 	reply = is_owner(fd) ? pv_commands_answer(&control->commands, request)
@@ -141,7 +149,9 @@ static void run(void *argument)
 	}
 }
 
-/* Makes the folder if it is missing. In one that someone else owns, they could replace the socket.
+/*
+ * Makes the socket's folder if it is missing. Refuses another user's folder, since that user could
+ * replace the socket.
  */
 static int check_folder(const char *path, struct pv_error *error)
 {
@@ -157,7 +167,8 @@ static int check_folder(const char *path, struct pv_error *error)
 	return 0;
 }
 
-static int take_socket(struct pv_control_socket *control, const char *path, struct pv_error *error)
+/* Binds @control to @path, where it replaces a stale socket. Returns -EEXIST for a live one. */
+static int listen_on(struct pv_control_socket *control, const char *path, struct pv_error *error)
 {
 	const struct sockaddr_un address = address_of(path);
 	const int other = connect_to(path);
@@ -192,11 +203,11 @@ int pv_control_socket_open(struct pv_control_socket *control, const struct pv_co
 {
 	int ret;
 
-	*control = (struct pv_control_socket){ .fd = -1,
-					       .path = strdup(config->process.control_socket) };
+	*control = (struct pv_control_socket){ .fd = -1 };
+	control->path = strdup(config->process.control_socket);
 	if (control->path == NULL)
 		return pv_fail_memory(error);
-	ret = take_socket(control, control->path, error);
+	ret = listen_on(control, control->path, error);
 	if (ret == 0)
 		return 0;
 	pv_error_append(error, "%s name another place", ret == -EEXIST ? ", or" : ";");

@@ -1,7 +1,8 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /*
- * The socket through which pvctl asks a live node. A client connects, sends one JSON object and
- * shuts down its side, and gets one back. docs/how-to/watching.md has the commands.
+ * Implements both ends of the Unix socket through which pvctl talks to a live node. A client
+ * connects, sends one JSON object, shuts down its side, and gets one object back.
+ * docs/how-to/watching.md lists the commands.
  */
 #pragma once
 
@@ -14,15 +15,22 @@ struct pv_control_socket {
 	struct pv_thread thread;
 };
 
-/* Takes the node's socket, which shows that it is not running already. Close it even if that fails.
+/*
+ * Listens on the node's socket. Fails if another process serves it, since the node is then running
+ * already. The caller closes @control in either case.
  */
 PV_MUST_CHECK int pv_control_socket_open(struct pv_control_socket *control,
 					 const struct pv_config *config, struct pv_error *error);
 
-/* Answers on a thread of its own, until it is closed. */
+/* Starts the thread that answers clients until the socket is closed. */
 PV_MUST_CHECK int pv_control_socket_serve(struct pv_control_socket *control,
 					  struct pv_commands commands, struct pv_error *error);
+
+/* Stops the thread, and removes the socket. */
 void pv_control_socket_close(struct pv_control_socket *control);
 
-/* For a client. It takes over @request, and returns the answer or NULL. */
+/*
+ * Sends @request, which it frees, to the node at @path. Returns the answer, which the caller frees,
+ * or NULL if the node cannot be reached or refuses the request.
+ */
 json_t *pv_control_ask(const char *path, json_t *request, struct pv_error *error);

@@ -1,11 +1,11 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* The loop of the controller thread. */
+/* Runs the controller thread's turns: feed the agent, publish its changes, and check the ports. */
 #include "daemon/controller.h"
 #include "provision/expiry.h"
 
-/* Waking the thread would cost a worker a system call, so it looks for work this often. */
+/* Waking the thread would cost a worker a system call, so the thread polls this often. */
 #define SLEEP_NS (2 * PV_NS_PER_MS)
-/* Even under a flood it lets go of the lock for this long. */
+/* Even under a flood, the thread releases the lock for this long between turns. */
 #define BUSY_SLEEP_NS (100 * PV_NS_PER_US)
 #define CHECK_NS (100 * PV_NS_PER_MS)
 #define QUIET_NS (60 * PV_NS_PER_S)
@@ -42,6 +42,7 @@ struct pv_agent_io pv_controller_agent_io(struct pv_controller *controller)
 	return (struct pv_agent_io){ send_later, log_line, controller };
 }
 
+/* Passes the outbox to worker 0, which injects its packets. */
 static void empty_outbox(struct pv_controller *controller)
 {
 	rte_ring_enqueue_bulk_elem(controller->rings->from_agent, controller->outbox,
@@ -64,19 +65,19 @@ static bool feed_agent(struct pv_agent *agent, struct pv_punt_rings *rings)
 	return n == PV_BURST;
 }
 
-void pv_controller_remind(const struct pv_controller *controller)
+void pv_controller_warn_of_expiry(const struct pv_controller *controller)
 {
-	const struct pv_runtime *runtime = controller->runtime;
+	const struct pv_node *node = controller->runtime->node;
 	const struct pv_session *session;
 	struct pv_error warning;
 
-	PV_FOR_EACH_SESSION(session, &runtime->node->state)
+	PV_FOR_EACH_SESSION(session, &node->state)
 		if (!session->in_band &&
-		    pv_session_ends_soon(runtime->node, session, pv_clock_ns(CLOCK_REALTIME),
-					 &warning))
+		    pv_session_ends_soon(node, session, pv_clock_ns(CLOCK_REALTIME), &warning))
 			controller->run->log("warning: %s", warning.message);
 }
 
+/* Logs changes of link state and alarms, and once an hour the sessions that end soon. */
 static void check_health(struct pv_controller *controller, uint64_t now_ns)
 {
 	const struct pv_runtime *runtime = controller->runtime;
@@ -90,17 +91,8 @@ static void check_health(struct pv_controller *controller, uint64_t now_ns)
 	pv_alarms_check(controller->alarms, controller->run, runtime, now_ns);
 	if (now_ns - controller->reminded_ns >= REMINDER_NS) {
 		controller->reminded_ns = now_ns;
-		pv_controller_remind(controller);
+		pv_controller_warn_of_expiry(controller);
 	}
-}
-
-static void warn_of_failure(struct pv_controller *controller, const struct pv_error *error,
-			    uint64_t now_ns)
-{
-	if (now_ns < controller->quiet_until_ns)
-		return;
-	controller->quiet_until_ns = now_ns + QUIET_NS;
-	controller->run->log("warning: the workers cannot get new sessions: %s", error->message);
 }
 
 int pv_controller_finish(const struct pv_controller *controller, struct pv_error *error)
@@ -139,8 +131,11 @@ static bool take_turn(struct pv_controller *controller)
 			return true;
 		empty_outbox(controller);
 	}
-	if (ret < 0 && ret != -EAGAIN)
-		warn_of_failure(controller, &error, now_ns);
+	if (ret < 0 && ret != -EAGAIN && now_ns >= controller->quiet_until_ns) {
+		controller->quiet_until_ns = now_ns + QUIET_NS;
+		controller->run->log("warning: the workers cannot get new sessions: %s",
+				     error.message);
+	}
 	return busy;
 }
 

@@ -1,7 +1,8 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /*
- * The thread that owns a live node (live/live_node.h). It passes packets between the agent and the
- * workers, watches the ports and the counters, and does all else that may block or log.
+ * The controller is the thread that owns a live node (live/live_node.h). It passes packets between
+ * the agent and the workers, watches the ports and the counters, and does the other work that may
+ * block or log.
  */
 #pragma once
 
@@ -23,7 +24,7 @@ struct pv_controller {
 	uint64_t reminded_ns;
 	uint64_t quiet_until_ns;
 
-	/* What the agent has sent, and what must wait until the workers have its changes. */
+	/* The agent's packets wait here until the workers have the changes that go with them. */
 	struct pv_punt_entry outbox[PV_PUNT_PACKETS];
 	unsigned int n_outgoing;
 };
@@ -53,4 +54,4 @@ PV_MUST_CHECK int pv_controller_finish(const struct pv_controller *controller,
 				       struct pv_error *error);
 
 /* Logs which provisioned sessions end soon. */
-void pv_controller_remind(const struct pv_controller *controller);
+void pv_controller_warn_of_expiry(const struct pv_controller *controller);

@@ -1,5 +1,8 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* Every label's value is a name, which has nothing that needs escaping. */
+/*
+ * Serves a node's counters in Prometheus's text format. The value of every label is a validated
+ * name, so nothing needs escaping.
+ */
 #include <microhttpd.h>
 #include <netinet/in.h>
 #include <stdlib.h>
@@ -14,16 +17,7 @@ static void heading(FILE *out, const char *name, const char *type, const char *h
 	fprintf(out, "# HELP pathval_%s %s\n# TYPE pathval_%s %s\n", name, help, name, type);
 }
 
-static void write_one(FILE *out, const json_t *stats, const char *field, const char *help)
-{
-	char name[PV_NAME_SIZE];
-
-	snprintf(name, sizeof(name), "%s_total", field);
-	heading(out, name, "counter", help);
-	fprintf(out, "pathval_%s %llu\n", name, pv_json_number(stats, field));
-}
-
-/* A line for each number in @object, with its key as @label after @labels. */
+/* Writes a sample for each counter in @object, with @labels and then its key as @label. */
 static void write_members(FILE *out, const char *name, const char *labels, const char *label,
 			  json_t *object)
 {
@@ -32,19 +26,23 @@ static void write_members(FILE *out, const char *name, const char *labels, const
 
 	json_object_foreach(object, key, value)
 		if (json_is_integer(value) &&
-		    strcmp(key, "pending") != 0) /* that one goes down too */
+		    strcmp(key, "pending") != 0) /* it can fall, so it is no counter */
 			fprintf(out, "pathval_%s{%s%s=\"%s\"} %lld\n", name, labels, label, key,
 				json_integer_value(value));
 }
 
-static void write_family(FILE *out, const json_t *stats, const char *field, const char *label,
-			 const char *help)
+/* Writes @field of @stats as a counter. With a @label, the field is an object of counters. */
+static void write_field(FILE *out, const json_t *stats, const char *field, const char *label,
+			const char *help)
 {
 	char name[PV_NAME_SIZE];
 
 	snprintf(name, sizeof(name), "%s_total", field);
 	heading(out, name, "counter", help);
-	write_members(out, name, "", label, json_object_get(stats, field));
+	if (label == NULL)
+		fprintf(out, "pathval_%s %llu\n", name, pv_json_number(stats, field));
+	else
+		write_members(out, name, "", label, json_object_get(stats, field));
 }
 
 static void write_counters(FILE *out, const json_t *stats)
@@ -55,28 +53,27 @@ static void write_counters(FILE *out, const json_t *stats)
 	json_t *value;
 	size_t index;
 
-	/* The field itself also has the packets in hand, which may turn out to be the node's own.
-	 */
+	/* The field "received" can fall: it counts packets that may prove to be the node's own. */
 	json_object_foreach(json_object_get(stats, "dropped"), key, value)
 		received += (unsigned long long)json_integer_value(value);
 	heading(out, "received_total", "counter", "Packets that came in.");
 	fprintf(out, "pathval_received_total %llu\n", received);
-	write_one(out, stats, "forwarded", "Packets that went out again.");
-	write_one(out, stats, "missed_by_ports",
-		  "Frames that ports lost before the node saw them.");
-	write_one(out, stats, "fragmented", "IPv4 packets that were cut up.");
+	write_field(out, stats, "forwarded", NULL, "Packets that went out again.");
+	write_field(out, stats, "missed_by_ports", NULL,
+		    "Frames that ports lost before the node saw them.");
+	write_field(out, stats, "fragmented", NULL, "IPv4 packets that were cut up.");
 	/* Every reason is there from the start, or a rate would miss its first packets. */
 	heading(out, "dropped_total", "counter", "Packets that were dropped.");
 	for (size_t reason = PV_DROP_FIRST; reason < PV_VERDICTS; reason++)
 		fprintf(out, "pathval_dropped_total{reason=\"%s\"} %llu\n", pv_verdict_name(reason),
 			pv_json_number(json_object_get(stats, "dropped"), pv_verdict_name(reason)));
-	write_family(out, stats, "invalid_by_previous_hop", "peer",
-		     "Invalid packets from each neighbor.");
-	write_family(out, stats, "feedback", "event", "Confirmations and errors.");
-	write_family(out, stats, "host", "event", "ARP, neighbor discovery and ICMP.");
-	write_family(out, stats, "control", "event", "Packets of set-up.");
-	write_family(out, stats, "probes", "event", "A gateway's probes.");
-	write_family(out, stats, "setup", "event", "Messages of set-up, failovers and reloads.");
+	write_field(out, stats, "invalid_by_previous_hop", "peer",
+		    "Invalid packets from each neighbor.");
+	write_field(out, stats, "feedback", "event", "Confirmations and errors.");
+	write_field(out, stats, "host", "event", "ARP, neighbor discovery and ICMP.");
+	write_field(out, stats, "control", "event", "Packets of set-up.");
+	write_field(out, stats, "probes", "event", "A gateway's probes.");
+	write_field(out, stats, "setup", "event", "Messages of set-up, failovers and reloads.");
 
 	heading(out, "path_packets_total", "counter",
 		"What became of the packets sent on each path.");
@@ -97,15 +94,29 @@ static void write_counters(FILE *out, const json_t *stats)
 	}
 }
 
-static void write_fallbacks(FILE *out, const struct pv_runtime *runtime)
+static void write_gauges(FILE *out, const struct pv_runtime *runtime)
 {
+	const struct pv_config *config = runtime->config;
+	const struct pv_agent *agent = runtime->live->agent;
 	const struct pv_session *session;
 
+	heading(out, "path_up", "gauge",
+		"Whether each of a source's paths has a session and is not down.");
+	for (size_t i = 0; config->role == PV_ROLE_SOURCE && i < config->n_remotes; i++)
+		fprintf(out, "pathval_path_up{path=\"%s\"} %d\n", config->remotes[i].path.name,
+			pv_agent_report(agent, i).health != PV_HEALTH_DOWN);
+	heading(out, "port_up", "gauge", "Whether each port has a link.");
+	for (unsigned int i = 0; i < config->port_config.n_ports; i++)
+		fprintf(out, "pathval_port_up{port=\"%s\"} %d\n", config->port_config.ports[i].name,
+			!pv_port_is_down(&runtime->ports[i]));
+	heading(out, "worker_up", "gauge", "Whether each worker is polling, and not stuck.");
+	for (unsigned int i = 0; i < runtime->n_loops; i++)
+		fprintf(out, "pathval_worker_up{worker=\"%u\"} %d\n", i,
+			!pv_runtime_is_stuck(runtime, i));
 	heading(out, "setup_fallback", "gauge",
 		"1 for each path that a node keeps on an earlier version of set-up.");
 	PV_FOR_EACH_SESSION(session, &runtime->node->state) {
-		const char *node =
-			pv_session_states_report(&runtime->live->agent->sessions, session).fallback;
+		const char *node = pv_session_states_report(&agent->sessions, session).fallback;
 
 		if (node != NULL)
 			fprintf(out,
@@ -114,27 +125,7 @@ static void write_fallbacks(FILE *out, const struct pv_runtime *runtime)
 	}
 }
 
-static void write_gauges(FILE *out, const struct pv_runtime *runtime)
-{
-	const struct pv_config *config = runtime->config;
-
-	heading(out, "path_up", "gauge",
-		"Whether each of a source's paths has a session and is not down.");
-	for (size_t i = 0; config->role == PV_ROLE_SOURCE && i < config->n_remotes; i++)
-		fprintf(out, "pathval_path_up{path=\"%s\"} %d\n", config->remotes[i].path.name,
-			pv_agent_report(runtime->live->agent, i).health != PV_HEALTH_DOWN);
-	heading(out, "port_up", "gauge", "Whether each port has a link.");
-	for (unsigned int i = 0; i < runtime->config->port_config.n_ports; i++)
-		fprintf(out, "pathval_port_up{port=\"%s\"} %d\n",
-			runtime->config->port_config.ports[i].name,
-			!pv_port_is_down(&runtime->ports[i]));
-	heading(out, "worker_up", "gauge", "Whether each worker is polling, and not stuck.");
-	for (unsigned int i = 0; i < runtime->n_loops; i++)
-		fprintf(out, "pathval_worker_up{worker=\"%u\"} %d\n", i,
-			!pv_runtime_is_stuck(runtime, i));
-}
-
-/* NULL if memory runs out. */
+/* Returns the metrics if @found, and otherwise a hint. Returns NULL if memory runs out. */
 static struct MHD_Response *make_page(const struct pv_runtime *runtime, bool found)
 {
 	json_t *stats = found ? pv_runtime_stats(runtime) : NULL;
@@ -143,18 +134,14 @@ static struct MHD_Response *make_page(const struct pv_runtime *runtime, bool fou
 	size_t len = 0;
 	FILE *out = open_memstream(&text, &len);
 
-	if (out != NULL) {
-		if (stats != NULL) {
-			write_counters(out, stats);
-			write_gauges(out, runtime);
-			write_fallbacks(out, runtime);
-		} else {
-			fputs("GET /metrics\n", out);
-		}
-		if (fclose(out) == 0 && found == (stats != NULL))
-			response =
-				MHD_create_response_from_buffer(len, text, MHD_RESPMEM_MUST_COPY);
+	if (out != NULL && stats != NULL) {
+		write_counters(out, stats);
+		write_gauges(out, runtime);
+	} else if (out != NULL) {
+		fputs("GET /metrics\n", out);
 	}
+	if (out != NULL && fclose(out) == 0 && found == (stats != NULL))
+		response = MHD_create_response_from_buffer(len, text, MHD_RESPMEM_MUST_COPY);
 	free(text);
 	json_decref(stats);
 	return response;
@@ -162,8 +149,9 @@ static struct MHD_Response *make_page(const struct pv_runtime *runtime, bool fou
 
 /* NOLINTBEGIN(readability-non-const-parameter): the library fixes the parameters */
 static enum MHD_Result on_request(void *runtime, struct MHD_Connection *connection, const char *url,
-				  const char *method, const char *version, const char *upload,
-				  size_t *upload_len, void **state)
+				  const char *method, const char *version __rte_unused,
+				  const char *upload __rte_unused, size_t *upload_len __rte_unused,
+				  void **state __rte_unused)
 /* NOLINTEND(readability-non-const-parameter) */
 {
 	const bool found = strcmp(url, "/metrics") == 0 &&
@@ -171,10 +159,6 @@ static enum MHD_Result on_request(void *runtime, struct MHD_Connection *connecti
 	struct MHD_Response *response;
 	enum MHD_Result result;
 
-	(void)version;
-	(void)upload;
-	(void)upload_len;
-	(void)state;
 	pv_runtime_lock(runtime);
 	response = make_page(runtime, found);
 	pv_runtime_unlock(runtime);
@@ -192,14 +176,13 @@ int pv_metrics_start(struct MHD_Daemon **daemon, const struct pv_runtime *runtim
 {
 	const struct pv_process *process = &runtime->config->process;
 	const bool ipv6 = process->metrics_address.len == PV_IPV6_LEN;
-	struct sockaddr_in6 at6 = { .sin6_family = AF_INET6,
-				    .sin6_port = htons(process->metrics_port) };
-	struct sockaddr_in at4 = { .sin_family = AF_INET,
-				   .sin_port = htons(process->metrics_port) };
+	const uint16_t port = process->metrics_port;
+	struct sockaddr_in6 at6 = { .sin6_family = AF_INET6, .sin6_port = htons(port) };
+	struct sockaddr_in at4 = { .sin_family = AF_INET, .sin_port = htons(port) };
 	char text[PV_ADDRESS_TEXT_SIZE];
 
 	*daemon = NULL;
-	if (process->metrics_port == 0)
+	if (port == 0)
 		return 0;
 	memcpy(&at6.sin6_addr, process->metrics_address.bytes, PV_IPV6_LEN);
 	memcpy(&at4.sin_addr, process->metrics_address.bytes, PV_IPV4_LEN);
@@ -208,14 +191,13 @@ int pv_metrics_start(struct MHD_Daemon **daemon, const struct pv_runtime *runtim
 				   ipv6 ? (void *)&at6 : (void *)&at4, MHD_OPTION_CONNECTION_LIMIT,
 				   MAX_CONNECTIONS, MHD_OPTION_CONNECTION_TIMEOUT, TIMEOUT_S,
 				   MHD_OPTION_END);
-	if (*daemon == NULL)
-		return pv_fail(
-			error, EADDRINUSE,
-			"%s: metrics: cannot listen on port %u of %s: %s; take a free port of "
-			"this machine",
-			runtime->config->file, process->metrics_port,
-			pv_format_address(text, &process->metrics_address), strerror(errno));
-	return 0;
+	if (*daemon != NULL)
+		return 0;
+	return pv_fail(error, EADDRINUSE,
+		       "%s: metrics: cannot listen on port %u of %s: %s; take a free port of "
+		       "this machine",
+		       runtime->config->file, port,
+		       pv_format_address(text, &process->metrics_address), strerror(errno));
 }
 
 void pv_metrics_stop(struct MHD_Daemon *daemon)

@@ -55,7 +55,9 @@ static bool same_prefixes(const struct pv_port_config *a, const struct pv_port_c
 	return same;
 }
 
-/* Checks that the open ports and pools can serve @config and @next, and stages the workers' links.
+/*
+ * Checks that the open ports and pools can serve @config and @next, and stages the prefix table and
+ * the workers' links.
  */
 static int prepare(void *context, const struct pv_config *config, const struct pv_node *next,
 		   struct pv_error *error)
@@ -68,11 +70,10 @@ static int prepare(void *context, const struct pv_config *config, const struct p
 	if (pv_config_check_ports(config, error) < 0)
 		return -EINVAL;
 	if (pv_node_max_held(next) > reloader->max_held)
-		return pv_fail(
-			error, ENOSPC,
-			"%s: its protocols would hold more packets than the node has buffers "
-			"for; restart the node",
-			config->file);
+		return pv_fail(error, ENOSPC,
+			       "%s: its protocols would hold more packets than the node has "
+			       "buffers for; restart the node",
+			       config->file);
 	if (pv_live_ports_check(reloader->controller->ports, config, error) < 0)
 		return -EINVAL;
 	if (!same_prefixes(ports, &runtime->config->port_config))
@@ -105,7 +106,7 @@ static int switch_to(struct pv_reloader *reloader, struct pv_config *config, str
 	runtime->reloads++;
 	pv_live_ports_join_groups(controller->ports, config);
 	controller->run->doubt(config, runtime->node);
-	pv_controller_remind(controller);
+	pv_controller_warn_of_expiry(controller);
 	return 0;
 }
 

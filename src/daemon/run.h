@@ -13,9 +13,9 @@ struct pv_run {
 	char **eal_args;
 	int n_eal_args;
 	const volatile sig_atomic_t *stop;
-	volatile sig_atomic_t *reload; /* set to ask for one */
+	volatile sig_atomic_t *reload; /* a signal handler sets it to ask for a reload */
 
-	/* Tells the user something, outside the handling of packets. */
+	/* Writes a line to the log. It is never called on the packet path. */
 	void (*log)(const char *format, ...) PV_PRINTF(1, 2);
 	/* Warns of what is allowed but doubtful in a configuration that has been reloaded. */
 	void (*doubt)(const struct pv_config *config, const struct pv_node *node);
@@ -32,14 +32,15 @@ struct pv_run {
 	void *context;
 };
 
+/* Returns whether a signal has asked the run to stop. */
 static inline bool pv_run_is_to_stop(const struct pv_run *run)
 {
 	return __atomic_load_n(run->stop, __ATOMIC_RELAXED) != 0;
 }
 
 /*
- * About how much of DPDK's memory pv_run_live() takes. Without the @node, it leaves out the packets
- * that protocols hold.
+ * Returns about how many bytes of DPDK's memory pv_run_live() takes. If @node is NULL, the figure
+ * leaves out the packets that protocols hold.
  */
 size_t pv_run_live_memory_len(const struct pv_config *config, const struct pv_node *node);
 

@@ -1,9 +1,10 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
+/* Runs one worker's loop from an input capture to an output capture, on the capture's own clock. */
 #include "daemon/run.h"
 #include "dataplane/eal/eal.h"
 #include "dataplane/port/capture_port.h"
 
-/* Beside those that protocols hold: a burst coming in, and a burst of feedback. */
+/* Beside the frames that protocols hold, the pool has a burst for input and one for feedback. */
 #define POOL_FRAMES (2 * PV_BURST)
 
 enum {
@@ -15,7 +16,7 @@ enum {
  * Puts the side that traffic comes from on one port, and the side that it goes to on another. A
  * router has its links on both sides, so its one port reads and writes.
  */
-static void rewire(struct pv_config *config)
+static void assign_ports(struct pv_config *config)
 {
 	struct pv_port_config *port_config = &config->port_config;
 	const bool source = config->role == PV_ROLE_SOURCE;
@@ -28,7 +29,7 @@ static void rewire(struct pv_config *config)
 		port_config->lan.next_hop.port = source ? READER_PORT : WRITER_PORT;
 }
 
-/* The reader's port, which hands whatever is sent on it to the writer. */
+/* The reader comes first, so that pass_to_writer() can find the writer from the reader's port. */
 struct captures {
 	struct pv_capture_reader reader;
 	struct pv_capture_writer writer;
@@ -42,6 +43,7 @@ static uint16_t pass_to_writer(struct pv_port *port, struct rte_mbuf **frames, u
 	return writer->transmit(writer, frames, n);
 }
 
+/* Runs the loop until the input ends, commits the output, and reports the counters. */
 static int convert(const struct pv_run *run, struct captures *captures, struct pv_error *error)
 {
 	struct pv_capture_reader *reader = &captures->reader;
@@ -62,7 +64,7 @@ static int convert(const struct pv_run *run, struct captures *captures, struct p
 	reader->keep_time = reader->keep_framing = run->config->role != PV_ROLE_SOURCE;
 	reader->watch = run->watch_record;
 	reader->context = run->context;
-	rewire(run->config);
+	assign_ports(run->config);
 	loop = pv_loop_new(&setup, error);
 	if (loop == NULL)
 		return -ENOMEM;
@@ -109,8 +111,7 @@ int pv_run_capture(const struct pv_run *run, const char *input, const char *outp
 		captures.reader.pool = pv_pool_new(frames, PV_MAX_FRAME_LEN, error);
 		ret = captures.reader.pool != NULL ? convert(run, &captures, error) : -ENOMEM;
 	}
-	/* The pool goes with the heap. Freeing it would write to every page that no frame needed.
-	 */
+	/* The pool goes with DPDK's heap, since freeing it would touch every unused page. */
 	pv_eal_stop();
 	pv_output_discard(&captures.writer.output);
 	pv_capture_file_close(captures.reader.file);

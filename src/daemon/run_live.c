@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* A live node: a worker on each of its cores, and the threads that watch them. */
+/* Starts and stops a live node: its ports, a worker on each of its cores, and its other threads. */
 #include <rte_errno.h>
 #include <rte_launch.h>
 #include <rte_timer.h>
@@ -11,8 +11,6 @@
 #include "daemon/metrics.h"
 #include "daemon/watchdog.h"
 #include "dataplane/eal/eal.h"
-#include "dataplane/net/gateway.h"
-#include "dataplane/net/routes.h"
 
 /*
  * An idle node sleeps for an eighth of the time that it has been idle, within these bounds and
@@ -28,14 +26,14 @@
 /* How often a worker runs DPDK's timers. ENA's driver needs one to notice that its NIC is dead. */
 #define STEPS_BETWEEN_TIMERS 64
 
-/* What a node takes of DPDK's memory beside pools and routes: mostly rings, and drivers' own. */
+/* The DPDK memory that a node needs beside pools and routes, mostly for rings and drivers. */
 #define BASE_HEAP_LEN ((size_t)16 << 20)
 
-/* So that a reload can add the protocols that hold only a few packets. */
+/* Spare frames for each worker, so that a reload can add protocols that hold only a few packets. */
 #define SPARE_HELD 1024
 
-/* How long a node with a stuck worker waits for the view's lock, for its last counters. */
-#define LOCK_PATIENCE_S 5
+/* How long a node with a stuck worker waits for the runtime's lock, to report its last counters. */
+#define LOCK_TIMEOUT_S 5
 
 struct live {
 	struct pv_run *run;
@@ -58,8 +56,8 @@ struct live {
 	struct MHD_Daemon *metrics;
 };
 
-/* Sleeps, but not past the worker's next timer. Returns for how long. */
-static uint64_t doze(const struct pv_loop *loop, uint64_t idle_ns, uint64_t max_ns)
+/* Sleeps after @idle_ns without traffic, but not past the worker's next timer. Returns how long. */
+static uint64_t sleep_while_idle(const struct pv_loop *loop, uint64_t idle_ns, uint64_t max_ns)
 {
 	uint64_t left_ns = pv_time_before(pv_worker_due(pv_loop_worker(loop)),
 					  pv_clock_ns(CLOCK_REALTIME) + OVERSLEEP_NS);
@@ -70,7 +68,8 @@ static uint64_t doze(const struct pv_loop *loop, uint64_t idle_ns, uint64_t max_
 	return sleep_ns;
 }
 
-static int serve(void *context)
+/* Runs the calling lcore's loop until the controller halts. */
+static int run_worker(void *context)
 {
 	struct live *live = context;
 	const uint64_t max_sleep_ns = PV_MIN(live->ports.max_sleep_ns, MAX_SLEEP_NS);
@@ -89,13 +88,13 @@ static int serve(void *context)
 		if (pv_loop_step(loop) != 0)
 			idle_ns = 0;
 		else if (!live->busy_poll)
-			idle_ns += doze(loop, idle_ns, max_sleep_ns);
+			idle_ns += sleep_while_idle(loop, idle_ns, max_sleep_ns);
 	}
 	pv_watchdog_expect(&live->watchdog, index, false);
 	return 0;
 }
 
-/* The frames that a worker may keep beside those in its ports' queues. */
+/* Returns how many frames a worker may keep beside those in its ports' queues. */
 static unsigned int frames_held(const struct pv_config *config, const struct pv_node *node)
 {
 	const unsigned int workers = pv_config_workers(config);
@@ -115,8 +114,9 @@ size_t pv_run_live_memory_len(const struct pv_config *config, const struct pv_no
 /* Opens the ports, and makes the rings between the threads. */
 static int open_ports(struct live *live, const struct pv_config *config, struct pv_error *error)
 {
-	if (pv_live_ports_open(&live->ports, config, frames_held(config, live->run->node), error) <
-	    0)
+	const unsigned int held = frames_held(config, live->run->node);
+
+	if (pv_live_ports_open(&live->ports, config, held, error) < 0)
 		return -ENODEV;
 	live->trace.records =
 		pv_ring_new("trace", 0, sizeof(struct pv_trace_record), PV_TRACE_MAX_PACKETS);
@@ -129,7 +129,8 @@ static int open_ports(struct live *live, const struct pv_config *config, struct 
 		       rte_strerror(rte_errno));
 }
 
-/* Makes the live node, which takes over the run's configuration and node, and a loop for each core.
+/*
+ * Makes the live node, which takes over the run's configuration and node, and the workers' loops.
  */
 static int make_workers(struct live *live, struct pv_error *error)
 {
@@ -173,17 +174,8 @@ static int make_workers(struct live *live, struct pv_error *error)
 	return 0;
 }
 
-static void free_workers(struct live *live)
-{
-	for (unsigned int i = 0; i < live->runtime.n_loops; i++)
-		pv_loop_free(live->runtime.loops[i]);
-	pv_routes_free(live->reloader.table);
-	pv_routes_free(live->reloader.spare_table);
-	pv_live_node_clear(&live->node);
-}
-
-/* The thread that does the workers' slow work, which so waits neither for them nor for set-up. */
-static void work_in_background(void *context)
+/* Does the workers' slow work on a thread of its own, so that it waits for no worker or set-up. */
+static void run_background(void *context)
 {
 	struct live *live = context;
 
@@ -195,7 +187,7 @@ static void work_in_background(void *context)
 	}
 }
 
-/* The CPUs of the process that no worker has, or all of them if there are none. */
+/* Returns the CPUs of the process that no worker uses, or all of its CPUs if none is spare. */
 static cpu_set_t spare_cpus(const struct live *live, const cpu_set_t *own)
 {
 	const struct pv_cores *cores = &live->runtime.config->process.cores;
@@ -208,7 +200,7 @@ static cpu_set_t spare_cpus(const struct live *live, const cpu_set_t *own)
 	return CPU_COUNT(&spare) != 0 ? spare : live->cpus;
 }
 
-static void announce(const struct live *live)
+static void log_start(const struct live *live)
 {
 	const struct pv_runtime *runtime = &live->runtime;
 
@@ -222,7 +214,7 @@ static void announce(const struct live *live)
 static void abandon(void *context, struct pv_error *error)
 {
 	struct live *live = context;
-	const struct timespec deadline = { .tv_sec = time(NULL) + LOCK_PATIENCE_S };
+	const struct timespec deadline = { .tv_sec = time(NULL) + LOCK_TIMEOUT_S };
 	struct pv_error other;
 
 	unlink(live->control.path);
@@ -234,8 +226,13 @@ static void abandon(void *context, struct pv_error *error)
 	live->run->abandon(live->run, error);
 }
 
-static int start_watching(struct live *live, struct pv_error *error)
+/*
+ * Starts the metrics, background, control, reloader and controller threads. They inherit the spare
+ * CPUs and a mask that blocks all signals, which this thread takes on meanwhile.
+ */
+static int start_threads(struct live *live, struct pv_error *error)
 {
+	const struct pv_commands commands = { &live->runtime, &live->reloader, 0 };
 	sigset_t all, signals;
 	cpu_set_t own, spare;
 	int ret;
@@ -247,34 +244,32 @@ static int start_watching(struct live *live, struct pv_error *error)
 	sched_setaffinity(0, sizeof(spare), &spare);
 	ret = pv_metrics_start(&live->metrics, &live->runtime, error);
 	if (ret == 0)
-		ret = pv_thread_start(&live->background, "pv-background", work_in_background, live,
+		ret = pv_thread_start(&live->background, "pv-background", run_background, live,
 				      error);
 	pv_runtime_lock(&live->runtime);
 	if (ret == 0)
-		ret = pv_control_socket_serve(
-			&live->control, (struct pv_commands){ &live->runtime, &live->reloader, 0 },
-			error);
+		ret = pv_control_socket_serve(&live->control, commands, error);
 	if (ret == 0)
 		ret = pv_reloader_start(&live->reloader, error);
 	if (ret == 0)
 		ret = pv_controller_start(&live->controller, error);
 	if (ret == 0) {
 		pv_watchdog_watch_workers(&live->watchdog, &spare);
-		announce(live);
+		log_start(live);
 	} else {
 		pv_controller_halt(&live->controller);
 	}
 	pv_runtime_unlock(&live->runtime);
 	sched_setaffinity(0, sizeof(own), &own);
 	pthread_sigmask(SIG_SETMASK, &signals, NULL);
-	pv_telemetry_show(&live->runtime);
+	pv_telemetry_serve(&live->runtime);
 	return ret;
 }
 
-static void stop_watching(struct live *live)
+static void stop_threads(struct live *live)
 {
 	pv_thread_stop(&live->watchdog.thread);
-	pv_telemetry_show(NULL);
+	pv_telemetry_serve(NULL);
 	pv_thread_stop(&live->controller.thread);
 	pv_thread_stop(&live->reloader.thread);
 	pv_thread_stop(&live->background);
@@ -288,7 +283,7 @@ static int launch_workers(struct live *live, struct pv_error *error)
 	int ret = 0;
 
 	for (unsigned int i = 1; i < live->runtime.n_loops; i++) {
-		const int failure = rte_eal_remote_launch(serve, live, live->lcores[i]);
+		const int failure = rte_eal_remote_launch(run_worker, live, live->lcores[i]);
 
 		if (failure == 0)
 			continue;
@@ -300,7 +295,7 @@ static int launch_workers(struct live *live, struct pv_error *error)
 	return ret;
 }
 
-/* The watchdog bounds each wait in here. */
+/* Runs the workers until they halt, and then flushes them. The watchdog bounds every wait here. */
 static int run_workers(struct live *live, struct pv_error *error)
 {
 	const struct pv_runtime *runtime = &live->runtime;
@@ -308,7 +303,7 @@ static int run_workers(struct live *live, struct pv_error *error)
 
 	pv_eal_show_warnings(true);
 	ret = launch_workers(live, error);
-	serve(live);
+	run_worker(live);
 	rte_eal_mp_wait_lcore();
 	/* Only now has every worker stopped passing packets to the others. */
 	for (unsigned int i = 0; i < runtime->n_loops; i++) {
@@ -357,10 +352,10 @@ int pv_run_live(struct pv_run *run, bool busy_poll, struct pv_error *error)
 	if (ret == 0)
 		ret = make_workers(&live, error);
 	if (ret == 0)
-		ret = start_watching(&live, error);
+		ret = start_threads(&live, error);
 	if (ret == 0)
 		ret = run_workers(&live, error);
-	stop_watching(&live);
+	stop_threads(&live);
 	for (unsigned int i = 0; ret == 0 && i < live.ports.n_probed; i++)
 		pv_live_ports_refresh(&live.ports, i);
 	if (ret == 0)
@@ -370,7 +365,11 @@ int pv_run_live(struct pv_run *run, bool busy_poll, struct pv_error *error)
 		pv_error_append(error, "; start the node again, as its systemd unit does");
 		ret = -ENODEV;
 	}
-	free_workers(&live);
+	for (unsigned int i = 0; i < live.runtime.n_loops; i++)
+		pv_loop_free(live.runtime.loops[i]);
+	pv_routes_free(live.reloader.table);
+	pv_routes_free(live.reloader.spare_table);
+	pv_live_node_clear(&live.node);
 	free(live.controller.alarms);
 	free(live.reloader.file);
 	pv_live_ports_close(&live.ports);

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /*
- * A node as another thread sees it. The workers go on counting meanwhile, so figures that are read
- * together may be a burst apart.
+ * The runtime is a running node as its other threads see it, for counters, status and traces. The
+ * workers go on counting meanwhile, so figures that are read together may be a burst apart.
  */
 #pragma once
 
@@ -33,7 +33,7 @@ static inline bool pv_runtime_is_stuck(const struct pv_runtime *runtime, unsigne
 	return __atomic_load_n(&runtime->stuck[worker], __ATOMIC_RELAXED);
 }
 
-/* Whoever reads or changes a live node holds this, but for its workers. */
+/* Takes the lock that every thread except the workers holds to read or change a live node. */
 static inline void pv_runtime_lock(const struct pv_runtime *runtime)
 {
 	pthread_mutex_lock(runtime->lock);
@@ -44,14 +44,15 @@ static inline void pv_runtime_unlock(const struct pv_runtime *runtime)
 	pthread_mutex_unlock(runtime->lock);
 }
 
-/* docs/reference/counters.md and docs/how-to/watching.md describe these. They return NULL if memory
- * runs out. */
+/* Returns the counters of docs/reference/counters.md, or NULL if memory runs out. */
 json_t *pv_runtime_stats(const struct pv_runtime *runtime);
+
+/* Returns a live node's status (docs/how-to/watching.md), or NULL if memory runs out. */
 json_t *pv_runtime_status(const struct pv_runtime *runtime);
 
-/* Takes the records that the trace has made so far. */
+/* Takes the trace's unread records, and returns them as an array, or NULL if memory runs out. */
 json_t *pv_runtime_trace(const struct pv_runtime *runtime);
 
-/* How many packets from the wiring's link @index all workers have dropped as @verdict. */
+/* Returns how many packets from the configured link @index all workers have dropped as @verdict. */
 uint64_t pv_runtime_invalid(const struct pv_runtime *runtime, size_t index,
 			    enum pv_verdict verdict);

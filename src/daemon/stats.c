@@ -1,6 +1,5 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* A node's counters, summed over its workers. */
-#include "core/worker.h"
+/* Sums a node's counters over its workers, and renders them as JSON. */
 #include "daemon/runtime.h"
 #include "util/racy.h"
 
@@ -16,8 +15,12 @@ static void add(uint64_t *sums, const uint64_t *counters, size_t count)
 
 #define LOOP_COUNTERS (sizeof(struct pv_counters) / sizeof(uint64_t))
 
-/* A worker clears the counters at @index only when it adopts the first session there. */
-static bool counts_for(const struct pv_runtime *runtime, unsigned int worker, uint32_t index)
+/*
+ * Returns whether a worker's counters at @index belong to the current session. They are stale until
+ * the worker adopts the first snapshot with that session, and clears them.
+ */
+static bool has_session_counters(const struct pv_runtime *runtime, unsigned int worker,
+				 uint32_t index)
 {
 	return runtime->live == NULL ||
 	       !pv_live_worker_has_update(&runtime->live->workers[worker]) ||
@@ -32,7 +35,7 @@ static struct pv_session_counters sum_session(const struct pv_runtime *runtime, 
 		const struct pv_session_counters *own =
 			&pv_loop_worker(runtime->loops[w])->counters[index];
 
-		if (!counts_for(runtime, w, index))
+		if (!has_session_counters(runtime, w, index))
 			continue;
 		add((uint64_t *)&sum, (const uint64_t *)own,
 		    offsetof(struct pv_session_counters, last_error) / sizeof(uint64_t));
@@ -57,18 +60,18 @@ uint64_t pv_runtime_invalid(const struct pv_runtime *runtime, size_t index, enum
 	return sum;
 }
 
-/* While the node runs, @part may have been read later than @whole. */
-static uint64_t less(uint64_t whole, uint64_t part)
+/* Subtracts without going below 0: while the node runs, @part may be read later than @whole. */
+static uint64_t subtract(uint64_t whole, uint64_t part)
 {
 	return whole - PV_MIN(whole, part);
 }
 
-/* What ends here is counted apart, so that received = forwarded + dropped. */
-static uint64_t received(const struct pv_counters *counters)
+/* Leaves out the packets that end at this node, so that received = forwarded + dropped. */
+static uint64_t received(const struct pv_counters *sum)
 {
-	return less(counters->received, counters->verdict[PV_CONSUMED] + counters->host_received +
-						counters->fragmented + counters->control.received +
-						counters->probes.received);
+	return subtract(sum->received, sum->verdict[PV_CONSUMED] + sum->host_received +
+					       sum->fragmented + sum->control.received +
+					       sum->probes.received);
 }
 
 static uint64_t forwarded(const struct pv_counters *counters)
@@ -76,53 +79,42 @@ static uint64_t forwarded(const struct pv_counters *counters)
 	return counters->verdict[PV_FORWARD] + counters->verdict[PV_DELIVER];
 }
 
-static uint64_t pending(const struct pv_session_counters *counters)
-{
-	return less(counters->sent, counters->confirmed + counters->mismatched +
-					    counters->timed_out + counters->evicted);
-}
-
-static bool has_errors(const struct pv_session *session)
-{
-	return (session->protocol->kinds & PV_KIND_BIT(PV_KIND_ERROR)) != 0;
-}
-
 static void set_by_hop(json_t *object, const char *key, const struct pv_session *session,
-		       const struct pv_session_counters *counters, int *ret)
+		       const struct pv_session_counters *sum, int *ret)
 {
 	json_t *list = json_array();
 
 	for (size_t hop = 0; hop < session->hops; hop++)
-		*ret |= json_array_append_new(list,
-					      json_integer((json_int_t)counters->by_hop[hop]));
+		*ret |= json_array_append_new(list, json_integer((json_int_t)sum->by_hop[hop]));
 	*ret |= json_object_set_new(object, key, list);
 }
 
-static json_t *session_json(const struct pv_session *session,
-			    const struct pv_session_counters *counters, int *ret)
+static json_t *session_json(const struct pv_session *session, const struct pv_session_counters *sum,
+			    int *ret)
 {
+	const uint64_t decided = sum->confirmed + sum->mismatched + sum->timed_out + sum->evicted;
 	json_t *json = json_pack("{s:s, s:s, s:s}", "source", session->source, "name",
 				 session->name, "protocol", session->protocol->name);
 
-	pv_json_count(json, "sent", counters->sent, ret);
-	if (has_errors(session)) {
-		pv_json_count(json, "errors", counters->errors, ret);
-		set_by_hop(json, "errors_by_hop", session, counters, ret);
-		*ret |= json_object_set_new(
-			json, "last_error",
-			counters->errors != 0 ? json_string(pv_verdict_name(counters->last_error))
-					      : json_null());
+	pv_json_count(json, "sent", sum->sent, ret);
+	if ((session->protocol->kinds & PV_KIND_BIT(PV_KIND_ERROR)) != 0) {
+		pv_json_count(json, "errors", sum->errors, ret);
+		set_by_hop(json, "errors_by_hop", session, sum, ret);
+		*ret |= json_object_set_new(json, "last_error",
+					    sum->errors != 0
+						    ? json_string(pv_verdict_name(sum->last_error))
+						    : json_null());
 	}
 	if (session->receipt_len == 0)
 		return json;
-	pv_json_count(json, "confirmed", counters->confirmed, ret);
-	pv_json_count(json, "mismatched", counters->mismatched, ret);
-	pv_json_count(json, "timed_out", counters->timed_out, ret);
-	pv_json_count(json, "evicted", counters->evicted, ret);
-	pv_json_count(json, "pending", pending(counters), ret);
-	pv_json_count(json, "unmatched_receipts", counters->unmatched, ret);
-	pv_json_count(json, "unsent_receipts", counters->unreported, ret);
-	set_by_hop(json, "missing_hop", session, counters, ret);
+	pv_json_count(json, "confirmed", sum->confirmed, ret);
+	pv_json_count(json, "mismatched", sum->mismatched, ret);
+	pv_json_count(json, "timed_out", sum->timed_out, ret);
+	pv_json_count(json, "evicted", sum->evicted, ret);
+	pv_json_count(json, "pending", subtract(sum->sent, decided), ret);
+	pv_json_count(json, "unmatched_receipts", sum->unmatched, ret);
+	pv_json_count(json, "unsent_receipts", sum->unreported, ret);
+	set_by_hop(json, "missing_hop", session, sum, ret);
 	return json;
 }
 
@@ -131,12 +123,11 @@ static json_t *paths_json(const struct pv_runtime *runtime, int *ret)
 	const struct pv_session *session;
 	json_t *json = json_array();
 
+	if (!runtime->node->state.settings.gateway)
+		return json;
 	PV_FOR_EACH_SESSION(session, &runtime->node->state) {
-		struct pv_session_counters sum;
+		const struct pv_session_counters sum = sum_session(runtime, session->index);
 
-		if (!runtime->node->state.settings.gateway)
-			continue;
-		sum = sum_session(runtime, session->index);
 		*ret |= json_array_append_new(json, session_json(session, &sum, ret));
 	}
 	return json;
@@ -180,20 +171,20 @@ static json_t *dropped_json(const struct pv_counters *sum, int *ret)
 
 static json_t *invalid_json(const struct pv_runtime *runtime, int *ret)
 {
-	const struct pv_port_config *port_config = &runtime->config->port_config;
+	const struct pv_port_config *ports = &runtime->config->port_config;
 	json_t *json = json_object();
 
-	for (size_t i = 0; i < port_config->n_links; i++) {
+	for (size_t i = 0; i < ports->n_links; i++) {
 		uint64_t sum = 0;
 
 		for (size_t verdict = PV_DROP_FIRST; verdict < PV_VERDICTS; verdict++)
 			sum += pv_runtime_invalid(runtime, i, verdict);
-		pv_json_count(json, port_config->links[i].peer, sum, ret);
+		pv_json_count(json, ports->links[i].peer, sum, ret);
 	}
 	return json;
 }
 
-/* Also adds them up. */
+/* Returns each worker's share, and adds the workers' counters to @sum. */
 static json_t *workers_json(const struct pv_runtime *runtime, struct pv_counters *sum, int *ret)
 {
 	json_t *json = json_array();
@@ -212,6 +203,7 @@ static json_t *workers_json(const struct pv_runtime *runtime, struct pv_counters
 	return json;
 }
 
+/* Returns how many frames the ports lost before a worker could receive them. */
 static uint64_t missed(const struct pv_runtime *runtime)
 {
 	uint64_t sum = 0;

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* What a live node is doing, and the records of its trace. */
+/* Renders a live node's ports, links and paths, and the records of its trace, as JSON. */
 #include "daemon/runtime.h"
 #include "provision/expiry.h"
 
@@ -15,29 +15,30 @@ static json_t *mac_json(const struct pv_mac *mac)
 
 static json_t *port_json(const struct pv_runtime *runtime, size_t index)
 {
-	const struct pv_device_config *port_config = &runtime->config->port_config.ports[index];
+	const struct pv_device_config *config = &runtime->config->port_config.ports[index];
 	const struct pv_port *port = &runtime->ports[index];
 
-	return json_pack("{s:s, s:s, s:o, s:i, s:i, s:b, s:b}", "name", port_config->name, "device",
-			 port_config->device, "mac", mac_json(&port->mac), "mtu", (int)port->mtu,
+	return json_pack("{s:s, s:s, s:o, s:i, s:i, s:b, s:b}", "name", config->name, "device",
+			 config->device, "mac", mac_json(&port->mac), "mtu", (int)port->mtu,
 			 "queues", (int)port->n_queues, "hands_off", port->spread, "up",
 			 !pv_port_is_down(port));
 }
 
 static json_t *link_json(const struct pv_runtime *runtime, size_t index)
 {
-	const struct pv_port_config *port_config = &runtime->config->port_config;
-	const struct pv_link_config *link = &port_config->links[index];
+	const struct pv_port_config *ports = &runtime->config->port_config;
+	const struct pv_link_config *link = &ports->links[index];
 	struct pv_mac mac;
 	const bool known =
 		pv_links_next_hop(pv_loop_links(runtime->loops[0]), link->form.interface, &mac);
 
 	return json_pack("{s:s, s:s, s:s, s:o}", "peer", link->peer, "port",
-			 port_config->ports[link->next_hop.port].name, "encapsulation",
+			 ports->ports[link->next_hop.port].name, "encapsulation",
 			 pv_encapsulation_name(link->form.encapsulation), "next_hop_mac",
 			 known ? mac_json(&mac) : json_null());
 }
 
+/* Returns the fields that every path has in the status. @session is NULL if the path has none. */
 static json_t *describe(const struct pv_runtime *runtime, const char *source, const char *name,
 			const struct pv_protocol *protocol, unsigned int hops, bool backup,
 			const struct pv_session *session)
@@ -63,7 +64,7 @@ static json_t *describe(const struct pv_runtime *runtime, const char *source, co
 	/* clang-format on */
 }
 
-/* A source lists all that it wants, with a session or without. */
+/* Describes a source's configured path @index, whether or not it has a session. */
 static json_t *own_path_json(const struct pv_runtime *runtime, size_t index)
 {
 	static const char *const states[] = { "unknown", "up", "down" };
@@ -102,6 +103,7 @@ static json_t *stuck_json(const struct pv_runtime *runtime)
 	return pv_json_unless(list, ret);
 }
 
+/* Returns an array of what @element makes for each index below @count. */
 static json_t *list_of(const struct pv_runtime *runtime, size_t count,
 		       json_t *(*element)(const struct pv_runtime *, size_t))
 {
@@ -136,7 +138,7 @@ json_t *pv_runtime_status(const struct pv_runtime *runtime)
 
 static json_t *record_json(const struct pv_runtime *runtime, const struct pv_trace_record *record)
 {
-	const struct pv_port_config *port_config = &runtime->config->port_config;
+	const struct pv_port_config *ports = &runtime->config->port_config;
 	const struct pv_protocol *protocol = runtime->node->state.protocols[record->protocol];
 	const struct pv_session *session =
 		pv_snapshot_session(&runtime->node->state, record->session);
@@ -149,9 +151,9 @@ static json_t *record_json(const struct pv_runtime *runtime, const struct pv_tra
 		"bytes", (int)record->len,
 		"protocol", protocol != NULL ? protocol->name : NULL,
 		"path", session != NULL ? session->name : NULL,
-		"from", record->leaving ? NULL : pv_port_config_peer(port_config, record->interface),
-		"to", record->leaving ? pv_port_config_peer(port_config, record->interface) : NULL,
-		"port", record->port != PV_NO_PORT ? port_config->ports[record->port].name : NULL);
+		"from", record->leaving ? NULL : pv_port_config_peer(ports, record->interface),
+		"to", record->leaving ? pv_port_config_peer(ports, record->interface) : NULL,
+		"port", record->port != PV_NO_PORT ? ports->ports[record->port].name : NULL);
 	/* clang-format on */
 }
 

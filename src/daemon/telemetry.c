@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-#include <pthread.h>
+/* Serves a node's counters through DPDK's telemetry socket. */
 #include <rte_telemetry.h>
 #include <rte_version.h>
 
@@ -9,10 +9,11 @@
 #define rte_tel_data_add_dict_uint rte_tel_data_add_dict_u64
 #endif
 
-/* A command has no context, and its thread outlives the workers. */
+/* These are global because a telemetry command has no context. Its thread outlives the workers. */
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
-static const struct pv_runtime *shown;
+static const struct pv_runtime *served;
 
+/* Adds each integer in @object to @data, under its key with @prefix in front. */
 static void add_numbers(struct rte_tel_data *data, const char *prefix, json_t *object)
 {
 	char name[RTE_TEL_MAX_STRING_LEN];
@@ -26,17 +27,16 @@ static void add_numbers(struct rte_tel_data *data, const char *prefix, json_t *o
 	}
 }
 
-static int on_stats(const char *command, const char *parameters, struct rte_tel_data *data)
+static int on_stats(const char *command __rte_unused, const char *parameters __rte_unused,
+		    struct rte_tel_data *data)
 {
 	json_t *stats = NULL;
 
-	(void)command;
-	(void)parameters;
 	pthread_mutex_lock(&lock);
-	if (shown != NULL) {
-		pv_runtime_lock(shown);
-		stats = pv_runtime_stats(shown);
-		pv_runtime_unlock(shown);
+	if (served != NULL) {
+		pv_runtime_lock(served);
+		stats = pv_runtime_stats(served);
+		pv_runtime_unlock(served);
 	}
 	pthread_mutex_unlock(&lock);
 	if (stats == NULL)
@@ -53,10 +53,10 @@ static int on_stats(const char *command, const char *parameters, struct rte_tel_
 	return 0;
 }
 
-void pv_telemetry_show(const struct pv_runtime *runtime)
+void pv_telemetry_serve(const struct pv_runtime *runtime)
 {
 	pthread_mutex_lock(&lock);
-	shown = runtime;
+	served = runtime;
 	pthread_mutex_unlock(&lock);
 	if (runtime != NULL)
 		rte_telemetry_register_cmd("/pathval/stats", on_stats,

@@ -1,8 +1,8 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /*
- * Captures. An input is a file, after two bytes that pick a place in it. It is read as it is, cut
- * at that place, and as gzip in two members that meet there. Its packets are taken apart as by
- * pvctl inspect.
+ * Fuzzes the capture reader. An input is two bytes that pick an offset, and then a file. The file
+ * is read whole, cut off at that offset, and as gzip in two members that meet there. Its packets
+ * are dissected as by pvctl inspect.
  */
 #include <netinet/in.h>
 #include <zlib.h>
@@ -147,7 +147,7 @@ static void put(struct draft *draft, const uint64_t *pairs, size_t count)
 				pairs[i]);
 }
 
-/* A common header in UDP and IPv4, and then zeros. Nothing here is verified. */
+/* Appends a common header in UDP and IPv4, followed by zeros. Nothing verifies its proofs. */
 static void put_packet(struct draft *draft, uint8_t protocol, uint8_t kind, size_t len)
 {
 	const bool little_endian = draft->little_endian;
@@ -173,7 +173,7 @@ static void seed_pcap(uint8_t protocol)
 	fuzz_seed(draft.bytes, draft.out.len);
 }
 
-/* Two interfaces, and a packet in each kind of block. */
+/* Adds a pcapng seed with two interfaces, and a packet in each kind of block. */
 static void seed_pcapng(bool little_endian)
 {
 	static const uint8_t tagged[] = { [12] = 0x81, [16] = 0x88, 0xb5, PV_WIRE_VERSION, 1 };

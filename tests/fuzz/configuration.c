@@ -1,5 +1,8 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* What people type. An input is a network file, a NUL, and a node's file that names the first. */
+/*
+ * Fuzzes the configuration parsers. An input is a network file, a NUL, and a node file that names
+ * the network file.
+ */
 #include <limits.h>
 #include <stdio.h>
 
@@ -12,7 +15,7 @@
 static char network_file[PATH_MAX], node_file[PATH_MAX];
 static bool confined;
 
-/* The linker puts the first in the place of the library's, so an input can name no other file. */
+/* The linker replaces the library's file reader with this, so an input can name no other file. */
 int fuzz_file_read(const char *path, unsigned int flags, char **text, size_t *len,
 		   struct pv_error *error) __asm__("__wrap_pv_file_read");
 int real_file_read(const char *path, unsigned int flags, char **text, size_t *len,
@@ -26,7 +29,9 @@ int fuzz_file_read(const char *path, unsigned int flags, char **text, size_t *le
 	return real_file_read(path, flags, text, len, error);
 }
 
-/* It goes into JSON, metrics, logs and CSV as it is. */
+/*
+ * Requires that @name needs no escaping, since names go unchanged into JSON, metrics, logs and CSV.
+ */
 static void check_name(const char *name)
 {
 	for (; *name != '\0'; name++)
@@ -115,7 +120,7 @@ static void seed_node(const char *folder, const char *name)
 			(const char *[]){ network, node }, 2);
 }
 
-/* What neither the examples nor a lab have. */
+/* Adds seeds with the settings that neither the examples nor a lab use. */
 static void seed_rarities(void)
 {
 	static const char *const nodes[] = {

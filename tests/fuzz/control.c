@@ -1,8 +1,8 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /*
- * Set-up in band, among live nodes of all three roles. An input picks a lab and then gives orders.
- * They let it run, hold its messages back, change them, and post them as a dishonest node would:
- * with the link's MAC, and with the signatures and seals made anew.
+ * Fuzzes in-band set-up among live nodes of all three roles. An input picks a lab and then gives
+ * orders. The orders run the lab, hold its messages back, change them, and send them as a dishonest
+ * node would: with the link's MAC, and with new signatures and seals.
  */
 #include <unistd.h>
 
@@ -10,11 +10,11 @@
 #include "tests/fuzz/fuzz.h"
 #include "tests/unit/support/sim.h"
 
-#define MAX_HEARD 8
+#define MAX_RECORDINGS 8
 #define MAX_LEN 4096
 #define MAX_ORDERS 48
 
-/* In a charter. */
+/* These are offsets in a charter. */
 #define DIGEST_AT 20
 #define NAME_AT 54
 
@@ -58,16 +58,16 @@ struct text {
 	uint8_t bytes[MAX_LEN];
 };
 
-/* A message that has been on a wire. */
-struct heard {
+/* A copy of a message that a node has sent. */
+struct recording {
 	unsigned int to;
 	uint16_t interface;
 	struct text text;
 };
 
 static struct sim towns[PV_COUNT(plans)], *sim;
-static struct heard heard[MAX_HEARD];
-static unsigned int n_heard, allowance;
+static struct recording recordings[MAX_RECORDINGS];
+static unsigned int n_recordings, allowance;
 static bool forged; /* something has been signed for a node */
 
 static struct pv_span span_of(const struct text *text)
@@ -91,7 +91,7 @@ static const struct pv_identity *identity_of(unsigned int hop)
 	return &sim->at[hop % (sim->lab.hops + 1)].live.node->identity;
 }
 
-/* The plain text of a probe's request, or nothing. */
+/* Returns the plain text of the request in a probe, or an empty span if there is none. */
 static struct pv_span unseal_request(const struct sim_frame *frame, struct text *plain)
 {
 	const struct pv_packet packet = { .data = (uint8_t *)frame->bytes,
@@ -112,7 +112,7 @@ static struct pv_span unseal_request(const struct sim_frame *frame, struct text 
 
 static bool tap(struct sim *tapped, const struct sim_frame *frame)
 {
-	struct heard *next = &heard[n_heard % MAX_HEARD];
+	struct recording *next = &recordings[n_recordings % MAX_RECORDINGS];
 	struct pv_span message;
 	struct text plain;
 
@@ -127,14 +127,14 @@ static bool tap(struct sim *tapped, const struct sim_frame *frame)
 	next->to = frame->to;
 	next->interface = frame->interface;
 	set_text(&next->text, message);
-	n_heard++;
+	n_recordings++;
 	if (allowance == 0)
 		return false;
 	allowance--;
 	return true;
 }
 
-static const struct sim_node *sender_of(const struct heard *message)
+static const struct sim_node *sender_of(const struct recording *message)
 {
 	const unsigned int from =
 		message->interface == PV_LAB_WEST ? message->to - 1 : message->to + 1;
@@ -142,7 +142,7 @@ static const struct sim_node *sender_of(const struct heard *message)
 	return from <= sim->lab.hops ? &sim->at[from] : NULL;
 }
 
-static void post_packet(const struct heard *message, const struct text *packet)
+static void post_packet(const struct recording *message, const struct text *packet)
 {
 	struct sim_frame **place = sim->last;
 
@@ -150,7 +150,7 @@ static void post_packet(const struct heard *message, const struct text *packet)
 	(*place)->flow = UINT16_MAX;
 }
 
-static void finish_piece(const struct heard *message, struct text *packet)
+static void finish_piece(const struct recording *message, struct text *packet)
 {
 	const struct sim_node *from = sender_of(message);
 
@@ -161,7 +161,7 @@ static void finish_piece(const struct heard *message, struct text *packet)
 			sim->now_ns);
 }
 
-static void cut_piece(const struct heard *message, uint64_t id, unsigned int index,
+static void cut_piece(const struct recording *message, uint64_t id, unsigned int index,
 		      unsigned int count, struct text *packet)
 {
 	const size_t each = PV_MIN((message->text.len + count - 1) / count,
@@ -178,7 +178,7 @@ static void cut_piece(const struct heard *message, uint64_t id, unsigned int ind
 	finish_piece(message, packet);
 }
 
-static void post(struct pv_span *input, struct heard *message)
+static void post(struct pv_span *input, struct recording *message)
 {
 	const unsigned int count = take8(input) % 8 + 1U;
 	const uint8_t route = take8(input);
@@ -196,7 +196,7 @@ static void post(struct pv_span *input, struct heard *message)
 	}
 }
 
-static void post_piece(struct pv_span *input, const struct heard *message)
+static void post_piece(struct pv_span *input, const struct recording *message)
 {
 	const unsigned int count = take8(input) % PV_MAX_PIECES + 1U, index = take8(input) % count;
 	const bool authentic = take8(input) % 4 != 0;
@@ -212,7 +212,7 @@ static void post_piece(struct pv_span *input, const struct heard *message)
 		post_packet(message, &packet);
 }
 
-/* As a worker would hand it over, on a session or, if the choice names none, without. */
+/* Gives an agent a probe as a worker would: on the session that @choice picks, or on none. */
 static void give_probe(uint8_t choice, struct pv_span payload)
 {
 	const struct sim_node *sim_node = &sim->at[choice % 2 != 0 ? sim->lab.hops : 0];
@@ -223,7 +223,7 @@ static void give_probe(uint8_t choice, struct pv_span payload)
 	free(copy);
 }
 
-static void post_sealed(const struct heard *message)
+static void post_sealed(const struct recording *message)
 {
 	uint8_t payload[sizeof(struct pv_probe) + crypto_box_SEALBYTES + MAX_LEN] = {
 		PV_PROBE_REQUEST
@@ -310,7 +310,7 @@ static void sign_body(const struct forgery *forgery, struct text *message, size_
 	}
 }
 
-/* Those of the first entry. */
+/* Edits the secrets of the message's first entry. */
 static void edit_secrets(struct pv_span *input, struct forgery *forgery)
 {
 	const struct pv_charter *charter = &forgery->charter;
@@ -338,7 +338,7 @@ static void edit_secrets(struct pv_span *input, struct forgery *forgery)
 	set_text(&forgery->body, pv_written_since(&out, 0));
 }
 
-static void refuse(struct pv_span *input, struct heard *message, struct forgery *forgery)
+static void refuse(struct pv_span *input, struct recording *message, struct forgery *forgery)
 {
 	struct pv_writer out = { forgery->body.bytes, sizeof(forgery->body.bytes), 0, false };
 	const struct sim_node *from = sender_of(message);
@@ -355,7 +355,7 @@ static void refuse(struct pv_span *input, struct heard *message, struct forgery 
 	forgery->step = PV_STEP_REFUSAL;
 }
 
-static void forge(struct pv_span *input, struct heard *message, enum order order)
+static void forge(struct pv_span *input, struct recording *message, enum order order)
 {
 	struct pv_writer out = { message->text.bytes, sizeof(message->text.bytes), 0, false };
 	struct pv_message parts;
@@ -399,8 +399,10 @@ static void fetch_keys(uint8_t choice)
 
 static void tamper(struct pv_span *input, enum order order)
 {
-	struct heard *message =
-		&heard[(n_heard - 1 - take8(input) % PV_MIN(n_heard, MAX_HEARD)) % MAX_HEARD];
+	struct recording *message =
+		&recordings[(n_recordings - 1 -
+			     take8(input) % PV_MIN(n_recordings, MAX_RECORDINGS)) %
+			    MAX_RECORDINGS];
 
 	if (order == POST)
 		post(input, message);
@@ -436,7 +438,7 @@ static void obey(struct pv_span *input)
 		const uint8_t choice = take8(input);
 
 		give_probe(choice, take_bytes(input, take8(input)));
-	} else if (n_heard != 0) {
+	} else if (n_recordings != 0) {
 		tamper(input, order);
 	}
 }
@@ -463,7 +465,10 @@ static void remove_towns(void)
 			rig_remove_folder(towns[i].folder);
 }
 
-/* The files outlast an input, and so do the primes, which each node finds alike every time. */
+/*
+ * Starts the lab @index. Its files and primes outlast an input, since each node finds the same
+ * primes every time.
+ */
 static void start_sim(size_t index)
 {
 	static struct pv_key_cache *memos[PV_COUNT(plans)][PV_MAX_HOPS + 1];
@@ -509,7 +514,7 @@ static void run(const char *name, struct pv_span input)
 {
 	(void)name;
 	start_sim(take8(&input) % PV_COUNT(plans));
-	n_heard = 0;
+	n_recordings = 0;
 	allowance = take8(&input);
 	forged = false;
 	sim_run(sim, SIM_TICK_NS);

@@ -1,7 +1,8 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /*
- * Ethernet frames. An input is a byte of switches, one that picks the form of the link, and a frame
- * for each of the data plane's parsers. What a node writes in reply, it must be able to read.
+ * Fuzzes the parsers of Ethernet frames. An input is a byte of switches, a byte that picks the form
+ * of the link, and a frame that goes to each parser. A node must be able to parse what it writes in
+ * reply.
  */
 #include <netinet/icmp6.h>
 #include <netinet/ip_icmp.h>
@@ -32,7 +33,7 @@ static const struct pv_own_address own[] = {
 	{ { { { 0x20, 1, 0x0d, 0xb8, [15] = 1 }, PV_IPV6_LEN }, 64 }, { { 2, [5] = 1 } }, 0, 0 },
 };
 
-/* It takes the place of DPDK's tables, which need the EAL. An address's last byte is its route. */
+/* Replaces DPDK's tables, which need the EAL. The last byte of an address picks its route. */
 const struct pv_route *pv_routes_find(const struct pv_routes *table, const struct pv_route *routes,
 				      bool ipv6, const uint8_t *address)
 {
@@ -42,7 +43,7 @@ const struct pv_route *pv_routes_find(const struct pv_routes *table, const struc
 	return last < 128 ? &routes[last / 64] : NULL;
 }
 
-/* The links of node @hop in a lab of two hops. */
+/* Makes the links of node @hop in a lab of two hops. */
 static void open_underlay(struct pv_underlay *underlay, unsigned int form, unsigned int hop)
 {
 	static struct pv_port port;
@@ -62,7 +63,7 @@ static void open_underlay(struct pv_underlay *underlay, unsigned int form, unsig
 		0);
 }
 
-/* With odd headroom, so that no field is aligned by luck. */
+/* Copies @bytes into a packet with odd headroom, so that no field is aligned by luck. */
 static struct pv_packet new_packet(struct pv_span bytes, uint16_t headroom)
 {
 	uint8_t *buffer = fuzz_copy(bytes, headroom | 1U, 0);
@@ -83,7 +84,7 @@ static bool holds(const struct pv_packet *packet, struct pv_span bytes)
 	return packet->len == bytes.len && memcmp(packet->data, bytes.data, bytes.len) == 0;
 }
 
-/* Where the IP packet in a frame begins, or 0 unless all of one is there. */
+/* Returns the offset of the IP packet in @frame, or 0 if the frame has no complete one. */
 static size_t find_ip(const struct pv_packet *frame, struct pv_ip *ip)
 {
 	struct pv_framing framing;
@@ -122,7 +123,7 @@ static void mend_checksums(const struct pv_packet *frame)
 				: 0);
 }
 
-/* What a router takes off one link and puts on the other, the next node must get unchanged. */
+/* Requires that a packet that a router moves from one link to the other arrives unchanged. */
 static void relay(struct pv_underlay *router, unsigned int form, const struct pv_packet *taken)
 {
 	const struct pv_link *link = pv_underlay_link(router, PV_LAB_EAST);
@@ -138,7 +139,7 @@ static void relay(struct pv_underlay *router, unsigned int form, const struct pv
 	free(packet.buffer);
 }
 
-/* The inline parser must agree with the general one. */
+/* Parses @frame as from a link, and requires that the fast and general parsers agree. */
 static void from_link(struct pv_span frame, unsigned int form, uint8_t switches)
 {
 	const int port = (switches & SECOND_PORT) != 0;
@@ -186,7 +187,7 @@ static void to_lan(const struct pv_lan *lan, struct pv_span inner)
 	free(packet.buffer);
 }
 
-/* A gateway may change the MSS, but then no sum. */
+/* Parses @frame as from the LAN. A gateway may change the MSS, but must keep the packet's sum. */
 static void from_lan(struct pv_span frame, unsigned int form, uint8_t switches)
 {
 	const struct pv_session session = { .mtu = SESSION_MTU,
@@ -197,7 +198,10 @@ static void from_lan(struct pv_span frame, unsigned int form, uint8_t switches)
 		.routes = routes, .mtu = 200, .vlan = form & 2 ? VLAN : 0, .clamp_mss = true
 	};
 	struct pv_packet packet = new_packet(frame, 0);
-	const enum pv_verdict verdict = pv_lan_unwrap(&lan, &packet);
+	struct pv_headers headers;
+	const enum pv_verdict verdict = pv_headers_read(&packet, &headers)
+						? pv_lan_unwrap(&lan, &packet, &headers)
+						: PV_DROP_TRUNCATED;
 	const struct pv_span original = { frame.data + packet.headroom, packet.len };
 
 	if (verdict == PV_FORWARD) {
@@ -213,18 +217,19 @@ static void from_lan(struct pv_span frame, unsigned int form, uint8_t switches)
 	free(packet.buffer);
 }
 
-static void answer(const struct pv_discovery *question)
+static void answer(const struct pv_discovery *request)
 {
-	const struct pv_own_address *asked = &own[question->wanted.len == PV_IPV6_LEN];
+	const struct pv_own_address *target = &own[request->wanted.len == PV_IPV6_LEN];
 	uint8_t bytes[PV_DISCOVERY_MAX_LEN];
 	const struct pv_packet reply = {
-		.data = bytes, .len = (uint32_t)pv_discovery_answer(bytes, asked, question)
+		.data = bytes, .len = (uint32_t)pv_discovery_answer(bytes, target, request)
 	};
-	struct pv_discovery heard;
+	struct pv_discovery message;
 	struct pv_framing framing;
 
-	require(pv_framing_read(&reply, &framing) && pv_discovery_read(&reply, &framing, &heard));
-	require(heard.wanted.len == 0 && pv_address_equal(&heard.speaker, &asked->subnet.address));
+	require(pv_framing_read(&reply, &framing) && pv_discovery_read(&reply, &framing, &message));
+	require(message.wanted.len == 0 &&
+		pv_address_equal(&message.speaker, &target->subnet.address));
 }
 
 static void to_host(struct pv_span frame)
@@ -232,15 +237,15 @@ static void to_host(struct pv_span frame)
 	struct pv_packet packet = new_packet(frame, 0);
 	struct pv_mld_query query;
 	struct pv_headers headers;
-	struct pv_discovery heard;
+	struct pv_discovery message;
 	struct pv_framing framing;
 	struct pv_ip ip;
 	const size_t at = find_ip(&packet, &ip);
 	uint8_t *bytes = packet.data + at;
 
-	if (pv_framing_read(&packet, &framing) && pv_discovery_read(&packet, &framing, &heard) &&
-	    heard.wanted.len != 0)
-		answer(&heard);
+	if (pv_framing_read(&packet, &framing) && pv_discovery_read(&packet, &framing, &message) &&
+	    message.wanted.len != 0)
+		answer(&message);
 	if (pv_headers_read(&packet, &headers) && pv_mld_read(&packet, &headers, &query))
 		require(at != 0 && !pv_mld_concerns(&query, &own[0]));
 	if (at != 0 && pv_icmp_echo(bytes, &ip))
@@ -283,7 +288,7 @@ static void seed_link(uint8_t form)
 	pv_underlay_clear(&underlay);
 }
 
-/* A message of @len bytes that begins with @start. */
+/* Adds a seed with an IP message of @len bytes that begins with @start. */
 static void seed_ip(const struct pv_own_address *host, uint8_t protocol, struct pv_span start,
 		    size_t len)
 {
@@ -296,7 +301,7 @@ static void seed_ip(const struct pv_own_address *host, uint8_t protocol, struct 
 	fuzz_seed(input, (size_t)(at - input) + len);
 }
 
-/* A report, made into a query from a link-local address. */
+/* Adds a seed with an MLD query from a link-local address, made out of a report. */
 static void seed_query(void)
 {
 	uint8_t input[2 + PV_DISCOVERY_MAX_LEN] = { MEND_CHECKSUMS };

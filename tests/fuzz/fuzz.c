@@ -1,5 +1,9 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* pv-fuzz --target=NAME [--seeds=FOLDER] [LIBFUZZER-ARGUMENT]... */
+/*
+ * Implements the helpers of all fuzz targets, and picks the target to run:
+ *
+ * pv-fuzz --target=NAME [--seeds=FOLDER] [LIBFUZZER-ARGUMENT]...
+ */
 #include <fcntl.h>
 #include <limits.h>
 #include <sodium.h>

@@ -1,5 +1,7 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* What the fuzz targets share. They are all in one program; scripts/fuzz builds and runs it. */
+/*
+ * Declares what the fuzz targets share. They form one program, which scripts/fuzz builds and runs.
+ */
 #pragma once
 
 #include <stdbool.h>
@@ -21,14 +23,14 @@ struct fuzz_target {
 extern const struct fuzz_target fuzz_packets, fuzz_frames, fuzz_control, fuzz_stored,
 	fuzz_configuration, fuzz_captures;
 
-/* For the calls that take one. A broken requirement shows it. */
+/* The error to pass to every call that takes one. A failed require() prints it. */
 extern struct pv_error fuzz_error;
 
-/* An invariant of the product, or a step of the harness that cannot fail. */
+/* Checks an invariant of the product, or a step of the harness that cannot fail. */
 #define require(condition) ((condition) ? (void)0 : fuzz_fail(__FILE__, __LINE__, #condition))
 _Noreturn void fuzz_fail(const char *file, int line, const char *condition);
 
-/* After a refusal: its message is one line, with nothing in it that a terminal would obey. */
+/* Requires that fuzz_error is one line, without characters that a terminal would act on. */
 void fuzz_check_error(void);
 
 /* Restarts what pv_random() gives. Each input begins with 0. */
@@ -38,22 +40,22 @@ void fuzz_seed(const void *bytes, size_t len);
 #define FUZZ_SEED(...) \
 	fuzz_seed((const uint8_t[]){ __VA_ARGS__ }, sizeof((const uint8_t[]){ __VA_ARGS__ }))
 
-/* A seed of @prefix and the contents of @files, with a NUL between each two of those. */
+/* Adds a seed of @prefix and the contents of @files, with a NUL between each two files. */
 void fuzz_seed_files(struct pv_span prefix, const char *const *files, size_t count);
 
-/* @name in a folder that goes when the program ends. It lasts until the next call. */
+/* Returns a path for @name in a temporary folder. The string lasts until the next call. */
 const char *fuzz_file(const char *name);
 void fuzz_write(const char *file, struct pv_span contents);
 
-/* A copy on the heap with nothing after it, so that AddressSanitizer sees a read past its end. */
+/* Returns a heap copy of the exact size, so that AddressSanitizer sees a read past its end. */
 uint8_t *fuzz_copy(struct pv_span bytes, size_t headroom, size_t tailroom);
 
-/* These take from the front of an input. One that has run out gives less, or zeros. */
+/* The take functions consume the front of an input. An exhausted input gives less, or zeros. */
 struct pv_span take_bytes(struct pv_span *input, size_t len);
 uint8_t take8(struct pv_span *input);
 uint16_t take16(struct pv_span *input);
 
-/* A step of the clock, from a microsecond to three days. One in eight goes back. */
+/* Takes a step of the clock, from a microsecond to three days. One step in eight goes back. */
 int64_t take_step_ns(struct pv_span *input);
 
 /*

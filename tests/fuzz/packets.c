@@ -1,8 +1,8 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /*
- * The packets of one family of protocols. An input picks a path and then gives orders: gateways
- * send, packets are changed, copied, lost and misled on the wires, nodes take them in bursts, and
- * the clock moves. So what a node sees is authentic, or nearly so.
+ * Fuzzes the packets of one family of protocols. An input picks a path and then gives orders:
+ * gateways send, packets are changed, copied, lost and misrouted on the wires, nodes take them in
+ * bursts, and the clock moves. What a node sees is therefore authentic, or nearly so.
  */
 #include "core/replay.h"
 #include "core/worker.h"
@@ -16,7 +16,7 @@
 #define SESSIONS 2
 
 /* How many packets the nodes handle for one input. */
-#define BUDGET 1024
+#define MAX_HANDLED 1024
 #define SLOW_BUDGET 48
 
 struct path {
@@ -65,7 +65,7 @@ enum order {
 	SEND,	  /* end and session, count, length (2) */
 	PROBE,	  /* the same */
 	CARRY,	  /* count: one burst, to the node that the first packet is on its way to */
-	SETTLE,	  /* carries and flushes until nothing moves */
+	DRAIN,	  /* carries and flushes until nothing moves */
 	POLL,	  /* node and manner */
 	WAIT,	  /* step */
 	INJECT,	  /* length, bytes, node and side */
@@ -119,7 +119,7 @@ static struct {
 	unsigned int n_sent;
 } net;
 
-/* The paths of a family are next to each other. */
+/* Returns how many paths @family has. They are adjacent, and start at the index @first. */
 static size_t find_paths(const char *family, size_t *first)
 {
 	size_t count = 0;
@@ -134,7 +134,7 @@ static size_t find_paths(const char *family, size_t *first)
 	return count;
 }
 
-/* Nodes and sessions outlast an input, since packets do not change them. */
+/* Returns the nodes of path @index. They outlast an input, since packets do not change them. */
 static struct pv_lab_nodes *nodes_of(size_t index)
 {
 	static const char *const small[] = { "replay_rate=1000", "confirm_store=64",
@@ -181,7 +181,7 @@ static struct pv_worker *worker_at(unsigned int hop)
 }
 
 /* Leaves a node as it was before its worker. */
-static void dismiss(unsigned int hop)
+static void free_worker(unsigned int hop)
 {
 	struct pv_node *node = net.nodes->node[hop];
 
@@ -244,7 +244,7 @@ static struct pv_packet new_packet(unsigned int hop, struct pv_span bytes, uint1
 	};
 }
 
-/* The payload of the packet that is sent as number @serial. */
+/* Returns the payload of the packet that is sent as number @serial. */
 static struct pv_span payload_of(unsigned int serial, size_t len)
 {
 	static uint8_t bytes[MAX_SENT + MAX_WIRE_LEN];
@@ -255,7 +255,7 @@ static struct pv_span payload_of(unsigned int serial, size_t len)
 	return (struct pv_span){ bytes + serial, len };
 }
 
-/* It must have been sent by the other end, on that session, and not have arrived before. */
+/* Requires that the other end sent a delivered packet on that session, and that it is new. */
 static void check_delivery(const struct pv_packet *packet)
 {
 	if (strcmp(net.protocol->name, "epic-l0") == 0 ||
@@ -275,14 +275,14 @@ static void check_delivery(const struct pv_packet *packet)
 	require(!"what is delivered was sent, and comes once");
 }
 
-/* The one drop that comes after an update, and so after a change of the packet. */
+/* Returns whether @verdict is the only drop that comes after the packet has been updated. */
 static bool failed_to_regroup(unsigned int hop, enum pv_verdict verdict)
 {
 	return strcmp(net.protocol->name, "symphony-pr") == 0 && hop != 0 && hop != net.hops &&
 	       (verdict == PV_DROP_NO_HEADROOM || verdict == PV_DROP_QUEUE_FULL);
 }
 
-/* A second verdict on a packet is a use of its freed ticket. */
+/* Acts on a packet's verdict. A second verdict on it would be a use of its freed ticket. */
 static void conclude(unsigned int hop, const struct pv_packet *packet)
 {
 	struct ticket *ticket = packet->buffer;
@@ -366,7 +366,7 @@ static void send_burst(struct pv_span *input, bool probes)
 	poll_node(session->hop, false);
 }
 
-/* As a dishonest peer would: it has the keys, and may put anything in. */
+/* Sends any payload as an authentic confirmation, as a dishonest peer with the keys could. */
 static void confirm(struct pv_span *input, struct wire *wire)
 {
 	const struct pv_session *session = take_session(input);
@@ -429,8 +429,8 @@ static void carry(unsigned int most)
 	poll_node(to, false);
 }
 
-/* Does what the node's other thread would, and polls for what has waited on that. */
-static void attend(unsigned int hop)
+/* Does the slow work of the node's background thread, and polls for what has waited on it. */
+static void run_background(unsigned int hop)
 {
 	if (net.workers[hop] != NULL)
 		pv_worker_background(net.workers[hop]);
@@ -443,7 +443,7 @@ static void settle(void)
 		while (net.n_wires != 0 && net.budget > 0)
 			carry(PV_BURST);
 		for (unsigned int hop = 0; hop <= net.hops; hop++) {
-			attend(hop);
+			run_background(hop);
 			poll_node(hop, true);
 		}
 	} while (net.n_wires != 0 && net.budget > 0);
@@ -493,14 +493,14 @@ static void obey(struct pv_span *input)
 		send_burst(input, order == PROBE);
 	} else if (order == CARRY) {
 		carry(take8(input) % PV_BURST + 1);
-	} else if (order == SETTLE) {
+	} else if (order == DRAIN) {
 		settle();
 	} else if (order == POLL) {
 		const uint8_t choice = take8(input);
 		const unsigned int hop = choice % 64 % (net.hops + 1);
 
 		if (choice & 64)
-			attend(hop);
+			run_background(hop);
 		poll_node(hop, choice & 128);
 	} else if (order == WAIT) {
 		const int64_t step_ns = take_step_ns(input);
@@ -528,13 +528,13 @@ static void run(const char *family, struct pv_span input)
 	net.protocol = net.nodes->params.protocol;
 	net.hops = net.nodes->params.hops;
 	net.now_ns = FUZZ_START_NS;
-	net.budget = net.protocol->slow ? SLOW_BUDGET : BUDGET;
+	net.budget = net.protocol->slow ? SLOW_BUDGET : MAX_HANDLED;
 	net.room = (const uint16_t[]){ 0, 0, 24, 256 }[choice / 64];
 	while (input.len != 0 && net.budget > 0)
 		obey(&input);
 	settle();
 	for (unsigned int hop = 0; hop <= net.hops; hop++)
-		dismiss(hop);
+		free_worker(hop);
 	while (net.n_wires != 0)
 		remove_wire(net.n_wires - 1);
 	require(net.tickets == 0);
@@ -559,8 +559,8 @@ static void seed(const char *family)
 		FUZZ_SEED(i, SEND, 0, 1, 0, 0, CARRY, 31, POLL, 65, EDIT, 0, FLIP_FROM_END(5, 1),
 			  CARRY, 31, POLL, 66, CARRY, 31, POLL, 128 + last, CONFIRM, 0, 1,
 			  FLIP(9, 1), OVERTAKE, 1);
-		FUZZ_SEED(i, OUTLAST_CONSENT, SEND, 2, 0, 0, 1, SETTLE, SEND, 0, 0, 0, 1, MISLEAD,
-			  0, 64 + last);
+		FUZZ_SEED(i, OUTLAST_CONSENT, SEND, 2, 0, 0, 1, DRAIN, SEND, 0, 0, 0, 1, MISLEAD, 0,
+			  64 + last);
 		/* Errors are changed on their last link. */
 		FUZZ_SEED(i, OUTLAST_CONSENT, SEND, 2, 3, 0, 1, CARRY, 31, POLL, 65, CARRY, 31,
 			  POLL, 66, CARRY, 31, EDIT, 0, FLIP_FROM_END(1, 1), EDIT, 1, FLIP(20, 1),

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /*
- * The files that pathval writes and later reads. An input is a byte that picks one, and its
- * contents. Whatever is read without complaint is then put to use.
+ * Fuzzes the files that pathval writes and later reads. An input is a byte that picks the kind of
+ * file, and the file's contents. Whatever is read without an error is then put to use.
  */
 #include <limits.h>
 #include <stdio.h>
@@ -27,7 +27,7 @@ static const struct holder {
 	unsigned int hop;
 	const char *setting;
 } holders[] = {
-	{ "opt-retro", 2, 2, NULL },	     /* also for the book and the log */
+	{ "opt-retro", 2, 2, NULL },	     /* also for the audit's list and log */
 	{ "icing", 2, 0, "key_cache=1024" }, /* also for delegations */
 	{ "epic-l1", 2, 0, NULL },
 	{ "epic-l4", 2, 2, NULL },
@@ -61,7 +61,7 @@ static struct pv_epoch_range first_epoch(const struct home *home)
 	return pv_epochs_from(&home->config->network.timing, FUZZ_START_NS, 1);
 }
 
-/* With sessions for one epoch, where a lab would have many. */
+/* Writes a lab's files, with sessions for only one epoch. */
 static void write_lab(const struct holder *holder, char files[][PATH_MAX])
 {
 	static const char *const small[] = { "replay_rate=1000", "confirm_store=64",
@@ -168,7 +168,7 @@ static const char *book_file(void)
 	return file;
 }
 
-/* The audited lab's one path. */
+/* Finds the only path of the audited lab. */
 static void find_path(struct pv_path *path, struct pv_params *params)
 {
 	const struct pv_network *network = &home_of(AUDITED)->config->network;
@@ -209,7 +209,7 @@ static bool read_key(const char *file)
 	return pv_key_file_load(file, &identity, &fuzz_error) == 0;
 }
 
-/* As an audit would, with the destination's own key for the router's. */
+/* Judges the records as an audit would, with the destination's key in the place of a router's. */
 static void judge_records(const struct pv_audit_log *log)
 {
 	const struct pv_node *node = home_of(AUDITED)->node;
@@ -309,7 +309,7 @@ static void seed_delegation(void)
 	pv_secret_free(contents.delegation);
 }
 
-/* Its last serial is the highest number, which a count never gets past. */
+/* Adds a log whose last serial is the highest number, which a counting loop never gets past. */
 static void seed_endless_log(void)
 {
 	uint8_t input[1 + 64 + AUDIT_RECORDS * sizeof(struct pv_audit_record)] = { LOG };

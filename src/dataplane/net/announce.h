@@ -1,5 +1,8 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* Announces one of a node's addresses: to its neighbors, and the address's group to switches. */
+/*
+ * Announces one of a node's own addresses to its neighbors, and reports that address's multicast
+ * group to switches.
+ */
 #pragma once
 
 #include "dataplane/net/io.h"
@@ -8,7 +11,7 @@
 /* How often pv_announce_tick() is called. */
 #define PV_LOCAL_TICK_NS (100 * PV_NS_PER_MS)
 
-/* For one address: the ticks until each of its messages is due, or 0. */
+/* Holds the ticks until each message for one address is due, or 0 if none is planned. */
 struct pv_announce_timers {
 	uint16_t announcement;
 	uint16_t report;

@@ -1,10 +1,11 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* What a worker loop counts. */
+/* Declares the counters of one worker's loop. Only that worker writes them. */
 #pragma once
 
 #include <pathval/verdict.h>
 #include <stdint.h>
 
+/* PV_VERDICTS is the number of verdicts, including all drop reasons. */
 #define PV_PLUS_ONE(id, name, meaning) +1 /* NOLINT(bugprone-macro-parentheses) */
 #define PV_VERDICTS (PV_DROP_FIRST PV_DROP_REASONS(PV_PLUS_ONE))
 
@@ -16,14 +17,17 @@ struct pv_counters {
 	/* Confirmations and errors that this node made. */
 	uint64_t feedback_made;
 	uint64_t feedback_unsent;
-	/* These two get no verdict. What comes of them for a path or the LAN is received anew. */
+	/*
+	 * Packets that the local stack takes, or that a gateway fragments, get no verdict. The
+	 * replies and fragments that go to a path or through the LAN's queue count as received
+	 * anew.
+	 */
 	uint64_t host_received;
 	uint64_t fragmented;
 	/* Frames of ARP, neighbor discovery and ICMP that this node made. */
 	uint64_t host_sent;
 	uint64_t host_unsent;
-	/* Control packets, and a gateway's probes. Those that are received get no verdict either.
-	 */
+	/* Control packets, and a gateway's probes. The received ones get no verdict. */
 	struct pv_own_traffic {
 		uint64_t received;
 		uint64_t sent;

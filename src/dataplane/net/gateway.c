@@ -1,11 +1,12 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
+/* Implements a live gateway's fragmentation, ICMP errors and delivery to hosts on the LAN. */
 #include <rte_ip_frag.h>
 
 #include "core/session.h"
 #include "dataplane/net/gateway.h"
 #include "dataplane/net/icmp.h"
 
-/* Queues an IP packet for the paths, behind the framing that one from the LAN has. */
+/* Queues an IP packet for the paths, with an Ethernet header as if it came from the LAN. */
 static void queue_for_paths(struct pv_gateway *gateway, struct rte_mbuf *frame)
 {
 	const struct pv_lan *lan = gateway->lan;
@@ -16,6 +17,7 @@ static void queue_for_paths(struct pv_gateway *gateway, struct rte_mbuf *frame)
 	gateway->to_paths.frames[gateway->to_paths.count++] = frame;
 }
 
+/* Queues a copy of an IP packet for the paths, or counts it as unsent if there is no room. */
 static void send_over_path(struct pv_gateway *gateway, const uint8_t *bytes, size_t len)
 {
 	struct rte_mbuf *frame = NULL;
@@ -28,19 +30,23 @@ static void send_over_path(struct pv_gateway *gateway, const uint8_t *bytes, siz
 		gateway->io->counters.host_unsent++;
 }
 
-/* A fragment gets a checksum of its own, so that of the packet has to be right. */
+/*
+ * Returns whether a packet is complete IPv4 without DF. Its header checksum must be right, since
+ * each fragment gets a new one that would hide the damage.
+ */
 static bool may_fragment(const struct pv_packet *packet, const struct pv_ip *ip)
 {
 	return ip->address_len == PV_IPV4_LEN && !(ip->fragment & RTE_IPV4_HDR_DF_FLAG) &&
 	       ip->len <= packet->len && pv_ip_header_is_intact(packet->data, ip);
 }
 
+/* Cuts a packet into fragments of @mtu bytes in @queue. Returns PV_TAKEN or PV_DROP_TOO_BIG. */
 static enum pv_verdict fragment(struct pv_gateway *gateway, struct pv_packet *packet,
 				const struct pv_ip *ip, unsigned int mtu,
 				struct pv_gateway_queue *queue)
 {
 	struct rte_mempool *pool = gateway->io->pool;
-	struct rte_mbuf **pieces = queue->frames + queue->count;
+	struct rte_mbuf **fragments = queue->frames + queue->count;
 	int count;
 
 	pv_packet_trim(packet, ip->len);
@@ -49,18 +55,18 @@ static enum pv_verdict fragment(struct pv_gateway *gateway, struct pv_packet *pa
 		packet->data = memmove(packet->data - 1, packet->data, packet->len);
 		packet->headroom--;
 	}
-	count = rte_ipv4_fragment_packet(pv_frame_finish(packet), pieces,
+	count = rte_ipv4_fragment_packet(pv_frame_finish(packet), fragments,
 					 (uint16_t)(PV_GATEWAY_QUEUE_LEN - queue->count),
 					 (uint16_t)mtu, pool, pool);
 	if (count < 0)
 		return PV_DROP_TOO_BIG;
 	for (int i = 0; i < count; i++) {
-		/* Each is a header and a part of the packet. Both fit the header's buffer. */
-		(void)!rte_pktmbuf_linearize(pieces[i]);
-		pieces[i]->ol_flags = 0;
-		pv_ipv4_set_checksum(rte_pktmbuf_mtod(pieces[i], struct pv_ipv4 *));
+		/* A fragment is a chain of header and data, which fit the header's buffer. */
+		(void)!rte_pktmbuf_linearize(fragments[i]);
+		fragments[i]->ol_flags = 0;
+		pv_ipv4_set_checksum(rte_pktmbuf_mtod(fragments[i], struct pv_ipv4 *));
 		if (queue == &gateway->to_paths)
-			queue_for_paths(gateway, pieces[i]);
+			queue_for_paths(gateway, fragments[i]);
 		else
 			queue->count++;
 	}
@@ -77,8 +83,9 @@ static bool is_lan_broadcast(const struct pv_gateway *gateway, struct pv_address
 }
 
 /*
- * Returns the error's length, or 0. Without @own it comes from the packet's destination, which is
- * also an address that a far gateway lets through.
+ * Writes an ICMP error about @packet and returns its length, or 0 if none may be sent. The error
+ * comes from @own, or if that is NULL from the packet's destination, which is an address that the
+ * far gateway admits.
  */
 static size_t write_error(struct pv_gateway *gateway, uint8_t *out, const struct pv_packet *packet,
 			  const struct pv_ip *ip, struct pv_icmp kind,
@@ -118,6 +125,7 @@ enum pv_verdict pv_gateway_too_big(struct pv_gateway *gateway, struct pv_packet 
 	return PV_DROP_TOO_BIG;
 }
 
+/* Fragments a packet that exceeds the LAN's MTU, or else sends an error back over the path. */
 static enum pv_verdict too_big_for_lan(struct pv_gateway *gateway, struct pv_packet *packet,
 				       const struct pv_ip *ip)
 {
@@ -132,6 +140,7 @@ static enum pv_verdict too_big_for_lan(struct pv_gateway *gateway, struct pv_pac
 	return PV_DROP_TOO_BIG;
 }
 
+/* Consumes a packet from a path for the gateway's own address, and replies if it is a ping. */
 static enum pv_verdict take_own(struct pv_gateway *gateway, struct pv_packet *packet,
 				const struct pv_ip *ip)
 {
@@ -173,7 +182,7 @@ enum pv_verdict pv_gateway_deliver(struct pv_gateway *gateway, struct pv_packet 
 		       : pv_local_stack_wait(gateway->stack, next_hop, packet);
 }
 
-/* RFC 4861, §7.2.2, and the same for IPv4. */
+/* Sends "address unreachable" back over the path (RFC 4861, §7.2.2), or its IPv4 equivalent. */
 static void report_unreachable(struct pv_gateway *gateway, struct pv_packet *packet,
 			       const struct pv_headers *headers)
 {

@@ -1,10 +1,11 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /*
- * What a gateway on real wires does for IP packets beyond carrying them: it finds their hosts,
- * fragments or reports those that are too big, reports hosts that are not there, and answers pings
- * from across a path.
+ * Does what a live gateway owes IP packets beyond carrying them. It resolves their hosts, fragments
+ * or reports packets that are too big, reports unreachable hosts, and answers pings from across a
+ * path.
  *
- * What it makes for a path, and fragments for the LAN, wait in two queues for the worker loop.
+ * The packets that it makes for a path, and the fragments for the LAN, wait in two queues for the
+ * worker's loop.
  */
 #pragma once
 
@@ -29,17 +30,21 @@ struct pv_gateway {
 };
 
 /*
- * Both of these return PV_TAKEN if they have taken the packet, and counted it.
- *
- * The first is for a packet that pv_lan_unwrap() has found too big, from the host at @sender.
+ * Handles a packet from the host at @sender that pv_lan_unwrap() has found too big for its path.
+ * Returns PV_TAKEN if it has fragmented, counted and freed the packet. Otherwise it returns a drop,
+ * and sends the host an ICMP error where that is allowed.
  */
 PV_MUST_CHECK enum pv_verdict pv_gateway_too_big(struct pv_gateway *gateway,
 						 struct pv_packet *packet,
 						 const struct pv_mac *sender);
 
-/* The second takes the place of pv_lan_wrap(). */
+/*
+ * Wraps a packet for the LAN, in the place of pv_lan_wrap(), and addresses it to its next hop.
+ * Returns PV_DELIVER, a drop, or PV_TAKEN if it has taken over the packet and its counting: the
+ * packet is for the gateway itself, has been fragmented, or waits for a neighbor.
+ */
 PV_MUST_CHECK enum pv_verdict pv_gateway_deliver(struct pv_gateway *gateway,
 						 struct pv_packet *packet);
 
-/* Frees a frame whose host on the LAN did not answer, and tells its sender. */
+/* Frees a frame whose next hop on the LAN never replied, and sends its source an ICMP error. */
 void pv_gateway_give_up(struct pv_gateway *gateway, struct rte_mbuf *frame);

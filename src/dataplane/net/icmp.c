@@ -1,4 +1,5 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
+/* Builds echo replies and ICMP errors, and decides which packets may cause an error. */
 #include <netinet/icmp6.h>
 #include <netinet/ip6.h>
 #include <netinet/ip_icmp.h>
@@ -37,27 +38,25 @@ size_t pv_icmp_finish(uint8_t *out, const struct pv_address *from, const struct 
 	const bool ipv6 = from->len == PV_IPV6_LEN;
 	const size_t header_len =
 		pv_ip_write(out, from, to, ipv6 ? IPPROTO_ICMPV6 : IPPROTO_ICMP, ttl, len);
-	struct pv_icmp *message = (struct pv_icmp *)(out + header_len);
+	const uint8_t *addresses = out + offsetof(struct pv_ipv6, source);
 
-	pv_checksum_set(message->checksum, message, len,
-			ipv6 ? pv_checksum_pseudo(((struct pv_ipv6 *)out)->source, PV_IPV6_LEN,
-						  IPPROTO_ICMPV6, len)
-			     : 0);
+	pv_checksum_set(((struct pv_icmp *)(out + header_len))->checksum, out + header_len, len,
+			ipv6 ? pv_checksum_pseudo(addresses, PV_IPV6_LEN, IPPROTO_ICMPV6, len) : 0);
 	return header_len + len;
 }
 
 bool pv_icmp_echo(uint8_t *bytes, const struct pv_ip *ip)
 {
-	const struct pv_address asker = pv_ip_source(ip), asked = pv_ip_destination(ip);
+	const struct pv_address from = pv_ip_source(ip), to = pv_ip_destination(ip);
 	struct pv_icmp *message = pv_icmp_find(bytes, ip);
 
-	/* IPv4's options would have to be answered too. */
+	/* A request with IPv4 options is ignored, since the reply would have to process them. */
 	if (message == NULL || message->type != (is_ipv6(ip) ? ICMP6_ECHO_REQUEST : ICMP_ECHO) ||
-	    !pv_address_is_unicast(&asker) ||
+	    !pv_address_is_unicast(&from) ||
 	    (!is_ipv6(ip) && ip->header_len != sizeof(struct pv_ipv4)))
 		return false;
 	message->type = is_ipv6(ip) ? ICMP6_ECHO_REPLY : ICMP_ECHOREPLY;
-	pv_icmp_finish(bytes, &asked, &asker, PV_TTL, ip->len - ip->header_len);
+	pv_icmp_finish(bytes, &to, &from, PV_TTL, ip->len - ip->header_len);
 	return true;
 }
 
@@ -96,7 +95,7 @@ static bool is_ipv6_error_or_redirect(struct pv_span packet, const struct pv_ip 
 	       (!(packet.data[at] & ICMP6_INFOMSG_MASK) || packet.data[at] == ND_REDIRECT);
 }
 
-/* RFC 1812, §4.3.2.7 and §5.2.2, and RFC 4443, §2.4. */
+/* Applies RFC 1812, §4.3.2.7 and §5.2.2, and RFC 4443, §2.4, which prevent storms of errors. */
 static bool may_cause_error(struct pv_span packet, const struct pv_ip *ip)
 {
 	const struct pv_address source = pv_ip_source(ip), destination = pv_ip_destination(ip);

@@ -1,4 +1,5 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
+/* Parses and writes Ethernet, VLAN, IPv4 and IPv6 headers. */
 #include "dataplane/net/inet.h"
 
 /* The shortest payload of an Ethernet frame. Bytes past a packet may be padding up to here. */
@@ -73,7 +74,7 @@ static enum pv_verdict read_ipv6(const struct pv_ipv6 *header, size_t len, struc
 		.address_len = PV_IPV6_LEN,
 		.protocol = header->protocol,
 	};
-	/* A jumbogram says that it is empty. Taking it at its word would cut off its data. */
+	/* A jumbogram has a payload length of 0, so trimming would cut off its data. */
 	if (pv_get16(&header->version_class) >> 12 != 6 ||
 	    (ip->len == ip->header_len && len > MIN_ETHER_PAYLOAD_LEN))
 		return PV_DROP_BAD_IP;

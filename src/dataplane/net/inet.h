@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /*
- * Ethernet, IP and UDP headers, and their checksums. These are not DPDK's structs, which must be
- * aligned: a pathval header of odd length puts them anywhere.
+ * Declares Ethernet, IP and UDP headers, and computes their checksums. DPDK's own structs must be
+ * aligned, so they cannot serve: a pathval header of odd length puts these headers at any address.
  */
 #pragma once
 
@@ -52,17 +52,17 @@ struct pv_udp {
 #define PV_MAX_ETHER_LEN (sizeof(struct pv_ether) + RTE_VLAN_HLEN)
 #define PV_IPV4_FRAGMENT (RTE_IPV4_HDR_MF_FLAG | RTE_IPV4_HDR_OFFSET_MASK)
 
-/* What lies before a frame's contents. */
+/* Describes a frame's Ethernet header, including its VLAN tag if it has one. */
 struct pv_framing {
 	size_t len;
 	uint16_t type;
 	uint16_t vlan; /* 0 without a tag, or with one that only gives a priority */
 };
 
-/* Returns false if the frame ends inside it. */
+/* Parses the Ethernet header of @frame. Returns false if the frame ends inside that header. */
 PV_MUST_CHECK bool pv_framing_read(const struct pv_packet *frame, struct pv_framing *framing);
 
-/* Writes it, with a tag unless @vlan is 0, and returns its length. */
+/* Writes an Ethernet header, with a tag unless @vlan is 0, and returns its length. */
 size_t pv_framing_write(uint8_t *out, const struct pv_mac *to, const struct pv_mac *from,
 			uint16_t vlan, uint16_t type);
 
@@ -71,9 +71,9 @@ PV_INLINE size_t pv_framing_len(uint16_t vlan)
 	return vlan != 0 ? PV_MAX_ETHER_LEN : sizeof(struct pv_ether);
 }
 
-/* What a node reads of an IP header. IPv6's extension headers count as its protocol. */
+/* Describes an IPv4 or IPv6 header. An IPv6 extension header counts as the packet's protocol. */
 struct pv_ip {
-	size_t len; /* that the packet claims */
+	size_t len; /* the total length that the header claims */
 	size_t header_len;
 	const uint8_t *source; /* the destination follows it */
 	size_t address_len;
@@ -81,21 +81,24 @@ struct pv_ip {
 	uint16_t fragment; /* IPv4's flags and offset */
 };
 
-/* Reads a packet of @type. It does not check that all of ip->len is there. */
+/*
+ * Parses the IP header of a packet with the Ethernet @type. Returns PV_FORWARD or a drop. The
+ * caller must check that all ip->len bytes are there.
+ */
 PV_MUST_CHECK enum pv_verdict pv_ip_read(const uint8_t *bytes, size_t len, uint16_t type,
 					 struct pv_ip *ip);
 
-/* The front of a frame, for those who would each have to read it. */
+/* A frame's Ethernet and IP headers, parsed once for both the local stack and the LAN. */
 struct pv_headers {
 	struct pv_framing framing;
 	struct pv_ip ip;
 	enum pv_verdict ip_verdict; /* of pv_ip_read() */
 };
 
-/* Returns false if the frame ends inside its framing. */
+/* Parses the headers of @frame. Returns false if the frame ends inside its Ethernet header. */
 PV_MUST_CHECK bool pv_headers_read(const struct pv_packet *frame, struct pv_headers *headers);
 
-/* Writes a header for @payload_len bytes, and returns its length. */
+/* Writes an IPv4 or IPv6 header for @payload_len bytes, and returns the header's length. */
 size_t pv_ip_write(uint8_t *out, const struct pv_address *from, const struct pv_address *to,
 		   uint8_t protocol, uint8_t ttl, size_t payload_len);
 
@@ -104,7 +107,7 @@ PV_INLINE uint16_t pv_ether_type_for(size_t address_len)
 	return address_len == PV_IPV6_LEN ? RTE_ETHER_TYPE_IPV6 : RTE_ETHER_TYPE_IPV4;
 }
 
-/* The Ethernet type for a packet of at least one byte that is known to be IP. */
+/* Returns the Ethernet type for a packet that is known to be IP and has at least one byte. */
 PV_INLINE uint16_t pv_ether_type_of(const uint8_t *ip)
 {
 	return ip[0] >> 4 == 6 ? RTE_ETHER_TYPE_IPV6 : RTE_ETHER_TYPE_IPV4;
@@ -120,7 +123,7 @@ PV_INLINE struct pv_address pv_ip_destination(const struct pv_ip *ip)
 	return pv_address_of(ip->source + ip->address_len, ip->address_len);
 }
 
-/* Sums are of 16-bit words in the form of pv_load(). This folds one as RFC 1071 does. */
+/* Folds a sum into 16 bits, as in RFC 1071. All sums are in the byte order of pv_load(). */
 PV_INLINE uint16_t pv_checksum_fold(uint64_t sum)
 {
 	sum = (sum & UINT32_MAX) + (sum >> 32);
@@ -129,6 +132,7 @@ PV_INLINE uint16_t pv_checksum_fold(uint64_t sum)
 	return (uint16_t)(sum + (sum >> 16));
 }
 
+/* Returns the unfolded sum of @len @bytes. */
 PV_INLINE uint64_t pv_checksum_sum(const void *bytes, size_t len)
 {
 	uint64_t sum = 0;
@@ -139,7 +143,7 @@ PV_INLINE uint64_t pv_checksum_sum(const void *bytes, size_t len)
 	return sum + pv_load((const uint8_t *)bytes + at, len - at);
 }
 
-/* Of the pseudo-header. @addresses are the source's and the destination's, one after the other. */
+/* Returns the sum of a pseudo-header. @addresses holds the source and then the destination. */
 PV_INLINE uint64_t pv_checksum_pseudo(const uint8_t *addresses, size_t address_len,
 				      uint8_t protocol, size_t len)
 {
@@ -152,14 +156,14 @@ PV_INLINE bool pv_checksum_is_right(uint64_t sum)
 	return pv_checksum_fold(sum) == UINT16_MAX;
 }
 
-/* Whether a header that is all there has a right checksum, if it has one. */
+/* Returns whether a complete IP header has a right checksum. IPv6 has none, and always passes. */
 PV_INLINE bool pv_ip_header_is_intact(const uint8_t *bytes, const struct pv_ip *ip)
 {
 	return ip->address_len == PV_IPV6_LEN ||
 	       pv_checksum_is_right(pv_checksum_sum(bytes, ip->header_len));
 }
 
-/* Sets the @field within the @len @bytes, so that with @sum they come out right. */
+/* Sets the checksum @field inside the @len @bytes. @sum is that of the pseudo-header, or 0. */
 PV_INLINE void pv_checksum_set(uint8_t field[2], const void *bytes, size_t len, uint64_t sum)
 {
 	pv_store(field, 0, 2);
@@ -171,7 +175,10 @@ PV_INLINE void pv_ipv4_set_checksum(struct pv_ipv4 *ip)
 	pv_checksum_set(ip->checksum, ip, (size_t)(ip->version_ihl & 0x0f) * 4, 0);
 }
 
-/* For a UDP header that has its length and directly follows @ip. Zero would mean "no checksum". */
+/*
+ * Sets the checksum of the UDP header that directly follows @ip, and whose length is set. A result
+ * of 0 is sent as all ones, since 0 means that there is no checksum.
+ */
 PV_INLINE void pv_udp6_set_checksum(struct pv_ipv6 *ip)
 {
 	struct pv_udp *udp = (struct pv_udp *)(ip + 1);

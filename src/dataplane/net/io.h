@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* What one worker sends frames with and counts them in. All parts of its loop share this. */
+/* Holds the ports, pool, clock and counters that all parts of one worker's loop share. */
 #pragma once
 
 #include "config/port_config.h"
@@ -11,8 +11,8 @@ struct pv_neighbor_update;
 struct pv_io {
 	struct pv_port *ports[PV_MAX_PORTS]; /* in the order of the port configuration */
 	struct rte_mempool *pool;	     /* for the frames that the node makes */
-	unsigned int worker;		     /* its number in the node */
-	uint64_t now_ns;		     /* of the packets in hand */
+	unsigned int worker;		     /* the worker's index in its node */
+	uint64_t now_ns;		     /* the time of the current burst */
 	struct pv_counters counters;
 	/* Tells the node's other workers what this one has learned of a neighbor. */
 	void (*share)(struct pv_io *io, const struct pv_neighbor_update *update);

@@ -1,9 +1,10 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
+/* Routes the LAN's IP packets to sessions, and checks and wraps the packets that paths deliver. */
 #include "dataplane/net/lan.h"
 #include "core/session.h"
 #include "dataplane/net/mss.h"
 
-/* From the addresses, the protocol and any ports. All fragments of a packet get the same. */
+/* Hashes a packet's addresses, protocol and ports. All fragments of a packet get the same flow. */
 static uint16_t flow_of(const uint8_t *ip, const struct pv_ip *inner)
 {
 	static const uint64_t seed[2] = { 0x243f6a8885a308d3, 0x13198a2e03707344 };
@@ -32,8 +33,8 @@ enum pv_verdict pv_lan_route(const struct pv_lan *lan, struct pv_packet *packet)
 	return route != NULL ? PV_DROP_NO_SESSION : PV_DROP_NO_ROUTE;
 }
 
-enum pv_verdict pv_lan_unwrap_read(const struct pv_lan *lan, struct pv_packet *packet,
-				   const struct pv_headers *headers)
+enum pv_verdict pv_lan_unwrap(const struct pv_lan *lan, struct pv_packet *packet,
+			      const struct pv_headers *headers)
 {
 	const struct pv_ip *inner = &headers->ip;
 	enum pv_verdict verdict = headers->ip_verdict;
@@ -45,7 +46,7 @@ enum pv_verdict pv_lan_unwrap_read(const struct pv_lan *lan, struct pv_packet *p
 		verdict = pv_lan_route(lan, packet);
 	if (verdict != PV_FORWARD)
 		return verdict;
-	/* In this order, because a port may have cut the frame short for being too big. */
+	/* The MTU is checked first, because a port may truncate a frame that is too big. */
 	if (inner->len > packet->session->mtu)
 		return PV_DROP_TOO_BIG;
 	if (inner->len > packet->len)
@@ -57,14 +58,6 @@ enum pv_verdict pv_lan_unwrap_read(const struct pv_lan *lan, struct pv_packet *p
 	return PV_FORWARD;
 }
 
-enum pv_verdict pv_lan_unwrap(const struct pv_lan *lan, struct pv_packet *packet)
-{
-	struct pv_headers headers;
-
-	return pv_headers_read(packet, &headers) ? pv_lan_unwrap_read(lan, packet, &headers)
-						 : PV_DROP_TRUNCATED;
-}
-
 enum pv_verdict pv_lan_admit(const struct pv_lan *lan, const struct pv_packet *packet)
 {
 	const uint8_t *ip = packet->data;
@@ -73,7 +66,7 @@ enum pv_verdict pv_lan_admit(const struct pv_lan *lan, const struct pv_packet *p
 
 	if (!ipv4 && !ipv6)
 		return PV_DROP_NOT_IP;
-	/* A peer may use the addresses that traffic back to it would have. */
+	/* This is a reverse-path check: the source address must route back to the same peer. */
 	if (packet->session->hop != 0) {
 		const struct pv_route *back =
 			pv_routes_find(lan->table, lan->routes, ipv6,

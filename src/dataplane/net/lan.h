@@ -1,7 +1,8 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /*
- * A gateway's LAN side: plain IP packets in Ethernet frames. A gateway is a wire to them, not a
- * router, so it reads lengths and addresses and changes nothing but, if told, TCP's MSS.
+ * Implements a gateway's LAN side, which has plain IP packets in Ethernet frames. A gateway carries
+ * them as a tunnel does, without acting as an IP hop: it reads lengths and addresses, and changes
+ * nothing except TCP's MSS, if it is set to clamp that.
  */
 #pragma once
 
@@ -11,7 +12,7 @@
 struct pv_lan {
 	const struct pv_routes *table;
 	const struct pv_route *routes;
-	struct pv_mac to; /* for delivery, unless it is looked up afterward */
+	struct pv_mac to; /* the next hop, unless a live gateway resolves another */
 	struct pv_mac from;
 	unsigned int mtu;
 	uint16_t vlan;
@@ -19,21 +20,22 @@ struct pv_lan {
 };
 
 /*
- * Cuts a frame down to its IP packet, and names its session and flow. Returns PV_FORWARD, or why
- * it cannot be carried. One that is too big has lost its framing, and has its session.
+ * Strips a frame with these @headers down to its IP packet, and sets the packet's session and flow.
+ * Returns PV_FORWARD or a drop. After PV_DROP_TOO_BIG the Ethernet header is gone and the session
+ * is set.
  */
-PV_MUST_CHECK enum pv_verdict pv_lan_unwrap(const struct pv_lan *lan, struct pv_packet *packet);
+PV_MUST_CHECK enum pv_verdict pv_lan_unwrap(const struct pv_lan *lan, struct pv_packet *packet,
+					    const struct pv_headers *headers);
 
-/* The same for a frame whose headers have been read. */
-PV_MUST_CHECK enum pv_verdict pv_lan_unwrap_read(const struct pv_lan *lan, struct pv_packet *packet,
-						 const struct pv_headers *headers);
-
-/* Names the session again, for a packet that another worker has unwrapped. */
+/* Sets an unwrapped packet's session from its destination. Returns PV_FORWARD or a drop. */
 PV_MUST_CHECK enum pv_verdict pv_lan_route(const struct pv_lan *lan, struct pv_packet *packet);
 
-/* Checks a packet that a path has delivered, and its source. Returns PV_DELIVER or a drop. */
+/*
+ * Checks that a packet from a path is IP from one of the peer's prefixes. Returns PV_DELIVER or a
+ * drop.
+ */
 PV_MUST_CHECK enum pv_verdict pv_lan_admit(const struct pv_lan *lan,
 					   const struct pv_packet *packet);
 
-/* Makes a frame of an IP packet. Returns PV_DELIVER or a drop. */
+/* Puts the LAN's Ethernet header in front of an IP packet. Returns PV_DELIVER or a drop. */
 PV_MUST_CHECK enum pv_verdict pv_lan_wrap(const struct pv_lan *lan, struct pv_packet *packet);

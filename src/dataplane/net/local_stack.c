@@ -8,12 +8,13 @@
 #include "util/memory.h"
 #include "util/rate_limit.h"
 
-#define WAIT_NS (PV_NEIGHBOR_RETRY_NS * 3 / 2) /* so that one lost question loses no frame */
+#define WAIT_NS (PV_NEIGHBOR_RETRY_NS * 3 / 2) /* so that one lost request loses no frame */
 #define WAITING_EACH 64 /* so that one silent neighbor leaves room for the others */
 
-/* Errors, and questions on the LAN, which other people's packets cause. */
+/* This limits ICMP errors and requests on the LAN, since other hosts' packets cause both. */
 #define SEND_RATE pv_rate_of(1000, 100)
 
+/* A frame that waits for the neighbor at @address to be resolved. */
 struct waiting {
 	struct rte_mbuf *frame;
 	const struct pv_own_address *own;
@@ -25,17 +26,17 @@ struct pv_local_stack {
 	struct pv_io *io;
 	const struct pv_port_config *config;
 
-	/* Those of the LAN come first. */
+	/* The LAN's addresses come first, and then those of the links. */
 	struct pv_own_address *addresses;
 	struct pv_announce_timers *timers; /* one for each address */
 	size_t n_addresses;
-	struct pv_neighbor *next_hops; /* of the links that have to ask for theirs */
-	size_t n_next_hops;
-	struct pv_lan_neighbors *lan; /* NULL if the LAN has no addresses */
+	struct pv_neighbor *next_hops; /* of the links that have no fixed MAC address */
+	struct pv_neighbor *hops_end;  /* the end of that array */
+	struct pv_lan_neighbors *lan;  /* NULL if the LAN has no addresses */
 
 	struct waiting waiting[PV_LOCAL_STACK_MAX_WAITING]; /* oldest first */
 	size_t n_waiting;
-	uint32_t greeted; /* a bit for each port that has been up since it last announced itself */
+	uint32_t announced; /* a bit for each port that has stayed up since its announcement */
 	uint64_t ticked_ns;
 	struct pv_rate_limit send_limit;
 	uint64_t seed[2];
@@ -64,41 +65,39 @@ static struct pv_own_address *add_address(struct pv_local_stack *stack, struct p
 	return &stack->addresses[stack->n_addresses++];
 }
 
-static void add_link(struct pv_local_stack *stack, const struct pv_link_config *port_config,
+/* Adds the address of an IP link, and a next hop to resolve unless its MAC address is fixed. */
+static void add_link(struct pv_local_stack *stack, const struct pv_link_config *config,
 		     struct pv_link *link)
 {
-	const struct pv_link_form *form = &port_config->form;
+	const struct pv_link_form *form = &config->form;
 	const struct pv_address *router =
-		&port_config->next_hop.routers[form->address.len == PV_IPV6_LEN];
+		&config->next_hop.routers[form->address.len == PV_IPV6_LEN];
 	const struct pv_own_address *own;
 
 	if (form->encapsulation == PV_IN_ETHERNET)
 		return;
 	own = add_address(stack, (struct pv_subnet){ .address = form->address }, link->port,
 			  form->vlan);
-	if (port_config->next_hop.fixed)
+	if (config->next_hop.fixed)
 		return;
-	link->next_hop = &stack->next_hops[stack->n_next_hops++];
-	*link->next_hop =
-		(struct pv_neighbor){ .address = router->len != 0 ? *router : form->peer_address,
-				      .own = own };
+	link->next_hop = stack->hops_end++;
+	link->next_hop->address = router->len != 0 ? *router : form->peer_address;
+	link->next_hop->own = own;
 }
 
-struct pv_local_stack *pv_local_stack_new(struct pv_io *io,
-					  const struct pv_port_config *port_config,
+struct pv_local_stack *pv_local_stack_new(struct pv_io *io, const struct pv_port_config *config,
 					  struct pv_underlay *underlay)
 {
-	const struct pv_lan_config *lan = &port_config->lan;
+	const struct pv_lan_config *lan = &config->lan;
 	struct pv_local_stack *stack = calloc(1, sizeof(*stack));
 
 	if (stack == NULL)
 		return NULL;
 	stack->io = io;
-	stack->config = port_config;
-	stack->addresses =
-		calloc(lan->n_addresses + port_config->n_links, sizeof(*stack->addresses));
-	stack->timers = calloc(lan->n_addresses + port_config->n_links, sizeof(*stack->timers));
-	stack->next_hops = calloc(port_config->n_links, sizeof(*stack->next_hops));
+	stack->config = config;
+	stack->addresses = calloc(lan->n_addresses + config->n_links, sizeof(*stack->addresses));
+	stack->timers = calloc(lan->n_addresses + config->n_links, sizeof(*stack->timers));
+	stack->next_hops = stack->hops_end = calloc(config->n_links, sizeof(*stack->next_hops));
 	stack->lan = lan->n_addresses != 0 ? pv_region_new(sizeof(*stack->lan)) : NULL;
 	if (stack->addresses == NULL || stack->timers == NULL || stack->next_hops == NULL ||
 	    (lan->n_addresses != 0 && stack->lan == NULL)) {
@@ -110,9 +109,9 @@ struct pv_local_stack *pv_local_stack_new(struct pv_io *io,
 		pv_random(stack->lan->seed, sizeof(stack->lan->seed));
 	for (unsigned int i = 0; i < lan->n_addresses; i++)
 		add_address(stack, lan->addresses[i], lan->next_hop.port, lan->vlan);
-	for (size_t i = 0; i < port_config->n_links; i++)
-		add_link(stack, &port_config->links[i],
-			 pv_underlay_link(underlay, port_config->links[i].form.interface));
+	for (size_t i = 0; i < config->n_links; i++)
+		add_link(stack, &config->links[i],
+			 pv_underlay_link(underlay, config->links[i].form.interface));
 	return stack;
 }
 
@@ -129,27 +128,27 @@ void pv_local_stack_free(struct pv_local_stack *stack)
 	free(stack);
 }
 
-/* The address of @stack that is the same as another host's, or NULL. */
-static const struct pv_own_address *counterpart(const struct pv_local_stack *stack,
-						const struct pv_own_address *own)
+/* Returns the address in @stack that equals @own from another stack, or NULL. */
+static const struct pv_own_address *find_same(const struct pv_local_stack *stack,
+					      const struct pv_own_address *own)
 {
 	return own != NULL ? find_own(stack, own->port, own->vlan, &own->subnet.address) : NULL;
 }
 
 static void inherit_next_hops(struct pv_local_stack *stack, const struct pv_local_stack *former)
 {
-	for (struct pv_neighbor *next = stack->next_hops;
-	     next < stack->next_hops + stack->n_next_hops; next++) {
+	for (struct pv_neighbor *next = stack->next_hops; next < stack->hops_end; next++) {
 		const struct pv_own_address *own = next->own;
 
-		for (size_t i = 0; i < former->n_next_hops; i++)
-			if (is_on(former->next_hops[i].own, own->port, own->vlan) &&
-			    pv_address_equal(&former->next_hops[i].address, &next->address))
-				*next = former->next_hops[i];
+		for (struct pv_neighbor *old = former->next_hops; old < former->hops_end; old++)
+			if (is_on(old->own, own->port, own->vlan) &&
+			    pv_address_equal(&old->address, &next->address))
+				*next = *old;
 		next->own = own;
 	}
 }
 
+/* Takes over the LAN's neighbor cache, without the entries whose own address is gone. */
 static void inherit_lan(struct pv_local_stack *stack, struct pv_local_stack *former)
 {
 	PV_SWAP(stack->lan, former->lan);
@@ -157,7 +156,7 @@ static void inherit_lan(struct pv_local_stack *stack, struct pv_local_stack *for
 		for (size_t way = 0; way < PV_LAN_NEIGHBOR_WAYS; way++) {
 			struct pv_neighbor *neighbor = &stack->lan->sets[set][way];
 
-			neighbor->own = counterpart(stack, neighbor->own);
+			neighbor->own = find_same(stack, neighbor->own);
 			if (neighbor->own == NULL)
 				*neighbor = (struct pv_neighbor){ 0 };
 		}
@@ -174,7 +173,7 @@ void pv_local_stack_inherit(struct pv_local_stack *stack, struct pv_local_stack 
 	for (size_t i = 0; i < former->n_waiting; i++) {
 		struct waiting waiting = former->waiting[i];
 
-		waiting.own = counterpart(stack, waiting.own);
+		waiting.own = find_same(stack, waiting.own);
 		if (waiting.own != NULL) {
 			stack->waiting[stack->n_waiting++] = waiting;
 			continue;
@@ -184,13 +183,13 @@ void pv_local_stack_inherit(struct pv_local_stack *stack, struct pv_local_stack 
 	}
 	former->n_waiting = 0;
 	for (size_t i = 0; i < stack->n_addresses; i++) {
-		const struct pv_own_address *same = counterpart(former, &stack->addresses[i]);
+		const struct pv_own_address *same = find_same(former, &stack->addresses[i]);
 
 		if (same != NULL)
 			stack->timers[i] = former->timers[same - former->addresses];
 		new_addresses |= same == NULL;
 	}
-	stack->greeted = new_addresses ? 0 : former->greeted;
+	stack->announced = new_addresses ? 0 : former->announced;
 	stack->send_limit = former->send_limit;
 }
 
@@ -202,7 +201,8 @@ bool pv_local_stack_may_send(struct pv_local_stack *stack)
 	return may;
 }
 
-static void ask(struct pv_local_stack *stack, const struct pv_neighbor *neighbor)
+/* Sends an ARP request or a neighbor solicitation for @neighbor. */
+static void solicit(struct pv_local_stack *stack, const struct pv_neighbor *neighbor)
 {
 	uint8_t frame[PV_DISCOVERY_MAX_LEN];
 
@@ -244,9 +244,9 @@ struct pv_neighbor *pv_local_stack_lan_next_hop(struct pv_local_stack *stack,
 		return NULL;
 	neighbor = pv_lan_neighbor(stack->lan, destination, own, stack->io->now_ns);
 	/* A scan that uses up the limit must not make the gateway forget known hosts. */
-	if (pv_neighbor_should_ask(neighbor, stack->io->now_ns) &&
+	if (pv_neighbor_should_solicit(neighbor, stack->io->now_ns) &&
 	    (neighbor->known || pv_local_stack_may_send(stack)))
-		ask(stack, neighbor);
+		solicit(stack, neighbor);
 	return neighbor;
 }
 
@@ -274,15 +274,16 @@ enum pv_verdict pv_local_stack_wait(struct pv_local_stack *stack,
 	return PV_TAKEN;
 }
 
+/* Updates @neighbor from @message, and transmits the frames that wait for it. */
 static void learn(struct pv_local_stack *stack, struct pv_neighbor *neighbor,
-		  const struct pv_discovery *heard)
+		  const struct pv_discovery *message)
 {
 	const int port = neighbor->own->port;
-	const enum pv_verdict sent =
-		port == stack->config->lan.next_hop.port ? PV_DELIVER : PV_FORWARD;
+	const bool to_lan = port == stack->config->lan.next_hop.port;
+	uint64_t *count = stack->io->counters.verdict;
 	size_t kept = 0;
 
-	pv_neighbor_learn(neighbor, heard, stack->io->now_ns);
+	pv_neighbor_learn(neighbor, message, stack->io->now_ns);
 	for (size_t i = 0; i < stack->n_waiting; i++) {
 		struct rte_mbuf *frame = stack->waiting[i].frame;
 
@@ -291,57 +292,61 @@ static void learn(struct pv_local_stack *stack, struct pv_neighbor *neighbor,
 			continue;
 		}
 		rte_pktmbuf_mtod(frame, struct pv_ether *)->to = neighbor->mac;
-		stack->io->counters.verdict[pv_io_transmit(stack->io, port, frame)
-						    ? sent
-						    : pv_port_refusal(stack->io->ports[port])]++;
+		if (pv_io_transmit(stack->io, port, frame))
+			count[to_lan ? PV_DELIVER : PV_FORWARD]++;
+		else
+			count[pv_port_refusal(stack->io->ports[port])]++;
 	}
 	stack->n_waiting = kept;
 }
 
-/* As in RFC 826, any message renews what is known, and only a question for this node adds to it. */
+/* As in RFC 826, any message refreshes an entry, but only a request for this node adds one. */
 void pv_local_stack_learn(struct pv_local_stack *stack, const struct pv_neighbor_update *update)
 {
-	const struct pv_discovery *heard = &update->heard;
+	const struct pv_discovery *message = &update->message;
+	const struct pv_address *speaker = &message->speaker;
 	const int port = update->port;
 	const uint16_t vlan = update->vlan;
-	const struct pv_own_address *asked = find_own(stack, port, vlan, &heard->wanted);
+	const struct pv_own_address *target = find_own(stack, port, vlan, &message->wanted);
 
-	for (struct pv_neighbor *next = stack->next_hops;
-	     next < stack->next_hops + stack->n_next_hops; next++) {
-		if (!is_on(next->own, port, vlan) ||
-		    !pv_address_equal(&next->address, &heard->speaker))
+	for (struct pv_neighbor *next = stack->next_hops; next < stack->hops_end; next++) {
+		if (!is_on(next->own, port, vlan) || !pv_address_equal(&next->address, speaker))
 			continue;
 		if (update->silent)
 			next->known = false;
 		else
-			learn(stack, next, heard);
+			learn(stack, next, message);
 	}
-	if (stack->lan != NULL && is_on(stack->addresses, port, vlan) && heard->speaker.len != 0) {
-		const bool add = asked != NULL && pv_subnet_has(&asked->subnet, &heard->speaker);
+	if (stack->lan != NULL && is_on(stack->addresses, port, vlan) && speaker->len != 0) {
+		const bool add = target != NULL && pv_subnet_has(&target->subnet, speaker);
 		struct pv_neighbor *neighbor = pv_lan_neighbor(
-			stack->lan, &heard->speaker, add ? asked : NULL, stack->io->now_ns);
+			stack->lan, speaker, add ? target : NULL, stack->io->now_ns);
 
 		if (neighbor != NULL)
-			learn(stack, neighbor, heard);
+			learn(stack, neighbor, message);
 	}
 }
 
-static void hear(struct pv_local_stack *stack, const struct pv_neighbor_update *update)
+/* Replies to a request for this node, learns from any message, and tells the other workers. */
+static void handle_discovery(struct pv_local_stack *stack, const struct pv_neighbor_update *update)
 {
-	const struct pv_discovery *heard = &update->heard;
-	const struct pv_own_address *asked =
-		find_own(stack, update->port, update->vlan, &heard->wanted);
+	const struct pv_discovery *message = &update->message;
+	const struct pv_own_address *target =
+		find_own(stack, update->port, update->vlan, &message->wanted);
 	uint8_t frame[PV_DISCOVERY_MAX_LEN];
 
-	/* The second case is a replica of this node that announces itself. */
-	if (asked != NULL && !pv_address_equal(&heard->wanted, &heard->speaker))
+	/* A replica of this node that announces the same address gets no reply. */
+	if (target != NULL && !pv_address_equal(&message->wanted, &message->speaker))
 		pv_io_send_local(stack->io, update->port, frame,
-				 pv_discovery_answer(frame, asked, heard));
+				 pv_discovery_answer(frame, target, message));
 	pv_local_stack_learn(stack, update);
 	stack->io->share(stack->io, update);
 }
 
-/* Whether a frame is IP for one of this node's addresses, of which it answers a ping. */
+/*
+ * Replies to a ping for this node. Returns whether the frame is such a ping, or other IP for an
+ * address of the node on its LAN port.
+ */
 static bool take_ip(struct pv_local_stack *stack, int port, struct pv_packet *frame,
 		    const struct pv_headers *headers)
 {
@@ -365,7 +370,7 @@ static bool take_ip(struct pv_local_stack *stack, int port, struct pv_packet *fr
 		pv_io_send_local(stack->io, port, ether, framing->len + ip->len);
 		return true;
 	}
-	/* On a link, anything else is a mistake that deserves its reason. */
+	/* On a link, any other packet is left to be dropped, so that its reason is counted. */
 	return port == stack->config->lan.next_hop.port;
 }
 
@@ -374,7 +379,7 @@ static bool take_query(struct pv_local_stack *stack, int port, const struct pv_p
 		       const struct pv_headers *headers)
 {
 	struct pv_mld_query query;
-	bool concerned = false;
+	bool matches = false;
 
 	if (!pv_mac_is_group(&((const struct pv_ether *)frame->data)->to) ||
 	    !pv_mld_read(frame, headers, &query))
@@ -385,9 +390,9 @@ static bool take_query(struct pv_local_stack *stack, int port, const struct pv_p
 			continue;
 		pv_announce_answer_query(&stack->timers[i], &query,
 					 pv_mix(stack->io->now_ns + i, stack->seed) >> 32);
-		concerned = true;
+		matches = true;
 	}
-	return concerned;
+	return matches;
 }
 
 bool pv_local_stack_take(struct pv_local_stack *stack, int port, struct pv_packet *frame,
@@ -395,11 +400,11 @@ bool pv_local_stack_take(struct pv_local_stack *stack, int port, struct pv_packe
 {
 	const bool other_ip =
 		headers->ip_verdict == PV_FORWARD && headers->ip.protocol != IPPROTO_ICMPV6;
-	struct pv_discovery heard;
+	const uint16_t vlan = headers->framing.vlan;
+	struct pv_discovery message;
 
-	if (!other_ip && pv_discovery_read(frame, &headers->framing, &heard))
-		hear(stack,
-		     &(struct pv_neighbor_update){ heard, headers->framing.vlan, port, false });
+	if (!other_ip && pv_discovery_read(frame, &headers->framing, &message))
+		handle_discovery(stack, &(struct pv_neighbor_update){ message, vlan, port, false });
 	else if (!take_query(stack, port, frame, headers) && !take_ip(stack, port, frame, headers))
 		return false;
 	stack->io->counters.host_received++;
@@ -407,48 +412,49 @@ bool pv_local_stack_take(struct pv_local_stack *stack, int port, struct pv_packe
 	return true;
 }
 
-/* When a port comes up, another machine may be at either end of its wire. */
-static void greet(struct pv_local_stack *stack, int port)
+/*
+ * Announces the addresses of a port that has come up, and resolves its next hops anew, since the
+ * machine at either end of the cable may have changed.
+ */
+static void announce_port(struct pv_local_stack *stack, int port)
 {
 	for (size_t i = 0; i < stack->n_addresses; i++)
 		if (stack->addresses[i].port == port)
 			pv_announce(stack->io, &stack->addresses[i], &stack->timers[i]);
-	for (struct pv_neighbor *next = stack->next_hops;
-	     next < stack->next_hops + stack->n_next_hops; next++)
+	for (struct pv_neighbor *next = stack->next_hops; next < stack->hops_end; next++)
 		if (next->own->port == port)
-			next->heard_ns = next->asked_ns = 0;
+			next->confirmed_ns = next->solicited_ns = 0;
 }
 
-static void tend_links(struct pv_local_stack *stack)
+/*
+ * For worker 0: announces the ports that have come up, and sends the requests that are due for the
+ * links' next hops. The other workers are told of each next hop that does not reply.
+ */
+static void refresh_next_hops(struct pv_local_stack *stack)
 {
 	for (unsigned int port = 0; port < stack->config->n_ports; port++) {
 		const uint32_t bit = UINT32_C(1) << port;
 		const bool up = !pv_port_is_down(stack->io->ports[port]);
 
-		if (up && !(stack->greeted & bit))
-			greet(stack, (int)port);
-		stack->greeted = up ? stack->greeted | bit : stack->greeted & ~bit;
+		if (up && !(stack->announced & bit))
+			announce_port(stack, (int)port);
+		stack->announced = up ? stack->announced | bit : stack->announced & ~bit;
 	}
-	for (struct pv_neighbor *next = stack->next_hops;
-	     next < stack->next_hops + stack->n_next_hops; next++) {
-		if (!(stack->greeted >> next->own->port & 1) ||
-		    !pv_neighbor_should_ask(next, stack->io->now_ns))
+	for (struct pv_neighbor *next = stack->next_hops; next < stack->hops_end; next++) {
+		const struct pv_neighbor_update silence = {
+			{ .speaker = next->address }, next->own->vlan, next->own->port, true
+		};
+
+		if (!(stack->announced >> next->own->port & 1) ||
+		    !pv_neighbor_should_solicit(next, stack->io->now_ns))
 			continue;
-		ask(stack, next);
+		solicit(stack, next);
 		if (!next->known)
-			stack->io->share(stack->io, &(struct pv_neighbor_update){
-							    .heard.speaker = next->address,
-							    .vlan = next->own->vlan,
-							    .port = next->own->port,
-							    .silent = true });
+			stack->io->share(stack->io, &silence);
 	}
 }
 
-static bool is_for_lan(const struct pv_local_stack *stack, const struct waiting *waiting)
-{
-	return waiting->own->port == stack->config->lan.next_hop.port;
-}
-
+/* Drops expired frames, or @all. Returns how many for the LAN it has left in @undelivered. */
 static size_t drop_old_frames(struct pv_local_stack *stack, bool all, struct rte_mbuf **undelivered)
 {
 	size_t count = 0, n_undelivered = 0;
@@ -458,7 +464,7 @@ static size_t drop_old_frames(struct pv_local_stack *stack, bool all, struct rte
 
 		if (!all && stack->io->now_ns - waiting->since_ns < WAIT_NS)
 			break;
-		if (!all && is_for_lan(stack, waiting))
+		if (!all && waiting->own->port == stack->config->lan.next_hop.port)
 			undelivered[n_undelivered++] = waiting->frame;
 		else
 			rte_pktmbuf_free(waiting->frame);
@@ -481,10 +487,10 @@ size_t pv_local_stack_poll(struct pv_local_stack *stack, bool flush,
 	for (size_t i = 0; i < stack->n_addresses; i++)
 		pv_announce_tick(stack->io, &stack->addresses[i], &stack->timers[i]);
 	if (stack->io->worker == 0)
-		tend_links(stack);
-	/* A packet or two are often all that there is for a host, so they cause the retry too. */
+		refresh_next_hops(stack);
+	/* No further packet may come for a host, so the waiting frames trigger the retries. */
 	for (size_t i = 0; i < stack->n_waiting; i++)
-		if (is_for_lan(stack, &stack->waiting[i]))
+		if (stack->waiting[i].own->port == stack->config->lan.next_hop.port)
 			pv_local_stack_lan_next_hop(stack, stack->waiting[i].own,
 						    &stack->waiting[i].address);
 	return n;

@@ -1,4 +1,5 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
+/* Implements the listener's side of MLD for a node's solicited-node groups. */
 #include <netinet/icmp6.h>
 #include <netinet/ip6.h>
 
@@ -48,7 +49,7 @@ bool pv_mld_read(const struct pv_packet *frame, const struct pv_headers *headers
 	mld = (const struct mld *)pv_icmp_find(bytes, &ip);
 	if (mld == NULL || mld->icmp.type != MLD_LISTENER_QUERY)
 		return false;
-	/* Version 2 codes long delays otherwise. Read in this way they only come out shorter. */
+	/* Version 2 encodes long delays differently. Read as version 1 they are only shorter. */
 	*query = (struct pv_mld_query){ pv_address_of(mld->group, PV_IPV6_LEN),
 					pv_get32(&mld->icmp.value) >> 16 };
 	return true;
@@ -63,7 +64,7 @@ bool pv_mld_concerns(const struct pv_mld_query *query, const struct pv_own_addre
 		pv_address_equal(&query->group, &group));
 }
 
-/* A node has no link-local address, so the report comes from none. Only switches need it. */
+/* A node has no link-local address, so the source is unspecified. Only switches need the report. */
 size_t pv_mld_report(uint8_t out[PV_DISCOVERY_MAX_LEN], const struct pv_own_address *own)
 {
 	const struct pv_address group = pv_solicited_group(&own->subnet.address);

@@ -1,4 +1,5 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
+/* Finds and rewrites the MSS option of a TCP SYN. */
 #include <netinet/tcp.h>
 
 #include "dataplane/net/mss.h"
@@ -6,7 +7,7 @@
 #define OFFSET_AT 12 /* the header's length is in the high four bits */
 #define FLAGS_AT 13
 
-/* Where the value of the first MSS option lies, or 0. */
+/* Returns the offset of the first MSS option's value in a TCP header, or 0 if there is none. */
 static size_t find_mss(const uint8_t *tcp, size_t header_len)
 {
 	size_t at = sizeof(struct tcphdr);

@@ -1,9 +1,12 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* Ages are unsigned, so after a step back of the clock everything is old, and is asked for again.
+/*
+ * Looks up, refreshes and expires neighbors. Ages are unsigned, so after the clock steps back every
+ * entry looks old and is resolved again.
  */
 #include "dataplane/net/neighbors.h"
 
-static bool gives_way_before(const struct pv_neighbor *a, const struct pv_neighbor *b)
+/* Returns whether @a should be evicted before @b. */
+static bool is_better_victim(const struct pv_neighbor *a, const struct pv_neighbor *b)
 {
 	return a->known != b->known ? !a->known : a->used_ns < b->used_ns;
 }
@@ -22,7 +25,7 @@ struct pv_neighbor *pv_lan_neighbor(struct pv_lan_neighbors *table,
 			way->used_ns = own != NULL ? now_ns : way->used_ns;
 			return way;
 		}
-		victim = gives_way_before(way, victim) ? way : victim;
+		victim = is_better_victim(way, victim) ? way : victim;
 	}
 	if (own == NULL)
 		return NULL;
@@ -30,27 +33,27 @@ struct pv_neighbor *pv_lan_neighbor(struct pv_lan_neighbors *table,
 	return victim;
 }
 
-void pv_neighbor_learn(struct pv_neighbor *neighbor, const struct pv_discovery *heard,
+void pv_neighbor_learn(struct pv_neighbor *neighbor, const struct pv_discovery *message,
 		       uint64_t now_ns)
 {
-	if (heard->defers && neighbor->known &&
-	    memcmp(&neighbor->mac, &heard->mac, sizeof(heard->mac)) != 0)
+	if (message->no_override && neighbor->known &&
+	    memcmp(&neighbor->mac, &message->mac, sizeof(message->mac)) != 0)
 		return;
-	neighbor->mac = heard->mac;
+	neighbor->mac = message->mac;
 	neighbor->known = true;
 	neighbor->unanswered = 0;
-	neighbor->heard_ns = now_ns;
+	neighbor->confirmed_ns = now_ns;
 }
 
-bool pv_neighbor_should_ask(struct pv_neighbor *neighbor, uint64_t now_ns)
+bool pv_neighbor_should_solicit(struct pv_neighbor *neighbor, uint64_t now_ns)
 {
-	if ((neighbor->known && now_ns - neighbor->heard_ns < PV_NEIGHBOR_FRESH_NS) ||
-	    now_ns - neighbor->asked_ns < PV_NEIGHBOR_RETRY_NS)
+	if ((neighbor->known && now_ns - neighbor->confirmed_ns < PV_NEIGHBOR_FRESH_NS) ||
+	    now_ns - neighbor->solicited_ns < PV_NEIGHBOR_RETRY_NS)
 		return false;
 	if (neighbor->unanswered == PV_NEIGHBOR_TRIES)
 		neighbor->known = false;
 	else
 		neighbor->unanswered++;
-	neighbor->asked_ns = now_ns;
+	neighbor->solicited_ns = now_ns;
 	return true;
 }

@@ -1,10 +1,12 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* What a node knows of the MAC addresses around it, in fixed memory. */
+/*
+ * Keeps the state of resolved and unresolved neighbors, and the LAN's neighbor cache of fixed size.
+ */
 #pragma once
 
 #include "dataplane/net/discovery.h"
 
-/* RFC 1122, §2.3.2.1, allows one question a second for an address. */
+/* RFC 1122, §2.3.2.1, allows one request a second for an address. */
 #define PV_NEIGHBOR_RETRY_NS PV_NS_PER_S
 #define PV_NEIGHBOR_FRESH_NS (30 * PV_NS_PER_S)
 #define PV_NEIGHBOR_TRIES 3
@@ -17,34 +19,43 @@ struct pv_neighbor {
 	struct pv_mac mac;
 	bool known;
 	uint8_t unanswered;
-	const struct pv_own_address *own; /* what asks for it */
-	uint64_t heard_ns;
-	uint64_t asked_ns;
+	const struct pv_own_address *own; /* the sender of the requests for this neighbor */
+	uint64_t confirmed_ns;
+	uint64_t solicited_ns;
 	uint64_t used_ns;
 };
 
 /* What one worker has learned of a neighbor, for the others. */
 struct pv_neighbor_update {
-	struct pv_discovery heard;
+	struct pv_discovery message;
 	uint16_t vlan;
 	int port;
-	bool silent; /* nothing was heard: heard.speaker, a link's next hop, has stopped answering
-		      */
+	bool silent; /* message.speaker, a link's next hop, has stopped replying */
 };
 
-/* The hosts on a LAN. In a full set, one that never answered gives way, or the least used. */
+/*
+ * The set-associative cache of the hosts on a LAN. A full set evicts an unresolved entry first, and
+ * otherwise the least recently used one.
+ */
 struct pv_lan_neighbors {
 	uint64_t seed[2];
 	struct pv_neighbor sets[PV_LAN_NEIGHBOR_SETS][PV_LAN_NEIGHBOR_WAYS];
 };
 
-/* Adds it if it is new, and @own is not NULL. Otherwise it may return NULL. */
+/*
+ * Returns the entry for @address. With @own, it marks the entry as used, and adds it if it is
+ * missing. If @own is NULL it only looks the entry up, and may return NULL.
+ */
 struct pv_neighbor *pv_lan_neighbor(struct pv_lan_neighbors *table,
 				    const struct pv_address *address,
 				    const struct pv_own_address *own, uint64_t now_ns);
 
-void pv_neighbor_learn(struct pv_neighbor *neighbor, const struct pv_discovery *heard,
+/* Takes the MAC address from @message, unless the message may not override a known one. */
+void pv_neighbor_learn(struct pv_neighbor *neighbor, const struct pv_discovery *message,
 		       uint64_t now_ns);
 
-/* Whether to ask for it now, which then counts as done. One that keeps silent is forgotten. */
-bool pv_neighbor_should_ask(struct pv_neighbor *neighbor, uint64_t now_ns);
+/*
+ * Returns whether a request for @neighbor is due, and if so records it as sent. A neighbor becomes
+ * unknown after PV_NEIGHBOR_TRIES requests without a reply.
+ */
+bool pv_neighbor_should_solicit(struct pv_neighbor *neighbor, uint64_t now_ns);

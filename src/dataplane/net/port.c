@@ -1,4 +1,5 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
+/* Makes mbuf pools, and frames from bytes. */
 #include <rte_errno.h>
 
 #include "dataplane/net/port.h"

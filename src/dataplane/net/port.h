@@ -1,5 +1,8 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* Where the worker loop gets and puts Ethernet frames: a DPDK port or a capture file. */
+/*
+ * Declares the port through which a worker receives and transmits frames, which is a DPDK device or
+ * a capture file, and the helpers for mbufs and their pools. A frame is an mbuf.
+ */
 #pragma once
 
 #include <rte_ether.h>
@@ -23,7 +26,7 @@ struct pv_port_needs {
 };
 
 struct pv_port {
-	/* As rte_eth_rx_burst() and rte_eth_tx_burst(). Without receive, nothing ever comes in. */
+	/* These work like rte_eth_rx_burst() and rte_eth_tx_burst(). @receive may be NULL. */
 	uint16_t (*receive)(struct pv_port *port, struct rte_mbuf **frames, uint16_t n);
 	uint16_t (*transmit)(struct pv_port *port, struct rte_mbuf **frames, uint16_t n);
 	struct pv_mac mac;
@@ -31,27 +34,27 @@ struct pv_port {
 	bool sums_udp; /* it finishes the UDP checksums of frames that ask for that */
 	bool spread;   /* what it receives must be spread over the workers in software */
 
-	/* Another thread writes these. */
+	/* The controller thread writes @down and @missed. */
 	bool down;	 /* such a port takes no frames */
 	uint64_t missed; /* the frames that it lost before a worker could receive them */
 
-	/* The rest is of a DPDK port, of which each worker has a copy with its own queue. */
+	/* The remaining fields are for a DPDK port. Each worker has a copy with its own queue. */
 	uint16_t id;
 	uint16_t queue;
 	rte_spinlock_t *lock; /* if workers share a queue for sending */
-	/* A worker that receives from several queues has every queue_stride'th. */
+	/* A worker that receives from several queues polls those that are queue_stride apart. */
 	uint16_t next_queue;
 	uint16_t queue_stride;
 	uint16_t n_queues;
 	uint16_t n_tx_queues;
-	/* DPDK's ids. There is one, but for AF_XDP, where each queue has a device of its own. */
+	/* DPDK's port ids. Only AF_XDP has several, since each of its queues is a device. */
 	uint16_t devices[PV_MAX_PORT_DEVICES];
 	uint16_t n_devices;
 	uint64_t max_sleep_ns;	 /* a worker that sleeps longer may find its queue overflowed */
 	uint64_t missed_reading; /* the driver's own count, when it was last read */
 };
 
-/* For captures, which have no real ones: a locally administered address with a node's id. */
+/* Returns a locally administered MAC address with a node's @id, for captures and labs. */
 PV_INLINE struct pv_mac pv_mac_of_id(uint32_t id)
 {
 	struct pv_mac mac = { { 0x02 } };
@@ -65,7 +68,7 @@ PV_INLINE bool pv_port_is_down(const struct pv_port *port)
 	return __atomic_load_n(&port->down, __ATOMIC_RELAXED);
 }
 
-/* Why a port did not take a frame. */
+/* Returns the drop reason for a frame that @port did not take. */
 PV_INLINE enum pv_verdict pv_port_refusal(const struct pv_port *port)
 {
 	return pv_port_is_down(port) ? PV_DROP_LINK_DOWN : PV_DROP_TX_FULL;
@@ -74,7 +77,7 @@ PV_INLINE enum pv_verdict pv_port_refusal(const struct pv_port *port)
 /* The longest frame that one buffer can hold. */
 #define PV_MAX_FRAME_LEN (UINT16_MAX - RTE_PKTMBUF_HEADROOM)
 
-/* The size of a buffer that holds a whole frame of @frame_len bytes, with its headroom. */
+/* Returns the size of a buffer that holds a frame of @frame_len bytes and its headroom. */
 PV_INLINE uint16_t pv_frame_room(size_t frame_len)
 {
 	const size_t len = PV_MAX(frame_len, RTE_MBUF_DEFAULT_DATAROOM);
@@ -82,21 +85,26 @@ PV_INLINE uint16_t pv_frame_room(size_t frame_len)
 	return (uint16_t)(RTE_PKTMBUF_HEADROOM + PV_MIN(len, PV_MAX_FRAME_LEN));
 }
 
-/* The frames that one thread can keep from the others. A pool has this many beyond its count. */
+/* A thread's cache can keep this many frames from other threads, so a pool has as many extra. */
 #define PV_POOL_SLACK 256U
 
-/* A pool whose buffers each hold a whole frame of @frame_len bytes, near @socket or this thread. */
+/* Makes a pool of @count frames of @frame_len bytes on the NUMA node @socket, or returns NULL. */
 struct rte_mempool *pv_pool_new_on(int socket, unsigned int count, size_t frame_len,
 				   struct pv_error *error);
+
+/* Works like pv_pool_new_on(), on the calling thread's NUMA node. */
 struct rte_mempool *pv_pool_new(unsigned int count, size_t frame_len, struct pv_error *error);
 
 /* Copies @bytes into an empty frame that has room for them. */
 void pv_frame_fill(struct rte_mbuf *frame, const void *bytes, size_t len);
 
-/* A new frame with a copy of @bytes, or NULL if the pool has no buffer that holds them. */
+/* Returns a new frame with a copy of @bytes, or NULL if the pool has no buffer that holds them. */
 struct rte_mbuf *pv_frame_new(struct rte_mempool *pool, const void *bytes, size_t len);
 
-/* Starts a packet's descriptor from a received frame. Returns false if the frame is too long. */
+/*
+ * Fills in @packet from @frame, which it makes contiguous. Returns false if the frame is too long
+ * for one buffer.
+ */
 PV_INLINE PV_MUST_CHECK bool pv_frame_describe(struct rte_mbuf *frame, struct pv_packet *packet)
 {
 	bool whole = rte_pktmbuf_linearize(frame) == 0;
@@ -112,8 +120,8 @@ PV_INLINE PV_MUST_CHECK bool pv_frame_describe(struct rte_mbuf *frame, struct pv
 }
 
 /*
- * Whether the port vouches for a frame's UDP checksum. The second case is a frame from a virtual
- * machine on the same host, whose checksum nobody has had to finish.
+ * Returns whether the port vouches for a frame's UDP checksum. CKSUM_NONE marks a frame from a
+ * virtual machine on the same host, whose checksum nobody has had to finish.
  */
 PV_INLINE bool pv_frame_is_summed(const struct rte_mbuf *frame)
 {
@@ -122,7 +130,7 @@ PV_INLINE bool pv_frame_is_summed(const struct rte_mbuf *frame)
 	return state == RTE_MBUF_F_RX_L4_CKSUM_GOOD || state == RTE_MBUF_F_RX_L4_CKSUM_NONE;
 }
 
-/* Makes the packet's frame cover the packet's bytes. */
+/* Sets the offset and length of the packet's frame to the packet's bytes, and returns the frame. */
 PV_INLINE struct rte_mbuf *pv_frame_finish(const struct pv_packet *packet)
 {
 	struct rte_mbuf *frame = packet->buffer;

@@ -1,4 +1,5 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
+/* Builds prefix tables on DPDK's rte_lpm and rte_lpm6. */
 #include <rte_errno.h>
 #include <rte_lpm.h>
 #include <rte_lpm6.h>
@@ -19,12 +20,12 @@
  * and a family with no other prefix has no table. A next hop is an index into the routes.
  */
 struct pv_routes {
-	uint32_t fallback[2]; /* by ipv6 */
+	uint32_t fallback[2]; /* the default routes of IPv4 and IPv6 */
 	struct rte_lpm *ipv4;
 	struct rte_lpm6 *ipv6;
 };
 
-/* What the two tables must hold, by ipv6. */
+/* The capacities that the tables need: index 0 is for IPv4, and 1 for IPv6. */
 struct sizes {
 	uint32_t rules[2];
 	uint32_t groups[2];
@@ -51,8 +52,7 @@ size_t pv_routes_memory_len(const struct pv_route *routes, size_t count)
 
 	for (size_t ipv6 = 0; ipv6 < 2; ipv6++)
 		if (sizes.rules[ipv6] != 0)
-			entries +=
-				((size_t)1 << FIRST_TABLE_BITS) + (size_t)sizes.groups[ipv6] * 256;
+			entries += (1U << FIRST_TABLE_BITS) + (size_t)sizes.groups[ipv6] * 256;
 	return entries * sizeof(uint32_t) + count * RULE_LEN;
 }
 
@@ -132,13 +132,9 @@ const struct pv_route *pv_routes_find(const struct pv_routes *table, const struc
 {
 	const void *bytes = address;
 	uint32_t index;
-	bool found;
 
-	if (ipv6)
-		found = table->ipv6 != NULL && rte_lpm6_lookup(table->ipv6, bytes, &index) == 0;
-	else
-		found = table->ipv4 != NULL &&
-			rte_lpm_lookup(table->ipv4, pv_get32(bytes), &index) == 0;
-	index = found ? index : table->fallback[ipv6];
+	if (ipv6 ? table->ipv6 == NULL || rte_lpm6_lookup(table->ipv6, bytes, &index) != 0
+		 : table->ipv4 == NULL || rte_lpm_lookup(table->ipv4, pv_get32(bytes), &index) != 0)
+		index = table->fallback[ipv6];
 	return index != NO_ROUTE ? &routes[index] : NULL;
 }

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* Longest-prefix match from an inner address to a route, for IPv4 and IPv6. */
+/* Finds the route for an inner IPv4 or IPv6 address by longest-prefix match. */
 #pragma once
 
 #include "config/port_config.h"
@@ -7,13 +7,19 @@
 
 struct pv_routes;
 
-/* About how much of DPDK's memory the table takes. */
+/* Returns about how many bytes of DPDK's memory a table of @routes takes. */
 size_t pv_routes_memory_len(const struct pv_route *routes, size_t count);
 
+/*
+ * Makes a table of the prefixes of @routes, to which it keeps no pointer. Returns NULL on failure.
+ */
 struct pv_routes *pv_routes_new(const struct pv_route *routes, size_t count,
 				struct pv_error *error);
 void pv_routes_free(struct pv_routes *table);
 
-/* The one of @routes for the address at @address, or NULL. They have the table's prefixes. */
+/*
+ * Returns the element of @routes that matches @address, or NULL. @routes must have the prefixes
+ * that @table was made from, in the same order.
+ */
 const struct pv_route *pv_routes_find(const struct pv_routes *table, const struct pv_route *routes,
 				      bool ipv6, const uint8_t *address);

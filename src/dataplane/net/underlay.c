@@ -1,4 +1,5 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
+/* Builds the links' header templates, and wraps and unwraps all forms of link off the fast path. */
 #include <stdlib.h>
 
 #include "dataplane/net/underlay.h"
@@ -8,16 +9,17 @@ static uint8_t ip_protocol_of(const struct pv_link_form *form)
 	return form->encapsulation == PV_IN_UDP ? IPPROTO_UDP : PV_IP_PROTOCOL;
 }
 
-static size_t write_template(struct pv_link *link, const struct pv_link_config *port_config,
+/* Writes the link's outer headers into its template, and returns their length. */
+static size_t write_template(struct pv_link *link, const struct pv_link_config *config,
 			     const struct pv_port *port)
 {
-	const struct pv_link_form *form = &port_config->form;
-	struct pv_mac to = port_config->next_hop.fixed ? port_config->next_hop.mac
-						       : pv_mac_of_id(port_config->peer_id);
+	const struct pv_link_form *form = &config->form;
+	struct pv_mac to =
+		config->next_hop.fixed ? config->next_hop.mac : pv_mac_of_id(config->peer_id);
 	uint8_t *ip = link->template + pv_framing_len(form->vlan), *end;
 
 	if (form->encapsulation == PV_IN_ETHERNET) {
-		if (!port_config->next_hop.fixed)
+		if (!config->next_hop.fixed)
 			memcpy(&to, form->peer_address.bytes, sizeof(to));
 		return pv_framing_write(link->template, &to,
 					(const struct pv_mac *)form->address.bytes, form->vlan,
@@ -39,10 +41,10 @@ static size_t write_template(struct pv_link *link, const struct pv_link_config *
 	return (size_t)(end - link->template);
 }
 
-void pv_link_init(struct pv_link *link, const struct pv_link_config *port_config,
+void pv_link_init(struct pv_link *link, const struct pv_link_config *config,
 		  const struct pv_port *port)
 {
-	const struct pv_link_form *form = &port_config->form;
+	const struct pv_link_form *form = &config->form;
 	const size_t len = form->address.len;
 
 	*link = (struct pv_link){
@@ -50,17 +52,16 @@ void pv_link_init(struct pv_link *link, const struct pv_link_config *port_config
 			form->encapsulation == PV_IN_UDP && len == PV_IPV4_LEN && form->vlan == 0,
 		.port_sums = port->sums_udp && pv_link_needs_udp_checksums(form),
 		.room = pv_link_room(form),
-		.port = port_config->next_hop.port,
+		.port = config->next_hop.port,
 		.form = *form,
 	};
-	link->template_len = (uint8_t)write_template(link, port_config, port);
-	/* Ethernet has the destination first. */
-	memcpy(link->arriving, (len == PV_MAC_LEN ? &form->address : &form->peer_address)->bytes,
-	       len);
-	memcpy(link->arriving + len,
-	       (len == PV_MAC_LEN ? &form->peer_address : &form->address)->bytes, len);
+	link->template_len = (uint8_t)write_template(link, config, port);
+	/* An Ethernet header has the destination first, and an IP header the source. */
+	memcpy(link->arriving + (len == PV_MAC_LEN ? 0 : len), form->address.bytes, len);
+	memcpy(link->arriving + (len == PV_MAC_LEN ? len : 0), form->peer_address.bytes, len);
 }
 
+/* Orders @link against a frame's two @addresses of @len bytes each: by length, then by bytes. */
 static int compare(const struct pv_link *link, const uint8_t *addresses, size_t len)
 {
 	return link->form.address.len != len ? link->form.address.len - (int)len
@@ -74,23 +75,23 @@ static int by_arriving(const void *first, const void *second)
 	return compare(first, b->arriving, b->form.address.len);
 }
 
-int pv_underlay_init(struct pv_underlay *underlay, const struct pv_port_config *port_config,
+int pv_underlay_init(struct pv_underlay *underlay, const struct pv_port_config *config,
 		     struct pv_port *const *ports)
 {
-	*underlay = (struct pv_underlay){ .n_links = port_config->n_links, .n_interfaces = 1 };
-	underlay->links = calloc(port_config->n_links, sizeof(*underlay->links));
-	for (size_t i = 0; i < port_config->n_links; i++)
+	*underlay = (struct pv_underlay){ .n_links = config->n_links, .n_interfaces = 1 };
+	underlay->links = calloc(config->n_links, sizeof(*underlay->links));
+	for (size_t i = 0; i < config->n_links; i++)
 		underlay->n_interfaces =
-			PV_MAX(underlay->n_interfaces, port_config->links[i].form.interface + 1U);
+			PV_MAX(underlay->n_interfaces, config->links[i].form.interface + 1U);
 	underlay->by_interface = calloc(underlay->n_interfaces, sizeof(struct pv_link *));
 	if (underlay->links == NULL || underlay->by_interface == NULL)
 		return -ENOMEM;
 
-	for (size_t i = 0; i < port_config->n_links; i++)
-		pv_link_init(&underlay->links[i], &port_config->links[i],
-			     ports[port_config->links[i].next_hop.port]);
+	for (size_t i = 0; i < config->n_links; i++)
+		pv_link_init(&underlay->links[i], &config->links[i],
+			     ports[config->links[i].next_hop.port]);
 	qsort(underlay->links, underlay->n_links, sizeof(*underlay->links), by_arriving);
-	for (size_t i = 0; i < port_config->n_links; i++)
+	for (size_t i = 0; i < config->n_links; i++)
 		underlay->by_interface[underlay->links[i].form.interface] = &underlay->links[i];
 	underlay->recent = underlay->links;
 	return 0;
@@ -103,7 +104,7 @@ void pv_underlay_clear(struct pv_underlay *underlay)
 	*underlay = (struct pv_underlay){ 0 };
 }
 
-/* The link that a frame with these two @addresses belongs to here, or NULL. */
+/* Returns the link on @port and @vlan that a frame with these two @addresses is from, or NULL. */
 static const struct pv_link *find_link(struct pv_underlay *underlay, int port, uint16_t vlan,
 				       const uint8_t *addresses, size_t len)
 {
@@ -121,7 +122,7 @@ static const struct pv_link *find_link(struct pv_underlay *underlay, int port, u
 	return underlay->recent = link;
 }
 
-/* What lies between the framing and the end of a link's IP packet. */
+/* Checks the protocol, the lengths and any UDP header of an IP packet from @link. */
 static enum pv_verdict check_datagram(const struct pv_link *link, const uint8_t *bytes, size_t len,
 				      const struct pv_ip *ip, bool summed)
 {
@@ -138,7 +139,7 @@ static enum pv_verdict check_datagram(const struct pv_link *link, const uint8_t 
 		return PV_DROP_BAD_IP;
 	if (pv_get16(&udp->destination) != link->form.udp_port)
 		return PV_DROP_NOT_PATHVAL;
-	/* A tunnel may leave it out over IPv6 too (RFC 6935). */
+	/* A tunnel may leave the checksum out, over IPv6 too (RFC 6935). */
 	if (!summed && pv_load(udp->checksum, 2) != 0 &&
 	    !pv_checksum_is_right(
 		    pv_checksum_pseudo(ip->source, ip->address_len, IPPROTO_UDP, udp_len) +
@@ -147,7 +148,10 @@ static enum pv_verdict check_datagram(const struct pv_link *link, const uint8_t 
 	return PV_FORWARD;
 }
 
-/* Without UDP, the flow travels in IPv4's id or IPv6's flow label. */
+/*
+ * Returns where the flow lies, counted from the IP header: in the UDP source port, or without UDP
+ * in IPv4's id or IPv6's flow label.
+ */
 static size_t flow_offset(const struct pv_link *link)
 {
 	const size_t ip_at = pv_framing_len(link->form.vlan);
@@ -207,15 +211,13 @@ enum pv_verdict pv_underlay_unwrap_any(struct pv_underlay *underlay, int port,
 	return PV_FORWARD;
 }
 
+/* Sets the whole checksum, or only the pseudo-header's sum if the port finishes it. */
 static void set_udp_checksum(const struct pv_link *link, struct pv_ipv6 *ip, size_t len)
 {
-	struct pv_udp *udp = (struct pv_udp *)(ip + 1);
+	const uint64_t pseudo = pv_checksum_pseudo(ip->source, PV_IPV6_LEN, IPPROTO_UDP, len);
 
 	if (link->port_sums)
-		pv_store(udp->checksum,
-			 pv_checksum_fold(
-				 pv_checksum_pseudo(ip->source, PV_IPV6_LEN, IPPROTO_UDP, len)),
-			 2);
+		pv_store(((struct pv_udp *)(ip + 1))->checksum, pv_checksum_fold(pseudo), 2);
 	else
 		pv_udp6_set_checksum(ip);
 }
@@ -224,11 +226,10 @@ void pv_link_wrap_any(const struct pv_link *link, struct pv_packet *packet)
 {
 	const bool in_udp = link->form.encapsulation == PV_IN_UDP;
 	const size_t len = packet->len + (in_udp ? sizeof(struct pv_udp) : 0);
-	uint8_t *payload = packet->data, *ip;
+	uint8_t *payload = packet->data, *frame = pv_packet_push(packet, link->template_len);
+	uint8_t *ip = frame + pv_framing_len(link->form.vlan);
 
-	ip = (uint8_t *)memcpy(pv_packet_push(packet, link->template_len), link->template,
-			       link->template_len) +
-	     pv_framing_len(link->form.vlan);
+	memcpy(frame, link->template, link->template_len);
 	if (link->form.encapsulation == PV_IN_ETHERNET)
 		return;
 	pv_put16((pv_be16 *)(ip + flow_offset(link)), PV_FLOW_PORT_BASE | packet->flow);

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /*
- * Links: pathval packets in UDP, in IP or in Ethernet. UDP over IPv4 without a VLAN is the default,
- * and its code is inline.
+ * Wraps pathval packets in the outer headers of their links, which are UDP, IP or plain Ethernet,
+ * and unwraps them. The default, UDP over IPv4 without a VLAN, has an inline fast path.
  */
 #pragma once
 
@@ -9,7 +9,7 @@
 #include "dataplane/net/inet.h"
 #include "dataplane/net/port.h"
 
-/* Both are set aside for experiments, by RFC 3692 and IEEE 802. */
+/* RFC 3692 and IEEE 802 reserve these two numbers for experiments. */
 #define PV_IP_PROTOCOL 253
 #define PV_ETHER_TYPE 0x88b5
 
@@ -31,7 +31,7 @@ _Static_assert(sizeof(struct pv_outer) == 42, "wire size");
 struct pv_neighbor;
 
 struct pv_link {
-	/* For sending: all but lengths, checksums and the flow. */
+	/* The outer headers for sending, complete except for lengths, checksums and the flow. */
 	union {
 		struct pv_outer outer;
 		uint8_t template[PV_MAX_OUTER_LEN];
@@ -43,7 +43,7 @@ struct pv_link {
 	unsigned int room; /* for the pathval header and its payload */
 	int port;
 	struct pv_neighbor *next_hop; /* NULL if the template has the MAC address */
-	/* The two addresses of a frame from the peer, with zeros after them. */
+	/* The two addresses of a frame from the peer, in wire order and padded with zeros. */
 	uint8_t arriving[2 * PV_IPV6_LEN];
 	struct pv_link_form form;
 };
@@ -57,21 +57,24 @@ struct pv_underlay {
 	const struct pv_link *recent; /* the link of the last frame */
 };
 
-void pv_link_init(struct pv_link *link, const struct pv_link_config *port_config,
+/* Fills in @link and its header template, for sending from @port. */
+void pv_link_init(struct pv_link *link, const struct pv_link_config *config,
 		  const struct pv_port *port);
 
-/* Clear it even if it fails, which it does with -ENOMEM. */
+/* Makes the links of @config, or returns -ENOMEM. The caller clears @underlay in either case. */
 PV_MUST_CHECK int pv_underlay_init(struct pv_underlay *underlay,
-				   const struct pv_port_config *port_config,
+				   const struct pv_port_config *config,
 				   struct pv_port *const *ports);
 void pv_underlay_clear(struct pv_underlay *underlay);
 
-/* The general cases of the next two. */
+/* Implements pv_underlay_unwrap() for the frames that miss its fast path. */
 PV_MUST_CHECK enum pv_verdict pv_underlay_unwrap_any(struct pv_underlay *underlay, int port,
 						     struct pv_packet *packet, bool summed);
+
+/* Implements pv_link_wrap() for links that are not of the default form, after its checks. */
 void pv_link_wrap_any(const struct pv_link *link, struct pv_packet *packet);
 
-/* Whether a frame is just what the far end of a default link sends. */
+/* Returns whether a frame is exactly what the peer on a default @link sends, with no padding. */
 PV_INLINE bool pv_link_is_plain_frame(const struct pv_link *link, const struct pv_packet *packet)
 {
 	const struct pv_outer *outer = (const struct pv_outer *)packet->data;
@@ -89,9 +92,9 @@ PV_INLINE bool pv_link_is_plain_frame(const struct pv_link *link, const struct p
 }
 
 /*
- * Takes the outer headers and any padding off a frame that came in at @port, and names its
- * interface and flow. If @summed, the port has found its UDP checksum right. Returns PV_FORWARD, or
- * why the frame is not a link's, and then leaves it as it was.
+ * Takes the outer headers and any padding off a frame from @port, and sets the packet's interface
+ * and flow. @summed says that the port has verified the UDP checksum. Returns PV_FORWARD, or else a
+ * drop and leaves the frame unchanged.
  */
 PV_INLINE PV_MUST_CHECK enum pv_verdict pv_underlay_unwrap(struct pv_underlay *underlay, int port,
 							   struct pv_packet *packet, bool summed)
@@ -107,12 +110,16 @@ PV_INLINE PV_MUST_CHECK enum pv_verdict pv_underlay_unwrap(struct pv_underlay *u
 	return PV_FORWARD;
 }
 
+/* Returns the link with @interface, or NULL. */
 PV_INLINE struct pv_link *pv_underlay_link(const struct pv_underlay *underlay, uint16_t interface)
 {
 	return interface < underlay->n_interfaces ? underlay->by_interface[interface] : NULL;
 }
 
-/* Puts the link's outer headers in front. Over IPv4 the UDP checksum stays 0, as RFC 768 allows. */
+/*
+ * Puts the link's outer headers in front of @packet, and returns PV_FORWARD or a drop. Over IPv4
+ * the UDP checksum stays 0, as RFC 768 allows.
+ */
 PV_INLINE PV_MUST_CHECK enum pv_verdict pv_link_wrap(const struct pv_link *link,
 						     struct pv_packet *packet)
 {

@@ -14,9 +14,8 @@
 
 struct pv_handoff {
 	unsigned int n_workers;
-	/* By receiving worker. */
-	struct rte_ring
-		*packets[PV_MAX_WORKERS]; /* unwrapped; those from the LAN have interface 0 */
+	/* Both are by receiving worker. Packets are unwrapped; a LAN's have interface 0. */
+	struct rte_ring *packets[PV_MAX_WORKERS];
 	struct rte_ring *neighbor_updates[PV_MAX_WORKERS];
 };
 
@@ -31,7 +30,9 @@ unsigned int pv_handoff_packets(struct pv_handoff *handoff, unsigned int self,
 				struct pv_packet *packets, unsigned int n,
 				struct pv_packet *refused, unsigned int *n_refused);
 
-/* Tells all workers but @self. One that is far behind misses it, until the neighbor is asked again.
+/*
+ * Sends @update to all workers but @self. A worker whose ring is full misses the update, and learns
+ * of the neighbor from its next reply.
  */
 void pv_handoff_neighbor(struct pv_handoff *handoff, unsigned int self,
 			 const struct pv_neighbor_update *update);

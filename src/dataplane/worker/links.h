@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* All that one worker knows of its links and its LAN. A reload replaces it as a whole. */
+/* Holds one worker's links, LAN, local stack and gateway. A reload replaces them as a whole. */
 #pragma once
 
 #include "dataplane/net/gateway.h"
@@ -26,7 +26,8 @@ void pv_links_free(struct pv_links *links);
 /* Takes over the counters, the neighbors and the waiting frames of the live links @former. */
 void pv_links_inherit(struct pv_links *links, struct pv_links *former);
 
-/* Returns the counters of invalid packets for the link with @interface, or NULL if there is none.
+/*
+ * Returns the invalid packets by verdict of the link with @interface, or NULL without such a link.
  */
 PV_INLINE uint64_t *pv_links_invalid(struct pv_links *links, uint16_t interface)
 {
@@ -35,5 +36,5 @@ PV_INLINE uint64_t *pv_links_invalid(struct pv_links *links, uint16_t interface)
 	return link != NULL ? links->invalid[link - links->underlay.links] : NULL;
 }
 
-/* Tells another thread the MAC address that a link sends to. Returns false if it is not known. */
+/* Reads the MAC address that a link sends to, from any thread. Returns false if it is unknown. */
 bool pv_links_next_hop(const struct pv_links *links, uint16_t interface, struct pv_mac *mac);

@@ -24,6 +24,7 @@ static void share_neighbor(struct pv_io *io, const struct pv_neighbor_update *up
 	pv_handoff_neighbor(((struct pv_loop *)io)->handoff, io->worker, update);
 }
 
+/* Fills in a new loop from @setup, and makes its links. */
 static int attach(struct pv_loop *loop, const struct pv_loop_setup *setup, struct pv_error *error)
 {
 	const struct pv_port_config *config = setup->port_config;
@@ -37,11 +38,10 @@ static int attach(struct pv_loop *loop, const struct pv_loop_setup *setup, struc
 	loop->punter = (struct pv_punter){ .live = live, .rings = setup->punt_rings };
 	loop->handoff = setup->handoff;
 	*tx = (struct pv_tx){ .io = &loop->io,
-			      .worker = live != NULL ? live->worker
-						     : pv_worker_new(setup->node, error),
 			      .punter = live != NULL ? &loop->punter : NULL,
 			      .tracer = setup->tracer,
 			      .discard_feedback = setup->discard_feedback };
+	tx->worker = live != NULL ? live->worker : pv_worker_new(setup->node, error);
 	if (tx->worker == NULL)
 		return -ENOMEM;
 	tx->worker->takes_control = true;
@@ -115,7 +115,7 @@ static unsigned int hand_off(struct pv_loop *loop, int port, struct pv_packet *p
 	return kept;
 }
 
-/* Takes a burst of frames from @port all the way. With @spread, other workers get their share. */
+/* Unwraps, validates and dispatches frames from @port. With @spread, other workers get a share. */
 static void handle_frames(struct pv_loop *loop, int port, struct rte_mbuf **frames, unsigned int n,
 			  bool spread)
 {
@@ -164,6 +164,7 @@ static unsigned int handle_gateway_queues(struct pv_loop *loop)
 	return n;
 }
 
+/* Runs the local stack's timers, and reports the frames whose next hop never replied. */
 static void poll_local_stack(struct pv_links *links, bool flush)
 {
 	struct rte_mbuf *undelivered[PV_LOCAL_STACK_MAX_WAITING];
@@ -202,7 +203,9 @@ static unsigned int poll_all(struct pv_loop *loop, bool flush)
 	return total;
 }
 
-/* Routes packets from the LAN anew, since the worker that unwrapped them may have other sessions.
+/*
+ * Routes handed-off packets from the LAN again, since the worker that unwrapped them may have had
+ * another snapshot. Returns how many packets have a session.
  */
 static unsigned int route_again(struct pv_tx *tx, struct pv_packet *packets, unsigned int n)
 {

@@ -13,23 +13,22 @@ struct pv_loop;
 
 struct pv_loop_setup {
 	const struct pv_port_config *port_config; /* every link, and a gateway's LAN, has a port */
-	struct pv_port *ports[PV_MAX_PORTS];	  /* one for each of those */
+	struct pv_port *ports[PV_MAX_PORTS];	  /* one for each port of port_config */
 	struct rte_mempool *pool;
 	const uint64_t *clock_ns; /* read after each receive; NULL for the system's clock */
 	bool discard_feedback;
 	struct pv_tracer tracer;
 
-	/* Either a node with fixed sessions, for which the loop makes a worker and a prefix table,
-	 */
+	/* For a node with fixed sessions, set only this. The loop makes a worker and a table. */
 	struct pv_node *node;
-	/* or all of these, for a worker of a live node on real wires. */
+	/* For a worker of a live node, set these four instead. */
 	struct pv_live_worker *live;
 	const struct pv_routes *table;
 	struct pv_handoff *handoff;
 	struct pv_punt_rings *punt_rings;
 };
 
-/* Returns NULL on failure. What @setup points to must outlive the loop. */
+/* Makes a loop, or returns NULL. What @setup points to must outlive the loop. */
 struct pv_loop *pv_loop_new(const struct pv_loop_setup *setup, struct pv_error *error);
 void pv_loop_free(struct pv_loop *loop);
 
@@ -47,7 +46,7 @@ void pv_loop_flush(struct pv_loop *loop);
 int pv_loop_stage_links(struct pv_loop *loop, const struct pv_port_config *config,
 			const struct pv_routes *table);
 
-/* Returns the present links, to another thread too. They last while that thread holds the lock. */
+/* Returns the current links. Another thread may use them while it holds the runtime's lock. */
 struct pv_links *pv_loop_links(const struct pv_loop *loop);
 
 /* Returns a number that keeps changing while a thread runs the loop. Any thread may ask. */

@@ -48,8 +48,8 @@ PV_MUST_CHECK bool pv_punt_rings_init(struct pv_punt_rings *rings, struct rte_me
 void pv_punt_rings_restock(struct pv_punt_rings *rings, struct rte_mempool *pool);
 
 /*
- * Looks at a received packet that goes no further. If it is the node's own, takes and counts it,
- * and returns PV_TAKEN. Otherwise it returns the packet's final verdict.
+ * Inspects a received packet that is not forwarded. If it is a control packet or a probe for this
+ * node, takes and counts it, and returns PV_TAKEN. Otherwise it returns the packet's final verdict.
  */
 PV_MUST_CHECK enum pv_verdict pv_punter_take(struct pv_punter *punter, struct pv_io *io,
 					     struct pv_packet *packet);

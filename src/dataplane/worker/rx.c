@@ -6,6 +6,7 @@
  */
 #include "dataplane/worker/rx.h"
 
+/* Offers a frame to the local stack, if there is one. Returns whether the stack has taken it. */
 static bool stack_takes(struct pv_links *links, int port, struct pv_packet *packet)
 {
 	struct pv_headers headers;
@@ -14,33 +15,23 @@ static bool stack_takes(struct pv_links *links, int port, struct pv_packet *pack
 	       pv_local_stack_take(links->stack, port, packet, &headers);
 }
 
-static enum pv_verdict unwrap_from_live_lan(struct pv_links *links, int port,
-					    struct pv_packet *packet)
+static enum pv_verdict unwrap_from_lan(struct pv_links *links, int port, struct pv_packet *packet)
 {
 	const struct pv_ether *ether = (const struct pv_ether *)packet->data;
+	const struct pv_link *link;
 	struct pv_headers headers;
 	enum pv_verdict verdict;
 
 	if (!pv_headers_read(packet, &headers))
 		return PV_DROP_TRUNCATED;
-	if (pv_local_stack_take(links->stack, port, packet, &headers))
+	if (links->stack != NULL && pv_local_stack_take(links->stack, port, packet, &headers))
 		return PV_TAKEN;
-	verdict = pv_lan_unwrap_read(&links->lan, packet, &headers);
-	if (verdict == PV_DROP_TOO_BIG)
+	verdict = pv_lan_unwrap(&links->lan, packet, &headers);
+	if (verdict == PV_DROP_TOO_BIG && links->stack != NULL)
 		return pv_gateway_too_big(&links->gateway, packet, &ether->from);
-	return verdict;
-}
-
-static enum pv_verdict unwrap_from_lan(struct pv_links *links, int port, struct pv_packet *packet)
-{
-	const enum pv_verdict verdict = links->stack != NULL
-						? unwrap_from_live_lan(links, port, packet)
-						: pv_lan_unwrap(&links->lan, packet);
-	const struct pv_link *link;
-
 	if (verdict != PV_FORWARD)
 		return verdict;
-	/* Drivers always receive at DPDK's default of 128, so a longer header means a move. */
+	/* Drivers leave DPDK's default headroom of 128 bytes, so longer headers need a move. */
 	link = pv_underlay_link(&links->underlay, packet->session->egress);
 	return pv_packet_make_headroom(packet, link->template_len + packet->session->header_len)
 		       ? PV_FORWARD
@@ -58,6 +49,10 @@ PV_INLINE enum pv_verdict unwrap_from_link(struct pv_links *links, int port,
 	return verdict;
 }
 
+/*
+ * Unwraps one frame. On a live port, a frame that is not for the port's @mac is dropped, unless it
+ * is multicast that the local stack takes.
+ */
 PV_INLINE enum pv_verdict unwrap(struct pv_links *links, int port, const struct pv_mac *mac,
 				 bool from_lan, struct pv_packet *packet)
 {
@@ -80,7 +75,7 @@ unsigned int pv_rx_unwrap(struct pv_tx *tx, int port, struct rte_mbuf **frames, 
 	unsigned int count = 0;
 
 	tx->io->counters.received += n;
-	/* The outer headers and the front of pathval's. A protocol fetches its hop's field. */
+	/* This covers the outer and common headers. A protocol prefetches its hop's field. */
 	for (unsigned int i = 0; i < n; i++)
 		pv_prefetch(rte_pktmbuf_mtod(frames[i], void *), PV_CACHE_LINE + 1);
 	for (unsigned int i = 0; i < n; i++) {

@@ -14,10 +14,10 @@ struct pv_trace_record {
 	uint32_t len;
 	uint16_t verdict;
 	uint16_t interface; /* or 0 */
-	int16_t port;	    /* for a frame that got no further than that; or PV_NO_PORT */
+	int16_t port;	    /* where the frame was dropped unvalidated, or PV_NO_PORT */
 	uint8_t worker;
 	uint8_t protocol; /* or 0 */
-	bool leaving;	  /* by the interface; otherwise it came by that */
+	bool leaving;	  /* whether @interface is the egress, and not the ingress */
 };
 
 /* A live node's trace. All its workers write records, and one other thread reads them. */
@@ -42,12 +42,14 @@ PV_INLINE bool pv_tracer_is_on(const struct pv_tracer *tracer)
 		__atomic_load_n(&tracer->trace->remaining, __ATOMIC_RELAXED) > 0);
 }
 
-/* Describes a packet, but for its verdict. @port is where it stopped, or PV_NO_PORT if it got on.
+/*
+ * Returns a packet's record, without its verdict. @port is the port at which the packet was
+ * dropped, or PV_NO_PORT if the packet reached the worker.
  */
 struct pv_trace_record pv_trace_describe(const struct pv_io *io, const struct pv_packet *packet,
 					 int port);
 
-/* Reports the packet in @frame, unless its verdict is still to come. */
+/* Reports the packet in @frame, unless it is held or another part has taken it. */
 void pv_tracer_report(const struct pv_tracer *tracer, const struct rte_mbuf *frame,
 		      const struct pv_trace_record *record);
 

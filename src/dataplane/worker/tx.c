@@ -3,7 +3,9 @@
 #include "dataplane/worker/tx.h"
 #include "inband/piece.h"
 
-/* Marks, in its port field, a frame with a probe of this gateway. A protocol may hold such a frame.
+/*
+ * This value in an mbuf's port field marks a probe of this gateway, so that it is recognized when a
+ * protocol has held it and releases it later.
  */
 #define OWN_PROBE (RTE_MBUF_PORT_INVALID - 1)
 
@@ -18,7 +20,7 @@ PV_INLINE bool leaves(struct outcome outcome)
 	return outcome.verdict == PV_FORWARD || outcome.verdict == PV_DELIVER;
 }
 
-/* Whether a worker's verdict says something of the neighbor, and not just of this node's state. */
+/* Returns whether @verdict is the neighbor's fault, and not due to this node's own state. */
 static bool blames_sender(enum pv_verdict verdict)
 {
 	switch (verdict) {
@@ -35,12 +37,6 @@ static bool blames_sender(enum pv_verdict verdict)
 	}
 }
 
-static void drop(struct pv_tx *tx, const struct pv_packet *packet, enum pv_verdict verdict)
-{
-	tx->io->counters.verdict[verdict]++;
-	rte_pktmbuf_free(packet->buffer);
-}
-
 /* Drops a packet that the worker has judged, and counts it against its link if it is invalid. */
 static void drop_judged(struct pv_tx *tx, const struct pv_packet *packet, enum pv_verdict verdict)
 {
@@ -48,7 +44,8 @@ static void drop_judged(struct pv_tx *tx, const struct pv_packet *packet, enum p
 
 	if (invalid != NULL && blames_sender(packet->verdict))
 		invalid[packet->verdict]++;
-	drop(tx, packet, verdict);
+	tx->io->counters.verdict[verdict]++;
+	rte_pktmbuf_free(packet->buffer);
 }
 
 void pv_tx_drop_at_port(struct pv_tx *tx, int port, const struct pv_packet *packet,
@@ -60,7 +57,8 @@ void pv_tx_drop_at_port(struct pv_tx *tx, int port, const struct pv_packet *pack
 		record.verdict = verdict;
 		pv_tracer_report(&tx->tracer, packet->buffer, &record);
 	}
-	drop(tx, packet, verdict);
+	tx->io->counters.verdict[verdict]++;
+	rte_pktmbuf_free(packet->buffer);
 }
 
 /* Returns the final verdict on a packet that goes no further, or PV_TAKEN if it is punted. */
@@ -98,7 +96,7 @@ PV_INLINE enum pv_verdict wrap_for_link(const struct pv_link *link, struct pv_pa
 	if (PV_UNLIKELY(link->port_sums)) {
 		struct rte_mbuf *frame = packet->buffer;
 
-		/* Other flags say whose the buffer is. */
+		/* The other flags must stay, since they say who owns the buffer. */
 		frame->ol_flags |= RTE_MBUF_F_TX_IPV6 | RTE_MBUF_F_TX_UDP_CKSUM;
 		frame->l2_len = pv_framing_len(link->form.vlan);
 		frame->l3_len = sizeof(struct pv_ipv6);
@@ -189,7 +187,10 @@ void pv_tx_dispatch(struct pv_tx *tx, struct pv_packet *packets, unsigned int n)
 	}
 }
 
-/* Copies a packet that the worker made into a frame, and queues it. Returns its port. */
+/*
+ * Copies a packet that the worker made into a frame, and queues it. Returns its port, or PV_NO_PORT
+ * if it cannot be sent.
+ */
 static int enqueue_feedback(struct pv_tx *tx, struct pv_packet *packet)
 {
 	const struct pv_link *link = pv_underlay_link(&tx->links->underlay, packet->interface);

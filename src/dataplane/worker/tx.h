@@ -25,7 +25,7 @@ _Static_assert(PV_MAX_PORTS <= 32, "ports are tracked in a 32-bit mask");
 /* Carries out the verdicts on up to a burst of received packets, and counts each packet. */
 void pv_tx_dispatch(struct pv_tx *tx, struct pv_packet *packets, unsigned int n);
 
-/* Does the same for what a poll has returned, which includes packets that the worker has made. */
+/* Dispatches what a poll has returned: released packets, own probes, and the worker's feedback. */
 void pv_tx_dispatch_polled(struct pv_tx *tx, struct pv_packet *packets, unsigned int n);
 
 /* Sends the control packets and probes in @entries, which the node has made. */

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /*
- * Frames as drivers may hand them over: in several buffers, in the driver's own, or with unfinished
- * checksums. This is the one test that starts DPDK.
+ * Tests frames as drivers may hand them over: in several buffers, in a buffer of the driver's own,
+ * or with unfinished checksums. This is the only unit test that starts DPDK.
  */
 #include "dataplane/eal/eal.h"
 #include "dataplane/net/underlay.h"
@@ -13,8 +13,8 @@
 
 static struct rte_mempool *pool;
 
-/* An IPv4 packet of @len bytes in a frame, cut into buffers of at most @piece_len. */
-static struct rte_mbuf *nodes_of(uint8_t *bytes, size_t len, size_t piece_len)
+/* Returns a frame with an IPv4 packet of @len bytes, in buffers of at most @piece_len bytes. */
+static struct rte_mbuf *chain_of(uint8_t *bytes, size_t len, size_t piece_len)
 {
 	const struct pv_address address = { { 10, 0, 0, 1 }, PV_IPV4_LEN };
 	const struct pv_mac mac = pv_mac_of_id(1);
@@ -71,7 +71,7 @@ static void end_down(struct end *end)
 	pv_ring_port_close(&end->east);
 }
 
-/* Returns what comes out in the east, or NULL. */
+/* Runs @frame through @end. Returns the frame that leaves on its east port, or NULL. */
 static struct rte_mbuf *pass(struct end *end, struct rte_mbuf *frame)
 {
 	assert_int_equal(rte_ring_enqueue(end->west.in, frame), 0);
@@ -91,7 +91,7 @@ static void a_chain_is_carried_whole_or_dropped_by_name(void **state)
 	rig_up(&rig, "opt", 1);
 	end_up(&source, &rig, 0);
 	for (size_t i = 0; i < PV_COUNT(lens); i++) {
-		struct rte_mbuf *frame = nodes_of(bytes, lens[i][0], lens[i][1]);
+		struct rte_mbuf *frame = chain_of(bytes, lens[i][0], lens[i][1]);
 		const size_t len = lens[i][0];
 
 		assert_true(frame->nb_segs > 3);
@@ -136,7 +136,7 @@ static void an_offloaded_checksum_is_trusted_if_the_port_says_so_and_buffers_go_
 	end_up(&destination, &rig, 1);
 	for (size_t i = 0; i < PV_COUNT(states); i++) {
 		struct rte_mbuf *frame =
-			nodes_of(buffer + RTE_PKTMBUF_HEADROOM, 100, sizeof(buffer));
+			chain_of(buffer + RTE_PKTMBUF_HEADROOM, 100, sizeof(buffer));
 
 		rte_mbuf_ext_refcnt_set(&driver, 1);
 		rte_pktmbuf_attach_extbuf(frame, buffer, 0, sizeof(buffer), &driver);

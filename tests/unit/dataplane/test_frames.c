@@ -1,5 +1,8 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* The data plane's parsers, on buffers of the exact size, which an mbuf never is. */
+/*
+ * Tests the data plane's parsers on buffers of the exact size, since an mbuf would hide a read past
+ * the end.
+ */
 #include <rte_udp.h>
 #include <stdlib.h>
 
@@ -25,7 +28,16 @@ enum side {
 	TO_LAN,
 };
 
-/* Sets @result to the descriptor that the parser left, which points nowhere. */
+/* Unwraps a frame from the LAN as a worker does. */
+static enum pv_verdict unwrap_from_lan(const struct pv_lan *from, struct pv_packet *packet)
+{
+	struct pv_headers headers;
+
+	return pv_headers_read(packet, &headers) ? pv_lan_unwrap(from, packet, &headers)
+						 : PV_DROP_TRUNCATED;
+}
+
+/* Parses a copy of @frame. @result gets the packet's descriptor, whose pointers are stale. */
 static enum pv_verdict parse(enum side side, const struct frame *frame, struct pv_packet *result)
 {
 	size_t headroom =
@@ -42,7 +54,7 @@ static enum pv_verdict parse(enum side side, const struct frame *frame, struct p
 	if (side == FROM_LINK)
 		verdict = pv_underlay_unwrap(&underlay, 0, &packet, false);
 	else
-		verdict = side == FROM_LAN ? pv_lan_unwrap(&lan, &packet)
+		verdict = side == FROM_LAN ? unwrap_from_lan(&lan, &packet)
 					   : pv_lan_admit(&lan, &packet);
 	if (verdict == PV_DELIVER)
 		verdict = pv_lan_wrap(&lan, &packet);
@@ -53,7 +65,7 @@ static enum pv_verdict parse(enum side side, const struct frame *frame, struct p
 	return verdict;
 }
 
-/* What a lab's source sends to r1. */
+/* Returns the frame that a lab's source sends to r1. */
 static struct frame link_frame(void)
 {
 	const struct pv_lab lab = { .hops = 2, .mtu = 1500 };

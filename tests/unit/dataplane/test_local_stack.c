@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* ARP, neighbor discovery, MLD, ICMP and the MSS, on buffers of the exact size. */
+/* Tests ARP, neighbor discovery, MLD, ICMP and MSS clamping on buffers of the exact size. */
 #include <netinet/tcp.h>
 #include <stdlib.h>
 
@@ -29,11 +29,12 @@ static struct pv_own_address own(bool ipv6, uint8_t host, uint16_t vlan)
 	return out;
 }
 
-static bool hear(const struct wire *wire, struct pv_discovery *heard)
+static bool read_message(const struct wire *wire, struct pv_discovery *message)
 {
 	struct pv_packet frame = rig_exact_copy(wire->bytes, wire->len, 1, 0);
 	struct pv_framing framing;
-	bool good = pv_framing_read(&frame, &framing) && pv_discovery_read(&frame, &framing, heard);
+	bool good =
+		pv_framing_read(&frame, &framing) && pv_discovery_read(&frame, &framing, message);
 
 	free(frame.buffer);
 	return good;
@@ -45,22 +46,23 @@ static void a_question_and_its_answer_tell_of_both_machines(void **state)
 	for (unsigned int i = 0; i < 4; i++) {
 		const struct pv_own_address a = own(i % 2, 1, i / 2 * 7),
 					    b = own(i % 2, 2, i / 2 * 7);
-		struct pv_discovery question = { 0 }, answer = { 0 };
+		struct pv_discovery request = { 0 }, answer = { 0 };
 		struct wire wire;
 
 		wire.len = pv_discovery_ask(wire.bytes, &a, &b.subnet.address);
-		assert_true(hear(&wire, &question) && pv_mac_is_group((struct pv_mac *)wire.bytes));
-		assert_true(pv_address_equal(&question.wanted, &b.subnet.address));
-		assert_true(pv_address_equal(&question.speaker, &a.subnet.address));
-		assert_memory_equal(&question.mac, &a.mac, sizeof(a.mac));
+		assert_true(read_message(&wire, &request) &&
+			    pv_mac_is_group((struct pv_mac *)wire.bytes));
+		assert_true(pv_address_equal(&request.wanted, &b.subnet.address));
+		assert_true(pv_address_equal(&request.speaker, &a.subnet.address));
+		assert_memory_equal(&request.mac, &a.mac, sizeof(a.mac));
 
-		wire.len = pv_discovery_answer(wire.bytes, &b, &question);
+		wire.len = pv_discovery_answer(wire.bytes, &b, &request);
 		assert_memory_equal(wire.bytes, &a.mac, sizeof(a.mac));
-		assert_true(hear(&wire, &answer) && answer.wanted.len == 0);
+		assert_true(read_message(&wire, &answer) && answer.wanted.len == 0);
 		assert_true(pv_address_equal(&answer.speaker, &b.subnet.address));
 		assert_memory_equal(&answer.mac, &b.mac, sizeof(b.mac));
 		while (wire.len-- > 0)
-			assert_false(hear(&wire, &answer));
+			assert_false(read_message(&wire, &answer));
 	}
 }
 
@@ -74,7 +76,7 @@ static void a_solicitation_that_breaks_a_rule_is_ignored(void **state)
 		size_t at;
 		uint8_t value;
 		uint8_t ttl;
-		bool heard;
+		bool valid;
 	} cases[] = {
 		{ OPTION_AT, 14, 255, true }, /* an unknown option */
 		{ OPTION_AT, 1, 254, false },	  { ICMP_AT + 1, 1, 255, false },
@@ -82,7 +84,7 @@ static void a_solicitation_that_breaks_a_rule_is_ignored(void **state)
 		{ OPTION_AT + 2, 1, 255, false }, /* a group's MAC address */
 	};
 	const struct pv_own_address a = own(true, 1, 0), b = own(true, 2, 0);
-	struct pv_discovery heard;
+	struct pv_discovery message;
 	struct wire wire;
 
 	(void)state;
@@ -91,13 +93,13 @@ static void a_solicitation_that_breaks_a_rule_is_ignored(void **state)
 		wire.bytes[cases[i].at] = cases[i].value;
 		pv_icmp_finish(wire.bytes + 14, &a.subnet.address, &b.subnet.address, cases[i].ttl,
 			       32);
-		assert_int_equal(hear(&wire, &heard), cases[i].heard);
+		assert_int_equal(read_message(&wire, &message), cases[i].valid);
 		wire.bytes[ICMP_AT + 2] ^= 1;
-		assert_false(hear(&wire, &heard));
+		assert_false(read_message(&wire, &message));
 	}
 }
 
-/* A message of neighbor discovery from the MAC address 02:..:07, with an option for 02:..:09. */
+/* Returns a neighbor discovery message from the MAC address 02:..:07, whose option has 02:..:09. */
 static struct wire nd_message(uint8_t type, uint8_t flags, const char *from, const char *to,
 			      const char *target, bool option)
 {
@@ -149,20 +151,20 @@ static void addresses_and_flags_decide_what_a_message_may_change(void **state)
 						    cases[i].to, cases[i].target, cases[i].option);
 		struct pv_neighbor known = { .mac = { { 2, [5] = KEEPS } }, .known = true };
 		struct pv_neighbor unknown = { .known = false };
-		struct pv_discovery heard = { 0 };
+		struct pv_discovery message = { 0 };
 
-		assert_int_equal(hear(&wire, &heard), cases[i].outcome != IGNORED);
+		assert_int_equal(read_message(&wire, &message), cases[i].outcome != IGNORED);
 		if (cases[i].outcome == IGNORED)
 			continue;
-		assert_int_equal(heard.speaker.len != 0, cases[i].type == 136 || cases[i].option);
-		pv_neighbor_learn(&known, &heard, 1);
+		assert_int_equal(message.speaker.len != 0, cases[i].type == 136 || cases[i].option);
+		pv_neighbor_learn(&known, &message, 1);
 		assert_int_equal(known.mac.bytes[5], cases[i].outcome);
-		pv_neighbor_learn(&unknown, &heard, 1);
+		pv_neighbor_learn(&unknown, &message, 1);
 		assert_int_equal(unknown.mac.bytes[5], cases[i].option ? 9 : 7);
 	}
 }
 
-/* A query for @group within 10 seconds. Version 2 has four bytes more. */
+/* Returns a query for @group with a delay of 10 seconds. One of version 2 is four bytes longer. */
 static struct wire mld_query(const char *from, const char *group, uint8_t ttl, size_t len)
 {
 	const struct pv_address source = address(from), all = address("ff02::1");
@@ -253,7 +255,7 @@ static void only_a_network_of_more_than_two_has_a_broadcast_address(void **state
 	}
 }
 
-/* A packet of @protocol whose payload begins with @start. */
+/* Returns an IP packet of @protocol whose payload begins with @start. */
 static struct wire packet(const char *from, const char *to, uint8_t protocol, const void *start,
 			  size_t start_len, size_t len)
 {
@@ -420,18 +422,18 @@ static void a_neighbor_is_asked_again_and_forgotten_if_silent(void **state)
 	uint64_t now_ns = RIG_START_NS;
 
 	(void)state;
-	assert_true(pv_neighbor_should_ask(&neighbor, now_ns));
-	assert_false(pv_neighbor_should_ask(&neighbor, now_ns + PV_NS_PER_S - 1));
+	assert_true(pv_neighbor_should_solicit(&neighbor, now_ns));
+	assert_false(pv_neighbor_should_solicit(&neighbor, now_ns + PV_NS_PER_S - 1));
 	pv_neighbor_learn(&neighbor, &(struct pv_discovery){ .mac = { { 2 } } }, now_ns);
 	now_ns += 30 * PV_NS_PER_S;
-	assert_false(pv_neighbor_should_ask(&neighbor, now_ns - 1));
+	assert_false(pv_neighbor_should_solicit(&neighbor, now_ns - 1));
 	for (unsigned int i = 0; i < 300; i++, now_ns += PV_NS_PER_S) {
-		assert_true(pv_neighbor_should_ask(&neighbor, now_ns));
+		assert_true(pv_neighbor_should_solicit(&neighbor, now_ns));
 		assert_int_equal(neighbor.known, i < 3);
 	}
 	pv_neighbor_learn(&neighbor, &(struct pv_discovery){ .mac = { { 2 } } }, now_ns);
-	assert_true(
-		pv_neighbor_should_ask(&neighbor, RIG_START_NS)); /* the clock has stepped back */
+	assert_true(pv_neighbor_should_solicit(&neighbor,
+					       RIG_START_NS)); /* the clock has stepped back */
 }
 
 static void a_scan_of_the_lan_displaces_no_host_that_answered(void **state)
