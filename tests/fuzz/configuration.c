@@ -114,8 +114,8 @@ static void seed_node(const char *folder, const char *name)
 {
 	char network[PATH_MAX], node[PATH_MAX];
 
-	snprintf(network, sizeof(network), "%s/network.yaml", folder);
-	snprintf(node, sizeof(node), "%s/%s.yaml", folder, name);
+	require(snprintf(network, sizeof(network), "%s/network.yaml", folder) < PATH_MAX);
+	require(snprintf(node, sizeof(node), "%s/%s.yaml", folder, name) < PATH_MAX);
 	fuzz_seed_files((struct pv_span){ (const uint8_t *)"", 0 },
 			(const char *[]){ network, node }, 2);
 }

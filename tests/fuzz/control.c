@@ -155,8 +155,8 @@ static void finish_piece(const struct recording *message, struct text *packet)
 	const struct sim_node *from = sender_of(message);
 
 	pv_piece_finish((struct pv_piece *)packet->bytes, packet->len - sizeof(struct pv_piece),
-			from->node, from->config->self->id,
-			pv_snapshot_link(&from->node->state,
+			from->live.node, from->live.config->self->id,
+			pv_snapshot_link(&from->live.node->state,
 					 PV_LAB_WEST + PV_LAB_EAST - message->interface),
 			sim->now_ns);
 }
