@@ -56,7 +56,7 @@ struct pv_packet {
 	uint16_t reserved;  /* 0 */
 };
 
-/* The library's release, as "MAJOR.MINOR.PATCH". */
+/* Returns the library's release, as "MAJOR.MINOR.PATCH". */
 const char *pv_version(void);
 
 /*
@@ -73,27 +73,31 @@ struct pv_node *pv_node_open(const char *config_file, uint64_t start_ns, struct 
 /* Frees a node whose workers have been freed, and wipes its keys. */
 void pv_node_free(struct pv_node *node);
 
-/* The most packets that one worker holds at a time. The caller needs that many spare buffers. */
+/*
+ * Returns the most packets that one worker holds at a time. The caller needs as many spare buffers.
+ */
 unsigned int pv_node_max_held(const struct pv_node *node);
 
 /*
- * A gateway's session of the path called @path that the node called @source opened, or NULL. It
- * lasts as long as the node, and serves both directions.
+ * Returns a gateway's session for the path called @path that the node called @source opened, or
+ * NULL. The session lasts as long as the node, and serves both directions.
  */
 const struct pv_session *pv_node_session(const struct pv_node *node, const char *source,
 					 const char *path);
 
-/* The longest packet that the session carries, and the headroom that each one needs. */
+/* Returns the length of the longest packet that the session carries. */
 unsigned int pv_session_mtu(const struct pv_session *session);
+
+/* Returns the headroom that each packet needs to be sent on the session. */
 unsigned int pv_session_headroom(const struct pv_session *session);
 
 /*
- * A node makes up to 64 workers in its life, one at a time. Each belongs to one thread at a time.
- * Returns NULL on failure.
+ * Makes a worker, or returns NULL on failure. A node makes up to 64 workers in its life, one at a
+ * time. Each worker belongs to one thread at a time.
  */
 struct pv_worker *pv_worker_new(struct pv_node *node, struct pv_error *error);
 
-/* Flush it first, or the buffers that it holds are never given back. */
+/* Frees a worker. Flush it first, or the buffers that it holds are never given back. */
 void pv_worker_free(struct pv_worker *worker);
 
 /*
@@ -119,12 +123,12 @@ unsigned int pv_worker_poll(struct pv_worker *worker, struct pv_packet packets[P
 			    uint64_t now_ns);
 
 /*
- * After a poll that returned 0: the time at which a protocol's next timer runs out, or UINT64_MAX.
- * Confirmations and the results of background work set none: the regular polls pick them up.
+ * Returns, after a poll that returned 0, the time of a protocol's next timer, or UINT64_MAX.
+ * Confirmations and the results of background work set no timer: the regular polls pick them up.
  */
 uint64_t pv_worker_due(const struct pv_worker *worker);
 
-/* Like pv_worker_poll(), but gives up whatever waits for a timer. For the end of the input. */
+/* Works like pv_worker_poll(), but waits for no timer. Call it at the end of the input. */
 unsigned int pv_worker_flush(struct pv_worker *worker, struct pv_packet packets[PV_BURST],
 			     uint64_t now_ns);
 

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* What can become of a packet. */
+/* The verdicts that a worker gives to packets, with every reason for a drop. */
 #pragma once
 
 #ifdef __cplusplus
@@ -75,7 +75,7 @@ enum pv_verdict {
 /* Every verdict from this one up is a drop. Later releases may add more. */
 #define PV_DROP_FIRST PV_DROP_TRUNCATED
 
-/* The verdict's name in counters, or NULL if there is no such verdict. */
+/* Returns the verdict's name in counters, or NULL if there is no such verdict. */
 const char *pv_verdict_name(enum pv_verdict verdict);
 
 #ifdef __cplusplus

@@ -106,7 +106,7 @@ static void verify(const struct pv_snapshot *snapshot, struct pv_batch *batch,
 		verdict = pv_window_check(window, batch->stamp[i]);
 		if (verdict == PV_FORWARD)
 			verdict = state->scheme->verify(state->scheme_state, batch->leg[i], header);
-		pv_batch_judge(batch, i, verdict);
+		pv_batch_require(batch, i, verdict);
 	}
 	pv_payload_check_run(state->payload_check, snapshot, batch,
 			     snapshot->settings.gateway
@@ -123,7 +123,7 @@ void pv_atomos_validate(struct pv_worker *worker, struct pv_batch *batch)
 	struct atomos_state *state = batch->state;
 
 	for (size_t i = 0; i < batch->n; i++)
-		pv_batch_judge(batch, i, precheck(worker->snapshot, batch, window, i));
+		pv_batch_require(batch, i, precheck(worker->snapshot, batch, window, i));
 	if (state->synchronous)
 		verify(worker->snapshot, batch, window);
 	else

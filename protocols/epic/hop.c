@@ -136,12 +136,12 @@ PV_INLINE void check_hop(unsigned int level, struct pv_worker *worker, struct pv
 					       ((const struct pv_header *)header)->hop + 1U));
 	}
 	for (size_t i = 0, n = batch->n; i < n; i++)
-		pv_batch_judge(batch, i, gather(level, &limits, batch, state, i));
+		pv_batch_require(batch, i, gather(level, &limits, batch, state, i));
 	if (batch->live == 0)
 		return;
 	compute(level, worker->aes, batch, state);
 	PV_FOR_EACH_BIT(i, batch->live)
-		pv_batch_judge(batch, i, compare(level, batch, state, i));
+		pv_batch_require(batch, i, compare(level, batch, state, i));
 }
 
 void pv_epic_check_hop(struct pv_worker *worker, struct pv_batch *batch)

@@ -29,7 +29,7 @@ void pv_icing_retry(struct pv_worker *worker, struct pv_batch *batch, bool flush
 		return;
 	for (size_t i = 0; i < batch->n; i++)
 		batch->packet[i]->verdict = PV_FORWARD;
-	pv_worker_ready_batch(worker, batch, (const struct pv_header *)batch->packet[0]->data);
+	pv_worker_begin_batch(worker, batch, (const struct pv_header *)batch->packet[0]->data);
 	state->synchronous |= flush;
 	pv_icing_validate(worker, batch);
 	state->synchronous = synchronous;

@@ -271,7 +271,7 @@ void pv_icing_validate(struct pv_worker *worker, struct pv_batch *batch)
 	for (size_t i = 0; i < batch->n; i++)
 		prefetch_own_fields(batch->packet[i]->data);
 	for (size_t i = 0; i < batch->n; i++)
-		pv_batch_judge(batch, i, check_header(batch, window, i));
+		pv_batch_require(batch, i, check_header(batch, window, i));
 	if (batch->live == 0)
 		return;
 	pv_icing_prefetch_tag_keys(batch);
@@ -292,8 +292,8 @@ void pv_icing_validate(struct pv_worker *worker, struct pv_batch *batch)
 			pv_icing_expire_unit_ns(timing);
 	state->to_report = batch->kind == PV_KIND_DATA ? batch->live : 0;
 	PV_FOR_EACH_BIT(i, batch->live)
-		pv_batch_judge(batch, i,
-			       check_proof_and_route(worker->snapshot, batch, i, units_elapsed));
+		pv_batch_require(batch, i,
+				 check_proof_and_route(worker->snapshot, batch, i, units_elapsed));
 	state->to_report &= ~batch->live;
 	pv_icing_cache_tag_keys(batch);
 	cache_paths(batch);

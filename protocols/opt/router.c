@@ -156,7 +156,8 @@ PV_INLINE void check(enum opt_variant variant, struct pv_worker *worker, struct 
 	for (size_t i = 0, n = batch->n; i < n; i++)
 		prefetch_own_fields(variant, batch->packet[i]->data);
 	for (size_t i = 0, n = batch->n; i < n; i++)
-		pv_batch_judge(batch, i, gather(variant, snapshot, batch, window, min_tag_len, i));
+		pv_batch_require(batch, i,
+				 gather(variant, snapshot, batch, window, min_tag_len, i));
 	if (batch->live == 0)
 		return;
 	derive_keys(worker->aes, batch, OPT_KEY_SHARED, state->key);

@@ -126,7 +126,7 @@ void pv_symphony_check_bindings(struct pv_worker *worker, struct pv_batch *batch
 			verdict = pv_window_check(window, batch->stamp[i]);
 			if (pv_tags_differ(inner[i - group->first].bytes, state->epsilon[i].bytes))
 				verdict = PV_DROP_BAD_END_PROOF;
-			pv_batch_judge(batch, i, verdict);
+			pv_batch_require(batch, i, verdict);
 		}
 	}
 }

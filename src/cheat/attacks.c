@@ -57,7 +57,7 @@ static void update_regardless(struct pv_cheat *cheat, unsigned int hop, struct p
 	if (header->protocol != cheat->params.protocol->id || header->hops != cheat->params.hops ||
 	    header->kind != PV_KIND_DATA)
 		return;
-	pv_worker_ready_batch(cheat->corrupt[hop], &batch, header);
+	pv_worker_begin_batch(cheat->corrupt[hop], &batch, header);
 	batch.protocol->packet.validate(cheat->corrupt[hop], &batch);
 	/*
 	 * A protocol with receipts has a mark to add, and has computed that mark by the time that

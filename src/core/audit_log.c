@@ -1,4 +1,5 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
+/* Maps the audit log's file, and writes and reads its records without locks. */
 #include <fcntl.h>
 #include <stdlib.h>
 #include <sys/file.h>
@@ -38,31 +39,25 @@ static size_t file_len(uint64_t capacity)
 	return sizeof(struct heading) + capacity * sizeof(struct pv_audit_record);
 }
 
-static struct heading new_heading(uint64_t capacity)
-{
-	struct heading heading = { .last = 0 };
-
-	memcpy(heading.magic, magic, sizeof(magic));
-	pv_put64(&heading.version, FORMAT_VERSION);
-	pv_put64(&heading.capacity, capacity);
-	return heading;
-}
-
 static int fail_errno(const char *file, struct pv_error *error)
 {
 	return pv_fail(error, EIO, "%s: cannot use it as an audit log: %s", file, strerror(errno));
 }
 
 /*
- * Checks a file, and sets @capacity to its own. The heading of a new one is written first, so a
- * start that is cut short leaves either nothing or a log that the next start completes.
+ * Checks the log in @fd, or starts one in an empty file, and sets @capacity to the file's. The
+ * heading of a new log is written first, so a start that is cut short leaves either nothing or a
+ * log that the next start completes.
  */
 static int prepare(int fd, const char *file, bool writing, uint64_t *capacity,
 		   struct pv_error *error)
 {
-	struct heading heading = new_heading(*capacity);
+	struct heading heading = { .last = 0 };
 	struct stat info;
 
+	memcpy(heading.magic, magic, sizeof(magic));
+	pv_put64(&heading.version, FORMAT_VERSION);
+	pv_put64(&heading.capacity, *capacity);
 	if (flock(fd, writing ? LOCK_EX : LOCK_SH) < 0 || fstat(fd, &info) < 0)
 		return fail_errno(file, error);
 	if (writing && S_ISREG(info.st_mode) && info.st_size == 0 &&
@@ -85,6 +80,7 @@ static int prepare(int fd, const char *file, bool writing, uint64_t *capacity,
 	return errno != 0 || flock(fd, LOCK_UN) < 0 ? fail_errno(file, error) : 0;
 }
 
+/* Maps the log in @fd, or anonymous memory if @fd is negative. */
 static struct pv_audit_log *map(int fd, bool writing, uint64_t capacity, struct pv_error *error)
 {
 	struct pv_audit_log *log = malloc(sizeof(*log));
@@ -153,6 +149,7 @@ void pv_audit_log_undo_open(const struct pv_audit_log *log, const char *file)
 		unlink(file);
 }
 
+/* Returns the serial field of the slot that the record with @serial belongs in. */
 static uint64_t *serial_of(const struct pv_audit_log *log, uint64_t serial)
 {
 	return (uint64_t *)&log->records[(serial - 1) % log->capacity].serial;
@@ -173,7 +170,8 @@ void pv_audit_log_add(struct pv_audit_log *log, const struct pv_batch *batch)
 		uint64_t *mark = serial_of(log, ++serial);
 		struct pv_audit_record *record = (struct pv_audit_record *)mark;
 
-		/* If this worker has stalled for a lap of the ring, a later record has the place.
+		/*
+		 * If this worker has stalled for a lap of the ring, a later record has the place.
 		 */
 		if (PV_UNLIKELY(be64toh(__atomic_load_n(mark, __ATOMIC_RELAXED)) > serial) &&
 		    serial <= pv_audit_log_overwritten(log))

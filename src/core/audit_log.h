@@ -1,7 +1,8 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /*
- * What a receiver keeps of packets whose path can only be checked later: a ring of records in a
- * mapped file, shared by all workers without locks. docs/reference/opt.md has the format.
+ * The audit log, in which a receiver keeps evidence of packets whose path can only be checked
+ * later. It is a ring of records in a mapped file, shared by all workers without locks.
+ * docs/reference/opt.md has the format.
  */
 #pragma once
 
@@ -22,21 +23,25 @@ struct pv_audit_record {
 struct pv_audit_log;
 
 /*
- * Opens a log for writing, and makes it for @capacity records if it is not there. With no @file it
- * lives in memory.
+ * Opens a log for writing, and creates it with @capacity records if @file does not exist. If @file
+ * is NULL, the log lives in memory. Returns NULL on failure.
  */
 struct pv_audit_log *pv_audit_log_open(const char *file, uint64_t capacity, struct pv_error *error);
+
+/* Opens an existing log for reading. Returns NULL on failure. */
 struct pv_audit_log *pv_audit_log_read(const char *file, struct pv_error *error);
 void pv_audit_log_close(struct pv_audit_log *log);
 
-/* Removes @file if opening @log, which may be NULL, has made it and it has no record. */
+/* Removes @file if opening @log created it and the log is still empty. @log may be NULL. */
 void pv_audit_log_undo_open(const struct pv_audit_log *log, const char *file);
 
-/* Records the live packets, which have their sessions, in the place of the oldest records. */
+/* Records the live packets, whose sessions must be set. A full log loses its oldest records. */
 void pv_audit_log_add(struct pv_audit_log *log, const struct pv_batch *batch);
 
-/* The serial of the last record, and how many records before the oldest have been overwritten. */
+/* Returns the serial of the newest record, or 0 if there is none. */
 uint64_t pv_audit_log_last(const struct pv_audit_log *log);
+
+/* Returns how many records have been overwritten by newer ones. */
 uint64_t pv_audit_log_overwritten(const struct pv_audit_log *log);
 
 /* Copies a record. Returns false if it is overwritten or unfinished, as it can be in a live log. */

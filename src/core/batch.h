@@ -1,9 +1,11 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* The part of a burst that one protocol handles in one call. */
+/*
+ * A batch is the part of a burst that one protocol handles in one call. This file also has the
+ * helpers with which protocols give verdicts and resize packets.
+ */
 #pragma once
 
 #include <pathval/pathval.h>
-#include <stdbool.h>
 
 #include "core/header.h"
 #include "core/stamp.h"
@@ -43,7 +45,7 @@ struct pv_batch {
 	struct pv_packet *room; /* in a poll: the descriptors for pv_batch_add() */
 	unsigned int n;
 	uint32_t live; /* the packets that have no verdict yet */
-	/* Live packets of a group, after its first. The filter judges that one for them all. */
+	/* Live packets of a group, after its first. They share the first's replay verdict. */
 	uint32_t followers;
 
 	const struct pv_protocol *protocol;
@@ -57,12 +59,13 @@ struct pv_batch {
 	const struct pv_aes_key *keys;
 };
 
+/* Returns a mask with the lowest @n bits set. */
 PV_INLINE uint32_t pv_first_bits(unsigned int n)
 {
 	return (uint32_t)((UINT64_C(1) << n) - 1);
 }
 
-/* In a poll: makes a copy of @packet the batch's next one. */
+/* Appends a copy of the descriptor @packet to the batch. Only a protocol's poll() may call it. */
 PV_INLINE void pv_batch_add(struct pv_batch *batch, const struct pv_packet *packet)
 {
 	batch->room[batch->n] = *packet;
@@ -70,14 +73,15 @@ PV_INLINE void pv_batch_add(struct pv_batch *batch, const struct pv_packet *pack
 	batch->n++;
 }
 
+/* Gives packet @i its verdict, so that it is no longer live. */
 PV_INLINE void pv_batch_decide(struct pv_batch *batch, size_t i, enum pv_verdict verdict)
 {
 	batch->packet[i]->verdict = verdict;
 	batch->live &= ~(UINT32_C(1) << i);
 }
 
-/* For the outcome of a check, where PV_FORWARD says that packet @i has passed and stays live. */
-PV_INLINE void pv_batch_judge(struct pv_batch *batch, size_t i, enum pv_verdict verdict)
+/* Applies the outcome of a check: PV_FORWARD leaves packet @i live, and any other decides it. */
+PV_INLINE void pv_batch_require(struct pv_batch *batch, size_t i, enum pv_verdict verdict)
 {
 	if (verdict != PV_FORWARD)
 		pv_batch_decide(batch, i, verdict);
@@ -88,7 +92,7 @@ PV_INLINE size_t pv_packet_payload_len(const struct pv_packet *packet)
 	return pv_get16(&((const struct pv_header *)packet->data)->payload_len);
 }
 
-/* Cuts the packet to @len bytes, which it has. */
+/* Cuts the packet to @len bytes, which must not exceed its length. */
 PV_INLINE void pv_packet_trim(struct pv_packet *packet, size_t len)
 {
 	if (PV_UNLIKELY(len != packet->len)) {
@@ -109,13 +113,13 @@ PV_INLINE PV_MUST_CHECK bool pv_packet_fit(struct pv_packet *packet, size_t head
 	return true;
 }
 
-/* For a packet that has been fitted. */
+/* Prefetches the whole header of a packet that has passed pv_packet_fit(). */
 PV_INLINE void pv_packet_prefetch_header(const struct pv_packet *packet)
 {
 	pv_prefetch(packet->data, packet->len - pv_packet_payload_len(packet));
 }
 
-/* Takes @len bytes of headroom, which the caller knows to be there, into the packet. */
+/* Prepends @len bytes, and returns the new start. The caller has checked the headroom. */
 PV_INLINE void *pv_packet_push(struct pv_packet *packet, size_t len)
 {
 	packet->data -= len;
@@ -124,6 +128,7 @@ PV_INLINE void *pv_packet_push(struct pv_packet *packet, size_t len)
 	return packet->data;
 }
 
+/* Removes the first @len bytes, which become headroom. */
 PV_INLINE void pv_packet_pull(struct pv_packet *packet, size_t len)
 {
 	packet->data += len;
@@ -146,7 +151,10 @@ PV_INLINE PV_MUST_CHECK bool pv_packet_make_headroom(struct pv_packet *packet, s
 	return true;
 }
 
-/* Checks packet @i's stamp, which it keeps for the replay filter, and then the batch's epoch. */
+/*
+ * Checks the stamp in @field against @window, and then that the batch's epoch is in use. Keeps the
+ * stamp for the replay filter as packet @i's. Returns PV_FORWARD or the reason for a drop.
+ */
 PV_INLINE PV_MUST_CHECK enum pv_verdict
 pv_batch_check_time(struct pv_batch *batch, struct pv_window window, size_t i, const pv_be64 *field)
 {

@@ -1,4 +1,5 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
+/* Collects receipts in a ring of buffers, each of which becomes one confirmation's payload. */
 #include <stdlib.h>
 
 #include "core/confirm_sender.h"
@@ -29,11 +30,10 @@ struct pv_confirm_sender {
 struct pv_confirm_sender *pv_confirm_sender_new(const struct pv_snapshot *snapshot,
 						struct pv_session_counters *counters)
 {
-	struct pv_confirm_sender *sender;
+	const size_t open_len = pv_snapshot_session_room(snapshot) * sizeof(struct buffer *);
+	struct pv_confirm_sender *sender = calloc(1, sizeof(*sender) + open_len);
 	size_t headroom = snapshot->live ? PV_MAX_CONFIRMED_HEADER_LEN : 0;
 
-	sender = calloc(1, sizeof(*sender) +
-				   pv_snapshot_session_room(snapshot) * sizeof(struct buffer *));
 	if (sender == NULL)
 		return NULL;
 	for (uint32_t i = 0; !snapshot->live && i < snapshot->n_sessions; i++)

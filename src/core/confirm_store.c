@@ -1,4 +1,5 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
+/* Keeps sent packets in a lock-free ring, and finds each by the stamp in its receipt. */
 #include <stdlib.h>
 
 #include "core/confirm_sender.h"
@@ -18,11 +19,11 @@
 #define SHARE(field, value) __atomic_store_n(&(field), value, __ATOMIC_RELEASE)
 
 /*
- * A ring in the order of sending, and so of stamps. Positions count up for ever.
+ * A ring in the order of sending, and so of stamps. The positions head and tail never wrap.
  *
- * A packet's mark holds both its stamp and PENDING, so one compare-and-swap settles that packet and
+ * A packet's mark holds both its stamp and PENDING, so one compare-and-swap claims that packet and
  * never a later one in the same slot. The worker that clears PENDING counts the packet. Other
- * workers write nothing else, and the ledger's own worker reuses a slot only once it is settled.
+ * workers write nothing else, and the store's own worker reuses a slot only once it is claimed.
  */
 struct pv_confirm_store {
 	struct pv_confirm_store *const *all; /* by worker */
@@ -79,15 +80,18 @@ void pv_confirm_store_free(struct pv_confirm_store *store)
 	free(store);
 }
 
-/* All stamps of a ledger name the same worker, so PENDING takes the place of that number. */
+/*
+ * Returns the mark for @stamp. PENDING replaces the worker's number, which a store's stamps share.
+ */
 static uint64_t pending_mark(uint64_t stamp)
 {
 	return (stamp - stamp % PV_MAX_WORKERS) | PENDING;
 }
 
 /*
- * Settles the packet with the pending @mark. Returns false if another worker has done so. Acquire
- * and release: a worker that settles a packet has read its proof before the slot is reused.
+ * Clears PENDING in slot @at if that holds @mark. Returns false if another worker was first. The
+ * ordering ensures that the worker which claims a packet has read its proof before the slot is
+ * reused.
  */
 static bool claim(struct pv_confirm_store *store, size_t at, uint64_t mark)
 {
@@ -95,8 +99,10 @@ static bool claim(struct pv_confirm_store *store, size_t at, uint64_t mark)
 					   __ATOMIC_ACQ_REL, __ATOMIC_ACQUIRE);
 }
 
-/* Returns the counters of the packet in a slot, unless it was settled already. */
-static struct pv_session_counters *give_up(struct pv_confirm_store *store, size_t at)
+/*
+ * Claims the packet in slot @at, and returns its session's counters, or NULL if it has an outcome.
+ */
+static struct pv_session_counters *abandon(struct pv_confirm_store *store, size_t at)
 {
 	const uint64_t mark = SHARED(store->marks[at]);
 
@@ -104,7 +110,7 @@ static struct pv_session_counters *give_up(struct pv_confirm_store *store, size_
 							  : NULL;
 }
 
-/* It goes up by one from packet to packet of a burst, as positions do. */
+/* Returns a number that goes up by one from packet to packet of a burst, as positions do. */
 static uint64_t serial_of(uint64_t stamp)
 {
 	return stamp / PV_MAX_WORKERS;
@@ -115,7 +121,7 @@ static uint32_t *hint_for(const struct pv_confirm_store *store, uint64_t stamp)
 	return &store->hints[serial_of(stamp) / HINT_SPAN & store->mask];
 }
 
-/* The slot of the packet with @stamp, unless a later burst has taken its hint. */
+/* Returns the slot of the packet with @stamp, unless a later burst has overwritten its hint. */
 static size_t likely_slot(const struct pv_confirm_store *store, uint64_t stamp)
 {
 	return (serial_of(stamp) + SHARED(*hint_for(store, stamp))) & store->mask;
@@ -127,7 +133,7 @@ uint8_t *pv_confirm_store_add(struct pv_confirm_store *store, const struct pv_se
 	size_t at = store->head & store->mask;
 
 	if (store->head - store->tail > store->mask) {
-		struct pv_session_counters *counters = give_up(store, at);
+		struct pv_session_counters *counters = abandon(store, at);
 
 		if (counters != NULL)
 			counters->evicted++;
@@ -160,14 +166,14 @@ void pv_confirm_store_expire(struct pv_confirm_store *store, uint64_t now_ns)
 			continue;
 		if (mark >= oldest)
 			break;
-		counters = give_up(store, at);
+		counters = abandon(store, at);
 		if (counters != NULL)
 			counters->timed_out++;
 	}
 	SHARE(store->tail, tail);
 }
 
-/* The slot of the last mark that is at most @mark, or else the tail's. */
+/* Returns the slot of the last mark that is at most @mark, or else the tail's, by binary search. */
 static size_t search(const struct pv_confirm_store *store, uint64_t mark)
 {
 	uint64_t from = SHARED(store->tail);
@@ -178,7 +184,9 @@ static size_t search(const struct pv_confirm_store *store, uint64_t mark)
 	return from & store->mask;
 }
 
-/* In constant time, as the expected proofs are secret until their routers write them. */
+/*
+ * Compares in constant time, since the expected proofs are secret until their routers write them.
+ */
 static bool proofs_differ(const uint8_t *a, const uint8_t *b, size_t len)
 {
 	uint64_t diff = 0;
@@ -191,28 +199,15 @@ static bool proofs_differ(const uint8_t *a, const uint8_t *b, size_t len)
 	return diff != 0;
 }
 
-static void judge(struct pv_session_counters *counters, const struct pv_receipt *receipt,
-		  const uint8_t *expected, size_t len, size_t part_len)
-{
-	if (!proofs_differ(receipt->proof, expected, len) &&
-	    !(receipt->flags & PV_RECEIPT_FAILED)) {
-		counters->confirmed++;
-		return;
-	}
-	counters->mismatched++;
-	for (size_t at = 0; part_len != 0 && at < len; at += part_len)
-		counters->by_hop[at / part_len] +=
-			proofs_differ(receipt->proof + at, expected + at, part_len);
-}
-
 /* Where a receipt's packet is expected. */
 struct place {
 	struct pv_confirm_store *origin; /* NULL if its stamp names no worker */
 	size_t slot;
 };
 
-static struct place look_ahead(const struct pv_confirm_store *store,
-			       const struct pv_receipt *receipt, size_t len)
+/* Returns where the packet of @receipt probably is, and prefetches that slot. */
+static struct place prefetch_place(const struct pv_confirm_store *store,
+				   const struct pv_receipt *receipt, size_t len)
 {
 	const uint64_t stamp = pv_get64(&receipt->stamp);
 	struct pv_confirm_store *origin = SHARED(store->all[stamp % PV_MAX_WORKERS]);
@@ -229,8 +224,8 @@ static struct place look_ahead(const struct pv_confirm_store *store,
 }
 
 /*
- * Settles the packet that a receipt names, and returns the proof that was expected for it, or NULL
- * if no such packet of the session is pending. A proof from another worker's ledger goes to @copy.
+ * Claims the packet with @mark, and returns the proof that was expected for it, or NULL if no such
+ * packet of @session is pending. A proof from another worker's store is copied to @copy.
  */
 static const uint8_t *take_proof(const struct pv_confirm_store *store,
 				 const struct pv_session *session, uint64_t mark,
@@ -256,18 +251,27 @@ static const uint8_t *take_proof(const struct pv_confirm_store *store,
 	return claim(origin, slot, mark) ? proof : NULL;
 }
 
-static void settle(struct pv_confirm_store *store, const struct pv_session *session,
-		   const struct pv_receipt *receipt, struct place place, size_t part_len)
+/* Compares one receipt with the expected proof, and counts the outcome. */
+static void match_receipt(struct pv_confirm_store *store, const struct pv_session *session,
+			  const struct pv_receipt *receipt, struct place place, size_t part_len)
 {
 	struct pv_session_counters *counters = &store->counters[session->index];
+	const size_t len = session->receipt_len;
 	uint8_t copy[PV_MAX_RECEIPT_LEN];
 	const uint8_t *expected =
 		take_proof(store, session, pending_mark(pv_get64(&receipt->stamp)), place, copy);
 
-	if (expected != NULL)
-		judge(counters, receipt, expected, session->receipt_len, part_len);
-	else
+	if (expected == NULL) {
 		counters->unmatched++;
+	} else if (!proofs_differ(receipt->proof, expected, len) &&
+		   !(receipt->flags & PV_RECEIPT_FAILED)) {
+		counters->confirmed++;
+	} else {
+		counters->mismatched++;
+		for (size_t at = 0; part_len != 0 && at < len; at += part_len)
+			counters->by_hop[at / part_len] +=
+				proofs_differ(receipt->proof + at, expected + at, part_len);
+	}
 }
 
 enum pv_verdict pv_confirm_store_match(struct pv_confirm_store *store,
@@ -288,10 +292,10 @@ enum pv_verdict pv_confirm_store_match(struct pv_confirm_store *store,
 
 		n = PV_MIN(left, STAGE_LEN);
 		for (size_t i = 0; i < n; i++)
-			places[i] = look_ahead(store, (const void *)(next + i * stride),
-					       session->receipt_len);
+			places[i] = prefetch_place(store, (const void *)(next + i * stride),
+						   session->receipt_len);
 		for (size_t i = 0; i < n; i++, next += stride)
-			settle(store, session, (const void *)next, places[i], part_len);
+			match_receipt(store, session, (const void *)next, places[i], part_len);
 	}
 	return PV_CONSUMED;
 }

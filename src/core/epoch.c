@@ -1,4 +1,5 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
+/* Resolves the epoch bits of a packet, and derives and caches each epoch's keys. */
 #include <sodium.h>
 
 #include "core/epoch.h"

@@ -30,7 +30,7 @@ PV_INLINE uint64_t pv_oldest_epoch(const struct pv_timing *timing, uint64_t now_
 	return pv_epoch_at(timing, pv_time_before(now_ns, timing->lifetime_ns + timing->skew_ns));
 }
 
-/* The last moment at which a packet of @epoch can still arrive. */
+/* Returns the last moment at which a packet of @epoch can still arrive. */
 PV_INLINE uint64_t pv_epoch_last_use_ns(const struct pv_timing *timing, uint64_t epoch)
 {
 	return (epoch + 1) * timing->epoch_ns + timing->lifetime_ns + timing->skew_ns;
@@ -38,15 +38,17 @@ PV_INLINE uint64_t pv_epoch_last_use_ns(const struct pv_timing *timing, uint64_t
 
 /*
  * Finds the epoch whose low bits are @bits among those in use at @now_ns. An epoch is in use for
- * as long as a stamp from it is current, so neighbours overlap.
+ * as long as a stamp from it is current, so consecutive epochs overlap. Returns false if there is
+ * none.
  */
 PV_MUST_CHECK bool pv_epoch_resolve(const struct pv_timing *timing, uint64_t now_ns,
 				    unsigned int bits, uint64_t *epoch);
 
+/* Derives from @root the working key of @protocol for @purpose in @epoch. */
 struct pv_block pv_epoch_key(struct pv_aes *aes, const struct pv_block *root, uint8_t protocol,
 			     unsigned int purpose, uint64_t epoch);
 
-/* The PV_EPOCH_KEYS keys of @epoch, derived on first use. */
+/* Returns the PV_EPOCH_KEYS expanded keys of @epoch, which it derives on first use. */
 const struct pv_aes_key *pv_keyring_get(struct pv_keyring *ring, struct pv_aes *aes,
 					const struct pv_block *root, uint8_t protocol,
 					uint64_t epoch);

@@ -1,5 +1,8 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* Takes a header apart for people to read. It verifies nothing, and trusts no length. */
+/*
+ * The cursor with which a protocol's dissect() takes a header apart for people to read. Dissection
+ * verifies nothing and trusts no length.
+ */
 #pragma once
 
 #include <stdbool.h>
@@ -15,16 +18,16 @@ enum pv_field_form {
 };
 
 struct pv_fields {
-	const struct pv_header *common; /* with a possible number of hops */
-	struct pv_span left;		/* of the packet */
-	bool cut;
-	int hop; /* that the next fields belong to, or PV_NO_HOP */
+	const struct pv_header *common; /* whose number of hops is in range */
+	struct pv_span left;		/* the bytes that have not been shown yet */
+	bool cut;			/* the packet has ended inside a field */
+	int hop;			/* that the next fields belong to, or PV_NO_HOP */
 	void (*show)(const struct pv_fields *fields, const char *name, enum pv_field_form form,
 		     struct pv_span value);
 	void *context;
 };
 
-/* Shows the next @len bytes, and returns the first of them. That is 0 if the packet is cut. */
+/* Shows the next @len bytes as a field. Returns the first of them, or 0 if the packet is cut. */
 static inline uint8_t pv_fields_take(struct pv_fields *fields, const char *name,
 				     enum pv_field_form form, size_t len)
 {

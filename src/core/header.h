@@ -2,8 +2,6 @@
 /* The eight bytes that start every pathval packet. See docs/reference/wire-format.md. */
 #pragma once
 
-#include <stddef.h>
-
 #include "crypto/aes.h"
 
 #define PV_WIRE_VERSION 1
@@ -40,10 +38,10 @@ _Static_assert(offsetof(struct pv_header, hop) == 4, "wire offset");
 /* The bits of pv_load(header, 8) that MACs take: all but the hop index, which changes in flight. */
 #define PV_HEADER_FIXED (~(UINT64_C(0xff) << 8 * offsetof(struct pv_header, hop)))
 
-/* The first fields, which all packets of a batch share. */
+/* The length of the first fields, which all packets of a batch share. */
 #define PV_HEADER_CLASS_LEN offsetof(struct pv_header, hop)
 
-/* A packet's first 16 bytes, the common header and the stamp, as MACs take them. */
+/* Returns a packet's first 16 bytes, the common header and the stamp, with the hop index zeroed. */
 PV_INLINE pv_vector pv_stamped_block(const void *packet)
 {
 	return pv_vector_load(packet) & pv_vector_of(PV_HEADER_FIXED, UINT64_MAX);

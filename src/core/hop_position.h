@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* Where a node stands on a leg, for protocols whose nodes keep that and hold packets to it. */
+/* A node's position on a leg, for protocols whose nodes store it and check packets against it. */
 #pragma once
 
 #include "core/params.h"
@@ -21,7 +21,7 @@ static inline struct pv_hop_position pv_hop_position_of(const struct pv_leg *leg
 	};
 }
 
-/* Returns PV_FORWARD if the packet's hop index, path length and link are this station's. */
+/* Returns PV_FORWARD if the packet's hop index, path length and ingress match @position. */
 PV_INLINE PV_MUST_CHECK enum pv_verdict
 pv_hop_position_check(const struct pv_hop_position *position, const struct pv_packet *packet)
 {

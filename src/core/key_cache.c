@@ -1,4 +1,7 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
+/*
+ * Keeps the cached values in search trees. The evictable ones are all dropped when there are many.
+ */
 #include <search.h>
 #include <stdint.h>
 #include <stdlib.h>
@@ -10,21 +13,21 @@
 #define MAX_EVICTABLE 256
 
 struct pv_key_cache {
-	void *roots[2]; /* of tsearch() trees, by whether their things are fleeting */
+	void *roots[2]; /* of tsearch() trees, by whether their values are evictable */
 	size_t n_evictable;
 	unsigned int sharers;
 };
 
-struct note {
+struct item {
 	const struct pv_key_cache_kind *kind;
 	const void *name;
 	size_t name_len;
-	void *thing;
+	void *value;
 };
 
 static int compare(const void *left, const void *right)
 {
-	const struct note *a = left, *b = right;
+	const struct item *a = left, *b = right;
 
 	if (a->kind != b->kind)
 		return (uintptr_t)a->kind < (uintptr_t)b->kind ? -1 : 1;
@@ -33,13 +36,13 @@ static int compare(const void *left, const void *right)
 	return memcmp(a->name, b->name, a->name_len);
 }
 
-static void free_note(void *item)
+static void free_item(void *data)
 {
-	struct note *note = item;
+	struct item *item = data;
 
-	if (note->thing != NULL)
-		note->kind->free(note->thing);
-	free(note);
+	if (item->value != NULL)
+		item->kind->free(item->value);
+	free(item);
 }
 
 struct pv_key_cache *pv_key_cache_new(void)
@@ -58,7 +61,7 @@ void pv_key_cache_free(struct pv_key_cache *key_cache)
 	if (key_cache == NULL || key_cache->sharers-- != 0)
 		return;
 	for (size_t i = 0; i < PV_COUNT(key_cache->roots); i++)
-		tdestroy(key_cache->roots[i], free_note);
+		tdestroy(key_cache->roots[i], free_item);
 	free(key_cache);
 }
 
@@ -66,24 +69,24 @@ const void *pv_key_cache_get(struct pv_key_cache *cache, const struct pv_node *n
 			     const struct pv_key_cache_kind *kind, const void *name,
 			     size_t name_len)
 {
-	const struct note wanted = { kind, name, name_len, NULL };
+	const struct item wanted = { kind, name, name_len, NULL };
 	void **root = &cache->roots[kind->evictable];
-	struct note **found = tfind(&wanted, root, compare), *note;
+	struct item **found = tfind(&wanted, root, compare), *item;
 
 	if (found != NULL)
-		return (*found)->thing;
+		return (*found)->value;
 	if (kind->evictable && ++cache->n_evictable % MAX_EVICTABLE == 0) {
-		tdestroy(*root, free_note);
+		tdestroy(*root, free_item);
 		*root = NULL;
 	}
-	note = malloc(sizeof(*note) + name_len);
-	if (note == NULL)
+	item = malloc(sizeof(*item) + name_len);
+	if (item == NULL)
 		return NULL;
-	*note = wanted;
-	note->name = memcpy(note + 1, name, name_len);
-	note->thing = kind->make(node, name, name_len);
-	if (note->thing != NULL && tsearch(note, root, compare) != NULL)
-		return note->thing;
-	free_note(note);
+	*item = wanted;
+	item->name = memcpy(item + 1, name, name_len);
+	item->value = kind->make(node, name, name_len);
+	if (item->value != NULL && tsearch(item, root, compare) != NULL)
+		return item->value;
+	free_item(item);
 	return NULL;
 }

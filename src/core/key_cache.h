@@ -1,7 +1,8 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /*
- * What a node works out once and many legs share, such as a table of powers or a key pair. It lasts
- * as long as the node. Only set-up uses the memo; workers may read what it holds.
+ * Caches values that are slow to compute and that many legs share, such as a table of powers or a
+ * key pair. They last as long as the node. Only the node's thread uses the cache, but workers may
+ * read the values.
  */
 #pragma once
 
@@ -12,18 +13,19 @@ struct pv_key_cache;
 struct pv_node;
 
 struct pv_key_cache_kind {
-	/* Returns NULL on failure. */
+	/* Computes the value that is called @name. Returns NULL on failure. */
 	void *(*make)(const struct pv_node *node, const void *name, size_t name_len);
-	void (*free)(void *thing);
-	bool evictable; /* there is no end of such things, so one lasts only until the next call */
+	void (*free)(void *value);
+	bool evictable; /* their number is unbounded, so a value lasts only until the next get */
 };
 
 struct pv_key_cache *pv_key_cache_new(void);
-/* For a second node with the same key, on the same thread. Each frees it. */
+
+/* Takes a reference for a second node with the same key and thread. Each node frees the cache. */
 struct pv_key_cache *pv_key_cache_share(struct pv_key_cache *key_cache);
 void pv_key_cache_free(struct pv_key_cache *key_cache);
 
-/* The thing of this kind and name, which is made if it is new. NULL if that fails. */
+/* Returns the value of this kind and name, which it makes on first use, or NULL on failure. */
 const void *pv_key_cache_get(struct pv_key_cache *cache, const struct pv_node *node,
 			     const struct pv_key_cache_kind *kind, const void *name,
 			     size_t name_len);

@@ -1,12 +1,12 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /*
- * The first byte of every MAC and PRF input.
+ * The labels, one of which is the first byte of every MAC and PRF input.
  *
  * Raw CBC-MAC can be forged when one input is a prefix of another under the same key. So each
  * purpose has a label, and the label either fixes the input's length or is followed by it.
  *
- * These are the labels outside the protocols. No two protocols share a key, so each has its own in
- * its folder. docs/reference/wire-format.md lists them all.
+ * This file has the labels that are used outside the protocols. No two protocols share a key, so
+ * each has its own labels in its folder. docs/reference/wire-format.md lists them all.
  */
 #pragma once
 

@@ -1,4 +1,5 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
+/* Builds and frees a node, with its links, its sessions and the tables that its workers share. */
 #include <stdlib.h>
 
 #include "core/audit_log.h"
@@ -26,7 +27,7 @@ struct pv_node *pv_node_new(const struct pv_identity *identity,
 	node->state.settings = *settings;
 	/*
 	 * An earlier run may have issued, or seen, stamps up to the skew ahead of this clock.
-	 * Neither its stamper nor its replay filter is left to say which.
+	 * Neither its stamper nor its replay filter has survived to tell which ones.
 	 */
 	if (settings->gateway && settings->guards_restart)
 		node->state.first_stamp =
@@ -36,11 +37,10 @@ struct pv_node *pv_node_new(const struct pv_identity *identity,
 	node->key_cache = pv_key_cache_new();
 	if (node->key_cache == NULL)
 		(void)pv_fail_memory(error);
-	if (node->aes == NULL || node->state.sha == NULL || node->key_cache == NULL) {
-		pv_node_free(node);
-		return NULL;
-	}
-	return node;
+	if (node->aes != NULL && node->state.sha != NULL && node->key_cache != NULL)
+		return node;
+	pv_node_free(node);
+	return NULL;
 }
 
 void pv_node_free(struct pv_node *node)
@@ -142,23 +142,22 @@ bool pv_node_expects_sessions(const struct pv_node *node, const struct pv_protoc
 	return false;
 }
 
-static int add_replay_filter(struct pv_node *node, struct pv_error *error)
+static int add_replay_filter(struct pv_snapshot *state, struct pv_error *error)
 {
-	const struct pv_node_settings *settings = &node->state.settings;
+	const struct pv_node_settings *settings = &state->settings;
 	uint64_t seed[2];
 
-	if (!settings->replay || node->state.replay != NULL)
+	if (!settings->replay || state->replay != NULL)
 		return 0;
 	pv_random(seed, sizeof(seed));
-	node->state.replay = pv_replay_new(&settings->timing, settings->replay_rate, seed);
-	if (node->state.replay == NULL)
-		return pv_fail(
-			error, ENOMEM, "no memory for a replay filter of %zu MB; lower replay_rate",
-			pv_replay_memory_len(&settings->timing, settings->replay_rate) >> 20);
-	return 0;
+	state->replay = pv_replay_new(&settings->timing, settings->replay_rate, seed);
+	if (state->replay != NULL)
+		return 0;
+	return pv_fail(error, ENOMEM, "no memory for a replay filter of %zu MB; lower replay_rate",
+		       pv_replay_memory_len(&settings->timing, settings->replay_rate) >> 20);
 }
 
-/* A live gateway refuses such sessions unless it has a file for the log. */
+/* Returns whether @protocol logs packets here. Without a file, a live node refuses its sessions. */
 static bool needs_audit_log(const struct pv_node *node, const struct pv_protocol *protocol)
 {
 	return protocol->retroactive && node->state.settings.gateway &&
@@ -166,7 +165,8 @@ static bool needs_audit_log(const struct pv_node *node, const struct pv_protocol
 	       (!node->state.live || node->audit_file != NULL);
 }
 
-int pv_node_equip(const struct pv_node *node, struct pv_node *next, struct pv_error *error)
+int pv_node_add_shared_tables(const struct pv_node *node, struct pv_node *next,
+			      struct pv_error *error)
 {
 	for (size_t id = 0; id < PV_PROTOCOL_IDS; id++) {
 		const struct pv_protocol *protocol = next->state.protocols[id];
@@ -174,7 +174,7 @@ int pv_node_equip(const struct pv_node *node, struct pv_node *next, struct pv_er
 		if (protocol == NULL)
 			continue;
 		if (node->state.replay == NULL && pv_snapshot_filters(&next->state, protocol) &&
-		    add_replay_filter(next, error) < 0)
+		    add_replay_filter(&next->state, error) < 0)
 			return -ENOMEM;
 		if (node->state.audit_log != NULL || next->state.audit_log != NULL ||
 		    !needs_audit_log(next, protocol))
@@ -189,13 +189,12 @@ int pv_node_equip(const struct pv_node *node, struct pv_node *next, struct pv_er
 
 unsigned int pv_node_max_held(const struct pv_node *node)
 {
+	const struct pv_protocol *const *protocols = node->state.protocols;
 	unsigned int total = 0;
 
 	for (size_t id = 0; id < PV_PROTOCOL_IDS; id++)
-		if (node->state.protocols[id] != NULL &&
-		    node->state.protocols[id]->instance.max_held != NULL)
-			total += node->state.protocols[id]->instance.max_held(
-				node, node->state.protocols[id]);
+		if (protocols[id] != NULL && protocols[id]->instance.max_held != NULL)
+			total += protocols[id]->instance.max_held(node, protocols[id]);
 	return total;
 }
 

@@ -32,9 +32,11 @@ struct pv_node {
 	struct pv_session_copy copies[2];      /* snapshots use them in turn */
 };
 
+/* Makes a node that has no peers, links or sessions yet. Returns NULL on failure. */
 struct pv_node *pv_node_new(const struct pv_identity *identity,
 			    const struct pv_node_settings *settings, struct pv_error *error);
 
+/* Makes the node serve @protocol, and adds @rules to the mask of the policy rules that list it. */
 static inline void pv_node_serve(struct pv_node *node, const struct pv_protocol *protocol,
 				 uint64_t rules)
 {
@@ -42,19 +44,26 @@ static inline void pv_node_serve(struct pv_node *node, const struct pv_protocol 
 	node->state.rules[protocol->id] |= rules;
 }
 
-/* These return -ENOMEM on failure. The first makes @count zeroed peers. */
+/* Allocates @count zeroed peers for the caller to fill in. Returns 0 or -ENOMEM. */
 PV_MUST_CHECK int pv_node_set_peers(struct pv_node *node, size_t count);
+
+/* Sets the link on @interface. Returns 0 or -ENOMEM. */
 PV_MUST_CHECK int pv_node_add_link(struct pv_node *node, uint16_t interface,
 				   struct pv_node_link link);
+
+/* Adds a revocation of tags. Returns 0 or -ENOMEM. */
 PV_MUST_CHECK int pv_node_revoke(struct pv_node *node, struct pv_revocation revocation);
 
-/* Takes over @session, even if it fails. Its legs are open, and the node has no workers yet. */
+/* Adds @session, whose legs are open, to a node without workers. Takes it over even on failure. */
 PV_MUST_CHECK int pv_node_add_session(struct pv_node *node, struct pv_session *session,
 				      struct pv_error *error);
 
-/* Gives @next the replay filter and the audit log, if it needs them and @node lacks them too. */
-PV_MUST_CHECK int pv_node_equip(const struct pv_node *node, struct pv_node *next,
-				struct pv_error *error);
+/*
+ * Makes the replay filter and the audit log for @next, if it needs them and neither it nor @node
+ * has them. @next is @node itself, or the node that a reload has opened.
+ */
+PV_MUST_CHECK int pv_node_add_shared_tables(const struct pv_node *node, struct pv_node *next,
+					    struct pv_error *error);
 
-/* Whether it has one, or may get one later. */
+/* Returns whether the node has a session of @protocol, or may get one later. */
 bool pv_node_expects_sessions(const struct pv_node *node, const struct pv_protocol *protocol);

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* The settings of a node that do not concern its ports and links. docs/ describes each. */
+/* The settings of a node, apart from its ports and links. docs/reference/ describes each. */
 #pragma once
 
 #include "core/protocol.h"
@@ -20,7 +20,7 @@ struct pv_node_settings {
 	uint64_t probe_interval_ns;  /* or 0 for no probes */
 	uint64_t probe_timeout_ns;
 
-	/* No file sets these. They tell live traffic from a recording; see pv_node_open(). */
+	/* No file sets the rest, which differ for live traffic and recordings (pv_node_open()). */
 	bool guards_restart;   /* a gateway refuses the stamps that an earlier run may have seen */
 	uint64_t start_ns;     /* with guards_restart: when this run began */
 	bool defers_slow_work; /* protocols hold packets for it, so that it delays no others */

@@ -1,4 +1,5 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
+/* Replaces a live node's sessions and configuration, and makes the snapshots that workers read. */
 #include <inttypes.h>
 #include <stdlib.h>
 
@@ -11,7 +12,7 @@ static void mark_stale(struct pv_node *node, uint32_t index)
 		pv_session_copy_mark_stale(&node->copies[i], index);
 }
 
-/* The copy of the sessions that the latest revision does not use. */
+/* Returns the copy of the sessions that the latest snapshot does not use. */
 static struct pv_session_copy *spare_copy(struct pv_node *node)
 {
 	return &node->copies[(node->n_snapshots + 1) % PV_COUNT(node->copies)];
@@ -67,53 +68,51 @@ bool pv_node_has_retired(const struct pv_node *node, uint32_t index)
 	return session != NULL;
 }
 
-static bool same_network(const struct pv_node *a, const struct pv_node *b)
+static bool same_network(const struct pv_snapshot *a, const struct pv_snapshot *b)
 {
-	return a->state.n_peers == b->state.n_peers &&
-	       a->state.n_revocations == b->state.n_revocations &&
-	       memcmp(a->state.peers, b->state.peers, a->state.n_peers * sizeof(*a->state.peers)) ==
-		       0 &&
-	       (a->state.n_revocations == 0 ||
-		memcmp(a->state.revocations, b->state.revocations,
-		       a->state.n_revocations * sizeof(*a->state.revocations)) == 0);
+	return a->n_peers == b->n_peers && a->n_revocations == b->n_revocations &&
+	       memcmp(a->peers, b->peers, a->n_peers * sizeof(*a->peers)) == 0 &&
+	       (a->n_revocations == 0 || memcmp(a->revocations, b->revocations,
+						a->n_revocations * sizeof(*a->revocations)) == 0);
 }
 
-void pv_node_follow(const struct pv_node *node, struct pv_node *fresh)
+void pv_node_inherit_generations(const struct pv_node *node, struct pv_node *next)
 {
-	fresh->network_generation = node->network_generation + !same_network(node, fresh);
-	memcpy(fresh->generations, node->generations, sizeof(fresh->generations));
+	next->network_generation =
+		node->network_generation + !same_network(&node->state, &next->state);
+	memcpy(next->generations, node->generations, sizeof(next->generations));
 }
 
-/* Takes over what pv_worker_update_prepare() has made for @fresh because @node lacked it. */
-static void take_equipment(struct pv_node *node, struct pv_node *fresh)
+/* Takes over what pv_worker_update_prepare() has made for @next because @node lacked it. */
+static void take_shared_tables(struct pv_node *node, struct pv_node *next)
 {
-	if (fresh->state.replay != NULL)
-		PV_SWAP(node->state.replay, fresh->state.replay);
-	if (fresh->state.audit_log != NULL)
-		PV_SWAP(node->state.audit_log, fresh->state.audit_log);
+	if (next->state.replay != NULL)
+		PV_SWAP(node->state.replay, next->state.replay);
+	if (next->state.audit_log != NULL)
+		PV_SWAP(node->state.audit_log, next->state.audit_log);
 	for (size_t i = 0; i < PV_MAX_WORKERS; i++) {
-		if (fresh->confirm_stores[i] != NULL)
-			__atomic_store_n(&node->confirm_stores[i], fresh->confirm_stores[i],
+		if (next->confirm_stores[i] != NULL)
+			__atomic_store_n(&node->confirm_stores[i], next->confirm_stores[i],
 					 __ATOMIC_RELEASE);
-		fresh->confirm_stores[i] = NULL;
+		next->confirm_stores[i] = NULL;
 	}
 }
 
-void pv_node_reconfigure(struct pv_node *node, struct pv_node *fresh)
+void pv_node_reconfigure(struct pv_node *node, struct pv_node *next)
 {
-	memcpy(node->state.protocols, fresh->state.protocols, sizeof(node->state.protocols));
-	memcpy(node->state.rules, fresh->state.rules, sizeof(node->state.rules));
-	memcpy(node->state.options, fresh->state.options, sizeof(node->state.options));
-	node->state.settings = fresh->state.settings;
-	node->network_generation = fresh->network_generation;
-	PV_SWAP(node->state.revocations, fresh->state.revocations);
-	PV_SWAP(node->state.n_revocations, fresh->state.n_revocations);
-	PV_SWAP(node->state.peers, fresh->state.peers);
-	PV_SWAP(node->state.n_peers, fresh->state.n_peers);
-	PV_SWAP(node->state.links, fresh->state.links);
-	PV_SWAP(node->state.n_interfaces, fresh->state.n_interfaces);
-	PV_SWAP(node->audit_file, fresh->audit_file);
-	take_equipment(node, fresh);
+	memcpy(node->state.protocols, next->state.protocols, sizeof(node->state.protocols));
+	memcpy(node->state.rules, next->state.rules, sizeof(node->state.rules));
+	memcpy(node->state.options, next->state.options, sizeof(node->state.options));
+	node->state.settings = next->state.settings;
+	node->network_generation = next->network_generation;
+	PV_SWAP(node->state.revocations, next->state.revocations);
+	PV_SWAP(node->state.n_revocations, next->state.n_revocations);
+	PV_SWAP(node->state.peers, next->state.peers);
+	PV_SWAP(node->state.n_peers, next->state.n_peers);
+	PV_SWAP(node->state.links, next->state.links);
+	PV_SWAP(node->state.n_interfaces, next->state.n_interfaces);
+	PV_SWAP(node->audit_file, next->audit_file);
+	take_shared_tables(node, next);
 	node->changed = true;
 }
 
@@ -137,7 +136,7 @@ struct pv_snapshot *pv_snapshot_new(struct pv_node *node)
 
 void pv_node_reclaim(struct pv_node *node, uint64_t before)
 {
-	/* The latest revision still has the sessions that were retired after it was made. */
+	/* The latest snapshot still has the sessions that were retired after it was made. */
 	before = PV_MIN(before, node->n_snapshots + 1);
 	pv_session_copy_drop_stale(spare_copy(node));
 	for (struct pv_session **link = &node->retired; *link != NULL;) {

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* A protocol's options. */
+/* The types with which a protocol declares its options, and in which their values are stored. */
 #pragma once
 
 #include <stdbool.h>
@@ -7,7 +7,7 @@
 
 #define PV_MAX_OPTIONS 8
 
-/* Who sets an option. One that has both scopes is a path's wish, and a node's limit on it. */
+/* Who sets an option. With both scopes, the path asks for a value and each node can limit it. */
 enum pv_scope {
 	PV_SCOPE_PATH = 1 << 0, /* the source, for both ends of a session */
 	PV_SCOPE_NODE = 1 << 1, /* each node for itself */
@@ -38,7 +38,7 @@ static inline uint32_t pv_option_value(const struct pv_option *table,
 	return options->deltas[index] ^ table[index].preset;
 }
 
-/* Whether a file that lists a protocol's options must list option @index. */
+/* Returns whether a file that lists a protocol's options must list option @index. */
 static inline bool pv_option_is_written(const struct pv_option *table,
 					const struct pv_options *options, unsigned int index)
 {

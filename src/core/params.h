@@ -1,8 +1,9 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* What a session is about, and what each node contributes to it. All of it is slow path. */
+/*
+ * The parameters of a session, its legs, and the grants that nodes contribute to them. Only set-up
+ * uses these types.
+ */
 #pragma once
-
-#include <stdbool.h>
 
 #include "core/header.h"
 #include "core/option.h"
@@ -53,7 +54,7 @@ enum pv_audience {
 	PV_AUDIENCES,
 };
 
-/* A number of 3072 bits with a signature. */
+/* The longest part of a grant is a number of 3072 bits with a signature. */
 #define PV_GRANT_PART_MAX (384 + crypto_sign_BYTES)
 
 /* One node's contribution to a leg. Only its protocol knows what the bytes mean. */
@@ -72,6 +73,7 @@ struct pv_grantor {
 	uint64_t until_ns; /* when its consent ends */
 };
 
+/* Describes one direction of a session in one epoch. @params must outlive @leg. */
 void pv_leg_init(struct pv_leg *leg, const struct pv_params *params, bool reverse, uint64_t epoch);
 
 static inline bool pv_digest_equal(const struct pv_digest *a, const struct pv_digest *b)
@@ -79,13 +81,13 @@ static inline bool pv_digest_equal(const struct pv_digest *a, const struct pv_di
 	return memcmp(a, b, sizeof(*a)) == 0;
 }
 
-/* A hash of everything in the terms that grants depend on. */
+/* Returns a hash of all the parameters that grants depend on. */
 struct pv_digest pv_params_digest(const struct pv_params *params);
 
-/* Names a leg. Every node works it out from the terms, so nobody can claim another's. */
+/* Returns the leg's SessionID. Each node derives it itself, so nobody can claim another leg's. */
 struct pv_block pv_leg_session_id(const struct pv_leg *leg);
 
-/* Appends to a part. The protocol knows that it fits. */
+/* Appends @bytes to the part for @audience. The caller makes sure that they fit. */
 static inline void pv_grant_add(struct pv_grant *grant, enum pv_audience audience,
 				const void *bytes, size_t len)
 {

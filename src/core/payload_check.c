@@ -1,5 +1,7 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /*
+ * Chooses the payloads that a router hashes, and compares them with their headers.
+ *
  * The adaptive mode follows Kim et al., "Lightweight Source Authentication and Path Validation",
  * §8. Each link has a share of packets that are checked, a power of two. Two mismatches take it
  * from the least to all, and each long run of matches halves it again.
@@ -56,7 +58,7 @@ uint32_t pv_payload_check_choose(const struct pv_payload_check *check, const str
 
 	if (check->mode != PV_PAYLOAD_CHECK_ADAPTIVE)
 		return check->mode == PV_PAYLOAD_CHECK_ALWAYS ? among : 0;
-	/* The lot falls by a secret and the packet, so sending it again does not draw a new one. */
+	/* A secret and the packet decide the choice, so sending the packet again gains nothing. */
 	PV_FOR_EACH_BIT(i, among) {
 		uint16_t interface = batch->packet[i]->interface;
 		uint64_t lot = pv_mix(batch->identity[i], check->seed) >> (64 - LEAST_SHARE_SHIFT);

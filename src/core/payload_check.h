@@ -1,7 +1,8 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /*
- * For protocols whose proofs cover a DataHash in the place of the payload: how often a router
- * checks that the two agree. A receiver always does. One worker owns it.
+ * Checks that a payload matches its DataHash, for protocols whose proofs cover the hash and not the
+ * payload. A receiver checks every packet, and a router as many as its payload_check option says.
+ * One worker owns each pv_payload_check.
  */
 #pragma once
 
@@ -36,22 +37,24 @@ enum pv_payload_check_mode {
 		.omit_default = true,                                                              \
 	}
 
-/* For a protocol's grant: refuses a path with the paper's binding if the node demands the full one.
- */
+/* Refuses a path with the paper's binding if the node demands the full one. grant() calls it. */
 PV_MUST_CHECK int pv_binding_check(const struct pv_node *node, const struct pv_params *params,
 				   struct pv_error *error);
 
 struct pv_payload_check;
 
-/* Free it with pv_secret_free(). */
+/* Makes a worker's state, or returns NULL if memory runs out. Free it with pv_secret_free(). */
 struct pv_payload_check *pv_payload_check_new(const struct pv_node *node,
 					      enum pv_payload_check_mode mode);
 
-/* Which live packets to check; of a group, the first. They are authentic, and have identities. */
+/*
+ * Returns the mask of the live packets to check, in which the first packet of a group stands for
+ * the group. The packets must be authentic and have their identities.
+ */
 uint32_t pv_payload_check_choose(const struct pv_payload_check *check,
 				 const struct pv_batch *batch);
 
-/* Takes in the outcome of one check. */
+/* Adapts the share of packets that are checked on @interface to the outcome of one check. */
 void pv_payload_check_learn(struct pv_payload_check *check, uint16_t interface, bool mismatch);
 
 /* Hashes the payloads of the packets in @which. */
@@ -59,7 +62,7 @@ void pv_hash_payloads(const struct pv_snapshot *snapshot, const struct pv_batch 
 		      uint32_t which, struct pv_digest *digests);
 
 /*
- * Settles those packets in @which whose payloads differ from the 16-byte DataHash at @hash_offset
+ * Drops those packets in @which whose payloads differ from the 16-byte DataHash at @hash_offset
  * of their headers, and learns from the outcome. A packet with PV_FLAG_FULL_BINDING must also have
  * the rest of the hash at @tail_offset.
  */

@@ -3,6 +3,7 @@
 #include "core/replay.h"
 #include "core/worker.h"
 
+/* Fills in the fields of a batch whose packets are listed, and makes all of them live. */
 static void begin(struct pv_batch *batch, struct pv_instance *instance, enum pv_kind kind,
 		  uint64_t now_ns)
 {
@@ -17,19 +18,20 @@ static void begin(struct pv_batch *batch, struct pv_instance *instance, enum pv_
 	batch->keys = NULL;
 }
 
+/* Runs the replay filter. The followers in a group get the verdict of its first packet. */
 static void filter_replays(const struct pv_snapshot *snapshot, struct pv_batch *batch)
 {
-	const uint32_t followers = batch->followers, judged = batch->live & ~followers;
+	const uint32_t followers = batch->followers, leaders = batch->live & ~followers;
 
-	batch->live = judged;
+	batch->live = leaders;
 	if (snapshot->first_stamp != 0) {
-		PV_FOR_EACH_BIT(i, judged) {
+		PV_FOR_EACH_BIT(i, leaders) {
 			if (PV_UNLIKELY(batch->stamp[i] < snapshot->first_stamp))
 				pv_batch_decide(batch, i, PV_DROP_STARTING);
 		}
 	}
 	pv_replay_filter(snapshot->replay, batch);
-	if (batch->live == judged) {
+	if (batch->live == leaders) {
 		batch->live |= followers;
 		return;
 	}
@@ -37,12 +39,6 @@ static void filter_replays(const struct pv_snapshot *snapshot, struct pv_batch *
 		batch->packet[i]->verdict = batch->packet[i - 1]->verdict;
 		batch->live |= batch->live << 1 & UINT32_C(1) << i;
 	}
-}
-
-static void consume(struct pv_batch *batch)
-{
-	PV_FOR_EACH_BIT(i, batch->live)
-		batch->packet[i]->verdict = PV_CONSUMED;
 }
 
 static void deliver(struct pv_worker *worker, struct pv_batch *batch)
@@ -55,7 +51,7 @@ static void deliver(struct pv_worker *worker, struct pv_batch *batch)
 		pv_packet_deliver(batch->packet[i]);
 }
 
-/* Everything that follows validation. Only authentic packets reach the replay filter. */
+/* Runs all that follows validation, so that only authentic packets reach the replay filter. */
 static void commit(struct pv_worker *worker, struct pv_batch *batch)
 {
 	const struct pv_protocol *protocol = batch->protocol;
@@ -71,7 +67,8 @@ static void commit(struct pv_worker *worker, struct pv_batch *batch)
 	else if (batch->kind == PV_KIND_DATA)
 		deliver(worker, batch);
 	else if (batch->kind == PV_KIND_PROBE)
-		consume(batch);
+		PV_FOR_EACH_BIT(i, batch->live)
+			batch->packet[i]->verdict = PV_CONSUMED;
 	else
 		protocol->packet.feedback(worker, batch);
 }
@@ -98,7 +95,7 @@ static enum pv_verdict check_class(const struct pv_worker *worker, const struct 
 	return PV_FORWARD;
 }
 
-/* A router is any node between the ends. A gateway is the last, or for an error the first. */
+/* Checks the hop index: a router is between the ends, and a gateway last, or for an error first. */
 PV_INLINE bool hop_is_possible(const struct pv_header *header, bool gateway)
 {
 	if (header->hops - 1U >= PV_MAX_HOPS)
@@ -108,7 +105,7 @@ PV_INLINE bool hop_is_possible(const struct pv_header *header, bool gateway)
 	return header->hop != 0 && header->hop < header->hops;
 }
 
-void pv_worker_ready_batch(struct pv_worker *worker, struct pv_batch *batch,
+void pv_worker_begin_batch(struct pv_worker *worker, struct pv_batch *batch,
 			   const struct pv_header *header)
 {
 	struct pv_instance *instance = worker->instances[header->protocol];
@@ -149,7 +146,7 @@ static uint32_t receive_class(struct pv_worker *worker, struct pv_packet *packet
 	}
 	batch.n = n;
 	batch.now_ns = now_ns;
-	pv_worker_ready_batch(worker, &batch, first);
+	pv_worker_begin_batch(worker, &batch, first);
 	batch.protocol->packet.validate(worker, &batch);
 	commit(worker, &batch);
 	return others;
@@ -179,6 +176,7 @@ void pv_worker_receive(struct pv_worker *worker, struct pv_packet *packets, unsi
 		receive_burst(worker, packets + at, (unsigned int)PV_MIN(n - at, PV_BURST), now_ns);
 }
 
+/* Returns PV_FORWARD if the packet can be sent on its session's @leg, or the reason for a drop. */
 static enum pv_verdict check_outbound(const struct pv_worker *worker,
 				      const struct pv_packet *packet, const void *leg)
 {
@@ -195,6 +193,7 @@ static enum pv_verdict check_outbound(const struct pv_worker *worker,
 	return PV_FORWARD;
 }
 
+/* Sorts up to PV_BURST packets by protocol and flags, and has each protocol add its headers. */
 static void originate_burst(struct pv_worker *worker, struct pv_packet *packets, unsigned int n,
 			    enum pv_kind kind, uint64_t now_ns)
 {
@@ -271,7 +270,7 @@ void pv_worker_probe(struct pv_worker *worker, struct pv_packet *packets, unsign
 	originate(worker, packets, n, PV_KIND_PROBE, now_ns);
 }
 
-/* Stops at the first engine that has packets. It asks those in @which, or all if that is NULL. */
+/* Polls the instances in @which, or all if that is NULL, until one of them returns packets. */
 static unsigned int poll_instances(struct pv_worker *worker, const bool *which,
 				   struct pv_packet *packets, uint64_t now_ns, bool flush)
 {
@@ -291,6 +290,7 @@ static unsigned int poll_instances(struct pv_worker *worker, const bool *which,
 	return batch.n;
 }
 
+/* Expires unconfirmed packets, and puts the confirmations that are due into @packets. */
 static unsigned int poll_confirmations(struct pv_worker *worker, struct pv_packet *packets,
 				       uint64_t now_ns, bool flush)
 {
@@ -303,8 +303,8 @@ static unsigned int poll_confirmations(struct pv_worker *worker, struct pv_packe
 	return n;
 }
 
-static unsigned int poll_all(struct pv_worker *worker, const bool *which, struct pv_packet *packets,
-			     uint64_t now_ns, bool flush)
+unsigned int pv_worker_poll_some(struct pv_worker *worker, const bool *which,
+				 struct pv_packet packets[PV_BURST], uint64_t now_ns, bool flush)
 {
 	unsigned int n = 0;
 
@@ -328,17 +328,11 @@ uint64_t pv_worker_due(const struct pv_worker *worker)
 unsigned int pv_worker_poll(struct pv_worker *worker, struct pv_packet packets[PV_BURST],
 			    uint64_t now_ns)
 {
-	return poll_all(worker, NULL, packets, now_ns, false);
+	return pv_worker_poll_some(worker, NULL, packets, now_ns, false);
 }
 
 unsigned int pv_worker_flush(struct pv_worker *worker, struct pv_packet packets[PV_BURST],
 			     uint64_t now_ns)
 {
-	return poll_all(worker, NULL, packets, now_ns, true);
-}
-
-unsigned int pv_worker_flush_some(struct pv_worker *worker, const bool which[PV_PROTOCOL_IDS],
-				  struct pv_packet packets[PV_BURST], uint64_t now_ns)
-{
-	return poll_all(worker, which, packets, now_ns, true);
+	return pv_worker_poll_some(worker, NULL, packets, now_ns, true);
 }

@@ -29,7 +29,7 @@
 #define PV_MAX_RECEIPT_LEN 96U
 #define PV_MAX_CONFIRMED_HEADER_LEN 768U
 
-/* What an audit makes of a packet. */
+/* The result of auditing one packet. */
 enum pv_finding {
 	PV_FINDING_ON_PATH,
 	PV_FINDING_OFF_PATH,
@@ -38,7 +38,7 @@ enum pv_finding {
 	PV_FINDINGS,
 };
 
-/* What an end finds a leg by. The protocol builds it from fields of the header. */
+/* The key of a leg in the session table. The protocol builds it from fields of the header. */
 struct pv_leg_key {
 	uint8_t bytes[16];
 };
@@ -123,7 +123,8 @@ struct pv_instance_ops {
 	 */
 	uint64_t (*oldest_held)(const void *state);
 
-	/* Optional, with poll(). Does slow work on another thread. Returns whether there was any.
+	/*
+	 * Optional, with poll(). Does slow work on another thread. Returns whether there was any.
 	 */
 	bool (*background)(void *state);
 };

@@ -1,5 +1,7 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /*
+ * The replay filter: a circle of lock-free hash tables, each for one slice of time.
+ *
  * A duplicate has the stamp of its original, so the stamp can choose where to look. Time is cut
  * into slices, each with a hash table of fingerprints, and the tables are reused in a circle that
  * is longer than the window of current stamps. A look-up reads one cache line as a rule.
@@ -72,6 +74,7 @@ PV_INLINE uint32_t lap_of(const struct table *table)
 	return table->opened & LAP_MASK;
 }
 
+/* Returns whether another worker has reused the table for a later slice. */
 PV_INLINE bool has_moved_on(const struct table *table)
 {
 	return PV_UNLIKELY(__atomic_load_n(table->state, __ATOMIC_RELAXED) != table->opened);
@@ -90,7 +93,7 @@ static size_t count_tables(const struct pv_timing *timing)
 	return PV_ROUND_UP(window_ns * SLICES_PER_S, PV_NS_PER_S) / PV_NS_PER_S + SPARE_SLICES;
 }
 
-/* Two thirds full at the configured rate, with some slack for the variance of small tables. */
+/* Sizes a table to be two thirds full at @rate, with slack for the variance of small tables. */
 static size_t count_lines(uint64_t rate)
 {
 	return rate / SLICES_PER_S * 3 / 2 / LINE_SLOTS + SLACK_LINES;
@@ -130,8 +133,8 @@ void pv_replay_free(struct pv_replay *replay)
 }
 
 /*
- * Lap numbers come round again, and would bring slots that nothing has overwritten back to life.
- * So each new lap frees the old slots in one part of its table.
+ * Frees the old slots in one part of a table, at the start of a lap. Lap numbers repeat, and would
+ * otherwise make slots valid again that nothing has overwritten.
  */
 static void sweep(const struct pv_replay *replay, struct table table)
 {
@@ -155,6 +158,7 @@ static void sweep(const struct pv_replay *replay, struct table table)
 	}
 }
 
+/* Returns the table for @slice, and starts a new lap in it if it still holds an earlier slice. */
 static struct table open_table(struct pv_replay *replay, uint64_t slice)
 {
 	size_t index = slice % replay->n_tables;
@@ -176,7 +180,7 @@ static struct table open_table(struct pv_replay *replay, uint64_t slice)
 	return table;
 }
 
-/* The first slot that is free or holds @entry, or an earlier one. */
+/* Returns the index of the first slot that is free or holds @entry, or an earlier index. */
 PV_INLINE unsigned int skip_others(const struct line *line, uint32_t entry)
 {
 /* ThreadSanitizer does not know that a vector load reads each slot whole. */
@@ -219,6 +223,9 @@ PV_INLINE enum pv_verdict record_in_line(const struct table *table, struct line 
 	return PV_DROP_REPLAY_FULL;
 }
 
+/*
+ * Returns the line that a packet tries first, in the stretch of the table that its stamp selects.
+ */
 PV_INLINE struct line *first_line_for(const struct pv_replay *replay, struct line *lines,
 				      uint64_t stamp, uint64_t hash)
 {

@@ -13,15 +13,19 @@
 
 struct pv_replay;
 
+/* Returns the size of the tables of a filter for @rate packets a second. */
 size_t pv_replay_memory_len(const struct pv_timing *timing, uint64_t rate);
 
-/* @seed must be secret, or senders could aim their packets at one another's. */
+/*
+ * Makes a filter, or returns NULL if memory runs out. @seed must be secret, or a sender could make
+ * its packets collide with another's.
+ */
 struct pv_replay *pv_replay_new(const struct pv_timing *timing, uint64_t rate,
 				const uint64_t seed[2]);
 void pv_replay_free(struct pv_replay *replay);
 
-/* Records the live packets, which are authentic and current, and settles the duplicates. */
+/* Records the live packets, which are authentic and current, and drops the duplicates. */
 void pv_replay_filter(struct pv_replay *replay, struct pv_batch *batch);
 
-/* Starts to fetch what the filter will need for a packet. It may be given anything. */
+/* Prefetches the filter's line for a packet. The arguments need not have been authenticated. */
 void pv_replay_prefetch(const struct pv_replay *replay, uint64_t stamp, uint64_t identity);

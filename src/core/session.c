@@ -1,4 +1,5 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
+/* Makes and frees sessions, and opens their legs through the protocol. */
 #include <stdlib.h>
 
 #include "core/session.h"
@@ -38,18 +39,19 @@ struct pv_session *pv_session_new(const struct pv_node_settings *settings,
 				  const struct pv_params *params, unsigned int hop,
 				  struct pv_epoch_range epochs, struct pv_error *error)
 {
-	const struct pv_protocol *protocol = params->protocol;
+	const struct pv_format_ops *format = &params->protocol->format;
 	const struct pv_hop *source = &params->hop[0], *destination = &params->hop[params->hops];
-	size_t header_len = protocol->format.header_len(params);
+	size_t header_len = format->header_len(params);
 	struct pv_session *session;
 
-	if (pv_params_check(params, error) < 0 || pv_settings_allow(settings, protocol, error) < 0)
+	if (pv_params_check(params, error) < 0 ||
+	    pv_settings_allow(settings, params->protocol, error) < 0)
 		return NULL;
 	session = aligned_alloc(alignof(struct pv_session), sizeof(*session));
 	if (session == NULL)
 		goto no_memory;
 	*session = (struct pv_session){
-		.protocol = protocol,
+		.protocol = params->protocol,
 		.legs = calloc(epochs.count, sizeof(*session->legs)),
 		.first_epoch = epochs.first,
 		.n_epochs = epochs.count,
@@ -59,9 +61,7 @@ struct pv_session *pv_session_new(const struct pv_node_settings *settings,
 		.egress = hop == 0 ? source->egress : destination->ingress,
 		.mtu = (uint16_t)(params->mtu - header_len),
 		.header_len = (uint16_t)header_len,
-		.receipt_len = protocol->format.receipt_len
-				       ? (uint16_t)protocol->format.receipt_len(params)
-				       : 0,
+		.receipt_len = format->receipt_len ? (uint16_t)format->receipt_len(params) : 0,
 		.hops = (uint8_t)params->hops,
 		.hop = (uint8_t)hop,
 		.flags = pv_params_flags(params),

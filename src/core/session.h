@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* A node's part in a path: both directions, over a range of epochs. */
+/* A session is one node's state for a path: the legs of both directions, over a range of epochs. */
 #pragma once
 
 #include "core/node_settings.h"
@@ -7,7 +7,7 @@
 /* A path must leave at least this much for a packet. */
 #define PV_SESSION_MIN_MTU 256U
 
-/* What packets need of it comes first, in one cache line. */
+/* The fields that packets need come first, in one cache line. */
 struct pv_session {
 	alignas(PV_CACHE_LINE) const struct pv_protocol *protocol;
 	struct pv_session_leg {
@@ -30,9 +30,9 @@ struct pv_session {
 	uint8_t flags; /* of its packets' common headers, without the epoch's bits */
 	struct pv_options options;
 
-	uint64_t retired_in; /* the first revision of its node that lacks it; see revision.h */
+	uint64_t retired_in; /* the first snapshot that lacks the session; see node_update.h */
 	struct pv_session *next_retired;
-	struct pv_digest digest;   /* of its terms */
+	struct pv_digest digest;   /* of its parameters */
 	struct pv_block probe_key; /* at a live gateway: shared with the other end alone */
 	bool backup;		   /* its path stands in for another */
 	bool in_band;		   /* it was set up in band, and not provisioned */
@@ -64,21 +64,25 @@ struct pv_epoch_range {
 	uint32_t count;
 };
 
-/* A session with no legs yet, for node @hop of it. It is not among that node's sessions. */
+/*
+ * Makes a session without legs for node @hop of the path. The caller owns it until it gives it to a
+ * node. Returns NULL on failure.
+ */
 struct pv_session *pv_session_new(const struct pv_node_settings *settings,
 				  const struct pv_params *params, unsigned int hop,
 				  struct pv_epoch_range epochs, struct pv_error *error);
 
+/* Builds the protocol's state for @leg from @grants. The session must cover the leg's epoch. */
 PV_MUST_CHECK int pv_session_open_leg(const struct pv_node *node, struct pv_session *session,
 				      const struct pv_leg *leg, const struct pv_grant *grants,
 				      struct pv_error *error);
 
-/* Takes over those legs of @former, a session on the same terms, that it has room for and lacks. */
+/* Takes over the legs of @former that @session covers and lacks. Both have the same parameters. */
 void pv_session_inherit(struct pv_session *session, struct pv_session *former);
 
 void pv_session_free(struct pv_session *session);
 
-/* The protocol's state for a leg, or NULL. */
+/* Returns the protocol's state for a leg, or NULL. */
 PV_INLINE const void *pv_session_leg(const struct pv_session *session, uint64_t epoch, bool reverse)
 {
 	uint64_t at = epoch - session->first_epoch;
@@ -94,19 +98,19 @@ PV_INLINE void pv_session_prefetch_legs(const struct pv_session *session, uint64
 		__builtin_prefetch(&session->legs[at][session->hop != 0]);
 }
 
-/* At a gateway, the one for sending. */
+/* Returns the state of the leg on which a gateway sends in @epoch, or NULL. */
 PV_INLINE const void *pv_session_outbound(const struct pv_session *session, uint64_t epoch)
 {
 	return pv_session_leg(session, epoch, session->hop != 0);
 }
 
-/* For a worker, while another thread may retire the session. */
+/* Reads retired_in atomically, since the node's thread may retire the session meanwhile. */
 PV_INLINE uint64_t pv_session_retired_in(const struct pv_session *session)
 {
 	return __atomic_load_n(&session->retired_in, __ATOMIC_RELAXED);
 }
 
-/* In originate: takes the session's header into packet @i, and fills in the common part. */
+/* Prepends the session's header to packet @i in originate(), and fills in the common part. */
 PV_INLINE struct pv_header *pv_batch_push_header(const struct pv_batch *batch, size_t i)
 {
 	struct pv_packet *packet = batch->packet[i];
@@ -125,7 +129,7 @@ PV_INLINE struct pv_header *pv_batch_push_header(const struct pv_batch *batch, s
 	return header;
 }
 
-/* In accept: takes the session's header off a packet, and so delivers it. */
+/* Strips the session's header from a packet in accept(), and gives it the verdict PV_DELIVER. */
 PV_INLINE void pv_packet_deliver(struct pv_packet *packet)
 {
 	pv_packet_pull(packet, packet->session->header_len);

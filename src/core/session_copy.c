@@ -1,4 +1,5 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
+/* Tracks which indexes of a copy of the sessions are stale, and brings them up to date. */
 #include <stdlib.h>
 
 #include "core/session_copy.h"

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /*
  * A copy of a node's list of sessions, with the table that finds their legs. Workers read it as
- * part of a revision. It is brought up to date by redoing only the indexes that have changed.
+ * part of a snapshot. It is brought up to date by redoing only the indexes that have changed.
  */
 #pragma once
 
@@ -12,7 +12,7 @@ struct pv_session_copy {
 	struct pv_session_table inbound;
 	struct pv_index_set updated; /* by the last update */
 
-	/* Workers do not read these two. */
+	/* The indexes that the next update must redo. Workers do not read them. */
 	struct pv_index_set stale;
 	bool *is_stale; /* by index */
 };

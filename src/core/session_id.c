@@ -1,7 +1,11 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
+/*
+ * Hashes a session's parameters into its digest, and a leg into its SessionID. Every grant needs
+ * these hashes, so they use pv_sha_one(), which is several times faster than libsodium's SHA-256.
+ */
 #include "core/protocol.h"
 
-/* An input of SHA-256. The longest is the terms of the longest path, with every option set. */
+/* An input of SHA-256, with room for the parameters of the longest path with every option set. */
 struct text {
 	uint8_t bytes[(6 + 2 * PV_MAX_OPTIONS) * sizeof(pv_be64) +
 		      (PV_MAX_HOPS + 1) * (4 * sizeof(pv_be64) + sizeof(struct pv_public_key))];
@@ -20,12 +24,6 @@ static void add_number(struct text *text, uint64_t number)
 
 	pv_put64(&field, number);
 	add_bytes(text, &field, sizeof(field));
-}
-
-/* Every grant names its leg by these hashes, and libsodium's SHA-256 is several times slower. */
-static struct pv_digest hash(const struct text *text)
-{
-	return pv_sha_one((struct pv_span){ text->bytes, text->len });
 }
 
 struct pv_digest pv_params_digest(const struct pv_params *params)
@@ -47,7 +45,7 @@ struct pv_digest pv_params_digest(const struct pv_params *params)
 			add_number(&text, hop->block);
 		add_bytes(&text, hop->key, sizeof(*hop->key));
 	}
-	/* Defaults are left out, so that a new option does not change the digest of old terms. */
+	/* Defaults are left out, so that adding an option changes no existing digest. */
 	for (unsigned int i = 0; i < protocol->n_options; i++) {
 		if (params->options.deltas[i] != 0 &&
 		    (protocol->options[i].scopes & PV_SCOPE_PATH)) {
@@ -55,7 +53,7 @@ struct pv_digest pv_params_digest(const struct pv_params *params)
 			add_number(&text, pv_option_value(protocol->options, &params->options, i));
 		}
 	}
-	return hash(&text);
+	return pv_sha_one((struct pv_span){ text.bytes, text.len });
 }
 
 struct pv_block pv_leg_session_id(const struct pv_leg *leg)
@@ -67,7 +65,7 @@ struct pv_block pv_leg_session_id(const struct pv_leg *leg)
 	add_bytes(&text, digest.bytes, sizeof(digest));
 	add_number(&text, leg->epoch);
 	add_number(&text, leg->reverse);
-	digest = hash(&text);
+	digest = pv_sha_one((struct pv_span){ text.bytes, text.len });
 	memcpy(&id, &digest, sizeof(id));
 	return id;
 }

@@ -1,4 +1,5 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
+/* Derives session keys, and caches the keys that a node agrees with other nodes. */
 #include <stdio.h>
 
 #include "core/epoch.h"
@@ -26,7 +27,7 @@ struct pv_block pv_own_session_key(const struct pv_node *node, struct pv_aes *ae
 	return key;
 }
 
-/* What an agreed key is remembered by. */
+/* The name of an agreed key in the key cache. */
 struct agreement {
 	struct pv_public_key other;
 	char purpose[32];
@@ -48,10 +49,9 @@ static void *agree(const struct pv_node *node, const void *name, size_t name_len
 const struct pv_block *pv_agreed_key(const struct pv_node *node, const struct pv_public_key *other,
 				     const char *purpose)
 {
-	static const struct pv_key_cache_kind agreed_keys = { .make = agree,
-							      .free = pv_secret_free };
+	static const struct pv_key_cache_kind kind = { .make = agree, .free = pv_secret_free };
 	struct agreement agreement = { .other = *other };
 
 	snprintf(agreement.purpose, sizeof(agreement.purpose), "%s", purpose);
-	return pv_key_cache_get(node->key_cache, node, &agreed_keys, &agreement, sizeof(agreement));
+	return pv_key_cache_get(node->key_cache, node, &kind, &agreement, sizeof(agreement));
 }

@@ -1,4 +1,7 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
+/*
+ * The session table uses linear probing under a secret seed, and deletes by shifting entries back.
+ */
 #include <stdlib.h>
 
 #include "core/session_table.h"
@@ -10,7 +13,7 @@ static uint64_t scope_of(const struct pv_protocol *protocol, uint64_t epoch)
 	return epoch << 8 | protocol->id;
 }
 
-/* Where the search for a key begins. */
+/* Returns the index at which the search for a key begins. */
 static size_t home(const struct pv_session_table *table, const struct pv_leg_key *key,
 		   uint64_t scope)
 {
@@ -19,7 +22,7 @@ static size_t home(const struct pv_session_table *table, const struct pv_leg_key
 	return pv_mix(hash + (scope << 16), table->seed) >> 32 & (table->capacity - 1);
 }
 
-/* The entry with this key, or the empty one where it belongs. @at is the key's home. */
+/* Returns the first entry from index @at on that has this key or is empty. */
 PV_INLINE struct pv_session_entry *probe_from(const struct pv_session_table *table, size_t at,
 					      const struct pv_leg_key *key, uint64_t scope)
 {
@@ -38,7 +41,7 @@ static struct pv_session_entry *probe(const struct pv_session_table *table,
 	return probe_from(table, home(table, key, scope), key, scope);
 }
 
-/* The entry that holds @leg, or the empty one where it belongs, past other legs with its key. */
+/* Returns the entry that holds @leg, or else the first empty one past other legs with its key. */
 static struct pv_session_entry *place_of(const struct pv_session_table *table,
 					 const struct pv_session_entry *leg)
 {
@@ -76,11 +79,9 @@ static int grow(struct pv_session_table *table)
 static bool describe_leg(const struct pv_session *session, size_t i, struct pv_session_entry *entry)
 {
 	const struct pv_session_leg *leg = &session->legs[i / 2][i % 2];
+	const uint64_t scope = scope_of(session->protocol, session->first_epoch + i / 2);
 
-	*entry = (struct pv_session_entry){
-		leg->key, scope_of(session->protocol, session->first_epoch + i / 2), session,
-		leg->state
-	};
+	*entry = (struct pv_session_entry){ leg->key, scope, session, leg->state };
 	return !sodium_is_zero(leg->key.bytes, sizeof(leg->key));
 }
 
@@ -142,6 +143,9 @@ PV_INLINE void prefetch_entry(const struct pv_session_entry *entry)
 	__builtin_prefetch(entry + 1); /* it may straddle two lines, or be another's */
 }
 
+/*
+ * Gives packet @i the entry's session and leg, and prefetches both. Returns false if it is empty.
+ */
 PV_INLINE bool take_entry(const struct pv_session_entry *entry, struct pv_batch *batch, size_t i)
 {
 	batch->packet[i]->session = entry->session;

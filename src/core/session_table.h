@@ -1,5 +1,7 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* Finds the leg that a packet arrives on. Set-up fills the table and packets only read it. */
+/*
+ * The hash table that finds the leg of an arriving packet. Set-up fills it; workers only read it.
+ */
 #pragma once
 
 #include "core/session.h"
@@ -36,18 +38,19 @@ PV_MUST_CHECK int pv_session_table_add(struct pv_session_table *table,
 void pv_session_table_remove(struct pv_session_table *table, const struct pv_session *session);
 
 /*
- * Sets the session and the leg of each live packet, by the key that it is known to hold at
- * @key_offset, or settles it as PV_DROP_UNKNOWN_SESSION. The cache misses of the packets overlap,
- * and their sessions and the starts of their legs are on their way when it returns.
+ * Sets the session and the leg of each live packet, or drops it as PV_DROP_UNKNOWN_SESSION. The
+ * caller has checked that each packet holds a key at @key_offset. The cache misses of the packets
+ * overlap, and their sessions and the starts of their legs are prefetched.
  */
 void pv_session_table_find_all(const struct pv_session_table *table, struct pv_batch *batch,
 			       size_t key_offset);
 
-/* The same for packet @i alone, which it does not settle. The prefetch is for a stage earlier. */
+/* Sets the session and the leg of packet @i by @key, or returns false. It gives no verdict. */
 PV_MUST_CHECK bool pv_session_table_find(const struct pv_session_table *table,
 					 const struct pv_leg_key *key, struct pv_batch *batch,
 					 size_t i);
 
+/* Prefetches the entry for @key, for a pv_session_table_find() in a later stage. */
 void pv_session_table_prefetch(const struct pv_session_table *table, const struct pv_leg_key *key,
 			       const struct pv_batch *batch);
 

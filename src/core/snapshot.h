@@ -5,7 +5,6 @@
  */
 #pragma once
 
-#include "core/node_settings.h"
 #include "core/session_table.h"
 
 #define PV_PROTOCOL_IDS 256
@@ -48,8 +47,7 @@ struct pv_snapshot {
 	struct pv_session_table inbound;
 	struct pv_index_set changed_sessions; /* since the snapshot before; it may list more */
 
-	/* All workers write to these two, without locks. Each is NULL unless a protocol needs it.
-	 */
+	/* The tables that all workers write, without locks. Each is NULL if nothing needs it. */
 	struct pv_replay *replay;
 	struct pv_audit_log *audit_log;
 };
@@ -65,12 +63,13 @@ PV_INLINE const struct pv_session *pv_snapshot_session(const struct pv_snapshot 
 	return index < snapshot->n_sessions ? snapshot->sessions[index] : NULL;
 }
 
-/* Returns a number that the index of every session, now or later, is below. */
+/* Returns an upper bound, exclusive, on the index of every present or future session. */
 static inline uint32_t pv_snapshot_session_room(const struct pv_snapshot *snapshot)
 {
 	return snapshot->live ? (uint32_t)snapshot->settings.max_sessions : snapshot->n_sessions;
 }
 
+/* Returns the link on @interface, or NULL if there is none. */
 PV_INLINE const struct pv_node_link *pv_snapshot_link(const struct pv_snapshot *snapshot,
 						      uint16_t interface)
 {
@@ -79,7 +78,7 @@ PV_INLINE const struct pv_node_link *pv_snapshot_link(const struct pv_snapshot *
 		       : NULL;
 }
 
-/* Whether one rule lists the protocol and the neighbors on both links. */
+/* Returns whether one rule lists the protocol and the neighbors on both links. */
 PV_INLINE bool pv_snapshot_may_relay(const struct pv_snapshot *snapshot,
 				     const struct pv_protocol *protocol, uint16_t ingress,
 				     uint16_t egress)
@@ -89,7 +88,9 @@ PV_INLINE bool pv_snapshot_may_relay(const struct pv_snapshot *snapshot,
 		snapshot->links[egress].rules) != 0;
 }
 
-/* The node's value for option @index of @protocol, or 0 if that member of its family lacks it. */
+/*
+ * Returns the node's value for option @index, or 0 if this member of the family lacks the option.
+ */
 static inline uint32_t pv_snapshot_option(const struct pv_snapshot *snapshot,
 					  const struct pv_protocol *protocol, unsigned int index)
 {
@@ -98,7 +99,7 @@ static inline uint32_t pv_snapshot_option(const struct pv_snapshot *snapshot,
 	return pv_option_value(protocol->options, &snapshot->options[protocol->id], index);
 }
 
-/* Whether the protocol's packets go through the replay filter here, if there is one. */
+/* Returns whether the protocol's packets go through the replay filter here, if there is one. */
 PV_INLINE bool pv_snapshot_filters(const struct pv_snapshot *snapshot,
 				   const struct pv_protocol *protocol)
 {

@@ -9,7 +9,8 @@
 
 #include "util/clock.h"
 
-/* This leaves each worker 67 million stamps a second. */
+/* A stamp's low bits hold the worker's number, which leaves each worker 67 million stamps a second.
+ */
 #define PV_MAX_WORKERS 64U
 
 /* What all nodes of a network agree on about time. */
@@ -29,7 +30,7 @@ PV_INLINE uint64_t pv_stamp_at(uint64_t time_ns)
 	return (time_ns / PV_NS_PER_S) << 32 | ((time_ns % PV_NS_PER_S) << 32) / PV_NS_PER_S;
 }
 
-/* The stamps that a node takes at one moment, both ends included. */
+/* The stamps that a node accepts at one moment, both ends included. */
 struct pv_window {
 	uint64_t oldest;
 	uint64_t newest;
@@ -59,7 +60,7 @@ struct pv_stamper {
 	uint64_t next;
 };
 
-/* Catches up with the clock, but never follows it backward. */
+/* Advances the stamper to @now_ns. It never goes back, so that no stamp is issued twice. */
 PV_INLINE void pv_stamper_sync(struct pv_stamper *stamper, uint64_t now_ns)
 {
 	uint64_t now = pv_stamp_at(now_ns);

@@ -16,7 +16,7 @@ struct pv_tag_prefix {
 	unsigned int len;
 };
 
-/* Gives a prefix keys that have nothing to do with its earlier ones. */
+/* Revokes a prefix: each generation gives it keys that are independent of its earlier ones. */
 struct pv_revocation {
 	struct pv_tag_prefix prefix;
 	uint32_t generation;

@@ -1,4 +1,5 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
+/* The names under which verdicts are counted. */
 #include <pathval/verdict.h>
 #include <stddef.h>
 

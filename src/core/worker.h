@@ -1,5 +1,8 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* What one thread needs to handle a node's packets. Protocols use it; only its thread writes it. */
+/*
+ * A worker is the state that one thread needs to handle a node's packets. Protocols may use it, and
+ * only its own thread writes it.
+ */
 #pragma once
 
 #include "core/audit_log.h"
@@ -8,14 +11,14 @@
 #include "core/epoch.h"
 #include "core/node.h"
 
-/* One protocol on one worker. */
+/* A protocol instance: the state of one protocol on one worker. */
 struct pv_instance {
 	struct pv_keyring keyring;
 	const struct pv_protocol *protocol;
 	void *state;
 	uint64_t counters[PV_MAX_COUNTERS];
 	struct pv_instance *next; /* in the worker's list of those with a poll */
-	/* What the state was made for. */
+	/* The node's options and generation at the time when the state was attached. */
 	struct pv_options options;
 	uint64_t generation;
 };
@@ -26,37 +29,45 @@ struct pv_worker {
 	struct pv_aes *aes;
 	struct pv_stamper stamper;
 	struct pv_session_counters *counters;	/* by session */
-	struct pv_confirm_store *confirm_store; /* these two are NULL if no session confirms */
+	struct pv_confirm_store *confirm_store; /* NULL, like the sender, if nothing confirms */
 	struct pv_confirm_sender *confirm_sender;
-	struct pv_instance *polled; /* the engines whose protocols have a poll */
+	struct pv_instance *polled; /* the instances whose protocols have a poll */
 	/* A turn is any bursts, and then the polls up to the one that finds nothing. */
 	uint64_t turn;
 	bool busy;	    /* this turn has had a burst */
-	bool takes_control; /* its caller knows PV_CONTROL, which otherwise is PV_DROP_BAD_PROTOCOL
-			     */
+	bool takes_control; /* if false, PV_CONTROL becomes PV_DROP_BAD_PROTOCOL */
 	uint64_t due_ns;
 	struct pv_instance *instances[PV_PROTOCOL_IDS];
 };
 
-/* In a poll: asks for the next one by @time_ns. */
+/* Asks for the next poll no later than @time_ns. Only a protocol's poll() may call it. */
 PV_INLINE void pv_worker_wake_by(struct pv_worker *worker, uint64_t time_ns)
 {
 	worker->due_ns = PV_MIN(worker->due_ns, time_ns);
 }
 
-/* Readies a batch of received packets, whose headers all begin like @header, for validate. */
-void pv_worker_ready_batch(struct pv_worker *worker, struct pv_batch *batch,
+/*
+ * Sets up a batch of received packets for validate(). Their headers all begin like @header, and the
+ * caller has set batch->packet, batch->n and batch->now_ns.
+ */
+void pv_worker_begin_batch(struct pv_worker *worker, struct pv_batch *batch,
 			   const struct pv_header *header);
 
-/* Like pv_worker_send(), for the payloads of probes. A probe that arrives is PV_CONSUMED whole. */
+/*
+ * Wraps probes as pv_worker_send() wraps data. The receiver's verdict on a valid probe is
+ * PV_CONSUMED, and the probe keeps its header.
+ */
 void pv_worker_probe(struct pv_worker *worker, struct pv_packet *packets, unsigned int n,
 		     uint64_t now_ns);
 
-/* Like pv_worker_flush(), for confirmations and for the protocols whose ids are set in @which. */
-unsigned int pv_worker_flush_some(struct pv_worker *worker, const bool which[PV_PROTOCOL_IDS],
-				  struct pv_packet packets[PV_BURST], uint64_t now_ns);
+/*
+ * Works like pv_worker_poll(), or with @flush like pv_worker_flush(), but only for confirmations
+ * and for the protocols whose ids are set in @which. NULL stands for all protocols.
+ */
+unsigned int pv_worker_poll_some(struct pv_worker *worker, const bool *which,
+				 struct pv_packet packets[PV_BURST], uint64_t now_ns, bool flush);
 
-/* For another thread. It may be NULL. */
+/* Returns the worker's instance of the protocol with @id, or NULL. Any thread may call it. */
 static inline const struct pv_instance *pv_worker_instance(const struct pv_worker *worker,
 							   size_t id)
 {

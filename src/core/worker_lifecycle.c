@@ -5,7 +5,7 @@
 #include "core/worker_update.h"
 #include "util/memory.h"
 
-static int equip(struct pv_worker *worker, struct pv_node *node, struct pv_error *error)
+static int init_worker(struct pv_worker *worker, struct pv_node *node, struct pv_error *error)
 {
 	struct pv_worker_update update = { 0 };
 	int ret;
@@ -22,7 +22,7 @@ static int equip(struct pv_worker *worker, struct pv_node *node, struct pv_error
 				  sizeof(*worker->counters));
 	if (worker->counters == NULL)
 		return pv_fail_memory(error);
-	node->n_workers++; /* its ledger stays with the node, even if it fails */
+	node->n_workers++; /* even on failure, since the node keeps its confirmation store */
 	ret = pv_worker_update_prepare(&update, worker, node, node, error);
 	if (ret == 0)
 		pv_worker_update_adopt(&update, worker, &node->state);
@@ -34,15 +34,10 @@ struct pv_worker *pv_worker_new(struct pv_node *node, struct pv_error *error)
 {
 	struct pv_worker *worker = pv_secret_new(sizeof(*worker));
 
-	if (worker == NULL) {
-		(void)pv_fail_memory(error);
-		return NULL;
-	}
-	if (equip(worker, node, error) < 0) {
-		pv_worker_free(worker);
-		return NULL;
-	}
-	return worker;
+	if ((worker != NULL ? init_worker(worker, node, error) : pv_fail_memory(error)) == 0)
+		return worker;
+	pv_worker_free(worker);
+	return NULL;
 }
 
 void pv_worker_free(struct pv_worker *worker)

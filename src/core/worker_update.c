@@ -1,27 +1,31 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
+/* Prepares protocol instances on the node's thread, and swaps them in on the worker's. */
 #include "core/worker_update.h"
-#include "core/node_update.h"
 #include "util/memory.h"
 
 static uint64_t generation_of(const struct pv_node *node, const struct pv_protocol *protocol)
 {
-	return protocol->instance.generation != NULL ? protocol->instance.generation(node, protocol)
-						     : 0;
+	if (protocol == NULL || protocol->instance.generation == NULL)
+		return 0;
+	return protocol->instance.generation(node, protocol);
 }
 
-/* Whether @instance, which may be NULL, is just what @node needs for the protocol @id. */
+/* Returns whether @instance, which may be NULL, is just what @node needs for the protocol @id. */
 static bool fits(const struct pv_instance *instance, const struct pv_node *node, size_t id)
 {
+	const struct pv_options *options = &node->state.options[id];
+
 	if (instance == NULL || node->state.protocols[id] == NULL)
 		return instance == NULL && node->state.protocols[id] == NULL;
-	return memcmp(&instance->options, &node->state.options[id], sizeof(instance->options)) ==
-		       0 &&
+	return memcmp(&instance->options, options, sizeof(*options)) == 0 &&
 	       instance->generation == generation_of(node, instance->protocol);
 }
 
+/* Attaches the protocol @id. Returns NULL if the node does not serve it or memory runs out. */
 static struct pv_instance *new_instance(const struct pv_node *node, size_t id, unsigned int worker)
 {
-	struct pv_instance *instance = pv_secret_new(sizeof(*instance));
+	struct pv_instance *instance =
+		node->state.protocols[id] != NULL ? pv_secret_new(sizeof(*instance)) : NULL;
 
 	if (instance == NULL)
 		return NULL;
@@ -50,9 +54,7 @@ static int prepare_instances(struct pv_worker_update *update, const struct pv_wo
 		if (!update->replaces[id] || fits(update->instances[id], node, id))
 			continue;
 		pv_instance_free(update->instances[id]);
-		update->instances[id] = node->state.protocols[id] != NULL
-						? new_instance(node, id, worker->index)
-						: NULL;
+		update->instances[id] = new_instance(node, id, worker->index);
 		if (!fits(update->instances[id], node, id))
 			return pv_fail(error, ENOMEM, "no memory for %s; lower its options",
 				       node->state.protocols[id]->name);
@@ -60,6 +62,7 @@ static int prepare_instances(struct pv_worker_update *update, const struct pv_wo
 	return 0;
 }
 
+/* Returns whether the node is a gateway that sends or expects confirmations. */
 static bool confirms(const struct pv_node *node)
 {
 	for (size_t id = 0; node->state.settings.gateway && id < PV_PROTOCOL_IDS; id++)
@@ -74,16 +77,17 @@ static int prepare_confirmations(struct pv_worker_update *update, const struct p
 				 const struct pv_node *node, struct pv_node *next,
 				 struct pv_error *error)
 {
-	if (next->confirm_stores[worker->index] == NULL)
-		__atomic_store_n(
-			&next->confirm_stores[worker->index],
-			pv_confirm_store_new(&node->state, node->confirm_stores, worker->counters),
-			__ATOMIC_RELEASE);
-	update->confirm_store = next->confirm_stores[worker->index];
-	if (update->confirm_store == NULL)
-		return pv_fail(error, ENOMEM,
-			       "no memory for the packets that await confirmation; lower "
-			       "confirm_store");
+	struct pv_confirm_store **slot = &next->confirm_stores[worker->index];
+	struct pv_confirm_store *store = *slot;
+
+	if (store == NULL)
+		store = pv_confirm_store_new(&node->state, node->confirm_stores, worker->counters);
+	__atomic_store_n(slot, store, __ATOMIC_RELEASE);
+	update->confirm_store = store;
+	if (store == NULL)
+		return pv_fail(
+			error, ENOMEM,
+			"no memory for the packets that await confirmation; lower confirm_store");
 	if (update->confirm_sender == NULL)
 		update->confirm_sender = pv_confirm_sender_new(&node->state, worker->counters);
 	return update->confirm_sender == NULL ? pv_fail_memory(error) : 0;
@@ -92,12 +96,10 @@ static int prepare_confirmations(struct pv_worker_update *update, const struct p
 int pv_worker_update_prepare(struct pv_worker_update *update, const struct pv_worker *worker,
 			     struct pv_node *node, struct pv_node *next, struct pv_error *error)
 {
-	int ret = pv_node_equip(node, next, error);
+	int ret = pv_node_add_shared_tables(node, next, error);
 
 	for (size_t id = 0; next == node && id < PV_PROTOCOL_IDS; id++)
-		node->generations[id] = node->state.protocols[id] != NULL
-						? generation_of(node, node->state.protocols[id])
-						: 0;
+		node->generations[id] = generation_of(node, node->state.protocols[id]);
 	if (ret == 0)
 		ret = prepare_instances(update, worker, next, error);
 	if (ret == 0 && worker->confirm_store == NULL && confirms(next))
@@ -108,25 +110,24 @@ int pv_worker_update_prepare(struct pv_worker_update *update, const struct pv_wo
 unsigned int pv_worker_update_drain(const struct pv_worker_update *update, struct pv_worker *worker,
 				    struct pv_packet packets[PV_BURST], uint64_t now_ns)
 {
-	return memchr(update->replaces, true, sizeof(update->replaces)) != NULL
-		       ? pv_worker_flush_some(worker, update->replaces, packets, now_ns)
-		       : 0;
+	if (memchr(update->replaces, true, sizeof(update->replaces)) == NULL)
+		return 0;
+	return pv_worker_poll_some(worker, update->replaces, packets, now_ns, true);
 }
 
+/* Swaps in the new instances, which keep the old counters, and relists those that have a poll(). */
 static void adopt_instances(struct pv_worker_update *update, struct pv_worker *worker)
 {
 	worker->polled = NULL;
 	for (size_t id = 0; id < PV_PROTOCOL_IDS; id++) {
-		struct pv_instance *instance = worker->instances[id],
-				   *successor = update->instances[id];
+		struct pv_instance *instance = worker->instances[id], *next = update->instances[id];
 
 		if (update->replaces[id]) {
-			if (instance != NULL && successor != NULL)
-				memcpy(successor->counters, instance->counters,
-				       sizeof(successor->counters));
+			if (instance != NULL && next != NULL)
+				memcpy(next->counters, instance->counters, sizeof(next->counters));
 			update->instances[id] = instance;
-			__atomic_store_n(&worker->instances[id], successor, __ATOMIC_RELEASE);
-			instance = successor;
+			__atomic_store_n(&worker->instances[id], next, __ATOMIC_RELEASE);
+			instance = next;
 		}
 		if (instance != NULL && instance->protocol->packet.poll != NULL) {
 			instance->next = worker->polled;
@@ -135,7 +136,10 @@ static void adopt_instances(struct pv_worker_update *update, struct pv_worker *w
 	}
 }
 
-/* An index that had no session has had none for long enough that nothing counts for it any more. */
+/*
+ * Zeroes the counters of reused session indexes. An index stays vacant for so long that no packet
+ * of its previous session can still be counted.
+ */
 static void reset_counters(struct pv_worker *worker, const struct pv_snapshot *snapshot)
 {
 	const struct pv_index_set changes = snapshot->changed_sessions;
@@ -152,6 +156,8 @@ static void reset_counters(struct pv_worker *worker, const struct pv_snapshot *s
 void pv_worker_update_adopt(struct pv_worker_update *update, struct pv_worker *worker,
 			    const struct pv_snapshot *snapshot)
 {
+	uint64_t oldest = UINT64_MAX;
+
 	adopt_instances(update, worker);
 	if (update->confirm_sender != NULL) {
 		worker->confirm_store = update->confirm_store;
@@ -161,15 +167,12 @@ void pv_worker_update_adopt(struct pv_worker_update *update, struct pv_worker *w
 		reset_counters(worker, snapshot);
 	worker->snapshot = snapshot;
 
-	update->oldest_held = worker->confirm_sender != NULL
-				      ? pv_confirm_sender_oldest_held(worker->confirm_sender)
-				      : UINT64_MAX;
-	for (const struct pv_instance *instance = worker->polled; instance != NULL;
-	     instance = instance->next)
-		if (instance->protocol->instance.oldest_held != NULL)
-			update->oldest_held =
-				PV_MIN(update->oldest_held,
-				       instance->protocol->instance.oldest_held(instance->state));
+	if (worker->confirm_sender != NULL)
+		oldest = pv_confirm_sender_oldest_held(worker->confirm_sender);
+	for (const struct pv_instance *at = worker->polled; at != NULL; at = at->next)
+		if (at->protocol->instance.oldest_held != NULL)
+			oldest = PV_MIN(oldest, at->protocol->instance.oldest_held(at->state));
+	update->oldest_held = oldest;
 }
 
 void pv_worker_update_clear(struct pv_worker_update *update)

@@ -5,7 +5,7 @@
 /* In the place of a step, the duplicate filter has this for a sealed request. */
 #define SEALED 0
 
-/* Messages with one charter differ in their @step. */
+/* Returns a message's name in the duplicate filter. Messages with one charter differ in @step. */
 static struct pv_cache_name name_of(const struct pv_digest *hash, unsigned int step)
 {
 	struct pv_cache_name name = { { (uint8_t)step } };
@@ -47,45 +47,42 @@ static bool is_within_rate(struct pv_admission *admission, uint16_t interface, b
 			   const struct pv_session *session)
 {
 	struct pv_agent_context *ctx = admission->exchange->ctx;
+	const struct pv_network *network = &ctx->config->network;
+	const struct pv_rate rate = pv_agent_rate(ctx, session != NULL ? 4 : 1);
 	struct pv_rate_limit *limit = NULL;
 	bool allowed;
 
 	if (session != NULL)
-		limit = &pv_asker_limits(ctx, pv_network_node_with_id(&ctx->config->network,
-								      session->source_id))
+		limit = &pv_asker_limits(ctx, pv_network_node_with_id(network, session->source_id))
 				 ->sealed;
 	else if (interface < ctx->node->state.n_interfaces)
 		limit = &admission->links[interface][sealed];
-	allowed =
-		limit != NULL &&
-		pv_rate_limit_take(limit, pv_agent_rate(ctx, session != NULL ? 4 : 1), ctx->now_ns);
+	allowed = limit != NULL && pv_rate_limit_take(limit, rate, ctx->now_ns);
 	ctx->counters.limited += !allowed;
 	return allowed;
 }
 
-/* Which node of the path this is, or -1 if the message has no business on that link. */
+/* Returns this node's index on the path, or -1 if the message should not have come by this link. */
 static int find_hop(const struct pv_net_node *self, const struct pv_message *message,
 		    uint16_t interface, bool sealed)
 {
 	const struct pv_charter *charter = &message->charter;
 	const int hop = pv_path_hop_of(&charter->path, self);
-	const bool forward = (message->step == PV_STEP_REQUEST) == (pv_charter_asker(charter) == 0);
+	const bool request = message->step == PV_STEP_REQUEST;
 
-	if (hop < 0 || interface != (forward ? charter->params.hop[hop].ingress
-					     : charter->params.hop[hop].egress))
+	if (hop < 0 || interface != pv_charter_link(charter, (unsigned int)hop, request))
 		return -1;
 	if (sealed != (message->step != PV_STEP_REFUSAL && pv_charter_is_private(charter)) ||
 	    (sealed && hop != (int)charter->path.hops))
 		return -1;
 	if (charter->purpose != PV_FOR_SESSION && !charter->path.protocol->retroactive)
 		return -1;
-	return pv_charter_distance(charter, (unsigned int)hop) +
-				       (message->step != PV_STEP_REQUEST) <=
-			       pv_charter_reach(charter)
-		       ? hop
-		       : -1;
+	if (pv_charter_distance(charter, (unsigned int)hop) + !request > pv_charter_reach(charter))
+		return -1;
+	return hop;
 }
 
+/* Verifies the charter's signature, and then reads the refusal or the entries, checking theirs. */
 static bool verify(struct pv_exchange *exchange, const struct pv_message *message, unsigned int hop,
 		   struct pv_refusal *refusal)
 {
@@ -99,8 +96,10 @@ static bool verify(struct pv_exchange *exchange, const struct pv_message *messag
 				       &exchange->grants);
 }
 
-/* Returns whether it was authentic. */
-static bool judge(struct pv_admission *admission, struct pv_message *message, uint16_t interface,
+/*
+ * Reads and verifies a message, and hands it to the exchange. Returns false if it is turned away.
+ */
+static bool admit(struct pv_admission *admission, struct pv_message *message, uint16_t interface,
 		  bool sealed)
 {
 	struct pv_exchange *exchange = admission->exchange;
@@ -121,7 +120,7 @@ static bool judge(struct pv_admission *admission, struct pv_message *message, ui
 		ctx->counters.invalid += !request;
 		return false;
 	}
-	/* An asker pays only once its signature has held, so nobody can use up another's share. */
+	/* An asker is charged only for a valid signature, so nobody can use up another's rate. */
 	limits = pv_asker_limits(ctx, charter->path.node[pv_charter_asker(charter)]);
 	asker = request ? &limits->requests : &limits->answers;
 	if (!pv_rate_limit_allows(asker, rate, ctx->now_ns)) {
@@ -149,7 +148,7 @@ void pv_admission_check(struct pv_admission *admission, uint16_t interface, stru
 	if (!pv_message_split(&message, bytes))
 		admission->exchange->ctx->counters.invalid++;
 	else if (is_new(admission, &message) && is_within_rate(admission, interface, false, NULL))
-		judge(admission, &message, interface, false);
+		admit(admission, &message, interface, false);
 	sodium_memzero(&admission->exchange->grants, sizeof(admission->exchange->grants));
 }
 
@@ -175,6 +174,6 @@ void pv_admission_check_sealed(struct pv_admission *admission, const struct pv_s
 				 identity->exchange) < 0 ||
 	    !pv_message_split(&message, plain) || message.step != PV_STEP_REQUEST)
 		ctx->counters.invalid++;
-	else if (is_new(admission, &message) && judge(admission, &message, interface, true))
+	else if (is_new(admission, &message) && admit(admission, &message, interface, true))
 		remember(admission, name_of(&hash, SEALED));
 }

@@ -8,7 +8,8 @@
 #include "inband/exchange.h"
 #include "util/set_cache.h"
 
-/* The duplicate filter holds the messages of a charter's life at the default rate, on five links.
+/*
+ * The duplicate filter holds the messages of a charter's life at the default rate, on five links.
  */
 #define PV_ADMISSION_RECENT 32768
 
@@ -26,6 +27,6 @@ struct pv_admission {
 /* Checks a message that the transport has put together, and hands it to the exchange. */
 void pv_admission_check(struct pv_admission *admission, uint16_t interface, struct pv_span bytes);
 
-/* Does the same for a request that came sealed in a probe. @session is NULL for a new one. */
+/* Unseals and checks a request from a probe on @session, which is NULL if it is not open yet. */
 void pv_admission_check_sealed(struct pv_admission *admission, const struct pv_session *session,
 			       uint16_t interface, struct pv_span sealed);

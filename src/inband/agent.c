@@ -112,7 +112,7 @@ static void hear_probe(struct pv_agent *agent, const struct pv_session *session,
 	const struct pv_tagged_probe *tagged =
 		pv_probe_verify(payload, session, agent->ctx.node->aes);
 	struct pv_session_states *states = &agent->sessions;
-	const enum pv_probe_trust trust = pv_probing_judge(states, session, tagged);
+	const enum pv_probe_trust trust = pv_probing_check(states, session, tagged);
 
 	if (trust == PV_PROBE_REJECTED)
 		return;

@@ -11,7 +11,8 @@
 #include "inband/admission.h"
 #include "inband/failover.h"
 
-/* The parts point to each other, so an agent must not be moved. Only agent.c writes these fields.
+/*
+ * The parts point to each other, so an agent must not be moved. Only agent.c writes these fields.
  */
 struct pv_agent {
 	struct pv_agent_context ctx;

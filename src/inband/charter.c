@@ -1,4 +1,5 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
+/* Writes, parses and signs charters. */
 #include <stdio.h>
 
 #include "inband/charter.h"
@@ -50,6 +51,7 @@ bool pv_verify(const struct pv_public_key *key, const char *purpose,
 					   sizeof(digest), key->sign) == 0;
 }
 
+/* Returns whether the path sets @option to another value than its default. */
 static bool is_changed(const struct pv_path *path, unsigned int option)
 {
 	return path->options.deltas[option] != 0 &&
@@ -120,6 +122,7 @@ static int unreadable(struct pv_error *error)
 		       "it cannot read the request; see whether its release is older");
 }
 
+/* Returns whether @value is in the range of @option. */
 static bool is_value(const struct pv_option *option, uint64_t value)
 {
 	return option->words != NULL ? value < pv_count_words(option->words)

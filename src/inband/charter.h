@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /*
- * What an end of a path asks for, over its signature. Every message of the exchange carries it
+ * A charter is the signed request of one end of a path. Every message of the exchange carries it
  * whole, so that a router needs to remember nothing. docs/reference/set-up.md has the format.
  */
 #pragma once
@@ -12,7 +12,7 @@
 /* How long a charter is good for, beside the skew. A router may first have to make an RSA key. */
 #define PV_CHARTER_LIFE_NS (30 * PV_NS_PER_S)
 
-/* With 32 hops, tags, and every option changed. */
+/* The longest charter has 32 hops, tags, and every option changed. */
 #define PV_CHARTER_MAX_LEN 448
 
 enum pv_purpose {
@@ -29,11 +29,11 @@ struct pv_charter {
 	uint64_t epoch;
 	struct pv_path path;
 
-	/* Of one that has been read. */
+	/* pv_charter_peek() sets the bytes and their hash, and pv_charter_read() the rest. */
 	struct pv_span bytes;
 	struct pv_digest hash;
 	struct pv_params params;
-	struct pv_digest digest; /* of the terms */
+	struct pv_digest digest; /* of the parameters */
 };
 
 /* Returns the latest epoch that a source asks for at @now_ns, a while before that epoch begins. */
@@ -44,56 +44,75 @@ static inline uint64_t pv_last_due_epoch(const struct pv_timing *timing, uint64_
 	return pv_epoch_at(timing, now_ns + timing->skew_ns + lead_ns);
 }
 
+/* Returns the hop index of the asker, which is the end that has signed the charter. */
 static inline unsigned int pv_charter_asker(const struct pv_charter *charter)
 {
 	return charter->purpose == PV_FOR_DESTINATIONS_AUDIT ? charter->path.hops : 0;
 }
 
-/* How many hops node @hop is from the asker. It is its own inverse. */
+/* Returns how many hops node @hop is from the asker. It also turns a distance into a hop index. */
 static inline unsigned int pv_charter_distance(const struct pv_charter *charter, unsigned int hop)
 {
 	return pv_charter_asker(charter) == 0 ? hop : charter->path.hops - hop;
 }
 
-/* The distance of the node that answers: the destination, or in an audit the last router. */
+/*
+ * Returns the distance of the node that answers: the destination, or in an audit the last router.
+ */
 static inline unsigned int pv_charter_reach(const struct pv_charter *charter)
 {
 	return charter->path.hops - (charter->purpose != PV_FOR_SESSION);
 }
 
-/* Whether the ends settle it between themselves, and the routers must not hear of it. */
+/* Returns the interface of node @hop that faces the asker, or else the one that faces away. */
+static inline uint16_t pv_charter_link(const struct pv_charter *charter, unsigned int hop,
+				       bool to_asker)
+{
+	const struct pv_hop *at = &charter->params.hop[hop];
+
+	return to_asker == (pv_charter_asker(charter) == 0) ? at->ingress : at->egress;
+}
+
+/* Returns whether the ends set up the session alone, since the routers must not learn of it. */
 static inline bool pv_charter_is_private(const struct pv_charter *charter)
 {
 	return charter->purpose == PV_FOR_SESSION && charter->path.protocol->retroactive;
 }
 
-/* Whether the network's min_setup_version allows it. A private request has only one form. */
+/* Returns whether min_setup_version allows the charter. A private request has only one version. */
 static inline bool pv_charter_is_recent_enough(const struct pv_charter *charter,
 					       const struct pv_network *network)
 {
 	return charter->version >= network->min_setup_version || pv_charter_is_private(charter);
 }
 
-/* Writes and signs the first five members, for terms with @digest. */
+/* Writes and signs the charter's first five members. @digest is that of the path's parameters. */
 void pv_charter_write(struct pv_writer *out, const struct pv_charter *charter,
 		      const struct pv_digest *digest, const struct pv_identity *identity);
 
 /*
- * The cheap part of reading: the bytes, their hash, the time and the version. A version later than
- * PV_SETUP_VERSION reads as that, for the refusal. Returns false if the bytes are too few.
+ * Reads only what is cheap: the bytes, their hash, the time and the version. A version later than
+ * PV_SETUP_VERSION reads as PV_SETUP_VERSION, in which the node can sign its refusal. Returns false
+ * if the bytes are too few or too many.
  */
 PV_MUST_CHECK bool pv_charter_peek(struct pv_charter *charter, struct pv_span bytes);
 
-/* The rest, by this node's @network. The error is worded for the asker. */
+/*
+ * Reads the rest after pv_charter_peek(), and checks it against this node's @network, but does not
+ * verify the signature. @error is worded for the asker, who gets it in a refusal.
+ */
 PV_MUST_CHECK int pv_charter_read(struct pv_charter *charter, const struct pv_network *network,
 				  struct pv_error *error);
 
+/* Returns whether a charter that has been read bears the asker's signature. */
 PV_MUST_CHECK bool pv_charter_verify(const struct pv_charter *charter);
 
-/* A node signs the SHA-256 of @purpose, @context (a charter's hash, or NULL) and @bytes. */
+/*
+ * Appends a signature of the SHA-256 of @purpose, @context (a charter's hash or NULL) and @bytes.
+ */
 void pv_sign(struct pv_writer *out, const struct pv_identity *identity, const char *purpose,
 	     const struct pv_digest *context, struct pv_span bytes);
 
-/* For bytes that end with the signature over the others. */
+/* Returns whether @signed_bytes end with the signature that pv_sign() makes of the bytes before. */
 PV_MUST_CHECK bool pv_verify(const struct pv_public_key *key, const char *purpose,
 			     const struct pv_digest *context, struct pv_span signed_bytes);

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* The agent's log. */
+/* Formats the lines of the agent's log. */
 #include <stdarg.h>
 #include <stdio.h>
 

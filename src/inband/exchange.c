@@ -1,10 +1,10 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /*
- * Requests, answers and refusals, as one node handles them.
+ * Handles requests, answers and refusals at one node.
  *
  * Grants chain from a leg's receiver back to its sender. So a request builds the reverse leg for
  * the destination, and an answer the forward leg for the source. A node grants the other leg too,
- * for its receiver, with no word from downstream.
+ * for its receiver, with an empty downstream part.
  */
 #include <stdio.h>
 
@@ -15,16 +15,13 @@
 
 #define FETCH_RETRY_NS (2 * PV_NS_PER_S)
 
+/* What a probe adds to the request that is sealed in it. */
+#define SEALED_OVERHEAD (sizeof(struct pv_probe) + crypto_box_SEALBYTES)
+
 /* Each new path of a retroactive protocol makes the node write a file. */
 #define NEW_PATHS_RATE pv_rate_of(5, 50)
 
-/* The link from node @hop toward the asker, or away from it. */
-static uint16_t interface_of(const struct pv_charter *charter, unsigned int hop, bool to_asker)
-{
-	return to_asker == (pv_charter_asker(charter) == 0) ? charter->params.hop[hop].ingress
-							    : charter->params.hop[hop].egress;
-}
-
+/* Checks that the node may grant the charter's epoch, given that its consent ends at @until_ns. */
 static int check_epoch(const struct pv_agent_context *ctx, const struct pv_charter *charter,
 		       uint64_t until_ns, struct pv_error *error)
 {
@@ -32,11 +29,11 @@ static int check_epoch(const struct pv_agent_context *ctx, const struct pv_chart
 	const uint64_t now_ns = ctx->now_ns, epoch = charter->epoch;
 	char until[PV_TIME_TEXT_SIZE];
 
-	if (charter->purpose != PV_FOR_SESSION)
-		return pv_audit_is_answered(&ctx->node->state.settings, epoch, now_ns)
-			       ? 0
-			       : pv_fail(error, ERANGE,
-					 "audit_epochs: it does not answer for then");
+	if (charter->purpose != PV_FOR_SESSION) {
+		if (pv_audit_is_answered(&ctx->node->state.settings, epoch, now_ns))
+			return 0;
+		return pv_fail(error, ERANGE, "audit_epochs: it does not answer for then");
+	}
 	if (epoch > pv_last_due_epoch(timing, now_ns + timing->skew_ns))
 		return pv_fail(error, EPERM, "it grants no keys that far ahead; check the clocks");
 	if (epoch < pv_oldest_epoch(timing, now_ns))
@@ -47,10 +44,12 @@ static int check_epoch(const struct pv_agent_context *ctx, const struct pv_chart
 	return 0;
 }
 
+/* Checks the charter against the node's policy, and sets @until_ns to when the consent ends. */
 static int consent(const struct pv_agent_context *ctx, const struct pv_charter *charter,
 		   unsigned int hop, uint64_t *until_ns, struct pv_error *error)
 {
 	const struct pv_config *config = ctx->config;
+	const size_t skip = strlen(config->file) + strlen(": ");
 
 	if (!pv_charter_is_recent_enough(charter, &config->network))
 		return pv_fail(error, EPERM,
@@ -62,37 +61,37 @@ static int consent(const struct pv_agent_context *ctx, const struct pv_charter *
 		return pv_fail(error, EPERM, "tags: in band, a source gets only its own");
 	if (pv_config_consent(config, &charter->path, hop, until_ns, error) == 0)
 		return check_epoch(ctx, charter, *until_ns, error);
-	/* Where a node keeps its files is none of the asker's business. */
-	if (strlen(error->message) > strlen(config->file) + strlen(": "))
-		memmove(error->message, error->message + strlen(config->file) + strlen(": "),
-			strlen(error->message + strlen(config->file) + strlen(": ")) + 1);
+	/* The asker gets this message, so strip the name of the node's file from its start. */
+	if (strlen(error->message) > skip)
+		memmove(error->message, error->message + skip, strlen(error->message + skip) + 1);
 	return -EPERM;
 }
 
-/* Puts this node's grants among those of the others. */
+/* Writes this node's grants for both legs into exchange->grants, beside those of the others. */
 static int grant(struct pv_exchange *exchange, const struct pv_charter *charter, unsigned int hop,
 		 uint64_t until_ns, struct pv_error *error)
 {
-	const struct pv_grantor grantor = { .node = exchange->ctx->node,
-					    .aes = exchange->ctx->node->aes,
-					    .until_ns = until_ns };
+	const struct pv_setup_ops *setup = &charter->path.protocol->setup;
+	const struct pv_node *node = exchange->ctx->node;
+	const struct pv_grantor grantor = { .node = node, .aes = node->aes, .until_ns = until_ns };
 
 	for (size_t reverse = 0; reverse < 2; reverse++) {
 		const unsigned int place = pv_place_of(charter, hop, reverse);
 		struct pv_grant *own = &exchange->grants.of[reverse].hop[place];
+		const struct pv_grant_part *next =
+			place < charter->path.hops ? &own[1].part[PV_FOR_ALL] : NULL;
 		struct pv_leg leg;
 
 		pv_leg_init(&leg, &charter->params, reverse, charter->epoch);
-		if (charter->path.protocol->setup.grant(
-			    &grantor, &leg, place,
-			    place < charter->path.hops ? &own[1].part[PV_FOR_ALL] : NULL, own,
-			    error) < 0)
+		if (setup->grant(&grantor, &leg, place, next, own, error) < 0)
 			return -EPERM;
 	}
 	return 0;
 }
 
-/* Sends what @body holds, with this node's entry after it if @entry. */
+/*
+ * Sends @body to the next node in the direction of @step, followed by this node's entry if @entry.
+ */
 static int pass_on(struct pv_exchange *exchange, const struct pv_charter *charter, unsigned int hop,
 		   enum pv_step step, struct pv_span body, bool entry, struct pv_error *error)
 {
@@ -105,18 +104,10 @@ static int pass_on(struct pv_exchange *exchange, const struct pv_charter *charte
 				     &exchange->ctx->node->identity);
 	if (out.failed)
 		return pv_fail(error, EMSGSIZE, "the grants do not fit a message; take fewer hops");
-	pv_transport_post(exchange->transport, interface_of(charter, hop, step != PV_STEP_REQUEST),
+	pv_transport_post(exchange->transport,
+			  pv_charter_link(charter, hop, step != PV_STEP_REQUEST),
 			  pv_written_since(&out, 0));
 	return 0;
-}
-
-/* Opens legs on the grants in hand. Returns the session's index, or a negative errno. */
-static int open_legs(struct pv_exchange *exchange, const struct pv_charter *charter,
-		     unsigned int hop, unsigned int directions, uint64_t until_ns,
-		     struct pv_error *error)
-{
-	return pv_session_states_open(exchange->sessions, charter, hop, &exchange->grants,
-				      directions, until_ns, error);
 }
 
 /*
@@ -136,7 +127,8 @@ static int open_private(struct pv_exchange *exchange, const struct pv_charter *c
 	    !pv_rate_limit_take(&pv_asker_limits(ctx, source)->new_paths, NEW_PATHS_RATE,
 				ctx->now_ns))
 		return -EAGAIN;
-	index = open_legs(exchange, charter, hop, PV_BOTH_LEGS, until_ns, error);
+	index = pv_session_states_open(exchange->sessions, charter, hop, &exchange->grants,
+				       PV_BOTH_LEGS, until_ns, error);
 	if (index < 0 || known ||
 	    pv_audited_paths_add(ctx->config, &charter->path, &charter->params, error) == 0)
 		return index;
@@ -144,12 +136,13 @@ static int open_private(struct pv_exchange *exchange, const struct pv_charter *c
 	return -EIO;
 }
 
+/*
+ * Opens a private session at the source, and sends the request sealed in a probe on that session.
+ */
 static int ask_in_private(struct pv_exchange *exchange, const struct pv_charter *charter,
 			  struct pv_error *error)
 {
-	uint8_t bytes[sizeof(struct pv_probe) + crypto_box_SEALBYTES + 3 + PV_CHARTER_MAX_LEN] = {
-		PV_PROBE_REQUEST
-	};
+	uint8_t bytes[SEALED_OVERHEAD + 3 + PV_CHARTER_MAX_LEN] = { PV_PROBE_REQUEST };
 	struct pv_writer out = { exchange->out, sizeof(exchange->out), 0, false };
 	const int index = open_private(exchange, charter, 0, UINT64_MAX, error);
 	struct pv_agent_packet packet;
@@ -160,8 +153,8 @@ static int ask_in_private(struct pv_exchange *exchange, const struct pv_charter 
 	if (crypto_box_seal(bytes + sizeof(struct pv_probe), out.start, out.len,
 			    charter->path.node[charter->path.hops]->key.exchange) < 0)
 		return pv_fail(error, EINVAL, "the destination's public_key is no key; correct it");
-	packet = pv_agent_probe(bytes, sizeof(struct pv_probe) + crypto_box_SEALBYTES + out.len,
-				(uint32_t)index, (uint16_t)exchange->ctx->counters.requests);
+	packet = pv_agent_probe(bytes, SEALED_OVERHEAD + out.len, (uint32_t)index,
+				(uint16_t)exchange->ctx->counters.requests);
 	exchange->ctx->io.send(exchange->ctx->io.context, &packet);
 	return 0;
 }
@@ -176,8 +169,10 @@ int pv_exchange_ask(struct pv_exchange *exchange, struct pv_charter *charter,
 
 	exchange->ctx->counters.requests++;
 	charter->time_ns = exchange->ctx->now_ns;
-	/* No grant travels in private, and routers of release 0.1 must be able to pass a refusal
-	 * on. */
+	/*
+	 * No grant travels in private, and routers of release 0.1 must be able to pass a refusal
+	 * on.
+	 */
 	if (pv_charter_is_private(charter))
 		charter->version = 1;
 	pv_charter_write(&out, charter, digest, &exchange->ctx->node->identity);
@@ -259,7 +254,8 @@ static int take_at_source(struct pv_exchange *exchange, const struct pv_charter 
 		return -ESTALE; /* a reload has come between */
 	if (grant(exchange, charter, 0, UINT64_MAX, error) < 0)
 		return -EPERM;
-	index = open_legs(exchange, charter, 0, PV_BOTH_LEGS, UINT64_MAX, error);
+	index = pv_session_states_open(exchange->sessions, charter, 0, &exchange->grants,
+				       PV_BOTH_LEGS, UINT64_MAX, error);
 	if (index < 0)
 		return index;
 	pv_path_state_granted(exchange->ctx, path, charter->epoch, charter->time_ns);
@@ -290,14 +286,15 @@ static int take_for_session(struct pv_exchange *exchange, const struct pv_messag
 	}
 	ret = grant(exchange, charter, hop, until_ns, error);
 	if (ret == 0 && pv_params_held_at(&charter->params, hop))
-		ret = open_legs(exchange, charter, hop, last ? PV_BOTH_LEGS : leg, until_ns, error);
+		ret = pv_session_states_open(exchange->sessions, charter, hop, &exchange->grants,
+					     last ? PV_BOTH_LEGS : leg, until_ns, error);
 	if (ret < 0)
 		return ret;
 	return pass_on(exchange, charter, hop, last ? PV_STEP_ANSWER : message->step,
 		       last ? (struct pv_span){ NULL, 0 } : message->body, true, error);
 }
 
-/* The keys are collected on the way back. */
+/* Passes an audit's message on. Each router adds its keys to the answer, on the way back. */
 static int take_for_audit(struct pv_exchange *exchange, const struct pv_message *message,
 			  unsigned int hop, struct pv_error *error)
 {
@@ -312,8 +309,8 @@ static int take_for_audit(struct pv_exchange *exchange, const struct pv_message 
 }
 
 /* Records why node @refuser will not go on with a request that this node has made. */
-static void tell_self(struct pv_exchange *exchange, const struct pv_charter *charter,
-		      unsigned int refuser, enum pv_cause cause, const char *reason)
+static void note_refusal(struct pv_exchange *exchange, const struct pv_charter *charter,
+			 unsigned int refuser, enum pv_cause cause, const char *reason)
 {
 	struct pv_path_state *path = pv_path_states_waiting_for(exchange->sessions->paths, charter);
 	const char *name = charter->path.node[refuser]->name;
@@ -334,13 +331,13 @@ static void tell_self(struct pv_exchange *exchange, const struct pv_charter *cha
 }
 
 /* Tells the asker, which may be this node, why node @hop will not go on. */
-static void stop_here(struct pv_exchange *exchange, const struct pv_charter *charter,
-		      unsigned int hop, enum pv_cause cause, const char *reason)
+static void report_to_asker(struct pv_exchange *exchange, const struct pv_charter *charter,
+			    unsigned int hop, enum pv_cause cause, const char *reason)
 {
 	if (hop == pv_charter_asker(charter))
-		tell_self(exchange, charter, hop, cause, reason);
+		note_refusal(exchange, charter, hop, cause, reason);
 	else
-		pv_exchange_refuse(exchange, charter, interface_of(charter, hop, true), cause,
+		pv_exchange_refuse(exchange, charter, pv_charter_link(charter, hop, true), cause,
 				   reason);
 }
 
@@ -387,8 +384,8 @@ void pv_exchange_take(struct pv_exchange *exchange, const struct pv_message *mes
 	exchange->ctx->counters.replayed += ret == -ESTALE;
 	exchange->ctx->counters.limited += ret == -EAGAIN;
 	if (ret < 0 && ret != -ESTALE && ret != -EAGAIN)
-		stop_here(exchange, charter, hop,
-			  ret == -ERANGE ? PV_CAUSE_EPOCH : PV_CAUSE_REFUSED, error.message);
+		report_to_asker(exchange, charter, hop,
+				ret == -ERANGE ? PV_CAUSE_EPOCH : PV_CAUSE_REFUSED, error.message);
 }
 
 void pv_exchange_refuse(struct pv_exchange *exchange, const struct pv_charter *charter,
@@ -442,20 +439,21 @@ void pv_exchange_take_refusal(struct pv_exchange *exchange, const struct pv_mess
 	const struct pv_charter *charter = &message->charter;
 
 	if (hop != pv_charter_asker(charter))
-		pv_transport_post(exchange->transport, interface_of(charter, hop, true),
+		pv_transport_post(exchange->transport, pv_charter_link(charter, hop, true),
 				  message->bytes);
 	else if (refusal->version == charter->version)
-		tell_self(exchange, charter, refusal->hop, refusal->cause, refusal->reason);
+		note_refusal(exchange, charter, refusal->hop, refusal->cause, refusal->reason);
 	else if (refusal->version < exchange->ctx->config->network.min_setup_version)
-		tell_self(exchange, charter, refusal->hop, PV_CAUSE_REFUSED,
-			  "its release is too old for min_setup_version; upgrade it, or lower that "
-			  "setting on all nodes");
+		note_refusal(
+			exchange, charter, refusal->hop, PV_CAUSE_REFUSED,
+			"its release is too old for min_setup_version; upgrade it, or lower that "
+			"setting on all nodes");
 	else
 		fall_back(exchange, charter, refusal);
 }
 
 /* Reports the next node as silent, if the message that it has not acknowledged is a request. */
-static void give_up(struct pv_exchange *exchange, struct pv_span bytes)
+static void report_silence(struct pv_exchange *exchange, struct pv_span bytes)
 {
 	const struct pv_config *config = exchange->ctx->config;
 	struct pv_message message;
@@ -470,7 +468,7 @@ static void give_up(struct pv_exchange *exchange, struct pv_span bytes)
 	next = pv_charter_distance(charter, pv_charter_distance(charter, hop) + 1);
 	pv_error_set(&error, "%s does not answer; check that node, its link, its key and its clock",
 		     charter->path.node[next]->name);
-	stop_here(exchange, charter, hop, PV_CAUSE_SILENCE, error.message);
+	report_to_asker(exchange, charter, hop, PV_CAUSE_SILENCE, error.message);
 }
 
 void pv_exchange_tick(struct pv_exchange *exchange)
@@ -478,5 +476,5 @@ void pv_exchange_tick(struct pv_exchange *exchange)
 	struct pv_span message;
 
 	while (pv_transport_tick(exchange->transport, &message))
-		give_up(exchange, message);
+		report_silence(exchange, message);
 }

@@ -35,7 +35,8 @@ static void probe(struct pv_session_states *states, struct pv_path_state *path, 
 		path->on_trial = 2 * probes_in_timeout(settings);
 		pv_path_state_start_over(path);
 	}
-	/* Each probe has another flow, so that one dead replica of a router cannot lose them all.
+	/*
+	 * Each probe has another flow, so that one dead replica of a router cannot lose them all.
 	 */
 	if (!pv_probing_send(states, path->index, (uint16_t)path->probes, PV_PROBE_QUESTION,
 			     carries))

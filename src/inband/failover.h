@@ -21,5 +21,6 @@ void pv_failover_tick(struct pv_session_states *states);
 /* Takes in the answer to a probe on @path. */
 void pv_failover_hear(struct pv_agent_context *ctx, struct pv_path_state *path);
 
+/* Returns the session, the health and the trouble of @path, for the node's status. */
 struct pv_path_report pv_failover_report(const struct pv_agent_context *ctx,
 					 const struct pv_path_state *path);

@@ -1,7 +1,8 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
+/* Writes and verifies the entries and the refusals in the messages of set-up. */
 #include "inband/message.h"
 
-/* From version 2 on, a sealed text starts with this. A sealed box itself names no author. */
+/* From version 2 on, a sealed text starts with this label, since a sealed box names no author. */
 struct entry_label {
 	struct pv_digest charter;
 	uint8_t step;
@@ -42,31 +43,38 @@ void pv_message_begin(struct pv_writer *out, enum pv_step step, struct pv_span c
 	pv_write_field(out, charter.data, charter.len);
 }
 
-/* The end that the secrets in a message are for. */
+/* Returns the hop index of the end that the secrets in a message are sealed to. */
 static unsigned int reader_of(const struct pv_charter *charter, enum pv_step step)
 {
 	return step == PV_STEP_REQUEST ? charter->path.hops : pv_charter_asker(charter);
 }
 
+/* In the place of the end that reads a part: every node may read it. */
+#define EVERYONE UINT32_MAX
+
+/* Returns the part of a grant that is meant for @reader, who is an end or EVERYONE. */
 static enum pv_audience audience_of(unsigned int reader, bool reverse)
 {
+	if (reader == EVERYONE)
+		return PV_FOR_ALL;
 	return (reader == 0) != reverse ? PV_FOR_SENDER : PV_FOR_RECEIVER;
 }
 
+/* Writes the parts of node @hop's two grants that are meant for @reader. */
 static void write_parts(struct pv_writer *out, const struct pv_charter *charter, unsigned int hop,
-			const struct pv_duplex_grants *grants, const enum pv_audience audiences[2])
+			const struct pv_duplex_grants *grants, unsigned int reader)
 {
 	for (size_t reverse = 0; reverse < 2; reverse++) {
-		const struct pv_grant_part *part = &grants->of[reverse]
-							    .hop[pv_place_of(charter, hop, reverse)]
-							    .part[audiences[reverse]];
+		const unsigned int at = pv_place_of(charter, hop, reverse);
+		const struct pv_grant_part *part =
+			&grants->of[reverse].hop[at].part[audience_of(reader, reverse)];
 
 		pv_write_field(out, part->bytes, part->len);
 	}
 }
 
 static void read_parts(struct pv_reader *in, const struct pv_charter *charter, unsigned int hop,
-		       struct pv_duplex_grants *grants, const enum pv_audience audiences[2])
+		       struct pv_duplex_grants *grants, unsigned int reader)
 {
 	for (size_t reverse = 0; reverse < 2; reverse++) {
 		struct pv_grant *grant =
@@ -75,11 +83,9 @@ static void read_parts(struct pv_reader *in, const struct pv_charter *charter, u
 
 		in->failed |= bytes.len > PV_GRANT_PART_MAX;
 		if (!in->failed)
-			pv_grant_add(grant, audiences[reverse], bytes.data, bytes.len);
+			pv_grant_add(grant, audience_of(reader, reverse), bytes.data, bytes.len);
 	}
 }
-
-static const enum pv_audience for_all[2] = { PV_FOR_ALL, PV_FOR_ALL };
 
 /* Fills in @label, and returns how many of its bytes the charter's version has. */
 static size_t make_label(struct entry_label *label, const struct pv_charter *charter,
@@ -90,7 +96,7 @@ static size_t make_label(struct entry_label *label, const struct pv_charter *cha
 }
 
 /*
- * The bytes that are signed for the entry from @start to @end. From version 2 on they begin with
+ * Returns the signed bytes of the entry from @start to @end. From version 2 on they begin with
  * the signature before the entry, which is that of the previous entry or of the charter. So every
  * later node sees the entries that the author of this one saw.
  */
@@ -115,16 +121,14 @@ void pv_message_add_entry(struct pv_writer *out, const struct pv_charter *charte
 			  const struct pv_duplex_grants *grants, const struct pv_identity *identity)
 {
 	const unsigned int reader = reader_of(charter, step);
-	const enum pv_audience audiences[] = { audience_of(reader, false),
-					       audience_of(reader, true) };
 	uint8_t plain[MAX_SECRETS_LEN], *sealed;
 	struct pv_writer secrets = { plain, sizeof(plain), 0, false };
 	const size_t start = out->len;
 	struct entry_label label;
 
 	pv_write_bytes(&secrets, &label, make_label(&label, charter, step, hop));
-	write_parts(out, charter, hop, grants, for_all);
-	write_parts(&secrets, charter, hop, grants, audiences);
+	write_parts(out, charter, hop, grants, EVERYONE);
+	write_parts(&secrets, charter, hop, grants, reader);
 	pv_write_number(out, secrets.len + crypto_box_SEALBYTES, 2);
 	sealed = pv_write_room(out, secrets.len + crypto_box_SEALBYTES);
 	out->failed = secrets.failed || sealed == NULL ||
@@ -134,12 +138,11 @@ void pv_message_add_entry(struct pv_writer *out, const struct pv_charter *charte
 	pv_message_sign_entry(out, charter, step, start, identity);
 }
 
+/* Opens the sealed box in node @hop's entry, checks its label, and adds the secrets to @grants. */
 static bool unseal(const struct pv_message *message, unsigned int hop, struct pv_span sealed,
 		   const struct pv_identity *identity, struct pv_duplex_grants *grants)
 {
 	const unsigned int reader = reader_of(&message->charter, message->step);
-	const enum pv_audience audiences[] = { audience_of(reader, false),
-					       audience_of(reader, true) };
 	uint8_t plain[MAX_SECRETS_LEN];
 	struct pv_reader in = { { plain, sealed.len - crypto_box_SEALBYTES }, false };
 	struct entry_label label;
@@ -151,7 +154,7 @@ static bool unseal(const struct pv_message *message, unsigned int hop, struct pv
 		return false;
 	pv_read_bytes(&in, label_len);
 	in.failed = in.failed || memcmp(plain, &label, label_len) != 0;
-	read_parts(&in, &message->charter, hop, grants, audiences);
+	read_parts(&in, &message->charter, hop, grants, reader);
 	sodium_memzero(plain, sizeof(plain));
 	return pv_reader_is_done(&in);
 }
@@ -163,7 +166,7 @@ static bool read_entry(struct pv_reader *in, const struct pv_message *message, u
 	const uint8_t *start = in->left.data;
 	struct pv_span sealed;
 
-	read_parts(in, charter, hop, grants, for_all);
+	read_parts(in, charter, hop, grants, EVERYONE);
 	sealed = pv_read_field(in);
 	pv_read_bytes(in, crypto_sign_BYTES);
 	return !in->failed &&
@@ -174,8 +177,8 @@ static bool read_entry(struct pv_reader *in, const struct pv_message *message, u
 }
 
 /*
- * Whether two nodes have granted the same key. In version 1 that is the only sign that a router has
- * put the sealed box of another node into its own entry.
+ * Returns whether two nodes have granted the same key. In version 1 that is the only sign that a
+ * router has put the sealed box of another node into its own entry.
  */
 static bool has_copied_secret(const struct pv_charter *charter,
 			      const struct pv_duplex_grants *grants)
@@ -187,10 +190,9 @@ static bool has_copied_secret(const struct pv_charter *charter,
 		const size_t of_others = count;
 
 		for (size_t i = 0; i < 4; i++) {
+			const unsigned int place = pv_place_of(charter, hop, i % 2);
 			const struct pv_grant_part *part =
-				&grants->of[i % 2]
-					 .hop[pv_place_of(charter, hop, i % 2)]
-					 .part[PV_FOR_SENDER + i / 2];
+				&grants->of[i % 2].hop[place].part[PV_FOR_SENDER + i / 2];
 
 			for (size_t at = 0; at + PV_BLOCK_LEN <= part->len; at += PV_BLOCK_LEN) {
 				if (count == PV_COUNT(blocks))
@@ -252,6 +254,7 @@ bool pv_message_read_refusal(const struct pv_message *message, unsigned int hop,
 	struct pv_reader in = { message->body, false };
 	const uint64_t id = pv_read_number(&in, 4), cause = pv_read_number(&in, 1);
 	const struct pv_span reason = pv_read_field(&in);
+	const uint8_t *text = reason.data;
 
 	/* A cause from a later release is still a refusal. */
 	*refusal = (struct pv_refusal){ .cause = cause <= PV_CAUSE_EPOCH ? (enum pv_cause)cause
@@ -262,12 +265,11 @@ bool pv_message_read_refusal(const struct pv_message *message, unsigned int hop,
 	    refusal->hop > path->hops ||
 	    pv_charter_distance(charter, refusal->hop) <= pv_charter_distance(charter, hop))
 		return false;
-	/* It goes into a log and onto a terminal. */
+	/* The reason goes into a log and onto a terminal, so keep only printable ASCII. */
 	for (size_t i = 0; i < reason.len; i++)
-		refusal->reason[i] =
-			(char)(reason.data[i] >= ' ' && reason.data[i] <= '~' ? reason.data[i]
-									      : '?');
-	/* A node signs in the charter's version, or in the latest that it has if that is earlier.
+		refusal->reason[i] = (char)(text[i] >= ' ' && text[i] <= '~' ? text[i] : '?');
+	/*
+	 * A node signs in the charter's version, or in the latest that it has if that is earlier.
 	 */
 	refusal->version = charter->version;
 	while (refusal->version != 0 &&

@@ -45,19 +45,19 @@ struct pv_refusal {
 	char reason[PV_REASON_SIZE]; /* printable ASCII */
 };
 
-/* What an entry or a refusal is signed for. */
+/* Returns the string that separates the signatures of this version and step from all others. */
 const char *pv_message_purpose(unsigned int version, enum pv_step step);
 
-/* Cuts a message into its parts, and peeks at its charter. */
+/* Cuts a message into its parts, and peeks at its charter. Returns false if it is malformed. */
 PV_MUST_CHECK bool pv_message_split(struct pv_message *message, struct pv_span bytes);
 
-/* Starts a message, which is then a request with no entries. */
+/* Writes the step and the charter. With nothing more, that is a message with no entries. */
 void pv_message_begin(struct pv_writer *out, enum pv_step step, struct pv_span charter);
 
 /*
- * Verifies that a request or an answer has just the entries of the nodes before @hop, and puts
- * their public parts into @grants. The end that it goes to gives its @identity, and gets the
- * secrets too.
+ * Verifies that a request or an answer has exactly the entries of the nodes that it has passed
+ * before node @hop, and puts their public parts into @grants. The end that the message goes to
+ * passes its @identity, and gets the secret parts too. A router passes NULL.
  */
 PV_MUST_CHECK bool pv_message_read_entries(const struct pv_message *message, unsigned int hop,
 					   const struct pv_identity *identity,
@@ -69,20 +69,20 @@ void pv_message_add_entry(struct pv_writer *out, const struct pv_charter *charte
 			  const struct pv_duplex_grants *grants,
 			  const struct pv_identity *identity);
 
-/* The last part of that: signs the entry that has been written from offset @start on. */
+/* Signs the entry that has been written from offset @start on, as pv_message_add_entry() does. */
 void pv_message_sign_entry(struct pv_writer *out, const struct pv_charter *charter,
 			   enum pv_step step, size_t start, const struct pv_identity *identity);
 
-/* All of a refusal by the node with @id. The charter need only have been peeked at. */
+/* Writes a whole refusal by the node with @id. The charter need only have been peeked at. */
 void pv_message_write_refusal(struct pv_writer *out, const struct pv_charter *charter, uint32_t id,
 			      enum pv_cause cause, const char *reason,
 			      const struct pv_identity *identity);
 
-/* Verifies that it is from a node beyond @hop. */
+/* Reads a refusal. Returns whether a node further from the asker than node @hop has signed it. */
 PV_MUST_CHECK bool pv_message_read_refusal(const struct pv_message *message, unsigned int hop,
 					   struct pv_refusal *refusal);
 
-/* Where the grant of node @hop is among those of one direction. */
+/* Returns the index of node @hop on the forward or the @reverse leg, and so of its grant. */
 static inline unsigned int pv_place_of(const struct pv_charter *charter, unsigned int hop,
 				       bool reverse)
 {

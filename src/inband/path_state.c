@@ -24,10 +24,10 @@ void pv_path_state_start_over(struct pv_path_state *path)
 /* Leaves traffic on the backup that it is on, if that is still a backup of the same path. */
 static void keep_carriers(struct pv_path_states *paths, const struct pv_path_states *former)
 {
-	for (const struct pv_path_state *old = former->of; old < former->of + former->count;
-	     old++) {
-		struct pv_path_state *primary = pv_path_states_find(paths, &old->digest);
-		struct pv_path_state *used = pv_path_states_find(paths, &old->carrier->digest);
+	for (size_t i = 0; i < former->count; i++) {
+		struct pv_path_state *primary = pv_path_states_find(paths, &former->of[i].digest);
+		struct pv_path_state *used =
+			pv_path_states_find(paths, &former->of[i].carrier->digest);
 
 		if (primary != NULL && used > primary &&
 		    used <= primary + primary->remote->n_backups)
@@ -62,8 +62,7 @@ int pv_path_states_init(struct pv_path_states *paths, const struct pv_config *co
 		path->index = PV_NO_SESSION;
 		path->carrier = path;
 	}
-	if (former->count != 0)
-		keep_carriers(paths, former);
+	keep_carriers(paths, former);
 	return 0;
 }
 

@@ -54,7 +54,8 @@ struct pv_path_states {
 
 /*
  * Makes the states for the paths of @config, or returns -ENOMEM. A path that is also among the
- * @former ones keeps its state, but for its session. @provisioned says whether those were.
+ * @former ones keeps its state, but for its session. @provisioned says that the former
+ * paths took their sessions from a file.
  */
 PV_MUST_CHECK int pv_path_states_init(struct pv_path_states *paths, const struct pv_config *config,
 				      const struct pv_path_states *former, bool provisioned);

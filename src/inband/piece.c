@@ -1,4 +1,5 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
+/* Writes control packets, and checks their tags and the hashes of their payloads. */
 #include "inband/piece.h"
 #include "core/label.h"
 
@@ -64,7 +65,8 @@ enum pv_verdict pv_piece_screen(const struct pv_snapshot *snapshot, struct pv_ae
 		return PV_DROP_BAD_HOP;
 	if (!pv_packet_fit(packet, sizeof(*piece)))
 		return PV_DROP_TRUNCATED;
-	/* Both ends have the key, so the sender's id keeps a node's own packets from coming back.
+	/*
+	 * Both ends have the key, so the sender's id keeps a node's own packets from coming back.
 	 */
 	tag = tag_of(piece, aes, link);
 	if (pv_tags_differ(piece->tag, tag.bytes) || pv_get32(&piece->sender) != link->peer_id)

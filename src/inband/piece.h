@@ -1,7 +1,8 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /*
- * Control packets. Each crosses one link, with a piece of a message or with the word that all of
- * one has come, under the key of the link's two ends. docs/reference/set-up.md has the format.
+ * The format of control packets. Each crosses one link, and carries a piece of a message or the
+ * acknowledgment of a whole one, under the key of the link's two ends. docs/reference/set-up.md has
+ * the format.
  */
 #pragma once
 
@@ -9,7 +10,7 @@
 
 #define PV_MAX_PIECES 128
 
-/* Longer ones would only lose more at a time. */
+/* Longer control packets would only make each loss larger. */
 #define PV_MAX_CONTROL_LEN 1452U
 
 struct pv_piece {
@@ -21,13 +22,13 @@ struct pv_piece {
 	uint8_t index;
 	uint8_t count; /* 0 in an acknowledgment */
 	uint8_t payload_hash[PV_BLOCK_LEN];
-	/* It covers the header alone, so that a worker pays little to refuse a forgery. */
+	/* The tag covers only the header, so that a worker pays little to refuse a forgery. */
 	uint8_t tag[PV_BLOCK_LEN];
 };
 
 _Static_assert(sizeof(struct pv_piece) == 64, "wire size");
 
-/* How many pieces a message of @len bytes takes on @link. */
+/* Returns how many pieces a message of @len bytes takes on @link. */
 static inline size_t pv_piece_count(size_t len, const struct pv_node_link *link)
 {
 	const size_t room = PV_MIN(link->mtu, PV_MAX_CONTROL_LEN) - sizeof(struct pv_piece);
@@ -35,7 +36,7 @@ static inline size_t pv_piece_count(size_t len, const struct pv_node_link *link)
 	return (len + room - 1) / room;
 }
 
-/* The part of @message in piece @index of @count. All pieces but the last are equally long. */
+/* Returns the part of @message in piece @index of @count. All but the last are equally long. */
 static inline struct pv_span pv_piece_payload(struct pv_span message, size_t index, size_t count)
 {
 	const size_t len = (message.len + count - 1) / count, at = PV_MIN(index * len, message.len);
@@ -50,14 +51,19 @@ static inline struct pv_span pv_piece_payload(struct pv_span message, size_t ind
 size_t pv_piece_begin(struct pv_piece *piece, uint64_t id, struct pv_span message, size_t index,
 		      size_t count);
 
-/* Fills in the rest of the header. */
+/*
+ * Fills in the rest of the header, with the stamp and the tag for @link. @sender is the node's id.
+ */
 void pv_piece_finish(struct pv_piece *piece, size_t payload_len, const struct pv_node *node,
 		     uint32_t sender, const struct pv_node_link *link, uint64_t now_ns);
 
-/* A worker's part: whether it is fresh, and from the neighbor. It cuts off any padding. */
+/*
+ * Checks on a worker that a control packet is current and from the link's neighbor, and cuts off
+ * any padding. Returns PV_FORWARD or the reason for a drop.
+ */
 PV_MUST_CHECK enum pv_verdict pv_piece_screen(const struct pv_snapshot *snapshot,
 					      struct pv_aes *aes, struct pv_packet *packet,
 					      uint64_t now_ns);
 
-/* The rest, for one that has passed. */
+/* Returns whether the payload of a screened piece matches the hash in its header. */
 PV_MUST_CHECK bool pv_piece_has_its_payload(const struct pv_piece *piece);

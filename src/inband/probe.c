@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* The tags that let the two ends of a path trust its probes, whatever the path's protocol. */
+/* Computes the tags that let the two ends of a path trust its probes, whatever its protocol. */
 #include "inband/probe.h"
 #include "core/label.h"
 #include "core/session_key.h"

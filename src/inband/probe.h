@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* The payload of a probe, which crosses a path in the path's own protocol. */
+/* The payload of a probe, which crosses a path in the path's own protocol, and its tag. */
 #pragma once
 
 #include "core/node.h"
@@ -7,8 +7,9 @@
 enum pv_probe_type {
 	/* From the source. The value is the number of the path whose traffic this one has, or 0. */
 	PV_PROBE_QUESTION = 1,
-	PV_PROBE_ANSWER, /* a worker sends the question back as this */
-	/* Where routers must not hear of a session: a sealed request follows, and the value is 0.
+	PV_PROBE_ANSWER, /* a worker sends the question back with this type */
+	/*
+	 * Sets up a session that routers must not learn of. A sealed request follows the value 0.
 	 */
 	PV_PROBE_REQUEST,
 	PV_PROBE_GRANT, /* the value is the last epoch that the destination has opened */
@@ -39,7 +40,7 @@ void pv_probe_derive_key(struct pv_session *session, const struct pv_node *node,
 void pv_probe_add_tag(struct pv_tagged_probe *probe, const struct pv_session *session,
 		      struct pv_aes *aes);
 
-/* The probe in @payload if it has the session's tag, or else NULL. */
+/* Returns the probe in @payload if it has the session's tag, or else NULL. */
 const struct pv_tagged_probe *pv_probe_verify(struct pv_span payload,
 					      const struct pv_session *session, struct pv_aes *aes);
 
@@ -47,7 +48,7 @@ const struct pv_tagged_probe *pv_probe_verify(struct pv_span payload,
 size_t pv_probe_answer(struct pv_tagged_probe *answer, struct pv_span question,
 		       const struct pv_session *session, struct pv_aes *aes);
 
-/* The probe in a packet that still has its header, or NULL if it is none. */
+/* Returns the probe in a packet that still has its header, or NULL if the packet is no probe. */
 PV_INLINE struct pv_probe *pv_packet_probe(const struct pv_packet *packet)
 {
 	const struct pv_header *header = (const struct pv_header *)packet->data;

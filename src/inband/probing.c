@@ -1,8 +1,8 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* Gives each probe a time and a tag, and holds those that arrive to theirs. */
+/* Gives each probe a time and a tag, and checks both on the probes that arrive. */
 #include "inband/probing.h"
 
-/* Each probe has a later time than the one before, unless the clock has been set back by far. */
+/* Returns a later time than the last probe's, unless the clock has been set back by far. */
 static uint64_t next_probe_time(struct pv_session_states *states)
 {
 	const struct pv_timing *timing = &states->ctx->config->network.timing;
@@ -41,7 +41,7 @@ static bool is_fresh(const struct pv_agent_context *ctx, uint64_t last_ns, uint6
 	       sent_ns >= pv_time_before(ctx->now_ns, 2 * window_ns + settings->probe_timeout_ns);
 }
 
-enum pv_probe_trust pv_probing_judge(struct pv_session_states *states,
+enum pv_probe_trust pv_probing_check(struct pv_session_states *states,
 				     const struct pv_session *session,
 				     const struct pv_tagged_probe *tagged)
 {

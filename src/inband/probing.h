@@ -16,7 +16,7 @@ enum pv_probe_trust {
 bool pv_probing_send(struct pv_session_states *states, uint32_t index, uint16_t flow,
 		     enum pv_probe_type type, uint64_t value);
 
-/* Judges a probe on @session. @tagged is what pv_probe_verify() has returned for it. */
-enum pv_probe_trust pv_probing_judge(struct pv_session_states *states,
+/* Returns how far a probe on @session can be believed. @tagged is from pv_probe_verify(). */
+enum pv_probe_trust pv_probing_check(struct pv_session_states *states,
 				     const struct pv_session *session,
 				     const struct pv_tagged_probe *tagged);

@@ -54,10 +54,9 @@ bool pv_renewal_tick(struct pv_exchange *exchange, struct pv_path_state *path)
 		return false;
 	/* Routers do not see a private request as one, so none of them reports what is wrong. */
 	if (private && path->waiting && path->backoff_ns == MAX_BACKOFF_NS && !path->refused)
-		pv_path_state_set_trouble(
-			ctx, path,
-			"no answer; check the nodes, and that each router's policy has the "
-			"protocol and both neighbors");
+		pv_path_state_set_trouble(ctx, path,
+					  "no answer; check the nodes, and that each router's "
+					  "policy has the protocol and both neighbors");
 	if (again)
 		path->backoff_ns = PV_MIN(2 * path->backoff_ns,
 					  path->refused ? MAX_REFUSED_BACKOFF_NS : MAX_BACKOFF_NS);

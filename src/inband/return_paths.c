@@ -2,7 +2,7 @@
 /* Follows a source's probes, and ranks its sessions as return paths. */
 #include "inband/return_paths.h"
 
-/* The other session of the same source that last said it has the traffic of @carries, or NULL. */
+/* Returns the state of the same source's session that has the traffic of @carries, or NULL. */
 static struct pv_session_state *find_rival(struct pv_session_states *states,
 					   const struct pv_session_state *state, uint32_t carries)
 {
@@ -13,8 +13,8 @@ static struct pv_session_state *find_rival(struct pv_session_states *states,
 }
 
 /*
- * Whether a probe on @state may take traffic from @rival. One that anybody could have written takes
- * it only from another like it. One that was held back does not undo what a later one has said.
+ * Returns whether a probe on @state may take traffic from @rival. An unproven probe displaces only
+ * an unproven one, and a delayed probe does not undo what a later one has said.
  */
 static bool may_displace(const struct pv_session_state *state, bool proven,
 			 const struct pv_session_state *rival)

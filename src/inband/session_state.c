@@ -4,9 +4,10 @@
 #include "core/node_update.h"
 #include "inband/probe.h"
 
-static const struct pv_session *session_at(const struct pv_session_states *states, uint32_t index)
+/* Returns the session with @index, or NULL for PV_NO_SESSION. */
+static struct pv_session *session_at(const struct pv_session_states *states, uint32_t index)
 {
-	return pv_snapshot_session(&states->ctx->node->state, index);
+	return index != PV_NO_SESSION ? states->ctx->node->state.sessions[index] : NULL;
 }
 
 /* Returns the index of the session with this source and number, or PV_NO_SESSION. */
@@ -18,7 +19,9 @@ static uint32_t find(const struct pv_session_states *states, uint32_t source_id,
 	return PV_NO_SESSION;
 }
 
-/* The packets of an index's last session are counted under it until their confirmations time out.
+/*
+ * Returns whether a new session may take @index. The packets of its last session are counted under
+ * it until their confirmations time out and no worker has that session.
  */
 static bool is_vacant(const struct pv_session_states *states, uint32_t index)
 {
@@ -50,11 +53,15 @@ void pv_session_states_drop(struct pv_session_states *states, uint32_t index)
 	states->routes_stale = true;
 }
 
-/* Tells the lease and the path of a session of each other. Returns false if no remote wants it. */
-static bool enroll(struct pv_session_states *states, struct pv_session *session)
+/*
+ * Fills in the state of @session, derives its probe key, and links it to its path or peer. Returns
+ * false if the gateway's configuration has no such path or peer.
+ */
+static bool bind_state(struct pv_session_states *states, struct pv_session *session)
 {
 	const struct pv_config *config = states->ctx->config;
 	struct pv_session_state *state = &states->of[session->index];
+	const struct pv_net_node *peer = pv_network_node_with_id(&config->network, session->peer);
 	struct pv_path_state *path;
 
 	state->former_source_id = 0;
@@ -63,11 +70,9 @@ static bool enroll(struct pv_session_states *states, struct pv_session *session)
 	states->routes_stale = true;
 	if (config->role == PV_ROLE_ROUTER)
 		return true;
-	pv_probe_derive_key(session, states->ctx->node,
-			    &pv_network_node_with_id(&config->network, session->peer)->key);
+	pv_probe_derive_key(session, states->ctx->node, &peer->key);
 	if (config->role == PV_ROLE_DESTINATION) {
-		state->remote = pv_config_find_peer(
-			config, pv_network_node_with_id(&config->network, session->source_id));
+		state->remote = pv_config_find_peer(config, peer);
 		return state->remote < config->n_remotes;
 	}
 	path = pv_path_states_find(states->paths, &session->digest);
@@ -83,7 +88,10 @@ static bool has_params(const struct pv_session *session, const struct pv_digest 
 	return session != NULL && pv_digest_equal(&session->digest, digest);
 }
 
-/* A session on the same terms keeps the index, and with that its counters. There is room. */
+/*
+ * Gives @session to the node, and returns its index. It keeps the index, and so the counters, of a
+ * session with the same parameters. The caller has checked that there is room.
+ */
 static uint32_t place(struct pv_session_states *states, struct pv_session *session)
 {
 	uint32_t index = find(states, session->source_id, session->number);
@@ -94,12 +102,14 @@ static uint32_t place(struct pv_session_states *states, struct pv_session *sessi
 		index = find_vacancy(states);
 	}
 	pv_node_put_session(states->ctx->node, index, session);
-	enroll(states, session);
+	bind_state(states, session);
 	return index;
 }
 
-/* One source may not take more than a quarter of another node's places, counting those it has just
- * left. */
+/*
+ * Fails unless there is room for another session of this source. One source may take at most a
+ * quarter of another node's indexes, counting those that it has just left, but not @replaced.
+ */
 static int check_share(const struct pv_session_states *states, uint32_t source_id,
 		       uint32_t replaced, struct pv_error *error)
 {
@@ -116,23 +126,23 @@ static int check_share(const struct pv_session_states *states, uint32_t source_i
 		       "max_sessions: it has no room for another of this source's; raise it");
 }
 
-/* From the oldest epoch in use, to the charter's or a later one that the session has already. */
-static struct pv_epoch_range range_for(const struct pv_session_states *states,
-				       const struct pv_charter *charter,
+/* Returns the epochs from the oldest in use to the charter's, or to a later one of @former. */
+static struct pv_epoch_range range_for(uint64_t now_ns, const struct pv_charter *charter,
 				       const struct pv_session *former)
 {
 	const struct pv_timing *timing = &charter->params.timing;
-	const uint64_t first = PV_MIN(pv_oldest_epoch(timing, states->ctx->now_ns), charter->epoch);
+	const uint64_t first = PV_MIN(pv_oldest_epoch(timing, now_ns), charter->epoch);
+	const uint64_t due = pv_last_due_epoch(timing, now_ns + timing->skew_ns);
 	uint64_t last = charter->epoch;
 
 	if (former != NULL)
-		last = PV_MAX(last, PV_MIN(former->first_epoch + former->n_epochs - 1,
-					   pv_last_due_epoch(timing, states->ctx->now_ns +
-									     timing->skew_ns)));
+		last = PV_MAX(last, PV_MIN(former->first_epoch + former->n_epochs - 1, due));
 	return (struct pv_epoch_range){ first, (uint32_t)(last - first + 1) };
 }
 
-/* A private session takes no grants, so one request is good for all epochs up to its own. */
+/*
+ * Opens the charter's epoch. A private session takes no grants, so it opens all earlier ones too.
+ */
 static int open_legs(const struct pv_node *node, const struct pv_charter *charter,
 		     const struct pv_duplex_grants *grants, unsigned int directions,
 		     struct pv_session *session, struct pv_error *error)
@@ -157,12 +167,11 @@ int pv_session_states_open(struct pv_session_states *states, const struct pv_cha
 {
 	const uint32_t source_id = charter->params.hop[0].node;
 	const uint32_t known = find(states, source_id, charter->params.number);
-	struct pv_session *former =
-		known != PV_NO_SESSION ? states->ctx->node->state.sessions[known] : NULL;
+	struct pv_session *former = session_at(states, known);
 	struct pv_session *session;
 	struct pv_session_state *state;
 
-	/* Its keys are the same, and it lasts longer. */
+	/* A provisioned session stays, since its keys are the same and it lasts longer. */
 	if (has_params(former, &charter->digest) && !former->in_band &&
 	    pv_session_leg(former, charter->epoch, false) != NULL)
 		return (int)known;
@@ -179,7 +188,7 @@ int pv_session_states_open(struct pv_session_states *states, const struct pv_cha
 		former = NULL;
 	}
 	session = pv_path_session(&charter->path, &charter->params, states->ctx->node, hop,
-				  range_for(states, charter, former), error);
+				  range_for(states->ctx->now_ns, charter, former), error);
 	if (session == NULL ||
 	    open_legs(states->ctx->node, charter, grants, directions, session, error) < 0) {
 		pv_session_free(session);
@@ -242,7 +251,10 @@ int pv_session_states_check_room(const struct pv_session_states *states,
 		       config->file);
 }
 
-/* The same session under the present configuration, whose links may be narrower; or NULL. */
+/*
+ * Returns a successor of an in-band session under the present configuration, whose links may be
+ * narrower, or NULL if that configuration does not allow the session.
+ */
 static struct pv_session *renew(struct pv_session_states *states, struct pv_session *former)
 {
 	const struct pv_config *config = states->ctx->config;
@@ -269,11 +281,11 @@ static struct pv_session *renew(struct pv_session_states *states, struct pv_sess
 	return session;
 }
 
-/* One that has run out does not push aside what its source has since set up in band. */
+/* Takes over a session from a file. An expired one does not displace a session set up in band. */
 static void take_provisioned(struct pv_session_states *states, struct pv_session *session)
 {
-	const uint64_t epoch =
-		pv_epoch_at(&states->ctx->config->settings.timing, states->ctx->now_ns);
+	const struct pv_agent_context *ctx = states->ctx;
+	const uint64_t epoch = pv_epoch_at(&ctx->config->settings.timing, ctx->now_ns);
 	const struct pv_session *rival =
 		session_at(states, find(states, session->source_id, session->number));
 	struct pv_session_state *state;
@@ -294,7 +306,7 @@ void pv_session_states_start(struct pv_session_states *states)
 	struct pv_session *session;
 
 	PV_FOR_EACH_SESSION(session, &states->ctx->node->state)
-		enroll(states, session);
+		bind_state(states, session);
 }
 
 void pv_session_states_reload(struct pv_session_states *states, struct pv_node *next)
@@ -314,7 +326,7 @@ void pv_session_states_reload(struct pv_session_states *states, struct pv_node *
 		successor = renew(states, session);
 		if (successor != NULL)
 			pv_node_put_session(states->ctx->node, index, successor);
-		if (successor == NULL || !enroll(states, successor))
+		if (successor == NULL || !bind_state(states, successor))
 			pv_session_states_drop(states, index);
 	}
 }
@@ -337,11 +349,10 @@ void pv_session_states_note_fallback(struct pv_session_states *states, uint32_t 
 		pv_agent_log(ctx, "the path '%s' of %s now has version %u of set-up", session->name,
 			     session->source, report.version);
 	else
-		pv_agent_log(
-			ctx,
-			"warning: the path '%s' of %s falls back to version %u of set-up, since "
-			"%s has no later one" PV_FALLBACK_CURE,
-			session->name, session->source, report.version, report.fallback);
+		pv_agent_log(ctx,
+			     "warning: the path '%s' of %s falls back to version %u of set-up, "
+			     "since %s has no later one" PV_FALLBACK_CURE,
+			     session->name, session->source, report.version, report.fallback);
 }
 
 struct pv_setup_report pv_session_states_report(const struct pv_session_states *states,

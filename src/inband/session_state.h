@@ -39,7 +39,7 @@ struct pv_session_state {
 	uint64_t until_ns;    /* when this node's consent ends */
 	uint64_t charter_ns;
 	size_t charter_len;
-	uint8_t charter[PV_CHARTER_MAX_LEN]; /* for judging the session again at a reload */
+	uint8_t charter[PV_CHARTER_MAX_LEN]; /* to check the session again at a reload */
 };
 
 struct pv_session_states {
@@ -96,5 +96,6 @@ void pv_session_states_reload(struct pv_session_states *states, struct pv_node *
 void pv_session_states_note_fallback(struct pv_session_states *states, uint32_t index,
 				     uint32_t older_id);
 
+/* Returns in which version of set-up @session was made, and which node caused a fallback. */
 struct pv_setup_report pv_session_states_report(const struct pv_session_states *states,
 						const struct pv_session *session);

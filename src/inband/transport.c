@@ -1,19 +1,20 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
+/* Keeps outgoing and incoming messages in fixed slots, for retransmission and reassembly. */
 #include "inband/transport.h"
 #include "util/memory.h"
 
 #define SLOTS 64
 #define SLOTS_EACH_LINK (SLOTS / 4) /* so that one neighbor leaves room for the others */
 
-/* After each sending, the wait for the acknowledgment. */
-static const uint64_t patience_ms[] = { 50, 100, 200, 400, 400, 400 };
+/* How long to wait for the acknowledgment after each transmission. */
+static const uint64_t timeouts_ms[] = { 50, 100, 200, 400, 400, 400 };
 
 struct slot {
 	uint64_t id;
 	uint64_t since_ns;  /* of the last sending, or of the first piece */
 	uint16_t interface; /* 0 if it is free */
 	uint16_t len;
-	uint8_t count; /* of pieces, in one that arrives */
+	uint8_t count; /* of pieces, in an arriving message */
 	uint8_t missing;
 	uint8_t tries;
 	bool has[PV_MAX_PIECES];
@@ -48,7 +49,7 @@ static struct slot *find(struct slot slots[SLOTS], uint16_t interface, uint64_t 
 	return NULL;
 }
 
-/* Whether it is better to give up @a than @b. One that is whole only serves to answer copies. */
+/* Returns whether to evict @a rather than @b. A whole message only serves to acknowledge copies. */
 static bool is_worth_less(const struct slot *a, const struct slot *b)
 {
 	if (b == NULL)
@@ -56,7 +57,10 @@ static bool is_worth_less(const struct slot *a, const struct slot *b)
 	return (a->missing == 0) != (b->missing == 0) ? a->missing == 0 : a->since_ns < b->since_ns;
 }
 
-/* A free slot, unless the link has its share; or else the one that is worth the least. */
+/*
+ * Takes a slot for a new message: a free one, or else the one that is worth the least. A link that
+ * has its share of the slots gives up one of its own.
+ */
 static struct slot *claim(struct slot slots[SLOTS], uint16_t interface, uint64_t id, size_t len,
 			  uint64_t now_ns)
 {
@@ -84,7 +88,7 @@ static struct pv_span message_in(const struct slot *slot)
 	return (struct pv_span){ slot->bytes, slot->len };
 }
 
-/* A @count of 0 acknowledges the message. */
+/* Sends piece @index of the slot's message, or its acknowledgment if @count is 0. */
 static void send_piece(const struct pv_transport *transport, const struct slot *slot,
 		       const struct pv_node_link *link, size_t index, size_t count)
 {
@@ -103,15 +107,12 @@ static void send_piece(const struct pv_transport *transport, const struct slot *
 
 static void send_all(const struct pv_transport *transport, struct slot *slot)
 {
-	const struct pv_node_link *link =
-		pv_snapshot_link(&transport->ctx->node->state, slot->interface);
-	size_t count;
+	const struct pv_agent_context *ctx = transport->ctx;
+	const struct pv_node_link *link = pv_snapshot_link(&ctx->node->state, slot->interface);
+	const size_t count = link != NULL ? pv_piece_count(slot->len, link) : 0;
 
-	slot->since_ns = transport->ctx->now_ns;
+	slot->since_ns = ctx->now_ns;
 	slot->tries++;
-	if (link == NULL)
-		return;
-	count = pv_piece_count(slot->len, link);
 	for (size_t index = 0; index < count; index++)
 		send_piece(transport, slot, link, index, count);
 }
@@ -177,9 +178,9 @@ bool pv_transport_tick(struct pv_transport *transport, struct pv_span *message)
 	for (struct slot *slot = transport->leaving; slot < transport->leaving + SLOTS; slot++) {
 		/* The difference wraps if the clock steps back, which also makes it due. */
 		if (slot->interface == 0 ||
-		    now_ns - slot->since_ns < patience_ms[slot->tries - 1] * PV_NS_PER_MS)
+		    now_ns - slot->since_ns < timeouts_ms[slot->tries - 1] * PV_NS_PER_MS)
 			continue;
-		if (slot->tries < PV_COUNT(patience_ms)) {
+		if (slot->tries < PV_COUNT(timeouts_ms)) {
 			send_all(transport, slot);
 			continue;
 		}

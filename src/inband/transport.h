@@ -4,7 +4,7 @@
  * neighbor has them all, and puts together those that arrive. Over 64 links and in 30 pieces, a
  * message that was only ever repeated from end to end would not survive a loss of 1%.
  *
- * Its memory is fixed. A message may arrive twice.
+ * The transport's memory is fixed. It may deliver a message twice.
  */
 #pragma once
 
@@ -14,7 +14,7 @@
 
 struct pv_transport;
 
-/* Returns NULL if memory runs out. It sends through @ctx, and takes the time from there. */
+/* Makes a transport that sends through @ctx and takes the time from it, or returns NULL. */
 struct pv_transport *pv_transport_new(const struct pv_agent_context *ctx);
 void pv_transport_free(struct pv_transport *transport);
 

@@ -192,6 +192,7 @@ uint64_t pv_live_node_background(struct pv_live_node *live)
 	uint64_t sleep_ns = BACKGROUND_IDLE_NS;
 
 	free_discarded(live);
+	/* Look only at instances with slow work: the node's thread may free others at any time. */
 	for (unsigned int p = 0; (protocol = pv_protocol_at(p)) != NULL; p++) {
 		for (unsigned int i = 0;
 		     protocol->instance.background != NULL && i < live->n_workers; i++) {

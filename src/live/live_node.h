@@ -40,9 +40,8 @@ struct pv_live_node {
 };
 
 /*
- * Starts a live node with @n_workers that have adopted its first snapshot. It takes over @config
- * and
- * @node, which is from pv_config_open_live(). Clear it even if this fails.
+ * Starts a live node with @n_workers that have adopted its first snapshot. It takes over both
+ * @config and @node, which is from pv_config_open_live(). Clear the live node even if this fails.
  */
 PV_MUST_CHECK int pv_live_node_init(struct pv_live_node *live, struct pv_config *config,
 				    struct pv_node *node, unsigned int n_workers,
@@ -75,8 +74,7 @@ PV_MUST_CHECK int pv_live_node_reload(struct pv_live_node *live, struct pv_confi
 				      void *context, uint64_t now_ns, struct pv_error *error);
 
 /*
- * Does the slow work that the workers have asked for. One thread calls it, which may be any and
- * needs no lock. Returns how long that thread may sleep before the next call, or 0 if there was
- * work.
+ * Does the slow work that the workers have asked for. Only one thread may call it, and needs no
+ * lock. Returns how long that thread may sleep before the next call, or 0 if there was work.
  */
 uint64_t pv_live_node_background(struct pv_live_node *live);

@@ -99,9 +99,9 @@ enum pv_verdict pv_live_worker_punt(struct pv_live_worker *live, struct pv_packe
 	if (verdict == PV_CONTROL) {
 		verdict = pv_piece_screen(worker->snapshot, worker->aes, packet, now_ns);
 		bytes = (struct pv_span){ packet->data, packet->len };
-		return verdict == PV_FORWARD
-			       ? punt_from_link(live, packet, bytes, false, punt, now_ns)
-			       : verdict;
+		if (verdict != PV_FORWARD)
+			return verdict;
+		return punt_from_link(live, packet, bytes, false, punt, now_ns);
 	}
 	if ((verdict != PV_CONSUMED && verdict != PV_DROP_UNKNOWN_SESSION) ||
 	    pv_packet_probe(packet) == NULL)

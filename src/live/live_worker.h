@@ -33,7 +33,7 @@ struct pv_punt {
 	struct pv_tagged_probe answer_bytes;
 };
 
-/* For live_node.c. Clear the worker even if this fails. */
+/* Makes a worker of @node in the zeroed @live, for live_node.c. Clear it even if this fails. */
 PV_MUST_CHECK int pv_live_worker_init(struct pv_live_worker *live, struct pv_node *node,
 				      struct pv_error *error);
 void pv_live_worker_clear(struct pv_live_worker *live);

@@ -178,7 +178,7 @@ static struct pv_node *open_node(struct pv_config *config, uint64_t start_ns,
 	if (running != NULL) {
 		pv_key_cache_free(node->key_cache);
 		node->key_cache = pv_key_cache_share(running->key_cache);
-		pv_node_follow(running, node);
+		pv_node_inherit_generations(running, node);
 	}
 	ret = config->session_file != NULL ? open_sessions(config, node, error)
 					   : check_paths(config, error);

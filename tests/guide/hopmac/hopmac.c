@@ -224,14 +224,14 @@ static void validate(struct pv_worker *worker, struct pv_batch *batch)
 	const struct pv_window window = pv_window_at(&snapshot->settings.timing, batch->now_ns);
 
 	PV_FOR_EACH_BIT(i, batch->live)
-		pv_batch_judge(batch, i, check_front(batch, window, i));
+		pv_batch_require(batch, i, check_front(batch, window, i));
 	pv_session_table_find_all(&snapshot->inbound, batch, offsetof(struct header, session_id));
 	PV_FOR_EACH_BIT(i, batch->live)
-		pv_batch_judge(batch, i, check_leg(batch->packet[i], leg_of(batch, i)));
+		pv_batch_require(batch, i, check_leg(batch->packet[i], leg_of(batch, i)));
 	gather(snapshot, batch);
 	compute(worker->aes, batch, batch->live, 0);
 	PV_FOR_EACH_BIT(i, batch->live)
-		pv_batch_judge(batch, i, check_tag(batch, i));
+		pv_batch_require(batch, i, check_tag(batch, i));
 }
 
 static void update(struct pv_worker *worker, struct pv_batch *batch)

@@ -203,7 +203,8 @@ static void whatever_is_delivered_meets_the_claims(void **state)
 	}
 }
 
-/* Whether the column's attack gets a packet with its breach delivered, and past an audit if asked.
+/*
+ * Whether the column's attack gets a packet with its breach delivered, and past an audit if asked.
  */
 static bool attack_succeeds(const struct column *column, bool past_audit)
 {

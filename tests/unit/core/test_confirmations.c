@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* Receipts at the receiver and the store at the sender, through EPIC L3. */
+/* Tests the receiver's confirmation sender and the source's confirmation store, through EPIC L3. */
 #include "tests/unit/support/rig.h"
 
 static void deliver(struct rig *rig, uint32_t session, unsigned int count)

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* The public interface, on a lab's files. */
+/* Tests the public interface on a lab's files. */
 #include <limits.h>
 #include <stdlib.h>
 

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* The steps that all protocols share: the common header, and packets that a protocol holds. */
+/* Tests the steps that all protocols share: the checks of the common header, and held packets. */
 #include <stdlib.h>
 
 #include "tests/unit/support/rig.h"

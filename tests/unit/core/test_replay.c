@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* The replay filter on its own. */
+/* Tests the replay filter on its own. */
 #include <pthread.h>
 
 #include "core/replay.h"

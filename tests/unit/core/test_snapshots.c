@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* The sessions that a revision holds, and how much work it takes to make one. */
+/* Tests which sessions a snapshot holds, and how much work it takes to make one. */
 #include <stdlib.h>
 
 #include "core/node_update.h"
@@ -86,7 +86,7 @@ static const struct pv_session *find(uint64_t name, uint64_t epoch)
 	return pv_session_table_find(&snapshot->inbound, &key, &batch, 0) ? packet.session : NULL;
 }
 
-static void a_revision_hashes_only_the_sessions_that_have_changed(void **state)
+static void a_snapshot_hashes_only_the_sessions_that_have_changed(void **state)
 {
 	(void)state;
 	for (uint32_t i = 0; i < ROOM; i++)
@@ -112,7 +112,7 @@ static void assert_snapshot_has(struct pv_session *const sessions[ROOM], const u
 	assert_int_equal(snapshot->inbound.count, 2 * count);
 }
 
-static void a_revision_has_the_sessions_of_its_moment_through_any_changes(void **state)
+static void a_snapshot_has_the_sessions_of_its_moment_through_any_changes(void **state)
 {
 	struct pv_session *published[ROOM] = { NULL };
 	uint64_t names[ROOM] = { 0 }, published_names[ROOM], seed = 5, last_name = 0;
@@ -157,8 +157,8 @@ int main(void)
 {
 #define TEST(name) cmocka_unit_test_setup_teardown(name, set_up, tear_down)
 	const struct CMUnitTest tests[] = {
-		TEST(a_revision_hashes_only_the_sessions_that_have_changed),
-		TEST(a_revision_has_the_sessions_of_its_moment_through_any_changes),
+		TEST(a_snapshot_hashes_only_the_sessions_that_have_changed),
+		TEST(a_snapshot_has_the_sessions_of_its_moment_through_any_changes),
 		TEST(of_two_sessions_with_one_key_either_outlasts_the_other),
 	};
 

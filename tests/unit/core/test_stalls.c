@@ -1,5 +1,7 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* What workers share without a lock, when one of them stalls at each of its accesses in turn. */
+/*
+ * Tests the tables that workers share without a lock, by stalling a worker at each access in turn.
+ */
 #include "core/replay.h"
 #include "tests/unit/support/rig.h"
 #include "tests/unit/support/stall.h"
@@ -257,7 +259,7 @@ static void sender_sends(struct store_scene *scene)
 }
 
 /* A peer can guess a stamp. Until the proof is written, its slot still holds an older packet's. */
-static void a_receipt_ahead_of_its_packet_settles_nothing(void **state)
+static void a_receipt_ahead_of_its_packet_matches_nothing(void **state)
 {
 	static struct store_scene scene = { .first = sender_sends,
 					    .second = other_gets_the_receipt };
@@ -337,7 +339,7 @@ int main(void)
 		cmocka_unit_test(a_receipt_that_reaches_two_workers_confirms_one_packet),
 		cmocka_unit_test(a_packet_is_confirmed_or_times_out),
 		cmocka_unit_test(a_late_receipt_leaves_the_next_packet_in_its_slot_alone),
-		cmocka_unit_test(a_receipt_ahead_of_its_packet_settles_nothing),
+		cmocka_unit_test(a_receipt_ahead_of_its_packet_matches_nothing),
 		cmocka_unit_test(a_stalled_worker_overwrites_no_later_audit_record),
 	};
 

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* Stamps, their window, and epochs. */
+/* Tests stamps, their window, and epochs. */
 #include "provision/expiry.h"
 #include "tests/unit/support/rig.h"
 

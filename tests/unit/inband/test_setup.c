@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* In-band set-up between honest nodes: sessions, loss, renewal, refusals, restarts and audits. */
+/* Tests in-band set-up between honest nodes: loss, renewal, refusals, restarts and audits. */
 #include "provision/audit.h"
 #include "tests/unit/support/sim.h"
 

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* In-band set-up against what others can do: listen, repeat, alter, forge and flood. */
+/* Tests in-band set-up against attackers who listen, repeat, alter, forge and flood. */
 #include <stdlib.h>
 
 #include "inband/probe.h"
@@ -7,7 +7,8 @@
 
 static struct sim sim;
 
-/* The last whole message of each step that reached each node, and all bytes of all control packets.
+/*
+ * The last whole message of each step that reached each node, and all bytes of all control packets.
  */
 static struct {
 	struct wire message[PV_STEP_REFUSAL + 1][4];

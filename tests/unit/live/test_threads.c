@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* Two workers of a node on threads of their own. This also runs under ThreadSanitizer. */
+/* Tests two workers of a node on threads of their own. It also runs under ThreadSanitizer. */
 #include <pthread.h>
 #include <stdlib.h>
 

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* Nodes that change while packets are on their way: reloads, probes and failover. */
+/* Tests reloads, probes and failover on live nodes while packets are in flight. */
 #include <stdlib.h>
 
 #include "tests/unit/support/sim.h"

@@ -1,4 +1,5 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
+/* Builds the path in memory that rig.h describes, and moves packets along it. */
 #include <ftw.h>
 #include <openssl/evp.h>
 #include <stdlib.h>

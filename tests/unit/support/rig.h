@@ -89,7 +89,8 @@ void rig_burst(struct rig *rig, struct pv_worker *worker, uint16_t interface, st
 /* One packet at node @hop, from the side of the source. */
 enum pv_verdict rig_at(struct rig *rig, unsigned int hop, struct wire *wire);
 
-/* Takes a packet through the nodes from @first up to but not including @stop, which must pass it.
+/*
+ * Takes a packet through the nodes from @first up to but not including @stop, which must pass it.
  */
 void rig_advance(struct rig *rig, struct wire *wire, unsigned int first, unsigned int stop);
 
@@ -132,8 +133,10 @@ void rig_fill(uint64_t *seed, void *out, size_t len);
 struct pv_block reference_mac(const struct pv_block *key, const void *message, size_t len);
 struct pv_block reference_blocks(struct pv_block key, const struct pv_block *blocks, size_t count);
 
-/* A node's working key for the rig's protocol and time, as docs/reference/wire-format.md derives
- * it. */
+/*
+ * A node's working key for the rig's protocol and time, as docs/reference/wire-format.md derives
+ * it.
+ */
 struct pv_block reference_epoch_key(const struct rig *rig, unsigned int hop, uint8_t purpose);
 
 /* A block with @label in its first byte and @len bytes at offset @at, or over it. */

@@ -1,4 +1,5 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
+/* Runs the live nodes of a simulated network, and carries the frames between them. */
 #include <stdlib.h>
 
 #include "inband/probe.h"

@@ -56,8 +56,10 @@ struct sim {
 	void *context;
 };
 
-/* Writes the files. The further arguments are as for --set. Returns false if the header is too
- * long. */
+/*
+ * Writes the files. The further arguments are as for --set. Returns false if the header is too
+ * long.
+ */
 #define sim_plan(sim, ...) sim_plan_with(sim, __VA_ARGS__, NULL)
 bool sim_plan_with(struct sim *sim, const char *protocol, unsigned int hops, unsigned int mtu, ...);
 
@@ -88,8 +90,7 @@ void sim_run(struct sim *sim, uint64_t duration_ns);
 /* Runs until probes have found the source's first path up, which must be within @limit_ns. */
 void sim_await(struct sim *sim, uint64_t limit_ns);
 
-/* Has a gateway send @count packets on the session of its routes. They travel when the town runs.
- */
+/* Has a gateway send @count packets on the session of its routes. They travel in sim_run(). */
 void sim_send(struct sim *sim, unsigned int hop, unsigned int count);
 
 /* Whether a packet gets through each way. */

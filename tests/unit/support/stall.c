@@ -1,4 +1,5 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
+/* Stalls a worker by protecting shared memory and handling the fault that its access causes. */
 #include <signal.h>
 #include <stdlib.h>
 #include <sys/mman.h>

@@ -1,4 +1,5 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
+/* Keeps track of many packets as they cross a rig whose workers may hold them. */
 #include <stdlib.h>
 
 #include "tests/unit/support/stream.h"
@@ -89,7 +90,8 @@ void stream_send(struct rig *rig, struct stream *stream, uint32_t session, uint1
 	}
 }
 
-/* As much as a buffer for the link's MTU is sure to have: the room to grow to the longest header.
+/*
+ * As much as a buffer for the link's MTU is sure to have: the room to grow to the longest header.
  */
 static size_t tailroom_for(const struct rig *rig, const struct wire *wire)
 {

@@ -1,4 +1,5 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
+/* Runs traffic past cheating nodes, and compares the verdicts with what really happened. */
 #include "tests/unit/support/trial.h"
 #include "config/options.h"
 #include "util/memory.h"

@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /*
- * A town with cheating nodes, and a judge who knows what really happened to each packet.
+ * A simulated network with cheating nodes, and a judge who knows what really happened to each
+ * packet.
  *
  *   src ===== r1 ===== r2 ===== r3 ===== r4 ===== dst
  *
