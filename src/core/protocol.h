@@ -93,7 +93,7 @@ struct pv_setup_ops {
 	void (*delegate)(const struct pv_grantor *grantor, uint64_t epoch,
 			 struct pv_tag_prefix prefix, struct pv_block *key);
 
-	/* With retroactive: judges a logged packet. @leg was opened on the routers' grants. */
+	/* With retroactive: checks a logged packet. @leg was opened on the routers' grants. */
 	enum pv_finding (*audit)(const struct pv_node *node, const void *leg, size_t hops,
 				 const uint8_t *evidence);
 };

@@ -9,8 +9,7 @@
 
 #include "util/clock.h"
 
-/* A stamp's low bits hold the worker's number, which leaves each worker 67 million stamps a second.
- */
+/* A stamp has room for this many workers, which leaves each 67 million stamps a second. */
 #define PV_MAX_WORKERS 64U
 
 /* What all nodes of a network agree on about time. */

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* Judges the health of a source's paths by their probes, and chooses among them. */
+/* Tells the health of a source's paths from their probes, and chooses among the paths. */
 #include "inband/failover.h"
 #include "inband/probing.h"
 

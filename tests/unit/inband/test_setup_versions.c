@@ -1,7 +1,8 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /*
- * The two versions of set-up: which one a path takes, who is named for a fallback, and the setting
- * that forbids it. tests/e2e/compatibility/test_releases.py does the same with the programs of release 0.1.
+ * Tests the two versions of set-up: which one a path takes, who is named for a fallback, and the
+ * setting that forbids it. tests/e2e/compatibility/test_releases.py does the same with the programs
+ * of release 0.1.
  */
 #include "tests/unit/support/sim.h"
 
