@@ -58,7 +58,10 @@ extern "C" {
 	X(NO_NEIGHBOR, "no_neighbor", "the next machine is on none of the LAN's networks, or does not answer") \
 	X(LINK_DOWN, "link_down", "the port that the packet should leave by has no link") \
 	X(NO_SESSION, "no_session", "the path that serves the inner destination address has not been set up") \
-	X(RATE_LIMITED, "rate_limited", "control packets on the link, or probes on the session, come faster than any node sends them")
+	X(RATE_LIMITED, "rate_limited", "control packets on the link, or probes on the session, come faster than any node sends them") \
+	X(TTL_EXPIRED, "ttl_expired", "the inner packet's TTL or hop limit has run out at this gateway") \
+	X(NOT_ROUTABLE, "not_routable", "the inner packet must not leave its link, as with a link-local address or neighbor discovery") \
+	X(CONGESTED, "congested", "an IP router on the path has marked congestion, and the inner packet does not use ECN")
 /* clang-format on */
 
 /* The values never change. */

@@ -13,6 +13,7 @@ config_sources = files(
   'path.c',
   'policy.c',
   'process.c',
+  'read_devices.c',
   'read_ports.c',
   'read_protocols.c',
   'read_remotes.c',

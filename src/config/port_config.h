@@ -15,7 +15,8 @@
 
 struct pv_device_config {
 	char name[PV_NAME_SIZE];
-	char device[PV_DEVICE_SIZE]; /* DPDK device arguments */
+	char device[PV_DEVICE_SIZE];  /* DPDK device arguments */
+	char interface[PV_NAME_SIZE]; /* the Linux interface, if the file names one instead */
 	unsigned int line;
 };
 
@@ -42,6 +43,7 @@ struct pv_lan_config {
 	uint16_t vlan;
 	bool own_host; /* a TAP device, whose far side has the port's own MAC address */
 	bool clamp_mss;
+	bool decrement_ttl;
 };
 
 /* A gateway's route: inner packets to the prefix are sent on the session. */

@@ -1,15 +1,7 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* Reads the ports of a node's file, and which link or LAN is on which. */
+/* Reads the LAN and the links of a node's file, and which port each is on. */
 #include "config/read.h"
 #include "util/nearest.h"
-
-static int find_port(const struct pv_port_config *port_config, const char *name)
-{
-	for (unsigned int i = 0; i < port_config->n_ports; i++)
-		if (strcmp(port_config->ports[i].name, name) == 0)
-			return (int)i;
-	return PV_NO_PORT;
-}
 
 /* Sets @port to the index of the port called @name, in the form of a parser. */
 static int parse_port(const char *name, const struct pv_port_config *port_config, int *port,
@@ -17,7 +9,7 @@ static int parse_port(const char *name, const struct pv_port_config *port_config
 {
 	struct pv_nearest nearest = { .typed = name };
 
-	*port = find_port(port_config, name);
+	*port = pv_config_find_port(port_config, name);
 	if (*port != PV_NO_PORT)
 		return 0;
 	for (unsigned int i = 0; i < port_config->n_ports; i++)
@@ -25,45 +17,6 @@ static int parse_port(const char *name, const struct pv_port_config *port_config
 	pv_error_set(error, "there is no port '%s'", name);
 	pv_nearest_suggest(&nearest, "; add it under ports", error);
 	return -ENOENT;
-}
-
-/* Copies the DPDK device arguments @text to @device, unless another port has the same device. */
-static int parse_device(const char *text, const struct pv_port_config *port_config, char *device,
-			struct pv_error *error)
-{
-	size_t name_len = strcspn(text, ",");
-
-	if (strlen(text) >= PV_DEVICE_SIZE)
-		return pv_fail(error, EINVAL, "it is longer than %d characters",
-			       PV_DEVICE_SIZE - 1);
-	for (const struct pv_device_config *other = port_config->ports;
-	     other < port_config->ports + port_config->n_ports; other++)
-		if (strcspn(other->device, ",") == name_len &&
-		    strncmp(other->device, text, name_len) == 0)
-			return pv_fail(error, EEXIST,
-				       "the port on line %u is %.*s too; give each its own device",
-				       other->line, (int)name_len, text);
-	memcpy(device, text, strlen(text) + 1);
-	return 0;
-}
-
-static void read_ports(struct pv_port_config *port_config, struct pv_doc *doc)
-{
-	const struct pv_item *list = pv_doc_get(&doc->root, "ports"), *item;
-
-	if (pv_doc_count(list) > PV_MAX_PORTS)
-		pv_doc_fail(doc, list, "a node has at most %d ports", PV_MAX_PORTS);
-	PV_FOR_EACH_ITEM(item, doc, list) {
-		struct pv_device_config *port = &port_config->ports[port_config->n_ports];
-
-		pv_doc_expect(doc, item, "name", "device");
-		port->line = item->line;
-		pv_doc_require(doc, item, "name", pv_parse_name, port->name);
-		if (find_port(port_config, port->name) != PV_NO_PORT)
-			pv_doc_fail(doc, item, "two ports are called '%s'; rename one", port->name);
-		pv_doc_require(doc, item, "device", parse_device, port_config, port->device);
-		port_config->n_ports++;
-	}
 }
 
 /* Reads the settings port, next_hop and next_hop_mac of a link or of the LAN. */
@@ -118,7 +71,7 @@ static void read_lan(struct pv_port_config *port_config, struct pv_doc *doc,
 
 	*lan = (struct pv_lan_config){ .next_hop.port = PV_NO_PORT, .clamp_mss = true };
 	pv_doc_expect(doc, item, "port", "addresses", "next_hop", "next_hop_mac", "mtu", "vlan",
-		      "clamp_mss");
+		      "clamp_mss", "decrement_ttl");
 	read_next_hop(port_config, doc, item, &lan->next_hop);
 	if (pv_doc_count(addresses) > PV_MAX_LAN_ADDRESSES)
 		pv_doc_fail(doc, addresses, "a LAN has at most %d addresses", PV_MAX_LAN_ADDRESSES);
@@ -128,6 +81,7 @@ static void read_lan(struct pv_port_config *port_config, struct pv_doc *doc,
 					   PV_MAX_LINK_MTU, 0);
 	lan->vlan = (uint16_t)pv_doc_number(doc, pv_doc_get(item, "vlan"), 1, PV_MAX_VLAN, 0);
 	pv_doc_read(doc, item, "clamp_mss", pv_parse_switch, &lan->clamp_mss);
+	pv_doc_read(doc, item, "decrement_ttl", pv_parse_switch, &lan->decrement_ttl);
 	check_lan_routers(lan, doc, item);
 	if (doc->failed || item == NULL || lan->next_hop.fixed || lan->n_addresses != 0)
 		return;
@@ -190,7 +144,7 @@ void pv_config_read_ports(struct pv_config *config, struct pv_doc *doc)
 	if (doc->failed)
 		return;
 	first = copy_links(config, doc);
-	read_ports(port_config, doc);
+	pv_config_read_devices(port_config, doc);
 	read_lan(port_config, doc, pv_doc_get(&doc->root, "lan"));
 
 	PV_FOR_EACH_ITEM(item, doc, pv_doc_get(&doc->root, "links")) {

@@ -11,6 +11,8 @@ daemon_sources = files(
   'run_live.c',
   'stats.c',
   'status.c',
+  'status_links.c',
+  'status_ports.c',
   'telemetry.c',
   'watchdog.c',
 )

@@ -56,3 +56,15 @@ json_t *pv_runtime_trace(const struct pv_runtime *runtime);
 /* Returns how many packets from the configured link @index all workers have dropped as @verdict. */
 uint64_t pv_runtime_invalid(const struct pv_runtime *runtime, size_t index,
 			    enum pv_verdict verdict);
+
+/* Return the entry of the status for the port or the link with @index. */
+json_t *pv_runtime_port_status(const struct pv_runtime *runtime, size_t index);
+json_t *pv_runtime_link_status(const struct pv_runtime *runtime, size_t index);
+
+static inline json_t *pv_json_mac(const struct pv_mac *mac)
+{
+	const struct pv_address address = pv_address_of(mac, sizeof(*mac));
+	char text[PV_ADDRESS_TEXT_SIZE];
+
+	return json_string(pv_format_address(text, &address));
+}

@@ -5,39 +5,6 @@
 
 #define FORMAT_VERSION 1
 
-static json_t *mac_json(const struct pv_mac *mac)
-{
-	const struct pv_address address = pv_address_of(mac, sizeof(*mac));
-	char text[PV_ADDRESS_TEXT_SIZE];
-
-	return json_string(pv_format_address(text, &address));
-}
-
-static json_t *port_json(const struct pv_runtime *runtime, size_t index)
-{
-	const struct pv_device_config *config = &runtime->config->port_config.ports[index];
-	const struct pv_port *port = &runtime->ports[index];
-
-	return json_pack("{s:s, s:s, s:o, s:i, s:i, s:b, s:b}", "name", config->name, "device",
-			 config->device, "mac", mac_json(&port->mac), "mtu", (int)port->mtu,
-			 "queues", (int)port->n_queues, "hands_off", port->spread, "up",
-			 !pv_port_is_down(port));
-}
-
-static json_t *link_json(const struct pv_runtime *runtime, size_t index)
-{
-	const struct pv_port_config *ports = &runtime->config->port_config;
-	const struct pv_link_config *link = &ports->links[index];
-	struct pv_mac mac;
-	const bool known =
-		pv_links_next_hop(pv_loop_links(runtime->loops[0]), link->form.interface, &mac);
-
-	return json_pack("{s:s, s:s, s:s, s:o}", "peer", link->peer, "port",
-			 ports->ports[link->next_hop.port].name, "encapsulation",
-			 pv_encapsulation_name(link->form.encapsulation), "next_hop_mac",
-			 known ? mac_json(&mac) : json_null());
-}
-
 /* Returns the fields that every path has in the status. @session is NULL if the path has none. */
 static json_t *describe(const struct pv_runtime *runtime, const char *source, const char *name,
 			const struct pv_protocol *protocol, unsigned int hops, bool backup,
@@ -129,8 +96,8 @@ json_t *pv_runtime_status(const struct pv_runtime *runtime)
 		"backend", pv_aes_name(runtime->node->aes),
 		"workers", (int)runtime->n_loops,
 		"stuck_workers", stuck_json(runtime),
-		"ports", list_of(runtime, config->port_config.n_ports, port_json),
-		"links", list_of(runtime, config->port_config.n_links, link_json),
+		"ports", list_of(runtime, config->port_config.n_ports, pv_runtime_port_status),
+		"links", list_of(runtime, config->port_config.n_links, pv_runtime_link_status),
 		"paths", config->role == PV_ROLE_SOURCE ? list_of(runtime, config->n_remotes, own_path_json)
 							: sessions_json(runtime));
 	/* clang-format on */

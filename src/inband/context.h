@@ -18,13 +18,16 @@ struct pv_agent_packet {
 	uint16_t interface; /* that it came by, or that a control packet is to leave by */
 	uint16_t flow;
 	bool probe;
+	uint16_t link_mtu; /* if not 0, there are no bytes: ICMP says that the link has this MTU */
 };
 
 /* Describes the payload of a probe that is to be sent on the session with @index. */
 static inline struct pv_agent_packet pv_agent_probe(const void *payload, size_t len, uint32_t index,
 						    uint16_t flow)
 {
-	return (struct pv_agent_packet){ { payload, len }, index, 0, flow, true };
+	return (struct pv_agent_packet){
+		.bytes = { payload, len }, .session = index, .flow = flow, .probe = true
+	};
 }
 
 struct pv_agent_io {

@@ -190,3 +190,10 @@ bool pv_transport_tick(struct pv_transport *transport, struct pv_span *message)
 	}
 	return false;
 }
+
+unsigned int pv_transport_link_mtu(const struct pv_transport *transport, uint16_t interface)
+{
+	const struct pv_node_link *link = pv_snapshot_link(&transport->ctx->node->state, interface);
+
+	return link != NULL ? link->mtu : 0;
+}

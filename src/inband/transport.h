@@ -28,6 +28,9 @@ void pv_transport_post(struct pv_transport *transport, uint16_t interface, struc
 PV_MUST_CHECK bool pv_transport_take(struct pv_transport *transport,
 				     const struct pv_agent_packet *packet, struct pv_span *message);
 
+/* Returns what the link with @interface is known to carry of a pathval header and its payload. */
+unsigned int pv_transport_link_mtu(const struct pv_transport *transport, uint16_t interface);
+
 /*
  * Sends again what is due. Returns true when it gives up on a @message that the neighbor has not
  * acknowledged, which lasts until the next post. Call it until it returns false.

@@ -102,8 +102,8 @@ static size_t write_error(struct pv_gateway *gateway, uint8_t *out, const struct
 	return len != 0 && pv_local_stack_may_send(gateway->stack) ? len : 0;
 }
 
-enum pv_verdict pv_gateway_too_big(struct pv_gateway *gateway, struct pv_packet *packet,
-				   const struct pv_mac *sender)
+static enum pv_verdict too_big_for_path(struct pv_gateway *gateway, struct pv_packet *packet,
+					const struct pv_mac *sender)
 {
 	const uint16_t type = pv_ether_type_of(packet->data);
 	const unsigned int mtu = packet->session->mtu;
@@ -212,4 +212,16 @@ void pv_gateway_give_up(struct pv_gateway *gateway, struct rte_mbuf *frame)
 	    headers.ip_verdict == PV_FORWARD)
 		report_unreachable(gateway, &packet, &headers);
 	rte_pktmbuf_free(frame);
+}
+
+enum pv_verdict pv_gateway_refuse(struct pv_gateway *gateway, struct pv_packet *packet,
+				  const struct pv_mac *sender, enum pv_verdict verdict)
+{
+	return verdict == PV_DROP_TOO_BIG ? too_big_for_path(gateway, packet, sender) : verdict;
+}
+
+void pv_gateway_inherit(struct pv_gateway *gateway, const struct pv_gateway *former)
+{
+	gateway->to_paths = former->to_paths;
+	gateway->to_lan = former->to_lan;
 }

@@ -34,9 +34,10 @@ struct pv_gateway {
  * Returns PV_TAKEN if it has fragmented, counted and freed the packet. Otherwise it returns a drop,
  * and sends the host an ICMP error where that is allowed.
  */
-PV_MUST_CHECK enum pv_verdict pv_gateway_too_big(struct pv_gateway *gateway,
-						 struct pv_packet *packet,
-						 const struct pv_mac *sender);
+PV_MUST_CHECK enum pv_verdict pv_gateway_refuse(struct pv_gateway *gateway,
+						struct pv_packet *packet,
+						const struct pv_mac *sender,
+						enum pv_verdict verdict);
 
 /*
  * Wraps a packet for the LAN, in the place of pv_lan_wrap(), and addresses it to its next hop.
@@ -48,3 +49,6 @@ PV_MUST_CHECK enum pv_verdict pv_gateway_deliver(struct pv_gateway *gateway,
 
 /* Frees a frame whose next hop on the LAN never replied, and sends its source an ICMP error. */
 void pv_gateway_give_up(struct pv_gateway *gateway, struct rte_mbuf *frame);
+
+/* Takes over the queued frames of the gateway that a reload replaces. */
+void pv_gateway_inherit(struct pv_gateway *gateway, const struct pv_gateway *former);

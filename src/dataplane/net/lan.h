@@ -17,6 +17,7 @@ struct pv_lan {
 	unsigned int mtu;
 	uint16_t vlan;
 	bool clamp_mss;
+	bool decrement_ttl;
 };
 
 /*

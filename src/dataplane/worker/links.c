@@ -16,6 +16,7 @@ static void attach_lan(struct pv_links *links, struct pv_io *io, const struct pv
 	lan->from = port->mac;
 	lan->mtu = port->mtu;
 	lan->vlan = config->vlan;
+	lan->decrement_ttl = config->decrement_ttl && links->stack != NULL;
 	lan->clamp_mss = config->clamp_mss && links->stack != NULL;
 	links->gateway = (struct pv_gateway){
 		.io = io, .config = config, .lan = lan, .stack = links->stack
@@ -60,8 +61,7 @@ void pv_links_inherit(struct pv_links *links, struct pv_links *former)
 			memcpy(links->invalid[i], invalid, sizeof(links->invalid[i]));
 	}
 	pv_local_stack_inherit(links->stack, former->stack);
-	links->gateway.to_paths = former->gateway.to_paths;
-	links->gateway.to_lan = former->gateway.to_lan;
+	pv_gateway_inherit(&links->gateway, &former->gateway);
 }
 
 bool pv_links_next_hop(const struct pv_links *links, uint16_t interface, struct pv_mac *mac)

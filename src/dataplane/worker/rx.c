@@ -27,8 +27,8 @@ static enum pv_verdict unwrap_from_lan(struct pv_links *links, int port, struct 
 	if (links->stack != NULL && pv_local_stack_take(links->stack, port, packet, &headers))
 		return PV_TAKEN;
 	verdict = pv_lan_unwrap(&links->lan, packet, &headers);
-	if (verdict == PV_DROP_TOO_BIG && links->stack != NULL)
-		return pv_gateway_too_big(&links->gateway, packet, &ether->from);
+	if (verdict != PV_FORWARD && links->stack != NULL)
+		return pv_gateway_refuse(&links->gateway, packet, &ether->from, verdict);
 	if (verdict != PV_FORWARD)
 		return verdict;
 	/* Drivers leave DPDK's default headroom of 128 bytes, so longer headers need a move. */
