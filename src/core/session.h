@@ -43,6 +43,7 @@ struct pv_session {
 /* What became of the packets that one worker sent on one session. */
 struct pv_session_counters {
 	uint64_t sent;
+	uint64_t unsent; /* of those: the packets that were dropped before they left the node */
 	uint64_t confirmed;
 	uint64_t mismatched;
 	uint64_t timed_out;
