@@ -6,6 +6,7 @@ daemon_sources = files(
   'control_socket.c',
   'controller.c',
   'metrics.c',
+  'metrics_server.c',
   'reloader.c',
   'run_capture.c',
   'run_live.c',

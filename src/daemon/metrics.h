@@ -1,18 +1,14 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /*
- * Exports a node's counters to monitoring systems: over HTTP for Prometheus, and through DPDK's
+ * Exports a node's counters to monitoring systems: as a page for Prometheus, and through DPDK's
  * telemetry.
  */
 #pragma once
 
 #include "daemon/runtime.h"
 
-struct MHD_Daemon;
-
-/* Starts a thread that serves /metrics. If the node's file has no such port, @daemon is NULL. */
-PV_MUST_CHECK int pv_metrics_start(struct MHD_Daemon **daemon, const struct pv_runtime *runtime,
-				   struct pv_error *error);
-void pv_metrics_stop(struct MHD_Daemon *daemon);
+/* Writes Prometheus's page to @out. Returns false if memory runs out. Hold the runtime's lock. */
+PV_MUST_CHECK bool pv_metrics_write(FILE *out, const struct pv_runtime *runtime);
 
 /* Serves DPDK's telemetry command /pathval/stats from @runtime. NULL makes the command fail. */
 void pv_telemetry_serve(const struct pv_runtime *runtime);

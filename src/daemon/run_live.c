@@ -9,6 +9,7 @@
 
 #include "daemon/control_socket.h"
 #include "daemon/metrics.h"
+#include "daemon/metrics_server.h"
 #include "daemon/watchdog.h"
 #include "dataplane/eal/eal.h"
 
