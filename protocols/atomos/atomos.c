@@ -45,6 +45,7 @@ static const char *const published_counters[] = {
 	[ATOMOS_PAIRS_ON_THE_SPOT] = "pairs_on_the_spot",
 };
 
+/* Implements format.header_len. The length depends on the key size and binding, not on the hops. */
 static size_t header_len(const struct pv_params *params)
 {
 	return atomos_front_len(pv_params_flags(params)) +
@@ -52,6 +53,10 @@ static size_t header_len(const struct pv_params *params)
 		       ->proof_len(atomos_size(params->protocol, &params->options));
 }
 
+/*
+ * Implements instance.max_held. Returns the capacity of the queue of held packets, or 0 if the node
+ * does its slow work at once or expects no sessions of @protocol.
+ */
 static unsigned int max_held(const struct pv_node *node, const struct pv_protocol *protocol)
 {
 	return !node->state.settings.defers_slow_work || !pv_node_expects_sessions(node, protocol)
@@ -59,6 +64,7 @@ static unsigned int max_held(const struct pv_node *node, const struct pv_protoco
 		       : PV_HELD_CAPACITY;
 }
 
+/* Implements instance.detach. Wipes and frees a worker's state, even a partly built one. */
 static void detach(void *attached)
 {
 	struct atomos_state *state = attached;
@@ -70,8 +76,9 @@ static void detach(void *attached)
 }
 
 /*
- * Returns a mask with a bit for each key size that the node's sessions use. Bits are never cleared,
- * because a change gives the workers new state, which loses their pools of pairs.
+ * Implements instance.generation. Returns a mask with a bit for each key size that the node's
+ * sessions use. Bits are never cleared, because a change gives the workers new state, which loses
+ * their pools of pairs.
  */
 static uint64_t generation(const struct pv_node *node, const struct pv_protocol *protocol)
 {
@@ -84,6 +91,10 @@ static uint64_t generation(const struct pv_node *node, const struct pv_protocol 
 	return sizes;
 }
 
+/*
+ * Implements instance.attach. Allocates a worker's state, with the payload check and the scheme's
+ * own state for each key size in use. Returns NULL on failure.
+ */
 static void *attach(const struct pv_node *node, const struct pv_protocol *protocol,
 		    unsigned int worker)
 {
@@ -104,6 +115,10 @@ static void *attach(const struct pv_node *node, const struct pv_protocol *protoc
 	return NULL;
 }
 
+/*
+ * Implements instance.oldest_held. Returns the least pv_session_retired_in() among the sessions of
+ * the queued packets, or UINT64_MAX if the queue is empty. The result is not a time.
+ */
 static uint64_t oldest_held(const void *state)
 {
 	const struct pv_held_queue *held = &((const struct atomos_state *)state)->held;

@@ -22,6 +22,7 @@ const struct atomos_group_size pv_atomos_group_sizes[] = {
 	{ 3072, 256, BN_get_rfc3526_prime_3072, NULL },
 };
 
+/* Frees a struct atomos_group, even a partly built one. The key cache calls it too. */
 static void free_group(void *cached)
 {
 	struct atomos_group *group = cached;
@@ -64,7 +65,7 @@ static bool init_group(struct atomos_group *group, BN_CTX *ctx)
 	return group->powers != NULL;
 }
 
-/* Makes a group for the key cache. @name points to the index of its size. */
+/* Makes a group for the key cache, or returns NULL. @name points to the index of its size. */
 static void *make_group(const struct pv_node *node, const void *name, size_t name_len)
 {
 	struct atomos_group *group = calloc(1, sizeof(*group));

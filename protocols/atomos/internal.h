@@ -85,6 +85,7 @@ struct atomos_state {
 	struct atomos_pacer pacer;
 };
 
+/* Returns the operations that make and check the proofs of @protocol. */
 static inline const struct atomos_scheme *atomos_scheme_of(const struct pv_protocol *protocol)
 {
 	return protocol->variant == ATOMOS_PUBLISHED ? &pv_atomos_published : &pv_atomos_sequential;
@@ -116,17 +117,23 @@ int pv_atomos_open(const struct pv_node *node, const struct pv_leg *leg, unsigne
 /* Frees the RSA public keys of a leg of atomos-sas. Implements setup.close. */
 void pv_atomos_sas_close(void *state);
 
-/* Pushes each packet's header at the sender, and then proves the packet or queues it. */
+/*
+ * Implements packet.originate. Pushes each packet's header, and then proves the packet or queues
+ * it.
+ */
 void pv_atomos_originate(struct pv_worker *worker, struct pv_batch *batch);
 
-/* Runs the cheap checks on each packet, and then verifies its proof or queues it. */
+/*
+ * Implements packet.validate. Runs the cheap checks on each packet, and then verifies its proof or
+ * queues it.
+ */
 void pv_atomos_validate(struct pv_worker *worker, struct pv_batch *batch);
 
-/* Adds this router to the proof of each live packet, and forwards the packet. */
+/* Implements packet.update. Adds this router to each live packet's proof, and forwards it. */
 void pv_atomos_update(struct pv_worker *worker, struct pv_batch *batch);
 
 /*
  * Proves or verifies one queued packet, if the pacer allows it or @flush is set. With an empty
- * queue, it lets the scheme work in advance.
+ * queue, it lets the scheme work in advance. Implements packet.poll.
  */
 void pv_atomos_poll(struct pv_worker *worker, struct pv_batch *batch, bool flush);

@@ -2,6 +2,7 @@
 /* The packet operations of both Atomos protocols. The scheme makes and checks the proof itself. */
 #include "protocols/atomos/internal.h"
 
+/* Returns the fixed start of packet @i's header. It does not check the packet's length. */
 static struct atomos_front *front_of(const struct pv_batch *batch, size_t i)
 {
 	return (struct atomos_front *)batch->packet[i]->data;
@@ -14,7 +15,10 @@ static void hold(struct pv_held_queue *held, struct pv_batch *batch)
 		pv_batch_decide(batch, i, pv_held_push(held, batch->packet[i], batch->leg[i]));
 }
 
-/* Fills in the stamp, payload hash and SessionID of the live packets, and the sender's proof. */
+/*
+ * Fills in the stamp, payload hash and SessionID of the live packets, and the sender's proof. Each
+ * packet gets its verdict and is no longer live.
+ */
 static void start_proofs(struct pv_worker *worker, struct pv_batch *batch)
 {
 	const struct atomos_state *state = batch->state;
@@ -52,7 +56,11 @@ void pv_atomos_originate(struct pv_worker *worker, struct pv_batch *batch)
 		hold(&state->held, batch);
 }
 
-/* Runs every cheap check on packet @i, so that a packet that fails one takes no queue space. */
+/*
+ * Runs every cheap check on packet @i, so that a packet that fails one takes no queue space. It
+ * also sets the packet's session and leg, and trims the packet to its stated length. Returns
+ * PV_FORWARD or a drop reason.
+ */
 static enum pv_verdict precheck(const struct pv_snapshot *snapshot, struct pv_batch *batch,
 				struct pv_window window, size_t i)
 {
@@ -90,7 +98,10 @@ static uint64_t identity_of(const uint8_t *header)
 	return pv_load(&digest, 8);
 }
 
-/* Verifies the proofs of the live packets, and then the payloads that this node checks. */
+/*
+ * Verifies the proofs of the live packets, and then the payloads that this node checks. It drops
+ * those that fail or have grown too old, and sets the stamps and identities for the replay filter.
+ */
 static void verify(const struct pv_snapshot *snapshot, struct pv_batch *batch,
 		   struct pv_window window)
 {
@@ -148,7 +159,10 @@ void pv_atomos_update(struct pv_worker *worker, struct pv_batch *batch)
 	}
 }
 
-/* Lets the scheme do a little work in advance, if it has any and the worker is idle. */
+/*
+ * Lets the scheme do a little work in advance, if it has any and the worker is idle. While any such
+ * work is left, it asks for the next poll at once.
+ */
 static void precompute(struct pv_worker *worker, struct atomos_state *state, uint64_t now_ns)
 {
 	const struct atomos_scheme *scheme = state->scheme;

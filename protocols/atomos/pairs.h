@@ -12,7 +12,9 @@ struct atomos_pool;
 /* Returns an empty pool, or NULL without memory. Free it with pv_secret_free(). */
 struct atomos_pool *pv_atomos_pool_new(const struct atomos_group *group, size_t capacity);
 
+/* Returns how many pairs are ready to be taken. */
 size_t pv_atomos_pool_count(const struct atomos_pool *pool);
+
 bool pv_atomos_pool_is_full(const struct atomos_pool *pool);
 
 /* Adds a pair to a pool that is not full, if OpenSSL can make one. */

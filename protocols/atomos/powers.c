@@ -33,13 +33,14 @@ struct atomos_powers {
 	alignas(PV_CACHE_LINE) pv_vector secret[]; /* little-endian */
 };
 
+/* Multiplies @product by @factor in place, in Montgomery form. Returns false on failure. */
 static bool multiply(BIGNUM *product, const BIGNUM *factor, const struct atomos_powers *powers,
 		     BN_CTX *ctx)
 {
 	return BN_mod_mul_montgomery(product, product, factor, powers->mont, ctx);
 }
 
-/* Fills the table for public exponents. */
+/* Fills the table for public exponents. Returns false on failure. */
 static bool fill_public(struct atomos_powers *powers, const BIGNUM *g, BN_CTX *ctx)
 {
 	BIGNUM *base, *entry;
@@ -61,7 +62,10 @@ static bool fill_public(struct atomos_powers *powers, const BIGNUM *g, BN_CTX *c
 	return ok;
 }
 
-/* Fills the table for secret exponents, and sets powers->start to cancel its random factors. */
+/*
+ * Fills the table for secret exponents, and sets powers->start to cancel its random factors.
+ * Returns false on failure.
+ */
 static bool fill_secret(struct atomos_powers *powers, const BIGNUM *p, const BIGNUM *g, BN_CTX *ctx)
 {
 	BIGNUM *base, *factor, *inverse, *entry;
@@ -145,7 +149,10 @@ bool pv_atomos_power(BIGNUM *out, const struct atomos_powers *powers, const BIGN
 	return ok;
 }
 
-/* Reads every entry of a row, a cache line at a time, and keeps the one for @digit. */
+/*
+ * Copies the entry for @digit in row @r of the secret table to @out. It reads every entry of the
+ * row, a cache line at a time, so that no address depends on @digit.
+ */
 static void scan_row(const struct atomos_powers *powers, size_t r, uint64_t digit, pv_vector *out)
 {
 	const size_t vectors = powers->vectors;

@@ -40,21 +40,25 @@ struct state {
 	struct atomos_pool *pools[ATOMOS_GROUP_SIZES];
 };
 
+/* Returns the bytes of a group element, such as u or a public key. @size is an index. */
 static size_t element_len(unsigned int size)
 {
 	return atomos_element_len(&pv_atomos_group_sizes[size]);
 }
 
+/* Returns the bytes of the proof's sigma field. @size is an index. */
 static size_t sigma_len(unsigned int size)
 {
 	return PV_ROUND_UP(pv_atomos_group_sizes[size].key_bits + SIGMA_EXTRA_BITS, 8) / 8;
 }
 
+/* Returns the bytes of a whole proof: the sum of identifiers, sigma and u. */
 static size_t proof_len(unsigned int size)
 {
 	return SUM_LEN + sigma_len(size) + element_len(size);
 }
 
+/* Implements the scheme's dissect. Shows the proof's fields r, sigma and u. */
 static void dissect(unsigned int size, struct pv_fields *fields)
 {
 	pv_fields_take(fields, "r", PV_FIELD_NUMBER, SUM_LEN);
@@ -111,6 +115,10 @@ static const struct key_pair *key_pair_of(const struct pv_node *node, const stru
 	return pv_key_cache_get(node->key_cache, node, &key_pairs, &name, sizeof(name));
 }
 
+/*
+ * Implements the scheme's public_key. Writes g^secret for the epoch of @leg to @out, and derives
+ * the key pair first if the key cache lacks it. Returns 0 or -ENOMEM.
+ */
 static int public_key(const struct pv_node *node, const struct pv_leg *leg, unsigned int size,
 		      uint8_t *out)
 {
@@ -162,6 +170,11 @@ static int multiply_keys(struct leg *out, const struct pv_leg *leg, const uint8_
 	return ok ? 0 : -ENOMEM;
 }
 
+/*
+ * Implements the scheme's open. Allocates *@state with this node's secret key, unless it is the
+ * receiver, and the product of the earlier nodes' public @keys. Returns 0, -EINVAL if a key is out
+ * of range, or -ENOMEM. The caller frees *@state even after a failure.
+ */
 static int open_leg(const struct pv_node *node, const struct pv_leg *leg,
 		    const struct atomos_leg *common, const uint8_t *const *keys, void **state)
 {
@@ -189,6 +202,7 @@ static int open_leg(const struct pv_node *node, const struct pv_leg *leg,
 	return multiply_keys(out, leg, keys);
 }
 
+/* Implements the scheme's detach. Wipes and frees a worker's pools and scratch numbers. */
 static void detach(void *attached)
 {
 	struct state *state = attached;
@@ -201,6 +215,10 @@ static void detach(void *attached)
 	pv_secret_free(state);
 }
 
+/*
+ * Implements the scheme's attach. Allocates a worker's scratch numbers, and an empty pool of
+ * one-time pairs for each bit of @sizes. Returns NULL on failure.
+ */
 static void *attach(const struct pv_node *node, const struct pv_protocol *protocol, uint32_t sizes)
 {
 	const uint32_t capacity =
@@ -233,7 +251,10 @@ static void *attach(const struct pv_node *node, const struct pv_protocol *protoc
 	return NULL;
 }
 
-/* Checks that sigma and u are in range, and that the sum of identifiers is the expected one. */
+/*
+ * Checks that sigma and u are in range, and that the sum of identifiers is the expected one.
+ * Returns PV_FORWARD or a drop reason.
+ */
 static enum pv_verdict precheck(const struct atomos_leg *common, const uint8_t *proof)
 {
 	const struct leg *leg = (const struct leg *)common;
@@ -246,7 +267,10 @@ static enum pv_verdict precheck(const struct atomos_leg *common, const uint8_t *
 	return pv_get64((const pv_be64 *)proof) == leg->sum ? PV_FORWARD : PV_DROP_BAD_PROOF;
 }
 
-/* Reads sigma and u into @state, and computes H(h), which is even (§IV-E). */
+/*
+ * Reads sigma and u into @state, and computes H(h), which is even (§IV-E). Returns false if OpenSSL
+ * fails.
+ */
 static bool load_proof(struct state *state, const struct leg *leg, const uint8_t *header)
 {
 	uint8_t message[sizeof(struct atomos_front)];
@@ -262,7 +286,10 @@ static bool load_proof(struct state *state, const struct leg *leg, const uint8_t
 	       BN_bin2bn(sigma + sigma_len(size), (int)element_len(size), state->u) != NULL;
 }
 
-/* Checks that g^sigma equals u^H(h) times the leg's precomputed product: lines 36 to 41. */
+/*
+ * Checks that g^sigma equals u^H(h) times the leg's precomputed product: lines 36 to 41. Returns
+ * PV_FORWARD, PV_DROP_BAD_PROOF or PV_DROP_CRYPTO_FAILED.
+ */
 static enum pv_verdict verify(void *attached, const struct atomos_leg *common,
 			      const uint8_t *header)
 {
@@ -284,7 +311,8 @@ static enum pv_verdict verify(void *attached, const struct atomos_leg *common,
 
 /*
  * Adds this node to the proof with a one-time pair: lines 18 to 23, and 26 to 32. Sigma never
- * reaches p - 1, so it is not reduced modulo that.
+ * reaches p - 1, so it is not reduced modulo that. It counts in @counters whether the pair came
+ * from the pool. Returns PV_FORWARD or PV_DROP_CRYPTO_FAILED.
  */
 static enum pv_verdict extend(void *attached, const struct atomos_leg *common, uint8_t *header,
 			      uint64_t *counters)

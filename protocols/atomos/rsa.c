@@ -58,7 +58,7 @@ enum {
 	NUMBERS
 };
 
-/* Computes the other numbers of a private key from x[P] and x[Q]. */
+/* Computes the other numbers of a private key from x[P] and x[Q]. Returns false on failure. */
 static bool complete_key(BIGNUM *const *x, BN_CTX *ctx)
 {
 	return BN_set_word(x[E], ATOMOS_RSA_EXPONENT) && BN_sub(x[DP], x[P], BN_value_one()) &&
@@ -100,6 +100,7 @@ static EVP_PKEY *import_key(BIGNUM *const *numbers)
 	return key;
 }
 
+/* Frees a struct atomos_rsa_private and its OpenSSL key, for the key cache. */
 static void free_private(void *cached)
 {
 	EVP_PKEY_free(((struct atomos_rsa_private *)cached)->key);

@@ -43,11 +43,13 @@ struct proof {
 	struct atomos_sas_tail tail;
 };
 
+/* Returns the bytes of a whole proof: s, t and b. @size is an index. */
 static size_t proof_len(unsigned int size)
 {
 	return pv_atomos_rsa_len(size) + sizeof(struct atomos_sas_tail);
 }
 
+/* Implements the scheme's dissect. Shows the proof's fields s, t and b. */
 static void dissect(unsigned int size, struct pv_fields *fields)
 {
 	pv_fields_take(fields, "s", PV_FIELD_BYTES, pv_atomos_rsa_len(size));
@@ -55,6 +57,10 @@ static void dissect(unsigned int size, struct pv_fields *fields)
 	pv_fields_take(fields, "b", PV_FIELD_BYTES, sizeof(pv_be32));
 }
 
+/*
+ * Implements the scheme's public_key. Writes the node's RSA modulus, which is the same in every
+ * epoch, to @out. It derives the key first if the key cache lacks it. Returns 0 or -ENOMEM.
+ */
 static int public_key(const struct pv_node *node, const struct pv_leg *leg, unsigned int size,
 		      uint8_t *out)
 {
@@ -80,6 +86,11 @@ static struct pv_digest add_modulus(crypto_hash_sha256_state *list, const uint8_
 	return digest;
 }
 
+/*
+ * Implements the scheme's open. Allocates *@state with an RSA public key for each earlier node, and
+ * the digests of the moduli. Returns 0, -EINVAL if a modulus is short or even, or -ENOMEM. The
+ * caller closes and frees *@state even after a failure.
+ */
 static int open_leg(const struct pv_node *node, const struct pv_leg *leg,
 		    const struct atomos_leg *common, const uint8_t *const *keys, void **state)
 {
@@ -117,6 +128,7 @@ void pv_atomos_sas_close(void *state)
 		pv_atomos_rsa_public_free(leg->signers[j].key);
 }
 
+/* Implements the scheme's detach. Frees a worker's signers and its other OpenSSL contexts. */
 static void detach(void *attached)
 {
 	struct state *state = attached;
@@ -129,6 +141,10 @@ static void detach(void *attached)
 	pv_secret_free(state);
 }
 
+/*
+ * Implements the scheme's attach. Allocates a worker's OpenSSL contexts and a signer for each bit
+ * of @sizes, or an empty state if @sizes is 0. Returns NULL on failure.
+ */
 static void *attach(const struct pv_node *node, const struct pv_protocol *protocol, uint32_t sizes)
 {
 	struct state *state = pv_secret_new(sizeof(*state));
@@ -154,12 +170,16 @@ static void *attach(const struct pv_node *node, const struct pv_protocol *protoc
 	return NULL;
 }
 
+/* Returns whether the big-endian number @s is less than the RSA modulus of @signer. */
 static bool is_below_modulus(const uint8_t *s, const struct signer *signer)
 {
 	return memcmp(s, signer->key->bytes, (size_t)signer->key->len) < 0;
 }
 
-/* Checks that s is below the last signer's modulus, and that b has no bit for a later node. */
+/*
+ * Checks that s is below the last signer's modulus, and that b has no bit for a later node. Returns
+ * PV_FORWARD or PV_DROP_OUT_OF_RANGE.
+ */
 static enum pv_verdict precheck(const struct atomos_leg *common, const uint8_t *proof)
 {
 	const struct atomos_sas_tail *tail =
@@ -171,6 +191,7 @@ static enum pv_verdict precheck(const struct atomos_leg *common, const uint8_t *
 	return PV_FORWARD;
 }
 
+/* Copies s, t and b out of the packet's @header into @proof, and sets proof->len. */
 static void load_proof(struct proof *proof, const struct atomos_leg *common, const uint8_t *header)
 {
 	proof->len = pv_atomos_rsa_len(common->size);
@@ -202,7 +223,10 @@ static void hash_into_t(const struct state *state, struct proof *proof, const st
 		proof->tail.t[at] ^= digest.bytes[at];
 }
 
-/* XORs G(t) into s and clears the top bit. Doing so again restores all but that bit. */
+/*
+ * XORs G(t) into s and clears the top bit. Doing so again restores all but that bit. Returns false
+ * if OpenSSL fails.
+ */
 static bool mask_s(struct state *state, struct proof *proof)
 {
 	uint8_t mask[ATOMOS_MAX_LEN];
@@ -217,7 +241,10 @@ static bool mask_s(struct state *state, struct proof *proof)
 	return true;
 }
 
-/* Undoes the earlier nodes' signatures, last first, and checks that s and t end at zero. */
+/*
+ * Undoes the earlier nodes' signatures, last first, and checks that s and t end at zero. It works
+ * on a copy of the proof. Returns PV_FORWARD, PV_DROP_BAD_PROOF or PV_DROP_CRYPTO_FAILED.
+ */
 static enum pv_verdict verify(void *attached, const struct atomos_leg *common,
 			      const uint8_t *header)
 {
@@ -244,7 +271,9 @@ static enum pv_verdict verify(void *attached, const struct atomos_leg *common,
 		       : PV_DROP_BAD_PROOF;
 }
 
-/* Adds this node's signature to the proof in @header. */
+/*
+ * Adds this node's signature to the proof in @header. Returns PV_FORWARD or PV_DROP_CRYPTO_FAILED.
+ */
 static enum pv_verdict extend(void *attached, const struct atomos_leg *common, uint8_t *header,
 			      uint64_t *counters)
 {

@@ -45,6 +45,7 @@ PV_INLINE size_t atomos_front_len(unsigned int flags)
 					    : offsetof(struct atomos_front, data_hash_tail);
 }
 
+/* Returns the offset of the proof in @header, which depends on the header's flags. */
 PV_INLINE size_t atomos_proof_offset(const uint8_t *header)
 {
 	return atomos_front_len(((const struct pv_header *)header)->flags);

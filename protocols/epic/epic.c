@@ -19,16 +19,19 @@ static const struct pv_option options[] = {
 	},
 };
 
+/* Implements format.header_len. The length depends on the level and the number of hops. */
 static size_t header_len(const struct pv_params *params)
 {
 	return epic_header_len(params->protocol->variant, params->hops);
 }
 
+/* Implements format.receipt_len. A receipt returns the proof V_i of every hop. */
 static size_t receipt_len(const struct pv_params *params)
 {
 	return params->hops * EPIC_PROOF_LEN;
 }
 
+/* Implements instance.attach. Returns zeroed scratch space for a worker, or NULL. */
 static void *attach(const struct pv_node *node, const struct pv_protocol *protocol,
 		    unsigned int worker)
 {
@@ -38,6 +41,10 @@ static void *attach(const struct pv_node *node, const struct pv_protocol *protoc
 	return pv_secret_new(sizeof(struct epic_state));
 }
 
+/*
+ * Implements packet.validate. Every node checks its own hop field. The receiver then also checks
+ * the session, the path and, from L2 up, V_SD.
+ */
 static void validate(struct pv_worker *worker, struct pv_batch *batch)
 {
 	pv_epic_check_hop(worker, batch);

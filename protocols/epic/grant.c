@@ -23,6 +23,7 @@ struct secrets {
 	struct pv_block end_key;
 };
 
+/* Returns how many bytes of struct secrets a hop grants at @level. @last marks the last hop. */
 static size_t secrets_len(unsigned int level, bool last)
 {
 	return (level < 2 ? level : 2U + last) * sizeof(struct pv_block);
@@ -69,6 +70,7 @@ static void choose_times(struct public_part *public, const struct pv_leg *leg, u
 	pv_put16(&public->expiry, (uint16_t)PV_MIN(expiry, UINT16_MAX));
 }
 
+/* Returns the AES encryption of the one block @input under @key. */
 static struct pv_block prf(struct pv_aes *aes, const struct pv_block *key,
 			   const struct pv_block *input)
 {
@@ -120,6 +122,7 @@ int pv_epic_grant(const struct pv_grantor *grantor, const struct pv_leg *leg, un
 	return 0;
 }
 
+/* Returns the PV_FOR_ALL part of @grant, whose length the caller has checked. */
 static const struct public_part *public_part_of(const struct pv_grant *grant)
 {
 	return (const struct public_part *)grant->part[PV_FOR_ALL].bytes;

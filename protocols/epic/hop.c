@@ -17,7 +17,11 @@ struct limits {
 	bool last_hop;
 };
 
-/* Runs the checks that need no MAC on packet @i (lines 2 to 6), and fills its columns. */
+/*
+ * Runs the checks that need no MAC on packet @i (lines 2 to 6), and fills its columns. It also
+ * trims the packet to its stated length and, from L1 up, sets its stamp in @batch. Returns
+ * PV_FORWARD or a drop reason.
+ */
 PV_INLINE enum pv_verdict gather(unsigned int level, const struct limits *limits,
 				 struct pv_batch *batch, struct epic_state *state, size_t i)
 {
@@ -94,7 +98,10 @@ PV_INLINE void compute(unsigned int level, struct pv_aes *aes, const struct pv_b
 	}
 }
 
-/* Checks the segment identifier and the proof of packet @i: lines 10 and 14. */
+/*
+ * Checks the segment identifier and the proof of packet @i: lines 10 and 14. Returns PV_FORWARD or
+ * a drop reason. From L1 up, a packet that passes gets its identity for the replay filter.
+ */
 PV_INLINE enum pv_verdict compare(unsigned int level, struct pv_batch *batch,
 				  const struct epic_state *state, size_t i)
 {
@@ -112,7 +119,10 @@ PV_INLINE enum pv_verdict compare(unsigned int level, struct pv_batch *batch,
 	return PV_FORWARD;
 }
 
-/* Takes a batch through the three stages. @level is 0, 1 or 2, and a constant in each caller. */
+/*
+ * Checks this node's hop field in each packet with gather(), compute() and compare(), and drops the
+ * packets that fail. @level is 0, 1 or 2, and a constant in each caller.
+ */
 PV_INLINE void check_hop(unsigned int level, struct pv_worker *worker, struct pv_batch *batch)
 {
 	const struct pv_node_settings *settings = &worker->snapshot->settings;

@@ -83,22 +83,34 @@ int pv_epic_grant(const struct pv_grantor *grantor, const struct pv_leg *leg, un
 int pv_epic_open(const struct pv_node *node, const struct pv_leg *leg, unsigned int hop,
 		 const struct pv_grant *grants, void **state, struct pv_leg_key *key);
 
-/* Writes the header of each packet at the sender. From L3 up, it stores the expected proofs. */
+/*
+ * Writes the header of each packet at the sender. From L3 up, it stores the expected proofs.
+ * Implements packet.originate.
+ */
 void pv_epic_originate(struct pv_worker *worker, struct pv_batch *batch);
 
-/* Compares confirmed proofs with the stored ones, hop by hop: Algorithm 1, lines 13 to 23. */
+/*
+ * Compares confirmed proofs with the stored ones, hop by hop: Algorithm 1, lines 13 to 23.
+ * Implements packet.feedback.
+ */
 void pv_epic_feedback(struct pv_worker *worker, struct pv_batch *batch);
 
 /* Checks this node's hop field in each packet: Algorithm 2, lines 2 to 15. */
 void pv_epic_check_hop(struct pv_worker *worker, struct pv_batch *batch);
 
-/* Forwards the live packets at a router. From L3 up, it marks each one's hop field first. */
+/*
+ * Forwards the live packets at a router. From L3 up, it marks each one's hop field first.
+ * Implements packet.update.
+ */
 void pv_epic_update(struct pv_worker *worker, struct pv_batch *batch);
 
 /* Runs the receiver's further checks, of the session, the path and V_SD: Algorithm 3. */
 void pv_epic_check_end(struct pv_worker *worker, struct pv_batch *batch);
 
-/* Delivers the live packets. From L3 up it queues receipts, in soft mode for a bad V_SD too. */
+/*
+ * Delivers the live packets. From L3 up it queues receipts, in soft mode for a bad V_SD too.
+ * Implements packet.accept.
+ */
 void pv_epic_accept(struct pv_worker *worker, struct pv_batch *batch);
 
 /* Copies packet @i's header into its end_input, and returns the copy of the path. */

@@ -69,6 +69,7 @@ _Static_assert(sizeof(struct epic_hop) == 6, "wire size");
 	(sizeof(struct epic_front) + sizeof(struct epic_path) + \
 	 PV_MAX_HOPS * (sizeof(struct epic_hop) + EPIC_SEGMENT_LEN + EPIC_PROOF_LEN))
 
+/* Returns the length of all that precedes the path at @level, including the common header. */
 PV_INLINE size_t epic_front_len(unsigned int level)
 {
 	if (level == 0)
@@ -82,6 +83,7 @@ PV_INLINE size_t epic_segment_len(unsigned int level)
 	return level == 0 ? EPIC_PROOF_LEN : EPIC_SEGMENT_LEN;
 }
 
+/* Returns the length in bytes of one hop field at @level. */
 PV_INLINE size_t epic_hop_len(unsigned int level)
 {
 	return sizeof(struct epic_hop) + (level == 0 ? 0 : EPIC_SEGMENT_LEN) + EPIC_PROOF_LEN;
@@ -93,11 +95,13 @@ PV_INLINE size_t epic_path_len(unsigned int level, size_t hops)
 	return sizeof(struct epic_path) + hops * epic_hop_len(level);
 }
 
+/* Returns the length of the whole header, from the common header to the last hop field. */
 PV_INLINE size_t epic_header_len(unsigned int level, size_t hops)
 {
 	return epic_front_len(level) + epic_path_len(level, hops);
 }
 
+/* Returns the path in a packet's @header. It does not check the packet's length. */
 PV_INLINE struct epic_path *epic_path_of(uint8_t *header, unsigned int level)
 {
 	return (struct epic_path *)(header + epic_front_len(level));

@@ -52,17 +52,23 @@ static const char *const counters[] = {
 
 _Static_assert(PV_COUNT(counters) <= PV_MAX_COUNTERS, "a worker has room for them");
 
+/* Implements format.header_len. Returns the length for a data packet, not for an error. */
 static size_t header_len(const struct pv_params *params)
 {
 	return icing_header_len(false, params->hops);
 }
 
+/*
+ * Implements instance.max_held. Returns the capacity of the queue of packets that wait for PoP
+ * keys, or 0 if the node's workers make those keys themselves.
+ */
 static unsigned int max_held(const struct pv_node *node, const struct pv_protocol *protocol)
 {
 	(void)protocol;
 	return !node->state.settings.defers_slow_work ? 0 : PV_HELD_CAPACITY;
 }
 
+/* Implements instance.detach. Frees a worker's state and caches, even if partly built. */
 static void detach(void *attached)
 {
 	struct icing_state *state = attached;
@@ -73,6 +79,10 @@ static void detach(void *attached)
 	pv_secret_free(state);
 }
 
+/*
+ * Implements instance.attach. Allocates a worker's state, with empty caches of paths, tag keys and
+ * PoP keys, and the rate limit for errors. Returns NULL on failure.
+ */
 static void *attach(const struct pv_node *node, const struct pv_protocol *protocol,
 		    unsigned int worker)
 {
@@ -96,14 +106,20 @@ static void *attach(const struct pv_node *node, const struct pv_protocol *protoc
 	return NULL;
 }
 
-/* The caches depend on the nodes' public keys and on the revocations, which this number tracks. */
+/*
+ * Implements instance.generation. Returns a number that changes with the nodes' public keys and the
+ * revocations, on which the caches depend.
+ */
 static uint64_t generation(const struct pv_node *node, const struct pv_protocol *protocol)
 {
 	(void)protocol;
 	return node->network_generation;
 }
 
-/* Hands out the errors that this worker has made or, if there are none, retries held packets. */
+/*
+ * Implements packet.poll. Hands out the errors that this worker has made or, if there are none,
+ * retries held packets.
+ */
 static void poll_icing(struct pv_worker *worker, struct pv_batch *batch, bool flush)
 {
 	pv_icing_emit_errors(batch);
@@ -111,7 +127,10 @@ static void poll_icing(struct pv_worker *worker, struct pv_batch *batch, bool fl
 		pv_icing_retry(worker, batch, flush);
 }
 
-/* Computes the PoP keys that the worker has asked for. It runs on another thread. */
+/*
+ * Implements instance.background, on another thread. Computes the PoP keys that the worker has
+ * asked for, and returns whether there were any.
+ */
 static bool background(void *state)
 {
 	return pv_icing_pop_keys_answer(&((struct icing_state *)state)->pop_keys);

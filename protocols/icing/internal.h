@@ -167,7 +167,7 @@ int pv_icing_open(const struct pv_node *node, const struct pv_leg *leg, unsigned
 PV_MUST_CHECK bool pv_icing_find_leg(const struct pv_snapshot *snapshot, struct pv_batch *batch,
 				     size_t i, bool sender);
 
-/* Writes the header of each packet at the sender: Figure 6. */
+/* Writes the header of each packet at the sender: Figure 6. Implements packet.originate. */
 void pv_icing_originate(struct pv_worker *worker, struct pv_batch *batch);
 
 /*
@@ -176,13 +176,22 @@ void pv_icing_originate(struct pv_worker *worker, struct pv_batch *batch);
  */
 void pv_icing_hash(const struct pv_snapshot *snapshot, const struct pv_batch *batch);
 
-/* Checks data and errors: Figure 7, up to line 24. It holds packets whose PoP keys are missing. */
+/*
+ * Checks data and errors: Figure 7, up to line 24. It holds packets whose PoP keys are missing.
+ * Implements packet.validate.
+ */
 void pv_icing_validate(struct pv_worker *worker, struct pv_batch *batch);
 
-/* Adds a router's PoPs to the live packets, forwards them, and makes the errors that are due. */
+/*
+ * Adds a router's PoPs to the live packets, forwards them, and makes the errors that are due.
+ * Implements packet.update.
+ */
 void pv_icing_update(struct pv_worker *worker, struct pv_batch *batch);
 
-/* Delivers the live packets at the receiver, and makes errors for those that failed. */
+/*
+ * Delivers the live packets at the receiver, and makes errors for those that failed. Implements
+ * packet.accept.
+ */
 void pv_icing_accept(struct pv_worker *worker, struct pv_batch *batch);
 
 /* Makes an error for each packet in state->to_report, as far as the rate limit allows. */
@@ -200,7 +209,10 @@ void pv_icing_emit_errors(struct pv_batch *batch);
  */
 void pv_icing_check_errors_at_sender(struct pv_worker *worker, struct pv_batch *batch);
 
-/* Counts each validated error in its session, by cause and by the hop that made it. */
+/*
+ * Counts each validated error in its session, by cause and by the hop that made it. Implements
+ * packet.feedback.
+ */
 void pv_icing_feedback(struct pv_worker *worker, struct pv_batch *batch);
 
 /* Returns the interface toward the node with this ID, or 0 if that node is not a neighbor. */

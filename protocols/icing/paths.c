@@ -48,6 +48,7 @@ static struct icing_known_path *find_slot(const struct icing_paths *paths, uint8
 							       : NULL;
 }
 
+/* Returns whether @slot, which may be NULL, holds exactly the path that @packet carries. */
 static bool slot_has_path(const struct icing_known_path *slot, uint8_t *packet)
 {
 	size_t hops = ((const struct pv_header *)packet)->hops;

@@ -37,6 +37,8 @@ struct icing_paths {
 
 /* Allocates @capacity slots. Returns 0 or -ENOMEM; call pv_icing_paths_clear() in either case. */
 PV_MUST_CHECK int pv_icing_paths_init(struct icing_paths *paths, size_t capacity);
+
+/* Wipes the cached keys, and frees the slots and the index, but not @paths itself. */
 void pv_icing_paths_clear(struct icing_paths *paths);
 
 /* Points known[i] to the cached path of each live packet i, or sets it to NULL. */

@@ -55,6 +55,8 @@ struct pv_block pv_icing_pop_key(const struct pv_identity *own, const struct pv_
  */
 PV_MUST_CHECK int pv_icing_pop_keys_init(struct icing_pop_keys *keys, const struct pv_node *node,
 					 size_t capacity);
+
+/* Frees the list of peers and the cache, but not @keys itself. */
 void pv_icing_pop_keys_clear(struct icing_pop_keys *keys);
 
 /* Returns the node with this ID, or NULL if the network has none. */

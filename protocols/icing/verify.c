@@ -13,6 +13,7 @@
  */
 #include "protocols/icing/internal.h"
 
+/* Returns the common header of packet @i. */
 static const struct pv_header *header_of(const struct pv_batch *batch, size_t i)
 {
 	return (const struct pv_header *)batch->packet[i]->data;
@@ -35,7 +36,11 @@ static void prefetch_own_fields(uint8_t *packet)
 	pv_prefetch(packet + from, icing_header_len(false, header->hops) - from);
 }
 
-/* Runs the checks that need no key: lengths, stamp, this node's ID, and an error's report. */
+/*
+ * Runs the checks that need no key: lengths, stamp, this node's ID, and an error's report. It also
+ * trims packet @i to its stated length, and sets its stamp in @batch. Returns PV_FORWARD or a drop
+ * reason.
+ */
 static enum pv_verdict check_header(struct pv_batch *batch, struct pv_window window, size_t i)
 {
 	const struct icing_state *state = batch->state;
@@ -178,7 +183,11 @@ static enum pv_verdict find_pop_keys(struct pv_batch *batch, size_t i, size_t fi
 	return waits ? hold(batch, i) : PV_FORWARD;
 }
 
-/* Computes the PoPs to check and to add, for all live packets: lines 20, 21, 28 and 29. */
+/*
+ * Computes the PoPs to check and to add, for all live packets: lines 20, 21, 28 and 29. The results
+ * go to state->lanes.out, from each packet's first_lane on. A packet whose PoP keys are missing is
+ * held or dropped.
+ */
 static void compute_pops(struct pv_worker *worker, struct pv_batch *batch)
 {
 	const bool error = batch->kind == PV_KIND_ERROR;
@@ -209,7 +218,10 @@ static void compute_pops(struct pv_worker *worker, struct pv_batch *batch)
 	icing_lanes_run(worker->aes, lanes, count);
 }
 
-/* Returns whether this node's proofs differ from A_i XOR the expected PoPs: lines 18 to 24. */
+/*
+ * Returns whether this node's proofs differ from A_i XOR the expected PoPs: lines 18 to 24. It
+ * overwrites A_i in the expected column with that XOR, so call it once for a packet.
+ */
 static bool proofs_are_wrong(const struct pv_batch *batch, size_t i)
 {
 	struct icing_state *state = batch->state;
@@ -235,7 +247,8 @@ static bool proofs_are_wrong(const struct pv_batch *batch, size_t i)
 
 /*
  * Runs the checks that follow the hardener: expiry, proofs, and then the egress link or the
- * session. If a data packet fails one of these, its sender gets an error.
+ * session. If a data packet fails one of these, its sender gets an error. Returns PV_FORWARD or a
+ * drop reason. @units_elapsed is the time since the epoch began, in the unit of the expire field.
  */
 static enum pv_verdict check_proof_and_route(const struct pv_snapshot *snapshot,
 					     struct pv_batch *batch, size_t i,

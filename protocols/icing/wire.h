@@ -80,11 +80,13 @@ PV_INLINE size_t icing_path_offset(bool error, size_t hops)
 	       (error ? ICING_PROOFS_LEN : 0);
 }
 
+/* Returns the length in bytes of a path, which has an entry for the sender and each hop. */
 PV_INLINE size_t icing_path_len(size_t hops)
 {
 	return (hops + 1) * sizeof(struct icing_node);
 }
 
+/* Returns the offset of the payload in a data packet or, if @error, in an error. */
 PV_INLINE size_t icing_header_len(bool error, size_t hops)
 {
 	return icing_path_offset(error, hops) + icing_path_len(hops);
@@ -92,6 +94,7 @@ PV_INLINE size_t icing_header_len(bool error, size_t hops)
 
 /* The functions below take a packet whose length has been checked. */
 
+/* Returns the path in @packet, as an array whose entry 0 is the sender. */
 PV_INLINE struct icing_node *icing_path_of(uint8_t *packet)
 {
 	const struct pv_header *header = (const struct pv_header *)packet;
@@ -140,6 +143,7 @@ struct icing_input {
 	struct pv_block block[2];
 };
 
+/* Fills @input with an index byte of 0, followed by the 31 bytes of @hash. */
 PV_INLINE void icing_input_set(struct icing_input *input, const uint8_t hash[ICING_HASH_LEN])
 {
 	pv_block_set(&input->block[0], pv_vector_of(pv_load(hash, 8) << 8, pv_load(hash + 7, 8)));

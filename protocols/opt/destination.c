@@ -4,6 +4,7 @@
  */
 #include "protocols/opt/internal.h"
 
+/* Returns the fixed start of packet @i's header. It does not check the packet's length. */
 static const struct opt_front *front_of(const struct pv_batch *batch, size_t i)
 {
 	return (const struct opt_front *)batch->packet[i]->data;
@@ -31,7 +32,8 @@ static bool matches_session(enum opt_variant variant, const struct pv_batch *bat
 
 /*
  * Finds the session of each packet, and drops those that have none or do not match theirs. It works
- * in stages, so that the cache misses of the packets overlap.
+ * in stages, so that the cache misses of the packets overlap. It first runs opt_gather() on each
+ * packet, which checks the length and the stamp and fills the columns.
  */
 static void find_sessions(const struct pv_snapshot *snapshot, struct pv_batch *batch)
 {

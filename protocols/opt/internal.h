@@ -34,6 +34,7 @@ struct opt_leg {
 	} hop[];
 };
 
+/* Returns the size in bytes of a struct opt_leg for a path of @hops. */
 PV_INLINE size_t opt_leg_len(size_t hops)
 {
 	return sizeof(struct opt_leg) + hops * sizeof(struct opt_leg_hop);
@@ -97,19 +98,23 @@ enum pv_finding pv_opt_audit(const struct pv_node *node, const void *opened, siz
 
 /*
  * Writes the header of each packet at the sender, and stores the PVF that a confirmation must show.
+ * Implements packet.originate.
  */
 void pv_opt_originate(struct pv_worker *worker, struct pv_batch *batch);
 
 /*
  * Compares confirmed PVFs with the stored ones: PathTrace for the source, Eq. 4. One PVF stands for
- * all hops, so a mismatch blames none of them.
+ * all hops, so a mismatch blames none of them. Implements packet.feedback.
  */
 void pv_opt_feedback(struct pv_worker *worker, struct pv_batch *batch);
 
 /* Validates a batch at a router. It leaves the expanded keys in the state for pv_opt_update(). */
 void pv_opt_check_at_router(struct pv_worker *worker, struct pv_batch *batch);
 
-/* Advances the PVFs of the live packets at a router, and forwards the packets. */
+/*
+ * Advances the PVFs of the live packets at a router, and forwards the packets. Implements
+ * packet.update.
+ */
 void pv_opt_update(struct pv_worker *worker, struct pv_batch *batch);
 
 /* Validates a batch at the receiver: each packet's session, last tag, PVF and payload. */
@@ -117,6 +122,7 @@ void pv_opt_check_at_end(struct pv_worker *worker, struct pv_batch *batch);
 
 /*
  * Delivers the live packets, and logs them for audits or queues receipts if the variant has those.
+ * Implements packet.accept.
  */
 void pv_opt_accept(struct pv_worker *worker, struct pv_batch *batch);
 

@@ -40,6 +40,7 @@ void pv_opt_advance_pvfs(struct pv_aes *aes, struct opt_state *state, enum opt_v
 		pv_aes_mac_with(aes, &state->keys, message, traced ? 3 : 2, next, n);
 }
 
+/* Returns the receiver's entry, which holds K_D, in the leg of packet @i. */
 static const struct opt_leg_hop *last_hop(const struct pv_batch *batch, size_t i)
 {
 	return &((const struct opt_leg *)batch->leg[i])->hop[batch->packet[i]->session->hops - 1];
@@ -92,7 +93,7 @@ struct path_cursor {
 
 /*
  * Loads the next router's key and leads for each packet in @active. Returns the packets whose paths
- * have such a router.
+ * have such a router. It advances their cursors.
  */
 PV_INLINE uint32_t load_routers(enum opt_variant variant, struct opt_state *state,
 				struct path_cursor *cursors, uint32_t active, bool traced,

@@ -28,6 +28,7 @@ static const struct pv_option ext_options[] = {
 	[OPT_OPTION_BINDING] = PV_BINDING_OPTION,
 };
 
+/* Implements format.header_len, for the layout and tag length that the path's options give. */
 static size_t header_len(const struct pv_params *params)
 {
 	return opt_header_len(opt_form(params->protocol->variant, pv_params_flags(params)),
@@ -35,12 +36,14 @@ static size_t header_len(const struct pv_params *params)
 			      params->hops);
 }
 
+/* Implements format.receipt_len. A receipt returns one PVF, however long the path is. */
 static size_t receipt_len(const struct pv_params *params)
 {
 	(void)params;
 	return OPT_FIELD_LEN;
 }
 
+/* Implements instance.detach. Wipes and frees a worker's state and its payload check. */
 static void detach(void *attached)
 {
 	struct opt_state *state = attached;
@@ -49,6 +52,7 @@ static void detach(void *attached)
 	pv_secret_free(state);
 }
 
+/* Implements instance.attach. Returns a worker's scratch space and payload check, or NULL. */
 static void *attach(const struct pv_node *node, const struct pv_protocol *protocol,
 		    unsigned int worker)
 {
@@ -65,6 +69,7 @@ static void *attach(const struct pv_node *node, const struct pv_protocol *protoc
 	return NULL;
 }
 
+/* Implements packet.validate. Runs the receiver's checks at a gateway, and else a router's. */
 static void validate(struct pv_worker *worker, struct pv_batch *batch)
 {
 	if (worker->snapshot->settings.gateway)

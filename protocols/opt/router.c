@@ -73,7 +73,10 @@ PV_INLINE void gather_inputs(enum opt_variant variant, struct opt_state *state, 
 		pv_block_set(&state->receiver_pvf[i], pv_vector_load(front->pvf_d));
 }
 
-/* Runs a router's checks that need no key on packet @i, and fills the packet's columns. */
+/*
+ * Runs a router's checks that need no key on packet @i, and fills the packet's columns. Returns
+ * PV_FORWARD or a drop reason.
+ */
 PV_INLINE enum pv_verdict gather(enum opt_variant variant, const struct pv_snapshot *snapshot,
 				 struct pv_batch *batch, struct pv_window window,
 				 size_t min_tag_len, size_t i)
@@ -142,7 +145,11 @@ PV_INLINE void prefetch_own_fields(enum opt_variant variant, const uint8_t *pack
 		__builtin_prefetch(entry + OPT_FIELD_LEN + 1);
 }
 
-/* Validates a batch of one header layout: derives the keys, then checks tags and payloads. */
+/*
+ * Validates a batch of one header layout: derives the keys, then checks tags and payloads. It drops
+ * the packets that fail, and sets the identities for the replay filter. Where routers verify
+ * nothing, it stops after deriving the keys.
+ */
 PV_INLINE void check(enum opt_variant variant, struct pv_worker *worker, struct pv_batch *batch)
 {
 	const struct pv_snapshot *snapshot = worker->snapshot;

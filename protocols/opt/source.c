@@ -2,6 +2,7 @@
 /* OPT's sender, which computes every node's tag in advance: Algorithm 1, lines 1 to 14. */
 #include "protocols/opt/internal.h"
 
+/* Returns the fixed start of packet @i's header, once that header has been pushed. */
 static struct opt_front *front_of(const struct pv_batch *batch, size_t i)
 {
 	return (struct opt_front *)batch->packet[i]->data;

@@ -97,6 +97,7 @@ PV_INLINE bool opt_has_opvs(enum opt_variant variant)
 	return variant == OPT_FULL || opt_has_pvf_d(variant);
 }
 
+/* Returns the length of all that precedes the first router's entry, with the common header. */
 PV_INLINE size_t opt_front_len(enum opt_variant variant)
 {
 	if (variant == OPT_ORIGIN)
@@ -121,6 +122,7 @@ PV_INLINE size_t opt_entry_offset(enum opt_variant variant, size_t tag_len, size
 	return opt_front_len(variant) + (i - 1) * (sizeof(struct opt_entry) + tag_len);
 }
 
+/* Returns the length of the whole header. @tag_len is that of one router's tag. */
 PV_INLINE size_t opt_header_len(enum opt_variant variant, size_t tag_len, size_t hops)
 {
 	return opt_entry_offset(variant, tag_len, hops) +

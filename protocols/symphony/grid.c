@@ -39,6 +39,7 @@ void pv_symphony_grid_clear(struct symphony_grid *grid)
 	free(grid->accounts);
 }
 
+/* Returns the hash bucket for @key, by a seeded hash of the leg's SessionID and the name. */
 static struct symphony_bucket *bucket_of(const struct symphony_grid *grid,
 					 struct symphony_row_key key)
 {

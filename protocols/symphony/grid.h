@@ -68,6 +68,8 @@ struct symphony_grid {
  */
 PV_MUST_CHECK int pv_symphony_grid_init(struct symphony_grid *grid, size_t limit, size_t n_sessions,
 					uint64_t timeout_ns);
+
+/* Frees the grid's memory, but neither @grid itself nor the buffers of packets still in it. */
 void pv_symphony_grid_clear(struct symphony_grid *grid);
 
 /* Returns the open row with @key, or NULL. */

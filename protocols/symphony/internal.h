@@ -137,11 +137,13 @@ PV_INLINE void symphony_set_hash(struct symphony_state *state, size_t g, const u
 	pv_block_set(&state->data_hash[1][g], pv_vector_load(hash + PV_BLOCK_LEN));
 }
 
+/* Returns the start of packet @i's header. It does not check the packet's length. */
 PV_INLINE struct symphony_front *symphony_front(const struct pv_batch *batch, size_t i)
 {
 	return (struct symphony_front *)batch->packet[i]->data;
 }
 
+/* Returns the start of packet @i's header, in the longer form that symphony-pr has. */
 PV_INLINE struct symphony_pr_front *symphony_pr_front(const struct pv_batch *batch, size_t i)
 {
 	return (struct symphony_pr_front *)batch->packet[i]->data;
@@ -176,7 +178,10 @@ int pv_symphony_grant(const struct pv_grantor *grantor, const struct pv_leg *leg
 int pv_symphony_open(const struct pv_node *node, const struct pv_leg *leg, unsigned int hop,
 		     const struct pv_grant *grants, void **state, struct pv_leg_key *key);
 
-/* Holds each payload in a lane, still without a header, until pv_symphony_construct() takes it. */
+/*
+ * Holds each payload in a lane, still without a header, until pv_symphony_construct() takes it.
+ * Implements packet.originate.
+ */
 void pv_symphony_originate(struct pv_worker *worker, struct pv_batch *batch);
 
 /*
@@ -198,10 +203,16 @@ void pv_symphony_reassemble(struct pv_worker *worker, struct pv_batch *batch);
 /* Moves closed groups into the empty @batch and verifies them. The packets that pass are live. */
 void pv_symphony_verify(struct pv_worker *worker, struct pv_batch *batch);
 
-/* Advances sigma and forwards each complete group at a router, and regroups the incomplete ones. */
+/*
+ * Advances sigma and forwards each complete group at a router, and regroups the incomplete ones.
+ * Implements packet.update.
+ */
 void pv_symphony_update(struct pv_worker *worker, struct pv_batch *batch);
 
-/* Strips the headers of the live packets and delivers them. Probes are consumed instead. */
+/*
+ * Strips the headers of the live packets and delivers them. Probes are consumed instead. Implements
+ * packet.accept.
+ */
 void pv_symphony_accept(struct pv_worker *worker, struct pv_batch *batch);
 
 /*

@@ -24,12 +24,14 @@ struct runs {
 	struct run at[PV_BURST];
 };
 
+/* Returns the length of the fixed start of a header, which every packet of @variant has. */
 PV_INLINE size_t front_len(enum symphony_variant variant)
 {
 	return variant == SYMPHONY_PR ? sizeof(struct symphony_pr_front)
 				      : sizeof(struct symphony_front);
 }
 
+/* Returns the XOR of the 16 bytes at offset @at of @a and of @b: all zeros if they are equal. */
 PV_INLINE pv_vector vectors_differ(const uint8_t *a, const uint8_t *b, size_t at)
 {
 	return pv_vector_load(a + at) ^ pv_vector_load(b + at);
@@ -68,7 +70,10 @@ PV_INLINE void join_run(enum symphony_variant variant, struct pv_packet *packet,
 	run->places |= UINT32_C(1) << order;
 }
 
-/* Checks the length, group size and OrderTag of a packet that begins a run. */
+/*
+ * Checks the length, group size and OrderTag of a packet that begins a run. Returns PV_FORWARD or a
+ * drop reason.
+ */
 PV_INLINE enum pv_verdict check_front(enum symphony_variant variant, const struct pv_packet *packet)
 {
 	const struct symphony_front *front = (const struct symphony_front *)packet->data;
@@ -143,6 +148,10 @@ PV_INLINE void cut_into_runs(enum symphony_variant variant, const struct pv_snap
 	}
 }
 
+/*
+ * Gives @verdict to every packet of the run that begins at @first, and clears the run's bit in
+ * runs->firsts.
+ */
 static void drop_run(struct pv_batch *batch, struct runs *runs, size_t first,
 		     enum pv_verdict verdict)
 {

@@ -69,7 +69,10 @@ static const char *const counters[] = {
 	[SYMPHONY_PACKETS_REGROUPED] = "packets_regrouped",
 };
 
-/* Returns the header length for a group of one, the longest, since any packet may end up alone. */
+/*
+ * Implements format.header_len. Returns the length for a group of one, the longest, since any
+ * packet may end up alone.
+ */
 static size_t header_len(const struct pv_params *params)
 {
 	return symphony_header_len(params->protocol->variant, SYMPHONY_PROOF_LEN, 0, params->hops);
@@ -81,6 +84,10 @@ struct limits {
 	unsigned int reassembly;
 };
 
+/*
+ * Returns how many places a worker of @node needs in each grid. Only a node that forms groups has
+ * lanes: a gateway, or a router of symphony-pr.
+ */
 static struct limits limits_of(const struct pv_node *node, const struct pv_protocol *protocol)
 {
 	if (!pv_node_expects_sessions(node, protocol))
@@ -94,6 +101,7 @@ static struct limits limits_of(const struct pv_node *node, const struct pv_proto
 	};
 }
 
+/* Implements instance.max_held. Returns the places in both grids, including the spare ones. */
 static unsigned int max_held(const struct pv_node *node, const struct pv_protocol *protocol)
 {
 	const struct limits limits = limits_of(node, protocol);
@@ -102,6 +110,7 @@ static unsigned int max_held(const struct pv_node *node, const struct pv_protoco
 	       ((limits.lanes != 0) + (limits.reassembly != 0)) * SYMPHONY_SPARE_PLACES;
 }
 
+/* Implements instance.detach. Frees a worker's state and grids, even if partly built. */
 static void detach(void *attached)
 {
 	struct symphony_state *state = attached;
@@ -112,6 +121,11 @@ static void detach(void *attached)
 	pv_secret_free(state);
 }
 
+/*
+ * Implements instance.attach. Allocates a worker's state with its two grids and payload check,
+ * derives the seed of the groups' identities, and picks the first GroupTag. Returns NULL on
+ * failure.
+ */
 static void *attach(const struct pv_node *node, const struct pv_protocol *protocol,
 		    unsigned int worker)
 {
@@ -151,8 +165,9 @@ static void *attach(const struct pv_node *node, const struct pv_protocol *protoc
 }
 
 /*
- * Closes the rows that have timed out, and then constructs or verifies one batch of groups. Lanes
- * go first, so that they have room for the packets that verified groups add by regrouping.
+ * Implements packet.poll. Closes the rows that have timed out, or all with @flush, and asks to be
+ * woken for the next timeout. It then constructs or verifies one batch of groups. Lanes go first,
+ * so that they have room for the packets that verified groups add by regrouping.
  */
 static void poll(struct pv_worker *worker, struct pv_batch *batch, bool flush)
 {
@@ -167,6 +182,10 @@ static void poll(struct pv_worker *worker, struct pv_batch *batch, bool flush)
 		pv_symphony_verify(worker, batch);
 }
 
+/*
+ * Implements instance.oldest_held. Returns the least pv_session_retired_in() among the sessions of
+ * the rows in both grids, or UINT64_MAX if there are no rows. The result is not a time.
+ */
 static uint64_t oldest_held(const void *attached)
 {
 	const struct symphony_state *state = attached;

@@ -11,6 +11,7 @@ struct received_proof {
 	struct pv_block mask;
 };
 
+/* Gives @verdict to each packet whose bit is set in @which, so that it is no longer live. */
 static void decide_all(struct pv_batch *batch, uint32_t which, enum pv_verdict verdict)
 {
 	PV_FOR_EACH_BIT(i, which)
@@ -69,6 +70,10 @@ PV_INLINE void gather_proof(struct pv_batch *batch, size_t g, size_t len,
 	}
 }
 
+/*
+ * Loads DataHash and sigma of group @g into their columns, and this node's V_i into @received, in
+ * the way of the batch's variant. @len is the length of a share.
+ */
 PV_INLINE void gather(struct pv_batch *batch, size_t g, size_t len, struct received_proof *received)
 {
 	if (batch->protocol->variant == SYMPHONY_PR)
@@ -111,7 +116,10 @@ static enum pv_verdict load_group(struct pv_batch *batch, const struct symphony_
 	return pv_window_check(window, batch->stamp[group->first]);
 }
 
-/* Moves closed rows into @batch. Those that pass load_group() are listed in state->groups. */
+/*
+ * Moves closed rows into @batch. Those that pass load_group() are listed in state->groups. The
+ * others are dropped. @received gets the V_i of each listed group.
+ */
 static void take_groups(const struct pv_snapshot *snapshot, struct pv_batch *batch,
 			struct received_proof *received)
 {
@@ -147,7 +155,10 @@ static uint32_t groups_within(const struct symphony_state *state, uint32_t packe
 	return groups;
 }
 
-/* Recomputes the DataHash of each complete group within @packets, and drops it on a mismatch. */
+/*
+ * Recomputes the DataHash of each complete group within @packets, and drops it on a mismatch. It
+ * reports each outcome to the payload check.
+ */
 static void check_hashes(const struct pv_snapshot *snapshot, struct pv_batch *batch,
 			 uint32_t packets)
 {
@@ -169,7 +180,10 @@ static void check_hashes(const struct pv_snapshot *snapshot, struct pv_batch *ba
 	}
 }
 
-/* Checks all payloads at the receiver, and at a router those of the groups that it samples. */
+/*
+ * Checks all payloads at the receiver, and at a router those of the groups that it samples. It
+ * drops the packets that fail. In symphony-pr it checks each packet's epsilon too.
+ */
 static void check_payloads(struct pv_worker *worker, struct pv_batch *batch)
 {
 	struct symphony_state *state = batch->state;

@@ -107,6 +107,7 @@ PV_INLINE size_t symphony_hash_offset(unsigned int order)
 	return sizeof(struct symphony_front) + (order == 0 ? sizeof(pv_be64) : 0);
 }
 
+/* Returns the offset of sigma's share in plain symphony, in the packet with OrderTag @order. */
 PV_INLINE size_t symphony_sigma_offset(size_t share_len, unsigned int order)
 {
 	return symphony_hash_offset(order) + 2 * share_len;
@@ -121,6 +122,7 @@ PV_INLINE size_t symphony_proof_offset(enum symphony_variant variant, size_t sha
 	return symphony_sigma_offset(share_len, order) + hop * share_len;
 }
 
+/* Returns the length of the whole header of the packet with the OrderTag @order. */
 PV_INLINE size_t symphony_header_len(enum symphony_variant variant, size_t share_len,
 				     unsigned int order, size_t hops)
 {
