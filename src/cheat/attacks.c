@@ -15,7 +15,10 @@ static void remember(struct pv_cheat *cheat, const struct pv_cheat_burst *burst)
 		cheat->bursts[cheat->n_bursts++ % PV_CHEAT_MEMORY] = *burst;
 }
 
-/* Fills @burst with @count new packets from the source. */
+/*
+ * Fills @burst with @count new packets from the source. It also stores a copy for
+ * pv_cheat_recall().
+ */
 static void originate(struct pv_cheat *cheat, struct pv_cheat_burst *burst, unsigned int count)
 {
 	burst->n = count;
@@ -98,7 +101,11 @@ static void pass_cheating_router(struct pv_cheat *cheat, unsigned int hop,
 		pv_cheat_impersonate(cheat, hop, burst);
 }
 
-/* Leads @burst through the hops from @first up to but not including @stop. */
+/*
+ * Leads @burst through the hops from @first up to but not including @stop. Before each hop it sets
+ * the packets' hop index and, in a noisy attack, may edit them. After each hop it stores a copy for
+ * pv_cheat_recall().
+ */
 static void travel(struct pv_cheat *cheat, struct pv_cheat_burst *burst, unsigned int first,
 		   unsigned int stop)
 {
@@ -132,7 +139,10 @@ static unsigned int draw_router(struct pv_cheat *cheat, bool honest)
 	return count != 0 ? routers[pv_cheat_draw(cheat, count)] : cheat->params.hops;
 }
 
-/* Tries to make @burst look as if it had passed the honest router @hop. */
+/*
+ * Tries to make @burst look as if it had passed the honest router @hop. It picks a method at
+ * random, or none, and notes the router in cheat->skipped.
+ */
 static void go_around(struct pv_cheat *cheat, struct pv_cheat_burst *burst, unsigned int hop)
 {
 	const unsigned int variant = pv_cheat_draw(cheat, 8);
@@ -154,7 +164,10 @@ static void maybe_prove_again(struct pv_cheat *cheat, struct pv_cheat_burst *bur
 		pv_cheat_impersonate(cheat, hop, burst);
 }
 
-/* Changes the payloads at a random point of the path. */
+/*
+ * Carries out PV_ATTACK_ALTER: leads @burst to the destination, and changes the payloads at a
+ * random point of the path.
+ */
 static void alter(struct pv_cheat *cheat, struct pv_cheat_burst *burst)
 {
 	const unsigned int at = 1 + pv_cheat_draw(cheat, cheat->params.hops);
@@ -191,7 +204,7 @@ static void replay(struct pv_cheat *cheat, struct pv_cheat_burst *burst)
 	finish(cheat, &copy, at);
 }
 
-/* Leaves out one honest router. */
+/* Carries out PV_ATTACK_SKIP: leads @burst to the destination around one random honest router. */
 static void skip(struct pv_cheat *cheat, struct pv_cheat_burst *burst)
 {
 	const unsigned int victim = draw_router(cheat, true);

@@ -84,6 +84,8 @@ enum pv_attack {
  */
 struct pv_cheat *pv_cheat_new(const struct pv_network *network, const struct pv_path *path,
 			      const struct pv_cheat_io *io, struct pv_error *error);
+
+/* Wipes and frees @cheat, but not the nodes and workers that it has borrowed. */
 void pv_cheat_free(struct pv_cheat *cheat);
 
 /* Restarts the random choices from @seed. */

@@ -9,6 +9,7 @@
 #include "protocols/opt/wire.h"
 #include "protocols/symphony/wire.h"
 
+/* Returns whether the name of the path's protocol begins with @family. */
 static bool is_of_family(const struct pv_cheat *cheat, const char *family)
 {
 	return strncmp(cheat->params.protocol->name, family, strlen(family)) == 0;
@@ -16,7 +17,8 @@ static bool is_of_family(const struct pv_cheat *cheat, const char *family)
 
 /*
  * Returns the part of @hop's grant that is meant for the sender: as it was overheard, or as the
- * node makes it if it cheats. The part is empty if it is unknown.
+ * node makes it if it cheats. The part is empty if it is unknown. A part that it makes is kept in
+ * cheat->known.
  */
 static const struct pv_grant_part *secrets_of(struct pv_cheat *cheat, unsigned int hop)
 {
@@ -65,6 +67,7 @@ static bool epic_proof_of(struct pv_cheat *cheat, unsigned int hop, struct pv_ch
 	return true;
 }
 
+/* Returns the EPIC hop field of @hop in @packet, in the layout of level 2 and up. */
 static struct epic_hop *epic_field(struct pv_cheat_packet *packet, unsigned int hop)
 {
 	return epic_hop_of(epic_path_of(packet->bytes, 2), 2, hop);
@@ -78,6 +81,10 @@ static void epic_unmask(const struct pv_cheat *cheat, unsigned int hop,
 		epic_proof_xor(epic_field(packet, hop + distance), mask);
 }
 
+/*
+ * Marks @packet as EPIC's router @hop would: replaces its proof and, at level 4, takes its mask off
+ * later proofs. It does nothing below level 3, or without the router's secrets.
+ */
 static void act_in_epic(struct pv_cheat *cheat, unsigned int hop, struct pv_cheat_packet *packet)
 {
 	const unsigned int level = cheat->params.protocol->variant;
@@ -103,7 +110,7 @@ void pv_cheat_unmask(struct pv_cheat *cheat, unsigned int hop, struct pv_cheat_b
 				    epic_proof(epic_field(packet, hop)) ^ epic_piece(&c, 1));
 }
 
-/* Advances OPT's PVF as router @hop would. */
+/* Advances OPT's PVF as router @hop would. It does nothing without that router's key. */
 static void act_in_opt(struct pv_cheat *cheat, unsigned int hop, struct pv_cheat_packet *packet)
 {
 	const bool traced = !opt_has_opvs(cheat->params.protocol->variant);

@@ -52,6 +52,7 @@ static inline unsigned int pv_cheat_draw(struct pv_cheat *cheat, size_t bound)
 	return (unsigned int)(pv_splitmix64(&cheat->random) % PV_MAX(bound, 1));
 }
 
+/* Returns the simulated time in nanoseconds, without advancing it. */
 static inline uint64_t pv_cheat_now(const struct pv_cheat *cheat)
 {
 	return cheat->io.wait(cheat->io.context, 0);

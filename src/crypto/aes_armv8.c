@@ -19,6 +19,7 @@ typedef uint8x16_t vec, block128;
 #define vec_splat(block) (block)
 #define vec_gather(from, at) block_load((from)[0] + (at))
 
+/* Swaps rows and columns of the 4x4 words in four vectors. */
 PV_INLINE void transpose(vec out[4], const vec in[4])
 {
 	const uint32x4x2_t even = vzipq_u32((uint32x4_t)in[0], (uint32x4_t)in[2]);
@@ -30,12 +31,16 @@ PV_INLINE void transpose(vec out[4], const vec in[4])
 	out[3] = (vec)vzip2q_u32(even.val[1], odd.val[1]);
 }
 
+/* Returns @x after ShiftRows and SubBytes, with @rcon XORed into each word. */
 PV_INLINE vec substitute(vec x, int rcon)
 {
 	return vaeseq_u8(x, vdupq_n_u8(0)) ^ (vec)vdupq_n_s32(rcon);
 }
 
-/* AESE adds its key first, where x86 adds it last. So here the bare addition is the last step. */
+/*
+ * Returns @x after step @round, 0 to 10, of encryption. AESE adds its key first, where x86 adds it
+ * last. So here the bare addition is the last step.
+ */
 PV_INLINE vec aes_step(vec x, vec key, unsigned int round)
 {
 	if (round == PV_AES_ROUNDS)
@@ -44,6 +49,7 @@ PV_INLINE vec aes_step(vec x, vec key, unsigned int round)
 	return round < PV_AES_ROUNDS - 1 ? vaesmcq_u8(x) : x;
 }
 
+/* Returns @x after step @round, 0 to 10, of decryption. The last step only adds @key. */
 PV_INLINE vec aes_inverse_step(vec x, vec key, unsigned int round)
 {
 	if (round == PV_AES_ROUNDS)

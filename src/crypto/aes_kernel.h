@@ -130,6 +130,7 @@ PV_INLINE void under_one_key(const struct pv_aes_key *key, bool inverse, const s
 	}
 }
 
+/* Implements pv_aes_prf(): encrypts @n blocks under one key, a whole group of lanes at a time. */
 static void kernel_prf(struct pv_aes *aes, const struct pv_aes_key *key, const struct pv_block *in,
 		       struct pv_block *out, unsigned int n)
 {
@@ -144,6 +145,7 @@ static void kernel_invert(struct pv_aes_key *key)
 		block_store(&key->round[r], block_unmix(block_load(&key->round[r])));
 }
 
+/* Implements pv_aes_decrypt(). @key must have been through kernel_invert(). */
 static void kernel_decrypt(struct pv_aes *aes, const struct pv_aes_key *key,
 			   const struct pv_block *in, struct pv_block *out, unsigned int n)
 {
@@ -167,6 +169,7 @@ PV_INLINE void mac_lanes(size_t ways, const struct pv_aes_keys *keys, size_t fir
 		vec_store(tags + at + lane, x[w]);
 }
 
+/* Implements pv_aes_mac(). It expands each group's keys into aes->schedules as it goes. */
 static void kernel_mac(struct pv_aes *aes, const struct pv_block *keys,
 		       const struct pv_block *const *message, unsigned int blocks,
 		       struct pv_block *tags, unsigned int n)
@@ -177,6 +180,7 @@ static void kernel_mac(struct pv_aes *aes, const struct pv_block *keys,
 	}
 }
 
+/* Implements pv_aes_mac_with(): @n CBC-MACs under expanded keys. A small @n uses fewer vectors. */
 static void kernel_mac_with(struct pv_aes *aes, const struct pv_aes_keys *keys,
 			    const struct pv_block *const *message, unsigned int blocks,
 			    struct pv_block *tags, unsigned int n)
@@ -190,6 +194,7 @@ static void kernel_mac_with(struct pv_aes *aes, const struct pv_aes_keys *keys,
 		mac_lanes(WAYS, keys, at, message, blocks, tags, at);
 }
 
+/* Implements pv_aes_expand(): writes the round keys of @n keys, rounded up to whole groups. */
 static void kernel_expand(const struct pv_block *keys, struct pv_aes_keys *out, unsigned int n)
 {
 	if (WAYS > 4 && n != 0 && n <= 4 * VEC_BLOCKS) {
@@ -361,6 +366,11 @@ static void absorb_partial_blocks(const struct pv_aes_keys *keys, const struct p
 			state[first + l] = last[l];
 }
 
+/*
+ * Implements pv_aes_absorb(), in three passes: the blocks that all messages of a group have, the
+ * further whole blocks of longer messages, and the partial last blocks. It may overwrite
+ * aes->schedules.
+ */
 static void kernel_absorb(struct pv_aes *aes, const struct pv_aes_keys *keys,
 			  const struct pv_span *spans, struct pv_block *state, unsigned int n)
 {

@@ -27,6 +27,10 @@ static void must(int ok)
 		abort();
 }
 
+/*
+ * Creates OpenSSL's ECB and CBC contexts in aes->library. Returns 0 or -ENOMEM; portable_close()
+ * cleans up in either case.
+ */
 static int portable_open(struct pv_aes *aes)
 {
 	struct contexts *ctx = calloc(1, sizeof(*ctx));
@@ -44,6 +48,7 @@ static int portable_open(struct pv_aes *aes)
 	return 0;
 }
 
+/* Frees the contexts that portable_open() has made, if any. */
 static void portable_close(struct pv_aes *aes)
 {
 	struct contexts *ctx = aes->library;
@@ -55,6 +60,7 @@ static void portable_close(struct pv_aes *aes)
 	free(ctx);
 }
 
+/* Encrypts or decrypts @len bytes of whole blocks, as @ctx is set up to. Aborts on failure. */
 static void run_blocks(EVP_CIPHER_CTX *ctx, void *out, const void *in, size_t len)
 {
 	int written;
@@ -62,6 +68,7 @@ static void run_blocks(EVP_CIPHER_CTX *ctx, void *out, const void *in, size_t le
 	must(EVP_CipherUpdate(ctx, out, &written, in, (int)len));
 }
 
+/* Implements pv_aes_prf(): encrypts @n blocks in ECB mode under one key. */
 static void portable_prf(struct pv_aes *aes, const struct pv_aes_key *key,
 			 const struct pv_block *in, struct pv_block *out, unsigned int n)
 {
@@ -71,6 +78,7 @@ static void portable_prf(struct pv_aes *aes, const struct pv_aes_key *key,
 	run_blocks(ctx->ecb, out, in, n * sizeof(*in));
 }
 
+/* Implements pv_aes_decrypt(): decrypts @n blocks in ECB mode under one key. */
 static void portable_decrypt(struct pv_aes *aes, const struct pv_aes_key *key,
 			     const struct pv_block *in, struct pv_block *out, unsigned int n)
 {
@@ -81,6 +89,7 @@ static void portable_decrypt(struct pv_aes *aes, const struct pv_aes_key *key,
 	run_blocks(ctx->ecb, out, in, n * sizeof(*in));
 }
 
+/* Implements pv_aes_mac(): computes @n CBC-MACs in turn, each under its own key. */
 static void portable_mac(struct pv_aes *aes, const struct pv_block *keys,
 			 const struct pv_block *const *message, unsigned int blocks,
 			 struct pv_block *tags, unsigned int n)
@@ -98,11 +107,13 @@ static void portable_mac(struct pv_aes *aes, const struct pv_block *keys,
 	OPENSSL_cleanse(&state, sizeof(state));
 }
 
+/* Implements pv_aes_expand(). It only copies the keys to round[0]; OpenSSL expands them on use. */
 static void portable_expand(const struct pv_block *keys, struct pv_aes_keys *out, unsigned int n)
 {
 	memcpy(out->round[0], keys, n * sizeof(*keys));
 }
 
+/* Implements pv_aes_mac_with(), as portable_mac() on the plain keys in round[0]. */
 static void portable_mac_with(struct pv_aes *aes, const struct pv_aes_keys *keys,
 			      const struct pv_block *const *message, unsigned int blocks,
 			      struct pv_block *tags, unsigned int n)
@@ -110,6 +121,7 @@ static void portable_mac_with(struct pv_aes *aes, const struct pv_aes_keys *keys
 	portable_mac(aes, keys->round[0], message, blocks, tags, n);
 }
 
+/* Implements pv_aes_absorb(): continues each CBC-MAC, with state[i] as OpenSSL's IV. */
 static void portable_absorb(struct pv_aes *aes, const struct pv_aes_keys *keys,
 			    const struct pv_span *spans, struct pv_block *state, unsigned int n)
 {

@@ -18,6 +18,7 @@ typedef __m512i vec;
 #define vec_unround _mm512_aesdec_epi128
 #define vec_unlast _mm512_aesdeclast_epi128
 
+/* Returns the blocks at offset @at of from[0] to from[3], one in each 128-bit lane. */
 PV_INLINE vec vec_gather(const uint8_t *const *from, size_t at)
 {
 	const __m256i low = _mm256_loadu2_m128i((const __m128i *)(from[1] + at),

@@ -19,11 +19,13 @@ typedef __m128i block128;
 #define block_unmix _mm_aesimc_si128
 #define vec_shuffle OP(shuffle_epi8)
 
+/* Returns @x after ShiftRows and SubBytes, with @rcon XORed into each word. */
 PV_INLINE vec substitute(vec x, int rcon)
 {
 	return vec_last(x, OP(set1_epi32)(rcon));
 }
 
+/* Returns @x after step @round, 0 to 10, of encryption. Step 0 only adds @key. */
 PV_INLINE vec aes_step(vec x, vec key, unsigned int round)
 {
 	if (round == 0)
@@ -31,6 +33,7 @@ PV_INLINE vec aes_step(vec x, vec key, unsigned int round)
 	return round < PV_AES_ROUNDS ? vec_round(x, key) : vec_last(x, key);
 }
 
+/* Returns @x after step @round, 0 to 10, of decryption. Step 0 only adds @key. */
 PV_INLINE vec aes_inverse_step(vec x, vec key, unsigned int round)
 {
 	if (round == 0)

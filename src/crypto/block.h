@@ -25,6 +25,7 @@ PV_INLINE pv_vector pv_vector_of(uint64_t first, uint64_t second)
 	return (pv_vector){ htole64(first), htole64(second) };
 }
 
+/* Returns the 16 bytes at @from, which need not be aligned. */
 PV_INLINE pv_vector pv_vector_load(const void *from)
 {
 	pv_vector vector;
@@ -33,6 +34,7 @@ PV_INLINE pv_vector pv_vector_load(const void *from)
 	return vector;
 }
 
+/* Stores @value as the whole of @block. */
 PV_INLINE void pv_block_set(struct pv_block *block, pv_vector value)
 {
 	*(pv_vector *)block = value;

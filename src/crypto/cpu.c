@@ -8,22 +8,28 @@
 #ifdef __x86_64__
 #include <cpuid.h>
 
+/* Returns whether the CPU has AES-NI, and also SSSE3 for the kernels' shuffles. */
 bool pv_cpu_has_aesni(void)
 {
 	return __builtin_cpu_supports("aes") && __builtin_cpu_supports("ssse3");
 }
 
-/* The built-in also asks whether the kernel saves the wide registers. */
+/*
+ * Returns whether AVX2 is usable. The built-in also asks whether the kernel saves the wide
+ * registers.
+ */
 bool pv_cpu_has_avx2(void)
 {
 	return __builtin_cpu_supports("avx2");
 }
 
+/* Returns whether both AVX-512F and AVX-512BW are usable. */
 bool pv_cpu_has_avx512(void)
 {
 	return __builtin_cpu_supports("avx512f") && __builtin_cpu_supports("avx512bw");
 }
 
+/* Returns whether the CPU has VAES, and also the AES-NI and AVX2 that its back end uses. */
 bool pv_cpu_has_vaes(void)
 {
 	unsigned int eax, ebx, ecx, edx;
@@ -33,6 +39,7 @@ bool pv_cpu_has_vaes(void)
 	       __get_cpuid_count(7, 0, &eax, &ebx, &ecx, &edx) && (ecx & bit_VAES) != 0;
 }
 
+/* Returns whether both VAES and AVX-512 are usable. */
 bool pv_cpu_has_vaes512(void)
 {
 	return pv_cpu_has_vaes() && pv_cpu_has_avx512();

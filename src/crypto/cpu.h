@@ -13,4 +13,5 @@ bool pv_cpu_has_vaes512(void);
 #elif defined(__aarch64__)
 bool pv_cpu_has_aes(void);
 #endif
+/* Returns whether the CPU has instructions for SHA-256 and, on x86, AVX as well. */
 bool pv_cpu_has_sha(void);

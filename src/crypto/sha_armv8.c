@@ -9,12 +9,17 @@ typedef uint32x4_t vec;
 
 #define vec_add vaddq_u32
 
+/* Loads SHA-256's initial hash value into @state, as ABCD and EFGH. */
 PV_INLINE void set_initial_state(vec state[2])
 {
 	state[0] = vld1q_u32(initial_state);
 	state[1] = vld1q_u32(initial_state + 4);
 }
 
+/*
+ * Runs rounds 4 * @step to 4 * @step + 3 on @state. It first puts their schedule words into @w:
+ * from @block in the first four steps, and from the earlier words after that.
+ */
 PV_INLINE void four_rounds(vec state[2], vec w[4], const uint8_t *block, size_t step)
 {
 	const vec abcd = state[0];
@@ -30,6 +35,7 @@ PV_INLINE void four_rounds(vec state[2], vec w[4], const uint8_t *block, size_t 
 	state[1] = vsha256h2q_u32(state[1], abcd, sum);
 }
 
+/* Stores the final @state in @digest, as big-endian words. */
 PV_INLINE void write_digest(struct pv_digest *digest, const vec state[2])
 {
 	vst1q_u8(digest->bytes, vrev32q_u8((uint8x16_t)state[0]));

@@ -16,6 +16,7 @@ typedef __m512i vec;
 #define vec_choose(a, b, c) _mm512_ternarylogic_epi32(a, b, c, 0xca)
 #define vec_majority(a, b, c) _mm512_ternarylogic_epi32(a, b, c, 0xe8)
 
+/* Returns the 16 bytes at offset @at of from[0], [4], [8] and [12], one in each 128-bit lane. */
 PV_INLINE vec vec_gather(const uint8_t *const *from, size_t at)
 {
 	vec all = vec_splat(_mm_loadu_si128((const __m128i *)(from[0] + at)));

@@ -9,6 +9,7 @@ typedef __m128i vec;
 
 #define vec_add _mm_add_epi32
 
+/* Loads SHA-256's initial hash value into @state, as ABEF and CDGH. */
 PV_INLINE void set_initial_state(vec state[2])
 {
 	const int *h = (const int *)initial_state;
@@ -17,6 +18,7 @@ PV_INLINE void set_initial_state(vec state[2])
 	state[1] = _mm_set_epi32(h[2], h[3], h[6], h[7]);
 }
 
+/* Reverses the bytes within each 32-bit word of @x. The words keep their places. */
 PV_INLINE vec swap_words(vec x)
 {
 	return _mm_shuffle_epi8(x, _mm_set_epi64x(0x0c0d0e0f08090a0b, 0x0405060700010203));
@@ -44,6 +46,7 @@ PV_INLINE void four_rounds(vec state[2], vec w[4], const uint8_t *block, size_t 
 		*previous = _mm_sha256msg1_epu32(*previous, *now);
 }
 
+/* Stores the final @state in @digest, as big-endian words in the order A to H. */
 PV_INLINE void write_digest(struct pv_digest *digest, const vec state[2])
 {
 	vec *out = (vec *)digest->bytes;

@@ -8,6 +8,7 @@
 
 #include "crypto/sha_backend.h"
 
+/* Implements the hash operation of struct pv_sha: hashes each message in @which in turn. */
 static void hash(const struct pv_sha_message *messages, struct pv_digest *digests, uint32_t which)
 {
 	for (; which != 0; which &= which - 1) {

@@ -54,6 +54,7 @@ PV_INLINE void compress(struct stream *streams, size_t count, size_t blocks)
 	}
 }
 
+/* Sets @stream to the beginning of @message, and notes where its @digest is to go. */
 static void start(struct stream *stream, const struct pv_sha_message *message,
 		  struct pv_digest *digest)
 {
