@@ -10,6 +10,7 @@
 
 static const char *command_name = "";
 
+/* Prints "program: " and the message on standard error, without a newline. */
 PV_PRINTF(1, 0) static void log_line(const char *format, va_list args)
 {
 	fprintf(stderr, "%s: ", program_invocation_short_name);

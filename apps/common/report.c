@@ -2,6 +2,7 @@
 /* Formats a node's counters for the node programs and for pvctl stats. */
 #include "apps/common/report.h"
 
+/* Prints a line with one path's counters, and a line for each hop that it may have missed. */
 static void report_path(FILE *out, const json_t *path)
 {
 	const json_t *errors = json_object_get(path, "errors_by_hop");

@@ -39,7 +39,10 @@ static uint8_t *add_frame(struct demo_traffic *traffic, size_t len)
 	return bytes;
 }
 
-/* Generates frames of many sizes, alternately IPv4 and IPv6. */
+/*
+ * Generates frames of many sizes, alternately IPv4 and IPv6. Appends them to @traffic, and returns
+ * 0 or -ENOMEM.
+ */
 static int make_traffic(struct demo_traffic *traffic, struct pv_error *error)
 {
 	for (size_t i = 0; i < SAMPLE_FRAMES; i++) {
@@ -57,6 +60,10 @@ static int make_traffic(struct demo_traffic *traffic, struct pv_error *error)
 	return 0;
 }
 
+/*
+ * Appends copies of the first MAX_FRAMES frames of the capture @file to @traffic. It logs any
+ * warning about the file. Returns 0 or a negative errno.
+ */
 static int read_traffic(struct demo_traffic *traffic, const char *file, struct rte_mempool *pool,
 			struct pv_error *error)
 {
@@ -88,6 +95,7 @@ struct cell {
 	char line[2][CELL_SIZE];
 };
 
+/* Writes into @cell how many sent packets arrived intact, and how many were confirmed. */
 static void describe_delivery(const struct demo_result *result, struct cell *cell)
 {
 	snprintf(cell->line[0], CELL_SIZE, "%" PRIu64 " of %" PRIu64, result->intact,
@@ -96,7 +104,10 @@ static void describe_delivery(const struct demo_result *result, struct cell *cel
 		snprintf(cell->line[1], CELL_SIZE, "%" PRIu64 " confirmed", result->confirmed);
 }
 
-/* Names the node that dropped the most, and its reason. */
+/*
+ * Writes into @cell the node that dropped the most packets, and its reason. It writes "an audit" if
+ * that found at least as many strays, and "not caught" if there are neither.
+ */
 static void describe_fault(const struct demo_result *result, struct cell *cell)
 {
 	const struct pv_lab lab = { .hops = DEMO_HOPS };
@@ -116,6 +127,7 @@ static void describe_fault(const struct demo_result *result, struct cell *cell)
 	}
 }
 
+/* Prints one row of the table, in up to two lines, with @name in the first column. */
 static void print_row(const char *name, const struct cell cells[DEMO_FAULTS])
 {
 	for (size_t line = 0; line < PV_COUNT(cells->line); line++) {
@@ -130,6 +142,7 @@ static void print_row(const char *name, const struct cell cells[DEMO_FAULTS])
 	}
 }
 
+/* Prints how many packets are offered and which the source drops, and the column titles. */
 static void print_heading(const struct demo_result *result)
 {
 	const struct pv_counters *source = &result->node[0];
@@ -150,7 +163,11 @@ static void print_heading(const struct demo_result *result)
 	putchar('\n');
 }
 
-/* Runs @protocol without a fault and then under each one, and prints its row of the table. */
+/*
+ * Runs @protocol without a fault and then under each one, and prints its row of the table. With
+ * @first it prints the heading too. It fails if the run without a fault does not deliver every
+ * packet intact.
+ */
 static int run_protocol(struct demo_path *path, const struct pv_protocol *protocol,
 			const struct demo_traffic *traffic, bool first, struct pv_error *error)
 {
@@ -181,6 +198,10 @@ static int run_protocol(struct demo_path *path, const struct pv_protocol *protoc
 	return 0;
 }
 
+/*
+ * Prints the whole table, for the protocol @only or for all if that is NULL. The traffic comes from
+ * @capture, or is generated if that is NULL. Returns 0 or a negative errno.
+ */
 static int run_demo(const struct pv_protocol *only, const char *capture, struct pv_error *error)
 {
 	static struct pv_span frames[MAX_FRAMES];
@@ -203,6 +224,7 @@ static int run_demo(const struct pv_protocol *only, const char *capture, struct 
 	return ret;
 }
 
+/* Runs pvctl demo in a private EAL, which it starts and stops. Returns the exit status. */
 int pvctl_demo(int argc, char **argv)
 {
 	static const struct option options[] = { { "protocol", required_argument, NULL, 'P' },

@@ -130,7 +130,10 @@ static void cross_node(struct demo_node *own, struct burst *burst, int in, int o
 					      PV_COUNT(burst->frames) / 2, NULL);
 }
 
-/* Makes frames look as if they had come to @hop the regular way, as anyone on a link can. */
+/*
+ * Makes frames look as if they had come to @hop the regular way, as anyone on a link can. It
+ * rewrites their outer addresses and their hop index.
+ */
 static void divert(const struct demo_path *path, struct burst *burst, unsigned int hop)
 {
 	const struct pv_link_config *west = &path->hops[hop].links[0];
@@ -196,7 +199,11 @@ static bool same_packet(const struct rte_mbuf *frame, const struct pv_span *sent
 		      sent->data + RTE_ETHER_HDR_LEN, frame->data_len - RTE_ETHER_HDR_LEN) == 0;
 }
 
-/* Sends @traffic a burst at a time, and counts the packets that arrive intact. */
+/*
+ * Sends @traffic a burst at a time, and counts the packets that arrive intact. It advances the
+ * demo's clock, carries feedback back to the source, and stops a slow protocol after
+ * DEMO_SLOW_PACKETS.
+ */
 static void send_traffic(struct demo_path *path, enum demo_fault fault,
 			 const struct demo_traffic *traffic, struct demo_result *result)
 {
@@ -235,6 +242,7 @@ static void send_traffic(struct demo_path *path, enum demo_fault fault,
 	carry_back(path);
 }
 
+/* Copies each node's counters, and the source's counts of confirmations, into @result. */
 static void read_counters(const struct demo_path *path, struct demo_result *result)
 {
 	const struct pv_worker *source = pv_loop_worker(path->hops[0].loop);

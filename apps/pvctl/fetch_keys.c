@@ -19,7 +19,10 @@ static json_t *request_for(const struct key_fetcher *fetcher, uint64_t epoch)
 			 (json_int_t)epoch);
 }
 
-/* Repeats the request while the gateway says that it is pending. Returns the answer, or NULL. */
+/*
+ * Asks the gateway for the routers' keys of @epoch, and repeats that for up to TIMEOUT_NS while it
+ * says that they are pending. Returns the answer, which the caller owns, or NULL with @error set.
+ */
 static json_t *ask(const struct key_fetcher *fetcher, uint64_t epoch, struct pv_error *error)
 {
 	const uint64_t start_ns = pv_clock_ns(CLOCK_MONOTONIC);
@@ -42,7 +45,10 @@ struct opened {
 	struct pv_duplex_grants grants;
 };
 
-/* Decodes the routers' message from @hex, and decrypts its grants with the gateway's key. */
+/*
+ * Decodes the routers' message from @hex, and decrypts its grants with the gateway's key. The
+ * grants go into @opened. Returns false if any step fails.
+ */
 static bool open_answer(const struct key_fetcher *fetcher, const char *hex, struct opened *opened,
 			struct pv_error *error)
 {

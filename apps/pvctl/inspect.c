@@ -32,6 +32,7 @@ struct inspection {
 	json_t *waiting; /* packets by number, until all earlier ones have a verdict */
 };
 
+/* Returns the text that explains a drop reason, or NULL if @verdict is not a drop. */
 static const char *meaning_of(enum pv_verdict verdict)
 {
 #define MEANING(id, name, meaning) [PV_DROP_##id] = (meaning),
@@ -41,6 +42,7 @@ static const char *meaning_of(enum pv_verdict verdict)
 	return meanings[verdict];
 }
 
+/* Prints an indented line with @label and key=value for each string or integer in @object. */
 static void print_members(const char *label, json_t *object)
 {
 	const char *key;
@@ -56,6 +58,7 @@ static void print_members(const char *label, json_t *object)
 	putchar('\n');
 }
 
+/* Prints one line for @packet: its number, time, addresses, protocol and any verdict. */
 static void print_summary(const json_t *packet)
 {
 	const uint64_t time_ns = pv_json_number(packet, "time_ns");
@@ -89,6 +92,10 @@ static void print_summary(const json_t *packet)
 	putchar('\n');
 }
 
+/*
+ * Prints @packet as a line of JSON, or as its summary followed, unless --brief is given, by its
+ * header fields and payload.
+ */
 static void print_packet(const struct inspection *inspection, json_t *packet)
 {
 	json_t *fields;
@@ -115,6 +122,10 @@ static void print_packet(const struct inspection *inspection, json_t *packet)
 		printf("    payload: %s\n", pv_json_text(packet, "payload"));
 }
 
+/*
+ * Counts @record in inspection->read, and returns its decoded fields with that number, as a JSON
+ * object that the caller owns.
+ */
 static json_t *describe(struct inspection *inspection, const struct pv_capture_record *record)
 {
 	json_t *packet =
@@ -155,7 +166,10 @@ static const char *key_of(char key[KEY_SIZE], uint64_t number)
 	return key;
 }
 
-/* Decodes a packet as the node reads it, and keeps it until its verdict is known. */
+/*
+ * Decodes a packet as the node reads it, and keeps it until its verdict is known. It writes the
+ * packet's number into @frame, where watch_verdict() finds it.
+ */
 static void watch_record(void *context, const struct pv_capture_record *record,
 			 struct rte_mbuf *frame)
 {
@@ -190,6 +204,10 @@ static void watch_verdict(void *context, const struct rte_mbuf *frame,
 	}
 }
 
+/*
+ * Serves as the run's report callback, but prints nothing. Returns 0 if every packet that was read
+ * has been printed, and else -ENOMEM, since only a failed allocation loses one.
+ */
 static int check_all_printed(const struct pv_run *run, const struct pv_runtime *runtime,
 			     struct pv_error *error)
 {
@@ -231,6 +249,7 @@ static int inspect_at_node(struct inspection *inspection, const char *path, cons
 	return ret;
 }
 
+/* Runs pvctl inspect, with verdicts if --config names a node. Returns the exit status. */
 int pvctl_inspect(int argc, char **argv)
 {
 	static const struct option options[] = {

@@ -19,6 +19,7 @@ static const char help[] =
 	"  pv-router      -c lab/r1.yaml  --read 0.pcap  --write 1.pcap\n"
 	"  pv-destination -c lab/dst.yaml --read 1.pcap  --write out.pcap\n";
 
+/* Runs pvctl lab: writes the lab's files, and prints a summary. Returns the exit status. */
 int pvctl_lab(int argc, char **argv)
 {
 	static const struct option options[] = {

@@ -12,6 +12,7 @@ static const char help[] = "Usage: pvctl protocols\n"
 			   "Example:\n"
 			   "  pvctl protocols\n";
 
+/* Prints a line with @option's name, its values with the default first, its scope and meaning. */
 static void print_option(const struct pv_option *option)
 {
 	static const char *const scopes[] = { [PV_SCOPE_PATH] = "path",
@@ -29,6 +30,7 @@ static void print_option(const struct pv_option *option)
 	printf(" (%s): %s\n", scopes[option->scopes], option->meaning);
 }
 
+/* Runs pvctl protocols: lists each protocol with its options. Returns the exit status. */
 int pvctl_protocols(int argc, char **argv)
 {
 	static const struct option options[] = { PV_CLI_END };

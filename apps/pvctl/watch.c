@@ -30,13 +30,18 @@ struct arguments {
 
 static volatile sig_atomic_t stop;
 
+/* Handles SIGINT and SIGTERM by setting stop, which makes pause_for() return false. */
 static void on_signal(int number)
 {
 	(void)number;
 	stop = 1;
 }
 
-/* Fills @args, and finds the node's control socket. The caller frees args->socket. */
+/*
+ * Fills @args from the command line, and exits on a usage error. Without --socket it reads the
+ * node's file to find the control socket. Returns 0 or a negative errno. The caller frees
+ * args->socket.
+ */
 static int parse(int argc, char **argv, const struct option *options, const char *help,
 		 struct arguments *args, struct pv_error *error)
 {
@@ -72,13 +77,14 @@ static json_t *ask(const struct arguments *args, const char *command, struct pv_
 	return pv_control_ask(args->socket, json_pack("{s:s}", "command", command), error);
 }
 
-/* Frees args->socket, and returns the exit status for @ret. */
+/* Frees args->socket, prints @error if @ret is negative, and returns the exit status. */
 static int finish(struct arguments *args, int ret, const struct pv_error *error)
 {
 	free(args->socket);
 	return pv_cli_status(ret, error);
 }
 
+/* Prints one path of a node's status: its session and state, and any fallback or trouble. */
 static void print_path(const json_t *path)
 {
 	printf("  %s '%s' of %s: %s, hops %llu",
@@ -101,6 +107,7 @@ static void print_path(const json_t *path)
 		printf("    %s\n", pv_json_text(path, "trouble"));
 }
 
+/* Prints a node's answer to "status" as text: the node, stuck workers, ports, links and paths. */
 static void print_status(const json_t *status)
 {
 	const unsigned long long workers = pv_json_number(status, "workers");
@@ -130,6 +137,7 @@ static void print_status(const json_t *status)
 		print_path(each);
 }
 
+/* Runs pvctl status: asks a running node, and prints its answer. Returns the exit status. */
 int pvctl_status(int argc, char **argv)
 {
 	static const char help[] = "Usage: pvctl status NODE [--json]\n"
@@ -151,7 +159,11 @@ int pvctl_status(int argc, char **argv)
 	return finish(&args, ret, &error);
 }
 
-/* Sleeps for @ns. Returns false if a signal or a write error means that the command should end. */
+/*
+ * Installs the handlers for SIGINT and SIGTERM, flushes standard output, and sleeps for @ns or
+ * until a signal comes. Returns false if a signal or a write error means that the command should
+ * end.
+ */
 static bool pause_for(uint64_t ns)
 {
 	const struct sigaction action = { .sa_handler = on_signal, .sa_flags = SA_RESTART };
@@ -165,6 +177,10 @@ static bool pause_for(uint64_t ns)
 	return !stop && !ferror(stdout);
 }
 
+/*
+ * Prints the packets received and forwarded each second between two answers to "stats". It prints
+ * nothing if the node's count has gone back.
+ */
 static void print_rates(const json_t *before, const json_t *now, uint64_t elapsed_ns)
 {
 	const double per_s = (double)PV_NS_PER_S / (double)elapsed_ns;
@@ -178,6 +194,10 @@ static void print_rates(const json_t *before, const json_t *now, uint64_t elapse
 					pv_json_number(before, "forwarded")));
 }
 
+/*
+ * Asks the node for its counters and prints them: once or, with --watch, each second until
+ * interrupted. Returns 0, or -EIO if a request fails.
+ */
 static int show_stats(const struct arguments *args, struct pv_error *error)
 {
 	json_t *before = NULL, *stats;
@@ -202,6 +222,7 @@ static int show_stats(const struct arguments *args, struct pv_error *error)
 	return stats != NULL ? 0 : -EIO;
 }
 
+/* Runs pvctl stats: prints a running node's counters. Returns the exit status. */
 int pvctl_stats(int argc, char **argv)
 {
 	static const char help[] =
@@ -219,6 +240,7 @@ int pvctl_stats(int argc, char **argv)
 	return finish(&args, ret == 0 ? show_stats(&args, &error) : ret, &error);
 }
 
+/* Prints a line for one traced packet: time, worker, verdict, protocol, length and route. */
 static void print_packet(const json_t *packet)
 {
 	static const char *const places[] = { "from", "to", "port", "path" };
@@ -236,6 +258,10 @@ static void print_packet(const json_t *packet)
 	putchar('\n');
 }
 
+/*
+ * Starts a trace at the node, and prints its packets until the count or the time is reached or a
+ * signal comes. It then stops the trace. Returns 0, or -EIO if a request fails.
+ */
 static int show_trace(const struct arguments *args, struct pv_error *error)
 {
 	const uint64_t end_ns = args->seconds != 0
@@ -273,6 +299,7 @@ static int show_trace(const struct arguments *args, struct pv_error *error)
 	return 0;
 }
 
+/* Runs pvctl trace: prints the verdicts of a node's next packets. Returns the exit status. */
 int pvctl_trace(int argc, char **argv)
 {
 	static const char help[] =
@@ -296,6 +323,7 @@ int pvctl_trace(int argc, char **argv)
 	return finish(&args, ret == 0 ? show_trace(&args, &error) : ret, &error);
 }
 
+/* Runs pvctl reload: has a node read its files again, and waits. Returns the exit status. */
 int pvctl_reload(int argc, char **argv)
 {
 	static const char help[] =

@@ -66,6 +66,7 @@ static const struct option known[] = {
 	PV_CLI_END,
 };
 
+/* Returns optarg as a percentage from 0 to @max, or exits with a usage error about @option. */
 static double parse_percent(const char *option, unsigned int max)
 {
 	char *end;
@@ -77,6 +78,7 @@ static double parse_percent(const char *option, unsigned int max)
 	return percent;
 }
 
+/* Returns optarg, a number of seconds, in nanoseconds. Exits unless it is from 0.001 to 3600. */
 static uint64_t parse_seconds(void)
 {
 	struct pv_error error;
@@ -89,6 +91,7 @@ static uint64_t parse_seconds(void)
 	return duration_ns;
 }
 
+/* Stores @option and its optarg in @arguments, or exits on a bad value. It ignores lab options. */
 static void take_option(struct bench_arguments *arguments, int option)
 {
 	struct bench_setup *setup = &arguments->setup;
@@ -159,6 +162,7 @@ static void check_link(const struct bench_setup *setup)
 			setup->lab.protocol->name);
 }
 
+/* Exits if the payload is too short, or the sessions or cores too many, for --io ring. */
 static void check_ring(const struct bench_setup *setup)
 {
 	if (setup->payload_len < PV_SAMPLE_MIN_LEN)
@@ -170,6 +174,10 @@ static void check_ring(const struct bench_setup *setup)
 		pv_cli_misuse("--cores: --io ring takes at most %d", BENCH_RING_MAX_CORES);
 }
 
+/*
+ * Exits if the role, payload, cores, length of the run, link faults or --io ring do not suit the
+ * path's @params or this machine.
+ */
 static void check_traffic(const struct bench_setup *setup, const struct pv_params *params)
 {
 	const size_t max_len = params->mtu - params->protocol->format.header_len(params);

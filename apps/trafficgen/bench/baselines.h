@@ -17,6 +17,7 @@ struct bench_baselines {
 	unsigned int count;
 };
 
+/* Appends a row, for which there must be room. It copies @name, but only points to @kind. */
 static inline void bench_baselines_add(struct bench_baselines *baselines, const char *kind,
 				       const char *name, double ns)
 {

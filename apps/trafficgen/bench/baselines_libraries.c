@@ -64,6 +64,10 @@ static int add_task(struct bench_baselines *baselines, const struct comparison *
 	return 0;
 }
 
+/*
+ * Opens each library, and marks those that take part. One that cannot run here is logged and left
+ * out. Returns 0, or the first other error.
+ */
 static int open_libraries(struct comparison *comparison, struct pv_error *error)
 {
 	for (size_t i = 0; i < PV_COUNT(libraries); i++) {

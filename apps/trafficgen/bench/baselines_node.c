@@ -27,6 +27,7 @@ static int add_run(struct bench_baselines *baselines, const char *prefix, const 
 	return 0;
 }
 
+/* Times the node with a protocol that validates nothing, and adds the row "no-validation". */
 static int add_plain(struct bench_baselines *baselines, struct bench_setup setup,
 		     struct pv_error *error)
 {
@@ -36,6 +37,7 @@ static int add_plain(struct bench_baselines *baselines, struct bench_setup setup
 	return add_run(baselines, "", "no-validation", &setup, error);
 }
 
+/* Times the node with bursts of one packet, and adds the row "burst-1". */
 static int add_single(struct bench_baselines *baselines, struct bench_setup setup,
 		      struct pv_error *error)
 {
@@ -78,6 +80,7 @@ static int add_aes_backends(struct bench_baselines *baselines, const struct benc
 /* Set by hash_and_record(). It is global because a SHA back end has no state of its own. */
 static bool has_hashed;
 
+/* Hashes with the portable SHA-256 back end, and sets has_hashed if there is any message. */
 static void hash_and_record(const struct pv_sha_message *messages, struct pv_digest *digests,
 			    uint32_t which)
 {
@@ -105,6 +108,10 @@ static int find_whether_it_hashes(struct bench_setup setup, struct pv_error *err
 	return bench_run(&setup, &result, error);
 }
 
+/*
+ * Times the node with each SHA-256 back end that this CPU runs, and adds a row for each. It adds
+ * none if a short trial shows that the node hashes nothing.
+ */
 static int add_sha_backends(struct bench_baselines *baselines, struct bench_setup setup,
 			    struct pv_error *error)
 {

@@ -51,6 +51,10 @@ static uint64_t count_epochs(const struct bench_setup *setup, uint64_t rate)
 	return (uint64_t)(span_ns / (double)setup->lab.settings.timing.epoch_ns) + 1;
 }
 
+/*
+ * Returns -ERANGE if, at @rate, the sessions together would need keys for more than
+ * MAX_SESSION_EPOCHS epochs, and else 0.
+ */
 static int check_epochs(const struct bench_setup *setup, uint64_t rate, struct pv_error *error)
 {
 	const uint64_t epochs = count_epochs(setup, rate);
@@ -111,6 +115,10 @@ static int build_path(struct path *path, const struct bench_setup *setup, uint64
 	return 0;
 }
 
+/*
+ * Runs @plan on the path's cores into @result. Returns 0, -EAGAIN if a thread cannot start, or
+ * -EBADMSG if the counters show wrong verdicts.
+ */
 static int run_and_check(const struct path *path, const struct bench_plan *plan,
 			 struct bench_result *result, struct pv_error *error)
 {

@@ -7,6 +7,7 @@
 #include "apps/trafficgen/commands.h"
 #include "dataplane/eal/eal.h"
 
+/* Times in-band set-up, and prints the result as text or JSON. Returns 0 or a negative errno. */
 static int time_exchange(const struct bench_arguments *arguments, struct pv_error *error)
 {
 	struct bench_exchange_result result;
@@ -20,6 +21,10 @@ static int time_exchange(const struct bench_arguments *arguments, struct pv_erro
 	return 0;
 }
 
+/*
+ * Times the node and any baselines, and prints the result as text or JSON. Returns 0 or a negative
+ * errno. After -EBADMSG, which means wrong verdicts, it has still printed the result.
+ */
 static int time_node(const struct bench_arguments *arguments, struct pv_error *error)
 {
 	const struct bench_setup *setup = &arguments->setup;

@@ -11,6 +11,10 @@
 
 #define MAX_FEEDBACK_LEN 4096
 
+/*
+ * Gives @core a worker at each node, or with --io ring a whole loop at the timed one, and the
+ * buffers of its data and feedback rounds. Returns 0 or -ENOMEM.
+ */
 static int allocate_workers_and_rounds(struct bench_core *core, struct pv_error *error)
 {
 	const struct bench_setup *setup = core->setup;
@@ -113,7 +117,10 @@ static uint64_t poll_idle(struct bench_core *core)
 	return pv_worker_due(worker);
 }
 
-/* The next round takes the same buffers, so groups that lack a packet must time out before it. */
+/*
+ * Advances the core's simulated clock and polls the timed node, until that node has no timer left.
+ * The next round takes the same buffers, so groups that lack a packet must time out before it.
+ */
 static void wait_for_timers(struct bench_core *core)
 {
 	uint64_t due_ns;
@@ -122,7 +129,10 @@ static void wait_for_timers(struct bench_core *core)
 		core->now_ns = PV_MAX(core->now_ns, due_ns);
 }
 
-/* Keeps the packets that go on, and counts the others in @dropped. */
+/*
+ * Leaves in @round only the forwarded and delivered packets, including those from core->released,
+ * which it empties. Counts the drops in @dropped, by reason.
+ */
 static void collect(struct bench_core *core, struct bench_round *round, uint64_t *dropped)
 {
 	unsigned int kept = 0;
@@ -151,6 +161,7 @@ static void present_to_hop(struct bench_core *core, unsigned int hop, struct ben
 		bench_ring_feed(core->ring, round, backward);
 }
 
+/* Passes @round through the node at @hop, and keeps what comes out. Drops are not counted. */
 static void pass_untimed(struct bench_core *core, unsigned int hop, struct bench_round *round)
 {
 	uint64_t dropped[PV_VERDICTS] = { 0 };
@@ -160,7 +171,10 @@ static void pass_untimed(struct bench_core *core, unsigned int hop, struct bench
 	collect(core, round, dropped);
 }
 
-/* Passes @round through the timed node, and adds the CPU time to the core's counters. */
+/*
+ * Passes @round through the timed node, and adds the CPU time to the core's counters. @round keeps
+ * what comes out, and the drops are added to @dropped.
+ */
 static void pass_timed(struct bench_core *core, struct bench_round *round, uint64_t *dropped)
 {
 	const struct bench_setup *setup = core->setup;
@@ -179,6 +193,7 @@ static void pass_timed(struct bench_core *core, struct bench_round *round, uint6
 	collect(core, round, dropped);
 }
 
+/* Adds the header lengths of the data round's packets to core->counters.header_bytes. */
 static void count_headers(struct bench_core *core)
 {
 	for (unsigned int i = 0; i < core->data.count; i++)

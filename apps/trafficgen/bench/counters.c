@@ -28,12 +28,14 @@ double bench_counters_ns(const struct bench_counters *since, const struct bench_
 	       (double)PV_MAX(now->arrived - since->arrived, 1);
 }
 
+/* Returns whether @reason is a drop that a proof broken by --invalid can cause. */
 static bool is_proof_failure(enum pv_verdict reason)
 {
 	return reason == PV_DROP_BAD_PROOF || reason == PV_DROP_BAD_PATH ||
 	       reason == PV_DROP_BAD_END_PROOF;
 }
 
+/* Returns whether @reason is a drop that the loss of another packet of the group can cause. */
 static bool is_group_failure(enum pv_verdict reason)
 {
 	return reason == PV_DROP_GROUP_INCOMPLETE || reason == PV_DROP_GROUP_EVICTED ||

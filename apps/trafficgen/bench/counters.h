@@ -18,6 +18,7 @@ struct bench_counters {
 	uint64_t elapsed_ns;
 };
 
+/* Adds each counter of @part, and its elapsed time, to @sum. */
 void bench_counters_add(struct bench_counters *sum, const struct bench_counters *part);
 
 /* Returns the mean time for each packet that arrived between @since and @now. */

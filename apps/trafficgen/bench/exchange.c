@@ -58,11 +58,13 @@ static bool enqueue(struct timed_node *to, bool injected, const struct pv_agent_
 	return true;
 }
 
+/* Queues an agent's @packet for its own node's worker to inject. Returns false without memory. */
 static bool send_from_agent(void *timed, const struct pv_agent_packet *packet)
 {
 	return enqueue(timed, true, packet);
 }
 
+/* Discards a log message of an agent. */
 static void log_nothing(void *context, const char *text)
 {
 	(void)context;
@@ -155,6 +157,10 @@ static int set_up_once(struct path *path, struct pv_error *error)
 	return 0;
 }
 
+/*
+ * Repeats the set-up for @duration_ns of real time, at least once, and fills @result with the mean
+ * CPU times and message sizes. Returns 0 or a negative errno.
+ */
 static int measure(struct path *path, uint64_t duration_ns, struct bench_exchange_result *result,
 		   struct pv_error *error)
 {
@@ -188,6 +194,10 @@ static int measure(struct path *path, uint64_t duration_ns, struct bench_exchang
 	return 0;
 }
 
+/*
+ * Loads the node's @file, and makes @timed a live node with one worker. Returns 0 or a negative
+ * errno.
+ */
 static int open_node(struct timed_node *timed, const char *file, struct pv_error *error)
 {
 	const struct pv_agent_io io = { send_from_agent, log_nothing, timed };
@@ -228,6 +238,7 @@ static int open_path(struct path *path, struct pv_lab lab, const char *folder,
 	return ret;
 }
 
+/* Removes one file or empty folder for nftw(). A failure ends the walk. */
 static int remove_entry(const char *path, const struct stat *info, int type, struct FTW *walk)
 {
 	(void)info;

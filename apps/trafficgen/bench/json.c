@@ -15,11 +15,13 @@ struct object {
 	bool failed;
 };
 
+/* Sets @key to @value, and takes over the reference. A failure is noted in object->failed. */
 static void put(struct object *object, const char *key, json_t *value)
 {
 	object->failed |= json_object_set_new(object->json, key, value) < 0;
 }
 
+/* Sets @key to the integer @count. A failure is noted in object->failed. */
 static void put_count(struct object *object, const char *key, uint64_t count)
 {
 	put(object, key, json_integer((json_int_t)count));
@@ -50,6 +52,7 @@ static int finish(struct object *object, struct pv_error *error)
 	return object->failed ? pv_fail_memory(error) : 0;
 }
 
+/* Adds the counts of packets to @object, and "dropped" with each reason that occurred. */
 static void put_counters(struct object *object, const struct bench_counters *counters)
 {
 	struct object dropped = { json_object(), false };
@@ -65,6 +68,7 @@ static void put_counters(struct object *object, const struct bench_counters *cou
 	object->failed |= dropped.failed;
 }
 
+/* Adds the array "baselines" to @object, with the kind, name and time of each row. */
 static void put_baselines(struct object *object, const struct bench_baselines *baselines)
 {
 	json_t *list = json_array();

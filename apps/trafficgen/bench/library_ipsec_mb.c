@@ -7,6 +7,10 @@
 
 #define CMAC_PADDING 0x80
 
+/*
+ * Sets *@state to a job manager for this CPU. Returns 0, -ENOMEM, or -ENOTSUP if the CPU lacks the
+ * instructions.
+ */
 static int open_manager(void **state, struct pv_error *error)
 {
 	IMB_MGR *manager = *state = alloc_mb_mgr(0);
@@ -20,12 +24,17 @@ static int open_manager(void **state, struct pv_error *error)
 	return 0;
 }
 
+/* Frees the job manager, which may be NULL. */
 static void close_manager(void *state)
 {
 	if (state != NULL)
 		free_mb_mgr(state);
 }
 
+/*
+ * Returns the manager's next job, set to hash message @i without a cipher. The caller chooses the
+ * algorithm and the output, and submits the job.
+ */
 static IMB_JOB *begin_job(IMB_MGR *manager, const struct bench_work *work, size_t i)
 {
 	IMB_JOB *job = IMB_GET_NEXT_JOB(manager);
@@ -39,6 +48,7 @@ static IMB_JOB *begin_job(IMB_MGR *manager, const struct bench_work *work, size_
 	return job;
 }
 
+/* Flushes @manager until every submitted job is complete. */
 static void finish_jobs(IMB_MGR *manager)
 {
 	while (IMB_FLUSH_JOB(manager) != NULL)
@@ -75,6 +85,7 @@ static void mac(void *state, struct bench_work *work)
 	finish_jobs(manager);
 }
 
+/* Computes the SHA-256 of each message into work->digests. */
 static void hash(void *state, struct bench_work *work)
 {
 	IMB_MGR *manager = state;
@@ -99,6 +110,7 @@ const struct bench_library bench_ipsec_mb = {
 #else
 #include <stdlib.h>
 
+/* Stands in for the open operation in a build without the library, and fails with -ENOTSUP. */
 static int explain_absence(void **state, struct pv_error *error)
 {
 	(void)state;

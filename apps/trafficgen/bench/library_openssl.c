@@ -10,7 +10,10 @@
 
 #include "apps/trafficgen/bench/library.h"
 
-/* Fetches the cipher once, so that each message only has to set its key. */
+/*
+ * Sets *@state to an AES-128-CBC context, so that each message only has to set its key. Returns 0
+ * or -EIO.
+ */
 static int open_cipher(void **state, struct pv_error *error)
 {
 	*state = EVP_CIPHER_CTX_new();
@@ -25,7 +28,10 @@ static void close_cipher(void *state)
 	EVP_CIPHER_CTX_free(state);
 }
 
-/* Takes the last block of a CBC encryption. That is less work than CMAC, which derives subkeys. */
+/*
+ * Computes each message's CBC-MAC into work->tags, as the last block of a CBC encryption. That is
+ * less work than CMAC, which derives subkeys.
+ */
 static void mac(void *state, struct bench_work *work)
 {
 	static const uint8_t zeros[PV_BLOCK_LEN];
@@ -46,6 +52,7 @@ static void mac(void *state, struct bench_work *work)
 	}
 }
 
+/* Computes the SHA-256 of each message into work->digests. */
 static void hash(void *state, struct bench_work *work)
 {
 	(void)state;

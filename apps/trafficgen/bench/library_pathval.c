@@ -12,6 +12,10 @@ struct kernels {
 	const struct pv_sha *sha;
 };
 
+/*
+ * Sets *@state to the AES and SHA-256 back ends that a node would choose. Returns 0 or a negative
+ * errno.
+ */
 static int open_kernels(void **state, struct pv_error *error)
 {
 	struct kernels *kernels = *state = pv_secret_new(sizeof(*kernels));
@@ -23,6 +27,7 @@ static int open_kernels(void **state, struct pv_error *error)
 	return kernels->aes != NULL && kernels->sha != NULL ? 0 : -EINVAL;
 }
 
+/* Frees what open_kernels() has made, even after its failure. */
 static void close_kernels(void *state)
 {
 	struct kernels *kernels = state;
@@ -50,6 +55,7 @@ static void mac_short(void *state, struct bench_work *work)
 	pv_aes_mac(kernels->aes, work->keys, columns, BENCH_SHORT_BLOCKS, work->tags, PV_BURST);
 }
 
+/* Expands the keys, and computes the CBC-MAC of each message into work->tags. */
 static void mac(void *state, struct bench_work *work)
 {
 	struct kernels *kernels = state;
@@ -62,6 +68,7 @@ static void mac(void *state, struct bench_work *work)
 	pv_aes_absorb(kernels->aes, &kernels->keys, spans, work->tags, PV_BURST);
 }
 
+/* Computes the SHA-256 of each message into work->digests. */
 static void hash(void *state, struct bench_work *work)
 {
 	const struct kernels *kernels = state;

@@ -4,12 +4,14 @@
 #include "lab/lab.h"
 #include "util/memory.h"
 
+/* Implements format.header_len. The header is only the common one. */
 static size_t header_len(const struct pv_params *params)
 {
 	(void)params;
 	return sizeof(struct pv_header);
 }
 
+/* Implements setup.grant. It grants nothing, and always succeeds. */
 static int grant(const struct pv_grantor *grantor, const struct pv_leg *leg, unsigned int hop,
 		 const struct pv_grant_part *downstream, struct pv_grant *own,
 		 struct pv_error *error)
@@ -18,7 +20,10 @@ static int grant(const struct pv_grantor *grantor, const struct pv_leg *leg, uns
 	return 0;
 }
 
-/* Allocates one byte. A leg and a worker need no state here, but NULL would mean a failure. */
+/*
+ * Implements setup.open. Allocates one byte: a leg needs no state here, but NULL would mean a
+ * failure.
+ */
 static int open_leg(const struct pv_node *node, const struct pv_leg *leg, unsigned int hop,
 		    const struct pv_grant *grants, void **state, struct pv_leg_key *key)
 {
@@ -27,6 +32,7 @@ static int open_leg(const struct pv_node *node, const struct pv_leg *leg, unsign
 	return *state != NULL ? 0 : -ENOMEM;
 }
 
+/* Implements instance.attach. Allocates one unused byte, since NULL would mean a failure. */
 static void *attach(const struct pv_node *node, const struct pv_protocol *protocol,
 		    unsigned int worker)
 {
@@ -34,6 +40,7 @@ static void *attach(const struct pv_node *node, const struct pv_protocol *protoc
 	return pv_secret_new(1);
 }
 
+/* Implements packet.originate. Pushes the common header onto each live packet. */
 static void originate(struct pv_worker *worker, struct pv_batch *batch)
 {
 	(void)worker;
@@ -41,6 +48,7 @@ static void originate(struct pv_worker *worker, struct pv_batch *batch)
 		pv_batch_push_header(batch, i);
 }
 
+/* Implements packet.validate. Drops only the packets that are shorter than they claim. */
 static void validate(struct pv_worker *worker, struct pv_batch *batch)
 {
 	(void)worker;
@@ -50,6 +58,7 @@ static void validate(struct pv_worker *worker, struct pv_batch *batch)
 	}
 }
 
+/* Implements packet.update. Advances each live packet's hop index, and forwards it east. */
 static void update(struct pv_worker *worker, struct pv_batch *batch)
 {
 	(void)worker;
@@ -62,6 +71,7 @@ static void update(struct pv_worker *worker, struct pv_batch *batch)
 	}
 }
 
+/* Implements packet.accept. Takes the common header off each live packet, and delivers it. */
 static void strip(struct pv_worker *worker, struct pv_batch *batch)
 {
 	(void)worker;

@@ -3,11 +3,13 @@
 #include "apps/trafficgen/bench/pool.h"
 #include "util/memory.h"
 
+/* Frees the @region behind a pool's objects. DPDK calls it when the pool is freed. */
 static void free_chunk(struct rte_mempool_memhdr *chunk, void *region)
 {
 	pv_region_free(region, chunk->len);
 }
 
+/* Gives the empty @pool a new region for its objects. Returns whether all of them fit. */
 static bool populate(struct rte_mempool *pool)
 {
 	/* Leave room for one more object, since DPDK aligns the first. */

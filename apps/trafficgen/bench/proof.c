@@ -20,6 +20,7 @@ struct found {
 	enum rank rank;
 };
 
+/* Ranks the field @name, which the dissector is at, as the proof that the next node checks. */
 static enum rank rank_of(const struct pv_fields *fields, const char *name)
 {
 	const bool own = fields->hop == fields->common->hop;

@@ -29,6 +29,7 @@ struct bench_ring {
 	struct pv_counters collected;
 };
 
+/* Replaces a ring port's receive operation, to take at most --burst frames at a time. */
 static uint16_t receive_short_burst(struct pv_port *port, struct rte_mbuf **frames, uint16_t n)
 {
 	const struct bench_port *own = container_of(port, struct bench_port, wire.port);

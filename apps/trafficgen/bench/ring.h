@@ -20,6 +20,8 @@ void bench_ring_free(struct bench_ring *ring);
  * one must call this before it uses a ring, and bench_ring_leave() afterwards.
  */
 void bench_ring_enter(void);
+
+/* Returns the calling thread's cached frames to the pool, and unregisters it from DPDK. */
 void bench_ring_leave(struct bench_ring *ring);
 
 /*

@@ -22,6 +22,7 @@ void bench_round_clear(struct bench_round *round)
 	pv_region_free(round->buffers, BENCH_ROUND * round->stride);
 }
 
+/* Advances the round's linear congruential generator, and returns its new state. */
 static uint64_t next_random(struct bench_round *round)
 {
 	round->random = round->random * UINT64_C(6364136223846793005) + 1;

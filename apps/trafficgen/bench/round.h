@@ -18,6 +18,8 @@ struct bench_round {
 
 /* Allocates buffers for packets of up to @len bytes. Call bench_round_clear() even if it fails. */
 PV_MUST_CHECK int bench_round_init(struct bench_round *round, size_t len);
+
+/* Frees the round's buffers, but not @round itself. */
 void bench_round_clear(struct bench_round *round);
 
 /* Makes new payloads for the sessions of @source. The packets of a group share session and flow. */

@@ -39,6 +39,7 @@ struct core_thread {
 	int cpu;
 };
 
+/* Returns the sum of all cores' counters. */
 static struct bench_counters sum_up(const struct runner *runner)
 {
 	struct bench_counters sum = { 0 };
@@ -86,7 +87,8 @@ static void plan_next_round(struct runner *runner)
 
 /*
  * Waits until all cores have prepared @round. Returns false if the run is abandoned. It spins,
- * because waking a thread takes longer than a round's timed part.
+ * because waking a thread takes longer than a round's timed part. The last core to arrive plans the
+ * next round.
  */
 static bool wait_at_barrier(struct runner *runner, uint64_t round)
 {
@@ -103,6 +105,10 @@ static bool wait_at_barrier(struct runner *runner, uint64_t round)
 	return true;
 }
 
+/*
+ * Prepares and times rounds on @core, in step with the other cores, until the last round is over or
+ * the run is abandoned.
+ */
 static void run_core(struct runner *runner, struct bench_core *core)
 {
 	uint64_t round = 0;
@@ -116,6 +122,7 @@ static void run_core(struct runner *runner, struct bench_core *core)
 	} while (!runner->last_round);
 }
 
+/* Pins this thread to its CPU, registers it with DPDK for --io ring, and runs its core's rounds. */
 static void thread_main(void *context)
 {
 	const struct core_thread *thread = context;
@@ -131,6 +138,10 @@ static void thread_main(void *context)
 		bench_ring_leave(thread->core->ring);
 }
 
+/*
+ * Runs each core on a thread and a CPU of its own, and waits for all to end. If a thread cannot
+ * start, it abandons the run and returns a negative errno.
+ */
 static int run_threads(struct runner *runner, struct pv_error *error)
 {
 	struct core_thread threads[PV_MAX_WORKERS] = { 0 };

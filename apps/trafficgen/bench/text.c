@@ -16,6 +16,7 @@ static void print_fates(const struct bench_counters *counters)
 			       pv_verdict_name(reason));
 }
 
+/* Prints the baselines as a table, or nothing if there are none. */
 static void print_baselines(const struct bench_baselines *baselines)
 {
 	if (baselines->count != 0)

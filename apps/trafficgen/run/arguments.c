@@ -58,6 +58,7 @@ static const char *read_decimal(double *value)
 	return len != 0 && end == optarg + len ? end : NULL;
 }
 
+/* Returns optarg, such as 5000, 200k or 1.5M, in packets a second. Exits on a bad value. */
 static uint64_t parse_rate(void)
 {
 	static const char *const units[] = { "", "k", "M" };
@@ -73,6 +74,7 @@ static uint64_t parse_rate(void)
 	return (uint64_t)llround(rate * factors[unit]);
 }
 
+/* Returns optarg, a number of seconds, in nanoseconds. Exits unless it is from 0.001 to 86400. */
 static uint64_t parse_seconds(void)
 {
 	double seconds;
@@ -83,6 +85,7 @@ static uint64_t parse_seconds(void)
 	return (uint64_t)llround(seconds * PV_NS_PER_S);
 }
 
+/* Returns optarg, such as 1% or 0.01, as a fraction up to @max. Exits on a bad value. */
 static double parse_share(const char *option, double max)
 {
 	double share;
@@ -96,6 +99,7 @@ static double parse_share(const char *option, double max)
 	return share;
 }
 
+/* Sets @sizes from optarg, which is one length or "imix". Exits on a bad value. */
 static void parse_payload(struct run_sizes *sizes)
 {
 	struct pv_error error;
@@ -109,6 +113,10 @@ static void parse_payload(struct run_sizes *sizes)
 		pv_cli_misuse("--payload: %s, or imix", error.message);
 }
 
+/*
+ * Stores @option and its optarg in @args, or exits on a bad value. It ignores the lab options and
+ * those without an argument.
+ */
 static void take_option(struct run_arguments *args, int option)
 {
 	struct pv_error error;
@@ -163,7 +171,10 @@ static void take_option(struct run_arguments *args, int option)
 	}
 }
 
-/* Checks --cores, or without it takes the first CPU that the process may use. */
+/*
+ * Checks --cores, or without it takes the first CPU that the process may use. Exits if the cores
+ * are unusable, or outnumber the flows.
+ */
 static void choose_cores(struct run_arguments *args)
 {
 	struct pv_cores *cores = &args->cores;

@@ -17,12 +17,14 @@
 
 static volatile sig_atomic_t stop;
 
+/* Handles SIGINT and SIGTERM by setting stop, which ends the run early. */
 static void on_signal(int number)
 {
 	(void)number;
 	stop = 1;
 }
 
+/* Makes SIGINT and SIGTERM set stop, and ignores SIGPIPE. */
 static void catch_signals(void)
 {
 	const struct sigaction action = { .sa_handler = on_signal, .sa_flags = SA_RESTART };
@@ -85,6 +87,11 @@ static int start_dpdk(const struct run_tester *tester, struct pv_error *error)
 	return pv_eal_start(&config, private, PV_COUNT(private), error);
 }
 
+/*
+ * Loads the lab, installs the signal handlers, and starts DPDK, the ports, any device of its own
+ * and the in-memory nodes. It then waits until the device forwards. Returns 0 or a negative errno;
+ * call take_down() in either case.
+ */
 static int set_up(struct run_tester *tester, struct pv_error *error)
 {
 	const struct run_arguments *args = &tester->args;
@@ -123,6 +130,10 @@ static int measure(struct run_tester *tester, struct pv_error *error)
 	return 0;
 }
 
+/*
+ * Undoes set_up(), however far that got: closes the ports, stops DPDK, kills any device that the
+ * run started, removes its folder, and frees the rest.
+ */
 static void take_down(struct run_tester *tester)
 {
 	run_device_freeze(&tester->device);

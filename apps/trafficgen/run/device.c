@@ -60,6 +60,7 @@ static const char *assigned_value(const struct pv_lab *lab, const char *start)
 	return NULL;
 }
 
+/* Returns whether CPU number @cpu is one of @cores. */
 static bool has_cpu(const struct pv_cores *cores, unsigned int cpu)
 {
 	for (unsigned int i = 0; i < cores->count; i++)
@@ -68,7 +69,11 @@ static bool has_cpu(const struct pv_cores *cores, unsigned int cpu)
 	return false;
 }
 
-/* Gives the device the first CPU that the generator leaves free, unless --set names its cores. */
+/*
+ * Gives the device the first CPU that the generator leaves free, unless --set names its cores. If
+ * no CPU is free, the device shares one and a warning is logged. The choice goes into @device and
+ * args->lab.
+ */
 static int choose_cores(struct run_device *device, struct run_arguments *args,
 			struct pv_error *error)
 {
@@ -172,6 +177,10 @@ int run_device_prepare(struct run_device *device, struct run_arguments *args,
 	return set_control_socket(args, error);
 }
 
+/*
+ * Appends the EAL options that let the device run without PCI, hugepages or shared files, with a
+ * heap sized for its cores and the lab's MTU.
+ */
 static void add_eal_arguments(struct command *command, const struct run_device *device,
 			      const struct pv_lab *lab)
 {

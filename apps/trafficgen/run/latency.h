@@ -13,6 +13,7 @@ struct run_latency {
 	uint64_t buckets[(65 - RUN_LATENCY_BITS) << RUN_LATENCY_BITS];
 };
 
+/* Counts one sample in its bucket, and updates the minimum and the maximum. */
 void run_latency_add(struct run_latency *latency, uint64_t time_ns);
 
 /* Returns the latency that @share of the samples do not exceed. It is exact for 0 and 1. */

@@ -71,6 +71,10 @@ static void share_port(struct run_links *links, unsigned int index, unsigned int
 			pv_ethdev_share(&started, core, n_cores, &links->send_locks[index]);
 }
 
+/*
+ * Probes the ports, creates their receive pool, starts them in promiscuous mode, and gives each
+ * core its copies. Returns 0 or a negative errno, also if a port's MTU is below the lab's.
+ */
 static int start_ports(struct run_links *links, const struct run_arguments *args,
 		       struct pv_port_needs needs, struct pv_error *error)
 {
@@ -145,6 +149,10 @@ uint64_t run_links_missed(struct run_links *links)
 	return pv_ethdev_count_missed(&links->ports[0][port_of(links, RUN_EAST)]);
 }
 
+/*
+ * Sends a copy of @bytes from @core on the port of @neighbor. It drops the frame silently if the
+ * pool is empty or the port is full.
+ */
 static void send_frame(struct run_links *links, unsigned int core,
 		       const struct run_neighbor *neighbor, const uint8_t *bytes, size_t len)
 {

@@ -6,6 +6,7 @@
 #include "apps/trafficgen/run/nodes.h"
 #include "provision/open.h"
 
+/* Loads the node file @folder/@name.yaml. Returns it for the caller to free, or NULL. */
 static struct pv_config *load_config(const char *folder, const char *name, struct pv_error *error)
 {
 	struct pv_config *config;

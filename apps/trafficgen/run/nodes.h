@@ -41,6 +41,8 @@ PV_MUST_CHECK int run_nodes_load(struct run_nodes *nodes, const char *folder,
 /* Opens the loaded nodes and creates their workers. */
 PV_MUST_CHECK int run_nodes_start(struct run_nodes *nodes, unsigned int device_hop,
 				  unsigned int n_cores, struct pv_error *error);
+
+/* Frees all workers, nodes and configurations, but not @nodes itself. */
 void run_nodes_clear(struct run_nodes *nodes);
 
 /*

@@ -16,16 +16,19 @@ static const struct {
 	{ "latency_p999_us", "99.9%", 0.999 }, { "latency_max_us", "max", 1 },
 };
 
+/* Returns @count as a JSON integer, or JSON's null if it is 0. */
 static json_t *count_or_null(uint64_t count)
 {
 	return count != 0 ? json_integer((json_int_t)count) : json_null();
 }
 
+/* Returns @part / @whole as a JSON real. A @whole of 0 counts as 1. */
 static json_t *ratio(uint64_t part, uint64_t whole)
 {
 	return json_real((double)part / (double)PV_MAX(whole, 1));
 }
 
+/* Returns an object of the device's nonzero drop counts by reason. A failure is noted in *@ret. */
 static json_t *drops_json(const struct run_stats *stats, int *ret)
 {
 	json_t *json = json_object();
@@ -37,6 +40,7 @@ static json_t *drops_json(const struct run_stats *stats, int *ret)
 	return json;
 }
 
+/* Returns an array with an object for each trial of @search. A failure is noted in *@ret. */
 static json_t *steps_json(const struct run_search *search, int *ret)
 {
 	json_t *json = json_array();
@@ -51,6 +55,10 @@ static json_t *steps_json(const struct run_search *search, int *ret)
 	return json;
 }
 
+/*
+ * Returns the whole result as a JSON object that the caller owns, or NULL without memory. @search
+ * is NULL for a single trial.
+ */
 static json_t *result_json(const struct run_tester *tester, const struct run_stats *stats,
 			   const struct run_search *search, enum run_bottleneck bottleneck)
 {
@@ -105,6 +113,7 @@ static json_t *result_json(const struct run_tester *tester, const struct run_sta
 	return pv_json_unless(json, ret);
 }
 
+/* Prints reason=count for each member of @dropped, with spaces between and no newline. */
 static void print_drops(json_t *dropped)
 {
 	const char *reason, *space = "";
@@ -116,7 +125,10 @@ static void print_drops(json_t *dropped)
 	}
 }
 
-/* Prints a heading and one row. Every string is one of our own names, so none needs quoting. */
+/*
+ * Prints a heading and one row. Every string is one of our own names, so none needs quoting. It
+ * first deletes "trials" from @result.
+ */
 static void print_csv(json_t *result)
 {
 	const char *key, *comma = "";
@@ -141,6 +153,7 @@ static void print_csv(json_t *result)
 	putchar('\n');
 }
 
+/* Prints @result, from result_json(), as text for people. @node names the device. */
 static void print_table(json_t *result, const char *node, enum run_bottleneck bottleneck)
 {
 	json_t *dropped = json_object_get(result, "device_dropped");

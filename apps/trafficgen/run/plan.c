@@ -27,6 +27,10 @@ struct maker {
 	bool failed;
 };
 
+/*
+ * Sets up @maker for @core, and allocates maker->buffers for a burst, which the caller frees.
+ * Returns 0 or -ENOMEM.
+ */
 static int maker_init(struct maker *maker, struct run_plan *plan, unsigned int core)
 {
 	*maker = (struct maker){
@@ -51,6 +55,10 @@ static struct pv_packet blank_packet(const struct maker *maker, size_t index, ui
 	};
 }
 
+/*
+ * Sets @error to the commonest reason for which the nodes before the device have dropped the
+ * maker's packets, and returns -EINVAL.
+ */
 static int fail_to_make(const struct maker *maker, struct pv_error *error)
 {
 	return pv_fail(error, EINVAL,
@@ -189,7 +197,10 @@ static bool make_batch(struct maker *maker, unsigned int n)
 	return true;
 }
 
-/* Makes the calling lcore's share of the plan. It stops early if the stamps get too old. */
+/*
+ * Makes the calling lcore's share of the plan. It stops early if the stamps get too old. It always
+ * returns 0, and reports a failure in its maker.
+ */
 static int make_share(void *makers)
 {
 	const unsigned int core = (unsigned int)rte_lcore_index((int)rte_lcore_id());
@@ -210,7 +221,10 @@ static int make_share(void *makers)
 	return 0;
 }
 
-/* Makes room for @count records and their arrivals. */
+/*
+ * Makes room for @count records and their arrivals. If the memory has to grow, the old records are
+ * lost. Returns 0 or -ENOMEM.
+ */
 static int reserve(struct run_plan *plan, size_t count, struct pv_error *error)
 {
 	const size_t records_len = count * plan->stride;

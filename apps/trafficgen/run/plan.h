@@ -65,6 +65,8 @@ struct run_plan {
  * first. Call run_plan_clear() even if it fails.
  */
 PV_MUST_CHECK int run_plan_init(struct run_plan *plan, struct pv_error *error);
+
+/* Frees the records and arrivals. The plan keeps its settings, and can make another round. */
 void run_plan_clear(struct run_plan *plan);
 
 /* Returns the most packets that one round can have within --memory. */
@@ -77,6 +79,7 @@ uint64_t run_plan_capacity(const struct run_plan *plan);
 PV_MUST_CHECK int run_plan_make(struct run_plan *plan, double rate, uint64_t duration_ns,
 				struct run_faults faults, struct pv_error *error);
 
+/* Returns the record of packet @number, without checking that the plan has one. */
 PV_INLINE struct run_record *run_plan_record(const struct run_plan *plan, size_t number)
 {
 	return (struct run_record *)(plan->records + number * plan->stride);

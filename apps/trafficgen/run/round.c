@@ -47,6 +47,7 @@ struct core {
 	unsigned int n_built;
 };
 
+/* Zeroes the whole buffer of one mbuf. It is a callback for rte_mempool_obj_iter(). */
 static void zero_buffer(struct rte_mempool *pool, void *context, void *object, unsigned int index)
 {
 	struct rte_mbuf *frame = object;
@@ -174,7 +175,8 @@ static int receive(const struct core *core)
 
 /*
  * Makes frames of the core's next @n packets. Every head ends at the same offset in its buffer, so
- * the bytes after it stay zero.
+ * the bytes after it stay zero. Withheld packets are left out. If the pool is short of mbufs, the
+ * core stays at its position.
  */
 static void build_burst(struct core *core, unsigned int n)
 {
@@ -207,7 +209,10 @@ static void build_burst(struct core *core, unsigned int n)
 	core->n_taken = 0;
 }
 
-/* Offers the rest of the burst to the port, and returns how many frames the port took. */
+/*
+ * Offers the rest of the burst to the port, and returns how many frames the port took. It records
+ * the time of sending for those, and adds them to the round's counts.
+ */
 static unsigned int transmit(struct core *core)
 {
 	struct run_round *round = core->round;
@@ -228,6 +233,10 @@ static unsigned int transmit(struct core *core)
 	return n;
 }
 
+/*
+ * Returns whether an unpaced round of a slow protocol has SLOW_WINDOW valid packets in flight, and
+ * must wait. For any other round it returns false.
+ */
 static bool window_is_full(const struct run_round *round)
 {
 	return round->pace.unpaced && round->plan->nodes->params.protocol->slow &&
@@ -281,6 +290,10 @@ void run_progress_show(struct run_progress *progress, uint64_t elapsed_ns, uint6
 	progress->shown_returned = returned;
 }
 
+/*
+ * Prints a progress line if the round has one and the trial has entered a new second. @elapsed_ns
+ * counts from the start of this round.
+ */
 static void show_progress(const struct run_round *round, uint64_t elapsed_ns)
 {
 	struct run_progress *progress = round->pace.progress;
@@ -302,6 +315,11 @@ static void yield_if_idle(struct core *core, bool idle, uint64_t now_ns)
 		sched_yield();
 }
 
+/*
+ * Sends the core's packets as they fall due, and receives between bursts, for as long as has_more()
+ * allows. It then frees any unsent frames, adds the core's times and position to the round, and
+ * takes the core out of round->senders.
+ */
 static void send_all(struct core *core)
 {
 	struct run_round *round = core->round;

@@ -16,12 +16,17 @@ struct run_sizes {
 	uint16_t *allocated;
 };
 
+/* Sets @sizes so that every packet has @len bytes. */
 void run_sizes_fixed(struct run_sizes *sizes, uint16_t len);
+
+/* Sets @sizes to the IMIX pattern of 46, 576 and 1500 bytes. */
 void run_sizes_imix(struct run_sizes *sizes);
 
 /* Takes the sizes from the IP packets in @capture that are at most @room bytes long. */
 PV_MUST_CHECK int run_sizes_read(struct run_sizes *sizes, const char *capture, size_t room,
 				 struct pv_error *error);
+
+/* Frees the list that run_sizes_read() has allocated, if any. */
 void run_sizes_clear(struct run_sizes *sizes);
 
 /* Returns the size of packet number @serial. */

@@ -60,6 +60,7 @@ void run_stats_add(struct run_stats *stats, const struct run_round *round);
 /* Returns -EBADMSG, with a message, if the device has made a mistake. */
 PV_MUST_CHECK int run_stats_check(const struct run_stats *stats, struct pv_error *error);
 
+/* Returns the rate of @count events in @time_ns, for each second. A time of 0 counts as 1 ns. */
 static inline double run_per_second(uint64_t count, uint64_t time_ns)
 {
 	return (double)count * PV_NS_PER_S / (double)PV_MAX(time_ns, 1);

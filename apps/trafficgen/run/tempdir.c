@@ -13,6 +13,7 @@
 #define NAME "/pathval-XXXXXX"
 #define MAX_OPEN_FOLDERS 8
 
+/* Removes one file or empty folder for nftw(). The walk goes on even if that fails. */
 static int remove_one(const char *path, const struct stat *info, int type, struct FTW *place)
 {
 	(void)info;

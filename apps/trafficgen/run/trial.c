@@ -22,6 +22,7 @@
 /* A trial has kept its pace if it ends no later than 1% plus this much after its plan. */
 #define LATE_NS (5 * PV_NS_PER_MS)
 
+/* Sets @error to say that a signal came before any result, and returns -EINTR. */
 static int interrupted(struct pv_error *error)
 {
 	return pv_fail(error, EINTR, "interrupted before there was a result");
@@ -146,6 +147,11 @@ static void warn_of_limits(struct run_tester *tester, double rate)
 	}
 }
 
+/*
+ * Returns what limited a finished trial: the device, the link or the generator. Returns
+ * RUN_NO_BOTTLENECK if the trial kept its requested rate, and lost no more than a replay filter
+ * may.
+ */
 static enum run_bottleneck find_bottleneck(const struct run_tester *tester,
 					   const struct run_stats *stats)
 {
@@ -186,6 +192,10 @@ static uint64_t time_left_ns(const struct run_tester *tester, const struct run_s
 	return left_ns > stats->rounds ? left_ns : 0;
 }
 
+/*
+ * Makes, sends and verifies rounds until the trial's time is up or a signal comes. It adds their
+ * counts to @stats and prints progress. Returns 0 or a negative errno.
+ */
 static int play_rounds(struct run_tester *tester, struct run_stats *stats, struct pv_error *error)
 {
 	struct run_progress progress = { 0 };
