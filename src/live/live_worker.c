@@ -104,11 +104,12 @@ enum pv_verdict pv_live_worker_punt(struct pv_live_worker *live, struct pv_packe
 			return verdict;
 		return punt_from_link(live, packet, bytes, false, punt, now_ns);
 	}
-	if ((verdict != PV_CONSUMED && verdict != PV_DROP_UNKNOWN_SESSION) ||
-	    pv_packet_probe(packet) == NULL)
+	if (verdict != PV_CONSUMED && verdict != PV_DROP_UNKNOWN_SESSION)
 		return verdict;
-	bytes = (struct pv_span){ (const uint8_t *)pv_packet_probe(packet),
-				  pv_packet_payload_len(packet) };
+	bytes.data = (const uint8_t *)pv_packet_probe(packet);
+	if (bytes.data == NULL)
+		return verdict;
+	bytes.len = pv_packet_payload_len(packet);
 	if (verdict == PV_CONSUMED)
 		return punt_probe(live, packet, bytes, punt, now_ns);
 	if (brings_request(worker->snapshot, packet, bytes))

@@ -39,11 +39,20 @@ void pv_announce_answer_query(struct pv_announce_timers *timers, const struct pv
 		timers->report = (uint16_t)(1 + random % choices);
 }
 
+/* Counts a running timer down by one tick. Returns true if it has just run out. */
+static bool count_down(uint16_t *ticks)
+{
+	if (*ticks == 0)
+		return false;
+	*ticks -= 1;
+	return *ticks == 0;
+}
+
 void pv_announce_tick(struct pv_io *io, const struct pv_own_address *own,
 		      struct pv_announce_timers *timers)
 {
-	if (timers->announcement != 0 && --timers->announcement == 0)
+	if (count_down(&timers->announcement))
 		announce_once(io, own);
-	if (timers->report != 0 && --timers->report == 0)
+	if (count_down(&timers->report))
 		report_group(io, own);
 }
