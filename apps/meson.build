@@ -4,6 +4,7 @@ apps_dep = declare_dependency(
   link_with: static_library(
     'pv_apps',
     files(
+      'common/audit_keeper.c',
       'common/cli.c',
       'common/node_main.c',
       'common/report.c',

@@ -1,14 +1,22 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /* Implements the option parsing, logging and command dispatch that all the programs share. */
+#include <poll.h>
+#include <signal.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <unistd.h>
 
 #include "apps/common/cli.h"
 #include "config/network.h"
 #include "protocols/list.h"
 
+/* How long a line waits for a reader that has kept up so far. */
+#define LOG_PATIENCE_MS 100
+
 static const char *command_name = "";
+static bool log_may_drop;
+static unsigned long dropped_lines; /* under the lock of stderr */
 
 /* Prints "program: " and the message on standard error, without a newline. */
 PV_PRINTF(1, 0) static void log_line(const char *format, va_list args)
@@ -17,15 +25,39 @@ PV_PRINTF(1, 0) static void log_line(const char *format, va_list args)
 	vfprintf(stderr, format, args);
 }
 
+void pv_cli_log_without_waiting(void)
+{
+	log_may_drop = true;
+}
+
+/* Returns whether standard error has room for a line, and reports any lines that had none. */
+static bool log_has_room(void)
+{
+	struct pollfd log = { .fd = STDERR_FILENO, .events = POLLOUT };
+
+	if (log_may_drop && poll(&log, 1, dropped_lines == 0 ? LOG_PATIENCE_MS : 0) != 1) {
+		dropped_lines++;
+		return false;
+	}
+	if (dropped_lines != 0)
+		fprintf(stderr,
+			"%s: warning: %lu lines are missing here, since the log was not read\n",
+			program_invocation_short_name, dropped_lines);
+	dropped_lines = 0;
+	return true;
+}
+
 void pv_cli_log(const char *format, ...)
 {
 	va_list args;
 
 	flockfile(stderr); /* several threads of a node log */
-	va_start(args, format);
-	log_line(format, args);
-	va_end(args);
-	fputc('\n', stderr);
+	if (log_has_room()) {
+		va_start(args, format);
+		log_line(format, args);
+		va_end(args);
+		fputc('\n', stderr);
+	}
 	funlockfile(stderr);
 }
 
@@ -101,6 +133,7 @@ int pv_cli_dispatch(int argc, char **argv, const struct pv_cli_command *commands
 {
 	const char *program = program_invocation_short_name;
 
+	signal(SIGXFSZ, SIG_IGN); /* so that the write fails, and the command cleans up */
 	if (argc < 2)
 		pv_cli_misuse("name a command");
 	for (const struct pv_cli_command *command = commands; command->name != NULL; command++) {

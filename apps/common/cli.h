@@ -11,6 +11,12 @@
 /* Prints "program: message" on standard error. */
 void pv_cli_log(const char *format, ...) PV_PRINTF(1, 2);
 
+/*
+ * Makes pv_cli_log() drop its lines while nobody reads standard error, so that a stalled reader
+ * cannot stop a node. The next line that gets through says how many were dropped.
+ */
+void pv_cli_log_without_waiting(void);
+
 /* Prints a usage error and where to find help, and exits with PV_EXIT_USAGE. */
 __attribute__((noreturn)) void pv_cli_misuse(const char *format, ...) PV_PRINTF(1, 2);
 

@@ -3,6 +3,7 @@
 #include <stdlib.h>
 #include <unistd.h>
 
+#include "apps/common/audit_keeper.h"
 #include "apps/common/cli.h"
 #include "apps/common/node_main.h"
 #include "apps/common/report.h"
@@ -29,6 +30,7 @@ static void on_signal(int number)
 	__atomic_store_n(number == SIGHUP ? &reload : &stop, 1, __ATOMIC_RELAXED);
 }
 
+/* Makes SIGINT and SIGTERM stop the run, and SIGHUP reload a @live node. */
 static void catch_signals(bool live)
 {
 	/* No SA_RESTART, so that a read from a pipe ends too. */
@@ -40,7 +42,10 @@ static void catch_signals(bool live)
 		sigaction(SIGHUP,
 			  &(struct sigaction){ .sa_handler = on_signal, .sa_flags = SA_RESTART },
 			  NULL);
+	/* A closed pipe or the limit on file sizes then fails a write, and does not end the node.
+	 */
 	signal(SIGPIPE, SIG_IGN);
+	signal(SIGXFSZ, SIG_IGN);
 }
 
 /* Stores the current option's argument in @file, or exits if the option was given before. */
@@ -51,6 +56,7 @@ static void take_once(const char **file, const char *option)
 	*file = optarg;
 }
 
+/* Reads the node's own options into @args, or exits with a usage error. */
 static void parse(int argc, char **argv, const char *help, struct arguments *args)
 {
 	static const struct option options[] = {
@@ -112,6 +118,7 @@ static int report(const struct pv_run *run, const struct pv_runtime *runtime,
 	struct arguments *args = run->context;
 	json_t *stats = pv_runtime_stats(runtime);
 
+	pv_audit_keeper_look();
 	if (stats == NULL)
 		return pv_fail_memory(error);
 	pv_report_stats(pv_file_is_stdout(args->output) || pv_file_is_stdout(args->stats) ? stderr
@@ -134,6 +141,16 @@ static void abandon(const struct pv_run *run, const struct pv_error *error)
 	pv_output_discard(&args->stats_output);
 	fflush(stdout);
 	_exit(pv_cli_status(-EBUSY, error));
+}
+
+/* Prints the warnings for a reloaded @config, and watches an audit log that it has added. */
+static void after_reload(const struct pv_config *config, const struct pv_node *node)
+{
+	struct pv_error error;
+
+	pv_warn_about_config(config, node);
+	if (pv_audit_keeper_start(config, &error) < 0)
+		pv_cli_log("warning: %s: do not rotate it: %s", config->audit_file, error.message);
 }
 
 /* Opens the node, prints its warnings, and runs it until it stops. */
@@ -164,6 +181,10 @@ static int start(struct pv_run *run, struct arguments *args, enum pv_role role,
 	/* Open the file first, so that a wrong name shows before the run and not after it. */
 	if (args->stats != NULL && pv_output_open(&args->stats_output, args->stats, 0, error) < 0)
 		return -EIO;
+	if (pv_audit_keeper_start(config, error) < 0)
+		return -EAGAIN;
+	if (live)
+		pv_cli_log_without_waiting();
 	return live ? pv_run_live(run, args->busy_poll, error)
 		    : pv_run_capture(run, args->input, args->output, error);
 }
@@ -174,7 +195,7 @@ int pv_node_main(int argc, char **argv, enum pv_role role, const char *help)
 	struct pv_run run = { .stop = &stop,
 			      .reload = &reload,
 			      .log = pv_cli_log,
-			      .doubt = pv_warn_about_config,
+			      .doubt = after_reload,
 			      .report = report,
 			      .abandon = abandon,
 			      .context = &args };
@@ -192,6 +213,7 @@ int pv_node_main(int argc, char **argv, enum pv_role role, const char *help)
 	run.config = pv_config_load(args.config, &error);
 	if (run.config != NULL)
 		ret = start(&run, &args, role, &error);
+	pv_audit_keeper_stop();
 	pv_output_discard(&args.stats_output);
 	pv_node_free(run.node);
 	pv_config_free(run.config);

@@ -244,6 +244,7 @@ static void print_counts(const struct audit *audit, uint64_t judged, uint64_t lo
 	       found[PV_FINDING_UNANSWERED], lost);
 }
 
+/* Audits @log_file, or the gateway's own log if that is NULL, and prints the outcome. */
 static int run(struct audit *audit, const char *log_file)
 {
 	const struct pv_config *config = audit->local_nodes.list[0].config;
@@ -258,13 +259,21 @@ static int run(struct audit *audit, const char *log_file)
 	if (log_file == NULL && config->audit_file == NULL)
 		return pv_fail(audit->error, ENOENT, "%s: it has no audit_log; name one with --log",
 			       config->file);
-	audit->log =
-		pv_audit_log_read(log_file != NULL ? log_file : config->audit_file, audit->error);
+	if (log_file == NULL)
+		log_file = config->audit_file;
+	audit->log = pv_audit_log_read(log_file, audit->error);
 	if (audit->log == NULL)
 		return -EINVAL;
 	last = pv_audit_log_last(audit->log);
 	records = copy_records(audit->log, last, &count);
-	ret = records != NULL ? judge_records(audit, records, count) : pv_fail_memory(audit->error);
+	if (records == NULL)
+		ret = pv_fail_memory(audit->error);
+	else if (pv_audit_log_is_detached(audit->log))
+		ret = pv_fail(audit->error, EIO,
+			      "%s: it was truncated while it was read; audit its copy with --log",
+			      log_file);
+	else
+		ret = judge_records(audit, records, count);
 	free(records);
 	if (ret < 0)
 		return -EINVAL;

@@ -1,11 +1,19 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* Strips the link-layer header and the VLAN tags from a captured frame. */
+/* Strips from a captured frame the link layer, and any VLAN tags, SNAP, PPPoE and MPLS. */
 #include <net/ethernet.h>
+#include <string.h>
 
 #include "capture/link_type.h"
 
 #define BY_VERSION SIZE_MAX
 #define TAG_LEN 4
+#define LABEL_LEN 4
+#define PPPOE_LEN 6
+#define SNAP_LEN 8
+
+#define TYPE_PPPOE_SESSION 0x8864
+#define TYPE_MPLS 0x8847
+#define TYPE_MPLS_MULTICAST 0x8848
 
 /* The known link types, and where each has its EtherType. BY_VERSION: the IP version tells. */
 static const struct link_layer {
@@ -44,6 +52,66 @@ static bool is_tag(uint16_t type)
 	return type == ETHERTYPE_VLAN || type == 0x88a8 || type == 0x9100;
 }
 
+/* Returns the EtherType of the IP packet that starts with the byte @first, or @otherwise. */
+static uint16_t type_by_version(uint8_t first, uint16_t otherwise)
+{
+	if (first >> 4 == 4)
+		return ETHERTYPE_IP;
+	return first >> 4 == 6 ? ETHERTYPE_IPV6 : otherwise;
+}
+
+/*
+ * Moves @at past the LLC and SNAP headers of an IEEE 802.3 frame (RFC 1042), whose @type is a
+ * length, and sets @type to the EtherType in them. It leaves other frames alone.
+ */
+static void skip_snap(struct pv_span frame, size_t *at, uint16_t *type)
+{
+	static const uint8_t start[] = { 0xaa, 0xaa, 3, 0, 0, 0 };
+
+	if (*type > ETHERMTU || frame.len < *at + SNAP_LEN ||
+	    memcmp(frame.data + *at, start, sizeof(start)) != 0)
+		return;
+	*type = pv_get16((const pv_be16 *)(frame.data + *at + sizeof(start)));
+	*at += SNAP_LEN;
+}
+
+/*
+ * Moves @at past a PPPoE session's header (RFC 2516) and PPP's protocol field, and sets @type if
+ * that is IP or MPLS. Returns false if @frame ends first.
+ */
+static bool skip_pppoe(struct pv_span frame, size_t *at, uint16_t *type)
+{
+	unsigned int protocol;
+
+	if (frame.len < *at + PPPOE_LEN + 2)
+		return false;
+	*at += PPPOE_LEN;
+	protocol = frame.data[(*at)++];
+	/* A field that starts with an odd byte is compressed to that byte (RFC 1661, 6.5). */
+	if (protocol % 2 == 0)
+		protocol = protocol << 8 | frame.data[(*at)++];
+	if (protocol == 0x21 || protocol == 0x57)
+		*type = protocol == 0x21 ? ETHERTYPE_IP : ETHERTYPE_IPV6;
+	else if (protocol == 0x281 || protocol == 0x283)
+		*type = TYPE_MPLS;
+	return true;
+}
+
+/*
+ * Moves @at past a stack of MPLS labels (RFC 3032), and sets @type if IP follows. Labels do not say
+ * what follows, so the IP version tells (RFC 4928). Returns false if @frame ends first.
+ */
+static bool skip_labels(struct pv_span frame, size_t *at, uint16_t *type)
+{
+	for (bool bottom = false; !bottom; *at += LABEL_LEN) {
+		if (frame.len <= *at + LABEL_LEN)
+			return false;
+		bottom = frame.data[*at + 2] & 1;
+	}
+	*type = type_by_version(frame.data[*at], *type);
+	return true;
+}
+
 bool pv_capture_contents(const struct pv_capture_record *record, struct pv_span *contents,
 			 uint16_t *type)
 {
@@ -59,13 +127,42 @@ bool pv_capture_contents(const struct pv_capture_record *record, struct pv_span 
 		return false;
 	if (layer->type_offset != BY_VERSION)
 		*type = pv_get16((const pv_be16 *)(frame.data + layer->type_offset));
-	else if (frame.data[at] >> 4 == 4 || frame.data[at] >> 4 == 6)
-		*type = frame.data[at] >> 4 == 4 ? ETHERTYPE_IP : ETHERTYPE_IPV6;
+	else
+		*type = type_by_version(frame.data[at], 0);
 	for (; is_tag(*type); at += TAG_LEN) {
 		if (frame.len < at + TAG_LEN)
 			return false;
 		*type = pv_get16((const pv_be16 *)(frame.data + at + 2));
 	}
+	if (layer->type_offset != BY_VERSION)
+		skip_snap(frame, &at, type);
+	if (*type == TYPE_PPPOE_SESSION && !skip_pppoe(frame, &at, type))
+		return false;
+	if ((*type == TYPE_MPLS || *type == TYPE_MPLS_MULTICAST) && !skip_labels(frame, &at, type))
+		return false;
 	*contents = (struct pv_span){ frame.data + at, frame.len - at };
 	return true;
+}
+
+const char *pv_unread_framing(uint16_t type)
+{
+	switch (type) {
+	case TYPE_MPLS:
+	case TYPE_MPLS_MULTICAST:
+		return "an MPLS pseudowire";
+	case 0x22f3:
+		return "TRILL";
+	case 0x88e5:
+		return "MACsec";
+	case 0x88e7:
+		return "a provider backbone bridge's header";
+	case 0x893f:
+		return "an E-tag";
+	case 0x8926:
+		return "a VN-tag";
+	case 0x894f:
+		return "a network service header";
+	default:
+		return NULL;
+	}
 }

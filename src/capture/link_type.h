@@ -19,8 +19,12 @@ struct pv_capture_record {
 bool pv_link_type_is_known(uint16_t link_type);
 
 /*
- * Sets @contents to what follows the link layer and any VLAN tags, and @type to its EtherType, or
- * to 0 if that is unknown. Returns false if the frame ends inside those headers.
+ * Sets @contents to what follows the link layer and any VLAN tags, SNAP, PPPoE and MPLS,
+ * and @type to its EtherType, or to 0 if that is unknown. What is not IP behind PPPoE or MPLS keeps
+ * their EtherType. Returns false if the frame ends inside those headers.
  */
 PV_MUST_CHECK bool pv_capture_contents(const struct pv_capture_record *record,
 				       struct pv_span *contents, uint16_t *type);
+
+/* Names the framing with EtherType @type if it may hold IP but is not stripped, or returns NULL. */
+const char *pv_unread_framing(uint16_t type);

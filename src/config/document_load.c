@@ -17,8 +17,22 @@ struct loader {
 	struct pv_doc *doc;
 	yaml_parser_t parser;
 	yaml_event_t event;
+	const char *text; /* the whole file */
 	size_t values;
 };
+
+/* Records a byte that libyaml cannot read as text. Libyaml gives its offset, but not its line. */
+static void blame_byte(const struct loader *loader)
+{
+	const yaml_parser_t *parser = &loader->parser;
+	struct pv_item place = { .line = 1 };
+
+	for (size_t i = 0; i < parser->problem_offset; i++)
+		place.line += loader->text[i] == '\n';
+	pv_doc_fail(loader->doc, &place,
+		    "this is not valid YAML: %s; save the file as UTF-8, or remove that character",
+		    parser->problem);
+}
 
 /* Moves to the next event. Returns its type, or YAML_NO_EVENT after a mistake. */
 static yaml_event_type_t advance(struct loader *loader)
@@ -29,6 +43,8 @@ static yaml_event_type_t advance(struct loader *loader)
 	if (!loader->doc->failed && !yaml_parser_parse(&loader->parser, &loader->event)) {
 		struct pv_item place = { .line = (unsigned int)parser->problem_mark.line + 1 };
 
+		if (parser->error == YAML_READER_ERROR)
+			blame_byte(loader);
 		pv_doc_fail(loader->doc, &place, "this is not valid YAML: %s",
 			    parser->problem != NULL ? parser->problem : "out of memory");
 		if (parser->error == YAML_SCANNER_ERROR && parser->buffer.pointer[0] == '\t')
@@ -150,6 +166,7 @@ static void load_stream(struct loader *loader)
 	}
 }
 
+/* Records a mistake unless the root is a map with the version that this release reads. */
 static void check_version(struct pv_doc *doc)
 {
 	const struct pv_item *item;
@@ -199,6 +216,7 @@ void pv_doc_open(struct pv_doc *doc, const char *file, struct pv_error *error)
 		doc->failed = true;
 		return;
 	}
+	loader.text = text;
 	if (yaml_parser_initialize(&loader.parser)) {
 		yaml_parser_set_input_string(&loader.parser, (const unsigned char *)text, len);
 		load_stream(&loader);
@@ -217,6 +235,7 @@ void pv_doc_open(struct pv_doc *doc, const char *file, struct pv_error *error)
 		(void)!pv_doc_close(doc);
 }
 
+/* Frees what @item holds, but not @item itself or its key. */
 /* NOLINTNEXTLINE(misc-no-recursion): MAX_DEPTH bounds it */
 static void free_item(struct pv_item *item)
 {

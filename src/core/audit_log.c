@@ -1,152 +1,104 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* Maps the audit log's file, and writes and reads its records without locks. */
-#include <fcntl.h>
+/* Writes and reads an audit log's records without locks, and replaces a file that it has lost. */
+#include <pthread.h>
 #include <stdlib.h>
-#include <sys/file.h>
 #include <sys/mman.h>
-#include <sys/stat.h>
+#include <sys/queue.h>
 #include <unistd.h>
 
+#include "core/audit_file.h"
 #include "core/audit_log.h"
+#include "util/guarded_map.h"
 
-#define FORMAT_VERSION 1
-
-/* No node gets this far, and from here no count of records wraps around. */
-#define MAX_SERIAL INT64_MAX
-
-static const char magic[16] = "pathval-audit";
-
-struct heading {
-	char magic[sizeof(magic)];
-	pv_be64 version;
-	pv_be64 capacity;
-	uint64_t last; /* big-endian */
-	uint8_t zeros[24];
-};
-
-_Static_assert(sizeof(struct heading) == 64, "file format");
-_Static_assert(sizeof(struct pv_audit_record) == 96, "file format");
+_Static_assert(sizeof(struct pv_audit_record) == PV_AUDIT_RECORD_LEN, "file format");
 
 struct pv_audit_log {
-	struct heading *heading;
+	struct pv_audit_heading *heading;
 	struct pv_audit_record *records;
 	uint64_t capacity; /* as it was when the file was mapped */
+	struct pv_guarded_map *map;
 	bool made_file;
+
+	/* Only a log that writes to a file has the rest, which the lock of the list protects. */
+	char *name;
+	struct pv_audit_file file;
+	struct pv_error trouble; /* what was last reported of the file, or "" */
+	LIST_ENTRY(pv_audit_log) link;
 };
 
-static size_t file_len(uint64_t capacity)
-{
-	return sizeof(struct heading) + capacity * sizeof(struct pv_audit_record);
-}
+static LIST_HEAD(, pv_audit_log) written_logs = LIST_HEAD_INITIALIZER(written_logs);
+static pthread_mutex_t list_lock = PTHREAD_MUTEX_INITIALIZER;
 
-static int fail_errno(const char *file, struct pv_error *error)
-{
-	return pv_fail(error, EIO, "%s: cannot use it as an audit log: %s", file, strerror(errno));
-}
-
-/*
- * Checks the log in @fd, or starts one in an empty file, and sets @capacity to the file's. The
- * heading of a new log is written first, so a start that is cut short leaves either nothing or a
- * log that the next start completes.
- */
-static int prepare(int fd, const char *file, bool writing, uint64_t *capacity,
-		   struct pv_error *error)
-{
-	struct heading heading = { .last = 0 };
-	struct stat info;
-
-	memcpy(heading.magic, magic, sizeof(magic));
-	pv_put64(&heading.version, FORMAT_VERSION);
-	pv_put64(&heading.capacity, *capacity);
-	if (flock(fd, writing ? LOCK_EX : LOCK_SH) < 0 || fstat(fd, &info) < 0)
-		return fail_errno(file, error);
-	if (writing && S_ISREG(info.st_mode) && info.st_size == 0 &&
-	    pwrite(fd, &heading, sizeof(heading), 0) != sizeof(heading))
-		return fail_errno(file, error);
-	if (pread(fd, &heading, sizeof(heading), 0) != sizeof(heading) ||
-	    memcmp(heading.magic, magic, sizeof(magic)) != 0)
-		return pv_fail(error, EINVAL, "%s: this is not an audit log; name another file",
-			       file);
-	if (pv_get64(&heading.version) != FORMAT_VERSION)
-		return pv_fail(error, EINVAL, "%s: this release reads version %d; upgrade pathval",
-			       file, FORMAT_VERSION);
-	*capacity = pv_get64(&heading.capacity);
-	if (*capacity < PV_BURST || *capacity > UINT32_MAX || be64toh(heading.last) > MAX_SERIAL ||
-	    ((size_t)info.st_size < file_len(*capacity) && (!writing || heading.last != 0)))
-		return pv_fail(error, EINVAL,
-			       "%s: the audit log is damaged or cut short; move it away", file);
-	/* A full disk must show now. Later it would be a SIGBUS in a worker. */
-	errno = writing ? posix_fallocate(fd, 0, (off_t)file_len(*capacity)) : 0;
-	return errno != 0 || flock(fd, LOCK_UN) < 0 ? fail_errno(file, error) : 0;
-}
-
-/* Maps the log in @fd, or anonymous memory if @fd is negative. */
+/* Maps the log in @fd, or anonymous memory if @fd is negative. Returns NULL on failure. */
 static struct pv_audit_log *map(int fd, bool writing, uint64_t capacity, struct pv_error *error)
 {
-	struct pv_audit_log *log = malloc(sizeof(*log));
-	/* NOLINTNEXTLINE(clang-analyzer-unix.StdCLibraryFunctions): the length has the heading */
-	void *memory = mmap(NULL, file_len(capacity), PROT_READ | (writing ? PROT_WRITE : 0),
-			    MAP_SHARED | MAP_POPULATE | (fd < 0 ? MAP_ANONYMOUS : 0), fd, 0);
+	struct pv_audit_log *log = calloc(1, sizeof(*log));
 
-	if (log == NULL || memory == MAP_FAILED) {
+	if (log != NULL)
+		log->map = pv_guarded_map_new(fd, pv_audit_file_len(capacity), writing);
+	if (log == NULL || log->map == NULL) {
 		pv_error_set(error, "no memory for the audit log; lower audit_records");
-		if (memory != MAP_FAILED)
-			munmap(memory, file_len(capacity));
 		free(log);
 		return NULL;
 	}
-	*log = (struct pv_audit_log){ .heading = memory,
-				      .records = (void *)((struct heading *)memory + 1),
-				      .capacity = capacity };
+	log->heading = pv_guarded_map_start(log->map);
+	log->records = (void *)(log->heading + 1);
+	log->capacity = capacity;
 	return log;
 }
 
-static struct pv_audit_log *open_file(const char *file, bool writing, uint64_t capacity,
-				      struct pv_error *error)
+struct pv_audit_log *pv_audit_log_open(const char *name, uint64_t capacity, struct pv_error *error)
 {
-	const int flags = (writing ? O_RDWR | O_CREAT : O_RDONLY) | O_CLOEXEC | O_NONBLOCK;
-	int fd = writing ? open(file, flags | O_EXCL, 0600) : -1;
-	const bool made_file = fd >= 0;
-	struct pv_audit_log *log = NULL;
+	struct pv_audit_file file;
+	struct pv_audit_log *log;
 
-	if (!made_file)
-		fd = open(file, flags, 0600);
-	if (fd < 0) {
-		fail_errno(file, error);
+	if (name == NULL)
+		return map(-1, true, capacity, error);
+	if (pv_audit_file_open(&file, name, PV_AUDIT_WRITE, capacity, error) < 0)
+		return NULL;
+	log = map(file.fd, true, file.capacity, error);
+	if (log == NULL || (log->name = strdup(name)) == NULL) {
+		if (log != NULL)
+			(void)pv_fail_memory(error);
+		pv_audit_log_close(log);
+		close(file.fd);
+		if (file.made)
+			unlink(name);
 		return NULL;
 	}
-	if (prepare(fd, file, writing, &capacity, error) == 0)
-		log = map(fd, writing, capacity, error);
-	close(fd);
-	if (log != NULL)
-		log->made_file = made_file;
-	else if (made_file)
-		unlink(file);
+	log->file = file;
+	log->made_file = file.made;
+	pthread_mutex_lock(&list_lock);
+	LIST_INSERT_HEAD(&written_logs, log, link);
+	pthread_mutex_unlock(&list_lock);
 	return log;
 }
 
-struct pv_audit_log *pv_audit_log_open(const char *file, uint64_t capacity, struct pv_error *error)
+struct pv_audit_log *pv_audit_log_read(const char *name, struct pv_error *error)
 {
-	return file != NULL ? open_file(file, true, capacity, error)
-			    : map(-1, true, capacity, error);
+	struct pv_audit_file file;
+	struct pv_audit_log *log;
+
+	if (pv_audit_file_open(&file, name, PV_AUDIT_READ, 0, error) < 0)
+		return NULL;
+	log = map(file.fd, false, file.capacity, error);
+	close(file.fd);
+	return log;
 }
 
-struct pv_audit_log *pv_audit_log_read(const char *file, struct pv_error *error)
+bool pv_audit_log_is_detached(const struct pv_audit_log *log)
 {
-	return open_file(file, false, 0, error);
-}
-
-void pv_audit_log_close(struct pv_audit_log *log)
-{
-	if (log != NULL)
-		munmap(log->heading, file_len(log->capacity));
-	free(log);
+	return pv_guarded_map_is_detached(log->map);
 }
 
 void pv_audit_log_undo_open(const struct pv_audit_log *log, const char *file)
 {
-	if (log != NULL && log->made_file && pv_audit_log_last(log) == 0)
-		unlink(file);
+	if (log == NULL || !log->made_file || pv_audit_log_last(log) != 0)
+		return;
+	pthread_mutex_lock(&list_lock);
+	unlink(file);
+	log->name[0] = '\0'; /* so that nobody makes the file again */
+	pthread_mutex_unlock(&list_lock);
 }
 
 /* Returns the serial field of the slot that the record with @serial belongs in. */
@@ -155,16 +107,22 @@ static uint64_t *serial_of(const struct pv_audit_log *log, uint64_t serial)
 	return (uint64_t *)&log->records[(serial - 1) % log->capacity].serial;
 }
 
-void pv_audit_log_add(struct pv_audit_log *log, const struct pv_batch *batch)
+/* Takes @count serials for the caller's records. Returns the one before the first of them. */
+PV_INLINE uint64_t reserve(struct pv_audit_log *log, uint64_t count)
 {
-	const uint64_t count = (uint64_t)__builtin_popcount(batch->live);
-	uint64_t last = __atomic_load_n(&log->heading->last, __ATOMIC_RELAXED), serial;
+	uint64_t last = __atomic_load_n(&log->heading->last, __ATOMIC_RELAXED);
 
 	while (!__atomic_compare_exchange_n(&log->heading->last, &last,
 					    htobe64(be64toh(last) + count), false, __ATOMIC_RELAXED,
 					    __ATOMIC_RELAXED))
 		;
-	serial = be64toh(last);
+	return be64toh(last);
+}
+
+void pv_audit_log_add(struct pv_audit_log *log, const struct pv_batch *batch)
+{
+	uint64_t serial = reserve(log, (uint64_t)__builtin_popcount(batch->live));
+
 	PV_FOR_EACH_BIT(i, batch->live) {
 		const struct pv_session *session = batch->packet[i]->session;
 		uint64_t *mark = serial_of(log, ++serial);
@@ -210,4 +168,118 @@ bool pv_audit_log_get(const struct pv_audit_log *log, uint64_t serial,
 	memcpy(record, mark, sizeof(*record));
 	__atomic_thread_fence(__ATOMIC_ACQUIRE);
 	return __atomic_load_n(mark, __ATOMIC_RELAXED) == htobe64(serial);
+}
+
+/* Appends to @log the records that went to @memory while it was detached, and unmaps that. */
+static void take_over(struct pv_audit_log *log, struct pv_audit_heading *memory)
+{
+	const struct pv_audit_log kept = { .heading = memory,
+					   .records = (void *)(memory + 1),
+					   .capacity = log->capacity };
+	const uint64_t last = pv_audit_log_last(&kept), base = reserve(log, last);
+	struct pv_audit_record record;
+
+	for (uint64_t serial = pv_audit_log_overwritten(&kept) + 1; serial <= last; serial++) {
+		uint64_t *mark = serial_of(log, base + serial);
+
+		if (!pv_audit_log_get(&kept, serial, &record) ||
+		    base + serial <= pv_audit_log_overwritten(log))
+			continue;
+		__atomic_store_n(mark, 0, __ATOMIC_RELAXED);
+		__atomic_thread_fence(__ATOMIC_RELEASE);
+		memcpy(mark + 1, (const uint8_t *)&record + sizeof(*mark),
+		       sizeof(record) - sizeof(*mark));
+		__atomic_store_n(mark, htobe64(base + serial), __ATOMIC_RELEASE);
+	}
+	munmap(memory, pv_audit_file_len(log->capacity));
+}
+
+/* Returns what has happened to the file of @log, or NULL if nothing. Detaches a damaged file. */
+static const char *find_loss(struct pv_audit_log *log)
+{
+	struct stat info;
+
+	if (!pv_audit_file_is_whole(&log->file)) {
+		pv_guarded_map_detach(log->map);
+		return "truncated or overwritten";
+	}
+	if (pv_audit_log_is_detached(log))
+		return "cut off by its disk";
+	if (stat(log->name, &info) < 0 || info.st_dev != log->file.info.st_dev ||
+	    info.st_ino != log->file.info.st_ino)
+		return "moved or deleted";
+	return NULL;
+}
+
+/* Makes @log write to the file that has its name now, which it creates or extends as needed. */
+static int resume(struct pv_audit_log *log, struct pv_error *error)
+{
+	struct pv_audit_file file;
+	void *memory;
+
+	if (pv_audit_file_open(&file, log->name, PV_AUDIT_RESUME, log->capacity, error) < 0)
+		return -EIO;
+	if (!pv_guarded_map_attach(log->map, file.fd, &memory)) {
+		close(file.fd);
+		return pv_fail(error, ENOMEM, "%s: cannot map it; restart the node", log->name);
+	}
+	close(log->file.fd);
+	log->file = file;
+	if (memory != NULL)
+		take_over(log, memory);
+	return 0;
+}
+
+/* Mends @log if it has lost its file. Returns whether @news then has something not yet reported. */
+static bool tend(struct pv_audit_log *log, struct pv_error *news)
+{
+	const char *loss = log->name[0] != '\0' ? find_loss(log) : NULL;
+
+	if (loss == NULL)
+		return false;
+	if (resume(log, news) == 0) {
+		log->trouble.message[0] = '\0';
+		pv_error_set(news,
+			     "%s: the audit log was %s; records go to a file of that name again",
+			     log->name, loss);
+		return true;
+	}
+	pv_error_prefix(news, "the audit log was %s, and new records %s until this is mended", loss,
+			pv_audit_log_is_detached(log) ? "are only in memory"
+						      : "go to the old file");
+	if (strcmp(news->message, log->trouble.message) == 0)
+		return false;
+	log->trouble = *news;
+	return true;
+}
+
+void pv_audit_logs_tend(void (*report)(const char *news))
+{
+	struct pv_audit_log *log;
+	struct pv_error news;
+
+	pthread_mutex_lock(&list_lock);
+	for (log = LIST_FIRST(&written_logs); log != NULL; log = LIST_NEXT(log, link))
+		if (tend(log, &news))
+			report(news.message);
+	pthread_mutex_unlock(&list_lock);
+}
+
+void pv_audit_log_close(struct pv_audit_log *log)
+{
+	struct pv_error news;
+
+	if (log == NULL)
+		return;
+	if (log->name != NULL) {
+		pthread_mutex_lock(&list_lock);
+		LIST_REMOVE(log, link);
+		pthread_mutex_unlock(&list_lock);
+		if (pv_audit_log_is_detached(log))
+			tend(log, &news); /* the last chance to save the records in memory */
+		close(log->file.fd);
+		free(log->name);
+	}
+	pv_guarded_map_free(log->map);
+	free(log);
 }

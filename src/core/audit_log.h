@@ -2,7 +2,8 @@
 /*
  * The audit log, in which a receiver keeps evidence of packets whose path can only be checked
  * later. It is a ring of records in a mapped file, shared by all workers without locks.
- * docs/reference/opt.md has the format.
+ * docs/reference/opt.md has the format. If the file is truncated or its disk fails, the log is
+ * detached: it goes on in memory, until pv_audit_logs_tend() gives it a file again.
  */
 #pragma once
 
@@ -23,14 +24,24 @@ struct pv_audit_record {
 struct pv_audit_log;
 
 /*
- * Opens a log for writing, and creates it with @capacity records if @file does not exist. If @file
+ * Opens a log for writing, and creates it with @capacity records if @name does not exist. If @name
  * is NULL, the log lives in memory. Returns NULL on failure.
  */
-struct pv_audit_log *pv_audit_log_open(const char *file, uint64_t capacity, struct pv_error *error);
+struct pv_audit_log *pv_audit_log_open(const char *name, uint64_t capacity, struct pv_error *error);
 
 /* Opens an existing log for reading. Returns NULL on failure. */
-struct pv_audit_log *pv_audit_log_read(const char *file, struct pv_error *error);
+struct pv_audit_log *pv_audit_log_read(const char *name, struct pv_error *error);
 void pv_audit_log_close(struct pv_audit_log *log);
+
+/* Returns whether @log is in memory. A reader of such a log has missed records of the file. */
+bool pv_audit_log_is_detached(const struct pv_audit_log *log);
+
+/*
+ * Gives each log of this process a file again if its file was truncated, moved or deleted, and
+ * appends the records that were kept in memory. Calls @report once for each such event, and once
+ * for each reason why it cannot be mended. Any thread may call it while the workers write.
+ */
+void pv_audit_logs_tend(void (*report)(const char *news));
 
 /* Removes @file if opening @log created it and the log is still empty. @log may be NULL. */
 void pv_audit_log_undo_open(const struct pv_audit_log *log, const char *file);

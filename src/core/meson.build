@@ -1,6 +1,7 @@
 # SPDX-License-Identifier: BSD-3-Clause
 
 core_sources = files(
+  'audit_file.c',
   'audit_log.c',
   'confirm_sender.c',
   'confirm_store.c',

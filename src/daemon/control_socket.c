@@ -1,20 +1,14 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* Serves the control socket, one client at a time, and implements the client's call. */
+/* Makes and checks the control socket, and implements the client's call. */
 #include <libgen.h>
 #include <sys/socket.h>
 #include <sys/stat.h>
 #include <sys/un.h>
 #include <unistd.h>
 
+#include "daemon/control_clients.h"
 #include "daemon/control_socket.h"
 
-#define BACKLOG 16
-#define MAX_REQUEST_LEN 8192
-/*
- * The server takes clients in turn, so it gives each little time. A client waits for longer, since
- * a few slow ones may be ahead of it.
- */
-#define SERVER_TIMEOUT_S 1
 #define CLIENT_TIMEOUT_S 10
 #define RELOAD_TIMEOUT_S 120
 
@@ -103,99 +97,93 @@ json_t *pv_control_ask(const char *path, json_t *request, struct pv_error *error
 	return NULL;
 }
 
-/*
- * Returns whether the client is the node's user or root. The socket's mode already keeps others
- * out, but someone may have changed that mode.
- */
-static bool is_owner(int fd)
-{
-	struct ucred peer;
-	socklen_t len = sizeof(peer);
-
-	return getsockopt(fd, SOL_SOCKET, SO_PEERCRED, &peer, &len) == 0 &&
-	       (peer.uid == geteuid() || peer.uid == 0);
-}
-
-static void serve_client(struct pv_control_socket *control, int fd)
-{
-	char text[MAX_REQUEST_LEN];
-	json_t *request, *reply;
-	ssize_t len;
-
-	set_timeout(fd, SERVER_TIMEOUT_S);
-	len = recv(fd, text, sizeof(text), MSG_WAITALL);
-	request = json_loadb(text, (size_t)PV_MAX(len, 0), 0, NULL);
-	reply = is_owner(fd) ? pv_commands_answer(&control->commands, request)
-			     : json_pack("{s:s}", "error",
-					 "this node answers only the user who runs it");
-	send_json(fd, reply);
-	json_decref(reply);
-	json_decref(request);
-}
-
 static void run(void *argument)
 {
 	struct pv_control_socket *control = argument;
 
-	while (pv_thread_is_wanted(&control->thread)) {
-		const int fd = accept4(control->fd, NULL, NULL, SOCK_CLOEXEC);
+	pv_control_clients_serve(control->fd, &control->commands, &control->thread);
+}
 
-		if (fd >= 0) {
-			serve_client(control, fd);
-			close(fd);
-		} else if (errno != EINVAL) {
-			sleep(1); /* out of descriptors or of memory */
-		}
-	}
+/* Makes @folder if it is missing, or unless @make only finds out if it could. Sets errno if not. */
+static bool provide_folder(const char *folder, bool make)
+{
+	struct sockaddr_un copy = address_of(folder);
+
+	if (make)
+		return mkdir(folder, S_IRWXU) == 0 || errno == EEXIST;
+	return eaccess(folder, F_OK) == 0 ||
+	       (errno == ENOENT && eaccess(dirname(copy.sun_path), W_OK | X_OK) == 0);
 }
 
 /*
- * Makes the socket's folder if it is missing. Refuses another user's folder, since that user could
- * replace the socket.
+ * Checks that a socket can be made at @path. If @make, it makes a missing folder and removes the
+ * socket of a node that was killed. Returns -EEXIST if a node is running there.
  */
-static int check_folder(const char *path, struct pv_error *error)
+static int prepare_place(const char *path, bool make, struct pv_error *error)
 {
 	struct sockaddr_un copy = address_of(path);
 	const char *folder = dirname(copy.sun_path);
-	struct stat info;
-
-	if ((mkdir(folder, S_IRWXU) < 0 && errno != EEXIST) || stat(folder, &info) < 0)
-		return pv_fail(error, EIO, "cannot make the folder %s: %s", folder,
-			       strerror(errno));
-	if (info.st_uid != geteuid() && info.st_uid != 0)
-		return pv_fail(error, EPERM, "the folder %s is another user's", folder);
-	return 0;
-}
-
-/* Binds @control to @path, where it replaces a stale socket. Returns -EEXIST for a live one. */
-static int listen_on(struct pv_control_socket *control, const char *path, struct pv_error *error)
-{
-	const struct sockaddr_un address = address_of(path);
 	const int other = connect_to(path);
 	struct stat info;
-	int fd, ret;
 
 	if (other >= 0) {
 		close(other);
 		return pv_fail(error, EEXIST, "a node is running on %s already; stop it", path);
 	}
-	if (strlen(path) >= sizeof(address.sun_path))
+	if (strlen(path) >= sizeof(copy.sun_path))
 		return pv_fail(error, EINVAL, "%s is too long for a socket", path);
-	if (check_folder(path, error) < 0)
-		return -EPERM;
-	if (other == -ECONNREFUSED && lstat(path, &info) == 0 && S_ISSOCK(info.st_mode))
-		unlink(path); /* it is left from a node that was killed */
-	fd = socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0);
+	if (!provide_folder(folder, make))
+		return pv_fail(error, EIO, "cannot make the folder %s: %s", folder,
+			       strerror(errno));
+	if (stat(folder, &info) < 0)
+		return 0; /* it is yet to be made */
+	/* The folder's owner could replace the socket. */
+	if (info.st_uid != geteuid() && info.st_uid != 0)
+		return pv_fail(error, EPERM, "the folder %s is another user's", folder);
+	if (!S_ISDIR(info.st_mode) || eaccess(folder, W_OK | X_OK) < 0)
+		return pv_fail(error, EIO, "cannot make the socket %s: %s", path,
+			       strerror(S_ISDIR(info.st_mode) ? errno : ENOTDIR));
+	if (lstat(path, &info) < 0)
+		return 0;
+	if (other != -ECONNREFUSED || !S_ISSOCK(info.st_mode))
+		return pv_fail(error, EIO, "cannot make the socket %s: the name is taken", path);
+	if (make)
+		unlink(path);
+	return 0;
+}
+
+/* Binds @control to its path. */
+static int start_listening(struct pv_control_socket *control, struct pv_error *error)
+{
+	const struct sockaddr_un address = address_of(control->path);
+	const int fd = socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0);
+	int ret;
+
 	if (fd >= 0 && fchmod(fd, S_IRUSR | S_IWUSR) == 0 &&
 	    bind(fd, (const struct sockaddr *)&address, sizeof(address)) == 0 &&
-	    listen(fd, BACKLOG) == 0) {
+	    listen(fd, SOMAXCONN) == 0) {
 		control->fd = fd;
 		return 0;
 	}
-	ret = pv_fail(error, EIO, "cannot make the socket %s: %s", path, strerror(errno));
+	ret = pv_fail(error, EIO, "cannot make the socket %s: %s", control->path, strerror(errno));
 	if (fd >= 0)
 		close(fd);
 	return ret;
+}
+
+/* Adds the setting and the cure to the message of a failure @ret. Returns @ret. */
+static int blame_setting(const struct pv_config *config, int ret, struct pv_error *error)
+{
+	if (ret == 0)
+		return 0;
+	pv_error_append(error, "%s name another place", ret == -EEXIST ? ", or" : ";");
+	return pv_fail_in(error, ret, "%s: control_socket", config->file);
+}
+
+int pv_control_socket_check(const struct pv_config *config, struct pv_error *error)
+{
+	return blame_setting(config, prepare_place(config->process.control_socket, false, error),
+			     error);
 }
 
 int pv_control_socket_open(struct pv_control_socket *control, const struct pv_config *config,
@@ -207,11 +195,8 @@ int pv_control_socket_open(struct pv_control_socket *control, const struct pv_co
 	control->path = strdup(config->process.control_socket);
 	if (control->path == NULL)
 		return pv_fail_memory(error);
-	ret = listen_on(control, control->path, error);
-	if (ret == 0)
-		return 0;
-	pv_error_append(error, "%s name another place", ret == -EEXIST ? ", or" : ";");
-	return pv_fail_in(error, ret, "%s: control_socket", config->file);
+	ret = prepare_place(control->path, true, error);
+	return blame_setting(config, ret == 0 ? start_listening(control, error) : ret, error);
 }
 
 int pv_control_socket_serve(struct pv_control_socket *control, struct pv_commands commands,

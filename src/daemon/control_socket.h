@@ -22,6 +22,9 @@ struct pv_control_socket {
 PV_MUST_CHECK int pv_control_socket_open(struct pv_control_socket *control,
 					 const struct pv_config *config, struct pv_error *error);
 
+/* Fails as opening the socket would, but changes nothing. Returns -EEXIST if a node serves it. */
+PV_MUST_CHECK int pv_control_socket_check(const struct pv_config *config, struct pv_error *error);
+
 /* Starts the thread that answers clients until the socket is closed. */
 PV_MUST_CHECK int pv_control_socket_serve(struct pv_control_socket *control,
 					  struct pv_commands commands, struct pv_error *error);

@@ -3,6 +3,7 @@
 daemon_sources = files(
   'alarms.c',
   'commands.c',
+  'control_clients.c',
   'control_socket.c',
   'controller.c',
   'metrics.c',

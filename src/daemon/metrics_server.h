@@ -4,9 +4,12 @@
 
 #include "daemon/runtime.h"
 
-struct MHD_Daemon;
+struct pv_metrics_server;
 
-/* Starts a thread that serves /metrics. If the node's file has no such port, @daemon is NULL. */
-PV_MUST_CHECK int pv_metrics_start(struct MHD_Daemon **daemon, const struct pv_runtime *runtime,
-				   struct pv_error *error);
-void pv_metrics_stop(struct MHD_Daemon *daemon);
+/* Fails as pv_metrics_start() would if the address or the port cannot be had. */
+PV_MUST_CHECK int pv_metrics_check(const struct pv_config *config, struct pv_error *error);
+
+/* Starts a thread that serves /metrics. If the node's file has no such port, @started is NULL. */
+PV_MUST_CHECK int pv_metrics_start(struct pv_metrics_server **started,
+				   const struct pv_runtime *runtime, struct pv_error *error);
+void pv_metrics_stop(struct pv_metrics_server *server);

@@ -81,8 +81,12 @@ static int convert(const struct pv_run *run, struct captures *captures, struct p
 		ret = pv_capture_file_result(reader->file, error);
 	if (ret > 0)
 		run->log("warning: %s", error->message);
+	if (reader->unread_framing != NULL)
+		run->log("warning: %s: packets inside %s are not read; capture them without it",
+			 captures->input, reader->unread_framing);
+	/* The capture gets its name last, so that a report that fails leaves the old one. */
 	if (ret >= 0)
-		ret = pv_output_commit(&captures->writer.output, error);
+		ret = pv_output_finish(&captures->writer.output, error);
 	if (ret == 0)
 		ret = run->report(run,
 				  &(struct pv_runtime){ .config = run->config,
@@ -90,6 +94,8 @@ static int convert(const struct pv_run *run, struct captures *captures, struct p
 							.loops = { loop },
 							.n_loops = 1 },
 				  error);
+	if (ret == 0)
+		ret = pv_output_commit(&captures->writer.output, error);
 	pv_loop_free(loop);
 	return ret;
 }

@@ -54,7 +54,7 @@ struct live {
 	struct pv_reloader reloader;
 	struct pv_thread background;
 	struct pv_control_socket control;
-	struct MHD_Daemon *metrics;
+	struct pv_metrics_server *metrics;
 };
 
 /* Sleeps after @idle_ns without traffic, but not past the worker's next timer. Returns how long. */

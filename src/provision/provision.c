@@ -3,6 +3,7 @@
  * The work of 'pvctl provision'. For each path of each source it gathers the nodes' consent and
  * grants, and at the end it writes all session files.
  */
+#include <signal.h>
 #include <stdlib.h>
 
 #include "core/epoch.h"
@@ -287,6 +288,40 @@ static int check_return_path(const struct job *job, const struct pv_config *dest
 		       : 0;
 }
 
+/*
+ * Replaces the session files of all @count local nodes, or of none: nodes with sessions of
+ * different runs would drop each other's packets. For the same reason, signals wait until it is
+ * done.
+ */
+static int write_files(const struct job *job, size_t count)
+{
+	struct pv_output *outputs = calloc(count + 1, sizeof(*outputs));
+	sigset_t all, former;
+	size_t staged = 0;
+	int ret = 0;
+
+	if (outputs == NULL)
+		return pv_fail_memory(job->error);
+	sigfillset(&all);
+	pthread_sigmask(SIG_BLOCK, &all, &former);
+	for (size_t i = 0; ret == 0 && i < count; i++) {
+		const struct pv_config *config = job->nodes.list[i].config;
+
+		if (config->session_file != NULL)
+			ret = pv_session_file_stage(&outputs[staged++], config,
+						    sessions_of(job, config->self), job->error);
+	}
+	if (ret == 0)
+		ret = pv_outputs_commit(outputs, staged, job->error);
+	else
+		pv_error_append(job->error, "; no file has changed");
+	for (size_t i = 0; i < staged; i++)
+		pv_output_discard(&outputs[i]);
+	pthread_sigmask(SIG_SETMASK, &former, NULL);
+	free(outputs);
+	return ret;
+}
+
 /* Does all the work in memory first, so that a refusal changes no file. */
 static int run(struct job *job, char *const *files, size_t n_files)
 {
@@ -307,11 +342,7 @@ static int run(struct job *job, char *const *files, size_t n_files)
 	for (size_t i = 0; ret == 0 && i < n_files; i++)
 		for (size_t r = 0; ret == 0 && r < list[i].config->n_remotes; r++)
 			ret = check_return_path(job, list[i].config, &list[i].config->remotes[r]);
-	for (size_t i = 0; ret == 0 && i < n_files; i++)
-		if (list[i].config->session_file != NULL)
-			ret = pv_session_file_write(
-				list[i].config, sessions_of(job, list[i].config->self), job->error);
-	return ret;
+	return ret == 0 ? write_files(job, n_files) : ret;
 }
 
 int pv_provision(char *const *files, size_t n_files, uint64_t now_ns, uint32_t epochs, FILE *report,

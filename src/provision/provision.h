@@ -12,7 +12,8 @@
 /*
  * Provisions every path of the sources among the node @files, for @epochs epochs from the present
  * one. It prints a line for each path on @report, unless that is NULL. No file changes unless every
- * node agrees. A destination keeps the sessions of its other peers. Returns 0 or a negative errno.
+ * node agrees and every file can be written. A destination keeps the sessions of its other peers.
+ * Returns 0 or a negative errno.
  */
 PV_MUST_CHECK int pv_provision(char *const *files, size_t n_files, uint64_t now_ns, uint32_t epochs,
 			       FILE *report, struct pv_error *error);

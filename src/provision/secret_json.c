@@ -1,9 +1,9 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /* Reads and writes JSON files that hold keys, and wipes the copies of those keys in memory. */
 #include "provision/secret_json.h"
-#include "util/file.h"
 #include "util/memory.h"
 
+/* Zeroes the strings in @json that nothing else holds a reference to. */
 /* NOLINTNEXTLINE(misc-no-recursion): jansson bounds the depth of what it parses */
 static void wipe(json_t *json)
 {
@@ -59,30 +59,45 @@ int pv_json_read(const char *file, const struct pv_json_format *format, json_t *
 	return ret;
 }
 
-int pv_json_write(const char *file, const struct pv_json_format *format, json_t *fields,
-		  unsigned int file_flags, struct pv_error *error)
+int pv_json_stage(struct pv_output *output, const char *file, const struct pv_json_format *format,
+		  json_t *fields, unsigned int file_flags, struct pv_error *error)
 {
 	json_t *root = json_pack("{s:s, s:i}", "format", format->name, "version", format->version);
 	char stream_buffer[BUFSIZ];
-	struct pv_output output;
 	int ret;
 
+	*output = (struct pv_output){ 0 };
 	if (json_object_update(root, fields) < 0)
 		ret = pv_fail_memory(error);
 	else if (json_dumpb(root, NULL, 0, JSON_COMPACT) >= PV_FILE_MAX_LEN)
 		ret = pv_fail(error, EFBIG, "%s: it would pass the limit of %zu MB; lower --epochs",
 			      file, PV_FILE_MAX_LEN >> 20);
 	else
-		ret = pv_output_open(&output, file, PV_FILE_SECRET | file_flags, error);
+		ret = pv_output_open(output, file, PV_FILE_SECRET | file_flags, error);
 	if (ret == 0) {
-		setvbuf(output.stream, stream_buffer, _IOFBF, sizeof(stream_buffer));
-		json_dumpf(root, output.stream, JSON_COMPACT); /* the commit sees a failure */
-		fputc('\n', output.stream);
-		ret = pv_output_commit(&output, error);
+		bool whole;
+
+		setvbuf(output->stream, stream_buffer, _IOFBF, sizeof(stream_buffer));
+		whole = json_dumpf(root, output->stream, JSON_COMPACT) == 0;
+		fputc('\n', output->stream);
+		ret = pv_output_finish(output, error);
+		if (ret == 0 && !whole)
+			ret = pv_fail_memory(error);
 		sodium_memzero(stream_buffer, sizeof(stream_buffer));
 	}
+	if (ret < 0)
+		pv_output_discard(output);
 	json_decref(root);
 	return ret;
+}
+
+int pv_json_write(const char *file, const struct pv_json_format *format, json_t *fields,
+		  unsigned int file_flags, struct pv_error *error)
+{
+	struct pv_output output;
+	const int ret = pv_json_stage(&output, file, format, fields, file_flags, error);
+
+	return ret < 0 ? ret : pv_output_commit(&output, error);
 }
 
 json_t *pv_json_hex(const void *bytes, size_t len)

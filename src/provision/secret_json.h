@@ -5,6 +5,7 @@
 #include <jansson.h>
 
 #include "core/params.h"
+#include "util/file.h"
 
 struct pv_json_format {
 	const char *name;
@@ -27,6 +28,14 @@ PV_MUST_CHECK int pv_json_read(const char *file, const struct pv_json_format *fo
  */
 PV_MUST_CHECK int pv_json_write(const char *file, const struct pv_json_format *format,
 				json_t *fields, unsigned int file_flags, struct pv_error *error);
+
+/*
+ * Writes what pv_json_write() does, but does not yet put the file in place. Returns 0, after which
+ * the caller commits or discards @output, or a negative errno.
+ */
+PV_MUST_CHECK int pv_json_stage(struct pv_output *output, const char *file,
+				const struct pv_json_format *format, json_t *fields,
+				unsigned int file_flags, struct pv_error *error);
 
 /* Wipes the strings that only this tree holds, and drops a reference to it. */
 void pv_json_free(json_t *json);

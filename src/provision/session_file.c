@@ -28,10 +28,11 @@ int pv_session_file_read(const struct pv_config *config, json_t **sessions, stru
 	return ret;
 }
 
-int pv_session_file_write(const struct pv_config *config, json_t *sessions, struct pv_error *error)
+int pv_session_file_stage(struct pv_output *output, const struct pv_config *config,
+			  json_t *sessions, struct pv_error *error)
 {
 	json_t *fields = json_pack("{s:s, s:O}", "node", config->self->name, "sessions", sessions);
-	int ret = pv_json_write(config->session_file, &format, fields, 0, error);
+	int ret = pv_json_stage(output, config->session_file, &format, fields, 0, error);
 
 	json_decref(fields);
 	return ret;

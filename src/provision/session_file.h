@@ -13,9 +13,12 @@
 PV_MUST_CHECK int pv_session_file_read(const struct pv_config *config, json_t **sessions,
 				       struct pv_error *error);
 
-/* Replaces the node's session file with the array of records @sessions, which the caller keeps. */
-PV_MUST_CHECK int pv_session_file_write(const struct pv_config *config, json_t *sessions,
-					struct pv_error *error);
+/*
+ * Writes the array of records @sessions, which the caller keeps, to @output. Committing @output
+ * then replaces the node's session file.
+ */
+PV_MUST_CHECK int pv_session_file_stage(struct pv_output *output, const struct pv_config *config,
+					json_t *sessions, struct pv_error *error);
 
 /* Returns a new record of a session, as yet without epochs, or NULL if memory runs out. */
 json_t *pv_session_record_new(const struct pv_path *path, const struct pv_params *params);

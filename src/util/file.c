@@ -9,14 +9,25 @@
 #include "util/file.h"
 #include "util/memory.h"
 
+const char *pv_file_cure(int code)
+{
+	if (code == ENOSPC || code == EDQUOT)
+		return "; make room on its disk";
+	if (code == EFBIG)
+		return "; raise the limit on the size of files (ulimit -f)";
+	return code == EROFS ? "; choose a place that can be written" : "";
+}
+
 /* Reports errno as the reason why @path cannot be read or written, and returns it negated. */
 static int fail_errno(struct pv_error *error, const char *path, const char *verb)
 {
 	int code = errno > 0 ? errno : EIO;
 
-	return pv_fail(error, code, "%s: cannot %s it: %s", path, verb, strerror(code));
+	return pv_fail(error, code, "%s: cannot %s it: %s%s", path, verb, strerror(code),
+		       pv_file_cure(code));
 }
 
+/* Does the work of pv_file_read() on the descriptor @fd, which it leaves open. */
 static int read_open_file(int fd, const char *path, unsigned int flags, char **text, size_t *len,
 			  struct pv_error *error)
 {
@@ -182,27 +193,106 @@ int pv_output_open(struct pv_output *output, const char *path, unsigned int flag
 	return ret;
 }
 
-/* Flushes the output, and gives a temporary file its final name. Returns 0, or -1 with errno. */
-static int put_in_place(const struct pv_output *output)
+int pv_output_finish(struct pv_output *output, struct pv_error *error)
 {
-	if (fflush(output->stream) != 0 || ferror(output->stream))
-		return -1;
+	FILE *stream = output->stream;
+	int ret = 0;
+
+	if (stream == NULL)
+		return 0;
+	if (fflush(stream) != 0 || ferror(stream) ||
+	    (output->temporary != NULL && fsync(fileno(stream)) < 0))
+		ret = fail_errno(error, output->path, "write");
+	output->stream = NULL;
+	if (fclose(stream) != 0 && ret == 0)
+		ret = fail_errno(error, output->path, "write");
+	return ret;
+}
+
+static int exchange_names(const struct pv_output *output)
+{
+	return renameat2(AT_FDCWD, output->temporary, AT_FDCWD, output->path, RENAME_EXCHANGE);
+}
+
+/*
+ * Gives a finished temporary file its final name, and notes in output->undo how to take that back.
+ * If @keep_old, the file that it replaces gets the temporary name. Returns 0, or -1 with errno.
+ */
+static int put_in_place(struct pv_output *output, bool keep_old)
+{
+	struct stat info;
+
 	if (output->temporary == NULL)
 		return 0;
-	if (fsync(fileno(output->stream)) < 0)
-		return -1;
+	output->undo = lstat(output->path, &info) < 0 ? PV_UNDO_REMOVE : PV_UNDO_IMPOSSIBLE;
 	/* Unlike rename(), link() fails if the file has appeared in the meantime. */
 	if (output->flags & PV_FILE_NEW)
 		return link(output->temporary, output->path);
-	return rename(output->temporary, output->path);
+	if (keep_old && output->undo != PV_UNDO_REMOVE && S_ISREG(info.st_mode) &&
+	    exchange_names(output) == 0) {
+		output->undo = PV_UNDO_EXCHANGE;
+		return 0;
+	}
+	return rename(output->temporary, output->path); /* NFS, for one, cannot exchange names */
+}
+
+/* Takes back put_in_place() for @count outputs, and appends the outcome to the message. */
+static void take_back(const struct pv_output *outputs, size_t count, struct pv_error *error)
+{
+	bool all = true;
+
+	for (const struct pv_output *output = outputs; output < outputs + count; output++) {
+		if (output->temporary == NULL ||
+		    (output->undo == PV_UNDO_REMOVE && unlink(output->path) == 0) ||
+		    (output->undo == PV_UNDO_EXCHANGE && exchange_names(output) == 0))
+			continue;
+		pv_error_append(error, "%s %s", all ? "; these are replaced already:" : ",",
+				output->path);
+		all = false;
+	}
+	if (all)
+		pv_error_append(error, "; no file has changed");
+}
+
+/* Writes the folder of @path to its disk if it can, so that a new name survives a power cut. */
+static void sync_folder(const char *path)
+{
+	char *folder = pv_file_beside(path, ".");
+	const int fd = folder != NULL ? open(folder, O_RDONLY | O_DIRECTORY | O_CLOEXEC) : -1;
+
+	if (fd >= 0) {
+		fsync(fd);
+		close(fd);
+	}
+	free(folder);
+}
+
+int pv_outputs_commit(struct pv_output *outputs, size_t count, struct pv_error *error)
+{
+	size_t placed = 0;
+	int ret = 0;
+
+	for (size_t i = 0; ret == 0 && i < count; i++)
+		ret = pv_output_finish(&outputs[i], error);
+	while (ret == 0 && placed < count) {
+		if (put_in_place(&outputs[placed], placed + 1 < count) == 0)
+			placed++;
+		else
+			ret = fail_errno(error, outputs[placed].path, "write");
+	}
+	if (ret < 0 && count > 1)
+		take_back(outputs, placed, error);
+	for (size_t i = 0; i < count; i++) {
+		if (ret == 0 && outputs[i].temporary != NULL)
+			sync_folder(outputs[i].path);
+		pv_output_discard(&outputs[i]);
+	}
+	return ret;
 }
 
 int pv_output_commit(struct pv_output *output, struct pv_error *error)
 {
-	int ret = put_in_place(output) < 0 ? fail_errno(error, output->path, "write") : 0;
-
-	pv_output_discard(output);
-	return ret;
+	return pv_outputs_commit(output, 1, error);
 }
 
 void pv_output_discard(struct pv_output *output)

@@ -44,12 +44,20 @@ bool pv_file_is_stdout(const char *path);
 /* Resolves @path relative to the folder of @file. Returns a string to free, or NULL. */
 char *pv_file_beside(const char *file, const char *path);
 
+/* Returns the cure for a write that failed with errno @code, after "; ", or "" if it has none. */
+const char *pv_file_cure(int code);
+
 /* A file that is being written. The caller writes to stream. */
 struct pv_output {
 	FILE *stream;
 	char *path;
 	char *temporary; /* NULL for standard output ("-"), a pipe or a device */
 	unsigned int flags;
+	enum {
+		PV_UNDO_IMPOSSIBLE,
+		PV_UNDO_REMOVE,
+		PV_UNDO_EXCHANGE
+	} undo; /* used by the commit */
 };
 
 /*
@@ -58,6 +66,19 @@ struct pv_output {
  */
 PV_MUST_CHECK int pv_output_open(struct pv_output *output, const char *path, unsigned int flags,
 				 struct pv_error *error);
+
+/*
+ * Writes @output to its disk and closes its stream, but does not yet put the file in place. Returns
+ * 0 or a negative errno. Either way the caller still commits or discards @output.
+ */
+PV_MUST_CHECK int pv_output_finish(struct pv_output *output, struct pv_error *error);
+
+/*
+ * Puts all @count files in place or none, and closes them even on failure. An output of all zeros
+ * is skipped. If the file system cannot take a replacement back, the message names that file.
+ */
+PV_MUST_CHECK int pv_outputs_commit(struct pv_output *outputs, size_t count,
+				    struct pv_error *error);
 
 /* Puts the file in place, and closes @output even on failure. Returns 0 or a negative errno. */
 PV_MUST_CHECK int pv_output_commit(struct pv_output *output, struct pv_error *error);

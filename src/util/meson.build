@@ -3,6 +3,7 @@
 util_sources = files(
   'error.c',
   'file.c',
+  'guarded_map.c',
   'memory.c',
   'nearest.c',
   'parse.c',

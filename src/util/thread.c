@@ -2,12 +2,15 @@
 /* Starts and stops background threads with pthreads. */
 #include <string.h>
 
+#include "util/guarded_map.h"
 #include "util/thread.h"
 
+/* Runs the function of the struct pv_thread @argument, in the new thread. */
 static void *enter(void *argument)
 {
 	const struct pv_thread *thread = argument;
 
+	pv_guarded_map_admit_thread();
 	thread->run(thread->context);
 	return NULL;
 }

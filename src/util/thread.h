@@ -16,7 +16,7 @@ struct pv_thread {
 
 /*
  * Starts a thread that calls @run with @context, and inherits the caller's CPU affinity and signal
- * mask. @thread must stay in place until it is stopped. Returns 0 or -EAGAIN.
+ * mask, less SIGBUS. @thread must stay in place until it is stopped. Returns 0 or -EAGAIN.
  */
 PV_MUST_CHECK int pv_thread_start(struct pv_thread *thread, const char *name,
 				  void (*run)(void *context), void *context,

@@ -19,6 +19,7 @@ struct pv_capture_reader {
 	bool keep_time;
 	bool keep_framing; /* Ethernet frames keep their addresses and tags */
 	bool ended;
+	const char *unread_framing; /* the first that pv_unread_framing() has named, or NULL */
 
 	/* If watch is set, it is called with each record and the frame made from it. */
 	void (*watch)(void *context, const struct pv_capture_record *record,

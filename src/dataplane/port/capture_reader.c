@@ -29,7 +29,7 @@ static void mend_length(uint8_t *ip, size_t len, bool cut, uint16_t type)
  * Copies the next record into @frame. If the record is too short the frame stays empty, and if it
  * is too long it is cut. The worker then drops either with the right reason.
  */
-static void fill_frame(const struct pv_capture_reader *reader, struct rte_mbuf *frame)
+static void fill_frame(struct pv_capture_reader *reader, struct rte_mbuf *frame)
 {
 	const struct pv_capture_record *record = &reader->next;
 	uint8_t *out = rte_pktmbuf_mtod(frame, uint8_t *);
@@ -42,6 +42,8 @@ static void fill_frame(const struct pv_capture_reader *reader, struct rte_mbuf *
 
 		if (!pv_capture_contents(record, &contents, &type))
 			return;
+		if (reader->unread_framing == NULL)
+			reader->unread_framing = pv_unread_framing(type);
 		at = pv_framing_write(out, &none, &none, 0, type);
 	}
 	len = PV_MIN(contents.len, rte_pktmbuf_tailroom(frame) - at);

@@ -19,7 +19,20 @@ def ether_type(packet):
     return b"\x08\x00" if packet[0] >> 4 == 4 else b"\x86\xdd"
 
 
+def pppoe(packet, protocol=None):
+    protocol = protocol or (b"\0\x21" if packet[0] >> 4 == 4 else b"\0\x57")
+    return b"\x88\x64\x11\0\0\1" + struct.pack(">H", len(protocol + packet)) + protocol + packet
+
+
+LABELS = b"\0\6\x40\x40" + b"\0\6\x51\x40"
+
 FRAMINGS = [
+    (1, lambda p: bytes(12) + pppoe(p)),
+    (1, lambda p: bytes(12) + b"\x81\x00\0\7" + pppoe(p, b"\x21" if p == V4 else b"\x57")),
+    (1, lambda p: bytes(12) + pppoe(LABELS + p, b"\x02\x81")),
+    (1, lambda p: bytes(12) + b"\x88\x47" + LABELS[4:] + p),
+    (113, lambda p: bytes(14) + b"\x88\x48" + LABELS + p),
+    (1, lambda p: bytes(12) + b"\0\x40\xaa\xaa\3\0\0\0" + ether_type(p) + p),
     (1, lambda p: bytes(12) + ether_type(p) + p),
     (1, lambda p: bytes(12) + b"\x81\x00\0\5" + ether_type(p) + p),
     (1, lambda p: bytes(12) + b"\x88\xa8\0\5\x81\x00\0\6" + ether_type(p) + p + b"FCS!"),
@@ -114,6 +127,18 @@ def test_an_interface_of_an_unknown_link_type_is_counted_and_named(lab):
     file = Pcapng().interface(105).interface(101).packet(0, V4).packet(1, V4)
     assert carried(lab, file.data) == ([V4], {"not_ip": 1})
     assert "packets of the link type 105 count as not_ip" in lab.last.stderr
+
+
+def test_framings_that_are_cut_or_hold_no_ip(lab):
+    cut = [pppoe(V4)[:9], b"\x88\x47" + LABELS[:4] * 3, b"\x88\x47" + LABELS]
+    other = [pppoe(b"an echo of LCP", b"\xc0\x21"), b"\0\x26\x42\x42\3" + bytes(35)]
+    capture = pcap_bytes([Record(bytes(12) + rest) for rest in cut + other])
+    assert carried(lab, capture) == ([], {"truncated": 3, "not_ip": 2})
+    assert lab.last.stderr == ""
+    pseudowire = b"\x88\x47" + LABELS + bytes(4 + 12) + b"\x08\0" + V4
+    for name, rest in [("an MPLS pseudowire", pseudowire), ("MACsec", b"\x88\xe5" + bytes(60))]:
+        assert carried(lab, pcap_bytes([Record(bytes(12) + rest)])) == ([], {"not_ip": 1})
+        assert f"packets inside {name} are not read" in lab.last.stderr
 
 
 def test_a_router_takes_its_clock_from_any_form(lab):

@@ -22,8 +22,15 @@ pytestmark = pytest.mark.tools
 FOUR, SIX = bytes(IP(**V4) / UDP() / b"four"), bytes(IPv6(**V6) / UDP() / b"six")
 TYPES = {FOUR: b"\x08\x00", SIX: b"\x86\xdd"}
 ARP_FRAME = bytes(12) + b"\x08\x06" + bytes(28)
+PPPOE, PPP = bytes(12) + b"\x88\x64\x11\0\0\1\0\x40", {FOUR: b"\x21", SIX: b"\x57"}
+LABELS = b"\0\6\x40\x40" + b"\0\6\x51\x40"
 
 FRAMINGS = {
+    "pppoe": (1, lambda p: PPPOE + b"\0" + PPP[p] + p),
+    "pppoe, compressed": (1, lambda p: PPPOE + PPP[p] + p),
+    "mpls": (1, lambda p: bytes(12) + b"\x81\0\0\2\x88\x47" + LABELS + p),
+    "mpls in pppoe": (1, lambda p: PPPOE + b"\x02\x81" + LABELS + p),
+    "snap": (113, lambda p: bytes(14) + b"\0\4\xaa\xaa\3\0\0\0" + TYPES[p] + p),
     "ethernet": (1, lambda p: (bytes(12) + TYPES[p] + p).ljust(60, b"\xaa")),
     "checksummed": (0x24000001, lambda p: bytes(12) + TYPES[p] + p + b"fcs!"),
     "tagged": (1, lambda p: bytes(12) + b"\x81\x00\x00\x07" + TYPES[p] + p),
@@ -247,3 +254,14 @@ def test_a_bad_capture_is_refused_and_the_old_output_stays(one_hop, tmp_path, co
     assert f"{capture}: " in message and complaint in message
     assert out.read_text() == "precious"
     assert list(tmp_path.glob("*.tmp")) == []
+
+
+def test_a_framing_that_hides_packets_is_named(tmp_path, capsys):
+    labelled = bytes(12) + b"\x88\x47" + LABELS
+    frames = [PPPOE + b"\0", labelled, PPPOE + b"\xc0\x21" + bytes(8), labelled + bytes(60)]
+    report = Report("", [])
+    capture = Capture(str(saved(tmp_path, pcap_bytes(map(Record, frames)))))
+    traffic = Traffic(capture, report, None)
+    assert (list(traffic.packets()), report.unsent) == ([], {"truncated": 2, "not_ip": 2})
+    traffic.warn_of_unread()
+    assert "packets inside an MPLS pseudowire are not read" in capsys.readouterr().err

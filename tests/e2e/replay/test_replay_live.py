@@ -43,6 +43,26 @@ def test_when_packets_are_due(pace, due):
 
 
 @pytest.mark.parametrize(
+    "times_ms, due_ms",
+    [
+        pytest.param([0, 200, 400, 0, 200, 400], [0, 200, 400, 400, 600, 800], id="joined"),
+        pytest.param(
+            [0, 1000, 2000, 0, 1000, 2000, 3000],
+            [0, 1000, 2000, 2000, 3000, 4000, 5000],
+            id="joined, with long gaps",
+        ),
+        pytest.param([0, 10, 5, 20, 15, 30], [0, 10, 10, 20, 20, 30], id="disorder"),
+        pytest.param([9000, 9010, 0, 9020], [0, 10, 10, 20], id="one without a time"),
+        pytest.param([9000, 0, 9010, 10, 9020, 20], [0, 0, 10, 10, 20, 20], id="two clocks"),
+    ],
+)
+def test_gaps_are_kept_when_the_time_steps_back(times_ms, due_ms):
+    pace = parse(["in.pcap", "--lab", "lab", "--interface", "eth0", "--pace", "capture"]).pace
+    packets = [(ms * 10**6, b"") for ms in times_ms]
+    assert [round(seconds * 1000) for seconds, _ in pace.schedule(packets)] == due_ms
+
+
+@pytest.mark.parametrize(
     "to, packet, own",
     [
         ("33:33:ff:00:00:01", IPv6() / IPv6ExtHdrHopByHop() / ICMPv6MLReport(), True),

@@ -3,6 +3,7 @@
 
 import json
 import os
+import tempfile
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path as File
@@ -182,6 +183,14 @@ def write_sessions(config: Config, file: File, sessions: list[list[Leg]]) -> Non
         }
 
     heading = {"format": "pathval-sessions", "version": 1, "node": config.me.name}
-    with open(file, "w", opener=lambda name, flags: os.open(name, flags, 0o600)) as stream:
-        os.fchmod(stream.fileno(), 0o600)
-        stream.write(json.dumps({**heading, "sessions": [entry(legs) for legs in sessions]}))
+    text = json.dumps({**heading, "sessions": [entry(legs) for legs in sessions]})
+    target = File(file).resolve()
+    descriptor, temporary = tempfile.mkstemp(".tmp", f"{target.name}.", target.parent)
+    try:
+        with open(descriptor, "w") as stream:
+            stream.write(text)
+            stream.flush()
+            os.fsync(descriptor)
+        os.replace(temporary, target)
+    finally:
+        File(temporary).unlink(missing_ok=True)

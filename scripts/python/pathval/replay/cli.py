@@ -60,7 +60,7 @@ def _replay(options: Namespace, stack: ExitStack) -> Report:
     else:
         CaptureReplay(lab, report, scratch).run(traffic, output)
     output.commit()
-    traffic.warn_if_cut_short()
+    traffic.warn_of_unread()
     return report
 
 

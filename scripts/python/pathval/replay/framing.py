@@ -16,6 +16,21 @@ LINK_TYPES: dict[int, tuple[int, int | None]] = {
 IPV4, IPV6, VLAN = b"\x08\x00", b"\x86\xdd", b"\x81\x00"
 VLAN_TYPES = (VLAN, b"\x88\xa8", b"\x91\x00")
 TYPE_OF_VERSION = {4: IPV4, 6: IPV6}
+PPPOE_SESSION, MPLS, MPLS_MULTICAST = b"\x88\x64", b"\x88\x47", b"\x88\x48"
+TYPE_OF_PPP_PROTOCOL = {0x21: IPV4, 0x57: IPV6, 0x281: MPLS, 0x283: MPLS}
+PPPOE_LEN, LABEL_LEN, SNAP_LEN = 6, 4, 8
+SNAP_START, MAX_802_3_LENGTH = b"\xaa\xaa\x03\0\0\0", 1500
+# The framings that may hold IP, but that strip_link() leaves on.
+UNREAD_FRAMINGS = {
+    MPLS: "an MPLS pseudowire",
+    MPLS_MULTICAST: "an MPLS pseudowire",
+    b"\x22\xf3": "TRILL",
+    b"\x88\xe5": "MACsec",
+    b"\x88\xe7": "a provider backbone bridge's header",
+    b"\x89\x3f": "an E-tag",
+    b"\x89\x26": "a VN-tag",
+    b"\x89\x4f": "a network service header",
+}
 
 IPV4_LEN, IPV6_LEN = 20, 40
 TCP, UDP = 6, 17
@@ -32,8 +47,26 @@ def be16(data: bytes, at: int) -> int:
     return data[at] << 8 | data[at + 1]
 
 
+def _strip_pppoe(data: bytes) -> tuple[bytes, bytes]:
+    """Returns the EtherType and the bytes of what a PPPoE session carries (RFC 2516)."""
+    if len(data) < PPPOE_LEN + 2:
+        raise Unusable("truncated")
+    # A protocol field that starts with an odd byte is compressed to that byte (RFC 1661, 6.5).
+    end = PPPOE_LEN + (1 if data[PPPOE_LEN] % 2 else 2)
+    protocol = int.from_bytes(data[PPPOE_LEN:end], "big")
+    return TYPE_OF_PPP_PROTOCOL.get(protocol, PPPOE_SESSION), data[end:]
+
+
+def _strip_labels(data: bytes) -> tuple[bytes, bytes]:
+    """Returns the EtherType, by the IP version, and the bytes behind a stack of MPLS labels."""
+    for end in range(LABEL_LEN, len(data), LABEL_LEN):
+        if data[end - 2] & 1:  # the bottom of the stack
+            return TYPE_OF_VERSION.get(data[end] >> 4, MPLS), data[end:]
+    raise Unusable("truncated")
+
+
 def strip_link(link_type: int, frame: bytes) -> tuple[bytes, bytes]:
-    """Returns the EtherType, and the bytes after the link's header and VLAN tags."""
+    """Returns the EtherType, and the bytes after the link layer, tags, SNAP, PPPoE and MPLS."""
     if link_type not in LINK_TYPES:
         raise Unusable("not_ip")
     at, type_at = LINK_TYPES[link_type]
@@ -46,7 +79,15 @@ def strip_link(link_type: int, frame: bytes) -> tuple[bytes, bytes]:
         if len(frame) < at + 4:
             raise Unusable("truncated")
         ether_type, at = frame[at + 2 : at + 4], at + 4
-    return ether_type, frame[at:]
+    data = frame[at:]
+    is_802_3 = type_at is not None and be16(ether_type, 0) <= MAX_802_3_LENGTH
+    if is_802_3 and data.startswith(SNAP_START) and len(data) >= SNAP_LEN:
+        ether_type, data = data[len(SNAP_START) : SNAP_LEN], data[SNAP_LEN:]
+    if ether_type == PPPOE_SESSION:
+        ether_type, data = _strip_pppoe(data)
+    if ether_type in (MPLS, MPLS_MULTICAST):
+        ether_type, data = _strip_labels(data)
+    return ether_type, data
 
 
 def ethernet_header(to: bytes, sender: bytes, vlan: int, ether_type: bytes) -> bytes:

@@ -22,6 +22,7 @@ class Traffic:
         self._capture, self._report, self._udp_ports = capture, report, udp_ports
         # Sent packets are counted by a 64-bit hash, so that their bytes need not be kept.
         self._awaited: Counter[int] = Counter()
+        self._unread_framing: str | None = None
 
     def total(self) -> int | None:
         """Returns the number of packets, if a progress bar needs it and the input is a file."""
@@ -36,7 +37,9 @@ class Traffic:
         try:
             if self._udp_ports is not None:
                 return wire.payload(wire.unwrap(frame, self._udp_ports))
-            return framing.ip_packet(*framing.strip_link(frame.link_type, frame.data), frame.cut)
+            ether_type, data = framing.strip_link(frame.link_type, frame.data)
+            self._unread_framing = self._unread_framing or framing.UNREAD_FRAMINGS.get(ether_type)
+            return framing.ip_packet(ether_type, data, frame.cut)
         except framing.Unusable as reason:
             return str(reason)
 
@@ -52,9 +55,11 @@ class Traffic:
                 yield frame.time_ns, packet
             self._report.packets += 1
 
-    def warn_if_cut_short(self) -> None:
+    def warn_of_unread(self) -> None:
+        name = self._capture.name
+        if inside := self._unread_framing:
+            log(f"warning: {name}: packets inside {inside} are not read; capture them without it")
         if self._capture.cut_short:
-            name = self._capture.name
             log(f"warning: {name}: the file ends inside a packet; those before it were read")
 
     def was_sent(self, packet: bytes) -> bool:
