@@ -10,6 +10,7 @@
 #define PV_MIN_LINK_MTU 576
 #define PV_MAX_LINK_MTU 65000 /* a frame and its headroom fit one DPDK buffer */
 #define PV_MAX_VLAN 4094
+#define PV_MAX_DSCP 63
 
 enum pv_encapsulation {
 	PV_IN_UDP,
@@ -25,6 +26,8 @@ struct pv_link_form {
 	uint16_t mtu; /* the largest payload of an Ethernet frame */
 	uint16_t udp_port;
 	uint16_t vlan; /* 0 for no tag */
+	bool has_dscp; /* if false, each packet has the DSCP of the one inside it */
+	uint8_t dscp;
 };
 
 const char *pv_encapsulation_name(enum pv_encapsulation encapsulation);

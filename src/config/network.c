@@ -118,12 +118,17 @@ static void read_nodes(struct pv_doc *doc, struct pv_network *network)
 static void read_form(struct pv_doc *doc, const struct pv_item *item, struct pv_link_form *form)
 {
 	const struct pv_item *udp_port = pv_doc_get(item, "udp_port");
+	const struct pv_item *dscp = pv_doc_get(item, "dscp");
 
 	pv_doc_read(doc, item, "encapsulation", pv_parse_encapsulation, &form->encapsulation);
 	form->mtu = (uint16_t)pv_doc_number(doc, pv_doc_get(item, "mtu"), PV_MIN_LINK_MTU,
 					    PV_MAX_LINK_MTU, PV_DEFAULT_LINK_MTU);
 	form->udp_port = (uint16_t)pv_doc_number(doc, udp_port, 1, UINT16_MAX, PV_DEFAULT_UDP_PORT);
 	form->vlan = (uint16_t)pv_doc_number(doc, pv_doc_get(item, "vlan"), 1, PV_MAX_VLAN, 0);
+	form->dscp = (uint8_t)pv_doc_number(doc, dscp, 0, PV_MAX_DSCP, 0);
+	form->has_dscp = dscp != NULL;
+	if (dscp != NULL && form->encapsulation == PV_IN_ETHERNET)
+		pv_doc_fail(doc, dscp, "a link in ethernet has no IP header for it; remove it");
 	if (udp_port != NULL && form->encapsulation != PV_IN_UDP)
 		pv_doc_fail(doc, udp_port, "a link in %s has none; remove it",
 			    pv_encapsulation_name(form->encapsulation));
@@ -135,7 +140,7 @@ static void read_link(struct pv_doc *doc, const struct pv_item *item,
 {
 	const struct pv_item *ends, *end;
 
-	pv_doc_expect(doc, item, "ends", "mtu", "encapsulation", "udp_port", "vlan");
+	pv_doc_expect(doc, item, "ends", "mtu", "encapsulation", "udp_port", "vlan", "dscp");
 	read_form(doc, item, &views[0].form);
 	views[1] = views[0];
 	ends = pv_doc_need(doc, item, "ends");

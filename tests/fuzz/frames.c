@@ -132,9 +132,10 @@ static void relay(struct pv_underlay *router, unsigned int form, const struct pv
 
 	open_underlay(&next, form, 2);
 	packet.flow = taken->flow;
+	packet.reserved = taken->reserved;
 	if (pv_link_wrap(link, &packet) == PV_FORWARD)
 		require(pv_underlay_unwrap(&next, 0, &packet, false) == PV_FORWARD &&
-			holds(&packet, span_of(taken)));
+			holds(&packet, span_of(taken)) && packet.reserved == taken->reserved);
 	pv_underlay_clear(&next);
 	free(packet.buffer);
 }
@@ -151,7 +152,8 @@ static void from_link(struct pv_span frame, unsigned int form, uint8_t switches)
 	verdict = pv_underlay_unwrap(&underlay, port, &packet, switches & PORT_SUMS);
 	require(pv_underlay_unwrap_any(&underlay, port, &general, switches & PORT_SUMS) == verdict);
 	require(general.data == packet.data && general.len == packet.len &&
-		general.interface == packet.interface && general.flow == packet.flow);
+		general.interface == packet.interface && general.flow == packet.flow &&
+		general.reserved == packet.reserved);
 	if (verdict == PV_FORWARD)
 		relay(&underlay, form, &packet);
 	else

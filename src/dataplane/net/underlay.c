@@ -51,10 +51,13 @@ void pv_link_init(struct pv_link *link, const struct pv_link_config *config,
 		.is_default =
 			form->encapsulation == PV_IN_UDP && len == PV_IPV4_LEN && form->vlan == 0,
 		.port_sums = port->sums_udp && pv_link_needs_udp_checksums(form),
+		.fixed_class = (uint8_t)(form->dscp << PV_ECN_BITS),
 		.room = pv_link_room(form),
 		.port = config->next_hop.port,
 		.form = *form,
 	};
+	if (form->encapsulation != PV_IN_ETHERNET)
+		link->copied_class = form->has_dscp ? PV_ECN_MASK : PV_DSCP_MASK | PV_ECN_MASK;
 	link->template_len = (uint8_t)write_template(link, config, port);
 	/* An Ethernet header has the destination first, and an IP header the source. */
 	memcpy(link->arriving + (len == PV_MAC_LEN ? 0 : len), form->address.bytes, len);
@@ -187,6 +190,7 @@ static enum pv_verdict unwrap_ip(struct pv_underlay *underlay, int port, struct 
 		return verdict;
 	packet->interface = link->form.interface;
 	packet->flow = pv_get16((const pv_be16 *)(bytes + flow_offset(link)));
+	packet->reserved = pv_class_of(bytes);
 	pv_packet_trim(packet, framing->len + ip.len);
 	pv_packet_pull(packet, framing->len + link->form.mtu - link->room);
 	return PV_FORWARD;
@@ -206,7 +210,7 @@ enum pv_verdict pv_underlay_unwrap_any(struct pv_underlay *underlay, int port,
 	if (link == NULL)
 		return PV_DROP_UNKNOWN_LINK;
 	packet->interface = link->form.interface;
-	packet->flow = 0;
+	packet->flow = packet->reserved = 0;
 	pv_packet_pull(packet, framing.len);
 	return PV_FORWARD;
 }
@@ -232,6 +236,7 @@ void pv_link_wrap_any(const struct pv_link *link, struct pv_packet *packet)
 	memcpy(frame, link->template, link->template_len);
 	if (link->form.encapsulation == PV_IN_ETHERNET)
 		return;
+	pv_class_write(ip, (uint8_t)packet->reserved);
 	pv_put16((pv_be16 *)(ip + flow_offset(link)), PV_FLOW_PORT_BASE | packet->flow);
 	if (in_udp)
 		pv_put16(&((struct pv_udp *)payload - 1)->len, (uint16_t)len);

@@ -6,8 +6,8 @@
 #pragma once
 
 #include "config/port_config.h"
-#include "dataplane/net/inet.h"
 #include "dataplane/net/port.h"
+#include "dataplane/net/traffic_class.h"
 
 /* RFC 3692 and IEEE 802 reserve these two numbers for experiments. */
 #define PV_IP_PROTOCOL 253
@@ -31,16 +31,18 @@ _Static_assert(sizeof(struct pv_outer) == 42, "wire size");
 struct pv_neighbor;
 
 struct pv_link {
-	/* The outer headers for sending, complete except for lengths, checksums and the flow. */
+	/* The outer headers for sending, complete except for lengths, checksums, class and flow. */
 	union {
 		struct pv_outer outer;
 		uint8_t template[PV_MAX_OUTER_LEN];
 	};
 	uint8_t template_len;
 	bool is_default;
-	bool port_sums;	   /* the port finishes its UDP checksums */
-	uint32_t ip_sum;   /* of an IPv4 template */
-	unsigned int room; /* for the pathval header and its payload */
+	bool port_sums;	      /* the port finishes its UDP checksums */
+	uint8_t copied_class; /* the bits of a packet's traffic class that the link takes over */
+	uint8_t fixed_class;  /* and the values of the other bits */
+	uint32_t ip_sum;      /* of an IPv4 template */
+	unsigned int room;    /* for the pathval header and its payload */
 	int port;
 	struct pv_neighbor *next_hop; /* NULL if the template has the MAC address */
 	/* The two addresses of a frame from the peer, in wire order and padded with zeros. */
@@ -92,9 +94,9 @@ PV_INLINE bool pv_link_is_plain_frame(const struct pv_link *link, const struct p
 }
 
 /*
- * Takes the outer headers and any padding off a frame from @port, and sets the packet's interface
- * and flow. @summed says that the port has verified the UDP checksum. Returns PV_FORWARD, or else a
- * drop and leaves the frame unchanged.
+ * Takes the outer headers and any padding off a frame from @port, and sets the packet's interface,
+ * flow and class. @summed says that the port has verified the UDP checksum. Returns PV_FORWARD, or
+ * else a drop and leaves the frame unchanged.
  */
 PV_INLINE PV_MUST_CHECK enum pv_verdict pv_underlay_unwrap(struct pv_underlay *underlay, int port,
 							   struct pv_packet *packet, bool summed)
@@ -106,6 +108,7 @@ PV_INLINE PV_MUST_CHECK enum pv_verdict pv_underlay_unwrap(struct pv_underlay *u
 		return pv_underlay_unwrap_any(underlay, port, packet, summed);
 	packet->interface = link->form.interface;
 	packet->flow = pv_get16(&((const struct pv_outer *)packet->data)->udp.source);
+	packet->reserved = ((const struct pv_outer *)packet->data)->ip.traffic_class;
 	pv_packet_pull(packet, sizeof(struct pv_outer));
 	return PV_FORWARD;
 }
@@ -114,6 +117,29 @@ PV_INLINE PV_MUST_CHECK enum pv_verdict pv_underlay_unwrap(struct pv_underlay *u
 PV_INLINE struct pv_link *pv_underlay_link(const struct pv_underlay *underlay, uint16_t interface)
 {
 	return interface < underlay->n_interfaces ? underlay->by_interface[interface] : NULL;
+}
+
+/*
+ * Sets the class with which a valid pathval packet leaves on @link, from the packet inside it and
+ * the mark that it came with. Returns PV_FORWARD, or PV_DROP_CONGESTED if that mark cannot go on.
+ */
+PV_INLINE PV_MUST_CHECK enum pv_verdict pv_link_classify(const struct pv_link *link,
+							 struct pv_packet *packet)
+{
+	const uint8_t inner = pv_class_inside(packet);
+
+	if (PV_UNLIKELY((packet->reserved & PV_ECN_MASK) == PV_ECN_CE) &&
+	    ((const struct pv_header *)packet->data)->kind == PV_KIND_DATA) {
+		/* The proofs cover the inner header, so only an outer one can take the mark. */
+		const bool lost =
+			!(link->copied_class & PV_ECN_MASK) && (inner & PV_ECN_MASK) != PV_ECN_CE;
+
+		if (lost || pv_class_must_drop(inner, packet->reserved))
+			return PV_DROP_CONGESTED;
+	}
+	packet->reserved =
+		(pv_class_merge(inner, packet->reserved) & link->copied_class) | link->fixed_class;
+	return PV_FORWARD;
 }
 
 /*
@@ -137,8 +163,11 @@ PV_INLINE PV_MUST_CHECK enum pv_verdict pv_link_wrap(const struct pv_link *link,
 	outer = pv_packet_push(packet, sizeof(*outer));
 	*outer = link->outer;
 	pv_put16(&outer->ip.len, (uint16_t)(sizeof(outer->ip) + udp_len));
+	outer->ip.traffic_class = (uint8_t)packet->reserved;
 	pv_store(outer->ip.checksum,
-		 (uint16_t)~pv_checksum_fold(link->ip_sum + pv_load(&outer->ip.len, 2)), 2);
+		 (uint16_t)~pv_checksum_fold(link->ip_sum + pv_load(&outer->ip.len, 2) +
+					     ((uint64_t)outer->ip.traffic_class << 8)),
+		 2);
 	pv_put16(&outer->udp.source, PV_FLOW_PORT_BASE | packet->flow);
 	pv_put16(&outer->udp.len, (uint16_t)udp_len);
 	return PV_FORWARD;

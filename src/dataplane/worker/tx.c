@@ -81,6 +81,8 @@ static enum pv_verdict wrap_for_lan(struct pv_tx *tx, struct pv_packet *packet)
 	enum pv_verdict verdict =
 		packet->session != NULL ? pv_lan_admit(&tx->links->lan, packet) : PV_DELIVER;
 
+	if (verdict == PV_DELIVER && packet->reserved != 0)
+		verdict = pv_class_deliver(packet);
 	if (verdict != PV_DELIVER)
 		return verdict;
 	return tx->links->stack != NULL ? pv_gateway_deliver(&tx->links->gateway, packet)
@@ -89,8 +91,10 @@ static enum pv_verdict wrap_for_lan(struct pv_tx *tx, struct pv_packet *packet)
 
 PV_INLINE enum pv_verdict wrap_for_link(const struct pv_link *link, struct pv_packet *packet)
 {
-	enum pv_verdict verdict = pv_link_wrap(link, packet);
+	enum pv_verdict verdict = pv_link_classify(link, packet);
 
+	if (verdict == PV_FORWARD)
+		verdict = pv_link_wrap(link, packet);
 	if (verdict != PV_FORWARD)
 		return verdict;
 	if (PV_UNLIKELY(link->port_sums)) {

@@ -5,7 +5,7 @@ import itertools
 from dataclasses import replace
 
 import pytest
-from harness import Lab, edit, frame, inner, refused, udp_frames
+from harness import Lab, edit, frame, inner, refused, udp_frames, with_class
 from scapy.layers.inet import IP, TCP, UDP
 from scapy.layers.inet6 import IPv6
 from scapy.layers.l2 import Dot1Q, Ether
@@ -105,6 +105,82 @@ def test_capture_mode_neither_clamps_nor_fragments(tmp_path):
     syn = frame(ip / TCP(flags="S", options=[("MSS", 9000)]))
     assert inner(lab.carry([syn, frame(ip / bytes(2000))])) == inner([syn])
     assert lab.dropped() == {"src": {"too_big": 1}}
+
+
+NOT_ECT, ECT_1, ECT_0, CE = range(4)
+EF = 46 << 2
+# What leaves a tunnel (RFC 6040, figure 4), by inner and then outer ECN field. None is a drop.
+LEAVING = [
+    [NOT_ECT, NOT_ECT, NOT_ECT, None],
+    [ECT_1, ECT_1, ECT_1, CE],
+    [ECT_0, ECT_1, ECT_0, CE],
+    [CE, CE, CE, CE],
+]
+
+
+def classed(traffic_class, ipv6=False):
+    if ipv6:
+        return frame(IPv6(src="2001:db8:1::2", dst="2001:db8:2::2", tc=traffic_class, fl=0xABCDE))
+    return frame(IP(src="192.0.2.2", dst="198.51.100.2", tos=traffic_class))
+
+
+def classes(records):
+    """Returns the DSCP and ECN field of each frame's first IP header."""
+    headers = [Ether(record.data).payload for record in records]
+    return [ip.tos if ip.version == 4 else ip.tc for ip in headers]
+
+
+@pytest.mark.parametrize("encapsulation, ipv6", [("udp", 0), ("udp", 1), ("ip", 0)])
+def test_marks_on_any_link_reach_the_host_as_rfc_6040_says(tmp_path, encapsulation, ipv6):
+    lab = lab_in(tmp_path, encapsulation, ipv6, 0)
+    cases = list(itertools.product([False, True], range(4), range(4)))
+    first = lab.through("src", [classed(EF | own, v6) for v6, own, _ in cases])
+    assert classes(first) == [EF | own for _, own, _ in cases]
+    passing = [(v6, LEAVING[own][mark]) for v6, own, mark in cases if (own, mark) != (NOT_ECT, CE)]
+    expected = inner([classed(EF | ecn, v6) for v6, ecn in passing])
+
+    def marked(records):
+        """Sets each case's mark, and clears the DSCP as a provider might."""
+        return [with_class(record, case[2]) for record, case in zip(records, cases, strict=True)]
+
+    assert inner(lab.through("dst", marked(lab.through("r1", first)))) == expected
+    assert lab.dropped() == {"dst": {"congested": 2}}
+    second = lab.through("r1", marked(first))
+    assert classes(second) == [EF | ecn for _, ecn in passing]
+    assert inner(lab.through("dst", second)) == expected
+    assert lab.dropped() == {"r1": {"congested": 2}}
+    assert lab.stats["r1"]["invalid_by_previous_hop"] == {"src": 0, "dst": 0}
+
+
+def test_a_mark_counts_only_on_a_valid_packet(lab):
+    (sent,) = lab.through("src", [classed(NOT_ECT)])
+    assert lab.through("r1", [with_class(sent, CE).flipped(42 + 15)]) == []
+    assert lab.dropped() == {"r1": {"bad_proof": 1}}
+
+
+def test_a_fixed_dscp_holds_for_its_link_alone(lab):
+    edit(lab.file("network"), lambda network: network["links"][0].update(dscp=10))
+    first = lab.through("src", [classed(EF | ECT_0)])
+    assert classes(first) == [10 << 2 | ECT_0]
+    assert classes(lab.through("r1", first)) == [EF | ECT_0]
+    edit(lab.file("network"), lambda network: network["links"][0].update(dscp=64))
+    assert "dscp" in refused("pvctl", "check", lab.file("r1"))
+
+
+def test_a_mark_that_an_ethernet_link_cannot_carry_becomes_a_drop(lab):
+    def change(network):
+        network["links"][1].update(encapsulation="ethernet")
+        for number, end in enumerate(network["links"][1]["ends"], 1):
+            end.update(address=f"02:00:00:00:aa:0{number}")
+
+    edit(lab.file("network"), change)
+    sent = [classed(ECT_0), classed(ECT_0), classed(CE)]
+    first = lab.through("src", sent)
+    first[0] = with_class(first[0], CE)
+    assert inner(lab.along(["r1", "dst"], first)) == inner(sent[1:])
+    assert lab.dropped() == {"r1": {"congested": 1}}
+    edit(lab.file("network"), lambda network: network["links"][1].update(dscp=0))
+    assert "has no IP header for it" in refused("pvctl", "check", lab.file("r1"))
 
 
 def test_ethernet_needs_mac_addresses(lab):

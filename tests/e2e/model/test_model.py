@@ -33,6 +33,7 @@ from harness import (
     pcap_bytes,
     run,
     udp_frames,
+    with_class,
 )
 from pathval.layers import Probe
 from pathval.model import Choices, ConfigError, Node, audit, provision
@@ -109,6 +110,7 @@ def random_link(rng, number, ends, interfaces):
     form = rng.choice(forms)
     link = {"encapsulation": encapsulation, "mtu": 9000}
     link |= {"vlan": rng.randint(1, 4094)} if rng.random() < 0.3 else {}
+    link |= {"dscp": number % 64} if number % 3 == 0 and encapsulation != "ethernet" else {}
     link["ends"] = [
         {"node": name, "interface": interfaces[name].pop(), "address": form % side}
         for side, name in enumerate(ends, 1)
@@ -159,10 +161,24 @@ def random_packets(rng, number, path):
     count = 1 if len(path["via"]) > 8 or path["protocol"] in SLOW else 2
     if path["protocol"].startswith("symphony"):
         count = 23 if len(path["via"]) <= 8 and not path["options"] else 9 if path["options"] else 3
-    heads = [IP(src="192.0.2.2", dst=f"100.64.{number}.9", proto=254)]
-    heads.append(IPv6(src="2001:db8:ffff::2", dst=f"2001:db8:{number:x}::9", nh=254))
+    heads = [IP(src="192.0.2.2", dst=f"100.64.{number}.9", proto=254, tos=number * 37 % 256)]
+    heads.append(
+        IPv6(src="2001:db8:ffff::2", dst=f"2001:db8:{number:x}::9", nh=254, tc=number * 41 % 256)
+    )
     sizes = [rng.randrange(rng.choice([40, 200, 1500])) for _ in range(count)]
     return [bytes(rng.choice(heads) / rng.randbytes(size)) for size in sizes]
+
+
+@pytest.mark.parametrize("protocol", ["epic-l3", "opt-ext", "icing", "symphony-pr"])
+def test_both_pass_on_the_same_congestion_marks(tmp_path, protocol):
+    lab = Lab(tmp_path, protocol, 2, "--set", "replay_rate=100000")
+    ip = [IP(src="192.0.2.2", dst="198.51.100.2", tos=0xB8 | i // 4) for i in range(16)]
+    records = lab.through("src", [Record(bytes(12) + b"\x08\0" + bytes(packet)) for packet in ip])
+    for name in ("r1", "dst"):
+        marked = [with_class(record, i % 4) for i, record in enumerate(records)]
+        agree(lab, name, marked)
+        assert lab.stats[name]["dropped"] == {"congested": 1}
+        records = lab.through(name, records)
 
 
 @pytest.mark.parametrize("leader, seed", [("programs", 1), ("model", 2)])

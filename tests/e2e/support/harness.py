@@ -157,6 +157,16 @@ def as_if_from(record, link, hop=None):
     return replace(record, data=bytes(packet)).with_byte(HOP_INDEX, hop or link)
 
 
+def with_class(record, traffic_class):
+    """Returns a frame whose first IP header has this DSCP and ECN field."""
+    ip = Ether(record.data).payload
+    ip.setfieldval("tos" if ip.version == 4 else "tc", traffic_class)
+    if ip.version == 4:
+        ip.chksum = None
+    header = bytes(ip)[:20]
+    return replace(record, data=record.data[:14] + header + record.data[34:])
+
+
 def inner(records):
     """Returns the bytes of each record after its Ethernet header."""
     return [record.data[14:] for record in records]

@@ -80,9 +80,9 @@ class _Base(Family):
             require(sha256(payload).startswith(data_hash + tail), "bad_payload")
         self.check_new(sha256(m)[:8])
         if i == leg.n:
-            return [Accept(leg, common.kind, payload)]
+            return [Accept(leg, common.kind, payload, mark=arrival.mark)]
         packet = common.at_hop(i + 1) + fields + self.extend(leg, i, m, proof) + payload
-        return [Forward(packet, leg.hops[i].egress, arrival.flow)]
+        return [Forward(packet, leg.hops[i].egress, arrival.flow, arrival.mark)]
 
 
 class Group(NamedTuple):

@@ -103,6 +103,7 @@ class Link:
     udp_port: int
     vlan: int
     mtu: int
+    dscp: int | None  # None if each packet has that of the packet inside it
 
 
 class Network:
@@ -143,6 +144,7 @@ class Network:
             udp_port=int(link.get("udp_port", 7253)),
             vlan=int(near.get("vlan") or link.get("vlan") or 0),
             mtu=int(link.get("mtu", 1500)),
+            dscp=int(link["dscp"]) if "dscp" in link else None,
         )
 
     @property

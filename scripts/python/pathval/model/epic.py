@@ -189,7 +189,7 @@ class Epic(Family):
         granted = [_granted_hi(leg, i) for i in range(1, leg.n + 1)]
         require([hop.hi for hop in header.hops] == granted, "bad_path")
         proof = b"".join(hop.v for hop in header.hops)
-        accepted = Accept(leg, arrival.common.kind, payload, header.stamp, proof)
+        accepted = Accept(leg, arrival.common.kind, payload, header.stamp, proof, arrival.mark)
         if self.level >= 2:
             p = arrival.common.at_hop(0) + header.stamp
             right = header.v_sd == _v_sd(leg.grants[-1].for_receiver, p, header, payload)
@@ -208,7 +208,7 @@ class Epic(Family):
             outcome = self.accept(arrival, header, payload)
         else:
             packet = arrival.common.at_hop(i + 1) + bytes(header) + payload
-            outcome = Forward(packet, number(header.hops[i - 1].hi[4:]), arrival.flow)
+            outcome = Forward(packet, number(header.hops[i - 1].hi[4:]), arrival.flow, arrival.mark)
         if self.level:
             self.check_new(c[8:])
         return [outcome]

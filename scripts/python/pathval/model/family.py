@@ -24,6 +24,7 @@ class Arrival:
     link: Link
     flow: int
     now: int
+    mark: int = 0  # the ECN field of the outer header
 
 
 class Sent(NamedTuple):
@@ -40,6 +41,7 @@ class Forward(NamedTuple):
     packet: bytes
     egress: int
     flow: int
+    mark: int = 0  # the ECN field that the packet came with
 
 
 class Accept(NamedTuple):
@@ -50,6 +52,7 @@ class Accept(NamedTuple):
     payload: bytes
     stamp: bytes = b""
     proof: bytes = b""  # the proof to put in the packet's receipt
+    mark: int = 0  # the ECN field that the packet came with
 
 
 class Reported(Drop):

@@ -220,9 +220,9 @@ class Icing(Family):
             ) from None
         self.check_new((h, packet.common.kind))
         if i == n:
-            return Accept(leg, packet.common.kind, packet.payload)
+            return Accept(leg, packet.common.kind, packet.payload, mark=arrival.mark)
         self.prove(packet, i, range(i, n + 1))
-        return Forward(packet.at_hop(i + 1), egress, arrival.flow)
+        return Forward(packet.at_hop(i + 1), egress, arrival.flow, arrival.mark)
 
     def receive_error(self, arrival: Arrival, error: Packet, epoch: int) -> Outcome:
         i, e, h = error.common.hop, error.payload[0], error.payload[2:]

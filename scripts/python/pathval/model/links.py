@@ -7,19 +7,21 @@ from typing import NamedTuple
 
 from .config import Link, Member
 from .crypto import be, number
-from .wire import Cursor, Drop, require
+from .wire import Cursor, Drop, Kind, require
 
 IPV4, IPV6, PATHVAL = 0x0800, 0x86DD, 0x88B5
 VLAN_TYPES = (0x8100, 0x88A8)
 UDP, EXPERIMENT = 17, 253
 TTL = 64
 FIRST_FLOW = 0xC000
+NOT_ECT, ECT_1, ECT_0, CE = range(4)
 
 
 class Unwrapped(NamedTuple):
     link: Link
     flow: int
     packet: bytes
+    mark: int = NOT_ECT  # the ECN field of the outer header
 
 
 def _checksum(data: bytes) -> int:
@@ -43,8 +45,43 @@ def room(link: Link) -> int:
     return link.mtu - (20 if len(link.address) == 4 else 40) - 8 * (link.encapsulation == "udp")
 
 
-def wrap(link: Link, flow: int, packet: bytes) -> bytes:
-    """Returns the frame that carries a pathval packet on the link."""
+def _traffic_class(packet: bytes) -> int:
+    """Returns the DSCP and ECN field of an IP packet, or 0 for other bytes."""
+    start = number(packet[:2])
+    return {4: start & 0xFF, 6: start >> 4 & 0xFF}.get(start >> 12, 0)
+
+
+def _merge(inner: int, mark: int) -> int:
+    """Returns the inner traffic class with the outer header's mark, as in RFC 6040."""
+    require(inner & 3 != NOT_ECT or mark != CE, "congested")
+    return inner & ~3 | mark if inner & 3 in (ECT_0, ECT_1) and mark in (ECT_1, CE) else inner
+
+
+def marked(packet: bytes, mark: int) -> bytes:
+    """Returns an IP packet as a gateway delivers it, given the mark on its last outer header."""
+    before = _traffic_class(packet)
+    after = _merge(before, mark)
+    if packet[0] >> 4 == 6:
+        return be(number(packet[:2]) ^ (before ^ after) << 4, 2) + packet[2:]
+    if after == before:
+        return packet
+    checksum = (number(packet[10:12]) + before - after) % 0xFFFF
+    return bytes([packet[0], after]) + packet[2:10] + be(checksum, 2) + packet[12:]
+
+
+def _outer_class(link: Link, packet: bytes, mark: int) -> int:
+    """Returns the traffic class with which a pathval packet leaves on the link."""
+    outer = 0
+    if packet[2] == Kind.DATA:
+        inner = _traffic_class(packet[len(packet) - number(packet[6:8]) :])
+        outer = _merge(inner, mark)
+        require(link.encapsulation != "ethernet" or mark != CE or outer == inner, "congested")
+    return outer if link.dscp is None else link.dscp << 2 | outer & 3
+
+
+def wrap(link: Link, flow: int, packet: bytes, mark: int = NOT_ECT) -> bytes:
+    """Returns the frame that carries a pathval packet, which came with that mark, on the link."""
+    traffic_class = _outer_class(link, packet, mark)
     vlan = be(VLAN_TYPES[0], 2) + be(link.vlan, 2) if link.vlan else b""
     if link.encapsulation == "ethernet":
         return link.peer_address + link.address + vlan + be(PATHVAL, 2) + packet
@@ -61,9 +98,13 @@ def wrap(link: Link, flow: int, packet: bytes) -> bytes:
         checksum = (_udp_checksum(addresses, udp + bytes(2) + packet) or 0xFFFF) if ipv6 else 0
         packet, protocol, flow = udp + be(checksum, 2) + packet, UDP, 0
     if ipv6:
-        header = struct.pack("!IHBB", 6 << 28 | flow, len(packet), protocol, TTL)
+        header = struct.pack(
+            "!IHBB", 6 << 28 | traffic_class << 20 | flow, len(packet), protocol, TTL
+        )
         return ethernet + be(IPV6, 2) + header + addresses + packet
-    header = struct.pack("!4H2B", 0x4500, 20 + len(packet), flow, 0x4000, TTL, protocol)
+    header = struct.pack(
+        "!4H2B", 0x4500 | traffic_class, 20 + len(packet), flow, 0x4000, TTL, protocol
+    )
     header += be(_checksum(header + addresses), 2)
     return ethernet + be(IPV4, 2) + header + addresses + packet
 
@@ -101,13 +142,13 @@ def unwrap(links: Iterable[Link], frame: bytes) -> Unwrapped:
     link = link_between(source, destination)
     require(protocol == (UDP if link.encapsulation == "udp" else EXPERIMENT), "not_pathval")
     if protocol == EXPERIMENT:
-        return Unwrapped(link, flow, body)
+        return Unwrapped(link, flow, body, _traffic_class(header) & 3)
 
     flow, port, length, checksum = struct.unpack("!4H", Cursor(body).take(8))
     require(port == link.udp_port, "not_pathval")
     require(length == len(body), "bad_ip")
     require(checksum == 0 or _udp_checksum(source + destination, body) == 0, "bad_checksum")
-    return Unwrapped(link, flow, body[8:])
+    return Unwrapped(link, flow, body[8:], _traffic_class(header) & 3)
 
 
 def has_ip_header(data: bytes) -> bool:

@@ -78,9 +78,11 @@ class Node:
         """Takes a frame from a link. Returns the frames that the node now forwards or delivers."""
         outcomes = self._poll(now_ns, ending=False)
         try:
-            link, flow, packet = links.unwrap(self._config.links.values(), frame)
+            link, flow, packet, mark = links.unwrap(self._config.links.values(), frame)
             family, common = self._classify(packet)
-            outcomes += family.receive(Arrival(common, packet[COMMON_LEN:], link, flow, now_ns))
+            outcomes += family.receive(
+                Arrival(common, packet[COMMON_LEN:], link, flow, now_ns, mark)
+            )
         except Drop as drop:
             outcomes.append(drop)
         return self._carry_out(outcomes)
@@ -198,7 +200,7 @@ class Node:
         require(outcome.egress in self._config.links, "unknown_link")
         link = self._config.links[outcome.egress]
         require(len(outcome.packet) <= links.room(link), "too_big")
-        return links.wrap(link, outcome.flow, outcome.packet)
+        return links.wrap(link, outcome.flow, outcome.packet, outcome.mark)
 
     def _report(self, report: Accept | Forward) -> None:
         if isinstance(report, Accept):
@@ -229,7 +231,7 @@ class Node:
             if self._config.role == "destination":
                 peer = self._route(sender)
                 require(peer and peer["name"] == path.names[0], "bad_source")
-            return [links.lan_frame(self._config.me, payload)]
+            return [links.lan_frame(self._config.me, links.marked(payload, accepted.mark))]
         return []
 
     def _answer(self, path: Path, question: bytes) -> bytes:

@@ -216,7 +216,7 @@ class Opt(Family):
                 header.pvf_d = full_step(key, arrival.link.interface, egress, header, header.pvf_d)
             else:
                 header.pvf_d = step(key, egress, header.p, header.data_hash, header.pvf_d)
-        return Forward(header.at_hop(i + 1) + payload, egress, arrival.flow)
+        return Forward(header.at_hop(i + 1) + payload, egress, arrival.flow, arrival.mark)
 
     def accept(self, arrival: Arrival, epoch: int, header: Header, payload: bytes) -> Accept:
         """Validates a packet at its receiver."""
@@ -238,7 +238,7 @@ class Opt(Family):
             require(compared == (header.pvf_d or header.pvf), "bad_end_proof")
         self.check_payload(header, payload)
         self.check_new(compared[8:])
-        return Accept(leg, header.common.kind, payload, header.stamp, header.pvf)
+        return Accept(leg, header.common.kind, payload, header.stamp, header.pvf, arrival.mark)
 
     def receive(self, arrival: Arrival) -> list[Outcome]:
         header, payload = self.parse(arrival)

@@ -22,12 +22,16 @@ LEAST_SAVED_LEN = 6
 
 
 class Cargo(NamedTuple):
-    """The parts of a packet that survive regrouping. Only symphony-pr has the last two."""
+    """What survives regrouping. Only symphony-pr has original_stamp and epsilon."""
 
     common: Common
     payload: bytes
     original_stamp: bytes
     epsilon: bytes
+    mark: int = 0
+
+    def accepted(self, leg: Leg) -> Accept:
+        return Accept(leg, self.common.kind, self.payload, mark=self.mark)
 
 
 @dataclass
@@ -49,7 +53,7 @@ class Packet:
         return self.former[0] if self.former else 0
 
     def at_hop(self, hop: int) -> bytes:
-        common, payload, original_stamp, epsilon = self.cargo
+        common, payload, original_stamp, epsilon, _ = self.cargo
         tags = self.session_id + self.group_tag + bytes([self.size, self.order]) + self.former
         proof = self.stamp + self.data_hash + self.sigma + b"".join(self.v)
         return common.at_hop(hop) + tags + proof + original_stamp + epsilon + payload
@@ -181,7 +185,7 @@ class Symphony(Family):
         data_hash, sigma = take(32 if pr else 32 // size), take(16 if pr else 16 // size)
         v = [take(16 // size) for _ in range(common.n)]
         original_stamp, epsilon = take(8 if pr else 0), take(16 if pr else 0)
-        cargo = Cargo(common, take(common.payload_len), original_stamp, epsilon)
+        cargo = Cargo(common, take(common.payload_len), original_stamp, epsilon, arrival.mark)
         return Packet(cargo, session_id, tag, size, order, former, stamp, data_hash, sigma, v)
 
     def receive(self, arrival: Arrival) -> list[Outcome]:
@@ -226,7 +230,7 @@ class Symphony(Family):
             if self.regroups:
                 return invalid + self.accept_each(row, packets, now)
             self.check_group(row, packets)
-            return [Accept(row.leg, p.cargo.common.kind, p.cargo.payload) for p in packets]
+            return [p.cargo.accepted(row.leg) for p in packets]
         except Drop as drop:
             return [*invalid, *[drop] * len(packets)]
 
@@ -274,7 +278,10 @@ class Symphony(Family):
             groups = _groups(row.leg, [packet.cargo for packet in packets])
             leaving = [packet for group in groups for packet in self.form(row.leg, i, group, now)]
             flow = self.choices.flow(row.leg.path.name)
-        return [Forward(packet, row.leg.hops[i].egress, flow) for packet in leaving]
+        return [
+            Forward(packet, row.leg.hops[i].egress, flow, came.cargo.mark)
+            for packet, came in zip(leaving, packets, strict=True)
+        ]
 
     def accept_each(self, row: Row, packets: list[Packet], now: int) -> list[Outcome]:
         """Decides each packet on its own, as the receiver of symphony-pr does."""
@@ -293,7 +300,7 @@ class Symphony(Family):
         for cargo, delta in authentic:
             try:
                 self.check_new(delta)
-                outcomes.append(Accept(row.leg, cargo.common.kind, cargo.payload))
+                outcomes.append(cargo.accepted(row.leg))
             except Drop as drop:
                 outcomes.append(drop)
         return outcomes
