@@ -36,3 +36,4 @@ lan:
   port: inside
   addresses: [198.51.100.1/24, "2001:db8:2::1/64"]
   next_hop: "2001:db8:2::ffff"  # a router for the rest of 2001:db8:2::/48
+  decrement_ttl: on  # the gateway counts as an IP hop, so that a routing loop ends

@@ -43,4 +43,6 @@ links:
   - {peer: transit, port: outside}
 
 # The LAN is where plain IP packets come from and replies go. Here it is the gateway's own host.
-lan: {port: inside}
+lan:
+  port: inside
+  decrement_ttl: on  # the gateway counts as an IP hop, so that a routing loop ends

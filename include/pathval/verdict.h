@@ -45,7 +45,7 @@ extern "C" {
 	X(BAD_PAYLOAD, "bad_payload", "the payload does not match the hash that the proof covers") \
 	X(BAD_HARDENER, "bad_hardener", "the packet does not show this node's consent, or was altered") \
 	X(UNKNOWN_NODE, "unknown_node", "a node on the packet's path is not in the network file") \
-	X(QUEUE_FULL, "queue_full", "there is no room for another packet to wait for a key, its group, its turn or its worker") \
+	X(QUEUE_FULL, "queue_full", "there is no room for another packet to wait for a key, its group, its turn or its worker, or for its fragments") \
 	X(REFUSED, "refused", "this node does not carry such a packet, or not between these links") \
 	X(BAD_GROUP_TAG, "bad_group_tag", "the group's size, the packet's place in it or the node that formed it is impossible") \
 	X(GROUP_MISMATCH, "group_mismatch", "the packet disagrees with an earlier one of its group, as on the size") \
@@ -61,7 +61,8 @@ extern "C" {
 	X(RATE_LIMITED, "rate_limited", "control packets on the link, or probes on the session, come faster than any node sends them") \
 	X(TTL_EXPIRED, "ttl_expired", "the inner packet's TTL or hop limit has run out at this gateway") \
 	X(NOT_ROUTABLE, "not_routable", "the inner packet must not leave its link, as with a link-local address or neighbor discovery") \
-	X(CONGESTED, "congested", "an IP router on the path has marked congestion, and the inner packet does not use ECN")
+	X(CONGESTED, "congested", "an IP router on the path has marked congestion, and the inner packet does not use ECN") \
+	X(SLICE_MISSING, "slice_missing", "an IPv6 packet was cut up for a narrow path, and not all of its slices came in time")
 /* clang-format on */
 
 /* The values never change. */

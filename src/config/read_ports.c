@@ -63,6 +63,7 @@ static void check_lan_routers(const struct pv_lan_config *lan, struct pv_doc *do
 	}
 }
 
+/* Reads the setting lan at @item, which may be NULL, into port_config->lan. */
 static void read_lan(struct pv_port_config *port_config, struct pv_doc *doc,
 		     const struct pv_item *item)
 {

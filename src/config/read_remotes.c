@@ -14,11 +14,22 @@ struct mark {
 	unsigned int line;
 };
 
+/* Orders marks by their bytes, for qsort(). */
 static int by_bytes(const void *a, const void *b)
 {
 	return memcmp(a, b, sizeof(((const struct mark *)a)->bytes));
 }
 
+/* Orders a destination's remotes by their peers' places in the network, for qsort(). */
+static int by_peer(const void *a, const void *b)
+{
+	const struct pv_net_node *x = ((const struct pv_remote *)a)->path.node[0];
+	const struct pv_net_node *y = ((const struct pv_remote *)b)->path.node[0];
+
+	return (x > y) - (x < y);
+}
+
+/* Sets the protocol of @path to the one called @name, in the form of a parser. */
 static int parse_protocol(const char *name, struct pv_path *path, struct pv_error *error)
 {
 	path->protocol = pv_protocol_find(name, error);
@@ -88,6 +99,7 @@ static void read_backups(struct pv_config *config, struct pv_doc *doc,
 	}
 }
 
+/* Reads a peer of a destination into @path: its node, and the name of its return path. */
 static void read_peer(struct pv_config *config, struct pv_doc *doc, const struct pv_item *item,
 		      struct pv_path *path)
 {
@@ -175,13 +187,15 @@ void pv_config_read_remotes(struct pv_config *config, struct pv_doc *doc)
 			   "this prefix is listed twice, here and");
 	check_names(config, doc, marks);
 	free(marks);
+	if (!source && !doc->failed) /* for pv_config_find_peer() */
+		qsort(config->remotes, config->n_remotes, sizeof(*config->remotes), by_peer);
 }
 
 size_t pv_config_find_peer(const struct pv_config *config, const struct pv_net_node *peer)
 {
-	size_t i = 0;
+	const struct pv_remote wanted = { .path.node[0] = peer };
+	const struct pv_remote *found =
+		bsearch(&wanted, config->remotes, config->n_remotes, sizeof(wanted), by_peer);
 
-	while (i < config->n_remotes && config->remotes[i].path.node[0] != peer)
-		i++;
-	return i;
+	return found != NULL ? (size_t)(found - config->remotes) : config->n_remotes;
 }

@@ -54,7 +54,7 @@ static void write_counters(FILE *out, const json_t *stats)
 	write_field(out, stats, "forwarded", NULL, "Packets that went out again.");
 	write_field(out, stats, "missed_by_ports", NULL,
 		    "Frames that ports lost before the node saw them.");
-	write_field(out, stats, "fragmented", NULL, "IPv4 packets that were cut up.");
+	write_field(out, stats, "fragmented", NULL, "Packets that were cut up.");
 	/* Every reason is there from the start, or a rate would miss its first packets. */
 	heading(out, "dropped_total", "counter", "Packets that were dropped.");
 	for (size_t reason = PV_DROP_FIRST; reason < PV_VERDICTS; reason++)

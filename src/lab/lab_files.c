@@ -158,7 +158,7 @@ static void print_ports(FILE *out, const struct pv_lab *lab, unsigned int hop)
 		fprintf(out, "%s\"%s/%u\"", i == 0 ? "" : ", ",
 			pv_format_address(text, &lan->addresses[i].address),
 			lan->addresses[i].prefix_len);
-	fputs("]}\n", out);
+	fputs("], decrement_ttl: true}\n", out);
 }
 
 /* Prints those of the protocol's options in @scope that a file has to state. */

@@ -170,11 +170,12 @@ static void report_too_big(const struct pv_packet *packet)
 	size_t len;
 
 	require(pv_ip_read(packet->data, packet->len, type, &ip) == PV_FORWARD);
+	if (!pv_icmp_may_report(span_of(packet), &ip))
+		return;
 	len = pv_icmp_error(error, SESSION_MTU, &own[ip.address_len == PV_IPV6_LEN].subnet.address,
 			    span_of(packet), &ip, pv_icmp_too_big(&ip, SESSION_MTU));
-	if (len != 0)
-		require(len <= SESSION_MTU && pv_ip_read(error, len, type, &ip) == PV_FORWARD &&
-			ip.len == len && pv_icmp_find(error, &ip) != NULL);
+	require(len <= SESSION_MTU && pv_ip_read(error, len, type, &ip) == PV_FORWARD &&
+		ip.len == len && pv_icmp_find(error, &ip) != NULL);
 }
 
 static void to_lan(const struct pv_lan *lan, struct pv_span inner)
@@ -196,9 +197,12 @@ static void from_lan(struct pv_span frame, unsigned int form, uint8_t switches)
 					    .peer = 1,
 					    .hop = (switches & AT_DESTINATION) != 0 };
 	const struct pv_route routes[] = { { .session = &session, .peer = 1 }, { .peer = 2 } };
-	const struct pv_lan lan = {
-		.routes = routes, .mtu = 200, .vlan = form & 2 ? VLAN : 0, .clamp_mss = true
-	};
+	const struct pv_lan_config config = { .addresses = { own[0].subnet }, .n_addresses = 1 };
+	const struct pv_lan lan = { .routes = routes,
+				    .live = form & 1 ? &config : NULL,
+				    .mtu = 200,
+				    .vlan = form & 2 ? VLAN : 0,
+				    .clamp_mss = true };
 	struct pv_packet packet = new_packet(frame, 0);
 	struct pv_headers headers;
 	const enum pv_verdict verdict = pv_headers_read(&packet, &headers)
@@ -241,6 +245,7 @@ static void to_host(struct pv_span frame)
 	struct pv_headers headers;
 	struct pv_discovery message;
 	struct pv_framing framing;
+	struct pv_icmp kind;
 	struct pv_ip ip;
 	const size_t at = find_ip(&packet, &ip);
 	uint8_t *bytes = packet.data + at;
@@ -250,6 +255,8 @@ static void to_host(struct pv_span frame)
 		answer(&message);
 	if (pv_headers_read(&packet, &headers) && pv_mld_read(&packet, &headers, &query))
 		require(at != 0 && !pv_mld_concerns(&query, &own[0]));
+	if (at != 0 && pv_icmp_closed(bytes, &ip, &kind))
+		require(pv_icmp_find(bytes, &ip) == NULL);
 	if (at != 0 && pv_icmp_echo(bytes, &ip))
 		require(find_ip(&packet, &ip) == at && pv_icmp_find(bytes, &ip) != NULL &&
 			!pv_icmp_echo(bytes, &ip));

@@ -42,7 +42,7 @@ areas = {
   'inband': ['probes', 'setup', 'setup_abuse', 'setup_versions'],
   'live': ['threads', 'updates'],
   'cheat': ['cheating', 'setup_forgery'],
-  'dataplane': ['chained_mbufs', 'frames', 'local_stack'],
+  'dataplane': ['chained_mbufs', 'frames', 'gateway', 'local_stack', 'routes'],
 }
 
 # What an area, or one test, needs beside the rig.

@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "apps/trafficgen/run/verify.h"
+#include "dataplane/net/forwarding.h"
 
 /*
  * Before a longer gap between samples the nodes are flushed, so that the packets that they hold go
@@ -17,14 +18,22 @@
 static bool is_as_sent(const struct run_plan *plan, const struct pv_packet *packet)
 {
 	const size_t head_len = sizeof(struct run_payload);
+	const struct pv_config *device = plan->nodes->config[plan->args->hop];
 	const struct run_record *record;
+	struct run_payload expected;
 
 	if (packet->len < head_len)
 		return false;
 	record = run_plan_find_sent(
 		plan, pv_get32(&((const struct run_payload *)packet->data)->tag.number));
-	return record != NULL && packet->len == record->payload_len &&
-	       memcmp(packet->data, record->head + record->head_len - head_len, head_len) == 0 &&
+	if (record == NULL)
+		return false;
+	memcpy(&expected, record->head + record->head_len - head_len, head_len);
+	if (device->port_config.lan.decrement_ttl && !plan->args->plain)
+		pv_ttl_decrement((uint8_t *)&expected,
+				 &(struct pv_ip){ .address_len = PV_IPV4_LEN });
+	return packet->len == record->payload_len &&
+	       memcmp(packet->data, &expected, head_len) == 0 &&
 	       sodium_is_zero(packet->data + head_len, packet->len - head_len);
 }
 

@@ -18,9 +18,9 @@ struct pv_counters {
 	uint64_t feedback_made;
 	uint64_t feedback_unsent;
 	/*
-	 * Packets that the local stack takes, or that a gateway fragments, get no verdict. The
-	 * replies and fragments that go to a path or through the LAN's queue count as received
-	 * anew.
+	 * Packets that the local stack takes, that a gateway cuts up, or that its joiner copies,
+	 * get no verdict. The replies and parts that go to a path or through the LAN's queue count
+	 * as received anew.
 	 */
 	uint64_t host_received;
 	uint64_t fragmented;

@@ -5,9 +5,13 @@
 #pragma once
 
 #include "dataplane/net/inet.h"
+#include "util/rate_limit.h"
 
 /* The longest ICMP error is as long as IPv6's minimum MTU. */
-#define PV_ICMP_MAX_ERROR_LEN 1280
+#define PV_ICMP_MAX_ERROR_LEN PV_IPV6_MIN_MTU
+
+/* The rate of each token bucket that limits errors (RFC 1812, §4.3.2.8; RFC 4443, §2.4). */
+#define PV_ICMP_ERROR_RATE pv_rate_of(1000, 100)
 
 struct pv_icmp {
 	uint8_t type;
@@ -26,27 +30,50 @@ struct pv_icmp *pv_icmp_find(uint8_t *bytes, const struct pv_ip *ip);
 size_t pv_icmp_finish(uint8_t *out, const struct pv_address *from, const struct pv_address *to,
 		      uint8_t ttl, size_t len);
 
-/* IPv6 extension headers are at least this long. */
-#define PV_EXTENSION_UNIT 8
-
-/*
- * Returns the length of an IPv6 extension header of type @protocol. Returns 0 for other protocols,
- * and for a later fragment, in which no header follows.
- */
-size_t pv_extension_len(uint8_t protocol, const uint8_t header[PV_EXTENSION_UNIT]);
-
 /* Turns an echo request into its reply, in place. Returns false for any other packet. */
 PV_MUST_CHECK bool pv_icmp_echo(uint8_t *bytes, const struct pv_ip *ip);
 
-/* Returns the ICMP header for the error that the packet @ip exceeds @mtu. */
+/* Why a packet was not forwarded, in the terms that ICMP and ICMPv6 share. */
+enum pv_icmp_reason {
+	PV_ICMP_NO_ROUTE,
+	PV_ICMP_NO_HOST, /* there is a route, but it leads nowhere at present */
+	PV_ICMP_NO_PORT,
+	PV_ICMP_TTL_EXPIRED,
+	PV_ICMP_BEYOND_SCOPE, /* only if pv_icmp_is_beyond_scope() */
+};
+
+/* Returns the ICMP header of the error for @reason, in the IP version of @ip. */
+struct pv_icmp pv_icmp_kind(const struct pv_ip *ip, enum pv_icmp_reason reason);
+
+/* Returns the ICMP header for the error that @ip exceeds @mtu. IPv6 is told at least 1280. */
 struct pv_icmp pv_icmp_too_big(const struct pv_ip *ip, unsigned int mtu);
 
-/* Returns the ICMP header for the error that the destination of @ip is unreachable. */
-struct pv_icmp pv_icmp_unreachable(const struct pv_ip *ip);
+/* Returns whether @kind is an error of pv_icmp_too_big() about @ip. */
+bool pv_icmp_is_too_big(const struct pv_ip *ip, struct pv_icmp kind);
 
 /*
- * Writes an IP packet of at most @max_len bytes with the error @kind about @packet, which may be
- * truncated. Returns its length, or 0 if the RFCs forbid an error about such a packet.
+ * Returns whether only a link-local IPv6 source keeps @packet from being forwarded. Its sender is
+ * owed "beyond scope of source address" (RFC 4443, §3.1).
+ */
+bool pv_icmp_is_beyond_scope(struct pv_span packet, const struct pv_ip *ip);
+
+/*
+ * Sets @kind to the error for a complete packet to the node's own address, which has no open port
+ * and no protocol but UDP and ICMP. Returns false if there is none: for ICMP, for a fragment, and
+ * for damaged UDP.
+ */
+PV_MUST_CHECK bool pv_icmp_closed(const uint8_t *bytes, const struct pv_ip *ip,
+				  struct pv_icmp *kind);
+
+/*
+ * Returns whether the RFCs allow an error about @packet, which may be truncated. The caller must
+ * rule out a subnet's broadcast address and frames to a group, and limit the rate.
+ */
+bool pv_icmp_may_report(struct pv_span packet, const struct pv_ip *ip);
+
+/*
+ * Writes an IP packet of at most @max_len bytes with the error @kind about @packet, and returns its
+ * length. pv_icmp_may_report() must have allowed it.
  */
 size_t pv_icmp_error(uint8_t out[PV_ICMP_MAX_ERROR_LEN], size_t max_len,
 		     const struct pv_address *from, struct pv_span packet, const struct pv_ip *ip,

@@ -1,5 +1,7 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /* Parses and writes Ethernet, VLAN, IPv4 and IPv6 headers. */
+#include <netinet/ip6.h>
+
 #include "dataplane/net/inet.h"
 
 /* The shortest payload of an Ethernet frame. Bytes past a packet may be padding up to here. */
@@ -45,6 +47,7 @@ size_t pv_framing_write(uint8_t *out, const struct pv_mac *to, const struct pv_m
 	return pv_framing_len(vlan);
 }
 
+/* Does pv_ip_read()'s work for IPv4. It checks neither the checksum nor that options are there. */
 static enum pv_verdict read_ipv4(const struct pv_ipv4 *header, size_t len, struct pv_ip *ip)
 {
 	if (len < sizeof(*header))
@@ -63,6 +66,7 @@ static enum pv_verdict read_ipv4(const struct pv_ipv4 *header, size_t len, struc
 	return PV_FORWARD;
 }
 
+/* Does pv_ip_read()'s work for IPv6's fixed header. It refuses jumbograms. */
 static enum pv_verdict read_ipv6(const struct pv_ipv6 *header, size_t len, struct pv_ip *ip)
 {
 	if (len < sizeof(*header))
@@ -88,6 +92,50 @@ enum pv_verdict pv_ip_read(const uint8_t *bytes, size_t len, uint16_t type, stru
 	if (type == RTE_ETHER_TYPE_IPV6)
 		return read_ipv6((const struct pv_ipv6 *)bytes, len, ip);
 	return PV_DROP_NOT_IP;
+}
+
+size_t pv_extension_len(uint8_t protocol, const uint8_t header[PV_EXTENSION_UNIT])
+{
+	const pv_be16 *fragment = (const pv_be16 *)(header + offsetof(struct ip6_frag, ip6f_offlg));
+
+	switch (protocol) {
+	case IPPROTO_HOPOPTS:
+	case IPPROTO_ROUTING:
+	case IPPROTO_DSTOPTS:
+		return ((size_t)header[1] + 1) * PV_EXTENSION_UNIT;
+	case IPPROTO_AH:
+		return ((size_t)header[1] + 2) * 4;
+	case IPPROTO_FRAGMENT:
+		return pv_get16(fragment) >> 3 == 0 ? sizeof(struct ip6_frag) : 0;
+	default:
+		return 0;
+	}
+}
+
+struct pv_upper pv_ip_upper(struct pv_span packet, const struct pv_ip *ip)
+{
+	struct pv_upper upper = { .at = ip->header_len, .protocol = ip->protocol };
+	const size_t end = PV_MIN(packet.len, ip->len);
+
+	if (ip->address_len == PV_IPV4_LEN) {
+		upper.protocol_at = offsetof(struct pv_ipv4, protocol);
+		upper.fragment = (ip->fragment & PV_IPV4_FRAGMENT) != 0;
+		if (ip->fragment & RTE_IPV4_HDR_OFFSET_MASK)
+			upper.protocol = IPPROTO_FRAGMENT;
+		return upper;
+	}
+	upper.protocol_at = offsetof(struct pv_ipv6, protocol);
+	while (upper.at + PV_EXTENSION_UNIT <= end) {
+		const size_t len = pv_extension_len(upper.protocol, packet.data + upper.at);
+
+		upper.fragment |= upper.protocol == IPPROTO_FRAGMENT;
+		if (len == 0)
+			break;
+		upper.protocol = packet.data[upper.at];
+		upper.protocol_at = upper.at;
+		upper.at += len;
+	}
+	return upper;
 }
 
 bool pv_headers_read(const struct pv_packet *frame, struct pv_headers *headers)

@@ -12,6 +12,7 @@
 #include "util/address.h"
 
 #define PV_TTL 64
+#define PV_IPV6_MIN_MTU 1280U /* RFC 8200, §5 */
 
 struct pv_ether {
 	struct pv_mac to;
@@ -66,6 +67,7 @@ PV_MUST_CHECK bool pv_framing_read(const struct pv_packet *frame, struct pv_fram
 size_t pv_framing_write(uint8_t *out, const struct pv_mac *to, const struct pv_mac *from,
 			uint16_t vlan, uint16_t type);
 
+/* Returns the length of an Ethernet header, with a tag unless @vlan is 0. */
 PV_INLINE size_t pv_framing_len(uint16_t vlan)
 {
 	return vlan != 0 ? PV_MAX_ETHER_LEN : sizeof(struct pv_ether);
@@ -88,6 +90,26 @@ struct pv_ip {
 PV_MUST_CHECK enum pv_verdict pv_ip_read(const uint8_t *bytes, size_t len, uint16_t type,
 					 struct pv_ip *ip);
 
+/* IPv6 extension headers are at least this long. */
+#define PV_EXTENSION_UNIT 8
+
+/*
+ * Returns the length of an IPv6 extension header of type @protocol. Returns 0 for other protocols,
+ * and for a later fragment, in which no header follows.
+ */
+size_t pv_extension_len(uint8_t protocol, const uint8_t header[PV_EXTENSION_UNIT]);
+
+/* Describes what follows a packet's IP header and its extension headers. */
+struct pv_upper {
+	size_t at;	    /* its offset, which may be past the packet's end */
+	size_t protocol_at; /* the offset of the field that names it */
+	uint8_t protocol;   /* IPPROTO_FRAGMENT in any fragment but the first */
+	bool fragment;	    /* the packet is a fragment */
+};
+
+/* Walks over the extension headers of @packet, which a port may have cut short. */
+struct pv_upper pv_ip_upper(struct pv_span packet, const struct pv_ip *ip);
+
 /* A frame's Ethernet and IP headers, parsed once for both the local stack and the LAN. */
 struct pv_headers {
 	struct pv_framing framing;
@@ -102,6 +124,7 @@ PV_MUST_CHECK bool pv_headers_read(const struct pv_packet *frame, struct pv_head
 size_t pv_ip_write(uint8_t *out, const struct pv_address *from, const struct pv_address *to,
 		   uint8_t protocol, uint8_t ttl, size_t payload_len);
 
+/* Returns the Ethernet type of the IP version whose addresses have @address_len bytes. */
 PV_INLINE uint16_t pv_ether_type_for(size_t address_len)
 {
 	return address_len == PV_IPV6_LEN ? RTE_ETHER_TYPE_IPV6 : RTE_ETHER_TYPE_IPV4;
@@ -151,6 +174,7 @@ PV_INLINE uint64_t pv_checksum_pseudo(const uint8_t *addresses, size_t address_l
 	       __builtin_bswap16((uint16_t)len);
 }
 
+/* Returns whether @sum, which includes the checksum field, is that of intact data. */
 PV_INLINE bool pv_checksum_is_right(uint64_t sum)
 {
 	return pv_checksum_fold(sum) == UINT16_MAX;
@@ -170,6 +194,7 @@ PV_INLINE void pv_checksum_set(uint8_t field[2], const void *bytes, size_t len, 
 	pv_store(field, (uint16_t)~pv_checksum_fold(sum + pv_checksum_sum(bytes, len)), 2);
 }
 
+/* Computes and sets the checksum of an IPv4 header, including its options. */
 PV_INLINE void pv_ipv4_set_checksum(struct pv_ipv4 *ip)
 {
 	pv_checksum_set(ip->checksum, ip, (size_t)(ip->version_ihl & 0x0f) * 4, 0);

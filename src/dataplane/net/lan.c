@@ -2,6 +2,7 @@
 /* Routes the LAN's IP packets to sessions, and checks and wraps the packets that paths deliver. */
 #include "dataplane/net/lan.h"
 #include "core/session.h"
+#include "dataplane/net/forwarding.h"
 #include "dataplane/net/mss.h"
 
 /* Hashes a packet's addresses, protocol and ports. All fragments of a packet get the same flow. */
@@ -42,10 +43,15 @@ enum pv_verdict pv_lan_unwrap(const struct pv_lan *lan, struct pv_packet *packet
 	if (headers->framing.vlan != lan->vlan)
 		return PV_DROP_UNKNOWN_LINK;
 	pv_packet_pull(packet, headers->framing.len);
+	if (verdict == PV_FORWARD && lan->live != NULL)
+		verdict = pv_forwarding_check(lan->live,
+					      (struct pv_span){ packet->data, packet->len }, inner);
 	if (verdict == PV_FORWARD)
 		verdict = pv_lan_route(lan, packet);
 	if (verdict != PV_FORWARD)
 		return verdict;
+	if (lan->decrement_ttl && pv_ttl_is_spent(packet->data, inner))
+		return PV_DROP_TTL_EXPIRED;
 	/* The MTU is checked first, because a port may truncate a frame that is too big. */
 	if (inner->len > packet->session->mtu)
 		return PV_DROP_TOO_BIG;
@@ -53,8 +59,11 @@ enum pv_verdict pv_lan_unwrap(const struct pv_lan *lan, struct pv_packet *packet
 		return PV_DROP_TRUNCATED;
 	pv_packet_trim(packet, inner->len);
 	packet->flow = flow_of(packet->data, inner);
-	if (lan->clamp_mss && inner->protocol == IPPROTO_TCP)
-		pv_mss_clamp(packet->data, inner, packet->session->mtu);
+	/* This comes last, since the parts of a packet that is too big come through here anew. */
+	if (lan->decrement_ttl)
+		pv_ttl_decrement(packet->data, inner);
+	if (lan->clamp_mss && pv_mss_may_apply(packet->data, inner))
+		pv_mss_clamp(packet->data, inner, PV_MIN(packet->session->mtu, lan->mtu));
 	return PV_FORWARD;
 }
 

@@ -1,8 +1,8 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /*
- * Implements a gateway's LAN side, which has plain IP packets in Ethernet frames. A gateway carries
- * them as a tunnel does, without acting as an IP hop: it reads lengths and addresses, and changes
- * nothing except TCP's MSS, if it is set to clamp that.
+ * Implements a gateway's LAN side, which has plain IP packets in Ethernet frames. On captures, a
+ * gateway reads their lengths and addresses, and changes nothing. On live ports, it refuses what a
+ * router must not forward, and may be set to lower the TTL and TCP's MSS.
  */
 #pragma once
 
@@ -12,7 +12,8 @@
 struct pv_lan {
 	const struct pv_routes *table;
 	const struct pv_route *routes;
-	struct pv_mac to; /* the next hop, unless a live gateway resolves another */
+	const struct pv_lan_config *live; /* the settings of a live LAN; NULL on captures */
+	struct pv_mac to;		  /* the next hop, unless a live gateway resolves another */
 	struct pv_mac from;
 	unsigned int mtu;
 	uint16_t vlan;
@@ -22,8 +23,9 @@ struct pv_lan {
 
 /*
  * Strips a frame with these @headers down to its IP packet, and sets the packet's session and flow.
- * Returns PV_FORWARD or a drop. After PV_DROP_TOO_BIG the Ethernet header is gone and the session
- * is set.
+ * Returns PV_FORWARD, after lowering the TTL and the MSS if the LAN is set to, or else a drop, with
+ * no byte changed. After a drop for anything but the VLAN, the Ethernet header is gone. After
+ * PV_DROP_TOO_BIG, the session is set.
  */
 PV_MUST_CHECK enum pv_verdict pv_lan_unwrap(const struct pv_lan *lan, struct pv_packet *packet,
 					    const struct pv_headers *headers);
@@ -32,8 +34,8 @@ PV_MUST_CHECK enum pv_verdict pv_lan_unwrap(const struct pv_lan *lan, struct pv_
 PV_MUST_CHECK enum pv_verdict pv_lan_route(const struct pv_lan *lan, struct pv_packet *packet);
 
 /*
- * Checks that a packet from a path is IP from one of the peer's prefixes. Returns PV_DELIVER or a
- * drop.
+ * Checks that a packet from a path is IP, and at a destination that it is from one of the peer's
+ * prefixes. Returns PV_DELIVER or a drop.
  */
 PV_MUST_CHECK enum pv_verdict pv_lan_admit(const struct pv_lan *lan,
 					   const struct pv_packet *packet);

@@ -11,7 +11,7 @@
 #define WAIT_NS (PV_NEIGHBOR_RETRY_NS * 3 / 2) /* so that one lost request loses no frame */
 #define WAITING_EACH 64 /* so that one silent neighbor leaves room for the others */
 
-/* This limits ICMP errors and requests on the LAN, since other hosts' packets cause both. */
+/* This limits the requests on the LAN, since other hosts' packets cause them. */
 #define SEND_RATE pv_rate_of(1000, 100)
 
 /* A frame that waits for the neighbor at @address to be resolved. */
@@ -193,7 +193,8 @@ void pv_local_stack_inherit(struct pv_local_stack *stack, struct pv_local_stack 
 	stack->send_limit = former->send_limit;
 }
 
-bool pv_local_stack_may_send(struct pv_local_stack *stack)
+/* Returns whether the rate limit allows another request. If not, counts it as unsent. */
+static bool may_send(struct pv_local_stack *stack)
 {
 	const bool may = pv_rate_limit_take(&stack->send_limit, SEND_RATE, stack->io->now_ns);
 
@@ -245,7 +246,7 @@ struct pv_neighbor *pv_local_stack_lan_next_hop(struct pv_local_stack *stack,
 	neighbor = pv_lan_neighbor(stack->lan, destination, own, stack->io->now_ns);
 	/* A scan that uses up the limit must not make the gateway forget known hosts. */
 	if (pv_neighbor_should_solicit(neighbor, stack->io->now_ns) &&
-	    (neighbor->known || pv_local_stack_may_send(stack)))
+	    (neighbor->known || may_send(stack)))
 		solicit(stack, neighbor);
 	return neighbor;
 }

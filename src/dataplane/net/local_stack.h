@@ -60,11 +60,6 @@ PV_MUST_CHECK enum pv_verdict pv_local_stack_wait(struct pv_local_stack *stack,
 						  const struct pv_packet *frame);
 
 /*
- * Returns whether the rate limit allows another ICMP error or request. If not, counts it as unsent.
- */
-PV_MUST_CHECK bool pv_local_stack_may_send(struct pv_local_stack *stack);
-
-/*
  * Runs the timers, and drops the frames that have waited too long, or all frames if @flush. Expired
  * frames for the LAN are counted but not freed: the caller gets them in @undelivered, so that it
  * can report them. Returns their number.

@@ -13,5 +13,6 @@ net_sources = files(
   'neighbors.c',
   'port.c',
   'routes.c',
+  'slices.c',
   'underlay.c',
 )

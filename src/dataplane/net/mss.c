@@ -1,11 +1,8 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /* Finds and rewrites the MSS option of a TCP SYN. */
-#include <netinet/tcp.h>
-
 #include "dataplane/net/mss.h"
 
 #define OFFSET_AT 12 /* the header's length is in the high four bits */
-#define FLAGS_AT 13
 
 /* Returns the offset of the first MSS option's value in a TCP header, or 0 if there is none. */
 static size_t find_mss(const uint8_t *tcp, size_t header_len)
@@ -28,13 +25,16 @@ void pv_mss_clamp(uint8_t *bytes, const struct pv_ip *ip, size_t mtu)
 	const size_t limit =
 		mtu - sizeof(struct tcphdr) -
 		(ip->address_len == PV_IPV6_LEN ? sizeof(struct pv_ipv6) : sizeof(struct pv_ipv4));
-	const size_t len = ip->len - ip->header_len;
-	uint8_t *tcp = bytes + ip->header_len, *checksum;
-	size_t header_len, at;
+	const struct pv_upper upper = pv_ip_upper((struct pv_span){ bytes, ip->len }, ip);
+	uint8_t *tcp, *checksum;
+	size_t len, header_len, at;
 	uint64_t sum;
 
-	if (len < sizeof(struct tcphdr) || (ip->fragment & RTE_IPV4_HDR_OFFSET_MASK) != 0 ||
-	    !(tcp[FLAGS_AT] & TH_SYN))
+	if (upper.protocol != IPPROTO_TCP || upper.at + sizeof(struct tcphdr) > ip->len)
+		return;
+	tcp = bytes + upper.at;
+	len = ip->len - upper.at;
+	if (!(tcp[PV_TCP_FLAGS_AT] & TH_SYN))
 		return;
 	header_len = PV_MIN((size_t)(tcp[OFFSET_AT] >> 4) * 4, len);
 	at = find_mss(tcp, header_len);

@@ -16,6 +16,7 @@ static void attach_lan(struct pv_links *links, struct pv_io *io, const struct pv
 	lan->from = port->mac;
 	lan->mtu = port->mtu;
 	lan->vlan = config->vlan;
+	lan->live = links->stack != NULL ? config : NULL;
 	lan->decrement_ttl = config->decrement_ttl && links->stack != NULL;
 	lan->clamp_mss = config->clamp_mss && links->stack != NULL;
 	links->gateway = (struct pv_gateway){

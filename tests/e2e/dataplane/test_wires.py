@@ -15,6 +15,7 @@ from namespaces import (
     LAB,
     RIGHT,
     lab_down,
+    netlab_files,
     ping,
     set_devices,
     start_node,
@@ -138,6 +139,22 @@ def test_frames_for_others_and_hosts_that_are_not_there(sandbox, tmp_path):
     stats = lab_down(sandbox, tmp_path)
     assert stats["src"]["dropped"]["other_mac"] >= 1
     assert stats["dst"]["dropped"]["no_neighbor"] == 4
+
+
+def test_gateways_are_ip_hops_and_report_a_missing_route(sandbox, tmp_path):
+    lab_up(sandbox)
+    for i, address in enumerate(RIGHT):
+        assert "ttl=62" in ping_once(sandbox, address, "-t", 3)
+        for ttl, gateway in enumerate(GATEWAYS[i::2], 1):
+            error = ping_once(sandbox, address, "-t", ttl, status=1)
+            assert f"From {gateway} icmp_seq=1 Time" in error
+
+    files = netlab_files(sandbox)
+    edit(files.file("src"), lambda src: src["paths"][0].update(prefixes=["198.51.100.0/24"]))
+    sandbox.run("pvctl", "reload", f"{LAB}/src.yaml")
+    assert "Net Unreachable" in ping_once(sandbox, "203.0.113.9", status=1)
+    assert "No route" in ping_once(sandbox, RIGHT[1], status=1)
+    assert lab_down(sandbox, tmp_path)["src"]["dropped"]["no_route"] == 2
 
 
 def test_a_gateway_reports_its_group_to_switches(sandbox):

@@ -100,10 +100,17 @@ def test_a_long_header_on_narrow_links_and_a_second_lab(sandbox):
     ping(sandbox, "pv-left", RIGHT[1], 56)
 
 
-def test_links_too_narrow_for_ipv6(sandbox):
+def test_ipv6_keeps_its_1280_bytes_on_narrow_links(sandbox, tmp_path):
     output = sandbox.netlab("up", "--protocol", "atomos-sas", "--hops", 2, "--mtu", 700)
-    assert "the path carries 332 bytes" in output
+    assert "up to 332 bytes" in output
     ping(sandbox, "pv-left", RIGHT[0], 332 - 28)
+    ping(sandbox, "pv-left", RIGHT[1], 1280 - 48)
+    too_big = ["-c", 1, "-W", 30, "-M", "do", "-s", 1281 - 48, RIGHT[1]]
+    assert "mtu=1280" in sandbox.run("ping", *too_big, netns="pv-left", status=1)
+    ping_in_fragments = ["-c", 1, "-w", 30, "-s", 4000, RIGHT[1]]
+    sandbox.shell("ip -n pv-right -6 route replace 2001:db8:1::/64 via 2001:db8:2::1 mtu 1280")
+    sandbox.run("ping", *ping_in_fragments, netns="pv-left")
+    assert lab_down(sandbox, tmp_path)["dst"]["fragmented"] >= 8
 
 
 def test_a_lab_that_cannot_come_up_leaves_nothing(sandbox):

@@ -94,7 +94,7 @@ def test_a_capture_crosses_a_running_lab(sandbox, tmp_path):
     assert adds_up(report)["unsent"] == {"not_ip": 1, "too_big": 1}
     assert report["dropped"] == {"src": {"too_big": 1}, "dst": {"no_neighbor": 1}}
     assert (report["unchanged"], report["unaccounted"]) == (10, 0)
-    assert inner(read_output(out)) == inner(udp_frames(10))
+    assert inner(read_output(out)) == inner(udp_frames(10, ttl=62))  # each gateway is a hop
     assert report["audit"] == {"checked": 11, "off_path": 0}
 
     # From inside the namespace, and with only the counters to go by.

@@ -145,8 +145,9 @@ def frame(packet):
     return Record(bytes(Ether(src="02:00:00:00:00:01", dst="02:00:00:00:00:02") / packet))
 
 
-def udp_frames(count, src="192.0.2.2", dst="198.51.100.2"):
-    return [frame(IP(src=src, dst=dst) / UDP(sport=i) / (b"payload %d" % i)) for i in range(count)]
+def udp_frames(count, src="192.0.2.2", dst="198.51.100.2", ttl=64):
+    ip = IP(src=src, dst=dst, ttl=ttl)
+    return [frame(ip / UDP(sport=i) / (b"payload %d" % i)) for i in range(count)]
 
 
 def as_if_from(record, link, hop=None):

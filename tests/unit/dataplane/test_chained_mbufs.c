@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /*
  * Tests frames as drivers may hand them over: in several buffers, in a buffer of the driver's own,
- * or with unfinished checksums. This is the only unit test that starts DPDK.
+ * or with unfinished checksums.
  */
 #include "dataplane/eal/eal.h"
 #include "dataplane/net/underlay.h"

@@ -272,15 +272,16 @@ static size_t error_for(const struct wire *wire, size_t max_len)
 {
 	struct pv_packet copy = rig_exact_copy(wire->bytes, wire->len, 1, 0);
 	uint8_t out[PV_ICMP_MAX_ERROR_LEN];
+	const struct pv_span quoted = { copy.data, copy.len };
 	struct pv_address from;
 	struct pv_ip ip;
-	size_t len;
+	size_t len = 0;
 
 	assert_verdict(pv_ip_read(copy.data, copy.len, pv_ether_type_of(copy.data), &ip),
 		       PV_FORWARD);
 	from = pv_ip_destination(&ip);
-	len = pv_icmp_error(out, max_len, &from, (struct pv_span){ copy.data, copy.len }, &ip,
-			    pv_icmp_too_big(&ip, 1300));
+	if (pv_icmp_may_report(quoted, &ip))
+		len = pv_icmp_error(out, max_len, &from, quoted, &ip, pv_icmp_too_big(&ip, 1300));
 	free(copy.buffer);
 	if (len != 0) {
 		assert_verdict(pv_ip_read(out, len, pv_ether_type_of(out), &ip), PV_FORWARD);

@@ -105,6 +105,18 @@ def with_checksum(header: bytes) -> bytes:
     return header[:10] + checksum.to_bytes(2, "big") + header[12:]
 
 
+def after_hops(packet: bytes, hops: int) -> bytes:
+    """Returns a packet as that many IP hops leave it, with a lower TTL or hop limit."""
+    at = 7 if packet[0] >> 4 == 6 else 8
+    if hops == 0 or packet[at] <= hops:
+        return packet
+    packet = packet[:at] + bytes([packet[at] - hops]) + packet[at + 1 :]
+    if packet[0] >> 4 == 6:
+        return packet
+    header_len = 4 * (packet[0] & 0x0F)
+    return with_checksum(packet[:header_len]) + packet[header_len:]
+
+
 def _offloaded_length(length: int, cut: bool) -> bytes:
     """Returns the length field that segmentation offload left for the NIC to fill in."""
     if cut:

@@ -32,6 +32,10 @@ def _lan_mac(gateway: Node) -> bytes:
     raise Failure(f"{gateway.file}: lan.port: the running node has no such port; restart it")
 
 
+def _lowers_ttl(gateway: Node) -> bool:
+    return str(gateway.settings["lan"].get("decrement_ttl")).lower() in ("on", "true", "yes")
+
+
 def _losses(counters: Any) -> Counter[str]:
     losses = Counter(counters["dropped"], missed_by_ports=counters["missed_by_ports"])
     del losses["other_mac"]  # the hosts' own multicast; no frame of a replay is among it
@@ -85,8 +89,9 @@ class LiveReplay:
     def _send(self, pace: Pace, total: int | None) -> None:
         source = self._lab.nodes[0]
         vlan = int(source.settings["lan"].get("vlan", 0))
+        ip_hops = _lowers_ttl(source) + _lowers_ttl(self._lab.nodes[-1])
         start = None
-        with progress.track(self._traffic.packets(), source.name, total) as packets:
+        with progress.track(self._traffic.packets(ip_hops), source.name, total) as packets:
             for due, packet in pace.schedule(packets):
                 start = start or time.monotonic()
                 self._watch_until(start + due)

@@ -43,15 +43,18 @@ class Traffic:
         except framing.Unusable as reason:
             return str(reason)
 
-    def packets(self) -> Iterator[tuple[int, bytes]]:
-        """Yields the time and bytes of each packet, and counts it once the next is asked for."""
+    def packets(self, ip_hops: int = 0) -> Iterator[tuple[int, bytes]]:
+        """Yields the time and bytes of each packet, and counts it once the next is asked for.
+
+        Each is awaited with a TTL that is lower by ip_hops.
+        """
         for frame in self._capture:
             packet = self._packet_in(frame)
             if isinstance(packet, str):
                 self._report.unsent[packet] += 1
             else:
                 if self._report.comparison:
-                    self._awaited[hash(packet)] += 1
+                    self._awaited[hash(framing.after_hops(packet, ip_hops))] += 1
                 yield frame.time_ns, packet
             self._report.packets += 1
 
