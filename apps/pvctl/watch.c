@@ -99,6 +99,10 @@ static void print_path(const json_t *path)
 	if (json_is_string(json_object_get(path, "state")))
 		printf("; %s%s", pv_json_text(path, "state"),
 		       json_is_true(json_object_get(path, "in_use")) ? ", in use" : "");
+	if (pv_json_number(path, "loss_percent") != 0)
+		printf(", loses %llu%%", pv_json_number(path, "loss_percent"));
+	if (pv_json_number(path, "rtt_us") != 0)
+		printf(", round trip %.2f ms", (double)pv_json_number(path, "rtt_us") / 1000);
 	putchar('\n');
 	if (json_is_string(json_object_get(path, "fallback")))
 		printf("    falls back to version %llu of set-up, because of %s\n",

@@ -82,6 +82,8 @@ struct atomos_state {
 	/* If set, packets are handled as they arrive. Otherwise they wait in held for a poll. */
 	bool synchronous;
 	struct pv_held_queue held;
+	struct pv_held_queue probes; /* apart from the data, which could crowd them out */
+	unsigned int data_first;     /* the packets of held that go before the next probe */
 	struct atomos_pacer pacer;
 };
 

@@ -2,17 +2,35 @@
 /* The packet operations of both Atomos protocols. The scheme makes and checks the proof itself. */
 #include "protocols/atomos/internal.h"
 
+/* A probe waits for at most this much data: enough that its round trip shows a full queue. */
+#define DATA_BEFORE_PROBE 32U
+
 /* Returns the fixed start of packet @i's header. It does not check the packet's length. */
 static struct atomos_front *front_of(const struct pv_batch *batch, size_t i)
 {
 	return (struct atomos_front *)batch->packet[i]->data;
 }
 
-/* Queues the live packets for pv_atomos_poll(), and drops those that find the queue full. */
-static void hold(struct pv_held_queue *held, struct pv_batch *batch)
+/* Queues the live packets for pv_atomos_poll(), and drops those that find their queue full. */
+static void hold(struct atomos_state *state, struct pv_batch *batch)
 {
+	struct pv_held_queue *queue = batch->kind == PV_KIND_PROBE ? &state->probes : &state->held;
+
+	if (state->probes.len == 0)
+		state->data_first = PV_MIN(state->held.len, DATA_BEFORE_PROBE);
 	PV_FOR_EACH_BIT(i, batch->live)
-		pv_batch_decide(batch, i, pv_held_push(held, batch->packet[i], batch->leg[i]));
+		pv_batch_decide(batch, i, pv_held_push(queue, batch->packet[i], batch->leg[i]));
+}
+
+/* Returns the queue whose turn it is. While both have packets, they take turns. */
+static struct pv_held_queue *next_queue(struct atomos_state *state)
+{
+	if (state->probes.len == 0 || (state->data_first != 0 && state->held.len != 0)) {
+		state->data_first -= state->data_first != 0;
+		return &state->held;
+	}
+	state->data_first = 1;
+	return &state->probes;
 }
 
 /*
@@ -24,7 +42,7 @@ static void start_proofs(struct pv_worker *worker, struct pv_batch *batch)
 	const struct atomos_state *state = batch->state;
 	struct pv_digest digests[PV_BURST];
 
-	pv_stamper_sync(&worker->stamper, batch->now_ns);
+	pv_stamper_sync(&worker->stamper, &worker->snapshot->settings.timing, batch->now_ns);
 	pv_hash_payloads(worker->snapshot, batch, batch->live, digests);
 	PV_FOR_EACH_BIT(i, batch->live) {
 		const struct atomos_leg *leg = batch->leg[i];
@@ -53,7 +71,7 @@ void pv_atomos_originate(struct pv_worker *worker, struct pv_batch *batch)
 	if (state->synchronous)
 		start_proofs(worker, batch);
 	else
-		hold(&state->held, batch);
+		hold(state, batch);
 }
 
 /*
@@ -138,7 +156,7 @@ void pv_atomos_validate(struct pv_worker *worker, struct pv_batch *batch)
 	if (state->synchronous)
 		verify(worker->snapshot, batch, window);
 	else
-		hold(&state->held, batch);
+		hold(state, batch);
 }
 
 void pv_atomos_update(struct pv_worker *worker, struct pv_batch *batch)
@@ -178,7 +196,7 @@ void pv_atomos_poll(struct pv_worker *worker, struct pv_batch *batch, bool flush
 {
 	struct atomos_state *state = batch->state;
 
-	if (state->held.len == 0) {
+	if (state->held.len + state->probes.len == 0) {
 		if (!flush)
 			precompute(worker, state, batch->now_ns);
 		return;
@@ -186,7 +204,7 @@ void pv_atomos_poll(struct pv_worker *worker, struct pv_batch *batch, bool flush
 	pv_worker_wake_by(worker, batch->now_ns);
 	if (!flush && !pv_atomos_pacer_claim(&state->pacer, worker, batch->now_ns))
 		return;
-	pv_held_pop(&state->held, batch);
+	pv_held_pop(next_queue(state), batch);
 	batch->kind = front_of(batch, 0)->common.kind;
 	batch->live = 1;
 	if (((const struct atomos_leg *)batch->leg[0])->at.hop == 0)

@@ -141,7 +141,7 @@ void pv_symphony_construct(struct pv_worker *worker, struct pv_batch *batch)
 	struct pv_digest hashes[PV_BURST];
 	uint32_t reached;
 
-	pv_stamper_sync(&worker->stamper, batch->now_ns);
+	pv_stamper_sync(&worker->stamper, &worker->snapshot->settings.timing, batch->now_ns);
 	take_lanes(worker, batch);
 	pv_hash_payloads(worker->snapshot, batch, pv_first_bits(batch->n), state->digests);
 	pv_symphony_hash_groups(worker->snapshot, state, pv_first_bits(state->n_groups), hashes);

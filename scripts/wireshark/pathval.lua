@@ -72,7 +72,10 @@ end
 
 local KINDS = { [0] = "data", "control", "confirmation", "error", "probe" }
 local ERROR_CAUSES = { "hop_expired", "bad_proof", "unknown_link", "too_big", "unknown_session" }
-local PROBE_TYPES = { "question", "answer", "request", "grant" }
+local PROBE_TYPES = {
+    "question", "answer", "request", "grant", "report", "size question", "size answer",
+}
+local HEALTHS = { [0] = "unknown", "up", "down", "degraded" }
 local STEPS = { "request", "answer", "refusal" }
 local PURPOSES = { [0] = "session", "source's audit", "destination's audit" }
 local REFUSAL_CAUSES = { [0] = "refuses", "next node is silent", "epoch is too old to audit" }
@@ -160,6 +163,16 @@ local FIELDS = {
     { "probe.value", "uint64", "Value" },
     { "probe.time", "time", "Time of the question" },
     { "probe.fallback", "uint32", "Node that caused a fallback" },
+    { "probe.length", "uint16", "Length with padding" },
+    { "probe.serial", "uint32", "Questions before this one" },
+    { "probe.source_sent", "uint32", "Packets that the source has sent" },
+    { "probe.destination_delivered", "uint32", "Packets that the destination has validated" },
+    { "probe.destination_sent", "uint32", "Packets that the destination has sent" },
+    { "probe.rtt_us", "uint32", "Round-trip time in microseconds" },
+    { "probe.interval_ms", "uint32", "Milliseconds until the next question" },
+    { "probe.mtu", "uint16", "MTU of the path" },
+    { "probe.health", "uint8", "State of the path", names = HEALTHS },
+    { "probe.padding", "bytes", "Padding" },
     { "probe.tag", "bytes", "Tag", length = 16 },
     { "probe.sealed", "bytes", "Sealed request" },
 
@@ -831,7 +844,11 @@ PAYLOADS[ERROR] = function(r, packet)
     r:take("icing.error.hash")
 end
 
-local PROBE_TAG_LEN = 28 -- with the time and the node before the tag
+local PROBE_TAG_LEN = 57 -- with the fields between the value and the tag
+local PROBE_NUMBERS = {
+    "fallback", "length", "serial", "source_sent", "destination_delivered", "destination_sent",
+    "rtt_us", "interval_ms", "mtu", "health",
+}
 
 PAYLOADS[PROBE] = function(r, packet)
     local _, name = r:take_named("probe.type")
@@ -842,8 +859,13 @@ PAYLOADS[PROBE] = function(r, packet)
         r:take("probe.sealed", r:left())
     elseif r:left() >= PROBE_TAG_LEN then
         read_nanoseconds(r, "probe.time")
-        r:take("probe.fallback")
+        for _, field in ipairs(PROBE_NUMBERS) do
+            r:take("probe." .. field)
+        end
         r:take("probe.tag")
+        if r:left() > 0 then
+            r:take("probe.padding", r:left())
+        end
     end
 end
 

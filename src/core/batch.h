@@ -21,6 +21,13 @@ _Static_assert(PV_BURST <= PV_AES_BURST, "a burst fits the AES kernels");
 #define PV_CONTROL ((enum pv_verdict)0x8000)
 #define PV_TAKEN ((enum pv_verdict)0x8001)
 
+/*
+ * A third marks a trial, a probe that has travelled as data and so has lost its header. Its first
+ * byte, of which no IP packet has the like, is PV_TRIAL_TYPE or the number after that.
+ */
+#define PV_TRIAL ((enum pv_verdict)0x8002)
+#define PV_TRIAL_TYPE 8U
+
 /* Runs @i over the set bits of @mask, as it was at the start, lowest first. */
 #define PV_FOR_EACH_BIT(i, mask)                                                   \
 	for (size_t i, i##_left = (mask); /* NOLINT(bugprone-macro-parentheses) */ \

@@ -18,6 +18,22 @@ static void begin(struct pv_batch *batch, struct pv_instance *instance, enum pv_
 	batch->keys = NULL;
 }
 
+/* Runs the replay filter at a node whose clock has been set back past stamps that it had taken. */
+static void filter_after_step(const struct pv_snapshot *snapshot, struct pv_batch *batch)
+{
+	const struct pv_clock_steps *steps = &snapshot->steps;
+	const uint32_t live = batch->live;
+
+	PV_FOR_EACH_BIT(i, live) {
+		if (pv_window_check(steps->barred, batch->stamp[i]) == PV_FORWARD)
+			pv_batch_decide(batch, i, PV_DROP_TOO_OLD);
+		batch->stamp[i] += steps->filter_offset;
+	}
+	pv_replay_filter(snapshot->replay, batch);
+	PV_FOR_EACH_BIT(i, live)
+		batch->stamp[i] -= steps->filter_offset;
+}
+
 /* Runs the replay filter. The followers in a group get the verdict of its first packet. */
 static void filter_replays(const struct pv_snapshot *snapshot, struct pv_batch *batch)
 {
@@ -30,7 +46,10 @@ static void filter_replays(const struct pv_snapshot *snapshot, struct pv_batch *
 				pv_batch_decide(batch, i, PV_DROP_STARTING);
 		}
 	}
-	pv_replay_filter(snapshot->replay, batch);
+	if (PV_UNLIKELY(snapshot->steps.filter_offset != 0))
+		filter_after_step(snapshot, batch);
+	else
+		pv_replay_filter(snapshot->replay, batch);
 	if (batch->live == leaders) {
 		batch->live |= followers;
 		return;
@@ -41,14 +60,38 @@ static void filter_replays(const struct pv_snapshot *snapshot, struct pv_batch *
 	}
 }
 
+/* Has the protocol accept the live data packets, counts those delivered, and marks trials. */
 static void deliver(struct pv_worker *worker, struct pv_batch *batch)
 {
-	if (batch->protocol->packet.accept != NULL) {
+	const uint32_t live = batch->live;
+
+	if (batch->protocol->packet.accept != NULL)
 		batch->protocol->packet.accept(worker, batch);
-		return;
+	else
+		PV_FOR_EACH_BIT(i, live)
+			pv_packet_deliver(batch->packet[i]);
+	PV_FOR_EACH_BIT(i, live) {
+		struct pv_packet *packet = batch->packet[i];
+
+		if (packet->verdict != PV_DELIVER)
+			continue;
+		worker->counters[packet->session->index].delivered++;
+		if (worker->snapshot->live && packet->len != 0 &&
+		    PV_UNLIKELY((packet->data[0] & ~1U) == PV_TRIAL_TYPE))
+			packet->verdict = PV_TRIAL;
 	}
-	PV_FOR_EACH_BIT(i, batch->live)
-		pv_packet_deliver(batch->packet[i]);
+}
+
+/* At a gateway: counts the data packets of @batch that the protocol has made ready to leave. */
+static void count_sent(struct pv_worker *worker, const struct pv_batch *batch)
+{
+	for (unsigned int i = 0; i < batch->n; i++) {
+		const struct pv_packet *packet = batch->packet[i];
+
+		if (packet->verdict == PV_FORWARD &&
+		    ((const struct pv_header *)packet->data)->kind == PV_KIND_DATA)
+			worker->counters[packet->session->index].sent++;
+	}
 }
 
 /* Runs all that follows validation, so that only authentic packets reach the replay filter. */
@@ -178,11 +221,13 @@ void pv_worker_receive(struct pv_worker *worker, struct pv_packet *packets, unsi
 
 /* Returns PV_FORWARD if the packet can be sent on its session's @leg, or the reason for a drop. */
 static enum pv_verdict check_outbound(const struct pv_worker *worker,
-				      const struct pv_packet *packet, const void *leg)
+				      const struct pv_packet *packet, enum pv_kind kind,
+				      const void *leg)
 {
 	const struct pv_session *session = packet->session;
 
-	if (packet->len > session->mtu)
+	/* A probe finds out whether the path has become wider, and receipts may be from before. */
+	if (packet->len > session->mtu && (kind == PV_KIND_DATA || packet->len > session->max_mtu))
 		return PV_DROP_TOO_BIG;
 	if (packet->headroom < session->header_len)
 		return PV_DROP_NO_HEADROOM;
@@ -200,7 +245,10 @@ static void originate_burst(struct pv_worker *worker, struct pv_packet *packets,
 	uint64_t epoch = pv_epoch_at(&worker->snapshot->settings.timing, now_ns);
 	uint32_t todo = pv_first_bits(n);
 
-	pv_stamper_sync(&worker->stamper, now_ns);
+	/* The store is ordered by stamps, so it must be empty before they go back. */
+	if (pv_stamper_sync(&worker->stamper, &worker->snapshot->settings.timing, now_ns) &&
+	    worker->confirm_store != NULL)
+		pv_confirm_store_expire(worker->confirm_store, UINT32_MAX * PV_NS_PER_S);
 	for (unsigned int i = 0; i < n; i++)
 		__builtin_prefetch(packets[i].session);
 	for (unsigned int i = 0; i < n; i++) {
@@ -230,13 +278,12 @@ static void originate_burst(struct pv_worker *worker, struct pv_packet *packets,
 				continue;
 			todo &= ~(UINT32_C(1) << i);
 			leg = pv_session_outbound(session, epoch);
-			packet->verdict = check_outbound(worker, packet, leg);
+			packet->verdict = check_outbound(worker, packet, kind, leg);
 			if (packet->verdict != PV_FORWARD)
 				continue;
 			__builtin_prefetch(leg);
 			pv_prefetch(packet->data - session->header_len, session->header_len);
 			packet->interface = session->egress;
-			worker->counters[session->index].sent += kind == PV_KIND_DATA;
 			batch.leg[batch.n] = leg;
 			batch.packet[batch.n++] = packet;
 		}
@@ -244,6 +291,7 @@ static void originate_burst(struct pv_worker *worker, struct pv_packet *packets,
 		batch.epoch = epoch;
 		batch.flags = flags;
 		protocol->packet.originate(worker, &batch);
+		count_sent(worker, &batch);
 	}
 	if (worker->confirm_store != NULL)
 		pv_confirm_store_publish(worker->confirm_store);
@@ -285,8 +333,11 @@ static unsigned int poll_instances(struct pv_worker *worker, const bool *which,
 		begin(&batch, instance, PV_KIND_DATA, now_ns);
 		instance->protocol->packet.poll(worker, &batch, flush);
 	}
-	if (batch.n != 0)
-		commit(worker, &batch);
+	if (batch.n == 0)
+		return 0;
+	commit(worker, &batch);
+	if (worker->snapshot->settings.gateway)
+		count_sent(worker, &batch);
 	return batch.n;
 }
 

@@ -308,3 +308,15 @@ void pv_replay_filter(struct pv_replay *replay, struct pv_batch *batch)
 		searching = again;
 	}
 }
+
+uint64_t pv_replay_horizon(const struct pv_replay *replay)
+{
+	uint64_t state = 0;
+
+	for (size_t i = 0; i < replay->n_tables; i++) {
+		const uint64_t own = __atomic_load_n(&replay->state[i], __ATOMIC_RELAXED);
+
+		state = PV_MAX(state, own);
+	}
+	return state != 0 ? ((state >> LAP_BITS) + 1) << SLICE_SHIFT : 0;
+}

@@ -29,3 +29,6 @@ void pv_replay_filter(struct pv_replay *replay, struct pv_batch *batch);
 
 /* Prefetches the filter's line for a packet. The arguments need not have been authenticated. */
 void pv_replay_prefetch(const struct pv_replay *replay, uint64_t stamp, uint64_t identity);
+
+/* Returns a stamp later than all that the filter has been given, or 0 if there were none. */
+uint64_t pv_replay_horizon(const struct pv_replay *replay);

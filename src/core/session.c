@@ -60,6 +60,7 @@ struct pv_session *pv_session_new(const struct pv_node_settings *settings,
 		.number = params->number,
 		.egress = hop == 0 ? source->egress : destination->ingress,
 		.mtu = (uint16_t)(params->mtu - header_len),
+		.max_mtu = (uint16_t)(params->mtu - header_len),
 		.header_len = (uint16_t)header_len,
 		.receipt_len = format->receipt_len ? (uint16_t)format->receipt_len(params) : 0,
 		.hops = (uint8_t)params->hops,
@@ -113,6 +114,23 @@ void pv_session_inherit(struct pv_session *session, struct pv_session *former)
 			leg->passed_on = true;
 		}
 	}
+}
+
+struct pv_session *pv_session_with_mtu(struct pv_session *former, uint16_t mtu)
+{
+	struct pv_session *session = aligned_alloc(alignof(struct pv_session), sizeof(*session));
+	void *legs = calloc(former->n_epochs, sizeof(*former->legs));
+
+	if (session == NULL || legs == NULL) {
+		free(session);
+		free(legs);
+		return NULL;
+	}
+	*session = *former;
+	session->legs = legs;
+	session->mtu = mtu;
+	pv_session_inherit(session, former);
+	return session;
 }
 
 void pv_session_free(struct pv_session *session)

@@ -22,7 +22,7 @@ struct pv_session {
 	uint32_t source_id;
 	uint32_t number;
 	uint16_t egress;
-	uint16_t mtu;
+	uint16_t mtu; /* the longest payload; less than max_mtu if the path has proved narrower */
 	uint16_t header_len;
 	uint16_t receipt_len;
 	uint8_t hops;
@@ -34,6 +34,7 @@ struct pv_session {
 	struct pv_session *next_retired;
 	struct pv_digest digest;   /* of its parameters */
 	struct pv_block probe_key; /* at a live gateway: shared with the other end alone */
+	uint16_t max_mtu;	   /* what the links' settings allow, and so the longest probe */
 	bool backup;		   /* its path stands in for another */
 	bool in_band;		   /* it was set up in band, and not provisioned */
 	char source[PV_NAME_SIZE];
@@ -43,7 +44,8 @@ struct pv_session {
 /* What became of the packets that one worker sent on one session. */
 struct pv_session_counters {
 	uint64_t sent;
-	uint64_t unsent; /* of those: the packets that were dropped before they left the node */
+	uint64_t delivered; /* data from the peer that has passed validation */
+	uint64_t unsent;    /* of those sent: the packets that the node's port could not send */
 	uint64_t confirmed;
 	uint64_t mismatched;
 	uint64_t timed_out;
@@ -81,6 +83,9 @@ PV_MUST_CHECK int pv_session_open_leg(const struct pv_node *node, struct pv_sess
 /* Takes over the legs of @former that @session covers and lacks. Both have the same parameters. */
 void pv_session_inherit(struct pv_session *session, struct pv_session *former);
 
+/* Returns a successor of @former that differs only in its @mtu, or NULL if memory runs out. */
+struct pv_session *pv_session_with_mtu(struct pv_session *former, uint16_t mtu);
+
 void pv_session_free(struct pv_session *session);
 
 /* Returns the protocol's state for a leg, or NULL. */
@@ -105,7 +110,10 @@ PV_INLINE const void *pv_session_outbound(const struct pv_session *session, uint
 	return pv_session_leg(session, epoch, session->hop != 0);
 }
 
-/* Reads retired_in atomically, since the node's thread may retire the session meanwhile. */
+/*
+ * Returns the number of the first snapshot that lacks the session, or UINT64_MAX while it is in
+ * use. A worker may ask while the node's thread retires the session.
+ */
 PV_INLINE uint64_t pv_session_retired_in(const struct pv_session *session)
 {
 	return __atomic_load_n(&session->retired_in, __ATOMIC_RELAXED);

@@ -6,6 +6,7 @@
 #pragma once
 
 #include "core/session_table.h"
+#include "util/racy.h"
 
 #define PV_PROTOCOL_IDS 256
 
@@ -23,12 +24,21 @@ struct pv_node_link {
 	struct pv_block key; /* authenticates control packets; both ends derive it */
 };
 
+/* What keeps the replay filter sound after a live node's clock has been set back. */
+struct pv_clock_steps {
+	/* Is added to stamps, so that the filter's time still goes forward. */
+	uint64_t filter_offset;
+	/* The stamps, now in the future, that the node may have taken and has forgotten. */
+	struct pv_window barred;
+};
+
 struct pv_snapshot {
 	struct pv_block root_key; /* the parent of the epoch keys; workers get no other secret */
 	struct pv_node_settings settings;
 	bool live; /* the node sets up sessions while it runs, and so publishes more snapshots */
 	uint64_t first_stamp; /* a gateway neither issues nor accepts earlier stamps */
 	const struct pv_sha *sha;
+	struct pv_clock_steps steps;
 
 	/* By protocol id: the protocols that the node serves, and the rules that list each. */
 	const struct pv_protocol *protocols[PV_PROTOCOL_IDS];
@@ -50,7 +60,31 @@ struct pv_snapshot {
 	/* The tables that all workers write, without locks. Each is NULL if nothing needs it. */
 	struct pv_replay *replay;
 	struct pv_audit_log *audit_log;
+	/* By worker, and then by session. Only that worker writes them. The list ends with NULL. */
+	const struct pv_session_counters *counters[PV_MAX_WORKERS + 1];
 };
+
+/* The data packets that a gateway's workers have sent and delivered on a session, modulo 2^32. */
+struct pv_traffic {
+	uint32_t sent;
+	uint32_t delivered;
+};
+
+/* Adds up the traffic of the session with @index. Any thread may ask while the workers count. */
+static inline struct pv_traffic pv_snapshot_traffic(const struct pv_snapshot *snapshot,
+						    uint32_t index)
+{
+	struct pv_traffic sum = { 0, 0 };
+
+	for (size_t worker = 0; snapshot->counters[worker] != NULL; worker++) {
+		const volatile struct pv_session_counters *own = &snapshot->counters[worker][index];
+
+		/* Each counter is an aligned word with one writer, so it reads as old or as new. */
+		PV_RACY_READ(sum.sent += (uint32_t)(own->sent - own->unsent));
+		PV_RACY_READ(sum.delivered += (uint32_t)own->delivered);
+	}
+	return sum;
+}
 
 /* Runs @session over the sessions of @snapshot. */
 #define PV_FOR_EACH_SESSION(session, snapshot)                                                 \

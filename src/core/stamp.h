@@ -59,13 +59,21 @@ struct pv_stamper {
 	uint64_t next;
 };
 
-/* Advances the stamper to @now_ns. It never goes back, so that no stamp is issued twice. */
-PV_INLINE void pv_stamper_sync(struct pv_stamper *stamper, uint64_t now_ns)
+/*
+ * Catches up with the clock. The stamper follows the clock backward only if its stamps would
+ * otherwise be too new for @timing, and then returns true.
+ */
+PV_INLINE bool pv_stamper_sync(struct pv_stamper *stamper, const struct pv_timing *timing,
+			       uint64_t now_ns)
 {
 	uint64_t now = pv_stamp_at(now_ns);
+	bool stepped;
 
 	now += stamper->next % PV_MAX_WORKERS - now % PV_MAX_WORKERS;
-	stamper->next = PV_MAX(stamper->next, now);
+	stepped = PV_UNLIKELY(stamper->next > now) &&
+		  stamper->next > pv_stamp_at(now_ns + timing->skew_ns);
+	stamper->next = stepped ? now : PV_MAX(stamper->next, now);
+	return stepped;
 }
 
 PV_INLINE uint64_t pv_stamper_next(struct pv_stamper *stamper)

@@ -22,6 +22,7 @@ static int init_worker(struct pv_worker *worker, struct pv_node *node, struct pv
 				  sizeof(*worker->counters));
 	if (worker->counters == NULL)
 		return pv_fail_memory(error);
+	node->state.counters[worker->index] = worker->counters;
 	node->n_workers++; /* even on failure, since the node keeps its confirmation store */
 	ret = pv_worker_update_prepare(&update, worker, node, node, error);
 	if (ret == 0)

@@ -4,6 +4,7 @@
  * name, so nothing needs escaping.
  */
 #include "daemon/metrics.h"
+#include "inband/peer_health.h"
 
 static void heading(FILE *out, const char *name, const char *type, const char *help)
 {
@@ -87,17 +88,64 @@ static void write_counters(FILE *out, const json_t *stats)
 	}
 }
 
+/* The gauges that both ends have for each path. */
+enum path_gauge {
+	GAUGE_UP,
+	GAUGE_DEGRADED,
+	GAUGE_RTT,
+	GAUGE_MTU,
+	PATH_GAUGES,
+};
+
+static const char *const path_gauges[PATH_GAUGES][2] = {
+	{ "path_up", "Whether each path has a session and is not down." },
+	{ "path_degraded", "Whether each path loses more packets than congestion explains." },
+	{ "path_rtt_seconds", "The smoothed round-trip time of each path's probes." },
+	{ "path_mtu_bytes", "The longest IP packet that each path now carries whole." },
+};
+
+/* Writes one @gauge of a path, if its value is known. A destination also names the @source. */
+static void write_path_gauge(FILE *out, enum path_gauge gauge, const char *source, const char *path,
+			     struct pv_path_report report)
+{
+	const double values[PATH_GAUGES] = { report.health != PV_HEALTH_DOWN,
+					     report.health == PV_HEALTH_DEGRADED,
+					     (double)report.rtt_ns / PV_NS_PER_S,
+					     report.session != NULL ? report.session->mtu : 0 };
+
+	if (gauge >= GAUGE_RTT && values[gauge] == 0)
+		return;
+	fprintf(out, "pathval_%s{", path_gauges[gauge][0]);
+	if (source != NULL)
+		fprintf(out, "source=\"%s\",", source);
+	fprintf(out, "path=\"%s\"} %g\n", path, values[gauge]);
+}
+
+static void write_path_gauges(FILE *out, const struct pv_runtime *runtime, enum path_gauge gauge)
+{
+	const struct pv_config *config = runtime->config;
+	const struct pv_agent *agent = runtime->live->agent;
+	const struct pv_session *session;
+
+	heading(out, path_gauges[gauge][0], "gauge", path_gauges[gauge][1]);
+	for (size_t i = 0; config->role == PV_ROLE_SOURCE && i < config->n_remotes; i++)
+		write_path_gauge(out, gauge, NULL, config->remotes[i].path.name,
+				 pv_agent_report(agent, i));
+	if (config->role != PV_ROLE_DESTINATION)
+		return;
+	PV_FOR_EACH_SESSION(session, &runtime->node->state)
+		write_path_gauge(out, gauge, session->source, session->name,
+				 pv_peer_health_report(&agent->sessions, session));
+}
+
 static void write_gauges(FILE *out, const struct pv_runtime *runtime)
 {
 	const struct pv_config *config = runtime->config;
 	const struct pv_agent *agent = runtime->live->agent;
 	const struct pv_session *session;
 
-	heading(out, "path_up", "gauge",
-		"Whether each of a source's paths has a session and is not down.");
-	for (size_t i = 0; config->role == PV_ROLE_SOURCE && i < config->n_remotes; i++)
-		fprintf(out, "pathval_path_up{path=\"%s\"} %d\n", config->remotes[i].path.name,
-			pv_agent_report(agent, i).health != PV_HEALTH_DOWN);
+	for (enum path_gauge gauge = 0; gauge < PATH_GAUGES; gauge++)
+		write_path_gauges(out, runtime, gauge);
 	heading(out, "port_up", "gauge", "Whether each port has a link.");
 	for (unsigned int i = 0; i < config->port_config.n_ports; i++)
 		fprintf(out, "pathval_port_up{port=\"%s\"} %d\n", config->port_config.ports[i].name,

@@ -96,7 +96,9 @@ static json_t *session_json(const struct pv_session *session, const struct pv_se
 	json_t *json = json_pack("{s:s, s:s, s:s}", "source", session->source, "name",
 				 session->name, "protocol", session->protocol->name);
 
-	pv_json_count(json, "sent", sum->sent, ret);
+	pv_json_count(json, "sent", sum->sent - PV_MIN(sum->sent, sum->unsent), ret);
+	pv_json_count(json, "unsent", sum->unsent, ret);
+	pv_json_count(json, "delivered", sum->delivered, ret);
 	if ((session->protocol->kinds & PV_KIND_BIT(PV_KIND_ERROR)) != 0) {
 		pv_json_count(json, "errors", sum->errors, ret);
 		set_by_hop(json, "errors_by_hop", session, sum, ret);

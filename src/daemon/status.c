@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /* Renders a live node's ports, links and paths, and the records of its trace, as JSON. */
 #include "daemon/runtime.h"
+#include "inband/peer_health.h"
 #include "provision/expiry.h"
 
 #define FORMAT_VERSION 1
@@ -31,19 +32,29 @@ static json_t *describe(const struct pv_runtime *runtime, const char *source, co
 	/* clang-format on */
 }
 
+/* Adds the state and the round-trip time to a path's @json. Returns non-zero if memory runs out. */
+static int add_health(json_t *json, struct pv_path_report report)
+{
+	const uint64_t rtt_us = report.rtt_ns / PV_NS_PER_US;
+
+	return json_object_update_new(
+		json, json_pack("{s:s, s:o}", "state", pv_health_names[report.health], "rtt_us",
+				rtt_us != 0 ? json_integer((json_int_t)rtt_us) : json_null()));
+}
+
 /* Describes a source's configured path @index, whether or not it has a session. */
 static json_t *own_path_json(const struct pv_runtime *runtime, size_t index)
 {
-	static const char *const states[] = { "unknown", "up", "down" };
 	const struct pv_path *path = &runtime->config->remotes[index].path;
 	const struct pv_path_report report = pv_agent_report(runtime->live->agent, index);
 	json_t *json = describe(runtime, path->node[0]->name, path->name, path->protocol,
 				path->hops, path->backup, report.session);
+	int ret = add_health(json, report);
 
-	return pv_json_unless(
-		json, json_object_update_new(
-			      json, json_pack("{s:s, s:b, s:s?}", "state", states[report.health],
-					      "in_use", report.in_use, "trouble", report.trouble)));
+	ret |= json_object_update_new(json, json_pack("{s:i, s:b, s:s?}", "loss_percent",
+						      (int)report.loss_percent, "in_use",
+						      report.in_use, "trouble", report.trouble));
+	return pv_json_unless(json, ret);
 }
 
 static json_t *sessions_json(const struct pv_runtime *runtime)
@@ -52,10 +63,15 @@ static json_t *sessions_json(const struct pv_runtime *runtime)
 	json_t *list = json_array();
 	int ret = 0;
 
-	PV_FOR_EACH_SESSION(session, &runtime->node->state)
-		ret |= json_array_append_new(list, describe(runtime, session->source, session->name,
-							    session->protocol, session->hops,
-							    session->backup, session));
+	PV_FOR_EACH_SESSION(session, &runtime->node->state) {
+		json_t *json = describe(runtime, session->source, session->name, session->protocol,
+					session->hops, session->backup, session);
+
+		if (runtime->config->role == PV_ROLE_DESTINATION)
+			ret |= add_health(json, pv_peer_health_report(
+							&runtime->live->agent->sessions, session));
+		ret |= json_array_append_new(list, json);
+	}
 	return pv_json_unless(list, ret);
 }
 

@@ -4,13 +4,17 @@
 
 #include "core/node_update.h"
 #include "inband/agent.h"
-#include "inband/probing.h"
+#include "inband/health.h"
+#include "inband/peer_health.h"
 #include "inband/renewal.h"
 #include "inband/return_paths.h"
 #include "util/memory.h"
 
 /* How often the agent looks for sessions that have run out. */
 #define SWEEP_NS (250 * PV_NS_PER_MS)
+
+/* The most paths that one tick looks at. A source with more gets round them in several ticks. */
+#define PATHS_EACH_TICK 512U
 
 /* Replaces the tables whose sizes depend on the configuration. If it fails, nothing has changed. */
 static int configure(struct pv_agent *agent, const struct pv_config *config,
@@ -36,17 +40,67 @@ static int configure(struct pv_agent *agent, const struct pv_config *config,
 	free(askers);
 	free(links);
 	free(return_paths);
-	free(paths.of);
+	pv_path_states_clear(&paths);
 	return made ? 0 : -ENOMEM;
 }
 
-/* Decides again which session each route takes, and sends the probes that are due. */
-static void choose_paths(struct pv_agent *agent)
+/* At a destination: decides again which session each route takes, if that may have changed. */
+static void choose_return_paths(struct pv_agent *agent)
 {
 	if (agent->sessions.routes_stale && agent->ctx.config->role == PV_ROLE_DESTINATION)
 		pv_return_paths_choose(&agent->sessions, agent->return_paths);
 	agent->sessions.routes_stale = false;
-	pv_failover_tick(&agent->sessions);
+}
+
+/* At a source: fails over and sends probes, for the next paths, as far as there is room. */
+static void watch_paths(struct pv_agent *agent)
+{
+	for (size_t left = PV_MIN(agent->paths.count, PATHS_EACH_TICK); left > 0;
+	     left--, agent->next_probed++) {
+		struct pv_path_state *path =
+			&agent->paths.of[agent->next_probed % agent->paths.count];
+		const struct pv_session *session =
+			pv_snapshot_session(&agent->ctx.node->state, path->index);
+
+		if (!path->remote->path.backup)
+			pv_failover_choose(&agent->ctx, path);
+		if (session != NULL &&
+		    !pv_health_tick(
+			    &agent->sessions, path, pv_failover_carries(path),
+			    pv_transport_link_mtu(agent->exchange.transport, session->egress)))
+			break;
+	}
+}
+
+/* At a source: asks for the sessions that are due, among the next paths. */
+static void renew_paths(struct pv_agent *agent)
+{
+	const size_t count = agent->ctx.config->session_file == NULL ? agent->paths.count : 0;
+
+	/* It waits where the rate is used up, so that failing paths cannot take all of it. */
+	for (size_t left = PV_MIN(count, PATHS_EACH_TICK); left > 0; left--, agent->next_path++)
+		if (!pv_renewal_tick(&agent->exchange, &agent->paths.of[agent->next_path % count]))
+			break;
+}
+
+/* After a step back of the clock: moves recorded times back, and asks again for what failed. */
+static void forget_future(struct pv_agent *agent)
+{
+	const uint64_t now_ns = agent->ctx.now_ns;
+	const struct pv_session *session;
+
+	PV_FOR_EACH_SESSION(session, &agent->ctx.node->state) {
+		struct pv_session_state *state = &agent->sessions.of[session->index];
+
+		state->charter_ns = PV_MIN(state->charter_ns, now_ns);
+	}
+	for (struct pv_path_state *path = agent->paths.of;
+	     path < agent->paths.of + agent->paths.count; path++) {
+		path->granted_ns = PV_MIN(path->granted_ns, now_ns);
+		path->searched_ns = PV_MIN(path->searched_ns, now_ns);
+		if (path->waiting)
+			pv_path_state_start_over(path);
+	}
 }
 
 struct pv_agent *pv_agent_new(const struct pv_config *config, struct pv_node *node,
@@ -72,8 +126,7 @@ struct pv_agent *pv_agent_new(const struct pv_config *config, struct pv_node *no
 		return NULL;
 	}
 	pv_session_states_start(&agent->sessions);
-	if (config->role == PV_ROLE_DESTINATION)
-		choose_paths(agent);
+	choose_return_paths(agent);
 	return agent;
 }
 
@@ -84,7 +137,7 @@ void pv_agent_free(struct pv_agent *agent)
 	free(agent->ctx.askers);
 	free(agent->admission.links);
 	free(agent->return_paths);
-	free(agent->paths.of);
+	pv_path_states_clear(&agent->paths);
 	pv_transport_free(agent->exchange.transport);
 	pv_set_cache_clear(&agent->admission.recent);
 	pv_secret_free(agent->sessions.of);
@@ -101,8 +154,17 @@ int pv_agent_reconfigure(struct pv_agent *agent, const struct pv_config *config,
 		return pv_fail_memory(error);
 	pv_node_reconfigure(agent->ctx.node, next);
 	pv_session_states_reload(&agent->sessions, next);
-	choose_paths(agent);
+	choose_return_paths(agent);
+	for (size_t i = 0; i < agent->paths.count; i++)
+		if (!config->remotes[i].path.backup)
+			pv_failover_choose(&agent->ctx, &agent->paths.of[i]);
 	return 0;
+}
+
+/* Returns the path that a source's @session belongs to. */
+static struct pv_path_state *path_of(const struct pv_agent *agent, const struct pv_session *session)
+{
+	return &agent->paths.of[agent->sessions.of[session->index].remote];
 }
 
 /* Takes a question at a destination, or an answer at a source. Its value is @carries. */
@@ -117,13 +179,17 @@ static void hear_probe(struct pv_agent *agent, const struct pv_session *session,
 	if (trust == PV_PROBE_REJECTED)
 		return;
 	if (session->hop == 0) {
-		pv_failover_hear(&agent->ctx, &agent->paths.of[states->of[session->index].remote]);
+		struct pv_path_state *path = path_of(agent, session);
+
+		pv_health_hear_answer(states, path, tagged, pv_failover_carries(path) != 0);
 		return;
 	}
 	pv_return_paths_hear(states, session->index, carries, trust == PV_PROBE_PROVEN);
 	pv_session_states_note_fallback(states, session->index,
 					tagged != NULL ? pv_get32(&tagged->older_id)
 						       : session->source_id);
+	if (tagged != NULL)
+		pv_peer_health_hear(states, session->index, tagged);
 }
 
 static void take_probe(struct pv_agent *agent, const struct pv_agent_packet *packet)
@@ -142,10 +208,14 @@ static void take_probe(struct pv_agent *agent, const struct pv_agent_packet *pac
 		hear_probe(agent, session, packet->bytes, (uint32_t)value);
 	} else if (session != NULL && source && type == PV_PROBE_GRANT &&
 		   session->protocol->retroactive) {
-		struct pv_path_state *path =
-			&agent->paths.of[agent->sessions.of[session->index].remote];
+		pv_path_state_granted(&agent->ctx, path_of(agent, session), value,
+				      path_of(agent, session)->asked_ns);
+	} else if (session != NULL && source) {
+		const struct pv_tagged_probe *tagged =
+			pv_probe_verify(packet->bytes, session, agent->ctx.node->aes);
 
-		pv_path_state_granted(&agent->ctx, path, value, path->asked_ns);
+		if (tagged != NULL)
+			pv_health_hear_other(&agent->ctx, path_of(agent, session), tagged);
 	}
 }
 
@@ -164,23 +234,23 @@ void pv_agent_take(struct pv_agent *agent, const struct pv_agent_packet *packet,
 
 void pv_agent_tick(struct pv_agent *agent, uint64_t now_ns)
 {
-	const size_t n_asking = agent->ctx.config->session_file == NULL ? agent->paths.count : 0;
 	const struct pv_session *session;
 
 	agent->ctx.now_ns = now_ns;
+	if (pv_clock_watch_tick(&agent->clock, &agent->ctx))
+		forget_future(agent);
 	pv_exchange_tick(&agent->exchange);
 	if (now_ns - agent->swept_ns >= SWEEP_NS) {
 		agent->swept_ns = now_ns;
 		PV_FOR_EACH_SESSION(session, &agent->ctx.node->state) {
+			pv_peer_health_check(&agent->sessions, session->index);
 			pv_return_paths_expire(&agent->sessions, session->index);
 			pv_session_states_expire(&agent->sessions, session);
 		}
 	}
-	choose_paths(agent);
-	/* Paths take turns, so that those which keep failing cannot use up the rate. */
-	for (size_t i = 0, start = agent->next_path; i < n_asking; i++)
-		if (pv_renewal_tick(&agent->exchange, &agent->paths.of[(start + i) % n_asking]))
-			agent->next_path = (start + i) % n_asking + 1;
+	choose_return_paths(agent);
+	watch_paths(agent);
+	renew_paths(agent);
 }
 
 void pv_agent_bind_routes(const struct pv_agent *agent, struct pv_route *routes)

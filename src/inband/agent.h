@@ -9,6 +9,7 @@
 #pragma once
 
 #include "inband/admission.h"
+#include "inband/clock_step.h"
 #include "inband/failover.h"
 
 /*
@@ -22,6 +23,8 @@ struct pv_agent {
 	struct pv_admission admission;
 	uint32_t *return_paths; /* at a destination, by peer: the index of the session to it */
 	size_t next_path;	/* at a source: the path that is first to ask in the next tick */
+	size_t next_probed;	/* and the one that is first to be probed */
+	struct pv_clock_watch clock;
 	uint64_t swept_ns;
 };
 

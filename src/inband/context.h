@@ -74,6 +74,8 @@ struct pv_agent_context {
 	struct pv_asker_limits *askers; /* by node, in the network's order */
 	struct pv_rate_limit own_requests;
 	struct pv_rate_limit warnings;
+	struct pv_rate_limit changes; /* of paths, which other warnings must not crowd out */
+	struct pv_rate_limit probes;
 };
 
 /* Writes one line to the node's log. */
@@ -89,6 +91,12 @@ static inline bool pv_agent_may_warn(struct pv_agent_context *ctx)
 
 /* Logs something that another node causes, and so only at a limited rate. */
 #define pv_agent_warn(ctx, ...) (pv_agent_may_warn(ctx) ? pv_agent_log(ctx, __VA_ARGS__) : (void)0)
+
+/* Logs a change in a path's health or MTU, at a limited rate of its own. */
+#define pv_agent_tell(ctx, ...)                                                \
+	(pv_rate_limit_take(&(ctx)->changes, pv_rate_of(1, 30), (ctx)->now_ns) \
+		 ? pv_agent_log(ctx, __VA_ARGS__)                              \
+		 : (void)0)
 
 /* Returns setup_rate / @divisor. A link gets all of it, and one asker a quarter. */
 static inline struct pv_rate pv_agent_rate(const struct pv_agent_context *ctx, unsigned int divisor)

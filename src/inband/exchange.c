@@ -278,10 +278,13 @@ static int take_for_session(struct pv_exchange *exchange, const struct pv_messag
 	if (hop == 0)
 		return take_at_source(exchange, charter, error);
 	if (pv_charter_is_private(charter)) {
+		struct pv_tagged_probe granted = { .head.type = PV_PROBE_GRANT };
+
+		pv_put64(&granted.head.value, charter->epoch);
 		ret = open_private(exchange, charter, hop, until_ns, error);
 		if (ret >= 0)
 			pv_probing_send(exchange->sessions, (uint32_t)ret,
-					(uint16_t)charter->time_ns, PV_PROBE_GRANT, charter->epoch);
+					(uint16_t)charter->time_ns, granted, sizeof(granted.head));
 		return PV_MIN(ret, 0);
 	}
 	ret = grant(exchange, charter, hop, until_ns, error);

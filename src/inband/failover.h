@@ -1,8 +1,5 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/*
- * A source probes each path, and gives traffic to the first of a path and its backups that works.
- * It counts probes and not time, so that a stall of its own thread takes no path down.
- */
+/* A source gives traffic to the best of a path and its backups, and among equals to the first. */
 #pragma once
 
 #include "inband/session_state.h"
@@ -12,15 +9,17 @@ struct pv_path_report {
 	const struct pv_session *session; /* NULL unless it can carry packets */
 	enum pv_health health;
 	bool in_use;
-	const char *trouble; /* why set-up fails, or NULL */
+	uint64_t rtt_ns;	   /* or 0 if it is not known */
+	unsigned int loss_percent; /* of a path that is degraded, or down for its loss */
+	const char *trouble;	   /* why set-up fails, or NULL */
 };
 
-/* Moves traffic to the best of each path and its backups, and sends the probes that are due. */
-void pv_failover_tick(struct pv_session_states *states);
+/* Gives the traffic of @primary to the best of that path and the backups that follow it. */
+void pv_failover_choose(struct pv_agent_context *ctx, struct pv_path_state *primary);
 
-/* Takes in the answer to a probe on @path. */
-void pv_failover_hear(struct pv_agent_context *ctx, struct pv_path_state *path);
+/* Returns the number of the path whose traffic @path has, which may be its own, or else 0. */
+uint32_t pv_failover_carries(const struct pv_path_state *path);
 
-/* Returns the session, the health and the trouble of @path, for the node's status. */
+/* Tells how @path is doing. */
 struct pv_path_report pv_failover_report(const struct pv_agent_context *ctx,
 					 const struct pv_path_state *path);

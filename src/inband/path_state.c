@@ -5,13 +5,33 @@
 
 #include "inband/path_state.h"
 
+/* Orders a digest and an element of by_digest. */
+static int compare_with_path(const void *digest, const void *path)
+{
+	return memcmp(digest, &(*(struct pv_path_state *const *)path)->digest,
+		      sizeof(struct pv_digest));
+}
+
+static int compare_paths(const void *a, const void *b)
+{
+	return compare_with_path(&(*(struct pv_path_state *const *)a)->digest, b);
+}
+
 struct pv_path_state *pv_path_states_find(const struct pv_path_states *paths,
 					  const struct pv_digest *digest)
 {
-	for (size_t i = 0; i < paths->count; i++)
-		if (pv_digest_equal(&paths->of[i].digest, digest))
-			return &paths->of[i];
-	return NULL;
+	struct pv_path_state **found = NULL;
+
+	if (paths->count != 0)
+		found = bsearch(digest, paths->by_digest, paths->count,
+				sizeof(struct pv_path_state *), compare_with_path);
+	return found != NULL ? *found : NULL;
+}
+
+void pv_path_states_clear(struct pv_path_states *paths)
+{
+	free(paths->of);
+	free(paths->by_digest);
 }
 
 void pv_path_state_start_over(struct pv_path_state *path)
@@ -40,7 +60,8 @@ int pv_path_states_init(struct pv_path_states *paths, const struct pv_config *co
 {
 	paths->count = config->role == PV_ROLE_SOURCE ? config->n_remotes : 0;
 	paths->of = calloc(paths->count + 1, sizeof(*paths->of));
-	if (paths->of == NULL)
+	paths->by_digest = calloc(paths->count + 1, sizeof(struct pv_path_state *));
+	if (paths->of == NULL || paths->by_digest == NULL)
 		return -ENOMEM;
 	for (size_t i = 0; i < paths->count; i++) {
 		struct pv_path_state *path = &paths->of[i];
@@ -60,8 +81,9 @@ int pv_path_states_init(struct pv_path_states *paths, const struct pv_config *co
 			pv_path_state_start_over(path);
 		path->remote = &config->remotes[i];
 		path->index = PV_NO_SESSION;
-		path->carrier = path;
+		path->carrier = paths->by_digest[i] = path;
 	}
+	qsort(paths->by_digest, paths->count, sizeof(struct pv_path_state *), compare_paths);
 	keep_carriers(paths, former);
 	return 0;
 }

@@ -6,7 +6,9 @@
 #pragma once
 
 #include "inband/context.h"
+#include "inband/loss.h"
 #include "inband/message.h"
+#include "inband/path_mtu.h"
 
 /* The wait before a request is first repeated. It doubles with each try. */
 #define PV_FIRST_BACKOFF_NS (250 * PV_NS_PER_MS)
@@ -14,11 +16,16 @@
 /* The room for a node's name and its reason for a refusal. */
 #define PV_TROUBLE_SIZE (PV_NAME_SIZE + 16 + PV_REASON_SIZE)
 
+/* Probes carry these values. */
 enum pv_health {
 	PV_HEALTH_UNKNOWN, /* no probe has told yet */
 	PV_HEALTH_UP,
 	PV_HEALTH_DOWN,
+	PV_HEALTH_DEGRADED, /* the path loses more packets than congestion explains */
+	PV_HEALTHS,
 };
+
+static const char *const pv_health_names[PV_HEALTHS] = { "unknown", "up", "down", "degraded" };
 
 struct pv_path_state {
 	const struct pv_remote *remote; /* the path in the configuration */
@@ -40,15 +47,38 @@ struct pv_path_state {
 	/* Failover. */
 	struct pv_path_state *carrier; /* the path that has this one's traffic: it, or a backup */
 	enum pv_health health;
+	uint64_t on_trial; /* the answers that it owes before traffic comes back to it */
+
+	/* Probes. */
 	uint64_t probed_ns;
-	uint64_t probes;
-	uint64_t unanswered; /* probes in a row */
-	uint64_t on_trial;   /* the answers that it owes before traffic comes back to it */
+	uint64_t silent_ns; /* for how long questions have gone without a sign of life */
+	uint64_t rtt_ns;    /* smoothed; 0 before the first answer with a time */
+	uint32_t questions;
+	uint32_t answers;
+	bool unanswered;	   /* the last question is */
+	bool silent;		   /* no answer has come for probe_timeout */
+	bool reported;		   /* the destination has sent a report since its last answer */
+	uint32_t peer_delivered;   /* by the destination's last answer or report */
+	struct pv_traffic traffic; /* at the last question */
+	uint64_t receiving_ns;	   /* when data was last seen to arrive */
+
+	/* Loss. */
+	struct pv_loss_meter loss;
+	enum pv_loss_verdict lossy; /* PV_LOSS_SOME or PV_LOSS_ALL, or else PV_LOSS_UNDECIDED */
+	unsigned int relapses;	    /* how often it has lately turned lossy */
+	uint64_t lossy_ns;	    /* when it last did */
+
+	/* The path's MTU. */
+	struct pv_mtu_search search;
+	uint64_t searched_ns; /* when the last search began, or 0 */
+	uint64_t round_ns;
+	uint16_t hint; /* what the first link was last known to leave for a payload */
 };
 
 /* All paths of a source, in the order of its configuration. Other nodes have none. */
 struct pv_path_states {
-	struct pv_path_state *of; /* free it with free() */
+	struct pv_path_state *of;
+	struct pv_path_state **by_digest; /* sorted */
 	size_t count;
 };
 
@@ -59,6 +89,9 @@ struct pv_path_states {
  */
 PV_MUST_CHECK int pv_path_states_init(struct pv_path_states *paths, const struct pv_config *config,
 				      const struct pv_path_states *former, bool provisioned);
+
+/* Frees the states. */
+void pv_path_states_clear(struct pv_path_states *paths);
 
 /* Returns the path whose parameters have @digest, or NULL. */
 struct pv_path_state *pv_path_states_find(const struct pv_path_states *paths,

@@ -21,7 +21,7 @@ void pv_probe_derive_key(struct pv_session *session, const struct pv_node *node,
 static struct pv_block tag_of(const struct pv_tagged_probe *probe, const struct pv_session *session,
 			      struct pv_aes *aes)
 {
-	uint8_t input[2 * PV_BLOCK_LEN] = { PV_LABEL_PROBE };
+	uint8_t input[4 * PV_BLOCK_LEN] = { PV_LABEL_PROBE };
 
 	memcpy(input + 1, probe, offsetof(struct pv_tagged_probe, tag));
 	return pv_aes_mac_one(aes, &session->probe_key, input, sizeof(input));
@@ -41,21 +41,25 @@ const struct pv_tagged_probe *pv_probe_verify(struct pv_span payload,
 	const struct pv_tagged_probe *probe = (const struct pv_tagged_probe *)payload.data;
 	struct pv_block tag;
 
-	if (payload.len < sizeof(*probe))
+	if (payload.len < sizeof(*probe) || payload.len != pv_get16(&probe->len) ||
+	    !sodium_is_zero(payload.data + sizeof(*probe), payload.len - sizeof(*probe)))
 		return NULL;
 	tag = tag_of(probe, session, aes);
 	return pv_tags_differ(probe->tag, tag.bytes) ? NULL : probe;
 }
 
-size_t pv_probe_answer(struct pv_tagged_probe *answer, struct pv_span question,
-		       const struct pv_session *session, struct pv_aes *aes)
+size_t pv_probe_answer(struct pv_tagged_probe *question, size_t len,
+		       const struct pv_session *session, struct pv_traffic traffic,
+		       struct pv_aes *aes)
 {
-	const size_t len = pv_probe_verify(question, session, aes) != NULL ? sizeof(*answer)
-									   : sizeof(answer->head);
+	const bool tagged =
+		pv_probe_verify((struct pv_span){ (uint8_t *)question, len }, session, aes) != NULL;
 
-	memcpy(answer, question.data, len);
-	answer->head.type = PV_PROBE_ANSWER;
-	if (len == sizeof(*answer))
-		pv_probe_add_tag(answer, session, aes);
+	question->head.type++;
+	if (!tagged)
+		return question->head.type == PV_PROBE_ANSWER ? sizeof(question->head) : 0;
+	pv_put32(&question->destination_delivered, traffic.delivered);
+	pv_put32(&question->destination_sent, traffic.sent);
+	pv_probe_add_tag(question, session, aes);
 	return len;
 }

@@ -13,17 +13,16 @@ static uint64_t next_probe_time(struct pv_session_states *states)
 }
 
 bool pv_probing_send(struct pv_session_states *states, uint32_t index, uint16_t flow,
-		     enum pv_probe_type type, uint64_t value)
+		     struct pv_tagged_probe probe, size_t len)
 {
 	const struct pv_agent_context *ctx = states->ctx;
-	struct pv_tagged_probe probe = { .head.type = (uint8_t)type };
-	const size_t len = type == PV_PROBE_QUESTION ? sizeof(probe) : sizeof(probe.head);
-	const struct pv_agent_packet packet = pv_agent_probe(&probe, len, index, flow);
+	const struct pv_agent_packet packet = pv_agent_probe(states->padded, len, index, flow);
 
-	pv_put64(&probe.head.value, value);
 	pv_put64(&probe.time_ns, next_probe_time(states));
 	pv_put32(&probe.older_id, states->of[index].older_id);
+	pv_put16(&probe.len, (uint16_t)len);
 	pv_probe_add_tag(&probe, ctx->node->state.sessions[index], ctx->node->aes);
+	memcpy(states->padded, &probe, sizeof(probe));
 	return ctx->io.send(ctx->io.context, &packet);
 }
 

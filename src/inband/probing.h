@@ -12,9 +12,12 @@ enum pv_probe_trust {
 	PV_PROBE_PROVEN,
 };
 
-/* Sends a question or a grant on the session with @index. Returns false if there is no room now. */
+/*
+ * Adds the time, the length and the tag to @probe, pads it to @len bytes, and sends it on the
+ * session with @index. Returns false if there is no room now.
+ */
 bool pv_probing_send(struct pv_session_states *states, uint32_t index, uint16_t flow,
-		     enum pv_probe_type type, uint64_t value);
+		     struct pv_tagged_probe probe, size_t len);
 
 /* Returns how far a probe on @session can be believed. @tagged is from pv_probe_verify(). */
 enum pv_probe_trust pv_probing_check(struct pv_session_states *states,

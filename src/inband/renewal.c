@@ -49,8 +49,10 @@ bool pv_renewal_tick(struct pv_exchange *exchange, struct pv_path_state *path)
 	const bool again = path->waiting || (path->wanted_epoch > last && is_in_doubt(ctx, path));
 
 	if (again ? ctx->now_ns - path->asked_ns < path->wait_ns : path->wanted_epoch > last)
-		return false;
-	if ((private && pv_agent_is_starting(ctx)) || !pv_agent_may_ask(ctx))
+		return true;
+	if (private && pv_agent_is_starting(ctx))
+		return true;
+	if (!pv_agent_may_ask(ctx))
 		return false;
 	/* Routers do not see a private request as one, so none of them reports what is wrong. */
 	if (private && path->waiting && path->backoff_ns == MAX_BACKOFF_NS && !path->refused)

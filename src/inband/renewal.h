@@ -4,5 +4,5 @@
 
 #include "inband/exchange.h"
 
-/* Sends a request for @path if one is due and the rate allows it. Returns whether it did. */
+/* Sends a request for @path if one is due. Returns false if that has to wait for the rate. */
 bool pv_renewal_tick(struct pv_exchange *exchange, struct pv_path_state *path);

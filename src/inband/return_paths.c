@@ -52,9 +52,9 @@ void pv_return_paths_expire(struct pv_session_states *states, uint32_t index)
 {
 	struct pv_session_state *state = &states->of[index];
 
-	if (state->carries != 0 &&
-	    states->ctx->now_ns - state->heard_ns >
-		    PV_MAX(states->ctx->config->settings.probe_timeout_ns, 4 * state->gap_ns)) {
+	if (state->carries != 0 && states->ctx->now_ns - state->heard_ns >
+					   PV_MAX(states->ctx->config->settings.probe_timeout_ns,
+						  4 * PV_MAX(state->gap_ns, state->interval_ns))) {
 		state->carries = 0;
 		states->routes_stale = true;
 	}

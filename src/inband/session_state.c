@@ -10,13 +10,22 @@ static struct pv_session *session_at(const struct pv_session_states *states, uin
 	return index != PV_NO_SESSION ? states->ctx->node->state.sessions[index] : NULL;
 }
 
+/* Returns the bucket in which the session with this source and number belongs. */
+static size_t bucket_of(const struct pv_session_states *states, uint32_t source_id, uint32_t number)
+{
+	return (pv_mix((uint64_t)source_id << 32 | number, states->seed) >> 32) %
+	       PV_COUNT(states->buckets);
+}
+
 /* Returns the index of the session with this source and number, or PV_NO_SESSION. */
 static uint32_t find(const struct pv_session_states *states, uint32_t source_id, uint32_t number)
 {
-	for (uint32_t i = 0; i < states->ctx->node->state.n_sessions; i++)
-		if (states->of[i].source_id == source_id && states->of[i].number == number)
-			return i;
-	return PV_NO_SESSION;
+	uint32_t at = states->buckets[bucket_of(states, source_id, number)];
+
+	while (at != 0 &&
+	       (states->of[at - 1].source_id != source_id || states->of[at - 1].number != number))
+		at = states->of[at - 1].next_alike;
+	return at != 0 ? at - 1 : PV_NO_SESSION;
 }
 
 /*
@@ -43,9 +52,15 @@ void pv_session_states_drop(struct pv_session_states *states, uint32_t index)
 {
 	const struct pv_session *session = states->ctx->node->state.sessions[index];
 	struct pv_path_state *path = pv_path_states_find(states->paths, &session->digest);
+	uint32_t *link = &states->buckets[bucket_of(states, session->source_id, session->number)];
 
-	if (path != NULL)
+	while (*link != index + 1)
+		link = &states->of[*link - 1].next_alike;
+	*link = states->of[index].next_alike;
+	if (path != NULL) {
 		path->index = PV_NO_SESSION;
+		path->searched_ns = 0; /* the next session starts with its full MTU */
+	}
 	pv_node_put_session(states->ctx->node, index, NULL);
 	states->of[index] =
 		(struct pv_session_state){ .vacant_since_ns = states->ctx->now_ns,
@@ -64,6 +79,15 @@ static bool bind_state(struct pv_session_states *states, struct pv_session *sess
 	const struct pv_net_node *peer = pv_network_node_with_id(&config->network, session->peer);
 	struct pv_path_state *path;
 
+	if (state->source_id == 0) {
+		uint32_t *bucket =
+			&states->buckets[bucket_of(states, session->source_id, session->number)];
+
+		state->next_alike = *bucket;
+		*bucket = session->index + 1;
+	}
+	if (state->mtu != 0)
+		session->mtu = PV_MIN(state->mtu, session->max_mtu);
 	state->former_source_id = 0;
 	state->source_id = session->source_id;
 	state->number = session->number;
@@ -114,9 +138,11 @@ static int check_share(const struct pv_session_states *states, uint32_t source_i
 		       uint32_t replaced, struct pv_error *error)
 {
 	const uint32_t room = pv_snapshot_session_room(&states->ctx->node->state);
+	const uint32_t used = states->ctx->node->state.n_sessions;
 	uint32_t taken = 0;
 
-	for (uint32_t i = 0; i < states->ctx->node->state.n_sessions; i++)
+	/* With fewer sessions than one source may have, there is no need to count. */
+	for (uint32_t i = 0; used >= room / 4 && i < used; i++)
 		taken += (states->of[i].source_id == source_id && i != replaced) ||
 			 (states->of[i].former_source_id == source_id && !is_vacant(states, i));
 	if (find_vacancy(states) != PV_NO_SESSION &&
@@ -305,6 +331,7 @@ void pv_session_states_start(struct pv_session_states *states)
 {
 	struct pv_session *session;
 
+	pv_random(states->seed, sizeof(states->seed));
 	PV_FOR_EACH_SESSION(session, &states->ctx->node->state)
 		bind_state(states, session);
 }
@@ -366,4 +393,24 @@ struct pv_setup_report pv_session_states_report(const struct pv_session_states *
 	if (report.version != 0 && report.version < PV_SETUP_VERSION)
 		report.fallback = older != NULL ? older->name : session->source;
 	return report;
+}
+
+void pv_session_states_set_mtu(struct pv_session_states *states, uint32_t index, unsigned int mtu)
+{
+	struct pv_session *former = session_at(states, index), *session;
+
+	mtu = PV_MIN(PV_MAX(mtu, PV_SESSION_MIN_MTU), former->max_mtu);
+	if (mtu == former->mtu || (session = pv_session_with_mtu(former, (uint16_t)mtu)) == NULL)
+		return;
+	pv_node_put_session(states->ctx->node, index, session);
+	states->of[index].mtu = mtu < session->max_mtu ? session->mtu : 0;
+	if (mtu == session->max_mtu)
+		pv_agent_tell(states->ctx, "the path '%s' of %s carries its full MTU of %u again",
+			      session->name, session->source, mtu);
+	else
+		pv_agent_tell(
+			states->ctx,
+			"warning: the path '%s' of %s now has an MTU of %u, since one of its links "
+			"carries %u bytes less than its mtu says; widen that link, or lower its mtu",
+			session->name, session->source, mtu, session->max_mtu - mtu);
 }

@@ -21,7 +21,9 @@ struct pv_session_state {
 	uint64_t vacant_since_ns;
 	uint32_t former_source_id; /* of the last session at a vacant index */
 	size_t remote;		   /* the session's path at a source, its peer at a destination */
-	bool in_new_file;	   /* used only during a reload */
+	uint32_t next_alike;	   /* 1 + the next index in the same bucket, or 0 */
+	uint16_t mtu;	  /* what the path has been found to carry, or 0 if all that it should */
+	bool in_new_file; /* used only during a reload */
 
 	/* At either end: the source's time in the last probe that had the right tag, or 0. */
 	uint64_t probe_ns;
@@ -31,6 +33,14 @@ struct pv_session_state {
 	bool carries_is_proven; /* nobody but the source can have said so */
 	uint64_t heard_ns;	/* when the last probe came */
 	uint64_t gap_ns;	/* between the last two probes */
+
+	/* At a destination: what the source says of the path, for peer_health.c. */
+	enum pv_health health;
+	uint32_t rtt_us;
+	uint64_t asked_ns;	   /* when the last question with a tag came, or 0 */
+	uint64_t alive_ns;	   /* when that or data last came */
+	uint64_t interval_ns;	   /* within which the next question is due */
+	struct pv_traffic traffic; /* when it was last looked at */
 
 	/* For a session that was set up in band. */
 	unsigned int version; /* of the latest charter; 0 if that is private or there is none */
@@ -48,6 +58,10 @@ struct pv_session_states {
 	struct pv_session_state *of;  /* by index, up to max_sessions */
 	uint64_t last_probe_ns;	      /* the time in the last probe that the node has sent */
 	bool routes_stale;	      /* a destination must choose its return paths again */
+	/* A hash table by source and number. Each bucket holds 1 + its first index, or 0. */
+	uint32_t buckets[4096];
+	uint64_t seed[2];
+	uint8_t padded[UINT16_MAX]; /* the probe that is being sent, and then only zeros */
 };
 
 /* How a session was set up. */
@@ -71,6 +85,9 @@ PV_MUST_CHECK int pv_session_states_open(struct pv_session_states *states,
 /* Returns whether the node has a session with just these parameters. */
 bool pv_session_states_have(const struct pv_session_states *states, uint32_t source_id,
 			    uint32_t number, const struct pv_digest *digest);
+
+/* Makes the session with @index carry payloads of up to @mtu bytes, and logs a change. */
+void pv_session_states_set_mtu(struct pv_session_states *states, uint32_t index, unsigned int mtu);
 
 /* Ends the session with @index. */
 void pv_session_states_drop(struct pv_session_states *states, uint32_t index);

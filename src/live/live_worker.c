@@ -7,10 +7,10 @@
 
 /* Both are well above what a node sends. They keep one sender from crowding out the others. */
 #define LINK_RATE pv_rate_of(10000, 255)
-#define SESSION_RATE pv_rate_of(200, 32)
+#define SESSION_RATE pv_rate_of(400, 64)
 
 /* How often a destination's agent needs to hear whose traffic a path has. */
-#define AGENT_RATE pv_rate_of(10, 4)
+#define AGENT_RATE pv_rate_of(20, 8)
 
 int pv_live_worker_init(struct pv_live_worker *live, struct pv_node *node, struct pv_error *error)
 {
@@ -61,16 +61,27 @@ static enum pv_verdict punt_probe(struct pv_live_worker *live, const struct pv_p
 {
 	const struct pv_session *session = packet->session;
 	struct pv_rate_limit *limits = live->probe_limits[session->index];
+	const uint8_t type = payload.data[0];
+	const bool plain = type == PV_PROBE_QUESTION;
 
 	if (!pv_rate_limit_take(&limits[0], SESSION_RATE, now_ns))
 		return PV_DROP_RATE_LIMITED;
-	if (session->hop != 0 && payload.data[0] == PV_PROBE_QUESTION) {
+	if (session->hop != 0 && pv_probe_is_question(type)) {
+		/* The agent needs a plain question unchanged. Others are answered in place. */
 		const size_t len =
-			pv_probe_answer(&punt->answer_bytes, payload, session, live->worker->aes);
+			plain ? PV_MIN(payload.len, sizeof(punt->answer_bytes)) : payload.len;
+		void *bytes = plain ? memcpy(&punt->answer_bytes, payload.data, len)
+				    : (void *)payload.data;
+		const struct pv_traffic traffic =
+			pv_snapshot_traffic(live->worker->snapshot, session->index);
 
-		punt->answer =
-			pv_agent_probe(&punt->answer_bytes, len, session->index, packet->flow);
+		punt->answer = pv_agent_probe(
+			bytes, pv_probe_answer(bytes, len, session, traffic, live->worker->aes),
+			session->index, packet->flow);
 	}
+	/* Trials have done their work by being counted. */
+	if (packet->verdict == PV_TRIAL || type == PV_PROBE_SIZE)
+		return PV_TAKEN;
 	if (session->hop == 0 || pv_rate_limit_take(&limits[1], AGENT_RATE, now_ns))
 		punt->to_agent =
 			(struct pv_agent_packet){ payload, session->index, packet->interface,
@@ -104,6 +115,12 @@ enum pv_verdict pv_live_worker_punt(struct pv_live_worker *live, struct pv_packe
 			return verdict;
 		return punt_from_link(live, packet, bytes, false, punt, now_ns);
 	}
+	if (verdict == PV_TRIAL)
+		return packet->len >= sizeof(struct pv_tagged_probe)
+			       ? punt_probe(live, packet,
+					    (struct pv_span){ packet->data, packet->len }, punt,
+					    now_ns)
+			       : PV_DROP_NOT_IP;
 	if (verdict != PV_CONSUMED && verdict != PV_DROP_UNKNOWN_SESSION)
 		return verdict;
 	bytes.data = (const uint8_t *)pv_packet_probe(packet);
@@ -127,5 +144,6 @@ void pv_live_worker_inject(struct pv_live_worker *live, const struct pv_agent_pa
 		own->probe ? pv_snapshot_session(live->worker->snapshot, own->session) : NULL;
 	if (packet->session != NULL &&
 	    pv_packet_make_headroom(packet, headroom + packet->session->header_len))
-		pv_worker_probe(live->worker, packet, 1, now_ns);
+		((packet->data[0] & ~1U) == PV_PROBE_TRIAL ? pv_worker_send : pv_worker_probe)(
+			live->worker, packet, 1, now_ns);
 }

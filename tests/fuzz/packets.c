@@ -398,7 +398,7 @@ static void confirm(struct pv_span *input, struct wire *wire)
 	packet.session = session;
 	packet.interface = session->egress;
 	packet.verdict = PV_FORWARD;
-	pv_stamper_sync(&worker->stamper, net.now_ns);
+	pv_stamper_sync(&worker->stamper, &worker->snapshot->settings.timing, net.now_ns);
 	net.protocol->packet.originate(worker, &batch);
 	conclude(session->hop, &packet);
 }

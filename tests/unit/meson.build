@@ -39,7 +39,7 @@ areas = {
     'symphony_format',
     'symphony_loss',
   ],
-  'inband': ['probes', 'setup', 'setup_abuse', 'setup_versions'],
+  'inband': ['clock_steps', 'health', 'probes', 'setup', 'setup_abuse', 'setup_versions'],
   'live': ['threads', 'updates'],
   'cheat': ['cheating', 'setup_forgery'],
   'dataplane': ['chained_mbufs', 'frames', 'gateway', 'local_stack', 'routes'],

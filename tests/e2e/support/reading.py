@@ -184,8 +184,10 @@ class Reading:
         kind, _ = self.number(probe__type=1), self.number(probe__value=8)
         if kind != 3 and self.rest:
             self.nanoseconds("probe.time")
-            self.number(probe__fallback=4)
-            self.raw(probe__tag=16)
+            self.number(probe__fallback=4, probe__length=2, probe__serial=4, probe__source_sent=4)
+            self.number(probe__destination_delivered=4, probe__destination_sent=4, probe__rtt_us=4)
+            self.number(probe__interval_ms=4, probe__mtu=2, probe__health=1)
+            self.raw(probe__tag=16, probe__padding=len(self.rest) - 16)
         self.raw(probe__sealed=len(self.rest))
 
     def control(self):

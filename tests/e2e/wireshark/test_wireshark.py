@@ -154,7 +154,7 @@ def test_each_fault_has_its_expert_info(tshark):
         (packet(1, l0, ip, kind=CONFIRMATION), "invalid"),
         (packet(1, l0, b"1234"), "invalid"),
         (packet(1, l0, nested), "undecoded"),
-        (packet(1, l0, b"\5" + bytes(8), PROBE), "unknown"),
+        (packet(1, l0, b"\x20" + bytes(8), PROBE), "unknown"),
         (packet(1, l0, b"\1" + bytes(9), PROBE), "invalid"),
         (packet(1, l0, b"\1" + bytes(7), PROBE), "truncated"),
         (packet(8, bytes(40) + b"\1" + bytes(16), ip), "invalid"),

@@ -105,7 +105,7 @@ def test_every_kind_of_packet_from_a_live_lab(tshark, sandbox, tmp_path):
     def values(name):
         return {value for row in rows for value in row.get(name, ())}
 
-    assert values("probe.type") == {"1", "2", "3", "4"}
+    assert values("probe.type") - {"5"} == {"1", "2", "3", "4", "6", "7"}
     assert values("charter.purpose") == {"0", "1", "2"}
     assert values("charter.option") == {f"{key}={value}" for _, key, value in VARIANTS}
     assert set() < values("receipt.stamp.raw") <= values("stamp.raw")

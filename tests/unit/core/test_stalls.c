@@ -191,7 +191,8 @@ static void set_up_store(struct store_scene *scene, struct stall *stall)
 	scene->sender = rig_worker(rig, 0);
 	scene->other = pv_worker_new(rig->nodes.node[0], &error);
 	assert_non_null(scene->other);
-	pv_stamper_sync(&scene->sender->stamper, rig->now_ns);
+	pv_stamper_sync(&scene->sender->stamper, &scene->sender->snapshot->settings.timing,
+			rig->now_ns);
 	scene->sent_later = 0;
 }
 

@@ -15,6 +15,7 @@ static void a_stamp_is_seconds_and_a_binary_fraction(void **state)
 static void stamps_are_unique_across_workers_and_backward_steps(void **state)
 {
 	static const int64_t steps_ns[] = { 0, 0, 1, 20, -500000000, 0, 500000021, 1000 };
+	const struct pv_timing timing = { .skew_ns = PV_NS_PER_S };
 
 	(void)state;
 	for (uint64_t worker = 0; worker < PV_MAX_WORKERS; worker++) {
@@ -23,7 +24,7 @@ static void stamps_are_unique_across_workers_and_backward_steps(void **state)
 
 		for (size_t i = 0; i < PV_COUNT(steps_ns); i++) {
 			now_ns += (uint64_t)steps_ns[i];
-			pv_stamper_sync(&stamper, now_ns);
+			pv_stamper_sync(&stamper, &timing, now_ns);
 			for (int n = 0; n < 3; n++) {
 				uint64_t stamp = pv_stamper_next(&stamper);
 

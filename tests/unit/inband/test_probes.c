@@ -161,6 +161,8 @@ static void a_probe_that_was_held_back_does_not_undo_a_later_one(void **state)
 	weak = sim.at[HOPS]
 		       .live.node->state
 		       .sessions[sim.at[HOPS].live.workers->routes[0].session->index == 0];
+	pv_put16(&late.len, sizeof(late));
+	pv_put16(&late.mtu, weak->mtu);
 	pv_put64(&late.head.value, sim.at[HOPS].live.workers->routes[0].session->number);
 	for (int later = 0; later < 2; later++) {
 		pv_put64(&late.time_ns, sim.now_ns - (later ? 0 : 500 * PV_NS_PER_MS) + 1000);
@@ -177,7 +179,7 @@ static void a_probe_that_was_held_back_does_not_undo_a_later_one(void **state)
 static void the_tag_is_as_the_manual_says(void **state)
 {
 	const struct pv_tagged_probe *probe;
-	struct pv_block key, input[2] = { { { 0x03 } } };
+	struct pv_block key, input[4] = { { { 0x03 } } };
 	struct rig rig = { .now_ns = 0 };
 
 	(void)state;
@@ -188,8 +190,8 @@ static void the_tag_is_as_the_manual_says(void **state)
 	memcpy(&input[1], &sim_report(&sim, 1).session->digest, sizeof(input[1]));
 	key = reference_blocks(reference_agreed(&rig, 0, 1, "pathval 2 probe"), input, 2);
 	memset(input, 0, sizeof(input));
-	memcpy(mempcpy(input, "\x04", 1), probe, 21);
-	key = reference_blocks(key, input, 2);
+	memcpy(mempcpy(input, "\x04", 1), probe, 50);
+	key = reference_blocks(key, input, 4);
 	assert_int_equal(probe->head.type, PV_PROBE_ANSWER);
 	assert_memory_equal(probe->tag, &key, sizeof(key));
 	sim_down(&sim);

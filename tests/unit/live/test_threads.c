@@ -136,7 +136,7 @@ static void send_and_confirm(struct side *side, unsigned int round)
 {
 	struct pv_worker *worker = side->worker;
 
-	pv_stamper_sync(&worker->stamper, rig.now_ns);
+	pv_stamper_sync(&worker->stamper, &worker->snapshot->settings.timing, rig.now_ns);
 	for (unsigned int i = 0; i < PACKETS; i++) {
 		const uint64_t stamp = pv_stamper_next(&worker->stamper);
 

@@ -50,6 +50,12 @@ bool sim_plan_with(struct sim *sim, const char *protocol, unsigned int hops, uns
 	return true;
 }
 
+/* Returns the time by the clock of node @at. */
+static uint64_t now_at(const struct sim_node *at)
+{
+	return at->sim->now_ns + (uint64_t)at->sim->clock_error_ns[at->hop];
+}
+
 static const char *file_of(const struct sim *sim, unsigned int hop)
 {
 	static char file[PATH_MAX];
@@ -207,7 +213,7 @@ static void log_line(void *context, const char *line)
 /* Carries out a worker's verdict, as its loop would. */
 static void dispatch(struct sim_node *at, struct pv_packet *packet)
 {
-	const uint64_t now_ns = at->sim->now_ns;
+	const uint64_t now_ns = now_at(at);
 	struct pv_punt punt;
 
 	if (packet->verdict == PV_HELD)
@@ -236,8 +242,8 @@ static void update_worker(struct sim_node *at)
 	must(at->live.publishing || pv_live_node_publish(&at->live, &error) == 0);
 	if (!pv_live_worker_has_update(worker))
 		return;
-	while ((n = pv_worker_update_drain(&worker->update, worker->worker, packets,
-					   at->sim->now_ns)) != 0)
+	while ((n = pv_worker_update_drain(&worker->update, worker->worker, packets, now_at(at))) !=
+	       0)
 		for (unsigned int i = 0; i < n; i++)
 			dispatch(at, &packets[i]);
 	pv_live_worker_adopt(worker);
@@ -251,7 +257,7 @@ static void poll_worker(struct sim_node *at, bool flush)
 
 	for (unsigned int empty = 0; empty < 3;) {
 		const unsigned int n = (flush ? pv_worker_flush : pv_worker_poll)(
-			at->live.workers->worker, packets, at->sim->now_ns);
+			at->live.workers->worker, packets, now_at(at));
 
 		for (unsigned int i = 0; i < n; i++)
 			dispatch(at, &packets[i]);
@@ -268,7 +274,7 @@ static void open_node(struct sim *sim, unsigned int hop)
 
 	*at = (struct sim_node){ .sim = sim, .hop = hop };
 	must(config != NULL);
-	node = pv_config_open_live(config, sim->now_ns, NULL, &error);
+	node = pv_config_open_live(config, now_at(at), NULL, &error);
 	must(node != NULL && pv_live_node_init(&at->live, config, node, 1, &io, &error) == 0);
 }
 
@@ -297,7 +303,7 @@ void sim_reload(struct sim *sim, unsigned int hop)
 
 	update_worker(at);
 	must(config != NULL &&
-	     pv_live_node_reload(&at->live, config, NULL, NULL, sim->now_ns, &error) == 0);
+	     pv_live_node_reload(&at->live, config, NULL, NULL, now_at(at), &error) == 0);
 	update_worker(at);
 }
 
@@ -335,9 +341,9 @@ static void deliver(struct sim *sim, const struct sim_frame *frame)
 	packet.interface = frame->interface;
 	packet.flow = frame->flow;
 	if (frame->injected)
-		pv_live_worker_inject(at->live.workers, &own, &packet, 0, sim->now_ns);
+		pv_live_worker_inject(at->live.workers, &own, &packet, 0, now_at(at));
 	else
-		pv_worker_receive(at->live.workers->worker, &packet, 1, sim->now_ns);
+		pv_worker_receive(at->live.workers->worker, &packet, 1, now_at(at));
 	dispatch(at, &packet);
 	poll_worker(at, false);
 }
@@ -347,7 +353,7 @@ void sim_run(struct sim *sim, uint64_t duration_ns)
 	for (uint64_t left = duration_ns / SIM_TICK_NS; left > 0; left--) {
 		sim->now_ns += SIM_TICK_NS;
 		for (struct sim_node *at = sim->at; at <= sim->at + sim->lab.hops; at++) {
-			must(pv_live_node_tick(&at->live, sim->now_ns, &error) == 0);
+			must(pv_live_node_tick(&at->live, now_at(at), &error) == 0);
 			update_worker(at);
 			poll_worker(at, false);
 		}
@@ -373,17 +379,16 @@ void sim_await(struct sim *sim, uint64_t limit_ns)
 	}
 }
 
-void sim_send(struct sim *sim, unsigned int hop, unsigned int count)
+void sim_send_sized(struct sim *sim, unsigned int hop, unsigned int count, uint32_t len)
 {
 	struct sim_node *sim_node = &sim->at[hop];
 
 	for (unsigned int i = 0; i < count && sim_node->live.workers->routes[0].session != NULL;
 	     i++) {
-		struct pv_packet packet =
-			rig_exact_copy(rig_payload(RIG_PAYLOAD_LEN), RIG_PAYLOAD_LEN, HEADROOM, 0);
+		struct pv_packet packet = rig_exact_copy(rig_payload(len), len, HEADROOM, 0);
 
 		packet.session = sim_node->live.workers->routes[0].session;
-		pv_worker_send(sim_node->live.workers->worker, &packet, 1, sim->now_ns);
+		pv_worker_send(sim_node->live.workers->worker, &packet, 1, now_at(sim_node));
 		dispatch(sim_node, &packet);
 		poll_worker(sim_node, false);
 	}

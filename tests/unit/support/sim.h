@@ -49,6 +49,7 @@ struct sim {
 	struct pv_lab lab;
 	struct sim_node at[PV_MAX_HOPS + 1];
 	uint64_t now_ns;
+	int64_t clock_error_ns[PV_MAX_HOPS + 1]; /* by how much each node's clock is ahead */
 	struct sim_frame *first, **last;
 
 	/* Sees each packet on a wire, and returns whether it arrives. May be NULL. */
@@ -91,7 +92,8 @@ void sim_run(struct sim *sim, uint64_t duration_ns);
 void sim_await(struct sim *sim, uint64_t limit_ns);
 
 /* Has a gateway send @count packets on the session of its routes. They travel in sim_run(). */
-void sim_send(struct sim *sim, unsigned int hop, unsigned int count);
+void sim_send_sized(struct sim *sim, unsigned int hop, unsigned int count, uint32_t len);
+#define sim_send(sim, hop, count) sim_send_sized(sim, hop, count, RIG_PAYLOAD_LEN)
 
 /* Whether a packet gets through each way. */
 bool sim_carries(struct sim *sim);

@@ -1,13 +1,30 @@
 # SPDX-License-Identifier: BSD-3-Clause
 """Defines the layers for the payloads of confirmations, errors and probes."""
 
-from scapy.fields import ByteEnumField, ByteField, FlagsField, IntField, LongField, XLongField
+from scapy.fields import (
+    ByteEnumField,
+    ByteField,
+    FlagsField,
+    IntField,
+    LongField,
+    ShortField,
+    XLongField,
+)
 from scapy.packet import Packet
 
 from .fields import Bytes, Layer, Parts
 
 _LAST_EPIC = 5
-_TAGGED = (1, 2)  # the types of probes that may have a tag
+_PROBE_TYPES = [
+    "question",
+    "answer",
+    "request",
+    "grant",
+    "report",
+    "size question",
+    "size answer",
+]
+_TAGGED = (1, 2, 5, 6, 7)  # the types of probes that may have a tag
 
 
 class Receipt(Layer):
@@ -48,13 +65,27 @@ class ICINGError(Layer):
 
 class ProbeTag(Layer):
     name = "probe tag"
-    fields_desc = [LongField("time_ns", 0), IntField("fallback", 0), Bytes("tag", 16)]
+    fields_desc = [
+        LongField("time_ns", 0),
+        IntField("fallback", 0),
+        ShortField("length", 66),
+        IntField("serial", 0),
+        IntField("source_sent", 0),
+        IntField("destination_delivered", 0),
+        IntField("destination_sent", 0),
+        IntField("rtt_us", 0),
+        IntField("interval_ms", 0),
+        ShortField("mtu", 0),
+        ByteEnumField("health", 0, {0: "unknown", 1: "up", 2: "down", 3: "degraded"}),
+        Bytes("tag", 16),
+        Bytes("padding", None),
+    ]
 
 
 class Probe(Layer):
     name = "probe"
     fields_desc = [
-        ByteEnumField("type", 1, {1: "question", 2: "answer", 3: "request", 4: "grant"}),
+        ByteEnumField("type", 1, dict(enumerate(_PROBE_TYPES, 1))),
         LongField("value", 0),
         Bytes("sealed", lambda probe: 0 if probe.type in _TAGGED else None),
     ]

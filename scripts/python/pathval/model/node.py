@@ -19,7 +19,8 @@ from .wire import COMMON_LEN, MAX_HOPS, Common, Cursor, Drop, Kind, pieces, requ
 
 MAX_CONFIRMATION_LEN = 1280
 FAILED = 1
-QUESTION, ANSWER, PROBE_LEN, TAG_AT = 1, 2, 9, 21
+QUESTION, SIZE_QUESTION = 1, 6  # the types of probes whose answer has the next number
+PROBE_LEN, PROBE_LEN_AT, COUNTS_AT, TAG_AT = 9, 21, 31, 50
 
 
 class Node:
@@ -34,6 +35,8 @@ class Node:
 
     def __init__(self, file: FileName, choices: Choices | None = None) -> None:
         self.dropped: Counter[str] = Counter()
+        self._sent: Counter[bytes] = Counter()  # data packets, by the path's digest
+        self._delivered: Counter[bytes] = Counter()
         self.reports: Counter[str] = Counter()
         self._config = config = Config(file)
         self._choices = choices or Choices()
@@ -171,6 +174,7 @@ class Node:
     def _originate(self, leg: Leg, kind: Kind, payloads: list[bytes], now: int) -> list[bytes]:
         link, flow = self._config.links[leg.hops[0].egress], self._choices.flow(leg.path.name)
         sent = self._family(leg.path).originate(leg, kind, payloads, now)
+        self._sent[leg.path.digest] += len(sent) if kind == Kind.DATA else 0
         if kind == Kind.DATA and leg.path.protocol.confirms:
             self._expected |= {(leg.path.digest, each.stamp): each.proof for each in sent}
         return [links.wrap(link, flow, each.packet) for each in sent]
@@ -222,9 +226,11 @@ class Node:
         elif accepted.kind == Kind.CONFIRMATION:
             self._take_receipts(accepted.leg, payload)
         elif accepted.kind == Kind.PROBE:
-            if len(payload) >= PROBE_LEN and payload[0] == QUESTION:
-                self._owe(path, Kind.PROBE, self._answer(path, payload))
+            asks = len(payload) >= PROBE_LEN and payload[0] in (QUESTION, SIZE_QUESTION)
+            if asks and (answer := self._answer(path, payload)):
+                self._owe(path, Kind.PROBE, answer)
         else:
+            self._delivered[path.digest] += 1
             self._note_receipt(accepted, 0)
             require(links.has_ip_header(payload), "not_ip")
             sender, _ = links.ip_addresses(payload)
@@ -235,15 +241,22 @@ class Node:
         return []
 
     def _answer(self, path: Path, question: bytes) -> bytes:
-        """Returns the answer to a probe, which has a tag only if the question's tag is valid."""
+        """Returns the answer to a probe. It is short, or empty, if the question's tag is wrong."""
         source = self._config.network.members[path.names[0]]
         agreed = self._config.keys.agreed_key("pathval 2 probe", source.public_key)
         key = mac(agreed, b"\x03" + bytes(15), path.digest[:16])
-        asked, tag = question[:TAG_AT], question[TAG_AT : TAG_AT + 16]
-        answer = bytes([ANSWER]) + asked[1:]
-        if tag != mac(key, b"\x04" + asked):
-            return answer[:PROBE_LEN]
-        return answer + mac(key, b"\x04" + answer)
+
+        def with_tag(fields: bytes) -> bytes:
+            tag = mac(key, b"\x04" + fields)
+            return (fields + tag).ljust(len(question), b"\0")
+
+        answer = bytearray([question[0] + 1]) + question[1:TAG_AT]
+        stated_len = question[PROBE_LEN_AT : PROBE_LEN_AT + 2]
+        if stated_len != be(len(question), 2) or question != with_tag(question[:TAG_AT]):
+            return bytes(answer[:PROBE_LEN]) if question[0] == QUESTION else b""
+        counts = self._delivered[path.digest], self._sent[path.digest]
+        answer[COUNTS_AT : COUNTS_AT + 8] = b"".join(be(count % 2**32, 4) for count in counts)
+        return with_tag(bytes(answer))
 
     def _take_receipts(self, leg: Leg, payload: bytes) -> None:
         size = 9 + self._family(leg.path).proof_len(leg)
