@@ -54,14 +54,14 @@ static size_t header_len(const struct pv_params *params)
 }
 
 /*
- * Implements instance.max_held. Returns the capacity of the two queues, or 0 if the node does
+ * Implements instance.max_held. Returns the capacity of the queues, or 0 if the node does
  * its slow work at once or expects no sessions of @protocol.
  */
 static unsigned int max_held(const struct pv_node *node, const struct pv_protocol *protocol)
 {
 	return !node->state.settings.defers_slow_work || !pv_node_expects_sessions(node, protocol)
 		       ? 0
-		       : 2 * PV_HELD_CAPACITY;
+		       : ATOMOS_QUEUES * PV_HELD_CAPACITY;
 }
 
 /* Implements instance.detach. Wipes and frees a worker's state, even a partly built one. */
@@ -121,13 +121,12 @@ static void *attach(const struct pv_node *node, const struct pv_protocol *protoc
  */
 static uint64_t oldest_held(const void *state)
 {
-	const struct atomos_state *own = state;
-	const struct pv_held_queue *queues[] = { &own->held, &own->probes };
+	const struct pv_held_queue *held = ((const struct atomos_state *)state)->held;
 	uint64_t oldest = UINT64_MAX;
 
-	for (size_t q = 0; q < PV_COUNT(queues); q++) {
-		for (uint32_t i = 0; i < queues[q]->len; i++) {
-			const struct pv_packet *packet = &PV_HELD_AT(queues[q], i)->packet;
+	for (size_t q = 0; q < ATOMOS_QUEUES; q++) {
+		for (uint32_t i = 0; i < held[q].len; i++) {
+			const struct pv_packet *packet = &PV_HELD_AT(&held[q], i)->packet;
 
 			oldest = PV_MIN(oldest, pv_session_retired_in(packet->session));
 		}

@@ -74,6 +74,14 @@ struct atomos_scheme {
 extern const struct atomos_scheme pv_atomos_published;
 extern const struct atomos_scheme pv_atomos_sequential;
 
+/* Each sort of packet waits in a queue of its own, so that a flood of one crowds out no other. */
+enum atomos_queue {
+	ATOMOS_RECEIVED,
+	ATOMOS_ORIGINATED,
+	ATOMOS_PROBES,
+	ATOMOS_QUEUES,
+};
+
 /* Atomos's state in one worker. */
 struct atomos_state {
 	const struct atomos_scheme *scheme;
@@ -81,9 +89,9 @@ struct atomos_state {
 	struct pv_payload_check *payload_check;
 	/* If set, packets are handled as they arrive. Otherwise they wait in held for a poll. */
 	bool synchronous;
-	struct pv_held_queue held;
-	struct pv_held_queue probes; /* apart from the data, which could crowd them out */
-	unsigned int data_first;     /* the packets of held that go before the next probe */
+	struct pv_held_queue held[ATOMOS_QUEUES];
+	enum atomos_queue last_data; /* the queue of data that had the last turn */
+	unsigned int data_first;     /* how many packets of data go before the next probe */
 	struct atomos_pacer pacer;
 };
 

@@ -11,26 +11,40 @@ static struct atomos_front *front_of(const struct pv_batch *batch, size_t i)
 	return (struct atomos_front *)batch->packet[i]->data;
 }
 
-/* Queues the live packets for pv_atomos_poll(), and drops those that find their queue full. */
-static void hold(struct atomos_state *state, struct pv_batch *batch)
+static uint32_t data_waiting(const struct atomos_state *state)
 {
-	struct pv_held_queue *queue = batch->kind == PV_KIND_PROBE ? &state->probes : &state->held;
-
-	if (state->probes.len == 0)
-		state->data_first = PV_MIN(state->held.len, DATA_BEFORE_PROBE);
-	PV_FOR_EACH_BIT(i, batch->live)
-		pv_batch_decide(batch, i, pv_held_push(queue, batch->packet[i], batch->leg[i]));
+	return state->held[ATOMOS_RECEIVED].len + state->held[ATOMOS_ORIGINATED].len;
 }
 
-/* Returns the queue whose turn it is. While both have packets, they take turns. */
+/*
+ * Queues the live packets for pv_atomos_poll(), in @queue unless they are probes. It drops those
+ * that find their queue full.
+ */
+static void hold(struct atomos_state *state, struct pv_batch *batch, enum atomos_queue queue)
+{
+	struct pv_held_queue *held =
+		&state->held[batch->kind == PV_KIND_PROBE ? ATOMOS_PROBES : queue];
+
+	if (state->held[ATOMOS_PROBES].len == 0)
+		state->data_first = PV_MIN(data_waiting(state), DATA_BEFORE_PROBE);
+	PV_FOR_EACH_BIT(i, batch->live)
+		pv_batch_decide(batch, i, pv_held_push(held, batch->packet[i], batch->leg[i]));
+}
+
+/* Returns the queue whose turn it is. Probes take turns with data, and so do the queues of data. */
 static struct pv_held_queue *next_queue(struct atomos_state *state)
 {
-	if (state->probes.len == 0 || (state->data_first != 0 && state->held.len != 0)) {
-		state->data_first -= state->data_first != 0;
-		return &state->held;
+	const enum atomos_queue other = ATOMOS_RECEIVED + ATOMOS_ORIGINATED - state->last_data;
+
+	if (data_waiting(state) == 0 ||
+	    (state->held[ATOMOS_PROBES].len != 0 && state->data_first == 0)) {
+		state->data_first = 1;
+		return &state->held[ATOMOS_PROBES];
 	}
-	state->data_first = 1;
-	return &state->probes;
+	state->data_first -= state->data_first != 0;
+	if (state->held[other].len != 0)
+		state->last_data = other;
+	return &state->held[state->last_data];
 }
 
 /*
@@ -71,7 +85,7 @@ void pv_atomos_originate(struct pv_worker *worker, struct pv_batch *batch)
 	if (state->synchronous)
 		start_proofs(worker, batch);
 	else
-		hold(state, batch);
+		hold(state, batch, ATOMOS_ORIGINATED);
 }
 
 /*
@@ -156,7 +170,7 @@ void pv_atomos_validate(struct pv_worker *worker, struct pv_batch *batch)
 	if (state->synchronous)
 		verify(worker->snapshot, batch, window);
 	else
-		hold(state, batch);
+		hold(state, batch, ATOMOS_RECEIVED);
 }
 
 void pv_atomos_update(struct pv_worker *worker, struct pv_batch *batch)
@@ -196,7 +210,7 @@ void pv_atomos_poll(struct pv_worker *worker, struct pv_batch *batch, bool flush
 {
 	struct atomos_state *state = batch->state;
 
-	if (state->held.len + state->probes.len == 0) {
+	if (data_waiting(state) + state->held[ATOMOS_PROBES].len == 0) {
 		if (!flush)
 			precompute(worker, state, batch->now_ns);
 		return;

@@ -50,19 +50,22 @@ static void empty_outbox(struct pv_controller *controller)
 	controller->n_outgoing = 0;
 }
 
-/* Gives @agent a burst of what the workers have punted. Returns whether more may be waiting. */
+/*
+ * Gives @agent all that the workers have punted, so that a turn takes in more answers than it can
+ * send questions. Returns whether that was much.
+ */
 static bool feed_agent(struct pv_agent *agent, struct pv_punt_rings *rings)
 {
-	struct pv_punt_entry entries[PV_BURST];
+	struct pv_punt_entry entries[PV_PUNT_PACKETS];
 	const unsigned int room = rte_ring_free_count(rings->spent_frames);
 	const unsigned int n = rte_ring_dequeue_burst_elem(
-		rings->to_agent, entries, sizeof(*entries), PV_MIN(room, PV_BURST), NULL);
+		rings->to_agent, entries, sizeof(*entries), PV_MIN(room, PV_PUNT_PACKETS), NULL);
 
 	for (unsigned int i = 0; i < n; i++) {
 		pv_agent_take(agent, &entries[i].packet, pv_clock_ns(CLOCK_REALTIME));
 		rte_ring_enqueue(rings->spent_frames, entries[i].frame);
 	}
-	return n == PV_BURST;
+	return n >= PV_BURST;
 }
 
 void pv_controller_warn_of_expiry(const struct pv_controller *controller)

@@ -74,6 +74,7 @@ bool pv_clock_watch_tick(struct pv_clock_watch *watch, struct pv_agent_context *
 	}
 	state->first_stamp = PV_MAX(
 		watch->floor, state->settings.gateway ? pv_stamp_at(watch->start_ns + skew_ns) : 0);
+	state->first_stamp -= state->first_stamp % PV_MAX_WORKERS; /* the same for every worker */
 	ctx->node->changed = true;
 	return back;
 }

@@ -17,7 +17,9 @@ static void every_protocol_comes_up_and_carries_both_ways(void **state)
 			assert_int_equal(sim_counters(&sim, 0)->requests, 1);
 			assert_int_equal(sim_sessions(&sim, 1),
 					 hops == 1 || protocol->routers_hold_sessions);
-			assert_string_equal(sim.at[0].log, "the path 'main' is set up\n");
+			assert_contains(sim.at[0].log,
+					"the path 'main' is set up\nthe path 'main' is up");
+			assert_null(strstr(sim.at[0].log, "warning"));
 			sim_down(&sim);
 		}
 	}

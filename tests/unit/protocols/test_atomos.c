@@ -269,7 +269,7 @@ static void a_live_worker_does_one_packet_in_a_turn_from_a_bounded_queue(void **
 	rig_up(&rig, "atomos", 2, SMALL);
 	for (size_t hop = 0; hop <= 2; hop++)
 		rig.nodes.node[hop]->state.settings.defers_slow_work = true;
-	assert_int_equal(pv_node_max_held(rig.nodes.node[1]), QUEUE_LEN);
+	assert_int_equal(pv_node_max_held(rig.nodes.node[1]), 3 * QUEUE_LEN);
 
 	stream_send(&rig, &stream, 0, 0, 0, 10 * PV_BURST);
 	assert_int_equal(stream.n, 10);
@@ -296,6 +296,34 @@ static void a_live_worker_does_one_packet_in_a_turn_from_a_bounded_queue(void **
 	stream_poll(&rig, &stream, 1, STREAM_FLUSH);
 	stream_expect_drops(&stream, PV_DROP_TOO_OLD, 5 - stream.n);
 	assert_true(stream.n < 5);
+	stream_free(&stream);
+	rig_down(&rig);
+}
+
+static void a_flood_of_its_own_packets_delays_a_gateways_probe_only_a_little(void **state)
+{
+	struct pv_packet probe = rig_exact_copy(rig_payload(9), 9, 1024, 0), out[PV_BURST];
+	struct stream stream = stream_new();
+	struct pv_worker *worker;
+	struct rig rig;
+
+	(void)state;
+	rig_up(&rig, "atomos", 1, SMALL);
+	rig.nodes.node[0]->state.settings.defers_slow_work = true;
+	worker = rig_worker(&rig, 0);
+	stream_send(&rig, &stream, 0, 0, 0, 10 * PV_BURST);
+	stream_expect_drops(&stream, PV_DROP_QUEUE_FULL, 10 * PV_BURST - 9 - QUEUE_LEN);
+	assert_int_equal(worker->counters[0].sent, stream.n);
+
+	probe.session = worker->snapshot->sessions[0];
+	pv_worker_probe(worker, &probe, 1, rig.now_ns);
+	assert_verdict(probe.verdict, PV_HELD);
+	for (const size_t end = stream.n + 32; stream.n < end;)
+		stream_poll(&rig, &stream, 0, STREAM_POLL);
+	assert_int_equal(pv_worker_poll(worker, out, rig.now_ns), 1);
+	assert_ptr_equal(out[0].buffer, probe.buffer);
+	free(probe.buffer);
+	stream_poll(&rig, &stream, 0, STREAM_FLUSH);
 	stream_free(&stream);
 	rig_down(&rig);
 }
@@ -340,6 +368,7 @@ int main(void)
 		cmocka_unit_test(the_pool_fills_when_idle_and_an_empty_one_is_counted),
 		cmocka_unit_test(no_pair_is_used_twice_by_any_worker),
 		cmocka_unit_test(a_live_worker_does_one_packet_in_a_turn_from_a_bounded_queue),
+		cmocka_unit_test(a_flood_of_its_own_packets_delays_a_gateways_probe_only_a_little),
 		cmocka_unit_test(other_protocols_get_half_of_a_busy_worker),
 	};
 
