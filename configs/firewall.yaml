@@ -23,8 +23,8 @@ cores: 2-3
 metrics: 9253
 
 ports:
-  - {name: west, device: "net_af_packet0,iface=eth1"}
-  - {name: east, device: "net_af_packet1,iface=eth2"}
+  - {name: west, interface: eth1}
+  - {name: east, interface: eth2}
 links:
   - {peer: office, port: west}
   - {peer: transit, port: east}

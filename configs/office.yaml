@@ -32,7 +32,8 @@ paths:
 # How many packets can await confirmation at once. Allow for a round trip at the full rate.
 confirm_store: 524288
 
-# A device is a PCI address, or the arguments of any DPDK driver.
+# A device is a PCI address, or the arguments of any DPDK driver. A port on a Linux interface has
+# 'interface: eth0' in its place.
 ports:
   - {name: inside, device: "net_tap0,iface=pathval0"}
   - {name: outside, device: "0000:01:00.0"}

@@ -124,13 +124,16 @@ static void print_status(const json_t *status)
 	       pv_json_text(status, "release"), pv_json_text(status, "backend"));
 	json_array_foreach(json_object_get(status, "stuck_workers"), i, each)
 		printf("  worker %lld is stuck\n", json_integer_value(each));
-	json_array_foreach(json_object_get(status, "ports"), i, each)
+	json_array_foreach(json_object_get(status, "ports"), i, each) {
 		printf("  port %s: %s, %s, mtu %llu, queues %llu%s\n", pv_json_text(each, "name"),
 		       json_is_true(json_object_get(each, "up")) ? "up" : "down",
 		       pv_json_text(each, "mac"), pv_json_number(each, "mtu"),
 		       pv_json_number(each, "queues"),
 		       json_is_true(json_object_get(each, "hands_off")) ? ", spread in software"
 									: "");
+		if (json_is_string(json_object_get(each, "trouble")))
+			printf("    %s\n", pv_json_text(each, "trouble"));
+	}
 	json_array_foreach(json_object_get(status, "links"), i, each)
 		printf("  link to %s: %s on %s, next hop %s\n", pv_json_text(each, "peer"),
 		       pv_json_text(each, "encapsulation"), pv_json_text(each, "port"),

@@ -14,7 +14,8 @@ static bool same_ports(const struct pv_port_config *a, const struct pv_port_conf
 
 	for (unsigned int i = 0; same && i < a->n_ports; i++)
 		same = strcmp(a->ports[i].name, b->ports[i].name) == 0 &&
-		       strcmp(a->ports[i].device, b->ports[i].device) == 0;
+		       strcmp(a->ports[i].device, b->ports[i].device) == 0 &&
+		       strcmp(a->ports[i].interface, b->ports[i].interface) == 0;
 	return same;
 }
 

@@ -5,7 +5,7 @@
 #define SLEEP_NS (50 * PV_NS_PER_MS)
 #define PAUSE_NS (200 * PV_NS_PER_US)
 
-/* Frees the links and the table that a reload has replaced, or that a failed one has made. */
+/* Frees the links and the table that a reload has replaced, and links that were never used. */
 static void free_spares(struct pv_reloader *reloader)
 {
 	const struct pv_runtime *runtime = reloader->controller->runtime;
@@ -40,6 +40,7 @@ static int await_workers(struct pv_reloader *reloader, struct pv_error *error)
 		}
 	} while (ret == -EAGAIN);
 	controller->paused = false;
+	reloader->unsettled = ret < 0;
 	if (ret == 0)
 		free_spares(reloader);
 	return ret;
@@ -55,17 +56,37 @@ static bool same_prefixes(const struct pv_port_config *a, const struct pv_port_c
 	return same;
 }
 
-/*
- * Checks that the open ports and pools can serve @config and @next, and stages the prefix table and
- * the workers' links.
- */
+/* Builds reloader->next_table, unless @config has the prefixes that are in force. */
+static int build_table(struct pv_reloader *reloader, const struct pv_config *config,
+		       struct pv_error *error)
+{
+	const struct pv_port_config *ports = &config->port_config;
+
+	if (same_prefixes(ports, &reloader->controller->runtime->config->port_config))
+		return 0;
+	reloader->next_table = pv_routes_new(ports->routes, ports->n_routes, error);
+	return reloader->next_table != NULL ? 0 : -ENOMEM;
+}
+
+/* Makes the links of @config, which each worker takes up with its next update. */
+static int stage_links(const struct pv_reloader *reloader, const struct pv_config *config,
+		       struct pv_error *error)
+{
+	const struct pv_runtime *runtime = reloader->controller->runtime;
+	const struct pv_routes *table =
+		reloader->next_table != NULL ? reloader->next_table : reloader->table;
+
+	for (unsigned int i = 0; i < runtime->n_loops; i++)
+		if (pv_loop_stage_links(runtime->loops[i], &config->port_config, table) < 0)
+			return pv_fail_memory(error);
+	return 0;
+}
+
+/* Checks that the open ports and pools can serve @config and @next, and stages the links. */
 static int prepare(void *context, const struct pv_config *config, const struct pv_node *next,
 		   struct pv_error *error)
 {
 	struct pv_reloader *reloader = context;
-	const struct pv_runtime *runtime = reloader->controller->runtime;
-	const struct pv_port_config *ports = &config->port_config;
-	const struct pv_routes *table = reloader->table;
 
 	if (pv_config_check_ports(config, error) < 0)
 		return -EINVAL;
@@ -76,13 +97,7 @@ static int prepare(void *context, const struct pv_config *config, const struct p
 			       config->file);
 	if (pv_live_ports_check(reloader->controller->ports, config, error) < 0)
 		return -EINVAL;
-	if (!same_prefixes(ports, &runtime->config->port_config))
-		table = reloader->spare_table =
-			pv_routes_new(ports->routes, ports->n_routes, error);
-	for (unsigned int i = 0; table != NULL && i < runtime->n_loops; i++)
-		if (pv_loop_stage_links(runtime->loops[i], ports, table) < 0)
-			return pv_fail_memory(error);
-	return table != NULL ? 0 : -ENOMEM;
+	return stage_links(reloader, config, error);
 }
 
 /* Moves the node on to @config, which it takes over. The workers get it with the next snapshot. */
@@ -100,11 +115,14 @@ static int switch_to(struct pv_reloader *reloader, struct pv_config *config, str
 		free_spares(reloader);
 		return -EINVAL;
 	}
-	if (reloader->spare_table != NULL)
-		PV_SWAP(reloader->table, reloader->spare_table);
+	if (reloader->next_table != NULL) {
+		reloader->spare_table = reloader->table;
+		reloader->table = reloader->next_table;
+		reloader->next_table = NULL;
+	}
 	runtime->config = config;
 	runtime->reloads++;
-	pv_live_ports_join_groups(controller->ports, config);
+	pv_live_ports_configure(controller->ports, config);
 	controller->run->doubt(config, runtime->node);
 	pv_controller_warn_of_expiry(controller);
 	return 0;
@@ -118,15 +136,24 @@ int pv_reloader_reload(struct pv_reloader *reloader, struct pv_error *error)
 	bool switched;
 	int ret;
 
-	/* A large network takes seconds to read, during which set-up and probes go on. */
+	/*
+	 * Large files and tables take seconds, during which set-up, probes and the status go on.
+	 * Only a reload changes runtime->config, so the reloader's own lock is enough to read it.
+	 */
 	pthread_mutex_lock(&reloader->lock);
 	config = pv_config_load(reloader->file, error);
+	if (config != NULL && build_table(reloader, config, error) < 0) {
+		pv_config_free(config);
+		config = NULL;
+	}
 	pv_runtime_lock(runtime);
 	switched = config != NULL && switch_to(reloader, config, error) == 0;
 	runtime->failed_reloads += !switched;
-	/* If the wait fails, the controller goes on trying. */
+	/* If the wait fails, the controller goes on trying, and catch_up() frees what is left. */
 	ret = switched ? await_workers(reloader, error) : -EINVAL;
 	pv_runtime_unlock(runtime);
+	pv_routes_free(reloader->next_table);
+	reloader->next_table = NULL;
 	pthread_mutex_unlock(&reloader->lock);
 	if (ret == 0) {
 		run->log("reloaded %s", reloader->file);
@@ -139,6 +166,32 @@ int pv_reloader_reload(struct pv_reloader *reloader, struct pv_error *error)
 	return ret;
 }
 
+/*
+ * Frees what a worker that was stuck has let go of, and gives the workers new links if a port has
+ * another MAC address or MTU. Whatever fails is tried again at the next call.
+ */
+static void catch_up(struct pv_reloader *reloader)
+{
+	struct pv_runtime *runtime = reloader->controller->runtime;
+	bool *stale = &reloader->controller->ports->links_are_stale;
+	struct pv_error error;
+
+	if (!reloader->unsettled && !__atomic_load_n(stale, __ATOMIC_RELAXED))
+		return;
+	pv_runtime_lock(runtime);
+	if (await_workers(reloader, &error) == 0 && __atomic_load_n(stale, __ATOMIC_RELAXED)) {
+		if (stage_links(reloader, runtime->config, &error) == 0) {
+			__atomic_store_n(stale, false, __ATOMIC_RELAXED);
+			runtime->live->node->changed = true;
+			(void)!await_workers(reloader, &error);
+		} else {
+			free_spares(reloader);
+		}
+	}
+	pv_runtime_unlock(runtime);
+}
+
+/* Runs the reloader's thread, which reloads after each signal and otherwise catches up. */
 static void await_signals(void *context)
 {
 	struct pv_reloader *reloader = context;
@@ -147,6 +200,9 @@ static void await_signals(void *context)
 	while (pv_thread_is_wanted(&reloader->thread)) {
 		if (__atomic_exchange_n(reloader->controller->run->reload, 0, __ATOMIC_RELAXED))
 			(void)!pv_reloader_reload(reloader, &error); /* the outcome is in the log */
+		pthread_mutex_lock(&reloader->lock);
+		catch_up(reloader);
+		pthread_mutex_unlock(&reloader->lock);
 		pv_sleep_ns(SLEEP_NS);
 	}
 }

@@ -10,11 +10,16 @@ struct pv_reloader {
 	pthread_mutex_t lock;	 /* lets one reload run at a time */
 	char *file;		 /* a copy of the name, since a reload frees the configuration */
 	struct pv_routes *table; /* the prefix table that the workers share */
-	struct pv_routes *spare_table; /* the next one during a reload, and then the former one */
+	struct pv_routes *next_table;  /* the one that a reload has built, if prefixes change */
+	struct pv_routes *spare_table; /* the former one, until no worker has it */
+	bool unsettled;		       /* a worker may still have the former links or table */
 	struct pv_thread thread;
 };
 
-/* Starts the thread that reloads whenever the run asks for it. Set the first five fields. */
+/*
+ * Starts the thread that reloads whenever the run asks for it, and that makes the workers' links
+ * anew when a port has changed. Set the first five fields.
+ */
 PV_MUST_CHECK int pv_reloader_start(struct pv_reloader *reloader, struct pv_error *error);
 
 /*

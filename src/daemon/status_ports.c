@@ -7,8 +7,10 @@ json_t *pv_runtime_port_status(const struct pv_runtime *runtime, size_t index)
 	const struct pv_device_config *config = &runtime->config->port_config.ports[index];
 	const struct pv_port *port = &runtime->ports[index];
 
-	return json_pack("{s:s, s:s, s:o, s:i, s:i, s:b, s:b}", "name", config->name, "device",
-			 config->device, "mac", pv_json_mac(&port->mac), "mtu", (int)port->mtu,
-			 "queues", (int)port->n_queues, "hands_off", port->spread, "up",
-			 !pv_port_is_down(port));
+	return json_pack(
+		"{s:s, s:s, s:o, s:i, s:i, s:b, s:b, s:s?}", "name", config->name, "device",
+		config->interface[0] != '\0' ? config->interface : config->device, "mac",
+		pv_json_mac(&port->mac), "mtu", (int)port->mtu, "queues", (int)port->n_queues,
+		"hands_off", port->spread, "up", !pv_port_is_down(port), "trouble",
+		port->trouble[0] != '\0' ? port->trouble : NULL);
 }

@@ -29,7 +29,7 @@ struct pv_lab {
 	struct pv_node_settings settings;
 	unsigned int hops;
 	bool in_band; /* sessions are set up in band, so there are no session files */
-	/* The devices of all west and east ports, or NULL for af_packet on pv-west and pv-east. */
+	/* The devices of all west and east ports, or NULL for Linux's pv-west and pv-east. */
 	const char *devices[2];
 
 	/* The form of every link. */

@@ -8,7 +8,7 @@ import re
 
 import pytest
 from guest import Guest, Machine, output_of
-from namespaces import RIGHT, Sandbox, lab_down, ping, transfer, wait_until
+from namespaces import RIGHT, Sandbox, lab_down, ping, transfer, wait_until, widen_lan
 
 DPDK = output_of("pkg-config", "--modversion", "libdpdk")
 MEMBER = "slave" if DPDK < "23.11" else "member"
@@ -83,8 +83,8 @@ def boot(sandbox, folder, machine, mtu=1500, form=""):
     # The guest takes its time from a clock that counts whole seconds.
     options = ["--protocol", "epic-l3", "--hops", 2, "--mtu", mtu, "--set", "skew=3s"]
     path_mtu = int(re.search(r"up to (\d+)", sandbox.netlab("up", *options, *form.split()))[1])
-    sandbox.shell("ip -n pv-left route change default via 192.0.2.1")  # without its MTU of 1500
-    sandbox.shell("ip -n pv-right route change default via 198.51.100.1")
+    for side in ("left", "right"):
+        widen_lan(sandbox, side, mtu)
     guest = Guest(sandbox, folder, machine, mtu)
     assert "check: 0" in guest.log()
     wait_until(lambda: sandbox.answers("pv-left", RIGHT[0]))

@@ -43,12 +43,14 @@ areas = {
   'live': ['threads', 'updates'],
   'cheat': ['cheating', 'setup_forgery'],
   'dataplane': ['chained_mbufs', 'frames', 'gateway', 'local_stack', 'routes'],
+  'ports': ['offload'],
 }
 
 # What an area, or one test, needs beside the rig.
 needs = {
   'cheat': trial,
   'dataplane': dataplane_dep,
+  'ports': dataplane_dep,
   'snapshots': declare_dependency(link_args: '-Wl,--wrap=pv_session_table_add'),
   'stalls': declare_dependency(sources: 'support/stall.c', link_args: '-Wl,--wrap=pv_region_new'),
   'symphony_loss': cc.find_library('m', required: false),

@@ -101,11 +101,9 @@ def record(name, folder):
     sandbox = Sandbox()
     try:
         for wire, (west, east) in enumerate(zip(LINE, LINE[1:], strict=False)):
-            # af_packet names its fanout group by process XOR index, so keep the indexes far apart.
-            index = (2 * wire + 1) << 12
             sandbox.shell(
-                f"ip link add west{wire} index {index} address {mac(west)} type veth"
-                f" peer name east{wire} index {index + 4096} address {mac(east)} &&"
+                f"ip link add west{wire} address {mac(west)} type veth"
+                f" peer name east{wire} address {mac(east)} &&"
                 f"ip link set west{wire} addrgenmode none up &&"
                 f"ip link set east{wire} addrgenmode none up"
             )

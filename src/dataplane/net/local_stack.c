@@ -37,6 +37,7 @@ struct pv_local_stack {
 	struct waiting waiting[PV_LOCAL_STACK_MAX_WAITING]; /* oldest first */
 	size_t n_waiting;
 	uint32_t announced; /* a bit for each port that has stayed up since its announcement */
+	bool lan_is_down;   /* as of the last tick */
 	uint64_t ticked_ns;
 	struct pv_rate_limit send_limit;
 	uint64_t seed[2];
@@ -187,9 +188,11 @@ void pv_local_stack_inherit(struct pv_local_stack *stack, struct pv_local_stack 
 
 		if (same != NULL)
 			stack->timers[i] = former->timers[same - former->addresses];
-		new_addresses |= same == NULL;
+		new_addresses |= same == NULL || memcmp(&same->mac, &stack->addresses[i].mac,
+							sizeof(same->mac)) != 0;
 	}
 	stack->announced = new_addresses ? 0 : former->announced;
+	stack->lan_is_down = former->lan_is_down;
 	stack->send_limit = former->send_limit;
 }
 
@@ -455,6 +458,22 @@ static void refresh_next_hops(struct pv_local_stack *stack)
 	}
 }
 
+/* Once the LAN's port is up again, has each known host asked for its address at its next packet. */
+static void doubt_lan_neighbors(struct pv_local_stack *stack)
+{
+	const bool was_down = stack->lan_is_down;
+
+	stack->lan_is_down = pv_port_is_down(stack->io->ports[stack->config->lan.next_hop.port]);
+	for (size_t set = 0; was_down && !stack->lan_is_down && set < PV_LAN_NEIGHBOR_SETS; set++) {
+		for (size_t way = 0; way < PV_LAN_NEIGHBOR_WAYS; way++) {
+			struct pv_neighbor *neighbor = &stack->lan->sets[set][way];
+
+			if (neighbor->known)
+				neighbor->confirmed_ns = neighbor->solicited_ns = 0;
+		}
+	}
+}
+
 /* Drops expired frames, or @all. Returns how many for the LAN it has left in @undelivered. */
 static size_t drop_old_frames(struct pv_local_stack *stack, bool all, struct rte_mbuf **undelivered)
 {
@@ -489,6 +508,8 @@ size_t pv_local_stack_poll(struct pv_local_stack *stack, bool flush,
 		pv_announce_tick(stack->io, &stack->addresses[i], &stack->timers[i]);
 	if (stack->io->worker == 0)
 		refresh_next_hops(stack);
+	if (stack->lan != NULL)
+		doubt_lan_neighbors(stack);
 	/* No further packet may come for a host, so the waiting frames trigger the retries. */
 	for (size_t i = 0; i < stack->n_waiting; i++)
 		if (stack->waiting[i].own->port == stack->config->lan.next_hop.port)

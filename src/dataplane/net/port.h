@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /*
- * Declares the port through which a worker receives and transmits frames, which is a DPDK device or
- * a capture file, and the helpers for mbufs and their pools. A frame is an mbuf.
+ * Declares the port through which a worker receives and transmits frames, which is a DPDK device,
+ * a Linux interface or a capture file, and the helpers for mbufs and pools. A frame is an mbuf.
  */
 #pragma once
 
@@ -34,11 +34,16 @@ struct pv_port {
 	bool sums_udp; /* it finishes the UDP checksums of frames that ask for that */
 	bool spread;   /* what it receives must be spread over the workers in software */
 
-	/* The controller thread writes @down and @missed. */
+	/* The controller thread writes these two, and also @mac and @mtu if Linux changes them. */
 	bool down;	 /* such a port takes no frames */
 	uint64_t missed; /* the frames that it lost before a worker could receive them */
 
-	/* The remaining fields are for a DPDK port. Each worker has a copy with its own queue. */
+	/* The remaining fields are for a live port. Each worker has a copy with its own queue. */
+	struct pv_socket_port *sockets; /* NULL unless it is a socket port */
+	const char *trouble;		/* what the operator has to mend, or ""; for the status */
+	unsigned int if_index;		/* the Linux interface that it was opened on, or 0 */
+	unsigned int max_mtu;		/* the most that it can take if its interface allows */
+	bool guesses_checksums;		/* frames come with unfinished checksums, and unmarked */
 	uint16_t id;
 	uint16_t queue;
 	rte_spinlock_t *lock; /* if workers share a queue for sending */
@@ -66,6 +71,15 @@ PV_INLINE struct pv_mac pv_mac_of_id(uint32_t id)
 PV_INLINE bool pv_port_is_down(const struct pv_port *port)
 {
 	return __atomic_load_n(&port->down, __ATOMIC_RELAXED);
+}
+
+/* Returns the receive queue that the worker is to read now, and moves on to its next one. */
+PV_INLINE unsigned int pv_port_take_turn(struct pv_port *port)
+{
+	const unsigned int queue = port->next_queue, next = queue + port->queue_stride;
+
+	port->next_queue = (uint16_t)(next < port->n_queues ? next : next % port->queue_stride);
+	return queue;
 }
 
 /* Returns the drop reason for a frame that @port did not take. */

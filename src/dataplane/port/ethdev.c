@@ -13,8 +13,6 @@
  * of the receive queue.
  */
 #define SLEEP_FOR_A_DESCRIPTOR_NS 25U
-/* The kernel feeds af_packet and TAP less than a million frames a second. */
-#define SOCKET_SLEEP_NS PV_NS_PER_MS
 
 static bool is_driver(const struct rte_eth_dev_info *info, const char *name)
 {
@@ -157,11 +155,15 @@ int pv_ethdev_start(struct pv_port *port, struct pv_port_needs needs, struct rte
 	/* These two drivers claim a limit of 1500 that they do not have. */
 	if (!af_packet && !is_driver(&info, "net_memif"))
 		mtu = PV_MIN(mtu, conf.rxmode.mtu);
+	port->max_mtu = mtu;
+	port->if_index = info.if_index;
+	/* XDP turns off the segmentation of a veth's peer, but not its checksum offload. */
+	port->guesses_checksums = pv_kernel_is_veth(info.if_index);
 	port->mtu = PV_MIN(mtu, pv_kernel_mtu(info.if_index));
 	memcpy(&port->mac, &mac, sizeof(port->mac));
 	port->sums_udp = conf.txmode.offloads != 0;
 	port->max_sleep_ns = af_packet || is_driver(&info, PV_TAP)
-				     ? SOCKET_SLEEP_NS
+				     ? PV_SOCKET_SLEEP_NS
 				     : (uint64_t)n_rx * SLEEP_FOR_A_DESCRIPTOR_NS;
 	*port = pv_ethdev_share(port, 0, 1, NULL);
 	return 0;

@@ -2,8 +2,8 @@
 /* A worker's copy of a DPDK port: which queues it has, and how it receives and sends on them. */
 #include <rte_ethdev.h>
 
-#include "dataplane/net/inet.h"
 #include "dataplane/port/ethdev.h"
+#include "dataplane/port/offload.h"
 
 _Static_assert(PV_BURST % 8 == 0, "vector drivers receive in steps of 4 or 8");
 
@@ -37,13 +37,22 @@ static uint16_t receive_in_turn(struct pv_port *port, struct rte_mbuf **frames, 
 	uint16_t count = 0;
 
 	do {
-		const unsigned int queue = port->next_queue, next = queue + port->queue_stride;
+		const unsigned int queue = pv_port_take_turn(port);
 
 		count += rte_eth_rx_burst(device_of(port, queue), index_of(port, queue),
 					  frames + count, n - count);
-		port->next_queue = next < port->n_queues ? next : next % port->queue_stride;
 	} while (count < n && port->next_queue != start);
 	return count;
+}
+
+/* Receives like receive_in_turn(), and finishes the checksums that look unfinished. */
+static uint16_t receive_and_finish(struct pv_port *port, struct rte_mbuf **frames, uint16_t n)
+{
+	n = receive_in_turn(port, frames, n);
+	for (uint16_t i = 0; i < n; i++)
+		pv_offload_finish_by_guess(rte_pktmbuf_mtod(frames[i], uint8_t *),
+					   frames[i]->data_len);
+	return n;
 }
 
 /* Computes in software the checksum that @frame asked of its port: always UDP over IPv6. */
@@ -98,5 +107,7 @@ struct pv_port pv_ethdev_share(const struct pv_port *port, unsigned int turn, un
 	copy.receive = receiving == sending && receiving + count >= port->n_queues
 			       ? receive
 			       : receive_in_turn;
+	if (port->guesses_checksums)
+		copy.receive = receive_and_finish;
 	return copy;
 }

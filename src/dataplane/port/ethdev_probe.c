@@ -70,8 +70,8 @@ static int explain_absence(const char *device, struct pv_error *error)
 					"; check its arguments, that the interface or socket "
 					"exists, and that you may open it");
 		if (pv_device_has_driver(device, PV_AF_PACKET))
-			pv_error_append(error,
-					"; if mmap failed, raise 'ulimit -l' or lower framecnt");
+			pv_error_append(error, "; if mmap failed, raise 'ulimit -l' or lower "
+					       "framecnt; if PACKET_FANOUT failed, try again");
 	}
 	pv_eal_explain(error);
 	return -ENODEV;

@@ -3,7 +3,7 @@
 #include <linux/ethtool.h>
 #include <linux/if_packet.h>
 #include <linux/sockios.h>
-#include <net/if.h>
+#include <net/if_arp.h>
 #include <rte_ethdev.h>
 #include <sys/ioctl.h>
 #include <unistd.h>
@@ -12,7 +12,6 @@
 
 #define AF_PACKET_FRAMES 1024
 #define AF_PACKET_MAX_QUEUES 16
-#define DRIVERS_OWN_FRAMES 512 /* the driver's default for framecnt */
 
 /* What the driver takes a slot of its ring to have in front of the frame. */
 #define SLOT_HEADER_LEN (TPACKET2_HDRLEN - sizeof(struct sockaddr_ll))
@@ -56,15 +55,6 @@ int pv_af_packet_check(const char *full, unsigned int mtu, struct pv_error *erro
 		       mtu);
 }
 
-size_t pv_af_packet_rings_len(const char *device, struct pv_port_needs needs)
-{
-	char full[PV_FULL_DEVICE_SIZE];
-
-	pv_af_packet_complete(full, device, needs);
-	return 2 * pv_device_number(full, "qpairs", 1) * pv_device_number(full, "framesz", 0) *
-	       pv_device_number(full, "framecnt", DRIVERS_OWN_FRAMES);
-}
-
 /*
  * af_packet's socket hears every interface until the driver binds it, so the first frames in its
  * ring may be from another link.
@@ -87,6 +77,37 @@ static bool ask_kernel(unsigned int if_index, unsigned long question, struct ifr
 	if (fd >= 0)
 		close(fd);
 	return known;
+}
+
+bool pv_interface_read(unsigned int if_index, struct pv_interface *interface)
+{
+	struct ifreq flags = { .ifr_flags = 0 }, mtu = flags, address = flags;
+
+	if (!ask_kernel(if_index, SIOCGIFFLAGS, &flags) ||
+	    !ask_kernel(if_index, SIOCGIFMTU, &mtu) ||
+	    !ask_kernel(if_index, SIOCGIFHWADDR, &address))
+		return false;
+	*interface = (struct pv_interface){
+		.index = if_index,
+		.mtu = (unsigned int)mtu.ifr_mtu,
+		.ethernet = address.ifr_hwaddr.sa_family == ARPHRD_ETHER ||
+			    address.ifr_hwaddr.sa_family == ARPHRD_LOOPBACK,
+		.up = (flags.ifr_flags & IFF_UP) != 0,
+	};
+	memcpy(interface->name, address.ifr_name, sizeof(interface->name));
+	memcpy(&interface->mac, address.ifr_hwaddr.sa_data, sizeof(interface->mac));
+	/* IFF_RUNNING can lag behind the carrier by a second. */
+	if (!pv_kernel_carrier(if_index, &interface->carrier))
+		interface->carrier = (flags.ifr_flags & IFF_RUNNING) != 0;
+	return true;
+}
+
+bool pv_kernel_is_veth(unsigned int if_index)
+{
+	struct ethtool_drvinfo info = { .cmd = ETHTOOL_GDRVINFO };
+	struct ifreq question = { .ifr_data = (void *)&info };
+
+	return ask_kernel(if_index, SIOCETHTOOL, &question) && strcmp(info.driver, "veth") == 0;
 }
 
 unsigned int pv_kernel_interface(const char *device)

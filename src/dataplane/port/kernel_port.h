@@ -1,11 +1,34 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /*
- * What af_packet, AF_XDP and TAP ports, which sit on kernel interfaces, need beyond DPDK's calls.
+ * What ports on Linux interfaces need beyond DPDK's calls. Only pv-trafficgen, and a device that
+ * --vdev has made, use DPDK's af_packet driver; a node has socket ports in its place.
  */
 #pragma once
 
+#include <net/if.h>
+
 #include "dataplane/eal/devargs.h"
 #include "dataplane/net/port.h"
+
+/* How long a worker may sleep if Linux feeds its port, at less than a million frames a second. */
+#define PV_SOCKET_SLEEP_NS PV_NS_PER_MS
+
+/* The state of a Linux interface. */
+struct pv_interface {
+	unsigned int index;
+	char name[IF_NAMESIZE];
+	struct pv_mac mac;
+	unsigned int mtu;
+	bool ethernet; /* its frames have Ethernet headers */
+	bool up;       /* as 'ip link set' has left it */
+	bool carrier;  /* it is up, and has a link */
+};
+
+/* Reads the state of the interface @if_index. Returns false, and changes nothing, without one. */
+bool pv_interface_read(unsigned int if_index, struct pv_interface *interface);
+
+/* Returns true if the interface @if_index is one end of a veth pair. */
+bool pv_kernel_is_veth(unsigned int if_index);
 
 /* Room for a device setting and the arguments that are added to it here. */
 #define PV_FULL_DEVICE_SIZE (PV_DEVICE_SIZE + 80)
@@ -19,9 +42,6 @@ size_t pv_af_packet_frame_len(const char *full);
 
 /* Fails with -EINVAL if the ring slots of the completed device would cut frames of @mtu. */
 PV_MUST_CHECK int pv_af_packet_check(const char *full, unsigned int mtu, struct pv_error *error);
-
-/* Returns the bytes of memory that the port's rings lock. */
-size_t pv_af_packet_rings_len(const char *device, struct pv_port_needs needs);
 
 /* Discards what a queue has received before it was started. */
 void pv_af_packet_drain(uint16_t id, uint16_t queue);

@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /* Works out what a node needs of each port, and sizes and creates the ports' mbuf pools. */
 #include "dataplane/port/live_ports.h"
+#include "dataplane/port/socket_port.h"
 
 /* What a pool takes beside each buffer: the mbuf, headers, padding and a slot in its ring. */
 #define BUFFER_OVERHEAD 384
@@ -36,6 +37,15 @@ struct pv_port_needs pv_live_port_needs(const struct pv_config *config, unsigned
 	return needs;
 }
 
+/* Works out what port @index will ask of its pool. A socket port asks as much as a NIC. */
+static struct pv_port_demand demand_of(const struct pv_config *config, unsigned int index)
+{
+	const struct pv_device_config *port = &config->port_config.ports[index];
+
+	return pv_ethdev_demand(pv_is_socket_port(port) ? "" : port->device,
+				pv_live_port_needs(config, index));
+}
+
 static struct pool_plan plan_pools(const struct pv_config *config, unsigned int held)
 {
 	const struct pv_port_config *port_config = &config->port_config;
@@ -43,8 +53,7 @@ static struct pool_plan plan_pools(const struct pv_config *config, unsigned int 
 	size_t longest = 0;
 
 	for (unsigned int i = 0; i < port_config->n_ports; i++) {
-		const struct pv_port_demand demand = pv_ethdev_demand(
-			port_config->ports[i].device, pv_live_port_needs(config, i));
+		const struct pv_port_demand demand = demand_of(config, i);
 
 		plan.frames += demand.queues *
 			       (PV_ETHDEV_RX_DESCRIPTORS + PV_ETHDEV_TX_DESCRIPTORS + PV_BURST);
@@ -91,7 +100,9 @@ int pv_live_pools_make(struct pv_live_ports *ports, const struct pv_config *conf
 	int sockets[PV_MAX_PORTS];
 
 	for (unsigned int i = 0; i < ports->n_probed; i++) {
-		sockets[i] = pv_ethdev_socket(&ports->of[0][i]);
+		sockets[i] = pv_is_socket_port(&config->port_config.ports[i])
+				     ? (int)rte_socket_id()
+				     : pv_ethdev_socket(&ports->of[0][i]);
 		ports->pools[i] = ports->pools[first_sharer(&plan, sockets, i)];
 		if (ports->pools[i] == NULL)
 			ports->pools[i] =

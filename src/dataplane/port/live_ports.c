@@ -3,9 +3,9 @@
 #include <stdlib.h>
 
 #include "dataplane/net/discovery.h"
-#include "dataplane/port/kernel_port.h"
 #include "dataplane/port/live_ports.h"
 #include "dataplane/port/preflight.h"
+#include "dataplane/port/socket_port.h"
 
 /* Prefixes the message with the file, line and name of @port, and returns -ENODEV. */
 static int blame_port(const struct pv_config *config, unsigned int port, struct pv_error *error)
@@ -22,9 +22,8 @@ static void warn_of_port(const struct pv_live_ports *ports, const struct pv_conf
 	ports->log("warning: %s", warning->message);
 }
 
-/* Checks that a started port has the MTU and the MAC address that its links need. */
-static int check_port(const struct pv_config *config, int index, const struct pv_port *port,
-		      struct pv_error *error)
+int pv_live_port_check(const struct pv_config *config, unsigned int index,
+		       const struct pv_port *port, struct pv_error *error)
 {
 	const struct pv_address mac = pv_address_of(&port->mac, sizeof(port->mac));
 	char texts[2][PV_ADDRESS_TEXT_SIZE];
@@ -32,7 +31,7 @@ static int check_port(const struct pv_config *config, int index, const struct pv
 	for (size_t i = 0; i < config->port_config.n_links; i++) {
 		const struct pv_link_config *link = &config->port_config.links[i];
 
-		if (link->next_hop.port != index)
+		if (link->next_hop.port != (int)index)
 			continue;
 		if (port->mtu < link->form.mtu)
 			return pv_fail(error, EMSGSIZE,
@@ -75,7 +74,9 @@ static void deal_out(struct pv_live_ports *ports, const struct pv_port_config *p
 	for (unsigned int turn = 0; turn < count; turn++) {
 		struct pv_port *port = &ports->of[(index + turn) % count][index];
 
-		*port = pv_ethdev_share(&started, turn, count, &ports->locks[index]);
+		*port = started.sockets != NULL
+				? pv_socket_port_share(&started, turn, count)
+				: pv_ethdev_share(&started, turn, count, &ports->locks[index]);
 		if (turn >= started.n_queues)
 			port->receive = NULL;
 		port->spread = started.n_queues < count ||
@@ -87,24 +88,30 @@ static void deal_out(struct pv_live_ports *ports, const struct pv_port_config *p
 static int start_port(struct pv_live_ports *ports, const struct pv_config *config,
 		      unsigned int index, struct pv_error *error)
 {
-	const char *device = config->port_config.ports[index].device;
+	const struct pv_device_config *own = &config->port_config.ports[index];
+	const char *device = own->device;
 	const struct pv_port_needs needs = pv_live_port_needs(config, index);
 	const bool af_xdp = pv_device_has_driver(device, PV_AF_XDP);
 	struct pv_port *port = &ports->of[0][index];
 	struct pv_af_xdp_queues xdp;
 
-	if (pv_ethdev_start(port, needs, ports->pools[index], error) < 0) {
+	if (pv_is_socket_port(own)) {
+		if (pv_socket_port_open(port, own, needs, ports->pools[index], error) < 0)
+			return -ENODEV;
+	} else if (pv_ethdev_start(port, needs, ports->pools[index], error) < 0) {
 		if (!pv_preflight_explain(device, error) && af_xdp)
 			pv_error_append(error,
 					"; check that the interface's MTU is not jumbo, that it "
 					"has no other XDP program, and 'ulimit -l'");
 		return -ENODEV;
 	}
-	if (check_port(config, (int)index, port, error) < 0)
+	if (pv_live_port_check(config, index, port, error) < 0)
 		return -EINVAL;
 	if (af_xdp && pv_af_xdp_plan(device, &xdp, error) == 0 && xdp.opened < xdp.receiving)
 		warn_of_port(ports, config, index, error);
 	ports->max_sleep_ns = PV_MIN(ports->max_sleep_ns, port->max_sleep_ns);
+	pv_interface_read(port->if_index, &ports->watch[index].interface);
+	port->trouble = ports->watch[index].trouble.message;
 	deal_out(ports, &config->port_config, index);
 	return 0;
 }
@@ -123,7 +130,8 @@ int pv_live_ports_open(struct pv_live_ports *ports, const struct pv_config *conf
 	while (ports->n_probed < port_config->n_ports) {
 		const unsigned int i = ports->n_probed++;
 
-		if (pv_ethdev_probe(&ports->of[0][i], port_config->ports[i].device,
+		if (!pv_is_socket_port(&port_config->ports[i]) &&
+		    pv_ethdev_probe(&ports->of[0][i], port_config->ports[i].device,
 				    pv_live_port_needs(config, i), error) < 0)
 			return blame_port(config, i, error);
 	}
@@ -132,7 +140,7 @@ int pv_live_ports_open(struct pv_live_ports *ports, const struct pv_config *conf
 	for (unsigned int i = 0; i < port_config->n_ports; i++)
 		if (start_port(ports, config, i, error) < 0)
 			return blame_port(config, i, error);
-	pv_live_ports_join_groups(ports, config);
+	pv_live_ports_configure(ports, config);
 	return 0;
 }
 
@@ -152,7 +160,19 @@ static unsigned int add_group(struct rte_ether_addr *groups, unsigned int count,
 	return count + 1;
 }
 
-/* Makes port @index receive the groups that neighbor discovery needs for its IPv6 addresses. */
+/* Returns true if a link or the LAN on port @index is in a VLAN. */
+static bool has_vlans(const struct pv_port_config *config, int index)
+{
+	for (size_t i = 0; i < config->n_links; i++)
+		if (config->links[i].next_hop.port == index && config->links[i].form.vlan != 0)
+			return true;
+	return config->lan.next_hop.port == index && config->lan.vlan != 0;
+}
+
+/*
+ * Makes port @index receive the groups that neighbor discovery needs for its IPv6 addresses. A
+ * socket port is made to receive its VLANs too.
+ */
 static int join_groups(const struct pv_port *port, const struct pv_port_config *config, int index,
 		       struct pv_error *error)
 {
@@ -160,7 +180,7 @@ static int join_groups(const struct pv_port *port, const struct pv_port_config *
 	struct rte_ether_addr *groups =
 		calloc(1 + config->n_links + lan->n_addresses, sizeof(*groups));
 	unsigned int count = 1;
-	int ret;
+	int ret = 0;
 
 	if (groups == NULL)
 		return pv_fail_memory(error);
@@ -171,15 +191,19 @@ static int join_groups(const struct pv_port *port, const struct pv_port_config *
 			count = add_group(groups, count, &config->links[i].form.address);
 	for (unsigned int i = 0; lan->next_hop.port == index && i < lan->n_addresses; i++)
 		count = add_group(groups, count, &lan->addresses[i].address);
-	ret = count > 1 ? pv_ethdev_join(port, groups, count, error) : 0;
+	if (port->sockets != NULL)
+		pv_socket_port_listen(port, count > 1, has_vlans(config, index));
+	else if (count > 1)
+		ret = pv_ethdev_join(port, groups, count, error);
 	free(groups);
 	return ret;
 }
 
-void pv_live_ports_join_groups(const struct pv_live_ports *ports, const struct pv_config *config)
+void pv_live_ports_configure(struct pv_live_ports *ports, const struct pv_config *config)
 {
 	struct pv_error error;
 
+	ports->config = config;
 	for (unsigned int i = 0; i < ports->n_probed; i++)
 		if (join_groups(&ports->of[0][i], &config->port_config, (int)i, &error) < 0)
 			warn_of_port(ports, config, i, &error);
@@ -192,7 +216,7 @@ int pv_live_ports_check(const struct pv_live_ports *ports, const struct pv_confi
 
 	for (unsigned int i = 0; i < port_config->n_ports; i++) {
 		const struct pv_port *port = &ports->of[0][i];
-		int ret = check_port(config, (int)i, port, error);
+		int ret = pv_live_port_check(config, i, port, error);
 
 		if (ret == -EMSGSIZE)
 			pv_error_append(error, "; a port takes a higher MTU only at a restart");
@@ -209,18 +233,11 @@ int pv_live_ports_check(const struct pv_live_ports *ports, const struct pv_confi
 /* The pools are not freed here. They go when DPDK releases its heap. */
 void pv_live_ports_close(struct pv_live_ports *ports)
 {
-	for (unsigned int i = 0; i < ports->n_probed; i++)
-		pv_ethdev_close(&ports->of[0][i]);
+	for (unsigned int i = 0; i < ports->n_probed; i++) {
+		if (ports->of[0][i].sockets != NULL)
+			pv_socket_port_close(&ports->of[0][i]);
+		else
+			pv_ethdev_close(&ports->of[0][i]);
+	}
 	free(ports->of);
-}
-
-bool pv_live_ports_refresh(struct pv_live_ports *ports, unsigned int index)
-{
-	struct pv_port *first = &ports->of[0][index];
-	const bool was_down = pv_port_is_down(first), down = !pv_ethdev_has_link(first);
-
-	pv_ethdev_count_missed(first);
-	for (unsigned int worker = 0; down != was_down && worker < ports->n_workers; worker++)
-		__atomic_store_n(&ports->of[worker][index].down, down, __ATOMIC_RELAXED);
-	return down != was_down;
 }

@@ -1,12 +1,21 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* All the DPDK ports of a running node, with their pools and each worker's copy of them. */
+/* All the ports of a running node, with their pools and each worker's copy of them. */
 #pragma once
 
 #include "config/config.h"
 #include "dataplane/port/ethdev.h"
+#include "dataplane/port/kernel_port.h"
+
+/* What pv_live_ports_refresh() has last seen of a port. */
+struct pv_port_watch {
+	struct pv_interface interface; /* its index is 0 while the port is on none */
+	struct pv_error trouble;       /* empty if there is none */
+	bool warned_of_uncut;
+};
 
 struct pv_live_ports {
-	void (*log)(const char *format, ...) PV_PRINTF(1, 2); /* for warnings */
+	void (*log)(const char *format, ...) PV_PRINTF(1, 2); /* for warnings and changes */
+	const struct pv_config *config;			      /* the one in force */
 	unsigned int n_workers;
 	unsigned int n_probed;
 	struct pv_port (*of)[PV_MAX_PORTS];	 /* by worker, then by the port's index */
@@ -14,6 +23,9 @@ struct pv_live_ports {
 	struct rte_mempool *pool; /* for the node's own frames: one with the longest buffers */
 	uint64_t max_sleep_ns;	  /* the smallest of the ports' limits */
 	rte_spinlock_t locks[PV_MAX_PORTS]; /* for workers that share a transmit queue */
+	struct pv_port_watch watch[PV_MAX_PORTS];
+	/* A port's MAC address or MTU has changed since the workers' links were made. Atomic. */
+	bool links_are_stale;
 };
 
 /* Returns the MTU, the queues and the offloads that the node of @config asks of @port. */
@@ -27,19 +39,24 @@ PV_MUST_CHECK int pv_live_ports_open(struct pv_live_ports *ports, const struct p
 				     unsigned int held, struct pv_error *error);
 void pv_live_ports_close(struct pv_live_ports *ports);
 
+/* Checks that the started @port has the MTU and the MAC address that the links on @index need. */
+PV_MUST_CHECK int pv_live_port_check(const struct pv_config *config, unsigned int index,
+				     const struct pv_port *port, struct pv_error *error);
+
 /* Checks at a reload that the open ports can serve the new @config without a restart. */
 PV_MUST_CHECK int pv_live_ports_check(const struct pv_live_ports *ports,
 				      const struct pv_config *config, struct pv_error *error);
 
 /*
- * Subscribes each port to the multicast groups that the IPv6 addresses of @config need. A failure
- * is logged as a warning. It may block.
+ * Moves the ports on to @config, which must last until the next call, and subscribes each to the
+ * multicast groups and VLANs that it needs. A failure is logged as a warning. It may block.
  */
-void pv_live_ports_join_groups(const struct pv_live_ports *ports, const struct pv_config *config);
+void pv_live_ports_configure(struct pv_live_ports *ports, const struct pv_config *config);
 
 /*
- * Reads the link state and the missed frames of port @index, and tells the workers' copies if the
- * link has changed. Returns true in that case. It may block.
+ * Reads the link state and the missed frames of port @index, follows and logs any change of its
+ * Linux interface, and updates the workers' copies. Returns true if the link has gone down or come
+ * up. The caller holds the runtime's lock. It may block.
  */
 bool pv_live_ports_refresh(struct pv_live_ports *ports, unsigned int index);
 

@@ -10,8 +10,13 @@ port_sources = files(
   'kernel_port.c',
   'live_pools.c',
   'live_ports.c',
+  'live_watch.c',
+  'offload.c',
+  'packet_ring.c',
   'preflight_machine.c',
   'preflight_nic.c',
   'preflight_port.c',
   'ring_port.c',
+  'socket_port.c',
+  'socket_settings.c',
 )

@@ -139,8 +139,8 @@ static void check_hugepages(const struct pv_port_config *port_config, size_t hea
 }
 
 /*
- * Returns the bytes that the ports will lock. VFIO locks all of DPDK's memory, each AF_XDP socket
- * its pool, and af_packet its rings.
+ * Returns the bytes that the ports will lock. VFIO locks all of DPDK's memory, and each AF_XDP
+ * socket its pool.
  */
 static size_t locked_len(const struct pv_config *config, size_t heap_len)
 {
@@ -151,9 +151,7 @@ static size_t locked_len(const struct pv_config *config, size_t heap_len)
 		const struct pv_port_needs needs = pv_live_port_needs(config, i);
 		const char *device = port_config->ports[i].device;
 
-		if (pv_device_has_driver(device, PV_AF_PACKET))
-			len += pv_af_packet_rings_len(device, needs);
-		else if (pv_device_has_driver(device, PV_AF_XDP))
+		if (pv_device_has_driver(device, PV_AF_XDP))
 			len += heap_len * pv_ethdev_demand(device, needs).queues;
 	}
 	return len;

@@ -5,8 +5,8 @@
 
 #include "dataplane/eal/pmd_info.h"
 #include "dataplane/eal/system.h"
-#include "dataplane/port/kernel_port.h"
 #include "dataplane/port/preflight.h"
+#include "dataplane/port/socket_port.h"
 
 /* Checks that DPDK has a driver for the virtual @device. */
 static void check_driver(const char *device, struct pv_findings *findings)
@@ -96,10 +96,10 @@ bool pv_preflight_explain(const char *device, struct pv_error *error)
 	return explained;
 }
 
-/* Checks the MTU and the carrier of the kernel interface behind @device. */
-static void check_interface(const char *device, unsigned int link_mtu, struct pv_findings *findings)
+/* Checks the MTU and the carrier of the interface @index, on which @device is to run. */
+static void check_interface(const char *device, unsigned int index, unsigned int link_mtu,
+			    struct pv_findings *findings)
 {
-	const unsigned int index = pv_kernel_interface(device);
 	char name[IF_NAMESIZE];
 	bool carrier;
 
@@ -108,7 +108,7 @@ static void check_interface(const char *device, unsigned int link_mtu, struct pv
 	if (pv_device_has_driver(device, PV_AF_XDP) && link_mtu > PV_AF_XDP_MAX_MTU)
 		pv_note(findings, PV_FATAL,
 			"AF_XDP carries an MTU of at most %u, and a link has mtu %u; lower that, or "
-			"take " PV_AF_PACKET,
+			"give the port an interface in place of its device",
 			PV_AF_XDP_MAX_MTU, link_mtu);
 	else if (pv_kernel_mtu(index) < link_mtu)
 		pv_note(findings, PV_FATAL,
@@ -119,6 +119,23 @@ static void check_interface(const char *device, unsigned int link_mtu, struct pv
 	if (pv_kernel_carrier(index, &carrier) && !carrier)
 		pv_note(findings, PV_DOUBTFUL,
 			"%s has no link; check its cable, and run: ip link set %s up", name, name);
+}
+
+/* Checks the settings, the permission and the interface of the socket port @index. */
+static void check_socket_port(const struct pv_config *config, unsigned int index,
+			      unsigned int link_mtu, struct pv_findings *findings)
+{
+	struct pv_socket_settings settings;
+	struct pv_interface interface;
+	struct pv_error error;
+
+	check_permissions(PV_AF_PACKET, findings);
+	if (pv_socket_settings_read(&settings, &config->port_config.ports[index],
+				    (struct pv_port_needs){ .queues = 1 }, &error) < 0 ||
+	    pv_socket_port_find(settings.interface, &interface, &error) < 0)
+		pv_note(findings, PV_FATAL, "%s", error.message);
+	else
+		check_interface(PV_AF_PACKET, interface.index, link_mtu, findings);
 }
 
 /* Checks that the port will have a queue for each of the @workers, and leave none unread. */
@@ -153,16 +170,18 @@ static void check_queues(const char *device, unsigned int workers, struct pv_fin
 }
 
 /* Checks that the workers' CPUs are on the NUMA node of the port's NIC. */
-static void check_numa_node(const char *device, const struct pv_cores *cores,
+static void check_numa_node(const struct pv_device_config *port, const struct pv_cores *cores,
 			    struct pv_findings *findings)
 {
 	struct rte_pci_addr nics[PV_MAX_DEVICE_NICS];
 	char interface[PV_DEVICE_SIZE], near[128];
+	const char *device = port->device;
 	int node = -1;
 
+	snprintf(interface, sizeof(interface), "%s", port->interface);
 	if (pv_device_nics(device, nics) != 0)
 		node = pv_nic_numa_node(&nics[0]);
-	else if (pv_device_argument(device, "iface", interface))
+	else if (pv_device_argument(device, "iface", interface) || interface[0] != '\0')
 		node = (int)pv_sysfs_number(-1, "/sys/class/net/%s/device/numa_node", interface);
 	if (node < 0 || cores->count == 0)
 		return;
@@ -191,9 +210,13 @@ void pv_preflight_port(const struct pv_config *config, unsigned int index,
 	for (size_t i = 0; i < port_config->n_links; i++)
 		if (port_config->links[i].next_hop.port == (int)index)
 			link_mtu = PV_MAX(link_mtu, port_config->links[i].form.mtu);
-	check_device(device, findings);
-	if (needs_interface(device))
-		check_interface(device, link_mtu, findings);
+	if (pv_is_socket_port(&port_config->ports[index])) {
+		check_socket_port(config, index, link_mtu, findings);
+	} else {
+		check_device(device, findings);
+		if (needs_interface(device))
+			check_interface(device, pv_kernel_interface(device), link_mtu, findings);
+	}
 	check_queues(device, pv_config_workers(config), findings);
-	check_numa_node(device, &config->process.cores, findings);
+	check_numa_node(&port_config->ports[index], &config->process.cores, findings);
 }

@@ -20,12 +20,14 @@ PROGRAMS = ["pvctl", "pv-source", "pv-router", "pv-destination"]
 NODES = ["src", "r1", "r2", "dst"]
 
 # This script stands in for each program. It runs the old release's program to write the lab and for
-# the nodes in $OLD_NODES, and otherwise the current one.
+# the nodes in $OLD_NODES, and otherwise the current one. The old nodes lock their rings in memory,
+# and small rings fit the limit of a user who is not root.
 DISPATCHER = """#!/bin/sh
 program=${{0##*/}} node=${{2##*/}}
 case "$program $1: $OLD_NODES " in
 "pvctl lab:"*)
-    {old}/pvctl "$@" && echo "metrics: 9253" | tee -a "$2/src.yaml" >>"$2/dst.yaml"
+    {old}/pvctl "$@" && echo "metrics: 9253" | tee -a "$2/src.yaml" >>"$2/dst.yaml" &&
+        sed -i -E 's/iface=pv-(west|east)/&,framecnt=128/' "$2"/*.yaml
     exit ;;
 pv-*" ${{node%.yaml}} "*) exec {old}/$program "$@" ;;
 esac

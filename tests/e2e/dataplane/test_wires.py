@@ -206,7 +206,6 @@ def test_a_link_across_a_router_and_a_lan_behind_one(sandbox, tmp_path, ipv6):
         wire() {
             ip -n $1 link add $2 up type veth peer name $4 netns $3
             ip -n $3 link set $4 up
-            ip netns exec $1 ethtool -K $2 tx off; ip netns exec $3 ethtool -K $4 tx off
         }
         wire pv-left eth0 wan west; wire wan east lan eth0; wire lan eth1 pv-right eth0
         host() { ip -n $1 address add $2 dev eth0; ip -n $1 route add default via $3; }

@@ -325,7 +325,7 @@ def start_example(sandbox, example):
                 contents.pop(key, None)
             contents["replay_rate"] = 100000
             contents["ports"] = [
-                {"name": port, "device": f"net_af_packet{port},iface={port},framecnt=256"}
+                {"name": port, "interface": port}
                 for port in (["wan", "lan"] if name in lans else ["wan"])
             ]
             for link in contents["links"]:
@@ -340,7 +340,7 @@ def start_example(sandbox, example):
     for name, (host, net) in lans.items():
         sandbox.shell(f"""set -e; ip netns add {host}
             ip -n {name} link add lan up type veth peer eth0 netns {host}
-            ip netns exec {host} sh -ec 'ip link set eth0 up; ethtool -K eth0 tx off
+            ip netns exec {host} sh -ec 'ip link set eth0 up
                 ip address add {net}.2/24 dev eth0; ip address add {net}.130/24 dev eth0
                 ip route add default via {net}.1'""")
     return [start_node(sandbox, example, role, name, netns=name) for name, role in roles.items()]

@@ -17,6 +17,7 @@ from namespaces import (
     RIGHT,
     lab_down,
     ping,
+    read_line,
     set_devices,
     start_node,
     stop_node,
@@ -183,8 +184,9 @@ def test_an_idle_node_sleeps_unless_told_and_a_signal_ends_it(sandbox, lab, opti
         ("net_nonsense0", "check the driver's name"),
         ("0000:ff:1f.7", "this machine has no PCI device 0000:ff:1f.7"),
         ("net_af_packet0,iface=narrow,framecnt=64", "its MTU is 1500, and its link has mtu 9000"),
-        ("net_af_packet0,iface=narrow,framesz=2048", "would cut frames"),
-        ("net_af_packet0,iface=narrow,framesz=9072", "would cut frames"),
+        ("net_af_packet0,iface=narrow,frames=64", "takes only iface, qpairs"),
+        ("net_af_packet0,iface=narrow,qpairs=0", "qpairs must be from 1 to 16"),
+        ("net_af_packet0,framesz=2048", "would cut frames"),
     ],
 )
 def test_a_port_that_cannot_serve_gets_one_message(sandbox, lab, device, words):
@@ -194,12 +196,13 @@ def test_a_port_that_cannot_serve_gets_one_message(sandbox, lab, device, words):
     assert f"{lab.file('r1')}:" in message and "ports: west: " in message and words in message
 
 
-def test_a_ring_that_may_not_be_locked_names_the_limit(sandbox, lab):
+def test_an_interface_needs_no_locked_memory(sandbox, lab):
     sandbox.shell("ip link add wide mtu 9000 up type veth peer name other")
     set_devices(lab, "r1", "net_af_packet0,iface=wide", "net_ring0")
-    limited = [*sandbox.prefix, "setpriv", "--bounding-set=-ipc_lock", "prlimit", "--memlock=65536"]
-    message = refused("pv-router", "-c", lab.file("r1"), *EAL, prefix=limited)
-    assert "mmap failed on AF_PACKET" in message and "raise 'ulimit -l'" in message
+    limited = ["setpriv", "--bounding-set=-ipc_lock", "prlimit", "--memlock=65536"]
+    node = sandbox.start(*limited, "pv-router", "-c", lab.file("r1"), *EAL)
+    assert "is running on" in read_line(node.stderr)
+    stop_node(node)
 
 
 def test_no_hugepages(sandbox, lab):
@@ -214,7 +217,7 @@ def test_a_port_that_the_user_may_not_open(sandbox, lab):
     set_devices(lab, "r1", "net_af_packet0,iface=wide", "net_ring0")
     limited = [*sandbox.prefix, "setpriv", "--bounding-set=-net_raw"]
     message = refused("pv-router", "-c", lab.file("r1"), *EAL, prefix=limited)
-    assert "Could not open AF_PACKET socket" in message and "run it as root" in message
+    assert "cannot open a packet socket" in message and "run it as root" in message
 
 
 def test_a_link_without_a_port(lab):

@@ -16,7 +16,9 @@ from namespaces import (
     ping,
     start_node,
     stop_node,
+    transfer,
     wait_until,
+    widen_lan,
 )
 
 pytestmark = pytest.mark.skipif(os.geteuid() != 0, reason="AF_XDP needs real root")
@@ -56,7 +58,7 @@ def rewire(sandbox, rx, tx, arguments="", mtu=1500, **settings):
     sandbox.shell(f"""set -e; ip -n pv-left link delete eth0
         ip -n pv-src link add pv-west up mtu {mtu} numrxqueues {rx} numtxqueues {tx} type veth \\
             peer eth0 netns pv-left mtu {mtu} numrxqueues {max(rx, tx)} numtxqueues {rx}
-        ip netns exec pv-left sh -ec 'ip link set eth0 up; ethtool -K eth0 tx off
+        ip netns exec pv-left sh -ec 'ip link set eth0 up
             ip address add 192.0.2.2/24 dev eth0; ip route add default via 192.0.2.1'""")
 
 
@@ -78,12 +80,13 @@ def test_flows_arrive_on_every_queue(sandbox, rx, tx, workers):
     stop_node(node)
 
 
-def test_the_longest_frames_fit_its_buffers(sandbox):
+def test_the_longest_frames_fit_its_buffers_and_tcp_gets_its_checksums(sandbox):
     rewire(sandbox, 1, 1, mtu=3302)
-    sandbox.shell("ip -n pv-right route change default via 198.51.100.1")
+    widen_lan(sandbox, "right", 3302)
     node = start(sandbox)
     wait_until(lambda: sandbox.answers("pv-left", RIGHT[0]))
     ping(sandbox, "pv-left", RIGHT[0], 3302 - 28)
+    transfer(sandbox, 2)
     stop_node(node)
 
 

@@ -10,7 +10,7 @@ import shlex
 
 import pytest
 from harness import ROOT, Record, frame, inner, pcap_bytes, read_output, udp_frames
-from namespaces import LAB
+from namespaces import LAB, widen_lan
 from pathval.replay.arguments import parse
 from pathval.replay.live import is_gateways_own
 from replay_harness import ENV, PROGRAM, adds_up
@@ -80,6 +80,7 @@ def test_a_capture_crosses_a_running_lab(sandbox, tmp_path):
     up, command, _ = (shlex.split(line) for line in re.findall(r"^sudo \S+ (.*)", page, re.M))
     sandbox.env["PYTHONPATH"] = ENV["PYTHONPATH"]
     sandbox.netlab(*up)
+    widen_lan(sandbox, "left", 9000)
 
     def replay(records, *arguments, **options):
         (tmp_path / "in.pcap").write_bytes(pcap_bytes(records))

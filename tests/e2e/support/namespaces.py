@@ -234,6 +234,15 @@ def set_devices(lab, name, west, east):
     edit(lab.file(name), change)
 
 
+def widen_lan(sandbox, side, mtu):
+    """Sets the MTU of the wire to pv-left or pv-right, and waits until its gateway has followed."""
+    name, index, interface = ("src", 0, "pv-west") if side == "left" else ("dst", 1, "pv-east")
+    sandbox.shell(f"ip -n pv-{side} link set eth0 mtu {mtu}")
+    sandbox.shell(f"ip -n pv-{name} link set {interface} mtu {mtu}")
+    wait_until(lambda: sandbox.ask("status", name)["ports"][index]["mtu"] == mtu)
+    sandbox.run("pvctl", "reload", f"{LAB}/{name}.yaml")  # it returns once the workers have the MTU
+
+
 def lab_down(sandbox, folder):
     """Stops the netlab, checks that each node accounts for every packet, and returns the stats."""
     assert "src: received" in sandbox.netlab("down", "--stats", folder)

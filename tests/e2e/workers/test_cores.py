@@ -159,7 +159,7 @@ def test_two_replicas_behind_ecmp_share_the_flows(sandbox, tmp_path):
         wire() { ip link add $1 up type veth peer name $3 netns $2; ip -n $2 link set $3 up; }
         for i in 1 2 3 4; do wire to$i wan w$i; ip -n wan address add 10.0.$i.9/24 dev w$i; done
         host() {
-            wire $1 $2 eth0; ip netns exec $2 ethtool -K eth0 tx off
+            wire $1 $2 eth0
             ip -n $2 address add $3.2/24 dev eth0; ip -n $2 route add default via $3.1
         }
         host lan1 pv-left 192.0.2; host lan4 pv-right 198.51.100

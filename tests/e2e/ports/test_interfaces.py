@@ -1,0 +1,216 @@
+# SPDX-License-Identifier: BSD-3-Clause
+"""Tests ports on Linux interfaces, with Linux's offloads and while the host changes them.
+
+    pv-left --- pv-src === pv-dst --- pv-right
+
+The source's ports are given as interfaces, and the destination's as af_packet devices.
+"""
+
+import json
+
+import pytest
+from harness import edit, refused
+from namespaces import (
+    EAL,
+    LAB,
+    RIGHT,
+    TWO_CPUS,
+    kill_in_netlab,
+    netlab_files,
+    ping,
+    read_line,
+    start_node,
+    stop_node,
+    wait_until,
+)
+
+LEFT = ["192.0.2.2", "2001:db8:1::2"]
+
+# Its arguments are pairs of a sender's side and a receiver's address.
+TRAFFIC = """
+import ctypes, os, socket, sys, threading
+UDP_SEGMENT = 103
+def pair(side, address, kind):
+    for each in side, {"left": "right", "right": "left"}[side]:
+        assert ctypes.CDLL(None).setns(os.open(f"/run/netns/pv-{each}", os.O_RDONLY), 0) == 0
+        made = socket.socket(socket.AF_INET6 if ":" in address else socket.AF_INET, kind)
+        made.settimeout(60)
+        if each != side:
+            made.bind((address, 0))
+        yield made
+def tcp(side, address):
+    client, server = pair(side, address, socket.SOCK_STREAM)
+    server.listen()
+    client.connect(server.getsockname())
+    data = os.urandom(2_000_000)
+    threading.Thread(target=client.sendall, args=[data], daemon=True).start()
+    peer = server.accept()[0]
+    peer.settimeout(60)
+    assert peer.makefile("rb").read(len(data)) == data
+def udp(side, address):
+    client, server = pair(side, address, socket.SOCK_DGRAM)
+    for size, step in (1, 0), (1201, 0), (4000, 0), (20000, 0), (20500, 1000):
+        data = os.urandom(size)
+        client.setsockopt(socket.SOL_UDP, UDP_SEGMENT, step)
+        client.sendto(data, server.getsockname())
+        for at in range(0, size, step or size):
+            assert server.recv(size) == data[at : at + (step or size)], (size, at)
+for side, address in zip(sys.argv[2::2], sys.argv[3::2]):
+    globals()[sys.argv[1]](side, address)
+"""
+BOTH_WAYS = ["left", RIGHT[0], "left", RIGHT[1], "right", LEFT[0], "right", LEFT[1]]
+
+# It sends one long frame of TCP whose IP header has the length 0, as in Linux's BIG TCP.
+BIG_TCP = """
+import socket, struct
+from scapy.layers.inet6 import TCP, Ether, IPv6
+SOL_PACKET, PACKET_VNET_HDR, NEEDS_CSUM, GSO_TCPV6 = 263, 15, 1, 4
+wire = socket.socket(socket.AF_PACKET, socket.SOCK_RAW, 0)
+wire.setsockopt(SOL_PACKET, PACKET_VNET_HDR, 1)
+wire.bind(("eth0", 0))
+ether = Ether(src="02:70:76:00:00:01", dst="02:70:76:00:00:02")
+frame = ether / IPv6(src="2001:db8:1::2", dst="2001:db8:2::2", plen=0) / TCP(chksum=0)
+header = struct.pack("=BBHHHH", NEEDS_CSUM, GSO_TCPV6, 74, 1300, 54, 16)
+wire.send(header + bytes(frame) + bytes(70000))
+"""
+
+
+def use_interfaces(contents):
+    contents["ports"] = [{"name": side, "interface": f"pv-{side}"} for side in ("west", "east")]
+
+
+class Source:
+    """The netlab's source, started anew on interfaces and with two workers."""
+
+    def __init__(self, sandbox):
+        self.sandbox = sandbox
+        sandbox.netlab("up", "--protocol", "epic-l3", "--hops", 1, "--mtu", 1500)
+        kill_in_netlab(sandbox, "src")
+        files = netlab_files(sandbox)
+        edit(files.file("src"), use_interfaces)
+        edit(files.file("src"), lambda contents: contents.update(cores=TWO_CPUS))
+        self.node = start_node(sandbox, files, "source", "src", netns="pv-src")
+        self.await_traffic()
+
+    def await_traffic(self, netns="pv-left", addresses=RIGHT):
+        for address in addresses:
+            wait_until(lambda address=address: self.sandbox.answers(netns, address))
+
+    def await_log(self, words):
+        while words not in (line := read_line(self.node.stderr)):
+            assert line, "the node has ended"
+
+    def port(self, index):
+        return self.sandbox.ask("status", "src")["ports"][index]
+
+
+@pytest.fixture
+def source(sandbox):
+    source = Source(sandbox)
+    yield source
+    stop_node(source.node)
+
+
+def mean_frame_len(sandbox, netns, interface):
+    (link,) = json.loads(sandbox.run("ip", "-n", netns, "-j", "-s", "link", "show", interface))
+    return link["stats64"]["tx"]["bytes"] / link["stats64"]["tx"]["packets"]
+
+
+def test_tcp_udp_and_fragments_pass_with_linuxs_offloads(sandbox, source):
+    # The hosts learn the path's MTU first, since they would lose a datagram in learning it.
+    for side, address in zip(BOTH_WAYS[::2], BOTH_WAYS[1::2], strict=True):
+        too_big = ["-c", 1, "-W", 30, "-M", "do", "-s", 1450, address]
+        assert "mtu" in sandbox.run("ping", *too_big, netns=f"pv-{side}", status=1)
+    sandbox.python(TRAFFIC, "udp", *BOTH_WAYS, netns=None)
+    sandbox.python(TRAFFIC, "tcp", *BOTH_WAYS, netns=None)
+    for host in ("pv-left", "pv-right"):
+        assert mean_frame_len(sandbox, host, "eth0") > 1514  # so it did leave work to the node
+
+    # A tunnel between the hosts has long frames too.
+    for side, other, number in ("left", RIGHT[0], 1), ("right", LEFT[0], 2):
+        sandbox.shell(f"""
+            ip -n pv-{side} link add tunnel up mtu 1300 type vxlan id 1 remote {other} dstport 4789
+            ip -n pv-{side} address add 10.0.0.{number}/24 dev tunnel""")
+    sandbox.python(TRAFFIC, "tcp", "left", "10.0.0.2", netns=None)
+
+    # A veth joins the frames that it receives, as a NIC does, if its peer has no TSO.
+    for netns in ("pv-src", "pv-dst"):
+        for interface in ("pv-west", "pv-east"):
+            features = ["tso", "off", "gro", "on", "rx-udp-gro-forwarding", "on"]
+            sandbox.run("ethtool", "-K", interface, *features, netns=netns)
+    for host in ("pv-left", "pv-right"):
+        sandbox.run("ethtool", "-K", "eth0", "tso", "off", netns=host)
+    source.await_traffic()
+    sandbox.python(TRAFFIC, "tcp", *BOTH_WAYS, netns=None)
+    for name in ("src", "dst"):
+        dropped = sandbox.ask("stats", name)["dropped"]
+        assert not {"bad_checksum", "truncated", "bad_end_proof"} & set(dropped), dropped
+
+
+def test_a_port_follows_an_interface_that_is_made_anew(sandbox, source):
+    sandbox.shell("ip -n pv-left link delete eth0")
+    source.await_log("warning: the port west: there is no interface 'pv-west'; make it")
+    port = source.port(0)
+    assert (port["device"], port["up"]) == ("pv-west", False)
+    assert f"    {port['trouble']}\n" in sandbox.run("pvctl", "status", f"{LAB}/src.yaml")
+    sandbox.shell("ip -n pv-src link add pv-west type veth peer name eth0 netns pv-left")
+    source.await_log("pv-west is down; run: ip link set pv-west up")
+    sandbox.shell("""ip -n pv-src link set pv-west up; ip -n pv-left link set eth0 up
+        ip -n pv-left address add 192.0.2.2/24 dev eth0
+        ip -n pv-left route add default via 192.0.2.1""")
+    # Both ends have new MAC addresses, and the host has not yet said anything.
+    source.await_traffic("pv-right", LEFT[:1])
+    assert source.port(0)["trouble"] is None
+
+    sandbox.shell("""ip -n pv-src link delete pv-east
+        ip -n pv-src link add pv-east up type veth peer name pv-west netns pv-dst
+        ip -n pv-dst link set pv-west up""")
+    source.await_traffic(addresses=RIGHT[:1])
+    sandbox.python(TRAFFIC, "tcp", "left", RIGHT[0], netns=None)
+
+
+def test_a_port_follows_a_new_address_mtu_and_name(sandbox, source):
+    for index, interface in enumerate(["pv-west", "pv-east"]):
+        mac = f"02:00:00:00:77:0{index}"
+        sandbox.shell(f"ip -n pv-src link set {interface} address {mac}")
+        source.await_log(f"its MAC address is now {mac}")
+        assert source.port(index)["mac"] == mac
+    wait_until(lambda: sandbox.ask("status", "dst")["links"][0]["next_hop_mac"] == mac)
+    wait_until(lambda: sandbox.shell("ip -n pv-left neighbor").count("02:00:00:00:77:00") == 2)
+    source.await_traffic()
+
+    sandbox.shell("ip -n pv-src link set pv-west mtu 1300")
+    source.await_log("pv-west now has MTU 1300")
+    sandbox.run("pvctl", "reload", f"{LAB}/src.yaml")  # it returns once the workers have the MTU
+    too_big = ["-c", 1, "-W", 30, "-M", "do", "-s", 1300, LEFT[0]]
+    assert "(mtu = 1300)" in sandbox.run("ping", *too_big, netns="pv-right", status=1)
+
+    sandbox.shell("ip -n pv-src link set pv-east mtu 1400")
+    source.await_log("warning: the port east: its MTU is 1400, and its link has mtu 1500")
+    sandbox.shell("ip -n pv-src link set pv-east mtu 1500")
+    wait_until(lambda: source.port(1)["trouble"] is None)
+
+    sandbox.shell("ip -n pv-src link set pv-east down name wan; ip -n pv-src link set wan up")
+    source.await_log("pv-east is now called wan; the port stays on it")
+    source.await_traffic()
+    ping(sandbox, "pv-left", RIGHT[0], 1000)
+
+
+def test_long_frames_that_cannot_be_cut_get_a_warning(sandbox, source):
+    sandbox.shell("ip -n pv-left link set eth0 gso_max_size 200000")
+    sandbox.python(BIG_TCP, netns="pv-left")
+    source.await_log("it loses long frames that it cannot cut into segments")
+    assert sandbox.ask("stats", "src")["missed_by_ports"] == 1
+
+
+def test_an_interface_that_cannot_serve_is_named(sandbox, lab):
+    edit(lab.file("r1"), use_interfaces)
+
+    def assert_refused(words):
+        message = refused("pv-router", "-c", lab.file("r1"), *EAL, prefix=sandbox.prefix)
+        assert f"ports: west: {words}" in message
+        assert words in sandbox.run("pvctl", "check", "--host", lab.file("r1"), status=1)
+
+    assert_refused("there is no interface 'pv-west'")
+    sandbox.shell("ip tuntap add pv-west mode tun")
+    assert_refused("pv-west is not an Ethernet interface")
