@@ -7,6 +7,14 @@
 
 static struct sim sim;
 
+/* How the next lab gets its sessions. */
+static enum {
+	IN_BAND,
+	SHORT_EPOCHS,
+	PROVISIONED,
+	SETUPS
+} setup;
+
 /* The data that has reached the destination's link. */
 static struct wire recorded[64];
 static unsigned int n_recorded;
@@ -59,7 +67,10 @@ static void set_clocks(unsigned int nodes, int64_t error_s)
 static void try_step(const char *protocol, unsigned int nodes, int64_t error_s,
 		     unsigned int seconds, bool from_start)
 {
-	assert_true(sim_plan(&sim, protocol, HOPS, 1500));
+	assert_true(sim_plan(&sim, protocol, HOPS, 1500,
+			     setup == SHORT_EPOCHS ? "epoch_length=10s" : NULL));
+	if (setup == PROVISIONED)
+		sim_provision(&sim);
 	n_recorded = 0;
 	sim.tap = record;
 	set_clocks(from_start ? nodes : 0, error_s);
@@ -70,9 +81,10 @@ static void try_step(const char *protocol, unsigned int nodes, int64_t error_s,
 	run_traffic(seconds);
 	set_clocks(0, 0);
 	if (!run_traffic(4) || !run_traffic(1) || sim_report(&sim, 0).health != PV_HEALTH_UP)
-		fail_msg("%s, nodes %#x, %+lld s for %u s%s:\n%s\n%s\n%s", protocol, nodes,
-			 (long long)error_s, seconds, from_start ? " from the start" : "",
-			 sim.at[0].log, sim.at[1].log, sim.at[2].log);
+		fail_msg("%s, set-up %d, nodes %#x, %+lld s for %u s%s:\n%s\n%s\n%s", protocol,
+			 setup, nodes, (long long)error_s, seconds,
+			 from_start ? " from the start" : "", sim.at[0].log, sim.at[1].log,
+			 sim.at[2].log);
 	sim_down(&sim);
 }
 
@@ -83,7 +95,9 @@ static void traffic_returns_after_any_nodes_clock_was_wrong(void **state)
 	(void)state;
 	for (unsigned int nodes = 1; nodes <= ALL_NODES; nodes++) {
 		for (size_t i = 0; i < PV_COUNT(errors_s); i++) {
-			try_step("epic-l3", nodes, errors_s[i], 1, false);
+			for (setup = 0; setup < SETUPS; setup++)
+				try_step("epic-l3", nodes, errors_s[i], 1, false);
+			setup = IN_BAND;
 			try_step("epic-l3", nodes, errors_s[i], 6, i & 2);
 		}
 		try_step("epic-l3", nodes, 3600, 3, true);
