@@ -5,7 +5,7 @@
 #include "apps/pvctl/dissect.h"
 #include "capture/link_type.h"
 #include "dataplane/net/underlay.h"
-#include "inband/piece.h"
+#include "inband/hello.h"
 #include "protocols/list.h"
 #include "util/cursor.h"
 #include "util/parse.h"
@@ -71,6 +71,16 @@ static void dissect_piece(struct pv_fields *fields)
 	pv_fields_take(fields, "mac", PV_FIELD_BYTES, PV_BLOCK_LEN);
 }
 
+/* Decodes the payload of a hello, which is what @fields have left. */
+static void dissect_hello(json_t *packet, const struct pv_hello *hello, struct pv_fields fields)
+{
+	if (hello == NULL || hello->piece.index > PV_HELLO_ANSWER)
+		return;
+	set_text(packet, "hello", hello->piece.index == PV_HELLO_QUESTION ? "question" : "answer");
+	pv_fields_take(&fields, "received", PV_FIELD_STAMP, sizeof(hello->received));
+	pv_fields_take(&fields, "cookie", PV_FIELD_BYTES, sizeof(hello->cookie));
+}
+
 /* Parses @bytes into @ip, and adds the addresses to @object. Returns false if they are not IP. */
 static bool dissect_ip(json_t *object, struct pv_span bytes, uint16_t type, struct pv_ip *ip)
 {
@@ -134,6 +144,7 @@ static const char *dissect_pathval(json_t *packet, struct pv_span bytes)
 		dissect_piece(&fields);
 	if (fields.cut || fields.left.len < payload_len)
 		return "its lengths do not add up";
+	dissect_hello(packet, pv_hello_in(bytes), fields);
 	dissect_payload(packet, header, (struct pv_span){ fields.left.data, payload_len });
 	return NULL;
 }

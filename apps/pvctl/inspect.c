@@ -73,6 +73,8 @@ static void print_summary(const json_t *packet)
 		printf("%s %s, hop %llu of %llu", pv_json_text(packet, "protocol"),
 		       pv_json_text(packet, "kind"), pv_json_number(packet, "hop"),
 		       pv_json_number(packet, "hops"));
+	else if (json_object_get(packet, "hello") != NULL)
+		printf("control, hello %s", pv_json_text(packet, "hello"));
 	else if (json_object_get(packet, "kind") != NULL)
 		fputs("control", stdout);
 	else

@@ -111,6 +111,33 @@ static void print_path(const json_t *path)
 		printf("    %s\n", pv_json_text(path, "trouble"));
 }
 
+/* Prints a link of the status. A node of release 0.1 gives only what is on the first line. */
+static void print_link(const json_t *link)
+{
+	const json_t *endpoint = json_object_get(link, "endpoint");
+	const json_t *offset = json_object_get(link, "clock_offset_us");
+
+	printf("  link to %s: %s on %s, next hop %s\n", pv_json_text(link, "peer"),
+	       pv_json_text(link, "encapsulation"), pv_json_text(link, "port"),
+	       json_is_null(json_object_get(link, "next_hop_mac"))
+		       ? "does not answer"
+		       : pv_json_text(link, "next_hop_mac"));
+	if (offset == NULL)
+		return;
+	printf("    mtu %llu", pv_json_number(link, "mtu"));
+	if (json_is_object(endpoint))
+		printf(", at %s port %llu", pv_json_text(endpoint, "address"),
+		       pv_json_number(endpoint, "port"));
+	else if (json_is_true(json_object_get(link, "peer_roams")))
+		fputs(", address unknown", stdout);
+	if (json_is_integer(offset))
+		printf(", round trip %.2f ms, clock offset %+.3f s\n",
+		       (double)pv_json_number(link, "rtt_us") / 1e3,
+		       (double)json_integer_value(offset) / 1e6);
+	else
+		puts(", no answer to hellos");
+}
+
 /* Prints a node's answer to "status" as text: the node, stuck workers, ports, links and paths. */
 static void print_status(const json_t *status)
 {
@@ -135,11 +162,7 @@ static void print_status(const json_t *status)
 			printf("    %s\n", pv_json_text(each, "trouble"));
 	}
 	json_array_foreach(json_object_get(status, "links"), i, each)
-		printf("  link to %s: %s on %s, next hop %s\n", pv_json_text(each, "peer"),
-		       pv_json_text(each, "encapsulation"), pv_json_text(each, "port"),
-		       json_is_null(json_object_get(each, "next_hop_mac"))
-			       ? "does not answer"
-			       : pv_json_text(each, "next_hop_mac"));
+		print_link(each);
 	json_array_foreach(json_object_get(status, "paths"), i, each)
 		print_path(each);
 }

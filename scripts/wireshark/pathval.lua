@@ -185,6 +185,8 @@ local FIELDS = {
     { "control.mac", "bytes", "MAC", length = 16 },
     { "control.piece_in", "frame", "Piece in frame" },
     { "control.reassembled_in", "frame", "Reassembled in frame" },
+    { "hello.received", "uint64", "Stamp of the question's arrival", hex = true },
+    { "hello.cookie", "uint64", "Cookie", hex = true },
 
     { "message", "none", "Message" },
     { "message.step", "uint8", "Step", names = STEPS },
@@ -797,9 +799,17 @@ end
 
 local PAYLOADS = {}
 
+local HELLOS = { "hello, question", "hello, answer" }
+
 PAYLOADS[CONTROL] = function(r, packet)
-    if packet.pieces == 0 then
+    if packet.pieces == 0 and HELLOS[packet.piece] then
+        packet.detail = HELLOS[packet.piece]
+        r:take("hello.received")
+        r:take("hello.cookie")
+    elseif packet.pieces == 0 then
         packet.detail = "acknowledgment of message 0x" .. packet.message_id
+    elseif packet.pieces == 1 and packet.piece + packet.message_len + packet.payload_len == 0 then
+        packet.detail = "empty message 0x" .. packet.message_id
     elseif not is_in_place(packet) then
         r:stop("invalid", "The piece does not fit its message")
     elseif packet.pieces == 1 then

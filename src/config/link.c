@@ -3,6 +3,7 @@
 #include <netinet/ip.h>
 #include <netinet/ip6.h>
 #include <netinet/udp.h>
+#include <strings.h>
 
 #include "config/link.h"
 #include "util/parse.h"
@@ -28,6 +29,13 @@ int pv_parse_link_address(const char *text, struct pv_link_form *form, struct pv
 {
 	struct pv_mac mac;
 
+	form->roams = strcasecmp(text, "any") == 0;
+	if (form->roams && form->encapsulation != PV_IN_UDP)
+		return pv_fail(error, EINVAL,
+			       "only a link in udp can have an end without a fixed address; change "
+			       "the encapsulation");
+	if (form->roams)
+		return 0;
 	if (form->encapsulation != PV_IN_ETHERNET)
 		return pv_parse_ip(text, &form->address, error);
 	if (pv_parse_mac(text, &mac, error) < 0) {

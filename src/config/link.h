@@ -28,7 +28,34 @@ struct pv_link_form {
 	uint16_t vlan; /* 0 for no tag */
 	bool has_dscp; /* if false, each packet has the DSCP of the one inside it */
 	uint8_t dscp;
+	/*
+	 * An end that roams has no fixed address. The network file leaves that address all zeros,
+	 * and only the roaming node's own file gives one.
+	 */
+	bool roams;
+	bool peer_roams;
 };
+
+/* Where a roaming neighbor is, as its packets show. It has no padding, so it can be compared. */
+struct pv_endpoint {
+	struct pv_address address;
+	struct pv_mac mac; /* of the last machine on the way; zeros if the node's file names that */
+	uint8_t zero;
+	uint16_t port;
+};
+
+_Static_assert(sizeof(struct pv_endpoint) == 26, "no padding");
+
+/* Returns whether two endpoints have the same address and port. */
+static inline bool pv_endpoint_is_at(const struct pv_endpoint *a, const struct pv_endpoint *b)
+{
+	return a->port == b->port && pv_address_equal(&a->address, &b->address);
+}
+
+static inline bool pv_link_has_roaming_end(const struct pv_link_form *form)
+{
+	return form->roams || form->peer_roams;
+}
 
 const char *pv_encapsulation_name(enum pv_encapsulation encapsulation);
 
@@ -36,7 +63,7 @@ const char *pv_encapsulation_name(enum pv_encapsulation encapsulation);
 PV_MUST_CHECK int pv_parse_encapsulation(const char *text, enum pv_encapsulation *out,
 					 struct pv_error *error);
 
-/* Parses form->address: a MAC address if the encapsulation is Ethernet, or else an IP address. */
+/* Parses form->address: a MAC address in Ethernet, or else an IP address or "any". */
 PV_MUST_CHECK int pv_parse_link_address(const char *text, struct pv_link_form *form,
 					struct pv_error *error);
 

@@ -51,6 +51,10 @@ static int by_addresses(const void *first, const void *second)
 	const struct pv_net_link *a = first, *b = second;
 	int order = COMPARE(a->node, b->node);
 
+	/* Roaming neighbors are told apart by their hellos. */
+	if (order == 0)
+		order = COMPARE(a->form.peer_roams ? a->form.interface : 0,
+				b->form.peer_roams ? b->form.interface : 0);
 	if (order == 0)
 		order = memcmp(&a->form.address, &b->form.address, sizeof(struct pv_address));
 	return order != 0 ? order
@@ -160,7 +164,15 @@ static void read_link(struct pv_doc *doc, const struct pv_item *item,
 		pv_doc_require(doc, end, "address", pv_parse_link_address, form);
 		other->peer = own->node;
 		other->form.peer_address = form->address;
+		other->form.peer_roams = form->roams;
 	}
+	if (views[0].form.roams && views[1].form.roams)
+		pv_doc_fail(doc, ends,
+			    "neither end could find the other; give one a fixed address");
+	for (size_t i = 0; i < 2; i++)
+		if (views[i].form.roams)
+			views[i].form.address.len = views[1 - i].form.peer_address.len =
+				views[i].form.peer_address.len;
 	if (views[0].node == views[1].node ||
 	    pv_address_equal(&views[0].form.address, &views[1].form.address))
 		pv_doc_fail(doc, ends, "the two ends need different nodes and different addresses");

@@ -136,6 +136,27 @@ static int parse_peer(const char *name, const struct pv_config *config,
 	return *link == NULL ? -ENOENT : 0;
 }
 
+/* Reads the address that a roaming end has for now. Other ends have theirs in the network file. */
+static void read_own_address(const struct pv_config *config, struct pv_doc *doc,
+			     const struct pv_item *item, struct pv_link_form *form)
+{
+	const struct pv_item *address = pv_doc_get(item, "address");
+
+	if (address != NULL && !form->roams)
+		pv_doc_fail(
+			doc, address,
+			"%s gives this end a fixed one; remove this, or write 'address: any' there",
+			config->network.file);
+	if (address == NULL && form->roams)
+		pv_doc_fail(doc, item,
+			    "this end has 'address: any' in %s; add the address that it has here",
+			    config->network.file);
+	pv_doc_parse(doc, address, pv_parse_ip, &form->address);
+	if (form->address.len != form->peer_address.len)
+		pv_doc_fail(doc, address,
+			    "one end has IPv4 and the other IPv6; give both the same");
+}
+
 void pv_config_read_ports(struct pv_config *config, struct pv_doc *doc)
 {
 	const struct pv_item *item;
@@ -152,7 +173,7 @@ void pv_config_read_ports(struct pv_config *config, struct pv_doc *doc)
 		const struct pv_net_link *link = first;
 		struct pv_next_hop *next_hop;
 
-		pv_doc_expect(doc, item, "peer", "port", "next_hop", "next_hop_mac");
+		pv_doc_expect(doc, item, "peer", "port", "address", "next_hop", "next_hop_mac");
 		pv_doc_require(doc, item, "peer", parse_peer, config, &link);
 		if (doc->failed)
 			return;
@@ -161,6 +182,7 @@ void pv_config_read_ports(struct pv_config *config, struct pv_doc *doc)
 			pv_doc_fail(doc, item, "the link to %s is listed twice; remove one",
 				    link->peer->name);
 		read_next_hop(port_config, doc, item, next_hop);
+		read_own_address(config, doc, item, &port_config->links[link - first].form);
 		if (next_hop->port == port_config->lan.next_hop.port)
 			pv_doc_fail(doc, item, "this port is the LAN's; give the link another");
 		for (size_t family = 0; family < PV_COUNT(next_hop->routers); family++)

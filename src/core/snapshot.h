@@ -21,7 +21,8 @@ struct pv_node_link {
 	uint64_t rules;	  /* a bit for each rule of the policy that allows this neighbor */
 	unsigned int mtu; /* for the pathval header and its payload; 0 if there is no link */
 	uint32_t peer_id;
-	struct pv_block key; /* authenticates control packets; both ends derive it */
+	unsigned int shortfall; /* how much less it has proved to carry; not for workers */
+	struct pv_block key;	/* authenticates control packets; both ends derive it */
 };
 
 /* What keeps the replay filter sound after a live node's clock has been set back. */

@@ -42,6 +42,31 @@ struct pv_agent_io pv_controller_agent_io(struct pv_controller *controller)
 	return (struct pv_agent_io){ send_later, log_line, controller };
 }
 
+/* Works like send_later(), for the link watch. */
+static bool send_for_link(void *context, const struct pv_agent_packet *packet,
+			  const struct pv_endpoint *to)
+{
+	struct pv_controller *controller = context;
+	struct pv_punt_entry *entry = &controller->outbox[controller->n_outgoing];
+
+	if (!send_later(controller, packet))
+		return false;
+	entry->of_link_watch = true;
+	if (to != NULL)
+		entry->note.endpoint = *to;
+	return true;
+}
+
+struct pv_link_watch_io pv_controller_link_io(struct pv_controller *controller)
+{
+	return (struct pv_link_watch_io){ send_for_link, log_line, controller };
+}
+
+static struct pv_moment read_clocks(void)
+{
+	return (struct pv_moment){ pv_clock_ns(CLOCK_MONOTONIC), pv_clock_ns(CLOCK_REALTIME) };
+}
+
 /* Passes the outbox to worker 0, which injects its packets. */
 static void empty_outbox(struct pv_controller *controller)
 {
@@ -51,10 +76,10 @@ static void empty_outbox(struct pv_controller *controller)
 }
 
 /*
- * Gives @agent all that the workers have punted, so that a turn takes in more answers than it can
+ * Hands out all that the workers have punted, so that a turn takes in more answers than it can
  * send questions. Returns whether that was much.
  */
-static bool feed_agent(struct pv_agent *agent, struct pv_punt_rings *rings)
+static bool feed_agent(const struct pv_runtime *runtime, struct pv_punt_rings *rings)
 {
 	struct pv_punt_entry entries[PV_PUNT_PACKETS];
 	const unsigned int room = rte_ring_free_count(rings->spent_frames);
@@ -62,7 +87,11 @@ static bool feed_agent(struct pv_agent *agent, struct pv_punt_rings *rings)
 		rings->to_agent, entries, sizeof(*entries), PV_MIN(room, PV_PUNT_PACKETS), NULL);
 
 	for (unsigned int i = 0; i < n; i++) {
-		pv_agent_take(agent, &entries[i].packet, pv_clock_ns(CLOCK_REALTIME));
+		const struct pv_moment now = read_clocks();
+
+		if (!pv_link_watch_take(runtime->link_watch, &entries[i].packet, &entries[i].note,
+					now))
+			pv_agent_take(runtime->live->agent, &entries[i].packet, now.real_ns);
 		rte_ring_enqueue(rings->spent_frames, entries[i].frame);
 	}
 	return n >= PV_BURST;
@@ -128,7 +157,8 @@ static bool take_turn(struct pv_controller *controller)
 		check_health(controller, now_ns);
 	if (ret == 0 && !controller->paused) {
 		empty_outbox(controller);
-		busy = feed_agent(live->agent, controller->rings);
+		pv_link_watch_tick(controller->runtime->link_watch, live->config, read_clocks());
+		busy = feed_agent(controller->runtime, controller->rings);
 		ret = pv_live_node_tick(live, pv_clock_ns(CLOCK_REALTIME), &error);
 		if (live->publishing)
 			return true;

@@ -32,6 +32,9 @@ struct pv_controller {
 /* Returns the callbacks through which the node's agent sends and logs. */
 struct pv_agent_io pv_controller_agent_io(struct pv_controller *controller);
 
+/* Returns the same for the link watch. */
+struct pv_link_watch_io pv_controller_link_io(struct pv_controller *controller);
+
 /* Starts the thread, given the first five fields. The workers must then run until it has halted. */
 PV_MUST_CHECK int pv_controller_start(struct pv_controller *controller, struct pv_error *error);
 

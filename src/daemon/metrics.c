@@ -66,6 +66,7 @@ static void write_counters(FILE *out, const json_t *stats)
 	write_field(out, stats, "feedback", "event", "Confirmations and errors.");
 	write_field(out, stats, "host", "event", "ARP, neighbor discovery and ICMP.");
 	write_field(out, stats, "control", "event", "Packets of set-up.");
+	write_field(out, stats, "hellos", "event", "Packets that watch the links.");
 	write_field(out, stats, "probes", "event", "A gateway's probes.");
 	write_field(out, stats, "setup", "event", "Messages of set-up, failovers and reloads.");
 
@@ -166,6 +167,35 @@ static void write_gauges(FILE *out, const struct pv_runtime *runtime)
 	}
 }
 
+/* Writes what the link watch knows of each link. A neighbor that is silent has no clock. */
+static void write_links(FILE *out, const struct pv_runtime *runtime)
+{
+	static const char *const metrics[][3] = {
+		{ "link_answers", "gauge", "Whether each neighbor answers hellos." },
+		{ "link_mtu_bytes", "gauge", "Each link's MTU, as far as ICMP has lowered it." },
+		{ "link_moves_total", "counter", "New addresses of each roaming neighbor." },
+		{ "link_clock_offset_seconds", "gauge", "How far each neighbor's clock is ahead." },
+		{ "link_rtt_seconds", "gauge", "The round trip to each neighbor." },
+	};
+	const struct pv_port_config *ports = &runtime->config->port_config;
+	const size_t first_measured = 3;
+
+	for (size_t m = 0; m < PV_COUNT(metrics); m++) {
+		heading(out, metrics[m][0], metrics[m][1], metrics[m][2]);
+		for (size_t i = 0; i < ports->n_links; i++) {
+			const struct pv_link_report link =
+				pv_link_watch_report(runtime->link_watch, &ports->links[i]);
+			const double values[] = { link.answers, link.mtu, (double)link.moves,
+						  (double)link.clock_offset_ns / PV_NS_PER_S,
+						  (double)link.rtt_ns / PV_NS_PER_S };
+
+			if (m < first_measured || link.answers)
+				fprintf(out, "pathval_%s{peer=\"%s\"} %.15g\n", metrics[m][0],
+					ports->links[i].peer, values[m]);
+		}
+	}
+}
+
 bool pv_metrics_write(FILE *out, const struct pv_runtime *runtime)
 {
 	json_t *stats = pv_runtime_stats(runtime);
@@ -174,6 +204,7 @@ bool pv_metrics_write(FILE *out, const struct pv_runtime *runtime)
 		return false;
 	write_counters(out, stats);
 	write_gauges(out, runtime);
+	write_links(out, runtime);
 	json_decref(stats);
 	return true;
 }

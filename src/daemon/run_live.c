@@ -139,6 +139,7 @@ static int make_workers(struct live *live, struct pv_error *error)
 	struct pv_run *run = live->run;
 	struct pv_runtime *runtime = &live->runtime;
 	const struct pv_port_config *ports = &run->config->port_config;
+	const struct pv_link_watch_io link_io = pv_controller_link_io(&live->controller);
 	unsigned int lcore = rte_get_main_lcore();
 	const int ret = pv_live_node_init(&live->node, run->config, run->node,
 					  pv_config_workers(run->config), &io, error);
@@ -155,6 +156,9 @@ static int make_workers(struct live *live, struct pv_error *error)
 	if (ret < 0 ||
 	    (live->reloader.table = pv_routes_new(ports->routes, ports->n_routes, error)) == NULL)
 		return -ENOMEM;
+	runtime->link_watch = pv_link_watch_new(live->node.node, &link_io);
+	if (runtime->link_watch == NULL)
+		return pv_fail_memory(error);
 	for (unsigned int w = 0; w < live->node.n_workers; w++, runtime->n_loops++) {
 		struct pv_loop_setup setup = { .port_config = ports,
 					       .pool = live->ports.pool,
@@ -162,7 +166,9 @@ static int make_workers(struct live *live, struct pv_error *error)
 					       .live = &live->node.workers[w],
 					       .table = live->reloader.table,
 					       .handoff = &live->handoff,
-					       .punt_rings = &live->punt_rings };
+					       .punt_rings = &live->punt_rings,
+					       .link_facts =
+						       pv_link_watch_facts(runtime->link_watch) };
 
 		for (unsigned int i = 0; i < live->ports.n_probed; i++)
 			setup.ports[i] = &live->ports.of[w][i];
@@ -370,6 +376,7 @@ int pv_run_live(struct pv_run *run, bool busy_poll, struct pv_error *error)
 		pv_loop_free(live.runtime.loops[i]);
 	pv_routes_free(live.reloader.table);
 	pv_routes_free(live.reloader.spare_table);
+	pv_link_watch_free(live.runtime.link_watch);
 	pv_live_node_clear(&live.node);
 	free(live.controller.alarms);
 	free(live.reloader.file);

@@ -19,6 +19,7 @@ struct pv_runtime {
 
 	/* The rest is set only for a node on live ports. */
 	struct pv_live_node *live;
+	struct pv_link_watch *link_watch;
 	const struct pv_port *ports; /* the first worker's */
 	struct pv_trace *trace;
 	uint64_t started_ns; /* on the monotonic clock */

@@ -71,7 +71,7 @@ static uint64_t received(const struct pv_counters *sum)
 {
 	return subtract(sum->received, sum->verdict[PV_CONSUMED] + sum->host_received +
 					       sum->fragmented + sum->control.received +
-					       sum->probes.received);
+					       sum->hellos.received + sum->probes.received);
 }
 
 static uint64_t forwarded(const struct pv_counters *counters)
@@ -246,7 +246,7 @@ json_t *pv_runtime_stats(const struct pv_runtime *runtime)
 
 	/* clang-format off */
 	root = json_pack("{s:i, s:s, s:s, s:I, s:I, s:I, s:o, s:o, s:I, s:{s:I, s:I, s:I},"
-			 " s:{s:I, s:I, s:I}, s:o, s:o, s:o, s:I, s:o, s:o, s:o}",
+			 " s:{s:I, s:I, s:I}, s:o, s:o, s:o, s:o, s:I, s:o, s:o, s:o}",
 		"version", FORMAT_VERSION,
 		"node", runtime->config->self->name,
 		"backend", pv_aes_name(runtime->node->aes),
@@ -265,6 +265,7 @@ json_t *pv_runtime_stats(const struct pv_runtime *runtime)
 			"sent", (json_int_t)sum.host_sent,
 			"unsent", (json_int_t)sum.host_unsent,
 		"control", traffic_json(&sum.control),
+		"hellos", traffic_json(&sum.hellos),
 		"probes", traffic_json(&sum.probes),
 		"setup", setup_json(runtime, &ret),
 		"fragmented", (json_int_t)sum.fragmented,

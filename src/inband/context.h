@@ -18,7 +18,6 @@ struct pv_agent_packet {
 	uint16_t interface; /* that it came by, or that a control packet is to leave by */
 	uint16_t flow;
 	bool probe;
-	uint16_t link_mtu; /* if not 0, there are no bytes: ICMP says that the link has this MTU */
 };
 
 /* Describes the payload of a probe that is to be sent on the session with @index. */

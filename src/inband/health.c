@@ -174,7 +174,7 @@ static void search_mtu(struct pv_session_states *states, struct pv_path_state *p
 	unsigned int count;
 
 	/* While small probes get no answer, the loss of large ones says nothing of their size. */
-	if (path->rtt_ns == 0 || path->silent_ns > wait_ns ||
+	if (path->silent_ns > wait_ns ||
 	    ctx->now_ns - path->round_ns < PV_MAX(wait_ns, 50 * PV_NS_PER_MS))
 		return;
 	if (path->search.top == 0)
@@ -189,6 +189,17 @@ static void search_mtu(struct pv_session_states *states, struct pv_path_state *p
 	if (mtu < session->mtu)
 		pv_loss_forgive(&path->loss);
 	pv_session_states_set_mtu(states, path->index, mtu);
+}
+
+/* Gives a path that cannot search the MTU that its first link leaves, whenever that changes. */
+static void follow_link(struct pv_session_states *states, struct pv_path_state *path,
+			const struct pv_session *session, unsigned int link_mtu)
+{
+	const uint16_t hint = (uint16_t)PV_MIN(link_mtu - session->header_len, session->max_mtu);
+
+	if (hint != path->hint && (path->hint != 0 || hint < session->mtu))
+		pv_session_states_set_mtu(states, path->index, hint);
+	path->hint = hint;
 }
 
 /* Returns the time between two questions on a path without traffic. */
@@ -274,9 +285,12 @@ bool pv_health_tick(struct pv_session_states *states, struct pv_path_state *path
 	const uint64_t age_ns = ctx->now_ns - path->probed_ns;
 	const unsigned int trials = age_ns >= ctx->config->settings.probe_interval_ns ? HASTE : 1;
 
-	if (ctx->config->settings.probe_interval_ns == 0 || session == NULL ||
-	    pv_agent_is_starting(ctx))
+	if (session == NULL || pv_agent_is_starting(ctx))
 		return true;
+	if (ctx->config->settings.probe_interval_ns == 0) {
+		follow_link(states, path, session, link_mtu);
+		return true;
+	}
 	if (is_due(states, path, age_ns)) {
 		if (!pv_rate_limit_take(&ctx->probes, QUESTION_RATE, ctx->now_ns) ||
 		    !ask(states, path, session, carries))
@@ -290,6 +304,7 @@ bool pv_health_tick(struct pv_session_states *states, struct pv_path_state *path
 		     path->lossy != PV_LOSS_UNDECIDED && !path->silent && i < trials; i++)
 			send_padded(states, path, PV_PROBE_TRIAL, PV_MTU_ROUND + i, session->mtu);
 	}
-	search_mtu(states, path, session, link_mtu);
+	/* A destination of release 0.1 answers no padded probes, and tells no round-trip time. */
+	(path->rtt_ns != 0 ? search_mtu : follow_link)(states, path, session, link_mtu);
 	return true;
 }

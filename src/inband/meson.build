@@ -9,6 +9,8 @@ inband_sources = files(
   'exchange.c',
   'failover.c',
   'health.c',
+  'link_mtu.c',
+  'link_watch.c',
   'loss.c',
   'message.c',
   'path_mtu.c',

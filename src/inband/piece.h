@@ -13,6 +13,9 @@
 /* Longer control packets would only make each loss larger. */
 #define PV_MAX_CONTROL_LEN 1452U
 
+/* A control packet of this length crosses any link. The longest message still fits its pieces. */
+#define PV_SAFE_CONTROL_LEN 512U
+
 struct pv_piece {
 	struct pv_header common; /* protocol, hop and hops are 0 */
 	pv_be64 stamp;
@@ -28,12 +31,18 @@ struct pv_piece {
 
 _Static_assert(sizeof(struct pv_piece) == 64, "wire size");
 
+/* Returns how many pieces a message of @len bytes takes in packets of up to @packet_len. */
+static inline size_t pv_piece_count_within(size_t len, size_t packet_len)
+{
+	const size_t room = packet_len - sizeof(struct pv_piece);
+
+	return (len + room - 1) / room;
+}
+
 /* Returns how many pieces a message of @len bytes takes on @link. */
 static inline size_t pv_piece_count(size_t len, const struct pv_node_link *link)
 {
-	const size_t room = PV_MIN(link->mtu, PV_MAX_CONTROL_LEN) - sizeof(struct pv_piece);
-
-	return (len + room - 1) / room;
+	return pv_piece_count_within(len, PV_MIN(link->mtu - link->shortfall, PV_MAX_CONTROL_LEN));
 }
 
 /* Returns the part of @message in piece @index of @count. All but the last are equally long. */

@@ -9,12 +9,19 @@
 /* How long to wait for the acknowledgment after each transmission. */
 static const uint64_t timeouts_ms[] = { 50, 100, 200, 400, 400, 400 };
 
+/*
+ * A link may be narrower than its nodes know. So after this many transmissions, a message also goes
+ * out in small pieces. That form is called its twin, and has the message's id with TWIN flipped.
+ */
+#define TRIES_WITHOUT_TWIN 2
+#define TWIN 1U
+
 struct slot {
 	uint64_t id;
 	uint64_t since_ns;  /* of the last sending, or of the first piece */
 	uint16_t interface; /* 0 if it is free */
 	uint16_t len;
-	uint8_t count; /* of pieces, in an arriving message */
+	uint8_t count; /* of pieces */
 	uint8_t missing;
 	uint8_t tries;
 	bool has[PV_MAX_PIECES];
@@ -88,14 +95,14 @@ static struct pv_span message_in(const struct slot *slot)
 	return (struct pv_span){ slot->bytes, slot->len };
 }
 
-/* Sends piece @index of the slot's message, or its acknowledgment if @count is 0. */
+/* Sends piece @index of the slot's message as @id, or its acknowledgment if @count is 0. */
 static void send_piece(const struct pv_transport *transport, const struct slot *slot,
-		       const struct pv_node_link *link, size_t index, size_t count)
+		       const struct pv_node_link *link, uint64_t id, size_t index, size_t count)
 {
 	const struct pv_agent_context *ctx = transport->ctx;
 	uint8_t bytes[PV_MAX_CONTROL_LEN];
 	struct pv_piece *piece = (struct pv_piece *)bytes;
-	const size_t len = pv_piece_begin(piece, slot->id, message_in(slot), index, count);
+	const size_t len = pv_piece_begin(piece, id, message_in(slot), index, count);
 
 	pv_piece_finish(piece, len, ctx->node, ctx->config->self->id, link, ctx->now_ns);
 	/* One flow for a message, so that all of it reaches the same replica of a router. */
@@ -109,12 +116,20 @@ static void send_all(const struct pv_transport *transport, struct slot *slot)
 {
 	const struct pv_agent_context *ctx = transport->ctx;
 	const struct pv_node_link *link = pv_snapshot_link(&ctx->node->state, slot->interface);
-	const size_t count = link != NULL ? pv_piece_count(slot->len, link) : 0;
+	const size_t small = pv_piece_count_within(slot->len, PV_SAFE_CONTROL_LEN);
 
 	slot->since_ns = ctx->now_ns;
 	slot->tries++;
-	for (size_t index = 0; index < count; index++)
-		send_piece(transport, slot, link, index, count);
+	if (link == NULL)
+		return;
+	/* The neighbor may keep pieces from before, so their number must not change. */
+	if (slot->count == 0)
+		slot->count = (uint8_t)pv_piece_count(slot->len, link);
+	for (size_t index = 0; index < slot->count; index++)
+		send_piece(transport, slot, link, slot->id, index, slot->count);
+	if (slot->tries > TRIES_WITHOUT_TWIN && small > slot->count)
+		for (size_t index = 0; index < small; index++)
+			send_piece(transport, slot, link, slot->id ^ TWIN, index, small);
 }
 
 void pv_transport_post(struct pv_transport *transport, uint16_t interface, struct pv_span message)
@@ -136,16 +151,17 @@ bool pv_transport_take(struct pv_transport *transport, const struct pv_agent_pac
 	const struct pv_piece *piece = (const struct pv_piece *)packet->bytes.data;
 	const size_t len = pv_get16(&piece->message_len);
 	const uint64_t id = pv_get64(&piece->message);
-	struct slot *slot = find(piece->count != 0 ? transport->arriving : transport->leaving,
-				 packet->interface, id);
+	struct slot *slots = piece->count != 0 ? transport->arriving : transport->leaving;
+	struct slot *slot = find(slots, packet->interface, id);
+	struct slot *twin = find(slots, packet->interface, id ^ TWIN);
 	struct pv_span place;
 
 	message->len = 0;
 	if (link == NULL || !pv_piece_has_its_payload(piece))
 		return false;
 	if (piece->count == 0) {
-		if (slot != NULL)
-			slot->interface = 0;
+		if (slot != NULL || twin != NULL)
+			(slot != NULL ? slot : twin)->interface = 0;
 		return true;
 	}
 	if (len > PV_MESSAGE_MAX_LEN || piece->count > PV_MAX_PIECES ||
@@ -163,11 +179,11 @@ bool pv_transport_take(struct pv_transport *transport, const struct pv_agent_pac
 	if (!slot->has[piece->index]) {
 		slot->has[piece->index] = true;
 		memcpy((uint8_t *)place.data, piece + 1, place.len);
-		if (--slot->missing == 0)
+		if (--slot->missing == 0 && (twin == NULL || twin->missing != 0))
 			*message = message_in(slot);
 	}
 	if (slot->missing == 0)
-		send_piece(transport, slot, link, 0, 0);
+		send_piece(transport, slot, link, id, 0, 0);
 	return true;
 }
 
@@ -195,5 +211,5 @@ unsigned int pv_transport_link_mtu(const struct pv_transport *transport, uint16_
 {
 	const struct pv_node_link *link = pv_snapshot_link(&transport->ctx->node->state, interface);
 
-	return link != NULL ? link->mtu : 0;
+	return link != NULL ? link->mtu - link->shortfall : 0;
 }

@@ -51,7 +51,7 @@ static enum pv_verdict punt_from_link(struct pv_live_worker *live, const struct 
 	    !pv_rate_limit_take(&live->link_limits[packet->interface][probe], LINK_RATE, now_ns))
 		return PV_DROP_RATE_LIMITED;
 	punt->to_agent =
-		(struct pv_agent_packet){ bytes, PV_NO_SESSION, packet->interface, 0, probe, 0 };
+		(struct pv_agent_packet){ bytes, PV_NO_SESSION, packet->interface, 0, probe };
 	return PV_TAKEN;
 }
 
@@ -83,9 +83,8 @@ static enum pv_verdict punt_probe(struct pv_live_worker *live, const struct pv_p
 	if (packet->verdict == PV_TRIAL || type == PV_PROBE_SIZE)
 		return PV_TAKEN;
 	if (session->hop == 0 || pv_rate_limit_take(&limits[1], AGENT_RATE, now_ns))
-		punt->to_agent =
-			(struct pv_agent_packet){ payload, session->index, packet->interface,
-						  0,	   true,	   0 };
+		punt->to_agent = (struct pv_agent_packet){ payload, session->index,
+							   packet->interface, 0, true };
 	return PV_TAKEN;
 }
 

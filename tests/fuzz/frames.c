@@ -11,6 +11,7 @@
 #include "dataplane/net/discovery.h"
 #include "dataplane/net/icmp.h"
 #include "dataplane/net/lan.h"
+#include "dataplane/net/link_icmp.h"
 #include "dataplane/net/mld.h"
 #include "dataplane/net/underlay.h"
 #include "lab/lab.h"
@@ -147,6 +148,7 @@ static void from_link(struct pv_span frame, unsigned int form, uint8_t switches)
 	struct pv_packet packet = new_packet(frame, 0), general = packet;
 	struct pv_underlay underlay;
 	enum pv_verdict verdict;
+	uint16_t mtu;
 
 	open_underlay(&underlay, form, 1);
 	verdict = pv_underlay_unwrap(&underlay, port, &packet, switches & PORT_SUMS);
@@ -154,6 +156,8 @@ static void from_link(struct pv_span frame, unsigned int form, uint8_t switches)
 	require(general.data == packet.data && general.len == packet.len &&
 		general.interface == packet.interface && general.flow == packet.flow &&
 		general.reserved == packet.reserved);
+	if (verdict != PV_FORWARD && pv_link_icmp_read(&underlay, port, &packet, &mtu) != NULL)
+		require(mtu >= PV_MIN_LINK_MTU);
 	if (verdict == PV_FORWARD)
 		relay(&underlay, form, &packet);
 	else

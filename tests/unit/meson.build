@@ -39,10 +39,10 @@ areas = {
     'symphony_format',
     'symphony_loss',
   ],
-  'inband': ['clock_steps', 'health', 'probes', 'setup', 'setup_abuse', 'setup_versions'],
+  'inband': ['clock_steps', 'health', 'link_watch', 'probes', 'setup', 'setup_abuse', 'setup_versions'],
   'live': ['threads', 'updates'],
   'cheat': ['cheating', 'setup_forgery'],
-  'dataplane': ['chained_mbufs', 'frames', 'gateway', 'local_stack', 'routes'],
+  'dataplane': ['chained_mbufs', 'frames', 'gateway', 'local_stack', 'routes', 'underlay'],
   'ports': ['offload'],
 }
 

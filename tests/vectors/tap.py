@@ -6,7 +6,7 @@ import socket
 import sys
 import time
 
-from pathval.layers import ICING, PathVal, Probe
+from pathval.layers import ICING, Control, PathVal, Probe
 from scapy.layers.inet import IP, UDP
 from scapy.layers.inet6 import IPv6
 from scapy.layers.l2 import Ether
@@ -18,12 +18,16 @@ frames = []  # each with the interface at which it arrived
 
 
 def listen(seconds):
-    """Collects frames until the wires have been quiet for that long."""
-    tap.settimeout(seconds)
+    """Collects frames until the wires have been quiet for that long, but for hellos."""
+    deadline = time.monotonic() + seconds
     try:
-        while True:
+        while (left := deadline - time.monotonic()) > 0:
+            tap.settimeout(left)
             data, (interface, _, direction, *_) = tap.recvfrom(2048)
             packet = Ether(data)
+            if Control in packet and packet[Control].message_len == 0:
+                continue
+            deadline = time.monotonic() + seconds
             if direction != socket.PACKET_OUTGOING and (PathVal in packet or UDP in packet):
                 frames.append((time.time_ns() // 1000, interface, packet))
     except TimeoutError:

@@ -49,6 +49,12 @@ static int init_neighbor(struct run_links *links, enum run_side side, const stru
 			       error);
 	if (link == NULL)
 		return -EINVAL;
+	if (pv_link_has_roaming_end(&link->form))
+		return pv_fail(
+			error, EINVAL,
+			"%s:%u: the generator sends no hellos; give both ends of this link a "
+			"fixed address",
+			nodes->config[0]->network.file, link->line);
 	/* The checksums are made ahead like the rest, so no port is asked to finish them. */
 	pv_link_init(&neighbor->link, &(struct pv_link_config){ .form = link->form },
 		     &(struct pv_port){ .sums_udp = false });

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "config/port_config.h"
+#include "core/session.h"
 #include "dataplane/net/counters.h"
 #include "dataplane/net/port.h"
 
@@ -14,9 +15,28 @@ struct pv_io {
 	unsigned int worker;		     /* the worker's index in its node */
 	uint64_t now_ns;		     /* the time of the current burst */
 	struct pv_counters counters;
+	struct pv_session_counters *sessions; /* the worker's, at a gateway; otherwise NULL */
 	/* Tells the node's other workers what this one has learned of a neighbor. */
 	void (*share)(struct pv_io *io, const struct pv_neighbor_update *update);
 };
+
+/*
+ * Returns the counter that must go up if @packet, which has its verdict, does not leave after all.
+ * That is NULL unless it is data that this gateway has counted as sent.
+ */
+static inline uint64_t *pv_io_unsent(const struct pv_io *io, const struct pv_packet *packet)
+{
+	return io->sessions != NULL && packet->verdict == PV_FORWARD && packet->session != NULL
+		       ? &io->sessions[packet->session->index].unsent
+		       : NULL;
+}
+
+/* Adds one to a counter from pv_io_unsent(). */
+static inline void pv_count_unsent(uint64_t *unsent)
+{
+	if (unsent != NULL)
+		++*unsent;
+}
 
 /* Sends one @frame, which may be NULL. If the port does not take it, frees it and returns false. */
 static inline bool pv_io_transmit(const struct pv_io *io, int port, struct rte_mbuf *frame)

@@ -20,6 +20,7 @@ struct waiting {
 	const struct pv_own_address *own;
 	struct pv_address address;
 	uint64_t since_ns;
+	uint64_t *unsent; /* from pv_io_unsent() */
 };
 
 struct pv_local_stack {
@@ -66,7 +67,7 @@ static struct pv_own_address *add_address(struct pv_local_stack *stack, struct p
 	return &stack->addresses[stack->n_addresses++];
 }
 
-/* Adds the address of an IP link, and a next hop to resolve unless its MAC address is fixed. */
+/* Adds the address of an IP link, and a next hop to resolve unless it needs none. */
 static void add_link(struct pv_local_stack *stack, const struct pv_link_config *config,
 		     struct pv_link *link)
 {
@@ -79,7 +80,7 @@ static void add_link(struct pv_local_stack *stack, const struct pv_link_config *
 		return;
 	own = add_address(stack, (struct pv_subnet){ .address = form->address }, link->port,
 			  form->vlan);
-	if (config->next_hop.fixed)
+	if (config->next_hop.fixed || link->learns_mac)
 		return;
 	link->next_hop = stack->hops_end++;
 	link->next_hop->address = router->len != 0 ? *router : form->peer_address;
@@ -180,6 +181,7 @@ void pv_local_stack_inherit(struct pv_local_stack *stack, struct pv_local_stack 
 			continue;
 		}
 		rte_pktmbuf_free(waiting.frame);
+		pv_count_unsent(waiting.unsent);
 		stack->io->counters.verdict[PV_DROP_NO_NEIGHBOR]++;
 	}
 	former->n_waiting = 0;
@@ -274,7 +276,7 @@ enum pv_verdict pv_local_stack_wait(struct pv_local_stack *stack,
 		return PV_DROP_NO_NEIGHBOR;
 	stack->waiting[stack->n_waiting++] =
 		(struct waiting){ pv_frame_finish(frame), neighbor->own, neighbor->address,
-				  stack->io->now_ns };
+				  stack->io->now_ns, pv_io_unsent(stack->io, frame) };
 	return PV_TAKEN;
 }
 
@@ -296,10 +298,12 @@ static void learn(struct pv_local_stack *stack, struct pv_neighbor *neighbor,
 			continue;
 		}
 		rte_pktmbuf_mtod(frame, struct pv_ether *)->to = neighbor->mac;
-		if (pv_io_transmit(stack->io, port, frame))
+		if (pv_io_transmit(stack->io, port, frame)) {
 			count[to_lan ? PV_DELIVER : PV_FORWARD]++;
-		else
-			count[pv_port_refusal(stack->io->ports[port])]++;
+			continue;
+		}
+		count[pv_port_refusal(stack->io->ports[port])]++;
+		pv_count_unsent(stack->waiting[i].unsent);
 	}
 	stack->n_waiting = kept;
 }
@@ -484,6 +488,7 @@ static size_t drop_old_frames(struct pv_local_stack *stack, bool all, struct rte
 
 		if (!all && stack->io->now_ns - waiting->since_ns < WAIT_NS)
 			break;
+		pv_count_unsent(waiting->unsent);
 		if (!all && waiting->own->port == stack->config->lan.next_hop.port)
 			undelivered[n_undelivered++] = waiting->frame;
 		else

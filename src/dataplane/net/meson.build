@@ -7,6 +7,7 @@ net_sources = files(
   'icmp.c',
   'inet.c',
   'lan.c',
+  'link_icmp.c',
   'local_stack.c',
   'mld.c',
   'mss.c',

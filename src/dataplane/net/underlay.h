@@ -8,6 +8,7 @@
 #include "config/port_config.h"
 #include "dataplane/net/port.h"
 #include "dataplane/net/traffic_class.h"
+#include "inband/link_watch.h"
 
 /* RFC 3692 and IEEE 802 reserve these two numbers for experiments. */
 #define PV_IP_PROTOCOL 253
@@ -27,6 +28,18 @@ _Static_assert(sizeof(struct pv_outer) == 42, "wire size");
 
 /* The longest outer headers. */
 #define PV_MAX_OUTER_LEN (PV_MAX_ETHER_LEN + sizeof(struct pv_ipv6) + sizeof(struct pv_udp))
+
+#define PV_ROAMING_BUCKETS 256
+
+/* What a link hands to the link watch. Each kind has its own limit, so that replays crowd out
+ * little. */
+enum pv_link_news {
+	PV_NEWS_HELLO,
+	PV_NEWS_MOVED_HELLO, /* from a new address */
+	PV_NEWS_STALE_HELLO, /* with a stamp that is not current */
+	PV_NEWS_ICMP,
+	PV_NEWS_KINDS,
+};
 
 struct pv_neighbor;
 
@@ -48,6 +61,14 @@ struct pv_link {
 	/* The two addresses of a frame from the peer, in wire order and padded with zeros. */
 	uint8_t arriving[2 * PV_IPV6_LEN];
 	struct pv_link_form form;
+	uint32_t peer_id;
+	struct pv_rate_limit limits[PV_NEWS_KINDS];
+
+	/* The rest is for a link whose peer roams. */
+	bool is_adrift;	 /* the peer's address is unknown, so nothing can be sent */
+	bool learns_mac; /* frames go to the MAC address that the peer's come from */
+	struct pv_endpoint peer;
+	struct pv_link *next_roaming; /* in its bucket */
 };
 
 /* All links of a node. */
@@ -57,6 +78,10 @@ struct pv_underlay {
 	struct pv_link **by_interface;
 	size_t n_interfaces;
 	const struct pv_link *recent; /* the link of the last frame */
+	bool has_roaming_ends;
+	bool is_live; /* it has been given facts; in capture mode a roaming end may have any address
+		       */
+	struct pv_link *roaming[PV_ROAMING_BUCKETS]; /* the links whose peers roam, by endpoint */
 };
 
 /* Fills in @link and its header template, for sending from @port. */
@@ -68,6 +93,22 @@ PV_MUST_CHECK int pv_underlay_init(struct pv_underlay *underlay,
 				   const struct pv_port_config *config,
 				   struct pv_port *const *ports);
 void pv_underlay_clear(struct pv_underlay *underlay);
+
+/* Makes the links of a live node follow @facts, which are by interface. */
+void pv_underlay_follow(struct pv_underlay *underlay, const struct pv_link_facts *facts);
+
+/* Makes @link send to @endpoint, or nowhere if that has no address. */
+void pv_link_aim(struct pv_link *link, const struct pv_endpoint *endpoint);
+
+/* Returns where a whole @frame, which pv_underlay_unwrap() has taken for @link, came from. */
+struct pv_endpoint pv_link_origin(const struct pv_link *link, const struct pv_packet *frame);
+
+/*
+ * Returns the link on @port and @vlan that sends packets with the header @ip, or NULL. @udp has the
+ * eight bytes after that header.
+ */
+struct pv_link *pv_underlay_sender(struct pv_underlay *underlay, int port, uint16_t vlan,
+				   const struct pv_ip *ip, const struct pv_udp *udp);
 
 /* Implements pv_underlay_unwrap() for the frames that miss its fast path. */
 PV_MUST_CHECK enum pv_verdict pv_underlay_unwrap_any(struct pv_underlay *underlay, int port,
@@ -157,6 +198,8 @@ PV_INLINE PV_MUST_CHECK enum pv_verdict pv_link_wrap(const struct pv_link *link,
 	if (PV_UNLIKELY(packet->headroom < link->template_len))
 		return PV_DROP_NO_HEADROOM;
 	if (PV_UNLIKELY(!link->is_default)) {
+		if (link->is_adrift)
+			return PV_DROP_NO_NEIGHBOR;
 		pv_link_wrap_any(link, packet);
 		return PV_FORWARD;
 	}

@@ -15,6 +15,7 @@ struct pv_loop {
 	/* The rest is for a live node. */
 	struct pv_punter punter;
 	struct pv_handoff *handoff;
+	const struct pv_link_facts *link_facts;
 	struct pv_links *spare_links;
 	bool links_staged; /* spare_links are the next ones, and not those from before a reload */
 };
@@ -37,6 +38,7 @@ static int attach(struct pv_loop *loop, const struct pv_loop_setup *setup, struc
 	loop->clock_ns = setup->clock_ns;
 	loop->punter = (struct pv_punter){ .live = live, .rings = setup->punt_rings };
 	loop->handoff = setup->handoff;
+	loop->link_facts = setup->link_facts;
 	*tx = (struct pv_tx){ .io = &loop->io,
 			      .punter = live != NULL ? &loop->punter : NULL,
 			      .tracer = setup->tracer,
@@ -46,6 +48,7 @@ static int attach(struct pv_loop *loop, const struct pv_loop_setup *setup, struc
 		return -ENOMEM;
 	tx->worker->takes_control = true;
 	loop->io.worker = tx->worker->index;
+	loop->io.sessions = tx->worker->snapshot->settings.gateway ? tx->worker->counters : NULL;
 	if (live == NULL && config->lan.next_hop.port != PV_NO_PORT) {
 		table = loop->own_table = pv_routes_new(config->routes, config->n_routes, error);
 		if (table == NULL)
@@ -54,8 +57,10 @@ static int attach(struct pv_loop *loop, const struct pv_loop_setup *setup, struc
 	tx->links = pv_links_new(&loop->io, config, table, live != NULL);
 	if (tx->links == NULL)
 		return pv_fail_memory(error);
-	if (live != NULL)
+	if (live != NULL) {
 		tx->links->lan.routes = live->routes;
+		pv_underlay_follow(&tx->links->underlay, loop->link_facts);
+	}
 	return 0;
 }
 
@@ -279,6 +284,7 @@ static void adopt_update(struct pv_loop *loop, struct pv_live_worker *live)
 			__atomic_exchange_n(&loop->tx.links, loop->spare_links, __ATOMIC_RELEASE);
 		loop->links_staged = false;
 	}
+	pv_underlay_follow(&loop->tx.links->underlay, loop->link_facts);
 	pv_live_worker_adopt(live);
 	loop->tx.links->lan.routes = live->routes;
 }

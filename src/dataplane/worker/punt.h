@@ -10,6 +10,7 @@
 #pragma once
 
 #include "dataplane/net/io.h"
+#include "dataplane/net/underlay.h"
 #include "dataplane/worker/ring.h"
 #include "live/live_worker.h"
 
@@ -23,6 +24,8 @@
 struct pv_punt_entry {
 	struct pv_agent_packet packet;
 	struct rte_mbuf *frame;
+	bool of_link_watch; /* it is a hello, or an ICMP error, or the link watch has made it */
+	struct pv_link_note note;
 };
 
 struct pv_punt_rings {
@@ -53,3 +56,12 @@ void pv_punt_rings_restock(struct pv_punt_rings *rings, struct rte_mempool *pool
  */
 PV_MUST_CHECK enum pv_verdict pv_punter_take(struct pv_punter *punter, struct pv_io *io,
 					     struct pv_packet *packet);
+
+/* Works like pv_punter_take(), for a packet from @link that pv_hello_in() takes for a hello. */
+PV_MUST_CHECK enum pv_verdict pv_punter_take_hello(struct pv_punter *punter, struct pv_io *io,
+						   struct pv_link *link, struct pv_packet *packet);
+
+/* Takes and counts a @frame from @port if it says that a link is too narrow. Returns whether so. */
+PV_MUST_CHECK bool pv_punter_take_icmp(struct pv_punter *punter, struct pv_io *io,
+				       struct pv_underlay *underlay, int port,
+				       const struct pv_packet *frame);

@@ -66,6 +66,14 @@ PV_INLINE enum pv_verdict unwrap(struct pv_links *links, int port, const struct 
 			: unwrap_from_link(links, port, packet);
 }
 
+/* Offers a frame that would be dropped with @verdict to the link watch of a live node. */
+static bool link_watch_takes(struct pv_tx *tx, int port, const struct pv_packet *frame,
+			     enum pv_verdict verdict)
+{
+	return verdict == PV_DROP_NOT_PATHVAL && tx->punter != NULL &&
+	       pv_punter_take_icmp(tx->punter, tx->io, &tx->links->underlay, port, frame);
+}
+
 unsigned int pv_rx_unwrap(struct pv_tx *tx, int port, struct rte_mbuf **frames, unsigned int n,
 			  struct pv_packet *packets)
 {
@@ -86,7 +94,7 @@ unsigned int pv_rx_unwrap(struct pv_tx *tx, int port, struct rte_mbuf **frames, 
 			verdict = unwrap(links, port, mac, from_lan, packet);
 		if (verdict == PV_FORWARD)
 			count++;
-		else if (verdict != PV_TAKEN)
+		else if (verdict != PV_TAKEN && !link_watch_takes(tx, port, packet, verdict))
 			pv_tx_drop_at_port(tx, port, packet, verdict);
 	}
 	return count;

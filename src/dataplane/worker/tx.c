@@ -44,6 +44,7 @@ static void drop_judged(struct pv_tx *tx, const struct pv_packet *packet, enum p
 
 	if (invalid != NULL && blames_sender(packet->verdict))
 		invalid[packet->verdict]++;
+	pv_count_unsent(pv_io_unsent(tx->io, packet));
 	tx->io->counters.verdict[verdict]++;
 	rte_pktmbuf_free(packet->buffer);
 }
@@ -64,8 +65,12 @@ void pv_tx_drop_at_port(struct pv_tx *tx, int port, const struct pv_packet *pack
 /* Returns the final verdict on a packet that goes no further, or PV_TAKEN if it is punted. */
 static enum pv_verdict punt(struct pv_tx *tx, struct pv_packet *packet)
 {
+	struct pv_link *link = pv_underlay_link(&tx->links->underlay, packet->interface);
 	enum pv_verdict verdict;
 
+	if (tx->punter != NULL && packet->verdict == PV_CONTROL && link != NULL &&
+	    pv_hello_in((struct pv_span){ packet->data, packet->len }) != NULL)
+		return pv_punter_take_hello(tx->punter, tx->io, link, packet);
 	if (tx->punter != NULL)
 		return pv_punter_take(tx->punter, tx->io, packet);
 	if (packet->verdict != PV_CONTROL)
@@ -128,7 +133,7 @@ PV_INLINE struct outcome wrap(struct pv_tx *tx, struct pv_packet *packet)
 	if (link == NULL)
 		return (struct outcome){ .verdict = PV_DROP_UNKNOWN_LINK };
 	verdict = wrap_for_link(link, packet);
-	if (PV_UNLIKELY(verdict == PV_DROP_NO_NEIGHBOR))
+	if (PV_UNLIKELY(verdict == PV_DROP_NO_NEIGHBOR) && !link->is_adrift)
 		verdict = pv_local_stack_wait(tx->links->stack, link->next_hop, packet);
 	return (struct outcome){ verdict, (unsigned int)link->port };
 }
@@ -167,16 +172,30 @@ static uint16_t transmit(struct pv_tx *tx, size_t index, uint64_t *unsent)
 	return sent;
 }
 
+/* Counts against their sessions the last @refused of the @n @packets that were for @port. */
+static void count_refused(const struct pv_tx *tx, const struct pv_packet *packets,
+			  const uint8_t *ports, unsigned int n, size_t port, unsigned int refused)
+{
+	while (refused != 0 && n-- > 0) {
+		if (ports[n] != port)
+			continue;
+		pv_count_unsent(pv_io_unsent(tx->io, &packets[n]));
+		refused--;
+	}
+}
+
 void pv_tx_dispatch(struct pv_tx *tx, struct pv_packet *packets, unsigned int n)
 {
 	const bool traced = pv_tracer_is_on(&tx->tracer);
 	uint64_t *count = tx->io->counters.verdict;
+	uint8_t ports[PV_BURST];
 	uint32_t busy = 0;
 
 	for (unsigned int i = 0; i < n; i++) {
 		const struct outcome outcome = PV_UNLIKELY(traced) ? wrap_and_trace(tx, &packets[i])
 								   : wrap(tx, &packets[i]);
 
+		ports[i] = leaves(outcome) ? (uint8_t)outcome.port : PV_MAX_PORTS;
 		if (leaves(outcome)) {
 			enqueue(tx, (int)outcome.port, &packets[i]);
 			busy |= UINT32_C(1) << outcome.port;
@@ -185,9 +204,11 @@ void pv_tx_dispatch(struct pv_tx *tx, struct pv_packet *packets, unsigned int n)
 		}
 	}
 	PV_FOR_EACH_BIT(port, busy) {
+		const uint16_t queued = tx->queues[port].count;
 		uint16_t sent = transmit(tx, port, &count[pv_port_refusal(tx->io->ports[port])]);
 
 		count[(int)port == tx->links->lan_port ? PV_DELIVER : PV_FORWARD] += sent;
+		count_refused(tx, packets, ports, n, port, queued - sent);
 	}
 }
 
@@ -215,19 +236,39 @@ static int enqueue_feedback(struct pv_tx *tx, struct pv_packet *packet)
 	return link->port;
 }
 
-/* Sends a control packet or a probe that the node has made, unless its verdict is a drop. */
-static void send_own(struct pv_tx *tx, struct pv_packet *packet, struct pv_own_traffic *counters)
+/*
+ * Sends a control packet or a probe that the node has made, unless its verdict is a drop. If @to is
+ * an endpoint with an address, the packet goes there, wherever the link's roaming peer is.
+ */
+static void send_own(struct pv_tx *tx, struct pv_packet *packet, const struct pv_endpoint *to,
+		     struct pv_own_traffic *counters)
 {
 	const struct pv_link *link = pv_underlay_link(&tx->links->underlay, packet->interface);
+	/* A probe that travels as data has been counted like any other data. */
+	uint64_t *unsent =
+		packet->verdict == PV_FORWARD &&
+				((const struct pv_header *)packet->data)->kind == PV_KIND_DATA
+			? pv_io_unsent(tx->io, packet)
+			: NULL;
+	struct pv_link detour;
 
+	if (link != NULL && link->form.peer_roams && to != NULL && to->address.len != 0) {
+		detour = *link;
+		pv_link_aim(&detour, to);
+		link = &detour;
+	}
 	if (packet->verdict != PV_FORWARD || link == NULL ||
 	    wrap_for_link(link, packet) != PV_FORWARD) {
 		rte_pktmbuf_free(packet->buffer);
 		counters->unsent++;
+		pv_count_unsent(unsent);
 		return;
 	}
 	enqueue(tx, link->port, packet);
-	counters->sent += transmit(tx, (size_t)link->port, &counters->unsent);
+	if (transmit(tx, (size_t)link->port, &counters->unsent) != 0)
+		counters->sent++;
+	else
+		pv_count_unsent(unsent);
 }
 
 void pv_tx_inject(struct pv_tx *tx, const struct pv_punt_entry *entries, unsigned int n)
@@ -235,6 +276,8 @@ void pv_tx_inject(struct pv_tx *tx, const struct pv_punt_entry *entries, unsigne
 	struct pv_counters *counters = &tx->io->counters;
 
 	for (const struct pv_punt_entry *entry = entries; entry < entries + n; entry++) {
+		struct pv_own_traffic *traffic =
+			entry->of_link_watch ? &counters->hellos : &counters->control;
 		struct pv_packet packet;
 
 		if (entry->packet.probe)
@@ -243,8 +286,8 @@ void pv_tx_inject(struct pv_tx *tx, const struct pv_punt_entry *entries, unsigne
 		pv_live_worker_inject(tx->punter->live, &entry->packet, &packet, PV_MAX_OUTER_LEN,
 				      tx->io->now_ns);
 		if (packet.verdict != PV_HELD)
-			send_own(tx, &packet,
-				 entry->packet.probe ? &counters->probes : &counters->control);
+			send_own(tx, &packet, &entry->note.endpoint,
+				 entry->packet.probe ? &counters->probes : traffic);
 	}
 }
 
@@ -264,7 +307,7 @@ void pv_tx_dispatch_polled(struct pv_tx *tx, struct pv_packet *packets, unsigned
 		int port;
 
 		if (PV_UNLIKELY(is_own_probe(tx, &packets[i]))) {
-			send_own(tx, &packets[i], &tx->io->counters.probes);
+			send_own(tx, &packets[i], NULL, &tx->io->counters.probes);
 			continue;
 		}
 		if (packets[i].buffer != NULL) {

@@ -116,6 +116,13 @@ def test_a_fallback_is_a_metric_and_the_network_file_can_forbid_it(sandbox, old_
         wait_until(
             lambda end=end: line in sandbox.fetch("http://127.0.0.1:9253/metrics", f"pv-{end}")
         )
+    wait_until(
+        lambda: not {link["peer"]: link for link in sandbox.ask("status", "r1")["links"]}["r2"][
+            "ecn"
+        ]
+    )
+    assert "the link to r2: it runs release 0.1" in log_of(sandbox, "r1")
+    assert sandbox.ask("stats", "r2")["setup"]["invalid"] == 0
     assert "set 'min_setup_version: 2'" in sandbox.run("pvctl", "check", f"{LAB}/src.yaml")
 
     network = netlab_files(sandbox).file("network")

@@ -2,10 +2,24 @@
 """Tests each encapsulation of a link in capture mode, against frames that Scapy builds."""
 
 import itertools
+import json
 from dataclasses import replace
 
 import pytest
-from harness import Lab, edit, frame, inner, refused, udp_frames, with_class
+from harness import (
+    Lab,
+    Record,
+    edit,
+    frame,
+    inner,
+    pcap_bytes,
+    refused,
+    run,
+    udp_frames,
+    with_class,
+)
+from pathval.layers import Control, Hello, PathVal
+from pathval.model import Node
 from scapy.layers.inet import IP, TCP, UDP
 from scapy.layers.inet6 import IPv6
 from scapy.layers.l2 import Dot1Q, Ether
@@ -181,6 +195,47 @@ def test_a_mark_that_an_ethernet_link_cannot_carry_becomes_a_drop(lab):
     assert lab.dropped() == {"r1": {"congested": 1}}
     edit(lab.file("network"), lambda network: network["links"][1].update(dscp=0))
     assert "has no IP header for it" in refused("pvctl", "check", lab.file("r1"))
+
+
+def let_src_roam(lab):
+    edit(lab.file("network"), lambda network: network["links"][0]["ends"][0].update(address="any"))
+    edit(lab.file("src"), lambda node: node["links"][0].update(address="10.0.0.2"))
+
+
+def test_in_a_capture_a_roaming_end_may_have_any_address(lab):
+    let_src_roam(lab)
+    first = lab.through("src", udp_frames(2))
+    outer = [Ether(record.data) for record in first]
+    assert {(p[IP].src, p[UDP].sport, p[UDP].dport) for p in outer} == {("10.0.0.2", 7253, 7253)}
+    second = lab.through("r1", first)
+    assert Node(lab.file("r1")).receive(first[0].data, first[0].time_us * 1000) == [second[0].data]
+    assert inner(lab.through("dst", second)) == inner(udp_frames(2))
+
+
+@pytest.mark.parametrize(
+    "file, change, complaint",
+    [
+        ("network", lambda link: link["ends"][1].update(address="any"), "give one a fixed address"),
+        ("network", lambda link: link.update(encapsulation="ip"), "only a link in udp"),
+        ("network", lambda link: link["ends"][0].update(address="10.0.0.2"), "a fixed one"),
+        ("src", lambda link: link.pop("address"), "add the address that it has here"),
+        ("src", lambda link: link.update(address="2001:db8::1"), "give both the same"),
+    ],
+)
+def test_a_roaming_end_needs_udp_a_fixed_peer_and_an_address(lab, file, change, complaint):
+    let_src_roam(lab)
+    edit(lab.file(file), lambda contents: change(contents["links"][0]))
+    assert complaint in refused("pvctl", "check", lab.file("src"))
+
+
+def test_inspect_and_scapy_agree_on_a_hello(tmp_path):
+    hello = PathVal() / Control(piece=2, pieces=0) / Hello(received=5 << 32, cookie=0x1234)
+    record = Record(bytes(outer_headers("udp", 0, 0, 7253) / hello))
+    assert Ether(record.data)[Hello].cookie == 0x1234
+    (tmp_path / "in.pcap").write_bytes(pcap_bytes([record]))
+    shown = json.loads(run("pvctl", "inspect", "--json", tmp_path / "in.pcap").stdout)
+    assert (shown["hello"], shown["fields"]["received_ns"]) == ("answer", 5 * 10**9)
+    assert shown["fields"]["cookie"] == "0000000000001234"
 
 
 def test_ethernet_needs_mac_addresses(lab):

@@ -94,6 +94,9 @@ def test_the_metrics_and_the_status_are_a_nodes(kept, sandbox):
     status, metrics = offered.by_a_live_source(sandbox, kept, "src-in-band")
     # Only a path with an older node has a sample of this, as in test_releases.py.
     metrics["pathval_setup_fallback"] += ["source", "path", "node"]
+    # Only a neighbor that answers has samples of these.
+    for name in ("pathval_link_clock_offset_seconds", "pathval_link_rtt_seconds"):
+        metrics[name] += ["peer"]
     table = [cells for head, cells in rows(text_of("watching.md")) if head == "Metric"]
     assert {name: spans("".join(row[1:])) for row in table for name in spans(row[0])} == metrics
     named = everywhere(lambda page: re.findall(r"\bpathval_[a-z_]+(?:total|up)\b", text_of(page)))

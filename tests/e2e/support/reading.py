@@ -205,8 +205,10 @@ class Reading:
             if len(known) == self.count:
                 self.rest = b"".join(known[index] for index in range(self.count))
                 self.message()
-        elif self.count == 1:
+        elif self.count == 1 and self.payload:
             self.message()
+        elif self.count == 0 and self.index != 0:
+            self.number(True, hello__received=8, hello__cookie=8)
 
     def message(self):
         step = self.number(message__step=1)

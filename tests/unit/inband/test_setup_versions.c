@@ -142,9 +142,13 @@ static struct wire held_back;
 
 static bool hold_back_old_requests(struct sim *in, const struct sim_frame *frame)
 {
+	const struct pv_piece *piece = (const struct pv_piece *)frame->bytes;
 	const struct pv_span bytes = sim_frame_message(frame);
 	struct pv_message message;
 
+	/* The request must not get through in small pieces either. */
+	if (frame->to == HOPS && piece->common.kind == PV_KIND_CONTROL && piece->count > 1)
+		return false;
 	if (frame->to != HOPS || !pv_message_split(&message, bytes) || message.charter.version != 1)
 		return play_old_node(in, frame);
 	memcpy(held_back.bytes, bytes.data, held_back.len = bytes.len);

@@ -171,9 +171,8 @@ bool sim_refuse_as_old(struct sim *sim, const struct sim_frame *frame)
 
 void sim_punt_probe(struct sim *sim, unsigned int hop, uint32_t session, struct pv_span payload)
 {
-	const struct pv_agent_packet packet = {
-		payload, session, hop != 0 ? PV_LAB_WEST : PV_LAB_EAST, 0, true, 0
-	};
+	const struct pv_agent_packet packet = { payload, session,
+						hop != 0 ? PV_LAB_WEST : PV_LAB_EAST, 0, true };
 
 	pv_agent_take(sim->at[hop].live.agent, &packet, sim->now_ns);
 }
@@ -328,8 +327,9 @@ void sim_down(struct sim *sim)
 
 static void deliver(struct sim *sim, const struct sim_frame *frame)
 {
-	const struct pv_agent_packet own = { { NULL, 0 }, frame->session, frame->interface,
-					     frame->flow, frame->probe,	  0 };
+	const struct pv_agent_packet own = {
+		{ NULL, 0 }, frame->session, frame->interface, frame->flow, frame->probe
+	};
 	struct sim_node *at = &sim->at[frame->to];
 	struct pv_packet packet;
 

@@ -11,7 +11,7 @@ from scapy.layers.l2 import CookedLinux, Dot1Q, Ether
 from scapy.packet import bind_layers
 
 from .common import PathVal
-from .control import Charter, CharterOption, Control, Entry, Message, Refusal
+from .control import Charter, CharterOption, Control, Entry, Hello, Message, Refusal
 from .headers import (
     EPICL0,
     EPICL1,
@@ -53,6 +53,7 @@ __all__ = [
     "EPICHop",
     "EPICL0Hop",
     "Entry",
+    "Hello",
     "ICINGError",
     "ICINGNode",
     "ICINGVerifier",

@@ -71,8 +71,15 @@ class Message(Layer):
     ]
 
 
+class Hello(Layer):
+    """The payload of a control packet with no pieces: a question if piece is 1, an answer if 2."""
+
+    name = "hello"
+    fields_desc = [XLongField("received", 0), XLongField("cookie", 0)]
+
+
 class Control(Header):
-    """A control packet's header. Its payload is a Message, or Raw if it is one of many pieces."""
+    """A control packet's header. Its payload is a Message, a Hello, or Raw if it is a piece."""
 
     name = "control"
     fields_desc = [
@@ -90,4 +97,6 @@ class Control(Header):
         return {"kind": CONTROL, "hop": 0, "n": 0}
 
     def guess_payload_class(self, payload: bytes) -> type[Packet]:
+        if self.pieces == 0 and self.piece != 0:
+            return Hello
         return Message if self.pieces == 1 else Raw

@@ -97,7 +97,7 @@ class Link:
     node: Member
     peer: Member
     interface: int
-    address: bytes
+    address: bytes  # all zeros at an end that roams
     peer_address: bytes
     encapsulation: str
     udp_port: int
@@ -130,6 +130,8 @@ class Network:
         encapsulation = link.get("encapsulation", "udp")
 
         def address(end: Settings) -> bytes:
+            if end["address"].lower() == "any":
+                return bytes(len(address(far if end is near else near)))
             if encapsulation == "ethernet":
                 return bytes.fromhex(end["address"].replace(":", ""))
             return ip_address(end["address"]).packed

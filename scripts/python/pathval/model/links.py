@@ -38,6 +38,16 @@ def _mac_address(node: Member) -> bytes:
     return b"\x02\x00" + be(node.id, 4)
 
 
+def _roams(link: Link) -> bool:
+    """Tells whether an end of the link has no fixed address."""
+    return not (any(link.address) and any(link.peer_address))
+
+
+def _fits(own: bytes, seen: bytes) -> bool:
+    """Tells whether an end may have sent or got a frame. One that roams may have any address."""
+    return own == seen or (len(own) == len(seen) and not any(own))
+
+
 def room(link: Link) -> int:
     """Returns the length of the longest pathval packet that the link carries."""
     if link.encapsulation == "ethernet":
@@ -86,7 +96,7 @@ def wrap(link: Link, flow: int, packet: bytes, mark: int = NOT_ECT) -> bytes:
     if link.encapsulation == "ethernet":
         return link.peer_address + link.address + vlan + be(PATHVAL, 2) + packet
 
-    flow |= FIRST_FLOW
+    flow = link.udp_port if _roams(link) else flow | FIRST_FLOW
     ethernet = _mac_address(link.peer) + _mac_address(link.node) + vlan
     addresses, ipv6, protocol = (
         link.address + link.peer_address,
@@ -117,8 +127,9 @@ def unwrap(links: Iterable[Link], frame: bytes) -> Unwrapped:
         vlan, ether_type = cursor.number(2) & 0xFFF, cursor.number(2)
 
     def link_between(source: bytes, destination: bytes) -> Link:
-        for link in links:
-            if (link.peer_address, link.address, link.vlan) == (source, destination, vlan):
+        for link in sorted(links, key=_roams):
+            ends_fit = _fits(link.peer_address, source) and _fits(link.address, destination)
+            if ends_fit and link.vlan == vlan:
                 return link
         raise Drop("unknown_link")
 
@@ -148,7 +159,7 @@ def unwrap(links: Iterable[Link], frame: bytes) -> Unwrapped:
     require(port == link.udp_port, "not_pathval")
     require(length == len(body), "bad_ip")
     require(checksum == 0 or _udp_checksum(source + destination, body) == 0, "bad_checksum")
-    return Unwrapped(link, flow, body[8:], _traffic_class(header) & 3)
+    return Unwrapped(link, 0 if _roams(link) else flow, body[8:], _traffic_class(header) & 3)
 
 
 def has_ip_header(data: bytes) -> bool:
