@@ -7,17 +7,16 @@ from pathlib import Path
 import pytest
 from harness import BUILD, Network, edit, preloading
 from namespaces import (
-    EAL,
     LAB,
     RIGHT,
     kill_in_netlab,
     lab_down,
     netlab_files,
     ping,
-    set_devices,
     start_node,
     stop_node,
     transfer,
+    use_dpdks_driver,
     wait_until,
 )
 
@@ -27,13 +26,9 @@ class Nic:
         self.sandbox, self.folder = sandbox, folder
 
     def give_to(self, role, name, *options):
-        """Restarts one of the netlab's nodes on faulty NICs, and returns its process.
-
-        The NICs are devices of DPDK's own af_packet driver, which only --vdev makes for a node.
-        """
+        """Restarts one of the netlab's nodes on faulty NICs, and returns its process."""
         kill_in_netlab(self.sandbox, name)
-        set_devices(netlab_files(self.sandbox), name, "net_af_packet0", "net_af_packet1")
-        eal = [*EAL, "--vdev=net_af_packet0,iface=pv-west", "--vdev=net_af_packet1,iface=pv-east"]
+        eal = use_dpdks_driver(self.sandbox, name)
         env = preloading(BUILD / "tests/e2e/support/libfaulty_nic.so", FAULTY_NIC=self.folder)
         lab = Network(Path(LAB))
         place = {"netns": f"pv-{name}", "env": env, "eal": eal}

@@ -234,6 +234,16 @@ def set_devices(lab, name, west, east):
     edit(lab.file(name), change)
 
 
+def use_dpdks_driver(sandbox, name, queues=1):
+    """Puts a netlab's node on DPDK's own af_packet driver, whose calls a test can intercept.
+
+    Returns the EAL's arguments, since a node uses that driver only for devices that --vdev makes.
+    """
+    set_devices(netlab_files(sandbox), name, "net_af_packet_west", "net_af_packet_east")
+    device = "--vdev=net_af_packet_{0},iface=pv-{0},qpairs={1},framecnt=256"
+    return [*EAL, *(device.format(side, queues) for side in ("west", "east"))]
+
+
 def widen_lan(sandbox, side, mtu):
     """Sets the MTU of the wire to pv-left or pv-right, and waits until its gateway has followed."""
     name, index, interface = ("src", 0, "pv-west") if side == "left" else ("dst", 1, "pv-east")

@@ -19,6 +19,7 @@ from namespaces import (
     set_devices,
     start_node,
     stop_node,
+    use_dpdks_driver,
     wait_until,
 )
 
@@ -43,7 +44,8 @@ def restart_source(sandbox, env, *options):
     kill_in_netlab(sandbox, "src")
     sandbox.shell("ip -n pv-src link set lo up")
     edit(netlab_files(sandbox).file("src"), lambda c: c.update(cores=TWO_CPUS, metrics=9253))
-    node = start_node(sandbox, Network(Path(LAB)), "source", "src", netns="pv-src", env=env)
+    place = {"netns": "pv-src", "env": env, "eal": use_dpdks_driver(sandbox, "src", queues=2)}
+    node = start_node(sandbox, Network(Path(LAB)), "source", "src", **place)
     wait_until(lambda: sandbox.answers("pv-left", RIGHT[0]))
     return node
 
