@@ -36,6 +36,7 @@ app_sources = {
     'pvctl/keygen.c',
     'pvctl/lab.c',
     'pvctl/main.c',
+    'pvctl/obstacles.c',
     'pvctl/protocols.c',
     'pvctl/provision.c',
     'pvctl/watch.c',

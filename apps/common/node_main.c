@@ -148,7 +148,7 @@ static void after_reload(const struct pv_config *config, const struct pv_node *n
 {
 	struct pv_error error;
 
-	pv_warn_about_config(config, node);
+	pv_warn_about_config(config, node->state.live);
 	if (pv_audit_keeper_start(config, &error) < 0)
 		pv_cli_log("warning: %s: do not rotate it: %s", config->audit_file, error.message);
 }
@@ -172,7 +172,7 @@ static int start(struct pv_run *run, struct arguments *args, enum pv_role role,
 			 : pv_config_open(run->config, 0, error);
 	if (run->node == NULL)
 		return -EINVAL;
-	pv_warn_about_config(config, run->node);
+	pv_warn_about_config(config, live);
 	/* A node that checks a capture uses the capture's time, so it needs no such warning. */
 	for (uint32_t i = 0; (live || role == PV_ROLE_SOURCE) && i < run->node->state.n_sessions;
 	     i++)

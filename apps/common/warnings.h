@@ -4,5 +4,8 @@
 
 #include "config/config.h"
 
-/* Logs a warning for a forgeable protocol, a missing session file, or an option without effect. */
-void pv_warn_about_config(const struct pv_config *config, const struct pv_node *node);
+/*
+ * Logs a warning for a forgeable protocol, a missing session file and each setting without effect.
+ * For a @live node it also warns of settings that cannot keep up.
+ */
+void pv_warn_about_config(const struct pv_config *config, bool live);

@@ -1,13 +1,17 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /* pvctl check: validates network files and node files, and optionally the machine. */
+#include <inttypes.h>
 #include <stdio.h>
 #include <stdlib.h>
 
 #include "apps/common/cli.h"
 #include "apps/common/warnings.h"
 #include "apps/pvctl/commands.h"
+#include "apps/pvctl/obstacles.h"
 #include "config/config.h"
+#include "config/settings.h"
 #include "daemon/run.h"
+#include "dataplane/eal/eal.h"
 #include "dataplane/port/preflight.h"
 #include "provision/expiry.h"
 #include "provision/open.h"
@@ -15,11 +19,13 @@
 static const char help[] =
 	"Usage: pvctl check [--host] [--no-secrets] FILE...\n"
 	"Checks network files and node files. For a node it loads the key and the sessions too,\n"
-	"as the node would at its start. It opens no port.\n\n"
+	"as the node would at its start. It warns of what else would fail a start or, if the node\n"
+	"is running, a reload, and of settings that do nothing or cannot keep up. It opens no port.\n\n"
 	"  --host        also check that this machine is ready for the node: CPUs, hugepages, locked\n"
 	"                memory, the clock, and each port's driver, binding, IOMMU, queues and NUMA\n"
 	"                node. Run it as the node's user, before the start. It changes nothing.\n"
-	"  --no-secrets  leave out the key and the sessions\n\n"
+	"                The check then fails on anything that would fail a start or a reload.\n"
+	"  --no-secrets  leave out the key, the sessions and, without --host, all else on this machine\n\n"
 	"Examples:\n"
 	"  pvctl check /etc/pathval/r1.yaml\n"
 	"  pvctl check --host /etc/pathval/r1.yaml\n"
@@ -112,8 +118,8 @@ static int check_host(const struct pv_config *config, const struct pv_node *node
 	struct pv_findings findings = { .count = 0 };
 	unsigned int fatal;
 
-	if (pv_config_check_ports(config, error) < 0)
-		return -EINVAL;
+	pvctl_find_obstacles_in_files(config, &findings);
+	pvctl_find_obstacles_on_host(config, &findings);
 	pv_preflight_machine(config, pv_run_live_memory_len(config, node), &findings);
 	fatal = print_findings(&findings, NULL);
 	for (unsigned int i = 0; i < config->port_config.n_ports; i++) {
@@ -128,6 +134,53 @@ static int check_host(const struct pv_config *config, const struct pv_node *node
 		       config->file, fatal, fatal == 1 ? "" : "s");
 }
 
+/* Warns of the obstacles to a start that need no look at devices. Uses this machine if @local. */
+static void warn_of_obstacles(const struct pv_config *config, bool local)
+{
+	struct pv_findings findings = { .count = 0 };
+	struct pv_error error;
+
+	pvctl_find_obstacles_in_files(config, &findings);
+	if (local)
+		pvctl_find_obstacles_on_host(config, &findings);
+	if (local && pv_eal_check_cores(&config->process.cores, &error) < 0)
+		pv_note(&findings, PV_FATAL, "a start would fail: %s: cores: %s", config->file,
+			error.message);
+	for (unsigned int i = 0; i < findings.count; i++)
+		if (findings.list[i].severity != PV_FINE)
+			pv_cli_log("warning: %s", findings.list[i].text.message);
+}
+
+/* Prints what a source's paths need of their other nodes, where the defaults are too low. */
+static void note_needs_of_paths(const struct pv_config *config)
+{
+	const struct pv_node_settings defaults = PV_NODE_SETTINGS_DEFAULT;
+	const struct pv_network *network = &config->network;
+	size_t *sessions = calloc(network->n_nodes, sizeof(*sessions));
+
+	/* Another node grants one source a quarter of its sessions and of its setup_rate. */
+	for (size_t i = 0; sessions != NULL && i < config->n_remotes; i++) {
+		const struct pv_path *path = &config->remotes[i].path;
+
+		for (unsigned int hop = 1; hop <= path->hops; hop++)
+			sessions[path->node[hop] - network->nodes] +=
+				hop == path->hops || path->protocol->routers_hold_sessions;
+	}
+	for (size_t i = 0; sessions != NULL && i < network->n_nodes; i++)
+		if (4 * sessions[i] > defaults.max_sessions)
+			printf("  note: %s holds %zu of these paths, and so needs a max_sessions of "
+			       "%zu%s\n",
+			       network->nodes[i].name, sessions[i], 4 * sessions[i],
+			       4 * sessions[i] > PV_MAX_SESSIONS
+				       ? ", which is above the limit; spread them over more nodes"
+				       : " or more");
+	free(sessions);
+	if (config->settings.setup_rate / PV_OWN_SETUP_SHARE > defaults.setup_rate / 4)
+		printf("  note: the other nodes of these paths need a setup_rate of %" PRIu64
+		       " or more\n",
+		       config->settings.setup_rate / PV_OWN_SETUP_SHARE * 4);
+}
+
 static int check_node(const char *file, struct scope scope, struct pv_error *error)
 {
 	struct pv_config *config = pv_config_load(file, error);
@@ -140,12 +193,16 @@ static int check_node(const char *file, struct scope scope, struct pv_error *err
 		printf("%s: the %s %s\n", file, pv_role_name(config->role), config->self->name);
 		if (config->session_file == NULL)
 			describe_paths(config);
-		if (node != NULL) {
+		if (node != NULL)
 			describe_sessions(node, file);
-			pv_warn_about_config(config, node);
-		}
-		if (!scope.host && pv_config_check_ports(config, error) < 0)
-			pv_cli_log("warning: it can run only on captures: %s", error->message);
+		if (config->role == PV_ROLE_SOURCE && config->session_file == NULL)
+			note_needs_of_paths(config);
+		for (size_t i = 0; i < config->n_remarks; i++)
+			if (config->remarks[i].harmless)
+				printf("  note: %s\n", config->remarks[i].text.message);
+		pv_warn_about_config(config, true);
+		if (!scope.host)
+			warn_of_obstacles(config, scope.secrets);
 		if (config->role != PV_ROLE_SOURCE && config->policy.n_rules == 0)
 			pv_cli_log("warning: %s: it has no policy, so it refuses every path", file);
 		advise_on_network(&config->network);

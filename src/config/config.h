@@ -25,6 +25,21 @@ struct pv_remote {
 	size_t n_backups; /* the backups follow it among the remotes, and have no prefixes */
 };
 
+/* A message about a setting that loads, but does nothing. */
+struct pv_remark {
+	bool harmless; /* it only tunes something that the node lacks, and promises no safeguard */
+	struct pv_error text;
+};
+
+/* What a node's protocols use, taken together. */
+struct pv_protocol_uses {
+	bool audits;
+	bool tags;
+	bool receipts;
+	bool filter; /* the replay filter, in this node's role */
+	bool forgeable;
+};
+
 struct pv_config {
 	char *file;
 	char *key_file;
@@ -41,6 +56,8 @@ struct pv_config {
 	struct pv_options options[PV_PROTOCOL_IDS]; /* the node's options, by protocol id */
 	struct pv_revocation *revocations;
 	size_t n_revocations;
+	struct pv_remark *remarks;
+	size_t n_remarks;
 	struct pv_remote *remotes;
 	size_t n_remotes;
 	struct pv_port_config port_config; /* pv_config_open() gives the routes their sessions */
@@ -77,6 +94,11 @@ struct pv_node *pv_config_node(const struct pv_config *config, struct pv_error *
  */
 PV_MUST_CHECK int pv_config_consent(const struct pv_config *config, const struct pv_path *path,
 				    unsigned int hop, uint64_t *until_ns, struct pv_error *error);
+
+/* Returns whether a rule of the node's policy, or one of its own paths, has @protocol. */
+bool pv_config_serves(const struct pv_config *config, const struct pv_protocol *protocol);
+
+struct pv_protocol_uses pv_config_protocol_uses(const struct pv_config *config);
 
 /* Fails with -EINVAL if @config differs from @running in what only a restart can change. */
 PV_MUST_CHECK int pv_config_check_reload(const struct pv_config *config,

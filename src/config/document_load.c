@@ -25,10 +25,13 @@ struct loader {
 static void blame_byte(const struct loader *loader)
 {
 	const yaml_parser_t *parser = &loader->parser;
+	const char *text = loader->text;
 	struct pv_item place = { .line = 1 };
 
+	/* A lone CR ends a line too. In UTF-16 a zero byte comes between CR and LF. */
 	for (size_t i = 0; i < parser->problem_offset; i++)
-		place.line += loader->text[i] == '\n';
+		place.line += text[i] == '\n' ||
+			      (text[i] == '\r' && text[i + 1] != '\n' && text[i + 1] != '\0');
 	pv_doc_fail(loader->doc, &place,
 		    "this is not valid YAML: %s; save the file as UTF-8, or remove that character",
 		    parser->problem);

@@ -91,6 +91,7 @@ static void read_config(struct pv_config *config, struct pv_doc *doc)
 	if (config->role != PV_ROLE_ROUTER)
 		pv_config_read_remotes(config, doc);
 	pv_config_read_ports(config, doc);
+	pv_config_find_idle_settings(config, doc);
 }
 
 struct pv_config *pv_config_load(const char *file, struct pv_error *error)
@@ -119,6 +120,7 @@ void pv_config_free(struct pv_config *config)
 	free(config->port_config.links);
 	free(config->port_config.routes);
 	free(config->remotes);
+	free(config->remarks);
 	for (size_t i = 0; i < config->n_delegation_files; i++)
 		free(config->delegation_files[i]);
 	free(config->delegation_files);

@@ -4,6 +4,7 @@ config_sources = files(
   'check_reload.c',
   'document.c',
   'document_load.c',
+  'idle_settings.c',
   'key_file.c',
   'link.c',
   'load.c',
@@ -17,5 +18,6 @@ config_sources = files(
   'read_ports.c',
   'read_protocols.c',
   'read_remotes.c',
+  'served.c',
   'settings.c',
 )

@@ -20,6 +20,9 @@ void pv_config_read_remotes(struct pv_config *config, struct pv_doc *doc);
 /* Reads the ports, the LAN, and the port and next hop of each link. */
 void pv_config_read_ports(struct pv_config *config, struct pv_doc *doc);
 
+/* Fills config->remarks, once all else has been read. */
+void pv_config_find_idle_settings(struct pv_config *config, struct pv_doc *doc);
+
 /* Reads the list of ports. */
 void pv_config_read_devices(struct pv_port_config *port_config, struct pv_doc *doc);
 

@@ -39,9 +39,9 @@ int pv_settings_set(const char *text, const char *name, struct pv_node_settings 
 	if (strcmp(name, "audit_epochs") == 0)
 		return pv_parse_number(text, 0, UINT32_MAX, &settings->audit_epochs, error);
 	if (strcmp(name, "max_sessions") == 0)
-		return pv_parse_number(text, 4, 65536, &settings->max_sessions, error);
+		return pv_parse_number(text, 4, PV_MAX_SESSIONS, &settings->max_sessions, error);
 	if (strcmp(name, "setup_rate") == 0)
-		return pv_parse_number(text, 8, 10000, &settings->setup_rate, error);
+		return pv_parse_number(text, 8, PV_MAX_SETUP_RATE, &settings->setup_rate, error);
 	if (strcmp(name, "probe_interval") == 0)
 		return parse_probe_interval(text, &settings->probe_interval_ns, error);
 	if (strcmp(name, "probe_timeout") == 0)

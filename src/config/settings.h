@@ -10,6 +10,8 @@
 		"probe_interval", "probe_timeout"
 
 #define PV_MAX_REPLAY_RATE UINT64_C(1000000000)
+#define PV_MAX_SETUP_RATE 10000
+#define PV_MAX_SESSIONS 65536
 
 /*
  * Sets the setting @name to @text, in the form of the parsers of util/parse.h. Returns -ENOENT,

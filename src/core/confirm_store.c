@@ -45,6 +45,15 @@ static size_t memory_len(const struct pv_confirm_store *store)
 	return (store->mask + 1) * (sizeof(uint64_t) + 2 * sizeof(uint32_t) + store->proof_len);
 }
 
+size_t pv_confirm_store_live_memory_len(uint64_t packets)
+{
+	struct pv_confirm_store store = { .proof_len = PV_MAX_RECEIPT_LEN };
+
+	while (store.mask + 1 < packets)
+		store.mask = store.mask << 1 | 1;
+	return memory_len(&store);
+}
+
 struct pv_confirm_store *pv_confirm_store_new(const struct pv_snapshot *snapshot,
 					      struct pv_confirm_store *const all[PV_MAX_WORKERS],
 					      struct pv_session_counters *counters)

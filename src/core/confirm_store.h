@@ -23,6 +23,9 @@ struct pv_confirm_store *pv_confirm_store_new(const struct pv_snapshot *snapshot
 					      struct pv_session_counters *counters);
 void pv_confirm_store_free(struct pv_confirm_store *store);
 
+/* Returns the bytes that a live node's store takes with @packets as its confirm_store. */
+size_t pv_confirm_store_live_memory_len(uint64_t packets);
+
 /*
  * Adds a sent packet, whose @stamp must be later than all earlier ones. Returns where to write the
  * session's receipt_len bytes of expected proof.

@@ -4,6 +4,11 @@
 
 #include "core/protocol.h"
 
+/* A node's own requests get setup_rate divided by this. */
+#define PV_OWN_SETUP_SHARE 8
+/* The most probes that a source sends in a second, over all its paths. */
+#define PV_MAX_PROBE_RATE 16000U
+
 struct pv_node_settings {
 	struct pv_timing timing;
 	bool gateway; /* the node ends paths; otherwise it is a router */

@@ -69,7 +69,20 @@ static json_t *answer_fetch(const struct pv_runtime *runtime, json_t *request)
 	return ret == 0 ? keys_json(fetch->answer, fetch->answer_len) : refusal(error.message);
 }
 
-/* Answers any command except "reload". The caller holds the runtime's lock. */
+/* Answers "check_reload", for the given file or else the node's own. */
+static json_t *answer_check(struct pv_reloader *reloader, json_t *request)
+{
+	const char *file = json_string_value(json_object_get(request, "file"));
+	struct pv_error error;
+	json_t *reply;
+
+	if (pv_reloader_check(reloader, file != NULL ? file : reloader->file, &error) == 0)
+		return json_object();
+	reply = json_pack("{s:s}", "obstacle", error.message);
+	return reply != NULL ? reply : json_pack("{s:s}", "obstacle", "a file is wrong");
+}
+
+/* Answers any command that reads no file. The caller holds the runtime's lock. */
 static json_t *answer(struct pv_commands *commands, json_t *request, const char *command)
 {
 	const struct pv_runtime *runtime = commands->runtime;
@@ -97,6 +110,8 @@ json_t *pv_commands_answer(struct pv_commands *commands, json_t *request)
 	if (strcmp(command, "reload") == 0)
 		return pv_reloader_reload(commands->reloader, &error) == 0 ? json_object()
 									   : refusal(error.message);
+	if (strcmp(command, "check_reload") == 0)
+		return answer_check(commands->reloader, request);
 	pv_runtime_lock(commands->runtime);
 	reply = answer(commands, request, command);
 	pv_runtime_unlock(commands->runtime);

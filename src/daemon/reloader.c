@@ -1,6 +1,10 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /* Adds to pv_live_node_reload() what real ports need: their checks, links and prefix tables. */
+#include <stdlib.h>
+
 #include "daemon/reloader.h"
+#include "provision/open.h"
+#include "util/file.h"
 
 #define SLEEP_NS (50 * PV_NS_PER_MS)
 #define PAUSE_NS (200 * PV_NS_PER_US)
@@ -82,12 +86,10 @@ static int stage_links(const struct pv_reloader *reloader, const struct pv_confi
 	return 0;
 }
 
-/* Checks that the open ports and pools can serve @config and @next, and stages the links. */
-static int prepare(void *context, const struct pv_config *config, const struct pv_node *next,
-		   struct pv_error *error)
+/* Checks that the open ports and pools can serve @config and @next. */
+static int check_ports(const struct pv_reloader *reloader, const struct pv_config *config,
+		       const struct pv_node *next, struct pv_error *error)
 {
-	struct pv_reloader *reloader = context;
-
 	if (pv_config_check_ports(config, error) < 0)
 		return -EINVAL;
 	if (pv_node_max_held(next) > reloader->max_held)
@@ -95,7 +97,16 @@ static int prepare(void *context, const struct pv_config *config, const struct p
 			       "%s: its protocols would hold more packets than the node has "
 			       "buffers for; restart the node",
 			       config->file);
-	if (pv_live_ports_check(reloader->controller->ports, config, error) < 0)
+	return pv_live_ports_check(reloader->controller->ports, config, error);
+}
+
+/* Checks the ports, and stages the links. */
+static int prepare(void *context, const struct pv_config *config, const struct pv_node *next,
+		   struct pv_error *error)
+{
+	struct pv_reloader *reloader = context;
+
+	if (check_ports(reloader, config, next, error) < 0)
 		return -EINVAL;
 	return stage_links(reloader, config, error);
 }
@@ -164,6 +175,28 @@ int pv_reloader_reload(struct pv_reloader *reloader, struct pv_error *error)
 		run->log("warning: not reloaded, and running as before: %s", error->message);
 	}
 	return ret;
+}
+
+int pv_reloader_check(struct pv_reloader *reloader, const char *file, struct pv_error *error)
+{
+	const struct pv_runtime *runtime = reloader->controller->runtime;
+	/* Names within the file are compared as text, so spell its folder as the node's own. */
+	char *beside = pv_file_beside(reloader->file, basename(file));
+	struct pv_config *config =
+		pv_config_load(beside != NULL && pv_file_same(beside, file) ? beside : file, error);
+	struct pv_node *next = config != NULL ? pv_config_open_live(config, 0, NULL, error) : NULL;
+	bool good;
+
+	pv_runtime_lock(runtime);
+	good = next != NULL && pv_config_check_reload(config, runtime->config, error) == 0 &&
+	       check_ports(reloader, config, next, error) == 0 &&
+	       pv_session_states_check_room(&runtime->live->agent->sessions, config, next, error) ==
+		       0;
+	pv_runtime_unlock(runtime);
+	pv_node_free(next);
+	pv_config_free(config);
+	free(beside);
+	return good ? 0 : -EINVAL;
 }
 
 /*

@@ -27,3 +27,8 @@ PV_MUST_CHECK int pv_reloader_start(struct pv_reloader *reloader, struct pv_erro
  * may call it that does not hold the runtime's lock.
  */
 PV_MUST_CHECK int pv_reloader_reload(struct pv_reloader *reloader, struct pv_error *error);
+
+/* Fails as a reload from the node's @file would, but changes nothing. It takes the runtime's lock.
+ */
+PV_MUST_CHECK int pv_reloader_check(struct pv_reloader *reloader, const char *file,
+				    struct pv_error *error);

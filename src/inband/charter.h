@@ -36,12 +36,17 @@ struct pv_charter {
 	struct pv_digest digest; /* of the parameters */
 };
 
+/* Returns how long a source has to renew its paths, before any node's clock is in the next epoch.
+ */
+static inline uint64_t pv_renewal_lead_ns(const struct pv_timing *timing)
+{
+	return PV_MAX(timing->epoch_ns / 8, 3 * PV_NS_PER_S);
+}
+
 /* Returns the latest epoch that a source asks for at @now_ns, a while before that epoch begins. */
 static inline uint64_t pv_last_due_epoch(const struct pv_timing *timing, uint64_t now_ns)
 {
-	const uint64_t lead_ns = PV_MAX(timing->epoch_ns / 8, 3 * PV_NS_PER_S);
-
-	return pv_epoch_at(timing, now_ns + timing->skew_ns + lead_ns);
+	return pv_epoch_at(timing, now_ns + timing->skew_ns + pv_renewal_lead_ns(timing));
 }
 
 /* Returns the hop index of the asker, which is the end that has signed the charter. */

@@ -108,7 +108,8 @@ static inline struct pv_rate pv_agent_rate(const struct pv_agent_context *ctx, u
 /* Returns whether this node may make another request. It keeps to half of what others allow it. */
 static inline bool pv_agent_may_ask(struct pv_agent_context *ctx)
 {
-	return pv_rate_limit_take(&ctx->own_requests, pv_agent_rate(ctx, 8), ctx->now_ns);
+	return pv_rate_limit_take(&ctx->own_requests, pv_agent_rate(ctx, PV_OWN_SETUP_SHARE),
+				  ctx->now_ns);
 }
 
 static inline struct pv_asker_limits *pv_asker_limits(const struct pv_agent_context *ctx,

@@ -6,7 +6,7 @@
 #define HASTE 4U
 
 /* All questions of a source keep to this rate, so that their answers overflow no queue. */
-#define QUESTION_RATE pv_rate_of(16000, 96)
+#define QUESTION_RATE pv_rate_of(PV_MAX_PROBE_RATE, 96)
 
 /* Paths without traffic share this many questions a second, if there are that many paths. */
 #define IDLE_QUESTIONS 5000U

@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /* Reads and extends the list of audited paths, in the file <audit_log>.paths. */
 #include <stdlib.h>
+#include <unistd.h>
 
 #include "provision/audited_paths.h"
 
@@ -28,6 +29,23 @@ int pv_audited_paths_read(const struct pv_config *config, json_t *records, struc
 	}
 	free(file);
 	return ret == -ENOENT ? 0 : ret;
+}
+
+int pv_audited_paths_check(const struct pv_config *config, struct pv_error *error)
+{
+	char *folder = pv_file_beside(config->audit_file, ".");
+	json_t *records = json_array();
+	int ret = folder != NULL && records != NULL ? pv_audited_paths_read(config, records, error)
+						    : pv_fail_memory(error);
+
+	if (ret == 0 && eaccess(folder, W_OK | X_OK) < 0)
+		ret = pv_fail(
+			error, EACCES,
+			"%s.paths: cannot write it: %s; put the log in a folder of the node's",
+			config->audit_file, strerror(errno));
+	json_decref(records);
+	free(folder);
+	return ret;
 }
 
 /* Returns true if one of @records has the same digest of parameters as @record. */

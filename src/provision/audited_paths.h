@@ -12,6 +12,9 @@
 PV_MUST_CHECK int pv_audited_paths_read(const struct pv_config *config, json_t *records,
 					struct pv_error *error);
 
+/* Fails if the list is damaged, or if its folder does not let it be replaced. */
+PV_MUST_CHECK int pv_audited_paths_check(const struct pv_config *config, struct pv_error *error);
+
 /*
  * Adds @path to the file, unless it is there already. Each source may have as many entries as it
  * may have sessions. Beyond that it displaces its own oldest entry, and never another source's.

@@ -131,11 +131,7 @@ static int bind_routes(struct pv_config *config, const struct pv_node *node, str
 	return 0;
 }
 
-/*
- * Checks the paths of a source that sets them up in band. They must need nothing that only
- * provisioning offers, and must have the source's own consent.
- */
-static int check_paths(const struct pv_config *config, struct pv_error *error)
+int pv_config_check_in_band(const struct pv_config *config, struct pv_error *error)
 {
 	uint64_t until_ns;
 
@@ -181,7 +177,7 @@ static struct pv_node *open_node(struct pv_config *config, uint64_t start_ns,
 		pv_node_inherit_generations(running, node);
 	}
 	ret = config->session_file != NULL ? open_sessions(config, node, error)
-					   : check_paths(config, error);
+					   : pv_config_check_in_band(config, error);
 	if (ret == 0 && config->session_file != NULL)
 		ret = bind_routes(config, node, error);
 	if (ret == 0)

@@ -18,3 +18,9 @@ struct pv_node *pv_config_open(struct pv_config *config, uint64_t start_ns, stru
  */
 struct pv_node *pv_config_open_live(struct pv_config *config, uint64_t start_ns,
 				    const struct pv_node *running, struct pv_error *error);
+
+/*
+ * Checks the paths of a source that sets them up in band, as opening it does. They must need
+ * nothing that only provisioning offers, and must have the source's own consent.
+ */
+PV_MUST_CHECK int pv_config_check_in_band(const struct pv_config *config, struct pv_error *error);

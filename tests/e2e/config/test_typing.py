@@ -126,7 +126,7 @@ def test_each_limit_is_refused_by_name(tmp_path):
 def test_a_byte_of_another_encoding_is_refused_with_its_line(lab):
     lines = lab.file("r1").read_bytes().splitlines()
     lines.insert(6, "# Genève".encode("cp1252"))
-    for ending in b"\n", b"\r\n":
+    for ending in b"\n", b"\r\n", b"\r":
         lab.file("r1").write_bytes(ending.join(lines))
         message = refused("pvctl", "check", lab.file("r1"))
         assert "r1.yaml:7: " in message and "save the file as UTF-8" in message
