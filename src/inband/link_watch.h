@@ -75,6 +75,6 @@ PV_MUST_CHECK bool pv_link_watch_take(struct pv_link_watch *watch,
 /* Returns the facts by interface. The watch marks the node as changed whenever they change. */
 const struct pv_link_facts *pv_link_watch_facts(const struct pv_link_watch *watch);
 
-/* Tells what is known of @link. */
+/* Tells what is known of the link with @config. */
 struct pv_link_report pv_link_watch_report(const struct pv_link_watch *watch,
-					   const struct pv_link_config *link);
+					   const struct pv_link_config *config);

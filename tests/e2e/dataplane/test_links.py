@@ -228,6 +228,16 @@ def test_a_roaming_end_needs_udp_a_fixed_peer_and_an_address(lab, file, change, 
     assert complaint in refused("pvctl", "check", lab.file("src"))
 
 
+def test_roaming_neighbors_may_share_an_address(lab):
+    def change(network):
+        for link in network["links"]:
+            for end in link["ends"]:
+                end["address"] = "203.0.113.2" if end["node"] == "r1" else "any"
+
+    edit(lab.file("network"), change)
+    run("pvctl", "check", lab.file("r1"))
+
+
 def test_inspect_and_scapy_agree_on_a_hello(tmp_path):
     hello = PathVal() / Control(piece=2, pieces=0) / Hello(received=5 << 32, cookie=0x1234)
     record = Record(bytes(outer_headers("udp", 0, 0, 7253) / hello))

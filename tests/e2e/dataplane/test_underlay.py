@@ -12,7 +12,7 @@ import sys
 import pytest
 from harness import Lab, edit, preloading
 from kept import Clock
-from namespaces import RIGHT, SOCKET_ON, read_line, start_node, stop_node, wait_until
+from namespaces import RIGHT, SOCKET_ON, read_line, start_node, stop_node, transfer, wait_until
 
 WIRES = """
 for name in left src isp dst right; do ip netns add pv-$name; ip -n pv-$name link set lo up; done
@@ -245,5 +245,5 @@ def test_a_router_that_is_too_narrow_is_named_and_obeyed(sandbox, tmp_path, addr
     underlay.await_log("src", "to dst: an IP router on it reports an MTU of 1400, and not 1500")
     wait_until(lambda: underlay.ask("status", "src")["paths"][0]["mtu"] == mtu)
     wait_until(lambda: underlay.ask("status", "dst")["paths"][0]["mtu"] == mtu)
-    sandbox.run("ping", "-c", 1, "-w", 30, "-s", mtu - 28, RIGHT[0], netns="pv-left")
+    transfer(sandbox, 1)
     underlay.stop()

@@ -45,7 +45,7 @@ static void open_hub(bool ipv6)
 	const struct pv_port_config config = { .links = links, .n_links = FIXED };
 
 	address_len = ipv6 ? PV_IPV6_LEN : PV_IPV4_LEN;
-	for (uint16_t i = FIRST; i <= FIXED; i++) {
+	for (unsigned int i = FIRST; i <= FIXED; i++) {
 		links[i - 1] = link_between(HUB, i == FIXED ? FIXED : 0, i);
 		facts[i] = (struct pv_link_facts){
 			.peer_id = i, .endpoint = { .address = address(NAT), .port = i }

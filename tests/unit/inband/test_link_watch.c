@@ -42,9 +42,21 @@ static struct pv_endpoint endpoint(uint8_t host, uint16_t port)
 				     .port = port };
 }
 
+/* Returns the far end's link to the node with @id. */
+static const struct pv_link_config *link_to(uint32_t id)
+{
+	const struct pv_link_config *link = sim.at[FAR].live.config->port_config.links;
+
+	while (link->peer_id != id)
+		link++;
+	return link;
+}
+
 static const struct pv_link_config *link_at(unsigned int at)
 {
-	return sim.at[at].live.config->port_config.links;
+	const struct pv_config *near = sim.at[NEAR].live.config;
+
+	return at == NEAR ? near->port_config.links : link_to(near->self->id);
 }
 
 static struct pv_link_report report(unsigned int at)
@@ -272,6 +284,32 @@ static void a_hello_that_was_held_back_goes_stale(void **state)
 	assert_far_sends_to(endpoint(1, 4000));
 }
 
+/* The far end is r1. First src is the near end, and then dst, at the same endpoint. */
+static void a_neighbor_takes_over_the_port_that_another_has_lost(void **state)
+{
+	struct pv_link_report of_src;
+
+	(void)state;
+	wires = (struct wires){ .mtu = 1500, .now_ns = SECONDS(100), .nat = endpoint(1, 4000) };
+	assert_true(sim_plan(&sim, "epic-l3", 2, 1500));
+	sim_edit(&sim, SIM_NETWORK, "address: 198.18.1.1", "address: any");
+	sim_edit(&sim, SIM_NETWORK, "address: 198.18.2.2", "address: any");
+	sim_edit(&sim, SIM_NETWORK, "address: 198.18.2.1", "address: 198.18.1.2");
+	sim_edit(&sim, 0, "port: east}", "port: east, address: 10.0.0.2}");
+	sim_edit(&sim, 2, "port: west}", "port: west, address: 10.0.0.3}");
+	sim_start(&sim);
+	restart(FAR);
+	for (unsigned int turn = 0; turn < 2; turn++) {
+		restart(NEAR);
+		run(SECONDS(1));
+		assert_far_sends_to(wires.nat);
+		PV_SWAP(sim.at[0].live, sim.at[2].live);
+	}
+	of_src = pv_link_watch_report(wires.ends[FAR].watch, link_to(1));
+	assert_int_equal(of_src.moves, 1);
+	assert_int_equal(of_src.facts.endpoint.address.len, 0);
+}
+
 static void release_0_1_gets_no_ecn_until_it_is_upgraded(void **state)
 {
 	(void)state;
@@ -368,6 +406,7 @@ int main(void)
 		TEST(a_roaming_end_is_followed_through_restarts_and_wrong_clocks),
 		TEST(no_replay_moves_a_link),
 		TEST(a_hello_that_was_held_back_goes_stale),
+		TEST(a_neighbor_takes_over_the_port_that_another_has_lost),
 		TEST(release_0_1_gets_no_ecn_until_it_is_upgraded),
 		TEST(only_true_icmp_lowers_the_mtu_and_tests_raise_it),
 		TEST(without_probes_a_path_follows_its_first_link),
