@@ -91,35 +91,31 @@ static void write_counters(FILE *out, const json_t *stats)
 
 /* The gauges that both ends have for each path. */
 enum path_gauge {
-	GAUGE_UP,
-	GAUGE_DEGRADED,
+	GAUGE_STATE,
 	GAUGE_RTT,
 	GAUGE_MTU,
 	PATH_GAUGES,
 };
 
 static const char *const path_gauges[PATH_GAUGES][2] = {
-	{ "path_up", "Whether each path has a session and is not down." },
-	{ "path_degraded", "Whether each path loses more packets than congestion explains." },
+	{ "path_state", "1 for the state that each path is in." },
 	{ "path_rtt_seconds", "The smoothed round-trip time of each path's probes." },
 	{ "path_mtu_bytes", "The longest IP packet that each path now carries whole." },
 };
 
-/* Writes one @gauge of a path, if its value is known. A destination also names the @source. */
+/* Writes one @gauge of the @path of @source, if its value is known. */
 static void write_path_gauge(FILE *out, enum path_gauge gauge, const char *source, const char *path,
 			     struct pv_path_report report)
 {
-	const double values[PATH_GAUGES] = { report.health != PV_HEALTH_DOWN,
-					     report.health == PV_HEALTH_DEGRADED,
-					     (double)report.rtt_ns / PV_NS_PER_S,
+	const double values[PATH_GAUGES] = { 1, (double)report.rtt_ns / PV_NS_PER_S,
 					     report.session != NULL ? report.session->mtu : 0 };
 
-	if (gauge >= GAUGE_RTT && values[gauge] == 0)
+	if (values[gauge] == 0)
 		return;
-	fprintf(out, "pathval_%s{", path_gauges[gauge][0]);
-	if (source != NULL)
-		fprintf(out, "source=\"%s\",", source);
-	fprintf(out, "path=\"%s\"} %g\n", path, values[gauge]);
+	fprintf(out, "pathval_%s{source=\"%s\",path=\"%s\"", path_gauges[gauge][0], source, path);
+	if (gauge == GAUGE_STATE)
+		fprintf(out, ",state=\"%s\"", pv_health_names[report.health]);
+	fprintf(out, "} %g\n", values[gauge]);
 }
 
 static void write_path_gauges(FILE *out, const struct pv_runtime *runtime, enum path_gauge gauge)
@@ -130,7 +126,7 @@ static void write_path_gauges(FILE *out, const struct pv_runtime *runtime, enum 
 
 	heading(out, path_gauges[gauge][0], "gauge", path_gauges[gauge][1]);
 	for (size_t i = 0; config->role == PV_ROLE_SOURCE && i < config->n_remotes; i++)
-		write_path_gauge(out, gauge, NULL, config->remotes[i].path.name,
+		write_path_gauge(out, gauge, config->self->name, config->remotes[i].path.name,
 				 pv_agent_report(agent, i));
 	if (config->role != PV_ROLE_DESTINATION)
 		return;
@@ -145,6 +141,11 @@ static void write_gauges(FILE *out, const struct pv_runtime *runtime)
 	const struct pv_agent *agent = runtime->live->agent;
 	const struct pv_session *session;
 
+	heading(out, "path_up", "gauge",
+		"Whether each of a source's paths has a session and is not down.");
+	for (size_t i = 0; config->role == PV_ROLE_SOURCE && i < config->n_remotes; i++)
+		fprintf(out, "pathval_path_up{path=\"%s\"} %d\n", config->remotes[i].path.name,
+			pv_agent_report(agent, i).health != PV_HEALTH_DOWN);
 	for (enum path_gauge gauge = 0; gauge < PATH_GAUGES; gauge++)
 		write_path_gauges(out, runtime, gauge);
 	heading(out, "port_up", "gauge", "Whether each port has a link.");

@@ -31,7 +31,7 @@
 #define BASE_HEAP_LEN ((size_t)16 << 20)
 
 /* Spare frames for each worker, so that a reload can add protocols that hold only a few packets. */
-#define SPARE_HELD 1024
+#define SPARE_HELD 2048
 
 /* How long a node with a stuck worker waits for the runtime's lock, to report its last counters. */
 #define LOCK_TIMEOUT_S 5

@@ -321,9 +321,8 @@ def start_example(sandbox, example):
     for name in roles:
 
         def change(contents, name=name):
-            for key in ("cores", "metrics"):
-                contents.pop(key, None)
-            contents["replay_rate"] = 100000
+            contents.pop("cores", None)
+            contents.update(replay_rate=100000, metrics=9253)
             contents["ports"] = [
                 {"name": port, "interface": port}
                 for port in (["wan", "lan"] if name in lans else ["wan"])
@@ -336,7 +335,7 @@ def start_example(sandbox, example):
         edit(example.file(name), change)
         sandbox.shell(f"""set -e; ip netns add {name}
             ip link add {name} up master switch mtu 9000 type veth peer wan mtu 9000 netns {name}
-            ip -n {name} link set wan up""")
+            ip -n {name} link set wan up; ip -n {name} link set lo up""")
     for name, (host, net) in lans.items():
         sandbox.shell(f"""set -e; ip netns add {host}
             ip -n {name} link add lan up type veth peer eth0 netns {host}
@@ -357,16 +356,25 @@ def test_a_cut_link_moves_traffic_to_the_backup_and_back(sandbox, in_band_exampl
         for port in ("office", "transit"):
             sandbox.shell(f"bridge link set dev {port} isolated {state}")
 
-    example = in_band_example
+    def both_ends_show(state):
+        path = 'source="office",path="bulk"'
+        samples = [f'state{{{path},state="{state}"}} 1', f"rtt_seconds{{{path}}} "]
+        samples += [f"mtu_bytes{{{path}}} "]
+        pages = [sandbox.fetch("http://127.0.0.1:9253/metrics", end) for end in ends]
+        return all(f"pathval_path_{sample}" in page for sample in samples for page in pages)
+
+    example, ends = in_band_example, ("office", "datacenter")
     edit(example.file("datacenter"), lambda c: c["peers"][0].update(return_path="bulk"))
     nodes = start_example(sandbox, example)
     usual = {"inspected": ("up", True), "bulk": ("up", True), "detour": ("up", False)}
     wait_until(lambda: paths_of(sandbox, example) == usual)
     ping(sandbox, "pv-left", RIGHT[0], 56)
+    wait_until(lambda: both_ends_show("up"))
     stream = Stream(sandbox, "198.51.100.130", outages=True)
     cut("on")
     moved = {**usual, "bulk": ("down", False), "detour": ("up", True)}
     wait_until(lambda: paths_of(sandbox, example) == moved)
+    wait_until(lambda: both_ends_show("down"))
     ping(sandbox, "pv-left", "198.51.100.130", 56)
     cut("off")
     wait_until(lambda: paths_of(sandbox, example) == usual)

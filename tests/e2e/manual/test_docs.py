@@ -94,6 +94,9 @@ def test_the_metrics_and_the_status_are_a_nodes(kept, sandbox):
     status, metrics = offered.by_a_live_source(sandbox, kept, "src-in-band")
     # Only a path with an older node has a sample of this, as in test_releases.py.
     metrics["pathval_setup_fallback"] += ["source", "path", "node"]
+    # Only a path that is up has samples of these, as in test_network.py.
+    for name in ("pathval_path_rtt_seconds", "pathval_path_mtu_bytes"):
+        metrics[name] += ["source", "path"]
     # Only a neighbor that answers has samples of these.
     for name in ("pathval_link_clock_offset_seconds", "pathval_link_rtt_seconds"):
         metrics[name] += ["peer"]

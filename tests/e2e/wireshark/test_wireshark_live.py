@@ -129,7 +129,7 @@ def test_every_kind_of_packet_from_a_live_lab(tshark, sandbox, tmp_path):
         assert ("expert.failure" in row) == (reading.kind == ERROR or "refusal.node" in row)
 
     # The pieces point to the frame that has their message, and that to them.
-    last = max(range(len(rows)), key=lambda i: len(rows[i].get("control.piece_in", ())))
+    last = next(i for i, row in enumerate(rows) if len(row.get("control.piece_in", ())) == 3)
     places = [int(number) - 1 for number in rows[last]["control.piece_in"]]
     assert [both[place][0].index for place in places] == [0, 1, 2]
     for place in set(places) - {last}:

@@ -78,7 +78,7 @@ class ProbeTag(Layer):
         ShortField("mtu", 0),
         ByteEnumField("health", 0, {0: "unknown", 1: "up", 2: "down", 3: "degraded"}),
         Bytes("tag", 16),
-        Bytes("padding", None),
+        Bytes("padding", lambda _: None),
     ]
 
 

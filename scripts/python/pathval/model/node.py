@@ -252,7 +252,7 @@ class Node:
 
         answer = bytearray([question[0] + 1]) + question[1:TAG_AT]
         stated_len = question[PROBE_LEN_AT : PROBE_LEN_AT + 2]
-        if stated_len != be(len(question), 2) or question != with_tag(question[:TAG_AT]):
+        if question != with_tag(question[:TAG_AT]) or stated_len != be(len(question), 2):
             return bytes(answer[:PROBE_LEN]) if question[0] == QUESTION else b""
         counts = self._delivered[path.digest], self._sent[path.digest]
         answer[COUNTS_AT : COUNTS_AT + 8] = b"".join(be(count % 2**32, 4) for count in counts)
