@@ -21,7 +21,8 @@ struct demo_node {
 	struct pv_ring_port ports[2];
 	struct pv_port_config port_config;
 	struct pv_link_config links[2];
-	struct pv_route routes[2];
+	struct pv_routed_prefix prefixes[2];
+	struct pv_route route;
 	struct pv_loop *loop;
 };
 
@@ -103,12 +104,13 @@ static int start_node(struct demo_path *path, unsigned int hop, struct pv_node *
 
 	pv_lab_port_config(&path->lab, hop, &own->port_config, own->links);
 	if (node->state.settings.gateway) {
-		for (size_t ipv6 = 0; ipv6 < PV_COUNT(own->routes); ipv6++)
-			own->routes[ipv6] = (struct pv_route){ { .ipv6 = ipv6 },
-							       node->state.sessions[0],
-							       node->state.sessions[0]->peer };
-		own->port_config.routes = own->routes;
-		own->port_config.n_routes = PV_COUNT(own->routes);
+		own->route =
+			(struct pv_route){ node->state.sessions[0], node->state.sessions[0]->peer };
+		for (size_t ipv6 = 0; ipv6 < PV_COUNT(own->prefixes); ipv6++)
+			own->prefixes[ipv6] = (struct pv_routed_prefix){ .prefix.ipv6 = ipv6 };
+		own->port_config.routes = &own->route;
+		own->port_config.prefixes = own->prefixes;
+		own->port_config.n_prefixes = PV_COUNT(own->prefixes);
 	}
 	own->loop = pv_loop_new(&setup, error);
 	return own->loop == NULL ? -ENOMEM : 0;

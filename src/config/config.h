@@ -20,8 +20,6 @@ struct pv_remote {
 	/* For a peer, only node[0] is set, and the name of its return_path, which may be empty. */
 	struct pv_path path;
 	unsigned int line;
-	size_t first_route; /* the index of its first prefix in port_config.routes */
-	size_t n_routes;
 	size_t n_backups; /* the backups follow it among the remotes, and have no prefixes */
 };
 
@@ -60,6 +58,7 @@ struct pv_config {
 	size_t n_remarks;
 	struct pv_remote *remotes;
 	size_t n_remotes;
+	uint32_t *peer_remotes; /* at a destination, by node: 1 plus its remote's index, or 0 */
 	struct pv_port_config port_config; /* pv_config_open() gives the routes their sessions */
 };
 

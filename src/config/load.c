@@ -118,7 +118,9 @@ void pv_config_free(struct pv_config *config)
 	if (config == NULL)
 		return;
 	free(config->port_config.links);
+	free(config->port_config.prefixes);
 	free(config->port_config.routes);
+	free(config->peer_remotes);
 	free(config->remotes);
 	free(config->remarks);
 	for (size_t i = 0; i < config->n_delegation_files; i++)

@@ -12,6 +12,7 @@
 #define PV_NO_PORT (-1)
 #define PV_DEVICE_SIZE 256
 #define PV_MAX_LAN_ADDRESSES 8
+#define PV_MAX_ROUTES 65536 /* and as many prefixes */
 
 struct pv_device_config {
 	char name[PV_NAME_SIZE];
@@ -46,11 +47,16 @@ struct pv_lan_config {
 	bool decrement_ttl;
 };
 
-/* A gateway's route: inner packets to the prefix are sent on the session. */
+/* A gateway's route to one remote. It changes with the session, while its prefixes stay. */
 struct pv_route {
-	struct pv_prefix prefix;
 	const struct pv_session *session; /* NULL while there is none */
-	uint32_t peer; /* at a destination: the node that may send from the prefix */
+	uint32_t peer; /* at a destination: the node that may send from the route's prefixes */
+};
+
+/* Inner packets to @prefix take the route with the index @route. */
+struct pv_routed_prefix {
+	struct pv_prefix prefix;
+	uint32_t route;
 };
 
 struct pv_port_config {
@@ -59,8 +65,9 @@ struct pv_port_config {
 	struct pv_link_config *links;
 	size_t n_links;
 	struct pv_lan_config lan;
-	struct pv_route *routes;
-	size_t n_routes;
+	struct pv_routed_prefix *prefixes;
+	size_t n_prefixes;
+	struct pv_route *routes; /* one for each of the configuration's remotes */
 };
 
 /* Returns the name of the neighbor on @interface, or NULL. */

@@ -5,7 +5,6 @@
 #include "config/read.h"
 #include "protocols/list.h"
 
-#define MAX_ROUTES 65536
 #define MAX_BACKUPS 8
 
 /* A prefix or a number, with its line in the file. Marks are sorted to find duplicates. */
@@ -18,15 +17,6 @@ struct mark {
 static int by_bytes(const void *a, const void *b)
 {
 	return memcmp(a, b, sizeof(((const struct mark *)a)->bytes));
-}
-
-/* Orders a destination's remotes by their peers' places in the network, for qsort(). */
-static int by_peer(const void *a, const void *b)
-{
-	const struct pv_net_node *x = ((const struct pv_remote *)a)->path.node[0];
-	const struct pv_net_node *y = ((const struct pv_remote *)b)->path.node[0];
-
-	return (x > y) - (x < y);
 }
 
 /* Sets the protocol of @path to the one called @name, in the form of a parser. */
@@ -72,7 +62,6 @@ static struct pv_remote *add_remote(struct pv_config *config, const struct pv_it
 	struct pv_remote *remote = &config->remotes[config->n_remotes++];
 
 	remote->line = item->line;
-	remote->first_route = config->port_config.n_routes;
 	return remote;
 }
 
@@ -108,21 +97,33 @@ static void read_peer(struct pv_config *config, struct pv_doc *doc, const struct
 	pv_doc_read(doc, item, "return_path", pv_parse_name, path->name);
 }
 
-/* Adds a route, and a mark, for each prefix in @list. */
-static void read_prefixes(struct pv_port_config *port_config, struct pv_doc *doc,
-			  const struct pv_item *list, struct pv_remote *remote, struct mark *marks)
+/* Adds each prefix in @list, and a mark for it, to the route of @remote. */
+static void read_prefixes(struct pv_config *config, struct pv_doc *doc, const struct pv_item *list,
+			  const struct pv_remote *remote, struct mark *marks)
 {
+	struct pv_port_config *port_config = &config->port_config;
 	const struct pv_item *item;
 
 	PV_FOR_EACH_ITEM(item, doc, list) {
-		struct mark *mark = &marks[port_config->n_routes];
-		struct pv_route *route = &port_config->routes[port_config->n_routes++];
+		struct mark *mark = &marks[port_config->n_prefixes];
+		struct pv_routed_prefix *routed = &port_config->prefixes[port_config->n_prefixes++];
 
-		route->peer = remote->path.node[0]->id;
-		pv_doc_parse(doc, item, pv_parse_prefix, &route->prefix);
+		routed->route = (uint32_t)(remote - config->remotes);
+		pv_doc_parse(doc, item, pv_parse_prefix, &routed->prefix);
 		mark->line = item->line;
-		memcpy(mark->bytes, &route->prefix, sizeof(route->prefix));
-		remote->n_routes++;
+		memcpy(mark->bytes, &routed->prefix, sizeof(routed->prefix));
+	}
+}
+
+/* Gives each route of a destination its peer, and notes the remote of each peer. */
+static void index_peers(struct pv_config *config, struct pv_doc *doc)
+{
+	config->peer_remotes = pv_doc_array(doc, config->network.n_nodes, sizeof(uint32_t));
+	for (uint32_t i = 0; !doc->failed && i < config->n_remotes; i++) {
+		const struct pv_net_node *peer = config->remotes[i].path.node[0];
+
+		config->port_config.routes[i].peer = peer->id;
+		config->peer_remotes[peer - config->network.nodes] = i + 1;
 	}
 }
 
@@ -152,21 +153,23 @@ void pv_config_read_remotes(struct pv_config *config, struct pv_doc *doc)
 	const bool source = config->role == PV_ROLE_SOURCE;
 	const char *key = source ? "paths" : "peers";
 	const struct pv_item *list = pv_doc_need(doc, &doc->root, key), *item;
-	size_t n_routes = 0, n_remotes = 0;
+	size_t n_prefixes = 0, n_remotes = 0;
 	struct mark *marks;
 
 	PV_FOR_EACH_ITEM(item, doc, list) {
-		n_routes += pv_doc_count(pv_doc_get(item, "prefixes"));
+		n_prefixes += pv_doc_count(pv_doc_get(item, "prefixes"));
 		n_remotes += 1 + pv_doc_count(pv_doc_get(item, "backups"));
 	}
-	if (n_routes > MAX_ROUTES)
-		pv_doc_fail(doc, list, "more than %d prefixes; aggregate them", MAX_ROUTES);
-	if (n_remotes > MAX_ROUTES)
-		pv_doc_fail(doc, list, "more than %d; spread them over gateways", MAX_ROUTES);
+	if (n_prefixes > PV_MAX_ROUTES)
+		pv_doc_fail(doc, list, "more than %d prefixes; aggregate them", PV_MAX_ROUTES);
+	if (n_remotes > PV_MAX_ROUTES)
+		pv_doc_fail(doc, list, "more than %d; spread them over gateways", PV_MAX_ROUTES);
 	if (doc->failed)
 		return;
-	marks = pv_doc_array(doc, PV_MAX(n_routes, n_remotes), sizeof(*marks));
-	config->port_config.routes = pv_doc_array(doc, n_routes, sizeof(struct pv_route));
+	marks = pv_doc_array(doc, PV_MAX(n_prefixes, n_remotes), sizeof(*marks));
+	config->port_config.prefixes =
+		pv_doc_array(doc, n_prefixes, sizeof(struct pv_routed_prefix));
+	config->port_config.routes = pv_doc_array(doc, n_remotes, sizeof(struct pv_route));
 	config->remotes = pv_doc_array(doc, n_remotes, sizeof(*config->remotes));
 
 	PV_FOR_EACH_ITEM(item, doc, list) {
@@ -179,23 +182,22 @@ void pv_config_read_remotes(struct pv_config *config, struct pv_doc *doc)
 		} else {
 			read_peer(config, doc, item, &remote->path);
 		}
-		read_prefixes(&config->port_config, doc, pv_doc_need(doc, item, "prefixes"), remote,
-			      marks);
+		read_prefixes(config, doc, pv_doc_need(doc, item, "prefixes"), remote, marks);
 		read_backups(config, doc, item, remote);
 	}
-	PV_DOC_SORT_UNIQUE(doc, marks, config->port_config.n_routes, by_bytes,
+	PV_DOC_SORT_UNIQUE(doc, marks, config->port_config.n_prefixes, by_bytes,
 			   "this prefix is listed twice, here and");
 	check_names(config, doc, marks);
 	free(marks);
-	if (!source && !doc->failed) /* for pv_config_find_peer() */
-		qsort(config->remotes, config->n_remotes, sizeof(*config->remotes), by_peer);
+	if (!source)
+		index_peers(config, doc);
 }
 
 size_t pv_config_find_peer(const struct pv_config *config, const struct pv_net_node *peer)
 {
-	const struct pv_remote wanted = { .path.node[0] = peer };
-	const struct pv_remote *found =
-		bsearch(&wanted, config->remotes, config->n_remotes, sizeof(wanted), by_peer);
+	const uint32_t found = config->peer_remotes != NULL && peer != NULL
+				       ? config->peer_remotes[peer - config->network.nodes]
+				       : 0;
 
-	return found != NULL ? (size_t)(found - config->remotes) : config->n_remotes;
+	return found != 0 ? found - 1 : config->n_remotes;
 }

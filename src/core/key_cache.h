@@ -1,8 +1,8 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /*
  * Caches values that are slow to compute and that many legs share, such as a table of powers or a
- * key pair. They last as long as the node. Only the node's thread uses the cache, but workers may
- * read the values.
+ * key pair. They last as long as the node. Each node that has the cache uses it on one thread at a
+ * time, and workers may read the values.
  */
 #pragma once
 
@@ -21,7 +21,7 @@ struct pv_key_cache_kind {
 
 struct pv_key_cache *pv_key_cache_new(void);
 
-/* Takes a reference for a second node with the same key and thread. Each node frees the cache. */
+/* Takes a reference for a second node with the same key. Each node frees the cache. */
 struct pv_key_cache *pv_key_cache_share(struct pv_key_cache *key_cache);
 void pv_key_cache_free(struct pv_key_cache *key_cache);
 

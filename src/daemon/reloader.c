@@ -52,10 +52,11 @@ static int await_workers(struct pv_reloader *reloader, struct pv_error *error)
 
 static bool same_prefixes(const struct pv_port_config *a, const struct pv_port_config *b)
 {
-	bool same = a->n_routes == b->n_routes;
+	bool same = a->n_prefixes == b->n_prefixes;
 
-	for (size_t i = 0; same && i < a->n_routes; i++)
-		same = memcmp(&a->routes[i].prefix, &b->routes[i].prefix,
+	for (size_t i = 0; same && i < a->n_prefixes; i++)
+		same = a->prefixes[i].route == b->prefixes[i].route &&
+		       memcmp(&a->prefixes[i].prefix, &b->prefixes[i].prefix,
 			      sizeof(struct pv_prefix)) == 0;
 	return same;
 }
@@ -68,7 +69,7 @@ static int build_table(struct pv_reloader *reloader, const struct pv_config *con
 
 	if (same_prefixes(ports, &reloader->controller->runtime->config->port_config))
 		return 0;
-	reloader->next_table = pv_routes_new(ports->routes, ports->n_routes, error);
+	reloader->next_table = pv_routes_new(ports->prefixes, ports->n_prefixes, error);
 	return reloader->next_table != NULL ? 0 : -ENOMEM;
 }
 
@@ -111,17 +112,22 @@ static int prepare(void *context, const struct pv_config *config, const struct p
 	return stage_links(reloader, config, error);
 }
 
-/* Moves the node on to @config, which it takes over. The workers get it with the next snapshot. */
-static int switch_to(struct pv_reloader *reloader, struct pv_config *config, struct pv_error *error)
+/*
+ * Moves the node on to @config and its node @next, and takes over both. The workers get them with
+ * the next snapshot.
+ */
+static int switch_to(struct pv_reloader *reloader, struct pv_config *config, struct pv_node *next,
+		     struct pv_error *error)
 {
 	const struct pv_controller *controller = reloader->controller;
 	struct pv_runtime *runtime = controller->runtime;
 
 	if (await_workers(reloader, error) < 0) {
+		pv_node_free(next);
 		pv_config_free(config);
 		return -EBUSY;
 	}
-	if (pv_live_node_reload(runtime->live, config, prepare, reloader,
+	if (pv_live_node_reload(runtime->live, config, next, prepare, reloader,
 				pv_clock_ns(CLOCK_REALTIME), error) < 0) {
 		free_spares(reloader);
 		return -EINVAL;
@@ -144,6 +150,7 @@ int pv_reloader_reload(struct pv_reloader *reloader, struct pv_error *error)
 	struct pv_runtime *runtime = reloader->controller->runtime;
 	const struct pv_run *run = reloader->controller->run;
 	struct pv_config *config;
+	struct pv_node *next;
 	bool switched;
 	int ret;
 
@@ -153,12 +160,14 @@ int pv_reloader_reload(struct pv_reloader *reloader, struct pv_error *error)
 	 */
 	pthread_mutex_lock(&reloader->lock);
 	config = pv_config_load(reloader->file, error);
-	if (config != NULL && build_table(reloader, config, error) < 0) {
+	next = config != NULL ? pv_live_node_open_next(runtime->live, config, error) : NULL;
+	if (next == NULL || build_table(reloader, config, error) < 0) {
+		pv_node_free(next);
 		pv_config_free(config);
-		config = NULL;
+		next = NULL;
 	}
 	pv_runtime_lock(runtime);
-	switched = config != NULL && switch_to(reloader, config, error) == 0;
+	switched = next != NULL && switch_to(reloader, config, next, error) == 0;
 	runtime->failed_reloads += !switched;
 	/* If the wait fails, the controller goes on trying, and catch_up() frees what is left. */
 	ret = switched ? await_workers(reloader, error) : -EINVAL;

@@ -109,7 +109,7 @@ static unsigned int frames_held(const struct pv_config *config, const struct pv_
 size_t pv_run_live_memory_len(const struct pv_config *config, const struct pv_node *node)
 {
 	return BASE_HEAP_LEN + pv_live_pools_memory_len(config, frames_held(config, node)) +
-	       pv_routes_memory_len(config->port_config.routes, config->port_config.n_routes);
+	       pv_routes_memory_len(config->port_config.prefixes, config->port_config.n_prefixes);
 }
 
 /* Opens the ports, and makes the rings between the threads. */
@@ -153,8 +153,8 @@ static int make_workers(struct live *live, struct pv_error *error)
 					.started_ns = pv_clock_ns(CLOCK_MONOTONIC) };
 	run->config = NULL;
 	run->node = NULL;
-	if (ret < 0 ||
-	    (live->reloader.table = pv_routes_new(ports->routes, ports->n_routes, error)) == NULL)
+	if (ret < 0 || (live->reloader.table =
+				pv_routes_new(ports->prefixes, ports->n_prefixes, error)) == NULL)
 		return -ENOMEM;
 	runtime->link_watch = pv_link_watch_new(live->node.node, &link_io);
 	if (runtime->link_watch == NULL)

@@ -253,19 +253,43 @@ void pv_agent_tick(struct pv_agent *agent, uint64_t now_ns)
 	renew_paths(agent);
 }
 
-void pv_agent_bind_routes(const struct pv_agent *agent, struct pv_route *routes)
+const struct pv_session *pv_agent_route(const struct pv_agent *agent, size_t index)
 {
 	const struct pv_agent_context *ctx = &agent->ctx;
 
-	for (size_t i = 0; i < ctx->config->n_remotes; i++) {
-		const struct pv_remote *remote = &ctx->config->remotes[i];
-		const struct pv_session *session =
-			ctx->config->role == PV_ROLE_SOURCE
-				? pv_path_state_session(ctx, agent->paths.of[i].carrier)
-				: pv_snapshot_session(&ctx->node->state, agent->return_paths[i]);
+	return ctx->config->role == PV_ROLE_SOURCE
+		       ? pv_path_state_session(ctx, agent->paths.of[index].carrier)
+		       : pv_snapshot_session(&ctx->node->state, agent->return_paths[index]);
+}
 
-		for (size_t r = 0; r < remote->n_routes; r++)
-			routes[remote->first_route + r].session = session;
+/* Binds the route of remote @index, and those before it as far as the path that it is a backup of.
+ */
+static void bind_route(const struct pv_agent *agent, struct pv_route *routes, size_t index)
+{
+	do
+		routes[index].session = pv_agent_route(agent, index);
+	while (agent->ctx.config->remotes[index--].path.backup);
+}
+
+void pv_agent_bind_routes(struct pv_agent *agent, struct pv_route *routes, bool all,
+			  const struct pv_index_set *changed_sessions)
+{
+	const size_t count = agent->ctx.config->n_remotes;
+	uint64_t *recent = agent->ctx.rerouted[0], *earlier = agent->ctx.rerouted[1];
+
+	for (uint32_t i = 0; i < changed_sessions->count; i++) {
+		const size_t remote = agent->sessions.of[changed_sessions->indexes[i]].remote;
+
+		recent[remote / 64] |= UINT64_C(1) << remote % 64;
+	}
+	for (size_t word = 0; word * 64 < count; word++) {
+		uint64_t bits = all ? UINT64_MAX : recent[word] | earlier[word];
+
+		for (size_t i = word * 64; bits != 0 && i < count; i++, bits >>= 1)
+			if (bits & 1)
+				bind_route(agent, routes, i);
+		earlier[word] = recent[word];
+		recent[word] = 0;
 	}
 }
 

@@ -47,8 +47,16 @@ void pv_agent_take(struct pv_agent *agent, const struct pv_agent_packet *packet,
 /* Runs the timers. Call it after taking packets, and every few milliseconds. */
 void pv_agent_tick(struct pv_agent *agent, uint64_t now_ns);
 
-/* Sets the session of each route in @routes, which is a copy of the configuration's. */
-void pv_agent_bind_routes(const struct pv_agent *agent, struct pv_route *routes);
+/* Returns the session that the route of the remote with @index takes now, or NULL. */
+const struct pv_session *pv_agent_route(const struct pv_agent *agent, size_t index);
+
+/*
+ * Brings @routes up to date for a new snapshot that has these @changed_sessions. With @all, @routes
+ * is a copy of the configuration's. Otherwise it is what the last call but one has bound, under the
+ * same configuration, and only the routes that have changed since are written.
+ */
+void pv_agent_bind_routes(struct pv_agent *agent, struct pv_route *routes, bool all,
+			  const struct pv_index_set *changed_sessions);
 
 /* Calls pv_exchange_fetch_keys() at @now_ns. */
 PV_MUST_CHECK int pv_agent_fetch_keys(struct pv_agent *agent, const struct pv_path *path,

@@ -75,7 +75,19 @@ struct pv_agent_context {
 	struct pv_rate_limit warnings;
 	struct pv_rate_limit changes; /* of paths, which other warnings must not crowd out */
 	struct pv_rate_limit probes;
+	/* A bit for each remote whose route has changed since the last binding, and before that. */
+	uint64_t rerouted[2][PV_MAX_ROUTES / 64 + 1];
 };
+
+/*
+ * Notes that the route of the remote with @index, or of the path whose backup that is, may now take
+ * another session. The mere renewal of a session needs no such note.
+ */
+static inline void pv_agent_reroute(struct pv_agent_context *ctx, size_t index)
+{
+	ctx->rerouted[0][index / 64] |= UINT64_C(1) << index % 64;
+	ctx->node->changed = true;
+}
 
 /* Writes one line to the node's log. */
 void pv_agent_log(const struct pv_agent_context *ctx, const char *format, ...) PV_PRINTF(2, 3);

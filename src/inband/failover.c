@@ -29,7 +29,7 @@ void pv_failover_choose(struct pv_agent_context *ctx, struct pv_path_state *prim
 	if (best == primary->carrier)
 		return;
 	primary->carrier = best;
-	ctx->node->changed = true;
+	pv_agent_reroute(ctx, (size_t)(primary->remote - ctx->config->remotes));
 	best->probed_ns = 0; /* so that a probe tells the destination at once */
 	if (pv_agent_is_starting(ctx))
 		return;

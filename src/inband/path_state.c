@@ -131,7 +131,8 @@ void pv_path_state_granted(struct pv_agent_context *ctx, struct pv_path_state *p
 	if (path->granted_ns == 0 || path->trouble[0] != '\0')
 		pv_agent_warn(ctx, "the path '%s' is set up", path->remote->path.name);
 	/* The path's routes get its session only now. */
-	ctx->node->changed |= path->granted_ns == 0;
+	if (path->granted_ns == 0)
+		pv_agent_reroute(ctx, (size_t)(path->remote - ctx->config->remotes));
 	path->granted_ns = PV_MIN(PV_MAX(path->granted_ns, time_ns), ctx->now_ns);
 	path->trouble[0] = '\0';
 	path->refused = false;

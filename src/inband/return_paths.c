@@ -82,7 +82,7 @@ static uint64_t rank(const struct pv_session_states *states, const struct pv_ses
 
 void pv_return_paths_choose(struct pv_session_states *states, uint32_t *chosen)
 {
-	struct pv_node *node = states->ctx->node;
+	const struct pv_node *node = states->ctx->node;
 	const struct pv_session *session;
 
 	PV_FOR_EACH_SESSION(session, &node->state) {
@@ -92,7 +92,7 @@ void pv_return_paths_choose(struct pv_session_states *states, uint32_t *chosen)
 
 		if (rank(states, session) > (stands ? rank(states, rival) : 0)) {
 			chosen[remote] = session->index;
-			node->changed = true;
+			pv_agent_reroute(states->ctx, remote);
 		}
 	}
 	for (size_t remote = 0; remote < states->ctx->config->n_remotes; remote++) {
@@ -101,7 +101,7 @@ void pv_return_paths_choose(struct pv_session_states *states, uint32_t *chosen)
 		    (session == NULL || states->of[session->index].remote != remote ||
 		     rank(states, session) == 0)) {
 			chosen[remote] = PV_NO_SESSION;
-			node->changed = true;
+			pv_agent_reroute(states->ctx, remote);
 		}
 	}
 }

@@ -62,6 +62,7 @@ void pv_session_states_drop(struct pv_session_states *states, uint32_t index)
 		path->searched_ns = 0; /* the next session starts with its full MTU */
 	}
 	pv_node_put_session(states->ctx->node, index, NULL);
+	pv_agent_reroute(states->ctx, states->of[index].remote);
 	states->of[index] =
 		(struct pv_session_state){ .vacant_since_ns = states->ctx->now_ns,
 					   .former_source_id = states->of[index].source_id };

@@ -35,9 +35,12 @@ int pv_live_node_init(struct pv_live_node *live, struct pv_config *config, struc
 	return 0;
 }
 
+/* Frees what the latest publication has replaced, but keeps its routes unless it was a reload. */
 static void free_former(struct pv_live_node *live)
 {
 	pv_secret_free(live->former.snapshot);
+	if (live->former_config == NULL)
+		PV_SWAP(live->spare_routes, live->former.routes);
 	free(live->former.routes);
 	pv_config_free(live->former_config);
 	pv_node_free(live->former_node);
@@ -65,6 +68,7 @@ void pv_live_node_clear(struct pv_live_node *live)
 	free_former(live);
 	pv_secret_free(live->current.snapshot);
 	free(live->current.routes);
+	free(live->spare_routes);
 	pv_agent_free(live->agent);
 	pv_node_free(live->node);
 	pv_config_free(live->config);
@@ -83,22 +87,24 @@ static int prepare_updates(struct pv_live_node *live, struct pv_node *next, stru
 
 int pv_live_node_publish(struct pv_live_node *live, struct pv_error *error)
 {
-	const struct pv_port_config *ports = &live->config->port_config;
+	const bool fresh = live->spare_routes == NULL;
 	struct pv_publication next;
 
 	if (!live->node->changed)
 		return 0;
 	if (prepare_updates(live, live->node, error) < 0)
 		return -ENOMEM;
-	next.routes = calloc(ports->n_routes + 1, sizeof(*next.routes));
+	next.routes = fresh ? calloc(live->config->n_remotes + 1, sizeof(*next.routes))
+			    : live->spare_routes;
+	live->spare_routes = NULL;
 	next.snapshot = next.routes != NULL ? pv_snapshot_new(live->node) : NULL;
 	if (next.snapshot == NULL) {
 		free(next.routes);
 		return pv_fail_memory(error);
 	}
-	for (size_t i = 0; i < ports->n_routes; i++)
-		next.routes[i] = ports->routes[i];
-	pv_agent_bind_routes(live->agent, next.routes);
+	for (size_t i = 0; fresh && i < live->config->n_remotes; i++)
+		next.routes[i] = live->config->port_config.routes[i];
+	pv_agent_bind_routes(live->agent, next.routes, fresh, &next.snapshot->changed_sessions);
 	live->former = live->current;
 	live->current = next;
 	live->publishing = true;
@@ -159,28 +165,33 @@ int pv_live_node_tick(struct pv_live_node *live, uint64_t now_ns, struct pv_erro
 	return pv_live_node_publish(live, error);
 }
 
-int pv_live_node_reload(struct pv_live_node *live, struct pv_config *config,
+struct pv_node *pv_live_node_open_next(const struct pv_live_node *live, struct pv_config *config,
+				       struct pv_error *error)
+{
+	if (pv_config_check_reload(config, live->config, error) < 0)
+		return NULL;
+	return pv_config_open_live(config, live->config->settings.start_ns, live->node, error);
+}
+
+int pv_live_node_reload(struct pv_live_node *live, struct pv_config *config, struct pv_node *next,
 			int (*prepare)(void *context, const struct pv_config *config,
 				       const struct pv_node *next, struct pv_error *error),
 			void *context, uint64_t now_ns, struct pv_error *error)
 {
-	struct pv_node *next = NULL;
-
-	if (pv_config_check_reload(config, live->config, error) == 0)
-		next = pv_config_open_live(config, live->config->settings.start_ns, live->node,
-					   error);
-	if (next != NULL && (prepare == NULL || prepare(context, config, next, error) == 0) &&
+	pv_node_inherit_generations(live->node, next);
+	if ((prepare == NULL || prepare(context, config, next, error) == 0) &&
 	    prepare_updates(live, next, error) == 0 &&
 	    pv_agent_reconfigure(live->agent, config, next, now_ns, error) == 0) {
 		live->former_config = live->config;
 		live->former_node = next; /* which now holds the tables that it has replaced */
 		live->config = config;
+		free(live->spare_routes);
+		live->spare_routes = NULL;
 		return 0;
 	}
 	for (unsigned int i = 0; i < live->n_workers; i++)
 		pv_worker_update_clear(&live->workers[i].update);
-	if (next != NULL)
-		pv_audit_log_undo_open(next->state.audit_log, next->audit_file);
+	pv_audit_log_undo_open(next->state.audit_log, next->audit_file);
 	pv_node_free(next);
 	pv_config_free(config);
 	return -EINVAL;

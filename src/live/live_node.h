@@ -32,6 +32,8 @@ struct pv_live_node {
 		struct pv_snapshot *snapshot;
 		struct pv_route *routes;
 	} current, former;
+	/* Routes that no worker reads any more, which the next publication reuses, or NULL. */
+	struct pv_route *spare_routes;
 	/* What a reload has replaced. It is freed with the next former publication. */
 	struct pv_config *former_config;
 	struct pv_node *former_node;
@@ -61,17 +63,26 @@ PV_MUST_CHECK int pv_live_node_tick(struct pv_live_node *live, uint64_t now_ns,
 				    struct pv_error *error);
 
 /*
- * Moves the node on to @config, which it takes over even if it fails. All changes must have been
- * published and finished, and the caller publishes afterward. If it fails, nothing has changed.
- *
- * Unless @prepare is NULL, it gets the node that was opened from @config, before anything changes.
- * It can refuse that node, or make what the caller's own I/O will need for it.
+ * Does the slow half of a reload: it checks that the node can move on to @config, and opens the
+ * node of @config with its keys and provisioned sessions. Returns NULL on failure. Any thread may
+ * call it while the node's thread goes on, but not during another reload.
  */
-PV_MUST_CHECK int pv_live_node_reload(struct pv_live_node *live, struct pv_config *config,
-				      int (*prepare)(void *context, const struct pv_config *config,
-						     const struct pv_node *next,
-						     struct pv_error *error),
-				      void *context, uint64_t now_ns, struct pv_error *error);
+struct pv_node *pv_live_node_open_next(const struct pv_live_node *live, struct pv_config *config,
+				       struct pv_error *error);
+
+/*
+ * Moves the node on to @config and to @next, from pv_live_node_open_next(). It takes over both even
+ * if it fails. All changes must have been published and finished, and the caller publishes
+ * afterward. If it fails, nothing has changed.
+ *
+ * Unless @prepare is NULL, it gets @next before anything changes. It can refuse that node, or make
+ * what the caller's own I/O will need for it.
+ */
+PV_MUST_CHECK int
+pv_live_node_reload(struct pv_live_node *live, struct pv_config *config, struct pv_node *next,
+		    int (*prepare)(void *context, const struct pv_config *config,
+				   const struct pv_node *next, struct pv_error *error),
+		    void *context, uint64_t now_ns, struct pv_error *error);
 
 /*
  * Does the slow work that the workers have asked for. Only one thread may call it, and needs no

@@ -3,9 +3,11 @@
  * Turns a configuration into a node. It opens the sessions of the session file, checks them against
  * the present policy, and points the routes at them.
  */
-#include "provision/open.h"
+#include <stdlib.h>
+
 #include "core/node_update.h"
 #include "provision/expiry.h"
+#include "provision/open.h"
 #include "provision/return_path.h"
 #include "provision/session_file.h"
 
@@ -17,13 +19,40 @@ static bool same_path(const struct pv_path *a, const struct pv_path *b)
 	       memcmp(a->node, b->node, sizeof(a->node)) == 0;
 }
 
-/* Returns false for a @path that a source's file no longer lists, whose session is then skipped. */
-static bool is_wanted(const struct pv_config *config, const struct pv_path *path)
+/* Orders a name and a pointer to a path, for bsearch(). */
+static int compare_with_path(const void *name, const void *path)
 {
-	for (size_t i = 0; i < config->n_remotes; i++)
-		if (same_path(&config->remotes[i].path, path))
-			return true;
-	return config->role != PV_ROLE_SOURCE;
+	return strcmp(name, (*(const struct pv_path *const *)path)->name);
+}
+
+/* Orders pointers to paths by the paths' names, for qsort(). */
+static int compare_paths(const void *a, const void *b)
+{
+	return compare_with_path((*(const struct pv_path *const *)a)->name, b);
+}
+
+/* Returns the index of a source's remote called @name, or n_remotes. @by_name is sorted. */
+static size_t find_path(const struct pv_config *config, const struct pv_path *const *by_name,
+			const char *name)
+{
+	const struct pv_path *const *found = bsearch(name, by_name, config->n_remotes,
+						     sizeof(struct pv_path *), compare_with_path);
+
+	/* A remote starts with its path. */
+	return found != NULL ? (size_t)((const struct pv_remote *)*found - config->remotes)
+			     : config->n_remotes;
+}
+
+/* Returns false for a @path that a source's file no longer lists, whose session is then skipped. */
+static bool is_wanted(const struct pv_config *config, const struct pv_path *const *by_name,
+		      const struct pv_path *path)
+{
+	size_t found;
+
+	if (config->role != PV_ROLE_SOURCE)
+		return true;
+	found = find_path(config, by_name, path->name);
+	return found < config->n_remotes && same_path(&config->remotes[found].path, path);
 }
 
 /* Returns when the last epoch of the node's newest session starts. */
@@ -34,8 +63,8 @@ static uint64_t last_epoch_start_ns(const struct pv_node *node)
 }
 
 /* Adds the session in @record to @node, if the node still wants it and still consents to it. */
-static int open_session(const struct pv_config *config, json_t *record, struct pv_node *node,
-			struct pv_error *error)
+static int open_session(const struct pv_config *config, const struct pv_path *const *by_name,
+			json_t *record, struct pv_node *node, struct pv_error *error)
 {
 	struct pv_params params;
 	struct pv_path path;
@@ -49,7 +78,7 @@ static int open_session(const struct pv_config *config, json_t *record, struct p
 	if (ret == 0 && !pv_params_held_at(&params, hop))
 		ret = pv_fail(error, EINVAL, "a router of %s holds no sessions",
 			      path.protocol->name);
-	if (ret == 0 && is_wanted(config, &path)) {
+	if (ret == 0 && is_wanted(config, by_name, &path)) {
 		/* The policy may have changed since the session was granted. */
 		if (pv_config_consent(config, &path, hop, &until_ns, error) < 0)
 			return -EPERM;
@@ -65,8 +94,9 @@ static int open_session(const struct pv_config *config, json_t *record, struct p
 	return pv_fail_in(error, ret, "%s: session_file: %s", config->file, config->session_file);
 }
 
-static int open_sessions(const struct pv_config *config, struct pv_node *node,
-			 struct pv_error *error)
+/* Adds the sessions of the session file to @node. */
+static int open_sessions(const struct pv_config *config, const struct pv_path *const *by_name,
+			 struct pv_node *node, struct pv_error *error)
 {
 	json_t *sessions;
 	int ret = pv_session_file_read(config, &sessions, error);
@@ -76,59 +106,87 @@ static int open_sessions(const struct pv_config *config, struct pv_node *node,
 	if (ret < 0)
 		return pv_fail_in(error, ret, "%s: session_file", config->file);
 	for (size_t i = 0; ret == 0 && i < json_array_size(sessions); i++)
-		ret = open_session(config, json_array_get(sessions, i), node, error);
+		ret = open_session(config, by_name, json_array_get(sessions, i), node, error);
 	pv_json_free(sessions);
 	return ret;
 }
 
-/*
- * Finds the session that carries the traffic of the remote with @path. For a destination that is
- * the return path. A source's remote always has a name, so the same choice selects by that name.
- */
-static int find_session(const struct pv_config *config, const struct pv_node *node,
-			const struct pv_path *path, const struct pv_session **found,
+/* Puts the place of remote @index in the file before the message in @error, and returns @ret. */
+static int blame_remote(const struct pv_config *config, size_t index, int ret,
 			struct pv_error *error)
 {
-	const char *source = path->node[0]->name;
-	struct pv_return_choice choice = { .wanted = path };
+	return pv_fail_in(error, ret, "%s:%u: %s", config->file, config->remotes[index].line,
+			  config->role == PV_ROLE_SOURCE ? "paths" : "peers");
+}
 
-	*found = NULL;
-	for (uint32_t i = 0; i < node->state.n_sessions; i++) {
-		const struct pv_session *session = node->state.sessions[i];
+/* Fails unless @choice has found a session for its remote. */
+static int check_choice(const struct pv_config *config, const struct pv_return_choice *choice,
+			struct pv_error *error)
+{
+	const struct pv_path *path = choice->wanted;
+
+	if (config->role == PV_ROLE_DESTINATION && pv_return_check(choice, error) < 0)
+		return -ENOENT;
+	if (choice->chosen != NULL)
+		return 0;
+	return pv_fail(
+		error, ENOENT,
+		"no session has been set up for %s%s%s as it stands here; run pvctl provision",
+		path->name, path->name[0] != '\0' ? " from " : "", path->node[0]->name);
+}
+
+/*
+ * Points each route at the session that carries its remote's traffic. For a destination that is the
+ * return path. A source's remote always has a name, so the same choice selects by that name.
+ * @choices has one zeroed element for each remote.
+ */
+static int bind_routes(struct pv_config *config, const struct pv_path *const *by_name,
+		       struct pv_return_choice *choices, const struct pv_node *node,
+		       struct pv_error *error)
+{
+	for (size_t i = 0; i < config->n_remotes; i++)
+		choices[i].wanted = &config->remotes[i].path;
+	for (uint32_t s = 0; config->n_remotes != 0 && s < node->state.n_sessions; s++) {
+		const struct pv_session *session = node->state.sessions[s];
+		/* Only the sessions of a gateway's remotes have been opened. */
+		const size_t i =
+			config->role == PV_ROLE_SOURCE
+				? find_path(config, by_name, session->name)
+				: pv_config_find_peer(config,
+						      pv_network_node_with_id(&config->network,
+									      session->source_id));
 		const int chosen =
-			strcmp(session->source, source) == 0
-				? pv_return_offer(&choice, session->name, session->backup, error)
-				: 0;
+			pv_return_offer(&choices[i], session->name, session->backup, error);
 
 		if (chosen < 0)
-			return chosen;
-		*found = chosen ? session : *found;
+			return blame_remote(config, i, chosen, error);
+		if (chosen)
+			config->port_config.routes[i].session = session;
 	}
-	if (config->role == PV_ROLE_DESTINATION && pv_return_check(&choice, error) < 0)
-		return -ENOENT;
-	if (*found == NULL)
-		return pv_fail(error, ENOENT,
-			       "no session has been set up for %s%s%s as it stands here; run pvctl "
-			       "provision",
-			       path->name, path->name[0] != '\0' ? " from " : "", source);
+	for (size_t i = 0; i < config->n_remotes; i++)
+		if (check_choice(config, &choices[i], error) < 0)
+			return blame_remote(config, i, -ENOENT, error);
 	return 0;
 }
 
-/* Points the routes of every remote at that remote's session. */
-static int bind_routes(struct pv_config *config, const struct pv_node *node, struct pv_error *error)
+/* Opens the sessions of the session file, and gives the routes their sessions. */
+static int open_provisioned(struct pv_config *config, struct pv_node *node, struct pv_error *error)
 {
-	for (size_t i = 0; i < config->n_remotes; i++) {
-		const struct pv_remote *remote = &config->remotes[i];
-		const struct pv_session *session;
-		int ret = find_session(config, node, &remote->path, &session, error);
+	const struct pv_path **by_name = calloc(config->n_remotes + 1, sizeof(struct pv_path *));
+	struct pv_return_choice *choices = calloc(config->n_remotes + 1, sizeof(*choices));
+	int ret = by_name != NULL && choices != NULL ? 0 : pv_fail_memory(error);
 
-		if (ret < 0)
-			return pv_fail_in(error, ret, "%s:%u: %s", config->file, remote->line,
-					  config->role == PV_ROLE_SOURCE ? "paths" : "peers");
-		for (size_t r = 0; r < remote->n_routes; r++)
-			config->port_config.routes[remote->first_route + r].session = session;
+	if (ret == 0) {
+		for (size_t i = 0; i < config->n_remotes; i++)
+			by_name[i] = &config->remotes[i].path;
+		qsort(by_name, config->n_remotes, sizeof(struct pv_path *), compare_paths);
+		ret = open_sessions(config, by_name, node, error);
 	}
-	return 0;
+	if (ret == 0)
+		ret = bind_routes(config, by_name, choices, node, error);
+	free(choices);
+	free(by_name);
+	return ret;
 }
 
 int pv_config_check_in_band(const struct pv_config *config, struct pv_error *error)
@@ -174,12 +232,9 @@ static struct pv_node *open_node(struct pv_config *config, uint64_t start_ns,
 	if (running != NULL) {
 		pv_key_cache_free(node->key_cache);
 		node->key_cache = pv_key_cache_share(running->key_cache);
-		pv_node_inherit_generations(running, node);
 	}
-	ret = config->session_file != NULL ? open_sessions(config, node, error)
+	ret = config->session_file != NULL ? open_provisioned(config, node, error)
 					   : pv_config_check_in_band(config, error);
-	if (ret == 0 && config->session_file != NULL)
-		ret = bind_routes(config, node, error);
 	if (ret == 0)
 		return node;
 	pv_node_free(node);

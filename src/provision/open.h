@@ -14,7 +14,7 @@ struct pv_node *pv_config_open(struct pv_config *config, uint64_t start_ns, stru
 /*
  * Creates a live node (core/node_update.h), and otherwise acts like pv_config_open(). A live
  * gateway needs no session file. At a reload, @running is the node in service, whose key cache the
- * new node shares; otherwise it is NULL.
+ * new node shares; otherwise it is NULL. Its own thread may go on using it meanwhile.
  */
 struct pv_node *pv_config_open_live(struct pv_config *config, uint64_t start_ns,
 				    const struct pv_node *running, struct pv_error *error);

@@ -76,11 +76,12 @@ static void check_config(const struct pv_config *config)
 		const struct pv_remote *remote = &config->remotes[i];
 
 		check_name(remote->path.name);
-		require(remote->first_route + remote->n_routes <= port_config->n_routes &&
-			i + remote->n_backups < config->n_remotes);
+		require(i + remote->n_backups < config->n_remotes);
 		if (config->role == PV_ROLE_SOURCE)
 			check_path(config, &remote->path);
 	}
+	for (size_t i = 0; i < port_config->n_prefixes; i++)
+		require(port_config->prefixes[i].route < config->n_remotes);
 	for (unsigned int i = 0; i < port_config->n_ports; i++)
 		check_name(port_config->ports[i].name);
 	for (size_t i = 0; i < port_config->n_links; i++)

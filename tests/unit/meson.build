@@ -21,7 +21,7 @@ trial = declare_dependency(
 areas = {
   'util': ['parse'],
   'crypto': ['aes', 'sha'],
-  'core': ['confirmations', 'library', 'pipeline', 'replay', 'snapshots', 'stalls', 'time'],
+  'core': ['confirmations', 'key_cache', 'library', 'pipeline', 'replay', 'snapshots', 'stalls', 'time'],
   'protocols': [
     'atomos',
     'atomos_format',

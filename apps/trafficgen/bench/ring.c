@@ -40,16 +40,20 @@ static uint16_t receive_short_burst(struct pv_port *port, struct rte_mbuf **fram
 /* Adds a route for each session of @node: session i gets the /24 number i of 10.0.0.0/8. */
 static int add_routes(struct pv_port_config *port_config, const struct pv_node *node)
 {
-	port_config->routes =
-		calloc(PV_MAX(node->state.n_sessions, 1), sizeof(*port_config->routes));
-	if (port_config->routes == NULL)
+	const size_t room = PV_MAX(node->state.n_sessions, 1);
+
+	port_config->routes = calloc(room, sizeof(*port_config->routes));
+	port_config->prefixes = calloc(room, sizeof(*port_config->prefixes));
+	if (port_config->routes == NULL || port_config->prefixes == NULL)
 		return -ENOMEM;
-	for (uint32_t i = 0; i < node->state.n_sessions; i++)
-		port_config->routes[port_config->n_routes++] = (struct pv_route){
+	for (uint32_t i = 0; i < node->state.n_sessions; i++) {
+		port_config->routes[i] =
+			(struct pv_route){ node->state.sessions[i], node->state.sessions[i]->peer };
+		port_config->prefixes[port_config->n_prefixes++] = (struct pv_routed_prefix){
 			.prefix = { .address = { 10, (uint8_t)(i >> 8), (uint8_t)i }, .len = 24 },
-			.session = node->state.sessions[i],
-			.peer = node->state.sessions[i]->peer,
+			.route = i,
 		};
+	}
 	return 0;
 }
 
@@ -111,6 +115,7 @@ void bench_ring_free(struct bench_ring *ring)
 		pv_ring_port_close(&ring->ports[i].wire);
 	rte_mempool_free(ring->pool);
 	free(ring->port_config.routes);
+	free(ring->port_config.prefixes);
 	free(ring);
 }
 

@@ -62,13 +62,14 @@ static int by_prefix(const void *a, const void *b)
 }
 
 /* Fills @rules with one family's prefixes, sorted and without the default. Returns their number. */
-static size_t sort_rules(struct rule *rules, const struct pv_route *routes, size_t count, bool ipv6)
+static size_t sort_rules(struct rule *rules, const struct pv_routed_prefix *prefixes, size_t count,
+			 bool ipv6)
 {
 	size_t n = 0;
 
 	for (size_t i = 0; i < count; i++)
-		if (routes[i].prefix.ipv6 == ipv6 && routes[i].prefix.len != 0)
-			rules[n++] = (struct rule){ routes[i].prefix, (uint32_t)i + 1 };
+		if (prefixes[i].prefix.ipv6 == ipv6 && prefixes[i].prefix.len != 0)
+			rules[n++] = (struct rule){ prefixes[i].prefix, prefixes[i].route + 1 };
 	qsort(rules, n, sizeof(*rules), by_prefix);
 	return n;
 }
@@ -164,7 +165,7 @@ static size_t trie_len(size_t n_groups)
 	       n_groups * sizeof(struct skip);
 }
 
-size_t pv_routes_memory_len(const struct pv_route *routes, size_t count)
+size_t pv_routes_memory_len(const struct pv_routed_prefix *prefixes, size_t count)
 {
 	struct rule *rules = calloc(count + 1, sizeof(*rules));
 	size_t len = 0;
@@ -172,7 +173,7 @@ size_t pv_routes_memory_len(const struct pv_route *routes, size_t count)
 	if (rules == NULL)
 		return 2 * trie_len(count); /* the most that they can take */
 	for (size_t ipv6 = 0; ipv6 < 2; ipv6++) {
-		const size_t n = sort_rules(rules, routes, count, ipv6);
+		const size_t n = sort_rules(rules, prefixes, count, ipv6);
 
 		len += n != 0 ? trie_len(count_groups(rules, n)) : 0;
 	}
@@ -199,17 +200,19 @@ static int build(struct trie *trie, const struct rule *rules, size_t n, struct p
 	return 0;
 }
 
-struct pv_routes *pv_routes_new(const struct pv_route *routes, size_t count, struct pv_error *error)
+struct pv_routes *pv_routes_new(const struct pv_routed_prefix *prefixes, size_t count,
+				struct pv_error *error)
 {
 	struct pv_routes *table = calloc(1, sizeof(*table));
 	struct rule *rules = calloc(count + 1, sizeof(*rules));
 	int ret = table != NULL && rules != NULL ? 0 : pv_fail_memory(error);
 
-	for (uint32_t i = 0; ret == 0 && i < count; i++)
-		if (routes[i].prefix.len == 0)
-			table->of[routes[i].prefix.ipv6].fallback = i + 1;
+	for (size_t i = 0; ret == 0 && i < count; i++)
+		if (prefixes[i].prefix.len == 0)
+			table->of[prefixes[i].prefix.ipv6].fallback = prefixes[i].route + 1;
 	for (size_t ipv6 = 0; ret == 0 && ipv6 < 2; ipv6++)
-		ret = build(&table->of[ipv6], rules, sort_rules(rules, routes, count, ipv6), error);
+		ret = build(&table->of[ipv6], rules, sort_rules(rules, prefixes, count, ipv6),
+			    error);
 	free(rules);
 	if (ret == 0)
 		return table;

@@ -7,22 +7,19 @@
 
 struct pv_routes;
 
-/* Returns how many bytes of DPDK's memory a table of @routes takes. */
-size_t pv_routes_memory_len(const struct pv_route *routes, size_t count);
+/* Returns how many bytes of DPDK's memory a table of @prefixes takes. */
+size_t pv_routes_memory_len(const struct pv_routed_prefix *prefixes, size_t count);
 
 /*
- * Makes a table of the prefixes of @routes, to which it keeps no pointer, in the time that
- * sorting them takes. Returns NULL on failure.
+ * Makes a table of @prefixes, to which it keeps no pointer, in the time that sorting them takes.
+ * Returns NULL on failure.
  */
-struct pv_routes *pv_routes_new(const struct pv_route *routes, size_t count,
+struct pv_routes *pv_routes_new(const struct pv_routed_prefix *prefixes, size_t count,
 				struct pv_error *error);
 
 /* Frees @table, which may be NULL. */
 void pv_routes_free(struct pv_routes *table);
 
-/*
- * Returns the element of @routes with the longest prefix that matches @address, or NULL. @routes
- * must have the prefixes that @table was made from, in the same order.
- */
+/* Returns the element of @routes that the longest prefix of @address leads to, or NULL. */
 const struct pv_route *pv_routes_find(const struct pv_routes *table, const struct pv_route *routes,
 				      bool ipv6, const uint8_t *address);

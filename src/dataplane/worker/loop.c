@@ -50,7 +50,8 @@ static int attach(struct pv_loop *loop, const struct pv_loop_setup *setup, struc
 	loop->io.worker = tx->worker->index;
 	loop->io.sessions = tx->worker->snapshot->settings.gateway ? tx->worker->counters : NULL;
 	if (live == NULL && config->lan.next_hop.port != PV_NO_PORT) {
-		table = loop->own_table = pv_routes_new(config->routes, config->n_routes, error);
+		table = loop->own_table =
+			pv_routes_new(config->prefixes, config->n_prefixes, error);
 		if (table == NULL)
 			return -ENOMEM;
 	}

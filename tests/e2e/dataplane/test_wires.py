@@ -157,6 +157,18 @@ def test_gateways_are_ip_hops_and_report_a_missing_route(sandbox, tmp_path):
     assert lab_down(sandbox, tmp_path)["src"]["dropped"]["no_route"] == 2
 
 
+def test_a_reload_takes_the_most_prefixes(sandbox):
+    lab_up(sandbox)
+    hosts = "".join(f"10.{i >> 8}.{i & 255}.1/32, " for i in range(65535))
+    file = netlab_files(sandbox).file("src")
+    file.write_text(file.read_text().replace('"0.0.0.0/0", "::/0"', f"{hosts}{RIGHT[0]}/32"))
+    sandbox.run("pvctl", "reload", f"{LAB}/src.yaml")
+    ping_once(sandbox, RIGHT[0])
+    # The gateway that has no way onward is the one that says so.
+    assert f"From {GATEWAYS[2]} " in ping_once(sandbox, "10.255.254.1", status=1)
+    assert f"From {GATEWAYS[0]} " in ping_once(sandbox, "10.255.254.2", status=1)
+
+
 def test_a_gateway_reports_its_group_to_switches(sandbox):
     lab_up(sandbox)
     sandbox.python(QUERIER, netns="pv-left")

@@ -40,6 +40,7 @@ struct end {
 	struct pv_link_config links[2];
 	struct pv_port_config port_config;
 	struct pv_route route;
+	struct pv_routed_prefix all;
 	struct pv_loop *loop;
 };
 
@@ -50,7 +51,9 @@ static void end_up(struct end *end, struct rig *rig, unsigned int hop)
 	pv_lab_port_config(&rig->lab, hop, &end->port_config, end->links);
 	end->route = (struct pv_route){ .session = rig->nodes.node[hop]->state.sessions[0] };
 	end->port_config.routes = &end->route;
-	end->port_config.n_routes = 1;
+	end->all = (struct pv_routed_prefix){ .route = 0 };
+	end->port_config.prefixes = &end->all;
+	end->port_config.n_prefixes = 1;
 	assert_int_equal(pv_ring_port_open(&end->west, pool, &error), 0);
 	assert_int_equal(pv_ring_port_open(&end->east, pool, &error), 0);
 	end->east.port.sums_udp = true;

@@ -309,8 +309,9 @@ static void only_ip_packets_that_fit_are_delivered(void **state)
 
 static int attach(void **state)
 {
-	static const struct pv_route routes[] = { { .session = &session },
-						  { .prefix.ipv6 = true, .session = &session } };
+	static const struct pv_route route = { .session = &session };
+	static const struct pv_routed_prefix all[] = { { .prefix.ipv6 = false },
+						       { .prefix.ipv6 = true } };
 	const struct pv_lab lab = { .hops = 2, .mtu = 1500 };
 	struct pv_port *const ports[] = { &port, &port };
 	struct pv_link_config links[2];
@@ -319,8 +320,8 @@ static int attach(void **state)
 
 	(void)state;
 	pv_lab_port_config(&lab, 1, &port_config, links);
-	lan.routes = routes;
-	lan.table = pv_routes_new(routes, PV_COUNT(routes), &error);
+	lan.routes = &route;
+	lan.table = pv_routes_new(all, PV_COUNT(all), &error);
 	return pv_underlay_init(&underlay, &port_config, ports);
 }
 

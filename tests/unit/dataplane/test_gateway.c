@@ -37,7 +37,8 @@ struct side {
 static struct side lan, path;
 static struct rte_mempool *pool;
 static struct pv_session session;
-static struct pv_route routes[2];
+static struct pv_route route;
+static struct pv_routed_prefix prefixes[2];
 static struct pv_routes *table;
 static struct pv_link_config link_configs[2];
 static struct pv_port_config config;
@@ -284,7 +285,7 @@ static void no_route_gives_an_error_but_a_missing_session_does_not(void **state)
 			     i % 2 ? ICMP6_DST_UNREACH : ICMP_DEST_UNREACH, 0, 0);
 		assert_true(i % 2 || lan.packets[0].bytes[1] == IPTOS_PREC_INTERNETCONTROL);
 	}
-	routes[0].session = NULL;
+	route.session = NULL;
 	assert_verdict(from_lan(udp(near[0], far[0], 100)), PV_DROP_NO_SESSION);
 	assert_int_equal(lan.count, 0);
 }
@@ -555,19 +556,18 @@ static int start_gateway(void **state)
 
 	(void)state;
 	session = (struct pv_session){ .mtu = 1400, .peer = 2, .egress = PV_LAB_EAST };
-	routes[0] = routes[1] = (struct pv_route){ .session = &session, .peer = 2 };
-	if (pv_parse_prefix("198.51.100.0/24", &routes[0].prefix, &error) < 0 ||
-	    pv_parse_prefix("2001:db8:2::/48", &routes[1].prefix, &error) < 0)
+	route = (struct pv_route){ .session = &session, .peer = 2 };
+	if (pv_parse_prefix("198.51.100.0/24", &prefixes[0].prefix, &error) < 0 ||
+	    pv_parse_prefix("2001:db8:2::/48", &prefixes[1].prefix, &error) < 0)
 		return -1;
 	pv_lab_port_config(&lab, 0, &config, link_configs);
-	config.routes = routes;
-	config.n_routes = PV_COUNT(routes);
+	config.routes = &route;
 	config.lan.next_hop.fixed = config.lan.clamp_mss = true;
 	config.lan.decrement_ttl = false;
 	port = (struct pv_port){ .transmit = transmit_to_lan, .mac = pv_mac_of_id(1), .mtu = 1500 };
 	io = (struct pv_io){ .ports = { &port, &port }, .pool = pool, .now_ns = RIG_START_NS };
 	if (table == NULL)
-		table = pv_routes_new(config.routes, config.n_routes, &error);
+		table = pv_routes_new(prefixes, PV_COUNT(prefixes), &error);
 	tx = (struct pv_tx){ .io = &io, .links = pv_links_new(&io, &config, table, true) };
 	return table != NULL && tx.links != NULL ? 0 : -1;
 }

@@ -9,6 +9,7 @@
 #define MOST 65536
 
 static struct pv_route routes[MOST];
+static struct pv_routed_prefix prefixes[MOST]; /* each leads to the route with its own index */
 static uint64_t seed = 1;
 
 static unsigned int random_below(unsigned int limit)
@@ -38,8 +39,8 @@ static const struct pv_route *search(size_t count, bool ipv6, const uint8_t *add
 	const struct pv_route *best = NULL;
 
 	for (size_t i = 0; i < count; i++)
-		if (covers(&routes[i].prefix, ipv6, address) &&
-		    (best == NULL || routes[i].prefix.len > best->prefix.len))
+		if (covers(&prefixes[i].prefix, ipv6, address) &&
+		    (best == NULL || prefixes[i].prefix.len > prefixes[best - routes].prefix.len))
 			best = &routes[i];
 	return best;
 }
@@ -47,7 +48,7 @@ static const struct pv_route *search(size_t count, bool ipv6, const uint8_t *add
 /* Returns the prefix of one of the first @count routes with a bit flipped, and so close to it. */
 static struct pv_prefix near_one_of(size_t count)
 {
-	struct pv_prefix prefix = routes[random_below((unsigned int)count)].prefix;
+	struct pv_prefix prefix = prefixes[random_below((unsigned int)count)].prefix;
 	const unsigned int bit = random_below(prefix.ipv6 ? 128 : 32);
 
 	prefix.address[bit / 8] ^= 0x80 >> bit % 8;
@@ -57,8 +58,8 @@ static struct pv_prefix near_one_of(size_t count)
 /* Makes @count different prefixes that nest and part at all depths. */
 static void make_routes(size_t count, unsigned int shortest)
 {
-	routes[0].prefix = (struct pv_prefix){ { 10, 1, 2, 3 }, .len = 32 };
-	routes[1].prefix = (struct pv_prefix){ { 0x20, 1, [15] = 1 }, .len = 128, .ipv6 = true };
+	prefixes[0].prefix = (struct pv_prefix){ { 10, 1, 2, 3 }, .len = 32 };
+	prefixes[1].prefix = (struct pv_prefix){ { 0x20, 1, [15] = 1 }, .len = 128, .ipv6 = true };
 	for (size_t n = 2; n < count;) {
 		struct pv_prefix prefix = near_one_of(n);
 		const unsigned int bits = prefix.ipv6 ? 128 : 32;
@@ -68,9 +69,9 @@ static void make_routes(size_t count, unsigned int shortest)
 		for (unsigned int bit = prefix.len; bit < bits; bit++)
 			prefix.address[bit / 8] &= (uint8_t)~(0x80 >> bit % 8);
 		for (size_t i = 0; i < n; i++)
-			known |= memcmp(&routes[i].prefix, &prefix, sizeof(prefix)) == 0;
+			known |= memcmp(&prefixes[i].prefix, &prefix, sizeof(prefix)) == 0;
 		if (!known)
-			routes[n++].prefix = prefix;
+			prefixes[n++].prefix = prefix;
 	}
 }
 
@@ -85,7 +86,7 @@ static void a_table_finds_what_a_plain_search_finds(void **state)
 		struct pv_routes *table;
 
 		make_routes(count, cases[i][1]);
-		table = pv_routes_new(routes, count, &error);
+		table = pv_routes_new(prefixes, count, &error);
 		assert_non_null(table);
 		for (int k = 0; k < 3000; k++) {
 			const struct pv_prefix at = near_one_of(count);
@@ -108,16 +109,16 @@ static void the_most_prefixes_fit_even_as_scattered_hosts(void **state)
 		struct pv_routes *table;
 
 		for (size_t i = 0; i < MOST; i++) {
-			routes[i].prefix =
+			prefixes[i].prefix =
 				(struct pv_prefix){ .len = (uint8_t)(8 * len), .ipv6 = ipv6 };
-			rig_fill(&seed, routes[i].prefix.address, len);
-			pv_put16((pv_be16 *)&routes[i].prefix.address[1], (uint16_t)i);
+			rig_fill(&seed, prefixes[i].prefix.address, len);
+			pv_put16((pv_be16 *)&prefixes[i].prefix.address[1], (uint16_t)i);
 		}
-		assert_in_range(pv_routes_memory_len(routes, MOST), 128 << 20, 131 << 20);
-		table = pv_routes_new(routes, MOST, &error);
+		assert_in_range(pv_routes_memory_len(prefixes, MOST), 128 << 20, 131 << 20);
+		table = pv_routes_new(prefixes, MOST, &error);
 		assert_non_null(table);
 		for (size_t i = 0; i < MOST; i++) {
-			struct pv_prefix at = routes[i].prefix;
+			struct pv_prefix at = prefixes[i].prefix;
 
 			assert_ptr_equal(pv_routes_find(table, routes, ipv6, at.address),
 					 &routes[i]);
@@ -133,6 +134,8 @@ static int start_dpdk(void **state)
 	struct pv_error error;
 
 	(void)state;
+	for (uint32_t i = 0; i < MOST; i++)
+		prefixes[i].route = i;
 	return pv_eal_start_private(256 << 20, NULL, 0, &error);
 }
 

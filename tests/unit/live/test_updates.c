@@ -222,6 +222,41 @@ static void a_changed_path_leaves_its_traffic_to_the_backup_meanwhile(void **sta
 	sim_down(&sim);
 }
 
+/* The test spoils a route that has not changed, so a publication that rewrote it would mend it. */
+static void a_publication_writes_only_the_routes_that_have_changed(void **state)
+{
+	struct pv_live_node *live = &sim.at[0].live;
+	const struct pv_session *other;
+	struct pv_error error;
+
+	(void)state;
+	assert_true(sim_plan(&sim, "epic-l3", 2, 1500));
+	sim_edit(&sim, 0, "paths:\n",
+		 "paths:\n  - {name: other, via: r1, to: dst, protocol: epic-l3, "
+		 "prefixes: [10.0.0.0/8, 172.16.0.0/12]}\n");
+	sim_start(&sim);
+	sim_run(&sim, SECONDS(3));
+	assert_int_equal(live->config->port_config.prefixes[1].route, 0);
+	assert_int_equal(live->config->port_config.prefixes[2].route, 1);
+	other = live->workers->routes[0].session;
+	assert_string_equal(other->name, "other");
+	for (uint16_t mtu = 1000; mtu < 1008; mtu++) {
+		/* By then, both copies of the routes have all earlier changes. */
+		const bool settled = mtu >= 1004;
+
+		if (settled)
+			live->spare_routes[0].session = NULL;
+		pv_session_states_set_mtu(&live->agent->sessions,
+					  live->workers->routes[1].session->index, mtu);
+		assert_int_equal(pv_live_node_publish(live, &error), 0);
+		pv_live_worker_adopt(live->workers);
+		assert_true(pv_live_node_finish(live));
+		assert_int_equal(live->workers->routes[1].session->mtu, mtu);
+		assert_ptr_equal(live->workers->routes[0].session, settled ? NULL : other);
+	}
+	sim_down(&sim);
+}
+
 static void a_source_asks_again_for_what_it_cannot_probe(void **state)
 {
 	(void)state;
@@ -324,6 +359,7 @@ int main(void)
 		cmocka_unit_test(traffic_moves_to_a_backup_and_back),
 		cmocka_unit_test(replies_leave_a_path_that_its_source_has_given_up),
 		cmocka_unit_test(a_changed_path_leaves_its_traffic_to_the_backup_meanwhile),
+		cmocka_unit_test(a_publication_writes_only_the_routes_that_have_changed),
 		cmocka_unit_test(a_source_asks_again_for_what_it_cannot_probe),
 		cmocka_unit_test(a_request_does_not_shorten_a_provisioned_session),
 		cmocka_unit_test(a_stall_or_a_step_of_the_clock_takes_no_path_down),

@@ -246,6 +246,10 @@ static void update_worker(struct sim_node *at)
 		for (unsigned int i = 0; i < n; i++)
 			dispatch(at, &packets[i]);
 	pv_live_worker_adopt(worker);
+	/* Only the routes that have changed are bound anew, so one that was missed would show here.
+	 */
+	for (size_t i = 0; !at->live.node->changed && i < at->live.config->n_remotes; i++)
+		assert_ptr_equal(worker->routes[i].session, pv_agent_route(at->live.agent, i));
 	must(pv_live_node_finish(&at->live));
 }
 
@@ -299,10 +303,11 @@ void sim_reload(struct sim *sim, unsigned int hop)
 {
 	struct pv_config *config = pv_config_load(file_of(sim, hop), &error);
 	struct sim_node *at = &sim->at[hop];
+	struct pv_node *next;
 
 	update_worker(at);
-	must(config != NULL &&
-	     pv_live_node_reload(&at->live, config, NULL, NULL, now_at(at), &error) == 0);
+	must(config != NULL && (next = pv_live_node_open_next(&at->live, config, &error)) != NULL &&
+	     pv_live_node_reload(&at->live, config, next, NULL, NULL, now_at(at), &error) == 0);
 	update_worker(at);
 }
 
