@@ -90,7 +90,7 @@ static void try_step(const char *protocol, unsigned int nodes, int64_t error_s,
 
 static void traffic_returns_after_any_nodes_clock_was_wrong(void **state)
 {
-	static const int64_t errors_s[] = { 3600, -3600, 2, -2, 86400 * 400, -86400 * 400 };
+	static const int64_t errors_s[] = { 3600, -3600, 2, -2, 40000000, -40000000 };
 
 	(void)state;
 	for (unsigned int nodes = 1; nodes <= ALL_NODES; nodes++) {
