@@ -16,7 +16,8 @@
 
 static const char *command_name = "";
 static bool log_may_drop;
-static unsigned long dropped_lines; /* under the lock of stderr */
+/* It is under the lock of stderr, and atomic only since ThreadSanitizer cannot see that lock. */
+static _Atomic unsigned long dropped_lines;
 
 /* Prints "program: " and the message on standard error, without a newline. */
 PV_PRINTF(1, 0) static void log_line(const char *format, va_list args)

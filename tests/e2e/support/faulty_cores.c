@@ -19,6 +19,8 @@
 #include <stdlib.h>
 #include <unistd.h>
 
+#undef rte_eal_remote_launch /* tests/races makes it a macro */
+
 #define REAL(function) ((__typeof__(&(function)))dlsym(RTLD_NEXT, #function))
 
 static eth_rx_burst_t real_receive; /* all ports have one driver */
