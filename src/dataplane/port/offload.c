@@ -63,6 +63,19 @@ static void set_checksum(uint8_t *header, size_t offset, size_t len, uint64_t ps
 		pv_store(header + offset, UINT16_MAX, 2);
 }
 
+/* Returns the CRC of SCTP. rte_hash_crc() would load words that are not aligned. */
+static uint32_t crc32c(const uint8_t *bytes, size_t len)
+{
+	uint32_t crc = UINT32_MAX;
+	size_t at = 0;
+
+	for (; at + 8 <= len; at += 8)
+		crc = rte_hash_crc_8byte(pv_load(bytes + at, 8), crc);
+	for (; at < len; at++)
+		crc = rte_hash_crc_1byte(bytes[at], crc);
+	return ~crc;
+}
+
 void pv_offload_finish(uint8_t *frame, size_t len, const struct virtio_net_hdr *todo)
 {
 	const size_t start = todo->csum_start, offset = todo->csum_offset;
@@ -76,7 +89,7 @@ void pv_offload_finish(uint8_t *frame, size_t len, const struct virtio_net_hdr *
 	len -= start;
 	if (sctp) {
 		pv_store(frame + offset, 0, 4);
-		pv_store(frame + offset, ~rte_hash_crc(frame, (uint32_t)len, UINT32_MAX), 4);
+		pv_store(frame + offset, crc32c(frame, len), 4);
 	} else {
 		set_checksum(frame, offset, len, pv_load(frame + offset, 2));
 	}

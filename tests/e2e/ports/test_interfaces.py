@@ -7,6 +7,7 @@ The source's ports are given as interfaces, and the destination's as af_packet d
 """
 
 import json
+import signal
 
 import pytest
 from harness import edit, refused
@@ -60,6 +61,13 @@ for side, address in zip(sys.argv[2::2], sys.argv[3::2]):
 """
 BOTH_WAYS = ["left", RIGHT[0], "left", RIGHT[1], "right", LEFT[0], "right", LEFT[1]]
 
+FLOOD = """
+import socket
+sender = socket.socket(socket.AF_INET, socket.SOCK_DGRAM)
+for _ in range(3000):
+    sender.sendto(b"", ("198.51.100.2", 9))
+"""
+
 # It sends one long frame of TCP whose IP header has the length 0, as in Linux's BIG TCP.
 BIG_TCP = """
 import socket, struct
@@ -97,8 +105,12 @@ class Source:
             wait_until(lambda address=address: self.sandbox.answers(netns, address))
 
     def await_log(self, words):
+        """Waits for a line with these words, and returns the lines before it."""
+        before = ""
         while words not in (line := read_line(self.node.stderr)):
-            assert line, "the node has ended"
+            assert line, before
+            before += line
+        return before
 
     def port(self, index):
         return self.sandbox.ask("status", "src")["ports"][index]
@@ -196,11 +208,22 @@ def test_a_port_follows_a_new_address_mtu_and_name(sandbox, source):
     ping(sandbox, "pv-left", RIGHT[0], 1000)
 
 
-def test_long_frames_that_cannot_be_cut_get_a_warning(sandbox, source):
+def test_lost_frames_are_counted_and_those_that_cannot_be_cut_get_a_warning(sandbox, source):
+    def missed():
+        return sandbox.ask("stats", "src")["missed_by_ports"]
+
+    source.node.send_signal(signal.SIGSTOP)
+    sandbox.python(FLOOD, netns="pv-left")
+    source.node.send_signal(signal.SIGCONT)
+    wait_until(lambda: missed() > 0)
+    sandbox.shell("ip -n pv-src link set pv-west mtu 1499")
+    assert "long frames" not in source.await_log("now has MTU 1499")
+
+    before = missed()
     sandbox.shell("ip -n pv-left link set eth0 gso_max_size 200000")
     sandbox.python(BIG_TCP, netns="pv-left")
     source.await_log("it loses long frames that it cannot cut into segments")
-    assert sandbox.ask("stats", "src")["missed_by_ports"] == 1
+    assert missed() == before + 1
 
 
 def test_an_interface_that_cannot_serve_is_named(sandbox, lab):
