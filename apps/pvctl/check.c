@@ -124,6 +124,7 @@ static int check_host(const struct pv_config *config, const struct pv_node *node
 	fatal = print_findings(&findings, NULL);
 	for (unsigned int i = 0; i < config->port_config.n_ports; i++) {
 		pv_preflight_port(config, i, &findings);
+		pvctl_find_obstacles_at_port(config, i, &findings);
 		fatal += print_findings(&findings, config->port_config.ports[i].name);
 	}
 	fflush(stdout);

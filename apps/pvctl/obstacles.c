@@ -11,7 +11,10 @@
 #include "core/replay.h"
 #include "daemon/control_socket.h"
 #include "daemon/metrics_server.h"
-#include "protocols/list.h"
+#include "dataplane/eal/devargs.h"
+#include "dataplane/port/kernel_port.h"
+#include "dataplane/port/live_ports.h"
+#include "dataplane/port/socket_port.h"
 #include "provision/audited_paths.h"
 #include "provision/open.h"
 
@@ -137,4 +140,32 @@ void pvctl_find_obstacles_on_host(const struct pv_config *config, struct pv_find
 	note_failure(check_memory(config, uses, &error), &error, findings);
 	if (uses.audits && config->audit_file != NULL)
 		check_audit_log(config, findings);
+}
+
+/* Reads the state of the Linux interface that @port runs on. Returns false if it has none. */
+static bool read_interface(const struct pv_device_config *port, struct pv_interface *interface)
+{
+	struct pv_socket_settings settings;
+	struct pv_error error;
+
+	if (!pv_is_socket_port(port))
+		return !pv_device_has_driver(port->device, PV_TAP) &&
+		       pv_interface_read(pv_kernel_interface(port->device), interface);
+	return pv_socket_settings_read(&settings, port, (struct pv_port_needs){ .queues = 1 },
+				       &error) == 0 &&
+	       pv_socket_port_find(settings.interface, interface, &error) == 0;
+}
+
+void pvctl_find_obstacles_at_port(const struct pv_config *config, unsigned int index,
+				  struct pv_findings *findings)
+{
+	struct pv_interface interface;
+	struct pv_error error;
+
+	/* pv_preflight_port() has a finding of its own for the MTU. */
+	if (read_interface(&config->port_config.ports[index], &interface) &&
+	    pv_live_port_check(config, index,
+			       &(struct pv_port){ .mac = interface.mac, .mtu = UINT16_MAX },
+			       &error) < 0)
+		pv_note(findings, PV_FATAL, "%s", error.message);
 }

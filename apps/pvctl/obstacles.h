@@ -13,3 +13,7 @@ void pvctl_find_obstacles_in_files(const struct pv_config *config, struct pv_fin
  * log, the memory and the sockets. If the node is running, asks it whether it would take the files.
  */
 void pvctl_find_obstacles_on_host(const struct pv_config *config, struct pv_findings *findings);
+
+/* Adds a fatal finding if the Linux interface of port @index lacks the MAC address of its links. */
+void pvctl_find_obstacles_at_port(const struct pv_config *config, unsigned int index,
+				  struct pv_findings *findings);

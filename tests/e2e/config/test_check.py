@@ -144,6 +144,16 @@ def test_obstacles_that_need_no_start_to_show(tmp_path):
     assert "no audited path could be set up" in run("pvctl", "check", lab.file("dst")).stderr
 
 
+def test_the_mac_addresses_of_links_in_ethernet(sandbox, tmp_path):
+    lab = Lab(tmp_path, "epic-l3", 2, "--in-band", "--encapsulation", "ethernet")
+    set_devices(lab, "r1", "net_af_packet0,iface=one", "net_null0")
+    sandbox.shell("ip link add one address 02:00:00:00:00:09 mtu 9000 type veth peer name two")
+    said = sandbox.run("pvctl", "check", "--host", lab.file("r1"), status=1)
+    assert "its MAC address is 02:00:00:00:00:09, and its link to src has" in said
+    file = changed(lab, "r1", lambda contents: contents["links"][1].update(port="west"))
+    assert "share a port, but not its MAC address" in run("pvctl", "check", file).stderr
+
+
 def test_a_running_node_says_whether_it_would_reload(sandbox, tmp_path):
     lab = Lab(tmp_path, "opt-retro", 1, "--in-band")
     sandbox.shell("ip link set lo up")
