@@ -24,7 +24,7 @@ paths:
     options:
       mode: soft  # the data center reports each packet in which a router's mark is wrong
     prefixes: [198.51.100.128/25]
-    # Traffic moves to the backup when this path's probes get no answer. The path 'inspected' has
+    # Traffic moves to the backup when this path is down or degraded. The path 'inspected' has
     # no backup, because its traffic must not go around the firewall.
     backups:
       - {name: detour, via: [firewall, transit], protocol: opt-ext, options: {binding: full}}

@@ -15,12 +15,16 @@
 /* From this many packets a second on, a full queue can be too short to show in the round trip. */
 #define FAST_RATE 20000
 
-/* Starts a new window at the last sample. */
-static void start_window(struct pv_loss_meter *meter)
+/* Starts a new window at the last sample. It @follows_on from the last window, or stands alone. */
+static void start_window(struct pv_loss_meter *meter, bool follows_on)
 {
+	const struct pv_loss_window former = meter->window;
+
 	meter->window = (struct pv_loss_window){ .since_ns = meter->last.time_ns };
-	for (size_t i = 0; i < PV_LOSS_COUNTS; i++)
-		meter->missing[i] = meter->last.sent[i] - meter->last.arrived[i];
+	for (size_t i = 0; i < PV_LOSS_COUNTS; i++) {
+		meter->window.missing[i] = meter->last.sent[i] - meter->last.arrived[i];
+		meter->missing[i] = follows_on ? former.missing[i] : meter->window.missing[i];
+	}
 }
 
 /* Returns false if a count has gone down since the last sample, as after a restart of the peer. */
@@ -43,9 +47,11 @@ static bool add_to_window(struct pv_loss_meter *meter, const struct pv_loss_samp
 	bool lossy = false;
 
 	for (size_t i = 0; i < PV_LOSS_COUNTS; i++) {
-		const int32_t more =
-			(int32_t)(sample->sent[i] - sample->arrived[i] - meter->missing[i]);
+		const uint32_t missing = sample->sent[i] - sample->arrived[i];
+		const int32_t more = (int32_t)(missing - meter->missing[i]);
 
+		if ((int32_t)(missing - window->missing[i]) > 0)
+			window->missing[i] = missing;
 		window->sent[i] += sample->sent[i] - meter->last.sent[i];
 		window->lost[i] += (uint64_t)PV_MAX(more, 0);
 		meter->missing[i] += (uint32_t)PV_MAX(more, 0);
@@ -133,6 +139,6 @@ enum pv_loss_verdict pv_loss_add(struct pv_loss_meter *meter, const struct pv_lo
 	}
 	if (comparable)
 		meter->best_rate = PV_MAX(rate, meter->best_rate - meter->best_rate / 64);
-	start_window(meter);
+	start_window(meter, comparable);
 	return verdict;
 }

@@ -37,16 +37,18 @@ enum pv_loss_verdict {
 struct pv_loss_meter {
 	bool primed;
 	struct pv_loss_sample last;
-	uint32_t missing[PV_LOSS_COUNTS]; /* the most by which sent has exceeded arrived */
-	uint64_t base_rtt_ns;		  /* the round trip with empty queues */
-	uint64_t best_rate;		  /* the most packets a second that have lately arrived */
-	unsigned int percent;		  /* lost, at the last verdict */
+	/* The most by which sent has exceeded arrived, in this window and the one before. */
+	uint32_t missing[PV_LOSS_COUNTS];
+	uint64_t base_rtt_ns; /* the round trip with empty queues */
+	uint64_t best_rate;   /* the most packets a second that have lately arrived */
+	unsigned int percent; /* lost, at the last verdict */
 
 	/* The samples since the last verdict. */
 	struct pv_loss_window {
 		uint64_t since_ns;
 		uint64_t sent[PV_LOSS_COUNTS];
 		uint64_t lost[PV_LOSS_COUNTS];
+		uint32_t missing[PV_LOSS_COUNTS]; /* as above, in this window alone */
 		unsigned int lossy_samples;
 		uint64_t first_loss_ns;
 		uint64_t min_rtt_ns; /* since the first loss */

@@ -199,6 +199,24 @@ static void slight_loss_changes_nothing(void **state)
 	sim_down(&sim);
 }
 
+/* The source reads its own count a moment after an answer, when more may have arrived or not. */
+static void packets_that_are_under_way_do_not_count_as_lost_in_each_window(void **state)
+{
+	struct pv_loss_meter meter = { .primed = false };
+	unsigned int verdicts = 0;
+
+	(void)state;
+	for (uint32_t i = 0; i <= 100; i++) {
+		const struct pv_loss_sample sample = { { 4 * i, 4 * i, i },
+						       { 4 * i, 4 * i + (i % 3 == 0 ? 0 : 4), i },
+						       MS(1),
+						       MS(250) * i };
+
+		verdicts += pv_loss_add(&meter, &sample, MS(250), 64) == PV_LOSS_NONE;
+	}
+	assert_int_equal(verdicts, 100 / 8);
+}
+
 static void both_ends_lower_the_mtu_to_what_passes_and_raise_it_again(void **state)
 {
 	(void)state;
@@ -269,6 +287,7 @@ int main(void)
 		cmocka_unit_test(a_full_path_stays_up_and_shows_its_round_trip),
 		cmocka_unit_test(thousands_of_idle_paths_share_their_probes_and_stay_up),
 		cmocka_unit_test(slight_loss_changes_nothing),
+		cmocka_unit_test(packets_that_are_under_way_do_not_count_as_lost_in_each_window),
 		cmocka_unit_test(both_ends_lower_the_mtu_to_what_passes_and_raise_it_again),
 	};
 
