@@ -67,7 +67,7 @@ struct pv_snapshot {
 
 /* The data packets that a gateway's workers have sent and delivered on a session, modulo 2^32. */
 struct pv_traffic {
-	uint32_t sent;
+	uint32_t sent; /* with the unsent ones, since the path has lost those too */
 	uint32_t delivered;
 };
 
@@ -81,7 +81,7 @@ static inline struct pv_traffic pv_snapshot_traffic(const struct pv_snapshot *sn
 		const volatile struct pv_session_counters *own = &snapshot->counters[worker][index];
 
 		/* Each counter is an aligned word with one writer, so it reads as old or as new. */
-		PV_RACY_READ(sum.sent += (uint32_t)(own->sent - own->unsent));
+		PV_RACY_READ(sum.sent += (uint32_t)own->sent);
 		PV_RACY_READ(sum.delivered += (uint32_t)own->delivered);
 	}
 	return sum;
