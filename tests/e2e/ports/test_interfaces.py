@@ -123,9 +123,9 @@ def source(sandbox):
     stop_node(source.node)
 
 
-def mean_frame_len(sandbox, netns, interface):
-    (link,) = json.loads(sandbox.run("ip", "-n", netns, "-j", "-s", "link", "show", interface))
-    return link["stats64"]["tx"]["bytes"] / link["stats64"]["tx"]["packets"]
+def frames_sent(sandbox, side):
+    (link,) = json.loads(sandbox.shell(f"ip -n pv-{side} -j -s link show eth0"))
+    return link["stats64"]["tx"]["packets"]
 
 
 def test_tcp_udp_and_fragments_pass_with_linuxs_offloads(sandbox, source):
@@ -134,9 +134,10 @@ def test_tcp_udp_and_fragments_pass_with_linuxs_offloads(sandbox, source):
         too_big = ["-c", 1, "-W", 30, "-M", "do", "-s", 1450, address]
         assert "mtu" in sandbox.run("ping", *too_big, netns=f"pv-{side}", status=1)
     sandbox.python(TRAFFIC, "udp", *BOTH_WAYS, netns=None)
-    sandbox.python(TRAFFIC, "tcp", *BOTH_WAYS, netns=None)
-    for host in ("pv-left", "pv-right"):
-        assert mean_frame_len(sandbox, host, "eth0") > 1514  # so it did leave work to the node
+    for side, (ipv4, ipv6) in ("left", RIGHT), ("right", LEFT):
+        before = frames_sent(sandbox, side)
+        sandbox.python(TRAFFIC, "tcp", side, ipv4, side, ipv6, netns=None)
+        assert frames_sent(sandbox, side) - before < 4_000_000 / 1500  # so the frames were long
 
     # A tunnel between the hosts has long frames too.
     for side, other, number in ("left", RIGHT[0], 1), ("right", LEFT[0], 2):
