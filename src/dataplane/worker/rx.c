@@ -44,6 +44,10 @@ PV_INLINE enum pv_verdict unwrap_from_link(struct pv_links *links, int port,
 	const enum pv_verdict verdict = pv_underlay_unwrap(&links->underlay, port, packet,
 							   pv_frame_is_summed(packet->buffer));
 
+	/* The inner packet's traffic class is read when the packet leaves. */
+	if (verdict == PV_FORWARD && packet->len >= sizeof(struct pv_header))
+		__builtin_prefetch(packet->data + packet->len -
+				   PV_MIN(pv_packet_payload_len(packet), packet->len));
 	if (PV_UNLIKELY(verdict == PV_DROP_NOT_PATHVAL) && stack_takes(links, port, packet))
 		return PV_TAKEN;
 	return verdict;
