@@ -64,8 +64,11 @@ bool pv_clock_watch_tick(struct pv_clock_watch *watch, struct pv_agent_context *
 	if (back) {
 		step_back(watch, ctx, last_ns - now_ns);
 	} else if (now_ns > last_ns + skew_ns) {
-		/* This may also be a stall, or the end of a time in which the clock was behind. */
-		watch->start_ns += now_ns - last_ns - skew_ns;
+		/*
+		 * The clock may have been behind, so the start moves ahead too. This may also be a
+		 * stall, so it moves by just little enough that the node need not wait again.
+		 */
+		watch->start_ns += now_ns - last_ns - skew_ns - PV_NS_PER_US;
 		watch->jump_floor = PV_MAX(watch->jump_floor,
 					   PV_MIN(horizon(state), pv_stamp_at(last_ns + skew_ns)));
 		watch->since_ns = now_ns;
@@ -74,7 +77,6 @@ bool pv_clock_watch_tick(struct pv_clock_watch *watch, struct pv_agent_context *
 	}
 	state->first_stamp = PV_MAX(
 		watch->floor, state->settings.gateway ? pv_stamp_at(watch->start_ns + skew_ns) : 0);
-	state->first_stamp -= state->first_stamp % PV_MAX_WORKERS; /* the same for every worker */
 	ctx->node->changed = true;
 	return back;
 }

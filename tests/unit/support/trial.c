@@ -278,9 +278,6 @@ bool trial_next_epoch(struct trial *trial, struct pv_cheat_plan plan, uint64_t d
 	struct sim *sim = &trial->sim;
 
 	sim->now_ns = (sim->now_ns / EPOCH_NS + 1) * EPOCH_NS + SECONDS(10);
-	/* The nodes take that for a step of the clock, and a sealed request waits for one tick. */
-	if (sim->lab.protocol->retroactive)
-		sim_run(sim, SIM_TICK_NS);
 	pv_cheat_plan(trial->cheat, plan);
 	sim_run(sim, duration_ns);
 	if (sim->lab.protocol->retroactive && (trial->cheating & 1))
