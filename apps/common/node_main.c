@@ -42,8 +42,7 @@ static void catch_signals(bool live)
 		sigaction(SIGHUP,
 			  &(struct sigaction){ .sa_handler = on_signal, .sa_flags = SA_RESTART },
 			  NULL);
-	/* A closed pipe or the limit on file sizes then fails a write, and does not end the node.
-	 */
+	/* A closed pipe or the limit on file sizes then fails only the write. */
 	signal(SIGPIPE, SIG_IGN);
 	signal(SIGXFSZ, SIG_IGN);
 }

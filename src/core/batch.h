@@ -23,7 +23,7 @@ _Static_assert(PV_BURST <= PV_AES_BURST, "a burst fits the AES kernels");
 
 /*
  * A third marks a trial, a probe that has travelled as data and so has lost its header. Its first
- * byte, of which no IP packet has the like, is PV_TRIAL_TYPE or the number after that.
+ * byte is PV_TRIAL_TYPE or the number after that. No IP packet starts with either.
  */
 #define PV_TRIAL ((enum pv_verdict)0x8002)
 #define PV_TRIAL_TYPE 8U

@@ -1,6 +1,5 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* Serves many clients of the control socket at once, so that a silent or slow one delays no other.
- */
+/* Serves many clients of the control socket at once, so that a slow one delays no other. */
 #pragma once
 
 #include "daemon/commands.h"

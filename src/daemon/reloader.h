@@ -28,7 +28,6 @@ PV_MUST_CHECK int pv_reloader_start(struct pv_reloader *reloader, struct pv_erro
  */
 PV_MUST_CHECK int pv_reloader_reload(struct pv_reloader *reloader, struct pv_error *error);
 
-/* Fails as a reload from the node's @file would, but changes nothing. It takes the runtime's lock.
- */
+/* Fails as a reload from the node's @file would, but changes nothing. It takes the lock. */
 PV_MUST_CHECK int pv_reloader_check(struct pv_reloader *reloader, const char *file,
 				    struct pv_error *error);

@@ -262,8 +262,7 @@ const struct pv_session *pv_agent_route(const struct pv_agent *agent, size_t ind
 		       : pv_snapshot_session(&ctx->node->state, agent->return_paths[index]);
 }
 
-/* Binds the route of remote @index, and those before it as far as the path that it is a backup of.
- */
+/* Binds the route of remote @index and, for a backup, those back to its main path. */
 static void bind_route(const struct pv_agent *agent, struct pv_route *routes, size_t index)
 {
 	do

@@ -36,8 +36,7 @@ struct pv_charter {
 	struct pv_digest digest; /* of the parameters */
 };
 
-/* Returns how long a source has to renew its paths, before any node's clock is in the next epoch.
- */
+/* Returns how long a source has to renew its paths before any clock is in the next epoch. */
 static inline uint64_t pv_renewal_lead_ns(const struct pv_timing *timing)
 {
 	return PV_MAX(timing->epoch_ns / 8, 3 * PV_NS_PER_S);

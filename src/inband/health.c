@@ -143,6 +143,12 @@ static bool send_padded(struct pv_session_states *states, const struct pv_path_s
 			       (struct pv_tagged_probe){ .head.type = type }, size);
 }
 
+/* Returns the longest payload of @session that fits a first link of @link_mtu. */
+static uint16_t room_on_link(const struct pv_session *session, unsigned int link_mtu)
+{
+	return (uint16_t)PV_MIN(link_mtu - session->header_len, session->max_mtu);
+}
+
 /* Starts a search for the MTU if there is a reason to doubt it, or to hope for more. */
 static void consider_search(const struct pv_agent_context *ctx, struct pv_path_state *path,
 			    const struct pv_session *session, unsigned int link_mtu)
@@ -150,7 +156,7 @@ static void consider_search(const struct pv_agent_context *ctx, struct pv_path_s
 	const struct pv_loss_window *window = &path->loss.window;
 	const bool loses_data = window->lossy_samples != 0 &&
 				window->lost[PV_LOSS_FORWARD] + window->lost[PV_LOSS_REVERSE] != 0;
-	const uint16_t hint = (uint16_t)PV_MIN(link_mtu - session->header_len, session->max_mtu);
+	const uint16_t hint = room_on_link(session, link_mtu);
 	const uint64_t age_ns = ctx->now_ns - path->searched_ns;
 
 	if (path->searched_ns == 0 || (hint != path->hint && hint < session->mtu) ||
@@ -195,7 +201,7 @@ static void search_mtu(struct pv_session_states *states, struct pv_path_state *p
 static void follow_link(struct pv_session_states *states, struct pv_path_state *path,
 			const struct pv_session *session, unsigned int link_mtu)
 {
-	const uint16_t hint = (uint16_t)PV_MIN(link_mtu - session->header_len, session->max_mtu);
+	const uint16_t hint = room_on_link(session, link_mtu);
 
 	if (hint != path->hint && (path->hint != 0 || hint < session->mtu))
 		pv_session_states_set_mtu(states, path->index, hint);

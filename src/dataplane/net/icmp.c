@@ -5,9 +5,9 @@
 
 #include "dataplane/net/forwarding.h"
 #include "dataplane/net/icmp.h"
+#include "dataplane/net/traffic_class.h"
 
 #define MAX_IPV4_ERROR_LEN 576 /* RFC 1812, §4.3.2.3 */
-#define DSCP_BITS 0xfc
 #define TOS_BITS 0x1c /* the type of service of RFC 1812, without the bit that ECN has taken */
 
 static bool is_ipv6(const struct pv_ip *ip)
@@ -48,28 +48,19 @@ size_t pv_icmp_finish(uint8_t *out, const struct pv_address *from, const struct 
 	return header_len + len;
 }
 
-/* Returns the traffic class, which is DSCP and ECN, of the IP packet at @bytes. */
-static uint8_t class_of(const uint8_t *bytes)
-{
-	return bytes[0] >> 4 == 6 ? (uint8_t)(bytes[0] << 4 | bytes[1] >> 4) : bytes[1];
-}
-
 /* Sets the traffic class of a packet that pv_icmp_finish() has made. */
 static void set_class(uint8_t *bytes, uint8_t class)
 {
-	if (bytes[0] >> 4 == 6) {
-		pv_put16((pv_be16 *)bytes, (uint16_t)(6 << 12 | class << 4));
-		return;
-	}
-	((struct pv_ipv4 *)bytes)->traffic_class = class;
-	pv_ipv4_set_checksum((struct pv_ipv4 *)bytes);
+	pv_class_write(bytes, class);
+	if (bytes[0] >> 4 == 4)
+		pv_ipv4_set_checksum((struct pv_ipv4 *)bytes);
 }
 
 bool pv_icmp_echo(uint8_t *bytes, const struct pv_ip *ip)
 {
 	const struct pv_address from = pv_ip_source(ip), to = pv_ip_destination(ip);
 	struct pv_icmp *message = pv_icmp_find(bytes, ip);
-	const uint8_t class = class_of(bytes);
+	const uint8_t class = pv_class_of(bytes);
 
 	/* A request with IPv4 options is ignored, since the reply would have to process them. */
 	if (message == NULL || message->type != (is_ipv6(ip) ? ICMP6_ECHO_REQUEST : ICMP_ECHO) ||
@@ -79,7 +70,7 @@ bool pv_icmp_echo(uint8_t *bytes, const struct pv_ip *ip)
 	message->type = is_ipv6(ip) ? ICMP6_ECHO_REPLY : ICMP_ECHOREPLY;
 	message->code = 0;
 	pv_icmp_finish(bytes, &to, &from, PV_TTL, ip->len - ip->header_len);
-	set_class(bytes, class & DSCP_BITS); /* RFC 1812, §4.3.2.5 */
+	set_class(bytes, class & PV_DSCP_MASK); /* RFC 1812, §4.3.2.5 */
 	return true;
 }
 
@@ -198,6 +189,6 @@ size_t pv_icmp_error(uint8_t out[PV_ICMP_MAX_ERROR_LEN], size_t max_len,
 	memcpy(message + 1, packet.data, len);
 	len = pv_icmp_finish(out, from, &to, PV_TTL, sizeof(*message) + len);
 	if (!is_ipv6(ip)) /* RFC 1812, §4.3.2.5 */
-		set_class(out, IPTOS_PREC_INTERNETCONTROL | (class_of(packet.data) & TOS_BITS));
+		set_class(out, IPTOS_PREC_INTERNETCONTROL | (pv_class_of(packet.data) & TOS_BITS));
 	return len;
 }

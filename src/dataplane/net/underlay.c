@@ -270,8 +270,7 @@ static const struct pv_link *find_ip_link(struct pv_underlay *underlay, int port
 	seen = (struct sighting){ port, vlan, endpoint_of(ip->source + len, len, &udp->destination),
 				  endpoint_of(ip->source, len, &udp->source) };
 	hello = pv_hello_in((struct pv_span){ bytes.data + payload_at, bytes.len - payload_at });
-	/* Only a hello may come from a new address, and the link watch decides if the link moves.
-	 */
+	/* Only a hello may come from a new address. The link watch decides if the link moves. */
 	if (hello != NULL && pv_address_is_unicast(&seen.peer.address))
 		link = find_sender_of(underlay, &seen, hello);
 	if (link == NULL)

@@ -79,8 +79,7 @@ struct pv_underlay {
 	size_t n_interfaces;
 	const struct pv_link *recent; /* the link of the last frame */
 	bool has_roaming_ends;
-	bool is_live; /* it has been given facts; in capture mode a roaming end may have any address
-		       */
+	bool is_live; /* if false, as in capture mode, a roaming end may have any address */
 	struct pv_link *roaming[PV_ROAMING_BUCKETS]; /* the links whose peers roam, by endpoint */
 };
 
