@@ -16,7 +16,7 @@ static unsigned int rank(const struct pv_agent_context *ctx, const struct pv_pat
 		return 1 + (path == used);
 	if (path->health == PV_HEALTH_DEGRADED)
 		return 300 - (path == used ? path->loss.percent : 2 * path->loss.percent + 1);
-	return path->on_trial != 0 && path != used ? 301 : 302;
+	return path->answers_owed != 0 && path != used ? 301 : 302;
 }
 
 void pv_failover_choose(struct pv_agent_context *ctx, struct pv_path_state *primary)

@@ -3,7 +3,7 @@
 #include "inband/health.h"
 
 /* A path in doubt is probed this many times as often. It also gets as many trials each interval. */
-#define HASTE 4U
+#define SPEEDUP 4U
 
 /* All questions of a source keep to this rate, so that their answers overflow no queue. */
 #define QUESTION_RATE pv_rate_of(PV_MAX_PROBE_RATE, 96)
@@ -12,7 +12,7 @@
 #define IDLE_QUESTIONS 5000U
 
 /* While data arrives, the answers may be lost in a full queue, and get this many timeouts. */
-#define PATIENCE 5U
+#define CONGESTED_TIMEOUTS 5U
 
 /* A lossy path must carry this many packets cleanly, and twice as many after each relapse. */
 #define CLEAN_PACKETS 64U
@@ -84,7 +84,7 @@ void pv_health_hear_answer(struct pv_session_states *states, struct pv_path_stat
 {
 	struct pv_agent_context *ctx = states->ctx;
 
-	path->on_trial -= path->on_trial != 0 && path->unanswered;
+	path->answers_owed -= path->answers_owed != 0 && path->unanswered;
 	path->unanswered = false;
 	if (answer != NULL) {
 		const struct pv_loss_sample sample = {
@@ -139,7 +139,7 @@ void pv_health_hear_other(struct pv_agent_context *ctx, struct pv_path_state *pa
 static bool send_padded(struct pv_session_states *states, const struct pv_path_state *path,
 			enum pv_probe_type type, unsigned int i, size_t size)
 {
-	return pv_probing_send(states, path->index, (uint16_t)(path->questions + HASTE + i),
+	return pv_probing_send(states, path->index, (uint16_t)(path->questions + SPEEDUP + i),
 			       (struct pv_tagged_probe){ .head.type = type }, size);
 }
 
@@ -175,7 +175,7 @@ static void search_mtu(struct pv_session_states *states, struct pv_path_state *p
 {
 	struct pv_agent_context *ctx = states->ctx;
 	const uint64_t wait_ns =
-		PV_MAX(ctx->config->settings.probe_interval_ns / HASTE, 2 * path->rtt_ns);
+		PV_MAX(ctx->config->settings.probe_interval_ns / SPEEDUP, 2 * path->rtt_ns);
 	uint16_t sizes[PV_MTU_ROUND], mtu = session->mtu;
 	unsigned int count;
 
@@ -228,7 +228,7 @@ static bool is_due(const struct pv_session_states *states, const struct pv_path_
 	/* A destination of release 0.1, which tells no round-trip time, gets the plain interval. */
 	if ((overdue || (losing && path->lossy == PV_LOSS_UNDECIDED)) && !path->silent &&
 	    path->rtt_ns != 0)
-		return age_ns >= interval_ns / HASTE;
+		return age_ns >= interval_ns / SPEEDUP;
 	if (age_ns < interval_ns || age_ns >= idle_interval(states))
 		return age_ns >= interval_ns;
 	traffic = pv_snapshot_traffic(&states->ctx->node->state, path->index);
@@ -245,10 +245,10 @@ static void count_silence(struct pv_agent_context *ctx, struct pv_path_state *pa
 
 	path->silent_ns += PV_MIN(age_ns, settings->probe_interval_ns);
 	if (path->silent ||
-	    path->silent_ns < settings->probe_timeout_ns * (crowded_out ? PATIENCE : 1))
+	    path->silent_ns < settings->probe_timeout_ns * (crowded_out ? CONGESTED_TIMEOUTS : 1))
 		return;
 	path->silent = true;
-	path->on_trial = 2 * (settings->probe_timeout_ns / settings->probe_interval_ns);
+	path->answers_owed = 2 * (settings->probe_timeout_ns / settings->probe_interval_ns);
 	path->search.top = 0;
 	path->searched_ns = 0;
 	pv_loss_forgive(&path->loss);
@@ -289,7 +289,7 @@ bool pv_health_tick(struct pv_session_states *states, struct pv_path_state *path
 	struct pv_agent_context *ctx = states->ctx;
 	const struct pv_session *session = pv_path_state_usable(ctx, path);
 	const uint64_t age_ns = ctx->now_ns - path->probed_ns;
-	const unsigned int trials = age_ns >= ctx->config->settings.probe_interval_ns ? HASTE : 1;
+	const unsigned int trials = age_ns >= ctx->config->settings.probe_interval_ns ? SPEEDUP : 1;
 
 	if (session == NULL || pv_agent_is_starting(ctx))
 		return true;

@@ -21,7 +21,7 @@
 #define TEST_WAIT_NS (100 * PV_NS_PER_MS) /* beside two round trips */
 
 /* A neighbor runs release 0.1 if it acknowledges this many empty messages and sends no hello. */
-#define PROOFS_OF_AGE 3
+#define ACKS_WITHOUT_HELLO 3
 
 /* A longer round trip, in units of stamps, means that a clock has stepped meanwhile. */
 #define MAX_RTT (INT64_C(4) << 32)
@@ -47,8 +47,9 @@ struct link {
 	uint64_t rtt_ns;
 	bool clock_told;
 
-	uint64_t knock; /* the number of the empty message that asks for the neighbor's release */
-	unsigned int proofs_of_age;
+	uint64_t release_test; /* the number of the empty message that asks for the neighbor's
+				  release */
+	unsigned int acks_without_hello;
 
 	uint64_t cookie;			       /* at a roaming end: the one to repeat */
 	uint8_t cookie_key[crypto_shorthash_KEYBYTES]; /* at the other end */
@@ -171,8 +172,8 @@ static void ask(struct pv_link_watch *watch, struct link *link)
 	/* Release 0.1 has no links with a roaming end. */
 	if (link->unanswered++ >= 2 && !link->facts->ignores_ecn &&
 	    !pv_link_has_roaming_end(form)) {
-		link->knock = new_number();
-		send_empty(watch, link, link->knock, sizeof(struct pv_piece));
+		link->release_test = new_number();
+		send_empty(watch, link, link->release_test, sizeof(struct pv_piece));
 	}
 }
 
@@ -405,8 +406,8 @@ static void hear_answer(struct pv_link_watch *watch, struct link *link,
 /* Notes whether the neighbor has shown itself to run release 0.1, or a later one. */
 static void note_release(struct pv_link_watch *watch, struct link *link, bool old)
 {
-	link->proofs_of_age = old ? link->proofs_of_age + 1 : 0;
-	if (link->facts->ignores_ecn == (link->proofs_of_age >= PROOFS_OF_AGE))
+	link->acks_without_hello = old ? link->acks_without_hello + 1 : 0;
+	if (link->facts->ignores_ecn == (link->acks_without_hello >= ACKS_WITHOUT_HELLO))
 		return;
 	link->facts->ignores_ecn = old;
 	watch->node->changed = true;
@@ -423,9 +424,9 @@ static bool hear_acknowledgment(struct pv_link_watch *watch, struct link *link, 
 		link->test = 0;
 		return true;
 	}
-	if (number == 0 || number != link->knock)
+	if (number == 0 || number != link->release_test)
 		return false;
-	link->knock = 0;
+	link->release_test = 0;
 	note_release(watch, link, true);
 	return true;
 }
@@ -457,7 +458,7 @@ bool pv_link_watch_take(struct pv_link_watch *watch, const struct pv_agent_packe
 		hear_question(watch, link, hello, note);
 	else if (piece->index == PV_HELLO_ANSWER)
 		hear_answer(watch, link, hello, note);
-	/* The answers to a replica of this node are no sign of age, so questions count too. */
+	/* The answers to a replica of this node do not show release 0.1, so questions count too. */
 	if (link->unanswered == 0 ||
 	    pv_window_check(pv_window_at(&watch->node->state.settings.timing, now.real_ns),
 			    pv_get64(&piece->stamp)) == PV_FORWARD)

@@ -47,7 +47,7 @@ struct pv_path_state {
 	/* Failover. */
 	struct pv_path_state *carrier; /* the path that has this one's traffic: it, or a backup */
 	enum pv_health health;
-	uint64_t on_trial; /* the answers that it owes before traffic comes back to it */
+	uint64_t answers_owed; /* the answers that it owes before traffic comes back to it */
 
 	/* Probes. */
 	uint64_t probed_ns;

@@ -463,7 +463,7 @@ static void refresh_next_hops(struct pv_local_stack *stack)
 }
 
 /* Once the LAN's port is up again, has each known host asked for its address at its next packet. */
-static void doubt_lan_neighbors(struct pv_local_stack *stack)
+static void expire_lan_neighbors(struct pv_local_stack *stack)
 {
 	const bool was_down = stack->lan_is_down;
 
@@ -514,7 +514,7 @@ size_t pv_local_stack_poll(struct pv_local_stack *stack, bool flush,
 	if (stack->io->worker == 0)
 		refresh_next_hops(stack);
 	if (stack->lan != NULL)
-		doubt_lan_neighbors(stack);
+		expire_lan_neighbors(stack);
 	/* No further packet may come for a host, so the waiting frames trigger the retries. */
 	for (size_t i = 0; i < stack->n_waiting; i++)
 		if (stack->waiting[i].own->port == stack->config->lan.next_hop.port)

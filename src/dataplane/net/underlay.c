@@ -127,7 +127,7 @@ void pv_link_aim(struct pv_link *link, const struct pv_endpoint *endpoint)
 	struct pv_udp *udp = (struct pv_udp *)(link->template + link->template_len) - 1;
 
 	link->peer = *endpoint;
-	link->is_adrift = endpoint->address.len != len;
+	link->lacks_endpoint = endpoint->address.len != len;
 	/* In both versions of IP, the destination is the header's last field. */
 	memcpy((uint8_t *)udp - len, endpoint->address.bytes, len);
 	pv_put16(&udp->destination, endpoint->port);
@@ -157,7 +157,7 @@ void pv_underlay_follow(struct pv_underlay *underlay, const struct pv_link_facts
 		if (!link->form.peer_roams)
 			continue;
 		pv_link_aim(link, &own->endpoint);
-		if (!link->is_adrift) {
+		if (!link->lacks_endpoint) {
 			link->next_roaming = *bucket_of(underlay, &link->peer);
 			*bucket_of(underlay, &link->peer) = link;
 		}
@@ -186,7 +186,7 @@ struct pv_endpoint pv_link_origin(const struct pv_link *link, const struct pv_pa
 }
 
 /* What a UDP datagram shows of its link, whichever way it goes. */
-struct sighting {
+struct udp_ends {
 	int port;
 	uint16_t vlan;
 	struct pv_endpoint own;
@@ -194,7 +194,7 @@ struct sighting {
 };
 
 /* Returns whether @link could have the datagram, whatever the peer's address and port. */
-static bool ends_here(const struct pv_link *link, const struct sighting *seen)
+static bool ends_here(const struct pv_link *link, const struct udp_ends *seen)
 {
 	return link->port == seen->port && link->form.vlan == seen->vlan &&
 	       link->form.udp_port == seen->own.port &&
@@ -202,7 +202,7 @@ static bool ends_here(const struct pv_link *link, const struct sighting *seen)
 }
 
 /* Returns the link whose roaming peer is known to be where the datagram shows, or NULL. */
-static struct pv_link *find_roaming(struct pv_underlay *underlay, const struct sighting *seen)
+static struct pv_link *find_roaming(struct pv_underlay *underlay, const struct udp_ends *seen)
 {
 	struct pv_link *link = *bucket_of(underlay, &seen->peer);
 
@@ -214,7 +214,7 @@ static struct pv_link *find_roaming(struct pv_underlay *underlay, const struct s
 
 /* Returns the link whose roaming peer @hello claims to be from, or NULL. */
 static const struct pv_link *find_sender_of(const struct pv_underlay *underlay,
-					    const struct sighting *seen,
+					    const struct udp_ends *seen,
 					    const struct pv_hello *hello)
 {
 	for (const struct pv_link *link = underlay->links;
@@ -225,8 +225,8 @@ static const struct pv_link *find_sender_of(const struct pv_underlay *underlay,
 }
 
 /* For capture mode: returns the first link that fits if its roaming end may be anywhere. */
-static const struct pv_link *find_unplaced(const struct pv_underlay *underlay,
-					   const struct sighting *seen)
+static const struct pv_link *find_any_roaming(const struct pv_underlay *underlay,
+					      const struct udp_ends *seen)
 {
 	for (const struct pv_link *link = underlay->links;
 	     link < underlay->links + underlay->n_links; link++)
@@ -263,11 +263,11 @@ static const struct pv_link *find_ip_link(struct pv_underlay *underlay, int port
 	const size_t len = ip->address_len, payload_at = ip->header_len + sizeof(*udp);
 	const struct pv_link *link = NULL;
 	const struct pv_hello *hello;
-	struct sighting seen;
+	struct udp_ends seen;
 
 	if (!underlay->has_roaming_ends || ip->protocol != IPPROTO_UDP || bytes.len < payload_at)
 		return find_link(underlay, port, vlan, ip->source, len);
-	seen = (struct sighting){ port, vlan, endpoint_of(ip->source + len, len, &udp->destination),
+	seen = (struct udp_ends){ port, vlan, endpoint_of(ip->source + len, len, &udp->destination),
 				  endpoint_of(ip->source, len, &udp->source) };
 	hello = pv_hello_in((struct pv_span){ bytes.data + payload_at, bytes.len - payload_at });
 	/* Only a hello may come from a new address. The link watch decides if the link moves. */
@@ -277,14 +277,14 @@ static const struct pv_link *find_ip_link(struct pv_underlay *underlay, int port
 		link = find_roaming(underlay, &seen);
 	if (link == NULL)
 		link = find_link(underlay, port, vlan, ip->source, len);
-	return link != NULL || underlay->is_live ? link : find_unplaced(underlay, &seen);
+	return link != NULL || underlay->is_live ? link : find_any_roaming(underlay, &seen);
 }
 
 struct pv_link *pv_underlay_sender(struct pv_underlay *underlay, int port, uint16_t vlan,
 				   const struct pv_ip *ip, const struct pv_udp *udp)
 {
 	const size_t len = ip->address_len;
-	const struct sighting seen = { port, vlan, endpoint_of(ip->source, len, &udp->source),
+	const struct udp_ends seen = { port, vlan, endpoint_of(ip->source, len, &udp->source),
 				       endpoint_of(ip->source + len, len, &udp->destination) };
 	struct pv_link *roaming =
 		ip->protocol == IPPROTO_UDP ? find_roaming(underlay, &seen) : NULL;

@@ -65,8 +65,8 @@ struct pv_link {
 	struct pv_rate_limit limits[PV_NEWS_KINDS];
 
 	/* The rest is for a link whose peer roams. */
-	bool is_adrift;	 /* the peer's address is unknown, so nothing can be sent */
-	bool learns_mac; /* frames go to the MAC address that the peer's come from */
+	bool lacks_endpoint; /* the peer's address is unknown, so nothing can be sent */
+	bool learns_mac;     /* frames go to the MAC address that the peer's come from */
 	struct pv_endpoint peer;
 	struct pv_link *next_roaming; /* in its bucket */
 };
@@ -197,7 +197,7 @@ PV_INLINE PV_MUST_CHECK enum pv_verdict pv_link_wrap(const struct pv_link *link,
 	if (PV_UNLIKELY(packet->headroom < link->template_len))
 		return PV_DROP_NO_HEADROOM;
 	if (PV_UNLIKELY(!link->is_default)) {
-		if (link->is_adrift)
+		if (link->lacks_endpoint)
 			return PV_DROP_NO_NEIGHBOR;
 		pv_link_wrap_any(link, packet);
 		return PV_FORWARD;

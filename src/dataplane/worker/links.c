@@ -75,6 +75,6 @@ bool pv_links_next_hop(const struct pv_links *links, uint16_t interface, struct 
 	/* The address is only displayed. It can be torn at the moment when the worker learns it. */
 	PV_RACY_READ(*mac = link->next_hop != NULL ? link->next_hop->mac : link->outer.ether.to);
 	PV_RACY_READ(known = link->next_hop != NULL ? link->next_hop->known
-						    : !(link->learns_mac && link->is_adrift));
+						    : !(link->learns_mac && link->lacks_endpoint));
 	return known;
 }

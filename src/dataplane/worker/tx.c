@@ -133,7 +133,7 @@ PV_INLINE struct outcome wrap(struct pv_tx *tx, struct pv_packet *packet)
 	if (link == NULL)
 		return (struct outcome){ .verdict = PV_DROP_UNKNOWN_LINK };
 	verdict = wrap_for_link(link, packet);
-	if (PV_UNLIKELY(verdict == PV_DROP_NO_NEIGHBOR) && !link->is_adrift)
+	if (PV_UNLIKELY(verdict == PV_DROP_NO_NEIGHBOR) && !link->lacks_endpoint)
 		verdict = pv_local_stack_wait(tx->links->stack, link->next_hop, packet);
 	return (struct outcome){ verdict, (unsigned int)link->port };
 }

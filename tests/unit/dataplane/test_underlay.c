@@ -118,7 +118,7 @@ static void only_a_hello_may_come_from_a_new_address(void **state)
 		facts[FIRST].peer_id = 9;
 		pv_underlay_follow(&hub, facts);
 		assert_int_equal(arrives_by(NAT, 1, 0), 0);
-		assert_true(pv_underlay_link(&hub, FIRST)->is_adrift);
+		assert_true(pv_underlay_link(&hub, FIRST)->lacks_endpoint);
 	}
 }
 
