@@ -65,11 +65,12 @@ def test_a_node_names_its_stuck_worker_and_goes_on_when_it_wakes(sandbox, faulty
         page = sandbox.fetch("http://127.0.0.1:9253/metrics", netns="pv-src")
         return [f'pathval_worker_up{{worker="{i}"}} 1' in page for i in (0, 1)], page
 
-    node = restart_source(sandbox, faulty)
-    hang(tmp_path, worker)
+    # Lost probes would change the session, and the reload would be refused behind that change.
+    node = restart_source(sandbox, faulty, "--set", "probe_interval=off")
     # This replaces the session, the routes and the links that the worker is in the middle of using.
     prefixes = ["0.0.0.0/0", "10.0.0.0/16"]
     edit(netlab_files(sandbox).file("src"), lambda c: c["paths"][0].update(prefixes=prefixes))
+    hang(tmp_path, worker)
     assert f"not yet in force on every worker: worker {worker} is stuck" in reload(status=1)
     assert reload(status=1) == f"pvctl: worker {worker} is stuck\n"
     assert sandbox.ask("status", "src")["stuck_workers"] == [worker]
