@@ -159,11 +159,12 @@ static int start(struct pv_run *run, struct arguments *args, enum pv_role role,
 	const struct pv_config *config = run->config;
 	const uint64_t now_ns = pv_clock_ns(CLOCK_REALTIME);
 	const bool live = args->input == NULL;
+	char roles[PV_ROLES_TEXT_SIZE];
 
-	if (config->role != role)
+	if (!pv_config_has_role(config, role))
 		return pv_fail(error, EINVAL, "%s: role: %s is a %s; run it with pv-%s",
-			       config->file, config->self->name, pv_role_name(config->role),
-			       pv_role_name(config->role));
+			       config->file, config->self->name, pv_format_roles(roles, config),
+			       pv_role_name(pv_config_first_role(config)));
 	if (check_not_an_input(args, config, args->output, error) < 0 ||
 	    check_not_an_input(args, config, args->stats, error) < 0)
 		return -EINVAL;

@@ -16,7 +16,7 @@ static void warn_of_late_renewals(const struct pv_config *config)
 	const uint64_t window_ns =
 		PV_MIN(pv_renewal_lead_ns(timing) + PV_NS_PER_S, timing->epoch_ns);
 	const uint64_t needed =
-		(config->n_remotes * PV_NS_PER_S + window_ns - 1) / window_ns * PV_OWN_SETUP_SHARE;
+		(config->n_paths * PV_NS_PER_S + window_ns - 1) / window_ns * PV_OWN_SETUP_SHARE;
 
 	if (needed <= config->settings.setup_rate)
 		return;
@@ -24,24 +24,24 @@ static void warn_of_late_renewals(const struct pv_config *config)
 		pv_cli_log("warning: %s: setup_rate: %zu paths cannot all be renewed before each "
 			   "epoch, so some will go down; raise it to %" PRIu64
 			   " on all their nodes, or raise epoch_length in %s",
-			   config->file, config->n_remotes, needed, config->network.file);
+			   config->file, config->n_paths, needed, config->network.file);
 	else
 		pv_cli_log("warning: %s: setup_rate: %zu paths cannot all be renewed before each "
 			   "epoch at any rate, so some will go down; raise epoch_length in %s",
-			   config->file, config->n_remotes, config->network.file);
+			   config->file, config->n_paths, config->network.file);
 }
 
 static void warn_of_slow_probes(const struct pv_config *config)
 {
 	const uint64_t interval_ns = config->settings.probe_interval_ns;
-	const uint64_t needed_ns = config->n_remotes * PV_NS_PER_S / PV_MAX_PROBE_RATE;
+	const uint64_t needed_ns = config->n_paths * PV_NS_PER_S / PV_MAX_PROBE_RATE;
 
 	if (interval_ns != 0 && interval_ns < needed_ns)
 		pv_cli_log(
 			"warning: %s: probe_interval: a node sends at most %u probes a second, so "
 			"it probes each of %zu paths only every %" PRIu64
 			" ms, and notices failures later; raise it to that",
-			config->file, PV_MAX_PROBE_RATE, config->n_remotes,
+			config->file, PV_MAX_PROBE_RATE, config->n_paths,
 			(needed_ns + PV_NS_PER_MS - 1) / PV_NS_PER_MS);
 }
 
@@ -49,15 +49,16 @@ static void warn_of_slow_probes(const struct pv_config *config)
 static void warn_of_limits(const struct pv_config *config)
 {
 	const struct pv_node_settings *settings = &config->settings;
+	const size_t n_peers = config->n_remotes - config->n_paths;
 
-	if (config->role == PV_ROLE_SOURCE && config->session_file == NULL)
+	if (pv_config_has_role(config, PV_ROLE_SOURCE) && config->session_file == NULL)
 		warn_of_late_renewals(config);
-	if (config->role == PV_ROLE_SOURCE)
+	if (pv_config_has_role(config, PV_ROLE_SOURCE))
 		warn_of_slow_probes(config);
-	if (config->role == PV_ROLE_DESTINATION && config->n_remotes > settings->max_sessions)
+	if (n_peers > settings->max_sessions)
 		pv_cli_log("warning: %s: max_sessions: not all of its %zu peers can have a path; "
 			   "raise it",
-			   config->file, config->n_remotes);
+			   config->file, n_peers);
 	if (settings->gateway && settings->confirm_timeout_ns <= settings->confirm_delay_ns)
 		pv_cli_log("warning: %s: confirm_timeout: packets time out while a peer with this "
 			   "confirm_delay still holds their receipts; raise it",

@@ -68,7 +68,7 @@ static int find_audited_sessions(struct audit *audit)
 	json_t *record;
 	size_t index;
 
-	if (end->config->role == PV_ROLE_ROUTER)
+	if (!end->config->settings.gateway)
 		return pv_fail(audit->error, EPERM,
 			       "%s: only an end of a path may ask; name a gateway's file first",
 			       end->config->file);
@@ -83,10 +83,10 @@ static int find_audited_sessions(struct audit *audit)
 		struct pv_path *path = &audited->path;
 
 		audited->record = record;
-		audited->auditor =
-			(struct pv_auditor){ .node = end->node,
-					     .source = end->config->role == PV_ROLE_SOURCE,
-					     .now_ns = pv_clock_ns(CLOCK_REALTIME) };
+		audited->auditor = (struct pv_auditor){ .node = end->node,
+							.source = pv_config_has_role(
+								end->config, PV_ROLE_SOURCE),
+							.now_ns = pv_clock_ns(CLOCK_REALTIME) };
 		if (pv_session_record_path(record, &end->config->network, path,
 					   &audited->auditor.params, audit->error) < 0) {
 			if (index >= audit->n_provisioned)

@@ -79,7 +79,7 @@ static void describe_sessions(const struct pv_node *node, const char *file)
 /* Prints the paths that a source will set up in band. */
 static void describe_paths(const struct pv_config *config)
 {
-	for (size_t i = 0; config->role == PV_ROLE_SOURCE && i < config->n_remotes; i++) {
+	for (size_t i = 0; i < config->n_paths; i++) {
 		const struct pv_path *path = &config->remotes[i].path;
 		struct pv_params params;
 		struct pv_error error;
@@ -160,7 +160,7 @@ static void note_needs_of_paths(const struct pv_config *config)
 	size_t *sessions = calloc(network->n_nodes, sizeof(*sessions));
 
 	/* Another node grants one source a quarter of its sessions and of its setup_rate. */
-	for (size_t i = 0; sessions != NULL && i < config->n_remotes; i++) {
+	for (size_t i = 0; sessions != NULL && i < config->n_paths; i++) {
 		const struct pv_path *path = &config->remotes[i].path;
 
 		for (unsigned int hop = 1; hop <= path->hops; hop++)
@@ -188,15 +188,16 @@ static int check_node(const char *file, struct scope scope, struct pv_error *err
 	struct pv_node *node = config != NULL && scope.secrets
 				       ? pv_config_open_live(config, 0, NULL, error)
 				       : NULL;
+	char roles[PV_ROLES_TEXT_SIZE];
 	bool good = scope.secrets ? node != NULL : config != NULL;
 
 	if (good) {
-		printf("%s: the %s %s\n", file, pv_role_name(config->role), config->self->name);
+		printf("%s: the %s %s\n", file, pv_format_roles(roles, config), config->self->name);
 		if (config->session_file == NULL)
 			describe_paths(config);
 		if (node != NULL)
 			describe_sessions(node, file);
-		if (config->role == PV_ROLE_SOURCE && config->session_file == NULL)
+		if (pv_config_has_role(config, PV_ROLE_SOURCE) && config->session_file == NULL)
 			note_needs_of_paths(config);
 		for (size_t i = 0; i < config->n_remarks; i++)
 			if (config->remarks[i].harmless)
@@ -204,7 +205,7 @@ static int check_node(const char *file, struct scope scope, struct pv_error *err
 		pv_warn_about_config(config, true);
 		if (!scope.host)
 			warn_of_obstacles(config, scope.secrets);
-		if (config->role != PV_ROLE_SOURCE && config->policy.n_rules == 0)
+		if (config->roles != 1U << PV_ROLE_SOURCE && config->policy.n_rules == 0)
 			pv_cli_log("warning: %s: it has no policy, so it refuses every path", file);
 		advise_on_network(&config->network);
 		good = !scope.host || check_host(config, node, error) == 0;

@@ -29,7 +29,7 @@ int pv_config_check_reload(const struct pv_config *config, const struct pv_confi
 		bool of_network; /* the setting is in the network file */
 	} fixed[] = {
 		{ "name", strcmp(config->self->name, running->self->name) == 0, false },
-		{ "role", SAME(role), false },
+		{ "role", SAME(roles), false },
 		{ "id", SAME(self->id), true },
 		{ "public_key", SAME(self->key), true },
 		{ "epoch_length", SAME(network.timing.epoch_ns), true },

@@ -13,7 +13,11 @@ enum pv_role {
 	PV_ROLE_SOURCE,
 	PV_ROLE_ROUTER,
 	PV_ROLE_DESTINATION,
+	PV_ROLES
 };
+
+/* Room for "source, router and destination". */
+#define PV_ROLES_TEXT_SIZE 32
 
 /* The far end of a gateway's traffic: one of a source's paths, or one of a destination's peers. */
 struct pv_remote {
@@ -45,7 +49,7 @@ struct pv_config {
 	char *audit_file;   /* may be NULL */
 	char **delegation_files;
 	size_t n_delegation_files;
-	enum pv_role role;
+	unsigned int roles; /* a bit for each enum pv_role */
 	struct pv_network network;
 	const struct pv_net_node *self; /* this node's entry in the network */
 	struct pv_node_settings settings;
@@ -56,8 +60,9 @@ struct pv_config {
 	size_t n_revocations;
 	struct pv_remark *remarks;
 	size_t n_remarks;
-	struct pv_remote *remotes;
+	struct pv_remote *remotes; /* the source's paths, and then the destination's peers */
 	size_t n_remotes;
+	size_t n_paths;		/* how many of the remotes are paths, backups included */
 	uint32_t *peer_remotes; /* at a destination, by node: 1 plus its remote's index, or 0 */
 	struct pv_port_config port_config; /* pv_config_open() gives the routes their sessions */
 };
@@ -68,7 +73,29 @@ static inline unsigned int pv_config_workers(const struct pv_config *config)
 	return PV_MAX(config->process.cores.count, 1);
 }
 
+static inline bool pv_config_has_role(const struct pv_config *config, enum pv_role role)
+{
+	return config->roles >> role & 1;
+}
+
+/* Returns the first of source, router and destination that the node is. */
+static inline enum pv_role pv_config_first_role(const struct pv_config *config)
+{
+	return (enum pv_role)__builtin_ctz(config->roles);
+}
+
+/* Returns the role of node @hop of @path. */
+static inline enum pv_role pv_role_at(const struct pv_path *path, unsigned int hop)
+{
+	if (hop == 0)
+		return PV_ROLE_SOURCE;
+	return hop == path->hops ? PV_ROLE_DESTINATION : PV_ROLE_ROUTER;
+}
+
 const char *pv_role_name(enum pv_role role);
+
+/* Writes the node's roles into @text, as in "source and destination", and returns @text. */
+const char *pv_format_roles(char text[PV_ROLES_TEXT_SIZE], const struct pv_config *config);
 
 /* Parses the name of a role, in the form of the parsers of util/parse.h. */
 PV_MUST_CHECK int pv_parse_role(const char *text, enum pv_role *role, struct pv_error *error);

@@ -79,7 +79,7 @@ static void find_unread(struct search *search)
 		  "this node's protocols do not let it detect copies" },
 		{ "replay_rate", uses.filter && settings->replay, true,
 		  "this node has no replay filter" },
-		{ "probe_interval", search->config->role == PV_ROLE_SOURCE, true,
+		{ "probe_interval", pv_config_has_role(search->config, PV_ROLE_SOURCE), true,
 		  "only a source sends probes" },
 		{ "probe_timeout", settings->gateway, true, "a router awaits no probes" },
 	};
@@ -205,7 +205,7 @@ static void find_refused_peers(struct search *search)
 		for (size_t i = 0; i < sources->count; i++)
 			allowed[sources->nodes[i] - nodes] = true;
 	}
-	for (size_t i = 0; !any && i < config->n_remotes; i++)
+	for (size_t i = config->n_paths; !any && i < config->n_remotes; i++)
 		if (!allowed[config->remotes[i].path.node[0] - nodes])
 			warn(search, config->remotes[i].line, "peers",
 			     "every path of %s is refused; add it to the sources of a rule",
@@ -228,7 +228,7 @@ void pv_config_find_idle_settings(struct pv_config *config, struct pv_doc *doc)
 	find_unread(&search);
 	find_unused_options(&search);
 	find_unused_ports(&search);
-	if (config->role == PV_ROLE_DESTINATION)
+	if (pv_config_has_role(config, PV_ROLE_DESTINATION))
 		find_refused_peers(&search);
 	find_empty(&search, &doc->root);
 }

@@ -1,5 +1,6 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /* Loads a node's file. The files read_*.c, policy.c and process.c each read a part of it. */
+#include <stdio.h>
 #include <stdlib.h>
 
 #include "config/read.h"
@@ -12,6 +13,19 @@ const char *pv_role_name(enum pv_role role)
 	return role_names[role];
 }
 
+const char *pv_format_roles(char text[PV_ROLES_TEXT_SIZE], const struct pv_config *config)
+{
+	size_t len = 0;
+
+	PV_FOR_EACH_BIT(role, config->roles) {
+		const char *const joint = config->roles >> role == 1 ? " and " : ", ";
+
+		len += (size_t)snprintf(text + len, PV_ROLES_TEXT_SIZE - len, "%s%s",
+					len == 0 ? "" : joint, role_names[role]);
+	}
+	return text;
+}
+
 int pv_parse_role(const char *text, enum pv_role *role, struct pv_error *error)
 {
 	const int found = pv_parse_word(text, role_names, PV_COUNT(role_names), "a role", error);
@@ -19,6 +33,19 @@ int pv_parse_role(const char *text, enum pv_role *role, struct pv_error *error)
 	if (found < 0)
 		return found;
 	*role = (enum pv_role)found;
+	return 0;
+}
+
+/* Adds the role called @name to the mask @roles, in the form of a parser. */
+static int add_role(const char *name, unsigned int *roles, struct pv_error *error)
+{
+	enum pv_role role;
+
+	if (pv_parse_role(name, &role, error) < 0)
+		return -EINVAL;
+	if (*roles >> role & 1)
+		return pv_fail(error, EINVAL, "%s is listed twice; remove one", role_names[role]);
+	*roles |= 1U << role;
 	return 0;
 }
 
@@ -41,7 +68,7 @@ static void read_settings(struct pv_config *config, struct pv_doc *doc)
 
 	config->settings = PV_NODE_SETTINGS_DEFAULT;
 	config->settings.timing = config->network.timing;
-	config->settings.gateway = config->role != PV_ROLE_ROUTER;
+	config->settings.gateway = config->roles != 1U << PV_ROLE_ROUTER;
 	for (size_t i = 0; i < PV_COUNT(names); i++)
 		pv_doc_read(doc, &doc->root, names[i], pv_settings_set, names[i],
 			    &config->settings);
@@ -52,14 +79,37 @@ static void read_settings(struct pv_config *config, struct pv_doc *doc)
 			    "probe_interval");
 }
 
-/* Refuses the setting @key unless it is @allowed. Ignoring it would hide a wrong role. */
-static void refuse_unless(struct pv_doc *doc, enum pv_role role, const char *key, bool allowed)
+/* Reads the roles, and refuses the settings of others. Ignoring them would hide a wrong role. */
+static void read_roles(struct pv_config *config, struct pv_doc *doc)
 {
-	const struct pv_item *item = pv_doc_get(&doc->root, key);
+	enum {
+		SOURCE = 1U << PV_ROLE_SOURCE,
+		ROUTER = 1U << PV_ROLE_ROUTER,
+		DESTINATION = 1U << PV_ROLE_DESTINATION,
+	};
+	static const struct {
+		const char *key;
+		unsigned int roles;
+	} owners[] = {
+		{ "paths", SOURCE },
+		{ "peers", DESTINATION },
+		{ "policy", ROUTER | DESTINATION },
+		{ "lan", SOURCE | DESTINATION },
+		{ "audit_log", SOURCE | DESTINATION },
+		{ "delegations", SOURCE },
+	};
+	const struct pv_item *list = pv_doc_need(doc, &doc->root, "role"), *item;
+	char roles[PV_ROLES_TEXT_SIZE];
 
-	if (item != NULL && !allowed)
-		pv_doc_fail(doc, item, "a %s has no such setting; remove it or change the role",
-			    pv_role_name(role));
+	PV_FOR_EACH_ITEM(item, doc, list)
+		pv_doc_parse(doc, item, add_role, &config->roles);
+	for (size_t i = 0; i < PV_COUNT(owners); i++) {
+		item = pv_doc_get(&doc->root, owners[i].key);
+		if (item != NULL && !(config->roles & owners[i].roles))
+			pv_doc_fail(doc, item,
+				    "a %s has no such setting; remove it or change the role",
+				    pv_format_roles(roles, config));
+	}
 }
 
 static void read_config(struct pv_config *config, struct pv_doc *doc)
@@ -72,14 +122,7 @@ static void read_config(struct pv_config *config, struct pv_doc *doc)
 		      "ports", "links", "lan", "paths", "peers", "policy", "options", "revoke",
 		      "delegations", "audit_log", "cores", "control_socket", "metrics",
 		      PV_SETTING_NAMES);
-	pv_doc_require(doc, root, "role", pv_parse_role, &config->role);
-	refuse_unless(doc, config->role, "paths", config->role == PV_ROLE_SOURCE);
-	refuse_unless(doc, config->role, "peers", config->role == PV_ROLE_DESTINATION);
-	refuse_unless(doc, config->role, "policy", config->role != PV_ROLE_SOURCE);
-	refuse_unless(doc, config->role, "lan", config->role != PV_ROLE_ROUTER);
-	refuse_unless(doc, config->role, "audit_log", config->role != PV_ROLE_ROUTER);
-	refuse_unless(doc, config->role, "delegations", config->role == PV_ROLE_SOURCE);
-
+	read_roles(config, doc);
 	read_network(config, doc);
 	config->key_file = pv_doc_file_name(doc, pv_doc_need(doc, root, "key_file"));
 	config->session_file = pv_doc_file_name(doc, pv_doc_get(root, "session_file"));
@@ -88,7 +131,7 @@ static void read_config(struct pv_config *config, struct pv_doc *doc)
 	pv_process_read(&config->process, doc);
 	pv_config_read_protocols(config, doc);
 	pv_policy_read(&config->policy, doc, pv_doc_get(root, "policy"), &config->network);
-	if (config->role != PV_ROLE_ROUTER)
+	if (config->settings.gateway)
 		pv_config_read_remotes(config, doc);
 	pv_config_read_ports(config, doc);
 	pv_config_find_idle_settings(config, doc);

@@ -73,7 +73,7 @@ static int add_protocols(struct pv_node *node, const struct pv_config *config)
 		if (rules != 0)
 			pv_node_serve(node, protocol, rules);
 	}
-	for (size_t i = 0; config->role == PV_ROLE_SOURCE && i < config->n_remotes; i++)
+	for (size_t i = 0; i < config->n_paths; i++)
 		pv_node_serve(node, config->remotes[i].path.protocol, 0);
 	memcpy(node->state.options, config->options, sizeof(node->state.options));
 	for (size_t i = 0; i < config->n_revocations; i++)
@@ -99,13 +99,11 @@ struct pv_node *pv_config_node(const struct pv_config *config, struct pv_error *
 int pv_config_consent(const struct pv_config *config, const struct pv_path *path, unsigned int hop,
 		      uint64_t *until_ns, struct pv_error *error)
 {
-	enum pv_role role = hop == path->hops ? PV_ROLE_DESTINATION : PV_ROLE_ROUTER;
+	const enum pv_role role = pv_role_at(path, hop);
 	const char *source = path->node[0]->name;
 
 	*until_ns = UINT64_MAX;
-	if (hop == 0)
-		role = PV_ROLE_SOURCE;
-	if (config->role != role)
+	if (!pv_config_has_role(config, role))
 		return pv_fail(error, EINVAL,
 			       "%s: role: the path '%s' of %s needs %s as a %s; change the path or "
 			       "the role",

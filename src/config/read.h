@@ -14,7 +14,7 @@ void pv_config_read_protocols(struct pv_config *config, struct pv_doc *doc);
 void pv_config_read_path_extras(struct pv_path *path, struct pv_doc *doc,
 				const struct pv_item *item);
 
-/* Reads a source's paths or a destination's peers, and makes a route of each of their prefixes. */
+/* Reads a source's paths and a destination's peers, and makes a route of each of their prefixes. */
 void pv_config_read_remotes(struct pv_config *config, struct pv_doc *doc);
 
 /* Reads the ports, the LAN, and the port and next hop of each link. */

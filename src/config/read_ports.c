@@ -205,7 +205,7 @@ int pv_config_check_ports(const struct pv_config *config, struct pv_error *error
 				error, EINVAL,
 				"%s: links: the link to %s has no port; add its peer and port",
 				config->file, port_config->links[i].peer);
-	if (config->role != PV_ROLE_ROUTER && port_config->lan.next_hop.port == PV_NO_PORT)
+	if (config->settings.gateway && port_config->lan.next_hop.port == PV_NO_PORT)
 		return pv_fail(error, EINVAL,
 			       "%s: the setting 'lan' is missing; add its port and addresses",
 			       config->file);

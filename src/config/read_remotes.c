@@ -119,7 +119,7 @@ static void read_prefixes(struct pv_config *config, struct pv_doc *doc, const st
 static void index_peers(struct pv_config *config, struct pv_doc *doc)
 {
 	config->peer_remotes = pv_doc_array(doc, config->network.n_nodes, sizeof(uint32_t));
-	for (uint32_t i = 0; !doc->failed && i < config->n_remotes; i++) {
+	for (uint32_t i = (uint32_t)config->n_paths; !doc->failed && i < config->n_remotes; i++) {
 		const struct pv_net_node *peer = config->remotes[i].path.node[0];
 
 		config->port_config.routes[i].peer = peer->id;
@@ -128,49 +128,31 @@ static void index_peers(struct pv_config *config, struct pv_doc *doc)
 }
 
 /*
- * Refuses two remotes with the same name. Other nodes know a path by the hash of its name, so the
- * hashes must differ too.
+ * Refuses two paths, or two peers, with the same name, among the remotes from @first on. Other
+ * nodes know a path by the hash of its name, so the hashes must differ too.
  */
-static void check_names(const struct pv_config *config, struct pv_doc *doc, struct mark *marks)
+static void check_names(const struct pv_config *config, struct pv_doc *doc, size_t first,
+			bool source, struct mark *marks)
 {
-	for (size_t i = 0; !doc->failed && i < config->n_remotes; i++) {
+	for (size_t i = first; !doc->failed && i < config->n_remotes; i++) {
 		const struct pv_path *path = &config->remotes[i].path;
-		const uint32_t number =
-			config->role == PV_ROLE_SOURCE ? pv_path_number(path) : path->node[0]->id;
+		const uint32_t number = source ? pv_path_number(path) : path->node[0]->id;
 
-		marks[i] = (struct mark){ .line = config->remotes[i].line };
-		memcpy(marks[i].bytes, &number, sizeof(number));
+		marks[i - first] = (struct mark){ .line = config->remotes[i].line };
+		memcpy(marks[i - first].bytes, &number, sizeof(number));
 	}
 	PV_DOC_SORT_UNIQUE(
-		doc, marks, config->n_remotes, by_bytes,
-		config->role == PV_ROLE_SOURCE
-			? "this path has the name, or by rare chance the name's hash, of the one"
-			: "this peer has the name of the one");
+		doc, marks, config->n_remotes - first, by_bytes,
+		source ? "this path has the name, or by rare chance the name's hash, of the one"
+		       : "this peer has the name of the one");
 }
 
-void pv_config_read_remotes(struct pv_config *config, struct pv_doc *doc)
+/* Adds the paths in @list if @source, and otherwise the peers, to the remotes. */
+static void read_list(struct pv_config *config, struct pv_doc *doc, const struct pv_item *list,
+		      bool source, struct mark *marks)
 {
-	const bool source = config->role == PV_ROLE_SOURCE;
-	const char *key = source ? "paths" : "peers";
-	const struct pv_item *list = pv_doc_need(doc, &doc->root, key), *item;
-	size_t n_prefixes = 0, n_remotes = 0;
-	struct mark *marks;
-
-	PV_FOR_EACH_ITEM(item, doc, list) {
-		n_prefixes += pv_doc_count(pv_doc_get(item, "prefixes"));
-		n_remotes += 1 + pv_doc_count(pv_doc_get(item, "backups"));
-	}
-	if (n_prefixes > PV_MAX_ROUTES)
-		pv_doc_fail(doc, list, "more than %d prefixes; aggregate them", PV_MAX_ROUTES);
-	if (n_remotes > PV_MAX_ROUTES)
-		pv_doc_fail(doc, list, "more than %d; spread them over gateways", PV_MAX_ROUTES);
-	if (doc->failed)
-		return;
-	marks = pv_doc_array(doc, PV_MAX(n_prefixes, n_remotes), sizeof(*marks));
-	config->port_config.prefixes =
-		pv_doc_array(doc, n_prefixes, sizeof(struct pv_routed_prefix));
-	config->port_config.routes = pv_doc_array(doc, n_remotes, sizeof(struct pv_route));
-	config->remotes = pv_doc_array(doc, n_remotes, sizeof(*config->remotes));
+	const size_t first = config->n_remotes;
+	const struct pv_item *item;
 
 	PV_FOR_EACH_ITEM(item, doc, list) {
 		struct pv_remote *remote = add_remote(config, item);
@@ -185,11 +167,47 @@ void pv_config_read_remotes(struct pv_config *config, struct pv_doc *doc)
 		read_prefixes(config, doc, pv_doc_need(doc, item, "prefixes"), remote, marks);
 		read_backups(config, doc, item, remote);
 	}
+	if (!doc->failed)
+		check_names(config, doc, first, source, marks + config->port_config.n_prefixes);
+}
+
+void pv_config_read_remotes(struct pv_config *config, struct pv_doc *doc)
+{
+	const struct pv_item *lists[2] = { NULL, NULL }, *item;
+	size_t n_prefixes = 0, n_remotes = 0;
+	struct mark *marks;
+
+	if (pv_config_has_role(config, PV_ROLE_SOURCE))
+		lists[0] = pv_doc_need(doc, &doc->root, "paths");
+	if (pv_config_has_role(config, PV_ROLE_DESTINATION))
+		lists[1] = pv_doc_need(doc, &doc->root, "peers");
+	for (size_t i = 0; i < PV_COUNT(lists); i++) {
+		PV_FOR_EACH_ITEM(item, doc, lists[i]) {
+			n_prefixes += pv_doc_count(pv_doc_get(item, "prefixes"));
+			n_remotes += 1 + pv_doc_count(pv_doc_get(item, "backups"));
+		}
+		if (n_prefixes > PV_MAX_ROUTES)
+			pv_doc_fail(doc, lists[i], "more than %d prefixes; aggregate them",
+				    PV_MAX_ROUTES);
+		if (n_remotes > PV_MAX_ROUTES)
+			pv_doc_fail(doc, lists[i], "more than %d; spread them over gateways",
+				    PV_MAX_ROUTES);
+	}
+	if (doc->failed)
+		return;
+	marks = pv_doc_array(doc, n_prefixes + n_remotes, sizeof(*marks));
+	config->port_config.prefixes =
+		pv_doc_array(doc, n_prefixes, sizeof(struct pv_routed_prefix));
+	config->port_config.routes = pv_doc_array(doc, n_remotes, sizeof(struct pv_route));
+	config->remotes = pv_doc_array(doc, n_remotes, sizeof(*config->remotes));
+
+	read_list(config, doc, lists[0], true, marks);
+	config->n_paths = config->n_remotes;
+	read_list(config, doc, lists[1], false, marks);
 	PV_DOC_SORT_UNIQUE(doc, marks, config->port_config.n_prefixes, by_bytes,
 			   "this prefix is listed twice, here and");
-	check_names(config, doc, marks);
 	free(marks);
-	if (!source)
+	if (lists[1] != NULL)
 		index_peers(config, doc);
 }
 

@@ -5,7 +5,7 @@
 
 bool pv_config_serves(const struct pv_config *config, const struct pv_protocol *protocol)
 {
-	for (size_t i = 0; config->role == PV_ROLE_SOURCE && i < config->n_remotes; i++)
+	for (size_t i = 0; i < config->n_paths; i++)
 		if (config->remotes[i].path.protocol == protocol)
 			return true;
 	return pv_policy_rules_for_protocol(&config->policy, protocol) != 0;

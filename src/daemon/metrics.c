@@ -125,10 +125,10 @@ static void write_path_gauges(FILE *out, const struct pv_runtime *runtime, enum 
 	const struct pv_session *session;
 
 	heading(out, path_gauges[gauge][0], "gauge", path_gauges[gauge][1]);
-	for (size_t i = 0; config->role == PV_ROLE_SOURCE && i < config->n_remotes; i++)
+	for (size_t i = 0; i < config->n_paths; i++)
 		write_path_gauge(out, gauge, config->self->name, config->remotes[i].path.name,
 				 pv_agent_report(agent, i));
-	if (config->role != PV_ROLE_DESTINATION)
+	if (!pv_config_has_role(config, PV_ROLE_DESTINATION))
 		return;
 	PV_FOR_EACH_SESSION(session, &runtime->node->state)
 		write_path_gauge(out, gauge, session->source, session->name,
@@ -143,7 +143,7 @@ static void write_gauges(FILE *out, const struct pv_runtime *runtime)
 
 	heading(out, "path_up", "gauge",
 		"Whether each of a source's paths has a session and is not down.");
-	for (size_t i = 0; config->role == PV_ROLE_SOURCE && i < config->n_remotes; i++)
+	for (size_t i = 0; i < config->n_paths; i++)
 		fprintf(out, "pathval_path_up{path=\"%s\"} %d\n", config->remotes[i].path.name,
 			pv_agent_report(agent, i).health != PV_HEALTH_DOWN);
 	for (enum path_gauge gauge = 0; gauge < PATH_GAUGES; gauge++)

@@ -19,13 +19,13 @@ enum {
 static void assign_ports(struct pv_config *config)
 {
 	struct pv_port_config *port_config = &config->port_config;
-	const bool source = config->role == PV_ROLE_SOURCE;
+	const bool source = pv_config_has_role(config, PV_ROLE_SOURCE);
 
-	port_config->n_ports = config->role == PV_ROLE_ROUTER ? 1 : 2;
+	port_config->n_ports = !config->settings.gateway ? 1 : 2;
 	for (size_t i = 0; i < port_config->n_links; i++)
 		port_config->links[i].next_hop.port = source ? WRITER_PORT : READER_PORT;
 	port_config->lan.vlan = 0;
-	if (config->role != PV_ROLE_ROUTER)
+	if (config->settings.gateway)
 		port_config->lan.next_hop.port = source ? READER_PORT : WRITER_PORT;
 }
 
@@ -61,7 +61,7 @@ static int convert(const struct pv_run *run, struct captures *captures, struct p
 
 	reader->port.mac = captures->writer.port.mac = pv_mac_of_id(run->config->self->id);
 	reader->port.transmit = pass_to_writer;
-	reader->keep_time = reader->keep_framing = run->config->role != PV_ROLE_SOURCE;
+	reader->keep_time = reader->keep_framing = !pv_config_has_role(run->config, PV_ROLE_SOURCE);
 	reader->watch = run->watch_record;
 	reader->context = run->context;
 	assign_ports(run->config);

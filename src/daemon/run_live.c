@@ -103,7 +103,7 @@ static unsigned int frames_held(const struct pv_config *config, const struct pv_
 	return (node != NULL ? pv_node_max_held(node) : 0) + SPARE_HELD + PV_BURST +
 	       PV_LOCAL_STACK_MAX_WAITING + PV_PUNT_FRAMES / workers +
 	       (workers > 1 ? PV_HANDOFF_PACKETS : 0) +
-	       (config->role != PV_ROLE_ROUTER ? 2 * PV_GATEWAY_QUEUE_LEN : 0);
+	       (config->settings.gateway ? 2 * PV_GATEWAY_QUEUE_LEN : 0);
 }
 
 size_t pv_run_live_memory_len(const struct pv_config *config, const struct pv_node *node)

@@ -67,7 +67,7 @@ static json_t *sessions_json(const struct pv_runtime *runtime)
 		json_t *json = describe(runtime, session->source, session->name, session->protocol,
 					session->hops, session->backup, session);
 
-		if (runtime->config->role == PV_ROLE_DESTINATION)
+		if (session->hop == session->hops)
 			ret |= add_health(json, pv_peer_health_report(
 							&runtime->live->agent->sessions, session));
 		ret |= json_array_append_new(list, json);
@@ -106,7 +106,7 @@ json_t *pv_runtime_status(const struct pv_runtime *runtime)
 	return json_pack("{s:i, s:s, s:s, s:s, s:I, s:s, s:i, s:o, s:o, s:o, s:o}",
 		"version", FORMAT_VERSION,
 		"node", config->self->name,
-		"role", pv_role_name(config->role),
+		"role", pv_role_name(pv_config_first_role(config)),
 		"release", pv_version(),
 		"uptime_s", (json_int_t)((pv_clock_ns(CLOCK_MONOTONIC) - runtime->started_ns) / PV_NS_PER_S),
 		"backend", pv_aes_name(runtime->node->aes),
@@ -114,7 +114,7 @@ json_t *pv_runtime_status(const struct pv_runtime *runtime)
 		"stuck_workers", stuck_json(runtime),
 		"ports", list_of(runtime, config->port_config.n_ports, pv_runtime_port_status),
 		"links", list_of(runtime, config->port_config.n_links, pv_runtime_link_status),
-		"paths", config->role == PV_ROLE_SOURCE ? list_of(runtime, config->n_remotes, own_path_json)
+		"paths", pv_config_has_role(config, PV_ROLE_SOURCE) ? list_of(runtime, config->n_paths, own_path_json)
 							: sessions_json(runtime));
 	/* clang-format on */
 }

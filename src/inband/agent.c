@@ -47,7 +47,8 @@ static int configure(struct pv_agent *agent, const struct pv_config *config,
 /* At a destination: decides again which session each route takes, if that may have changed. */
 static void choose_return_paths(struct pv_agent *agent)
 {
-	if (agent->sessions.routes_stale && agent->ctx.config->role == PV_ROLE_DESTINATION)
+	if (agent->sessions.routes_stale &&
+	    pv_config_has_role(agent->ctx.config, PV_ROLE_DESTINATION))
 		pv_return_paths_choose(&agent->sessions, agent->return_paths);
 	agent->sessions.routes_stale = false;
 }
@@ -196,7 +197,7 @@ static void take_probe(struct pv_agent *agent, const struct pv_agent_packet *pac
 {
 	const struct pv_session *session =
 		pv_snapshot_session(&agent->ctx.node->state, packet->session);
-	const bool source = agent->ctx.config->role == PV_ROLE_SOURCE;
+	const bool source = session != NULL && session->hop == 0;
 	struct pv_reader in = { packet->bytes, false };
 	const uint64_t type = pv_read_number(&in, 1), value = pv_read_number(&in, 8);
 
@@ -257,7 +258,7 @@ const struct pv_session *pv_agent_route(const struct pv_agent *agent, size_t ind
 {
 	const struct pv_agent_context *ctx = &agent->ctx;
 
-	return ctx->config->role == PV_ROLE_SOURCE
+	return index < ctx->config->n_paths
 		       ? pv_path_state_session(ctx, agent->paths.of[index].carrier)
 		       : pv_snapshot_session(&ctx->node->state, agent->return_paths[index]);
 }

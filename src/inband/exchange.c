@@ -201,8 +201,8 @@ int pv_exchange_fetch_keys(struct pv_exchange *exchange, const struct pv_path *p
 	const struct pv_config *config = exchange->ctx->config;
 	struct pv_charter charter = {
 		.version = PV_SETUP_VERSION,
-		.purpose = config->role == PV_ROLE_SOURCE ? PV_FOR_SOURCES_AUDIT
-							  : PV_FOR_DESTINATIONS_AUDIT,
+		.purpose = path->node[0] == config->self ? PV_FOR_SOURCES_AUDIT
+							 : PV_FOR_DESTINATIONS_AUDIT,
 		.epoch = epoch,
 		.path = *path,
 	};

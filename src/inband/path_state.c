@@ -58,7 +58,7 @@ static void keep_carriers(struct pv_path_states *paths, const struct pv_path_sta
 int pv_path_states_init(struct pv_path_states *paths, const struct pv_config *config,
 			const struct pv_path_states *former, bool provisioned)
 {
-	paths->count = config->role == PV_ROLE_SOURCE ? config->n_remotes : 0;
+	paths->count = config->n_paths;
 	paths->of = calloc(paths->count + 1, sizeof(*paths->of));
 	paths->by_digest = calloc(paths->count + 1, sizeof(struct pv_path_state *));
 	if (paths->of == NULL || paths->by_digest == NULL)

@@ -86,6 +86,9 @@ void pv_return_paths_choose(struct pv_session_states *states, uint32_t *chosen)
 	const struct pv_session *session;
 
 	PV_FOR_EACH_SESSION(session, &node->state) {
+		if (session->hop != session->hops)
+			continue;
+
 		const size_t remote = states->of[session->index].remote;
 		const struct pv_session *rival = pv_snapshot_session(&node->state, chosen[remote]);
 		const bool stands = rival != NULL && states->of[rival->index].remote == remote;

@@ -93,10 +93,10 @@ static bool bind_state(struct pv_session_states *states, struct pv_session *sess
 	state->source_id = session->source_id;
 	state->number = session->number;
 	states->routes_stale = true;
-	if (config->role == PV_ROLE_ROUTER)
+	if (session->hop != 0 && session->hop != session->hops)
 		return true;
 	pv_probe_derive_key(session, states->ctx->node, &peer->key);
-	if (config->role == PV_ROLE_DESTINATION) {
+	if (session->hop != 0) {
 		state->remote = pv_config_find_peer(config, peer);
 		return state->remote < config->n_remotes;
 	}
@@ -292,7 +292,7 @@ static struct pv_session *renew(struct pv_session_states *states, struct pv_sess
 	struct pv_error error;
 	uint64_t until_ns;
 
-	if (!former->in_band || (config->role == PV_ROLE_SOURCE && config->session_file != NULL) ||
+	if (!former->in_band || (former->hop == 0 && config->session_file != NULL) ||
 	    !pv_charter_peek(&charter, (struct pv_span){ state->charter, state->charter_len }) ||
 	    pv_charter_read(&charter, &config->network, &error) < 0 ||
 	    !pv_charter_is_recent_enough(&charter, &config->network) ||

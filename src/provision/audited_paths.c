@@ -85,7 +85,7 @@ int pv_audited_paths_add(const struct pv_config *config, const struct pv_path *p
 
 	if (ret == 0 && !has(records, record)) {
 		make_room(records, path->node[0]->name,
-			  config->settings.max_sessions / (config->role == PV_ROLE_SOURCE ? 1 : 4));
+			  config->settings.max_sessions / (path->node[0] == config->self ? 1 : 4));
 		ret = json_array_append(records, record) == 0
 			      ? pv_json_write(file, &format, fields, 0, error)
 			      : pv_fail_memory(error);

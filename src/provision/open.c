@@ -49,7 +49,7 @@ static bool is_wanted(const struct pv_config *config, const struct pv_path *cons
 {
 	size_t found;
 
-	if (config->role != PV_ROLE_SOURCE)
+	if (!pv_config_has_role(config, PV_ROLE_SOURCE))
 		return true;
 	found = find_path(config, by_name, path->name);
 	return found < config->n_remotes && same_path(&config->remotes[found].path, path);
@@ -116,7 +116,7 @@ static int blame_remote(const struct pv_config *config, size_t index, int ret,
 			struct pv_error *error)
 {
 	return pv_fail_in(error, ret, "%s:%u: %s", config->file, config->remotes[index].line,
-			  config->role == PV_ROLE_SOURCE ? "paths" : "peers");
+			  pv_config_has_role(config, PV_ROLE_SOURCE) ? "paths" : "peers");
 }
 
 /* Fails unless @choice has found a session for its remote. */
@@ -125,7 +125,7 @@ static int check_choice(const struct pv_config *config, const struct pv_return_c
 {
 	const struct pv_path *path = choice->wanted;
 
-	if (config->role == PV_ROLE_DESTINATION && pv_return_check(choice, error) < 0)
+	if (pv_config_has_role(config, PV_ROLE_DESTINATION) && pv_return_check(choice, error) < 0)
 		return -ENOENT;
 	if (choice->chosen != NULL)
 		return 0;
@@ -150,7 +150,7 @@ static int bind_routes(struct pv_config *config, const struct pv_path *const *by
 		const struct pv_session *session = node->state.sessions[s];
 		/* Only the sessions of a gateway's remotes have been opened. */
 		const size_t i =
-			config->role == PV_ROLE_SOURCE
+			pv_config_has_role(config, PV_ROLE_SOURCE)
 				? find_path(config, by_name, session->name)
 				: pv_config_find_peer(config,
 						      pv_network_node_with_id(&config->network,
@@ -193,7 +193,7 @@ int pv_config_check_in_band(const struct pv_config *config, struct pv_error *err
 {
 	uint64_t until_ns;
 
-	if (config->role != PV_ROLE_SOURCE)
+	if (!pv_config_has_role(config, PV_ROLE_SOURCE))
 		return 0;
 	if (config->n_remotes > config->settings.max_sessions)
 		return pv_fail(error, E2BIG, "%s: max_sessions: it has %zu paths; raise it",
@@ -243,7 +243,7 @@ static struct pv_node *open_node(struct pv_config *config, uint64_t start_ns,
 
 struct pv_node *pv_config_open(struct pv_config *config, uint64_t start_ns, struct pv_error *error)
 {
-	if (config->role == PV_ROLE_ROUTER || config->session_file != NULL)
+	if (!config->settings.gateway || config->session_file != NULL)
 		return open_node(config, start_ns, NULL, error);
 	pv_error_set(error,
 		     "%s: only on live ports can a gateway set up sessions in band; add a "

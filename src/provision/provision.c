@@ -48,11 +48,11 @@ static json_t *sessions_of(const struct job *job, const struct pv_net_node *node
  */
 static bool stays(const struct job *job, const struct pv_config *config, const char *source)
 {
-	bool wanted = config->role == PV_ROLE_ROUTER;
+	bool wanted = pv_config_has_role(config, PV_ROLE_ROUTER);
 
 	if (source == NULL || pv_local_nodes_find(&job->nodes, source) != NULL)
 		return false;
-	for (size_t i = 0; i < config->n_remotes; i++)
+	for (size_t i = config->n_paths; i < config->n_remotes; i++)
 		wanted |= strcmp(config->remotes[i].path.node[0]->name, source) == 0;
 	return wanted;
 }
@@ -252,7 +252,7 @@ static int provision_paths(const struct job *job, const struct pv_local_node *so
 {
 	int ret = 0;
 
-	for (size_t i = 0; ret == 0 && i < source->config->n_remotes; i++) {
+	for (size_t i = 0; ret == 0 && i < source->config->n_paths; i++) {
 		struct request request = { .source = source,
 					   .path = &source->config->remotes[i].path,
 					   .end_ns = UINT64_MAX };
@@ -273,10 +273,9 @@ static int check_return_path(const struct job *job, const struct pv_config *dest
 	struct pv_return_choice choice = { .wanted = &peer->path };
 	int ret = 0;
 
-	if (destination->role != PV_ROLE_DESTINATION || source == NULL ||
-	    source->config->role != PV_ROLE_SOURCE)
+	if (source == NULL)
 		return 0;
-	for (size_t i = 0; ret >= 0 && i < source->config->n_remotes; i++) {
+	for (size_t i = 0; ret >= 0 && i < source->config->n_paths; i++) {
 		const struct pv_path *path = &source->config->remotes[i].path;
 
 		if (path->node[path->hops]->id == destination->self->id)
@@ -332,7 +331,7 @@ static int run(struct job *job, char *const *files, size_t n_files)
 	for (size_t i = 0; ret == 0 && i < n_files; i++)
 		ret = start_sessions(job, &list[i]);
 	for (size_t i = 0; ret == 0 && i < n_files; i++) {
-		if (list[i].config->role == PV_ROLE_SOURCE) {
+		if (pv_config_has_role(list[i].config, PV_ROLE_SOURCE)) {
 			has_source = true;
 			ret = provision_paths(job, &list[i]);
 		}
@@ -340,7 +339,8 @@ static int run(struct job *job, char *const *files, size_t n_files)
 	if (ret == 0 && !has_source)
 		ret = pv_fail(job->error, EINVAL, "none of the files is a source's; name one too");
 	for (size_t i = 0; ret == 0 && i < n_files; i++)
-		for (size_t r = 0; ret == 0 && r < list[i].config->n_remotes; r++)
+		for (size_t r = list[i].config->n_paths; ret == 0 && r < list[i].config->n_remotes;
+		     r++)
 			ret = check_return_path(job, list[i].config, &list[i].config->remotes[r]);
 	return ret == 0 ? write_files(job, n_files) : ret;
 }

@@ -77,7 +77,7 @@ static void check_config(const struct pv_config *config)
 
 		check_name(remote->path.name);
 		require(i + remote->n_backups < config->n_remotes);
-		if (config->role == PV_ROLE_SOURCE)
+		if (i < config->n_paths)
 			check_path(config, &remote->path);
 	}
 	for (size_t i = 0; i < port_config->n_prefixes; i++)

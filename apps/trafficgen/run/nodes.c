@@ -28,7 +28,7 @@ int run_nodes_load(struct run_nodes *nodes, const char *folder, struct pv_error 
 
 	if (source == NULL)
 		return -EINVAL;
-	if (source->role != PV_ROLE_SOURCE || source->n_remotes == 0)
+	if (source->n_paths == 0)
 		return pv_fail(error, EINVAL, "%s has no path; make the folder with 'pvctl lab'",
 			       source->file);
 	path = &source->remotes[0].path;
