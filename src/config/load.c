@@ -5,6 +5,7 @@
 
 #include "config/read.h"
 #include "config/settings.h"
+#include "util/file.h"
 
 static const char *const role_names[] = { "source", "router", "destination" };
 
@@ -49,14 +50,31 @@ static int add_role(const char *name, unsigned int *roles, struct pv_error *erro
 	return 0;
 }
 
+/* Resolves the file name in the setting @key, or @preset if that is absent. The caller frees it. */
+static char *file_name_or(struct pv_doc *doc, const char *key, const char *preset)
+{
+	char *file;
+
+	if (pv_doc_get(&doc->root, key) != NULL)
+		return pv_doc_file_name(doc, pv_doc_need(doc, &doc->root, key));
+	file = doc->failed ? NULL : pv_file_beside(doc->file, preset);
+	if (file == NULL)
+		pv_doc_fail(doc, &doc->root, "out of memory");
+	return file;
+}
+
 /* Loads the network file that the node's file names, and finds the node itself in it. */
 static void read_network(struct pv_config *config, struct pv_doc *doc)
 {
-	const struct pv_item *item = pv_doc_need(doc, &doc->root, "network");
-	char *file = pv_doc_file_name(doc, item);
+	const struct pv_item *item = pv_doc_get(&doc->root, "network");
+	char *file = file_name_or(doc, "network", "network.yaml");
 
-	if (file != NULL && pv_network_load(&config->network, file, doc->error) < 0)
-		pv_doc_blame(doc, item);
+	if (file != NULL && pv_network_load(&config->network, file, doc->error) < 0) {
+		if (item == NULL)
+			pv_error_append(doc->error, "; if that is not the network file, name it in "
+						    "the setting 'network'");
+		pv_doc_blame(doc, item != NULL ? item : &doc->root);
+	}
 	free(file);
 	pv_doc_require(doc, &doc->root, "name", pv_network_node, &config->network, &config->self);
 }
@@ -115,6 +133,7 @@ static void read_roles(struct pv_config *config, struct pv_doc *doc)
 static void read_config(struct pv_config *config, struct pv_doc *doc)
 {
 	const struct pv_item *root = &doc->root;
+	char key_file[PV_NAME_SIZE + sizeof(".key")];
 
 	if (pv_doc_get(root, "nodes") != NULL)
 		pv_doc_fail(doc, root, "this is a network file; give the node's own file");
@@ -124,7 +143,9 @@ static void read_config(struct pv_config *config, struct pv_doc *doc)
 		      PV_SETTING_NAMES);
 	read_roles(config, doc);
 	read_network(config, doc);
-	config->key_file = pv_doc_file_name(doc, pv_doc_need(doc, root, "key_file"));
+	snprintf(key_file, sizeof(key_file), "%s.key",
+		 config->self != NULL ? config->self->name : "");
+	config->key_file = file_name_or(doc, "key_file", key_file);
 	config->session_file = pv_doc_file_name(doc, pv_doc_get(root, "session_file"));
 	config->audit_file = pv_doc_file_name(doc, pv_doc_get(root, "audit_log"));
 	read_settings(config, doc);

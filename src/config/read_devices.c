@@ -83,13 +83,17 @@ void pv_config_read_devices(struct pv_port_config *port_config, struct pv_doc *d
 		pv_doc_fail(doc, list, "a node has at most %d ports", PV_MAX_PORTS);
 	PV_FOR_EACH_ITEM(item, doc, list) {
 		struct pv_device_config *port = &port_config->ports[port_config->n_ports];
+		const char *name;
 
 		pv_doc_expect(doc, item, "name", "device", "interface");
 		port->line = item->line;
-		pv_doc_require(doc, item, "name", pv_parse_name, port->name);
+		name = pv_doc_get(item, "name") == NULL && pv_doc_get(item, "interface") != NULL
+			       ? "interface"
+			       : "name";
+		read_attachment(port_config, doc, item, port);
+		pv_doc_require(doc, item, name, pv_parse_name, port->name);
 		if (pv_config_find_port(port_config, port->name) != PV_NO_PORT)
 			pv_doc_fail(doc, item, "two ports are called '%s'; rename one", port->name);
-		read_attachment(port_config, doc, item, port);
 		port_config->n_ports++;
 	}
 }

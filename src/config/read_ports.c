@@ -19,13 +19,14 @@ static int parse_port(const char *name, const struct pv_port_config *port_config
 	return -ENOENT;
 }
 
-/* Reads the settings port, next_hop and next_hop_mac of a link or of the LAN. */
+/* Reads port, next_hop and next_hop_mac. The port may be left out if @next_hop has one already. */
 static void read_next_hop(const struct pv_port_config *port_config, struct pv_doc *doc,
 			  const struct pv_item *item, struct pv_next_hop *next_hop)
 {
 	const struct pv_item *mac = pv_doc_get(item, "next_hop_mac"), *router;
 
-	pv_doc_require(doc, item, "port", parse_port, port_config, &next_hop->port);
+	if (next_hop->port == PV_NO_PORT || pv_doc_get(item, "port") != NULL)
+		pv_doc_require(doc, item, "port", parse_port, port_config, &next_hop->port);
 	pv_doc_parse(doc, mac, pv_parse_mac, &next_hop->mac);
 	next_hop->fixed = mac != NULL;
 	PV_FOR_EACH_ITEM(router, doc, pv_doc_get(item, "next_hop")) {
@@ -157,17 +158,34 @@ static void read_own_address(const struct pv_config *config, struct pv_doc *doc,
 			    "one end has IPv4 and the other IPv6; give both the same");
 }
 
+/* Returns the only port that links can be on, or PV_NO_PORT if there are several or none. */
+static int only_link_port(const struct pv_port_config *port_config)
+{
+	int only = PV_NO_PORT;
+
+	for (int port = 0; port < (int)port_config->n_ports; port++) {
+		if (port == port_config->lan.next_hop.port)
+			continue;
+		if (only != PV_NO_PORT)
+			return PV_NO_PORT;
+		only = port;
+	}
+	return only;
+}
+
 void pv_config_read_ports(struct pv_config *config, struct pv_doc *doc)
 {
 	const struct pv_item *item;
 	struct pv_port_config *port_config = &config->port_config;
 	const struct pv_net_link *first;
+	int only_port;
 
 	if (doc->failed)
 		return;
 	first = copy_links(config, doc);
 	pv_config_read_devices(port_config, doc);
 	read_lan(port_config, doc, pv_doc_get(&doc->root, "lan"));
+	only_port = only_link_port(port_config);
 
 	PV_FOR_EACH_ITEM(item, doc, pv_doc_get(&doc->root, "links")) {
 		const struct pv_net_link *link = first;
@@ -181,6 +199,7 @@ void pv_config_read_ports(struct pv_config *config, struct pv_doc *doc)
 		if (next_hop->port != PV_NO_PORT)
 			pv_doc_fail(doc, item, "the link to %s is listed twice; remove one",
 				    link->peer->name);
+		next_hop->port = only_port;
 		read_next_hop(port_config, doc, item, next_hop);
 		read_own_address(config, doc, item, &port_config->links[link - first].form);
 		if (next_hop->port == port_config->lan.next_hop.port)
@@ -193,6 +212,10 @@ void pv_config_read_ports(struct pv_config *config, struct pv_doc *doc)
 					    "%s; change or remove it",
 					    config->network.file);
 	}
+	/* A roaming end still needs its entry, for its address. */
+	for (size_t i = 0; i < port_config->n_links; i++)
+		if (port_config->links[i].next_hop.port == PV_NO_PORT && !first[i].form.roams)
+			port_config->links[i].next_hop.port = only_port;
 }
 
 int pv_config_check_ports(const struct pv_config *config, struct pv_error *error)
@@ -203,8 +226,9 @@ int pv_config_check_ports(const struct pv_config *config, struct pv_error *error
 		if (port_config->links[i].next_hop.port == PV_NO_PORT)
 			return pv_fail(
 				error, EINVAL,
-				"%s: links: the link to %s has no port; add its peer and port",
-				config->file, port_config->links[i].peer);
+				"%s: links: the link to %s has no port; add its peer%s and port",
+				config->file, port_config->links[i].peer,
+				port_config->links[i].form.roams ? ", address" : "");
 	if (config->settings.gateway && port_config->lan.next_hop.port == PV_NO_PORT)
 		return pv_fail(error, EINVAL,
 			       "%s: the setting 'lan' is missing; add its port and addresses",

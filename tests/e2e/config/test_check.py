@@ -42,8 +42,28 @@ def many_paths(count, **settings):
     return change
 
 
+def second_port_and_no_links(contents):
+    contents["ports"].append({"name": "spare", "device": "net_null2,no-rx=1"})
+    del contents["links"]
+
+
 def test_a_lab_gets_no_warning(shared_lab):
     assert run("pvctl", "check", *map(shared_lab.file, shared_lab.names)).stderr == ""
+
+
+def test_settings_with_one_obvious_value_may_be_left_out(shared_lab):
+    def shorten(contents):
+        del contents["network"], contents["key_file"], contents["links"]
+        contents["ports"] = [{"interface": "eth0"}, {"interface": "eth1"}]
+        contents["lan"]["port"] = "eth0"
+
+    def without_port(contents):
+        del contents["links"][0]["port"]
+
+    assert run("pvctl", "check", changed(shared_lab, "dst", shorten)).stderr == ""
+    assert run("pvctl", "check", changed(shared_lab, "dst", without_port)).stderr == ""
+    refused = run("pvctl", "check", changed(shared_lab, "r1", without_port), status=1)
+    assert "the setting 'port' is missing" in refused.stderr
 
 
 @pytest.mark.parametrize(
@@ -113,7 +133,7 @@ def test_renewals_that_come_too_late_name_the_rate_that_is_enough(tmp_path):
 @pytest.mark.parametrize(
     "change, words",
     [
-        (lambda c: c["links"].pop(), "the link to src has no port"),
+        (second_port_and_no_links, "the link to src has no port"),
         (top(audit_log="missing/dst.audit"), "check its name, and that its folder exists"),
         (top(audit_log="dst.key"), "this is not an audit log"),
         (top(control_socket="/run/two/deep/dst.sock"), "cannot make the folder /run/two/deep"),
