@@ -171,7 +171,7 @@ void pv_cli_lab_option(struct pv_cli_lab *given, int option)
 		given->assignments[given->n_assignments++] = optarg;
 }
 
-void pv_cli_lab_finish(const struct pv_cli_lab *given, struct pv_lab *lab)
+void pv_cli_lab_apply(const struct pv_cli_lab *given, struct pv_lab *lab)
 {
 	const struct pv_protocol *protocol;
 	struct pv_error error;
@@ -181,10 +181,19 @@ void pv_cli_lab_finish(const struct pv_cli_lab *given, struct pv_lab *lab)
 	protocol = pv_protocol_find(given->protocol, &error);
 	if (protocol == NULL)
 		pv_cli_misuse("--protocol: %s", error.message);
-	pv_lab_init(lab, protocol, given->hops);
+	lab->protocol = protocol;
+	lab->hops = given->hops;
 	if (given->mtu != 0)
 		lab->mtu = given->mtu;
+	if (lab->n_firewalls != 0)
+		pv_lab_bind_fully(&lab->options, protocol);
 	for (unsigned int i = 0; i < given->n_assignments; i++)
 		if (pv_lab_set(lab, given->assignments[i], &error) < 0)
 			pv_cli_misuse("--set %s: %s", given->assignments[i], error.message);
+}
+
+void pv_cli_lab_finish(const struct pv_cli_lab *given, struct pv_lab *lab)
+{
+	pv_lab_init(lab, NULL, 0);
+	pv_cli_lab_apply(given, lab);
 }

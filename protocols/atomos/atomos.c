@@ -165,6 +165,7 @@ const struct pv_protocol pv_atomos_sas = {
 	.variant = ATOMOS_SEQUENTIAL,
 	.summary = "a proof of constant size, from RSA signatures that each node adds to",
 	.flags = PV_FLAG_FULL_BINDING,
+	.binds_payload = true,
 	.setup.close = pv_atomos_sas_close,
 	.options = sas_options,
 	.n_options = PV_COUNT(sas_options),

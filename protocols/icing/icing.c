@@ -142,6 +142,7 @@ const struct pv_protocol pv_icing = {
 	.id = ICING_PROTOCOL_ID,
 	.kinds = PV_KIND_BIT(PV_KIND_DATA) | PV_KIND_BIT(PV_KIND_ERROR),
 	.stamped = true,
+	.binds_payload = true,
 	.has_tags = true,
 	.options = options,
 	.n_options = PV_COUNT(options),

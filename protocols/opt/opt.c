@@ -96,6 +96,7 @@ const struct pv_protocol pv_opt = {
 	VARIANT(OPT_FULL, "opt"),
 	CONFIRMED,
 	.summary = "every node checks the source and the routers before it, in order",
+	.binds_payload = true,
 	.options = options,
 	.n_options = 1,
 };
@@ -105,6 +106,7 @@ const struct pv_protocol pv_opt_ext = {
 	CONFIRMED,
 	.summary = "as opt, and the source cannot help to skip a router",
 	.flags = PV_FLAG_FULL_BINDING,
+	.binds_payload = true,
 	.options = ext_options,
 	.n_options = PV_COUNT(ext_options),
 };

@@ -178,7 +178,12 @@ struct pv_protocol {
 
 	/* Capabilities. Code outside the protocol's folder asks these, and never its name. */
 	bool stamped; /* validate() leaves stamps and identities for the replay filter */
-	bool payload_unprotected;    /* anyone on a link can change a payload unnoticed */
+	bool payload_unprotected; /* anyone on a link can change a payload unnoticed */
+	/*
+	 * A router can check each payload against what its proof covers, and can withhold that
+	 * proof from one packet alone. Only such a protocol can cross a service.
+	 */
+	bool binds_payload;
 	bool routers_verify_nothing; /* so routers run no replay filter either */
 	bool routers_hold_sessions;  /* routers open legs too, from the grants' PV_FOR_ALL parts */
 	bool has_tags;	  /* consent is tied to a tag (core/tag.h), and can be delegated */

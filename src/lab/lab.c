@@ -32,7 +32,7 @@ static void remember(struct pv_lab *lab, const char *assignment, size_t name_len
 	lab->n_assignments = PV_MAX(lab->n_assignments, i + 1);
 }
 
-int pv_lab_set(struct pv_lab *lab, const char *assignment, struct pv_error *error)
+int pv_lab_set_setting(struct pv_lab *lab, const char *assignment, struct pv_error *error)
 {
 	const size_t name_len = strcspn(assignment, "=");
 	const char *value = assignment + name_len + 1;
@@ -50,29 +50,54 @@ int pv_lab_set(struct pv_lab *lab, const char *assignment, struct pv_error *erro
 		ret = pv_timing_set(value, name, &lab->settings.timing, error);
 	if (ret == 0)
 		remember(lab, assignment, name_len);
-	if (ret != -ENOENT)
-		return ret;
-
-	ret = pv_options_set(&lab->options, lab->protocol, PV_SCOPE_PATH | PV_SCOPE_NODE, name,
-			     value, error);
-	for (size_t i = 0; ret == -ENOENT && i < PV_COUNT(settings); i++)
-		pv_error_append(error, "%s %s", i == 0 ? "; nodes have:" : "", settings[i]);
 	return ret;
 }
 
-/*
- * Returns the address of one @end of link number @wire: 1 is the west end and 2 the east. The IP
- * addresses are from the blocks for benchmarks: 198.18.wire.end (RFC 2544) and 2001:2:0:wire::end
- * (RFC 5180).
- */
-static struct pv_address address_of(const struct pv_lab *lab, uint8_t wire, uint8_t end)
+void pv_lab_list_settings(struct pv_error *error)
 {
-	if (lab->encapsulation == PV_IN_ETHERNET)
-		return (struct pv_address){ { 0x02, 'p', 'v', 0, wire, end }, PV_MAC_LEN };
-	if (lab->ipv6)
-		return (struct pv_address){ { 0x20, 0x01, 0, 2, [7] = wire, [15] = end },
+	for (size_t i = 0; i < PV_COUNT(settings); i++)
+		pv_error_append(error, "%s %s", i == 0 ? "; nodes have:" : "", settings[i]);
+}
+
+int pv_lab_set(struct pv_lab *lab, const char *assignment, struct pv_error *error)
+{
+	const size_t name_len = strcspn(assignment, "=");
+	char name[PV_NAME_SIZE];
+	int ret = pv_lab_set_setting(lab, assignment, error);
+
+	if (ret != -ENOENT)
+		return ret;
+	snprintf(name, sizeof(name), "%.*s", (int)name_len, assignment);
+	ret = pv_options_set(&lab->options, lab->protocol, PV_SCOPE_PATH | PV_SCOPE_NODE, name,
+			     assignment + name_len + 1, error);
+	if (ret == -ENOENT)
+		pv_lab_list_settings(error);
+	return ret;
+}
+
+void pv_lab_bind_fully(struct pv_options *options, const struct pv_protocol *protocol)
+{
+	for (unsigned int i = 0; i < protocol->n_options; i++)
+		if (protocol->options[i].flag == PV_FLAG_FULL_BINDING)
+			options->deltas[i] = 1;
+}
+
+/*
+ * The IP addresses are from the blocks for benchmarks: 198.18.number.end (RFC 2544) and
+ * 2001:2:0:number::end (RFC 5180). Numbers from 256 on fill the rest of 198.18.0.0/15.
+ */
+struct pv_address pv_lab_address(enum pv_encapsulation encapsulation, bool ipv6,
+				 unsigned int number, uint8_t end)
+{
+	const uint8_t high = (uint8_t)(number >> 8), low = (uint8_t)number;
+
+	if (encapsulation == PV_IN_ETHERNET)
+		return (struct pv_address){ { 0x02, 'p', 'v', high, low, end }, PV_MAC_LEN };
+	if (ipv6)
+		return (struct pv_address){ { 0x20, 0x01, 0, 2, [6] = high, low, [15] = end },
 					    PV_IPV6_LEN };
-	return (struct pv_address){ { 198, 18, wire, end }, PV_IPV4_LEN };
+	return (struct pv_address){ { 198, 18 + high % 2, low, (uint8_t)(high / 2 * 4 + end) },
+				    PV_IPV4_LEN };
 }
 
 /* Returns the link on the west or east @interface of node @hop. */
@@ -82,8 +107,9 @@ static struct pv_link_form form_of(const struct pv_lab *lab, unsigned int hop, u
 
 	return (struct pv_link_form){
 		.encapsulation = lab->encapsulation,
-		.address = address_of(lab, (uint8_t)(hop + east), east ? 1 : 2),
-		.peer_address = address_of(lab, (uint8_t)(hop + east), east ? 2 : 1),
+		.address = pv_lab_address(lab->encapsulation, lab->ipv6, hop + east, east ? 1 : 2),
+		.peer_address =
+			pv_lab_address(lab->encapsulation, lab->ipv6, hop + east, east ? 2 : 1),
 		.interface = interface,
 		.mtu = (uint16_t)lab->mtu,
 		.udp_port = PV_DEFAULT_UDP_PORT,

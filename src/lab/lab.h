@@ -1,7 +1,8 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /*
- * A lab is a line of nodes, src, r1 ... dst, with fixed names and addresses. It exists as files
- * (pv_lab_write()), or in memory (lab/lab_nodes.h).
+ * The settings that all nodes and links of a lab share, and the simplest lab: a line of nodes, src,
+ * r1 ... dst, with fixed names and addresses. A line exists as files (pv_lab_write()), or in memory
+ * (lab/lab_nodes.h). Labs of other shapes are in lab/topology.h.
  *
  *   left host --- src ===== r1 ===== ... ===== dst --- right host
  *                    link 1    link 2
@@ -12,6 +13,7 @@
 #include "core/node.h"
 
 #define PV_LAB_MTU 9000
+#define PV_LAB_MAX_LINKS 32767
 #define PV_LAB_MAX_SETTINGS 24
 
 /*
@@ -31,6 +33,10 @@ struct pv_lab {
 	bool in_band; /* sessions are set up in band, so there are no session files */
 	/* The devices of all west and east ports, or NULL for Linux's pv-west and pv-east. */
 	const char *devices[2];
+
+	/* The names of the routers that have a firewall. A line in memory has none. */
+	const char *firewalls[PV_MAX_HOPS];
+	unsigned int n_firewalls;
 
 	/* The form of every link. */
 	unsigned int mtu;
@@ -52,6 +58,26 @@ void pv_lab_init(struct pv_lab *lab, const struct pv_protocol *protocol, unsigne
  */
 PV_MUST_CHECK int pv_lab_set(struct pv_lab *lab, const char *assignment, struct pv_error *error);
 
+/* Like pv_lab_set() for the settings alone. Returns -ENOENT, without a message, for other keys. */
+PV_MUST_CHECK int pv_lab_set_setting(struct pv_lab *lab, const char *assignment,
+				     struct pv_error *error);
+
+/* Appends the names of all settings that a lab can be given to the message. */
+void pv_lab_list_settings(struct pv_error *error);
+
+/*
+ * Turns on the full binding in @options, if @protocol has it. That is a lab's default where there
+ * is a firewall, which the source could otherwise show another payload than the destination.
+ */
+void pv_lab_bind_fully(struct pv_options *options, const struct pv_protocol *protocol);
+
+/*
+ * Returns the address of @end 1 or 2 of the wire with @number. Links have the numbers from 1 to
+ * PV_LAB_MAX_LINKS. Other wires have only MAC addresses, and may have any number of 16 bits.
+ */
+struct pv_address pv_lab_address(enum pv_encapsulation encapsulation, bool ipv6,
+				 unsigned int number, uint8_t end);
+
 /*
  * Fills @params for the lab's path, without the nodes' keys. Fails if the settings do not allow the
  * protocol or contradict each other, or if the header leaves too little of the MTU.
@@ -66,9 +92,6 @@ const char *pv_lab_name(char name[PV_NAME_SIZE], const struct pv_lab *lab, unsig
 void pv_lab_port_config(const struct pv_lab *lab, unsigned int hop, struct pv_port_config *config,
 			struct pv_link_config links[2]);
 
-/*
- * Writes the lab's keys, configuration and sessions into @folder, which it creates if necessary. It
- * replaces no file, and leaves none behind if it fails.
- */
+/* Writes the files of the line @lab into @folder, as pv_topology_write() does. */
 PV_MUST_CHECK int pv_lab_write(const struct pv_lab *lab, const char *folder, uint64_t now_ns,
 			       struct pv_error *error);

@@ -5,11 +5,10 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "config/config.h"
 #include "config/key_file.h"
-#include "config/options.h"
-#include "config/settings.h"
-#include "lab/lab.h"
+#include "lab/lab_files.h"
+#include "lab/lab_print.h"
+#include "lab/wiring.h"
 #include "provision/provision.h"
 #include "util/file.h"
 
@@ -22,10 +21,11 @@ enum {
 };
 
 struct files {
-	/* The paths of each node's files, by hop and kind, and last that of the network file. */
-	char *path[(PV_MAX_HOPS + 1) * KINDS + 1];
+	/* The paths of the nodes' files, by kind and node, then of the network file and the wiring.
+	 */
+	char **path;
 	size_t count;
-	struct pv_public_key keys[PV_MAX_HOPS + 1];
+	struct pv_public_key *keys;
 };
 
 /* Adds a path to @files, and fails if something exists there already. */
@@ -47,17 +47,23 @@ static int add_file(struct files *files, const char *folder, const char *name, c
 }
 
 /* Lists the paths of all the lab's files, before any is written. */
-static int name_files(struct files *files, const struct pv_lab *lab, const char *folder,
+static int name_files(struct files *files, const struct pv_topology *topology, const char *folder,
 		      struct pv_error *error)
 {
 	static const char *const suffixes[KINDS] = { "key", "yaml", "sessions" };
-	char name[PV_NAME_SIZE];
+	const size_t n_nodes = topology->n_nodes;
 	int ret = 0;
 
-	for (unsigned int i = 0; ret == 0 && i < (lab->hops + 1) * KINDS; i++)
-		ret = add_file(files, folder, pv_lab_name(name, lab, i / KINDS),
-			       suffixes[i % KINDS], error);
-	return ret < 0 ? ret : add_file(files, folder, "network", "yaml", error);
+	files->path = calloc(n_nodes * KINDS + 2, sizeof(*files->path));
+	files->keys = calloc(n_nodes, sizeof(*files->keys));
+	if (files->path == NULL || files->keys == NULL)
+		return pv_fail_memory(error);
+	for (size_t i = 0; ret == 0 && i < n_nodes * KINDS; i++)
+		ret = add_file(files, folder, topology->nodes[i % n_nodes].name,
+			       suffixes[i / n_nodes], error);
+	if (ret == 0)
+		ret = add_file(files, folder, "network", "yaml", error);
+	return ret < 0 ? ret : add_file(files, folder, "wiring", "txt", error);
 }
 
 /* Creates @folder and its missing parents. */
@@ -79,189 +85,50 @@ static int make_folders(const char *folder, struct pv_error *error)
 	return 0;
 }
 
-/* Prints one end of a link. An address with colons needs quotes in YAML. */
-static void print_end(FILE *out, const char *node, unsigned int interface,
-		      const struct pv_address *address)
+static int write_files(const struct files *files, const struct pv_topology *topology,
+		       uint64_t now_ns, struct pv_error *error)
 {
-	const char *quote = address->len == PV_IPV4_LEN ? "" : "\"";
-	char text[PV_ADDRESS_TEXT_SIZE];
-
-	fprintf(out, "      - {node: %s, interface: %u, address: %s%s%s}\n", node, interface, quote,
-		pv_format_address(text, address), quote);
-}
-
-/* Prints the assignments that belong in the network file, or else those for a node's file. */
-static void print_settings(FILE *out, const struct pv_lab *lab, bool of_network)
-{
-	static const char *const network_names[] = { PV_TIMING_NAMES };
-
-	for (unsigned int i = 0; i < lab->n_assignments; i++) {
-		const char *value = strchr(lab->assignments[i], '=');
-		char name[PV_NAME_SIZE];
-
-		snprintf(name, sizeof(name), "%.*s", (int)(value - lab->assignments[i]),
-			 lab->assignments[i]);
-		if ((pv_find_word(name, network_names, PV_COUNT(network_names)) >= 0) == of_network)
-			fprintf(out, "%s: %s\n", name, value + 1);
-	}
-}
-
-static void print_network(FILE *out, const struct pv_lab *lab, const struct pv_params *params,
-			  const struct pv_public_key *keys)
-{
-	char name[PV_NAME_SIZE], key[PV_PUBLIC_KEY_TEXT_SIZE];
-
-	fprintf(out, "# A lab: %s over %u hops.\nversion: 1\n", lab->protocol->name, lab->hops);
-	print_settings(out, lab, true);
-	fprintf(out, "min_setup_version: %u\nnodes:\n", PV_SETUP_VERSION);
-	for (unsigned int hop = 0; hop <= lab->hops; hop++)
-		fprintf(out, "  - name: %s\n    id: %u\n    public_key: %s\n",
-			pv_lab_name(name, lab, hop), params->hop[hop].node,
-			pv_format_public_key(key, &keys[hop]));
-	fputs("\nlinks:\n", out);
-	for (unsigned int hop = 1; hop <= lab->hops; hop++) {
-		struct pv_link_config links[2], *west = &links[0];
-		struct pv_port_config port_config;
-
-		pv_lab_port_config(lab, hop, &port_config, links);
-		fprintf(out, "  - mtu: %u\n    encapsulation: %s\n", lab->mtu,
-			pv_encapsulation_name(lab->encapsulation));
-		if (lab->vlan != 0)
-			fprintf(out, "    vlan: %u\n", lab->vlan);
-		fputs("    ends:\n", out);
-		print_end(out, west->peer, PV_LAB_EAST, &west->form.peer_address);
-		print_end(out, pv_lab_name(name, lab, hop), PV_LAB_WEST, &west->form.address);
-	}
-}
-
-/* Prints the ports of node @hop, and which link or LAN is on each. */
-static void print_ports(FILE *out, const struct pv_lab *lab, unsigned int hop)
-{
-	struct pv_port_config config;
-	const struct pv_lan_config *lan = &config.lan;
-	struct pv_link_config links[2];
-	char text[PV_ADDRESS_TEXT_SIZE];
-
-	pv_lab_port_config(lab, hop, &config, links);
-	fputs("\n# Capture mode uses none of what follows.\nports:\n", out);
-	for (unsigned int i = 0; i < config.n_ports; i++)
-		fprintf(out, "  - {name: %s, device: \"%s\"}\n", config.ports[i].name,
-			config.ports[i].device);
-	fputs("links:\n", out);
-	for (size_t i = 0; i < config.n_links; i++)
-		fprintf(out, "  - {peer: %s, port: %s}\n", links[i].peer,
-			config.ports[links[i].next_hop.port].name);
-	if (lan->next_hop.port == PV_NO_PORT)
-		return;
-	fprintf(out, "lan: {port: %s, addresses: [", config.ports[lan->next_hop.port].name);
-	for (unsigned int i = 0; i < lan->n_addresses; i++)
-		fprintf(out, "%s\"%s/%u\"", i == 0 ? "" : ", ",
-			pv_format_address(text, &lan->addresses[i].address),
-			lan->addresses[i].prefix_len);
-	fputs("], decrement_ttl: true}\n", out);
-}
-
-/* Prints those of the protocol's options in @scope that a file has to state. */
-static void print_options(FILE *out, const struct pv_lab *lab, enum pv_scope scope,
-			  const char *indent)
-{
-	char text[PV_OPTION_TEXT_SIZE];
-	bool first = true;
-
-	for (unsigned int i = 0; i < lab->protocol->n_options; i++) {
-		if (!(lab->protocol->options[i].scopes & scope) ||
-		    !pv_option_is_written(lab->protocol->options, &lab->options, i))
-			continue;
-		if (first)
-			fprintf(out, "%soptions:\n", indent);
-		first = false;
-		fprintf(out, "%s  %s: %s\n", indent, lab->protocol->options[i].name,
-			pv_options_text(text, &lab->options, lab->protocol, i));
-	}
-}
-
-#define ALL_PREFIXES "    prefixes: [\"0.0.0.0/0\", \"::/0\"]\n"
-
-static void print_path(FILE *out, const struct pv_lab *lab)
-{
-	const struct pv_protocol *protocol = lab->protocol;
-	char name[PV_NAME_SIZE];
-
-	fputs("\npaths:\n  - name: main\n    via: [", out);
-	for (unsigned int hop = 1; hop < lab->hops; hop++)
-		fprintf(out, "%s%s", hop > 1 ? ", " : "", pv_lab_name(name, lab, hop));
-	fprintf(out, "]\n    to: dst\n    protocol: %s\n", protocol->name);
-	print_options(out, lab, PV_SCOPE_PATH, "    ");
-	fputs(ALL_PREFIXES, out);
-}
-
-static void print_node(FILE *out, const struct pv_lab *lab, unsigned int hop)
-{
-	enum pv_role role = hop == lab->hops ? PV_ROLE_DESTINATION : PV_ROLE_ROUTER;
-	char name[PV_NAME_SIZE];
-
-	if (hop == 0)
-		role = PV_ROLE_SOURCE;
-	pv_lab_name(name, lab, hop);
-	fprintf(out, "version: 1\nname: %s\nrole: %s\nnetwork: network.yaml\nkey_file: %s.key\n",
-		name, pv_role_name(role), name);
-	if (!lab->in_band)
-		fprintf(out, "session_file: %s.sessions\n", name);
-	print_settings(out, lab, false);
-	if (role != PV_ROLE_ROUTER && lab->protocol->retroactive)
-		fprintf(out, "audit_log: %s.audit\n", name);
-	print_options(out, lab, PV_SCOPE_NODE, "");
-	if (role == PV_ROLE_SOURCE)
-		print_path(out, lab);
-	else
-		fprintf(out, "\npolicy:\n  - protocols: [%s]\n    sources: [src]\n",
-			lab->protocol->name);
-	if (role == PV_ROLE_DESTINATION)
-		fputs("\npeers:\n  - name: src\n" ALL_PREFIXES, out);
-	print_ports(out, lab, hop);
-}
-
-static int write_files(struct files *files, const struct pv_lab *lab,
-		       const struct pv_params *params, uint64_t now_ns, struct pv_error *error)
-{
-	char *configs[PV_MAX_HOPS + 1];
+	const size_t n_nodes = topology->n_nodes;
+	char **configs = &files->path[CONFIG * n_nodes], **shared = &files->path[KINDS * n_nodes];
 	struct pv_output output;
 
-	for (unsigned int hop = 0; hop <= lab->hops; hop++) {
-		const char *key_file = files->path[hop * KINDS + KEY];
-
-		configs[hop] = files->path[hop * KINDS + CONFIG];
-		if (pv_key_file_create(key_file, &files->keys[hop], error) < 0 ||
-		    pv_output_open(&output, configs[hop], PV_FILE_NEW, error) < 0)
+	for (uint32_t i = 0; i < n_nodes; i++) {
+		if (pv_key_file_create(files->path[KEY * n_nodes + i], &files->keys[i], error) <
+			    0 ||
+		    pv_output_open(&output, configs[i], PV_FILE_NEW, error) < 0)
 			return -EIO;
-		print_node(output.stream, lab, hop);
+		pv_lab_print_node(output.stream, topology, i);
 		if (pv_output_commit(&output, error) < 0)
 			return -EIO;
 	}
-	if (pv_output_open(&output, files->path[files->count - 1], PV_FILE_NEW, error) < 0)
+	if (pv_output_open(&output, shared[0], PV_FILE_NEW, error) < 0)
 		return -EIO;
-	print_network(output.stream, lab, params, files->keys);
+	pv_lab_print_network(output.stream, topology, files->keys);
+	if (pv_output_commit(&output, error) < 0 ||
+	    pv_output_open(&output, shared[1], PV_FILE_NEW, error) < 0)
+		return -EIO;
+	if (pv_wiring_print(output.stream, topology) < 0) {
+		pv_output_discard(&output);
+		return pv_fail_memory(error);
+	}
 	if (pv_output_commit(&output, error) < 0)
 		return -EIO;
-	if (lab->in_band)
+	if (topology->lab.in_band)
 		return 0;
-	return pv_provision(configs, lab->hops + 1, now_ns, PV_DEFAULT_EPOCHS, NULL, error);
+	return pv_provision(configs, n_nodes, now_ns, PV_DEFAULT_EPOCHS, NULL, error);
 }
 
-int pv_lab_write(const struct pv_lab *lab, const char *folder, uint64_t now_ns,
-		 struct pv_error *error)
+int pv_topology_write(const struct pv_topology *topology, const char *folder, uint64_t now_ns,
+		      struct pv_error *error)
 {
 	struct files files = { .count = 0 };
 	bool undo = false;
-	struct pv_params params;
-	int ret = pv_lab_params(lab, &params, error);
+	int ret = name_files(&files, topology, folder, error);
 
-	if (ret == 0)
-		ret = name_files(&files, lab, folder, error);
 	if (ret == 0)
 		ret = make_folders(folder, error);
 	if (ret == 0) {
-		ret = write_files(&files, lab, &params, now_ns, error);
+		ret = write_files(&files, topology, now_ns, error);
 		undo = ret < 0;
 	}
 	for (size_t i = 0; i < files.count; i++) {
@@ -269,5 +136,19 @@ int pv_lab_write(const struct pv_lab *lab, const char *folder, uint64_t now_ns,
 			unlink(files.path[i]);
 		free(files.path[i]);
 	}
+	free(files.path);
+	free(files.keys);
+	return ret;
+}
+
+int pv_lab_write(const struct pv_lab *lab, const char *folder, uint64_t now_ns,
+		 struct pv_error *error)
+{
+	struct pv_topology topology;
+	int ret = pv_topology_of_line(&topology, lab, error);
+
+	if (ret == 0)
+		ret = pv_topology_write(&topology, folder, now_ns, error);
+	pv_topology_clear(&topology);
 	return ret;
 }

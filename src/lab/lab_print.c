@@ -1,0 +1,333 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+/* Prints a topology's network file, and each node's file with the roles and policy it needs. */
+#include "lab/lab_print.h"
+#include "config/key_file.h"
+#include "config/options.h"
+#include "config/settings.h"
+#include "lab/wiring.h"
+#include "protocols/list.h"
+
+/* Prints the assignments that belong in the network file, or else those for a node's file. */
+static void print_settings(FILE *out, const struct pv_lab *lab, bool of_network)
+{
+	static const char *const network_names[] = { PV_TIMING_NAMES };
+
+	for (unsigned int i = 0; i < lab->n_assignments; i++) {
+		const char *value = strchr(lab->assignments[i], '=');
+		char name[PV_NAME_SIZE];
+
+		snprintf(name, sizeof(name), "%.*s", (int)(value - lab->assignments[i]),
+			 lab->assignments[i]);
+		if ((pv_find_word(name, network_names, PV_COUNT(network_names)) >= 0) == of_network)
+			fprintf(out, "%s: %s\n", name, value + 1);
+	}
+}
+
+/* Prints the end that node @index has of link @link. An address with colons needs quotes. */
+static void print_end(FILE *out, const struct pv_topology *topology, uint32_t link, uint32_t index)
+{
+	const struct pv_topo_node *node = &topology->nodes[index];
+	const struct pv_topo_neighbor *neighbor = pv_topo_node_link(node, link);
+	const struct pv_address address =
+		pv_wiring_address(topology, node, neighbor, topology->lab.encapsulation);
+	const char *quote = address.len == PV_IPV4_LEN ? "" : "\"";
+	size_t interface = (size_t)(neighbor - node->neighbors) + 1;
+	char text[PV_ADDRESS_TEXT_SIZE];
+
+	if (pv_topology_is_line(topology))
+		interface = neighbor->node > index ? PV_LAB_EAST : PV_LAB_WEST;
+	fprintf(out, "      - {node: %s, interface: %zu, address: %s%s%s}\n", node->name, interface,
+		quote, pv_format_address(text, &address), quote);
+}
+
+void pv_lab_print_network(FILE *out, const struct pv_topology *topology,
+			  const struct pv_public_key *keys)
+{
+	const struct pv_lab *lab = &topology->lab;
+	char key[PV_PUBLIC_KEY_TEXT_SIZE];
+
+	if (pv_topology_is_line(topology))
+		fprintf(out, "# A lab: %s over %u hops.\n", lab->protocol->name, lab->hops);
+	fputs("version: 1\n", out);
+	print_settings(out, lab, true);
+	fprintf(out, "min_setup_version: %u\nnodes:\n", PV_SETUP_VERSION);
+	for (size_t i = 0; i < topology->n_nodes; i++)
+		fprintf(out, "  - name: %s\n    id: %zu\n    public_key: %s\n%s",
+			topology->nodes[i].name, i + 1, pv_format_public_key(key, &keys[i]),
+			topology->nodes[i].firewall != 0 ? "    service: true\n" : "");
+	fputs("\nlinks:\n", out);
+	for (uint32_t i = 0; i < topology->n_links; i++) {
+		fprintf(out, "  - mtu: %u\n    encapsulation: %s\n", topology->links[i].mtu,
+			pv_encapsulation_name(lab->encapsulation));
+		if (lab->vlan != 0)
+			fprintf(out, "    vlan: %u\n", lab->vlan);
+		fputs("    ends:\n", out);
+		print_end(out, topology, i, topology->links[i].ends[0]);
+		print_end(out, topology, i, topology->links[i].ends[1]);
+	}
+}
+
+/* Prints @count subnets as a list: each with the node's address, or if @bare as a prefix. */
+static void print_subnets(FILE *out, const struct pv_subnet *subnets, size_t count, bool bare)
+{
+	char text[PV_ADDRESS_TEXT_SIZE];
+
+	for (size_t i = 0; i < count; i++) {
+		const struct pv_subnet subnet =
+			pv_subnet_with_host(subnets[i], bare ? 0 : PV_HOST_NODE);
+
+		fprintf(out, "%s\"%s/%u\"", i == 0 ? "[" : ", ",
+			pv_format_address(text, &subnet.address), subnet.prefix_len);
+	}
+	fputc(']', out);
+}
+
+/* Prints the prefixes that are routed to @site. The one path of a line carries all addresses. */
+static void print_prefixes(FILE *out, const struct pv_topology *topology, uint32_t site)
+{
+	fputs("    prefixes: ", out);
+	if (pv_topology_is_line(topology))
+		fputs("[\"0.0.0.0/0\", \"::/0\"]", out);
+	else
+		print_subnets(out, topology->nodes[site].subnets, topology->nodes[site].n_subnets,
+			      true);
+	fputc('\n', out);
+}
+
+static void print_port(FILE *out, const char *name, const char *interface)
+{
+	fprintf(out, "  - {name: %s, interface: %s}\n", name, interface);
+}
+
+/* Prints the ports of node @index, other than those to a firewall. */
+static void print_ports(FILE *out, const struct pv_topology *topology, uint32_t index)
+{
+	const struct pv_topo_node *node = &topology->nodes[index];
+	const size_t n_link_ports = pv_wiring_shares_port(node) ? 1 : node->n_neighbors;
+	struct pv_link_config links[2];
+	struct pv_port_config config;
+
+	if (pv_topology_is_line(topology)) {
+		pv_lab_port_config(&topology->lab, index, &config, links);
+		for (unsigned int i = 0; i < config.n_ports; i++)
+			fprintf(out, "  - {name: %s, device: \"%s\"}\n", config.ports[i].name,
+				config.ports[i].device);
+		return;
+	}
+	for (size_t i = 0; i < n_link_ports + pv_topo_node_is_site(node); i++) {
+		const struct pv_lab_port port = pv_wiring_port(
+			topology, node, i < n_link_ports ? &node->neighbors[i] : NULL);
+
+		print_port(out, port.name, port.interface);
+	}
+}
+
+/* Prints the service by which @node hands packets to its firewall. */
+static void print_service(FILE *out, const struct pv_topology *topology,
+			  const struct pv_topo_node *node)
+{
+	fputs("service:\n  sides:\n", out);
+	for (enum pv_firewall_side side = PV_INSIDE; side <= PV_OUTSIDE; side++) {
+		const struct pv_subnet subnets[] = { pv_firewall_subnet(side, false),
+						     pv_firewall_subnet(side, true) };
+		const struct pv_subnet firewall = pv_subnet_with_host(subnets[0], PV_HOST_LINUX);
+		const char *lead = "      neighbors: [";
+		char text[PV_ADDRESS_TEXT_SIZE];
+
+		fprintf(out, "    - port: %s\n", pv_wiring_side_name(side));
+		for (size_t i = 0; side == PV_INSIDE && i < node->n_neighbors; i++) {
+			if (!node->neighbors[i].inside)
+				continue;
+			fprintf(out, "%s%s", lead, topology->nodes[node->neighbors[i].node].name);
+			lead = ", ";
+		}
+		fprintf(out, "%s      addresses: ", side == PV_INSIDE ? "]\n" : "");
+		print_subnets(out, subnets, PV_COUNT(subnets), false);
+		fprintf(out, "\n      next_hop: %s\n", pv_format_address(text, &firewall.address));
+	}
+}
+
+/* Prints the ports of node @index, and which link, LAN or side of a firewall is on each. */
+static void print_attachments(FILE *out, const struct pv_topology *topology, uint32_t index)
+{
+	const struct pv_topo_node *node = &topology->nodes[index];
+
+	fprintf(out, "\n%sports:\n",
+		node->firewall == 0 ? "# Capture mode uses none of what follows.\n" : "");
+	print_ports(out, topology, index);
+	for (enum pv_firewall_side side = PV_INSIDE; node->firewall != 0 && side <= PV_OUTSIDE;
+	     side++)
+		print_port(out, pv_wiring_side_name(side), pv_wiring_side_name(side));
+	fputs("links:\n", out);
+	for (size_t i = 0; i < node->n_neighbors; i++)
+		fprintf(out, "  - {peer: %s, port: %s}\n",
+			topology->nodes[node->neighbors[i].node].name,
+			pv_wiring_port(topology, node, &node->neighbors[i]).name);
+	if (node->firewall != 0)
+		print_service(out, topology, node);
+	if (!pv_topo_node_is_site(node))
+		return;
+	fprintf(out, "lan: {port: %s, addresses: ", pv_wiring_port(topology, node, NULL).name);
+	print_subnets(out, node->subnets, node->n_subnets, false);
+	fputs(", decrement_ttl: true}\n", out);
+}
+
+/* A map of options that is being printed. Protocols share options by name, so it notes those. */
+struct option_map {
+	const char *indent;
+	enum pv_scope scope;
+	bool defaults; /* options that have their default values are printed too */
+	const char *names[PV_PROTOCOL_IDS * PV_MAX_OPTIONS];
+	size_t count;
+};
+
+/* Adds the @options of @protocol to @map. */
+static void print_options(FILE *out, struct option_map *map, const struct pv_protocol *protocol,
+			  const struct pv_options *options)
+{
+	char text[PV_OPTION_TEXT_SIZE];
+
+	for (unsigned int i = 0; i < protocol->n_options; i++) {
+		const struct pv_option *option = &protocol->options[i];
+
+		if (!(option->scopes & map->scope) ||
+		    !(map->defaults ? pv_option_is_written(protocol->options, options, i)
+				    : options->deltas[i] != 0) ||
+		    pv_find_word(option->name, map->names, map->count) >= 0)
+			continue;
+		if (map->count == 0)
+			fprintf(out, "%soptions:\n", map->indent);
+		map->names[map->count++] = option->name;
+		fprintf(out, "%s  %s: %s\n", map->indent, option->name,
+			pv_options_text(text, options, protocol, i));
+	}
+}
+
+/* Prints a path or a backup as an item of its list, without prefixes. */
+static void print_path(FILE *out, const struct pv_topology *topology,
+		       const struct pv_topo_path *path)
+{
+	const char *indent = path->backup ? "        " : "    ";
+	struct option_map map = { .indent = indent, .scope = PV_SCOPE_PATH, .defaults = true };
+
+	fprintf(out, "%s- name: %s\n%svia: [", indent + 2, path->name, indent);
+	for (unsigned int hop = 1; hop < path->hops; hop++)
+		fprintf(out, "%s%s", hop > 1 ? ", " : "", topology->nodes[path->node[hop]].name);
+	fprintf(out, "]\n%sto: %s\n%sprotocol: %s\n", indent,
+		topology->nodes[path->node[path->hops]].name, indent, path->protocol->name);
+	print_options(out, &map, path->protocol, &path->options);
+}
+
+/* Prints the paths that start at node @index. */
+static void print_paths(FILE *out, const struct pv_topology *topology, uint32_t index)
+{
+	const struct pv_topo_node *node = &topology->nodes[index];
+
+	fputs("\npaths:\n", out);
+	for (size_t i = 0; i < node->n_paths; i++) {
+		const struct pv_topo_path *path = &topology->paths[node->paths[i]];
+
+		if (path->node[0] != index)
+			continue;
+		if (path->backup && !path[-1].backup)
+			fputs("    backups:\n", out);
+		print_path(out, topology, path);
+		if (!path->backup)
+			print_prefixes(out, topology, path->node[path->hops]);
+	}
+}
+
+/* Prints a rule that allows the sources of all paths in @protocol that come to node @index. */
+static void print_rule(FILE *out, const struct pv_topology *topology, uint32_t index,
+		       const struct pv_protocol *protocol, bool *first_rule)
+{
+	const struct pv_topo_node *node = &topology->nodes[index];
+	uint8_t listed[PV_TOPOLOGY_MAX_NODES / 8 + 1] = { 0 };
+	bool first = true;
+
+	for (size_t i = 0; i < node->n_paths; i++) {
+		const struct pv_topo_path *path = &topology->paths[node->paths[i]];
+		const uint32_t source = path->node[0];
+
+		if (path->protocol != protocol || source == index ||
+		    listed[source / 8] & 1U << source % 8)
+			continue;
+		listed[source / 8] |= (uint8_t)(1U << source % 8);
+		if (first)
+			fprintf(out, "%s  - protocols: [%s]\n    sources: [",
+				*first_rule ? "\npolicy:\n" : "", protocol->name);
+		fprintf(out, "%s%s", first ? "" : ", ", topology->nodes[source].name);
+		first = *first_rule = false;
+	}
+	if (!first)
+		fputs("]\n", out);
+}
+
+/* Prints the sources of the paths that end at node @index. */
+static void print_peers(FILE *out, const struct pv_topology *topology, uint32_t index)
+{
+	const struct pv_topo_node *node = &topology->nodes[index];
+
+	fputs("\npeers:\n", out);
+	for (size_t i = 0; i < node->n_paths; i++) {
+		const struct pv_topo_path *path = &topology->paths[node->paths[i]];
+
+		if (path->backup || path->node[path->hops] != index)
+			continue;
+		fprintf(out, "  - name: %s\n", topology->nodes[path->node[0]].name);
+		print_prefixes(out, topology, path->node[0]);
+	}
+}
+
+/* Prints a node's one role, or the list of its several. */
+static void print_roles(FILE *out, unsigned int roles)
+{
+	const bool several = (roles & (roles - 1)) != 0;
+	const char *lead = several ? "role: [" : "role: ";
+
+	for (enum pv_role role = PV_ROLE_SOURCE; role <= PV_ROLE_DESTINATION; role++) {
+		if (roles & 1U << role) {
+			fprintf(out, "%s%s", lead, pv_role_name(role));
+			lead = ", ";
+		}
+	}
+	fputs(several ? "]\n" : "\n", out);
+}
+
+void pv_lab_print_node(FILE *out, const struct pv_topology *topology, uint32_t index)
+{
+	const struct pv_topo_node *node = &topology->nodes[index];
+	const unsigned int roles = pv_topology_roles(topology, index);
+	/* Defaults differ between protocols, and a service has its own for payload_check. */
+	struct option_map map = { .indent = "",
+				  .scope = PV_SCOPE_NODE,
+				  .defaults =
+					  pv_topology_is_line(topology) && node->firewall == 0 };
+	bool used[PV_PROTOCOL_IDS] = { false }, audits = false, first_rule = true;
+	const struct pv_protocol *protocol;
+
+	for (size_t i = 0; i < node->n_paths; i++) {
+		protocol = topology->paths[node->paths[i]].protocol;
+		used[protocol->id] = true;
+		audits |= protocol->retroactive && pv_topo_node_is_site(node);
+	}
+	fprintf(out, "version: 1\nname: %s\n", node->name);
+	print_roles(out, roles);
+	fprintf(out, "network: network.yaml\nkey_file: %s.key\n", node->name);
+	if (!topology->lab.in_band)
+		fprintf(out, "session_file: %s.sessions\n", node->name);
+	print_settings(out, &topology->lab, false);
+	if (audits)
+		fprintf(out, "audit_log: %s.audit\n", node->name);
+	for (unsigned int i = 0; (protocol = pv_protocol_at(i)) != NULL; i++)
+		if (used[protocol->id])
+			print_options(out, &map, protocol, &topology->options[protocol->id]);
+	if (roles & 1U << PV_ROLE_SOURCE)
+		print_paths(out, topology, index);
+	for (unsigned int i = 0; (protocol = pv_protocol_at(i)) != NULL; i++)
+		if (used[protocol->id])
+			print_rule(out, topology, index, protocol, &first_rule);
+	if (roles & 1U << PV_ROLE_DESTINATION)
+		print_peers(out, topology, index);
+	print_attachments(out, topology, index);
+}
