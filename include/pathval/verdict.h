@@ -62,7 +62,12 @@ extern "C" {
 	X(TTL_EXPIRED, "ttl_expired", "the inner packet's TTL or hop limit has run out at this gateway") \
 	X(NOT_ROUTABLE, "not_routable", "the inner packet must not leave its link, as with a link-local address or neighbor discovery") \
 	X(CONGESTED, "congested", "an IP router on the path has marked congestion, and the inner packet does not use ECN") \
-	X(SLICE_MISSING, "slice_missing", "an IPv6 packet was cut up for a narrow path, and not all of its slices came in time")
+	X(SLICE_MISSING, "slice_missing", "an IPv6 packet was cut up for a narrow path, and not all of its slices came in time") \
+	X(SERVICE_DROPPED, "service_dropped", "the appliance did not give the packet back in time, as when its rules drop it") \
+	X(SERVICE_MISMATCH, "service_mismatch", "the appliance sent a packet that it had changed, or had not been given") \
+	X(SERVICE_UNFIT, "service_unfit", "the packet has bytes that the appliance would not see, or cannot be told from one that is waiting") \
+	X(SERVICE_FULL, "service_full", "the packet was the oldest of too many that waited for the appliance") \
+	X(SERVICE_DOWN, "service_down", "the appliance shows no sign of life")
 /* clang-format on */
 
 /* The values never change. */

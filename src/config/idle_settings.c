@@ -124,7 +124,8 @@ static void find_unused_ports(struct search *search)
 	const struct pv_port_config *ports = &search->config->port_config;
 
 	for (unsigned int port = 0; port < ports->n_ports; port++) {
-		bool used = ports->lan.next_hop.port == (int)port;
+		bool used = ports->lan.next_hop.port == (int)port ||
+			    pv_service_has_port(&ports->service, (int)port);
 
 		for (size_t i = 0; i < ports->n_links; i++)
 			used |= ports->links[i].next_hop.port == (int)port;

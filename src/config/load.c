@@ -115,6 +115,7 @@ static void read_roles(struct pv_config *config, struct pv_doc *doc)
 		{ "lan", SOURCE | DESTINATION },
 		{ "audit_log", SOURCE | DESTINATION },
 		{ "delegations", SOURCE },
+		{ "service", ROUTER },
 	};
 	const struct pv_item *list = pv_doc_need(doc, &doc->root, "role"), *item;
 	char roles[PV_ROLES_TEXT_SIZE];
@@ -139,7 +140,7 @@ static void read_config(struct pv_config *config, struct pv_doc *doc)
 		pv_doc_fail(doc, root, "this is a network file; give the node's own file");
 	pv_doc_expect(doc, root, "version", "name", "role", "network", "key_file", "session_file",
 		      "ports", "links", "lan", "paths", "peers", "policy", "options", "revoke",
-		      "delegations", "audit_log", "cores", "control_socket", "metrics",
+		      "delegations", "audit_log", "cores", "control_socket", "metrics", "service",
 		      PV_SETTING_NAMES);
 	read_roles(config, doc);
 	read_network(config, doc);

@@ -18,6 +18,7 @@ config_sources = files(
   'read_ports.c',
   'read_protocols.c',
   'read_remotes.c',
+  'read_service.c',
   'served.c',
   'settings.c',
 )

@@ -100,7 +100,7 @@ static void read_nodes(struct pv_doc *doc, struct pv_network *network)
 	PV_FOR_EACH_ITEM(item, doc, list) {
 		struct pv_net_node *node = &network->nodes[network->n_nodes++];
 
-		pv_doc_expect(doc, item, "name", "id", "public_key");
+		pv_doc_expect(doc, item, "name", "id", "public_key", "service");
 		node->line = item->line;
 		pv_doc_require(doc, item, "name", pv_parse_name, node->name);
 		if (strcasecmp(node->name, "any") == 0)
@@ -109,6 +109,7 @@ static void read_nodes(struct pv_doc *doc, struct pv_network *network)
 		node->id = (uint32_t)pv_doc_number(doc, pv_doc_need(doc, item, "id"), 1, UINT32_MAX,
 						   0);
 		pv_doc_require(doc, item, "public_key", pv_parse_public_key, &node->key);
+		pv_doc_read(doc, item, "service", pv_parse_switch, &node->service);
 	}
 	PV_DOC_SORT_UNIQUE(doc, network->nodes, network->n_nodes, by_id,
 			   "this node has the id of the one");

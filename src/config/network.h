@@ -13,6 +13,7 @@ struct pv_net_node {
 	char name[PV_NAME_SIZE];
 	struct pv_public_key key;
 	uint32_t id;
+	bool service; /* as a router, it forwards only what its appliance lets through */
 	unsigned int line;
 };
 

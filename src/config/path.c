@@ -2,6 +2,7 @@
 /* Builds a path node by node, and derives a session's number and parameters from it. */
 #include "config/path.h"
 #include "core/node.h"
+#include "protocols/list.h"
 
 int pv_path_extend(const char *name, const struct pv_network *network, struct pv_path *path,
 		   struct pv_error *error)
@@ -49,6 +50,33 @@ int pv_path_hop_of(const struct pv_path *path, const struct pv_net_node *node)
 	return hop;
 }
 
+bool pv_path_has_service(const struct pv_path *path)
+{
+	for (unsigned int hop = 1; hop < path->hops; hop++)
+		if (path->node[hop]->service)
+			return true;
+	return false;
+}
+
+int pv_check_service_protocol(const struct pv_protocol *protocol, const char *router,
+			      struct pv_error *error)
+{
+	const struct pv_protocol *other;
+	const char *separator = "; use one of";
+
+	if (protocol->binds_payload)
+		return 0;
+	pv_error_set(error, "%s cannot prove that the service of %s passed a packet's own payload",
+		     protocol->name, router);
+	for (unsigned int i = 0; (other = pv_protocol_at(i)) != NULL; i++) {
+		if (other->binds_payload) {
+			pv_error_append(error, "%s %s", separator, other->name);
+			separator = ",";
+		}
+	}
+	return -EINVAL;
+}
+
 struct pv_session *pv_path_session(const struct pv_path *path, const struct pv_params *params,
 				   const struct pv_node *node, unsigned int hop,
 				   struct pv_epoch_range epochs, struct pv_error *error)
@@ -87,6 +115,9 @@ int pv_path_params(const struct pv_path *path, const struct pv_network *network,
 
 		if (out == NULL || in == NULL)
 			return -ENOENT;
+		if (i != 0 && from->service &&
+		    pv_check_service_protocol(path->protocol, from->name, error) < 0)
+			return -EINVAL;
 		params->hop[i].egress = out->form.interface;
 		params->hop[i + 1].ingress = in->form.interface;
 		params->mtu = PV_MIN(params->mtu, pv_link_room(&out->form));

@@ -35,14 +35,21 @@ bool pv_path_has_own_tags(const struct pv_path *path);
 /* Returns the hop at which @node is on @path, or -1. */
 int pv_path_hop_of(const struct pv_path *path, const struct pv_net_node *node);
 
+/* Returns whether a router of @path has a service. */
+bool pv_path_has_service(const struct pv_path *path);
+
+/* Fails unless @protocol can cross the service of the router called @router. */
+PV_MUST_CHECK int pv_check_service_protocol(const struct pv_protocol *protocol, const char *router,
+					    struct pv_error *error);
+
 /* Creates a session as pv_session_new() does, and gives it the path's names and backup flag. */
 struct pv_session *pv_path_session(const struct pv_path *path, const struct pv_params *params,
 				   const struct pv_node *node, unsigned int hop,
 				   struct pv_epoch_range epochs, struct pv_error *error);
 
 /*
- * Fills @params for @path. Fails if a link is missing or its MTU is too small. @params points into
- * @network, which must outlive it.
+ * Fills @params for @path. Fails if a link is missing or its MTU is too small, or if the protocol
+ * cannot cross a service on the path. @params points into @network, which must outlive it.
  */
 PV_MUST_CHECK int pv_path_params(const struct pv_path *path, const struct pv_network *network,
 				 struct pv_params *params, struct pv_error *error);

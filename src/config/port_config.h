@@ -6,6 +6,7 @@
 #pragma once
 
 #include "config/link.h"
+#include "config/service_config.h"
 #include "core/params.h"
 
 #define PV_MAX_PORTS 32
@@ -33,6 +34,7 @@ struct pv_link_config {
 	char peer[PV_NAME_SIZE];
 	uint32_t peer_id;
 	struct pv_link_form form;
+	uint8_t side; /* with a service: where the packets from this link enter the appliance */
 	struct pv_next_hop next_hop;
 };
 
@@ -65,6 +67,7 @@ struct pv_port_config {
 	struct pv_link_config *links;
 	size_t n_links;
 	struct pv_lan_config lan;
+	struct pv_service_config service;
 	struct pv_routed_prefix *prefixes;
 	size_t n_prefixes;
 	struct pv_route *routes; /* one for each of the configuration's remotes */

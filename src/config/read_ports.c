@@ -3,9 +3,8 @@
 #include "config/read.h"
 #include "util/nearest.h"
 
-/* Sets @port to the index of the port called @name, in the form of a parser. */
-static int parse_port(const char *name, const struct pv_port_config *port_config, int *port,
-		      struct pv_error *error)
+int pv_config_parse_port(const char *name, const struct pv_port_config *port_config, int *port,
+			 struct pv_error *error)
 {
 	struct pv_nearest nearest = { .typed = name };
 
@@ -26,7 +25,8 @@ static void read_next_hop(const struct pv_port_config *port_config, struct pv_do
 	const struct pv_item *mac = pv_doc_get(item, "next_hop_mac"), *router;
 
 	if (next_hop->port == PV_NO_PORT || pv_doc_get(item, "port") != NULL)
-		pv_doc_require(doc, item, "port", parse_port, port_config, &next_hop->port);
+		pv_doc_require(doc, item, "port", pv_config_parse_port, port_config,
+			       &next_hop->port);
 	pv_doc_parse(doc, mac, pv_parse_mac, &next_hop->mac);
 	next_hop->fixed = mac != NULL;
 	PV_FOR_EACH_ITEM(router, doc, pv_doc_get(item, "next_hop")) {
@@ -137,6 +137,19 @@ static int parse_peer(const char *name, const struct pv_config *config,
 	return *link == NULL ? -ENOENT : 0;
 }
 
+struct pv_link_config *pv_config_find_link(const struct pv_config *config, const char *name,
+					   struct pv_error *error)
+{
+	struct pv_link_config *link = config->port_config.links;
+	const struct pv_net_link *found;
+
+	if (parse_peer(name, config, &found, error) < 0)
+		return NULL;
+	while (link->peer_id != found->peer->id)
+		link++;
+	return link;
+}
+
 /* Reads the address that a roaming end has for now. Other ends have theirs in the network file. */
 static void read_own_address(const struct pv_config *config, struct pv_doc *doc,
 			     const struct pv_item *item, struct pv_link_form *form)
@@ -164,7 +177,8 @@ static int only_link_port(const struct pv_port_config *port_config)
 	int only = PV_NO_PORT;
 
 	for (int port = 0; port < (int)port_config->n_ports; port++) {
-		if (port == port_config->lan.next_hop.port)
+		if (port == port_config->lan.next_hop.port ||
+		    pv_service_has_port(&port_config->service, port))
 			continue;
 		if (only != PV_NO_PORT)
 			return PV_NO_PORT;
@@ -185,6 +199,8 @@ void pv_config_read_ports(struct pv_config *config, struct pv_doc *doc)
 	first = copy_links(config, doc);
 	pv_config_read_devices(port_config, doc);
 	read_lan(port_config, doc, pv_doc_get(&doc->root, "lan"));
+	if (!doc->failed)
+		pv_config_read_service(config, doc);
 	only_port = only_link_port(port_config);
 
 	PV_FOR_EACH_ITEM(item, doc, pv_doc_get(&doc->root, "links")) {
@@ -204,6 +220,8 @@ void pv_config_read_ports(struct pv_config *config, struct pv_doc *doc)
 		read_own_address(config, doc, item, &port_config->links[link - first].form);
 		if (next_hop->port == port_config->lan.next_hop.port)
 			pv_doc_fail(doc, item, "this port is the LAN's; give the link another");
+		if (pv_service_has_port(&port_config->service, next_hop->port))
+			pv_doc_fail(doc, item, "this port is the service's; give the link another");
 		for (size_t family = 0; family < PV_COUNT(next_hop->routers); family++)
 			if (next_hop->routers[family].len != 0 &&
 			    next_hop->routers[family].len != link->form.address.len)

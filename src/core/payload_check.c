@@ -44,7 +44,7 @@ struct pv_payload_check *pv_payload_check_new(const struct pv_node *node,
 		pv_secret_new(sizeof(*check) + n_links * sizeof(check->links[0]));
 
 	if (check != NULL) {
-		check->mode = mode;
+		check->mode = node->state.settings.has_service ? PV_PAYLOAD_CHECK_ALWAYS : mode;
 		check->n_links = n_links;
 		pv_random(check->seed, sizeof(check->seed));
 	}

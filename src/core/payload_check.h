@@ -1,8 +1,8 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /*
  * Checks that a payload matches its DataHash, for protocols whose proofs cover the hash and not the
- * payload. A receiver checks every packet, and a router as many as its payload_check option says.
- * One worker owns each pv_payload_check.
+ * payload. A receiver checks every packet, and a router as many as its payload_check option says,
+ * or all if it has a service. One worker owns each pv_payload_check.
  */
 #pragma once
 

@@ -243,6 +243,14 @@ static struct pv_node *open_node(struct pv_config *config, uint64_t start_ns,
 
 struct pv_node *pv_config_open(struct pv_config *config, uint64_t start_ns, struct pv_error *error)
 {
+	if (config->settings.has_service) {
+		pv_error_set(
+			error,
+			"%s: service: only on live ports can a router reach its appliance; run "
+			"it there, or remove the service",
+			config->file);
+		return NULL;
+	}
 	if (!config->settings.gateway || config->session_file != NULL)
 		return open_node(config, start_ns, NULL, error);
 	pv_error_set(error,
