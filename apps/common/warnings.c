@@ -65,6 +65,26 @@ static void warn_of_limits(const struct pv_config *config)
 			   config->file);
 }
 
+/* Warns if this node is revoked, or else of each of its paths that has a revoked node. */
+static void warn_of_revoked(const struct pv_config *config)
+{
+	struct pv_error error;
+
+	if (pv_config_check_self(config, &error) < 0) {
+		pv_cli_log("warning: this node carries nothing, and will not start: %s",
+			   error.message);
+		return;
+	}
+	for (size_t i = 0; i < config->n_paths; i++) {
+		const struct pv_remote *remote = &config->remotes[i];
+		const struct pv_net_node *revoked = pv_path_revoked_node(&remote->path);
+
+		if (revoked != NULL)
+			pv_cli_log("warning: %s:%u: paths: '%s' is down, since %s is revoked",
+				   config->file, remote->line, remote->path.name, revoked->name);
+	}
+}
+
 void pv_warn_about_config(const struct pv_config *config, bool live)
 {
 	const struct pv_protocol *protocol;
@@ -82,6 +102,7 @@ void pv_warn_about_config(const struct pv_config *config, bool live)
 	for (size_t i = 0; i < config->n_remarks; i++)
 		if (!config->remarks[i].harmless)
 			pv_cli_log("warning: %s", config->remarks[i].text.message);
+	warn_of_revoked(config);
 	if (!live)
 		return;
 	for (size_t i = 0; i < config->policy.n_rules; i++)

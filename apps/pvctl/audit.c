@@ -61,6 +61,17 @@ static int read_records(struct audit *audit, const struct pv_config *config)
 		       : 0;
 }
 
+/* Takes the place of fetch_keys() for a @path with a revoked node, for which nobody gives keys. */
+static int fetch_no_keys(void *path, const struct pv_leg *leg, struct pv_grants *grants,
+			 unsigned int *refuser, struct pv_error *error)
+{
+	(void)leg;
+	(void)grants;
+	(void)error;
+	*refuser = (unsigned int)pv_path_hop_of(path, pv_path_revoked_node(path));
+	return -ERANGE;
+}
+
 /* Sets up an auditor for each session that ends at this gateway and whose protocol has audits. */
 static int find_audited_sessions(struct audit *audit)
 {
@@ -94,7 +105,10 @@ static int find_audited_sessions(struct audit *audit)
 			return pv_fail_in(audit->error, -EINVAL, "%s", end->config->session_file);
 		}
 		audited->fetcher = (struct key_fetcher){ end->config, end->node, record };
-		if (audit->local_nodes.count == 1 && path->hops > 1) {
+		if (pv_path_revoked_node(path) != NULL && path->hops > 1) {
+			audited->auditor.fetch = fetch_no_keys;
+			audited->auditor.context = path;
+		} else if (audit->local_nodes.count == 1 && path->hops > 1) {
 			audited->auditor.fetch = fetch_keys;
 			audited->auditor.context = &audited->fetcher;
 		}

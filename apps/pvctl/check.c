@@ -46,6 +46,17 @@ static void advise_on_network(const struct pv_network *network)
 			network->file, PV_SETUP_VERSION);
 }
 
+/* Prints what pvctl status shows of a node that has loaded @network. */
+static void describe_network(const struct pv_network *network)
+{
+	char digest[PV_DIGEST_TEXT_SIZE];
+
+	printf("  network digest %s\n", pv_format_digest(digest, &network->digest));
+	for (size_t i = 0; i < network->n_nodes; i++)
+		if (network->nodes[i].revoked)
+			printf("    %s is revoked\n", network->nodes[i].name);
+}
+
 static int check_network(const char *file, struct pv_error *error)
 {
 	struct pv_network network;
@@ -54,6 +65,7 @@ static int check_network(const char *file, struct pv_error *error)
 	if (ret == 0) {
 		printf("%s: a network of %zu nodes and %zu link%s\n", file, network.n_nodes,
 		       network.n_links / 2, network.n_links == 2 ? "" : "s");
+		describe_network(&network);
 		advise_on_network(&network);
 	}
 	pv_network_clear(&network);
@@ -84,7 +96,8 @@ static void describe_paths(const struct pv_config *config)
 		struct pv_params params;
 		struct pv_error error;
 
-		if (pv_path_params(path, &config->network, &params, &error) == 0)
+		if (pv_path_revoked_node(path) == NULL &&
+		    pv_path_params(path, &config->network, &params, &error) == 0)
 			printf("  path '%s' of %s: %s over %u hop%s, packets of up to %zu bytes, set "
 			       "up in band\n",
 			       path->name, config->self->name, path->protocol->name, path->hops,
@@ -193,6 +206,7 @@ static int check_node(const char *file, struct scope scope, struct pv_error *err
 
 	if (good) {
 		printf("%s: the %s %s\n", file, pv_format_roles(roles, config), config->self->name);
+		describe_network(&config->network);
 		if (config->session_file == NULL)
 			describe_paths(config);
 		if (node != NULL)

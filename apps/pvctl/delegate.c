@@ -75,7 +75,9 @@ static void warn_of_revoked_parts(const struct pv_node *node, struct pv_tag_pref
 static int from_node(const struct request *request, const char *file, struct pv_error *error)
 {
 	struct pv_config *config = pv_config_load(file, error);
-	struct pv_node *node = config != NULL ? pv_config_node(config, error) : NULL;
+	struct pv_node *node = config != NULL && pv_config_check_self(config, error) == 0
+				       ? pv_config_node(config, error)
+				       : NULL;
 	struct pv_delegation_file contents = { 0 };
 	int ret = -EINVAL;
 

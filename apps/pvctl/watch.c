@@ -117,6 +117,11 @@ static void print_link(const json_t *link)
 	const json_t *endpoint = json_object_get(link, "endpoint");
 	const json_t *offset = json_object_get(link, "clock_offset_us");
 
+	if (json_is_true(json_object_get(link, "revoked"))) {
+		printf("  link to %s: closed, since one of its ends is revoked\n",
+		       pv_json_text(link, "peer"));
+		return;
+	}
 	printf("  link to %s: %s on %s, next hop %s\n", pv_json_text(link, "peer"),
 	       pv_json_text(link, "encapsulation"), pv_json_text(link, "port"),
 	       json_is_null(json_object_get(link, "next_hop_mac"))
@@ -138,6 +143,21 @@ static void print_link(const json_t *link)
 		puts(", no answer to hellos");
 }
 
+/* Prints which network file a node runs on. A node of release 0.1 does not tell. */
+static void print_network(const json_t *status)
+{
+	json_t *name;
+	size_t i;
+
+	if (json_is_string(json_object_get(status, "network_digest")))
+		printf("  network digest %s\n", pv_json_text(status, "network_digest"));
+	json_array_foreach(json_object_get(status, "revoked_nodes"), i, name)
+		printf("    %s is revoked\n", json_string_value(name));
+	if (json_is_string(json_object_get(status, "reload_error")))
+		printf("  the last reload FAILED, so the old network and settings are still live\n    %s\n",
+		       pv_json_text(status, "reload_error"));
+}
+
 /* Prints a node's answer to "status" as text: the node, stuck workers, ports, links and paths. */
 static void print_status(const json_t *status)
 {
@@ -149,6 +169,7 @@ static void print_status(const json_t *status)
 	       pv_json_text(status, "node"), pv_json_text(status, "role"),
 	       pv_json_number(status, "uptime_s"), workers, workers == 1 ? "" : "s",
 	       pv_json_text(status, "release"), pv_json_text(status, "backend"));
+	print_network(status);
 	json_array_foreach(json_object_get(status, "stuck_workers"), i, each)
 		printf("  worker %lld is stuck\n", json_integer_value(each));
 	json_array_foreach(json_object_get(status, "ports"), i, each) {
@@ -170,9 +191,10 @@ static void print_status(const json_t *status)
 /* Runs pvctl status: asks a running node, and prints its answer. Returns the exit status. */
 int pvctl_status(int argc, char **argv)
 {
-	static const char help[] = "Usage: pvctl status NODE [--json]\n"
-				   "Shows a running node's ports, links and paths.\n\n" NODE_HELP
-				   "\nExample:\n  sudo pvctl status /etc/pathval/firewall.yaml\n";
+	static const char help[] =
+		"Usage: pvctl status NODE [--json]\n"
+		"Shows a running node's ports, links and paths, and the digest of its network file.\n\n" NODE_HELP
+		"\nExample:\n  sudo pvctl status /etc/pathval/firewall.yaml\n";
 	static const struct option options[] = { NODE_OPTIONS, PV_CLI_END };
 	struct arguments args;
 	struct pv_error error;

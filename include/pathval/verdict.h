@@ -67,7 +67,8 @@ extern "C" {
 	X(SERVICE_MISMATCH, "service_mismatch", "the appliance sent a packet that it had changed, or had not been given") \
 	X(SERVICE_UNFIT, "service_unfit", "the packet has bytes that the appliance would not see, or cannot be told from one that is waiting") \
 	X(SERVICE_FULL, "service_full", "the packet was the oldest of too many that waited for the appliance") \
-	X(SERVICE_DOWN, "service_down", "the appliance shows no sign of life")
+	X(SERVICE_DOWN, "service_down", "the appliance shows no sign of life") \
+	X(REVOKED, "revoked", "the packet's link leads to a revoked node, or its header names one")
 /* clang-format on */
 
 /* The values never change. */

@@ -120,6 +120,22 @@ PV_INLINE enum pv_verdict compare(unsigned int level, struct pv_batch *batch,
 }
 
 /*
+ * Drops the live packets whose SRC or DEST is a revoked node. From L2 up the key of the proof
+ * depends on SRC, so a sender cannot hide behind another id.
+ */
+static void drop_revoked(unsigned int level, const struct pv_snapshot *snapshot,
+			 struct pv_batch *batch)
+{
+	PV_FOR_EACH_BIT(i, batch->live) {
+		const struct epic_path *path = epic_path_of(batch->packet[i]->data, level);
+
+		if (pv_snapshot_id_is_revoked(snapshot, pv_get32(&path->src.node)) ||
+		    pv_snapshot_id_is_revoked(snapshot, pv_get32(&path->dest.node)))
+			pv_batch_decide(batch, i, PV_DROP_REVOKED);
+	}
+}
+
+/*
  * Checks this node's hop field in each packet with gather(), compute() and compare(), and drops the
  * packets that fail. @level is 0, 1 or 2, and a constant in each caller.
  */
@@ -147,6 +163,8 @@ PV_INLINE void check_hop(unsigned int level, struct pv_worker *worker, struct pv
 	}
 	for (size_t i = 0, n = batch->n; i < n; i++)
 		pv_batch_require(batch, i, gather(level, &limits, batch, state, i));
+	if (PV_UNLIKELY(worker->snapshot->n_revoked_ids != 0))
+		drop_revoked(level, worker->snapshot, batch);
 	if (batch->live == 0)
 		return;
 	compute(level, worker->aes, batch, state);

@@ -107,8 +107,8 @@ static void *attach(const struct pv_node *node, const struct pv_protocol *protoc
 }
 
 /*
- * Implements instance.generation. Returns a number that changes with the nodes' public keys and the
- * revocations, on which the caches depend.
+ * Implements instance.generation. Returns a number that changes with the nodes' public keys, the
+ * revoked nodes and the revoked tags, on which the caches depend.
  */
 static uint64_t generation(const struct pv_node *node, const struct pv_protocol *protocol)
 {

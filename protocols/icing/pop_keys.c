@@ -72,6 +72,9 @@ enum pv_verdict pv_icing_pop_key_miss(struct icing_pop_keys *keys, const struct 
 
 	if (peer == NULL)
 		return PV_DROP_UNKNOWN_NODE;
+	/* A revocation replaces the instance with its caches, so such a node always misses. */
+	if (peer->peer.revoked)
+		return PV_DROP_REVOKED;
 	if (synchronous) {
 		*key = pv_icing_pop_key(&keys->identity, &peer->peer.key);
 		cache_key(keys, id, key, counters);

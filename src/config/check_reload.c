@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /* Lists what a reload cannot change: the node's identity, ports, process and table sizes. */
 #include "config/config.h"
+#include "config/revoked.h"
 
 /* Compares two strings, either of which may be NULL. */
 static bool same_text(const char *a, const char *b)
@@ -65,5 +66,5 @@ int pv_config_check_reload(const struct pv_config *config, const struct pv_confi
 				       "restart the node",
 				       fixed[i].of_network ? config->network.file : config->file,
 				       fixed[i].name);
-	return 0;
+	return pv_revoked_check_reload(&config->network, &running->network, error);
 }

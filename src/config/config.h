@@ -114,9 +114,16 @@ void pv_config_free(struct pv_config *config);
 struct pv_node *pv_config_node(const struct pv_config *config, struct pv_error *error);
 
 /*
- * Decides whether this node agrees to be node @hop of @path: its role must fit, its settings and
- * its policy must allow the path, and a destination must have the source among its peers. Returns 0
- * and sets @until_ns to when the consent ends, or returns a negative errno.
+ * Fails with -EPERM if the network file revokes this node. A running node may still reload such a
+ * configuration, after which all its links are closed.
+ */
+PV_MUST_CHECK int pv_config_check_self(const struct pv_config *config, struct pv_error *error);
+
+/*
+ * Decides whether this node agrees to be node @hop of @path: none of its nodes may be revoked, this
+ * node's role must fit, its settings and its policy must allow the path, and a destination must
+ * have the source among its peers. Returns 0 and sets @until_ns to when the consent ends, or
+ * returns a negative errno.
  */
 PV_MUST_CHECK int pv_config_consent(const struct pv_config *config, const struct pv_path *path,
 				    unsigned int hop, uint64_t *until_ns, struct pv_error *error);

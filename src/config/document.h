@@ -8,6 +8,7 @@
  */
 #pragma once
 
+#include "config/text_digest.h"
 #include "util/parse.h"
 
 struct pv_item {
@@ -29,6 +30,7 @@ struct pv_doc {
 	struct pv_error *error;
 	bool failed;
 	struct pv_item root;
+	struct pv_digest digest; /* of the text that was read, by pv_text_digest() */
 };
 
 /* Reads @file, and checks that it says "version: 1". Close @doc even if that fails. */

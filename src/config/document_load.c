@@ -220,6 +220,7 @@ void pv_doc_open(struct pv_doc *doc, const char *file, struct pv_error *error)
 		return;
 	}
 	loader.text = text;
+	doc->digest = pv_text_digest((struct pv_span){ (const uint8_t *)text, len });
 	if (yaml_parser_initialize(&loader.parser)) {
 		yaml_parser_set_input_string(&loader.parser, (const unsigned char *)text, len);
 		load_stream(&loader);

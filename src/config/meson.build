@@ -19,6 +19,8 @@ config_sources = files(
   'read_protocols.c',
   'read_remotes.c',
   'read_service.c',
+  'revoked.c',
   'served.c',
   'settings.c',
+  'text_digest.c',
 )

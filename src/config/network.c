@@ -73,21 +73,51 @@ static void read_timing(struct pv_doc *doc, struct pv_timing *timing)
 		pv_doc_blame(doc, pv_doc_get(&doc->root, "epoch_length"));
 }
 
-/* Compares two elements of the by_id index, which are pointers to nodes. */
+/* These compare two elements of an index, which are pointers to nodes. */
 static int by_id_of(const void *a, const void *b)
 {
 	return by_id(*(const void *const *)a, *(const void *const *)b);
 }
 
-/* Builds the by_id index. The nodes must be in their final order. */
-static void index_nodes(struct pv_doc *doc, struct pv_network *network)
+static int by_key_of(const void *a, const void *b)
 {
-	network->by_id = pv_doc_array(doc, network->n_nodes, sizeof(struct pv_net_node *));
+	return by_key(*(const void *const *)a, *(const void *const *)b);
+}
+
+/* Returns pointers to the nodes, sorted by @compare. The nodes must be in their final order. */
+static const struct pv_net_node **index_nodes(struct pv_doc *doc, const struct pv_network *network,
+					      int (*compare)(const void *, const void *))
+{
+	const struct pv_net_node **index =
+		pv_doc_array(doc, network->n_nodes, sizeof(struct pv_net_node *));
+
+	if (doc->failed)
+		return index;
+	for (size_t i = 0; i < network->n_nodes; i++)
+		index[i] = &network->nodes[i];
+	qsort(index, network->n_nodes, sizeof(struct pv_net_node *), compare);
+	return index;
+}
+
+/* Refuses two nodes with one key. If one is revoked, removing it is the wrong cure. */
+static void check_keys(struct pv_doc *doc, struct pv_network *network)
+{
 	if (doc->failed)
 		return;
-	for (size_t i = 0; i < network->n_nodes; i++)
-		network->by_id[i] = &network->nodes[i];
-	qsort(network->by_id, network->n_nodes, sizeof(struct pv_net_node *), by_id_of);
+	PV_DOC_SORT_UNIQUE(doc, network->nodes, network->n_nodes, by_key,
+			   "this node has the public_key of the one");
+	for (size_t i = 1; doc->failed && i < network->n_nodes; i++) {
+		const struct pv_net_node *pair = &network->nodes[i - 1];
+
+		if (by_key(&pair[0], &pair[1]) != 0)
+			continue;
+		if (pair[0].revoked != pair[1].revoked)
+			pv_error_append(
+				doc->error,
+				"; that key is revoked, so give %s a new one from pvctl keygen",
+				pair[pair[0].revoked].name);
+		break;
+	}
 }
 
 static void read_nodes(struct pv_doc *doc, struct pv_network *network)
@@ -100,7 +130,7 @@ static void read_nodes(struct pv_doc *doc, struct pv_network *network)
 	PV_FOR_EACH_ITEM(item, doc, list) {
 		struct pv_net_node *node = &network->nodes[network->n_nodes++];
 
-		pv_doc_expect(doc, item, "name", "id", "public_key", "service");
+		pv_doc_expect(doc, item, "name", "id", "public_key", "service", "revoked");
 		node->line = item->line;
 		pv_doc_require(doc, item, "name", pv_parse_name, node->name);
 		if (strcasecmp(node->name, "any") == 0)
@@ -110,11 +140,14 @@ static void read_nodes(struct pv_doc *doc, struct pv_network *network)
 						   0);
 		pv_doc_require(doc, item, "public_key", pv_parse_public_key, &node->key);
 		pv_doc_read(doc, item, "service", pv_parse_switch, &node->service);
+		/* An empty value is refused, since whoever wrote the word meant to revoke. */
+		if (pv_doc_get(item, "revoked") != NULL)
+			pv_doc_require(doc, item, "revoked", pv_parse_switch, &node->revoked);
+		network->n_revoked += node->revoked;
 	}
 	PV_DOC_SORT_UNIQUE(doc, network->nodes, network->n_nodes, by_id,
 			   "this node has the id of the one");
-	PV_DOC_SORT_UNIQUE(doc, network->nodes, network->n_nodes, by_key,
-			   "this node has the public_key of the one");
+	check_keys(doc, network);
 	PV_DOC_SORT_UNIQUE(doc, network->nodes, network->n_nodes, by_name,
 			   "this node has the name of the one");
 }
@@ -206,13 +239,15 @@ int pv_network_load(struct pv_network *network, const char *file, struct pv_erro
 	if (network->file == NULL)
 		return pv_fail_memory(error);
 	pv_doc_open(&doc, file, error);
+	network->digest = doc.digest;
 	pv_doc_expect(&doc, &doc.root, "version", PV_TIMING_NAMES, "min_setup_version", "nodes",
 		      "links");
 	read_timing(&doc, &network->timing);
 	network->min_setup_version = (unsigned int)pv_doc_number(
 		&doc, pv_doc_get(&doc.root, "min_setup_version"), 1, PV_SETUP_VERSION, 1);
 	read_nodes(&doc, network);
-	index_nodes(&doc, network);
+	network->by_id = index_nodes(&doc, network, by_id_of);
+	network->by_key = index_nodes(&doc, network, by_key_of);
 	read_links(&doc, network);
 	return pv_doc_close(&doc);
 }
@@ -222,6 +257,7 @@ void pv_network_clear(struct pv_network *network)
 	free(network->file);
 	free(network->nodes);
 	free(network->by_id);
+	free(network->by_key);
 	free(network->links);
 	*network = (struct pv_network){ 0 };
 }
@@ -231,23 +267,44 @@ int pv_network_node(const char *name, const struct pv_network *network,
 {
 	struct pv_nearest nearest = { .typed = name };
 
-	*node = bsearch(name, network->nodes, network->n_nodes, sizeof(**node), by_name);
+	*node = pv_network_node_with_name(network, name);
 	if (*node != NULL)
 		return 0;
 	for (size_t i = 0; i < network->n_nodes; i++)
 		pv_nearest_offer(&nearest, network->nodes[i].name);
-	pv_error_set(error, "there is no node '%s' in %s", name, network->file);
+	pv_error_set(error, PV_NO_SUCH_NODE "%s' in %s", name, network->file);
 	pv_nearest_suggest(&nearest, "; check the name or add it", error);
+	pv_error_append(error, " (to shut a node out, keep its entry and add 'revoked: true')");
 	return -ENOENT;
+}
+
+const struct pv_net_node *pv_network_node_with_name(const struct pv_network *network,
+						    const char *name)
+{
+	return bsearch(name, network->nodes, network->n_nodes, sizeof(*network->nodes), by_name);
+}
+
+/* Returns the node in @index that is like @wanted by @compare, or NULL. */
+static const struct pv_net_node *search(const struct pv_network *network,
+					const struct pv_net_node **index,
+					const struct pv_net_node *wanted,
+					int (*compare)(const void *, const void *))
+{
+	const struct pv_net_node *const *found =
+		bsearch(&wanted, index, network->n_nodes, sizeof(struct pv_net_node *), compare);
+
+	return found != NULL ? *found : NULL;
 }
 
 const struct pv_net_node *pv_network_node_with_id(const struct pv_network *network, uint32_t id)
 {
-	const struct pv_net_node wanted = { .id = id }, *key = &wanted;
-	const struct pv_net_node *const *found = bsearch(&key, network->by_id, network->n_nodes,
-							 sizeof(struct pv_net_node *), by_id_of);
+	return search(network, network->by_id, &(struct pv_net_node){ .id = id }, by_id_of);
+}
 
-	return found != NULL ? *found : NULL;
+const struct pv_net_node *pv_network_node_with_key(const struct pv_network *network,
+						   const struct pv_public_key *key)
+{
+	return search(network, network->by_key, &(struct pv_net_node){ .key = *key }, by_key_of);
 }
 
 const struct pv_net_link *pv_network_link(const struct pv_network *network,
@@ -258,8 +315,10 @@ const struct pv_net_link *pv_network_link(const struct pv_network *network,
 
 	link = bsearch(&wanted, network->links, network->n_links, sizeof(wanted), by_peer);
 	if (link == NULL)
-		pv_error_set(error,
-			     "there is no link between %s and %s in %s; check the names or add it",
-			     node->name, peer->name, network->file);
+		pv_error_set(error, "there is no link between %s and %s in %s; %s", node->name,
+			     peer->name, network->file,
+			     pv_net_link_is_revoked(&wanted)
+				     ? "keep a revoked node's links, which carry nothing"
+				     : "check the names or add it");
 	return link;
 }

@@ -9,11 +9,15 @@
 /* The latest version of in-band set-up. Nodes speak all versions from 1 to this one. */
 #define PV_SETUP_VERSION 2U
 
+/* How the message for an unknown node begins. The name follows. */
+#define PV_NO_SUCH_NODE "there is no node '"
+
 struct pv_net_node {
 	char name[PV_NAME_SIZE];
 	struct pv_public_key key;
 	uint32_t id;
 	bool service; /* as a router, it forwards only what its appliance lets through */
+	bool revoked; /* other files may still name it, but nothing may go to, from or through it */
 	unsigned int line;
 };
 
@@ -27,11 +31,14 @@ struct pv_net_link {
 
 struct pv_network {
 	char *file;
+	struct pv_digest digest; /* of the file as it was loaded; see text_digest.h */
 	struct pv_timing timing;
 	unsigned int min_setup_version;
-	struct pv_net_node *nodes;	  /* sorted by name */
-	const struct pv_net_node **by_id; /* the same nodes, sorted by id */
+	struct pv_net_node *nodes;	   /* sorted by name */
+	const struct pv_net_node **by_id;  /* the same nodes, sorted by id */
+	const struct pv_net_node **by_key; /* and by key */
 	size_t n_nodes;
+	size_t n_revoked;
 	struct pv_net_link *links; /* each link once for either end, sorted by node and then peer */
 	size_t n_links;
 };
@@ -45,8 +52,18 @@ void pv_network_clear(struct pv_network *network);
 PV_MUST_CHECK int pv_network_node(const char *name, const struct pv_network *network,
 				  const struct pv_net_node **node, struct pv_error *error);
 
-/* Returns the node that has @id, or NULL. */
+/* Each of these returns the node that has the given name, id or key, or NULL. */
+const struct pv_net_node *pv_network_node_with_name(const struct pv_network *network,
+						    const char *name);
 const struct pv_net_node *pv_network_node_with_id(const struct pv_network *network, uint32_t id);
+const struct pv_net_node *pv_network_node_with_key(const struct pv_network *network,
+						   const struct pv_public_key *key);
+
+/* Returns whether either end of @link is revoked, so that it carries nothing. */
+static inline bool pv_net_link_is_revoked(const struct pv_net_link *link)
+{
+	return link->node->revoked || link->peer->revoked;
+}
 
 /* Returns the link from @node to @peer, or NULL with a message in @error. */
 const struct pv_net_link *pv_network_link(const struct pv_network *network,

@@ -1,5 +1,7 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /* Creates a node from its configuration, and decides which paths the node consents to. */
+#include <stdlib.h>
+
 #include "config/config.h"
 #include "config/key_file.h"
 #include "protocols/list.h"
@@ -32,13 +34,16 @@ static int add_link(struct pv_node *node, const struct pv_config *config,
 {
 	struct pv_node_link node_link = {
 		.rules = pv_policy_rules_for_neighbor(&config->policy, link->peer),
-		.mtu = pv_link_room(&link->form),
+		.mtu = pv_net_link_is_revoked(link) ? 0 : pv_link_room(&link->form),
 		.peer_id = link->peer->id,
+		.revoked = pv_net_link_is_revoked(link),
 	};
 	int ret;
 
-	/* If the neighbor's public key is invalid, a random key lets nobody pass for it. */
-	if (!pv_identity_agree(&node->identity, &link->peer->key, "pathval 1 link", &node_link.key))
+	/* If the neighbor's public key is invalid or revoked, a random key lets nobody pass for it.
+	 */
+	if (node_link.revoked ||
+	    !pv_identity_agree(&node->identity, &link->peer->key, "pathval 1 link", &node_link.key))
 		pv_random(&node_link.key, sizeof(node_link.key));
 	node->state.peers[link->peer - config->network.nodes].interface = link->form.interface;
 	ret = pv_node_add_link(node, link->form.interface, node_link);
@@ -46,15 +51,23 @@ static int add_link(struct pv_node *node, const struct pv_config *config,
 	return ret;
 }
 
-/* Gives @node the public keys of all nodes, and its own links. */
+/* Gives @node the public keys of all nodes, the ids of the revoked ones, and its own links. */
 static int add_network(struct pv_node *node, const struct pv_config *config)
 {
 	const struct pv_network *network = &config->network;
 
 	if (pv_node_set_peers(node, network->n_nodes) < 0)
 		return -ENOMEM;
-	for (size_t i = 0; i < network->n_nodes; i++)
+	node->state.revoked_ids = calloc(network->n_revoked + 1, sizeof(uint32_t));
+	if (node->state.revoked_ids == NULL)
+		return -ENOMEM;
+	for (size_t i = 0; i < network->n_nodes; i++) {
 		node->state.peers[i].key = network->nodes[i].key;
+		node->state.peers[i].revoked = network->nodes[i].revoked;
+		if (network->by_id[i]->revoked)
+			node->state.revoked_ids[node->state.n_revoked_ids++] =
+				network->by_id[i]->id;
+	}
 	for (size_t i = 0; i < network->n_links; i++)
 		if (network->links[i].node == config->self &&
 		    add_link(node, config, &network->links[i]) < 0)
@@ -96,13 +109,28 @@ struct pv_node *pv_config_node(const struct pv_config *config, struct pv_error *
 	return node;
 }
 
+int pv_config_check_self(const struct pv_config *config, struct pv_error *error)
+{
+	if (!config->self->revoked)
+		return 0;
+	return pv_fail(
+		error, EPERM,
+		"%s: name: %s:%u revokes %s; leave this node out, or list it with a new key and a new id",
+		config->file, config->network.file, config->self->line, config->self->name);
+}
+
 int pv_config_consent(const struct pv_config *config, const struct pv_path *path, unsigned int hop,
 		      uint64_t *until_ns, struct pv_error *error)
 {
 	const enum pv_role role = pv_role_at(path, hop);
 	const char *source = path->node[0]->name;
+	const struct pv_net_node *revoked = pv_path_revoked_node(path);
 
 	*until_ns = UINT64_MAX;
+	if (revoked != NULL)
+		return pv_fail(error, EPERM,
+			       "%s: network: the path '%s' of %s includes %s, which is revoked",
+			       config->file, path->name, source, revoked->name);
 	if (!pv_config_has_role(config, role))
 		return pv_fail(error, EINVAL,
 			       "%s: role: the path '%s' of %s needs %s as a %s; change the path or "

@@ -77,6 +77,14 @@ int pv_check_service_protocol(const struct pv_protocol *protocol, const char *ro
 	return -EINVAL;
 }
 
+const struct pv_net_node *pv_path_revoked_node(const struct pv_path *path)
+{
+	for (unsigned int hop = 0; hop <= path->hops; hop++)
+		if (path->node[hop]->revoked)
+			return path->node[hop];
+	return NULL;
+}
+
 struct pv_session *pv_path_session(const struct pv_path *path, const struct pv_params *params,
 				   const struct pv_node *node, unsigned int hop,
 				   struct pv_epoch_range epochs, struct pv_error *error)

@@ -42,6 +42,9 @@ bool pv_path_has_service(const struct pv_path *path);
 PV_MUST_CHECK int pv_check_service_protocol(const struct pv_protocol *protocol, const char *router,
 					    struct pv_error *error);
 
+/* Returns the first revoked node of @path, or NULL. */
+const struct pv_net_node *pv_path_revoked_node(const struct pv_path *path);
+
 /* Creates a session as pv_session_new() does, and gives it the path's names and backup flag. */
 struct pv_session *pv_path_session(const struct pv_path *path, const struct pv_params *params,
 				   const struct pv_node *node, unsigned int hop,

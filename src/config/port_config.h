@@ -33,6 +33,7 @@ struct pv_next_hop {
 struct pv_link_config {
 	char peer[PV_NAME_SIZE];
 	uint32_t peer_id;
+	bool revoked; /* one of its ends is, so it carries nothing */
 	struct pv_link_form form;
 	uint8_t side; /* with a service: where the packets from this link enter the appliance */
 	struct pv_next_hop next_hop;

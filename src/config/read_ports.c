@@ -118,6 +118,7 @@ static const struct pv_net_link *copy_links(struct pv_config *config, struct pv_
 		struct pv_link_config *link = &port_config->links[port_config->n_links++];
 
 		link->peer_id = first[i].peer->id;
+		link->revoked = pv_net_link_is_revoked(&first[i]);
 		link->form = first[i].form;
 		link->next_hop.port = PV_NO_PORT;
 		memcpy(link->peer, first[i].peer->name, PV_NAME_SIZE);

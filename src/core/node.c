@@ -59,6 +59,7 @@ void pv_node_free(struct pv_node *node)
 	pv_session_table_clear(&node->state.inbound);
 	free(node->state.revocations);
 	free(node->state.peers);
+	free(node->state.revoked_ids);
 	pv_secret_free(node->state.links);
 	free(node->audit_file);
 	pv_audit_log_close(node->state.audit_log);

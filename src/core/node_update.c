@@ -109,6 +109,8 @@ void pv_node_reconfigure(struct pv_node *node, struct pv_node *next)
 	PV_SWAP(node->state.n_revocations, next->state.n_revocations);
 	PV_SWAP(node->state.peers, next->state.peers);
 	PV_SWAP(node->state.n_peers, next->state.n_peers);
+	PV_SWAP(node->state.revoked_ids, next->state.revoked_ids);
+	PV_SWAP(node->state.n_revoked_ids, next->state.n_revoked_ids);
 	PV_SWAP(node->state.links, next->state.links);
 	PV_SWAP(node->state.n_interfaces, next->state.n_interfaces);
 	PV_SWAP(node->audit_file, next->audit_file);

@@ -195,10 +195,34 @@ static uint32_t receive_class(struct pv_worker *worker, struct pv_packet *packet
 	return others;
 }
 
+/*
+ * Drops those of @n packets whose link is revoked, and returns the others. If @leaving, it looks
+ * only at the packets that are to be forwarded.
+ */
+static uint32_t drop_on_revoked_links(const struct pv_snapshot *snapshot, struct pv_packet *packets,
+				      unsigned int n, bool leaving)
+{
+	uint32_t others = 0;
+
+	for (unsigned int i = 0; i < n; i++) {
+		if ((!leaving || packets[i].verdict == PV_FORWARD) &&
+		    pv_snapshot_link_is_revoked(snapshot, packets[i].interface))
+			packets[i].verdict = PV_DROP_REVOKED;
+		else
+			others |= UINT32_C(1) << i;
+	}
+	return others;
+}
+
 static void receive_burst(struct pv_worker *worker, struct pv_packet *packets, unsigned int n,
 			  uint64_t now_ns)
 {
-	for (uint32_t todo = pv_first_bits(n); todo != 0;) {
+	const struct pv_snapshot *snapshot = worker->snapshot;
+	uint32_t todo = pv_first_bits(n);
+
+	if (PV_UNLIKELY(snapshot->n_revoked_ids != 0))
+		todo = drop_on_revoked_links(snapshot, packets, n, false);
+	while (todo != 0) {
 		struct pv_packet *packet = &packets[__builtin_ctz(todo)];
 		const struct pv_header *header = (const struct pv_header *)packet->data;
 
@@ -209,6 +233,8 @@ static void receive_burst(struct pv_worker *worker, struct pv_packet *packets, u
 		else
 			todo &= todo - 1;
 	}
+	if (PV_UNLIKELY(snapshot->n_revoked_ids != 0))
+		drop_on_revoked_links(snapshot, packets, n, true);
 }
 
 void pv_worker_receive(struct pv_worker *worker, struct pv_packet *packets, unsigned int n,

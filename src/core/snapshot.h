@@ -14,6 +14,7 @@
 struct pv_peer {
 	struct pv_public_key key;
 	uint16_t interface; /* of the link to that node, or 0 if it is no neighbor */
+	bool revoked;
 };
 
 /* A link to a neighbor. */
@@ -21,6 +22,7 @@ struct pv_node_link {
 	uint64_t rules;	  /* a bit for each rule of the policy that allows this neighbor */
 	unsigned int mtu; /* for the pathval header and its payload; 0 if there is no link */
 	uint32_t peer_id;
+	bool revoked; /* one of its ends is; it then has no mtu, and so counts as no link */
 	unsigned int shortfall; /* how much less it has proved to carry; not for workers */
 	struct pv_block key;	/* authenticates control packets; both ends derive it */
 };
@@ -50,6 +52,8 @@ struct pv_snapshot {
 
 	struct pv_peer *peers; /* all nodes of the network, this one too */
 	size_t n_peers;
+	uint32_t *revoked_ids; /* of the revoked nodes, in rising order */
+	size_t n_revoked_ids;
 	struct pv_node_link *links; /* by interface */
 	size_t n_interfaces;
 
@@ -111,6 +115,22 @@ PV_INLINE const struct pv_node_link *pv_snapshot_link(const struct pv_snapshot *
 	return interface < snapshot->n_interfaces && snapshot->links[interface].mtu != 0
 		       ? &snapshot->links[interface]
 		       : NULL;
+}
+
+/* Returns whether the link on @interface is closed because one of its ends is revoked. */
+PV_INLINE bool pv_snapshot_link_is_revoked(const struct pv_snapshot *snapshot, uint16_t interface)
+{
+	return interface < snapshot->n_interfaces && snapshot->links[interface].revoked;
+}
+
+/* Returns whether the node with @id is revoked. The caller has checked that some node is. */
+PV_INLINE bool pv_snapshot_id_is_revoked(const struct pv_snapshot *snapshot, uint32_t id)
+{
+	const uint32_t *first = snapshot->revoked_ids;
+
+	for (size_t count = snapshot->n_revoked_ids; count > 1; count -= count / 2)
+		first += first[count / 2] <= id ? count / 2 : 0;
+	return *first == id;
 }
 
 /* Returns whether one rule lists the protocol and the neighbors on both links. */

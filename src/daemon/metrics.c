@@ -197,6 +197,19 @@ static void write_links(FILE *out, const struct pv_runtime *runtime)
 	}
 }
 
+/* Writes which network file the node runs on, and whether it has failed to move on from that. */
+static void write_configuration(FILE *out, const struct pv_runtime *runtime)
+{
+	char digest[PV_DIGEST_TEXT_SIZE];
+
+	heading(out, "network_info", "gauge", "1, with the digest of the network file in force.");
+	fprintf(out, "pathval_network_info{digest=\"%s\"} 1\n",
+		pv_format_digest(digest, &runtime->config->network.digest));
+	heading(out, "reload_failed", "gauge",
+		"Whether the last reload failed, so that the node runs on older files.");
+	fprintf(out, "pathval_reload_failed %d\n", runtime->reload_error.message[0] != '\0');
+}
+
 bool pv_metrics_write(FILE *out, const struct pv_runtime *runtime)
 {
 	json_t *stats = pv_runtime_stats(runtime);
@@ -206,6 +219,7 @@ bool pv_metrics_write(FILE *out, const struct pv_runtime *runtime)
 	write_counters(out, stats);
 	write_gauges(out, runtime);
 	write_links(out, runtime);
+	write_configuration(out, runtime);
 	json_decref(stats);
 	return true;
 }

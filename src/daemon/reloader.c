@@ -2,6 +2,7 @@
 /* Adds to pv_live_node_reload() what real ports need: their checks, links and prefix tables. */
 #include <stdlib.h>
 
+#include "config/revoked.h"
 #include "daemon/reloader.h"
 #include "provision/open.h"
 #include "util/file.h"
@@ -137,6 +138,8 @@ static int switch_to(struct pv_reloader *reloader, struct pv_config *config, str
 		reloader->table = reloader->next_table;
 		reloader->next_table = NULL;
 	}
+	/* The live node keeps the former configuration until the workers have the new one. */
+	pv_revoked_log_changes(&config->network, &runtime->config->network, controller->run->log);
 	runtime->config = config;
 	runtime->reloads++;
 	pv_live_ports_configure(controller->ports, config);
@@ -150,6 +153,7 @@ int pv_reloader_reload(struct pv_reloader *reloader, struct pv_error *error)
 	struct pv_runtime *runtime = reloader->controller->runtime;
 	const struct pv_run *run = reloader->controller->run;
 	struct pv_config *config;
+	char digest[PV_DIGEST_TEXT_SIZE];
 	struct pv_node *next;
 	bool switched;
 	int ret;
@@ -169,6 +173,10 @@ int pv_reloader_reload(struct pv_reloader *reloader, struct pv_error *error)
 	pv_runtime_lock(runtime);
 	switched = next != NULL && switch_to(reloader, config, next, error) == 0;
 	runtime->failed_reloads += !switched;
+	if (!switched)
+		pv_revoked_explain_deletion(&runtime->config->network, error);
+	pv_error_set(&runtime->reload_error, "%s", switched ? "" : error->message);
+	pv_format_digest(digest, &runtime->config->network.digest);
 	/* If the wait fails, the controller goes on trying, and catch_up() frees what is left. */
 	ret = switched ? await_workers(reloader, error) : -EINVAL;
 	pv_runtime_unlock(runtime);
@@ -176,12 +184,14 @@ int pv_reloader_reload(struct pv_reloader *reloader, struct pv_error *error)
 	reloader->next_table = NULL;
 	pthread_mutex_unlock(&reloader->lock);
 	if (ret == 0) {
-		run->log("reloaded %s", reloader->file);
+		run->log("reloaded %s; the network file has the digest %s", reloader->file, digest);
 	} else if (switched) {
 		pv_error_prefix(error, "reloaded, but not yet in force on every worker");
 		run->log("warning: %s", error->message);
 	} else {
-		run->log("warning: not reloaded, and running as before: %s", error->message);
+		pv_error_prefix(error,
+				"not reloaded, so the old network and settings are still live");
+		run->log("warning: %s", error->message);
 	}
 	return ret;
 }

@@ -25,6 +25,7 @@ struct pv_runtime {
 	uint64_t started_ns; /* on the monotonic clock */
 	uint64_t reloads;
 	uint64_t failed_reloads;
+	struct pv_error reload_error; /* why the last reload failed; empty if it did not */
 	pthread_mutex_t *lock;
 	bool stuck[PV_MAX_WORKERS]; /* the watchdog writes these without the lock */
 };

@@ -86,6 +86,26 @@ static json_t *stuck_json(const struct pv_runtime *runtime)
 	return pv_json_unless(list, ret);
 }
 
+static json_t *revoked_json(const struct pv_network *network)
+{
+	json_t *list = json_array();
+	int ret = 0;
+
+	for (size_t i = 0; network->n_revoked != 0 && i < network->n_nodes; i++)
+		if (network->nodes[i].revoked)
+			ret |= json_array_append_new(list, json_string(network->nodes[i].name));
+	return pv_json_unless(list, ret);
+}
+
+static json_t *reload_error_json(const struct pv_runtime *runtime)
+{
+	const char *message = runtime->reload_error.message;
+	json_t *json = message[0] != '\0' ? json_string(message) : json_null();
+
+	/* That fails if the message quotes a file that is not in UTF-8. */
+	return json != NULL ? json : json_string("see the node's log");
+}
+
 /* Returns an array of what @element makes for each index below @count. */
 static json_t *list_of(const struct pv_runtime *runtime, size_t count,
 		       json_t *(*element)(const struct pv_runtime *, size_t))
@@ -101,9 +121,10 @@ static json_t *list_of(const struct pv_runtime *runtime, size_t count,
 json_t *pv_runtime_status(const struct pv_runtime *runtime)
 {
 	const struct pv_config *config = runtime->config;
+	char digest[PV_DIGEST_TEXT_SIZE];
 
 	/* clang-format off */
-	return json_pack("{s:i, s:s, s:s, s:s, s:I, s:s, s:i, s:o, s:o, s:o, s:o}",
+	return json_pack("{s:i, s:s, s:s, s:s, s:I, s:s, s:i, s:o, s:s, s:o, s:o, s:o, s:o, s:o}",
 		"version", FORMAT_VERSION,
 		"node", config->self->name,
 		"role", pv_role_name(pv_config_first_role(config)),
@@ -112,6 +133,9 @@ json_t *pv_runtime_status(const struct pv_runtime *runtime)
 		"backend", pv_aes_name(runtime->node->aes),
 		"workers", (int)runtime->n_loops,
 		"stuck_workers", stuck_json(runtime),
+		"network_digest", pv_format_digest(digest, &config->network.digest),
+		"revoked_nodes", revoked_json(&config->network),
+		"reload_error", reload_error_json(runtime),
 		"ports", list_of(runtime, config->port_config.n_ports, pv_runtime_port_status),
 		"links", list_of(runtime, config->port_config.n_links, pv_runtime_link_status),
 		"paths", pv_config_has_role(config, PV_ROLE_SOURCE) ? list_of(runtime, config->n_paths, own_path_json)

@@ -30,8 +30,9 @@ json_t *pv_runtime_link_status(const struct pv_runtime *runtime, size_t index)
 		pv_links_next_hop(pv_loop_links(runtime->loops[0]), link->form.interface, &mac);
 
 	/* clang-format off */
-	return json_pack("{s:s, s:s, s:s, s:o, s:i, s:b, s:o, s:o, s:b, s:b, s:o}",
+	return json_pack("{s:s, s:b, s:s, s:s, s:o, s:i, s:b, s:o, s:o, s:b, s:b, s:o}",
 		"peer", link->peer,
+		"revoked", link->revoked,
 		"port", ports->ports[link->next_hop.port].name,
 		"encapsulation", pv_encapsulation_name(link->form.encapsulation),
 		"next_hop_mac", known ? pv_json_mac(&mac) : json_null(),

@@ -238,7 +238,8 @@ static struct link *follow(struct pv_link_watch *watch, const struct pv_link_con
 		return NULL;
 	watch->links[form->interface] = link;
 	watch->n_interfaces = PV_MAX(watch->n_interfaces, form->interface + 1U);
-	if (facts->peer_id != config->peer_id || link->config.form.peer_roams != form->peer_roams ||
+	if (facts->peer_id != config->peer_id || link->config.revoked != config->revoked ||
+	    link->config.form.peer_roams != form->peer_roams ||
 	    !pv_address_equal(&link->config.form.address, &form->address) ||
 	    !pv_address_equal(&link->config.form.peer_address, &form->peer_address)) {
 		watch->node->changed |= facts->ignores_ecn || facts->endpoint.address.len != 0;
@@ -267,7 +268,7 @@ void pv_link_watch_tick(struct pv_link_watch *watch, const struct pv_config *con
 	for (size_t left = ports->n_links; left > 0 && watch->n_sent < PACKETS_EACH_TICK; left--) {
 		struct link *link = follow(watch, &ports->links[watch->next++ % ports->n_links]);
 
-		if (link == NULL)
+		if (link == NULL || link->config.revoked)
 			continue;
 		check_silence(watch, link);
 		check_mtu(watch, link);
@@ -476,7 +477,7 @@ struct pv_link_report pv_link_watch_report(const struct pv_link_watch *watch,
 {
 	const struct link *link = watch->links[config->form.interface];
 
-	if (link == NULL || link->config.peer_id != config->peer_id)
+	if (link == NULL || link->config.peer_id != config->peer_id || config->revoked)
 		return (struct pv_link_report){ .mtu = config->form.mtu };
 	return (struct pv_link_report){ *link->facts,	      link->mtu.mtu,	     link->moves,
 					answers(watch, link), link->clock_offset_ns, link->rtt_ns };

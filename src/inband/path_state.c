@@ -65,6 +65,7 @@ int pv_path_states_init(struct pv_path_states *paths, const struct pv_config *co
 		return -ENOMEM;
 	for (size_t i = 0; i < paths->count; i++) {
 		struct pv_path_state *path = &paths->of[i];
+		const struct pv_net_node *revoked = pv_path_revoked_node(&config->remotes[i].path);
 		const struct pv_path_state *before;
 		struct pv_params params;
 		struct pv_error error;
@@ -74,8 +75,15 @@ int pv_path_states_init(struct pv_path_states *paths, const struct pv_config *co
 			path->digest = pv_params_digest(&params);
 		path->number = params.number;
 		before = pv_path_states_find(former, &path->digest);
+		/* A path starts anew when one of its nodes is revoked, and when that ends. */
+		if (before != NULL && (before->revoked || revoked != NULL))
+			before = NULL;
 		if (before != NULL)
 			*path = *before;
+		path->revoked = revoked != NULL;
+		if (revoked != NULL)
+			snprintf(path->trouble, sizeof(path->trouble),
+				 "%s is revoked in the network file", revoked->name);
 		/* A reload is also how an operator says: try again now. */
 		if (before == NULL || path->waiting || path->older_id != 0 || provisioned)
 			pv_path_state_start_over(path);

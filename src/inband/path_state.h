@@ -42,6 +42,7 @@ struct pv_path_state {
 	uint32_t older_id; /* the node that has refused the latest version of set-up, or 0 */
 	bool waiting;	   /* for the answer to a request */
 	bool refused;
+	bool revoked;		       /* one of its nodes is, so the source does not ask for it */
 	char trouble[PV_TROUBLE_SIZE]; /* why set-up fails, or empty */
 
 	/* Failover. */

@@ -48,6 +48,8 @@ bool pv_renewal_tick(struct pv_exchange *exchange, struct pv_path_state *path)
 	const uint64_t first = private ? last : pv_epochs_from(timing, ctx->now_ns, 1).first;
 	const bool again = path->waiting || (path->wanted_epoch > last && is_in_doubt(ctx, path));
 
+	if (path->revoked)
+		return true;
 	if (again ? ctx->now_ns - path->asked_ns < path->wait_ns : path->wanted_epoch > last)
 		return true;
 	if (private && pv_agent_is_starting(ctx))

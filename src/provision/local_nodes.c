@@ -30,6 +30,8 @@ int pv_local_nodes_load(struct pv_local_nodes *nodes, char *const *files, size_t
 		if (twin != NULL)
 			return pv_fail(error, EEXIST, "%s and %s are both for %s; leave one out",
 				       twin->config->file, files[i], config->self->name);
+		if (pv_config_check_self(config, error) < 0)
+			return -EPERM;
 		nodes->list[i].node = pv_config_node(config, error);
 		if (nodes->list[i].node == NULL)
 			return -EINVAL;

@@ -10,6 +10,7 @@
 #include "provision/open.h"
 #include "provision/return_path.h"
 #include "provision/session_file.h"
+#include "util/json.h"
 
 static bool same_path(const struct pv_path *a, const struct pv_path *b)
 {
@@ -94,9 +95,30 @@ static int open_session(const struct pv_config *config, const struct pv_path *co
 	return pv_fail_in(error, ret, "%s: session_file: %s", config->file, config->session_file);
 }
 
-/* Adds the sessions of the session file to @node. */
+/* Notes in @choices if the revoked session in @record would have been a peer's return path. */
+static void note_revoked(const struct pv_config *config, const json_t *record,
+			 struct pv_return_choice *choices)
+{
+	const json_t *nodes = json_object_get(record, "nodes");
+	const char *source = pv_session_record_source(record);
+	const char *end = json_string_value(json_array_get(nodes, json_array_size(nodes) - 1));
+	const char *wanted;
+	size_t peer;
+
+	if (source == NULL || end == NULL || strcmp(end, config->self->name) != 0)
+		return;
+	peer = pv_config_find_peer(config, pv_network_node_with_name(&config->network, source));
+	if (peer == config->n_remotes)
+		return;
+	wanted = config->remotes[peer].path.name;
+	choices[peer].revoked |=
+		wanted[0] == '\0' || strcmp(wanted, pv_json_text(record, "name")) == 0;
+}
+
+/* Adds the sessions of the session file to @node, except those with a revoked node. */
 static int open_sessions(const struct pv_config *config, const struct pv_path *const *by_name,
-			 struct pv_node *node, struct pv_error *error)
+			 struct pv_return_choice *choices, struct pv_node *node,
+			 struct pv_error *error)
 {
 	json_t *sessions;
 	int ret = pv_session_file_read(config, &sessions, error);
@@ -105,8 +127,14 @@ static int open_sessions(const struct pv_config *config, const struct pv_path *c
 		pv_error_append(error, "; make it with pvctl provision");
 	if (ret < 0)
 		return pv_fail_in(error, ret, "%s: session_file", config->file);
-	for (size_t i = 0; ret == 0 && i < json_array_size(sessions); i++)
-		ret = open_session(config, by_name, json_array_get(sessions, i), node, error);
+	for (size_t i = 0; ret == 0 && i < json_array_size(sessions); i++) {
+		json_t *record = json_array_get(sessions, i);
+
+		if (pv_session_record_is_revoked(record, &config->network))
+			note_revoked(config, record, choices);
+		else
+			ret = open_session(config, by_name, record, node, error);
+	}
 	pv_json_free(sessions);
 	return ret;
 }
@@ -125,6 +153,8 @@ static int check_choice(const struct pv_config *config, const struct pv_return_c
 {
 	const struct pv_path *path = choice->wanted;
 
+	if (choice->revoked || config->self->revoked || pv_path_revoked_node(path) != NULL)
+		return 0;
 	if (pv_config_has_role(config, PV_ROLE_DESTINATION) && pv_return_check(choice, error) < 0)
 		return -ENOENT;
 	if (choice->chosen != NULL)
@@ -138,7 +168,7 @@ static int check_choice(const struct pv_config *config, const struct pv_return_c
 /*
  * Points each route at the session that carries its remote's traffic. For a destination that is the
  * return path. A source's remote always has a name, so the same choice selects by that name.
- * @choices has one zeroed element for each remote.
+ * @choices has one element for each remote, to which nothing has been offered yet.
  */
 static int bind_routes(struct pv_config *config, const struct pv_path *const *by_name,
 		       struct pv_return_choice *choices, const struct pv_node *node,
@@ -169,6 +199,17 @@ static int bind_routes(struct pv_config *config, const struct pv_path *const *by
 	return 0;
 }
 
+/* Gives the route of each revoked path its first backup. Only a live node fails over by itself. */
+static void bind_backups(struct pv_config *config)
+{
+	struct pv_route *routes = config->port_config.routes;
+
+	for (size_t i = 0; i < config->n_paths; i++)
+		for (size_t b = 1; routes[i].session == NULL && b <= config->remotes[i].n_backups;
+		     b++)
+			routes[i].session = routes[i + b].session;
+}
+
 /* Opens the sessions of the session file, and gives the routes their sessions. */
 static int open_provisioned(struct pv_config *config, struct pv_node *node, struct pv_error *error)
 {
@@ -180,10 +221,12 @@ static int open_provisioned(struct pv_config *config, struct pv_node *node, stru
 		for (size_t i = 0; i < config->n_remotes; i++)
 			by_name[i] = &config->remotes[i].path;
 		qsort(by_name, config->n_remotes, sizeof(struct pv_path *), compare_paths);
-		ret = open_sessions(config, by_name, node, error);
+		ret = open_sessions(config, by_name, choices, node, error);
 	}
 	if (ret == 0)
 		ret = bind_routes(config, by_name, choices, node, error);
+	if (ret == 0)
+		bind_backups(config);
 	free(choices);
 	free(by_name);
 	return ret;
@@ -209,7 +252,8 @@ int pv_config_check_in_band(const struct pv_config *config, struct pv_error *err
 				       "%s:%u: tags: only pvctl provision uses them; add a "
 				       "session_file, or remove them",
 				       config->file, config->remotes[i].line);
-		if (pv_config_consent(config, &config->remotes[i].path, 0, &until_ns, error) < 0)
+		if (pv_path_revoked_node(&config->remotes[i].path) == NULL &&
+		    pv_config_consent(config, &config->remotes[i].path, 0, &until_ns, error) < 0)
 			return -EPERM;
 	}
 	return 0;
@@ -223,6 +267,8 @@ static struct pv_node *open_node(struct pv_config *config, uint64_t start_ns,
 	struct pv_node *node;
 	int ret;
 
+	if (running == NULL && pv_config_check_self(config, error) < 0)
+		return NULL;
 	config->settings.start_ns = start_ns;
 	config->settings.guards_restart = config->settings.defers_slow_work = !recording;
 	config->settings.in_order = recording;

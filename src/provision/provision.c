@@ -206,6 +206,23 @@ static int grant_epochs(const struct job *job, const struct request *request)
 	return ret;
 }
 
+/*
+ * Grants nothing for a path with a revoked node. Its destination gets a record without keys, since
+ * that would not start if a peer's path were simply missing.
+ */
+static int leave_out(const struct job *job, const struct request *request)
+{
+	const struct pv_path *path = request->path;
+	json_t *sessions = sessions_of(job, path->node[path->hops]);
+
+	fprintf(job->report, "%s: path '%s' is left out, since %s is revoked\n",
+		path->node[0]->name, path->name, pv_path_revoked_node(path)->name);
+	if (sessions != NULL &&
+	    json_array_append_new(sessions, pv_session_record_new(path, &request->params)) < 0)
+		return pv_fail_memory(job->error);
+	return 0;
+}
+
 /* Provisions one path: it gathers consent, starts the records, reports, and adds the grants. */
 static int fulfil(const struct job *job, struct request *request)
 {
@@ -217,6 +234,8 @@ static int fulfil(const struct job *job, struct request *request)
 
 	if (ret < 0)
 		return ret;
+	if (pv_path_revoked_node(path) != NULL)
+		return leave_out(job, request);
 	request->records[0] = pv_session_record_new(path, &request->params);
 	if (json_array_append_new(sessions_of(job, path->node[0]), request->records[0]) < 0)
 		return pv_fail_memory(job->error);

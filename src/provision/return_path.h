@@ -14,6 +14,7 @@ struct pv_return_choice {
 	const char *chosen;
 	bool chosen_is_backup;
 	const char *other; /* the last name offered, to suggest if none is chosen */
+	bool revoked; /* a path that would qualify has a revoked node, so it may end without one */
 };
 
 /*

@@ -94,6 +94,23 @@ const char *pv_session_record_source(const json_t *record)
 	return json_string_value(json_array_get(json_object_get(record, "nodes"), 0));
 }
 
+bool pv_session_record_is_revoked(const json_t *record, const struct pv_network *network)
+{
+	const json_t *name;
+	size_t hop;
+
+	json_array_foreach(json_object_get(record, "nodes"), hop, name) {
+		const struct pv_net_node *node =
+			json_is_string(name)
+				? pv_network_node_with_name(network, json_string_value(name))
+				: NULL;
+
+		if (node != NULL && node->revoked)
+			return true;
+	}
+	return false;
+}
+
 static int damaged(struct pv_error *error)
 {
 	return pv_fail(error, EINVAL, "a session is damaged");
@@ -173,6 +190,11 @@ int pv_session_record_open(json_t *record, const struct pv_path *path,
 	json_t *legs[2];
 	int ret = 0;
 
+	if (json_is_null(json_object_get(record, "first_epoch")))
+		return pv_fail(
+			error, ENOKEY,
+			"the path '%s' of %s has no keys, since one of its nodes was revoked",
+			path->name, path->node[0]->name);
 	if (json_unpack(record, "{s:I, s:o, s:o}", "first_epoch", &first, directions[0], &legs[0],
 			directions[1], &legs[1]) < 0 ||
 	    (uint64_t)first > UINT32_MAX * PV_NS_PER_S / params->timing.epoch_ns ||

@@ -42,3 +42,6 @@ PV_MUST_CHECK int pv_session_record_path(json_t *record, const struct pv_network
 PV_MUST_CHECK int pv_session_record_open(json_t *record, const struct pv_path *path,
 					 const struct pv_params *params, unsigned int hop,
 					 struct pv_node *node, struct pv_error *error);
+
+/* Returns whether @record names a revoked node. The rest of it need not agree with @network. */
+bool pv_session_record_is_revoked(const json_t *record, const struct pv_network *network);

@@ -39,7 +39,7 @@ areas = {
     'symphony_format',
     'symphony_loss',
   ],
-  'inband': ['clock_steps', 'health', 'link_watch', 'probes', 'setup', 'setup_abuse', 'setup_versions'],
+  'inband': ['clock_steps', 'health', 'link_watch', 'probes', 'revocation', 'setup', 'setup_abuse', 'setup_versions'],
   'live': ['threads', 'updates'],
   'cheat': ['cheating', 'setup_forgery'],
   'dataplane': ['chained_mbufs', 'frames', 'gateway', 'local_stack', 'routes', 'underlay'],
@@ -51,6 +51,9 @@ needs = {
   'cheat': trial,
   'dataplane': dataplane_dep,
   'ports': dataplane_dep,
+  'revocation': declare_dependency(
+    compile_args: '-DTHREAT_MODEL_PAGE="@0@"'.format(meson.project_source_root() / 'docs/reference/threat-model.md'),
+  ),
   'snapshots': declare_dependency(link_args: '-Wl,--wrap=pv_session_table_add'),
   'stalls': declare_dependency(sources: 'support/stall.c', link_args: '-Wl,--wrap=pv_region_new'),
   'symphony_loss': cc.find_library('m', required: false),

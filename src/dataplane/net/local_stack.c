@@ -76,7 +76,7 @@ static void add_link(struct pv_local_stack *stack, const struct pv_link_config *
 		&config->next_hop.routers[form->address.len == PV_IPV6_LEN];
 	const struct pv_own_address *own;
 
-	if (form->encapsulation == PV_IN_ETHERNET)
+	if (form->encapsulation == PV_IN_ETHERNET || config->revoked)
 		return;
 	own = add_address(stack, (struct pv_subnet){ .address = form->address }, link->port,
 			  form->vlan);

@@ -59,7 +59,8 @@ void pv_link_init(struct pv_link *link, const struct pv_link_config *config,
 
 	*link = (struct pv_link){
 		.is_default = form->encapsulation == PV_IN_UDP && len == PV_IPV4_LEN &&
-			      form->vlan == 0 && !pv_link_has_roaming_end(form),
+			      form->vlan == 0 && !pv_link_has_roaming_end(form) && !config->revoked,
+		.revoked = config->revoked,
 		.port_sums = port->sums_udp && pv_link_needs_udp_checksums(form),
 		.copied_class = copied_class(form, false),
 		.fixed_class = (uint8_t)(form->dscp << PV_ECN_BITS),

@@ -51,6 +51,7 @@ struct pv_link {
 	};
 	uint8_t template_len;
 	bool is_default;
+	bool revoked;	      /* it sends nothing; the pipeline drops what arrives */
 	bool port_sums;	      /* the port finishes its UDP checksums */
 	uint8_t copied_class; /* the bits of a packet's traffic class that the link takes over */
 	uint8_t fixed_class;  /* and the values of the other bits */
@@ -197,6 +198,8 @@ PV_INLINE PV_MUST_CHECK enum pv_verdict pv_link_wrap(const struct pv_link *link,
 	if (PV_UNLIKELY(packet->headroom < link->template_len))
 		return PV_DROP_NO_HEADROOM;
 	if (PV_UNLIKELY(!link->is_default)) {
+		if (link->revoked)
+			return PV_DROP_REVOKED;
 		if (link->lacks_endpoint)
 			return PV_DROP_NO_NEIGHBOR;
 		pv_link_wrap_any(link, packet);

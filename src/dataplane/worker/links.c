@@ -70,7 +70,7 @@ bool pv_links_next_hop(const struct pv_links *links, uint16_t interface, struct 
 	const struct pv_link *link = pv_underlay_link(&links->underlay, interface);
 	bool known;
 
-	if (link == NULL)
+	if (link == NULL || link->revoked)
 		return false;
 	/* The address is only displayed. It can be torn at the moment when the worker learns it. */
 	PV_RACY_READ(*mac = link->next_hop != NULL ? link->next_hop->mac : link->outer.ether.to);

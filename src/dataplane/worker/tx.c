@@ -30,6 +30,7 @@ static bool blames_sender(enum pv_verdict verdict)
 	case PV_DROP_NO_HEADROOM:
 	case PV_DROP_QUEUE_FULL:
 	case PV_DROP_REPLAY_FULL:
+	case PV_DROP_REVOKED:
 	case PV_DROP_STARTING:
 		return false;
 	default:

@@ -1,6 +1,7 @@
 # SPDX-License-Identifier: BSD-3-Clause
 """Tests a live network's in-band set-up, epochs, reloads, restarts, failover and audits."""
 
+import hashlib
 import json
 import os
 import re
@@ -9,7 +10,7 @@ import sys
 from pathlib import Path
 
 import pytest
-from harness import Network, consent, edit
+from harness import Network, consent, edit, run
 from namespaces import (
     LAB,
     RIGHT,
@@ -381,6 +382,93 @@ def test_a_cut_link_moves_traffic_to_the_backup_and_back(sandbox, in_band_exampl
     assert stream.outages() == 1  # test_updates.c bounds its length, on a clock of its own
     nodes[0].send_signal(signal.SIGTERM)
     assert "the path 'bulk' now takes 'detour'" in nodes[0].communicate(timeout=60)[1]
+    for node in nodes[1:]:
+        stop_node(node)
+
+
+def test_one_line_and_a_reload_shut_a_stolen_router_out(sandbox, in_band_example):
+    def pvctl(command, name, *options, **expected):
+        return sandbox.run("pvctl", command, example.file(name), *options, **expected)
+
+    def ask(command, name):
+        return json.loads(pvctl(command, name, "--json"))
+
+    def shows(name, digest, failed):
+        page = sandbox.fetch("http://127.0.0.1:9253/metrics", name)
+        status, text = ask("status", name), pvctl("status", name)
+        assert f'pathval_network_info{{digest="{digest}"}} 1\n' in page
+        assert f"pathval_reload_failed {failed:d}\n" in page
+        assert status["network_digest"] == digest and f"network digest {digest}" in text
+        assert (status["reload_error"] is not None) == ("last reload FAILED" in text) == failed
+
+    def publish(change):
+        network.write_bytes(original)
+        edit(network, lambda contents: change(contents["nodes"]))
+        return hashlib.sha256(network.read_bytes()).hexdigest()
+
+    def prefer_the_firewall(contents):
+        bulk = contents["paths"][1]
+        bulk.update(via=["firewall", "transit"], protocol="opt-ext", options={"binding": "full"})
+        bulk["backups"] = [{"name": "detour", "via": ["transit"], "protocol": "epic-l3"}]
+
+    example, honest = in_band_example, ("office", "transit", "datacenter")
+    network, bulk_host = example.file("network"), "198.51.100.130"
+    original = network.read_bytes()
+    old = hashlib.sha256(original).hexdigest()
+    edit(example.file("office"), prefer_the_firewall)
+    edit(example.file("datacenter"), lambda c: c["peers"][0].update(return_path="bulk"))
+    nodes = start_example(sandbox, example)
+    usual = {"inspected": ("up", True), "bulk": ("up", True), "detour": ("up", False)}
+    wait_until(lambda: paths_of(sandbox, example) == usual)
+
+    # Deleting the entry fails, visibly and with the cure.
+    publish(lambda entries: entries.pop(1))
+    message = pvctl("reload", "office", status=1)
+    assert "old network and settings are still live" in message and "did you mean" not in message
+    assert "firewall is NOT shut out" in message and "add 'revoked: true'" in message
+    shows("office", old, failed=True)
+
+    # The firewall is stolen, so it never reloads.
+    new = publish(lambda entries: entries[1].update(revoked=True))
+    for name in honest:
+        pvctl("reload", name)
+        shows(name, new, failed=False)
+    shows("firewall", old, failed=False)
+    moved = {"inspected": ("down", False), "bulk": ("down", False), "detour": ("up", True)}
+    assert paths_of(sandbox, example) == moved
+    assert "firewall is revoked in the network file" in pvctl("status", "office")
+    assert ask("status", "transit")["revoked_nodes"] == ["firewall"]
+    wait_until(lambda: sandbox.answers("pv-left", bulk_host))
+    assert not sandbox.answers("pv-left", RIGHT[0])  # its only path had to cross the firewall
+
+    # Its hellos are dropped, and nothing goes back.
+    heard, before = ask("stats", "firewall")["hellos"]["received"], ask("stats", "transit")
+    dropped = before["dropped"].get("revoked", 0)
+    wait_until(lambda: ask("stats", "transit")["dropped"].get("revoked", 0) >= dropped + 2)
+    assert ask("stats", "firewall")["hellos"]["received"] == heard
+    assert ask("stats", "transit")["hellos"]["unsent"] == before["hellos"]["unsent"]
+
+    def rename(entries):
+        entries[1]["name"] = "innocent"
+        key = run("pvctl", "keygen", example.folder / "new.key").stdout.strip()
+        entries.append({"name": "firewall", "id": 9, "public_key": key})
+
+    # Its key cannot return under another name, but a new key can take its place.
+    publish(rename)
+    assert "innocent has the key of firewall, which is" in pvctl("reload", "transit", status=1)
+    edit(network, lambda contents: contents["nodes"][1].update(revoked=True))
+    edit(example.file("firewall"), lambda contents: contents.update(key_file="new.key"))
+    stop_node(nodes[1])
+    nodes[1] = start_node(sandbox, example, "router", "firewall", netns="firewall")
+    for name in honest:
+        pvctl("reload", name)
+    wait_until(lambda: sandbox.answers("pv-left", RIGHT[0]))
+
+    edit(network, lambda contents: contents["nodes"][1].pop("revoked"))
+    pvctl("reload", "office")
+    nodes[0].send_signal(signal.SIGTERM)
+    log = nodes[0].communicate(timeout=60)[1]
+    assert log.count(": firewall is revoked\n") == 1 and "innocent is no longer revoked" in log
     for node in nodes[1:]:
         stop_node(node)
 

@@ -84,6 +84,7 @@ SCENES = {
     "inspecting.md": a_capture_of_a_link,
     "opt.md": a_running_lab_with_audits,
     "quick-start.md": a_running_lab,
+    "revoking.md": lambda folder, sandbox: Lab(folder).folder,
     "watching.md": a_running_firewall,
 }
 

@@ -349,6 +349,10 @@ static void deliver(struct sim *sim, const struct sim_frame *frame)
 		pv_live_worker_inject(at->live.workers, &own, &packet, 0, now_at(at));
 	else
 		pv_worker_receive(at->live.workers->worker, &packet, 1, now_at(at));
+	if (packet.verdict >= PV_DROP_FIRST && pv_verdict_name(packet.verdict) != NULL &&
+	    frame->len >= sizeof(struct pv_header) && !frame->injected &&
+	    ((const struct pv_header *)frame->bytes)->kind == PV_KIND_DATA)
+		at->data_drop = packet.verdict;
 	dispatch(at, &packet);
 	poll_worker(at, false);
 }

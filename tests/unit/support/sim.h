@@ -26,7 +26,8 @@ struct sim_node {
 	unsigned int hop;
 	struct pv_live_node live;
 	unsigned int unwrapped;
-	unsigned int delivered; /* those of them that sim_send() has sent */
+	unsigned int delivered;	   /* those of them that sim_send() has sent */
+	enum pv_verdict data_drop; /* why it has last dropped a data packet from a link */
 	char log[4096];
 };
 
