@@ -7,6 +7,8 @@
 #include "apps/common/report.h"
 #include "apps/pvctl/commands.h"
 #include "daemon/control_socket.h"
+#include "util/file.h"
+#include "util/memory.h"
 
 #define DEFAULT_TRACE_PACKETS 20
 #define TRACE_PAUSE_NS (50 * PV_NS_PER_MS)
@@ -188,6 +190,30 @@ static void print_status(const json_t *status)
 		print_path(each);
 }
 
+/* Says so if the network file that @node_file names is not the one that the node has loaded. */
+static void compare_with_disk(const json_t *status, const char *node_file)
+{
+	char digest[PV_DIGEST_TEXT_SIZE], *file, *text;
+	struct pv_error ignored;
+	struct pv_digest found;
+	struct pv_doc doc;
+	size_t len;
+
+	pv_doc_open(&doc, node_file, &ignored);
+	file = pv_doc_file_name(&doc, pv_doc_get(&doc.root, "network"));
+	if (pv_doc_close(&doc) == 0 && file != NULL &&
+	    json_object_get(status, "network_digest") != NULL &&
+	    pv_file_read(file, PV_FILE_TYPED, &text, &len, &ignored) == 0) {
+		found = pv_text_digest((struct pv_span){ (const uint8_t *)text, len });
+		pv_secret_free(text);
+		if (strcmp(pv_format_digest(digest, &found),
+			   pv_json_text(status, "network_digest")) != 0)
+			printf("  %s has changed since the node loaded it; run pvctl reload\n",
+			       file);
+	}
+	free(file);
+}
+
 /* Runs pvctl status: asks a running node, and prints its answer. Returns the exit status. */
 int pvctl_status(int argc, char **argv)
 {
@@ -207,6 +233,8 @@ int pvctl_status(int argc, char **argv)
 		pv_report_json(stdout, status, false);
 	else if (ret == 0)
 		print_status(status);
+	if (ret == 0 && !args.json && optind < argc)
+		compare_with_disk(status, argv[optind]);
 	json_decref(status);
 	return finish(&args, ret, &error);
 }

@@ -210,11 +210,14 @@ static cpu_set_t spare_cpus(const struct live *live, const cpu_set_t *own)
 static void log_start(const struct live *live)
 {
 	const struct pv_runtime *runtime = &live->runtime;
+	char digest[PV_DIGEST_TEXT_SIZE];
 
-	live->run->log("%s is running on %u port%s and %u core%s, with the %s back end",
-		       runtime->config->self->name, live->ports.n_probed,
-		       live->ports.n_probed == 1 ? "" : "s", runtime->n_loops,
-		       runtime->n_loops == 1 ? "" : "s", pv_aes_name(runtime->node->aes));
+	live->run->log(
+		"%s is running on %u port%s and %u core%s, with the %s back end; the network file has the digest %s",
+		runtime->config->self->name, live->ports.n_probed,
+		live->ports.n_probed == 1 ? "" : "s", runtime->n_loops,
+		runtime->n_loops == 1 ? "" : "s", pv_aes_name(runtime->node->aes),
+		pv_format_digest(digest, &runtime->config->network.digest));
 }
 
 /* Ends the process with its counters. It frees nothing, as the stuck worker may yet wake up. */

@@ -400,6 +400,8 @@ def test_one_line_and_a_reload_shut_a_stolen_router_out(sandbox, in_band_example
         assert f"pathval_reload_failed {failed:d}\n" in page
         assert status["network_digest"] == digest and f"network digest {digest}" in text
         assert (status["reload_error"] is not None) == ("last reload FAILED" in text) == failed
+        stale = digest != hashlib.sha256(network.read_bytes()).hexdigest()
+        assert ("network.yaml has changed since the node loaded it" in text) == stale
 
     def publish(change):
         network.write_bytes(original)
