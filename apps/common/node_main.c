@@ -153,21 +153,24 @@ static void after_reload(const struct pv_config *config, const struct pv_node *n
 }
 
 /* Opens the node, prints its warnings, and runs it until it stops. */
-static int start(struct pv_run *run, struct arguments *args, enum pv_role role,
-		 struct pv_error *error)
+static int start(struct pv_run *run, struct arguments *args, struct pv_error *error)
 {
 	const struct pv_config *config = run->config;
 	const uint64_t now_ns = pv_clock_ns(CLOCK_REALTIME);
 	const bool live = args->input == NULL;
+	const enum pv_role role = run->role;
 	char roles[PV_ROLES_TEXT_SIZE];
 
 	if (!pv_config_has_role(config, role))
 		return pv_fail(error, EINVAL, "%s: role: %s is a %s; run it with pv-%s",
-			       config->file, config->self->name, pv_format_roles(roles, config),
+			       config->file, config->self->name,
+			       pv_format_roles(roles, config->roles),
 			       pv_role_name(pv_config_first_role(config)));
 	if (check_not_an_input(args, config, args->output, error) < 0 ||
 	    check_not_an_input(args, config, args->stats, error) < 0)
 		return -EINVAL;
+	if (!live)
+		pv_config_act_only_as(run->config, role);
 	run->node = live ? pv_config_open_live(run->config, now_ns, NULL, error)
 			 : pv_config_open(run->config, 0, error);
 	if (run->node == NULL)
@@ -192,7 +195,8 @@ static int start(struct pv_run *run, struct arguments *args, enum pv_role role,
 int pv_node_main(int argc, char **argv, enum pv_role role, const char *help)
 {
 	struct arguments args = { 0 };
-	struct pv_run run = { .stop = &stop,
+	struct pv_run run = { .role = role,
+			      .stop = &stop,
 			      .reload = &reload,
 			      .log = pv_cli_log,
 			      .doubt = after_reload,
@@ -212,7 +216,7 @@ int pv_node_main(int argc, char **argv, enum pv_role role, const char *help)
 
 	run.config = pv_config_load(args.config, &error);
 	if (run.config != NULL)
-		ret = start(&run, &args, role, &error);
+		ret = start(&run, &args, &error);
 	pv_audit_keeper_stop();
 	pv_output_discard(&args.stats_output);
 	pv_node_free(run.node);

@@ -16,6 +16,8 @@
 	"  --busy-poll        never sleep while idle: less latency, and a core in full use\n"       \
 	"  -h, --help         show this\n"                                                          \
 	"  -V, --version      show the version\n\n"                                                 \
+	"A node with several roles runs in all of them under the program of any. On a capture it\n" \
+	"has only the program's role.\n"                                                            \
 	"SIGINT and SIGTERM end it cleanly, with its counters.\n\n"                                 \
 	"Examples:\n"                                                                               \
 	"  " program " -c lab/" config " --read " input " --write " output "\n"                     \

@@ -95,8 +95,6 @@ static int find_audited_sessions(struct audit *audit)
 
 		audited->record = record;
 		audited->auditor = (struct pv_auditor){ .node = end->node,
-							.source = pv_config_has_role(
-								end->config, PV_ROLE_SOURCE),
 							.now_ns = pv_clock_ns(CLOCK_REALTIME) };
 		if (pv_session_record_path(record, &end->config->network, path,
 					   &audited->auditor.params, audit->error) < 0) {
@@ -104,6 +102,7 @@ static int find_audited_sessions(struct audit *audit)
 				continue; /* it is from before a change of the network */
 			return pv_fail_in(audit->error, -EINVAL, "%s", end->config->session_file);
 		}
+		audited->auditor.source = path->node[0] == end->config->self;
 		audited->fetcher = (struct key_fetcher){ end->config, end->node, record };
 		if (pv_path_revoked_node(path) != NULL && path->hops > 1) {
 			audited->auditor.fetch = fetch_no_keys;

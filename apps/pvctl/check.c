@@ -205,7 +205,8 @@ static int check_node(const char *file, struct scope scope, struct pv_error *err
 	bool good = scope.secrets ? node != NULL : config != NULL;
 
 	if (good) {
-		printf("%s: the %s %s\n", file, pv_format_roles(roles, config), config->self->name);
+		printf("%s: the %s %s\n", file, pv_format_roles(roles, config->roles),
+		       config->self->name);
 		describe_network(&config->network);
 		if (config->session_file == NULL)
 			describe_paths(config);
@@ -219,8 +220,9 @@ static int check_node(const char *file, struct scope scope, struct pv_error *err
 		pv_warn_about_config(config, true);
 		if (!scope.host)
 			warn_of_obstacles(config, scope.secrets);
-		if (config->roles != 1U << PV_ROLE_SOURCE && config->policy.n_rules == 0)
-			pv_cli_log("warning: %s: it has no policy, so it refuses every path", file);
+		if ((config->roles & PV_POLICY_ROLES) && config->policy.n_rules == 0)
+			pv_cli_log("warning: %s: it has no policy, so it refuses every path%s",
+				   file, config->n_paths != 0 ? " of other nodes" : "");
 		advise_on_network(&config->network);
 		good = !scope.host || check_host(config, node, error) == 0;
 	}

@@ -235,6 +235,10 @@ static int inspect_at_node(struct inspection *inspection, const char *path, cons
 
 	run.node = run.config != NULL ? pv_config_open(run.config, 0, error) : NULL;
 	if (run.node != NULL) {
+		/* A node with several roles judges what comes from its links, in all of them. */
+		run.role = __builtin_popcount(run.config->roles) == 1
+				   ? pv_config_first_role(run.config)
+				   : PV_ROLE_DESTINATION;
 		inspection->port_config = &run.config->port_config;
 		for (size_t i = 0; i < inspection->port_config->n_links; i++)
 			udp_ports_add(&inspection->ports,

@@ -86,13 +86,18 @@ static int finish(struct arguments *args, int ret, const struct pv_error *error)
 	return pv_cli_status(ret, error);
 }
 
-/* Prints one path of a node's status: its session and state, and any fallback or trouble. */
-static void print_path(const json_t *path)
+/*
+ * Prints one path of a node's status: its session and state, any fallback or trouble and, if
+ * @with_role, what the node is on it.
+ */
+static void print_path(const json_t *path, bool with_role)
 {
 	printf("  %s '%s' of %s: %s, hops %llu",
 	       json_is_true(json_object_get(path, "backup")) ? "backup" : "path",
 	       pv_json_text(path, "name"), pv_json_text(path, "source"),
 	       pv_json_text(path, "protocol"), pv_json_number(path, "hops"));
+	if (with_role)
+		printf(", as its %s", pv_json_text(path, "role"));
 	if (json_is_string(json_object_get(path, "set_up")))
 		printf(", mtu %llu, good until %s, %s", pv_json_number(path, "mtu"),
 		       pv_json_text(path, "good_until"), pv_json_text(path, "set_up"));
@@ -160,15 +165,32 @@ static void print_network(const json_t *status)
 		       pv_json_text(status, "reload_error"));
 }
 
+/* Returns the roles in a node's @status as text. Release 0.1 has only the field "role". */
+static const char *roles_of(char text[PV_ROLES_TEXT_SIZE], const json_t *status)
+{
+	unsigned int roles = 0;
+	struct pv_error ignored;
+	enum pv_role role;
+	json_t *each;
+	size_t i;
+
+	json_array_foreach(json_object_get(status, "roles"), i, each)
+		if (json_is_string(each) &&
+		    pv_parse_role(json_string_value(each), &role, &ignored) == 0)
+			roles |= PV_ROLE_BIT(role);
+	return roles != 0 ? pv_format_roles(text, roles) : pv_json_text(status, "role");
+}
+
 /* Prints a node's answer to "status" as text: the node, stuck workers, ports, links and paths. */
 static void print_status(const json_t *status)
 {
 	const unsigned long long workers = pv_json_number(status, "workers");
+	char roles[PV_ROLES_TEXT_SIZE];
 	json_t *each;
 	size_t i;
 
 	printf("%s: a %s, up for %llu s on %llu core%s; pathval %s with the %s back end\n",
-	       pv_json_text(status, "node"), pv_json_text(status, "role"),
+	       pv_json_text(status, "node"), roles_of(roles, status),
 	       pv_json_number(status, "uptime_s"), workers, workers == 1 ? "" : "s",
 	       pv_json_text(status, "release"), pv_json_text(status, "backend"));
 	print_network(status);
@@ -187,7 +209,7 @@ static void print_status(const json_t *status)
 	json_array_foreach(json_object_get(status, "links"), i, each)
 		print_link(each);
 	json_array_foreach(json_object_get(status, "paths"), i, each)
-		print_path(each);
+		print_path(each, json_array_size(json_object_get(status, "roles")) > 1);
 }
 
 /* Says so if the network file that @node_file names is not the one that the node has loaded. */

@@ -152,9 +152,8 @@ static void verify(const struct pv_snapshot *snapshot, struct pv_batch *batch,
 		pv_batch_require(batch, i, verdict);
 	}
 	pv_payload_check_run(state->payload_check, snapshot, batch,
-			     snapshot->settings.gateway
-				     ? batch->live
-				     : pv_payload_check_choose(state->payload_check, batch),
+			     batch->at_end ? batch->live
+					   : pv_payload_check_choose(state->payload_check, batch),
 			     offsetof(struct atomos_front, data_hash),
 			     offsetof(struct atomos_front, data_hash_tail));
 }
@@ -209,6 +208,7 @@ static void precompute(struct pv_worker *worker, struct atomos_state *state, uin
 void pv_atomos_poll(struct pv_worker *worker, struct pv_batch *batch, bool flush)
 {
 	struct atomos_state *state = batch->state;
+	const struct atomos_leg *leg;
 
 	if (data_waiting(state) + state->held[ATOMOS_PROBES].len == 0) {
 		if (!flush)
@@ -221,7 +221,9 @@ void pv_atomos_poll(struct pv_worker *worker, struct pv_batch *batch, bool flush
 	pv_held_pop(next_queue(state), batch);
 	batch->kind = front_of(batch, 0)->common.kind;
 	batch->live = 1;
-	if (((const struct atomos_leg *)batch->leg[0])->at.hop == 0)
+	leg = batch->leg[0];
+	batch->at_end = pv_hop_position_is_end(&leg->at);
+	if (leg->at.hop == 0)
 		start_proofs(worker, batch);
 	else
 		verify(worker->snapshot, batch,

@@ -48,8 +48,10 @@ static void *attach(const struct pv_node *node, const struct pv_protocol *protoc
 static void validate(struct pv_worker *worker, struct pv_batch *batch)
 {
 	pv_epic_check_hop(worker, batch);
-	if (worker->snapshot->settings.gateway)
+	if (batch->at_end)
 		pv_epic_check_end(worker, batch);
+	else if (worker->snapshot->settings.transit)
+		pv_epic_refuse_last_hops(batch);
 }
 
 #define LEVEL(level)                                                                            \

@@ -147,7 +147,7 @@ PV_INLINE void check_hop(unsigned int level, struct pv_worker *worker, struct pv
 		.now_s = batch->now_ns / PV_NS_PER_S,
 		.protocol = batch->protocol->id,
 		.epoch_in_use = batch->keys != NULL,
-		.last_hop = settings->gateway,
+		.last_hop = batch->at_end,
 	};
 	struct epic_state *state = batch->state;
 
@@ -181,6 +181,16 @@ void pv_epic_check_hop(struct pv_worker *worker, struct pv_batch *batch)
 		check_hop(1, worker, batch);
 	else
 		check_hop(2, worker, batch);
+}
+
+void pv_epic_refuse_last_hops(struct pv_batch *batch)
+{
+	const struct epic_state *state = batch->state;
+
+	PV_FOR_EACH_BIT(i, batch->live) {
+		if (pv_get16(&state->hop[i]->info.egress) == 0)
+			pv_batch_decide(batch, i, PV_DROP_REFUSED);
+	}
 }
 
 /* Takes this hop's mask off the proofs that lie 1, 2, 4, 8 and 16 hops ahead: Appendix B. */

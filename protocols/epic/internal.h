@@ -99,6 +99,12 @@ void pv_epic_feedback(struct pv_worker *worker, struct pv_batch *batch);
 void pv_epic_check_hop(struct pv_worker *worker, struct pv_batch *batch);
 
 /*
+ * At a router that is also a gateway: drops the packets whose hop field it granted as a receiver.
+ * Such a field has no egress, but is valid in the middle of a path if the next segment is zero.
+ */
+void pv_epic_refuse_last_hops(struct pv_batch *batch);
+
+/*
  * Forwards the live packets at a router. From L3 up, it marks each one's hop field first.
  * Implements packet.update.
  */

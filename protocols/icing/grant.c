@@ -58,14 +58,17 @@ int pv_icing_grant(const struct pv_grantor *grantor, const struct pv_leg *leg, u
 
 /*
  * Builds the key under which an end finds a leg: the session's number, whether this end is the
- * @sender, and the start of the other end's ID.
+ * @sender, the receiver's block of tags, and the start of the other end's ID. Two nodes may each
+ * have a path of one name to the other. The block, which stands for the source, then tells the
+ * one's forward leg from the other's reverse leg.
  */
 static struct pv_leg_key key_of(const struct icing_node *path, size_t hops, bool sender)
 {
 	struct pv_leg_key key = { { [4] = sender } };
 
 	memcpy(key.bytes, &path[0].tag, sizeof(path[0].tag));
-	memcpy(key.bytes + 5, &path[sender ? hops : 0].id, sizeof(key) - 5);
+	memcpy(key.bytes + 5, &path[hops].tag, 2);
+	memcpy(key.bytes + 7, &path[sender ? hops : 0].id, sizeof(key) - 7);
 	return key;
 }
 

@@ -4,13 +4,16 @@
 
 /*
  * Moves the oldest packets that are due for a retry into @batch. It stops at the first one that
- * differs in protocol, kind or flags, which a batch cannot mix.
+ * differs in protocol, kind, flags or this node's role, which a batch cannot mix.
  */
 static void take_retries(struct icing_state *state, struct pv_batch *batch)
 {
 	for (; batch->n < PV_BURST && state->to_retry > 0; state->to_retry--) {
-		if (batch->n > 0 && memcmp(PV_HELD_AT(&state->held, 0)->packet.data,
-					   batch->packet[0]->data, PV_HEADER_CLASS_LEN) != 0)
+		const void *next = PV_HELD_AT(&state->held, 0)->packet.data;
+		const void *first = batch->n > 0 ? batch->packet[0]->data : next;
+
+		if (memcmp(next, first, PV_HEADER_CLASS_LEN) != 0 ||
+		    pv_header_is_for_router(next) != pv_header_is_for_router(first))
 			return;
 		pv_held_pop(&state->held, batch);
 	}

@@ -264,7 +264,7 @@ static enum pv_verdict check_proof_and_route(const struct pv_snapshot *snapshot,
 		return PV_DROP_BAD_PROOF;
 	if (batch->kind == PV_KIND_ERROR)
 		return PV_FORWARD;
-	if (snapshot->settings.gateway)
+	if (batch->at_end)
 		return pv_icing_find_leg(snapshot, batch, i, false) ? PV_FORWARD
 								    : PV_DROP_UNKNOWN_SESSION;
 	link = pv_snapshot_link(snapshot, egress_of(packet));
@@ -293,7 +293,7 @@ void pv_icing_validate(struct pv_worker *worker, struct pv_batch *batch)
 	/* H covers protocol and kind, but an error uses its original's H, so add the kind. */
 	PV_FOR_EACH_BIT(i, batch->live)
 		batch->identity[i] = pv_load(&state->original[i].block[1], 8) + batch->kind;
-	if (batch->kind == PV_KIND_ERROR && worker->snapshot->settings.gateway) {
+	if (batch->kind == PV_KIND_ERROR && batch->at_end) {
 		pv_icing_check_errors_at_sender(worker, batch);
 		return;
 	}

@@ -7,12 +7,18 @@
 #include "protocols/opt/internal.h"
 #include "util/memory.h"
 
-/* Derives the node's key for @leg from its epoch key of @purpose, and grants it to @audience. */
-static void grant_key(const struct pv_grantor *grantor, const struct pv_leg *leg,
+/*
+ * Derives the key of node @hop for @leg from its epoch key of @purpose, and grants it to @audience.
+ *
+ * A router takes any packet under the key of its SessionID, whatever the egress. So a node that is
+ * also a router derives its key as a receiver differently, or every sender to it could cross it.
+ */
+static void grant_key(const struct pv_grantor *grantor, const struct pv_leg *leg, unsigned int hop,
 		      unsigned int purpose, enum pv_audience audience, struct pv_grant *grant)
 {
-	struct pv_block key =
-		pv_own_session_key(grantor->node, grantor->aes, leg, purpose, OPT_LABEL_KEY);
+	const bool apart = hop == leg->params->hops && grantor->node->state.settings.transit;
+	struct pv_block key = pv_own_session_key(grantor->node, grantor->aes, leg, purpose,
+						 apart ? OPT_LABEL_END_KEY : OPT_LABEL_KEY);
 
 	pv_grant_add(grant, audience, &key, sizeof(key));
 	sodium_memzero(&key, sizeof(key));
@@ -55,14 +61,14 @@ int pv_opt_grant(const struct pv_grantor *grantor, const struct pv_leg *leg, uns
 			       "options: it takes OVs of %zu bytes or more, and the path has %zu; "
 			       "change ov_bytes here or there",
 			       min_tag_len, tag_len);
-	grant_key(grantor, leg, OPT_KEY_SHARED, PV_FOR_SENDER, grant);
+	grant_key(grantor, leg, hop, OPT_KEY_SHARED, PV_FOR_SENDER, grant);
 	/* In opt-origin the receiver has no use for the routers' keys. */
 	if (router && variant == OPT_EXT_FULL)
 		grant_full_key(grantor, leg, grant);
 	else if (router && variant == OPT_EXT)
-		grant_key(grantor, leg, OPT_KEY_RECEIVER, PV_FOR_RECEIVER, grant);
+		grant_key(grantor, leg, hop, OPT_KEY_RECEIVER, PV_FOR_RECEIVER, grant);
 	else if (!router || variant != OPT_ORIGIN)
-		grant_key(grantor, leg, OPT_KEY_SHARED, PV_FOR_RECEIVER, grant);
+		grant_key(grantor, leg, hop, OPT_KEY_SHARED, PV_FOR_RECEIVER, grant);
 	return 0;
 }
 

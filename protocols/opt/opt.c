@@ -69,10 +69,10 @@ static void *attach(const struct pv_node *node, const struct pv_protocol *protoc
 	return NULL;
 }
 
-/* Implements packet.validate. Runs the receiver's checks at a gateway, and else a router's. */
+/* Implements packet.validate. Runs the receiver's checks at an end, and else a router's. */
 static void validate(struct pv_worker *worker, struct pv_batch *batch)
 {
-	if (worker->snapshot->settings.gateway)
+	if (batch->at_end)
 		pv_opt_check_at_end(worker, batch);
 	else
 		pv_opt_check_at_router(worker, batch);

@@ -44,6 +44,7 @@ enum opt_label {
 	OPT_LABEL_FULL_OPV = 0x26,   /* 5 blocks */
 	OPT_LABEL_FULL_STEP = 0x27,  /* 5 blocks */
 	OPT_LABEL_FULL_KEY = 0x28,   /* 2 blocks */
+	OPT_LABEL_END_KEY = 0x29,    /* 2 blocks */
 };
 
 /* The fixed start of the header. opt_front_len() says how much of it a variant has. */

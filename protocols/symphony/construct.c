@@ -145,7 +145,7 @@ void pv_symphony_construct(struct pv_worker *worker, struct pv_batch *batch)
 	take_lanes(worker, batch);
 	pv_hash_payloads(worker->snapshot, batch, pv_first_bits(batch->n), state->digests);
 	pv_symphony_hash_groups(worker->snapshot, state, pv_first_bits(state->n_groups), hashes);
-	if (batch->protocol->variant == SYMPHONY_PR && worker->snapshot->settings.gateway)
+	if (batch->protocol->variant == SYMPHONY_PR && batch->at_end)
 		pv_symphony_wrap(worker, batch);
 
 	for (size_t g = 0; g < state->n_groups; g++) {

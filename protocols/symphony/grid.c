@@ -188,9 +188,14 @@ const struct symphony_row *pv_symphony_grid_take(struct symphony_grid *grid, str
 	struct symphony_row *row = TAILQ_FIRST(&grid->closed);
 	struct pv_packet *room = batch->room;
 	size_t n = batch->n;
+	bool at_end;
 
 	if (row == NULL || n + (size_t)__builtin_popcount(row->filled) > PV_BURST)
 		return NULL;
+	at_end = pv_hop_position_is_end(&row->key.leg->at);
+	if (n != 0 && at_end != batch->at_end)
+		return NULL;
+	batch->at_end = at_end;
 	/* This does what pv_batch_add() does, but keeps the count in a register. */
 	PV_FOR_EACH_BIT(place, row->filled) {
 		room[n] = row->packets[place];

@@ -118,8 +118,8 @@ uint64_t pv_symphony_grid_expire(struct symphony_grid *grid, uint64_t now_ns, bo
 
 /*
  * Moves the packets of the oldest closed row to the end of @batch, in the order of their places.
- * Returns the row, which is valid until another is added, or NULL if no row is closed or the batch
- * lacks room.
+ * The first row sets batch->at_end. Returns the row, which is valid until another is added, or NULL
+ * if no row is closed, the batch lacks room, or the row is for the node's other role.
  */
 const struct symphony_row *pv_symphony_grid_take(struct symphony_grid *grid,
 						 struct pv_batch *batch);

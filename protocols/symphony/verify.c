@@ -188,9 +188,8 @@ static void check_payloads(struct pv_worker *worker, struct pv_batch *batch)
 {
 	struct symphony_state *state = batch->state;
 	const struct pv_snapshot *snapshot = worker->snapshot;
-	uint32_t chosen = snapshot->settings.gateway
-				  ? batch->live
-				  : pv_payload_check_choose(state->payload_check, batch);
+	uint32_t chosen =
+		batch->at_end ? batch->live : pv_payload_check_choose(state->payload_check, batch);
 
 	if (chosen == 0)
 		return;

@@ -9,16 +9,6 @@
 #include "config/port_config.h"
 #include "config/process.h"
 
-enum pv_role {
-	PV_ROLE_SOURCE,
-	PV_ROLE_ROUTER,
-	PV_ROLE_DESTINATION,
-	PV_ROLES
-};
-
-/* Room for "source, router and destination". */
-#define PV_ROLES_TEXT_SIZE 32
-
 /* The far end of a gateway's traffic: one of a source's paths, or one of a destination's peers. */
 struct pv_remote {
 	/* For a peer, only node[0] is set, and the name of its return_path, which may be empty. */
@@ -49,7 +39,7 @@ struct pv_config {
 	char *audit_file;   /* may be NULL */
 	char **delegation_files;
 	size_t n_delegation_files;
-	unsigned int roles; /* a bit for each enum pv_role */
+	unsigned int roles; /* a mask of PV_ROLE_BIT() */
 	struct pv_network network;
 	const struct pv_net_node *self; /* this node's entry in the network */
 	struct pv_node_settings settings;
@@ -75,7 +65,7 @@ static inline unsigned int pv_config_workers(const struct pv_config *config)
 
 static inline bool pv_config_has_role(const struct pv_config *config, enum pv_role role)
 {
-	return config->roles >> role & 1;
+	return config->roles & PV_ROLE_BIT(role);
 }
 
 /* Returns the first of source, router and destination that the node is. */
@@ -84,21 +74,12 @@ static inline enum pv_role pv_config_first_role(const struct pv_config *config)
 	return (enum pv_role)__builtin_ctz(config->roles);
 }
 
-/* Returns the role of node @hop of @path. */
-static inline enum pv_role pv_role_at(const struct pv_path *path, unsigned int hop)
+/* Makes the node take packets only in one of its roles, as it must with a single input. */
+static inline void pv_config_act_only_as(struct pv_config *config, enum pv_role role)
 {
-	if (hop == 0)
-		return PV_ROLE_SOURCE;
-	return hop == path->hops ? PV_ROLE_DESTINATION : PV_ROLE_ROUTER;
+	config->settings.gateway = role != PV_ROLE_ROUTER;
+	config->settings.transit &= role == PV_ROLE_ROUTER;
 }
-
-const char *pv_role_name(enum pv_role role);
-
-/* Writes the node's roles into @text, as in "source and destination", and returns @text. */
-const char *pv_format_roles(char text[PV_ROLES_TEXT_SIZE], const struct pv_config *config);
-
-/* Parses the name of a role, in the form of the parsers of util/parse.h. */
-PV_MUST_CHECK int pv_parse_role(const char *text, enum pv_role *role, struct pv_error *error);
 
 /*
  * Loads and checks a node's @file and its network file, but no keys or sessions. Returns NULL on

@@ -182,7 +182,8 @@ static void check_protocols(struct search *search, const struct pv_rule *rule)
 
 		if (protocol->forgeable != NULL && !config->settings.allow_forgeable)
 			lacking = "allow_forgeable";
-		if (protocol->retroactive && config->settings.gateway && config->audit_file == NULL)
+		if (protocol->retroactive && (rule->roles & PV_ROLE_BIT(PV_ROLE_DESTINATION)) &&
+		    config->audit_file == NULL)
 			lacking = "audit_log";
 		if (lacking != NULL && rule->protocols[protocol->id])
 			warn(search, rule->line, "protocols",
@@ -202,6 +203,8 @@ static void find_refused_peers(struct search *search)
 	for (size_t r = 0; !any && r < config->policy.n_rules; r++) {
 		const struct pv_node_set *sources = &config->policy.rules[r].sources;
 
+		if (!(config->policy.rules[r].roles & PV_ROLE_BIT(PV_ROLE_DESTINATION)))
+			continue;
 		any = sources->any;
 		for (size_t i = 0; i < sources->count; i++)
 			allowed[sources->nodes[i] - nodes] = true;
@@ -212,6 +215,20 @@ static void find_refused_peers(struct search *search)
 			     "every path of %s is refused; add it to the sources of a rule",
 			     config->remotes[i].path.node[0]->name);
 	free(allowed);
+}
+
+/* Warns of a role that no rule is for. A node without any rule gets a warning of its own. */
+static void find_idle_roles(struct search *search)
+{
+	const struct pv_config *config = search->config;
+	unsigned int idle = config->policy.n_rules != 0 ? config->roles & PV_POLICY_ROLES : 0;
+
+	for (size_t i = 0; i < config->policy.n_rules; i++)
+		idle &= ~config->policy.rules[i].roles;
+	PV_FOR_EACH_BIT(role, idle)
+		warn(search, pv_doc_get(&search->doc->root, "role")->line, "role",
+		     "it refuses every path as a %s; add a rule with that role, or remove it here",
+		     pv_role_name((enum pv_role)role));
 }
 
 void pv_config_find_idle_settings(struct pv_config *config, struct pv_doc *doc)
@@ -226,6 +243,7 @@ void pv_config_find_idle_settings(struct pv_config *config, struct pv_doc *doc)
 		check_conditions(&search, &config->policy.rules[item_index], item);
 		check_protocols(&search, &config->policy.rules[item_index]);
 	}
+	find_idle_roles(&search);
 	find_unread(&search);
 	find_unused_options(&search);
 	find_unused_ports(&search);

@@ -7,49 +7,6 @@
 #include "config/settings.h"
 #include "util/file.h"
 
-static const char *const role_names[] = { "source", "router", "destination" };
-
-const char *pv_role_name(enum pv_role role)
-{
-	return role_names[role];
-}
-
-const char *pv_format_roles(char text[PV_ROLES_TEXT_SIZE], const struct pv_config *config)
-{
-	size_t len = 0;
-
-	PV_FOR_EACH_BIT(role, config->roles) {
-		const char *const joint = config->roles >> role == 1 ? " and " : ", ";
-
-		len += (size_t)snprintf(text + len, PV_ROLES_TEXT_SIZE - len, "%s%s",
-					len == 0 ? "" : joint, role_names[role]);
-	}
-	return text;
-}
-
-int pv_parse_role(const char *text, enum pv_role *role, struct pv_error *error)
-{
-	const int found = pv_parse_word(text, role_names, PV_COUNT(role_names), "a role", error);
-
-	if (found < 0)
-		return found;
-	*role = (enum pv_role)found;
-	return 0;
-}
-
-/* Adds the role called @name to the mask @roles, in the form of a parser. */
-static int add_role(const char *name, unsigned int *roles, struct pv_error *error)
-{
-	enum pv_role role;
-
-	if (pv_parse_role(name, &role, error) < 0)
-		return -EINVAL;
-	if (*roles >> role & 1)
-		return pv_fail(error, EINVAL, "%s is listed twice; remove one", role_names[role]);
-	*roles |= 1U << role;
-	return 0;
-}
-
 /* Resolves the file name in the setting @key, or @preset if that is absent. The caller frees it. */
 static char *file_name_or(struct pv_doc *doc, const char *key, const char *preset)
 {
@@ -86,7 +43,9 @@ static void read_settings(struct pv_config *config, struct pv_doc *doc)
 
 	config->settings = PV_NODE_SETTINGS_DEFAULT;
 	config->settings.timing = config->network.timing;
-	config->settings.gateway = config->roles != 1U << PV_ROLE_ROUTER;
+	config->settings.gateway = config->roles != PV_ROLE_BIT(PV_ROLE_ROUTER);
+	config->settings.transit =
+		config->settings.gateway && pv_config_has_role(config, PV_ROLE_ROUTER);
 	for (size_t i = 0; i < PV_COUNT(names); i++)
 		pv_doc_read(doc, &doc->root, names[i], pv_settings_set, names[i],
 			    &config->settings);
@@ -101,9 +60,9 @@ static void read_settings(struct pv_config *config, struct pv_doc *doc)
 static void read_roles(struct pv_config *config, struct pv_doc *doc)
 {
 	enum {
-		SOURCE = 1U << PV_ROLE_SOURCE,
-		ROUTER = 1U << PV_ROLE_ROUTER,
-		DESTINATION = 1U << PV_ROLE_DESTINATION,
+		SOURCE = PV_ROLE_BIT(PV_ROLE_SOURCE),
+		ROUTER = PV_ROLE_BIT(PV_ROLE_ROUTER),
+		DESTINATION = PV_ROLE_BIT(PV_ROLE_DESTINATION),
 	};
 	static const struct {
 		const char *key;
@@ -117,17 +76,16 @@ static void read_roles(struct pv_config *config, struct pv_doc *doc)
 		{ "delegations", SOURCE },
 		{ "service", ROUTER },
 	};
-	const struct pv_item *list = pv_doc_need(doc, &doc->root, "role"), *item;
 	char roles[PV_ROLES_TEXT_SIZE];
 
-	PV_FOR_EACH_ITEM(item, doc, list)
-		pv_doc_parse(doc, item, add_role, &config->roles);
+	config->roles = pv_roles_read(doc, &doc->root);
 	for (size_t i = 0; i < PV_COUNT(owners); i++) {
-		item = pv_doc_get(&doc->root, owners[i].key);
+		const struct pv_item *item = pv_doc_get(&doc->root, owners[i].key);
+
 		if (item != NULL && !(config->roles & owners[i].roles))
 			pv_doc_fail(doc, item,
 				    "a %s has no such setting; remove it or change the role",
-				    pv_format_roles(roles, config));
+				    pv_format_roles(roles, config->roles));
 	}
 }
 
@@ -152,7 +110,8 @@ static void read_config(struct pv_config *config, struct pv_doc *doc)
 	read_settings(config, doc);
 	pv_process_read(&config->process, doc);
 	pv_config_read_protocols(config, doc);
-	pv_policy_read(&config->policy, doc, pv_doc_get(root, "policy"), &config->network);
+	pv_policy_read(&config->policy, doc, pv_doc_get(root, "policy"), &config->network,
+		       config->roles);
 	if (config->settings.gateway)
 		pv_config_read_remotes(config, doc);
 	pv_config_read_ports(config, doc);

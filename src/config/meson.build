@@ -20,6 +20,7 @@ config_sources = files(
   'read_remotes.c',
   'read_service.c',
   'revoked.c',
+  'role.c',
   'served.c',
   'settings.c',
   'text_digest.c',

@@ -81,13 +81,11 @@ static int add_protocols(struct pv_node *node, const struct pv_config *config)
 	const struct pv_protocol *protocol;
 
 	for (unsigned int i = 0; (protocol = pv_protocol_at(i)) != NULL; i++) {
-		uint64_t rules = pv_policy_rules_for_protocol(&config->policy, protocol);
-
-		if (rules != 0)
-			pv_node_serve(node, protocol, rules);
+		if (pv_config_serves(config, protocol))
+			pv_node_serve(node, protocol,
+				      pv_policy_rules_for_protocol(&config->policy, protocol,
+								   PV_ROLE_BIT(PV_ROLE_ROUTER)));
 	}
-	for (size_t i = 0; i < config->n_paths; i++)
-		pv_node_serve(node, config->remotes[i].path.protocol, 0);
 	memcpy(node->state.options, config->options, sizeof(node->state.options));
 	for (size_t i = 0; i < config->n_revocations; i++)
 		if (pv_node_revoke(node, config->revocations[i]) < 0)
@@ -122,7 +120,7 @@ int pv_config_check_self(const struct pv_config *config, struct pv_error *error)
 int pv_config_consent(const struct pv_config *config, const struct pv_path *path, unsigned int hop,
 		      uint64_t *until_ns, struct pv_error *error)
 {
-	const enum pv_role role = pv_role_at(path, hop);
+	const enum pv_role role = pv_role_at(hop, path->hops);
 	const char *source = path->node[0]->name;
 	const struct pv_net_node *revoked = pv_path_revoked_node(path);
 

@@ -41,8 +41,33 @@ static int allow_protocol(const char *name, struct pv_rule *rule, struct pv_erro
 	return 0;
 }
 
+/*
+ * Reads the roles of the rule at @item, for a node with @roles. A node that is a router and a
+ * destination has no default, so that no rule that is meant for one silently serves the other.
+ */
+static unsigned int read_rule_roles(struct pv_doc *doc, const struct pv_item *item,
+				    unsigned int roles)
+{
+	const unsigned int possible = roles & PV_POLICY_ROLES;
+	const struct pv_item *list = pv_doc_get(item, "role");
+	const unsigned int named = list != NULL ? pv_roles_read(doc, item) : possible;
+	char text[PV_ROLES_TEXT_SIZE];
+
+	if (list == NULL && possible == PV_POLICY_ROLES)
+		pv_doc_fail(doc, item,
+			    "say what this rule allows: add 'role: destination' for paths that end "
+			    "here, 'role: router' for paths that pass, or a list of both");
+	if (named & PV_ROLE_BIT(PV_ROLE_SOURCE))
+		pv_doc_fail(doc, list, "a node's own paths need no rule; remove source");
+	if (named & ~possible)
+		pv_doc_fail(doc, list,
+			    "this node is no %s; add that to its role, or remove it here",
+			    pv_format_roles(text, named & ~possible));
+	return named;
+}
+
 void pv_policy_read(struct pv_policy *policy, struct pv_doc *doc, const struct pv_item *list,
-		    const struct pv_network *network)
+		    const struct pv_network *network, unsigned int roles)
 {
 	const struct pv_item *item, *name;
 	unsigned int bits = 0;
@@ -51,9 +76,10 @@ void pv_policy_read(struct pv_policy *policy, struct pv_doc *doc, const struct p
 	PV_FOR_EACH_ITEM(item, doc, list) {
 		struct pv_rule *rule = &policy->rules[policy->n_rules++];
 
-		pv_doc_expect(doc, item, "protocols", "sources", "neighbors", "must_pass",
+		pv_doc_expect(doc, item, "role", "protocols", "sources", "neighbors", "must_pass",
 			      "must_avoid", "until");
 		rule->line = item->line;
+		rule->roles = read_rule_roles(doc, item, roles);
 		PV_FOR_EACH_ITEM(name, doc, pv_doc_need(doc, item, "protocols"))
 			pv_doc_parse(doc, name, allow_protocol, rule);
 		read_nodes(&rule->sources, doc, pv_doc_need(doc, item, "sources"), network, true);
@@ -91,12 +117,13 @@ static bool in_set(const struct pv_net_node *node, const struct pv_node_set *set
 }
 
 uint64_t pv_policy_rules_for_protocol(const struct pv_policy *policy,
-				      const struct pv_protocol *protocol)
+				      const struct pv_protocol *protocol, unsigned int roles)
 {
 	uint64_t rules = 0;
 
 	for (size_t i = 0; i < policy->n_rules; i++)
-		rules |= (uint64_t)policy->rules[i].protocols[protocol->id] << policy->rules[i].bit;
+		if (policy->rules[i].protocols[protocol->id] && (policy->rules[i].roles & roles))
+			rules |= UINT64_C(1) << policy->rules[i].bit;
 	return rules;
 }
 
@@ -123,6 +150,10 @@ static bool object(struct pv_error *error, const struct pv_rule *rule, const cha
 static bool allows(const struct pv_rule *rule, const struct pv_path *path, unsigned int hop,
 		   struct pv_error *error)
 {
+	const enum pv_role role = pv_role_at(hop, path->hops);
+
+	if (!(rule->roles & PV_ROLE_BIT(role)))
+		return object(error, rule, "does not list the role", pv_role_name(role));
 	if (!rule->protocols[path->protocol->id])
 		return object(error, rule, "does not list the protocol", path->protocol->name);
 	if (!in_set(path->node[0], &rule->sources))

@@ -2,7 +2,7 @@
 /* A node's policy. The node consents to a path if any rule allows it, and otherwise refuses. */
 #pragma once
 
-#include "config/path.h"
+#include "config/role.h"
 #include "core/node.h"
 
 struct pv_node_set {
@@ -13,7 +13,8 @@ struct pv_node_set {
 
 struct pv_rule {
 	unsigned int line;
-	unsigned int bit; /* in masks of rules; the rules that allow any neighbor share bit 0 */
+	unsigned int bit;   /* in masks of rules; the rules that allow any neighbor share bit 0 */
+	unsigned int roles; /* in which the node grants what the rule allows */
 	bool protocols[PV_PROTOCOL_IDS];
 	struct pv_node_set sources;
 	struct pv_node_set neighbors;
@@ -27,14 +28,14 @@ struct pv_policy {
 	size_t n_rules;
 };
 
-/* Reads the rules in @list. Call pv_policy_clear() even if @doc has failed. */
+/* Reads the rules in @list for a node with @roles. Call pv_policy_clear() even after a failure. */
 void pv_policy_read(struct pv_policy *policy, struct pv_doc *doc, const struct pv_item *list,
-		    const struct pv_network *network);
+		    const struct pv_network *network, unsigned int roles);
 void pv_policy_clear(struct pv_policy *policy);
 
-/* Returns the mask of the rules that list @protocol, in the form that a node keeps. */
+/* Returns the mask of the rules for any of @roles that list @protocol, as a node keeps it. */
 uint64_t pv_policy_rules_for_protocol(const struct pv_policy *policy,
-				      const struct pv_protocol *protocol);
+				      const struct pv_protocol *protocol, unsigned int roles);
 
 /* Returns the mask of the rules that allow @neighbor, in the form that a node keeps. */
 uint64_t pv_policy_rules_for_neighbor(const struct pv_policy *policy,

@@ -154,7 +154,9 @@ static void check_binding(const struct pv_config *config, struct pv_doc *doc)
 	PV_FOR_EACH_ITEM(rule, doc, pv_doc_get(&doc->root, "policy"))
 		for (unsigned int i = 0; !doc->failed && (protocol = pv_protocol_at(i)) != NULL;
 		     i++)
-			if (config->policy.rules[rule_index].protocols[protocol->id] &&
+			if ((config->policy.rules[rule_index].roles &
+			     PV_ROLE_BIT(PV_ROLE_ROUTER)) &&
+			    config->policy.rules[rule_index].protocols[protocol->id] &&
 			    pv_check_service_protocol(protocol, config->self->name, doc->error) < 0)
 				pv_doc_blame(doc, pv_doc_get(rule, "protocols"));
 }

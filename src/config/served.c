@@ -8,7 +8,7 @@ bool pv_config_serves(const struct pv_config *config, const struct pv_protocol *
 	for (size_t i = 0; i < config->n_paths; i++)
 		if (config->remotes[i].path.protocol == protocol)
 			return true;
-	return pv_policy_rules_for_protocol(&config->policy, protocol) != 0;
+	return pv_policy_rules_for_protocol(&config->policy, protocol, PV_POLICY_ROLES) != 0;
 }
 
 struct pv_protocol_uses pv_config_protocol_uses(const struct pv_config *config)

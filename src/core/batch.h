@@ -35,8 +35,9 @@ _Static_assert(PV_BURST <= PV_AES_BURST, "a burst fits the AES kernels");
 	     i##_left &= i##_left - 1)
 
 /*
- * All packets of a batch have the same protocol, kind, flags and epoch. A packet keeps its index
- * from one operation to the next, so a protocol can keep columns of its own beside these.
+ * All packets of a batch have the same protocol, kind, flags and epoch, and this node is an end of
+ * all their paths or of none. A packet keeps its index from one operation to the next, so a
+ * protocol can keep columns of its own beside these.
  */
 struct pv_batch {
 	struct pv_packet *packet[PV_BURST];
@@ -59,6 +60,7 @@ struct pv_batch {
 	void *state;	    /* what the protocol attached to this worker */
 	uint64_t *counters; /* the protocol's own, on this worker */
 	enum pv_kind kind;
+	bool at_end; /* this node is the packets' sender or receiver, and not their router */
 	uint64_t now_ns;
 	uint64_t epoch; /* not in a poll */
 	uint8_t flags;	/* of the common header, without the epoch's bits; not in a poll */

@@ -2,6 +2,8 @@
 /* The eight bytes that start every pathval packet. See docs/reference/wire-format.md. */
 #pragma once
 
+#include <stdbool.h>
+
 #include "crypto/aes.h"
 
 #define PV_WIRE_VERSION 1
@@ -40,6 +42,12 @@ _Static_assert(offsetof(struct pv_header, hop) == 4, "wire offset");
 
 /* The length of the first fields, which all packets of a batch share. */
 #define PV_HEADER_CLASS_LEN offsetof(struct pv_header, hop)
+
+/* Returns whether the hop index names a router, which is any node between the ends. */
+PV_INLINE bool pv_header_is_for_router(const struct pv_header *header)
+{
+	return header->hop != 0 && header->hop < header->hops;
+}
 
 /* Returns a packet's first 16 bytes, the common header and the stamp, with the hop index zeroed. */
 PV_INLINE pv_vector pv_stamped_block(const void *packet)

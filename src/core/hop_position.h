@@ -21,6 +21,11 @@ static inline struct pv_hop_position pv_hop_position_of(const struct pv_leg *leg
 	};
 }
 
+PV_INLINE bool pv_hop_position_is_end(const struct pv_hop_position *position)
+{
+	return position->hop == 0 || position->hop == position->hops;
+}
+
 /* Returns PV_FORWARD if the packet's hop index, path length and ingress match @position. */
 PV_INLINE PV_MUST_CHECK enum pv_verdict
 pv_hop_position_check(const struct pv_hop_position *position, const struct pv_packet *packet)

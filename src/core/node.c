@@ -204,10 +204,9 @@ const struct pv_session *pv_node_session(const struct pv_node *node, const char 
 {
 	const struct pv_session *session;
 
-	if (!node->state.settings.gateway)
-		return NULL;
 	PV_FOR_EACH_SESSION(session, &node->state)
-		if (strcmp(session->source, source) == 0 && strcmp(session->name, path) == 0)
+		if (pv_session_ends_here(session) && strcmp(session->source, source) == 0 &&
+		    strcmp(session->name, path) == 0)
 			return session;
 	return NULL;
 }

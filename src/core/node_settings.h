@@ -11,8 +11,9 @@
 
 struct pv_node_settings {
 	struct pv_timing timing;
-	bool gateway;	  /* the node ends paths; otherwise it is a router */
 	bool has_service; /* as a router, it shows each payload to an appliance */
+	bool gateway;	  /* the node ends paths; otherwise it is a router */
+	bool transit;	  /* the node is a gateway, and a router of other paths as well */
 	bool allow_forgeable;
 	bool replay;		   /* whether to suppress replays */
 	uint64_t replay_rate;	   /* packets a second */

@@ -5,7 +5,7 @@
 
 /* Fills in the fields of a batch whose packets are listed, and makes all of them live. */
 static void begin(struct pv_batch *batch, struct pv_instance *instance, enum pv_kind kind,
-		  uint64_t now_ns)
+		  bool at_end, uint64_t now_ns)
 {
 	batch->live = pv_first_bits(batch->n);
 	batch->followers = 0;
@@ -13,6 +13,7 @@ static void begin(struct pv_batch *batch, struct pv_instance *instance, enum pv_
 	batch->state = instance->state;
 	batch->counters = instance->counters;
 	batch->kind = kind;
+	batch->at_end = at_end;
 	batch->now_ns = now_ns;
 	batch->flags = 0;
 	batch->keys = NULL;
@@ -82,7 +83,7 @@ static void deliver(struct pv_worker *worker, struct pv_batch *batch)
 	}
 }
 
-/* At a gateway: counts the data packets of @batch that the protocol has made ready to leave. */
+/* At an end: counts the data packets of @batch that the protocol has made ready to leave. */
 static void count_sent(struct pv_worker *worker, const struct pv_batch *batch)
 {
 	for (unsigned int i = 0; i < batch->n; i++) {
@@ -100,12 +101,12 @@ static void commit(struct pv_worker *worker, struct pv_batch *batch)
 	const struct pv_protocol *protocol = batch->protocol;
 	const struct pv_snapshot *snapshot = worker->snapshot;
 
-	if (worker->confirm_sender != NULL && protocol->format.receipt_len != NULL &&
-	    batch->kind == PV_KIND_DATA)
+	if (batch->at_end && worker->confirm_sender != NULL &&
+	    protocol->format.receipt_len != NULL && batch->kind == PV_KIND_DATA)
 		pv_confirm_sender_prefetch(worker->confirm_sender, batch);
-	if (snapshot->replay != NULL && pv_snapshot_filters(snapshot, protocol))
+	if (snapshot->replay != NULL && pv_protocol_filters(protocol, batch->at_end))
 		filter_replays(snapshot, batch);
-	if (!snapshot->settings.gateway)
+	if (!batch->at_end)
 		protocol->packet.update(worker, batch);
 	else if (batch->kind == PV_KIND_DATA)
 		deliver(worker, batch);
@@ -138,14 +139,26 @@ static enum pv_verdict check_class(const struct pv_worker *worker, const struct 
 	return PV_FORWARD;
 }
 
-/* Checks the hop index: a router is between the ends, and a gateway last, or for an error first. */
-PV_INLINE bool hop_is_possible(const struct pv_header *header, bool gateway)
+/* Checks the hop index: a router is between the ends, and an end last, or for an error first. */
+PV_INLINE bool hop_is_possible(const struct pv_header *header, bool at_end)
 {
 	if (header->hops - 1U >= PV_MAX_HOPS)
 		return false;
-	if (gateway)
+	if (at_end)
 		return header->hop == (header->kind == PV_KIND_ERROR ? 0 : header->hops);
-	return header->hop != 0 && header->hop < header->hops;
+	return pv_header_is_for_router(header);
+}
+
+/*
+ * Returns whether the node takes the packet with @header as an end of its path. A gateway relays
+ * only the protocols that its policy lists for it as a router. The hop index is not authentic yet,
+ * but a packet with a false one fails the checks of the place that it claims.
+ */
+PV_INLINE bool takes_as_end(const struct pv_snapshot *snapshot, const struct pv_header *header)
+{
+	return snapshot->settings.gateway &&
+	       !(snapshot->settings.transit && snapshot->rules[header->protocol] != 0 &&
+		 pv_header_is_for_router(header));
 }
 
 void pv_worker_begin_batch(struct pv_worker *worker, struct pv_batch *batch,
@@ -154,7 +167,7 @@ void pv_worker_begin_batch(struct pv_worker *worker, struct pv_batch *batch,
 	struct pv_instance *instance = worker->instances[header->protocol];
 	const struct pv_snapshot *snapshot = worker->snapshot;
 
-	begin(batch, instance, header->kind, batch->now_ns);
+	begin(batch, instance, header->kind, takes_as_end(snapshot, header), batch->now_ns);
 	batch->flags = header->flags & ~PV_EPOCH_MASK;
 	if (pv_epoch_resolve(&snapshot->settings.timing, batch->now_ns, header->flags,
 			     &batch->epoch))
@@ -163,14 +176,14 @@ void pv_worker_begin_batch(struct pv_worker *worker, struct pv_batch *batch,
 }
 
 /*
- * Handles the packets in @todo whose headers begin like @first, and returns the
- * others. In most bursts there are none.
+ * Handles the packets in @todo whose headers begin like @first, and which the node takes in the
+ * same role. Returns the others. In most bursts there are none.
  */
 static uint32_t receive_class(struct pv_worker *worker, struct pv_packet *packets, uint32_t todo,
 			      const struct pv_header *first, uint64_t now_ns)
 {
 	const uint64_t class = pv_load(first, PV_HEADER_CLASS_LEN);
-	const bool gateway = worker->snapshot->settings.gateway;
+	const bool at_end = takes_as_end(worker->snapshot, first);
 	struct pv_batch batch;
 	uint32_t others = 0;
 	unsigned int n = 0;
@@ -182,10 +195,12 @@ static uint32_t receive_class(struct pv_worker *worker, struct pv_packet *packet
 		if (PV_UNLIKELY(packet->len < sizeof(*header) ||
 				pv_load(header, PV_HEADER_CLASS_LEN) != class))
 			others |= UINT32_C(1) << i;
-		else if (PV_UNLIKELY(!hop_is_possible(header, gateway)))
-			packet->verdict = PV_DROP_BAD_HOP;
-		else
+		else if (PV_LIKELY(hop_is_possible(header, at_end)))
 			batch.packet[n++] = packet;
+		else if (takes_as_end(worker->snapshot, header) != at_end)
+			others |= UINT32_C(1) << i;
+		else
+			packet->verdict = PV_DROP_BAD_HOP;
 	}
 	batch.n = n;
 	batch.now_ns = now_ns;
@@ -313,7 +328,7 @@ static void originate_burst(struct pv_worker *worker, struct pv_packet *packets,
 			batch.leg[batch.n] = leg;
 			batch.packet[batch.n++] = packet;
 		}
-		begin(&batch, worker->instances[protocol->id], kind, now_ns);
+		begin(&batch, worker->instances[protocol->id], kind, true, now_ns);
 		batch.epoch = epoch;
 		batch.flags = flags;
 		protocol->packet.originate(worker, &batch);
@@ -356,13 +371,13 @@ static unsigned int poll_instances(struct pv_worker *worker, const bool *which,
 	     instance = instance->next) {
 		if (which != NULL && !which[instance->protocol->id])
 			continue;
-		begin(&batch, instance, PV_KIND_DATA, now_ns);
+		begin(&batch, instance, PV_KIND_DATA, false, now_ns);
 		instance->protocol->packet.poll(worker, &batch, flush);
 	}
 	if (batch.n == 0)
 		return 0;
 	commit(worker, &batch);
-	if (worker->snapshot->settings.gateway)
+	if (batch.at_end)
 		count_sent(worker, &batch);
 	return batch.n;
 }

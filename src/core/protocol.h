@@ -7,6 +7,10 @@
  *   router       validate -> replay filter -> update
  *   receiver     validate -> replay filter -> accept (data) or feedback (confirmations, errors)
  *
+ * A node may be an end of some paths and a router of others, under one key. So batch->at_end, and
+ * not the node's settings, tells which it is for a batch. What a node grants as an end must not get
+ * a packet through it as a router.
+ *
  * Every protocol also carries probes. They are made and validated like data, but never confirmed,
  * and the receiver's pipeline ends them itself.
  *
@@ -162,8 +166,9 @@ struct pv_packet_ops {
 	/*
 	 * Optional. Runs timers, and hands packets that the protocol held or made to
 	 * pv_batch_add(); with @flush, all that it holds. A packet that it marks live counts as
-	 * validated and goes on to the replay filter. Any other must carry its verdict. It passes
-	 * the time of its next timer to pv_worker_wake_by().
+	 * validated and goes on to the replay filter. Any other must carry its verdict. It sets
+	 * batch->at_end for the packets that it held, and passes the time of its next timer to
+	 * pv_worker_wake_by().
 	 */
 	void (*poll)(struct pv_worker *worker, struct pv_batch *batch, bool flush);
 };
@@ -202,6 +207,12 @@ struct pv_protocol {
 	struct pv_instance_ops instance;
 	struct pv_packet_ops packet;
 };
+
+/* Returns whether the protocol's packets go through the replay filter at an end, or at a router. */
+PV_INLINE bool pv_protocol_filters(const struct pv_protocol *protocol, bool at_end)
+{
+	return protocol->stamped && (at_end || !protocol->routers_verify_nothing);
+}
 
 /* The header flags that a path with these options sets, or that a node with them demands. */
 static inline uint8_t pv_options_flags(const struct pv_protocol *protocol,

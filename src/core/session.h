@@ -88,6 +88,12 @@ struct pv_session *pv_session_with_mtu(struct pv_session *former, uint16_t mtu);
 
 void pv_session_free(struct pv_session *session);
 
+/* Returns whether the node is the source or the destination of @session, and not a router. */
+PV_INLINE bool pv_session_ends_here(const struct pv_session *session)
+{
+	return session->hop == 0 || session->hop == session->hops;
+}
+
 /* Returns the protocol's state for a leg, or NULL. */
 PV_INLINE const void *pv_session_leg(const struct pv_session *session, uint64_t epoch, bool reverse)
 {

@@ -43,7 +43,7 @@ struct pv_snapshot {
 	const struct pv_sha *sha;
 	struct pv_clock_steps steps;
 
-	/* By protocol id: the protocols that the node serves, and the rules that list each. */
+	/* By protocol id: the protocols that the node serves, and a router's rules for each. */
 	const struct pv_protocol *protocols[PV_PROTOCOL_IDS];
 	uint64_t rules[PV_PROTOCOL_IDS];
 	struct pv_options options[PV_PROTOCOL_IDS];
@@ -154,10 +154,9 @@ static inline uint32_t pv_snapshot_option(const struct pv_snapshot *snapshot,
 	return pv_option_value(protocol->options, &snapshot->options[protocol->id], index);
 }
 
-/* Returns whether the protocol's packets go through the replay filter here, if there is one. */
+/* Returns whether any of the protocol's packets go through this node's replay filter. */
 PV_INLINE bool pv_snapshot_filters(const struct pv_snapshot *snapshot,
 				   const struct pv_protocol *protocol)
 {
-	return protocol->stamped &&
-	       (snapshot->settings.gateway || !protocol->routers_verify_nothing);
+	return pv_protocol_filters(protocol, snapshot->settings.gateway);
 }

@@ -128,11 +128,10 @@ static void write_path_gauges(FILE *out, const struct pv_runtime *runtime, enum 
 	for (size_t i = 0; i < config->n_paths; i++)
 		write_path_gauge(out, gauge, config->self->name, config->remotes[i].path.name,
 				 pv_agent_report(agent, i));
-	if (!pv_config_has_role(config, PV_ROLE_DESTINATION))
-		return;
 	PV_FOR_EACH_SESSION(session, &runtime->node->state)
-		write_path_gauge(out, gauge, session->source, session->name,
-				 pv_peer_health_report(&agent->sessions, session));
+		if (session->hop == session->hops)
+			write_path_gauge(out, gauge, session->source, session->name,
+					 pv_peer_health_report(&agent->sessions, session));
 }
 
 static void write_gauges(FILE *out, const struct pv_runtime *runtime)

@@ -10,6 +10,7 @@
 struct pv_run {
 	struct pv_config *config; /* a live run takes over these two, and sets them to NULL */
 	struct pv_node *node;
+	enum pv_role role; /* of the program, which says where a capture's packets come from */
 	char **eal_args;
 	int n_eal_args;
 	const volatile sig_atomic_t *stop;

@@ -16,16 +16,17 @@ enum {
  * Puts the side that traffic comes from on one port, and the side that it goes to on another. A
  * router has its links on both sides, so its one port reads and writes.
  */
-static void assign_ports(struct pv_config *config)
+static void assign_ports(struct pv_config *config, enum pv_role role)
 {
 	struct pv_port_config *port_config = &config->port_config;
-	const bool source = pv_config_has_role(config, PV_ROLE_SOURCE);
+	const bool source = role == PV_ROLE_SOURCE;
 
-	port_config->n_ports = !config->settings.gateway ? 1 : 2;
+	port_config->n_ports = role == PV_ROLE_ROUTER ? 1 : 2;
 	for (size_t i = 0; i < port_config->n_links; i++)
 		port_config->links[i].next_hop.port = source ? WRITER_PORT : READER_PORT;
 	port_config->lan.vlan = 0;
-	if (config->settings.gateway)
+	port_config->lan.next_hop.port = PV_NO_PORT;
+	if (role != PV_ROLE_ROUTER)
 		port_config->lan.next_hop.port = source ? READER_PORT : WRITER_PORT;
 }
 
@@ -61,10 +62,10 @@ static int convert(const struct pv_run *run, struct captures *captures, struct p
 
 	reader->port.mac = captures->writer.port.mac = pv_mac_of_id(run->config->self->id);
 	reader->port.transmit = pass_to_writer;
-	reader->keep_time = reader->keep_framing = !pv_config_has_role(run->config, PV_ROLE_SOURCE);
+	reader->keep_time = reader->keep_framing = run->role != PV_ROLE_SOURCE;
 	reader->watch = run->watch_record;
 	reader->context = run->context;
-	assign_ports(run->config);
+	assign_ports(run->config, run->role);
 	loop = pv_loop_new(&setup, error);
 	if (loop == NULL)
 		return -ENOMEM;

@@ -125,11 +125,12 @@ static json_t *paths_json(const struct pv_runtime *runtime, int *ret)
 	const struct pv_session *session;
 	json_t *json = json_array();
 
-	if (!runtime->node->state.settings.gateway)
-		return json;
 	PV_FOR_EACH_SESSION(session, &runtime->node->state) {
-		const struct pv_session_counters sum = sum_session(runtime, session->index);
+		struct pv_session_counters sum;
 
+		if (!pv_session_ends_here(session))
+			continue;
+		sum = sum_session(runtime, session->index);
 		*ret |= json_array_append_new(json, session_json(session, &sum, ret));
 	}
 	return json;

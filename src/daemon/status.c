@@ -15,12 +15,14 @@ static json_t *describe(const struct pv_runtime *runtime, const char *source, co
 	const struct pv_setup_report setup =
 		session != NULL ? pv_session_states_report(&runtime->live->agent->sessions, session)
 				: (struct pv_setup_report){ 0 };
+	const enum pv_role role = pv_role_at(session != NULL ? session->hop : 0, hops);
 	char until[PV_TIME_TEXT_SIZE];
 
 	/* clang-format off */
-	return json_pack("{s:s, s:s, s:s, s:i, s:b, s:s?, s:o, s:s?, s:o, s:s?}",
+	return json_pack("{s:s, s:s, s:s, s:s, s:i, s:b, s:s?, s:o, s:s?, s:o, s:s?}",
 		"source", source,
 		"name", name,
+		"role", pv_role_name(role),
 		"protocol", protocol->name,
 		"hops", (int)hops,
 		"backup", backup,
@@ -57,21 +59,37 @@ static json_t *own_path_json(const struct pv_runtime *runtime, size_t index)
 	return pv_json_unless(json, ret);
 }
 
-static json_t *sessions_json(const struct pv_runtime *runtime)
+/* Lists the node's own paths, and then the sessions that it holds for other sources. */
+static json_t *paths_json(const struct pv_runtime *runtime)
 {
 	const struct pv_session *session;
 	json_t *list = json_array();
 	int ret = 0;
 
+	for (size_t i = 0; i < runtime->config->n_paths; i++)
+		ret |= json_array_append_new(list, own_path_json(runtime, i));
 	PV_FOR_EACH_SESSION(session, &runtime->node->state) {
-		json_t *json = describe(runtime, session->source, session->name, session->protocol,
-					session->hops, session->backup, session);
+		json_t *json;
 
+		if (session->hop == 0)
+			continue;
+		json = describe(runtime, session->source, session->name, session->protocol,
+				session->hops, session->backup, session);
 		if (session->hop == session->hops)
 			ret |= add_health(json, pv_peer_health_report(
 							&runtime->live->agent->sessions, session));
 		ret |= json_array_append_new(list, json);
 	}
+	return pv_json_unless(list, ret);
+}
+
+static json_t *roles_json(const struct pv_config *config)
+{
+	json_t *list = json_array();
+	int ret = 0;
+
+	PV_FOR_EACH_BIT(role, config->roles)
+		ret |= json_array_append_new(list, json_string(pv_role_name((enum pv_role)role)));
 	return pv_json_unless(list, ret);
 }
 
@@ -124,10 +142,11 @@ json_t *pv_runtime_status(const struct pv_runtime *runtime)
 	char digest[PV_DIGEST_TEXT_SIZE];
 
 	/* clang-format off */
-	return json_pack("{s:i, s:s, s:s, s:s, s:I, s:s, s:i, s:o, s:s, s:o, s:o, s:o, s:o, s:o}",
+	return json_pack("{s:i, s:s, s:s, s:o, s:s, s:I, s:s, s:i, s:o, s:s, s:o, s:o, s:o, s:o, s:o}",
 		"version", FORMAT_VERSION,
 		"node", config->self->name,
 		"role", pv_role_name(pv_config_first_role(config)),
+		"roles", roles_json(config),
 		"release", pv_version(),
 		"uptime_s", (json_int_t)((pv_clock_ns(CLOCK_MONOTONIC) - runtime->started_ns) / PV_NS_PER_S),
 		"backend", pv_aes_name(runtime->node->aes),
@@ -138,8 +157,7 @@ json_t *pv_runtime_status(const struct pv_runtime *runtime)
 		"reload_error", reload_error_json(runtime),
 		"ports", list_of(runtime, config->port_config.n_ports, pv_runtime_port_status),
 		"links", list_of(runtime, config->port_config.n_links, pv_runtime_link_status),
-		"paths", pv_config_has_role(config, PV_ROLE_SOURCE) ? list_of(runtime, config->n_paths, own_path_json)
-							: sessions_json(runtime));
+		"paths", paths_json(runtime));
 	/* clang-format on */
 }
 

@@ -201,9 +201,11 @@ static void take_probe(struct pv_agent *agent, const struct pv_agent_packet *pac
 	struct pv_reader in = { packet->bytes, false };
 	const uint64_t type = pv_read_number(&in, 1), value = pv_read_number(&in, 8);
 
-	if (in.failed)
+	/* The index may have gone to a session that only passes here, while the probe waited. */
+	if (in.failed || (session != NULL && !pv_session_ends_here(session)))
 		return;
-	if (!source && type == PV_PROBE_REQUEST) {
+	if (!source && pv_config_has_role(agent->ctx.config, PV_ROLE_DESTINATION) &&
+	    type == PV_PROBE_REQUEST) {
 		pv_admission_check_sealed(&agent->admission, session, packet->interface, in.left);
 	} else if (session != NULL && type == (source ? PV_PROBE_ANSWER : PV_PROBE_QUESTION)) {
 		hear_probe(agent, session, packet->bytes, (uint32_t)value);

@@ -11,6 +11,9 @@
 /* In the place of a session's index. */
 #define PV_NO_SESSION UINT32_MAX
 
+/* In the place of a remote's index, for a session that the node holds as a router. */
+#define PV_NO_REMOTE PV_MAX_ROUTES
+
 /* A control packet, or the payload of a probe, on its way to the agent or from it. */
 struct pv_agent_packet {
 	struct pv_span bytes;

@@ -93,8 +93,10 @@ static bool bind_state(struct pv_session_states *states, struct pv_session *sess
 	state->source_id = session->source_id;
 	state->number = session->number;
 	states->routes_stale = true;
-	if (session->hop != 0 && session->hop != session->hops)
+	if (!pv_session_ends_here(session)) {
+		state->remote = PV_NO_REMOTE;
 		return true;
+	}
 	pv_probe_derive_key(session, states->ctx->node, &peer->key);
 	if (session->hop != 0) {
 		state->remote = pv_config_find_peer(config, peer);
@@ -133,21 +135,31 @@ static uint32_t place(struct pv_session_states *states, struct pv_session *sessi
 
 /*
  * Fails unless there is room for another session of this source. One source may take at most a
- * quarter of another node's indexes, counting those that it has just left, but not @replaced.
+ * quarter of another node's indexes, counting those that it has just left, but not @replaced. All
+ * others together must leave an index for each of the node's own paths.
  */
 static int check_share(const struct pv_session_states *states, uint32_t source_id,
 		       uint32_t replaced, struct pv_error *error)
 {
 	const uint32_t room = pv_snapshot_session_room(&states->ctx->node->state);
 	const uint32_t used = states->ctx->node->state.n_sessions;
-	uint32_t taken = 0;
+	const uint32_t own_id = states->ctx->config->self->id;
+	const size_t for_others = room - PV_MIN(states->ctx->config->n_paths, room);
+	uint32_t taken = 0, of_others = 0;
 
-	/* With fewer sessions than one source may have, there is no need to count. */
-	for (uint32_t i = 0; used >= room / 4 && i < used; i++)
-		taken += (states->of[i].source_id == source_id && i != replaced) ||
-			 (states->of[i].former_source_id == source_id && !is_vacant(states, i));
+	/* With fewer sessions than either limit, there is no need to count. */
+	for (uint32_t i = 0; used >= PV_MIN(room / 4, for_others) && i < used; i++) {
+		const struct pv_session_state *state = &states->of[i];
+		const uint32_t holder =
+			state->source_id != 0 ? state->source_id : state->former_source_id;
+
+		if (i == replaced || holder == 0 || is_vacant(states, i))
+			continue;
+		taken += holder == source_id;
+		of_others += holder != own_id;
+	}
 	if (find_vacancy(states) != PV_NO_SESSION &&
-	    (taken < room / 4 || source_id == states->ctx->config->self->id))
+	    (source_id == own_id || (taken < room / 4 && of_others < for_others)))
 		return 0;
 	return pv_fail(error, ENOSPC,
 		       "max_sessions: it has no room for another of this source's; raise it");

@@ -20,10 +20,10 @@ struct pv_session_state {
 	uint32_t number;
 	uint64_t vacant_since_ns;
 	uint32_t former_source_id; /* of the last session at a vacant index */
-	size_t remote;		   /* the session's path at a source, its peer at a destination */
-	uint32_t next_alike;	   /* 1 + the next index in the same bucket, or 0 */
-	uint16_t mtu;	  /* what the path has been found to carry, or 0 if all that it should */
-	bool in_new_file; /* used only during a reload */
+	size_t remote;	     /* its path at a source, its peer at a destination, or PV_NO_REMOTE */
+	uint32_t next_alike; /* 1 + the next index in the same bucket, or 0 */
+	uint16_t mtu;	     /* what the path has been found to carry, or 0 if all that it should */
+	bool in_new_file;    /* used only during a reload */
 
 	/* At either end: the source's time in the last probe that had the right tag, or 0. */
 	uint64_t probe_ns;

@@ -237,9 +237,10 @@ static void print_paths(FILE *out, const struct pv_topology *topology, uint32_t 
 	}
 }
 
-/* Prints a rule that allows the sources of all paths in @protocol that come to node @index. */
+/* Prints a rule that allows the sources of all paths in @protocol that have node @index as @role.
+ */
 static void print_rule(FILE *out, const struct pv_topology *topology, uint32_t index,
-		       const struct pv_protocol *protocol, bool *first_rule)
+		       const struct pv_protocol *protocol, enum pv_role role, bool *first_rule)
 {
 	const struct pv_topo_node *node = &topology->nodes[index];
 	uint8_t listed[PV_TOPOLOGY_MAX_NODES / 8 + 1] = { 0 };
@@ -250,6 +251,7 @@ static void print_rule(FILE *out, const struct pv_topology *topology, uint32_t i
 		const uint32_t source = path->node[0];
 
 		if (path->protocol != protocol || source == index ||
+		    (path->node[path->hops] == index) != (role == PV_ROLE_DESTINATION) ||
 		    listed[source / 8] & 1U << source % 8)
 			continue;
 		listed[source / 8] |= (uint8_t)(1U << source % 8);
@@ -259,8 +261,11 @@ static void print_rule(FILE *out, const struct pv_topology *topology, uint32_t i
 		fprintf(out, "%s%s", first ? "" : ", ", topology->nodes[source].name);
 		first = *first_rule = false;
 	}
-	if (!first)
-		fputs("]\n", out);
+	if (first)
+		return;
+	fputs("]\n", out);
+	if ((pv_topology_roles(topology, index) & PV_POLICY_ROLES) == PV_POLICY_ROLES)
+		fprintf(out, "    role: %s\n", pv_role_name(role));
 }
 
 /* Prints the sources of the paths that end at node @index. */
@@ -325,8 +330,8 @@ void pv_lab_print_node(FILE *out, const struct pv_topology *topology, uint32_t i
 	if (roles & 1U << PV_ROLE_SOURCE)
 		print_paths(out, topology, index);
 	for (unsigned int i = 0; (protocol = pv_protocol_at(i)) != NULL; i++)
-		if (used[protocol->id])
-			print_rule(out, topology, index, protocol, &first_rule);
+		PV_FOR_EACH_BIT(role, used[protocol->id] ? roles & PV_POLICY_ROLES : 0)
+			print_rule(out, topology, index, protocol, (enum pv_role)role, &first_rule);
 	if (roles & 1U << PV_ROLE_DESTINATION)
 		print_peers(out, topology, index);
 	print_attachments(out, topology, index);

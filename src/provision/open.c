@@ -32,16 +32,16 @@ static int compare_paths(const void *a, const void *b)
 	return compare_with_path((*(const struct pv_path *const *)a)->name, b);
 }
 
-/* Returns the index of a source's remote called @name, or n_remotes. @by_name is sorted. */
+/* Returns the index of a node's own path called @name, or n_paths. @by_name is sorted. */
 static size_t find_path(const struct pv_config *config, const struct pv_path *const *by_name,
 			const char *name)
 {
-	const struct pv_path *const *found = bsearch(name, by_name, config->n_remotes,
+	const struct pv_path *const *found = bsearch(name, by_name, config->n_paths,
 						     sizeof(struct pv_path *), compare_with_path);
 
 	/* A remote starts with its path. */
 	return found != NULL ? (size_t)((const struct pv_remote *)*found - config->remotes)
-			     : config->n_remotes;
+			     : config->n_paths;
 }
 
 /* Returns false for a @path that a source's file no longer lists, whose session is then skipped. */
@@ -50,10 +50,10 @@ static bool is_wanted(const struct pv_config *config, const struct pv_path *cons
 {
 	size_t found;
 
-	if (!pv_config_has_role(config, PV_ROLE_SOURCE))
+	if (config->n_paths == 0 || path->node[0] != config->self)
 		return true;
 	found = find_path(config, by_name, path->name);
-	return found < config->n_remotes && same_path(&config->remotes[found].path, path);
+	return found < config->n_paths && same_path(&config->remotes[found].path, path);
 }
 
 /* Returns when the last epoch of the node's newest session starts. */
@@ -99,9 +99,8 @@ static int open_session(const struct pv_config *config, const struct pv_path *co
 static void note_revoked(const struct pv_config *config, const json_t *record,
 			 struct pv_return_choice *choices)
 {
-	const json_t *nodes = json_object_get(record, "nodes");
 	const char *source = pv_session_record_source(record);
-	const char *end = json_string_value(json_array_get(nodes, json_array_size(nodes) - 1));
+	const char *end = pv_session_record_destination(record);
 	const char *wanted;
 	size_t peer;
 
@@ -144,18 +143,18 @@ static int blame_remote(const struct pv_config *config, size_t index, int ret,
 			struct pv_error *error)
 {
 	return pv_fail_in(error, ret, "%s:%u: %s", config->file, config->remotes[index].line,
-			  pv_config_has_role(config, PV_ROLE_SOURCE) ? "paths" : "peers");
+			  index < config->n_paths ? "paths" : "peers");
 }
 
-/* Fails unless @choice has found a session for its remote. */
+/* Fails unless @choice has found a session for its remote, which may be a @peer. */
 static int check_choice(const struct pv_config *config, const struct pv_return_choice *choice,
-			struct pv_error *error)
+			bool peer, struct pv_error *error)
 {
 	const struct pv_path *path = choice->wanted;
 
 	if (choice->revoked || config->self->revoked || pv_path_revoked_node(path) != NULL)
 		return 0;
-	if (pv_config_has_role(config, PV_ROLE_DESTINATION) && pv_return_check(choice, error) < 0)
+	if (peer && pv_return_check(choice, error) < 0)
 		return -ENOENT;
 	if (choice->chosen != NULL)
 		return 0;
@@ -176,25 +175,27 @@ static int bind_routes(struct pv_config *config, const struct pv_path *const *by
 {
 	for (size_t i = 0; i < config->n_remotes; i++)
 		choices[i].wanted = &config->remotes[i].path;
-	for (uint32_t s = 0; config->n_remotes != 0 && s < node->state.n_sessions; s++) {
+	for (uint32_t s = 0; s < node->state.n_sessions; s++) {
 		const struct pv_session *session = node->state.sessions[s];
-		/* Only the sessions of a gateway's remotes have been opened. */
-		const size_t i =
-			pv_config_has_role(config, PV_ROLE_SOURCE)
-				? find_path(config, by_name, session->name)
-				: pv_config_find_peer(config,
-						      pv_network_node_with_id(&config->network,
-									      session->source_id));
-		const int chosen =
-			pv_return_offer(&choices[i], session->name, session->backup, error);
+		size_t i;
+		int chosen;
 
+		if (!pv_session_ends_here(session))
+			continue;
+		/* Of the sessions that end here, only those of the remotes have been opened. */
+		i = session->hop == 0
+			    ? find_path(config, by_name, session->name)
+			    : pv_config_find_peer(config,
+						  pv_network_node_with_id(&config->network,
+									  session->source_id));
+		chosen = pv_return_offer(&choices[i], session->name, session->backup, error);
 		if (chosen < 0)
 			return blame_remote(config, i, chosen, error);
 		if (chosen)
 			config->port_config.routes[i].session = session;
 	}
 	for (size_t i = 0; i < config->n_remotes; i++)
-		if (check_choice(config, &choices[i], error) < 0)
+		if (check_choice(config, &choices[i], i >= config->n_paths, error) < 0)
 			return blame_remote(config, i, -ENOENT, error);
 	return 0;
 }
@@ -218,9 +219,9 @@ static int open_provisioned(struct pv_config *config, struct pv_node *node, stru
 	int ret = by_name != NULL && choices != NULL ? 0 : pv_fail_memory(error);
 
 	if (ret == 0) {
-		for (size_t i = 0; i < config->n_remotes; i++)
+		for (size_t i = 0; i < config->n_paths; i++)
 			by_name[i] = &config->remotes[i].path;
-		qsort(by_name, config->n_remotes, sizeof(struct pv_path *), compare_paths);
+		qsort(by_name, config->n_paths, sizeof(struct pv_path *), compare_paths);
 		ret = open_sessions(config, by_name, choices, node, error);
 	}
 	if (ret == 0)
@@ -236,17 +237,15 @@ int pv_config_check_in_band(const struct pv_config *config, struct pv_error *err
 {
 	uint64_t until_ns;
 
-	if (!pv_config_has_role(config, PV_ROLE_SOURCE))
-		return 0;
-	if (config->n_remotes > config->settings.max_sessions)
+	if (config->n_paths > config->settings.max_sessions)
 		return pv_fail(error, E2BIG, "%s: max_sessions: it has %zu paths; raise it",
-			       config->file, config->n_remotes);
+			       config->file, config->n_paths);
 	if (config->n_delegation_files != 0)
 		return pv_fail(error, EINVAL,
 			       "%s: delegations: only pvctl provision uses them; add a "
 			       "session_file, or remove them",
 			       config->file);
-	for (size_t i = 0; i < config->n_remotes; i++) {
+	for (size_t i = 0; i < config->n_paths; i++) {
 		if (!pv_path_has_own_tags(&config->remotes[i].path))
 			return pv_fail(error, EINVAL,
 				       "%s:%u: tags: only pvctl provision uses them; add a "

@@ -43,15 +43,30 @@ static json_t *sessions_of(const struct job *job, const struct pv_net_node *node
 }
 
 /*
- * Returns true if the node of @config keeps its old sessions from @source: that source is not being
- * provisioned now, and the node is a router or still has it as a peer.
+ * Returns whether the paths of the node with @config are to be provisioned. A source with further
+ * roles may be there only to consent to others' paths, and set up its own in band.
  */
-static bool stays(const struct job *job, const struct pv_config *config, const char *source)
+static bool is_provisioned(const struct pv_config *config)
 {
-	bool wanted = pv_config_has_role(config, PV_ROLE_ROUTER);
+	return config->roles == PV_ROLE_BIT(PV_ROLE_SOURCE) ||
+	       (config->n_paths != 0 && config->session_file != NULL);
+}
 
-	if (source == NULL || pv_local_nodes_find(&job->nodes, source) != NULL)
+/*
+ * Returns true if the node of @config keeps its old session in @record: the source is not being
+ * provisioned now, and the node is a router of the path or still has that source as a peer.
+ */
+static bool stays(const struct job *job, const struct pv_config *config, const json_t *record)
+{
+	const char *source = pv_session_record_source(record);
+	const char *destination = pv_session_record_destination(record);
+	bool wanted = false;
+
+	if (source == NULL || destination == NULL ||
+	    pv_local_nodes_find(&job->nodes, source) != NULL)
 		return false;
+	if (strcmp(destination, config->self->name) != 0)
+		return pv_config_has_role(config, PV_ROLE_ROUTER);
 	for (size_t i = config->n_paths; i < config->n_remotes; i++)
 		wanted |= strcmp(config->remotes[i].path.node[0]->name, source) == 0;
 	return wanted;
@@ -84,7 +99,7 @@ static int start_sessions(const struct job *job, const struct pv_local_node *loc
 	if (ret < 0)
 		return pv_fail_in(job->error, ret, "%s: session_file", config->file);
 	json_array_foreach(old, index, record)
-		if (stays(job, config, pv_session_record_source(record)) &&
+		if (stays(job, config, record) &&
 		    json_array_append(sessions_of(job, config->self), record) < 0)
 			ret = pv_fail_memory(job->error);
 	pv_json_free(old);
@@ -292,7 +307,7 @@ static int check_return_path(const struct job *job, const struct pv_config *dest
 	struct pv_return_choice choice = { .wanted = &peer->path };
 	int ret = 0;
 
-	if (source == NULL)
+	if (source == NULL || !is_provisioned(source->config))
 		return 0;
 	for (size_t i = 0; ret >= 0 && i < source->config->n_paths; i++) {
 		const struct pv_path *path = &source->config->remotes[i].path;
@@ -350,13 +365,14 @@ static int run(struct job *job, char *const *files, size_t n_files)
 	for (size_t i = 0; ret == 0 && i < n_files; i++)
 		ret = start_sessions(job, &list[i]);
 	for (size_t i = 0; ret == 0 && i < n_files; i++) {
-		if (pv_config_has_role(list[i].config, PV_ROLE_SOURCE)) {
+		if (is_provisioned(list[i].config)) {
 			has_source = true;
 			ret = provision_paths(job, &list[i]);
 		}
 	}
 	if (ret == 0 && !has_source)
-		ret = pv_fail(job->error, EINVAL, "none of the files is a source's; name one too");
+		ret = pv_fail(job->error, EINVAL,
+			      "none of the files is a source's with a session_file; name one too");
 	for (size_t i = 0; ret == 0 && i < n_files; i++)
 		for (size_t r = list[i].config->n_paths; ret == 0 && r < list[i].config->n_remotes;
 		     r++)

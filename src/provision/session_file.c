@@ -111,6 +111,13 @@ bool pv_session_record_is_revoked(const json_t *record, const struct pv_network 
 	return false;
 }
 
+const char *pv_session_record_destination(const json_t *record)
+{
+	const json_t *nodes = json_object_get(record, "nodes");
+
+	return json_string_value(json_array_get(nodes, json_array_size(nodes) - 1));
+}
+
 static int damaged(struct pv_error *error)
 {
 	return pv_fail(error, EINVAL, "a session is damaged");

@@ -30,6 +30,9 @@ PV_MUST_CHECK int pv_session_record_add(json_t *record, const struct pv_leg *leg
 /* Returns the name of the session's source, or NULL if @record is damaged. */
 const char *pv_session_record_source(const json_t *record);
 
+/* Returns the name of the destination in @record, or NULL. */
+const char *pv_session_record_destination(const json_t *record);
+
 /*
  * Reads the @path and the @params of @record by way of @network. Fails with -ESTALE if the network
  * has changed so that the parameters are not those that were granted.

@@ -40,7 +40,7 @@ areas = {
     'symphony_loss',
   ],
   'inband': ['clock_steps', 'health', 'link_watch', 'probes', 'revocation', 'setup', 'setup_abuse', 'setup_versions'],
-  'live': ['threads', 'updates'],
+  'live': ['roles', 'threads', 'updates'],
   'cheat': ['cheating', 'setup_forgery'],
   'dataplane': ['chained_mbufs', 'frames', 'gateway', 'local_stack', 'routes', 'underlay'],
   'ports': ['offload'],

@@ -26,7 +26,8 @@ struct pv_io {
  */
 static inline uint64_t *pv_io_unsent(const struct pv_io *io, const struct pv_packet *packet)
 {
-	return io->sessions != NULL && packet->verdict == PV_FORWARD && packet->session != NULL
+	return io->sessions != NULL && packet->verdict == PV_FORWARD && packet->session != NULL &&
+			       pv_session_ends_here(packet->session)
 		       ? &io->sessions[packet->session->index].unsent
 		       : NULL;
 }

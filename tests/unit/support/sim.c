@@ -388,19 +388,33 @@ void sim_await(struct sim *sim, uint64_t limit_ns)
 	}
 }
 
+void sim_send_on(struct sim *sim, unsigned int hop, const struct pv_session *session, uint32_t len)
+{
+	struct sim_node *at = &sim->at[hop];
+	struct pv_packet packet = rig_exact_copy(rig_payload(len), len, HEADROOM, 0);
+
+	packet.session = session;
+	pv_worker_send(at->live.workers->worker, &packet, 1, now_at(at));
+	dispatch(at, &packet);
+	poll_worker(at, false);
+}
+
 void sim_send_sized(struct sim *sim, unsigned int hop, unsigned int count, uint32_t len)
 {
-	struct sim_node *sim_node = &sim->at[hop];
+	const struct pv_live_worker *worker = sim->at[hop].live.workers;
 
-	for (unsigned int i = 0; i < count && sim_node->live.workers->routes[0].session != NULL;
-	     i++) {
-		struct pv_packet packet = rig_exact_copy(rig_payload(len), len, HEADROOM, 0);
+	for (unsigned int i = 0; i < count && worker->routes[0].session != NULL; i++)
+		sim_send_on(sim, hop, worker->routes[0].session, len);
+}
 
-		packet.session = sim_node->live.workers->routes[0].session;
-		pv_worker_send(sim_node->live.workers->worker, &packet, 1, now_at(sim_node));
-		dispatch(sim_node, &packet);
-		poll_worker(sim_node, false);
-	}
+void sim_receive(struct sim *sim, unsigned int hop, struct pv_packet *packets, unsigned int n)
+{
+	struct sim_node *at = &sim->at[hop];
+
+	pv_worker_receive(at->live.workers->worker, packets, n, now_at(at));
+	for (unsigned int i = 0; i < n; i++)
+		dispatch(at, &packets[i]);
+	poll_worker(at, false);
 }
 
 bool sim_carries(struct sim *sim)

@@ -96,6 +96,12 @@ void sim_await(struct sim *sim, uint64_t limit_ns);
 void sim_send_sized(struct sim *sim, unsigned int hop, unsigned int count, uint32_t len);
 #define sim_send(sim, hop, count) sim_send_sized(sim, hop, count, RIG_PAYLOAD_LEN)
 
+/* The same for one packet on @session. */
+void sim_send_on(struct sim *sim, unsigned int hop, const struct pv_session *session, uint32_t len);
+
+/* Hands node @hop one burst of packets from rig_exact_copy(), and carries out its verdicts. */
+void sim_receive(struct sim *sim, unsigned int hop, struct pv_packet *packets, unsigned int n);
+
 /* Whether a packet gets through each way. */
 bool sim_carries(struct sim *sim);
 
