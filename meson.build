@@ -66,6 +66,7 @@ foreach folder : [
   'src/capture',
   'src/cheat',
   'src/dataplane/net',
+  'src/dataplane/service',
   'src/dataplane/eal',
   'src/dataplane/port',
   'src/dataplane/worker',
@@ -112,7 +113,7 @@ dataplane_deps = [pathval_dep, libdpdk, libmicrohttpd, cc.find_library('rte_net_
 dataplane_dep = declare_dependency(
   link_with: static_library(
     'pv_dataplane',
-    net_sources + eal_sources + port_sources + worker_sources + daemon_sources,
+    net_sources + service_sources + eal_sources + port_sources + worker_sources + daemon_sources,
     dependencies: dataplane_deps,
   ),
   dependencies: dataplane_deps,

@@ -181,6 +181,14 @@ static const char *roles_of(char text[PV_ROLES_TEXT_SIZE], const json_t *status)
 	return roles != 0 ? pv_format_roles(text, roles) : pv_json_text(status, "role");
 }
 
+static void print_side(const json_t *side)
+{
+	printf("  appliance on %s", pv_json_text(side, "port"));
+	if (pv_json_number(side, "vlan") != 0)
+		printf(", vlan %llu", pv_json_number(side, "vlan"));
+	puts(json_is_true(json_object_get(side, "alive")) ? ": alive" : ": no sign of life");
+}
+
 /* Prints a node's answer to "status" as text: the node, stuck workers, ports, links and paths. */
 static void print_status(const json_t *status)
 {
@@ -208,6 +216,8 @@ static void print_status(const json_t *status)
 	}
 	json_array_foreach(json_object_get(status, "links"), i, each)
 		print_link(each);
+	json_array_foreach(json_object_get(status, "sides"), i, each)
+		print_side(each);
 	json_array_foreach(json_object_get(status, "paths"), i, each)
 		print_path(each, json_array_size(json_object_get(status, "roles")) > 1);
 }

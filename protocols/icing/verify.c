@@ -41,7 +41,8 @@ static void prefetch_own_fields(uint8_t *packet)
  * trims packet @i to its stated length, and sets its stamp in @batch. Returns PV_FORWARD or a drop
  * reason.
  */
-static enum pv_verdict check_header(struct pv_batch *batch, struct pv_window window, size_t i)
+static enum pv_verdict check_header(struct pv_batch *batch, struct pv_window window,
+				    bool has_service, size_t i)
 {
 	const struct icing_state *state = batch->state;
 	const struct pv_header *header = header_of(batch, i);
@@ -64,6 +65,11 @@ static enum pv_verdict check_header(struct pv_batch *batch, struct pv_window win
 	 */
 	if (!error && header->hop < header->hops && egress_of(packet) == packet->interface)
 		return PV_DROP_REFUSED;
+	/* An appliance trusts each link differently, so there the path must name the right one. */
+	if (!error && has_service &&
+	    pv_icing_interface_to(state, &icing_path_of(packet->data)[header->hop - 1].id) !=
+		    packet->interface)
+		return PV_DROP_WRONG_INGRESS;
 	if (!error)
 		return PV_FORWARD;
 	if (pv_get16(&header->payload_len) != sizeof(struct icing_report))
@@ -284,7 +290,9 @@ void pv_icing_validate(struct pv_worker *worker, struct pv_batch *batch)
 	for (size_t i = 0; i < batch->n; i++)
 		prefetch_own_fields(batch->packet[i]->data);
 	for (size_t i = 0; i < batch->n; i++)
-		pv_batch_require(batch, i, check_header(batch, window, i));
+		pv_batch_require(
+			batch, i,
+			check_header(batch, window, worker->snapshot->settings.has_service, i));
 	if (batch->live == 0)
 		return;
 	pv_icing_prefetch_tag_keys(batch);

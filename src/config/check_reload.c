@@ -41,7 +41,7 @@ int pv_config_check_reload(const struct pv_config *config, const struct pv_confi
 		{ "lan: mtu", SAME(port_config.lan.mtu), false },
 		{ "service: sides: port", SAME(port_config.service.ports), false },
 		{ "service: max_waiting", SAME(port_config.service.max_waiting), false },
-		{ "service: mtu", SAME(port_config.service.mtu), false },
+		{ "service_mtu", SAME(port_config.service.mtu), true },
 		{ "cores", SAME(process.cores.count) && SAME(process.cores.cpu), false },
 		{ "control_socket",
 		  same_text(config->process.control_socket, running->process.control_socket),

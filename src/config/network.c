@@ -5,6 +5,7 @@
 
 #include "config/key_file.h"
 #include "config/network.h"
+#include "config/service_config.h"
 #include "config/settings.h"
 #include "util/nearest.h"
 
@@ -130,7 +131,8 @@ static void read_nodes(struct pv_doc *doc, struct pv_network *network)
 	PV_FOR_EACH_ITEM(item, doc, list) {
 		struct pv_net_node *node = &network->nodes[network->n_nodes++];
 
-		pv_doc_expect(doc, item, "name", "id", "public_key", "service", "revoked");
+		pv_doc_expect(doc, item, "name", "id", "public_key", "service", "service_mtu",
+			      "revoked");
 		node->line = item->line;
 		pv_doc_require(doc, item, "name", pv_parse_name, node->name);
 		if (strcasecmp(node->name, "any") == 0)
@@ -140,6 +142,13 @@ static void read_nodes(struct pv_doc *doc, struct pv_network *network)
 						   0);
 		pv_doc_require(doc, item, "public_key", pv_parse_public_key, &node->key);
 		pv_doc_read(doc, item, "service", pv_parse_switch, &node->service);
+		node->service_mtu =
+			(uint16_t)pv_doc_number(doc, pv_doc_get(item, "service_mtu"),
+						PV_MIN_LINK_MTU, PV_MAX_LINK_MTU, PV_SERVICE_MTU);
+		if (!node->service && pv_doc_get(item, "service_mtu") != NULL)
+			pv_doc_fail(
+				doc, item,
+				"this node has no service; add 'service: true', or remove its service_mtu");
 		/* An empty value is refused, since whoever wrote the word meant to revoke. */
 		if (pv_doc_get(item, "revoked") != NULL)
 			pv_doc_require(doc, item, "revoked", pv_parse_switch, &node->revoked);

@@ -16,7 +16,8 @@ struct pv_net_node {
 	char name[PV_NAME_SIZE];
 	struct pv_public_key key;
 	uint32_t id;
-	bool service; /* as a router, it forwards only what its appliance lets through */
+	uint16_t service_mtu; /* the longest packet that its appliance takes */
+	bool service;	      /* as a router, it forwards only what its appliance lets through */
 	bool revoked; /* other files may still name it, but nothing may go to, from or through it */
 	unsigned int line;
 };

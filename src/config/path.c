@@ -123,12 +123,20 @@ int pv_path_params(const struct pv_path *path, const struct pv_network *network,
 
 		if (out == NULL || in == NULL)
 			return -ENOENT;
-		if (i != 0 && from->service &&
-		    pv_check_service_protocol(path->protocol, from->name, error) < 0)
-			return -EINVAL;
 		params->hop[i].egress = out->form.interface;
 		params->hop[i + 1].ingress = in->form.interface;
 		params->mtu = PV_MIN(params->mtu, pv_link_room(&out->form));
+	}
+	for (unsigned int i = 1; i < path->hops; i++) {
+		const struct pv_net_node *router = path->node[i];
+
+		if (!router->service)
+			continue;
+		if (pv_check_service_protocol(path->protocol, router->name, error) < 0)
+			return -EINVAL;
+		params->mtu = (unsigned int)PV_MIN(
+			params->mtu,
+			router->service_mtu + path->protocol->format.header_len(params));
 	}
 	return pv_params_check(params, error);
 }

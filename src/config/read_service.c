@@ -181,14 +181,13 @@ void pv_config_read_service(struct pv_config *config, struct pv_doc *doc)
 	*service = PV_SERVICE_CONFIG_DEFAULT;
 	service->timeout_ns = PV_MIN(service->timeout_ns, lifetime_ns);
 	config->settings.has_service = true;
-	pv_doc_expect(doc, item, "sides", "heartbeat", "timeout", "max_waiting", "mtu");
+	pv_doc_expect(doc, item, "sides", "heartbeat", "timeout", "max_waiting");
 	read_sides(config, doc, pv_doc_need(doc, item, "sides"));
 	pv_doc_read(doc, item, "heartbeat", parse_heartbeat, &service->heartbeat);
 	pv_doc_read(doc, item, "timeout", pv_parse_duration, PV_NS_PER_MS, lifetime_ns,
 		    &service->timeout_ns);
 	service->max_waiting = (unsigned int)pv_doc_number(doc, pv_doc_get(item, "max_waiting"), 64,
 							   1U << 18, service->max_waiting);
-	service->mtu = (unsigned int)pv_doc_number(doc, pv_doc_get(item, "mtu"), PV_MIN_LINK_MTU,
-						   PV_MAX_LINK_MTU, service->mtu);
+	service->mtu = config->self->service_mtu;
 	check_binding(config, doc);
 }

@@ -6,6 +6,7 @@
 #include "util/clock.h"
 
 #define PV_MAX_SIDES 8
+#define PV_SERVICE_MTU 1500
 
 /* One interface of the appliance, as the router sees it. */
 struct pv_side_config {
@@ -38,7 +39,7 @@ struct pv_service_config {
 
 #define PV_SERVICE_CONFIG_DEFAULT    \
 	((struct pv_service_config){ \
-		.timeout_ns = 500 * PV_NS_PER_MS, .max_waiting = 4096, .mtu = 1500 })
+		.timeout_ns = 500 * PV_NS_PER_MS, .max_waiting = 4096, .mtu = PV_SERVICE_MTU })
 
 static inline bool pv_service_has_port(const struct pv_service_config *service, int port)
 {

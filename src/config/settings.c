@@ -30,7 +30,8 @@ int pv_settings_set(const char *text, const char *name, struct pv_node_settings 
 	if (strcmp(name, "confirm_store") == 0)
 		return pv_parse_number(text, PV_BURST, 1U << 28, &settings->confirm_store, error);
 	if (strcmp(name, "confirm_delay") == 0)
-		return pv_parse_duration(text, 0, PV_NS_PER_S, &settings->confirm_delay_ns, error);
+		return pv_parse_duration(text, 0, PV_MAX_CONFIRM_DELAY_NS,
+					 &settings->confirm_delay_ns, error);
 	if (strcmp(name, "confirm_timeout") == 0)
 		return pv_parse_duration(text, PV_NS_PER_MS, 600 * PV_NS_PER_S,
 					 &settings->confirm_timeout_ns, error);

@@ -8,6 +8,7 @@
 #define PV_OWN_SETUP_SHARE 8
 /* The most probes that a source sends in a second, over all its paths. */
 #define PV_MAX_PROBE_RATE 16000U
+#define PV_MAX_CONFIRM_DELAY_NS PV_NS_PER_S
 
 struct pv_node_settings {
 	struct pv_timing timing;

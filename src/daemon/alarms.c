@@ -23,6 +23,9 @@ static const struct cause {
 	    PV_DROP_BAD_PROTOCOL },
 	  "this node refuses their path, or has restarted since it was set up; if it goes on, check "
 	  "its policy, and provision again where sessions are provisioned" },
+	{ { PV_DROP_SERVICE_UNFIT },
+	  "they have bytes that the appliance would not see, or equal a packet that has entered it "
+	  "on another side; suspect their source" },
 };
 
 struct pv_alarms {

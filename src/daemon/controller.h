@@ -7,6 +7,7 @@
 #pragma once
 
 #include "daemon/alarms.h"
+#include "daemon/service_alarms.h"
 #include "dataplane/port/live_ports.h"
 #include "util/thread.h"
 
@@ -20,6 +21,7 @@ struct pv_controller {
 	bool halted; /* the run is to stop, or a NIC is dead, and the workers may end */
 	bool paused; /* a reload waits for the workers, so the agent must change nothing */
 	struct pv_thread thread;
+	struct pv_service_alarms service_alarms;
 	uint64_t checked_ns;
 	uint64_t reminded_ns;
 	uint64_t quiet_until_ns;

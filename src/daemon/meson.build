@@ -11,6 +11,7 @@ daemon_sources = files(
   'reloader.c',
   'run_capture.c',
   'run_live.c',
+  'service_alarms.c',
   'stats.c',
   'status.c',
   'status_links.c',

@@ -19,8 +19,9 @@ static void write_members(FILE *out, const char *name, const char *labels, const
 	json_t *value;
 
 	json_object_foreach(object, key, value)
-		if (json_is_integer(value) &&
-		    strcmp(key, "pending") != 0) /* it can fall, so it is no counter */
+		/* The two that are left out can fall, so they are no counters. */
+		if (json_is_integer(value) && strcmp(key, "pending") != 0 &&
+		    strcmp(key, "waiting") != 0)
 			fprintf(out, "pathval_%s{%s%s=\"%s\"} %lld\n", name, labels, label, key,
 				json_integer_value(value));
 }
@@ -69,6 +70,7 @@ static void write_counters(FILE *out, const json_t *stats)
 	write_field(out, stats, "hellos", "event", "Packets that watch the links.");
 	write_field(out, stats, "probes", "event", "A gateway's probes.");
 	write_field(out, stats, "setup", "event", "Messages of set-up, failovers and reloads.");
+	write_field(out, stats, "service", "event", "Packets to and from an appliance.");
 
 	heading(out, "path_packets_total", "counter",
 		"What became of the packets sent on each path.");
@@ -151,6 +153,14 @@ static void write_gauges(FILE *out, const struct pv_runtime *runtime)
 	for (unsigned int i = 0; i < config->port_config.n_ports; i++)
 		fprintf(out, "pathval_port_up{port=\"%s\"} %d\n", config->port_config.ports[i].name,
 			!pv_port_is_down(&runtime->ports[i]));
+	heading(out, "service_up", "gauge", "Whether the appliance is alive on each of its sides.");
+	for (unsigned int i = 0; i < config->port_config.service.n_sides; i++) {
+		const struct pv_side_config *side = &config->port_config.service.sides[i];
+
+		fprintf(out, "pathval_service_up{port=\"%s\",vlan=\"%u\"} %d\n",
+			config->port_config.ports[side->port].name, side->vlan,
+			pv_runtime_side_is_alive(runtime, i));
+	}
 	heading(out, "worker_up", "gauge", "Whether each worker is polling, and not stuck.");
 	for (unsigned int i = 0; i < runtime->n_loops; i++)
 		fprintf(out, "pathval_worker_up{worker=\"%u\"} %d\n", i,

@@ -45,6 +45,7 @@ struct live {
 	struct pv_handoff handoff;
 	struct pv_punt_rings punt_rings;
 	struct pv_trace trace;
+	struct pv_side_times side_times;
 	struct pv_runtime runtime;
 	unsigned int lcores[PV_MAX_WORKERS];
 
@@ -101,8 +102,8 @@ static unsigned int frames_held(const struct pv_config *config, const struct pv_
 	const unsigned int workers = pv_config_workers(config);
 
 	return (node != NULL ? pv_node_max_held(node) : 0) + SPARE_HELD + PV_BURST +
-	       PV_LOCAL_STACK_MAX_WAITING + PV_PUNT_FRAMES / workers +
-	       (workers > 1 ? PV_HANDOFF_PACKETS : 0) +
+	       config->port_config.service.max_waiting + PV_LOCAL_STACK_MAX_WAITING +
+	       PV_PUNT_FRAMES / workers + (workers > 1 ? PV_HANDOFF_PACKETS : 0) +
 	       (config->settings.gateway ? 2 * PV_GATEWAY_QUEUE_LEN : 0);
 }
 
@@ -166,6 +167,7 @@ static int make_workers(struct live *live, struct pv_error *error)
 					       .live = &live->node.workers[w],
 					       .table = live->reloader.table,
 					       .handoff = &live->handoff,
+					       .side_times = &live->side_times,
 					       .punt_rings = &live->punt_rings,
 					       .link_facts =
 						       pv_link_watch_facts(runtime->link_watch) };

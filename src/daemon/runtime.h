@@ -59,9 +59,13 @@ json_t *pv_runtime_trace(const struct pv_runtime *runtime);
 uint64_t pv_runtime_invalid(const struct pv_runtime *runtime, size_t index,
 			    enum pv_verdict verdict);
 
-/* Return the entry of the status for the port or the link with @index. */
+/* Return the entry of the status for the port, the link or the side with @index. */
 json_t *pv_runtime_port_status(const struct pv_runtime *runtime, size_t index);
 json_t *pv_runtime_link_status(const struct pv_runtime *runtime, size_t index);
+json_t *pv_runtime_side_status(const struct pv_runtime *runtime, size_t index);
+
+/* Returns whether the appliance of a live node is alive on the side with @index. */
+bool pv_runtime_side_is_alive(const struct pv_runtime *runtime, size_t index);
 
 static inline json_t *pv_json_mac(const struct pv_mac *mac)
 {

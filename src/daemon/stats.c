@@ -71,7 +71,8 @@ static uint64_t received(const struct pv_counters *sum)
 {
 	return subtract(sum->received, sum->verdict[PV_CONSUMED] + sum->host_received +
 					       sum->fragmented + sum->control.received +
-					       sum->hellos.received + sum->probes.received);
+					       sum->hellos.received + sum->probes.received +
+					       sum->service.returned);
 }
 
 static uint64_t forwarded(const struct pv_counters *counters)
@@ -223,6 +224,13 @@ static json_t *traffic_json(const struct pv_own_traffic *traffic)
 			 (json_int_t)traffic->sent, "unsent", (json_int_t)traffic->unsent);
 }
 
+static json_t *service_json(const struct pv_service_counters *service)
+{
+	return json_pack("{s:I, s:I, s:I, s:I}", "sent", (json_int_t)service->sent, "returned",
+			 (json_int_t)service->returned, "passed", (json_int_t)service->passed,
+			 "waiting", (json_int_t)service->waiting);
+}
+
 static json_t *setup_json(const struct pv_runtime *runtime, int *ret)
 {
 	static const struct pv_agent_counters none;
@@ -279,5 +287,7 @@ json_t *pv_runtime_stats(const struct pv_runtime *runtime)
 			root, "audit_log",
 			json_pack("{s:I, s:I}", "records", (json_int_t)pv_audit_log_last(log),
 				  "overwritten", (json_int_t)pv_audit_log_overwritten(log)));
+	if (runtime->node->state.settings.has_service)
+		failed |= json_object_set_new(root, "service", service_json(&sum.service));
 	return pv_json_unless(root, ret | failed);
 }

@@ -142,7 +142,7 @@ json_t *pv_runtime_status(const struct pv_runtime *runtime)
 	char digest[PV_DIGEST_TEXT_SIZE];
 
 	/* clang-format off */
-	return json_pack("{s:i, s:s, s:s, s:o, s:s, s:I, s:s, s:i, s:o, s:s, s:o, s:o, s:o, s:o, s:o}",
+	return json_pack("{s:i, s:s, s:s, s:o, s:s, s:I, s:s, s:i, s:o, s:s, s:o, s:o, s:o, s:o, s:o, s:o}",
 		"version", FORMAT_VERSION,
 		"node", config->self->name,
 		"role", pv_role_name(pv_config_first_role(config)),
@@ -157,6 +157,7 @@ json_t *pv_runtime_status(const struct pv_runtime *runtime)
 		"reload_error", reload_error_json(runtime),
 		"ports", list_of(runtime, config->port_config.n_ports, pv_runtime_port_status),
 		"links", list_of(runtime, config->port_config.n_links, pv_runtime_link_status),
+		"sides", list_of(runtime, config->port_config.service.n_sides, pv_runtime_side_status),
 		"paths", paths_json(runtime));
 	/* clang-format on */
 }

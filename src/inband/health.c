@@ -79,6 +79,27 @@ static void take_verdict(struct pv_agent_context *ctx, struct pv_path_state *pat
 	path->lossy = verdict;
 }
 
+/*
+ * Takes the missing data out of a @sample from a path across a service, and puts in the lost
+ * trials, which no appliance sees. The path's next question is followed by a trial if more data is
+ * missing.
+ */
+static void count_only_trials(struct pv_trials *trials, struct pv_loss_sample *sample)
+{
+	const uint32_t unanswered = trials->due - trials->answered;
+	uint32_t missing = 0;
+
+	for (size_t i = PV_LOSS_FORWARD; i <= PV_LOSS_REVERSE; i++) {
+		missing += sample->sent[i] - sample->arrived[i];
+		sample->sent[i] = sample->arrived[i];
+	}
+	trials->wanted = (int32_t)(missing - trials->missing) > 0;
+	trials->missing = missing;
+	if ((int32_t)(unanswered - trials->lost) > 0)
+		trials->lost = unanswered;
+	sample->sent[PV_LOSS_FORWARD] += trials->lost;
+}
+
 void pv_health_hear_answer(struct pv_session_states *states, struct pv_path_state *path,
 			   const struct pv_tagged_probe *answer, bool in_use)
 {
@@ -87,7 +108,7 @@ void pv_health_hear_answer(struct pv_session_states *states, struct pv_path_stat
 	path->answers_owed -= path->answers_owed != 0 && path->unanswered;
 	path->unanswered = false;
 	if (answer != NULL) {
-		const struct pv_loss_sample sample = {
+		struct pv_loss_sample sample = {
 			.sent = { pv_get32(&answer->source_sent),
 				  pv_get32(&answer->destination_sent), pv_get32(&answer->serial) },
 			.arrived = { pv_get32(&answer->destination_delivered),
@@ -104,6 +125,8 @@ void pv_health_hear_answer(struct pv_session_states *states, struct pv_path_stat
 		path->rtt_ns = path->rtt_ns != 0 ? (7 * path->rtt_ns + sample.rtt_ns + 7) / 8
 						 : sample.rtt_ns;
 		path->peer_delivered = sample.arrived[PV_LOSS_FORWARD];
+		if (pv_path_has_service(&path->remote->path))
+			count_only_trials(&path->trials, &sample);
 		take_verdict(ctx, path,
 			     pv_loss_add(&path->loss, &sample,
 					 ctx->config->settings.probe_interval_ns, needed),
@@ -120,6 +143,7 @@ void pv_health_hear_other(struct pv_agent_context *ctx, struct pv_path_state *pa
 
 	if (probe->head.type == PV_PROBE_SIZE_ANSWER && time_ns >= path->searched_ns)
 		pv_mtu_search_hear(&path->search, pv_get16(&probe->len));
+	path->trials.answered += probe->head.type == PV_PROBE_TRIAL_ANSWER;
 	if (probe->head.type != PV_PROBE_REPORT ||
 	    pv_window_check(pv_window_at(&ctx->config->network.timing, ctx->now_ns),
 			    pv_stamp_at(time_ns)) != PV_FORWARD)
@@ -283,13 +307,29 @@ static bool ask(struct pv_session_states *states, struct pv_path_state *path,
 	return true;
 }
 
+/*
+ * Sends the trials that follow a question, which came @age_ns after the one before. Both ends count
+ * trials as data, so later answers show whether they passed.
+ */
+static void send_trials(struct pv_session_states *states, struct pv_path_state *path,
+			const struct pv_session *session, uint64_t age_ns)
+{
+	unsigned int count = path->trials.wanted;
+
+	if (path->lossy != PV_LOSS_UNDECIDED)
+		count = age_ns >= states->ctx->config->settings.probe_interval_ns ? SPEEDUP : 1;
+	path->trials.due = path->trials.sent;
+	for (unsigned int i = 0; !path->silent && i < count; i++)
+		path->trials.sent +=
+			send_padded(states, path, PV_PROBE_TRIAL, PV_MTU_ROUND + i, session->mtu);
+}
+
 bool pv_health_tick(struct pv_session_states *states, struct pv_path_state *path, uint32_t carries,
 		    unsigned int link_mtu)
 {
 	struct pv_agent_context *ctx = states->ctx;
 	const struct pv_session *session = pv_path_state_usable(ctx, path);
 	const uint64_t age_ns = ctx->now_ns - path->probed_ns;
-	const unsigned int trials = age_ns >= ctx->config->settings.probe_interval_ns ? SPEEDUP : 1;
 
 	if (session == NULL || pv_agent_is_starting(ctx))
 		return true;
@@ -305,10 +345,7 @@ bool pv_health_tick(struct pv_session_states *states, struct pv_path_state *path
 			count_silence(ctx, path, age_ns);
 		path->unanswered = true;
 		path->probed_ns = ctx->now_ns;
-		/* Both ends count trials as data, so later answers show whether they passed. */
-		for (unsigned int i = 0;
-		     path->lossy != PV_LOSS_UNDECIDED && !path->silent && i < trials; i++)
-			send_padded(states, path, PV_PROBE_TRIAL, PV_MTU_ROUND + i, session->mtu);
+		send_trials(states, path, session, age_ns);
 	}
 	/* A destination of release 0.1 answers no padded probes, and tells no round-trip time. */
 	(path->rtt_ns != 0 ? search_mtu : follow_link)(states, path, session, link_mtu);

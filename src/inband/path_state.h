@@ -69,6 +69,16 @@ struct pv_path_state {
 	unsigned int relapses;	    /* how often it has lately turned lossy */
 	uint64_t lossy_ns;	    /* when it last did */
 
+	/* Across a service, whose appliance may drop any data, only lost trials count as loss. */
+	struct pv_trials {
+		uint32_t sent;
+		uint32_t due; /* those that were sent before the last question */
+		uint32_t answered;
+		uint32_t lost;
+		uint32_t missing; /* data packets in both directions, at the last answer */
+		bool wanted;	  /* more data was missing than at the answer before */
+	} trials;
+
 	/* The path's MTU. */
 	struct pv_mtu_search search;
 	uint64_t searched_ns; /* when the last search began, or 0 */

@@ -79,8 +79,8 @@ static enum pv_verdict punt_probe(struct pv_live_worker *live, const struct pv_p
 			bytes, pv_probe_answer(bytes, len, session, traffic, live->worker->aes),
 			session->index, packet->flow);
 	}
-	/* Trials have done their work by being counted. */
-	if (packet->verdict == PV_TRIAL || type == PV_PROBE_SIZE)
+	/* A destination's agent has no use for the padded probes that its worker has answered. */
+	if ((packet->verdict == PV_TRIAL && session->hop != 0) || type == PV_PROBE_SIZE)
 		return PV_TAKEN;
 	if (session->hop == 0 || pv_rate_limit_take(&limits[1], AGENT_RATE, now_ns))
 		punt->to_agent = (struct pv_agent_packet){ payload, session->index,

@@ -28,6 +28,7 @@ static const char help[] =
 	"  --burst N        the packets that the node takes at once, 1 to 32 (default 32)\n"
 	"  --cores N        run N workers of the node, which share its replay filter (default 1)\n"
 	"  --io ring        time the whole worker loop, with frames on DPDK ring ports\n"
+	"  --service        with --io ring, give the router an appliance that passes everything\n"
 	"  --interleave N   mix the packets of N of Symphony's groups on the link (default 1)\n"
 	"  --loss PERCENT   lose packets on the link before the node, 0 to 99\n"
 	"  --invalid PERCENT\n"
@@ -56,6 +57,7 @@ static const struct option known[] = {
 	{ "burst", required_argument, NULL, 'b' },
 	{ "cores", required_argument, NULL, 'k' },
 	{ "io", required_argument, NULL, 'i' },
+	{ "service", no_argument, NULL, 'a' },
 	{ "interleave", required_argument, NULL, 'w' },
 	{ "loss", required_argument, NULL, 'l' },
 	{ "invalid", required_argument, NULL, 'x' },
@@ -121,6 +123,9 @@ static void take_option(struct bench_arguments *arguments, int option)
 		setup->ring = strcmp(optarg, "ring") == 0;
 		if (!setup->ring && strcmp(optarg, "memory") != 0)
 			pv_cli_misuse("--io: '%s' is neither ring nor memory", optarg);
+		break;
+	case 'a':
+		setup->service = true;
 		break;
 	case 'w':
 		setup->interleave = (unsigned int)pv_cli_number("--interleave", 1, MAX_INTERLEAVE);
@@ -194,6 +199,11 @@ static void check_traffic(const struct bench_setup *setup, const struct pv_param
 	if (bench_check_epochs(setup, &error) < 0)
 		pv_cli_misuse("%s", error.message);
 	check_link(setup);
+	if (setup->service && (setup->role != PV_ROLE_ROUTER || !setup->ring))
+		pv_cli_misuse(
+			"--service: it is part of a router's loop; give --role router --io ring");
+	if (setup->service && pv_check_service_protocol(params->protocol, "a router", &error) < 0)
+		pv_cli_misuse("--service: %s", error.message);
 	if (setup->ring)
 		check_ring(setup);
 }
@@ -206,7 +216,7 @@ static void check_given(const struct bench_arguments *arguments, const bool *see
 	if (!seen['p'] && !arguments->exchange)
 		pv_cli_misuse("--payload is missing");
 	for (const struct option *option = known; option->name != NULL; option++)
-		if (arguments->exchange && seen[option->val] && strchr("nbkiwlxNB", option->val))
+		if (arguments->exchange && seen[option->val] && strchr("nbkiawlxNB", option->val))
 			pv_cli_misuse("--%s: --role setup sends no traffic; leave it out",
 				      option->name);
 	if (seen['t'] && seen['N'])
@@ -239,6 +249,7 @@ void bench_arguments_parse(int argc, char **argv, struct bench_arguments *argume
 	if (!seen['n'] && setup->lab.protocol->slow)
 		setup->sessions = SLOW_DEFAULT_SESSIONS;
 	setup->lab.settings.allow_forgeable = true; /* this path carries only test traffic */
+	setup->lab.settings.has_service = setup->service;
 	for (unsigned int i = 0; i < given.n_assignments; i++)
 		if (strncmp(given.assignments[i], "replay_rate=", strlen("replay_rate=")) == 0)
 			setup->size_the_filter = false;

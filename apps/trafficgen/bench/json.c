@@ -97,6 +97,7 @@ int bench_print_json(const struct bench_setup *setup, const struct bench_result 
 	put_count(&object, "burst", setup->burst);
 	put_count(&object, "cores", setup->cores);
 	put(&object, "io", json_string(setup->ring ? "ring" : "memory"));
+	put(&object, "service", json_boolean(setup->service));
 	put(&object, "loss_percent", json_real(setup->loss_percent));
 	put(&object, "invalid_percent", json_real(setup->invalid_percent));
 	put(&object, "backend", json_string(result->aes_backend));

@@ -19,8 +19,16 @@ struct bench_port {
 	uint16_t burst;
 };
 
+/* The port to an appliance that gives each burst straight back, before the loop sends another. */
+struct loop_back {
+	struct pv_port port;
+	struct rte_mbuf *frames[PV_BURST];
+	uint16_t count;
+};
+
 struct bench_ring {
 	struct bench_port ports[2];
+	struct loop_back appliance;
 	struct pv_port_config port_config;
 	struct pv_link_config links[2];
 	struct pv_link neighbors[2]; /* the far ends of the links, by port */
@@ -35,6 +43,43 @@ static uint16_t receive_short_burst(struct pv_port *port, struct rte_mbuf **fram
 	const struct bench_port *own = container_of(port, struct bench_port, wire.port);
 
 	return rte_eth_rx_burst(port->id, port->queue, frames, PV_MIN(n, own->burst));
+}
+
+static uint16_t loop_back_transmit(struct pv_port *port, struct rte_mbuf **frames, uint16_t n)
+{
+	struct loop_back *own = container_of(port, struct loop_back, port);
+
+	n = (uint16_t)PV_MIN(n, PV_BURST - own->count);
+	memcpy(own->frames + own->count, frames, n * sizeof(struct rte_mbuf *));
+	own->count += n;
+	return n;
+}
+
+/* The loop always has room for a whole burst. */
+static uint16_t loop_back_receive(struct pv_port *port, struct rte_mbuf **frames, uint16_t n)
+{
+	struct loop_back *own = container_of(port, struct loop_back, port);
+
+	n = own->count;
+	memcpy(frames, own->frames, n * sizeof(struct rte_mbuf *));
+	own->count = 0;
+	return n;
+}
+
+/* Gives the router a service, both of whose sides are on a third port. */
+static void add_service(struct bench_ring *ring, struct pv_loop_setup *setup, unsigned int mtu)
+{
+	struct pv_service_config *service = &ring->port_config.service;
+	const int port = (int)ring->port_config.n_ports++;
+
+	*service = PV_SERVICE_CONFIG_DEFAULT;
+	service->sides[0].port = service->sides[1].port = port;
+	service->n_sides = 2;
+	service->ports = UINT32_C(1) << port;
+	service->mtu = mtu;
+	ring->appliance.port =
+		(struct pv_port){ .receive = loop_back_receive, .transmit = loop_back_transmit };
+	setup->ports[port] = &ring->appliance.port;
 }
 
 /* Adds a route for each session of @node: session i gets the /24 number i of 10.0.0.0/8. */
@@ -82,6 +127,8 @@ static int attach(struct bench_ring *ring, const struct bench_setup *bench,
 		pv_link_init(&ring->neighbors[far.next_hop.port], &far,
 			     setup->ports[far.next_hop.port]);
 	}
+	if (bench->service)
+		add_service(ring, setup, bench->lab.mtu);
 	setup->pool = ring->pool;
 	ring->loop = pv_loop_new(setup, error);
 	return ring->loop == NULL ? -ENOMEM : 0;

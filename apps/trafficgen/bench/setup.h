@@ -20,6 +20,7 @@ struct bench_setup {
 	double loss_percent;
 	double invalid_percent;
 	bool ring;	      /* time the whole worker loop, on ring ports */
+	bool service;	      /* the router has a loop-back appliance */
 	bool size_the_filter; /* size the replay filter for the rate that is reached */
 	uint64_t duration_ns;
 	uint64_t packets;	  /* if not 0, this count ends the run instead of the duration */

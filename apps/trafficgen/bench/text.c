@@ -37,7 +37,10 @@ void bench_print_text(const struct bench_setup *setup, const struct bench_result
 		snprintf(cores, sizeof(cores), "%u cores", setup->cores);
 	printf("%s %s, %u hops, %zu-byte payloads, %" PRIu32 " sessions, %s, %s",
 	       setup->lab.protocol->name, pv_role_name(setup->role), setup->lab.hops,
-	       setup->payload_len, setup->sessions, setup->ring ? "ring ports" : "in memory",
+	       setup->payload_len, setup->sessions,
+	       setup->service ? "ring ports and an appliance"
+	       : setup->ring  ? "ring ports"
+			      : "in memory",
 	       result->replay_rate != 0 ? "with replay filter" : "no replay filter");
 	if (setup->burst != PV_BURST)
 		printf(", bursts of %u", setup->burst);

@@ -34,4 +34,11 @@ struct pv_counters {
 		uint64_t sent;
 		uint64_t unsent;
 	} control, hellos, probes;
+	/* Frames to and from an appliance. Those that come back as they should get no verdict. */
+	struct pv_service_counters {
+		uint64_t sent;
+		uint64_t returned;
+		uint64_t passed;  /* packets, which may have come back joined */
+		uint64_t waiting; /* the packets that wait now */
+	} service;
 };

@@ -27,11 +27,11 @@ struct pv_local_stack {
 	struct pv_io *io;
 	const struct pv_port_config *config;
 
-	/* The LAN's addresses come first, and then those of the links. */
+	/* The LAN's addresses come first, and then those of the service and of the links. */
 	struct pv_own_address *addresses;
 	struct pv_announce_timers *timers; /* one for each address */
 	size_t n_addresses;
-	struct pv_neighbor *next_hops; /* of the links that have no fixed MAC address */
+	struct pv_neighbor *next_hops; /* of each side, and the links without a fixed MAC */
 	struct pv_neighbor *hops_end;  /* the end of that array */
 	struct pv_lan_neighbors *lan;  /* NULL if the LAN has no addresses */
 
@@ -87,19 +87,43 @@ static void add_link(struct pv_local_stack *stack, const struct pv_link_config *
 	link->next_hop->own = own;
 }
 
+/* Adds the addresses on a side of the service, and its next hop. */
+static void add_side(struct pv_local_stack *stack, const struct pv_side_config *side)
+{
+	struct pv_neighbor *next_hop = stack->hops_end++;
+
+	next_hop->address = side->next_hop;
+	for (unsigned int i = 0; i < side->n_addresses; i++) {
+		const struct pv_own_address *own =
+			add_address(stack, side->addresses[i], side->port, side->vlan);
+
+		if (own->subnet.address.len == side->next_hop.len)
+			next_hop->own = own;
+	}
+}
+
+const struct pv_neighbor *pv_local_stack_side_next_hop(const struct pv_local_stack *stack,
+						       unsigned int side)
+{
+	return &stack->next_hops[side];
+}
+
 struct pv_local_stack *pv_local_stack_new(struct pv_io *io, const struct pv_port_config *config,
 					  struct pv_underlay *underlay)
 {
 	const struct pv_lan_config *lan = &config->lan;
+	const size_t n_sides = config->service.n_sides;
+	const size_t room = lan->n_addresses + 2 * n_sides + config->n_links;
 	struct pv_local_stack *stack = calloc(1, sizeof(*stack));
 
 	if (stack == NULL)
 		return NULL;
 	stack->io = io;
 	stack->config = config;
-	stack->addresses = calloc(lan->n_addresses + config->n_links, sizeof(*stack->addresses));
-	stack->timers = calloc(lan->n_addresses + config->n_links, sizeof(*stack->timers));
-	stack->next_hops = stack->hops_end = calloc(config->n_links, sizeof(*stack->next_hops));
+	stack->addresses = calloc(room, sizeof(*stack->addresses));
+	stack->timers = calloc(room, sizeof(*stack->timers));
+	stack->next_hops = stack->hops_end =
+		calloc(n_sides + config->n_links, sizeof(*stack->next_hops));
 	stack->lan = lan->n_addresses != 0 ? pv_region_new(sizeof(*stack->lan)) : NULL;
 	if (stack->addresses == NULL || stack->timers == NULL || stack->next_hops == NULL ||
 	    (lan->n_addresses != 0 && stack->lan == NULL)) {
@@ -111,6 +135,8 @@ struct pv_local_stack *pv_local_stack_new(struct pv_io *io, const struct pv_port
 		pv_random(stack->lan->seed, sizeof(stack->lan->seed));
 	for (unsigned int i = 0; i < lan->n_addresses; i++)
 		add_address(stack, lan->addresses[i], lan->next_hop.port, lan->vlan);
+	for (size_t i = 0; i < n_sides; i++)
+		add_side(stack, &config->service.sides[i]);
 	for (size_t i = 0; i < config->n_links; i++)
 		add_link(stack, &config->links[i],
 			 pv_underlay_link(underlay, config->links[i].form.interface));
@@ -207,8 +233,7 @@ static bool may_send(struct pv_local_stack *stack)
 	return may;
 }
 
-/* Sends an ARP request or a neighbor solicitation for @neighbor. */
-static void solicit(struct pv_local_stack *stack, const struct pv_neighbor *neighbor)
+void pv_local_stack_solicit(struct pv_local_stack *stack, const struct pv_neighbor *neighbor)
 {
 	uint8_t frame[PV_DISCOVERY_MAX_LEN];
 
@@ -252,7 +277,7 @@ struct pv_neighbor *pv_local_stack_lan_next_hop(struct pv_local_stack *stack,
 	/* A scan that uses up the limit must not make the gateway forget known hosts. */
 	if (pv_neighbor_should_solicit(neighbor, stack->io->now_ns) &&
 	    (neighbor->known || may_send(stack)))
-		solicit(stack, neighbor);
+		pv_local_stack_solicit(stack, neighbor);
 	return neighbor;
 }
 
@@ -353,7 +378,7 @@ static void handle_discovery(struct pv_local_stack *stack, const struct pv_neigh
 
 /*
  * Replies to a ping for this node. Returns whether the frame is such a ping, or other IP for an
- * address of the node on its LAN port.
+ * address of the node on a port that has no links.
  */
 static bool take_ip(struct pv_local_stack *stack, int port, struct pv_packet *frame,
 		    const struct pv_headers *headers)
@@ -379,7 +404,8 @@ static bool take_ip(struct pv_local_stack *stack, int port, struct pv_packet *fr
 		return true;
 	}
 	/* On a link, any other packet is left to be dropped, so that its reason is counted. */
-	return port == stack->config->lan.next_hop.port;
+	return port == stack->config->lan.next_hop.port ||
+	       pv_service_has_port(&stack->config->service, port);
 }
 
 /* Returns whether a frame is an MLD query for one of this node's groups, which is then answered. */
@@ -456,7 +482,7 @@ static void refresh_next_hops(struct pv_local_stack *stack)
 		if (!(stack->announced >> next->own->port & 1) ||
 		    !pv_neighbor_should_solicit(next, stack->io->now_ns))
 			continue;
-		solicit(stack, next);
+		pv_local_stack_solicit(stack, next);
 		if (!next->known)
 			stack->io->share(stack->io, &silence);
 	}

@@ -31,7 +31,8 @@ void pv_local_stack_inherit(struct pv_local_stack *stack, struct pv_local_stack 
 
 /*
  * Handles, counts and frees a received frame if it is ARP or neighbor discovery, or an MLD query or
- * a ping for this node, or any IP for its LAN addresses. Returns whether it has taken the frame.
+ * a ping for this node, or any IP for its addresses on the LAN or a service. Returns whether it has
+ * taken the frame.
  */
 PV_MUST_CHECK bool pv_local_stack_take(struct pv_local_stack *stack, int port,
 				       struct pv_packet *frame, const struct pv_headers *headers);
@@ -53,6 +54,13 @@ const struct pv_own_address *pv_local_stack_lan_address(const struct pv_local_st
 struct pv_neighbor *pv_local_stack_lan_next_hop(struct pv_local_stack *stack,
 						const struct pv_own_address *own,
 						const struct pv_address *destination);
+
+/* Returns the next hop on the service's @side. */
+const struct pv_neighbor *pv_local_stack_side_next_hop(const struct pv_local_stack *stack,
+						       unsigned int side);
+
+/* Sends an ARP request or a neighbor solicitation for @neighbor. */
+void pv_local_stack_solicit(struct pv_local_stack *stack, const struct pv_neighbor *neighbor);
 
 /* Keeps a frame until @neighbor replies, and counts it then. Returns PV_TAKEN or a drop. */
 PV_MUST_CHECK enum pv_verdict pv_local_stack_wait(struct pv_local_stack *stack,

@@ -68,6 +68,7 @@ void pv_link_init(struct pv_link *link, const struct pv_link_config *config,
 		.port = config->next_hop.port,
 		.form = *form,
 		.peer_id = config->peer_id,
+		.side = config->side,
 		.learns_mac = form->peer_roams && !config->next_hop.fixed &&
 			      config->next_hop.routers[len == PV_IPV6_LEN].len == 0,
 	};

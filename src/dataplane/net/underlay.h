@@ -63,6 +63,7 @@ struct pv_link {
 	uint8_t arriving[2 * PV_IPV6_LEN];
 	struct pv_link_form form;
 	uint32_t peer_id;
+	uint8_t side; /* of the service, if there is one */
 	struct pv_rate_limit limits[PV_NEWS_KINDS];
 
 	/* The rest is for a link whose peer roams. */

@@ -34,6 +34,8 @@ struct pv_port_needs pv_live_port_needs(const struct pv_config *config, unsigned
 	}
 	if (is_lan && lan->mtu != 0)
 		needs.mtu = lan->mtu;
+	if (pv_service_has_port(&config->port_config.service, (int)port))
+		needs.mtu = config->port_config.service.mtu;
 	return needs;
 }
 

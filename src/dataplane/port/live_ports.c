@@ -26,8 +26,14 @@ int pv_live_port_check(const struct pv_config *config, unsigned int index,
 		       const struct pv_port *port, struct pv_error *error)
 {
 	const struct pv_address mac = pv_address_of(&port->mac, sizeof(port->mac));
+	const struct pv_service_config *service = &config->port_config.service;
 	char texts[2][PV_ADDRESS_TEXT_SIZE];
 
+	if (pv_service_has_port(service, (int)index) && port->mtu < service->mtu)
+		return pv_fail(
+			error, EMSGSIZE,
+			"its MTU is %u, and service_mtu is %u; raise the interface's, or lower that in %s",
+			port->mtu, service->mtu, config->network.file);
 	for (size_t i = 0; i < config->port_config.n_links; i++) {
 		const struct pv_link_config *link = &config->port_config.links[i];
 
@@ -160,11 +166,14 @@ static unsigned int add_group(struct rte_ether_addr *groups, unsigned int count,
 	return count + 1;
 }
 
-/* Returns true if a link or the LAN on port @index is in a VLAN. */
+/* Returns true if a link, a side of the service or the LAN on port @index is in a VLAN. */
 static bool has_vlans(const struct pv_port_config *config, int index)
 {
 	for (size_t i = 0; i < config->n_links; i++)
 		if (config->links[i].next_hop.port == index && config->links[i].form.vlan != 0)
+			return true;
+	for (unsigned int i = 0; i < config->service.n_sides; i++)
+		if (config->service.sides[i].port == index && config->service.sides[i].vlan != 0)
 			return true;
 	return config->lan.next_hop.port == index && config->lan.vlan != 0;
 }
@@ -178,7 +187,7 @@ static int join_groups(const struct pv_port *port, const struct pv_port_config *
 {
 	const struct pv_lan_config *lan = &config->lan;
 	struct rte_ether_addr *groups =
-		calloc(1 + config->n_links + lan->n_addresses, sizeof(*groups));
+		calloc(1 + config->n_links + lan->n_addresses + PV_MAX_SIDES, sizeof(*groups));
 	unsigned int count = 1;
 	int ret = 0;
 
@@ -191,6 +200,13 @@ static int join_groups(const struct pv_port *port, const struct pv_port_config *
 			count = add_group(groups, count, &config->links[i].form.address);
 	for (unsigned int i = 0; lan->next_hop.port == index && i < lan->n_addresses; i++)
 		count = add_group(groups, count, &lan->addresses[i].address);
+	for (unsigned int i = 0; i < config->service.n_sides; i++) {
+		const struct pv_subnet *own =
+			pv_side_address(&config->service.sides[i], PV_IPV6_LEN);
+
+		if (own != NULL && config->service.sides[i].port == index)
+			count = add_group(groups, count, &own->address);
+	}
 	if (port->sockets != NULL)
 		pv_socket_port_listen(port, count > 1, has_vlans(config, index));
 	else if (count > 1)

@@ -19,7 +19,7 @@ bool pv_handoff_init(struct pv_handoff *handoff, unsigned int n_workers)
 }
 
 unsigned int pv_handoff_packets(struct pv_handoff *handoff, unsigned int self,
-				struct pv_packet *packets, unsigned int n,
+				struct pv_packet *packets, const uint16_t *flows, unsigned int n,
 				struct pv_packet *refused, unsigned int *n_refused)
 {
 	struct pv_packet others[PV_BURST];
@@ -27,7 +27,7 @@ unsigned int pv_handoff_packets(struct pv_handoff *handoff, unsigned int self,
 
 	for (unsigned int i = 0; i < n; i++) {
 		/* A multiplicative hash, since flows that differ only a little are common. */
-		owners[n_others] = (uint16_t)(packets[i].flow * 40503U) * handoff->n_workers >> 16;
+		owners[n_others] = (uint16_t)(flows[i] * 40503U) * handoff->n_workers >> 16;
 		if (owners[n_others] == self)
 			packets[kept++] = packets[i];
 		else

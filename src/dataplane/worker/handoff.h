@@ -23,11 +23,11 @@ struct pv_handoff {
 PV_MUST_CHECK bool pv_handoff_init(struct pv_handoff *handoff, unsigned int n_workers);
 
 /*
- * Hands off those of @packets whose flows another worker than @self owns, and returns how many are
+ * Hands off those of @packets whose @flows another worker than @self owns, and returns how many are
  * left. Those that find their ring full go to @refused, and are counted in @n_refused.
  */
 unsigned int pv_handoff_packets(struct pv_handoff *handoff, unsigned int self,
-				struct pv_packet *packets, unsigned int n,
+				struct pv_packet *packets, const uint16_t *flows, unsigned int n,
 				struct pv_packet *refused, unsigned int *n_refused);
 
 /*

@@ -31,11 +31,15 @@ struct pv_links *pv_links_new(struct pv_io *io, const struct pv_port_config *con
 		calloc(1, sizeof(*links) + config->n_links * sizeof(links->invalid[0]));
 
 	if (links == NULL || pv_underlay_init(&links->underlay, config, io->ports) < 0 ||
-	    (live && (links->stack = pv_local_stack_new(io, config, &links->underlay)) == NULL)) {
+	    (live && (links->stack = pv_local_stack_new(io, config, &links->underlay)) == NULL) ||
+	    (config->service.n_sides != 0 &&
+	     (links->service = pv_service_new(io, &config->service, &links->underlay,
+					      links->stack)) == NULL)) {
 		pv_links_free(links);
 		return NULL;
 	}
 	links->n_ports = config->n_ports;
+	links->service_ports = config->service.ports;
 	links->lan_port = config->lan.next_hop.port;
 	links->lan = (struct pv_lan){ .table = table, .routes = config->routes };
 	if (links->lan_port != PV_NO_PORT)
@@ -47,6 +51,7 @@ void pv_links_free(struct pv_links *links)
 {
 	if (links == NULL)
 		return;
+	pv_service_free(links->service);
 	pv_local_stack_free(links->stack);
 	pv_underlay_clear(&links->underlay);
 	free(links);
@@ -63,6 +68,8 @@ void pv_links_inherit(struct pv_links *links, struct pv_links *former)
 	}
 	pv_local_stack_inherit(links->stack, former->stack);
 	pv_gateway_inherit(&links->gateway, &former->gateway);
+	if (links->service != NULL)
+		pv_service_inherit(links->service, former->service);
 }
 
 bool pv_links_next_hop(const struct pv_links *links, uint16_t interface, struct pv_mac *mac)

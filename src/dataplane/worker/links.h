@@ -1,8 +1,9 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* Holds one worker's links, LAN, local stack and gateway. A reload replaces them as a whole. */
+/* Holds one worker's links, LAN, local stack, gateway and service. A reload replaces them all. */
 #pragma once
 
 #include "dataplane/net/gateway.h"
+#include "dataplane/service/service.h"
 
 struct pv_links {
 	struct pv_underlay underlay;
@@ -11,6 +12,8 @@ struct pv_links {
 	int lan_port; /* PV_NO_PORT at a router */
 	struct pv_lan lan;
 	struct pv_gateway gateway;
+	struct pv_service *service; /* NULL without one */
+	uint32_t service_ports;	    /* a bit for each port of the service */
 	/* By link, in the underlay's order, and by verdict: the invalid packets from the link. */
 	uint64_t invalid[][PV_VERDICTS];
 };

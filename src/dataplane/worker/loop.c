@@ -2,6 +2,7 @@
 /* Runs a worker's steps in their order: updates, the other threads' packets, ports and timers. */
 #include <stdlib.h>
 
+#include "dataplane/worker/divert.h"
 #include "dataplane/worker/loop.h"
 #include "dataplane/worker/rx.h"
 
@@ -17,6 +18,7 @@ struct pv_loop {
 	struct pv_handoff *handoff;
 	const struct pv_link_facts *link_facts;
 	struct pv_links *spare_links;
+	bool flushing;	   /* the other workers may have stopped, so none is handed a packet */
 	bool links_staged; /* spare_links are the next ones, and not those from before a reload */
 };
 
@@ -33,7 +35,9 @@ static int attach(struct pv_loop *loop, const struct pv_loop_setup *setup, struc
 	struct pv_live_worker *live = setup->live;
 	struct pv_tx *tx = &loop->tx;
 
-	loop->io = (struct pv_io){ .pool = setup->pool, .share = share_neighbor };
+	loop->io = (struct pv_io){ .pool = setup->pool,
+				   .side_times = setup->side_times,
+				   .share = share_neighbor };
 	memcpy(loop->io.ports, setup->ports, sizeof(loop->io.ports));
 	loop->clock_ns = setup->clock_ns;
 	loop->punter = (struct pv_punter){ .live = live, .rings = setup->punt_rings };
@@ -98,12 +102,20 @@ PV_INLINE void read_clock(struct pv_loop *loop)
 	loop->io.now_ns = loop->clock_ns != NULL ? *loop->clock_ns : pv_clock_ns(CLOCK_REALTIME);
 }
 
+/* Lets a service take the judged packets that its appliance must see. Returns how many are left. */
+PV_INLINE unsigned int divert(struct pv_loop *loop, struct pv_packet *packets, unsigned int n)
+{
+	if (loop->tx.links->service == NULL)
+		return n;
+	return pv_divert_judged(&loop->tx, loop->flushing ? NULL : loop->handoff, packets, n);
+}
+
 /* Lets the worker judge unwrapped packets, and carries out its verdicts. */
 static void process(struct pv_loop *loop, bool from_lan, struct pv_packet *packets, unsigned int n)
 {
 	(from_lan ? pv_worker_send : pv_worker_receive)(loop->tx.worker, packets, n,
 							loop->io.now_ns);
-	pv_tx_dispatch(&loop->tx, packets, n);
+	pv_tx_dispatch(&loop->tx, packets, divert(loop, packets, n));
 }
 
 /* Hands off the packets from @port whose flows other workers own. Returns how many are left. */
@@ -111,10 +123,13 @@ static unsigned int hand_off(struct pv_loop *loop, int port, struct pv_packet *p
 			     unsigned int n)
 {
 	struct pv_packet refused[PV_BURST];
-	unsigned int n_refused = 0;
-	const unsigned int kept =
-		pv_handoff_packets(loop->handoff, loop->io.worker, packets, n, refused, &n_refused);
+	unsigned int n_refused = 0, kept;
+	uint16_t flows[PV_BURST];
 
+	for (unsigned int i = 0; i < n; i++)
+		flows[i] = packets[i].flow;
+	kept = pv_handoff_packets(loop->handoff, loop->io.worker, packets, flows, n, refused,
+				  &n_refused);
 	loop->io.counters.handed_off += n - kept - n_refused;
 	for (unsigned int i = 0; i < n_refused; i++)
 		pv_tx_drop_at_port(&loop->tx, port, &refused[i], PV_DROP_QUEUE_FULL);
@@ -125,12 +140,21 @@ static unsigned int hand_off(struct pv_loop *loop, int port, struct pv_packet *p
 static void handle_frames(struct pv_loop *loop, int port, struct rte_mbuf **frames, unsigned int n,
 			  bool spread)
 {
+	const struct pv_links *links = loop->tx.links;
+	const bool from_appliance = links->service_ports >> port & 1;
 	struct pv_packet packets[PV_BURST];
 
 	n = pv_rx_unwrap(&loop->tx, port, frames, n, packets);
+	for (unsigned int i = 0; links->service != NULL && i < n; i++)
+		*pv_frame_ingress(&packets[i]) =
+			from_appliance ? (uint32_t)port : packets[i].interface;
+	if (from_appliance) {
+		pv_divert(&loop->tx, loop->handoff, packets, n);
+		return;
+	}
 	if (spread)
 		n = hand_off(loop, port, packets, n);
-	process(loop, port == loop->tx.links->lan_port, packets, n);
+	process(loop, port == links->lan_port, packets, n);
 }
 
 /* Moves up to a burst from the front of a queue. */
@@ -197,13 +221,15 @@ static unsigned int poll_all(struct pv_loop *loop, bool flush)
 		n = (flush ? pv_worker_flush : pv_worker_poll)(loop->tx.worker, packets,
 							       loop->io.now_ns);
 		if (n != 0)
-			pv_tx_dispatch_polled(&loop->tx, packets, n);
+			pv_tx_dispatch_polled(&loop->tx, packets, divert(loop, packets, n));
 		else
 			n = handle_gateway_queues(loop);
 		total += n;
 		if (flush) /* a slow protocol may take seconds over all that it holds */
 			beat(loop);
 	} while (n != 0);
+	if (loop->tx.links->service != NULL)
+		pv_divert_poll(&loop->tx, flush);
 	if (loop->tx.links->stack != NULL)
 		poll_local_stack(loop->tx.links, flush);
 	return total;
@@ -246,12 +272,16 @@ static unsigned int take_handoffs(struct pv_loop *loop)
 	for (unsigned int first = 0, end; first < n; first = end) {
 		const bool from_lan = packets[first].interface == 0;
 
-		for (end = first + 1; end < n && (packets[end].interface == 0) == from_lan;)
+		for (end = first + 1; end < n && (packets[end].interface == 0) == from_lan &&
+				      packets[end].verdict == packets[first].verdict;)
 			end++;
 		read_clock(loop);
-		process(loop, from_lan, packets + first,
-			from_lan ? route_again(&loop->tx, packets + first, end - first)
-				 : end - first);
+		if (pv_is_diverted(&packets[first]))
+			pv_divert_own(&loop->tx, packets + first, end - first);
+		else
+			process(loop, from_lan, packets + first,
+				from_lan ? route_again(&loop->tx, packets + first, end - first)
+					 : end - first);
 		total += poll_all(loop, false);
 	}
 	return total;
@@ -276,7 +306,7 @@ static void adopt_update(struct pv_loop *loop, struct pv_live_worker *live)
 	/* What the gateway makes for its paths meanwhile is routed only later, so it may wait. */
 	while ((n = pv_worker_update_drain(&live->update, live->worker, packets,
 					   loop->io.now_ns)) != 0) {
-		pv_tx_dispatch_polled(&loop->tx, packets, n);
+		pv_tx_dispatch_polled(&loop->tx, packets, divert(loop, packets, n));
 		beat(loop);
 	}
 	if (loop->links_staged) {
@@ -343,6 +373,7 @@ unsigned int pv_loop_step(struct pv_loop *loop)
 
 void pv_loop_flush(struct pv_loop *loop)
 {
+	loop->flushing = true;
 	while (loop->handoff != NULL && take_handoffs(loop) != 0)
 		;
 	read_clock(loop);

@@ -21,12 +21,13 @@ struct pv_loop_setup {
 
 	/* For a node with fixed sessions, set only this. The loop makes a worker and a table. */
 	struct pv_node *node;
-	/* For a worker of a live node, set these five instead. */
+	/* For a worker of a live node, set these six instead. */
 	struct pv_live_worker *live;
 	const struct pv_routes *table;
 	struct pv_handoff *handoff;
 	struct pv_punt_rings *punt_rings;
 	const struct pv_link_facts *link_facts;
+	struct pv_side_times *side_times;
 };
 
 /* Makes a loop, or returns NULL. What @setup points to must outlive the loop. */

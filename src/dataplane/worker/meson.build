@@ -1,6 +1,7 @@
 # SPDX-License-Identifier: BSD-3-Clause
 
 worker_sources = files(
+  'divert.c',
   'handoff.c',
   'links.c',
   'loop.c',

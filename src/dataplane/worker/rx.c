@@ -58,7 +58,7 @@ PV_INLINE enum pv_verdict unwrap_from_link(struct pv_links *links, int port,
  * is multicast that the local stack takes.
  */
 PV_INLINE enum pv_verdict unwrap(struct pv_links *links, int port, const struct pv_mac *mac,
-				 bool from_lan, struct pv_packet *packet)
+				 bool of_links, struct pv_packet *packet)
 {
 	const struct pv_mac *to = (const struct pv_mac *)packet->data;
 
@@ -66,8 +66,10 @@ PV_INLINE enum pv_verdict unwrap(struct pv_links *links, int port, const struct 
 	    PV_UNLIKELY(memcmp(to, mac, sizeof(*to)) != 0))
 		return pv_mac_is_group(to) && stack_takes(links, port, packet) ? PV_TAKEN
 									       : PV_DROP_OTHER_MAC;
-	return from_lan ? unwrap_from_lan(links, port, packet)
-			: unwrap_from_link(links, port, packet);
+	if (of_links)
+		return unwrap_from_link(links, port, packet);
+	return port == links->lan_port ? unwrap_from_lan(links, port, packet)
+				       : pv_service_unwrap(links->service, port, packet);
 }
 
 /* Offers a frame that would be dropped with @verdict to the link watch of a live node. */
@@ -83,7 +85,7 @@ unsigned int pv_rx_unwrap(struct pv_tx *tx, int port, struct rte_mbuf **frames, 
 {
 	const struct pv_mac *mac = &tx->io->ports[port]->mac;
 	struct pv_links *links = tx->links;
-	const bool from_lan = port == links->lan_port;
+	const bool of_links = port != links->lan_port && !(links->service_ports >> port & 1);
 	unsigned int count = 0;
 
 	tx->io->counters.received += n;
@@ -95,7 +97,7 @@ unsigned int pv_rx_unwrap(struct pv_tx *tx, int port, struct rte_mbuf **frames, 
 		enum pv_verdict verdict = PV_DROP_TOO_BIG;
 
 		if (pv_frame_describe(frames[i], packet))
-			verdict = unwrap(links, port, mac, from_lan, packet);
+			verdict = unwrap(links, port, mac, of_links, packet);
 		if (verdict == PV_FORWARD)
 			count++;
 		else if (verdict != PV_TAKEN && !link_watch_takes(tx, port, packet, verdict))

@@ -27,11 +27,16 @@ static bool blames_sender(enum pv_verdict verdict)
 	case PV_DROP_CRYPTO_FAILED:
 	case PV_DROP_GROUP_EVICTED:
 	case PV_DROP_GROUP_INCOMPLETE:
+	case PV_DROP_LINK_DOWN:
 	case PV_DROP_NO_HEADROOM:
 	case PV_DROP_QUEUE_FULL:
 	case PV_DROP_REPLAY_FULL:
 	case PV_DROP_REVOKED:
+	case PV_DROP_SERVICE_DOWN:
+	case PV_DROP_SERVICE_DROPPED:
+	case PV_DROP_SERVICE_FULL:
 	case PV_DROP_STARTING:
+	case PV_DROP_TX_FULL:
 		return false;
 	default:
 		return verdict >= PV_DROP_FIRST;

@@ -1,0 +1,9 @@
+# SPDX-License-Identifier: BSD-3-Clause
+
+service_sources = files(
+  'extent.c',
+  'screen.c',
+  'service.c',
+  'sides.c',
+  'waiting.c',
+)
