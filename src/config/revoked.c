@@ -73,15 +73,23 @@ void pv_revoked_log_changes(const struct pv_network *next, const struct pv_netwo
 void pv_revoked_explain_deletion(const struct pv_network *running, struct pv_error *error)
 {
 	char *complaint = strstr(error->message, PV_NO_SUCH_NODE), name[PV_NAME_SIZE];
+	const struct pv_net_node *node;
 
 	if (complaint == NULL)
 		return;
 	complaint += strlen(PV_NO_SUCH_NODE);
 	snprintf(name, sizeof(name), "%.*s", (int)strcspn(complaint, "'"), complaint);
-	if (pv_network_node_with_name(running, name) == NULL)
+	node = pv_network_node_with_name(running, name);
+	if (node == NULL)
 		return;
 	complaint[strcspn(complaint, ";")] = '\0';
-	pv_error_append(error,
+	if (node->revoked)
+		pv_error_append(
+			error,
+			"; it is revoked, and other files still name it, so put its entry back");
+	else
+		pv_error_append(
+			error,
 			"; %s is NOT shut out; to do that, put its entry and its links back, and "
 			"add 'revoked: true' to the entry",
 			name);

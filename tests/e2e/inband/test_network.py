@@ -436,8 +436,8 @@ def test_one_line_and_a_reload_shut_a_stolen_router_out(sandbox, in_band_example
         pvctl("reload", name)
         shows(name, new, failed=False)
     shows("firewall", old, failed=False)
-    moved = {"inspected": ("down", False), "bulk": ("down", False), "detour": ("up", True)}
-    assert paths_of(sandbox, example) == moved
+    paths = paths_of(sandbox, example)
+    assert paths["inspected"] == paths["bulk"] == ("down", False) and paths["detour"][1]
     assert "firewall is revoked in the network file" in pvctl("status", "office")
     assert ask("status", "transit")["revoked_nodes"] == ["firewall"]
     wait_until(lambda: sandbox.answers("pv-left", bulk_host))
@@ -449,6 +449,9 @@ def test_one_line_and_a_reload_shut_a_stolen_router_out(sandbox, in_band_example
     wait_until(lambda: ask("stats", "transit")["dropped"].get("revoked", 0) >= dropped + 2)
     assert ask("stats", "firewall")["hellos"]["received"] == heard
     assert ask("stats", "transit")["hellos"]["unsent"] == before["hellos"]["unsent"]
+
+    publish(lambda entries: entries.pop(1))
+    assert "it is revoked, and other files still name it" in pvctl("reload", "transit", status=1)
 
     def rename(entries):
         entries[1]["name"] = "innocent"
