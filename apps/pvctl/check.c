@@ -57,6 +57,27 @@ static void describe_network(const struct pv_network *network)
 			printf("    %s is revoked\n", network->nodes[i].name);
 }
 
+/* A source with one destination has no other site for which that destination's hosts could pose. */
+static void advise_on_peers(const struct pv_config *config)
+{
+	const struct pv_prefix_rules *rules = config->port_config.rules;
+
+	for (size_t i = 1; i < config->n_paths && (rules == NULL || !rules->has_owners); i++) {
+		const struct pv_path *first = &config->remotes[0].path,
+				     *path = &config->remotes[i].path;
+		const char *const names[] = { first->node[first->hops]->name,
+					      path->node[path->hops]->name };
+
+		if (names[0] == names[1])
+			continue;
+		pv_cli_log(
+			"advice: %s: a host behind %s can pose as one behind %s, or as any other; "
+			"limit each destination to the prefixes of its paths with 'peers: [%s, %s]'",
+			config->file, names[0], names[1], names[0], names[1]);
+		break;
+	}
+}
+
 static int check_network(const char *file, struct pv_error *error)
 {
 	struct pv_network network;
@@ -223,6 +244,7 @@ static int check_node(const char *file, struct scope scope, struct pv_error *err
 		if ((config->roles & PV_POLICY_ROLES) && config->policy.n_rules == 0)
 			pv_cli_log("warning: %s: it has no policy, so it refuses every path%s",
 				   file, config->n_paths != 0 ? " of other nodes" : "");
+		advise_on_peers(config);
 		advise_on_network(&config->network);
 		good = !scope.host || check_host(config, node, error) == 0;
 	}

@@ -68,7 +68,9 @@ extern "C" {
 	X(SERVICE_UNFIT, "service_unfit", "the packet has bytes that the appliance would not see, or cannot be told from one that is waiting") \
 	X(SERVICE_FULL, "service_full", "the packet was the oldest of too many that waited for the appliance") \
 	X(SERVICE_DOWN, "service_down", "the appliance shows no sign of life") \
-	X(REVOKED, "revoked", "the packet's link leads to a revoked node, or its header names one")
+	X(REVOKED, "revoked", "the packet's link leads to a revoked node, or its header names one") \
+	X(WRONG_PATH, "wrong_path", "the packet came by a path that does not meet the requirements for its inner addresses") \
+	X(NO_ALLOWED_PATH, "no_allowed_path", "the path that the packet would take does not meet the requirements for its inner addresses")
 /* clang-format on */
 
 /* The values never change. */

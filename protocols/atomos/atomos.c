@@ -150,6 +150,7 @@ const struct pv_protocol pv_atomos = {
 	.variant = ATOMOS_PUBLISHED,
 	.summary = "a proof of constant size, as published; anyone can forge it",
 	.payload_unprotected = true,
+	.misses_skips = true,
 	.forgeable = "atomos is for study only: anyone can forge its proofs, unlike atomos-sas's",
 	.precomputes = true,
 	.options = published_options,

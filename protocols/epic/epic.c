@@ -71,6 +71,7 @@ static void validate(struct pv_worker *worker, struct pv_batch *batch)
 
 const struct pv_protocol pv_epic_l0 = {
 	LEVEL(0),
+	.misses_skips = true,
 	.payload_unprotected = true,
 	UNCONFIRMED,
 	.summary = "routers check that they authorized the path",
@@ -78,6 +79,7 @@ const struct pv_protocol pv_epic_l0 = {
 
 const struct pv_protocol pv_epic_l1 = {
 	LEVEL(1),
+	.misses_skips = true,
 	.payload_unprotected = true,
 	UNCONFIRMED,
 	.summary = "as L0, with proofs that are good for one packet",
@@ -85,6 +87,7 @@ const struct pv_protocol pv_epic_l1 = {
 
 const struct pv_protocol pv_epic_l2 = {
 	LEVEL(2),
+	.misses_skips = true,
 	UNCONFIRMED,
 	.summary = "as L1; routers authenticate the source, the destination the payload",
 };

@@ -143,6 +143,7 @@ const struct pv_protocol pv_icing = {
 	.kinds = PV_KIND_BIT(PV_KIND_DATA) | PV_KIND_BIT(PV_KIND_ERROR),
 	.stamped = true,
 	.binds_payload = true,
+	.always_binds_fully = true,
 	.has_tags = true,
 	.options = options,
 	.n_options = PV_COUNT(options),

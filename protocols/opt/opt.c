@@ -113,6 +113,7 @@ const struct pv_protocol pv_opt_ext = {
 
 const struct pv_protocol pv_opt_origin = {
 	VARIANT(OPT_ORIGIN, "opt-origin"),
+	.misses_skips = true,
 	UNCONFIRMED,
 	.summary = "every node checks the source, and none the path",
 	.options = options,
@@ -131,6 +132,7 @@ const struct pv_protocol pv_opt_retro = {
 	UNCONFIRMED,
 	.summary = "as opt-trace, but routers hear of the session only at a later audit",
 	.routers_verify_nothing = true,
+	.misses_skips = true,
 	.retroactive = true,
 	.setup.audit = pv_opt_audit,
 };

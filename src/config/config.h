@@ -45,6 +45,7 @@ struct pv_config {
 	struct pv_node_settings settings;
 	struct pv_process process;
 	struct pv_policy policy;
+	struct pv_requirements requirements;
 	struct pv_options options[PV_PROTOCOL_IDS]; /* the node's options, by protocol id */
 	struct pv_revocation *revocations;
 	size_t n_revocations;

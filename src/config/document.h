@@ -62,6 +62,13 @@ const struct pv_item *pv_doc_get(const struct pv_item *map, const char *key);
 /* Returns the value of @key in @map. If it is missing or empty, records that and returns NULL. */
 const struct pv_item *pv_doc_need(struct pv_doc *doc, const struct pv_item *map, const char *key);
 
+/* Works like pv_doc_need() for a setting that may be absent, but must not be empty. */
+static inline const struct pv_item *pv_doc_optional(struct pv_doc *doc, const struct pv_item *map,
+						    const char *key)
+{
+	return pv_doc_get(map, key) != NULL ? pv_doc_need(doc, map, key) : NULL;
+}
+
 /* Returns the text of @item. Returns NULL if @item is absent or, as a mistake, no single value. */
 const char *pv_doc_text(struct pv_doc *doc, const struct pv_item *item);
 

@@ -11,25 +11,22 @@
 struct search {
 	struct pv_config *config;
 	struct pv_doc *doc;
-	struct pv_remark spare; /* takes the remarks beyond MAX_REMARKS */
 };
 
-/* Starts a remark on the setting @key at @line, and returns its text. */
-static struct pv_error *remark_on(struct search *search, unsigned int line, const char *key,
+struct pv_error *pv_config_remark(struct pv_config *config, unsigned int line, const char *key,
 				  bool harmless)
 {
-	struct pv_config *config = search->config;
-	struct pv_remark *remark = config->n_remarks < MAX_REMARKS
-					   ? &config->remarks[config->n_remarks++]
-					   : &search->spare;
+	/* A spare element takes the remarks beyond MAX_REMARKS. */
+	struct pv_remark *remark = &config->remarks[config->n_remarks];
 
+	config->n_remarks += config->n_remarks < MAX_REMARKS;
 	remark->harmless = harmless;
 	pv_error_set(&remark->text, "%s:%u: %s: ", config->file, line, key);
 	return &remark->text;
 }
 
 #define warn(search, line, key, ...) \
-	pv_error_append(remark_on(search, line, key, false), __VA_ARGS__)
+	pv_error_append(pv_config_remark((search)->config, line, key, false), __VA_ARGS__)
 
 /* Warns of each setting under @parent that has lost its items, as when all are commented out. */
 /* NOLINTNEXTLINE(misc-no-recursion): the depth of a document is bounded */
@@ -88,7 +85,8 @@ static void find_unread(struct search *search)
 		const struct pv_item *item = pv_doc_get(&search->doc->root, table[i].key);
 
 		if (!table[i].used && pv_doc_count(item) != 0)
-			pv_error_append(remark_on(search, item->line, item->key, table[i].harmless),
+			pv_error_append(pv_config_remark(search->config, item->line, item->key,
+							 table[i].harmless),
 					"it has no effect, since %s; remove it", table[i].reason);
 	}
 }
@@ -236,7 +234,7 @@ void pv_config_find_idle_settings(struct pv_config *config, struct pv_doc *doc)
 	struct search search = { .config = config, .doc = doc };
 	const struct pv_item *item;
 
-	config->remarks = pv_doc_array(doc, MAX_REMARKS, sizeof(*config->remarks));
+	config->remarks = pv_doc_array(doc, MAX_REMARKS + 1, sizeof(*config->remarks));
 	if (doc->failed)
 		return;
 	PV_FOR_EACH_ITEM(item, doc, pv_doc_get(&doc->root, "policy")) {

@@ -69,7 +69,8 @@ static void read_roles(struct pv_config *config, struct pv_doc *doc)
 		unsigned int roles;
 	} owners[] = {
 		{ "paths", SOURCE },
-		{ "peers", DESTINATION },
+		{ "peers", SOURCE | DESTINATION },
+		{ "require", SOURCE | DESTINATION },
 		{ "policy", ROUTER | DESTINATION },
 		{ "lan", SOURCE | DESTINATION },
 		{ "audit_log", SOURCE | DESTINATION },
@@ -97,9 +98,9 @@ static void read_config(struct pv_config *config, struct pv_doc *doc)
 	if (pv_doc_get(root, "nodes") != NULL)
 		pv_doc_fail(doc, root, "this is a network file; give the node's own file");
 	pv_doc_expect(doc, root, "version", "name", "role", "network", "key_file", "session_file",
-		      "ports", "links", "lan", "paths", "peers", "policy", "options", "revoke",
-		      "delegations", "audit_log", "cores", "control_socket", "metrics", "service",
-		      PV_SETTING_NAMES);
+		      "ports", "links", "lan", "paths", "peers", "policy", "require", "options",
+		      "revoke", "delegations", "audit_log", "cores", "control_socket", "metrics",
+		      "service", PV_SETTING_NAMES);
 	read_roles(config, doc);
 	read_network(config, doc);
 	snprintf(key_file, sizeof(key_file), "%s.key",
@@ -112,10 +113,15 @@ static void read_config(struct pv_config *config, struct pv_doc *doc)
 	pv_config_read_protocols(config, doc);
 	pv_policy_read(&config->policy, doc, pv_doc_get(root, "policy"), &config->network,
 		       config->roles);
-	if (config->settings.gateway)
+	pv_requirements_read(&config->requirements, doc, pv_doc_get(root, "require"),
+			     &config->network);
+	if (config->settings.gateway) {
 		pv_config_read_remotes(config, doc);
+		pv_config_read_prefixes(config, doc);
+	}
 	pv_config_read_ports(config, doc);
 	pv_config_find_idle_settings(config, doc);
+	pv_config_check_requirements(config, doc);
 }
 
 struct pv_config *pv_config_load(const char *file, struct pv_error *error)
@@ -144,6 +150,7 @@ void pv_config_free(struct pv_config *config)
 	free(config->port_config.links);
 	free(config->port_config.prefixes);
 	free(config->port_config.routes);
+	pv_prefix_rules_free(config->port_config.rules);
 	free(config->peer_remotes);
 	free(config->remotes);
 	free(config->remarks);
@@ -154,6 +161,7 @@ void pv_config_free(struct pv_config *config)
 	free(config->audit_file);
 	free(config->process.control_socket);
 	pv_policy_clear(&config->policy);
+	pv_requirements_clear(&config->requirements);
 	pv_network_clear(&config->network);
 	free(config->session_file);
 	free(config->key_file);

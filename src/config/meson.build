@@ -2,6 +2,7 @@
 
 config_sources = files(
   'check_reload.c',
+  'check_requirements.c',
   'document.c',
   'document_load.c',
   'idle_settings.c',
@@ -13,9 +14,11 @@ config_sources = files(
   'options.c',
   'path.c',
   'policy.c',
+  'prefix_rules.c',
   'process.c',
   'read_devices.c',
   'read_ports.c',
+  'read_prefixes.c',
   'read_protocols.c',
   'read_remotes.c',
   'read_service.c',

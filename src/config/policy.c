@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* Reads a node's policy, and judges paths by its rules. */
+/* Reads a node's policy and requirements, and judges paths by them. */
 #include <stdlib.h>
 #include <strings.h>
 
@@ -111,7 +111,7 @@ void pv_policy_clear(struct pv_policy *policy)
 static bool in_set(const struct pv_net_node *node, const struct pv_node_set *set)
 {
 	for (size_t i = 0; i < set->count; i++)
-		if (set->nodes[i] == node)
+		if (set->nodes[i]->id == node->id)
 			return true;
 	return set->any;
 }
@@ -146,10 +146,37 @@ static bool object(struct pv_error *error, const struct pv_rule *rule, const cha
 	return false;
 }
 
+/* Returns the first node that @rule wants passed and @path lacks, or NULL. */
+static const struct pv_net_node *first_missed(const struct pv_rule *rule,
+					      const struct pv_path *path)
+{
+	for (size_t i = 0; i < rule->must_pass.count; i++) {
+		unsigned int hop = 0;
+
+		while (hop <= path->hops && path->node[hop]->id != rule->must_pass.nodes[i]->id)
+			hop++;
+		if (hop > path->hops)
+			return rule->must_pass.nodes[i];
+	}
+	return NULL;
+}
+
+/* Returns the first node of @path that @rule wants avoided, or NULL. */
+static const struct pv_net_node *first_touched(const struct pv_rule *rule,
+					       const struct pv_path *path)
+{
+	for (unsigned int i = 0; i <= path->hops; i++)
+		if (in_set(path->node[i], &rule->must_avoid))
+			return path->node[i];
+	return NULL;
+}
+
 /* Returns true if @rule allows @path at @hop. Otherwise it appends the reason to the message. */
 static bool allows(const struct pv_rule *rule, const struct pv_path *path, unsigned int hop,
 		   struct pv_error *error)
 {
+	const struct pv_net_node *missed = first_missed(rule, path);
+	const struct pv_net_node *touched = first_touched(rule, path);
 	const enum pv_role role = pv_role_at(hop, path->hops);
 
 	if (!(rule->roles & PV_ROLE_BIT(role)))
@@ -162,14 +189,9 @@ static bool allows(const struct pv_rule *rule, const struct pv_path *path, unsig
 		if (!in_set(path->node[i], &rule->neighbors))
 			return object(error, rule, "does not list the neighbor",
 				      path->node[i]->name);
-	for (size_t i = 0; i < rule->must_pass.count; i++)
-		if (pv_path_hop_of(path, rule->must_pass.nodes[i]) < 0)
-			return object(error, rule, "wants it to pass",
-				      rule->must_pass.nodes[i]->name);
-	for (unsigned int i = 0; i <= path->hops; i++)
-		if (in_set(path->node[i], &rule->must_avoid))
-			return object(error, rule, "wants it to avoid", path->node[i]->name);
-	return true;
+	if (missed != NULL)
+		return object(error, rule, "wants it to pass", missed->name);
+	return touched == NULL || object(error, rule, "wants it to avoid", touched->name);
 }
 
 int pv_policy_check(const struct pv_policy *policy, const struct pv_path *path, unsigned int hop,
@@ -190,4 +212,93 @@ int pv_policy_check(const struct pv_policy *policy, const struct pv_path *path, 
 		return 0;
 	pv_error_append(error, "; change the path or the policy");
 	return -EPERM;
+}
+
+/* Reads the binding called @name into @full, in the form of a parser. */
+static int parse_binding(const char *name, bool *full, struct pv_error *error)
+{
+	static const char *const words[] = { "paper", "full" };
+	const int found = pv_parse_word(name, words, PV_COUNT(words), "a binding", error);
+
+	*full = found == 1;
+	return PV_MIN(found, 0);
+}
+
+static void read_requirement(struct pv_requirement *requirement, struct pv_doc *doc,
+			     const struct pv_item *item, const struct pv_network *network)
+{
+	struct pv_rule *rule = &requirement->rule;
+	const struct pv_item *protocols, *name;
+
+	pv_doc_expect(doc, item, "prefixes", "must_pass", "must_avoid", "protocols", "binding");
+	rule->line = item->line;
+	protocols = pv_doc_optional(doc, item, "protocols");
+	memset(rule->protocols, protocols == NULL, sizeof(rule->protocols));
+	PV_FOR_EACH_ITEM(name, doc, protocols)
+		pv_doc_parse(doc, name, allow_protocol, rule);
+	read_nodes(&rule->must_pass, doc, pv_doc_optional(doc, item, "must_pass"), network, false);
+	read_nodes(&rule->must_avoid, doc, pv_doc_optional(doc, item, "must_avoid"), network,
+		   false);
+	pv_doc_parse(doc, pv_doc_optional(doc, item, "binding"), parse_binding,
+		     &requirement->full_binding);
+	if (protocols == NULL && rule->must_pass.count + rule->must_avoid.count == 0 &&
+	    !requirement->full_binding)
+		pv_doc_fail(doc, item,
+			    "every path meets this; add must_pass, must_avoid or protocols");
+}
+
+void pv_requirements_read(struct pv_requirements *requirements, struct pv_doc *doc,
+			  const struct pv_item *list, const struct pv_network *network)
+{
+	const struct pv_item *item;
+
+	if (pv_doc_count(list) > PV_MAX_REQUIREMENTS)
+		pv_doc_fail(doc, list, "more than %d; merge those that have the same conditions",
+			    PV_MAX_REQUIREMENTS);
+	requirements->list = pv_doc_array(doc, PV_MIN(pv_doc_count(list), PV_MAX_REQUIREMENTS),
+					  sizeof(*requirements->list));
+	PV_FOR_EACH_ITEM(item, doc, list)
+		read_requirement(&requirements->list[requirements->count++], doc, item, network);
+}
+
+void pv_requirements_clear(struct pv_requirements *requirements)
+{
+	for (size_t i = 0; i < requirements->count; i++) {
+		free(requirements->list[i].rule.must_pass.nodes);
+		free(requirements->list[i].rule.must_avoid.nodes);
+	}
+	free(requirements->list);
+	*requirements = (struct pv_requirements){ 0 };
+}
+
+/* Returns whether @protocol with the header @flags binds packets as @requirement asks. */
+static bool is_bound(const struct pv_requirement *requirement, const struct pv_protocol *protocol,
+		     uint8_t flags)
+{
+	return !requirement->full_binding || protocol->always_binds_fully ||
+	       (flags & PV_FLAG_FULL_BINDING);
+}
+
+bool pv_requirement_takes(const struct pv_requirement *requirement,
+			  const struct pv_protocol *protocol)
+{
+	return requirement->rule.protocols[protocol->id] &&
+	       is_bound(requirement, protocol, protocol->flags);
+}
+
+uint64_t pv_requirements_met(const struct pv_requirements *requirements, const struct pv_path *path)
+{
+	const uint8_t flags = pv_options_flags(path->protocol, &path->options);
+	uint64_t met = 0;
+
+	for (size_t i = 0; i < requirements->count; i++) {
+		const struct pv_requirement *requirement = &requirements->list[i];
+		const struct pv_rule *rule = &requirement->rule;
+
+		if (rule->protocols[path->protocol->id] &&
+		    is_bound(requirement, path->protocol, flags) &&
+		    first_missed(rule, path) == NULL && first_touched(rule, path) == NULL)
+			met |= UINT64_C(1) << i;
+	}
+	return met;
 }

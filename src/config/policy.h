@@ -1,5 +1,9 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* A node's policy. The node consents to a path if any rule allows it, and otherwise refuses. */
+/*
+ * A node's policy and a gateway's requirements, which both judge paths. The node consents to a path
+ * if any rule of the policy allows it. A packet may take a path that meets all the requirements
+ * which cover its addresses.
+ */
 #pragma once
 
 #include "config/role.h"
@@ -48,3 +52,30 @@ uint64_t pv_policy_rules_for_neighbor(const struct pv_policy *policy,
  */
 PV_MUST_CHECK int pv_policy_check(const struct pv_policy *policy, const struct pv_path *path,
 				  unsigned int hop, uint64_t *until_ns, struct pv_error *error);
+
+#define PV_MAX_REQUIREMENTS 64
+
+/* What a path must be like for the packets of some prefixes, which are in config/prefix_rules.h. */
+struct pv_requirement {
+	struct pv_rule rule; /* only its line, protocols, must_pass and must_avoid */
+	bool full_binding;
+};
+
+struct pv_requirements {
+	struct pv_requirement *list;
+	size_t count;
+};
+
+/* Reads the requirements in @list. Call pv_requirements_clear() even if @doc has failed. */
+void pv_requirements_read(struct pv_requirements *requirements, struct pv_doc *doc,
+			  const struct pv_item *list, const struct pv_network *network);
+void pv_requirements_clear(struct pv_requirements *requirements);
+
+/* Returns whether a path of @protocol can meet @requirement, given the right nodes and options. */
+bool pv_requirement_takes(const struct pv_requirement *requirement,
+			  const struct pv_protocol *protocol);
+
+/* Returns a bit for each requirement that @path meets. It may be of another node's configuration.
+ */
+uint64_t pv_requirements_met(const struct pv_requirements *requirements,
+			     const struct pv_path *path);

@@ -6,6 +6,7 @@
 #pragma once
 
 #include "config/link.h"
+#include "config/prefix_rules.h"
 #include "config/service_config.h"
 #include "core/params.h"
 
@@ -56,7 +57,7 @@ struct pv_route {
 	uint32_t peer; /* at a destination: the node that may send from the route's prefixes */
 };
 
-/* Inner packets to @prefix take the route with the index @route. */
+/* Inner packets to @prefix take the route with the index @route. With rules, that names a class. */
 struct pv_routed_prefix {
 	struct pv_prefix prefix;
 	uint32_t route;
@@ -71,7 +72,10 @@ struct pv_port_config {
 	struct pv_service_config service;
 	struct pv_routed_prefix *prefixes;
 	size_t n_prefixes;
-	struct pv_route *routes; /* one for each of the configuration's remotes */
+	struct pv_prefix_rules *rules; /* may be NULL */
+	/* One for each of the configuration's remotes, and then see pv_prefix_rules_returns(). */
+	struct pv_route *routes;
+	size_t n_routes;
 };
 
 /* Returns the name of the neighbor on @interface, or NULL. */

@@ -14,8 +14,15 @@ void pv_config_read_protocols(struct pv_config *config, struct pv_doc *doc);
 void pv_config_read_path_extras(struct pv_path *path, struct pv_doc *doc,
 				const struct pv_item *item);
 
-/* Reads a source's paths and a destination's peers, and makes a route of each of their prefixes. */
+/* Reads a source's paths and a destination's peers, but not their prefixes. */
 void pv_config_read_remotes(struct pv_config *config, struct pv_doc *doc);
+
+/* Returns the node of the peer at @item, which is a map or only a name, or NULL. */
+const struct pv_net_node *pv_config_read_peer_name(const struct pv_config *config,
+						   struct pv_doc *doc, const struct pv_item *item);
+
+/* Reads the prefixes of the remotes and the requirements, and makes the gateway's routes. */
+void pv_config_read_prefixes(struct pv_config *config, struct pv_doc *doc);
 
 /* Reads the ports, the LAN, and the port and next hop of each link. */
 void pv_config_read_ports(struct pv_config *config, struct pv_doc *doc);
@@ -33,6 +40,13 @@ struct pv_link_config *pv_config_find_link(const struct pv_config *config, const
 
 /* Fills config->remarks, once all else has been read. */
 void pv_config_find_idle_settings(struct pv_config *config, struct pv_doc *doc);
+
+/* Starts a remark on the setting @key at @line, and returns its text. */
+struct pv_error *pv_config_remark(struct pv_config *config, unsigned int line, const char *key,
+				  bool harmless);
+
+/* Adds remarks on the requirements that cannot be met, prove nothing, or stop the node's paths. */
+void pv_config_check_requirements(struct pv_config *config, struct pv_doc *doc);
 
 /* Reads the list of ports. */
 void pv_config_read_devices(struct pv_port_config *port_config, struct pv_doc *doc);

@@ -7,16 +7,16 @@
 
 #define MAX_BACKUPS 8
 
-/* A prefix or a number, with its line in the file. Marks are sorted to find duplicates. */
+/* The number of a remote, with its line in the file. Marks are sorted to find duplicates. */
 struct mark {
-	uint8_t bytes[sizeof(struct pv_prefix)];
+	uint32_t number;
 	unsigned int line;
 };
 
-/* Orders marks by their bytes, for qsort(). */
-static int by_bytes(const void *a, const void *b)
+/* Orders marks by their numbers, for qsort(). */
+static int by_number(const void *a, const void *b)
 {
-	return memcmp(a, b, sizeof(((const struct mark *)a)->bytes));
+	return memcmp(a, b, sizeof(((const struct mark *)a)->number));
 }
 
 /* Sets the protocol of @path to the one called @name, in the form of a parser. */
@@ -88,41 +88,30 @@ static void read_backups(struct pv_config *config, struct pv_doc *doc,
 	}
 }
 
-/* Reads a peer of a destination into @path: its node, and the name of its return path. */
-static void read_peer(struct pv_config *config, struct pv_doc *doc, const struct pv_item *item,
-		      struct pv_path *path)
+const struct pv_net_node *pv_config_read_peer_name(const struct pv_config *config,
+						   struct pv_doc *doc, const struct pv_item *item)
 {
-	pv_doc_expect(doc, item, "name", "prefixes", "return_path");
-	pv_doc_require(doc, item, "name", pv_network_node, &config->network, &path->node[0]);
-	pv_doc_read(doc, item, "return_path", pv_parse_name, path->name);
-}
+	const struct pv_net_node *node = NULL;
 
-/* Adds each prefix in @list, and a mark for it, to the route of @remote. */
-static void read_prefixes(struct pv_config *config, struct pv_doc *doc, const struct pv_item *list,
-			  const struct pv_remote *remote, struct mark *marks)
-{
-	struct pv_port_config *port_config = &config->port_config;
-	const struct pv_item *item;
-
-	PV_FOR_EACH_ITEM(item, doc, list) {
-		struct mark *mark = &marks[port_config->n_prefixes];
-		struct pv_routed_prefix *routed = &port_config->prefixes[port_config->n_prefixes++];
-
-		routed->route = (uint32_t)(remote - config->remotes);
-		pv_doc_parse(doc, item, pv_parse_prefix, &routed->prefix);
-		mark->line = item->line;
-		memcpy(mark->bytes, &routed->prefix, sizeof(routed->prefix));
+	if (item->type == PV_ITEM_TEXT) {
+		pv_doc_parse(doc, item, pv_network_node, &config->network, &node);
+		return node;
 	}
+	if (pv_config_has_role(config, PV_ROLE_DESTINATION))
+		pv_doc_expect(doc, item, "name", "prefixes", "return_path");
+	else
+		pv_doc_expect(doc, item, "name", "prefixes");
+	pv_doc_require(doc, item, "name", pv_network_node, &config->network, &node);
+	return node;
 }
 
-/* Gives each route of a destination its peer, and notes the remote of each peer. */
+/* Notes the remote of each of a destination's peers. */
 static void index_peers(struct pv_config *config, struct pv_doc *doc)
 {
 	config->peer_remotes = pv_doc_array(doc, config->network.n_nodes, sizeof(uint32_t));
 	for (uint32_t i = (uint32_t)config->n_paths; !doc->failed && i < config->n_remotes; i++) {
 		const struct pv_net_node *peer = config->remotes[i].path.node[0];
 
-		config->port_config.routes[i].peer = peer->id;
 		config->peer_remotes[peer - config->network.nodes] = i + 1;
 	}
 }
@@ -138,11 +127,10 @@ static void check_names(const struct pv_config *config, struct pv_doc *doc, size
 		const struct pv_path *path = &config->remotes[i].path;
 		const uint32_t number = source ? pv_path_number(path) : path->node[0]->id;
 
-		marks[i - first] = (struct mark){ .line = config->remotes[i].line };
-		memcpy(marks[i - first].bytes, &number, sizeof(number));
+		marks[i - first] = (struct mark){ number, config->remotes[i].line };
 	}
 	PV_DOC_SORT_UNIQUE(
-		doc, marks, config->n_remotes - first, by_bytes,
+		doc, marks, config->n_remotes - first, by_number,
 		source ? "this path has the name, or by rare chance the name's hash, of the one"
 		       : "this peer has the name of the one");
 }
@@ -159,22 +147,22 @@ static void read_list(struct pv_config *config, struct pv_doc *doc, const struct
 
 		if (source) {
 			pv_doc_expect(doc, item, "name", "via", "to", "protocol", "options", "tags",
-				      "prefixes", "backups");
+				      "prefixes", "source_prefixes", "backups");
 			read_path(config, doc, item, item, &remote->path);
 		} else {
-			read_peer(config, doc, item, &remote->path);
+			remote->path.node[0] = pv_config_read_peer_name(config, doc, item);
+			pv_doc_read(doc, item, "return_path", pv_parse_name, remote->path.name);
 		}
-		read_prefixes(config, doc, pv_doc_need(doc, item, "prefixes"), remote, marks);
 		read_backups(config, doc, item, remote);
 	}
 	if (!doc->failed)
-		check_names(config, doc, first, source, marks + config->port_config.n_prefixes);
+		check_names(config, doc, first, source, marks);
 }
 
 void pv_config_read_remotes(struct pv_config *config, struct pv_doc *doc)
 {
 	const struct pv_item *lists[2] = { NULL, NULL }, *item;
-	size_t n_prefixes = 0, n_remotes = 0;
+	size_t n_remotes = 0;
 	struct mark *marks;
 
 	if (pv_config_has_role(config, PV_ROLE_SOURCE))
@@ -182,30 +170,20 @@ void pv_config_read_remotes(struct pv_config *config, struct pv_doc *doc)
 	if (pv_config_has_role(config, PV_ROLE_DESTINATION))
 		lists[1] = pv_doc_need(doc, &doc->root, "peers");
 	for (size_t i = 0; i < PV_COUNT(lists); i++) {
-		PV_FOR_EACH_ITEM(item, doc, lists[i]) {
-			n_prefixes += pv_doc_count(pv_doc_get(item, "prefixes"));
+		PV_FOR_EACH_ITEM(item, doc, lists[i])
 			n_remotes += 1 + pv_doc_count(pv_doc_get(item, "backups"));
-		}
-		if (n_prefixes > PV_MAX_ROUTES)
-			pv_doc_fail(doc, lists[i], "more than %d prefixes; aggregate them",
-				    PV_MAX_ROUTES);
 		if (n_remotes > PV_MAX_ROUTES)
 			pv_doc_fail(doc, lists[i], "more than %d; spread them over gateways",
 				    PV_MAX_ROUTES);
 	}
 	if (doc->failed)
 		return;
-	marks = pv_doc_array(doc, n_prefixes + n_remotes, sizeof(*marks));
-	config->port_config.prefixes =
-		pv_doc_array(doc, n_prefixes, sizeof(struct pv_routed_prefix));
-	config->port_config.routes = pv_doc_array(doc, n_remotes, sizeof(struct pv_route));
+	marks = pv_doc_array(doc, n_remotes, sizeof(*marks));
 	config->remotes = pv_doc_array(doc, n_remotes, sizeof(*config->remotes));
 
 	read_list(config, doc, lists[0], true, marks);
 	config->n_paths = config->n_remotes;
 	read_list(config, doc, lists[1], false, marks);
-	PV_DOC_SORT_UNIQUE(doc, marks, config->port_config.n_prefixes, by_bytes,
-			   "this prefix is listed twice, here and");
 	free(marks);
 	if (lists[1] != NULL)
 		index_peers(config, doc);

@@ -189,6 +189,8 @@ struct pv_protocol {
 	 * proof from one packet alone. Only such a protocol can cross a service.
 	 */
 	bool binds_payload;
+	bool misses_skips;	 /* the receiver delivers a packet that has gone round a router */
+	bool always_binds_fully; /* its proofs cover all that "binding: full" adds to others' */
 	bool routers_verify_nothing; /* so routers run no replay filter either */
 	bool routers_hold_sessions;  /* routers open legs too, from the grants' PV_FOR_ALL parts */
 	bool has_tags;	  /* consent is tied to a tag (core/tag.h), and can be delegated */

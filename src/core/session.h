@@ -30,6 +30,7 @@ struct pv_session {
 	uint8_t flags; /* of its packets' common headers, without the epoch's bits */
 	struct pv_options options;
 
+	uint64_t meets;	     /* a bit for each of the gateway's requirements that its path meets */
 	uint64_t retired_in; /* the first snapshot that lacks the session; see node_update.h */
 	struct pv_session *next_retired;
 	struct pv_digest digest;   /* of its parameters */

@@ -122,6 +122,7 @@ static void check_health(struct pv_controller *controller, uint64_t now_ns)
 					     pv_port_is_down(&runtime->ports[i]) ? "down" : "up");
 	pv_alarms_check(controller->alarms, controller->run, runtime, now_ns);
 	pv_service_alarms_check(&controller->service_alarms, controller->run, runtime, now_ns);
+	pv_refusal_log_check(&controller->refusal_log, controller->run, runtime, now_ns);
 	if (now_ns - controller->reminded_ns >= REMINDER_NS) {
 		controller->reminded_ns = now_ns;
 		pv_controller_warn_of_expiry(controller);

@@ -7,6 +7,7 @@
 #pragma once
 
 #include "daemon/alarms.h"
+#include "daemon/refusal_log.h"
 #include "daemon/service_alarms.h"
 #include "dataplane/port/live_ports.h"
 #include "util/thread.h"
@@ -25,6 +26,7 @@ struct pv_controller {
 	uint64_t checked_ns;
 	uint64_t reminded_ns;
 	uint64_t quiet_until_ns;
+	struct pv_refusal_log refusal_log;
 
 	/* The agent's packets wait here until the workers have the changes that go with them. */
 	struct pv_punt_entry outbox[PV_PUNT_PACKETS];

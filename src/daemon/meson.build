@@ -8,6 +8,7 @@ daemon_sources = files(
   'controller.c',
   'metrics.c',
   'metrics_server.c',
+  'refusal_log.c',
   'reloader.c',
   'run_capture.c',
   'run_live.c',

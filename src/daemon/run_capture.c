@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /* Runs one worker's loop from an input capture to an output capture, on the capture's own clock. */
-#include "daemon/run.h"
+#include "daemon/refusal_log.h"
 #include "dataplane/eal/eal.h"
 #include "dataplane/port/capture_port.h"
 
@@ -57,6 +57,8 @@ static int convert(const struct pv_run *run, struct captures *captures, struct p
 		.discard_feedback = true,
 		.tracer = { .watch = run->watch_verdict, .context = run->context },
 	};
+	struct pv_runtime runtime = { .config = run->config, .node = run->node, .n_loops = 1 };
+	struct pv_refusal_log refusal_log = { .next_slot = 0 };
 	struct pv_loop *loop;
 	int ret = 0;
 
@@ -66,7 +68,7 @@ static int convert(const struct pv_run *run, struct captures *captures, struct p
 	reader->watch = run->watch_record;
 	reader->context = run->context;
 	assign_ports(run->config, run->role);
-	loop = pv_loop_new(&setup, error);
+	loop = runtime.loops[0] = pv_loop_new(&setup, error);
 	if (loop == NULL)
 		return -ENOMEM;
 
@@ -75,6 +77,7 @@ static int convert(const struct pv_run *run, struct captures *captures, struct p
 		pv_loop_step(loop);
 	}
 	pv_loop_flush(loop);
+	pv_refusal_log_check(&refusal_log, run, &runtime, pv_clock_ns(CLOCK_MONOTONIC));
 
 	if (*run->stop)
 		run->log("stopped before the end of %s", captures->input);
@@ -89,12 +92,7 @@ static int convert(const struct pv_run *run, struct captures *captures, struct p
 	if (ret >= 0)
 		ret = pv_output_finish(&captures->writer.output, error);
 	if (ret == 0)
-		ret = run->report(run,
-				  &(struct pv_runtime){ .config = run->config,
-							.node = run->node,
-							.loops = { loop },
-							.n_loops = 1 },
-				  error);
+		ret = run->report(run, &runtime, error);
 	if (ret == 0)
 		ret = pv_output_commit(&captures->writer.output, error);
 	pv_loop_free(loop);

@@ -24,9 +24,14 @@ static int configure(struct pv_agent *agent, const struct pv_config *config,
 	struct pv_asker_limits *askers = calloc(config->network.n_nodes, sizeof(*askers));
 	struct pv_rate_limit(*links)[2] = calloc(node->state.n_interfaces, sizeof(*links));
 	uint32_t *return_paths = calloc(config->n_remotes + 1, sizeof(*return_paths));
+	const size_t n_lists =
+		(config->port_config.n_routes - config->n_remotes) / PV_RETURN_ROUTES;
+	struct pv_return_list *lists[2] = { calloc(n_lists + 1, sizeof(**lists)),
+					    calloc(n_lists + 1, sizeof(**lists)) };
 	struct pv_path_states paths;
 	const bool made = pv_path_states_init(&paths, config, &agent->paths, provisioned) == 0 &&
-			  askers != NULL && links != NULL && return_paths != NULL;
+			  askers != NULL && links != NULL && return_paths != NULL &&
+			  lists[0] != NULL && lists[1] != NULL;
 
 	if (made) {
 		for (size_t i = 0; i < config->n_remotes; i++)
@@ -35,11 +40,15 @@ static int configure(struct pv_agent *agent, const struct pv_config *config,
 		PV_SWAP(agent->ctx.askers, askers);
 		PV_SWAP(agent->admission.links, links);
 		PV_SWAP(agent->return_paths, return_paths);
+		PV_SWAP(agent->return_lists[0], lists[0]);
+		PV_SWAP(agent->return_lists[1], lists[1]);
 		PV_SWAP(agent->paths, paths);
 	}
 	free(askers);
 	free(links);
 	free(return_paths);
+	free(lists[0]);
+	free(lists[1]);
 	pv_path_states_clear(&paths);
 	return made ? 0 : -ENOMEM;
 }
@@ -50,6 +59,11 @@ static void choose_return_paths(struct pv_agent *agent)
 	if (agent->sessions.routes_stale &&
 	    pv_config_has_role(agent->ctx.config, PV_ROLE_DESTINATION))
 		pv_return_paths_choose(&agent->sessions, agent->return_paths);
+	if (agent->sessions.routes_stale && agent->ctx.config->requirements.count != 0) {
+		pv_return_paths_list(&agent->sessions, agent->return_lists[1],
+				     agent->return_lists[0]);
+		PV_SWAP(agent->return_lists[0], agent->return_lists[1]);
+	}
 	agent->sessions.routes_stale = false;
 }
 
@@ -138,6 +152,8 @@ void pv_agent_free(struct pv_agent *agent)
 	free(agent->ctx.askers);
 	free(agent->admission.links);
 	free(agent->return_paths);
+	free(agent->return_lists[0]);
+	free(agent->return_lists[1]);
 	pv_path_states_clear(&agent->paths);
 	pv_transport_free(agent->exchange.transport);
 	pv_set_cache_clear(&agent->admission.recent);
@@ -260,17 +276,34 @@ const struct pv_session *pv_agent_route(const struct pv_agent *agent, size_t ind
 {
 	const struct pv_agent_context *ctx = &agent->ctx;
 
+	if (index >= ctx->config->n_remotes) {
+		const size_t at = index - ctx->config->n_remotes;
+		const struct pv_return_list *list = &agent->return_lists[0][at / PV_RETURN_ROUTES];
+
+		return at % PV_RETURN_ROUTES < list->count
+			       ? pv_snapshot_session(&ctx->node->state,
+						     list->of[at % PV_RETURN_ROUTES].index)
+			       : NULL;
+	}
 	return index < ctx->config->n_paths
 		       ? pv_path_state_session(ctx, agent->paths.of[index].carrier)
 		       : pv_snapshot_session(&ctx->node->state, agent->return_paths[index]);
 }
 
-/* Binds the route of remote @index and, for a backup, those back to its main path. */
+/* Binds the routes of remote @index and, for a backup, those back to its main path. */
 static void bind_route(const struct pv_agent *agent, struct pv_route *routes, size_t index)
 {
+	const struct pv_config *config = agent->ctx.config;
+
+	if (index >= config->n_paths && config->requirements.count != 0) {
+		const size_t first = pv_prefix_rules_returns(config->port_config.rules, index);
+
+		for (size_t i = first; i < first + PV_RETURN_ROUTES; i++)
+			routes[i].session = pv_agent_route(agent, i);
+	}
 	do
 		routes[index].session = pv_agent_route(agent, index);
-	while (agent->ctx.config->remotes[index--].path.backup);
+	while (config->remotes[index--].path.backup);
 }
 
 void pv_agent_bind_routes(struct pv_agent *agent, struct pv_route *routes, bool all,

@@ -22,8 +22,10 @@ struct pv_agent {
 	struct pv_exchange exchange;
 	struct pv_admission admission;
 	uint32_t *return_paths; /* at a destination, by peer: the index of the session to it */
-	size_t next_path;	/* at a source: the path that is first to ask in the next tick */
-	size_t next_probed;	/* and the one that is first to be probed */
+	/* With requirements, by peer: the sessions for what they cover, and room for the next. */
+	struct pv_return_list *return_lists[2];
+	size_t next_path;   /* at a source: the path that is first to ask in the next tick */
+	size_t next_probed; /* and the one that is first to be probed */
 	struct pv_clock_watch clock;
 	uint64_t swept_ns;
 };
@@ -47,7 +49,7 @@ void pv_agent_take(struct pv_agent *agent, const struct pv_agent_packet *packet,
 /* Runs the timers. Call it after taking packets, and every few milliseconds. */
 void pv_agent_tick(struct pv_agent *agent, uint64_t now_ns);
 
-/* Returns the session that the route of the remote with @index takes now, or NULL. */
+/* Returns the session that the route with @index takes now, or NULL. */
 const struct pv_session *pv_agent_route(const struct pv_agent *agent, size_t index);
 
 /*

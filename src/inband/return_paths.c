@@ -61,6 +61,25 @@ void pv_return_paths_expire(struct pv_session_states *states, uint32_t index)
 }
 
 /*
+ * Ranks a session at a destination with requirements. One that has traffic wins, then the one that
+ * stands for the return_path, and then the cheapest. Equals go by the order of rank().
+ */
+static uint64_t rank_with_requirements(const struct pv_session_states *states,
+				       const struct pv_session *session)
+{
+	const struct pv_session_state *state = &states->of[session->index];
+	const struct pv_path *wanted = &states->ctx->config->remotes[state->remote].path;
+	const bool in_use = state->carries != 0;
+	const bool named =
+		wanted->name[0] != '\0' && (in_use ? state->carries == pv_path_number(wanted)
+						   : strcmp(session->name, wanted->name) == 0);
+	const uint64_t high = in_use << 2 | named << 1 | (in_use && state->carries_is_proven);
+
+	return high << PV_RETURN_RANK_HIGH | pv_return_rank(states->ctx->config, session, in_use) |
+	       (in_use ? state->carries : state->charter_ns / PV_NS_PER_MS);
+}
+
+/*
  * Ranks a session as the return path to its peer: 0 if unusable, otherwise higher is better.
  * Without a return_path setting every session is usable. One that has traffic then wins, by an
  * order that stays the same, and else the one that was asked for last.
@@ -70,6 +89,8 @@ static uint64_t rank(const struct pv_session_states *states, const struct pv_ses
 	const struct pv_session_state *state = &states->of[session->index];
 	const struct pv_path *wanted = &states->ctx->config->remotes[state->remote].path;
 
+	if (wanted->name[0] == '\0' && states->ctx->config->requirements.count != 0)
+		return rank_with_requirements(states, session);
 	if (wanted->name[0] == '\0' && state->carries != 0)
 		return UINT64_C(1) << 63 | (uint64_t)state->carries_is_proven << 32 |
 		       state->carries;
@@ -106,5 +127,29 @@ void pv_return_paths_choose(struct pv_session_states *states, uint32_t *chosen)
 			chosen[remote] = PV_NO_SESSION;
 			pv_agent_reroute(states->ctx, remote);
 		}
+	}
+}
+
+void pv_return_paths_list(struct pv_session_states *states, struct pv_return_list *lists,
+			  const struct pv_return_list *former)
+{
+	const struct pv_config *config = states->ctx->config;
+	const size_t n_peers = config->n_remotes - config->n_paths;
+	const struct pv_session *session;
+
+	for (size_t peer = 0; peer < n_peers; peer++)
+		lists[peer].count = 0;
+	PV_FOR_EACH_SESSION(session, &states->ctx->node->state)
+		if (session->hop == session->hops)
+			pv_return_list_offer(
+				&lists[states->of[session->index].remote - config->n_paths],
+				session, rank_with_requirements(states, session));
+	for (size_t peer = 0; peer < n_peers; peer++) {
+		bool same = lists[peer].count == former[peer].count;
+
+		for (uint32_t i = 0; same && i < lists[peer].count; i++)
+			same = lists[peer].of[i].index == former[peer].of[i].index;
+		if (!same)
+			pv_agent_reroute(states->ctx, config->n_paths + peer);
 	}
 }

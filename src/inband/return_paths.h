@@ -7,6 +7,7 @@
 #pragma once
 
 #include "inband/session_state.h"
+#include "provision/return_path.h"
 
 /* Takes in a probe which says that the session with @index has the traffic of the path @carries. */
 void pv_return_paths_hear(struct pv_session_states *states, uint32_t index, uint32_t carries,
@@ -17,3 +18,10 @@ void pv_return_paths_expire(struct pv_session_states *states, uint32_t index);
 
 /* Updates @chosen, which has for each peer the index of its return session, or PV_NO_SESSION. */
 void pv_return_paths_choose(struct pv_session_states *states, uint32_t *chosen);
+
+/*
+ * Makes @lists, which has for each peer its sessions for the packets that requirements cover.
+ * @former has the lists that the routes follow so far.
+ */
+void pv_return_paths_list(struct pv_session_states *states, struct pv_return_list *lists,
+			  const struct pv_return_list *former);

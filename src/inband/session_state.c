@@ -236,6 +236,7 @@ int pv_session_states_open(struct pv_session_states *states, const struct pv_cha
 	if (former != NULL)
 		pv_session_inherit(session, former);
 	session->in_band = true;
+	session->meets = pv_requirements_met(&states->ctx->config->requirements, &charter->path);
 	state = &states->of[place(states, session)];
 	state->until_ns = until_ns;
 	state->answered |= directions != PV_FORWARD_LEG;
@@ -316,6 +317,7 @@ static struct pv_session *renew(struct pv_session_states *states, struct pv_sess
 	if (session == NULL)
 		return NULL;
 	session->in_band = true;
+	session->meets = pv_requirements_met(&config->requirements, &charter.path);
 	pv_session_inherit(session, former);
 	return session;
 }

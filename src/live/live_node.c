@@ -94,7 +94,7 @@ int pv_live_node_publish(struct pv_live_node *live, struct pv_error *error)
 		return 0;
 	if (prepare_updates(live, live->node, error) < 0)
 		return -ENOMEM;
-	next.routes = fresh ? calloc(live->config->n_remotes + 1, sizeof(*next.routes))
+	next.routes = fresh ? calloc(live->config->port_config.n_routes + 1, sizeof(*next.routes))
 			    : live->spare_routes;
 	live->spare_routes = NULL;
 	next.snapshot = next.routes != NULL ? pv_snapshot_new(live->node) : NULL;

@@ -84,6 +84,9 @@ static int open_session(const struct pv_config *config, const struct pv_path *co
 		if (pv_config_consent(config, &path, hop, &until_ns, error) < 0)
 			return -EPERM;
 		ret = pv_session_record_open(record, &path, &params, hop, node, error);
+		if (ret == 0)
+			node->state.sessions[node->state.n_sessions - 1]->meets =
+				pv_requirements_met(&config->requirements, &path);
 		if (ret == 0 && last_epoch_start_ns(node) >= until_ns)
 			ret = pv_fail(error, EPERM,
 				      "the path '%s' of %s has keys past the policy's 'until'",
@@ -178,7 +181,6 @@ static int bind_routes(struct pv_config *config, const struct pv_path *const *by
 	for (uint32_t s = 0; s < node->state.n_sessions; s++) {
 		const struct pv_session *session = node->state.sessions[s];
 		size_t i;
-		int chosen;
 
 		if (!pv_session_ends_here(session))
 			continue;
@@ -188,16 +190,14 @@ static int bind_routes(struct pv_config *config, const struct pv_path *const *by
 			    : pv_config_find_peer(config,
 						  pv_network_node_with_id(&config->network,
 									  session->source_id));
-		chosen = pv_return_offer(&choices[i], session->name, session->backup, error);
-		if (chosen < 0)
-			return blame_remote(config, i, chosen, error);
-		if (chosen)
+		if (pv_return_offer(&choices[i], session->name, session->backup,
+				    pv_return_cost(config, session->meets, session->hops)))
 			config->port_config.routes[i].session = session;
 	}
 	for (size_t i = 0; i < config->n_remotes; i++)
 		if (check_choice(config, &choices[i], i >= config->n_paths, error) < 0)
 			return blame_remote(config, i, -ENOENT, error);
-	return 0;
+	return pv_return_lists_bind(config, node, error);
 }
 
 /* Gives the route of each revoked path its first backup. Only a live node fails over by itself. */

@@ -305,20 +305,23 @@ static int check_return_path(const struct job *job, const struct pv_config *dest
 	const struct pv_local_node *source =
 		pv_local_nodes_find(&job->nodes, peer->path.node[0]->name);
 	struct pv_return_choice choice = { .wanted = &peer->path };
-	int ret = 0;
 
 	if (source == NULL || !is_provisioned(source->config))
 		return 0;
-	for (size_t i = 0; ret >= 0 && i < source->config->n_paths; i++) {
+	for (size_t i = 0; i < source->config->n_paths; i++) {
 		const struct pv_path *path = &source->config->remotes[i].path;
 
 		if (path->node[path->hops]->id == destination->self->id)
-			ret = pv_return_offer(&choice, path->name, path->backup, job->error);
+			pv_return_offer(&choice, path->name, path->backup,
+					pv_return_cost(destination,
+						       pv_requirements_met(
+							       &destination->requirements, path),
+						       path->hops));
 	}
-	if (ret >= 0)
-		ret = pv_return_check(&choice, job->error);
-	return ret < 0 ? pv_fail_in(job->error, ret, "%s:%u: peers", destination->file, peer->line)
-		       : 0;
+	if (pv_return_check(&choice, job->error) < 0)
+		return pv_fail_in(job->error, -EINVAL, "%s:%u: peers", destination->file,
+				  peer->line);
+	return 0;
 }
 
 /*

@@ -85,9 +85,19 @@ static inline bool pv_address_is_unicast(const struct pv_address *address)
 				 address->bytes[sizeof(zeros)] > 1);
 }
 
-/* The destination prefix of a route. */
+/* A prefix of inner addresses. */
 struct pv_prefix {
 	uint8_t address[16]; /* IPv4 takes the first four bytes */
 	uint8_t len;	     /* in bits */
 	bool ipv6;
 };
+
+/* Returns true if all addresses of @inner lie within @outer. */
+static inline bool pv_prefix_covers(const struct pv_prefix *outer, const struct pv_prefix *inner)
+{
+	const struct pv_subnet subnet = { pv_address_of(outer->address, PV_IPV6_LEN), outer->len };
+	const struct pv_address address = pv_address_of(inner->address, PV_IPV6_LEN);
+
+	return outer->ipv6 == inner->ipv6 && outer->len <= inner->len &&
+	       pv_subnet_has(&subnet, &address);
+}

@@ -99,6 +99,15 @@ int pv_parse_time(const char *text, uint64_t *out_ns, struct pv_error *error)
 	return 0;
 }
 
+const char *pv_format_prefix(char text[PV_PREFIX_TEXT_SIZE], const struct pv_prefix *prefix)
+{
+	char address[PV_ADDRESS_TEXT_SIZE];
+
+	inet_ntop(prefix->ipv6 ? AF_INET6 : AF_INET, prefix->address, address, sizeof(address));
+	snprintf(text, PV_PREFIX_TEXT_SIZE, "%s/%u", address, prefix->len);
+	return text;
+}
+
 const char *pv_format_time(char text[PV_TIME_TEXT_SIZE], uint64_t time_ns)
 {
 	time_t time_s = (time_t)(time_ns / PV_NS_PER_S);

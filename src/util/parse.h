@@ -62,6 +62,11 @@ PV_MUST_CHECK int pv_parse_prefix(const char *text, struct pv_prefix *out, struc
 /* Formats a MAC, IPv4 or IPv6 address, and returns @text. */
 const char *pv_format_address(char text[PV_ADDRESS_TEXT_SIZE], const struct pv_address *address);
 
+#define PV_PREFIX_TEXT_SIZE (PV_ADDRESS_TEXT_SIZE + 4)
+
+/* Formats a prefix with its length, and returns @text. */
+const char *pv_format_prefix(char text[PV_PREFIX_TEXT_SIZE], const struct pv_prefix *prefix);
+
 #define PV_TIME_TEXT_SIZE 32
 
 /* Formats a time as 2030-01-31T12:00:00Z, and returns @text. */

@@ -81,7 +81,8 @@ static void check_config(const struct pv_config *config)
 			check_path(config, &remote->path);
 	}
 	for (size_t i = 0; i < port_config->n_prefixes; i++)
-		require(port_config->prefixes[i].route < config->n_remotes);
+		require(port_config->prefixes[i].route <
+			(port_config->rules != NULL ? port_config->n_prefixes : config->n_remotes));
 	for (unsigned int i = 0; i < port_config->n_ports; i++)
 		check_name(port_config->ports[i].name);
 	for (size_t i = 0; i < port_config->n_links; i++)

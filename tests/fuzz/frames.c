@@ -35,13 +35,12 @@ static const struct pv_own_address own[] = {
 };
 
 /* Replaces DPDK's tables, which need the EAL. The last byte of an address picks its route. */
-const struct pv_route *pv_routes_find(const struct pv_routes *table, const struct pv_route *routes,
-				      bool ipv6, const uint8_t *address)
+uint32_t pv_routes_match(const struct pv_routes *table, bool ipv6, const uint8_t *address)
 {
 	const uint8_t last = address[(ipv6 ? PV_IPV6_LEN : PV_IPV4_LEN) - 1];
 
 	(void)table;
-	return last < 128 ? &routes[last / 64] : NULL;
+	return last < 128 ? 1U + last / 64 : 0;
 }
 
 /* Makes the links of node @hop in a lab of two hops. */
@@ -187,7 +186,8 @@ static void to_lan(const struct pv_lan *lan, struct pv_span inner)
 	struct pv_packet packet = new_packet(inner, (uint16_t)pv_framing_len(lan->vlan));
 
 	packet.session = lan->routes[0].session;
-	if (pv_lan_admit(lan, &packet) == PV_DELIVER && pv_lan_wrap(lan, &packet) == PV_DELIVER) {
+	if (pv_lan_admit(lan, NULL, &packet) == PV_DELIVER &&
+	    pv_lan_wrap(lan, &packet) == PV_DELIVER) {
 		pv_packet_pull(&packet, pv_framing_len(lan->vlan));
 		require(holds(&packet, inner));
 	}

@@ -18,7 +18,7 @@ fuzz_deps = declare_dependency(
 if get_option('fuzz')
   # These need DPDK's headers, but none of its libraries.
   frame_sources = []
-  foreach name : ['discovery', 'icmp', 'inet', 'lan', 'link_icmp', 'mld', 'mss', 'underlay']
+  foreach name : ['discovery', 'icmp', 'inet', 'lan', 'link_icmp', 'mld', 'mss', 'refusals', 'underlay']
     frame_sources += files('../../src/dataplane/net' / name + '.c')
   endforeach
   executable(

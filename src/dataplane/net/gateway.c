@@ -21,16 +21,6 @@ static enum pv_verdict read_ip(const struct pv_packet *packet, struct pv_ip *ip)
 	return pv_ip_read(packet->data, packet->len, pv_ether_type_of(packet->data), ip);
 }
 
-/* Returns the session that carries replies to the source of @ip, or NULL. */
-static const struct pv_session *session_back(const struct pv_gateway *gateway,
-					     const struct pv_ip *ip)
-{
-	const struct pv_route *back = pv_routes_find(gateway->lan->table, gateway->lan->routes,
-						     ip->address_len == PV_IPV6_LEN, ip->source);
-
-	return back != NULL ? back->session : NULL;
-}
-
 /* Queues an IP packet for the paths, with an Ethernet header as if it came from the LAN. */
 static void queue_for_paths(struct pv_gateway *gateway, struct rte_mbuf *frame)
 {
@@ -218,7 +208,7 @@ static void report_to_lan(struct pv_gateway *gateway, const struct pv_packet *pa
 static void report_to_path(struct pv_gateway *gateway, const struct pv_packet *packet,
 			   const struct pv_ip *ip, struct pv_icmp kind)
 {
-	const struct pv_session *back = session_back(gateway, ip);
+	const struct pv_session *back = pv_lan_route_back(gateway->lan, ip);
 	uint8_t error[PV_ICMP_MAX_ERROR_LEN];
 	struct pv_address from = pv_ip_destination(ip);
 	size_t max_len = sizeof(error);
@@ -247,6 +237,13 @@ static enum pv_verdict too_big_for_path(struct pv_gateway *gateway, struct pv_pa
 {
 	const unsigned int mtu = packet->session->mtu;
 
+	/* An ICMP error's path depends on its quote, which only the first of its parts would show.
+	 */
+	if (gateway->lan->rules != NULL && ip->len <= packet->len &&
+	    pv_icmp_shorten(packet->data, ip, mtu)) {
+		send_over_path(gateway, packet->data, mtu);
+		return take(packet, &gateway->io->counters.fragmented);
+	}
 	if (may_fragment(packet, ip))
 		return fragment(gateway, packet, ip, mtu, &gateway->to_paths);
 	if (ip->address_len == PV_IPV6_LEN && ip->len <= PV_IPV6_MIN_MTU)
@@ -376,7 +373,7 @@ static enum pv_verdict read_whole(struct pv_gateway *gateway, struct pv_packet *
 static void clamp_for_lan(const struct pv_gateway *gateway, const struct pv_packet *packet,
 			  const struct pv_ip *ip)
 {
-	const struct pv_session *back = session_back(gateway, ip);
+	const struct pv_session *back = pv_lan_route_back(gateway->lan, ip);
 	const unsigned int mtu = PV_MIN(gateway->lan->mtu, packet->session->mtu);
 
 	pv_mss_clamp(packet->data, ip, back != NULL ? PV_MIN(mtu, back->mtu) : mtu);

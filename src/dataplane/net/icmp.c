@@ -56,6 +56,58 @@ static void set_class(uint8_t *bytes, uint8_t class)
 		pv_ipv4_set_checksum((struct pv_ipv4 *)bytes);
 }
 
+static bool is_error(const struct pv_ip *ip, uint8_t type)
+{
+	if (is_ipv6(ip))
+		return !(type & ICMP6_INFOMSG_MASK);
+	return type == ICMP_DEST_UNREACH || type == ICMP_SOURCE_QUENCH || type == ICMP_REDIRECT ||
+	       type == ICMP_TIME_EXCEEDED || type == ICMP_PARAMETERPROB;
+}
+
+static size_t fixed_header_len(const struct pv_ip *ip)
+{
+	return is_ipv6(ip) ? sizeof(struct pv_ipv6) : sizeof(struct pv_ipv4);
+}
+
+struct pv_quote pv_icmp_quote(struct pv_span packet)
+{
+	struct pv_upper upper;
+	struct pv_ip ip;
+	size_t end, at;
+
+	if (pv_ip_read(packet.data, packet.len, pv_ether_type_of(packet.data), &ip) != PV_FORWARD ||
+	    (!is_ipv6(&ip) && !is_icmp(&ip)))
+		return (struct pv_quote){ NULL, false };
+	upper = pv_ip_upper(packet, &ip);
+	end = PV_MIN(packet.len, ip.len);
+	at = upper.at + sizeof(struct pv_icmp);
+	if (at > end) /* which the last fragment of IPv4 may well be */
+		return (struct pv_quote){ NULL, upper.fragment &&
+							!(ip.fragment & RTE_IPV4_HDR_OFFSET_MASK) };
+	if (upper.protocol != (is_ipv6(&ip) ? IPPROTO_ICMPV6 : IPPROTO_ICMP) ||
+	    !is_error(&ip, packet.data[upper.at]))
+		return (struct pv_quote){ NULL, false };
+	if (at + fixed_header_len(&ip) > end)
+		return (struct pv_quote){ NULL, upper.fragment };
+	return (struct pv_quote){ packet.data + at, false };
+}
+
+bool pv_icmp_shorten(uint8_t *bytes, const struct pv_ip *ip, size_t len)
+{
+	const struct pv_address from = pv_ip_source(ip), to = pv_ip_destination(ip);
+	const struct pv_icmp *message = pv_icmp_find(bytes, ip);
+	const uint8_t class = pv_class_of(bytes);
+	const uint8_t ttl =
+		bytes[is_ipv6(ip) ? offsetof(struct pv_ipv6, ttl) : offsetof(struct pv_ipv4, ttl)];
+
+	if (message == NULL || !is_error(ip, message->type) ||
+	    ip->header_len != fixed_header_len(ip))
+		return false;
+	pv_icmp_finish(bytes, &from, &to, ttl, len - ip->header_len);
+	set_class(bytes, class);
+	return true;
+}
+
 bool pv_icmp_echo(uint8_t *bytes, const struct pv_ip *ip)
 {
 	const struct pv_address from = pv_ip_source(ip), to = pv_ip_destination(ip);
@@ -178,7 +230,7 @@ size_t pv_icmp_error(uint8_t out[PV_ICMP_MAX_ERROR_LEN], size_t max_len,
 		     const struct pv_address *from, struct pv_span packet, const struct pv_ip *ip,
 		     struct pv_icmp kind)
 {
-	const size_t header_len = is_ipv6(ip) ? sizeof(struct pv_ipv6) : sizeof(struct pv_ipv4);
+	const size_t header_len = fixed_header_len(ip);
 	const struct pv_address to = pv_ip_source(ip);
 	struct pv_icmp *message = (struct pv_icmp *)(out + header_len);
 	size_t len = PV_MIN(packet.len, ip->len); /* a frame's padding is not quoted */

@@ -30,6 +30,21 @@ struct pv_icmp *pv_icmp_find(uint8_t *bytes, const struct pv_ip *ip);
 size_t pv_icmp_finish(uint8_t *out, const struct pv_address *from, const struct pv_address *to,
 		      uint8_t ttl, size_t len);
 
+/* What an ICMP error shows of the packet that it is about. */
+struct pv_quote {
+	const uint8_t *ip; /* that packet's fixed IP header, or NULL if there is none */
+	bool hidden;	   /* a first fragment ends before it would show whether there is one */
+};
+
+/* Looks for a quoted packet in the IP @packet, which may be truncated, damaged or a fragment. */
+struct pv_quote pv_icmp_quote(struct pv_span packet);
+
+/*
+ * Cuts the quote of a complete and intact ICMP error, so that the packet has @len bytes, which must
+ * be fewer than it has. Returns false, and changes nothing, for any other packet.
+ */
+PV_MUST_CHECK bool pv_icmp_shorten(uint8_t *bytes, const struct pv_ip *ip, size_t len);
+
 /* Turns an echo request into its reply, in place. Returns false for any other packet. */
 PV_MUST_CHECK bool pv_icmp_echo(uint8_t *bytes, const struct pv_ip *ip);
 

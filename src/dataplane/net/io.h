@@ -9,6 +9,7 @@
 
 struct pv_neighbor_update;
 struct pv_side_times;
+struct pv_refusals;
 
 struct pv_io {
 	struct pv_port *ports[PV_MAX_PORTS]; /* in the order of the port configuration */
@@ -18,6 +19,7 @@ struct pv_io {
 	struct pv_counters counters;
 	struct pv_session_counters *sessions; /* the worker's, at a gateway; otherwise NULL */
 	struct pv_side_times *side_times;     /* shared by the workers of a live node */
+	struct pv_refusals *refusals;	      /* may be NULL */
 	/* Tells the node's other workers what this one has learned of a neighbor. */
 	void (*share)(struct pv_io *io, const struct pv_neighbor_update *update);
 };

@@ -13,6 +13,7 @@ net_sources = files(
   'mss.c',
   'neighbors.c',
   'port.c',
+  'refusals.c',
   'routes.c',
   'slices.c',
   'underlay.c',

@@ -239,8 +239,7 @@ PV_INLINE bool agrees(const struct skip *skip, const uint8_t *address)
 	       (halves[1] & skip->mask[1]) == skip->bytes[1];
 }
 
-const struct pv_route *pv_routes_find(const struct pv_routes *table, const struct pv_route *routes,
-				      bool ipv6, const uint8_t *address)
+uint32_t pv_routes_match(const struct pv_routes *table, bool ipv6, const uint8_t *address)
 {
 	const struct trie *trie = &table->of[ipv6];
 	uint32_t entry =
@@ -258,7 +257,5 @@ const struct pv_route *pv_routes_find(const struct pv_routes *table, const struc
 		}
 		entry = trie->groups[entry & INDEX][address[at]];
 	}
-	if (entry == 0)
-		entry = trie->fallback;
-	return entry != 0 ? &routes[entry - 1] : NULL;
+	return entry != 0 ? entry : trie->fallback;
 }

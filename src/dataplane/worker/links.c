@@ -41,7 +41,10 @@ struct pv_links *pv_links_new(struct pv_io *io, const struct pv_port_config *con
 	links->n_ports = config->n_ports;
 	links->service_ports = config->service.ports;
 	links->lan_port = config->lan.next_hop.port;
-	links->lan = (struct pv_lan){ .table = table, .routes = config->routes };
+	links->lan = (struct pv_lan){ .table = table,
+				      .routes = config->routes,
+				      .rules = config->rules,
+				      .refusals = io->refusals };
 	if (links->lan_port != PV_NO_PORT)
 		attach_lan(links, io, &config->lan);
 	return links;

@@ -20,6 +20,8 @@ struct pv_loop {
 	struct pv_links *spare_links;
 	bool flushing;	   /* the other workers may have stopped, so none is handed a packet */
 	bool links_staged; /* spare_links are the next ones, and not those from before a reload */
+
+	struct pv_refusals refusals;
 };
 
 static void share_neighbor(struct pv_io *io, const struct pv_neighbor_update *update)
@@ -37,6 +39,7 @@ static int attach(struct pv_loop *loop, const struct pv_loop_setup *setup, struc
 
 	loop->io = (struct pv_io){ .pool = setup->pool,
 				   .side_times = setup->side_times,
+				   .refusals = &loop->refusals,
 				   .share = share_neighbor };
 	memcpy(loop->io.ports, setup->ports, sizeof(loop->io.ports));
 	loop->clock_ns = setup->clock_ns;
@@ -393,6 +396,11 @@ uint64_t pv_loop_heartbeat(const struct pv_loop *loop)
 const struct pv_counters *pv_loop_counters(const struct pv_loop *loop)
 {
 	return &loop->io.counters;
+}
+
+struct pv_refusals *pv_loop_refusals(struct pv_loop *loop)
+{
+	return &loop->refusals;
 }
 
 const struct pv_worker *pv_loop_worker(const struct pv_loop *loop)

@@ -54,5 +54,8 @@ struct pv_links *pv_loop_links(const struct pv_loop *loop);
 /* Returns a number that keeps changing while a thread runs the loop. Any thread may ask. */
 uint64_t pv_loop_heartbeat(const struct pv_loop *loop);
 
+/* Returns the worker's notes of refused packets, which one other thread may take. */
+struct pv_refusals *pv_loop_refusals(struct pv_loop *loop);
+
 const struct pv_counters *pv_loop_counters(const struct pv_loop *loop);
 const struct pv_worker *pv_loop_worker(const struct pv_loop *loop);

@@ -90,7 +90,9 @@ static enum pv_verdict wrap_for_lan(struct pv_tx *tx, struct pv_packet *packet)
 {
 	/* A fragment that the gateway has made has no session, and was admitted whole. */
 	enum pv_verdict verdict =
-		packet->session != NULL ? pv_lan_admit(&tx->links->lan, packet) : PV_DELIVER;
+		packet->session != NULL
+			? pv_lan_admit(&tx->links->lan, tx->worker->snapshot, packet)
+			: PV_DELIVER;
 
 	if (verdict == PV_DELIVER && packet->reserved != 0)
 		verdict = pv_class_deliver(packet);

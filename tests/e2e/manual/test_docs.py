@@ -8,7 +8,7 @@ import sys
 import offered
 import pytest
 import vectors
-from harness import PROTOCOLS, run, udp_frames
+from harness import PROTOCOLS, edit, run, udp_frames
 from kept import RELEASES, copy_of
 from manual import CONTENTS, PAGES, blocks, listed, own_commands, rows, section, spans, text_of
 from namespaces import set_devices, start_node, stop_node
@@ -43,6 +43,8 @@ def test_the_settings_are_the_programs(kept):
         cuts = re.compile(r"\[|(?<!\])\.|$")
         return {name[: cut.start()] for name in names for cut in cuts.finditer(name)}
 
+    required = {"prefixes": "192.0.2.0/24", "must_pass": "r1"}
+    edit(kept.file("dst"), lambda contents: contents.update(require=[required]))
     files = {"The network file": ["network"], "A node's file": ["src", "r1", "dst"]}
     every = {option.split("=")[0] for own in offered.options().values() for option in own}
     for heading, names in files.items():

@@ -55,7 +55,7 @@ static enum pv_verdict parse(enum side side, const struct frame *frame, struct p
 		verdict = pv_underlay_unwrap(&underlay, 0, &packet, false);
 	else
 		verdict = side == FROM_LAN ? unwrap_from_lan(&lan, &packet)
-					   : pv_lan_admit(&lan, &packet);
+					   : pv_lan_admit(&lan, NULL, &packet);
 	if (verdict == PV_DELIVER)
 		verdict = pv_lan_wrap(&lan, &packet);
 	packet.data = NULL;

@@ -248,7 +248,8 @@ static void update_worker(struct sim_node *at)
 	pv_live_worker_adopt(worker);
 	/* Only the routes that have changed are bound anew, so one that was missed would show here.
 	 */
-	for (size_t i = 0; !at->live.node->changed && i < at->live.config->n_remotes; i++)
+	for (size_t i = 0; !at->live.node->changed && i < at->live.config->port_config.n_routes;
+	     i++)
 		assert_ptr_equal(worker->routes[i].session, pv_agent_route(at->live.agent, i));
 	must(pv_live_node_finish(&at->live));
 }
