@@ -42,7 +42,7 @@ areas = {
   'inband': ['clock_steps', 'health', 'link_watch', 'probes', 'revocation', 'setup', 'setup_abuse', 'setup_versions'],
   'live': ['roles', 'threads', 'updates'],
   'cheat': ['cheating', 'setup_forgery'],
-  'dataplane': ['chained_mbufs', 'frames', 'gateway', 'local_stack', 'routes', 'underlay'],
+  'dataplane': ['chained_mbufs', 'frames', 'gateway', 'local_stack', 'prefix_rules', 'routes', 'underlay'],
   'ports': ['offload'],
 }
 
