@@ -1,15 +1,21 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* pvctl lab: writes the files of a ready network with one path. */
+/* pvctl lab: writes the files of a ready network from a line of nodes or a topology file. */
 #include <stdio.h>
 
 #include "apps/common/cli.h"
 #include "apps/pvctl/commands.h"
 #include "lab/lab_files.h"
+#include "lab/topology_read.h"
+#include "protocols/list.h"
 
 static const char help[] =
 	"Usage: pvctl lab DIR --protocol P --hops N [OPTION]...\n"
-	"Writes a ready network into DIR: network.yaml, and the configuration, key and sessions\n"
-	"of src, r1 ... r(N-1) and dst. Its one path carries all of IPv4 and IPv6.\n\n" PV_CLI_LAB_HELP
+	"       pvctl lab DIR --topology FILE [OPTION]...\n"
+	"Writes a ready network into DIR: network.yaml, and each node's configuration, key and\n"
+	"sessions. With --hops, the nodes are src, r1 ... r(N-1) and dst, and their one path carries\n"
+	"all of IPv4 and IPv6.\n\n" PV_CLI_LAB_HELP
+	"  --topology FILE  the sites, routers, links and paths, in YAML. --protocol, --mtu and\n"
+	"                   --set replace the file's defaults\n"
 	"  --firewall NAME  that router hands its packets to a firewall, which scripts/netlab makes\n"
 	"  --encapsulation E  of each link: udp (default), ip or ethernet\n"
 	"  --ipv6           links have IPv6 addresses\n"
@@ -21,11 +27,15 @@ static const char help[] =
 	"  pv-router      -c lab/r1.yaml  --read 0.pcap  --write 1.pcap\n"
 	"  pv-destination -c lab/dst.yaml --read 1.pcap  --write out.pcap\n";
 
-/* Reads the options into @given, and those that only this command has into @own. */
-static void read_options(int argc, char **argv, struct pv_cli_lab *given, struct pv_lab *own)
+/*
+ * Reads the options into @given, and those that only this command has into @own. Returns the name
+ * of the topology file, or NULL.
+ */
+static const char *read_options(int argc, char **argv, struct pv_cli_lab *given, struct pv_lab *own)
 {
 	static const struct option options[] = {
 		PV_CLI_LAB_OPTIONS,
+		{ "topology", required_argument, NULL, 't' },
 		{ "firewall", required_argument, NULL, 'f' },
 		{ "encapsulation", required_argument, NULL, 'e' },
 		{ "ipv6", no_argument, NULL, '6' },
@@ -33,6 +43,7 @@ static void read_options(int argc, char **argv, struct pv_cli_lab *given, struct
 		{ "in-band", no_argument, NULL, 'i' },
 		PV_CLI_END,
 	};
+	const char *file = NULL;
 	struct pv_error error;
 	int option;
 
@@ -47,6 +58,8 @@ static void read_options(int argc, char **argv, struct pv_cli_lab *given, struct
 			pv_cli_misuse("more than %zu times --firewall", PV_COUNT(own->firewalls));
 		if (option == 'f')
 			own->firewalls[own->n_firewalls++] = optarg;
+		if (option == 't')
+			file = optarg;
 		own->ipv6 |= option == '6';
 		own->in_band |= option == 'i';
 	}
@@ -54,6 +67,36 @@ static void read_options(int argc, char **argv, struct pv_cli_lab *given, struct
 		pv_cli_misuse("--ipv6: links in ethernet have no IP addresses");
 	if (optind != argc - 1)
 		pv_cli_misuse("name one folder for the lab");
+	if (file != NULL && given->hops != 0)
+		pv_cli_misuse(
+			"--hops makes a line, and --topology another shape; give one of them");
+	return file;
+}
+
+/* Loads the topology @file, with the options of the command line on top. */
+static int load(struct pv_topology *topology, const char *file, const struct pv_cli_lab *given,
+		struct pv_lab *lab, struct pv_error *error)
+{
+	if (given->protocol != NULL &&
+	    (lab->protocol = pv_protocol_find(given->protocol, error)) == NULL)
+		pv_cli_misuse("--protocol: %s", error->message);
+	lab->mtu = given->mtu;
+	return pv_topology_load(topology, file, lab, given->assignments, given->n_assignments,
+				error);
+}
+
+static void print_summary(const char *folder, const struct pv_topology *topology)
+{
+	const struct pv_lab *lab = &topology->lab;
+
+	if (pv_topology_is_line(topology))
+		printf("%s: %s over %u hop%s", folder, lab->protocol->name, lab->hops,
+		       lab->hops == 1 ? "" : "s");
+	else
+		printf("%s: %zu nodes with %zu link%s and %zu path%s", folder, topology->n_nodes,
+		       topology->n_links, topology->n_links == 1 ? "" : "s", topology->n_paths,
+		       topology->n_paths == 1 ? "" : "s");
+	printf(", for packets of up to %zu bytes\n", topology->packet_len);
 }
 
 /* Runs pvctl lab: writes the lab's files, and prints a summary. Returns the exit status. */
@@ -63,18 +106,22 @@ int pvctl_lab(int argc, char **argv)
 	struct pv_topology topology;
 	struct pv_error error;
 	struct pv_lab lab;
+	const char *file;
 	int ret;
 
 	pv_lab_init(&lab, NULL, 0);
-	read_options(argc, argv, &given, &lab);
-	pv_cli_lab_apply(&given, &lab);
-	ret = pv_topology_of_line(&topology, &lab, &error);
+	file = read_options(argc, argv, &given, &lab);
+	if (file != NULL) {
+		ret = load(&topology, file, &given, &lab, &error);
+	} else {
+		pv_cli_lab_apply(&given, &lab);
+		ret = pv_topology_of_line(&topology, &lab, &error);
+	}
 	if (ret == 0)
 		ret = pv_topology_write(&topology, argv[optind], pv_clock_ns(CLOCK_REALTIME),
 					&error);
 	if (ret == 0)
-		printf("%s: %s over %u hop%s, for packets of up to %zu bytes\n", argv[optind],
-		       lab.protocol->name, lab.hops, lab.hops == 1 ? "" : "s", topology.packet_len);
+		print_summary(argv[optind], &topology);
 	pv_topology_clear(&topology);
 	return pv_cli_status(ret, &error);
 }

@@ -52,6 +52,15 @@ const struct pv_item *pv_doc_need(struct pv_doc *doc, const struct pv_item *map,
 	return doc->failed ? NULL : item;
 }
 
+const struct pv_item *pv_doc_map(struct pv_doc *doc, const struct pv_item *parent, const char *key)
+{
+	const struct pv_item *map = pv_doc_get(parent, key);
+
+	if (pv_doc_count(map) != 0 && map->type != PV_ITEM_MAP)
+		pv_doc_fail(doc, map, "expected entries here, each as 'name: value'");
+	return doc->failed ? NULL : map;
+}
+
 const char *pv_doc_text(struct pv_doc *doc, const struct pv_item *item)
 {
 	if (item == NULL)

@@ -69,6 +69,9 @@ static inline const struct pv_item *pv_doc_optional(struct pv_doc *doc, const st
 	return pv_doc_get(map, key) != NULL ? pv_doc_need(doc, map, key) : NULL;
 }
 
+/* Returns the map under @key of @parent, whose keys may be anything, or NULL if there is none. */
+const struct pv_item *pv_doc_map(struct pv_doc *doc, const struct pv_item *parent, const char *key);
+
 /* Returns the text of @item. Returns NULL if @item is absent or, as a mistake, no single value. */
 const char *pv_doc_text(struct pv_doc *doc, const struct pv_item *item);
 

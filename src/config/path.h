@@ -5,6 +5,8 @@
 #include "config/network.h"
 #include "core/session.h"
 
+#define PV_MAX_BACKUPS 8
+
 struct pv_path {
 	char name[PV_NAME_SIZE];
 	const struct pv_protocol *protocol;

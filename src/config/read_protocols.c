@@ -7,17 +7,6 @@
 
 #define MAX_REVOCATIONS 1024
 
-/* Returns the map under @key of @parent, whose keys may be anything, or NULL if there is none. */
-static const struct pv_item *read_map(struct pv_doc *doc, const struct pv_item *parent,
-				      const char *key)
-{
-	const struct pv_item *map = pv_doc_get(parent, key);
-
-	if (pv_doc_count(map) != 0 && map->type != PV_ITEM_MAP)
-		pv_doc_fail(doc, map, "expected entries here, each as 'name: value'");
-	return doc->failed ? NULL : map;
-}
-
 /* Sets the option @name in every protocol that has it as an option of nodes. */
 static int parse_node_option(const char *text, const char *name, struct pv_config *config,
 			     struct pv_error *error)
@@ -78,8 +67,8 @@ static int parse_path_tag(const char *text, const char *name, struct pv_path *pa
 void pv_config_read_path_extras(struct pv_path *path, struct pv_doc *doc,
 				const struct pv_item *item)
 {
-	const struct pv_item *options = read_map(doc, item, "options");
-	const struct pv_item *tags = read_map(doc, item, "tags");
+	const struct pv_item *options = pv_doc_map(doc, item, "options");
+	const struct pv_item *tags = pv_doc_map(doc, item, "tags");
 
 	for (size_t i = 0; options != NULL && i < options->count; i++)
 		pv_doc_parse(doc, &options->items[i], parse_path_option, options->items[i].key,
@@ -113,7 +102,7 @@ static void read_revocations(struct pv_config *config, struct pv_doc *doc)
 
 void pv_config_read_protocols(struct pv_config *config, struct pv_doc *doc)
 {
-	const struct pv_item *options = read_map(doc, &doc->root, "options");
+	const struct pv_item *options = pv_doc_map(doc, &doc->root, "options");
 	const struct pv_item *files = pv_doc_get(&doc->root, "delegations"), *item;
 
 	for (size_t i = 0; options != NULL && i < options->count; i++)

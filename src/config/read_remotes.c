@@ -5,8 +5,6 @@
 #include "config/read.h"
 #include "protocols/list.h"
 
-#define MAX_BACKUPS 8
-
 /* The number of a remote, with its line in the file. Marks are sorted to find duplicates. */
 struct mark {
 	uint32_t number;
@@ -72,8 +70,8 @@ static void read_backups(struct pv_config *config, struct pv_doc *doc,
 	const struct pv_item *list = pv_doc_get(primary_item, "backups"), *item;
 
 	primary->n_backups = pv_doc_count(list);
-	if (primary->n_backups > MAX_BACKUPS)
-		pv_doc_fail(doc, list, "a path has at most %d", MAX_BACKUPS);
+	if (primary->n_backups > PV_MAX_BACKUPS)
+		pv_doc_fail(doc, list, "a path has at most %d", PV_MAX_BACKUPS);
 	if (primary->n_backups != 0 && config->settings.probe_interval_ns == 0)
 		pv_doc_fail(doc, list,
 			    "only probes can tell when to use one; remove probe_interval");

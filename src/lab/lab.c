@@ -7,7 +7,7 @@
 #include "config/settings.h"
 #include "lab/lab.h"
 
-static const char *const settings[] = { PV_SETTING_NAMES, "cores", PV_TIMING_NAMES };
+static const char *const settings[] = { PV_LAB_SETTING_NAMES };
 _Static_assert(PV_COUNT(settings) <= PV_LAB_MAX_SETTINGS, "there is room for every setting");
 
 void pv_lab_init(struct pv_lab *lab, const struct pv_protocol *protocol, unsigned int hops)

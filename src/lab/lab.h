@@ -10,11 +10,12 @@
 #pragma once
 
 #include "config/port_config.h"
-#include "core/node.h"
+#include "config/settings.h"
 
 #define PV_LAB_MTU 9000
 #define PV_LAB_MAX_LINKS 32767
 #define PV_LAB_MAX_SETTINGS 24
+#define PV_LAB_SETTING_NAMES PV_SETTING_NAMES, "cores", PV_TIMING_NAMES
 
 /*
  * A node's two interfaces. Each has a port, whose index is one less than the interface. A gateway

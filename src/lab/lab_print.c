@@ -67,31 +67,37 @@ void pv_lab_print_network(FILE *out, const struct pv_topology *topology,
 	}
 }
 
-/* Prints @count subnets as a list: each with the node's address, or if @bare as a prefix. */
-static void print_subnets(FILE *out, const struct pv_subnet *subnets, size_t count, bool bare)
+/* Prints @count subnets or prefixes as a list. */
+static void print_subnets(FILE *out, const struct pv_subnet *subnets, size_t count)
 {
 	char text[PV_ADDRESS_TEXT_SIZE];
 
-	for (size_t i = 0; i < count; i++) {
-		const struct pv_subnet subnet =
-			pv_subnet_with_host(subnets[i], bare ? 0 : PV_HOST_NODE);
-
+	for (size_t i = 0; i < count; i++)
 		fprintf(out, "%s\"%s/%u\"", i == 0 ? "[" : ", ",
-			pv_format_address(text, &subnet.address), subnet.prefix_len);
-	}
+			pv_format_address(text, &subnets[i].address), subnets[i].prefix_len);
 	fputc(']', out);
 }
 
-/* Prints the prefixes that are routed to @site. The one path of a line carries all addresses. */
-static void print_prefixes(FILE *out, const struct pv_topology *topology, uint32_t site)
+/* Prints a line of @lead and @prefixes. The one path of a line carries all addresses instead. */
+static void print_prefixes(FILE *out, const struct pv_topology *topology, const char *lead,
+			   struct pv_topo_prefixes prefixes)
 {
-	fputs("    prefixes: ", out);
+	fputs(lead, out);
 	if (pv_topology_is_line(topology))
 		fputs("[\"0.0.0.0/0\", \"::/0\"]", out);
 	else
-		print_subnets(out, topology->nodes[site].subnets, topology->nodes[site].n_subnets,
-			      true);
+		print_subnets(out, prefixes.list, prefixes.count);
 	fputc('\n', out);
+}
+
+/* Prints a line of @lead and the names of @count nodes as a list. */
+static void print_names(FILE *out, const struct pv_topology *topology, const char *lead,
+			const uint32_t *nodes, size_t count)
+{
+	fprintf(out, "%s[", lead);
+	for (size_t i = 0; i < count; i++)
+		fprintf(out, "%s%s", i == 0 ? "" : ", ", topology->nodes[nodes[i]].name);
+	fputs("]\n", out);
 }
 
 static void print_port(FILE *out, const char *name, const char *interface)
@@ -142,7 +148,7 @@ static void print_service(FILE *out, const struct pv_topology *topology,
 			lead = ", ";
 		}
 		fprintf(out, "%s      addresses: ", side == PV_INSIDE ? "]\n" : "");
-		print_subnets(out, subnets, PV_COUNT(subnets), false);
+		print_subnets(out, subnets, PV_COUNT(subnets));
 		fprintf(out, "\n      next_hop: %s\n", pv_format_address(text, &firewall.address));
 	}
 }
@@ -168,7 +174,7 @@ static void print_attachments(FILE *out, const struct pv_topology *topology, uin
 	if (!pv_topo_node_is_site(node))
 		return;
 	fprintf(out, "lan: {port: %s, addresses: ", pv_wiring_port(topology, node, NULL).name);
-	print_subnets(out, node->subnets, node->n_subnets, false);
+	print_subnets(out, node->subnets, node->n_subnets);
 	fputs(", decrement_ttl: true}\n", out);
 }
 
@@ -210,10 +216,9 @@ static void print_path(FILE *out, const struct pv_topology *topology,
 	const char *indent = path->backup ? "        " : "    ";
 	struct option_map map = { .indent = indent, .scope = PV_SCOPE_PATH, .defaults = true };
 
-	fprintf(out, "%s- name: %s\n%svia: [", indent + 2, path->name, indent);
-	for (unsigned int hop = 1; hop < path->hops; hop++)
-		fprintf(out, "%s%s", hop > 1 ? ", " : "", topology->nodes[path->node[hop]].name);
-	fprintf(out, "]\n%sto: %s\n%sprotocol: %s\n", indent,
+	fprintf(out, "%s- name: %s\n%s", indent + 2, path->name, indent);
+	print_names(out, topology, "via: ", path->node + 1, path->hops - 1);
+	fprintf(out, "%sto: %s\n%sprotocol: %s\n", indent,
 		topology->nodes[path->node[path->hops]].name, indent, path->protocol->name);
 	print_options(out, &map, path->protocol, &path->options);
 }
@@ -232,34 +237,52 @@ static void print_paths(FILE *out, const struct pv_topology *topology, uint32_t 
 		if (path->backup && !path[-1].backup)
 			fputs("    backups:\n", out);
 		print_path(out, topology, path);
-		if (!path->backup)
-			print_prefixes(out, topology, path->node[path->hops]);
+		if (path->backup)
+			continue;
+		print_prefixes(out, topology,
+			       "    prefixes: ", pv_topo_path_match(topology, path).to);
+		if (path->match != NULL && path->match->from.count != 0)
+			print_prefixes(out, topology, "    source_prefixes: ", path->match->from);
 	}
 }
 
-/* Prints a rule that allows the sources of all paths in @protocol that have node @index as @role.
+/* A set of nodes, with a bit for each. */
+struct node_set {
+	uint8_t bits[PV_TOPOLOGY_MAX_NODES / 8 + 1];
+};
+
+/* Adds node @index to @set, and returns whether it is new there. */
+static bool add_node(struct node_set *set, uint32_t index)
+{
+	const bool is_new = !(set->bits[index / 8] >> index % 8 & 1);
+
+	set->bits[index / 8] |= (uint8_t)(1U << index % 8);
+	return is_new;
+}
+
+/*
+ * Prints a rule for the sources of the paths in @protocol on which node @index has @role, if there
+ * are any. @heading is what precedes the first rule of the policy, and is empty after it.
  */
 static void print_rule(FILE *out, const struct pv_topology *topology, uint32_t index,
-		       const struct pv_protocol *protocol, enum pv_role role, bool *first_rule)
+		       enum pv_role role, const struct pv_protocol *protocol, const char **heading)
 {
 	const struct pv_topo_node *node = &topology->nodes[index];
-	uint8_t listed[PV_TOPOLOGY_MAX_NODES / 8 + 1] = { 0 };
+	struct node_set listed = { { 0 } };
 	bool first = true;
 
 	for (size_t i = 0; i < node->n_paths; i++) {
 		const struct pv_topo_path *path = &topology->paths[node->paths[i]];
-		const uint32_t source = path->node[0];
 
-		if (path->protocol != protocol || source == index ||
-		    (path->node[path->hops] == index) != (role == PV_ROLE_DESTINATION) ||
-		    listed[source / 8] & 1U << source % 8)
+		if (path->protocol != protocol || pv_topo_path_role(path, index) != role ||
+		    !add_node(&listed, path->node[0]))
 			continue;
-		listed[source / 8] |= (uint8_t)(1U << source % 8);
 		if (first)
-			fprintf(out, "%s  - protocols: [%s]\n    sources: [",
-				*first_rule ? "\npolicy:\n" : "", protocol->name);
-		fprintf(out, "%s%s", first ? "" : ", ", topology->nodes[source].name);
-		first = *first_rule = false;
+			fprintf(out, "%s  - protocols: [%s]\n    sources: [", *heading,
+				protocol->name);
+		fprintf(out, "%s%s", first ? "" : ", ", topology->nodes[path->node[0]].name);
+		first = false;
+		*heading = "";
 	}
 	if (first)
 		return;
@@ -268,19 +291,71 @@ static void print_rule(FILE *out, const struct pv_topology *topology, uint32_t i
 		fprintf(out, "    role: %s\n", pv_role_name(role));
 }
 
+/*
+ * Returns the path that replies from node @index to the source of @first take, or NULL if that has
+ * only one path there. It is the path for all prefixes, or else the first.
+ */
+static const struct pv_topo_path *return_path(const struct pv_topology *topology, uint32_t index,
+					      const struct pv_topo_path *first)
+{
+	const struct pv_topo_node *node = &topology->nodes[index];
+	const struct pv_topo_path *chosen = first;
+	size_t count = 0;
+
+	for (size_t i = 0; i < node->n_paths; i++) {
+		const struct pv_topo_path *path = &topology->paths[node->paths[i]];
+
+		if (path->backup || path->node[0] != first->node[0] ||
+		    path->node[path->hops] != index)
+			continue;
+		count++;
+		if (path->match == NULL)
+			chosen = path;
+	}
+	return count > 1 ? chosen : NULL;
+}
+
 /* Prints the sources of the paths that end at node @index. */
 static void print_peers(FILE *out, const struct pv_topology *topology, uint32_t index)
 {
 	const struct pv_topo_node *node = &topology->nodes[index];
+	struct node_set listed = { { 0 } }, with_several = { { 0 } };
 
-	fputs("\npeers:\n", out);
 	for (size_t i = 0; i < node->n_paths; i++) {
 		const struct pv_topo_path *path = &topology->paths[node->paths[i]];
 
-		if (path->backup || path->node[path->hops] != index)
+		if (path->match != NULL)
+			add_node(&with_several, path->node[0]);
+	}
+	fputs("\npeers:\n", out);
+	for (size_t i = 0; i < node->n_paths; i++) {
+		const struct pv_topo_path *path = &topology->paths[node->paths[i]];
+		const struct pv_topo_node *source = &topology->nodes[path->node[0]];
+
+		if (path->node[path->hops] != index || !add_node(&listed, path->node[0]))
 			continue;
-		fprintf(out, "  - name: %s\n", topology->nodes[path->node[0]].name);
-		print_prefixes(out, topology, path->node[0]);
+		fprintf(out, "  - name: %s\n", source->name);
+		print_prefixes(out, topology, "    prefixes: ", pv_topo_site_prefixes(source));
+		path = add_node(&with_several, path->node[0]) ? NULL
+							      : return_path(topology, index, path);
+		if (path != NULL)
+			fprintf(out, "    return_path: %s\n", path->name);
+	}
+}
+
+static void print_requirements(FILE *out, const struct pv_topology *topology)
+{
+	for (size_t i = 0; i < topology->n_requirements; i++) {
+		const struct pv_topo_requirement *rule = &topology->requirements[i];
+
+		fputs(i == 0 ? "\nrequire:\n" : "", out);
+		print_prefixes(out, topology, "  - prefixes: ", rule->prefixes);
+		if (rule->must_pass.count != 0)
+			print_names(out, topology, "    must_pass: ", rule->must_pass.list,
+				    rule->must_pass.count);
+		if (rule->must_avoid.count != 0)
+			print_names(out, topology, "    must_avoid: ", rule->must_avoid.list,
+				    rule->must_avoid.count);
 	}
 }
 
@@ -291,7 +366,7 @@ static void print_roles(FILE *out, unsigned int roles)
 	const char *lead = several ? "role: [" : "role: ";
 
 	for (enum pv_role role = PV_ROLE_SOURCE; role <= PV_ROLE_DESTINATION; role++) {
-		if (roles & 1U << role) {
+		if (roles & PV_ROLE_BIT(role)) {
 			fprintf(out, "%s%s", lead, pv_role_name(role));
 			lead = ", ";
 		}
@@ -308,13 +383,16 @@ void pv_lab_print_node(FILE *out, const struct pv_topology *topology, uint32_t i
 				  .scope = PV_SCOPE_NODE,
 				  .defaults =
 					  pv_topology_is_line(topology) && node->firewall == 0 };
-	bool used[PV_PROTOCOL_IDS] = { false }, audits = false, first_rule = true;
+	bool used[PV_PROTOCOL_IDS] = { false }, audits = false;
+	const char *heading = "\npolicy:\n";
 	const struct pv_protocol *protocol;
 
 	for (size_t i = 0; i < node->n_paths; i++) {
-		protocol = topology->paths[node->paths[i]].protocol;
-		used[protocol->id] = true;
-		audits |= protocol->retroactive && pv_topo_node_is_site(node);
+		const struct pv_topo_path *path = &topology->paths[node->paths[i]];
+
+		used[path->protocol->id] = true;
+		audits |= path->protocol->retroactive &&
+			  pv_topo_path_role(path, index) != PV_ROLE_ROUTER;
 	}
 	fprintf(out, "version: 1\nname: %s\n", node->name);
 	print_roles(out, roles);
@@ -327,12 +405,15 @@ void pv_lab_print_node(FILE *out, const struct pv_topology *topology, uint32_t i
 	for (unsigned int i = 0; (protocol = pv_protocol_at(i)) != NULL; i++)
 		if (used[protocol->id])
 			print_options(out, &map, protocol, &topology->options[protocol->id]);
-	if (roles & 1U << PV_ROLE_SOURCE)
+	if (roles & PV_ROLE_BIT(PV_ROLE_SOURCE))
 		print_paths(out, topology, index);
-	for (unsigned int i = 0; (protocol = pv_protocol_at(i)) != NULL; i++)
-		PV_FOR_EACH_BIT(role, used[protocol->id] ? roles & PV_POLICY_ROLES : 0)
-			print_rule(out, topology, index, protocol, (enum pv_role)role, &first_rule);
-	if (roles & 1U << PV_ROLE_DESTINATION)
+	for (enum pv_role role = PV_ROLE_ROUTER; role <= PV_ROLE_DESTINATION; role++)
+		for (unsigned int i = 0; (protocol = pv_protocol_at(i)) != NULL; i++)
+			if (used[protocol->id])
+				print_rule(out, topology, index, role, protocol, &heading);
+	if (roles & PV_ROLE_BIT(PV_ROLE_DESTINATION))
 		print_peers(out, topology, index);
+	if (pv_topo_node_is_site(node))
+		print_requirements(out, topology);
 	print_attachments(out, topology, index);
 }

@@ -5,6 +5,10 @@ lab_sources = files(
   'lab_files.c',
   'lab_nodes.c',
   'lab_print.c',
+  'read_graph.c',
+  'read_paths.c',
+  'shortest_path.c',
   'topology.c',
+  'topology_read.c',
   'wiring.c',
 )

@@ -13,6 +13,9 @@ void pv_topology_clear(struct pv_topology *topology)
 	free(topology->nodes);
 	free(topology->links);
 	free(topology->paths);
+	free(topology->requirements);
+	free(topology->names);
+	free(topology->matches);
 	free(topology->all_neighbors);
 	free(topology->all_paths);
 	*topology = (struct pv_topology){ 0 };
@@ -25,6 +28,48 @@ int pv_topo_path_hop_of(const struct pv_topo_path *path, uint32_t index)
 	while (hop >= 0 && path->node[hop] != index)
 		hop--;
 	return hop;
+}
+
+struct pv_topo_prefixes pv_topo_site_prefixes(const struct pv_topo_node *site)
+{
+	struct pv_topo_prefixes prefixes = { .count = site->n_subnets };
+
+	for (unsigned int i = 0; i < site->n_subnets; i++)
+		prefixes.list[i] = pv_subnet_with_host(site->subnets[i], 0);
+	return prefixes;
+}
+
+/* Removes those of the @prefixes whose IP version none of the @others has. */
+static void keep_shared_versions(struct pv_topo_prefixes *prefixes,
+				 const struct pv_topo_prefixes *others)
+{
+	unsigned int kept = 0;
+
+	for (unsigned int i = 0; i < prefixes->count; i++) {
+		bool shared = false;
+
+		for (unsigned int at = 0; at < others->count; at++)
+			shared |= others->list[at].address.len == prefixes->list[i].address.len;
+		if (shared)
+			prefixes->list[kept++] = prefixes->list[i];
+	}
+	prefixes->count = kept;
+}
+
+struct pv_topo_match pv_topo_path_match(const struct pv_topology *topology,
+					const struct pv_topo_path *path)
+{
+	struct pv_topo_match match = { .from.count = 0 };
+
+	if (path->match != NULL)
+		match = *path->match;
+	if (match.from.count == 0)
+		match.from = pv_topo_site_prefixes(&topology->nodes[path->node[0]]);
+	if (match.to.count == 0)
+		match.to = pv_topo_site_prefixes(&topology->nodes[path->node[path->hops]]);
+	keep_shared_versions(&match.from, &match.to);
+	keep_shared_versions(&match.to, &match.from);
+	return match;
 }
 
 struct pv_topo_neighbor *pv_topo_node_neighbor(const struct pv_topo_node *node, uint32_t peer)
@@ -50,18 +95,10 @@ const struct pv_topo_neighbor *pv_topo_node_link(const struct pv_topo_node *node
 unsigned int pv_topology_roles(const struct pv_topology *topology, uint32_t index)
 {
 	const struct pv_topo_node *node = &topology->nodes[index];
-	unsigned int roles = pv_topo_node_is_site(node) ? 0 : 1U << PV_ROLE_ROUTER;
+	unsigned int roles = pv_topo_node_is_site(node) ? 0 : PV_ROLE_BIT(PV_ROLE_ROUTER);
 
-	for (size_t i = 0; i < node->n_paths; i++) {
-		const struct pv_topo_path *path = &topology->paths[node->paths[i]];
-
-		if (path->node[0] == index)
-			roles |= 1U << PV_ROLE_SOURCE;
-		else if (path->node[path->hops] == index)
-			roles |= 1U << PV_ROLE_DESTINATION;
-		else
-			roles |= 1U << PV_ROLE_ROUTER;
-	}
+	for (size_t i = 0; i < node->n_paths; i++)
+		roles |= PV_ROLE_BIT(pv_topo_path_role(&topology->paths[node->paths[i]], index));
 	return roles;
 }
 
@@ -140,6 +177,16 @@ int pv_topology_add_firewall(const char *name, struct pv_topology *topology, str
 	else
 		pv_nearest_suggest(&nearest, "; name one of the routers", error);
 	return -ENOENT;
+}
+
+int pv_topology_add_given_firewalls(struct pv_topology *topology, struct pv_error *error)
+{
+	const struct pv_lab *lab = &topology->lab;
+
+	for (unsigned int i = 0; i < lab->n_firewalls; i++)
+		if (pv_topology_add_firewall(lab->firewalls[i], topology, error) < 0)
+			return pv_fail_in(error, -EINVAL, "--firewall %s", lab->firewalls[i]);
+	return 0;
 }
 
 /* Returns the link between the nodes @a and @b, which must exist. It searches the shorter list. */
@@ -299,9 +346,8 @@ int pv_topology_of_line(struct pv_topology *topology, const struct pv_lab *lab,
 		return pv_fail_memory(error);
 	fill_line(topology, lab);
 	ret = pv_topology_index_links(topology, error);
-	for (unsigned int i = 0; ret == 0 && i < lab->n_firewalls; i++)
-		if (pv_topology_add_firewall(lab->firewalls[i], topology, error) < 0)
-			ret = pv_fail_in(error, -EINVAL, "--firewall %s", lab->firewalls[i]);
+	if (ret == 0)
+		ret = pv_topology_add_given_firewalls(topology, error);
 	if (ret == 0)
 		ret = pv_topology_check_path(topology, &topology->paths[0], error);
 	return ret < 0 ? ret : pv_topology_index_paths(topology, error);

@@ -52,12 +52,36 @@ struct pv_topo_link {
 	unsigned int line;
 };
 
+struct pv_topo_nodes {
+	uint32_t list[PV_MAX_HOPS];
+	unsigned int count;
+};
+
+struct pv_topo_prefixes {
+	struct pv_subnet list[PV_MAX_LAN_ADDRESSES]; /* with no host bits set */
+	unsigned int count;
+};
+
+/* The inner packets that a path is for. */
+struct pv_topo_match {
+	struct pv_topo_prefixes from;
+	struct pv_topo_prefixes to;
+};
+
+/* What every site demands of the paths on which packets from or to the prefixes arrive. */
+struct pv_topo_requirement {
+	struct pv_topo_prefixes prefixes;
+	struct pv_topo_nodes must_pass;
+	struct pv_topo_nodes must_avoid;
+};
+
 struct pv_topo_path {
 	char name[PV_NAME_SIZE];
 	unsigned int line;
 	const struct pv_protocol *protocol;
 	struct pv_options options;
-	bool backup; /* of the nearest path before it that is no backup */
+	const struct pv_topo_match *match; /* NULL, or an empty list, for all of a site */
+	bool backup;			   /* of the nearest path before it that is no backup */
 	unsigned int hops;
 	uint32_t node[PV_MAX_HOPS + 1]; /* from the source to the destination */
 };
@@ -74,10 +98,19 @@ struct pv_topology {
 	size_t n_links;
 	struct pv_topo_path *paths;
 	size_t n_paths;
+	struct pv_topo_requirement *requirements;
+	size_t n_requirements;
 	unsigned int n_firewalls;
 	size_t packet_len; /* the longest packet that fits every path */
 
-	/* The storage of the nodes' lists. */
+	/* A file's nodes, sorted by name. */
+	struct pv_topo_name {
+		const char *name;
+		uint32_t node;
+	} *names;
+
+	/* The storage of what nodes and paths point to. */
+	struct pv_topo_match *matches;
 	struct pv_topo_neighbor *all_neighbors;
 	uint32_t *all_paths;
 };
@@ -100,13 +133,28 @@ static inline bool pv_topo_node_is_site(const struct pv_topo_node *node)
 /* Returns the hop at which node @index is on @path, or -1. */
 int pv_topo_path_hop_of(const struct pv_topo_path *path, uint32_t index);
 
+/* Returns the role of node @index, which must be on @path. */
+static inline enum pv_role pv_topo_path_role(const struct pv_topo_path *path, uint32_t index)
+{
+	if (path->node[0] == index)
+		return PV_ROLE_SOURCE;
+	return path->node[path->hops] == index ? PV_ROLE_DESTINATION : PV_ROLE_ROUTER;
+}
+
+/* Returns the prefixes that the primary @path joins, in the IP versions that both its ends have. */
+struct pv_topo_match pv_topo_path_match(const struct pv_topology *topology,
+					const struct pv_topo_path *path);
+
+/* Returns the prefixes of @site. */
+struct pv_topo_prefixes pv_topo_site_prefixes(const struct pv_topo_node *site);
+
 /* Returns the entry for node @peer among the neighbors of @node, or NULL. */
 struct pv_topo_neighbor *pv_topo_node_neighbor(const struct pv_topo_node *node, uint32_t peer);
 
 /* Returns the entry for @link, which must be one of its own, among the neighbors of @node. */
 const struct pv_topo_neighbor *pv_topo_node_link(const struct pv_topo_node *node, uint32_t link);
 
-/* Returns the roles that its paths give node @index, with a bit for each enum pv_role. */
+/* Returns the roles that its paths give node @index, as a mask of PV_ROLE_BIT(). */
 unsigned int pv_topology_roles(const struct pv_topology *topology, uint32_t index);
 
 /* Returns @subnet with the address of its host number @host, which is from 0 to 3. */
@@ -125,6 +173,10 @@ PV_MUST_CHECK int pv_topology_index_links(struct pv_topology *topology, struct p
 /* Puts a firewall beside the router @name, in the form of the parsers of util/parse.h. */
 PV_MUST_CHECK int pv_topology_add_firewall(const char *name, struct pv_topology *topology,
 					   struct pv_error *error);
+
+/* Adds the firewalls that topology->lab names. */
+PV_MUST_CHECK int pv_topology_add_given_firewalls(struct pv_topology *topology,
+						  struct pv_error *error);
 
 /* Checks that the nodes, links and firewalls can carry @path, and updates packet_len. */
 PV_MUST_CHECK int pv_topology_check_path(struct pv_topology *topology,

@@ -270,29 +270,70 @@ static void print_firewall(struct wiring *wiring, uint32_t index)
 	}
 }
 
-/* Returns the first address of the host of @site that has @len bytes, or no address. */
-static struct pv_address host_address(const struct pv_topo_node *site, uint8_t len)
+static bool has_address(const struct pv_topo_prefixes *prefixes, const struct pv_address *address)
 {
-	for (unsigned int i = 0; i < site->n_subnets; i++)
-		if (site->subnets[i].address.len == len)
-			return pv_subnet_with_host(site->subnets[i], PV_HOST_LINUX).address;
+	for (unsigned int i = 0; i < prefixes->count; i++)
+		if (pv_subnet_has(&prefixes->list[i], address))
+			return true;
+	return false;
+}
+
+/* Returns whether the requirements let packets from or to @address take @path. */
+static bool may_take(const struct pv_topology *topology, const struct pv_topo_path *path,
+		     const struct pv_address *address)
+{
+	bool allowed = true;
+
+	for (size_t i = 0; i < topology->n_requirements; i++) {
+		const struct pv_topo_requirement *rule = &topology->requirements[i];
+
+		if (!has_address(&rule->prefixes, address))
+			continue;
+		for (unsigned int at = 0; at < rule->must_pass.count; at++)
+			allowed &= pv_topo_path_hop_of(path, rule->must_pass.list[at]) >= 0;
+		for (unsigned int at = 0; at < rule->must_avoid.count; at++)
+			allowed &= pv_topo_path_hop_of(path, rule->must_avoid.list[at]) < 0;
+	}
+	return allowed;
+}
+
+/*
+ * Returns an address of @len bytes that the host at @hop of @path has, that is among the @prefixes,
+ * and that may use the path. Returns no address if there is none.
+ */
+static struct pv_address host_address(const struct pv_topology *topology,
+				      const struct pv_topo_path *path, unsigned int hop,
+				      const struct pv_topo_prefixes *prefixes, uint8_t len)
+{
+	const struct pv_topo_node *site = &topology->nodes[path->node[hop]];
+
+	for (unsigned int i = 0; i < site->n_subnets; i++) {
+		const struct pv_address address =
+			pv_subnet_with_host(site->subnets[i], PV_HOST_LINUX).address;
+
+		if (address.len == len && has_address(prefixes, &address) &&
+		    may_take(topology, path, &address))
+			return address;
+	}
 	return (struct pv_address){ .len = 0 };
 }
 
-/* Prints the pings that show that @path works: one for each family that both its sites have. */
+/* Prints the pings that show that @path works: one for each IP version that it carries. */
 static void print_pings(const struct wiring *wiring, const struct pv_topo_path *path)
 {
 	static const uint8_t lens[] = { PV_IPV4_LEN, PV_IPV6_LEN };
-	const struct pv_topo_node *nodes = wiring->topology->nodes;
+	const struct pv_topology *topology = wiring->topology;
+	const struct pv_topo_match match = pv_topo_path_match(topology, path);
 
 	for (size_t i = 0; i < PV_COUNT(lens); i++) {
-		const struct pv_address from = host_address(&nodes[path->node[0]], lens[i]);
-		const struct pv_address to = host_address(&nodes[path->node[path->hops]], lens[i]);
+		const struct pv_address from =
+			host_address(topology, path, 0, &match.from, lens[i]);
+		const struct pv_address to =
+			host_address(topology, path, path->hops, &match.to, lens[i]);
 
 		if (from.len == 0 || to.len == 0)
 			continue;
-		fprintf(wiring->out, "ping %s",
-			host_namespace(wiring->topology, path->node[0]).name);
+		fprintf(wiring->out, "ping %s", host_namespace(topology, path->node[0]).name);
 		print_address(wiring->out, from);
 		print_address(wiring->out, to);
 		fputc('\n', wiring->out);

@@ -1,13 +1,15 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /*
  * Fuzzes the configuration parsers. An input is a network file, a NUL, and a node file that names
- * the network file.
+ * the network file. The second is also read as a topology file.
  */
 #include <limits.h>
 #include <stdio.h>
 
 #include "config/config.h"
-#include "lab/lab.h"
+#include "lab/lab_print.h"
+#include "lab/topology_read.h"
+#include "lab/wiring.h"
 #include "protocols/list.h"
 #include "tests/fuzz/fuzz.h"
 #include "util/file.h"
@@ -92,6 +94,26 @@ static void check_config(const struct pv_config *config)
 	require(pv_config_check_reload(config, config, &fuzz_error) == 0);
 }
 
+/* Loads the node file as a topology, and prints what a lab would write for it. */
+static void check_topology(void)
+{
+	FILE *out = fopen("/dev/null", "w");
+	struct pv_topology topology;
+	struct pv_lab lab;
+
+	require(out != NULL);
+	pv_lab_init(&lab, NULL, 0);
+	if (pv_topology_load(&topology, node_file, &lab, NULL, 0, &fuzz_error) == 0) {
+		for (uint32_t i = 0; i < topology.n_nodes; i++)
+			pv_lab_print_node(out, &topology, i);
+		require(pv_wiring_print(out, &topology) == 0);
+	} else {
+		fuzz_check_error();
+	}
+	pv_topology_clear(&topology);
+	fclose(out);
+}
+
 static void run(const char *name, struct pv_span input)
 {
 	const uint8_t *end = memchr(input.data, '\0', input.len);
@@ -110,6 +132,7 @@ static void run(const char *name, struct pv_span input)
 	else
 		fuzz_check_error();
 	pv_config_free(config);
+	check_topology();
 }
 
 static void seed_node(const char *folder, const char *name)
@@ -158,6 +181,16 @@ static void seed_rarities(void)
 		"ports: [{name: a, device: net_null0}]\n"
 		"lan: {port: a, addresses: 192.0.2.1/24, next_hop: 192.0.2.2, mtu: 1400, vlan: 3,\n"
 		"  clamp_mss: off}\n",
+		"version: 1\n"
+		"sites: [a, b, {name: c, prefixes: [10.9.0.0/16]}]\n"
+		"routers: [r, s]\n"
+		"links: [[a, r, b, c], {ends: [a, s, b], mtu: 1500}]\n"
+		"firewalls: [r, {router: s, inside: b}]\n"
+		"options: {binding: paper}\n"
+		"settings: {skew: 2s}\n"
+		"require: {prefixes: 10.9.1.0/24, must_pass: s, must_avoid: r}\n"
+		"paths: [mesh, {from: a, to: b, via: r, backups: {avoid: r, protocol: icing}},\n"
+		"  {from: c, to: [a], name: p, via: s, source_prefixes: 10.9.1.0/24}]\n",
 	};
 	const char *network = FUZZ_EXAMPLES "/network.yaml";
 

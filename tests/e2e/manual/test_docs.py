@@ -21,6 +21,17 @@ pytestmark = pytest.mark.tools
 FOREIGN_FLAGS = {"-a", "-l", "-m", "--no-huge", "--no-pci", "--file-prefix", "--log-level"}
 FOREIGN_FLAGS |= {"--in-memory", "--vdev", "-d", "-o"}
 
+# It has every kind of place for a setting of topology files.
+TOPOLOGY = """
+version: 1
+sites: [{name: a}, b]
+routers: [r]
+links: [{ends: [a, r, b, a]}]
+firewalls: [{router: r}]
+require: [{prefixes: 10.1.0.0/25, must_pass: r}]
+paths: [{from: a, to: b, via: r, backups: [{avoid: r}]}]
+"""
+
 
 def everywhere(find):
     """What a function finds in each page, with a page that has it."""
@@ -51,6 +62,12 @@ def test_the_settings_are_the_programs(kept):
         known = offered.settings(*map(kept.file, names))
         assert with_their_parents(listed(section("configuration.md", heading), "Setting")) == known
         every |= {name.split(".")[-1] for name in known}
+
+    topology = kept.folder / "topology.yaml"
+    topology.write_text(TOPOLOGY)
+    known = offered.settings(topology, command=["lab", kept.folder / "lab", "--topology"])
+    assert with_their_parents(listed(text_of("topology.md"), "Setting")) == known
+    every |= {name.split(".")[-1] for name in known}
 
     def assigned(page):
         typed = [*spans(text_of(page)), *"".join(blocks(page, "yaml")).splitlines()]

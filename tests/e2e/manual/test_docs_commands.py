@@ -34,6 +34,7 @@ NOT_RUN = {
 }
 RUN_BY = {
     r"scripts/netlab |ip netns exec pv-left ping ": "test_live.py",
+    r"ip netns exec pv-(firewall nft|office-host ping) ": "test_topology_live.py",
     r"python3 -m venv |venv/bin/pip install ": "test_layers.py",
     r"(mkdir|cp) .*/wireshark/plugins": "test_wireshark.py",
     r"pv-trafficgen bench .*--baselines": "test_bench.py",
@@ -118,6 +119,7 @@ def test_the_commands_of_a_page(page, tmp_path, request):
     sandbox, sent = request.getfixturevalue("sandbox"), udp_frames(3)
     (tmp_path / "in.pcap").write_bytes(pcap_bytes(sent))
     (tmp_path / "build").symlink_to(BUILD)
+    (tmp_path / "configs").symlink_to(ROOT / "configs")
     folder = SCENES[page](tmp_path, sandbox) if page in SCENES else tmp_path
     sandbox.run("sh", "-exc", "\n".join([f"cd {shlex.quote(str(folder))}", *script]))
     if any("--write out.pcap" in line for line in script):

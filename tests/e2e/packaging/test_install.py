@@ -187,7 +187,7 @@ def test_a_unit_is_valid_and_confined(installed, tmp_path, role):
 
 def test_the_manual_the_examples_and_the_dissector_are_there(installed):
     manual = installed.find("doc/pathval")
-    for path in [ROOT / "README.md", *ROOT.glob("docs/**/*.*"), *ROOT.glob("configs/*.yaml")]:
+    for path in [ROOT / "README.md", *ROOT.glob("docs/**/*.*"), *ROOT.glob("configs/**/*.yaml")]:
         assert (manual / path.relative_to(ROOT)).read_bytes() == path.read_bytes()
     installed.shell('pvctl check --no-secrets "$1"/configs/*.yaml', manual)
     dissector = installed.find("wireshark/plugins/pathval.lua")

@@ -82,7 +82,7 @@ def _maps_in(value, place=""):
             yield from _maps_in(inner, f"{place}[]")
 
 
-def settings(*files):
+def settings(*files, command=("check",)):
     """Returns the settings, such as 'lan.mtu', that pvctl knows at each place in the files.
 
     It adds an unknown name at each place, which makes pvctl list the known ones. The files are
@@ -96,7 +96,7 @@ def settings(*files):
                 continue
             members["x" * 30] = 1
             file.write_text(yaml.safe_dump(contents))
-            found[place] = refused("pvctl", "check", file).split("there are:")[1].split()
+            found[place] = refused("pvctl", *command, file).split("there are:")[1].split()
             del members["x" * 30]
         file.write_text(yaml.safe_dump(contents))
     return {f"{place}.{name}".lstrip(".") for place, names in found.items() for name in names}
