@@ -7,33 +7,27 @@ key_file: datacenter.key
 
 # This gateway accepts a path if one of these rules allows it.
 policy:
-  - protocols: [opt-ext]
+  - protocols: [opt-ext, epic-l3]
     sources: [office]
-    must_pass: [firewall]
-  - protocols: [epic-l3]
-    sources: [office]
-    must_avoid: [firewall]
-
-# The office chooses its paths' options. Without this setting, it could choose a weaker proof.
-options:
-  binding: full
 
 peers:
   - name: office
     # The office's packets must come from these addresses, and replies to them go to the office.
     prefixes: [192.0.2.0/24, "2001:db8:1::/48"]
-    # Replies take the office's path of this name.
-    return_path: inspected
+
+# The card subnet crosses the firewall, in both directions, whichever path the office chooses.
+require:
+  - prefixes: [192.0.2.0/25, "2001:db8:1::/64"]
+    must_pass: [firewall]
+    protocols: [opt-ext]
+    binding: full
 
 ports:
-  - {name: outside, device: "0000:01:00.0"}
-  - {name: inside, device: "0000:01:00.1"}
-links:
-  - {peer: transit, port: outside}
+  - {name: wan, interface: eth1}
+  - {name: lan, interface: eth2}
 
-# Hosts on this LAN route to the gateway's own addresses.
 lan:
-  port: inside
+  port: lan
   addresses: [198.51.100.1/24, "2001:db8:2::1/64"]
   next_hop: "2001:db8:2::ffff"  # a router for the rest of 2001:db8:2::/48
-  decrement_ttl: on  # the gateway counts as an IP hop, so that a routing loop ends
+  decrement_ttl: on

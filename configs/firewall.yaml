@@ -1,4 +1,4 @@
-# A router: pv-router -c firewall.yaml
+# A router with a firewall beside it: pv-router -c firewall.yaml
 version: 1
 name: firewall
 role: router
@@ -7,24 +7,28 @@ key_file: firewall.key
 
 # A node refuses every path that no rule allows.
 policy:
-  - protocols: [opt-ext, icing]
+  - protocols: [opt-ext]
     sources: [office]
 
-# Check each payload against the hash in its header. Otherwise an attacker on both sides of this
-# router could show it a harmless payload, and put the real one back afterwards.
-options:
-  payload_check: always
+# The router hands each packet to the appliance, and gives its proof only to what comes back.
+service:
+  sides:
+    - port: inside
+      neighbors: [office]
+      addresses: [10.255.1.1/24, "fd00:ff:1::1/64"]  # the router's; the appliance routes to them
+      next_hop: 10.255.1.2                           # the appliance's
+    - port: outside  # for all other neighbors
+      addresses: [10.255.2.1/24, "fd00:ff:2::1/64"]
+      next_hop: 10.255.2.2
+  heartbeat: udp  # also notices an appliance that still answers ARP, but forwards nothing
 
 # The packets a second that the replay filter is sized for. Each takes about 26 bytes of memory.
 replay_rate: 2000000
 
-# Run a worker on each of these CPUs, and serve Prometheus on this port of the loopback address.
-cores: 2-3
+# Serve Prometheus on this port of the loopback address.
 metrics: 9253
 
 ports:
-  - {name: west, interface: eth1}
-  - {name: east, interface: eth2}
-links:
-  - {peer: office, port: west}
-  - {peer: transit, port: east}
+  - {name: wan, interface: eth1}
+  - {name: inside, interface: inside}
+  - {name: outside, interface: outside}

@@ -1,5 +1,7 @@
 # The network file is public, and the same on every node.
 #
+#               appliance
+#                 |  |
 #   office ===== firewall ===== transit ===== datacenter
 #      \___________________________/
 #
@@ -22,6 +24,7 @@ nodes:
     public_key: aojDzNdSJC/c6NlVLh90iEDu69UoQyI+gMJ+9tCZRSlngBOPzY6SjWxN4HsBu5u6SqZ1rtrq+OU7rAvNFl2yPg==
   - name: firewall
     id: 2
+    service: true  # this router forwards only what its appliance lets through
     public_key: Bs6eFZhlNV9bhk7HrKW2rH0KPXM9m/nweIgIzjiW+bTc5CBRJuQZ86Ho9TlM7x7L9W11g0d4AHMBUukiaqvPOQ==
   - name: transit
     id: 3
@@ -33,21 +36,18 @@ nodes:
 links:
   # A link is UDP between two IP addresses, unless it says otherwise.
   # Each node numbers its own interfaces.
-  - mtu: 9000  # the largest payload of an Ethernet frame; the default is 1500
+  - mtu: 1500  # the largest payload of an Ethernet frame; this is the default
     ends:
       - {node: office, interface: 1, address: 198.18.1.1}
       - {node: firewall, interface: 1, address: 198.18.1.2}
-  - mtu: 9000
-    ends:
+  - ends:
       - {node: firewall, interface: 2, address: 198.18.2.1}
       - {node: transit, interface: 1, address: 198.18.2.2}
-  - mtu: 9000
-    udp_port: 7253  # the default
+  - udp_port: 7253  # the default
     ends:
       - {node: transit, interface: 2, address: 198.18.3.1}
       - {node: datacenter, interface: 1, address: 198.18.3.2}
-  - mtu: 9000
-    encapsulation: udp  # or ip, or ethernet with MAC addresses; add 'vlan: 40' for a VLAN tag
+  - encapsulation: udp  # or ip, or ethernet with MAC addresses; add 'vlan: 40' for a VLAN tag
     ends:
       - {node: office, interface: 2, address: 198.18.4.1}
       - {node: transit, interface: 3, address: 198.18.4.2}

@@ -12,8 +12,8 @@ policy:
     until: 2099-12-31
 
 ports:
-  - {name: trunk, device: "0000:01:00.0"}
-links:
-  - {peer: office, port: trunk}
-  - {peer: firewall, port: trunk}
-  - {peer: datacenter, port: trunk}
+  - {name: wan, interface: eth1}
+
+# A link needs an entry only to choose among ports, or to name the IP router that leads to its peer:
+# links:
+#   - {peer: datacenter, port: wan, next_hop: 198.18.2.254}

@@ -10,6 +10,7 @@ install_subdir(root / 'docs', install_dir: doc_dir)
 foreach example : ['datacenter', 'firewall', 'network', 'office', 'transit']
   install_data(root / 'configs' / example + '.yaml', install_dir: doc_dir / 'configs')
 endforeach
+install_data(root / 'configs/appliance.nft', install_dir: doc_dir / 'configs')
 install_data(
   root / 'configs/topologies/three-sites.yaml',
   install_dir: doc_dir / 'configs/topologies',

@@ -34,10 +34,6 @@ void pv_config_read_service(struct pv_config *config, struct pv_doc *doc);
 PV_MUST_CHECK int pv_config_parse_port(const char *name, const struct pv_port_config *port_config,
 				       int *port, struct pv_error *error);
 
-/* Returns the node's link to the neighbor called @name, or NULL with a message in @error. */
-struct pv_link_config *pv_config_find_link(const struct pv_config *config, const char *name,
-					   struct pv_error *error);
-
 /* Fills config->remarks, once all else has been read. */
 void pv_config_find_idle_settings(struct pv_config *config, struct pv_doc *doc);
 

@@ -4,6 +4,7 @@
 #include <net/if.h>
 
 #include "config/read.h"
+#include "util/nearest.h"
 
 int pv_config_find_port(const struct pv_port_config *port_config, const char *name)
 {
@@ -96,4 +97,19 @@ void pv_config_read_devices(struct pv_port_config *port_config, struct pv_doc *d
 			pv_doc_fail(doc, item, "two ports are called '%s'; rename one", port->name);
 		port_config->n_ports++;
 	}
+}
+
+int pv_config_parse_port(const char *name, const struct pv_port_config *port_config, int *port,
+			 struct pv_error *error)
+{
+	struct pv_nearest nearest = { .typed = name };
+
+	*port = pv_config_find_port(port_config, name);
+	if (*port != PV_NO_PORT)
+		return 0;
+	for (unsigned int i = 0; i < port_config->n_ports; i++)
+		pv_nearest_offer(&nearest, port_config->ports[i].name);
+	pv_error_set(error, "there is no port '%s'", name);
+	pv_nearest_suggest(&nearest, "; add it under ports", error);
+	return -ENOENT;
 }

@@ -1,22 +1,6 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /* Reads the LAN and the links of a node's file, and which port each is on. */
 #include "config/read.h"
-#include "util/nearest.h"
-
-int pv_config_parse_port(const char *name, const struct pv_port_config *port_config, int *port,
-			 struct pv_error *error)
-{
-	struct pv_nearest nearest = { .typed = name };
-
-	*port = pv_config_find_port(port_config, name);
-	if (*port != PV_NO_PORT)
-		return 0;
-	for (unsigned int i = 0; i < port_config->n_ports; i++)
-		pv_nearest_offer(&nearest, port_config->ports[i].name);
-	pv_error_set(error, "there is no port '%s'", name);
-	pv_nearest_suggest(&nearest, "; add it under ports", error);
-	return -ENOENT;
-}
 
 /* Reads port, next_hop and next_hop_mac. The port may be left out if @next_hop has one already. */
 static void read_next_hop(const struct pv_port_config *port_config, struct pv_doc *doc,
@@ -136,19 +120,6 @@ static int parse_peer(const char *name, const struct pv_config *config,
 		return -ENOENT;
 	*link = pv_network_link(&config->network, config->self, peer, error);
 	return *link == NULL ? -ENOENT : 0;
-}
-
-struct pv_link_config *pv_config_find_link(const struct pv_config *config, const char *name,
-					   struct pv_error *error)
-{
-	struct pv_link_config *link = config->port_config.links;
-	const struct pv_net_link *found;
-
-	if (parse_peer(name, config, &found, error) < 0)
-		return NULL;
-	while (link->peer_id != found->peer->id)
-		link++;
-	return link;
 }
 
 /* Reads the address that a roaming end has for now. Other ends have theirs in the network file. */

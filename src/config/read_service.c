@@ -22,10 +22,14 @@ static int parse_heartbeat(const char *text, enum pv_heartbeat *heartbeat, struc
 static int parse_neighbor(const char *name, struct pv_config *config, unsigned int index,
 			  struct pv_error *error)
 {
-	struct pv_link_config *link = pv_config_find_link(config, name, error);
+	struct pv_link_config *link = config->port_config.links;
+	const struct pv_net_node *peer;
 
-	if (link == NULL)
+	if (pv_network_node(name, &config->network, &peer, error) < 0 ||
+	    pv_network_link(&config->network, config->self, peer, error) == NULL)
 		return -ENOENT;
+	while (link->peer_id != peer->id)
+		link++;
 	if (link->side != NO_SIDE)
 		return pv_fail(error, EINVAL, "%s is listed twice; keep it on one side", name);
 	link->side = (uint8_t)index;

@@ -17,9 +17,9 @@ def lab(tmp_path):
 
 @pytest.fixture
 def in_band_example(tmp_path):
-    """A copy of the example network in configs/, with new keys."""
+    """A copy of the network in support/example/, with new keys."""
     network = Network(tmp_path / "example")
-    shutil.copytree(ROOT / "configs", network.folder)
+    shutil.copytree(ROOT / "tests/e2e/support/example", network.folder)
 
     def make_keys(contents):
         for node in contents["nodes"]:

@@ -43,6 +43,7 @@ areas = {
   'live': ['roles', 'threads', 'updates'],
   'cheat': ['cheating', 'setup_forgery'],
   'dataplane': ['chained_mbufs', 'frames', 'gateway', 'local_stack', 'prefix_rules', 'routes', 'underlay'],
+  'service': ['service', 'waiting'],
   'ports': ['offload'],
 }
 
@@ -51,6 +52,7 @@ needs = {
   'cheat': trial,
   'dataplane': dataplane_dep,
   'ports': dataplane_dep,
+  'service': dataplane_dep,
   'revocation': declare_dependency(
     compile_args: '-DTHREAT_MODEL_PAGE="@0@"'.format(meson.project_source_root() / 'docs/reference/threat-model.md'),
   ),

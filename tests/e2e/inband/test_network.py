@@ -314,7 +314,7 @@ def test_an_audit_needs_no_key_but_the_gateways_own(sandbox):
 
 
 def start_example(sandbox, example):
-    """Starts all nodes of configs/ on one switch, between pv-left and pv-right."""
+    """Starts all nodes of the example on one switch, between pv-left and pv-right."""
     roles = {"office": "source", "firewall": "router", "transit": "router"}
     roles["datacenter"] = "destination"
     lans = {"office": ("pv-left", "192.0.2"), "datacenter": ("pv-right", "198.51.100")}

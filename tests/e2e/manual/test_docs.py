@@ -3,12 +3,13 @@
 
 import json
 import re
+import shutil
 import sys
 
 import offered
 import pytest
 import vectors
-from harness import PROTOCOLS, edit, run, udp_frames
+from harness import PROTOCOLS, ROOT, edit, run, udp_frames
 from kept import RELEASES, copy_of
 from manual import CONTENTS, PAGES, blocks, listed, own_commands, rows, section, spans, text_of
 from namespaces import set_devices, start_node, stop_node
@@ -56,7 +57,9 @@ def test_the_settings_are_the_programs(kept):
 
     required = {"prefixes": "192.0.2.0/24", "must_pass": "r1"}
     edit(kept.file("dst"), lambda contents: contents.update(require=[required]))
-    files = {"The network file": ["network"], "A node's file": ["src", "r1", "dst"]}
+    shutil.copytree(ROOT / "configs", kept.folder / "configs")
+    nodes = ["src", "r1", "dst", "configs/firewall"]
+    files = {"The network file": ["network"], "A node's file": nodes}
     every = {option.split("=")[0] for own in offered.options().values() for option in own}
     for heading, names in files.items():
         known = offered.settings(*map(kept.file, names))
@@ -119,6 +122,10 @@ def test_the_metrics_and_the_status_are_a_nodes(kept, sandbox):
     # Only a neighbor that answers has samples of these.
     for name in ("pathval_link_clock_offset_seconds", "pathval_link_rtt_seconds"):
         metrics[name] += ["peer"]
+    # Only a router with a service has these, as in test_appliances.py.
+    metrics["pathval_service_total"] += ["event"]
+    metrics["pathval_service_up"] += ["port", "vlan"]
+    status["sides"] = [dict.fromkeys(["port", "vlan", "alive"])]
     table = [cells for head, cells in rows(text_of("watching.md")) if head == "Metric"]
     assert {name: spans("".join(row[1:])) for row in table for name in spans(row[0])} == metrics
     named = everywhere(lambda page: re.findall(r"\bpathval_[a-z_]+(?:total|up)\b", text_of(page)))
@@ -143,6 +150,9 @@ def test_the_counters_are_the_programs(kept):
     run("pvctl", "provision", "--epochs", 1, *map(kept.file, ["src", "r1", "dst"]))
     kept.through("src", udp_frames(1, dst="10.0.0.1"))
     stats, page = kept.stats["src"], text_of("counters.md")
+    stats["service"] = dict.fromkeys(
+        ["sent", "returned", "passed", "waiting"]
+    )  # as in test_appliances.py
     groups = [name for name in stats if f"`{name}." in page]
     names = {*stats, *(f"{group}.{key}" for group in groups for key in stats[group])} - {*groups}
     assert listed(page.split("\n## ")[0], "Field") == names
@@ -201,7 +211,7 @@ def test_every_protocol_is_described():
 def test_the_quick_start_shows_the_demos_real_output_and_the_readme_a_part_of_it():
     output = run("pvctl", "demo").stdout
     assert output in blocks("quick-start.md", "text")
-    (excerpt,) = blocks("README.md", "text")
+    excerpt = blocks("README.md", "text")[0]
     lines = iter(output.splitlines())
     assert [line for line in excerpt.splitlines() if line not in lines] == []
 

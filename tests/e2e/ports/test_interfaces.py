@@ -14,7 +14,9 @@ from harness import edit, refused
 from namespaces import (
     EAL,
     LAB,
+    LEFT,
     RIGHT,
+    TRAFFIC,
     TWO_CPUS,
     kill_in_netlab,
     netlab_files,
@@ -25,40 +27,6 @@ from namespaces import (
     wait_until,
 )
 
-LEFT = ["192.0.2.2", "2001:db8:1::2"]
-
-# Its arguments are pairs of a sender's side and a receiver's address.
-TRAFFIC = """
-import ctypes, os, socket, sys, threading
-UDP_SEGMENT = 103
-def pair(side, address, kind):
-    for each in side, {"left": "right", "right": "left"}[side]:
-        assert ctypes.CDLL(None).setns(os.open(f"/run/netns/pv-{each}", os.O_RDONLY), 0) == 0
-        made = socket.socket(socket.AF_INET6 if ":" in address else socket.AF_INET, kind)
-        made.settimeout(60)
-        if each != side:
-            made.bind((address, 0))
-        yield made
-def tcp(side, address):
-    client, server = pair(side, address, socket.SOCK_STREAM)
-    server.listen()
-    client.connect(server.getsockname())
-    data = os.urandom(2_000_000)
-    threading.Thread(target=client.sendall, args=[data], daemon=True).start()
-    peer = server.accept()[0]
-    peer.settimeout(60)
-    assert peer.makefile("rb").read(len(data)) == data
-def udp(side, address):
-    client, server = pair(side, address, socket.SOCK_DGRAM)
-    for size, step in (1, 0), (1201, 0), (4000, 0), (20000, 0), (20500, 1000):
-        data = os.urandom(size)
-        client.setsockopt(socket.SOL_UDP, UDP_SEGMENT, step)
-        client.sendto(data, server.getsockname())
-        for at in range(0, size, step or size):
-            assert server.recv(size) == data[at : at + (step or size)], (size, at)
-for side, address in zip(sys.argv[2::2], sys.argv[3::2]):
-    globals()[sys.argv[1]](side, address)
-"""
 BOTH_WAYS = ["left", RIGHT[0], "left", RIGHT[1], "right", LEFT[0], "right", LEFT[1]]
 
 FLOOD = """

@@ -18,6 +18,7 @@ import pytest
 from harness import BUILD, ROOT, Network, edit
 
 EAL = ["--", "--no-pci", "--no-huge", "-m", "512", "--no-shconf", "--no-telemetry"]
+LEFT = ["192.0.2.2", "2001:db8:1::2"]
 RIGHT = ["198.51.100.2", "2001:db8:2::2"]
 
 CPUS = sorted(os.sched_getaffinity(0))
@@ -68,6 +69,38 @@ for _ in range(int(sys.argv[1])):
     digest.update(chunk)
     peer.sendall(chunk)
 print(int(sys.argv[1]) * 10**6, digest.hexdigest())
+"""
+# Its arguments are tcp or udp, and then pairs of a sender's side and a receiver's address.
+TRAFFIC = """
+import ctypes, os, socket, sys, threading
+UDP_SEGMENT = 103
+def pair(side, address, kind):
+    for each in side, {"left": "right", "right": "left"}[side]:
+        assert ctypes.CDLL(None).setns(os.open(f"/run/netns/pv-{each}", os.O_RDONLY), 0) == 0
+        made = socket.socket(socket.AF_INET6 if ":" in address else socket.AF_INET, kind)
+        made.settimeout(60)
+        if each != side:
+            made.bind((address, 0))
+        yield made
+def tcp(side, address):
+    client, server = pair(side, address, socket.SOCK_STREAM)
+    server.listen()
+    client.connect(server.getsockname())
+    data = os.urandom(2_000_000)
+    threading.Thread(target=client.sendall, args=[data], daemon=True).start()
+    peer = server.accept()[0]
+    peer.settimeout(60)
+    assert peer.makefile("rb").read(len(data)) == data
+def udp(side, address):
+    client, server = pair(side, address, socket.SOCK_DGRAM)
+    for size, step in (1, 0), (1201, 0), (4000, 0), (20000, 0), (20500, 1000):
+        data = os.urandom(size)
+        client.setsockopt(socket.SOL_UDP, UDP_SEGMENT, step)
+        client.sendto(data, server.getsockname())
+        for at in range(0, size, step or size):
+            assert server.recv(size) == data[at : at + (step or size)], (size, at)
+for side, address in zip(sys.argv[2::2], sys.argv[3::2]):
+    globals()[sys.argv[1]](side, address)
 """
 
 

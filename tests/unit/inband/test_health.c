@@ -17,9 +17,11 @@ static struct sim sim;
 
 /* What the link at x does. */
 static struct {
-	bool reverse;	      /* it acts on packets toward the source, and not on the others */
-	bool spare_too;	      /* it acts on the backup as well */
-	bool drop_data;	      /* it passes only probes and set-up */
+	bool reverse;	/* it acts on packets toward the source, and not on the others */
+	bool spare_too; /* it acts on the backup as well */
+	bool drop_data; /* it passes only probes and set-up */
+	unsigned int
+		filtered;     /* the percentage of data that a firewall drops, which is no trials */
 	bool spoil_data;      /* it flips a bit in each payload of data */
 	size_t mtu;	      /* or 0 */
 	unsigned int percent; /* of all packets, lost at random */
@@ -42,6 +44,10 @@ static bool suffer(struct sim *in, const struct sim_frame *frame)
 
 		memcpy(last->bytes, frame->bytes, last->len = frame->len);
 	}
+	if (data &&
+	    frame->bytes[frame->len - pv_get16(&header->payload_len)] >> 1 != PV_TRIAL_TYPE >> 1 &&
+	    (unsigned int)rand_r(&wire.seed) % 100 < wire.filtered)
+		return false;
 	if (wire.spoil_data && data)
 		((uint8_t *)frame->bytes)[frame->len - 1] ^= 1;
 	return !wire.slow && !(wire.drop_data && data) &&
@@ -152,6 +158,30 @@ static void a_lossy_path_gets_its_traffic_back_only_once_it_carries_data(void **
 		assert_both_ends_take("main");
 		assert_int_equal(sim_report(&sim, 0).session->mtu,
 				 sim_report(&sim, 0).session->max_mtu);
+		sim_down(&sim);
+	}
+}
+
+static void a_firewalls_drops_are_no_loss_but_a_sick_link_beside_it_is(void **state)
+{
+	(void)state;
+	for (unsigned int i = 0; i < 4; i++) {
+		start("opt-ext");
+		((struct pv_net_node *)sim.at[0].live.config->remotes[0].path.node[1])->service =
+			true;
+		wire.reverse = i & 1;
+		wire.filtered = i & 2 ? 100 : 50;
+		run_traffic(SECONDS(8), 50, DATA_LEN);
+		assert_int_equal(sim_counters(&sim, 0)->failovers, 0);
+		assert_int_equal(sim_report(&sim, 0).health, PV_HEALTH_UP);
+
+		wire.drop_data = true;
+		run_traffic(SECONDS(3), 50, DATA_LEN);
+		assert_both_ends_take("spare");
+
+		wire.drop_data = false;
+		run_traffic(SECONDS(15), 50, DATA_LEN);
+		assert_both_ends_take("main");
 		sim_down(&sim);
 	}
 }
@@ -283,6 +313,7 @@ int main(void)
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(a_path_that_drops_its_data_is_left_in_every_protocol),
 		cmocka_unit_test(a_lossy_path_gets_its_traffic_back_only_once_it_carries_data),
+		cmocka_unit_test(a_firewalls_drops_are_no_loss_but_a_sick_link_beside_it_is),
 		cmocka_unit_test(a_degraded_path_stays_in_use_if_its_backup_is_no_better),
 		cmocka_unit_test(a_full_path_stays_up_and_shows_its_round_trip),
 		cmocka_unit_test(thousands_of_idle_paths_share_their_probes_and_stay_up),
