@@ -80,7 +80,8 @@ unsigned int pv_node_max_held(const struct pv_node *node);
 
 /*
  * Returns a gateway's session for the path called @path that the node called @source opened, or
- * NULL. The session lasts as long as the node, and serves both directions.
+ * NULL if no such path ends at the node. The session lasts as long as the node, and serves both
+ * directions.
  */
 const struct pv_session *pv_node_session(const struct pv_node *node, const char *source,
 					 const char *path);
@@ -109,7 +110,7 @@ void pv_worker_send(struct pv_worker *worker, struct pv_packet *packets, unsigne
 
 /*
  * Validates packets from links, then updates or unwraps them. Set data (the pathval header), len,
- * headroom, tailroom, interface and flow.
+ * headroom, tailroom, interface and flow. A node with several roles may do both in one call.
  */
 void pv_worker_receive(struct pv_worker *worker, struct pv_packet *packets, unsigned int n,
 		       uint64_t now_ns);

@@ -176,15 +176,14 @@ void pv_worker_begin_batch(struct pv_worker *worker, struct pv_batch *batch,
 }
 
 /*
- * Handles the packets in @todo whose headers begin like @first, and which the node takes in the
- * same role. Returns the others. In most bursts there are none.
+ * Lists in @batch the packets in @todo whose headers begin like @first, and which the node takes in
+ * the same role. Returns the others. In most bursts there are none.
  */
-static uint32_t receive_class(struct pv_worker *worker, struct pv_packet *packets, uint32_t todo,
-			      const struct pv_header *first, uint64_t now_ns)
+PV_INLINE uint32_t gather_class(const struct pv_snapshot *snapshot, struct pv_batch *batch,
+				struct pv_packet *packets, uint32_t todo,
+				const struct pv_header *first, bool at_end)
 {
 	const uint64_t class = pv_load(first, PV_HEADER_CLASS_LEN);
-	const bool at_end = takes_as_end(worker->snapshot, first);
-	struct pv_batch batch;
 	uint32_t others = 0;
 	unsigned int n = 0;
 
@@ -196,13 +195,28 @@ static uint32_t receive_class(struct pv_worker *worker, struct pv_packet *packet
 				pv_load(header, PV_HEADER_CLASS_LEN) != class))
 			others |= UINT32_C(1) << i;
 		else if (PV_LIKELY(hop_is_possible(header, at_end)))
-			batch.packet[n++] = packet;
-		else if (takes_as_end(worker->snapshot, header) != at_end)
+			batch->packet[n++] = packet;
+		else if (takes_as_end(snapshot, header) != at_end)
 			others |= UINT32_C(1) << i;
 		else
 			packet->verdict = PV_DROP_BAD_HOP;
 	}
-	batch.n = n;
+	batch->n = n;
+	return others;
+}
+
+/* Handles one batch of the packets in @todo, starting with that of @first. Returns the others. */
+static uint32_t receive_class(struct pv_worker *worker, struct pv_packet *packets, uint32_t todo,
+			      const struct pv_header *first, uint64_t now_ns)
+{
+	const struct pv_snapshot *snapshot = worker->snapshot;
+	struct pv_batch batch;
+	/* The compiler makes a copy for each role. */
+	const uint32_t others =
+		takes_as_end(snapshot, first)
+			? gather_class(snapshot, &batch, packets, todo, first, true)
+			: gather_class(snapshot, &batch, packets, todo, first, false);
+
 	batch.now_ns = now_ns;
 	pv_worker_begin_batch(worker, &batch, first);
 	batch.protocol->packet.validate(worker, &batch);

@@ -191,6 +191,8 @@ def test_the_labels_are_the_models(tmp_path, monkeypatch):
         vector = vectors.Vector(protocol)
         if protocol == "icing":  # no vector revokes a tag, and one label is for that
             vector.nodes["r1"]["revoke"] = [{"tags": "0x00000000/0"}]
+        if protocol == "opt":  # nor has any a gateway that is a router too
+            vector.nodes["dst"]["role"] = ["router", "destination"]
         vector.write(tmp_path / protocol)
         nodes = {name: Node(tmp_path / protocol / f"{name}.yaml") for name in vector.nodes}
         for frame in vector.frames:

@@ -42,7 +42,7 @@ static void write_node(unsigned int at)
 	fputs("peers:\n", out);
 	for (unsigned int to = 0; to < NODES; to++)
 		if (to != at)
-			fprintf(out, "  - {name: %s, prefixes: 11.%u.0.0/16}\n", names[to], to);
+			fprintf(out, "  - {name: %s, prefixes: 10.%u.0.0/16}\n", names[to], to);
 	fprintf(out, "policy:\n  - {role: destination, protocols: %s, sources: any}\n", protocol);
 	if (at == MIDDLE)
 		fprintf(out, "  - {role: router, protocols: %s, sources: any}\n", protocol);

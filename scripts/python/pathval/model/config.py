@@ -166,7 +166,8 @@ _shared_network = lru_cache(maxsize=1)(Network)
 class Rule:
     """A rule of a node's policy."""
 
-    def __init__(self, settings: Settings) -> None:
+    def __init__(self, settings: Settings, node_roles: list[str]) -> None:
+        self.roles = listed(settings.get("role")) or node_roles
         self.protocols = listed(settings["protocols"])
         self._sources = listed(settings["sources"])
         self._neighbors = listed(settings.get("neighbors", "any"))
@@ -178,9 +179,11 @@ class Rule:
             self.until = int(time.timestamp()) * SECOND
 
     def carries(self, protocol: str, neighbors: list[str]) -> bool:
-        """Tells whether the rule allows the protocol between these neighbors."""
-        return protocol in self.protocols and (
-            self._neighbors == ["any"] or set(neighbors) <= set(self._neighbors)
+        """Tells whether the rule allows the protocol between two neighbors, or from just one."""
+        return (
+            protocol in self.protocols
+            and ("router" if len(neighbors) == 2 else "destination") in self.roles
+            and (self._neighbors == ["any"] or set(neighbors) <= set(self._neighbors))
         )
 
     def allows(self, protocol: str, names: list[str], hop: int) -> bool:
@@ -200,24 +203,37 @@ class Config:
         self.file = Path(file)
         with reading(file):
             self.settings = settings = _load(self.file.read_bytes())
-            with reading(network_file := self.file.parent / settings["network"]):
+            with reading(
+                network_file := self.file.parent / settings.get("network", "network.yaml")
+            ):
                 self.network = _shared_network(network_file.read_bytes())
             self.me = self.network.members[settings["name"]]
-            self.role: str = settings["role"]
+            self.roles: list[str] = listed(settings["role"])
             self.options: dict[str, str] = settings.get("options") or {}
-            self.policy = [Rule(rule) for rule in listed(settings.get("policy"))]
+            self.policy = [Rule(rule, self.roles) for rule in listed(settings.get("policy"))]
             self.peers: list[Settings] = listed(settings.get("peers"))
             self.paths: list[Settings] = listed(settings.get("paths"))
             self.revoked = {
                 tag_prefix(entry["tags"]): int(entry.get("generation", 1))
                 for entry in listed(settings.get("revoke"))
             }
-            self.keys = _read_key(self.file.parent / settings["key_file"])
+            self.keys = _read_key(
+                self.file.parent / settings.get("key_file", f"{self.me.name}.key")
+            )
             if self.keys.public != self.me.public_key:
                 raise ValueError("the network file has another key for this node")
         self.links = {
             link.interface: link for link in self.network.links.values() if link.node == self.me
         }
+
+    @property
+    def has_transit(self) -> bool:
+        """Tells whether the node is a gateway, and a router as well."""
+        return "router" in self.roles and len(self.roles) > 1
+
+    def relays(self, protocol: str) -> bool:
+        """Tells whether a rule lists the protocol for the node as a router."""
+        return any("router" in r.roles and protocol in r.protocols for r in self.policy)
 
     def named_file(self, setting: str) -> Path | None:
         """Returns the file that a setting names, relative to the node's file, if it is set."""

@@ -135,21 +135,23 @@ class Node:
         require(common.flags < (16 if family.protocol.binding_place is None else 32), "bad_flags")
         require(common.full or not family.demands_full, "refused")
         require(1 <= common.n <= MAX_HOPS, "bad_hop")
-        if self._config.role == "router":
-            require(0 < common.hop < common.n, "bad_hop")
+        if 0 < common.hop < common.n:
+            require(self._config.relays(family.protocol.name), "bad_hop")
         else:
+            require(self._config.roles != ["router"], "bad_hop")
             require(common.hop == (0 if common.kind == Kind.ERROR else common.n), "bad_hop")
         return family, common
 
-    def _route(self, address: bytes) -> Settings | None:
+    def _route(self, address: bytes, among: list[Settings] | None = None) -> Settings | None:
         """Returns the settings of the path or peer with the longest matching prefix."""
         matches = [route for route in self._routes if ip_address(address) in route[0]]
+        matches = [route for route in matches if among is None or route[1] in among]
         return max(matches, key=lambda route: route[0].prefixlen)[1] if matches else None
 
     def _path_to(self, address: bytes) -> Path:
         if not (route := self._route(address)):
             raise Drop("no_route")
-        if self._config.role == "source":
+        if "to" in route:
             return self._find_path(self._config.me.name, route["name"])
         return self._find_path(route["name"], route.get("return_path"))
 
@@ -234,8 +236,8 @@ class Node:
             self._note_receipt(accepted, 0)
             require(links.has_ip_header(payload), "not_ip")
             sender, _ = links.ip_addresses(payload)
-            if self._config.role == "destination":
-                peer = self._route(sender)
+            if path.names[-1] == self._config.me.name:
+                peer = self._route(sender, self._config.peers)
                 require(peer and peer["name"] == path.names[0], "bad_source")
             return [links.lan_frame(self._config.me, links.marked(payload, accepted.mark))]
         return []

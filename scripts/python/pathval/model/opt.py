@@ -94,6 +94,8 @@ class Opt(Family):
         if i == 0 or self.variant == "retro":
             return Grant()
         key = self.router_key(leg.epoch, leg.session_id)
+        if i == leg.n and self.config.has_transit:
+            key = mac(self.epoch_key(0, leg.epoch), b"\x29", leg.session_id)
         if i < leg.n and self.variant == "ext":
             return Grant(b"", key, self.receivers_key(leg.epoch, leg.session_id, _receiver(leg)))
         return Grant(b"", key, b"" if i < leg.n and self.variant == "origin" else key)

@@ -61,6 +61,8 @@ def provision(files: Iterable[FileName], *, epochs: int = 30, now_ns: int | None
     configs = {config.me.name: config for config in map(Config, files)}
     sessions: dict[str, list[list[Leg]]] = defaultdict(list)
     for source in configs.values():
+        if len(source.roles) > 1 and not source.named_file("session_file"):
+            continue  # it sets up its own paths in band
         first = now // source.network.epoch_length
         with reading(source.file):
             for path in _paths(source):

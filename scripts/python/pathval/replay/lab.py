@@ -50,7 +50,10 @@ class Node:
 
     @property
     def role(self) -> str:
-        return str(self.settings["role"]).lower()
+        roles = as_list(self.settings["role"])
+        if len(roles) != 1:
+            raise Failure(f"{self.file}: role: a replay runs each node in one role; give it one")
+        return str(roles[0]).lower()
 
     def path_of(self, setting: str) -> Path:
         return self.file.parent / str(self.settings[setting])
@@ -123,7 +126,7 @@ def _link(network: Any, sender: str, receiver: str) -> wire.Link:
 def _nodes_in(folder: Path) -> list[Node]:
     found = ((file, read_settings(file)) for file in sorted(folder.glob("*.yaml")))
     return [
-        Node(file, settings)
+        Node(file, {"network": "network.yaml", "key_file": f"{settings['name']}.key"} | settings)
         for file, settings in found
         if isinstance(settings, dict) and {"name", "role"} <= settings.keys()
     ]
