@@ -57,12 +57,6 @@ struct pv_route {
 	uint32_t peer; /* at a destination: the node that may send from the route's prefixes */
 };
 
-/* Inner packets to @prefix take the route with the index @route. With rules, that names a class. */
-struct pv_routed_prefix {
-	struct pv_prefix prefix;
-	uint32_t route;
-};
-
 struct pv_port_config {
 	struct pv_device_config ports[PV_MAX_PORTS];
 	unsigned int n_ports;

@@ -2,7 +2,7 @@
 /* Builds the classes of a gateway's prefixes, in one walk over their sorted uses. */
 #include <stdlib.h>
 
-#include "config/port_config.h"
+#include "config/prefix_rules.h"
 
 /* The most pairs of a source prefix and a destination prefix, in all paths. They take 32 MB. */
 #define MAX_PAIRS ((size_t)1 << 20)
@@ -128,34 +128,36 @@ static void apply(struct pv_prefix_rules *rules, const struct pv_prefix_use *use
 	}
 }
 
-/* Makes a prefix and a class for each run of @sorted uses that have the same prefix. */
-static void make_classes(struct pv_port_config *config, struct pv_prefix_use *const *sorted,
-			 size_t count)
+/* Makes a prefix and a class of each run of @sorted uses of one prefix. Returns their number. */
+static size_t make_classes(struct pv_prefix_rules *rules, struct pv_routed_prefix *prefixes,
+			   struct pv_prefix_use *const *sorted, size_t count)
 {
 	/* The first uses of the prefixes around the present one, and then its own. */
 	const struct pv_prefix_use *around[8 * PV_IPV6_LEN + 1];
-	struct pv_prefix_class *classes = config->rules->classes;
+	struct pv_prefix_class *classes = rules->classes;
+	uint32_t n_prefixes = 0;
 	size_t depth = 0;
 
 	for (size_t i = 0; i < count; i++) {
 		struct pv_prefix_use *use = sorted[i];
 
 		if (depth == 0 || !same_prefix(around[depth - 1], use)) {
-			const uint32_t index = (uint32_t)config->n_prefixes++;
+			const uint32_t index = n_prefixes++;
 			struct pv_prefix_class *class = &classes[index + 1];
 
 			while (depth > 0 &&
 			       !pv_prefix_covers(&around[depth - 1]->prefix, &use->prefix))
 				depth--;
-			config->prefixes[index] = (struct pv_routed_prefix){ use->prefix, index };
+			prefixes[index] = (struct pv_routed_prefix){ use->prefix, index };
 			*class = classes[depth > 0 ? around[depth - 1]->class : 0];
 			class->next_source = class->source;
 			class->next_target = class->target;
 			around[depth++] = use;
 		}
-		use->class = (uint32_t)config->n_prefixes;
-		apply(config->rules, use, around[depth - 1]);
+		use->class = n_prefixes;
+		apply(rules, use, around[depth - 1]);
 	}
+	return n_prefixes;
 }
 
 /* Returns the line on which @route has the target with @class. */
@@ -191,27 +193,26 @@ static void enter_pairs(const struct pv_prefix_rules *rules, struct pv_doc *doc,
 	}
 }
 
-static void make_rules(struct pv_port_config *config, struct pv_doc *doc,
-		       const struct pv_prefix_use *uses, struct pv_prefix_use *const *sorted,
-		       size_t count)
+/* Allocates the empty rules for @count @uses. */
+static struct pv_prefix_rules *new_rules(struct pv_doc *doc, const struct pv_prefix_use *uses,
+					 size_t count)
 {
-	config->rules = pv_doc_array(doc, 1, sizeof(*config->rules));
-	if (doc->failed)
-		return;
-	config->rules->classes = pv_doc_array(doc, count + 1, sizeof(struct pv_prefix_class));
-	make_pairs(config->rules, doc, uses, count);
-	if (doc->failed)
-		return;
-	make_classes(config, sorted, count);
-	enter_pairs(config->rules, doc, uses, count);
+	struct pv_prefix_rules *rules = pv_doc_array(doc, 1, sizeof(*rules));
+
+	if (rules != NULL) {
+		rules->classes = pv_doc_array(doc, count + 1, sizeof(*rules->classes));
+		make_pairs(rules, doc, uses, count);
+	}
+	return rules;
 }
 
-void pv_prefix_rules_build(struct pv_port_config *config, struct pv_doc *doc,
-			   struct pv_prefix_use *uses, size_t count)
+struct pv_prefix_rules *pv_prefix_rules_build(struct pv_doc *doc, struct pv_prefix_use *uses,
+					      size_t count, struct pv_routed_prefix *prefixes,
+					      size_t *n_prefixes)
 {
 	struct pv_prefix_use **sorted = pv_doc_array(doc, count, sizeof(struct pv_prefix_use *));
+	struct pv_prefix_rules *rules = NULL;
 
-	config->prefixes = pv_doc_array(doc, count, sizeof(*config->prefixes));
 	if (!doc->failed) {
 		for (size_t i = 0; i < count; i++)
 			sorted[i] = &uses[i];
@@ -219,12 +220,17 @@ void pv_prefix_rules_build(struct pv_port_config *config, struct pv_doc *doc,
 		check_routes(doc, sorted, count);
 	}
 	if (!doc->failed && needs_rules(uses, count))
-		make_rules(config, doc, uses, sorted, count);
-	else
-		for (size_t i = 0; !doc->failed && i < count; i++)
-			config->prefixes[config->n_prefixes++] =
-				(struct pv_routed_prefix){ uses[i].prefix, uses[i].value };
+		rules = new_rules(doc, uses, count);
+	if (!doc->failed && rules != NULL) {
+		*n_prefixes = make_classes(rules, prefixes, sorted, count);
+		enter_pairs(rules, doc, uses, count);
+	} else if (!doc->failed) {
+		for (size_t i = 0; i < count; i++)
+			prefixes[i] = (struct pv_routed_prefix){ uses[i].prefix, uses[i].value };
+		*n_prefixes = count;
+	}
 	free(sorted);
+	return rules;
 }
 
 void pv_prefix_rules_free(struct pv_prefix_rules *rules)

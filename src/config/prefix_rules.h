@@ -14,6 +14,12 @@
 /* The most paths of one peer, each meeting other requirements, that replies can choose among. */
 #define PV_RETURN_ROUTES 16U
 
+/* Inner packets to @prefix take the route with the index @route. With rules, that names a class. */
+struct pv_routed_prefix {
+	struct pv_prefix prefix;
+	uint32_t route;
+};
+
 /* One mention of a prefix in the file. */
 struct pv_prefix_use {
 	struct pv_prefix prefix;
@@ -58,14 +64,14 @@ struct pv_prefix_rules {
 	bool has_owners;
 };
 
-struct pv_port_config;
-
 /*
- * Makes the prefixes of @config from @count @uses, and refuses ambiguous ones. It also makes
- * config->rules, unless all uses are routes of paths or all are routes of peers.
+ * Fills @prefixes, which has room for @count, from as many @uses, and refuses ambiguous ones.
+ * Returns the rules, to be freed even if @doc has failed, or NULL if all uses are routes of paths
+ * or all are routes of peers.
  */
-void pv_prefix_rules_build(struct pv_port_config *config, struct pv_doc *doc,
-			   struct pv_prefix_use *uses, size_t count);
+struct pv_prefix_rules *pv_prefix_rules_build(struct pv_doc *doc, struct pv_prefix_use *uses,
+					      size_t count, struct pv_routed_prefix *prefixes,
+					      size_t *n_prefixes);
 void pv_prefix_rules_free(struct pv_prefix_rules *rules);
 
 /* Marks the first half of a pair's key as the class of a prefix that has several owners. */

@@ -200,6 +200,7 @@ void pv_config_read_prefixes(struct pv_config *config, struct pv_doc *doc)
 	const struct pv_item *paths = pv_doc_get(&doc->root, "paths");
 	const struct pv_item *peers = pv_doc_optional(doc, &doc->root, "peers");
 	const struct pv_item *required = pv_doc_get(&doc->root, "require"), *item, *prefix;
+	struct pv_port_config *ports = &config->port_config;
 	struct reader reader = {
 		.config = config,
 		.doc = doc,
@@ -222,7 +223,9 @@ void pv_config_read_prefixes(struct pv_config *config, struct pv_doc *doc)
 	PV_FOR_EACH_ITEM(item, doc, required)
 		PV_FOR_EACH_ITEM(prefix, doc, pv_doc_need(doc, item, "prefixes"))
 			add(&reader, use_of(&reader, prefix, PV_USE_REQUIREMENT, item_index));
-	pv_prefix_rules_build(&config->port_config, doc, reader.uses, reader.n_uses);
+	ports->prefixes = pv_doc_array(doc, reader.n_uses, sizeof(*ports->prefixes));
+	ports->rules = pv_prefix_rules_build(doc, reader.uses, reader.n_uses, ports->prefixes,
+					     &ports->n_prefixes);
 	make_routes(config, doc);
 	free(reader.uses);
 	free(reader.far_ends);

@@ -185,6 +185,14 @@ static void to_lan(const struct pv_lan *lan, struct pv_span inner)
 {
 	struct pv_packet packet = new_packet(inner, (uint16_t)pv_framing_len(lan->vlan));
 
+	if (packet.len != 0) {
+		const uint8_t *quote = pv_icmp_quote(span_of(&packet)).ip;
+
+		require(quote == NULL ||
+			quote + (packet.data[0] >> 4 == 6 ? sizeof(struct pv_ipv6)
+							  : sizeof(struct pv_ipv4)) <=
+				packet.data + packet.len);
+	}
 	packet.session = lan->routes[0].session;
 	if (pv_lan_admit(lan, NULL, &packet) == PV_DELIVER &&
 	    pv_lan_wrap(lan, &packet) == PV_DELIVER) {

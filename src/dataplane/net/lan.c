@@ -138,7 +138,8 @@ static enum pv_verdict refuse(const struct pv_lan *lan, const struct pv_packet *
 }
 
 /* Works like pv_lan_route(), with rules. An ICMP error goes the way of a reply if it can. */
-static enum pv_verdict route_by_rules(const struct pv_lan *lan, struct pv_packet *packet, bool ipv6)
+static PV_NOINLINE enum pv_verdict route_by_rules(const struct pv_lan *lan,
+						  struct pv_packet *packet, bool ipv6)
 {
 	const struct match match = match_packet(lan, packet, ipv6);
 	enum pv_verdict verdict = PV_DROP_NO_ROUTE;
@@ -227,8 +228,9 @@ static bool may_send(const struct pv_prefix_rules *rules, const struct pv_sessio
 }
 
 /* Works like pv_lan_admit() for a packet that is IP, with rules. */
-static enum pv_verdict admit_by_rules(const struct pv_lan *lan, const struct pv_snapshot *snapshot,
-				      const struct pv_packet *packet, bool ipv6)
+static PV_NOINLINE enum pv_verdict admit_by_rules(const struct pv_lan *lan,
+						  const struct pv_snapshot *snapshot,
+						  const struct pv_packet *packet, bool ipv6)
 {
 	const struct match match = match_packet(lan, packet, ipv6);
 	const struct pv_session *present;

@@ -213,6 +213,12 @@ class Config:
             self.policy = [Rule(rule, self.roles) for rule in listed(settings.get("policy"))]
             self.peers: list[Settings] = listed(settings.get("peers"))
             self.paths: list[Settings] = listed(settings.get("paths"))
+            if (
+                settings.get("require")
+                or any("source_prefixes" in path for path in self.paths)
+                or any(self.paths or "prefixes" not in peer for peer in self.peers)
+            ):
+                raise ValueError("the model lacks require, source_prefixes and a source's peers")
             self.revoked = {
                 tag_prefix(entry["tags"]): int(entry.get("generation", 1))
                 for entry in listed(settings.get("revoke"))
