@@ -219,7 +219,7 @@ int pv_topology_check_path(struct pv_topology *topology, const struct pv_topo_pa
 {
 	struct pv_lab line = topology->lab;
 	struct pv_params params;
-	size_t packet_len;
+	size_t packet_len = SIZE_MAX;
 	int ret;
 
 	/* The header and the room for packets are those of a line with the narrowest link's MTU. */
@@ -233,13 +233,16 @@ int pv_topology_check_path(struct pv_topology *topology, const struct pv_topo_pa
 		line.mtu =
 			PV_MIN(line.mtu,
 			       link_between(topology, path->node[hop - 1], path->node[hop])->mtu);
-		if (node->firewall != 0 && !path->protocol->binds_payload)
+		if (node->firewall == 0)
+			continue;
+		if (!path->protocol->binds_payload)
 			return refuse_protocol(path->protocol, node->name, error);
+		packet_len = PV_SERVICE_MTU;
 	}
 	ret = pv_lab_params(&line, &params, error);
 	if (ret < 0)
 		return ret;
-	packet_len = params.mtu - path->protocol->format.header_len(&params);
+	packet_len = PV_MIN(packet_len, params.mtu - path->protocol->format.header_len(&params));
 	if (topology->packet_len == 0 || packet_len < topology->packet_len)
 		topology->packet_len = packet_len;
 	return 0;

@@ -150,6 +150,6 @@ def test_a_firewall_in_a_line(tmp_path):
 
     assert "epic-l3 cannot cross the firewall of r1" in refused(*lab("epic-l3", "r1"))
     assert "there is no router 'dst'" in refused(*lab("opt", "dst"))
-    run(*lab("opt-ext", "r1", "--set", "binding=paper"))
+    assert "up to 1500 bytes" in run(*lab("opt-ext", "r1", "--set", "binding=paper")).stdout
     assert "binding" not in (tmp_path / "lab/src.yaml").read_text()
     assert "service:" in (tmp_path / "lab/r1.yaml").read_text()
