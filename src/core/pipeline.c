@@ -190,16 +190,15 @@ PV_INLINE uint32_t gather_class(const struct pv_snapshot *snapshot, struct pv_ba
 	PV_FOR_EACH_BIT(i, todo) {
 		struct pv_packet *packet = &packets[i];
 		const struct pv_header *header = (const struct pv_header *)packet->data;
+		const bool alike = packet->len >= sizeof(*header) &&
+				   pv_load(header, PV_HEADER_CLASS_LEN) == class;
 
-		if (PV_UNLIKELY(packet->len < sizeof(*header) ||
-				pv_load(header, PV_HEADER_CLASS_LEN) != class))
-			others |= UINT32_C(1) << i;
-		else if (PV_LIKELY(hop_is_possible(header, at_end)))
+		if (PV_LIKELY(alike && hop_is_possible(header, at_end)))
 			batch->packet[n++] = packet;
-		else if (takes_as_end(snapshot, header) != at_end)
-			others |= UINT32_C(1) << i;
-		else
+		else if (alike && takes_as_end(snapshot, header) == at_end)
 			packet->verdict = PV_DROP_BAD_HOP;
+		else
+			others |= UINT32_C(1) << i;
 	}
 	batch->n = n;
 	return others;

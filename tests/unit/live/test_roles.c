@@ -28,7 +28,8 @@ static void write_node(unsigned int at)
 
 	snprintf(file, sizeof(file), "%s/%s.yaml", sim.folder, names[at]);
 	out = fopen(file, "w");
-	assert_non_null(out);
+	if (out == NULL)
+		abort();
 	fprintf(out,
 		"version: 1\nname: %s\nrole: [source, %sdestination]\nreplay_rate: 10000\n"
 		"confirm_store: 1024\nmax_sessions: 16\nallow_forgeable: true\naudit_records: 1024\n"
