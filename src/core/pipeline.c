@@ -190,15 +190,18 @@ PV_INLINE uint32_t gather_class(const struct pv_snapshot *snapshot, struct pv_ba
 	PV_FOR_EACH_BIT(i, todo) {
 		struct pv_packet *packet = &packets[i];
 		const struct pv_header *header = (const struct pv_header *)packet->data;
-		const bool alike = packet->len >= sizeof(*header) &&
-				   pv_load(header, PV_HEADER_CLASS_LEN) == class;
 
-		if (PV_LIKELY(alike && hop_is_possible(header, at_end)))
-			batch->packet[n++] = packet;
-		else if (alike && takes_as_end(snapshot, header) == at_end)
-			packet->verdict = PV_DROP_BAD_HOP;
-		else
+		if (PV_UNLIKELY(packet->len < sizeof(*header) ||
+				pv_load(header, PV_HEADER_CLASS_LEN) != class)) {
 			others |= UINT32_C(1) << i;
+			continue;
+		}
+		if (PV_LIKELY(hop_is_possible(header, at_end)))
+			batch->packet[n++] = packet;
+		else if (takes_as_end(snapshot, header) != at_end)
+			others |= UINT32_C(1) << i;
+		else
+			packet->verdict = PV_DROP_BAD_HOP;
 	}
 	batch->n = n;
 	return others;

@@ -222,4 +222,4 @@ def test_a_port_that_the_user_may_not_open(sandbox, lab):
 
 def test_a_link_without_a_port(lab):
     edit(lab.file("r1"), lambda contents: (contents.pop("links"), contents.pop("ports")))
-    assert "the link to src has no port" in refused("pv-router", "-c", lab.file("r1"), *EAL)
+    assert "the link to dst has no port" in refused("pv-router", "-c", lab.file("r1"), *EAL)

@@ -213,12 +213,16 @@ class Config:
             self.policy = [Rule(rule, self.roles) for rule in listed(settings.get("policy"))]
             self.peers: list[Settings] = listed(settings.get("peers"))
             self.paths: list[Settings] = listed(settings.get("paths"))
+            ends = {
+                e["to"] for p in self.paths for e in [p, *listed(p.get("backups"))] if "to" in e
+            }
             if (
                 settings.get("require")
                 or any("source_prefixes" in path for path in self.paths)
-                or any(self.paths or "prefixes" not in peer for peer in self.peers)
+                or any("prefixes" not in peer for peer in self.peers)
+                or (self.peers and not ends <= {peer["name"] for peer in self.peers})
             ):
-                raise ValueError("the model lacks require, source_prefixes and a source's peers")
+                raise ValueError("the model lacks require, source_prefixes and implied peers")
             self.revoked = {
                 tag_prefix(entry["tags"]): int(entry.get("generation", 1))
                 for entry in listed(settings.get("revoke"))

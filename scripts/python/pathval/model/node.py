@@ -236,9 +236,9 @@ class Node:
             self._note_receipt(accepted, 0)
             require(links.has_ip_header(payload), "not_ip")
             sender, _ = links.ip_addresses(payload)
-            if path.names[-1] == self._config.me.name:
+            if self._config.peers:
                 peer = self._route(sender, self._config.peers)
-                require(peer and peer["name"] == path.names[0], "bad_source")
+                require(peer and peer["name"] == accepted.leg.hops[0].node.name, "bad_source")
             return [links.lan_frame(self._config.me, links.marked(payload, accepted.mark))]
         return []
 
