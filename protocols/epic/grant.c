@@ -70,6 +70,50 @@ static void choose_times(struct public_part *public, const struct pv_leg *leg, u
 	pv_put16(&public->expiry, (uint16_t)PV_MIN(expiry, UINT16_MAX));
 }
 
+/* Starts a leg's identifier: SRC as it is, and DEST, into which the interfaces are folded. */
+static struct pv_leg_id id_of_ends(const struct epic_path *path)
+{
+	return (struct pv_leg_id){ { pv_load(&path->src, 8),
+				     pv_leg_id_fold(0, pv_load(&path->dest, 8)) } };
+}
+
+static void add_interfaces(struct pv_leg_id *id, const struct epic_hop_info *info)
+{
+	id->words[1] = pv_leg_id_fold(id->words[1], (uint32_t)pv_get16(&info->ingress) << 16 |
+							    pv_get16(&info->egress));
+}
+
+struct pv_leg_id pv_epic_leg_id(const struct pv_leg *leg)
+{
+	const struct epic_path path = addresses_of(leg);
+	struct pv_leg_id id = id_of_ends(&path);
+
+	for (unsigned int i = 1; i <= leg->params->hops; i++) {
+		const struct epic_hop_info info = info_of(&leg->hop[i], &(struct public_part){ 0 });
+
+		add_interfaces(&id, &info);
+	}
+	return id;
+}
+
+bool pv_epic_read_mark(const struct pv_protocol *protocol, struct pv_span packet,
+		       struct pv_leg_mark *mark)
+{
+	const struct epic_front *front = (const struct epic_front *)packet.data;
+	const unsigned int level = protocol->variant;
+	struct epic_path *path;
+
+	if (packet.len < epic_header_len(level, front->common.hops))
+		return false;
+	path = epic_path_of((uint8_t *)packet.data, level);
+	mark->leg = id_of_ends(path);
+	for (size_t i = 1; i <= front->common.hops; i++)
+		add_interfaces(&mark->leg, &epic_hop_of(path, level, i)->info);
+	if (level >= 1)
+		mark->stamp = pv_get64(&front->stamp);
+	return true;
+}
+
 /* Returns the AES encryption of the one block @input under @key. */
 static struct pv_block prf(struct pv_aes *aes, const struct pv_block *key,
 			   const struct pv_block *input)

@@ -74,6 +74,13 @@ struct epic_state {
 /* Implements format.dissect. */
 void pv_epic_dissect(const struct pv_protocol *protocol, struct pv_fields *fields);
 
+/* Implements format.read_mark. */
+bool pv_epic_read_mark(const struct pv_protocol *protocol, struct pv_span packet,
+		       struct pv_leg_mark *mark);
+
+/* Implements format.leg_id. */
+struct pv_leg_id pv_epic_leg_id(const struct pv_leg *leg);
+
 /* Grants the node's hop field, chained to @downstream, and its keys. Implements setup.grant. */
 int pv_epic_grant(const struct pv_grantor *grantor, const struct pv_leg *leg, unsigned int hop,
 		  const struct pv_grant_part *downstream, struct pv_grant *grant,

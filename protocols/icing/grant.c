@@ -19,6 +19,40 @@ static void write_path(struct icing_node *path, struct pv_digest *hash, const st
 	crypto_hash_sha256(hash->bytes, (const uint8_t *)path, icing_path_len(leg->params->hops));
 }
 
+/* Returns a leg's identifier: the start of the sender's ID, and a fold of the whole @path. */
+static struct pv_leg_id id_of_path(const struct icing_node *path, size_t hops)
+{
+	struct pv_leg_id id = { { pv_load(&path[0].id, 8), 0 } };
+
+	for (size_t i = 0; i <= hops; i++)
+		id.words[1] = pv_leg_id_fold(pv_leg_id_fold(id.words[1], pv_load(&path[i].id, 8)),
+					     pv_get32(&path[i].tag));
+	return id;
+}
+
+struct pv_leg_id pv_icing_leg_id(const struct pv_leg *leg)
+{
+	struct icing_node path[PV_MAX_HOPS + 1];
+	struct pv_digest hash;
+
+	write_path(path, &hash, leg);
+	return id_of_path(path, leg->params->hops);
+}
+
+bool pv_icing_read_mark(const struct pv_protocol *protocol, struct pv_span packet,
+			struct pv_leg_mark *mark)
+{
+	const struct icing_front *front = (const struct icing_front *)packet.data;
+
+	(void)protocol;
+	if (front->common.kind == PV_KIND_ERROR ||
+	    packet.len < icing_header_len(false, front->common.hops))
+		return false;
+	mark->leg = id_of_path(icing_path_of((uint8_t *)packet.data), front->common.hops);
+	mark->stamp = pv_get64(&front->stamp);
+	return true;
+}
+
 int pv_icing_grant(const struct pv_grantor *grantor, const struct pv_leg *leg, unsigned int hop,
 		   const struct pv_grant_part *downstream, struct pv_grant *grant,
 		   struct pv_error *error)

@@ -26,3 +26,29 @@ void pv_symphony_dissect(const struct pv_protocol *protocol, struct pv_fields *f
 	pv_fields_take(fields, "original_stamp", PV_FIELD_STAMP, pr ? sizeof(pv_be64) : 0);
 	pv_fields_take(fields, "epsilon", PV_FIELD_BYTES, pr ? PV_BLOCK_LEN : 0);
 }
+
+bool pv_symphony_read_mark(const struct pv_protocol *protocol, struct pv_span packet,
+			   struct pv_leg_mark *mark)
+{
+	const struct symphony_front *front = (const struct symphony_front *)packet.data;
+	size_t len;
+
+	if (packet.len < sizeof(*front) || !symphony_size_is_valid(front->group_size))
+		return false;
+	len = symphony_header_len(protocol->variant, symphony_share_len(front->group_size),
+				  front->order_tag, front->common.hops);
+	if (packet.len < len)
+		return false;
+	mark->leg = pv_leg_id_of(front->session_id);
+	if (protocol->variant == SYMPHONY_PR) {
+		/* A router that regroups stamps the group anew, but leaves each packet's tail. */
+		mark->stamp =
+			pv_get64(&((const struct symphony_tail *)(packet.data + len) - 1)->stamp);
+		return true;
+	}
+	mark->grouped = true;
+	mark->group = pv_get32(&front->group_tag);
+	if (front->order_tag == 0)
+		mark->stamp = pv_get64(symphony_stamp(SYMPHONY_PLAIN, front));
+	return true;
+}

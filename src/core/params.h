@@ -5,7 +5,7 @@
  */
 #pragma once
 
-#include "core/header.h"
+#include "core/leg_mark.h"
 #include "core/option.h"
 #include "core/stamp.h"
 #include "core/tag.h"
@@ -86,6 +86,9 @@ struct pv_digest pv_params_digest(const struct pv_params *params);
 
 /* Returns the leg's SessionID. Each node derives it itself, so nobody can claim another leg's. */
 struct pv_block pv_leg_session_id(const struct pv_leg *leg);
+
+/* Implements format.leg_id for the protocols whose headers carry the SessionID. */
+struct pv_leg_id pv_leg_id_by_session(const struct pv_leg *leg);
 
 /* Appends @bytes to the part for @audience. The caller makes sure that they fit. */
 static inline void pv_grant_add(struct pv_grant *grant, enum pv_audience audience,

@@ -69,3 +69,8 @@ struct pv_block pv_leg_session_id(const struct pv_leg *leg)
 	memcpy(&id, &digest, sizeof(id));
 	return id;
 }
+
+struct pv_leg_id pv_leg_id_by_session(const struct pv_leg *leg)
+{
+	return pv_leg_id_of(pv_leg_session_id(leg).bytes);
+}
