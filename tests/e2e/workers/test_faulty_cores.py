@@ -72,7 +72,7 @@ def test_a_node_names_its_stuck_worker_and_goes_on_when_it_wakes(sandbox, faulty
     edit(netlab_files(sandbox).file("src"), lambda c: c["paths"][0].update(prefixes=prefixes))
     hang(tmp_path, worker)
     assert f"not yet in force on every worker: worker {worker} is stuck" in reload(status=1)
-    assert reload(status=1) == f"pvctl: worker {worker} is stuck\n"
+    assert reload(status=1).endswith(f"are still live: worker {worker} is stuck\n")
     assert sandbox.ask("status", "src")["stuck_workers"] == [worker]
     assert f"  worker {worker} is stuck\n" in sandbox.run("pvctl", "status", f"{LAB}/src.yaml")
     up, page = workers_up()
