@@ -6,6 +6,7 @@
 static void report_path(FILE *out, const json_t *path)
 {
 	const json_t *errors = json_object_get(path, "errors_by_hop");
+	const json_t *bytes = json_object_get(path, "bytes");
 	const json_t *wrong_marks = json_object_get(path, "missing_hop"), *count;
 	size_t index;
 
@@ -25,11 +26,26 @@ static void report_path(FILE *out, const json_t *path)
 		if (json_integer_value(count) != 0)
 			fprintf(out, ", %lld from hop %zu", json_integer_value(count), index + 1);
 	fputc('\n', out);
+	if (bytes != NULL)
+		fprintf(out, "    delivered %llu; bytes sent %llu, delivered %llu\n",
+			pv_json_number(path, "delivered"), pv_json_number(bytes, "sent"),
+			pv_json_number(bytes, "delivered"));
 	json_array_foreach(wrong_marks, index, count)
 		if (json_integer_value(count) != 0)
 			fprintf(out,
 				"    suspected of missing hop %zu: %lld (not proven: a later node or link can spoil its mark)\n",
 				index + 1, json_integer_value(count));
+}
+
+static void report_link(FILE *out, const json_t *link)
+{
+	const json_t *bytes = json_object_get(link, "bytes");
+
+	if (pv_json_number(link, "received") != 0 || pv_json_number(link, "sent") != 0)
+		fprintf(out, "  link to %s: in %llu (%llu bytes), out %llu (%llu bytes)\n",
+			pv_json_text(link, "peer"), pv_json_number(link, "received"),
+			pv_json_number(bytes, "received"), pv_json_number(link, "sent"),
+			pv_json_number(bytes, "sent"));
 }
 
 void pv_report_stats(FILE *out, json_t *stats)
@@ -52,8 +68,10 @@ void pv_report_stats(FILE *out, json_t *stats)
 	if (pv_json_number(stats, "missed_by_ports") != 0)
 		fprintf(out, "  missed by the ports: %llu\n",
 			pv_json_number(stats, "missed_by_ports"));
+	json_array_foreach(json_object_get(stats, "links"), index, value)
+		report_link(out, value);
 	json_array_foreach(json_object_get(stats, "paths"), index, value)
-		if (pv_json_number(value, "sent") != 0)
+		if (pv_json_number(value, "sent") != 0 || pv_json_number(value, "delivered") != 0)
 			report_path(out, value);
 }
 

@@ -6,6 +6,7 @@ int pvctl_audit(int argc, char **argv);
 int pvctl_check(int argc, char **argv);
 int pvctl_delegate(int argc, char **argv);
 int pvctl_demo(int argc, char **argv);
+int pvctl_drain(int argc, char **argv);
 int pvctl_keygen(int argc, char **argv);
 int pvctl_lab(int argc, char **argv);
 int pvctl_protocols(int argc, char **argv);

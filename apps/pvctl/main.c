@@ -21,6 +21,7 @@ int main(int argc, char **argv)
 		{ "stats", "show a running node's counters", pvctl_stats },
 		{ "trace", "show what a running node does with its next packets", pvctl_trace },
 		{ "reload", "make a running node read its files again", pvctl_reload },
+		{ "drain", "move traffic off a running router, or let it return", pvctl_drain },
 		{ NULL, NULL, NULL },
 	};
 

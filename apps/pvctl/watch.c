@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* pvctl status, stats, trace and reload: the commands that ask a running node. */
+/* pvctl status, stats, trace, reload and drain: the commands that ask a running node. */
 #include <signal.h>
 #include <stdlib.h>
 
@@ -12,6 +12,8 @@
 
 #define DEFAULT_TRACE_PACKETS 20
 #define TRACE_PAUSE_NS (50 * PV_NS_PER_MS)
+#define DEFAULT_DRAIN_SECONDS 30
+#define DRAIN_PAUSE_NS (100 * PV_NS_PER_MS)
 
 #define SOCKET_HELP                                                                   \
 	"  NODE           the node's configuration file, which leads to its socket\n" \
@@ -26,6 +28,7 @@ struct arguments {
 	bool json;
 	bool watch;
 	bool drops;
+	bool undo;
 	uint64_t count;
 	uint64_t seconds;
 };
@@ -57,6 +60,7 @@ static int parse(int argc, char **argv, const struct option *options, const char
 		args->json |= option == 'j';
 		args->watch |= option == 'w';
 		args->drops |= option == 'd';
+		args->undo |= option == 'u';
 		if (option == 'n')
 			args->count = pv_cli_number("--count", 1, PV_TRACE_MAX_PACKETS);
 		if (option == 't')
@@ -114,6 +118,8 @@ static void print_path(const json_t *path, bool with_role)
 	if (json_is_string(json_object_get(path, "fallback")))
 		printf("    falls back to version %llu of set-up, because of %s\n",
 		       pv_json_number(path, "setup_version"), pv_json_text(path, "fallback"));
+	if (json_is_string(json_object_get(path, "drained_by")))
+		printf("    crosses %s, which is draining\n", pv_json_text(path, "drained_by"));
 	if (json_is_string(json_object_get(path, "trouble")))
 		printf("    %s\n", pv_json_text(path, "trouble"));
 }
@@ -189,6 +195,34 @@ static void print_side(const json_t *side)
 	puts(json_is_true(json_object_get(side, "alive")) ? ": alive" : ": no sign of life");
 }
 
+/* Prints a line for each kind of traffic that still crosses a router whose state is in @drain. */
+static void print_remaining(const json_t *drain, const char *indent)
+{
+	json_t *each;
+	size_t i;
+
+	json_array_foreach(json_object_get(drain, "remaining"), i, each) {
+		printf("%sstill here: %s from %s, ", indent, pv_json_text(each, "protocol"),
+		       pv_json_text(each, "from"));
+		if (json_is_string(json_object_get(each, "path")))
+			printf("the path '%s' of %s, ", pv_json_text(each, "path"),
+			       pv_json_text(each, "source"));
+		if (pv_json_number(each, "packets") != 0)
+			printf("%llu packets\n", pv_json_number(each, "packets"));
+		else
+			puts("in use but idle");
+	}
+}
+
+/* Prints how far a router has been drained, unless it is serving or is of release 0.1. */
+static void print_drain(const json_t *drain)
+{
+	if (drain == NULL || strcmp(pv_json_text(drain, "state"), "serving") == 0)
+		return;
+	printf("  it is %s; pvctl drain --undo ends that\n", pv_json_text(drain, "state"));
+	print_remaining(drain, "    ");
+}
+
 /* Prints a node's answer to "status" as text: the node, stuck workers, ports, links and paths. */
 static void print_status(const json_t *status)
 {
@@ -202,6 +236,7 @@ static void print_status(const json_t *status)
 	       pv_json_number(status, "uptime_s"), workers, workers == 1 ? "" : "s",
 	       pv_json_text(status, "release"), pv_json_text(status, "backend"));
 	print_network(status);
+	print_drain(json_object_get(status, "drain"));
 	json_array_foreach(json_object_get(status, "stuck_workers"), i, each)
 		printf("  worker %lld is stuck\n", json_integer_value(each));
 	json_array_foreach(json_object_get(status, "ports"), i, each) {
@@ -453,5 +488,87 @@ int pvctl_reload(int argc, char **argv)
 	const int ret = answer != NULL ? 0 : -EIO;
 
 	json_decref(answer);
+	return finish(&args, ret, &error);
+}
+
+/*
+ * Drains a router, and waits until its traffic has left, the time is up or a signal comes. Returns
+ * the last state of the drain, or NULL.
+ */
+static json_t *await_drain(const struct arguments *args, struct pv_error *error)
+{
+	const uint64_t seconds = args->seconds != 0 ? args->seconds : DEFAULT_DRAIN_SECONDS;
+	const uint64_t end_ns = pv_clock_ns(CLOCK_MONOTONIC) + seconds * PV_NS_PER_S;
+	json_t *drain = ask(args, "drain", error);
+
+	while (strcmp(pv_json_text(drain, "state"), "draining") == 0 &&
+	       pv_clock_ns(CLOCK_MONOTONIC) < end_ns && pause_for(DRAIN_PAUSE_NS)) {
+		json_decref(drain);
+		drain = ask(args, "read_drain", error);
+	}
+	return drain;
+}
+
+/* Returns 0 if @drain has reached its goal. Otherwise it says in @error why not, and what to do. */
+static int judge_drain(const json_t *drain, bool undo, struct pv_error *error)
+{
+	const char *state = pv_json_text(drain, "state");
+
+	if (drain == NULL && strstr(error->message, "no such command") != NULL)
+		return pv_fail(
+			error, ENOTSUP,
+			"the node runs release 0.1, which cannot drain; restart it as it is");
+	if (drain == NULL)
+		return -EIO;
+	if (undo || strcmp(state, "drained") == 0)
+		return 0;
+	if (strcmp(state, "serving") == 0)
+		return pv_fail(error, ECANCELED,
+			       "the drain was undone, or the router has restarted");
+	if (json_array_size(json_object_get(drain, "remaining")) == 0)
+		return pv_fail(
+			error, ETIMEDOUT,
+			"the router goes on draining, but has not yet seen two quiet seconds; "
+			"wait longer, or see whether a worker is stuck");
+	return pv_fail(
+		error, EBUSY,
+		"a restart would lose traffic: its source has no backup that is up, or runs "
+		"release 0.1, or is behind nodes that do. The router drains on until --undo");
+}
+
+/* Runs pvctl drain: has a router ask the sources to avoid it, and waits. Returns the exit status.
+ */
+int pvctl_drain(int argc, char **argv)
+{
+	static const char help[] =
+		"Usage: pvctl drain NODE [--seconds S | --undo] [--json]\n"
+		"Moves the traffic that crosses a running router to its backups, and waits until none is\n"
+		"left. If some stays, this lists it and exits with 1. The router forwards all the while.\n"
+		"Traffic returns after --undo or a restart.\n\n" NODE_HELP
+		"  --seconds S    wait at most this long (default 30); draining takes at least 2\n"
+		"  --undo         stop draining\n"
+		"\nExample:\n  sudo pvctl drain /etc/pathval/firewall.yaml\n";
+	static const struct option options[] = { NODE_OPTIONS,
+						 { "seconds", required_argument, NULL, 't' },
+						 { "undo", no_argument, NULL, 'u' },
+						 PV_CLI_END };
+	struct arguments args;
+	struct pv_error error;
+	int ret = parse(argc, argv, options, help, &args, &error);
+	json_t *drain;
+
+	if (ret < 0)
+		return finish(&args, ret, &error);
+	drain = args.undo ? ask(&args, "undrain", &error) : await_drain(&args, &error);
+	ret = judge_drain(drain, args.undo, &error);
+	if (drain != NULL && args.json)
+		pv_report_json(stdout, drain, false);
+	else if (ret == 0)
+		puts(args.undo ? "serving: traffic returns once probes have passed"
+			       : "drained: no traffic crosses the router");
+	else
+		print_remaining(drain, "");
+	fflush(stdout);
+	json_decref(drain);
 	return finish(&args, ret, &error);
 }

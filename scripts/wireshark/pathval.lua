@@ -187,6 +187,10 @@ local FIELDS = {
     { "control.reassembled_in", "frame", "Reassembled in frame" },
     { "hello.received", "uint64", "Stamp of the question's arrival", hex = true },
     { "hello.cookie", "uint64", "Cookie", hex = true },
+    { "drain.router", "uint32", "Router" },
+    { "drain.time_ns", "uint64", "Time in nanoseconds" },
+    { "drain.draining", "uint8", "Is draining" },
+    { "drain.signature", "bytes", "Signature", length = 64 },
 
     { "message", "none", "Message" },
     { "message.step", "uint8", "Step", names = STEPS },
@@ -799,6 +803,7 @@ end
 
 local PAYLOADS = {}
 
+local DRAIN_NOTICE = 16
 local HELLOS = { "hello, question", "hello, answer" }
 
 PAYLOADS[CONTROL] = function(r, packet)
@@ -806,6 +811,11 @@ PAYLOADS[CONTROL] = function(r, packet)
         packet.detail = HELLOS[packet.piece]
         r:take("hello.received")
         r:take("hello.cookie")
+    elseif packet.pieces == 0 and packet.piece == DRAIN_NOTICE then
+        packet.detail = "drain notice of node " .. r:take("drain.router")
+        r:take("drain.time_ns")
+        r:take("drain.draining")
+        r:take("drain.signature")
     elseif packet.pieces == 0 then
         packet.detail = "acknowledgment of message 0x" .. packet.message_id
     elseif packet.pieces == 1 and packet.piece + packet.message_len + packet.payload_len == 0 then

@@ -11,6 +11,7 @@ core_sources = files(
   'node_update.c',
   'payload_check.c',
   'pipeline.c',
+  'remaining.c',
   'replay.c',
   'session.c',
   'session_copy.c',

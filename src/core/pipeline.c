@@ -77,6 +77,7 @@ static void deliver(struct pv_worker *worker, struct pv_batch *batch)
 		if (packet->verdict != PV_DELIVER)
 			continue;
 		worker->counters[packet->session->index].delivered++;
+		worker->counters[packet->session->index].delivered_bytes += packet->len;
 		if (worker->snapshot->live && packet->len != 0 &&
 		    PV_UNLIKELY((packet->data[0] & ~1U) == PV_TRIAL_TYPE))
 			packet->verdict = PV_TRIAL;
@@ -88,10 +89,14 @@ static void count_sent(struct pv_worker *worker, const struct pv_batch *batch)
 {
 	for (unsigned int i = 0; i < batch->n; i++) {
 		const struct pv_packet *packet = batch->packet[i];
+		struct pv_session_counters *counters;
 
-		if (packet->verdict == PV_FORWARD &&
-		    ((const struct pv_header *)packet->data)->kind == PV_KIND_DATA)
-			worker->counters[packet->session->index].sent++;
+		if (packet->verdict != PV_FORWARD ||
+		    ((const struct pv_header *)packet->data)->kind != PV_KIND_DATA)
+			continue;
+		counters = &worker->counters[packet->session->index];
+		counters->sent++;
+		counters->sent_bytes += pv_packet_payload_len(packet);
 	}
 }
 
@@ -106,6 +111,8 @@ static void commit(struct pv_worker *worker, struct pv_batch *batch)
 		pv_confirm_sender_prefetch(worker->confirm_sender, batch);
 	if (snapshot->replay != NULL && pv_protocol_filters(protocol, batch->at_end))
 		filter_replays(snapshot, batch);
+	if (PV_UNLIKELY(snapshot->draining) && !batch->at_end)
+		pv_remaining_note(&worker->remaining, batch);
 	if (!batch->at_end)
 		protocol->packet.update(worker, batch);
 	else if (batch->kind == PV_KIND_DATA)

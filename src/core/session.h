@@ -45,8 +45,10 @@ struct pv_session {
 /* What became of the packets that one worker sent on one session. */
 struct pv_session_counters {
 	uint64_t sent;
-	uint64_t delivered; /* data from the peer that has passed validation */
-	uint64_t unsent;    /* of those sent: the packets that the node's port could not send */
+	uint64_t delivered;  /* data from the peer that has passed validation */
+	uint64_t sent_bytes; /* of payloads, like the next */
+	uint64_t delivered_bytes;
+	uint64_t unsent; /* of those sent: the packets that the node's port could not send */
 	uint64_t confirmed;
 	uint64_t mismatched;
 	uint64_t timed_out;

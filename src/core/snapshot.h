@@ -39,6 +39,7 @@ struct pv_snapshot {
 	struct pv_block root_key; /* the parent of the epoch keys; workers get no other secret */
 	struct pv_node_settings settings;
 	bool live; /* the node sets up sessions while it runs, and so publishes more snapshots */
+	bool draining; /* the router is being drained, so its workers note what still crosses it */
 	uint64_t first_stamp; /* a gateway neither issues nor accepts earlier stamps */
 	const struct pv_sha *sha;
 	struct pv_clock_steps steps;

@@ -10,6 +10,7 @@
 #include "core/confirm_store.h"
 #include "core/epoch.h"
 #include "core/node.h"
+#include "core/remaining.h"
 
 /* A protocol instance: the state of one protocol on one worker. */
 struct pv_instance {
@@ -38,6 +39,7 @@ struct pv_worker {
 	bool takes_control; /* if false, PV_CONTROL becomes PV_DROP_BAD_PROTOCOL */
 	uint64_t due_ns;
 	struct pv_instance *instances[PV_PROTOCOL_IDS];
+	struct pv_remaining remaining;
 };
 
 /* Asks for the next poll no later than @time_ns. Only a protocol's poll() may call it. */

@@ -69,6 +69,16 @@ static json_t *answer_fetch(const struct pv_runtime *runtime, json_t *request)
 	return ret == 0 ? keys_json(fetch->answer, fetch->answer_len) : refusal(error.message);
 }
 
+/* Answers "drain" and "undrain" with the state that follows. */
+static json_t *answer_drain(const struct pv_runtime *runtime, bool draining)
+{
+	struct pv_error error;
+
+	if (pv_agent_drain(runtime->live->agent, draining, pv_clock_ns(CLOCK_REALTIME), &error) < 0)
+		return refusal(error.message);
+	return pv_runtime_drain_status(runtime);
+}
+
 /* Answers "check_reload", for the given file or else the node's own. */
 static json_t *answer_check(struct pv_reloader *reloader, json_t *request)
 {
@@ -96,6 +106,10 @@ static json_t *answer(struct pv_commands *commands, json_t *request, const char 
 		return answer_trace(commands, request, command);
 	if (strcmp(command, "fetch_keys") == 0)
 		return answer_fetch(runtime, request);
+	if (strcmp(command, "drain") == 0 || strcmp(command, "undrain") == 0)
+		return answer_drain(runtime, strcmp(command, "drain") == 0);
+	if (strcmp(command, "read_drain") == 0)
+		return pv_runtime_drain_status(runtime);
 	return refusal("this node has no such command");
 }
 

@@ -3,13 +3,10 @@
  * Writes a node's counters in Prometheus's text format. The value of every label is a validated
  * name, so nothing needs escaping.
  */
-#include "daemon/metrics.h"
-#include "inband/peer_health.h"
+#include <stdlib.h>
 
-static void heading(FILE *out, const char *name, const char *type, const char *help)
-{
-	fprintf(out, "# HELP pathval_%s %s\n# TYPE pathval_%s %s\n", name, help, name, type);
-}
+#include "daemon/metrics.h"
+#include "daemon/metrics_paths.h"
 
 /* Writes a sample for each counter in @object, with @labels and then its key as @label. */
 static void write_members(FILE *out, const char *name, const char *labels, const char *label,
@@ -33,15 +30,62 @@ static void write_field(FILE *out, const json_t *stats, const char *field, const
 	char name[PV_NAME_SIZE];
 
 	snprintf(name, sizeof(name), "%s_total", field);
-	heading(out, name, "counter", help);
+	pv_metrics_heading(out, name, "counter", help);
 	if (label == NULL)
 		fprintf(out, "pathval_%s %llu\n", name, pv_json_number(stats, field));
 	else
 		write_members(out, name, "", label, json_object_get(stats, field));
 }
 
+/* Writes the counters of each link or path in @list. They are in its @field, or else in itself. */
+static void write_list(FILE *out, const json_t *list, const char *name, const char *field,
+		       const char *help)
+{
+	char labels[4 * PV_NAME_SIZE];
+	json_t *each;
+	size_t index;
+
+	pv_metrics_heading(out, name, "counter", help);
+	json_array_foreach(list, index, each) {
+		if (json_object_get(each, "peer") != NULL)
+			snprintf(labels, sizeof(labels), "peer=\"%s\",",
+				 pv_json_text(each, "peer"));
+		else
+			snprintf(labels, sizeof(labels), "source=\"%s\",path=\"%s\",",
+				 pv_json_text(each, "source"), pv_json_text(each, "name"));
+		write_members(out, name, labels, "event",
+			      field != NULL ? json_object_get(each, field) : each);
+	}
+}
+
+/* Writes what has become of the packets that a router's appliance was to see. */
+static void write_service(FILE *out, const json_t *stats)
+{
+	static const enum pv_verdict drops[] = { PV_DROP_SERVICE_DROPPED, PV_DROP_SERVICE_MISMATCH,
+						 PV_DROP_SERVICE_UNFIT, PV_DROP_SERVICE_FULL,
+						 PV_DROP_SERVICE_DOWN };
+	const json_t *service = json_object_get(stats, "service");
+
+	if (service == NULL)
+		return;
+	pv_metrics_heading(out, "service_verdicts_total", "counter",
+			   "The service's verdicts on packets.");
+	fprintf(out, "pathval_service_verdicts_total{verdict=\"passed\"} %llu\n",
+		pv_json_number(service, "passed"));
+	for (size_t i = 0; i < PV_COUNT(drops); i++)
+		fprintf(out, "pathval_service_verdicts_total{verdict=\"%s\"} %llu\n",
+			pv_verdict_name(drops[i]) + strlen("service_"),
+			pv_json_number(json_object_get(stats, "dropped"),
+				       pv_verdict_name(drops[i])));
+	pv_metrics_heading(out, "service_waiting_packets", "gauge",
+			   "Packets that wait for the appliance.");
+	fprintf(out, "pathval_service_waiting_packets %llu\n", pv_json_number(service, "waiting"));
+}
+
 static void write_counters(FILE *out, const json_t *stats)
 {
+	const json_t *links = json_object_get(stats, "links"),
+		     *paths = json_object_get(stats, "paths");
 	unsigned long long received = pv_json_number(stats, "forwarded");
 	char labels[4 * PV_NAME_SIZE];
 	const char *key;
@@ -51,14 +95,14 @@ static void write_counters(FILE *out, const json_t *stats)
 	/* The field "received" can fall: it counts packets that may prove to be the node's own. */
 	json_object_foreach(json_object_get(stats, "dropped"), key, value)
 		received += (unsigned long long)json_integer_value(value);
-	heading(out, "received_total", "counter", "Packets that came in.");
+	pv_metrics_heading(out, "received_total", "counter", "Packets that came in.");
 	fprintf(out, "pathval_received_total %llu\n", received);
 	write_field(out, stats, "forwarded", NULL, "Packets that went out again.");
 	write_field(out, stats, "missed_by_ports", NULL,
 		    "Frames that ports lost before the node saw them.");
 	write_field(out, stats, "fragmented", NULL, "Packets that were cut up.");
 	/* Every reason is there from the start, or a rate would miss its first packets. */
-	heading(out, "dropped_total", "counter", "Packets that were dropped.");
+	pv_metrics_heading(out, "dropped_total", "counter", "Packets that were dropped.");
 	for (size_t reason = PV_DROP_FIRST; reason < PV_VERDICTS; reason++)
 		fprintf(out, "pathval_dropped_total{reason=\"%s\"} %llu\n", pv_verdict_name(reason),
 			pv_json_number(json_object_get(stats, "dropped"), pv_verdict_name(reason)));
@@ -72,88 +116,36 @@ static void write_counters(FILE *out, const json_t *stats)
 	write_field(out, stats, "setup", "event", "Messages of set-up, failovers and reloads.");
 	write_field(out, stats, "service", "event", "Packets to and from an appliance.");
 
-	heading(out, "path_packets_total", "counter",
-		"What became of the packets sent on each path.");
-	json_array_foreach(json_object_get(stats, "paths"), index, value) {
-		snprintf(labels, sizeof(labels), "source=\"%s\",path=\"%s\",",
-			 pv_json_text(value, "source"), pv_json_text(value, "name"));
-		write_members(out, "path_packets_total", labels, "event", value);
-	}
-	heading(out, "protocol_events_total", "counter", "The protocols' own counters.");
+	write_service(out, stats);
+	write_list(out, links, "link_packets_total", NULL, "Frames from and to each neighbor.");
+	write_list(out, links, "link_bytes_total", "bytes",
+		   "Bytes of frames from and to each neighbor.");
+	write_list(out, paths, "path_packets_total", NULL,
+		   "What became of the packets sent on each path.");
+	write_list(out, paths, "path_bytes_total", "bytes", "Bytes of IP packets on each path.");
+	pv_metrics_heading(out, "protocol_events_total", "counter", "The protocols' own counters.");
 	json_object_foreach(json_object_get(stats, "protocols"), key, value) {
 		snprintf(labels, sizeof(labels), "protocol=\"%s\",", key);
 		write_members(out, "protocol_events_total", labels, "event", value);
 	}
-	heading(out, "worker_packets_total", "counter", "Each worker's share.");
+	pv_metrics_heading(out, "worker_packets_total", "counter", "Each worker's share.");
 	json_array_foreach(json_object_get(stats, "workers"), index, value) {
 		snprintf(labels, sizeof(labels), "worker=\"%zu\",", index);
 		write_members(out, "worker_packets_total", labels, "event", value);
 	}
 }
 
-/* The gauges that both ends have for each path. */
-enum path_gauge {
-	GAUGE_STATE,
-	GAUGE_RTT,
-	GAUGE_MTU,
-	PATH_GAUGES,
-};
-
-static const char *const path_gauges[PATH_GAUGES][2] = {
-	{ "path_state", "1 for the state that each path is in." },
-	{ "path_rtt_seconds", "The smoothed round-trip time of each path's probes." },
-	{ "path_mtu_bytes", "The longest IP packet that each path now carries whole." },
-};
-
-/* Writes one @gauge of the @path of @source, if its value is known. */
-static void write_path_gauge(FILE *out, enum path_gauge gauge, const char *source, const char *path,
-			     struct pv_path_report report)
-{
-	const double values[PATH_GAUGES] = { 1, (double)report.rtt_ns / PV_NS_PER_S,
-					     report.session != NULL ? report.session->mtu : 0 };
-
-	if (values[gauge] == 0)
-		return;
-	fprintf(out, "pathval_%s{source=\"%s\",path=\"%s\"", path_gauges[gauge][0], source, path);
-	if (gauge == GAUGE_STATE)
-		fprintf(out, ",state=\"%s\"", pv_health_names[report.health]);
-	fprintf(out, "} %g\n", values[gauge]);
-}
-
-static void write_path_gauges(FILE *out, const struct pv_runtime *runtime, enum path_gauge gauge)
-{
-	const struct pv_config *config = runtime->config;
-	const struct pv_agent *agent = runtime->live->agent;
-	const struct pv_session *session;
-
-	heading(out, path_gauges[gauge][0], "gauge", path_gauges[gauge][1]);
-	for (size_t i = 0; i < config->n_paths; i++)
-		write_path_gauge(out, gauge, config->self->name, config->remotes[i].path.name,
-				 pv_agent_report(agent, i));
-	PV_FOR_EACH_SESSION(session, &runtime->node->state)
-		if (session->hop == session->hops)
-			write_path_gauge(out, gauge, session->source, session->name,
-					 pv_peer_health_report(&agent->sessions, session));
-}
-
 static void write_gauges(FILE *out, const struct pv_runtime *runtime)
 {
 	const struct pv_config *config = runtime->config;
-	const struct pv_agent *agent = runtime->live->agent;
-	const struct pv_session *session;
+	const enum pv_drain_state drain = pv_runtime_drain_state(runtime);
 
-	heading(out, "path_up", "gauge",
-		"Whether each of a source's paths has a session and is not down.");
-	for (size_t i = 0; i < config->n_paths; i++)
-		fprintf(out, "pathval_path_up{path=\"%s\"} %d\n", config->remotes[i].path.name,
-			pv_agent_report(agent, i).health != PV_HEALTH_DOWN);
-	for (enum path_gauge gauge = 0; gauge < PATH_GAUGES; gauge++)
-		write_path_gauges(out, runtime, gauge);
-	heading(out, "port_up", "gauge", "Whether each port has a link.");
+	pv_metrics_heading(out, "port_up", "gauge", "Whether each port has a link.");
 	for (unsigned int i = 0; i < config->port_config.n_ports; i++)
 		fprintf(out, "pathval_port_up{port=\"%s\"} %d\n", config->port_config.ports[i].name,
 			!pv_port_is_down(&runtime->ports[i]));
-	heading(out, "service_up", "gauge", "Whether the appliance is alive on each of its sides.");
+	pv_metrics_heading(out, "service_up", "gauge",
+			   "Whether the appliance is alive on each of its sides.");
 	for (unsigned int i = 0; i < config->port_config.service.n_sides; i++) {
 		const struct pv_side_config *side = &config->port_config.service.sides[i];
 
@@ -161,20 +153,15 @@ static void write_gauges(FILE *out, const struct pv_runtime *runtime)
 			config->port_config.ports[side->port].name, side->vlan,
 			pv_runtime_side_is_alive(runtime, i));
 	}
-	heading(out, "worker_up", "gauge", "Whether each worker is polling, and not stuck.");
+	pv_metrics_heading(out, "worker_up", "gauge",
+			   "Whether each worker is polling, and not stuck.");
 	for (unsigned int i = 0; i < runtime->n_loops; i++)
 		fprintf(out, "pathval_worker_up{worker=\"%u\"} %d\n", i,
 			!pv_runtime_is_stuck(runtime, i));
-	heading(out, "setup_fallback", "gauge",
-		"1 for each path that a node keeps on an earlier version of set-up.");
-	PV_FOR_EACH_SESSION(session, &runtime->node->state) {
-		const char *node = pv_session_states_report(&agent->sessions, session).fallback;
-
-		if (node != NULL)
-			fprintf(out,
-				"pathval_setup_fallback{source=\"%s\",path=\"%s\",node=\"%s\"} 1\n",
-				session->source, session->name, node);
-	}
+	pv_metrics_heading(out, "drain_state", "gauge", "1 for how far the node has been drained.");
+	for (enum pv_drain_state state = 0; state < PV_DRAIN_STATES; state++)
+		fprintf(out, "pathval_drain_state{state=\"%s\"} %d\n", pv_drain_state_names[state],
+			state == drain);
 }
 
 /* Writes what the link watch knows of each link. A neighbor that is silent has no clock. */
@@ -191,7 +178,7 @@ static void write_links(FILE *out, const struct pv_runtime *runtime)
 	const size_t first_measured = 3;
 
 	for (size_t m = 0; m < PV_COUNT(metrics); m++) {
-		heading(out, metrics[m][0], metrics[m][1], metrics[m][2]);
+		pv_metrics_heading(out, metrics[m][0], metrics[m][1], metrics[m][2]);
 		for (size_t i = 0; i < ports->n_links; i++) {
 			const struct pv_link_report link =
 				pv_link_watch_report(runtime->link_watch, &ports->links[i]);
@@ -206,29 +193,46 @@ static void write_links(FILE *out, const struct pv_runtime *runtime)
 	}
 }
 
-/* Writes which network file the node runs on, and whether it has failed to move on from that. */
+/* Writes what the node is and runs on, and whether it has failed to move on from that. */
 static void write_configuration(FILE *out, const struct pv_runtime *runtime)
 {
 	char digest[PV_DIGEST_TEXT_SIZE];
 
-	heading(out, "network_info", "gauge", "1, with the digest of the network file in force.");
+	pv_metrics_heading(out, "node_info", "gauge", "1, with the node's name and its release.");
+	fprintf(out, "pathval_node_info{name=\"%s\",release=\"%s\"} 1\n",
+		runtime->config->self->name, pv_version());
+	pv_metrics_heading(out, "clock_skew_limit_seconds", "gauge",
+			   "How far clocks may differ before packets are dropped.");
+	fprintf(out, "pathval_clock_skew_limit_seconds %g\n",
+		(double)runtime->config->network.timing.skew_ns / PV_NS_PER_S);
+	pv_metrics_heading(out, "network_info", "gauge",
+			   "1, with the digest of the network file in force.");
 	fprintf(out, "pathval_network_info{digest=\"%s\"} 1\n",
 		pv_format_digest(digest, &runtime->config->network.digest));
-	heading(out, "reload_failed", "gauge",
-		"Whether the last reload failed, so that the node runs on older files.");
+	pv_metrics_heading(out, "reload_failed", "gauge",
+			   "Whether the last reload failed, so that the node runs on older files.");
 	fprintf(out, "pathval_reload_failed %d\n", runtime->reload_error.message[0] != '\0');
 }
 
 bool pv_metrics_write(FILE *out, const struct pv_runtime *runtime)
 {
-	json_t *stats = pv_runtime_stats(runtime);
+	struct pv_path_gauges paths;
+	json_t *stats;
+	bool taken;
 
-	if (stats == NULL)
-		return false;
-	write_counters(out, stats);
+	pv_runtime_lock(runtime);
+	stats = pv_runtime_stats(runtime);
+	taken = pv_path_gauges_take(&paths, runtime) && stats != NULL;
 	write_gauges(out, runtime);
 	write_links(out, runtime);
 	write_configuration(out, runtime);
+	pv_runtime_unlock(runtime);
+	/* With many paths these two take longest, and the agent must not wait for them. */
+	if (taken) {
+		write_counters(out, stats);
+		pv_path_gauges_write(out, &paths);
+	}
+	free(paths.of);
 	json_decref(stats);
-	return true;
+	return taken;
 }

@@ -7,7 +7,7 @@
 
 #include "daemon/runtime.h"
 
-/* Writes Prometheus's page to @out. Returns false if memory runs out. Hold the runtime's lock. */
+/* Writes Prometheus's page to @out. Returns false if memory runs out. It takes the lock itself. */
 PV_MUST_CHECK bool pv_metrics_write(FILE *out, const struct pv_runtime *runtime);
 
 /* Serves DPDK's telemetry command /pathval/stats from @runtime. NULL makes the command fail. */

@@ -104,9 +104,7 @@ static enum MHD_Result on_request(void *context, struct MHD_Connection *connecti
 	leave(&server->served, connection);
 	join(&server->served, MAX_SERVED, connection);
 	pv_guarded_map_admit_thread(); /* the page has counts from the audit log */
-	pv_runtime_lock(runtime);
 	response = make_page(runtime, found);
-	pv_runtime_unlock(runtime);
 	if (response == NULL)
 		return MHD_NO;
 	MHD_add_response_header(response, MHD_HTTP_HEADER_CONTENT_TYPE,

@@ -64,6 +64,20 @@ json_t *pv_runtime_port_status(const struct pv_runtime *runtime, size_t index);
 json_t *pv_runtime_link_status(const struct pv_runtime *runtime, size_t index);
 json_t *pv_runtime_side_status(const struct pv_runtime *runtime, size_t index);
 
+enum pv_drain_state {
+	PV_SERVING,
+	PV_DRAINING,
+	PV_DRAINED, /* it is draining, and no traffic has crossed it of late */
+	PV_DRAIN_STATES,
+};
+
+static const char *const pv_drain_state_names[PV_DRAIN_STATES] = { "serving", "draining",
+								   "drained" };
+
+/* Return how far a live node has been drained, and the entry of the status for that. */
+enum pv_drain_state pv_runtime_drain_state(const struct pv_runtime *runtime);
+json_t *pv_runtime_drain_status(const struct pv_runtime *runtime);
+
 /* Returns whether the appliance of a live node is alive on the side with @index. */
 bool pv_runtime_side_is_alive(const struct pv_runtime *runtime, size_t index);
 

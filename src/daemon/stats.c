@@ -100,6 +100,9 @@ static json_t *session_json(const struct pv_session *session, const struct pv_se
 	pv_json_count(json, "sent", sum->sent - PV_MIN(sum->sent, sum->unsent), ret);
 	pv_json_count(json, "unsent", sum->unsent, ret);
 	pv_json_count(json, "delivered", sum->delivered, ret);
+	*ret |= json_object_set_new(json, "bytes",
+				    json_pack("{s:I, s:I}", "sent", (json_int_t)sum->sent_bytes,
+					      "delivered", (json_int_t)sum->delivered_bytes));
 	if ((session->protocol->kinds & PV_KIND_BIT(PV_KIND_ERROR)) != 0) {
 		pv_json_count(json, "errors", sum->errors, ret);
 		set_by_hop(json, "errors_by_hop", session, sum, ret);
@@ -185,6 +188,35 @@ static json_t *invalid_json(const struct pv_runtime *runtime, int *ret)
 			sum += pv_runtime_invalid(runtime, i, verdict);
 		pv_json_count(json, ports->links[i].peer, sum, ret);
 	}
+	return json;
+}
+
+/* Returns the traffic of the configured link @index. */
+static json_t *link_json(const struct pv_runtime *runtime, size_t index)
+{
+	const struct pv_link_config *config = &runtime->config->port_config.links[index];
+	struct pv_link_traffic sum = { 0 };
+
+	for (unsigned int w = 0; w < runtime->n_loops; w++) {
+		const struct pv_link *link = pv_underlay_link(
+			&pv_loop_links(runtime->loops[w])->underlay, config->form.interface);
+
+		if (link != NULL)
+			add((uint64_t *)&sum, (const uint64_t *)&link->traffic,
+			    sizeof(sum) / sizeof(uint64_t));
+	}
+	return json_pack("{s:s, s:I, s:I, s:{s:I, s:I}}", "peer", config->peer, "received",
+			 (json_int_t)sum.received.packets, "sent", (json_int_t)sum.sent.packets,
+			 "bytes", "received", (json_int_t)sum.received.bytes, "sent",
+			 (json_int_t)sum.sent.bytes);
+}
+
+static json_t *links_json(const struct pv_runtime *runtime, int *ret)
+{
+	json_t *json = json_array();
+
+	for (size_t i = 0; i < runtime->config->port_config.n_links; i++)
+		*ret |= json_array_append_new(json, link_json(runtime, i));
 	return json;
 }
 
@@ -287,6 +319,7 @@ json_t *pv_runtime_stats(const struct pv_runtime *runtime)
 			root, "audit_log",
 			json_pack("{s:I, s:I}", "records", (json_int_t)pv_audit_log_last(log),
 				  "overwritten", (json_int_t)pv_audit_log_overwritten(log)));
+	failed |= json_object_set_new(root, "links", links_json(runtime, &ret));
 	if (runtime->node->state.settings.has_service)
 		failed |= json_object_set_new(root, "service", service_json(&sum.service));
 	return pv_json_unless(root, ret | failed);

@@ -53,9 +53,10 @@ static json_t *own_path_json(const struct pv_runtime *runtime, size_t index)
 				path->hops, path->backup, report.session);
 	int ret = add_health(json, report);
 
-	ret |= json_object_update_new(json, json_pack("{s:i, s:b, s:s?}", "loss_percent",
+	ret |= json_object_update_new(json, json_pack("{s:i, s:b, s:s?, s:s?}", "loss_percent",
 						      (int)report.loss_percent, "in_use",
-						      report.in_use, "trouble", report.trouble));
+						      report.in_use, "trouble", report.trouble,
+						      "drained_by", report.drained_by));
 	return pv_json_unless(json, ret);
 }
 
@@ -142,7 +143,7 @@ json_t *pv_runtime_status(const struct pv_runtime *runtime)
 	char digest[PV_DIGEST_TEXT_SIZE];
 
 	/* clang-format off */
-	return json_pack("{s:i, s:s, s:s, s:o, s:s, s:I, s:s, s:i, s:o, s:s, s:o, s:o, s:o, s:o, s:o, s:o}",
+	return json_pack("{s:i, s:s, s:s, s:o, s:s, s:I, s:s, s:i, s:o, s:s, s:o, s:o, s:o, s:o, s:o, s:o, s:o}",
 		"version", FORMAT_VERSION,
 		"node", config->self->name,
 		"role", pv_role_name(pv_config_first_role(config)),
@@ -155,6 +156,7 @@ json_t *pv_runtime_status(const struct pv_runtime *runtime)
 		"network_digest", pv_format_digest(digest, &config->network.digest),
 		"revoked_nodes", revoked_json(&config->network),
 		"reload_error", reload_error_json(runtime),
+		"drain", pv_runtime_drain_status(runtime),
 		"ports", list_of(runtime, config->port_config.n_ports, pv_runtime_port_status),
 		"links", list_of(runtime, config->port_config.n_links, pv_runtime_link_status),
 		"sides", list_of(runtime, config->port_config.service.n_sides, pv_runtime_side_status),

@@ -28,10 +28,11 @@ static int configure(struct pv_agent *agent, const struct pv_config *config,
 		(config->port_config.n_routes - config->n_remotes) / PV_RETURN_ROUTES;
 	struct pv_return_list *lists[2] = { calloc(n_lists + 1, sizeof(**lists)),
 					    calloc(n_lists + 1, sizeof(**lists)) };
+	struct pv_drain_node *drain_nodes = pv_drain_nodes_new(&agent->drain, config);
 	struct pv_path_states paths;
 	const bool made = pv_path_states_init(&paths, config, &agent->paths, provisioned) == 0 &&
 			  askers != NULL && links != NULL && return_paths != NULL &&
-			  lists[0] != NULL && lists[1] != NULL;
+			  lists[0] != NULL && lists[1] != NULL && drain_nodes != NULL;
 
 	if (made) {
 		for (size_t i = 0; i < config->n_remotes; i++)
@@ -43,7 +44,11 @@ static int configure(struct pv_agent *agent, const struct pv_config *config,
 		PV_SWAP(agent->return_lists[0], lists[0]);
 		PV_SWAP(agent->return_lists[1], lists[1]);
 		PV_SWAP(agent->paths, paths);
+		PV_SWAP(agent->drain.nodes, drain_nodes);
+		agent->drain.n_nodes = config->network.n_nodes;
+		pv_drain_mark_paths(&agent->drain);
 	}
+	free(drain_nodes);
 	free(askers);
 	free(links);
 	free(return_paths);
@@ -125,8 +130,8 @@ struct pv_agent *pv_agent_new(const struct pv_config *config, struct pv_node *no
 
 	if (agent != NULL) {
 		agent->ctx = (struct pv_agent_context){ .node = node, .io = *io };
-		agent->sessions.ctx = agent->exchange.ctx = &agent->ctx;
-		agent->sessions.paths = &agent->paths;
+		agent->sessions.ctx = agent->exchange.ctx = agent->drain.ctx = &agent->ctx;
+		agent->sessions.paths = agent->drain.paths = &agent->paths;
 		agent->sessions.of = pv_secret_new(pv_snapshot_session_room(&node->state) *
 						   sizeof(*agent->sessions.of));
 		agent->exchange.sessions = &agent->sessions;
@@ -150,6 +155,7 @@ void pv_agent_free(struct pv_agent *agent)
 	if (agent == NULL)
 		return;
 	free(agent->ctx.askers);
+	free(agent->drain.nodes);
 	free(agent->admission.links);
 	free(agent->return_paths);
 	free(agent->return_lists[0]);
@@ -243,6 +249,8 @@ void pv_agent_take(struct pv_agent *agent, const struct pv_agent_packet *packet,
 	struct pv_span message;
 
 	agent->ctx.now_ns = now_ns;
+	if (!packet->probe && pv_drain_take(&agent->drain, packet))
+		return;
 	if (packet->probe)
 		take_probe(agent, packet);
 	else if (!pv_transport_take(agent->exchange.transport, packet, &message))
@@ -267,6 +275,7 @@ void pv_agent_tick(struct pv_agent *agent, uint64_t now_ns)
 			pv_session_states_expire(&agent->sessions, session);
 		}
 	}
+	pv_drain_tick(&agent->drain);
 	choose_return_paths(agent);
 	watch_paths(agent);
 	renew_paths(agent);
@@ -326,6 +335,12 @@ void pv_agent_bind_routes(struct pv_agent *agent, struct pv_route *routes, bool 
 		earlier[word] = recent[word];
 		recent[word] = 0;
 	}
+}
+
+int pv_agent_drain(struct pv_agent *agent, bool draining, uint64_t now_ns, struct pv_error *error)
+{
+	agent->ctx.now_ns = now_ns;
+	return pv_drain_set(&agent->drain, draining, error);
 }
 
 int pv_agent_fetch_keys(struct pv_agent *agent, const struct pv_path *path, uint64_t epoch,

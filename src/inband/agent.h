@@ -10,7 +10,7 @@
 
 #include "inband/admission.h"
 #include "inband/clock_step.h"
-#include "inband/failover.h"
+#include "inband/drain.h"
 
 /*
  * The parts point to each other, so an agent must not be moved. Only agent.c writes these fields.
@@ -21,6 +21,7 @@ struct pv_agent {
 	struct pv_session_states sessions;
 	struct pv_exchange exchange;
 	struct pv_admission admission;
+	struct pv_drain drain;
 	uint32_t *return_paths; /* at a destination, by peer: the index of the session to it */
 	/* With requirements, by peer: the sessions for what they cover, and room for the next. */
 	struct pv_return_list *return_lists[2];
@@ -63,6 +64,10 @@ void pv_agent_bind_routes(struct pv_agent *agent, struct pv_route *routes, bool 
 /* Calls pv_exchange_fetch_keys() at @now_ns. */
 PV_MUST_CHECK int pv_agent_fetch_keys(struct pv_agent *agent, const struct pv_path *path,
 				      uint64_t epoch, uint64_t now_ns, struct pv_error *error);
+
+/* Calls pv_drain_set() at @now_ns. */
+PV_MUST_CHECK int pv_agent_drain(struct pv_agent *agent, bool draining, uint64_t now_ns,
+				 struct pv_error *error);
 
 /* Tells how the source's path with index @remote is doing. */
 static inline struct pv_path_report pv_agent_report(const struct pv_agent *agent, size_t remote)

@@ -5,7 +5,8 @@
 /*
  * Ranks a path as the carrier of traffic, where higher is better. The path in use, which is @used,
  * keeps its traffic against one that is down too, one that has only just come back, and a degraded
- * one unless that loses less than half as much.
+ * one unless that loses less than half as much. If it crosses a draining router, it gives way only
+ * to a path that probes have found up.
  */
 static unsigned int rank(const struct pv_agent_context *ctx, const struct pv_path_state *path,
 			 const struct pv_path_state *used)
@@ -16,7 +17,12 @@ static unsigned int rank(const struct pv_agent_context *ctx, const struct pv_pat
 		return 1 + (path == used);
 	if (path->health == PV_HEALTH_DEGRADED)
 		return 300 - (path == used ? path->loss.percent : 2 * path->loss.percent + 1);
-	return path->answers_owed != 0 && path != used ? 301 : 302;
+	if (path->drained_hop != 0)
+		return path == used ? 303 : 301;
+	if (path != used &&
+	    (path->answers_owed != 0 || (used->drained_hop != 0 && path->health != PV_HEALTH_UP)))
+		return 302;
+	return 304;
 }
 
 void pv_failover_choose(struct pv_agent_context *ctx, struct pv_path_state *primary)
@@ -58,6 +64,9 @@ struct pv_path_report pv_failover_report(const struct pv_agent_context *ctx,
 		.in_use = session != NULL && pv_failover_carries(path) != 0,
 		.rtt_ns = path->rtt_ns,
 		.loss_percent = path->lossy != PV_LOSS_UNDECIDED ? path->loss.percent : 0,
+		.drained_by = path->drained_hop != 0
+				      ? path->remote->path.node[path->drained_hop]->name
+				      : NULL,
 		.trouble = path->trouble[0] != '\0' ? path->trouble : NULL,
 	};
 }

@@ -12,6 +12,7 @@ struct pv_path_report {
 	uint64_t rtt_ns;	   /* or 0 if it is not known */
 	unsigned int loss_percent; /* of a path that is degraded, or down for its loss */
 	const char *trouble;	   /* why set-up fails, or NULL */
+	const char *drained_by;	   /* the first of its routers that is draining, or NULL */
 };
 
 /* Gives the traffic of @primary to the best of that path and the backups that follow it. */

@@ -272,7 +272,7 @@ static void count_silence(struct pv_agent_context *ctx, struct pv_path_state *pa
 	    path->silent_ns < settings->probe_timeout_ns * (crowded_out ? CONGESTED_TIMEOUTS : 1))
 		return;
 	path->silent = true;
-	path->answers_owed = 2 * (settings->probe_timeout_ns / settings->probe_interval_ns);
+	pv_path_state_owe_answers(path, settings);
 	path->search.top = 0;
 	path->searched_ns = 0;
 	pv_loss_forgive(&path->loss);

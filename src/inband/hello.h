@@ -16,6 +16,9 @@ enum pv_hello_type {
 	PV_HELLO_ANSWER = 2,
 };
 
+/* With this in that place, a packet is no hello but the notice of a draining router (drain.h). */
+#define PV_DRAIN_NOTICE 16
+
 struct pv_hello {
 	struct pv_piece piece; /* "message" is the question's random number */
 	pv_be64 received;      /* in an answer: when the question came, as a stamp */
@@ -30,7 +33,8 @@ static inline const struct pv_hello *pv_hello_in(struct pv_span bytes)
 	const struct pv_hello *hello = (const struct pv_hello *)bytes.data;
 
 	return bytes.len >= sizeof(*hello) && hello->piece.common.kind == PV_KIND_CONTROL &&
-			       hello->piece.count == 0 && hello->piece.index != 0
+			       hello->piece.count == 0 && hello->piece.index != 0 &&
+			       hello->piece.index != PV_DRAIN_NOTICE
 		       ? hello
 		       : NULL;
 }

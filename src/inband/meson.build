@@ -6,6 +6,7 @@ inband_sources = files(
   'charter.c',
   'clock_step.c',
   'context.c',
+  'drain.c',
   'exchange.c',
   'failover.c',
   'health.c',

@@ -48,7 +48,8 @@ struct pv_path_state {
 	/* Failover. */
 	struct pv_path_state *carrier; /* the path that has this one's traffic: it, or a backup */
 	enum pv_health health;
-	uint64_t answers_owed; /* the answers that it owes before traffic comes back to it */
+	uint64_t answers_owed;	  /* the answers that it owes before traffic comes back to it */
+	unsigned int drained_hop; /* the first of its routers that is draining, or 0 */
 
 	/* Probes. */
 	uint64_t probed_ns;
@@ -122,6 +123,13 @@ const struct pv_session *pv_path_state_usable(const struct pv_agent_context *ctx
 
 /* Makes the source ask for the path's present epoch again, without delay. */
 void pv_path_state_start_over(struct pv_path_state *path);
+
+/* Keeps traffic from coming back to the path until it has answered for twice probe_timeout. */
+static inline void pv_path_state_owe_answers(struct pv_path_state *path,
+					     const struct pv_node_settings *settings)
+{
+	path->answers_owed = 2 * (settings->probe_timeout_ns / settings->probe_interval_ns);
+}
 
 /* Records that the nodes have granted @epoch, in answer to the charter from @time_ns. */
 void pv_path_state_granted(struct pv_agent_context *ctx, struct pv_path_state *path, uint64_t epoch,

@@ -19,7 +19,7 @@ void pv_peer_health_hear(struct pv_session_states *states, uint32_t index,
  */
 void pv_peer_health_check(struct pv_session_states *states, uint32_t index);
 
-/* Returns what the destination knows of the path of @session: its health and round-trip time. */
+/* Returns what the destination knows of the path of @session. */
 static inline struct pv_path_report pv_peer_health_report(const struct pv_session_states *states,
 							  const struct pv_session *session)
 {
@@ -27,5 +27,6 @@ static inline struct pv_path_report pv_peer_health_report(const struct pv_sessio
 
 	return (struct pv_path_report){ .session = session,
 					.health = state->health,
+					.in_use = state->carries != 0,
 					.rtt_ns = state->rtt_us * PV_NS_PER_US };
 }

@@ -39,7 +39,7 @@ areas = {
     'symphony_format',
     'symphony_loss',
   ],
-  'inband': ['clock_steps', 'health', 'link_watch', 'probes', 'revocation', 'setup', 'setup_abuse', 'setup_versions'],
+  'inband': ['clock_steps', 'drain', 'health', 'link_watch', 'probes', 'revocation', 'setup', 'setup_abuse', 'setup_versions'],
   'live': ['roles', 'threads', 'updates'],
   'cheat': ['cheating', 'setup_forgery'],
   'dataplane': ['chained_mbufs', 'frames', 'gateway', 'local_stack', 'prefix_rules', 'routes', 'underlay'],

@@ -243,7 +243,7 @@ static const struct pv_link *find_any_roaming(const struct pv_underlay *underlay
 static const struct pv_link *find_link(struct pv_underlay *underlay, int port, uint16_t vlan,
 				       const uint8_t *addresses, size_t len)
 {
-	const struct pv_link *link = underlay->recent;
+	struct pv_link *link = underlay->recent;
 
 	if (compare(link, addresses, len) != 0) {
 		struct pv_link wanted = { .form.address.len = (uint8_t)len };
@@ -367,6 +367,7 @@ static enum pv_verdict unwrap_ip(struct pv_underlay *underlay, int port, struct 
 		link != NULL ? check_datagram(link, bytes, len, &ip, summed) : PV_DROP_UNKNOWN_LINK;
 	if (verdict != PV_FORWARD)
 		return verdict;
+	pv_link_count_received(pv_underlay_link(underlay, link->form.interface), packet);
 	packet->interface = link->form.interface;
 	packet->flow = pv_link_has_roaming_end(&link->form)
 			       ? 0
@@ -390,6 +391,7 @@ enum pv_verdict pv_underlay_unwrap_any(struct pv_underlay *underlay, int port,
 	link = find_link(underlay, port, framing.vlan, packet->data, PV_MAC_LEN);
 	if (link == NULL)
 		return PV_DROP_UNKNOWN_LINK;
+	pv_link_count_received(pv_underlay_link(underlay, link->form.interface), packet);
 	packet->interface = link->form.interface;
 	packet->flow = packet->reserved = 0;
 	pv_packet_pull(packet, framing.len);

@@ -43,6 +43,17 @@ enum pv_link_news {
 
 struct pv_neighbor;
 
+/* The frames that have crossed a link in one direction, and their bytes with all outer headers. */
+struct pv_link_count {
+	uint64_t packets;
+	uint64_t bytes;
+};
+
+struct pv_link_traffic {
+	struct pv_link_count received;
+	struct pv_link_count sent;
+};
+
 struct pv_link {
 	/* The outer headers for sending, complete except for lengths, checksums, class and flow. */
 	union {
@@ -61,6 +72,7 @@ struct pv_link {
 	struct pv_neighbor *next_hop; /* NULL if the template has the MAC address */
 	/* The two addresses of a frame from the peer, in wire order and padded with zeros. */
 	uint8_t arriving[2 * PV_IPV6_LEN];
+	struct pv_link_traffic traffic; /* other threads read this */
 	struct pv_link_form form;
 	uint32_t peer_id;
 	uint8_t side; /* of the service, if there is one */
@@ -79,7 +91,7 @@ struct pv_underlay {
 	size_t n_links;
 	struct pv_link **by_interface;
 	size_t n_interfaces;
-	const struct pv_link *recent; /* the link of the last frame */
+	struct pv_link *recent; /* the link of the last frame */
 	bool has_roaming_ends;
 	bool is_live; /* if false, as in capture mode, a roaming end may have any address */
 	struct pv_link *roaming[PV_ROAMING_BUCKETS]; /* the links whose peers roam, by endpoint */
@@ -118,6 +130,13 @@ PV_MUST_CHECK enum pv_verdict pv_underlay_unwrap_any(struct pv_underlay *underla
 /* Implements pv_link_wrap() for links that are not of the default form, after its checks. */
 void pv_link_wrap_any(const struct pv_link *link, struct pv_packet *packet);
 
+/* Counts a @frame that has come from @link, and still has its outer headers. */
+PV_INLINE void pv_link_count_received(struct pv_link *link, const struct pv_packet *frame)
+{
+	link->traffic.received.packets++;
+	link->traffic.received.bytes += frame->len;
+}
+
 /* Returns whether a frame is exactly what the peer on a default @link sends, with no padding. */
 PV_INLINE bool pv_link_is_plain_frame(const struct pv_link *link, const struct pv_packet *packet)
 {
@@ -137,17 +156,18 @@ PV_INLINE bool pv_link_is_plain_frame(const struct pv_link *link, const struct p
 
 /*
  * Takes the outer headers and any padding off a frame from @port, and sets the packet's interface,
- * flow and class. @summed says that the port has verified the UDP checksum. Returns PV_FORWARD, or
- * else a drop and leaves the frame unchanged.
+ * flow and class. @summed says that the port has verified the UDP checksum. Returns PV_FORWARD and
+ * counts the frame for its link, or else returns a drop and leaves the frame unchanged.
  */
 PV_INLINE PV_MUST_CHECK enum pv_verdict pv_underlay_unwrap(struct pv_underlay *underlay, int port,
 							   struct pv_packet *packet, bool summed)
 {
-	const struct pv_link *link = underlay->recent;
+	struct pv_link *link = underlay->recent;
 
 	if (PV_UNLIKELY(!link->is_default || link->port != port ||
 			!pv_link_is_plain_frame(link, packet)))
 		return pv_underlay_unwrap_any(underlay, port, packet, summed);
+	pv_link_count_received(link, packet);
 	packet->interface = link->form.interface;
 	packet->flow = pv_get16(&((const struct pv_outer *)packet->data)->udp.source);
 	packet->reserved = ((const struct pv_outer *)packet->data)->ip.traffic_class;

@@ -63,11 +63,15 @@ void pv_links_free(struct pv_links *links)
 void pv_links_inherit(struct pv_links *links, struct pv_links *former)
 {
 	for (size_t i = 0; i < links->underlay.n_links; i++) {
-		const uint64_t *invalid =
-			pv_links_invalid(former, links->underlay.links[i].form.interface);
+		struct pv_link *link = &links->underlay.links[i];
+		const struct pv_link *before =
+			pv_underlay_link(&former->underlay, link->form.interface);
 
-		if (invalid != NULL)
-			memcpy(links->invalid[i], invalid, sizeof(links->invalid[i]));
+		if (before == NULL)
+			continue;
+		link->traffic = before->traffic;
+		memcpy(links->invalid[i], pv_links_invalid(former, link->form.interface),
+		       sizeof(links->invalid[i]));
 	}
 	pv_local_stack_inherit(links->stack, former->stack);
 	pv_gateway_inherit(&links->gateway, &former->gateway);

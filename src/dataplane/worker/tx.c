@@ -13,6 +13,7 @@
 struct outcome {
 	enum pv_verdict verdict;
 	unsigned int port;
+	struct pv_link *link; /* NULL for the LAN */
 };
 
 PV_INLINE bool leaves(struct outcome outcome)
@@ -126,12 +127,12 @@ PV_INLINE enum pv_verdict wrap_for_link(const struct pv_link *link, struct pv_pa
 /* Makes a frame of a packet that the worker let through, and finds its port. */
 PV_INLINE struct outcome wrap(struct pv_tx *tx, struct pv_packet *packet)
 {
-	const struct pv_link *link;
+	struct pv_link *link;
 	enum pv_verdict verdict;
 
 	if (packet->verdict == PV_DELIVER)
 		return (struct outcome){ wrap_for_lan(tx, packet),
-					 (unsigned int)tx->links->lan_port };
+					 (unsigned int)tx->links->lan_port, NULL };
 	if (packet->verdict != PV_FORWARD) {
 		if (packet->verdict != PV_HELD)
 			packet->verdict = punt(tx, packet);
@@ -143,7 +144,7 @@ PV_INLINE struct outcome wrap(struct pv_tx *tx, struct pv_packet *packet)
 	verdict = wrap_for_link(link, packet);
 	if (PV_UNLIKELY(verdict == PV_DROP_NO_NEIGHBOR) && !link->lacks_endpoint)
 		verdict = pv_local_stack_wait(tx->links->stack, link->next_hop, packet);
-	return (struct outcome){ verdict, (unsigned int)link->port };
+	return (struct outcome){ verdict, (unsigned int)link->port, link };
 }
 
 static struct outcome wrap_and_trace(struct pv_tx *tx, struct pv_packet *packet)
@@ -158,11 +159,37 @@ static struct outcome wrap_and_trace(struct pv_tx *tx, struct pv_packet *packet)
 	return outcome;
 }
 
-PV_INLINE void enqueue(struct pv_tx *tx, int port, const struct pv_packet *packet)
+PV_INLINE void enqueue(struct pv_tx *tx, int port, struct pv_link *link,
+		       const struct pv_packet *packet)
 {
 	struct pv_tx_queue *queue = &tx->queues[port];
 
+	if (PV_UNLIKELY(link != queue->link)) {
+		queue->link = link;
+		queue->runs[queue->n_runs++] =
+			(struct pv_tx_run){ link, queue->count, queue->bytes };
+	}
+	queue->bytes += packet->len;
 	queue->frames[queue->count++] = pv_frame_finish(packet);
+}
+
+/* Counts the first @sent frames of @queue for their links. The others are still in it. */
+static void count_runs(struct pv_tx_queue *queue, uint16_t sent)
+{
+	for (size_t i = sent; i < queue->count; i++)
+		queue->bytes -= queue->frames[i]->pkt_len;
+	while (queue->n_runs != 0) {
+		const struct pv_tx_run *run = &queue->runs[--queue->n_runs];
+
+		if (run->frames_before >= sent)
+			continue;
+		run->link->traffic.sent.packets += sent - run->frames_before;
+		run->link->traffic.sent.bytes += queue->bytes - run->bytes_before;
+		sent = run->frames_before;
+		queue->bytes = run->bytes_before;
+	}
+	queue->link = NULL;
+	queue->bytes = 0;
 }
 
 /* Empties a port's queue. Returns how many frames the port took, and adds the rest to @unsent. */
@@ -172,6 +199,7 @@ static uint16_t transmit(struct pv_tx *tx, size_t index, uint64_t *unsent)
 	struct pv_tx_queue *queue = &tx->queues[index];
 	uint16_t sent = port->transmit(port, queue->frames, queue->count);
 
+	count_runs(queue, sent);
 	if (sent < queue->count) {
 		rte_pktmbuf_free_bulk(queue->frames + sent, queue->count - sent);
 		*unsent += queue->count - sent;
@@ -205,7 +233,7 @@ void pv_tx_dispatch(struct pv_tx *tx, struct pv_packet *packets, unsigned int n)
 
 		ports[i] = leaves(outcome) ? (uint8_t)outcome.port : PV_MAX_PORTS;
 		if (leaves(outcome)) {
-			enqueue(tx, (int)outcome.port, &packets[i]);
+			enqueue(tx, (int)outcome.port, outcome.link, &packets[i]);
 			busy |= UINT32_C(1) << outcome.port;
 		} else if (outcome.verdict != PV_HELD && outcome.verdict != PV_TAKEN) {
 			drop_judged(tx, &packets[i], outcome.verdict);
@@ -226,7 +254,7 @@ void pv_tx_dispatch(struct pv_tx *tx, struct pv_packet *packets, unsigned int n)
  */
 static int enqueue_feedback(struct pv_tx *tx, struct pv_packet *packet)
 {
-	const struct pv_link *link = pv_underlay_link(&tx->links->underlay, packet->interface);
+	struct pv_link *link = pv_underlay_link(&tx->links->underlay, packet->interface);
 	struct rte_mbuf *frame = NULL;
 
 	if (packet->verdict == PV_FORWARD && link != NULL && !tx->discard_feedback)
@@ -240,7 +268,7 @@ static int enqueue_feedback(struct pv_tx *tx, struct pv_packet *packet)
 		rte_pktmbuf_free(frame);
 		return PV_NO_PORT;
 	}
-	enqueue(tx, link->port, packet);
+	enqueue(tx, link->port, link, packet);
 	return link->port;
 }
 
@@ -251,7 +279,8 @@ static int enqueue_feedback(struct pv_tx *tx, struct pv_packet *packet)
 static void send_own(struct pv_tx *tx, struct pv_packet *packet, const struct pv_endpoint *to,
 		     struct pv_own_traffic *counters)
 {
-	const struct pv_link *link = pv_underlay_link(&tx->links->underlay, packet->interface);
+	struct pv_link *const own = pv_underlay_link(&tx->links->underlay, packet->interface);
+	const struct pv_link *link = own;
 	/* A probe that travels as data has been counted like any other data. */
 	uint64_t *unsent =
 		packet->verdict == PV_FORWARD &&
@@ -272,7 +301,7 @@ static void send_own(struct pv_tx *tx, struct pv_packet *packet, const struct pv
 		pv_count_unsent(unsent);
 		return;
 	}
-	enqueue(tx, link->port, packet);
+	enqueue(tx, link->port, own, packet);
 	if (transmit(tx, (size_t)link->port, &counters->unsent) != 0)
 		counters->sent++;
 	else

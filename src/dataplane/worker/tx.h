@@ -17,6 +17,15 @@ struct pv_tx {
 	struct pv_tx_queue {
 		struct rte_mbuf *frames[PV_BURST];
 		uint16_t count;
+		uint32_t bytes;
+		/* Frames for one link mostly come in runs, so links count runs and not frames. */
+		struct pv_link *link; /* of the last run */
+		unsigned int n_runs;
+		struct pv_tx_run {
+			struct pv_link *link;
+			uint16_t frames_before;
+			uint32_t bytes_before;
+		} runs[PV_BURST];
 	} queues[PV_MAX_PORTS];
 };
 

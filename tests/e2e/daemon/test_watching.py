@@ -55,7 +55,7 @@ def test_status_and_stats(netlab):
         watch = netlab.start(
             "pvctl", "stats", "--socket", "/run/pathval/r1.sock", "--watch", *options
         )
-        assert sum(wanted in watch.stdout.readline() for _ in range(3)) >= 1
+        assert any(wanted in watch.stdout.readline() for _ in range(12))
         watch.send_signal(signal.SIGINT)
         assert watch.wait(60) == 0
 

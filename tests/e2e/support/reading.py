@@ -207,6 +207,9 @@ class Reading:
                 self.message()
         elif self.count == 1 and self.payload:
             self.message()
+        elif self.count == 0 and self.index == 16:
+            self.number(drain__router=4, drain__time_ns=8, drain__draining=1)
+            self.raw(drain__signature=64)
         elif self.count == 0 and self.index != 0:
             self.number(True, hello__received=8, hello__cookie=8)
 

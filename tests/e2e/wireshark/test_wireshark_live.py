@@ -91,6 +91,8 @@ def live_frames(sandbox, file):
     edit(files.file("src"), lambda c: c["paths"][1 + live.index("opt")].update(name="unwanted"))
     reload("r1", "src")
     wait_until(lambda: any(b"unwanted" in data and b"policy" in data for data in frames()))
+    sandbox.request("r1", '{"version": 1, "command": "drain"}')
+    wait_until(lambda: any(not d[43] and (d[72], d[73]) == (16, 0) for d in frames()))
     # These are a question from src and an answer from r1, by the sender's id and the hello's type.
     hellos = {(1, 1), (2, 2)}
     wait_until(lambda: hellos <= {(d[69], d[72]) for d in frames() if not d[43] and not d[73]})
@@ -119,6 +121,7 @@ def test_every_kind_of_packet_from_a_live_lab(tshark, sandbox, tmp_path):
         r"control from node 3: acknowledgment of message 0x\w{16}",
         r"control from node 1: hello, question",
         r"control from node 2: hello, answer",
+        r"control from node 2: drain notice of node 2",
         r"control from node 2: piece 1 of 3 of message 0x\w{16}",
         r"opt, hop 2 of 2: confirmation of \d packets?",
         r"icing, hop 0 of 2: error from hop 1: too_big",
@@ -147,7 +150,7 @@ def test_every_kind_of_packet_from_a_live_lab(tshark, sandbox, tmp_path):
 
     # The shortest of each form of payload.
     forms = ["receipt", "icing.v_0", "probe.sealed", "refusal", "charter.block", "charter.option"]
-    forms += ["hello.cookie"]
+    forms += ["hello.cookie", "drain.router"]
     pairs = sorted(zip(frames, rows, strict=True), key=lambda pair: len(pair[0]))
     samples = [next(data for data, row in pairs if name in row) for name in forms]
     spoil(tshark, [without_link(data) for data in [*samples, frames[places[2]]]], 300)

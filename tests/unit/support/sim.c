@@ -179,12 +179,18 @@ void sim_punt_probe(struct sim *sim, unsigned int hop, uint32_t session, struct 
 
 static void transmit(const struct sim_node *from, const struct pv_packet *packet)
 {
+	const struct pv_node_link *link = &from->live.node->state.links[packet->interface];
 	struct sim_frame *frame = add_frame(
 		from->sim, packet->interface == PV_LAB_EAST ? from->hop + 1 : from->hop - 1,
 		(struct pv_span){ packet->data, packet->len });
 
-	assert_in_range(packet->len, 0, from->live.node->state.links[packet->interface].mtu);
+	assert_in_range(packet->len, 0, link->mtu);
 	frame->interface = PV_LAB_WEST + PV_LAB_EAST - packet->interface;
+	/* A link that a test adds to the line has the same interface at both ends. */
+	if (packet->interface > PV_LAB_EAST) {
+		frame->to = link->peer_id - 1;
+		frame->interface = packet->interface;
+	}
 	frame->flow = packet->flow;
 }
 

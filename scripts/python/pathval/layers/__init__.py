@@ -11,7 +11,7 @@ from scapy.layers.l2 import CookedLinux, Dot1Q, Ether
 from scapy.packet import bind_layers
 
 from .common import PathVal
-from .control import Charter, CharterOption, Control, Entry, Hello, Message, Refusal
+from .control import Charter, CharterOption, Control, DrainNotice, Entry, Hello, Message, Refusal
 from .headers import (
     EPICL0,
     EPICL1,
@@ -52,6 +52,7 @@ __all__ = [
     "Control",
     "EPICHop",
     "EPICL0Hop",
+    "DrainNotice",
     "Entry",
     "Hello",
     "ICINGError",

@@ -19,6 +19,7 @@ from .fields import Bytes, Counted, CountedPart, Layer, Part, Parts, Text, Value
 
 _ICING = 11
 _REFUSAL = 3
+_DRAIN_NOTICE = 16
 _SIGNATURE = Bytes("signature", 64)
 
 
@@ -78,8 +79,20 @@ class Hello(Layer):
     fields_desc = [XLongField("received", 0), XLongField("cookie", 0)]
 
 
+class DrainNotice(Layer):
+    """The payload of a control packet with no pieces, if piece is 16."""
+
+    name = "drain notice"
+    fields_desc = [
+        IntField("router", 0),
+        LongField("time_ns", 0),
+        ByteField("draining", 1),
+        _SIGNATURE,
+    ]
+
+
 class Control(Header):
-    """A control packet's header. Its payload is a Message, a Hello, or Raw if it is a piece."""
+    """A control packet's header. A Message, a Hello or a DrainNotice follows, or a Raw piece."""
 
     name = "control"
     fields_desc = [
@@ -98,5 +111,5 @@ class Control(Header):
 
     def guess_payload_class(self, payload: bytes) -> type[Packet]:
         if self.pieces == 0 and self.piece != 0:
-            return Hello
+            return DrainNotice if self.piece == _DRAIN_NOTICE else Hello
         return Message if self.pieces == 1 else Raw
