@@ -1,10 +1,13 @@
 # SPDX-License-Identifier: BSD-3-Clause
 """Provides the fixtures that the end-to-end tests of all areas share."""
 
+import fcntl
 import shutil
+import subprocess
 
 import pytest
-from harness import ROOT, Lab, Network, edit, run
+from harness import BUILD, ROOT, Lab, Network, edit, run
+from kept import PROGRAMS, RELEASE
 from namespaces import Sandbox
 from wireshark_harness import Tshark
 
@@ -51,3 +54,21 @@ def sandbox():
 @pytest.fixture
 def tshark(tmp_path):
     return Tshark(tmp_path)
+
+
+@pytest.fixture(scope="session")
+def old_build():
+    """The build of release 0.1. It is made once, and kept inside the current build's folder."""
+    folder = BUILD / f"release-{RELEASE}"
+    folder.mkdir(exist_ok=True)
+    with (folder / "lock").open("w") as lock:
+        fcntl.flock(lock, fcntl.LOCK_EX)
+        if not (folder / "build/build.ninja").exists():
+            source = subprocess.run(["git", "-C", ROOT, "archive", RELEASE], capture_output=True)
+            if source.returncode != 0:
+                pytest.skip(f"this is no git clone with the commit {RELEASE} of release 0.1")
+            subprocess.run(["tar", "-x", "-C", folder], input=source.stdout, check=True)
+            options = ["-Dtests=disabled", "-Doptimization=0", "-Ddebug=false"]
+            subprocess.run(["meson", "setup", *options, "build"], cwd=folder, check=True)
+        subprocess.run(["ninja", "-C", folder / "build", *PROGRAMS], check=True)
+    return folder / "build"

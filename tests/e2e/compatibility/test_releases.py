@@ -6,51 +6,31 @@ The files come from the old pvctl, and both releases run under them unchanged.
     pv-left --- src ===== r1 ===== r2 ===== dst --- pv-right
 """
 
-import fcntl
-import subprocess
-
 import pytest
-from harness import BUILD, ROOT
+from harness import BUILD
+from kept import PROGRAMS
 from namespaces import LAB, RIGHT, lab_down, netlab_files, ping, wait_until
 
 pytestmark = pytest.mark.releases
 
-RELEASE = "1b8ed5f"
-PROGRAMS = ["pvctl", "pv-source", "pv-router", "pv-destination"]
 NODES = ["src", "r1", "r2", "dst"]
 
 # This script stands in for each program. It runs the old release's program to write the lab and for
 # the nodes in $OLD_NODES, and otherwise the current one. The old nodes lock their rings in memory,
-# and small rings fit the limit of a user who is not root.
+# and small rings fit the limit of a user who is not root. Only the current pvctl lists the wires.
 DISPATCHER = """#!/bin/sh
 program=${{0##*/}} node=${{2##*/}}
 case "$program $1: $OLD_NODES " in
 "pvctl lab:"*)
     {old}/pvctl "$@" && echo "metrics: 9253" | tee -a "$2/src.yaml" >>"$2/dst.yaml" &&
-        sed -i -E 's/iface=pv-(west|east)/&,framecnt=128/' "$2"/*.yaml
+        sed -i -E 's/iface=pv-(west|east)/&,framecnt=128/' "$2"/*.yaml &&
+        lab=$2 && shift 2 && {new}/pvctl lab "$lab.new" "$@" >/dev/null &&
+        cp "$lab.new/wiring.txt" "$lab"
     exit ;;
 pv-*" ${{node%.yaml}} "*) exec {old}/$program "$@" ;;
 esac
 exec {new}/$program "$@"
 """
-
-
-@pytest.fixture(scope="module")
-def old_build():
-    """The build of release 0.1. It is made once, and kept inside the current build's folder."""
-    folder = BUILD / f"release-{RELEASE}"
-    folder.mkdir(exist_ok=True)
-    with (folder / "lock").open("w") as lock:
-        fcntl.flock(lock, fcntl.LOCK_EX)
-        if not (folder / "build/build.ninja").exists():
-            source = subprocess.run(["git", "-C", ROOT, "archive", RELEASE], capture_output=True)
-            if source.returncode != 0:
-                pytest.skip(f"this is no git clone with the commit {RELEASE} of release 0.1")
-            subprocess.run(["tar", "-x", "-C", folder], input=source.stdout, check=True)
-            options = ["-Dtests=disabled", "-Doptimization=0", "-Ddebug=false"]
-            subprocess.run(["meson", "setup", *options, "build"], cwd=folder, check=True)
-        subprocess.run(["ninja", "-C", folder / "build", *PROGRAMS], check=True)
-    return folder / "build"
 
 
 def start(sandbox, old_build, tmp_path, protocol, old_nodes, *options):

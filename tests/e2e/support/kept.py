@@ -10,6 +10,8 @@ from pathlib import Path
 from harness import ROOT, Network, preloading
 
 FOLDER = ROOT / "tests/fixtures"
+RELEASE = "1b8ed5f"  # the commit of release 0.1
+PROGRAMS = ["pvctl", "pv-source", "pv-router", "pv-destination"]
 RELEASES = sorted(path.name for path in FOLDER.glob("[0-9]*"))
 MADE_AT_S = 1_767_268_800  # noon of 1 January 2026, whenever they are made
 EAST_OUTER_LEN = 14 + 4 + 40  # between r1 and dst: a VLAN tag and IPv6
