@@ -58,6 +58,31 @@ need_packages() {
 		apt-get install -y -qq --no-install-recommends "${missing[@]}" >&2
 }
 
+# Unpacks Debian's Prometheus into build/prometheus. To install it would start a server, and enable
+# that for every boot.
+need_prometheus() (
+	local folder=$root/build/prometheus packages=(prometheus) package as_root=()
+
+	mkdir -p "$folder"
+	cd "$folder" || exit
+	exec 9>lock
+	flock 9
+	[[ ! -e unpacked ]] || exit 0
+	say "unpacking Debian's prometheus in $folder"
+	((EUID == 0)) || as_root=(sudo)
+	if ! apt-get download -qq prometheus 2>/dev/null; then
+		quietly "apt-get update" "${as_root[@]}" apt-get update
+	fi
+	# From Debian 13 on, promtool has a package of its own.
+	[[ -z $(apt-cache search --names-only '^promtool$') ]] || packages+=(promtool)
+	quietly "the download" apt-get download "${packages[@]}"
+	for package in ./*.deb; do
+		quietly "unpacking" dpkg-deb --extract "$package" .
+		rm "$package"
+	done
+	touch unpacked
+)
+
 # build FOLDER [MESON-OPTION]...: builds the checkout there, and is quiet unless that fails.
 # With $build_target set, it builds only the targets that this lists.
 build() {

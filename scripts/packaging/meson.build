@@ -1,5 +1,6 @@
 # SPDX-License-Identifier: BSD-3-Clause
-# Installs the manual, man pages, examples, completions, systemd units and the dissector.
+# Installs the manual, man pages, examples, completions, systemd units, the dissector, and the files
+# for Prometheus and Grafana.
 
 root = meson.project_source_root()
 doc_dir = get_option('datadir') / 'doc/pathval'
@@ -19,6 +20,11 @@ install_data(root / 'apps/example/embed.c', install_dir: doc_dir / 'examples')
 install_data(
   root / 'scripts/wireshark/pathval.lua',
   install_dir: get_option('libdir') / 'wireshark/plugins',
+)
+install_data(
+  root / 'scripts/monitoring/alerts.yaml',
+  root / 'scripts/monitoring/dashboard.json',
+  install_dir: get_option('datadir') / 'pathval',
 )
 
 completions_dir = get_option('datadir') / 'bash-completion/completions'
@@ -63,7 +69,11 @@ foreach role : ['source', 'router', 'destination']
   configure_file(
     input: 'node.service.in',
     output: 'pv-@0@@.service'.format(role),
-    configuration: {'ROLE': role, 'BINDIR': get_option('prefix') / get_option('bindir')},
+    configuration: {
+      'ROLE': role,
+      'BINDIR': get_option('prefix') / get_option('bindir'),
+      'ROUTER_ONLY': role == 'router' ? '' : '#',
+    },
     install_dir: 'lib/systemd/system',
   )
 endforeach

@@ -125,6 +125,15 @@ def test_the_metrics_and_the_status_are_a_nodes(kept, sandbox):
     # Only a router with a service has these, as in test_appliances.py.
     metrics["pathval_service_total"] += ["event"]
     metrics["pathval_service_up"] += ["port", "vlan"]
+    # These need a session, a service or a drain, as in test_monitoring.py.
+    metrics["pathval_service_verdicts_total"] = ["verdict"]
+    metrics["pathval_service_waiting_packets"] = []
+    metrics["pathval_path_drained"] += ["source", "path", "node"]
+    metrics["pathval_session_expiry_timestamp_seconds"] = ["source", "path", "set_up"]
+    metrics["pathval_path_bytes_total"] = metrics["pathval_path_packets_total"]
+    status["drain"]["remaining"] = [
+        dict.fromkeys(["from", "protocol", "source", "path", "packets"])
+    ]
     status["sides"] = [dict.fromkeys(["port", "vlan", "alive"])]
     table = [cells for head, cells in rows(text_of("watching.md")) if head == "Metric"]
     assert {name: spans("".join(row[1:])) for row in table for name in spans(row[0])} == metrics

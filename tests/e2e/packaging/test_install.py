@@ -180,7 +180,8 @@ def test_completion_knows_the_options_of_every_usage(installed, program):
 def test_a_unit_is_valid_and_confined(installed, tmp_path, role):
     text = installed.find(f"pv-{role}@.service").read_text()
     unit = tmp_path / f"pv-{role}@node.service"
-    unit.write_text(re.sub(r"^(Exec\w+=)", rf"\1{installed.root}", text, flags=re.MULTILINE))
+    unit.write_text(re.sub(r"^(Exec\w+=-?)", rf"\1{installed.root}", text, flags=re.MULTILINE))
+    assert ("\nExecStop=-" in text) == (role == "router")
     output_of("systemd-analyze", "verify", "--man=no", "--recursive-errors=no", unit)
     output_of("systemd-analyze", "security", "--offline=yes", "--threshold=40", unit)
 
@@ -190,5 +191,7 @@ def test_the_manual_the_examples_and_the_dissector_are_there(installed):
     for path in [ROOT / "README.md", *ROOT.glob("docs/**/*.*"), *ROOT.glob("configs/**/*.yaml")]:
         assert (manual / path.relative_to(ROOT)).read_bytes() == path.read_bytes()
     installed.shell('pvctl check --no-secrets "$1"/configs/*.yaml', manual)
+    for path in (ROOT / "scripts/monitoring").iterdir():
+        assert installed.find(f"share/pathval/{path.name}").read_bytes() == path.read_bytes()
     dissector = installed.find("wireshark/plugins/pathval.lua")
     assert dissector.read_bytes() == (ROOT / "scripts/wireshark/pathval.lua").read_bytes()
