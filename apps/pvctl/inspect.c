@@ -233,7 +233,11 @@ static int inspect_at_node(struct inspection *inspection, const char *path, cons
 			      .context = inspection };
 	int ret = -EINVAL;
 
-	run.node = run.config != NULL ? pv_config_open(run.config, 0, error) : NULL;
+	if (run.config != NULL) {
+		/* No packet leaves, so a router can show its verdicts without its appliance. */
+		run.config->port_config.service = (struct pv_service_config){ 0 };
+		run.node = pv_config_open(run.config, 0, error);
+	}
 	if (run.node != NULL) {
 		/* A node with several roles judges what comes from its links, in all of them. */
 		run.role = __builtin_popcount(run.config->roles) == 1

@@ -288,7 +288,7 @@ static struct pv_node *open_node(struct pv_config *config, uint64_t start_ns,
 
 struct pv_node *pv_config_open(struct pv_config *config, uint64_t start_ns, struct pv_error *error)
 {
-	if (config->settings.has_service) {
+	if (config->port_config.service.n_sides != 0) {
 		pv_error_set(
 			error,
 			"%s: service: only on live ports can a router reach its appliance; run "

@@ -6,8 +6,8 @@
 
 /*
  * Creates the node of @config with its key and sessions, and points the routes of @config at those
- * sessions. A gateway must have a session file. pv_node_open() explains @start_ns. Returns NULL on
- * failure; the caller frees the node.
+ * sessions. A gateway must have a session file, and a router no service. pv_node_open() explains
+ * @start_ns. Returns NULL on failure; the caller frees the node.
  */
 struct pv_node *pv_config_open(struct pv_config *config, uint64_t start_ns, struct pv_error *error);
 

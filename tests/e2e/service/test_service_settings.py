@@ -2,7 +2,7 @@
 """Tests that no configuration lets a packet get the proof of a service without passing it."""
 
 import pytest
-from harness import PROTOCOLS, Network, edit, refused, run
+from harness import PROTOCOLS, Network, edit, pcap_bytes, refused, run, udp_frames
 
 BINDING = ["opt", "opt-ext", "icing", "atomos-sas"]
 
@@ -62,5 +62,7 @@ def test_a_mistake_is_refused_with_its_cure(lab, name, old, new, words):
 def test_the_router_does_not_run_without_its_appliance(lab, tmp_path):
     captures = ["--read", tmp_path / "in.pcap", "--write", tmp_path / "out.pcap"]
     assert "only on live ports" in refused("pv-router", "-c", lab.file("r1"), *captures)
+    (tmp_path / "in.pcap").write_bytes(pcap_bytes(lab.through("src", udp_frames(1))))
+    assert "forwarded" in run("pvctl", "inspect", captures[1], "-c", lab.file("r1")).stdout
     edit(lab.file("r1"), lambda contents: contents.pop("service"))
     assert "says that this node has a service" in refused("pvctl", "check", lab.file("r1"))

@@ -245,6 +245,7 @@ static void the_appliance_is_shown_no_decoy_and_nothing_rides_past_it(void **sta
 	(void)state;
 	for (size_t i = 0; i < PV_COUNT(protocols); i++) {
 		struct wire payload = ip_packet(1), wire;
+		enum pv_verdict verdict;
 
 		start(protocols[i]);
 		wire = wrap(WEST, PV_KIND_DATA, &payload);
@@ -253,10 +254,11 @@ static void the_appliance_is_shown_no_decoy_and_nothing_rides_past_it(void **sta
 		assert_int_equal(count_of(PV_DROP_BAD_PAYLOAD) + count_of(PV_DROP_BAD_HARDENER), 1);
 		assert_nothing_left();
 
-		/* The other link's side would get the trust that the appliance has in that link. */
+		/* On another link, the packet would get the trust that the appliance has in that
+		 * one. */
 		wire = wrap(WEST, PV_KIND_DATA, &payload);
-		arrive(EAST, &wire);
-		assert_nothing_left();
+		rig_burst(&rig, rig_worker(&rig, 1), PV_LAB_EAST + 1, &wire, &verdict, 1);
+		assert_true(verdict == PV_DROP_WRONG_INGRESS || verdict == PV_DROP_BAD_PROOF);
 
 		assert_stopped(PV_KIND_PROBE, &payload, PV_DROP_SERVICE_UNFIT);
 		payload.len++;
