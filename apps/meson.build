@@ -39,6 +39,7 @@ app_sources = {
     'pvctl/obstacles.c',
     'pvctl/protocols.c',
     'pvctl/provision.c',
+    'pvctl/report.c',
     'pvctl/watch.c',
   ),
 }

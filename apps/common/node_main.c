@@ -176,6 +176,9 @@ static int start(struct pv_run *run, struct arguments *args, struct pv_error *er
 	if (run->node == NULL)
 		return -EINVAL;
 	pv_warn_about_config(config, live);
+	if (!live && config->evidence.folder != NULL)
+		pv_cli_log("warning: %s: evidence: only a node on live ports writes it",
+			   config->file);
 	/* A node that checks a capture uses the capture's time, so it needs no such warning. */
 	for (uint32_t i = 0; (live || role == PV_ROLE_SOURCE) && i < run->node->state.n_sessions;
 	     i++)

@@ -11,6 +11,7 @@ int pvctl_keygen(int argc, char **argv);
 int pvctl_lab(int argc, char **argv);
 int pvctl_protocols(int argc, char **argv);
 int pvctl_provision(int argc, char **argv);
+int pvctl_report(int argc, char **argv);
 int pvctl_stats(int argc, char **argv);
 int pvctl_status(int argc, char **argv);
 int pvctl_trace(int argc, char **argv);

@@ -17,6 +17,8 @@ int main(int argc, char **argv)
 		{ "inspect", "print a capture's headers, and a node's verdicts", pvctl_inspect },
 		{ "delegate", "let someone else consent in a node's place", pvctl_delegate },
 		{ "audit", "find the logged packets that left their path", pvctl_audit },
+		{ "report", "verify the nodes' evidence, and show what crossed where",
+		  pvctl_report },
 		{ "status", "show a running node's ports, links and paths", pvctl_status },
 		{ "stats", "show a running node's counters", pvctl_stats },
 		{ "trace", "show what a running node does with its next packets", pvctl_trace },

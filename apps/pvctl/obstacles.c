@@ -15,6 +15,7 @@
 #include "dataplane/port/kernel_port.h"
 #include "dataplane/port/live_ports.h"
 #include "dataplane/port/socket_port.h"
+#include "evidence/journal.h"
 #include "provision/audited_paths.h"
 #include "provision/open.h"
 
@@ -138,6 +139,8 @@ void pvctl_find_obstacles_on_host(const struct pv_config *config, struct pv_find
 		note_failure(pv_metrics_check(config, &error), &error, findings);
 	}
 	note_failure(check_memory(config, uses, &error), &error, findings);
+	if (config->evidence.folder != NULL)
+		note_failure(pv_journal_check(config, &error), &error, findings);
 	if (uses.audits && config->audit_file != NULL)
 		check_audit_log(config, findings);
 }

@@ -171,6 +171,16 @@ static void print_network(const json_t *status)
 		       pv_json_text(status, "reload_error"));
 }
 
+static void print_evidence(const json_t *evidence)
+{
+	if (json_is_string(json_object_get(evidence, "trouble")))
+		printf("  evidence is NOT being written: %s\n", pv_json_text(evidence, "trouble"));
+	if (json_is_string(json_object_get(evidence, "written_until")))
+		printf("  evidence is written up to %s\n", pv_json_text(evidence, "written_until"));
+	if (pv_json_number(evidence, "lost_records") != 0)
+		printf("    %llu records are lost\n", pv_json_number(evidence, "lost_records"));
+}
+
 /* Returns the roles in a node's @status as text. Release 0.1 has only the field "role". */
 static const char *roles_of(char text[PV_ROLES_TEXT_SIZE], const json_t *status)
 {
@@ -237,6 +247,7 @@ static void print_status(const json_t *status)
 	       pv_json_text(status, "release"), pv_json_text(status, "backend"));
 	print_network(status);
 	print_drain(json_object_get(status, "drain"));
+	print_evidence(json_object_get(status, "evidence"));
 	json_array_foreach(json_object_get(status, "stuck_workers"), i, each)
 		printf("  worker %lld is stuck\n", json_integer_value(each));
 	json_array_foreach(json_object_get(status, "ports"), i, each) {

@@ -40,6 +40,14 @@ groups:
           summary: "{{ $labels.instance }} has refused its new files, and runs on the old ones."
           description: "'pvctl status' gives the reason."
 
+      - alert: PathvalEvidenceLost
+        expr: pathval_evidence_up == 0
+        for: 1m
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ $labels.instance }} cannot write its evidence, so an audit will have a gap."
+          description: "'pvctl status' gives the reason, such as a full disk."
+
       - alert: PathvalNetworkFilesDiffer
         expr: count by (job) (count by (job, digest) (pathval_network_info)) > 1
         for: 15m

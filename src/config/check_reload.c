@@ -56,6 +56,10 @@ int pv_config_check_reload(const struct pv_config *config, const struct pv_confi
 		{ "audit_log",
 		  running->audit_file == NULL || same_text(config->audit_file, running->audit_file),
 		  false },
+		{ "evidence",
+		  running->evidence.folder == NULL ||
+			  same_text(config->evidence.folder, running->evidence.folder),
+		  false },
 	};
 #undef SAME
 

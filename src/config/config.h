@@ -5,6 +5,7 @@
  */
 #pragma once
 
+#include "config/evidence_config.h"
 #include "config/policy.h"
 #include "config/port_config.h"
 #include "config/process.h"
@@ -34,6 +35,7 @@ struct pv_protocol_uses {
 
 struct pv_config {
 	char *file;
+	struct pv_digest digest; /* of that file as it was loaded; see text_digest.h */
 	char *key_file;
 	char *session_file; /* NULL if all sessions are set up in band */
 	char *audit_file;   /* may be NULL */
@@ -44,6 +46,7 @@ struct pv_config {
 	const struct pv_net_node *self; /* this node's entry in the network */
 	struct pv_node_settings settings;
 	struct pv_process process;
+	struct pv_evidence_config evidence;
 	struct pv_policy policy;
 	struct pv_requirements requirements;
 	struct pv_options options[PV_PROTOCOL_IDS]; /* the node's options, by protocol id */

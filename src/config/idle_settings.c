@@ -54,6 +54,8 @@ static void find_unread(struct search *search)
 	const bool logs = uses.audits && settings->gateway;
 	const bool confirms = uses.receipts && settings->gateway;
 	const char *const no_log = "only a gateway of opt-retro logs packets";
+	const bool records = search->config->evidence.folder != NULL;
+	const char *const no_records = "the setting 'evidence' is missing";
 	const char *const no_tags = "none of this node's protocols has tags";
 	const char *const no_receipts = "this node neither sends nor awaits confirmations";
 	const struct {
@@ -63,6 +65,9 @@ static void find_unread(struct search *search)
 		const char *reason;
 	} table[] = {
 		{ "audit_log", logs, false, no_log },
+		{ "evidence_interval", records, false, no_records },
+		{ "evidence_retention", records, false, no_records },
+		{ "evidence_prefixes", records, false, no_records },
 		{ "revoke", uses.tags, false, no_tags },
 		{ "delegations", uses.tags, false, no_tags },
 		{ "audit_records", logs, true, no_log },

@@ -100,7 +100,8 @@ static void read_config(struct pv_config *config, struct pv_doc *doc)
 	pv_doc_expect(doc, root, "version", "name", "role", "network", "key_file", "session_file",
 		      "ports", "links", "lan", "paths", "peers", "policy", "require", "options",
 		      "revoke", "delegations", "audit_log", "cores", "control_socket", "metrics",
-		      "service", PV_SETTING_NAMES);
+		      "service", PV_EVIDENCE_SETTING_NAMES, PV_SETTING_NAMES);
+	config->digest = doc->digest;
 	read_roles(config, doc);
 	read_network(config, doc);
 	snprintf(key_file, sizeof(key_file), "%s.key",
@@ -120,6 +121,7 @@ static void read_config(struct pv_config *config, struct pv_doc *doc)
 		pv_config_read_prefixes(config, doc);
 	}
 	pv_config_read_ports(config, doc);
+	pv_config_read_evidence(config, doc);
 	pv_config_find_idle_settings(config, doc);
 	pv_config_check_requirements(config, doc);
 }
@@ -159,6 +161,8 @@ void pv_config_free(struct pv_config *config)
 	free(config->delegation_files);
 	free(config->revocations);
 	free(config->audit_file);
+	free(config->evidence.folder);
+	free(config->evidence.prefixes);
 	free(config->process.control_socket);
 	pv_policy_clear(&config->policy);
 	pv_requirements_clear(&config->requirements);

@@ -17,6 +17,7 @@ config_sources = files(
   'prefix_rules.c',
   'process.c',
   'read_devices.c',
+  'read_evidence.c',
   'read_ports.c',
   'read_prefixes.c',
   'read_protocols.c',

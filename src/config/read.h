@@ -30,6 +30,9 @@ void pv_config_read_ports(struct pv_config *config, struct pv_doc *doc);
 /* Reads a router's service, once the policy, the ports and the LAN have been read. */
 void pv_config_read_service(struct pv_config *config, struct pv_doc *doc);
 
+/* Reads the settings of evidence, once the service has been read. */
+void pv_config_read_evidence(struct pv_config *config, struct pv_doc *doc);
+
 /* Sets @port to the index of the port called @name, in the form of a parser. */
 PV_MUST_CHECK int pv_config_parse_port(const char *name, const struct pv_port_config *port_config,
 				       int *port, struct pv_error *error);

@@ -70,6 +70,8 @@ struct pv_session *pv_session_new(const struct pv_node_settings *settings,
 		.retired_in = UINT64_MAX,
 		.digest = pv_params_digest(params),
 	};
+	for (unsigned int i = 0; i <= params->hops; i++)
+		session->nodes[i] = params->hop[i].node;
 	if (session->legs != NULL)
 		return session;
 	free(session);

@@ -6,6 +6,7 @@ daemon_sources = files(
   'control_clients.c',
   'control_socket.c',
   'controller.c',
+  'evidence_writer.c',
   'metrics.c',
   'metrics_paths.c',
   'metrics_server.c',

@@ -5,6 +5,7 @@
  */
 #include <stdlib.h>
 
+#include "daemon/evidence_writer.h"
 #include "daemon/metrics.h"
 #include "daemon/metrics_paths.h"
 
@@ -214,6 +215,22 @@ static void write_configuration(FILE *out, const struct pv_runtime *runtime)
 	fprintf(out, "pathval_reload_failed %d\n", runtime->reload_error.message[0] != '\0');
 }
 
+static void write_evidence(FILE *out, const struct pv_runtime *runtime)
+{
+	const bool on = runtime->evidence != NULL;
+	const struct pv_evidence_health health = on ? pv_evidence_health(runtime->evidence)
+						    : (struct pv_evidence_health){ .lost = 0 };
+
+	pv_metrics_heading(out, "evidence_up", "gauge", "Whether evidence is being written.");
+	if (on)
+		fprintf(out, "pathval_evidence_up %d\n", health.trouble.message[0] == '\0');
+	pv_metrics_heading(out, "evidence_lost_records_total", "counter",
+			   "The records of evidence that could not be written.");
+	if (on)
+		fprintf(out, "pathval_evidence_lost_records_total %llu\n",
+			(unsigned long long)health.lost);
+}
+
 bool pv_metrics_write(FILE *out, const struct pv_runtime *runtime)
 {
 	struct pv_path_gauges paths;
@@ -226,6 +243,7 @@ bool pv_metrics_write(FILE *out, const struct pv_runtime *runtime)
 	write_gauges(out, runtime);
 	write_links(out, runtime);
 	write_configuration(out, runtime);
+	write_evidence(out, runtime);
 	pv_runtime_unlock(runtime);
 	/* With many paths these two take longest, and the agent must not wait for them. */
 	if (taken) {

@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "config/revoked.h"
+#include "daemon/evidence_writer.h"
 #include "daemon/reloader.h"
 #include "provision/open.h"
 #include "util/file.h"
@@ -154,6 +155,7 @@ int pv_reloader_reload(struct pv_reloader *reloader, struct pv_error *error)
 	const struct pv_run *run = reloader->controller->run;
 	struct pv_config *config;
 	char digest[PV_DIGEST_TEXT_SIZE];
+	struct pv_evidence_writer *evidence = NULL;
 	struct pv_node *next;
 	bool switched;
 	int ret;
@@ -165,7 +167,8 @@ int pv_reloader_reload(struct pv_reloader *reloader, struct pv_error *error)
 	pthread_mutex_lock(&reloader->lock);
 	config = pv_config_load(reloader->file, error);
 	next = config != NULL ? pv_live_node_open_next(runtime->live, config, error) : NULL;
-	if (next == NULL || build_table(reloader, config, error) < 0) {
+	if (next == NULL || build_table(reloader, config, error) < 0 ||
+	    pv_evidence_stage(&evidence, run, runtime, config, error) < 0) {
 		pv_node_free(next);
 		pv_config_free(config);
 		next = NULL;
@@ -173,13 +176,16 @@ int pv_reloader_reload(struct pv_reloader *reloader, struct pv_error *error)
 	pv_runtime_lock(runtime);
 	switched = next != NULL && switch_to(reloader, config, next, error) == 0;
 	runtime->failed_reloads += !switched;
-	if (!switched)
+	if (switched)
+		pv_evidence_commit(evidence, runtime);
+	else
 		pv_revoked_explain_deletion(&runtime->config->network, error);
 	pv_error_set(&runtime->reload_error, "%s", switched ? "" : error->message);
 	pv_format_digest(digest, &runtime->config->network.digest);
 	/* If the wait fails, the controller goes on trying, and catch_up() frees what is left. */
 	ret = switched ? await_workers(reloader, error) : -EINVAL;
 	pv_runtime_unlock(runtime);
+	pv_evidence_discard(evidence, runtime);
 	pv_routes_free(reloader->next_table);
 	reloader->next_table = NULL;
 	pthread_mutex_unlock(&reloader->lock);

@@ -8,6 +8,7 @@
 #include <unistd.h>
 
 #include "daemon/control_socket.h"
+#include "daemon/evidence_writer.h"
 #include "daemon/metrics.h"
 #include "daemon/metrics_server.h"
 #include "daemon/watchdog.h"
@@ -238,9 +239,24 @@ static void abandon(void *context, struct pv_error *error)
 	live->run->abandon(live->run, error);
 }
 
+static int start_evidence(struct live *live, struct pv_error *error)
+{
+	struct pv_runtime *runtime = &live->runtime;
+	struct pv_evidence_writer *staged;
+
+	if (pv_evidence_stage(&staged, live->run, runtime, runtime->config, error) < 0) {
+		pv_evidence_discard(staged, runtime);
+		return -EIO;
+	}
+	pv_evidence_commit(staged, runtime);
+	for (unsigned int i = 0; i < runtime->n_loops; i++)
+		pv_loop_adopt_meter(runtime->loops[i]);
+	return 0;
+}
+
 /*
- * Starts the metrics, background, control, reloader and controller threads. They inherit the spare
- * CPUs and a mask that blocks all signals, which this thread takes on meanwhile.
+ * Starts the evidence, metrics, background, control, reloader and controller threads. They inherit
+ * the spare CPUs and a mask that blocks all signals, which this thread takes on meanwhile.
  */
 static int start_threads(struct live *live, struct pv_error *error)
 {
@@ -254,7 +270,9 @@ static int start_threads(struct live *live, struct pv_error *error)
 	sigfillset(&all);
 	pthread_sigmask(SIG_BLOCK, &all, &signals);
 	sched_setaffinity(0, sizeof(spare), &spare);
-	ret = pv_metrics_start(&live->metrics, &live->runtime, error);
+	ret = start_evidence(live, error);
+	if (ret == 0)
+		ret = pv_metrics_start(&live->metrics, &live->runtime, error);
 	if (ret == 0)
 		ret = pv_thread_start(&live->background, "pv-background", run_background, live,
 				      error);
@@ -287,6 +305,8 @@ static void stop_threads(struct live *live)
 	pv_thread_stop(&live->background);
 	pv_control_socket_close(&live->control);
 	pv_metrics_stop(live->metrics);
+	pv_evidence_stop(live->runtime.evidence);
+	live->runtime.evidence = NULL;
 }
 
 /* Starts all workers but the first. If one fails to start, the others end at once. */

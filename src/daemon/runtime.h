@@ -20,7 +20,8 @@ struct pv_runtime {
 	/* The rest is set only for a node on live ports. */
 	struct pv_live_node *live;
 	struct pv_link_watch *link_watch;
-	const struct pv_port *ports; /* the first worker's */
+	struct pv_evidence_writer *evidence; /* NULL without the setting */
+	const struct pv_port *ports;	     /* the first worker's */
 	struct pv_trace *trace;
 	uint64_t started_ns; /* on the monotonic clock */
 	uint64_t reloads;

@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /* Renders a live node's ports, links and paths, and the records of its trace, as JSON. */
-#include "daemon/runtime.h"
+#include "daemon/evidence_writer.h"
 #include "inband/peer_health.h"
 #include "provision/expiry.h"
 
@@ -143,7 +143,7 @@ json_t *pv_runtime_status(const struct pv_runtime *runtime)
 	char digest[PV_DIGEST_TEXT_SIZE];
 
 	/* clang-format off */
-	return json_pack("{s:i, s:s, s:s, s:o, s:s, s:I, s:s, s:i, s:o, s:s, s:o, s:o, s:o, s:o, s:o, s:o, s:o}",
+	return json_pack("{s:i, s:s, s:s, s:o, s:s, s:I, s:s, s:i, s:o, s:s, s:o, s:o, s:o, s:o, s:o, s:o, s:o, s:o}",
 		"version", FORMAT_VERSION,
 		"node", config->self->name,
 		"role", pv_role_name(pv_config_first_role(config)),
@@ -157,6 +157,7 @@ json_t *pv_runtime_status(const struct pv_runtime *runtime)
 		"revoked_nodes", revoked_json(&config->network),
 		"reload_error", reload_error_json(runtime),
 		"drain", pv_runtime_drain_status(runtime),
+		"evidence", pv_evidence_status(runtime->evidence),
 		"ports", list_of(runtime, config->port_config.n_ports, pv_runtime_port_status),
 		"links", list_of(runtime, config->port_config.n_links, pv_runtime_link_status),
 		"sides", list_of(runtime, config->port_config.service.n_sides, pv_runtime_side_status),

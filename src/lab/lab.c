@@ -1,7 +1,9 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /* Works out a lab's settings, names, addresses and ports, for its files and its nodes in memory. */
+#include <ctype.h>
 #include <stdio.h>
 
+#include "config/evidence_config.h"
 #include "config/options.h"
 #include "config/process.h"
 #include "config/settings.h"
@@ -32,6 +34,14 @@ static void remember(struct pv_lab *lab, const char *assignment, size_t name_len
 	lab->n_assignments = PV_MAX(lab->n_assignments, i + 1);
 }
 
+static int check_folder(const char *folder, struct pv_error *error)
+{
+	for (const char *at = folder; *at != '\0'; at++)
+		if (iscntrl((unsigned char)*at))
+			return pv_fail(error, EINVAL, "the folder's name has a control character");
+	return folder[0] != '\0' ? 0 : pv_fail(error, EINVAL, "name a folder");
+}
+
 int pv_lab_set_setting(struct pv_lab *lab, const char *assignment, struct pv_error *error)
 {
 	const size_t name_len = strcspn(assignment, "=");
@@ -44,8 +54,12 @@ int pv_lab_set_setting(struct pv_lab *lab, const char *assignment, struct pv_err
 	snprintf(name, sizeof(name), "%.*s", (int)name_len, assignment);
 	if (strcmp(name, "cores") == 0)
 		ret = pv_parse_cores(value, &(struct pv_cores){ .count = 0 }, error);
+	else if (strcmp(name, "evidence") == 0)
+		ret = check_folder(value, error);
 	else
 		ret = pv_settings_set(value, name, &lab->settings, error);
+	if (ret == -ENOENT)
+		ret = pv_evidence_config_set(value, name, &(struct pv_evidence_config){ 0 }, error);
 	if (ret == -ENOENT)
 		ret = pv_timing_set(value, name, &lab->settings.timing, error);
 	if (ret == 0)

@@ -15,7 +15,9 @@
 #define PV_LAB_MTU 9000
 #define PV_LAB_MAX_LINKS 32767
 #define PV_LAB_MAX_SETTINGS 24
-#define PV_LAB_SETTING_NAMES PV_SETTING_NAMES, "cores", PV_TIMING_NAMES
+#define PV_LAB_SETTING_NAMES                                                              \
+	PV_SETTING_NAMES, "cores", "evidence", "evidence_interval", "evidence_retention", \
+		PV_TIMING_NAMES
 
 /*
  * A node's two interfaces. Each has a port, whose index is one less than the interface. A gateway

@@ -18,7 +18,9 @@ static void print_settings(FILE *out, const struct pv_lab *lab, bool of_network)
 
 		snprintf(name, sizeof(name), "%.*s", (int)(value - lab->assignments[i]),
 			 lab->assignments[i]);
-		if ((pv_find_word(name, network_names, PV_COUNT(network_names)) >= 0) == of_network)
+		if ((pv_find_word(name, network_names, PV_COUNT(network_names)) >= 0) ==
+			    of_network &&
+		    strncmp(name, "evidence", strlen("evidence")) != 0)
 			fprintf(out, "%s: %s\n", name, value + 1);
 	}
 }
@@ -359,6 +361,60 @@ static void print_requirements(FILE *out, const struct pv_topology *topology)
 	}
 }
 
+/* Prints @prefixes as items of the list that *@heading begins, if it has not been printed yet. */
+static void print_items(FILE *out, const char **heading, struct pv_topo_prefixes prefixes)
+{
+	char text[PV_ADDRESS_TEXT_SIZE];
+
+	for (size_t i = 0; i < prefixes.count; i++, *heading = "")
+		fprintf(out, "%s  - \"%s/%u\"\n", *heading,
+			pv_format_address(text, &prefixes.list[i].address),
+			prefixes.list[i].prefix_len);
+}
+
+/* Prints the prefixes that all nodes of the paths of @node count by, so that their counts agree. */
+static void print_evidence_prefixes(FILE *out, const struct pv_topology *topology,
+				    const struct pv_topo_node *node)
+{
+	const char *heading = "evidence_prefixes:\n";
+	struct node_set sites = { { 0 } };
+
+	for (size_t i = 0; i < node->n_paths; i++) {
+		const struct pv_topo_path *path = &topology->paths[node->paths[i]];
+
+		for (unsigned int hop = 0; hop <= path->hops; hop += path->hops)
+			if (add_node(&sites, path->node[hop]))
+				print_items(
+					out, &heading,
+					pv_topo_site_prefixes(&topology->nodes[path->node[hop]]));
+		if (path->match != NULL) {
+			print_items(out, &heading, path->match->from);
+			print_items(out, &heading, path->match->to);
+		}
+	}
+	for (size_t i = 0; i < topology->n_requirements; i++)
+		print_items(out, &heading, topology->requirements[i].prefixes);
+}
+
+/* Prints the settings of evidence. Each node gets a folder of its own within the one given. */
+static void print_evidence(FILE *out, const struct pv_topology *topology,
+			   const struct pv_topo_node *node)
+{
+	for (unsigned int i = 0; i < topology->lab.n_assignments; i++) {
+		const char *name = topology->lab.assignments[i], *value = strchr(name, '=') + 1;
+
+		if (strncmp(name, "evidence_", strlen("evidence_")) == 0)
+			fprintf(out, "%.*s: %s\n", (int)(value - 1 - name), name, value);
+		if (strncmp(name, "evidence=", strlen("evidence=")) != 0)
+			continue;
+		fputs("evidence: \"", out);
+		for (; *value != '\0'; value++)
+			fprintf(out, *value == '"' || *value == '\\' ? "\\%c" : "%c", *value);
+		fprintf(out, "/%s\"\n", node->name);
+		print_evidence_prefixes(out, topology, node);
+	}
+}
+
 /* Prints a node's one role, or the list of its several. */
 static void print_roles(FILE *out, unsigned int roles)
 {
@@ -400,6 +456,8 @@ void pv_lab_print_node(FILE *out, const struct pv_topology *topology, uint32_t i
 	if (!topology->lab.in_band)
 		fprintf(out, "session_file: %s.sessions\n", node->name);
 	print_settings(out, &topology->lab, false);
+	if (pv_topo_node_is_site(node) || node->firewall != 0)
+		print_evidence(out, topology, node);
 	if (audits)
 		fprintf(out, "audit_log: %s.audit\n", node->name);
 	for (unsigned int i = 0; (protocol = pv_protocol_at(i)) != NULL; i++)

@@ -4,6 +4,8 @@
 
 #include <jansson.h>
 #include <stdint.h>
+#include <stdlib.h>
+#include <string.h>
 
 /*
  * Sets @key of @object to @count, and makes @ret non-zero if memory runs out. jansson accepts NULL
@@ -21,6 +23,23 @@ static inline json_t *pv_json_unless(json_t *json, int failed)
 		return json;
 	json_decref(json);
 	return NULL;
+}
+
+/* Returns @text as a string. If it is not UTF-8, as a file's name need not be, only ASCII is kept.
+ */
+static inline json_t *pv_json_message(const char *text)
+{
+	json_t *json = json_string(text);
+	char *copy = json == NULL ? strdup(text) : NULL;
+
+	if (copy == NULL)
+		return json;
+	for (char *at = copy; *at != '\0'; at++)
+		if (*at & 0x80)
+			*at = '?';
+	json = json_string(copy);
+	free(copy);
+	return json;
 }
 
 /* Returns the integer under @key, or 0 if there is none. */

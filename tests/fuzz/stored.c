@@ -8,6 +8,7 @@
 
 #include "config/key_file.h"
 #include "core/worker.h"
+#include "evidence/report.h"
 #include "lab/lab.h"
 #include "protocols/list.h"
 #include "provision/audit.h"
@@ -47,6 +48,7 @@ enum {
 	BOOK,
 	KEY,
 	LOG,
+	EVIDENCE,
 	KINDS,
 };
 
@@ -262,6 +264,51 @@ static bool read_log(const char *file)
 	return true;
 }
 
+#define SIGNATURE_KEY ",\"signature\""
+#define MAX_SIGNED_LINES 8
+
+/* Writes @contents with the first lines signed anew, as a node that lies would write them. */
+static void write_signed(const char *file, struct pv_span contents)
+{
+	const struct pv_identity *identity = &home_of(AUDITED)->node->identity;
+	FILE *out = fopen(file, "we");
+	const uint8_t *end;
+
+	require(out != NULL);
+	for (unsigned int i = 0;
+	     i < MAX_SIGNED_LINES && contents.len != 0 &&
+	     (end = memmem(contents.data, contents.len, SIGNATURE_KEY, strlen(SIGNATURE_KEY)));
+	     i++) {
+		const struct pv_span body = take_bytes(&contents, (size_t)(end - contents.data));
+
+		fwrite(body.data, 1, body.len, out);
+		pv_record_sign(out, body, identity);
+		end = memchr(contents.data, '\n', contents.len);
+		take_bytes(&contents,
+			   end != NULL ? (size_t)(end + 1 - contents.data) : contents.len);
+	}
+	if (contents.len != 0)
+		fwrite(contents.data, 1, contents.len, out);
+	require(fclose(out) == 0);
+}
+
+static bool read_evidence(char *file, struct pv_span contents)
+{
+	const struct pv_config *config = home_of(AUDITED)->config;
+	const struct pv_query query = { .networks = &config->network,
+					.n_networks = 1,
+					.to_ms = UINT64_MAX,
+					.prefixes = &(struct pv_prefix){ { 10, 1 }, 16, false },
+					.n_prefixes = 1,
+					.must_pass = config->network.by_id[1] };
+	json_t *report;
+
+	write_signed(file, contents);
+	report = pv_report(&query, &file, 1, &fuzz_error);
+	json_decref(report);
+	return report != NULL;
+}
+
 static bool read_file(unsigned int kind, struct pv_span contents)
 {
 	char file[PATH_MAX];
@@ -271,6 +318,8 @@ static bool read_file(unsigned int kind, struct pv_span contents)
 	if (kind == BOOK)
 		return read_book(contents);
 	snprintf(file, sizeof(file), "%s", fuzz_file("input"));
+	if (kind == EVIDENCE)
+		return read_evidence(file, contents);
 	fuzz_write(file, contents);
 	if (kind == DELEGATION)
 		return read_delegation(file);
@@ -321,6 +370,39 @@ static void seed_endless_log(void)
 	fuzz_seed(input, sizeof(input));
 }
 
+/* Adds two records with counts of a path and of a leg, and with a gap between them. */
+static void seed_evidence(void)
+{
+	const struct home *home = home_of(AUDITED);
+	struct pv_record_head head = { .node = "dst", .id = home->config->self->id, .to_ms = 1 };
+	struct pv_tally_key key = { .leg = { { 1, 2 } }, .from = 1, .to = 1 };
+	struct pv_basis *basis = pv_basis_new(home->config);
+	struct pv_tally *tally = pv_tally_new(2);
+	FILE *out = fopen(fuzz_file("evidence"), "we");
+	size_t len;
+
+	require(basis != NULL && tally != NULL && out != NULL);
+	pv_tally_count(tally, &key, NULL, PV_OUTCOME_REFUSED, 100);
+	key.path[0] = key.direction = PV_DIRECTION_FORWARD;
+	pv_tally_count(tally, &key, home->node->state.sessions[0], PV_OUTCOME_VALIDATED, 100);
+	pv_format_public_key(head.key, &home->config->self->key);
+	pv_format_digest(head.network_digest, &basis->network_digest);
+	pv_format_digest(head.policy_digest, &basis->policy_digest);
+	for (head.serial = 1; head.serial <= 2; head.serial++, head.from_ms = head.to_ms *= 9000) {
+		char *line =
+			pv_record_write(&head, &(struct pv_record_counts){ basis, tally->rows, 2 },
+					&home->node->identity, &len);
+
+		require(line != NULL && fputs(line, out) >= 0);
+		pv_record_link(head.previous, (struct pv_span){ (uint8_t *)line, len - 1 });
+		free(line);
+	}
+	require(fclose(out) == 0);
+	seed_file(EVIDENCE, fuzz_file("evidence"));
+	pv_tally_free(tally);
+	pv_basis_free(basis);
+}
+
 static void seed(const char *name)
 {
 	const struct pv_config *config = home_of(AUDITED)->config;
@@ -341,6 +423,7 @@ static void seed(const char *name)
 	pv_audit_log_close(log);
 	seed_file(LOG, fuzz_file("log"));
 	seed_endless_log();
+	seed_evidence();
 }
 
 const struct fuzz_target fuzz_stored = { seed, run };

@@ -41,6 +41,7 @@ areas = {
   ],
   'inband': ['clock_steps', 'drain', 'health', 'link_watch', 'probes', 'revocation', 'setup', 'setup_abuse', 'setup_versions'],
   'live': ['roles', 'threads', 'updates'],
+  'evidence': ['evidence'],
   'cheat': ['cheating', 'setup_forgery'],
   'dataplane': ['chained_mbufs', 'frames', 'gateway', 'local_stack', 'prefix_rules', 'routes', 'underlay'],
   'service': ['service', 'waiting'],

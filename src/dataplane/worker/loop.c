@@ -18,6 +18,7 @@ struct pv_loop {
 	struct pv_handoff *handoff;
 	const struct pv_link_facts *link_facts;
 	struct pv_links *spare_links;
+	struct pv_meter *staged_meter;
 	bool flushing;	   /* the other workers may have stopped, so none is handed a packet */
 	bool links_staged; /* spare_links are the next ones, and not those from before a reload */
 
@@ -299,6 +300,18 @@ int pv_loop_stage_links(struct pv_loop *loop, const struct pv_port_config *confi
 	return loop->links_staged || config == NULL ? 0 : -ENOMEM;
 }
 
+void pv_loop_stage_meter(struct pv_loop *loop, struct pv_meter *meter)
+{
+	loop->staged_meter = meter;
+}
+
+void pv_loop_adopt_meter(struct pv_loop *loop)
+{
+	loop->tx.meter = loop->staged_meter;
+	if (loop->tx.meter != NULL)
+		loop->tx.meter->basis = loop->tx.meter->next_basis;
+}
+
 /* Moves the worker on to the node's next snapshot, and after a reload to the staged links. */
 static void adopt_update(struct pv_loop *loop, struct pv_live_worker *live)
 {
@@ -319,6 +332,7 @@ static void adopt_update(struct pv_loop *loop, struct pv_live_worker *live)
 		loop->links_staged = false;
 	}
 	pv_underlay_follow(&loop->tx.links->underlay, loop->link_facts);
+	pv_loop_adopt_meter(loop);
 	pv_live_worker_adopt(live);
 	loop->tx.links->lan.routes = live->routes;
 }
@@ -344,6 +358,8 @@ static unsigned int serve_other_threads(struct pv_loop *loop)
 
 	if (PV_UNLIKELY(pv_live_worker_has_update(loop->punter.live)))
 		adopt_update(loop, loop->punter.live);
+	if (loop->tx.meter != NULL)
+		pv_meter_serve(loop->tx.meter);
 	if (loop->io.worker == 0 && PV_UNLIKELY(!rte_ring_empty(rings->from_agent)))
 		total = inject(loop, rings);
 	if (loop->io.worker == 0 &&

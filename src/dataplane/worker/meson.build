@@ -5,6 +5,7 @@ worker_sources = files(
   'handoff.c',
   'links.c',
   'loop.c',
+  'meter.c',
   'punt.c',
   'rx.c',
   'trace.c',

@@ -59,6 +59,8 @@ static void drop_judged(struct pv_tx *tx, const struct pv_packet *packet, enum p
 void pv_tx_drop_at_port(struct pv_tx *tx, int port, const struct pv_packet *packet,
 			enum pv_verdict verdict)
 {
+	if (tx->meter != NULL)
+		pv_meter_count_unrouted(tx->meter, packet, verdict, tx->io->now_ns);
 	if (PV_UNLIKELY(pv_tracer_is_on(&tx->tracer))) {
 		struct pv_trace_record record = pv_trace_describe(tx->io, packet, port);
 
@@ -227,6 +229,9 @@ void pv_tx_dispatch(struct pv_tx *tx, struct pv_packet *packets, unsigned int n)
 	uint8_t ports[PV_BURST];
 	uint32_t busy = 0;
 
+	if (tx->meter != NULL)
+		pv_meter_count(tx->meter, tx->links, tx->worker->snapshot, packets, n,
+			       tx->io->now_ns);
 	for (unsigned int i = 0; i < n; i++) {
 		const struct outcome outcome = PV_UNLIKELY(traced) ? wrap_and_trace(tx, &packets[i])
 								   : wrap(tx, &packets[i]);

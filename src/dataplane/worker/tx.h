@@ -2,7 +2,7 @@
 /* The output half of a worker's loop: it carries out verdicts, wraps packets and transmits them. */
 #pragma once
 
-#include "dataplane/worker/links.h"
+#include "dataplane/worker/meter.h"
 #include "dataplane/worker/punt.h"
 #include "dataplane/worker/trace.h"
 
@@ -11,6 +11,7 @@ struct pv_tx {
 	struct pv_links *links; /* other threads read this pointer; see pv_loop_links() */
 	struct pv_worker *worker;
 	struct pv_punter *punter; /* NULL unless the node is live */
+	struct pv_meter *meter;	  /* NULL unless it writes evidence */
 	struct pv_tracer tracer;
 	bool discard_feedback;
 	/* By port: the frames on their way out. Every call leaves these empty. */

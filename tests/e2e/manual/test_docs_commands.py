@@ -43,6 +43,7 @@ RUN_BY = {
 }
 PAGES_RUN_BY = {
     "adding-a-protocol.md": ["test_guide.py"],
+    "auditing.md": ["test_evidence.py"],
     "deploying.md": ["test_deploying.py"],
     "replay.md": ["test_replay.py", "test_replay_live.py"],
 }

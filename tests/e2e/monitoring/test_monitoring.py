@@ -32,6 +32,7 @@ CASES = {
         ("pathval_received_total", "0+1000x70", "0+1000x70"),
     ],
     "ReloadFailed": [("pathval_reload_failed", ON, BRIEFLY_ON)],
+    "EvidenceLost": [("pathval_evidence_up", OFF, BRIEFLY_OFF)],
     "NetworkFilesDiffer": [
         ('pathval_network_info{digest="1"}', ON, ON),
         ('pathval_network_info{digest="2"}', ON, "_x60 1x10"),
