@@ -141,6 +141,7 @@ static void check_route(const struct check *check, uint32_t from, uint32_t to)
 
 	if (route == 0 || route > config->n_paths)
 		return;
+	config->remotes[route - 1].required |= classes[from].required | classes[to].required;
 	for (size_t i = route - 1; i < route + config->remotes[route - 1].n_backups; i++) {
 		const uint64_t unmet =
 			(classes[from].required | classes[to].required) & ~check->meets[i];

@@ -15,7 +15,9 @@ struct pv_remote {
 	/* For a peer, only node[0] is set, and the name of its return_path, which may be empty. */
 	struct pv_path path;
 	unsigned int line;
-	size_t n_backups; /* the backups follow it among the remotes, and have no prefixes */
+	size_t n_backups;  /* the backups follow it among the remotes, and have no prefixes */
+	uint64_t required; /* a bit for each requirement that is known to cover some of its packets
+			    */
 };
 
 /* A message about a setting that loads, but does nothing. */

@@ -83,7 +83,7 @@ static void move_paths(struct pv_drain *drain, const struct pv_net_node *router)
 	if (staying != 0)
 		pv_agent_tell(ctx,
 			      "warning: %s is draining, but the traffic of '%s'%s stays on it, "
-			      "since no backup that avoids it is up",
+			      "since no backup can take it",
 			      router->name, example, staying > 1 ? " and other paths" : "");
 	else if (crossing != 0)
 		pv_agent_tell(ctx, "%s is draining, and no traffic of this source crosses it now",

@@ -2,15 +2,28 @@
 /* Ranks a path and its backups by their health. */
 #include "inband/failover.h"
 
+/* Returns whether @path is known to carry all that the path in use does for @primary. */
+static bool can_relieve(const struct pv_agent_context *ctx, const struct pv_path_state *path,
+			const struct pv_path_state *primary)
+{
+	const struct pv_session *used = pv_path_state_session(ctx, primary->carrier);
+	const uint64_t needed = used != NULL ? used->meets & primary->remote->required : 0;
+
+	return path->health == PV_HEALTH_UP &&
+	       (needed & ~pv_path_state_session(ctx, path)->meets) == 0;
+}
+
 /*
- * Ranks a path as the carrier of traffic, where higher is better. The path in use, which is @used,
+ * Ranks a path as the carrier of the traffic of @primary, where higher is better. The path in use
  * keeps its traffic against one that is down too, one that has only just come back, and a degraded
  * one unless that loses less than half as much. If it crosses a draining router, it gives way only
- * to a path that probes have found up.
+ * to a path on which nothing would be lost.
  */
 static unsigned int rank(const struct pv_agent_context *ctx, const struct pv_path_state *path,
-			 const struct pv_path_state *used)
+			 const struct pv_path_state *primary)
 {
+	const struct pv_path_state *used = primary->carrier;
+
 	if (pv_path_state_usable(ctx, path) == NULL)
 		return 0;
 	if (path->health == PV_HEALTH_DOWN)
@@ -19,8 +32,9 @@ static unsigned int rank(const struct pv_agent_context *ctx, const struct pv_pat
 		return 300 - (path == used ? path->loss.percent : 2 * path->loss.percent + 1);
 	if (path->drained_hop != 0)
 		return path == used ? 303 : 301;
-	if (path != used &&
-	    (path->answers_owed != 0 || (used->drained_hop != 0 && path->health != PV_HEALTH_UP)))
+	if (path == used)
+		return 304;
+	if (path->answers_owed != 0 || (used->drained_hop != 0 && !can_relieve(ctx, path, primary)))
 		return 302;
 	return 304;
 }
@@ -30,7 +44,7 @@ void pv_failover_choose(struct pv_agent_context *ctx, struct pv_path_state *prim
 	struct pv_path_state *best = primary;
 
 	for (size_t i = 1; i <= primary->remote->n_backups; i++)
-		if (rank(ctx, &primary[i], primary->carrier) > rank(ctx, best, primary->carrier))
+		if (rank(ctx, &primary[i], primary) > rank(ctx, best, primary))
 			best = &primary[i];
 	if (best == primary->carrier)
 		return;

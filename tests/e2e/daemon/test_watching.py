@@ -88,6 +88,7 @@ def test_stopping_a_trace_gives_its_last_packets_with_those_for_a_dead_port(netl
 
     netlab.shell("ip -n pv-dst link set pv-west down")
     wait_until(lambda: not netlab.ask("status", "r1")["ports"][1]["up"])
+    links = netlab.ask("stats", "r1")["links"]
     trace = ask(command="start_trace", count=100, drops=True)["trace"]
     wait_until(
         lambda: netlab.answers("pv-left", RIGHT[0])
@@ -95,6 +96,12 @@ def test_stopping_a_trace_gives_its_last_packets_with_those_for_a_dead_port(netl
     )
     packets = ask(command="stop_trace", trace=trace)["packets"]
     assert ("link_down", "dst") in {(packet["verdict"], packet["to"]) for packet in packets}
+    # What the port has refused does not count as sent.
+    [before, after] = [
+        [(link["sent"], link["bytes"]["sent"]) for link in each if link["peer"] == "dst"]
+        for each in (links, netlab.ask("stats", "r1")["links"])
+    ]
+    assert before == after != [(0, 0)]
 
 
 def test_the_log_names_each_cause_once(netlab):

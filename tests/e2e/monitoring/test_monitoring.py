@@ -4,11 +4,12 @@
 import json
 import re
 import subprocess
+import sys
 import urllib.parse
 
 import pytest
 import yaml
-from harness import BUILD, ROOT
+from harness import BUILD, ROOT, Lab, udp_frames
 from namespaces import LAB, wait_until
 from restarts import ROLES, Diamond
 
@@ -78,6 +79,13 @@ PVCTL = """#!/bin/sh
 {build}/pvctl "$@" || exit
 [ "$1" != lab ] || echo 'metrics: "0.0.0.0:9253"' | tee -a "$2"/[ab].yaml "$2"/r?.yaml >/dev/null
 """
+# It fetches each URL that it reads, which is much cheaper than a process for each.
+CLIENT = """
+import sys, urllib.request
+opener = urllib.request.build_opener(urllib.request.ProxyHandler({}))
+for url in sys.stdin:
+    print(opener.open(url.strip(), timeout=60).read().decode().strip(), flush=True)
+"""
 
 
 @pytest.fixture(scope="module")
@@ -114,6 +122,28 @@ def test_each_alert_fires_and_stays_quiet(programs, tmp_path):
     subprocess.run([programs / "promtool", "test", "rules", file], check=True)
 
 
+@pytest.mark.parametrize("encapsulation", ["udp", "ethernet"])
+def test_links_and_paths_count_each_packet_and_byte(tmp_path, encapsulation):
+    def counts(entry, way):
+        return entry[way], entry["bytes"][way]
+
+    def size(records, less=0):
+        return len(records), sum(len(record.data) - less for record in records)
+
+    lab = Lab(tmp_path / "lab", "epic-l1", 2, "--encapsulation", encapsulation)
+    packets = udp_frames(40)
+    first = lab.through("src", packets)
+    second = lab.through("r1", first)
+    lab.through("dst", second)
+    links = {(name, each["peer"]): each for name in lab.names for each in lab.stats[name]["links"]}
+    for ends, frames in (("src", "r1"), first), (("r1", "dst"), second):
+        out, back = links[ends], links[ends[::-1]]
+        assert counts(out, "sent") == counts(back, "received") == size(frames)
+        assert counts(back, "sent") == counts(out, "received") == (0, 0)
+    [sender], [receiver] = lab.stats["src"]["paths"], lab.stats["dst"]["paths"]
+    assert counts(sender, "sent") == counts(receiver, "delivered") == size(packets, less=14)
+
+
 class Prometheus:
     """A server on the sandbox's loopback, with a wire of its own to each node."""
 
@@ -142,10 +172,18 @@ class Prometheus:
             "--web.listen-address=127.0.0.1:9090",
             "--log.level=warn",
         )
+        self.client = subprocess.Popen(
+            [*sandbox.prefix, sys.executable, "-c", CLIENT],
+            text=True,
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+        )
+        sandbox.children.append(self.client)
 
     def get(self, what, **parameters):
         url = f"http://127.0.0.1:9090/api/v1/{what}?{urllib.parse.urlencode(parameters)}"
-        return json.loads(self.sandbox.fetch(url))["data"]
+        print(url, file=self.client.stdin, flush=True)
+        return json.loads(self.client.stdout.readline())["data"]
 
     def query(self, expression):
         return self.get("query", query=expression)["result"]
@@ -159,20 +197,18 @@ def page_of(sandbox, name):
     return sandbox.fetch("http://127.0.0.1:9253/metrics", f"pv-{name}")
 
 
-def check_the_counters(lab):
-    """Sends ten pings of 1000 bytes, which stand out among the lab's own pings of 84."""
+def check_that_counters_survive_a_reload(lab):
+    def counts(name):
+        events = "sent|received|delivered"
+        line = rf'^pathval_(?:link|path)_.*"(?:a|r1|main)",event="(?:{events})". (\d+)'
+        return list(map(int, re.findall(line, page_of(lab.sandbox, name), re.MULTILINE)))
 
-    def counts():
-        stats = {name: lab.sandbox.ask("stats", name) for name in ("a", "r1", "b")}
-        [link] = [link for link in stats["r1"]["links"] if link["peer"] == "a"]
-        ends = [path for end in "ab" for path in stats[end]["paths"] if path["name"] == "main"]
-        assert link["received"] > ends[0]["sent"] / 2 and link["bytes"]["sent"] > 84 * link["sent"]
-        return [end["bytes"][way] - 84 * end[way] for end in ends for way in ("sent", "delivered")]
-
-    lab.sandbox.run("ping", "-c", 10, "-i", 0.01, "-s", 972, "10.2.0.2", netns="pv-a-host")
-    for name in ROLES:
+    for name, samples in ("a", 8), ("r1", 4):
+        before = counts(name)
         lab.pvctl("reload", name)
-    wait_until(lambda: min(counts()) >= 10 * (1000 - 84))
+        after = counts(name)
+        assert len(before) == samples
+        assert all(0 < old <= new for old, new in zip(before, after, strict=True))
     assert re.search(r"link to a: in [1-9]\d* \(\d+ bytes\), out [1-9]", lab.pvctl("stats", "r1"))
 
 
@@ -210,7 +246,7 @@ def test_prometheus_watches_a_drain_and_a_firewall_that_dies(sandbox, programs, 
     sandbox.env["PATH"] = f"{tmp_path}:{sandbox.env['PATH']}"
     lab = Diamond(sandbox, tmp_path, "firewalls: [r1]")
     prometheus = Prometheus(sandbox, programs, tmp_path)
-    check_the_counters(lab)
+    check_that_counters_survive_a_reload(lab)
     drain_and_restart_the_firewalls_router(lab)
 
     assert prometheus.firing() == set()

@@ -164,6 +164,21 @@ static void provisioned_paths_move_too_and_wait_for_a_router_that_stays_away(voi
 	}
 }
 
+static void a_router_that_is_a_source_too_drains_only_what_it_relays(void **state)
+{
+	(void)state;
+	plan("opt-ext");
+	sim_edit(&sim, R2, "role: router",
+		 "role: [source, router]\n"
+		 "paths: [{name: own, to: dst, protocol: opt-ext, prefixes: 10.0.0.0/8}]");
+	sim_edit(&sim, DST, "sources: [src]", "sources: [src, r2]");
+	sim_edit(&sim, DST, "\n\n# Capture",
+		 "\n  - {name: r2, prefixes: 10.9.0.0/16}\n\n# Capture");
+	start();
+	assert_int_equal(pv_agent_report(sim.at[R2].live.agent, 0).health, PV_HEALTH_UP);
+	restart_drained(SECONDS(1) / 2);
+}
+
 static void a_drain_outlasts_reloads_and_a_restart_of_the_source_until_it_is_undone(void **state)
 {
 	(void)state;
@@ -238,6 +253,13 @@ static void traffic_without_a_way_round_stays_and_the_router_sees_it(void **stat
 
 	plan("epic-l3");
 	wire.r1_is_old = true;
+	start();
+	assert_traffic_stays_on(R2);
+	sim_down(&sim);
+
+	/* The source would drop these packets on the backup. */
+	plan("epic-l3");
+	sim_edit(&sim, SRC, "role:", "require: [{prefixes: 10.0.0.0/8, must_pass: r2}]\nrole:");
 	start();
 	assert_traffic_stays_on(R2);
 	sim_down(&sim);
@@ -330,6 +352,7 @@ int main(void)
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(a_drained_router_restarts_without_loss_in_every_family),
 		cmocka_unit_test(provisioned_paths_move_too_and_wait_for_a_router_that_stays_away),
+		cmocka_unit_test(a_router_that_is_a_source_too_drains_only_what_it_relays),
 		cmocka_unit_test(
 			a_drain_outlasts_reloads_and_a_restart_of_the_source_until_it_is_undone),
 		cmocka_unit_test(traffic_without_a_way_round_stays_and_the_router_sees_it),
