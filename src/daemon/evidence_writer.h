@@ -17,7 +17,7 @@ PV_MUST_CHECK int pv_evidence_stage(struct pv_evidence_writer **staged, const st
 				    const struct pv_config *config, struct pv_error *error);
 
 /* With the lock, while no update is under way: the workers count anew from their next update. */
-void pv_evidence_commit(struct pv_evidence_writer *staged, struct pv_runtime *runtime);
+void pv_evidence_commit(struct pv_evidence_writer *writer, struct pv_runtime *runtime);
 
 /* Frees what has been staged and not committed. */
 void pv_evidence_discard(struct pv_evidence_writer *staged, const struct pv_runtime *runtime);

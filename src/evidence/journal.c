@@ -224,18 +224,22 @@ static int acquire(struct pv_journal *journal, struct pv_error *error)
 		return 0;
 	release(journal);
 	ret = make_folders(journal->folder);
-	if (ret == 0) {
+	if (ret == 0)
 		journal->folder_fd = open(journal->folder, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
-		ret = journal->folder_fd >= 0 ? lock_folder(journal) : -errno;
+	if (journal->folder_fd < 0) {
+		fail_at(journal->folder, "", ret < 0 ? -ret : errno, error);
+		return ret < 0 ? ret : -EIO;
 	}
+	ret = lock_folder(journal);
 	if (ret == 0)
 		return journal->resumed ? 0 : resume(journal, error);
 	release(journal);
-	if (ret != -EBUSY)
-		return fail_at(journal->folder, "", -ret, error);
-	return pv_fail(error, EBUSY,
-		       "%s: another run of %s is writing there; stop it, or name another folder",
-		       journal->folder, journal->next.node);
+	if (ret == -EBUSY)
+		return pv_fail(
+			error, EBUSY,
+			"%s: another run of %s is writing there; stop it, or name another folder",
+			journal->folder, journal->next.node);
+	return pv_fail(error, EIO, "%s: cannot lock it: %s", journal->folder, strerror(-ret));
 }
 
 int pv_journal_check(const struct pv_config *config, struct pv_error *error)

@@ -7,6 +7,7 @@
 
 #include "evidence/journal.h"
 #include "evidence/reader.h"
+#include "util/array.h"
 #include "util/file.h"
 
 #define BLOCK_LINES 1024
@@ -19,6 +20,14 @@ struct pv_reader_file {
 	ino_t inode;
 	uint64_t chain; /* as its first line claims, which decides only the order of reading */
 	uint64_t serial;
+};
+
+/* Records that a chain lacks before a place. */
+struct pv_reader_hole {
+	const struct pv_chain *chain;
+	struct pv_place place;
+	uint64_t first;
+	uint64_t last;
 };
 
 struct line {
@@ -69,18 +78,12 @@ static int add_file(struct pv_reader *reader, const FTSENT *entry, struct pv_err
 		return errno == ENOENT ? 0 : fail_at(entry->fts_path, errno, error);
 	(void)!fread(head, 1, HEAD_LEN, in);
 	fclose(in);
-	if ((reader->n_files & (reader->n_files - 1)) == 0) {
-		void *files = reallocarray(reader->files, 2 * reader->n_files + 1,
-					   sizeof(*reader->files));
-
-		if (files == NULL)
-			return pv_fail_memory(error);
-		reader->files = files;
-	}
 	path = strdup(entry->fts_path);
-	if (path == NULL)
+	if (path == NULL || !PV_ARRAY_APPEND(reader->files, reader->n_files)) {
+		free(path);
 		return pv_fail_memory(error);
-	reader->files[reader->n_files++] =
+	}
+	reader->files[reader->n_files - 1] =
 		(struct pv_reader_file){ path, entry->fts_statp->st_dev, entry->fts_statp->st_ino,
 					 number_after(head, "\"chain\":"),
 					 number_after(head, "\"serial\":") };
@@ -186,26 +189,38 @@ static struct pv_chain *chain_of(struct pass *pass, const struct line *line)
 	*chain = (struct pv_chain){ .next = reader->chains,
 				    .index = reader->n_chains++,
 				    .signer = line->signer,
-				    .began_ms = head->chain,
-				    .first_serial = head->serial,
-				    .first_ms = head->from_ms,
-				    .first_file = pass->place.file };
+				    .began_ms = head->chain };
 	memcpy(chain->key, head->key, sizeof(chain->key));
 	reader->chains = chain;
 	return chain;
 }
 
-static void complain_of_missing(const struct pv_reader *reader, struct pv_place place,
-				const struct pv_chain *chain, uint64_t first, uint64_t last)
+/* Notes that records are missing before the one with @head. Returns 0 or -ENOMEM. */
+static int note_hole(struct pass *pass, const struct pv_record_head *head)
 {
-	if (first == last)
-		complain(reader, "missing", place,
+	struct pv_reader *reader = pass->reader;
+
+	if (!PV_ARRAY_APPEND(reader->holes, reader->n_holes))
+		return -ENOMEM;
+	reader->holes[reader->n_holes - 1] =
+		(struct pv_reader_hole){ pass->chain, pass->place, pass->chain->head.serial + 1,
+					 head->serial - 1 };
+	return 0;
+}
+
+/* Only the node's own word, in a later record, tells its retention from someone's deletion. */
+static void judge_hole(const struct pv_reader *reader, const struct pv_reader_hole *hole)
+{
+	const uint64_t first = PV_MAX(hole->first, hole->chain->head.expired + 1);
+
+	if (first == hole->last)
+		complain(reader, "missing", hole->place,
 			 "record %" PRIu64 " of %s should come before this line", first,
-			 chain->signer->name);
-	else
-		complain(reader, "missing", place,
+			 hole->chain->signer->name);
+	else if (first < hole->last)
+		complain(reader, "missing", hole->place,
 			 "records %" PRIu64 " to %" PRIu64 " of %s should come before this line",
-			 first, last, chain->signer->name);
+			 first, hole->last, hole->chain->signer->name);
 }
 
 /* Checks the place of an authentic @line in its chain, and hands it on if it comes later. */
@@ -233,10 +248,10 @@ static int follow(struct pass *pass, const struct line *line)
 		return 0;
 	}
 	follows = chain->head.serial != 0 && strcmp(head->previous, chain->link) == 0;
-	if (chain->head.serial != 0 && head->serial != chain->head.serial + 1)
-		complain_of_missing(reader, pass->place, chain, chain->head.serial + 1,
-				    head->serial - 1);
-	else if (chain->head.serial != 0 && !follows)
+	if (head->serial != chain->head.serial + 1 && head->from_ms > reader->from_ms &&
+	    note_hole(pass, head) < 0)
+		return -ENOMEM;
+	if (head->serial == chain->head.serial + 1 && head->serial != 1 && !follows)
 		complain(reader, "forked", pass->place,
 			 "%s has signed two records with the serial %" PRIu64
 			 ", and this one follows the other",
@@ -293,7 +308,7 @@ static size_t split(struct pass *pass, size_t len, bool at_end)
 		line->text =
 			(struct pv_span){ (const uint8_t *)at,
 					  (size_t)(stop - at) - (stop > at && stop[-1] == '\r') };
-		line->torn = feed == NULL;
+		line->torn = feed == NULL && pv_record_is_torn(line->text);
 		at = feed != NULL ? feed + 1 : end;
 	}
 	return (size_t)(at - pass->buffer);
@@ -314,7 +329,8 @@ static int read_lines(struct pass *pass, FILE *in)
 			pass->buffer = larger;
 			pass->room *= 2;
 		}
-		len += fread(pass->buffer + len, 1, pass->room - len, in);
+		if (!feof(in))
+			len += fread(pass->buffer + len, 1, pass->room - len, in);
 		if (ferror(in))
 			return -EIO;
 		pass->buffer[len] = '\0';
@@ -369,14 +385,8 @@ int pv_reader_run(struct pv_reader *reader, struct pv_error *error)
 	for (size_t i = 0; ret == 0 && i < reader->n_files; i++)
 		if (i == 0 || by_first_record(&reader->files[i - 1], &reader->files[i]) != 0)
 			ret = read_file(&pass, reader->files[i].path, error);
-	/* Only the node's own word tells its retention from someone else's deletion. */
-	for (const struct pv_chain *chain = reader->chains; ret == 0 && chain != NULL;
-	     chain = chain->next)
-		if (chain->first_serial > chain->head.expired + 1 &&
-		    chain->first_ms > reader->from_ms)
-			complain_of_missing(reader, (struct pv_place){ chain->first_file, 1 },
-					    chain, chain->head.expired + 1,
-					    chain->first_serial - 1);
+	for (size_t i = 0; ret == 0 && i < reader->n_holes; i++)
+		judge_hole(reader, &reader->holes[i]);
 	free(pass.lines);
 	free(pass.buffer);
 	return ret;
@@ -391,4 +401,5 @@ void pv_reader_clear(struct pv_reader *reader)
 	for (size_t i = 0; i < reader->n_files; i++)
 		free(reader->files[i].path);
 	free(reader->files);
+	free(reader->holes);
 }

@@ -17,9 +17,6 @@ struct pv_chain {
 	char link[PV_DIGEST_TEXT_SIZE];	  /* to that record */
 	char key[PV_PUBLIC_KEY_TEXT_SIZE];
 	uint64_t began_ms;
-	uint64_t first_serial; /* of the first record that was handed on */
-	uint64_t first_ms;
-	const char *first_file;
 };
 
 /* Where a record is. */
@@ -44,6 +41,8 @@ struct pv_reader {
 	size_t n_chains;
 	struct pv_reader_file *files;
 	size_t n_files;
+	struct pv_reader_hole *holes;
+	size_t n_holes;
 };
 
 /* Adds the file @path, or the files of records in that folder and in the folders below it. */

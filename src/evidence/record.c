@@ -309,6 +309,17 @@ int pv_record_read(struct pv_record *record, struct pv_span line)
 		       : -EINVAL;
 }
 
+bool pv_record_is_torn(struct pv_span line)
+{
+	const uint8_t *tail;
+
+	while (line.len != 0 && line.data[line.len - 1] == 0)
+		line.len--;
+	tail = memmem(line.data, line.len, BEFORE_SIGNATURE, strlen(BEFORE_SIGNATURE));
+	return memcmp(line.data, OPENING, PV_MIN(line.len, strlen(OPENING))) == 0 &&
+	       (tail == NULL || (size_t)(line.data + line.len - tail) < TAIL_LEN);
+}
+
 bool pv_record_is_signed(const struct pv_record *record, const struct pv_public_key *key)
 {
 	const struct pv_span body = { record->line.data, record->line.len - TAIL_LEN };

@@ -80,6 +80,9 @@ struct pv_record {
  */
 PV_MUST_CHECK int pv_record_read(struct pv_record *record, struct pv_span line);
 
+/* Returns whether a crash can have left @line: the start of a record, and then perhaps zeros. */
+bool pv_record_is_torn(struct pv_span line);
+
 PV_MUST_CHECK bool pv_record_is_signed(const struct pv_record *record,
 				       const struct pv_public_key *key);
 

@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "evidence/sums.h"
+#include "util/array.h"
 
 #define MAX_PROBLEMS 100
 
@@ -15,21 +16,6 @@ struct pv_leg_sum {
 	bool shared;
 	struct pv_cell *cells;
 };
-
-/* Appends a zeroed element to the @array of @count. Evaluates to false if memory runs out. */
-#define APPEND(array, count) append((void **)&(array), &(count), sizeof(*(array)))
-
-static bool append(void **array, size_t *count, size_t size)
-{
-	void *larger =
-		(*count & (*count - 1)) == 0 ? reallocarray(*array, 2 * *count + 1, size) : *array;
-
-	if (larger == NULL)
-		return false;
-	*array = larger;
-	memset((char *)larger + (*count)++ * size, 0, size);
-	return true;
-}
 
 static void note_problem(void *context, const char *kind, struct pv_place place, const char *text)
 {
@@ -93,7 +79,7 @@ static int find_path(struct pv_sums *sums, struct pv_span text, size_t *index)
 		return -EINVAL;
 	}
 	*index = sums->n_flows;
-	for (int reverse = 0; reverse < 2 && APPEND(sums->flows, sums->n_flows); reverse++)
+	for (int reverse = 0; reverse < 2 && PV_ARRAY_APPEND(sums->flows, sums->n_flows); reverse++)
 		sums->flows[sums->n_flows - 1] =
 			(struct pv_flow){ .path = json_incref(path), .reverse = reverse };
 	json_decref(path);
@@ -110,7 +96,7 @@ static struct pv_leg_sum *find_leg(struct pv_sums *sums, const char *leg)
 
 	if (number != 0)
 		return &sums->legs[number - 1];
-	return APPEND(sums->legs, sums->n_legs) &&
+	return PV_ARRAY_APPEND(sums->legs, sums->n_legs) &&
 			       json_object_set_new_nocheck(
 				       sums->leg_indexes, leg,
 				       json_integer((json_int_t)sums->n_legs)) == 0
@@ -237,8 +223,9 @@ static bool cover(struct pv_witness *witness, const struct pv_record_head *head,
 {
 	struct pv_stretch *last;
 
-	if (!follows || head->gap != PV_GAP_NONE || head->from_ms != witness->chain->head.to_ms) {
-		if (!APPEND(witness->stretches, witness->n_stretches))
+	if (witness->stretches == NULL || !follows || head->gap != PV_GAP_NONE ||
+	    head->from_ms != witness->chain->head.to_ms) {
+		if (!PV_ARRAY_APPEND(witness->stretches, witness->n_stretches))
 			return false;
 		last = &witness->stretches[witness->n_stretches - 1];
 		last->from_ms = head->from_ms;
@@ -272,7 +259,7 @@ static int take_record(void *context, const struct pv_chain *chain, const struct
 	int ret;
 
 	if (chain->index == sums->n_witnesses) {
-		if (!APPEND(sums->witnesses, sums->n_witnesses))
+		if (!PV_ARRAY_APPEND(sums->witnesses, sums->n_witnesses))
 			return -ENOMEM;
 		sums->witnesses[chain->index] =
 			(struct pv_witness){ .chain = chain,
@@ -350,7 +337,7 @@ int pv_sums_read(struct pv_sums *sums, const struct pv_query *query, char *const
 				  .problems = json_array(),
 				  .torn = json_array(),
 				  .first_traffic_ms = UINT64_MAX };
-	if (!APPEND(sums->flows, sums->n_flows))
+	if (!PV_ARRAY_APPEND(sums->flows, sums->n_flows))
 		return pv_fail_memory(error);
 	for (size_t i = 0; ret == 0 && i < n; i++)
 		ret = pv_reader_add(&sums->reader, folders[i], error);

@@ -193,6 +193,8 @@ def test_harmless_changes_pass_and_a_cut_tail_is_a_gap(copy):
     cut = report(copy, "--must-pass", "r1", status=1)
     assert [(gap["node"], gap["reason"]) for gap in cut["gaps"]] == [("dst", "no_records")]
     assert (len(cut["torn"]), cut["problems"]) == (1, [])
+    file.write_bytes(text[:-1] + b"x")
+    assert [problem["kind"] for problem in report(copy, status=1)["problems"]] == ["malformed"]
     file.write_bytes(text.replace(b'"version":1', b'"version":2'))
     assert "upgrade" in refused("pvctl", "report", "--network", copy / "network.yaml", file)
 

@@ -333,6 +333,8 @@ static void test_each_loss_is_a_stated_gap(void **state)
 	kill_node(DST);
 	files_of_dst(0, path);
 	file = fopen(path, "ae");
+	if (file == NULL)
+		abort();
 	fputs("{\"format\":\"pathval-evi", file);
 	full.rlim_cur = (rlim_t)ftell(file) + 900;
 	fclose(file);
@@ -369,14 +371,21 @@ static void test_each_loss_is_a_stated_gap(void **state)
 static void test_retention_is_no_tampering_and_a_missing_day_is(void **state)
 {
 	struct pv_recorder *dst = &recorders[DST];
-	char path[256];
+	char path[256], archived[256];
 
 	(void)state;
 	query.must_pass = NULL;
 	dst->basis->interval_ms = DAY / 2;
 	dst->basis->retention_days = 3;
+	pv_recorder_write(dst, START + DAY + MINUTE);
+	files_of_dst(0, path);
+	snprintf(archived, sizeof(archived), "%s/archived.jsonl", records);
+	assert_int_equal(link(path, archived), 0);
 	pv_recorder_write(dst, START + 10 * DAY + MINUTE);
 	assert_int_equal(files_of_dst(0, path), 4);
+	assert_true(ask());
+	assert_int_equal(length_of("gaps"), 1);
+	assert_int_equal(unlink(archived), 0);
 	assert_true(ask());
 	assert_int_equal(length_of("gaps"), 0);
 	pv_recorder_step(dst, START + 10 * DAY + MINUTE, START + 1000 * DAY);
@@ -406,6 +415,8 @@ static void test_a_node_never_signs_after_a_forged_record(void **state)
 	kill_node(DST);
 	files_of_dst(0, path);
 	file = fopen(path, "r+e");
+	if (file == NULL)
+		abort();
 	fseek(file, -(long)strlen("0,\"paths\":[],\"signature\":\"\"}\n") - 128, SEEK_END);
 	fputc('7', file);
 	fclose(file);
