@@ -61,6 +61,7 @@ foreach folder : [
   'src/config',
   'src/provision',
   'src/inband',
+  'src/locate',
   'src/live',
   'src/evidence',
   'src/lab',
@@ -91,7 +92,7 @@ library_lib = static_library(
 pathval_dep = declare_dependency(
   link_with: static_library(
     'pv_base',
-    inband_sources + live_sources + evidence_sources + lab_sources + capture_sources,
+    inband_sources + locate_sources + live_sources + evidence_sources + lab_sources + capture_sources,
     link_with: library_lib,
     include_directories: inc,
     dependencies: library_deps + zlib,

@@ -35,6 +35,7 @@ app_sources = {
     'pvctl/inspect.c',
     'pvctl/keygen.c',
     'pvctl/lab.c',
+    'pvctl/locate.c',
     'pvctl/main.c',
     'pvctl/obstacles.c',
     'pvctl/protocols.c',

@@ -9,6 +9,7 @@ int pvctl_demo(int argc, char **argv);
 int pvctl_drain(int argc, char **argv);
 int pvctl_keygen(int argc, char **argv);
 int pvctl_lab(int argc, char **argv);
+int pvctl_locate(int argc, char **argv);
 int pvctl_protocols(int argc, char **argv);
 int pvctl_provision(int argc, char **argv);
 int pvctl_report(int argc, char **argv);

@@ -22,6 +22,8 @@ int main(int argc, char **argv)
 		{ "status", "show a running node's ports, links and paths", pvctl_status },
 		{ "stats", "show a running node's counters", pvctl_stats },
 		{ "trace", "show what a running node does with its next packets", pvctl_trace },
+		{ "locate", "find the link on which a path loses or changes packets",
+		  pvctl_locate },
 		{ "reload", "make a running node read its files again", pvctl_reload },
 		{ "drain", "move traffic off a running router, or let it return", pvctl_drain },
 		{ NULL, NULL, NULL },

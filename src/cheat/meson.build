@@ -7,4 +7,5 @@ cheat_sources = files(
   'forgeries.c',
   'impersonate.c',
   'impersonate_atomos.c',
+  'lies.c',
 )

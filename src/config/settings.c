@@ -22,6 +22,8 @@ int pv_settings_set(const char *text, const char *name, struct pv_node_settings 
 {
 	if (strcmp(name, "allow_forgeable") == 0)
 		return pv_parse_switch(text, &settings->allow_forgeable, error);
+	if (strcmp(name, "locate") == 0)
+		return pv_parse_switch(text, &settings->locate, error);
 	if (strcmp(name, "replay") == 0)
 		return pv_parse_switch(text, &settings->replay, error);
 	if (strcmp(name, "replay_rate") == 0)

@@ -7,7 +7,7 @@
 #define PV_SETTING_NAMES                                                                          \
 	"replay", "replay_rate", "confirm_store", "confirm_delay", "confirm_timeout",             \
 		"audit_records", "audit_epochs", "allow_forgeable", "max_sessions", "setup_rate", \
-		"probe_interval", "probe_timeout"
+		"probe_interval", "probe_timeout", "locate"
 
 #define PV_MAX_REPLAY_RATE UINT64_C(1000000000)
 #define PV_MAX_SETUP_RATE 10000

@@ -11,8 +11,10 @@
 #pragma once
 
 enum pv_label {
-	PV_LABEL_EPOCH_KEY = 0x01, /* 1 block */
-	PV_LABEL_CONTROL = 0x02,   /* 4 blocks */
-	PV_LABEL_PROBE_KEY = 0x03, /* 2 blocks */
-	PV_LABEL_PROBE = 0x04,	   /* 4 blocks */
+	PV_LABEL_EPOCH_KEY = 0x01,  /* 1 block */
+	PV_LABEL_CONTROL = 0x02,    /* 4 blocks */
+	PV_LABEL_PROBE_KEY = 0x03,  /* 2 blocks */
+	PV_LABEL_PROBE = 0x04,	    /* 4 blocks */
+	PV_LABEL_SKETCH_PAD = 0x05, /* 2 blocks */
+	PV_LABEL_SKETCH = 0x06,	    /* followed by the length */
 };

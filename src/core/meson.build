@@ -18,6 +18,7 @@ core_sources = files(
   'session_id.c',
   'session_key.c',
   'session_table.c',
+  'tally.c',
   'verdict.c',
   'worker_lifecycle.c',
   'worker_update.c',

@@ -27,6 +27,7 @@ struct pv_node_settings {
 	uint64_t setup_rate;	     /* messages a second from each link */
 	uint64_t probe_interval_ns;  /* or 0 for no probes */
 	uint64_t probe_timeout_ns;
+	bool locate; /* it lets sources measure their paths, and measures its own when they fail */
 
 	/* No file sets the rest, which differ for live traffic and recordings (pv_node_open()). */
 	bool guards_restart;   /* a gateway refuses the stamps that an earlier run may have seen */
@@ -38,6 +39,7 @@ struct pv_node_settings {
 #define PV_NODE_SETTINGS_DEFAULT                                             \
 	((struct pv_node_settings){ .timing = PV_TIMING_DEFAULT,             \
 				    .replay = true,                          \
+				    .locate = true,                          \
 				    .replay_rate = 10000000,                 \
 				    .confirm_store = 1U << 19,               \
 				    .confirm_delay_ns = 5 * PV_NS_PER_MS,    \

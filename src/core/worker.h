@@ -11,6 +11,7 @@
 #include "core/epoch.h"
 #include "core/node.h"
 #include "core/remaining.h"
+#include "core/tally.h"
 
 /* A protocol instance: the state of one protocol on one worker. */
 struct pv_instance {
@@ -38,6 +39,7 @@ struct pv_worker {
 	bool busy;	    /* this turn has had a burst */
 	bool takes_control; /* if false, PV_CONTROL becomes PV_DROP_BAD_PROTOCOL */
 	uint64_t due_ns;
+	struct pv_tallies *tallies; /* NULL unless a source is measuring a path */
 	struct pv_instance *instances[PV_PROTOCOL_IDS];
 	struct pv_remaining remaining;
 };

@@ -79,6 +79,33 @@ static json_t *answer_drain(const struct pv_runtime *runtime, bool draining)
 	return pv_runtime_drain_status(runtime);
 }
 
+/* Answers "start_locate" and "read_locate". A client repeats either while it is pending. */
+static json_t *answer_locate(const struct pv_runtime *runtime, json_t *request, bool start)
+{
+	struct pv_locator *locator = runtime->live->locator;
+	json_int_t measurement = 0;
+	int seconds = PV_LOCATE_SECONDS, ret;
+	const char *path = "";
+	struct pv_error error;
+	json_t *reply = NULL;
+	uint64_t serial;
+
+	if (json_unpack(request, "{s?s, s?I}", "path", &path, "measurement", &measurement) < 0)
+		return refusal("an argument of the measurement is wrong");
+	if (json_object_get(request, "seconds") != NULL)
+		seconds =
+			(int)PV_MIN(pv_json_number(request, "seconds"), PV_LOCATE_MAX_SECONDS + 1);
+	if (start)
+		ret = pv_locator_start(locator, path, (unsigned int)seconds,
+				       pv_clock_ns(CLOCK_REALTIME), &serial, &error);
+	else
+		ret = pv_locator_result(locator, (uint64_t)measurement, &reply, &error);
+	if (ret < 0)
+		return ret == -EAGAIN ? json_pack("{s:b}", "pending", true)
+				      : refusal(error.message);
+	return start ? json_pack("{s:I}", "measurement", (json_int_t)serial) : reply;
+}
+
 /* Answers "check_reload", for the given file or else the node's own. */
 static json_t *answer_check(struct pv_reloader *reloader, json_t *request)
 {
@@ -104,6 +131,8 @@ static json_t *answer(struct pv_commands *commands, json_t *request, const char 
 	if (strcmp(command, "start_trace") == 0 || strcmp(command, "read_trace") == 0 ||
 	    strcmp(command, "stop_trace") == 0)
 		return answer_trace(commands, request, command);
+	if (strcmp(command, "start_locate") == 0 || strcmp(command, "read_locate") == 0)
+		return answer_locate(runtime, request, strcmp(command, "start_locate") == 0);
 	if (strcmp(command, "fetch_keys") == 0)
 		return answer_fetch(runtime, request);
 	if (strcmp(command, "drain") == 0 || strcmp(command, "undrain") == 0)

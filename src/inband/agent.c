@@ -220,6 +220,7 @@ static void take_probe(struct pv_agent *agent, const struct pv_agent_packet *pac
 	const struct pv_session *session =
 		pv_snapshot_session(&agent->ctx.node->state, packet->session);
 	const bool source = session != NULL && session->hop == 0;
+	const struct pv_other_messages *other = &agent->ctx.other;
 	struct pv_reader in = { packet->bytes, false };
 	const uint64_t type = pv_read_number(&in, 1), value = pv_read_number(&in, 8);
 
@@ -229,6 +230,8 @@ static void take_probe(struct pv_agent *agent, const struct pv_agent_packet *pac
 	if (!source && pv_config_has_role(agent->ctx.config, PV_ROLE_DESTINATION) &&
 	    type == PV_PROBE_REQUEST) {
 		pv_admission_check_sealed(&agent->admission, session, packet->interface, in.left);
+	} else if (session != NULL && type == PV_PROBE_MESSAGE && other->take != NULL) {
+		other->take(other->context, in.left, packet->interface, packet->session);
 	} else if (session != NULL && type == (source ? PV_PROBE_ANSWER : PV_PROBE_QUESTION)) {
 		hear_probe(agent, session, packet->bytes, (uint32_t)value);
 	} else if (session != NULL && source && type == PV_PROBE_GRANT &&
@@ -246,6 +249,7 @@ static void take_probe(struct pv_agent *agent, const struct pv_agent_packet *pac
 
 void pv_agent_take(struct pv_agent *agent, const struct pv_agent_packet *packet, uint64_t now_ns)
 {
+	const struct pv_other_messages *other = &agent->ctx.other;
 	struct pv_span message;
 
 	agent->ctx.now_ns = now_ns;
@@ -255,6 +259,8 @@ void pv_agent_take(struct pv_agent *agent, const struct pv_agent_packet *packet,
 		take_probe(agent, packet);
 	else if (!pv_transport_take(agent->exchange.transport, packet, &message))
 		agent->ctx.counters.invalid++;
+	else if (message.len != 0 && message.data[0] >= PV_STEP_OTHER && other->take != NULL)
+		other->take(other->context, message, packet->interface, PV_NO_SESSION);
 	else if (message.len != 0)
 		pv_admission_check(&agent->admission, packet->interface, message);
 }

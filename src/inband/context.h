@@ -42,6 +42,15 @@ struct pv_agent_io {
 	void *context;
 };
 
+/* Takes the messages that travel as those of set-up do, and are not of set-up. All may be NULL. */
+struct pv_other_messages {
+	/* The message has come by @interface, or in a probe of the session with index @session. */
+	void (*take)(void *context, struct pv_span message, uint16_t interface, uint32_t session);
+	/* A neighbor has not acknowledged this message. */
+	void (*note_silence)(void *context, struct pv_span message);
+	void *context;
+};
+
 /* The agent's counters, by the names that the statistics give them. */
 #define PV_AGENT_COUNTERS(X)                                                         \
 	X(requests)  /* that this node made */                                       \
@@ -64,6 +73,7 @@ struct pv_asker_limits {
 	struct pv_rate_limit requests;
 	struct pv_rate_limit answers; /* and refusals */
 	struct pv_rate_limit sealed;  /* requests in the probes of a session that it has already */
+	struct pv_rate_limit questions; /* of its measurements */
 	struct pv_rate_limit new_paths; /* that go into the list of audited paths */
 };
 
@@ -72,6 +82,7 @@ struct pv_agent_context {
 	struct pv_node *node;
 	uint64_t now_ns; /* of the present call */
 	struct pv_agent_io io;
+	struct pv_other_messages other;
 	struct pv_agent_counters counters;
 	struct pv_asker_limits *askers; /* by node, in the network's order */
 	struct pv_rate_limit own_requests;

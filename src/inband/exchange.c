@@ -476,8 +476,13 @@ static void report_silence(struct pv_exchange *exchange, struct pv_span bytes)
 
 void pv_exchange_tick(struct pv_exchange *exchange)
 {
+	const struct pv_other_messages *other = &exchange->ctx->other;
 	struct pv_span message;
 
-	while (pv_transport_tick(exchange->transport, &message))
-		report_silence(exchange, message);
+	while (pv_transport_tick(exchange->transport, &message)) {
+		if (message.data[0] >= PV_STEP_OTHER)
+			other->note_silence(other->context, message);
+		else
+			report_silence(exchange, message);
+	}
 }

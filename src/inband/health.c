@@ -44,7 +44,7 @@ static void update(struct pv_agent_context *ctx, struct pv_path_state *path)
 		pv_agent_tell(
 			ctx,
 			"warning: the path '%s' is %s: it loses %u%% of its packets, though probes "
-			"pass in %.2f ms; see which node's stats show the drops, or check its links",
+			"pass in %.2f ms; 'pvctl locate' shows where",
 			name, pv_health_names[path->health], path->loss.percent, rtt_ms);
 	else if (path->rtt_ns != 0)
 		pv_agent_tell(ctx, "the path '%s' is up, with a round trip of %.2f ms", name,
@@ -143,7 +143,8 @@ void pv_health_hear_other(struct pv_agent_context *ctx, struct pv_path_state *pa
 
 	if (probe->head.type == PV_PROBE_SIZE_ANSWER && time_ns >= path->searched_ns)
 		pv_mtu_search_hear(&path->search, pv_get16(&probe->len));
-	path->trials.answered += probe->head.type == PV_PROBE_TRIAL_ANSWER;
+	path->trials.answered += probe->head.type == PV_PROBE_TRIAL_ANSWER &&
+				 pv_get64(&probe->head.value) != PV_TRIAL_OF_MEASUREMENT;
 	if (probe->head.type != PV_PROBE_REPORT ||
 	    pv_window_check(pv_window_at(&ctx->config->network.timing, ctx->now_ns),
 			    pv_stamp_at(time_ns)) != PV_FORWARD)

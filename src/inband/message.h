@@ -18,6 +18,7 @@ enum pv_step {
 	PV_STEP_REQUEST = 1,
 	PV_STEP_ANSWER,
 	PV_STEP_REFUSAL,
+	PV_STEP_OTHER, /* from here on, a message is not of set-up */
 };
 
 enum pv_cause {

@@ -80,6 +80,10 @@ struct pv_path_state {
 		bool wanted;	  /* more data was missing than at the answer before */
 	} trials;
 
+	/* When the source last measured it by itself, or 0, and how long it then waits. */
+	uint64_t located_ns;
+	uint64_t locate_pause_ns;
+
 	/* The path's MTU. */
 	struct pv_mtu_search search;
 	uint64_t searched_ns; /* when the last search began, or 0 */

@@ -21,7 +21,12 @@ enum pv_probe_type {
 	/* The same two in packets of the kind "data", to test a path that has lost its data. */
 	PV_PROBE_TRIAL = PV_TRIAL_TYPE,
 	PV_PROBE_TRIAL_ANSWER,
+	/* A message of a measurement follows the value 0. */
+	PV_PROBE_MESSAGE,
 };
+
+/* The value of a trial that only gives the nodes something to count. Others have 0. */
+#define PV_TRIAL_OF_MEASUREMENT 1U
 
 /* Returns whether a destination's worker answers this type. The answer has the next number. */
 static inline bool pv_probe_is_question(unsigned int type)

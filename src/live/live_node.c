@@ -26,6 +26,8 @@ int pv_live_node_init(struct pv_live_node *live, struct pv_config *config, struc
 		if (pv_live_worker_init(&live->workers[live->n_workers++], node, error) < 0)
 			return -ENOMEM;
 	live->agent = pv_agent_new(config, node, io, error);
+	if (live->agent != NULL && (live->locator = pv_locator_new(live->agent, n_workers)) == NULL)
+		return pv_fail_memory(error);
 	node->changed = true;
 	if (live->agent == NULL || pv_live_node_publish(live, error) < 0)
 		return -ENOMEM;
@@ -69,6 +71,7 @@ void pv_live_node_clear(struct pv_live_node *live)
 	pv_secret_free(live->current.snapshot);
 	free(live->current.routes);
 	free(live->spare_routes);
+	pv_locator_free(live->locator);
 	pv_agent_free(live->agent);
 	pv_node_free(live->node);
 	pv_config_free(live->config);
@@ -111,6 +114,8 @@ int pv_live_node_publish(struct pv_live_node *live, struct pv_error *error)
 	for (unsigned int i = 0; i < live->n_workers; i++) {
 		live->workers[i].next_snapshot = next.snapshot;
 		live->workers[i].next_routes = next.routes;
+		live->workers[i].n_next_tallies = pv_responder_publish(
+			&live->locator->responder, live->workers[i].next_tallies);
 		__atomic_store_n(&live->workers[i].has_update, true, __ATOMIC_RELEASE);
 	}
 	return 0;
@@ -157,6 +162,7 @@ bool pv_live_node_finish(struct pv_live_node *live)
 int pv_live_node_tick(struct pv_live_node *live, uint64_t now_ns, struct pv_error *error)
 {
 	pv_agent_tick(live->agent, now_ns);
+	pv_locator_tick(live->locator);
 	/* Workers report the sessions that they hold only when they adopt a snapshot. */
 	if (live->node->retired != NULL && now_ns - live->reclaimed_ns >= RECLAIM_NS) {
 		live->reclaimed_ns = now_ns;

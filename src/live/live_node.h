@@ -19,11 +19,13 @@
 
 #include "inband/agent.h"
 #include "live/live_worker.h"
+#include "locate/locator.h"
 
 struct pv_live_node {
 	struct pv_config *config;
 	struct pv_node *node;
 	struct pv_agent *agent;
+	struct pv_locator *locator;
 	struct pv_live_worker *workers;
 	unsigned int n_workers;
 

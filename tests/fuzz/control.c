@@ -1,8 +1,8 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /*
- * Fuzzes in-band set-up among live nodes of all three roles. An input picks a lab and then gives
- * orders. The orders run the lab, hold its messages back, change them, and send them as a dishonest
- * node would: with the link's MAC, and with new signatures and seals.
+ * Fuzzes set-up and measurements among live nodes of all three roles. An input picks a lab and then
+ * gives orders. The orders run the lab, hold its messages back, change them, and send them as a
+ * dishonest node would: with the link's MAC, and with new signatures and seals.
  */
 #include <unistd.h>
 
@@ -17,6 +17,9 @@
 /* These are offsets in a charter. */
 #define DIGEST_AT 20
 #define NAME_AT 54
+
+/* And this is one in the answer of a measurement. */
+#define ANSWERER_AT 19
 
 static const struct plan {
 	const char *protocol;
@@ -41,6 +44,7 @@ enum order {
 	WAIT,	 /* step */
 	SEND,	 /* end */
 	FETCH,	 /* end and epoch: the keys for an audit */
+	LOCATE,	 /* the source measures its path, or reads the result */
 	PROBE,	 /* end and session, length, payload */
 	POST,	 /* this and the rest: which message, from the last; then pieces, route */
 	PIECE,	 /* pieces, index, whether the MAC fits, edit */
@@ -50,6 +54,7 @@ enum order {
 	ENTRIES, /* edit */
 	SECRETS, /* edit */
 	REFUSE,	 /* node, cause; it becomes a refusal, and turns back */
+	COUNTS,	 /* edit, and whether it goes in a probe; for a message of a measurement */
 	ORDERS,
 };
 
@@ -383,6 +388,37 @@ static void forge(struct pv_span *input, struct recording *message, enum order o
 		sign_body(&forgery, &message->text, out.len - forgery.body.len);
 }
 
+/* Edits a question or an answer of a measurement, and signs it anew for the node that it names. */
+static void forge_counts(struct pv_span *input, struct recording *message)
+{
+	struct text *text = &message->text, probe = { .bytes = { PV_PROBE_MESSAGE } };
+
+	edit_text(input, text);
+	if (text->len <= ANSWERER_AT || text->len > MAX_LEN - sizeof(struct pv_probe))
+		return;
+	if (text->bytes[0] == PV_LOCATE_QUESTION)
+		sign_again(text->bytes, text->len, 1, "pathval 1 locate question", NULL);
+	else
+		sign_again(text->bytes, text->len, text->bytes[ANSWERER_AT] + 1U,
+			   "pathval 1 locate answer", &sim->at[0].live.agent->paths.of[0].digest);
+	memcpy(probe.bytes + sizeof(struct pv_probe), text->bytes, text->len);
+	probe.len = sizeof(struct pv_probe) + text->len;
+	if (take8(input) % 2 != 0)
+		give_probe(text->bytes[0] == PV_LOCATE_QUESTION, span_of(&probe));
+}
+
+static void locate(void)
+{
+	struct pv_locator *locator = sim->at[0].live.locator;
+	json_t *report = NULL;
+	uint64_t serial;
+
+	if (pv_locator_result(locator, locator->serial, &report, &fuzz_error) == 0)
+		require(json_is_array(json_object_get(report, "suspects")));
+	json_decref(report);
+	(void)!pv_locator_start(locator, "main", 1, sim->now_ns, &serial, &fuzz_error);
+}
+
 static void fetch_keys(uint8_t choice)
 {
 	const struct sim_node *sim_node = &sim->at[choice % 2 != 0 ? sim->lab.hops : 0];
@@ -412,6 +448,8 @@ static void tamper(struct pv_span *input, enum order order)
 		post_sealed(message);
 	else if (order == MESSAGE)
 		edit_text(input, &message->text);
+	else if (order == COUNTS)
+		forge_counts(input, message);
 	else
 		forge(input, message, order);
 }
@@ -434,6 +472,8 @@ static void obey(struct pv_span *input)
 		sim_send(sim, take8(input) % 2 != 0 ? sim->lab.hops : 0, 1);
 	} else if (order == FETCH) {
 		fetch_keys(take8(input));
+	} else if (order == LOCATE) {
+		locate();
 	} else if (order == PROBE) {
 		const uint8_t choice = take8(input);
 
@@ -532,6 +572,7 @@ static void run(const char *name, struct pv_span input)
 }
 
 #define PAUSE WAIT, 19, RUN, 0
+#define COUNT PAUSE, LOCATE, RUN, 3, PAUSE, SEND, 0, SEND, 1, RUN, 7, PAUSE
 #define RENAME(bits) CHARTER, 0, FLIP(NAME_AT, bits), POST, 0, 0, 0
 
 static void seed(const char *name)
@@ -546,6 +587,12 @@ static void seed(const char *name)
 		FUZZ_SEED(i, hops - 1, REFUSE, 0, hops, 0, PIECE, 0, 0, 0, 1, FLIP(16, 1), WAIT,
 			  19);
 	}
+	/* A whole measurement; one with a forged count; and forged questions. */
+	FUZZ_SEED(2, 255, COUNT, RUN, 1, LOCATE);
+	FUZZ_SEED(2, 255, COUNT, ALLOW, 4, RUN, 0, COUNTS, 0, FLIP(35, 8), 0, POST, 0, 0, 0, RUN, 1,
+		  LOCATE);
+	FUZZ_SEED(0, 255, PAUSE, LOCATE, RUN, 0, ALLOW, 0, RUN, 0, COUNTS, 0, FLIP(40, 1), 1, POST,
+		  0, 0, 0);
 	/* Silence; a backup that takes the traffic; more paths than one source may have. */
 	FUZZ_SEED(0, 1, PAUSE, PAUSE, PAUSE, PAUSE, PAUSE, PAUSE, PAUSE);
 	FUZZ_SEED(0, 0, CHARTER, 0, FLIP(17, 1), ALLOW, 255, RENAME(1), RUN, 7, PROBE, 1, 9,

@@ -42,6 +42,7 @@ areas = {
   'inband': ['clock_steps', 'drain', 'health', 'link_watch', 'probes', 'revocation', 'setup', 'setup_abuse', 'setup_versions'],
   'live': ['roles', 'threads', 'updates'],
   'evidence': ['evidence'],
+  'locate': ['locate'],
   'cheat': ['cheating', 'setup_forgery'],
   'dataplane': ['chained_mbufs', 'frames', 'gateway', 'local_stack', 'prefix_rules', 'routes', 'underlay'],
   'service': ['service', 'waiting'],
@@ -51,6 +52,7 @@ areas = {
 # What an area, or one test, needs beside the rig.
 needs = {
   'cheat': trial,
+  'locate': cheat_dep,
   'dataplane': dataplane_dep,
   'ports': dataplane_dep,
   'service': dataplane_dep,

@@ -52,6 +52,7 @@ static void drop_judged(struct pv_tx *tx, const struct pv_packet *packet, enum p
 	if (invalid != NULL && blames_sender(packet->verdict))
 		invalid[packet->verdict]++;
 	pv_count_unsent(pv_io_unsent(tx->io, packet));
+	pv_worker_count_unsent(tx->worker, packet, verdict);
 	tx->io->counters.verdict[verdict]++;
 	rte_pktmbuf_free(packet->buffer);
 }
@@ -218,6 +219,8 @@ static void count_refused(const struct pv_tx *tx, const struct pv_packet *packet
 		if (ports[n] != port)
 			continue;
 		pv_count_unsent(pv_io_unsent(tx->io, &packets[n]));
+		pv_worker_count_unsent(tx->worker, &packets[n],
+				       pv_port_refusal(tx->io->ports[port]));
 		refused--;
 	}
 }
@@ -232,6 +235,7 @@ void pv_tx_dispatch(struct pv_tx *tx, struct pv_packet *packets, unsigned int n)
 	if (tx->meter != NULL)
 		pv_meter_count(tx->meter, tx->links, tx->worker->snapshot, packets, n,
 			       tx->io->now_ns);
+	pv_worker_count_verdicts(tx->worker, packets, n, tx->io->now_ns);
 	for (unsigned int i = 0; i < n; i++) {
 		const struct outcome outcome = PV_UNLIKELY(traced) ? wrap_and_trace(tx, &packets[i])
 								   : wrap(tx, &packets[i]);
@@ -294,6 +298,7 @@ static void send_own(struct pv_tx *tx, struct pv_packet *packet, const struct pv
 			: NULL;
 	struct pv_link detour;
 
+	pv_worker_count_verdicts(tx->worker, packet, 1, tx->io->now_ns);
 	if (link != NULL && link->form.peer_roams && to != NULL && to->address.len != 0) {
 		detour = *link;
 		pv_link_aim(&detour, to);

@@ -223,6 +223,7 @@ static void dispatch(struct sim_node *at, struct pv_packet *packet)
 
 	if (packet->verdict == PV_HELD)
 		return;
+	pv_worker_count_verdicts(at->live.workers->worker, packet, 1, now_ns);
 	if (packet->verdict == PV_FORWARD) {
 		transmit(at, packet);
 	} else if (packet->verdict == PV_DELIVER) {
@@ -342,6 +343,8 @@ static void deliver(struct sim *sim, const struct sim_frame *frame)
 	const struct pv_agent_packet own = {
 		{ NULL, 0 }, frame->session, frame->interface, frame->flow, frame->probe
 	};
+	/* A router that regroups packets moves them, to make room for longer headers. */
+	const size_t tailroom = sim->lab.protocol->format.group_size != NULL ? HEADROOM : 0;
 	struct sim_node *at = &sim->at[frame->to];
 	struct pv_packet packet;
 
@@ -349,7 +352,7 @@ static void deliver(struct sim *sim, const struct sim_frame *frame)
 		return;
 	update_worker(at);
 	packet = rig_exact_copy(frame->bytes, frame->len,
-				frame->probe || frame->bytes[1] != 0 ? HEADROOM : 0, 0);
+				frame->probe || frame->bytes[1] != 0 ? HEADROOM : 0, tailroom);
 	packet.interface = frame->interface;
 	packet.flow = frame->flow;
 	if (frame->injected)
