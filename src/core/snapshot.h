@@ -24,6 +24,7 @@ struct pv_node_link {
 	uint32_t peer_id;
 	bool revoked; /* one of its ends is; it then has no mtu, and so counts as no link */
 	unsigned int shortfall; /* how much less it has proved to carry; not for workers */
+	bool older;		/* the neighbor runs release 0.1; not for workers either */
 	struct pv_block key;	/* authenticates control packets; both ends derive it */
 };
 

@@ -143,8 +143,7 @@ void pv_health_hear_other(struct pv_agent_context *ctx, struct pv_path_state *pa
 
 	if (probe->head.type == PV_PROBE_SIZE_ANSWER && time_ns >= path->searched_ns)
 		pv_mtu_search_hear(&path->search, pv_get16(&probe->len));
-	path->trials.answered += probe->head.type == PV_PROBE_TRIAL_ANSWER &&
-				 pv_get64(&probe->head.value) != PV_TRIAL_OF_MEASUREMENT;
+	path->trials.answered += probe->head.type == PV_PROBE_TRIAL_ANSWER;
 	if (probe->head.type != PV_PROBE_REPORT ||
 	    pv_window_check(pv_window_at(&ctx->config->network.timing, ctx->now_ns),
 			    pv_stamp_at(time_ns)) != PV_FORWARD)

@@ -215,6 +215,7 @@ static void check_mtu(struct pv_link_watch *watch, struct link *link)
 		send_empty(watch, link, link->test, size - outer_len);
 	}
 	watch->node->state.links[form->interface].shortfall = form->mtu - link->mtu.mtu;
+	watch->node->state.links[form->interface].older = link->facts->ignores_ecn;
 	if (link->mtu_told == link->mtu.mtu)
 		return;
 	link->mtu_told = link->mtu.mtu;

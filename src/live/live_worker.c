@@ -9,6 +9,9 @@
 #define LINK_RATE pv_rate_of(10000, 255)
 #define SESSION_RATE pv_rate_of(400, 64)
 
+/* A measurement's trials have a limit of their own, so that they crowd out no other probe. */
+#define MEASUREMENT_RATE pv_rate_of(400, 256)
+
 /* How often a destination's agent needs to hear whose traffic a path has. */
 #define AGENT_RATE pv_rate_of(20, 8)
 
@@ -67,8 +70,12 @@ static enum pv_verdict punt_probe(struct pv_live_worker *live, const struct pv_p
 	struct pv_rate_limit *limits = live->probe_limits[session->index];
 	const uint8_t type = payload.data[0];
 	const bool plain = type == PV_PROBE_QUESTION;
+	const bool measures = packet->verdict == PV_TRIAL &&
+			      pv_get64(&((const struct pv_probe *)payload.data)->value) ==
+				      PV_TRIAL_OF_MEASUREMENT;
 
-	if (!pv_rate_limit_take(&limits[0], SESSION_RATE, now_ns))
+	if (!(measures ? pv_rate_limit_take(&limits[2], MEASUREMENT_RATE, now_ns)
+		       : pv_rate_limit_take(&limits[0], SESSION_RATE, now_ns)))
 		return PV_DROP_RATE_LIMITED;
 	if (session->hop != 0 && pv_probe_is_question(type)) {
 		/* The agent needs a plain question unchanged. Others are answered in place. */
@@ -84,7 +91,7 @@ static enum pv_verdict punt_probe(struct pv_live_worker *live, const struct pv_p
 			session->index, packet->flow);
 	}
 	/* A destination's agent has no use for the padded probes that its worker has answered. */
-	if ((packet->verdict == PV_TRIAL && session->hop != 0) || type == PV_PROBE_SIZE)
+	if ((packet->verdict == PV_TRIAL && session->hop != 0) || measures || type == PV_PROBE_SIZE)
 		return PV_TAKEN;
 	if (session->hop == 0 || pv_rate_limit_take(&limits[1], AGENT_RATE, now_ns))
 		punt->to_agent = (struct pv_agent_packet){ payload, session->index,

@@ -17,7 +17,8 @@ struct pv_live_worker {
 	struct pv_worker *worker;		/* for pv_worker_send(), _receive() and _poll() */
 	const struct pv_route *routes;		/* the configuration's, with the sessions in use */
 	struct pv_rate_limit (*link_limits)[2]; /* by interface: control packets, sealed requests */
-	struct pv_rate_limit (*probe_limits)[2]; /* by session: all probes, those for the agent */
+	/* By session: probes, those of them that are for the agent, and a measurement's trials. */
+	struct pv_rate_limit (*probe_limits)[3];
 
 	/* The node's thread fills these in and sets has_update. The worker then owns them. */
 	struct pv_worker_update update;

@@ -14,8 +14,8 @@
 #define MAX_RTT_NS (2 * PV_NS_PER_S)
 
 /*
- * Trials fill each direction up to this many packets a second, which with the path's probes stays
- * below what a gateway takes. Without stamps, some are always needed to tell the nodes the time.
+ * Trials fill each direction up to this many packets a second, which is below what a gateway
+ * takes. Without stamps, some are always needed to tell the nodes the time.
  */
 #define TRIAL_RATE 250U
 #define SLOW_TRIAL_RATE 150U
@@ -212,7 +212,9 @@ static void send_trials(struct pv_measurement *measurement, struct pv_agent *age
 	      PV_NS_PER_S;
 	pv_put64(&trial.head.value, PV_TRIAL_OF_MEASUREMENT);
 	for (unsigned int i = 0; i < TRIALS_EACH_TICK && measurement->trials < due; i++) {
-		const bool is_long = measurement->trials % LONG_TRIALS == 0;
+		/* Short ones would make a path that loses only long packets look healed. */
+		const bool is_long =
+			measurement->trials % LONG_TRIALS == 0 || path->lossy != PV_LOSS_UNDECIDED;
 
 		if (!pv_probing_send(&agent->sessions, path->index, (uint16_t)measurement->trials,
 				     trial, is_long ? session->mtu : sizeof(trial)))

@@ -242,6 +242,9 @@ static bool consents(const struct pv_agent_context *ctx, const struct pv_path *p
 static void serve(struct pv_responder *responder, struct pv_responder_slot *slot,
 		  const struct pv_locate_question *question, struct pv_span bytes, bool backward)
 {
+	const uint16_t onward = backward ? slot->ingress : slot->egress;
+	const struct pv_node_link *link =
+		pv_snapshot_link(&responder->agent->ctx.node->state, onward);
 	const uint64_t own = UINT64_C(1) << slot->hop;
 	const uint64_t further =
 		question->wanted & (backward ? own - 1 : ~(2 * own - 1)) & ~UINT64_C(1);
@@ -249,9 +252,9 @@ static void serve(struct pv_responder *responder, struct pv_responder_slot *slot
 
 	slot->asked_ns = responder->agent->ctx.now_ns;
 	slot->owed = question->wanted & ~own;
-	if (further != 0 && !(backward && slot->hop == 1))
-		pv_transport_post(responder->agent->exchange.transport,
-				  backward ? slot->ingress : slot->egress, bytes);
+	/* Release 0.1 would count a question as an invalid message of set-up. */
+	if (further != 0 && link != NULL && !link->older)
+		pv_transport_post(responder->agent->exchange.transport, onward, bytes);
 	if (!(question->wanted & own) ||
 	    (question->round == PV_ROUND_REPORT && slot->tally != NULL))
 		return;

@@ -6,6 +6,8 @@ The files come from the old pvctl, and both releases run under them unchanged.
     pv-left --- src ===== r1 ===== r2 ===== dst --- pv-right
 """
 
+import json
+
 import pytest
 from harness import BUILD
 from kept import PROGRAMS
@@ -102,6 +104,12 @@ def test_a_fallback_is_a_metric_and_the_network_file_can_forbid_it(sandbox, old_
         ]
     )
     assert "the link to r2: it runs release 0.1" in log_of(sandbox, "r1")
+    wait_until(lambda: "the link to r2: it runs release 0.1" in log_of(sandbox, "dst"))
+    report = json.loads(
+        sandbox.run("pvctl", "locate", f"{LAB}/src.yaml", "main", "--seconds", 1, "--json")
+    )
+    assert [hop["reason"] for hop in report["hops"]] == [None, None, "silent", None]
+    assert report["suspects"] == [] and report["hops"][3]["forward"]["in"] > 0
     assert sandbox.ask("stats", "r2")["setup"]["invalid"] == 0
     assert "set 'min_setup_version: 2'" in sandbox.run("pvctl", "check", f"{LAB}/src.yaml")
 

@@ -26,7 +26,7 @@ static struct {
 	bool spoil_tags;
 	uint32_t claim; /* to write into the weak path's questions, or 0 */
 	bool cut_main;
-	bool cut_weak;	    /* its questions do not arrive */
+	bool cut_weak;	    /* its questions and its data do not arrive */
 	struct wire answer; /* the last on the weak path, which is repeated while that is cut */
 } attack;
 
@@ -43,6 +43,8 @@ static bool meddle(struct sim *in, const struct sim_frame *frame)
 
 	if (frame->bytes[1] == in->lab.protocol->id)
 		return !attack.cut_main;
+	if (frame->bytes[2] == PV_KIND_DATA)
+		return !attack.cut_weak;
 	if (probe == NULL || frame->posted || frame->to == 1)
 		return true;
 	if (frame->to == 0) {
