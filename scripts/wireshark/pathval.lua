@@ -74,9 +74,10 @@ local KINDS = { [0] = "data", "control", "confirmation", "error", "probe" }
 local ERROR_CAUSES = { "hop_expired", "bad_proof", "unknown_link", "too_big", "unknown_session" }
 local PROBE_TYPES = {
     "question", "answer", "request", "grant", "report", "size question", "size answer",
+    [10] = "measurement",
 }
 local HEALTHS = { [0] = "unknown", "up", "down", "degraded" }
-local STEPS = { "request", "answer", "refusal" }
+local STEPS = { "request", "answer", "refusal", "measurement question", "measurement answer" }
 local PURPOSES = { [0] = "session", "source's audit", "destination's audit" }
 local REFUSAL_CAUSES = { [0] = "refuses", "next node is silent", "epoch is too old to audit" }
 
@@ -721,7 +722,7 @@ local function read_message(r, packet)
     local step, step_name = r:take_named("message.step")
 
     packet.detail = step_name
-    if not STEPS[step] then
+    if not STEPS[step] or step > REFUSAL then
         return r:pass(r:left(), "Message")
     end
     local length = r:pass(2, "Charter"):uint()
@@ -877,6 +878,8 @@ PAYLOADS[PROBE] = function(r, packet)
     r:take("probe.value")
     if name == "request" then
         r:take("probe.sealed", r:left())
+    elseif name == "measurement" then
+        r:pass(r:left(), "Message")
     elseif r:left() >= PROBE_TAG_LEN then
         read_nanoseconds(r, "probe.time")
         for _, field in ipairs(PROBE_NUMBERS) do

@@ -92,7 +92,7 @@ class DrainNotice(Layer):
 
 
 class Control(Header):
-    """A control packet's header. A Message, a Hello or a DrainNotice follows, or a Raw piece."""
+    """A control packet's header. A Message, a Hello or a DrainNotice follows, or else Raw."""
 
     name = "control"
     fields_desc = [
@@ -112,4 +112,5 @@ class Control(Header):
     def guess_payload_class(self, payload: bytes) -> type[Packet]:
         if self.pieces == 0 and self.piece != 0:
             return DrainNotice if self.piece == _DRAIN_NOTICE else Hello
-        return Message if self.pieces == 1 else Raw
+        of_measurement = payload[:1] in (b"\x04", b"\x05")
+        return Message if self.pieces == 1 and not of_measurement else Raw
