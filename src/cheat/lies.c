@@ -2,7 +2,7 @@
 /* Makes up the counts of a lying router. */
 #include "cheat/lies.h"
 
-void pv_cheat_lie(struct pv_tally_counts *counts, const struct pv_tally_counts *next,
+void pv_cheat_lie(struct pv_census_counts *counts, const struct pv_census_counts *next,
 		  enum pv_lie lie, uint32_t seed)
 {
 	const uint64_t missing = counts->in.packets - PV_MIN(next->in.packets, counts->in.packets);

@@ -2,7 +2,7 @@
 /* A router that lies in a measurement. Its own responder signs and sends what it makes up. */
 #pragma once
 
-#include "core/tally.h"
+#include "core/census.h"
 
 enum pv_lie {
 	PV_LIE_NEVER_GOT,     /* it has received only what the next node has */
@@ -18,5 +18,5 @@ enum pv_lie {
  * Rewrites the finished @counts of one direction. A liar can learn what its neighbors have
  * counted, so it is given the @next node's.
  */
-void pv_cheat_lie(struct pv_tally_counts *counts, const struct pv_tally_counts *next,
+void pv_cheat_lie(struct pv_census_counts *counts, const struct pv_census_counts *next,
 		  enum pv_lie lie, uint32_t seed);

@@ -3,6 +3,7 @@
 core_sources = files(
   'audit_file.c',
   'audit_log.c',
+  'census.c',
   'confirm_sender.c',
   'confirm_store.c',
   'epoch.c',
@@ -18,7 +19,6 @@ core_sources = files(
   'session_id.c',
   'session_key.c',
   'session_table.c',
-  'tally.c',
   'verdict.c',
   'worker_lifecycle.c',
   'worker_update.c',

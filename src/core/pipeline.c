@@ -66,8 +66,8 @@ static void deliver(struct pv_worker *worker, struct pv_batch *batch)
 {
 	const uint32_t live = batch->live;
 
-	if (PV_UNLIKELY(worker->tallies != NULL))
-		pv_tallies_time_deliveries(worker, batch);
+	if (PV_UNLIKELY(worker->censuses != NULL))
+		pv_censuses_time_deliveries(worker, batch);
 	if (batch->protocol->packet.accept != NULL)
 		batch->protocol->packet.accept(worker, batch);
 	else
@@ -281,8 +281,8 @@ void pv_worker_receive(struct pv_worker *worker, struct pv_packet *packets, unsi
 		       uint64_t now_ns)
 {
 	worker->busy = true;
-	if (PV_UNLIKELY(worker->tallies != NULL))
-		pv_tallies_count_arrivals(worker, packets, n, now_ns);
+	if (PV_UNLIKELY(worker->censuses != NULL))
+		pv_censuses_count_arrivals(worker, packets, n, now_ns);
 	for (size_t at = 0; at < n; at += PV_BURST)
 		receive_burst(worker, packets + at, (unsigned int)PV_MIN(n - at, PV_BURST), now_ns);
 }

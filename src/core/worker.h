@@ -6,12 +6,12 @@
 #pragma once
 
 #include "core/audit_log.h"
+#include "core/census.h"
 #include "core/confirm_sender.h"
 #include "core/confirm_store.h"
 #include "core/epoch.h"
 #include "core/node.h"
 #include "core/remaining.h"
-#include "core/tally.h"
 
 /* A protocol instance: the state of one protocol on one worker. */
 struct pv_instance {
@@ -39,7 +39,7 @@ struct pv_worker {
 	bool busy;	    /* this turn has had a burst */
 	bool takes_control; /* if false, PV_CONTROL becomes PV_DROP_BAD_PROTOCOL */
 	uint64_t due_ns;
-	struct pv_tallies *tallies; /* NULL unless a source is measuring a path */
+	struct pv_censuses *censuses; /* NULL unless a source is measuring a path */
 	struct pv_instance *instances[PV_PROTOCOL_IDS];
 	struct pv_remaining remaining;
 };

@@ -114,8 +114,8 @@ int pv_live_node_publish(struct pv_live_node *live, struct pv_error *error)
 	for (unsigned int i = 0; i < live->n_workers; i++) {
 		live->workers[i].next_snapshot = next.snapshot;
 		live->workers[i].next_routes = next.routes;
-		live->workers[i].n_next_tallies = pv_responder_publish(
-			&live->locator->responder, live->workers[i].next_tallies);
+		live->workers[i].n_next_censuses = pv_responder_publish(
+			&live->locator->responder, live->workers[i].next_censuses);
 		__atomic_store_n(&live->workers[i].has_update, true, __ATOMIC_RELEASE);
 	}
 	return 0;

@@ -42,10 +42,10 @@ void pv_live_worker_adopt(struct pv_live_worker *live)
 {
 	pv_worker_update_adopt(&live->update, live->worker, live->next_snapshot);
 	live->routes = live->next_routes;
-	memcpy(live->tallies.of, live->next_tallies, sizeof(live->tallies.of));
-	live->tallies.count = live->n_next_tallies;
-	live->tallies.n_last = 0;
-	live->worker->tallies = live->tallies.count != 0 ? &live->tallies : NULL;
+	memcpy(live->censuses.of, live->next_censuses, sizeof(live->censuses.of));
+	live->censuses.count = live->n_next_censuses;
+	live->censuses.n_last = 0;
+	live->worker->censuses = live->censuses.count != 0 ? &live->censuses : NULL;
 	__atomic_store_n(&live->has_update, false, __ATOMIC_RELEASE);
 }
 

@@ -24,11 +24,11 @@ struct pv_live_worker {
 	struct pv_worker_update update;
 	const struct pv_snapshot *next_snapshot;
 	const struct pv_route *next_routes;
-	struct pv_tally *next_tallies[PV_MAX_TALLIES];
-	unsigned int n_next_tallies;
+	struct pv_census *next_censuses[PV_MAX_CENSUSES];
+	unsigned int n_next_censuses;
 	bool has_update;
 
-	struct pv_tallies tallies;
+	struct pv_censuses censuses;
 };
 
 /* What follows from a packet that is the node's own. A packet with no bytes is absent. */
@@ -59,16 +59,16 @@ PV_INLINE bool pv_live_worker_has_update(const struct pv_live_worker *live)
 PV_INLINE void pv_worker_count_verdicts(struct pv_worker *worker, const struct pv_packet *packets,
 					unsigned int n, uint64_t now_ns)
 {
-	if (PV_UNLIKELY(worker->tallies != NULL))
-		pv_tallies_count_verdicts(worker, packets, n, now_ns);
+	if (PV_UNLIKELY(worker->censuses != NULL))
+		pv_censuses_count_verdicts(worker, packets, n, now_ns);
 }
 
 /* Notes that a port has not taken a @packet which the last such call has counted. */
 PV_INLINE void pv_worker_count_unsent(struct pv_worker *worker, const struct pv_packet *packet,
 				      enum pv_verdict verdict)
 {
-	if (PV_UNLIKELY(worker->tallies != NULL))
-		pv_tallies_count_unsent(worker, packet, verdict);
+	if (PV_UNLIKELY(worker->censuses != NULL))
+		pv_censuses_count_unsent(worker, packet, verdict);
 }
 
 /* Moves on to the next snapshot, and lets the node free what the worker has used so far. */

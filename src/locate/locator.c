@@ -74,7 +74,7 @@ static struct pv_measurement *find_room(struct pv_locator *locator,
 		if (!at->running && (oldest == NULL || at->serial < oldest->serial))
 			oldest = at;
 	}
-	return running < PV_TALLIES_EACH_SOURCE ? oldest : NULL;
+	return running < PV_CENSUSES_EACH_SOURCE ? oldest : NULL;
 }
 
 static uint64_t begin(struct pv_locator *locator, struct pv_measurement *measurement,

@@ -12,7 +12,7 @@
 /* With the rounds before and after it, a measurement of this length takes under ten seconds. */
 #define PV_LOCATE_SECONDS 7
 
-/* The latest measurements, of which PV_TALLIES_EACH_SOURCE may be running. */
+/* The latest measurements, of which PV_CENSUSES_EACH_SOURCE may be running. */
 #define PV_LOCATOR_MEASUREMENTS 4
 
 struct pv_locator {

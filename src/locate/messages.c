@@ -111,21 +111,21 @@ bool pv_locate_verify_question(const struct pv_locate_question *question, struct
 	return pv_verify(&question->charter.path.node[0]->key, QUESTION_PURPOSE, NULL, bytes);
 }
 
-static void write_side(struct pv_writer *out, const struct pv_tally_side *side)
+static void write_side(struct pv_writer *out, const struct pv_census_side *side)
 {
 	pv_write_number(out, side->packets, COUNT_LEN);
 	pv_write_bytes(out, &side->payloads, sizeof(side->payloads));
 	pv_write_bytes(out, &side->wholes, sizeof(side->wholes));
 }
 
-static void read_side(struct pv_reader *in, struct pv_tally_side *side)
+static void read_side(struct pv_reader *in, struct pv_census_side *side)
 {
 	side->packets = pv_read_number(in, COUNT_LEN);
 	read_into(in, &side->payloads, sizeof(side->payloads));
 	read_into(in, &side->wholes, sizeof(side->wholes));
 }
 
-static void write_counts(struct pv_writer *out, const struct pv_tally_counts *counts)
+static void write_counts(struct pv_writer *out, const struct pv_census_counts *counts)
 {
 	write_side(out, &counts->in);
 	write_side(out, &counts->out);
@@ -134,7 +134,7 @@ static void write_counts(struct pv_writer *out, const struct pv_tally_counts *co
 	pv_write_number(out, counts->timed, COUNT_LEN);
 	pv_write_number(out, (uint64_t)counts->age_sum_us, 8);
 	pv_write_number(out, (uint64_t)counts->least_age_us, 8);
-	for (size_t verdict = PV_DROP_FIRST; verdict < PV_TALLY_REASONS; verdict++) {
+	for (size_t verdict = PV_DROP_FIRST; verdict < PV_CENSUS_REASONS; verdict++) {
 		if (counts->drops[verdict] != 0) {
 			pv_write_number(out, verdict, 1);
 			pv_write_number(out, counts->drops[verdict], COUNT_LEN);
@@ -143,7 +143,7 @@ static void write_counts(struct pv_writer *out, const struct pv_tally_counts *co
 	pv_write_number(out, 0, 1);
 }
 
-static bool read_counts(struct pv_reader *in, struct pv_tally_counts *counts)
+static bool read_counts(struct pv_reader *in, struct pv_census_counts *counts)
 {
 	read_side(in, &counts->in);
 	read_side(in, &counts->out);
@@ -154,7 +154,7 @@ static bool read_counts(struct pv_reader *in, struct pv_tally_counts *counts)
 	counts->least_age_us = (int64_t)pv_read_number(in, 8);
 	for (uint64_t verdict, least = PV_DROP_FIRST; (verdict = pv_read_number(in, 1)) != 0;
 	     least = verdict + 1) {
-		if (verdict < least || verdict >= PV_TALLY_REASONS)
+		if (verdict < least || verdict >= PV_CENSUS_REASONS)
 			return false;
 		counts->drops[verdict] = pv_read_number(in, COUNT_LEN);
 	}

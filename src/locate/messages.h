@@ -5,7 +5,7 @@
  */
 #pragma once
 
-#include "core/tally.h"
+#include "core/census.h"
 #include "inband/message.h"
 
 #define PV_LOCATE_MAX_LEN 4096
@@ -57,7 +57,7 @@ struct pv_locate_answer {
 	enum pv_locate_status status;
 	bool next_is_silent; /* the next node has not acknowledged a question */
 	uint64_t clock_ns;
-	struct pv_tally_counts counts[2]; /* only with PV_ROUND_REPORT and PV_LOCATE_OK */
+	struct pv_census_counts counts[2]; /* only with PV_ROUND_REPORT and PV_LOCATE_OK */
 };
 
 /* Writes and signs @question. @digest is that of its path's parameters. */

@@ -42,13 +42,13 @@ static void describe(const struct pv_observations *seen, const struct pv_suspect
 				faults[suspect->fault].verb);
 }
 
-static json_t *direction_json(const struct pv_tally_counts *counts,
+static json_t *direction_json(const struct pv_census_counts *counts,
 			      const struct pv_hop_finding *finding)
 {
 	json_t *drops = json_object();
 	int ret = 0;
 
-	for (unsigned int verdict = PV_DROP_FIRST; verdict < PV_TALLY_REASONS; verdict++) {
+	for (unsigned int verdict = PV_DROP_FIRST; verdict < PV_CENSUS_REASONS; verdict++) {
 		const char *name = pv_verdict_name((enum pv_verdict)verdict);
 		char unnamed[16]; /* for the reasons of a later release */
 

@@ -21,7 +21,7 @@
 	     (slot) < (responder)->slots + PV_RESPONDER_SLOTS; (slot)++)
 
 _Static_assert(offsetof(struct pv_tagged_probe, time_ns) == PV_TRIAL_TIME_OFFSET, "wire offset");
-_Static_assert(PV_TALLY_EPOCHS >= PV_LOCATE_MAX_SECONDS + 3, "an epoch lasts a second or more");
+_Static_assert(PV_CENSUS_EPOCHS >= PV_LOCATE_MAX_SECONDS + 3, "an epoch lasts a second or more");
 
 int pv_responder_init(struct pv_responder *responder)
 {
@@ -35,7 +35,7 @@ int pv_responder_init(struct pv_responder *responder)
 void pv_responder_clear(struct pv_responder *responder)
 {
 	FOR_EACH_SLOT(slot, responder)
-	pv_secret_free(slot->tally);
+	pv_secret_free(slot->census);
 	free(responder->links);
 	pv_set_cache_clear(&responder->recent);
 }
@@ -61,7 +61,7 @@ static struct pv_responder_slot *claim_slot(struct pv_responder *responder, uint
 		const bool is_own = slot->hops != 0 && slot->nodes[0] == source;
 
 		n_own += is_own;
-		if (slot->tally != NULL)
+		if (slot->census != NULL)
 			continue;
 		if (is_own && (own == NULL || slot->asked_ns < own->asked_ns))
 			own = slot;
@@ -88,7 +88,7 @@ static void describe(struct pv_responder_slot *slot, const struct pv_locate_ques
 }
 
 /* Fills in what to count of one direction. By this node's clock, the window opens at @opens_ns. */
-static void plan_leg(struct pv_tally_leg *out, const struct pv_locate_question *question,
+static void plan_leg(struct pv_census_leg *out, const struct pv_locate_question *question,
 		     unsigned int hop, bool reverse, uint64_t opens_ns)
 {
 	const struct pv_params *params = &question->charter.params;
@@ -100,15 +100,15 @@ static void plan_leg(struct pv_tally_leg *out, const struct pv_locate_question *
 	const uint64_t last = pv_epoch_at(&params->timing, window->until_ns) + 1;
 	struct pv_leg leg;
 
-	*out = (struct pv_tally_leg){ .from_ns = window->from_ns,
-				      .until_ns = window->until_ns,
-				      .first_epoch = first,
-				      .age_ns = (int64_t)(opens_ns - question->windows[0].from_ns),
-				      .doubt_ns = question->slack_ms * PV_NS_PER_MS };
+	*out = (struct pv_census_leg){ .from_ns = window->from_ns,
+				       .until_ns = window->until_ns,
+				       .first_epoch = first,
+				       .age_ns = (int64_t)(opens_ns - question->windows[0].from_ns),
+				       .doubt_ns = question->slack_ms * PV_NS_PER_MS };
 	do {
 		pv_leg_init(&leg, params, reverse, first + out->n_epochs);
 		out->ids[out->n_epochs++] = params->protocol->format.leg_id(&leg);
-	} while (out->n_epochs < PV_TALLY_EPOCHS && first + out->n_epochs <= last);
+	} while (out->n_epochs < PV_CENSUS_EPOCHS && first + out->n_epochs <= last);
 	out->ingress = leg.hop[place].ingress;
 	out->egress = leg.hop[place].egress;
 }
@@ -129,7 +129,7 @@ static enum pv_locate_status start_count(struct pv_responder *responder,
 	const uint64_t opens_ns = ctx->now_ns + question->lead_ms * PV_NS_PER_MS;
 	const uint64_t slack_ns = question->slack_ms * PV_NS_PER_MS;
 	unsigned int n_own = 0;
-	struct pv_tally *tally;
+	struct pv_census *census;
 
 	FOR_EACH_SLOT(other, responder)
 	{
@@ -142,29 +142,29 @@ static enum pv_locate_status start_count(struct pv_responder *responder,
 		}
 		n_own += other->counting == PV_COUNTING_NOW && other->nodes[0] == slot->nodes[0];
 	}
-	if (n_own >= PV_TALLIES_EACH_SOURCE || responder->n_tallies == PV_MAX_TALLIES)
+	if (n_own >= PV_CENSUSES_EACH_SOURCE || responder->n_censuses == PV_MAX_CENSUSES)
 		return PV_LOCATE_BUSY;
-	tally = pv_secret_new(sizeof(*tally) + responder->n_workers * sizeof(tally->shares[0]));
-	if (tally == NULL)
+	census = pv_secret_new(sizeof(*census) + responder->n_workers * sizeof(census->shares[0]));
+	if (census == NULL)
 		return PV_LOCATE_BUSY;
-	tally->protocol = question->charter.path.protocol;
-	tally->key = question->keys[slot->hop];
-	if (!pv_locate_pad_key(&tally->key, &slot->id, ctx->node,
+	census->protocol = question->charter.path.protocol;
+	census->key = question->keys[slot->hop];
+	if (!pv_locate_pad_key(&census->key, &slot->id, ctx->node,
 			       &question->charter.path.node[0]->key)) {
-		pv_secret_free(tally);
+		pv_secret_free(census);
 		return PV_LOCATE_REFUSED;
 	}
-	tally->late_ns =
+	census->late_ns =
 		opens_ns + question->windows[0].until_ns - question->windows[0].from_ns + slack_ns;
 	for (size_t reverse = 0; reverse < 2; reverse++)
-		plan_leg(&tally->legs[reverse], question, slot->hop, reverse, opens_ns);
-	slot->tally = tally;
+		plan_leg(&census->legs[reverse], question, slot->hop, reverse, opens_ns);
+	slot->census = census;
 	slot->counting = PV_COUNTING_NOW;
 	slot->started_ns = ctx->now_ns;
 	/* What an appliance drops is known only when the wait for it is over. */
 	slot->end_ns =
-		tally->late_ns + slack_ns + (service->n_sides != 0 ? service->timeout_ns : 0);
-	responder->n_tallies++;
+		census->late_ns + slack_ns + (service->n_sides != 0 ? service->timeout_ns : 0);
+	responder->n_censuses++;
 	ctx->node->changed = true;
 	return PV_LOCATE_OK;
 }
@@ -256,7 +256,7 @@ static void serve(struct pv_responder *responder, struct pv_responder_slot *slot
 	if (further != 0 && link != NULL && !link->older)
 		pv_transport_post(responder->agent->exchange.transport, onward, bytes);
 	if (!(question->wanted & own) ||
-	    (question->round == PV_ROUND_REPORT && slot->tally != NULL))
+	    (question->round == PV_ROUND_REPORT && slot->census != NULL))
 		return;
 	if (question->round == PV_ROUND_START && slot->counting == PV_COUNTING_NOT)
 		status = start_count(responder, slot, question);
@@ -400,7 +400,7 @@ void pv_responder_tick(struct pv_responder *responder)
 {
 	const uint64_t now_ns = responder->agent->ctx.now_ns;
 
-	if (responder->n_tallies == 0)
+	if (responder->n_censuses == 0)
 		return;
 	FOR_EACH_SLOT(slot, responder)
 	{
@@ -410,27 +410,27 @@ void pv_responder_tick(struct pv_responder *responder)
 		if (slot->counting == PV_COUNTING_NOW && (now_ns >= slot->end_ns || !whole)) {
 			end_count(responder, slot);
 		} else if (slot->counting == PV_COUNTING_ENDED) {
-			pv_tally_sum(slot->tally, responder->n_workers, slot->counts);
-			pv_secret_free(slot->tally);
-			slot->tally = NULL;
+			pv_census_sum(slot->census, responder->n_workers, slot->counts);
+			pv_secret_free(slot->census);
+			slot->census = NULL;
 			slot->counting = whole ? PV_COUNTING_DONE : PV_COUNTING_NOT;
 			slot->asked_ns = now_ns;
-			responder->n_tallies--;
+			responder->n_censuses--;
 		}
 	}
 }
 
 unsigned int pv_responder_publish(struct pv_responder *responder,
-				  struct pv_tally *tallies[PV_MAX_TALLIES])
+				  struct pv_census *censuses[PV_MAX_CENSUSES])
 {
 	unsigned int count = 0;
 
-	if (responder->n_tallies == 0)
+	if (responder->n_censuses == 0)
 		return 0;
 	FOR_EACH_SLOT(slot, responder)
 	{
 		if (slot->counting == PV_COUNTING_NOW)
-			tallies[count++] = slot->tally;
+			censuses[count++] = slot->census;
 		if (slot->counting == PV_COUNTING_ENDS)
 			slot->counting = PV_COUNTING_ENDED;
 	}

@@ -14,7 +14,7 @@
 
 #define PV_RESPONDER_SLOTS 64
 #define PV_RESPONDER_SLOTS_EACH_SOURCE 4
-#define PV_TALLIES_EACH_SOURCE 2
+#define PV_CENSUSES_EACH_SOURCE 2
 
 /* What a node remembers of one measurement. */
 struct pv_responder_slot {
@@ -32,13 +32,13 @@ struct pv_responder_slot {
 	enum pv_counting {
 		PV_COUNTING_NOT,
 		PV_COUNTING_NOW,
-		PV_COUNTING_ENDS,  /* the next publication lacks the tally */
+		PV_COUNTING_ENDS,  /* the next publication lacks the census */
 		PV_COUNTING_ENDED, /* the last one did */
 		PV_COUNTING_DONE,
 	} counting;
-	struct pv_tally *tally; /* in the three states between the first and the last */
+	struct pv_census *census; /* in the three states between the first and the last */
 	uint64_t started_ns, end_ns;
-	struct pv_tally_counts counts[2];
+	struct pv_census_counts counts[2];
 };
 
 struct pv_responder {
@@ -50,7 +50,7 @@ struct pv_responder {
 
 	struct pv_set_cache recent;  /* the hashes of questions, against copies */
 	struct pv_rate_limit *links; /* by interface */
-	unsigned int n_tallies;
+	unsigned int n_censuses;
 	struct pv_responder_slot slots[PV_RESPONDER_SLOTS];
 };
 
@@ -75,6 +75,6 @@ void pv_responder_send_in_probe(const struct pv_responder *responder, struct pv_
 /* Ends the counts that are due. All workers must have the latest publication. */
 void pv_responder_tick(struct pv_responder *responder);
 
-/* Lists the tallies for a new publication, and returns their number. */
+/* Lists the censuses for a new publication, and returns their number. */
 unsigned int pv_responder_publish(struct pv_responder *responder,
-				  struct pv_tally *tallies[PV_MAX_TALLIES]);
+				  struct pv_census *censuses[PV_MAX_CENSUSES]);

@@ -77,7 +77,7 @@ static uint64_t changed_in(struct difference difference)
 	return PV_MIN(difference.gone, difference.new);
 }
 
-static const struct pv_tally_counts *counts_at(const struct walk *walk, unsigned int hop)
+static const struct pv_census_counts *counts_at(const struct walk *walk, unsigned int hop)
 {
 	return &walk->seen->at[hop].counts[walk->reverse];
 }
@@ -86,7 +86,7 @@ static const struct pv_tally_counts *counts_at(const struct walk *walk, unsigned
 static bool is_fault(const struct walk *walk, unsigned int a, unsigned int b, uint64_t packets,
 		     uint64_t total)
 {
-	const struct pv_tally_counts *x = counts_at(walk, a), *y = counts_at(walk, b);
+	const struct pv_census_counts *x = counts_at(walk, a), *y = counts_at(walk, b);
 	const uint64_t doubt =
 		PV_MAX(PV_MAX(x->unsure, y->unsure), PV_MAX(x->guessed, y->guessed) / GUESS_SHARE);
 
@@ -132,8 +132,8 @@ static void explain(struct walk *walk, struct difference difference)
 /* Compares what has left node @from with what has reached node @to, the next that is known. */
 static void cross(struct walk *walk, unsigned int from, unsigned int to)
 {
-	const struct pv_tally_side *out = &counts_at(walk, from)->out,
-				   *in = &counts_at(walk, to)->in;
+	const struct pv_census_side *out = &counts_at(walk, from)->out,
+				    *in = &counts_at(walk, to)->in;
 	struct pv_hop_finding *finding = &walk->diagnosis->at[to][walk->reverse];
 	struct difference difference =
 		compare(&out->payloads, out->packets, &in->payloads, in->packets);
@@ -166,12 +166,12 @@ static uint64_t unexplained(struct walk *walk, uint64_t drops)
 /* Looks at what node @hop has done with the packets. @before and @after are its neighbors. */
 static void pass(struct walk *walk, unsigned int before, unsigned int hop, unsigned int after)
 {
-	const struct pv_tally_counts *counts = counts_at(walk, hop);
+	const struct pv_census_counts *counts = counts_at(walk, hop);
 	struct pv_hop_finding *finding = &walk->diagnosis->at[hop][walk->reverse];
 	uint64_t drops[PV_DROP_CLASSES] = { 0 }, total = 0, missing, rejected, dropped;
 	const unsigned int sender = walk->reverse ? walk->seen->hops : 0;
 
-	for (unsigned int verdict = PV_DROP_FIRST; verdict < PV_TALLY_REASONS; verdict++) {
+	for (unsigned int verdict = PV_DROP_FIRST; verdict < PV_CENSUS_REASONS; verdict++) {
 		enum pv_drop_class class = pv_drop_class_of(verdict);
 
 		/* Only a router that the network file gives a service may drop by right. */
@@ -262,7 +262,7 @@ static void blame_silence(const struct pv_observations *seen, struct pv_diagnosi
 
 static bool has_ages(const struct pv_observation *at, bool reverse)
 {
-	const struct pv_tally_counts *counts = &at->counts[reverse];
+	const struct pv_census_counts *counts = &at->counts[reverse];
 
 	return pv_observation_is_known(at) && counts->timed != 0 &&
 	       counts->least_age_us > -MAX_AGE_US && counts->least_age_us < MAX_AGE_US &&
@@ -293,7 +293,7 @@ static bool find_offset(const struct pv_observations *seen, unsigned int hop, in
 static bool find_age(const struct pv_observations *seen, unsigned int hop, bool reverse,
 		     int64_t *age_us)
 {
-	const struct pv_tally_counts *counts = &seen->at[hop].counts[reverse];
+	const struct pv_census_counts *counts = &seen->at[hop].counts[reverse];
 	int64_t offset_us;
 
 	if (!has_ages(&seen->at[hop], reverse) || !find_offset(seen, hop, &offset_us))

@@ -11,7 +11,7 @@ struct pv_observation {
 	bool silent;
 	bool next_is_silent;
 	enum pv_locate_status status;
-	struct pv_tally_counts counts[2]; /* forward and reverse */
+	struct pv_census_counts counts[2]; /* forward and reverse */
 };
 
 struct pv_observations {

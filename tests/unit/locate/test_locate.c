@@ -331,7 +331,7 @@ static enum pv_lie lie;
 static bool lied;
 
 /* Returns the finished counts of node @hop's latest measurement, or NULL. */
-static struct pv_tally_counts *counts_at(unsigned int hop)
+static struct pv_census_counts *counts_at(unsigned int hop)
 {
 	const struct pv_locator *source = locator_at(0);
 
@@ -521,7 +521,7 @@ static void questions_are_checked_and_limited(void **state)
 	up("opt", HOPS);
 	router = &locator_at(1)->responder;
 	ask_router("a", 2);
-	assert_int_equal(router->n_tallies, 0);
+	assert_int_equal(router->n_censuses, 0);
 	assert_int_equal(sim_counters(&sim, 1)->invalid, 1);
 
 	/* No bit of a question can be changed, and it counts neither cut short nor from elsewhere.
@@ -540,23 +540,23 @@ static void questions_are_checked_and_limited(void **state)
 		sim.tap = NULL;
 		sim_run(&sim, SIM_TICK_NS);
 	}
-	assert_int_equal(router->n_tallies, 0);
+	assert_int_equal(router->n_censuses, 0);
 
 	for (unsigned int i = 0; i < 80; i++) {
 		snprintf(name, sizeof(name), "path-%u", i);
 		ask_router(name, 0);
 	}
-	assert_int_equal(router->n_tallies, PV_TALLIES_EACH_SOURCE);
+	assert_int_equal(router->n_censuses, PV_CENSUSES_EACH_SOURCE);
 	assert_int_equal(router->slots[PV_RESPONDER_SLOTS_EACH_SOURCE].hops, 0);
 	assert_in_range(sim_counters(&sim, 1)->limited, 10, 40);
-	assert_non_null(sim.at[1].live.workers->worker->tallies);
+	assert_non_null(sim.at[1].live.workers->worker->censuses);
 	sim_run(&sim, SECONDS(6));
-	assert_null(sim.at[1].live.workers->worker->tallies);
+	assert_null(sim.at[1].live.workers->worker->censuses);
 
 	sim_edit(&sim, 1, "sources: [src]", "sources: [dst]");
 	sim_reload(&sim, 1);
 	ask_router("a", 0);
-	assert_int_equal(router->n_tallies, 0);
+	assert_int_equal(router->n_censuses, 0);
 	sim_down(&sim);
 }
 

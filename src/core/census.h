@@ -1,19 +1,20 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /*
- * A tally counts the data packets of one path whose stamps lie in a window, so that all nodes of
+ * A census counts the data packets of one path whose stamps lie in a window, so that all nodes of
  * the path count the same packets, as in RFC 9341. Each worker has counts of its own, which nobody
- * else reads until all workers have given the tally up.
+ * else reads until all workers have given the census up.
  *
- * The pipeline counts arrivals. Whoever carries out the verdicts calls pv_tallies_count_verdicts(),
- * since a service or a port may still drop a packet that the pipeline has let through.
+ * The pipeline counts arrivals. Whoever carries out the verdicts calls
+ * pv_censuses_count_verdicts(), since a service or a port may still drop a packet that the pipeline
+ * has let through.
  */
 #pragma once
 
 #include "core/protocol.h"
 
-#define PV_MAX_TALLIES 16
-#define PV_TALLY_EPOCHS 64
-#define PV_TALLY_REASONS 128
+#define PV_MAX_CENSUSES 16
+#define PV_CENSUS_EPOCHS 64
+#define PV_CENSUS_REASONS 128
 #define PV_SKETCH_BUCKETS 96
 
 /* Where a trial holds the time at which the source sent it, in nanoseconds. */
@@ -25,17 +26,17 @@ struct pv_sketch {
 };
 
 /* The packets that have come by a link, or left by one. */
-struct pv_tally_side {
+struct pv_census_side {
 	uint64_t packets;
 	struct pv_sketch payloads; /* with their stamps; honest nodes leave these as they are */
 	struct pv_sketch wholes;   /* with their headers, and so comparable across one link only */
 };
 
 /* What a node has seen of one direction. */
-struct pv_tally_counts {
-	struct pv_tally_side in, out;
-	uint64_t drops[PV_TALLY_REASONS]; /* by verdict */
-	uint64_t guessed;		  /* packets without a stamp, placed by their arrival */
+struct pv_census_counts {
+	struct pv_census_side in, out;
+	uint64_t drops[PV_CENSUS_REASONS]; /* by verdict */
+	uint64_t guessed;		   /* packets without a stamp, placed by their arrival */
 	uint64_t unsure; /* packets that another node may have placed otherwise, or missed */
 	/* The ages of valid packets: this node's clock less the stamp. */
 	uint64_t timed;
@@ -44,12 +45,12 @@ struct pv_tally_counts {
 };
 
 /* What to count of one direction. */
-struct pv_tally_leg {
+struct pv_census_leg {
 	uint64_t from_ns, until_ns; /* the window, by the sender's clock */
 	uint16_t ingress, egress;   /* 0 at the sender and the receiver */
 	uint64_t first_epoch;
 	unsigned int n_epochs;
-	struct pv_leg_id ids[PV_TALLY_EPOCHS];
+	struct pv_leg_id ids[PV_CENSUS_EPOCHS];
 
 	/* The age of the last packet that told its time. All workers read and write these two. */
 	int64_t age_ns;
@@ -57,32 +58,32 @@ struct pv_tally_leg {
 };
 
 /* One worker's part of one direction. */
-struct pv_tally_share {
-	alignas(PV_CACHE_LINE) struct pv_tally_counts counts;
-	struct pv_tally_group {
+struct pv_census_share {
+	alignas(PV_CACHE_LINE) struct pv_census_counts counts;
+	struct pv_census_group {
 		uint64_t sent_ns;
 		uint32_t group;
 	} groups[64]; /* the latest groups, whose first packets alone have stamps */
 };
 
-struct pv_tally {
+struct pv_census {
 	const struct pv_protocol *protocol;
 	struct pv_block key;
 	uint64_t late_ns; /* by this node's clock: from then on, others may have stopped counting */
-	struct pv_tally_leg legs[2];
-	struct pv_tally_share shares[][2]; /* by worker, and then forward and reverse */
+	struct pv_census_leg legs[2];
+	struct pv_census_share shares[][2]; /* by worker, and then forward and reverse */
 };
 
-/* The tallies that one worker keeps. Most of the time it has none, and a NULL in their place. */
-struct pv_tallies {
-	struct pv_tally *of[PV_MAX_TALLIES];
+/* The censuses that one worker keeps. Most of the time it has none, and a NULL in their place. */
+struct pv_censuses {
+	struct pv_census *of[PV_MAX_CENSUSES];
 	unsigned int count;
 
-	/* The packets of the last burst that belong to a tally. */
-	struct pv_tallied {
+	/* The packets of the last burst that belong to a census. */
+	struct pv_counted {
 		const struct pv_packet *packet;
-		const struct pv_tally *tally;
-		struct pv_tally_counts *counts;
+		const struct pv_census *census;
+		struct pv_census_counts *counts;
 		struct pv_leg_mark mark;
 		uint8_t payload_bucket, whole_bucket;
 	} last[PV_BURST];
@@ -100,23 +101,23 @@ enum pv_drop_class {
 
 enum pv_drop_class pv_drop_class_of(unsigned int verdict);
 
-/* The calls below are for a worker whose tallies are not NULL. */
+/* The calls below are for a worker whose censuses are not NULL. */
 
 /* Counts @n packets that have just come from links. */
-void pv_tallies_count_arrivals(struct pv_worker *worker, const struct pv_packet *packets,
-			       unsigned int n, uint64_t now_ns);
+void pv_censuses_count_arrivals(struct pv_worker *worker, const struct pv_packet *packets,
+				unsigned int n, uint64_t now_ns);
 
 /* Takes the ages of the live packets of @batch, which the node is about to deliver. */
-void pv_tallies_time_deliveries(struct pv_worker *worker, const struct pv_batch *batch);
+void pv_censuses_time_deliveries(struct pv_worker *worker, const struct pv_batch *batch);
 
 /* Counts those of up to PV_BURST judged packets that leave or are dropped. Each has its header. */
-void pv_tallies_count_verdicts(struct pv_worker *worker, const struct pv_packet *packets,
-			       unsigned int n, uint64_t now_ns);
+void pv_censuses_count_verdicts(struct pv_worker *worker, const struct pv_packet *packets,
+				unsigned int n, uint64_t now_ns);
 
 /* Notes that a @packet which the last such call has counted as leaving is dropped after all. */
-void pv_tallies_count_unsent(struct pv_worker *worker, const struct pv_packet *packet,
-			     enum pv_verdict verdict);
+void pv_censuses_count_unsent(struct pv_worker *worker, const struct pv_packet *packet,
+			      enum pv_verdict verdict);
 
-/* Adds up the counts of @n_workers, none of which has @tally any more. */
-void pv_tally_sum(const struct pv_tally *tally, unsigned int n_workers,
-		  struct pv_tally_counts sums[2]);
+/* Adds up the counts of @n_workers, none of which has @census any more. */
+void pv_census_sum(const struct pv_census *census, unsigned int n_workers,
+		   struct pv_census_counts sums[2]);

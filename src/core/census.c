@@ -1,17 +1,17 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* Finds the packets that belong to a tally, and adds them to its counts and sketches. */
-#include "core/tally.h"
+/* Finds the packets that belong to a census, and adds them to its counts and sketches. */
+#include "core/census.h"
 #include "core/label.h"
 #include "core/worker.h"
 
 /* How far the age of one packet is taken to differ from that of the next. */
 #define JITTER_NS (5 * PV_NS_PER_MS)
 
-/* A packet that belongs to a tally's path, and its place in time. */
+/* A packet that belongs to a census's path, and its place in time. */
 struct match {
-	struct pv_tally *tally;
-	struct pv_tally_leg *leg;
-	struct pv_tally_share *share;
+	struct pv_census *census;
+	struct pv_census_leg *leg;
+	struct pv_census_share *share;
 	struct pv_leg_mark mark;
 	uint64_t sent_ns;
 	bool told; /* the packet holds that time itself */
@@ -58,7 +58,7 @@ static struct pv_span payload_of(const struct pv_packet *packet)
 	return (struct pv_span){ packet->data + packet->len - len, len };
 }
 
-static bool has_id(const struct pv_tally_leg *leg, unsigned int flags, struct pv_leg_id id)
+static bool has_id(const struct pv_census_leg *leg, unsigned int flags, struct pv_leg_id id)
 {
 	for (size_t at = (flags - leg->first_epoch) & PV_EPOCH_MASK; at < leg->n_epochs;
 	     at += PV_EPOCH_MASK + 1)
@@ -67,21 +67,21 @@ static bool has_id(const struct pv_tally_leg *leg, unsigned int flags, struct pv
 	return false;
 }
 
-/* Finds the direction of @tally that @packet is of. */
-static bool find_leg(const struct pv_worker *worker, struct pv_tally *tally,
+/* Finds the direction of @census that @packet is of. */
+static bool find_leg(const struct pv_worker *worker, struct pv_census *census,
 		     const struct pv_packet *packet, struct match *match)
 {
 	const struct pv_header *header = (const struct pv_header *)packet->data;
 
 	if (packet->len < sizeof(*header) || header->version != PV_WIRE_VERSION ||
-	    header->protocol != tally->protocol->id || header->kind != PV_KIND_DATA ||
-	    !pv_packet_mark(tally->protocol, packet, &match->mark))
+	    header->protocol != census->protocol->id || header->kind != PV_KIND_DATA ||
+	    !pv_packet_mark(census->protocol, packet, &match->mark))
 		return false;
 	for (size_t reverse = 0; reverse < 2; reverse++) {
-		if (has_id(&tally->legs[reverse], header->flags, match->mark.leg)) {
-			match->tally = tally;
-			match->leg = &tally->legs[reverse];
-			match->share = &tally->shares[worker->index][reverse];
+		if (has_id(&census->legs[reverse], header->flags, match->mark.leg)) {
+			match->census = census;
+			match->leg = &census->legs[reverse];
+			match->share = &census->shares[worker->index][reverse];
 			return true;
 		}
 	}
@@ -94,7 +94,7 @@ static uint64_t told_time(const struct match *match, const struct pv_packet *pac
 	const struct pv_span payload = payload_of(packet);
 	const uint64_t stamp = match->mark.stamp;
 
-	if (match->tally->protocol->stamped)
+	if (match->census->protocol->stamped)
 		return (stamp >> 32) * PV_NS_PER_S + ((stamp & UINT32_MAX) * PV_NS_PER_S >> 32);
 	if (payload.len < PV_TRIAL_TIME_OFFSET + sizeof(pv_be64) ||
 	    (payload.data[0] & ~1U) != PV_TRIAL_TYPE)
@@ -117,17 +117,17 @@ static bool place(const struct pv_worker *worker, struct match *match,
 {
 	const struct pv_timing *timing = &worker->snapshot->settings.timing;
 	const uint32_t tag = match->mark.group;
-	struct pv_tally_group *group =
+	struct pv_census_group *group =
 		&match->share
 			 ->groups[(tag ^ tag / PV_MAX_WORKERS) % PV_COUNT(match->share->groups)];
-	struct pv_tally_counts *counts = &match->share->counts;
-	struct pv_tally_leg *leg = match->leg;
-	bool guessed = false, unsure = now_ns >= match->tally->late_ns, inside;
+	struct pv_census_counts *counts = &match->share->counts;
+	struct pv_census_leg *leg = match->leg;
+	bool guessed = false, unsure = now_ns >= match->census->late_ns, inside;
 
 	match->sent_ns = told_time(match, packet);
 	match->told = match->sent_ns != 0;
 	if (match->told) {
-		if (first && (match->mark.grouped || !match->tally->protocol->stamped) &&
+		if (first && (match->mark.grouped || !match->census->protocol->stamped) &&
 		    is_near(match->sent_ns, now_ns, timing->lifetime_ns + timing->skew_ns)) {
 			__atomic_store_n(&leg->age_ns, (int64_t)(now_ns - match->sent_ns),
 					 __ATOMIC_RELAXED);
@@ -140,7 +140,7 @@ static bool place(const struct pv_worker *worker, struct match *match,
 		guessed = true;
 	}
 	if (match->mark.grouped)
-		*group = (struct pv_tally_group){ match->sent_ns, tag };
+		*group = (struct pv_census_group){ match->sent_ns, tag };
 	inside = match->sent_ns >= leg->from_ns && match->sent_ns < leg->until_ns;
 	unsure &= inside;
 	if (guessed) {
@@ -155,13 +155,13 @@ static bool place(const struct pv_worker *worker, struct match *match,
 }
 
 /* Lists a packet for hash_listed(). */
-static void list(struct pv_tallies *tallies, const struct match *match,
+static void list(struct pv_censuses *censuses, const struct match *match,
 		 const struct pv_packet *packet)
 {
-	tallies->last[tallies->n_last++] = (struct pv_tallied){ .packet = packet,
-								.tally = match->tally,
-								.counts = &match->share->counts,
-								.mark = match->mark };
+	censuses->last[censuses->n_last++] = (struct pv_counted){ .packet = packet,
+								  .census = match->census,
+								  .counts = &match->share->counts,
+								  .mark = match->mark };
 }
 
 static uint8_t bucket_of(const struct pv_block *mac)
@@ -175,8 +175,8 @@ static uint8_t bucket_of(const struct pv_block *mac)
  */
 static void hash_listed(struct pv_worker *worker, bool leaving)
 {
-	struct pv_tallies *tallies = worker->tallies;
-	const unsigned int n = tallies->n_last;
+	struct pv_censuses *censuses = worker->censuses;
+	const unsigned int n = censuses->n_last;
 	struct pv_span leads[PV_BURST], payloads[PV_BURST], headers[PV_BURST];
 	struct pv_block keys[PV_BURST], macs[PV_BURST] = { 0 };
 	struct lead {
@@ -190,9 +190,9 @@ static void hash_listed(struct pv_worker *worker, bool leaving)
 	if (n == 0)
 		return;
 	for (unsigned int i = 0; i < n; i++) {
-		const struct pv_tallied *at = &tallies->last[i];
+		const struct pv_counted *at = &censuses->last[i];
 
-		keys[i] = at->tally->key;
+		keys[i] = at->census->key;
 		payloads[i] = payload_of(at->packet);
 		headers[i] =
 			(struct pv_span){ at->packet->data, at->packet->len - payloads[i].len };
@@ -206,11 +206,11 @@ static void hash_listed(struct pv_worker *worker, bool leaving)
 	pv_aes_absorb(worker->aes, &expanded, leads, macs, n);
 	pv_aes_absorb(worker->aes, &expanded, payloads, macs, n);
 	for (unsigned int i = 0; i < n; i++)
-		tallies->last[i].payload_bucket = bucket_of(&macs[i]);
+		censuses->last[i].payload_bucket = bucket_of(&macs[i]);
 	pv_aes_absorb(worker->aes, &expanded, headers, macs, n);
 	for (unsigned int i = 0; i < n; i++) {
-		struct pv_tallied *at = &tallies->last[i];
-		struct pv_tally_side *side = leaving ? &at->counts->out : &at->counts->in;
+		struct pv_counted *at = &censuses->last[i];
+		struct pv_census_side *side = leaving ? &at->counts->out : &at->counts->in;
 
 		at->whole_bucket = bucket_of(&macs[i]);
 		side->packets++;
@@ -219,19 +219,19 @@ static void hash_listed(struct pv_worker *worker, bool leaving)
 	}
 }
 
-/* Finds the tally that @packet is of. A node has at most one for each path. */
+/* Finds the census that @packet is of. A node has at most one for each path. */
 static bool find(const struct pv_worker *worker, const struct pv_packet *packet,
 		 struct match *match)
 {
-	for (unsigned int i = 0; i < worker->tallies->count; i++)
-		if (find_leg(worker, worker->tallies->of[i], packet, match))
+	for (unsigned int i = 0; i < worker->censuses->count; i++)
+		if (find_leg(worker, worker->censuses->of[i], packet, match))
 			return true;
 	return false;
 }
 
 static void take_age(const struct match *match, uint64_t now_ns)
 {
-	struct pv_tally_counts *counts = &match->share->counts;
+	struct pv_census_counts *counts = &match->share->counts;
 	const int64_t age_us = (int64_t)(now_ns - match->sent_ns) / (int64_t)PV_NS_PER_US;
 
 	if (!match->told)
@@ -241,24 +241,24 @@ static void take_age(const struct match *match, uint64_t now_ns)
 	counts->age_sum_us += age_us;
 }
 
-void pv_tallies_count_arrivals(struct pv_worker *worker, const struct pv_packet *packets,
-			       unsigned int n, uint64_t now_ns)
+void pv_censuses_count_arrivals(struct pv_worker *worker, const struct pv_packet *packets,
+				unsigned int n, uint64_t now_ns)
 {
 	struct match match;
 
 	for (size_t at = 0; at < n; at += PV_BURST) {
-		worker->tallies->n_last = 0;
+		worker->censuses->n_last = 0;
 		for (size_t i = at; i < PV_MIN(n, at + PV_BURST); i++)
 			if (find(worker, &packets[i], &match) &&
 			    packets[i].interface == match.leg->ingress &&
 			    place(worker, &match, &packets[i], true, now_ns))
-				list(worker->tallies, &match, &packets[i]);
+				list(worker->censuses, &match, &packets[i]);
 		hash_listed(worker, false);
 	}
-	worker->tallies->n_last = 0;
+	worker->censuses->n_last = 0;
 }
 
-void pv_tallies_time_deliveries(struct pv_worker *worker, const struct pv_batch *batch)
+void pv_censuses_time_deliveries(struct pv_worker *worker, const struct pv_batch *batch)
 {
 	struct match match;
 
@@ -268,17 +268,17 @@ void pv_tallies_time_deliveries(struct pv_worker *worker, const struct pv_batch 
 			take_age(&match, batch->now_ns);
 }
 
-void pv_tallies_count_verdicts(struct pv_worker *worker, const struct pv_packet *packets,
-			       unsigned int n, uint64_t now_ns)
+void pv_censuses_count_verdicts(struct pv_worker *worker, const struct pv_packet *packets,
+				unsigned int n, uint64_t now_ns)
 {
 	struct match match;
 
-	worker->tallies->n_last = 0;
+	worker->censuses->n_last = 0;
 	for (const struct pv_packet *packet = packets; packet < packets + n; packet++) {
 		const bool leaves = packet->verdict == PV_FORWARD;
 
 		if ((!leaves &&
-		     (packet->verdict < PV_DROP_FIRST || packet->verdict >= PV_TALLY_REASONS)) ||
+		     (packet->verdict < PV_DROP_FIRST || packet->verdict >= PV_CENSUS_REASONS)) ||
 		    !find(worker, packet, &match))
 			continue;
 		if (!leaves) {
@@ -290,29 +290,29 @@ void pv_tallies_count_verdicts(struct pv_worker *worker, const struct pv_packet 
 		} else if (packet->interface == match.leg->egress &&
 			   place(worker, &match, packet, match.leg->ingress == 0, now_ns)) {
 			take_age(&match, now_ns);
-			list(worker->tallies, &match, packet);
+			list(worker->censuses, &match, packet);
 		}
 	}
 	hash_listed(worker, true);
 }
 
-void pv_tallies_count_unsent(struct pv_worker *worker, const struct pv_packet *packet,
-			     enum pv_verdict verdict)
+void pv_censuses_count_unsent(struct pv_worker *worker, const struct pv_packet *packet,
+			      enum pv_verdict verdict)
 {
-	struct pv_tallies *tallies = worker->tallies;
+	struct pv_censuses *censuses = worker->censuses;
 
-	for (struct pv_tallied *at = tallies->last; at < tallies->last + tallies->n_last; at++) {
+	for (struct pv_counted *at = censuses->last; at < censuses->last + censuses->n_last; at++) {
 		if (at->packet != packet)
 			continue;
 		at->packet = NULL;
 		at->counts->out.packets--;
 		at->counts->out.payloads.buckets[at->payload_bucket]--;
 		at->counts->out.wholes.buckets[at->whole_bucket]--;
-		at->counts->drops[verdict % PV_TALLY_REASONS]++;
+		at->counts->drops[verdict % PV_CENSUS_REASONS]++;
 	}
 }
 
-static void add_side(struct pv_tally_side *sum, const struct pv_tally_side *side)
+static void add_side(struct pv_census_side *sum, const struct pv_census_side *side)
 {
 	sum->packets += side->packets;
 	for (size_t i = 0; i < PV_SKETCH_BUCKETS; i++) {
@@ -321,17 +321,17 @@ static void add_side(struct pv_tally_side *sum, const struct pv_tally_side *side
 	}
 }
 
-void pv_tally_sum(const struct pv_tally *tally, unsigned int n_workers,
-		  struct pv_tally_counts sums[2])
+void pv_census_sum(const struct pv_census *census, unsigned int n_workers,
+		   struct pv_census_counts sums[2])
 {
 	memset(sums, 0, 2 * sizeof(*sums));
 	for (size_t at = 0; at < 2 * (size_t)n_workers; at++) {
-		const struct pv_tally_counts *own = &tally->shares[at / 2][at % 2].counts;
-		struct pv_tally_counts *sum = &sums[at % 2];
+		const struct pv_census_counts *own = &census->shares[at / 2][at % 2].counts;
+		struct pv_census_counts *sum = &sums[at % 2];
 
 		add_side(&sum->in, &own->in);
 		add_side(&sum->out, &own->out);
-		for (size_t i = 0; i < PV_TALLY_REASONS; i++)
+		for (size_t i = 0; i < PV_CENSUS_REASONS; i++)
 			sum->drops[i] += own->drops[i];
 		sum->guessed += own->guessed;
 		sum->unsure += own->unsure;
