@@ -211,7 +211,8 @@ def test_the_labels_are_the_models(tmp_path, monkeypatch):
                 nodes[frame.receiver].receive(frame.data, frame.time_us * 1000)
     documented = set(re.findall(r"^\| `([0-9a-f]{2})` \|", text_of("wire-format.md"), re.M))
     # ICING's authenticators and hardeners start with ff and 00, as icing.md says.
-    assert used - {"00", "ff"} == documented
+    of_measurements = {"05", "06"}  # the model has no live nodes, and so takes part in none
+    assert used - {"00", "ff"} == documented - of_measurements
 
 
 def test_every_protocol_is_described():
