@@ -15,6 +15,7 @@ import re
 import shutil
 import subprocess
 import sys
+from collections import Counter
 
 import manual
 import pytest
@@ -133,6 +134,22 @@ def test_the_counts_are_the_traffic_and_line_up(recorded):
         verify_as_the_manual_does(recorded, "r1").stdout
         == f"{whole['packets'] + 1} packets validated\n"
     )
+
+
+def test_the_nodes_agree_on_each_second(recorded):
+    def replies(name, outcome):
+        seconds = Counter()
+        for record in records_of(recorded, name):
+            for count in (count for path in record["paths"] for count in path["counts"]):
+                if count["to"] == "192.0.2.0/24":
+                    seconds[record["from_ms"] // 1000] += count[outcome][0]
+        return seconds
+
+    sent = replies("dst", "sent")
+    assert len(sent) >= 2
+    for name in ("r1", "src"):
+        late = sum(record["late"] for record in records_of(recorded, name))
+        assert (sent - replies(name, "validated")).total() <= late
 
 
 def test_the_manual_names_every_field(recorded):
