@@ -204,6 +204,7 @@ static void a_drain_outlasts_reloads_and_a_restart_of_the_source_until_it_is_und
 	run_traffic(SECONDS(1));
 	assert_null(sim_report(&sim, 0).drained_by);
 	assert_contains(LOG_OF(SRC), "r2 is no longer draining");
+	assert_both_ends_take("spare"); /* until the path has answered for two seconds */
 	run_traffic(SECONDS(2));
 	assert_both_ends_take("main");
 	assert_no_loss();
