@@ -31,9 +31,9 @@ struct pv_measurement {
 	unsigned int trial_rate;   /* each second, in this stretch */
 };
 
-/* Begins to measure @path for @seconds, in the zeroed @measurement. */
+/* Begins to measure the path of @state for @seconds, in the zeroed @measurement. */
 void pv_measurement_start(struct pv_measurement *measurement, const struct pv_agent_context *ctx,
-			  const struct pv_path_state *path, unsigned int seconds);
+			  const struct pv_path_state *state, unsigned int seconds);
 
 /* Takes a verified answer, if it belongs to @measurement. */
 void pv_measurement_hear(struct pv_measurement *measurement, const struct pv_locate_answer *answer,

@@ -15,10 +15,11 @@
 /* How long a slot that does not count is kept from other sources. */
 #define LINGER_NS (10 * PV_NS_PER_S)
 
-#define FOR_EACH_SLOT(slot, responder)                                            \
-	for (struct pv_responder_slot *slot =                                     \
-		     (responder)->slots; /* NOLINT(bugprone-macro-parentheses) */ \
-	     (slot) < (responder)->slots + PV_RESPONDER_SLOTS; (slot)++)
+/* NOLINTBEGIN(bugprone-macro-parentheses) */
+#define FOR_EACH_SLOT(slot, responder)                            \
+	for (struct pv_responder_slot *slot = (responder)->slots; \
+	     slot < (responder)->slots + PV_RESPONDER_SLOTS; slot++)
+/* NOLINTEND(bugprone-macro-parentheses) */
 
 _Static_assert(offsetof(struct pv_tagged_probe, time_ns) == PV_TRIAL_TIME_OFFSET, "wire offset");
 _Static_assert(PV_CENSUS_EPOCHS >= PV_LOCATE_MAX_SECONDS + 3, "an epoch lasts a second or more");
@@ -35,7 +36,7 @@ int pv_responder_init(struct pv_responder *responder)
 void pv_responder_clear(struct pv_responder *responder)
 {
 	FOR_EACH_SLOT(slot, responder)
-	pv_secret_free(slot->census);
+		pv_secret_free(slot->census);
 	free(responder->links);
 	pv_set_cache_clear(&responder->recent);
 }
@@ -44,8 +45,8 @@ static struct pv_responder_slot *find_slot(struct pv_responder *responder,
 					   const struct pv_block *id)
 {
 	FOR_EACH_SLOT(slot, responder)
-	if (slot->hops != 0 && memcmp(&slot->id, id, sizeof(*id)) == 0)
-		return slot;
+		if (slot->hops != 0 && memcmp(&slot->id, id, sizeof(*id)) == 0)
+			return slot;
 	return NULL;
 }
 
@@ -56,8 +57,7 @@ static struct pv_responder_slot *claim_slot(struct pv_responder *responder, uint
 	struct pv_responder_slot *vacant = NULL, *own = NULL;
 	unsigned int n_own = 0;
 
-	FOR_EACH_SLOT(slot, responder)
-	{
+	FOR_EACH_SLOT(slot, responder) {
 		const bool is_own = slot->hops != 0 && slot->nodes[0] == source;
 
 		n_own += is_own;
@@ -131,8 +131,7 @@ static enum pv_locate_status start_count(struct pv_responder *responder,
 	unsigned int n_own = 0;
 	struct pv_census *census;
 
-	FOR_EACH_SLOT(other, responder)
-	{
+	FOR_EACH_SLOT(other, responder) {
 		/* A source measures a path once at a time, so it has given up on an earlier count.
 		 */
 		if (other->counting == PV_COUNTING_NOW &&
@@ -402,8 +401,7 @@ void pv_responder_tick(struct pv_responder *responder)
 
 	if (responder->n_censuses == 0)
 		return;
-	FOR_EACH_SLOT(slot, responder)
-	{
+	FOR_EACH_SLOT(slot, responder) {
 		/* A count that was cut short, as by a step back of the clock, is not reported. */
 		const bool whole = now_ns >= slot->started_ns;
 
@@ -427,8 +425,7 @@ unsigned int pv_responder_publish(struct pv_responder *responder,
 
 	if (responder->n_censuses == 0)
 		return 0;
-	FOR_EACH_SLOT(slot, responder)
-	{
+	FOR_EACH_SLOT(slot, responder) {
 		if (slot->counting == PV_COUNTING_NOW)
 			censuses[count++] = slot->census;
 		if (slot->counting == PV_COUNTING_ENDS)

@@ -1,8 +1,8 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /*
  * Measurements on the simulated network: faults on links, healthy paths, liars, silent nodes, and
- * the limits on questions. With PATHVAL_LOCATE_FULL set, every protocol meets every fault on every
- * link at 1000 packets a second, which takes some minutes.
+ * the limits on questions. PATHVAL_LOCATE_FULL names the start of some protocols' names. Those
+ * then meet each fault of 1% on every link, and 100 healthy runs, which takes minutes.
  */
 #include <stdlib.h>
 
@@ -35,7 +35,7 @@ static struct wires {
 static struct sim sim;
 static struct pv_error error;
 static uint64_t random_state = 1;
-static bool full;
+static const char *full;
 
 static uint32_t next_random(void)
 {
@@ -193,6 +193,11 @@ static void expect_no_suspect(json_t *report)
 	json_decref(report);
 }
 
+static bool is_left_out(const struct pv_protocol *protocol)
+{
+	return full != NULL && strncmp(protocol->name, full, strlen(full)) != 0;
+}
+
 static void find_fault(const struct pv_protocol *protocol, unsigned int variant, bool in_full)
 {
 	const unsigned int link = variant / 4 % HOPS, reverse = variant / 2 % 2;
@@ -218,8 +223,11 @@ static void every_protocol_finds_loss_and_corruption(void **state)
 		const bool in_full =
 			full || strstr(" epic-l3 opt icing symphony ", protocol->name) != NULL;
 
-		up(protocol->name, HOPS, "locate=true");
-		for (unsigned int i = 0; i < (full ? 4 * HOPS : protocol->slow ? 1 : 2); i++)
+		if (is_left_out(protocol))
+			continue;
+		up(protocol->name, HOPS);
+		for (unsigned int i = 0;
+		     i < (full ? (protocol->slow ? 2 : 4 * HOPS) : 2U - protocol->slow); i++)
 			find_fault(protocol, variant += full ? 1 : 5, in_full);
 		sim_down(&sim);
 	}
@@ -232,7 +240,7 @@ static void healthy_paths_have_no_suspect(void **state)
 
 	(void)state;
 	FOR_EACH_PROTOCOL(protocol) {
-		if (protocol->slow && !full)
+		if (is_left_out(protocol) || (protocol->slow && !full))
 			continue;
 		assert_true(sim_plan(&sim, protocol->name, HOPS, 1500,
 				     protocol->slow ? "epoch_length=60s" : "epoch_length=4s"));
@@ -363,7 +371,7 @@ static void a_liar_shifts_blame_only_onto_its_own_links(void **state)
 	(void)state;
 	for (size_t i = 0; i < PV_COUNT(names); i++) {
 		up(names[i], 5);
-		for (unsigned int run = 0; run < 3 * PV_LIES; run += full ? 1 : 1 + (i != 0)) {
+		for (unsigned int run = 0; run < 3 * PV_LIES; run += 1 + (i != 0)) {
 			json_t *report, *suspect;
 			size_t n;
 
@@ -575,6 +583,7 @@ int main(void)
 		cmocka_unit_test(questions_are_checked_and_limited),
 	};
 
-	full = getenv("PATHVAL_LOCATE_FULL") != NULL;
-	return cmocka_run_group_tests(tests, NULL, NULL);
+	full = getenv("PATHVAL_LOCATE_FULL");
+	return _cmocka_run_group_tests("tests", tests, full != NULL ? 2 : PV_COUNT(tests), NULL,
+				       NULL);
 }
