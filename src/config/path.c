@@ -96,6 +96,7 @@ struct pv_session *pv_path_session(const struct pv_path *path, const struct pv_p
 		memcpy(session->name, path->name, sizeof(session->name));
 		memcpy(session->source, path->node[0]->name, sizeof(session->source));
 		session->backup = path->backup;
+		session->crosses_service = pv_path_has_service(path);
 	}
 	return session;
 }

@@ -47,7 +47,7 @@ PV_MUST_CHECK int pv_check_service_protocol(const struct pv_protocol *protocol, 
 /* Returns the first revoked node of @path, or NULL. */
 const struct pv_net_node *pv_path_revoked_node(const struct pv_path *path);
 
-/* Creates a session as pv_session_new() does, and gives it the path's names and backup flag. */
+/* Creates a session as pv_session_new() does, and gives it the path's names and flags. */
 struct pv_session *pv_path_session(const struct pv_path *path, const struct pv_params *params,
 				   const struct pv_node *node, unsigned int hop,
 				   struct pv_epoch_range epochs, struct pv_error *error);

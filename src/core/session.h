@@ -37,6 +37,7 @@ struct pv_session {
 	struct pv_block probe_key; /* at a live gateway: shared with the other end alone */
 	uint16_t max_mtu;	   /* what the links' settings allow, and so the longest probe */
 	bool backup;		   /* its path stands in for another */
+	bool crosses_service;	   /* an appliance sees its payloads */
 	bool in_band;		   /* it was set up in band, and not provisioned */
 	uint32_t nodes[PV_MAX_HOPS + 1]; /* their ids, from the source to the destination */
 	char source[PV_NAME_SIZE];

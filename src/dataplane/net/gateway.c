@@ -103,27 +103,34 @@ static enum pv_verdict fragment(struct pv_gateway *gateway, struct pv_packet *pa
 }
 
 /*
- * Cuts an IPv6 packet into slices of @mtu bytes, and queues them for the paths. Returns PV_TAKEN if
- * it has counted and freed the packet, or else a drop.
+ * Cuts an IPv6 packet into slices of @mtu bytes, and queues them for the paths. A fragment that an
+ * appliance will see is split instead. Returns PV_TAKEN if it has counted and freed the packet, or
+ * else a drop.
  */
 static enum pv_verdict slice(struct pv_gateway *gateway, struct pv_packet *packet,
 			     const struct pv_ip *ip, unsigned int mtu)
 {
 	struct rte_mbuf **frames = gateway->to_paths.frames + gateway->to_paths.count;
-	const unsigned int count = pv_slice_count(ip->len, mtu);
 	const uint32_t id = (uint32_t)rte_rand();
+	unsigned int count;
+	bool split;
 
 	if (ip->len > packet->len)
 		return PV_DROP_TRUNCATED;
+	pv_packet_trim(packet, ip->len);
+	split = packet->session->crosses_service && pv_can_split(span_of(packet));
+	count = split ? pv_split_count(ip->len, mtu) : pv_slice_count(ip->len, mtu);
 	if (count > PV_GATEWAY_QUEUE_LEN - gateway->to_paths.count ||
 	    rte_pktmbuf_alloc_bulk(gateway->io->pool, frames, count) != 0)
 		return PV_DROP_QUEUE_FULL;
-	pv_packet_trim(packet, ip->len);
 	if (gateway->lan->clamp_mss && pv_mss_may_apply(packet->data, ip))
 		pv_mss_clamp(packet->data, ip, PV_MIN(mtu, gateway->lan->mtu));
 	for (unsigned int i = 0; i < count; i++) {
-		frames[i]->data_len = (uint16_t)pv_slice_write(
-			rte_pktmbuf_mtod(frames[i], uint8_t *), span_of(packet), mtu, id, i);
+		uint8_t *out = rte_pktmbuf_mtod(frames[i], uint8_t *);
+
+		frames[i]->data_len =
+			(uint16_t)(split ? pv_split_write(out, span_of(packet), mtu, i)
+					 : pv_slice_write(out, span_of(packet), mtu, id, i));
 		frames[i]->pkt_len = frames[i]->data_len;
 		queue_for_paths(gateway, frames[i]);
 	}

@@ -40,6 +40,34 @@ size_t pv_slice_write(uint8_t *out, struct pv_span packet, size_t mtu, uint32_t 
 	return sizeof(*slice) + len;
 }
 
+bool pv_can_split(struct pv_span packet)
+{
+	const struct pv_slice *headers = (const struct pv_slice *)packet.data;
+
+	return headers->ip.protocol == IPPROTO_FRAGMENT &&
+	       pv_get16(&headers->offset) + packet.len - sizeof(*headers) <= UINT16_MAX + MORE;
+}
+
+unsigned int pv_split_count(size_t len, size_t mtu)
+{
+	return (unsigned int)((len - sizeof(struct pv_slice) + share_of(mtu) - 1) / share_of(mtu));
+}
+
+size_t pv_split_write(uint8_t *out, struct pv_span fragment, size_t mtu, unsigned int index)
+{
+	const struct pv_slice *whole = (const struct pv_slice *)fragment.data;
+	const size_t offset = index * share_of(mtu), left = fragment.len - sizeof(*whole) - offset;
+	const size_t len = PV_MIN(left, share_of(mtu));
+	struct pv_slice *part = (struct pv_slice *)out;
+
+	*part = *whole;
+	pv_put16(&part->ip.payload_len, (uint16_t)(sizeof(*part) - sizeof(part->ip) + len));
+	pv_put16(&part->offset,
+		 (uint16_t)((pv_get16(&whole->offset) + offset) | (len < left ? MORE : 0)));
+	memcpy(part + 1, fragment.data + sizeof(*whole) + offset, len);
+	return sizeof(*part) + len;
+}
+
 /* Frees @slot, and counts its packet as given up if it has one. */
 static void give_up(struct pv_joiner *joiner, struct pv_joiner_slot *slot)
 {

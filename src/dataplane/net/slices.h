@@ -65,6 +65,19 @@ size_t pv_slice_write(uint8_t *out, struct pv_span packet, size_t mtu, uint32_t 
 		      unsigned int index);
 
 /*
+ * Returns whether the IPv6 @packet, which is longer than a slice's headers, is a fragment that can
+ * be cut into shorter fragments of the same datagram. Slices of it would be fragments of a
+ * fragment, which a firewall that tracks connections does not reassemble.
+ */
+bool pv_can_split(struct pv_span packet);
+
+/* Returns how many fragments of at most @mtu bytes such a fragment of @len bytes makes. */
+unsigned int pv_split_count(size_t len, size_t mtu);
+
+/* Writes part @index of the @fragment, of at most @mtu bytes, and returns its length. */
+size_t pv_split_write(uint8_t *out, struct pv_span fragment, size_t mtu, unsigned int index);
+
+/*
  * Copies a @slice from the gateway @peer into the joiner. Returns PV_HELD if more are needed, a
  * drop for a slice that contradicts itself or the others, or PV_DELIVER. Then @whole is the joined
  * packet, which stays valid until the next call. Packets that have waited too long are given up,

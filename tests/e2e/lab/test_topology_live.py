@@ -52,8 +52,15 @@ def test_a_dead_firewall_fails_over_to_the_second(sandbox, tmp_path):
         assert forwarded() >= before + 10
 
     (tmp_path / "t.yaml").write_text(manual.blocks("labs.md", "yaml")[1])
-    sandbox.netlab("up", "--topology", tmp_path / "t.yaml")
+    sandbox.netlab("up", "--topology", tmp_path / "t.yaml", "--mtu", 1280)
     carried_by("pv-firewall", "b")
+    # The path is too narrow for the hosts' IPv6 fragments, and the firewall must still join them.
+    chain = "chain c { type filter hook forward priority 0; ct state invalid drop; }"
+    sandbox.run("nft", f"table inet t {{ {chain}; }}", netns="pv-firewall")
+    sandbox.shell("for site in a b; do ip -n pv-$site-host link set eth0 mtu 1280; done")
+    sandbox.run(
+        "ping", "-c", 2, "-i", 0.01, "-w", 30, "-s", 3000, "2001:db8:2::2", netns="pv-a-host"
+    )
     sandbox.shell("ip -n pv-firewall link set inside down")
     carried_by("pv-firewall2", "b-backup1")
 

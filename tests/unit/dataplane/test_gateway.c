@@ -513,6 +513,48 @@ static void slices_join_in_any_order_to_the_packet_that_was_sent(void **state)
 	}
 }
 
+static void a_fragment_for_an_appliance_is_split_and_not_sliced(void **state)
+{
+	/* The offset and the flag "more" of a fragment, and of its two parts. */
+	static const uint16_t cases[][3] = { { 1, 1, 649 },
+					     { 1233, 1233, 1881 },
+					     { 2464, 2465, 3112 } };
+	struct datagram packet = packet_of(near[1], far[1], IPPROTO_FRAGMENT, 64, 1280);
+	struct pv_slice *headers = (struct pv_slice *)packet.bytes;
+	const struct pv_slice *parts[] = { (struct pv_slice *)path.packets[0].bytes,
+					   (struct pv_slice *)path.packets[1].bytes };
+
+	(void)state;
+	session.mtu = 700;
+	session.crosses_service = true;
+	headers->protocol = IPPROTO_UDP;
+	headers->mark = 0;
+	for (size_t i = 0; i < PV_COUNT(cases); i++) {
+		pv_put16(&headers->offset, cases[i][0]);
+		assert_verdict(from_lan(packet), PV_FORWARD);
+		assert_int_equal(path.count, 2);
+		for (size_t k = 0; k < 2; k++) {
+			const size_t len = k == 0 ? 648 : 584;
+
+			assert_int_equal(pv_get16(&parts[k]->offset), cases[i][1 + k]);
+			assert_int_equal(pv_get16(&parts[k]->ip.payload_len), 8 + len);
+			assert_int_equal(pv_get32(&parts[k]->id), pv_get32(&headers->id));
+			assert_int_equal(parts[k]->protocol, IPPROTO_UDP);
+			assert_int_equal(parts[k]->mark, 0);
+			assert_memory_equal(parts[k] + 1, (uint8_t *)(headers + 1) + 648 * k, len);
+		}
+	}
+	/* The offset of a part would run over. */
+	pv_put16(&headers->offset, 65528);
+	assert_verdict(from_lan(packet), PV_FORWARD);
+	assert_int_equal(parts[0]->mark, PV_SLICE_MARK);
+
+	pv_put16(&headers->offset, 1);
+	session.crosses_service = false;
+	assert_verdict(from_lan(packet), PV_FORWARD);
+	assert_int_equal(parts[0]->mark, PV_SLICE_MARK);
+}
+
 static void slices_that_overlap_or_reach_too_far_are_refused(void **state)
 {
 	const struct side *slices = slices_of(1280, 700);
@@ -615,6 +657,7 @@ int main(void)
 		TEST(errors_and_the_mss_follow_the_sessions_mtu_down_and_up),
 		TEST(ipv4_and_its_fragments_are_fragmented_for_the_path_and_for_the_lan),
 		TEST(slices_join_in_any_order_to_the_packet_that_was_sent),
+		TEST(a_fragment_for_an_appliance_is_split_and_not_sliced),
 		TEST(slices_that_overlap_or_reach_too_far_are_refused),
 		TEST(packets_whose_slices_are_missing_make_room_and_are_counted),
 	};
