@@ -214,8 +214,7 @@ int pv_policy_check(const struct pv_policy *policy, const struct pv_path *path, 
 	return -EPERM;
 }
 
-/* Reads the binding called @name into @full, in the form of a parser. */
-static int parse_binding(const char *name, bool *full, struct pv_error *error)
+int pv_parse_binding(const char *name, bool *full, struct pv_error *error)
 {
 	static const char *const words[] = { "paper", "full" };
 	const int found = pv_parse_word(name, words, PV_COUNT(words), "a binding", error);
@@ -239,7 +238,7 @@ static void read_requirement(struct pv_requirement *requirement, struct pv_doc *
 	read_nodes(&rule->must_pass, doc, pv_doc_optional(doc, item, "must_pass"), network, false);
 	read_nodes(&rule->must_avoid, doc, pv_doc_optional(doc, item, "must_avoid"), network,
 		   false);
-	pv_doc_parse(doc, pv_doc_optional(doc, item, "binding"), parse_binding,
+	pv_doc_parse(doc, pv_doc_optional(doc, item, "binding"), pv_parse_binding,
 		     &requirement->full_binding);
 	if (protocols == NULL && rule->must_pass.count + rule->must_avoid.count == 0 &&
 	    !requirement->full_binding)

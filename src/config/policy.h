@@ -66,6 +66,9 @@ struct pv_requirements {
 	size_t count;
 };
 
+/* Reads the binding called @name into @full, in the form of the parsers of util/parse.h. */
+PV_MUST_CHECK int pv_parse_binding(const char *name, bool *full, struct pv_error *error);
+
 /* Reads the requirements in @list. Call pv_requirements_clear() even if @doc has failed. */
 void pv_requirements_read(struct pv_requirements *requirements, struct pv_doc *doc,
 			  const struct pv_item *list, const struct pv_network *network);

@@ -345,6 +345,20 @@ static void print_peers(FILE *out, const struct pv_topology *topology, uint32_t 
 	}
 }
 
+static void print_protocols(FILE *out, const struct pv_topo_requirement *rule)
+{
+	const char *lead = "    protocols: [";
+	const struct pv_protocol *protocol;
+
+	for (unsigned int i = 0; (protocol = pv_protocol_at(i)) != NULL; i++) {
+		if (rule->protocols[protocol->id]) {
+			fprintf(out, "%s%s", lead, protocol->name);
+			lead = ", ";
+		}
+	}
+	fputs("]\n", out);
+}
+
 static void print_requirements(FILE *out, const struct pv_topology *topology)
 {
 	for (size_t i = 0; i < topology->n_requirements; i++) {
@@ -358,6 +372,9 @@ static void print_requirements(FILE *out, const struct pv_topology *topology)
 		if (rule->must_avoid.count != 0)
 			print_names(out, topology, "    must_avoid: ", rule->must_avoid.list,
 				    rule->must_avoid.count);
+		if (rule->lists_protocols)
+			print_protocols(out, rule);
+		fputs(rule->full_binding ? "    binding: full\n" : "", out);
 	}
 }
 

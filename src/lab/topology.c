@@ -56,6 +56,24 @@ static void keep_shared_versions(struct pv_topo_prefixes *prefixes,
 	prefixes->count = kept;
 }
 
+bool pv_topo_path_binds_fully(const struct pv_topo_path *path)
+{
+	return path->protocol->always_binds_fully ||
+	       (pv_options_flags(path->protocol, &path->options) & PV_FLAG_FULL_BINDING);
+}
+
+bool pv_topo_path_meets(const struct pv_topo_path *path, const struct pv_topo_requirement *rule)
+{
+	bool meets = (!rule->lists_protocols || rule->protocols[path->protocol->id]) &&
+		     (!rule->full_binding || pv_topo_path_binds_fully(path));
+
+	for (unsigned int at = 0; at < rule->must_pass.count; at++)
+		meets &= pv_topo_path_hop_of(path, rule->must_pass.list[at]) >= 0;
+	for (unsigned int at = 0; at < rule->must_avoid.count; at++)
+		meets &= pv_topo_path_hop_of(path, rule->must_avoid.list[at]) < 0;
+	return meets;
+}
+
 struct pv_topo_match pv_topo_path_match(const struct pv_topology *topology,
 					const struct pv_topo_path *path)
 {

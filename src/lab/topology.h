@@ -73,6 +73,9 @@ struct pv_topo_requirement {
 	struct pv_topo_prefixes prefixes;
 	struct pv_topo_nodes must_pass;
 	struct pv_topo_nodes must_avoid;
+	bool lists_protocols; /* otherwise any will do */
+	bool protocols[PV_PROTOCOL_IDS];
+	bool full_binding;
 };
 
 struct pv_topo_path {
@@ -132,6 +135,12 @@ static inline bool pv_topo_node_is_site(const struct pv_topo_node *node)
 
 /* Returns the hop at which node @index is on @path, or -1. */
 int pv_topo_path_hop_of(const struct pv_topo_path *path, uint32_t index);
+
+/* Returns whether @path has the full binding, or a protocol that needs no such option. */
+bool pv_topo_path_binds_fully(const struct pv_topo_path *path);
+
+/* Returns whether @path meets all conditions of @rule. */
+bool pv_topo_path_meets(const struct pv_topo_path *path, const struct pv_topo_requirement *rule);
 
 /* Returns the role of node @index, which must be on @path. */
 static inline enum pv_role pv_topo_path_role(const struct pv_topo_path *path, uint32_t index)

@@ -139,6 +139,65 @@ static void read_firewall(struct pv_topology *topology, struct pv_doc *doc,
 	}
 }
 
+/* Adds the protocol called @name to @rule, in the form of a parser. */
+static int allow_protocol(const char *name, struct pv_topo_requirement *rule,
+			  struct pv_error *error)
+{
+	const struct pv_protocol *protocol = pv_protocol_find(name, error);
+
+	if (protocol == NULL)
+		return -ENOENT;
+	rule->protocols[protocol->id] = rule->lists_protocols = true;
+	return 0;
+}
+
+/*
+ * Makes a @rule that names a firewall as strict as the paths that meet it allow, where its @item is
+ * silent. Otherwise a sender could meet it in a protocol that lets it go round the firewall.
+ */
+static void tighten(const struct pv_topology *topology, struct pv_topo_requirement *rule,
+		    const struct pv_item *item)
+{
+	const struct pv_topo_requirement given = *rule;
+	const struct pv_topo_node *router = NULL;
+	bool met = false, full = true;
+
+	for (unsigned int i = 0; i < rule->must_pass.count; i++)
+		if (topology->nodes[rule->must_pass.list[i]].firewall != 0)
+			router = &topology->nodes[rule->must_pass.list[i]];
+	for (size_t i = 0; router != NULL && i < router->n_paths; i++) {
+		const struct pv_topo_path *path = &topology->paths[router->paths[i]];
+
+		if (!pv_topo_path_meets(path, &given))
+			continue;
+		met = rule->protocols[path->protocol->id] = rule->lists_protocols = true;
+		full &= pv_topo_path_binds_fully(path);
+	}
+	if (pv_doc_get(item, "binding") == NULL)
+		rule->full_binding = met && full;
+}
+
+static void read_requirement(const struct pv_topology *topology, struct pv_doc *doc,
+			     const struct pv_item *item, struct pv_topo_requirement *rule)
+{
+	const struct pv_item *name;
+
+	pv_doc_expect(doc, item, "prefixes", "must_pass", "must_avoid", "protocols", "binding");
+	pv_topology_read_prefixes(doc, pv_doc_need(doc, item, "prefixes"), &rule->prefixes);
+	pv_topology_read_nodes(topology, doc, pv_doc_get(item, "must_pass"), &rule->must_pass);
+	pv_topology_read_nodes(topology, doc, pv_doc_get(item, "must_avoid"), &rule->must_avoid);
+	PV_FOR_EACH_ITEM(name, doc, pv_doc_optional(doc, item, "protocols"))
+		pv_doc_parse(doc, name, allow_protocol, rule);
+	pv_doc_read(doc, item, "binding", pv_parse_binding, &rule->full_binding);
+	if (rule->must_pass.count + rule->must_avoid.count == 0 && !rule->lists_protocols &&
+	    !rule->full_binding)
+		pv_doc_fail(doc, item,
+			    "every path meets this; add must_pass, must_avoid or protocols");
+	if (!doc->failed)
+		tighten(topology, rule, item);
+}
+
+/* Reads the requirements, once the paths are known. */
 static void read_requirements(struct pv_topology *topology, struct pv_doc *doc)
 {
 	const struct pv_item *list = pv_doc_get(&doc->root, "require"), *item;
@@ -149,20 +208,9 @@ static void read_requirements(struct pv_topology *topology, struct pv_doc *doc)
 		return;
 	topology->requirements =
 		pv_doc_array(doc, pv_doc_count(list), sizeof(*topology->requirements));
-	PV_FOR_EACH_ITEM(item, doc, list) {
-		struct pv_topo_requirement *rule =
-			&topology->requirements[topology->n_requirements++];
-
-		pv_doc_expect(doc, item, "prefixes", "must_pass", "must_avoid");
-		pv_topology_read_prefixes(doc, pv_doc_need(doc, item, "prefixes"), &rule->prefixes);
-		pv_topology_read_nodes(topology, doc, pv_doc_get(item, "must_pass"),
-				       &rule->must_pass);
-		pv_topology_read_nodes(topology, doc, pv_doc_get(item, "must_avoid"),
-				       &rule->must_avoid);
-		if (rule->must_pass.count + rule->must_avoid.count == 0)
-			pv_doc_fail(doc, item,
-				    "every path meets this; add must_pass or must_avoid");
-	}
+	PV_FOR_EACH_ITEM(item, doc, list)
+		read_requirement(topology, doc, item,
+				 &topology->requirements[topology->n_requirements++]);
 }
 
 /* Refuses settings that contradict each other, which may have come from the command line too. */
@@ -232,8 +280,8 @@ static int read_topology(struct pv_topology *topology, struct pv_doc *doc,
 		if (assign(topology, &protocols, assignments[i], doc->error) < 0)
 			return -EINVAL;
 	check_settings(lab, doc);
-	read_requirements(topology, doc);
 	pv_topology_read_paths(topology, doc);
+	read_requirements(topology, doc);
 	check_use(topology, doc);
 	return 0;
 }

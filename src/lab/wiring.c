@@ -287,12 +287,7 @@ static bool may_take(const struct pv_topology *topology, const struct pv_topo_pa
 	for (size_t i = 0; i < topology->n_requirements; i++) {
 		const struct pv_topo_requirement *rule = &topology->requirements[i];
 
-		if (!has_address(&rule->prefixes, address))
-			continue;
-		for (unsigned int at = 0; at < rule->must_pass.count; at++)
-			allowed &= pv_topo_path_hop_of(path, rule->must_pass.list[at]) >= 0;
-		for (unsigned int at = 0; at < rule->must_avoid.count; at++)
-			allowed &= pv_topo_path_hop_of(path, rule->must_avoid.list[at]) < 0;
+		allowed &= !has_address(&rule->prefixes, address) || pv_topo_path_meets(path, rule);
 	}
 	return allowed;
 }

@@ -87,6 +87,27 @@ def test_a_subnet_with_a_path_of_its_own_and_a_requirement(tmp_path):
     assert pings == ["10.1.9.2 10.2.0.2", "10.1.0.2 10.2.0.2", "10.1.0.2 10.3.0.2"]
 
 
+@pytest.mark.parametrize(
+    "given, backup, protocols, binding, pinged",
+    [
+        ("", "icing", ["opt-ext", "icing"], "full", True),
+        (", binding: paper", "opt-ext", ["opt-ext"], None, True),
+        (", protocols: [icing, opt]", "icing", ["opt", "icing"], "full", False),
+    ],
+)
+def test_a_required_firewall_implies_the_protocols_and_the_binding_of_its_paths(
+    tmp_path, given, backup, protocols, binding, pinged
+):
+    text = (
+        "version: 1\nsites: [a, b]\nrouters: [r1, r2]\nlinks: [[a, r1, b], [r1, r2, b]]\n"
+        f"firewalls: r1\nrequire: {{prefixes: 10.1.0.0/24, must_pass: r1{given}}}\n"
+        f"paths: {{from: a, to: b, backups: {{via: r2, protocol: {backup}}}}}\n"
+    )
+    (rule,) = make(tmp_path, text)["b"]["require"]
+    assert (rule["protocols"], rule.get("binding")) == (protocols, binding)
+    assert ("ping pv-a-host 10.1.0.2" in (tmp_path / "lab/wiring.txt").read_text()) == pinged
+
+
 @pytest.mark.parametrize("form", [[], ["--encapsulation", "ethernet"]])
 def test_more_links_than_a_node_has_ports_or_a_byte_can_number(tmp_path, form):
     sites = [f"a-site-with-a-long-name-{i}" for i in range(24)]
