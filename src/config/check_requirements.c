@@ -52,21 +52,49 @@ static bool may_grant(const struct pv_config *config, const struct pv_rule *rule
 	return false;
 }
 
-/* Returns whether an own path of @protocol meets requirement @index, or a peer's path may. */
-static bool may_meet(const struct check *check, size_t index, const struct pv_protocol *protocol)
+/* Returns whether a peer's path of @protocol may meet requirement @index. */
+static bool peer_may_meet(const struct pv_config *config, size_t index,
+			  const struct pv_protocol *protocol)
 {
-	const struct pv_config *config = check->config;
 	const struct pv_requirement *requirement = &config->requirements.list[index];
 	const struct pv_node_set *passed = &requirement->rule.must_pass;
 
-	for (size_t i = 0; i < config->n_paths; i++)
-		if (config->remotes[i].path.protocol == protocol && check->meets[i] >> index & 1)
-			return true;
 	for (size_t i = 0; i < passed->count; i++)
 		if (passed->nodes[i]->service && !protocol->binds_payload)
 			return false;
 	return pv_requirement_takes(requirement, protocol) &&
 	       may_grant(config, &requirement->rule, protocol);
+}
+
+/* Returns whether an own path of @protocol meets requirement @index, or a peer's path may. */
+static bool may_meet(const struct check *check, size_t index, const struct pv_protocol *protocol)
+{
+	const struct pv_config *config = check->config;
+
+	for (size_t i = 0; i < config->n_paths; i++)
+		if (config->remotes[i].path.protocol == protocol && check->meets[i] >> index & 1)
+			return true;
+	return peer_may_meet(config, index, protocol);
+}
+
+/* Returns whether the far gateway of @path may open a path that meets all that is @required. */
+static bool peer_may_stand_in(const struct pv_config *config, const struct pv_path *path,
+			      uint64_t required)
+{
+	const struct pv_protocol *protocol;
+
+	if (config->peer_remotes == NULL ||
+	    config->peer_remotes[path->node[path->hops] - config->network.nodes] == 0)
+		return false;
+	for (unsigned int i = 0; (protocol = pv_protocol_at(i)) != NULL; i++) {
+		bool all = true;
+
+		for (uint64_t left = required; left != 0; left &= left - 1)
+			all &= peer_may_meet(config, (size_t)__builtin_ctzll(left), protocol);
+		if (all)
+			return true;
+	}
+	return false;
 }
 
 /* Warns if no path can meet requirement @index, or if meeting it proves nothing. */
@@ -128,7 +156,8 @@ static bool is_local(const struct pv_config *config, uint32_t index)
 /*
  * Remarks on the path for packets from the class @from to the class @to, and on its backups, if
  * they fail a requirement for these packets. @from may be 0. It is only a note if @from has paths
- * of its own, and none of them leads to @to: the author may well want to keep the two apart.
+ * of its own, and none of them leads to @to: the author may well want to keep the two apart. So it
+ * is if the packets may take a path that the far gateway opens.
  */
 static void check_route(const struct check *check, uint32_t from, uint32_t to)
 {
@@ -143,22 +172,27 @@ static void check_route(const struct check *check, uint32_t from, uint32_t to)
 		return;
 	config->remotes[route - 1].required |= classes[from].required | classes[to].required;
 	for (size_t i = route - 1; i < route + config->remotes[route - 1].n_backups; i++) {
-		const uint64_t unmet =
-			(classes[from].required | classes[to].required) & ~check->meets[i];
+		const struct pv_path *path = &config->remotes[i].path;
+		const uint64_t required = classes[from].required | classes[to].required;
+		const uint64_t unmet = required & ~check->meets[i];
+		bool relieved;
 
 		if (unmet == 0)
 			continue;
+		relieved = !path->backup && peer_may_stand_in(config, path, required);
 		check->meets[i] = UINT64_MAX;
 		if (from != 0)
 			pv_format_prefix(source, &ports->prefixes[from - 1].prefix);
 		pv_error_append(
-			pv_config_remark(config, config->remotes[i].line, "paths", harmless),
+			pv_config_remark(config, config->remotes[i].line, "paths",
+					 harmless || relieved),
 			"the path '%s' does not meet the requirement on line %u, so it carries no "
-			"packet %s%s%sto %s; change it, or give those packets another path",
-			config->remotes[i].path.name,
-			config->requirements.list[__builtin_ctzll(unmet)].rule.line,
+			"packet %s%s%sto %s; %s",
+			path->name, config->requirements.list[__builtin_ctzll(unmet)].rule.line,
 			from != 0 ? "from " : "", source, from != 0 ? " " : "",
-			pv_format_prefix(destination, &ports->prefixes[to - 1].prefix));
+			pv_format_prefix(destination, &ports->prefixes[to - 1].prefix),
+			relieved ? "they cross only if the far gateway opens a path that does"
+				 : "change it, or give those packets another path");
 	}
 }
 

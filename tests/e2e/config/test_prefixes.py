@@ -152,6 +152,11 @@ def test_check_finds_what_cannot_work_or_proves_nothing(sites):
     forgotten = [path("cards", via="r1", prefixes="203.0.113.0/24"), path("rest")]
     found = check("src", require=THROUGH_R1, paths=forgotten)
     assert "no packet from 192.0.2.128/25 to 198.51.100.0/24" in found
+    both = {"role": ["source", "destination"], "peers": "dst", "paths": path("rest")}
+    both["require"] = THROUGH_R1 | {"protocols": "opt-ext"}
+    assert check("src", **both, policy={"protocols": "opt-ext", "sources": "dst"}) == ""
+    found = check("src", **both, policy={"protocols": "icing", "sources": "dst"})
+    assert "give those packets another path" in found
     two = [path("a"), path("b", to="r1", prefixes="203.0.113.0/24")]
     assert "'peers: [dst, r1]'" in check("src", paths=two)
     assert check("src", paths=two, peers="dst") == ""
