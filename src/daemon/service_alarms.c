@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /* Compares the state of a router's service with what has been logged of it. */
 #include <inttypes.h>
+#include <stdio.h>
 
 #include "daemon/service_alarms.h"
 #include "util/racy.h"
@@ -12,19 +13,23 @@ static void check_side(struct pv_service_alarms *alarms, const struct pv_run *ru
 		       const struct pv_runtime *runtime, unsigned int index)
 {
 	const struct pv_port_config *ports = &runtime->config->port_config;
-	const char *port = ports->ports[ports->service.sides[index].port].name;
+	const struct pv_side_config *side = &ports->service.sides[index];
+	const char *port = ports->ports[side->port].name;
 	const bool dead = !pv_runtime_side_is_alive(runtime, index);
+	char vlan[sizeof(", vlan 65535")] = "";
 
+	if (side->vlan != 0)
+		snprintf(vlan, sizeof(vlan), ", vlan %u", side->vlan);
 	if (dead && !alarms->dead[index])
 		run->log(
-			"warning: the appliance shows no sign of life on %s, so the paths through it "
+			"warning: the appliance shows no sign of life on %s%s, so the paths through it "
 			"are down; check that it runs, and lets %s through",
-			port,
+			port, vlan,
 			ports->service.heartbeat == PV_HEARTBEAT_UDP
 				? "UDP port 7253 between this router's addresses"
 				: "ARP and neighbor discovery");
 	else if (!dead && alarms->dead[index])
-		run->log("the appliance is alive on %s", port);
+		run->log("the appliance is alive on %s%s", port, vlan);
 	alarms->dead[index] = dead;
 }
 

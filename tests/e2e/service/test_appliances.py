@@ -17,6 +17,7 @@ from namespaces import (
     TWO_CPUS,
     kill_in_netlab,
     netlab_files,
+    read_line,
     start_node,
     stop_node,
     wait_until,
@@ -148,6 +149,14 @@ def test_a_stateful_firewall_that_routes_decides_what_gets_a_proof(sandbox):
     )
     router.in_firewall("sysctl", "net.ipv4.ip_forward=1")
     router.await_state("up")
+
+    # Sides may share a port, so the log names a dead one's VLAN too.
+    side = {"port": "inside", "vlan": 5, "neighbors": [], "next_hop": "10.255.3.2"}
+    side["addresses"] = "10.255.3.1/24"
+    edit(router.files.file("r1"), lambda contents: contents["service"]["sides"].append(side))
+    sandbox.run("pvctl", "reload", f"{LAB}/r1.yaml")
+    log = iter(lambda: read_line(router.node.stderr), "")
+    assert any("no sign of life on inside, vlan 5," in line for line in log)
     assert router.stop()["dropped"]["service_down"] > 0
 
 
