@@ -15,6 +15,7 @@ import re
 import shutil
 import subprocess
 import sys
+import time
 from collections import Counter
 
 import manual
@@ -68,7 +69,11 @@ def recorded(tmp_path_factory):
     folder, box = tmp_path_factory.mktemp("recorded"), Sandbox()
     up, ping, copy, _, ask = manual.commands("auditing.md")
     try:
-        box.shell(f"cd {folder}; {ROOT}/{up}; {ping.replace('-c 3', '-c 100 -i 0.02')}; {copy}")
+        box.shell(f"cd {folder}; {ROOT}/{up}; {copy}")
+        # The lab's own first pings may be lost, so the test's begin in a second of their own.
+        time.sleep(1 - time.time() % 1)
+        (folder / "since").write_text(time.strftime("%FT%TZ", time.gmtime(time.time())))
+        box.shell(ping.replace("-c 3", "-c 100 -i 0.02"))
         box.run("nft", DROP_SSH, netns="pv-firewall")
         box.python(THREE_TO_SSH, netns="pv-left")
         files = netlab_files(box)
@@ -79,7 +84,7 @@ def recorded(tmp_path_factory):
         shutil.copy(files.file("dst"), folder / "after.yaml")
         box.run("pvctl", "reload", f"{LAB}/dst.yaml")
         assert not box.answers("pv-left", RIGHT[1])
-        wait_until(lambda: box.ask("stats", "r1")["dropped"].get("service_dropped") == 3)
+        wait_until(lambda: box.ask("stats", "r1")["dropped"].get("service_dropped", 0) >= 3)
         box.netlab("down", "--stats", folder)
         assert "the claim holds" in box.shell(f"cd {folder}; {ask}")
     finally:
@@ -96,26 +101,23 @@ def test_the_counts_are_the_traffic_and_line_up(recorded):
     def columns(path):
         return [(c["node"], c["packets"], c["refused_packets"]) for c in path["counts"]]
 
-    # One gateway has forwarded each packet onto the path, and the other all but four off it.
+    def total(*roles):
+        return sum(c["packets"] for p in whole["paths"] for c in p["counts"] if c["role"] in roles)
+
     stats = [json.loads((recorded / f"{name}.json").read_text()) for name in ("src", "dst")]
     whole = report(recorded, "--must-pass", "r1")
-    assert 2 * whole["packets"] + 4 == sum(each["forwarded"] for each in stats) > 400
+    assert total("sender", "receiver") == sum(each["forwarded"] for each in stats)
     assert whole["claim"]["holds"] and whole["gaps"] == whole["absent"] == []
 
-    forward, reverse = report(recorded, "--prefix", "192.0.2.0/24")["paths"]
-    pings = reverse["counts"][0]["packets"]
-    assert [row[:2] for row in columns(forward)] == [
-        ("src", pings + 3),
-        ("r1", pings),
-        ("dst", pings),
-    ]
-    assert columns(reverse) == [("dst", pings, 0), ("r1", pings, 0), ("src", pings, 0)]
-    assert (forward["counts"][1]["refused_bytes"], forward["counts"][2]["bytes"]) == (
-        300,
-        84 * pings,
-    )
+    since = ["--from", (recorded / "since").read_text()]
+    own = report(recorded, *since, "--prefix", "192.0.2.0/24")
+    forward, reverse = own["paths"]
+    assert (own["packets"], own["bytes"], own["refused_packets"]) == (200, 200 * 84, 3)
+    assert columns(forward) == [("src", 103, 0), ("r1", 100, 3), ("dst", 100, 0)]
+    assert columns(reverse) == [("dst", 100, 0), ("r1", 100, 0), ("src", 100, 0)]
+    assert forward["counts"][1]["refused_bytes"] == 300
     assert (forward["protocol"], forward["options"]) == ("opt-ext", {"binding": "full"})
-    assert columns(report(recorded, "--prefix", "::/0")["paths"][0])[2][2] == 1
+    assert columns(report(recorded, *since, "--prefix", "::/0")["paths"][0])[2][2] == 1
 
     # Each record has the digest of the file under which its packets were judged.
     def refusals_under(name):
@@ -126,13 +128,13 @@ def test_the_counts_are_the_traffic_and_line_up(recorded):
             for r in own
             for p in r["paths"]
             for c in p["counts"]
-            if c["to"].count(":")
+            if c["to"] == "2001:db8:2::/64"
         )
 
     assert (refusals_under("before.yaml"), refusals_under("after.yaml")) == (0, 1)
     assert (
         verify_as_the_manual_does(recorded, "r1").stdout
-        == f"{whole['packets'] + 1} packets validated\n"
+        == f"{total('service')} packets validated\n"
     )
 
 
@@ -168,7 +170,7 @@ def test_the_manual_names_every_field(recorded):
 
 def relink(lines):
     """Edits a count, and mends every link after it."""
-    lines[1] = lines[1].replace(b'"late":0', b'"late":1')
+    lines[1] = lines[1].replace(b'"uncounted":0', b'"uncounted":1')
     for i in range(2, len(lines)):
         link = hashlib.sha256(lines[i - 1]).hexdigest().encode()
         lines[i] = re.sub(rb'(?<="previous":")\w+', link, lines[i])
@@ -176,7 +178,7 @@ def relink(lines):
 
 
 TAMPERINGS = {
-    "edit": ("edited", lambda a, _: [a[0], a[1].replace(b'"sent":[', b'"sent":[1'), *a[2:]]),
+    "edit": ("edited", lambda a, _: [a[0], a[1].replace(b'"late":', b'"late":1'), *a[2:]]),
     "edit the last": ("edited", lambda a, _: [*a[:-1], a[-1].replace(b":true", b":false")]),
     "edit and relink": ("edited", lambda a, _: relink(a)),
     "remove": ("missing", lambda a, _: [a[0], *a[2:]]),
