@@ -1,5 +1,6 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /* Sorts a burst into batches, and leads each through its protocol's operations. */
+#include "core/census.h"
 #include "core/replay.h"
 #include "core/worker.h"
 

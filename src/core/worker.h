@@ -6,7 +6,6 @@
 #pragma once
 
 #include "core/audit_log.h"
-#include "core/census.h"
 #include "core/confirm_sender.h"
 #include "core/confirm_store.h"
 #include "core/epoch.h"

@@ -9,6 +9,7 @@
  */
 #pragma once
 
+#include "core/census.h"
 #include "core/worker_update.h"
 #include "inband/context.h"
 #include "inband/probe.h"

@@ -572,7 +572,7 @@ static void run(const char *name, struct pv_span input)
 }
 
 #define PAUSE WAIT, 19, RUN, 0
-#define COUNT PAUSE, LOCATE, RUN, 3, PAUSE, SEND, 0, SEND, 1, RUN, 7, PAUSE
+#define COUNT PAUSE, LOCATE, RUN, 3, WAIT, 20, SEND, 0, SEND, 1, RUN, 7, WAIT, 20, PAUSE, RUN, 1
 #define RENAME(bits) CHARTER, 0, FLIP(NAME_AT, bits), POST, 0, 0, 0
 
 static void seed(const char *name)
@@ -588,8 +588,8 @@ static void seed(const char *name)
 			  19);
 	}
 	/* A whole measurement; one with a forged count; and forged questions. */
-	FUZZ_SEED(2, 255, COUNT, RUN, 1, LOCATE);
-	FUZZ_SEED(2, 255, COUNT, ALLOW, 4, RUN, 0, COUNTS, 0, FLIP(35, 8), 0, POST, 0, 0, 0, RUN, 1,
+	FUZZ_SEED(2, 255, COUNT, PAUSE, RUN, 1, LOCATE);
+	FUZZ_SEED(2, 255, COUNT, ALLOW, 4, PAUSE, COUNTS, 0, FLIP(35, 8), 0, POST, 0, 0, 0, RUN, 1,
 		  LOCATE);
 	FUZZ_SEED(0, 255, PAUSE, LOCATE, RUN, 0, ALLOW, 0, RUN, 0, COUNTS, 0, FLIP(40, 1), 1, POST,
 		  0, 0, 0);
