@@ -367,7 +367,7 @@ static enum pv_verdict unwrap_ip(struct pv_underlay *underlay, int port, struct 
 		link != NULL ? check_datagram(link, bytes, len, &ip, summed) : PV_DROP_UNKNOWN_LINK;
 	if (verdict != PV_FORWARD)
 		return verdict;
-	pv_link_count_received(pv_underlay_link(underlay, link->form.interface), packet);
+	pv_link_count_received(&underlay->links[link - underlay->links], packet);
 	packet->interface = link->form.interface;
 	packet->flow = pv_link_has_roaming_end(&link->form)
 			       ? 0
@@ -391,7 +391,7 @@ enum pv_verdict pv_underlay_unwrap_any(struct pv_underlay *underlay, int port,
 	link = find_link(underlay, port, framing.vlan, packet->data, PV_MAC_LEN);
 	if (link == NULL)
 		return PV_DROP_UNKNOWN_LINK;
-	pv_link_count_received(pv_underlay_link(underlay, link->form.interface), packet);
+	pv_link_count_received(&underlay->links[link - underlay->links], packet);
 	packet->interface = link->form.interface;
 	packet->flow = packet->reserved = 0;
 	pv_packet_pull(packet, framing.len);
