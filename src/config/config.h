@@ -92,6 +92,11 @@ static inline void pv_config_act_only_as(struct pv_config *config, enum pv_role 
  * failure. The caller frees the result with pv_config_free().
  */
 struct pv_config *pv_config_load(const char *file, struct pv_error *error);
+
+/* Works like pv_config_load(), but loads the network with pv_network_load_after(). */
+struct pv_config *pv_config_load_after(const char *file, const struct pv_network *former,
+				       struct pv_error *error);
+
 void pv_config_free(struct pv_config *config);
 
 /*

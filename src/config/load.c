@@ -21,12 +21,13 @@ static char *file_name_or(struct pv_doc *doc, const char *key, const char *prese
 }
 
 /* Loads the network file that the node's file names, and finds the node itself in it. */
-static void read_network(struct pv_config *config, struct pv_doc *doc)
+static void read_network(struct pv_config *config, struct pv_doc *doc,
+			 const struct pv_network *former)
 {
 	const struct pv_item *item = pv_doc_get(&doc->root, "network");
 	char *file = file_name_or(doc, "network", "network.yaml");
 
-	if (file != NULL && pv_network_load(&config->network, file, doc->error) < 0) {
+	if (file != NULL && pv_network_load_after(&config->network, file, former, doc->error) < 0) {
 		if (item == NULL)
 			pv_error_append(doc->error, "; if that is not the network file, name it in "
 						    "the setting 'network'");
@@ -90,7 +91,8 @@ static void read_roles(struct pv_config *config, struct pv_doc *doc)
 	}
 }
 
-static void read_config(struct pv_config *config, struct pv_doc *doc)
+static void read_config(struct pv_config *config, struct pv_doc *doc,
+			const struct pv_network *former)
 {
 	const struct pv_item *root = &doc->root;
 	char key_file[PV_NAME_SIZE + sizeof(".key")];
@@ -103,7 +105,7 @@ static void read_config(struct pv_config *config, struct pv_doc *doc)
 		      "service", PV_EVIDENCE_SETTING_NAMES, PV_SETTING_NAMES);
 	config->digest = doc->digest;
 	read_roles(config, doc);
-	read_network(config, doc);
+	read_network(config, doc, former);
 	snprintf(key_file, sizeof(key_file), "%s.key",
 		 config->self != NULL ? config->self->name : "");
 	config->key_file = file_name_or(doc, "key_file", key_file);
@@ -128,6 +130,12 @@ static void read_config(struct pv_config *config, struct pv_doc *doc)
 
 struct pv_config *pv_config_load(const char *file, struct pv_error *error)
 {
+	return pv_config_load_after(file, NULL, error);
+}
+
+struct pv_config *pv_config_load_after(const char *file, const struct pv_network *former,
+				       struct pv_error *error)
+{
 	struct pv_config *config = calloc(1, sizeof(*config));
 	struct pv_doc doc;
 
@@ -137,7 +145,7 @@ struct pv_config *pv_config_load(const char *file, struct pv_error *error)
 		return NULL;
 	}
 	pv_doc_open(&doc, file, error);
-	read_config(config, &doc);
+	read_config(config, &doc, former);
 	if (pv_doc_close(&doc) < 0) {
 		pv_config_free(config);
 		return NULL;

@@ -121,13 +121,33 @@ static void check_keys(struct pv_doc *doc, struct pv_network *network)
 	}
 }
 
-static void read_nodes(struct pv_doc *doc, struct pv_network *network)
+/* Adds the nodes of @former whose names the file lacks, as revoked. */
+static void keep_deleted_nodes(struct pv_network *network, const struct pv_network *former)
+{
+	const size_t listed = network->n_nodes;
+
+	qsort(network->nodes, listed, sizeof(*network->nodes), by_name);
+	for (size_t i = 0; i < former->n_nodes; i++) {
+		struct pv_net_node *node = &network->nodes[network->n_nodes];
+
+		if (bsearch(former->nodes[i].name, network->nodes, listed, sizeof(*node), by_name))
+			continue;
+		*node = former->nodes[i];
+		node->revoked = node->deleted = true;
+		network->n_nodes++;
+		network->n_revoked++;
+	}
+}
+
+static void read_nodes(struct pv_doc *doc, struct pv_network *network,
+		       const struct pv_network *former)
 {
 	const struct pv_item *list = pv_doc_need(doc, &doc->root, "nodes"), *item;
 
 	if (pv_doc_count(list) > MAX_NODES)
 		pv_doc_fail(doc, list, "more than %d; split the network", MAX_NODES);
-	network->nodes = pv_doc_array(doc, pv_doc_count(list), sizeof(*network->nodes));
+	network->nodes =
+		pv_doc_array(doc, pv_doc_count(list) + former->n_nodes, sizeof(*network->nodes));
 	PV_FOR_EACH_ITEM(item, doc, list) {
 		struct pv_net_node *node = &network->nodes[network->n_nodes++];
 
@@ -154,6 +174,8 @@ static void read_nodes(struct pv_doc *doc, struct pv_network *network)
 			pv_doc_require(doc, item, "revoked", pv_parse_switch, &node->revoked);
 		network->n_revoked += node->revoked;
 	}
+	if (!doc->failed && former->n_nodes != 0)
+		keep_deleted_nodes(network, former);
 	PV_DOC_SORT_UNIQUE(doc, network->nodes, network->n_nodes, by_id,
 			   "this node has the id of the one");
 	check_keys(doc, network);
@@ -223,15 +245,36 @@ static void read_link(struct pv_doc *doc, const struct pv_item *item,
 		pv_doc_fail(doc, ends, "one end has IPv4 and the other IPv6; give both the same");
 }
 
-static void read_links(struct pv_doc *doc, struct pv_network *network)
+/* Adds the links that @former has to deleted nodes, unless the file still lists them. */
+static void keep_deleted_links(struct pv_network *network, const struct pv_network *former)
+{
+	const size_t listed = network->n_links;
+
+	qsort(network->links, listed, sizeof(*network->links), by_peer);
+	for (size_t i = 0; i < former->n_links; i++) {
+		struct pv_net_link link = former->links[i];
+
+		link.node = pv_network_node_with_name(network, link.node->name);
+		link.peer = pv_network_node_with_name(network, link.peer->name);
+		if ((link.node->deleted || link.peer->deleted) &&
+		    bsearch(&link, network->links, listed, sizeof(link), by_peer) == NULL)
+			network->links[network->n_links++] = link;
+	}
+}
+
+static void read_links(struct pv_doc *doc, struct pv_network *network,
+		       const struct pv_network *former)
 {
 	const struct pv_item *list = pv_doc_need(doc, &doc->root, "links"), *item;
 
-	network->links = pv_doc_array(doc, 2 * pv_doc_count(list), sizeof(*network->links));
+	network->links = pv_doc_array(doc, 2 * pv_doc_count(list) + former->n_links,
+				      sizeof(*network->links));
 	PV_FOR_EACH_ITEM(item, doc, list) {
 		read_link(doc, item, network, &network->links[network->n_links]);
 		network->n_links += 2;
 	}
+	if (!doc->failed && former->n_links != 0)
+		keep_deleted_links(network, former);
 	PV_DOC_SORT_UNIQUE(doc, network->links, network->n_links, by_interface,
 			   "this node uses the same interface");
 	PV_DOC_SORT_UNIQUE(doc, network->links, network->n_links, by_addresses,
@@ -242,8 +285,16 @@ static void read_links(struct pv_doc *doc, struct pv_network *network)
 
 int pv_network_load(struct pv_network *network, const char *file, struct pv_error *error)
 {
+	return pv_network_load_after(network, file, NULL, error);
+}
+
+int pv_network_load_after(struct pv_network *network, const char *file,
+			  const struct pv_network *former, struct pv_error *error)
+{
+	static const struct pv_network none;
 	struct pv_doc doc;
 
+	former = former != NULL ? former : &none;
 	*network = (struct pv_network){ .file = strdup(file) };
 	if (network->file == NULL)
 		return pv_fail_memory(error);
@@ -254,10 +305,10 @@ int pv_network_load(struct pv_network *network, const char *file, struct pv_erro
 	read_timing(&doc, &network->timing);
 	network->min_setup_version = (unsigned int)pv_doc_number(
 		&doc, pv_doc_get(&doc.root, "min_setup_version"), 1, PV_SETUP_VERSION, 1);
-	read_nodes(&doc, network);
+	read_nodes(&doc, network, former);
 	network->by_id = index_nodes(&doc, network, by_id_of);
 	network->by_key = index_nodes(&doc, network, by_key_of);
-	read_links(&doc, network);
+	read_links(&doc, network, former);
 	return pv_doc_close(&doc);
 }
 

@@ -19,6 +19,7 @@ struct pv_net_node {
 	uint16_t service_mtu; /* the longest packet that its appliance takes */
 	bool service;	      /* as a router, it forwards only what its appliance lets through */
 	bool revoked; /* other files may still name it, but nothing may go to, from or through it */
+	bool deleted; /* it is revoked because it has left the file; see pv_network_load_after() */
 	unsigned int line;
 };
 
@@ -47,6 +48,14 @@ struct pv_network {
 /* Loads and checks @file. Call pv_network_clear() even if that fails. */
 PV_MUST_CHECK int pv_network_load(struct pv_network *network, const char *file,
 				  struct pv_error *error);
+
+/*
+ * Works like pv_network_load(). The nodes of @former, which may be NULL, that the file no longer
+ * has stay in the network as revoked, and keep their links.
+ */
+PV_MUST_CHECK int pv_network_load_after(struct pv_network *network, const char *file,
+					const struct pv_network *former, struct pv_error *error);
+
 void pv_network_clear(struct pv_network *network);
 
 /* Finds the node called @name, in the form of the parsers of util/parse.h. Fails with -ENOENT. */

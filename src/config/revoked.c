@@ -54,7 +54,12 @@ void pv_revoked_log_changes(const struct pv_network *next, const struct pv_netwo
 		const struct pv_net_node *node = &next->nodes[i];
 		const struct pv_net_node *former = pv_network_node_with_key(running, &node->key);
 
-		if (node->revoked && (former == NULL || !former->revoked))
+		if (node->deleted)
+			log("warning: %s has left %s, but is still named, so it counts as revoked. "
+			    "This node cannot START with these files: put the entry and its links "
+			    "back, and add 'revoked: true' to it",
+			    node->name, next->file);
+		else if (node->revoked && (former == NULL || !former->revoked))
 			log("%s is revoked", node->name);
 	}
 	for (size_t i = 0; i < running->n_nodes; i++) {

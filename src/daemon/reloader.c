@@ -149,6 +149,28 @@ static int switch_to(struct pv_reloader *reloader, struct pv_config *config, str
 	return 0;
 }
 
+/*
+ * Loads the files into @config, and returns their node or NULL. If they fail only because they name
+ * nodes that have been deleted from the network file, those nodes are revoked instead. Failing
+ * would leave a stolen node trusted.
+ */
+static struct pv_node *open_next(const struct pv_reloader *reloader, struct pv_config **config,
+				 struct pv_error *error)
+{
+	const struct pv_runtime *runtime = reloader->controller->runtime;
+	struct pv_error second_error;
+	struct pv_node *next;
+
+	*config = pv_config_load(reloader->file, error);
+	next = *config != NULL ? pv_live_node_open_next(runtime->live, *config, error) : NULL;
+	if (next != NULL)
+		return next;
+	pv_config_free(*config);
+	*config = pv_config_load_after(reloader->file, &runtime->config->network, &second_error);
+	return *config != NULL ? pv_live_node_open_next(runtime->live, *config, &second_error)
+			       : NULL;
+}
+
 int pv_reloader_reload(struct pv_reloader *reloader, struct pv_error *error)
 {
 	struct pv_runtime *runtime = reloader->controller->runtime;
@@ -165,8 +187,7 @@ int pv_reloader_reload(struct pv_reloader *reloader, struct pv_error *error)
 	 * Only a reload changes runtime->config, so the reloader's own lock is enough to read it.
 	 */
 	pthread_mutex_lock(&reloader->lock);
-	config = pv_config_load(reloader->file, error);
-	next = config != NULL ? pv_live_node_open_next(runtime->live, config, error) : NULL;
+	next = open_next(reloader, &config, error);
 	if (next == NULL || build_table(reloader, config, error) < 0 ||
 	    pv_evidence_stage(&evidence, run, runtime, config, error) < 0) {
 		pv_node_free(next);

@@ -19,6 +19,7 @@ from namespaces import (
     kill_in_netlab,
     netlab_files,
     ping,
+    read_line,
     start_node,
     stop_node,
     wait_until,
@@ -423,12 +424,22 @@ def test_one_line_and_a_reload_shut_a_stolen_router_out(sandbox, in_band_example
     usual = {"inspected": ("up", True), "bulk": ("up", True), "detour": ("up", False)}
     wait_until(lambda: paths_of(sandbox, example) == usual)
 
-    # Deleting the entry fails, visibly and with the cure.
-    publish(lambda entries: entries.pop(1))
+    # Renaming the entry fails, visibly and with the cure.
+    publish(lambda entries: entries[1].update(name="stolen"))
     message = pvctl("reload", "office", status=1)
     assert "old network and settings are still live" in message and "did you mean" not in message
     assert "firewall is NOT shut out" in message and "add 'revoked: true'" in message
     shows("office", old, failed=True)
+
+    # Deleting it shuts it out of a running node, whether or not its links are deleted too.
+    for links in slice(0, 0), slice(0, 2):
+        publish(lambda entries: entries.pop(1))
+        edit(network, lambda contents, links=links: contents["links"].__delitem__(links))
+        pvctl("reload", "office")
+        assert ask("status", "office")["revoked_nodes"] == ["firewall"]
+        assert paths_of(sandbox, example)["inspected"] == ("down", False)
+    while "cannot START" not in (line := read_line(nodes[0].stderr)):
+        assert line
 
     # The firewall is stolen, so it never reloads.
     new = publish(lambda entries: entries[1].update(revoked=True))
@@ -450,7 +461,7 @@ def test_one_line_and_a_reload_shut_a_stolen_router_out(sandbox, in_band_example
     assert ask("stats", "firewall")["hellos"]["received"] == heard
     assert ask("stats", "transit")["hellos"]["unsent"] == before["hellos"]["unsent"]
 
-    publish(lambda entries: entries.pop(1))
+    publish(lambda entries: entries[1].update(name="stolen"))
     assert "it is revoked, and other files still name it" in pvctl("reload", "transit", status=1)
 
     def rename(entries):
