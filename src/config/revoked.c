@@ -59,7 +59,7 @@ void pv_revoked_log_changes(const struct pv_network *next, const struct pv_netwo
 			    "This node cannot START with these files: put the entry and its links "
 			    "back, and add 'revoked: true' to it",
 			    node->name, next->file);
-		else if (node->revoked && (former == NULL || !former->revoked))
+		else if (node->revoked && (former == NULL || !former->revoked || former->deleted))
 			log("%s is revoked", node->name);
 	}
 	for (size_t i = 0; i < running->n_nodes; i++) {
