@@ -78,7 +78,8 @@ struct pv_extent pv_extent_of(struct pv_span packet)
 	const struct pv_ipv4 *ipv4 = (const struct pv_ipv4 *)packet.data;
 	const struct pv_ipv6 *ipv6 = (const struct pv_ipv6 *)packet.data;
 	const bool is_ipv6 = packet.data[0] >> 4 == 6;
-	const uint16_t header_len = is_ipv6 ? sizeof(*ipv6) : (size_t)(ipv4->version_ihl & 0x0f) * 4;
+	const uint16_t header_len =
+		is_ipv6 ? sizeof(*ipv6) : (size_t)(ipv4->version_ihl & 0x0f) * 4;
 	const uint16_t fragment = is_ipv6 ? 0 : pv_get16(&ipv4->fragment) & PV_IPV4_FRAGMENT;
 	struct pv_extent extent = {
 		.ip = packet.data,

@@ -39,7 +39,7 @@ static bool watch(struct sim *in, const struct sim_frame *frame)
 
 	(void)in;
 	wire.notices += notice;
-	if (notice && frame->to == SRC)
+	if (notice && frame->to == SRC && !frame->posted)
 		memcpy(&wire.notice, piece + 1, sizeof(wire.notice));
 	if (frame->to == R2 && piece->common.kind == PV_KIND_DATA)
 		wire.across_r2[frame->interface == PV_LAB_EAST]++;
