@@ -5,9 +5,8 @@
 #define PV_INLINE static inline __attribute__((always_inline))
 #define PV_MUST_CHECK __attribute__((warn_unused_result))
 #define PV_PRINTF(text, args) __attribute__((format(printf, text, args)))
-#define PV_NOINLINE                                                                  \
-	__attribute__((noinline)) /* keeps a long function's frame out of its caller \
-				   */
+/* Keeps a long function's frame out of its caller. */
+#define PV_NOINLINE __attribute__((noinline))
 #define PV_LIKELY(x) __builtin_expect(!!(x), 1)
 #define PV_UNLIKELY(x) __builtin_expect(!!(x), 0)
 #define PV_UNROLLED _Pragma("GCC unroll 16")

@@ -25,7 +25,6 @@ from namespaces import (
     wait_until,
 )
 
-pytestmark = pytest.mark.twice
 
 CPUS = sorted(os.sched_getaffinity(0))
 

@@ -25,9 +25,8 @@ from namespaces import (
     wait_until,
 )
 
-pytestmark = pytest.mark.twice
 
-
+@pytest.mark.twice
 @pytest.mark.parametrize("protocol", PROTOCOLS)
 def test_ping_and_tcp_cross_three_hops(sandbox, tmp_path, protocol):
     sandbox.netlab("up", "--protocol", protocol, "--hops", 3, "--mtu", 1500, *consent(protocol))
