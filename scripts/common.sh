@@ -14,6 +14,8 @@ build_packages=("${build_tools[@]}" "${build_libraries[@]}")
 # Each release of LLVM formats and lints a little differently. Debian 12 and 13 both have LLVM 19.
 # shellcheck disable=SC2034
 llvm=19
+# shellcheck disable=SC2034
+fuzz_packages=("clang-$llvm" "libclang-rt-$llvm-dev" "llvm-$llvm" libcmocka-dev)
 
 say() {
 	printf '%s: %s\n' "${0##*/}" "$*" >&2

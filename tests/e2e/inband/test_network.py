@@ -25,7 +25,6 @@ from namespaces import (
     wait_until,
 )
 
-
 CPUS = sorted(os.sched_getaffinity(0))
 
 # Echoes numbered datagrams, and at the end tells how many came more than once.
