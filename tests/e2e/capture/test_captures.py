@@ -55,6 +55,7 @@ def own_captures(folder):
 
 
 @pytest.mark.parametrize("protocol", PROTOCOLS)
+@pytest.mark.sweep
 def test_every_capture_comes_through_unchanged(tmp_path, protocol):
     lab = Lab(tmp_path / "lab", protocol, 3)
     wrapped, expected = [], []
@@ -73,6 +74,7 @@ def test_every_capture_comes_through_unchanged(tmp_path, protocol):
 
 
 @pytest.mark.parametrize("hops", [1, 2, 32])
+@pytest.mark.sweep
 def test_paths_of_the_shortest_and_longest_length(tmp_path, hops):
     lab = Lab(tmp_path, "epic-l4", hops, "--mtu", 1500)
     assert lab.mtu == 1500 - 28 - 52 - 11 * hops

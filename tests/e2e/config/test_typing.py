@@ -90,6 +90,7 @@ def many_nodes(count):
     return nodes, links
 
 
+@pytest.mark.sweep
 def test_a_network_of_100000_nodes(lab):
     nodes, links = many_nodes(100_000)
     text = lab.file("network").read_text()

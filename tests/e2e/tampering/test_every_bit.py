@@ -44,6 +44,7 @@ def changed_fields(lab, record, others):
 
 
 @pytest.mark.parametrize("form", [*PROTOCOLS, "opt-ext-full"])
+@pytest.mark.sweep
 def test_a_change_is_dropped_by_name_or_lies_in_a_field_that_is_listed(tmp_path, form):
     protocol = form.removesuffix("-full")
     options = ["--encapsulation", "ethernet", "--set", "replay=off"]
