@@ -64,6 +64,9 @@ needs = {
   'symphony_loss': cc.find_library('m', required: false),
 }
 
+# These simulate minutes of a network, and run only in the optimized build.
+long_tests = ['clock_steps', 'health', 'setup']
+
 foreach area, names : areas
   foreach name : names
     test(
@@ -74,7 +77,7 @@ foreach area, names : areas
         link_with: rig,
         dependencies: [unit_deps, needs.get(area, []), needs.get(name, [])],
       ),
-      suite: area,
+      suite: name in long_tests ? [area, 'long'] : area,
       protocol: 'tap',
       env: {'CMOCKA_MESSAGE_OUTPUT': 'TAP'},
       timeout: 300,

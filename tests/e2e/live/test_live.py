@@ -26,7 +26,7 @@ from namespaces import (
 )
 
 
-@pytest.mark.twice
+@pytest.mark.sweep
 @pytest.mark.parametrize("protocol", PROTOCOLS)
 def test_ping_and_tcp_cross_three_hops(sandbox, tmp_path, protocol):
     sandbox.netlab("up", "--protocol", protocol, "--hops", 3, "--mtu", 1500, *consent(protocol))
