@@ -41,6 +41,7 @@ if get_option('fuzz')
   )
 endif
 
+igraph = dependency('igraph', version: '>= 0.10', required: get_option('simulator'), include_type: 'system')
 jansson = dependency('jansson')
 libcrypto = dependency('libcrypto', version: '>= 3.0')
 libdpdk = dependency('libdpdk', version: '>= 22.11', include_type: 'system')
@@ -67,6 +68,7 @@ foreach folder : [
   'src/lab',
   'src/capture',
   'src/cheat',
+  'src/sim',
   'src/dataplane/net',
   'src/dataplane/service',
   'src/dataplane/eal',
@@ -101,7 +103,7 @@ pathval_dep = declare_dependency(
   dependencies: library_deps + zlib,
 )
 
-# The cheating node is for tests and simulations. No installed program links it.
+# The cheating node is for tests and simulations. No program that sends packets links it.
 cheat_dep = declare_dependency(
   link_with: static_library(
     'pv_cheat',
@@ -110,6 +112,14 @@ cheat_dep = declare_dependency(
     build_by_default: false,
   ),
 )
+
+if igraph.found()
+  sim_deps = [cheat_dep, pathval_dep, igraph, cc.find_library('m')]
+  sim_dep = declare_dependency(
+    link_with: static_library('pv_sim', sim_sources, dependencies: sim_deps),
+    dependencies: sim_deps,
+  )
+endif
 
 dataplane_deps = [pathval_dep, libdpdk, libmicrohttpd, cc.find_library('rte_net_ring')]
 dataplane_dep = declare_dependency(
