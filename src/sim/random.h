@@ -2,6 +2,8 @@
 /* The random choices of a simulation, which all follow from its seed. */
 #pragma once
 
+#include <stdbool.h>
+
 #include "util/bytes.h"
 
 /* Returns a number from 0 up to but not including 1, and advances @state. */
