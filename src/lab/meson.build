@@ -8,6 +8,7 @@ lab_sources = files(
   'read_graph.c',
   'read_paths.c',
   'shortest_path.c',
+  'sizes.c',
   'topology.c',
   'topology_read.c',
   'wiring.c',

@@ -99,20 +99,6 @@ static double parse_share(const char *option, double max)
 	return share;
 }
 
-/* Sets @sizes from optarg, which is one length or "imix". Exits on a bad value. */
-static void parse_payload(struct run_sizes *sizes)
-{
-	struct pv_error error;
-	uint64_t len;
-
-	if (strcasecmp(optarg, "imix") == 0)
-		run_sizes_imix(sizes);
-	else if (pv_parse_number(optarg, RUN_MIN_PAYLOAD_LEN, UINT16_MAX, &len, &error) == 0)
-		run_sizes_fixed(sizes, (uint16_t)len);
-	else
-		pv_cli_misuse("--payload: %s, or imix", error.message);
-}
-
 /*
  * Stores @option and its optarg in @args, or exits on a bad value. It ignores the lab options and
  * those without an argument.
@@ -142,7 +128,8 @@ static void take_option(struct run_arguments *args, int option)
 		args->duration_ns = parse_seconds();
 		break;
 	case 'p':
-		parse_payload(&args->sizes);
+		if (pv_sizes_parse(optarg, PV_SIZES_MIN_LEN, &args->sizes, &error) < 0)
+			pv_cli_misuse("--payload: %s", error.message);
 		break;
 	case 'z':
 		args->capture = optarg;
@@ -239,7 +226,7 @@ void run_arguments_parse(struct run_arguments *args, int argc, char **argv)
 	*args = (struct run_arguments){ .duration_ns = 2 * PV_NS_PER_S,
 					.memory_len = (size_t)DEFAULT_MEMORY_MB << 20,
 					.flows = DEFAULT_FLOWS };
-	run_sizes_fixed(&args->sizes, DEFAULT_PAYLOAD_LEN);
+	pv_sizes_fixed(&args->sizes, DEFAULT_PAYLOAD_LEN);
 	while (n_own < argc && strcmp(argv[n_own], "--") != 0)
 		n_own++;
 	args->n_eal_args = PV_MAX(argc - n_own - 1, 0);

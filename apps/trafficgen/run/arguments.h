@@ -2,9 +2,9 @@
 /* The command line of pv-trafficgen run. These functions exit on a usage error. */
 #pragma once
 
-#include "apps/trafficgen/run/sizes.h"
 #include "config/process.h"
 #include "lab/lab.h"
+#include "lab/sizes.h"
 
 /* The outer UDP source port can tell this many flows apart. */
 #define RUN_MAX_FLOWS 16384
@@ -43,7 +43,7 @@ struct run_arguments {
 	size_t memory_len;
 	unsigned int flows;
 	const char *capture;
-	struct run_sizes sizes;
+	struct pv_sizes sizes;
 	struct run_faults faults;
 	enum run_format format;
 };

@@ -38,11 +38,22 @@ static void catch_signals(void)
 static int fit_arguments(struct run_arguments *args, const struct pv_params *params,
 			 struct pv_error *error)
 {
+	const size_t room = params->mtu - params->protocol->format.header_len(params);
+	int ret;
+
 	run_arguments_fit(args, params);
 	if (args->capture == NULL)
 		return 0;
-	return run_sizes_read(&args->sizes, args->capture,
-			      params->mtu - params->protocol->format.header_len(params), error);
+	ret = pv_sizes_read(&args->sizes, args->capture, room, error);
+	if (ret < 0)
+		return pv_fail_in(error, ret, "--sizes-of");
+	if (ret > 0)
+		pv_cli_log("warning: %s", error->message);
+	if (args->sizes.too_long != 0)
+		pv_cli_log(
+			"%s: leaving out %zu of its sizes, as this path carries at most %zu bytes",
+			args->capture, args->sizes.too_long, room);
+	return 0;
 }
 
 /* Loads the user's lab, or else generates a private one for the device and loads that. */
@@ -143,7 +154,7 @@ static void take_down(struct run_tester *tester)
 	run_round_clear(&tester->round);
 	run_plan_clear(&tester->plan);
 	run_nodes_clear(&tester->nodes);
-	run_sizes_clear(&tester->args.sizes);
+	pv_sizes_clear(&tester->args.sizes);
 }
 
 int trafficgen_run(int argc, char **argv)

@@ -3,7 +3,7 @@
 #include <stdlib.h>
 
 #include "apps/trafficgen/run/forgery.h"
-#include "apps/trafficgen/run/sizes.h"
+#include "lab/sizes.h"
 
 #define MAX_FIELDS (8 * (PV_MAX_HOPS + 2))
 
@@ -31,9 +31,9 @@ static unsigned int bring_group(struct field_search *search, struct run_traversa
 					     .flush = true };
 	for (size_t i = 0; i < nodes->group_size; i++)
 		search->packets[i] = (struct pv_packet){
-			.data = search->buffers + i * (headroom + RUN_MIN_PAYLOAD_LEN) + headroom,
+			.data = search->buffers + i * (headroom + PV_SIZES_MIN_LEN) + headroom,
 			.buffer = search,
-			.len = RUN_MIN_PAYLOAD_LEN,
+			.len = PV_SIZES_MIN_LEN,
 			.headroom = (uint16_t)headroom,
 		};
 	return run_nodes_carry(nodes, traversal, search->packets, nodes->group_size);
@@ -49,7 +49,7 @@ static void note_field(const struct pv_fields *fields, const char *name, enum pv
 	(void)value;
 	if (form == PV_FIELD_BYTES && search->n_fields < PV_COUNT(search->fields))
 		search->fields[search->n_fields++] =
-			(struct field){ fields->left.len - RUN_MIN_PAYLOAD_LEN + 1,
+			(struct field){ fields->left.len - PV_SIZES_MIN_LEN + 1,
 					fields->hop == (int)search->hop };
 }
 
@@ -83,7 +83,7 @@ static int rate_field(struct field_search *search, const struct field *field)
 	enum pv_verdict reason;
 
 	for (unsigned int i = 0; i < n; i++)
-		run_forge(&search->packets[i], RUN_MIN_PAYLOAD_LEN, field->distance);
+		run_forge(&search->packets[i], PV_SIZES_MIN_LEN, field->distance);
 	traversal.first_hop = traversal.end_hop++;
 	if (run_nodes_carry(search->nodes, &traversal, search->packets, n) != 0)
 		return 0;
@@ -102,7 +102,7 @@ int run_forgery_find(const struct run_nodes *nodes, unsigned int hop, size_t *di
 	struct field_search search = {
 		.nodes = nodes,
 		.hop = hop,
-		.buffers = calloc(PV_BURST, nodes->session->header_len + RUN_MIN_PAYLOAD_LEN),
+		.buffers = calloc(PV_BURST, nodes->session->header_len + PV_SIZES_MIN_LEN),
 	};
 	int best = 0;
 

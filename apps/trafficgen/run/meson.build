@@ -14,7 +14,6 @@ trafficgen_parts += static_library(
     'plan.c',
     'round.c',
     'search.c',
-    'sizes.c',
     'stats.c',
     'tempdir.c',
     'trial.c',

@@ -16,7 +16,7 @@ struct run_payload {
 	struct run_tag tag;
 };
 
-_Static_assert(sizeof(struct run_payload) <= RUN_MIN_PAYLOAD_LEN, "every packet has a tag");
+_Static_assert(sizeof(struct run_payload) <= PV_SIZES_MIN_LEN, "every packet has a tag");
 
 #define RUN_DISCARD_PORT 9
 

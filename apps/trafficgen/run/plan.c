@@ -142,7 +142,7 @@ static void init_record(const struct maker *maker, uint32_t position, struct run
 	const uint64_t serial = plan->serial + (uint64_t)core * plan->core_span + position;
 
 	*record = (struct run_record){
-		.payload_len = run_sizes_at(&plan->args->sizes, serial),
+		.payload_len = pv_sizes_at(&plan->args->sizes, serial),
 		.flow = (uint16_t)(serial / plan->unit % own_flows * n_cores + core),
 		.swapped = fault_applies(2 * maker->faults.reorder, serial / 2, 0),
 	};

@@ -1,0 +1,112 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+/* Builds the list of packet sizes: one fixed size, IMIX, or the sizes in a capture. */
+#include <net/ethernet.h>
+#include <stdlib.h>
+#include <strings.h>
+
+#include "capture/capture_file.h"
+#include "lab/sizes.h"
+#include "util/bytes.h"
+#include "util/parse.h"
+
+#define IPV4_HEADER_LEN 20U
+#define IPV6_HEADER_LEN 40U
+#define MAX_CAPTURED_SIZES (1U << 22)
+
+void pv_sizes_fixed(struct pv_sizes *sizes, uint16_t len)
+{
+	*sizes = (struct pv_sizes){ .longest = len };
+}
+
+int pv_sizes_parse(const char *text, size_t min_len, struct pv_sizes *sizes, struct pv_error *error)
+{
+	/* IMIX has frames of 64, 594 and 1518 bytes, in the ratio 7 to 4 to 1. */
+	static const uint16_t imix[] = { 46, 576, 46, 46, 576, 46, 1500, 46, 576, 46, 46, 576 };
+	struct pv_error why;
+	uint64_t len;
+
+	if (strcasecmp(text, "imix") == 0)
+		*sizes =
+			(struct pv_sizes){ .list = imix, .count = PV_COUNT(imix), .longest = 1500 };
+	else if (pv_parse_number(text, min_len, UINT16_MAX, &len, &why) == 0)
+		pv_sizes_fixed(sizes, (uint16_t)len);
+	else
+		return pv_fail(error, EINVAL, "%s, or imix", why.message);
+	return 0;
+}
+
+/*
+ * Returns the length of the record's IP packet, or 0 if it has none. The length comes from the IP
+ * header, so a capture of headers alone is enough.
+ */
+static size_t ip_len_of(const struct pv_capture_record *record)
+{
+	struct pv_span ip;
+	uint16_t type;
+	size_t len;
+
+	if (!pv_capture_contents(record, &ip, &type) || ip.len < IPV4_HEADER_LEN)
+		return 0;
+	if (type == ETHERTYPE_IP && ip.data[0] >> 4 == 4) {
+		const size_t header_len = (size_t)(ip.data[0] & 0x0f) * 4;
+
+		len = pv_get16((const pv_be16 *)(ip.data + 2));
+		if (header_len < IPV4_HEADER_LEN || len < header_len)
+			return 0;
+	} else if (type == ETHERTYPE_IPV6 && ip.data[0] >> 4 == 6 && ip.len >= IPV6_HEADER_LEN) {
+		len = IPV6_HEADER_LEN + pv_get16((const pv_be16 *)(ip.data + 4));
+		/* A jumbogram has a payload length of 0. */
+		if (len == IPV6_HEADER_LEN && ip.len > PV_SIZES_MIN_LEN)
+			return 0;
+	} else {
+		return 0;
+	}
+	return PV_MAX(len, PV_SIZES_MIN_LEN);
+}
+
+int pv_sizes_read(struct pv_sizes *sizes, const char *capture, size_t room, struct pv_error *error)
+{
+	struct pv_capture_record record;
+	struct pv_capture_file *file;
+	int ret;
+
+	*sizes = (struct pv_sizes){ .allocated = calloc(MAX_CAPTURED_SIZES, sizeof(uint16_t)) };
+	sizes->list = sizes->allocated;
+	if (sizes->list == NULL)
+		return pv_fail_memory(error);
+	file = pv_capture_file_open(capture, error);
+	if (file == NULL)
+		return -EIO;
+	while (sizes->count < MAX_CAPTURED_SIZES && pv_capture_file_next(file, &record)) {
+		const size_t len = ip_len_of(&record);
+
+		sizes->too_long += len > room;
+		if (len == 0 || len > room)
+			continue;
+		sizes->allocated[sizes->count++] = (uint16_t)len;
+		sizes->longest = (uint16_t)PV_MAX(sizes->longest, len);
+	}
+	ret = pv_capture_file_result(file, error);
+	pv_capture_file_close(file);
+	if (ret >= 0 && sizes->count == 0)
+		return pv_fail(error, EINVAL,
+			       "%s has no IP packet of up to %zu bytes; take another", capture,
+			       room);
+	return ret;
+}
+
+double pv_sizes_mean(const struct pv_sizes *sizes)
+{
+	uint64_t sum = 0;
+
+	if (sizes->list == NULL)
+		return sizes->longest;
+	for (size_t i = 0; i < sizes->count; i++)
+		sum += sizes->list[i];
+	return (double)sum / (double)sizes->count;
+}
+
+void pv_sizes_clear(struct pv_sizes *sizes)
+{
+	free(sizes->allocated);
+}
