@@ -45,22 +45,92 @@ static const struct unit *largest_unit(uint64_t ns)
 	return unit;
 }
 
+/*
+ * Reads the digits and the fraction at the start of @text, and returns what follows them. This is
+ * not strtod(), which follows the embedding program's locale and takes "nan" and hex.
+ */
+static const char *read_decimal(const char *text, double *value)
+{
+	const char *rest = text;
+	double divisor = 1;
+
+	for (*value = 0; isdigit((unsigned char)*rest); rest++)
+		*value = 10 * *value + (*rest - '0');
+	if (rest == text || *rest != '.')
+		return rest;
+	/* One division makes 0.3 the nearest double. Further digits would not change it. */
+	for (rest++; isdigit((unsigned char)*rest); rest++) {
+		if (divisor < 1e18) {
+			*value = 10 * *value + (*rest - '0');
+			divisor *= 10;
+		}
+	}
+	*value /= divisor;
+	return rest;
+}
+
+/* Like read_decimal(), and also reads an exponent, which Python prints in small numbers: 1e-05. */
+static const char *read_scientific(const char *text, double *value)
+{
+	const char *rest = read_decimal(text, value), *digits;
+	double power = 1;
+	size_t n_digits;
+
+	if (rest == text || tolower((unsigned char)*rest) != 'e')
+		return rest;
+	digits = rest + 1 + (rest[1] == '-' || rest[1] == '+');
+	n_digits = strspn(digits, decimal);
+	if (n_digits == 0 || n_digits > 2)
+		return rest;
+	for (long left = strtol(digits, NULL, 10); left > 0; left--)
+		power *= 10;
+	*value = rest[1] == '-' ? *value / power : *value * power;
+	return digits + n_digits;
+}
+
+int pv_parse_share(const char *text, double *out, struct pv_error *error)
+{
+	double value;
+	const char *rest = read_scientific(text, &value);
+	const bool percent = strcmp(rest + strspn(rest, " "), "%") == 0;
+
+	if (rest == text || (!percent && *rest != '\0') || value > (percent ? 100 : 1))
+		return pv_fail(error, EINVAL,
+			       "'%s' is not a share; write it from 0%% to 100%%, or from 0 to 1",
+			       text);
+	*out = percent ? value / 100 : value;
+	return 0;
+}
+
+int pv_parse_bit_rate(const char *text, double *out_bps, struct pv_error *error)
+{
+	static const char *const suffixes[] = { "", "bit", "bit/s", "b/s", "bps" };
+	static const char prefixes[] = "kmgt";
+	double value;
+	const char *number_end = read_scientific(text, &value);
+	const char *rest = number_end + strspn(number_end, " ");
+	const char *prefix = *rest != '\0' ? strchr(prefixes, tolower((unsigned char)*rest)) : NULL;
+
+	for (const char *at = prefixes; prefix != NULL && at <= prefix; at++)
+		value *= 1000;
+	rest += prefix != NULL;
+	/* A capital B would mean bytes. */
+	if (number_end == text || *rest == 'B' || value < 1 || value > 1e15 ||
+	    pv_find_word(rest, suffixes, PV_COUNT(suffixes)) < 0)
+		return pv_fail(error, EINVAL,
+			       "'%s' is not a rate in bits a second; write it as 64k, 100M or 2.5G",
+			       text);
+	*out_bps = value;
+	return 0;
+}
+
 int pv_parse_duration(const char *text, uint64_t min_ns, uint64_t max_ns, uint64_t *out_ns,
 		      struct pv_error *error)
 {
 	const struct unit *min = largest_unit(min_ns), *max = largest_unit(max_ns);
-	const char *rest = text;
-	double value = 0, scale = 1;
+	double value;
+	const char *rest = read_decimal(text, &value);
 
-	/* Not strtod(), which follows the embedding program's locale and takes "nan" and hex. */
-	for (; isdigit((unsigned char)*rest); rest++)
-		value = 10 * value + (*rest - '0');
-	if (rest != text && *rest == '.') {
-		for (rest++; isdigit((unsigned char)*rest); rest++) {
-			scale /= 10;
-			value += scale * (*rest - '0');
-		}
-	}
 	for (size_t i = 0; rest != text && i < PV_COUNT(units); i++) {
 		double ns = value * (double)units[i].ns + 0.5;
 

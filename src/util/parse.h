@@ -23,6 +23,12 @@ PV_MUST_CHECK int pv_parse_number(const char *text, uint64_t min, uint64_t max, 
 PV_MUST_CHECK int pv_parse_duration(const char *text, uint64_t min_ns, uint64_t max_ns,
 				    uint64_t *out_ns, struct pv_error *error);
 
+/* Parses a share from 0 to 1, which is written as a fraction, 0.1, or a percentage, 10%. */
+PV_MUST_CHECK int pv_parse_share(const char *text, double *out, struct pv_error *error);
+
+/* Parses bits a second, with an optional prefix and unit, as in 64000, 2.5G or 100Mbit/s. */
+PV_MUST_CHECK int pv_parse_bit_rate(const char *text, double *out_bps, struct pv_error *error);
+
 /* Parses 2030-01-31 or 2030-01-31T12:00:00Z. Times are in UTC unless they have an offset. */
 PV_MUST_CHECK int pv_parse_time(const char *text, uint64_t *out_ns, struct pv_error *error);
 

@@ -53,6 +53,35 @@ static void durations(void **state)
 	assert_non_null(strstr(error.message, "from 1ms to 1d"));
 }
 
+static void shares_and_bit_rates(void **state)
+{
+	static const struct {
+		const char *text;
+		double value;
+	} shares[] = { { "0", 0 }, { "0.3", 0.3 }, { "10%", 0.1 },
+		       { "1", 1 }, { "100 %", 1 }, { "1e-05", 1e-5 } },
+	  rates[] = { { "64000", 64e3 }, { "64k", 64e3 },     { "2.5G", 2.5e9 },
+		      { "1e9", 1e9 },	 { "10 Gbps", 1e10 }, { "100Mbit/s", 1e8 } };
+	static const char *const wrong[] = {
+		"", "%", "-1", "nan", "101%", "1%%", "1e", "1MB/s", "G"
+	};
+	double value;
+
+	(void)state;
+	for (size_t i = 0; i < PV_COUNT(shares); i++) {
+		assert_int_equal(pv_parse_share(shares[i].text, &value, &error), 0);
+		assert_true(value == shares[i].value);
+		assert_int_equal(pv_parse_bit_rate(rates[i].text, &value, &error), 0);
+		assert_true(value == rates[i].value);
+	}
+	for (size_t i = 0; i < PV_COUNT(wrong); i++) {
+		assert_int_equal(pv_parse_share(wrong[i], &value, &error), -EINVAL);
+		assert_int_equal(pv_parse_bit_rate(wrong[i], &value, &error), -EINVAL);
+	}
+	assert_int_equal(pv_parse_share("10", &value, &error), -EINVAL);
+	assert_int_equal(pv_parse_bit_rate("0", &value, &error), -EINVAL);
+}
+
 static void times(void **state)
 {
 	static const char *const wrong[] = {
@@ -163,10 +192,15 @@ static void keys_that_are_no_names(void **state)
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
-		cmocka_unit_test(numbers),  cmocka_unit_test(durations),
-		cmocka_unit_test(times),    cmocka_unit_test(macs),
-		cmocka_unit_test(prefixes), cmocka_unit_test(names),
-		cmocka_unit_test(tags),	    cmocka_unit_test(keys_that_are_no_names),
+		cmocka_unit_test(numbers),
+		cmocka_unit_test(durations),
+		cmocka_unit_test(shares_and_bit_rates),
+		cmocka_unit_test(times),
+		cmocka_unit_test(macs),
+		cmocka_unit_test(prefixes),
+		cmocka_unit_test(names),
+		cmocka_unit_test(tags),
+		cmocka_unit_test(keys_that_are_no_names),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);
