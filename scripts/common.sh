@@ -10,6 +10,9 @@ build_libraries=(
 )
 # shellcheck disable=SC2034 # for the scripts that source this
 build_packages=("${build_tools[@]}" "${build_libraries[@]}")
+# igraph is under the GPL, and only pv-sim links it.
+# shellcheck disable=SC2034
+simulator_packages=(libigraph-dev)
 
 # Each release of LLVM formats and lints a little differently. Debian 12 and 13 both have LLVM 19.
 # shellcheck disable=SC2034
