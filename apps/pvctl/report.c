@@ -5,6 +5,7 @@
 #include "apps/common/cli.h"
 #include "apps/pvctl/commands.h"
 #include "evidence/report.h"
+#include "util/csv.h"
 
 static const char help[] =
 	"Usage: pvctl report --network FILE FOLDER... [--from T] [--to T] [--prefix P]\n"
@@ -171,15 +172,6 @@ static void print_text(const json_t *report)
 	printf("  %s\n", json_string_value(item));
 }
 
-/* Prints text in quotes, and keeps a spreadsheet from taking it for a formula. */
-static void print_csv_text(const char *text)
-{
-	fputs(text[0] != '\0' && strchr("=+-@\t\r", text[0]) != NULL ? "\"'" : "\"", stdout);
-	for (; *text != '\0'; text++)
-		printf(*text == '"' ? "%c\"" : "%c", *text);
-	putchar('"');
-}
-
 /* Prints a line of @type from the fields of @first and @second, or the heading if @type is NULL. */
 static void print_csv_line(const char *type, const json_t *first, const json_t *second)
 {
@@ -197,10 +189,7 @@ static void print_csv_line(const char *type, const json_t *first, const json_t *
 
 		value = value != NULL ? value : json_object_get(second, columns[i]);
 		printf(",%s", type != NULL ? "" : i == 1 ? "path" : columns[i]);
-		if (json_is_string(value))
-			print_csv_text(json_string_value(value));
-		else if (json_is_integer(value))
-			printf("%" JSON_INTEGER_FORMAT, json_integer_value(value));
+		pv_csv_value(stdout, value);
 	}
 	putchar('\n');
 }

@@ -7,7 +7,6 @@ trafficgen_parts += static_library(
     'command.c',
     'device.c',
     'forgery.c',
-    'latency.c',
     'links.c',
     'nodes.c',
     'output.c',

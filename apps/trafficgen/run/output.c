@@ -101,7 +101,7 @@ static json_t *result_json(const struct run_tester *tester, const struct run_sta
 	for (size_t i = 0; i < PV_COUNT(percentiles); i++)
 		SET(percentiles[i].key,
 		    stats->received != 0
-			    ? ratio(run_latency_at(&stats->latency, percentiles[i].share),
+			    ? ratio(pv_latency_at(&stats->latency, percentiles[i].share),
 				    PV_NS_PER_US)
 			    : json_null());
 	SET("bottleneck", json_string(run_bottleneck_name(bottleneck)));

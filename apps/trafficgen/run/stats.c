@@ -54,8 +54,8 @@ static uint64_t count_arrivals(struct run_stats *stats, const struct run_round *
 			stats->received_payload_len += record->payload_len;
 			stats->reordered += arrival->number < highest[record->flow];
 			highest[record->flow] = PV_MAX(highest[record->flow], arrival->number);
-			run_latency_add(&stats->latency,
-					pv_time_before(arrival->time_ns, record->sent_ns));
+			pv_latency_add(&stats->latency,
+				       pv_time_before(arrival->time_ns, record->sent_ns));
 			last_ns = PV_MAX(last_ns, arrival->time_ns);
 		}
 		record->returned = true;

@@ -2,8 +2,8 @@
 /* Counts what became of the packets of a trial, summed over its rounds. */
 #pragma once
 
-#include "apps/trafficgen/run/latency.h"
 #include "apps/trafficgen/run/round.h"
+#include "util/latency.h"
 
 enum run_bottleneck {
 	RUN_NO_BOTTLENECK,
@@ -51,7 +51,7 @@ struct run_stats {
 
 	uint64_t device_dropped[PV_VERDICTS];
 	enum run_bottleneck bottleneck;
-	struct run_latency latency;
+	struct pv_latency latency;
 };
 
 /* Adds the counts of a finished round. run_verify() adds those of its sample. */

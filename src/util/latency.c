@@ -2,14 +2,14 @@
 /* Implements the latency histogram, with a fixed number of buckets for each power of two. */
 #include <stddef.h>
 
-#include "apps/trafficgen/run/latency.h"
 #include "util/compiler.h"
+#include "util/latency.h"
 
-#define STEPS (1U << RUN_LATENCY_BITS)
+#define STEPS (1U << PV_LATENCY_BITS)
 
-void run_latency_add(struct run_latency *latency, uint64_t time_ns)
+void pv_latency_add(struct pv_latency *latency, uint64_t time_ns)
 {
-	const size_t shift = 63 - RUN_LATENCY_BITS - __builtin_clzll(time_ns | STEPS);
+	const size_t shift = 63 - PV_LATENCY_BITS - __builtin_clzll(time_ns | STEPS);
 
 	latency->buckets[shift * STEPS + (time_ns >> shift)]++;
 	latency->min_ns = latency->count++ == 0 ? time_ns : PV_MIN(latency->min_ns, time_ns);
@@ -24,7 +24,7 @@ static uint64_t middle_of(size_t bucket)
 	return ((bucket - shift * STEPS) << shift) + (UINT64_C(1) << shift >> 1);
 }
 
-uint64_t run_latency_at(const struct run_latency *latency, double share)
+uint64_t pv_latency_at(const struct pv_latency *latency, double share)
 {
 	uint64_t seen = latency->buckets[0];
 	size_t bucket = 0;
