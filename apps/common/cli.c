@@ -178,7 +178,9 @@ void pv_cli_lab_apply(const struct pv_cli_lab *given, struct pv_lab *lab)
 
 	if (given->protocol == NULL || given->hops == 0)
 		pv_cli_misuse("%s is missing", given->protocol == NULL ? "--protocol" : "--hops");
-	protocol = pv_protocol_find(given->protocol, &error);
+	protocol = given->unlisted;
+	if (protocol == NULL || strcmp(given->protocol, protocol->name) != 0)
+		protocol = pv_protocol_find(given->protocol, &error);
 	if (protocol == NULL)
 		pv_cli_misuse("--protocol: %s", error.message);
 	lab->protocol = protocol;

@@ -64,6 +64,7 @@ struct pv_cli_lab {
 	unsigned int mtu;
 	const char *assignments[64];
 	unsigned int n_assignments;
+	const struct pv_protocol *unlisted; /* one more that --protocol may name, or NULL */
 };
 
 #define PV_CLI_LAB_OPTIONS                                                                      \

@@ -8,6 +8,7 @@
 #include "apps/trafficgen/bench/arguments.h"
 #include "apps/trafficgen/bench/bench.h"
 #include "apps/trafficgen/bench/machine.h"
+#include "apps/trafficgen/bench/plain.h"
 #include "apps/trafficgen/bench/ring.h"
 
 #define DEFAULT_SESSIONS 256
@@ -227,7 +228,7 @@ void bench_arguments_parse(int argc, char **argv, struct bench_arguments *argume
 {
 	struct bench_setup *setup = &arguments->setup;
 	bool seen[UINT8_MAX] = { false };
-	struct pv_cli_lab given = { 0 };
+	struct pv_cli_lab given = { .unlisted = &bench_plain };
 	struct pv_error error;
 	struct pv_params params;
 	int option;
@@ -246,6 +247,10 @@ void bench_arguments_parse(int argc, char **argv, struct bench_arguments *argume
 	pv_cli_no_operands(argc, argv);
 	pv_cli_lab_finish(&given, &setup->lab);
 	check_given(arguments, seen);
+	if (setup->lab.protocol == &bench_plain &&
+	    (arguments->exchange || setup->invalid_percent != 0))
+		pv_cli_misuse("%s: %s has no keys and no proofs; choose a protocol",
+			      arguments->exchange ? "--role setup" : "--invalid", bench_plain.name);
 	if (!seen['n'] && setup->lab.protocol->slow)
 		setup->sessions = SLOW_DEFAULT_SESSIONS;
 	setup->lab.settings.allow_forgeable = true; /* this path carries only test traffic */

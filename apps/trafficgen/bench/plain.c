@@ -82,7 +82,7 @@ static void strip(struct pv_worker *worker, struct pv_batch *batch)
 }
 
 const struct pv_protocol bench_plain = {
-	.name = "plain",
+	.name = "no-validation",
 	.id = PV_PROTOCOL_IDS - 1,
 	.kinds = PV_KIND_BIT(PV_KIND_DATA),
 	.routers_verify_nothing = true,
