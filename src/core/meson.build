@@ -16,6 +16,7 @@ core_sources = files(
   'replay.c',
   'session.c',
   'session_copy.c',
+  'session_data.c',
   'session_id.c',
   'session_key.c',
   'session_table.c',

@@ -14,10 +14,10 @@
  * Every protocol also carries probes. They are made and validated like data, but never confirmed,
  * and the receiver's pipeline ends them itself.
  *
- * The operations on batches never allocate, log, block or lock, and read neither a clock nor a
- * random generator; only what OpenSSL does inside a slow protocol's arithmetic is exempt. Each
- * gives verdicts only to the packets in batch->live. Any of them may keep a packet: it copies the
- * descriptor, answers PV_HELD, and hands it back from poll.
+ * The operations on batches never allocate, log, block or lock. They take the time from the batch,
+ * and random numbers from worker->rng; only what OpenSSL does inside a slow protocol's arithmetic
+ * is exempt. Each gives verdicts only to the packets in batch->live. Any of them may keep a packet:
+ * it copies the descriptor, answers PV_HELD, and hands it back from poll.
  */
 #pragma once
 
@@ -185,6 +185,14 @@ struct pv_packet_ops {
 	void (*poll)(struct pv_worker *worker, struct pv_batch *batch, bool flush);
 };
 
+/* What the core keeps for each of the protocol's sessions on each worker; see session_data.h. */
+struct pv_session_needs {
+	size_t data_len;	     /* of pv_worker_session_data() */
+	const char *const *counters; /* the names of pv_worker_session_counters() */
+	unsigned int n_counters;
+	bool concludes; /* it calls pv_worker_conclude(), so reports show a finding for each path */
+};
+
 struct pv_protocol {
 	const char *name;
 	const char *summary;
@@ -220,7 +228,14 @@ struct pv_protocol {
 	struct pv_setup_ops setup;
 	struct pv_instance_ops instance;
 	struct pv_packet_ops packet;
+	struct pv_session_needs session;
 };
+
+/* Returns whether the protocol has counters or a finding to report for each session. */
+static inline bool pv_protocol_reports_sessions(const struct pv_protocol *protocol)
+{
+	return protocol->session.n_counters != 0 || protocol->session.concludes;
+}
 
 /* Returns whether the protocol's packets go through the replay filter at an end, or at a router. */
 PV_INLINE bool pv_protocol_filters(const struct pv_protocol *protocol, bool at_end)

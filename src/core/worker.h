@@ -11,6 +11,7 @@
 #include "core/epoch.h"
 #include "core/node.h"
 #include "core/remaining.h"
+#include "crypto/rng.h"
 
 /* A protocol instance: the state of one protocol on one worker. */
 struct pv_instance {
@@ -22,6 +23,9 @@ struct pv_instance {
 	/* The node's options and generation at the time when the state was attached. */
 	struct pv_options options;
 	uint64_t generation;
+	/* By session (session_data.h), or NULL. An instance shares them with its replacement. */
+	uint8_t *slots;
+	bool owns_slots;
 };
 
 struct pv_worker {
@@ -41,6 +45,7 @@ struct pv_worker {
 	struct pv_censuses *censuses; /* NULL unless a source is measuring a path */
 	struct pv_instance *instances[PV_PROTOCOL_IDS];
 	struct pv_remaining remaining;
+	struct pv_rng rng; /* for the protocols' packet operations */
 };
 
 /* Asks for the next poll no later than @time_ns. Only a protocol's poll() may call it. */

@@ -15,6 +15,7 @@ static int init_worker(struct pv_worker *worker, struct pv_node *node, struct pv
 	worker->snapshot = &node->state;
 	worker->due_ns = UINT64_MAX;
 	worker->stamper.next = worker->index = node->n_workers;
+	pv_rng_seed(&worker->rng);
 	worker->aes = pv_aes_choose(error);
 	if (worker->aes == NULL)
 		return -ENOTSUP;

@@ -1,5 +1,8 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /* Prepares protocol instances on the node's thread, and swaps them in on the worker's. */
+#include <stdlib.h>
+
+#include "core/session_data.h"
 #include "core/worker_update.h"
 #include "util/memory.h"
 
@@ -21,8 +24,25 @@ static bool fits(const struct pv_instance *instance, const struct pv_node *node,
 	       instance->generation == generation_of(node, instance->protocol);
 }
 
+/* Gives @instance the slots of @former, which may be NULL, or new ones. Returns false on failure.
+ */
+static bool add_slots(struct pv_instance *instance, const struct pv_instance *former,
+		      const struct pv_node *node)
+{
+	const struct pv_protocol *protocol = instance->protocol;
+
+	if (protocol->session.data_len == 0 && !pv_protocol_reports_sessions(protocol))
+		return true;
+	instance->owns_slots = former == NULL;
+	instance->slots = former != NULL ? former->slots
+					 : calloc(PV_MAX(pv_snapshot_session_room(&node->state), 1),
+						  pv_session_slot_len(protocol));
+	return instance->slots != NULL;
+}
+
 /* Attaches the protocol @id. Returns NULL if the node does not serve it or memory runs out. */
-static struct pv_instance *new_instance(const struct pv_node *node, size_t id, unsigned int worker)
+static struct pv_instance *new_instance(const struct pv_node *node, size_t id,
+					const struct pv_worker *worker)
 {
 	struct pv_instance *instance =
 		node->state.protocols[id] != NULL ? pv_secret_new(sizeof(*instance)) : NULL;
@@ -32,17 +52,22 @@ static struct pv_instance *new_instance(const struct pv_node *node, size_t id, u
 	instance->protocol = node->state.protocols[id];
 	instance->options = node->state.options[id];
 	instance->generation = generation_of(node, instance->protocol);
-	instance->state = instance->protocol->instance.attach(node, instance->protocol, worker);
-	if (instance->state != NULL)
+	instance->state =
+		instance->protocol->instance.attach(node, instance->protocol, worker->index);
+	if (instance->state != NULL && add_slots(instance, worker->instances[id], node))
 		return instance;
-	pv_secret_free(instance);
+	pv_instance_free(instance);
 	return NULL;
 }
 
 void pv_instance_free(struct pv_instance *instance)
 {
-	if (instance != NULL)
+	if (instance == NULL)
+		return;
+	if (instance->state != NULL)
 		instance->protocol->instance.detach(instance->state);
+	if (instance->owns_slots)
+		free(instance->slots);
 	pv_secret_free(instance);
 }
 
@@ -54,7 +79,7 @@ static int prepare_instances(struct pv_worker_update *update, const struct pv_wo
 		if (!update->replaces[id] || fits(update->instances[id], node, id))
 			continue;
 		pv_instance_free(update->instances[id]);
-		update->instances[id] = new_instance(node, id, worker->index);
+		update->instances[id] = new_instance(node, id, worker);
 		if (!fits(update->instances[id], node, id))
 			return pv_fail(error, ENOMEM, "no memory for %s; lower its options",
 				       node->state.protocols[id]->name);
@@ -115,7 +140,7 @@ unsigned int pv_worker_update_drain(const struct pv_worker_update *update, struc
 	return pv_worker_poll_some(worker, update->replaces, packets, now_ns, true);
 }
 
-/* Swaps in the new instances, which keep the old counters, and relists those that have a poll(). */
+/* Swaps in the new instances, which keep the old counters and slots, and relists the polled. */
 static void adopt_instances(struct pv_worker_update *update, struct pv_worker *worker)
 {
 	worker->polled = NULL;
@@ -123,8 +148,10 @@ static void adopt_instances(struct pv_worker_update *update, struct pv_worker *w
 		struct pv_instance *instance = worker->instances[id], *next = update->instances[id];
 
 		if (update->replaces[id]) {
-			if (instance != NULL && next != NULL)
+			if (instance != NULL && next != NULL) {
 				memcpy(next->counters, instance->counters, sizeof(next->counters));
+				PV_SWAP(next->owns_slots, instance->owns_slots);
+			}
 			update->instances[id] = instance;
 			__atomic_store_n(&worker->instances[id], next, __ATOMIC_RELEASE);
 			instance = next;
@@ -137,8 +164,8 @@ static void adopt_instances(struct pv_worker_update *update, struct pv_worker *w
 }
 
 /*
- * Zeroes the counters of reused session indexes. An index stays vacant for so long that no packet
- * of its previous session can still be counted.
+ * Zeroes the counters and slots of reused session indexes. An index stays vacant for so long that
+ * no packet of its previous session can still be counted.
  */
 static void reset_counters(struct pv_worker *worker, const struct pv_snapshot *snapshot)
 {
@@ -146,10 +173,16 @@ static void reset_counters(struct pv_worker *worker, const struct pv_snapshot *s
 
 	for (uint32_t i = 0; i < changes.count; i++) {
 		const uint32_t index = changes.indexes[i];
+		const struct pv_session *session = snapshot->sessions[index];
+		const struct pv_instance *instance;
 
-		if (snapshot->sessions[index] != NULL &&
-		    pv_snapshot_session(worker->snapshot, index) == NULL)
-			worker->counters[index] = (struct pv_session_counters){ 0 };
+		if (session == NULL || pv_snapshot_session(worker->snapshot, index) != NULL)
+			continue;
+		worker->counters[index] = (struct pv_session_counters){ 0 };
+		instance = worker->instances[session->protocol->id];
+		if (instance != NULL && instance->slots != NULL)
+			memset(pv_instance_slot(instance, index), 0,
+			       pv_session_slot_len(session->protocol));
 	}
 }
 

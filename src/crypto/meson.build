@@ -33,4 +33,4 @@ foreach kernel, flags : kernels.get(host_machine.cpu_family(), {})
 endforeach
 
 crypto_sources = files('aes.c', 'aes_portable.c', 'sha.c', 'sha_portable.c')
-crypto_sources += files('backends.c', 'cpu.c', 'identity.c')
+crypto_sources += files('backends.c', 'cpu.c', 'identity.c', 'rng.c')
