@@ -85,6 +85,7 @@ library_deps = [jansson, libcrypto, libsodium, libyaml]
 library_lib = static_library(
   'pv_library',
   util_sources + crypto_sources + core_sources + config_sources + provision_sources,
+  inband_sources + locate_sources + live_sources,
   link_whole: [crypto_kernels, protocols_lib],
   include_directories: inc,
   dependencies: library_deps,
@@ -94,7 +95,7 @@ library_lib = static_library(
 pathval_dep = declare_dependency(
   link_with: static_library(
     'pv_base',
-    inband_sources + locate_sources + live_sources + evidence_sources + lab_sources + capture_sources,
+    evidence_sources + lab_sources + capture_sources,
     link_with: library_lib,
     include_directories: inc,
     dependencies: library_deps + zlib,
@@ -156,7 +157,12 @@ if not get_option('fuzz')
     version: '1.0.0',
     install: true,
   )
-  install_headers('include/pathval/pathval.h', 'include/pathval/verdict.h', subdir: 'pathval')
+  install_headers(
+    'include/pathval/live.h',
+    'include/pathval/pathval.h',
+    'include/pathval/verdict.h',
+    subdir: 'pathval',
+  )
   # Named by flags, or pkg-config would ask for the development files of what the library links.
   import('pkgconfig').generate(
     name: 'pathval',

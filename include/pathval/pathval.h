@@ -15,6 +15,7 @@
 #pragma once
 
 #include <stdbool.h>
+#include <stddef.h>
 #include <stdint.h>
 
 #include <pathval/verdict.h>
@@ -56,6 +57,13 @@ struct pv_packet {
 	uint16_t reserved;  /* 0 */
 };
 
+/* The contents of a file, in memory. Its name is as the configuration resolves it. */
+struct pv_file {
+	const char *name;
+	const void *data;
+	size_t len;
+};
+
 /* Returns the library's release, as "MAJOR.MINOR.PATCH". */
 const char *pv_version(void);
 
@@ -69,6 +77,23 @@ const char *pv_version(void);
  * it, and keep packets in order across flows.
  */
 struct pv_node *pv_node_open(const char *config_file, uint64_t start_ns, struct pv_error *error);
+
+/*
+ * Works like pv_node_open(), but takes from @files, which may be NULL, each file that is among
+ * them. It keeps no pointer to them. An audit log that is among them is kept in memory.
+ *
+ * Returns 0, or sets @node to NULL and returns one of these, or a code that a later release adds:
+ *
+ *   -ENOENT   a file does not exist
+ *   -EACCES   a file may not be read, or holds secrets and is open to others
+ *   -EIO      a file cannot be read or written for another reason
+ *   -EINVAL   a file has a mistake, or the files do not agree
+ *   -EPERM    the node is revoked, or its own policy or settings forbid one of its paths
+ *   -ENOTSUP  the configuration is valid, but not for this call or this machine
+ *   -ENOMEM   memory has run out
+ */
+int pv_node_load(struct pv_node **node, const char *config_file, const struct pv_file *files,
+		 size_t n_files, uint64_t start_ns, struct pv_error *error);
 
 /* Frees a node whose workers have been freed, and wipes its keys. */
 void pv_node_free(struct pv_node *node);

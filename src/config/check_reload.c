@@ -54,7 +54,9 @@ int pv_config_check_reload(const struct pv_config *config, const struct pv_confi
 		{ "confirm_timeout", SAME(settings.confirm_timeout_ns), false },
 		{ "max_sessions", SAME(settings.max_sessions), false },
 		{ "audit_log",
-		  running->audit_file == NULL || same_text(config->audit_file, running->audit_file),
+		  running->audit_file == NULL ||
+			  (same_text(config->audit_file, running->audit_file) &&
+			   SAME(audits_in_memory)),
 		  false },
 		{ "evidence",
 		  running->evidence.folder == NULL ||

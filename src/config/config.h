@@ -38,9 +38,12 @@ struct pv_protocol_uses {
 struct pv_config {
 	char *file;
 	struct pv_digest digest; /* of that file as it was loaded; see text_digest.h */
+	struct pv_files
+		files; /* the caller's, in which opening the node looks for its other files */
 	char *key_file;
-	char *session_file; /* NULL if all sessions are set up in band */
-	char *audit_file;   /* may be NULL */
+	char *session_file;    /* NULL if all sessions are set up in band */
+	char *audit_file;      /* may be NULL */
+	bool audits_in_memory; /* that file is among the files, so nothing is written to disk */
 	char **delegation_files;
 	size_t n_delegation_files;
 	unsigned int roles; /* a mask of PV_ROLE_BIT() */
@@ -97,6 +100,10 @@ struct pv_config *pv_config_load(const char *file, struct pv_error *error);
 struct pv_config *pv_config_load_after(const char *file, const struct pv_network *former,
 				       struct pv_error *error);
 
+/* Works like pv_config_load_after(), but looks among @files first, and returns a negative errno. */
+PV_MUST_CHECK int pv_config_read(struct pv_config **loaded, const char *file, struct pv_files files,
+				 const struct pv_network *former, struct pv_error *error);
+
 void pv_config_free(struct pv_config *config);
 
 /*
@@ -104,6 +111,10 @@ void pv_config_free(struct pv_config *config);
  * match the public key in the network file. Returns NULL on failure; the caller frees the node.
  */
 struct pv_node *pv_config_node(const struct pv_config *config, struct pv_error *error);
+
+/* Works like pv_config_node(), but returns a negative errno. The caller frees @node in any case. */
+PV_MUST_CHECK int pv_config_make_node(const struct pv_config *config, struct pv_node **node,
+				      struct pv_error *error);
 
 /*
  * Fails with -EPERM if the network file revokes this node. A running node may still reload such a

@@ -9,6 +9,7 @@
 #pragma once
 
 #include "config/text_digest.h"
+#include "util/files.h"
 #include "util/parse.h"
 
 struct pv_item {
@@ -29,6 +30,7 @@ struct pv_doc {
 	const char *file;
 	struct pv_error *error;
 	bool failed;
+	int code; /* why a file could not be read, as a negative errno, or 0 */
 	struct pv_item root;
 	struct pv_digest digest; /* of the text that was read, by pv_text_digest() */
 };
@@ -36,7 +38,11 @@ struct pv_doc {
 /* Reads @file, and checks that it says "version: 1". Close @doc even if that fails. */
 void pv_doc_open(struct pv_doc *doc, const char *file, struct pv_error *error);
 
-/* Frees the tree. Returns 0, or -EINVAL if the document had a mistake. */
+/* Works like pv_doc_open(), but reads with pv_files_read(). */
+void pv_doc_open_among(struct pv_doc *doc, struct pv_files files, const char *file,
+		       struct pv_error *error);
+
+/* Frees the tree. Returns 0, the document's code, or -EINVAL if it had a mistake. */
 PV_MUST_CHECK int pv_doc_close(struct pv_doc *doc);
 
 /* Marks @doc as failed, and prefixes doc->error with the file, line and key of @item. */

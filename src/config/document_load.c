@@ -4,7 +4,6 @@
 #include <yaml.h>
 
 #include "config/document.h"
-#include "util/file.h"
 #include "util/memory.h"
 
 #define FORMAT_VERSION "1"
@@ -210,12 +209,19 @@ static void point_out_no_break_space(const char *text, struct pv_error *error)
 
 void pv_doc_open(struct pv_doc *doc, const char *file, struct pv_error *error)
 {
+	pv_doc_open_among(doc, PV_NO_FILES, file, error);
+}
+
+void pv_doc_open_among(struct pv_doc *doc, struct pv_files files, const char *file,
+		       struct pv_error *error)
+{
 	struct loader loader = { .doc = doc };
 	size_t len;
 	char *text;
 
 	*doc = (struct pv_doc){ .file = file, .error = error, .root.line = 1 };
-	if (pv_file_read(file, PV_FILE_TYPED, &text, &len, error) < 0) {
+	doc->code = pv_files_read(files, file, PV_FILE_TYPED, &text, &len, error);
+	if (doc->code < 0) {
 		doc->failed = true;
 		return;
 	}
@@ -256,5 +262,5 @@ int pv_doc_close(struct pv_doc *doc)
 {
 	free_item(&doc->root);
 	doc->root = (struct pv_item){ 0 };
-	return doc->failed ? -EINVAL : 0;
+	return doc->failed && doc->code == 0 ? -EINVAL : doc->code;
 }

@@ -2,7 +2,6 @@
 /* Reads and writes key files, which hold a heading and a node's seed in base64. */
 
 #include "config/key_file.h"
-#include "util/file.h"
 #include "util/memory.h"
 
 #define BASE64 sodium_base64_VARIANT_ORIGINAL
@@ -62,11 +61,17 @@ static bool has_other_version(const char *text)
 
 int pv_key_file_load(const char *path, struct pv_identity *identity, struct pv_error *error)
 {
+	return pv_key_file_load_among(PV_NO_FILES, path, identity, error);
+}
+
+int pv_key_file_load_among(struct pv_files files, const char *path, struct pv_identity *identity,
+			   struct pv_error *error)
+{
 	uint8_t seed[PV_SEED_LEN];
 	const char *start;
 	size_t len;
 	char *text;
-	int ret = pv_file_read(path, PV_FILE_SECRET, &text, &len, error);
+	int ret = pv_files_read(files, path, PV_FILE_SECRET, &text, &len, error);
 
 	if (ret == -ENOENT)
 		pv_error_append(error, "; restore the key, or make one with: pvctl keygen %s",

@@ -3,7 +3,7 @@
 #pragma once
 
 #include "crypto/identity.h"
-#include "util/error.h"
+#include "util/files.h"
 
 #define PV_PUBLIC_KEY_TEXT_SIZE \
 	sodium_base64_ENCODED_LEN(sizeof(struct pv_public_key), sodium_base64_VARIANT_ORIGINAL)
@@ -17,6 +17,10 @@ PV_MUST_CHECK int pv_key_file_create(const char *path, struct pv_public_key *pub
 /* Loads the keys in @path, unless others can read that file. The caller wipes @identity. */
 PV_MUST_CHECK int pv_key_file_load(const char *path, struct pv_identity *identity,
 				   struct pv_error *error);
+
+/* Works like pv_key_file_load(), but looks among @files first. */
+PV_MUST_CHECK int pv_key_file_load_among(struct pv_files files, const char *path,
+					 struct pv_identity *identity, struct pv_error *error);
 
 /* Formats @key in base64, and returns @text. */
 const char *pv_format_public_key(char text[PV_PUBLIC_KEY_TEXT_SIZE],

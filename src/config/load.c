@@ -27,7 +27,9 @@ static void read_network(struct pv_config *config, struct pv_doc *doc,
 	const struct pv_item *item = pv_doc_get(&doc->root, "network");
 	char *file = file_name_or(doc, "network", "network.yaml");
 
-	if (file != NULL && pv_network_load_after(&config->network, file, former, doc->error) < 0) {
+	if (file != NULL &&
+	    (doc->code = pv_network_load_after(&config->network, file, config->files, former,
+					       doc->error)) < 0) {
 		if (item == NULL)
 			pv_error_append(doc->error, "; if that is not the network file, name it in "
 						    "the setting 'network'");
@@ -111,6 +113,8 @@ static void read_config(struct pv_config *config, struct pv_doc *doc,
 	config->key_file = file_name_or(doc, "key_file", key_file);
 	config->session_file = pv_doc_file_name(doc, pv_doc_get(root, "session_file"));
 	config->audit_file = pv_doc_file_name(doc, pv_doc_get(root, "audit_log"));
+	config->audits_in_memory = config->audit_file != NULL &&
+				   pv_files_find(config->files, config->audit_file) != NULL;
 	read_settings(config, doc);
 	pv_process_read(&config->process, doc);
 	pv_config_read_protocols(config, doc);
@@ -136,21 +140,32 @@ struct pv_config *pv_config_load(const char *file, struct pv_error *error)
 struct pv_config *pv_config_load_after(const char *file, const struct pv_network *former,
 				       struct pv_error *error)
 {
+	struct pv_config *config;
+
+	return pv_config_read(&config, file, PV_NO_FILES, former, error) == 0 ? config : NULL;
+}
+
+int pv_config_read(struct pv_config **loaded, const char *file, struct pv_files files,
+		   const struct pv_network *former, struct pv_error *error)
+{
 	struct pv_config *config = calloc(1, sizeof(*config));
 	struct pv_doc doc;
+	int ret;
 
+	*loaded = NULL;
 	if (config == NULL || (config->file = strdup(file)) == NULL) {
-		(void)pv_fail_memory(error);
 		free(config);
-		return NULL;
+		return pv_fail_memory(error);
 	}
-	pv_doc_open(&doc, file, error);
+	config->files = files;
+	pv_doc_open_among(&doc, files, file, error);
 	read_config(config, &doc, former);
-	if (pv_doc_close(&doc) < 0) {
+	ret = pv_doc_close(&doc);
+	if (ret == 0)
+		*loaded = config;
+	else
 		pv_config_free(config);
-		return NULL;
-	}
-	return config;
+	return ret;
 }
 
 void pv_config_free(struct pv_config *config)

@@ -285,10 +285,10 @@ static void read_links(struct pv_doc *doc, struct pv_network *network,
 
 int pv_network_load(struct pv_network *network, const char *file, struct pv_error *error)
 {
-	return pv_network_load_after(network, file, NULL, error);
+	return pv_network_load_after(network, file, PV_NO_FILES, NULL, error);
 }
 
-int pv_network_load_after(struct pv_network *network, const char *file,
+int pv_network_load_after(struct pv_network *network, const char *file, struct pv_files files,
 			  const struct pv_network *former, struct pv_error *error)
 {
 	static const struct pv_network none;
@@ -298,7 +298,7 @@ int pv_network_load_after(struct pv_network *network, const char *file,
 	*network = (struct pv_network){ .file = strdup(file) };
 	if (network->file == NULL)
 		return pv_fail_memory(error);
-	pv_doc_open(&doc, file, error);
+	pv_doc_open_among(&doc, files, file, error);
 	network->digest = doc.digest;
 	pv_doc_expect(&doc, &doc.root, "version", PV_TIMING_NAMES, "min_setup_version", "nodes",
 		      "links");

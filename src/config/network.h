@@ -50,11 +50,12 @@ PV_MUST_CHECK int pv_network_load(struct pv_network *network, const char *file,
 				  struct pv_error *error);
 
 /*
- * Works like pv_network_load(). The nodes of @former, which may be NULL, that the file no longer
- * has stay in the network as revoked, and keep their links.
+ * Works like pv_network_load(), but looks among @files first. The nodes of @former, which may be
+ * NULL, that the file no longer has stay in the network as revoked, and keep their links.
  */
 PV_MUST_CHECK int pv_network_load_after(struct pv_network *network, const char *file,
-					const struct pv_network *former, struct pv_error *error);
+					struct pv_files files, const struct pv_network *former,
+					struct pv_error *error);
 
 void pv_network_clear(struct pv_network *network);
 

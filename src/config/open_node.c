@@ -7,13 +7,13 @@
 #include "protocols/list.h"
 
 /* Creates a bare node from the key file, after checking that key against the network file. */
-static struct pv_node *new_node(const struct pv_config *config, struct pv_error *error)
+static int new_node(const struct pv_config *config, struct pv_node **node, struct pv_error *error)
 {
 	const struct pv_net_node *self = config->self;
 	struct pv_identity identity;
-	struct pv_node *node = NULL;
-	int ret = pv_key_file_load(config->key_file, &identity, error);
+	int ret = pv_key_file_load_among(config->files, config->key_file, &identity, error);
 
+	errno = 0; /* tells a lack of memory from a back end that this CPU cannot run */
 	if (ret == 0 && memcmp(&identity.public_key, &self->key, sizeof(self->key)) != 0)
 		ret = pv_fail(error, EINVAL,
 			      "%s is not the key that %s:%u lists for %s; restore that key, or "
@@ -22,10 +22,10 @@ static struct pv_node *new_node(const struct pv_config *config, struct pv_error 
 			      config->key_file);
 	if (ret < 0)
 		pv_error_prefix(error, "%s: key_file", config->file);
-	else
-		node = pv_node_new(&identity, &config->settings, error);
+	else if ((*node = pv_node_new(&identity, &config->settings, error)) == NULL)
+		ret = errno == ENOMEM ? -ENOMEM : -ENOTSUP;
 	sodium_memzero(&identity, sizeof(identity));
-	return node;
+	return ret;
 }
 
 /* Adds @link to @node, with the key that the node shares with the neighbor there. */
@@ -90,21 +90,33 @@ static int add_protocols(struct pv_node *node, const struct pv_config *config)
 	for (size_t i = 0; i < config->n_revocations; i++)
 		if (pv_node_revoke(node, config->revocations[i]) < 0)
 			return -ENOMEM;
-	if (config->audit_file != NULL && (node->audit_file = strdup(config->audit_file)) == NULL)
+	node->audits_in_memory = config->audits_in_memory;
+	if (config->audit_file != NULL && !config->audits_in_memory &&
+	    (node->audit_file = strdup(config->audit_file)) == NULL)
 		return -ENOMEM;
 	return 0;
 }
 
+int pv_config_make_node(const struct pv_config *config, struct pv_node **node,
+			struct pv_error *error)
+{
+	int ret;
+
+	*node = NULL;
+	ret = new_node(config, node, error);
+	if (ret == 0 && (add_network(*node, config) < 0 || add_protocols(*node, config) < 0))
+		return pv_fail_memory(error);
+	return ret;
+}
+
 struct pv_node *pv_config_node(const struct pv_config *config, struct pv_error *error)
 {
-	struct pv_node *node = new_node(config, error);
+	struct pv_node *node;
 
-	if (node != NULL && (add_network(node, config) < 0 || add_protocols(node, config) < 0)) {
-		(void)pv_fail_memory(error);
-		pv_node_free(node);
-		return NULL;
-	}
-	return node;
+	if (pv_config_make_node(config, &node, error) == 0)
+		return node;
+	pv_node_free(node);
+	return NULL;
 }
 
 int pv_config_check_self(const struct pv_config *config, struct pv_error *error)

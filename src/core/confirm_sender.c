@@ -42,7 +42,8 @@ struct pv_confirm_sender *pv_confirm_sender_new(const struct pv_snapshot *snapsh
 	sender->delay_ns = snapshot->settings.confirm_delay_ns;
 	/* An odd number of cache lines spreads the buffers over all cache sets. */
 	sender->stride = PV_ROUND_UP(headroom + MAX_PAYLOAD_LEN, PV_CACHE_LINE) | PV_CACHE_LINE;
-	sender->memory = pv_region_new(BUFFERS * sender->stride);
+	sender->memory =
+		pv_region_reserve(BUFFERS * sender->stride, snapshot->settings.grows_on_demand);
 	if (sender->memory == NULL) {
 		free(sender);
 		return NULL;
@@ -126,7 +127,17 @@ unsigned int pv_confirm_sender_take(struct pv_confirm_sender *sender, struct pv_
 			.flow = (uint16_t)buffer->session->index,
 		};
 	}
+	/* An empty ring starts over, so that light traffic keeps to a few buffers. */
+	if (n != 0 && sender->tail == sender->head)
+		sender->tail = sender->head = 0;
 	return n;
+}
+
+uint64_t pv_confirm_sender_due(const struct pv_confirm_sender *sender)
+{
+	return sender->tail != sender->head
+		       ? sender->ring[sender->tail % BUFFERS].opened_ns + sender->delay_ns
+		       : UINT64_MAX;
 }
 
 uint64_t pv_confirm_sender_oldest_held(const struct pv_confirm_sender *sender)

@@ -46,5 +46,8 @@ uint8_t *pv_confirm_sender_add(struct pv_confirm_sender *sender, const struct pv
 unsigned int pv_confirm_sender_take(struct pv_confirm_sender *sender, struct pv_packet *packets,
 				    uint64_t now_ns, bool flush);
 
+/* Returns, once nothing more can be taken, when the next payload is due, or UINT64_MAX. */
+uint64_t pv_confirm_sender_due(const struct pv_confirm_sender *sender);
+
 /* Returns the least pv_session_retired_in() of the sessions with unsent receipts, or UINT64_MAX. */
 uint64_t pv_confirm_sender_oldest_held(const struct pv_confirm_sender *sender);

@@ -163,7 +163,7 @@ static bool needs_audit_log(const struct pv_node *node, const struct pv_protocol
 {
 	return protocol->retroactive && node->state.settings.gateway &&
 	       pv_node_expects_sessions(node, protocol) &&
-	       (!node->state.live || node->audit_file != NULL);
+	       (!node->state.live || node->audit_file != NULL || node->audits_in_memory);
 }
 
 int pv_node_add_shared_tables(const struct pv_node *node, struct pv_node *next,

@@ -18,7 +18,8 @@ struct pv_node {
 	struct pv_identity identity;
 	struct pv_aes *aes; /* for set-up; each worker has its own */
 	struct pv_key_cache *key_cache;
-	char *audit_file; /* NULL for an audit log in memory */
+	char *audit_file;      /* NULL for an audit log in memory */
+	bool audits_in_memory; /* a live node keeps such a log only if this is set */
 	unsigned int n_workers;
 	/* By worker. They outlive the workers, since any worker may match receipts in any store. */
 	struct pv_confirm_store *confirm_stores[PV_MAX_WORKERS];

@@ -34,6 +34,7 @@ struct pv_node_settings {
 	uint64_t start_ns;     /* with guards_restart: when this run began */
 	bool defers_slow_work; /* protocols hold packets for it, so that it delays no others */
 	bool in_order;	       /* packets leave in the order of arrival, whatever their flows */
+	bool grows_on_demand; /* tables whose size no setting gives take memory only as they fill */
 };
 
 #define PV_NODE_SETTINGS_DEFAULT                                             \

@@ -139,7 +139,8 @@ struct pv_agent *pv_agent_new(const struct pv_config *config, struct pv_node *no
 		agent->admission.exchange = &agent->exchange;
 	}
 	if (agent == NULL || agent->sessions.of == NULL || agent->exchange.transport == NULL ||
-	    pv_set_cache_init(&agent->admission.recent, PV_ADMISSION_RECENT) < 0 ||
+	    pv_set_cache_reserve(&agent->admission.recent, PV_ADMISSION_RECENT,
+				 config->settings.grows_on_demand) < 0 ||
 	    configure(agent, config, node) < 0) {
 		(void)pv_fail_memory(error);
 		pv_agent_free(agent);

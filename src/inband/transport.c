@@ -36,7 +36,8 @@ struct pv_transport {
 
 struct pv_transport *pv_transport_new(const struct pv_agent_context *ctx)
 {
-	struct pv_transport *transport = pv_region_new(sizeof(*transport));
+	struct pv_transport *transport =
+		pv_region_reserve(sizeof(*transport), ctx->node->state.settings.grows_on_demand);
 
 	if (transport != NULL)
 		transport->ctx = ctx;

@@ -1,3 +1,9 @@
 # SPDX-License-Identifier: BSD-3-Clause
 
-live_sources = files('live_node.c', 'live_worker.c')
+live_sources = files(
+  'embedded.c',
+  'embedded_config.c',
+  'live_node.c',
+  'live_worker.c',
+  'outbox.c',
+)

@@ -20,7 +20,8 @@ int pv_audited_paths_read(const struct pv_config *config, json_t *records, struc
 {
 	char *file = file_of(config);
 	json_t *root;
-	int ret = file != NULL ? pv_json_read(file, &format, &root, error) : pv_fail_memory(error);
+	int ret = file != NULL ? pv_json_read(PV_NO_FILES, file, &format, &root, error)
+			       : pv_fail_memory(error);
 
 	if (ret == 0) {
 		if (json_array_extend(records, json_object_get(root, "paths")) < 0)
@@ -73,8 +74,8 @@ static void make_room(json_t *records, const char *source, size_t most)
 	}
 }
 
-int pv_audited_paths_add(const struct pv_config *config, const struct pv_path *path,
-			 const struct pv_params *params, struct pv_error *error)
+static int add_to_file(const struct pv_config *config, const struct pv_path *path,
+		       const struct pv_params *params, struct pv_error *error)
 {
 	json_t *fields = json_pack("{s:[]}", "paths"), *records = json_object_get(fields, "paths");
 	json_t *record = pv_session_record_new(path, params);
@@ -94,4 +95,10 @@ int pv_audited_paths_add(const struct pv_config *config, const struct pv_path *p
 	json_decref(record);
 	json_decref(fields);
 	return ret;
+}
+
+int pv_audited_paths_add(const struct pv_config *config, const struct pv_path *path,
+			 const struct pv_params *params, struct pv_error *error)
+{
+	return config->audits_in_memory ? 0 : add_to_file(config, path, params, error);
 }

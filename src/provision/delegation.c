@@ -95,7 +95,7 @@ int pv_delegation_read(struct pv_delegation_file *contents, const char *file,
 		       struct pv_error *error)
 {
 	json_t *root;
-	int ret = pv_json_read(file, &format, &root, error);
+	int ret = pv_json_read(PV_NO_FILES, file, &format, &root, error);
 
 	*contents = (struct pv_delegation_file){ 0 };
 	if (ret < 0)

@@ -95,7 +95,8 @@ static int open_session(const struct pv_config *config, const struct pv_path *co
 	if (ret == 0)
 		return 0;
 	pv_error_append(error, "; run pvctl provision again");
-	return pv_fail_in(error, ret, "%s: session_file: %s", config->file, config->session_file);
+	return pv_fail_in(error, ret == -ENOENT ? -EINVAL : ret, "%s: session_file: %s",
+			  config->file, config->session_file);
 }
 
 /* Notes in @choices if the revoked session in @record would have been a peer's return path. */
@@ -196,7 +197,7 @@ static int bind_routes(struct pv_config *config, const struct pv_path *const *by
 	}
 	for (size_t i = 0; i < config->n_remotes; i++)
 		if (check_choice(config, &choices[i], i >= config->n_paths, error) < 0)
-			return blame_remote(config, i, -ENOENT, error);
+			return blame_remote(config, i, -EINVAL, error);
 	return pv_return_lists_bind(config, node, error);
 }
 
@@ -258,70 +259,107 @@ int pv_config_check_in_band(const struct pv_config *config, struct pv_error *err
 	return 0;
 }
 
-/* Creates the node and opens its session file, if it has one. @running may be NULL. */
-static struct pv_node *open_node(struct pv_config *config, uint64_t start_ns,
-				 const struct pv_node *running, struct pv_error *error)
+/* Creates the node and opens its session file, if it has one. The caller frees it in any case. */
+static int open_node(struct pv_config *config, uint64_t start_ns, const struct pv_node *running,
+		     struct pv_node **node, struct pv_error *error)
 {
 	const bool recording = start_ns == 0; /* as pv_node_open() defines it */
-	struct pv_node *node;
 	int ret;
 
+	*node = NULL;
 	if (running == NULL && pv_config_check_self(config, error) < 0)
-		return NULL;
+		return -EPERM;
 	config->settings.start_ns = start_ns;
 	config->settings.guards_restart = config->settings.defers_slow_work = !recording;
 	config->settings.in_order = recording;
-	node = pv_config_node(config, error);
-	if (node == NULL)
-		return NULL;
+	ret = pv_config_make_node(config, node, error);
+	if (ret < 0)
+		return ret;
 	if (running != NULL) {
-		pv_key_cache_free(node->key_cache);
-		node->key_cache = pv_key_cache_share(running->key_cache);
+		pv_key_cache_free((*node)->key_cache);
+		(*node)->key_cache = pv_key_cache_share(running->key_cache);
 	}
-	ret = config->session_file != NULL ? open_provisioned(config, node, error)
-					   : pv_config_check_in_band(config, error);
-	if (ret == 0)
-		return node;
-	pv_node_free(node);
-	return NULL;
+	return config->session_file != NULL ? open_provisioned(config, *node, error)
+					    : pv_config_check_in_band(config, error);
+}
+
+/* Returns @ret. If that is a failure, it frees @node and sets it to NULL. */
+static int keep_if_open(struct pv_node **node, int ret)
+{
+	if (ret < 0) {
+		pv_node_free(*node);
+		*node = NULL;
+	}
+	return ret;
+}
+
+int pv_config_check_no_service(const struct pv_config *config, struct pv_error *error)
+{
+	if (config->port_config.service.n_sides == 0)
+		return 0;
+	return pv_fail(error, ENOTSUP,
+		       "%s: service: only on live ports can a router reach its appliance; run "
+		       "it there, or remove the service",
+		       config->file);
+}
+
+/* Does the work of pv_config_open(). */
+static int open_fixed(struct pv_config *config, uint64_t start_ns, struct pv_node **node,
+		      struct pv_error *error)
+{
+	*node = NULL;
+	if (pv_config_check_no_service(config, error) < 0)
+		return -ENOTSUP;
+	if (!config->settings.gateway || config->session_file != NULL)
+		return keep_if_open(node, open_node(config, start_ns, NULL, node, error));
+	return pv_fail(error, ENOTSUP,
+		       "%s: only on live ports can a gateway set up sessions in band; add a "
+		       "session_file, and run pvctl provision",
+		       config->file);
 }
 
 struct pv_node *pv_config_open(struct pv_config *config, uint64_t start_ns, struct pv_error *error)
 {
-	if (config->port_config.service.n_sides != 0) {
-		pv_error_set(
-			error,
-			"%s: service: only on live ports can a router reach its appliance; run "
-			"it there, or remove the service",
-			config->file);
-		return NULL;
-	}
-	if (!config->settings.gateway || config->session_file != NULL)
-		return open_node(config, start_ns, NULL, error);
-	pv_error_set(error,
-		     "%s: only on live ports can a gateway set up sessions in band; add a "
-		     "session_file, and run pvctl provision",
-		     config->file);
-	return NULL;
+	struct pv_node *node;
+
+	return open_fixed(config, start_ns, &node, error) == 0 ? node : NULL;
+}
+
+int pv_config_make_live(struct pv_config *config, uint64_t start_ns, const struct pv_node *running,
+			struct pv_node **node, struct pv_error *error)
+{
+	int ret = open_node(config, start_ns, running, node, error);
+
+	if (ret == 0 && (ret = pv_node_make_live(*node, error)) < 0)
+		pv_error_prefix(error, "%s", config->file);
+	return keep_if_open(node, ret);
 }
 
 struct pv_node *pv_config_open_live(struct pv_config *config, uint64_t start_ns,
 				    const struct pv_node *running, struct pv_error *error)
 {
-	struct pv_node *node = open_node(config, start_ns, running, error);
+	struct pv_node *node;
 
-	if (node == NULL || pv_node_make_live(node, error) == 0)
-		return node;
-	pv_error_prefix(error, "%s", config->file);
-	pv_node_free(node);
-	return NULL;
+	return pv_config_make_live(config, start_ns, running, &node, error) == 0 ? node : NULL;
+}
+
+int pv_node_load(struct pv_node **node, const char *config_file, const struct pv_file *files,
+		 size_t n_files, uint64_t start_ns, struct pv_error *error)
+{
+	struct pv_config *config;
+	int ret = pv_config_read(&config, config_file, (struct pv_files){ files, n_files }, NULL,
+				 error);
+
+	*node = NULL;
+	if (ret == 0)
+		ret = open_fixed(config, start_ns, node, error);
+	pv_config_free(config);
+	return pv_public_code(ret);
 }
 
 struct pv_node *pv_node_open(const char *config_file, uint64_t start_ns, struct pv_error *error)
 {
-	struct pv_config *config = pv_config_load(config_file, error);
-	struct pv_node *node = config != NULL ? pv_config_open(config, start_ns, error) : NULL;
+	struct pv_node *node;
 
-	pv_config_free(config);
-	return node;
+	return pv_node_load(&node, config_file, NULL, 0, start_ns, error) == 0 ? node : NULL;
 }

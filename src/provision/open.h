@@ -19,6 +19,15 @@ struct pv_node *pv_config_open(struct pv_config *config, uint64_t start_ns, stru
 struct pv_node *pv_config_open_live(struct pv_config *config, uint64_t start_ns,
 				    const struct pv_node *running, struct pv_error *error);
 
+/* Works like pv_config_open_live(), but sets @node and returns 0 or a negative errno. */
+PV_MUST_CHECK int pv_config_make_live(struct pv_config *config, uint64_t start_ns,
+				      const struct pv_node *running, struct pv_node **node,
+				      struct pv_error *error);
+
+/* Fails with -ENOTSUP for a router with a service, which only the daemon can run. */
+PV_MUST_CHECK int pv_config_check_no_service(const struct pv_config *config,
+					     struct pv_error *error);
+
 /*
  * Checks the paths of a source that sets them up in band, as opening it does. They must need
  * nothing that only provisioning offers, and must have the source's own consent.

@@ -27,15 +27,15 @@ void pv_json_free(json_t *json)
 	json_decref(json);
 }
 
-int pv_json_read(const char *file, const struct pv_json_format *format, json_t **root,
-		 struct pv_error *error)
+int pv_json_read(struct pv_files files, const char *file, const struct pv_json_format *format,
+		 json_t **root, struct pv_error *error)
 {
 	const char *name;
 	json_error_t where;
 	int version;
 	size_t len;
 	char *text;
-	int ret = pv_file_read(file, PV_FILE_SECRET, &text, &len, error);
+	int ret = pv_files_read(files, file, PV_FILE_SECRET, &text, &len, error);
 
 	if (ret < 0)
 		return ret;

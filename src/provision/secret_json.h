@@ -5,7 +5,7 @@
 #include <jansson.h>
 
 #include "core/params.h"
-#include "util/file.h"
+#include "util/files.h"
 
 struct pv_json_format {
 	const char *name;
@@ -15,11 +15,12 @@ struct pv_json_format {
 };
 
 /*
- * Reads @file, which only its owner may be able to read, and checks its format and version. Returns
- * 0, -ENOENT if there is no such file, or another negative errno. No message quotes the contents.
- * The caller frees @root with pv_json_free().
+ * Reads @file from @files or from disk, where only its owner may be able to read, and checks its
+ * format and version. Returns 0, -ENOENT if there is no such file, or another negative errno. No
+ * message quotes the contents. The caller frees @root with pv_json_free().
  */
-PV_MUST_CHECK int pv_json_read(const char *file, const struct pv_json_format *format, json_t **root,
+PV_MUST_CHECK int pv_json_read(struct pv_files files, const char *file,
+			       const struct pv_json_format *format, json_t **root,
 			       struct pv_error *error);
 
 /*

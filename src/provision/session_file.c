@@ -12,7 +12,7 @@ int pv_session_file_read(const struct pv_config *config, json_t **sessions, stru
 {
 	const char *file = config->session_file, *node;
 	json_t *root, *list;
-	int ret = pv_json_read(file, &format, &root, error);
+	int ret = pv_json_read(config->files, file, &format, &root, error);
 
 	if (ret < 0)
 		return ret;

@@ -47,3 +47,28 @@ void pv_error_prefix(struct pv_error *error, const char *format, ...)
 	va_end(args);
 	pv_error_append(error, ": %s", cause.message);
 }
+
+int pv_public_code(int ret)
+{
+	switch (-ret) {
+	case 0:
+	case ENOENT:
+	case EACCES:
+	case EINVAL:
+	case EPERM:
+	case ENOTSUP:
+	case ENOMEM:
+		return ret;
+	case ENOTDIR:
+		return -ENOENT;
+	case E2BIG:
+	case EEXIST:
+	case EFBIG:
+	case ENOSPC:
+	case ERANGE:
+	case ESTALE:
+		return -EINVAL;
+	default:
+		return -EIO;
+	}
+}

@@ -19,6 +19,9 @@ void pv_error_prefix(struct pv_error *error, const char *format, ...) PV_PRINTF(
 /* Adds to the end of the message. */
 void pv_error_append(struct pv_error *error, const char *format, ...) PV_PRINTF(2, 3);
 
+/* Returns the one of the codes that pv_node_load() documents which stands for the failure @ret. */
+int pv_public_code(int ret);
+
 /* Sets the message, and evaluates to -code. */
 #define pv_fail(error, code, ...) (pv_error_set(error, __VA_ARGS__), -(code))
 #define pv_fail_memory(error) pv_fail(error, ENOMEM, "out of memory")

@@ -27,12 +27,21 @@ static int fail_errno(struct pv_error *error, const char *path, const char *verb
 		       pv_file_cure(code));
 }
 
+int pv_file_check_len(const char *path, unsigned int flags, size_t len, struct pv_error *error)
+{
+	const size_t max_len = flags & PV_FILE_TYPED ? PV_TYPED_FILE_MAX_LEN : PV_FILE_MAX_LEN;
+
+	if (len <= max_len)
+		return 0;
+	return pv_fail(error, EFBIG, "%s: it is larger than the limit of %zu MB", path,
+		       max_len >> 20);
+}
+
 /* Does the work of pv_file_read() on the descriptor @fd, which it leaves open. */
 static int read_open_file(int fd, const char *path, unsigned int flags, char **text, size_t *len,
 			  struct pv_error *error)
 {
 	struct stat info;
-	const size_t max_len = flags & PV_FILE_TYPED ? PV_TYPED_FILE_MAX_LEN : PV_FILE_MAX_LEN;
 	ssize_t got = 1;
 
 	if (fstat(fd, &info) < 0)
@@ -40,13 +49,12 @@ static int read_open_file(int fd, const char *path, unsigned int flags, char **t
 	if (!S_ISREG(info.st_mode))
 		return pv_fail(error, EINVAL, "%s: this is not a regular file", path);
 	if ((flags & PV_FILE_SECRET) && (info.st_mode & (S_IRWXG | S_IRWXO)))
-		return pv_fail(error, EPERM,
+		return pv_fail(error, EACCES,
 			       "%s: it holds secrets, but its permissions (%03o) are open to "
 			       "others; run: chmod 600 %s",
 			       path, info.st_mode & 0777, path);
-	if ((size_t)info.st_size > max_len)
-		return pv_fail(error, EFBIG, "%s: it is larger than the limit of %zu MB", path,
-			       max_len >> 20);
+	if (pv_file_check_len(path, flags, (size_t)info.st_size, error) < 0)
+		return -EFBIG;
 	*text = pv_secret_new((size_t)info.st_size + 1);
 	if (*text == NULL)
 		return pv_fail_memory(error);

@@ -27,6 +27,10 @@ enum pv_file_flags {
 PV_MUST_CHECK int pv_file_read(const char *path, unsigned int flags, char **text, size_t *len,
 			       struct pv_error *error);
 
+/* Fails with -EFBIG if @len bytes are too many for a file that is read with @flags. */
+PV_MUST_CHECK int pv_file_check_len(const char *path, unsigned int flags, size_t len,
+				    struct pv_error *error);
+
 /* Returns @text without the UTF-8 byte-order mark that some editors put in front. */
 static inline const char *pv_text_after_mark(const char *text)
 {

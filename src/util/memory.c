@@ -10,7 +10,7 @@
 #include "util/compiler.h"
 #include "util/memory.h"
 
-void *pv_region_new(size_t len)
+void *pv_region_reserve(size_t len, bool on_demand)
 {
 	uint8_t *region =
 		mmap(NULL, len, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
@@ -18,10 +18,16 @@ void *pv_region_new(size_t len)
 
 	if (region == MAP_FAILED)
 		return NULL;
-	madvise(region, len, MADV_HUGEPAGE); /* only slower if it is refused */
-	for (size_t at = 0; at < len; at += page_len)
+	/* Either advice only costs time or memory if it is refused. */
+	madvise(region, len, on_demand ? MADV_NOHUGEPAGE : MADV_HUGEPAGE);
+	for (size_t at = 0; !on_demand && at < len; at += page_len)
 		((volatile uint8_t *)region)[at] = 0;
 	return region;
+}
+
+void *pv_region_new(size_t len)
+{
+	return pv_region_reserve(len, false);
 }
 
 void pv_region_free(void *region, size_t len)

@@ -2,6 +2,7 @@
 /* Allocators for the large tables and the keys that packet code uses. */
 #pragma once
 
+#include <stdbool.h>
 #include <stddef.h>
 
 /*
@@ -11,6 +12,10 @@
  */
 void *pv_region_new(size_t len);
 void pv_region_free(void *region, size_t len);
+
+/* Works like pv_region_new(), but if @on_demand, a page becomes resident only when it is written.
+ */
+void *pv_region_reserve(size_t len, bool on_demand);
 
 /* Allocates zeroed, cache-aligned memory for anything that holds keys. Returns NULL on failure. */
 void *pv_secret_new(size_t len);

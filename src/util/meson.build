@@ -4,6 +4,7 @@ util_sources = files(
   'csv.c',
   'error.c',
   'file.c',
+  'files.c',
   'guarded_map.c',
   'latency.c',
   'memory.c',

@@ -6,12 +6,17 @@
 #include "util/memory.h"
 #include "util/set_cache.h"
 
-int pv_set_cache_init(struct pv_set_cache *cache, size_t capacity)
+int pv_set_cache_reserve(struct pv_set_cache *cache, size_t capacity, bool on_demand)
 {
 	cache->n_sets = capacity / PV_CACHE_WAYS;
-	cache->sets = pv_region_new(cache->n_sets * sizeof(*cache->sets));
+	cache->sets = pv_region_reserve(cache->n_sets * sizeof(*cache->sets), on_demand);
 	randombytes_buf(cache->seed, sizeof(cache->seed));
 	return cache->sets == NULL ? -ENOMEM : 0;
+}
+
+int pv_set_cache_init(struct pv_set_cache *cache, size_t capacity)
+{
+	return pv_set_cache_reserve(cache, capacity, false);
 }
 
 void pv_set_cache_clear(struct pv_set_cache *cache)

@@ -38,6 +38,9 @@ struct pv_set_cache {
  */
 PV_MUST_CHECK int pv_set_cache_init(struct pv_set_cache *cache, size_t capacity);
 
+/* Works like pv_set_cache_init(), with memory from pv_region_reserve(). */
+PV_MUST_CHECK int pv_set_cache_reserve(struct pv_set_cache *cache, size_t capacity, bool on_demand);
+
 /* Wipes and frees the entries, which may hold keys. It also accepts a zeroed cache. */
 void pv_set_cache_clear(struct pv_set_cache *cache);
 

@@ -81,11 +81,18 @@ void fuzz_rewind_random(uint64_t seed)
  * guard. Its calloc() maps a large block afresh, and touches no page.
  */
 void *fuzz_region_new(size_t len) __asm__("__wrap_pv_region_new");
+void *fuzz_region_reserve(size_t len, bool on_demand) __asm__("__wrap_pv_region_reserve");
 void fuzz_region_free(void *region, size_t len) __asm__("__wrap_pv_region_free");
 
 void *fuzz_region_new(size_t len)
 {
 	return len > 256U << 10 ? calloc(1, len) : pv_secret_new(len);
+}
+
+void *fuzz_region_reserve(size_t len, bool on_demand)
+{
+	(void)on_demand;
+	return fuzz_region_new(len);
 }
 
 void fuzz_region_free(void *region, size_t len)

@@ -30,6 +30,7 @@ if get_option('fuzz')
     link_args: [
       '-fsanitize=fuzzer',
       '-Wl,--wrap=pv_file_read,--wrap=pv_region_new,--wrap=pv_region_free',
+      '-Wl,--wrap=pv_region_reserve',
     ],
   )
 else

@@ -40,7 +40,7 @@ areas = {
     'symphony_loss',
   ],
   'inband': ['clock_steps', 'drain', 'health', 'link_watch', 'probes', 'revocation', 'setup', 'setup_abuse', 'setup_versions'],
-  'live': ['roles', 'threads', 'updates'],
+  'live': ['embedded', 'roles', 'threads', 'updates'],
   'evidence': ['evidence'],
   'locate': ['locate'],
   'cheat': ['cheating', 'setup_forgery'],

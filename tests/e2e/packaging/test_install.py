@@ -23,6 +23,11 @@ RELEASED_SYMBOLS = {
         pv_worker_flush pv_worker_free pv_worker_new pv_worker_poll pv_worker_receive
         pv_worker_send
     """,
+    "PATHVAL_0.2": """
+        pv_live_close pv_live_due pv_live_flush pv_live_open pv_live_path pv_live_poll
+        pv_live_receive pv_live_reload pv_live_return_path pv_live_send pv_live_set_log
+        pv_node_load
+    """,
 }
 
 
