@@ -1,6 +1,8 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /* Strips from a captured frame the link layer, and any VLAN tags, SNAP, PPPoE and MPLS. */
 #include <net/ethernet.h>
+#include <netinet/ip.h>
+#include <netinet/ip6.h>
 #include <string.h>
 
 #include "capture/link_type.h"
@@ -142,6 +144,25 @@ bool pv_capture_contents(const struct pv_capture_record *record, struct pv_span 
 		return false;
 	*contents = (struct pv_span){ frame.data + at, frame.len - at };
 	return true;
+}
+
+size_t pv_capture_ip(const struct pv_capture_record *record, struct pv_span *ip)
+{
+	size_t header_len, len;
+	uint16_t type;
+
+	if (!pv_capture_contents(record, ip, &type) || ip->len < sizeof(struct iphdr))
+		return 0;
+	if (type == ETHERTYPE_IP && ip->data[0] >> 4 == 4) {
+		header_len = (size_t)(ip->data[0] & 0x0f) * 4;
+		len = pv_get16((const pv_be16 *)(ip->data + 2));
+		return header_len >= sizeof(struct iphdr) && len >= header_len ? len : 0;
+	}
+	if (type != ETHERTYPE_IPV6 || ip->data[0] >> 4 != 6 || ip->len < sizeof(struct ip6_hdr))
+		return 0;
+	len = pv_get16((const pv_be16 *)(ip->data + 4));
+	/* A jumbogram has a payload length of 0, and more than Ethernet's padding follows. */
+	return len == 0 && ip->len > ETH_ZLEN - ETH_HLEN ? 0 : sizeof(struct ip6_hdr) + len;
 }
 
 const char *pv_unread_framing(uint16_t type)

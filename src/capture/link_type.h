@@ -26,5 +26,11 @@ bool pv_link_type_is_known(uint16_t link_type);
 PV_MUST_CHECK bool pv_capture_contents(const struct pv_capture_record *record,
 				       struct pv_span *contents, uint16_t *type);
 
+/*
+ * Points @ip at what was captured of the record's IP packet, which has at least its fixed header.
+ * Returns the length that this header states, or 0 if the record has no such packet.
+ */
+size_t pv_capture_ip(const struct pv_capture_record *record, struct pv_span *ip);
+
 /* Names the framing with EtherType @type if it may hold IP but is not stripped, or returns NULL. */
 const char *pv_unread_framing(uint16_t type);

@@ -40,6 +40,7 @@ struct pv_lab {
 	/* The names of the routers that have a firewall. A line in memory has none. */
 	const char *firewalls[PV_MAX_HOPS];
 	unsigned int n_firewalls;
+	bool simulated; /* firewalls will not run, so they restrict no path */
 
 	/* The form of every link. */
 	unsigned int mtu;

@@ -92,21 +92,6 @@ static struct pv_topo_node *add_node(struct pv_topology *topology, struct pv_doc
 	return node;
 }
 
-/* Returns the prefixes of the site with @number, from 1, if the file gives it none. */
-static struct pv_topo_prefixes default_prefixes(size_t number)
-{
-	const uint8_t second = (uint8_t)((number - 1) % 254 + 1),
-		      third = (uint8_t)((number - 1) / 254);
-
-	return (struct pv_topo_prefixes){
-		.list = { { { { 10, second, third }, PV_IPV4_LEN }, 24 },
-			  { { { 0x20, 0x01, 0x0d, 0xb8, (uint8_t)(number >> 8), (uint8_t)number },
-			      PV_IPV6_LEN },
-			    64 } },
-		.count = 2,
-	};
-}
-
 /* Reads a site, which is a name or a map. */
 static void read_site(struct pv_topology *topology, struct pv_doc *doc, const struct pv_item *item)
 {
@@ -121,7 +106,7 @@ static void read_site(struct pv_topology *topology, struct pv_doc *doc, const st
 	site = add_node(topology, doc, item);
 	pv_topology_read_prefixes(doc, list, &prefixes);
 	if (list == NULL)
-		prefixes = default_prefixes(topology->n_nodes);
+		prefixes = pv_topo_default_prefixes(topology->n_nodes);
 	for (unsigned int i = 0; site != NULL && !doc->failed && i < prefixes.count; i++) {
 		const struct pv_subnet subnet = pv_subnet_with_host(prefixes.list[i], PV_HOST_NODE);
 

@@ -1,16 +1,12 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /* Builds the list of packet sizes: one fixed size, IMIX, or the sizes in a capture. */
-#include <net/ethernet.h>
 #include <stdlib.h>
 #include <strings.h>
 
 #include "capture/capture_file.h"
 #include "lab/sizes.h"
-#include "util/bytes.h"
 #include "util/parse.h"
 
-#define IPV4_HEADER_LEN 20U
-#define IPV6_HEADER_LEN 40U
 #define MAX_CAPTURED_SIZES (1U << 22)
 
 void pv_sizes_fixed(struct pv_sizes *sizes, uint16_t len)
@@ -35,35 +31,6 @@ int pv_sizes_parse(const char *text, size_t min_len, struct pv_sizes *sizes, str
 	return 0;
 }
 
-/*
- * Returns the length of the record's IP packet, or 0 if it has none. The length comes from the IP
- * header, so a capture of headers alone is enough.
- */
-static size_t ip_len_of(const struct pv_capture_record *record)
-{
-	struct pv_span ip;
-	uint16_t type;
-	size_t len;
-
-	if (!pv_capture_contents(record, &ip, &type) || ip.len < IPV4_HEADER_LEN)
-		return 0;
-	if (type == ETHERTYPE_IP && ip.data[0] >> 4 == 4) {
-		const size_t header_len = (size_t)(ip.data[0] & 0x0f) * 4;
-
-		len = pv_get16((const pv_be16 *)(ip.data + 2));
-		if (header_len < IPV4_HEADER_LEN || len < header_len)
-			return 0;
-	} else if (type == ETHERTYPE_IPV6 && ip.data[0] >> 4 == 6 && ip.len >= IPV6_HEADER_LEN) {
-		len = IPV6_HEADER_LEN + pv_get16((const pv_be16 *)(ip.data + 4));
-		/* A jumbogram has a payload length of 0. */
-		if (len == IPV6_HEADER_LEN && ip.len > PV_SIZES_MIN_LEN)
-			return 0;
-	} else {
-		return 0;
-	}
-	return PV_MAX(len, PV_SIZES_MIN_LEN);
-}
-
 int pv_sizes_read(struct pv_sizes *sizes, const char *capture, size_t room, struct pv_error *error)
 {
 	struct pv_capture_record record;
@@ -78,7 +45,9 @@ int pv_sizes_read(struct pv_sizes *sizes, const char *capture, size_t room, stru
 	if (file == NULL)
 		return -EIO;
 	while (sizes->count < MAX_CAPTURED_SIZES && pv_capture_file_next(file, &record)) {
-		const size_t len = ip_len_of(&record);
+		struct pv_span ip;
+		const size_t ip_len = pv_capture_ip(&record, &ip);
+		const size_t len = ip_len != 0 ? PV_MAX(ip_len, PV_SIZES_MIN_LEN) : 0;
 
 		sizes->too_long += len > room;
 		if (len == 0 || len > room)

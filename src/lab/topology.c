@@ -39,6 +39,20 @@ struct pv_topo_prefixes pv_topo_site_prefixes(const struct pv_topo_node *site)
 	return prefixes;
 }
 
+struct pv_topo_prefixes pv_topo_default_prefixes(size_t number)
+{
+	const uint8_t second = (uint8_t)((number - 1) % 254 + 1),
+		      third = (uint8_t)((number - 1) / 254);
+
+	return (struct pv_topo_prefixes){
+		.list = { { { { 10, second, third }, PV_IPV4_LEN }, 24 },
+			  { { { 0x20, 0x01, 0x0d, 0xb8, (uint8_t)(number >> 8), (uint8_t)number },
+			      PV_IPV6_LEN },
+			    64 } },
+		.count = 2,
+	};
+}
+
 /* Removes those of the @prefixes whose IP version none of the @others has. */
 static void keep_shared_versions(struct pv_topo_prefixes *prefixes,
 				 const struct pv_topo_prefixes *others)
@@ -251,7 +265,7 @@ int pv_topology_check_path(struct pv_topology *topology, const struct pv_topo_pa
 		line.mtu =
 			PV_MIN(line.mtu,
 			       link_between(topology, path->node[hop - 1], path->node[hop])->mtu);
-		if (node->firewall == 0)
+		if (node->firewall == 0 || topology->lab.simulated)
 			continue;
 		if (!path->protocol->binds_payload)
 			return refuse_protocol(path->protocol, node->name, error);

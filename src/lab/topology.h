@@ -13,6 +13,8 @@
 
 #define PV_TOPOLOGY_MAX_NODES 10000
 #define PV_TOPOLOGY_MAX_PATHS 250000
+/* It binds payloads and distrusts the source, so it suits firewalls too. */
+#define PV_TOPOLOGY_DEFAULT_PROTOCOL "opt-ext"
 
 /* The host numbers, in each subnet, of pathval's node and of the Linux host or firewall. */
 enum {
@@ -156,6 +158,9 @@ struct pv_topo_match pv_topo_path_match(const struct pv_topology *topology,
 
 /* Returns the prefixes of @site. */
 struct pv_topo_prefixes pv_topo_site_prefixes(const struct pv_topo_node *site);
+
+/* Returns the prefixes of the site with @number, from 1, if its file gives it none. */
+struct pv_topo_prefixes pv_topo_default_prefixes(size_t number);
 
 /* Returns the entry for node @peer among the neighbors of @node, or NULL. */
 struct pv_topo_neighbor *pv_topo_node_neighbor(const struct pv_topo_node *node, uint32_t peer);

@@ -11,9 +11,6 @@
 #include "lab/topology_read.h"
 #include "protocols/list.h"
 
-/* It binds payloads and distrusts the source, so it suits firewalls too. */
-#define DEFAULT_PROTOCOL "opt-ext"
-
 /* The protocols that a topology names, by id. */
 struct protocol_set {
 	bool has[PV_PROTOCOL_IDS];
@@ -251,7 +248,7 @@ static void check_use(const struct pv_topology *topology, struct pv_doc *doc)
 static int read_topology(struct pv_topology *topology, struct pv_doc *doc,
 			 const char *const *assignments, size_t n_assignments)
 {
-	const struct pv_protocol *own = pv_protocol_find(DEFAULT_PROTOCOL, doc->error);
+	const struct pv_protocol *own = pv_protocol_find(PV_TOPOLOGY_DEFAULT_PROTOCOL, doc->error);
 	const struct pv_item *root = &doc->root, *item;
 	struct pv_lab *lab = &topology->lab;
 	struct protocol_set protocols;

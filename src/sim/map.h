@@ -8,6 +8,8 @@
 
 #include "lab/topology.h"
 
+#define PV_SIM_MAX_DELAY_NS (10 * PV_NS_PER_S)
+
 /* How a link treats packets, alike in both directions. */
 struct pv_sim_link {
 	uint64_t delay_ns;
@@ -16,6 +18,7 @@ struct pv_sim_link {
 	double rate_bps;    /* 0 for no limit */
 	double loss;	    /* the share of packets that it loses */
 	double reorder;	    /* the share of packets that later ones overtake */
+	bool rate_given;    /* by the user, and not by the file */
 };
 
 /* What the user has asked for. Everything that it points to must outlive the map. */
@@ -25,6 +28,8 @@ struct pv_sim_map_settings {
 	/* Unless they are NULL and 0, these two replace the defaults of a lab's topology file. */
 	const struct pv_protocol *protocol;
 	unsigned int mtu;
+	/* The longest inner packet, for which the default MTU leaves room, or 0 for 1500 bytes. */
+	unsigned int packet_len;
 	const char *const *assignments; /* as for pv_lab_set() */
 	size_t n_assignments;
 	const char *const *links; /* the values of --link, which are applied in order */
@@ -44,14 +49,21 @@ struct pv_sim_map {
 	/* What was assumed or left out, in whole sentences for the user. */
 	char **notes;
 	size_t n_notes;
+	/* Each text that means a node, with the node's index, or -1 if several have that label. */
+	struct json_t *node_index;
 };
 
 /* Fills the zeroed @map. Call pv_sim_map_clear() even if that fails. */
-PV_MUST_CHECK int pv_sim_map_load(struct pv_sim_map *map, const struct pv_sim_map_settings *settings,
+PV_MUST_CHECK int pv_sim_map_load(struct pv_sim_map *map,
+				  const struct pv_sim_map_settings *settings,
 				  struct pv_error *error);
 void pv_sim_map_clear(struct pv_sim_map *map);
 
-/* Finds the node that has @text as its name, or as a label that no other node has. */
+/* Adds a sentence to the notes. */
+PV_MUST_CHECK int pv_sim_map_note(struct pv_sim_map *map, struct pv_error *error,
+				  const char *format, ...) PV_PRINTF(3, 4);
+
+/* Finds the node that has @text as its name, as a label that no other node has, or as its id. */
 PV_MUST_CHECK int pv_sim_map_find_node(const struct pv_sim_map *map, const char *text,
 				       uint32_t *node, struct pv_error *error);
 

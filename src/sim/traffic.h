@@ -12,7 +12,7 @@ struct pv_sim_traffic_settings {
 	const char *sizes;    /* as for pv-trafficgen, such as "1000" or "imix" */
 	const char *capture;  /* a file whose timing, lengths and flows replace all the rest */
 	double rate_pps;      /* of all paths together */
-	uint64_t duration_ns;
+	uint64_t duration_ns; /* by default 10 s, or all of a capture */
 	uint64_t seed;
 };
 
@@ -23,12 +23,15 @@ struct pv_sim_offer {
 	uint16_t flow;
 };
 
+/* Returns the packet_len that a map needs for this traffic. */
+unsigned int pv_sim_traffic_packet_len(const struct pv_sim_traffic_settings *settings);
+
 /*
  * Returns NULL on failure. It puts the defaults that it uses into @settings, so that the results
- * can record them. @map must outlive the traffic.
+ * can record them, and adds to the notes of @map, which must outlive the traffic.
  */
 struct pv_sim_traffic *pv_sim_traffic_open(struct pv_sim_traffic_settings *settings,
-					   const struct pv_sim_map *map, struct pv_error *error);
+					   struct pv_sim_map *map, struct pv_error *error);
 void pv_sim_traffic_close(struct pv_sim_traffic *traffic);
 
 /* Returns 1 and the next @offer, 0 at the end, or a negative errno. */
