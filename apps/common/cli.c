@@ -199,3 +199,20 @@ void pv_cli_lab_finish(const struct pv_cli_lab *given, struct pv_lab *lab)
 	pv_lab_init(lab, NULL, 0);
 	pv_cli_lab_apply(given, lab);
 }
+
+int pv_cli_sizes_of(struct pv_sizes *sizes, const char *capture, const struct pv_params *params,
+		    struct pv_error *error)
+{
+	const size_t room = params->mtu - params->protocol->format.header_len(params);
+	const int ret = pv_sizes_read(sizes, capture, room, error);
+
+	if (ret < 0)
+		return pv_fail_in(error, ret, "--sizes-of");
+	if (ret > 0)
+		pv_cli_log("warning: %s", error->message);
+	if (sizes->too_long != 0)
+		pv_cli_log(
+			"%s: leaving out %zu of its sizes, as this path carries at most %zu bytes",
+			capture, sizes->too_long, room);
+	return 0;
+}

@@ -5,6 +5,7 @@
 #include <getopt.h>
 
 #include "lab/lab.h"
+#include "lab/sizes.h"
 
 #define PV_EXIT_USAGE 2
 
@@ -43,6 +44,10 @@ void pv_cli_no_operands(int argc, char **argv);
 
 /* Returns the current option's argument as a number, or exits if it is not from @min to @max. */
 uint64_t pv_cli_number(const char *option, uint64_t min, uint64_t max);
+
+/* Reads the @sizes of --sizes-of that fit the path, and logs what it leaves out of the @capture. */
+PV_MUST_CHECK int pv_cli_sizes_of(struct pv_sizes *sizes, const char *capture,
+				  const struct pv_params *params, struct pv_error *error);
 
 struct pv_cli_command {
 	const char *name;

@@ -18,6 +18,7 @@ _pathval_words() {
 	case $previous in
 	--protocol) "${program%"${program##*/}"}pvctl" protocols | sed -n 's/^\([a-z][^ ]*\).*/\1/p' ;;
 	--role) echo source router destination setup ;;
+	--payload) echo imix ;;
 	--io) echo memory ring ;;
 	--encapsulation) echo udp ip ethernet ;;
 	*)

@@ -20,7 +20,10 @@ struct pv_sizes {
 /* Sets @sizes so that every packet has @len bytes. */
 void pv_sizes_fixed(struct pv_sizes *sizes, uint16_t len);
 
-/* Parses one length of at least @min_len, or "imix" for a pattern of 46, 576 and 1500 bytes. */
+/*
+ * Parses one length of at least @min_len, a list of them with commas between, or "imix" for a
+ * pattern of 46, 576 and 1500 bytes. After a success, call pv_sizes_clear().
+ */
 PV_MUST_CHECK int pv_sizes_parse(const char *text, size_t min_len, struct pv_sizes *sizes,
 				 struct pv_error *error);
 
@@ -33,7 +36,7 @@ PV_MUST_CHECK int pv_sizes_read(struct pv_sizes *sizes, const char *capture, siz
 
 double pv_sizes_mean(const struct pv_sizes *sizes);
 
-/* Frees the list that pv_sizes_read() has allocated, if any. */
+/* Frees the list that has been allocated, if any. */
 void pv_sizes_clear(struct pv_sizes *sizes);
 
 /* Returns the size of packet number @serial. */

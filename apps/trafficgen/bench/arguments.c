@@ -10,6 +10,7 @@
 #include "apps/trafficgen/bench/machine.h"
 #include "apps/trafficgen/bench/plain.h"
 #include "apps/trafficgen/bench/ring.h"
+#include "apps/trafficgen/bench/samples.h"
 
 #define DEFAULT_SESSIONS 256
 #define SLOW_DEFAULT_SESSIONS 16
@@ -22,24 +23,33 @@ static const char help[] =
 	"Usage: pv-trafficgen bench --protocol P --role ROLE --hops N --payload BYTES [OPTION]...\n"
 	"Times one node of a path, over packets in memory. The packets are all different, and are\n"
 	"prepared outside the timed part.\n\n" PV_CLI_LAB_HELP
-	"  --role ROLE      source, router (the path's middle one) or destination; or setup, to\n"
-	"                   time the in-band exchange that makes a session, with no --payload\n"
-	"  --payload BYTES  the size of the packets that are carried\n"
+	"  --role ROLE      source, router or destination; or setup, to time the in-band\n"
+	"                   exchange that makes a session, with no --payload\n"
+	"  --hop N          the router to time, from 1 (default: the middle one)\n"
+	"  --payload BYTES  the size of the packets that are carried, a list that repeats, as\n"
+	"                   480,1400,1400, or imix\n"
+	"  --sizes-of FILE  take the sizes from a capture instead\n"
 	"  --sessions N     how many sources send, in mixed order (default 256; Atomos 16)\n"
 	"  --burst N        the packets that the node takes at once, 1 to 32 (default 32)\n"
 	"  --cores N        run N workers of the node, which share its replay filter (default 1)\n"
 	"  --io ring        time the whole worker loop, with frames on DPDK ring ports\n"
 	"  --service        with --io ring, give the router an appliance that passes everything\n"
 	"  --interleave N   mix the packets of N of Symphony's groups on the link (default 1)\n"
+	"  --reorder PERCENT\n"
+	"                   move packets to a random place in their group, on that link\n"
 	"  --loss PERCENT   lose packets on the link before the node, 0 to 99\n"
 	"  --invalid PERCENT\n"
 	"                   break the proofs of packets on that link; the node must drop them\n"
+	"  --cold           empty the node's caches before every packet, or group\n"
 	"  --seconds S      how long to run, with the preparation (default 2)\n"
 	"  --packets N      run for N packets instead; with --set replay_rate=R, the path's clock\n"
 	"                   is paced at exactly R packets a second\n"
+	"  --repeat N       run N times, and give each result and the median (default 1)\n"
+	"  --subtasks       also split the node's time by operation and by cryptographic call\n"
 	"  --baselines      also time the node with no validation, bursts of one and each back\n"
 	"                   end, and the MAC and the hash beside OpenSSL's and intel-ipsec-mb's\n"
-	"  --json           print the result as JSON\n\n"
+	"  --json, --csv    print the result in that form\n\n"
+	"--protocol no-validation sends the same traffic with only the common header.\n"
 	"The environment variables PATHVAL_AES (vaes512, vaes, aesni, portable) and PATHVAL_SHA\n"
 	"(shani, avx512, avx2, portable) choose the back ends.\n\n"
 	"Examples:\n"
@@ -48,12 +58,20 @@ static const char help[] =
 	"                      --set replay=off --io ring --baselines\n"
 	"  pv-trafficgen bench --protocol symphony-pr --role router --hops 8 --payload 1000 \\\n"
 	"                      --loss 5 --json\n"
+	"  pv-trafficgen bench --protocol opt --role source --hops 8 --payload imix --repeat 9 --csv\n"
 	"  pv-trafficgen bench --protocol opt --role setup --hops 8\n";
 
 static const struct option known[] = {
 	PV_CLI_LAB_OPTIONS,
 	{ "role", required_argument, NULL, 'r' },
 	{ "payload", required_argument, NULL, 'p' },
+	{ "sizes-of", required_argument, NULL, 'z' },
+	{ "hop", required_argument, NULL, 'd' },
+	{ "reorder", required_argument, NULL, 'o' },
+	{ "cold", no_argument, NULL, 'C' },
+	{ "repeat", required_argument, NULL, 'R' },
+	{ "subtasks", no_argument, NULL, 'T' },
+	{ "csv", no_argument, NULL, 'v' },
 	{ "sessions", required_argument, NULL, 'n' },
 	{ "burst", required_argument, NULL, 'b' },
 	{ "cores", required_argument, NULL, 'k' },
@@ -94,7 +112,7 @@ static uint64_t parse_seconds(void)
 	return duration_ns;
 }
 
-/* Stores @option and its optarg in @arguments, or exits on a bad value. It ignores lab options. */
+/* Stores the optarg of an @option that is not the lab's, or exits on a bad value. */
 static void take_option(struct bench_arguments *arguments, int option)
 {
 	struct bench_setup *setup = &arguments->setup;
@@ -109,7 +127,22 @@ static void take_option(struct bench_arguments *arguments, int option)
 				optarg);
 		break;
 	case 'p':
-		setup->payload_len = pv_cli_number("--payload", 0, UINT16_MAX);
+		pv_sizes_clear(&setup->sizes);
+		if (pv_sizes_parse(optarg, 0, &setup->sizes, &error) < 0)
+			pv_cli_misuse("--payload: %s", error.message);
+		arguments->sizes = optarg;
+		break;
+	case 'z':
+		arguments->sizes = optarg;
+		break;
+	case 'd':
+		setup->hop = (unsigned int)pv_cli_number("--hop", 0, PV_MAX_HOPS);
+		break;
+	case 'o':
+		setup->reorder_percent = parse_percent("--reorder", 100);
+		break;
+	case 'R':
+		arguments->repeat = (unsigned int)pv_cli_number("--repeat", 1, BENCH_MAX_SAMPLES);
 		break;
 	case 'n':
 		setup->sessions = (uint32_t)pv_cli_number("--sessions", 1, MAX_SESSIONS);
@@ -124,9 +157,6 @@ static void take_option(struct bench_arguments *arguments, int option)
 		setup->ring = strcmp(optarg, "ring") == 0;
 		if (!setup->ring && strcmp(optarg, "memory") != 0)
 			pv_cli_misuse("--io: '%s' is neither ring nor memory", optarg);
-		break;
-	case 'a':
-		setup->service = true;
 		break;
 	case 'w':
 		setup->interleave = (unsigned int)pv_cli_number("--interleave", 1, MAX_INTERLEAVE);
@@ -143,24 +173,21 @@ static void take_option(struct bench_arguments *arguments, int option)
 	case 'N':
 		setup->packets = pv_cli_number("--packets", 1, MAX_PACKETS);
 		break;
-	case 'B':
-		arguments->baselines = true;
-		break;
-	case 'j':
-		arguments->json = true;
-		break;
 	default:
 		break;
 	}
 }
 
-/* Exits if --loss or --invalid makes no sense for the timed node. */
+/* Exits if --loss, --reorder or --invalid makes no sense for the timed node. */
 static void check_link(const struct bench_setup *setup)
 {
 	if (setup->role == PV_ROLE_SOURCE &&
 	    (setup->loss_percent != 0 || setup->invalid_percent != 0))
 		pv_cli_misuse("%s: no link leads to a source; give --role router or destination",
 			      setup->loss_percent != 0 ? "--loss" : "--invalid");
+	if (setup->role == PV_ROLE_SOURCE && setup->reorder_percent != 0)
+		pv_cli_misuse(
+			"--reorder: no link leads to a source; give --role router or destination");
 	if (setup->role == PV_ROLE_ROUTER && setup->invalid_percent != 0 &&
 	    setup->lab.protocol->routers_verify_nothing)
 		pv_cli_misuse(
@@ -171,9 +198,11 @@ static void check_link(const struct bench_setup *setup)
 /* Exits if the payload is too short, or the sessions or cores too many, for --io ring. */
 static void check_ring(const struct bench_setup *setup)
 {
-	if (setup->payload_len < PV_SAMPLE_MIN_LEN)
-		pv_cli_misuse("--payload: --io ring carries IP packets, of %d bytes or more",
-			      PV_SAMPLE_MIN_LEN);
+	for (size_t i = 0; i < PV_MAX(setup->sizes.count, 1); i++)
+		if (pv_sizes_at(&setup->sizes, i) < PV_SAMPLE_MIN_LEN)
+			pv_cli_misuse(
+				"--payload: --io ring carries IP packets, of %d bytes or more",
+				PV_SAMPLE_MIN_LEN);
 	if (setup->sessions > BENCH_RING_MAX_SESSIONS)
 		pv_cli_misuse("--sessions: --io ring takes at most %d", BENCH_RING_MAX_SESSIONS);
 	if (setup->cores > BENCH_RING_MAX_CORES)
@@ -181,7 +210,7 @@ static void check_ring(const struct bench_setup *setup)
 }
 
 /*
- * Exits if the role, payload, cores, length of the run, link faults or --io ring do not suit the
+ * Exits if the payload, cores, length of the run, link faults or --io ring do not suit the
  * path's @params or this machine.
  */
 static void check_traffic(const struct bench_setup *setup, const struct pv_params *params)
@@ -189,9 +218,7 @@ static void check_traffic(const struct bench_setup *setup, const struct pv_param
 	const size_t max_len = params->mtu - params->protocol->format.header_len(params);
 	struct pv_error error;
 
-	if (setup->role == PV_ROLE_ROUTER && setup->lab.hops < 2)
-		pv_cli_misuse("a path of 1 hop has no router; give --hops 2 or more");
-	if (setup->payload_len > max_len)
+	if (setup->sizes.longest > max_len)
 		pv_cli_misuse("--payload: this path carries at most %zu bytes; raise --mtu",
 			      max_len);
 	if (setup->cores > bench_cpu_count())
@@ -214,22 +241,72 @@ static void check_given(const struct bench_arguments *arguments, const bool *see
 {
 	if (!seen['r'])
 		pv_cli_misuse("--role is missing");
-	if (!seen['p'] && !arguments->exchange)
+	if (!seen['p'] && !seen['z'] && !arguments->exchange)
 		pv_cli_misuse("--payload is missing");
 	for (const struct option *option = known; option->name != NULL; option++)
-		if (arguments->exchange && seen[option->val] && strchr("nbkiawlxNB", option->val))
+		if (arguments->exchange && seen[option->val] &&
+		    strchr("nbkiawlxNBzdoCRT", option->val))
 			pv_cli_misuse("--%s: --role setup sends no traffic; leave it out",
 				      option->name);
 	if (seen['t'] && seen['N'])
 		pv_cli_misuse("--packets and --seconds each end the run; give only one");
+	if (seen['p'] && seen['z'])
+		pv_cli_misuse("--payload and --sizes-of both give the sizes; leave one out");
+	if (seen['j'] && seen['v'])
+		pv_cli_misuse("--json and --csv both give the form; leave one out");
+	if (arguments->setup.lab.protocol == &bench_plain &&
+	    (arguments->exchange || arguments->setup.invalid_percent != 0))
+		pv_cli_misuse("%s: %s has no keys and no proofs; choose a protocol",
+			      arguments->exchange ? "--role setup" : "--invalid", bench_plain.name);
+	if ((seen['C'] || seen['T']) && arguments->setup.cores > 1)
+		pv_cli_misuse("%s times one core; leave out --cores",
+			      seen['C'] ? "--cold" : "--subtasks");
+	if (seen['C'] && arguments->setup.ring)
+		pv_cli_misuse("--cold times a worker in memory; leave out --io ring");
 }
 
-void bench_arguments_parse(int argc, char **argv, struct bench_arguments *arguments)
+/* Sets the position of the timed node unless it was @given, and exits if the role is not there. */
+static void place_node(struct bench_setup *setup, bool given)
+{
+	const unsigned int hops = setup->lab.hops;
+	const unsigned int end = setup->role == PV_ROLE_SOURCE ? 0 : hops;
+
+	if (setup->role != PV_ROLE_ROUTER) {
+		if (given && setup->hop != end)
+			pv_cli_misuse("--hop: the %s is at hop %u; give --role router",
+				      pv_role_name(setup->role), end);
+		setup->hop = end;
+	} else if (hops < 2) {
+		pv_cli_misuse("a path of 1 hop has no router; give --hops 2 or more");
+	} else if (!given) {
+		setup->hop = hops / 2;
+	} else if (setup->hop == 0 || setup->hop >= hops) {
+		pv_cli_misuse("--hop: the routers of this path are at hops 1 to %u", hops - 1);
+	}
+}
+
+/* Completes the setup for a node of the path with @params, and exits if it makes no sense. */
+static int fit_traffic(struct bench_arguments *arguments, const struct pv_params *params,
+		       const bool *seen, struct pv_error *error)
+{
+	struct bench_setup *setup = &arguments->setup;
+	const struct pv_format_ops *format = &params->protocol->format;
+
+	place_node(setup, seen['d']);
+	if (seen['z'] && pv_cli_sizes_of(&setup->sizes, arguments->sizes, params, error) < 0)
+		return -EINVAL;
+	if (seen['C'])
+		setup->cold_round = format->group_size != NULL ? format->group_size(params) : 1;
+	check_traffic(setup, params);
+	return 0;
+}
+
+int bench_arguments_parse(int argc, char **argv, struct bench_arguments *arguments,
+			  struct pv_error *error)
 {
 	struct bench_setup *setup = &arguments->setup;
 	bool seen[UINT8_MAX] = { false };
-	struct pv_cli_lab given = { .unlisted = &bench_plain };
-	struct pv_error error;
+	struct pv_cli_lab *given = &arguments->given;
 	struct pv_params params;
 	int option;
 
@@ -238,28 +315,30 @@ void bench_arguments_parse(int argc, char **argv, struct bench_arguments *argume
 							  .burst = PV_BURST,
 							  .cores = 1,
 							  .size_the_filter = true,
-							  .duration_ns = 2 * PV_NS_PER_S } };
+							  .duration_ns = 2 * PV_NS_PER_S },
+					       .given.unlisted = &bench_plain,
+					       .repeat = 1 };
 	while ((option = pv_cli_next(argc, argv, known, help)) != -1) {
 		seen[option] = true;
-		pv_cli_lab_option(&given, option);
+		pv_cli_lab_option(given, option);
 		take_option(arguments, option);
 	}
 	pv_cli_no_operands(argc, argv);
-	pv_cli_lab_finish(&given, &setup->lab);
+	pv_cli_lab_finish(given, &setup->lab);
+	arguments->baselines = seen['B'];
+	arguments->subtasks = seen['T'];
+	arguments->json = seen['j'];
+	arguments->csv = seen['v'];
+	setup->service = seen['a'];
 	check_given(arguments, seen);
-	if (setup->lab.protocol == &bench_plain &&
-	    (arguments->exchange || setup->invalid_percent != 0))
-		pv_cli_misuse("%s: %s has no keys and no proofs; choose a protocol",
-			      arguments->exchange ? "--role setup" : "--invalid", bench_plain.name);
 	if (!seen['n'] && setup->lab.protocol->slow)
 		setup->sessions = SLOW_DEFAULT_SESSIONS;
 	setup->lab.settings.allow_forgeable = true; /* this path carries only test traffic */
 	setup->lab.settings.has_service = setup->service;
-	for (unsigned int i = 0; i < given.n_assignments; i++)
-		if (strncmp(given.assignments[i], "replay_rate=", strlen("replay_rate=")) == 0)
+	for (unsigned int i = 0; i < given->n_assignments; i++)
+		if (strncmp(given->assignments[i], "replay_rate=", strlen("replay_rate=")) == 0)
 			setup->size_the_filter = false;
-	if (pv_lab_params(&setup->lab, &params, &error) < 0)
-		pv_cli_misuse("%s", error.message);
-	if (!arguments->exchange)
-		check_traffic(setup, &params);
+	if (pv_lab_params(&setup->lab, &params, error) < 0)
+		pv_cli_misuse("%s", error->message);
+	return arguments->exchange ? 0 : fit_traffic(arguments, &params, seen, error);
 }

@@ -6,7 +6,7 @@
 
 #include "apps/trafficgen/bench/setup.h"
 
-#define BENCH_MAX_BASELINES 32
+#define BENCH_MAX_BASELINES 256
 
 struct bench_baselines {
 	struct bench_baseline {

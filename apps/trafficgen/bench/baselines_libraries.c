@@ -85,7 +85,7 @@ static int open_libraries(struct comparison *comparison, struct pv_error *error)
 int bench_baselines_of_libraries(struct bench_baselines *baselines, const struct bench_setup *setup,
 				 struct pv_error *error)
 {
-	const size_t len = PV_MAX(setup->payload_len, 1);
+	const size_t len = PV_MAX((size_t)pv_sizes_mean(&setup->sizes), 1);
 	const size_t stride = PV_ROUND_UP(PV_MAX(len, SHORT_LEN), PV_CACHE_LINE) | PV_CACHE_LINE;
 	struct comparison comparison = { .duration_ns = setup->duration_ns / SHARE_OF_DURATION };
 	uint8_t *bytes = pv_region_new(PV_BURST * stride);

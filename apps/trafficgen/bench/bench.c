@@ -15,7 +15,7 @@
 #define TRIAL_NS (100 * PV_NS_PER_MS)
 #define TRIAL_RATE 10000000
 #define TRIAL_SESSIONS 4096 /* more would only take long to set up twice */
-#define SLOW_RATE 100000    /* more than a slow protocol reaches, which saves it the trial */
+#define SLOW_RATE 100000    /* more than a slow protocol or a cold node reaches */
 #define LEAST_RATE 1000
 #define WARM_UP_NS (5 * PV_NS_PER_MS)
 #define WARM_UP_ROUNDS 16
@@ -95,12 +95,12 @@ static int build_path(struct path *path, const struct bench_setup *setup, uint64
 			nodes->params.hop[hop].block = (uint16_t)i;
 		/* Nothing goes past a timed router, and a million sessions take a while. */
 		ret = setup->role == PV_ROLE_ROUTER
-			      ? pv_lab_nodes_connect_up_to(nodes, bench_timed_hop(setup), error)
+			      ? pv_lab_nodes_connect_up_to(nodes, setup->hop, error)
 			      : pv_lab_nodes_connect(nodes, error);
 	}
 	if (ret < 0)
 		return ret;
-	timed = nodes->node[bench_timed_hop(setup)];
+	timed = nodes->node[setup->hop];
 	if (setup->size_the_filter)
 		timed->state.settings.replay_rate = rate;
 	if (setup->sha != NULL)
@@ -124,6 +124,8 @@ static int run_and_check(const struct path *path, const struct bench_plan *plan,
 {
 	const int ret = bench_runner_run(path->cores, plan, result, error);
 
+	if (path->cores[0]->out_of_memory)
+		return pv_fail_memory(error);
 	return ret < 0 ? ret
 		       : bench_counters_check(&result->counters, path->cores[0]->data.group_size,
 					      error);
@@ -133,7 +135,7 @@ static int run_and_check(const struct path *path, const struct bench_plan *plan,
 static int run_path(const struct path *path, const struct bench_setup *setup, uint64_t rate,
 		    struct bench_result *result, struct pv_error *error)
 {
-	const struct pv_node *timed = path->nodes.node[bench_timed_hop(setup)];
+	const struct pv_node *timed = path->nodes.node[setup->hop];
 	struct bench_plan plan = { .rate = rate, .duration_ns = WARM_UP_NS };
 	struct bench_result other = { 0 };
 	int ret;
@@ -144,6 +146,8 @@ static int run_path(const struct path *path, const struct bench_setup *setup, ui
 			PV_MIN(setup->packets, (uint64_t)WARM_UP_ROUNDS * bench_round_len(setup));
 	if (bench_runner_run(path->cores, &plan, &other, error) < 0)
 		return -EAGAIN;
+	if (setup->observer != NULL)
+		setup->observer->reset();
 	plan = (struct bench_plan){ rate, setup->duration_ns, setup->packets, false };
 	*result = (struct bench_result){
 		.replay_rate = timed->state.replay != NULL ? timed->state.settings.replay_rate : 0,
@@ -185,7 +189,7 @@ int bench_run(const struct bench_setup *setup, struct bench_result *result, stru
 	*result = (struct bench_result){ 0 };
 	if (has_own_pace(setup))
 		return measure(setup, setup->lab.settings.replay_rate, result, error);
-	if (setup->lab.protocol->slow)
+	if (setup->lab.protocol->slow || setup->cold_round != 0)
 		return measure(setup, (uint64_t)setup->cores * SLOW_RATE, result, error);
 	trial.sessions = PV_MIN(setup->sessions, TRIAL_SESSIONS);
 	trial.duration_ns = PV_MIN(setup->duration_ns, TRIAL_NS);

@@ -20,12 +20,13 @@ static int allocate_workers_and_rounds(struct bench_core *core, struct pv_error 
 	const struct bench_setup *setup = core->setup;
 	const struct pv_params *params = &core->nodes->params;
 	/* A node that regroups after a loss moves the packet, to make room for a longer header. */
-	const size_t len = setup->payload_len + (setup->loss_percent != 0 ? 2 : 1) *
-							params->protocol->format.header_len(params);
+	const size_t len =
+		setup->sizes.longest +
+		(setup->loss_percent != 0 ? 2 : 1) * params->protocol->format.header_len(params);
 
 	for (unsigned int hop = 0; hop <= params->hops; hop++) {
 		struct pv_node *node = core->nodes->node[hop];
-		const bool on_ring = setup->ring && hop == bench_timed_hop(setup);
+		const bool on_ring = setup->ring && hop == setup->hop;
 
 		if (on_ring)
 			core->ring = bench_ring_new(setup, node, &core->now_ns, error);
@@ -54,7 +55,8 @@ struct bench_core *bench_core_new(const struct bench_setup *setup, const struct 
 	}
 	core->setup = setup;
 	core->nodes = nodes;
-	core->data.random = index * UINT64_C(0x9e3779b97f4a7c15);
+	core->data.random = (index + (uint64_t)setup->repetition * PV_MAX_WORKERS) *
+			    UINT64_C(0x9e3779b97f4a7c15);
 	core->now_ns = nodes->epochs.first * nodes->params.timing.epoch_ns;
 	if (allocate_workers_and_rounds(core, error) < 0) {
 		bench_core_free(core);
@@ -109,7 +111,7 @@ static void run_worker(struct bench_core *core, unsigned int hop, struct bench_r
 /* Lets the timed node do what is due, or can be done in advance. Returns when it next has work. */
 static uint64_t poll_idle(struct bench_core *core)
 {
-	struct pv_worker *worker = core->workers[bench_timed_hop(core->setup)];
+	struct pv_worker *worker = core->workers[core->setup->hop];
 
 	if (core->ring != NULL)
 		return bench_ring_poll_idle(core->ring);
@@ -178,15 +180,25 @@ static void pass_untimed(struct bench_core *core, unsigned int hop, struct bench
 static void pass_timed(struct bench_core *core, struct bench_round *round, uint64_t *dropped)
 {
 	const struct bench_setup *setup = core->setup;
+	const struct pv_worker *worker =
+		core->ring != NULL ? bench_ring_worker(core->ring) : core->workers[setup->hop];
 	const uint64_t start_ns = pv_clock_ns(CLOCK_THREAD_CPUTIME_ID);
+	uint64_t elapsed_ns;
 
+	if (setup->observer != NULL)
+		setup->observer->begin(worker->aes);
 	if (core->ring != NULL)
 		bench_ring_run(core->ring);
 	else
-		run_worker(core, bench_timed_hop(setup), round, setup->burst);
+		run_worker(core, setup->hop, round, setup->burst);
 	if (setup->loss_percent != 0 && round->group_size > 1)
 		wait_for_timers(core);
-	core->counters.elapsed_ns += pv_clock_ns(CLOCK_THREAD_CPUTIME_ID) - start_ns;
+	if (setup->observer != NULL)
+		setup->observer->end(worker->aes);
+	elapsed_ns = pv_clock_ns(CLOCK_THREAD_CPUTIME_ID) - start_ns;
+	core->counters.elapsed_ns += elapsed_ns;
+	if (setup->observer != NULL)
+		setup->observer->count(round == &core->data ? round->count : 0, elapsed_ns);
 
 	if (core->ring != NULL)
 		bench_ring_collect(core->ring, round, dropped);
@@ -197,16 +209,46 @@ static void pass_timed(struct bench_core *core, struct bench_round *round, uint6
 static void count_headers(struct bench_core *core)
 {
 	for (unsigned int i = 0; i < core->data.count; i++)
-		core->counters.header_bytes += core->data.packets[i].len - core->setup->payload_len;
+		core->counters.header_bytes +=
+			core->data.packets[i].len - pv_packet_payload_len(&core->data.packets[i]);
+}
+
+/* Returns the bytes of payload in @round, whose packets have headers unless they are @bare. */
+static uint64_t payload_bytes(const struct bench_round *round, bool bare)
+{
+	uint64_t sum = 0;
+
+	for (unsigned int i = 0; i < round->count; i++)
+		sum += bare ? round->packets[i].len : pv_packet_payload_len(&round->packets[i]);
+	return sum;
+}
+
+/* Gives the timed node's worker the protocol state that it has at its start, with empty caches. */
+static void empty_caches(struct bench_core *core)
+{
+	const struct pv_protocol *protocol = core->setup->lab.protocol;
+	const struct pv_worker *worker = core->workers[core->setup->hop];
+	struct pv_instance *instance = worker->instances[protocol->id];
+	void *state = protocol->instance.attach(core->nodes->node[core->setup->hop], protocol,
+						worker->index);
+
+	core->out_of_memory |= state == NULL;
+	if (state == NULL)
+		return;
+	protocol->instance.detach(instance->state);
+	instance->state = state;
 }
 
 void bench_core_prepare(struct bench_core *core, bool idle)
 {
-	const unsigned int timed_hop = bench_timed_hop(core->setup);
+	const unsigned int timed_hop = core->setup->hop;
 
 	bench_round_fill(&core->data, core->setup, core->nodes->node[0]);
 	core->counters.packets += core->data.count;
+	core->counters.payload_bytes += payload_bytes(&core->data, true);
 	core->feedback.count = 0;
+	if (core->setup->cold_round != 0)
+		empty_caches(core);
 	for (unsigned int hop = 0; hop < timed_hop; hop++)
 		pass_untimed(core, hop, &core->data);
 	if (timed_hop != 0) {
@@ -242,6 +284,8 @@ void bench_core_time(struct bench_core *core)
 	core->counters.arrived += core->data.count;
 	pass_timed(core, &core->data, core->counters.dropped);
 	core->counters.accepted += core->data.count;
+	core->counters.accepted_bytes +=
+		payload_bytes(&core->data, core->setup->role == PV_ROLE_DESTINATION);
 	if (core->setup->role != PV_ROLE_SOURCE)
 		return;
 	count_headers(core);

@@ -23,6 +23,7 @@ struct bench_core {
 	unsigned int n_released;
 	uint64_t now_ns; /* the path's clock, which a core advances to reach a timer */
 	struct bench_counters counters;
+	bool out_of_memory; /* for the new caches of --cold */
 };
 
 /* Returns the state of core number @index, or NULL. It borrows @setup and @nodes. */

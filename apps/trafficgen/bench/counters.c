@@ -13,6 +13,9 @@ void bench_counters_add(struct bench_counters *sum, const struct bench_counters 
 {
 	sum->packets += part->packets;
 	sum->header_bytes += part->header_bytes;
+	sum->payload_bytes += part->payload_bytes;
+	sum->accepted_bytes += part->accepted_bytes;
+	sum->reordered += part->reordered;
 	sum->lost += part->lost;
 	sum->arrived += part->arrived;
 	sum->invalid += part->invalid;

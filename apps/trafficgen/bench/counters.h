@@ -9,11 +9,14 @@
 
 struct bench_counters {
 	uint64_t packets;
+	uint64_t payload_bytes;
 	uint64_t header_bytes; /* of all packets, as they left the source */
 	uint64_t lost;	       /* on the link before the timed node */
 	uint64_t arrived;
 	uint64_t invalid; /* arrived with a broken proof */
 	uint64_t accepted;
+	uint64_t accepted_bytes; /* of payload */
+	uint64_t reordered;
 	uint64_t dropped[PV_VERDICTS];
 	uint64_t elapsed_ns;
 };

@@ -44,6 +44,8 @@ trafficgen_parts += static_library(
     'ring.c',
     'round.c',
     'runner.c',
+    'samples.c',
+    'subtasks.c',
     'text.c',
   ),
   c_args: has_ipsec_mb ? '-DPV_HAVE_IPSEC_MB' : [],

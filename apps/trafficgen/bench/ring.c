@@ -144,7 +144,7 @@ struct bench_ring *bench_ring_new(const struct bench_setup *setup, struct pv_nod
 		(void)pv_fail_memory(error);
 		return NULL;
 	}
-	pv_lab_port_config(&setup->lab, bench_timed_hop(setup), &ring->port_config, ring->links);
+	pv_lab_port_config(&setup->lab, setup->hop, &ring->port_config, ring->links);
 	loop.port_config = &ring->port_config;
 	if (attach(ring, setup, &loop, error) < 0) {
 		bench_ring_free(ring);
@@ -199,6 +199,11 @@ void bench_ring_feed(struct bench_ring *ring, const struct bench_round *round, b
 		if (frame != NULL && rte_ring_enqueue(ring->ports[port].wire.in, frame) < 0)
 			rte_pktmbuf_free(frame);
 	}
+}
+
+const struct pv_worker *bench_ring_worker(const struct bench_ring *ring)
+{
+	return pv_loop_worker(ring->loop);
 }
 
 void bench_ring_run(struct bench_ring *ring)

@@ -30,6 +30,8 @@ void bench_ring_leave(struct bench_ring *ring);
  */
 void bench_ring_feed(struct bench_ring *ring, const struct bench_round *round, bool backward);
 
+const struct pv_worker *bench_ring_worker(const struct bench_ring *ring);
+
 /* Runs the loop until it has nothing left. This is the part to time. */
 void bench_ring_run(struct bench_ring *ring);
 

@@ -73,7 +73,8 @@ void bench_round_fill(struct bench_round *round, const struct bench_setup *setup
 
 		if (round->count % round->group_size == 0)
 			group_random = random;
-		make_payload(round, source, setup->payload_len, group_random, random);
+		make_payload(round, source, pv_sizes_at(&setup->sizes, round->serial++),
+			     group_random, random);
 	}
 }
 
@@ -107,6 +108,23 @@ static void break_proofs(struct bench_round *round, const struct bench_setup *se
 	}
 }
 
+/*
+ * Lets a share of the packets change places within their groups, and counts those that moved. At
+ * 100 percent every order is equally likely, as this is the Fisher-Yates shuffle.
+ */
+static void reorder(struct bench_round *round, double percent, struct bench_counters *counters)
+{
+	for (unsigned int i = 0; percent != 0 && i < round->count; i++) {
+		const unsigned int back =
+			(unsigned int)(next_random(round) >> 32) % (i % round->group_size + 1);
+
+		if (back != 0 && happens(round, percent)) {
+			PV_SWAP(round->packets[i], round->packets[i - back]);
+			counters->reordered++;
+		}
+	}
+}
+
 /* Returns the packet that comes @i-th if the link takes one from each of @ways groups in turn. */
 static unsigned int interleaved(const struct bench_round *round, unsigned int ways, unsigned int i)
 {
@@ -122,6 +140,7 @@ void bench_round_cross_link(struct bench_round *round, const struct bench_setup 
 	bool broken[BENCH_ROUND] = { false };
 	unsigned int kept = 0;
 
+	reorder(round, setup->reorder_percent, counters);
 	if (setup->interleave == 1 && setup->loss_percent == 0 && setup->invalid_percent == 0)
 		return;
 	break_proofs(round, setup, broken);

@@ -14,6 +14,7 @@ struct bench_round {
 	uint8_t *buffers;
 	size_t stride;
 	uint64_t random;
+	uint64_t serial; /* of the next packet, which decides its size */
 };
 
 /* Allocates buffers for packets of up to @len bytes. Call bench_round_clear() even if it fails. */
@@ -29,6 +30,7 @@ void bench_round_fill(struct bench_round *round, const struct bench_setup *setup
 /* Adds a copy of a packet that a worker has made, if there is room. */
 void bench_round_keep(struct bench_round *round, const struct pv_packet *made);
 
-/* Corrupts, interleaves and loses packets as @setup says, and counts that in @counters. */
+/* Corrupts, reorders, interleaves and loses packets as @setup says, and counts that in @counters.
+ */
 void bench_round_cross_link(struct bench_round *round, const struct bench_setup *setup,
 			    struct bench_counters *counters);

@@ -5,26 +5,40 @@
 #include "apps/trafficgen/bench/counters.h"
 #include "config/config.h"
 #include "lab/lab.h"
+#include "lab/sizes.h"
 
 /* Packets are prepared and timed this many at a time, or in a slow protocol a burst at a time. */
 #define BENCH_ROUND 1024
 
+/* What is told of each timed part of a run on one core. */
+struct bench_observer {
+	void (*reset)(void);		   /* the warm-up is over */
+	void (*begin)(struct pv_aes *aes); /* that of the timed node's worker */
+	void (*end)(struct pv_aes *aes);
+	void (*count)(unsigned int packets, uint64_t cpu_ns); /* after the end */
+};
+
 struct bench_setup {
 	struct pv_lab lab;
 	enum pv_role role;
-	size_t payload_len;
+	unsigned int hop; /* the position of the node that is timed */
+	struct pv_sizes sizes;
 	uint32_t sessions;
 	unsigned int interleave; /* how many groups are on a link at once, packet by packet */
 	unsigned int burst;
 	unsigned int cores;
 	double loss_percent;
 	double invalid_percent;
-	bool ring;	      /* time the whole worker loop, on ring ports */
-	bool service;	      /* the router has a loop-back appliance */
-	bool size_the_filter; /* size the replay filter for the rate that is reached */
+	double reorder_percent;
+	unsigned int cold_round; /* with --cold, the packets that new caches serve; else 0 */
+	unsigned int repetition; /* each has other random choices */
+	bool ring;		 /* time the whole worker loop, on ring ports */
+	bool service;		 /* the router has a loop-back appliance */
+	bool size_the_filter;	 /* size the replay filter for the rate that is reached */
 	uint64_t duration_ns;
 	uint64_t packets;	  /* if not 0, this count ends the run instead of the duration */
 	const struct pv_sha *sha; /* for the timed node, or NULL for the usual one */
+	const struct bench_observer *observer; /* or NULL */
 };
 
 struct bench_result {
@@ -40,16 +54,17 @@ struct bench_result {
 	const char *sha_backend;
 };
 
-/* Returns the hop position of the node that is timed. A router is the path's middle node. */
-static inline unsigned int bench_timed_hop(const struct bench_setup *setup)
+/* Returns the payload that the node passed on or delivered, in Gbit/s. */
+static inline double bench_goodput_gbps(const struct bench_result *result)
 {
-	if (setup->role == PV_ROLE_ROUTER)
-		return setup->lab.hops / 2;
-	return setup->role == PV_ROLE_SOURCE ? 0 : setup->lab.hops;
+	return result->mpps * 8 * (double)result->counters.accepted_bytes / 1000 /
+	       (double)PV_MAX(result->counters.arrived, 1);
 }
 
 /* Returns the number of packets in one core's round. */
 static inline unsigned int bench_round_len(const struct bench_setup *setup)
 {
+	if (setup->cold_round != 0)
+		return setup->cold_round;
 	return setup->lab.protocol->slow ? PV_BURST : BENCH_ROUND;
 }

@@ -16,32 +16,52 @@ static void print_fates(const struct bench_counters *counters)
 			       pv_verdict_name(reason));
 }
 
-/* Prints the baselines as a table, or nothing if there are none. */
-static void print_baselines(const struct bench_baselines *baselines)
+/* Prints @rows as a table whose first column is headed @kind, or nothing if there are none. */
+static void print_rows(const char *kind, const struct bench_baselines *rows)
 {
-	if (baselines->count != 0)
-		printf("\n%-14s%-15s%12s\n", "baseline", "name", "ns a packet");
-	for (unsigned int i = 0; i < baselines->count; i++)
-		printf("%-14s%-15s%12.1f\n", baselines->rows[i].kind, baselines->rows[i].name,
-		       baselines->rows[i].ns);
+	if (rows->count != 0)
+		printf("\n%-14s%-15s%12s\n", kind, "name", "ns a packet");
+	for (unsigned int i = 0; i < rows->count; i++)
+		printf("%-14s%-15s%12.1f\n", rows->rows[i].kind, rows->rows[i].name,
+		       rows->rows[i].ns);
 }
 
-void bench_print_text(const struct bench_setup *setup, const struct bench_result *result,
-		      const struct bench_baselines *baselines)
+/* Prints the median of several repetitions, in units of @unit_ns that are called @unit. */
+static void print_median(const struct bench_samples *samples, double unit_ns, const char *unit)
 {
+	if (samples->count == 1)
+		return;
+	printf("%.1f %s is the median of %u runs", samples->median_ns / unit_ns, unit,
+	       samples->count);
+	if (samples->high_ns != 0)
+		printf(", with 95%% confidence from %.1f to %.1f\n", samples->low_ns / unit_ns,
+		       samples->high_ns / unit_ns);
+	else
+		puts("; a confidence interval takes 6");
+}
+
+void bench_print_text(const struct bench_arguments *arguments, const struct bench_results *results)
+{
+	const struct bench_setup *setup = &arguments->setup;
+	const struct bench_result *result = &results->samples.total;
 	const bool slow = setup->lab.protocol->slow;
 	const double unit_ns = slow ? PV_NS_PER_US : 1;
 	char cores[32] = "one core";
 
 	if (setup->cores > 1)
 		snprintf(cores, sizeof(cores), "%u cores", setup->cores);
-	printf("%s %s, %u hops, %zu-byte payloads, %" PRIu32 " sessions, %s, %s",
+	printf("%s %s, %u hops, %.0f-byte payloads%s, %" PRIu32 " sessions, %s, %s",
 	       setup->lab.protocol->name, pv_role_name(setup->role), setup->lab.hops,
-	       setup->payload_len, setup->sessions,
+	       pv_sizes_mean(&setup->sizes), setup->sizes.list != NULL ? " on average" : "",
+	       setup->sessions,
 	       setup->service ? "ring ports and an appliance"
 	       : setup->ring  ? "ring ports"
 			      : "in memory",
 	       result->replay_rate != 0 ? "with replay filter" : "no replay filter");
+	if (setup->role == PV_ROLE_ROUTER && setup->hop != setup->lab.hops / 2)
+		printf(", at hop %u", setup->hop);
+	if (setup->cold_round != 0)
+		printf(", cold caches");
 	if (setup->burst != PV_BURST)
 		printf(", bursts of %u", setup->burst);
 	printf("\n%.1f %s a packet (best %.1f), %.2f %s on %s with %s; accepted %" PRIu64
@@ -52,8 +72,10 @@ void bench_print_text(const struct bench_setup *setup, const struct bench_result
 	if (result->prepared_ns != 0)
 		printf("%.1f %s a packet while what it precomputed when idle lasts\n",
 		       result->prepared_ns / unit_ns, slow ? "us" : "ns");
+	print_median(&results->samples, unit_ns, slow ? "us" : "ns");
 	print_fates(&result->counters);
-	print_baselines(baselines);
+	print_rows("stage", &results->subtasks);
+	print_rows("baseline", &results->baselines);
 }
 
 void bench_print_exchange_text(const struct bench_setup *setup,

@@ -32,7 +32,8 @@ static const char help[] =
 	"  --rate PPS       packets a second, as 5000, 200k or 1.5M (default: as fast as it goes)\n"
 	"  --search         find the highest rate without loss, up to --rate\n"
 	"  --seconds S      of sending, in each trial (default 2)\n"
-	"  --payload BYTES  the size of the IP packets that are carried, or imix (default 1000)\n"
+	"  --payload BYTES  the size of the IP packets that are carried (default 1000), a list\n"
+	"                   that repeats, as 480,1400,1400, or imix\n"
 	"  --sizes-of FILE  take the sizes from a capture instead\n"
 	"  --flows N        1 to 16384 (default 256)\n"
 	"  --invalid SHARE  of the packets get a wrong proof, as 1% or 0.01\n"
@@ -128,6 +129,7 @@ static void take_option(struct run_arguments *args, int option)
 		args->duration_ns = parse_seconds();
 		break;
 	case 'p':
+		pv_sizes_clear(&args->sizes);
 		if (pv_sizes_parse(optarg, PV_SIZES_MIN_LEN, &args->sizes, &error) < 0)
 			pv_cli_misuse("--payload: %s", error.message);
 		break;

@@ -38,22 +38,9 @@ static void catch_signals(void)
 static int fit_arguments(struct run_arguments *args, const struct pv_params *params,
 			 struct pv_error *error)
 {
-	const size_t room = params->mtu - params->protocol->format.header_len(params);
-	int ret;
-
 	run_arguments_fit(args, params);
-	if (args->capture == NULL)
-		return 0;
-	ret = pv_sizes_read(&args->sizes, args->capture, room, error);
-	if (ret < 0)
-		return pv_fail_in(error, ret, "--sizes-of");
-	if (ret > 0)
-		pv_cli_log("warning: %s", error->message);
-	if (args->sizes.too_long != 0)
-		pv_cli_log(
-			"%s: leaving out %zu of its sizes, as this path carries at most %zu bytes",
-			args->capture, args->sizes.too_long, room);
-	return 0;
+	return args->capture != NULL ? pv_cli_sizes_of(&args->sizes, args->capture, params, error)
+				     : 0;
 }
 
 /* Loads the user's lab, or else generates a private one for the device and loads that. */

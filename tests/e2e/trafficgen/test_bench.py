@@ -1,8 +1,10 @@
 # SPDX-License-Identifier: BSD-3-Clause
 """Tests what pv-trafficgen bench counts and what it refuses. No test judges a time."""
 
+import csv
 import json
 import os
+import statistics
 import subprocess
 
 import pytest
@@ -74,6 +76,57 @@ def test_the_result_says_what_was_run():
     assert result["cpu"] and result["sha_backend"] and result["memory_bytes"] > 1 << 20
     assert "baselines" not in result
     assert small(1, "--hops", 8, "--protocol", "symphony")["mean_header_len"] == 41.5
+
+
+@pytest.mark.parametrize(
+    "options", ["--role source", "--role router --io ring", "--role destination --reorder 100"]
+)
+def test_mixed_sizes(options):
+    result = small(
+        3072, "--protocol", "symphony", "--hops", 8, "--payload", "imix", *options.split()
+    )
+    mean = (7 * 46 + 4 * 576 + 1500) / 12
+    assert (result["sizes"], result["payload"], result["accepted"]) == ("imix", 1500, 3072)
+    assert result["mean_payload"] == pytest.approx(mean)
+    assert result["overhead"] == pytest.approx(41.5 / mean)
+    assert result["goodput_gbps"] == pytest.approx(result["mpps"] * mean * 8 / 1000)
+    # A shuffle of 16 leaves the packet at place i where it is with a probability of 1 / i.
+    moved = 1 - sum(1 / i for i in range(1, 17)) / 16 if "reorder" in options else 0
+    assert result["reordered"] / 3072 == pytest.approx(moved, abs=0.03)
+
+
+def test_repetitions_give_a_median_with_its_interval():
+    result = small(1, "--repeat", 9, "--loss", 20, "--payload", "480,1400")
+    samples = result["samples"]
+    times = sorted(sample["ns_per_packet"] for sample in samples)
+    assert result["median_ns_per_packet"] == statistics.median(times)
+    assert result["median_interval_ns"] == [times[1], times[7]]
+    assert result["lost"] == sum(sample["lost"] for sample in samples)
+    assert len({sample["lost"] for sample in samples}) > 1
+    assert (result["packets"], result["mean_payload"]) == (9 * 1024, 940)
+    assert small(1, "--repeat", 5)["median_interval_ns"] is None
+
+
+def test_the_table_has_each_sample_and_the_subtasks_that_the_manual_names():
+    line = [*SMALL.replace("--json", "--csv").split(), "--packets", 1, "--hops", 5, "--hop", 4]
+    done = run("pv-trafficgen", *line, "--repeat", 2, "--invalid", 50, "--subtasks")
+    rows = list(csv.DictReader(done.stdout.splitlines()))
+    assert {(row["hop"], row["set"]) for row in rows} == {("4", "replay_rate=100000")}
+    assert [row["row"] for row in rows[:3]] == ["sample", "sample", "subtask"]
+    assert all(row["dropped_bad_proof"] == row["invalid"] != "" for row in rows[:2])
+    steps = ["other", "aes-prf-1", "aes-prf-2", "aes-mac-1", "aes-mac-2"]
+    assert [(row["stage"], row["name"]) for row in rows[2:]] == [
+        ("pipeline", "other"),
+        *(("validate", step) for step in steps),
+        ("replay-filter", "other"),
+        ("update", "other"),
+    ]
+
+
+def test_a_plain_node_carries_the_same_traffic_with_only_the_common_header():
+    result = small(1, "--protocol", "no-validation")
+    assert result["replay_rate"] == 0
+    assert (result["mean_header_len"], result["accepted"]) == (8, 1024)
 
 
 @pytest.mark.parametrize("io", ["memory", "ring"])
@@ -189,6 +242,9 @@ def test_the_results_for_people():
         (f"{ROUTER} --role judge", "destination and setup"),
         (f"{ROUTER} --hops 1", "has no router"),
         (f"{ROUTER} --payload 8833", "at most 8832 bytes"),
+        (f"{ROUTER} --payload 100,,200", "a list of those"),
+        (f"{ROUTER} --hop 8", "at hops 1 to 7"),
+        (f"{ROUTER} --cold --io ring", "leave out --io ring"),
         (f"{ROUTER} --seconds 0", "--seconds"),
         (f"{ROUTER} --io tape", "neither ring nor memory"),
         (f"{ROUTER} --interleave 65", "from 1 to 64"),
