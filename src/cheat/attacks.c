@@ -12,7 +12,7 @@
 static void remember(struct pv_cheat *cheat, const struct pv_cheat_burst *burst)
 {
 	if (burst->n != 0)
-		cheat->bursts[cheat->n_bursts++ % PV_CHEAT_MEMORY] = *burst;
+		cheat->memory->bursts[cheat->memory->n_bursts++ % PV_CHEAT_MEMORY] = *burst;
 }
 
 /*

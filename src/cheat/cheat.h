@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /*
- * Cheating nodes, for tests and simulations. No installed program contains this code.
+ * Cheating nodes, for tests and simulations. No program that sends packets has this code.
  *
  * A pv_cheat stands for all the colluding nodes of one path. It holds their keys, and otherwise
  * knows only what it has seen on links. It also controls the links: it can hand any packet to any
@@ -80,7 +80,8 @@ enum pv_attack {
 
 /*
  * Creates the cheating side of @path, on which every node is honest at first. @network and @path
- * must outlive the result. Returns NULL on failure.
+ * must outlive the result. Without an @io it serves only the attacks of cheat/in_transit.h. Returns
+ * NULL on failure.
  */
 struct pv_cheat *pv_cheat_new(const struct pv_network *network, const struct pv_path *path,
 			      const struct pv_cheat_io *io, struct pv_error *error);

@@ -6,7 +6,8 @@
 struct pv_cheat *pv_cheat_new(const struct pv_network *network, const struct pv_path *path,
 			      const struct pv_cheat_io *io, struct pv_error *error)
 {
-	struct pv_cheat *cheat = pv_secret_new(sizeof(*cheat));
+	struct pv_cheat *cheat =
+		pv_secret_new(sizeof(*cheat) + (io != NULL ? sizeof(*cheat->memory) : 0));
 
 	if (cheat == NULL) {
 		(void)pv_fail_memory(error);
@@ -18,7 +19,8 @@ struct pv_cheat *pv_cheat_new(const struct pv_network *network, const struct pv_
 	}
 	cheat->network = network;
 	cheat->digest = pv_params_digest(&cheat->params);
-	cheat->io = *io;
+	if (io != NULL)
+		cheat->io = *io;
 	return cheat;
 }
 

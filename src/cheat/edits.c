@@ -133,7 +133,8 @@ void pv_cheat_restamp(const struct pv_cheat *cheat, struct pv_cheat_burst *burst
 
 struct pv_cheat_burst *pv_cheat_recall(struct pv_cheat *cheat)
 {
-	return &cheat->bursts[pv_cheat_draw(cheat, PV_MIN(cheat->n_bursts, PV_CHEAT_MEMORY))];
+	return &cheat->memory->bursts[pv_cheat_draw(
+		cheat, PV_MIN(cheat->memory->n_bursts, PV_CHEAT_MEMORY))];
 }
 
 void pv_cheat_edit_at_random(struct pv_cheat *cheat, struct pv_cheat_burst *burst)

@@ -81,16 +81,17 @@ static void learn(struct pv_cheat *cheat, const struct pv_message *message, unsi
 	if (memcmp(&charter->digest, &cheat->digest, sizeof(cheat->digest)) != 0 ||
 	    count > pv_charter_reach(charter) ||
 	    !pv_message_read_entries(message, author_of(message, count),
-				     for_source ? key_of(cheat, charter, 0) : NULL, &cheat->grants))
+				     for_source ? key_of(cheat, charter, 0) : NULL,
+				     &cheat->memory->grants))
 		return;
 	if (charter->epoch != cheat->epoch)
 		memset(&cheat->known, 0, sizeof(cheat->known));
 	cheat->epoch = charter->epoch;
 	for (unsigned int hop = 0; hop <= cheat->params.hops; hop++)
 		for (size_t audience = PV_FOR_ALL; audience <= PV_FOR_SENDER; audience++)
-			if (cheat->grants.of[0].hop[hop].part[audience].len != 0)
+			if (cheat->memory->grants.of[0].hop[hop].part[audience].len != 0)
 				cheat->known.hop[hop].part[audience] =
-					cheat->grants.of[0].hop[hop].part[audience];
+					cheat->memory->grants.of[0].hop[hop].part[audience];
 }
 
 /*
@@ -98,11 +99,11 @@ static void learn(struct pv_cheat *cheat, const struct pv_message *message, unsi
  */
 static struct entries recall(struct pv_cheat *cheat, const struct pv_message *present)
 {
-	const unsigned int count = PV_MIN(cheat->n_messages, PV_CHEAT_MEMORY);
+	const unsigned int count = PV_MIN(cheat->memory->n_messages, PV_CHEAT_MEMORY);
 	const unsigned int start = pv_cheat_draw(cheat, count);
 
 	for (unsigned int i = 0; i < count; i++) {
-		const struct pv_cheat_message *old = &cheat->messages[(start + i) % count];
+		const struct pv_cheat_message *old = &cheat->memory->messages[(start + i) % count];
 		struct pv_message message;
 
 		if (pv_message_split(&message, (struct pv_span){ old->bytes, old->len }) &&
@@ -203,7 +204,8 @@ static void send_pieces(const struct pv_cheat *cheat, unsigned int hop, uint16_t
 static void pose_as_old(struct pv_cheat *cheat, unsigned int hop, uint16_t interface,
 			const struct pv_piece *piece, struct pv_charter charter)
 {
-	struct pv_writer out = { cheat->forged.bytes, sizeof(cheat->forged.bytes), 0, false };
+	struct pv_writer out = { cheat->memory->forged.bytes, sizeof(cheat->memory->forged.bytes),
+				 0, false };
 	const struct pv_hop *own = &cheat->params.hop[hop];
 
 	charter.version = 1;
@@ -220,7 +222,8 @@ static void forge(struct pv_cheat *cheat, unsigned int hop, uint16_t interface,
 {
 	const bool request = message->step == PV_STEP_REQUEST;
 	const enum pv_forgery forgery = request ? cheat->plan.request : cheat->plan.answer;
-	struct pv_writer out = { cheat->forged.bytes, sizeof(cheat->forged.bytes), 0, false };
+	struct pv_writer out = { cheat->memory->forged.bytes, sizeof(cheat->memory->forged.bytes),
+				 0, false };
 	const struct entries old = recall(cheat, message);
 
 	if (request && hop != 0 && cheat->plan.poses_as_old && message->charter.version > 1) {
@@ -239,7 +242,7 @@ bool pv_cheat_intercept(struct pv_cheat *cheat, unsigned int hop, uint16_t inter
 			struct pv_span packet)
 {
 	const struct pv_piece *piece = (const struct pv_piece *)packet.data;
-	struct pv_cheat_message *whole = &cheat->arriving;
+	struct pv_cheat_message *whole = &cheat->memory->arriving;
 	const bool honest = cheat->corrupt[hop] == NULL;
 	const size_t len = packet.len - sizeof(*piece);
 	struct pv_message message;
@@ -262,8 +265,8 @@ bool pv_cheat_intercept(struct pv_cheat *cheat, unsigned int hop, uint16_t inter
 		forge(cheat, hop, interface, piece, &message, entries);
 	if (entries.n != 0) {
 		learn(cheat, &message, entries.n);
-		memcpy(&cheat->messages[cheat->n_messages++ % PV_CHEAT_MEMORY], whole,
-		       offsetof(struct pv_cheat_message, bytes) + whole->len);
+		memcpy(&cheat->memory->messages[cheat->memory->n_messages++ % PV_CHEAT_MEMORY],
+		       whole, offsetof(struct pv_cheat_message, bytes) + whole->len);
 	}
 	return honest;
 }

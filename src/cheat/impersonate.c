@@ -146,20 +146,21 @@ static void remove_layer(const struct pv_cheat *cheat, const void *key,
 }
 
 /*
- * Does Symphony's step of router @hop. Consecutive packets of the burst carry consecutive shares of
+ * Does Symphony's step of router @hop. Consecutive @packets carry consecutive shares of
  * sigma; in symphony-pr each packet carries the whole of it.
  */
-static void act_in_symphony(struct pv_cheat *cheat, unsigned int hop, struct pv_cheat_burst *burst)
+static void act_in_symphony(struct pv_cheat *cheat, unsigned int hop,
+			    struct pv_cheat_packet *packets, unsigned int n)
 {
 	const struct pv_grant_part *key = secrets_of(cheat, hop);
 	struct pv_block input[2] = { { { SYMPHONY_LABEL_STEP } } };
-	struct pv_cheat_field shares[PV_CHEAT_BURST];
+	struct pv_cheat_field shares[PV_BURST];
 	size_t len = 0, first = 0;
 
-	for (size_t i = 0; key->len != 0 && i < burst->n; i++) {
+	for (size_t i = 0; key->len != 0 && i < n; i++) {
 		remove_layer(cheat, key->bytes,
-			     pv_cheat_find(cheat, &burst->packet[i], "epsilon", PV_NO_HOP));
-		shares[i] = pv_cheat_find(cheat, &burst->packet[i], "sigma", PV_NO_HOP);
+			     pv_cheat_find(cheat, &packets[i], "epsilon", PV_NO_HOP));
+		shares[i] = pv_cheat_find(cheat, &packets[i], "sigma", PV_NO_HOP);
 		if (len + shares[i].len > sizeof(input[1]))
 			return;
 		memcpy(input[1].bytes + len, shares[i].bytes, shares[i].len);
@@ -173,13 +174,14 @@ static void act_in_symphony(struct pv_cheat *cheat, unsigned int hop, struct pv_
 	}
 }
 
-void pv_cheat_impersonate(struct pv_cheat *cheat, unsigned int hop, struct pv_cheat_burst *burst)
+void pv_cheat_impersonate_each(struct pv_cheat *cheat, unsigned int hop,
+			       struct pv_cheat_packet *packets, unsigned int n)
 {
 	if (pv_cheat_any_node(cheat) == NULL)
 		return;
 	if (is_of_family(cheat, "symphony"))
-		act_in_symphony(cheat, hop, burst);
-	PV_FOR_EACH_PACKET(packet, burst) {
+		act_in_symphony(cheat, hop, packets, n);
+	for (struct pv_cheat_packet *packet = packets; packet < packets + n; packet++) {
 		if (is_of_family(cheat, "epic"))
 			act_in_epic(cheat, hop, packet);
 		else if (is_of_family(cheat, "opt"))

@@ -12,6 +12,19 @@ struct pv_cheat_message {
 	uint8_t bytes[PV_MESSAGE_MAX_LEN];
 };
 
+/* What attacks on set-up, and those that reuse earlier packets, need. */
+struct pv_cheat_memory {
+	struct pv_cheat_message arriving; /* collects a message's pieces, which come in a row */
+	struct pv_cheat_message messages[PV_CHEAT_MEMORY];
+	unsigned int n_messages;
+	struct pv_cheat_burst bursts[PV_CHEAT_MEMORY];
+	unsigned int n_bursts;
+
+	/* Scratch space. */
+	struct pv_duplex_grants grants;
+	struct pv_cheat_message forged;
+};
+
 struct pv_cheat {
 	const struct pv_network *network;
 	struct pv_params params;
@@ -26,19 +39,11 @@ struct pv_cheat {
 	uint64_t epoch;
 	struct pv_grants known;
 
-	struct pv_cheat_message arriving; /* collects a message's pieces, which come in a row */
-	struct pv_cheat_message messages[PV_CHEAT_MEMORY];
-	unsigned int n_messages;
-	struct pv_cheat_burst bursts[PV_CHEAT_MEMORY];
-	unsigned int n_bursts;
-
 	/* The state of the attack in progress. */
 	bool noisy;
 	unsigned int skipped; /* the honest router that the packets have gone around, or 0 */
 
-	/* Scratch space. */
-	struct pv_duplex_grants grants;
-	struct pv_cheat_message forged;
+	struct pv_cheat_memory memory[]; /* one, if there is an io */
 };
 
 /* NOLINTBEGIN(bugprone-macro-parentheses): the first argument is a name to declare */
@@ -99,8 +104,15 @@ void pv_cheat_edit_at_random(struct pv_cheat *cheat, struct pv_cheat_burst *burs
 /* Returns a random burst of those seen earlier. There is always one once an attack has begun. */
 struct pv_cheat_burst *pv_cheat_recall(struct pv_cheat *cheat);
 
-/* Does to @burst what node @hop would do, as far as the known grants allow. */
-void pv_cheat_impersonate(struct pv_cheat *cheat, unsigned int hop, struct pv_cheat_burst *burst);
+/* Does to @n @packets what node @hop would do, as far as the known grants allow. */
+void pv_cheat_impersonate_each(struct pv_cheat *cheat, unsigned int hop,
+			       struct pv_cheat_packet *packets, unsigned int n);
+
+static inline void pv_cheat_impersonate(struct pv_cheat *cheat, unsigned int hop,
+					struct pv_cheat_burst *burst)
+{
+	pv_cheat_impersonate_each(cheat, hop, burst->packet, burst->n);
+}
 
 /* Removes, at the cheating router @hop of epic-l4, the mask of the router that was skipped. */
 void pv_cheat_unmask(struct pv_cheat *cheat, unsigned int hop, struct pv_cheat_burst *burst);

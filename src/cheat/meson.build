@@ -7,5 +7,6 @@ cheat_sources = files(
   'forgeries.c',
   'impersonate.c',
   'impersonate_atomos.c',
+  'in_transit.c',
   'lies.c',
 )
