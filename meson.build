@@ -146,6 +146,10 @@ foreach name, sources : app_sources
   )
 endforeach
 
+if igraph.found()
+  programs += executable('pv-sim', sim_app_sources, dependencies: [cli_dep, sim_dep], install: true)
+endif
+
 if not get_option('fuzz')
   symbols = meson.project_source_root() / 'src/libpathval.map'
   libpathval = shared_library(

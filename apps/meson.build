@@ -1,11 +1,16 @@
 # SPDX-License-Identifier: BSD-3-Clause
 
+# What the programs share without DPDK.
+cli_dep = declare_dependency(
+  link_with: static_library('pv_cli', 'common/cli.c', dependencies: pathval_dep),
+  dependencies: pathval_dep,
+)
+
 apps_dep = declare_dependency(
   link_with: static_library(
     'pv_apps',
     files(
       'common/audit_keeper.c',
-      'common/cli.c',
       'common/node_main.c',
       'common/report.c',
       'common/sample.c',
@@ -13,11 +18,13 @@ apps_dep = declare_dependency(
     ),
     dependencies: dataplane_dep,
   ),
-  dependencies: dataplane_dep,
+  dependencies: [cli_dep, dataplane_dep],
 )
 
 subdir('trafficgen')
 app_libraries = {'pv-trafficgen': trafficgen_parts}
+
+sim_app_sources = files('sim/arguments.c', 'sim/main.c', 'sim/tables.c', 'sim/text.c')
 
 app_sources = {
   'pv-source': files('source/main.c'),

@@ -19,28 +19,35 @@ static bool decode(void *out, size_t len, const char *text)
 	       got == len;
 }
 
-int pv_key_file_create(const char *path, struct pv_public_key *public_key, struct pv_error *error)
+void pv_key_file_print(FILE *out, struct pv_public_key *public_key)
 {
 	struct {
 		uint8_t seed[PV_SEED_LEN];
 		char text[sodium_base64_ENCODED_LEN(PV_SEED_LEN, BASE64)];
-		char stream_buffer[128];
 		struct pv_identity identity;
 	} secret;
-	struct pv_output output;
-	int ret = pv_output_open(&output, path, PV_FILE_SECRET | PV_FILE_NEW, error);
 
-	if (ret < 0)
-		return ret;
 	pv_random(secret.seed, sizeof(secret.seed));
 	pv_identity_derive(&secret.identity, secret.seed);
 	*public_key = secret.identity.public_key;
 	sodium_bin2base64(secret.text, sizeof(secret.text), secret.seed, sizeof(secret.seed),
 			  BASE64);
-	setvbuf(output.stream, secret.stream_buffer, _IOFBF, sizeof(secret.stream_buffer));
-	fprintf(output.stream, "%s%s\n", heading, secret.text);
-	ret = pv_output_commit(&output, error);
+	fprintf(out, "%s%s\n", heading, secret.text);
 	sodium_memzero(&secret, sizeof(secret));
+}
+
+int pv_key_file_create(const char *path, struct pv_public_key *public_key, struct pv_error *error)
+{
+	char stream_buffer[128];
+	struct pv_output output;
+	int ret = pv_output_open(&output, path, PV_FILE_SECRET | PV_FILE_NEW, error);
+
+	if (ret < 0)
+		return ret;
+	setvbuf(output.stream, stream_buffer, _IOFBF, sizeof(stream_buffer));
+	pv_key_file_print(output.stream, public_key);
+	ret = pv_output_commit(&output, error);
+	sodium_memzero(stream_buffer, sizeof(stream_buffer));
 	return ret;
 }
 

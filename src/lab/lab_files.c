@@ -1,6 +1,5 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /* Writes a lab's keys and configuration, and provisions it like any other network. */
-#include <limits.h>
 #include <stdlib.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -66,25 +65,6 @@ static int name_files(struct files *files, const struct pv_topology *topology, c
 	return ret < 0 ? ret : add_file(files, folder, "wiring", "txt", error);
 }
 
-/* Creates @folder and its missing parents. */
-static int make_folders(const char *folder, struct pv_error *error)
-{
-	char path[PATH_MAX];
-	size_t len = strlen(folder);
-
-	if (len == 0 || len >= sizeof(path))
-		return pv_fail(error, EINVAL, "'%s' cannot name a folder", folder);
-	for (size_t end = 1; end <= len; end++) {
-		if (folder[end] != '/' && folder[end] != '\0')
-			continue;
-		snprintf(path, sizeof(path), "%.*s", (int)end, folder);
-		if (mkdir(path, 0777) < 0 && errno != EEXIST)
-			return pv_fail(error, EIO, "%s: cannot make the folder: %s", path,
-				       strerror(errno));
-	}
-	return 0;
-}
-
 static int write_files(const struct files *files, const struct pv_topology *topology,
 		       uint64_t now_ns, struct pv_error *error)
 {
@@ -126,7 +106,7 @@ int pv_topology_write(const struct pv_topology *topology, const char *folder, ui
 	int ret = name_files(&files, topology, folder, error);
 
 	if (ret == 0)
-		ret = make_folders(folder, error);
+		ret = pv_make_folders(folder, error);
 	if (ret == 0) {
 		ret = write_files(&files, topology, now_ns, error);
 		undo = ret < 0;

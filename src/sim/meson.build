@@ -1,7 +1,12 @@
 # SPDX-License-Identifier: BSD-3-Clause
 
 sim_sources = files(
+  'channel.c',
+  'cheaters.c',
   'csv_read.c',
+  'engine.c',
+  'events.c',
+  'fault.c',
   'graph_file.c',
   'graph_text.c',
   'label.c',
@@ -13,7 +18,12 @@ sim_sources = files(
   'map_names.c',
   'map_paths.c',
   'map_route.c',
+  'network.c',
+  'observer.c',
   'random.c',
+  'report.c',
+  'results.c',
+  'simulation.c',
   'traffic.c',
   'traffic_capture.c',
 )

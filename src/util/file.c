@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /* Reads whole files, and writes files by way of a temporary file that is then moved into place. */
 #include <fcntl.h>
+#include <limits.h>
 #include <sodium.h>
 #include <stdlib.h>
 #include <sys/stat.h>
@@ -312,4 +313,22 @@ void pv_output_discard(struct pv_output *output)
 	free(output->temporary);
 	free(output->path);
 	*output = (struct pv_output){ 0 };
+}
+
+int pv_make_folders(const char *folder, struct pv_error *error)
+{
+	char path[PATH_MAX];
+	size_t len = strlen(folder);
+
+	if (len == 0 || len >= sizeof(path))
+		return pv_fail(error, EINVAL, "'%s' cannot name a folder", folder);
+	for (size_t end = 1; end <= len; end++) {
+		if (folder[end] != '/' && folder[end] != '\0')
+			continue;
+		snprintf(path, sizeof(path), "%.*s", (int)end, folder);
+		if (mkdir(path, 0777) < 0 && errno != EEXIST)
+			return pv_fail(error, EIO, "%s: cannot make the folder: %s", path,
+				       strerror(errno));
+	}
+	return 0;
 }

@@ -48,6 +48,9 @@ bool pv_file_is_stdout(const char *path);
 /* Resolves @path relative to the folder of @file. Returns a string to free, or NULL. */
 char *pv_file_beside(const char *file, const char *path);
 
+/* Creates @folder and its missing parents. Returns 0 or a negative errno. */
+PV_MUST_CHECK int pv_make_folders(const char *folder, struct pv_error *error);
+
 /* Returns the cure for a write that failed with errno @code, after "; ", or "" if it has none. */
 const char *pv_file_cure(int code);
 

@@ -2,12 +2,9 @@
 /* Declares the counters of one worker's loop. Only that worker writes them. */
 #pragma once
 
-#include <pathval/verdict.h>
 #include <stdint.h>
 
-/* PV_VERDICTS is the number of verdicts, including all drop reasons. */
-#define PV_PLUS_ONE(id, name, meaning) +1 /* NOLINT(bugprone-macro-parentheses) */
-#define PV_VERDICTS (PV_DROP_FIRST PV_DROP_REASONS(PV_PLUS_ONE))
+#include "core/verdict.h"
 
 /* Every received packet is counted under one verdict, once it is no longer held. */
 struct pv_counters {

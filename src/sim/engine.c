@@ -1,0 +1,302 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+/* Follows each frame from a node's verdict to its arrival at the next node, or to its end. */
+#include "sim/engine.h"
+#include "util/array.h"
+
+/* A protocol that forms groups may give a packet a longer header at any router. */
+#define GROWTH_LEN 1024
+
+static void note_no_memory(struct pv_sim_engine *engine)
+{
+	if (engine->failure == 0)
+		engine->failure = pv_fail_memory(engine->error);
+}
+
+static uint64_t traffic_time(const struct pv_sim_engine *engine)
+{
+	return engine->events.now_ns - engine->start_ns;
+}
+
+/* Counts and frees a frame whose last node was @node. */
+static void end_frame(struct pv_sim_engine *engine, uint32_t node, struct pv_sim_frame *frame,
+		      unsigned int outcome, uint32_t dropped_by)
+{
+	struct pv_sim_end end = { frame, traffic_time(engine), node, outcome, dropped_by, false };
+
+	if (frame->truth.number != 0) {
+		if (outcome == PV_DELIVER && frame->truth.faults != 0 && engine->failure == 0) {
+			const int ret = pv_sim_observer_audit(engine->observer, frame->truth.path,
+							      engine->events.now_ns, engine->error);
+
+			engine->failure = PV_MIN(ret, 0);
+			end.audited = ret > 0;
+		}
+		if (pv_sim_results_ended(engine->results, &end) < 0)
+			note_no_memory(engine);
+		if (engine->ended != NULL)
+			engine->ended(engine->context, &end);
+		engine->under_way--;
+	}
+	free(frame);
+}
+
+/* Has @frame arrive at @node by @interface. */
+static void schedule(struct pv_sim_engine *engine, uint64_t at_ns, uint32_t node,
+		     uint16_t interface, struct pv_sim_frame *frame)
+{
+	frame->packet.interface = interface;
+	if (pv_sim_events_add(&engine->events, at_ns, node, frame) < 0)
+		note_no_memory(engine);
+}
+
+/* Returns the bit of a fault that has cut the link of @port of @node, or 0. */
+static uint32_t find_cut(struct pv_sim_engine *engine, uint32_t node,
+			 const struct pv_sim_port *port)
+{
+	const struct pv_sim_results *results = engine->results;
+
+	for (unsigned int i = 0; engine->start_ns != 0 && i < results->n_faults; i++) {
+		const struct pv_sim_fault *fault = &results->faults[i];
+
+		if (fault->kind == PV_SIM_CUT &&
+		    (fault->link == port->link || fault->node == node ||
+		     fault->node == port->peer) &&
+		    pv_sim_fault_is_active(fault, traffic_time(engine)))
+			return 1U << i;
+	}
+	return 0;
+}
+
+/* Puts @frame on the link that @node has chosen for it. It arrives @late_ns later than it would. */
+static void transmit(struct pv_sim_engine *engine, uint32_t node, struct pv_sim_frame *frame,
+		     uint64_t late_ns)
+{
+	struct pv_sim_port *port = &engine->network->nodes[node].ports[frame->packet.interface];
+	const uint32_t cut = find_cut(engine, node, port);
+	unsigned int outcome = PV_SIM_DROPPED_BY_FAULT;
+	uint64_t arrival_ns = 0;
+
+	if (cut == 0)
+		outcome = pv_sim_channel_send(&port->channel, frame->packet.len,
+					      engine->events.now_ns, &arrival_ns);
+	else if (frame->truth.number != 0)
+		pv_sim_results_attacked(engine->results, frame, __builtin_ctz(cut),
+					traffic_time(engine));
+	if (outcome == PV_FORWARD && engine->network->nodes[port->peer].live != NULL)
+		schedule(engine, arrival_ns + late_ns, port->peer, port->peer_interface, frame);
+	else
+		end_frame(engine, node, frame, outcome, cut);
+}
+
+/* Sends @frame on from the cheating router @node, as its @fate says. */
+static void send_on(struct pv_sim_engine *engine, uint32_t node, struct pv_sim_frame *frame,
+		    const struct pv_sim_fate *fate, uint64_t late_ns)
+{
+	if (fate->tunnel_to == PV_SIM_NO_NODE)
+		transmit(engine, node, frame, late_ns);
+	else
+		schedule(engine, engine->events.now_ns + fate->tunnel_ns + late_ns, fate->tunnel_to,
+			 fate->interface, frame);
+}
+
+static void carry_out(struct pv_sim_engine *engine, uint32_t node, struct pv_sim_frame *frame,
+		      const struct pv_sim_fate *fate)
+{
+	struct pv_sim_frame *copies[PV_SIM_MAX_FAULTS];
+
+	if (fate->dropped_by != 0) {
+		end_frame(engine, node, frame, PV_SIM_DROPPED_BY_FAULT, fate->dropped_by);
+		return;
+	}
+	PV_FOR_EACH_BIT(fault, fate->replayed_by)
+		copies[fault] = pv_sim_frame_new(&frame->packet, &frame->truth);
+	send_on(engine, node, frame, fate, 0);
+	PV_FOR_EACH_BIT(fault, fate->replayed_by) {
+		struct pv_sim_frame *copy = copies[fault];
+
+		if (copy == NULL) {
+			note_no_memory(engine);
+			continue;
+		}
+		copy->truth.copy = true;
+		copy->truth.faults = 0;
+		engine->under_way += copy->truth.number != 0;
+		pv_sim_results_attacked(engine->results, copy, fault, traffic_time(engine));
+		send_on(engine, node, copy, fate, engine->results->faults[fault].after_ns);
+	}
+}
+
+/* Lets the cheating router @node attack what it has forwarded in its turn, group by group. */
+static void attack_intercepted(struct pv_sim_engine *engine, uint32_t node)
+{
+	struct pv_sim_frame **frames = engine->intercepted;
+	const size_t n = engine->n_intercepted;
+
+	for (size_t at = 0; at < n;) {
+		struct pv_sim_fate fates[PV_BURST];
+		const int count = pv_sim_cheaters_attack(engine->cheaters, node, frames + at,
+							 n - at, fates, engine->events.now_ns,
+							 traffic_time(engine), engine->error);
+
+		if (count < 0) {
+			engine->failure = count;
+			end_frame(engine, node, frames[at++], PV_SIM_UNFINISHED, 0);
+		}
+		for (int i = 0; i < count; i++)
+			carry_out(engine, node, frames[at++], &fates[i]);
+	}
+	engine->n_intercepted = 0;
+}
+
+/* Returns a frame for a @packet that a node has made itself, or NULL. */
+static struct pv_sim_frame *frame_own(const struct pv_sim_engine *engine, struct pv_packet packet)
+{
+	const struct pv_header *header = (const struct pv_header *)packet.data;
+	struct pv_sim_truth truth = { .path = PV_SIM_NO_PATH };
+
+	/* A trial looks like data, and so shares the fate of data. */
+	if (header->kind == PV_KIND_DATA && packet.session != NULL && packet.session->hop == 0)
+		truth.path = pv_sim_network_path_of(engine->network, packet.session);
+	packet.headroom = 0;
+	packet.tailroom = header->kind != PV_KIND_CONTROL ? GROWTH_LEN : 0;
+	return pv_sim_frame_new(&packet, &truth);
+}
+
+/* Acts on the verdict that @node has given to @packet. */
+static void dispatch(struct pv_sim_engine *engine, uint32_t node, const struct pv_packet *packet)
+{
+	struct pv_sim_frame *frame = packet->buffer;
+
+	if (packet->verdict == PV_HELD || (frame == NULL && packet->verdict != PV_FORWARD))
+		return;
+	if (frame != NULL) {
+		frame->packet = *packet;
+	} else if ((frame = frame_own(engine, *packet)) == NULL) {
+		note_no_memory(engine);
+		return;
+	}
+	if (packet->verdict != PV_FORWARD) {
+		end_frame(engine, node, frame, packet->verdict, 0);
+		return;
+	}
+	if (engine->start_ns != 0)
+		pv_sim_results_forwarded(engine->results, node, frame);
+	if (engine->start_ns == 0 || frame->truth.path == PV_SIM_NO_PATH ||
+	    !pv_sim_cheaters_include(engine->cheaters, node)) {
+		transmit(engine, node, frame, 0);
+	} else if (PV_ARRAY_APPEND(engine->intercepted, engine->n_intercepted)) {
+		engine->intercepted[engine->n_intercepted - 1] = frame;
+	} else {
+		note_no_memory(engine);
+		free(frame);
+	}
+}
+
+/* Polls @index until it has nothing more, and sets its timer. */
+static void finish_turn(struct pv_sim_engine *engine, uint32_t index)
+{
+	struct pv_sim_node *node = &engine->network->nodes[index];
+	const uint64_t now_ns = engine->events.now_ns;
+	struct pv_packet packets[PV_BURST];
+	uint64_t due_ns;
+	unsigned int n;
+
+	while ((n = pv_live_poll(node->live, packets, now_ns)) != 0)
+		for (unsigned int i = 0; i < n; i++)
+			dispatch(engine, index, &packets[i]);
+	attack_intercepted(engine, index);
+	/* The clock must move on, even if the node says that it has more to do at once. */
+	due_ns = PV_MAX(pv_live_due(node->live), now_ns + 1);
+	if (due_ns >= node->wake_ns)
+		return;
+	node->wake_ns = due_ns;
+	if (pv_sim_events_add(&engine->events, due_ns, index, NULL) < 0)
+		note_no_memory(engine);
+}
+
+void pv_sim_engine_start(struct pv_sim_engine *engine)
+{
+	for (uint32_t i = 0; i < engine->results->topology->n_nodes; i++)
+		if (engine->network->nodes[i].live != NULL)
+			finish_turn(engine, i);
+}
+
+void pv_sim_engine_run(struct pv_sim_engine *engine, uint64_t until_ns)
+{
+	struct pv_sim_event event;
+
+	while (engine->failure == 0 && pv_sim_events_take(&engine->events, until_ns, &event)) {
+		struct pv_sim_node *node = &engine->network->nodes[event.node];
+
+		if (event.frame != NULL) {
+			struct pv_packet packet = event.frame->packet;
+
+			packet.session = NULL;
+			pv_live_receive(node->live, &packet, 1, event.at_ns);
+			dispatch(engine, event.node, &packet);
+		} else if (event.at_ns == node->wake_ns) {
+			node->wake_ns = UINT64_MAX;
+		} else {
+			continue; /* the timer was set to another time since */
+		}
+		finish_turn(engine, event.node);
+	}
+	engine->events.now_ns = PV_MAX(engine->events.now_ns, until_ns);
+}
+
+void pv_sim_engine_offer(struct pv_sim_engine *engine, const struct pv_sim_offer *offer)
+{
+	const struct pv_topo_path *path = &engine->results->topology->paths[offer->path];
+	struct pv_live *source = engine->network->nodes[path->node[0]].live;
+	const struct pv_session *session = pv_live_path(source, path->name);
+	const struct pv_sim_truth truth = {
+		.sent_ns = traffic_time(engine),
+		.path = pv_sim_network_carrier(engine->network, offer->path),
+		.len = offer->len,
+	};
+	struct pv_packet packet = { .session = session, .len = offer->len, .flow = offer->flow };
+	struct pv_sim_frame *frame;
+
+	if (session != NULL) {
+		packet.headroom = (uint16_t)pv_session_headroom(session);
+		packet.tailroom = session->protocol->format.group_size != NULL ? GROWTH_LEN : 0;
+	}
+	frame = pv_sim_frame_new(&packet, &truth);
+	if (frame == NULL || pv_sim_results_sent(engine->results, frame) < 0) {
+		note_no_memory(engine);
+		free(frame);
+		return;
+	}
+	engine->under_way++;
+	packet = frame->packet;
+	pv_live_send(source, &packet, 1, engine->events.now_ns);
+	dispatch(engine, path->node[0], &packet);
+	finish_turn(engine, path->node[0]);
+}
+
+void pv_sim_engine_stop(struct pv_sim_engine *engine)
+{
+	struct pv_packet packets[PV_BURST];
+	unsigned int n;
+
+	for (size_t i = 0; i < engine->events.count; i++) {
+		struct pv_sim_event *event = &engine->events.heap[i];
+
+		if (event->frame != NULL)
+			end_frame(engine, event->node, event->frame, PV_SIM_UNFINISHED, 0);
+		event->frame = NULL;
+	}
+	for (uint32_t i = 0; i < engine->results->topology->n_nodes; i++) {
+		struct pv_live *live = engine->network->nodes[i].live;
+
+		while (live != NULL &&
+		       (n = pv_live_flush(live, packets, engine->events.now_ns)) != 0)
+			for (unsigned int j = 0; j < n; j++)
+				if (packets[j].buffer != NULL)
+					end_frame(engine, i, packets[j].buffer, PV_SIM_UNFINISHED,
+						  0);
+	}
+	pv_sim_events_clear(&engine->events);
+	free(engine->intercepted);
+	engine->intercepted = NULL;
+}

@@ -1,0 +1,111 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+/* Looks at each source's paths and measurements, and at the destinations' audit logs. */
+#include "sim/observer.h"
+#include "provision/audit.h"
+
+int pv_sim_observer_init(struct pv_sim_observer *observer)
+{
+	const struct pv_topology *topology = observer->results->topology;
+
+	observer->paths = calloc(topology->n_paths, sizeof(*observer->paths));
+	observer->measured = calloc(topology->n_nodes, sizeof(*observer->measured));
+	return observer->paths != NULL && observer->measured != NULL ? 0 : -ENOMEM;
+}
+
+void pv_sim_observer_clear(struct pv_sim_observer *observer)
+{
+	for (size_t i = 0; observer->paths != NULL && i < observer->results->topology->n_paths;
+	     i++) {
+		if (observer->paths[i].auditor != NULL)
+			pv_auditor_clear(observer->paths[i].auditor);
+		free(observer->paths[i].auditor);
+	}
+	free(observer->paths);
+	free(observer->measured);
+}
+
+/* Notes the suspects of a finished @measurement of the source @node. */
+static int read_suspects(struct pv_sim_observer *observer, const struct pv_sim_node *node,
+			 const struct pv_measurement *measurement, uint64_t traffic_ns)
+{
+	const struct pv_path_states *states = &node->live->live.agent->paths;
+	const uint32_t path =
+		node->paths[pv_path_states_find(states, &measurement->digest) - states->of];
+	struct pv_diagnosis diagnosis;
+	int ret = 0;
+
+	pv_find_suspects(&measurement->seen, &diagnosis);
+	for (unsigned int i = 0; ret == 0 && i < diagnosis.n_suspects; i++) {
+		const struct pv_suspect *suspect = &diagnosis.suspects[i];
+
+		ret = pv_sim_results_blame(
+			observer->results,
+			(struct pv_sim_blame){ .at_ns = traffic_ns,
+					       .path = path,
+					       .from = PV_MIN(suspect->from, suspect->to),
+					       .to = PV_MAX(suspect->from, suspect->to) });
+	}
+	return ret;
+}
+
+static int look_at_source(struct pv_sim_observer *observer, uint32_t index, uint64_t traffic_ns)
+{
+	const struct pv_sim_node *node = &observer->network->nodes[index];
+	const struct pv_live_node *live = &node->live->live;
+
+	for (size_t i = 0; i < live->agent->paths.count; i++) {
+		const enum pv_health health = live->agent->paths.of[i].health;
+		const bool alarmed = health == PV_HEALTH_DOWN || health == PV_HEALTH_DEGRADED;
+		struct pv_sim_observed_path *path = &observer->paths[node->paths[i]];
+
+		if (alarmed && !path->alarmed)
+			pv_sim_results_alarm(observer->results, node->paths[i], traffic_ns);
+		path->alarmed = alarmed;
+	}
+	for (size_t i = 0; live->locator->serial != 0 && i < PV_LOCATOR_MEASUREMENTS; i++) {
+		const struct pv_measurement *at = &live->locator->measurements[i];
+
+		if (at->running || at->serial == observer->measured[index][i])
+			continue;
+		observer->measured[index][i] = at->serial;
+		if (at->failure == NULL && read_suspects(observer, node, at, traffic_ns) < 0)
+			return -ENOMEM;
+	}
+	return 0;
+}
+
+int pv_sim_observer_look(struct pv_sim_observer *observer, uint64_t traffic_ns)
+{
+	for (uint32_t i = 0; i < observer->results->topology->n_nodes; i++)
+		if (observer->network->nodes[i].live != NULL &&
+		    look_at_source(observer, i, traffic_ns) < 0)
+			return -ENOMEM;
+	return 0;
+}
+
+int pv_sim_observer_audit(struct pv_sim_observer *observer, uint32_t path, uint64_t now_ns,
+			  struct pv_error *error)
+{
+	const struct pv_topo_path *own = &observer->results->topology->paths[path];
+	const struct pv_node *node = pv_sim_network_at(observer->network, path, own->hops)->node;
+	const struct pv_audit_log *log = node->state.audit_log;
+	struct pv_auditor *auditor = observer->paths[path].auditor;
+	struct pv_audit_record record;
+	enum pv_finding finding;
+
+	if (!own->protocol->retroactive || !pv_audit_log_get(log, pv_audit_log_last(log), &record))
+		return 0;
+	if (auditor == NULL) {
+		observer->paths[path].auditor = auditor = calloc(1, sizeof(*auditor));
+		if (auditor == NULL)
+			return pv_fail_memory(error);
+		auditor->node = node;
+		if (pv_sim_network_grantors(observer->network, path, &auditor->params,
+					    auditor->grantors, error) < 0)
+			return -EINVAL;
+	}
+	auditor->now_ns = now_ns;
+	if (pv_auditor_judge(auditor, &record, &finding, error) < 0)
+		return -EINVAL;
+	return finding == PV_FINDING_OFF_PATH;
+}
