@@ -19,6 +19,8 @@ PURPOSES = {
     "pv-source": "gateway that opens paths and wraps packets in proofs",
     "pv-router": "router that checks and extends proofs",
     "pv-destination": "gateway that accepts paths and unwraps packets",
+    "pv-sim": "simulator of a network of path-validating nodes",
+    "pv-replay": "send a capture through a lab's nodes, with faults",
     "pv-trafficgen": "traffic generator and benchmark for path validation",
     "pvctl": "set up, try out and watch pathval networks",
 }

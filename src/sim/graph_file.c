@@ -1,12 +1,12 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /* The only file that calls igraph. It uses what the releases 0.10 and 1.0 have in common. */
 #include <igraph.h>
-#include <math.h>
 #include <setjmp.h>
 #include <stdlib.h>
 #include <string.h>
 
 #include "sim/graph_file.h"
+#include "sim/graph_repair.h"
 #include "sim/graph_text.h"
 
 struct pv_graph_data {
@@ -47,13 +47,13 @@ static igraph_error_t list_attributes(struct pv_graph_data *data)
 }
 
 /* Returns whether igraph has read @stream. Once it has made a graph, graph->data is @data. */
-static bool call_igraph(struct pv_graph *graph, struct pv_graph_data *data, FILE *stream)
+static bool call_igraph(struct pv_graph *graph, struct pv_graph_data *data, FILE *stream,
+			bool is_xml)
 {
 	if (setjmp(after_fatal_error) != 0)
 		return false;
-	if ((graph->format == PV_GRAPH_GML
-		     ? igraph_read_graph_gml(&data->graph, stream)
-		     : igraph_read_graph_graphml(&data->graph, stream, 0)) != IGRAPH_SUCCESS)
+	if ((is_xml ? igraph_read_graph_graphml(&data->graph, stream, 0)
+		    : igraph_read_graph_gml(&data->graph, stream)) != IGRAPH_SUCCESS)
 		return false;
 	graph->data = data;
 	graph->directed = igraph_is_directed(&data->graph);
@@ -63,7 +63,7 @@ static bool call_igraph(struct pv_graph *graph, struct pv_graph_data *data, FILE
 }
 
 /* Turns igraph's reason, which may have several lines and a full stop, into our kind of message. */
-static int explain(enum pv_graph_format format, struct pv_error *error)
+static int explain(bool is_xml, struct pv_error *error)
 {
 	size_t len = strcspn(error->message, "\r\n");
 
@@ -74,8 +74,7 @@ static int explain(enum pv_graph_format format, struct pv_error *error)
 		if (*at < ' ' || *at > '~')
 			*at = '?';
 	pv_error_append(error, "; correct that, or export the graph again");
-	return pv_fail_in(error, -EINVAL, "this is not valid %s",
-			  format == PV_GRAPH_GML ? "GML" : "GraphML");
+	return pv_fail_in(error, -EINVAL, "this is not valid %s", is_xml ? "GraphML" : "GML");
 }
 
 static int parse(struct pv_graph *graph, const struct pv_graph_text *text, struct pv_error *error)
@@ -93,8 +92,8 @@ static int parse(struct pv_graph *graph, const struct pv_graph_text *text, struc
 		igraph_set_attribute_table(&igraph_cattribute_table);
 		first_error = error;
 		error->message[0] = '\0';
-		if (!call_igraph(graph, data, stream))
-			ret = explain(graph->format, error);
+		if (!call_igraph(graph, data, stream, text->is_xml))
+			ret = explain(text->is_xml, error);
 		igraph_set_error_handler(on_error);
 		igraph_set_fatal_handler(on_fatal);
 	}
@@ -105,13 +104,32 @@ static int parse(struct pv_graph *graph, const struct pv_graph_text *text, struc
 	return ret;
 }
 
+static int repair(struct pv_graph_text *text, struct pv_error *error)
+{
+	char *original = text->bytes;
+	FILE *out = open_memstream(&text->bytes, &text->len);
+	bool ok = true;
+
+	if (out == NULL)
+		return pv_fail_memory(error);
+	if (text->is_xml)
+		pv_graph_repair_graphml(original, out);
+	else
+		ok = pv_graph_repair_gml(original, out);
+	ok &= !ferror(out);
+	ok &= fclose(out) == 0;
+	free(original);
+	return ok ? 0 : pv_fail_memory(error);
+}
+
 int pv_graph_read(struct pv_graph *graph, const char *file, struct pv_error *error)
 {
 	struct pv_graph_text text;
 	int ret = pv_graph_text_read(&text, file, error);
 
-	*graph = (struct pv_graph){ .format = text.is_xml ? PV_GRAPH_GRAPHML : PV_GRAPH_GML };
-	if (ret == 0 && (ret = parse(graph, &text, error)) < 0)
+	*graph = (struct pv_graph){ .data = NULL };
+	if (ret == 0 &&
+	    ((ret = repair(&text, error)) < 0 || (ret = parse(graph, &text, error)) < 0))
 		pv_error_prefix(error, "%s", file);
 	free(text.bytes);
 	return ret;
@@ -139,39 +157,47 @@ uint32_t pv_graph_end(const struct pv_graph *graph, size_t edge, int end)
 	return (uint32_t)(end == 0 ? IGRAPH_FROM(inner, edge) : IGRAPH_TO(inner, edge));
 }
 
+/* Returns whether igraph's @column is the attribute @name, with or without the repair's suffix. */
+static bool is_called(const char *column, const char *name)
+{
+	const char *rest = column + strnlen(column, strlen(name));
+
+	return strncasecmp(column, name, strlen(name)) == 0 &&
+	       (*rest == '\0' ||
+		strncmp(rest, PV_GRAPH_NAME_SUFFIX, strlen(PV_GRAPH_NAME_SUFFIX)) == 0);
+}
+
 struct pv_graph_attribute pv_graph_find(const struct pv_graph *graph, enum pv_graph_part part,
 					const char *const *names)
 {
 	const igraph_strvector_t *present = &graph->data->names[part];
+	struct pv_graph_attribute found = { .part = part };
 
-	for (; *names != NULL; names++) {
-		for (igraph_integer_t i = 0; i < igraph_strvector_size(present); i++) {
-			const igraph_integer_t type = VECTOR(graph->data->types[part])[i];
-			const char *name = igraph_strvector_get(present, i);
+	for (; *names != NULL && found.name == NULL; names++) {
+		/* Backward, because igraph adds the id of a GraphML element after any namesake. */
+		for (igraph_integer_t i = igraph_strvector_size(present) - 1; i >= 0; i--) {
+			const char *column = igraph_strvector_get(present, i);
 
-			if (strcasecmp(name, *names) == 0 &&
-			    (type == IGRAPH_ATTRIBUTE_NUMERIC || type == IGRAPH_ATTRIBUTE_STRING))
-				return (struct pv_graph_attribute){
-					name, part, type == IGRAPH_ATTRIBUTE_NUMERIC
-				};
+			if (VECTOR(graph->data->types[part])[i] == IGRAPH_ATTRIBUTE_STRING &&
+			    is_called(column, *names) &&
+			    found.n_columns < PV_COUNT(found.columns)) {
+				found.name = *names;
+				found.columns[found.n_columns++] = column;
+			}
 		}
 	}
-	return (struct pv_graph_attribute){ .name = NULL };
+	return found;
 }
 
-const char *pv_graph_value(const struct pv_graph *graph, struct pv_graph_attribute attribute,
-			   size_t index, char buffer[PV_GRAPH_NUMBER_SIZE])
+const char *pv_graph_value(const struct pv_graph *graph, const struct pv_graph_attribute *attribute,
+			   size_t index)
 {
 	const igraph_t *inner = &graph->data->graph;
-	const bool of_node = attribute.part == PV_GRAPH_NODES;
-	const igraph_integer_t at = (igraph_integer_t)index;
-	double number;
+	const char *value = "";
 
-	if (attribute.name == NULL)
-		return "";
-	if (!attribute.numeric)
-		return of_node ? VAS(inner, attribute.name, at) : EAS(inner, attribute.name, at);
-	number = of_node ? VAN(inner, attribute.name, at) : EAN(inner, attribute.name, at);
-	snprintf(buffer, PV_GRAPH_NUMBER_SIZE, "%.15g", number);
-	return isnan(number) ? "" : buffer;
+	for (size_t i = 0; i < attribute->n_columns && value[0] == '\0'; i++)
+		value = attribute->part == PV_GRAPH_NODES
+				? VAS(inner, attribute->columns[i], (igraph_integer_t)index)
+				: EAS(inner, attribute->columns[i], (igraph_integer_t)index);
+	return value;
 }

@@ -7,32 +7,25 @@
 
 #include "util/error.h"
 
-enum pv_graph_format {
-	PV_GRAPH_GML,
-	PV_GRAPH_GRAPHML,
-};
-
 enum pv_graph_part {
 	PV_GRAPH_NODES,
 	PV_GRAPH_EDGES,
 };
 
 struct pv_graph {
-	enum pv_graph_format format;
 	bool directed;
 	size_t n_nodes;
 	size_t n_edges;
 	struct pv_graph_data *data;
 };
 
-/* An attribute of all nodes or of all edges. Its name is NULL if the file lacks it. */
+/* An attribute of all nodes or of all edges. A file may declare it several times. */
 struct pv_graph_attribute {
-	const char *name;
+	const char *name; /* NULL if the file lacks it */
 	enum pv_graph_part part;
-	bool numeric;
+	const char *columns[4];
+	size_t n_columns;
 };
-
-#define PV_GRAPH_NUMBER_SIZE 32
 
 /*
  * Reads @file, which may be in gzip. Returns 0, a negative errno, or 1 if neither its name nor its
@@ -48,6 +41,6 @@ uint32_t pv_graph_end(const struct pv_graph *graph, size_t edge, int end);
 struct pv_graph_attribute pv_graph_find(const struct pv_graph *graph, enum pv_graph_part part,
 					const char *const *names);
 
-/* Returns the value for node or edge @index, or "" if it has none. A number is put in @buffer. */
-const char *pv_graph_value(const struct pv_graph *graph, struct pv_graph_attribute attribute,
-			   size_t index, char buffer[PV_GRAPH_NUMBER_SIZE]);
+/* Returns the value for node or edge @index as the file spells it, or "" if it has none. */
+const char *pv_graph_value(const struct pv_graph *graph, const struct pv_graph_attribute *attribute,
+			   size_t index);

@@ -97,6 +97,9 @@ int pv_graph_text_read(struct pv_graph_text *text, const char *file, struct pv_e
 			       "%s: this is XML or HTML, but not GraphML; download the graph file "
 			       "itself, or convert it to GraphML or GML",
 			       file);
+	if (strlen(text->bytes) != text->len)
+		return pv_fail(error, EINVAL,
+			       "%s: this is not plain text; unpack it, or save it in UTF-8", file);
 	if (text->is_xml || opens_gml_graph(text->bytes))
 		return 0;
 	if (has_suffix(file, ".gml") || has_suffix(file, ".graphml"))

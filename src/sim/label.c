@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /* Decodes the text of labels, and spells it in the characters that names may have. */
 #include <ctype.h>
+#include <stdbool.h>
 #include <stdint.h>
 #include <stdlib.h>
 #include <string.h>
@@ -90,13 +91,13 @@ static char *put_character(char *out, uint32_t code)
 	return out;
 }
 
-char *pv_label_clean(const char *text, bool entities)
+char *pv_label_clean(const char *text)
 {
 	char *label = malloc(2 * strlen(text) + 1), *out = label;
 	bool after_space = false;
 
 	while (label != NULL && *text != '\0') {
-		uint32_t code = entities ? next_entity(&text) : 0;
+		uint32_t code = next_entity(&text);
 
 		code = code != 0 ? code : next_character(&text);
 		/* These are the control characters, the space and the no-break space. */

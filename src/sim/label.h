@@ -2,15 +2,14 @@
 /* Turns what a file calls a node into clean text, and that into a name. */
 #pragma once
 
-#include <stdbool.h>
 #include <stddef.h>
 
 /*
  * Returns @text as valid UTF-8 on one line, with single spaces between its words, or NULL if memory
- * runs out. Bytes that are not UTF-8 are read as Latin-1. With @entities, it decodes those that GML
- * has for other characters than ASCII, such as &#252; and &uuml;. The caller frees the result.
+ * runs out. Bytes that are not UTF-8 are read as Latin-1. It decodes the entities that GML has for
+ * other characters than ASCII, such as &#252; and &uuml;. The caller frees the result.
  */
-char *pv_label_clean(const char *text, bool entities);
+char *pv_label_clean(const char *text);
 
 /*
  * Writes the letters and digits of the clean @label into the @size bytes of @name, without accents,

@@ -39,19 +39,17 @@ static double number_in(const char *text)
 	return end != text && end[strspn(end, " \t\r\n")] == '\0' ? number : NAN;
 }
 
-static double number_of(const struct reader *reader, struct pv_graph_attribute attribute,
+static double number_of(const struct reader *reader, const struct pv_graph_attribute *attribute,
 			size_t index)
 {
-	char buffer[PV_GRAPH_NUMBER_SIZE];
-
-	return number_in(pv_graph_value(reader->graph, attribute, index, buffer));
+	return number_in(pv_graph_value(reader->graph, attribute, index));
 }
 
 /* Finds the place of @node in radians. 0 north and 0 east is what geocoders give for "unknown". */
 static bool place_of(const struct reader *reader, uint32_t node, double *north, double *east)
 {
-	const double latitude = number_of(reader, reader->latitude, node);
-	const double longitude = number_of(reader, reader->longitude, node);
+	const double latitude = number_of(reader, &reader->latitude, node);
+	const double longitude = number_of(reader, &reader->longitude, node);
 
 	*north = latitude * M_PI / 180;
 	*east = longitude * M_PI / 180;
@@ -79,8 +77,7 @@ static bool is_delay(double ns)
 
 static uint64_t delay_of(struct reader *reader, const struct edge *edge)
 {
-	char buffer[PV_GRAPH_NUMBER_SIZE];
-	const char *text = pv_graph_value(reader->graph, reader->delay, edge->index, buffer);
+	const char *text = pv_graph_value(reader->graph, &reader->delay, edge->index);
 	double ns = number_in(text) * PV_NS_PER_MS;
 	uint64_t delay_ns = is_delay(ns) ? (uint64_t)llround(ns) : UNKNOWN;
 	struct pv_error ignored;
@@ -91,7 +88,7 @@ static uint64_t delay_of(struct reader *reader, const struct edge *edge)
 		return delay_ns;
 	}
 	reader->n_unreadable += text[0] != '\0';
-	ns = number_of(reader, reader->distance, edge->index) * FIBER_NS_PER_KM;
+	ns = number_of(reader, &reader->distance, edge->index) * FIBER_NS_PER_KM;
 	reader->n_distances += is_delay(ns);
 	if (!is_delay(ns))
 		ns = great_circle_km(reader, edge->ends) * FIBER_NS_PER_KM;
@@ -103,9 +100,8 @@ static uint64_t delay_of(struct reader *reader, const struct edge *edge)
 
 static double rate_of(struct reader *reader, size_t index)
 {
-	char buffer[PV_GRAPH_NUMBER_SIZE];
-	const char *text = pv_graph_value(reader->graph, reader->rate, index, buffer);
-	double bps = number_of(reader, reader->raw_rate, index);
+	const char *text = pv_graph_value(reader->graph, &reader->rate, index);
+	double bps = number_of(reader, &reader->raw_rate, index);
 	struct pv_error ignored;
 
 	if (isnan(bps))
@@ -131,7 +127,7 @@ static void find_attributes(struct reader *reader)
 	/* Files have no common unit. No link has a million Mbit/s, so larger numbers are bit/s. */
 	reader->rate_unit_bps = 1e6;
 	for (size_t i = 0; i < graph->n_edges; i++)
-		if (number_of(reader, reader->rate, i) >= 1e6)
+		if (number_of(reader, &reader->rate, i) >= 1e6)
 			reader->rate_unit_bps = 1;
 }
 

@@ -28,7 +28,7 @@ struct columns {
 static int parse_node(const struct reader *reader, const char *text, uint32_t *node,
 		      struct pv_error *error)
 {
-	char *label = pv_label_clean(text, false);
+	char *label = pv_label_clean(text);
 	const int ret = label != NULL ? pv_sim_map_find_node(reader->map, label, node, error)
 				      : pv_fail_memory(error);
 

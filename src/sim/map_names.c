@@ -27,32 +27,31 @@ static bool add_meaning(json_t *index, const char *text, size_t node)
 	       put_number(index, text, json_object_get(index, text) ? -1 : (json_int_t)node);
 }
 
-/* Labels each node with its label, name or id, whichever it has first, and indexes labels and ids.
- */
+/* Labels each node with its label, or else its name, or else its id. Indexes labels and @ids. */
 static bool read_labels(struct pv_sim_map *map, const struct pv_graph *graph, json_t *ids)
 {
-	static const char *const names[][2] = { { "label" }, { "name" }, { "id" } };
-	struct pv_graph_attribute attributes[PV_COUNT(names)];
-	char buffer[PV_GRAPH_NUMBER_SIZE];
+	static const char *const names[][2] = { { "id" }, { "name" }, { "label" } };
 
-	for (size_t i = 0; i < PV_COUNT(names); i++)
-		attributes[i] = pv_graph_find(graph, PV_GRAPH_NODES, names[i]);
-	for (size_t node = 0; node < graph->n_nodes; node++) {
-		char **label = &map->labels[node];
+	for (size_t i = 0; i < PV_COUNT(names); i++) {
+		const struct pv_graph_attribute attribute =
+			pv_graph_find(graph, PV_GRAPH_NODES, names[i]);
 
-		for (size_t i = 0; i < PV_COUNT(names) && (i == 0 || **label == '\0'); i++) {
-			free(*label);
-			*label = pv_label_clean(pv_graph_value(graph, attributes[i], node, buffer),
-						graph->format == PV_GRAPH_GML);
-			if (*label == NULL)
+		for (size_t node = 0; node < graph->n_nodes; node++) {
+			char *text = pv_label_clean(pv_graph_value(graph, &attribute, node));
+
+			if (text != NULL && i != 0 && text[0] == '\0') {
+				free(text);
+				continue;
+			}
+			free(map->labels[node]);
+			map->labels[node] = text;
+			if (text == NULL || (i == 0 && !add_meaning(ids, text, node)))
 				return false;
 		}
-		if (!add_meaning(map->node_index, *label, node) ||
-		    !put_number(ids, pv_graph_value(graph, attributes[2], node, buffer),
-				(json_int_t)node))
-			return false;
 	}
-	json_object_del(ids, "");
+	for (size_t node = 0; node < graph->n_nodes; node++)
+		if (!add_meaning(map->node_index, map->labels[node], node))
+			return false;
 	return true;
 }
 

@@ -8,6 +8,7 @@ sim_sources = files(
   'events.c',
   'fault.c',
   'graph_file.c',
+  'graph_repair.c',
   'graph_text.c',
   'label.c',
   'map.c',
