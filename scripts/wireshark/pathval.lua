@@ -70,6 +70,11 @@ for number, protocol in ipairs(PROTOCOLS) do
     PROTOCOL_NAMES[number] = protocol[1]
 end
 
+-- Returns the protocol with a number, or a stand-in for one that this file does not describe.
+local function protocol_with(number)
+    return PROTOCOLS[number] or { ("protocol %d"):format(number), family = "unknown" }
+end
+
 local KINDS = { [0] = "data", "control", "confirmation", "error", "probe" }
 local ERROR_CAUSES = { "hop_expired", "bad_proof", "unknown_link", "too_big", "unknown_session" }
 local PROBE_TYPES = {
@@ -93,6 +98,7 @@ local FIELDS = {
     { "hops", "uint8", "Number of hops" },
     { "payload_len", "uint16", "Payload length" },
     { "header_len", "uint16", "Header length" },
+    { "unknown_header", "bytes", "Header of an unknown protocol" },
     { "stamp", "stamp", "Stamp" },
     { "session_id", "bytes", "SessionID", length = 16 },
     { "data_hash", "bytes", "DataHash", length = 16 },
@@ -451,6 +457,12 @@ end
 
 local HEADERS = {}
 
+-- Whatever the protocol, the payload is the end of the packet, and so the header is the rest.
+function HEADERS.unknown(r, packet)
+    r:need(packet.payload_len, "The payload")
+    r:take("unknown_header", r:left() - packet.payload_len)
+end
+
 function HEADERS.epic(r, packet, protocol)
     if protocol.level >= 1 then
         r:take_stamp("stamp")
@@ -664,8 +676,7 @@ local function read_charter(r)
 
     item:add(fields["charter.backup"], flags)
     item:add(fields["charter.version"], flags, 1 + flags:bitfield(0, 4))
-    charter.protocol = PROTOCOLS[r:take("charter.protocol")]
-        or r:stop("unknown", "The charter's protocol is unknown")
+    charter.protocol = protocol_with((r:take_named("charter.protocol")))
     charter.hops = r:take("charter.hops")
     r:expect(charter.hops >= 1 and charter.hops <= MAX_HOPS, "A path must have 1 to 32 hops")
     r:take("charter.digest")
@@ -898,6 +909,7 @@ end
 local function has_kind(protocol, kind)
     return kind == DATA or kind == PROBE or kind == CONFIRMATION and protocol.confirms
         or kind == ERROR and protocol.family == "icing"
+        or kind ~= CONTROL and protocol.family == "unknown"
 end
 
 local function read_common_header(r, packet)
@@ -908,15 +920,19 @@ local function read_common_header(r, packet)
     local flags, _, range = r:take("flags")
 
     r.tree:add(fields.epoch_bits, range)
-    packet.protocol, packet.kind = PROTOCOLS[number], kind
-    local has_binding = packet.protocol and packet.protocol.has_binding
+    packet.protocol, packet.kind = protocol_with(number), kind
+    local has_binding = packet.protocol.has_binding
 
     packet.full_binding = has_binding and flags % 32 >= 16
-    r:expect(flags < (has_binding and 32 or 16), "The protocol has no such flag")
+    r:expect(flags < (has_binding and 32 or 16) or not PROTOCOL_NAMES[number],
+        "The protocol has no such flag")
     packet.hop, packet.hops = r:take("hop"), r:take("hops")
     packet.payload_len = r:take("payload_len")
-    if not PROTOCOL_NAMES[number] or not KINDS[kind] then
-        r:stop("unknown", "The protocol or the kind is unknown")
+    if not PROTOCOL_NAMES[number] then
+        r:note("unknown", "The protocol is unknown, so its own header is shown as bytes")
+    end
+    if not KINDS[kind] then
+        r:stop("unknown", "The kind is unknown")
     elseif number == 0 and kind == CONTROL then
         packet.info = "control"
         r:expect(flags + packet.hop + packet.hops == 0, "A control packet has no epoch or hops")
@@ -956,6 +972,10 @@ local function read_packet(r, packet)
         r.tree:set_len(r.at)
         r:pass(packet.payload_len, "The payload")
         r:expect(packet.ip, "The payload is no IPv4 or IPv6 packet")
+    elseif packet.protocol.family == "unknown"
+        and (packet.kind == CONFIRMATION or packet.kind == ERROR) then
+        packet.detail = KINDS[packet.kind]
+        r:pass(packet.payload_len, "The payload")
     else
         r:within(packet.payload_len, "The payload", PAYLOADS[packet.kind], packet)
         r.tree:set_len(r.at)

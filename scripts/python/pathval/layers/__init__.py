@@ -10,7 +10,7 @@ from scapy.layers.inet6 import IPv6
 from scapy.layers.l2 import CookedLinux, Dot1Q, Ether
 from scapy.packet import bind_layers
 
-from .common import PathVal
+from .common import PathVal, UnknownHeader
 from .control import Charter, CharterOption, Control, DrainNotice, Entry, Hello, Message, Refusal
 from .headers import (
     EPICL0,
@@ -71,6 +71,7 @@ __all__ = [
     "Refusal",
     "Symphony",
     "SymphonyPR",
+    "UnknownHeader",
 ]
 
 

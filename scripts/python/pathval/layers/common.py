@@ -8,7 +8,7 @@ from scapy.layers.inet import IP
 from scapy.layers.inet6 import IPv6
 from scapy.packet import Packet, Raw
 
-from .fields import Layer
+from .fields import Bytes, Layer
 from .payloads import Confirmation, ICINGError, Probe
 
 DATA, CONTROL, CONFIRMATION, ERROR, PROBE = range(5)
@@ -53,6 +53,27 @@ class Header(Layer):
         return IPv6 if version == 6 and len(payload) >= 40 else Raw
 
 
+class _UpToPayload(Bytes):
+    """Takes all bytes but those of the payload, whose length the common header gives."""
+
+    def getfield(self, pkt: Any, s: bytes) -> tuple[bytes, bytes]:
+        length = len(s) - pkt.common("payload_len")
+        if length < 0:
+            raise ValueError("the bytes end inside the payload")
+        return s[length:], s[:length]
+
+
+class UnknownHeader(Header):
+    """The header of a protocol that has no layer of its own. The payload must end the packet."""
+
+    name = "unknown protocol"
+    fields_desc = [_UpToPayload("data", 8)]
+
+    def guess_payload_class(self, payload: bytes) -> type[Packet]:
+        known = self.common("kind") in (DATA, PROBE)
+        return super().guess_payload_class(payload) if known else Raw
+
+
 class PathVal(Layer):
     """The common header. Fields that are None follow from the layers above it."""
 
@@ -69,7 +90,12 @@ class PathVal(Layer):
     ]
 
     def guess_payload_class(self, payload: bytes) -> type[Packet]:
-        return super().guess_payload_class(payload) if self.version == 1 else Raw
+        if self.version != 1:
+            return Raw
+        return super().guess_payload_class(payload)
+
+    def default_payload_class(self, payload: bytes) -> type[Packet]:
+        return UnknownHeader
 
     def post_build(self, pkt: bytes, pay: bytes) -> bytes:
         built = bytearray(pkt)

@@ -58,3 +58,9 @@ PROTOCOLS = {
         Protocol(15, "atomos-sas", _choice("modulus_bits", 2048, 3072), binding_place=2),
     )
 }
+
+
+def protocol_named(name: str) -> Protocol:
+    if name not in PROTOCOLS:
+        raise ValueError(f"the model has no protocol '{name}'; it knows {', '.join(PROTOCOLS)}")
+    return PROTOCOLS[name]

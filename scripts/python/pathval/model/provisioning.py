@@ -9,13 +9,13 @@ from . import families
 from .choices import Choices
 from .config import Config, ConfigError, FileName, Settings, listed, reading
 from .icing import Icing
-from .protocols import PROTOCOLS
+from .protocols import protocol_named
 from .session import Grant, Leg, Path, write_sessions
 
 
 def _path(source: Config, settings: Settings, *, backup: bool) -> Path:
     names = [source.me.name, *listed(settings.get("via")), settings["to"]]
-    protocol, blocks = PROTOCOLS[settings["protocol"]], []
+    protocol, blocks = protocol_named(settings["protocol"]), []
     if protocol.name == "icing":
         tags = {name: int(tag, 0) >> 16 for name, tag in settings.get("tags", {}).items()}
         blocks = [tags.get(name, source.me.id & 0xFFFF) for name in names]

@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 from .config import Config, Member, Network, Settings, check_version, reading
 from .crypto import be, number, sha256
-from .protocols import PROTOCOLS, Protocol
+from .protocols import Protocol, protocol_named
 
 
 class Grant(NamedTuple):
@@ -120,7 +120,7 @@ def read_path(network: Network, entry: Settings) -> Path:
     path = Path(
         network,
         entry["name"],
-        PROTOCOLS[entry["protocol"]],
+        protocol_named(entry["protocol"]),
         entry["options"],
         entry["nodes"],
         entry["tag_blocks"],
