@@ -82,6 +82,9 @@ endforeach
 # What libpathval is made of. The programs and the tests reach behind its public interface, so they
 # link it statically.
 library_deps = [jansson, libcrypto, libsodium, libyaml]
+if get_option('extra_protocols').length() != 0
+  library_deps += cc.find_library('m')
+endif
 library_lib = static_library(
   'pv_library',
   util_sources + crypto_sources + core_sources + config_sources + provision_sources,
@@ -91,8 +94,25 @@ library_lib = static_library(
   dependencies: library_deps,
 )
 
-# That, and all else that needs no DPDK.
+# No program is built with a protocol from outside whose table is incomplete or clashes.
+protocols_checked = []
+if get_option('extra_protocols').length() != 0 and meson.can_run_host_binaries()
+  protocols_checked = custom_target(
+    output: 'protocols_checked.h',
+    command: executable(
+      'check_protocols',
+      'apps/check_protocols/main.c',
+      link_with: library_lib,
+      include_directories: inc,
+      dependencies: library_deps,
+    ),
+    capture: true,
+  )
+endif
+
+# The library, and all else that needs no DPDK.
 pathval_dep = declare_dependency(
+  sources: protocols_checked,
   link_with: static_library(
     'pv_base',
     evidence_sources + lab_sources + capture_sources,

@@ -2,6 +2,40 @@
 /* Formats a node's counters for the node programs and for pvctl stats. */
 #include "apps/common/report.h"
 
+void pv_report_counters(FILE *out, const char *lead, json_t *counters)
+{
+	bool first = true;
+	const char *name;
+	json_t *count;
+
+	json_object_foreach(counters, name, count) {
+		if (json_integer_value(count) == 0)
+			continue;
+		fprintf(out, "%s%s %lld", first ? lead : ", ", name, json_integer_value(count));
+		first = false;
+	}
+	if (!first)
+		fputc('\n', out);
+}
+
+void pv_report_session_data(FILE *out, const json_t *path)
+{
+	const json_t *finding = json_object_get(path, "finding");
+	char since[PV_TIME_TEXT_SIZE];
+
+	pv_report_counters(out, "    ", json_object_get(path, "counters"));
+	if (finding == NULL)
+		return;
+	fprintf(out, "    finding: %s", pv_json_text(finding, "conclusion"));
+	if (pv_json_number(finding, "since_ns") != 0)
+		fprintf(out, " since %s",
+			pv_format_time(since, pv_json_number(finding, "since_ns")));
+	if (pv_json_number(finding, "suspect_hop") != 0)
+		fprintf(out, "; the suspect is hop %llu, %s",
+			pv_json_number(finding, "suspect_hop"), pv_json_text(finding, "suspect"));
+	fputc('\n', out);
+}
+
 /* Prints a line with one path's counters, and a line for each hop that it may have missed. */
 static void report_path(FILE *out, const json_t *path)
 {
@@ -35,6 +69,7 @@ static void report_path(FILE *out, const json_t *path)
 			fprintf(out,
 				"    suspected of missing hop %zu: %lld (not proven: a later node or link can spoil its mark)\n",
 				index + 1, json_integer_value(count));
+	pv_report_session_data(out, path);
 }
 
 static void report_link(FILE *out, const json_t *link)
@@ -71,8 +106,16 @@ void pv_report_stats(FILE *out, json_t *stats)
 	json_array_foreach(json_object_get(stats, "links"), index, value)
 		report_link(out, value);
 	json_array_foreach(json_object_get(stats, "paths"), index, value)
-		if (pv_json_number(value, "sent") != 0 || pv_json_number(value, "delivered") != 0)
+		if (pv_json_number(value, "sent") != 0 || pv_json_number(value, "delivered") != 0 ||
+		    json_object_get(value, "counters") != NULL ||
+		    json_object_get(value, "finding") != NULL)
 			report_path(out, value);
+	json_object_foreach(json_object_get(stats, "protocols"), key, value) {
+		char lead[PV_NAME_SIZE + sizeof("  : ")];
+
+		snprintf(lead, sizeof(lead), "  %s: ", key);
+		pv_report_counters(out, lead, value);
+	}
 }
 
 void pv_report_json(FILE *out, const json_t *json, bool one_line)

@@ -4,6 +4,7 @@
 #include <stdlib.h>
 
 #include "apps/common/cli.h"
+#include "apps/common/report.h"
 #include "apps/common/sample.h"
 #include "apps/pvctl/commands.h"
 #include "apps/pvctl/demo_path.h"
@@ -23,7 +24,7 @@ static const char help[] =
 	"Runs a source, three routers and a destination in this process, on DPDK ring ports.\n"
 	"For each protocol it sends traffic, then makes each fault, and shows which node caught\n"
 	"what. It needs no root, hugepages or NIC. The Atomos protocols get only 64 packets.\n\n"
-	"  --protocol P  only this one\n"
+	"  --protocol P  only this one, and with its own counters\n"
 	"  CAPTURE       send the first 10000 packets of a pcap or pcapng file\n\n"
 	"Examples:\n"
 	"  pvctl demo\n"
@@ -95,18 +96,22 @@ struct cell {
 	char line[2][CELL_SIZE];
 };
 
-/* Writes into @cell how many sent packets arrived intact, and how many were confirmed. */
+/* Writes into @cell how many sent packets arrived intact, and any confirmations or finding. */
 static void describe_delivery(const struct demo_result *result, struct cell *cell)
 {
 	snprintf(cell->line[0], CELL_SIZE, "%" PRIu64 " of %" PRIu64, result->intact,
 		 result->node[0].verdict[PV_FORWARD]);
 	if (result->confirms)
 		snprintf(cell->line[1], CELL_SIZE, "%" PRIu64 " confirmed", result->confirmed);
+	else if (result->totals[DEMO_HOPS].protocol->session.concludes)
+		snprintf(cell->line[1], CELL_SIZE, "%s",
+			 pv_conclusion_names[result->finding[DEMO_HOPS].conclusion]);
 }
 
 /*
  * Writes into @cell the node that dropped the most packets, and its reason. It writes "an audit" if
- * that found at least as many strays, and "not caught" if there are neither.
+ * that found at least as many strays. If there are neither, it writes the node that has found the
+ * traffic off its path and the suspect, or else "not caught".
  */
 static void describe_fault(const struct demo_result *result, struct cell *cell)
 {
@@ -115,6 +120,16 @@ static void describe_fault(const struct demo_result *result, struct cell *cell)
 	uint64_t most = result->strays;
 
 	snprintf(cell->line[0], CELL_SIZE, "%s", most != 0 ? "an audit" : "not caught");
+	for (unsigned int hop = 0; most == 0 && hop <= DEMO_HOPS; hop++) {
+		const struct pv_path_finding *finding = &result->finding[hop];
+
+		if (finding->conclusion != PV_OFF_PATH)
+			continue;
+		snprintf(cell->line[0], CELL_SIZE, "%.8s", pv_lab_name(name, &lab, hop));
+		snprintf(cell->line[1], CELL_SIZE, "off_path%s%.5s",
+			 finding->suspect != 0 ? ": " : "",
+			 finding->suspect != 0 ? pv_lab_name(name, &lab, finding->suspect) : "");
+	}
 	for (unsigned int hop = 1; hop <= DEMO_HOPS; hop++) {
 		for (size_t reason = PV_DROP_FIRST; reason < PV_VERDICTS; reason++) {
 			if (result->node[hop].verdict[reason] <= most)
@@ -163,16 +178,36 @@ static void print_heading(const struct demo_result *result)
 	putchar('\n');
 }
 
+/* Prints the protocol's own counters at each node that has any. */
+static int print_counters(const struct demo_result *result, struct pv_error *error)
+{
+	const struct pv_lab lab = { .hops = DEMO_HOPS };
+	char name[PV_NAME_SIZE], lead[2 * CELL_SIZE];
+
+	for (unsigned int hop = 0; hop <= DEMO_HOPS; hop++) {
+		json_t *counters = pv_protocol_totals_counters(&result->totals[hop]);
+
+		if (counters == NULL)
+			return pv_fail_memory(error);
+		snprintf(lead, sizeof(lead), "%*swithout a fault, %s counts ", NAME_WIDTH, "",
+			 pv_lab_name(name, &lab, hop));
+		pv_report_counters(stdout, lead, counters);
+		json_decref(counters);
+	}
+	return 0;
+}
+
 /*
  * Runs @protocol without a fault and then under each one, and prints its row of the table. With
- * @first it prints the heading too. It fails if the run without a fault does not deliver every
- * packet intact.
+ * @first it prints the heading too, and if the row is @alone, the protocol's counters. It fails if
+ * the run without a fault does not deliver every packet intact.
  */
 static int run_protocol(struct demo_path *path, const struct pv_protocol *protocol,
-			const struct demo_traffic *traffic, bool first, struct pv_error *error)
+			const struct demo_traffic *traffic, bool first, bool alone,
+			struct pv_error *error)
 {
 	struct cell cells[DEMO_FAULTS] = { 0 };
-	struct demo_result result;
+	struct demo_result result, faulty;
 
 	if (demo_path_set_up(path, protocol, error) < 0 ||
 	    demo_path_run(path, DEMO_NO_FAULT, traffic, &result, error) < 0)
@@ -188,14 +223,14 @@ static int run_protocol(struct demo_path *path, const struct pv_protocol *protoc
 		print_heading(&result);
 	describe_delivery(&result, &cells[DEMO_NO_FAULT]);
 	for (size_t fault = DEMO_NO_FAULT + 1; fault < DEMO_FAULTS; fault++) {
-		if (demo_path_run(path, fault, traffic, &result, error) < 0)
+		if (demo_path_run(path, fault, traffic, &faulty, error) < 0)
 			return -EIO;
-		describe_fault(&result, &cells[fault]);
+		describe_fault(&faulty, &cells[fault]);
 	}
 	print_row(protocol->name, cells);
 	if (protocol->forgeable != NULL)
 		printf("%*s(%s)\n", NAME_WIDTH, "", protocol->forgeable);
-	return 0;
+	return alone ? print_counters(&result, error) : 0;
 }
 
 /*
@@ -216,7 +251,7 @@ static int run_demo(const struct pv_protocol *only, const char *capture, struct 
 	for (unsigned int i = 0; ret == 0 && pv_protocol_at(i) != NULL; i++)
 		if (only == NULL || only == pv_protocol_at(i))
 			ret = run_protocol(path, pv_protocol_at(i), &traffic, i == 0 || only,
-					   error);
+					   only != NULL, error);
 	for (size_t i = 0; i < traffic.count; i++)
 		free((void *)frames[i].data);
 	demo_path_free(path);

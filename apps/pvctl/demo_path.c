@@ -244,13 +244,20 @@ static void send_traffic(struct demo_path *path, enum demo_fault fault,
 	carry_back(path);
 }
 
-/* Copies each node's counters, and the source's counts of confirmations, into @result. */
+/* Copies each node's counters and finding, and the source's confirmations, into @result. */
 static void read_counters(const struct demo_path *path, struct demo_result *result)
 {
 	const struct pv_worker *source = pv_loop_worker(path->hops[0].loop);
 
-	for (size_t hop = 0; hop <= DEMO_HOPS; hop++)
+	for (size_t hop = 0; hop <= DEMO_HOPS; hop++) {
+		const struct pv_workers workers = { { pv_loop_worker(path->hops[hop].loop) }, 1 };
+		const struct pv_session *session = pv_snapshot_session(workers.of[0]->snapshot, 0);
+
 		result->node[hop] = *pv_loop_counters(path->hops[hop].loop);
+		result->totals[hop] = pv_protocol_totals(path->lab.protocol, &workers);
+		if (session != NULL)
+			result->finding[hop] = pv_session_finding(session, &workers);
+	}
 	result->confirms = source->snapshot->sessions[0]->receipt_len != 0;
 	result->confirmed = source->counters[0].confirmed;
 	result->mismatched = source->counters[0].mismatched;

@@ -7,7 +7,7 @@
  */
 #pragma once
 
-#include "core/protocol.h"
+#include "core/protocol_totals.h"
 #include "dataplane/worker/loop.h"
 
 #define DEMO_HOPS 4
@@ -39,6 +39,8 @@ struct demo_result {
 	uint64_t confirmed;
 	uint64_t mismatched;
 	uint64_t strays; /* packets that an audit of the destination's log found off the path */
+	struct pv_protocol_totals totals[DEMO_HOPS + 1];
+	struct pv_path_finding finding[DEMO_HOPS + 1];
 };
 
 struct demo_path;

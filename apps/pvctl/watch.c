@@ -122,6 +122,7 @@ static void print_path(const json_t *path, bool with_role)
 		printf("    crosses %s, which is draining\n", pv_json_text(path, "drained_by"));
 	if (json_is_string(json_object_get(path, "trouble")))
 		printf("    %s\n", pv_json_text(path, "trouble"));
+	pv_report_session_data(stdout, path);
 }
 
 /* Prints a link of the status. A node of release 0.1 gives only what is on the first line. */

@@ -12,6 +12,7 @@ core_sources = files(
   'node_update.c',
   'payload_check.c',
   'pipeline.c',
+  'protocol_totals.c',
   'remaining.c',
   'replay.c',
   'session.c',

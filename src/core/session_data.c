@@ -91,6 +91,16 @@ static json_t *count_or_null(uint64_t count)
 	return count != 0 ? json_integer((json_int_t)count) : json_null();
 }
 
+/* Returns whether the protocol has neither counted nor concluded anything for @session. */
+static bool is_blank(const struct pv_session *session, const struct pv_workers *workers)
+{
+	uint64_t sums[PV_MAX_COUNTERS];
+
+	pv_session_sum_counters(session, workers, sums);
+	return sodium_is_zero((const uint8_t *)sums, sizeof(sums)) &&
+	       pv_session_finding(session, workers).since_ns == 0;
+}
+
 int pv_session_data_json(json_t *object, const struct pv_session *session,
 			 const struct pv_workers *workers,
 			 const char *(*name_of)(const void *context, uint32_t id),
@@ -99,6 +109,9 @@ int pv_session_data_json(json_t *object, const struct pv_session *session,
 	struct pv_path_finding finding;
 	int ret = 0;
 
+	if (!pv_protocol_reports_sessions(session->protocol) ||
+	    (!pv_session_ends_here(session) && is_blank(session, workers)))
+		return 0;
 	if (session->protocol->session.n_counters != 0)
 		ret = json_object_set_new(object, "counters", counters_json(session, workers));
 	if (!session->protocol->session.concludes)

@@ -89,8 +89,8 @@ struct pv_path_finding pv_session_finding(const struct pv_session *session,
 
 /*
  * Gives @object the fields "counters" and "finding" of docs/reference/counters.md, where the
- * protocol of @session has them. @name_of returns the name of the node with an id, or NULL.
- * Returns non-zero if memory runs out.
+ * protocol of @session has them; at a router, only once they say something. @name_of returns the
+ * name of the node with an id, or NULL. Returns non-zero if memory runs out.
  */
 int pv_session_data_json(json_t *object, const struct pv_session *session,
 			 const struct pv_workers *workers,

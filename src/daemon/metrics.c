@@ -59,6 +59,27 @@ static void write_list(FILE *out, const json_t *list, const char *name, const ch
 	}
 }
 
+/* Writes the finding about each of the @paths whose protocol reaches one. */
+static void write_findings(FILE *out, const json_t *paths)
+{
+	json_t *path;
+	size_t index;
+
+	pv_metrics_heading(out, "path_finding", "gauge",
+			   "1 for what each path's protocol has concluded from many packets.");
+	json_array_foreach(paths, index, path) {
+		const json_t *finding = json_object_get(path, "finding");
+		const char *suspect = json_string_value(json_object_get(finding, "suspect"));
+
+		if (finding != NULL)
+			fprintf(out,
+				"pathval_path_finding{source=\"%s\",path=\"%s\",conclusion=\"%s\",node=\"%s\"} 1\n",
+				pv_json_text(path, "source"), pv_json_text(path, "name"),
+				pv_json_text(finding, "conclusion"),
+				suspect != NULL ? suspect : "");
+	}
+}
+
 /* Writes what has become of the packets that a router's appliance was to see. */
 static void write_service(FILE *out, const json_t *stats)
 {
@@ -124,6 +145,9 @@ static void write_counters(FILE *out, const json_t *stats)
 	write_list(out, paths, "path_packets_total", NULL,
 		   "What became of the packets sent on each path.");
 	write_list(out, paths, "path_bytes_total", "bytes", "Bytes of IP packets on each path.");
+	write_list(out, paths, "path_events_total", "counters",
+		   "The protocols' own counters for each path.");
+	write_findings(out, paths);
 	pv_metrics_heading(out, "protocol_events_total", "counter", "The protocols' own counters.");
 	json_object_foreach(json_object_get(stats, "protocols"), key, value) {
 		snprintf(labels, sizeof(labels), "protocol=\"%s\",", key);

@@ -56,6 +56,13 @@ json_t *pv_runtime_status(const struct pv_runtime *runtime);
 /* Takes the trace's unread records, and returns them as an array, or NULL if memory runs out. */
 json_t *pv_runtime_trace(const struct pv_runtime *runtime);
 
+/*
+ * Gives the JSON of a @path the counters and the finding that the protocol has for its @session,
+ * which may be NULL. Returns non-zero if memory runs out.
+ */
+int pv_runtime_add_session_data(const struct pv_runtime *runtime, const struct pv_session *session,
+				json_t *path);
+
 /* Returns how many packets from the configured link @index all workers have dropped as @verdict. */
 uint64_t pv_runtime_invalid(const struct pv_runtime *runtime, size_t index,
 			    enum pv_verdict verdict);

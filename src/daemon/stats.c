@@ -1,5 +1,6 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /* Sums a node's counters over its workers, and renders them as JSON. */
+#include "core/session_data.h"
 #include "daemon/runtime.h"
 #include "util/racy.h"
 
@@ -43,6 +44,27 @@ static struct pv_session_counters sum_session(const struct pv_runtime *runtime, 
 		PV_RACY_READ(sum.last_error = own->errors != 0 ? own->last_error : sum.last_error);
 	}
 	return sum;
+}
+
+static const char *name_of(const void *network, uint32_t id)
+{
+	const struct pv_net_node *node = pv_network_node_with_id(network, id);
+
+	return node != NULL ? node->name : NULL;
+}
+
+int pv_runtime_add_session_data(const struct pv_runtime *runtime, const struct pv_session *session,
+				json_t *path)
+{
+	struct pv_workers workers;
+
+	if (session == NULL || !pv_protocol_reports_sessions(session->protocol))
+		return 0;
+	workers.n = 0;
+	for (unsigned int w = 0; w < runtime->n_loops; w++)
+		if (has_session_counters(runtime, w, session->index))
+			workers.of[workers.n++] = pv_loop_worker(runtime->loops[w]);
+	return pv_session_data_json(path, session, &workers, name_of, &runtime->config->network);
 }
 
 uint64_t pv_runtime_invalid(const struct pv_runtime *runtime, size_t index, enum pv_verdict verdict)
@@ -90,12 +112,10 @@ static void set_by_hop(json_t *object, const char *key, const struct pv_session 
 	*ret |= json_object_set_new(object, key, list);
 }
 
-static json_t *session_json(const struct pv_session *session, const struct pv_session_counters *sum,
-			    int *ret)
+static void add_traffic(json_t *json, const struct pv_session *session,
+			const struct pv_session_counters *sum, int *ret)
 {
 	const uint64_t decided = sum->confirmed + sum->mismatched + sum->timed_out + sum->evicted;
-	json_t *json = json_pack("{s:s, s:s, s:s}", "source", session->source, "name",
-				 session->name, "protocol", session->protocol->name);
 
 	pv_json_count(json, "sent", sum->sent - PV_MIN(sum->sent, sum->unsent), ret);
 	pv_json_count(json, "unsent", sum->unsent, ret);
@@ -112,7 +132,7 @@ static json_t *session_json(const struct pv_session *session, const struct pv_se
 						    : json_null());
 	}
 	if (session->receipt_len == 0)
-		return json;
+		return;
 	pv_json_count(json, "confirmed", sum->confirmed, ret);
 	pv_json_count(json, "mismatched", sum->mismatched, ret);
 	pv_json_count(json, "timed_out", sum->timed_out, ret);
@@ -121,9 +141,9 @@ static json_t *session_json(const struct pv_session *session, const struct pv_se
 	pv_json_count(json, "unmatched_receipts", sum->unmatched, ret);
 	pv_json_count(json, "unsent_receipts", sum->unreported, ret);
 	set_by_hop(json, "missing_hop", session, sum, ret);
-	return json;
 }
 
+/* Lists the sessions that end here, and any others that their protocol has something to say of. */
 static json_t *paths_json(const struct pv_runtime *runtime, int *ret)
 {
 	const struct pv_session *session;
@@ -131,11 +151,21 @@ static json_t *paths_json(const struct pv_runtime *runtime, int *ret)
 
 	PV_FOR_EACH_SESSION(session, &runtime->node->state) {
 		struct pv_session_counters sum;
+		json_t *path;
+		size_t fields;
 
-		if (!pv_session_ends_here(session))
+		if (!pv_session_ends_here(session) &&
+		    !pv_protocol_reports_sessions(session->protocol))
 			continue;
 		sum = sum_session(runtime, session->index);
-		*ret |= json_array_append_new(json, session_json(session, &sum, ret));
+		path = json_pack("{s:s, s:s, s:s}", "source", session->source, "name",
+				 session->name, "protocol", session->protocol->name);
+		add_traffic(path, session, &sum, ret);
+		fields = json_object_size(path);
+		*ret |= pv_runtime_add_session_data(runtime, session, path);
+		if (pv_session_ends_here(session) || json_object_size(path) > fields)
+			*ret |= json_array_append(json, path);
+		json_decref(path);
 	}
 	return json;
 }

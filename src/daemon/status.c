@@ -17,9 +17,10 @@ static json_t *describe(const struct pv_runtime *runtime, const char *source, co
 				: (struct pv_setup_report){ 0 };
 	const enum pv_role role = pv_role_at(session != NULL ? session->hop : 0, hops);
 	char until[PV_TIME_TEXT_SIZE];
+	json_t *json;
 
 	/* clang-format off */
-	return json_pack("{s:s, s:s, s:s, s:s, s:i, s:b, s:s?, s:o, s:s?, s:o, s:s?}",
+	json = json_pack("{s:s, s:s, s:s, s:s, s:i, s:b, s:s?, s:o, s:s?, s:o, s:s?}",
 		"source", source,
 		"name", name,
 		"role", pv_role_name(role),
@@ -32,6 +33,7 @@ static json_t *describe(const struct pv_runtime *runtime, const char *source, co
 		"mtu", session != NULL ? json_integer(session->mtu) : json_null(),
 		"good_until", session != NULL ? pv_format_time(until, pv_session_end_ns(runtime->node, session)) : NULL);
 	/* clang-format on */
+	return pv_json_unless(json, pv_runtime_add_session_data(runtime, session, json));
 }
 
 /* Adds the state and the round-trip time to a path's @json. Returns non-zero if memory runs out. */

@@ -1,9 +1,15 @@
 # SPDX-License-Identifier: BSD-3-Clause
 
-# The list of protocols with one more line, as docs/internals/adding-a-protocol.md has it. The linker takes
-# this list for libpathval's, and all else is the very code of the shipped programs.
-protocol_sources = []
-subdir('hopmac')
+# What -Dextra_protocols would make of the guide's example, without a second build. The linker takes
+# this longer list for libpathval's, and all else is the very code of the shipped programs.
+scanned = run_command(scan_protocol, meson.current_source_dir() / 'ppm', check: true).stdout()
+protocol_sources = files(scanned.split('\n\n')[0].split('\n'))
+foreach table : scanned.split('\n\n')[1].split()
+  if table in protocol_tables
+    subdir_done() # the build has the example already
+  endif
+  protocol_tables += table
+endforeach
 
 longer_list = static_library(
   'longer_list',
@@ -11,7 +17,7 @@ longer_list = static_library(
   protocol_sources,
   c_args: '-DPV_PROTOCOL_TABLES(X)=X(@0@)'.format(') X('.join(protocol_tables)),
   include_directories: inc,
-  dependencies: libsodium,
+  dependencies: library_deps,
 ).extract_all_objects(recursive: false)
 
 test(

@@ -131,6 +131,9 @@ def test_the_metrics_and_the_status_are_a_nodes(kept, sandbox):
     metrics["pathval_path_drained"] += ["source", "path", "node"]
     metrics["pathval_session_expiry_timestamp_seconds"] = ["source", "path", "set_up"]
     metrics["pathval_path_bytes_total"] = metrics["pathval_path_packets_total"]
+    # Only a protocol with findings has samples of these, as in test_guide.py.
+    metrics["pathval_path_events_total"] += ["source", "path", "event"]
+    metrics["pathval_path_finding"] += ["source", "path", "conclusion", "node"]
     status["drain"]["remaining"] = [
         dict.fromkeys(["from", "protocol", "source", "path", "packets"])
     ]

@@ -47,14 +47,19 @@ def preloading(library, **variables):
     return {"LD_PRELOAD": str(library), "ASAN_OPTIONS": asan, **own}
 
 
-PROTOCOLS = re.findall(r"^\S+", run("pvctl", "protocols").stdout, re.MULTILINE)
-CONFIRMING = {"epic-l3", "epic-l4", "opt", "opt-ext", "opt-trace"}
-SLOW = [name for name in PROTOCOLS if name.startswith("atomos")]
+CAPABILITIES = {
+    protocol["name"]: protocol["capabilities"]
+    for protocol in json.loads(run("pvctl", "protocols", "--json").stdout)["protocols"]
+}
+PROTOCOLS = list(CAPABILITIES)
+CONFIRMING = {name for name in PROTOCOLS if CAPABILITIES[name]["confirms"]}
+SLOW = [name for name in PROTOCOLS if CAPABILITIES[name]["slow"]]
 
 
 def consent(protocol):
     """Returns the options without which 'pvctl lab' refuses a forgeable protocol."""
-    return ["--set", "allow_forgeable=true"] if protocol == "atomos" else []
+    forgeable = CAPABILITIES.get(protocol, {}).get("forgeable")
+    return ["--set", "allow_forgeable=true"] if forgeable else []
 
 
 @dataclass(frozen=True)

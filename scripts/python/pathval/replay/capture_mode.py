@@ -75,6 +75,7 @@ class CaptureReplay:
         run = run_node(node, frames, count, self._scratch)
         counters = run.counters
         self._report.add_counters(node.name, counters["dropped"], counters["feedback"]["made"])
+        self._report.add_protocol_data(node.name, counters)
         for warning in run.warnings:  # shown once, though each node names its own file
             self._warnings.setdefault(warning.replace(str(node.file), ""), warning)
         return run
@@ -112,8 +113,9 @@ class CaptureReplay:
         source = forger.make_source(self._lab, self._scratch / "forger")
         run = run_node(source, payloads(), count, self._scratch)
         self._report.add_counters(source.name, run.counters["dropped"], 0)
+        public = forger.public_fields(self._lab, genuine, self._scratch)
         return (
-            self._on_link(hop, f.time_ns, forger.disguise(self._packet(f), genuine, self._lab))
+            self._on_link(hop, f.time_ns, forger.disguise(self._packet(f), genuine, public))
             for f in run
         )
 

@@ -6,11 +6,15 @@ Into each of its packets it copies what anyone on the link can read in a genuine
 refuses the packet for its proof, and not for naming an unknown session or path.
 """
 
+import json
 from pathlib import Path
 
-from . import programs, wire
+from . import framing, programs, wire
+from .capture import Frame, PcapWriter
 from .errors import Failure
 from .lab import Lab, Node, as_list, read_settings, write_settings
+
+Fields = list[tuple[int, int]]  # the offset and the size of each
 
 
 def make_source(lab: Lab, folder: Path) -> Node:
@@ -41,11 +45,23 @@ def make_source(lab: Lab, folder: Path) -> Node:
     return twins[0]
 
 
-def _public_fields(protocol: str, hops: int, header_len: int) -> list[tuple[int, int]]:
-    """Returns the offset and size of each field that is fixed in a session, but differs in a twin.
+def _session_id(packet: bytes, scratch: Path) -> Fields:
+    """Returns the field that the protocol's own dissector calls session_id, if it has one."""
+    with open(scratch / "genuine.pcap", "wb") as stream:
+        head = framing.ethernet_header(bytes(6), bytes(6), 0, wire.ETHER_TYPE)
+        PcapWriter(stream).write(Frame(0, head + packet))
+    shown = json.loads(programs.pvctl("inspect", "--json", stream.name).splitlines()[0])
+    value = bytes.fromhex(shown["fields"].get("session_id", ""))
+    return [(packet.find(value), len(value))]
 
-    Each family's page in docs/reference/ has the layout.
+
+def public_fields(lab: Lab, genuine: bytes, scratch: Path) -> Fields:
+    """Returns the fields that are fixed in a session, but differ in a twin.
+
+    EPIC and ICING spell out the path, as their pages in docs/reference/ show. Any other protocol
+    is taken to name it by a SessionID.
     """
+    protocol, hops, header_len = lab.protocol, lab.hops, wire.header_len(genuine)
     family = protocol.partition("-")[0]
     if protocol == "epic-l0":  # even the proofs
         return [(wire.HEADER_LEN, header_len - wire.HEADER_LEN)]
@@ -55,17 +71,13 @@ def _public_fields(protocol: str, hops: int, header_len: int) -> list[tuple[int,
     if family == "icing":  # each hop's expiry, and the path
         path = 16 + 18 * hops
         return [*((16 + 18 * hop, 2) for hop in range(hops)), (path, header_len - path)]
-    if family in ("opt", "atomos"):  # the SessionID
-        return [(32, 16)]
-    if family == "symphony":
-        return [(8, 16)]
-    raise Failure(f"--fault: cannot forge packets of {protocol}; choose another fault")
+    return _session_id(genuine, scratch)
 
 
-def disguise(forged: bytes, genuine: bytes, lab: Lab) -> bytes:
+def disguise(forged: bytes, genuine: bytes, public: Fields) -> bytes:
     """Returns the forged packet with the epoch and the public fields of the genuine one."""
     packet = bytearray(forged)
     packet[wire.EPOCH_AT] = genuine[wire.EPOCH_AT]
-    for at, size in _public_fields(lab.protocol, lab.hops, wire.header_len(forged)):
+    for at, size in public:
         packet[at : at + size] = genuine[at : at + size]
     return bytes(packet)

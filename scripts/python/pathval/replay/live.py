@@ -124,11 +124,14 @@ class LiveReplay:
         report = self._report
         report.dropped.clear()
         report.feedback.clear()
+        report.protocol_counters.clear()
+        report.findings.clear()
         for node, old, new in zip(self._lab.nodes, before, after, strict=True):
             if new["received"] < old["received"]:
                 raise Failure(f"{node.file}: {node.name} restarted meanwhile; replay it again")
             feedback = new["feedback"]["made"] - old["feedback"]["made"]
             report.add_counters(node.name, _losses(new) - _losses(old), feedback)
+            report.add_protocol_data(node.name, new, old)
         if not self._far:
             report.arrived = after[-1]["forwarded_to_lan"] - before[-1]["forwarded_to_lan"]
 

@@ -5,6 +5,7 @@ import json
 from collections import Counter
 from collections.abc import Mapping
 from dataclasses import asdict, dataclass, field
+from typing import Any
 
 from .faults import Fault
 
@@ -26,6 +27,15 @@ class Audit:
     off_path: int = 0
 
 
+def _own_counters(stats: Mapping[str, Any], protocol: str) -> Counter[str]:
+    """Returns what a protocol has counted at a node, both by itself and for its paths."""
+    counters = Counter[str](stats["protocols"].get(protocol, {}))
+    for path in stats["paths"]:
+        if path["protocol"] == protocol:
+            counters.update(path.get("counters", {}))
+    return counters
+
+
 @dataclass
 class Report:
     protocol: str
@@ -39,10 +49,29 @@ class Report:
     arrived: int = 0
     comparison: Comparison | None = None
     audit: Audit | None = None
+    protocol_counters: dict[str, Counter[str]] = field(default_factory=dict)
+    findings: list[dict[str, Any]] = field(default_factory=list)
 
     def add_counters(self, node: str, dropped: Mapping[str, int], feedback: int) -> None:
         self.dropped.setdefault(node, Counter()).update(dropped)
         self.feedback[node] += feedback
+
+    def add_protocol_data(
+        self, node: str, stats: Mapping[str, Any], before: Mapping[str, Any] | None = None
+    ) -> None:
+        """Adds the protocol's own counters and findings from a node's statistics."""
+        counted = _own_counters(stats, self.protocol)
+        if before:
+            counted -= _own_counters(before, self.protocol)
+        if counted := +counted:
+            self.protocol_counters.setdefault(node, Counter()).update(counted)
+        self.findings += [
+            {"node": node, "path": path["name"], **path["finding"]}
+            for path in stats["paths"]
+            if (path["source"], path["protocol"]) == (self.path[0], self.protocol)
+            and "finding" in path
+            and (path["delivered"] or path["finding"]["since_ns"])
+        ]
 
     @property
     def added(self) -> int:
@@ -85,6 +114,8 @@ class Report:
             "unaccounted": self.unaccounted,
             "feedback": {node: self.feedback[node] for node in self.path if self.feedback[node]},
             "audit": self.audit and asdict(self.audit),
+            "protocol_counters": self.protocol_counters,
+            "findings": self.findings,
         }
         return json.dumps(fields, indent=2)
 
@@ -116,4 +147,10 @@ class Report:
         if self.audit:
             off_path, checked = self.audit.off_path, self.audit.checked
             lines += ["", f"audit: {off_path} of {checked} packets left their path"]
+        lines += [""] if self.protocol_counters or self.findings else []
+        for node, counters in self.protocol_counters.items():
+            lines.append(f"{node} counts {', '.join(f'{k} {n}' for k, n in counters.items())}")
+        for found in self.findings:
+            suspect = f"; the suspect is {found['suspect']}" if found["suspect"] else ""
+            lines.append(f"finding of {found['node']}: {found['conclusion']}{suspect}")
         return "\n".join(lines)
