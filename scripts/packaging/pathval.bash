@@ -19,6 +19,8 @@ _pathval_words() {
 	--protocol) "${program%"${program##*/}"}pvctl" protocols | sed -n 's/^\([a-z][^ ]*\).*/\1/p' ;;
 	--role) echo source router destination setup ;;
 	--payload) echo imix ;;
+	--arrivals) echo poisson constant ;;
+	--sizes) echo imix ;;
 	--io) echo memory ring ;;
 	--encapsulation) echo udp ip ethernet ;;
 	*)
@@ -33,4 +35,4 @@ _pathval() {
 	mapfile -t COMPREPLY < <(compgen -W "$(_pathval_words "$@" 2>/dev/null | sort -u)" -- "$2")
 }
 
-complete -o default -F _pathval pvctl pv-source pv-router pv-destination pv-trafficgen
+complete -o default -F _pathval pvctl pv-source pv-router pv-destination pv-trafficgen pv-sim pv-replay

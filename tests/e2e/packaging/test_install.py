@@ -13,7 +13,7 @@ from offered import WITH_COMMANDS
 
 pytestmark = pytest.mark.installed
 
-PROGRAMS = ["pv-source", "pv-router", "pv-destination", "pv-trafficgen", "pvctl"]
+PROGRAMS = ["pv-source", "pv-router", "pv-destination", "pv-trafficgen", "pv-sim", "pvctl"]
 
 # No later release may drop one of these or move it to another version.
 RELEASED_SYMBOLS = {
@@ -92,6 +92,19 @@ def test_the_library_has_a_soname_and_needs_no_dpdk(installed):
     dynamic = output_of("readelf", "-d", installed.library)
     assert "soname: [libpathval.so.1]" in dynamic
     assert "libcrypto" in dynamic and "librte" not in dynamic
+
+
+def test_only_the_simulator_links_igraph_and_it_links_no_dpdk(installed):
+    for path in [installed.library, *installed.bin.iterdir()]:
+        assert ("libigraph" in output_of("readelf", "-d", path)) == (path.name == "pv-sim")
+    assert "librte" not in output_of("readelf", "-d", installed.bin / "pv-sim")
+
+
+def test_debian_packages_all_files_of_the_simulator_apart(installed):
+    rules = (ROOT / "scripts/packaging/debian/rules").read_text()
+    listed_files = re.search(r"^sim_files := (.*)", rules, re.MULTILINE)[1].split()
+    files = [path.relative_to(installed.bin.parent) for path in installed.root.rglob("pv-sim*")]
+    assert sorted(listed_files) == sorted(map(str, files))
 
 
 @pytest.mark.parametrize("compiler", ["cc -xc -std=c99", "c++ -xc++ -std=c++11"])
