@@ -18,6 +18,7 @@ struct reader {
 	struct pv_csv_reader csv;
 	struct pv_sim_demands *demands;
 	size_t n_to_self;
+	bool has_points, has_commas; /* in its numbers so far */
 };
 
 /* Where a list has each of its values. */
@@ -36,21 +37,23 @@ static int parse_node(const struct reader *reader, const char *text, uint32_t *n
 	return ret;
 }
 
-/* Parses a demand. A missing one is 0, as after a pivot of a list that lacks the pair. */
-static int parse_amount(const struct reader *reader, char *text, double *amount,
-			struct pv_error *error)
+static int parse_amount(struct reader *reader, char *text, double *amount, struct pv_error *error)
 {
-	static const char *const missing[] = { "", "-", "NA", "NaN" };
-	char *comma = strchr(text, ','), *end;
-
-	*amount = 0;
-	if (pv_find_word(text, missing, PV_COUNT(missing)) >= 0)
-		return 0;
 	/* Spreadsheets separate cells by semicolons where numbers have a decimal comma. */
-	if (comma != NULL && reader->csv.separator == ';' && strchr(text, '.') == NULL)
+	char *comma = reader->csv.separator == ';' ? strchr(text, ',') : NULL, *end;
+
+	reader->has_points |= strchr(text, '.') != NULL;
+	reader->has_commas |= comma != NULL;
+	if (reader->has_points && reader->has_commas)
+		return pv_fail(
+			error, EINVAL,
+			"with '%s', the numbers have both points and commas; write them without "
+			"separators of thousands",
+			text);
+	if (comma != NULL)
 		*comma = '.';
 	*amount = strtod(text, &end);
-	if (*end == '\0' && *amount >= 0 && *amount <= MAX_AMOUNT)
+	if (end != text && *end == '\0' && *amount >= 0 && *amount <= MAX_AMOUNT)
 		return 0;
 	return pv_fail(error, EINVAL, "'%s' is not a demand; write a number of 0 or more, like 2.5",
 		       text);
@@ -114,13 +117,16 @@ static int read_list(struct reader *reader, struct columns columns, struct pv_er
 /* Reads a row of a table, whose columns are for the @targets. */
 static int read_source(struct reader *reader, const uint32_t *targets, struct pv_error *error)
 {
+	/* What a pivot of a list leaves for the pairs that the list lacks. */
+	static const char *const missing[] = { "", "-", "NA", "NaN" };
 	uint32_t from = 0;
 	int ret = parse_node(reader, reader->csv.cells[0], &from, error);
 
 	for (size_t i = 1; ret == 0 && i < reader->csv.n_cells; i++) {
-		double amount;
+		double amount = 0;
 
-		ret = parse_amount(reader, reader->csv.cells[i], &amount, error);
+		if (pv_find_word(reader->csv.cells[i], missing, PV_COUNT(missing)) < 0)
+			ret = parse_amount(reader, reader->csv.cells[i], &amount, error);
 		if (ret == 0)
 			ret = add_demand(reader, from, targets[i], amount, error);
 	}

@@ -64,6 +64,16 @@ needs = {
   'symphony_loss': cc.find_library('m', required: false),
 }
 
+if igraph.found()
+  areas += {'sim': ['graphs', 'map', 'traffic']}
+  needs += {
+    'sim': declare_dependency(
+      link_with: static_library('inputs', 'support/inputs.c', dependencies: unit_deps + sim_dep),
+      dependencies: sim_dep,
+    ),
+  }
+endif
+
 # These simulate minutes of a network, and run only in the optimized build.
 long_tests = ['clock_steps', 'health', 'setup']
 
