@@ -18,6 +18,18 @@ void pv_report_counters(FILE *out, const char *lead, json_t *counters)
 		fputc('\n', out);
 }
 
+void pv_report_totals(FILE *out, const char *counters_lead, const char *findings_lead,
+		      const struct pv_protocol_totals *totals)
+{
+	json_t *counters = pv_protocol_totals_counters(totals);
+	json_t *findings = pv_protocol_totals_findings(totals);
+
+	pv_report_counters(out, counters_lead, counters);
+	pv_report_counters(out, findings_lead, findings);
+	json_decref(counters);
+	json_decref(findings);
+}
+
 void pv_report_session_data(FILE *out, const json_t *path)
 {
 	const json_t *finding = json_object_get(path, "finding");

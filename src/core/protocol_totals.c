@@ -38,6 +38,25 @@ struct pv_protocol_totals pv_protocol_totals(const struct pv_protocol *protocol,
 	return totals;
 }
 
+void pv_protocol_totals_add(struct pv_protocol_totals *sum, const struct pv_protocol_totals *more)
+{
+	for (size_t i = 0; i < PV_MAX_COUNTERS; i++) {
+		sum->counters[i] += more->counters[i];
+		sum->session_counters[i] += more->session_counters[i];
+	}
+	for (size_t i = 0; i < PV_CONCLUSIONS; i++)
+		sum->findings[i] += more->findings[i];
+}
+
+void pv_protocol_totals_since(struct pv_protocol_totals *totals,
+			      const struct pv_protocol_totals *earlier)
+{
+	for (size_t i = 0; i < PV_MAX_COUNTERS; i++) {
+		totals->counters[i] -= earlier->counters[i];
+		totals->session_counters[i] -= earlier->session_counters[i];
+	}
+}
+
 json_t *pv_protocol_totals_counters(const struct pv_protocol_totals *totals)
 {
 	const struct pv_protocol *protocol = totals->protocol;

@@ -17,6 +17,13 @@ struct pv_protocol_totals {
 struct pv_protocol_totals pv_protocol_totals(const struct pv_protocol *protocol,
 					     const struct pv_workers *workers);
 
+/* Adds @more to @sum. */
+void pv_protocol_totals_add(struct pv_protocol_totals *sum, const struct pv_protocol_totals *more);
+
+/* Takes the counters of an @earlier reading off @totals. The findings stay as they are. */
+void pv_protocol_totals_since(struct pv_protocol_totals *totals,
+			      const struct pv_protocol_totals *earlier);
+
 /* Returns an object with the counters of both sorts by their names, or NULL without memory. */
 json_t *pv_protocol_totals_counters(const struct pv_protocol_totals *totals);
 

@@ -17,8 +17,8 @@ static size_t bucket_of(const struct pv_session_states *states, uint32_t source_
 	       PV_COUNT(states->buckets);
 }
 
-/* Returns the index of the session with this source and number, or PV_NO_SESSION. */
-static uint32_t find(const struct pv_session_states *states, uint32_t source_id, uint32_t number)
+uint32_t pv_session_states_find(const struct pv_session_states *states, uint32_t source_id,
+				uint32_t number)
 {
 	uint32_t at = states->buckets[bucket_of(states, source_id, number)];
 
@@ -121,7 +121,7 @@ static bool has_params(const struct pv_session *session, const struct pv_digest 
  */
 static uint32_t place(struct pv_session_states *states, struct pv_session *session)
 {
-	uint32_t index = find(states, session->source_id, session->number);
+	uint32_t index = pv_session_states_find(states, session->source_id, session->number);
 
 	if (!has_params(session_at(states, index), &session->digest)) {
 		if (index != PV_NO_SESSION)
@@ -205,7 +205,7 @@ int pv_session_states_open(struct pv_session_states *states, const struct pv_cha
 			   unsigned int directions, uint64_t until_ns, struct pv_error *error)
 {
 	const uint32_t source_id = charter->params.hop[0].node;
-	const uint32_t known = find(states, source_id, charter->params.number);
+	const uint32_t known = pv_session_states_find(states, source_id, charter->params.number);
 	struct pv_session *former = session_at(states, known);
 	struct pv_session *session;
 	struct pv_session_state *state;
@@ -267,7 +267,8 @@ void pv_session_states_expire(struct pv_session_states *states, const struct pv_
 bool pv_session_states_have(const struct pv_session_states *states, uint32_t source_id,
 			    uint32_t number, const struct pv_digest *digest)
 {
-	return has_params(session_at(states, find(states, source_id, number)), digest);
+	return has_params(session_at(states, pv_session_states_find(states, source_id, number)),
+			  digest);
 }
 
 int pv_session_states_check_room(const struct pv_session_states *states,
@@ -327,8 +328,8 @@ static void take_provisioned(struct pv_session_states *states, struct pv_session
 {
 	const struct pv_agent_context *ctx = states->ctx;
 	const uint64_t epoch = pv_epoch_at(&ctx->config->settings.timing, ctx->now_ns);
-	const struct pv_session *rival =
-		session_at(states, find(states, session->source_id, session->number));
+	const struct pv_session *rival = session_at(
+		states, pv_session_states_find(states, session->source_id, session->number));
 	struct pv_session_state *state;
 
 	if (rival != NULL && rival->hop != 0 && rival->in_band &&

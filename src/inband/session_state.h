@@ -82,6 +82,10 @@ PV_MUST_CHECK int pv_session_states_open(struct pv_session_states *states,
 					 unsigned int directions, uint64_t until_ns,
 					 struct pv_error *error);
 
+/* Returns the index of the session with this source and number, or PV_NO_SESSION. */
+uint32_t pv_session_states_find(const struct pv_session_states *states, uint32_t source_id,
+				uint32_t number);
+
 /* Returns whether the node has a session with just these parameters. */
 bool pv_session_states_have(const struct pv_session_states *states, uint32_t source_id,
 			    uint32_t number, const struct pv_digest *digest);

@@ -31,6 +31,16 @@ static void end_frame(struct pv_sim_engine *engine, uint32_t node, struct pv_sim
 			engine->failure = PV_MIN(ret, 0);
 			end.audited = ret > 0;
 		}
+		if (outcome == PV_DELIVER && engine->observer->concludes) {
+			const uint32_t path = frame->truth.path;
+			const int ret = pv_sim_observer_read_finding(
+				engine->observer, path, engine->results->topology->paths[path].hops,
+				end.at_ns);
+
+			if (ret < 0)
+				note_no_memory(engine);
+			end.audited |= ret > 0 && frame->truth.faults != 0;
+		}
 		if (pv_sim_results_ended(engine->results, &end) < 0)
 			note_no_memory(engine);
 		if (engine->ended != NULL)

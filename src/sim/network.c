@@ -254,6 +254,35 @@ uint32_t pv_sim_network_carrier(const struct pv_sim_network *network, uint32_t p
 	return path + (uint32_t)(state->carrier - state);
 }
 
+const struct pv_session *pv_sim_network_session(const struct pv_sim_network *network, uint32_t path,
+						unsigned int hop)
+{
+	const struct pv_live_node *source = pv_sim_network_at(network, path, 0);
+	const struct pv_live_node *live = pv_sim_network_at(network, path, hop);
+	const struct pv_session *first = pv_snapshot_session(
+		&source->node->state, pv_sim_network_state(network, path)->index);
+	const uint32_t index = first != NULL
+				       ? pv_session_states_find(&live->agent->sessions,
+								first->source_id, first->number)
+				       : PV_NO_SESSION;
+
+	/* The worker's snapshot, since it clears a session's counters only when it adopts it. */
+	return pv_snapshot_session(live->workers->worker->snapshot, index);
+}
+
+struct pv_path_finding pv_sim_network_finding(const struct pv_sim_network *network, uint32_t path,
+					      unsigned int hop)
+{
+	const struct pv_session *session = pv_sim_network_session(network, path, hop);
+	struct pv_workers workers;
+
+	if (session == NULL)
+		return (struct pv_path_finding){ .conclusion = PV_UNDECIDED };
+	workers.of[0] = pv_sim_network_at(network, path, hop)->workers->worker;
+	workers.n = 1;
+	return pv_session_finding(session, &workers);
+}
+
 uint32_t pv_sim_network_path_of(const struct pv_sim_network *network,
 				const struct pv_session *session)
 {

@@ -5,6 +5,7 @@
  */
 #pragma once
 
+#include "core/session_data.h"
 #include "live/embedded.h"
 #include "provision/grant.h"
 #include "sim/channel.h"
@@ -73,6 +74,14 @@ uint32_t pv_sim_network_carrier(const struct pv_sim_network *network, uint32_t p
 /* Returns the path of any node's @session, or PV_SIM_NO_PATH. */
 uint32_t pv_sim_network_path_of(const struct pv_sim_network *network,
 				const struct pv_session *session);
+
+/* Returns the session that node @hop has for @path, or NULL. */
+const struct pv_session *pv_sim_network_session(const struct pv_sim_network *network, uint32_t path,
+						unsigned int hop);
+
+/* Returns what the protocol has concluded about @path at node @hop. */
+struct pv_path_finding pv_sim_network_finding(const struct pv_sim_network *network, uint32_t path,
+					      unsigned int hop);
 
 /* Returns @path as its source's configuration has it. */
 static inline const struct pv_path *pv_sim_network_path(const struct pv_sim_network *network,

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* Looks at each source's paths and measurements, and at the destinations' audit logs. */
+/* Looks at each source's paths and measurements, at findings, and at audit logs. */
 #include "sim/observer.h"
 #include "provision/audit.h"
 
@@ -7,6 +7,8 @@ int pv_sim_observer_init(struct pv_sim_observer *observer)
 {
 	const struct pv_topology *topology = observer->results->topology;
 
+	for (size_t i = 0; i < topology->n_paths; i++)
+		observer->concludes |= topology->paths[i].protocol->session.concludes;
 	observer->paths = calloc(topology->n_paths, sizeof(*observer->paths));
 	observer->measured = calloc(topology->n_nodes, sizeof(*observer->measured));
 	return observer->paths != NULL && observer->measured != NULL ? 0 : -ENOMEM;
@@ -74,9 +76,35 @@ static int look_at_source(struct pv_sim_observer *observer, uint32_t index, uint
 	return 0;
 }
 
+int pv_sim_observer_read_finding(struct pv_sim_observer *observer, uint32_t path, unsigned int hop,
+				 uint64_t traffic_ns)
+{
+	uint64_t *read_ns = &observer->paths[path].off_path_ns[hop];
+	const struct pv_path_finding finding = pv_sim_network_finding(observer->network, path, hop);
+	const struct pv_sim_blame blame = { .at_ns = traffic_ns,
+					    .path = path,
+					    .from = finding.suspect - 1,
+					    .to = finding.suspect };
+
+	if (finding.conclusion != PV_OFF_PATH)
+		return 0;
+	if (finding.since_ns == *read_ns)
+		return 1;
+	*read_ns = finding.since_ns;
+	pv_sim_results_alarm(observer->results, path, traffic_ns);
+	return finding.suspect != 0 && pv_sim_results_blame(observer->results, blame) < 0 ? -ENOMEM
+											  : 1;
+}
+
 int pv_sim_observer_look(struct pv_sim_observer *observer, uint64_t traffic_ns)
 {
-	for (uint32_t i = 0; i < observer->results->topology->n_nodes; i++)
+	const struct pv_topology *topology = observer->results->topology;
+
+	for (uint32_t path = 0; observer->concludes && path < topology->n_paths; path++)
+		for (unsigned int hop = 0; hop <= topology->paths[path].hops; hop++)
+			if (pv_sim_observer_read_finding(observer, path, hop, traffic_ns) < 0)
+				return -ENOMEM;
+	for (uint32_t i = 0; i < topology->n_nodes; i++)
 		if (observer->network->nodes[i].live != NULL &&
 		    look_at_source(observer, i, traffic_ns) < 0)
 			return -ENOMEM;

@@ -14,8 +14,11 @@ struct pv_sim_observer {
 	struct pv_sim_results *results;
 	struct pv_sim_observed_path {
 		bool alarmed;
+		uint64_t off_path_ns[PV_MAX_HOPS +
+				     1];    /* by hop: the last such finding that was read */
 		struct pv_auditor *auditor; /* NULL before the first audit */
 	} *paths;
+	bool concludes; /* some path's protocol reaches findings */
 	/* By node: the serial of the last measurement that was read from each of its places. */
 	uint64_t (*measured)[PV_LOCATOR_MEASUREMENTS];
 };
@@ -26,6 +29,13 @@ void pv_sim_observer_clear(struct pv_sim_observer *observer);
 
 /* Notes the alarms and the suspects that are new at @traffic_ns. Returns 0 or -ENOMEM. */
 PV_MUST_CHECK int pv_sim_observer_look(struct pv_sim_observer *observer, uint64_t traffic_ns);
+
+/*
+ * Reads the finding of node @hop of @path. A new "off path" is an alarm, and blames the link
+ * that leads to its suspect. Returns 1 while the finding is that, 0 if it is not, or -ENOMEM.
+ */
+PV_MUST_CHECK int pv_sim_observer_read_finding(struct pv_sim_observer *observer, uint32_t path,
+					       unsigned int hop, uint64_t traffic_ns);
 
 /*
  * Audits the packet that the destination of @path has just delivered, if its protocol has audits.

@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /* Works out rates, means and times from a simulation's counts, and names them. */
 #include "sim/report.h"
+#include "core/protocol_totals.h"
 
 #define KEY_SIZE 128
 
@@ -268,6 +269,59 @@ static void put_confirmations(struct row *row, const struct pv_simulation *simul
 	put_count(row, "mismatched", counters->mismatched);
 }
 
+/* Puts each member of @counts, which it frees, as "PROTOCOL.NAME". */
+static void put_own(struct row *row, const struct pv_protocol *protocol, json_t *counts)
+{
+	char key[KEY_SIZE];
+	const char *name;
+	json_t *count;
+
+	row->failed |= counts == NULL;
+	json_object_foreach(counts, name, count) {
+		snprintf(key, sizeof(key), "%s.%s", protocol->name, name);
+		put(row, key, json_incref(count));
+	}
+	json_decref(counts);
+}
+
+/* Puts the counters that the nodes of a path have for it, and the gravest of their findings. */
+static void put_session_data(struct row *row, const struct pv_simulation *simulation,
+			     uint32_t index)
+{
+	const struct pv_topo_path *path = &simulation->map->topology.paths[index];
+	const struct pv_session_needs *needs = &path->protocol->session;
+	struct pv_path_finding gravest = { .conclusion = PV_UNDECIDED };
+	uint64_t sums[PV_MAX_COUNTERS] = { 0 }, own[PV_MAX_COUNTERS];
+	json_t *counts = json_object();
+
+	for (unsigned int hop = 0;
+	     pv_protocol_reports_sessions(path->protocol) && hop <= path->hops; hop++) {
+		const struct pv_session *session =
+			pv_sim_network_session(&simulation->network, index, hop);
+		const struct pv_path_finding finding =
+			pv_sim_network_finding(&simulation->network, index, hop);
+		const struct pv_workers workers = {
+			{ pv_sim_network_at(&simulation->network, index, hop)->workers->worker }, 1
+		};
+
+		if (session == NULL)
+			continue;
+		gravest = finding.conclusion >= gravest.conclusion ? finding : gravest;
+		pv_session_sum_counters(session, &workers, own);
+		for (size_t i = 0; i < PV_MAX_COUNTERS; i++)
+			sums[i] += own[i];
+	}
+	for (unsigned int i = 0; i < needs->n_counters; i++)
+		pv_json_count(counts, needs->counters[i], sums[i], &row->failed);
+	put_own(row, path->protocol, counts);
+	if (!needs->concludes)
+		return;
+	put(row, "finding", json_string(pv_conclusion_names[gravest.conclusion]));
+	put(row, "suspect",
+	    name_of(simulation,
+		    gravest.suspect != 0 ? path->node[gravest.suspect] : PV_SIM_NO_NODE));
+}
+
 static void fill_path(struct row *row, const struct pv_simulation *simulation, uint32_t index)
 {
 	const struct pv_topology *topology = &simulation->map->topology;
@@ -293,21 +347,23 @@ static void fill_path(struct row *row, const struct pv_simulation *simulation, u
 	put_count(row, "false_alarms", own->false_alarms);
 	put_drops(row, "dropped_", own->counts.ended, &simulation->results);
 	put_confirmations(row, simulation, index);
+	put_session_data(row, simulation, index);
 }
 
-/* Puts the counters of each protocol that @worker runs, as "PROTOCOL.COUNTER". */
+/* Puts the counters of each protocol that @worker runs, and how many paths have each finding. */
 static void put_protocol_counters(struct row *row, const struct pv_worker *worker)
 {
-	char key[KEY_SIZE];
+	const struct pv_workers workers = { { worker }, 1 };
 
 	for (size_t id = 0; id < PV_PROTOCOL_IDS; id++) {
 		const struct pv_instance *instance = pv_worker_instance(worker, id);
+		struct pv_protocol_totals totals;
 
-		for (size_t i = 0; instance != NULL && i < instance->protocol->n_counters; i++) {
-			snprintf(key, sizeof(key), "%s.%s", instance->protocol->name,
-				 instance->protocol->counters[i]);
-			put_count(row, key, instance->counters[i]);
-		}
+		if (instance == NULL)
+			continue;
+		totals = pv_protocol_totals(instance->protocol, &workers);
+		put_own(row, instance->protocol, pv_protocol_totals_counters(&totals));
+		put_own(row, instance->protocol, pv_protocol_totals_findings(&totals));
 	}
 }
 

@@ -33,8 +33,8 @@ struct pv_sim_counts {
 /* What one fault has done to one path. */
 struct pv_sim_effect {
 	uint64_t attacked;
-	uint64_t stopped;   /* a node has refused them */
-	uint64_t audited;   /* they were delivered, and an audit finds them off the path */
+	uint64_t stopped; /* a node has refused them */
+	uint64_t audited; /* they were delivered, and an audit or a finding has them off the path */
 	uint64_t succeeded; /* they were delivered all the same, or dropped by a fault that drops */
 	/* When the first of each has happened, or PV_SIM_NEVER. */
 	uint64_t attack_ns;

@@ -40,6 +40,6 @@ foreach program : programs
     program.name(),
     objects: [longer_list, program.extract_all_objects(recursive: false)],
     link_with: app_libraries.get(program.name(), []),
-    dependencies: apps_dep,
+    dependencies: program.name() == 'pv-sim' ? [cli_dep, sim_dep] : apps_dep,
   )
 endforeach

@@ -8,6 +8,7 @@
 
 #include "apps/trafficgen/bench/bench.h"
 #include "apps/trafficgen/bench/machine.h"
+#include "apps/trafficgen/bench/ring.h"
 #include "apps/trafficgen/bench/runner.h"
 #include "config/settings.h"
 
@@ -131,6 +132,19 @@ static int run_and_check(const struct path *path, const struct bench_plan *plan,
 					      error);
 }
 
+/* Returns what the protocol has counted and concluded at the timed node. */
+static struct pv_protocol_totals own_totals(const struct path *path,
+					    const struct bench_setup *setup)
+{
+	struct pv_workers workers = { .n = setup->cores };
+
+	for (unsigned int i = 0; i < setup->cores; i++)
+		workers.of[i] = path->cores[i]->ring != NULL
+					? bench_ring_worker(path->cores[i]->ring)
+					: path->cores[i]->workers[setup->hop];
+	return pv_protocol_totals(setup->lab.protocol, &workers);
+}
+
 /* Warms up and times the path. A protocol that precomputes is timed again with idle time. */
 static int run_path(const struct path *path, const struct bench_setup *setup, uint64_t rate,
 		    struct bench_result *result, struct pv_error *error)
@@ -138,6 +152,7 @@ static int run_path(const struct path *path, const struct bench_setup *setup, ui
 	const struct pv_node *timed = path->nodes.node[setup->hop];
 	struct bench_plan plan = { .rate = rate, .duration_ns = WARM_UP_NS };
 	struct bench_result other = { 0 };
+	struct pv_protocol_totals warm;
 	int ret;
 
 	/* Where the epochs were counted from the packets, the warm-up has a count too. */
@@ -146,6 +161,7 @@ static int run_path(const struct path *path, const struct bench_setup *setup, ui
 			PV_MIN(setup->packets, (uint64_t)WARM_UP_ROUNDS * bench_round_len(setup));
 	if (bench_runner_run(path->cores, &plan, &other, error) < 0)
 		return -EAGAIN;
+	warm = own_totals(path, setup);
 	if (setup->observer != NULL)
 		setup->observer->reset();
 	plan = (struct bench_plan){ rate, setup->duration_ns, setup->packets, false };
@@ -156,6 +172,8 @@ static int run_path(const struct path *path, const struct bench_setup *setup, ui
 		.sha_backend = timed->state.sha->name,
 	};
 	ret = run_and_check(path, &plan, result, error);
+	result->own = own_totals(path, setup);
+	pv_protocol_totals_since(&result->own, &warm);
 	result->memory_len = bench_resident_len();
 	if (ret < 0 || !setup->lab.protocol->precomputes)
 		return ret;

@@ -172,6 +172,8 @@ static void put_result(struct object *object, const struct bench_result *result)
 	put_count(object, "replay_rate", result->replay_rate);
 	put_count(object, "memory_bytes", result->memory_len);
 	put_counters(object, counters);
+	put(object, "protocol_counters", pv_protocol_totals_counters(&result->own));
+	put(object, "findings", pv_protocol_totals_findings(&result->own));
 }
 
 /* Returns a new object for a list, or for a table a row that says which @kind of row it is. */

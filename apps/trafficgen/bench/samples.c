@@ -57,6 +57,7 @@ static void find_total(struct bench_samples *samples)
 		const struct bench_result *one = &samples->each[i];
 
 		bench_counters_add(&total->counters, &one->counters);
+		pv_protocol_totals_add(&total->own, &one->own);
 		total->best_ns = PV_MIN(total->best_ns, one->best_ns);
 		total->prepared_ns += one->prepared_ns;
 		total->mpps += one->mpps;

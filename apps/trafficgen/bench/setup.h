@@ -4,6 +4,7 @@
 
 #include "apps/trafficgen/bench/counters.h"
 #include "config/config.h"
+#include "core/protocol_totals.h"
 #include "lab/lab.h"
 #include "lab/sizes.h"
 
@@ -43,6 +44,7 @@ struct bench_setup {
 
 struct bench_result {
 	struct bench_counters counters; /* summed over all cores */
+	struct pv_protocol_totals own;	/* the protocol's, at the timed node */
 	double mean_ns;			/* for each packet that reached the node */
 	double best_ns;			/* the mean in the fastest stretch of the run */
 	double prepared_ns; /* the mean after precomputing while idle, or 0 without that */

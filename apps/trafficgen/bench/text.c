@@ -3,6 +3,7 @@
 #include <inttypes.h>
 #include <stdio.h>
 
+#include "apps/common/report.h"
 #include "apps/trafficgen/bench/results.h"
 
 /* Prints how many packets were lost on the link, and how many were dropped for each reason. */
@@ -74,6 +75,7 @@ void bench_print_text(const struct bench_arguments *arguments, const struct benc
 		       result->prepared_ns / unit_ns, slow ? "us" : "ns");
 	print_median(&results->samples, unit_ns, slow ? "us" : "ns");
 	print_fates(&result->counters);
+	pv_report_totals(stdout, "the protocol counts ", "its findings by path: ", &result->own);
 	print_rows("stage", &results->subtasks);
 	print_rows("baseline", &results->baselines);
 }

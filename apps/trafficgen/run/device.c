@@ -306,8 +306,32 @@ int run_device_check(struct run_device *device, struct pv_error *error)
 	return explain_exit(device, status, error);
 }
 
+/* Adds to @own what a node's @stats say of own->protocol. */
+static void read_totals(struct pv_protocol_totals *own, const json_t *stats)
+{
+	const struct pv_protocol *protocol = own->protocol;
+	const json_t *counters =
+		json_object_get(json_object_get(stats, "protocols"), protocol->name);
+	const json_t *path;
+	size_t index;
+
+	for (unsigned int i = 0; i < protocol->n_counters; i++)
+		own->counters[i] += pv_json_number(counters, protocol->counters[i]);
+	json_array_foreach(json_object_get(stats, "paths"), index, path) {
+		const int found =
+			pv_find_word(pv_json_text(json_object_get(path, "finding"), "conclusion"),
+				     pv_conclusion_names, PV_CONCLUSIONS);
+
+		for (unsigned int i = 0; i < protocol->session.n_counters; i++)
+			own->session_counters[i] += pv_json_number(
+				json_object_get(path, "counters"), protocol->session.counters[i]);
+		if (found >= 0)
+			own->findings[found]++;
+	}
+}
+
 int run_device_drops(const struct run_device *device, uint64_t dropped[PV_VERDICTS],
-		     struct pv_error *error)
+		     struct pv_protocol_totals *own, struct pv_error *error)
 {
 	char path[PATH_MAX];
 	json_t *stats;
@@ -322,6 +346,8 @@ int run_device_drops(const struct run_device *device, uint64_t dropped[PV_VERDIC
 	for (size_t reason = PV_DROP_FIRST; reason < PV_VERDICTS; reason++)
 		dropped[reason] =
 			pv_json_number(json_object_get(stats, "dropped"), pv_verdict_name(reason));
+	if (own != NULL)
+		read_totals(own, stats);
 	json_decref(stats);
 	return 0;
 }

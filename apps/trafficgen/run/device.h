@@ -9,6 +9,7 @@
 
 #include "apps/trafficgen/run/arguments.h"
 #include "apps/trafficgen/run/tempdir.h"
+#include "core/protocol_totals.h"
 #include "dataplane/net/counters.h"
 
 /* If the user supplies the device, nothing is known about it and this struct is all zeros. */
@@ -39,9 +40,12 @@ PV_MUST_CHECK int run_device_start(struct run_device *device, const struct run_a
  */
 PV_MUST_CHECK int run_device_check(struct run_device *device, struct pv_error *error);
 
-/* Fills @dropped with the device's drop counters, or with zeros if it is not one of our nodes. */
+/*
+ * Fills @dropped with the device's drop counters, and adds to @own, unless that is NULL,
+ * what the device has for own->protocol. A device that is not one of our nodes has only zeros.
+ */
 PV_MUST_CHECK int run_device_drops(const struct run_device *device, uint64_t dropped[PV_VERDICTS],
-				   struct pv_error *error);
+				   struct pv_protocol_totals *own, struct pv_error *error);
 
 /*
  * Suspends the device. When one end of memif hangs up, DPDK unmaps the other end's rings on its

@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /* Builds the result as one JSON object and prints every format from it, so that all agree. */
 #include "apps/trafficgen/run/output.h"
+#include "apps/common/report.h"
 #include "util/json.h"
 
 #define FORMAT_VERSION 1
@@ -108,6 +109,9 @@ static json_t *result_json(const struct run_tester *tester, const struct run_sta
 	SET("device_dropped", tester->device.is_node ? drops_json(stats, &ret) : json_null());
 	SET("lossless_pps", count_or_null(search != NULL ? search->rate : 0));
 	SET("trials", search != NULL ? steps_json(search, &ret) : json_null());
+	SET("protocol_counters",
+	    tester->device.is_node ? pv_protocol_totals_counters(&stats->own) : json_null());
+	SET("findings", pv_protocol_totals_findings(&stats->own));
 #undef COUNT
 #undef SET
 	return pv_json_unless(json, ret);
@@ -190,6 +194,8 @@ static void print_table(json_t *result, const char *node, enum run_bottleneck bo
 		print_drops(dropped);
 		putchar('\n');
 	}
+	pv_report_counters(stdout, "device counts ", json_object_get(result, "protocol_counters"));
+	pv_report_counters(stdout, "findings      ", json_object_get(result, "findings"));
 	printf("bottleneck    %s: %s\n", run_bottleneck_name(bottleneck),
 	       run_bottleneck_meaning(bottleneck));
 }

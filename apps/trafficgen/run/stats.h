@@ -3,6 +3,7 @@
 #pragma once
 
 #include "apps/trafficgen/run/round.h"
+#include "core/protocol_totals.h"
 #include "util/latency.h"
 
 enum run_bottleneck {
@@ -50,6 +51,7 @@ struct run_stats {
 	uint64_t wrong;
 
 	uint64_t device_dropped[PV_VERDICTS];
+	struct pv_protocol_totals own; /* the device's counters; the findings of later nodes too */
 	enum run_bottleneck bottleneck;
 	struct pv_latency latency;
 };

@@ -46,7 +46,7 @@ static int explain_timeout(const struct run_tester *tester, struct pv_error *err
 	if (run_links_up(&tester->links) != tester->links.n_ports)
 		return pv_fail(error, ENOLINK,
 			       "a port has no link; check the cable, or the socket");
-	if (run_device_drops(&tester->device, dropped, error) == 0 &&
+	if (run_device_drops(&tester->device, dropped, NULL, error) == 0 &&
 	    run_commonest_drop(dropped) != PV_FORWARD)
 		return pv_fail(error, ETIMEDOUT, "%s forwards nothing, and drops packets as %s",
 			       tester->device.program,
@@ -231,21 +231,38 @@ static int play_rounds(struct run_tester *tester, struct run_stats *stats, struc
 	return 0;
 }
 
+/* Adds what the nodes after the device have concluded from the sample that they verify. */
+static void add_findings_after_device(const struct run_tester *tester,
+				      struct pv_protocol_totals *own)
+{
+	for (unsigned int hop = tester->args.hop + 1; hop <= tester->nodes.params.hops; hop++) {
+		const struct pv_workers workers = { { tester->nodes.workers[0][hop] }, 1 };
+		const struct pv_protocol_totals after = pv_protocol_totals(own->protocol, &workers);
+
+		for (size_t i = 0; i < PV_CONCLUSIONS; i++)
+			own->findings[i] += after.findings[i];
+	}
+}
+
 int run_trial(struct run_tester *tester, uint64_t rate, struct run_stats *stats,
 	      struct pv_error *error)
 {
+	struct pv_protocol_totals warm = { .protocol = tester->nodes.params.protocol };
 	uint64_t dropped[PV_VERDICTS], missed;
 
 	memset(stats, 0, sizeof(*stats));
 	stats->rate = rate;
+	stats->own = warm;
 	if (warm_up(tester, rate, error) < 0 ||
-	    run_device_drops(&tester->device, dropped, error) < 0)
+	    run_device_drops(&tester->device, dropped, &warm, error) < 0)
 		return -EIO;
 	missed = run_links_missed(&tester->links);
 	tester->plan.serial = 0;
 	if (play_rounds(tester, stats, error) < 0 || pv_ethdev_check_health(error) < 0 ||
-	    run_device_drops(&tester->device, stats->device_dropped, error) < 0)
+	    run_device_drops(&tester->device, stats->device_dropped, &stats->own, error) < 0)
 		return -EIO;
+	pv_protocol_totals_since(&stats->own, &warm);
+	add_findings_after_device(tester, &stats->own);
 	for (size_t reason = 0; reason < PV_VERDICTS; reason++)
 		stats->device_dropped[reason] -= dropped[reason];
 	stats->missed = run_links_missed(&tester->links) - missed;

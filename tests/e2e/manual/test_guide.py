@@ -1,6 +1,7 @@
 # SPDX-License-Identifier: BSD-3-Clause
 """Tests adding-a-protocol.md, and that every tool serves its example, which none of them knows."""
 
+import csv
 import json
 import re
 import shutil
@@ -183,13 +184,50 @@ def test_tools_that_do_not_know_it_show_what_they_can(tmp_path, tshark):
 
 
 @pytest.mark.parametrize("role", ["source", "router", "destination"])
-def test_the_benchmark_runs_it(role):
-    options = f"--protocol ppm --role {role} --hops 3 --payload 100 --seconds 0.01 --json"
-    result = json.loads(run("pv-trafficgen", "bench", *options.split()).stdout)
-    assert result["accepted"] > 0
-
-
-def test_the_benchmark_finds_its_proof():
-    options = "--protocol ppm --role destination --hops 3 --payload 100 --seconds 0.01 --invalid 50"
+def test_the_benchmark_reports_them(role):
+    options = f"--protocol ppm --role {role} --hops 3 --payload 100 --seconds 0.01 --sessions 2"
+    options += " --invalid 50" * (role == "destination")
     result = json.loads(run("pv-trafficgen", "bench", "--json", *options.split()).stdout)
-    assert result["dropped"]["bad_end_proof"] == result["invalid"] > 0
+    counted = {"router": "marks_made", "destination": "good_marks"}.get(role)
+    assert result["accepted"] > 0
+    assert {name: n for name, n in result["protocol_counters"].items() if n} == (
+        {counted: result["accepted"]} if counted else {}
+    )
+    if role == "destination":
+        assert result["dropped"]["bad_end_proof"] == result["invalid"] > 0
+        assert result["findings"] == {"undecided": 0, "on_path": 2, "off_path": 0}
+
+
+@pytest.mark.sweep
+@pytest.mark.parametrize(("hop", "counter"), [(1, "marks_made"), (2, "good_marks")])
+def test_the_generator_reports_them(hop, counter):
+    options = f"--protocol ppm --hops 2 --hop {hop} --rate 4000 --seconds 0.05 --json"
+    options += " --set lifetime=20s --set replay_rate=20000"
+    result = json.loads(run("pv-trafficgen", "run", *options.split()).stdout)
+    assert result["protocol_counters"][counter] >= result["received"] > 0
+    assert result["findings"] == {"undecided": 0, "on_path": 1, "off_path": 0}
+
+
+def test_the_simulator_detects_a_skip_by_its_finding(tmp_path):
+    def simulate(*options, seed=1):
+        options = ["--protocol", "ppm", "--hops", 5, "--seconds", 0.5, "--seed", seed, *options]
+        return run("pv-sim", *options).stdout
+
+    def table(name):
+        return list(csv.DictReader((tmp_path / "out" / f"{name}.csv").open()))
+
+    skip = ["--fault", "skip,node=r2,from=0.2s", "--json"]
+    result = json.loads(simulate(*skip, "--out", tmp_path / "out"))
+    (fault,), (path,) = result["faults"], table("paths")
+    assert (fault["stopped"], fault["blamed"], fault["false_blames"]) == (0, "r2/r3", 0)
+    assert 0 < fault["succeeded"] <= 80 < fault["audited"] and fault["time_to_detection_s"] > 0
+    assert (result["alarms"], result["false_alarms"]) == (1, 0)
+    assert (path["finding"], path["suspect"]) == ("off_path", "r3")
+    assert path["ppm.good_marks"] == path["delivered"]
+    assert [row["ppm.off_path"] for row in table("nodes")] == [*"000001"]
+
+    # The marks follow the seed, and too little patience raises false alarms.
+    hasty = ["--set", "patience=1", "--arrivals", "constant", "--json"]
+    assert simulate(*hasty) == simulate(*hasty)
+    alarms = [json.loads(simulate(*hasty, seed=seed))["false_alarms"] for seed in (1, 2)]
+    assert 0 < min(alarms) < max(alarms)
