@@ -5,6 +5,9 @@
 #include "inband/charter.h"
 #include "protocols/list.h"
 
+/* NULL except in a simulation. */
+static struct pv_set_cache *valid_signatures;
+
 #define PURPOSE "pathval 1 charter"
 #define FLAG_BACKUP 0x01
 
@@ -28,14 +31,40 @@ static struct pv_digest digest_to_sign(const char *purpose, const struct pv_dige
 	return digest;
 }
 
+void pv_share_signatures(struct pv_set_cache *cache)
+{
+	valid_signatures = cache;
+}
+
+/* Returns the name in valid_signatures of the @signature of @digest under @key. */
+static struct pv_cache_name name_of(const struct pv_public_key *key, const struct pv_digest *digest,
+				    const uint8_t *signature)
+{
+	struct pv_cache_name name;
+	crypto_generichash_state state;
+
+	crypto_generichash_init(&state, digest->bytes, sizeof(*digest), sizeof(name));
+	crypto_generichash_update(&state, key->sign, sizeof(key->sign));
+	crypto_generichash_update(&state, signature, crypto_sign_BYTES);
+	crypto_generichash_final(&state, name.bytes, sizeof(name));
+	return name;
+}
+
 void pv_sign(struct pv_writer *out, const struct pv_identity *identity, const char *purpose,
 	     const struct pv_digest *context, struct pv_span bytes)
 {
 	const struct pv_digest digest = digest_to_sign(purpose, context, bytes);
 	uint8_t *signature = pv_write_room(out, crypto_sign_BYTES);
 
-	if (signature != NULL)
-		crypto_sign_detached(signature, NULL, digest.bytes, sizeof(digest), identity->sign);
+	if (signature == NULL)
+		return;
+	crypto_sign_detached(signature, NULL, digest.bytes, sizeof(digest), identity->sign);
+	if (valid_signatures != NULL) {
+		const struct pv_cache_name name =
+			name_of(&identity->public_key, &digest, signature);
+
+		pv_set_cache_put(valid_signatures, &name, &(struct pv_block){ 0 });
+	}
 }
 
 bool pv_verify(const struct pv_public_key *key, const char *purpose,
@@ -47,6 +76,13 @@ bool pv_verify(const struct pv_public_key *key, const char *purpose,
 		return false;
 	signed_bytes.len -= crypto_sign_BYTES;
 	digest = digest_to_sign(purpose, context, signed_bytes);
+	if (valid_signatures != NULL) {
+		const struct pv_cache_name name =
+			name_of(key, &digest, signed_bytes.data + signed_bytes.len);
+
+		if (pv_set_cache_get(valid_signatures, &name, &(struct pv_block){ 0 }))
+			return true;
+	}
 	return crypto_sign_verify_detached(signed_bytes.data + signed_bytes.len, digest.bytes,
 					   sizeof(digest), key->sign) == 0;
 }

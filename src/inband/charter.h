@@ -8,6 +8,7 @@
 #include "config/path.h"
 #include "core/epoch.h"
 #include "util/cursor.h"
+#include "util/set_cache.h"
 
 /* How long a charter is good for, beside the skew. A router may first have to make an RSA key. */
 #define PV_CHARTER_LIFE_NS (30 * PV_NS_PER_S)
@@ -120,3 +121,10 @@ void pv_sign(struct pv_writer *out, const struct pv_identity *identity, const ch
 /* Returns whether @signed_bytes end with the signature that pv_sign() makes of the bytes before. */
 PV_MUST_CHECK bool pv_verify(const struct pv_public_key *key, const char *purpose,
 			     const struct pv_digest *context, struct pv_span signed_bytes);
+
+/*
+ * For a process that runs a whole network on one thread: makes pv_sign() note its signatures in
+ * @cache, and pv_verify() accept those without arithmetic. NULL turns that off again. No verdict
+ * changes, since any other signature, key or text is verified as usual.
+ */
+void pv_share_signatures(struct pv_set_cache *cache);

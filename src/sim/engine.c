@@ -50,13 +50,23 @@ static void end_frame(struct pv_sim_engine *engine, uint32_t node, struct pv_sim
 	free(frame);
 }
 
+static void add_event(struct pv_sim_engine *engine, struct pv_sim_event event)
+{
+	if (pv_sim_events_add(&engine->events, event) == 0)
+		return;
+	note_no_memory(engine);
+	if (event.kind == PV_SIM_ARRIVAL)
+		free(event.frame);
+}
+
 /* Has @frame arrive at @node by @interface. */
 static void schedule(struct pv_sim_engine *engine, uint64_t at_ns, uint32_t node,
 		     uint16_t interface, struct pv_sim_frame *frame)
 {
 	frame->packet.interface = interface;
-	if (pv_sim_events_add(&engine->events, at_ns, node, frame) < 0)
-		note_no_memory(engine);
+	add_event(engine,
+		  (struct pv_sim_event){
+			  .kind = PV_SIM_ARRIVAL, .at_ns = at_ns, .node = node, .frame = frame });
 }
 
 /* Returns the bit of a fault that has cut the link of @port of @node, or 0. */
@@ -220,8 +230,8 @@ static void finish_turn(struct pv_sim_engine *engine, uint32_t index)
 	if (due_ns >= node->wake_ns)
 		return;
 	node->wake_ns = due_ns;
-	if (pv_sim_events_add(&engine->events, due_ns, index, NULL) < 0)
-		note_no_memory(engine);
+	add_event(engine,
+		  (struct pv_sim_event){ .kind = PV_SIM_TIMER, .at_ns = due_ns, .node = index });
 }
 
 void pv_sim_engine_start(struct pv_sim_engine *engine)
@@ -231,40 +241,19 @@ void pv_sim_engine_start(struct pv_sim_engine *engine)
 			finish_turn(engine, i);
 }
 
-void pv_sim_engine_run(struct pv_sim_engine *engine, uint64_t until_ns)
+/* Hands the packet of an @event of the kind PV_SIM_OFFER to its source. */
+static void send_offered(struct pv_sim_engine *engine, const struct pv_sim_event *event)
 {
-	struct pv_sim_event event;
-
-	while (engine->failure == 0 && pv_sim_events_take(&engine->events, until_ns, &event)) {
-		struct pv_sim_node *node = &engine->network->nodes[event.node];
-
-		if (event.frame != NULL) {
-			struct pv_packet packet = event.frame->packet;
-
-			packet.session = NULL;
-			pv_live_receive(node->live, &packet, 1, event.at_ns);
-			dispatch(engine, event.node, &packet);
-		} else if (event.at_ns == node->wake_ns) {
-			node->wake_ns = UINT64_MAX;
-		} else {
-			continue; /* the timer was set to another time since */
-		}
-		finish_turn(engine, event.node);
-	}
-	engine->events.now_ns = PV_MAX(engine->events.now_ns, until_ns);
-}
-
-void pv_sim_engine_offer(struct pv_sim_engine *engine, const struct pv_sim_offer *offer)
-{
-	const struct pv_topo_path *path = &engine->results->topology->paths[offer->path];
-	struct pv_live *source = engine->network->nodes[path->node[0]].live;
-	const struct pv_session *session = pv_live_path(source, path->name);
+	struct pv_live *source = engine->network->nodes[event->node].live;
+	const struct pv_session *session =
+		pv_live_route(source, engine->network->remotes[event->path]);
 	const struct pv_sim_truth truth = {
+		.number = event->number,
 		.sent_ns = traffic_time(engine),
-		.path = pv_sim_network_carrier(engine->network, offer->path),
-		.len = offer->len,
+		.path = pv_sim_network_carrier(engine->network, event->path),
+		.len = event->len,
 	};
-	struct pv_packet packet = { .session = session, .len = offer->len, .flow = offer->flow };
+	struct pv_packet packet = { .session = session, .len = event->len, .flow = event->flow };
 	struct pv_sim_frame *frame;
 
 	if (session != NULL) {
@@ -277,25 +266,59 @@ void pv_sim_engine_offer(struct pv_sim_engine *engine, const struct pv_sim_offer
 		free(frame);
 		return;
 	}
-	engine->under_way++;
 	packet = frame->packet;
-	pv_live_send(source, &packet, 1, engine->events.now_ns);
-	dispatch(engine, path->node[0], &packet);
-	finish_turn(engine, path->node[0]);
+	pv_live_send(source, &packet, 1, event->at_ns);
+	dispatch(engine, event->node, &packet);
+}
+
+static void receive(struct pv_sim_engine *engine, const struct pv_sim_event *event)
+{
+	struct pv_packet packet = event->frame->packet;
+
+	packet.session = NULL;
+	pv_live_receive(engine->network->nodes[event->node].live, &packet, 1, event->at_ns);
+	dispatch(engine, event->node, &packet);
+}
+
+void pv_sim_engine_run(struct pv_sim_engine *engine, uint64_t until_ns)
+{
+	struct pv_sim_event event;
+
+	while (engine->failure == 0 && pv_sim_events_take(&engine->events, until_ns, &event)) {
+		struct pv_sim_node *node = &engine->network->nodes[event.node];
+
+		if (event.kind == PV_SIM_ARRIVAL)
+			receive(engine, &event);
+		else if (event.kind == PV_SIM_OFFER)
+			send_offered(engine, &event);
+		else if (event.at_ns == node->wake_ns)
+			node->wake_ns = UINT64_MAX;
+		else
+			continue; /* the timer was set to another time since */
+		finish_turn(engine, event.node);
+	}
+}
+
+void pv_sim_engine_offer(struct pv_sim_engine *engine, const struct pv_sim_offer *offer)
+{
+	engine->under_way++;
+	add_event(engine, (struct pv_sim_event){
+				  .kind = PV_SIM_OFFER,
+				  .at_ns = engine->start_ns + offer->at_ns,
+				  .node = engine->results->topology->paths[offer->path].node[0],
+				  .number = ++engine->offered,
+				  .path = offer->path,
+				  .len = offer->len,
+				  .flow = offer->flow,
+			  });
 }
 
 void pv_sim_engine_stop(struct pv_sim_engine *engine)
 {
 	struct pv_packet packets[PV_BURST];
+	struct pv_sim_event event;
 	unsigned int n;
 
-	for (size_t i = 0; i < engine->events.count; i++) {
-		struct pv_sim_event *event = &engine->events.heap[i];
-
-		if (event->frame != NULL)
-			end_frame(engine, event->node, event->frame, PV_SIM_UNFINISHED, 0);
-		event->frame = NULL;
-	}
 	for (uint32_t i = 0; i < engine->results->topology->n_nodes; i++) {
 		struct pv_live *live = engine->network->nodes[i].live;
 
@@ -306,7 +329,9 @@ void pv_sim_engine_stop(struct pv_sim_engine *engine)
 					end_frame(engine, i, packets[j].buffer, PV_SIM_UNFINISHED,
 						  0);
 	}
-	pv_sim_events_clear(&engine->events);
+	while (pv_sim_events_take(&engine->events, UINT64_MAX, &event))
+		if (event.kind == PV_SIM_ARRIVAL)
+			end_frame(engine, event.node, event.frame, PV_SIM_UNFINISHED, 0);
 	free(engine->intercepted);
 	engine->intercepted = NULL;
 }

@@ -10,7 +10,7 @@
 #include "sim/observer.h"
 
 struct pv_sim_engine {
-	/* The caller sets these, and the clock of the events. */
+	/* The caller sets these, and initializes and clears the events. */
 	struct pv_sim_network *network;
 	struct pv_sim_results *results;
 	struct pv_sim_cheaters *cheaters;
@@ -20,7 +20,8 @@ struct pv_sim_engine {
 	struct pv_error *error;
 
 	struct pv_sim_events events;
-	uint64_t start_ns;  /* of the traffic, or 0 during set-up, when no fault is active */
+	uint64_t start_ns; /* of the traffic, or 0 during set-up, when no fault is active */
+	uint64_t offered;
 	uint64_t under_way; /* the hosts' packets, and copies of them, that have not ended */
 	int failure;	    /* the first negative errno, which the error explains */
 
@@ -35,8 +36,8 @@ void pv_sim_engine_start(struct pv_sim_engine *engine);
 /* Handles all events up to @until_ns, and sets the clock to that. It stops at a failure. */
 void pv_sim_engine_run(struct pv_sim_engine *engine, uint64_t until_ns);
 
-/* Has a host hand a packet to its source now. */
+/* Has a host hand a packet to its source at the time of @offer, which has not passed. */
 void pv_sim_engine_offer(struct pv_sim_engine *engine, const struct pv_sim_offer *offer);
 
-/* Ends all packets that links and nodes still have, and frees the engine's memory. */
+/* Ends all packets that links and nodes still have. */
 void pv_sim_engine_stop(struct pv_sim_engine *engine);

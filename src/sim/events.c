@@ -1,60 +1,145 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* Keeps a simulation's events in a binary heap. */
+/* Keeps a binary heap of events for each node, and one that says whose turn is next. */
 #include "sim/events.h"
 
 static bool comes_before(const struct pv_sim_event *a, const struct pv_sim_event *b)
 {
-	return a->at_ns != b->at_ns ? a->at_ns < b->at_ns : a->serial < b->serial;
+	return ((__uint128_t)a->at_ns << 64 | a->serial) <
+	       ((__uint128_t)b->at_ns << 64 | b->serial);
 }
 
-int pv_sim_events_add(struct pv_sim_events *events, uint64_t at_ns, uint32_t node,
-		      struct pv_sim_frame *frame)
+/* Makes sure that @heap has room for @count more events. */
+static bool reserve(struct pv_sim_heap *heap, size_t count)
 {
-	const struct pv_sim_event event = { PV_MAX(at_ns, events->now_ns), events->serial++, frame,
-					    node };
-	struct pv_sim_event *heap = events->heap;
-	size_t at = events->count;
+	const size_t capacity = 2 * heap->count + count;
+	struct pv_sim_event *larger;
 
-	if (at == events->capacity) {
-		heap = reallocarray(heap, 2 * at + 1, sizeof(*heap));
-		if (heap == NULL) {
-			free(frame);
-			return -ENOMEM;
-		}
-		events->heap = heap;
-		events->capacity = 2 * at + 1;
-	}
-	for (; at > 0 && comes_before(&event, &heap[(at - 1) / 2]); at = (at - 1) / 2)
-		heap[at] = heap[(at - 1) / 2];
-	heap[at] = event;
-	events->count++;
-	return 0;
+	if (heap->count + count <= heap->capacity)
+		return true;
+	larger = reallocarray(heap->events, capacity, sizeof(*larger));
+	if (larger == NULL)
+		return false;
+	heap->events = larger;
+	heap->capacity = capacity;
+	return true;
 }
 
-bool pv_sim_events_take(struct pv_sim_events *events, uint64_t until_ns, struct pv_sim_event *event)
+static void push(struct pv_sim_heap *heap, const struct pv_sim_event *event)
 {
-	struct pv_sim_event *heap = events->heap;
+	size_t at = heap->count++;
+
+	for (; at > 0 && comes_before(event, &heap->events[(at - 1) / 2]); at = (at - 1) / 2)
+		heap->events[at] = heap->events[(at - 1) / 2];
+	heap->events[at] = *event;
+}
+
+/* Takes the first @event of @heap, unless there is none up to @until_ns. */
+static bool pop(struct pv_sim_heap *heap, uint64_t until_ns, struct pv_sim_event *event)
+{
+	struct pv_sim_event *events = heap->events;
 	size_t at = 0, last;
 
-	if (events->count == 0 || heap[0].at_ns > until_ns)
+	if (heap->count == 0 || events[0].at_ns > until_ns)
 		return false;
-	*event = heap[0];
-	events->now_ns = event->at_ns;
-	last = --events->count;
+	*event = events[0];
+	last = --heap->count;
 	for (size_t child = 1; child < last; at = child, child = 2 * at + 1) {
-		child += child + 1 < last && comes_before(&heap[child + 1], &heap[child]);
-		if (!comes_before(&heap[child], &heap[last]))
+		child += comes_before(&events[child + 1], &events[child]) & (child + 1 < last);
+		if (!comes_before(&events[child], &events[last]))
 			break;
-		heap[at] = heap[child];
+		events[at] = events[child];
 	}
-	heap[at] = heap[last];
+	events[at] = events[last];
 	return true;
+}
+
+int pv_sim_events_init(struct pv_sim_events *events, const struct pv_sim_map *map, uint64_t now_ns)
+{
+	events->now_ns = now_ns;
+	events->queues = calloc(map->topology.n_nodes, sizeof(*events->queues));
+	if (events->queues == NULL)
+		return -ENOMEM;
+	events->n_nodes = map->topology.n_nodes;
+	for (size_t i = 0; i < events->n_nodes; i++) {
+		const struct pv_topo_node *node = &map->topology.nodes[i];
+		struct pv_sim_queue *queue = &events->queues[i];
+
+		queue->listed_ns = UINT64_MAX;
+		queue->lookahead_ns = PV_SIM_MAX_DELAY_NS;
+		for (size_t j = 0; j < node->n_neighbors; j++)
+			queue->lookahead_ns = PV_MIN(queue->lookahead_ns,
+						     map->links[node->neighbors[j].link].delay_ns);
+	}
+	return 0;
 }
 
 void pv_sim_events_clear(struct pv_sim_events *events)
 {
-	for (size_t i = 0; i < events->count; i++)
-		free(events->heap[i].frame);
-	free(events->heap);
-	*events = (struct pv_sim_events){ .now_ns = events->now_ns };
+	for (size_t i = 0; i < events->n_nodes; i++)
+		free(events->queues[i].heap.events);
+	free(events->queues);
+	free(events->agenda.events);
+}
+
+/* Enters the first event of @queue in the agenda, which has room, unless that has it already. */
+static void list(struct pv_sim_events *events, struct pv_sim_queue *queue)
+{
+	if (queue->heap.count == 0 || queue->heap.events[0].at_ns >= queue->listed_ns)
+		return;
+	queue->listed_ns = queue->heap.events[0].at_ns;
+	push(&events->agenda, &queue->heap.events[0]);
+}
+
+int pv_sim_events_add(struct pv_sim_events *events, struct pv_sim_event event)
+{
+	struct pv_sim_queue *queue = &events->queues[event.node];
+
+	/* The agenda also keeps room for the running node, which left it to take its turn. */
+	if (!reserve(&queue->heap, 1) || !reserve(&events->agenda, 2))
+		return -ENOMEM;
+	event.serial = events->serial++;
+	push(&queue->heap, &event);
+	if (queue != events->running)
+		list(events, queue);
+	return 0;
+}
+
+/* Ends the present turn, and gives the next to a node with an event up to @until_ns, if any has. */
+static bool pass_turn(struct pv_sim_events *events, uint64_t until_ns)
+{
+	struct pv_sim_event first;
+
+	if (events->running != NULL)
+		list(events, events->running);
+	events->running = NULL;
+	while (pop(&events->agenda, until_ns, &first)) {
+		struct pv_sim_queue *queue = &events->queues[first.node];
+
+		if (first.at_ns != queue->listed_ns)
+			continue;
+		queue->listed_ns = UINT64_MAX;
+		events->running = queue;
+		events->horizon_ns =
+			PV_MIN(until_ns, first.at_ns + PV_MAX(queue->lookahead_ns, 1) - 1);
+		return true;
+	}
+	return false;
+}
+
+bool pv_sim_events_take(struct pv_sim_events *events, uint64_t until_ns, struct pv_sim_event *event)
+{
+	const struct pv_sim_heap *heap;
+
+	while (events->running == NULL || !pop(&events->running->heap, events->horizon_ns, event)) {
+		if (!pass_turn(events, until_ns)) {
+			events->now_ns = until_ns;
+			return false;
+		}
+	}
+	events->now_ns = event->at_ns;
+	heap = &events->running->heap;
+	if (heap->count != 0 && heap->events[0].kind == PV_SIM_ARRIVAL)
+		for (size_t at = 0; at < 6 * PV_CACHE_LINE; at += PV_CACHE_LINE)
+			__builtin_prefetch((const uint8_t *)heap->events[0].frame + at);
+	return true;
 }

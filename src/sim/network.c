@@ -121,6 +121,8 @@ static int open_node(struct pv_sim_network *network, uint32_t index, const struc
 	if (ret < 0)
 		return pv_fail_in(error, ret, "the node %s cannot start",
 				  topology->nodes[index].name);
+	/* Its remarks would be about the sizes of tables that its protocols do not use. */
+	node->live->has_remarks = false;
 	node->network = network;
 	node->wake_ns = UINT64_MAX;
 	pv_live_set_log(node->live, log_line, node);

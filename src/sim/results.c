@@ -52,15 +52,13 @@ static bool is_intact(const struct pv_sim_frame *frame)
 
 int pv_sim_results_sent(struct pv_sim_results *results, struct pv_sim_frame *frame)
 {
-	const uint64_t number = results->total.sent + 1;
-	struct payload_start start;
+	const struct payload_start start = start_of(&frame->truth);
 
-	if (number / 64 == results->n_delivered_words &&
-	    !PV_ARRAY_APPEND(results->delivered, results->n_delivered_words))
-		return -ENOMEM;
-	frame->truth.number = results->total.sent = number;
+	while (frame->truth.number / 64 >= results->n_delivered_words)
+		if (!PV_ARRAY_APPEND(results->delivered, results->n_delivered_words))
+			return -ENOMEM;
+	results->total.sent++;
 	results->paths[frame->truth.path].counts.sent++;
-	start = start_of(&frame->truth);
 	memcpy(frame->packet.data, &start, sizeof(start));
 	return 0;
 }

@@ -101,7 +101,7 @@ static inline struct pv_sim_effect *pv_sim_effect(const struct pv_sim_results *r
 	return &results->effects[(size_t)path * results->n_faults + fault];
 }
 
-/* Writes a new packet's payload, gives it its number, and counts it. Returns 0 or -ENOMEM. */
+/* Writes a new packet's payload, and counts it. Returns 0 or -ENOMEM. */
 PV_MUST_CHECK int pv_sim_results_sent(struct pv_sim_results *results, struct pv_sim_frame *frame);
 
 /* Counts any @frame that @node puts on a link. */

@@ -12,8 +12,11 @@
 /* After the traffic, its packets get this long to end. */
 #define MAX_DRAIN_NS (60 * PV_NS_PER_S)
 
-/* A busy step reports its progress after this many packets. */
-#define PROGRESS_PACKETS 64
+/* The most packets that are offered ahead of the clock. */
+#define MAX_OFFERS 4096
+
+/* Each signature of set-up is checked by all later nodes, and is remembered for them. */
+#define SIGNATURES 65536
 
 static void log_line(void *context, uint32_t node, const char *line)
 {
@@ -84,45 +87,39 @@ static void set_up(struct pv_simulation *simulation)
 	simulation->setup_ns = engine->start_ns - START_NS;
 }
 
-/* Runs until @until_ns after the start of the traffic, and looks at the nodes on the way. */
-static void run_until(struct pv_simulation *simulation, uint64_t until_ns)
+/* Returns whether the traffic, or some of its packets, go on past @time_ns after its start. */
+static bool lasts_past(const struct pv_simulation *simulation, uint64_t time_ns)
 {
-	struct pv_sim_engine *engine = &simulation->engine;
-	const uint64_t now_ns = engine->events.now_ns - engine->start_ns;
-
-	for (uint64_t look_ns = (now_ns / PV_SIM_LOOK_NS + 1) * PV_SIM_LOOK_NS;
-	     look_ns <= until_ns &&
-	     report(simulation, PV_SIM_SENDING, (double)look_ns / (double)simulation->duration_ns);
-	     look_ns += PV_SIM_LOOK_NS) {
-		pv_sim_engine_run(engine, engine->start_ns + look_ns);
-		if (pv_sim_observer_look(&simulation->observer, look_ns) < 0)
-			engine->failure = pv_fail_memory(engine->error);
-	}
-	pv_sim_engine_run(engine, engine->start_ns + until_ns);
+	return time_ns < simulation->duration_ns ||
+	       (simulation->engine.under_way != 0 &&
+		time_ns < simulation->duration_ns + MAX_DRAIN_NS);
 }
 
 static void send_traffic(struct pv_simulation *simulation)
 {
 	struct pv_sim_engine *engine = &simulation->engine;
-	const uint64_t duration_ns = simulation->duration_ns;
+	uint64_t time_ns = 0, look_ns = PV_SIM_LOOK_NS;
 	struct pv_sim_offer offer;
-	int ret = 0;
+	int more = pv_sim_traffic_next(simulation->traffic, &offer, engine->error);
 
-	while (engine->failure == 0 &&
-	       (ret = pv_sim_traffic_next(simulation->traffic, &offer, engine->error)) > 0) {
-		run_until(simulation, offer.at_ns);
-		pv_sim_engine_offer(engine, &offer);
-		if (simulation->results.total.sent % PROGRESS_PACKETS == 0)
-			report(simulation, PV_SIM_SENDING,
-			       (double)offer.at_ns / (double)duration_ns);
+	while (more >= 0 && (more > 0 || lasts_past(simulation, time_ns)) &&
+	       report(simulation, PV_SIM_SENDING,
+		      (double)time_ns / (double)simulation->duration_ns)) {
+		for (size_t n = 0; more > 0 && offer.at_ns <= look_ns && n < MAX_OFFERS; n++) {
+			pv_sim_engine_offer(engine, &offer);
+			more = pv_sim_traffic_next(simulation->traffic, &offer, engine->error);
+		}
+		time_ns = more > 0 ? PV_MIN(offer.at_ns, look_ns) : look_ns;
+		pv_sim_engine_run(engine, engine->start_ns + time_ns);
+		if (time_ns < look_ns)
+			continue;
+		if (pv_sim_observer_look(&simulation->observer, look_ns) < 0)
+			engine->failure = pv_fail_memory(engine->error);
+		if (more <= 0 || offer.at_ns > look_ns)
+			look_ns += PV_SIM_LOOK_NS;
 	}
-	if (ret < 0)
-		engine->failure = ret;
-	run_until(simulation, duration_ns);
-	for (uint64_t late_ns = PV_SIM_LOOK_NS;
-	     engine->failure == 0 && engine->under_way != 0 && late_ns <= MAX_DRAIN_NS;
-	     late_ns += PV_SIM_LOOK_NS)
-		run_until(simulation, duration_ns + late_ns);
+	if (more < 0)
+		engine->failure = more;
 }
 
 int pv_simulation_run(struct pv_simulation *simulation, struct pv_error *error)
@@ -144,11 +141,13 @@ int pv_simulation_run(struct pv_simulation *simulation, struct pv_error *error)
 					  .observer = &simulation->observer,
 					  .ended = simulation->io.ended,
 					  .context = simulation->io.context,
-					  .error = error,
-					  .events.now_ns = START_NS };
+					  .error = error };
 	pv_sim_seed_keys(simulation->seed);
-	if (pv_sim_results_init(results) < 0 || pv_sim_observer_init(&simulation->observer) < 0)
+	if (pv_sim_results_init(results) < 0 || pv_sim_observer_init(&simulation->observer) < 0 ||
+	    pv_sim_events_init(&engine->events, simulation->map, START_NS) < 0 ||
+	    pv_set_cache_init(&simulation->signatures, SIGNATURES) < 0)
 		return pv_fail_memory(error);
+	pv_share_signatures(&simulation->signatures);
 	ret = pv_sim_network_open(network, simulation->traffic, simulation->seed, START_NS, error);
 	if (ret < 0)
 		return ret;
@@ -156,13 +155,17 @@ int pv_simulation_run(struct pv_simulation *simulation, struct pv_error *error)
 	if (engine->cheaters == NULL)
 		return -ENOMEM;
 	set_up(simulation);
-	send_traffic(simulation);
+	if (engine->failure == 0)
+		send_traffic(simulation);
 	pv_sim_engine_stop(engine);
 	return engine->failure;
 }
 
 void pv_simulation_clear(struct pv_simulation *simulation)
 {
+	pv_share_signatures(NULL);
+	pv_set_cache_clear(&simulation->signatures);
+	pv_sim_events_clear(&simulation->engine.events);
 	pv_sim_cheaters_free(simulation->engine.cheaters);
 	pv_sim_observer_clear(&simulation->observer);
 	pv_sim_network_clear(&simulation->network);

@@ -33,6 +33,7 @@ struct pv_simulation {
 	struct pv_sim_results results;
 	struct pv_sim_observer observer;
 	struct pv_sim_engine engine;
+	struct pv_set_cache signatures;
 	uint64_t setup_ns;	 /* how long after the nodes' start the traffic began */
 	size_t n_unready;	 /* the paths that were not up by then */
 	struct pv_error trouble; /* and why the first of them was not */
