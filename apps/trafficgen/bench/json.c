@@ -140,6 +140,7 @@ static void put_options(struct object *object, const struct bench_arguments *arg
 	put_count(object, "hop", setup->hop);
 	put(object, "sizes", pv_json_message(arguments->sizes));
 	put_count(object, "payload", setup->sizes.longest);
+	put(object, "mean_of_sizes", json_real(pv_sizes_mean(&setup->sizes)));
 	put_count(object, "header_len", result->header_len);
 	put_count(object, "sessions", setup->sessions);
 	put_count(object, "interleave", setup->interleave);

@@ -1,2 +1,2 @@
 # SPDX-License-Identifier: BSD-3-Clause
-"""Reruns the papers' experiments with pv-trafficgen bench, and writes tables, plots and a page."""
+"""Runs experiments on the benchmark and the simulator, and writes tables, plots and a report."""

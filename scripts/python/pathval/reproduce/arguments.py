@@ -4,7 +4,7 @@
 import argparse
 import re
 import sys
-from collections.abc import Collection, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import NoReturn
@@ -12,10 +12,20 @@ from typing import NoReturn
 from ..replay.arguments import NUMBER, VERSION
 from ..replay.errors import Misuse
 from . import catalogue
+from .estimate import FEWEST_SAMPLES
+from .scope import Scope
 
 PROGRAM = "reproduce"
 SECONDS, QUICK_SECONDS, MIN_SECONDS, MAX_SECONDS = 0.05, 0.01, 0.001, 3600
-REPEATS, QUICK_REPEATS, MAX_REPEATS = 2, 1, 1000
+REPEATS, QUICK_REPEATS, MAX_REPEATS = FEWEST_SAMPLES, 1, 1000
+MEASURING = (
+    "seconds",
+    "repeats",
+    "quick",
+    "sweeps",
+    "capture",
+    "topology",
+)  # the flags that --redraw has no use for
 
 HELP = f"""\
 Usage: scripts/reproduce [EXPERIMENT]... [OPTION]...
@@ -26,27 +36,42 @@ report.md with our figures beside the published ones, in a new folder for each r
 
   --output DIR       where the run's folder goes, and the link 'latest' (default results)
   --protocol P       measure only this protocol; may be given again
-  --seconds S        how long each run of a point lasts (default {SECONDS})
-  --repeats N        how often each point runs; the fastest counts (default {REPEATS})
+  --seconds S        how long each run of the benchmark lasts (default {SECONDS})
+  --repeats N        how often each point runs (default {REPEATS}); the median counts, and
+                     has a confidence interval from {FEWEST_SAMPLES} repeats on
   --quick            a rough look: two values of each sweep, once, for {QUICK_SECONDS} seconds
+  --capture FILE     the packets for icing-trace (default: the mean size in the paper's trace)
+  --topology FILE    the network for cheating, in any form that pv-sim reads
+  --sweeps FILE      run the sweeps that this TOML file defines; may be given again
+  --redraw RUN       measure nothing, and write all files anew from a run's folder or run.json
+  --no-titles        leave the titles out of the plots
+  --no-published     leave the papers' figures out of the plots
   -h, --help         show this
   -V, --version      show the version
 
 Examples:
   scripts/reproduce
-  scripts/reproduce headline --seconds 0.5 --repeats 5
+  scripts/reproduce headline --seconds 0.5 --repeats 15
   scripts/reproduce hops payload --protocol epic-l3 --protocol opt --quick
+  scripts/reproduce --sweeps configs/sweeps.toml
+  scripts/reproduce --redraw results/latest --no-titles --no-published
 """
 
 
 @dataclass(frozen=True)
 class Options:
-    experiments: Collection[str]
-    protocols: Collection[str]
+    experiments: Sequence[str]  # empty for all
+    protocols: Sequence[str]  # empty for all
     output: Path
     seconds: float
     repeats: int
     quick: bool
+    capture: Path | None
+    topology: Path | None
+    sweeps: Sequence[Path]
+    redraw: Path | None
+    titles: bool
+    published: bool
 
 
 def log(message: str) -> None:
@@ -67,18 +92,10 @@ def _repeats(text: str) -> int:
     raise argparse.ArgumentTypeError(f"'{text}' is not a whole number from 1 to {MAX_REPEATS}")
 
 
-def _folder(text: str) -> Path:
+def _path(text: str) -> Path:
     if text:
         return Path(text)
-    raise argparse.ArgumentTypeError("it is empty; name a folder")
-
-
-def _chosen(kind: str, given: Sequence[str] | None, known: Collection[str]) -> Collection[str]:
-    """Returns the given names, or all known ones if none is given. Refuses an unknown name."""
-    for name in given or ():
-        if name not in known:
-            raise Misuse(f"there is no {kind} '{name}'; choose from {', '.join(known)}")
-    return given or known
+    raise argparse.ArgumentTypeError("it is empty; give a path")
 
 
 class _Parser(argparse.ArgumentParser):
@@ -86,26 +103,41 @@ class _Parser(argparse.ArgumentParser):
         raise Misuse(message.removeprefix("argument "))
 
     def format_help(self) -> str:
-        experiments = catalogue.experiments(quick=False).values()
-        return HELP.format(experiments="\n".join(f"  {e.name:19}{e.title}" for e in experiments))
+        experiments = catalogue.within(Scope(quick=True, protocols=[]))
+        return HELP.format(experiments="\n".join(f"  {e.name:21}{e.title}" for e in experiments))
 
 
 def parse(arguments: Sequence[str]) -> Options:
     parser = _Parser(prog=PROGRAM, allow_abbrev=False)
     parser.add_argument("experiments", nargs="*")
-    parser.add_argument("--output", type=_folder, default="results")
-    parser.add_argument("--protocol", action="append")
+    parser.add_argument("--output", type=_path, default="results")
+    parser.add_argument("--protocol", action="append", default=[])
     parser.add_argument("--seconds", type=_seconds)
     parser.add_argument("--repeats", type=_repeats)
     parser.add_argument("--quick", action="store_true")
+    parser.add_argument("--capture", type=_path)
+    parser.add_argument("--topology", type=_path)
+    parser.add_argument("--sweeps", type=_path, action="append", default=[])
+    parser.add_argument("--redraw", type=_path)
+    parser.add_argument("--no-titles", action="store_true")
+    parser.add_argument("--no-published", action="store_true")
     version = f"{PROGRAM} (pathval) {VERSION}"
     parser.add_argument("-V", "--version", action="version", version=version)
     given = parser.parse_intermixed_args(arguments)
+    for flag in MEASURING if given.redraw else ():
+        if getattr(given, flag):
+            raise Misuse(f"--{flag}: --redraw measures nothing; leave it out")
     return Options(
-        _chosen("experiment", given.experiments, list(catalogue.experiments(given.quick))),
-        _chosen("protocol", given.protocol, catalogue.PROTOCOLS),
+        given.experiments,
+        given.protocol,
         given.output,
         given.seconds or (QUICK_SECONDS if given.quick else SECONDS),
         given.repeats or (QUICK_REPEATS if given.quick else REPEATS),
         given.quick,
+        given.capture,
+        given.topology,
+        given.sweeps,
+        given.redraw,
+        not given.no_titles,
+        not given.no_published,
     )

@@ -1,11 +1,10 @@
 # SPDX-License-Identifier: BSD-3-Clause
-"""Makes a run's folder, which appears whole or not at all and never replaces another folder."""
+"""Makes a run's folder, which never replaces another, and writes each file whole or not at all."""
 
 import itertools
 import os
-import secrets
-import shutil
-from datetime import datetime
+from contextlib import suppress
+from datetime import UTC, datetime
 from pathlib import Path
 
 from ..replay.errors import Failure
@@ -13,34 +12,50 @@ from ..replay.errors import Failure
 LATEST = "latest"
 
 
+def _make(parent: Path) -> Path:
+    """Makes a new folder that is named after the time."""
+    parent.mkdir(parents=True, exist_ok=True)
+    name = f"{datetime.now(UTC):%Y%m%dT%H%M%SZ}"
+    path, counts = parent / name, itertools.count(2)
+    while True:
+        with suppress(FileExistsError):
+            path.mkdir()
+            return path
+        path = parent / f"{name}-{next(counts)}"
+
+
 class Folder:
     def __init__(self, parent: Path) -> None:
-        """Makes the draft folder, so that a bad --output fails before anything is measured."""
+        """Makes the folder, so that a bad --output fails before anything is measured."""
         self._latest = parent / LATEST
-        self.draft = parent / f".{secrets.token_hex(4)}.tmp"
         try:
-            self.draft.mkdir(parents=True)
+            if self._latest.exists() and not self._latest.is_symlink():
+                raise Failure(f"{self._latest} is in the way of the link to the run; move it")
+            self.path = _make(parent)
         except OSError as error:
             raise Failure(
                 f"{parent}: --output: cannot write there: {error.strerror}; choose another folder"
             ) from None
-        if self._latest.exists() and not self._latest.is_symlink():
-            self.close()
-            raise Failure(f"{self._latest} is in the way of the link to the run; move it")
+        self._draft = self.path / ".tmp"
 
-    def commit(self, started: datetime) -> Path:
-        """Renames the draft after the run's start time, and returns the new path."""
-        for file in self.draft.iterdir():
-            with file.open("rb") as stream:
+    def write(self, name: str, contents: str | bytes) -> None:
+        if isinstance(contents, str):
+            contents = contents.encode("utf-8", "replace")
+        try:
+            with self._draft.open("wb") as stream:
+                stream.write(contents)
+                stream.flush()
                 os.fsync(stream.fileno())
-        name = f"{started:%Y%m%dT%H%M%SZ}"
-        names = itertools.chain([name], (f"{name}-{n}" for n in itertools.count(2)))
-        free = next(path for path in map(self.draft.with_name, names) if not os.path.lexists(path))
-        return self.draft.rename(free)
+            self._draft.replace(self.path / name)
+        except OSError as error:
+            raise OSError(error.errno, error.strerror, self.path / name) from None
 
-    def make_latest(self, folder: Path) -> None:
-        self.draft.symlink_to(folder.name)
-        self.draft.replace(self._latest)
+    def make_latest(self) -> None:
+        self._draft.symlink_to(self.path.name)
+        self._draft.replace(self._latest)
 
     def close(self) -> None:
-        shutil.rmtree(self.draft, ignore_errors=True)
+        """Deletes a half-written file, and the folder if it is empty."""
+        with suppress(OSError):
+            self._draft.unlink(missing_ok=True)
+            self.path.rmdir()

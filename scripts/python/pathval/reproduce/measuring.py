@@ -1,19 +1,23 @@
 # SPDX-License-Identifier: BSD-3-Clause
-"""Measures all points in repeated passes, and shows the progress."""
+"""Measures all points in shuffled passes, saves the results as they come, and shows progress."""
 
-from collections.abc import Iterable, Iterator, Sequence
+import random
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 
 from ..replay import progress
 from ..replay.errors import Failure
 from .arguments import log
-from .bench import Bench
-from .point import Outcome, Outcomes, Point
+from .point import AnyPoint, Outcomes
+from .runner import Runner
 
 LINES = 10  # of progress, where there can be no bar
+# Saving rewrites the whole record. To keep that cost linear, it waits until the unsaved runs are
+# this share of all that are done.
+UNSAVED_SHARE = 0.01
 
 
-def _with_lines(runs: Sequence[Point]) -> Iterator[Point]:
+def _with_lines(runs: Sequence[AnyPoint]) -> Iterator[AnyPoint]:
     step = max(len(runs) // LINES, LINES)
     for done, point in enumerate(runs):
         if done % step == 0:
@@ -22,7 +26,7 @@ def _with_lines(runs: Sequence[Point]) -> Iterator[Point]:
 
 
 @contextmanager
-def _tracked(runs: Sequence[Point]) -> Iterator[Iterable[Point]]:
+def _tracked(runs: Sequence[AnyPoint]) -> Iterator[Iterable[AnyPoint]]:
     if progress.is_shown():
         with progress.track(runs, "measuring", len(runs), unit=" runs") as tracked:
             yield tracked
@@ -30,16 +34,32 @@ def _tracked(runs: Sequence[Point]) -> Iterator[Iterable[Point]]:
         yield _with_lines(runs)
 
 
-def measure(bench: Bench, points: Iterable[Point], repeats: int) -> Outcomes:
-    """Runs each point. Its repeats lie a whole pass apart, so a busy moment spoils only one."""
-    outcomes = {point: Outcome() for point in points}
-    runs = [point for done in range(repeats) for point in outcomes if point.timed or not done]
-    with _tracked(runs) as tracked:
-        for point in tracked:
+def schedule(points: Sequence[AnyPoint], repeats: int) -> list[AnyPoint]:
+    """Returns the order of all runs: passes over all points, each pass in a new random order.
+
+    A busy moment then spoils one repeat of several points, and neither a drift of the machine
+    nor the run that comes before favors one series.
+    """
+    shuffler = random.Random(0)
+    runs = []
+    for done in range(repeats):
+        due = [point for point in points if point.timed or not done]
+        runs += shuffler.sample(due, len(due))
+    return runs
+
+
+def measure(runner: Runner, outcomes: Outcomes, repeats: int, save: Callable[[], None]) -> None:
+    """Fills in the outcomes. The caller saves once more, however this ends."""
+    saved = 0
+    with _tracked(schedule(list(outcomes), repeats)) as tracked:
+        for done, point in enumerate(tracked, 1):
             outcome = outcomes[point]
+            if outcome.error:
+                continue
             try:
-                if not outcome.error:
-                    outcome.answers.append(bench.measure(point))
+                outcome.answers.append(runner.measure(point, len(outcome.answers)))
             except Failure as error:
                 outcome.error = str(error)
-    return outcomes
+            if done - saved >= done * UNSAVED_SHARE:
+                save()
+                saved = done

@@ -1,8 +1,9 @@
 # SPDX-License-Identifier: BSD-3-Clause
 """Loads the papers' figures from published.toml."""
 
-from collections.abc import Mapping
-from dataclasses import dataclass
+import functools
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
 from importlib import resources
 from typing import Any
 
@@ -28,6 +29,7 @@ class Paper:
     title: str
     hardware: str
     includes: str
+    protocols: Sequence[str] = field(compare=False)  # those of ours that it measures
 
 
 @dataclass(frozen=True)
@@ -47,9 +49,10 @@ class Figure:
 def _point(fields: Mapping[str, Any], metric: metrics.Metric) -> Point:
     rest = dict(fields)
     protocol, settings = rest.pop("protocol"), rest.pop("set", ())
+    rest["more"] = tuple(rest.pop("flags", "").split())
     if metric in metrics.OF_SETUP:
         return Point(protocol, "setup", **rest)
-    if metric in (metrics.HEADER, metrics.GOODPUT):
+    if metric in (metrics.HEADER, metrics.GOODPUT, metrics.OVERHEAD):
         return untimed(protocol, *settings, **rest)
     return bare(protocol, *settings, **rest)
 
@@ -73,10 +76,21 @@ def _figure(group: Mapping[str, Any], row: Mapping[str, Any], paper: Paper) -> F
     )
 
 
-def load() -> list[Figure]:
+@functools.cache
+def _data() -> Mapping[str, Any]:
     data = tomllib.loads(resources.files(__package__).joinpath("published.toml").read_text("utf-8"))
     if data["version"] != FORMAT_VERSION:
         raise ValueError(f"published.toml is not of version {FORMAT_VERSION}")
+    return data
+
+
+def measured() -> set[str]:
+    """Returns the protocols that the papers measure."""
+    return {name for paper in _data()["papers"].values() for name in paper["protocols"]}
+
+
+def load() -> list[Figure]:
+    data = _data()
     papers = {name: Paper(name, **fields) for name, fields in data["papers"].items()}
     return [
         _figure(group, row, papers[group["paper"]])

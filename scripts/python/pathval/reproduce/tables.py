@@ -1,39 +1,36 @@
 # SPDX-License-Identifier: BSD-3-Clause
-"""Writes the CSV and JSON files of a run. docs/how-to/reproduce.md fixes their columns."""
+"""Makes the CSV files of a run. docs/how-to/reproduce.md fixes their columns."""
 
 import csv
-import json
-from collections.abc import Iterable, Sequence
-from pathlib import Path
+import io
+import math
+import shlex
+from collections.abc import Iterable, Mapping, Sequence
 
-from . import catalogue
 from .experiment import Experiment
 from .metrics import Metric, cost
-from .point import Outcome, Point
+from .point import AnyPoint, Outcome, Point
 from .run import Run
 
-FORMAT_VERSION = 1
 POINT_COLUMNS = ("protocol", "role", "hops", "payload", "settings", "io", "loss_percent", "cores")
+ESTIMATES = ("median", "low", "high")
+
+Row = Mapping[str, object]
 
 
-def _write(path: Path, heading: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
-    with path.open("w", encoding="utf-8", newline="") as stream:
-        csv.writer(stream, lineterminator="\n").writerows([heading, *rows])
-
-
-def _point_cells(point: Point) -> list[object]:
-    cells = {**vars(point), "settings": " ".join(point.settings)}
-    if point.role == "setup":
-        cells["payload"] = ""
-    return [cells[column] for column in POINT_COLUMNS]
+def _text(heading: Sequence[str], rows: Iterable[Row]) -> str:
+    """Returns the cells of the rows that the heading names."""
+    stream = io.StringIO()
+    writer = csv.DictWriter(stream, heading, extrasaction="ignore", lineterminator="\n")
+    writer.writeheader()
+    writer.writerows(rows)
+    return stream.getvalue()
 
 
 def _number(value: float | None) -> str:
-    return "" if value is None else f"{value:.6f}".rstrip("0").rstrip(".")
-
-
-def _cell(metric: Metric, outcome: Outcome) -> str:
-    return _number(metric.of(outcome))
+    if value is None:
+        return ""
+    return "inf" if math.isinf(value) else f"{value:.6f}".rstrip("0").rstrip(".")
 
 
 def _spread(outcome: Outcome) -> str:
@@ -44,46 +41,67 @@ def _spread(outcome: Outcome) -> str:
     return f"{100 * (max(costs) / min(costs) - 1):.1f}"
 
 
-def write_experiment(run: Run, experiment: Experiment, path: Path) -> None:
-    def row(label: str, point: Point) -> list[object]:
-        outcome = run.outcomes[point]
-        figures = [_cell(metric, outcome) for metric in experiment.columns]
-        return [label, *_point_cells(point), *figures, _spread(outcome), outcome.error]
+def _point_cells(run: Run, point: AnyPoint) -> Row:
+    outcome = run.outcomes[point]
+    cells = {
+        **vars(point),
+        "flags": shlex.join(point.more),
+        "repeats": len(outcome.answers),
+        "error": outcome.error,
+    }
+    if isinstance(point, Point):
+        cells |= {"settings": " ".join(point.settings), "spread_percent": _spread(outcome)}
+        if "--payload" not in point.flags():
+            del cells["payload"]
+    return cells
 
-    columns = [metric.column for metric in experiment.columns]
-    _write(
-        path,
-        ["series", *POINT_COLUMNS, *columns, "spread_percent", "error"],
-        (row(*labelled) for labelled in dict.fromkeys(experiment.labelled_points())),
+
+def _estimates(name: str) -> list[str]:
+    return [f"{name}_{estimate}" for estimate in ESTIMATES]
+
+
+def _figure_cells(run: Run, name: str, metric: Metric, point: AnyPoint) -> Row:
+    cells = {}
+    if found := run.estimate(metric, point):
+        values = map(_number, [found.median, *(found.interval or ())])
+        cells = dict(zip(_estimates(name), values, strict=False))
+        if isinstance(point, Point):
+            cells[name] = _number(metric.of(run.outcomes[point]))
+    return cells
+
+
+def of_experiment(run: Run, experiment: Experiment) -> str:
+    def row(label: str, x: str, point: AnyPoint) -> Row:
+        cells: dict[str, object] = {}
+        for metric in experiment.columns:
+            cells |= _figure_cells(run, metric.column, metric, point)
+        return {**cells, **_point_cells(run, point), "series": label, "x": x}
+
+    names = [metric.column for metric in experiment.columns]
+    first = ["protocol"] if experiment.simulated else [*POINT_COLUMNS, *names, "spread_percent"]
+    estimates = [column for name in names for column in _estimates(name)]
+    heading = dict.fromkeys(["series", *first, "error", "x", "flags", "repeats", *estimates])
+    placed = dict.fromkeys(
+        (label, "" if experiment.parts else experiment.show_x(x), point)
+        for label, x, point in experiment.placed_points()
     )
+    return _text([*heading], (row(*each) for each in placed))
 
 
-def write_published(run: Run, path: Path) -> None:
-    _write(
-        path,
+def of_published(run: Run) -> str:
+    return _text(
         ["experiment", "paper", "where", "what", "stated", "metric", "published", "ours"]
-        + [*POINT_COLUMNS, "unlike", "error"],
+        + [*POINT_COLUMNS, "unlike", "error", "flags", "repeats", *_estimates("ours")],
         (
-            [f.experiment, f.paper.name, f.where, f.what, f.text, f.metric.column]
-            + [_number(f.value), _cell(f.metric, run.outcomes[f.point]), *_point_cells(f.point)]
-            + [f.unlike, run.outcomes[f.point].error]
-            for f in run.plan.figures
+            {
+                **vars(figure),
+                "paper": figure.paper.name,
+                "stated": figure.text,
+                "metric": figure.metric.column,
+                "published": _number(figure.value),
+                **_figure_cells(run, "ours", figure.metric, figure.point),
+                **_point_cells(run, figure.point),
+            }
+            for figure in run.plan.figures
         ),
     )
-
-
-def write_record(run: Run, path: Path) -> None:
-    record = {
-        "version": FORMAT_VERSION,
-        "command": run.command,
-        "program": run.version,
-        "started": f"{run.started:%Y-%m-%dT%H:%M:%SZ}",
-        "usable_cores": catalogue.usable_cores(),
-        "seconds": run.options.seconds,
-        "repeats": run.options.repeats,
-        "points": [
-            {"flags": point.flags(), "answers": outcome.answers, "error": outcome.error or None}
-            for point, outcome in run.outcomes.items()
-        ],
-    }
-    path.write_text(json.dumps(record) + "\n", encoding="utf-8")
