@@ -221,15 +221,14 @@ int pv_topology_add_given_firewalls(struct pv_topology *topology, struct pv_erro
 	return 0;
 }
 
-/* Returns the link between the nodes @a and @b, which must exist. It searches the shorter list. */
-static const struct pv_topo_link *link_between(const struct pv_topology *topology, uint32_t a,
-					       uint32_t b)
+uint32_t pv_topo_path_link(const struct pv_topology *topology, const struct pv_topo_path *path,
+			   unsigned int hop)
 {
+	const uint32_t a = path->node[hop], b = path->node[hop + 1];
+	/* The shorter list is searched. */
 	const bool from_a = topology->nodes[a].n_neighbors <= topology->nodes[b].n_neighbors;
 
-	return &topology->links[pv_topo_node_neighbor(&topology->nodes[from_a ? a : b],
-						      from_a ? b : a)
-					->link];
+	return pv_topo_node_neighbor(&topology->nodes[from_a ? a : b], from_a ? b : a)->link;
 }
 
 /* Fails because @protocol cannot cross the firewall of @router, and names those that can. */
@@ -262,9 +261,8 @@ int pv_topology_check_path(struct pv_topology *topology, const struct pv_topo_pa
 	for (unsigned int hop = 1; hop <= path->hops; hop++) {
 		const struct pv_topo_node *node = &topology->nodes[path->node[hop]];
 
-		line.mtu =
-			PV_MIN(line.mtu,
-			       link_between(topology, path->node[hop - 1], path->node[hop])->mtu);
+		line.mtu = PV_MIN(line.mtu,
+				  topology->links[pv_topo_path_link(topology, path, hop - 1)].mtu);
 		if (node->firewall == 0 || topology->lab.simulated)
 			continue;
 		if (!path->protocol->binds_payload)

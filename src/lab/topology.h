@@ -138,6 +138,10 @@ static inline bool pv_topo_node_is_site(const struct pv_topo_node *node)
 /* Returns the hop at which node @index is on @path, or -1. */
 int pv_topo_path_hop_of(const struct pv_topo_path *path, uint32_t index);
 
+/* Returns the link from node @hop of @path to the next. */
+uint32_t pv_topo_path_link(const struct pv_topology *topology, const struct pv_topo_path *path,
+			   unsigned int hop);
+
 /* Returns whether @path has the full binding, or a protocol that needs no such option. */
 bool pv_topo_path_binds_fully(const struct pv_topo_path *path);
 

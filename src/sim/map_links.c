@@ -1,9 +1,12 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* Applies --link, which changes one link of a map or all of them. */
+/* Changes the links of a map: as --link says, and where a file's rate is too low to work with. */
 #include <stdlib.h>
 #include <strings.h>
 
 #include "sim/map_parts.h"
+
+#define PROBE_BITS (250 * 8) /* about, with its header and framing */
+#define MAX_PROBE_LOAD 0.1
 
 enum key {
 	BETWEEN,
@@ -85,4 +88,41 @@ int pv_sim_map_set_links(struct pv_sim_map *map, const char *text, struct pv_err
 			ret = set(&map->links[i], key, values[key], error);
 	free(copy);
 	return ret < 0 ? pv_fail_in(error, ret, "--link %s", text) : 0;
+}
+
+int pv_sim_map_lift_slow_rates(struct pv_sim_map *map, struct pv_error *error)
+{
+	const struct pv_topology *topology = &map->topology;
+	const uint64_t interval_ns = topology->lab.settings.probe_interval_ns;
+	const double path_bps =
+		interval_ns != 0 ? PROBE_BITS * (double)PV_NS_PER_S / (double)interval_ns : 0;
+	double *probes_bps = calloc(topology->n_links, sizeof(*probes_bps));
+	const uint32_t *example = NULL;
+	size_t count = 0;
+
+	if (probes_bps == NULL)
+		return pv_fail_memory(error);
+	for (size_t i = 0; i < topology->n_paths; i++)
+		for (unsigned int hop = 0; hop < topology->paths[i].hops; hop++)
+			probes_bps[pv_topo_path_link(topology, &topology->paths[i], hop)] +=
+				path_bps;
+	for (size_t i = 0; i < topology->n_links; i++) {
+		struct pv_sim_link *link = &map->links[i];
+
+		if (link->rate_given || link->rate_bps == 0 ||
+		    probes_bps[i] <= MAX_PROBE_LOAD * link->rate_bps)
+			continue;
+		link->rate_bps = 0;
+		example = topology->links[i].ends;
+		count++;
+	}
+	free(probes_bps);
+	if (example == NULL)
+		return 0;
+	return pv_sim_map_note(
+		map, error,
+		"Links such as %s/%s are too slow in the file for the probes of all "
+		"their paths, so they have no limit (%zu in all); --link sets one, and "
+		"fewer --paths need less.",
+		topology->nodes[example[0]].name, topology->nodes[example[1]].name, count);
 }

@@ -130,6 +130,8 @@ static int load_graph(struct pv_sim_map *map, const struct pv_graph *graph,
 		ret = pv_sim_map_read_matrix(map, settings->matrix, demands, error);
 	if (ret == 0)
 		ret = pv_sim_map_add_paths(map, settings, demands, error);
+	if (ret == 0)
+		ret = pv_sim_map_lift_slow_rates(map, error);
 	if (ret < 0)
 		return ret;
 	make_sites(topology);

@@ -44,6 +44,9 @@ PV_MUST_CHECK int pv_sim_map_link_graph(struct pv_sim_map *map, const struct pv_
 PV_MUST_CHECK int pv_sim_map_set_links(struct pv_sim_map *map, const char *text,
 				       struct pv_error *error);
 
+/* Removes the limit of each link whose rate in the file could hardly carry its paths' probes. */
+PV_MUST_CHECK int pv_sim_map_lift_slow_rates(struct pv_sim_map *map, struct pv_error *error);
+
 /* Reads the positive @demands of a traffic matrix. The caller frees their list in any case. */
 PV_MUST_CHECK int pv_sim_map_read_matrix(struct pv_sim_map *map, const char *file,
 					 struct pv_sim_demands *demands, struct pv_error *error);

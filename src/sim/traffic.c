@@ -16,7 +16,7 @@
 #define DEFAULT_SIZES "1000"
 #define DEFAULT_DURATION_NS (10 * PV_NS_PER_S)
 #define MIN_LEN 20
-#define MAX_DEFAULT_LOAD 0.5
+#define MAX_DEFAULT_LOAD 0.25
 
 enum arrivals {
 	POISSON,
@@ -231,7 +231,7 @@ static int find_bottleneck(const struct pv_sim_traffic *traffic, bool from_file,
 
 		for (unsigned int hop = 0; map->demands[i] > 0 && hop < path->hops; hop++) {
 			const uint32_t from = path->node[hop], to = path->node[hop + 1];
-			const uint32_t at = pv_topo_node_neighbor(&topology->nodes[from], to)->link;
+			const uint32_t at = pv_topo_path_link(topology, path, hop);
 			const struct pv_sim_link *link = &map->links[at];
 			const double share = shares[at][from < to] += map->demands[i];
 			const double full_pps = link->rate_bps / packet_bits / share;

@@ -99,6 +99,8 @@ static void repeated_edges_are_one_link(void **state)
 		assert_true(link_at("0/1")->rate_bps == (directed ? 2e9 : 3e9));
 		assert_true(link_at("1/2")->rate_bps == 1e7 && link_at("2/3")->rate_bps == 0);
 		assert_true(noted(directed ? "merged with it (1 in" : "merged with it (2 in"));
+		assert_int_equal(link_at("0/1")->queue_ns, 50 * PV_NS_PER_MS);
+		assert_int_equal(link_at("1/2")->queue_ns, 76800 * PV_NS_PER_US);
 		assert_true(noted("to itself") && noted("is directed") == directed);
 	}
 }

@@ -97,9 +97,12 @@ static void the_default_rate_suits_slow_protocols_and_links(void **state)
 	load_map(.hops = 2, .protocol = pv_protocol_find("atomos-sas", &error));
 	assert_true(offer(.seed = 1) == 0 && settings.rate_pps == 20);
 	load_map(.file = file);
-	assert_true(offer(.seed = 1) == 0 && settings.rate_pps == 250 && noted("0/1 is slow"));
+	assert_true(offer(.seed = 1) == 0 && settings.rate_pps == 125 && noted("0/1 is slow"));
 	load_map(.file = file, WITH_LINKS("rate=2M"));
 	assert_true(offer(.seed = 1) == 0 && settings.rate_pps == 1000 && noted("offered 200%"));
+	load_map(.file = file_of(
+			 "graph [ node [ id 0 ] node [ id 1 ] edge [ source 0 target 1 bw 0.1 ] ]"));
+	assert_true(link_at("0/1")->rate_bps == 0 && noted("0/1 are too slow"));
 }
 
 /* A capture of raw IP that has only the first 24 bytes of each packet. */
