@@ -36,7 +36,8 @@ static enum pv_verdict join_lane(const struct pv_snapshot *snapshot, struct pv_b
 			return PV_DROP_QUEUE_FULL;
 	}
 	symphony_row_put(row, (unsigned int)__builtin_ctz(~row->filled), packet);
-	if (symphony_row_is_full(row))
+	/* A probe travels alone. In a group its header is shorter, so it would overrate the MTU. */
+	if (symphony_row_is_full(row) || key.name >> SYMPHONY_LANE_KIND_SHIFT == PV_KIND_PROBE)
 		pv_symphony_grid_close(lanes, row);
 	return PV_HELD;
 }
