@@ -178,7 +178,7 @@ if not get_option('fuzz')
     dependencies: library_deps,
     link_args: ['-Wl,--version-script=' + symbols, '-Wl,--gc-sections'],
     link_depends: symbols,
-    version: '1.0.0',
+    version: '1.1.0',
     install: true,
   )
   install_headers(
@@ -193,7 +193,9 @@ if not get_option('fuzz')
     description: 'Path validation on packets in memory',
     libraries: ['-L${libdir}', '-lpathval'],
   )
-  executable('embed', 'apps/example/embed.c', link_with: libpathval, include_directories: public_inc)
+  foreach name : ['embed', 'embed_live']
+    executable(name, 'apps/example' / name + '.c', link_with: libpathval, include_directories: public_inc)
+  endforeach
   subdir('scripts/packaging')
 endif
 

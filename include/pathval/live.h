@@ -38,8 +38,9 @@ void pv_live_set_log(struct pv_live *live, void (*log)(void *context, const char
 
 /*
  * Moves the node on to a new configuration, which packets see from the next poll on. It keeps the
- * sessions that are still allowed. If it fails, nothing has changed. Beside the errors of opening,
- * it returns -EBUSY unless the node's last poll returned 0 and it has had no packet since.
+ * sessions that are still allowed. If it fails, nothing has changed. It returns the errors of
+ * opening, -ENOTSUP for a change that needs a restart, and -EBUSY unless the node's last poll
+ * returned 0 and it has had no packet or reload since.
  */
 int pv_live_reload(struct pv_live *live, const char *config_file, const struct pv_file *files,
 		   size_t n_files, uint64_t now_ns, struct pv_error *error);
@@ -74,13 +75,27 @@ unsigned int pv_live_poll(struct pv_live *live, struct pv_packet packets[PV_BURS
 
 /*
  * Returns the time of the next poll, which covers all the node's timers. If that is not in the
- * future, the node has more work to do at once.
+ * future, the node has more work to do at once. Poll also after the clock has been set back.
  */
 uint64_t pv_live_due(const struct pv_live *live);
 
 /* Works like pv_live_poll(), but gives back every held packet, and runs no timers of set-up. */
 unsigned int pv_live_flush(struct pv_live *live, struct pv_packet packets[PV_BURST],
 			   uint64_t now_ns);
+
+/* Works like pv_node_max_held(). A reload can change the number. */
+unsigned int pv_live_max_held(const struct pv_live *live);
+
+/* Works like pv_worker_counters(). Without a @session, it adds the counts of verdicts and set-up.
+ */
+void pv_live_counters(const struct pv_live *live, const struct pv_session *session,
+		      pv_counter_fn *visit, void *context);
+
+/* Works like pv_node_links(). */
+void pv_live_links(const struct pv_live *live, pv_link_fn *visit, void *context);
+
+/* Lists the node's own paths, also those that are not set up, and then its sessions for others. */
+void pv_live_paths(const struct pv_live *live, pv_path_fn *visit, void *context);
 
 #ifdef __cplusplus
 }

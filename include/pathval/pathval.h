@@ -7,8 +7,9 @@
  * every call takes the time, in nanoseconds since 1970. The calls that take packets never
  * allocate, log, block or lock, except for OpenSSL's scratch memory in the Atomos protocols.
  *
- * A node runs the sessions that were provisioned for it. Set-up in band, and the check of a
- * delivered packet's inner source address, are the programs' and not part of this interface.
+ * Such a node runs the sessions that were provisioned for it. <pathval/live.h> has a node that sets
+ * them up in band. Payloads are opaque to both, so the caller chooses each packet's path, and
+ * checks the inner addresses of what is delivered.
  *
  * Pointers must not be NULL, except where it says so and in the calls that free.
  */
@@ -64,6 +65,50 @@ struct pv_file {
 	size_t len;
 };
 
+/* What probes have found out about a path. The values never change. */
+enum pv_health {
+	PV_HEALTH_UNKNOWN, /* no probe has told yet, or this node sees none */
+	PV_HEALTH_UP,
+	PV_HEALTH_DOWN,
+	PV_HEALTH_DEGRADED /* the path loses more packets than congestion explains */
+};
+
+/*
+ * The library fills in the next two structures. Later releases may add fields at their ends, so
+ * each begins with its size in the library that is running.
+ */
+struct pv_link_info {
+	size_t size;
+	const char *peer; /* the name of the node at the other end */
+	uint32_t mtu;	  /* the longest packet, with its pathval header; 0 if an end is revoked */
+	uint16_t interface;	 /* of the link at this node */
+	uint16_t peer_interface; /* and at the other */
+};
+
+struct pv_path_info {
+	size_t size;
+	const char *source; /* the name of the node whose path it is */
+	const char *name;
+	const char *protocol;
+	const char *trouble;		  /* why this source cannot set it up, or NULL */
+	const struct pv_session *session; /* NULL at a router, and while it cannot carry packets */
+	uint64_t good_until_ns;		  /* when its keys run out unless it is renewed, or 0 */
+	uint64_t rtt_ns;		  /* 0 if it is not known */
+	uint16_t hops;			  /* the routers and the destination */
+	uint16_t hop;	 /* this node: 0 at the source, and hops at the destination */
+	uint16_t health; /* an enum pv_health */
+	bool backup;	 /* it stands in for another path */
+	bool in_use;	 /* a live source has chosen it for traffic */
+};
+
+/*
+ * A listing calls one of these for each element. The function may ask the node questions, but must
+ * not change it. Structures and texts last until it returns; a session lasts as it otherwise does.
+ */
+typedef void pv_counter_fn(void *context, const char *name, uint64_t value);
+typedef void pv_link_fn(void *context, const struct pv_link_info *link);
+typedef void pv_path_fn(void *context, const struct pv_path_info *path);
+
 /* Returns the library's release, as "MAJOR.MINOR.PATCH". */
 const char *pv_version(void);
 
@@ -110,6 +155,12 @@ unsigned int pv_node_max_held(const struct pv_node *node);
  */
 const struct pv_session *pv_node_session(const struct pv_node *node, const char *source,
 					 const char *path);
+
+/* Lists the node's links, by the names of their peers. */
+void pv_node_links(const struct pv_node *node, pv_link_fn *visit, void *context);
+
+/* Lists the paths for which the node has a session. */
+void pv_node_paths(const struct pv_node *node, pv_path_fn *visit, void *context);
 
 /* Returns the length of the longest packet that the session carries. */
 unsigned int pv_session_mtu(const struct pv_session *session);
@@ -163,6 +214,14 @@ unsigned int pv_worker_flush(struct pv_worker *worker, struct pv_packet packets[
  * there was any. Call it every few milliseconds from one other thread.
  */
 bool pv_worker_background(const struct pv_worker *worker);
+
+/*
+ * Lists what the worker has counted for @session or, if that is NULL, for its protocols. Call it on
+ * the worker's thread. Only the sums over all workers add up. The manual's page on embedding has
+ * the names, to which later releases may add.
+ */
+void pv_worker_counters(const struct pv_worker *worker, const struct pv_session *session,
+			pv_counter_fn *visit, void *context);
 
 #ifdef __cplusplus
 }

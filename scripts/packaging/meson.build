@@ -5,7 +5,7 @@
 root = meson.project_source_root()
 doc_dir = get_option('datadir') / 'doc/pathval'
 
-install_data(root / 'README.md', install_dir: doc_dir)
+install_data(root / 'README.md', root / 'CITATION.cff', install_dir: doc_dir)
 install_subdir(root / 'docs', install_dir: doc_dir)
 # The examples are listed by name, because someone who has tried them has keys in configs/ too.
 foreach example : ['datacenter', 'firewall', 'network', 'office', 'transit']
@@ -16,7 +16,11 @@ install_data(
   root / 'configs/topologies/three-sites.yaml',
   install_dir: doc_dir / 'configs/topologies',
 )
-install_data(root / 'apps/example/embed.c', install_dir: doc_dir / 'examples')
+install_data(
+  root / 'apps/example/embed.c',
+  root / 'apps/example/embed_live.c',
+  install_dir: doc_dir / 'examples',
+)
 install_data(
   root / 'scripts/wireshark/pathval.lua',
   install_dir: get_option('libdir') / 'wireshark/plugins',

@@ -51,6 +51,34 @@ static int add_link(struct pv_node *node, const struct pv_config *config,
 	return ret;
 }
 
+/* Adds the node's links, and notes each neighbor's name and interface. */
+static int add_neighbors(struct pv_node *node, const struct pv_config *config)
+{
+	const struct pv_network *network = &config->network;
+	const struct pv_net_link *link = network->links, *end = link + network->n_links;
+	struct pv_error unused; /* the network has each link once for either end */
+	size_t count = 0;
+
+	while (link < end && link->node != config->self)
+		link++;
+	while (link + count < end && link[count].node == config->self)
+		count++;
+	node->neighbors = calloc(count + 1, sizeof(*node->neighbors));
+	if (node->neighbors == NULL)
+		return -ENOMEM;
+	for (; node->n_neighbors < count; link++) {
+		struct pv_neighbor_entry *neighbor = &node->neighbors[node->n_neighbors++];
+
+		memcpy(neighbor->name, link->peer->name, sizeof(neighbor->name));
+		neighbor->interface = link->form.interface;
+		neighbor->peer_interface =
+			pv_network_link(network, link->peer, link->node, &unused)->form.interface;
+		if (add_link(node, config, link) < 0)
+			return -ENOMEM;
+	}
+	return 0;
+}
+
 /* Gives @node the public keys of all nodes, the ids of the revoked ones, and its own links. */
 static int add_network(struct pv_node *node, const struct pv_config *config)
 {
@@ -68,11 +96,7 @@ static int add_network(struct pv_node *node, const struct pv_config *config)
 			node->state.revoked_ids[node->state.n_revoked_ids++] =
 				network->by_id[i]->id;
 	}
-	for (size_t i = 0; i < network->n_links; i++)
-		if (network->links[i].node == config->self &&
-		    add_link(node, config, &network->links[i]) < 0)
-			return -ENOMEM;
-	return 0;
+	return add_neighbors(node, config);
 }
 
 /* Gives @node the protocols that it serves, their options, its revocations and its audit file. */

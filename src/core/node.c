@@ -61,6 +61,7 @@ void pv_node_free(struct pv_node *node)
 	free(node->state.peers);
 	free(node->state.revoked_ids);
 	pv_secret_free(node->state.links);
+	free(node->neighbors);
 	free(node->audit_file);
 	pv_audit_log_close(node->state.audit_log);
 	for (size_t i = 0; i < PV_MAX_WORKERS; i++)

@@ -13,6 +13,13 @@
 #include "core/snapshot.h"
 #include "crypto/backends.h"
 
+/* One of the node's links, as pv_node_links() lists it. */
+struct pv_neighbor_entry {
+	char name[PV_NAME_SIZE];
+	uint16_t interface;
+	uint16_t peer_interface;
+};
+
 struct pv_node {
 	struct pv_snapshot state;
 	struct pv_identity identity;
@@ -20,6 +27,8 @@ struct pv_node {
 	struct pv_key_cache *key_cache;
 	char *audit_file;      /* NULL for an audit log in memory */
 	bool audits_in_memory; /* a live node keeps such a log only if this is set */
+	struct pv_neighbor_entry *neighbors;
+	size_t n_neighbors;
 	unsigned int n_workers;
 	/* By worker. They outlive the workers, since any worker may match receipts in any store. */
 	struct pv_confirm_store *confirm_stores[PV_MAX_WORKERS];

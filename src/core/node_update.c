@@ -113,6 +113,8 @@ void pv_node_reconfigure(struct pv_node *node, struct pv_node *next)
 	PV_SWAP(node->state.n_revoked_ids, next->state.n_revoked_ids);
 	PV_SWAP(node->state.links, next->state.links);
 	PV_SWAP(node->state.n_interfaces, next->state.n_interfaces);
+	PV_SWAP(node->neighbors, next->neighbors);
+	PV_SWAP(node->n_neighbors, next->n_neighbors);
 	PV_SWAP(node->audit_file, next->audit_file);
 	node->audits_in_memory = next->audits_in_memory;
 	take_shared_tables(node, next);

@@ -16,14 +16,8 @@
 /* The room for a node's name and its reason for a refusal. */
 #define PV_TROUBLE_SIZE (PV_NAME_SIZE + 16 + PV_REASON_SIZE)
 
-/* Probes carry these values. */
-enum pv_health {
-	PV_HEALTH_UNKNOWN, /* no probe has told yet */
-	PV_HEALTH_UP,
-	PV_HEALTH_DOWN,
-	PV_HEALTH_DEGRADED, /* the path loses more packets than congestion explains */
-	PV_HEALTHS,
-};
+/* The number of values of enum pv_health, which probes carry. */
+#define PV_HEALTHS (PV_HEALTH_DEGRADED + 1)
 
 static const char *const pv_health_names[PV_HEALTHS] = { "unknown", "up", "down", "degraded" };
 

@@ -43,6 +43,11 @@ struct pv_agent_io pv_live_agent_io(struct pv_live *live)
 	return (struct pv_agent_io){ send_later, log_line, live };
 }
 
+void pv_live_tick_soon(struct pv_live *live)
+{
+	live->tick_ns = PV_MIN(live->tick_ns, SHORT_TICK_NS);
+}
+
 /* Takes @packet if it is a control packet or a probe for this node. Returns its final verdict. */
 static enum pv_verdict take(struct pv_live *live, struct pv_packet *packet, uint64_t now_ns)
 {
@@ -56,7 +61,7 @@ static enum pv_verdict take(struct pv_live *live, struct pv_packet *packet, uint
 		send_later(live, &punt.answer);
 	if (punt.to_agent.bytes.len != 0) {
 		pv_agent_take(live->live.agent, &punt.to_agent, now_ns);
-		live->tick_ns = PV_MIN(live->tick_ns, SHORT_TICK_NS);
+		pv_live_tick_soon(live);
 	}
 	return PV_CONSUMED;
 }
@@ -143,18 +148,36 @@ static uint64_t time_to_next_tick(const struct pv_live *live, uint64_t now_ns)
 		 node->locator->responder.n_censuses != 0 || node->agent->drain.busy)
 		tick_ns = TICK_NS;
 	/* The agent takes a pause of more than the skew for a step of the clock. */
-	return PV_MIN(tick_ns, PV_MAX(node->config->network.timing.skew_ns / 2, PV_NS_PER_US));
+	return PV_MIN(tick_ns, PV_MAX(node->config->network.timing.skew_ns / 2, SHORT_TICK_NS));
 }
 
-/* Runs the agent's timers, which publishes its changes. */
+/* Logs the settings that do nothing, as the daemon does, and those that only the daemon obeys. */
+static void log_remarks(const struct pv_agent_context *ctx)
+{
+	const struct pv_config *config = ctx->config;
+
+	for (size_t i = 0; i < config->n_remarks; i++)
+		if (!config->remarks[i].harmless)
+			pv_agent_log(ctx, "warning: %s", config->remarks[i].text.message);
+	if (config->requirements.count != 0)
+		pv_agent_log(
+			ctx,
+			"warning: %s: require: the library reads no addresses, so the program must enforce this",
+			config->file);
+	if (config->evidence.folder != NULL)
+		pv_agent_log(ctx,
+			     "warning: %s: evidence: the library writes none; remove the setting",
+			     config->file);
+}
+
+/* Runs the agent's timers, and publishes its changes. */
 static void tick(struct pv_live *live, uint64_t now_ns)
 {
-	const struct pv_config *config = live->live.config;
 	const struct pv_agent_context *ctx = &live->live.agent->ctx;
 	struct pv_error error;
 
-	for (size_t i = 0; live->has_remarks && i < config->n_remarks; i++)
-		pv_agent_log(ctx, "warning: %s", config->remarks[i].text.message);
+	if (live->has_remarks)
+		log_remarks(ctx);
 	live->has_remarks = false;
 	if (pv_live_node_tick(&live->live, now_ns, &error) < 0 &&
 	    now_ns - live->warned_ns >= QUIET_NS) {

@@ -8,15 +8,9 @@
 
 #include <pathval/live.h>
 
+#include "core/verdict.h"
 #include "live/live_node.h"
 #include "live/outbox.h"
-
-#define PV_LIVE_DROP(id, name, meaning) PV_LIVE_DROP_##id,
-enum {
-	PV_LIVE_LAST_PASS = PV_DROP_FIRST - 1,
-	PV_DROP_REASONS(PV_LIVE_DROP) PV_LIVE_VERDICTS
-};
-#undef PV_LIVE_DROP
 
 struct pv_live {
 	struct pv_live_node live; /* with its config, node, agent and locator */
@@ -31,7 +25,7 @@ struct pv_live {
 	void *log_context;
 	/* The source's paths by name: of the worker's configuration, and of one that it awaits. */
 	const struct pv_remote **by_name, **next_by_name;
-	uint64_t verdicts[PV_LIVE_VERDICTS]; /* the final ones that the caller has been given */
+	uint64_t verdicts[PV_VERDICTS]; /* the final ones that the caller has been given */
 	struct pv_outbox outbox;
 };
 
@@ -47,5 +41,13 @@ static inline const struct pv_session *pv_live_route(const struct pv_live *live,
 	return live->live.workers->routes[index].session;
 }
 
+/* Brings the agent's next tick forward, since it has something new to act on. */
+void pv_live_tick_soon(struct pv_live *live);
+
 /* Returns the callbacks through which the agent of @live sends and logs. */
 struct pv_agent_io pv_live_agent_io(struct pv_live *live);
+
+/* Works like pv_live_open(), in the caller's zeroed @live. Clear that even if this fails. */
+PV_MUST_CHECK int pv_live_init(struct pv_live *live, const char *config_file, struct pv_files files,
+			       uint64_t now_ns, struct pv_error *error);
+void pv_live_clear(struct pv_live *live);

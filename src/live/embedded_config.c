@@ -64,43 +64,61 @@ static int load(struct opening *next, const char *file, struct pv_files files,
 	return pv_public_code(ret);
 }
 
-int pv_live_open(struct pv_live **live, const char *config_file, const struct pv_file *files,
-		 size_t n_files, uint64_t now_ns, struct pv_error *error)
+int pv_live_init(struct pv_live *live, const char *config_file, struct pv_files files,
+		 uint64_t now_ns, struct pv_error *error)
 {
-	struct pv_live *made = calloc(1, sizeof(*made));
-	const struct pv_agent_io io = pv_live_agent_io(made);
+	const struct pv_agent_io io = pv_live_agent_io(live);
 	struct opening first;
 	int ret;
 
-	*live = NULL;
-	if (made == NULL)
-		return pv_fail_memory(error);
-	ret = now_ns != 0 ? load(&first, config_file, (struct pv_files){ files, n_files }, NULL,
-				 NULL, now_ns, error)
-			  : pv_fail(error, EINVAL, "a live node needs the present time, not 0");
-	if (ret == 0) {
-		made->by_name = first.by_name;
-		ret = pv_live_node_init(&made->live, first.config, first.node, 1, &io, error);
-	}
-	if (ret < 0) {
-		pv_live_close(made);
+	if (now_ns == 0)
+		return pv_fail(error, EINVAL, "a live node needs the present time, not 0");
+	ret = load(&first, config_file, files, NULL, NULL, now_ns, error);
+	if (ret < 0)
 		return ret;
-	}
-	made->worker = made->live.workers->worker;
-	made->has_remarks = true;
-	*live = made;
+	live->by_name = first.by_name;
+	ret = pv_live_node_init(&live->live, first.config, first.node, 1, &io, error);
+	if (ret < 0)
+		return pv_public_code(ret);
+	live->worker = live->live.workers->worker;
+	live->has_remarks = true;
 	return 0;
 }
 
-void pv_live_close(struct pv_live *live)
+void pv_live_clear(struct pv_live *live)
 {
-	if (live == NULL)
-		return;
 	pv_live_node_clear(&live->live);
 	pv_outbox_clear(&live->outbox);
 	free(live->by_name);
 	free(live->next_by_name);
+}
+
+int pv_live_open(struct pv_live **live, const char *config_file, const struct pv_file *files,
+		 size_t n_files, uint64_t now_ns, struct pv_error *error)
+{
+	int ret;
+
+	*live = calloc(1, sizeof(**live));
+	if (*live == NULL)
+		return pv_fail_memory(error);
+	ret = pv_live_init(*live, config_file, (struct pv_files){ files, n_files }, now_ns, error);
+	if (ret < 0) {
+		pv_live_close(*live);
+		*live = NULL;
+	}
+	return ret;
+}
+
+void pv_live_close(struct pv_live *live)
+{
+	if (live != NULL)
+		pv_live_clear(live);
 	free(live);
+}
+
+unsigned int pv_live_max_held(const struct pv_live *live)
+{
+	return pv_node_max_held(live->live.node);
 }
 
 void pv_live_set_log(struct pv_live *live, void (*log)(void *context, const char *line),
@@ -136,7 +154,7 @@ int pv_live_reload(struct pv_live *live, const char *config_file, const struct p
 	live->next_by_name = next.by_name;
 	live->has_remarks = true;
 	live->settled = false;
-	live->tick_ns = 0;
+	pv_live_tick_soon(live);
 	return 0;
 }
 

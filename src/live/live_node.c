@@ -18,7 +18,11 @@
 int pv_live_node_init(struct pv_live_node *live, struct pv_config *config, struct pv_node *node,
 		      unsigned int n_workers, const struct pv_agent_io *io, struct pv_error *error)
 {
+	const int ret = pv_node_add_shared_tables(node, node, error);
+
 	*live = (struct pv_live_node){ .config = config, .node = node };
+	if (ret < 0)
+		return ret;
 	live->workers = pv_secret_new(n_workers * sizeof(*live->workers));
 	if (live->workers == NULL)
 		return pv_fail_memory(error);
@@ -184,10 +188,15 @@ int pv_live_node_reload(struct pv_live_node *live, struct pv_config *config, str
 				       const struct pv_node *next, struct pv_error *error),
 			void *context, uint64_t now_ns, struct pv_error *error)
 {
+	int ret;
+
 	pv_node_inherit_generations(live->node, next);
-	if ((prepare == NULL || prepare(context, config, next, error) == 0) &&
-	    prepare_updates(live, next, error) == 0 &&
-	    pv_agent_reconfigure(live->agent, config, next, now_ns, error) == 0) {
+	ret = prepare != NULL ? prepare(context, config, next, error) : 0;
+	if (ret == 0)
+		ret = prepare_updates(live, next, error);
+	if (ret == 0)
+		ret = pv_agent_reconfigure(live->agent, config, next, now_ns, error);
+	if (ret == 0) {
 		live->former_config = live->config;
 		live->former_node = next; /* which now holds the tables that it has replaced */
 		live->config = config;
@@ -200,7 +209,7 @@ int pv_live_node_reload(struct pv_live_node *live, struct pv_config *config, str
 	pv_audit_log_undo_open(next->state.audit_log, next->audit_file);
 	pv_node_free(next);
 	pv_config_free(config);
-	return -EINVAL;
+	return ret;
 }
 
 uint64_t pv_live_node_background(struct pv_live_node *live)

@@ -39,7 +39,7 @@ RUN_BY = {
     r"(mkdir|cp) .*/wireshark/plugins": "test_wireshark.py",
     r"pv-trafficgen bench .*--baselines": "test_bench.py",
     r"scripts/reproduce\b": "test_reproduce.py",
-    r"cc embed\.c |\./embed ": "test_install.py",
+    r"cc embed(_live)?\.c |\./embed(_live)? ": "test_install.py",
 }
 PAGES_RUN_BY = {
     "adding-a-protocol.md": ["test_guide.py"],

@@ -24,9 +24,10 @@ RELEASED_SYMBOLS = {
         pv_worker_send
     """,
     "PATHVAL_0.2": """
-        pv_live_close pv_live_due pv_live_flush pv_live_open pv_live_path pv_live_poll
-        pv_live_receive pv_live_reload pv_live_return_path pv_live_send pv_live_set_log
-        pv_node_load
+        pv_live_close pv_live_counters pv_live_due pv_live_flush pv_live_links pv_live_max_held
+        pv_live_open pv_live_path pv_live_paths pv_live_poll pv_live_receive pv_live_reload
+        pv_live_return_path pv_live_send pv_live_set_log pv_node_links pv_node_load
+        pv_node_paths pv_worker_counters
     """,
 }
 
@@ -64,13 +65,17 @@ def installed(tmp_path_factory):
     return Installation(tmp_path_factory.mktemp("root"))
 
 
-@pytest.fixture(scope="module")
-def embed(installed):
-    """The example, built by the command in its own comment."""
-    source = installed.find("embed.c")
+def build_example(installed, name):
+    """Builds an example by the command in its own comment."""
+    source = installed.find(name)
     (command,) = re.findall(r"^ \*   (cc .*)", source.read_text(), re.MULTILINE)
     installed.shell(f"{command} -Wall -Wextra -Werror", cwd=source.parent)
     return source.with_suffix("")
+
+
+@pytest.fixture(scope="module")
+def embed(installed):
+    return build_example(installed, "embed.c")
 
 
 def test_the_library_exports_the_released_symbols_and_no_others(installed):
@@ -84,7 +89,7 @@ def test_the_library_exports_the_released_symbols_and_no_others(installed):
 
 def test_the_headers_declare_what_the_library_exports(installed):
     headers = "".join(path.read_text() for path in installed.find("include").rglob("*.h"))
-    declared = re.findall(r"^\w.*?\b(pv_\w+)\(", headers, re.MULTILINE)
+    declared = re.findall(r"^(?!typedef)\w.*?\b(pv_\w+)\(", headers, re.MULTILINE)
     assert sorted(declared) == sorted(" ".join(RELEASED_SYMBOLS.values()).split())
 
 
@@ -123,6 +128,21 @@ def test_the_example_carries_a_message_and_not_its_copy(installed, embed, tmp_pa
     replay = {"epic-l0": delivery, "opt-trace": ["r1: forwarded", "dst: replayed"]}
     replay["opt-retro"] = replay["opt-trace"]
     assert lines == ["src: forwarded", *delivery, *replay.get(protocol, ["r1: replayed"])]
+
+
+def test_the_live_example_sets_up_its_path_as_the_manual_shows(installed, tmp_path):
+    example = build_example(installed, "embed_live.c")
+    for protocol in ["epic-l3", "opt-retro", "icing", "symphony"]:
+        lab = Lab(tmp_path / protocol, protocol, 2, "--in-band")
+        output = output_of(example, lab.folder, env=installed.env)
+        assert "dst: hello over a proven path\n  sent 1\n" in output
+        if protocol == "epic-l3":
+            assert f"```text\n{output}```" in (ROOT / "docs/how-to/embedding.md").read_text()
+
+
+def test_the_citation_names_this_release(installed):
+    version = run("pvctl", "--version").stdout.split()[-1]
+    assert f"\nversion: {version}\n" in installed.find("CITATION.cff").read_text()
 
 
 def test_an_intel_ipsec_mb_that_has_changed_is_left_out_of_the_build(tmp_path):

@@ -1,9 +1,13 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /* Tests the public interface on a lab's files. */
+#include <inttypes.h>
 #include <limits.h>
 #include <stdlib.h>
+#include <sys/stat.h>
 
 #include "tests/unit/support/rig.h"
+#include "util/file.h"
+#include "util/memory.h"
 
 static char folder[] = "/tmp/pathval-test-XXXXXX";
 
@@ -161,6 +165,73 @@ static void a_node_has_at_most_64_workers(void **state)
 	close_end(source);
 }
 
+static void note_counter(void *text, const char *name, uint64_t value)
+{
+	if (value != 0)
+		sprintf((char *)text + strlen(text), "%s=%" PRIu64 " ", name, value);
+}
+
+static void note_link(void *text, const struct pv_link_info *link)
+{
+	sprintf((char *)text + strlen(text), "%s %u-%u ", link->peer, link->interface,
+		link->peer_interface);
+}
+
+static void note_path(void *text, const struct pv_path_info *path)
+{
+	sprintf((char *)text + strlen(text), "%s/%s %s %u ", path->source, path->name,
+		path->protocol, pv_session_headroom(path->session));
+}
+
+static void a_node_loads_from_memory_and_lists_what_it_has(void **state)
+{
+	struct pv_file files[] = { { .name = "src.yaml" },
+				   { .name = "network.yaml" },
+				   { .name = "src.key" },
+				   { .name = "src.sessions" } };
+	struct rig clock = { .now_ns = RIG_START_NS };
+	char text[PATH_MAX];
+	struct pv_error error;
+	struct end source;
+	struct wire wire;
+
+	(void)state;
+	for (struct pv_file *file = files; file < files + PV_COUNT(files); file++) {
+		snprintf(text, sizeof(text), "%s/%s", folder, file->name);
+		assert_int_equal(pv_file_read(text, 0, (char **)&file->data, &file->len, &error),
+				 0);
+	}
+	assert_int_equal(pv_node_load(&source.node, "src.yaml", files, 3, 0, &error), -ENOENT);
+	assert_null(source.node);
+	assert_int_equal(pv_node_load(&source.node, "src.yaml", files, 4, 0, &error), 0);
+	for (size_t i = 0; i < PV_COUNT(files); i++)
+		pv_secret_free((void *)files[i].data);
+	source.worker = pv_worker_new(source.node, &error);
+	assert_verdict(rig_send_on(&clock, source.worker, 0, 10, &wire), PV_FORWARD);
+
+	text[0] = '\0';
+	pv_node_links(source.node, note_link, text);
+	pv_node_paths(source.node, note_path, text);
+	pv_worker_counters(source.worker, pv_node_session(source.node, "src", "main"), note_counter,
+			   text);
+	assert_string_equal(text, "dst 2-1 src/main epic-l2 63 sent=1 bytes.sent=10 ");
+	close_end(source);
+}
+
+static void a_key_that_others_can_read_has_a_code_of_its_own(void **state)
+{
+	char key[PATH_MAX], file[PATH_MAX];
+	struct pv_error error;
+	struct pv_node *node;
+
+	(void)state;
+	snprintf(key, sizeof(key), "%s/src.key", folder);
+	snprintf(file, sizeof(file), "%s/src.yaml", folder);
+	assert_int_equal(chmod(key, 0644), 0);
+	assert_int_equal(pv_node_load(&node, file, NULL, 0, 0, &error), -EACCES);
+	assert_int_equal(chmod(key, 0600), 0);
+}
+
 /* Programs that were built against an earlier release rely on all of this. */
 static void the_binary_interface_is_as_released(void **state)
 {
@@ -194,6 +265,10 @@ static void the_binary_interface_is_as_released(void **state)
 	assert_int_equal(offsetof(struct pv_packet, flow), fields + 10);
 	assert_int_equal(offsetof(struct pv_packet, verdict), fields + 12);
 	assert_int_equal(sizeof(struct pv_packet), fields + 16);
+	assert_int_equal(sizeof(struct pv_file), fields);
+	assert_int_equal(offsetof(struct pv_link_info, peer_interface), 2 * sizeof(void *) + 6);
+	assert_int_equal(offsetof(struct pv_path_info, in_use), 2 * fields + 23);
+	assert_int_equal(PV_HEALTH_DEGRADED, 3);
 }
 
 static int write_lab(void **state)
@@ -224,6 +299,8 @@ int main(void)
 		cmocka_unit_test(every_packet_of_a_long_array_gets_its_verdict),
 		cmocka_unit_test(a_packet_without_a_session_is_dropped_alone),
 		cmocka_unit_test(a_node_has_at_most_64_workers),
+		cmocka_unit_test(a_node_loads_from_memory_and_lists_what_it_has),
+		cmocka_unit_test(a_key_that_others_can_read_has_a_code_of_its_own),
 		cmocka_unit_test(the_binary_interface_is_as_released),
 	};
 

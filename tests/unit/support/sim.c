@@ -3,7 +3,6 @@
 #include <stdlib.h>
 
 #include "inband/probe.h"
-#include "provision/open.h"
 #include "provision/provision.h"
 #include "tests/unit/support/sim.h"
 #include "util/file.h"
@@ -194,19 +193,6 @@ static void transmit(const struct sim_node *from, const struct pv_packet *packet
 	frame->flow = packet->flow;
 }
 
-static bool inject_later(void *context, const struct pv_agent_packet *packet)
-{
-	const struct sim_node *from = context;
-	struct sim_frame *frame = add_frame(from->sim, from->hop, packet->bytes);
-
-	frame->injected = true;
-	frame->probe = packet->probe;
-	frame->session = packet->session;
-	frame->interface = packet->interface;
-	frame->flow = packet->flow;
-	return true;
-}
-
 static void log_line(void *context, const char *line)
 {
 	struct sim_node *sim_node = context;
@@ -215,84 +201,59 @@ static void log_line(void *context, const char *line)
 	snprintf(sim_node->log + len, sizeof(sim_node->log) - len, "%s\n", line);
 }
 
-/* Carries out a worker's verdict, as its loop would. */
-static void dispatch(struct sim_node *at, struct pv_packet *packet)
+/* Carries out a node's verdict. */
+static void dispatch(struct sim_node *at, const struct pv_packet *packet)
 {
-	const uint64_t now_ns = now_at(at);
-	struct pv_punt punt;
-
 	if (packet->verdict == PV_HELD)
 		return;
-	pv_worker_count_verdicts(at->live.workers->worker, packet, 1, now_ns);
 	if (packet->verdict == PV_FORWARD) {
 		transmit(at, packet);
 	} else if (packet->verdict == PV_DELIVER) {
 		at->unwrapped++;
 		at->delivered += memcmp(packet->data, rig_payload(packet->len), packet->len) == 0;
-	} else if (pv_live_worker_punt(at->live.workers, packet, &punt, now_ns) == PV_TAKEN) {
-		if (punt.to_agent.bytes.len != 0)
-			pv_agent_take(at->live.agent, &punt.to_agent, now_ns);
-		if (punt.answer.bytes.len != 0)
-			inject_later(at, &punt.answer);
 	}
 	free(packet->buffer);
 }
 
-/* Gets the node's changes to its worker. */
-static void update_worker(struct sim_node *at)
+/* Polls the node past turns that come up empty, since slow protocols do one packet in each. */
+static void poll_node(struct sim_node *at, bool flush)
 {
-	struct pv_live_worker *worker = at->live.workers;
-	struct pv_packet packets[PV_BURST];
-	unsigned int n;
-
-	must(at->live.publishing || pv_live_node_publish(&at->live, &error) == 0);
-	if (!pv_live_worker_has_update(worker))
-		return;
-	while ((n = pv_worker_update_drain(&worker->update, worker->worker, packets, now_at(at))) !=
-	       0)
-		for (unsigned int i = 0; i < n; i++)
-			dispatch(at, &packets[i]);
-	pv_live_worker_adopt(worker);
-	/* Only the routes that have changed are bound anew, so one that was missed would show here.
-	 */
-	for (size_t i = 0; !at->live.node->changed && i < at->live.config->port_config.n_routes;
-	     i++)
-		assert_ptr_equal(worker->routes[i].session, pv_agent_route(at->live.agent, i));
-	must(pv_live_node_finish(&at->live));
-}
-
-/* Polls the worker past turns that come up empty, since slow protocols do one packet in each. */
-static void poll_worker(struct sim_node *at, bool flush)
-{
+	const uint64_t n_snapshots = at->live.node->n_snapshots;
 	struct pv_packet packets[PV_BURST];
 
 	for (unsigned int empty = 0; empty < 3;) {
-		const unsigned int n = (flush ? pv_worker_flush : pv_worker_poll)(
-			at->live.workers->worker, packets, now_at(at));
+		const unsigned int n =
+			(flush ? pv_live_flush : pv_live_poll)(&at->embedded, packets, now_at(at));
 
 		for (unsigned int i = 0; i < n; i++)
 			dispatch(at, &packets[i]);
-		empty = n == 0 && pv_live_node_background(&at->live) != 0 ? empty + 1 : 0;
+		empty = n == 0 ? empty + 1 : 0;
 	}
+	assert_false(at->live.node->changed);
+	if (at->live.node->n_snapshots == n_snapshots)
+		return;
+	/* Only the routes that have changed are bound anew, so one that was missed would show here.
+	 */
+	for (size_t i = 0; i < at->live.config->port_config.n_routes; i++)
+		assert_ptr_equal(pv_live_route(&at->embedded, i),
+				 pv_agent_route(at->live.agent, i));
 }
 
 static void open_node(struct sim *sim, unsigned int hop)
 {
 	struct sim_node *at = &sim->at[hop];
-	const struct pv_agent_io io = { inject_later, log_line, at };
-	struct pv_config *config = pv_config_load(file_of(sim, hop), &error);
-	struct pv_node *node;
 
-	*at = (struct sim_node){ .sim = sim, .hop = hop };
-	must(config != NULL);
-	node = pv_config_open_live(config, now_at(at), NULL, &error);
-	must(node != NULL && pv_live_node_init(&at->live, config, node, 1, &io, &error) == 0);
+	memset(at, 0, sizeof(*at));
+	at->sim = sim;
+	at->hop = hop;
+	must(pv_live_init(&at->embedded, file_of(sim, hop), PV_NO_FILES, now_at(at), &error) == 0);
+	pv_live_set_log(&at->embedded, log_line, at);
 }
 
 static void close_node(struct sim_node *at)
 {
-	poll_worker(at, true);
-	pv_live_node_clear(&at->live);
+	poll_node(at, true);
+	pv_live_clear(&at->embedded);
 }
 
 void sim_start(struct sim *sim)
@@ -309,14 +270,11 @@ void sim_restart(struct sim *sim, unsigned int hop)
 
 void sim_reload(struct sim *sim, unsigned int hop)
 {
-	struct pv_config *config = pv_config_load(file_of(sim, hop), &error);
 	struct sim_node *at = &sim->at[hop];
-	struct pv_node *next;
 
-	update_worker(at);
-	must(config != NULL && (next = pv_live_node_open_next(&at->live, config, &error)) != NULL &&
-	     pv_live_node_reload(&at->live, config, next, NULL, NULL, now_at(at), &error) == 0);
-	update_worker(at);
+	poll_node(at, false);
+	must(pv_live_reload(&at->embedded, file_of(sim, hop), NULL, 0, now_at(at), &error) == 0);
+	poll_node(at, false);
 }
 
 void sim_stop(struct sim *sim)
@@ -340,31 +298,23 @@ void sim_down(struct sim *sim)
 
 static void deliver(struct sim *sim, const struct sim_frame *frame)
 {
-	const struct pv_agent_packet own = {
-		{ NULL, 0 }, frame->session, frame->interface, frame->flow, frame->probe
-	};
 	/* A router that regroups packets moves them, to make room for longer headers. */
 	const size_t tailroom = sim->lab.protocol->format.group_size != NULL ? HEADROOM : 0;
 	struct sim_node *at = &sim->at[frame->to];
 	struct pv_packet packet;
 
-	if (!frame->injected && sim->tap != NULL && !sim->tap(sim, frame))
+	if (sim->tap != NULL && !sim->tap(sim, frame))
 		return;
-	update_worker(at);
-	packet = rig_exact_copy(frame->bytes, frame->len,
-				frame->probe || frame->bytes[1] != 0 ? HEADROOM : 0, tailroom);
+	packet = rig_exact_copy(frame->bytes, frame->len, frame->bytes[1] != 0 ? HEADROOM : 0,
+				tailroom);
 	packet.interface = frame->interface;
 	packet.flow = frame->flow;
-	if (frame->injected)
-		pv_live_worker_inject(at->live.workers, &own, &packet, 0, now_at(at));
-	else
-		pv_worker_receive(at->live.workers->worker, &packet, 1, now_at(at));
-	if (packet.verdict >= PV_DROP_FIRST && pv_verdict_name(packet.verdict) != NULL &&
-	    frame->len >= sizeof(struct pv_header) && !frame->injected &&
+	pv_live_receive(&at->embedded, &packet, 1, now_at(at));
+	if (packet.verdict >= PV_DROP_FIRST && frame->len >= sizeof(struct pv_header) &&
 	    ((const struct pv_header *)frame->bytes)->kind == PV_KIND_DATA)
 		at->data_drop = packet.verdict;
 	dispatch(at, &packet);
-	poll_worker(at, false);
+	poll_node(at, false);
 }
 
 void sim_run(struct sim *sim, uint64_t duration_ns)
@@ -372,9 +322,8 @@ void sim_run(struct sim *sim, uint64_t duration_ns)
 	for (uint64_t left = duration_ns / SIM_TICK_NS; left > 0; left--) {
 		sim->now_ns += SIM_TICK_NS;
 		for (struct sim_node *at = sim->at; at <= sim->at + sim->lab.hops; at++) {
-			must(pv_live_node_tick(&at->live, now_at(at), &error) == 0);
-			update_worker(at);
-			poll_worker(at, false);
+			at->embedded.tick_ns = 0; /* every node ticks, whatever it has to do */
+			poll_node(at, false);
 		}
 		while (sim->first != NULL) {
 			struct sim_frame *frame = sim->first;
@@ -404,9 +353,9 @@ void sim_send_on(struct sim *sim, unsigned int hop, const struct pv_session *ses
 	struct pv_packet packet = rig_exact_copy(rig_payload(len), len, HEADROOM, 0);
 
 	packet.session = session;
-	pv_worker_send(at->live.workers->worker, &packet, 1, now_at(at));
+	pv_live_send(&at->embedded, &packet, 1, now_at(at));
 	dispatch(at, &packet);
-	poll_worker(at, false);
+	poll_node(at, false);
 }
 
 void sim_send_sized(struct sim *sim, unsigned int hop, unsigned int count, uint32_t len)
@@ -421,10 +370,10 @@ void sim_receive(struct sim *sim, unsigned int hop, struct pv_packet *packets, u
 {
 	struct sim_node *at = &sim->at[hop];
 
-	pv_worker_receive(at->live.workers->worker, packets, n, now_at(at));
+	pv_live_receive(&at->embedded, packets, n, now_at(at));
 	for (unsigned int i = 0; i < n; i++)
 		dispatch(at, &packets[i]);
-	poll_worker(at, false);
+	poll_node(at, false);
 }
 
 bool sim_carries(struct sim *sim)

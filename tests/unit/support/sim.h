@@ -9,7 +9,7 @@
 
 #include "inband/message.h"
 #include "inband/piece.h"
-#include "live/live_node.h"
+#include "live/embedded.h"
 #include "tests/unit/support/rig.h"
 
 #define SIM_TICK_NS (10 * PV_NS_PER_MS)
@@ -24,22 +24,22 @@ struct sim;
 struct sim_node {
 	struct sim *sim;
 	unsigned int hop;
-	struct pv_live_node live;
+	union {
+		struct pv_live embedded;
+		struct pv_live_node live; /* which that begins with */
+	};
 	unsigned int unwrapped;
 	unsigned int delivered;	   /* those of them that sim_send() has sent */
 	enum pv_verdict data_drop; /* why it has last dropped a data packet from a link */
 	char log[4096];
 };
 
-/* A packet on its way to node @to, or if @injected, from that node's agent to its worker. */
+/* A packet on its way to node @to. */
 struct sim_frame {
 	struct sim_frame *next;
 	unsigned int to;
 	uint16_t interface;
 	uint16_t flow;
-	uint32_t session; /* of an injected probe */
-	bool injected;
-	bool probe;
 	bool posted; /* by the test, and not by a node */
 	size_t len;
 	uint8_t bytes[];
