@@ -42,11 +42,15 @@ static bool has(const json_t *object, const char *key)
 	return json_is_number(json_object_get(object, key));
 }
 
+/* The arguments for "%llu noun%s". */
+#define COUNT_OF(object, key) \
+	pv_json_number(object, key), pv_json_number(object, key) != 1 ? "s" : ""
+
 static void print_fault(const json_t *fault)
 {
-	printf("\n%s at %s: %llu packets attacked on %llu paths\n", pv_json_text(fault, "kind"),
-	       pv_json_text(fault, "node"), pv_json_number(fault, "attacked"),
-	       pv_json_number(fault, "attacked_paths"));
+	printf("\n%s at %s: %llu packet%s attacked on %llu path%s\n", pv_json_text(fault, "kind"),
+	       pv_json_text(fault, "node"), COUNT_OF(fault, "attacked"),
+	       COUNT_OF(fault, "attacked_paths"));
 	printf("  packets    %llu stopped, %llu exposed by an audit, %llu succeeded\n",
 	       pv_json_number(fault, "stopped"), pv_json_number(fault, "audited"),
 	       pv_json_number(fault, "succeeded"));
@@ -56,7 +60,7 @@ static void print_fault(const json_t *fault)
 		printf("  detected   nothing");
 	if (has(fault, "time_to_detection_s"))
 		printf(", first after %.3f s", real_of(fault, "time_to_detection_s"));
-	printf("\n  alarms     on %llu of those paths", pv_json_number(fault, "alarmed_paths"));
+	printf("\n  alarms     on %llu path%s", COUNT_OF(fault, "alarmed_paths"));
 	if (has(fault, "time_to_alarm_s"))
 		printf(", first after %.2f s", real_of(fault, "time_to_alarm_s"));
 	printf("\n  blamed     %s",
@@ -72,9 +76,9 @@ void sim_print_text(const json_t *summary)
 	const char *reason;
 	size_t i;
 
-	printf("%s on %llu nodes, %llu links and %llu paths, for %g s, with the seed %llu\n",
+	printf("%s on %llu nodes, %llu link%s and %llu path%s, for %g s, with the seed %llu\n",
 	       pv_json_text(summary, "protocol"), pv_json_number(summary, "nodes"),
-	       pv_json_number(summary, "links"), pv_json_number(summary, "paths"),
+	       COUNT_OF(summary, "links"), COUNT_OF(summary, "paths"),
 	       real_of(json_object_get(summary, "settings"), "seconds"),
 	       pv_json_number(summary, "seed"));
 	printf("  set-up     %.2f s\n", real_of(summary, "setup_s"));
@@ -89,9 +93,9 @@ void sim_print_text(const json_t *summary)
 	if (has(latency, "p50"))
 		printf("  latency    median %.3f ms, 99%% within %.3f ms\n",
 		       real_of(latency, "p50"), real_of(latency, "p99"));
-	printf("  alarms     %llu, of which %llu false; %llu failovers\n",
+	printf("  alarms     %llu, of which %llu false; %llu failover%s\n",
 	       pv_json_number(summary, "alarms"), pv_json_number(summary, "false_alarms"),
-	       pv_json_number(summary, "failovers"));
+	       COUNT_OF(summary, "failovers"));
 	json_array_foreach(json_object_get(summary, "faults"), i, value)
 		print_fault(value);
 }

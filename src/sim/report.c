@@ -40,17 +40,15 @@ static json_t *name_of(const struct pv_simulation *simulation, uint32_t node)
 				      : json_null();
 }
 
-/* Puts the count of each outcome but delivery that the whole run has, under @prefix and its name.
- */
-static void put_drops(struct row *row, const char *prefix, const uint64_t *ended,
-		      const struct pv_sim_results *results)
+/* Puts a column for each way in which the run has lost packets, so that all rows have the same. */
+static void put_drops(struct row *row, const uint64_t *ended, const struct pv_sim_results *results)
 {
 	char key[KEY_SIZE];
 
 	for (unsigned int outcome = 0; outcome < PV_SIM_OUTCOMES; outcome++) {
-		if (outcome == PV_DELIVER || (results->total.ended[outcome] | ended[outcome]) == 0)
+		if (outcome == PV_DELIVER || !results->occurred[outcome])
 			continue;
-		snprintf(key, sizeof(key), "%s%s", prefix, pv_sim_outcome_name(outcome));
+		snprintf(key, sizeof(key), "dropped_%s", pv_sim_outcome_name(outcome));
 		put_count(row, key, ended[outcome]);
 	}
 }
@@ -345,7 +343,7 @@ static void fill_path(struct row *row, const struct pv_simulation *simulation, u
 		      (struct scope){ index, index + 1, 0, simulation->n_faults }, false);
 	put_count(row, "alarms", own->alarms);
 	put_count(row, "false_alarms", own->false_alarms);
-	put_drops(row, "dropped_", own->counts.ended, &simulation->results);
+	put_drops(row, own->counts.ended, &simulation->results);
 	put_confirmations(row, simulation, index);
 	put_session_data(row, simulation, index);
 }
@@ -388,7 +386,7 @@ static void fill_node(struct row *row, const struct pv_simulation *simulation, u
 	put_count(row, "data_bytes", own->data_bytes);
 	put_count(row, "control_bytes", own->control_bytes);
 	put_count(row, "failovers", live != NULL ? live->live.agent->ctx.counters.failovers : 0);
-	put_drops(row, "dropped_", own->ended, &simulation->results);
+	put_drops(row, own->ended, &simulation->results);
 	if (live != NULL)
 		put_protocol_counters(row, live->worker);
 }
@@ -460,7 +458,10 @@ json_t *pv_sim_report_summary(const struct pv_simulation *simulation)
 	put_count(&row, "paths_ready", topology->n_paths - simulation->n_unready);
 	put(&row, "setup_s", seconds_between(0, simulation->setup_ns));
 	put_counts(&row, &results->total, simulation->duration_ns);
-	put_drops(&dropped, "", results->total.ended, results);
+	for (unsigned int outcome = 0; outcome < PV_SIM_OUTCOMES; outcome++)
+		if (outcome != PV_DELIVER && results->total.ended[outcome] != 0)
+			put_count(&dropped, pv_sim_outcome_name(outcome),
+				  results->total.ended[outcome]);
 	put(&row, "dropped", pv_json_unless(dropped.json, dropped.failed));
 	put_latency(&latency, "", "", &results->total);
 	put(&row, "latency_ms", pv_json_unless(latency.json, latency.failed));

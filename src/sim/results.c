@@ -162,6 +162,7 @@ int pv_sim_results_ended(struct pv_sim_results *results, const struct pv_sim_end
 			(struct delivery){ *word >> truth->number % 64 & 1, is_intact(end->frame) };
 		*word |= UINT64_C(1) << truth->number % 64;
 	}
+	results->occurred[end->outcome] = true;
 	results->nodes[end->node].ended[end->outcome]++;
 	PV_FOR_EACH_BIT(fault, truth->faults)
 		count_effect(results, end, fault, delivery);

@@ -81,6 +81,7 @@ struct pv_sim_results {
 	unsigned int n_faults;
 
 	struct pv_sim_counts total;
+	bool occurred[PV_SIM_OUTCOMES]; /* for any packet or copy */
 	struct pv_sim_path_results *paths;
 	struct pv_sim_node_results *nodes;
 	struct pv_sim_effect *effects; /* by path and then by fault */

@@ -10,6 +10,9 @@
 #include "sim/traffic.h"
 #include "sim/traffic_capture.h"
 
+/* A capture's peak is that of its busiest slice, since the replay filter has a table for each. */
+#define SLICE_NS (125 * PV_NS_PER_MS)
+
 #define DEFAULT_RATE_PPS 1000
 #define SLOW_RATE_PPS 20
 #define MAX_RATE_PPS 1e9
@@ -28,9 +31,9 @@ static const char *const arrival_names[] = { "poisson", "constant" };
 struct share {
 	double up_to; /* the sum of the demands of this path and those before it */
 	double peak_pps;
-	double phase;	 /* from 0 to 1: where the path begins in its period and in the sizes */
-	uint64_t count;	 /* of its packets so far; in a capture, of those in this second */
-	uint64_t second; /* of a capture */
+	double phase;	/* from 0 to 1: where the path begins in its period and in the sizes */
+	uint64_t count; /* of its packets so far; in a capture, of those in this slice of time */
+	uint64_t slice; /* of a capture */
 };
 
 struct pv_sim_traffic {
@@ -134,9 +137,9 @@ static bool spool(struct pv_sim_traffic *traffic, const struct pv_sim_captured *
 	offer.len = packet->len;
 	offer.flow = packet->flow;
 	share = &traffic->shares[offer.path];
-	share->count = share->second == offer.at_ns / PV_NS_PER_S ? share->count + 1 : 1;
-	share->second = offer.at_ns / PV_NS_PER_S;
-	share->peak_pps = fmax(share->peak_pps, (double)share->count);
+	share->count = share->slice == offer.at_ns / SLICE_NS ? share->count + 1 : 1;
+	share->slice = offer.at_ns / SLICE_NS;
+	share->peak_pps = fmax(share->peak_pps, (double)share->count * PV_NS_PER_S / SLICE_NS);
 	return fwrite(&offer, sizeof(offer), 1, traffic->spool) == 1;
 }
 

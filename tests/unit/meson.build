@@ -65,7 +65,7 @@ needs = {
 }
 
 if igraph.found()
-  areas += {'sim': ['graphs', 'map', 'traffic']}
+  areas += {'sim': ['events', 'graphs', 'map', 'traffic']}
   needs += {
     'sim': declare_dependency(
       link_with: static_library('inputs', 'support/inputs.c', dependencies: unit_deps + sim_dep),

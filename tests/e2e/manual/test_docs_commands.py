@@ -50,6 +50,7 @@ PAGES_RUN_BY = {
 # Makes long commands short, and those that never end stop.
 REWRITES = {
     r"^scripts/demo": "pvctl demo --protocol opt",  # it builds, and then runs pvctl demo
+    r"^scripts/simulate": "pv-sim",
     r"--packets \d+": "--packets 1000",
     r"^(pv-trafficgen (?:bench|run))(?!.*--packets)([^|>]*)": r"\1\2 --seconds 0.02 ",
     r"^pvctl trace .*": r"\g<0> --seconds 1",

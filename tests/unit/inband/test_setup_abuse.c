@@ -452,6 +452,33 @@ static void a_refusal_cannot_write_to_the_terminal(void **state)
 	sim_down(&sim);
 }
 
+static void shared_signatures_let_no_forgery_pass(void **state)
+{
+	uint8_t bytes[4 + crypto_sign_BYTES];
+	struct pv_writer out = { bytes, sizeof(bytes), 0, false };
+	const struct pv_span whole = { bytes, sizeof(bytes) };
+	struct pv_identity signer, other;
+	struct pv_set_cache cache;
+
+	(void)state;
+	pv_identity_generate(&signer);
+	pv_identity_generate(&other);
+	assert_int_equal(pv_set_cache_init(&cache, 16), 0);
+	pv_share_signatures(&cache);
+	pv_write_bytes(&out, "text", 4);
+	pv_sign(&out, &signer, "one", NULL, pv_written_since(&out, 0));
+	assert_true(pv_verify(&signer.public_key, "one", NULL, whole));
+	assert_false(pv_verify(&signer.public_key, "another", NULL, whole));
+	assert_false(pv_verify(&other.public_key, "one", NULL, whole));
+	for (size_t i = 0; i < sizeof(bytes); i++) {
+		bytes[i] ^= 1;
+		assert_false(pv_verify(&signer.public_key, "one", NULL, whole));
+		bytes[i] ^= 1;
+	}
+	pv_share_signatures(NULL);
+	pv_set_cache_clear(&cache);
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -469,6 +496,7 @@ int main(void)
 		cmocka_unit_test(one_source_cannot_fill_a_node),
 		cmocka_unit_test(a_router_forgets_a_session_that_is_never_answered),
 		cmocka_unit_test(a_refusal_cannot_write_to_the_terminal),
+		cmocka_unit_test(shared_signatures_let_no_forgery_pass),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);

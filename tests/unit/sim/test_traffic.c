@@ -175,7 +175,8 @@ static void the_hosts_of_a_capture_are_shared_out_by_demand(void **state)
 	assert_int_equal(offer(.capture = recorded(), .seed = 1), 0);
 	first_count = count_on(0, 100);
 	assert_in_range(first_count, 70, 130);
-	assert_int_equal(peak_pps, first_count);
+	assert_int_equal(peak_pps,
+			 8 * first_count); /* they all come within an eighth of a second */
 	assert_true(offer(.capture = recorded(), .seed = 2) == 0 &&
 		    count_on(0, 100) != first_count);
 }
