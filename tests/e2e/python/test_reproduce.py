@@ -12,7 +12,7 @@ from xml.etree import ElementTree
 
 import pytest
 from harness import BUILD, PROTOCOLS, ROOT, Record, pcap_bytes
-from pathval.reproduce import catalogue, estimate, looks, metrics, protocols, published
+from pathval.reproduce import catalogue, estimate, looks, metrics, plots, protocols, published
 from reproducing import COMMAND, MANUAL, contents, environment, reproduce, rows, wrapped
 from scapy.layers.inet import IP, UDP
 from scapy.layers.l2 import Ether
@@ -50,12 +50,13 @@ HEADER_BYTES = {
 )
 def test_every_experiment_writes_its_files(tmp_path, protocol, names):
     chosen = [] if protocol == "symphony" else names
-    done = reproduce(
-        tmp_path, *chosen, "--quick", "--protocol", protocol, "--seconds", "0.002", plots=True
-    )
+    kinds = ["svg", "png", "pdf"] if protocol == "icing" else ["svg"]  # each takes as long again
+    flags = ["--quick", "--protocol", protocol, "--seconds", "0.002"]
+    with mock.patch.object(plots, "FORMATS", {kind: plots.FORMATS[kind] for kind in kinds}):
+        done = reproduce(tmp_path, *chosen, *flags, plots=True)
     folder = (tmp_path / "results/latest").resolve()
     assert tmp_path / done.stdout.strip() == folder / "report.md"
-    expected = {f"{name}.{kind}" for name in names for kind in ("csv", "svg", "png", "pdf")}
+    expected = {f"{name}.{kind}" for name in names for kind in ("csv", *kinds)}
     assert set(contents(folder)) == expected | {"report.md", "published.csv", "run.json"}
 
     page = (folder / "report.md").read_text()
@@ -67,8 +68,8 @@ def test_every_experiment_writes_its_files(tmp_path, protocol, names):
     assert links and all((folder / link).exists() for link in links)
     for name in names:
         assert protocol in "".join(ElementTree.parse(folder / f"{name}.svg").getroot().itertext())
-        assert (folder / f"{name}.png").read_bytes().startswith(b"\x89PNG")
-        assert (folder / f"{name}.pdf").read_bytes().startswith(b"%PDF")
+        for kind in kinds[1:]:
+            assert (folder / f"{name}.{kind}").read_bytes()[1:4] == kind.upper().encode()
     for name in [*names, "published"]:
         table = rows(folder / f"{name}.csv")
         columns = {re.sub("_(median|low|high)$", "", column) for row in table for column in row}

@@ -120,7 +120,7 @@ def _payload(scope: Scope) -> Experiment:
 
 
 def _sources(scope: Scope) -> Experiment:
-    counts = scope.values((1, 10, 100, 1000, 10_000, 100_000), (1, 1000))
+    counts = scope.values((1, 10, 100, 1000, 10_000), (1, 100))
     return Experiment(
         "sources",
         "Time by number of sources",
