@@ -2,6 +2,9 @@
 /* Keeps a binary heap of events for each node, and one that says whose turn is next. */
 #include "sim/events.h"
 
+/* The start of a frame, with the header of a packet on a path of middling length. */
+#define PREFETCH_LEN 384
+
 static bool comes_before(const struct pv_sim_event *a, const struct pv_sim_event *b)
 {
 	return ((__uint128_t)a->at_ns << 64 | a->serial) <
@@ -139,7 +142,7 @@ bool pv_sim_events_take(struct pv_sim_events *events, uint64_t until_ns, struct 
 	events->now_ns = event->at_ns;
 	heap = &events->running->heap;
 	if (heap->count != 0 && heap->events[0].kind == PV_SIM_ARRIVAL)
-		for (size_t at = 0; at < 6 * PV_CACHE_LINE; at += PV_CACHE_LINE)
+		for (size_t at = 0; at < PREFETCH_LEN; at += PV_CACHE_LINE)
 			__builtin_prefetch((const uint8_t *)heap->events[0].frame + at);
 	return true;
 }

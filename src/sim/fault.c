@@ -5,7 +5,7 @@
 #include "sim/fault.h"
 
 #define DEFAULT_AFTER_NS (10 * PV_NS_PER_MS)
-#define MAX_TIME_NS (365 * 86400 * PV_NS_PER_S)
+#define MAX_TIME_NS (PV_NS_PER_S * 86400 * 365)
 
 #define KIND(kind) (1U << PV_SIM_##kind)
 

@@ -7,10 +7,10 @@ int pv_sim_observer_init(struct pv_sim_observer *observer)
 {
 	const struct pv_topology *topology = observer->results->topology;
 
-	for (size_t i = 0; i < topology->n_paths; i++)
-		observer->concludes |= topology->paths[i].protocol->session.concludes;
 	observer->paths = calloc(topology->n_paths, sizeof(*observer->paths));
 	observer->measured = calloc(topology->n_nodes, sizeof(*observer->measured));
+	for (size_t i = 0; i < topology->n_paths; i++)
+		observer->concludes |= topology->paths[i].protocol->session.concludes;
 	return observer->paths != NULL && observer->measured != NULL ? 0 : -ENOMEM;
 }
 
