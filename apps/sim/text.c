@@ -51,7 +51,7 @@ static void print_fault(const json_t *fault)
 	printf("\n%s at %s: %llu packet%s attacked on %llu path%s\n", pv_json_text(fault, "kind"),
 	       pv_json_text(fault, "node"), COUNT_OF(fault, "attacked"),
 	       COUNT_OF(fault, "attacked_paths"));
-	printf("  packets    %llu stopped, %llu exposed by an audit, %llu succeeded\n",
+	printf("  packets    %llu stopped, %llu exposed by an audit or a finding, %llu succeeded\n",
 	       pv_json_number(fault, "stopped"), pv_json_number(fault, "audited"),
 	       pv_json_number(fault, "succeeded"));
 	if (has(fault, "detection_rate"))

@@ -52,12 +52,12 @@ static void a_table_must_be_complete_and_clash_with_no_other(void **state)
 	assert_refused(&mine, "needs a short name");
 }
 
-/* The first session of the node that @worker is of, and @other with it unless that is NULL. */
 struct seen {
 	struct pv_path_finding finding;
 	uint64_t counters[PV_MAX_COUNTERS];
 };
 
+/* Returns what @worker, with @other unless that is NULL, has for its node's first session. */
 static struct seen seen_by(const struct pv_worker *worker, const struct pv_worker *other)
 {
 	const struct pv_workers workers = { { worker, other }, other != NULL ? 2 : 1 };
@@ -238,7 +238,7 @@ static void a_finding_outlasts_renewals_and_reloads_but_not_its_session(void **s
 	after = seen_at(&sim, 0);
 	assert_int_equal(after.finding.since_ns, before.finding.since_ns);
 	assert_int_equal(after.finding.conclusion, PV_OFF_PATH);
-	assert_true(after.counters[GOOD_MARKS] + after.counters[BAD_MARKS] > 2 * LIMIT);
+	assert_true(after.counters[GOOD_MARKS] + after.counters[BAD_MARKS] > UINT64_C(2) * LIMIT);
 
 	/* The third session takes the index that the first has left. */
 	sim_edit(&sim, 0, "name: main", "name: second");

@@ -61,6 +61,7 @@ def test_the_settings_are_the_programs(kept):
     nodes = ["src", "r1", "dst", "configs/firewall"]
     files = {"The network file": ["network"], "A node's file": nodes}
     every = {option.split("=")[0] for own in offered.options().values() for option in own}
+    every.add("patience")  # of the guide's example, as in test_guide.py
     for heading, names in files.items():
         known = offered.settings(*map(kept.file, names))
         assert with_their_parents(listed(section("configuration.md", heading), "Setting")) == known

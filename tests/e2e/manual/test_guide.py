@@ -2,6 +2,7 @@
 """Tests adding-a-protocol.md, and that every tool serves its example, which none of them knows."""
 
 import csv
+import importlib
 import json
 import re
 import shutil
@@ -231,3 +232,18 @@ def test_the_simulator_detects_a_skip_by_its_finding(tmp_path):
     assert simulate(*hasty) == simulate(*hasty)
     alarms = [json.loads(simulate(*hasty, seed=seed))["false_alarms"] for seed in (1, 2)]
     assert 0 < min(alarms) < max(alarms)
+
+
+@pytest.mark.tools
+def test_the_pages_simulation_and_sweep_give_rows_and_a_plot(tmp_path, monkeypatch):
+    simulate, sweep = (block.splitlines()[0].replace("mine", "ppm") for block in excerpts("sh")[1:])
+    run("pv-sim", *simulate.split()[1:], cwd=tmp_path)
+    assert (tmp_path / "skip/paths.csv").read_text().endswith(',"off_path","r3"\n')
+
+    (tmp_path / "patience.toml").write_text(excerpts("toml")[0].replace("mine", "ppm"))
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("PATH", replay_harness.ENV["PATH"])
+    reproduce = importlib.import_module("pathval.reproduce.cli")  # matplotlib is slow to load
+    assert reproduce.main([*sweep.split()[1:], "--repeats", "1"]) == 0
+    assert (tmp_path / "results/latest/patience.pdf").stat().st_size > 0
+    assert "false_alarms" in (tmp_path / "results/latest/patience.csv").read_text()

@@ -140,7 +140,7 @@ def test_a_network_with_its_own_names_and_one_path(example, capture):
 def test_a_lab_made_for_the_run_takes_its_options_and_a_warning_comes_once(capture):
     settings = ["--set", "allow_forgeable=true", "--set", "group_bits=500", "--mtu", 1500]
     table, errors = call(capture, "--protocol", "atomos", "--hops", 1, *settings)
-    assert table.endswith("40  arrived  unchanged\n")
+    assert table.endswith("40  arrived  unchanged\n\nsrc counts pairs_on_the_spot 40\n")
     assert re.fullmatch(r"pv-replay: warning: .*forge.*\n", errors)
 
 

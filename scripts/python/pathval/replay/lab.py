@@ -13,7 +13,6 @@ from . import programs, wire
 from .errors import Failure
 
 FILE_SETTINGS = ("network", "key_file", "session_file", "audit_log")
-AUDITED_PROTOCOL = "opt-retro"
 
 # Every scalar stays text, so that a node called 'no' or '010' keeps its name.
 _LOADER = getattr(yaml, "CBaseLoader", yaml.BaseLoader)
@@ -95,7 +94,8 @@ class Lab:
 
     @property
     def audited(self) -> bool:
-        return self.protocol == AUDITED_PROTOCOL
+        listed = programs.ask("protocols")["protocols"]
+        return any(p["name"] == self.protocol and p["capabilities"]["retroactive"] for p in listed)
 
     @property
     def udp_ports(self) -> set[int]:

@@ -45,14 +45,22 @@ def _cheating(scope: Scope) -> Experiment:
     topology = scope.topology or BACKBONE
     paths = () if topology.suffix in LAB_SUFFIXES else ("--paths", "8")
     seconds = "2" if scope.quick else "12"
-    flags = ("--topology", str(topology), *paths, "--seconds", seconds, "--rate", "40")
-    series = [
-        Series(
-            protocol,
-            {x: Simulation(protocol, (*flags, "--fault", cheat)) for x, cheat in enumerate(CHEATS)},
+    sampling = [p.name for p in scope.protocols if "concludes" in p.capabilities]
+
+    def point(protocol: str, cheat: str) -> Simulation:
+        traffic = ("--seconds", seconds, "--rate", "4000" if protocol in sampling else "40")
+        return Simulation(
+            protocol, ("--topology", str(topology), *paths, *traffic, "--fault", cheat)
         )
-        for protocol in scope.names()
+
+    series = [
+        Series(p, {x: point(p, cheat) for x, cheat in enumerate(CHEATS)}) for p in scope.names()
     ]
+    more_packets = "".join(
+        f" `{name}` concludes from many packets, so it gets 4000 a second, and its times depend on "
+        "that rate. Its findings count as audits, alarms and blame."
+        for name in sampling
+    )
     return Experiment(
         "cheating",
         "Every protocol against each cheating router",
@@ -63,7 +71,8 @@ def _cheating(scope: Scope) -> Experiment:
         "detected if an honest node refuses it or an audit shows it, and a dropped one if its "
         "source raises an alarm. Blame is the first measurement that names a stretch of the path "
         "with the cheating router in it. Both times count from the first attack, and `never` means "
-        "not within the run. A cell is empty if only an audit detects, or nothing is attacked.",
+        "not within the run. A cell is empty if only an audit detects, or nothing is attacked."
+        + more_packets,
         "attack",
         [
             Panel("Packets detected", metrics.DETECTED, series),
