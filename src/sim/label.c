@@ -120,7 +120,9 @@ static char plain_letter(uint32_t code)
 {
 	if (code >= FIRST_ACCENTED && code - FIRST_ACCENTED < strlen(plain_letters))
 		return plain_letters[code - FIRST_ACCENTED];
-	return code < 0x80 && (isalnum((int)code) || code == '_' || code == '.') ? (char)code : '-';
+	if (code < 0x80 && (isalnum((int)code) || code == '_' || code == '.'))
+		return (char)code;
+	return '-';
 }
 
 void pv_label_to_name(const char *label, char *name, size_t size)

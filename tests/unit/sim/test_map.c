@@ -125,8 +125,7 @@ static void a_matrix_is_a_list_or_a_table(void **state)
 	static const char *const same[] = {
 		"source,destination,demand\na,b,1.5\nd,\"e, f\",4.5\n",
 		",demand,Target,Source,note\n0,1e0,b,a,\"x\ny\"\n1,1,\"e, f\",d,\n2,2,4,3,\n3,0,z,a,\n",
-		"\xef\xbb\xbf"
-		"from;to;rate;\r\n\r\n a ; b ;0,5;\r\n;;\r\nd;e, f;1,5;\r\nc;c;9;",
+		"\357\273\277from;to;rate;\r\n\r\n a ; b ;0,5;\r\n;;\r\nd;e, f;1,5;\r\nc;c;9;",
 		"# Without headings\ra\tb\t1\rd\te-f\t3\r",
 		"source,b,\"e, f\"\na,1,\nd,NaN,3\n",
 	};
