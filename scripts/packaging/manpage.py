@@ -45,10 +45,14 @@ def prose(lines: list[str]) -> list[str]:
 def terms(lines: list[str]) -> Iterator[str]:
     """Yields a list of options as roff.
 
-    Two spaces separate an option from its meaning, whose later lines are indented further.
+    Two spaces separate an option from its meaning, whose later lines are indented further. Those
+    may hold a list of their own, whose items stay on separate lines.
     """
+    indent = 0
     for line in lines:
-        if line.startswith("   "):
+        former_indent, indent = indent, len(line) - len(line.lstrip())
+        if indent > 2:
+            yield from [".br"] if "  " in line.strip() or indent < former_indent else []
             yield escape(line.strip())
         else:
             term, *meaning = re.split(r"  +", line.strip(), maxsplit=1)
