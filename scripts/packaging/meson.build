@@ -13,6 +13,7 @@ foreach example : ['datacenter', 'firewall', 'network', 'office', 'transit']
 endforeach
 install_data(root / 'configs/appliance.nft', install_dir: doc_dir / 'configs')
 install_data(
+  root / 'configs/topologies/europe.gml',
   root / 'configs/topologies/three-sites.yaml',
   install_dir: doc_dir / 'configs/topologies',
 )

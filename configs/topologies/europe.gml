@@ -1,0 +1,18 @@
+# A made-up backbone for pv-sim. Its links take their delays from the cities' coordinates.
+graph [
+  node [ id 0 label "London" Latitude 51.51 Longitude -0.13 ]
+  node [ id 1 label "Paris" Latitude 48.86 Longitude 2.35 ]
+  node [ id 2 label "Amsterdam" Latitude 52.37 Longitude 4.9 ]
+  node [ id 3 label "Frankfurt am Main" Latitude 50.11 Longitude 8.68 ]
+  node [ id 4 label "Z&#252;rich" Latitude 47.38 Longitude 8.54 ]
+  node [ id 5 label "Milan" Latitude 45.46 Longitude 9.19 ]
+  node [ id 6 label "Madrid" Latitude 40.42 Longitude -3.7 ]
+  edge [ source 0 target 1 ]
+  edge [ source 0 target 2 ]
+  edge [ source 2 target 3 ]
+  edge [ source 1 target 3 ]
+  edge [ source 3 target 4 ]
+  edge [ source 4 target 5 ]
+  edge [ source 1 target 6 ]
+  edge [ source 5 target 6 ]
+]
