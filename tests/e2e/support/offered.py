@@ -16,7 +16,11 @@ from replay_harness import ENV
 NODES = ["pv-source", "pv-router", "pv-destination"]
 WITH_COMMANDS = ["pvctl", "pv-trafficgen"]
 MODULES = {"pv-replay": "pathval.replay", "scripts/reproduce": "pathval.reproduce"}
-PASSED_ON = {"scripts/demo": "pvctl demo", "scripts/netlab": "pvctl lab"}
+PASSED_ON = {
+    "scripts/demo": "pvctl demo",
+    "scripts/netlab": "pvctl lab",
+    "scripts/simulate": "pv-sim",
+}
 FLAG = r"(?<![\w-])(?:--[a-z][\w-]*|-[a-zA-Z]\b)"
 
 
