@@ -26,6 +26,7 @@ from .run import Run
 PANEL_INCHES = (3.6, 3.3)
 CROWDED_PANEL_INCHES = (4.8, 5.6)
 CROWD = 7  # series
+LEGEND_INCHES, LEGEND_ROWS_PER_INCH = 2.6, 4.5
 MARKER_SIZE, PUBLISHED_SIZE = 5, 11
 # No file has a date, so the same run gives the same bytes.
 FORMATS: Mapping[str, dict[str, Any]] = {
@@ -112,9 +113,9 @@ def _value_axis(
 def _name(axes: Axes, drawing: _Drawing, panel: Panel, label: str) -> str:
     """Titles a panel, or else returns an axis label that tells it from the other panels."""
     panels = drawing.experiment.panels
-    if drawing.titles and len(panels) > 1:
+    if len(panels) > 1 and drawing.titles:
         axes.set_title(panel.title)
-    elif sum(other.metric == panel.metric for other in panels) > 1:
+    elif len(panels) > 1 and panel.title.lower() not in label:
         return f"{panel.title}:\n{label}"
     return label
 
@@ -165,11 +166,13 @@ def _lines(drawing: _Drawing) -> Figure:
     rows = math.ceil(len(panels) / columns)
     crowded = any(len(panel.series) > CROWD for panel in panels)
     width, height = CROWDED_PANEL_INCHES if crowded else PANEL_INCHES
-    figure = Figure(figsize=(width * columns + 2.6, height * rows + 0.6), layout="constrained")
+    figure = Figure(figsize=(width * columns, height * rows + 0.6), layout="constrained")
     legend: dict[str, Line2D] = {}
     for index, panel in enumerate(panels, 1):
         legend |= _draw_lines(figure.add_subplot(rows, columns, index), drawing, panel)
     names = sorted(legend, key=lambda name: name not in drawing.looks)
+    legend_columns = math.ceil(len(names) / (LEGEND_ROWS_PER_INCH * height))
+    figure.set_figwidth(width * columns + LEGEND_INCHES * legend_columns)
     figure.axes[columns - 1].legend(
         [legend[name] for name in names],
         names,
@@ -178,6 +181,7 @@ def _lines(drawing: _Drawing) -> Figure:
         frameon=False,
         handlelength=3.5,
         fontsize=9,
+        ncol=legend_columns,
     )
     return figure
 
