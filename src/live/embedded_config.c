@@ -61,6 +61,7 @@ static int load(struct opening *next, const char *file, struct pv_files files,
 	}
 	pv_config_free(next->config);
 	free(next->by_name);
+	*next = (struct opening){ NULL, NULL, NULL };
 	return pv_public_code(ret);
 }
 

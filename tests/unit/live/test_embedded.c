@@ -65,13 +65,13 @@ static void plan(const char *protocol)
 		{ SRC, R1 }, { SRC, R2 }, { R1, DST }, { R2, DST }
 	};
 	static const char *const own[NODES] = {
-		"role: source\naudit_log: log\npaths:\n"
-		"- {name: main, via: r1, to: dst, protocol: @, prefixes: 10.0.0.0/8,\n"
-		"   backups: [{name: spare, via: r2}]}\n",
+		("role: source\naudit_log: log\npaths:\n"
+		 "- {name: main, via: r1, to: dst, protocol: @, prefixes: 10.0.0.0/8,\n"
+		 "   backups: [{name: spare, via: r2}]}\n"),
 		"role: router\npolicy: [{protocols: @, sources: src}]\n",
 		"role: router\npolicy: [{protocols: @, sources: src}]\n",
-		"role: destination\naudit_log: log\npolicy: [{protocols: @, sources: src}]\n"
-		"peers: [{name: src, prefixes: 11.0.0.0/8}]\n",
+		("role: destination\naudit_log: log\npolicy: [{protocols: @, sources: src}]\n"
+		 "peers: [{name: src, prefixes: 11.0.0.0/8}]\n"),
 	};
 	char *end = net.text;
 
