@@ -19,6 +19,7 @@ struct arguments {
 	const char *input;
 	const char *output;
 	const char *stats;
+	const char *pace;
 	bool busy_poll;
 	struct pv_output stats_output;
 };
@@ -63,6 +64,7 @@ static void parse(int argc, char **argv, const char *help, struct arguments *arg
 		{ "read", required_argument, NULL, 'r' },
 		{ "write", required_argument, NULL, 'w' },
 		{ "stats", required_argument, NULL, 's' },
+		{ "pace", required_argument, NULL, 'p' },
 		{ "busy-poll", no_argument, NULL, 'b' },
 		PV_CLI_END,
 	};
@@ -77,6 +79,8 @@ static void parse(int argc, char **argv, const char *help, struct arguments *arg
 			take_once(&args->output, "--write");
 		else if (option == 's')
 			take_once(&args->stats, "--stats");
+		else if (option == 'p')
+			args->pace = optarg;
 		else
 			args->busy_poll = true;
 	}
@@ -88,6 +92,24 @@ static void parse(int argc, char **argv, const char *help, struct arguments *arg
 	if (args->stats != NULL && args->output != NULL &&
 	    (strcmp(args->stats, args->output) == 0 || pv_file_same(args->stats, args->output)))
 		pv_cli_misuse("--stats and --write name the same file");
+}
+
+/* Gives @run the pace in @args, if there is one, or exits with a usage error. */
+static void take_pace(struct pv_run *run, const struct arguments *args)
+{
+	struct pv_error error;
+
+	run->pace_name = args->pace;
+	if (args->pace == NULL)
+		return;
+	if (args->input == NULL)
+		pv_cli_misuse("--pace needs --read");
+	if (pv_pace_parse(args->pace, &run->pace, &error) < 0)
+		pv_cli_misuse("--pace: %s", error.message);
+	if (run->role != PV_ROLE_SOURCE && run->pace.speed != 1)
+		pv_cli_misuse(
+			"--pace: only pv-source can change the pace, as the packets are stamped "
+			"there; give capture");
 }
 
 /* Fails if writing @output would overwrite a file that the node reads. */
@@ -215,6 +237,7 @@ int pv_node_main(int argc, char **argv, enum pv_role role, const char *help)
 	run.eal_args = argv + argc - run.n_eal_args;
 	pv_eal_help_if_asked(run.eal_args, run.n_eal_args);
 	parse(n_own, argv, help, &args);
+	take_pace(&run, &args);
 	catch_signals(args.input == NULL);
 
 	run.config = pv_config_load(args.config, &error);

@@ -6,12 +6,14 @@
 
 #define PV_NODE_HELP(program, purpose, config, input, output)                                       \
 	"Usage: " program " -c FILE [--busy-poll] [--stats FILE] [-- EAL-ARGUMENT...]\n"            \
-	"       " program " -c FILE --read CAPTURE --write CAPTURE [--stats FILE]\n" purpose        \
-	"\n\n"                                                                                      \
+	"       " program                                                                           \
+	" -c FILE --read CAPTURE --write CAPTURE [--pace PACE] [--stats FILE]\n" purpose "\n\n"     \
 	"  -c, --config FILE  the node's configuration\n"                                           \
 	"  --read CAPTURE     take packets from a pcap or pcapng file instead of the ports; this\n" \
 	"                     needs no root, hugepages or NIC ('-' is standard input)\n"            \
 	"  --write CAPTURE    where the packets go then ('-' is standard output)\n"                 \
+	"  --pace PACE        capture: keep the capture's timing, on a simulated clock. A source\n" \
+	"                     also takes a factor as 10x, a rate as 500pps, or none (default)\n"    \
 	"  --stats FILE       write the counters there at the end, as JSON\n"                       \
 	"  --busy-poll        never sleep while idle: less latency, and a core in full use\n"       \
 	"  -h, --help         show this\n"                                                          \

@@ -21,6 +21,7 @@ _pathval_words() {
 	--payload) echo imix ;;
 	--arrivals) echo poisson constant ;;
 	--sizes) echo imix ;;
+	--pace) echo capture none ;;
 	--io) echo memory ring ;;
 	--encapsulation) echo udp ip ethernet ;;
 	*)

@@ -1,3 +1,3 @@
 # SPDX-License-Identifier: BSD-3-Clause
 
-capture_sources = files('capture_file.c', 'gzip_stream.c', 'link_type.c')
+capture_sources = files('capture_file.c', 'gzip_stream.c', 'link_type.c', 'pace.c')

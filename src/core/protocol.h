@@ -271,6 +271,13 @@ static inline uint8_t pv_params_flags(const struct pv_params *params)
 	return pv_options_flags(params->protocol, &params->options);
 }
 
+/* Whether the times between packets decide what is on the wire, as they do where groups fill. */
+static inline bool pv_params_depend_on_pace(const struct pv_params *params)
+{
+	return params->protocol->format.group_size != NULL &&
+	       params->protocol->format.group_size(params) > 1;
+}
+
 /* Whether node @hop keeps a session for the path. */
 static inline bool pv_params_held_at(const struct pv_params *params, unsigned int hop)
 {

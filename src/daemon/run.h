@@ -5,12 +5,15 @@
 #include <signal.h>
 
 #include "capture/capture_file.h"
+#include "capture/pace.h"
 #include "daemon/runtime.h"
 
 struct pv_run {
 	struct pv_config *config; /* a live run takes over these two, and sets them to NULL */
 	struct pv_node *node;
-	enum pv_role role; /* of the program, which says where a capture's packets come from */
+	enum pv_role role;     /* of the program, which says where a capture's packets come from */
+	const char *pace_name; /* in capture mode: the argument of --pace, or NULL */
+	struct pv_pace pace;
 	char **eal_args;
 	int n_eal_args;
 	const volatile sig_atomic_t *stop;

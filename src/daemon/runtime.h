@@ -17,6 +17,11 @@ struct pv_runtime {
 	struct pv_loop *loops[PV_MAX_WORKERS];
 	unsigned int n_loops;
 
+	/* These are set only for a source that has read a capture. */
+	const char *pace;
+	uint64_t paced_ns; /* from the first packet to the end, if there is a pace */
+	bool depends_on_pace;
+
 	/* The rest is set only for a node on live ports. */
 	struct pv_live_node *live;
 	struct pv_link_watch *link_watch;

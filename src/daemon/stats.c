@@ -349,6 +349,11 @@ json_t *pv_runtime_stats(const struct pv_runtime *runtime)
 			root, "audit_log",
 			json_pack("{s:I, s:I}", "records", (json_int_t)pv_audit_log_last(log),
 				  "overwritten", (json_int_t)pv_audit_log_overwritten(log)));
+	if (runtime->pace != NULL)
+		failed |= json_object_update_new(
+			root, json_pack("{s:s, s:b, s:f}", "pace", runtime->pace, "depends_on_pace",
+					runtime->depends_on_pace, "paced_seconds",
+					(double)runtime->paced_ns / PV_NS_PER_S));
 	failed |= json_object_set_new(root, "links", links_json(runtime, &ret));
 	if (runtime->node->state.settings.has_service)
 		failed |= json_object_set_new(root, "service", service_json(&sum.service));

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "capture/capture_file.h"
+#include "capture/pace.h"
 #include "dataplane/net/port.h"
 #include "util/file.h"
 
@@ -17,6 +18,10 @@ struct pv_capture_reader {
 	uint64_t now_ns;
 	uint64_t pause_ns; /* with keep_time: an empty receive at this time precedes later frames */
 	bool keep_time;
+	/* If pace is set, a record's time in the capture is replaced by when it is due after this.
+	 */
+	uint64_t start_ns;
+	struct pv_pace *pace;
 	bool keep_framing; /* Ethernet frames keep their addresses and tags */
 	bool ended;
 	const char *unread_framing; /* the first that pv_unread_framing() has named, or NULL */

@@ -60,6 +60,9 @@ static bool peek(struct pv_capture_reader *reader)
 	if (!reader->has_next && !reader->ended) {
 		reader->has_next = pv_capture_file_next(reader->file, &reader->next);
 		reader->ended = !reader->has_next;
+		if (reader->has_next && reader->pace != NULL)
+			reader->next.time_ns =
+				reader->start_ns + pv_pace_next(reader->pace, reader->next.time_ns);
 	}
 	return !reader->ended;
 }

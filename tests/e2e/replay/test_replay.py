@@ -169,7 +169,7 @@ def test_a_lab_made_for_the_run_takes_its_options_and_a_warning_comes_once(captu
         ("IN --lab LAB --fault drop --delay 1s", "--delay needs --fault delay"),
         ("IN --lab LAB --fault delay --delay 5", "--delay: '5' is not a duration"),
         ("IN --lab LAB --fault delay --delay 366d", "up to 365d"),
-        ("IN --lab LAB --pace 2x", "--pace needs --interface"),
+        ("IN --lab LAB --watch eth0", "--watch needs --interface"),
         ("IN --lab LAB --interface none/x --pace 0x", "--pace: '0x' is not a pace"),
         ("IN --lab LAB --interface none/x --fault drop", "only in capture mode"),
         ("IN --lab LAB --interface none/x --write -", "--write needs --watch"),

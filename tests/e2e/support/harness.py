@@ -195,7 +195,7 @@ class Network:
     def file(self, name):
         return self.folder / f"{name}.yaml"
 
-    def through(self, name, capture, **options):
+    def through(self, name, capture, *flags, **options):
         """Runs one node on a capture file or on records, and returns the records it wrote.
 
         The node's counters are left in stats.
@@ -206,7 +206,7 @@ class Network:
         out, stats = self.folder / "out.pcap", self.folder / "stats.json"
         role = re.search(r"^role: (\w+)", self.file(name).read_text(), re.MULTILINE)[1]
         arguments = ["-c", self.file(name), "--read", capture, "--write", out, "--stats", stats]
-        self.last = run(f"pv-{role}", *arguments, **options)
+        self.last = run(f"pv-{role}", *arguments, *flags, **options)
         counts = self.stats[name] = json.loads(stats.read_text())
         records = read_output(out)
         assert counts["received"] == counts["forwarded"] + sum(counts["dropped"].values())

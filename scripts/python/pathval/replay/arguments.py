@@ -9,6 +9,7 @@ from typing import Any, NoReturn
 from .errors import PROGRAM, Misuse
 from .faults import DELAYS_NS, KINDS
 from .pacing import Pace
+from .units import NUMBER, UNITS_NS, duration_ns
 
 VERSION = "0.1.0"
 
@@ -22,6 +23,8 @@ and reports what arrived, and where and why the rest was dropped.
   --protocol P, --hops N, --mtu BYTES, --set KEY=VALUE
                      make a lab for this run, as 'pvctl lab' does
   --restamp          the capture is from a pathval link: send the payloads of its data packets
+  --pace PACE        capture (its own timing), a factor as 10x, a rate as 500pps, or none. The
+                     default is none in capture mode, whose clock is simulated, and else capture
   --write FILE       save what arrives ('-' is standard output)
   --json             print the report as JSON
   -h, --help         show this
@@ -37,17 +40,14 @@ Faults, in capture mode:
 Into a running lab, as root:
   --interface [NAMESPACE/]NAME  send here, on the source's LAN
   --watch [NAMESPACE/]NAME      compare what comes in here, on the destination's LAN
-  --pace PACE        capture (its own timing; default), a factor as 10x, a rate as 500pps, or none
 
 Examples:
   pv-replay in.pcap --protocol epic-l4 --hops 4 --fault skip --at r2 --share 10%
+  pv-replay in.pcap --protocol symphony --hops 5 --pace capture --fault drop --share 1%
   pv-replay link.pcap --lab lab --restamp --write out.pcap --json
   sudo pv-replay in.pcap --lab /run/pathval-netlab/lab --interface pv-left/eth0 --pace 1000pps
 """
 
-NUMBER = r"(\d{1,12}(?:\.\d*)?|\.\d+)"
-UNITS_NS = {"us": 10**3, "ms": 10**6, "s": 10**9, "m": 60 * 10**9, "h": 3600 * 10**9}
-UNITS_NS["d"] = 24 * UNITS_NS["h"]
 MAX_DELAY_NS = 365 * UNITS_NS["d"]
 
 # Flags that mean nothing without another.
@@ -62,7 +62,6 @@ NEEDS = {
     "delay": "fault",
     "interface": "lab",
     "watch": "interface",
-    "pace": "interface",
 }
 
 
@@ -81,10 +80,8 @@ def _seed(text: str) -> int:
 
 
 def _duration_ns(text: str) -> int:
-    if match := re.fullmatch(f"{NUMBER} ?({'|'.join(UNITS_NS)})", text):
-        duration_ns = round(float(match[1]) * UNITS_NS[match[2]])
-        if duration_ns <= MAX_DELAY_NS:
-            return duration_ns
+    if (found := duration_ns(text)) is not None and found <= MAX_DELAY_NS:
+        return found
     raise argparse.ArgumentTypeError(
         f"'{text}' is not a duration of up to 365d; give a number and one of {', '.join(UNITS_NS)}"
     )
@@ -92,10 +89,10 @@ def _duration_ns(text: str) -> int:
 
 def _pace(text: str) -> Pace:
     if text in ("capture", "none"):
-        return Pace(speed=1.0) if text == "capture" else Pace()
+        return Pace(text, speed=1.0 if text == "capture" else None)
     match = re.fullmatch(f"{NUMBER}(x|pps)", text)
     if match and (value := float(match[1])) > 0:
-        return Pace(speed=value) if match[2] == "x" else Pace(rate=value)
+        return Pace(text, speed=value) if match[2] == "x" else Pace(text, rate=value)
     raise argparse.ArgumentTypeError(
         f"'{text}' is not a pace; give capture, a factor as 10x, a rate as 500pps, or none"
     )

@@ -4,20 +4,24 @@
 import heapq
 import itertools
 import operator
+import time
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 from . import forger, framing, programs, wire
-from .capture import Frame
+from .capture import NS_PER_S, Capture, Frame, PcapWriter
 from .capture_node import NO_RUN, Run, run_node
-from .errors import log
+from .errors import Failure, log
 from .faults import ROUTERS_NEEDED, Fault
-from .lab import Lab
+from .lab import Lab, Node
 from .output import Output
+from .pacing import Pace
 from .report import Audit, Comparison, Report
 from .traffic import Traffic
 
 MIN_AUDIT_RECORDS, MAX_AUDIT_RECORDS = 64, 1 << 26
+MAX_EPOCHS = 100000  # that pvctl provisions
+MAX_TIME_NS = (1 << 32) * NS_PER_S - 1  # that pcap can hold
 
 
 def _merged(*streams: Iterable[Frame]) -> Iterator[Frame]:
@@ -30,8 +34,9 @@ def _later(frames: Iterable[Frame], delay_ns: int) -> Iterator[Frame]:
 
 
 class CaptureReplay:
-    def __init__(self, lab: Lab, report: Report, scratch: Path) -> None:
+    def __init__(self, lab: Lab, report: Report, scratch: Path, pace: Pace | None) -> None:
         self._lab, self._report, self._scratch = lab, report, scratch
+        self._pace = pace
         self._nodes = list(lab.nodes)
         self._udp_ports = lab.udp_ports
         self._warnings: dict[str, str] = {}
@@ -39,9 +44,12 @@ class CaptureReplay:
     def run(self, traffic: Traffic, output: Output) -> None:
         report, fault = self._report, self._report.fault
         report.comparison = comparison = Comparison()
-        # The source takes no notice of the capture's times.
-        sent = (Frame(0, framing.lan_frame(packet)) for _, packet in traffic.packets())
+        sent = (
+            Frame(min(max(time_ns, 0), MAX_TIME_NS), framing.lan_frame(packet))
+            for time_ns, packet in traffic.packets()
+        )
         last, hop = self._through(0, sent, traffic.total()), 1
+        self._note_source(last)
         while hop <= self._lab.hops:
             frames: Iterable[Frame] = last
             count = len(last)
@@ -59,6 +67,60 @@ class CaptureReplay:
         for warning in self._warnings.values():
             log(warning)
 
+    def _note_source(self, run: Run) -> None:
+        """Adds the pace, and the headers that the source made at it, to the report."""
+        counters, report = run.counters, self._report
+        report.pace, report.depends_on_pace = counters["pace"], counters["depends_on_pace"]
+        if len(run):
+            framed = sum(link["bytes"]["sent"] for link in counters["links"])
+            carried = sum(path["bytes"]["sent"] for path in counters["paths"])
+            outer_len = len(self._lab.links[1].wrap(b""))
+            report.mean_header_len = (framed - carried) / len(run) - outer_len
+
+    def _run_node(self, node: Node, frames: Iterable[Frame], count: int | None) -> Run:
+        """Runs a node of the lab at the pace, which only the source can change."""
+        pace, is_source = self._pace, node.role == "source"
+        if pace is None or not (pace.is_set or is_source):
+            return run_node(node, frames, count, self._scratch)
+        flags = ["--pace", pace.name if is_source else "capture"]
+        if is_source and pace.is_set and self._lab.is_own:
+            return self._run_own_source(node, frames, count, flags)
+        return run_node(node, frames, count, self._scratch, flags)
+
+    def _run_own_source(
+        self, node: Node, frames: Iterable[Frame], count: int | None, flags: list[str]
+    ) -> Run:
+        """Runs the source, and again with longer sessions if the capture has outlasted them."""
+        copy = self._scratch / "in.pcap"
+        with copy.open("wb") as stream:
+            writer = PcapWriter(stream)
+
+            def copied() -> Iterator[Frame]:
+                for frame in frames:
+                    writer.write(frame)
+                    yield frame
+
+            run = run_node(node, copied(), count, self._scratch, flags)
+        if "session_expired" in run.counters["dropped"]:
+            run.discard()
+            self._provision(run.counters["paced_seconds"])
+            run = run_node(node, Capture(str(copy)), count, self._scratch, flags)
+        copy.unlink()
+        return run
+
+    def _provision(self, seconds: float) -> None:
+        """Makes the lab's sessions last that long, and for the time that making them takes."""
+        began, spare_s = time.monotonic(), 0.0
+        while time.monotonic() - began >= spare_s:
+            began, spare_s = time.monotonic(), max(4 * (time.monotonic() - began), 5)
+            epochs = int((seconds + 2 * spare_s) / self._lab.epoch_s) + 2
+            if epochs > MAX_EPOCHS:
+                raise Failure(
+                    f"--pace: the capture would last for {epochs} epochs, and sessions for at most "
+                    f"{MAX_EPOCHS}; give a faster pace, or raise epoch_length"
+                )
+            programs.pvctl("provision", f"--epochs={epochs}", *(n.file for n in self._lab.nodes))
+
     def _through(self, hop: int, frames: Iterable[Frame], count: int | None) -> Run:
         """Runs the node of one hop on the frames, and adds its counters to the report."""
         if count == 0 and hop > 0:
@@ -72,7 +134,7 @@ class CaptureReplay:
             records = min(max(count or 0, MIN_AUDIT_RECORDS), MAX_AUDIT_RECORDS)
             node = node.variant(folder, audit_log=folder / "log", audit_records=str(records))
             self._nodes[hop] = node
-        run = run_node(node, frames, count, self._scratch)
+        run = self._run_node(node, frames, count)
         counters = run.counters
         self._report.add_counters(node.name, counters["dropped"], counters["feedback"]["made"])
         self._report.add_protocol_data(node.name, counters)
@@ -83,6 +145,11 @@ class CaptureReplay:
     def _audit(self) -> Audit:
         _, *routers, destination = (node.file for node in self._nodes)
         found = programs.ask("audit", destination, *routers)
+        if found["unanswered"] and self._pace and self._pace.is_set:
+            log(
+                f"warning: the audit left out {found['unanswered']} packets, which the pace put "
+                "into epochs that routers do not answer for yet; give a faster --pace"
+            )
         return Audit(found["checked"], found["off_path"])
 
     def _packet(self, frame: Frame) -> bytes:
@@ -101,14 +168,19 @@ class CaptureReplay:
         return self._on_link(hop, frame.time_ns, packet[:-1] + bytes([packet[-1] ^ 1]))
 
     def _forged(self, hop: int, frames: Iterable[Frame], count: int) -> Iterator[Frame]:
-        """Has a forger resend the payloads. It copies from the last genuine packet."""
+        """Has a forger resend the payloads. It copies from a genuine packet.
+
+        The forger sends now, whatever the pace, so it takes the last packet that is not later.
+        """
         genuine = b""
 
         def payloads() -> Iterator[Frame]:
             nonlocal genuine
             for frame in frames:
-                genuine = self._packet(frame)
-                yield Frame(0, framing.lan_frame(genuine[wire.header_len(genuine) :]))
+                packet = self._packet(frame)
+                if not genuine or frame.time_ns <= time.time_ns():
+                    genuine = packet
+                yield Frame(0, framing.lan_frame(packet[wire.header_len(packet) :]))
 
         source = forger.make_source(self._lab, self._scratch / "forger")
         run = run_node(source, payloads(), count, self._scratch)

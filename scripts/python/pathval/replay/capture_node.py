@@ -4,7 +4,7 @@
 import json
 import subprocess
 import tempfile
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -45,7 +45,9 @@ def _feed(pipe: IO[bytes], frames: Iterable[Frame]) -> None:
             writer.write(frame)
 
 
-def run_node(node: Node, frames: Iterable[Frame], total: int | None, scratch: Path) -> Run:
+def run_node(
+    node: Node, frames: Iterable[Frame], total: int | None, scratch: Path, flags: Sequence[str] = ()
+) -> Run:
     """Pipes the frames into a node's program. total is their number, for the progress bar."""
     program = f"pv-{node.role}"
     folder = Path(tempfile.mkdtemp(dir=scratch))
@@ -54,7 +56,7 @@ def run_node(node: Node, frames: Iterable[Frame], total: int | None, scratch: Pa
     with (
         log.open("wb") as log_stream,
         subprocess.Popen(
-            [programs.find(program), *files],
+            [programs.find(program), *files, *flags],
             bufsize=1 << 16,
             stdin=subprocess.PIPE,
             stdout=subprocess.DEVNULL,

@@ -56,9 +56,11 @@ def _replay(options: Namespace, stack: ExitStack) -> Report:
         near, far = stack.enter_context(closing(Interface("--interface", options.interface))), None
         if options.watch:
             far = stack.enter_context(closing(Interface("--watch", options.watch, listen=True)))
-        LiveReplay(lab, report, traffic, output, near, far).run(options.pace or Pace(speed=1.0))
+        pace = options.pace or Pace("capture", speed=1.0)
+        report.pace = pace.name
+        LiveReplay(lab, report, traffic, output, near, far).run(pace)
     else:
-        CaptureReplay(lab, report, scratch).run(traffic, output)
+        CaptureReplay(lab, report, scratch, options.pace).run(traffic, output)
     output.commit()
     traffic.warn_of_unread()
     return report

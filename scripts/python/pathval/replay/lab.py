@@ -3,7 +3,7 @@
 
 import ipaddress
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -11,6 +11,7 @@ import yaml
 
 from . import programs, wire
 from .errors import Failure
+from .units import UNITS_NS, duration_ns
 
 FILE_SETTINGS = ("network", "key_file", "session_file", "audit_log")
 
@@ -87,6 +88,7 @@ class Lab:
     nodes: list[Node]  # by hop, from the source
     links: dict[int, wire.Link]  # by the hop that they lead to
     files: list[Path]
+    is_own: bool = False  # it was made for this run, so the run may change it
 
     @property
     def hops(self) -> int:
@@ -96,6 +98,11 @@ class Lab:
     def audited(self) -> bool:
         listed = programs.ask("protocols")["protocols"]
         return any(p["name"] == self.protocol and p["capabilities"]["retroactive"] for p in listed)
+
+    @property
+    def epoch_s(self) -> float:
+        setting = read_settings(self.nodes[0].path_of("network")).get("epoch_length", "")
+        return (duration_ns(setting.lower()) or UNITS_NS["d"]) / UNITS_NS["s"]
 
     @property
     def udp_ports(self) -> set[int]:
@@ -174,4 +181,4 @@ def load(folder: Path) -> Lab:
 
 def make(folder: Path, options: Sequence[str]) -> Lab:
     programs.pvctl("lab", folder, *options)
-    return load(folder)
+    return replace(load(folder), is_own=True)

@@ -1,5 +1,8 @@
 # SPDX-License-Identifier: BSD-3-Clause
-"""Works out when each packet is due to be sent on an interface."""
+"""Works out when each packet is due to be sent on an interface.
+
+In capture mode the source does that itself, by the same rules, in src/capture/pace.c.
+"""
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
@@ -64,8 +67,13 @@ class Pace:
     Neither means no wait.
     """
 
+    name: str  # as --pace takes it
     speed: float | None = None
     rate: float | None = None
+
+    @property
+    def is_set(self) -> bool:
+        return bool(self.speed or self.rate)
 
     def schedule(self, packets: Iterable[tuple[int, bytes]]) -> Iterator[tuple[float, bytes]]:
         """Replaces each packet's capture time with its seconds from the start of sending."""

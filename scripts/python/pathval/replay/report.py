@@ -41,6 +41,9 @@ class Report:
     protocol: str
     path: list[str]
     fault: Fault | None = None
+    pace: str = "none"
+    depends_on_pace: bool | None = None
+    mean_header_len: float | None = None
     faulted: int = 0
     packets: int = 0
     unsent: Counter[str] = field(default_factory=Counter)
@@ -104,6 +107,9 @@ class Report:
             "protocol": self.protocol,
             "path": self.path,
             "fault": fault,
+            "pace": self.pace,
+            "depends_on_pace": self.depends_on_pace,
+            "mean_header_len": self.mean_header_len,
             "packets": self.packets,
             "added": self.added,
             "unsent": dict(sorted(self.unsent.items())),
@@ -136,6 +142,10 @@ class Report:
         lines = [f"{self.protocol} over {' > '.join(self.path)}"]
         if self.fault:
             lines.append(f"fault: {self.fault.describe(self.path)}, for {self.faulted} packets")
+        if self.depends_on_pace:
+            lines.append(
+                f"pace: {self.pace}, with headers of {self.mean_header_len:.1f} bytes on average"
+            )
         inputs = [(self.packets, "in the capture", "")]
         inputs += [(self.added, "added by the fault", "")] if self.added else []
         outcomes = self._rows()
