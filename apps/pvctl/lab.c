@@ -16,6 +16,7 @@ static const char help[] =
 	"all of IPv4 and IPv6.\n\n" PV_CLI_LAB_HELP
 	"  --topology FILE  the sites, routers, links and paths, in YAML. --protocol, --mtu and\n"
 	"                   --set replace the file's defaults\n"
+	"  --sessions N     with --hops, that many paths along the line, for 'pv-trafficgen run'\n"
 	"  --firewall NAME  that router hands its packets to a firewall, which scripts/netlab makes\n"
 	"  --encapsulation E  of each link: udp (default), ip or ethernet\n"
 	"  --ipv6           links have IPv6 addresses\n"
@@ -36,6 +37,7 @@ static const char *read_options(int argc, char **argv, struct pv_cli_lab *given,
 	static const struct option options[] = {
 		PV_CLI_LAB_OPTIONS,
 		{ "topology", required_argument, NULL, 't' },
+		{ "sessions", required_argument, NULL, 'n' },
 		{ "firewall", required_argument, NULL, 'f' },
 		{ "encapsulation", required_argument, NULL, 'e' },
 		{ "ipv6", no_argument, NULL, '6' },
@@ -58,6 +60,10 @@ static const char *read_options(int argc, char **argv, struct pv_cli_lab *given,
 			pv_cli_misuse("more than %zu times --firewall", PV_COUNT(own->firewalls));
 		if (option == 'f')
 			own->firewalls[own->n_firewalls++] = optarg;
+		if (option == 'n')
+			own->extra_paths =
+				(unsigned int)pv_cli_number("--sessions", 1, PV_LAB_MAX_SESSIONS) -
+				1;
 		if (option == 't')
 			file = optarg;
 		own->ipv6 |= option == '6';
@@ -70,6 +76,8 @@ static const char *read_options(int argc, char **argv, struct pv_cli_lab *given,
 	if (file != NULL && given->hops != 0)
 		pv_cli_misuse(
 			"--hops makes a line, and --topology another shape; give one of them");
+	if (file != NULL && own->extra_paths != 0)
+		pv_cli_misuse("--sessions is for a line; list a topology's paths in its file");
 	return file;
 }
 

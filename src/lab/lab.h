@@ -14,6 +14,7 @@
 
 #define PV_LAB_MTU 9000
 #define PV_LAB_MAX_LINKS 32767
+#define PV_LAB_MAX_SESSIONS 4096 /* of a line; a node holds that many by default */
 #define PV_LAB_MAX_SETTINGS 24
 #define PV_LAB_SETTING_NAMES                                                              \
 	PV_SETTING_NAMES, "cores", "evidence", "evidence_interval", "evidence_retention", \
@@ -33,7 +34,9 @@ struct pv_lab {
 	struct pv_options options;
 	struct pv_node_settings settings;
 	unsigned int hops;
-	bool in_band; /* sessions are set up in band, so there are no session files */
+	unsigned int extra_paths; /* of a line: more paths along the same nodes */
+	uint32_t epochs;	  /* that provisioned sessions last for, or 0 for the default */
+	bool in_band;		  /* sessions are set up in band, so there are no session files */
 	/* The devices of all west and east ports, or NULL for Linux's pv-west and pv-east. */
 	const char *devices[2];
 
@@ -88,6 +91,13 @@ struct pv_address pv_lab_address(enum pv_encapsulation encapsulation, bool ipv6,
  */
 PV_MUST_CHECK int pv_lab_params(const struct pv_lab *lab, struct pv_params *params,
 				struct pv_error *error);
+
+/* Returns the one destination that a line's extra path with @number, from 1, is for. */
+static inline struct pv_address pv_lab_extra_address(unsigned int number)
+{
+	return pv_address_of((uint8_t[]){ 10, 0, (uint8_t)(number >> 8), (uint8_t)number },
+			     PV_IPV4_LEN);
+}
 
 /* Writes the name of node @hop (src, r1 ... dst), and returns @name. */
 const char *pv_lab_name(char name[PV_NAME_SIZE], const struct pv_lab *lab, unsigned int hop);

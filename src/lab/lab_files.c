@@ -95,7 +95,9 @@ static int write_files(const struct files *files, const struct pv_topology *topo
 		return -EIO;
 	if (topology->lab.in_band)
 		return 0;
-	return pv_provision(configs, n_nodes, now_ns, PV_DEFAULT_EPOCHS, NULL, error);
+	return pv_provision(configs, n_nodes, now_ns,
+			    topology->lab.epochs != 0 ? topology->lab.epochs : PV_DEFAULT_EPOCHS,
+			    NULL, error);
 }
 
 int pv_topology_write(const struct pv_topology *topology, const char *folder, uint64_t now_ns,

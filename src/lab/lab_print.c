@@ -80,12 +80,11 @@ static void print_subnets(FILE *out, const struct pv_subnet *subnets, size_t cou
 	fputc(']', out);
 }
 
-/* Prints a line of @lead and @prefixes. The one path of a line carries all addresses instead. */
-static void print_prefixes(FILE *out, const struct pv_topology *topology, const char *lead,
-			   struct pv_topo_prefixes prefixes)
+/* Prints a line of @lead and @prefixes, or with @all of every address. */
+static void print_prefixes(FILE *out, bool all, const char *lead, struct pv_topo_prefixes prefixes)
 {
 	fputs(lead, out);
-	if (pv_topology_is_line(topology))
+	if (all)
 		fputs("[\"0.0.0.0/0\", \"::/0\"]", out);
 	else
 		print_subnets(out, prefixes.list, prefixes.count);
@@ -241,10 +240,10 @@ static void print_paths(FILE *out, const struct pv_topology *topology, uint32_t 
 		print_path(out, topology, path);
 		if (path->backup)
 			continue;
-		print_prefixes(out, topology,
+		print_prefixes(out, pv_topology_is_line(topology) && path->match == NULL,
 			       "    prefixes: ", pv_topo_path_match(topology, path).to);
 		if (path->match != NULL && path->match->from.count != 0)
-			print_prefixes(out, topology, "    source_prefixes: ", path->match->from);
+			print_prefixes(out, false, "    source_prefixes: ", path->match->from);
 	}
 }
 
@@ -337,7 +336,8 @@ static void print_peers(FILE *out, const struct pv_topology *topology, uint32_t 
 		if (path->node[path->hops] != index || !add_node(&listed, path->node[0]))
 			continue;
 		fprintf(out, "  - name: %s\n", source->name);
-		print_prefixes(out, topology, "    prefixes: ", pv_topo_site_prefixes(source));
+		print_prefixes(out, pv_topology_is_line(topology),
+			       "    prefixes: ", pv_topo_site_prefixes(source));
 		path = add_node(&with_several, path->node[0]) ? NULL
 							      : return_path(topology, index, path);
 		if (path != NULL)
@@ -365,7 +365,7 @@ static void print_requirements(FILE *out, const struct pv_topology *topology)
 		const struct pv_topo_requirement *rule = &topology->requirements[i];
 
 		fputs(i == 0 ? "\nrequire:\n" : "", out);
-		print_prefixes(out, topology, "  - prefixes: ", rule->prefixes);
+		print_prefixes(out, false, "  - prefixes: ", rule->prefixes);
 		if (rule->must_pass.count != 0)
 			print_names(out, topology, "    must_pass: ", rule->must_pass.list,
 				    rule->must_pass.count);

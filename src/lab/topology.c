@@ -364,6 +364,22 @@ static void fill_line(struct pv_topology *topology, const struct pv_lab *lab)
 	}
 }
 
+/* Adds copies of a line's one path, each for an address of its own. */
+static void add_extra_paths(struct pv_topology *topology)
+{
+	for (unsigned int number = 1; number <= topology->lab.extra_paths; number++) {
+		struct pv_topo_path *path = &topology->paths[topology->n_paths++];
+		struct pv_topo_match *match = &topology->matches[number];
+
+		match->to.list[match->to.count++] =
+			(struct pv_subnet){ .address = pv_lab_extra_address(number),
+					    .prefix_len = 8 * PV_IPV4_LEN };
+		*path = topology->paths[0];
+		path->match = match;
+		snprintf(path->name, sizeof(path->name), "extra%u", number);
+	}
+}
+
 int pv_topology_of_line(struct pv_topology *topology, const struct pv_lab *lab,
 			struct pv_error *error)
 {
@@ -373,11 +389,14 @@ int pv_topology_of_line(struct pv_topology *topology, const struct pv_lab *lab,
 		.lab = *lab,
 		.nodes = calloc(lab->hops + 1, sizeof(*topology->nodes)),
 		.links = calloc(lab->hops, sizeof(*topology->links)),
-		.paths = calloc(1, sizeof(*topology->paths)),
+		.paths = calloc(lab->extra_paths + 1, sizeof(*topology->paths)),
+		.matches = calloc(lab->extra_paths + 1, sizeof(*topology->matches)),
 	};
-	if (topology->nodes == NULL || topology->links == NULL || topology->paths == NULL)
+	if (topology->nodes == NULL || topology->links == NULL || topology->paths == NULL ||
+	    topology->matches == NULL)
 		return pv_fail_memory(error);
 	fill_line(topology, lab);
+	add_extra_paths(topology);
 	ret = pv_topology_index_links(topology, error);
 	if (ret == 0)
 		ret = pv_topology_add_given_firewalls(topology, error);

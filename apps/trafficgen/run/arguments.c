@@ -35,7 +35,8 @@ static const char help[] =
 	"  --payload BYTES  the size of the IP packets that are carried (default 1000), a list\n"
 	"                   that repeats, as 480,1400,1400, or imix\n"
 	"  --sizes-of FILE  take the sizes from a capture instead\n"
-	"  --flows N        1 to 16384 (default 256)\n"
+	"  --flows N        1 to 16384 (default 256, rounded up to a multiple of --sessions)\n"
+	"  --sessions N     spread the flows over that many sessions, up to 4096 (default 1)\n"
 	"  --invalid SHARE  of the packets get a wrong proof, as 1% or 0.01\n"
 	"  --loss SHARE     are lost on their way to the device\n"
 	"  --reorder SHARE  are overtaken by the next one; up to 50%\n"
@@ -139,6 +140,9 @@ static void take_option(struct run_arguments *args, int option)
 	case 'f':
 		args->flows = (unsigned int)pv_cli_number("--flows", 1, RUN_MAX_FLOWS);
 		break;
+	case 'N':
+		args->sessions = (unsigned int)pv_cli_number("--sessions", 1, PV_LAB_MAX_SESSIONS);
+		break;
 	case 'I':
 		args->faults.invalid = parse_share("--invalid", 1);
 		break;
@@ -212,6 +216,7 @@ void run_arguments_parse(struct run_arguments *args, int argc, char **argv)
 		{ "payload", required_argument, NULL, 'p' },
 		{ "sizes-of", required_argument, NULL, 'z' },
 		{ "flows", required_argument, NULL, 'f' },
+		{ "sessions", required_argument, NULL, 'N' },
 		{ "invalid", required_argument, NULL, 'I' },
 		{ "loss", required_argument, NULL, 'L' },
 		{ "reorder", required_argument, NULL, 'R' },
@@ -227,7 +232,7 @@ void run_arguments_parse(struct run_arguments *args, int argc, char **argv)
 
 	*args = (struct run_arguments){ .duration_ns = 2 * PV_NS_PER_S,
 					.memory_len = (size_t)DEFAULT_MEMORY_MB << 20,
-					.flows = DEFAULT_FLOWS };
+					.sessions = 1 };
 	pv_sizes_fixed(&args->sizes, DEFAULT_PAYLOAD_LEN);
 	while (n_own < argc && strcmp(argv[n_own], "--") != 0)
 		n_own++;
@@ -242,6 +247,10 @@ void run_arguments_parse(struct run_arguments *args, int argc, char **argv)
 	}
 	pv_cli_no_operands(n_own, argv);
 	refuse_conflicts(seen);
+	if (!seen['f'])
+		args->flows = PV_ROUND_UP(DEFAULT_FLOWS, args->sessions);
+	if (args->flows < args->sessions)
+		pv_cli_misuse("--flows: each session needs one; give at least %u", args->sessions);
 	choose_cores(args);
 	args->hop_given = seen['d'];
 	args->plain = seen['n'];
@@ -252,6 +261,7 @@ void run_arguments_parse(struct run_arguments *args, int argc, char **argv)
 	if (args->n_eal_args != 0)
 		pv_cli_misuse("arguments after -- are for your own ports; add --lab and --port");
 	pv_cli_lab_finish(&given, &args->lab);
+	args->lab.extra_paths = args->sessions - 1;
 	/* This path carries only test traffic, so a forgeable protocol does no harm. */
 	if (pv_lab_set(&args->lab, "allow_forgeable=true", &(struct pv_error){ "" }) < 0)
 		abort();

@@ -42,6 +42,7 @@ struct run_arguments {
 	bool search;
 	size_t memory_len;
 	unsigned int flows;
+	unsigned int sessions; /* flow f is in session f % sessions */
 	const char *capture;
 	struct pv_sizes sizes;
 	struct run_faults faults;

@@ -105,7 +105,8 @@ static int set_up(struct run_tester *tester, struct pv_error *error)
 	    run_links_open(&tester->links, args, &tester->nodes, error) < 0 ||
 	    (tester->device.program != NULL &&
 	     run_device_start(&tester->device, args, error) < 0) ||
-	    run_nodes_start(&tester->nodes, args->hop, args->cores.count, error) < 0 ||
+	    run_nodes_start(&tester->nodes, args->hop, args->cores.count, args->sessions, error) <
+		    0 ||
 	    run_plan_init(&tester->plan, error) < 0 || run_round_init(&tester->round, error) < 0)
 		return -EINVAL;
 	return run_await_device(tester, error);
@@ -123,6 +124,11 @@ static int measure(struct run_tester *tester, struct pv_error *error)
 	if (ret < 0 || run_output(tester, &stats, searches ? &search : NULL, error) < 0 ||
 	    run_stats_check(&stats, error) < 0)
 		return -EIO;
+	if (pv_params_depend_on_pace(&tester->nodes.params))
+		pv_cli_log(
+			"warning: in %s, header sizes and the effect of a loss depend on the pace "
+			"of the packets, so this result holds only for its rate",
+			tester->nodes.params.protocol->name);
 	if (searches && search.rate == 0)
 		return pv_fail(error, EIO, "no rate was kept without loss; try a lower --rate");
 	return 0;

@@ -13,6 +13,7 @@
 #include "apps/trafficgen/run/device.h"
 #include "daemon/control_socket.h"
 #include "dataplane/net/inet.h"
+#include "provision/provision.h"
 #include "util/file.h"
 
 #define SOCKET "control"
@@ -27,6 +28,8 @@
 #define TOP_RATE 16000000
 #define SLOW_TOP_RATE 100000
 #define MIN_REPLAY_RATE 100000
+
+#define SPARE_NS (PV_NS_PER_S * 3600) /* for setting up, and the pauses between rounds */
 
 #define FRAMES_FOR_A_CORE 16384 /* more than a node takes with any protocol */
 #define BASE_HEAP_MB 256
@@ -159,6 +162,16 @@ static int set_control_socket(const struct run_arguments *args, struct pv_error 
 	return 0;
 }
 
+/* Provisions the lab for no longer than the run can need, as each session has keys for each epoch.
+ */
+static void limit_epochs(struct run_arguments *args)
+{
+	const uint64_t longest_ns = SPARE_NS + args->duration_ns * (args->search ? 1000 : 100);
+
+	args->lab.epochs = (uint32_t)PV_MIN(longest_ns / args->lab.settings.timing.epoch_ns + 2,
+					    PV_DEFAULT_EPOCHS);
+}
+
 int run_device_prepare(struct run_device *device, struct run_arguments *args,
 		       const struct pv_params *params, struct pv_error *error)
 {
@@ -172,6 +185,7 @@ int run_device_prepare(struct run_device *device, struct run_arguments *args,
 		return -EINVAL;
 	args->folder = device->tempdir.path;
 	name_ports(device, args, params);
+	limit_epochs(args);
 	if (pv_lab_write(&args->lab, args->folder, pv_clock_ns(CLOCK_REALTIME), error) < 0)
 		return -EIO;
 	return set_control_socket(args, error);

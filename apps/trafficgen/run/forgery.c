@@ -10,6 +10,7 @@
 struct field_search {
 	const struct run_nodes *nodes;
 	unsigned int hop;
+	unsigned int group_size;
 	uint8_t *buffers;
 	struct pv_packet packets[PV_BURST];
 	/* The last byte of each field of the header. */
@@ -24,19 +25,19 @@ struct field_search {
 static unsigned int bring_group(struct field_search *search, struct run_traversal *traversal)
 {
 	const struct run_nodes *nodes = search->nodes;
-	const size_t headroom = nodes->session->header_len;
+	const size_t headroom = nodes->sessions[0]->header_len;
 
 	*traversal = (struct run_traversal){ .end_hop = search->hop,
 					     .now_ns = pv_clock_ns(CLOCK_REALTIME),
 					     .flush = true };
-	for (size_t i = 0; i < nodes->group_size; i++)
+	for (size_t i = 0; i < search->group_size; i++)
 		search->packets[i] = (struct pv_packet){
 			.data = search->buffers + i * (headroom + PV_SIZES_MIN_LEN) + headroom,
 			.buffer = search,
 			.len = PV_SIZES_MIN_LEN,
 			.headroom = (uint16_t)headroom,
 		};
-	return run_nodes_carry(nodes, traversal, search->packets, nodes->group_size);
+	return run_nodes_carry(nodes, traversal, search->packets, search->group_size);
 }
 
 /* Records where a field of bytes ends. The protocol's dissector calls it for each field. */
@@ -96,13 +97,14 @@ static int rate_field(struct field_search *search, const struct field *field)
 	       (reason == PV_DROP_BAD_PROOF || reason == PV_DROP_BAD_END_PROOF);
 }
 
-int run_forgery_find(const struct run_nodes *nodes, unsigned int hop, size_t *distance,
-		     struct pv_error *error)
+int run_forgery_find(const struct run_nodes *nodes, unsigned int hop, unsigned int group_size,
+		     size_t *distance, struct pv_error *error)
 {
 	struct field_search search = {
 		.nodes = nodes,
 		.hop = hop,
-		.buffers = calloc(PV_BURST, nodes->session->header_len + PV_SIZES_MIN_LEN),
+		.group_size = group_size,
+		.buffers = calloc(PV_BURST, nodes->sessions[0]->header_len + PV_SIZES_MIN_LEN),
 	};
 	int best = 0;
 

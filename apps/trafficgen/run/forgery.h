@@ -12,7 +12,8 @@
  * Fails if that node checks no field.
  */
 PV_MUST_CHECK int run_forgery_find(const struct run_nodes *nodes, unsigned int hop,
-				   size_t *distance, struct pv_error *error);
+				   unsigned int group_size, size_t *distance,
+				   struct pv_error *error);
 
 /*
  * Flips the bit at @distance. Call it for every packet of a group, so that the group fails

@@ -63,11 +63,36 @@ static struct pv_node *open_stand_in(struct pv_config *config, struct pv_error *
 	return node;
 }
 
-int run_nodes_start(struct run_nodes *nodes, unsigned int device_hop, unsigned int n_cores,
-		    struct pv_error *error)
+static bool paths_are_alike(const struct pv_path *a, const struct pv_path *b)
+{
+	return a->protocol == b->protocol && a->hops == b->hops &&
+	       memcmp(&a->options, &b->options, sizeof(a->options)) == 0 &&
+	       memcmp(a->node, b->node, (a->hops + 1) * sizeof(const struct pv_net_node *)) == 0;
+}
+
+/* Lists the sessions of the source's first @count paths. */
+static int find_sessions(struct run_nodes *nodes, unsigned int count, struct pv_error *error)
 {
 	const struct pv_config *source = nodes->config[0];
 
+	for (unsigned int i = 0; i < count; i++) {
+		if (i < source->n_paths &&
+		    paths_are_alike(&source->remotes[i].path, &source->remotes[0].path))
+			nodes->sessions[i] = pv_node_session(nodes->node[0], source->self->name,
+							     source->remotes[i].path.name);
+		if (nodes->sessions[i] == NULL)
+			return pv_fail(error, EINVAL,
+				       "%s has sessions for %u like paths, not %u; make the folder "
+				       "with 'pvctl lab --sessions %u'",
+				       source->file, i, count, count);
+	}
+	nodes->n_sessions = count;
+	return 0;
+}
+
+int run_nodes_start(struct run_nodes *nodes, unsigned int device_hop, unsigned int n_cores,
+		    unsigned int n_sessions, struct pv_error *error)
+{
 	for (unsigned int hop = 0; hop <= nodes->params.hops; hop++) {
 		nodes->node[hop] = open_stand_in(nodes->config[hop], error);
 		if (nodes->node[hop] == NULL)
@@ -78,9 +103,7 @@ int run_nodes_start(struct run_nodes *nodes, unsigned int device_hop, unsigned i
 				return -ENOMEM;
 		}
 	}
-	nodes->session =
-		pv_node_session(nodes->node[0], source->self->name, source->remotes[0].path.name);
-	return 0;
+	return find_sessions(nodes, n_sessions, error);
 }
 
 void run_nodes_clear(struct run_nodes *nodes)
@@ -120,7 +143,8 @@ static unsigned int cross_node(const struct run_nodes *nodes, struct run_travers
 
 	for (unsigned int i = 0; i < n; i++) {
 		packets[i].interface = nodes->params.hop[hop].ingress;
-		packets[i].session = hop == 0 ? nodes->session : NULL;
+		packets[i].session =
+			hop == 0 ? nodes->sessions[packets[i].flow % nodes->n_sessions] : NULL;
 	}
 	for (unsigned int at = 0; at < n; at += PV_BURST)
 		(hop == 0 ? pv_worker_send : pv_worker_receive)(

@@ -41,6 +41,21 @@ static json_t *drops_json(const struct run_stats *stats, int *ret)
 	return json;
 }
 
+/* Returns the mean length of the headers on the wire into the device, or out of it if it is a
+ * source. */
+static json_t *mean_header_json(const struct run_tester *tester, const struct run_stats *stats)
+{
+	const bool sent = tester->args.hop != 0;
+	const uint64_t count = sent ? stats->sent : stats->received;
+	const uint64_t len = sent ? stats->sent_frame_len - stats->sent_payload_len
+				  : stats->received_frame_len - stats->received_payload_len;
+	const enum run_side side = sent ? RUN_WEST : tester->links.return_side;
+
+	if (count == 0)
+		return json_null();
+	return ratio(len - PV_MIN(len, count * tester->links.neighbors[side].outer_len), count);
+}
+
 /* Returns an array with an object for each trial of @search. A failure is noted in *@ret. */
 static json_t *steps_json(const struct run_search *search, int *ret)
 {
@@ -112,6 +127,10 @@ static json_t *result_json(const struct run_tester *tester, const struct run_sta
 	SET("protocol_counters",
 	    tester->device.is_node ? pv_protocol_totals_counters(&stats->own) : json_null());
 	SET("findings", pv_protocol_totals_findings(&stats->own));
+	COUNT("sessions", args->sessions);
+	SET("depends_on_pace", json_boolean(pv_params_depend_on_pace(&tester->nodes.params)));
+	SET("group_size", count_or_null(args->hop != 0 ? stats->group_size : 0));
+	SET("mean_header_len", mean_header_json(tester, stats));
 #undef COUNT
 #undef SET
 	return pv_json_unless(json, ret);
@@ -168,6 +187,12 @@ static void print_table(json_t *result, const char *node, enum run_bottleneck bo
 	       pv_json_text(result, "protocol"), COUNT("hop"), COUNT("hops"), node,
 	       REAL("mean_payload"), COUNT("flows"), REAL("seconds"), COUNT("rounds"),
 	       COUNT("rounds") == 1 ? "" : "s");
+	if (COUNT("sessions") > 1)
+		printf("sessions      %llu\n", COUNT("sessions"));
+	printf("headers       %.1f bytes", REAL("mean_header_len"));
+	if (json_is_true(json_object_get(result, "depends_on_pace")) && COUNT("group_size") != 0)
+		printf(", in groups of %llu at this rate", COUNT("group_size"));
+	putchar('\n');
 	if (COUNT("lossless_pps") != 0)
 		printf("without loss  %llu pps\n", COUNT("lossless_pps"));
 	printf("sent          %.4g Mpps, %llu packets\n", REAL("sent_mpps"), COUNT("sent"));

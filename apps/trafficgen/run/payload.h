@@ -20,14 +20,13 @@ _Static_assert(sizeof(struct run_payload) <= PV_SIZES_MIN_LEN, "every packet has
 
 #define RUN_DISCARD_PORT 9
 
-/* Writes the IP and UDP headers of a packet of @len bytes. The caller writes the tag. */
+/* Writes the IP and UDP headers of a packet of @len bytes for the host @to, but not its tag. */
 static inline void run_payload_write(struct run_payload *payload, const struct run_links *links,
-				     size_t len, uint16_t flow)
+				     const struct pv_address *to, size_t len, uint16_t flow)
 {
 	const size_t udp_len = len - sizeof(payload->ip);
 
-	pv_ip_write((uint8_t *)payload, &links->hosts[RUN_WEST], &links->hosts[RUN_EAST],
-		    IPPROTO_UDP, PV_TTL, udp_len);
+	pv_ip_write((uint8_t *)payload, &links->hosts[RUN_WEST], to, IPPROTO_UDP, PV_TTL, udp_len);
 	pv_put16(&payload->udp.source, PV_FLOW_PORT_BASE | flow);
 	pv_put16(&payload->udp.destination, RUN_DISCARD_PORT);
 	pv_put16(&payload->udp.len, (uint16_t)udp_len);

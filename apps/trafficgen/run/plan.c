@@ -7,6 +7,7 @@
 #include "apps/common/cli.h"
 #include "apps/trafficgen/run/forgery.h"
 #include "apps/trafficgen/run/plan.h"
+#include "core/worker.h"
 #include "util/memory.h"
 
 #define BATCHES_PER_S 100 /* at least; a batch has one time for all its stamps */
@@ -35,9 +36,11 @@ static int maker_init(struct maker *maker, struct run_plan *plan, unsigned int c
 {
 	*maker = (struct maker){
 		.plan = plan,
-		.traversal = { .core = core, .end_hop = plan->args->hop },
+		.traversal = { .core = core,
+			       .end_hop = plan->args->hop,
+			       .flush = plan->group_size < plan->nodes->group_size },
 		.headroom = plan->links->neighbors[RUN_WEST].outer_len +
-			    plan->nodes->session->header_len,
+			    plan->nodes->sessions[0]->header_len,
 	};
 	maker->stride = PV_ROUND_UP(maker->headroom + plan->args->sizes.longest, PV_CACHE_LINE);
 	maker->buffers = calloc(PV_BURST, maker->stride);
@@ -67,13 +70,14 @@ static int fail_to_make(const struct maker *maker, struct pv_error *error)
 }
 
 /*
- * Sets plan->max_head_len from a sample group. In a full group, headers can be far shorter than the
+ * Sets plan->stride from a sample group. In a full group, headers can be far shorter than the
  * maximum that the session allows for.
  */
 static int measure_heads(struct run_plan *plan, struct pv_error *error)
 {
 	struct pv_packet packets[PV_BURST];
 	struct maker maker;
+	size_t len = 0;
 	unsigned int n;
 
 	if (maker_init(&maker, plan, 0) < 0)
@@ -84,26 +88,73 @@ static int measure_heads(struct run_plan *plan, struct pv_error *error)
 	n = run_nodes_carry(plan->nodes, &maker.traversal, packets, plan->group_size);
 	free(maker.buffers);
 	for (size_t i = 0; i < n; i++)
-		plan->max_head_len = PV_MAX(plan->max_head_len, packets[i].len);
-	plan->max_head_len += plan->links->neighbors[RUN_WEST].outer_len;
+		len = PV_MAX(len, packets[i].len);
+	len += plan->links->neighbors[RUN_WEST].outer_len;
+	plan->stride = PV_ROUND_UP(sizeof(struct run_record) + len, alignof(struct run_record));
 	return n == plan->group_size ? 0 : fail_to_make(&maker, error);
+}
+
+/* Sets plan->group_wait_ns, by giving the source one packet and asking when its timer is due. */
+static int measure_wait(struct run_plan *plan, struct pv_error *error)
+{
+	struct pv_packet packet;
+	struct maker maker;
+
+	if (maker_init(&maker, plan, 0) < 0)
+		return pv_fail_memory(error);
+	packet = blank_packet(&maker, 0, sizeof(struct run_payload));
+	maker.traversal =
+		(struct run_traversal){ .end_hop = 1, .now_ns = pv_clock_ns(CLOCK_REALTIME) };
+	if (run_nodes_carry(plan->nodes, &maker.traversal, &packet, 1) == 0)
+		plan->group_wait_ns = pv_time_before(pv_worker_due(plan->nodes->workers[0][0]),
+						     maker.traversal.now_ns);
+	maker.traversal.flush = true;
+	run_nodes_carry(plan->nodes, &maker.traversal, &packet, 0);
+	free(maker.buffers);
+	return 0;
+}
+
+/*
+ * Returns the largest group that the source could fill from evenly spaced packets at @rate. A
+ * source under test forms its groups itself.
+ */
+static unsigned int group_size_at(const struct run_plan *plan, uint64_t rate)
+{
+	unsigned int size = plan->args->hop != 0 ? plan->nodes->group_size : 1;
+
+	while (rate != 0 && size > 1 && (size - 1) * PV_NS_PER_S / rate >= plan->group_wait_ns)
+		size /= 2;
+	return size;
+}
+
+int run_plan_fit(struct run_plan *plan, uint64_t rate, struct pv_error *error)
+{
+	const struct run_arguments *args = plan->args;
+	const unsigned int group_size = group_size_at(plan, rate);
+
+	if (group_size == plan->group_size)
+		return 0;
+	plan->group_size = group_size;
+	plan->unit = PV_MAX(group_size, args->faults.reorder != 0 ? 2U : 1U);
+	if (measure_heads(plan, error) < 0)
+		return -EINVAL;
+	if (args->faults.invalid == 0)
+		return 0;
+	return run_forgery_find(plan->nodes, args->hop, group_size, &plan->forgery_distance, error);
 }
 
 int run_plan_init(struct run_plan *plan, struct pv_error *error)
 {
-	const struct run_arguments *args = plan->args;
+	const bool wrapped = plan->args->hop != 0;
 
-	plan->group_size = args->hop != 0 ? plan->nodes->group_size : 1;
-	plan->unit = PV_MAX(plan->group_size, args->faults.reorder != 0 ? 2U : 1U);
 	/* Start at a random number, so that packets left from an earlier run are ignored. */
 	pv_random(&plan->round, sizeof(plan->round));
-	if (measure_heads(plan, error) < 0)
-		return -EINVAL;
-	plan->stride = PV_ROUND_UP(sizeof(struct run_record) + plan->max_head_len,
-				   alignof(struct run_record));
-	if (args->faults.invalid == 0)
-		return 0;
-	return run_forgery_find(plan->nodes, args->hop, &plan->forgery_distance, error);
+	plan->max_head_len = plan->links->neighbors[RUN_WEST].outer_len +
+			     (wrapped ? plan->nodes->sessions[0]->header_len : 0) +
+			     sizeof(struct run_payload);
+	if (wrapped && plan->nodes->group_size > 1 && measure_wait(plan, error) < 0)
+		return -ENOMEM;
+	return run_plan_fit(plan, plan->args->rate, error);
 }
 
 void run_plan_clear(struct run_plan *plan)
@@ -169,28 +220,43 @@ static void store_head(const struct run_plan *plan, struct pv_packet *packet)
 	memcpy(record->head, packet->data, record->head_len);
 }
 
+/* Returns the destination of @flow. Only a source under test needs that to pick the session. */
+static struct pv_address destination_of(const struct run_plan *plan, uint16_t flow)
+{
+	const unsigned int session = flow % plan->args->sessions;
+
+	return plan->args->hop == 0 && session != 0 ? pv_lab_extra_address(session)
+						    : plan->links->hosts[RUN_EAST];
+}
+
 /* Makes the core's next @n packets. Returns false if the nodes do not forward them all. */
 static bool make_batch(struct maker *maker, unsigned int n)
 {
 	const struct run_plan *plan = maker->plan;
 	const uint32_t first = maker->traversal.core * plan->core_span + maker->made;
+	/* A group that is not full is cut off by a flush, so each goes through the nodes alone. */
+	const unsigned int step = maker->traversal.flush ? plan->group_size : n;
 	struct pv_packet packets[PV_BURST];
 
 	for (unsigned int i = 0; i < n; i++) {
 		struct run_record *record = run_plan_record(plan, first + i);
+		struct pv_address to;
 		struct run_payload *payload;
 
 		init_record(maker, maker->made + i, record);
 		packets[i] = blank_packet(maker, i, record->payload_len);
 		packets[i].buffer = record;
+		packets[i].flow = record->flow;
 		payload = (struct run_payload *)packets[i].data;
-		run_payload_write(payload, plan->links, record->payload_len, record->flow);
+		to = destination_of(plan, record->flow);
+		run_payload_write(payload, plan->links, &to, record->payload_len, record->flow);
 		pv_put32(&payload->tag.round, plan->round);
 		pv_put32(&payload->tag.number, first + i);
 	}
 	maker->traversal.now_ns = plan->first_ns + run_plan_due_ns(plan, maker->made);
-	if (run_nodes_carry(plan->nodes, &maker->traversal, packets, n) != n)
-		return false;
+	for (unsigned int at = 0; at < n; at += step)
+		if (run_nodes_carry(plan->nodes, &maker->traversal, packets + at, step) != step)
+			return false;
 	for (unsigned int i = 0; i < n; i++)
 		store_head(plan, &packets[i]);
 	maker->made += n;

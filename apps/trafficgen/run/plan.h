@@ -44,9 +44,10 @@ struct run_plan {
 	size_t forgery_distance;
 	unsigned int group_size; /* the size of a group as it is sent */
 	unsigned int unit;	 /* the packets that are sent together: a group, or a pair */
-	size_t max_head_len;
-	double cost_ns;	 /* the CPU time to make one packet, as last measured */
-	uint64_t serial; /* the packets made for earlier rounds of the trial */
+	uint64_t group_wait_ns;	 /* how long the source holds a packet for others to join it */
+	size_t max_head_len;	 /* in a group of any size */
+	double cost_ns;		 /* the CPU time to make one packet, as last measured */
+	uint64_t serial;	 /* the packets made for earlier rounds of the trial */
 
 	uint32_t round;
 	double rate;	    /* packets a second on each core */
@@ -61,10 +62,16 @@ struct run_plan {
 };
 
 /*
- * Sizes the records, and finds the bit to flip for --invalid. Set args, nodes, links and stop
- * first. Call run_plan_clear() even if it fails.
+ * Prepares for rounds at the rate of the arguments. Set args, nodes, links and stop first. Call
+ * run_plan_clear() even if it fails.
  */
 PV_MUST_CHECK int run_plan_init(struct run_plan *plan, struct pv_error *error);
+
+/*
+ * Chooses the size of groups for a trial at @rate, which is 0 if it is unpaced. For that size it
+ * sizes the records, and finds the bit to flip for --invalid.
+ */
+PV_MUST_CHECK int run_plan_fit(struct run_plan *plan, uint64_t rate, struct pv_error *error);
 
 /* Frees the records and arrivals. The plan keeps its settings, and can make another round. */
 void run_plan_clear(struct run_plan *plan);

@@ -61,7 +61,7 @@ static void zero_buffer(struct rte_mempool *pool, void *context, void *object, u
 int run_round_init(struct run_round *round, struct pv_error *error)
 {
 	const struct run_plan *plan = round->plan;
-	const size_t header_len = plan->nodes->session->header_len;
+	const size_t header_len = plan->nodes->sessions[0]->header_len;
 
 	round->pool = pv_pool_new_on(pv_ethdev_socket(&round->links->ports[0][RUN_WEST]),
 				     plan->args->cores.count *
@@ -88,7 +88,7 @@ void run_round_clear(struct run_round *round)
 /* Copies @frame into the sample for run_verify(), if there is room. */
 static void take_sample(struct run_round *round, const struct pv_packet *frame, uint64_t now_ns)
 {
-	const uint16_t headroom = round->plan->nodes->session->header_len;
+	const uint16_t headroom = round->plan->nodes->sessions[0]->header_len;
 	const uint32_t index = ADD(round->n_samples, 1);
 	const size_t len = PV_MIN(frame->len, round->sample_stride - headroom);
 	struct run_sample *sample;

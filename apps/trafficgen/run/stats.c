@@ -78,6 +78,8 @@ static void count_group(struct run_stats *stats, const struct run_plan *plan, ui
 		missing += record->fate == RUN_VALID && !record->returned;
 		stats->invalid += record->fate == RUN_INVALID;
 		stats->sent_payload_len += record->payload_len;
+		stats->sent_frame_len +=
+			record->head_len + record->payload_len - sizeof(struct run_payload);
 		stats->swapped += record->swapped && number % 2 == 0 &&
 				  run_plan_record(plan, number + 1)->sent_ns != 0;
 	}

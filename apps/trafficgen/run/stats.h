@@ -22,10 +22,11 @@ const char *run_bottleneck_meaning(enum run_bottleneck bottleneck);
 struct run_stats {
 	uint64_t rate; /* the requested packets a second, or 0 for unpaced */
 	unsigned int rounds;
-	uint64_t planned_ns; /* what the sending should have taken at that rate */
-	uint64_t sending_ns; /* what the sending took */
-	uint64_t elapsed_ns; /* the time up to the last packet's return */
-	uint64_t blocked_ns; /* the time in which the port accepted no more */
+	unsigned int group_size; /* as the generator sent them */
+	uint64_t planned_ns;	 /* what the sending should have taken at that rate */
+	uint64_t sending_ns;	 /* what the sending took */
+	uint64_t elapsed_ns;	 /* the time up to the last packet's return */
+	uint64_t blocked_ns;	 /* the time in which the port accepted no more */
 
 	/* sent = received + lost + lost_with_group + invalid */
 	uint64_t sent;
@@ -38,6 +39,7 @@ struct run_stats {
 	uint64_t reordered;
 	uint64_t missed; /* dropped by the generator's own port */
 	uint64_t sent_payload_len;
+	uint64_t sent_frame_len;
 	uint64_t received_payload_len;
 	uint64_t received_frame_len;
 

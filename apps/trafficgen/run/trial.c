@@ -253,11 +253,12 @@ int run_trial(struct run_tester *tester, uint64_t rate, struct run_stats *stats,
 	memset(stats, 0, sizeof(*stats));
 	stats->rate = rate;
 	stats->own = warm;
-	if (warm_up(tester, rate, error) < 0 ||
+	if (run_plan_fit(&tester->plan, rate, error) < 0 || warm_up(tester, rate, error) < 0 ||
 	    run_device_drops(&tester->device, dropped, &warm, error) < 0)
 		return -EIO;
 	missed = run_links_missed(&tester->links);
 	tester->plan.serial = 0;
+	stats->group_size = tester->plan.group_size;
 	if (play_rounds(tester, stats, error) < 0 || pv_ethdev_check_health(error) < 0 ||
 	    run_device_drops(&tester->device, stats->device_dropped, &stats->own, error) < 0)
 		return -EIO;

@@ -123,7 +123,7 @@ def test_the_table_has_each_sample_and_the_subtasks_that_the_manual_names():
     ]
 
 
-def test_a_plain_node_carries_the_same_traffic_with_only_the_common_header():
+def test_no_validation_carries_the_same_traffic_with_only_the_common_header():
     result = small(1, "--protocol", "no-validation")
     assert result["replay_rate"] == 0
     assert (result["mean_header_len"], result["accepted"]) == (8, 1024)

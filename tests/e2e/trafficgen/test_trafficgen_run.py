@@ -100,7 +100,7 @@ def test_a_node_forwards_the_valid_packets_and_no_others(protocol):
 
 @pytest.mark.parametrize("protocol, hop", [("symphony", 0), ("epic-l3", 3), ("opt-trace", 2)])
 def test_the_device_may_be_any_hop(protocol, hop):
-    result = result_of(*own(protocol), "--set", "skew=200ms", "--hop", hop, *BRIEF)
+    result = result_of(*own(protocol), "--set", "skew=200ms", "--hop", hop, "--sessions", 5, *BRIEF)
     assert result["device"] == {0: "pv-source", 2: "pv-router", 3: "pv-destination"}[hop]
     assert result["verified"] == result["received"] == COUNT
 
@@ -118,11 +118,40 @@ def test_injected_faults_have_their_shares_and_are_no_loss():
 
 
 def test_a_lost_packet_takes_its_group_along_unless_routers_regroup():
-    whole = result_of(*own("symphony"), *BRIEF, "--loss", "3%")
+    options = [*BRIEF, "--set", "flush_after=4ms", "--loss", "3%"]
+    whole = result_of(*own("symphony"), *options)
     assert whole["received"] % 16 == 0 == whole["lost"]
     assert whole["lost_with_group"] > whole["injected_loss"] > 0
-    regrouped = result_of(*own("symphony-pr"), *BRIEF, "--loss", "3%")
+    regrouped = result_of(*own("symphony-pr"), *options)
     assert regrouped["verified"] == regrouped["sent"] == whole["sent"]
+
+
+@pytest.mark.parametrize(
+    "rate, group_size, header_len", [(1000, 1, 166), (13000, 4, 64), (61000, 16, 38.5)]
+)
+def test_groups_are_no_larger_than_a_source_fills_at_the_rate(
+    tmp_path, rate, group_size, header_len
+):
+    lab = Lab(tmp_path, "symphony", 5, *PATIENT, "--sessions", 3)
+    options = ["--plain", "--sessions", 3, "--rate", rate, "--seconds", 0.02, "--json"]
+    done = generate(*looped(lab), *options)
+    result = json.loads(done.stdout)
+    assert (result["group_size"], result["mean_header_len"]) == (group_size, header_len)
+    assert result["verified"] == result["sent"] and result["depends_on_pace"]
+    assert "depend on the pace" in done.stderr
+
+
+def test_each_session_carries_its_share(tmp_path):
+    lab = Lab(tmp_path, "opt", 2, *PATIENT, "--sessions", 4)
+    assert "--sessions 5'" in generate(*looped(lab), "--sessions", 5, status=1).stderr
+    # The destination, which checks what comes back, forgets one of the four.
+    file = tmp_path / "dst.sessions"
+    stored = json.loads(file.read_text())
+    del stored["sessions"][-1]
+    file.write_text(json.dumps(stored))
+    done = generate(*looped(lab), "--plain", "--sessions", 4, *BRIEF, "--json", status=1)
+    result = json.loads(done.stdout)
+    assert (result["verified"], result["wrong"]) == (COUNT * 3 // 4, COUNT // 4)
 
 
 def test_a_trial_that_does_not_fit_the_memory_takes_rounds_on_two_cores():
