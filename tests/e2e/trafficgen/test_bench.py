@@ -123,6 +123,13 @@ def test_the_table_has_each_sample_and_the_subtasks_that_the_manual_names():
     ]
 
 
+@pytest.mark.parametrize("cold", [[], ["--cold"]])
+def test_only_a_cold_node_hashes_a_known_path_again(cold):
+    result = small(2, "--protocol", "icing", "--sessions", 1, "--subtasks", *cold)
+    hashes = [row["name"] for row in result["subtasks"] if row["name"].startswith("sha256")]
+    assert hashes == ["sha256-1", "sha256-2"][: 1 + len(cold)]
+
+
 def test_no_validation_carries_the_same_traffic_with_only_the_common_header():
     result = small(1, "--protocol", "no-validation")
     assert result["replay_rate"] == 0

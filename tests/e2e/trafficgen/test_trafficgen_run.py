@@ -229,7 +229,7 @@ def test_the_three_forms_agree_and_are_described(lab):
     assert flags and [flag for flag in flags if flag not in page] == []
 
     (row,) = csv.DictReader(generate(*options, "--csv").stdout.splitlines())
-    assert [*row, "trials"] == [*result]
+    assert [*row] == [key for key in result if key != "trials"]
     assert (row["protocol"], row["received"], row["device"]) == ("opt", str(COUNT), "")
 
     done = generate(*options)
