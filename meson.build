@@ -67,6 +67,7 @@ foreach folder : [
   'src/evidence',
   'src/capture',
   'src/lab',
+  'src/scenario',
   'src/cheat',
   'src/sim',
   'src/dataplane/net',
@@ -137,7 +138,7 @@ cheat_dep = declare_dependency(
 if igraph.found()
   sim_deps = [cheat_dep, pathval_dep, igraph, cc.find_library('m')]
   sim_dep = declare_dependency(
-    link_with: static_library('pv_sim', sim_sources, dependencies: sim_deps),
+    link_with: static_library('pv_sim', scenario_sources + sim_sources, dependencies: sim_deps),
     dependencies: sim_deps,
   )
 endif

@@ -3,8 +3,8 @@
 #pragma once
 
 #include "apps/common/cli.h"
-#include "sim/fault.h"
-#include "sim/traffic.h"
+#include "scenario/fault.h"
+#include "scenario/traffic.h"
 #include "util/json.h"
 
 #define SIM_MAX_LINK_OPTIONS 256

@@ -110,8 +110,6 @@ static int add_note(json_t *notes, json_t *note)
 static int note_surprises(json_t *notes, const struct pv_simulation *simulation,
 			  const json_t *totals)
 {
-	const unsigned long long too_big =
-		pv_json_number(json_object_get(totals, "dropped"), "too_big");
 	const json_t *fault;
 	int failed = 0;
 	size_t i;
@@ -121,11 +119,6 @@ static int note_surprises(json_t *notes, const struct pv_simulation *simulation,
 			notes, json_sprintf("%zu paths were not up when the traffic began, "
 					    "such as %s",
 					    simulation->n_unready, simulation->trouble.message));
-	if (too_big != 0)
-		failed |=
-			add_note(notes, json_sprintf("%llu packets were too long for their paths; "
-						     "raise --mtu to carry them",
-						     too_big));
 	json_array_foreach(json_object_get(totals, "faults"), i, fault) {
 		if (pv_json_number(fault, "attacked") == 0)
 			failed |= add_note(notes,

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /* Works out when a packet arrives at the other end of a link, if it does. */
 #include "sim/channel.h"
-#include "sim/random.h"
+#include "scenario/random.h"
 
 /* A reordered packet is late by the link's delay, and at least by this. */
 #define MIN_LATENESS_NS PV_NS_PER_MS

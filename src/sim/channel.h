@@ -3,7 +3,7 @@
  */
 #pragma once
 
-#include "sim/map.h"
+#include "scenario/map.h"
 #include "sim/outcome.h"
 
 struct pv_sim_channel {

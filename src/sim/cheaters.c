@@ -3,7 +3,7 @@
 #include "sim/cheaters.h"
 #include "cheat/in_transit.h"
 #include "core/epoch.h"
-#include "sim/random.h"
+#include "scenario/random.h"
 
 /* What one fault does on one path. */
 struct plan {

@@ -5,54 +5,41 @@
 /* The start of a frame, with the header of a packet on a path of middling length. */
 #define PREFETCH_LEN 384
 
-static bool comes_before(const struct pv_sim_event *a, const struct pv_sim_event *b)
+/* Makes sure that @events has room for @count more. */
+static bool reserve(struct pv_sim_heap *events, size_t count)
 {
-	return ((__uint128_t)a->at_ns << 64 | a->serial) <
-	       ((__uint128_t)b->at_ns << 64 | b->serial);
-}
+	const size_t capacity = 2 * events->heap.count + count;
+	void *larger;
 
-/* Makes sure that @heap has room for @count more events. */
-static bool reserve(struct pv_sim_heap *heap, size_t count)
-{
-	const size_t capacity = 2 * heap->count + count;
-	struct pv_sim_event *larger;
-
-	if (heap->count + count <= heap->capacity)
+	if (events->heap.count + count <= events->capacity)
 		return true;
-	larger = reallocarray(heap->events, capacity, sizeof(*larger));
+	larger = reallocarray(events->heap.items, capacity, sizeof(struct pv_sim_event));
 	if (larger == NULL)
 		return false;
-	heap->events = larger;
-	heap->capacity = capacity;
+	events->heap.items = larger;
+	events->capacity = capacity;
 	return true;
 }
 
-static void push(struct pv_sim_heap *heap, const struct pv_sim_event *event)
+/* Returns the first of @events, or NULL. */
+static const struct pv_sim_event *first_of(const struct pv_sim_heap *events)
 {
-	size_t at = heap->count++;
-
-	for (; at > 0 && comes_before(event, &heap->events[(at - 1) / 2]); at = (at - 1) / 2)
-		heap->events[at] = heap->events[(at - 1) / 2];
-	heap->events[at] = *event;
+	return events->heap.count != 0 ? events->heap.items : NULL;
 }
 
-/* Takes the first @event of @heap, unless there is none up to @until_ns. */
-static bool pop(struct pv_sim_heap *heap, uint64_t until_ns, struct pv_sim_event *event)
+static void push(struct pv_sim_heap *events, const struct pv_sim_event *event)
 {
-	struct pv_sim_event *events = heap->events;
-	size_t at = 0, last;
+	pv_heap_add(&events->heap, event, sizeof(*event));
+}
 
-	if (heap->count == 0 || events[0].at_ns > until_ns)
+/* Takes the first @event of @events, unless there is none up to @until_ns. */
+static bool pop(struct pv_sim_heap *events, uint64_t until_ns, struct pv_sim_event *event)
+{
+	const struct pv_sim_event *first = first_of(events);
+
+	if (first == NULL || first->at_ns > until_ns)
 		return false;
-	*event = events[0];
-	last = --heap->count;
-	for (size_t child = 1; child < last; at = child, child = 2 * at + 1) {
-		child += comes_before(&events[child + 1], &events[child]) & (child + 1 < last);
-		if (!comes_before(&events[child], &events[last]))
-			break;
-		events[at] = events[child];
-	}
-	events[at] = events[last];
+	pv_heap_take(&events->heap, event, sizeof(*event));
 	return true;
 }
 
@@ -79,18 +66,20 @@ int pv_sim_events_init(struct pv_sim_events *events, const struct pv_sim_map *ma
 void pv_sim_events_clear(struct pv_sim_events *events)
 {
 	for (size_t i = 0; i < events->n_nodes; i++)
-		free(events->queues[i].heap.events);
+		free(events->queues[i].due.heap.items);
 	free(events->queues);
-	free(events->agenda.events);
+	free(events->agenda.heap.items);
 }
 
 /* Enters the first event of @queue in the agenda, which has room, unless that has it already. */
 static void list(struct pv_sim_events *events, struct pv_sim_queue *queue)
 {
-	if (queue->heap.count == 0 || queue->heap.events[0].at_ns >= queue->listed_ns)
+	const struct pv_sim_event *first = first_of(&queue->due);
+
+	if (first == NULL || first->at_ns >= queue->listed_ns)
 		return;
-	queue->listed_ns = queue->heap.events[0].at_ns;
-	push(&events->agenda, &queue->heap.events[0]);
+	queue->listed_ns = first->at_ns;
+	push(&events->agenda, first);
 }
 
 int pv_sim_events_add(struct pv_sim_events *events, struct pv_sim_event event)
@@ -98,10 +87,10 @@ int pv_sim_events_add(struct pv_sim_events *events, struct pv_sim_event event)
 	struct pv_sim_queue *queue = &events->queues[event.node];
 
 	/* The agenda also keeps room for the running node, which left it to take its turn. */
-	if (!reserve(&queue->heap, 1) || !reserve(&events->agenda, 2))
+	if (!reserve(&queue->due, 1) || !reserve(&events->agenda, 2))
 		return -ENOMEM;
 	event.serial = events->serial++;
-	push(&queue->heap, &event);
+	push(&queue->due, &event);
 	if (queue != events->running)
 		list(events, queue);
 	return 0;
@@ -131,18 +120,18 @@ static bool pass_turn(struct pv_sim_events *events, uint64_t until_ns)
 
 bool pv_sim_events_take(struct pv_sim_events *events, uint64_t until_ns, struct pv_sim_event *event)
 {
-	const struct pv_sim_heap *heap;
+	const struct pv_sim_event *next;
 
-	while (events->running == NULL || !pop(&events->running->heap, events->horizon_ns, event)) {
+	while (events->running == NULL || !pop(&events->running->due, events->horizon_ns, event)) {
 		if (!pass_turn(events, until_ns)) {
 			events->now_ns = until_ns;
 			return false;
 		}
 	}
 	events->now_ns = event->at_ns;
-	heap = &events->running->heap;
-	if (heap->count != 0 && heap->events[0].kind == PV_SIM_ARRIVAL)
+	next = first_of(&events->running->due);
+	if (next != NULL && next->kind == PV_SIM_ARRIVAL)
 		for (size_t at = 0; at < PREFETCH_LEN; at += PV_CACHE_LINE)
-			__builtin_prefetch((const uint8_t *)heap->events[0].frame + at);
+			__builtin_prefetch((const uint8_t *)next->frame + at);
 	return true;
 }

@@ -9,8 +9,9 @@
  */
 #pragma once
 
+#include "scenario/map.h"
 #include "sim/frame.h"
-#include "sim/map.h"
+#include "util/heap.h"
 
 enum pv_sim_event_kind {
 	PV_SIM_ARRIVAL,
@@ -18,6 +19,7 @@ enum pv_sim_event_kind {
 	PV_SIM_TIMER,
 };
 
+/* It begins as an item of a heap does. */
 struct pv_sim_event {
 	uint64_t at_ns;
 	uint64_t serial; /* set by pv_sim_events_add() */
@@ -32,16 +34,16 @@ struct pv_sim_event {
 	uint32_t node;
 };
 
+/* A heap of events that grows. */
 struct pv_sim_heap {
-	struct pv_sim_event *events;
-	size_t count;
+	struct pv_heap heap;
 	size_t capacity;
 };
 
 struct pv_sim_events {
 	uint64_t now_ns; /* at the node of the latest event */
 	struct pv_sim_queue {
-		struct pv_sim_heap heap;
+		struct pv_sim_heap due;
 		uint64_t lookahead_ns;
 		uint64_t listed_ns; /* the time of its entry in the agenda; others are stale */
 	} *queues;		    /* by node */

@@ -3,13 +3,13 @@
 #include "sim/network.h"
 #include "config/key_file.h"
 #include "lab/lab_print.h"
-#include "sim/random.h"
+#include "scenario/random.h"
 
 /* What Ethernet adds to a packet: its header and check sequence, the preamble and the gap. */
 #define ETHERNET_FRAMING_LEN 38
 
 /* Each node reads the whole network file. This limits the entries that they read together. */
-#define MAX_ENTRIES 20000000
+#define MAX_ENTRIES 10000000
 
 /* A file in memory, while it is printed and afterward. */
 struct text {

@@ -8,9 +8,9 @@
 #include "core/session_data.h"
 #include "live/embedded.h"
 #include "provision/grant.h"
+#include "scenario/traffic.h"
 #include "sim/channel.h"
 #include "sim/frame.h"
-#include "sim/traffic.h"
 
 /* Where one of a node's interfaces leads. */
 struct pv_sim_port {

@@ -5,7 +5,7 @@
  */
 #pragma once
 
-#include "sim/fault.h"
+#include "scenario/fault.h"
 #include "sim/frame.h"
 #include "sim/outcome.h"
 #include "util/latency.h"

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /* Takes a simulation through its phases. */
 #include "sim/simulation.h"
-#include "sim/random.h"
+#include "scenario/random.h"
 
 /* The nodes start on 1 January 2030, so that no result depends on the day. */
 #define START_NS (1893456000 * PV_NS_PER_S)

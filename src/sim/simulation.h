@@ -40,8 +40,8 @@ struct pv_simulation {
 };
 
 /*
- * Runs @simulation, which replaces the process's random generator (sim/random.h). Returns -EINTR if
- * the caller has stopped it. Call pv_simulation_clear() whatever it returns.
+ * Runs @simulation, which replaces the process's random generator (scenario/random.h). Returns
+ * -EINTR if the caller has stopped it. Call pv_simulation_clear() whatever it returns.
  */
 PV_MUST_CHECK int pv_simulation_run(struct pv_simulation *simulation, struct pv_error *error);
 void pv_simulation_clear(struct pv_simulation *simulation);

@@ -148,7 +148,7 @@ def test_a_terminal_shows_progress_and_an_interrupt_leaves_earlier_results(tmp_p
 
 def test_what_would_mislead_is_said():
     done = run("pv-sim", *f"{STEADY} --protocol opt --mtu 1000 --fault drop".split())
-    assert "1000 packets were too long for their paths; raise --mtu" in done.stderr
+    assert "Some packets have 1000 bytes, but a path carries only" in done.stderr
     assert "fault 1, drop, has met no packet" in done.stderr
     message = refused("pv-sim", *f"{STEADY} --protocol opt --link loss=100%".split())
     assert "no path has come up; the path 'main' of src" in message

@@ -2,7 +2,7 @@
 /* Tests the packets that a simulation is offered. */
 #include <math.h>
 
-#include "sim/traffic.h"
+#include "scenario/traffic.h"
 #include "tests/unit/support/inputs.h"
 
 static struct pv_sim_traffic_settings settings;

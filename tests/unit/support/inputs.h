@@ -2,7 +2,7 @@
 /* Loads the simulator's maps from texts, and describes them for comparison. */
 #pragma once
 
-#include "sim/map.h"
+#include "scenario/map.h"
 #include "tests/unit/support/rig.h"
 
 extern struct pv_sim_map map;

@@ -6,7 +6,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "sim/label.h"
+#include "scenario/label.h"
 #include "util/compiler.h"
 
 #define FIRST_ACCENTED 0xc0

@@ -3,9 +3,9 @@
  */
 #include <math.h>
 
-#include "sim/csv_read.h"
-#include "sim/label.h"
-#include "sim/map_parts.h"
+#include "scenario/csv_read.h"
+#include "scenario/label.h"
+#include "scenario/map_parts.h"
 #include "util/array.h"
 #include "util/file.h"
 #include "util/memory.h"

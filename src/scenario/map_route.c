@@ -2,7 +2,7 @@
 /* Dijkstra's search over the delays of a map's links. */
 #include <stdlib.h>
 
-#include "sim/map_route.h"
+#include "scenario/map_route.h"
 
 /* The cost of each link and node that is shared with the path to avoid. It outweighs any delay. */
 #define SHARED_COST (PV_TOPOLOGY_MAX_NODES * (PV_SIM_MAX_DELAY_NS + 1))
@@ -13,7 +13,7 @@ int pv_route_tree_init(struct pv_route_tree *tree, const struct pv_sim_map *map,
 	*tree = (struct pv_route_tree){
 		.map = map,
 		.steps = calloc(map->topology.n_nodes, sizeof(*tree->steps)),
-		.heap.items = calloc(2 * map->topology.n_links + 1, sizeof(*tree->heap.items)),
+		.heap.items = calloc(2 * map->topology.n_links + 1, sizeof(struct pv_heap_item)),
 	};
 	return tree->steps != NULL && tree->heap.items != NULL ? 0 : pv_fail_memory(error);
 }
@@ -55,7 +55,7 @@ static void search(struct pv_route_tree *tree, uint32_t source, const struct pv_
 	tree->heap.count = 0;
 	pv_heap_push(&tree->heap, 0, source);
 	while (n_near != 0) {
-		const uint32_t at = pv_heap_pop(&tree->heap).index;
+		const uint32_t at = (uint32_t)pv_heap_pop(&tree->heap).index;
 		const struct pv_topo_node *node = &topology->nodes[at];
 
 		if (steps[at].done)

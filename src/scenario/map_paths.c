@@ -3,9 +3,9 @@
 #include <inttypes.h>
 #include <stdio.h>
 
-#include "sim/map_parts.h"
-#include "sim/map_route.h"
-#include "sim/random.h"
+#include "scenario/map_parts.h"
+#include "scenario/map_route.h"
+#include "scenario/random.h"
 #include "util/array.h"
 
 #define DEFAULT_PATHS 200

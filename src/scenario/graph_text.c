@@ -3,7 +3,7 @@
 #include <stdlib.h>
 
 #include "capture/gzip_stream.h"
-#include "sim/graph_text.h"
+#include "scenario/graph_text.h"
 #include "util/file.h"
 #include "util/memory.h"
 

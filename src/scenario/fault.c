@@ -2,7 +2,7 @@
 /* Parses a fault, and finds its place in the network. */
 #include <stdlib.h>
 
-#include "sim/fault.h"
+#include "scenario/fault.h"
 
 #define DEFAULT_AFTER_NS (10 * PV_NS_PER_MS)
 #define MAX_TIME_NS (PV_NS_PER_S * 86400 * 365)

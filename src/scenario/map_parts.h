@@ -2,8 +2,8 @@
 /* The steps of pv_sim_map_load(). Each returns 0 or a negative errno. */
 #pragma once
 
-#include "sim/graph_file.h"
-#include "sim/map.h"
+#include "scenario/graph_file.h"
+#include "scenario/map.h"
 
 /* What a link is like where neither its file nor the user says otherwise. */
 #define PV_SIM_LINK_DEFAULT \

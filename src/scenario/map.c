@@ -4,7 +4,7 @@
 #include <stdarg.h>
 #include <stdio.h>
 
-#include "sim/map.h"
+#include "scenario/map.h"
 #include "util/array.h"
 #include "util/nearest.h"
 

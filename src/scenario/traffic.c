@@ -5,10 +5,10 @@
 #include <stdlib.h>
 
 #include "lab/sizes.h"
-#include "sim/heap.h"
-#include "sim/random.h"
-#include "sim/traffic.h"
-#include "sim/traffic_capture.h"
+#include "scenario/random.h"
+#include "scenario/traffic.h"
+#include "scenario/traffic_capture.h"
+#include "util/heap.h"
 
 /* A capture's peak is that of its busiest slice, since the replay filter has a table for each. */
 #define SLICE_NS (125 * PV_NS_PER_MS)
@@ -92,7 +92,7 @@ static int generate(struct pv_sim_traffic *traffic, struct pv_sim_offer *offer)
 	*offer = (struct pv_sim_offer){
 		.at_ns = (uint64_t)traffic->clock_ns,
 		.path = traffic->arrivals == CONSTANT
-				? pv_heap_pop(&traffic->turns).index
+				? (uint32_t)pv_heap_pop(&traffic->turns).index
 				: path_at(traffic, pv_sim_uniform(&traffic->random)),
 	};
 	share = &traffic->shares[offer->path];
@@ -291,7 +291,7 @@ static int start_paths(struct pv_sim_traffic *traffic, uint64_t seed, struct pv_
 	const struct pv_sim_map *map = traffic->map;
 
 	traffic->random = pv_sim_stream(seed, "arrivals", 0);
-	traffic->turns.items = calloc(map->topology.n_paths, sizeof(*traffic->turns.items));
+	traffic->turns.items = calloc(map->topology.n_paths, sizeof(struct pv_heap_item));
 	if (traffic->turns.items == NULL)
 		return pv_fail_memory(error);
 	for (uint32_t i = 0; i < map->topology.n_paths; i++) {

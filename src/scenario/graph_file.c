@@ -5,9 +5,9 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "sim/graph_file.h"
-#include "sim/graph_repair.h"
-#include "sim/graph_text.h"
+#include "scenario/graph_file.h"
+#include "scenario/graph_repair.h"
+#include "scenario/graph_text.h"
 
 struct pv_graph_data {
 	igraph_t graph;

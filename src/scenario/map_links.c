@@ -3,7 +3,7 @@
 #include <stdlib.h>
 #include <strings.h>
 
-#include "sim/map_parts.h"
+#include "scenario/map_parts.h"
 
 #define PROBE_BITS (250 * 8) /* about, with its header and framing */
 #define MAX_PROBE_LOAD 0.1

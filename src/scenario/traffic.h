@@ -2,7 +2,7 @@
 /* The packets that the hosts of a simulation offer to the sources, in the order of time. */
 #pragma once
 
-#include "sim/map.h"
+#include "scenario/map.h"
 
 struct pv_sim_traffic;
 

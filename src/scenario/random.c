@@ -2,7 +2,7 @@
 /* Derives a simulation's generators from its seed, and puts one in the place of libsodium's. */
 #include <sodium.h>
 
-#include "sim/random.h"
+#include "scenario/random.h"
 
 static uint64_t key_state;
 

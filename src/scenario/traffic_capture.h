@@ -3,7 +3,7 @@
 #pragma once
 
 #include "capture/capture_file.h"
-#include "sim/map.h"
+#include "scenario/map.h"
 
 struct pv_sim_captured {
 	uint64_t at_ns; /* since the first, and never before the one before it */

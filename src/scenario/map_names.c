@@ -4,8 +4,8 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-#include "sim/label.h"
-#include "sim/map_parts.h"
+#include "scenario/label.h"
+#include "scenario/map_parts.h"
 
 /* This leaves room for the number of a repeated name, and for the suffix of a backup. */
 #define STEM_SIZE 41

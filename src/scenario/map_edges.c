@@ -3,7 +3,7 @@
 #include <math.h>
 #include <stdlib.h>
 
-#include "sim/map_parts.h"
+#include "scenario/map_parts.h"
 
 #define EARTH_RADIUS_KM 6371.0
 #define FIBER_NS_PER_KM 5000.0			  /* light in glass does 200,000 km a second */

@@ -2,8 +2,8 @@
 /* Finds the routes with the least delay in a map. */
 #pragma once
 
-#include "sim/heap.h"
-#include "sim/map.h"
+#include "scenario/map.h"
+#include "util/heap.h"
 
 /* The routes from one node, and the memory of any number of searches in one map. */
 struct pv_route_tree {

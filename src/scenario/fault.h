@@ -3,7 +3,7 @@
  */
 #pragma once
 
-#include "sim/map.h"
+#include "scenario/map.h"
 
 /* Each has a bit in the truth about a packet. */
 #define PV_SIM_MAX_FAULTS 32

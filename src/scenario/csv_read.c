@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /* Reads CSV in place, with any kind of line end. */
-#include "sim/csv_read.h"
+#include "scenario/csv_read.h"
 #include "util/array.h"
 #include "util/file.h"
 

@@ -4,7 +4,7 @@
 
 #include "lab/topology_read.h"
 #include "protocols/list.h"
-#include "sim/map_parts.h"
+#include "scenario/map_parts.h"
 
 #define ETHERNET_MTU 1500U
 

@@ -5,7 +5,7 @@
 #include <netinet/ip.h>
 #include <netinet/ip6.h>
 
-#include "sim/traffic_capture.h"
+#include "scenario/traffic_capture.h"
 
 /* A longer step of the time, back or ahead, is a break in the recording or a step of its clock. */
 #define MAX_REORDERING_NS PV_NS_PER_S

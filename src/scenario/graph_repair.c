@@ -3,7 +3,7 @@
 #include <jansson.h>
 #include <string.h>
 
-#include "sim/graph_repair.h"
+#include "scenario/graph_repair.h"
 
 #define BLANKS " \t\r\n"
 
