@@ -72,7 +72,7 @@ static void print_sizes(FILE *out, const struct pv_topology *topology, uint32_t 
 	}
 	/* Each packet may have a confirmation, and the filter's slices are not the capture's. */
 	print_default(out, &topology->lab, "replay_rate",
-		      PV_MIN((uint64_t)(4 * seen_pps) + 20000, defaults.replay_rate));
+		      PV_MIN((uint64_t)(4 * seen_pps) + 4000, defaults.replay_rate));
 	print_default(out, &topology->lab, "confirm_store",
 		      PV_MIN((uint64_t)(2 * sent_pps) + 1024, defaults.confirm_store));
 	print_default(out, &topology->lab, "max_sessions", 4 * node->n_paths + 16);
