@@ -3,6 +3,7 @@
 
 import io
 import math
+import re
 import textwrap
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -34,6 +35,8 @@ FORMATS: Mapping[str, dict[str, Any]] = {
     "png": {"dpi": 130},
     "pdf": {"metadata": {"CreationDate": None}},
 }
+# Indentation, rotations by nothing and unused names, which together are a third of an SVG.
+SVG_PADDING = re.compile(rb'(?m)^ +(?=<)| transform="rotate\(-0 [^"]*"| id="(text|patch)_\d+"')
 
 
 @dataclass(frozen=True)
@@ -304,4 +307,5 @@ def draw(run: Run, experiment: Experiment, titles: bool, published: bool) -> dic
             figure.savefig(stream, format=kind, **options)
             figure.set_layout_engine("none")  # the first file's layout does for the others
             files[kind] = stream.getvalue()
+    files["svg"] = SVG_PADDING.sub(b"", files["svg"])
     return files
