@@ -9,8 +9,9 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import NoReturn
 
-from ..replay.arguments import NUMBER, VERSION
+from ..replay.arguments import VERSION
 from ..replay.errors import Misuse
+from ..replay.units import NUMBER
 from . import catalogue
 from .estimate import FEWEST_SAMPLES
 from .scope import Scope
