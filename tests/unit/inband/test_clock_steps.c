@@ -63,6 +63,16 @@ static void set_clocks(unsigned int nodes, int64_t error_s)
 		sim.clock_error_ns[hop] = nodes >> hop & 1 ? error_s * (int64_t)PV_NS_PER_S : 0;
 }
 
+/*
+ * Returns whether the path is up. If it came up while a node still dropped packets as too old, it
+ * has been judged lossy, and needs four seconds of trials first.
+ */
+static bool is_up_soon(void)
+{
+	return sim_report(&sim, 0).health == PV_HEALTH_UP ||
+	       (run_traffic(5) && sim_report(&sim, 0).health == PV_HEALTH_UP);
+}
+
 /* Makes the clocks of @nodes wrong for some @seconds, which may begin before they start. */
 static void try_step(const char *protocol, unsigned int nodes, int64_t error_s,
 		     unsigned int seconds, bool from_start)
@@ -80,7 +90,7 @@ static void try_step(const char *protocol, unsigned int nodes, int64_t error_s,
 	set_clocks(nodes, error_s);
 	run_traffic(seconds);
 	set_clocks(0, 0);
-	if (!run_traffic(4) || !run_traffic(1) || sim_report(&sim, 0).health != PV_HEALTH_UP)
+	if (!run_traffic(4) || !run_traffic(1) || !is_up_soon())
 		fail_msg("%s, set-up %d, nodes %#x, %+lld s for %u s%s:\n%s\n%s\n%s", protocol,
 			 setup, nodes, (long long)error_s, seconds,
 			 from_start ? " from the start" : "", sim.at[0].log, sim.at[1].log,
