@@ -5,6 +5,7 @@
 #include "apps/sim/arguments.h"
 #include "apps/sim/tables.h"
 #include "apps/sim/text.h"
+#include "scenario/random.h"
 
 #define RESULTS_VERSION 1
 
@@ -76,21 +77,32 @@ static const char *protocol_of(const struct pv_topology *topology)
 	return topology->paths[0].protocol->name;
 }
 
-/* Begins the summary with what tells this run from others. Its name is a hash of its settings. */
+static bool uses_given_protocol(const struct run *run)
+{
+	const struct pv_protocol *given = run->arguments.map.protocol;
+	bool used = given == NULL;
+
+	for (size_t i = 0; i < run->map.topology.n_paths; i++)
+		used |= run->map.topology.paths[i].protocol == given;
+	return used;
+}
+
+/* Begins the summary with what tells this run from others. Its name is a hash of its inputs. */
 static int identify(struct run *run, struct pv_error *error)
 {
 	json_t *settings = sim_settings_json(&run->arguments);
 	char *text = json_dumps(settings, JSON_COMPACT);
-	struct pv_digest digest = { { 0 } };
+	uint64_t hash = pv_sim_map_fingerprint(&run->map) ^
+			pv_sim_traffic_fingerprint(run->simulation.traffic);
 
 	if (text != NULL)
-		digest = pv_sha_one((struct pv_span){ (const uint8_t *)text, strlen(text) });
+		hash = pv_sim_hash(hash, text, strlen(text));
 	free(text);
 	run->tables.topology = &run->map.topology;
-	run->tables.first = json_pack(
-		"{so sI ss}", "run",
-		json_sprintf("run-%08x", pv_get32((const pv_be32 *)digest.bytes)), "seed",
-		(json_int_t)run->simulation.seed, "protocol", protocol_of(&run->map.topology));
+	run->tables.first = json_pack("{so sI ss}", "run",
+				      json_sprintf("run-%012llx", (unsigned long long)(hash >> 16)),
+				      "seed", (json_int_t)run->simulation.seed, "protocol",
+				      protocol_of(&run->map.topology));
 	run->summary = json_pack("{si ss}", "version", RESULTS_VERSION, "release", pv_version());
 	if ((json_object_update(run->summary, run->tables.first) |
 	     json_object_set_new(run->summary, "settings", settings)) != 0)
@@ -136,6 +148,11 @@ static int simulate(struct run *run, struct pv_error *error)
 
 	for (size_t i = 0; i < run->map.n_notes; i++)
 		failed |= add_note(notes, pv_json_message(run->map.notes[i]));
+	if (!uses_given_protocol(run))
+		failed |= add_note(
+			notes,
+			json_string(
+				"--protocol has no effect, since each path of the file names another"));
 	ret = pv_simulation_run(&run->simulation, error);
 	sim_end_progress();
 	if (ret == 0) {

@@ -44,7 +44,7 @@ void sim_tables_add_packet(struct sim_tables *tables, const struct pv_sim_end *e
 
 	print_first(out, tables, tables->topology->paths[truth->path].protocol->name);
 	fprintf(out, "%" PRIu64 ",%s,%u,%u,%u,%u," SECONDS_FORMAT ",%" PRIu64 ".%06u,%s,%s,%u,%s\n",
-		truth->number, truth->copy ? "true" : "false", truth->path + 1,
+		truth->number, truth->copied_by != 0 ? "true" : "false", truth->path + 1,
 		end->frame->packet.flow, truth->len, truth->header_len, SECONDS_OF(truth->sent_ns),
 		(uint64_t)(latency_ns / PV_NS_PER_MS), (unsigned int)(latency_ns % PV_NS_PER_MS),
 		pv_sim_outcome_name(end->outcome), tables->topology->nodes[end->node].name,

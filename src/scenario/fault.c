@@ -3,8 +3,10 @@
 #include <stdlib.h>
 
 #include "scenario/fault.h"
+#include "scenario/map_parts.h"
 
 #define DEFAULT_AFTER_NS (10 * PV_NS_PER_MS)
+#define MAX_AFTER_NS (30 * PV_NS_PER_S)
 #define MAX_TIME_NS (PV_NS_PER_S * 86400 * 365)
 
 #define KIND(kind) (1U << PV_SIM_##kind)
@@ -49,11 +51,11 @@ static int set(struct pv_sim_fault *fault, enum key key, const char *value,
 	case SHARE:
 		return pv_parse_share(value, &fault->share, error);
 	case FROM:
-		return pv_parse_duration(value, 0, MAX_TIME_NS, &fault->from_ns, error);
+		return pv_sim_parse_time(value, MAX_TIME_NS, &fault->from_ns, error);
 	case UNTIL:
-		return pv_parse_duration(value, 0, MAX_TIME_NS, &fault->until_ns, error);
+		return pv_sim_parse_time(value, MAX_TIME_NS, &fault->until_ns, error);
 	default:
-		return pv_parse_duration(value, 0, MAX_TIME_NS, &fault->after_ns, error);
+		return pv_sim_parse_time(value, MAX_AFTER_NS, &fault->after_ns, error);
 	}
 }
 

@@ -5,6 +5,7 @@
 #include <stdio.h>
 
 #include "scenario/map.h"
+#include "scenario/random.h"
 #include "util/array.h"
 #include "util/nearest.h"
 
@@ -118,4 +119,28 @@ int pv_sim_map_find_link(const struct pv_sim_map *map, const char *text, uint32_
 		pv_error_append(error, " %s",
 				i < MAX_LISTED ? nodes[nodes[a].neighbors[i].node].name : "...");
 	return -ENOENT;
+}
+
+uint64_t pv_sim_map_fingerprint(const struct pv_sim_map *map)
+{
+	const struct pv_topology *topology = &map->topology;
+	uint64_t hash = pv_sim_hash(0, map->demands, topology->n_paths * sizeof(*map->demands));
+
+	hash = pv_sim_hash(hash, topology->options, sizeof(topology->options));
+	for (size_t i = 0; i < topology->lab.n_assignments; i++)
+		hash = pv_sim_hash(hash, topology->lab.assignments[i],
+				   strlen(topology->lab.assignments[i]));
+	for (size_t i = 0; i < topology->n_nodes; i++)
+		hash = pv_sim_hash(hash, map->labels[i], strlen(map->labels[i]) + 1);
+	for (size_t i = 0; i < topology->n_links; i++) {
+		hash = pv_sim_hash(hash, &topology->links[i], offsetof(struct pv_topo_link, line));
+		hash = pv_sim_hash(hash, &map->links[i], offsetof(struct pv_sim_link, queue_given));
+	}
+	for (const struct pv_topo_path *path = topology->paths;
+	     path < topology->paths + topology->n_paths; path++) {
+		hash = pv_sim_hash(hash, &path->protocol->id, sizeof(path->protocol->id));
+		hash = pv_sim_hash(hash, &path->options, sizeof(path->options));
+		hash = pv_sim_hash(hash, path->node, (path->hops + 1) * sizeof(*path->node));
+	}
+	return hash;
 }

@@ -18,6 +18,7 @@ struct pv_sim_link {
 	double rate_bps;    /* 0 for no limit */
 	double loss;	    /* the share of packets that it loses */
 	double reorder;	    /* the share of packets that later ones overtake */
+	bool queue_given;   /* by the user */
 	bool rate_given;    /* by the user, and not by the file */
 };
 
@@ -58,6 +59,9 @@ PV_MUST_CHECK int pv_sim_map_load(struct pv_sim_map *map,
 				  const struct pv_sim_map_settings *settings,
 				  struct pv_error *error);
 void pv_sim_map_clear(struct pv_sim_map *map);
+
+/* Returns a hash of all that a simulation takes from @map, which tells edited files apart. */
+uint64_t pv_sim_map_fingerprint(const struct pv_sim_map *map);
 
 /* Adds a sentence to the notes. */
 PV_MUST_CHECK int pv_sim_map_note(struct pv_sim_map *map, struct pv_error *error,

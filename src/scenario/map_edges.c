@@ -8,9 +8,6 @@
 #define EARTH_RADIUS_KM 6371.0
 #define FIBER_NS_PER_KM 5000.0			  /* light in glass does 200,000 km a second */
 #define MIN_DISTANCE_DELAY_NS (10 * PV_NS_PER_US) /* between two nodes in one place */
-/* A slow link still queues a burst of packets, but not for so long that probes time out. */
-#define MIN_QUEUE_BITS (64 * 1500 * 8)
-#define MAX_QUEUE_NS (400 * PV_NS_PER_MS)
 #define UNKNOWN UINT64_MAX
 
 struct reader {
@@ -186,10 +183,8 @@ static size_t merge_edges(struct pv_sim_map *map, const struct edge *edges, size
 			rates_bps[edges[i].backward] += edges[i].rate_bps;
 		}
 		link.rate_bps = fmax(rates_bps[0], rates_bps[1]);
-		link.queue_ns = PV_MAX(
-			link.queue_ns,
-			(uint64_t)fmin(MIN_QUEUE_BITS / link.rate_bps * PV_NS_PER_S, MAX_QUEUE_NS));
 		link.rate_bps = isinf(link.rate_bps) ? 0 : link.rate_bps;
+		pv_sim_link_fit_queue(&link);
 		map->links[topology->n_links] = link;
 		topology->links[topology->n_links++] =
 			(struct pv_topo_link){ .ends = { ends[0], ends[1] } };

@@ -22,6 +22,25 @@ static const char *const keys[] = {
 	"between", "delay", "rate", "loss", "jitter", "reorder", "queue"
 };
 
+/* A slow link still queues a burst of packets, but not for so long that probes time out. */
+#define MIN_QUEUE_BITS (64 * 1500 * 8)
+#define MAX_QUEUE_NS (400 * PV_NS_PER_MS)
+
+void pv_sim_link_fit_queue(struct pv_sim_link *link)
+{
+	const double burst_ns =
+		link->rate_bps != 0 ? MIN_QUEUE_BITS / link->rate_bps * PV_NS_PER_S : 0;
+
+	if (!link->queue_given)
+		link->queue_ns = PV_MAX(PV_SIM_LINK_DEFAULT.queue_ns,
+					(uint64_t)PV_MIN(burst_ns, MAX_QUEUE_NS));
+}
+
+int pv_sim_parse_time(const char *text, uint64_t max_ns, uint64_t *out_ns, struct pv_error *error)
+{
+	return pv_parse_duration(strcmp(text, "0") == 0 ? "0s" : text, 0, max_ns, out_ns, error);
+}
+
 static int set(struct pv_sim_link *link, enum key key, const char *value, struct pv_error *error)
 {
 	uint64_t *duration_ns = key == DELAY	? &link->delay_ns
@@ -39,8 +58,8 @@ static int set(struct pv_sim_link *link, enum key key, const char *value, struct
 		pv_error_append(error, ", or as unlimited");
 		return -EINVAL;
 	}
-	return pv_parse_duration(strcmp(value, "0") == 0 ? "0s" : value, 0, PV_SIM_MAX_DELAY_NS,
-				 duration_ns, error);
+	link->queue_given |= key == QUEUE;
+	return pv_sim_parse_time(value, PV_SIM_MAX_DELAY_NS, duration_ns, error);
 }
 
 /* Splits @text, and points @values, by key, into it. */
@@ -86,6 +105,8 @@ int pv_sim_map_set_links(struct pv_sim_map *map, const char *text, struct pv_err
 	for (enum key key = DELAY; key <= QUEUE; key++)
 		for (size_t i = first; ret == 0 && values[key] != NULL && i < end; i++)
 			ret = set(&map->links[i], key, values[key], error);
+	for (size_t i = first; ret == 0 && i < end; i++)
+		pv_sim_link_fit_queue(&map->links[i]);
 	free(copy);
 	return ret < 0 ? pv_fail_in(error, ret, "--link %s", text) : 0;
 }

@@ -6,12 +6,17 @@
 
 static uint64_t key_state;
 
+uint64_t pv_sim_hash(uint64_t hash, const void *data, size_t len)
+{
+	for (const uint8_t *byte = data; len-- > 0; byte++)
+		hash = pv_splitmix64(&hash) ^ *byte;
+	return hash;
+}
+
 uint64_t pv_sim_stream(uint64_t seed, const char *purpose, uint64_t index)
 {
-	uint64_t state = pv_splitmix64(&seed);
+	uint64_t state = pv_sim_hash(pv_splitmix64(&seed), purpose, strlen(purpose));
 
-	for (; *purpose != '\0'; purpose++)
-		state = pv_splitmix64(&state) ^ (uint8_t)*purpose;
 	state = pv_splitmix64(&state) ^ index;
 	return pv_splitmix64(&state);
 }

@@ -18,6 +18,9 @@ static inline bool pv_sim_chance(uint64_t *state, double share)
 	return share > 0 && pv_sim_uniform(state) < share;
 }
 
+/* Returns @hash with the @len bytes at @data mixed into it. It is for telling inputs apart. */
+uint64_t pv_sim_hash(uint64_t hash, const void *data, size_t len);
+
 /*
  * Returns the first state of the generator that serves item @index for @purpose. Each part of a
  * simulation has its own, so that adding a fault does not change the traffic.

@@ -40,7 +40,8 @@ struct pv_sim_traffic {
 	const struct pv_sim_map *map;
 	struct share *shares; /* by path */
 	uint64_t duration_ns;
-	FILE *spool; /* the offers of a capture, or NULL */
+	uint64_t fingerprint; /* of the spool */
+	FILE *spool;	      /* the offers of a capture, or NULL */
 
 	enum arrivals arrivals;
 	struct pv_sizes sizes;
@@ -120,6 +121,11 @@ int pv_sim_traffic_next(struct pv_sim_traffic *traffic, struct pv_sim_offer *off
 	return ferror(traffic->spool) ? fail_spool(error) : 0;
 }
 
+uint64_t pv_sim_traffic_fingerprint(const struct pv_sim_traffic *traffic)
+{
+	return traffic->fingerprint;
+}
+
 double pv_sim_traffic_peak_pps(const struct pv_sim_traffic *traffic, uint32_t path)
 {
 	return traffic->shares[path].peak_pps;
@@ -140,6 +146,7 @@ static bool spool(struct pv_sim_traffic *traffic, const struct pv_sim_captured *
 	share->count = share->slice == offer.at_ns / SLICE_NS ? share->count + 1 : 1;
 	share->slice = offer.at_ns / SLICE_NS;
 	share->peak_pps = fmax(share->peak_pps, (double)share->count * PV_NS_PER_S / SLICE_NS);
+	traffic->fingerprint = pv_sim_hash(traffic->fingerprint, &offer, sizeof(offer));
 	return fwrite(&offer, sizeof(offer), 1, traffic->spool) == 1;
 }
 

@@ -38,5 +38,8 @@ void pv_sim_traffic_close(struct pv_sim_traffic *traffic);
 PV_MUST_CHECK int pv_sim_traffic_next(struct pv_sim_traffic *traffic, struct pv_sim_offer *offer,
 				      struct pv_error *error);
 
+/* Returns a hash of what a capture offers, or 0 for generated traffic. */
+uint64_t pv_sim_traffic_fingerprint(const struct pv_sim_traffic *traffic);
+
 /* Returns about how many packets @path is offered each second, when it is busiest. */
 double pv_sim_traffic_peak_pps(const struct pv_sim_traffic *traffic, uint32_t path);

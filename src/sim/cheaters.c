@@ -4,12 +4,14 @@
 #include "cheat/in_transit.h"
 #include "core/epoch.h"
 #include "scenario/random.h"
+#include "sim/attribution.h"
 
 /* What one fault does on one path. */
 struct plan {
 	struct pv_cheat *cheat; /* NULL if it leaves the path alone */
 	unsigned int hop;
 	unsigned int to; /* the hop at which its tunnel ends, or 0 if it has none */
+	uint32_t by;	 /* the node that the tunnel passes, or PV_SIM_NO_NODE */
 	uint64_t tunnel_ns;
 	uint64_t epoch; /* whose grants the cheat has learned */
 };
@@ -71,8 +73,10 @@ static int plan_tunnel(struct pv_sim_cheaters *cheaters, const struct pv_sim_fau
 						: fault->kind == PV_SIM_DETOUR &&
 							  pv_topo_path_hop_of(path, by) < 0;
 
-		if (may && out[by] != UINT64_MAX)
-			plan->tunnel_ns = PV_MIN(plan->tunnel_ns, out[by] + back[by]);
+		if (may && out[by] != UINT64_MAX && out[by] + back[by] < plan->tunnel_ns) {
+			plan->tunnel_ns = out[by] + back[by];
+			plan->by = by;
+		}
 	}
 	return 0;
 }
@@ -98,6 +102,7 @@ static int make_plan(struct pv_sim_cheaters *cheaters, uint32_t path, size_t ind
 	if (hop < 0 || fault->kind == PV_SIM_CUT)
 		return 0;
 	plan->hop = (unsigned int)hop;
+	plan->by = PV_SIM_NO_NODE;
 	if (plan_tunnel(cheaters, fault, &topology->paths[path], plan, error) < 0)
 		return -ENOMEM;
 	if (plan->tunnel_ns == UINT64_MAX)
@@ -220,9 +225,10 @@ static void tunnel(struct pv_sim_cheaters *cheaters, size_t fault, const struct 
 	for (unsigned int i = 0; i < group->n; i++) {
 		packets[i] = &group->frames[i]->packet;
 		group->fates[i].tunnel_to = path->node[plan->to]->id - 1;
+		group->fates[i].tunnel_by = plan->by;
 		group->fates[i].interface = link->form.interface;
 		group->fates[i].tunnel_ns = plan->tunnel_ns;
-		pv_sim_results_attacked(cheaters->results, group->frames[i], fault,
+		pv_sim_attribute_attack(cheaters->results, group->frames[i], fault,
 					group->traffic_ns);
 	}
 	pv_cheat_go_around(plan->cheat, plan->to, packets, group->n);
@@ -243,7 +249,7 @@ static void attack_each(struct pv_sim_cheaters *cheaters, size_t fault, const st
 			fate->replayed_by |= 1U << fault;
 			continue;
 		}
-		pv_sim_results_attacked(cheaters->results, group->frames[i], fault,
+		pv_sim_attribute_attack(cheaters->results, group->frames[i], fault,
 					group->traffic_ns);
 		if (own->kind == PV_SIM_DROP)
 			fate->dropped_by = 1U << fault;

@@ -19,6 +19,7 @@ struct pv_sim_cheaters;
 struct pv_sim_fate {
 	uint32_t dropped_by;  /* the bit of the fault that drops it, or 0 */
 	uint32_t tunnel_to;   /* a node, or PV_SIM_NO_NODE if it takes its link */
+	uint32_t tunnel_by;   /* the node that it passes on the way, or PV_SIM_NO_NODE */
 	uint16_t interface;   /* by which it arrives there */
 	uint64_t tunnel_ns;   /* and how much later */
 	uint32_t replayed_by; /* a bit for each fault that sends a copy after it */

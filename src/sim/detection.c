@@ -102,8 +102,8 @@ static struct effects add_up(const struct pv_sim_results *results, struct pv_sim
 			all.detected += one->stopped + one->audited;
 			if (alarmed && pv_sim_fault_drops(&results->faults[fault]))
 				all.detected += one->succeeded;
-			all.attacked_paths += one->attacked != 0;
-			all.alarmed_paths += one->attacked != 0 && alarmed;
+			all.attacked_paths += one->attack_ns != PV_SIM_NEVER;
+			all.alarmed_paths += alarmed;
 		}
 	}
 	return all;

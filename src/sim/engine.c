@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /* Follows each frame from a node's verdict to its arrival at the next node, or to its end. */
 #include "sim/engine.h"
+#include "sim/attribution.h"
 #include "util/array.h"
 
 /* A protocol that forms groups may give a packet a longer header at any router. */
@@ -17,36 +18,47 @@ static uint64_t traffic_time(const struct pv_sim_engine *engine)
 	return engine->events.now_ns - engine->start_ns;
 }
 
+/* Returns whether an audit or a protocol's finding exposes the packet that is delivered at @end. */
+static bool is_exposed(struct pv_sim_engine *engine, const struct pv_sim_end *end)
+{
+	const uint32_t path = end->frame->truth.path;
+	const bool attacked = end->frame->truth.faults != 0;
+	int ret = 0;
+
+	if (engine->observer->concludes)
+		ret = pv_sim_observer_read_finding(engine->observer, path,
+						   engine->results->topology->paths[path].hops,
+						   end->at_ns);
+	if (ret < 0)
+		note_no_memory(engine);
+	if (ret == 0 && attacked && engine->failure == 0) {
+		ret = pv_sim_observer_audit(engine->observer, path, engine->events.now_ns,
+					    engine->error);
+		engine->failure = PV_MIN(ret, 0);
+	}
+	return ret > 0 && attacked;
+}
+
 /* Counts and frees a frame whose last node was @node. */
 static void end_frame(struct pv_sim_engine *engine, uint32_t node, struct pv_sim_frame *frame,
 		      unsigned int outcome, uint32_t dropped_by)
 {
-	struct pv_sim_end end = { frame, traffic_time(engine), node, outcome, dropped_by, false };
+	struct pv_sim_end end = { .frame = frame,
+				  .at_ns = traffic_time(engine),
+				  .node = node,
+				  .outcome = outcome,
+				  .dropped_by = dropped_by };
 
 	if (frame->truth.number != 0) {
-		if (outcome == PV_DELIVER && frame->truth.faults != 0 && engine->failure == 0) {
-			const int ret = pv_sim_observer_audit(engine->observer, frame->truth.path,
-							      engine->events.now_ns, engine->error);
-
-			engine->failure = PV_MIN(ret, 0);
-			end.audited = ret > 0;
-		}
-		if (outcome == PV_DELIVER && engine->observer->concludes) {
-			const uint32_t path = frame->truth.path;
-			const int ret = pv_sim_observer_read_finding(
-				engine->observer, path, engine->results->topology->paths[path].hops,
-				end.at_ns);
-
-			if (ret < 0)
-				note_no_memory(engine);
-			end.audited |= ret > 0 && frame->truth.faults != 0;
-		}
+		end.audited = outcome == PV_DELIVER && is_exposed(engine, &end);
 		if (pv_sim_results_ended(engine->results, &end) < 0)
 			note_no_memory(engine);
 		if (engine->ended != NULL)
 			engine->ended(engine->context, &end);
 		engine->under_way--;
 	}
+	if (frame->truth.faults != 0)
+		pv_sim_attribute_end(engine->results, &end);
 	free(frame);
 }
 
@@ -69,22 +81,31 @@ static void schedule(struct pv_sim_engine *engine, uint64_t at_ns, uint32_t node
 			  .kind = PV_SIM_ARRIVAL, .at_ns = at_ns, .node = node, .frame = frame });
 }
 
-/* Returns the bit of a fault that has cut the link of @port of @node, or 0. */
-static uint32_t find_cut(struct pv_sim_engine *engine, uint32_t node,
-			 const struct pv_sim_port *port)
+/*
+ * Drops @frame if a fault has cut @link, or one of the three @nodes, of which the first has it.
+ * Returns whether it has done so.
+ */
+static bool drop_if_cut(struct pv_sim_engine *engine, struct pv_sim_frame *frame, uint32_t link,
+			const uint32_t nodes[3])
 {
-	const struct pv_sim_results *results = engine->results;
+	struct pv_sim_results *results = engine->results;
 
 	for (unsigned int i = 0; engine->start_ns != 0 && i < results->n_faults; i++) {
 		const struct pv_sim_fault *fault = &results->faults[i];
+		const bool hits = fault->link != PV_SIM_NO_LINK
+					  ? fault->link == link
+					  : fault->node == nodes[0] || fault->node == nodes[1] ||
+						    fault->node == nodes[2];
 
-		if (fault->kind == PV_SIM_CUT &&
-		    (fault->link == port->link || fault->node == node ||
-		     fault->node == port->peer) &&
-		    pv_sim_fault_is_active(fault, traffic_time(engine)))
-			return 1U << i;
+		if (fault->kind != PV_SIM_CUT || !hits ||
+		    !pv_sim_fault_is_active(fault, traffic_time(engine)))
+			continue;
+		if (frame->truth.number != 0)
+			pv_sim_attribute_attack(results, frame, i, traffic_time(engine));
+		end_frame(engine, nodes[0], frame, PV_SIM_DROPPED_BY_FAULT, 1U << i);
+		return true;
 	}
-	return 0;
+	return false;
 }
 
 /* Puts @frame on the link that @node has chosen for it. It arrives @late_ns later than it would. */
@@ -92,20 +113,17 @@ static void transmit(struct pv_sim_engine *engine, uint32_t node, struct pv_sim_
 		     uint64_t late_ns)
 {
 	struct pv_sim_port *port = &engine->network->nodes[node].ports[frame->packet.interface];
-	const uint32_t cut = find_cut(engine, node, port);
-	unsigned int outcome = PV_SIM_DROPPED_BY_FAULT;
 	uint64_t arrival_ns = 0;
+	unsigned int outcome;
 
-	if (cut == 0)
-		outcome = pv_sim_channel_send(&port->channel, frame->packet.len,
-					      engine->events.now_ns, &arrival_ns);
-	else if (frame->truth.number != 0)
-		pv_sim_results_attacked(engine->results, frame, __builtin_ctz(cut),
-					traffic_time(engine));
+	if (drop_if_cut(engine, frame, port->link, (uint32_t[]){ node, port->peer, port->peer }))
+		return;
+	outcome = pv_sim_channel_send(&port->channel, frame->packet.len, engine->events.now_ns,
+				      &arrival_ns);
 	if (outcome == PV_FORWARD && engine->network->nodes[port->peer].live != NULL)
 		schedule(engine, arrival_ns + late_ns, port->peer, port->peer_interface, frame);
 	else
-		end_frame(engine, node, frame, outcome, cut);
+		end_frame(engine, node, frame, outcome, 0);
 }
 
 /* Sends @frame on from the cheating router @node, as its @fate says. */
@@ -114,7 +132,8 @@ static void send_on(struct pv_sim_engine *engine, uint32_t node, struct pv_sim_f
 {
 	if (fate->tunnel_to == PV_SIM_NO_NODE)
 		transmit(engine, node, frame, late_ns);
-	else
+	else if (!drop_if_cut(engine, frame, PV_SIM_NO_LINK,
+			      (uint32_t[]){ node, fate->tunnel_by, fate->tunnel_to }))
 		schedule(engine, engine->events.now_ns + fate->tunnel_ns + late_ns, fate->tunnel_to,
 			 fate->interface, frame);
 }
@@ -138,10 +157,9 @@ static void carry_out(struct pv_sim_engine *engine, uint32_t node, struct pv_sim
 			note_no_memory(engine);
 			continue;
 		}
-		copy->truth.copy = true;
-		copy->truth.faults = 0;
+		copy->truth.copied_by = (uint8_t)(fault + 1);
 		engine->under_way += copy->truth.number != 0;
-		pv_sim_results_attacked(engine->results, copy, fault, traffic_time(engine));
+		pv_sim_attribute_attack(engine->results, copy, fault, traffic_time(engine));
 		send_on(engine, node, copy, fate, engine->results->faults[fault].after_ns);
 	}
 }

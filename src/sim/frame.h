@@ -16,7 +16,8 @@ struct pv_sim_truth {
 	uint32_t len;	     /* of the inner packet */
 	uint32_t faults;     /* a bit for each fault that has attacked the packet */
 	uint16_t header_len; /* on the first link, or 0 before that */
-	bool copy;	     /* a cheating node has made it of the packet with the same number */
+	uint8_t copied_by; /* 1 plus the fault that has made it of the packet with its number, or 0
+			    */
 };
 
 struct pv_sim_frame {

@@ -1,6 +1,7 @@
 # SPDX-License-Identifier: BSD-3-Clause
 
 sim_sources = files(
+  'attribution.c',
   'channel.c',
   'cheaters.c',
   'detection.c',

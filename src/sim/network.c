@@ -57,6 +57,7 @@ static void print_sizes(FILE *out, const struct pv_topology *topology, uint32_t 
 {
 	const struct pv_topo_node *node = &topology->nodes[index];
 	const struct pv_node_settings defaults = PV_NODE_SETTINGS_DEFAULT;
+	const double wait_s = (double)topology->lab.settings.confirm_timeout_ns / PV_NS_PER_S;
 	double seen_pps = 0, sent_pps = 0;
 
 	for (size_t i = 0; i < node->n_paths; i++) {
@@ -74,7 +75,7 @@ static void print_sizes(FILE *out, const struct pv_topology *topology, uint32_t 
 	print_default(out, &topology->lab, "replay_rate",
 		      PV_MIN((uint64_t)(4 * seen_pps) + 4000, defaults.replay_rate));
 	print_default(out, &topology->lab, "confirm_store",
-		      PV_MIN((uint64_t)(2 * sent_pps) + 1024, defaults.confirm_store));
+		      PV_MIN((uint64_t)(wait_s * sent_pps) + 1024, defaults.confirm_store));
 	print_default(out, &topology->lab, "max_sessions", 4 * node->n_paths + 16);
 	print_default(out, &topology->lab, "audit_records", 1024);
 }

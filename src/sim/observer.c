@@ -2,6 +2,7 @@
 /* Looks at each source's paths and measurements, at findings, and at audit logs. */
 #include "sim/observer.h"
 #include "provision/audit.h"
+#include "sim/attribution.h"
 
 int pv_sim_observer_init(struct pv_sim_observer *observer)
 {
@@ -40,7 +41,7 @@ static int read_suspects(struct pv_sim_observer *observer, const struct pv_sim_n
 	for (unsigned int i = 0; ret == 0 && i < diagnosis.n_suspects; i++) {
 		const struct pv_suspect *suspect = &diagnosis.suspects[i];
 
-		ret = pv_sim_results_blame(
+		ret = pv_sim_attribute_blame(
 			observer->results,
 			(struct pv_sim_blame){ .at_ns = traffic_ns,
 					       .path = path,
@@ -57,12 +58,14 @@ static int look_at_source(struct pv_sim_observer *observer, uint32_t index, uint
 
 	for (size_t i = 0; i < live->agent->paths.count; i++) {
 		const enum pv_health health = live->agent->paths.of[i].health;
-		const bool alarmed = health == PV_HEALTH_DOWN || health == PV_HEALTH_DEGRADED;
+		const unsigned int gravity =
+			health == PV_HEALTH_DOWN ? 2 : health == PV_HEALTH_DEGRADED;
 		struct pv_sim_observed_path *path = &observer->paths[node->paths[i]];
 
-		if (alarmed && !path->alarmed)
-			pv_sim_results_alarm(observer->results, node->paths[i], traffic_ns);
-		path->alarmed = alarmed;
+		if (gravity > path->gravity)
+			pv_sim_attribute_alarm(observer->results, node->paths[i], false,
+					       traffic_ns);
+		path->gravity = gravity;
 	}
 	for (size_t i = 0; live->locator->serial != 0 && i < PV_LOCATOR_MEASUREMENTS; i++) {
 		const struct pv_measurement *at = &live->locator->measurements[i];
@@ -91,9 +94,10 @@ int pv_sim_observer_read_finding(struct pv_sim_observer *observer, uint32_t path
 	if (finding.since_ns == *read_ns)
 		return 1;
 	*read_ns = finding.since_ns;
-	pv_sim_results_alarm(observer->results, path, traffic_ns);
-	return finding.suspect != 0 && pv_sim_results_blame(observer->results, blame) < 0 ? -ENOMEM
-											  : 1;
+	pv_sim_attribute_alarm(observer->results, path, true, traffic_ns);
+	return finding.suspect != 0 && pv_sim_attribute_blame(observer->results, blame) < 0
+		       ? -ENOMEM
+		       : 1;
 }
 
 int pv_sim_observer_look(struct pv_sim_observer *observer, uint64_t traffic_ns)

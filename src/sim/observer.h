@@ -13,7 +13,8 @@ struct pv_sim_observer {
 	const struct pv_sim_network *network;
 	struct pv_sim_results *results;
 	struct pv_sim_observed_path {
-		bool alarmed;
+		unsigned int gravity; /* 0 while it is up, 1 while it is degraded and 2 while it is
+					 down */
 		uint64_t off_path_ns[PV_MAX_HOPS +
 				     1];    /* by hop: the last such finding that was read */
 		struct pv_auditor *auditor; /* NULL before the first audit */

@@ -50,8 +50,19 @@ static void put_latency(struct pv_row *row, const char *prefix, const char *suff
 	}
 }
 
+/* Returns the goodput of @path. Queues that still empty after the traffic has ended count too. */
+static double goodput_of(const struct pv_sim_results *results, size_t path)
+{
+	const struct pv_sim_counts *counts = &results->paths[path].counts;
+	const uint64_t busy_ns =
+		counts->latency != NULL ? counts->last_ns - counts->latency->min_ns : 0;
+
+	return 8 * (double)counts->good_bytes * PV_NS_PER_S /
+	       (double)PV_MAX(busy_ns, PV_MAX(results->duration_ns, 1));
+}
+
 /* Puts the fields that the summary and a path's row have in common. */
-static void put_counts(struct pv_row *row, const struct pv_sim_counts *counts, uint64_t duration_ns)
+static void put_counts(struct pv_row *row, const struct pv_sim_counts *counts, double goodput_bps)
 {
 	pv_row_count(row, "sent", counts->sent);
 	pv_row_count(row, "delivered", counts->ended[PV_DELIVER]);
@@ -63,8 +74,7 @@ static void put_counts(struct pv_row *row, const struct pv_sim_counts *counts, u
 		   pv_row_ratio((double)counts->header_bytes, (double)counts->wrapped));
 	pv_row_put(row, "overhead",
 		   pv_row_ratio((double)counts->header_bytes, (double)counts->payload_bytes));
-	pv_row_put(row, "goodput_bps",
-		   pv_row_ratio(8 * (double)counts->good_bytes, (double)duration_ns / PV_NS_PER_S));
+	pv_row_put(row, "goodput_bps", json_real(goodput_bps));
 }
 
 static void fill_fault(struct pv_row *row, const struct pv_simulation *simulation, uint32_t index)
@@ -175,7 +185,7 @@ static void fill_path(struct pv_row *row, const struct pv_simulation *simulation
 	pv_row_put(row, "state",
 		   json_string(pv_health_names[pv_sim_network_state(&simulation->network, index)
 						       ->health]));
-	put_counts(row, &own->counts, simulation->duration_ns);
+	put_counts(row, &own->counts, goodput_of(&simulation->results, index));
 	put_latency(row, "latency_", "_ms", &own->counts);
 	pv_sim_put_detection(row, &simulation->results,
 			     (struct pv_sim_scope){ index, index + 1, 0, simulation->n_faults },
@@ -290,13 +300,16 @@ json_t *pv_sim_report_summary(const struct pv_simulation *simulation)
 	const struct pv_topology *topology = results->topology;
 	struct pv_row row = { json_object(), 0 }, dropped = { json_object(), 0 },
 		      latency = { json_object(), 0 };
+	double goodput_bps = 0;
 
 	pv_row_count(&row, "nodes", topology->n_nodes);
 	pv_row_count(&row, "links", topology->n_links);
 	pv_row_count(&row, "paths", topology->n_paths);
 	pv_row_count(&row, "paths_ready", topology->n_paths - simulation->n_unready);
 	pv_row_put(&row, "setup_s", pv_row_seconds(0, simulation->setup_ns));
-	put_counts(&row, &results->total, simulation->duration_ns);
+	for (size_t i = 0; i < topology->n_paths; i++)
+		goodput_bps += goodput_of(results, i);
+	put_counts(&row, &results->total, goodput_bps);
 	for (unsigned int outcome = 0; outcome < PV_SIM_OUTCOMES; outcome++)
 		if (outcome != PV_DELIVER && results->total.ended[outcome] != 0)
 			pv_row_count(&dropped, pv_sim_outcome_name(outcome),

@@ -27,6 +27,7 @@ struct pv_sim_counts {
 	uint64_t header_bytes;
 	uint64_t payload_bytes;
 	uint64_t latency_sum_ns;
+	uint64_t last_ns;	    /* when the latest delivery was */
 	struct pv_latency *latency; /* NULL before the first delivery */
 };
 
@@ -40,6 +41,7 @@ struct pv_sim_effect {
 	uint64_t attack_ns;
 	uint64_t stop_ns;
 	uint64_t alarm_ns;
+	uint64_t loss_ns; /* when it last made the path lose a packet or a trial */
 };
 
 struct pv_sim_path_results {
@@ -67,18 +69,20 @@ struct pv_sim_blame {
 
 /* How one packet has ended. */
 struct pv_sim_end {
-	const struct pv_sim_frame *frame;
+	struct pv_sim_frame *frame;
 	uint64_t at_ns;
 	uint32_t node; /* the last that has had it */
 	unsigned int outcome;
 	uint32_t dropped_by; /* the bit of the fault that has dropped it, if one has */
 	bool audited;	     /* an audit finds it off its path */
+	bool again;	     /* it had been delivered before; pv_sim_results_ended() sets this */
 };
 
 struct pv_sim_results {
 	const struct pv_topology *topology;
 	const struct pv_sim_fault *faults;
 	unsigned int n_faults;
+	uint64_t duration_ns;
 
 	struct pv_sim_counts total;
 	bool occurred[PV_SIM_OUTCOMES]; /* for any packet or copy */
@@ -87,11 +91,17 @@ struct pv_sim_results {
 	struct pv_sim_effect *effects; /* by path and then by fault */
 	struct pv_sim_blame *blames;
 	size_t n_blames;
-	uint64_t *delivered; /* a bit for each packet's number */
-	size_t n_delivered_words;
+	/* By a packet's number. Only replays make this necessary; otherwise it is NULL. */
+	struct pv_sim_history {
+		uint8_t delivered : 1;
+		uint8_t original_ended : 1;
+		uint8_t overtaken_by : 6; /* copied_by of the copy that has stood in for the
+					     original */
+	} *histories;
+	size_t n_histories;
 };
 
-/* Allocates the counts. The caller has set the first three fields. Clear them even if this fails.
+/* Allocates the counts. The caller has set the first four fields. Clear them even if this fails.
  */
 PV_MUST_CHECK int pv_sim_results_init(struct pv_sim_results *results);
 void pv_sim_results_clear(struct pv_sim_results *results);
@@ -109,16 +119,8 @@ PV_MUST_CHECK int pv_sim_results_sent(struct pv_sim_results *results, struct pv_
 void pv_sim_results_forwarded(struct pv_sim_results *results, uint32_t node,
 			      struct pv_sim_frame *frame);
 
-/* Notes that @fault has attacked @frame, which is a host's packet or a trial of a known path. */
-void pv_sim_results_attacked(struct pv_sim_results *results, struct pv_sim_frame *frame,
-			     size_t fault, uint64_t now_ns);
-
-/* Counts the @end of a host's packet, or of a copy of one. Returns 0 or -ENOMEM. */
-PV_MUST_CHECK int pv_sim_results_ended(struct pv_sim_results *results,
-				       const struct pv_sim_end *end);
-
-/* Notes that the source of @path has found it degraded or down. */
-void pv_sim_results_alarm(struct pv_sim_results *results, uint32_t path, uint64_t now_ns);
-
-/* Judges and keeps a @blame, whose last two fields it sets. Returns 0 or -ENOMEM. */
-PV_MUST_CHECK int pv_sim_results_blame(struct pv_sim_results *results, struct pv_sim_blame blame);
+/*
+ * Counts the @end of a host's packet, or of a copy of one. A copy that is delivered before its
+ * original has ended swaps its truth with that. Returns 0 or -ENOMEM.
+ */
+PV_MUST_CHECK int pv_sim_results_ended(struct pv_sim_results *results, struct pv_sim_end *end);

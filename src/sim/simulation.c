@@ -2,6 +2,7 @@
 /* Takes a simulation through its phases. */
 #include "sim/simulation.h"
 #include "scenario/random.h"
+#include "sim/attribution.h"
 
 /* The nodes start on 1 January 2030, so that no result depends on the day. */
 #define START_NS (1893456000 * PV_NS_PER_S)
@@ -87,11 +88,18 @@ static void set_up(struct pv_simulation *simulation)
 	simulation->setup_ns = engine->start_ns - START_NS;
 }
 
-/* Returns whether the traffic, or some of its packets, go on past @time_ns after its start. */
+/* Returns whether the traffic, its packets or their confirmations go on past @time_ns. */
 static bool lasts_past(const struct pv_simulation *simulation, uint64_t time_ns)
 {
+	const struct pv_sim_counts *total = &simulation->results.total;
+	const uint64_t confirmed_ns =
+		total->latency != NULL
+			? total->last_ns + total->latency->max_ns +
+				  simulation->map->topology.lab.settings.confirm_delay_ns
+			: 0;
+
 	return time_ns < simulation->duration_ns ||
-	       (simulation->engine.under_way != 0 &&
+	       ((simulation->engine.under_way != 0 || time_ns < confirmed_ns) &&
 		time_ns < simulation->duration_ns + MAX_DRAIN_NS);
 }
 
@@ -134,7 +142,8 @@ int pv_simulation_run(struct pv_simulation *simulation, struct pv_error *error)
 					    .context = simulation };
 	*results = (struct pv_sim_results){ .topology = &simulation->map->topology,
 					    .faults = simulation->faults,
-					    .n_faults = simulation->n_faults };
+					    .n_faults = simulation->n_faults,
+					    .duration_ns = simulation->duration_ns };
 	simulation->observer = (struct pv_sim_observer){ .network = network, .results = results };
 	*engine = (struct pv_sim_engine){ .network = network,
 					  .results = results,
@@ -147,6 +156,7 @@ int pv_simulation_run(struct pv_simulation *simulation, struct pv_error *error)
 	    pv_sim_events_init(&engine->events, simulation->map, START_NS) < 0 ||
 	    pv_set_cache_init(&simulation->signatures, SIGNATURES) < 0)
 		return pv_fail_memory(error);
+	pv_sim_attribute_cuts(results);
 	pv_share_signatures(&simulation->signatures);
 	ret = pv_sim_network_open(network, simulation->traffic, simulation->seed, START_NS, error);
 	if (ret < 0)

@@ -12,7 +12,7 @@ import manual
 import pytest
 from harness import BUILD, PROTOCOLS, ROOT, SLOW, refused, run
 from namespaces import wait_until
-from sim_harness import simulate, table
+from sim_harness import simulate, table, two_routes
 
 SITES = ROOT / "configs/topologies/three-sites.yaml"
 FILES = {"run.json", "packets.csv", "paths.csv", "nodes.csv", "faults.csv", "log.csv"}
@@ -41,6 +41,26 @@ def test_a_full_link_queues_and_then_drops():
     assert set(summary["dropped"]) == {"link_queue"}
     assert 0.8 * 8e6 < summary["goodput_bps"] < 8e6
     assert 20 < summary["latency_ms"]["max"] < 20 + 2 * 3
+
+
+def test_a_slow_link_has_room_for_probes_and_bounds_the_goodput():
+    assert not simulate("--hops 2 --seconds 10 --rate 5 --sizes 100 --link rate=64k")["dropped"]
+    assert 0.7e6 < simulate(f"{STEADY} --link rate=1M,queue=3s")["goodput_bps"] < 1e6
+
+
+def test_every_packet_of_a_long_path_is_confirmed(tmp_path):
+    options = "--hops 2 --seconds 3 --link delay=700ms --set probe_interval=off --out"
+    summary = simulate(f"--set lifetime=3s {options}", tmp_path, protocol="epic-l3")
+    assert int(table(tmp_path, "paths")[0]["confirmed"]) == summary["sent"]
+
+
+def test_an_edited_file_makes_another_run(tmp_path):
+    file = two_routes(tmp_path)
+    first = simulate("--seconds 0.01 --topology", file)
+    file.write_text(file.read_text().replace("to: b,", "to: b, protocol: icing,"))
+    second = simulate("--seconds 0.01 --topology", file)
+    assert second["settings"] == first["settings"] and second["run"] != first["run"]
+    assert "--protocol has no effect" in second["notes"][0]
 
 
 def test_a_lossy_link_raises_false_alarms_and_a_sound_one_none():

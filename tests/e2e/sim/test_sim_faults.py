@@ -137,3 +137,36 @@ def test_a_fault_that_makes_no_sense_is_refused(fault, message):
 def test_the_manuals_example_prints_what_it_shows(tmp_path):
     (command,) = [line for line in manual.commands("simulating.md") if "--fault alter" in line]
     assert [run(*command.split(), cwd=tmp_path).stdout] == manual.blocks("simulating.md", "text")
+
+
+def test_a_fault_gets_no_credit_for_what_another_has_caused(tmp_path):
+    options = "--seconds 1 --fault detour,node=r1 --fault alter,node=r1,share=50% --topology"
+    detour, alter = simulate(options, two_routes(tmp_path))["faults"]
+    assert (detour["detection_rate"], alter["detection_rate"]) == (0, 1)
+    assert detour["alarmed_paths"] == 0
+    # epic-l2 refuses the changed payloads, and misses every skip.
+    options = "--hops 4 --seconds 0.2 --fault skip --fault alter,share=50%"
+    assert simulate(options, protocol="epic-l2")["faults"][0]["detection_rate"] == 0
+
+    options = "--hops 3 --seconds 9 --rate 200 --fault drop,until=100ms,share=10%"
+    drop, cut = simulate(f"{options} --fault cut,from=7s")["faults"]
+    assert (drop["detection_rate"], cut["detection_rate"]) == (0, 1)
+    lossy = simulate("--hops 3 --seconds 2 --link loss=10% --fault replay")
+    assert lossy["false_alarms"] == lossy["alarms"] > 0
+
+
+def test_a_degraded_path_that_goes_down_raises_another_alarm():
+    summary = simulate("--hops 3 --seconds 7 --rate 200 --link loss=4% --fault drop,from=4s")
+    assert summary["false_alarms"] > 0 and summary["faults"][0]["detection_rate"] == 1
+
+
+def test_a_cut_counts_from_its_start_and_stops_tunnels():
+    (cut,) = simulate("--hops 3 --seconds 4 --rate 0.3 --fault cut,from=1s")["faults"]
+    assert 1 <= cut["time_to_detection_s"] < 2
+    options = "--hops 6 --seconds 0.1 --fault collude,node=r1,with=r4 --fault cut,node=r4,from=0"
+    assert simulate(options, protocol="epic-l0")["delivered"] == 0
+
+
+def test_a_copy_that_overtakes_its_original_is_the_delivery():
+    summary = simulate("--hops 2 --seconds 1 --link reorder=20%,delay=20ms --fault replay")
+    assert summary["delivered"] == summary["sent"] == summary["faults"][0]["stopped"]
