@@ -13,7 +13,7 @@
 #define MARKER_AT 32
 #define TAG_AT 41
 /* The packets without a router's mark that ppm puts up with, at its default patience. */
-#define LIMIT (20 * (HOPS - 1))
+#define LIMIT (UINT64_C(20) * (HOPS - 1))
 
 enum {
 	GOOD_MARKS,
@@ -238,7 +238,7 @@ static void a_finding_outlasts_renewals_and_reloads_but_not_its_session(void **s
 	after = seen_at(&sim, 0);
 	assert_int_equal(after.finding.since_ns, before.finding.since_ns);
 	assert_int_equal(after.finding.conclusion, PV_OFF_PATH);
-	assert_true(after.counters[GOOD_MARKS] + after.counters[BAD_MARKS] > UINT64_C(2) * LIMIT);
+	assert_true(after.counters[GOOD_MARKS] + after.counters[BAD_MARKS] > 2 * LIMIT);
 
 	/* The third session takes the index that the first has left. */
 	sim_edit(&sim, 0, "name: main", "name: second");
