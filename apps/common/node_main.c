@@ -193,6 +193,7 @@ static int start(struct pv_run *run, struct arguments *args, struct pv_error *er
 		return -EINVAL;
 	if (!live)
 		pv_config_act_only_as(run->config, role);
+	run->config->settings.offline = !live;
 	run->node = live ? pv_config_open_live(run->config, now_ns, NULL, error)
 			 : pv_config_open(run->config, 0, error);
 	if (run->node == NULL)

@@ -236,6 +236,7 @@ static int inspect_at_node(struct inspection *inspection, const char *path, cons
 	if (run.config != NULL) {
 		/* No packet leaves, so a router can show its verdicts without its appliance. */
 		run.config->port_config.service = (struct pv_service_config){ 0 };
+		run.config->settings.offline = true;
 		run.node = pv_config_open(run.config, 0, error);
 	}
 	if (run.node != NULL) {

@@ -70,7 +70,7 @@ struct pv_confirm_store *pv_confirm_store_new(const struct pv_snapshot *snapshot
 	store->timeout_ns = snapshot->settings.confirm_timeout_ns;
 	store->counters = counters;
 	store->all = all;
-	store->marks = pv_region_new(memory_len(store));
+	store->marks = pv_region_reserve(memory_len(store), snapshot->settings.offline);
 	if (store->marks == NULL) {
 		free(store);
 		return NULL;

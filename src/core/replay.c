@@ -105,7 +105,7 @@ size_t pv_replay_memory_len(const struct pv_timing *timing, uint64_t rate)
 }
 
 struct pv_replay *pv_replay_new(const struct pv_timing *timing, uint64_t rate,
-				const uint64_t seed[2])
+				const uint64_t seed[2], bool on_demand)
 {
 	size_t n_tables = count_tables(timing);
 	struct pv_replay *replay = calloc(1, sizeof(*replay) + n_tables * sizeof(replay->state[0]));
@@ -116,7 +116,7 @@ struct pv_replay *pv_replay_new(const struct pv_timing *timing, uint64_t rate,
 	replay->table_lines = count_lines(rate);
 	replay->stretch_lines = PV_MIN(replay->table_lines, STRETCH_LINES);
 	memcpy(replay->seed, seed, sizeof(replay->seed));
-	replay->lines = pv_region_new(pv_replay_memory_len(timing, rate));
+	replay->lines = pv_region_reserve(pv_replay_memory_len(timing, rate), on_demand);
 	if (replay->lines == NULL) {
 		free(replay);
 		return NULL;

@@ -18,10 +18,10 @@ size_t pv_replay_memory_len(const struct pv_timing *timing, uint64_t rate);
 
 /*
  * Makes a filter, or returns NULL if memory runs out. @seed must be secret, or a sender could make
- * its packets collide with another's.
+ * its packets collide with another's. @on_demand is as for pv_region_reserve().
  */
 struct pv_replay *pv_replay_new(const struct pv_timing *timing, uint64_t rate,
-				const uint64_t seed[2]);
+				const uint64_t seed[2], bool on_demand);
 void pv_replay_free(struct pv_replay *replay);
 
 /* Records the live packets, which are authentic and current, and drops the duplicates. */

@@ -60,7 +60,7 @@ needs = {
     compile_args: '-DTHREAT_MODEL_PAGE="@0@"'.format(meson.project_source_root() / 'docs/reference/threat-model.md'),
   ),
   'snapshots': declare_dependency(link_args: '-Wl,--wrap=pv_session_table_add'),
-  'stalls': declare_dependency(sources: 'support/stall.c', link_args: '-Wl,--wrap=pv_region_new'),
+  'stalls': declare_dependency(sources: 'support/stall.c', link_args: '-Wl,--wrap=pv_region_reserve'),
   'symphony_loss': cc.find_library('m', required: false),
 }
 

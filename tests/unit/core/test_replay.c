@@ -10,7 +10,7 @@
 static struct pv_replay *new_filter(uint64_t rate)
 {
 	static const uint64_t seed[2] = { 0x452821e638d01377, 0xbe5466cf34e90c6c };
-	struct pv_replay *replay = pv_replay_new(&PV_TIMING_DEFAULT, rate, seed);
+	struct pv_replay *replay = pv_replay_new(&PV_TIMING_DEFAULT, rate, seed, false);
 
 	assert_non_null(replay);
 	return replay;

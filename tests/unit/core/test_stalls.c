@@ -66,7 +66,7 @@ static void stall_in_the_filter(uint32_t laps_lost, bool copies)
 
 	for (bool stalled = true; stalled; point++) {
 		stall_watch_next_region(&stall);
-		scene.replay = pv_replay_new(&PV_TIMING_DEFAULT, 4000, seed);
+		scene.replay = pv_replay_new(&PV_TIMING_DEFAULT, 4000, seed, false);
 		assert_non_null(scene.replay);
 		for (uint32_t lap = 0; lap < scene.lap + copies; lap++)
 			for (uint32_t burst = 0; burst < (lap == 0 ? scene.bursts : 1); burst++)

@@ -17,12 +17,12 @@ static volatile struct {
 } now;
 
 /* NOLINTBEGIN(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp): the linker's names */
-void *__real_pv_region_new(size_t len);
-void *__wrap_pv_region_new(size_t len);
+void *__real_pv_region_reserve(size_t len, bool on_demand);
+void *__wrap_pv_region_reserve(size_t len, bool on_demand);
 
-void *__wrap_pv_region_new(size_t len)
+void *__wrap_pv_region_reserve(size_t len, bool on_demand)
 {
-	void *region = __real_pv_region_new(len);
+	void *region = __real_pv_region_reserve(len, on_demand);
 
 	if (watching != NULL) {
 		watching->region = region;

@@ -4,7 +4,7 @@
  * worker run meanwhile. It protects the memory and runs the other worker in the handler of the
  * fault, so each interleaving repeats exactly, and the code under test has no hook.
  *
- * The memory is a region of region.h. Link with --wrap=pv_region_new.
+ * The memory is a region of util/memory.h. Link with --wrap=pv_region_reserve.
  */
 #pragma once
 
