@@ -100,6 +100,9 @@ def test_a_seed_gives_the_same_bytes_again_and_faults_leave_the_traffic_alone(tm
     files("other", f"{EVERYTHING} --seed 6")
     files("calm", "--seconds 3 --sizes imix --seed 5")
     assert traffic("calm") == traffic("first") != traffic("other")
+    # A set-up that must be repeated waits for as long as the nodes' own generator says.
+    lossy = "--seconds 0.1 --link loss=60% --set probe_interval=off"
+    assert files("lossy", lossy) == files("lossy-again", lossy)
 
 
 @pytest.mark.tools
