@@ -37,7 +37,6 @@ unsigned int pv_cheat_group_size(const struct pv_cheat *cheat, const struct pv_p
 
 void pv_cheat_alter(struct pv_cheat *cheat, unsigned int hop, struct pv_packet *packet)
 {
-	const size_t len = pv_get16(&((const struct pv_header *)packet->data)->payload_len);
 	struct pv_cheat_packet copy;
 	struct pv_cheat_field hash;
 	struct pv_digest digest;
@@ -49,7 +48,7 @@ void pv_cheat_alter(struct pv_cheat *cheat, unsigned int hop, struct pv_packet *
 		return;
 	copy_in(&copy, packet);
 	hash = pv_cheat_find(cheat, &copy, "data_hash", PV_NO_HOP);
-	digest = pv_sha_one((struct pv_span){ packet->data + packet->len - len, len });
+	digest = pv_sha_one(pv_packet_payload(packet));
 	memcpy(hash.bytes, digest.bytes, PV_MIN(hash.len, sizeof(digest)));
 	for (unsigned int earlier = 0; earlier <= hop; earlier++)
 		pv_cheat_impersonate_each(cheat, earlier, &copy, 1);

@@ -101,6 +101,21 @@ PV_INLINE size_t pv_packet_payload_len(const struct pv_packet *packet)
 	return pv_get16(&((const struct pv_header *)packet->data)->payload_len);
 }
 
+/* Returns the payload of a packet that has a common header, whatever length that claims. */
+PV_INLINE struct pv_span pv_packet_payload(const struct pv_packet *packet)
+{
+	const size_t len =
+		PV_MIN(pv_packet_payload_len(packet), packet->len - sizeof(struct pv_header));
+
+	return (struct pv_span){ packet->data + packet->len - len, len };
+}
+
+/* Returns whether the @payload of a data packet is a trial, or the answer to one. */
+PV_INLINE bool pv_payload_is_trial(struct pv_span payload)
+{
+	return payload.len != 0 && (payload.data[0] & ~1U) == PV_TRIAL_TYPE;
+}
+
 /* Cuts the packet to @len bytes, which must not exceed its length. */
 PV_INLINE void pv_packet_trim(struct pv_packet *packet, size_t len)
 {

@@ -49,15 +49,6 @@ enum pv_drop_class pv_drop_class_of(unsigned int verdict)
 	}
 }
 
-/* Returns the payload of a packet that is not validated, and so may claim any length. */
-static struct pv_span payload_of(const struct pv_packet *packet)
-{
-	const size_t len =
-		PV_MIN(pv_packet_payload_len(packet), packet->len - sizeof(struct pv_header));
-
-	return (struct pv_span){ packet->data + packet->len - len, len };
-}
-
 static bool has_id(const struct pv_census_leg *leg, unsigned int flags, struct pv_leg_id id)
 {
 	for (size_t at = (flags - leg->first_epoch) & PV_EPOCH_MASK; at < leg->n_epochs;
@@ -91,13 +82,12 @@ static bool find_leg(const struct pv_worker *worker, struct pv_census *census,
 /* Returns the time in the packet's stamp or, in a protocol without stamps, in a trial; or 0. */
 static uint64_t told_time(const struct match *match, const struct pv_packet *packet)
 {
-	const struct pv_span payload = payload_of(packet);
+	const struct pv_span payload = pv_packet_payload(packet);
 	const uint64_t stamp = match->mark.stamp;
 
 	if (match->census->protocol->stamped)
 		return (stamp >> 32) * PV_NS_PER_S + ((stamp & UINT32_MAX) * PV_NS_PER_S >> 32);
-	if (payload.len < PV_TRIAL_TIME_OFFSET + sizeof(pv_be64) ||
-	    (payload.data[0] & ~1U) != PV_TRIAL_TYPE)
+	if (payload.len < PV_TRIAL_TIME_OFFSET + sizeof(pv_be64) || !pv_payload_is_trial(payload))
 		return 0;
 	return pv_get64((const pv_be64 *)(payload.data + PV_TRIAL_TIME_OFFSET));
 }
@@ -193,7 +183,7 @@ static void hash_listed(struct pv_worker *worker, bool leaving)
 		const struct pv_counted *at = &censuses->last[i];
 
 		keys[i] = at->census->key;
-		payloads[i] = payload_of(at->packet);
+		payloads[i] = pv_packet_payload(at->packet);
 		headers[i] =
 			(struct pv_span){ at->packet->data, at->packet->len - payloads[i].len };
 		blocks[i].label = PV_LABEL_SKETCH;

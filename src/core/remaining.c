@@ -10,13 +10,12 @@
 static bool is_traffic(const struct pv_packet *packet)
 {
 	const struct pv_header *header = (const struct pv_header *)packet->data;
-	const size_t len = PV_MIN(pv_packet_payload_len(packet), packet->len);
-	const uint8_t *payload = packet->data + packet->len - len;
+	const struct pv_span payload = pv_packet_payload(packet);
 
 	if (header->kind == PV_KIND_DATA)
-		return len == 0 || (payload[0] & ~1U) != PV_TRIAL_TYPE;
-	return header->kind == PV_KIND_PROBE && len >= QUESTION_LEN &&
-	       payload[0] == QUESTION_TYPE && pv_load(payload + 1, QUESTION_LEN - 1) != 0;
+		return !pv_payload_is_trial(payload);
+	return header->kind == PV_KIND_PROBE && payload.len >= QUESTION_LEN &&
+	       payload.data[0] == QUESTION_TYPE && pv_load(payload.data + 1, QUESTION_LEN - 1) != 0;
 }
 
 /* Returns the slot for traffic that is like @key, or NULL if all are taken. */

@@ -101,7 +101,8 @@ static const struct pv_protocol *find_timed_protocol(const struct pv_run *run,
 	const struct pv_session *session;
 
 	PV_FOR_EACH_SESSION(session, &run->node->state)
-		if (worker->counters[session->index].sent != 0 &&
+		if (session->protocol->format.group_size != NULL &&
+		    worker->counters[session->index].sent != 0 &&
 		    path_depends_on_pace(run->config, session->name))
 			return session->protocol;
 	return NULL;

@@ -83,7 +83,7 @@ static void conclude(struct pv_live *live, struct pv_packet *packets, unsigned i
 /* Returns whether the other end would take the payload of @packet for a trial. */
 static bool looks_like_trial(const struct pv_packet *packet)
 {
-	return packet->len != 0 && (packet->data[0] & ~1U) == PV_TRIAL_TYPE;
+	return pv_payload_is_trial((struct pv_span){ packet->data, packet->len });
 }
 
 void pv_live_send(struct pv_live *live, struct pv_packet *packets, unsigned int n, uint64_t now_ns)

@@ -3,7 +3,7 @@
 #include <stdlib.h>
 
 #include "scenario/fault.h"
-#include "scenario/map_parts.h"
+#include "scenario/option_list.h"
 
 #define DEFAULT_AFTER_NS (10 * PV_NS_PER_MS)
 #define MAX_AFTER_NS (30 * PV_NS_PER_S)
@@ -65,28 +65,18 @@ static int parse_words(char *words, const struct pv_sim_map *map, struct pv_sim_
 {
 	const int kind = pv_parse_word(strsep(&words, ","), pv_sim_fault_names, PV_SIM_FAULT_KINDS,
 				       "a kind of fault", error);
-	unsigned int given = 0;
+	const char *values[KEYS] = { NULL };
 
-	if (kind < 0)
-		return kind;
+	if (kind < 0 ||
+	    pv_sim_split_list(words, key_names, KEYS, "a setting of a fault", values, error) < 0)
+		return -EINVAL;
 	fault->kind = kind;
-	while (words != NULL) {
-		char *value = strsep(&words, ",");
-		const char *name = strsep(&value, "=");
-		const int key = pv_parse_word(name + strspn(name, " "), key_names, KEYS,
-					      "a setting of a fault", error);
-
-		if (key < 0)
-			return key;
-		if (value == NULL || (given >> key & 1))
-			return pv_fail(error, EINVAL, "give '%s' once, as %s=VALUE", key_names[key],
-				       key_names[key]);
-		if (unused_by[key] >> kind & 1)
+	for (enum key key = NODE; key < KEYS; key++) {
+		if (values[key] != NULL && (unused_by[key] >> kind & 1))
 			return pv_fail(error, EINVAL, "%s has no '%s'; leave it out",
 				       pv_sim_fault_names[kind], key_names[key]);
-		if (set(fault, key, value, map, error) < 0)
+		if (values[key] != NULL && set(fault, key, values[key], map, error) < 0)
 			return pv_fail_in(error, -EINVAL, "%s", key_names[key]);
-		given |= 1U << key;
 	}
 	if (fault->node != PV_SIM_NO_NODE && fault->link != PV_SIM_NO_LINK)
 		return pv_fail(error, EINVAL, "a cut is at a 'node' or 'between' two; give one");
@@ -145,15 +135,15 @@ static size_t count_paths(const struct pv_sim_fault *fault, const struct pv_topo
 /* Puts @fault at the router where it affects the most paths. Returns how many those are. */
 static size_t choose_node(struct pv_sim_fault *fault, const struct pv_topology *topology)
 {
-	struct pv_sim_fault trial = *fault;
+	struct pv_sim_fault candidate = *fault;
 	size_t most = 0;
 
-	for (trial.node = 0; trial.node < topology->n_nodes; trial.node++) {
-		const size_t count = count_paths(&trial, topology, true);
+	for (candidate.node = 0; candidate.node < topology->n_nodes; candidate.node++) {
+		const size_t count = count_paths(&candidate, topology, true);
 
 		if (count > most) {
 			most = count;
-			fault->node = trial.node;
+			fault->node = candidate.node;
 		}
 	}
 	return most;

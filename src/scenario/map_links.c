@@ -4,6 +4,7 @@
 #include <strings.h>
 
 #include "scenario/map_parts.h"
+#include "scenario/option_list.h"
 
 #define PROBE_BITS (250 * 8) /* about, with its header and framing */
 #define MAX_PROBE_LOAD 0.1
@@ -36,11 +37,6 @@ void pv_sim_link_fit_queue(struct pv_sim_link *link)
 					(uint64_t)PV_MIN(burst_ns, MAX_QUEUE_NS));
 }
 
-int pv_sim_parse_time(const char *text, uint64_t max_ns, uint64_t *out_ns, struct pv_error *error)
-{
-	return pv_parse_duration(strcmp(text, "0") == 0 ? "0s" : text, 0, max_ns, out_ns, error);
-}
-
 static int set(struct pv_sim_link *link, enum key key, const char *value, struct pv_error *error)
 {
 	uint64_t *duration_ns = key == DELAY	? &link->delay_ns
@@ -62,42 +58,18 @@ static int set(struct pv_sim_link *link, enum key key, const char *value, struct
 	return pv_sim_parse_time(value, PV_SIM_MAX_DELAY_NS, duration_ns, error);
 }
 
-/* Splits @text, and points @values, by key, into it. */
-static int split(char *text, const char *values[PV_COUNT(keys)], struct pv_error *error)
-{
-	bool sets_any = false;
-
-	while (text != NULL) {
-		char *value = strsep(&text, ",");
-		const char *name = strsep(&value, "=");
-		int key;
-
-		name += strspn(name, " ");
-		if (value == NULL)
-			return pv_fail(error, EINVAL,
-				       "'%s' has no value; write a list like delay=5ms,loss=1%%",
-				       name);
-		key = pv_parse_word(name, keys, PV_COUNT(keys), "a setting of a link", error);
-		if (key < 0)
-			return key;
-		if (values[key] != NULL)
-			return pv_fail(error, EINVAL,
-				       "it has %s twice; give another --link for that", keys[key]);
-		values[key] = value;
-		sets_any |= key != BETWEEN;
-	}
-	return sets_any ? 0
-			: pv_fail(error, EINVAL, "it changes nothing; add the likes of delay=5ms");
-}
-
 int pv_sim_map_set_links(struct pv_sim_map *map, const char *text, struct pv_error *error)
 {
 	const char *values[PV_COUNT(keys)] = { NULL };
 	size_t end = map->topology.n_links;
 	char *copy = strdup(text);
 	uint32_t first = 0;
-	int ret = copy != NULL ? split(copy, values, error) : pv_fail_memory(error);
+	int ret = copy != NULL ? pv_sim_split_list(copy, keys, PV_COUNT(keys),
+						   "a setting of a link", values, error)
+			       : pv_fail_memory(error);
 
+	if (ret == 0 && values[BETWEEN] != NULL && strchr(text, ',') == NULL)
+		ret = pv_fail(error, EINVAL, "it changes nothing; add the likes of delay=5ms");
 	if (ret == 0 && values[BETWEEN] != NULL) {
 		ret = pv_sim_map_find_link(map, values[BETWEEN], &first, error);
 		end = (size_t)first + 1;

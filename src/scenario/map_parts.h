@@ -62,7 +62,3 @@ PV_MUST_CHECK int pv_sim_map_add_paths(struct pv_sim_map *map,
 
 /* Gives @link the queue that suits its rate, unless the user has given one. */
 void pv_sim_link_fit_queue(struct pv_sim_link *link);
-
-/* Works like pv_parse_duration() from 0 up, and also takes "0" without a unit. */
-PV_MUST_CHECK int pv_sim_parse_time(const char *text, uint64_t max_ns, uint64_t *out_ns,
-				    struct pv_error *error);

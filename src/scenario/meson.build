@@ -15,6 +15,7 @@ scenario_sources = files(
   'map_names.c',
   'map_paths.c',
   'map_route.c',
+  'option_list.c',
   'random.c',
   'traffic.c',
   'traffic_capture.c',

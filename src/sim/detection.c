@@ -128,8 +128,8 @@ void pv_sim_put_detection(struct pv_row *row, const struct pv_sim_results *resul
 		   pv_row_ratio((double)all.detected,
 				(double)(sum->stopped + sum->audited + sum->succeeded)));
 	pv_row_put(row, "time_to_detection_s",
-		   pv_row_seconds(sum->attack_ns, PV_MIN(sum->stop_ns, sum->alarm_ns)));
-	pv_row_put(row, "time_to_alarm_s", pv_row_seconds(sum->attack_ns, sum->alarm_ns));
+		   pv_sim_seconds(sum->attack_ns, PV_MIN(sum->stop_ns, sum->alarm_ns)));
+	pv_row_put(row, "time_to_alarm_s", pv_sim_seconds(sum->attack_ns, sum->alarm_ns));
 	blame_ns = pv_sim_put_blames(row, results, scope, of_fault);
-	pv_row_put(row, "time_to_blame_s", pv_row_seconds(sum->attack_ns, blame_ns));
+	pv_row_put(row, "time_to_blame_s", pv_sim_seconds(sum->attack_ns, blame_ns));
 }

@@ -2,7 +2,16 @@
 /* The columns of a report that say how well faults were detected, and who was blamed. */
 #pragma once
 
-#include "sim/row.h"
+#include "sim/results.h"
+#include "util/row.h"
+
+/* Returns the seconds from @from_ns to @to_ns, or null if either never came. */
+static inline json_t *pv_sim_seconds(uint64_t from_ns, uint64_t to_ns)
+{
+	return from_ns != PV_SIM_NEVER && to_ns != PV_SIM_NEVER
+		       ? json_real((double)(to_ns - PV_MIN(from_ns, to_ns)) / PV_NS_PER_S)
+		       : json_null();
+}
 
 /* The faults and the paths that a row is about: one of either, and all of the other. */
 struct pv_sim_scope {

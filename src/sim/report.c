@@ -306,7 +306,7 @@ json_t *pv_sim_report_summary(const struct pv_simulation *simulation)
 	pv_row_count(&row, "links", topology->n_links);
 	pv_row_count(&row, "paths", topology->n_paths);
 	pv_row_count(&row, "paths_ready", topology->n_paths - simulation->n_unready);
-	pv_row_put(&row, "setup_s", pv_row_seconds(0, simulation->setup_ns));
+	pv_row_put(&row, "setup_s", pv_sim_seconds(0, simulation->setup_ns));
 	for (size_t i = 0; i < topology->n_paths; i++)
 		goodput_bps += goodput_of(results, i);
 	put_counts(&row, &results->total, goodput_bps);

@@ -84,7 +84,7 @@ enum pv_verdict pv_service_screen(const struct pv_snapshot *snapshot,
 {
 	const struct pv_header *header = (const struct pv_header *)packet->data;
 	const struct pv_protocol *protocol = snapshot->protocols[header->protocol];
-	const struct pv_span payload = pv_payload_of(packet);
+	const struct pv_span payload = pv_packet_payload(packet);
 	bool fits;
 
 	if (protocol == NULL || !protocol->binds_payload)
@@ -94,7 +94,7 @@ enum pv_verdict pv_service_screen(const struct pv_snapshot *snapshot,
 		return PV_DROP_TOO_BIG;
 	switch (header->kind) {
 	case PV_KIND_DATA:
-		if (payload.len == 0 || (payload.data[0] & ~1U) != PV_TRIAL_TYPE)
+		if (!pv_payload_is_trial(payload))
 			return screen_ip(payload);
 		fits = is_padded_probe(payload);
 		break;

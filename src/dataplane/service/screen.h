@@ -11,14 +11,6 @@
 #define PV_TO_APPLIANCE ((enum pv_verdict)0x8010)
 #define PV_FROM_APPLIANCE ((enum pv_verdict)0x8011)
 
-/* Returns the payload of a validated packet. */
-PV_INLINE struct pv_span pv_payload_of(const struct pv_packet *packet)
-{
-	const size_t len = pv_packet_payload_len(packet);
-
-	return (struct pv_span){ packet->data + packet->len - len, len };
-}
-
 /*
  * Judges a validated @packet for an appliance that takes @mtu bytes. Returns PV_TO_APPLIANCE if its
  * payload is exactly one IP packet that a router may forward, PV_FORWARD if it is a probe or

@@ -92,7 +92,7 @@ static void send_into(struct pv_service *service, unsigned int side, struct pv_p
 	uint16_t n = 0, sent;
 
 	PV_FOR_EACH_BIT(i, which) {
-		const struct pv_span payload = pv_payload_of(&packets[i]);
+		const struct pv_span payload = pv_packet_payload(&packets[i]);
 
 		if (to == NULL || pv_port_is_down(port)) {
 			drop(&packets[i], PV_DROP_SERVICE_DOWN);

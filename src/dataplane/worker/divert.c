@@ -53,7 +53,7 @@ void pv_divert(struct pv_tx *tx, struct pv_handoff *handoff, struct pv_packet *p
 	if (handoff != NULL && handoff->n_workers > 1) {
 		for (unsigned int i = 0; i < n; i++) {
 			const uint8_t *ip = packets[i].verdict == PV_TO_APPLIANCE
-						    ? pv_payload_of(&packets[i]).data
+						    ? pv_packet_payload(&packets[i]).data
 						    : packets[i].data;
 
 			flows[i] = (uint16_t)(pv_addresses_hash(ip, seed) >> 48);

@@ -91,9 +91,8 @@ PV_INLINE bool see_other(struct sighting *seen, const struct pv_links *links,
 	if (header->kind != PV_KIND_DATA || (seen->session == NULL && links->service == NULL &&
 					     (forwarded || pv_header_is_for_router(header))))
 		return false;
-	seen->ip.len = PV_MIN(pv_packet_payload_len(packet), packet->len - sizeof(*header));
-	seen->ip.data = packet->data + packet->len - seen->ip.len;
-	if (seen->ip.len != 0 && (seen->ip.data[0] & ~1U) == PV_TRIAL_TYPE)
+	seen->ip = pv_packet_payload(packet);
+	if (pv_payload_is_trial(seen->ip))
 		return false;
 	seen->outbound = forwarded;
 	if (forwarded)
