@@ -530,6 +530,17 @@ static void each_kind_of_failure_has_its_code(void **state)
 	pv_live_close(NULL);
 }
 
+static void a_file_in_memory_is_refused_unread_if_it_is_too_long(void **state)
+{
+	const struct pv_file file = { "long.yaml", "", PV_TYPED_FILE_MAX_LEN + 1 };
+	struct pv_error why;
+	struct pv_live *live;
+
+	(void)state;
+	assert_int_equal(pv_live_open(&live, file.name, &file, 1, 1, &why), -EINVAL);
+	assert_non_null(strstr(why.message, "long.yaml: it is larger than the limit"));
+}
+
 static void each_packet_of_a_long_array_is_counted_under_its_verdict(void **state)
 {
 	struct pv_packet packets[2 * PV_BURST + 5];
@@ -634,6 +645,7 @@ int main(void)
 		cmocka_unit_test(held_packets_outlast_renewals_and_reloads),
 		cmocka_unit_test(a_reload_shows_at_the_next_poll_or_changes_nothing),
 		cmocka_unit_test(each_kind_of_failure_has_its_code),
+		cmocka_unit_test(a_file_in_memory_is_refused_unread_if_it_is_too_long),
 		cmocka_unit_test(each_packet_of_a_long_array_is_counted_under_its_verdict),
 		cmocka_unit_test(a_full_outbox_counts_what_it_cannot_take),
 		cmocka_unit_test(the_generator_decides_every_byte_and_its_time),

@@ -138,6 +138,9 @@ static void a_capture_keeps_its_times_lengths_and_flows(void **state)
 
 	(void)state;
 	n_records = 0;
+	record(4000, 19, 1, 1); /* shorter than its own header */
+	assert_refused(offer(.capture = recorded()), "has no IP packet");
+	n_records = 0;
 	record(4000, 0, 1, 1); /* no valid IP packet */
 	assert_refused(offer(.capture = recorded()), "has no IP packet");
 	record(5000, 28, 1, 1);
