@@ -11,7 +11,11 @@ install_subdir(root / 'docs', install_dir: doc_dir)
 foreach example : ['datacenter', 'firewall', 'network', 'office', 'transit']
   install_data(root / 'configs' / example + '.yaml', install_dir: doc_dir / 'configs')
 endforeach
-install_data(root / 'configs/appliance.nft', install_dir: doc_dir / 'configs')
+install_data(
+  root / 'configs/appliance.nft',
+  root / 'configs/sweeps.toml',
+  install_dir: doc_dir / 'configs',
+)
 install_data(
   root / 'configs/topologies/europe.gml',
   root / 'configs/topologies/three-sites.yaml',

@@ -26,7 +26,8 @@ _pathval_words() {
 	--encapsulation) echo udp ip ethernet ;;
 	*)
 		[[ $current == -* ]] || return 0
-		"$program" "${command[@]}" --help | sed -n 's/^  \(-., \)\?\(--[a-z0-9-]\+\).*/\2/p'
+		"$program" "${command[@]}" --help |
+			sed -nE 's/^  (-., )?(--[a-z0-9-]+)(, (--[a-z0-9-]+))?.*/\2 \4/p'
 		echo --help
 		;;
 	esac

@@ -1,10 +1,12 @@
 # SPDX-License-Identifier: BSD-3-Clause
 """What 'meson install' puts in place, used as it would be without a checkout."""
 
+import json
 import os
 import platform
 import re
 import subprocess
+from pathlib import Path
 
 import pytest
 from harness import BUILD, PROTOCOLS, ROOT, Lab, run
@@ -112,6 +114,16 @@ def test_debian_packages_all_files_of_the_simulator_apart(installed):
     assert sorted(listed_files) == sorted(map(str, files))
 
 
+def test_the_packages_are_built_from_a_copy_that_has_all_that_meson_reads():
+    script = (ROOT / "scripts/package").read_text()
+    copied = re.search(r"^tar -C .*?\|", script, re.MULTILINE | re.DOTALL)[0].split()
+    read = json.loads(output_of("meson", "introspect", "--buildsystem-files", BUILD))
+    read += json.loads(output_of("meson", "introspect", "--installed", BUILD))
+    sources = [Path(name) for name in read if not Path(name).is_relative_to(BUILD)]
+    needed = {path.relative_to(ROOT).parts[0] for path in sources if path.is_relative_to(ROOT)}
+    assert "README.md" in needed and needed - set(copied) == set()
+
+
 @pytest.mark.parametrize("compiler", ["cc -xc -std=c99", "c++ -xc++ -std=c++11"])
 def test_each_header_stands_alone(installed, compiler):
     for header in installed.find("include").rglob("*.h"):
@@ -203,6 +215,7 @@ def completions(installed, line):
 def test_completion_knows_commands_protocols_and_files(installed):
     assert completions(installed, "pvctl st") == ["stats", "status"]
     assert sorted(completions(installed, "pvctl lab x --protocol ")) == sorted(PROTOCOLS)
+    assert "--csv" in completions(installed, "pv-trafficgen bench --c")  # second on its line
     assert completions(installed, "pv-router -c ") == []  # which leaves it to the shell
 
 
@@ -226,7 +239,8 @@ def test_a_unit_is_valid_and_confined(installed, tmp_path, role):
 
 def test_the_manual_the_examples_and_the_dissector_are_there(installed):
     manual = installed.find("doc/pathval")
-    for path in [ROOT / "README.md", *ROOT.glob("docs/**/*.*"), *ROOT.glob("configs/**/*.yaml")]:
+    examples = [path for path in ROOT.glob("configs/**/*.*") if path.suffix != ".key"]
+    for path in [ROOT / "README.md", *ROOT.glob("docs/**/*.*"), *examples]:
         assert (manual / path.relative_to(ROOT)).read_bytes() == path.read_bytes()
     installed.shell('pvctl check --no-secrets "$1"/configs/*.yaml', manual)
     for path in (ROOT / "scripts/monitoring").iterdir():
