@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* Answers the commands of the control socket, which docs/how-to/watching.md lists. */
+/* Answers the commands of the control socket, which docs/reference/control-socket.md lists. */
 #include <stdlib.h>
 
 #include "daemon/commands.h"

@@ -2,7 +2,7 @@
 /*
  * Implements both ends of the Unix socket through which pvctl talks to a live node. A client
  * connects, sends one JSON object, shuts down its side, and gets one object back.
- * docs/how-to/watching.md lists the commands.
+ * docs/reference/control-socket.md lists the commands.
  */
 #pragma once
 

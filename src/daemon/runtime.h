@@ -55,7 +55,7 @@ static inline void pv_runtime_unlock(const struct pv_runtime *runtime)
 /* Returns the counters of docs/reference/counters.md, or NULL if memory runs out. */
 json_t *pv_runtime_stats(const struct pv_runtime *runtime);
 
-/* Returns a live node's status (docs/how-to/watching.md), or NULL if memory runs out. */
+/* Returns a live node's status (docs/reference/control-socket.md), or NULL if memory runs out. */
 json_t *pv_runtime_status(const struct pv_runtime *runtime);
 
 /* Takes the trace's unread records, and returns them as an array, or NULL if memory runs out. */

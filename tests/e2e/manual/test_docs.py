@@ -139,11 +139,11 @@ def test_the_metrics_and_the_status_are_a_nodes(kept, sandbox):
         dict.fromkeys(["from", "protocol", "source", "path", "packets"])
     ]
     status["sides"] = [dict.fromkeys(["port", "vlan", "alive"])]
-    table = [cells for head, cells in rows(text_of("watching.md")) if head == "Metric"]
+    table = [cells for head, cells in rows(text_of("metrics.md")) if head == "Metric"]
     assert {name: spans("".join(row[1:])) for row in table for name in spans(row[0])} == metrics
     named = everywhere(lambda page: re.findall(r"\bpathval_[a-z_]+(?:total|up)\b", text_of(page)))
     assert unknown(named, metrics) == {}
-    assert listed(section("watching.md", "The status"), "Field") == offered.fields_in(status)
+    assert listed(section("control-socket.md", "The status"), "Field") == offered.fields_in(status)
 
 
 def test_the_control_commands_are_a_nodes(lab, sandbox):
@@ -153,7 +153,7 @@ def test_the_control_commands_are_a_nodes(lab, sandbox):
 
     set_devices(lab, "r1", "net_null0,no-rx=1", "net_null1,no-rx=1")
     node = start_node(sandbox, lab, "router", "r1")
-    documented = listed(section("watching.md", "The control socket"), "`command`")
+    documented = listed(section("control-socket.md", "Commands"), "`command`")
     assert set(filter(is_known, documented)) == documented != set()
     assert not is_known("undocumented")
     stop_node(node)
