@@ -58,9 +58,10 @@ static bool init_group(struct atomos_group *group, BN_CTX *ctx)
 	group->mont = BN_MONT_CTX_new();
 	if (g != NULL && group->p != NULL && group->mont != NULL &&
 	    BN_MONT_CTX_set(group->mont, group->p, ctx) && find_generator(g, group->p, ctx))
-		group->powers = pv_atomos_powers_new(g, group->p, group->mont,
-						     atomos_sigma_bits(group->size),
-						     group->size->key_bits, ctx);
+		group->powers =
+			pv_atomos_powers_new(g, group->p, group->mont,
+					     atomos_sigma_bits(group->size) + ATOMOS_WEIGHTED_BITS,
+					     group->size->key_bits, ctx);
 	BN_free(g);
 	return group->powers != NULL;
 }

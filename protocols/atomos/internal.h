@@ -7,6 +7,7 @@
 
 #include "core/hop_position.h"
 #include "core/payload_check.h"
+#include "protocols/atomos/budget.h"
 #include "protocols/atomos/pacer.h"
 #include "protocols/atomos/wire.h"
 #include "protocols/held_queue.h"
@@ -33,6 +34,12 @@ struct atomos_leg {
 	struct pv_block session_id;
 	unsigned int size; /* the value of ATOMOS_OPTION_SIZE */
 	struct pv_hop_position at;
+};
+
+/* A received header whose proof has passed the scheme's precheck. */
+struct atomos_claim {
+	const struct atomos_leg *leg;
+	const uint8_t *header;
 };
 
 /*
@@ -63,6 +70,13 @@ struct atomos_scheme {
 	/* Checks that the proof in @header covers exactly the nodes before this one. */
 	enum pv_verdict (*verify)(void *state, const struct atomos_leg *leg, const uint8_t *header);
 
+	/*
+	 * Optional. Returns whether verify would pass all @n @claims, which have one size, and
+	 * number at most PV_BURST. It may also return false if OpenSSL fails.
+	 */
+	bool (*verify_jointly)(void *state, const struct atomos_claim *claims, size_t n,
+			       struct pv_rng *rng);
+
 	/* Adds this node to the proof. The sender starts from zeros. */
 	enum pv_verdict (*extend)(void *state, const struct atomos_leg *leg, uint8_t *header,
 				  uint64_t *counters);
@@ -82,6 +96,12 @@ enum atomos_queue {
 	ATOMOS_QUEUES,
 };
 
+/* The outcome of a joint check, for the next @left packets of a batch or a queue. */
+struct atomos_joint {
+	unsigned int left;
+	bool passed;
+};
+
 /* Atomos's state in one worker. */
 struct atomos_state {
 	const struct atomos_scheme *scheme;
@@ -93,6 +113,8 @@ struct atomos_state {
 	enum atomos_queue last_data; /* the queue of data that had the last turn */
 	unsigned int data_first;     /* how many packets of data go before the next probe */
 	struct atomos_pacer pacer;
+	struct atomos_budget budget;
+	struct atomos_joint joint; /* for the oldest packets of the queue ATOMOS_RECEIVED */
 };
 
 /* Returns the operations that make and check the proofs of @protocol. */

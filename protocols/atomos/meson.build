@@ -11,6 +11,7 @@ protocol_sources += files(
   'pairs.c',
   'powers.c',
   'primes.c',
+  'product.c',
   'published.c',
   'rsa.c',
   'sas.c',

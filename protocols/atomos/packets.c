@@ -5,6 +5,9 @@
 /* A probe waits for at most this much data: enough that its round trip shows a full queue. */
 #define DATA_BEFORE_PROBE 32U
 
+/* The most queued packets in one joint check, which then holds up a worker as three packets do. */
+#define JOINT_IN_QUEUE 8U
+
 /* Returns the fixed start of packet @i's header. It does not check the packet's length. */
 static struct atomos_front *front_of(const struct pv_batch *batch, size_t i)
 {
@@ -32,19 +35,19 @@ static void hold(struct atomos_state *state, struct pv_batch *batch, enum atomos
 }
 
 /* Returns the queue whose turn it is. Probes take turns with data, and so do the queues of data. */
-static struct pv_held_queue *next_queue(struct atomos_state *state)
+static enum atomos_queue next_queue(struct atomos_state *state)
 {
 	const enum atomos_queue other = ATOMOS_RECEIVED + ATOMOS_ORIGINATED - state->last_data;
 
 	if (data_waiting(state) == 0 ||
 	    (state->held[ATOMOS_PROBES].len != 0 && state->data_first == 0)) {
 		state->data_first = 1;
-		return &state->held[ATOMOS_PROBES];
+		return ATOMOS_PROBES;
 	}
 	state->data_first -= state->data_first != 0;
 	if (state->held[other].len != 0)
 		state->last_data = other;
-	return &state->held[state->last_data];
+	return state->last_data;
 }
 
 /*
@@ -131,31 +134,116 @@ static uint64_t identity_of(const uint8_t *header)
 }
 
 /*
- * Verifies the proofs of the live packets, and then the payloads that this node checks. It drops
- * those that fail or have grown too old, and sets the stamps and identities for the replay filter.
+ * Checks the first of @n @claims together with those after it, as far as they have its size and the
+ * budget allows. The outcome may be for no claims at all.
  */
-static void verify(const struct pv_snapshot *snapshot, struct pv_batch *batch,
-		   struct pv_window window)
+static struct atomos_joint check_jointly(struct pv_worker *worker, struct atomos_state *state,
+					 const struct atomos_claim *claims, unsigned int n)
 {
-	const struct atomos_state *state = batch->state;
+	struct atomos_joint joint = { 0, false };
 
-	PV_FOR_EACH_BIT(i, batch->live) {
-		const uint8_t *header = batch->packet[i]->data;
-		enum pv_verdict verdict;
+	if (state->scheme->verify_jointly == NULL)
+		return joint;
+	while (joint.left < n && claims[joint.left].leg->size == claims[0].leg->size)
+		joint.left++;
+	joint.left = atomos_budget_allows(&state->budget, joint.left);
+	if (joint.left == 0)
+		return joint;
+	joint.passed = state->scheme->verify_jointly(state->scheme_state, claims, joint.left,
+						     &worker->rng);
+	atomos_budget_book_joint(&state->budget, joint.left, joint.passed);
+	return joint;
+}
 
-		/* Check the stamp again, since the packet may have grown old in the queue. */
-		batch->stamp[i] = pv_get64(&front_of(batch, i)->stamp);
-		batch->identity[i] = identity_of(header);
-		verdict = pv_window_check(window, batch->stamp[i]);
+/* Takes the next packet off @joint. Returns whether the joint check has passed its proof. */
+static bool take_outcome(struct atomos_joint *joint)
+{
+	if (joint->left == 0)
+		return false;
+	joint->left--;
+	return joint->passed;
+}
+
+/*
+ * Verifies the proofs of the live packets that are not in @proved, and then the payloads that this
+ * node checks. It drops those that fail, and sets the identities for the replay filter.
+ */
+static void verify(const struct pv_snapshot *snapshot, struct pv_batch *batch, uint32_t proved)
+{
+	struct atomos_state *state = batch->state;
+
+	PV_FOR_EACH_BIT(i, batch->live & ~proved) {
+		const enum pv_verdict verdict = state->scheme->verify(
+			state->scheme_state, batch->leg[i], batch->packet[i]->data);
+
 		if (verdict == PV_FORWARD)
-			verdict = state->scheme->verify(state->scheme_state, batch->leg[i], header);
+			atomos_budget_book_single(&state->budget);
 		pv_batch_require(batch, i, verdict);
 	}
+	PV_FOR_EACH_BIT(i, batch->live)
+		batch->identity[i] = identity_of(batch->packet[i]->data);
 	pv_payload_check_run(state->payload_check, snapshot, batch,
 			     batch->at_end ? batch->live
 					   : pv_payload_check_choose(state->payload_check, batch),
 			     offsetof(struct atomos_front, data_hash),
 			     offsetof(struct atomos_front, data_hash_tail));
+}
+
+/* Returns the mask of the live packets whose proofs pass joint checks. */
+static uint32_t prove_batch(struct pv_worker *worker, const struct pv_batch *batch)
+{
+	struct atomos_joint joint = { 0, false };
+	struct atomos_claim claims[PV_BURST];
+	unsigned int n = 0, done = 0;
+	uint32_t proved = 0;
+
+	PV_FOR_EACH_BIT(i, batch->live)
+		claims[n++] = (struct atomos_claim){ batch->leg[i], batch->packet[i]->data };
+	PV_FOR_EACH_BIT(i, batch->live) {
+		if (joint.left == 0)
+			joint = check_jointly(worker, batch->state, claims + done, n - done);
+		proved |= (uint32_t)take_outcome(&joint) << i;
+		done++;
+	}
+	return proved;
+}
+
+/*
+ * Checks the packet in @batch, which has just left the queue ATOMOS_RECEIVED, together with the
+ * next ones in that queue. It leaves the outcome in state->joint.
+ */
+static void prove_ahead(struct pv_worker *worker, const struct pv_batch *batch)
+{
+	struct atomos_state *state = batch->state;
+	const struct pv_held_queue *queue = &state->held[ATOMOS_RECEIVED];
+	struct atomos_claim claims[JOINT_IN_QUEUE] = { { batch->leg[0], batch->packet[0]->data } };
+	const unsigned int n = PV_MIN(1 + queue->len, JOINT_IN_QUEUE);
+
+	for (unsigned int i = 1; i < n; i++) {
+		const struct pv_held *held = PV_HELD_AT(queue, i - 1);
+
+		claims[i] = (struct atomos_claim){ held->leg, held->packet.data };
+	}
+	state->joint = check_jointly(worker, state, claims, n);
+}
+
+/* Verifies the one packet in @batch, which has just left @queue. */
+static void verify_queued(struct pv_worker *worker, struct pv_batch *batch, enum atomos_queue queue)
+{
+	const struct pv_window window =
+		pv_window_at(&worker->snapshot->settings.timing, batch->now_ns);
+	struct atomos_state *state = batch->state;
+	bool proved = false;
+
+	/* Check the stamp again, since the packet may have grown old in the queue. */
+	batch->stamp[0] = pv_get64(&front_of(batch, 0)->stamp);
+	pv_batch_require(batch, 0, pv_window_check(window, batch->stamp[0]));
+	if (queue == ATOMOS_RECEIVED) {
+		if (state->joint.left == 0 && batch->live != 0)
+			prove_ahead(worker, batch);
+		proved = take_outcome(&state->joint);
+	}
+	verify(worker->snapshot, batch, proved);
 }
 
 void pv_atomos_validate(struct pv_worker *worker, struct pv_batch *batch)
@@ -167,7 +255,7 @@ void pv_atomos_validate(struct pv_worker *worker, struct pv_batch *batch)
 	for (size_t i = 0; i < batch->n; i++)
 		pv_batch_require(batch, i, precheck(worker->snapshot, batch, window, i));
 	if (state->synchronous)
-		verify(worker->snapshot, batch, window);
+		verify(worker->snapshot, batch, prove_batch(worker, batch));
 	else
 		hold(state, batch, ATOMOS_RECEIVED);
 }
@@ -209,6 +297,7 @@ void pv_atomos_poll(struct pv_worker *worker, struct pv_batch *batch, bool flush
 {
 	struct atomos_state *state = batch->state;
 	const struct atomos_leg *leg;
+	enum atomos_queue queue;
 
 	if (data_waiting(state) + state->held[ATOMOS_PROBES].len == 0) {
 		if (!flush)
@@ -218,7 +307,8 @@ void pv_atomos_poll(struct pv_worker *worker, struct pv_batch *batch, bool flush
 	pv_worker_wake_by(worker, batch->now_ns);
 	if (!flush && !pv_atomos_pacer_claim(&state->pacer, worker, batch->now_ns))
 		return;
-	pv_held_pop(next_queue(state), batch);
+	queue = next_queue(state);
+	pv_held_pop(&state->held[queue], batch);
 	batch->kind = front_of(batch, 0)->common.kind;
 	batch->live = 1;
 	leg = batch->leg[0];
@@ -226,6 +316,5 @@ void pv_atomos_poll(struct pv_worker *worker, struct pv_batch *batch, bool flush
 	if (leg->at.hop == 0)
 		start_proofs(worker, batch);
 	else
-		verify(worker->snapshot, batch,
-		       pv_window_at(&worker->snapshot->settings.timing, batch->now_ns));
+		verify_queued(worker, batch, queue);
 }

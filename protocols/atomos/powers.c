@@ -16,7 +16,7 @@
 #include "util/memory.h"
 
 #define PUBLIC_DIGITS 256 /* a byte each */
-#define PUBLIC_ROWS (ATOMOS_MAX_KEY_LEN + ATOMOS_HASH_BITS / 8 + 1)
+#define PUBLIC_ROWS (ATOMOS_MAX_KEY_LEN + (ATOMOS_HASH_BITS + ATOMOS_WEIGHTED_BITS) / 8 + 2)
 #define SECRET_BITS 5
 #define SECRET_DIGITS (1U << SECRET_BITS)
 #define LINE_VECTORS (PV_CACHE_LINE / sizeof(pv_vector))
@@ -133,18 +133,19 @@ void pv_atomos_powers_free(struct atomos_powers *powers)
 bool pv_atomos_power(BIGNUM *out, const struct atomos_powers *powers, const BIGNUM *exponent,
 		     BN_CTX *ctx)
 {
+	const size_t rows = (size_t)BN_num_bytes(exponent);
 	const BIGNUM *entries[PUBLIC_ROWS];
 	uint8_t digits[PUBLIC_ROWS];
 	bool ok;
 
 	if (BN_bn2lebinpad(exponent, digits, (int)powers->public_rows) < 0)
 		return false;
-	for (size_t r = 0; r < powers->public_rows; r++) {
+	for (size_t r = 0; r < rows; r++) {
 		entries[r] = powers->public[r][digits[r]];
 		__builtin_prefetch(entries[r]);
 	}
 	ok = BN_copy(out, powers->public[0][digits[0]]) != NULL;
-	for (size_t r = 1; ok && r < powers->public_rows; r++)
+	for (size_t r = 1; ok && r < rows; r++)
 		ok = multiply(out, entries[r], powers, ctx);
 	return ok;
 }

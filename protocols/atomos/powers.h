@@ -7,8 +7,12 @@
 
 #include "util/compiler.h"
 
-/* The tables have room for a secret key, and for its product with a hash. */
+/*
+ * The tables have room for a secret key, for its product with a hash, and for the weighted sum of
+ * such products that a joint check makes: 32 terms, with weights of 64 bits.
+ */
 #define ATOMOS_HASH_BITS 160
+#define ATOMOS_WEIGHTED_BITS (64 + 5)
 #define ATOMOS_MAX_KEY_LEN 32
 
 struct atomos_powers;

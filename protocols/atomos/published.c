@@ -6,11 +6,14 @@
 #include "protocols/atomos/internal.h"
 #include "protocols/atomos/pairs.h"
 #include "protocols/atomos/primes.h"
+#include "protocols/atomos/product.h"
 #include "util/memory.h"
 
 /* Tables II and III give sigma this many bits more than a key, and the identifiers' sum 64 bits. */
 #define SIGMA_EXTRA_BITS 167
 #define SUM_LEN sizeof(pv_be64)
+
+_Static_assert(2 * PV_BURST <= ATOMOS_MAX_FACTORS, "each proof has a u, and may have its own leg");
 
 /* A node's keys in one epoch (§IV-F), as big-endian bytes. */
 struct key_pair {
@@ -31,6 +34,7 @@ struct leg {
 	uint64_t sum;
 	uint8_t product[ATOMOS_MAX_LEN];
 	uint8_t prime[ATOMOS_MAX_LEN];
+	bool odd_sigma; /* the product is not a square, so only an odd sigma can be right */
 };
 
 /* A worker's scratch numbers, and its pool of one-time pairs for each size in use. */
@@ -139,8 +143,8 @@ static bool is_element(const struct leg *leg, const uint8_t *number)
 }
 
 /*
- * Precomputes out->sum and out->product: line 35, and all of line 37 that is the same for every
- * packet. Returns 0 or -ENOMEM.
+ * Precomputes out->sum, out->product and out->odd_sigma: line 35, and all of line 37 that is the
+ * same for every packet. Returns 0 or -ENOMEM.
  */
 static int multiply_keys(struct leg *out, const struct pv_leg *leg, const uint8_t *const *keys)
 {
@@ -150,6 +154,7 @@ static int multiply_keys(struct leg *out, const struct pv_leg *leg, const uint8_
 	BN_CTX *ctx = BN_CTX_new();
 	uint64_t delta = 0;
 	pv_be64 field;
+	int symbol = 1;
 	bool ok;
 
 	for (size_t j = 0; j < out->common.at.hop; j++) {
@@ -164,10 +169,14 @@ static int multiply_keys(struct leg *out, const struct pv_leg *leg, const uint8_
 		ok = BN_bin2bn(keys[j], len, factor) != NULL &&
 		     BN_mod_mul(product, product, factor, group->p, ctx);
 	ok = ok && BN_bn2binpad(product, out->product, len) > 0;
+	/* Montgomery form multiplies by an even power of 2, so it keeps the Legendre symbol. */
+	if (ok && out->common.at.hop != 0)
+		symbol = BN_kronecker(product, group->p, ctx);
+	out->odd_sigma = symbol == -1;
 	BN_free(product);
 	BN_free(factor);
 	BN_CTX_free(ctx);
-	return ok ? 0 : -ENOMEM;
+	return ok && symbol != -2 ? 0 : -ENOMEM;
 }
 
 /*
@@ -252,8 +261,9 @@ static void *attach(const struct pv_node *node, const struct pv_protocol *protoc
 }
 
 /*
- * Checks that sigma and u are in range, and that the sum of identifiers is the expected one.
- * Returns PV_FORWARD or a drop reason.
+ * Checks that sigma and u are in range, and that the sum of identifiers and the parity of sigma are
+ * the expected ones. Joint checks are sound only for proofs with that parity. Returns PV_FORWARD or
+ * a drop reason.
  */
 static enum pv_verdict precheck(const struct atomos_leg *common, const uint8_t *proof)
 {
@@ -264,6 +274,8 @@ static enum pv_verdict precheck(const struct atomos_leg *common, const uint8_t *
 	if (pv_get16((const pv_be16 *)sigma) >> (16 - spare_bits) != 0 ||
 	    !is_element(leg, sigma + sigma_len(common->size)))
 		return PV_DROP_OUT_OF_RANGE;
+	if ((sigma[sigma_len(common->size) - 1] & 1) != leg->odd_sigma)
+		return PV_DROP_BAD_PROOF;
 	return pv_get64((const pv_be64 *)proof) == leg->sum ? PV_FORWARD : PV_DROP_BAD_PROOF;
 }
 
@@ -287,26 +299,100 @@ static bool load_proof(struct state *state, const struct leg *leg, const uint8_t
 }
 
 /*
- * Checks that g^sigma equals u^H(h) times the leg's precomputed product: lines 36 to 41. Returns
- * PV_FORWARD, PV_DROP_BAD_PROOF or PV_DROP_CRYPTO_FAILED.
+ * The equation of lines 36 to 41, g^sigma = u^H(h) X, where X is the leg's precomputed product. For
+ * several proofs it is the product of their equations, each to the power of a weight.
  */
-static enum pv_verdict verify(void *attached, const struct atomos_leg *common,
-			      const uint8_t *header)
-{
-	const struct leg *leg = (const struct leg *)common;
-	const struct atomos_group *group = leg->group;
-	struct state *state = attached;
-	BIGNUM *left = state->left, *right = state->right;
-	BN_CTX *ctx = state->ctx;
+struct equation {
+	BIGNUM *sigma;
+	struct atomos_factor factors[ATOMOS_MAX_FACTORS];
+	const struct leg *leg_of[ATOMOS_MAX_FACTORS]; /* NULL where the base is a u */
+	size_t n;
+};
 
-	if (!load_proof(state, leg, header) ||
-	    !BN_mod_exp_mont(right, state->u, state->hash, group->p, ctx, group->mont) ||
-	    BN_bin2bn(leg->product, (int)element_len(common->size), left) == NULL ||
-	    !BN_mod_mul_montgomery(right, right, left, group->mont, ctx) ||
-	    !pv_atomos_power(left, group->powers, state->sigma, ctx) ||
-	    !BN_from_montgomery(left, left, group->mont, ctx))
+/*
+ * Appends a factor with a zero exponent to @equation, in numbers from @ctx. Returns NULL on
+ * failure.
+ */
+static struct atomos_factor *add_factor(struct equation *equation, const struct leg *leg,
+					BN_CTX *ctx)
+{
+	struct atomos_factor *factor = &equation->factors[equation->n];
+
+	equation->leg_of[equation->n++] = leg;
+	factor->base = BN_CTX_get(ctx);
+	factor->exponent = BN_CTX_get(ctx);
+	return factor->exponent != NULL ? factor : NULL;
+}
+
+/* Returns the factor for the X of @leg, which the leg's proofs share, or NULL on failure. */
+static struct atomos_factor *factor_of_leg(struct equation *equation, const struct leg *leg,
+					   BN_CTX *ctx)
+{
+	struct atomos_factor *factor;
+
+	for (size_t f = 0; f < equation->n; f++)
+		if (equation->leg_of[f] == leg)
+			return &equation->factors[f];
+	factor = add_factor(equation, leg, ctx);
+	if (factor == NULL ||
+	    BN_bin2bn(leg->product, (int)element_len(leg->common.size), factor->base) == NULL)
+		return NULL;
+	return factor;
+}
+
+/* Multiplies @equation by that of @claim to the power @weight. Returns false on failure. */
+static bool add_claim(struct state *state, struct equation *equation, struct atomos_claim claim,
+		      uint64_t weight)
+{
+	const struct leg *leg = (const struct leg *)claim.leg;
+	const struct atomos_factor *u = add_factor(equation, NULL, state->ctx);
+	const struct atomos_factor *x = factor_of_leg(equation, leg, state->ctx);
+
+	_Static_assert(sizeof(BN_ULONG) == sizeof(weight), "a weight is one word");
+	return u != NULL && x != NULL && load_proof(state, leg, claim.header) &&
+	       BN_to_montgomery(u->base, state->u, leg->group->mont, state->ctx) &&
+	       BN_copy(u->exponent, state->hash) != NULL && BN_mul_word(u->exponent, weight) &&
+	       BN_add_word(x->exponent, weight) && BN_mul_word(state->sigma, weight) &&
+	       BN_add(equation->sigma, equation->sigma, state->sigma);
+}
+
+/*
+ * Checks the equation of @n @claims. The first has the weight 1, and the others draw theirs from
+ * @rng; docs/reference/atomos.md has the argument. Returns PV_FORWARD, PV_DROP_BAD_PROOF or
+ * PV_DROP_CRYPTO_FAILED.
+ */
+static enum pv_verdict check_claims(struct state *state, const struct atomos_claim *claims,
+				    size_t n, struct pv_rng *rng)
+{
+	const struct atomos_group *group = ((const struct leg *)claims[0].leg)->group;
+	struct equation equation;
+	bool ok;
+
+	BN_CTX_start(state->ctx);
+	equation.sigma = BN_CTX_get(state->ctx);
+	equation.n = 0;
+	ok = equation.sigma != NULL;
+	for (size_t i = 0; ok && i < n; i++)
+		ok = add_claim(state, &equation, claims[i], i == 0 ? 1 : pv_rng_next(rng));
+	ok = ok && pv_atomos_power(state->left, group->powers, equation.sigma, state->ctx) &&
+	     pv_atomos_product(state->right, equation.factors, equation.n, group->mont, state->ctx);
+	BN_CTX_end(state->ctx);
+	if (!ok)
 		return PV_DROP_CRYPTO_FAILED;
-	return BN_cmp(left, right) == 0 ? PV_FORWARD : PV_DROP_BAD_PROOF;
+	return BN_cmp(state->left, state->right) == 0 ? PV_FORWARD : PV_DROP_BAD_PROOF;
+}
+
+/* Implements the scheme's verify. A single claim needs no random weight, so the check is exact. */
+static enum pv_verdict verify(void *state, const struct atomos_leg *leg, const uint8_t *header)
+{
+	return check_claims(state, &(struct atomos_claim){ leg, header }, 1, NULL);
+}
+
+/* Implements the scheme's verify_jointly. */
+static bool verify_jointly(void *state, const struct atomos_claim *claims, size_t n,
+			   struct pv_rng *rng)
+{
+	return check_claims(state, claims, n, rng) == PV_FORWARD;
 }
 
 /*
@@ -370,6 +456,7 @@ const struct atomos_scheme pv_atomos_published = {
 	.detach = detach,
 	.precheck = precheck,
 	.verify = verify,
+	.verify_jointly = verify_jointly,
 	.extend = extend,
 	.precompute = precompute,
 };

@@ -25,6 +25,7 @@ areas = {
   'protocols': [
     'atomos',
     'atomos_format',
+    'atomos_joint',
     'binding',
     'epic',
     'epic_format',

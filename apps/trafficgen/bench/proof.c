@@ -60,6 +60,7 @@ void bench_proof_break(const struct pv_protocol *protocol, struct pv_packet *pac
 	};
 
 	protocol->format.dissect(protocol, &fields);
+	/* Atomos would catch a wrong last bit without any arithmetic, so this flips the next. */
 	if (found.field.len != 0)
-		packet->data[found.field.data + found.field.len - 1 - packet->data] ^= 1;
+		packet->data[found.field.data + found.field.len - 1 - packet->data] ^= 2;
 }
