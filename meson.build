@@ -59,6 +59,8 @@ foreach folder : [
   'src/crypto',
   'src/core',
   'protocols',
+  'src/yaml',
+  'src/network',
   'src/config',
   'src/provision',
   'src/inband',
@@ -88,8 +90,8 @@ if get_option('extra_protocols').length() != 0
 endif
 library_lib = static_library(
   'pv_library',
-  util_sources + crypto_sources + core_sources + config_sources + provision_sources,
-  inband_sources + locate_sources + live_sources,
+  util_sources + crypto_sources + core_sources + yaml_sources + network_sources,
+  config_sources + provision_sources + inband_sources + locate_sources + live_sources,
   link_whole: [crypto_kernels, protocols_lib],
   include_directories: inc,
   dependencies: library_deps,

@@ -10,7 +10,7 @@ apps_dep = declare_dependency(
   link_with: static_library(
     'pv_apps',
     files(
-      'common/audit_keeper.c',
+      'common/audit_rotation.c',
       'common/node_main.c',
       'common/report.c',
       'common/sample.c',

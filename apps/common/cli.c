@@ -8,7 +8,7 @@
 #include <unistd.h>
 
 #include "apps/common/cli.h"
-#include "config/network.h"
+#include "network/network.h"
 #include "protocols/list.h"
 
 /* How long a line waits for a reader that has kept up so far. */

@@ -3,7 +3,7 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-#include "apps/common/audit_keeper.h"
+#include "apps/common/audit_rotation.h"
 #include "apps/common/cli.h"
 #include "apps/common/node_main.h"
 #include "apps/common/report.h"
@@ -139,7 +139,7 @@ static int report(const struct pv_run *run, const struct pv_runtime *runtime,
 	struct arguments *args = run->context;
 	json_t *stats = pv_runtime_stats(runtime);
 
-	pv_audit_keeper_look();
+	pv_audit_rotation_check();
 	if (stats == NULL)
 		return pv_fail_memory(error);
 	pv_report_stats(pv_file_is_stdout(args->output) || pv_file_is_stdout(args->stats) ? stderr
@@ -170,7 +170,7 @@ static void after_reload(const struct pv_config *config, const struct pv_node *n
 	struct pv_error error;
 
 	pv_warn_about_config(config, node->state.live);
-	if (pv_audit_keeper_start(config, &error) < 0)
+	if (pv_audit_rotation_start(config, &error) < 0)
 		pv_cli_log("warning: %s: do not rotate it: %s", config->audit_file, error.message);
 }
 
@@ -194,9 +194,8 @@ static int start(struct pv_run *run, struct arguments *args, struct pv_error *er
 	if (!live)
 		pv_config_act_only_as(run->config, role);
 	run->config->settings.offline = !live;
-	run->node = live ? pv_config_open_live(run->config, now_ns, NULL, error)
-			 : pv_config_open(run->config, 0, error);
-	if (run->node == NULL)
+	if ((live ? pv_config_open_live(run->config, now_ns, NULL, &run->node, error)
+		  : pv_config_open(run->config, 0, &run->node, error)) < 0)
 		return -EINVAL;
 	pv_warn_about_config(config, live);
 	if (!live && config->evidence.folder != NULL)
@@ -210,7 +209,7 @@ static int start(struct pv_run *run, struct arguments *args, struct pv_error *er
 	/* Open the file first, so that a wrong name shows before the run and not after it. */
 	if (args->stats != NULL && pv_output_open(&args->stats_output, args->stats, 0, error) < 0)
 		return -EIO;
-	if (pv_audit_keeper_start(config, error) < 0)
+	if (pv_audit_rotation_start(config, error) < 0)
 		return -EAGAIN;
 	if (live)
 		pv_cli_log_without_waiting();
@@ -225,7 +224,7 @@ int pv_node_main(int argc, char **argv, enum pv_role role, const char *help)
 			      .stop = &stop,
 			      .reload = &reload,
 			      .log = pv_cli_log,
-			      .doubt = after_reload,
+			      .warn_after_reload = after_reload,
 			      .report = report,
 			      .abandon = abandon,
 			      .context = &args };
@@ -244,7 +243,7 @@ int pv_node_main(int argc, char **argv, enum pv_role role, const char *help)
 	run.config = pv_config_load(args.config, &error);
 	if (run.config != NULL)
 		ret = start(&run, &args, &error);
-	pv_audit_keeper_stop();
+	pv_audit_rotation_stop();
 	pv_output_discard(&args.stats_output);
 	pv_node_free(run.node);
 	pv_config_free(run.config);

@@ -145,7 +145,7 @@ static void print_stray(const struct audit *audit, const struct audited_session 
 		   *direction = record->reverse ? "reverse" : "forward";
 	char time[PV_TIME_TEXT_SIZE];
 
-	pv_format_time(time, (stamp >> 32) * PV_NS_PER_S);
+	pv_format_time(time, pv_stamp_time(stamp));
 	if (audit->json)
 		fprintf(audit->out,
 			"%s\n  {\"record\": %" PRIu64

@@ -81,7 +81,7 @@ static void advise_on_peers(const struct pv_config *config)
 static int check_network(const char *file, struct pv_error *error)
 {
 	struct pv_network network;
-	int ret = pv_network_load(&network, file, error);
+	int ret = pv_network_load(&network, file, NULL, error);
 
 	if (ret == 0) {
 		printf("%s: a network of %zu nodes and %zu link%s\n", file, network.n_nodes,
@@ -219,11 +219,10 @@ static void note_needs_of_paths(const struct pv_config *config)
 static int check_node(const char *file, struct scope scope, struct pv_error *error)
 {
 	struct pv_config *config = pv_config_load(file, error);
-	struct pv_node *node = config != NULL && scope.secrets
-				       ? pv_config_open_live(config, 0, NULL, error)
-				       : NULL;
+	struct pv_node *node = NULL;
 	char roles[PV_ROLES_TEXT_SIZE];
-	bool good = scope.secrets ? node != NULL : config != NULL;
+	bool good = config != NULL &&
+		    (!scope.secrets || pv_config_open_live(config, 0, NULL, &node, error) == 0);
 
 	if (good) {
 		printf("%s: the %s %s\n", file, pv_format_roles(roles, config->roles),
@@ -259,7 +258,7 @@ static int check_file(const char *file, struct scope scope, struct pv_error *err
 	struct pv_doc doc;
 	bool is_node;
 
-	pv_doc_open(&doc, file, error);
+	pv_doc_open(&doc, PV_NO_FILES, file, error);
 	is_node = pv_doc_get(&doc.root, "role") != NULL || pv_doc_get(&doc.root, "name") != NULL;
 	if (pv_doc_close(&doc) < 0)
 		return -EINVAL;

@@ -75,13 +75,13 @@ static void warn_of_revoked_parts(const struct pv_node *node, struct pv_tag_pref
 static int from_node(const struct request *request, const char *file, struct pv_error *error)
 {
 	struct pv_config *config = pv_config_load(file, error);
-	struct pv_node *node = config != NULL && pv_config_check_self(config, error) == 0
-				       ? pv_config_node(config, error)
-				       : NULL;
+	struct pv_node *node = NULL;
+	const bool opened = config != NULL && pv_config_check_self(config, error) == 0 &&
+			    pv_config_make_node(config, &node, error) == 0;
 	struct pv_delegation_file contents = { 0 };
 	int ret = -EINVAL;
 
-	for (size_t id = 0; node != NULL && id < PV_PROTOCOL_IDS; id++)
+	for (size_t id = 0; opened && id < PV_PROTOCOL_IDS; id++)
 		if (node->state.protocols[id] != NULL && node->state.protocols[id]->has_tags)
 			contents.protocol = node->state.protocols[id];
 	if (contents.protocol != NULL) {
@@ -93,7 +93,7 @@ static int from_node(const struct request *request, const char *file, struct pv_
 				       contents, file, error);
 		if (ret == 0)
 			warn_of_revoked_parts(node, request->prefix);
-	} else if (node != NULL) {
+	} else if (opened) {
 		pv_error_set(error, "%s: policy: it lists no protocol that has tags; add one",
 			     file);
 	}

@@ -51,10 +51,8 @@ static void show_field(const struct pv_fields *fields, const char *name, enum pv
 	else
 		json_object_set_new(object, name, hex_of(value));
 	if (form == PV_FIELD_STAMP) {
-		const uint64_t seconds = pv_read_number(&in, 4), fraction = pv_read_number(&in, 4);
-
 		snprintf(key, sizeof(key), "%s_ns", name);
-		set_number(object, key, seconds * PV_NS_PER_S + (fraction * PV_NS_PER_S >> 32));
+		set_number(object, key, pv_stamp_time(pv_read_number(&in, sizeof(pv_be64))));
 	}
 }
 

@@ -237,9 +237,9 @@ static int inspect_at_node(struct inspection *inspection, const char *path, cons
 		/* No packet leaves, so a router can show its verdicts without its appliance. */
 		run.config->port_config.service = (struct pv_service_config){ 0 };
 		run.config->settings.offline = true;
-		run.node = pv_config_open(run.config, 0, error);
+		ret = pv_config_open(run.config, 0, &run.node, error);
 	}
-	if (run.node != NULL) {
+	if (ret == 0) {
 		/* A node with several roles judges what comes from its links, in all of them. */
 		run.role = __builtin_popcount(run.config->roles) == 1
 				   ? pv_config_first_role(run.config)

@@ -4,7 +4,7 @@
 
 #include "apps/common/cli.h"
 #include "apps/pvctl/commands.h"
-#include "config/key_file.h"
+#include "network/key_file.h"
 
 static const char help[] =
 	"Usage: pvctl keygen [--show] FILE\n"
@@ -28,7 +28,7 @@ int pvctl_keygen(int argc, char **argv)
 		show = true;
 	if (optind != argc - 1)
 		pv_cli_misuse("name one key file");
-	ret = show ? pv_key_file_load(argv[optind], &identity, &error)
+	ret = show ? pv_key_file_load(PV_NO_FILES, argv[optind], &identity, &error)
 		   : pv_key_file_create(argv[optind], &identity.public_key, &error);
 	if (ret == 0)
 		puts(pv_format_public_key(text, &identity.public_key));

@@ -159,7 +159,7 @@ static char *socket_of(const char *file, struct pv_error *error)
 	struct pv_doc doc;
 	char *socket;
 
-	pv_doc_open(&doc, file, error);
+	pv_doc_open(&doc, PV_NO_FILES, file, error);
 	socket = pv_process_socket(&doc);
 	if (pv_doc_close(&doc) == 0)
 		return socket;

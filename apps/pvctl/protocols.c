@@ -86,7 +86,7 @@ static json_t *capabilities_json(const struct pv_protocol *protocol)
 		{ "groups", protocol->format.group_size != NULL },
 		{ "confirms", protocol->format.receipt_len != NULL },
 		{ "sends_errors", (protocol->kinds & PV_KIND_BIT(PV_KIND_ERROR)) != 0 },
-		{ "measurable", protocol->format.read_mark != NULL },
+		{ "measurable", protocol->format.read_packet_id != NULL },
 		{ "concludes", protocol->session.concludes },
 	};
 	json_t *json = json_object();

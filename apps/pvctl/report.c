@@ -335,7 +335,7 @@ static int run(struct arguments *args, char *const *folders, size_t n, struct pv
 	query->prefixes = args->prefixes;
 	for (; ret == 0 && query->n_networks < args->n_files; query->n_networks++)
 		ret = pv_network_load(&args->networks[query->n_networks],
-				      args->files[query->n_networks], error);
+				      args->files[query->n_networks], NULL, error);
 	if (ret < 0)
 		return ret;
 	if (args->must_pass != NULL &&

@@ -72,7 +72,7 @@ static int parse(int argc, char **argv, const struct option *options, const char
 		args->socket = strdup(socket);
 		return args->socket != NULL ? 0 : pv_fail_memory(error);
 	}
-	pv_doc_open(&doc, argv[optind], error);
+	pv_doc_open(&doc, PV_NO_FILES, argv[optind], error);
 	args->socket = pv_process_socket(&doc);
 	return pv_doc_close(&doc);
 }
@@ -278,7 +278,7 @@ static void compare_with_disk(const json_t *status, const char *node_file)
 	struct pv_doc doc;
 	size_t len;
 
-	pv_doc_open(&doc, node_file, &ignored);
+	pv_doc_open(&doc, PV_NO_FILES, node_file, &ignored);
 	file = pv_doc_file_name(&doc, pv_doc_get(&doc.root, "network"));
 	if (pv_doc_close(&doc) == 0 && file != NULL &&
 	    json_object_get(status, "network_digest") != NULL &&

@@ -134,14 +134,14 @@ static uint64_t oldest_held(const void *state)
 	return oldest;
 }
 
-#define COMMON                                                                              \
-	.kinds = PV_KIND_BIT(PV_KIND_DATA), .stamped = true, .routers_hold_sessions = true, \
-	.slow = true, .format.header_len = header_len, .format.dissect = pv_atomos_dissect, \
-	.format.read_mark = pv_atomos_read_mark, .format.leg_id = pv_leg_id_by_session,     \
-	.instance.max_held = max_held, .setup.grant = pv_atomos_grant,                      \
-	.setup.open = pv_atomos_open, .instance.attach = attach, .instance.detach = detach, \
-	.packet.originate = pv_atomos_originate, .packet.validate = pv_atomos_validate,     \
-	.packet.update = pv_atomos_update, .packet.poll = pv_atomos_poll,                   \
+#define COMMON                                                                                    \
+	.kinds = PV_KIND_BIT(PV_KIND_DATA), .stamped = true, .routers_hold_sessions = true,       \
+	.slow = true, .format.header_len = header_len, .format.dissect = pv_atomos_dissect,       \
+	.format.read_packet_id = pv_atomos_read_packet_id, .format.leg_id = pv_leg_id_by_session, \
+	.instance.max_held = max_held, .setup.grant = pv_atomos_grant,                            \
+	.setup.open = pv_atomos_open, .instance.attach = attach, .instance.detach = detach,       \
+	.packet.originate = pv_atomos_originate, .packet.validate = pv_atomos_validate,           \
+	.packet.update = pv_atomos_update, .packet.poll = pv_atomos_poll,                         \
 	.instance.generation = generation, .instance.oldest_held = oldest_held
 
 const struct pv_protocol pv_atomos = {

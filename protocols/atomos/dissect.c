@@ -23,15 +23,15 @@ void pv_atomos_dissect(const struct pv_protocol *protocol, struct pv_fields *fie
 	fields->cut = true;
 }
 
-bool pv_atomos_read_mark(const struct pv_protocol *protocol, struct pv_span packet,
-			 struct pv_leg_mark *mark)
+bool pv_atomos_read_packet_id(const struct pv_protocol *protocol, struct pv_span packet,
+			      struct pv_packet_id *id)
 {
 	const struct atomos_front *front = (const struct atomos_front *)packet.data;
 
 	(void)protocol;
 	if (packet.len < offsetof(struct atomos_front, session_id) + sizeof(front->session_id))
 		return false;
-	mark->leg = pv_leg_id_of(front->session_id);
-	mark->stamp = pv_get64(&front->stamp);
+	id->leg = pv_leg_id_of(front->session_id);
+	id->stamp = pv_get64(&front->stamp);
 	return true;
 }

@@ -133,9 +133,9 @@ static inline unsigned int atomos_size(const struct pv_protocol *protocol,
 /* Implements format.dissect. */
 void pv_atomos_dissect(const struct pv_protocol *protocol, struct pv_fields *fields);
 
-/* Implements format.read_mark. */
-bool pv_atomos_read_mark(const struct pv_protocol *protocol, struct pv_span packet,
-			 struct pv_leg_mark *mark);
+/* Implements format.read_packet_id. */
+bool pv_atomos_read_packet_id(const struct pv_protocol *protocol, struct pv_span packet,
+			      struct pv_packet_id *id);
 
 /*
  * Grants everyone the node's signed public key. The receiver grants none. Implements setup.grant.

@@ -57,7 +57,7 @@ static void validate(struct pv_worker *worker, struct pv_batch *batch)
 #define LEVEL(level)                                                                            \
 	.name = "epic-l" #level, .id = 1 + (level), .variant = (level), .stamped = (level) > 0, \
 	.format.header_len = header_len, .format.dissect = pv_epic_dissect,                     \
-	.format.read_mark = pv_epic_read_mark, .format.leg_id = pv_epic_leg_id,                 \
+	.format.read_packet_id = pv_epic_read_packet_id, .format.leg_id = pv_epic_leg_id,       \
 	.setup.grant = pv_epic_grant, .setup.open = pv_epic_open, .instance.attach = attach,    \
 	.instance.detach = pv_secret_free, .packet.originate = pv_epic_originate,               \
 	.packet.validate = validate, .packet.update = pv_epic_update,                           \

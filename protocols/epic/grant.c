@@ -96,8 +96,8 @@ struct pv_leg_id pv_epic_leg_id(const struct pv_leg *leg)
 	return id;
 }
 
-bool pv_epic_read_mark(const struct pv_protocol *protocol, struct pv_span packet,
-		       struct pv_leg_mark *mark)
+bool pv_epic_read_packet_id(const struct pv_protocol *protocol, struct pv_span packet,
+			    struct pv_packet_id *id)
 {
 	const struct epic_front *front = (const struct epic_front *)packet.data;
 	const unsigned int level = protocol->variant;
@@ -106,11 +106,11 @@ bool pv_epic_read_mark(const struct pv_protocol *protocol, struct pv_span packet
 	if (packet.len < epic_header_len(level, front->common.hops))
 		return false;
 	path = epic_path_of((uint8_t *)packet.data, level);
-	mark->leg = id_of_ends(path);
+	id->leg = id_of_ends(path);
 	for (size_t i = 1; i <= front->common.hops; i++)
-		add_interfaces(&mark->leg, &epic_hop_of(path, level, i)->info);
+		add_interfaces(&id->leg, &epic_hop_of(path, level, i)->info);
 	if (level >= 1)
-		mark->stamp = pv_get64(&front->stamp);
+		id->stamp = pv_get64(&front->stamp);
 	return true;
 }
 

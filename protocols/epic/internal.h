@@ -74,9 +74,9 @@ struct epic_state {
 /* Implements format.dissect. */
 void pv_epic_dissect(const struct pv_protocol *protocol, struct pv_fields *fields);
 
-/* Implements format.read_mark. */
-bool pv_epic_read_mark(const struct pv_protocol *protocol, struct pv_span packet,
-		       struct pv_leg_mark *mark);
+/* Implements format.read_packet_id. */
+bool pv_epic_read_packet_id(const struct pv_protocol *protocol, struct pv_span packet,
+			    struct pv_packet_id *id);
 
 /* Implements format.leg_id. */
 struct pv_leg_id pv_epic_leg_id(const struct pv_leg *leg);

@@ -39,8 +39,8 @@ struct pv_leg_id pv_icing_leg_id(const struct pv_leg *leg)
 	return id_of_path(path, leg->params->hops);
 }
 
-bool pv_icing_read_mark(const struct pv_protocol *protocol, struct pv_span packet,
-			struct pv_leg_mark *mark)
+bool pv_icing_read_packet_id(const struct pv_protocol *protocol, struct pv_span packet,
+			     struct pv_packet_id *id)
 {
 	const struct icing_front *front = (const struct icing_front *)packet.data;
 
@@ -48,8 +48,8 @@ bool pv_icing_read_mark(const struct pv_protocol *protocol, struct pv_span packe
 	if (front->common.kind == PV_KIND_ERROR ||
 	    packet.len < icing_header_len(false, front->common.hops))
 		return false;
-	mark->leg = id_of_path(icing_path_of((uint8_t *)packet.data), front->common.hops);
-	mark->stamp = pv_get64(&front->stamp);
+	id->leg = id_of_path(icing_path_of((uint8_t *)packet.data), front->common.hops);
+	id->stamp = pv_get64(&front->stamp);
 	return true;
 }
 

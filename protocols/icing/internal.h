@@ -126,9 +126,9 @@ PV_INLINE void icing_lanes_run(struct pv_aes *aes, struct icing_lanes *lanes, si
 /* Implements format.dissect. */
 void pv_icing_dissect(const struct pv_protocol *protocol, struct pv_fields *fields);
 
-/* Implements format.read_mark. */
-bool pv_icing_read_mark(const struct pv_protocol *protocol, struct pv_span packet,
-			struct pv_leg_mark *mark);
+/* Implements format.read_packet_id. */
+bool pv_icing_read_packet_id(const struct pv_protocol *protocol, struct pv_span packet,
+			     struct pv_packet_id *id);
 
 /* Implements format.leg_id. */
 struct pv_leg_id pv_icing_leg_id(const struct pv_leg *leg);

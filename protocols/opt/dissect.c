@@ -25,15 +25,15 @@ void pv_opt_dissect(const struct pv_protocol *protocol, struct pv_fields *fields
 	pv_fields_take(fields, tag, PV_FIELD_BYTES, variant != OPT_TRACE ? OPT_FIELD_LEN : 0);
 }
 
-bool pv_opt_read_mark(const struct pv_protocol *protocol, struct pv_span packet,
-		      struct pv_leg_mark *mark)
+bool pv_opt_read_packet_id(const struct pv_protocol *protocol, struct pv_span packet,
+			   struct pv_packet_id *id)
 {
 	const struct opt_front *front = (const struct opt_front *)packet.data;
 
 	(void)protocol;
 	if (packet.len < offsetof(struct opt_front, session_id) + sizeof(front->session_id))
 		return false;
-	mark->leg = pv_leg_id_of(front->session_id);
-	mark->stamp = pv_get64(&front->stamp);
+	id->leg = pv_leg_id_of(front->session_id);
+	id->stamp = pv_get64(&front->stamp);
 	return true;
 }

@@ -81,9 +81,9 @@ PV_INLINE size_t opt_configured_tag_len(const struct pv_protocol *protocol,
 /* Implements format.dissect. */
 void pv_opt_dissect(const struct pv_protocol *protocol, struct pv_fields *fields);
 
-/* Implements format.read_mark. */
-bool pv_opt_read_mark(const struct pv_protocol *protocol, struct pv_span packet,
-		      struct pv_leg_mark *mark);
+/* Implements format.read_packet_id. */
+bool pv_opt_read_packet_id(const struct pv_protocol *protocol, struct pv_span packet,
+			   struct pv_packet_id *id);
 
 /*
  * Grants the node's keys to the ends, unless its options rule out the path. Implements setup.grant.

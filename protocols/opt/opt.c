@@ -78,13 +78,13 @@ static void validate(struct pv_worker *worker, struct pv_batch *batch)
 		pv_opt_check_at_router(worker, batch);
 }
 
-#define VARIANT(which, text)                                                               \
-	.name = (text), .id = 6 + (which), .variant = (which), .stamped = true,            \
-	.format.header_len = header_len, .format.dissect = pv_opt_dissect,                 \
-	.format.read_mark = pv_opt_read_mark, .format.leg_id = pv_leg_id_by_session,       \
-	.setup.grant = pv_opt_grant, .setup.open = pv_opt_open, .instance.attach = attach, \
-	.instance.detach = detach, .packet.originate = pv_opt_originate,                   \
-	.packet.validate = validate, .packet.update = pv_opt_update,                       \
+#define VARIANT(which, text)                                                                   \
+	.name = (text), .id = 6 + (which), .variant = (which), .stamped = true,                \
+	.format.header_len = header_len, .format.dissect = pv_opt_dissect,                     \
+	.format.read_packet_id = pv_opt_read_packet_id, .format.leg_id = pv_leg_id_by_session, \
+	.setup.grant = pv_opt_grant, .setup.open = pv_opt_open, .instance.attach = attach,     \
+	.instance.detach = detach, .packet.originate = pv_opt_originate,                       \
+	.packet.validate = validate, .packet.update = pv_opt_update,                           \
 	.packet.accept = pv_opt_accept
 
 #define UNCONFIRMED .kinds = PV_KIND_BIT(PV_KIND_DATA)

@@ -27,8 +27,8 @@ void pv_symphony_dissect(const struct pv_protocol *protocol, struct pv_fields *f
 	pv_fields_take(fields, "epsilon", PV_FIELD_BYTES, pr ? PV_BLOCK_LEN : 0);
 }
 
-bool pv_symphony_read_mark(const struct pv_protocol *protocol, struct pv_span packet,
-			   struct pv_leg_mark *mark)
+bool pv_symphony_read_packet_id(const struct pv_protocol *protocol, struct pv_span packet,
+				struct pv_packet_id *id)
 {
 	const struct symphony_front *front = (const struct symphony_front *)packet.data;
 	size_t len;
@@ -39,16 +39,16 @@ bool pv_symphony_read_mark(const struct pv_protocol *protocol, struct pv_span pa
 				  front->order_tag, front->common.hops);
 	if (packet.len < len)
 		return false;
-	mark->leg = pv_leg_id_of(front->session_id);
+	id->leg = pv_leg_id_of(front->session_id);
 	if (protocol->variant == SYMPHONY_PR) {
 		/* A router that regroups stamps the group anew, but leaves each packet's tail. */
-		mark->stamp =
+		id->stamp =
 			pv_get64(&((const struct symphony_tail *)(packet.data + len) - 1)->stamp);
 		return true;
 	}
-	mark->grouped = true;
-	mark->group = pv_get32(&front->group_tag);
+	id->grouped = true;
+	id->group = pv_get32(&front->group_tag);
 	if (front->order_tag == 0)
-		mark->stamp = pv_get64(symphony_stamp(SYMPHONY_PLAIN, front));
+		id->stamp = pv_get64(symphony_stamp(SYMPHONY_PLAIN, front));
 	return true;
 }

@@ -169,9 +169,9 @@ static inline unsigned int symphony_group_size(const struct pv_params *params)
 /* Implements format.dissect. */
 void pv_symphony_dissect(const struct pv_protocol *protocol, struct pv_fields *fields);
 
-/* Implements format.read_mark. */
-bool pv_symphony_read_mark(const struct pv_protocol *protocol, struct pv_span packet,
-			   struct pv_leg_mark *mark);
+/* Implements format.read_packet_id. */
+bool pv_symphony_read_packet_id(const struct pv_protocol *protocol, struct pv_span packet,
+				struct pv_packet_id *id);
 
 /* Grants the sender this node's key K_i. Implements setup.grant. */
 int pv_symphony_grant(const struct pv_grantor *grantor, const struct pv_leg *leg, unsigned int hop,

@@ -198,7 +198,8 @@ static uint64_t oldest_held(const void *attached)
 	.name = (text), .id = 12 + (which), .variant = (which),                               \
 	.kinds = PV_KIND_BIT(PV_KIND_DATA), .stamped = true, .routers_hold_sessions = true,   \
 	.options = options, .counters = counters, .format.header_len = header_len,            \
-	.format.dissect = pv_symphony_dissect, .format.read_mark = pv_symphony_read_mark,     \
+	.format.dissect = pv_symphony_dissect,                                                \
+	.format.read_packet_id = pv_symphony_read_packet_id,                                  \
 	.format.leg_id = pv_leg_id_by_session, .format.group_size = symphony_group_size,      \
 	.instance.max_held = max_held, .setup.grant = pv_symphony_grant,                      \
 	.setup.open = pv_symphony_open, .instance.attach = attach, .instance.detach = detach, \

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /* Lists what a reload cannot change: the node's identity, ports, process and table sizes. */
 #include "config/config.h"
-#include "config/revoked.h"
+#include "network/revoked.h"
 
 /* Compares two strings, either of which may be NULL. */
 static bool same_text(const char *a, const char *b)

@@ -91,28 +91,20 @@ static inline void pv_config_act_only_as(struct pv_config *config, enum pv_role 
 }
 
 /*
- * Loads and checks a node's @file and its network file, but no keys or sessions. Returns NULL on
- * failure. The caller frees the result with pv_config_free().
+ * Loads and checks a node's @file and its network file, but no keys or sessions. The caller frees
+ * the result with pv_config_free(). After a failure, @loaded is NULL.
  */
+PV_MUST_CHECK int pv_config_read(struct pv_config **loaded, const char *file,
+				 const struct pv_load_options *options, struct pv_error *error);
+
+/* Is pv_config_read() for the programs, whose files are on disk. Returns NULL on failure. */
 struct pv_config *pv_config_load(const char *file, struct pv_error *error);
-
-/* Works like pv_config_load(), but loads the network with pv_network_load_after(). */
-struct pv_config *pv_config_load_after(const char *file, const struct pv_network *former,
-				       struct pv_error *error);
-
-/* Works like pv_config_load_after(), but looks among @files first, and returns a negative errno. */
-PV_MUST_CHECK int pv_config_read(struct pv_config **loaded, const char *file, struct pv_files files,
-				 const struct pv_network *former, struct pv_error *error);
-
 void pv_config_free(struct pv_config *config);
 
 /*
  * Creates the node with its keys, links and protocols, but without sessions. The key file must
- * match the public key in the network file. Returns NULL on failure; the caller frees the node.
+ * match the public key in the network file. The caller frees @node, even after a failure.
  */
-struct pv_node *pv_config_node(const struct pv_config *config, struct pv_error *error);
-
-/* Works like pv_config_node(), but returns a negative errno. The caller frees @node in any case. */
 PV_MUST_CHECK int pv_config_make_node(const struct pv_config *config, struct pv_node **node,
 				      struct pv_error *error);
 

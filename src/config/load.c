@@ -22,14 +22,13 @@ static char *file_name_or(struct pv_doc *doc, const char *key, const char *prese
 
 /* Loads the network file that the node's file names, and finds the node itself in it. */
 static void read_network(struct pv_config *config, struct pv_doc *doc,
-			 const struct pv_network *former)
+			 const struct pv_load_options *options)
 {
 	const struct pv_item *item = pv_doc_get(&doc->root, "network");
 	char *file = file_name_or(doc, "network", "network.yaml");
 
 	if (file != NULL &&
-	    (doc->code = pv_network_load_after(&config->network, file, config->files, former,
-					       doc->error)) < 0) {
+	    (doc->code = pv_network_load(&config->network, file, options, doc->error)) < 0) {
 		if (item == NULL)
 			pv_error_append(doc->error, "; if that is not the network file, name it in "
 						    "the setting 'network'");
@@ -94,7 +93,7 @@ static void read_roles(struct pv_config *config, struct pv_doc *doc)
 }
 
 static void read_config(struct pv_config *config, struct pv_doc *doc,
-			const struct pv_network *former)
+			const struct pv_load_options *options)
 {
 	const struct pv_item *root = &doc->root;
 	char key_file[PV_NAME_SIZE + sizeof(".key")];
@@ -107,7 +106,7 @@ static void read_config(struct pv_config *config, struct pv_doc *doc,
 		      "service", PV_EVIDENCE_SETTING_NAMES, PV_SETTING_NAMES);
 	config->digest = doc->digest;
 	read_roles(config, doc);
-	read_network(config, doc, former);
+	read_network(config, doc, options);
 	snprintf(key_file, sizeof(key_file), "%s.key",
 		 config->self != NULL ? config->self->name : "");
 	config->key_file = file_name_or(doc, "key_file", key_file);
@@ -134,19 +133,14 @@ static void read_config(struct pv_config *config, struct pv_doc *doc,
 
 struct pv_config *pv_config_load(const char *file, struct pv_error *error)
 {
-	return pv_config_load_after(file, NULL, error);
-}
-
-struct pv_config *pv_config_load_after(const char *file, const struct pv_network *former,
-				       struct pv_error *error)
-{
+	static const struct pv_load_options defaults;
 	struct pv_config *config;
 
-	return pv_config_read(&config, file, PV_NO_FILES, former, error) == 0 ? config : NULL;
+	return pv_config_read(&config, file, &defaults, error) == 0 ? config : NULL;
 }
 
-int pv_config_read(struct pv_config **loaded, const char *file, struct pv_files files,
-		   const struct pv_network *former, struct pv_error *error)
+int pv_config_read(struct pv_config **loaded, const char *file,
+		   const struct pv_load_options *options, struct pv_error *error)
 {
 	struct pv_config *config = calloc(1, sizeof(*config));
 	struct pv_doc doc;
@@ -157,9 +151,9 @@ int pv_config_read(struct pv_config **loaded, const char *file, struct pv_files 
 		free(config);
 		return pv_fail_memory(error);
 	}
-	config->files = files;
-	pv_doc_open_among(&doc, files, file, error);
-	read_config(config, &doc, former);
+	config->files = options->files;
+	pv_doc_open(&doc, options->files, file, error);
+	read_config(config, &doc, options);
 	ret = pv_doc_close(&doc);
 	if (ret == 0)
 		*loaded = config;

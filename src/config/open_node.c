@@ -3,7 +3,7 @@
 #include <stdlib.h>
 
 #include "config/config.h"
-#include "config/key_file.h"
+#include "network/key_file.h"
 #include "protocols/list.h"
 
 /* Creates a bare node from the key file, after checking that key against the network file. */
@@ -11,7 +11,7 @@ static int new_node(const struct pv_config *config, struct pv_node **node, struc
 {
 	const struct pv_net_node *self = config->self;
 	struct pv_identity identity;
-	int ret = pv_key_file_load_among(config->files, config->key_file, &identity, error);
+	int ret = pv_key_file_load(config->files, config->key_file, &identity, error);
 
 	errno = 0; /* tells a lack of memory from a back end that this CPU cannot run */
 	if (ret == 0 && memcmp(&identity.public_key, &self->key, sizeof(self->key)) != 0)
@@ -131,16 +131,6 @@ int pv_config_make_node(const struct pv_config *config, struct pv_node **node,
 	if (ret == 0 && (add_network(*node, config) < 0 || add_protocols(*node, config) < 0))
 		return pv_fail_memory(error);
 	return ret;
-}
-
-struct pv_node *pv_config_node(const struct pv_config *config, struct pv_error *error)
-{
-	struct pv_node *node;
-
-	if (pv_config_make_node(config, &node, error) == 0)
-		return node;
-	pv_node_free(node);
-	return NULL;
 }
 
 int pv_config_check_self(const struct pv_config *config, struct pv_error *error)

@@ -6,8 +6,8 @@
  */
 #pragma once
 
-#include "config/role.h"
 #include "core/node.h"
+#include "network/role.h"
 
 struct pv_node_set {
 	bool any;

@@ -5,10 +5,10 @@
  */
 #pragma once
 
-#include "config/link.h"
 #include "config/prefix_rules.h"
 #include "config/service_config.h"
 #include "core/params.h"
+#include "network/link.h"
 
 #define PV_MAX_PORTS 32
 #define PV_NO_PORT (-1)

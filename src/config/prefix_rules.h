@@ -8,8 +8,8 @@
  */
 #pragma once
 
-#include "config/document.h"
 #include "util/bytes.h"
+#include "yaml/document.h"
 
 /* The most paths of one peer, each meeting other requirements, that replies can choose among. */
 #define PV_RETURN_ROUTES 16U

@@ -2,8 +2,8 @@
 /* The settings that concern a node's process: its cores, control socket and metrics endpoint. */
 #pragma once
 
-#include "config/document.h"
 #include "core/stamp.h"
+#include "yaml/document.h"
 
 struct pv_cores {
 	uint16_t cpu[PV_MAX_WORKERS]; /* of each worker */

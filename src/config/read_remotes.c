@@ -5,16 +5,16 @@
 #include "config/read.h"
 #include "protocols/list.h"
 
-/* The number of a remote, with its line in the file. Marks are sorted to find duplicates. */
-struct mark {
+/* The number of a remote, with its line in the file. These are sorted to find duplicates. */
+struct numbered {
 	uint32_t number;
 	unsigned int line;
 };
 
-/* Orders marks by their numbers, for qsort(). */
+/* Orders remotes by their numbers, for qsort(). */
 static int by_number(const void *a, const void *b)
 {
-	return memcmp(a, b, sizeof(((const struct mark *)a)->number));
+	return memcmp(a, b, sizeof(((const struct numbered *)a)->number));
 }
 
 /* Sets the protocol of @path to the one called @name, in the form of a parser. */
@@ -119,23 +119,23 @@ static void index_peers(struct pv_config *config, struct pv_doc *doc)
  * nodes know a path by the hash of its name, so the hashes must differ too.
  */
 static void check_names(const struct pv_config *config, struct pv_doc *doc, size_t first,
-			bool source, struct mark *marks)
+			bool source, struct numbered *numbers)
 {
 	for (size_t i = first; !doc->failed && i < config->n_remotes; i++) {
 		const struct pv_path *path = &config->remotes[i].path;
 		const uint32_t number = source ? pv_path_number(path) : path->node[0]->id;
 
-		marks[i - first] = (struct mark){ number, config->remotes[i].line };
+		numbers[i - first] = (struct numbered){ number, config->remotes[i].line };
 	}
 	PV_DOC_SORT_UNIQUE(
-		doc, marks, config->n_remotes - first, by_number,
+		doc, numbers, config->n_remotes - first, by_number,
 		source ? "this path has the name, or by rare chance the name's hash, of the one"
 		       : "this peer has the name of the one");
 }
 
 /* Adds the paths in @list if @source, and otherwise the peers, to the remotes. */
 static void read_list(struct pv_config *config, struct pv_doc *doc, const struct pv_item *list,
-		      bool source, struct mark *marks)
+		      bool source, struct numbered *numbers)
 {
 	const size_t first = config->n_remotes;
 	const struct pv_item *item;
@@ -154,14 +154,14 @@ static void read_list(struct pv_config *config, struct pv_doc *doc, const struct
 		read_backups(config, doc, item, remote);
 	}
 	if (!doc->failed)
-		check_names(config, doc, first, source, marks);
+		check_names(config, doc, first, source, numbers);
 }
 
 void pv_config_read_remotes(struct pv_config *config, struct pv_doc *doc)
 {
 	const struct pv_item *lists[2] = { NULL, NULL }, *item;
 	size_t n_remotes = 0;
-	struct mark *marks;
+	struct numbered *numbers;
 
 	if (pv_config_has_role(config, PV_ROLE_SOURCE))
 		lists[0] = pv_doc_need(doc, &doc->root, "paths");
@@ -176,13 +176,13 @@ void pv_config_read_remotes(struct pv_config *config, struct pv_doc *doc)
 	}
 	if (doc->failed)
 		return;
-	marks = pv_doc_array(doc, n_remotes, sizeof(*marks));
+	numbers = pv_doc_array(doc, n_remotes, sizeof(*numbers));
 	config->remotes = pv_doc_array(doc, n_remotes, sizeof(*config->remotes));
 
-	read_list(config, doc, lists[0], true, marks);
+	read_list(config, doc, lists[0], true, numbers);
 	config->n_paths = config->n_remotes;
-	read_list(config, doc, lists[1], false, marks);
-	free(marks);
+	read_list(config, doc, lists[1], false, numbers);
+	free(numbers);
 	if (lists[1] != NULL)
 		index_peers(config, doc);
 }

@@ -2,11 +2,10 @@
 /* How a router is attached to the appliance of its service. See docs/reference/service.md. */
 #pragma once
 
-#include "util/address.h"
+#include "network/link.h"
 #include "util/clock.h"
 
 #define PV_MAX_SIDES 8
-#define PV_SERVICE_MTU 1500
 
 /* One interface of the appliance, as the router sees it. */
 struct pv_side_config {

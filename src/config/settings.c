@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* Parses each setting of a node, and each time of a network, within its limits. */
+/* Parses each setting of a node within its limits. */
 #include "config/settings.h"
 #include "util/parse.h"
 
@@ -51,32 +51,4 @@ int pv_settings_set(const char *text, const char *name, struct pv_node_settings 
 		return pv_parse_duration(text, 50 * PV_NS_PER_MS, 600 * PV_NS_PER_S,
 					 &settings->probe_timeout_ns, error);
 	return -ENOENT;
-}
-
-int pv_timing_set(const char *text, const char *name, struct pv_timing *timing,
-		  struct pv_error *error)
-{
-	if (strcmp(name, "epoch_length") == 0)
-		return pv_parse_duration(text, PV_NS_PER_S, 86400 * PV_NS_PER_S, &timing->epoch_ns,
-					 error);
-	if (strcmp(name, "lifetime") != 0 && strcmp(name, "skew") != 0)
-		return -ENOENT;
-	return pv_parse_duration(
-		text, PV_NS_PER_MS, 60 * PV_NS_PER_S,
-		strcmp(name, "skew") == 0 ? &timing->skew_ns : &timing->lifetime_ns, error);
-}
-
-int pv_timing_check(const struct pv_timing *timing, struct pv_error *error)
-{
-	/*
-	 * The header has few bits for the epoch, and must tell apart all that are in use at once.
-	 */
-	const unsigned int max_epochs = PV_EPOCH_MASK - 1;
-
-	if (timing->lifetime_ns + 2 * timing->skew_ns <= max_epochs * timing->epoch_ns)
-		return 0;
-	return pv_fail(
-		error, EINVAL,
-		"the lifetime and twice the skew span more than %u epochs; make epochs longer",
-		max_epochs);
 }

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* The settings of a node and of its network that can come both from files and from --set. */
+/* The settings of a node that can come both from files and from --set. */
 #pragma once
 
 #include "core/node.h"
@@ -19,12 +19,3 @@
  */
 PV_MUST_CHECK int pv_settings_set(const char *text, const char *name,
 				  struct pv_node_settings *settings, struct pv_error *error);
-
-#define PV_TIMING_NAMES "epoch_length", "lifetime", "skew"
-
-/* Sets one of PV_TIMING_NAMES, as pv_settings_set() does for a node's settings. */
-PV_MUST_CHECK int pv_timing_set(const char *text, const char *name, struct pv_timing *timing,
-				struct pv_error *error);
-
-/* Checks that the times suit each other. Call it when all of them are set. */
-PV_MUST_CHECK int pv_timing_check(const struct pv_timing *timing, struct pv_error *error);

@@ -3,7 +3,7 @@
  * The audit log, in which a receiver keeps evidence of packets whose path can only be checked
  * later. It is a ring of records in a mapped file, shared by all workers without locks.
  * docs/reference/opt.md has the format. If the file is truncated or its disk fails, the log is
- * detached: it goes on in memory, until pv_audit_logs_tend() gives it a file again.
+ * detached: it goes on in memory, until pv_audit_logs_reopen() gives it a file again.
  */
 #pragma once
 
@@ -21,7 +21,12 @@ struct pv_audit_record {
 	uint8_t evidence[PV_AUDIT_EVIDENCE_LEN]; /* the packet's first bytes */
 };
 
-struct pv_audit_log;
+/* The ring. audit_lifecycle.c keeps the state of its file beside it. */
+struct pv_audit_log {
+	struct pv_audit_heading *heading;
+	struct pv_audit_record *records;
+	uint64_t capacity; /* as it was when the file was mapped */
+};
 
 /*
  * Opens a log for writing, and creates it with @capacity records if @name does not exist. If @name
@@ -31,7 +36,7 @@ struct pv_audit_log *pv_audit_log_open(const char *name, uint64_t capacity, stru
 
 /* Opens an existing log for reading. Returns NULL on failure. */
 struct pv_audit_log *pv_audit_log_read(const char *name, struct pv_error *error);
-void pv_audit_log_close(struct pv_audit_log *log);
+void pv_audit_log_close(struct pv_audit_log *ring);
 
 /* Returns whether @log is in memory. A reader of such a log has missed records of the file. */
 bool pv_audit_log_is_detached(const struct pv_audit_log *log);
@@ -41,13 +46,16 @@ bool pv_audit_log_is_detached(const struct pv_audit_log *log);
  * appends the records that were kept in memory. Calls @report once for each such event, and once
  * for each reason why it cannot be mended. Any thread may call it while the workers write.
  */
-void pv_audit_logs_tend(void (*report)(const char *news));
+void pv_audit_logs_reopen(void (*report)(const char *message));
 
-/* Removes @file if opening @log created it and the log is still empty. @log may be NULL. */
-void pv_audit_log_undo_open(const struct pv_audit_log *log, const char *file);
+/* Removes @file if opening @ring created it and the log is still empty. @ring may be NULL. */
+void pv_audit_log_undo_open(const struct pv_audit_log *ring, const char *file);
 
 /* Records the live packets, whose sessions must be set. A full log loses its oldest records. */
 void pv_audit_log_add(struct pv_audit_log *log, const struct pv_batch *batch);
+
+/* Appends the records of @other to @log, while workers may be adding to that too. */
+void pv_audit_log_append(struct pv_audit_log *log, const struct pv_audit_log *other);
 
 /* Returns the serial of the newest record, or 0 if there is none. */
 uint64_t pv_audit_log_last(const struct pv_audit_log *log);

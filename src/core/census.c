@@ -12,7 +12,7 @@ struct match {
 	struct pv_census *census;
 	struct pv_census_leg *leg;
 	struct pv_census_share *share;
-	struct pv_leg_mark mark;
+	struct pv_packet_id id;
 	uint64_t sent_ns;
 	bool told; /* the packet holds that time itself */
 };
@@ -66,10 +66,10 @@ static bool find_leg(const struct pv_worker *worker, struct pv_census *census,
 
 	if (packet->len < sizeof(*header) || header->version != PV_WIRE_VERSION ||
 	    header->protocol != census->protocol->id || header->kind != PV_KIND_DATA ||
-	    !pv_packet_mark(census->protocol, packet, &match->mark))
+	    !pv_packet_read_id(census->protocol, packet, &match->id))
 		return false;
 	for (size_t reverse = 0; reverse < 2; reverse++) {
-		if (has_id(&census->legs[reverse], header->flags, match->mark.leg)) {
+		if (has_id(&census->legs[reverse], header->flags, match->id.leg)) {
 			match->census = census;
 			match->leg = &census->legs[reverse];
 			match->share = &census->shares[worker->index][reverse];
@@ -83,18 +83,12 @@ static bool find_leg(const struct pv_worker *worker, struct pv_census *census,
 static uint64_t told_time(const struct match *match, const struct pv_packet *packet)
 {
 	const struct pv_span payload = pv_packet_payload(packet);
-	const uint64_t stamp = match->mark.stamp;
 
 	if (match->census->protocol->stamped)
-		return (stamp >> 32) * PV_NS_PER_S + ((stamp & UINT32_MAX) * PV_NS_PER_S >> 32);
+		return pv_stamp_time(match->id.stamp);
 	if (payload.len < PV_TRIAL_TIME_OFFSET + sizeof(pv_be64) || !pv_payload_is_trial(payload))
 		return 0;
 	return pv_get64((const pv_be64 *)(payload.data + PV_TRIAL_TIME_OFFSET));
-}
-
-static bool is_near(uint64_t a_ns, uint64_t b_ns, uint64_t distance_ns)
-{
-	return a_ns - b_ns + distance_ns <= 2 * distance_ns;
 }
 
 /*
@@ -106,7 +100,7 @@ static bool place(const struct pv_worker *worker, struct match *match,
 		  const struct pv_packet *packet, bool first, uint64_t now_ns)
 {
 	const struct pv_timing *timing = &worker->snapshot->settings.timing;
-	const uint32_t tag = match->mark.group;
+	const uint32_t tag = match->id.group;
 	struct pv_census_group *group =
 		&match->share
 			 ->groups[(tag ^ tag / PV_MAX_WORKERS) % PV_COUNT(match->share->groups)];
@@ -117,27 +111,28 @@ static bool place(const struct pv_worker *worker, struct match *match,
 	match->sent_ns = told_time(match, packet);
 	match->told = match->sent_ns != 0;
 	if (match->told) {
-		if (first && (match->mark.grouped || !match->census->protocol->stamped) &&
-		    is_near(match->sent_ns, now_ns, timing->lifetime_ns + timing->skew_ns)) {
+		if (first && (match->id.grouped || !match->census->protocol->stamped) &&
+		    pv_time_distance(match->sent_ns, now_ns) <=
+			    timing->lifetime_ns + timing->skew_ns) {
 			__atomic_store_n(&leg->age_ns, (int64_t)(now_ns - match->sent_ns),
 					 __ATOMIC_RELAXED);
 			__atomic_store_n(&leg->doubt_ns, JITTER_NS, __ATOMIC_RELAXED);
 		}
-	} else if (match->mark.grouped && group->group == tag && group->sent_ns != 0) {
+	} else if (match->id.grouped && group->group == tag && group->sent_ns != 0) {
 		match->sent_ns = group->sent_ns;
 	} else {
 		match->sent_ns = now_ns - (uint64_t)__atomic_load_n(&leg->age_ns, __ATOMIC_RELAXED);
 		guessed = true;
 	}
-	if (match->mark.grouped)
+	if (match->id.grouped)
 		*group = (struct pv_census_group){ match->sent_ns, tag };
 	inside = match->sent_ns >= leg->from_ns && match->sent_ns < leg->until_ns;
 	unsure &= inside;
 	if (guessed) {
 		const uint64_t doubt_ns = __atomic_load_n(&leg->doubt_ns, __ATOMIC_RELAXED);
 
-		unsure |= is_near(match->sent_ns, leg->from_ns, doubt_ns) ||
-			  is_near(match->sent_ns, leg->until_ns, doubt_ns);
+		unsure |= pv_time_distance(match->sent_ns, leg->from_ns) <= doubt_ns ||
+			  pv_time_distance(match->sent_ns, leg->until_ns) <= doubt_ns;
 	}
 	counts->guessed += first && guessed && inside;
 	counts->unsure += first && unsure;
@@ -151,7 +146,7 @@ static void list(struct pv_censuses *censuses, const struct match *match,
 	censuses->last[censuses->n_last++] = (struct pv_counted){ .packet = packet,
 								  .census = match->census,
 								  .counts = &match->share->counts,
-								  .mark = match->mark };
+								  .id = match->id };
 }
 
 static uint8_t bucket_of(const struct pv_block *mac)
@@ -188,8 +183,8 @@ static void hash_listed(struct pv_worker *worker, bool leaving)
 			(struct pv_span){ at->packet->data, at->packet->len - payloads[i].len };
 		blocks[i].label = PV_LABEL_SKETCH;
 		pv_put16(&blocks[i].payload_len, (uint16_t)payloads[i].len);
-		pv_put32(&blocks[i].group, at->mark.group);
-		pv_put64(&blocks[i].stamp, at->mark.stamp);
+		pv_put32(&blocks[i].group, at->id.group);
+		pv_put64(&blocks[i].stamp, at->id.stamp);
 		leads[i] = (struct pv_span){ (const uint8_t *)&blocks[i], sizeof(blocks[i]) };
 	}
 	pv_aes_expand(worker->aes, keys, &expanded, n);

@@ -84,7 +84,7 @@ struct pv_censuses {
 		const struct pv_packet *packet;
 		const struct pv_census *census;
 		struct pv_census_counts *counts;
-		struct pv_leg_mark mark;
+		struct pv_packet_id id;
 		uint8_t payload_bucket, whole_bucket;
 	} last[PV_BURST];
 	unsigned int n_last;

@@ -2,6 +2,7 @@
 
 core_sources = files(
   'audit_file.c',
+  'audit_lifecycle.c',
   'audit_log.c',
   'census.c',
   'confirm_sender.c',

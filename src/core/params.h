@@ -5,8 +5,8 @@
  */
 #pragma once
 
-#include "core/leg_mark.h"
 #include "core/option.h"
+#include "core/packet_id.h"
 #include "core/stamp.h"
 #include "core/tag.h"
 #include "crypto/identity.h"

@@ -23,7 +23,7 @@
 
 #include "core/batch.h"
 #include "core/fields.h"
-#include "core/leg_mark.h"
+#include "core/packet_id.h"
 #include "core/params.h"
 
 #define PV_KIND_BIT(kind) (1U << (kind))
@@ -65,14 +65,14 @@ struct pv_format_ops {
 	void (*dissect)(const struct pv_protocol *protocol, struct pv_fields *fields);
 
 	/*
-	 * Optional, with leg_id(). Fills in the zeroed @mark from a @packet that has a common
+	 * Optional, with leg_id(). Fills in the zeroed @id from a @packet that has a common
 	 * header, before or after update(). It trusts no length, and returns false if the packet is
 	 * too short or names no leg. Without it, a router cannot count the packets of one path.
 	 */
-	bool (*read_mark)(const struct pv_protocol *protocol, struct pv_span packet,
-			  struct pv_leg_mark *mark);
+	bool (*read_packet_id)(const struct pv_protocol *protocol, struct pv_span packet,
+			       struct pv_packet_id *id);
 
-	/* Returns the identifier that read_mark() finds in the packets of @leg. */
+	/* Returns the identifier that read_packet_id() finds in the packets of @leg. */
 	struct pv_leg_id (*leg_id)(const struct pv_leg *leg);
 };
 
@@ -243,15 +243,15 @@ PV_INLINE bool pv_protocol_filters(const struct pv_protocol *protocol, bool at_e
 	return protocol->stamped && (at_end || !protocol->routers_verify_nothing);
 }
 
-/* Reads the @mark of any @packet of @protocol. Returns false if it has none. */
-PV_INLINE PV_MUST_CHECK bool pv_packet_mark(const struct pv_protocol *protocol,
-					    const struct pv_packet *packet,
-					    struct pv_leg_mark *mark)
+/* Reads the @id of any @packet of @protocol. Returns false if it has none. */
+PV_INLINE PV_MUST_CHECK bool pv_packet_read_id(const struct pv_protocol *protocol,
+					       const struct pv_packet *packet,
+					       struct pv_packet_id *id)
 {
-	*mark = (struct pv_leg_mark){ .stamp = 0 };
-	return protocol->format.read_mark != NULL && packet->len >= sizeof(struct pv_header) &&
-	       protocol->format.read_mark(protocol, (struct pv_span){ packet->data, packet->len },
-					  mark);
+	*id = (struct pv_packet_id){ .stamp = 0 };
+	return protocol->format.read_packet_id != NULL && packet->len >= sizeof(struct pv_header) &&
+	       protocol->format.read_packet_id(protocol,
+					       (struct pv_span){ packet->data, packet->len }, id);
 }
 
 /* The header flags that a path with these options sets, or that a node with them demands. */

@@ -23,7 +23,7 @@ struct pv_remaining {
 /* Returns whether traffic that was last seen at @last_ns still counts, also after a clock step. */
 static inline bool pv_remains(uint64_t last_ns, uint64_t now_ns)
 {
-	return last_ns + PV_REMAINING_NS > now_ns && last_ns < now_ns + PV_REMAINING_NS;
+	return pv_time_distance(last_ns, now_ns) < PV_REMAINING_NS;
 }
 
 /*

@@ -6,6 +6,7 @@
 #pragma once
 
 #include <pathval/verdict.h>
+#include <stdbool.h>
 
 #include "util/clock.h"
 
@@ -27,6 +28,12 @@ struct pv_timing {
 PV_INLINE uint64_t pv_stamp_at(uint64_t time_ns)
 {
 	return (time_ns / PV_NS_PER_S) << 32 | ((time_ns % PV_NS_PER_S) << 32) / PV_NS_PER_S;
+}
+
+/* Returns the time of @stamp in nanoseconds, rounded down. */
+PV_INLINE uint64_t pv_stamp_time(uint64_t stamp)
+{
+	return (stamp >> 32) * PV_NS_PER_S + ((stamp & UINT32_MAX) * PV_NS_PER_S >> 32);
 }
 
 /* The stamps that a node accepts at one moment, both ends included. */

@@ -22,9 +22,9 @@ struct pv_evidence_writer {
 	const struct pv_run *run;
 	struct pv_recorder recorder;
 	struct pv_thread thread;
-	bool recording;		 /* the first basis has been committed */
-	struct pv_basis *staged; /* these two belong to the thread that reloads */
-	struct pv_basis *latest;
+	bool recording;		      /* the first generation has been committed */
+	struct pv_generation *staged; /* these two belong to the thread that reloads */
+	struct pv_generation *latest;
 	int64_t offset_ms; /* of the clock from the monotonic one */
 	uint64_t gathered_ms;
 
@@ -54,9 +54,9 @@ static bool gather(struct pv_evidence_writer *writer)
 			pv_sleep_ns(PV_NS_PER_MS);
 		}
 		pv_tally_take(writer->recorder.tally, meter->spare);
-		generation = PV_MIN(generation, meter->generation);
+		generation = PV_MIN(generation, meter->spare_generation);
 	}
-	writer->recorder.generation = generation;
+	writer->recorder.gathered = generation;
 	return true;
 }
 
@@ -155,7 +155,7 @@ int pv_evidence_stage(struct pv_evidence_writer **staged, const struct pv_run *r
 		if (open_writer(*staged, runtime, config, error) < 0)
 			return -EIO;
 	}
-	(*staged)->staged = pv_basis_new(config);
+	(*staged)->staged = pv_generation_new(config);
 	return (*staged)->staged != NULL ? 0 : pv_fail_memory(error);
 }
 
@@ -166,14 +166,14 @@ void pv_evidence_commit(struct pv_evidence_writer *writer, struct pv_runtime *ru
 	if (writer == NULL)
 		return;
 	for (unsigned int i = 0; i < writer->n_meters; i++) {
-		writer->meters[i].next_basis = writer->staged;
+		writer->meters[i].next_generation = writer->staged;
 		pv_loop_stage_meter(runtime->loops[i], &writer->meters[i]);
 	}
 	if (writer->latest != NULL) {
-		pv_basis_succeed(writer->latest, writer->staged, now_ms);
+		pv_generation_succeed(writer->latest, writer->staged, now_ms);
 	} else {
 		read_clock(writer, &writer->recorder.from_ms);
-		writer->recorder.basis = writer->staged;
+		writer->recorder.generation = writer->staged;
 		writer->turned_ms = clock_ms(CLOCK_MONOTONIC);
 		__atomic_store_n(&writer->recording, true, __ATOMIC_RELEASE);
 	}
@@ -186,7 +186,7 @@ void pv_evidence_discard(struct pv_evidence_writer *staged, const struct pv_runt
 {
 	if (staged == NULL)
 		return;
-	pv_basis_free(staged->staged);
+	pv_generation_free(staged->staged);
 	staged->staged = NULL;
 	if (staged != runtime->evidence)
 		pv_evidence_stop(staged);
@@ -209,7 +209,7 @@ void pv_evidence_stop(struct pv_evidence_writer *writer)
 		pv_tally_free(writer->meters[i].spare);
 	}
 	if (writer->recording) {
-		writer->recorder.generation = writer->latest->generation;
+		writer->recorder.gathered = writer->latest->number;
 		step_ms = read_clock(writer, &now_ms);
 		if (step_ms != 0)
 			pv_recorder_step(&writer->recorder, now_ms - (uint64_t)step_ms, now_ms);

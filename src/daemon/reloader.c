@@ -2,9 +2,9 @@
 /* Adds to pv_live_node_reload() what real ports need: their checks, links and prefix tables. */
 #include <stdlib.h>
 
-#include "config/revoked.h"
 #include "daemon/evidence_writer.h"
 #include "daemon/reloader.h"
+#include "network/revoked.h"
 #include "provision/open.h"
 #include "util/file.h"
 
@@ -144,31 +144,9 @@ static int switch_to(struct pv_reloader *reloader, struct pv_config *config, str
 	runtime->config = config;
 	runtime->reloads++;
 	pv_live_ports_configure(controller->ports, config);
-	controller->run->doubt(config, runtime->node);
+	controller->run->warn_after_reload(config, runtime->node);
 	pv_controller_warn_of_expiry(controller);
 	return 0;
-}
-
-/*
- * Loads the files into @config, and returns their node or NULL. If they fail only because they name
- * nodes that have been deleted from the network file, those nodes are revoked instead. Failing
- * would leave a stolen node trusted.
- */
-static struct pv_node *open_next(const struct pv_reloader *reloader, struct pv_config **config,
-				 struct pv_error *error)
-{
-	const struct pv_runtime *runtime = reloader->controller->runtime;
-	struct pv_error second_error;
-	struct pv_node *next;
-
-	*config = pv_config_load(reloader->file, error);
-	next = *config != NULL ? pv_live_node_open_next(runtime->live, *config, error) : NULL;
-	if (next != NULL)
-		return next;
-	pv_config_free(*config);
-	*config = pv_config_load_after(reloader->file, &runtime->config->network, &second_error);
-	return *config != NULL ? pv_live_node_open_next(runtime->live, *config, &second_error)
-			       : NULL;
 }
 
 int pv_reloader_reload(struct pv_reloader *reloader, struct pv_error *error)
@@ -187,8 +165,9 @@ int pv_reloader_reload(struct pv_reloader *reloader, struct pv_error *error)
 	 * Only a reload changes runtime->config, so the reloader's own lock is enough to read it.
 	 */
 	pthread_mutex_lock(&reloader->lock);
-	next = open_next(reloader, &config, error);
-	if (next == NULL || build_table(reloader, config, error) < 0 ||
+	if (pv_live_node_open_next(runtime->live, reloader->file, PV_NO_FILES, &config, &next,
+				   error) < 0 ||
+	    build_table(reloader, config, error) < 0 ||
 	    pv_evidence_stage(&evidence, run, runtime, config, error) < 0) {
 		pv_node_free(next);
 		pv_config_free(config);
@@ -199,8 +178,6 @@ int pv_reloader_reload(struct pv_reloader *reloader, struct pv_error *error)
 	runtime->failed_reloads += !switched;
 	if (switched)
 		pv_evidence_commit(evidence, runtime);
-	else
-		pv_revoked_explain_deletion(&runtime->config->network, error);
 	pv_error_set(&runtime->reload_error, "%s", switched ? "" : error->message);
 	pv_format_digest(digest, &runtime->config->network.digest);
 	/* If the wait fails, the controller goes on trying, and catch_up() frees what is left. */
@@ -230,11 +207,11 @@ int pv_reloader_check(struct pv_reloader *reloader, const char *file, struct pv_
 	char *beside = pv_file_beside(reloader->file, basename(file));
 	struct pv_config *config =
 		pv_config_load(beside != NULL && pv_file_same(beside, file) ? beside : file, error);
-	struct pv_node *next = config != NULL ? pv_config_open_live(config, 0, NULL, error) : NULL;
-	bool good;
+	struct pv_node *next = NULL;
+	bool good = config != NULL && pv_config_open_live(config, 0, NULL, &next, error) == 0;
 
 	pv_runtime_lock(runtime);
-	good = next != NULL && pv_config_check_reload(config, runtime->config, error) == 0 &&
+	good = good && pv_config_check_reload(config, runtime->config, error) == 0 &&
 	       check_ports(reloader, config, next, error) == 0 &&
 	       pv_session_states_check_room(&runtime->live->agent->sessions, config, next, error) ==
 		       0;

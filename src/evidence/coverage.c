@@ -14,10 +14,10 @@ json_t *pv_json_time_ms(uint64_t time_ms)
 						  (unsigned int)(time_ms % 1000));
 }
 
-const char *pv_witness_name(const struct pv_sums *sums, const struct pv_witness *witness)
+const char *pv_chain_sum_name(const struct pv_sums *sums, const struct pv_chain_sum *chain_sum)
 {
-	const struct pv_net_node *signer = witness->chain->signer;
-	const char *claimed = witness->chain->head.node;
+	const struct pv_net_node *signer = chain_sum->chain->signer;
+	const char *claimed = chain_sum->chain->head.node;
 
 	for (size_t f = 1; signer->revoked && f < sums->n_flows; f++) {
 		const struct pv_flow *flow = &sums->flows[f];
@@ -30,7 +30,7 @@ const char *pv_witness_name(const struct pv_sums *sums, const struct pv_witness 
 				 strcmp(pv_json_text(node, "name"), claimed) == 0;
 		for (const struct pv_cell *cell = flow->cells; named && cell != NULL;
 		     cell = cell->next)
-			if (!sums->witnesses[cell->witness].chain->signer->revoked)
+			if (!sums->chains[cell->chain].chain->signer->revoked)
 				return claimed;
 	}
 	return signer->name;
@@ -39,7 +39,7 @@ const char *pv_witness_name(const struct pv_sums *sums, const struct pv_witness 
 struct entry {
 	const char *name;
 	const struct pv_stretch *stretch;
-	const struct pv_witness *witness;
+	const struct pv_chain_sum *chain_sum;
 };
 
 static int by_name_and_time(const void *first, const void *second)
@@ -93,14 +93,15 @@ static void survey_node(struct survey *survey, const struct entry *entries, size
 		stretch = entry->stretch;
 		if (stretch->from_ms >= covered_ms)
 			add_gap(survey, entry->name, covered_ms, stretch->from_ms, stretch->reason);
-		else if (entry->witness == last->witness) /* these times have two records */
+		else if (entry->chain_sum == last->chain_sum) /* these times have two records */
 			add_gap(survey, entry->name, stretch->from_ms,
 				PV_MIN(covered_ms, stretch->to_ms), "clock_step");
 		last = stretch->to_ms >= covered_ms ? entry : last;
 	}
 	stretch = last->stretch;
 	if (sums->query->to_ms != UINT64_MAX || stretch->to_ms < sums->last_traffic_ms ||
-	    (!stretch->stopped && stretch->to_ms + 2 * last->witness->longest_ms < survey->to_ms &&
+	    (!stretch->stopped &&
+	     stretch->to_ms + 2 * last->chain_sum->longest_ms < survey->to_ms &&
 	     stretch->to_ms + 2 * PV_NS_PER_S / PV_NS_PER_MS < survey->to_ms))
 		add_gap(survey, last->name, stretch->to_ms, UINT64_MAX,
 			stretch->stopped ? "stopped" : "no_records");
@@ -113,10 +114,10 @@ json_t *pv_coverage_gaps(const struct pv_sums *sums, const char *const *names)
 	struct entry *entries;
 	size_t n = 0;
 
-	for (size_t w = 0; w < sums->n_witnesses; w++) {
-		n += sums->witnesses[w].n_stretches;
-		survey.from_ms = PV_MIN(survey.from_ms, sums->witnesses[w].from_ms);
-		survey.to_ms = PV_MAX(survey.to_ms, sums->witnesses[w].to_ms);
+	for (size_t w = 0; w < sums->n_chains; w++) {
+		n += sums->chains[w].n_stretches;
+		survey.from_ms = PV_MIN(survey.from_ms, sums->chains[w].from_ms);
+		survey.to_ms = PV_MAX(survey.to_ms, sums->chains[w].to_ms);
 	}
 	survey.from_ms = query->from_ms != 0 ? query->from_ms : survey.from_ms;
 	survey.to_ms = query->to_ms != UINT64_MAX ? query->to_ms : survey.to_ms;
@@ -124,10 +125,10 @@ json_t *pv_coverage_gaps(const struct pv_sums *sums, const char *const *names)
 	if (entries == NULL)
 		return NULL;
 	n = 0;
-	for (size_t w = 0; w < sums->n_witnesses; w++)
-		for (size_t i = 0; i < sums->witnesses[w].n_stretches; i++)
-			entries[n++] = (struct entry){ names[w], &sums->witnesses[w].stretches[i],
-						       &sums->witnesses[w] };
+	for (size_t w = 0; w < sums->n_chains; w++)
+		for (size_t i = 0; i < sums->chains[w].n_stretches; i++)
+			entries[n++] = (struct entry){ names[w], &sums->chains[w].stretches[i],
+						       &sums->chains[w] };
 	qsort(entries, n, sizeof(*entries), by_name_and_time);
 	survey.gaps = json_array();
 	for (size_t first = 0, end = 0; survey.from_ms < survey.to_ms && first < n; first = end) {

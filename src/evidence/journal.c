@@ -173,19 +173,6 @@ static int resume(struct pv_journal *journal, struct pv_error *error)
 	return ret;
 }
 
-/* Makes @folder and the folders above it. Returns 0 or a negative errno. */
-static int make_folders(char *folder)
-{
-	for (char *slash = folder; (slash = strchr(slash + 1, '/')) != NULL; *slash = '/') {
-		*slash = '\0';
-		if (mkdir(folder, 0777) < 0 && (errno == ENOSPC || errno == EDQUOT)) {
-			*slash = '/';
-			return -errno;
-		}
-	}
-	return mkdir(folder, 0777) == 0 || errno == EEXIST ? 0 : -errno;
-}
-
 /*
  * Locks the byte of the folder that the node's key names, so that other nodes can share the folder
  * and another run cannot. A folder takes only read locks, so it then looks for a second one.
@@ -223,12 +210,13 @@ static int acquire(struct pv_journal *journal, struct pv_error *error)
 	    held.st_dev == present.st_dev)
 		return 0;
 	release(journal);
-	ret = make_folders(journal->folder);
-	if (ret == 0)
-		journal->folder_fd = open(journal->folder, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+	ret = pv_make_folders(journal->folder, error);
+	if (ret < 0)
+		return ret;
+	journal->folder_fd = open(journal->folder, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
 	if (journal->folder_fd < 0) {
-		fail_at(journal->folder, "", ret < 0 ? -ret : errno, error);
-		return ret < 0 ? ret : -EIO;
+		fail_at(journal->folder, "", errno, error);
+		return -EIO;
 	}
 	ret = lock_folder(journal);
 	if (ret == 0)
@@ -436,10 +424,11 @@ int pv_journal_append(struct pv_journal *journal, const struct pv_record_head *g
 	head.last = given->last;
 	head.late = given->late;
 	head.uncounted = given->uncounted;
-	pv_format_digest(head.network_digest, &counts->basis->network_digest);
-	pv_format_digest(head.policy_digest, &counts->basis->policy_digest);
+	pv_format_digest(head.network_digest, &counts->generation->network_digest);
+	pv_format_digest(head.policy_digest, &counts->generation->policy_digest);
 	if (ret == 0 && journal->expired_day != head.from_ms / DAY_MS)
-		expired = find_expired(journal, &listing, &head, counts->basis->retention_days);
+		expired =
+			find_expired(journal, &listing, &head, counts->generation->retention_days);
 	if (ret == 0)
 		ret = write_record(journal, &head, counts, error);
 	/* Files go once a record says so, or to make room for the record that will say so. */

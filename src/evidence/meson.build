@@ -1,8 +1,8 @@
 # SPDX-License-Identifier: BSD-3-Clause
 
 evidence_sources = files(
-  'basis.c',
   'coverage.c',
+  'generation.c',
   'journal.c',
   'ranges.c',
   'reader.c',

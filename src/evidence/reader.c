@@ -14,7 +14,7 @@
 #define BLOCK_LEN ((size_t)2 << 20)
 #define HEAD_LEN 1024 /* holds the start of a record up to its serial */
 
-struct pv_reader_file {
+struct pv_chain_reader_file {
 	char *path;
 	dev_t device;
 	ino_t inode;
@@ -23,7 +23,7 @@ struct pv_reader_file {
 };
 
 /* Records that a chain lacks before a place. */
-struct pv_reader_hole {
+struct pv_chain_reader_hole {
 	const struct pv_chain *chain;
 	struct pv_place place;
 	uint64_t first;
@@ -42,7 +42,7 @@ struct line {
 
 /* The reading of one file. */
 struct pass {
-	struct pv_reader *reader;
+	struct pv_chain_reader *reader;
 	struct pv_place place;
 	struct pv_chain *chain; /* of its first authentic record */
 	struct line *lines;
@@ -68,7 +68,7 @@ static uint64_t number_after(const char *text, const char *key)
 	return at != NULL ? strtoull(at + strlen(key), NULL, 10) : 0;
 }
 
-static int add_file(struct pv_reader *reader, const FTSENT *entry, struct pv_error *error)
+static int add_file(struct pv_chain_reader *reader, const FTSENT *entry, struct pv_error *error)
 {
 	FILE *in = fopen(entry->fts_path, "re");
 	char head[HEAD_LEN + 1] = "", *path;
@@ -83,14 +83,14 @@ static int add_file(struct pv_reader *reader, const FTSENT *entry, struct pv_err
 		free(path);
 		return pv_fail_memory(error);
 	}
-	reader->files[reader->n_files - 1] =
-		(struct pv_reader_file){ path, entry->fts_statp->st_dev, entry->fts_statp->st_ino,
-					 number_after(head, "\"chain\":"),
-					 number_after(head, "\"serial\":") };
+	reader->files[reader->n_files - 1] = (struct pv_chain_reader_file){
+		path, entry->fts_statp->st_dev, entry->fts_statp->st_ino,
+		number_after(head, "\"chain\":"), number_after(head, "\"serial\":")
+	};
 	return 0;
 }
 
-int pv_reader_add(struct pv_reader *reader, const char *path, struct pv_error *error)
+int pv_chain_reader_add(struct pv_chain_reader *reader, const char *path, struct pv_error *error)
 {
 	char *const paths[] = { (char *)path, NULL };
 	FTS *walk = fts_open(paths, FTS_LOGICAL | FTS_NOCHDIR, NULL);
@@ -124,7 +124,7 @@ int pv_reader_add(struct pv_reader *reader, const char *path, struct pv_error *e
 /* Returns the entry that has both the key and the id of @head. A record never vouches for those. */
 static const struct pv_net_node *signer_of(struct pass *pass, const struct pv_record_head *head)
 {
-	const struct pv_reader *reader = pass->reader;
+	const struct pv_chain_reader *reader = pass->reader;
 	struct pv_public_key key;
 	struct pv_error ignored;
 
@@ -179,7 +179,7 @@ static bool is_of(const struct pv_chain *chain, const struct pv_record_head *hea
 static struct pv_chain *chain_of(struct pass *pass, const struct line *line)
 {
 	const struct pv_record_head *head = &line->record.head;
-	struct pv_reader *reader = pass->reader;
+	struct pv_chain_reader *reader = pass->reader;
 	struct pv_chain *chain = reader->chains;
 
 	while (chain != NULL && !is_of(chain, head))
@@ -198,18 +198,19 @@ static struct pv_chain *chain_of(struct pass *pass, const struct line *line)
 /* Notes that records are missing before the one with @head. Returns 0 or -ENOMEM. */
 static int note_hole(struct pass *pass, const struct pv_record_head *head)
 {
-	struct pv_reader *reader = pass->reader;
+	struct pv_chain_reader *reader = pass->reader;
 
 	if (!PV_ARRAY_APPEND(reader->holes, reader->n_holes))
 		return -ENOMEM;
 	reader->holes[reader->n_holes - 1] =
-		(struct pv_reader_hole){ pass->chain, pass->place, pass->chain->head.serial + 1,
-					 head->serial - 1 };
+		(struct pv_chain_reader_hole){ pass->chain, pass->place,
+					       pass->chain->head.serial + 1, head->serial - 1 };
 	return 0;
 }
 
 /* Only the node's own word, in a later record, tells its retention from someone's deletion. */
-static void judge_hole(const struct pv_reader *reader, const struct pv_reader_hole *hole)
+static void judge_hole(const struct pv_chain_reader *reader,
+		       const struct pv_chain_reader_hole *hole)
 {
 	const uint64_t first = PV_MAX(hole->first, hole->chain->head.expired + 1);
 
@@ -227,7 +228,7 @@ static void judge_hole(const struct pv_reader *reader, const struct pv_reader_ho
 static int follow(struct pass *pass, const struct line *line)
 {
 	const struct pv_record_head *head = &line->record.head;
-	const struct pv_reader *reader = pass->reader;
+	const struct pv_chain_reader *reader = pass->reader;
 	struct pv_chain *chain = pass->chain;
 	bool follows;
 	int ret;
@@ -264,7 +265,7 @@ static int follow(struct pass *pass, const struct line *line)
 
 static int read_block(struct pass *pass)
 {
-	const struct pv_reader *reader = pass->reader;
+	const struct pv_chain_reader *reader = pass->reader;
 	int ret = verify(pass);
 
 	for (const struct line *line = pass->lines; ret == 0 && line < pass->lines + pass->n_lines;
@@ -304,7 +305,7 @@ static size_t split(struct pass *pass, size_t len, bool at_end)
 			break;
 		/* A copy may have been through a program for Windows. */
 		if (pass->place.line + pass->n_lines++ == 0)
-			at = pv_text_after_mark(at);
+			at = pv_text_after_bom(at);
 		line->text =
 			(struct pv_span){ (const uint8_t *)at,
 					  (size_t)(stop - at) - (stop > at && stop[-1] == '\r') };
@@ -361,7 +362,7 @@ static int read_file(struct pass *pass, const char *path, struct pv_error *error
 
 static int by_first_record(const void *first, const void *second)
 {
-	const struct pv_reader_file *a = first, *b = second;
+	const struct pv_chain_reader_file *a = first, *b = second;
 	const uint64_t x[] = { a->chain, a->serial, a->device, a->inode };
 	const uint64_t y[] = { b->chain, b->serial, b->device, b->inode };
 
@@ -371,7 +372,7 @@ static int by_first_record(const void *first, const void *second)
 	return 0;
 }
 
-int pv_reader_run(struct pv_reader *reader, struct pv_error *error)
+int pv_chain_reader_run(struct pv_chain_reader *reader, struct pv_error *error)
 {
 	struct pass pass = { .reader = reader,
 			     .lines = malloc(BLOCK_LINES * sizeof(*pass.lines)),
@@ -392,7 +393,7 @@ int pv_reader_run(struct pv_reader *reader, struct pv_error *error)
 	return ret;
 }
 
-void pv_reader_clear(struct pv_reader *reader)
+void pv_chain_reader_clear(struct pv_chain_reader *reader)
 {
 	for (struct pv_chain *next; reader->chains != NULL; reader->chains = next) {
 		next = reader->chains->next;

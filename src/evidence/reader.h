@@ -25,7 +25,7 @@ struct pv_place {
 	uint64_t line;
 };
 
-struct pv_reader {
+struct pv_chain_reader {
 	const struct pv_network *networks;
 	size_t n_networks;
 	uint64_t from_ms; /* records may be missing before this time */
@@ -39,16 +39,17 @@ struct pv_reader {
 	/* The rest starts as zeros. */
 	struct pv_chain *chains;
 	size_t n_chains;
-	struct pv_reader_file *files;
+	struct pv_chain_reader_file *files;
 	size_t n_files;
-	struct pv_reader_hole *holes;
+	struct pv_chain_reader_hole *holes;
 	size_t n_holes;
 };
 
 /* Adds the file @path, or the files of records in that folder and in the folders below it. */
-PV_MUST_CHECK int pv_reader_add(struct pv_reader *reader, const char *path, struct pv_error *error);
+PV_MUST_CHECK int pv_chain_reader_add(struct pv_chain_reader *reader, const char *path,
+				      struct pv_error *error);
 
 /* Reads all files. It fails only if one cannot be read, or is of a later version. */
-PV_MUST_CHECK int pv_reader_run(struct pv_reader *reader, struct pv_error *error);
+PV_MUST_CHECK int pv_chain_reader_run(struct pv_chain_reader *reader, struct pv_error *error);
 
-void pv_reader_clear(struct pv_reader *reader);
+void pv_chain_reader_clear(struct pv_chain_reader *reader);

@@ -45,7 +45,8 @@ static void write_text(FILE *out, char separator, const char *key, const char *t
 		fprintf(out, "%c\"%s\":null", separator, key);
 }
 
-static void write_path(FILE *out, const struct pv_tally_path *path, const struct pv_basis *basis)
+static void write_path(FILE *out, const struct pv_tally_path *path,
+		       const struct pv_generation *generation)
 {
 	const struct pv_protocol *protocol = path->protocol;
 	char text[PV_OPTION_TEXT_SIZE];
@@ -67,7 +68,8 @@ static void write_path(FILE *out, const struct pv_tally_path *path, const struct
 	fputs("},\"nodes\":[", out);
 	for (unsigned int hop = 0; hop <= path->hops; hop++) {
 		/* A protocol may have held a packet over a reload that has removed a node. */
-		const struct pv_basis_node *node = pv_basis_node(basis, path->nodes[hop]);
+		const struct pv_generation_node *node =
+			pv_generation_node(generation, path->nodes[hop]);
 		const bool service = node != NULL && node->service && hop != 0 && hop != path->hops;
 
 		fprintf(out, "%s{\"name\":\"%s\",\"id\":%" PRIu32 ",\"service\":%s}",
@@ -77,19 +79,21 @@ static void write_path(FILE *out, const struct pv_tally_path *path, const struct
 	fputs("]}", out);
 }
 
-static void write_range(FILE *out, const char *key, uint32_t number, const struct pv_basis *basis)
+static void write_range(FILE *out, const char *key, uint32_t number,
+			const struct pv_generation *generation)
 {
 	char text[PV_RANGE_TEXT_SIZE] = "";
 
 	if (number != 0) {
-		const struct pv_range range = pv_ranges_at(&basis->ranges, number - 1);
+		const struct pv_range range = pv_ranges_at(&generation->ranges, number - 1);
 
 		pv_format_range(text, &range);
 	}
 	write_text(out, ',', key, text);
 }
 
-static void write_count(FILE *out, const struct pv_tally_row *row, const struct pv_basis *basis)
+static void write_count(FILE *out, const struct pv_tally_row *row,
+			const struct pv_generation *generation)
 {
 	static const char *const outcomes[PV_OUTCOMES] = { "sent", "validated", "refused" };
 	char leg[PV_LEG_TEXT_SIZE] = "";
@@ -99,8 +103,8 @@ static void write_count(FILE *out, const struct pv_tally_row *row, const struct 
 			       sizeof(row->key.leg));
 	write_text(out, '{', "direction", pv_direction_names[row->key.direction]);
 	write_text(out, ',', "leg", leg);
-	write_range(out, "from", row->key.from, basis);
-	write_range(out, "to", row->key.to, basis);
+	write_range(out, "from", row->key.from, generation);
+	write_range(out, "to", row->key.to, generation);
 	for (size_t i = 0; i < PV_OUTCOMES; i++)
 		fprintf(out, ",\"%s\":[%" PRIu64 ",%" PRIu64 "]", outcomes[i],
 			row->volumes[i].packets, row->volumes[i].bytes);
@@ -132,10 +136,10 @@ static void write_paths(FILE *out, const struct pv_record_counts *counts)
 			fputc(',', out);
 		} else {
 			fputs(former != NULL ? "]},{\"path\":" : "{\"path\":", out);
-			write_path(out, &row->path, counts->basis);
+			write_path(out, &row->path, counts->generation);
 			fputs(BEFORE_COUNTS, out);
 		}
-		write_count(out, row, counts->basis);
+		write_count(out, row, counts->generation);
 		former = row;
 	}
 	fputs(former != NULL ? "]}" : "", out);

@@ -7,9 +7,9 @@
 
 #include <stdio.h>
 
-#include "config/key_file.h"
-#include "evidence/basis.h"
+#include "evidence/generation.h"
 #include "evidence/tally.h"
+#include "network/key_file.h"
 
 #define PV_RECORD_VERSION 1
 
@@ -55,7 +55,7 @@ struct pv_record_head {
 
 /* The counts that a record is written from. */
 struct pv_record_counts {
-	const struct pv_basis *basis;
+	const struct pv_generation *generation;
 	struct pv_tally_row *rows; /* writing sorts and changes them */
 	size_t n_rows;
 };

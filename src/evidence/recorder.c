@@ -23,53 +23,48 @@ int pv_recorder_init(struct pv_recorder *recorder, const struct pv_config *confi
 
 void pv_recorder_clear(struct pv_recorder *recorder)
 {
-	for (struct pv_basis *next; recorder->basis != NULL; recorder->basis = next) {
-		next = recorder->basis->next;
-		pv_basis_free(recorder->basis);
+	for (struct pv_generation *next; recorder->generation != NULL;
+	     recorder->generation = next) {
+		next = recorder->generation->next;
+		pv_generation_free(recorder->generation);
 	}
 	pv_tally_free(recorder->tally);
 	pv_journal_close(recorder->journal);
 }
 
-void pv_basis_succeed(struct pv_basis *basis, struct pv_basis *next, uint64_t now_ms)
+static struct pv_generation *next_of(const struct pv_generation *generation)
 {
-	next->generation = basis->generation + 1;
-	next->from_ms = now_ms;
-	__atomic_store_n(&basis->next, next, __ATOMIC_RELEASE);
+	return __atomic_load_n(&generation->next, __ATOMIC_ACQUIRE);
 }
 
-static struct pv_basis *next_of(const struct pv_basis *basis)
+/* Returns where the next record ends, and sets @ends_generation if a reload ends it. */
+static uint64_t end_of_record(const struct pv_recorder *recorder, bool *ends_generation)
 {
-	return __atomic_load_n(&basis->next, __ATOMIC_ACQUIRE);
-}
+	const struct pv_generation *generation = recorder->generation, *next = next_of(generation);
+	const uint64_t end_ms =
+		(recorder->from_ms / generation->interval_ms + 1) * generation->interval_ms;
 
-/* Returns where the next record ends, and sets @ends_basis if a reload ends it. */
-static uint64_t end_of_record(const struct pv_recorder *recorder, bool *ends_basis)
-{
-	const struct pv_basis *basis = recorder->basis, *next = next_of(basis);
-	const uint64_t end_ms = (recorder->from_ms / basis->interval_ms + 1) * basis->interval_ms;
-
-	*ends_basis = next != NULL && next->from_ms <= end_ms;
-	return *ends_basis ? PV_MAX(next->from_ms, recorder->from_ms) : end_ms;
+	*ends_generation = next != NULL && next->from_ms <= end_ms;
+	return *ends_generation ? PV_MAX(next->from_ms, recorder->from_ms) : end_ms;
 }
 
 uint64_t pv_recorder_due_ms(const struct pv_recorder *recorder)
 {
-	bool ends_basis;
-	const uint64_t end_ms = end_of_record(recorder, &ends_basis);
+	bool ends_generation;
+	const uint64_t end_ms = end_of_record(recorder, &ends_generation);
 
-	return end_ms + (ends_basis ? 0 : recorder->basis->grace_ms);
+	return end_ms + (ends_generation ? 0 : recorder->generation->grace_ms);
 }
 
 /* Writes the record up to @head's to_ms. With @all, it takes the counts of later intervals too. */
 static void write_record(struct pv_recorder *recorder, struct pv_record_head head, bool all)
 {
-	const struct pv_basis *basis = recorder->basis;
-	const uint64_t interval = recorder->from_ms / basis->interval_ms;
+	const struct pv_generation *generation = recorder->generation;
+	const uint64_t interval = recorder->from_ms / generation->interval_ms;
 	struct pv_tally *tally = recorder->tally;
-	struct pv_record_counts counts = { .basis = basis };
+	struct pv_record_counts counts = { .generation = generation };
 
-	counts.n_rows = pv_tally_split(tally, basis->generation, all ? UINT64_MAX : interval);
+	counts.n_rows = pv_tally_split(tally, generation->number, all ? UINT64_MAX : interval);
 	counts.rows = tally->rows + tally->n_rows;
 	head.from_ms = recorder->from_ms;
 	head.gap = recorder->gap;
@@ -97,16 +92,16 @@ static void write_record(struct pv_recorder *recorder, struct pv_record_head hea
 /* Writes the next record if it ends by @now_ms and has all its counts. Returns whether it has. */
 static bool write_next(struct pv_recorder *recorder, uint64_t now_ms)
 {
-	struct pv_basis *basis = recorder->basis;
-	bool ends_basis;
-	const uint64_t end_ms = end_of_record(recorder, &ends_basis);
+	struct pv_generation *generation = recorder->generation;
+	bool ends_generation;
+	const uint64_t end_ms = end_of_record(recorder, &ends_generation);
 
-	if (end_ms > now_ms || (ends_basis && recorder->generation == basis->generation))
+	if (end_ms > now_ms || (ends_generation && recorder->gathered == generation->number))
 		return false;
-	write_record(recorder, (struct pv_record_head){ .to_ms = end_ms }, ends_basis);
-	if (ends_basis) {
-		recorder->basis = next_of(basis);
-		pv_basis_free(basis);
+	write_record(recorder, (struct pv_record_head){ .to_ms = end_ms }, ends_generation);
+	if (ends_generation) {
+		recorder->generation = next_of(generation);
+		pv_generation_free(generation);
 	}
 	return true;
 }
@@ -137,8 +132,9 @@ void pv_recorder_step(struct pv_recorder *recorder, uint64_t before_ms, uint64_t
 	flush(recorder, before_ms, false);
 	recorder->from_ms = now_ms;
 	recorder->gap = PV_GAP_CLOCK_STEP;
-	for (struct pv_basis *basis = recorder->basis; basis != NULL; basis = next_of(basis))
-		basis->from_ms = now_ms;
+	for (struct pv_generation *generation = recorder->generation; generation != NULL;
+	     generation = next_of(generation))
+		generation->from_ms = now_ms;
 }
 
 void pv_recorder_stop(struct pv_recorder *recorder, uint64_t now_ms)

@@ -10,19 +10,19 @@
 
 struct pv_recorder {
 	struct pv_journal *journal;
-	struct pv_tally *tally;	 /* takes the workers' counts until their records are written */
-	struct pv_basis *basis;	 /* that of the next record, followed by any later ones */
-	uint32_t generation;	 /* the caller has gathered all counts of the bases before this */
-	uint64_t from_ms;	 /* where the next record begins */
-	enum pv_gap gap;	 /* what it has to state */
-	uint64_t written_ms;	 /* where the last record that was written ends, or 0 */
-	uint64_t lost;		 /* the records that were not written */
+	struct pv_tally *tally; /* takes the workers' counts until their records are written */
+	struct pv_generation *generation; /* that of the next record, followed by any later ones */
+	uint32_t gathered;   /* the caller has all counts of the generations before this number */
+	uint64_t from_ms;    /* where the next record begins */
+	enum pv_gap gap;     /* what it has to state */
+	uint64_t written_ms; /* where the last record that was written ends, or 0 */
+	uint64_t lost;	     /* the records that were not written */
 	struct pv_error failure; /* why the last one was not, or empty */
 };
 
 /*
- * Opens the journal of @config. The caller then sets the basis and from_ms. Clear the recorder even
- * if this fails.
+ * Opens the journal of @config. The caller then sets the generation and from_ms. Clear the recorder
+ * even if this fails.
  */
 PV_MUST_CHECK int pv_recorder_init(struct pv_recorder *recorder, const struct pv_config *config,
 				   const struct pv_identity *identity, struct pv_error *error);
@@ -30,9 +30,6 @@ void pv_recorder_clear(struct pv_recorder *recorder);
 
 /* Returns how many rows a worker's tally needs under @config. */
 uint32_t pv_recorder_worker_rows(const struct pv_config *config);
-
-/* Puts @next in the place of the latest @basis from @now_ms on. Another thread may call it. */
-void pv_basis_succeed(struct pv_basis *basis, struct pv_basis *next, uint64_t now_ms);
 
 /* Returns when the next record is to be written. */
 uint64_t pv_recorder_due_ms(const struct pv_recorder *recorder);

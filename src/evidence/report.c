@@ -12,7 +12,7 @@
 
 struct draft {
 	const struct pv_sums *sums;
-	const char **names; /* by witness */
+	const char **names; /* by chain */
 	json_t *gaps;
 	json_t *with_gaps; /* sets of names, as the keys of objects */
 	json_t *absent;
@@ -72,25 +72,26 @@ static struct column column_of(const struct draft *draft, const struct pv_flow *
 				 .from_ms = UINT64_MAX };
 	const uint64_t id = pv_json_number(node, "id");
 
-	for (size_t w = 0; w < sums->n_witnesses; w++) {
-		const struct pv_witness *witness = &sums->witnesses[w];
-		const struct pv_chain *chain = witness->chain;
+	for (size_t w = 0; w < sums->n_chains; w++) {
+		const struct pv_chain_sum *chain_sum = &sums->chains[w];
+		const struct pv_chain *chain = chain_sum->chain;
 
-		if (chain->signer->id != id || witness->records == 0)
+		if (chain->signer->id != id || chain_sum->records == 0)
 			continue;
 		column.known = true;
 		column.gapless &= json_object_get(draft->with_gaps, draft->names[w]) == NULL;
-		column.from_ms = PV_MIN(column.from_ms,
-					witness->from_ms == chain->began_ms ? 0 : witness->from_ms);
-		column.to_ms =
-			PV_MAX(column.to_ms, chain->head.last && witness->to_ms == chain->head.to_ms
-						     ? UINT64_MAX
-						     : witness->to_ms);
-		column.late += witness->late;
-		column.uncounted += witness->uncounted;
+		column.from_ms =
+			PV_MIN(column.from_ms,
+			       chain_sum->from_ms == chain->began_ms ? 0 : chain_sum->from_ms);
+		column.to_ms = PV_MAX(column.to_ms,
+				      chain->head.last && chain_sum->to_ms == chain->head.to_ms
+					      ? UINT64_MAX
+					      : chain_sum->to_ms);
+		column.late += chain_sum->late;
+		column.uncounted += chain_sum->uncounted;
 	}
 	for (const struct pv_cell *cell = flow->cells; cell != NULL; cell = cell->next)
-		if (sums->witnesses[cell->witness].chain->signer->id == id)
+		if (sums->chains[cell->chain].chain->signer->id == id)
 			add_cell(&column.sum, cell);
 	return column;
 }
@@ -102,10 +103,10 @@ static bool spans(const struct column *outer, const struct column *inner)
 }
 
 /*
- * Settles the packets that a node could not place, where the @sender has sent only packets of the
- * query's prefixes on this flow, or none of them.
+ * Decides on the packets that a node could not place, where the @sender has sent only packets of
+ * the query's prefixes on this flow, or none of them.
  */
-static void settle(struct column *column, const struct column *sender)
+static void resolve_undecided(struct column *column, const struct column *sender)
 {
 	struct pv_volume *undecided = &column->sum.undecided[PV_OUTCOME_VALIDATED];
 
@@ -237,7 +238,7 @@ static void add_flow(struct draft *draft, const struct pv_flow *flow, json_t *li
 			continue;
 		columns[n] = column_of(draft, flow, node, role);
 		if (i != 0)
-			settle(&columns[n], &columns[0]);
+			resolve_undecided(&columns[n], &columns[0]);
 		empty &= is_empty(&columns[n++].sum);
 	}
 	if (empty)
@@ -272,16 +273,16 @@ static void add_flow(struct draft *draft, const struct pv_flow *flow, json_t *li
 	/* clang-format on */
 }
 
-/* Describes the chain of witness @w, with its counts of the packets that have no known path. */
-static json_t *witness_json(struct draft *draft, size_t w)
+/* Describes the chain with index @w, with its counts of the packets that have no known path. */
+static json_t *chain_json(struct draft *draft, size_t w)
 {
-	const struct pv_witness *witness = &draft->sums->witnesses[w];
-	const struct pv_chain *chain = witness->chain;
+	const struct pv_chain_sum *chain_sum = &draft->sums->chains[w];
+	const struct pv_chain *chain = chain_sum->chain;
 	struct pv_cell rest = { .next = NULL };
 
 	for (const struct pv_cell *cell = draft->sums->flows[0].cells; cell != NULL;
 	     cell = cell->next)
-		if (cell->witness == w)
+		if (cell->chain == w)
 			add_cell(&rest, cell);
 	draft->refused += rest.selected[PV_OUTCOME_REFUSED].packets;
 	/* clang-format off */
@@ -290,15 +291,15 @@ static json_t *witness_json(struct draft *draft, size_t w)
 		"id", (json_int_t)chain->signer->id,
 		"key", chain->key,
 		"revoked", chain->signer->revoked,
-		"records", (json_int_t)witness->records,
-		"from", witness->records != 0 ? pv_json_time_ms(witness->from_ms) : json_null(),
-		"to", witness->records != 0 ? pv_json_time_ms(witness->to_ms) : json_null(),
+		"records", (json_int_t)chain_sum->records,
+		"from", chain_sum->records != 0 ? pv_json_time_ms(chain_sum->from_ms) : json_null(),
+		"to", chain_sum->records != 0 ? pv_json_time_ms(chain_sum->to_ms) : json_null(),
 		"stopped", chain->head.last,
-		"uncounted_packets", (json_int_t)witness->uncounted,
+		"uncounted_packets", (json_int_t)chain_sum->uncounted,
 		"pathless_packets", (json_int_t)rest.selected[PV_OUTCOME_VALIDATED].packets,
 		"pathless_refused_packets", (json_int_t)rest.selected[PV_OUTCOME_REFUSED].packets,
-		"network_digests", keys_of(witness->network_digests),
-		"policy_digests", keys_of(witness->policy_digests));
+		"network_digests", keys_of(chain_sum->network_digests),
+		"policy_digests", keys_of(chain_sum->policy_digests));
 	/* clang-format on */
 }
 
@@ -347,10 +348,10 @@ static json_t *compose(struct draft *draft)
 	json_array_foreach(draft->gaps, i, gap)
 		draft->failed |= json_object_set_new(draft->with_gaps, pv_json_text(gap, "node"),
 						     json_null());
-	for (i = 0; i < sums->n_witnesses; i++) {
-		records += sums->witnesses[i].records;
-		uncounted += sums->witnesses[i].uncounted;
-		draft->failed |= json_array_append_new(nodes, witness_json(draft, i));
+	for (i = 0; i < sums->n_chains; i++) {
+		records += sums->chains[i].records;
+		uncounted += sums->chains[i].uncounted;
+		draft->failed |= json_array_append_new(nodes, chain_json(draft, i));
 	}
 	for (i = 1; i < sums->n_flows; i++)
 		add_flow(draft, &sums->flows[i], paths);
@@ -391,13 +392,13 @@ json_t *pv_report(const struct pv_query *query, char *const *folders, size_t n,
 		pv_sums_clear(&sums);
 		return NULL;
 	}
-	draft.names = (const char **)calloc(sums.n_witnesses + 1, sizeof(*draft.names));
+	draft.names = (const char **)calloc(sums.n_chains + 1, sizeof(*draft.names));
 	draft.with_gaps = json_object();
 	draft.absent = json_object();
 	draft.objections = json_array();
 	if (draft.names != NULL) {
-		for (size_t w = 0; w < sums.n_witnesses; w++)
-			draft.names[w] = pv_witness_name(&sums, &sums.witnesses[w]);
+		for (size_t w = 0; w < sums.n_chains; w++)
+			draft.names[w] = pv_chain_sum_name(&sums, &sums.chains[w]);
 		draft.gaps = pv_coverage_gaps(&sums, draft.names);
 		report = compose(&draft);
 	}

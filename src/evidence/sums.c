@@ -104,13 +104,13 @@ static struct pv_leg_sum *find_leg(struct pv_sums *sums, const char *leg)
 		       : NULL;
 }
 
-/* Returns the cell of @witness in @list, or NULL if memory runs out. */
-static struct pv_cell *find_cell(struct pv_cell **list, size_t witness)
+/* Returns the cell of @chain in @list, or NULL if memory runs out. */
+static struct pv_cell *find_cell(struct pv_cell **list, size_t chain)
 {
-	while (*list != NULL && (*list)->witness != witness)
+	while (*list != NULL && (*list)->chain != chain)
 		list = &(*list)->next;
 	if (*list == NULL && (*list = calloc(1, sizeof(**list))) != NULL)
-		(*list)->witness = witness;
+		(*list)->chain = chain;
 	return *list;
 }
 
@@ -144,7 +144,8 @@ static int overlap_of(const struct pv_query *query, struct pv_span text)
 	return overlap;
 }
 
-const json_t *pv_flow_end(const struct pv_flow *flow, bool sender)
+/* Returns the node that sends or else receives the packets of @flow, as its path describes it. */
+static const json_t *flow_end(const struct pv_flow *flow, bool sender)
 {
 	const json_t *nodes = json_object_get(flow->path, "nodes");
 
@@ -200,9 +201,9 @@ static int add_counts(struct pv_sums *sums, const struct pv_chain *chain,
 			if (ret < 0)
 				return ret;
 			/* A node has a word only on the paths that end at it. */
-			if (pv_json_number(pv_flow_end(&sums->flows[forward], true), "id") !=
+			if (pv_json_number(flow_end(&sums->flows[forward], true), "id") !=
 				    chain->signer->id &&
-			    pv_json_number(pv_flow_end(&sums->flows[forward], false), "id") !=
+			    pv_json_number(flow_end(&sums->flows[forward], false), "id") !=
 				    chain->signer->id)
 				return -EINVAL;
 		}
@@ -218,25 +219,25 @@ static int add_counts(struct pv_sums *sums, const struct pv_chain *chain,
 	return ret;
 }
 
-/* Extends the coverage of @witness by the record with @head. Returns false without memory. */
-static bool cover(struct pv_witness *witness, const struct pv_record_head *head, bool follows)
+/* Extends the coverage of @chain_sum by the record with @head. Returns false without memory. */
+static bool cover(struct pv_chain_sum *chain_sum, const struct pv_record_head *head, bool follows)
 {
 	struct pv_stretch *last;
 
-	if (witness->stretches == NULL || !follows || head->gap != PV_GAP_NONE ||
-	    head->from_ms != witness->chain->head.to_ms) {
-		if (!PV_ARRAY_APPEND(witness->stretches, witness->n_stretches))
+	if (chain_sum->stretches == NULL || !follows || head->gap != PV_GAP_NONE ||
+	    head->from_ms != chain_sum->chain->head.to_ms) {
+		if (!PV_ARRAY_APPEND(chain_sum->stretches, chain_sum->n_stretches))
 			return false;
-		last = &witness->stretches[witness->n_stretches - 1];
+		last = &chain_sum->stretches[chain_sum->n_stretches - 1];
 		last->from_ms = head->from_ms;
 		last->reason = head->gap != PV_GAP_NONE && (follows || head->serial == 1)
 				       ? pv_gap_names[head->gap]
 				       : "missing";
 	}
-	last = &witness->stretches[witness->n_stretches - 1];
+	last = &chain_sum->stretches[chain_sum->n_stretches - 1];
 	last->to_ms = head->to_ms;
 	last->stopped = head->last;
-	witness->longest_ms = PV_MAX(witness->longest_ms, head->to_ms - head->from_ms);
+	chain_sum->longest_ms = PV_MAX(chain_sum->longest_ms, head->to_ms - head->from_ms);
 	return true;
 }
 
@@ -255,34 +256,34 @@ static int take_record(void *context, const struct pv_chain *chain, const struct
 {
 	const struct pv_record_head *head = &record->head;
 	struct pv_sums *sums = context;
-	struct pv_witness *witness;
+	struct pv_chain_sum *chain_sum;
 	int ret;
 
-	if (chain->index == sums->n_witnesses) {
-		if (!PV_ARRAY_APPEND(sums->witnesses, sums->n_witnesses))
+	if (chain->index == sums->n_chains) {
+		if (!PV_ARRAY_APPEND(sums->chains, sums->n_chains))
 			return -ENOMEM;
-		sums->witnesses[chain->index] =
-			(struct pv_witness){ .chain = chain,
-					     .from_ms = UINT64_MAX,
-					     .network_digests = json_object(),
-					     .policy_digests = json_object() };
+		sums->chains[chain->index] =
+			(struct pv_chain_sum){ .chain = chain,
+					       .from_ms = UINT64_MAX,
+					       .network_digests = json_object(),
+					       .policy_digests = json_object() };
 	}
-	witness = &sums->witnesses[chain->index];
-	if (!cover(witness, head, follows))
+	chain_sum = &sums->chains[chain->index];
+	if (!cover(chain_sum, head, follows))
 		return -ENOMEM;
 	/* A record that has no length may still have counts. */
 	if (head->from_ms >= sums->query->to_ms ||
 	    PV_MAX(head->to_ms, head->from_ms + 1) <= sums->query->from_ms)
 		return 0;
-	witness->records++;
-	witness->from_ms = PV_MIN(witness->from_ms, head->from_ms);
-	witness->to_ms = PV_MAX(witness->to_ms, head->to_ms);
-	witness->late += head->late;
-	witness->uncounted += head->uncounted;
-	ret = note_digest(witness->network_digests, head->network_digest,
+	chain_sum->records++;
+	chain_sum->from_ms = PV_MIN(chain_sum->from_ms, head->from_ms);
+	chain_sum->to_ms = PV_MAX(chain_sum->to_ms, head->to_ms);
+	chain_sum->late += head->late;
+	chain_sum->uncounted += head->uncounted;
+	ret = note_digest(chain_sum->network_digests, head->network_digest,
 			  chain->head.network_digest);
 	if (ret == 0)
-		ret = note_digest(witness->policy_digests, head->policy_digest,
+		ret = note_digest(chain_sum->policy_digests, head->policy_digest,
 				  chain->head.policy_digest);
 	if (ret == 0)
 		ret = add_counts(sums, chain, record);
@@ -307,7 +308,7 @@ static int join_legs(struct pv_sums *sums)
 	for (const struct pv_leg_sum *leg = sums->legs; leg < sums->legs + sums->n_legs; leg++) {
 		for (const struct pv_cell *cell = leg->cells; cell != NULL; cell = cell->next) {
 			struct pv_cell *sum = find_cell(
-				&sums->flows[leg->shared ? 0 : leg->flow].cells, cell->witness);
+				&sums->flows[leg->shared ? 0 : leg->flow].cells, cell->chain);
 
 			if (sum == NULL)
 				return -ENOMEM;
@@ -340,18 +341,18 @@ int pv_sums_read(struct pv_sums *sums, const struct pv_query *query, char *const
 	if (!PV_ARRAY_APPEND(sums->flows, sums->n_flows))
 		return pv_fail_memory(error);
 	for (size_t i = 0; ret == 0 && i < n; i++)
-		ret = pv_reader_add(&sums->reader, folders[i], error);
+		ret = pv_chain_reader_add(&sums->reader, folders[i], error);
 	if (ret == 0)
-		ret = pv_reader_run(&sums->reader, error);
+		ret = pv_chain_reader_run(&sums->reader, error);
 	return ret == 0 && sums->n_legs != 0 && join_legs(sums) < 0 ? pv_fail_memory(error) : ret;
 }
 
 void pv_sums_clear(struct pv_sums *sums)
 {
-	for (size_t i = 0; i < sums->n_witnesses; i++) {
-		free(sums->witnesses[i].stretches);
-		json_decref(sums->witnesses[i].network_digests);
-		json_decref(sums->witnesses[i].policy_digests);
+	for (size_t i = 0; i < sums->n_chains; i++) {
+		free(sums->chains[i].stretches);
+		json_decref(sums->chains[i].network_digests);
+		json_decref(sums->chains[i].policy_digests);
 	}
 	for (size_t i = 0; i < sums->n_flows; i++) {
 		json_decref(sums->flows[i].path);
@@ -359,12 +360,12 @@ void pv_sums_clear(struct pv_sums *sums)
 	}
 	for (size_t i = 0; i < sums->n_legs; i++)
 		free_cells(sums->legs[i].cells);
-	free(sums->witnesses);
+	free(sums->chains);
 	free(sums->flows);
 	free(sums->legs);
 	json_decref(sums->flow_indexes);
 	json_decref(sums->leg_indexes);
 	json_decref(sums->problems);
 	json_decref(sums->torn);
-	pv_reader_clear(&sums->reader);
+	pv_chain_reader_clear(&sums->reader);
 }

@@ -26,7 +26,7 @@ struct pv_stretch {
 };
 
 /* What the records of one chain say beside their paths. */
-struct pv_witness {
+struct pv_chain_sum {
 	const struct pv_chain *chain;
 	struct pv_stretch *stretches; /* of all its records, also outside the period */
 	size_t n_stretches;
@@ -45,7 +45,7 @@ struct pv_witness {
 /* What one chain has counted of one flow. */
 struct pv_cell {
 	struct pv_cell *next;
-	size_t witness;
+	size_t chain; /* its index */
 	struct pv_volume selected[PV_OUTCOMES];
 	struct pv_volume undecided[PV_OUTCOMES]; /* in ranges that the query's prefixes cut */
 	uint64_t others_sent;			 /* packets that are outside those prefixes */
@@ -61,9 +61,9 @@ struct pv_flow {
 
 struct pv_sums {
 	const struct pv_query *query;
-	struct pv_reader reader;
-	struct pv_witness *witnesses; /* by the index of the chain */
-	size_t n_witnesses;
+	struct pv_chain_reader reader;
+	struct pv_chain_sum *chains; /* by the index of the chain */
+	size_t n_chains;
 	struct pv_flow *flows; /* the first has no path */
 	size_t n_flows;
 	struct pv_leg_sum *legs;
@@ -82,6 +82,3 @@ struct pv_sums {
 PV_MUST_CHECK int pv_sums_read(struct pv_sums *sums, const struct pv_query *query,
 			       char *const *folders, size_t n, struct pv_error *error);
 void pv_sums_clear(struct pv_sums *sums);
-
-/* Returns the node that sends or else receives the packets of @flow, as its path describes it. */
-const json_t *pv_flow_end(const struct pv_flow *flow, bool sender);

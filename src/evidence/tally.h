@@ -36,8 +36,8 @@ enum pv_direction {
 struct pv_tally_key {
 	uint8_t path[16];     /* the start of the session's digest, or zeros */
 	struct pv_leg_id leg; /* by which a report joins a router's counts to a path, or zeros */
-	uint64_t interval;    /* the time in milliseconds, divided by the basis's interval */
-	uint32_t generation;  /* of the basis */
+	uint64_t interval;    /* the time in milliseconds, divided by the generation's interval */
+	uint32_t generation;  /* its number */
 	uint32_t direction;
 	uint32_t from; /* 1 plus the index of the source address's range, or 0 */
 	uint32_t to;

@@ -44,7 +44,7 @@ PV_MUST_CHECK int pv_agent_reconfigure(struct pv_agent *agent, const struct pv_c
 				       struct pv_node *next, uint64_t now_ns,
 				       struct pv_error *error);
 
-/* Takes in a probe's payload, or a control packet that pv_piece_screen() has passed. */
+/* Takes in a probe's payload, or a control packet that pv_piece_check() has passed. */
 void pv_agent_take(struct pv_agent *agent, const struct pv_agent_packet *packet, uint64_t now_ns);
 
 /* Runs the timers. Call it after taking packets, and every few milliseconds. */

@@ -5,8 +5,8 @@
  */
 #pragma once
 
-#include "config/path.h"
 #include "core/epoch.h"
+#include "network/path.h"
 #include "util/cursor.h"
 #include "util/set_cache.h"
 

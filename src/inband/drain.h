@@ -54,7 +54,7 @@ void pv_drain_mark_paths(struct pv_drain *drain);
 /* Makes this node start or stop draining. Fails if it is no router. */
 PV_MUST_CHECK int pv_drain_set(struct pv_drain *drain, bool draining, struct pv_error *error);
 
-/* Takes in a control packet that pv_piece_screen() has passed. Returns false if it is no notice. */
+/* Takes in a control packet that pv_piece_check() has passed. Returns false if it is no notice. */
 PV_MUST_CHECK bool pv_drain_take(struct pv_drain *drain, const struct pv_agent_packet *packet);
 
 /* Sends the notices that are due, and forgets those that have not been repeated. */

@@ -50,8 +50,8 @@ void pv_piece_finish(struct pv_piece *piece, size_t payload_len, const struct pv
 	memcpy(piece->tag, &tag, sizeof(piece->tag));
 }
 
-enum pv_verdict pv_piece_screen(const struct pv_snapshot *snapshot, struct pv_aes *aes,
-				struct pv_packet *packet, uint64_t now_ns)
+enum pv_verdict pv_piece_check(const struct pv_snapshot *snapshot, struct pv_aes *aes,
+			       struct pv_packet *packet, uint64_t now_ns)
 {
 	const struct pv_node_link *link = pv_snapshot_link(snapshot, packet->interface);
 	const struct pv_piece *piece = (const struct pv_piece *)packet->data;

@@ -70,9 +70,8 @@ void pv_piece_finish(struct pv_piece *piece, size_t payload_len, const struct pv
  * Checks on a worker that a control packet is current and from the link's neighbor, and cuts off
  * any padding. Returns PV_FORWARD or the reason for a drop.
  */
-PV_MUST_CHECK enum pv_verdict pv_piece_screen(const struct pv_snapshot *snapshot,
-					      struct pv_aes *aes, struct pv_packet *packet,
-					      uint64_t now_ns);
+PV_MUST_CHECK enum pv_verdict pv_piece_check(const struct pv_snapshot *snapshot, struct pv_aes *aes,
+					     struct pv_packet *packet, uint64_t now_ns);
 
-/* Returns whether the payload of a screened piece matches the hash in its header. */
+/* Returns whether the payload of a checked piece matches the hash in its header. */
 PV_MUST_CHECK bool pv_piece_has_its_payload(const struct pv_piece *piece);

@@ -22,7 +22,7 @@ void pv_transport_free(struct pv_transport *transport);
 void pv_transport_post(struct pv_transport *transport, uint16_t interface, struct pv_span message);
 
 /*
- * Takes a control packet that pv_piece_screen() has passed, and returns false if it is malformed.
+ * Takes a control packet that pv_piece_check() has passed, and returns false if it is malformed.
  * Sets @message to one that is now whole, which lasts until the next call, or else to be empty.
  */
 PV_MUST_CHECK bool pv_transport_take(struct pv_transport *transport,

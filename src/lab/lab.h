@@ -11,6 +11,7 @@
 
 #include "config/port_config.h"
 #include "config/settings.h"
+#include "network/network.h"
 
 #define PV_LAB_MTU 9000
 #define PV_LAB_MAX_LINKS 32767

@@ -4,10 +4,10 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "config/key_file.h"
 #include "lab/lab_files.h"
 #include "lab/lab_print.h"
 #include "lab/wiring.h"
+#include "network/key_file.h"
 #include "provision/provision.h"
 #include "util/file.h"
 

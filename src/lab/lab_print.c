@@ -1,10 +1,10 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /* Prints a topology's network file, and each node's file with the roles and policy it needs. */
 #include "lab/lab_print.h"
-#include "config/key_file.h"
 #include "config/options.h"
 #include "config/settings.h"
 #include "lab/wiring.h"
+#include "network/key_file.h"
 #include "protocols/list.h"
 
 /* Prints the assignments that belong in the network file, or else those for a node's file. */

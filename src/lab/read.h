@@ -2,8 +2,8 @@
 /* The parts of the reader of topology files. Each records its mistakes in the document. */
 #pragma once
 
-#include "config/document.h"
 #include "lab/topology.h"
+#include "yaml/document.h"
 
 /* Reads the sites, routers and links. */
 void pv_topology_read_graph(struct pv_topology *topology, struct pv_doc *doc);

@@ -291,7 +291,7 @@ int pv_topology_load(struct pv_topology *topology, const char *file, const struc
 
 	*topology = (struct pv_topology){ .lab = *given };
 	topology->lab.hops = 0;
-	pv_doc_open(&doc, file, error);
+	pv_doc_open(&doc, PV_NO_FILES, file, error);
 	ret = read_topology(topology, &doc, assignments, n_assignments);
 	return pv_doc_close(&doc) < 0 ? -EINVAL : ret;
 }

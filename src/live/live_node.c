@@ -175,12 +175,41 @@ int pv_live_node_tick(struct pv_live_node *live, uint64_t now_ns, struct pv_erro
 	return pv_live_node_publish(live, error);
 }
 
-struct pv_node *pv_live_node_open_next(const struct pv_live_node *live, struct pv_config *config,
-				       struct pv_error *error)
+/* Makes one attempt of pv_live_node_open_next(). */
+static int open_files(const struct pv_live_node *live, const char *file,
+		      const struct pv_load_options *options, struct pv_config **config,
+		      struct pv_node **next, struct pv_error *error)
 {
-	if (pv_config_check_reload(config, live->config, error) < 0)
-		return NULL;
-	return pv_config_open_live(config, live->config->settings.start_ns, live->node, error);
+	const struct pv_node_settings *running = &live->config->settings;
+	int ret = pv_config_read(config, file, options, error);
+
+	*next = NULL;
+	if (ret < 0)
+		return ret;
+	(*config)->settings.grows_on_demand = running->grows_on_demand;
+	ret = pv_config_check_reload(*config, live->config, error) < 0
+		      ? -ENOTSUP
+		      : pv_config_open_live(*config, running->start_ns, live->node, next, error);
+	/* The configuration outlives both of these. */
+	(*config)->files = PV_NO_FILES;
+	(*config)->network.running = NULL;
+	if (ret < 0) {
+		pv_config_free(*config);
+		*config = NULL;
+	}
+	return ret;
+}
+
+int pv_live_node_open_next(const struct pv_live_node *live, const char *file, struct pv_files files,
+			   struct pv_config **config, struct pv_node **next, struct pv_error *error)
+{
+	struct pv_load_options options = { .files = files, .running = &live->config->network };
+	const int ret = open_files(live, file, &options, config, next, error);
+	struct pv_error second_error;
+
+	options.keep_deleted = true;
+	return ret == 0 || open_files(live, file, &options, config, next, &second_error) == 0 ? 0
+											      : ret;
 }
 
 int pv_live_node_reload(struct pv_live_node *live, struct pv_config *config, struct pv_node *next,

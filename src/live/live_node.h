@@ -65,12 +65,16 @@ PV_MUST_CHECK int pv_live_node_tick(struct pv_live_node *live, uint64_t now_ns,
 				    struct pv_error *error);
 
 /*
- * Does the slow half of a reload: it checks that the node can move on to @config, and opens the
- * node of @config with its keys and provisioned sessions. Returns NULL on failure. Any thread may
- * call it while the node's thread goes on, but not during another reload.
+ * Does the slow half of a reload: it loads @file into @config, checks that the node can move on to
+ * that, and opens @next with its keys and provisioned sessions. Both are NULL after a failure. Any
+ * thread may call it while the node's thread goes on, but not during another reload.
+ *
+ * If the files fail only because they name nodes that have been deleted from the network file,
+ * those nodes are revoked instead. Failing would leave a stolen node trusted.
  */
-struct pv_node *pv_live_node_open_next(const struct pv_live_node *live, struct pv_config *config,
-				       struct pv_error *error);
+PV_MUST_CHECK int pv_live_node_open_next(const struct pv_live_node *live, const char *file,
+					 struct pv_files files, struct pv_config **config,
+					 struct pv_node **next, struct pv_error *error);
 
 /*
  * Moves the node on to @config and to @next, from pv_live_node_open_next(). It takes over both even

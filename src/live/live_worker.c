@@ -119,7 +119,7 @@ enum pv_verdict pv_live_worker_punt(struct pv_live_worker *live, struct pv_packe
 
 	punt->to_agent.bytes.len = punt->answer.bytes.len = 0;
 	if (verdict == PV_CONTROL) {
-		verdict = pv_piece_screen(worker->snapshot, worker->aes, packet, now_ns);
+		verdict = pv_piece_check(worker->snapshot, worker->aes, packet, now_ns);
 		bytes = (struct pv_span){ packet->data, packet->len };
 		if (verdict != PV_FORWARD)
 			return verdict;

@@ -1,8 +1,8 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /* Derives delegations, and reads and writes their JSON files. */
 #include "provision/delegation.h"
-#include "config/key_file.h"
 #include "config/options.h"
+#include "network/key_file.h"
 #include "protocols/list.h"
 #include "provision/secret_json.h"
 #include "util/file.h"

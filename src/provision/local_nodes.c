@@ -32,8 +32,7 @@ int pv_local_nodes_load(struct pv_local_nodes *nodes, char *const *files, size_t
 				       twin->config->file, files[i], config->self->name);
 		if (pv_config_check_self(config, error) < 0)
 			return -EPERM;
-		nodes->list[i].node = pv_config_node(config, error);
-		if (nodes->list[i].node == NULL)
+		if (pv_config_make_node(config, &nodes->list[i].node, error) < 0)
 			return -EINVAL;
 	}
 	return 0;

@@ -303,9 +303,8 @@ int pv_config_check_no_service(const struct pv_config *config, struct pv_error *
 		       config->file);
 }
 
-/* Does the work of pv_config_open(). */
-static int open_fixed(struct pv_config *config, uint64_t start_ns, struct pv_node **node,
-		      struct pv_error *error)
+int pv_config_open(struct pv_config *config, uint64_t start_ns, struct pv_node **node,
+		   struct pv_error *error)
 {
 	*node = NULL;
 	if (pv_config_check_no_service(config, error) < 0)
@@ -318,14 +317,7 @@ static int open_fixed(struct pv_config *config, uint64_t start_ns, struct pv_nod
 		       config->file);
 }
 
-struct pv_node *pv_config_open(struct pv_config *config, uint64_t start_ns, struct pv_error *error)
-{
-	struct pv_node *node;
-
-	return open_fixed(config, start_ns, &node, error) == 0 ? node : NULL;
-}
-
-int pv_config_make_live(struct pv_config *config, uint64_t start_ns, const struct pv_node *running,
+int pv_config_open_live(struct pv_config *config, uint64_t start_ns, const struct pv_node *running,
 			struct pv_node **node, struct pv_error *error)
 {
 	int ret = open_node(config, start_ns, running, node, error);
@@ -335,24 +327,16 @@ int pv_config_make_live(struct pv_config *config, uint64_t start_ns, const struc
 	return keep_if_open(node, ret);
 }
 
-struct pv_node *pv_config_open_live(struct pv_config *config, uint64_t start_ns,
-				    const struct pv_node *running, struct pv_error *error)
-{
-	struct pv_node *node;
-
-	return pv_config_make_live(config, start_ns, running, &node, error) == 0 ? node : NULL;
-}
-
 int pv_node_load(struct pv_node **node, const char *config_file, const struct pv_file *files,
 		 size_t n_files, uint64_t start_ns, struct pv_error *error)
 {
+	const struct pv_load_options options = { .files = { files, n_files } };
 	struct pv_config *config;
-	int ret = pv_config_read(&config, config_file, (struct pv_files){ files, n_files }, NULL,
-				 error);
+	int ret = pv_config_read(&config, config_file, &options, error);
 
 	*node = NULL;
 	if (ret == 0)
-		ret = open_fixed(config, start_ns, node, error);
+		ret = pv_config_open(config, start_ns, node, error);
 	pv_config_free(config);
 	return pv_public_code(ret);
 }

@@ -7,20 +7,17 @@
 /*
  * Creates the node of @config with its key and sessions, and points the routes of @config at those
  * sessions. A gateway must have a session file, and a router no service. pv_node_open() explains
- * @start_ns. Returns NULL on failure; the caller frees the node.
+ * @start_ns. The caller frees @node, which is NULL after a failure.
  */
-struct pv_node *pv_config_open(struct pv_config *config, uint64_t start_ns, struct pv_error *error);
+PV_MUST_CHECK int pv_config_open(struct pv_config *config, uint64_t start_ns, struct pv_node **node,
+				 struct pv_error *error);
 
 /*
  * Creates a live node (core/node_update.h), and otherwise acts like pv_config_open(). A live
  * gateway needs no session file. At a reload, @running is the node in service, whose key cache the
  * new node shares; otherwise it is NULL. Its own thread may go on using it meanwhile.
  */
-struct pv_node *pv_config_open_live(struct pv_config *config, uint64_t start_ns,
-				    const struct pv_node *running, struct pv_error *error);
-
-/* Works like pv_config_open_live(), but sets @node and returns 0 or a negative errno. */
-PV_MUST_CHECK int pv_config_make_live(struct pv_config *config, uint64_t start_ns,
+PV_MUST_CHECK int pv_config_open_live(struct pv_config *config, uint64_t start_ns,
 				      const struct pv_node *running, struct pv_node **node,
 				      struct pv_error *error);
 

@@ -23,7 +23,7 @@ void pv_csv_reader_init(struct pv_csv_reader *csv, char *text)
 {
 	size_t most = 0;
 
-	*csv = (struct pv_csv_reader){ .rest = text + (pv_text_after_mark(text) - text),
+	*csv = (struct pv_csv_reader){ .rest = text + (pv_text_after_bom(text) - text),
 				       .separator = ',',
 				       .next_line = 1 };
 	skip_comments(csv);

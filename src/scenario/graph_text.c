@@ -86,7 +86,7 @@ int pv_graph_text_read(struct pv_graph_text *text, const char *file, struct pv_e
 	ret = load(text, file, error);
 	if (ret < 0)
 		return ret;
-	start = pv_text_after_mark(text->bytes);
+	start = pv_text_after_bom(text->bytes);
 	/* XML allows nothing before its declaration. GML's lines keep their numbers. */
 	text->is_xml = start[strspn(start, blanks)] == '<';
 	start += text->is_xml ? strspn(start, blanks) : 0;

@@ -1,8 +1,8 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /* Prints a lab's files into memory, opens a node on each, and joins the nodes' interfaces. */
 #include "sim/network.h"
-#include "config/key_file.h"
 #include "lab/lab_print.h"
+#include "network/key_file.h"
 #include "scenario/random.h"
 
 /* What Ethernet adds to a packet: its header and check sequence, the preamble and the gap. */

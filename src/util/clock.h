@@ -28,6 +28,12 @@ PV_INLINE uint64_t pv_time_before(uint64_t now_ns, uint64_t ago_ns)
 	return now_ns - PV_MIN(now_ns, ago_ns);
 }
 
+/* Returns how far two times are apart. Either may be the later one, as between two clocks. */
+PV_INLINE uint64_t pv_time_distance(uint64_t a_ns, uint64_t b_ns)
+{
+	return PV_MAX(a_ns, b_ns) - PV_MIN(a_ns, b_ns);
+}
+
 static inline void pv_sleep_ns(uint64_t less_than_a_second_ns)
 {
 	nanosleep(&(struct timespec){ .tv_nsec = (long)less_than_a_second_ns }, NULL);

@@ -143,7 +143,7 @@ static bool may_be_key(const char *path)
 	if (fd < 0)
 		return true;
 	key = read(fd, start, sizeof(start) - 1) < 0 ||
-	      strncmp(pv_text_after_mark(start), PV_KEY_FILE_MAGIC, strlen(PV_KEY_FILE_MAGIC)) == 0;
+	      strncmp(pv_text_after_bom(start), PV_KEY_FILE_MAGIC, strlen(PV_KEY_FILE_MAGIC)) == 0;
 	close(fd);
 	return key;
 }
@@ -319,6 +319,7 @@ int pv_make_folders(const char *folder, struct pv_error *error)
 {
 	char path[PATH_MAX];
 	size_t len = strlen(folder);
+	int code;
 
 	if (len == 0 || len >= sizeof(path))
 		return pv_fail(error, EINVAL, "'%s' cannot name a folder", folder);
@@ -326,9 +327,10 @@ int pv_make_folders(const char *folder, struct pv_error *error)
 		if (folder[end] != '/' && folder[end] != '\0')
 			continue;
 		snprintf(path, sizeof(path), "%.*s", (int)end, folder);
-		if (mkdir(path, 0777) < 0 && errno != EEXIST)
-			return pv_fail(error, EIO, "%s: cannot make the folder: %s", path,
-				       strerror(errno));
+		code = mkdir(path, 0777) < 0 ? errno : 0;
+		if (code != 0 && code != EEXIST)
+			return pv_fail(error, code, "%s: cannot make the folder: %s%s", path,
+				       strerror(code), pv_file_cure(code));
 	}
 	return 0;
 }

@@ -32,7 +32,7 @@ PV_MUST_CHECK int pv_file_check_len(const char *path, unsigned int flags, size_t
 				    struct pv_error *error);
 
 /* Returns @text without the UTF-8 byte-order mark that some editors put in front. */
-static inline const char *pv_text_after_mark(const char *text)
+static inline const char *pv_text_after_bom(const char *text)
 {
 	static const char mark[] = "\xef\xbb\xbf";
 

@@ -30,19 +30,19 @@ void pv_set_cache_clear(struct pv_set_cache *cache)
 bool pv_set_cache_put(struct pv_set_cache *cache, const struct pv_cache_name *name,
 		      const void *value)
 {
-	uint32_t mark;
-	struct pv_cache_set *set = pv_set_cache_set_of(cache, name, &mark);
+	uint32_t tag;
+	struct pv_cache_set *set = pv_set_cache_set_of(cache, name, &tag);
 	size_t way = 0;
 	bool evicts = false;
 
-	while (way < PV_CACHE_WAYS && (set->marks[way] != mark ||
-				       memcmp(&set->entries[way].name, name, sizeof(*name)) != 0))
+	while (way < PV_CACHE_WAYS &&
+	       (set->tags[way] != tag || memcmp(&set->entries[way].name, name, sizeof(*name)) != 0))
 		way++;
 	if (way == PV_CACHE_WAYS) {
 		way = set->victim++ % PV_CACHE_WAYS;
-		evicts = set->marks[way] != 0;
+		evicts = set->tags[way] != 0;
 	}
-	set->marks[way] = mark;
+	set->tags[way] = tag;
 	memcpy(&set->entries[way].name, name, sizeof(*name));
 	memcpy(set->entries[way].value, value, PV_CACHE_VALUE_LEN);
 	return evicts;

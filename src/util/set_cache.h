@@ -21,7 +21,7 @@ struct pv_cache_name {
 struct pv_set_cache {
 	struct pv_cache_set {
 		/* Part of each name's hash, or 0 in an empty way. A miss reads only these. */
-		alignas(PV_CACHE_LINE) uint32_t marks[PV_CACHE_WAYS];
+		alignas(PV_CACHE_LINE) uint32_t tags[PV_CACHE_WAYS];
 		unsigned int victim; /* modulo PV_CACHE_WAYS, the way to fill next */
 		struct {
 			struct pv_cache_name name;
@@ -48,13 +48,13 @@ void pv_set_cache_clear(struct pv_set_cache *cache);
 bool pv_set_cache_put(struct pv_set_cache *cache, const struct pv_cache_name *name,
 		      const void *value);
 
-/* Returns the set in which @name belongs, and writes the name's @mark, which is never 0. */
+/* Returns the set in which @name belongs, and writes the name's @tag, which is never 0. */
 PV_INLINE struct pv_cache_set *pv_set_cache_set_of(const struct pv_set_cache *cache,
-						   const struct pv_cache_name *name, uint32_t *mark)
+						   const struct pv_cache_name *name, uint32_t *tag)
 {
 	uint64_t hash = pv_mix(pv_load(name, 8), cache->seed);
 
-	*mark = (uint32_t)hash | 1;
+	*tag = (uint32_t)hash | 1;
 	return &cache->sets[(hash >> 32) * cache->n_sets >> 32];
 }
 
@@ -62,20 +62,20 @@ PV_INLINE struct pv_cache_set *pv_set_cache_set_of(const struct pv_set_cache *ca
 PV_INLINE void pv_set_cache_prefetch(const struct pv_set_cache *cache,
 				     const struct pv_cache_name *name)
 {
-	uint32_t mark;
+	uint32_t tag;
 
-	__builtin_prefetch(pv_set_cache_set_of(cache, name, &mark));
+	__builtin_prefetch(pv_set_cache_set_of(cache, name, &tag));
 }
 
 /* Copies the 16 bytes stored under @name to @value. Returns false if the name is not cached. */
 PV_INLINE bool pv_set_cache_get(const struct pv_set_cache *cache, const struct pv_cache_name *name,
 				void *value)
 {
-	uint32_t mark;
-	const struct pv_cache_set *set = pv_set_cache_set_of(cache, name, &mark);
+	uint32_t tag;
+	const struct pv_cache_set *set = pv_set_cache_set_of(cache, name, &tag);
 
 	for (size_t way = 0; way < PV_CACHE_WAYS; way++) {
-		if (set->marks[way] == mark &&
+		if (set->tags[way] == tag &&
 		    memcmp(&set->entries[way].name, name, sizeof(*name)) == 0) {
 			memcpy(value, set->entries[way].value, PV_CACHE_VALUE_LEN);
 			return true;

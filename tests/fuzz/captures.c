@@ -9,7 +9,7 @@
 
 #include "apps/pvctl/dissect.h"
 #include "capture/capture_file.h"
-#include "config/link.h"
+#include "network/link.h"
 #include "protocols/list.h"
 #include "tests/fuzz/fuzz.h"
 #include "util/cursor.h"

@@ -6,10 +6,10 @@
 #include <limits.h>
 #include <stdio.h>
 
-#include "config/key_file.h"
 #include "core/worker.h"
 #include "evidence/report.h"
 #include "lab/lab.h"
+#include "network/key_file.h"
 #include "protocols/list.h"
 #include "provision/audit.h"
 #include "provision/audited_paths.h"
@@ -104,8 +104,7 @@ static const struct home *home_of(size_t index)
 	write_lab(&holders[index], files);
 	home->config = pv_config_load(files[holders[index].hop], &fuzz_error);
 	require(home->config != NULL);
-	home->node = pv_config_open(home->config, 0, &fuzz_error);
-	require(home->node != NULL);
+	require(pv_config_open(home->config, 0, &home->node, &fuzz_error) == 0);
 	fuzz_rewind_random(0);
 	return home;
 }
@@ -136,8 +135,7 @@ static bool read_sessions(const struct home *home, struct pv_span contents)
 	struct pv_node *node;
 
 	fuzz_write(home->config->session_file, contents);
-	node = pv_config_open_live(home->config, 0, home->node, &fuzz_error);
-	if (node == NULL)
+	if (pv_config_open_live(home->config, 0, home->node, &node, &fuzz_error) < 0)
 		return false;
 	if (node->state.settings.gateway)
 		send_on_each_session(node);
@@ -208,7 +206,7 @@ static bool read_key(const char *file)
 {
 	struct pv_identity identity;
 
-	return pv_key_file_load(file, &identity, &fuzz_error) == 0;
+	return pv_key_file_load(PV_NO_FILES, file, &identity, &fuzz_error) == 0;
 }
 
 /* Judges the records as an audit would, with the destination's key in the place of a router's. */
@@ -376,22 +374,22 @@ static void seed_evidence(void)
 	const struct home *home = home_of(AUDITED);
 	struct pv_record_head head = { .node = "dst", .id = home->config->self->id, .to_ms = 1 };
 	struct pv_tally_key key = { .leg = { { 1, 2 } }, .from = 1, .to = 1 };
-	struct pv_basis *basis = pv_basis_new(home->config);
+	struct pv_generation *generation = pv_generation_new(home->config);
 	struct pv_tally *tally = pv_tally_new(2);
 	FILE *out = fopen(fuzz_file("evidence"), "we");
 	size_t len;
 
-	require(basis != NULL && tally != NULL && out != NULL);
+	require(generation != NULL && tally != NULL && out != NULL);
 	pv_tally_count(tally, &key, NULL, PV_OUTCOME_REFUSED, 100);
 	key.path[0] = key.direction = PV_DIRECTION_FORWARD;
 	pv_tally_count(tally, &key, home->node->state.sessions[0], PV_OUTCOME_VALIDATED, 100);
 	pv_format_public_key(head.key, &home->config->self->key);
-	pv_format_digest(head.network_digest, &basis->network_digest);
-	pv_format_digest(head.policy_digest, &basis->policy_digest);
+	pv_format_digest(head.network_digest, &generation->network_digest);
+	pv_format_digest(head.policy_digest, &generation->policy_digest);
 	for (head.serial = 1; head.serial <= 2; head.serial++, head.from_ms = head.to_ms *= 9000) {
-		char *line =
-			pv_record_write(&head, &(struct pv_record_counts){ basis, tally->rows, 2 },
-					&home->node->identity, &len);
+		char *line = pv_record_write(
+			&head, &(struct pv_record_counts){ generation, tally->rows, 2 },
+			&home->node->identity, &len);
 
 		require(line != NULL && fputs(line, out) >= 0);
 		pv_record_link(head.previous, (struct pv_span){ (uint8_t *)line, len - 1 });
@@ -400,7 +398,7 @@ static void seed_evidence(void)
 	require(fclose(out) == 0);
 	seed_file(EVIDENCE, fuzz_file("evidence"));
 	pv_tally_free(tally);
-	pv_basis_free(basis);
+	pv_generation_free(generation);
 }
 
 static void seed(const char *name)

@@ -202,11 +202,10 @@ static int open_node(struct timed_node *timed, const char *file, struct pv_error
 {
 	const struct pv_agent_io io = { send_from_agent, log_nothing, timed };
 	struct pv_config *config = pv_config_load(file, error);
-	struct pv_node *node =
-		config != NULL ? pv_config_open_live(config, timed->path->now_ns, NULL, error)
-			       : NULL;
+	struct pv_node *node;
 
-	if (node != NULL)
+	if (config != NULL &&
+	    pv_config_open_live(config, timed->path->now_ns, NULL, &node, error) == 0)
 		return pv_live_node_init(&timed->live, config, node, 1, &io, error);
 	pv_config_free(config);
 	return -EINVAL;

@@ -51,9 +51,9 @@ int run_nodes_load(struct run_nodes *nodes, const char *folder, struct pv_error 
  */
 static struct pv_node *open_stand_in(struct pv_config *config, struct pv_error *error)
 {
-	struct pv_node *node = pv_config_open(config, 0, error);
+	struct pv_node *node;
 
-	if (node == NULL)
+	if (pv_config_open(config, 0, &node, error) < 0)
 		return NULL;
 	node->state.settings.replay = false;
 	node->state.settings.confirm_store = PV_BURST;

@@ -33,12 +33,12 @@ _Static_assert(sizeof(struct pv_outer) == 42, "wire size");
 
 /* What a link hands to the link watch. Each kind has its own limit, so that replays crowd out
  * little. */
-enum pv_link_news {
-	PV_NEWS_HELLO,
-	PV_NEWS_MOVED_HELLO, /* from a new address */
-	PV_NEWS_STALE_HELLO, /* with a stamp that is not current */
-	PV_NEWS_ICMP,
-	PV_NEWS_KINDS,
+enum pv_link_event {
+	PV_LINK_EVENT_HELLO,
+	PV_LINK_EVENT_MOVED_HELLO, /* from a new address */
+	PV_LINK_EVENT_STALE_HELLO, /* with a stamp that is not current */
+	PV_LINK_EVENT_ICMP,
+	PV_LINK_EVENTS,
 };
 
 struct pv_neighbor;
@@ -76,7 +76,7 @@ struct pv_link {
 	struct pv_link_form form;
 	uint32_t peer_id;
 	uint8_t side; /* of the service, if there is one */
-	struct pv_rate_limit limits[PV_NEWS_KINDS];
+	struct pv_rate_limit limits[PV_LINK_EVENTS];
 
 	/* The rest is for a link whose peer roams. */
 	bool lacks_endpoint; /* the peer's address is unknown, so nothing can be sent */

@@ -3,9 +3,9 @@
 #include <rte_errno.h>
 #include <rte_eth_ring.h>
 
-#include "config/link.h"
 #include "dataplane/port/ethdev.h"
 #include "dataplane/port/ring_port.h"
+#include "network/link.h"
 
 static unsigned int serial; /* makes the names of the rings unique */
 

@@ -1,8 +1,8 @@
 # SPDX-License-Identifier: BSD-3-Clause
 
 service_sources = files(
-  'extent.c',
-  'screen.c',
+  'byte_range.c',
+  'classify.c',
   'service.c',
   'sides.c',
   'waiting.c',

@@ -66,8 +66,8 @@ void pv_service_admit(const struct pv_service *service, const struct pv_snapshot
 		      struct pv_packet *packet)
 {
 	const enum pv_kind kind = ((const struct pv_header *)packet->data)->kind;
-	enum pv_verdict verdict = pv_service_screen(snapshot, packet, service->sides.config->mtu,
-						    service->sides.io->now_ns);
+	enum pv_verdict verdict = pv_service_classify(snapshot, packet, service->sides.config->mtu,
+						      service->sides.io->now_ns);
 
 	if (verdict == PV_FORWARD && (kind == PV_KIND_PROBE || kind == PV_KIND_DATA) &&
 	    !(is_alive_at(service, *pv_frame_ingress(packet)) &&
@@ -112,7 +112,7 @@ static void send_into(struct pv_service *service, unsigned int side, struct pv_p
 	io->counters.service.sent += sent;
 	for (; sent < n; sent++) {
 		rte_pktmbuf_free(frames[sent]);
-		pv_waiting_cancel(service->waiting, waiters[sent], pv_port_refusal(port));
+		pv_waiting_end(service->waiting, waiters[sent], pv_port_refusal(port));
 	}
 }
 

@@ -9,7 +9,7 @@
  */
 #pragma once
 
-#include "dataplane/service/screen.h"
+#include "dataplane/service/classify.h"
 #include "dataplane/service/sides.h"
 #include "dataplane/service/waiting.h"
 

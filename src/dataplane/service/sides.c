@@ -2,13 +2,6 @@
 /* Makes frames for an appliance, and sends and receives its heartbeats. */
 #include "dataplane/service/sides.h"
 
-/* Returns whether two times are less than @span_ns apart. Workers read the clock at their own pace.
- */
-static bool are_close(uint64_t a_ns, uint64_t b_ns, uint64_t span_ns)
-{
-	return PV_MAX(a_ns, b_ns) - PV_MIN(a_ns, b_ns) < span_ns;
-}
-
 static uint64_t heard_ns(const struct pv_sides *sides, unsigned int side)
 {
 	return __atomic_load_n(&sides->io->side_times->heard_ns[side], __ATOMIC_RELAXED);
@@ -18,14 +11,14 @@ bool pv_sides_is_alive(const struct pv_sides *sides, unsigned int side, uint64_t
 {
 	return sides->stack == NULL ||
 	       (!pv_port_is_down(sides->io->ports[sides->config->sides[side].port]) &&
-		are_close(heard_ns(sides, side), now_ns, PV_SIDE_DEAD_NS));
+		pv_time_distance(heard_ns(sides, side), now_ns) < PV_SIDE_DEAD_NS);
 }
 
 void pv_sides_hear(const struct pv_sides *sides, unsigned int side)
 {
 	/* Writing only now and then keeps the cache line shared between the workers. */
 	if (sides->stack != NULL &&
-	    !are_close(heard_ns(sides, side), sides->io->now_ns, PV_HEARTBEAT_NS / 2))
+	    pv_time_distance(heard_ns(sides, side), sides->io->now_ns) >= PV_HEARTBEAT_NS / 2)
 		__atomic_store_n(&sides->io->side_times->heard_ns[side], sides->io->now_ns,
 				 __ATOMIC_RELAXED);
 }

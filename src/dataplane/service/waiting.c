@@ -20,9 +20,9 @@ struct pv_waiter {
 	TAILQ_ENTRY(pv_waiter) in_list;
 	uint64_t key;
 	uint64_t since_ns;
-	struct pv_extent extent;
+	struct pv_byte_range range;
 	struct pv_packet packet;
-	uint16_t seen; /* how much of the extent's data has come back */
+	uint16_t seen; /* how much of the range's data has come back */
 	uint8_t side;
 };
 
@@ -93,17 +93,17 @@ static struct pv_waiter *first_with_key(const struct pv_waiting *table, uint64_t
 struct pv_waiter *pv_waiting_add(struct pv_waiting *table, const struct pv_packet *packet,
 				 struct pv_span payload, uint8_t side, uint64_t now_ns)
 {
-	const struct pv_extent extent = pv_extent_of(payload);
-	const uint64_t key = pv_extent_key(&extent, extent.start, extent.id, table->seed);
+	const struct pv_byte_range range = pv_byte_range_of(payload);
+	const uint64_t key = pv_byte_range_key(&range, range.start, range.id, table->seed);
 	/* All waiters with one key have passed this test, so the first stands for the others. */
 	const struct pv_waiter *equal = first_with_key(table, key);
 	struct pv_waiter *waiter = TAILQ_FIRST(&table->unused);
 
-	if (equal != NULL && (equal->side != side || equal->extent.ttl != extent.ttl))
+	if (equal != NULL && (equal->side != side || equal->range.ttl != range.ttl))
 		return NULL;
 	TAILQ_REMOVE(&table->unused, waiter, in_list);
 	*waiter = (struct pv_waiter){
-		.key = key, .since_ns = now_ns, .extent = extent, .packet = *packet, .side = side
+		.key = key, .since_ns = now_ns, .range = range, .packet = *packet, .side = side
 	};
 	TAILQ_INSERT_TAIL(chain_of(table, key), waiter, in_chain);
 	TAILQ_INSERT_TAIL(&table->by_age, waiter, in_list);
@@ -111,18 +111,13 @@ struct pv_waiter *pv_waiting_add(struct pv_waiting *table, const struct pv_packe
 	return waiter;
 }
 
-static void end_wait(struct pv_waiting *table, struct pv_waiter *waiter, enum pv_verdict verdict)
+void pv_waiting_end(struct pv_waiting *table, struct pv_waiter *waiter, enum pv_verdict verdict)
 {
 	waiter->packet.verdict = (uint16_t)verdict;
 	TAILQ_REMOVE(chain_of(table, waiter->key), waiter, in_chain);
 	TAILQ_REMOVE(&table->by_age, waiter, in_list);
 	TAILQ_INSERT_TAIL(&table->ended, waiter, in_list);
 	table->count--;
-}
-
-void pv_waiting_cancel(struct pv_waiting *table, struct pv_waiter *waiter, enum pv_verdict verdict)
-{
-	end_wait(table, waiter, verdict);
 }
 
 /* Files @waiter under @key, ahead of any other packet that a sender has put there. */
@@ -137,17 +132,17 @@ static void refile(struct pv_waiting *table, struct pv_waiter *waiter, uint64_t 
  * Returns the waiter from @side that has the data of @back from @at on, if it is part of a datagram
  * with @id. A packet that is the same as @back comes before one that only agrees with it.
  */
-static struct pv_waiter *find(const struct pv_waiting *table, const struct pv_extent *back,
+static struct pv_waiter *find(const struct pv_waiting *table, const struct pv_byte_range *back,
 			      size_t at, uint32_t id, int side)
 {
-	const uint64_t key = pv_extent_key(back, back->start + (uint32_t)at, id, table->seed);
+	const uint64_t key = pv_byte_range_key(back, back->start + (uint32_t)at, id, table->seed);
 	struct pv_waiter *waiter = first_with_key(table, key), *found = NULL;
 
 	for (unsigned int i = 0; waiter != NULL && i < MAX_COMPARISONS; i++) {
-		if (at == 0 && waiter->seen == 0 && pv_extent_is_same(&waiter->extent, back))
+		if (at == 0 && waiter->seen == 0 && pv_byte_range_is_same(&waiter->range, back))
 			return waiter;
 		if (found == NULL && (side == ANY_SIDE || side == waiter->side) &&
-		    pv_extent_agrees(&waiter->extent, waiter->seen, back, at))
+		    pv_byte_range_agrees(&waiter->range, waiter->seen, back, at))
 			found = waiter;
 		waiter = with_key(TAILQ_NEXT(waiter, in_chain), key);
 	}
@@ -158,34 +153,37 @@ static struct pv_waiter *find(const struct pv_waiting *table, const struct pv_ex
  * An appliance that cuts an IPv6 datagram up anew gives it another id. After the fragment @back of
  * the datagram that had @id, this files the next waiting fragment under the new one.
  */
-static void follow_id(struct pv_waiting *table, const struct pv_extent *back, uint32_t id, int side)
+static void follow_id(struct pv_waiting *table, const struct pv_byte_range *back, uint32_t id,
+		      int side)
 {
 	const uint32_t end = back->start + back->data_len;
-	struct pv_waiter *next = first_with_key(table, pv_extent_key(back, end, id, table->seed));
+	struct pv_waiter *next =
+		first_with_key(table, pv_byte_range_key(back, end, id, table->seed));
 
 	if (next != NULL && next->side == side)
-		refile(table, next, pv_extent_key(back, end, back->id, table->seed));
+		refile(table, next, pv_byte_range_key(back, end, back->id, table->seed));
 }
 
 /* Credits the data of @back to @waiter, which has its first bytes, and to those that follow. */
-static bool credit(struct pv_waiting *table, struct pv_waiter *waiter, const struct pv_extent *back)
+static bool credit(struct pv_waiting *table, struct pv_waiter *waiter,
+		   const struct pv_byte_range *back)
 {
-	const uint32_t id = waiter->extent.id;
+	const uint32_t id = waiter->range.id;
 	const int side = waiter->side;
 
 	for (size_t at = 0; waiter != NULL; waiter = find(table, back, at, id, side)) {
 		const size_t len =
-			PV_MIN((size_t)waiter->extent.data_len - waiter->seen, back->data_len - at);
+			PV_MIN((size_t)waiter->range.data_len - waiter->seen, back->data_len - at);
 
 		at += len;
 		waiter->seen += (uint16_t)len;
-		if (waiter->seen < waiter->extent.data_len) {
+		if (waiter->seen < waiter->range.data_len) {
 			refile(table, waiter,
-			       pv_extent_key(back, back->start + (uint32_t)at, back->id,
-					     table->seed));
+			       pv_byte_range_key(back, back->start + (uint32_t)at, back->id,
+						 table->seed));
 			return true;
 		}
-		end_wait(table, waiter, PV_FORWARD);
+		pv_waiting_end(table, waiter, PV_FORWARD);
 		if (at < back->data_len)
 			continue;
 		if (id != back->id && !back->last)
@@ -197,12 +195,12 @@ static bool credit(struct pv_waiting *table, struct pv_waiter *waiter, const str
 
 bool pv_waiting_match(struct pv_waiting *table, struct pv_span back)
 {
-	struct pv_extent extent = pv_extent_of(back);
-	struct pv_waiter *waiter = find(table, &extent, 0, extent.id, ANY_SIDE);
+	struct pv_byte_range range = pv_byte_range_of(back);
+	struct pv_waiter *waiter = find(table, &range, 0, range.id, ANY_SIDE);
 
-	if (waiter == NULL && pv_extent_as_datagram(&extent))
-		waiter = find(table, &extent, 0, extent.id, ANY_SIDE);
-	return waiter != NULL && credit(table, waiter, &extent);
+	if (waiter == NULL && pv_byte_range_as_datagram(&range))
+		waiter = find(table, &range, 0, range.id, ANY_SIDE);
+	return waiter != NULL && credit(table, waiter, &range);
 }
 
 void pv_waiting_expire(struct pv_waiting *table, uint64_t now_ns, uint64_t timeout_ns)
@@ -211,13 +209,13 @@ void pv_waiting_expire(struct pv_waiting *table, uint64_t now_ns, uint64_t timeo
 
 	while ((oldest = TAILQ_FIRST(&table->by_age)) != NULL &&
 	       now_ns - oldest->since_ns >= timeout_ns)
-		end_wait(table, oldest, PV_DROP_SERVICE_DROPPED);
+		pv_waiting_end(table, oldest, PV_DROP_SERVICE_DROPPED);
 }
 
 void pv_waiting_make_room(struct pv_waiting *table, unsigned int n)
 {
 	while (table->count + n > table->max)
-		end_wait(table, TAILQ_FIRST(&table->by_age), PV_DROP_SERVICE_FULL);
+		pv_waiting_end(table, TAILQ_FIRST(&table->by_age), PV_DROP_SERVICE_FULL);
 }
 
 unsigned int pv_waiting_take(struct pv_waiting *table, struct pv_packet packets[PV_BURST])

@@ -6,7 +6,7 @@
  */
 #pragma once
 
-#include "dataplane/service/extent.h"
+#include "dataplane/service/byte_range.h"
 
 struct pv_waiting;
 struct pv_waiter;
@@ -28,8 +28,8 @@ unsigned int pv_waiting_count(const struct pv_waiting *table);
 struct pv_waiter *pv_waiting_add(struct pv_waiting *table, const struct pv_packet *packet,
 				 struct pv_span payload, uint8_t side, uint64_t now_ns);
 
-/* Ends the wait of a packet that pv_waiting_add() has just added, with the drop @verdict. */
-void pv_waiting_cancel(struct pv_waiting *table, struct pv_waiter *waiter, enum pv_verdict verdict);
+/* Ends the wait of a packet that is still in the table, with @verdict. */
+void pv_waiting_end(struct pv_waiting *table, struct pv_waiter *waiter, enum pv_verdict verdict);
 
 /*
  * Credits a valid IP packet that has come @back to the waiting packets whose bytes it has, the

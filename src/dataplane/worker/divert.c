@@ -18,17 +18,22 @@ static void dispatch_ended(struct pv_tx *tx)
 		pv_tx_dispatch(tx, packets, n);
 }
 
-void pv_divert_own(struct pv_tx *tx, struct pv_packet *packets, unsigned int n)
+/* Sends the payloads of @packets to the appliance, after making room for the packets to wait. */
+static void send_to_appliance(struct pv_tx *tx, struct pv_packet *packets, unsigned int n)
 {
 	struct pv_service *service = tx->links->service;
 
-	if (n != 0 && packets[0].verdict == PV_TO_APPLIANCE) {
-		pv_waiting_make_room(service->waiting, n);
-		dispatch_ended(tx);
-		pv_service_send(service, packets, n);
-		pv_tx_dispatch(tx, packets, n);
-		n = 0;
-	}
+	pv_waiting_make_room(service->waiting, n);
+	dispatch_ended(tx);
+	pv_service_send(service, packets, n);
+	pv_tx_dispatch(tx, packets, n);
+}
+
+/* Credits the IP @packets that the appliance has returned to the packets that wait for them. */
+static void take_from_appliance(struct pv_tx *tx, const struct pv_packet *packets, unsigned int n)
+{
+	struct pv_service *service = tx->links->service;
+
 	for (const struct pv_packet *packet = packets; packet < packets + n; packet++) {
 		if (pv_waiting_match(service->waiting,
 				     (struct pv_span){ packet->data, packet->len })) {
@@ -39,6 +44,14 @@ void pv_divert_own(struct pv_tx *tx, struct pv_packet *packets, unsigned int n)
 					   PV_DROP_SERVICE_MISMATCH);
 		}
 	}
+}
+
+void pv_divert_own(struct pv_tx *tx, struct pv_packet *packets, unsigned int n)
+{
+	if (n != 0 && packets[0].verdict == PV_TO_APPLIANCE)
+		send_to_appliance(tx, packets, n);
+	else
+		take_from_appliance(tx, packets, n);
 	dispatch_ended(tx);
 }
 

@@ -309,7 +309,7 @@ void pv_loop_adopt_meter(struct pv_loop *loop)
 {
 	loop->tx.meter = loop->staged_meter;
 	if (loop->tx.meter != NULL)
-		loop->tx.meter->basis = loop->tx.meter->next_basis;
+		loop->tx.meter->generation = loop->tx.meter->next_generation;
 }
 
 /* Moves the worker on to the node's next snapshot, and after a reload to the staged links. */

@@ -8,25 +8,20 @@ struct sighting {
 	const struct pv_session *session; /* NULL unless it is known, and ends at this node */
 	bool outbound;			  /* this node is the packet's sender */
 	struct pv_span ip;
-	struct pv_leg_mark mark;
+	struct pv_packet_id id;
 };
-
-static uint64_t stamp_ms(uint64_t stamp)
-{
-	return (stamp >> 32) * 1000 + ((stamp & UINT32_MAX) * 1000 >> 32);
-}
 
 /* A packet counts in the interval of its stamp, which is the same one at all nodes of its path. */
 PV_INLINE void count(struct pv_meter *meter, const struct sighting *seen, uint64_t now_ns)
 {
-	const struct pv_basis *basis = meter->basis;
+	const struct pv_generation *generation = meter->generation;
 	const uint8_t *ip = seen->ip.data;
 	const bool ipv6 = seen->ip.len >= sizeof(struct pv_ipv6) && ip[0] >> 4 == 6;
 	const uint64_t time_ms =
-		seen->mark.stamp != 0 ? stamp_ms(seen->mark.stamp) : now_ns / PV_NS_PER_MS;
-	struct pv_tally_key key = { .leg = seen->mark.leg,
-				    .interval = time_ms / basis->interval_ms,
-				    .generation = basis->generation };
+		(seen->id.stamp != 0 ? pv_stamp_time(seen->id.stamp) : now_ns) / PV_NS_PER_MS;
+	struct pv_tally_key key = { .leg = seen->id.leg,
+				    .interval = time_ms / generation->interval_ms,
+				    .generation = generation->number };
 
 	if (seen->session != NULL) {
 		memcpy(key.path, &seen->session->digest, sizeof(key.path));
@@ -35,27 +30,28 @@ PV_INLINE void count(struct pv_meter *meter, const struct sighting *seen, uint64
 	}
 	if (ipv6 || (seen->ip.len >= sizeof(struct pv_ipv4) && ip[0] >> 4 == 4)) {
 		ip += ipv6 ? offsetof(struct pv_ipv6, source) : offsetof(struct pv_ipv4, source);
-		key.from = 1 + pv_ranges_find(&basis->ranges, ip, ipv6);
-		key.to = 1 + pv_ranges_find(&basis->ranges, ip + (ipv6 ? PV_IPV6_LEN : PV_IPV4_LEN),
-					    ipv6);
+		key.from = 1 + pv_ranges_find(&generation->ranges, ip, ipv6);
+		key.to = 1 + pv_ranges_find(&generation->ranges,
+					    ip + (ipv6 ? PV_IPV6_LEN : PV_IPV4_LEN), ipv6);
 	}
 	pv_tally_count(meter->tally, &key, seen->session, seen->outcome, seen->ip.len);
 }
 
 /*
- * Reads the mark of a packet that has its header. A packet of a group has no stamp of its own. Only
- * a protocol that can cross a service needs the leg, which is what joins a router's counts.
+ * Reads the identifier of a packet that has its header. A packet of a group has no stamp of its
+ * own. Only a protocol that can cross a service needs the leg, which is what joins a router's
+ * counts.
  */
-PV_INLINE void read_mark(struct sighting *seen, const struct pv_protocol *protocol,
-			 const struct pv_packet *packet, struct pv_window window)
+PV_INLINE void read_packet_id(struct sighting *seen, const struct pv_protocol *protocol,
+			      const struct pv_packet *packet, struct pv_window window)
 {
 	if (protocol == NULL || protocol->format.group_size != NULL ||
-	    !pv_packet_mark(protocol, packet, &seen->mark))
-		seen->mark = (struct pv_leg_mark){ .stamp = 0 };
+	    !pv_packet_read_id(protocol, packet, &seen->id))
+		seen->id = (struct pv_packet_id){ .stamp = 0 };
 	else if (!protocol->binds_payload)
-		seen->mark.leg = (struct pv_leg_id){ { 0, 0 } };
-	if (pv_window_check(window, seen->mark.stamp) != PV_FORWARD)
-		seen->mark.stamp = 0;
+		seen->id.leg = (struct pv_leg_id){ { 0, 0 } };
+	if (pv_window_check(window, seen->id.stamp) != PV_FORWARD)
+		seen->id.stamp = 0;
 }
 
 /* Describes a packet that the protocol has delivered. Its header is still in its headroom. */
@@ -70,7 +66,7 @@ PV_INLINE void see_delivered(struct sighting *seen, const struct pv_links *links
 	if (pv_lan_admit(&links->lan, snapshot, packet) == PV_DELIVER)
 		seen->outcome = PV_OUTCOME_VALIDATED;
 	seen->session = session;
-	read_mark(seen, session->protocol, &whole, window);
+	read_packet_id(seen, session->protocol, &whole, window);
 }
 
 /* Describes a packet that is forwarded or dropped. Returns false if it is not to be counted. */
@@ -97,7 +93,7 @@ PV_INLINE bool see_other(struct sighting *seen, const struct pv_links *links,
 	seen->outbound = forwarded;
 	if (forwarded)
 		seen->outcome = seen->session != NULL ? PV_OUTCOME_SENT : PV_OUTCOME_VALIDATED;
-	read_mark(seen, snapshot->protocols[header->protocol], packet, window);
+	read_packet_id(seen, snapshot->protocols[header->protocol], packet, window);
 	return true;
 }
 

@@ -6,19 +6,19 @@
 #pragma once
 
 #include "dataplane/worker/links.h"
-#include "evidence/basis.h"
+#include "evidence/generation.h"
 #include "evidence/tally.h"
 
 struct pv_meter {
-	alignas(PV_CACHE_LINE) const struct pv_basis *basis;
+	alignas(PV_CACHE_LINE) const struct pv_generation *generation;
 	struct pv_tally *tally;
 	/* The worker takes this up with the update of a reload. */
-	const struct pv_basis *next_basis;
+	const struct pv_generation *next_generation;
 
 	/* The other thread sets wanted. The worker then owns these three, until it clears that. */
 	bool wanted;
 	struct pv_tally *spare;
-	uint32_t generation; /* of the worker's basis when it gave up the spare */
+	uint32_t spare_generation; /* the number of the worker's when it gave up the spare */
 };
 
 /* For the worker, between two bursts: exchanges the tallies if the other thread has asked. */
@@ -26,7 +26,7 @@ PV_INLINE void pv_meter_serve(struct pv_meter *meter)
 {
 	if (PV_UNLIKELY(__atomic_load_n(&meter->wanted, __ATOMIC_ACQUIRE))) {
 		PV_SWAP(meter->tally, meter->spare);
-		meter->generation = meter->basis->generation;
+		meter->spare_generation = meter->generation->number;
 		__atomic_store_n(&meter->wanted, false, __ATOMIC_RELEASE);
 	}
 }

@@ -3,7 +3,7 @@
 #include "dataplane/worker/punt.h"
 #include "dataplane/net/link_icmp.h"
 
-/* For each kind of news from a link. A neighbor sends at most a dozen hellos a second. */
+/* For each kind of event from a link. A neighbor sends at most a dozen hellos a second. */
 #define NEWS_RATE pv_rate_of(100, 16)
 
 bool pv_punt_rings_init(struct pv_punt_rings *rings, struct rte_mempool *pool)
@@ -74,8 +74,8 @@ enum pv_verdict pv_punter_take(struct pv_punter *punter, struct pv_io *io, struc
 }
 
 /* Hands @entry to the link watch, if the rate for its @kind allows. Returns PV_TAKEN or a drop. */
-static enum pv_verdict pass_news(struct pv_punter *punter, struct pv_link *link,
-				 enum pv_link_news kind, struct pv_punt_entry *entry)
+static enum pv_verdict punt_event(struct pv_punter *punter, struct pv_link *link,
+				  enum pv_link_event kind, struct pv_punt_entry *entry)
 {
 	entry->packet.interface = link->form.interface;
 	entry->of_link_watch = true;
@@ -90,12 +90,11 @@ enum pv_verdict pv_punter_take_hello(struct pv_punter *punter, struct pv_io *io,
 				     struct pv_link *link, struct pv_packet *packet)
 {
 	const struct pv_worker *worker = punter->live->worker;
-	enum pv_verdict verdict =
-		pv_piece_screen(worker->snapshot, worker->aes, packet, io->now_ns);
+	enum pv_verdict verdict = pv_piece_check(worker->snapshot, worker->aes, packet, io->now_ns);
 	struct pv_punt_entry entry = { .packet.bytes = { packet->data, packet->len },
 				       .frame = packet->buffer,
 				       .note.received_ns = io->now_ns };
-	enum pv_link_news kind = PV_NEWS_STALE_HELLO;
+	enum pv_link_event kind = PV_LINK_EVENT_STALE_HELLO;
 	struct pv_packet frame;
 
 	/* A hello must pass however wrong a clock is, since it is what shows that. */
@@ -106,9 +105,10 @@ enum pv_verdict pv_punter_take_hello(struct pv_punter *punter, struct pv_io *io,
 	(void)!pv_frame_describe(entry.frame, &frame); /* it still has its outer headers */
 	entry.note.endpoint = pv_link_origin(link, &frame);
 	if (verdict == PV_FORWARD)
-		kind = pv_endpoint_is_at(&entry.note.endpoint, &link->peer) ? PV_NEWS_HELLO
-									    : PV_NEWS_MOVED_HELLO;
-	verdict = pass_news(punter, link, kind, &entry);
+		kind = pv_endpoint_is_at(&entry.note.endpoint, &link->peer)
+			       ? PV_LINK_EVENT_HELLO
+			       : PV_LINK_EVENT_MOVED_HELLO;
+	verdict = punt_event(punter, link, kind, &entry);
 	io->counters.hellos.received += verdict == PV_TAKEN;
 	return verdict;
 }
@@ -121,7 +121,7 @@ bool pv_punter_take_icmp(struct pv_punter *punter, struct pv_io *io, struct pv_u
 
 	if (link == NULL)
 		return false;
-	if (pass_news(punter, link, PV_NEWS_ICMP, &entry) != PV_TAKEN)
+	if (punt_event(punter, link, PV_LINK_EVENT_ICMP, &entry) != PV_TAKEN)
 		rte_pktmbuf_free(entry.frame);
 	io->counters.host_received++;
 	return true;

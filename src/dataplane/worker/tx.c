@@ -86,7 +86,7 @@ static enum pv_verdict punt(struct pv_tx *tx, struct pv_packet *packet)
 	if (packet->verdict != PV_CONTROL)
 		return packet->verdict;
 	/* A node that reads a capture has no agent, so an authentic control packet ends here. */
-	verdict = pv_piece_screen(tx->worker->snapshot, tx->worker->aes, packet, tx->io->now_ns);
+	verdict = pv_piece_check(tx->worker->snapshot, tx->worker->aes, packet, tx->io->now_ns);
 	return verdict == PV_FORWARD ? PV_CONSUMED : verdict;
 }
 

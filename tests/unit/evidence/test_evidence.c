@@ -40,7 +40,7 @@ static void start(size_t node, uint64_t now_ms)
 {
 	assert_int_equal(
 		pv_recorder_init(&recorders[node], configs[node], &identities[node], &error), 0);
-	recorders[node].basis = pv_basis_new(configs[node]);
+	recorders[node].generation = pv_generation_new(configs[node]);
 	recorders[node].from_ms = now_ms;
 }
 
@@ -78,7 +78,9 @@ static int set_up(void **state)
 		snprintf(file, sizeof(file), "%s/%s.yaml", folder, pv_lab_name(name, &lab, i));
 		configs[i] = pv_config_load(file, &error);
 		assert_non_null(configs[i]);
-		assert_int_equal(pv_key_file_load(configs[i]->key_file, &identities[i], &error), 0);
+		assert_int_equal(
+			pv_key_file_load(PV_NO_FILES, configs[i]->key_file, &identities[i], &error),
+			0);
 		start(i, START);
 	}
 	through = (struct pv_session){
@@ -116,17 +118,18 @@ static int tear_down(void **state)
 /* Lets @node count a packet of 100 bytes on @session, from the address @from to the right host. */
 static void see(size_t node, const struct pv_session *session, const char *from, uint64_t time_ms)
 {
-	const struct pv_basis *basis = recorders[node].basis;
+	const struct pv_generation *generation = recorders[node].generation;
 	struct pv_tally_key key = { .leg = { { session->hops, 0 } } };
 	struct pv_prefix source;
 
-	while (basis->next != NULL)
-		basis = basis->next;
+	while (generation->next != NULL)
+		generation = generation->next;
 	assert_int_equal(pv_parse_prefix(from, &source, &error), 0);
-	key.generation = basis->generation;
-	key.interval = time_ms / basis->interval_ms;
-	key.from = 1 + pv_ranges_find(&basis->ranges, source.address, false);
-	key.to = 1 + pv_ranges_find(&basis->ranges, (const uint8_t[]){ 198, 51, 100, 2 }, false);
+	key.generation = generation->number;
+	key.interval = time_ms / generation->interval_ms;
+	key.from = 1 + pv_ranges_find(&generation->ranges, source.address, false);
+	key.to = 1 +
+		 pv_ranges_find(&generation->ranges, (const uint8_t[]){ 198, 51, 100, 2 }, false);
 	key.path[0] = node != R1 ? session->hops : 0;
 	key.direction = node != R1 ? PV_DIRECTION_FORWARD : PV_DIRECTION_UNKNOWN;
 	pv_tally_count(recorders[node].tally, &key, node != R1 ? session : NULL,
@@ -298,18 +301,18 @@ static void test_only_the_sender_settles_what_a_router_cannot_place(void **state
 static void test_a_reload_ends_a_record_once_all_workers_have_it(void **state)
 {
 	struct pv_recorder *dst = &recorders[DST];
-	struct pv_basis *next;
+	struct pv_generation *next;
 
 	(void)state;
 	see(DST, &through, "192.0.2.2", START + 31000);
 	configs[DST]->digest = (struct pv_digest){ { 0 } };
-	next = pv_basis_new(configs[DST]);
-	pv_basis_succeed(dst->basis, next, START + 30000);
+	next = pv_generation_new(configs[DST]);
+	pv_generation_succeed(dst->generation, next, START + 30000);
 	see(DST, &through, "192.0.2.2", START + 29000);
 	see(DST, &through, "192.0.2.2", START + 29000);
 	pv_recorder_write(dst, START + 2 * MINUTE);
 	assert_int_equal(dst->written_ms, 0);
-	dst->generation = 1;
+	dst->gathered = 1;
 	pv_recorder_write(dst, START + 2 * MINUTE);
 	query.from_ms = START + 30000;
 	assert_true(ask());
@@ -375,8 +378,8 @@ static void test_retention_is_no_tampering_and_a_missing_day_is(void **state)
 
 	(void)state;
 	query.must_pass = NULL;
-	dst->basis->interval_ms = DAY / 2;
-	dst->basis->retention_days = 3;
+	dst->generation->interval_ms = DAY / 2;
+	dst->generation->retention_days = 3;
 	pv_recorder_write(dst, START + DAY + MINUTE);
 	files_of_dst(0, path);
 	snprintf(archived, sizeof(archived), "%s/archived.jsonl", records);

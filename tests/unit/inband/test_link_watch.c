@@ -108,7 +108,7 @@ static void deliver(const struct sent *sent, struct pv_endpoint origin)
 				    .len = (uint32_t)PV_MIN(sent->len, sizeof(bytes)),
 				    .interface = interface };
 	const enum pv_verdict verdict =
-		pv_piece_screen(&node->state, node->aes, &packet, moment(at).real_ns);
+		pv_piece_check(&node->state, node->aes, &packet, moment(at).real_ns);
 	const struct pv_agent_packet punted = { .bytes = { packet.data, packet.len },
 						.interface = interface };
 	const struct pv_link_note note = { .received_ns = moment(at).real_ns, .endpoint = origin };

@@ -299,7 +299,7 @@ static void nobody_gets_keys_ahead_of_time(void **state)
 	sim_down(&sim);
 }
 
-static enum pv_verdict screen(unsigned int hop, uint16_t interface, const struct wire *wire)
+static enum pv_verdict check_piece(unsigned int hop, uint16_t interface, const struct wire *wire)
 {
 	struct pv_packet packet = rig_exact_copy(wire->bytes, wire->len, 0, 0);
 	struct pv_worker *worker = sim.at[hop].live.workers->worker;
@@ -309,7 +309,7 @@ static enum pv_verdict screen(unsigned int hop, uint16_t interface, const struct
 	pv_worker_receive(worker, &packet, 1, sim.now_ns);
 	verdict = packet.verdict;
 	if (verdict == PV_CONTROL)
-		verdict = pv_piece_screen(worker->snapshot, worker->aes, &packet, sim.now_ns);
+		verdict = pv_piece_check(worker->snapshot, worker->aes, &packet, sim.now_ns);
 	if (verdict == PV_FORWARD &&
 	    !pv_piece_has_its_payload((const struct pv_piece *)packet.data))
 		verdict = PV_DROP_BAD_PAYLOAD;
@@ -325,19 +325,19 @@ static void only_the_neighbor_can_make_a_control_packet(void **state)
 	assert_true(sim_plan(&sim, "opt", 2, 1500));
 	start_listening();
 	sim_run(&sim, SIM_TICK_NS);
-	assert_verdict(screen(1, PV_LAB_WEST, &heard.packet), PV_FORWARD);
+	assert_verdict(check_piece(1, PV_LAB_WEST, &heard.packet), PV_FORWARD);
 	for (size_t at = 0; at < heard.packet.len; at++) {
 		wrong = heard.packet;
 		wrong.bytes[at] ^= 1;
-		assert_true(screen(1, PV_LAB_WEST, &wrong) >= PV_DROP_FIRST);
+		assert_true(check_piece(1, PV_LAB_WEST, &wrong) >= PV_DROP_FIRST);
 		wrong = heard.packet;
 		wrong.len = at;
-		assert_true(screen(1, PV_LAB_WEST, &wrong) >= PV_DROP_FIRST);
+		assert_true(check_piece(1, PV_LAB_WEST, &wrong) >= PV_DROP_FIRST);
 	}
-	assert_verdict(screen(1, PV_LAB_EAST, &heard.packet), PV_DROP_BAD_PROOF);
-	assert_verdict(screen(0, PV_LAB_EAST, &heard.packet), PV_DROP_BAD_PROOF);
+	assert_verdict(check_piece(1, PV_LAB_EAST, &heard.packet), PV_DROP_BAD_PROOF);
+	assert_verdict(check_piece(0, PV_LAB_EAST, &heard.packet), PV_DROP_BAD_PROOF);
 	sim.now_ns += SECONDS(4);
-	assert_verdict(screen(1, PV_LAB_WEST, &heard.packet), PV_DROP_TOO_OLD);
+	assert_verdict(check_piece(1, PV_LAB_WEST, &heard.packet), PV_DROP_TOO_OLD);
 	sim_down(&sim);
 }
 

@@ -10,7 +10,7 @@
 #include <pathval/live.h>
 #include <stdlib.h>
 
-#include "config/key_file.h"
+#include "network/key_file.h"
 #include "tests/unit/support/sim.h"
 
 #define ROOM 2048 /* before and after each packet */

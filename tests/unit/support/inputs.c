@@ -62,10 +62,14 @@ static struct pv_config *config_of(uint32_t node, struct pv_file network,
 
 	pv_lab_print_node(out, &map.topology, node);
 	fclose(out);
-	if (pv_config_read(&config, "node.yaml",
-			   (struct pv_files){
-				   (struct pv_file[]){ { "node.yaml", text, len }, network }, 2 },
-			   first != NULL ? &first->network : NULL, &error) < 0)
+	if (pv_config_read(
+		    &config, "node.yaml",
+		    &(struct pv_load_options){
+			    .files = { (struct pv_file[]){ { "node.yaml", text, len }, network },
+				       2 },
+			    .running = first != NULL ? &first->network : NULL,
+			    .keep_deleted = first != NULL },
+		    &error) < 0)
 		fail_msg("%s", error.message);
 	free(text);
 	return config;

@@ -3,10 +3,10 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-#include "config/document.h"
 #include "config/options.h"
 #include "tests/unit/support/rig.h"
 #include "util/parse.h"
+#include "yaml/document.h"
 
 static struct pv_error error;
 
@@ -181,7 +181,7 @@ static void keys_that_are_no_names(void **state)
 
 		assert_int_equal(write(fd, texts[i], strlen(texts[i])), strlen(texts[i]));
 		close(fd);
-		pv_doc_open(&doc, file, &error);
+		pv_doc_open(&doc, PV_NO_FILES, file, &error);
 		unlink(file);
 		assert_int_equal(pv_doc_close(&doc), -EINVAL);
 		assert_string_equal(error.message + strlen(file),

@@ -1,9 +1,9 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* Finds the extent of an IP packet, and hashes and compares extents. */
+/* Finds the byte range of an IP packet, and hashes and compares ranges. */
 #include <netinet/ip6.h>
 #include <rte_tcp.h>
 
-#include "dataplane/service/extent.h"
+#include "dataplane/service/byte_range.h"
 
 /* The key of a first fragment covers this much of its data, which is the least that it can have. */
 #define FIRST_BYTES 8
@@ -19,61 +19,61 @@ PV_INLINE bool equal(const uint8_t *a, const uint8_t *b, size_t from, size_t end
 	return memcmp(a + from, b + from, end - from) == 0;
 }
 
-/* Makes @extent the part of its packet from @data_at on. */
-static void narrow(struct pv_extent *extent, enum pv_extent_kind kind, size_t data_at)
+/* Makes @range the part of its packet from @data_at on. */
+static void narrow(struct pv_byte_range *range, enum pv_byte_range_kind kind, size_t data_at)
 {
-	extent->kind = (uint8_t)kind;
-	extent->data_len = (uint16_t)(extent->data_at + extent->data_len - data_at);
-	extent->data_at = (uint16_t)data_at;
+	range->kind = (uint8_t)kind;
+	range->data_len = (uint16_t)(range->data_at + range->data_len - data_at);
+	range->data_at = (uint16_t)data_at;
 }
 
 /* Narrows a whole TCP packet to its data, unless it has none or a flag forbids coalescing. */
-static void read_segment(struct pv_extent *extent)
+static void read_segment(struct pv_byte_range *range)
 {
-	const uint8_t *tcp = extent->ip + extent->header_len;
+	const uint8_t *tcp = range->ip + range->header_len;
 	size_t tcp_len;
 
-	if (extent->data_len <= sizeof(struct rte_tcp_hdr))
+	if (range->data_len <= sizeof(struct rte_tcp_hdr))
 		return;
 	tcp_len = (size_t)(tcp[TCP_FIELD(data_off)] >> 4) * 4;
-	if (tcp_len < sizeof(struct rte_tcp_hdr) || tcp_len >= extent->data_len ||
+	if (tcp_len < sizeof(struct rte_tcp_hdr) || tcp_len >= range->data_len ||
 	    tcp[TCP_FIELD(tcp_flags)] & (RTE_TCP_SYN_FLAG | RTE_TCP_RST_FLAG | RTE_TCP_URG_FLAG))
 		return;
-	narrow(extent, PV_EXTENT_SEGMENT, extent->header_len + tcp_len);
-	extent->start = pv_get32((const pv_be32 *)(tcp + TCP_FIELD(sent_seq)));
-	extent->last = tcp[TCP_FIELD(tcp_flags)] & RTE_TCP_FIN_FLAG;
+	narrow(range, PV_RANGE_SEGMENT, range->header_len + tcp_len);
+	range->start = pv_get32((const pv_be32 *)(tcp + TCP_FIELD(sent_seq)));
+	range->last = tcp[TCP_FIELD(tcp_flags)] & RTE_TCP_FIN_FLAG;
 }
 
 /* Narrows a whole fragment to the data at @data_at, unless that is too short for its key. */
-static bool read_fragment(struct pv_extent *extent, size_t data_at, uint32_t offset, bool last)
+static bool read_fragment(struct pv_byte_range *range, size_t data_at, uint32_t offset, bool last)
 {
-	if ((size_t)extent->data_at + extent->data_len < data_at + (offset == 0 ? FIRST_BYTES : 1))
+	if ((size_t)range->data_at + range->data_len < data_at + (offset == 0 ? FIRST_BYTES : 1))
 		return false;
-	narrow(extent, PV_EXTENT_FRAGMENT, data_at);
-	extent->start = offset;
-	extent->last = last;
-	if (!extent->ipv6)
-		extent->id = pv_get16(&((const struct pv_ipv4 *)extent->ip)->id);
+	narrow(range, PV_RANGE_FRAGMENT, data_at);
+	range->start = offset;
+	range->last = last;
+	if (!range->ipv6)
+		range->id = pv_get16(&((const struct pv_ipv4 *)range->ip)->id);
 	return true;
 }
 
 /* Reads a fragment header that directly follows IPv6's fixed header. */
-static void read_ipv6_fragment(struct pv_extent *extent)
+static void read_ipv6_fragment(struct pv_byte_range *range)
 {
-	const uint8_t *header = extent->ip + sizeof(struct pv_ipv6);
+	const uint8_t *header = range->ip + sizeof(struct pv_ipv6);
 	uint16_t field;
 
-	if (extent->data_len < sizeof(struct ip6_frag))
+	if (range->data_len < sizeof(struct ip6_frag))
 		return;
 	field = pv_get16((const pv_be16 *)(header + offsetof(struct ip6_frag, ip6f_offlg)));
-	if (!read_fragment(extent, sizeof(struct pv_ipv6) + sizeof(struct ip6_frag), field & ~7U,
+	if (!read_fragment(range, sizeof(struct pv_ipv6) + sizeof(struct ip6_frag), field & ~7U,
 			   !(field & 1)))
 		return;
-	extent->protocol = header[offsetof(struct ip6_frag, ip6f_nxt)];
-	extent->id = (uint32_t)pv_load(header + offsetof(struct ip6_frag, ip6f_ident), 4);
+	range->protocol = header[offsetof(struct ip6_frag, ip6f_nxt)];
+	range->id = (uint32_t)pv_load(header + offsetof(struct ip6_frag, ip6f_ident), 4);
 }
 
-struct pv_extent pv_extent_of(struct pv_span packet)
+struct pv_byte_range pv_byte_range_of(struct pv_span packet)
 {
 	const struct pv_ipv4 *ipv4 = (const struct pv_ipv4 *)packet.data;
 	const struct pv_ipv6 *ipv6 = (const struct pv_ipv6 *)packet.data;
@@ -81,7 +81,7 @@ struct pv_extent pv_extent_of(struct pv_span packet)
 	const uint16_t header_len =
 		is_ipv6 ? sizeof(*ipv6) : (size_t)(ipv4->version_ihl & 0x0f) * 4;
 	const uint16_t fragment = is_ipv6 ? 0 : pv_get16(&ipv4->fragment) & PV_IPV4_FRAGMENT;
-	struct pv_extent extent = {
+	struct pv_byte_range range = {
 		.ip = packet.data,
 		.header_len = header_len,
 		.data_at = header_len,
@@ -92,23 +92,23 @@ struct pv_extent pv_extent_of(struct pv_span packet)
 	};
 
 	if (fragment != 0)
-		read_fragment(&extent, header_len, (fragment & RTE_IPV4_HDR_OFFSET_MASK) * 8U,
+		read_fragment(&range, header_len, (fragment & RTE_IPV4_HDR_OFFSET_MASK) * 8U,
 			      !(fragment & RTE_IPV4_HDR_MF_FLAG));
-	else if (is_ipv6 && extent.protocol == IPPROTO_FRAGMENT)
-		read_ipv6_fragment(&extent);
-	else if (extent.protocol == IPPROTO_TCP)
-		read_segment(&extent);
-	return extent;
+	else if (is_ipv6 && range.protocol == IPPROTO_FRAGMENT)
+		read_ipv6_fragment(&range);
+	else if (range.protocol == IPPROTO_TCP)
+		read_segment(&range);
+	return range;
 }
 
-bool pv_extent_as_datagram(struct pv_extent *extent)
+bool pv_byte_range_as_datagram(struct pv_byte_range *range)
 {
-	const struct pv_ipv4 *ipv4 = (const struct pv_ipv4 *)extent->ip;
+	const struct pv_ipv4 *ipv4 = (const struct pv_ipv4 *)range->ip;
 
-	if (extent->ipv6 ? ((const struct pv_ipv6 *)extent->ip)->protocol == IPPROTO_FRAGMENT
-			 : (pv_get16(&ipv4->fragment) & PV_IPV4_FRAGMENT) != 0)
+	if (range->ipv6 ? ((const struct pv_ipv6 *)range->ip)->protocol == IPPROTO_FRAGMENT
+			: (pv_get16(&ipv4->fragment) & PV_IPV4_FRAGMENT) != 0)
 		return false;
-	return read_fragment(extent, extent->header_len, 0, true);
+	return read_fragment(range, range->header_len, 0, true);
 }
 
 uint64_t pv_addresses_hash(const uint8_t *ip, const uint64_t seed[2])
@@ -139,29 +139,28 @@ static uint64_t hash_bytes(const uint8_t *bytes, size_t len, const uint64_t seed
 	return sum;
 }
 
-uint64_t pv_extent_key(const struct pv_extent *extent, uint32_t position, uint32_t id,
-		       const uint64_t seed[2])
+uint64_t pv_byte_range_key(const struct pv_byte_range *range, uint32_t position, uint32_t id,
+			   const uint64_t seed[2])
 {
-	const uint8_t *upper = extent->ip + extent->header_len;
-	uint64_t hash =
-		pv_addresses_hash(extent->ip, seed) + extent->kind + (extent->protocol << 8);
+	const uint8_t *upper = range->ip + range->header_len;
+	uint64_t hash = pv_addresses_hash(range->ip, seed) + range->kind + (range->protocol << 8);
 
-	if (extent->kind == PV_EXTENT_SEGMENT)
+	if (range->kind == PV_RANGE_SEGMENT)
 		return pv_mix(pv_mix(hash, seed) + (pv_load(upper, 4) << 32 | position), seed);
 	/* The first seven bytes of either IP header come before its TTL. */
-	if (extent->kind == PV_EXTENT_WHOLE)
-		return pv_mix(pv_mix(pv_mix(hash, seed) + pv_load(extent->ip, 7), seed) +
-				      hash_bytes(upper, extent->data_len, seed),
+	if (range->kind == PV_RANGE_WHOLE)
+		return pv_mix(pv_mix(pv_mix(hash, seed) + pv_load(range->ip, 7), seed) +
+				      hash_bytes(upper, range->data_len, seed),
 			      seed);
 	/* IPv6 loses the id when fragments are joined, so a first one is known by its data. */
 	if (position == 0) {
-		hash = pv_mix(hash, seed) + pv_load(extent->ip + extent->data_at, FIRST_BYTES);
-		id = extent->ipv6 ? 0 : id;
+		hash = pv_mix(hash, seed) + pv_load(range->ip + range->data_at, FIRST_BYTES);
+		id = range->ipv6 ? 0 : id;
 	}
 	return pv_mix(pv_mix(hash, seed) + ((uint64_t)id << 32 | position), seed);
 }
 
-bool pv_extent_is_same(const struct pv_extent *sent, const struct pv_extent *back)
+bool pv_byte_range_is_same(const struct pv_byte_range *sent, const struct pv_byte_range *back)
 {
 	const size_t len = (size_t)sent->data_at + sent->data_len;
 	const size_t ttl_at =
@@ -176,7 +175,7 @@ bool pv_extent_is_same(const struct pv_extent *sent, const struct pv_extent *bac
 }
 
 /* Compares two IP headers, apart from the lengths, checksums and fields of fragmentation. */
-static bool ip_headers_agree(const struct pv_extent *sent, const struct pv_extent *back)
+static bool ip_headers_agree(const struct pv_byte_range *sent, const struct pv_byte_range *back)
 {
 	if (sent->ip[0] != back->ip[0] || sent->protocol != back->protocol || back->ttl > sent->ttl)
 		return false;
@@ -190,7 +189,7 @@ static bool ip_headers_agree(const struct pv_extent *sent, const struct pv_exten
 }
 
 /* Compares two TCP headers, apart from the sequence numbers, checksums and TCP_EDGE_FLAGS. */
-static bool tcp_headers_agree(const struct pv_extent *sent, const struct pv_extent *back)
+static bool tcp_headers_agree(const struct pv_byte_range *sent, const struct pv_byte_range *back)
 {
 	const uint8_t *a = sent->ip + sent->header_len, *b = back->ip + back->header_len;
 
@@ -201,18 +200,18 @@ static bool tcp_headers_agree(const struct pv_extent *sent, const struct pv_exte
 	       equal(a, b, TCP_FIELD(tcp_urp), sent->data_at - sent->header_len);
 }
 
-bool pv_extent_agrees(const struct pv_extent *sent, size_t sent_at, const struct pv_extent *back,
-		      size_t back_at)
+bool pv_byte_range_agrees(const struct pv_byte_range *sent, size_t sent_at,
+			  const struct pv_byte_range *back, size_t back_at)
 {
 	const size_t sent_left = sent->data_len - sent_at, back_left = back->data_len - back_at;
 	const size_t len = PV_MIN(sent_left, back_left);
 
-	if (sent->kind == PV_EXTENT_WHOLE || sent->kind != back->kind ||
+	if (sent->kind == PV_RANGE_WHOLE || sent->kind != back->kind ||
 	    (uint32_t)(sent->start + sent_at) != (uint32_t)(back->start + back_at) ||
 	    (sent->last && sent_left == len) != (back->last && back_left == len))
 		return false;
 	return ip_headers_agree(sent, back) &&
-	       (sent->kind != PV_EXTENT_SEGMENT || tcp_headers_agree(sent, back)) &&
+	       (sent->kind != PV_RANGE_SEGMENT || tcp_headers_agree(sent, back)) &&
 	       memcmp(sent->ip + sent->data_at + sent_at, back->ip + back->data_at + back_at,
 		      len) == 0;
 }

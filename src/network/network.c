@@ -3,10 +3,9 @@
 #include <stdlib.h>
 #include <strings.h>
 
-#include "config/key_file.h"
-#include "config/network.h"
-#include "config/service_config.h"
-#include "config/settings.h"
+#include "core/epoch.h"
+#include "network/key_file.h"
+#include "network/network.h"
 #include "util/nearest.h"
 
 #define MAX_NODES 250000
@@ -61,6 +60,34 @@ static int by_addresses(const void *first, const void *second)
 	return order != 0 ? order
 			  : memcmp(&a->form.peer_address, &b->form.peer_address,
 				   sizeof(struct pv_address));
+}
+
+int pv_timing_set(const char *text, const char *name, struct pv_timing *timing,
+		  struct pv_error *error)
+{
+	if (strcmp(name, "epoch_length") == 0)
+		return pv_parse_duration(text, PV_NS_PER_S, 86400 * PV_NS_PER_S, &timing->epoch_ns,
+					 error);
+	if (strcmp(name, "lifetime") != 0 && strcmp(name, "skew") != 0)
+		return -ENOENT;
+	return pv_parse_duration(
+		text, PV_NS_PER_MS, 60 * PV_NS_PER_S,
+		strcmp(name, "skew") == 0 ? &timing->skew_ns : &timing->lifetime_ns, error);
+}
+
+int pv_timing_check(const struct pv_timing *timing, struct pv_error *error)
+{
+	/*
+	 * The header has few bits for the epoch, and must tell apart all that are in use at once.
+	 */
+	const unsigned int max_epochs = PV_EPOCH_MASK - 1;
+
+	if (timing->lifetime_ns + 2 * timing->skew_ns <= max_epochs * timing->epoch_ns)
+		return 0;
+	return pv_fail(
+		error, EINVAL,
+		"the lifetime and twice the skew span more than %u epochs; make epochs longer",
+		max_epochs);
 }
 
 static void read_timing(struct pv_doc *doc, struct pv_timing *timing)
@@ -203,20 +230,20 @@ static void read_form(struct pv_doc *doc, const struct pv_item *item, struct pv_
 			    pv_encapsulation_name(form->encapsulation));
 }
 
-/* Reads one link into @views, once as each of its two ends sees it. */
+/* Reads one link into @halves, once as each of its two ends sees it. */
 static void read_link(struct pv_doc *doc, const struct pv_item *item,
-		      const struct pv_network *network, struct pv_net_link views[2])
+		      const struct pv_network *network, struct pv_net_link halves[2])
 {
 	const struct pv_item *ends, *end;
 
 	pv_doc_expect(doc, item, "ends", "mtu", "encapsulation", "udp_port", "vlan", "dscp");
-	read_form(doc, item, &views[0].form);
-	views[1] = views[0];
+	read_form(doc, item, &halves[0].form);
+	halves[1] = halves[0];
 	ends = pv_doc_need(doc, item, "ends");
 	if (pv_doc_count(ends) != 2)
 		pv_doc_fail(doc, ends, "a link has two ends, not %zu", pv_doc_count(ends));
 	PV_FOR_EACH_ITEM(end, doc, ends) {
-		struct pv_net_link *own = &views[end_index], *other = &views[1 - end_index];
+		struct pv_net_link *own = &halves[end_index], *other = &halves[1 - end_index];
 		struct pv_link_form *form = &own->form;
 
 		pv_doc_expect(doc, end, "node", "interface", "address", "vlan");
@@ -231,17 +258,17 @@ static void read_link(struct pv_doc *doc, const struct pv_item *item,
 		other->form.peer_address = form->address;
 		other->form.peer_roams = form->roams;
 	}
-	if (views[0].form.roams && views[1].form.roams)
+	if (halves[0].form.roams && halves[1].form.roams)
 		pv_doc_fail(doc, ends,
 			    "neither end could find the other; give one a fixed address");
 	for (size_t i = 0; i < 2; i++)
-		if (views[i].form.roams)
-			views[i].form.address.len = views[1 - i].form.peer_address.len =
-				views[i].form.peer_address.len;
-	if (views[0].node == views[1].node ||
-	    pv_address_equal(&views[0].form.address, &views[1].form.address))
+		if (halves[i].form.roams)
+			halves[i].form.address.len = halves[1 - i].form.peer_address.len =
+				halves[i].form.peer_address.len;
+	if (halves[0].node == halves[1].node ||
+	    pv_address_equal(&halves[0].form.address, &halves[1].form.address))
 		pv_doc_fail(doc, ends, "the two ends need different nodes and different addresses");
-	if (views[0].form.address.len != views[1].form.address.len)
+	if (halves[0].form.address.len != halves[1].form.address.len)
 		pv_doc_fail(doc, ends, "one end has IPv4 and the other IPv6; give both the same");
 }
 
@@ -283,22 +310,20 @@ static void read_links(struct pv_doc *doc, struct pv_network *network,
 			   "the same two nodes are linked");
 }
 
-int pv_network_load(struct pv_network *network, const char *file, struct pv_error *error)
+int pv_network_load(struct pv_network *network, const char *file,
+		    const struct pv_load_options *options, struct pv_error *error)
 {
-	return pv_network_load_after(network, file, PV_NO_FILES, NULL, error);
-}
-
-int pv_network_load_after(struct pv_network *network, const char *file, struct pv_files files,
-			  const struct pv_network *former, struct pv_error *error)
-{
+	static const struct pv_load_options defaults;
 	static const struct pv_network none;
+	const struct pv_network *former;
 	struct pv_doc doc;
 
-	former = former != NULL ? former : &none;
-	*network = (struct pv_network){ .file = strdup(file) };
+	options = options != NULL ? options : &defaults;
+	former = options->keep_deleted ? options->running : &none;
+	*network = (struct pv_network){ .file = strdup(file), .running = options->running };
 	if (network->file == NULL)
 		return pv_fail_memory(error);
-	pv_doc_open_among(&doc, files, file, error);
+	pv_doc_open(&doc, options->files, file, error);
 	network->digest = doc.digest;
 	pv_doc_expect(&doc, &doc.root, "version", PV_TIMING_NAMES, "min_setup_version", "nodes",
 		      "links");
@@ -322,19 +347,40 @@ void pv_network_clear(struct pv_network *network)
 	*network = (struct pv_network){ 0 };
 }
 
+/* Appends the advice for a @name that @network lacks: it was deleted, or else mistyped. */
+static void advise_on_missing(const struct pv_network *network, const char *name,
+			      struct pv_error *error)
+{
+	const struct pv_net_node *former =
+		network->running != NULL ? pv_network_node_with_name(network->running, name) : NULL;
+	struct pv_nearest nearest = { .typed = name };
+
+	if (former != NULL && former->revoked) {
+		pv_error_append(
+			error,
+			"; it is revoked, and other files still name it, so put its entry back");
+	} else if (former != NULL) {
+		pv_error_append(error,
+				"; %s is NOT shut out; to do that, put its entry and its links "
+				"back, and add 'revoked: true' to the entry",
+				name);
+	} else {
+		for (size_t i = 0; i < network->n_nodes; i++)
+			pv_nearest_offer(&nearest, network->nodes[i].name);
+		pv_nearest_suggest(&nearest, "; check the name or add it", error);
+		pv_error_append(error,
+				" (to shut a node out, keep its entry and add 'revoked: true')");
+	}
+}
+
 int pv_network_node(const char *name, const struct pv_network *network,
 		    const struct pv_net_node **node, struct pv_error *error)
 {
-	struct pv_nearest nearest = { .typed = name };
-
 	*node = pv_network_node_with_name(network, name);
 	if (*node != NULL)
 		return 0;
-	for (size_t i = 0; i < network->n_nodes; i++)
-		pv_nearest_offer(&nearest, network->nodes[i].name);
-	pv_error_set(error, PV_NO_SUCH_NODE "%s' in %s", name, network->file);
-	pv_nearest_suggest(&nearest, "; check the name or add it", error);
-	pv_error_append(error, " (to shut a node out, keep its entry and add 'revoked: true')");
+	pv_error_set(error, "there is no node '%s' in %s", name, network->file);
+	advise_on_missing(network, name, error);
 	return -ENOENT;
 }
 

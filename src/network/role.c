@@ -2,7 +2,7 @@
 /* Reads and writes the names of roles. */
 #include <stdio.h>
 
-#include "config/role.h"
+#include "network/role.h"
 
 static const char *const role_names[] = { "source", "router", "destination" };
 

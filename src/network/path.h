@@ -2,8 +2,8 @@
 /* A path as the configuration names it, and the session parameters that follow from it. */
 #pragma once
 
-#include "config/network.h"
 #include "core/session.h"
+#include "network/network.h"
 
 #define PV_MAX_BACKUPS 8
 

@@ -2,7 +2,7 @@
 /* The roles that a node has on a path. A node may have several, on different paths. */
 #pragma once
 
-#include "config/path.h"
+#include "network/path.h"
 
 enum pv_role {
 	PV_ROLE_SOURCE,

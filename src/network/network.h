@@ -2,15 +2,12 @@
 /* The network file, which all nodes share: their names, ids and public keys, and their links. */
 #pragma once
 
-#include "config/document.h"
-#include "config/link.h"
 #include "core/params.h"
+#include "network/link.h"
+#include "yaml/document.h"
 
 /* The latest version of in-band set-up. Nodes speak all versions from 1 to this one. */
 #define PV_SETUP_VERSION 2U
-
-/* How the message for an unknown node begins. The name follows. */
-#define PV_NO_SUCH_NODE "there is no node '"
 
 struct pv_net_node {
 	char name[PV_NAME_SIZE];
@@ -19,7 +16,7 @@ struct pv_net_node {
 	uint16_t service_mtu; /* the longest packet that its appliance takes */
 	bool service;	      /* as a router, it forwards only what its appliance lets through */
 	bool revoked; /* other files may still name it, but nothing may go to, from or through it */
-	bool deleted; /* it is revoked because it has left the file; see pv_network_load_after() */
+	bool deleted; /* it is revoked because it has left the file; see struct pv_load_options */
 	unsigned int line;
 };
 
@@ -43,20 +40,28 @@ struct pv_network {
 	size_t n_revoked;
 	struct pv_net_link *links; /* each link once for either end, sorted by node and then peer */
 	size_t n_links;
+	const struct pv_network *running; /* only during a reload, to explain a missing node */
 };
 
-/* Loads and checks @file. Call pv_network_clear() even if that fails. */
+/* Where the files of a node are, and what a reload knows beside them. */
+struct pv_load_options {
+	struct pv_files files;		  /* these stand in for the files on disk */
+	const struct pv_network *running; /* at a reload, the network in force */
+	bool keep_deleted; /* its nodes that the file lacks stay as revoked, with their links */
+};
+
+#define PV_TIMING_NAMES "epoch_length", "lifetime", "skew"
+
+/* Sets one of PV_TIMING_NAMES, in the form of the parsers of util/parse.h. */
+PV_MUST_CHECK int pv_timing_set(const char *text, const char *name, struct pv_timing *timing,
+				struct pv_error *error);
+
+/* Checks that the times suit each other. Call it when all of them are set. */
+PV_MUST_CHECK int pv_timing_check(const struct pv_timing *timing, struct pv_error *error);
+
+/* Loads and checks @file. @options may be NULL. Call pv_network_clear() even if that fails. */
 PV_MUST_CHECK int pv_network_load(struct pv_network *network, const char *file,
-				  struct pv_error *error);
-
-/*
- * Works like pv_network_load(), but looks among @files first. The nodes of @former, which may be
- * NULL, that the file no longer has stay in the network as revoked, and keep their links.
- */
-PV_MUST_CHECK int pv_network_load_after(struct pv_network *network, const char *file,
-					struct pv_files files, const struct pv_network *former,
-					struct pv_error *error);
-
+				  const struct pv_load_options *options, struct pv_error *error);
 void pv_network_clear(struct pv_network *network);
 
 /* Finds the node called @name, in the form of the parsers of util/parse.h. Fails with -ENOENT. */

@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /* Builds a path node by node, and derives a session's number and parameters from it. */
-#include "config/path.h"
+#include "network/path.h"
 #include "core/node.h"
 #include "protocols/list.h"
 

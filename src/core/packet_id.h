@@ -1,8 +1,8 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /*
  * What any node can read from a header, without a session or a key: the leg that the packet is of,
- * and when it was sent. A mark is only as authentic as the packet. After validation it is as
- * authentic as the protocol makes those fields at that node.
+ * and when it was sent. Together these identify the packet. The identifier is only as authentic as
+ * the packet. After validation it is as authentic as the protocol makes those fields at that node.
  */
 #pragma once
 
@@ -16,7 +16,7 @@ struct pv_leg_id {
 	uint64_t words[2];
 };
 
-struct pv_leg_mark {
+struct pv_packet_id {
 	struct pv_leg_id leg;
 	uint64_t stamp; /* the sender's, which no router changes; 0 if this packet has none */
 	uint32_t group; /* with grouped: is equal in the packets that share one stamp */

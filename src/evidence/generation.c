@@ -2,7 +2,7 @@
 /* Copies what evidence needs out of a configuration. */
 #include <stdlib.h>
 
-#include "evidence/basis.h"
+#include "evidence/generation.h"
 
 /* Cuts the ranges at every inner prefix that @config names. Returns 0 or -ENOMEM. */
 static int cut_ranges(struct pv_ranges *ranges, const struct pv_config *config)
@@ -32,53 +32,63 @@ static int cut_ranges(struct pv_ranges *ranges, const struct pv_config *config)
 	return ret;
 }
 
-struct pv_basis *pv_basis_new(const struct pv_config *config)
+struct pv_generation *pv_generation_new(const struct pv_config *config)
 {
 	const struct pv_network *network = &config->network;
 	const uint64_t flight_ns = network->timing.lifetime_ns + network->timing.skew_ns +
 				   config->port_config.service.timeout_ns;
-	struct pv_basis *basis = malloc(sizeof(*basis));
+	struct pv_generation *generation = malloc(sizeof(*generation));
 
-	if (basis == NULL)
+	if (generation == NULL)
 		return NULL;
-	*basis = (struct pv_basis){
+	*generation = (struct pv_generation){
 		.interval_ms = config->evidence.interval_ms,
 		.grace_ms = PV_MIN(flight_ns / PV_NS_PER_MS, config->evidence.interval_ms / 4),
 		.retention_days = config->evidence.retention_days,
 		.network_digest = network->digest,
 		.policy_digest = config->digest,
-		.nodes = calloc(network->n_nodes, sizeof(*basis->nodes)),
+		.nodes = calloc(network->n_nodes, sizeof(*generation->nodes)),
 		.n_nodes = network->n_nodes,
 	};
-	if (basis->nodes == NULL || cut_ranges(&basis->ranges, config) < 0) {
-		pv_basis_free(basis);
+	if (generation->nodes == NULL || cut_ranges(&generation->ranges, config) < 0) {
+		pv_generation_free(generation);
 		return NULL;
 	}
 	for (size_t i = 0; i < network->n_nodes; i++) {
-		basis->nodes[i].id = network->by_id[i]->id;
-		basis->nodes[i].service = network->by_id[i]->service;
-		memcpy(basis->nodes[i].name, network->by_id[i]->name, PV_NAME_SIZE);
+		generation->nodes[i].id = network->by_id[i]->id;
+		generation->nodes[i].service = network->by_id[i]->service;
+		memcpy(generation->nodes[i].name, network->by_id[i]->name, PV_NAME_SIZE);
 	}
-	return basis;
+	return generation;
 }
 
-void pv_basis_free(struct pv_basis *basis)
+void pv_generation_free(struct pv_generation *generation)
 {
-	if (basis == NULL)
+	if (generation == NULL)
 		return;
-	pv_ranges_clear(&basis->ranges);
-	free(basis->nodes);
-	free(basis);
+	pv_ranges_clear(&generation->ranges);
+	free(generation->nodes);
+	free(generation);
+}
+
+void pv_generation_succeed(struct pv_generation *generation, struct pv_generation *next,
+			   uint64_t now_ms)
+{
+	next->number = generation->number + 1;
+	next->from_ms = now_ms;
+	__atomic_store_n(&generation->next, next, __ATOMIC_RELEASE);
 }
 
 static int by_id(const void *id, const void *node)
 {
-	const uint32_t a = *(const uint32_t *)id, b = ((const struct pv_basis_node *)node)->id;
+	const uint32_t a = *(const uint32_t *)id, b = ((const struct pv_generation_node *)node)->id;
 
 	return (a > b) - (a < b);
 }
 
-const struct pv_basis_node *pv_basis_node(const struct pv_basis *basis, uint32_t id)
+const struct pv_generation_node *pv_generation_node(const struct pv_generation *generation,
+						    uint32_t id)
 {
-	return bsearch(&id, basis->nodes, basis->n_nodes, sizeof(*basis->nodes), by_id);
+	return bsearch(&id, generation->nodes, generation->n_nodes, sizeof(*generation->nodes),
+		       by_id);
 }

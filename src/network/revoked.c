@@ -2,7 +2,7 @@
 /* Finds what a reload changes about revoked nodes, so that no revocation ends unnoticed. */
 #include <stdio.h>
 
-#include "config/revoked.h"
+#include "network/revoked.h"
 
 /* The most nodes that one reload names for having left the file. */
 #define MAX_DELETIONS_LOGGED 10
@@ -73,29 +73,4 @@ void pv_revoked_log_changes(const struct pv_network *next, const struct pv_netwo
 			    "its entry back and add 'revoked: true' to it",
 			    former->name, next->file);
 	}
-}
-
-void pv_revoked_explain_deletion(const struct pv_network *running, struct pv_error *error)
-{
-	char *complaint = strstr(error->message, PV_NO_SUCH_NODE), name[PV_NAME_SIZE];
-	const struct pv_net_node *node;
-
-	if (complaint == NULL)
-		return;
-	complaint += strlen(PV_NO_SUCH_NODE);
-	snprintf(name, sizeof(name), "%.*s", (int)strcspn(complaint, "'"), complaint);
-	node = pv_network_node_with_name(running, name);
-	if (node == NULL)
-		return;
-	complaint[strcspn(complaint, ";")] = '\0';
-	if (node->revoked)
-		pv_error_append(
-			error,
-			"; it is revoked, and other files still name it, so put its entry back");
-	else
-		pv_error_append(
-			error,
-			"; %s is NOT shut out; to do that, put its entry and its links back, and "
-			"add 'revoked: true' to the entry",
-			name);
 }

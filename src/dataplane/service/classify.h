@@ -16,6 +16,6 @@
  * payload is exactly one IP packet that a router may forward, PV_FORWARD if it is a probe or
  * feedback in just the form that gateways give it, and otherwise a drop.
  */
-PV_MUST_CHECK enum pv_verdict pv_service_screen(const struct pv_snapshot *snapshot,
-						const struct pv_packet *packet, size_t mtu,
-						uint64_t now_ns);
+PV_MUST_CHECK enum pv_verdict pv_service_classify(const struct pv_snapshot *snapshot,
+						  const struct pv_packet *packet, size_t mtu,
+						  uint64_t now_ns);

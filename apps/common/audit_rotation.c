@@ -3,7 +3,7 @@
 #include <sched.h>
 #include <signal.h>
 
-#include "apps/common/audit_keeper.h"
+#include "apps/common/audit_rotation.h"
 #include "apps/common/cli.h"
 #include "core/audit_log.h"
 #include "util/rate_limit.h"
@@ -13,30 +13,31 @@
 
 static struct pv_thread thread;
 
-/* Logs @news at a limited rate, since a failing disk can detach the log again after each repair. */
-static void report(const char *news)
+/* Logs @message at a limited rate, since a failing disk can detach the log again after each repair.
+ */
+static void report(const char *message)
 {
 	static const struct pv_rate rate = { 10 * PV_NS_PER_S, 200 * PV_NS_PER_S };
-	static struct pv_rate_limit limit; /* pv_audit_logs_tend() makes one call at a time */
+	static struct pv_rate_limit limit; /* pv_audit_logs_reopen() makes one call at a time */
 
 	if (pv_rate_limit_take(&limit, rate, pv_clock_ns(CLOCK_MONOTONIC)))
-		pv_cli_log("warning: %s", news);
+		pv_cli_log("warning: %s", message);
 }
 
-void pv_audit_keeper_look(void)
+void pv_audit_rotation_check(void)
 {
-	pv_audit_logs_tend(report);
+	pv_audit_logs_reopen(report);
 }
 
-static void look_until_stopped(void *context)
+static void check_until_stopped(void *context)
 {
 	while (pv_thread_is_wanted(context)) {
-		pv_audit_keeper_look();
+		pv_audit_rotation_check();
 		pv_sleep_ns(SLEEP_NS);
 	}
 }
 
-int pv_audit_keeper_start(const struct pv_config *config, struct pv_error *error)
+int pv_audit_rotation_start(const struct pv_config *config, struct pv_error *error)
 {
 	const struct pv_cores *cores = &config->process.cores;
 	sigset_t all, signals;
@@ -47,7 +48,7 @@ int pv_audit_keeper_start(const struct pv_config *config, struct pv_error *error
 		return 0;
 	sigfillset(&all);
 	pthread_sigmask(SIG_BLOCK, &all, &signals);
-	ret = pv_thread_start(&thread, "pv-audit-log", look_until_stopped, &thread, error);
+	ret = pv_thread_start(&thread, "pv-audit-log", check_until_stopped, &thread, error);
 	pthread_sigmask(SIG_SETMASK, &signals, NULL);
 	sched_getaffinity(0, sizeof(spare), &spare);
 	for (unsigned int i = 0; i < cores->count; i++)
@@ -57,7 +58,7 @@ int pv_audit_keeper_start(const struct pv_config *config, struct pv_error *error
 	return ret;
 }
 
-void pv_audit_keeper_stop(void)
+void pv_audit_rotation_stop(void)
 {
 	pv_thread_stop(&thread);
 }

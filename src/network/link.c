@@ -5,7 +5,7 @@
 #include <netinet/udp.h>
 #include <strings.h>
 
-#include "config/link.h"
+#include "network/link.h"
 #include "util/parse.h"
 
 static const char *const names[] = { "udp", "ip", "ethernet" };

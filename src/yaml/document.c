@@ -2,9 +2,9 @@
 /* Looks up and checks the settings in a document's tree, which document_load.c builds. */
 #include <stdlib.h>
 
-#include "config/document.h"
 #include "util/file.h"
 #include "util/nearest.h"
+#include "yaml/document.h"
 
 void pv_doc_blame(struct pv_doc *doc, const struct pv_item *item)
 {

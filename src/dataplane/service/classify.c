@@ -1,12 +1,12 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /* Checks the form of each kind of payload, so that none has room for bytes that nothing inspects.
  */
-#include "dataplane/service/screen.h"
+#include "dataplane/service/classify.h"
 #include "core/confirm_sender.h"
 #include "dataplane/net/forwarding.h"
 #include "inband/probe.h"
 
-static enum pv_verdict screen_ip(struct pv_span payload)
+static enum pv_verdict classify_ip(struct pv_span payload)
 {
 	/* Such a LAN has the header checksum verified, which the comparison later leaves out. */
 	static const struct pv_lan_config any_lan = { .decrement_ttl = true };
@@ -79,8 +79,8 @@ static bool is_confirmation(const struct pv_snapshot *snapshot, const struct pv_
 	return true;
 }
 
-enum pv_verdict pv_service_screen(const struct pv_snapshot *snapshot,
-				  const struct pv_packet *packet, size_t mtu, uint64_t now_ns)
+enum pv_verdict pv_service_classify(const struct pv_snapshot *snapshot,
+				    const struct pv_packet *packet, size_t mtu, uint64_t now_ns)
 {
 	const struct pv_header *header = (const struct pv_header *)packet->data;
 	const struct pv_protocol *protocol = snapshot->protocols[header->protocol];
@@ -95,7 +95,7 @@ enum pv_verdict pv_service_screen(const struct pv_snapshot *snapshot,
 	switch (header->kind) {
 	case PV_KIND_DATA:
 		if (!pv_payload_is_trial(payload))
-			return screen_ip(payload);
+			return classify_ip(payload);
 		fits = is_padded_probe(payload);
 		break;
 	case PV_KIND_PROBE:

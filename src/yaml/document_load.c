@@ -3,8 +3,8 @@
 #include <stdlib.h>
 #include <yaml.h>
 
-#include "config/document.h"
 #include "util/memory.h"
+#include "yaml/document.h"
 
 #define FORMAT_VERSION "1"
 #define MAX_DEPTH 16
@@ -207,13 +207,8 @@ static void point_out_no_break_space(const char *text, struct pv_error *error)
 	}
 }
 
-void pv_doc_open(struct pv_doc *doc, const char *file, struct pv_error *error)
-{
-	pv_doc_open_among(doc, PV_NO_FILES, file, error);
-}
-
-void pv_doc_open_among(struct pv_doc *doc, struct pv_files files, const char *file,
-		       struct pv_error *error)
+void pv_doc_open(struct pv_doc *doc, struct pv_files files, const char *file,
+		 struct pv_error *error)
 {
 	struct loader loader = { .doc = doc };
 	size_t len;

@@ -19,12 +19,8 @@ PV_MUST_CHECK int pv_key_file_create(const char *path, struct pv_public_key *pub
 				     struct pv_error *error);
 
 /* Loads the keys in @path, unless others can read that file. The caller wipes @identity. */
-PV_MUST_CHECK int pv_key_file_load(const char *path, struct pv_identity *identity,
-				   struct pv_error *error);
-
-/* Works like pv_key_file_load(), but looks among @files first. */
-PV_MUST_CHECK int pv_key_file_load_among(struct pv_files files, const char *path,
-					 struct pv_identity *identity, struct pv_error *error);
+PV_MUST_CHECK int pv_key_file_load(struct pv_files files, const char *path,
+				   struct pv_identity *identity, struct pv_error *error);
 
 /* Formats @key in base64, and returns @text. */
 const char *pv_format_public_key(char text[PV_PUBLIC_KEY_TEXT_SIZE],

@@ -8,9 +8,9 @@
  */
 #pragma once
 
-#include "config/text_digest.h"
 #include "util/files.h"
 #include "util/parse.h"
+#include "yaml/text_digest.h"
 
 struct pv_item {
 	enum {
@@ -35,12 +35,9 @@ struct pv_doc {
 	struct pv_digest digest; /* of the text that was read, by pv_text_digest() */
 };
 
-/* Reads @file, and checks that it says "version: 1". Close @doc even if that fails. */
-void pv_doc_open(struct pv_doc *doc, const char *file, struct pv_error *error);
-
-/* Works like pv_doc_open(), but reads with pv_files_read(). */
-void pv_doc_open_among(struct pv_doc *doc, struct pv_files files, const char *file,
-		       struct pv_error *error);
+/* Reads @file with pv_files_read(), and checks its "version: 1". Close @doc even if that fails. */
+void pv_doc_open(struct pv_doc *doc, struct pv_files files, const char *file,
+		 struct pv_error *error);
 
 /* Frees the tree. Returns 0, the document's code, or -EINVAL if it had a mistake. */
 PV_MUST_CHECK int pv_doc_close(struct pv_doc *doc);

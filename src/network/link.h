@@ -9,6 +9,7 @@
 #define PV_DEFAULT_LINK_MTU 1500
 #define PV_MIN_LINK_MTU 576
 #define PV_MAX_LINK_MTU 65000 /* a frame and its headroom fit one DPDK buffer */
+#define PV_SERVICE_MTU 1500   /* what an appliance takes, unless the network file says more */
 #define PV_MAX_VLAN 4094
 #define PV_MAX_DSCP 63
 

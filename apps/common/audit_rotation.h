@@ -5,10 +5,10 @@
 #include "config/config.h"
 
 /* Starts the thread if @config has an audit log and the thread is not running yet. */
-PV_MUST_CHECK int pv_audit_keeper_start(const struct pv_config *config, struct pv_error *error);
+PV_MUST_CHECK int pv_audit_rotation_start(const struct pv_config *config, struct pv_error *error);
 
-/* Looks after the audit log once, in the calling thread. */
-void pv_audit_keeper_look(void);
+/* Checks the audit log's file once, in the calling thread. */
+void pv_audit_rotation_check(void);
 
 /* Stops the thread, if it is running. */
-void pv_audit_keeper_stop(void);
+void pv_audit_rotation_stop(void);

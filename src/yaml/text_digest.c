@@ -2,7 +2,7 @@
 /* Hashes a text in one form, whatever its encoding and its line endings. */
 #include <sodium.h>
 
-#include "config/text_digest.h"
+#include "yaml/text_digest.h"
 
 struct hasher {
 	crypto_hash_sha256_state state;

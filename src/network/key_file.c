@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /* Reads and writes key files, which hold a heading and a node's seed in base64. */
 
-#include "config/key_file.h"
+#include "network/key_file.h"
 #include "util/memory.h"
 
 #define BASE64 sodium_base64_VARIANT_ORIGINAL
@@ -66,13 +66,8 @@ static bool has_other_version(const char *text)
 	return digits != 0 && text[at + digits] == ' ';
 }
 
-int pv_key_file_load(const char *path, struct pv_identity *identity, struct pv_error *error)
-{
-	return pv_key_file_load_among(PV_NO_FILES, path, identity, error);
-}
-
-int pv_key_file_load_among(struct pv_files files, const char *path, struct pv_identity *identity,
-			   struct pv_error *error)
+int pv_key_file_load(struct pv_files files, const char *path, struct pv_identity *identity,
+		     struct pv_error *error)
 {
 	uint8_t seed[PV_SEED_LEN];
 	const char *start;
@@ -85,7 +80,7 @@ int pv_key_file_load_among(struct pv_files files, const char *path, struct pv_id
 				path);
 	if (ret < 0)
 		return ret;
-	start = pv_text_after_mark(text);
+	start = pv_text_after_bom(text);
 	if (strncmp(start, heading, strlen(heading)) == 0 &&
 	    decode(seed, sizeof(seed), start + strlen(heading)))
 		pv_identity_derive(identity, seed);
