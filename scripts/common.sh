@@ -94,8 +94,12 @@ build() {
 	local folder=$root/$1 setup=() targets
 
 	shift
-	say "building in $folder"
-	[[ -f $folder/build.ninja ]] && setup=(--reconfigure)
+	if [[ -f $folder/build.ninja ]]; then
+		say "building in $folder"
+		setup=(--reconfigure)
+	else
+		say "building in $folder, which takes a few minutes the first time"
+	fi
 	quietly "the build" meson setup "${setup[@]}" "$@" "$folder" "$root"
 	read -ra targets <<<"${build_target:-all}"
 	quietly "the build" ninja -C "$folder" "${targets[@]}"

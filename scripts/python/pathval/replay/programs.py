@@ -24,7 +24,8 @@ def find(program: str) -> str:
         if found := shutil.which(program, path=place):
             return found
     places = " or in ".join(["on PATH", *builds])
-    raise Failure(f"there is no {program} {places}; build it with scripts/demo, or add it to PATH")
+    cure = "install pathval, or build a checkout with scripts/demo and add its build/ to PATH"
+    raise Failure(f"there is no {program} {places}; {cure}")
 
 
 def complaint(program: str, status: int, errors: str) -> str:
