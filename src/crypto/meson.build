@@ -16,6 +16,7 @@ kernels = {
     'aes_vaes512': ['-maes', '-mvaes', '-mavx512f', '-mavx512bw'],
     'sha_avx2': ['-mavx2'],
     'sha_avx512': ['-mavx512f', '-mavx512bw'],
+    'sha_mixed': ['-mpopcnt'],
     'sha_ni': ['-msha', '-mavx'],
   },
   'aarch64': {

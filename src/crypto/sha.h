@@ -39,6 +39,7 @@ PV_MUST_CHECK int pv_sha_find(const char *name, const struct pv_sha **sha);
 /* Returns the hash of a single message. It is for the slow path. */
 struct pv_digest pv_sha_one(struct pv_span body);
 
+extern const struct pv_sha pv_sha_mixed;
 extern const struct pv_sha pv_sha_ni;
 extern const struct pv_sha pv_sha_avx512;
 extern const struct pv_sha pv_sha_avx2;

@@ -51,7 +51,7 @@ static const char help[] =
 	"  --json, --csv    print the result in that form\n\n"
 	"--protocol no-validation sends the same traffic with only the common header.\n"
 	"The environment variables PATHVAL_AES (vaes512, vaes, aesni, portable) and PATHVAL_SHA\n"
-	"(shani, avx512, avx2, portable) choose the back ends.\n\n"
+	"(mixed, shani, avx512, avx2, portable) choose the back ends.\n\n"
 	"Examples:\n"
 	"  pv-trafficgen bench --protocol epic-l3 --role router --hops 8 --payload 1000\n"
 	"  pv-trafficgen bench --protocol epic-l4 --role router --hops 8 --payload 1000 \\\n"

@@ -224,7 +224,7 @@ def test_baselines(options, hashes):
         for name in ["vaes512", "vaes", "aesni", "armv8", "portable"]
         if runs("PATHVAL_AES", name)
     ]
-    for name in ["shani", "avx512", "avx2", "armv8", "portable"] if hashes else []:
+    for name in ["mixed", "shani", "avx512", "avx2", "armv8", "portable"] if hashes else []:
         nodes += [f"sha-{name}"] if runs("PATHVAL_SHA", name) else []
     libraries = ["pathval", "openssl"]
     libraries += [] if "ipsec-mb is left out" in done.stderr else ["ipsec-mb"]

@@ -70,6 +70,8 @@ static void unequal_lengths_at_every_burst_size(void **state)
 	for (unsigned int n = 0; n <= PV_BURST; n++) {
 		check(pv_first_bits(n), 0, 130, 0);
 		check(pv_first_bits(n), 0, 1500, 16);
+		check(pv_first_bits(n), 1000, 200, 16);
+		check((uint32_t)rig_random(&seed), 1000, 500, 0);
 		check((uint32_t)rig_random(&seed), 0, n % 8 == 0 ? UINT16_MAX : 9000, 0);
 	}
 }
