@@ -13,16 +13,16 @@
 static bool follows_granted_path(const struct pv_packet *packet, unsigned int level,
 				 const struct epic_inbound *leg)
 {
-	struct epic_path *path = epic_path_of(packet->data, level);
-	size_t hops = ((const struct pv_header *)packet->data)->hops;
+	const uint8_t *hop = (uint8_t *)epic_hop_of(epic_path_of(packet->data, level), level, 1);
+	const size_t hops = ((const struct pv_header *)packet->data)->hops;
 	uint64_t diff = 0;
 
 	if (hops != packet->session->hops)
 		return false;
-	for (size_t h = 0; h < hops; h++)
-		diff |= pv_load(epic_hop_of(path, level, h + 1), sizeof(leg->hop[h])) ^
-			pv_load(&leg->hop[h], sizeof(leg->hop[h]));
-	return diff == 0;
+	/* A hop field has more than eight bytes. The shift leaves those of its hop information. */
+	for (size_t h = 0; h < hops; h++, hop += epic_hop_len(level))
+		diff |= pv_load(hop, 8) ^ leg->hop[h];
+	return diff << 8 * (8 - sizeof(struct epic_hop_info)) == 0;
 }
 
 /* Finds each live packet's session by SRC and DEST, and drops it unless it has that path. */
@@ -75,9 +75,12 @@ static void add_receipt(struct pv_worker *worker, struct pv_batch *batch, size_t
 	uint8_t *proof = pv_confirm_sender_add(worker->confirm_sender, batch, i, flags);
 	size_t hops = batch->packet[i]->session->hops;
 
-	for (size_t h = 0; proof != NULL && h < hops; h++)
-		pv_store(proof + h * EPIC_PROOF_LEN, epic_proof(epic_hop_of(path, 3, h + 1)),
-			 EPIC_PROOF_LEN);
+	if (proof == NULL)
+		return;
+	/* Each proof but the last is copied with one byte more, which the next one overwrites. */
+	for (size_t h = 1; h < hops; h++, proof += EPIC_PROOF_LEN)
+		memcpy(proof, epic_hop_of(path, 3, h)->tags + EPIC_SEGMENT_LEN, EPIC_PROOF_LEN + 1);
+	pv_store(proof, epic_proof(epic_hop_of(path, 3, hops)), EPIC_PROOF_LEN);
 }
 
 void pv_epic_accept(struct pv_worker *worker, struct pv_batch *batch)

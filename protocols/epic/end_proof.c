@@ -16,8 +16,7 @@ struct epic_path *pv_epic_end_input(struct pv_batch *batch, size_t i)
 {
 	struct epic_end_input *input = &((struct epic_state *)batch->state)->end_input[i];
 	const struct epic_front *front = (const struct epic_front *)batch->packet[i]->data;
-	size_t hops = front->common.hops;
-	const size_t len = epic_header_len(2, hops);
+	const size_t hops = front->common.hops, len = epic_header_len(2, hops);
 	pv_be16 header_len;
 
 	/* Padding the input here spares the AES kernel a pass over partial blocks. */
@@ -28,14 +27,17 @@ struct epic_path *pv_epic_end_input(struct pv_batch *batch, size_t i)
 					  pv_load(&front->common.payload_len, 2) << 24,
 				  0));
 	pv_block_set(&input->packet, pv_stamped_block(front));
-	return memcpy(input->path, front + 1, epic_path_len(2, hops));
+	pv_copy_short(input->path, front + 1, epic_path_len(2, hops));
+	return (struct epic_path *)input->path;
 }
 
 void pv_epic_end_proofs(struct pv_worker *worker, struct pv_batch *batch)
 {
-	struct pv_span headers[PV_BURST] = { 0 }, payloads[PV_BURST] = { 0 };
+	struct pv_span headers[PV_BURST], payloads[PV_BURST];
 	struct epic_state *state = batch->state;
 
+	PV_FOR_EACH_BIT(i, pv_first_bits(batch->n) & ~batch->live)
+		headers[i] = payloads[i] = (struct pv_span){ 0 };
 	PV_FOR_EACH_BIT(i, batch->live) {
 		const struct pv_packet *packet = batch->packet[i];
 		size_t header_len = packet->session->header_len;

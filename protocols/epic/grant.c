@@ -235,8 +235,11 @@ static int open_inbound(const struct pv_leg *leg, const struct pv_grant *grants,
 	if (in == NULL)
 		return -ENOMEM;
 	memcpy(&in->end_key, part->bytes, part->len);
-	for (unsigned int i = 1; i <= hops; i++)
-		in->hop[i - 1] = info_of(&leg->hop[i], public_part_of(&grants[i]));
+	for (unsigned int i = 1; i <= hops; i++) {
+		const struct epic_hop_info info = info_of(&leg->hop[i], public_part_of(&grants[i]));
+
+		in->hop[i - 1] = pv_load(&info, sizeof(info));
+	}
 	memcpy(key, &path, sizeof(*key)); /* SRC and DEST */
 	*state = in;
 	return 0;

@@ -39,7 +39,7 @@ PV_INLINE size_t epic_outbound_len(unsigned int level, size_t hops)
 /* What the receiver keeps for a leg. */
 struct epic_inbound {
 	struct pv_block end_key;
-	struct epic_hop_info hop[];
+	uint64_t hop[]; /* each hop's struct epic_hop_info, in the form of pv_load() */
 };
 
 /* The input of V_SD, up to the payload. It is as long as the header. */

@@ -167,10 +167,12 @@ PV_INLINE PV_MUST_CHECK bool pv_packet_make_headroom(struct pv_packet *packet, s
 
 	if (packet->headroom >= headroom)
 		return true;
-	if (shift > packet->tailroom || headroom > UINT16_MAX)
+	if (shift > packet->tailroom || headroom > UINT16_MAX - PV_CACHE_LINE)
 		return false;
+	/* A move by whole cache lines aligns the loads along with the stores. */
+	shift = PV_MIN(PV_ROUND_UP(shift, PV_CACHE_LINE), packet->tailroom);
 	packet->data = memmove(packet->data + shift, packet->data, packet->len);
-	packet->headroom = (uint16_t)headroom;
+	packet->headroom += (uint16_t)shift;
 	packet->tailroom -= (uint16_t)shift;
 	return true;
 }

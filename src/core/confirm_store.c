@@ -152,6 +152,7 @@ uint8_t *pv_confirm_store_add(struct pv_confirm_store *store, const struct pv_se
 	SHARE(store->owners[at], session->index);
 	SHARE(store->marks[at], pending_mark(stamp));
 	SHARE(store->head, store->head + 1);
+	__builtin_prefetch(store->proofs + ((at + PV_BURST) & store->mask) * store->proof_len, 1);
 	return store->proofs + at * store->proof_len;
 }
 

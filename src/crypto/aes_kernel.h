@@ -4,7 +4,7 @@
  * defines:
  *
  *   vec, block128             a vector of VEC_BLOCKS blocks, and one of a single block
- *   WAYS                      how many independent vectors keep the AES units full: 4 or 8
+ *   WAYS                      how many independent vectors make a group of lanes: 4 or 8
  *   HELD_ROUNDS               how many rounds' keys for those fit in the registers beside them
  *   vec_load, vec_store       unaligned access to VEC_BLOCKS adjacent blocks
  *   block_load, block_store   the same for one block
@@ -31,7 +31,13 @@
 #define PREFETCH_LEN 192
 #define LANES (WAYS * VEC_BLOCKS)
 
+/* Two AES units need eight vectors to stay full, so groups of four run in pairs where they can. */
+#define MAX_WAYS 8U
+#define MAX_LANES (MAX_WAYS * VEC_BLOCKS)
+#define RUNS_IN_PAIRS(messages) (WAYS < MAX_WAYS && (messages) > LANES)
+
 _Static_assert(PV_AES_LANES % LANES == 0, "columns are padded to whole groups");
+_Static_assert(PV_AES_BURST % MAX_LANES == 0, "a burst's keys hold whole pairs");
 
 /* NOLINTBEGIN(bugprone-macro-parentheses): these arguments are names to declare */
 #define EACH_ROUND(r, first) \
@@ -89,14 +95,19 @@ PV_INLINE void expand_ways(size_t ways, const struct pv_block *keys, struct pv_a
 	}
 }
 
-/* Expands one whole group of keys. Its two callers share this one unrolled copy. */
-static void expand_lanes(const struct pv_block *keys, struct pv_aes_keys *out, size_t first)
+/* Expands MAX_LANES keys. Its two callers share this one unrolled copy, as they do the next. */
+static void expand_eight(const struct pv_block *keys, struct pv_aes_keys *out, size_t first)
 {
-	expand_ways(WAYS, keys, out, first);
+	expand_ways(MAX_WAYS, keys, out, first);
+}
+
+static void expand_four(const struct pv_block *keys, struct pv_aes_keys *out, size_t first)
+{
+	expand_ways(4, keys, out, first);
 }
 
 /* Encrypts blocks in place, each under its own schedule, from lane @first of @keys. */
-PV_INLINE void encrypt_lanes(size_t ways, vec x[WAYS], const struct pv_aes_keys *keys, size_t first)
+PV_INLINE void encrypt_lanes(size_t ways, vec *x, const struct pv_aes_keys *keys, size_t first)
 {
 	const struct pv_block *base = &keys->round[0][first];
 
@@ -158,7 +169,7 @@ PV_INLINE void mac_lanes(size_t ways, const struct pv_aes_keys *keys, size_t fir
 			 const struct pv_block *const *message, unsigned int blocks,
 			 struct pv_block *tags, size_t at)
 {
-	vec x[WAYS] = { 0 };
+	vec x[MAX_WAYS] = { 0 };
 
 	for (unsigned int b = 0; b < blocks; b++) {
 		EACH_OF(ways, w, lane)
@@ -174,9 +185,15 @@ static void kernel_mac(struct pv_aes *aes, const struct pv_block *keys,
 		       const struct pv_block *const *message, unsigned int blocks,
 		       struct pv_block *tags, unsigned int n)
 {
-	for (size_t at = 0; at < n; at += LANES) {
-		expand_lanes(keys + at, &aes->schedules, 0);
-		mac_lanes(WAYS, &aes->schedules, 0, message, blocks, tags, at);
+	size_t at = 0;
+
+	for (; at + MAX_LANES / 2 < n; at += MAX_LANES) {
+		expand_eight(keys + at, &aes->schedules, 0);
+		mac_lanes(MAX_WAYS, &aes->schedules, 0, message, blocks, tags, at);
+	}
+	if (at < n) {
+		expand_four(keys + at, &aes->schedules, 0);
+		mac_lanes(4, &aes->schedules, 0, message, blocks, tags, at);
 	}
 }
 
@@ -185,40 +202,45 @@ static void kernel_mac_with(struct pv_aes *aes, const struct pv_aes_keys *keys,
 			    const struct pv_block *const *message, unsigned int blocks,
 			    struct pv_block *tags, unsigned int n)
 {
+	size_t at = 0;
+
 	(void)aes;
 	if (n != 0 && n <= FEW_WAYS * VEC_BLOCKS) {
 		mac_lanes(FEW_WAYS, keys, 0, message, blocks, tags, 0);
 		return;
 	}
-	for (size_t at = 0; at < n; at += LANES)
-		mac_lanes(WAYS, keys, at, message, blocks, tags, at);
+	for (; at + MAX_LANES / 2 < n; at += MAX_LANES)
+		mac_lanes(MAX_WAYS, keys, at, message, blocks, tags, at);
+	if (at < n)
+		mac_lanes(4, keys, at, message, blocks, tags, at);
 }
 
 /* Implements pv_aes_expand(): writes the round keys of @n keys, rounded up to whole groups. */
 static void kernel_expand(const struct pv_block *keys, struct pv_aes_keys *out, unsigned int n)
 {
-	if (WAYS > 4 && n != 0 && n <= 4 * VEC_BLOCKS) {
-		expand_ways(4, keys, out, 0);
-		return;
-	}
-	for (size_t at = 0; at < n; at += LANES)
-		expand_lanes(keys + at, out, at);
+	size_t at = 0;
+
+	for (; at + MAX_LANES / 2 < n; at += MAX_LANES)
+		expand_eight(keys + at, out, at);
+	if (at < n)
+		expand_four(keys + at, out, at);
 }
 
 /*
  * Absorbs @blocks blocks from each pointer of @next into @state, under the schedules from lane
  * @first of @keys. Loads limit this loop, so it keeps as many round keys as it can in registers.
  */
-static void run_lanes(struct pv_block *state, const uint8_t *const *next,
-		      const struct pv_aes_keys *keys, size_t first, size_t blocks)
+PV_INLINE void run_ways(size_t ways, struct pv_block *state, const uint8_t *const *next,
+			const struct pv_aes_keys *keys, size_t first, size_t blocks)
 {
+	const size_t held_rounds = ways == WAYS ? HELD_ROUNDS : HELD_ROUNDS / 3;
 	const struct pv_block *base = &keys->round[0][first];
-	vec x[WAYS], held[HELD_ROUNDS + 1][WAYS];
+	vec x[MAX_WAYS], held[HELD_ROUNDS + 1][MAX_WAYS];
 
-	EACH_WAY(w, lane) {
+	EACH_OF(ways, w, lane) {
 		x[w] = vec_load(state + lane);
 		PV_UNROLLED
-		for (size_t r = 0; r != HELD_ROUNDS; r++)
+		for (size_t r = 0; r != held_rounds; r++)
 			held[r][w] = vec_load(base + r * PV_AES_BURST + lane);
 	}
 	for (size_t at = 0; at < blocks * PV_BLOCK_LEN; at += PV_BLOCK_LEN) {
@@ -227,12 +249,12 @@ static void run_lanes(struct pv_block *state, const uint8_t *const *next,
 		__asm__ volatile("" : "+r"(base), "+r"(next)); /* as in encrypt_lanes() */
 		/* One prefetch for each lane and cache line saves 10 ns on 1000 bytes not in L1. */
 		PV_UNROLLED
-		for (size_t l = 0; l < LANES; l += LINE_BLOCKS)
+		for (size_t l = 0; l < ways * VEC_BLOCKS; l += LINE_BLOCKS)
 			__builtin_prefetch(due[l] + at + PREFETCH_LEN);
 		EACH_ROUND(r, 0) {
-			EACH_WAY(w, lane) {
+			EACH_OF(ways, w, lane) {
 				vec key =
-					r + 1 <= HELD_ROUNDS
+					r + 1 <= held_rounds
 						? held[r][w]
 						: vec_load(base + (size_t)r * PV_AES_BURST + lane);
 
@@ -242,8 +264,15 @@ static void run_lanes(struct pv_block *state, const uint8_t *const *next,
 			}
 		}
 	}
-	EACH_WAY(w, lane)
+	EACH_OF(ways, w, lane)
 		vec_store(state + lane, x[w]);
+}
+
+/* Runs run_ways() on one group. Its two callers share this one unrolled copy. */
+static void run_lanes(struct pv_block *state, const uint8_t *const *next,
+		      const struct pv_aes_keys *keys, size_t first, size_t blocks)
+{
+	run_ways(WAYS, state, next, keys, first, blocks);
 }
 
 /*
@@ -253,16 +282,20 @@ static void run_lanes(struct pv_block *state, const uint8_t *const *next,
 static size_t absorb_in_step(const struct pv_aes_keys *keys, const struct pv_span *spans,
 			     struct pv_block *state, size_t first, size_t count)
 {
-	const uint8_t *next[LANES];
+	const uint8_t *next[MAX_LANES];
 	size_t len = SIZE_MAX;
 
-	for (size_t l = 0; l < LANES; l++) {
-		const struct pv_span *span = &spans[first + PV_MIN(l, count - 1)];
-
-		next[l] = span->data;
-		len = PV_MIN(len, span->len);
+	for (size_t l = 0; l < count; l++) {
+		next[l] = spans[first + l].data;
+		len = PV_MIN(len, spans[first + l].len);
 	}
-	if (len >= PV_BLOCK_LEN)
+	if (len < PV_BLOCK_LEN)
+		return 0;
+	for (size_t l = count; l % LANES != 0; l++) /* idle lanes must read something */
+		next[l] = next[0];
+	if (RUNS_IN_PAIRS(count))
+		run_ways(MAX_WAYS, state + first, next, keys, first, len / PV_BLOCK_LEN);
+	else
 		run_lanes(state + first, next, keys, first, len / PV_BLOCK_LEN);
 	return len / PV_BLOCK_LEN;
 }
@@ -295,8 +328,8 @@ static void absorb_unequal(struct pv_aes_keys *lane_keys, const struct pv_aes_ke
 
 				waiting &= waiting - 1;
 				lanes.message[l] = i;
-				lanes.next[l] = spans[i].data + done[i / LANES] * PV_BLOCK_LEN;
-				lanes.left[l] = spans[i].len / PV_BLOCK_LEN - done[i / LANES];
+				lanes.next[l] = spans[i].data + done[i / MAX_LANES] * PV_BLOCK_LEN;
+				lanes.left[l] = spans[i].len / PV_BLOCK_LEN - done[i / MAX_LANES];
 				lanes.state[l] = state[i];
 				for (unsigned int r = 0; r <= PV_AES_ROUNDS; r++)
 					lane_keys->round[r][l] = keys->round[r][i];
@@ -374,13 +407,14 @@ static void absorb_partial_blocks(const struct pv_aes_keys *keys, const struct p
 static void kernel_absorb(struct pv_aes *aes, const struct pv_aes_keys *keys,
 			  const struct pv_span *spans, struct pv_block *state, unsigned int n)
 {
-	size_t done[PV_AES_BURST / LANES];
+	size_t done[PV_AES_BURST / MAX_LANES];
 	uint32_t longer = 0;
 
-	for (size_t at = 0; at < n; at += LANES)
-		done[at / LANES] = absorb_in_step(keys, spans, state, at, PV_MIN(n - at, LANES));
+	for (size_t at = 0; at < n; at += MAX_LANES)
+		done[at / MAX_LANES] =
+			absorb_in_step(keys, spans, state, at, PV_MIN(n - at, MAX_LANES));
 	for (size_t i = 0; i < n; i++)
-		longer |= (uint32_t)(spans[i].len / PV_BLOCK_LEN > done[i / LANES]) << i;
+		longer |= (uint32_t)(spans[i].len / PV_BLOCK_LEN > done[i / MAX_LANES]) << i;
 	if (longer != 0)
 		absorb_unequal(&aes->schedules, keys, spans, state, done, longer);
 	for (size_t at = 0; at < n; at += LANES)

@@ -7,10 +7,7 @@
 
 static const struct pv_sha *const backends[] = {
 #ifdef __x86_64__
-	&pv_sha_mixed,
-	&pv_sha_ni,
-	&pv_sha_avx512,
-	&pv_sha_avx2,
+	&pv_sha_mixed,	  &pv_sha_ni, &pv_sha_avx512, &pv_sha_avx2,
 #elif defined(__aarch64__)
 	&pv_sha_armv8,
 #endif

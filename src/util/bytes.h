@@ -76,6 +76,19 @@ PV_INLINE void pv_store(void *to, uint64_t value, size_t len)
 	}
 }
 
+/*
+ * Copies @len bytes, which are at least 16, between places that do not overlap. For a header that
+ * beats a call of memcpy(), and the "rep movs" that GCC makes of one that it knows to be short.
+ */
+PV_INLINE void pv_copy_short(void *to, const void *from, size_t len)
+{
+	for (size_t at = 0; at + 16 < len; at += 16) {
+		memcpy((uint8_t *)to + at, (const uint8_t *)from + at, 16);
+		__asm__("" : "+r"(at)); /* keeps the compiler from turning the loop into memcpy() */
+	}
+	memcpy((uint8_t *)to + len - 16, (const uint8_t *)from + len - 16, 16);
+}
+
 /* Compares two 16-byte tags in constant time. Returns 0 if they are equal. */
 PV_INLINE uint64_t pv_tags_differ(const uint8_t *a, const uint8_t *b)
 {

@@ -34,15 +34,18 @@ bool pv_framing_read(const struct pv_packet *frame, struct pv_framing *framing)
 size_t pv_framing_write(uint8_t *out, const struct pv_mac *to, const struct pv_mac *from,
 			uint16_t vlan, uint16_t type)
 {
-	struct pv_ether ether = { .to = *to, .from = *from };
-	struct tag tag;
+	/* Both addresses are read first, since an answer may overwrite the frame that has them. */
+	const uint64_t to_bytes = pv_load(to, sizeof(*to)),
+		       from_bytes = pv_load(from, sizeof(*from));
+	struct pv_ether *ether = (struct pv_ether *)out;
+	struct tag *tag = (struct tag *)(ether + 1);
 
-	pv_put16(&ether.type, vlan != 0 ? RTE_ETHER_TYPE_VLAN : type);
-	memcpy(out, &ether, sizeof(ether));
+	pv_store(&ether->to, to_bytes, sizeof(*to));
+	pv_store(&ether->from, from_bytes, sizeof(*from));
+	pv_put16(&ether->type, vlan != 0 ? RTE_ETHER_TYPE_VLAN : type);
 	if (vlan != 0) {
-		pv_put16(&tag.control, vlan);
-		pv_put16(&tag.type, type);
-		memcpy(out + sizeof(ether), &tag, sizeof(tag));
+		pv_put16(&tag->control, vlan);
+		pv_put16(&tag->type, type);
 	}
 	return pv_framing_len(vlan);
 }

@@ -18,7 +18,6 @@ static bool stack_takes(struct pv_links *links, int port, struct pv_packet *pack
 static enum pv_verdict unwrap_from_lan(struct pv_links *links, int port, struct pv_packet *packet)
 {
 	const struct pv_ether *ether = (const struct pv_ether *)packet->data;
-	const struct pv_link *link;
 	struct pv_headers headers;
 	enum pv_verdict verdict;
 
@@ -29,13 +28,37 @@ static enum pv_verdict unwrap_from_lan(struct pv_links *links, int port, struct 
 	verdict = pv_lan_unwrap(&links->lan, packet, &headers);
 	if (verdict != PV_FORWARD && links->stack != NULL)
 		return pv_gateway_refuse(&links->gateway, packet, &ether->from, verdict);
-	if (verdict != PV_FORWARD)
-		return verdict;
-	/* Drivers leave DPDK's default headroom of 128 bytes, so longer headers need a move. */
-	link = pv_underlay_link(&links->underlay, packet->session->egress);
-	return pv_packet_make_headroom(packet, link->template_len + packet->session->header_len)
-		       ? PV_FORWARD
-		       : PV_DROP_NO_HEADROOM;
+	return verdict;
+}
+
+/* Returns the headroom that a packet from the LAN needs for the headers of its session. */
+PV_INLINE size_t headroom_for(const struct pv_links *links, const struct pv_packet *packet)
+{
+	const struct pv_session *session = packet->session;
+
+	return pv_underlay_link(&links->underlay, session->egress)->template_len +
+	       session->header_len;
+}
+
+/*
+ * Drivers leave DPDK's default headroom of 128 bytes, so a packet from the LAN must move if its
+ * headers are longer. While one packet moves, the next is fetched. Returns how many are left.
+ */
+static unsigned int make_headroom(struct pv_tx *tx, struct pv_packet *packets, unsigned int n)
+{
+	unsigned int kept = 0;
+
+	for (struct pv_packet *packet = packets; packet < packets + n; packet++) {
+		const size_t headroom = headroom_for(tx->links, packet);
+
+		if (packet->headroom < headroom && packet + 1 < packets + n)
+			pv_prefetch(packet[1].data, packet[1].len + PV_CACHE_LINE);
+		if (!pv_packet_make_headroom(packet, headroom))
+			pv_tx_drop_at_port(tx, tx->links->lan_port, packet, PV_DROP_NO_HEADROOM);
+		else if (PV_UNLIKELY(&packets[kept++] != packet))
+			packets[kept - 1] = *packet;
+	}
+	return kept;
 }
 
 PV_INLINE enum pv_verdict unwrap_from_link(struct pv_links *links, int port,
@@ -103,5 +126,5 @@ unsigned int pv_rx_unwrap(struct pv_tx *tx, int port, struct rte_mbuf **frames, 
 		else if (verdict != PV_TAKEN && !link_watch_takes(tx, port, packet, verdict))
 			pv_tx_drop_at_port(tx, port, packet, verdict);
 	}
-	return count;
+	return port == links->lan_port ? make_headroom(tx, packets, count) : count;
 }
