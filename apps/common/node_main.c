@@ -193,7 +193,8 @@ static int start(struct pv_run *run, struct arguments *args, struct pv_error *er
 		return -EINVAL;
 	if (!live)
 		pv_config_act_only_as(run->config, role);
-	run->config->settings.offline = !live;
+	/* A node that never sleeps is to have no page faults either. */
+	run->config->settings.grows_with_load = !live || !args->busy_poll;
 	if ((live ? pv_config_open_live(run->config, now_ns, NULL, &run->node, error)
 		  : pv_config_open(run->config, 0, &run->node, error)) < 0)
 		return -EINVAL;

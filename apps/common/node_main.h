@@ -15,7 +15,7 @@
 	"  --pace PACE        capture: keep the capture's timing, on a simulated clock. A source\n" \
 	"                     also takes a factor as 10x, a rate as 500pps, or none (default)\n"    \
 	"  --stats FILE       write the counters there at the end, as JSON\n"                       \
-	"  --busy-poll        never sleep while idle: less latency, and a core in full use\n"       \
+	"  --busy-poll        never sleep, and take all memory at the start: less latency\n"        \
 	"  -h, --help         show this\n"                                                          \
 	"  -V, --version      show the version\n\n"                                                 \
 	"A node with several roles runs in all of them under the program of any. On a capture it\n" \

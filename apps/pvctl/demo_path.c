@@ -82,7 +82,7 @@ int demo_path_set_up(struct demo_path *path, const struct pv_protocol *protocol,
 	settings->replay_rate = REPLAY_RATE;
 	settings->confirm_store = STORE_PACKETS;
 	settings->audit_records = AUDIT_RECORDS;
-	settings->in_order = settings->offline = true;
+	settings->in_order = settings->grows_with_load = true;
 	settings->allow_forgeable = true;
 	ret = pv_lab_nodes_init(&path->nodes, &path->lab,
 				pv_epochs_from(&settings->timing, path->now_ns, 2), error);

@@ -236,7 +236,7 @@ static int inspect_at_node(struct inspection *inspection, const char *path, cons
 	if (run.config != NULL) {
 		/* No packet leaves, so a router can show its verdicts without its appliance. */
 		run.config->port_config.service = (struct pv_service_config){ 0 };
-		run.config->settings.offline = true;
+		run.config->settings.grows_with_load = true;
 		ret = pv_config_open(run.config, 0, &run.node, error);
 	}
 	if (ret == 0) {

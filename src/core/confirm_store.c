@@ -14,6 +14,8 @@
 #define HINT_SPAN 64U
 /* The receipts that are looked up together, so that their cache misses overlap. */
 #define STAGE_LEN 64U
+/* A store whose memory comes on demand takes all of it once this part has been used. */
+#define POPULATE_SHARE 64U
 
 #define SHARED(field) __atomic_load_n(&(field), __ATOMIC_ACQUIRE)
 #define SHARE(field, value) __atomic_store_n(&(field), value, __ATOMIC_RELEASE)
@@ -38,6 +40,8 @@ struct pv_confirm_store {
 	uint64_t published; /* the proofs are written up to the packet with this mark */
 	uint64_t timeout_ns;
 	struct pv_session_counters *counters;
+	bool on_demand;
+	size_t populated; /* the steps of pv_region_populate() */
 };
 
 static size_t memory_len(const struct pv_confirm_store *store)
@@ -70,7 +74,8 @@ struct pv_confirm_store *pv_confirm_store_new(const struct pv_snapshot *snapshot
 	store->timeout_ns = snapshot->settings.confirm_timeout_ns;
 	store->counters = counters;
 	store->all = all;
-	store->marks = pv_region_reserve(memory_len(store), snapshot->settings.offline);
+	store->on_demand = snapshot->settings.grows_with_load;
+	store->marks = pv_region_reserve(memory_len(store), store->on_demand);
 	if (store->marks == NULL) {
 		free(store);
 		return NULL;
@@ -87,6 +92,12 @@ void pv_confirm_store_free(struct pv_confirm_store *store)
 		return;
 	pv_region_free(store->marks, memory_len(store));
 	free(store);
+}
+
+bool pv_confirm_store_populate(struct pv_confirm_store *store)
+{
+	return store->on_demand && SHARED(store->head) > store->mask / POPULATE_SHARE &&
+	       pv_region_populate(store->marks, memory_len(store), 0, &store->populated);
 }
 
 /*

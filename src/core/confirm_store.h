@@ -23,6 +23,9 @@ struct pv_confirm_store *pv_confirm_store_new(const struct pv_snapshot *snapshot
 					      struct pv_session_counters *counters);
 void pv_confirm_store_free(struct pv_confirm_store *store);
 
+/* Does for a store what pv_replay_populate() does for a filter. Returns whether there was work. */
+bool pv_confirm_store_populate(struct pv_confirm_store *store);
+
 /* Returns the bytes that a live node's store takes with @packets as its confirm_store. */
 size_t pv_confirm_store_live_memory_len(uint64_t packets);
 

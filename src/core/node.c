@@ -152,8 +152,8 @@ static int add_replay_filter(struct pv_snapshot *state, struct pv_error *error)
 	if (!settings->replay || state->replay != NULL)
 		return 0;
 	pv_random(seed, sizeof(seed));
-	state->replay =
-		pv_replay_new(&settings->timing, settings->replay_rate, seed, settings->offline);
+	state->replay = pv_replay_new(&settings->timing, settings->replay_rate, seed,
+				      settings->grows_with_load);
 	if (state->replay != NULL)
 		return 0;
 	return pv_fail(error, ENOMEM, "no memory for a replay filter of %zu MB; lower replay_rate",

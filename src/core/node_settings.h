@@ -35,7 +35,7 @@ struct pv_node_settings {
 	bool defers_slow_work; /* protocols hold packets for it, so that it delays no others */
 	bool in_order;	       /* packets leave in the order of arrival, whatever their flows */
 	bool grows_on_demand; /* tables whose size no setting gives take memory only as they fill */
-	bool offline;	      /* nothing waits for the node, so its filter and stores do that too */
+	bool grows_with_load; /* so do its replay filter and its confirmation stores */
 };
 
 #define PV_NODE_SETTINGS_DEFAULT                                             \

@@ -21,6 +21,11 @@
  * free to it. So between reading a slot and replacing it, a worker checks that the table is still
  * in its lap. Slots are written with release and read with acquire, so whoever has read an entry of
  * a later lap also sees the table's later state.
+ *
+ * Even the probes of an idle node would in time touch every page. So a filter whose memory comes on
+ * demand also has a small table for each slice, which holds the first line that a packet tries.
+ * Once such a line has been full, later slices do without. The table's state says which kind its
+ * slice is, so all workers agree on it.
  */
 #include <stdlib.h>
 #ifdef __SSE2__
@@ -46,6 +51,11 @@
 #define SWEEP_AGE 32U
 #define SLACK_LINES 63U
 
+/* A table's state is slice << STATE_SHIFT | lap, with STARTS_SMALL if the small table is in use. */
+#define STARTS_SMALL (1U << LAP_BITS)
+#define STATE_SHIFT (LAP_BITS + 1)
+#define SMALL_SHARE 64U
+
 /* Two sweeps pass an old slot before its lap comes round, since a stalled worker abandons one. */
 _Static_assert(SWEEP_AGE + 2 * (SWEEP_PARTS + LAPS % SWEEP_PARTS) < LAPS, "sweeps outrun the laps");
 
@@ -59,7 +69,11 @@ struct pv_replay {
 	size_t stretch_lines;
 	size_t n_tables;
 	uint64_t seed[2];
-	uint64_t state[]; /* of each table: slice << LAP_BITS | lap */
+	struct line *small; /* the small tables, or NULL */
+	size_t small_lines;
+	size_t outgrown_by; /* 0, or 1 + the index of the first small table to overflow */
+	size_t populated;   /* the steps of pv_region_populate() */
+	uint64_t state[];   /* of each table */
 };
 
 /* A table during one slice. */
@@ -117,8 +131,12 @@ struct pv_replay *pv_replay_new(const struct pv_timing *timing, uint64_t rate,
 	replay->stretch_lines = PV_MIN(replay->table_lines, STRETCH_LINES);
 	memcpy(replay->seed, seed, sizeof(replay->seed));
 	replay->lines = pv_region_reserve(pv_replay_memory_len(timing, rate), on_demand);
-	if (replay->lines == NULL) {
-		free(replay);
+	if (on_demand) {
+		replay->small_lines = replay->table_lines / SMALL_SHARE + 1;
+		replay->small = pv_region_new(n_tables * replay->small_lines * sizeof(struct line));
+	}
+	if (replay->lines == NULL || (replay->small == NULL && replay->small_lines != 0)) {
+		pv_replay_free(replay);
 		return NULL;
 	}
 	return replay;
@@ -129,19 +147,44 @@ void pv_replay_free(struct pv_replay *replay)
 	if (replay == NULL)
 		return;
 	pv_region_free(replay->lines, replay->n_tables * replay->table_lines * sizeof(struct line));
+	pv_region_free(replay->small, replay->n_tables * replay->small_lines * sizeof(struct line));
 	free(replay);
+}
+
+void pv_replay_populate(struct pv_replay *replay)
+{
+	const size_t outgrown_by = __atomic_load_n(&replay->outgrown_by, __ATOMIC_RELAXED);
+	const size_t table_len = replay->table_lines * sizeof(struct line);
+
+	/* The workers are in that table already, so begin with the next. */
+	if (outgrown_by != 0)
+		pv_region_populate(replay->lines, replay->n_tables * table_len,
+				   outgrown_by * table_len, &replay->populated);
+}
+
+static struct line *small_table(const struct pv_replay *replay, const struct table *table)
+{
+	return replay->small + (size_t)(table->state - replay->state) * replay->small_lines;
+}
+
+/* Notes that a line of the small table of @table is full. */
+static void outgrow(struct pv_replay *replay, const struct table *table)
+{
+	if (__atomic_load_n(&replay->outgrown_by, __ATOMIC_RELAXED) == 0)
+		__atomic_store_n(&replay->outgrown_by, table->state - replay->state + 1,
+				 __ATOMIC_RELAXED);
 }
 
 /*
  * Frees the old slots in one part of a table, at the start of a lap. Lap numbers repeat, and would
  * otherwise make slots valid again that nothing has overwritten.
  */
-static void sweep(const struct pv_replay *replay, struct table table)
+static void sweep(struct table table, struct line *lines, size_t n_lines)
 {
 	const uint32_t now = lap_of(&table);
 	const size_t part = now % SWEEP_PARTS;
-	struct line *line = table.lines + replay->table_lines * part / SWEEP_PARTS;
-	struct line *end = table.lines + replay->table_lines * (part + 1) / SWEEP_PARTS;
+	struct line *line = lines + n_lines * part / SWEEP_PARTS;
+	struct line *end = lines + n_lines * (part + 1) / SWEEP_PARTS;
 
 	for (; line < end; line++) {
 		for (uint32_t *slot = line->slot; slot < line->slot + LINE_SLOTS; slot++) {
@@ -166,16 +209,23 @@ static struct table open_table(struct pv_replay *replay, uint64_t slice)
 			       .state = &replay->state[index] };
 	uint64_t state = __atomic_load_n(table.state, __ATOMIC_RELAXED);
 
-	while (state >> LAP_BITS < slice || state == 0) {
-		table.opened = slice << LAP_BITS | ((state & LAP_MASK) % LAPS + 1);
+	while (state >> STATE_SHIFT < slice || state == 0) {
+		const bool small = replay->small != NULL &&
+				   __atomic_load_n(&replay->outgrown_by, __ATOMIC_RELAXED) == 0;
+
+		table.opened = slice << STATE_SHIFT | (small ? STARTS_SMALL : 0) |
+			       ((state & LAP_MASK) % LAPS + 1);
 		if (__atomic_compare_exchange_n(&replay->state[index], &state, table.opened, false,
 						__ATOMIC_RELAXED, __ATOMIC_RELAXED)) {
-			sweep(replay, table);
+			if (small)
+				sweep(table, small_table(replay, &table), replay->small_lines);
+			else
+				sweep(table, table.lines, replay->table_lines);
 			return table;
 		}
 	}
 	table.opened = state;
-	if (state >> LAP_BITS != slice)
+	if (state >> STATE_SHIFT != slice)
 		table.lines = NULL;
 	return table;
 }
@@ -283,6 +333,9 @@ void pv_replay_filter(struct pv_replay *replay, struct pv_batch *batch)
 			.hash = hash,
 			.entry = ((uint32_t)hash & ~LAP_MASK) | lap_of(&table),
 		};
+		if (PV_UNLIKELY(table.opened & STARTS_SMALL))
+			search->line = small_table(replay, &table) +
+				       ((hash >> 32) * replay->small_lines >> 32);
 		__builtin_prefetch(search->line, 1);
 	}
 
@@ -299,6 +352,14 @@ void pv_replay_filter(struct pv_replay *replay, struct pv_batch *batch)
 			if (verdict == PV_DROP_REPLAY_FULL && probe < MAX_PROBES) {
 				search->hash = pv_mix(search->hash, replay->seed);
 				search->line = line_for(replay, search->table.lines, search->hash);
+				/* The stretch spreads the page faults over the whole slice. */
+				if (PV_UNLIKELY(search->table.opened & STARTS_SMALL) &&
+				    probe == 1) {
+					outgrow(replay, &search->table);
+					search->line =
+						first_line_for(replay, search->table.lines,
+							       batch->stamp[i], search->hash);
+				}
 				__builtin_prefetch(search->line, 1);
 				again |= UINT32_C(1) << i;
 			} else if (PV_UNLIKELY(verdict != PV_FORWARD)) {
@@ -318,5 +379,5 @@ uint64_t pv_replay_horizon(const struct pv_replay *replay)
 
 		state = PV_MAX(state, own);
 	}
-	return state != 0 ? ((state >> LAP_BITS) + 1) << SLICE_SHIFT : 0;
+	return state != 0 ? ((state >> STATE_SHIFT) + 1) << SLICE_SHIFT : 0;
 }

@@ -18,11 +18,18 @@ size_t pv_replay_memory_len(const struct pv_timing *timing, uint64_t rate);
 
 /*
  * Makes a filter, or returns NULL if memory runs out. @seed must be secret, or a sender could make
- * its packets collide with another's. @on_demand is as for pv_region_reserve().
+ * its packets collide with another's. If @on_demand, the filter takes a 64th of its
+ * memory at once, and the rest only if that runs out of room, from about 0.3% of @rate on.
  */
 struct pv_replay *pv_replay_new(const struct pv_timing *timing, uint64_t rate,
 				const uint64_t seed[2], bool on_demand);
 void pv_replay_free(struct pv_replay *replay);
+
+/*
+ * If the filter has begun to need all its memory, makes the next part of it resident, so that
+ * workers meet few page faults. One thread that is no worker calls this every few milliseconds.
+ */
+void pv_replay_populate(struct pv_replay *replay);
 
 /* Records the live packets, which are authentic and current, and drops the duplicates. */
 void pv_replay_filter(struct pv_replay *replay, struct pv_batch *batch);

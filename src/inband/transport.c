@@ -36,8 +36,7 @@ struct pv_transport {
 
 struct pv_transport *pv_transport_new(const struct pv_agent_context *ctx)
 {
-	struct pv_transport *transport =
-		pv_region_reserve(sizeof(*transport), ctx->node->state.settings.grows_on_demand);
+	struct pv_transport *transport = pv_region_reserve(sizeof(*transport), true);
 
 	if (transport != NULL)
 		transport->ctx = ctx;

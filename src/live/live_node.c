@@ -3,6 +3,8 @@
 #include <stdlib.h>
 
 #include "core/node_update.h"
+#include "core/confirm_store.h"
+#include "core/replay.h"
 #include "live/live_node.h"
 #include "protocols/list.h"
 #include "provision/open.h"
@@ -163,10 +165,22 @@ bool pv_live_node_finish(struct pv_live_node *live)
 	return true;
 }
 
+/* Takes the page faults of the tables that traffic has begun to fill, ahead of the workers. */
+static void populate_tables(const struct pv_live_node *live)
+{
+	if (live->node->state.replay != NULL)
+		pv_replay_populate(live->node->state.replay);
+	for (unsigned int i = 0; i < live->n_workers; i++)
+		if (live->node->confirm_stores[i] != NULL &&
+		    pv_confirm_store_populate(live->node->confirm_stores[i]))
+			break;
+}
+
 int pv_live_node_tick(struct pv_live_node *live, uint64_t now_ns, struct pv_error *error)
 {
 	pv_agent_tick(live->agent, now_ns);
 	pv_locator_tick(live->locator);
+	populate_tables(live);
 	/* Workers report the sessions that they hold only when they adopt a snapshot. */
 	if (live->node->retired != NULL && now_ns - live->reclaimed_ns >= RECLAIM_NS) {
 		live->reclaimed_ns = now_ns;
@@ -187,6 +201,7 @@ static int open_files(const struct pv_live_node *live, const char *file,
 	if (ret < 0)
 		return ret;
 	(*config)->settings.grows_on_demand = running->grows_on_demand;
+	(*config)->settings.grows_with_load = running->grows_with_load;
 	ret = pv_config_check_reload(*config, live->config, error) < 0
 		      ? -ENOTSUP
 		      : pv_config_open_live(*config, running->start_ns, live->node, next, error);

@@ -10,6 +10,8 @@
 #include "util/compiler.h"
 #include "util/memory.h"
 
+#define HUGE_PAGE_LEN ((size_t)2 << 20)
+
 void *pv_region_reserve(size_t len, bool on_demand)
 {
 	uint8_t *region =
@@ -28,6 +30,22 @@ void *pv_region_reserve(size_t len, bool on_demand)
 void *pv_region_new(size_t len)
 {
 	return pv_region_reserve(len, false);
+}
+
+bool pv_region_populate(void *region, size_t len, size_t from, size_t *steps)
+{
+	/* Offsets count from the boundary of a huge page before the region. */
+	const size_t lead = (uintptr_t)region % HUGE_PAGE_LEN;
+	const size_t count = PV_ROUND_UP(lead + len, HUGE_PAGE_LEN) / HUGE_PAGE_LEN;
+	const size_t at = ((lead + from) / HUGE_PAGE_LEN + *steps) % count * HUGE_PAGE_LEN;
+	const size_t start = PV_MAX(at, lead) - lead, end = PV_MIN(at + HUGE_PAGE_LEN - lead, len);
+
+	if (*steps == count)
+		return false;
+	++*steps;
+	madvise((uint8_t *)region + start, end - start, MADV_HUGEPAGE);
+	madvise((uint8_t *)region + start, end - start, MADV_POPULATE_WRITE);
+	return true;
 }
 
 void pv_region_free(void *region, size_t len)

@@ -17,6 +17,18 @@ void pv_region_free(void *region, size_t len);
  */
 void *pv_region_reserve(size_t len, bool on_demand);
 
+/*
+ * Makes the next 2 MB of an on-demand region resident, on a huge page if possible. No byte changes,
+ * so other threads may use the region meanwhile. The steps begin at offset @from and wrap round,
+ * and
+ * @steps counts them, from 0. Returns false if none was left.
+ *
+ * In a virtual machine the first touch of a huge page can take milliseconds. So an on-demand region
+ * has small pages, and a thread that can afford the wait calls this. Before Linux 5.14 the call
+ * only asks for the huge page.
+ */
+bool pv_region_populate(void *region, size_t len, size_t from, size_t *steps);
+
 /* Allocates zeroed, cache-aligned memory for anything that holds keys. Returns NULL on failure. */
 void *pv_secret_new(size_t len);
 

@@ -39,7 +39,7 @@ struct pv_port_needs pv_live_port_needs(const struct pv_config *config, unsigned
 	return needs;
 }
 
-/* Works out what port @index will ask of its pool. A socket port asks as much as a NIC. */
+/* Works out what port @index will ask of its pool. A socket port has a NIC's limits. */
 static struct pv_port_demand demand_of(const struct pv_config *config, unsigned int index)
 {
 	const struct pv_device_config *port = &config->port_config.ports[index];
@@ -56,9 +56,11 @@ static struct pool_plan plan_pools(const struct pv_config *config, unsigned int 
 
 	for (unsigned int i = 0; i < port_config->n_ports; i++) {
 		const struct pv_port_demand demand = demand_of(config, i);
+		/* A socket copies what it sends, so no frame waits in its transmit queue. */
+		const unsigned int sending =
+			pv_is_socket_port(&port_config->ports[i]) ? 0 : PV_ETHDEV_TX_DESCRIPTORS;
 
-		plan.frames += demand.queues *
-			       (PV_ETHDEV_RX_DESCRIPTORS + PV_ETHDEV_TX_DESCRIPTORS + PV_BURST);
+		plan.frames += demand.queues * (PV_ETHDEV_RX_DESCRIPTORS + sending + PV_BURST);
 		plan.frame_len[i] = demand.max_frame_len;
 		longest = PV_MAX(longest, demand.frame_len);
 	}

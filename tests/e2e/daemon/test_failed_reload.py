@@ -16,7 +16,8 @@ def test_a_failed_reload_leaves_nothing_behind(sandbox, tmp_path):
         return sandbox.run("pvctl", "reload", lab.file("dst"), status=status)
 
     def memory_mb():
-        return int(re.search(r"RssAnon:\s+(\d+)", (process / "status").read_text())[1]) >> 10
+        """Returns what the node has allocated, whether or not traffic has made it resident."""
+        return int(re.search(r"VmData:\s+(\d+)", (process / "status").read_text())[1]) >> 10
 
     # EPIC L0 needs no replay filter and no confirmation store. These take 50 MB each.
     settings = ["max_sessions=4", "confirm_timeout=600s", "replay_rate=2000000"]

@@ -210,3 +210,18 @@ def test_the_socket_is_its_owners_and_one_nodes(sandbox, router):
     node.wait()
     stop_node(start_node(sandbox, router, "router", "r1"))
     assert sandbox.shell("ls /run/pathval") == ""
+
+
+@pytest.mark.sweep  # a sanitizer has memory of its own
+@pytest.mark.parametrize("protocol", ["epic-l3", "opt-retro", "symphony-pr"])
+def test_an_idle_node_has_under_150_mb_resident(sandbox, protocol):
+    def resident_mb():
+        pids = " ".join(f"/proc/$(cat {LAB}/../{name}.pid)/status" for name in ("src", "r1", "dst"))
+        return [int(kb) >> 10 for kb in re.findall(r"VmRSS:\s+(\d+)", sandbox.shell(f"cat {pids}"))]
+
+    # The lab would lower replay_rate. Each probe would touch another page of a full filter.
+    settings = ["--set", "replay_rate=10000000", "--set", "probe_interval=20ms"]
+    sandbox.netlab("up", "--protocol", protocol, "--hops", 2, *settings)
+    sandbox.run("pvctl", "reload", f"{LAB}/r1.yaml")
+    wait_until(lambda: sandbox.ask("stats", "r1")["forwarded"] > 60)
+    assert max(resident_mb()) < 150

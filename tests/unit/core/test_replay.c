@@ -1,19 +1,27 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /* Tests the replay filter on its own. */
 #include <pthread.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <unistd.h>
 
 #include "core/replay.h"
 #include "tests/unit/support/rig.h"
 
 #define SLICE_NS (PV_NS_PER_S / 8)
 
-static struct pv_replay *new_filter(uint64_t rate)
+static struct pv_replay *make_filter(uint64_t rate, bool on_demand)
 {
 	static const uint64_t seed[2] = { 0x452821e638d01377, 0xbe5466cf34e90c6c };
-	struct pv_replay *replay = pv_replay_new(&PV_TIMING_DEFAULT, rate, seed, false);
+	struct pv_replay *replay = pv_replay_new(&PV_TIMING_DEFAULT, rate, seed, on_demand);
 
 	assert_non_null(replay);
 	return replay;
+}
+
+static struct pv_replay *new_filter(uint64_t rate)
+{
+	return make_filter(rate, false);
 }
 
 struct tally {
@@ -156,14 +164,13 @@ static void *run_race(void *argument)
 	return NULL;
 }
 
-static void two_workers_with_the_same_packets_pass_each_once(void **state)
+static void race_two_workers(uint64_t rate, bool on_demand)
 {
 	pthread_barrier_t barrier;
-	struct race races[2] = { { new_filter(200000), &barrier, 0 } };
-	struct pv_replay *alone = new_filter(200000);
+	struct race races[2] = { { make_filter(rate, on_demand), &barrier, 0 } };
+	struct pv_replay *alone = make_filter(rate, on_demand);
 	pthread_t other;
 
-	(void)state;
 	races[1] = races[0];
 	pthread_barrier_init(&barrier, NULL, 2);
 	assert_int_equal(pthread_create(&other, NULL, run_race, &races[1]), 0);
@@ -174,6 +181,54 @@ static void two_workers_with_the_same_packets_pass_each_once(void **state)
 	pthread_barrier_destroy(&barrier);
 	pv_replay_free(races[0].replay);
 	pv_replay_free(alone);
+}
+
+static void two_workers_with_the_same_packets_pass_each_once(void **state)
+{
+	(void)state;
+	race_two_workers(200000, false);
+	race_two_workers(2000000, true);
+}
+
+static size_t resident_mb(void)
+{
+	FILE *file = fopen("/proc/self/statm", "r");
+	char line[128];
+
+	assert_non_null(file);
+	assert_non_null(fgets(line, sizeof(line), file));
+	fclose(file);
+	return strtoul(strchr(line, ' '), NULL, 10) * (size_t)sysconf(_SC_PAGESIZE) >> 20;
+}
+
+static void it_takes_its_memory_only_once_traffic_needs_it(void **state)
+{
+	/* The probes of 250 paths, for long enough that the lap numbers come round. */
+	const uint64_t rate = 2000000, quiet_rate = 2000, quiet_s = 600, burst = rate / 4;
+	const uint64_t quiet = quiet_rate * quiet_s, busy_ns = RIG_START_NS + quiet_s * PV_NS_PER_S;
+	const size_t full_mb = pv_replay_memory_len(&PV_TIMING_DEFAULT, rate) >> 20;
+	struct pv_replay *replay = make_filter(rate, true);
+	const size_t before_mb = resident_mb();
+	/* A sanitizer's own record of the memory grows too. */
+	const size_t slack_mb = full_mb / 4;
+
+	(void)state;
+	assert_in_range(offer(replay, 0, quiet, RIG_START_NS, quiet_rate).passed, quiet - 2, quiet);
+	pv_replay_populate(replay);
+	assert_in_range(resident_mb(), 0, before_mb + slack_mb / 2);
+
+	/* Traffic starts at the full rate, in a slice whose small table has entries already. */
+	assert_int_equal(offer(replay, quiet, 10, busy_ns, quiet_rate).passed, 10);
+	assert_in_range(offer(replay, quiet + 10, burst, busy_ns, rate).passed, burst - 2, burst);
+	for (size_t i = 0; i < full_mb; i++)
+		pv_replay_populate(replay);
+	assert_true(resident_mb() >= before_mb + full_mb - slack_mb);
+	assert_int_equal(
+		offer(replay, quiet - 1000, 1000, busy_ns - PV_NS_PER_S / 2, quiet_rate).replayed,
+		1000);
+	assert_int_equal(offer(replay, quiet, 10, busy_ns, quiet_rate).replayed, 10);
+	assert_int_equal(offer(replay, quiet + 10, burst, busy_ns, rate).replayed, burst);
+	pv_replay_free(replay);
 }
 
 static void the_default_filter_leaves_a_router_well_under_512_mb(void **state)
@@ -194,6 +249,7 @@ int main(void)
 		cmocka_unit_test(a_clock_that_steps_far_back_does_not_reopen_old_stamps),
 		cmocka_unit_test(old_entries_never_come_back_to_life),
 		cmocka_unit_test(two_workers_with_the_same_packets_pass_each_once),
+		cmocka_unit_test(it_takes_its_memory_only_once_traffic_needs_it),
 		cmocka_unit_test(the_default_filter_leaves_a_router_well_under_512_mb),
 	};
 
