@@ -174,7 +174,9 @@ static void check_locked_memory(size_t len, struct pv_findings *findings)
 	struct rlimit limit = { 0 };
 
 	getrlimit(RLIMIT_MEMLOCK, &limit);
-	if (may_lock_any_amount() || limit.rlim_cur >= len)
+	if (len == 0)
+		pv_note(findings, PV_FINE, "locked memory: the ports need none");
+	else if (may_lock_any_amount() || limit.rlim_cur >= len)
 		pv_note(findings, PV_FINE, "locked memory: the ports may lock the %zu MB they need",
 			MB(len));
 	else
