@@ -11,6 +11,7 @@ apps_dep = declare_dependency(
     'pv_apps',
     files(
       'common/audit_rotation.c',
+      'common/forgery.c',
       'common/node_main.c',
       'common/report.c',
       'common/sample.c',

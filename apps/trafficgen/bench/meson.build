@@ -40,7 +40,6 @@ trafficgen_parts += static_library(
     'machine.c',
     'plain.c',
     'pool.c',
-    'proof.c',
     'ring.c',
     'round.c',
     'runner.c',

@@ -1,8 +1,8 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /* Generates the payloads of a round, and applies the simulated faults of a link to them. */
 #include "apps/trafficgen/bench/round.h"
+#include "apps/common/forgery.h"
 #include "apps/common/sample.h"
-#include "apps/trafficgen/bench/proof.h"
 #include "dataplane/net/underlay.h"
 #include "util/memory.h"
 
@@ -104,7 +104,7 @@ static void break_proofs(struct bench_round *round, const struct bench_setup *se
 			chosen = happens(round, setup->invalid_percent);
 		broken[i] = chosen;
 		if (chosen)
-			bench_proof_break(setup->lab.protocol, &round->packets[i]);
+			pv_break_proof(setup->lab.protocol, &round->packets[i]);
 	}
 }
 

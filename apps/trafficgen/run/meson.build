@@ -6,7 +6,6 @@ trafficgen_parts += static_library(
     'arguments.c',
     'command.c',
     'device.c',
-    'forgery.c',
     'links.c',
     'nodes.c',
     'output.c',

@@ -5,7 +5,7 @@
 #include <stdlib.h>
 
 #include "apps/common/cli.h"
-#include "apps/trafficgen/run/forgery.h"
+#include "apps/common/forgery.h"
 #include "apps/trafficgen/run/plan.h"
 #include "core/worker.h"
 #include "util/memory.h"
@@ -69,16 +69,33 @@ static int fail_to_make(const struct maker *maker, struct pv_error *error)
 		       pv_verdict_name(run_commonest_drop(maker->traversal.dropped)));
 }
 
+/* Fails unless the local copy of the device drops all @n @packets once their proofs are broken. */
+static int check_invalid_is_dropped(struct maker *maker, struct pv_packet *packets, unsigned int n,
+				    struct pv_error *error)
+{
+	const struct run_plan *plan = maker->plan;
+
+	for (unsigned int i = 0; i < n; i++)
+		pv_break_proof(plan->nodes->params.protocol, &packets[i]);
+	maker->traversal.first_hop = maker->traversal.end_hop++;
+	maker->traversal.flush = true;
+	if (run_nodes_carry(plan->nodes, &maker->traversal, packets, n) == 0)
+		return 0;
+	return pv_fail(error, EINVAL, "--invalid: hop %u checks no proof; leave it out",
+		       plan->args->hop);
+}
+
 /*
- * Sets plan->stride from a sample group. In a full group, headers can be far shorter than the
- * maximum that the session allows for.
+ * Makes a sample group, sets plan->stride from it, and tries --invalid on it. In a full group,
+ * headers can be far shorter than the maximum that the session allows for.
  */
-static int measure_heads(struct run_plan *plan, struct pv_error *error)
+static int try_group(struct run_plan *plan, struct pv_error *error)
 {
 	struct pv_packet packets[PV_BURST];
 	struct maker maker;
 	size_t len = 0;
 	unsigned int n;
+	int ret = 0;
 
 	if (maker_init(&maker, plan, 0) < 0)
 		return pv_fail_memory(error);
@@ -86,12 +103,16 @@ static int measure_heads(struct run_plan *plan, struct pv_error *error)
 		packets[i] = blank_packet(&maker, i, sizeof(struct run_payload));
 	maker.traversal.now_ns = pv_clock_ns(CLOCK_REALTIME);
 	n = run_nodes_carry(plan->nodes, &maker.traversal, packets, plan->group_size);
-	free(maker.buffers);
 	for (size_t i = 0; i < n; i++)
 		len = PV_MAX(len, packets[i].len);
 	len += plan->links->neighbors[RUN_WEST].outer_len;
 	plan->stride = PV_ROUND_UP(sizeof(struct run_record) + len, alignof(struct run_record));
-	return n == plan->group_size ? 0 : fail_to_make(&maker, error);
+	if (n != plan->group_size)
+		ret = fail_to_make(&maker, error);
+	else if (plan->args->faults.invalid != 0)
+		ret = check_invalid_is_dropped(&maker, packets, n, error);
+	free(maker.buffers);
+	return ret;
 }
 
 /* Sets plan->group_wait_ns, by giving the source one packet and asking when its timer is due. */
@@ -136,11 +157,7 @@ int run_plan_fit(struct run_plan *plan, uint64_t rate, struct pv_error *error)
 		return 0;
 	plan->group_size = group_size;
 	plan->unit = PV_MAX(group_size, args->faults.reorder != 0 ? 2U : 1U);
-	if (measure_heads(plan, error) < 0)
-		return -EINVAL;
-	if (args->faults.invalid == 0)
-		return 0;
-	return run_forgery_find(plan->nodes, args->hop, group_size, &plan->forgery_distance, error);
+	return try_group(plan, error);
 }
 
 int run_plan_init(struct run_plan *plan, struct pv_error *error)
@@ -212,7 +229,7 @@ static void store_head(const struct run_plan *plan, struct pv_packet *packet)
 	struct run_record *record = packet->buffer;
 
 	if (record->fate == RUN_INVALID)
-		run_forge(packet, record->payload_len, plan->forgery_distance);
+		pv_break_proof(plan->nodes->params.protocol, packet);
 	packet->flow = record->flow;
 	run_links_wrap(plan->links, packet);
 	record->head_len =

@@ -41,7 +41,6 @@ struct run_plan {
 	const struct run_nodes *nodes;
 	const struct run_links *links;
 	const volatile sig_atomic_t *stop;
-	size_t forgery_distance;
 	unsigned int group_size; /* the size of a group as it is sent */
 	unsigned int unit;	 /* the packets that are sent together: a group, or a pair */
 	uint64_t group_wait_ns;	 /* how long the source holds a packet for others to join it */
@@ -69,7 +68,7 @@ PV_MUST_CHECK int run_plan_init(struct run_plan *plan, struct pv_error *error);
 
 /*
  * Chooses the size of groups for a trial at @rate, which is 0 if it is unpaced. For that size it
- * sizes the records, and finds the bit to flip for --invalid.
+ * sizes the records, and checks that --invalid has a proof to break.
  */
 PV_MUST_CHECK int run_plan_fit(struct run_plan *plan, uint64_t rate, struct pv_error *error);
 

@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /* Finds the proof in a packet of any protocol, from the field names that its dissector gives. */
-#include "apps/trafficgen/bench/proof.h"
+#include "apps/common/forgery.h"
 #include "util/parse.h"
 
 /* What dissectors call a hop's own proof, and one that serves all hops. */
@@ -47,7 +47,7 @@ static void consider_field(const struct pv_fields *fields, const char *name,
 		*found = (struct found){ value, rank };
 }
 
-void bench_proof_break(const struct pv_protocol *protocol, struct pv_packet *packet)
+void pv_break_proof(const struct pv_protocol *protocol, struct pv_packet *packet)
 {
 	struct found found = { 0 };
 	struct pv_fields fields = {
