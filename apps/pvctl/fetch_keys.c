@@ -34,7 +34,7 @@ static json_t *ask(const struct key_fetcher *fetcher, uint64_t epoch, struct pv_
 		if (json_object_get(answer, "pending") == NULL)
 			return answer;
 		json_decref(answer);
-		nanosleep(&(struct timespec){ .tv_nsec = PAUSE_NS }, NULL);
+		pv_sleep_ns(PAUSE_NS);
 	}
 	pv_error_set(error, "the routers do not answer; check them, or name their files");
 	return NULL;

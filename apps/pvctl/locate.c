@@ -4,8 +4,8 @@
 
 #include "apps/common/cli.h"
 #include "apps/common/report.h"
+#include "apps/pvctl/client.h"
 #include "apps/pvctl/commands.h"
-#include "daemon/control_socket.h"
 #include "locate/locator.h"
 #include "util/memory.h"
 
@@ -153,20 +153,6 @@ static void print_report(const json_t *report)
 				  : "no suspect");
 }
 
-/* Returns the control socket of the node in @file, which the caller frees, or NULL. */
-static char *socket_of(const char *file, struct pv_error *error)
-{
-	struct pv_doc doc;
-	char *socket;
-
-	pv_doc_open(&doc, PV_NO_FILES, file, error);
-	socket = pv_process_socket(&doc);
-	if (pv_doc_close(&doc) == 0)
-		return socket;
-	free(socket);
-	return NULL;
-}
-
 int pvctl_locate(int argc, char **argv)
 {
 	static const struct option options[] = { { "socket", required_argument, NULL, 's' },
@@ -193,7 +179,7 @@ int pvctl_locate(int argc, char **argv)
 	if (pv_parse_name(argv[argc - 1], name, &error) < 0)
 		pv_cli_misuse("PATH: %s", error.message);
 	if (socket == NULL)
-		socket = found = socket_of(argv[optind], &error);
+		socket = found = client_socket_of(argv[optind], &error);
 	if (socket != NULL)
 		report = measure(socket, name, seconds, &error);
 	free(found);
