@@ -153,12 +153,18 @@ static bool spool(struct pv_sim_traffic *traffic, const struct pv_sim_captured *
 /* Notes it if the longest packet, of @len bytes, does not fit every path. */
 static int note_length(struct pv_sim_map *map, size_t len, struct pv_error *error)
 {
-	if (len <= map->topology.packet_len)
+	const struct pv_topology *topology = &map->topology;
+	const size_t needed_mtu = len + topology->lab.mtu - topology->packet_len;
+
+	if (len <= topology->packet_len)
 		return 0;
 	return pv_sim_map_note(map, error,
 			       "Some packets have %zu bytes, but a path carries only %zu, and its "
-			       "source drops longer ones; a larger --mtu lets them pass.",
-			       len, map->topology.packet_len);
+			       "source drops longer ones; %s.",
+			       len, topology->packet_len,
+			       needed_mtu <= PV_MAX_LINK_MTU
+				       ? "a larger --mtu lets them pass"
+				       : "no --mtu is large enough, so send shorter ones");
 }
 
 /*
