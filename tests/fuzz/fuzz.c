@@ -39,7 +39,6 @@ struct pv_error fuzz_error;
 
 static const struct fuzz_target *target;
 static const char *target_name, *seed_folder;
-static uint64_t random_state;
 static char folder[] = "/tmp/pathval-fuzz-XXXXXX";
 
 void fuzz_fail(const char *file, int line, const char *condition)
@@ -54,26 +53,6 @@ void fuzz_check_error(void)
 	require(fuzz_error.message[0] != '\0');
 	for (const char *at = fuzz_error.message; *at != '\0'; at++)
 		require((uint8_t)*at >= ' ' && *at != 0x7f);
-}
-
-static uint32_t random_word(void)
-{
-	return (uint32_t)rig_random(&random_state);
-}
-
-static void random_bytes(void *out, size_t len)
-{
-	rig_fill(&random_state, out, len);
-}
-
-static const char *random_name(void)
-{
-	return "repeatable";
-}
-
-void fuzz_rewind_random(uint64_t seed)
-{
-	random_state = seed;
 }
 
 /*
@@ -228,14 +207,9 @@ static const char *argument(char **argv, const char *prefix)
 
 int LLVMFuzzerInitialize(int *argc, char ***argv)
 {
-	static randombytes_implementation repeatable = {
-		.implementation_name = random_name,
-		.random = random_word,
-		.buf = random_bytes,
-	};
-
 	(void)argc;
-	require(randombytes_set_implementation(&repeatable) == 0 && sodium_init() >= 0);
+	rig_seed_keys(0);
+	require(sodium_init() >= 0);
 	target_name = argument(*argv, "--target=");
 	for (size_t i = 0; target_name != NULL && i < PV_COUNT(targets); i++)
 		if (strcmp(targets[i].name, target_name) == 0)
@@ -252,7 +226,7 @@ int LLVMFuzzerInitialize(int *argc, char ***argv)
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t len)
 {
-	fuzz_rewind_random(0);
+	rig_seed_keys(0);
 	fuzz_error.message[0] = '\0';
 	target->run(target_name, (struct pv_span){ data, len });
 	return 0;

@@ -9,6 +9,7 @@
 
 #include "core/stamp.h"
 #include "crypto/sha.h"
+#include "tests/unit/support/seeded_keys.h"
 #include "util/error.h"
 
 /* One second before an epoch ends, in 2030. */
@@ -32,9 +33,6 @@ _Noreturn void fuzz_fail(const char *file, int line, const char *condition);
 
 /* Requires that fuzz_error is one line, without characters that a terminal would act on. */
 void fuzz_check_error(void);
-
-/* Restarts what pv_random() gives. Each input begins with 0. */
-void fuzz_rewind_random(uint64_t seed);
 
 void fuzz_seed(const void *bytes, size_t len);
 #define FUZZ_SEED(...) \

@@ -4,6 +4,7 @@ fuzz_sources = files(
   'captures.c',
   'configuration.c',
   'control.c',
+  'control_forger.c',
   'frames.c',
   'fuzz.c',
   'packets.c',

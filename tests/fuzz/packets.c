@@ -17,7 +17,7 @@
 
 /* How many packets the nodes handle for one input. */
 #define MAX_HANDLED 1024
-#define SLOW_BUDGET 48
+#define SLOW_MAX_HANDLED 48
 
 struct path {
 	const char *protocol;
@@ -110,7 +110,7 @@ static struct {
 	struct pv_worker *workers[PV_MAX_HOPS + 1];
 	uint64_t now_ns;
 	bool stepped_back;
-	int budget;
+	int packets_left;
 	uint16_t room; /* before and after a packet that is received */
 	unsigned int tickets;
 	struct wire *wires[MAX_WIRES];
@@ -154,7 +154,7 @@ static struct pv_lab_nodes *nodes_of(size_t index)
 		require(pv_lab_set(&lab, small[i], &fuzz_error) == 0);
 	for (size_t i = 0; i < PV_COUNT(path->settings) && path->settings[i] != NULL; i++)
 		require(pv_lab_set(&lab, path->settings[i], &fuzz_error) == 0);
-	fuzz_rewind_random(1);
+	rig_seed_keys(1);
 	require(pv_lab_nodes_init(nodes, &lab,
 				  pv_epochs_from(&lab.settings.timing, FUZZ_START_NS,
 						 lab.protocol->slow ? 1 : 2),
@@ -168,7 +168,7 @@ static struct pv_lab_nodes *nodes_of(size_t index)
 		/* In the next session, the consent of one node runs out. */
 		nodes->grantors[path->hops - 1].until_ns = FUZZ_START_NS + 400 * PV_NS_PER_S;
 	}
-	fuzz_rewind_random(0);
+	rig_seed_keys(0);
 	return nodes;
 }
 
@@ -233,7 +233,7 @@ static struct pv_packet new_packet(unsigned int hop, struct pv_span bytes, uint1
 	};
 	memcpy(ticket->original, bytes.data, bytes.len);
 	net.tickets++;
-	net.budget--;
+	net.packets_left--;
 	return (struct pv_packet){
 		.data = ticket->buffer + headroom,
 		.buffer = ticket,
@@ -353,7 +353,7 @@ static void send_burst(struct pv_span *input, bool probes)
 	struct pv_packet packets[PV_BURST];
 	unsigned int n = 0;
 
-	for (; n <= choice % PV_BURST && net.n_sent < MAX_SENT && net.budget > 0; n++) {
+	for (; n <= choice % PV_BURST && net.n_sent < MAX_SENT && net.packets_left > 0; n++) {
 		packets[n] = new_packet(session->hop, payload_of(net.n_sent, len),
 					session->header_len, 0);
 		packets[n].session = session;
@@ -440,13 +440,13 @@ static void run_background(unsigned int hop)
 static void settle(void)
 {
 	do {
-		while (net.n_wires != 0 && net.budget > 0)
+		while (net.n_wires != 0 && net.packets_left > 0)
 			carry(PV_BURST);
 		for (unsigned int hop = 0; hop <= net.hops; hop++) {
 			run_background(hop);
 			poll_node(hop, true);
 		}
-	} while (net.n_wires != 0 && net.budget > 0);
+	} while (net.n_wires != 0 && net.packets_left > 0);
 }
 
 static void take_place(struct pv_span *input, struct wire *wire)
@@ -528,9 +528,9 @@ static void run(const char *family, struct pv_span input)
 	net.protocol = net.nodes->params.protocol;
 	net.hops = net.nodes->params.hops;
 	net.now_ns = FUZZ_START_NS;
-	net.budget = net.protocol->slow ? SLOW_BUDGET : MAX_HANDLED;
+	net.packets_left = net.protocol->slow ? SLOW_MAX_HANDLED : MAX_HANDLED;
 	net.room = (const uint16_t[]){ 0, 0, 24, 256 }[choice / 64];
-	while (input.len != 0 && net.budget > 0)
+	while (input.len != 0 && net.packets_left > 0)
 		obey(&input);
 	settle();
 	for (unsigned int hop = 0; hop <= net.hops; hop++)

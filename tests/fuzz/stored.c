@@ -100,12 +100,12 @@ static const struct home *home_of(size_t index)
 
 	if (home->config != NULL)
 		return home;
-	fuzz_rewind_random(1);
+	rig_seed_keys(1);
 	write_lab(&holders[index], files);
 	home->config = pv_config_load(files[holders[index].hop], &fuzz_error);
 	require(home->config != NULL);
 	require(pv_config_open(home->config, 0, &home->node, &fuzz_error) == 0);
-	fuzz_rewind_random(0);
+	rig_seed_keys(0);
 	return home;
 }
 

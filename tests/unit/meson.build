@@ -3,7 +3,7 @@
 unit_deps = [pathval_dep, cmocka, dependency('threads')]
 rig = static_library(
   'rig',
-  files('support/rig.c', 'support/sim.c', 'support/stream.c'),
+  files('support/rig.c', 'support/seeded_keys.c', 'support/sim.c', 'support/stream.c'),
   dependencies: unit_deps,
 )
 trial = declare_dependency(
@@ -53,6 +53,7 @@ areas = {
 # What an area, or one test, needs beside the rig.
 needs = {
   'cheat': trial,
+  'embedded': declare_dependency(sources: 'support/embedded_net.c'),
   'locate': cheat_dep,
   'dataplane': dataplane_dep,
   'ports': dataplane_dep,

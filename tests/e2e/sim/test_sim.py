@@ -174,7 +174,7 @@ def test_what_would_mislead_is_said():
     assert "Some packets have 1000 bytes, but a path carries only" in done.stderr
     assert "a larger --mtu lets them pass" in done.stderr
     assert "fault 1, drop, has met no packet" in done.stderr
-    done = run("pv-sim", *"--hops 2 --protocol opt --seconds 0.01 --sizes 65535".split())
+    done = run("pv-sim", "--hops", 2, "--protocol", "opt", "--seconds", 0.01, "--sizes", 65535)
     assert "no --mtu is large enough" in done.stderr
     message = refused("pv-sim", *f"{STEADY} --protocol opt --link loss=100%".split())
     assert "no path has come up; the path 'main' of src" in message

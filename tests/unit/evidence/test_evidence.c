@@ -169,7 +169,7 @@ static bool ask_about(const char *prefix)
 }
 
 /* Asserts that the field @key of the report has @text in its JSON. */
-static void says(const char *key, const char *text)
+static void assert_report_has(const char *key, const char *text)
 {
 	char *json = json_dumps(json_object_get(report, key), JSON_ENCODE_ANY);
 
@@ -250,7 +250,9 @@ static void test_a_claim_is_about_its_prefix_and_period(void **state)
 	carry(&around, "192.0.2.2", START + MINUTE);
 	write_all(START + 4 * MINUTE);
 	assert_false(ask_about("192.0.2.0/24"));
-	says("claim", "1 packets from src to dst took the path 'around', which does not pass r1");
+	assert_report_has(
+		"claim",
+		"1 packets from src to dst took the path 'around', which does not pass r1");
 	query.to_ms = START + MINUTE;
 	assert_true(ask());
 	assert_int_equal(pv_json_number(report, "packets"), 2);
@@ -258,10 +260,11 @@ static void test_a_claim_is_about_its_prefix_and_period(void **state)
 	assert_int_equal(pv_json_number(report, "packets"), 0);
 	assert_int_equal(pv_json_number(report, "undecided_packets"), 2);
 	assert_false(ask_about("2001:db8::/32"));
-	says("claim", "no gateway is known");
+	assert_report_has("claim", "no gateway is known");
 	query.from_ms = START - 1000;
 	assert_false(ask_about("192.0.2.0/24"));
-	says("gaps", "\"from\": \"2030-03-26T23:59:59Z\", \"to\": \"2030-03-27T00:00:00Z\"");
+	assert_report_has("gaps",
+			  "\"from\": \"2030-03-26T23:59:59Z\", \"to\": \"2030-03-27T00:00:00Z\"");
 }
 
 static void test_a_claim_needs_a_proof_and_the_firewalls_word(void **state)
@@ -271,14 +274,15 @@ static void test_a_claim_needs_a_proof_and_the_firewalls_word(void **state)
 	see(DST, &through, "192.0.2.2", START);
 	write_all(START + 2 * MINUTE);
 	assert_false(ask());
-	says("claim",
-	     "2 packets from src to dst took the path 'through', but r1 has passed only 1");
+	assert_report_has(
+		"claim",
+		"2 packets from src to dst took the path 'through', but r1 has passed only 1");
 	query.from_ms = START + MINUTE;
 	through.protocol = protocol_named("epic-l2");
 	carry(&through, "192.0.2.2", START + MINUTE);
 	write_all(START + 3 * MINUTE);
 	assert_false(ask());
-	says("claim", "in epic-l2, which does not prove");
+	assert_report_has("claim", "in epic-l2, which does not prove");
 }
 
 static void test_only_the_sender_settles_what_a_router_cannot_place(void **state)
@@ -292,10 +296,12 @@ static void test_only_the_sender_settles_what_a_router_cannot_place(void **state
 	carry(&through, "10.0.0.1", START + MINUTE);
 	write_all(START + 3 * MINUTE);
 	assert_true(ask_about("192.0.2.0/24"));
-	says("paths", "\"service\", \"packets\": 0, \"bytes\": 0, \"undecided_packets\": 3");
+	assert_report_has("paths",
+			  "\"service\", \"packets\": 0, \"bytes\": 0, \"undecided_packets\": 3");
 	query.to_ms = START + MINUTE;
 	assert_true(ask());
-	says("paths", "\"service\", \"packets\": 1, \"bytes\": 100, \"undecided_packets\": 0");
+	assert_report_has("paths",
+			  "\"service\", \"packets\": 1, \"bytes\": 100, \"undecided_packets\": 0");
 }
 
 static void test_a_reload_ends_a_record_once_all_workers_have_it(void **state)
@@ -317,7 +323,7 @@ static void test_a_reload_ends_a_record_once_all_workers_have_it(void **state)
 	query.from_ms = START + 30000;
 	assert_true(ask());
 	assert_int_equal(pv_json_number(report, "packets"), 2);
-	says("nodes", "\"policy_digests\": [\"00000000");
+	assert_report_has("nodes", "\"policy_digests\": [\"00000000");
 }
 
 static void test_each_loss_is_a_stated_gap(void **state)
@@ -364,10 +370,15 @@ static void test_each_loss_is_a_stated_gap(void **state)
 	assert_true(ask());
 	assert_int_equal(pv_json_number(report, "packets"), 1);
 	assert_int_equal(length_of("torn"), 0);
-	says("gaps", "00:01:00Z\", \"to\": \"2030-03-27T00:02:00Z\", \"reason\": \"killed");
-	says("gaps", "00:03:00Z\", \"to\": \"2030-03-27T00:05:00Z\", \"reason\": \"write_failed");
-	says("gaps", "00:07:00Z\", \"to\": \"2030-03-27T00:09:00Z\", \"reason\": \"clock_step");
-	says("gaps", "00:10:00Z\", \"to\": \"2030-03-27T00:12:00Z\", \"reason\": \"overrun");
+	assert_report_has("gaps",
+			  "00:01:00Z\", \"to\": \"2030-03-27T00:02:00Z\", \"reason\": \"killed");
+	assert_report_has(
+		"gaps",
+		"00:03:00Z\", \"to\": \"2030-03-27T00:05:00Z\", \"reason\": \"write_failed");
+	assert_report_has(
+		"gaps", "00:07:00Z\", \"to\": \"2030-03-27T00:09:00Z\", \"reason\": \"clock_step");
+	assert_report_has("gaps",
+			  "00:10:00Z\", \"to\": \"2030-03-27T00:12:00Z\", \"reason\": \"overrun");
 	assert_int_equal(length_of("gaps"), 5);
 }
 
@@ -398,13 +409,13 @@ static void test_retention_is_no_tampering_and_a_missing_day_is(void **state)
 
 	assert_int_equal(unlink(path), 0);
 	assert_false(ask());
-	says("problems", "records 17 to 18 of dst");
+	assert_report_has("problems", "records 17 to 18 of dst");
 	query.from_ms = START + 9 * DAY;
 	assert_true(ask());
 	files_of_dst(1, path);
 	assert_int_equal(unlink(path), 0);
 	assert_false(ask());
-	says("gaps", "missing");
+	assert_report_has("gaps", "missing");
 }
 
 static void test_a_node_never_signs_after_a_forged_record(void **state)
@@ -426,8 +437,8 @@ static void test_a_node_never_signs_after_a_forged_record(void **state)
 	start(DST, START + 3 * MINUTE);
 	pv_recorder_stop(&recorders[DST], START + 3 * MINUTE + 1);
 	assert_false(ask());
-	says("problems", "edited");
-	says("nodes", "\"uncounted_packets\": 0");
+	assert_report_has("problems", "edited");
+	assert_report_has("nodes", "\"uncounted_packets\": 0");
 }
 
 static void test_a_tally_is_bounded_and_loses_no_packet_silently(void **state)
@@ -444,8 +455,9 @@ static void test_a_tally_is_bounded_and_loses_no_packet_silently(void **state)
 	pv_tally_take(tally, worker);
 	pv_recorder_write(&recorders[DST], START + 2 * MINUTE);
 	assert_false(ask());
-	says("nodes",
-	     "\"uncounted_packets\": 513, \"pathless_packets\": 487, \"pathless_refused_packets\": 5000");
+	assert_report_has(
+		"nodes",
+		"\"uncounted_packets\": 513, \"pathless_packets\": 487, \"pathless_refused_packets\": 5000");
 	for (; key.interval < START / MINUTE + 3000; key.interval++)
 		pv_tally_count(worker, &key, NULL, PV_OUTCOME_VALIDATED, 100);
 	pv_tally_take(tally, worker);

@@ -2,27 +2,11 @@
 /* Runs traffic past cheating nodes, and compares the verdicts with what really happened. */
 #include "tests/unit/support/trial.h"
 #include "config/options.h"
+#include "tests/unit/support/seeded_keys.h"
 #include "util/memory.h"
 
 #define EPOCH_NS SECONDS(3600)
 #define PAYLOAD_LEN 40
-
-static uint64_t random_state;
-
-static const char *random_name(void)
-{
-	return "seeded";
-}
-
-static uint32_t random_number(void)
-{
-	return (uint32_t)rig_random(&random_state);
-}
-
-static void random_bytes(void *const out, const size_t len)
-{
-	rig_fill(&random_state, out, len);
-}
 
 static void make_payload(uint8_t payload[PAYLOAD_LEN], uint32_t number)
 {
@@ -228,15 +212,11 @@ static void write_files(struct sim *sim, const char *protocol, const char *optio
 void trial_start(struct trial *trial, const char *protocol, const char *option, bool check_payloads,
 		 uint64_t seed)
 {
-	static randombytes_implementation seeded = { .implementation_name = random_name,
-						     .random = random_number,
-						     .buf = random_bytes };
 	const struct pv_cheat_io io = { send_control, originate, visit, let_time_pass, trial };
 	const struct pv_config *config;
 	struct pv_error error;
 
-	random_state = seed;
-	assert_int_equal(randombytes_set_implementation(&seeded), 0);
+	rig_seed_keys(seed);
 	memset(trial, 0, sizeof(*trial));
 	write_files(&trial->sim, protocol, option, check_payloads);
 	sim_start(&trial->sim);
