@@ -225,7 +225,7 @@ int pv_node_main(int argc, char **argv, enum pv_role role, const char *help)
 			      .stop = &stop,
 			      .reload = &reload,
 			      .log = pv_cli_log,
-			      .warn_after_reload = after_reload,
+			      .after_reload = after_reload,
 			      .report = report,
 			      .abandon = abandon,
 			      .context = &args };

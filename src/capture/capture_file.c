@@ -8,6 +8,7 @@
 
 #include "capture/capture_file.h"
 #include "capture/gzip_stream.h"
+#include "util/array.h"
 #include "util/clock.h"
 
 #define MAX_BLOCK_LEN (16U << 20)
@@ -108,20 +109,11 @@ static bool fetch_block(struct pv_capture_file *file, size_t len)
 
 static bool add_interface(struct pv_capture_file *file, struct interface interface)
 {
-	const size_t n = file->n_interfaces;
-
-	if (n == MAX_INTERFACES)
+	if (file->n_interfaces == MAX_INTERFACES)
 		return damaged(file, "it has more than 65536 interfaces");
-	/* The array doubles whenever the count reaches a power of two. */
-	if ((n & (n - 1)) == 0) {
-		struct interface *more =
-			reallocarray(file->interfaces, PV_MAX(2 * n, 1), sizeof(*more));
-
-		if (more == NULL)
-			return damaged(file, "out of memory");
-		file->interfaces = more;
-	}
-	file->interfaces[file->n_interfaces++] = interface;
+	if (!PV_ARRAY_APPEND(file->interfaces, file->n_interfaces))
+		return damaged(file, "out of memory");
+	file->interfaces[file->n_interfaces - 1] = interface;
 	return true;
 }
 

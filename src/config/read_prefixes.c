@@ -4,13 +4,13 @@
 #include <stdlib.h>
 
 #include "config/read.h"
+#include "util/array.h"
 
 struct reader {
 	struct pv_config *config;
 	struct pv_doc *doc;
 	struct pv_prefix_use *uses;
 	size_t n_uses;
-	size_t room;
 	struct far_end {
 		bool ends_a_path;
 		bool is_peer;
@@ -23,19 +23,10 @@ struct reader {
 /* Appends @use to the list. */
 static void add(struct reader *reader, struct pv_prefix_use use)
 {
-	if (reader->n_uses == reader->room) {
-		const size_t room = PV_MAX(2 * reader->room, 64);
-		struct pv_prefix_use *uses = pv_doc_array(reader->doc, room, sizeof(*uses));
-
-		if (uses == NULL)
-			return;
-		if (reader->n_uses != 0)
-			memcpy(uses, reader->uses, reader->n_uses * sizeof(*uses));
-		free(reader->uses);
-		reader->uses = uses;
-		reader->room = room;
-	}
-	reader->uses[reader->n_uses++] = use;
+	if (PV_ARRAY_APPEND(reader->uses, reader->n_uses))
+		reader->uses[reader->n_uses - 1] = use;
+	else
+		pv_doc_fail(reader->doc, &reader->doc->root, "out of memory");
 }
 
 /* Returns a use of the prefix at @item. */

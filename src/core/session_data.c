@@ -52,7 +52,7 @@ void pv_session_sum_counters(const struct pv_session *session, const struct pv_w
 struct pv_path_finding pv_session_finding(const struct pv_session *session,
 					  const struct pv_workers *workers)
 {
-	struct pv_path_finding gravest = { .conclusion = PV_UNDECIDED };
+	struct pv_path_finding worst = { .conclusion = PV_UNDECIDED };
 
 	for (unsigned int w = 0; w < workers->n; w++) {
 		const struct pv_session_slot *slot = slot_of(workers->of[w], session);
@@ -65,12 +65,11 @@ struct pv_path_finding pv_session_finding(const struct pv_session *session,
 		};
 
 		/* A time of 0 wraps round, and so counts as the latest. */
-		if (own.conclusion > gravest.conclusion ||
-		    (own.conclusion == gravest.conclusion &&
-		     own.since_ns - 1 < gravest.since_ns - 1))
-			gravest = own;
+		if (own.conclusion > worst.conclusion ||
+		    (own.conclusion == worst.conclusion && own.since_ns - 1 < worst.since_ns - 1))
+			worst = own;
 	}
-	return gravest;
+	return worst;
 }
 
 static json_t *counters_json(const struct pv_session *session, const struct pv_workers *workers)

@@ -83,7 +83,7 @@ struct pv_workers {
 void pv_session_sum_counters(const struct pv_session *session, const struct pv_workers *workers,
 			     uint64_t sums[PV_MAX_COUNTERS]);
 
-/* Returns the gravest of the workers' findings about @session, and of those the earliest. */
+/* Returns the worst of the workers' findings about @session, and of those the earliest. */
 struct pv_path_finding pv_session_finding(const struct pv_session *session,
 					  const struct pv_workers *workers);
 

@@ -7,11 +7,40 @@
 
 static json_t *refusal(const char *why)
 {
-	json_t *answer = json_pack("{s:s}", "error", why);
+	return json_pack("{s:o}", "error", pv_json_message(why));
+}
 
-	/* Packing fails if the message quotes a file that is not in UTF-8. */
-	return answer != NULL ? answer
-			      : json_pack("{s:s}", "error", "it failed; see the node's log");
+static json_t *record_json(const struct pv_runtime *runtime, const struct pv_trace_record *record)
+{
+	const struct pv_port_config *ports = &runtime->config->port_config;
+	const struct pv_protocol *protocol = runtime->node->state.protocols[record->protocol];
+	const struct pv_session *session =
+		pv_snapshot_session(&runtime->node->state, record->session);
+
+	/* clang-format off */
+	return json_pack("{s:I, s:i, s:s, s:i, s:s?, s:s?, s:s?, s:s?, s:s?}",
+		"time_ns", (json_int_t)record->time_ns,
+		"worker", (int)record->worker,
+		"verdict", pv_verdict_name(record->verdict),
+		"bytes", (int)record->len,
+		"protocol", protocol != NULL ? protocol->name : NULL,
+		"path", session != NULL ? session->name : NULL,
+		"from", record->leaving ? NULL : pv_port_config_peer(ports, record->interface),
+		"to", record->leaving ? pv_port_config_peer(ports, record->interface) : NULL,
+		"port", record->port != PV_NO_PORT ? ports->ports[record->port].name : NULL);
+	/* clang-format on */
+}
+
+/* Takes the trace's unread records, and returns them as an array, or NULL if memory runs out. */
+static json_t *read_trace(const struct pv_runtime *runtime)
+{
+	struct pv_trace_record record;
+	json_t *list = json_array();
+	int ret = 0;
+
+	while (pv_trace_read(runtime->trace, &record))
+		ret |= json_array_append_new(list, record_json(runtime, &record));
+	return pv_json_unless(list, ret);
 }
 
 /* Answers "start_trace", "read_trace" and "stop_trace". Only the latest trace can be read. */
@@ -33,7 +62,7 @@ static json_t *answer_trace(struct pv_commands *commands, json_t *request, const
 		return refusal("another trace has taken the place of this one");
 	if (strcmp(command, "stop_trace") == 0)
 		pv_trace_stop(runtime->trace);
-	return json_pack("{s:o}", "packets", pv_runtime_trace(runtime));
+	return json_pack("{s:o}", "packets", read_trace(runtime));
 }
 
 /* Returns the answer to "fetch_keys", which holds @message in hexadecimal. */
@@ -111,12 +140,10 @@ static json_t *answer_check(struct pv_reloader *reloader, json_t *request)
 {
 	const char *file = json_string_value(json_object_get(request, "file"));
 	struct pv_error error;
-	json_t *reply;
 
 	if (pv_reloader_check(reloader, file != NULL ? file : reloader->file, &error) == 0)
 		return json_object();
-	reply = json_pack("{s:s}", "obstacle", error.message);
-	return reply != NULL ? reply : json_pack("{s:s}", "obstacle", "a file is wrong");
+	return json_pack("{s:o}", "obstacle", pv_json_message(error.message));
 }
 
 /* Answers any command that reads no file. The caller holds the runtime's lock. */

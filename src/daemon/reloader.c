@@ -144,7 +144,7 @@ static int switch_to(struct pv_reloader *reloader, struct pv_config *config, str
 	runtime->config = config;
 	runtime->reloads++;
 	pv_live_ports_configure(controller->ports, config);
-	controller->run->warn_after_reload(config, runtime->node);
+	controller->run->after_reload(config, runtime->node);
 	pv_controller_warn_of_expiry(controller);
 	return 0;
 }

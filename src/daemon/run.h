@@ -21,8 +21,8 @@ struct pv_run {
 
 	/* Writes a line to the log. It is never called on the packet path. */
 	void (*log)(const char *format, ...) PV_PRINTF(1, 2);
-	/* Warns of what is allowed but doubtful in a configuration that has been reloaded. */
-	void (*warn_after_reload)(const struct pv_config *config, const struct pv_node *node);
+	/* Gets each configuration that a reload has put in force, with the runtime's lock held. */
+	void (*after_reload)(const struct pv_config *config, const struct pv_node *node);
 	/* Called once when the loop has ended, unless the run has failed. */
 	int (*report)(const struct pv_run *run, const struct pv_runtime *runtime,
 		      struct pv_error *error);

@@ -58,9 +58,6 @@ json_t *pv_runtime_stats(const struct pv_runtime *runtime);
 /* Returns a live node's status (docs/reference/control-socket.md), or NULL if memory runs out. */
 json_t *pv_runtime_status(const struct pv_runtime *runtime);
 
-/* Takes the trace's unread records, and returns them as an array, or NULL if memory runs out. */
-json_t *pv_runtime_trace(const struct pv_runtime *runtime);
-
 /*
  * Gives the JSON of a @path the counters and the finding that the protocol has for its @session,
  * which may be NULL. Returns non-zero if memory runs out.

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* Renders a live node's ports, links and paths, and the records of its trace, as JSON. */
+/* Renders a live node's ports, links and paths as JSON. */
 #include "daemon/evidence_writer.h"
 #include "inband/peer_health.h"
 #include "provision/expiry.h"
@@ -121,10 +121,8 @@ static json_t *revoked_json(const struct pv_network *network)
 static json_t *reload_error_json(const struct pv_runtime *runtime)
 {
 	const char *message = runtime->reload_error.message;
-	json_t *json = message[0] != '\0' ? json_string(message) : json_null();
 
-	/* That fails if the message quotes a file that is not in UTF-8. */
-	return json != NULL ? json : json_string("see the node's log");
+	return message[0] != '\0' ? pv_json_message(message) : json_null();
 }
 
 /* Returns an array of what @element makes for each index below @count. */
@@ -165,36 +163,4 @@ json_t *pv_runtime_status(const struct pv_runtime *runtime)
 		"sides", list_of(runtime, config->port_config.service.n_sides, pv_runtime_side_status),
 		"paths", paths_json(runtime));
 	/* clang-format on */
-}
-
-static json_t *record_json(const struct pv_runtime *runtime, const struct pv_trace_record *record)
-{
-	const struct pv_port_config *ports = &runtime->config->port_config;
-	const struct pv_protocol *protocol = runtime->node->state.protocols[record->protocol];
-	const struct pv_session *session =
-		pv_snapshot_session(&runtime->node->state, record->session);
-
-	/* clang-format off */
-	return json_pack("{s:I, s:i, s:s, s:i, s:s?, s:s?, s:s?, s:s?, s:s?}",
-		"time_ns", (json_int_t)record->time_ns,
-		"worker", (int)record->worker,
-		"verdict", pv_verdict_name(record->verdict),
-		"bytes", (int)record->len,
-		"protocol", protocol != NULL ? protocol->name : NULL,
-		"path", session != NULL ? session->name : NULL,
-		"from", record->leaving ? NULL : pv_port_config_peer(ports, record->interface),
-		"to", record->leaving ? pv_port_config_peer(ports, record->interface) : NULL,
-		"port", record->port != PV_NO_PORT ? ports->ports[record->port].name : NULL);
-	/* clang-format on */
-}
-
-json_t *pv_runtime_trace(const struct pv_runtime *runtime)
-{
-	struct pv_trace_record record;
-	json_t *list = json_array();
-	int ret = 0;
-
-	while (pv_trace_read(runtime->trace, &record))
-		ret |= json_array_append_new(list, record_json(runtime, &record));
-	return pv_json_unless(list, ret);
 }

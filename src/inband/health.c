@@ -1,12 +1,7 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /* Decides when a source sends which probe, and what the answers mean for a path's health. */
 #include "inband/health.h"
-
-/* A path in doubt is probed this many times as often. It also gets as many trials each interval. */
-#define SPEEDUP 4U
-
-/* All questions of a source keep to this rate, so that their answers overflow no queue. */
-#define QUESTION_RATE pv_rate_of(PV_MAX_PROBE_RATE, 96)
+#include "inband/mtu_discovery.h"
 
 /* Paths without traffic share this many questions a second, if there are that many paths. */
 #define IDLE_QUESTIONS 5000U
@@ -18,10 +13,6 @@
 #define CLEAN_PACKETS 64U
 #define MAX_RELAPSES 7U
 #define RELAPSE_NS (600 * PV_NS_PER_S)
-
-/* How often a path that loses data checks its MTU, and how often a narrowed one tries for more. */
-#define CHECK_MTU_NS (2 * PV_NS_PER_S)
-#define RAISE_MTU_NS (30 * PV_NS_PER_S)
 
 /* Works out the health of @path anew, and logs a change. */
 static void update(struct pv_agent_context *ctx, struct pv_path_state *path)
@@ -156,82 +147,6 @@ void pv_health_hear_other(struct pv_agent_context *ctx, struct pv_path_state *pa
 	}
 }
 
-/*
- * Sends the padded probe number @i of a round. Each has a flow of its own, since Symphony groups
- * the packets of a flow, and loses a whole group with any one of them.
- */
-static bool send_padded(struct pv_session_states *states, const struct pv_path_state *path,
-			enum pv_probe_type type, unsigned int i, size_t size)
-{
-	return pv_probing_send(states, path->index, (uint16_t)(path->questions + SPEEDUP + i),
-			       (struct pv_tagged_probe){ .head.type = type }, size);
-}
-
-/* Returns the longest payload of @session that fits a first link of @link_mtu. */
-static uint16_t room_on_link(const struct pv_session *session, unsigned int link_mtu)
-{
-	return (uint16_t)PV_MIN(link_mtu - session->header_len, session->max_mtu);
-}
-
-/* Starts a search for the MTU if there is a reason to doubt it, or to hope for more. */
-static void consider_search(const struct pv_agent_context *ctx, struct pv_path_state *path,
-			    const struct pv_session *session, unsigned int link_mtu)
-{
-	const struct pv_loss_window *window = &path->loss.window;
-	const bool loses_data = window->lossy_samples != 0 &&
-				window->lost[PV_LOSS_FORWARD] + window->lost[PV_LOSS_REVERSE] != 0;
-	const uint16_t hint = room_on_link(session, link_mtu);
-	const uint64_t age_ns = ctx->now_ns - path->searched_ns;
-
-	if (path->searched_ns == 0 || (hint != path->hint && hint < session->mtu) ||
-	    (loses_data && age_ns >= CHECK_MTU_NS))
-		pv_mtu_search_start(&path->search, 0, session->mtu, hint);
-	else if (session->mtu < session->max_mtu && (age_ns >= RAISE_MTU_NS || hint != path->hint))
-		pv_mtu_search_start(&path->search, session->mtu, session->max_mtu, hint);
-	path->hint = hint;
-	if (path->search.top != 0)
-		path->searched_ns = ctx->now_ns;
-}
-
-/* Takes the search for the MTU a round further, if that is due. */
-static void search_mtu(struct pv_session_states *states, struct pv_path_state *path,
-		       const struct pv_session *session, unsigned int link_mtu)
-{
-	struct pv_agent_context *ctx = states->ctx;
-	const uint64_t wait_ns =
-		PV_MAX(ctx->config->settings.probe_interval_ns / SPEEDUP, 2 * path->rtt_ns);
-	uint16_t sizes[PV_MTU_ROUND], mtu = session->mtu;
-	unsigned int count;
-
-	/* While small probes get no answer, the loss of large ones says nothing of their size. */
-	if (path->silent_ns > wait_ns ||
-	    ctx->now_ns - path->round_ns < PV_MAX(wait_ns, 50 * PV_NS_PER_MS))
-		return;
-	if (path->search.top == 0)
-		consider_search(ctx, path, session, link_mtu);
-	if (path->search.top == 0 || !pv_rate_limit_take(&ctx->probes, QUESTION_RATE, ctx->now_ns))
-		return;
-	path->round_ns = ctx->now_ns;
-	count = pv_mtu_search_round(&path->search, sizes, &mtu);
-	for (unsigned int i = 0; i < count; i++)
-		if (!send_padded(states, path, PV_PROBE_SIZE, i, sizes[i]))
-			path->search.rounds = 1; /* a probe that never left is not lost */
-	if (mtu < session->mtu)
-		pv_loss_forgive(&path->loss);
-	pv_session_states_set_mtu(states, path->index, mtu);
-}
-
-/* Gives a path that cannot search the MTU that its first link leaves, whenever that changes. */
-static void follow_link(struct pv_session_states *states, struct pv_path_state *path,
-			const struct pv_session *session, unsigned int link_mtu)
-{
-	const uint16_t hint = room_on_link(session, link_mtu);
-
-	if (hint != path->hint && (path->hint != 0 || hint < session->mtu))
-		pv_session_states_set_mtu(states, path->index, hint);
-	path->hint = hint;
-}
-
 /* Returns the time between two questions on a path without traffic. */
 static uint64_t idle_interval(const struct pv_session_states *states)
 {
@@ -252,7 +167,7 @@ static bool is_due(const struct pv_session_states *states, const struct pv_path_
 	/* A destination of release 0.1, which tells no round-trip time, gets the plain interval. */
 	if ((overdue || (losing && path->lossy == PV_LOSS_UNDECIDED)) && !path->silent &&
 	    path->rtt_ns != 0)
-		return age_ns >= interval_ns / SPEEDUP;
+		return age_ns >= interval_ns / PV_PROBE_SPEEDUP;
 	if (age_ns < interval_ns || age_ns >= idle_interval(states))
 		return age_ns >= interval_ns;
 	traffic = pv_snapshot_traffic(&states->ctx->node->state, path->index);
@@ -317,11 +232,12 @@ static void send_trials(struct pv_session_states *states, struct pv_path_state *
 	unsigned int count = path->trials.wanted;
 
 	if (path->lossy != PV_LOSS_UNDECIDED)
-		count = age_ns >= states->ctx->config->settings.probe_interval_ns ? SPEEDUP : 1;
+		count = age_ns >= states->ctx->config->settings.probe_interval_ns ? PV_PROBE_SPEEDUP
+										  : 1;
 	path->trials.due = path->trials.sent;
 	for (unsigned int i = 0; !path->silent && i < count; i++)
-		path->trials.sent +=
-			send_padded(states, path, PV_PROBE_TRIAL, PV_MTU_ROUND + i, session->mtu);
+		path->trials.sent += pv_probing_send_padded(states, path, PV_PROBE_TRIAL,
+							    PV_MTU_ROUND + i, session->mtu);
 }
 
 bool pv_health_tick(struct pv_session_states *states, struct pv_path_state *path, uint32_t carries,
@@ -334,11 +250,11 @@ bool pv_health_tick(struct pv_session_states *states, struct pv_path_state *path
 	if (session == NULL || pv_agent_is_starting(ctx))
 		return true;
 	if (ctx->config->settings.probe_interval_ns == 0) {
-		follow_link(states, path, session, link_mtu);
+		pv_mtu_follow_link(states, path, session, link_mtu);
 		return true;
 	}
 	if (is_due(states, path, age_ns)) {
-		if (!pv_rate_limit_take(&ctx->probes, QUESTION_RATE, ctx->now_ns) ||
+		if (!pv_rate_limit_take(&ctx->probes, PV_QUESTION_RATE, ctx->now_ns) ||
 		    !ask(states, path, session, carries))
 			return false;
 		if (path->unanswered)
@@ -348,6 +264,6 @@ bool pv_health_tick(struct pv_session_states *states, struct pv_path_state *path
 		send_trials(states, path, session, age_ns);
 	}
 	/* A destination of release 0.1 answers no padded probes, and tells no round-trip time. */
-	(path->rtt_ns != 0 ? search_mtu : follow_link)(states, path, session, link_mtu);
+	(path->rtt_ns != 0 ? pv_mtu_discover : pv_mtu_follow_link)(states, path, session, link_mtu);
 	return true;
 }

@@ -1,8 +1,8 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /*
  * A source probes each path, and judges it by the answers: whether they come, what they say of the
- * data (loss.h), and how long they can be (path_mtu.h). Only time in which probes go out counts
- * against a path, so that a stall of the source's own thread takes none down.
+ * data (loss.h), and how long they can be (mtu_discovery.h). Only time in which probes go out
+ * counts against a path, so that a stall of the source's own thread takes none down.
  */
 #pragma once
 

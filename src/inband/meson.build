@@ -14,6 +14,7 @@ inband_sources = files(
   'link_watch.c',
   'loss.c',
   'message.c',
+  'mtu_discovery.c',
   'path_mtu.c',
   'path_state.c',
   'peer_health.c',

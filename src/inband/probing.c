@@ -66,3 +66,11 @@ enum pv_probe_trust pv_probing_check(struct pv_session_states *states,
 		      session->name, session->source);
 	return PV_PROBE_REJECTED;
 }
+
+bool pv_probing_send_padded(struct pv_session_states *states, const struct pv_path_state *path,
+			    enum pv_probe_type type, unsigned int i, size_t size)
+{
+	return pv_probing_send(states, path->index,
+			       (uint16_t)(path->questions + PV_PROBE_SPEEDUP + i),
+			       (struct pv_tagged_probe){ .head.type = type }, size);
+}

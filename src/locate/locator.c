@@ -145,9 +145,9 @@ void pv_locator_tick(struct pv_locator *locator)
 			continue;
 		if (at->failure != NULL)
 			pv_agent_log(ctx, "locate: the path '%s' was not measured: %s",
-				     at->seen.name, at->failure);
+				     at->result.name, at->failure);
 		else
-			pv_locate_log(ctx, &at->seen);
+			pv_locate_log(ctx, &at->result);
 	}
 	if (idle && ctx->config->settings.locate && ctx->now_ns - locator->looked_ns >= LOOK_NS) {
 		locator->looked_ns = ctx->now_ns;
@@ -207,7 +207,7 @@ int pv_locator_result(const struct pv_locator *locator, uint64_t serial, json_t 
 			return -EAGAIN;
 		if (at->failure != NULL)
 			return pv_fail(error, ECANCELED, "%s", at->failure);
-		*report = pv_locate_report(&at->seen);
+		*report = pv_locate_report(&at->result);
 		return *report != NULL ? 0 : pv_fail_memory(error);
 	}
 	return pv_fail(error, ENOENT, "the node no longer has this measurement; try again");

@@ -28,7 +28,7 @@
 
 static uint64_t all_hops(const struct pv_measurement *measurement)
 {
-	return (UINT64_C(2) << measurement->seen.hops) - 1;
+	return (UINT64_C(2) << measurement->result.hops) - 1;
 }
 
 static void begin_round(struct pv_measurement *measurement, enum pv_locate_round round,
@@ -44,27 +44,27 @@ void pv_measurement_start(struct pv_measurement *measurement, const struct pv_ag
 			  const struct pv_path_state *state, unsigned int seconds)
 {
 	const struct pv_path *path = &state->remote->path;
-	struct pv_observations *seen = &measurement->seen;
+	struct pv_observations *result = &measurement->result;
 	struct pv_params params;
 	struct pv_error error;
 
 	measurement->running = true;
 	measurement->digest = state->digest;
 	measurement->rtt_ns = PV_MIN(state->rtt_ns, MAX_RTT_NS);
-	memcpy(seen->name, path->name, sizeof(seen->name));
-	seen->protocol = path->protocol;
-	seen->hops = path->hops;
-	seen->seconds = seconds;
-	seen->group_size = 1;
+	memcpy(result->name, path->name, sizeof(result->name));
+	result->protocol = path->protocol;
+	result->hops = path->hops;
+	result->seconds = seconds;
+	result->group_size = 1;
 	if (path->protocol->format.group_size != NULL &&
 	    pv_path_params(path, &ctx->config->network, &params, &error) == 0)
-		seen->group_size = path->protocol->format.group_size(&params);
+		result->group_size = path->protocol->format.group_size(&params);
 	for (unsigned int hop = 0; hop <= path->hops; hop++) {
-		memcpy(seen->at[hop].name, path->node[hop]->name, sizeof(seen->at[hop].name));
-		seen->at[hop].has_service =
+		memcpy(result->at[hop].name, path->node[hop]->name, sizeof(result->at[hop].name));
+		result->at[hop].has_service =
 			path->node[hop]->service && hop != 0 && hop != path->hops;
-		seen->at[hop].silent = true;
-		seen->at[hop].status = PV_LOCATE_NOT_COUNTED;
+		result->at[hop].silent = true;
+		result->at[hop].status = PV_LOCATE_NOT_COUNTED;
 	}
 	pv_random(&measurement->question.id, sizeof(measurement->question.id));
 	begin_round(measurement, PV_ROUND_CLOCK, ctx->now_ns, CLOCK_WAIT_NS);
@@ -74,7 +74,7 @@ void pv_measurement_hear(struct pv_measurement *measurement, const struct pv_loc
 			 uint64_t now_ns)
 {
 	const struct pv_locate_question *question = &measurement->question;
-	struct pv_observation *at = &measurement->seen.at[answer->hop];
+	struct pv_observation *at = &measurement->result.at[answer->hop];
 	const uint64_t bit = UINT64_C(1) << answer->hop;
 
 	if (!measurement->running || answer->round != question->round ||
@@ -91,7 +91,7 @@ void pv_measurement_hear(struct pv_measurement *measurement, const struct pv_loc
 	if (answer->status != PV_LOCATE_OK)
 		return;
 	if (answer->round == PV_ROUND_CLOCK) {
-		if (answer->hop != measurement->seen.hops)
+		if (answer->hop != measurement->result.hops)
 			return;
 		measurement->has_offset = true;
 		measurement->offset_ns =
@@ -108,7 +108,7 @@ void pv_measurement_hear(struct pv_measurement *measurement, const struct pv_loc
 static bool plan(struct pv_measurement *measurement, const struct pv_agent_context *ctx,
 		 const struct pv_path *path)
 {
-	const uint64_t length_ns = measurement->seen.seconds * PV_NS_PER_S;
+	const uint64_t length_ns = measurement->result.seconds * PV_NS_PER_S;
 	const uint64_t skew_ns = ctx->config->network.timing.skew_ns;
 	const uint64_t from_ns = measurement->deadline_ns + SLACK_NS / 2;
 	const int64_t most_ns = (int64_t)(skew_ns + CLOCK_WAIT_NS);
@@ -127,7 +127,7 @@ static bool plan(struct pv_measurement *measurement, const struct pv_agent_conte
 	question->windows[1] =
 		(struct pv_locate_window){ back_ns + margin_ns, back_ns + length_ns - margin_ns };
 	question->slack_ms = (uint32_t)((SLACK_NS + 2 * measurement->rtt_ns) / PV_NS_PER_MS);
-	measurement->seen.from_ns = from_ns;
+	measurement->result.from_ns = from_ns;
 	pv_random(&key, sizeof(key));
 	for (unsigned int hop = 0; hop <= path->hops; hop++) {
 		question->keys[hop] = key;
@@ -205,7 +205,7 @@ static void send_trials(struct pv_measurement *measurement, struct pv_agent *age
 
 	/* A destination of release 0.1 would take a trial for a broken IP packet. */
 	if (session == NULL || pv_agent_is_starting(ctx) ||
-	    (path->rtt_ns == 0 && measurement->seen.at[measurement->seen.hops].silent) ||
+	    (path->rtt_ns == 0 && measurement->result.at[measurement->result.hops].silent) ||
 	    ctx->now_ns + 2 * STRETCH_NS < window->from_ns || ctx->now_ns >= window->until_ns)
 		return;
 	due = PV_MIN(ctx->now_ns - measurement->trials_ns, STRETCH_NS) * measurement->trial_rate /
@@ -220,7 +220,7 @@ static void send_trials(struct pv_measurement *measurement, struct pv_agent *age
 				     trial, is_long ? session->mtu : sizeof(trial)))
 			break;
 		measurement->trials++;
-		measurement->seen.trials += ctx->now_ns >= window->from_ns;
+		measurement->result.trials += ctx->now_ns >= window->from_ns;
 	}
 	if (ctx->now_ns - measurement->trials_ns >= STRETCH_NS)
 		pace_trials(measurement, ctx, session);
@@ -236,12 +236,12 @@ static bool end(struct pv_measurement *measurement, const char *failure)
 /* Ends a measurement whose last round is over. */
 static bool conclude(struct pv_measurement *measurement, const struct pv_path_state *path)
 {
-	struct pv_observations *seen = &measurement->seen;
+	struct pv_observations *result = &measurement->result;
 
 	PV_FOR_EACH_BIT(hop, missing(measurement))
-		seen->at[hop].silent = true;
-	seen->is_down = path->silent;
-	return end(measurement, pv_observation_is_known(&seen->at[0])
+		result->at[hop].silent = true;
+	result->is_down = path->silent;
+	return end(measurement, pv_observation_is_known(&result->at[0])
 					? NULL
 					: "the source could not count; try again");
 }

@@ -8,10 +8,10 @@
 struct pv_measurement {
 	uint64_t serial; /* 0 if there is none */
 	bool running;
-	bool logged;		     /* its result goes into the log */
-	struct pv_digest digest;     /* of the path's parameters, which finds it after a reload */
-	struct pv_observations seen; /* the result, once it is no longer running */
-	const char *failure;	     /* or else why there is none */
+	bool logged;		       /* its result goes into the log */
+	struct pv_digest digest;       /* of the path's parameters, which finds it after a reload */
+	struct pv_observations result; /* complete once it is no longer running */
+	const char *failure;	       /* or else why there is none */
 
 	struct pv_locate_question question; /* its charter is filled in for each sending */
 	uint64_t round_ns;		    /* when the present round began */

@@ -25,13 +25,13 @@ static const char *const statuses[PV_LOCATE_STATUSES] = {
 };
 
 /* Puts a sentence about @suspect into @text. */
-static void describe(const struct pv_observations *seen, const struct pv_suspect *suspect,
+static void describe(const struct pv_observations *result, const struct pv_suspect *suspect,
 		     struct pv_error *text)
 {
 	const bool link = suspect->from + 1 == suspect->to || suspect->to + 1 == suspect->from;
 
 	pv_error_set(text, "the %s from %s to %s: ", link ? "link" : "stretch",
-		     seen->at[suspect->from].name, seen->at[suspect->to].name);
+		     result->at[suspect->from].name, result->at[suspect->to].name);
 	if (suspect->fault == PV_FAULT_SILENCE)
 		pv_error_append(text, "nothing comes back; a link or a node there is down");
 	else
@@ -77,57 +77,58 @@ static json_t *hop_json(const struct pv_observation *at, const struct pv_hop_fin
 			 direction_json(&at->counts[1], &diagnosis[1]));
 }
 
-static json_t *suspect_json(const struct pv_observations *seen, const struct pv_suspect *suspect)
+static json_t *suspect_json(const struct pv_observations *result, const struct pv_suspect *suspect)
 {
 	const bool reverse = suspect->from > suspect->to;
 	struct pv_error text;
 
-	describe(seen, suspect, &text);
+	describe(result, suspect, &text);
 	return json_pack(
-		"{s:s, s:s, s:s, s:i, s:s, s:I, s:I, s:s}", "from", seen->at[suspect->from].name,
-		"to", seen->at[suspect->to].name, "direction", reverse ? "reverse" : "forward",
+		"{s:s, s:s, s:s, s:i, s:s, s:I, s:I, s:s}", "from", result->at[suspect->from].name,
+		"to", result->at[suspect->to].name, "direction", reverse ? "reverse" : "forward",
 		"links", (int)(reverse ? suspect->from - suspect->to : suspect->to - suspect->from),
 		"fault", faults[suspect->fault].name, "packets", (json_int_t)suspect->packets, "of",
 		(json_int_t)suspect->of, "text", text.message);
 }
 
-json_t *pv_locate_report(const struct pv_observations *seen)
+json_t *pv_locate_report(const struct pv_observations *result)
 {
 	json_t *hops = json_array(), *suspects = json_array();
 	char from[PV_TIME_TEXT_SIZE];
 	struct pv_diagnosis diagnosis;
 	int ret = 0;
 
-	pv_find_suspects(seen, &diagnosis);
-	for (unsigned int hop = 0; hop <= seen->hops; hop++)
-		ret |= json_array_append_new(hops, hop_json(&seen->at[hop], diagnosis.at[hop]));
+	pv_find_suspects(result, &diagnosis);
+	for (unsigned int hop = 0; hop <= result->hops; hop++)
+		ret |= json_array_append_new(hops, hop_json(&result->at[hop], diagnosis.at[hop]));
 	for (unsigned int i = 0; i < diagnosis.n_suspects; i++)
-		ret |= json_array_append_new(suspects, suspect_json(seen, &diagnosis.suspects[i]));
+		ret |= json_array_append_new(suspects,
+					     suspect_json(result, &diagnosis.suspects[i]));
 	return pv_json_unless(
 		json_pack("{s:i, s:s, s:s, s:s, s:i, s:I, s:o, s:o}", "version", REPORT_VERSION,
-			  "path", seen->name, "protocol", seen->protocol->name, "start",
-			  pv_format_time(from, seen->from_ns), "seconds", (int)seen->seconds,
-			  "trials", (json_int_t)seen->trials, "hops", hops, "suspects", suspects),
+			  "path", result->name, "protocol", result->protocol->name, "start",
+			  pv_format_time(from, result->from_ns), "seconds", (int)result->seconds,
+			  "trials", (json_int_t)result->trials, "hops", hops, "suspects", suspects),
 		ret);
 }
 
-void pv_locate_log(const struct pv_agent_context *ctx, const struct pv_observations *seen)
+void pv_locate_log(const struct pv_agent_context *ctx, const struct pv_observations *result)
 {
 	struct pv_diagnosis diagnosis;
 	unsigned int known = 0;
 	struct pv_error text;
 
-	pv_find_suspects(seen, &diagnosis);
-	for (unsigned int hop = 0; hop <= seen->hops; hop++)
-		known += pv_observation_is_known(&seen->at[hop]);
+	pv_find_suspects(result, &diagnosis);
+	for (unsigned int hop = 0; hop <= result->hops; hop++)
+		known += pv_observation_is_known(&result->at[hop]);
 	if (diagnosis.n_suspects == 0)
 		pv_agent_log(
 			ctx,
 			"locate: the path '%s' shows no fault in %u s, at the %u of its %u nodes that answer",
-			seen->name, seen->seconds, known, seen->hops + 1);
+			result->name, result->seconds, known, result->hops + 1);
 	for (unsigned int i = 0; i < PV_MIN(diagnosis.n_suspects, LOGGED_SUSPECTS); i++) {
-		describe(seen, &diagnosis.suspects[i], &text);
-		pv_agent_log(ctx, "warning: locate: the path '%s' fails on %s", seen->name,
+		describe(result, &diagnosis.suspects[i], &text);
+		pv_agent_log(ctx, "warning: locate: the path '%s' fails on %s", result->name,
 			     text.message);
 	}
 }

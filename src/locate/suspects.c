@@ -24,7 +24,7 @@ struct difference {
 
 /* One direction on its way through the nodes. */
 struct walk {
-	const struct pv_observations *seen;
+	const struct pv_observations *result;
 	struct pv_diagnosis *diagnosis;
 	bool reverse;
 	/* How many drops the changes and forgeries so far account for, which blame nobody anew. */
@@ -79,7 +79,7 @@ static uint64_t changed_in(struct difference difference)
 
 static const struct pv_census_counts *counts_at(const struct walk *walk, unsigned int hop)
 {
-	return &walk->seen->at[hop].counts[walk->reverse];
+	return &walk->result->at[hop].counts[walk->reverse];
 }
 
 /* Returns whether @packets of @total are more than the two nodes' counts may differ by. */
@@ -121,7 +121,7 @@ static void blame(struct walk *walk, unsigned int from, unsigned int to, enum pv
 /* Notes the drops that @difference will cause further on. A group falls with any of its packets. */
 static void explain(struct walk *walk, struct difference difference)
 {
-	const uint64_t changed = changed_in(difference), size = walk->seen->group_size;
+	const uint64_t changed = changed_in(difference), size = walk->result->group_size;
 
 	/* The number of changed packets is an estimate, so allow for twice as many. */
 	walk->explained += difference.new - changed +
@@ -169,13 +169,13 @@ static void pass(struct walk *walk, unsigned int before, unsigned int hop, unsig
 	const struct pv_census_counts *counts = counts_at(walk, hop);
 	struct pv_hop_finding *finding = &walk->diagnosis->at[hop][walk->reverse];
 	uint64_t drops[PV_DROP_CLASSES] = { 0 }, total = 0, missing, rejected, dropped;
-	const unsigned int sender = walk->reverse ? walk->seen->hops : 0;
+	const unsigned int sender = walk->reverse ? walk->result->hops : 0;
 
 	for (unsigned int verdict = PV_DROP_FIRST; verdict < PV_CENSUS_REASONS; verdict++) {
 		enum pv_drop_class class = pv_drop_class_of(verdict);
 
 		/* Only a router that the network file gives a service may drop by right. */
-		if (class == PV_DROP_BY_SERVICE && !walk->seen->at[hop].has_service)
+		if (class == PV_DROP_BY_SERVICE && !walk->result->at[hop].has_service)
 			class = PV_DROP_ON_DEPARTURE;
 		if (class != PV_DROP_BY_SERVICE &&
 		    (before == hop || (after == hop && class == PV_DROP_ON_DEPARTURE)))
@@ -188,8 +188,8 @@ static void pass(struct walk *walk, unsigned int before, unsigned int hop, unsig
 
 	/* A router that verifies nothing sends a packet wherever a changed header says. */
 	missing = after != hop ? less(finding->in, finding->out + total) : 0;
-	drops[walk->seen->protocol->routers_verify_nothing ? PV_DROP_AS_DAMAGED
-							   : PV_DROP_ON_DEPARTURE] += missing;
+	drops[walk->result->protocol->routers_verify_nothing ? PV_DROP_AS_DAMAGED
+							     : PV_DROP_ON_DEPARTURE] += missing;
 	rejected = unexplained(walk, drops[PV_DROP_AS_DAMAGED] + drops[PV_DROP_ON_ARRIVAL]);
 	if (is_fault(walk, hop, hop, rejected, finding->in)) {
 		if (drops[PV_DROP_AS_DAMAGED] > drops[PV_DROP_ON_ARRIVAL])
@@ -219,10 +219,11 @@ static void pass(struct walk *walk, unsigned int before, unsigned int hop, unsig
 	}
 }
 
-static void follow(const struct pv_observations *seen, struct pv_diagnosis *diagnosis, bool reverse)
+static void follow(const struct pv_observations *result, struct pv_diagnosis *diagnosis,
+		   bool reverse)
 {
-	struct walk walk = { .seen = seen, .diagnosis = diagnosis, .reverse = reverse };
-	const unsigned int hops = seen->hops;
+	struct walk walk = { .result = result, .diagnosis = diagnosis, .reverse = reverse };
+	const unsigned int hops = result->hops;
 	int last = -1;
 
 	for (unsigned int place = 0; place <= hops; place++) {
@@ -230,7 +231,7 @@ static void follow(const struct pv_observations *seen, struct pv_diagnosis *diag
 		const unsigned int back = reverse ? hop + 1 : hop - 1,
 				   on = reverse ? hop - 1 : hop + 1;
 
-		if (!pv_observation_is_known(&seen->at[hop]))
+		if (!pv_observation_is_known(&result->at[hop]))
 			continue;
 		if (last >= 0)
 			cross(&walk, (unsigned int)last, hop);
@@ -240,23 +241,23 @@ static void follow(const struct pv_observations *seen, struct pv_diagnosis *diag
 }
 
 /* Names what lies beyond the last node that has answered, if nothing comes back from there. */
-static void blame_silence(const struct pv_observations *seen, struct pv_diagnosis *diagnosis)
+static void blame_silence(const struct pv_observations *result, struct pv_diagnosis *diagnosis)
 {
-	unsigned int last = seen->hops;
+	unsigned int last = result->hops;
 	const struct pv_observation *at;
 	struct pv_suspect beyond = { .fault = PV_FAULT_SILENCE };
 
-	while (last > 0 && seen->at[last].silent)
+	while (last > 0 && result->at[last].silent)
 		last--;
-	if (last == seen->hops)
+	if (last == result->hops)
 		return;
-	at = &seen->at[last];
+	at = &result->at[last];
 	beyond.from = last;
-	beyond.to = at->next_is_silent ? last + 1 : seen->hops;
+	beyond.to = at->next_is_silent ? last + 1 : result->hops;
 	beyond.packets = beyond.of = at->counts[0].out.packets;
-	if (at->next_is_silent ? seen->is_down || (pv_observation_is_known(at) &&
-						   at->counts[1].in.packets == 0)
-			       : seen->is_down && diagnosis->n_suspects == 0)
+	if (at->next_is_silent ? result->is_down || (pv_observation_is_known(at) &&
+						     at->counts[1].in.packets == 0)
+			       : result->is_down && diagnosis->n_suspects == 0)
 		suspect(diagnosis, beyond);
 }
 
@@ -274,9 +275,9 @@ static bool has_ages(const struct pv_observation *at, bool reverse)
  * Finds by how much the clock of node @hop is ahead of the source's. Like NTP, it takes the fastest
  * packets to be as fast from the source to the node as from the node to the source.
  */
-static bool find_offset(const struct pv_observations *seen, unsigned int hop, int64_t *offset_us)
+static bool find_offset(const struct pv_observations *result, unsigned int hop, int64_t *offset_us)
 {
-	const struct pv_observation *source = &seen->at[0], *at = &seen->at[hop];
+	const struct pv_observation *source = &result->at[0], *at = &result->at[hop];
 
 	*offset_us = 0;
 	if (hop == 0)
@@ -290,39 +291,39 @@ static bool find_offset(const struct pv_observations *seen, unsigned int hop, in
 }
 
 /* Finds the mean age of one direction's packets at node @hop, as the source's clock has it. */
-static bool find_age(const struct pv_observations *seen, unsigned int hop, bool reverse,
+static bool find_age(const struct pv_observations *result, unsigned int hop, bool reverse,
 		     int64_t *age_us)
 {
-	const struct pv_census_counts *counts = &seen->at[hop].counts[reverse];
+	const struct pv_census_counts *counts = &result->at[hop].counts[reverse];
 	int64_t offset_us;
 
-	if (!has_ages(&seen->at[hop], reverse) || !find_offset(seen, hop, &offset_us))
+	if (!has_ages(&result->at[hop], reverse) || !find_offset(result, hop, &offset_us))
 		return false;
 	*age_us = counts->age_sum_us / (int64_t)counts->timed - offset_us;
 	return true;
 }
 
-static void find_delays(const struct pv_observations *seen, struct pv_diagnosis *diagnosis,
+static void find_delays(const struct pv_observations *result, struct pv_diagnosis *diagnosis,
 			bool reverse)
 {
 	int64_t start_us, age_us;
 
-	if (!find_age(seen, reverse ? seen->hops : 0, reverse, &start_us))
+	if (!find_age(result, reverse ? result->hops : 0, reverse, &start_us))
 		return;
-	for (unsigned int hop = 0; hop <= seen->hops; hop++) {
+	for (unsigned int hop = 0; hop <= result->hops; hop++) {
 		struct pv_hop_finding *finding = &diagnosis->at[hop][reverse];
 
-		finding->has_delay = find_age(seen, hop, reverse, &age_us);
+		finding->has_delay = find_age(result, hop, reverse, &age_us);
 		finding->delay_us = finding->has_delay ? PV_MAX(age_us - start_us, 0) : 0;
 	}
 }
 
-void pv_find_suspects(const struct pv_observations *seen, struct pv_diagnosis *diagnosis)
+void pv_find_suspects(const struct pv_observations *result, struct pv_diagnosis *diagnosis)
 {
 	memset(diagnosis, 0, sizeof(*diagnosis));
 	for (size_t reverse = 0; reverse < 2; reverse++) {
-		follow(seen, diagnosis, reverse);
-		find_delays(seen, diagnosis, reverse);
+		follow(result, diagnosis, reverse);
+		find_delays(result, diagnosis, reverse);
 	}
-	blame_silence(seen, diagnosis);
+	blame_silence(result, diagnosis);
 }

@@ -66,4 +66,4 @@ struct pv_diagnosis {
 	unsigned int n_suspects;
 };
 
-void pv_find_suspects(const struct pv_observations *seen, struct pv_diagnosis *diagnosis);
+void pv_find_suspects(const struct pv_observations *result, struct pv_diagnosis *diagnosis);

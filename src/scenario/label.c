@@ -8,6 +8,7 @@
 
 #include "scenario/label.h"
 #include "util/compiler.h"
+#include "util/utf8.h"
 
 #define FIRST_ACCENTED 0xc0
 #define LAST_CHARACTER 0x10ffff
@@ -33,7 +34,7 @@ static bool is_character(unsigned long code)
 	return code != 0 && code <= LAST_CHARACTER && (code < 0xd800 || code > 0xdfff);
 }
 
-/* Returns the character at *@text, and steps over it. */
+/* Returns the character at *@text, and steps over it. A byte that is not UTF-8 is Latin-1. */
 static uint32_t next_character(const char **text)
 {
 	static const uint32_t least[] = { 0, 0x80, 0x800, 0x10000 };
@@ -80,17 +81,6 @@ static uint32_t next_entity(const char **text)
 	return 0;
 }
 
-static char *put_character(char *out, uint32_t code)
-{
-	static const uint8_t lead[] = { 0, 0xc0, 0xe0, 0xf0 };
-	unsigned int more = (code >= 0x80) + (code >= 0x800) + (code >= 0x10000);
-
-	*out++ = (char)(lead[more] | code >> 6 * more);
-	while (more-- > 0)
-		*out++ = (char)(0x80 | (code >> 6 * more & 0x3f));
-	return out;
-}
-
 char *pv_label_clean(const char *text)
 {
 	char *label = malloc(2 * strlen(text) + 1), *out = label;
@@ -108,7 +98,7 @@ char *pv_label_clean(const char *text)
 		if (after_space)
 			*out++ = ' ';
 		after_space = false;
-		out = put_character(out, code);
+		out += pv_utf8_encode(out, code);
 	}
 	if (label != NULL)
 		*out = '\0';

@@ -37,7 +37,7 @@ static int read_suspects(struct pv_sim_observer *observer, const struct pv_sim_n
 	struct pv_diagnosis diagnosis;
 	int ret = 0;
 
-	pv_find_suspects(&measurement->seen, &diagnosis);
+	pv_find_suspects(&measurement->result, &diagnosis);
 	for (unsigned int i = 0; ret == 0 && i < diagnosis.n_suspects; i++) {
 		const struct pv_suspect *suspect = &diagnosis.suspects[i];
 
@@ -58,14 +58,14 @@ static int look_at_source(struct pv_sim_observer *observer, uint32_t index, uint
 
 	for (size_t i = 0; i < live->agent->paths.count; i++) {
 		const enum pv_health health = live->agent->paths.of[i].health;
-		const unsigned int gravity =
+		const unsigned int severity =
 			health == PV_HEALTH_DOWN ? 2 : health == PV_HEALTH_DEGRADED;
 		struct pv_sim_observed_path *path = &observer->paths[node->paths[i]];
 
-		if (gravity > path->gravity)
+		if (severity > path->severity)
 			pv_sim_attribute_alarm(observer->results, node->paths[i], false,
 					       traffic_ns);
-		path->gravity = gravity;
+		path->severity = severity;
 	}
 	for (size_t i = 0; live->locator->serial != 0 && i < PV_LOCATOR_MEASUREMENTS; i++) {
 		const struct pv_measurement *at = &live->locator->measurements[i];

@@ -13,10 +13,10 @@ struct pv_sim_observer {
 	const struct pv_sim_network *network;
 	struct pv_sim_results *results;
 	struct pv_sim_observed_path {
-		unsigned int gravity; /* 0 while it is up, 1 while it is degraded and 2 while it is
-					 down */
-		uint64_t off_path_ns[PV_MAX_HOPS +
-				     1];    /* by hop: the last such finding that was read */
+		/* 0 while it is up, 1 while it is degraded, and 2 while it is down. */
+		unsigned int severity;
+		/* By hop: since when the last finding of "off path" that was read has held. */
+		uint64_t off_path_ns[PV_MAX_HOPS + 1];
 		struct pv_auditor *auditor; /* NULL before the first audit */
 	} *paths;
 	bool concludes; /* some path's protocol reaches findings */

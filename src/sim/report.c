@@ -130,13 +130,13 @@ static void put_own(struct pv_row *row, const struct pv_protocol *protocol, json
 	json_decref(counts);
 }
 
-/* Puts the counters that the nodes of a path have for it, and the gravest of their findings. */
+/* Puts the counters that the nodes of a path have for it, and the worst of their findings. */
 static void put_session_data(struct pv_row *row, const struct pv_simulation *simulation,
 			     uint32_t index)
 {
 	const struct pv_topo_path *path = &simulation->map->topology.paths[index];
 	const struct pv_session_needs *needs = &path->protocol->session;
-	struct pv_path_finding gravest = { .conclusion = PV_UNDECIDED };
+	struct pv_path_finding worst = { .conclusion = PV_UNDECIDED };
 	uint64_t sums[PV_MAX_COUNTERS] = { 0 }, own[PV_MAX_COUNTERS];
 	json_t *counts = json_object();
 
@@ -152,7 +152,7 @@ static void put_session_data(struct pv_row *row, const struct pv_simulation *sim
 
 		if (session == NULL)
 			continue;
-		gravest = finding.conclusion >= gravest.conclusion ? finding : gravest;
+		worst = finding.conclusion >= worst.conclusion ? finding : worst;
 		pv_session_sum_counters(session, &workers, own);
 		for (size_t i = 0; i < PV_MAX_COUNTERS; i++)
 			sums[i] += own[i];
@@ -162,10 +162,10 @@ static void put_session_data(struct pv_row *row, const struct pv_simulation *sim
 	put_own(row, path->protocol, counts);
 	if (!needs->concludes)
 		return;
-	pv_row_put(row, "finding", json_string(pv_conclusion_names[gravest.conclusion]));
+	pv_row_put(row, "finding", json_string(pv_conclusion_names[worst.conclusion]));
 	pv_row_put(row, "suspect",
 		   name_of(simulation,
-			   gravest.suspect != 0 ? path->node[gravest.suspect] : PV_SIM_NO_NODE));
+			   worst.suspect != 0 ? path->node[worst.suspect] : PV_SIM_NO_NODE));
 }
 
 static void fill_path(struct pv_row *row, const struct pv_simulation *simulation, uint32_t index)

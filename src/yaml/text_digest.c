@@ -2,6 +2,7 @@
 /* Hashes a text in one form, whatever its encoding and its line endings. */
 #include <sodium.h>
 
+#include "util/utf8.h"
 #include "yaml/text_digest.h"
 
 struct hasher {
@@ -26,12 +27,11 @@ static void add_byte(struct hasher *hasher, uint8_t byte)
 /* Adds the character @code in UTF-8. */
 static void add_character(struct hasher *hasher, uint32_t code)
 {
-	static const uint8_t leads[] = { 0x00, 0xc0, 0xe0, 0xf0 };
-	unsigned int more = (code >= 0x80) + (code >= 0x800) + (code >= 0x10000);
+	uint8_t bytes[PV_UTF8_MAX_LEN];
+	const size_t len = pv_utf8_encode(bytes, code);
 
-	add_byte(hasher, (uint8_t)(leads[more] | code >> 6 * more));
-	while (more-- > 0)
-		add_byte(hasher, 0x80 | (code >> 6 * more & 0x3f));
+	for (size_t i = 0; i < len; i++)
+		add_byte(hasher, bytes[i]);
 }
 
 /* Adds @text, which is UTF-16 and starts with its byte-order mark. */

@@ -22,7 +22,7 @@ struct pv_waiter {
 	uint64_t since_ns;
 	struct pv_byte_range range;
 	struct pv_packet packet;
-	uint16_t seen; /* how much of the range's data has come back */
+	uint16_t returned; /* how much of the range's data has come back */
 	uint8_t side;
 };
 
@@ -139,10 +139,10 @@ static struct pv_waiter *find(const struct pv_waiting *table, const struct pv_by
 	struct pv_waiter *waiter = first_with_key(table, key), *found = NULL;
 
 	for (unsigned int i = 0; waiter != NULL && i < MAX_COMPARISONS; i++) {
-		if (at == 0 && waiter->seen == 0 && pv_byte_range_is_same(&waiter->range, back))
+		if (at == 0 && waiter->returned == 0 && pv_byte_range_is_same(&waiter->range, back))
 			return waiter;
 		if (found == NULL && (side == ANY_SIDE || side == waiter->side) &&
-		    pv_byte_range_agrees(&waiter->range, waiter->seen, back, at))
+		    pv_byte_range_agrees(&waiter->range, waiter->returned, back, at))
 			found = waiter;
 		waiter = with_key(TAILQ_NEXT(waiter, in_chain), key);
 	}
@@ -172,12 +172,12 @@ static bool credit(struct pv_waiting *table, struct pv_waiter *waiter,
 	const int side = waiter->side;
 
 	for (size_t at = 0; waiter != NULL; waiter = find(table, back, at, id, side)) {
-		const size_t len =
-			PV_MIN((size_t)waiter->range.data_len - waiter->seen, back->data_len - at);
+		const size_t len = PV_MIN((size_t)waiter->range.data_len - waiter->returned,
+					  back->data_len - at);
 
 		at += len;
-		waiter->seen += (uint16_t)len;
-		if (waiter->seen < waiter->range.data_len) {
+		waiter->returned += (uint16_t)len;
+		if (waiter->returned < waiter->range.data_len) {
 			refile(table, waiter,
 			       pv_byte_range_key(back, back->start + (uint32_t)at, back->id,
 						 table->seed));

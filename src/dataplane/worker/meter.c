@@ -3,7 +3,7 @@
 #include "dataplane/worker/meter.h"
 
 /* What a packet is counted as. */
-struct sighting {
+struct sample {
 	enum pv_outcome outcome;
 	const struct pv_session *session; /* NULL unless it is known, and ends at this node */
 	bool outbound;			  /* this node is the packet's sender */
@@ -12,29 +12,30 @@ struct sighting {
 };
 
 /* A packet counts in the interval of its stamp, which is the same one at all nodes of its path. */
-PV_INLINE void count(struct pv_meter *meter, const struct sighting *seen, uint64_t now_ns)
+PV_INLINE void count(struct pv_meter *meter, const struct sample *sample, uint64_t now_ns)
 {
 	const struct pv_generation *generation = meter->generation;
-	const uint8_t *ip = seen->ip.data;
-	const bool ipv6 = seen->ip.len >= sizeof(struct pv_ipv6) && ip[0] >> 4 == 6;
+	const uint8_t *ip = sample->ip.data;
+	const bool ipv6 = sample->ip.len >= sizeof(struct pv_ipv6) && ip[0] >> 4 == 6;
 	const uint64_t time_ms =
-		(seen->id.stamp != 0 ? pv_stamp_time(seen->id.stamp) : now_ns) / PV_NS_PER_MS;
-	struct pv_tally_key key = { .leg = seen->id.leg,
+		(sample->id.stamp != 0 ? pv_stamp_time(sample->id.stamp) : now_ns) / PV_NS_PER_MS;
+	struct pv_tally_key key = { .leg = sample->id.leg,
 				    .interval = time_ms / generation->interval_ms,
 				    .generation = generation->number };
 
-	if (seen->session != NULL) {
-		memcpy(key.path, &seen->session->digest, sizeof(key.path));
-		key.direction = (seen->session->hop == 0) == seen->outbound ? PV_DIRECTION_FORWARD
-									    : PV_DIRECTION_REVERSE;
+	if (sample->session != NULL) {
+		memcpy(key.path, &sample->session->digest, sizeof(key.path));
+		key.direction = (sample->session->hop == 0) == sample->outbound
+					? PV_DIRECTION_FORWARD
+					: PV_DIRECTION_REVERSE;
 	}
-	if (ipv6 || (seen->ip.len >= sizeof(struct pv_ipv4) && ip[0] >> 4 == 4)) {
+	if (ipv6 || (sample->ip.len >= sizeof(struct pv_ipv4) && ip[0] >> 4 == 4)) {
 		ip += ipv6 ? offsetof(struct pv_ipv6, source) : offsetof(struct pv_ipv4, source);
 		key.from = 1 + pv_ranges_find(&generation->ranges, ip, ipv6);
 		key.to = 1 + pv_ranges_find(&generation->ranges,
 					    ip + (ipv6 ? PV_IPV6_LEN : PV_IPV4_LEN), ipv6);
 	}
-	pv_tally_count(meter->tally, &key, seen->session, seen->outcome, seen->ip.len);
+	pv_tally_count(meter->tally, &key, sample->session, sample->outcome, sample->ip.len);
 }
 
 /*
@@ -42,58 +43,58 @@ PV_INLINE void count(struct pv_meter *meter, const struct sighting *seen, uint64
  * own. Only a protocol that can cross a service needs the leg, which is what joins a router's
  * counts.
  */
-PV_INLINE void read_packet_id(struct sighting *seen, const struct pv_protocol *protocol,
+PV_INLINE void read_packet_id(struct sample *sample, const struct pv_protocol *protocol,
 			      const struct pv_packet *packet, struct pv_window window)
 {
 	if (protocol == NULL || protocol->format.group_size != NULL ||
-	    !pv_packet_read_id(protocol, packet, &seen->id))
-		seen->id = (struct pv_packet_id){ .stamp = 0 };
+	    !pv_packet_read_id(protocol, packet, &sample->id))
+		sample->id = (struct pv_packet_id){ .stamp = 0 };
 	else if (!protocol->binds_payload)
-		seen->id.leg = (struct pv_leg_id){ { 0, 0 } };
-	if (pv_window_check(window, seen->id.stamp) != PV_FORWARD)
-		seen->id.stamp = 0;
+		sample->id.leg = (struct pv_leg_id){ { 0, 0 } };
+	if (pv_window_check(window, sample->id.stamp) != PV_FORWARD)
+		sample->id.stamp = 0;
 }
 
 /* Describes a packet that the protocol has delivered. Its header is still in its headroom. */
-PV_INLINE void see_delivered(struct sighting *seen, const struct pv_links *links,
-			     const struct pv_snapshot *snapshot, const struct pv_packet *packet,
-			     struct pv_window window)
+PV_INLINE void describe_delivered(struct sample *sample, const struct pv_links *links,
+				  const struct pv_snapshot *snapshot,
+				  const struct pv_packet *packet, struct pv_window window)
 {
 	const struct pv_session *session = packet->session;
 	const struct pv_packet whole = { .data = packet->data - session->header_len,
 					 .len = packet->len + session->header_len };
 
 	if (pv_lan_admit(&links->lan, snapshot, packet) == PV_DELIVER)
-		seen->outcome = PV_OUTCOME_VALIDATED;
-	seen->session = session;
-	read_packet_id(seen, session->protocol, &whole, window);
+		sample->outcome = PV_OUTCOME_VALIDATED;
+	sample->session = session;
+	read_packet_id(sample, session->protocol, &whole, window);
 }
 
 /* Describes a packet that is forwarded or dropped. Returns false if it is not to be counted. */
-PV_INLINE bool see_other(struct sighting *seen, const struct pv_links *links,
-			 const struct pv_snapshot *snapshot, const struct pv_packet *packet,
-			 struct pv_window window)
+PV_INLINE bool describe_other(struct sample *sample, const struct pv_links *links,
+			      const struct pv_snapshot *snapshot, const struct pv_packet *packet,
+			      struct pv_window window)
 {
 	const struct pv_header *header = (const struct pv_header *)packet->data;
 	const bool forwarded = packet->verdict == PV_FORWARD;
 
 	if (packet->session != NULL && pv_session_ends_here(packet->session))
-		seen->session = packet->session;
+		sample->session = packet->session;
 	/* What a sender has refused to wrap is still an IP packet, whose first byte is not 1. */
 	if (packet->len < sizeof(*header) || header->version != PV_WIRE_VERSION) {
-		seen->outbound = true;
-		return seen->session != NULL;
+		sample->outbound = true;
+		return sample->session != NULL;
 	}
-	if (header->kind != PV_KIND_DATA || (seen->session == NULL && links->service == NULL &&
+	if (header->kind != PV_KIND_DATA || (sample->session == NULL && links->service == NULL &&
 					     (forwarded || pv_header_is_for_router(header))))
 		return false;
-	seen->ip = pv_packet_payload(packet);
-	if (pv_payload_is_trial(seen->ip))
+	sample->ip = pv_packet_payload(packet);
+	if (pv_payload_is_trial(sample->ip))
 		return false;
-	seen->outbound = forwarded;
+	sample->outbound = forwarded;
 	if (forwarded)
-		seen->outcome = seen->session != NULL ? PV_OUTCOME_SENT : PV_OUTCOME_VALIDATED;
-	read_packet_id(seen, snapshot->protocols[header->protocol], packet, window);
+		sample->outcome = sample->session != NULL ? PV_OUTCOME_SENT : PV_OUTCOME_VALIDATED;
+	read_packet_id(sample, snapshot->protocols[header->protocol], packet, window);
 	return true;
 }
 
@@ -106,28 +107,28 @@ void pv_meter_count(struct pv_meter *meter, const struct pv_links *links,
 	/* A packet may have waited for an appliance, for as long as it may travel. */
 	window.oldest -= PV_MIN(window.oldest, pv_stamp_at(snapshot->settings.timing.lifetime_ns));
 	for (const struct pv_packet *packet = packets; packet < packets + n; packet++) {
-		struct sighting seen = { .outcome = PV_OUTCOME_REFUSED,
+		struct sample sample = { .outcome = PV_OUTCOME_REFUSED,
 					 .ip = { packet->data, packet->len } };
 
 		/* A fragment that the gateway has made has no session, and was counted whole. */
 		if (packet->verdict == PV_DELIVER && packet->session != NULL)
-			see_delivered(&seen, links, snapshot, packet, window);
+			describe_delivered(&sample, links, snapshot, packet, window);
 		else if ((packet->verdict != PV_FORWARD &&
 			  (packet->verdict < PV_DROP_FIRST || packet->verdict >= PV_VERDICTS)) ||
-			 !see_other(&seen, links, snapshot, packet, window))
+			 !describe_other(&sample, links, snapshot, packet, window))
 			continue;
-		count(meter, &seen, now_ns);
+		count(meter, &sample, now_ns);
 	}
 }
 
 void pv_meter_count_unrouted(struct pv_meter *meter, const struct pv_packet *packet,
 			     enum pv_verdict verdict, uint64_t now_ns)
 {
-	const struct sighting seen = { .outcome = PV_OUTCOME_REFUSED,
+	const struct sample sample = { .outcome = PV_OUTCOME_REFUSED,
 				       .session = packet->session,
 				       .outbound = true,
 				       .ip = { packet->data, packet->len } };
 
 	if (verdict == PV_DROP_NO_ALLOWED_PATH || verdict == PV_DROP_NO_SESSION)
-		count(meter, &seen, now_ns);
+		count(meter, &sample, now_ns);
 }
