@@ -347,8 +347,8 @@ static void read_item(struct reader *reader, const struct pv_item *item, size_t 
 			    "from or to, or remove it");
 }
 
-/* Something that only one of a source's paths may have. Marks are sorted to find duplicates. */
-struct mark {
+/* Something that only one of a source's paths may have. They are sorted to find duplicates. */
+struct path_key {
 	union {
 		char name[PV_NAME_SIZE];
 		struct pv_subnet prefixes[2];
@@ -358,22 +358,22 @@ struct mark {
 
 static int by_bytes(const void *a, const void *b)
 {
-	return memcmp(a, b, offsetof(struct mark, line));
+	return memcmp(a, b, offsetof(struct path_key, line));
 }
 
-/* Returns how many pairs of prefixes @path is chosen for, and writes them to @marks if not NULL. */
-static size_t mark_prefixes(const struct pv_topology *topology, const struct pv_topo_path *path,
-			    struct mark *marks)
+/* Returns how many pairs of prefixes @path is chosen for, and writes them to @keys if not NULL. */
+static size_t prefix_keys(const struct pv_topology *topology, const struct pv_topo_path *path,
+			  struct path_key *keys)
 {
 	const struct pv_topo_match match = pv_topo_path_match(topology, path);
 	const bool any_source = path->match == NULL || path->match->from.count == 0;
 	const size_t count = (size_t)match.to.count * (any_source ? 1 : match.from.count);
 
-	for (size_t i = 0; marks != NULL && !path->backup && i < count; i++) {
-		marks[i].line = path->line;
-		marks[i].prefixes[0] = match.to.list[i % match.to.count];
+	for (size_t i = 0; keys != NULL && !path->backup && i < count; i++) {
+		keys[i].line = path->line;
+		keys[i].prefixes[0] = match.to.list[i % match.to.count];
 		if (!any_source)
-			marks[i].prefixes[1] = match.from.list[i / match.to.count];
+			keys[i].prefixes[1] = match.from.list[i / match.to.count];
 	}
 	return path->backup ? 0 : count;
 }
@@ -383,31 +383,31 @@ static void check_source(const struct pv_topology *topology, struct pv_doc *doc,
 {
 	const struct pv_topo_node *node = &topology->nodes[index];
 	size_t room = 0, n_prefixes = 0, n_names = 0;
-	struct mark *marks, *names;
+	struct path_key *keys, *names;
 
 	for (size_t i = 0; i < node->n_paths; i++)
 		if (topology->paths[node->paths[i]].node[0] == index)
-			room += 1 + mark_prefixes(topology, &topology->paths[node->paths[i]], NULL);
-	marks = pv_doc_array(doc, room, sizeof(*marks));
-	if (marks == NULL)
+			room += 1 + prefix_keys(topology, &topology->paths[node->paths[i]], NULL);
+	keys = pv_doc_array(doc, room, sizeof(*keys));
+	if (keys == NULL)
 		return;
-	names = marks + room;
+	names = keys + room;
 	for (size_t i = 0; i < node->n_paths; i++) {
 		const struct pv_topo_path *path = &topology->paths[node->paths[i]];
 
 		if (path->node[0] != index)
 			continue;
-		n_prefixes += mark_prefixes(topology, path, marks + n_prefixes);
+		n_prefixes += prefix_keys(topology, path, keys + n_prefixes);
 		names--;
 		n_names++;
 		names->line = path->line;
 		memcpy(names->name, path->name, strlen(path->name));
 	}
-	PV_DOC_SORT_UNIQUE(doc, marks, n_prefixes, by_bytes,
+	PV_DOC_SORT_UNIQUE(doc, keys, n_prefixes, by_bytes,
 			   "paths: this one is for the same sites and prefixes as the one");
 	PV_DOC_SORT_UNIQUE(doc, names, n_names, by_bytes,
 			   "paths: this one has the same source and name as the one");
-	free(marks);
+	free(keys);
 }
 
 void pv_topology_read_paths(struct pv_topology *topology, struct pv_doc *doc)
