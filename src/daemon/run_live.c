@@ -352,7 +352,7 @@ int pv_run_live(struct pv_run *run, bool busy_poll, struct pv_error *error)
 	struct live live = {
 		.run = run,
 		.busy_poll = busy_poll,
-		.ports.log = run->log,
+		.ports = { .log = run->log, .busy_poll = busy_poll },
 		.lock = PTHREAD_MUTEX_INITIALIZER,
 		.control.fd = -1,
 		.watchdog = { .controller = &live.controller,

@@ -23,6 +23,7 @@ struct pv_port_needs {
 	unsigned int mtu;
 	uint16_t queues;
 	bool udp_checksums;
+	bool is_lan; /* it sends to hosts, so it may join TCP segments */
 };
 
 struct pv_port {
@@ -55,7 +56,9 @@ struct pv_port {
 	/* DPDK's port ids. Only AF_XDP has several, since each of its queues is a device. */
 	uint16_t devices[PV_MAX_PORT_DEVICES];
 	uint16_t n_devices;
-	uint64_t max_sleep_ns;	 /* a worker that sleeps longer may find its queue overflowed */
+	uint64_t max_sleep_ns; /* a worker that sleeps longer may find its queue overflowed */
+	/* Until then the worker's socket ports wait for full bursts; NULL if they never do. */
+	uint64_t *gather_until_ns;
 	uint64_t missed_reading; /* the driver's own count, when it was last read */
 };
 

@@ -22,7 +22,8 @@ struct pv_port_needs pv_live_port_needs(const struct pv_config *config, unsigned
 	const struct pv_lan_config *lan = &config->port_config.lan;
 	const bool is_lan = lan->next_hop.port == (int)port;
 	struct pv_port_needs needs = { .mtu = is_lan ? RTE_ETHER_MTU : 0,
-				       .queues = (uint16_t)pv_config_workers(config) };
+				       .queues = (uint16_t)pv_config_workers(config),
+				       .is_lan = is_lan };
 
 	for (size_t i = 0; i < config->port_config.n_links; i++) {
 		const struct pv_link_config *link = &config->port_config.links[i];

@@ -78,13 +78,16 @@ static void deal_out(struct pv_live_ports *ports, const struct pv_port_config *p
 
 	rte_spinlock_init(&ports->locks[index]);
 	for (unsigned int turn = 0; turn < count; turn++) {
-		struct pv_port *port = &ports->of[(index + turn) % count][index];
+		const unsigned int worker = (index + turn) % count;
+		struct pv_port *port = &ports->of[worker][index];
 
 		*port = started.sockets != NULL
 				? pv_socket_port_share(&started, turn, count)
 				: pv_ethdev_share(&started, turn, count, &ports->locks[index]);
 		if (turn >= started.n_queues)
 			port->receive = NULL;
+		if (!ports->busy_poll)
+			port->gather_until_ns = &ports->gather[worker].until_ns;
 		port->spread = started.n_queues < count ||
 			       (count > 1 && hides_flows(port_config, (int)index));
 	}

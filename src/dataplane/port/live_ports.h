@@ -22,6 +22,10 @@ struct pv_live_ports {
 	struct rte_mempool *pools[PV_MAX_PORTS]; /* ports on one NUMA node mostly share one */
 	struct rte_mempool *pool; /* for the node's own frames: one with the longest buffers */
 	uint64_t max_sleep_ns;	  /* the smallest of the ports' limits */
+	bool busy_poll;		  /* the user wants the lowest latency */
+	struct {
+		_Alignas(PV_CACHE_LINE) uint64_t until_ns;
+	} gather[PV_MAX_WORKERS];
 	rte_spinlock_t locks[PV_MAX_PORTS]; /* for workers that share a transmit queue */
 	struct pv_port_watch watch[PV_MAX_PORTS];
 	/* A port's MAC address or MTU has changed since the workers' links were made. Atomic. */
@@ -32,8 +36,8 @@ struct pv_live_ports {
 struct pv_port_needs pv_live_port_needs(const struct pv_config *config, unsigned int port);
 
 /*
- * Probes and starts all ports of @config. The caller sets ports->log and zeroes the rest. @held is
- * how many frames each worker may keep. Call pv_live_ports_close() even if this fails.
+ * Probes and starts all ports of @config. The caller sets log and busy_poll, and zeroes the rest.
+ * @held is how many frames each worker may keep. Call pv_live_ports_close() even if this fails.
  */
 PV_MUST_CHECK int pv_live_ports_open(struct pv_live_ports *ports, const struct pv_config *config,
 				     unsigned int held, struct pv_error *error);

@@ -40,7 +40,7 @@ static void adopt(struct pv_live_ports *ports, unsigned int index,
 	for (unsigned int worker = 0; worker < ports->n_workers; worker++) {
 		if (new_mac)
 			ports->of[worker][index].mac = interface->mac;
-		ports->of[worker][index].mtu = mtu;
+		__atomic_store_n(&ports->of[worker][index].mtu, mtu, __ATOMIC_RELAXED);
 	}
 	__atomic_store_n(&ports->links_are_stale, true, __ATOMIC_RELAXED);
 }

@@ -3,6 +3,7 @@
 port_sources = files(
   'capture_reader.c',
   'capture_writer.c',
+  'coalesce.c',
   'ethdev.c',
   'ethdev_burst.c',
   'ethdev_events.c',
@@ -13,6 +14,7 @@ port_sources = files(
   'live_watch.c',
   'offload.c',
   'packet_ring.c',
+  'packet_sender.c',
   'preflight_machine.c',
   'preflight_nic.c',
   'preflight_port.c',

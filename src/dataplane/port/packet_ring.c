@@ -264,6 +264,22 @@ static void complete(struct rte_mbuf *frame, size_t len, struct tag tag)
 	frame->pkt_len = (uint32_t)len;
 }
 
+static struct tpacket2_hdr *slot_at(const struct pv_packet_ring *ring, size_t index)
+{
+	return (void *)(ring->slots + index * ring->slot_len);
+}
+
+static bool is_filled(const struct tpacket2_hdr *slot)
+{
+	return (__atomic_load_n(&slot->tp_status, __ATOMIC_ACQUIRE) & TP_STATUS_USER) != 0;
+}
+
+bool pv_packet_ring_has(const struct pv_packet_ring *ring, uint16_t n)
+{
+	return pv_segmenter_has_more(&ring->segmenter) ||
+	       is_filled(slot_at(ring, (ring->head + n - 1) % ring->n_slots));
+}
+
 uint16_t pv_packet_ring_receive(struct pv_packet_ring *ring, struct rte_mempool *pool,
 				struct rte_mbuf **frames, uint16_t n)
 {
@@ -271,14 +287,13 @@ uint16_t pv_packet_ring_receive(struct pv_packet_ring *ring, struct rte_mempool 
 
 	/* Lost frames take turns too, so that a flood of them cannot hold the worker here. */
 	for (uint16_t turn = 0; turn < n; turn++) {
-		struct tpacket2_hdr *slot = (void *)(ring->slots + ring->head * ring->slot_len);
+		struct tpacket2_hdr *slot = slot_at(ring, ring->head);
 		const bool cutting = pv_segmenter_has_more(&ring->segmenter);
 		struct rte_mbuf *frame;
 		size_t len = 0, room;
 		uint8_t *out;
 
-		if (!cutting &&
-		    (__atomic_load_n(&slot->tp_status, __ATOMIC_ACQUIRE) & TP_STATUS_USER) == 0)
+		if (!cutting && !is_filled(slot))
 			break;
 		frame = rte_pktmbuf_alloc(pool);
 		if (frame == NULL)

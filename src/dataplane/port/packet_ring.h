@@ -28,6 +28,9 @@ void pv_packet_ring_close(struct pv_packet_ring *ring);
 uint16_t pv_packet_ring_receive(struct pv_packet_ring *ring, struct rte_mempool *pool,
 				struct rte_mbuf **frames, uint16_t n);
 
+/* Returns whether at least @n frames wait in @ring, or the rest of a long frame does. */
+bool pv_packet_ring_has(const struct pv_packet_ring *ring, uint16_t n);
+
 struct pv_ring_losses {
 	uint64_t overflowed; /* the ring or the socket's buffer had no room */
 	uint64_t uncut;	     /* long frames that could not be cut into segments */

@@ -1,18 +1,25 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /*
  * Opens a socket port, moves it from one interface to the next, and sends and receives on it. Each
- * queue has a ring for receiving, and a plain socket for sending, which tells of every frame
- * whether Linux took it.
+ * queue has a ring for receiving, and a plain socket for sending.
  */
 #include <linux/if_packet.h>
 #include <stdlib.h>
 #include <sys/socket.h>
 #include <unistd.h>
 
+#include "dataplane/port/packet_sender.h"
 #include "dataplane/port/socket_port.h"
+#include "util/clock.h"
 
 /* After a failure to attach, the next try comes only at this call of pv_socket_port_follow(). */
 #define CALLS_BETWEEN_TRIES 10
+
+/*
+ * For this long after a worker has joined TCP segments, it takes only full bursts from its links,
+ * as with a NIC's interrupt moderation. More segments are then joined, and hosts send fewer ACKs.
+ */
+#define GATHER_NS (200 * PV_NS_PER_US)
 
 /*
  * A socket in a fanout group cannot move to another interface, so a queue gets a new ring then. The
@@ -22,7 +29,7 @@ struct queue {
 	struct pv_packet_ring *ring;
 	struct pv_packet_ring *in_use;
 	struct pv_packet_ring *former;
-	int sender;
+	struct pv_packet_sender sender;
 };
 
 struct pv_socket_port {
@@ -30,6 +37,7 @@ struct pv_socket_port {
 	struct rte_mempool *pool;
 	struct queue queues[PV_MAX_PORT_DEVICES];
 	unsigned int n_senders;
+	bool is_lan;
 
 	/* The rest is the controller's. */
 	bool multicast;
@@ -61,7 +69,7 @@ static unsigned int attached_index(const struct pv_socket_port *own)
 	struct sockaddr_ll address = { .sll_ifindex = 0 };
 	socklen_t len = sizeof(address);
 
-	getsockname(own->queues[0].sender, (struct sockaddr *)&address, &len);
+	getsockname(own->queues[0].sender.fd, (struct sockaddr *)&address, &len);
 	return (unsigned int)PV_MAX(address.sll_ifindex, 0);
 }
 
@@ -74,7 +82,7 @@ static void open_filters(const struct pv_socket_port *own)
 
 	/* This fails only if the interface has gone, and is done again for the next one. */
 	if (own->vlans || own->multicast)
-		setsockopt(own->queues[0].sender, SOL_PACKET, PACKET_ADD_MEMBERSHIP, &request,
+		setsockopt(own->queues[0].sender.fd, SOL_PACKET, PACKET_ADD_MEMBERSHIP, &request,
 			   sizeof(request));
 }
 
@@ -132,7 +140,7 @@ static int attach(struct pv_socket_port *own, const struct pv_interface *interfa
 		queue->former = queue->ring;
 		__atomic_store_n(&queue->ring, rings[i], __ATOMIC_RELEASE);
 		if (ret == 0 &&
-		    bind(queue->sender, (const struct sockaddr *)&address, sizeof(address)) < 0)
+		    bind(queue->sender.fd, (const struct sockaddr *)&address, sizeof(address)) < 0)
 			ret = pv_fail(error, ENODEV, "cannot send on %s: %s", interface->name,
 				      strerror(errno));
 	}
@@ -172,24 +180,12 @@ struct pv_ring_losses pv_socket_port_losses(const struct pv_port *port)
 	return own->losses;
 }
 
-/* Opens a socket for each queue to send on. With protocol 0, such a socket receives nothing. */
 static int open_senders(struct pv_socket_port *own, struct pv_error *error)
 {
-	const int bypass = own->settings.bypass;
-
-	while (own->n_senders < own->settings.queues) {
-		const int fd = socket(AF_PACKET, SOCK_RAW | SOCK_NONBLOCK | SOCK_CLOEXEC, 0);
-
-		if (fd < 0)
-			return pv_fail(
-				error, EIO, "cannot open a packet socket: %s%s", strerror(errno),
-				errno == EPERM ? "; run it as root, or add CAP_NET_RAW to its "
-						 "unit's CapabilityBoundingSet"
-					       : "");
-		own->queues[own->n_senders++].sender = fd;
-		setsockopt(fd, SOL_PACKET, PACKET_QDISC_BYPASS, &bypass, sizeof(bypass));
-		pv_socket_enlarge(fd, SO_SNDBUF);
-	}
+	for (; own->n_senders < own->settings.queues; own->n_senders++)
+		if (pv_packet_sender_open(&own->queues[own->n_senders].sender, own->settings.bypass,
+					  own->is_lan, error) < 0)
+			return -EIO;
 	return 0;
 }
 
@@ -205,6 +201,7 @@ int pv_socket_port_open(struct pv_port *port, const struct pv_device_config *con
 		return pv_fail_memory(error);
 	port->sockets = own;
 	own->pool = pool;
+	own->is_lan = needs.is_lan;
 	if (pv_socket_settings_read(&own->settings, config, needs, error) < 0 ||
 	    pv_socket_port_find(own->settings.interface, &interface, error) < 0 ||
 	    open_senders(own, error) < 0)
@@ -226,15 +223,27 @@ void pv_socket_port_close(struct pv_port *port)
 	for (unsigned int i = 0; i < own->n_senders; i++) {
 		pv_packet_ring_close(own->queues[i].ring);
 		pv_packet_ring_close(own->queues[i].former);
-		close(own->queues[i].sender);
+		close(own->queues[i].sender.fd);
 	}
 	free(own);
 	port->sockets = NULL;
 }
 
+static bool waits_for_full_burst(const struct pv_port *port)
+{
+	uint64_t *until_ns = port->gather_until_ns;
+
+	if (until_ns == NULL || *until_ns == 0 || port->sockets->is_lan)
+		return false;
+	if (pv_clock_ns(CLOCK_MONOTONIC) >= *until_ns)
+		*until_ns = 0;
+	return *until_ns != 0;
+}
+
 /* Receives from each of the worker's queues, and starts after the one that it read last. */
 static uint16_t receive(struct pv_port *port, struct rte_mbuf **frames, uint16_t n)
 {
+	const bool waits = waits_for_full_burst(port);
 	const uint16_t start = port->next_queue;
 	uint16_t count = 0;
 
@@ -244,43 +253,25 @@ static uint16_t receive(struct pv_port *port, struct rte_mbuf **frames, uint16_t
 
 		if (PV_UNLIKELY(ring != queue->in_use))
 			__atomic_store_n(&queue->in_use, ring, __ATOMIC_RELEASE);
-		if (ring != NULL)
+		if (ring != NULL && (!waits || pv_packet_ring_has(ring, n)))
 			count += pv_packet_ring_receive(ring, port->sockets->pool, frames + count,
 							n - count);
 	} while (count < n && port->next_queue != start);
 	return count;
 }
 
-/*
- * Sends up to a burst, frees the frames that Linux took, and returns their number. The others are
- * moved to the end of @frames, so that a frame that is too long does not hold back the rest.
- */
 static uint16_t transmit(struct pv_port *port, struct rte_mbuf **frames, uint16_t n)
 {
-	const int fd = port->sockets->queues[port->queue].sender;
-	struct mmsghdr messages[PV_BURST];
-	struct iovec parts[PV_BURST];
-	uint16_t sent = 0, at = 0, count = 0;
+	bool joined = false;
 
 	if (pv_port_is_down(port))
 		return 0;
-	for (; count < PV_MIN(n, PV_BURST) && rte_pktmbuf_linearize(frames[count]) == 0; count++) {
-		parts[count] = (struct iovec){ rte_pktmbuf_mtod(frames[count], void *),
-					       frames[count]->data_len };
-		messages[count] = (struct mmsghdr){ .msg_hdr = { .msg_iov = &parts[count],
-								 .msg_iovlen = 1 } };
-	}
-	while (at < count) {
-		int taken = sendmmsg(fd, messages + at, count - at, 0);
-
-		if (taken < 0 && errno != EMSGSIZE && errno != ENOBUFS)
-			break;
-		at += taken <= 0;
-		for (; taken > 0; taken--, sent++, at++)
-			PV_SWAP(frames[sent], frames[at]);
-	}
-	rte_pktmbuf_free_bulk(frames, sent);
-	return sent;
+	n = pv_packet_sender_send(&port->sockets->queues[port->queue].sender,
+				  __atomic_load_n(&port->mtu, __ATOMIC_RELAXED), frames, n,
+				  &joined);
+	if (joined && port->gather_until_ns != NULL)
+		*port->gather_until_ns = pv_clock_ns(CLOCK_MONOTONIC) + GATHER_NS;
+	return n;
 }
 
 struct pv_port pv_socket_port_share(const struct pv_port *port, unsigned int turn,

@@ -10,7 +10,7 @@ import json
 import signal
 
 import pytest
-from harness import edit, refused
+from harness import ROOT, edit, refused
 from namespaces import (
     EAL,
     LAB,
@@ -48,6 +48,42 @@ ether = Ether(src="02:70:76:00:00:01", dst="02:70:76:00:00:02")
 frame = ether / IPv6(src="2001:db8:1::2", dst="2001:db8:2::2", plen=0) / TCP(chksum=0)
 header = struct.pack("=BBHHHH", NEEDS_CSUM, GSO_TCPV6, 74, 1300, 54, 16)
 wire.send(header + bytes(frame) + bytes(70000))
+"""
+
+# It sends segments while the far gateway is stopped, so that they come to that in one burst, and
+# checks that the far host gets the same bytes. One segment has a wrong checksum.
+SEGMENTS = """
+import json, os, select, signal, subprocess, sys, time
+from pathval.replay.interface import Interface
+from scapy.layers.inet6 import IP, TCP, Ether, IPv6
+from scapy.compat import raw
+near, far, gateway, pid, lost, *addresses = sys.argv[1:]
+def link_bytes():
+    port = {"src": "pv-east", "dst": "pv-west"}[gateway]
+    shown = subprocess.check_output(["ip", "-n", f"pv-{gateway}", "-j", "-s", "link", "show", port])
+    return json.loads(shown)[0]["stats64"]["rx"]["bytes"]
+def packets(ttl):
+    for source, to in zip(addresses[:2], addresses[2:]):
+        for i in range(11):
+            ip = IPv6(hlim=ttl) if ":" in to else IP(ttl=ttl, id=(65533 + i) % 65536)
+            ip.src, ip.dst = source, to
+            tcp = TCP(dport=9, seq=1001 * i, flags="PA" if i == 9 else "A")
+            tcp.chksum = 1 if i == 3 else None
+            yield ip / tcp / (bytes([i]) * {9: 701, 10: 0}.get(i, 1001))
+sender, watcher = Interface("", f"pv-{near}/eth0"), Interface("", f"pv-{far}/eth0", listen=True)
+mac = {"left": "02:70:76:00:00:02", "right": "02:70:76:00:02:01"}[near]
+frames = [raw(Ether(src=sender.mac.hex(":"), dst=mac) / packet) for packet in packets(64)]
+before = link_bytes()
+os.kill(int(pid), signal.SIGSTOP)
+for frame in frames:
+    sender.send(frame)
+while link_bytes() < before + sum(map(len, frames)):
+    time.sleep(0.01)
+os.kill(int(pid), signal.SIGCONT)
+expected, got = [raw(p) for p in packets(62) if lost == "no" or len(p) < 500], []
+while len(got) < len(expected) and select.select([watcher], [], [], 60)[0]:
+    got += [f[14:] for f in watcher.incoming() if TCP in Ether(f)]
+assert sorted(got, key=lambda packet: packet[0]) == expected  # two workers may swap the flows
 """
 
 
@@ -126,6 +162,50 @@ def test_tcp_udp_and_fragments_pass_with_linuxs_offloads(sandbox, source):
     for name in ("src", "dst"):
         dropped = sandbox.ask("stats", name)["dropped"]
         assert not {"bad_checksum", "truncated", "bad_end_proof"} & set(dropped), dropped
+
+
+def test_joined_segments_reach_a_host_as_they_were_sent_and_count_as_packets(sandbox, source):
+    def send(gateway, lost="no"):
+        """Returns by how much the far host's frames and the gateway's counters have grown."""
+
+        def counts():
+            (link,) = json.loads(sandbox.shell(f"ip -n pv-{ends[1]} -j -s link show eth0"))
+            stats = sandbox.ask("stats", gateway)
+            refused = stats["dropped"].get("tx_full", 0)
+            return link["stats64"]["rx"]["packets"], stats["forwarded_to_lan"], refused
+
+        def growth():
+            return [new - old for old, new in zip(before, counts(), strict=True)]
+
+        if gateway == "src":
+            ends, pid, addresses = ["right", "left"], source.node.pid, [*RIGHT, *LEFT]
+        else:
+            pid = sandbox.shell("cat /run/pathval-netlab/dst.pid").strip()
+            ends, addresses = ["left", "right"], [*LEFT, *RIGHT]
+        before = counts()
+        sandbox.python(SEGMENTS, *ends, gateway, pid, lost, *addresses, netns=None)
+        wait_until(lambda: sum(growth()[1:]) >= 22)
+        return growth()
+
+    sandbox.env["PYTHONPATH"] = str(ROOT / "scripts/python")
+    # The hosts' resets would be delivered and counted too.
+    for host in "pv-left", "pv-right":
+        rules = "add table inet t; add chain inet t c { type filter hook input priority 0; }"
+        sandbox.run("nft", f"{rules}; add rule inet t c tcp dport 9 drop", netns=host)
+    frames, *counted = send("dst")
+    assert frames < 22
+    assert counted == [22, 0]
+
+    # Without TSO, Linux cuts a long frame behind the qdisc, and refuses one that bypasses it.
+    for gateway, lan in ("src", "pv-west"), ("dst", "pv-east"):
+        sandbox.run("ethtool", "-K", lan, "tx", "off", netns=f"pv-{gateway}")
+        frames, *counted = send(gateway)
+        assert frames >= 22
+        assert counted == [22, 0]
+
+    # This qdisc refuses every frame but the two without a payload.
+    sandbox.shell("tc -n pv-src qdisc add dev pv-west root tbf rate 1gbit burst 500 limit 9000")
+    assert send("src", lost="yes")[1:] == [2, 20]
 
 
 def test_a_port_follows_an_interface_that_is_made_anew(sandbox, source):

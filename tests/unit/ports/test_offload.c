@@ -1,8 +1,10 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /*
- * Tests the finishing of checksums and the cutting of long frames. The frames are built here byte
- * by byte, once as Linux hands them to a NIC and once as they should be on the wire.
+ * Tests the finishing of checksums, the cutting of long frames and the joining of segments. The
+ * frames are built here byte by byte, once as Linux hands them to a NIC and once as they should be
+ * on the wire.
  */
+#include "dataplane/port/coalesce.h"
 #include "dataplane/port/offload.h"
 #include "tests/unit/support/rig.h"
 
@@ -11,6 +13,7 @@
 #define SEGMENT_LEN 1001U
 #define ROOM 2048U
 #define FIN_PSH 0x09
+#define PSH 0x08
 #define ACK 0x10
 #define CWR 0x80
 
@@ -29,7 +32,7 @@ struct part {
 	bool unfinished;
 };
 
-static uint8_t stream[UINT16_MAX];
+static uint8_t stream[2 * UINT16_MAX];
 
 static void put16(uint8_t *at, size_t value)
 {
@@ -306,6 +309,211 @@ static void garbled_frames_yield_no_more_than_they_hold(void **state)
 	assert_in_range(cut, 10000, 40000);
 }
 
+#define RUN 70U
+
+/* Consecutive segments of a stream. */
+struct run {
+	uint8_t bytes[RUN][ROOM];
+	struct iovec frames[RUN];
+	struct kind kind;
+	size_t tcp;
+};
+
+static void put_segment(struct run *run, size_t index, size_t len, uint8_t flags)
+{
+	const struct part part = { index * SEGMENT_LEN, len, flags, false };
+	struct virtio_net_hdr todo;
+
+	run->frames[index].iov_base = run->bytes[index];
+	run->frames[index].iov_len = put_frame(run->bytes[index], run->kind, part, &todo);
+	run->tcp = todo.csum_start;
+}
+
+static struct run *new_run(struct kind kind, unsigned int n, size_t len)
+{
+	static struct run run;
+
+	run.kind = kind;
+	for (unsigned int i = 0; i < n; i++)
+		put_segment(&run, i, len, ACK);
+	return &run;
+}
+
+/* Makes the checksums of a changed segment right again. */
+static void mend(struct run *run, size_t index)
+{
+	uint8_t *ip = run->bytes[index] + ETHER_LEN, *tcp = run->bytes[index] + run->tcp;
+	const size_t len = run->frames[index].iov_len - run->tcp;
+
+	put16(tcp + 16, 0);
+	put16(tcp + 16, ~sum_of(tcp, len, pseudo_of(ip, IPPROTO_TCP, len)));
+	if (!run->kind.ipv6) {
+		put16(ip + 10, 0);
+		put16(ip + 10, ~sum_of(ip, 20, 0));
+	}
+}
+
+/* Returns how many of @n frames are joined, and asserts that cutting makes the same ones again. */
+static unsigned int join(const struct run *run, unsigned int n, size_t mtu)
+{
+	static uint8_t whole[PV_OFFLOAD_MAX_LEN];
+	struct pv_segmenter segmenter;
+	struct pv_coalesced front;
+	struct iovec frames[RUN];
+	unsigned int count;
+	uint8_t got[ROOM];
+	size_t len;
+
+	/* Each frame is in a buffer of its exact size, for ASan. */
+	for (unsigned int i = 0; i < n; i++) {
+		len = run->frames[i].iov_len;
+		frames[i] = (struct iovec){ memcpy(malloc(len), run->bytes[i], len), len };
+	}
+	count = pv_coalesce(frames, n, mtu, &front);
+	for (unsigned int i = 0; i < n; i++)
+		free(frames[i].iov_base);
+	if (count == 1)
+		return 1;
+	len = front.todo.hdr_len;
+	memcpy(whole, front.headers, len);
+	for (unsigned int i = 0; i < count; i++) {
+		memcpy(whole + len, run->bytes[i] + front.todo.hdr_len,
+		       run->frames[i].iov_len - front.todo.hdr_len);
+		len += run->frames[i].iov_len - front.todo.hdr_len;
+	}
+	assert_int_equal(front.todo.gso_type,
+			 run->kind.ipv6 ? VIRTIO_NET_HDR_GSO_TCPV6 : VIRTIO_NET_HDR_GSO_TCPV4);
+	assert_true(pv_segmenter_start(&segmenter, whole, len, &front.todo));
+	for (unsigned int i = 0; i < count; i++) {
+		assert_int_equal(pv_segmenter_next(&segmenter, got, ROOM), run->frames[i].iov_len);
+		assert_memory_equal(got, run->bytes[i], run->frames[i].iov_len);
+	}
+	assert_false(pv_segmenter_has_more(&segmenter));
+	return count;
+}
+
+static void a_run_of_segments_is_joined_up_to_its_end(void **state)
+{
+	(void)state;
+	for (unsigned int number = 0; number < KINDS; number++) {
+		const struct kind kind = kind_of(number);
+		struct run *run = new_run(kind, 4, SEGMENT_LEN);
+		const size_t mtu = run->frames[0].iov_len - ETHER_LEN;
+
+		if (!kind.tcp || kind.options || kind.tunnel != 0) {
+			assert_int_equal(join(run, 4, ROOM), 1);
+			continue;
+		}
+		assert_int_equal(join(run, 1, mtu), 1);
+		assert_int_equal(join(run, 4, mtu), 4);
+		assert_int_equal(join(run, 4, mtu - 1), 1);
+		put_segment(run, 2, SEGMENT_LEN, ACK | PSH);
+		assert_int_equal(join(run, 4, ROOM), 3);
+		put_segment(run, 2, SEGMENT_LEN + 1, ACK);
+		assert_int_equal(join(run, 4, ROOM), 2);
+		put_segment(run, 2, 0, ACK);
+		assert_int_equal(join(run, 4, ROOM), 2);
+		put_segment(run, 2, 1, ACK);
+		assert_int_equal(join(run, 4, ROOM), 3);
+		run->frames[2].iov_len++; /* padding */
+		assert_int_equal(join(run, 4, ROOM), 2);
+		for (run->frames[0].iov_len = 1; run->frames[0].iov_len < 400;
+		     run->frames[0].iov_len++)
+			assert_int_equal(join(run, 4, ROOM), 1);
+
+		/* A 66th segment would take the frame past 64 KB. */
+		assert_int_equal(join(new_run(kind, RUN, SEGMENT_LEN), RUN, ROOM), 65);
+
+		for (size_t len = 255; len <= 256; len++) {
+			run = new_run(kind, 2, len);
+			put16(run->bytes[1] + run->tcp + 4, (0xffffff00 + len) >> 16);
+			put16(run->bytes[1] + run->tcp + 6, 0xffffff00 + len);
+			mend(run, 1);
+			assert_int_equal(join(run, 2, ROOM), len == 256 ? 2 : 1);
+		}
+	}
+}
+
+static void any_other_bit_in_a_header_or_a_wrong_checksum_ends_a_run(void **state)
+{
+	(void)state;
+	for (unsigned int number = 0; number < 6; number++) {
+		const unsigned int index = number / 2;
+		struct run *run =
+			new_run((struct kind){ .ipv6 = number & 1, .tcp = true }, 3, SEGMENT_LEN);
+
+		/* It covers the first byte of the payload too. */
+		for (size_t bit = 0; bit < 8 * (run->tcp + TCP_LEN + 1); bit++) {
+			const size_t at = bit / 8;
+			const uint8_t mask = (uint8_t)(1U << bit % 8);
+			const bool is_psh = at == run->tcp + 13 && mask == PSH;
+			const bool is_free = at == run->tcp + TCP_LEN ||
+					     at / 2 == run->tcp / 2 + 8 ||
+					     (!run->kind.ipv6 && at / 2 == ETHER_LEN / 2 + 5);
+
+			run->bytes[index][at] ^= mask;
+			assert_int_equal(join(run, 3, ROOM), PV_MAX(index, 1U));
+			mend(run, index);
+			assert_int_equal(join(run, 3, ROOM), is_free  ? 3
+							     : is_psh ? index + 1
+								      : PV_MAX(index, 1U));
+			put_segment(run, index, SEGMENT_LEN, ACK);
+		}
+	}
+}
+
+static void segments_that_agree_are_joined_only_if_all_nics_cut_them_alike(void **state)
+{
+	static const struct {
+		size_t at; /* in the IPv4 packet */
+		uint8_t flip;
+		bool joined;
+	} changes[] = {
+		{ 1, 0x03, true },   /* ECN's mark */
+		{ 6, 0x40, true },   /* don't fragment */
+		{ 6, 0x20, false },  /* more fragments */
+		{ 7, 0x01, false },  /* a later fragment */
+		{ 9, 0x80, false },  /* another protocol */
+		{ 32, 0x01, false }, /* AE */
+		{ 32, 0xc0, false }, /* a TCP header of 16 bytes */
+		{ 33, 0x01, false }, /* FIN */
+		{ 33, 0x02, false }, /* SYN */
+		{ 33, 0x04, false }, /* RST */
+		{ 33, 0x08, false }, /* PSH */
+		{ 33, 0x10, false }, /* no ACK */
+		{ 33, 0x20, false }, /* URG */
+		{ 33, 0x40, true },  /* ECE */
+		{ 33, 0x80, false }, /* CWR */
+	};
+
+	(void)state;
+	for (size_t i = 0; i < PV_COUNT(changes); i++) {
+		struct run *run = new_run((struct kind){ .tcp = true }, 2, SEGMENT_LEN);
+
+		for (size_t index = 0; index < 2; index++) {
+			run->bytes[index][ETHER_LEN + changes[i].at] ^= changes[i].flip;
+			mend(run, index);
+		}
+		assert_int_equal(join(run, 2, ROOM), changes[i].joined ? 2 : 1);
+	}
+}
+
+static void a_segment_whose_checksum_is_zero_in_either_form_is_not_joined(void **state)
+{
+	struct run *run = new_run((struct kind){ .tcp = true }, 3, SEGMENT_LEN);
+	uint8_t *tcp = run->bytes[2] + run->tcp;
+
+	(void)state;
+	put16(tcp + TCP_LEN, 0);
+	mend(run, 2);
+	memcpy(tcp + TCP_LEN, tcp + 16, 2);
+	mend(run, 2);
+	assert_memory_equal(tcp + 16, "\0\0", 2);
+	assert_int_equal(join(run, 3, ROOM), 2);
+	put16(tcp + 16, UINT16_MAX);
+	assert_int_equal(join(run, 3, ROOM), 2);
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -316,6 +524,10 @@ int main(void)
 		cmocka_unit_test(a_segment_that_is_too_long_keeps_its_length_in_its_header),
 		cmocka_unit_test(frames_that_contradict_their_header_are_not_cut),
 		cmocka_unit_test(garbled_frames_yield_no_more_than_they_hold),
+		cmocka_unit_test(a_run_of_segments_is_joined_up_to_its_end),
+		cmocka_unit_test(any_other_bit_in_a_header_or_a_wrong_checksum_ends_a_run),
+		cmocka_unit_test(segments_that_agree_are_joined_only_if_all_nics_cut_them_alike),
+		cmocka_unit_test(a_segment_whose_checksum_is_zero_in_either_form_is_not_joined),
 	};
 	uint64_t seed = 15;
 

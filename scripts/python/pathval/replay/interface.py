@@ -11,6 +11,7 @@ from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 
+from . import segments
 from .errors import Failure
 
 NAMESPACES = "/run/netns"
@@ -18,7 +19,8 @@ NAMESPACES = "/run/netns"
 CLONE_NEWNET = 0x40000000
 ETH_P_ALL = 3
 SO_RCVBUFFORCE = 33
-SOL_PACKET, PACKET_STATISTICS = 263, 6
+SOL_PACKET, PACKET_STATISTICS, PACKET_VNET_HDR = 263, 6, 15
+VNET_HEADER = struct.Struct("=4xH4x")  # of its fields, only the length of a segment's payload
 
 RECEIVE_BUFFER = 64 << 20
 MAX_FRAME_LEN = 1 << 17
@@ -37,7 +39,7 @@ def _socket_in(namespace: str) -> socket.socket:
 class Interface:
     """A packet socket on the [NAMESPACE/]INTERFACE that a flag names.
 
-    It receives only if it is made with listen.
+    It receives if it is made with listen, and otherwise sends.
     """
 
     def __init__(self, flag: str, name: str, listen: bool = False) -> None:
@@ -48,6 +50,7 @@ class Interface:
                 self._socket = thread.submit(_socket_in, namespace).result()
             if listen:
                 self._widen_buffer()
+                self._socket.setsockopt(SOL_PACKET, PACKET_VNET_HDR, 1)
             self._socket.bind((device, ETH_P_ALL if listen else 0))
         except OSError as error:
             raise self._failure(error) from None
@@ -89,16 +92,19 @@ class Interface:
         raise Failure(f"{self._label}: it takes no more frames; check its link and its MTU")
 
     def incoming(self) -> Iterator[bytes]:
-        """Yields the frames that have come in, without waiting for more."""
+        """Yields the frames that have come in, with joined segments cut apart. It does not wait."""
         while True:
             try:
-                frame, address = self._socket.recvfrom(MAX_FRAME_LEN, socket.MSG_DONTWAIT)
+                data, address = self._socket.recvfrom(MAX_FRAME_LEN, socket.MSG_DONTWAIT)
             except BlockingIOError:
                 return
             except OSError as error:
+                if error.errno == errno.EINVAL:  # a long frame that the header cannot describe
+                    continue
                 raise self._failure(error) from None
             if address[2] != socket.PACKET_OUTGOING:
-                yield frame
+                (segment_len,), frame = VNET_HEADER.unpack_from(data), data[VNET_HEADER.size :]
+                yield from segments.cut(frame, segment_len) if segment_len else [frame]
 
     def missed(self) -> int:
         """Returns how many frames were lost because the socket's buffer was full."""
