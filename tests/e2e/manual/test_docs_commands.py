@@ -29,6 +29,7 @@ NOT_RUN = {
     r"pv-(source|router|destination) (?!.*--read)": "needs the ports and cores that its file names",
     r"pv-trafficgen run .*--port ": "needs NICs",
     r"scripts/platform ": "makes a root of Debian for minutes; CI runs it beside the tests",
+    r"scripts/tcpbench\b": "builds wireguard-go, and measures for a minute",
     r"tests/pci/run\b": "boots guests for minutes",
     r"scripts/(test|fuzz)\b|meson test |.* build/tests/|\S+ -m pytest ": "is what runs the tests",
 }
