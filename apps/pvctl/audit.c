@@ -48,12 +48,23 @@ struct audit {
 	struct pv_error *error;
 };
 
-/* Reads the records of the gateway's sessions into audit->sessions. */
+/* Reads the records of the gateway's sessions, without their keys, into audit->sessions. */
 static int read_records(struct audit *audit, const struct pv_config *config)
 {
-	if (config->session_file == NULL)
-		audit->sessions = json_array();
-	else if (pv_session_file_read(config, &audit->sessions, audit->error) < 0)
+	struct pv_session_reader reader = { 0 };
+	int ret = config->session_file != NULL
+			  ? pv_session_reader_open(&reader, config, audit->error)
+			  : 0;
+
+	audit->sessions = json_array();
+	while (ret == 0 && reader.record != NULL) {
+		pv_session_record_forget_keys(reader.record);
+		ret = json_array_append(audit->sessions, reader.record) == 0
+			      ? pv_session_reader_next(&reader, audit->error)
+			      : pv_fail_memory(audit->error);
+	}
+	pv_session_reader_close(&reader);
+	if (ret < 0)
 		return -EINVAL;
 	audit->n_provisioned = json_array_size(audit->sessions);
 	return config->audit_file != NULL

@@ -8,15 +8,11 @@
 #define PAUSE_NS (10 * PV_NS_PER_MS)
 #define TIMEOUT_NS (20 * PV_NS_PER_S)
 
-/* Returns a fetch_keys command, with the session's record but without the keys in it. */
+/* Returns a fetch_keys command, with the session's record, whose keys have been removed. */
 static json_t *request_for(const struct key_fetcher *fetcher, uint64_t epoch)
 {
-	json_t *path = json_copy(fetcher->record);
-
-	json_object_del(path, "forward");
-	json_object_del(path, "reverse");
-	return json_pack("{s:s, s:o, s:I}", "command", "fetch_keys", "path", path, "epoch",
-			 (json_int_t)epoch);
+	return json_pack("{s:s, s:O, s:I}", "command", "fetch_keys", "path", fetcher->record,
+			 "epoch", (json_int_t)epoch);
 }
 
 /*

@@ -123,23 +123,21 @@ static int open_sessions(const struct pv_config *config, const struct pv_path *c
 			 struct pv_return_choice *choices, struct pv_node *node,
 			 struct pv_error *error)
 {
-	json_t *sessions;
-	int ret = pv_session_file_read(config, &sessions, error);
+	struct pv_session_reader reader;
+	int read = pv_session_reader_open(&reader, config, error), ret = 0;
 
-	if (ret == -ENOENT)
-		pv_error_append(error, "; make it with pvctl provision");
-	if (ret < 0)
-		return pv_fail_in(error, ret, "%s: session_file", config->file);
-	for (size_t i = 0; ret == 0 && i < json_array_size(sessions); i++) {
-		json_t *record = json_array_get(sessions, i);
-
-		if (pv_session_record_is_revoked(record, &config->network))
-			note_revoked(config, record, choices);
+	while (read == 0 && ret == 0 && reader.record != NULL) {
+		if (pv_session_record_is_revoked(reader.record, &config->network))
+			note_revoked(config, reader.record, choices);
 		else
-			ret = open_session(config, by_name, record, node, error);
+			ret = open_session(config, by_name, reader.record, node, error);
+		if (ret == 0)
+			read = pv_session_reader_next(&reader, error);
 	}
-	pv_json_free(sessions);
-	return ret;
+	pv_session_reader_close(&reader);
+	if (read == -ENOENT)
+		pv_error_append(error, "; make it with pvctl provision");
+	return read < 0 ? pv_fail_in(error, read, "%s: session_file", config->file) : ret;
 }
 
 /* Puts the place of remote @index in the file before the message in @error, and returns @ret. */

@@ -17,7 +17,7 @@
 /* One call of pv_provision(). */
 struct job {
 	struct pv_local_nodes nodes;
-	json_t *sessions; /* by the name of each local node: the records for its session file */
+	struct pv_json_text *texts; /* for each local node: its new session file */
 	uint64_t now_ns;
 	uint32_t epochs;
 	FILE *report;
@@ -36,10 +36,15 @@ struct request {
 	struct pv_delegation_file delegations[PV_MAX_HOPS + 1]; /* for routers that are not local */
 };
 
-/* Returns the JSON array that will become the session file of @node. */
-static json_t *sessions_of(const struct job *job, const struct pv_net_node *node)
+/* Adds @record to the new session file of @node, if the node is local and has one. */
+static int add_record(const struct job *job, const struct pv_net_node *node, const json_t *record)
 {
-	return json_object_get(job->sessions, node->name);
+	const struct pv_local_node *local = pv_local_nodes_find(&job->nodes, node->name);
+
+	if (local == NULL || local->config->session_file == NULL)
+		return 0;
+	return pv_session_file_add(&job->texts[local - job->nodes.list], local->config, record,
+				   job->error);
 }
 
 /*
@@ -73,18 +78,15 @@ static bool stays(const struct job *job, const struct pv_config *config, const j
 }
 
 /*
- * Starts a local node's list with the sessions that are not being replaced. Reading the old file
- * also makes sure that what gets overwritten is this node's session file.
+ * Starts a local node's new file with the sessions that are not being replaced. Reading the old
+ * file also makes sure that what gets overwritten is this node's session file.
  */
 static int start_sessions(const struct job *job, const struct pv_local_node *local)
 {
 	const struct pv_config *config = local->config;
-	json_t *old, *record;
-	size_t index;
+	struct pv_session_reader old;
 	int ret;
 
-	if (json_object_set_new(job->sessions, config->self->name, json_array()) < 0)
-		return pv_fail_memory(job->error);
 	if (config->session_file == NULL)
 		return 0;
 	for (const struct pv_local_node *other = job->nodes.list; other < local; other++)
@@ -93,17 +95,17 @@ static int start_sessions(const struct job *job, const struct pv_local_node *loc
 			return pv_fail(job->error, EEXIST,
 				       "%s: session_file: %s names it too; give each node its own",
 				       config->file, other->config->file);
-	ret = pv_session_file_read(config, &old, job->error);
-	if (ret == -ENOENT)
+	ret = pv_session_reader_open(&old, config, job->error);
+	while (ret == 0 && old.record != NULL) {
+		if (stays(job, config, old.record))
+			ret = add_record(job, config->self, old.record);
+		if (ret == 0)
+			ret = pv_session_reader_next(&old, job->error);
+	}
+	pv_session_reader_close(&old);
+	if (ret == 0 || ret == -ENOENT)
 		return 0;
-	if (ret < 0)
-		return pv_fail_in(job->error, ret, "%s: session_file", config->file);
-	json_array_foreach(old, index, record)
-		if (stays(job, config, record) &&
-		    json_array_append(sessions_of(job, config->self), record) < 0)
-			ret = pv_fail_memory(job->error);
-	pv_json_free(old);
-	return ret;
+	return pv_fail_in(job->error, ret, "%s: session_file", config->file);
 }
 
 /*
@@ -225,17 +227,14 @@ static int grant_epochs(const struct job *job, const struct request *request)
  * Grants nothing for a path with a revoked node. Its destination gets a record without keys, since
  * that would not start if a peer's path were simply missing.
  */
-static int leave_out(const struct job *job, const struct request *request)
+static int leave_out(const struct job *job, struct request *request)
 {
 	const struct pv_path *path = request->path;
-	json_t *sessions = sessions_of(job, path->node[path->hops]);
 
 	fprintf(job->report, "%s: path '%s' is left out, since %s is revoked\n",
 		path->node[0]->name, path->name, pv_path_revoked_node(path)->name);
-	if (sessions != NULL &&
-	    json_array_append_new(sessions, pv_session_record_new(path, &request->params)) < 0)
-		return pv_fail_memory(job->error);
-	return 0;
+	request->records[path->hops] = pv_session_record_new(path, &request->params);
+	return request->records[path->hops] != NULL ? 0 : pv_fail_memory(job->error);
 }
 
 /* Provisions one path: it gathers consent, starts the records, reports, and adds the grants. */
@@ -252,7 +251,7 @@ static int fulfil(const struct job *job, struct request *request)
 	if (pv_path_revoked_node(path) != NULL)
 		return leave_out(job, request);
 	request->records[0] = pv_session_record_new(path, &request->params);
-	if (json_array_append_new(sessions_of(job, path->node[0]), request->records[0]) < 0)
+	if (request->records[0] == NULL)
 		return pv_fail_memory(job->error);
 	*epochs = pv_epochs_from(&network->timing, job->now_ns, job->epochs);
 	ret = gather_consent(job, request);
@@ -271,8 +270,7 @@ static int fulfil(const struct job *job, struct request *request)
 		if (!pv_params_held_at(&request->params, hop))
 			continue;
 		request->records[hop] = json_deep_copy(request->records[0]);
-		if (json_array_append_new(sessions_of(job, path->node[hop]),
-					  request->records[hop]) < 0)
+		if (request->records[hop] == NULL)
 			return pv_fail_memory(job->error);
 	}
 	fprintf(job->report, "%s: path '%s' to %s, %s over %u hop%s, good until %s\n",
@@ -292,8 +290,13 @@ static int provision_paths(const struct job *job, const struct pv_local_node *so
 					   .end_ns = UINT64_MAX };
 
 		ret = fulfil(job, &request);
-		for (size_t hop = 0; hop < PV_COUNT(request.delegations); hop++)
+		for (size_t hop = 0; hop <= request.path->hops; hop++) {
+			if (ret == 0 && request.records[hop] != NULL)
+				ret = add_record(job, request.path->node[hop],
+						 request.records[hop]);
+			pv_json_free(request.records[hop]);
 			pv_secret_free(request.delegations[hop].delegation);
+		}
 	}
 	return ret;
 }
@@ -344,8 +347,8 @@ static int write_files(const struct job *job, size_t count)
 		const struct pv_config *config = job->nodes.list[i].config;
 
 		if (config->session_file != NULL)
-			ret = pv_session_file_stage(&outputs[staged++], config,
-						    sessions_of(job, config->self), job->error);
+			ret = pv_session_file_stage(&outputs[staged++], config, &job->texts[i],
+						    job->error);
 	}
 	if (ret == 0)
 		ret = pv_outputs_commit(outputs, staged, job->error);
@@ -386,20 +389,24 @@ static int run(struct job *job, char *const *files, size_t n_files)
 int pv_provision(char *const *files, size_t n_files, uint64_t now_ns, uint32_t epochs, FILE *report,
 		 struct pv_error *error)
 {
-	struct job job = {
-		.sessions = json_object(), .now_ns = now_ns, .epochs = epochs, .error = error
-	};
+	struct job job = { .texts = calloc(n_files + 1, sizeof(*job.texts)),
+			   .now_ns = now_ns,
+			   .epochs = epochs,
+			   .error = error };
 	char *summary = NULL;
 	size_t summary_len;
 	int ret;
 
 	/* The summary is held back until the session files have been written. */
 	job.report = open_memstream(&summary, &summary_len);
-	ret = job.report != NULL ? run(&job, files, n_files) : pv_fail_memory(error);
+	ret = job.report != NULL && job.texts != NULL ? run(&job, files, n_files)
+						      : pv_fail_memory(error);
 	if (job.report != NULL && fclose(job.report) == 0 && ret == 0 && report != NULL)
 		fputs(summary, report);
 	free(summary);
-	pv_json_free(job.sessions);
+	for (size_t i = 0; job.texts != NULL && i < n_files; i++)
+		pv_json_text_clear(&job.texts[i]);
+	free(job.texts);
 	pv_local_nodes_clear(&job.nodes);
 	return ret;
 }

@@ -3,6 +3,13 @@
 #include "provision/secret_json.h"
 #include "util/memory.h"
 
+#define CHUNK_LEN ((size_t)32 << 10)
+
+struct pv_json_chunk {
+	struct pv_json_chunk *next;
+	char bytes[CHUNK_LEN];
+};
+
 /* Zeroes the strings in @json that nothing else holds a reference to. */
 /* NOLINTNEXTLINE(misc-no-recursion): jansson bounds the depth of what it parses */
 static void wipe(json_t *json)
@@ -27,20 +34,14 @@ void pv_json_free(json_t *json)
 	json_decref(json);
 }
 
-int pv_json_read(struct pv_files files, const char *file, const struct pv_json_format *format,
-		 json_t **root, struct pv_error *error)
+int pv_json_parse(const char *file, struct pv_span text, const struct pv_json_format *format,
+		  json_t **root, struct pv_error *error)
 {
 	const char *name;
 	json_error_t where;
-	int version;
-	size_t len;
-	char *text;
-	int ret = pv_files_read(files, file, PV_FILE_SECRET, &text, &len, error);
+	int version, ret = 0;
 
-	if (ret < 0)
-		return ret;
-	*root = json_loadb(text, len, JSON_REJECT_DUPLICATES, &where);
-	pv_secret_free(text);
+	*root = json_loadb((const char *)text.data, text.len, JSON_REJECT_DUPLICATES, &where);
 	/* Not jansson's own message, which quotes the file and so its keys. */
 	if (*root == NULL)
 		return pv_fail(error, EINVAL, "%s:%d: this is not a whole %s; name another, or %s",
@@ -59,44 +60,114 @@ int pv_json_read(struct pv_files files, const char *file, const struct pv_json_f
 	return ret;
 }
 
-int pv_json_stage(struct pv_output *output, const char *file, const struct pv_json_format *format,
-		  json_t *fields, unsigned int file_flags, struct pv_error *error)
+int pv_json_read(struct pv_files files, const char *file, const struct pv_json_format *format,
+		 json_t **root, struct pv_error *error)
 {
-	json_t *root = json_pack("{s:s, s:i}", "format", format->name, "version", format->version);
+	size_t len;
+	char *text;
+	int ret = pv_files_read(files, file, PV_FILE_SECRET, &text, &len, error);
+
+	if (ret < 0)
+		return ret;
+	ret = pv_json_parse(file, (struct pv_span){ (const uint8_t *)text, len }, format, root,
+			    error);
+	pv_secret_free(text);
+	return ret;
+}
+
+/* Appends @len @bytes to a struct pv_json_text. It serves as jansson's callback too. */
+static int append(const char *bytes, size_t len, void *context)
+{
+	struct pv_json_text *text = context;
+
+	for (size_t part; len != 0 && !text->failed; bytes += part, len -= part) {
+		const size_t used = text->len % CHUNK_LEN;
+
+		if (used == 0) {
+			struct pv_json_chunk *chunk = pv_secret_new(sizeof(*chunk));
+
+			text->failed = chunk == NULL;
+			if (text->failed)
+				break;
+			*(text->last != NULL ? &text->last->next : &text->first) = chunk;
+			text->last = chunk;
+		}
+		part = PV_MIN(len, CHUNK_LEN - used);
+		memcpy(text->last->bytes + used, bytes, part);
+		text->len += part;
+	}
+	return text->failed ? -1 : 0;
+}
+
+void pv_json_text_add(struct pv_json_text *text, const char *string)
+{
+	append(string, strlen(string), text);
+}
+
+void pv_json_text_dump(struct pv_json_text *text, const json_t *json)
+{
+	if (json_dump_callback(json, append, text, JSON_COMPACT) < 0)
+		text->failed = true;
+}
+
+void pv_json_text_clear(struct pv_json_text *text)
+{
+	while (text->first != NULL) {
+		struct pv_json_chunk *chunk = text->first;
+
+		text->first = chunk->next;
+		pv_secret_free(chunk);
+	}
+	*text = (struct pv_json_text){ 0 };
+}
+
+int pv_json_text_check(const struct pv_json_text *text, const char *file, struct pv_error *error)
+{
+	if (text->failed)
+		return pv_fail_memory(error);
+	if (text->len >= PV_FILE_MAX_LEN)
+		return pv_fail(error, EFBIG,
+			       "%s: it would pass the limit of %zu MB; lower --epochs", file,
+			       PV_FILE_MAX_LEN >> 20);
+	return 0;
+}
+
+int pv_json_stage(struct pv_output *output, const char *file, const struct pv_json_text *text,
+		  unsigned int file_flags, struct pv_error *error)
+{
 	char stream_buffer[BUFSIZ];
-	int ret;
+	size_t left = text->len;
+	int ret = pv_json_text_check(text, file, error);
 
 	*output = (struct pv_output){ 0 };
-	if (json_object_update(root, fields) < 0)
-		ret = pv_fail_memory(error);
-	else if (json_dumpb(root, NULL, 0, JSON_COMPACT) >= PV_FILE_MAX_LEN)
-		ret = pv_fail(error, EFBIG, "%s: it would pass the limit of %zu MB; lower --epochs",
-			      file, PV_FILE_MAX_LEN >> 20);
-	else
+	if (ret == 0)
 		ret = pv_output_open(output, file, PV_FILE_SECRET | file_flags, error);
 	if (ret == 0) {
-		bool whole;
-
 		setvbuf(output->stream, stream_buffer, _IOFBF, sizeof(stream_buffer));
-		whole = json_dumpf(root, output->stream, JSON_COMPACT) == 0;
+		for (const struct pv_json_chunk *chunk = text->first; chunk != NULL;
+		     chunk = chunk->next, left -= CHUNK_LEN)
+			fwrite(chunk->bytes, 1, PV_MIN(left, CHUNK_LEN), output->stream);
 		fputc('\n', output->stream);
 		ret = pv_output_finish(output, error);
-		if (ret == 0 && !whole)
-			ret = pv_fail_memory(error);
 		sodium_memzero(stream_buffer, sizeof(stream_buffer));
 	}
 	if (ret < 0)
 		pv_output_discard(output);
-	json_decref(root);
 	return ret;
 }
 
 int pv_json_write(const char *file, const struct pv_json_format *format, json_t *fields,
 		  unsigned int file_flags, struct pv_error *error)
 {
+	json_t *root = json_pack("{s:s, s:i}", "format", format->name, "version", format->version);
+	struct pv_json_text text = { 0 };
 	struct pv_output output;
-	const int ret = pv_json_stage(&output, file, format, fields, file_flags, error);
+	int ret;
 
+	pv_json_text_dump(&text, json_object_update(root, fields) == 0 ? root : NULL);
+	json_decref(root);
+	ret = pv_json_stage(&output, file, &text, file_flags, error);
+	pv_json_text_clear(&text);
 	return ret < 0 ? ret : pv_output_commit(&output, error);
 }
 

@@ -3,16 +3,33 @@
 #include "provision/session_file.h"
 #include "config/options.h"
 #include "protocols/list.h"
+#include "util/memory.h"
 
 static const struct pv_json_format format = { "pathval-sessions", 1, "session file",
 					      "remove it and run pvctl provision" };
 static const char *const directions[] = { "forward", "reverse" };
 
-int pv_session_file_read(const struct pv_config *config, json_t **sessions, struct pv_error *error)
+/* A file as pathval writes it is its head, the records with commas between them, and TAIL. */
+#define HEAD_SIZE (80 + PV_NAME_SIZE)
+#define TAIL "]}"
+
+/* No character of a node's name needs an escape. */
+static const char *head_of(char head[HEAD_SIZE], const struct pv_config *config)
 {
+	snprintf(head, HEAD_SIZE,
+		 "{\"format\":\"%s\",\"version\":%d,\"node\":\"%s\",\"sessions\":[", format.name,
+		 format.version, config->self->name);
+	return head;
+}
+
+/* Parses a file that is laid out in another way, or says what is wrong with it. */
+static int parse_whole(struct pv_session_reader *reader, struct pv_error *error)
+{
+	const struct pv_config *config = reader->config;
+	const struct pv_span text = { (const uint8_t *)reader->text, reader->len };
 	const char *file = config->session_file, *node;
 	json_t *root, *list;
-	int ret = pv_json_read(config->files, file, &format, &root, error);
+	int ret = pv_json_parse(file, text, &format, &root, error);
 
 	if (ret < 0)
 		return ret;
@@ -23,19 +40,90 @@ int pv_session_file_read(const struct pv_config *config, json_t **sessions, stru
 		ret = pv_fail(error, EINVAL, "%s: it belongs to %s; give %s a file of its own",
 			      file, node, config->self->name);
 	else
-		*sessions = json_incref(list);
+		reader->all = json_incref(list);
 	pv_json_free(root);
 	return ret;
 }
 
-int pv_session_file_stage(struct pv_output *output, const struct pv_config *config,
-			  json_t *sessions, struct pv_error *error)
+/* Parses the next record alone, or finds the end. Returns false if the text has neither there. */
+static bool parse_next(struct pv_session_reader *reader)
 {
-	json_t *fields = json_pack("{s:s, s:O}", "node", config->self->name, "sessions", sessions);
-	int ret = pv_json_stage(output, config->session_file, &format, fields, 0, error);
+	const size_t left = reader->len - reader->at, comma = reader->count != 0;
+	const char *next = reader->text + reader->at;
+	json_error_t where;
 
-	json_decref(fields);
-	return ret;
+	if (left == strlen(TAIL "\n") && memcmp(next, TAIL "\n", left) == 0)
+		return true;
+	if (left == 0 || (comma && *next != ','))
+		return false;
+	reader->record = json_loadb(next + comma, left - comma,
+				    JSON_REJECT_DUPLICATES | JSON_DISABLE_EOF_CHECK, &where);
+	if (reader->record != NULL)
+		reader->at += comma + (size_t)where.position;
+	return reader->record != NULL;
+}
+
+int pv_session_reader_next(struct pv_session_reader *reader, struct pv_error *error)
+{
+	pv_json_free(reader->record);
+	reader->record = NULL;
+	if (reader->all == NULL && (reader->at == 0 || !parse_next(reader))) {
+		const int ret = parse_whole(reader, error);
+
+		if (ret < 0)
+			return ret;
+	}
+	if (reader->all != NULL)
+		reader->record = json_incref(json_array_get(reader->all, reader->count));
+	reader->count++;
+	return 0;
+}
+
+int pv_session_reader_open(struct pv_session_reader *reader, const struct pv_config *config,
+			   struct pv_error *error)
+{
+	char head[HEAD_SIZE], *text;
+	const size_t head_len = strlen(head_of(head, config));
+	size_t len;
+	const int ret = pv_files_read(config->files, config->session_file, PV_FILE_SECRET, &text,
+				      &len, error);
+
+	*reader = (struct pv_session_reader){ .config = config };
+	if (ret < 0)
+		return ret;
+	reader->text = text;
+	reader->len = len;
+	if (len >= head_len && memcmp(text, head, head_len) == 0)
+		reader->at = head_len;
+	return pv_session_reader_next(reader, error);
+}
+
+void pv_session_reader_close(struct pv_session_reader *reader)
+{
+	pv_json_free(reader->record);
+	pv_json_free(reader->all);
+	pv_secret_free(reader->text);
+}
+
+int pv_session_file_add(struct pv_json_text *text, const struct pv_config *config,
+			const json_t *record, struct pv_error *error)
+{
+	char head[HEAD_SIZE];
+
+	pv_json_text_add(text, text->len == 0 ? head_of(head, config) : ",");
+	pv_json_text_dump(text, record);
+	return pv_json_text_check(text, config->session_file, error);
+}
+
+int pv_session_file_stage(struct pv_output *output, const struct pv_config *config,
+			  struct pv_json_text *text, struct pv_error *error)
+{
+	char head[HEAD_SIZE];
+
+	if (text->len == 0)
+		pv_json_text_add(text, head_of(head, config));
+	pv_json_text_add(text, TAIL);
+	return pv_json_stage(output, config->session_file, text, 0, error);
 }
 
 json_t *pv_session_record_new(const struct pv_path *path, const struct pv_params *params)
@@ -87,6 +175,16 @@ int pv_session_record_add(json_t *record, const struct pv_leg *leg, const struct
 	}
 	ret |= json_array_append_new(json_object_get(record, directions[leg->reverse]), hops);
 	return ret == 0 ? 0 : -ENOMEM;
+}
+
+void pv_session_record_forget_keys(json_t *record)
+{
+	for (size_t i = 0; i < PV_COUNT(directions); i++) {
+		json_t *legs = json_incref(json_object_get(record, directions[i]));
+
+		json_object_del(record, directions[i]);
+		pv_json_free(legs);
+	}
 }
 
 const char *pv_session_record_source(const json_t *record)
