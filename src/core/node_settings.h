@@ -4,7 +4,7 @@
 
 #include "core/protocol.h"
 
-/* A node's own requests get setup_rate divided by this. */
+/* The steady rate of a node's own requests is setup_rate divided by this. */
 #define PV_OWN_SETUP_SHARE 8
 /* The most probes that a source sends in a second, over all its paths. */
 #define PV_MAX_PROBE_RATE 16000U

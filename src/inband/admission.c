@@ -39,16 +39,30 @@ static bool is_new(struct pv_admission *admission, const struct pv_message *mess
 	return fresh;
 }
 
+/* Charges a message to its link. Returns false, and counts it, if it is over the limit. */
+static bool is_within_rate(struct pv_admission *admission, uint16_t interface)
+{
+	struct pv_agent_context *ctx = admission->exchange->ctx;
+	const bool allowed = interface < ctx->node->state.n_interfaces &&
+			     pv_setup_limit_take(&admission->links[interface].messages,
+						 &ctx->config->settings, 1, ctx->now_ns);
+
+	ctx->counters.limited += !allowed;
+	return allowed;
+}
+
 /*
- * Charges a message to its link. A request that is sealed in a probe of @session is charged to that
- * session's source instead, since anyone can send one for a session that is not there yet.
+ * Does the same for a request that is sealed in a probe, and allows no more than a second's worth
+ * at once. On a @session the session's source is charged instead of the link, since anyone can send
+ * a request for a session that is not there yet.
  */
-static bool is_within_rate(struct pv_admission *admission, uint16_t interface, bool sealed,
-			   const struct pv_session *session)
+static bool is_within_sealed_rate(struct pv_admission *admission, uint16_t interface,
+				  const struct pv_session *session)
 {
 	struct pv_agent_context *ctx = admission->exchange->ctx;
 	const struct pv_network *network = &ctx->config->network;
-	const struct pv_rate rate = pv_agent_rate(ctx, session != NULL ? 4 : 1);
+	const uint64_t rate =
+		ctx->config->settings.setup_rate / (session != NULL ? PV_ASKER_SETUP_SHARE : 1);
 	struct pv_rate_limit *limit = NULL;
 	bool allowed;
 
@@ -56,8 +70,8 @@ static bool is_within_rate(struct pv_admission *admission, uint16_t interface, b
 		limit = &pv_asker_limits(ctx, pv_network_node_with_id(network, session->source_id))
 				 ->sealed;
 	else if (interface < ctx->node->state.n_interfaces)
-		limit = &admission->links[interface][sealed];
-	allowed = limit != NULL && pv_rate_limit_take(limit, rate, ctx->now_ns);
+		limit = &admission->links[interface].sealed;
+	allowed = limit != NULL && pv_rate_limit_take(limit, pv_rate_of(rate, rate), ctx->now_ns);
 	ctx->counters.limited += !allowed;
 	return allowed;
 }
@@ -105,11 +119,11 @@ static bool admit(struct pv_admission *admission, struct pv_message *message, ui
 	struct pv_exchange *exchange = admission->exchange;
 	struct pv_agent_context *ctx = exchange->ctx;
 	const bool request = message->step == PV_STEP_REQUEST;
-	const struct pv_rate rate = pv_agent_rate(ctx, 4);
+	const struct pv_node_settings *settings = &ctx->config->settings;
 	struct pv_charter *charter = &message->charter;
 	struct pv_refusal refusal;
 	struct pv_asker_limits *limits;
-	struct pv_rate_limit *asker;
+	struct pv_setup_limit *asker;
 	struct pv_error error;
 	int hop;
 
@@ -123,7 +137,7 @@ static bool admit(struct pv_admission *admission, struct pv_message *message, ui
 	/* An asker is charged only for a valid signature, so nobody can use up another's rate. */
 	limits = pv_asker_limits(ctx, charter->path.node[pv_charter_asker(charter)]);
 	asker = request ? &limits->requests : &limits->answers;
-	if (!pv_rate_limit_allows(asker, rate, ctx->now_ns)) {
+	if (!pv_setup_limit_allows(asker, settings, PV_ASKER_SETUP_SHARE, ctx->now_ns)) {
 		ctx->counters.limited++;
 		return false;
 	}
@@ -132,7 +146,7 @@ static bool admit(struct pv_admission *admission, struct pv_message *message, ui
 		ctx->counters.invalid++;
 		return false;
 	}
-	pv_rate_limit_take(asker, rate, ctx->now_ns);
+	pv_setup_limit_take(asker, settings, PV_ASKER_SETUP_SHARE, ctx->now_ns);
 	remember(admission, name_of(&charter->hash, message->step));
 	if (message->step == PV_STEP_REFUSAL)
 		pv_exchange_take_refusal(exchange, message, (unsigned int)hop, &refusal);
@@ -147,7 +161,7 @@ void pv_admission_check(struct pv_admission *admission, uint16_t interface, stru
 
 	if (!pv_message_split(&message, bytes))
 		admission->exchange->ctx->counters.invalid++;
-	else if (is_new(admission, &message) && is_within_rate(admission, interface, false, NULL))
+	else if (is_new(admission, &message) && is_within_rate(admission, interface))
 		admit(admission, &message, interface, false);
 	sodium_memzero(&admission->exchange->grants, sizeof(admission->exchange->grants));
 }
@@ -167,7 +181,7 @@ void pv_admission_check_sealed(struct pv_admission *admission, const struct pv_s
 		ctx->counters.replayed++;
 		return;
 	}
-	if (!is_within_rate(admission, interface, true, session))
+	if (!is_within_sealed_rate(admission, interface, session))
 		return;
 	if (plain.len > sizeof(bytes) ||
 	    crypto_box_seal_open(bytes, sealed.data, sealed.len, identity->public_key.exchange,

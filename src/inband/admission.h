@@ -13,6 +13,11 @@
  */
 #define PV_ADMISSION_RECENT 32768
 
+struct pv_link_limits {
+	struct pv_setup_limit messages;
+	struct pv_rate_limit sealed; /* requests in probes, which anyone can send */
+};
+
 struct pv_admission {
 	struct pv_exchange *exchange;
 	/*
@@ -21,7 +26,7 @@ struct pv_admission {
 	 * same each time and sealed to the ends.
 	 */
 	struct pv_set_cache recent;
-	struct pv_rate_limit (*links)[2]; /* by interface, and by whether a probe has brought it */
+	struct pv_link_limits *links; /* by interface */
 };
 
 /* Checks a message that the transport has put together, and hands it to the exchange. */

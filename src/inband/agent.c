@@ -22,7 +22,7 @@ static int configure(struct pv_agent *agent, const struct pv_config *config,
 {
 	const bool provisioned = agent->paths.count != 0 && agent->ctx.config->session_file != NULL;
 	struct pv_asker_limits *askers = calloc(config->network.n_nodes, sizeof(*askers));
-	struct pv_rate_limit(*links)[2] = calloc(node->state.n_interfaces, sizeof(*links));
+	struct pv_link_limits *links = calloc(node->state.n_interfaces, sizeof(*links));
 	uint32_t *return_paths = calloc(config->n_remotes + 1, sizeof(*return_paths));
 	const size_t n_lists =
 		(config->port_config.n_routes - config->n_remotes) / PV_RETURN_ROUTES;

@@ -6,7 +6,7 @@
 #pragma once
 
 #include "config/config.h"
-#include "util/rate_limit.h"
+#include "inband/setup_limit.h"
 
 /* In the place of a session's index. */
 #define PV_NO_SESSION UINT32_MAX
@@ -70,9 +70,9 @@ struct pv_agent_counters {
 
 /* The limits on one end that asks for sessions, so that it cannot crowd out the others. */
 struct pv_asker_limits {
-	struct pv_rate_limit requests;
-	struct pv_rate_limit answers; /* and refusals */
-	struct pv_rate_limit sealed;  /* requests in the probes of a session that it has already */
+	struct pv_setup_limit requests;
+	struct pv_setup_limit answers; /* and refusals */
+	struct pv_rate_limit sealed;   /* requests in the probes of a session that it has already */
 	struct pv_rate_limit questions; /* of its measurements */
 	struct pv_rate_limit new_paths; /* that go into the list of audited paths */
 };
@@ -85,7 +85,7 @@ struct pv_agent_context {
 	struct pv_other_messages other;
 	struct pv_agent_counters counters;
 	struct pv_asker_limits *askers; /* by node, in the network's order */
-	struct pv_rate_limit own_requests;
+	struct pv_request_pacer own_requests;
 	struct pv_rate_limit warnings;
 	struct pv_rate_limit changes; /* of paths, which other warnings must not crowd out */
 	struct pv_rate_limit probes;
@@ -123,19 +123,10 @@ static inline bool pv_agent_may_warn(struct pv_agent_context *ctx)
 		 ? pv_agent_log(ctx, __VA_ARGS__)                              \
 		 : (void)0)
 
-/* Returns setup_rate / @divisor. A link gets all of it, and one asker a quarter. */
-static inline struct pv_rate pv_agent_rate(const struct pv_agent_context *ctx, unsigned int divisor)
-{
-	const uint64_t each_second = ctx->config->settings.setup_rate / divisor;
-
-	return pv_rate_of(each_second, each_second);
-}
-
-/* Returns whether this node may make another request. It keeps to half of what others allow it. */
+/* Returns whether this node may make another request, and if so charges for it. */
 static inline bool pv_agent_may_ask(struct pv_agent_context *ctx)
 {
-	return pv_rate_limit_take(&ctx->own_requests, pv_agent_rate(ctx, PV_OWN_SETUP_SHARE),
-				  ctx->now_ns);
+	return pv_request_pacer_take(&ctx->own_requests, &ctx->config->settings, ctx->now_ns);
 }
 
 static inline struct pv_asker_limits *pv_asker_limits(const struct pv_agent_context *ctx,

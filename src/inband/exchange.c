@@ -259,6 +259,8 @@ static int take_at_source(struct pv_exchange *exchange, const struct pv_charter 
 	if (index < 0)
 		return index;
 	pv_path_state_granted(exchange->ctx, path, charter->epoch, charter->time_ns);
+	if (charter->version > 1)
+		pv_request_pacer_credit(&exchange->ctx->own_requests);
 	if (exchange->sessions->of[index].version == PV_SETUP_VERSION)
 		path->older_id = 0;
 	pv_session_states_note_fallback(exchange->sessions, (uint32_t)index, path->older_id);

@@ -24,5 +24,6 @@ inband_sources = files(
   'renewal.c',
   'return_paths.c',
   'session_state.c',
+  'setup_limit.c',
   'transport.c',
 )

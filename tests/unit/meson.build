@@ -40,7 +40,7 @@ areas = {
     'symphony_format',
     'symphony_loss',
   ],
-  'inband': ['clock_steps', 'drain', 'health', 'link_watch', 'probes', 'revocation', 'setup', 'setup_abuse', 'setup_versions'],
+  'inband': ['clock_steps', 'drain', 'health', 'link_watch', 'probes', 'revocation', 'setup', 'setup_abuse', 'setup_cost', 'setup_versions'],
   'live': ['embedded', 'roles', 'threads', 'updates'],
   'evidence': ['evidence'],
   'locate': ['locate'],
