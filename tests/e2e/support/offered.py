@@ -15,7 +15,11 @@ from replay_harness import ENV
 
 NODES = ["pv-source", "pv-router", "pv-destination"]
 WITH_COMMANDS = ["pvctl", "pv-trafficgen"]
-MODULES = {"pv-replay": "pathval.replay", "scripts/reproduce": "pathval.reproduce"}
+MODULES = {
+    "pv-replay": "pathval.replay",
+    "scripts/reproduce": "pathval.reproduce",
+    "scripts/tcpbench": "pathval.tcpbench",
+}
 PASSED_ON = {
     "scripts/demo": "pvctl demo",
     "scripts/netlab": "pvctl lab",
