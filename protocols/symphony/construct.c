@@ -69,11 +69,16 @@ static void take_lanes(struct pv_worker *worker, struct pv_batch *batch)
 
 	state->n_groups = 0;
 	while ((row = pv_symphony_grid_take(&state->lanes, batch)) != NULL) {
+		const struct symphony_leg *leg = row->key.leg;
+
+		/* The keys arrive while the payloads are hashed. */
+		pv_prefetch(&leg->with[leg->at.hop + 1],
+			    (leg->at.hops - leg->at.hop) * sizeof(leg->with[0]));
 		while (first < batch->n) {
 			const unsigned int size = 1U << (31 - __builtin_clz(batch->n - first));
 
 			state->groups[state->n_groups] =
-				(struct symphony_group){ row->key.leg, first, size, size };
+				(struct symphony_group){ leg, first, size, size };
 			push_headers(worker, batch, state->n_groups++, row->key.name);
 			first += size;
 		}
@@ -105,41 +110,81 @@ static void spread_hash_and_sigma(const struct pv_batch *batch, size_t g,
 	}
 }
 
-/* Writes a share of V_@hop, from the proof column, into each packet of group @g. */
-static void spread_proof(const struct pv_batch *batch, size_t g, size_t hop)
+/* Writes a share of @proof, which is V_@hop, into each packet of @group. */
+PV_INLINE void spread_proof(const struct pv_batch *batch, struct symphony_group group, size_t len,
+			    size_t hop, const struct pv_block *proof)
 {
 	const enum symphony_variant variant = batch->protocol->variant;
-	const struct symphony_state *state = batch->state;
-	const struct symphony_group group = state->groups[g];
-	const size_t len = symphony_share_len(group.size);
 
-	for (unsigned int order = 0; order < group.size; order++)
+	for (unsigned int order = 0; order < SYMPHONY_PROOF_LEN / len; order++)
 		symphony_copy_share(batch->packet[group.first + order]->data +
 					    symphony_proof_offset(variant, len, order, hop),
-				    state->proof[g].bytes + len * order, len);
+				    proof->bytes + len * order, len);
 }
 
-/* Loads each group's key for the node @distance hops ahead. Returns the groups that have one. */
-static uint32_t load_keys(struct symphony_state *state, size_t distance)
+/* Repeats the groups' entries in the columns of h, until those have @n entries. */
+static void repeat_h(struct symphony_state *state, size_t n)
 {
-	uint32_t reached = 0;
+	for (size_t from = 0, to = state->n_groups; to < n; from++, to++) {
+		state->lead[to] = state->lead[from];
+		state->stamped[to] = state->stamped[from];
+		state->session_id[to] = state->session_id[from];
+		state->data_hash[0][to] = state->data_hash[0][from];
+		state->data_hash[1][to] = state->data_hash[1][from];
+	}
+}
 
-	for (size_t g = 0; g < state->n_groups; g++) {
+/*
+ * Writes the proofs for the @span nodes that are from @distance hops ahead, where a group's path
+ * has such nodes, and advances sigma past them. Only sigma is serial, so the other work for these
+ * nodes runs side by side: each has an entry for each group in the columns, after those of the node
+ * before.
+ */
+static void prove_nodes(struct pv_aes *aes, const struct pv_batch *batch, unsigned int distance,
+			unsigned int span)
+{
+	struct symphony_state *state = batch->state;
+	const unsigned int n_groups = state->n_groups, n = span * n_groups;
+
+	for (unsigned int g = 0; g < n_groups; g++) {
 		const struct symphony_leg *leg = state->groups[g].leg;
 
-		if (leg->at.hop + distance <= leg->at.hops) {
-			state->key[g] = leg->with[leg->at.hop + distance].key;
-			reached |= UINT32_C(1) << g;
-		}
+		for (unsigned int k = 0; k < span; k++)
+			state->key[k * n_groups + g] =
+				leg->with[PV_MIN(leg->at.hop + distance + k, leg->at.hops)].key;
 	}
-	return reached;
+	pv_aes_expand(aes, state->key, &state->keys, n);
+	for (unsigned int done = n_groups; done < n; done += n_groups) {
+		pv_symphony_next_sigmas(aes, state, done);
+		for (unsigned int at = done; at < done + n_groups; at++)
+			state->sigma[at] = state->next_sigma[at - n_groups];
+	}
+	pv_symphony_proofs(aes, state, n);
+	pv_symphony_next_sigmas(aes, state, n);
+	for (unsigned int g = 0; g < n_groups; g++) {
+		const struct symphony_group group = state->groups[g];
+		const struct pv_hop_position at = group.leg->at;
+
+		for (unsigned int k = 0, hop = at.hop + distance; k < span && hop <= at.hops;
+		     k++, hop++) {
+			const struct pv_block *proof = &state->proof[k * n_groups + g];
+
+			/* The compiler makes a copy for the largest groups. */
+			if (group.size == SYMPHONY_MAX_GROUP)
+				spread_proof(batch, group, 1, hop, proof);
+			else
+				spread_proof(batch, group, symphony_share_len(group.size), hop,
+					     proof);
+		}
+		state->sigma[g] = state->next_sigma[n - n_groups + g];
+	}
 }
 
 void pv_symphony_construct(struct pv_worker *worker, struct pv_batch *batch)
 {
 	struct symphony_state *state = batch->state;
 	struct pv_digest hashes[PV_BURST];
-	uint32_t reached;
+	unsigned int farthest = 1, span;
 
 	pv_stamper_sync(&worker->stamper, &worker->snapshot->settings.timing, batch->now_ns);
 	take_lanes(worker, batch);
@@ -153,18 +198,18 @@ void pv_symphony_construct(struct pv_worker *worker, struct pv_batch *batch)
 
 		symphony_set_hash(state, g, hashes[g].bytes);
 		state->key[g] = leg->with[leg->at.hops].key;
+		farthest = PV_MAX(farthest, (unsigned int)leg->at.hops - leg->at.hop);
 	}
 	pv_aes_expand(worker->aes, state->key, &state->keys, state->n_groups);
 	pv_symphony_first_sigmas(worker->aes, state);
 	for (size_t g = 0; g < state->n_groups; g++)
 		spread_hash_and_sigma(batch, g, &hashes[g]);
 
-	for (size_t distance = 1; (reached = load_keys(state, distance)) != 0; distance++) {
-		pv_aes_expand(worker->aes, state->key, &state->keys, state->n_groups);
-		pv_symphony_proofs(worker->aes, state);
-		pv_symphony_advance_sigmas(worker->aes, state);
-		PV_FOR_EACH_BIT(g, reached)
-			spread_proof(batch, g, state->groups[g].leg->at.hop + distance);
-	}
+	/* Take as many nodes at a time as fill the lanes of the AES kernels. */
+	for (span = 1; span < farthest && (span + 1) * state->n_groups <= PV_AES_LANES; span++)
+		;
+	repeat_h(state, (size_t)span * state->n_groups);
+	for (unsigned int distance = 1; distance <= farthest; distance += span)
+		prove_nodes(worker->aes, batch, distance, PV_MIN(span, farthest + 1 - distance));
 	batch->counters[SYMPHONY_GROUPS_FORMED] += state->n_groups;
 }

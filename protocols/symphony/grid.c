@@ -39,14 +39,20 @@ void pv_symphony_grid_clear(struct symphony_grid *grid)
 	free(grid->accounts);
 }
 
-/* Returns the hash bucket for @key, by a seeded hash of the leg's SessionID and the name. */
-static struct symphony_bucket *bucket_of(const struct symphony_grid *grid,
-					 struct symphony_row_key key)
+/* Returns the hash bucket of a row, by a seeded hash of its leg's @session_id and its @name. */
+static struct symphony_bucket *bucket_of(const struct symphony_grid *grid, const void *session_id,
+					 uint64_t name)
 {
-	uint64_t hash =
-		pv_mix(pv_mix(pv_load(&key.leg->session_id, 8), grid->seed) + key.name, grid->seed);
+	uint64_t hash = pv_mix(pv_mix(pv_load(session_id, 8), grid->seed) + name, grid->seed);
 
 	return &grid->buckets[(hash >> 32) * grid->n_rows >> 32];
+}
+
+void pv_symphony_grid_prefetch(const struct symphony_grid *grid, const void *session_id,
+			       uint64_t name)
+{
+	if (grid->n_rows != 0)
+		__builtin_prefetch(bucket_of(grid, session_id, name), 1);
 }
 
 /*
@@ -62,7 +68,9 @@ static bool same_key(struct symphony_row_key a, struct symphony_row_key b)
 struct symphony_row *pv_symphony_grid_find(const struct symphony_grid *grid,
 					   struct symphony_row_key key)
 {
-	struct symphony_row *row = grid->open_places != 0 ? LIST_FIRST(bucket_of(grid, key)) : NULL;
+	struct symphony_row *row =
+		grid->open_places != 0 ? LIST_FIRST(bucket_of(grid, &key.leg->session_id, key.name))
+				       : NULL;
 
 	while (row != NULL && !same_key(row->key, key))
 		row = LIST_NEXT(row, in_bucket);
@@ -118,7 +126,7 @@ struct symphony_row *pv_symphony_grid_open(struct symphony_grid *grid, struct sy
 					   uint64_t now_ns)
 {
 	struct symphony_account *account = &grid->accounts[session->index];
-	struct symphony_bucket *bucket = bucket_of(grid, key);
+	struct symphony_bucket *bucket = bucket_of(grid, &key.leg->session_id, key.name);
 	struct symphony_row *row = new_row(grid, key, session, size, now_ns);
 
 	if (row == NULL)
@@ -149,6 +157,7 @@ void pv_symphony_grid_close(struct symphony_grid *grid, struct symphony_row *row
 {
 	struct symphony_account *account = &grid->accounts[row->session->index];
 
+	row->checked_in = 0;
 	LIST_REMOVE(row, in_bucket);
 	TAILQ_REMOVE(&account->open, row, in_session);
 	TAILQ_REMOVE(&grid->open, row, in_state);

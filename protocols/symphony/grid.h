@@ -12,8 +12,8 @@
 #include <sys/queue.h>
 
 #include "core/session.h"
+#include "protocols/symphony/front.h"
 #include "protocols/symphony/leg.h"
-#include "protocols/symphony/wire.h"
 
 /* The places that a grid has beyond its limit, for the rows that one burst can close. */
 #define SYMPHONY_SPARE_PLACES ((size_t)PV_BURST * SYMPHONY_MAX_GROUP)
@@ -31,6 +31,11 @@ struct symphony_row {
 	uint32_t filled; /* a bit for each place */
 	unsigned int size;
 	bool evicted;
+
+	/* Only reassembly sets these. Closing the row clears checked_in. */
+	uint64_t checked_in; /* the snapshot and epoch in which a packet last passed all checks */
+	size_t header_len;   /* of the packets after the first */
+	struct symphony_likeness likeness;
 
 	LIST_ENTRY(symphony_row) in_bucket;
 	TAILQ_ENTRY(symphony_row) in_session;
@@ -71,6 +76,10 @@ PV_MUST_CHECK int pv_symphony_grid_init(struct symphony_grid *grid, size_t limit
 
 /* Frees the grid's memory, but neither @grid itself nor the buffers of packets still in it. */
 void pv_symphony_grid_clear(struct symphony_grid *grid);
+
+/* Prefetches what finding or opening the row with @name in the leg of @session_id reads first. */
+void pv_symphony_grid_prefetch(const struct symphony_grid *grid, const void *session_id,
+			       uint64_t name);
 
 /* Returns the open row with @key, or NULL. */
 struct symphony_row *pv_symphony_grid_find(const struct symphony_grid *grid,

@@ -42,6 +42,9 @@ enum {
 /* The name of a lane has the packets' flow in its low bits, and their kind from this bit up. */
 #define SYMPHONY_LANE_KIND_SHIFT 16
 
+/* The rows that reassembly can find without a look-up of the session. */
+#define SYMPHONY_RECENT_ROWS 256U
+
 /* A group within a batch. Of its @size packets, @count are present, from index @first on. */
 struct symphony_group {
 	const struct symphony_leg *leg;
@@ -61,6 +64,7 @@ struct symphony_state {
 	PV_COLUMN(session_id, PV_BURST);
 	PV_COLUMN(data_hash[2], PV_BURST);
 	PV_COLUMN(sigma, PV_BURST);
+	PV_COLUMN(next_sigma, PV_BURST);
 	PV_COLUMN(proof, PV_BURST);
 	PV_COLUMN(step_lead, PV_BURST);
 	struct pv_aes_keys keys; /* the key column, expanded */
@@ -73,6 +77,7 @@ struct symphony_state {
 
 	struct symphony_grid lanes;
 	struct symphony_grid reassembly;
+	struct symphony_row *recent[SYMPHONY_RECENT_ROWS]; /* by GroupTag; any may be stale */
 	unsigned int n_lanes;
 	uint32_t next_tag;
 	uint64_t seed[2]; /* secret, so that no sender can collide with another's identities */
@@ -199,16 +204,19 @@ void pv_symphony_regroup(const struct pv_snapshot *snapshot, struct pv_batch *ba
 void pv_symphony_construct(struct pv_worker *worker, struct pv_batch *batch);
 
 /*
- * Holds each received packet until the rest of its group has come, or drops it. It implements
- * packet.validate, but leaves no packet live: pv_symphony_verify() checks them in a poll.
+ * Verifies the groups that have arrived whole and in order, and holds each other packet until the
+ * rest of its group has come, or drops it. Implements packet.validate.
  */
 void pv_symphony_reassemble(struct pv_worker *worker, struct pv_batch *batch);
 
-/* Moves closed groups into the empty @batch and verifies them. The packets that pass are live. */
+/* Verifies the groups in state->groups. The packets that pass become live. */
 void pv_symphony_verify(struct pv_worker *worker, struct pv_batch *batch);
 
+/* Moves closed rows into the empty @batch, and verifies their groups. */
+void pv_symphony_verify_rows(struct pv_worker *worker, struct pv_batch *batch);
+
 /*
- * Advances sigma and forwards each complete group at a router, and regroups the incomplete ones.
+ * Forwards each complete group at a router with its next sigma, and regroups the incomplete ones.
  * Implements packet.update.
  */
 void pv_symphony_update(struct pv_worker *worker, struct pv_batch *batch);
@@ -233,11 +241,11 @@ void pv_symphony_hash_groups(const struct pv_snapshot *snapshot, const struct sy
 /* Computes each group's first sigma, a MAC of h under state->keys, into the sigma column. */
 void pv_symphony_first_sigmas(struct pv_aes *aes, struct symphony_state *state);
 
-/* Computes each group's V_i, a MAC of h and sigma under state->keys, into the proof column. */
-void pv_symphony_proofs(struct pv_aes *aes, struct symphony_state *state);
+/* Computes V_i, a MAC of h and sigma under state->keys, for the first @n entries of the columns. */
+void pv_symphony_proofs(struct pv_aes *aes, struct symphony_state *state, unsigned int n);
 
-/* Replaces each group's sigma with its MAC under state->keys, which is one node's update. */
-void pv_symphony_advance_sigmas(struct pv_aes *aes, struct symphony_state *state);
+/* Computes one node's update, a MAC of sigma under state->keys, for the first @n entries. */
+void pv_symphony_next_sigmas(struct pv_aes *aes, struct symphony_state *state, unsigned int n);
 
 /*
  * Writes each packet's own stamp and its epsilon at the sender (Eq. 10). It needs state->digests.

@@ -52,19 +52,18 @@ void pv_symphony_first_sigmas(struct pv_aes *aes, struct symphony_state *state)
 	pv_aes_mac_with(aes, &state->keys, message, H_BLOCKS, state->sigma, state->n_groups);
 }
 
-void pv_symphony_proofs(struct pv_aes *aes, struct symphony_state *state)
+void pv_symphony_proofs(struct pv_aes *aes, struct symphony_state *state, unsigned int n)
 {
 	const struct pv_block *message[] = { state->lead,	  state->stamped,
 					     state->session_id,	  state->data_hash[0],
 					     state->data_hash[1], state->sigma };
 
-	pv_aes_mac_with(aes, &state->keys, message, H_BLOCKS + 1, state->proof, state->n_groups);
+	pv_aes_mac_with(aes, &state->keys, message, H_BLOCKS + 1, state->proof, n);
 }
 
-void pv_symphony_advance_sigmas(struct pv_aes *aes, struct symphony_state *state)
+void pv_symphony_next_sigmas(struct pv_aes *aes, struct symphony_state *state, unsigned int n)
 {
 	const struct pv_block *message[] = { state->step_lead, state->sigma };
 
-	pv_aes_mac_with(aes, &state->keys, message, PV_COUNT(message), state->sigma,
-			state->n_groups);
+	pv_aes_mac_with(aes, &state->keys, message, PV_COUNT(message), state->next_sigma, n);
 }

@@ -179,7 +179,7 @@ static void poll(struct pv_worker *worker, struct pv_batch *batch, bool flush)
 	if (!TAILQ_EMPTY(&state->lanes.closed))
 		pv_symphony_construct(worker, batch);
 	else if (!TAILQ_EMPTY(&state->reassembly.closed))
-		pv_symphony_verify(worker, batch);
+		pv_symphony_verify_rows(worker, batch);
 }
 
 /*

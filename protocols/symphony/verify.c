@@ -83,23 +83,20 @@ PV_INLINE void gather(struct pv_batch *batch, size_t g, size_t len, struct recei
 }
 
 /*
- * Fills the columns for the group just taken from @row, and runs the checks that need no MAC.
- * Returns PV_FORWARD, or the reason to drop the group.
+ * Fills the columns for group @g, and runs the checks that need no MAC. Returns PV_FORWARD, or the
+ * reason to drop the group.
  */
-static enum pv_verdict load_group(struct pv_batch *batch, const struct symphony_row *row,
-				  struct pv_window window, struct received_proof *received)
+static enum pv_verdict load_group(struct pv_batch *batch, size_t g, struct pv_window window,
+				  struct received_proof *received)
 {
-	const bool pr = batch->protocol->variant == SYMPHONY_PR;
 	struct symphony_state *state = batch->state;
-	const size_t g = state->n_groups, len = symphony_share_len(row->size);
 	const struct symphony_group *group = &state->groups[g];
+	const size_t len = symphony_share_len(group->size);
 	const struct symphony_front *front = symphony_front(batch, group->first);
 	const pv_be64 *stamp = symphony_stamp(batch->protocol->variant, front);
 	const unsigned int former = symphony_former(batch->protocol->variant, front);
 	enum pv_verdict verdict;
 
-	if (group->count * len < (pr ? SYMPHONY_MIN_PROOF_LEN : SYMPHONY_PROOF_LEN))
-		return row->evicted ? PV_DROP_GROUP_EVICTED : PV_DROP_GROUP_INCOMPLETE;
 	batch->stamp[group->first] = pv_get64(stamp);
 	batch->identity[group->first] = symphony_identity(state, batch->protocol->variant, front);
 	pv_symphony_load_header(state, g, front, former, stamp);
@@ -117,30 +114,28 @@ static enum pv_verdict load_group(struct pv_batch *batch, const struct symphony_
 }
 
 /*
- * Moves closed rows into @batch. Those that pass load_group() are listed in state->groups. The
- * others are dropped. @received gets the V_i of each listed group.
+ * Drops the groups that fail load_group(), and takes them out of state->groups. @received gets the
+ * V_i of each group that is left.
  */
-static void take_groups(const struct pv_snapshot *snapshot, struct pv_batch *batch,
+static void load_groups(const struct pv_snapshot *snapshot, struct pv_batch *batch,
 			struct received_proof *received)
 {
 	const struct pv_window window = pv_window_at(&snapshot->settings.timing, batch->now_ns);
 	struct symphony_state *state = batch->state;
-	const struct symphony_row *row;
+	unsigned int kept = 0;
 
-	state->n_groups = 0;
-	for (unsigned int first = 0;
-	     (row = pv_symphony_grid_take(&state->reassembly, batch)) != NULL; first = batch->n) {
-		struct symphony_group *group = &state->groups[state->n_groups];
+	for (size_t g = 0; g < state->n_groups; g++) {
 		enum pv_verdict verdict;
 
-		*group =
-			(struct symphony_group){ row->key.leg, first, batch->n - first, row->size };
-		verdict = load_group(batch, row, window, received);
+		if (PV_UNLIKELY(kept != g))
+			state->groups[kept] = state->groups[g];
+		verdict = load_group(batch, kept, window, received);
 		if (verdict == PV_FORWARD)
-			state->n_groups++;
+			kept++;
 		else
-			decide_all(batch, symphony_members(group), verdict);
+			decide_all(batch, symphony_members(&state->groups[kept]), verdict);
 	}
+	state->n_groups = kept;
 }
 
 /* Returns the mask of the complete groups whose packets are all in @packets. */
@@ -238,11 +233,14 @@ void pv_symphony_verify(struct pv_worker *worker, struct pv_batch *batch)
 	struct symphony_state *state = batch->state;
 	struct received_proof received[PV_BURST];
 
-	take_groups(worker->snapshot, batch, received);
+	load_groups(worker->snapshot, batch, received);
 	if (state->n_groups == 0)
 		return;
 	pv_aes_expand(worker->aes, state->key, &state->keys, state->n_groups);
-	pv_symphony_proofs(worker->aes, state);
+	pv_symphony_proofs(worker->aes, state, state->n_groups);
+	/* Each MAC is one serial chain, so this one runs beside the other at no cost. */
+	if (!batch->at_end)
+		pv_symphony_next_sigmas(worker->aes, state, state->n_groups);
 	for (size_t g = 0; g < state->n_groups; g++) {
 		struct symphony_group *group = &state->groups[g];
 		const pv_vector diff =
@@ -264,13 +262,35 @@ void pv_symphony_verify(struct pv_worker *worker, struct pv_batch *batch)
 	batch->followers &= batch->live;
 }
 
+void pv_symphony_verify_rows(struct pv_worker *worker, struct pv_batch *batch)
+{
+	const size_t least_len = batch->protocol->variant == SYMPHONY_PR ? SYMPHONY_MIN_PROOF_LEN
+									 : SYMPHONY_PROOF_LEN;
+	struct symphony_state *state = batch->state;
+	const struct symphony_row *row;
+
+	state->n_groups = 0;
+	for (unsigned int first = 0;
+	     (row = pv_symphony_grid_take(&state->reassembly, batch)) != NULL; first = batch->n) {
+		const struct symphony_group group = { row->key.leg, first, batch->n - first,
+						      row->size };
+
+		if (group.count * symphony_share_len(group.size) >= least_len)
+			state->groups[state->n_groups++] = group;
+		else
+			decide_all(batch, symphony_members(&group),
+				   row->evicted ? PV_DROP_GROUP_EVICTED : PV_DROP_GROUP_INCOMPLETE);
+	}
+	pv_symphony_verify(worker, batch);
+}
+
 /* Writes the new sigma into the packets of the complete group @g, and forwards them. */
 PV_INLINE void forward_group(enum symphony_variant variant, struct pv_batch *batch, size_t g,
 			     size_t len)
 {
 	const struct symphony_state *state = batch->state;
 	const struct symphony_group group = state->groups[g];
-	const struct pv_block sigma = state->sigma[g];
+	const struct pv_block sigma = state->next_sigma[g];
 	const uint16_t egress = group.leg->at.egress;
 
 	for (unsigned int order = 0; order < SYMPHONY_PROOF_LEN / len; order++) {
@@ -296,7 +316,6 @@ void pv_symphony_update(struct pv_worker *worker, struct pv_batch *batch)
 
 	if (batch->live == 0)
 		return;
-	pv_symphony_advance_sigmas(worker->aes, state);
 	for (size_t g = 0; g < state->n_groups; g++) {
 		const struct symphony_group *group = &state->groups[g];
 

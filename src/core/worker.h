@@ -41,6 +41,7 @@ struct pv_worker {
 	uint64_t turn;
 	bool busy;	    /* this turn has had a burst */
 	bool takes_control; /* if false, PV_CONTROL becomes PV_DROP_BAD_PROTOCOL */
+	uint32_t updates;   /* counts the snapshots adopted, with which sessions may have gone */
 	uint64_t due_ns;
 	struct pv_censuses *censuses; /* NULL unless a source is measuring a path */
 	struct pv_instance *instances[PV_PROTOCOL_IDS];

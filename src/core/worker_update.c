@@ -199,6 +199,7 @@ void pv_worker_update_adopt(struct pv_worker_update *update, struct pv_worker *w
 	if (worker->snapshot != snapshot)
 		reset_counters(worker, snapshot);
 	worker->snapshot = snapshot;
+	worker->updates++;
 
 	if (worker->confirm_sender != NULL)
 		oldest = pv_confirm_sender_oldest_held(worker->confirm_sender);

@@ -39,6 +39,7 @@ areas = {
     'symphony',
     'symphony_format',
     'symphony_loss',
+    'symphony_shortcuts',
   ],
   'inband': ['clock_steps', 'drain', 'health', 'link_watch', 'probes', 'revocation', 'setup', 'setup_abuse', 'setup_cost', 'setup_versions'],
   'live': ['embedded', 'roles', 'threads', 'updates'],

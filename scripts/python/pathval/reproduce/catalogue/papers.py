@@ -114,18 +114,21 @@ def _symphony_groups(scope: Scope) -> Experiment:
 
 def _symphony_reassembly(scope: Scope) -> Experiment:
     sizes = scope.values((2, 4, 8, 16), (2, 16))
+    # A group that comes whole and in order needs no reassembly, so the link mixes two.
+    mixed = ("--subtasks", "--interleave", "2")
     series = [
         Series(label, {m: bare("symphony", *_setting("group_size", m), more=more) for m in sizes})
         for label, more in [
-            ("symphony, in order", ("--subtasks",)),
-            ("symphony, shuffled", ("--subtasks", "--reorder", "100")),
+            ("symphony, in order", mixed),
+            ("symphony, shuffled", (*mixed, "--reorder", "100")),
         ]
     ]
     return Experiment(
         "symphony-reassembly",
         "Symphony's reassembly and reordering",
         "The Symphony paper's Tables VI and VII. Our router puts each packet straight into its "
-        "place in its group, so the two are one step. A shuffled group arrives in random order. "
+        "place in its group, so the two are one step. The link mixes two groups at a time, and a "
+        "shuffled group arrives in random order. "
         f"One core, 8 hops and 1000-byte payloads. {WITHOUT_REPLAY}",
         "packets in a group",
         [
