@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /* Tests the replay filter on its own. */
+#include <fcntl.h>
 #include <pthread.h>
-#include <stdio.h>
 #include <stdlib.h>
 #include <unistd.h>
 
@@ -192,13 +192,12 @@ static void two_workers_with_the_same_packets_pass_each_once(void **state)
 
 static size_t resident_mb(void)
 {
-	FILE *file = fopen("/proc/self/statm", "r");
-	char line[128];
+	const int fd = open("/proc/self/statm", O_RDONLY | O_CLOEXEC);
+	char line[128] = "";
 
-	assert_non_null(file);
-	assert_non_null(fgets(line, sizeof(line), file));
-	fclose(file);
-	return strtoul(strchr(line, ' '), NULL, 10) * (size_t)sysconf(_SC_PAGESIZE) >> 20;
+	assert_true(fd >= 0 && read(fd, line, sizeof(line) - 1) > 0);
+	close(fd);
+	return strtoul(line + strcspn(line, " "), NULL, 10) * (size_t)sysconf(_SC_PAGESIZE) >> 20;
 }
 
 static void it_takes_its_memory_only_once_traffic_needs_it(void **state)
