@@ -5,11 +5,14 @@ import importlib
 import json
 
 import offered
+import outputs
 import pytest
 from harness import PROTOCOLS, edit, inner, read_output, refused, run
-from kept import EAST_OUTER_LEN, INSPECT, RELEASES, Clock, copy_of
+from kept import EAST_OUTER_LEN, INSPECT, RELEASES, SINCE_0_2, Clock, copy_of
+from namespaces import netlab_files
 from pathval import model
 from replay_harness import replay, small_lab
+from reproducing import reproduce, rows
 
 
 @pytest.fixture(scope="module")
@@ -20,6 +23,12 @@ def clock(tmp_path_factory):
 @pytest.fixture(params=RELEASES)
 def kept(request, tmp_path):
     return copy_of(request.param, tmp_path / "kept")
+
+
+@pytest.fixture(params=SINCE_0_2)
+def later(request, tmp_path):
+    """The folder of a release that has more than the files of capture mode."""
+    return copy_of(request.param, tmp_path / "kept").folder
 
 
 def json_of(kept, name):
@@ -90,6 +99,53 @@ def test_a_kept_delegation_stands_in_for_its_router(kept, clock):
     sent = frames_of(kept, "sent")[-2:]
     wrapped = kept.through("src", sent, env=clock.env())
     assert inner(kept.along(["r1", "dst"], wrapped)) == inner(sent)
+
+
+def test_the_kept_files_of_live_sites_pass_their_check(later):
+    for name in "office", "firewall", "branch":
+        run("pvctl", "check", "--no-secrets", later / f"sites/{name}.yaml")
+
+
+def test_kept_evidence_gives_the_same_report(later):
+    before = json.loads((later / "lab/report.json").read_text())
+    assert before["packets"] >= 10
+    assert lost(before, json.loads(outputs.report_on(later / "lab", "json"))) == []
+    (later / "now.csv").write_text(outputs.report_on(later / "lab", "csv"))
+    assert lost(rows(later / "lab/report.csv"), rows(later / "now.csv")) == []
+
+
+@pytest.mark.tools
+def test_a_kept_topology_makes_the_same_lab_whose_nodes_tell_no_less(later, sandbox):
+    now = outputs.of_a_live_lab(sandbox, later / "lab/topology.yaml", later)
+    wiring = netlab_files(sandbox).folder / "wiring.txt"
+    assert wiring.read_text() == (later / "lab/wiring.txt").read_text()
+    before = json.loads((later / "lab/told.json").read_text())
+    assert lost(before.pop("metrics"), now["metrics"]) == []
+    assert lost(before, now, values=False) == []
+
+
+@pytest.mark.tools
+def test_experiments_write_every_kept_field_and_column(later, tmp_path):
+    kept = later / "experiments"
+    outputs.of_experiments(tmp_path)
+    reproduce(tmp_path, "--sweeps", kept / "sweeps.toml", *outputs.SWEEP)
+    (tmp_path / "sweeps").symlink_to("results/latest")
+    for file in *kept.rglob("*.json"), *kept.rglob("*.csv"):
+        now = tmp_path / file.relative_to(kept)
+        if file.suffix == ".csv":
+            old, new = (each.read_text().splitlines()[0].split(",") for each in (file, now))
+            assert set(old) <= set(new), file
+        else:
+            old, new = (json.loads(each.read_text()) for each in (file, now))
+            assert lost(old, new, values=False) == [], file
+
+
+@pytest.mark.tools
+def test_a_kept_run_gives_the_same_tables(later, tmp_path):
+    reproduce(tmp_path, "--redraw", later / "experiments/sweeps/run.json")
+    for name in "burst.csv", "dropper.csv":
+        before = rows(later / "experiments/sweeps" / name)
+        assert before and lost(before, rows(tmp_path / "results/latest" / name)) == []
 
 
 JSON_VERSION = (b'"version":1', b'"version":9')

@@ -3,13 +3,12 @@
 
 import json
 import re
-import shutil
 import sys
 
 import offered
 import pytest
 import vectors
-from harness import PROTOCOLS, ROOT, edit, run, udp_frames
+from harness import PROTOCOLS, edit, run, udp_frames
 from kept import RELEASES, copy_of
 from manual import CONTENTS, PAGES, blocks, listed, own_commands, rows, section, spans, text_of
 from namespaces import set_devices, start_node, stop_node
@@ -21,17 +20,6 @@ pytestmark = pytest.mark.tools
 # Other programs' words that the manual uses: DPDK's, and then tshark's and ssh's.
 FOREIGN_FLAGS = {"-a", "-l", "-m", "--no-huge", "--no-pci", "--file-prefix", "--log-level"}
 FOREIGN_FLAGS |= {"--in-memory", "--vdev", "-d", "-o"}
-
-# It has every kind of place for a setting of topology files.
-TOPOLOGY = """
-version: 1
-sites: [{name: a}, b]
-routers: [r]
-links: [{ends: [a, r, b, a]}]
-firewalls: [{router: r}]
-require: [{prefixes: 10.1.0.0/25, must_pass: r}]
-paths: [{from: a, to: b, via: r, backups: [{avoid: r}]}]
-"""
 
 
 def everywhere(find):
@@ -55,10 +43,7 @@ def test_the_settings_are_the_programs(kept):
         cuts = re.compile(r"\[|(?<!\])\.|$")
         return {name[: cut.start()] for name in names for cut in cuts.finditer(name)}
 
-    required = {"prefixes": "192.0.2.0/24", "must_pass": "r1"}
-    edit(kept.file("dst"), lambda contents: contents.update(require=[required]))
-    shutil.copytree(ROOT / "configs", kept.folder / "configs")
-    nodes = ["src", "r1", "dst", "configs/firewall"]
+    nodes = ["src", "r1", "dst", "sites/office", "sites/firewall"]
     files = {"The network file": ["network"], "A node's file": nodes}
     every = {option.split("=")[0] for own in offered.options().values() for option in own}
     every.add("patience")  # of the guide's example, as in test_guide.py
@@ -67,9 +52,9 @@ def test_the_settings_are_the_programs(kept):
         assert with_their_parents(listed(section("configuration.md", heading), "Setting")) == known
         every |= {name.split(".")[-1] for name in known}
 
-    topology = kept.folder / "topology.yaml"
-    topology.write_text(TOPOLOGY)
-    known = offered.settings(topology, command=["lab", kept.folder / "lab", "--topology"])
+    topology = kept.file("lab/topology")
+    edit(topology, lambda contents: contents.pop("settings"))  # those are the other files' own
+    known = offered.settings(topology, command=["lab", kept.folder / "unmade", "--topology"])
     assert with_their_parents(listed(text_of("topology.md"), "Setting")) == known
     every |= {name.split(".")[-1] for name in known}
 

@@ -8,10 +8,11 @@ import sys
 import urllib.parse
 
 import pytest
-import yaml
-from harness import BUILD, ROOT, Lab, udp_frames
+from harness import ROOT, Lab, udp_frames
 from namespaces import LAB, wait_until
 from restarts import ROLES, Diamond
+
+import yaml
 
 pytestmark = pytest.mark.tools
 
@@ -74,11 +75,6 @@ CASES = {
     ],
 }
 
-# It stands in for pvctl while the netlab starts, and has each node serve its metrics.
-PVCTL = """#!/bin/sh
-{build}/pvctl "$@" || exit
-[ "$1" != lab ] || echo 'metrics: "0.0.0.0:9253"' | tee -a "$2"/[ab].yaml "$2"/r?.yaml >/dev/null
-"""
 # It fetches each URL that it reads, which is much cheaper than a process for each.
 CLIENT = """
 import sys, urllib.request
@@ -241,9 +237,7 @@ def drain_and_restart_the_firewalls_router(lab):
 
 
 def test_prometheus_watches_a_drain_and_a_firewall_that_dies(sandbox, programs, tmp_path):
-    (tmp_path / "pvctl").write_text(PVCTL.format(build=BUILD))
-    (tmp_path / "pvctl").chmod(0o755)
-    sandbox.env["PATH"] = f"{tmp_path}:{sandbox.env['PATH']}"
+    sandbox.serve_metrics_in_netlab(tmp_path)
     lab = Diamond(sandbox, tmp_path, "firewalls: [r1]")
     prometheus = Prometheus(sandbox, programs, tmp_path)
     check_that_counters_survive_a_reload(lab)

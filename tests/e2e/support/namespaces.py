@@ -26,6 +26,11 @@ TWO_CPUS = [CPUS[0], CPUS[-1]]
 
 LAB = "/run/pathval-netlab/lab"
 
+# It stands in for pvctl while a netlab starts, since a lab has no setting for metrics.
+PVCTL_WITH_METRICS = f"""#!/bin/sh
+{BUILD}/pvctl "$@" || exit
+[ "$1" != lab ] || grep -l ^role: "$2"/*.yaml | xargs sed -i '$a metrics: "0.0.0.0:9253"'
+"""
 FETCH = """
 import sys, urllib.error, urllib.request
 try:
@@ -161,6 +166,12 @@ class Sandbox:
 
     def netlab(self, *arguments, **options):
         return self.run(ROOT / "scripts/netlab", *arguments, **options)
+
+    def serve_metrics_in_netlab(self, folder):
+        """Has each node of a later netlab serve its metrics. It writes a script to the folder."""
+        (folder / "pvctl").write_text(PVCTL_WITH_METRICS)
+        (folder / "pvctl").chmod(0o755)
+        self.env["PATH"] = f"{folder}:{self.env['PATH']}"
 
     def python(self, script, *arguments, netns):
         return self.run(sys.executable, "-c", script, *arguments, netns=netns)

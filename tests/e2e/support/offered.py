@@ -8,10 +8,11 @@ import subprocess
 import sys
 from functools import cache
 
-import yaml
 from harness import BUILD, ROOT, refused, run
 from namespaces import start_node, stop_node
 from replay_harness import ENV
+
+import yaml
 
 NODES = ["pv-source", "pv-router", "pv-destination"]
 WITH_COMMANDS = ["pvctl", "pv-trafficgen"]
@@ -44,7 +45,7 @@ def help_of(command):
 
 
 def commands():
-    found = [*NODES, *MODULES, "scripts/netlab"]
+    found = [*NODES, *MODULES, "scripts/netlab", "scripts/simulate"]
     for program in WITH_COMMANDS:
         listing = help_of(program).split("Commands:\n")[1].split("\n\n")[0]
         found += [f"{program} {line.split()[0]}" for line in listing.splitlines()]
@@ -123,7 +124,12 @@ def by_a_live_source(sandbox, network, name, ready=lambda: None):
     status = json.loads(sandbox.run("pvctl", "status", network.file(name), "--json"))
     page = sandbox.fetch("http://127.0.0.1:9253/metrics")
     stop_node(node)
+    return status, metrics_in(page)
+
+
+def metrics_in(page):
+    """Returns the labels of each metric on a page for Prometheus."""
     metrics = {name: [] for name in re.findall(r"^# TYPE (\w+)", page, re.MULTILINE)}
     for metric, labels in re.findall(r"^(\w+)\{(.*)\}", page, re.MULTILINE):
         metrics[metric] = re.findall(r'(\w+)="', labels)
-    return status, metrics
+    return metrics

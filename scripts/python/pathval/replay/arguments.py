@@ -11,7 +11,7 @@ from .faults import DELAYS_NS, KINDS
 from .pacing import Pace
 from .units import NUMBER, UNITS_NS, duration_ns
 
-VERSION = "0.1.0"
+VERSION = "0.2.0"
 
 HELP = """\
 Usage: pv-replay CAPTURE --lab DIR [OPTION]...
