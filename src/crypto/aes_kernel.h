@@ -54,16 +54,23 @@ _Static_assert(PV_AES_BURST % MAX_LANES == 0, "a burst's keys hold whole pairs")
  * Advances four key schedules in each 128-bit lane by one round; word[i] holds word i of all four.
  * The instruction of the cipher's last round does SubWord for four words at once. The shuffle
  * before it is RotWord, and cancels that instruction's ShiftRows.
+ *
+ * The next round waits only for the last word, so that is computed first, from the @sum of all
+ * four.
  */
-PV_INLINE void next_round_keys(vec word[4], unsigned int round)
+PV_INLINE void next_round_keys(vec word[4], vec *sum, unsigned int round)
 {
 	static const int rcon[PV_AES_ROUNDS] = { 1, 2, 4, 8, 16, 32, 64, 128, 27, 54 };
 	static const uint8_t rotate[] = { 1, 14, 11, 4, 5, 2, 15, 8, 9, 6, 3, 12, 13, 10, 7, 0 };
+	const vec rotated = vec_shuffle(word[3], vec_splat(block_load(rotate)));
+	const vec last = *sum ^ substitute(rotated, rcon[round - 1]);
+	const vec third = last ^ word[3], second = third ^ word[2];
 
-	word[0] ^= substitute(vec_shuffle(word[3], vec_splat(block_load(rotate))), rcon[round - 1]);
-	word[1] ^= word[0];
-	word[2] ^= word[1];
-	word[3] ^= word[2];
+	*sum = word[1] ^ word[3];
+	word[0] = second ^ word[1];
+	word[1] = second;
+	word[2] = third;
+	word[3] = last;
 }
 
 /*
@@ -74,22 +81,23 @@ PV_INLINE void next_round_keys(vec word[4], unsigned int round)
 PV_INLINE void expand_ways(size_t ways, const struct pv_block *keys, struct pv_aes_keys *out,
 			   size_t first)
 {
-	vec words[8], k[8];
+	vec words[8], k[8], sums[2];
 
 	EACH_OF(ways, w, lane) {
 		k[w] = vec_load(keys + lane);
 		vec_store(&out->round[0][first + lane], k[w]);
 	}
-	transpose(words, k);
-	if (ways > 4)
-		transpose(words + 4, k + 4);
+	PV_UNROLLED
+	for (size_t w = 0; w < ways; w += 4) {
+		transpose(words + w, k + w);
+		sums[w / 4] = words[w] ^ words[w + 1] ^ words[w + 2] ^ words[w + 3];
+	}
 	EACH_ROUND(r, 1) {
-		next_round_keys(words, r);
-		if (ways > 4)
-			next_round_keys(words + 4, r);
 		EACH_OF(ways, w, lane) {
-			if (w % 4 == 0)
+			if (w % 4 == 0) {
+				next_round_keys(words + w, &sums[w / 4], r);
 				transpose(k + w, words + w);
+			}
 			vec_store(&out->round[r][first + lane], k[w]);
 		}
 	}
