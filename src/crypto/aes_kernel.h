@@ -237,6 +237,7 @@ static void kernel_expand(const struct pv_block *keys, struct pv_aes_keys *out, 
 /*
  * Absorbs @blocks blocks from each pointer of @next into @state, under the schedules from lane
  * @first of @keys. Loads limit this loop, so it keeps as many round keys as it can in registers.
+ * It also adds a block's first round key already with the last one of the block before.
  */
 PV_INLINE void run_ways(size_t ways, struct pv_block *state, const uint8_t *const *next,
 			const struct pv_aes_keys *keys, size_t first, size_t blocks)
@@ -246,9 +247,11 @@ PV_INLINE void run_ways(size_t ways, struct pv_block *state, const uint8_t *cons
 	vec x[MAX_WAYS], held[HELD_ROUNDS + 1][MAX_WAYS];
 
 	EACH_OF(ways, w, lane) {
-		x[w] = vec_load(state + lane);
+		x[w] = vec_load(state + lane) ^ vec_load(base + lane);
+		held[0][w] = vec_load(base + lane) ^
+			     vec_load(base + (size_t)PV_AES_ROUNDS * PV_AES_BURST + lane);
 		PV_UNROLLED
-		for (size_t r = 0; r != held_rounds; r++)
+		for (size_t r = 1; r < held_rounds; r++)
 			held[r][w] = vec_load(base + r * PV_AES_BURST + lane);
 	}
 	for (size_t at = 0; at < blocks * PV_BLOCK_LEN; at += PV_BLOCK_LEN) {
@@ -261,19 +264,20 @@ PV_INLINE void run_ways(size_t ways, struct pv_block *state, const uint8_t *cons
 			__builtin_prefetch(due[l] + at + PREFETCH_LEN);
 		EACH_ROUND(r, 0) {
 			EACH_OF(ways, w, lane) {
-				vec key =
-					r + 1 <= held_rounds
-						? held[r][w]
-						: vec_load(base + (size_t)r * PV_AES_BURST + lane);
+				vec key;
 
 				if (r == 0)
-					key ^= vec_gather(next + lane, at);
+					key = vec_gather(next + lane, at);
+				else if (r == PV_AES_ROUNDS || r + 1 <= held_rounds)
+					key = held[r % PV_AES_ROUNDS][w];
+				else
+					key = vec_load(base + (size_t)r * PV_AES_BURST + lane);
 				x[w] = aes_step(x[w], key, r);
 			}
 		}
 	}
 	EACH_OF(ways, w, lane)
-		vec_store(state + lane, x[w]);
+		vec_store(state + lane, x[w] ^ vec_load(base + lane));
 }
 
 /* Runs run_ways() on one group. Its two callers share this one unrolled copy. */
