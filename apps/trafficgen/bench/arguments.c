@@ -93,8 +93,9 @@ static double parse_percent(const char *option, unsigned int max)
 	char *end;
 	const double percent = strtod(optarg, &end);
 
-	if (end == optarg || *end != '\0' || optarg[strspn(optarg, "0123456789.")] != '\0' ||
-	    percent > max)
+	/* The percent sign may be left out, unlike in the shares of the other commands. */
+	if (end == optarg || end != optarg + strspn(optarg, "0123456789.") ||
+	    (*end != '\0' && strcmp(end, "%") != 0) || percent > max)
 		pv_cli_misuse("%s: '%s' is not a number from 0 to %u", option, optarg, max);
 	return percent;
 }

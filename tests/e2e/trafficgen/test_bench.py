@@ -169,7 +169,7 @@ def test_no_packet_gets_through_if_all_are_invalid():
     ],
 )
 def test_what_survives_loss(options, survive):
-    result = small(16000, "--loss", 5, *options.split())
+    result = small(16000, "--loss", "5%", *options.split())
     assert result["lost"] / result["packets"] == pytest.approx(0.05, abs=0.01)
     assert result["accepted"] / result["packets"] == pytest.approx(survive, abs=0.04)
     assert set(result["dropped"]) - {"replayed"} <= {"group_incomplete"}
@@ -258,6 +258,7 @@ def test_the_results_for_people():
         (f"{ROUTER} --burst 33", "from 1 to 32"),
         (f"{ROUTER} --loss 100", "from 0 to 99"),
         (f"{ROUTER} --loss nan", "from 0 to 99"),
+        (f"{ROUTER} --loss 5%%", "from 0 to 99"),
         (f"{ROUTER} --invalid 100.5", "from 0 to 100"),
         (f"{ROUTER} --role source --loss 1", "--loss: no link leads to a source"),
         (f"{ROUTER} --protocol opt-trace --invalid 1", "give --role destination"),
