@@ -211,8 +211,11 @@ PV_INLINE PV_MUST_CHECK enum pv_verdict pv_link_classify(const struct pv_link *l
 PV_INLINE PV_MUST_CHECK enum pv_verdict pv_link_wrap(const struct pv_link *link,
 						     struct pv_packet *packet)
 {
-	const size_t udp_len = sizeof(struct pv_udp) + packet->len;
+	const uint16_t udp_len = (uint16_t)(sizeof(struct pv_udp) + packet->len);
+	const uint16_t ip_len = sizeof(struct pv_ipv4) + udp_len, flow = packet->flow;
+	const uint8_t class = (uint8_t)packet->reserved;
 	struct pv_outer *outer;
+	uint32_t sum;
 
 	if (PV_UNLIKELY(packet->len > link->room))
 		return PV_DROP_TOO_BIG;
@@ -226,15 +229,15 @@ PV_INLINE PV_MUST_CHECK enum pv_verdict pv_link_wrap(const struct pv_link *link,
 		pv_link_wrap_any(link, packet);
 		return PV_FORWARD;
 	}
+	/* The sum of three 16-bit words needs only two folds. */
+	sum = link->ip_sum + __builtin_bswap16(ip_len) + (class << 8);
+	sum = (sum & UINT16_MAX) + (sum >> 16);
 	outer = pv_packet_push(packet, sizeof(*outer));
 	*outer = link->outer;
-	pv_put16(&outer->ip.len, (uint16_t)(sizeof(outer->ip) + udp_len));
-	outer->ip.traffic_class = (uint8_t)packet->reserved;
-	pv_store(outer->ip.checksum,
-		 (uint16_t)~pv_checksum_fold(link->ip_sum + pv_load(&outer->ip.len, 2) +
-					     ((uint64_t)outer->ip.traffic_class << 8)),
-		 2);
-	pv_put16(&outer->udp.source, PV_FLOW_PORT_BASE | packet->flow);
-	pv_put16(&outer->udp.len, (uint16_t)udp_len);
+	pv_put16(&outer->ip.len, ip_len);
+	outer->ip.traffic_class = class;
+	pv_store(outer->ip.checksum, (uint16_t)~(sum + (sum >> 16)), 2);
+	pv_put16(&outer->udp.source, PV_FLOW_PORT_BASE | flow);
+	pv_put16(&outer->udp.len, udp_len);
 	return PV_FORWARD;
 }
