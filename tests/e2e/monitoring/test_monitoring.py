@@ -8,11 +8,10 @@ import sys
 import urllib.parse
 
 import pytest
+import yaml
 from harness import ROOT, Lab, udp_frames
 from namespaces import LAB, wait_until
 from restarts import ROLES, Diamond
-
-import yaml
 
 pytestmark = pytest.mark.tools
 

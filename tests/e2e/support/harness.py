@@ -9,11 +9,10 @@ import subprocess
 from dataclasses import dataclass, replace
 from pathlib import Path
 
+import yaml
 from scapy.layers.inet import IP, UDP
 from scapy.layers.l2 import Ether
 from scapy.utils import RawPcapReader
-
-import yaml
 
 ROOT = Path(__file__).resolve().parents[3]
 BUILD = Path(os.environ.get("PATHVAL_BUILD", ROOT / "build"))

@@ -8,11 +8,10 @@ import subprocess
 import sys
 from functools import cache
 
+import yaml
 from harness import BUILD, ROOT, refused, run
 from namespaces import start_node, stop_node
 from replay_harness import ENV
-
-import yaml
 
 NODES = ["pv-source", "pv-router", "pv-destination"]
 WITH_COMMANDS = ["pvctl", "pv-trafficgen"]
