@@ -218,14 +218,25 @@ static int join_groups(const struct pv_port *port, const struct pv_port_config *
 	return ret;
 }
 
+void pv_live_ports_filter(struct pv_live_ports *ports, unsigned int index)
+{
+	struct pv_port_watch *watch = &ports->watch[index];
+
+	if (ports->of[0][index].sockets != NULL)
+		pv_ingress_filter_update(&watch->filter, watch->interface.index,
+					 &ports->config->port_config, (int)index);
+}
+
 void pv_live_ports_configure(struct pv_live_ports *ports, const struct pv_config *config)
 {
 	struct pv_error error;
 
 	ports->config = config;
-	for (unsigned int i = 0; i < ports->n_probed; i++)
+	for (unsigned int i = 0; i < ports->n_probed; i++) {
 		if (join_groups(&ports->of[0][i], &config->port_config, (int)i, &error) < 0)
 			warn_of_port(ports, config, i, &error);
+		pv_live_ports_filter(ports, i);
+	}
 }
 
 int pv_live_ports_check(const struct pv_live_ports *ports, const struct pv_config *config,
@@ -253,6 +264,7 @@ int pv_live_ports_check(const struct pv_live_ports *ports, const struct pv_confi
 void pv_live_ports_close(struct pv_live_ports *ports)
 {
 	for (unsigned int i = 0; i < ports->n_probed; i++) {
+		pv_ingress_filter_detach(&ports->watch[i].filter);
 		if (ports->of[0][i].sockets != NULL)
 			pv_socket_port_close(&ports->of[0][i]);
 		else

@@ -4,6 +4,7 @@
 
 #include "config/config.h"
 #include "dataplane/port/ethdev.h"
+#include "dataplane/port/ingress_filter.h"
 #include "dataplane/port/kernel_port.h"
 
 /* What pv_live_ports_refresh() has last seen of a port. */
@@ -11,6 +12,7 @@ struct pv_port_watch {
 	struct pv_interface interface; /* its index is 0 while the port is on none */
 	struct pv_error trouble;       /* empty if there is none */
 	bool warned_of_uncut;
+	struct pv_ingress_filter filter; /* of a socket port */
 };
 
 struct pv_live_ports {
@@ -63,6 +65,9 @@ void pv_live_ports_configure(struct pv_live_ports *ports, const struct pv_config
  * up. The caller holds the runtime's lock. It may block.
  */
 bool pv_live_ports_refresh(struct pv_live_ports *ports, unsigned int index);
+
+/* Fits the ingress filter of port @index, if that is a socket port, to its interface and links. */
+void pv_live_ports_filter(struct pv_live_ports *ports, unsigned int index);
 
 /* Estimates the bytes of DPDK's heap that the pools take, with all ports on one NUMA node. */
 size_t pv_live_pools_memory_len(const struct pv_config *config, unsigned int held);

@@ -105,6 +105,8 @@ static bool follow_interface(struct pv_live_ports *ports, unsigned int index,
 	adopt(ports, index, &now);
 	find_trouble(ports, index, &now, trouble);
 	*known = now;
+	if (moved)
+		pv_live_ports_filter(ports, index);
 	/* A port that has been down, however briefly, makes the node find its neighbors anew. */
 	return now.carrier && !moved;
 }

@@ -8,6 +8,7 @@ port_sources = files(
   'ethdev_burst.c',
   'ethdev_events.c',
   'ethdev_probe.c',
+  'ingress_filter.c',
   'kernel_port.c',
   'live_pools.c',
   'live_ports.c',

@@ -7,9 +7,12 @@ The source's ports are given as interfaces, and the destination's as af_packet d
 """
 
 import json
+import os
+import re
 import signal
 
 import pytest
+import yaml
 from harness import ROOT, edit, refused
 from namespaces import (
     EAL,
@@ -84,6 +87,23 @@ expected, got = [raw(p) for p in packets(62) if lost == "no" or len(p) < 500], [
 while len(got) < len(expected) and select.select([watcher], [], [], 60)[0]:
     got += [f[14:] for f in watcher.incoming() if TCP in Ether(f)]
 assert sorted(got, key=lambda packet: packet[0]) == expected  # two workers may swap the flows
+"""
+
+
+# Prints which of two UDP ports at an address of pv-dst get a datagram from pv-src.
+PORTS_REACHED = """
+import ctypes, os, select, socket, sys
+def socket_in(netns):
+    assert ctypes.CDLL(None).setns(os.open(f"/run/netns/{netns}", os.O_RDONLY), 0) == 0
+    family = socket.AF_INET6 if ":" in sys.argv[1] else socket.AF_INET
+    return socket.socket(family, socket.SOCK_DGRAM)
+os.sched_setaffinity(0, [min(os.sched_getaffinity(0))])  # so that datagrams stay in order
+sender, link, other = map(socket_in, ["pv-src", "pv-dst", "pv-dst"])
+for receiver, port in (link, 7253), (other, 7254):
+    receiver.bind((sys.argv[1], port))
+    sender.sendto(b"x", (sys.argv[1], port))
+select.select([other], [], [], 60)
+print(*(each.getsockname()[1] for each in select.select([link, other], [], [], 0)[0]))
 """
 
 
@@ -228,6 +248,37 @@ def test_a_port_follows_an_interface_that_is_made_anew(sandbox, source):
         ip -n pv-dst link set pv-west up""")
     source.await_traffic(addresses=RIGHT[:1])
     sandbox.python(TRAFFIC, "tcp", "left", RIGHT[0], netns=None)
+
+
+@pytest.mark.skipif(
+    os.geteuid() != 0 or tuple(map(int, re.findall(r"\d+", os.uname().release)[:2])) < (6, 6),
+    reason="an ingress filter needs root and Linux 6.6",
+)
+@pytest.mark.parametrize("form", [[], ["--ipv6"]], ids=["ipv4", "ipv6"])
+def test_linux_ignores_the_frames_of_a_link_and_no_others_while_the_node_runs(sandbox, form):
+    def share_the_addresses():
+        for (name, side), end in zip([("src", "east"), ("dst", "west")], ends, strict=True):
+            address = f"{end['address']}/64 nodad" if form else f"{end['address']}/24"
+            sandbox.shell(f"ip -n pv-{name} link set pv-{side} up")
+            sandbox.shell(f"ip netns exec pv-{name} sysctl net.ipv6.conf.pv-{side}.disable_ipv6=0")
+            sandbox.shell(f"ip -n pv-{name} address add {address} dev pv-{side}")
+
+    def ports_reached():
+        return sandbox.python(PORTS_REACHED, ends[1]["address"], netns=None).split()
+
+    sandbox.netlab("up", "--protocol", "epic-l3", "--hops", 1, *form)
+    ends = yaml.safe_load(netlab_files(sandbox).file("network").read_text())["links"][0]["ends"]
+    share_the_addresses()
+    assert ports_reached() == ["7254"]
+
+    sandbox.shell("""ip -n pv-src link delete pv-east
+        ip -n pv-src link add pv-east mtu 9000 type veth peer name pv-west mtu 9000 netns pv-dst""")
+    share_the_addresses()
+    wait_until(lambda: ports_reached() == ["7254"])
+    wait_until(lambda: sandbox.answers("pv-left", RIGHT[0]))
+
+    kill_in_netlab(sandbox, "dst")
+    wait_until(lambda: ports_reached() == ["7253", "7254"])
 
 
 def test_a_port_follows_a_new_address_mtu_and_name(sandbox, source):
