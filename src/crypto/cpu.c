@@ -52,6 +52,15 @@ bool pv_cpu_has_sha(void)
 	return __builtin_cpu_supports("avx") && __get_cpuid_count(7, 0, &eax, &ebx, &ecx, &edx) &&
 	       (ebx & bit_SHA) != 0;
 }
+
+/* Zen 5 is AMD's family 1Ah. CPUID gives a family from 0Fh on as the sum of two fields. */
+bool pv_cpu_is_zen5_or_later(void)
+{
+	unsigned int eax, ebx, ecx, edx;
+
+	return __builtin_cpu_is("amd") && __get_cpuid(1, &eax, &ebx, &ecx, &edx) &&
+	       (eax >> 8 & 0x0f) + (eax >> 20 & 0xff) >= 0x1a;
+}
 #elif defined(__aarch64__)
 #include <sys/auxv.h>
 

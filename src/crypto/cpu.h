@@ -10,6 +10,7 @@ bool pv_cpu_has_avx2(void);
 bool pv_cpu_has_avx512(void);
 bool pv_cpu_has_vaes(void);
 bool pv_cpu_has_vaes512(void);
+bool pv_cpu_is_zen5_or_later(void);
 #elif defined(__aarch64__)
 bool pv_cpu_has_aes(void);
 #endif

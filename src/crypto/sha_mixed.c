@@ -1,8 +1,9 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /*
- * SHA-256 for CPUs that have both AVX-512 and the SHA extensions. The sixteen lanes of AVX-512 are
- * the faster of the two while nearly all are busy, but they take as long for one message as for
- * sixteen. So the lanes get the groups of messages that fill them, and the SHA extensions the rest.
+ * SHA-256 for CPUs that have both AVX-512 and the SHA extensions. On a Zen 5 the sixteen lanes of
+ * AVX-512 are the faster of the two while nearly all are busy, but they take as long for one
+ * message as for sixteen. So the lanes get the groups of messages that fill them, and the SHA
+ * extensions the rest. On a Zen 4 the extensions beat such lanes, and other CPUs are unmeasured.
  */
 #include "crypto/cpu.h"
 #include "crypto/sha_backend.h"
@@ -38,4 +39,9 @@ static void hash(const struct pv_sha_message *messages, struct pv_digest *digest
 	pv_sha_ni.hash(messages, digests, which);
 }
 
-const struct pv_sha pv_sha_mixed = { .name = "mixed", .usable = usable, .hash = hash };
+const struct pv_sha pv_sha_mixed = {
+	.name = "mixed",
+	.usable = usable,
+	.pays = pv_cpu_is_zen5_or_later,
+	.hash = hash,
+};
