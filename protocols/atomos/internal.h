@@ -7,8 +7,8 @@
 
 #include "core/hop_position.h"
 #include "core/payload_check.h"
-#include "protocols/atomos/budget.h"
 #include "protocols/atomos/pacer.h"
+#include "protocols/atomos/savings.h"
 #include "protocols/atomos/wire.h"
 #include "protocols/held_queue.h"
 
@@ -113,7 +113,7 @@ struct atomos_state {
 	enum atomos_queue last_data; /* the queue of data that had the last turn */
 	unsigned int data_first;     /* how many packets of data go before the next probe */
 	struct atomos_pacer pacer;
-	struct atomos_budget budget;
+	struct atomos_savings savings;
 	struct atomos_joint joint; /* for the oldest packets of the queue ATOMOS_RECEIVED */
 };
 

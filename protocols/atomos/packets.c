@@ -135,7 +135,7 @@ static uint64_t identity_of(const uint8_t *header)
 
 /*
  * Checks the first of @n @claims together with those after it, as far as they have its size and the
- * budget allows. The outcome may be for no claims at all.
+ * savings allow. The outcome may be for no claims at all.
  */
 static struct atomos_joint check_jointly(struct pv_worker *worker, struct atomos_state *state,
 					 const struct atomos_claim *claims, unsigned int n)
@@ -146,12 +146,12 @@ static struct atomos_joint check_jointly(struct pv_worker *worker, struct atomos
 		return joint;
 	while (joint.left < n && claims[joint.left].leg->size == claims[0].leg->size)
 		joint.left++;
-	joint.left = atomos_budget_allows(&state->budget, joint.left);
+	joint.left = atomos_savings_allow(&state->savings, joint.left);
 	if (joint.left == 0)
 		return joint;
 	joint.passed = state->scheme->verify_jointly(state->scheme_state, claims, joint.left,
 						     &worker->rng);
-	atomos_budget_book_joint(&state->budget, joint.left, joint.passed);
+	atomos_savings_book_joint(&state->savings, joint.left, joint.passed);
 	return joint;
 }
 
@@ -177,7 +177,7 @@ static void verify(const struct pv_snapshot *snapshot, struct pv_batch *batch, u
 			state->scheme_state, batch->leg[i], batch->packet[i]->data);
 
 		if (verdict == PV_FORWARD)
-			atomos_budget_book_single(&state->budget);
+			atomos_savings_book_single(&state->savings);
 		pv_batch_require(batch, i, verdict);
 	}
 	PV_FOR_EACH_BIT(i, batch->live)

@@ -55,6 +55,7 @@ areas = {
 needs = {
   'cheat': trial,
   'embedded': declare_dependency(sources: 'support/embedded_net.c'),
+  'gateway': declare_dependency(sources: 'support/gateway_rig.c'),
   'locate': cheat_dep,
   'dataplane': dataplane_dep,
   'ports': dataplane_dep,

@@ -359,7 +359,7 @@ static unsigned int join(const struct run *run, unsigned int n, size_t mtu)
 	static uint8_t whole[PV_OFFLOAD_MAX_LEN];
 	struct pv_segmenter segmenter;
 	struct pv_coalesced front;
-	struct iovec frames[RUN];
+	struct iovec frames[RUN] = { 0 };
 	unsigned int count;
 	uint8_t got[ROOM];
 	size_t len;

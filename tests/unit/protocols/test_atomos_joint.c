@@ -33,7 +33,7 @@ static bool count_verify_jointly(void *state, const struct atomos_claim *claims,
 	return passed;
 }
 
-/* Has the router count its checks from now on, with a full budget. */
+/* Has the router count its checks from now on, with full savings. */
 static void watch_router(struct rig *rig)
 {
 	struct atomos_state *state = rig_worker(rig, 1)->instances[rig->lab.protocol->id]->state;
@@ -43,7 +43,7 @@ static void watch_router(struct rig *rig)
 	counting.verify = count_verify;
 	counting.verify_jointly = count_verify_jointly;
 	state->scheme = &counting;
-	state->budget = (struct atomos_budget){ 0 };
+	state->savings = (struct atomos_savings){ 0 };
 	memset(&checked, 0, sizeof(checked));
 }
 
@@ -268,22 +268,22 @@ static void no_pattern_of_forgeries_wastes_more_than_was_saved(void **state)
 
 	(void)state;
 	for (uint64_t percent = 0; percent <= 100; percent += 5) {
-		struct atomos_budget budget = { 0 };
+		struct atomos_savings savings = { 0 };
 		uint64_t cost = 0, allowed = (uint32_t)ATOMOS_MAX_SAVED;
 
 		for (size_t burst = 0; burst < 10000; burst++) {
 			const unsigned int n =
-				atomos_budget_allows(&budget, 1 + rig_random(&seed) % PV_BURST);
+				atomos_savings_allow(&savings, 1 + rig_random(&seed) % PV_BURST);
 			const bool passes = n != 0 && rig_random(&seed) % 100 < percent;
 
 			if (n != 0) {
-				atomos_budget_book_joint(&budget, n, passes);
+				atomos_savings_book_joint(&savings, n, passes);
 				cost += ATOMOS_JOINT_COST + n * ATOMOS_JOINT_COST_EACH;
 			}
 			for (size_t i = 0; i < PV_MAX(n, 1); i++) {
 				allowed += ATOMOS_SINGLE_COST + !passes;
 				if (!passes) {
-					atomos_budget_book_single(&budget);
+					atomos_savings_book_single(&savings);
 					cost += ATOMOS_SINGLE_COST;
 				}
 			}

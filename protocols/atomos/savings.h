@@ -12,7 +12,7 @@
 
 /*
  * The costs of checks, rounded up from counts of multiplications. A unit is what a valid single
- * check adds to the budget, so that joint checks resume after an attack.
+ * check adds to the savings, so that joint checks resume after an attack.
  */
 #define ATOMOS_SINGLE_COST 256U
 #define ATOMOS_JOINT_COST 320U /* and for each proof: */
@@ -28,15 +28,16 @@
 #define ATOMOS_MAX_SAVED \
 	(ATOMOS_RISK_PARTS * (ATOMOS_JOINT_COST + PV_BURST * ATOMOS_JOINT_COST_EACH))
 
-/* A zeroed budget is full. */
-struct atomos_budget {
+/* Zeroed savings are full. */
+struct atomos_savings {
 	unsigned int spent;
 };
 
 /* Returns how many of @n proofs may be checked together, which may be none. */
-static inline unsigned int atomos_budget_allows(const struct atomos_budget *budget, unsigned int n)
+static inline unsigned int atomos_savings_allow(const struct atomos_savings *savings,
+						unsigned int n)
 {
-	const unsigned int stake = (ATOMOS_MAX_SAVED - budget->spent) / ATOMOS_RISK_PARTS;
+	const unsigned int stake = (ATOMOS_MAX_SAVED - savings->spent) / ATOMOS_RISK_PARTS;
 
 	if (n < ATOMOS_JOINT_MIN ||
 	    stake < ATOMOS_JOINT_COST + ATOMOS_JOINT_MIN * ATOMOS_JOINT_COST_EACH)
@@ -44,17 +45,17 @@ static inline unsigned int atomos_budget_allows(const struct atomos_budget *budg
 	return PV_MIN(n, (stake - ATOMOS_JOINT_COST) / ATOMOS_JOINT_COST_EACH);
 }
 
-/* Books a joint check of @n proofs, which atomos_budget_allows() has allowed. */
-static inline void atomos_budget_book_joint(struct atomos_budget *budget, unsigned int n,
-					    bool passed)
+/* Books a joint check of @n proofs, which atomos_savings_allow() has allowed. */
+static inline void atomos_savings_book_joint(struct atomos_savings *savings, unsigned int n,
+					     bool passed)
 {
-	budget->spent += ATOMOS_JOINT_COST + n * ATOMOS_JOINT_COST_EACH;
+	savings->spent += ATOMOS_JOINT_COST + n * ATOMOS_JOINT_COST_EACH;
 	if (passed)
-		budget->spent -= PV_MIN(budget->spent, n * ATOMOS_SINGLE_COST);
+		savings->spent -= PV_MIN(savings->spent, n * ATOMOS_SINGLE_COST);
 }
 
 /* Books a single check that has passed. */
-static inline void atomos_budget_book_single(struct atomos_budget *budget)
+static inline void atomos_savings_book_single(struct atomos_savings *savings)
 {
-	budget->spent -= budget->spent != 0;
+	savings->spent -= savings->spent != 0;
 }
