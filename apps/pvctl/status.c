@@ -178,7 +178,7 @@ static void compare_with_disk(const json_t *status, const char *node_file)
 	size_t len;
 
 	pv_doc_open(&doc, PV_NO_FILES, node_file, &ignored);
-	file = pv_doc_file_name(&doc, pv_doc_get(&doc.root, "network"));
+	file = pv_config_network_file(&doc);
 	if (pv_doc_close(&doc) == 0 && file != NULL &&
 	    json_object_get(status, "network_digest") != NULL &&
 	    pv_file_read(file, PV_FILE_TYPED, &text, &len, &ignored) == 0) {

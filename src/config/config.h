@@ -135,5 +135,8 @@ PV_MUST_CHECK int pv_config_check_reload(const struct pv_config *config,
 /* Returns the index of a destination's remote for @peer, or n_remotes if there is none. */
 size_t pv_config_find_peer(const struct pv_config *config, const struct pv_net_node *peer);
 
+/* Returns the name of the network file of the node's file in @doc, to be freed, or NULL. */
+char *pv_config_network_file(struct pv_doc *doc);
+
 /* Checks that every link, and a gateway's LAN, has a port. Capture mode needs none. */
 PV_MUST_CHECK int pv_config_check_ports(const struct pv_config *config, struct pv_error *error);

@@ -20,12 +20,17 @@ static char *file_name_or(struct pv_doc *doc, const char *key, const char *prese
 	return file;
 }
 
+char *pv_config_network_file(struct pv_doc *doc)
+{
+	return file_name_or(doc, "network", "network.yaml");
+}
+
 /* Loads the network file that the node's file names, and finds the node itself in it. */
 static void read_network(struct pv_config *config, struct pv_doc *doc,
 			 const struct pv_load_options *options)
 {
 	const struct pv_item *item = pv_doc_get(&doc->root, "network");
-	char *file = file_name_or(doc, "network", "network.yaml");
+	char *file = pv_config_network_file(doc);
 
 	if (file != NULL &&
 	    (doc->code = pv_network_load(&config->network, file, options, doc->error)) < 0) {

@@ -417,6 +417,7 @@ def test_one_line_and_a_reload_shut_a_stolen_router_out(sandbox, in_band_example
     original = network.read_bytes()
     old = hashlib.sha256(original).hexdigest()
     edit(example.file("office"), prefer_the_firewall)
+    edit(example.file("firewall"), lambda c: c.pop("network"))  # it has the default name
     edit(example.file("datacenter"), lambda c: c["peers"][0].update(return_path="bulk"))
     nodes = start_example(sandbox, example)
     usual = {"inspected": ("up", True), "bulk": ("up", True), "detour": ("up", False)}
