@@ -2,8 +2,8 @@
 /* Publishes a live node's changes to its workers, and frees what they no longer use. */
 #include <stdlib.h>
 
-#include "core/node_update.h"
 #include "core/confirm_store.h"
+#include "core/node_update.h"
 #include "core/replay.h"
 #include "live/live_node.h"
 #include "protocols/list.h"

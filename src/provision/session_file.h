@@ -6,8 +6,7 @@
 #include "provision/grant.h"
 #include "provision/secret_json.h"
 
-/* Reads a session file one record at a time, since a tree of all takes ten times the file's size.
- */
+/* Reads a session file one record at a time, since a tree of all would take far more memory. */
 struct pv_session_reader {
 	const struct pv_config *config;
 	char *text;

@@ -19,9 +19,8 @@ void *pv_region_reserve(size_t len, bool on_demand);
 
 /*
  * Makes the next 2 MB of an on-demand region resident, on a huge page if possible. No byte changes,
- * so other threads may use the region meanwhile. The steps begin at offset @from and wrap round,
- * and
- * @steps counts them, from 0. Returns false if none was left.
+ * so other threads may use the region meanwhile. The steps begin at offset @from and wrap round.
+ * The caller's counter @steps starts at 0. Returns false if no step was left.
  *
  * In a virtual machine the first touch of a huge page can take milliseconds. So an on-demand region
  * has small pages, and a thread that can afford the wait calls this. Before Linux 5.14 the call
