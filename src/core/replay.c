@@ -131,8 +131,12 @@ struct pv_replay *pv_replay_new(const struct pv_timing *timing, uint64_t rate,
 	replay->stretch_lines = PV_MIN(replay->table_lines, STRETCH_LINES);
 	memcpy(replay->seed, seed, sizeof(replay->seed));
 	replay->lines = pv_region_reserve(pv_replay_memory_len(timing, rate), on_demand);
-	if (on_demand) {
-		replay->small_lines = replay->table_lines / SMALL_SHARE + 1;
+	/*
+	 * The fuller a line is, the likelier is a false match. So a small table has no fewer lines
+	 * than a stretch, and a filter whose own tables are hardly longer does without.
+	 */
+	if (on_demand && replay->table_lines > (size_t)4 * STRETCH_LINES) {
+		replay->small_lines = PV_MAX(replay->table_lines / SMALL_SHARE, STRETCH_LINES);
 		replay->small = pv_region_new(n_tables * replay->small_lines * sizeof(struct line));
 	}
 	if (replay->lines == NULL || (replay->small == NULL && replay->small_lines != 0)) {

@@ -18,8 +18,8 @@ size_t pv_replay_memory_len(const struct pv_timing *timing, uint64_t rate);
 
 /*
  * Makes a filter, or returns NULL if memory runs out. @seed must be secret, or a sender could make
- * its packets collide with another's. If @on_demand, the filter takes a 64th of its
- * memory at once, and the rest only if that runs out of room, from about 0.3% of @rate on.
+ * its packets collide with another's. If @on_demand, the filter takes only a few megabytes at once,
+ * and the rest when those run out of room.
  */
 struct pv_replay *pv_replay_new(const struct pv_timing *timing, uint64_t rate,
 				const uint64_t seed[2], bool on_demand);
