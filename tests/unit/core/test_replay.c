@@ -230,6 +230,22 @@ static void it_takes_its_memory_only_once_traffic_needs_it(void **state)
 	pv_replay_free(replay);
 }
 
+/* A short run, such as the demo, meets only the first tables of a filter that grows. */
+static void a_new_filter_hardly_ever_mistakes_light_traffic_for_copies(void **state)
+{
+	const uint64_t runs = 8000, packets = 1000;
+	uint64_t passed = 0;
+
+	(void)state;
+	for (uint64_t run = 0; run < runs; run++) {
+		struct pv_replay *replay = make_filter(100000, true);
+
+		passed += offer(replay, run * packets, packets, RIG_START_NS, 32000).passed;
+		pv_replay_free(replay);
+	}
+	assert_in_range(passed, runs * packets - 1, runs * packets);
+}
+
 static void the_default_filter_leaves_a_router_well_under_512_mb(void **state)
 {
 	const struct pv_node_settings settings = PV_NODE_SETTINGS_DEFAULT;
@@ -249,6 +265,7 @@ int main(void)
 		cmocka_unit_test(old_entries_never_come_back_to_life),
 		cmocka_unit_test(two_workers_with_the_same_packets_pass_each_once),
 		cmocka_unit_test(it_takes_its_memory_only_once_traffic_needs_it),
+		cmocka_unit_test(a_new_filter_hardly_ever_mistakes_light_traffic_for_copies),
 		cmocka_unit_test(the_default_filter_leaves_a_router_well_under_512_mb),
 	};
 
