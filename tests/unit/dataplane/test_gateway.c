@@ -396,6 +396,36 @@ static void packets_whose_slices_are_missing_make_room_and_are_counted(void **st
 	assert_int_equal(*missing, PV_JOINER_SLOTS + 1);
 }
 
+static void packets_move_for_a_long_header_and_one_without_room_is_dropped(void **state)
+{
+	const struct pv_ether ether = { .to = io.ports[0]->mac, .type = { { 0x08, 0x00 } } };
+	const size_t lens[] = { 1000, 1001, 900 };
+	struct rte_mbuf *frames[PV_COUNT(lens)];
+	struct pv_packet packets[PV_COUNT(lens)];
+	struct datagram sent[PV_COUNT(lens)];
+
+	(void)state;
+	for (size_t i = 0; i < PV_COUNT(lens); i++) {
+		sent[i] = udp(near[0], far[0], lens[i]);
+		frames[i] = pv_frame_new(io.pool, sent[i].bytes, sent[i].len);
+		memcpy(rte_pktmbuf_prepend(frames[i], sizeof(ether)), &ether, sizeof(ether));
+	}
+	/* The first packet and its headers fill a buffer exactly. */
+	session.header_len = (uint16_t)(frames[0]->buf_len - lens[0] - sizeof(struct pv_outer));
+	assert_int_equal(pv_rx_unwrap(&tx, tx.links->lan_port, frames, PV_COUNT(lens), packets), 2);
+	assert_int_equal(io.counters.verdict[PV_DROP_NO_HEADROOM], 1);
+	for (size_t i = 0; i < 2; i++) {
+		const struct pv_packet *packet = &packets[i];
+
+		assert_true(packet->headroom >= session.header_len + sizeof(struct pv_outer));
+		assert_int_equal(packet->headroom + packet->len + packet->tailroom,
+				 frames[2 * i]->buf_len);
+		assert_int_equal(packet->len, sent[2 * i].len);
+		assert_memory_equal(packet->data, sent[2 * i].bytes, packet->len);
+		rte_pktmbuf_free(packet->buffer);
+	}
+}
+
 #define TEST(name) cmocka_unit_test_setup_teardown(name, start_gateway, stop_gateway)
 
 int main(void)
@@ -416,6 +446,7 @@ int main(void)
 		TEST(a_fragment_for_an_appliance_is_split_and_not_sliced),
 		TEST(slices_that_overlap_or_reach_too_far_are_refused),
 		TEST(packets_whose_slices_are_missing_make_room_and_are_counted),
+		TEST(packets_move_for_a_long_header_and_one_without_room_is_dropped),
 	};
 
 	return cmocka_run_group_tests(tests, start_dpdk, stop_dpdk);
