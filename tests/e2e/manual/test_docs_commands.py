@@ -52,6 +52,7 @@ PAGES_RUN_BY = {
 REWRITES = {
     r"^scripts/demo": "pvctl demo --protocol opt",  # it builds, and then runs pvctl demo
     r"^scripts/simulate": "pv-sim",
+    r"^PATHVAL_(AES|SHA)=\w+ ": "",  # this CPU may lack that back end
     r"--packets \d+": "--packets 1000",
     r"^(pv-trafficgen (?:bench|run))(?!.*--packets)([^|>]*)": r"\1\2 --seconds 0.02 ",
     r"^pvctl trace .*": r"\g<0> --seconds 1",
