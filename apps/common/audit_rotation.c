@@ -13,7 +13,8 @@
 
 static struct pv_thread thread;
 
-/* Logs @message at a limited rate, since a failing disk can detach the log again after each repair.
+/*
+ * Logs @message at a limited rate, since a failing disk can detach the log again after each repair.
  */
 static void report(const char *message)
 {

@@ -85,7 +85,8 @@ struct pv_cli_lab {
 /* Stores @option in @given if it is one of PV_CLI_LAB_OPTIONS, and ignores it otherwise. */
 void pv_cli_lab_option(struct pv_cli_lab *given, int option);
 
-/* Like pv_cli_lab_finish(), for a @lab that has been through pv_lab_init() and may have more set.
+/*
+ * Like pv_cli_lab_finish(), for a @lab that has been through pv_lab_init() and may have more set.
  */
 void pv_cli_lab_apply(const struct pv_cli_lab *given, struct pv_lab *lab);
 

@@ -4,5 +4,5 @@
 
 #include "core/protocol.h"
 
-/* Flips the last bit of the proof that the next node checks, if it finds one. */
+/* Flips one bit of the proof that the next node checks, if it finds one. */
 void pv_break_proof(const struct pv_protocol *protocol, struct pv_packet *packet);

@@ -13,7 +13,8 @@ void pv_report_stats(FILE *out, json_t *stats);
 /* Prints a line with @lead and those of the @counters that are not 0, if there are any. */
 void pv_report_counters(FILE *out, const char *lead, json_t *counters);
 
-/* Prints what its protocol has counted and concluded for a @path of the statistics or the status.
+/*
+ * Prints what its protocol has counted and concluded for a @path of the statistics or the status.
  */
 void pv_report_session_data(FILE *out, const json_t *path);
 

@@ -86,7 +86,8 @@ unsigned int pv_live_flush(struct pv_live *live, struct pv_packet packets[PV_BUR
 /* Works like pv_node_max_held(). A reload can change the number. */
 unsigned int pv_live_max_held(const struct pv_live *live);
 
-/* Works like pv_worker_counters(). Without a @session, it adds the counts of verdicts and set-up.
+/*
+ * Works like pv_worker_counters(). Without a @session, it adds the counts of verdicts and set-up.
  */
 void pv_live_counters(const struct pv_live *live, const struct pv_session *session,
 		      pv_counter_fn *visit, void *context);

@@ -10,7 +10,8 @@
 
 #include "capture/pace.h"
 
-/* A step back up to this long is disorder among queues or interfaces. A longer one is a new clock.
+/*
+ * A step back up to this long is disorder among queues or interfaces. A longer one is a new clock.
  */
 #define DISORDER_NS (PV_NS_PER_S / 4)
 #define MAX_DUE_NS (PV_NS_PER_S * 50 * 365 * 86400)

@@ -42,7 +42,8 @@ void pv_cheat_alter(struct pv_cheat *cheat, unsigned int hop, struct pv_packet *
 	struct pv_digest digest;
 
 	packet->data[packet->len - 1] ^= 0xff;
-	/* Elsewhere a new hash would only have the packet refused sooner, and nearer to the cheat.
+	/*
+	 * Elsewhere a new hash would only have the packet refused sooner, and nearer to the cheat.
 	 */
 	if (cheat->params.protocol->forgeable == NULL)
 		return;

@@ -40,7 +40,8 @@ static int add_link(struct pv_node *node, const struct pv_config *config,
 	};
 	int ret;
 
-	/* If the neighbor's public key is invalid or revoked, a random key lets nobody pass for it.
+	/*
+	 * If the neighbor's public key is invalid or revoked, a random key lets nobody pass for it.
 	 */
 	if (node_link.revoked ||
 	    !pv_identity_agree(&node->identity, &link->peer->key, "pathval 1 link", &node_link.key))

@@ -78,7 +78,8 @@ void pv_requirements_clear(struct pv_requirements *requirements);
 bool pv_requirement_takes(const struct pv_requirement *requirement,
 			  const struct pv_protocol *protocol);
 
-/* Returns a bit for each requirement that @path meets. It may be of another node's configuration.
+/*
+ * Returns a bit for each requirement that @path meets. It may be of another node's configuration.
  */
 uint64_t pv_requirements_met(const struct pv_requirements *requirements,
 			     const struct pv_path *path);

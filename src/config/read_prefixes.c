@@ -1,5 +1,6 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* Collects the inner prefixes of a gateway's paths, peers and requirements, and makes its routes.
+/*
+ * Collects the inner prefixes of a gateway's paths, peers and requirements, and makes its routes.
  */
 #include <stdlib.h>
 

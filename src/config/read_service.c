@@ -105,7 +105,8 @@ static void read_side(struct pv_config *config, struct pv_doc *doc, const struct
 	}
 }
 
-/* Reads the @list of sides, and puts the links that none of them names on the one that names none.
+/*
+ * Reads the @list of sides, and puts the links that none of them names on the one that names none.
  */
 static void read_sides(struct pv_config *config, struct pv_doc *doc, const struct pv_item *list)
 {

@@ -141,7 +141,8 @@ static int resume(struct mapped_log *log, struct pv_error *error)
 	return 0;
 }
 
-/* Mends @log if it has lost its file. Returns whether @message then has something not yet reported.
+/*
+ * Mends @log if it has lost its file. Returns whether @message then has something not yet reported.
  */
 static bool reopen_if_lost(struct mapped_log *log, struct pv_error *message)
 {
@@ -188,9 +189,9 @@ void pv_audit_log_close(struct pv_audit_log *ring)
 		pthread_mutex_lock(&list_lock);
 		LIST_REMOVE(log, link);
 		pthread_mutex_unlock(&list_lock);
+		/* This is the last chance to save the records in memory. */
 		if (pv_guarded_map_is_detached(log->map))
-			reopen_if_lost(
-				log, &message); /* the last chance to save the records in memory */
+			reopen_if_lost(log, &message);
 		close(log->file.fd);
 		free(log->name);
 	}

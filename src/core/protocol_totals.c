@@ -1,5 +1,6 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* Adds up a protocol's counters and findings over workers and sessions, and renders them as JSON.
+/*
+ * Adds up a protocol's counters and findings over workers and sessions, and renders them as JSON.
  */
 #include "core/protocol_totals.h"
 #include "util/json.h"

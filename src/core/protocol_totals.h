@@ -8,7 +8,8 @@ struct pv_protocol_totals {
 	const struct pv_protocol *protocol;
 	uint64_t counters[PV_MAX_COUNTERS];
 	uint64_t session_counters[PV_MAX_COUNTERS]; /* over all sessions */
-	/* The sessions with each conclusion, except those that have neither received nor concluded.
+	/*
+	 * The sessions with each conclusion, except those that have neither received nor concluded.
 	 */
 	uint64_t findings[PV_CONCLUSIONS];
 };

@@ -24,7 +24,8 @@ static bool fits(const struct pv_instance *instance, const struct pv_node *node,
 	       instance->generation == generation_of(node, instance->protocol);
 }
 
-/* Gives @instance the slots of @former, which may be NULL, or new ones. Returns false on failure.
+/*
+ * Gives @instance the slots of @former, which may be NULL, or new ones. Returns false on failure.
  */
 static bool add_slots(struct pv_instance *instance, const struct pv_instance *former,
 		      const struct pv_node *node)

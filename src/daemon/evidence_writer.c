@@ -38,7 +38,8 @@ static uint64_t clock_ms(clockid_t clock)
 	return pv_clock_ns(clock) / PV_NS_PER_MS;
 }
 
-/* Takes the counts of all workers. Returns false if the thread is to stop before they are all in.
+/*
+ * Takes the counts of all workers. Returns false if the thread is to stop before they are all in.
  */
 static bool gather(struct pv_evidence_writer *writer)
 {
@@ -60,7 +61,8 @@ static bool gather(struct pv_evidence_writer *writer)
 	return true;
 }
 
-/* Reads the clock into @now_ms, and returns by how much it has stepped since the last call, or 0.
+/*
+ * Reads the clock into @now_ms, and returns by how much it has stepped since the last call, or 0.
  */
 static int64_t read_clock(struct pv_evidence_writer *writer, uint64_t *now_ms)
 {

@@ -33,7 +33,8 @@ enum pv_gap {
 extern const char *const pv_gap_names[PV_GAPS];
 extern const char *const pv_direction_names[3];
 
-/* The fields of a record before its paths. Keys and digests stay text, as they are only compared.
+/*
+ * The fields of a record before its paths. Keys and digests stay text, as they are only compared.
  */
 struct pv_record_head {
 	char node[PV_NAME_SIZE];

@@ -1,5 +1,6 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* Sets the nodes' sums side by side for each flow, and judges the claim that all passed one node.
+/*
+ * Sets the nodes' sums side by side for each flow, and judges the claim that all passed one node.
  */
 #include <inttypes.h>
 #include <stdlib.h>

@@ -1,5 +1,6 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* Adds up the records of a period by node, path and direction. Its size is not that of the period.
+/*
+ * Adds up the records of a period by node, path and direction. Its size is not that of the period.
  */
 #pragma once
 

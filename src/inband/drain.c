@@ -172,7 +172,8 @@ int pv_drain_set(struct pv_drain *drain, bool draining, struct pv_error *error)
 	return 0;
 }
 
-/* Takes in a @notice from the link on @interface. Returns the counter of why it did not, or NULL.
+/*
+ * Takes in a @notice from the link on @interface. Returns the counter of why it did not, or NULL.
  */
 static uint64_t *hear(struct pv_drain *drain, const struct pv_drain_notice *notice,
 		      uint16_t interface)

@@ -20,7 +20,8 @@ enum {
 };
 
 struct files {
-	/* The paths of the nodes' files, by kind and node, then of the network file and the wiring.
+	/*
+	 * The paths of the nodes' files, by kind and node, then of the network file and the wiring.
 	 */
 	char **path;
 	size_t count;

@@ -223,8 +223,9 @@ int pv_live_node_open_next(const struct pv_live_node *live, const char *file, st
 	struct pv_error second_error;
 
 	options.keep_deleted = true;
-	return ret == 0 || open_files(live, file, &options, config, next, &second_error) == 0 ? 0
-											      : ret;
+	if (ret == 0 || open_files(live, file, &options, config, next, &second_error) == 0)
+		return 0;
+	return ret;
 }
 
 int pv_live_node_reload(struct pv_live_node *live, struct pv_config *config, struct pv_node *next,

@@ -96,14 +96,16 @@ static bool is_in_trouble(const struct pv_agent_context *ctx, const struct pv_pa
 {
 	const struct pv_protocol *protocol = path->remote->path.protocol;
 
-	/* A measurement tells the routers of a path, which a retroactive protocol keeps from them.
+	/*
+	 * A measurement tells the routers of a path, which a retroactive protocol keeps from them.
 	 */
 	return (path->health == PV_HEALTH_DOWN || path->health == PV_HEALTH_DEGRADED) &&
 	       !path->revoked && !protocol->retroactive && protocol->format.leg_id != NULL &&
 	       (path->located_ns == 0 || ctx->now_ns - path->located_ns >= path->locate_pause_ns);
 }
 
-/* Measures the next path that is in trouble. It takes one at a time, to leave room for operators.
+/*
+ * Measures the next path that is in trouble. It takes one at a time, to leave room for operators.
  */
 static void look_for_trouble(struct pv_locator *locator)
 {

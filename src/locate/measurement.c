@@ -117,7 +117,8 @@ static bool plan(struct pv_measurement *measurement, const struct pv_agent_conte
 	struct pv_block key;
 	bool padded = true;
 
-	/* Without stamps, the nodes go by trials, which have the source's time in both directions.
+	/*
+	 * Without stamps, the nodes go by trials, which have the source's time in both directions.
 	 */
 	if (path->protocol->stamped && measurement->has_offset)
 		back_ns += (uint64_t)PV_MAX(-most_ns, PV_MIN(measurement->offset_ns, most_ns));

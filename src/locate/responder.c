@@ -132,7 +132,8 @@ static enum pv_locate_status start_count(struct pv_responder *responder,
 	struct pv_census *census;
 
 	FOR_EACH_SLOT(other, responder) {
-		/* A source measures a path once at a time, so it has given up on an earlier count.
+		/*
+		 * A source measures a path once at a time, so it has given up on an earlier count.
 		 */
 		if (other->counting == PV_COUNTING_NOW &&
 		    pv_digest_equal(&other->digest, &slot->digest)) {

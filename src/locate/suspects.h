@@ -60,7 +60,8 @@ struct pv_hop_finding {
 
 struct pv_diagnosis {
 	struct pv_hop_finding at[PV_MAX_HOPS + 1][2]; /* of the nodes that are known */
-	/* In each direction, a node can end a link and a stretch from the sender, and start a link.
+	/*
+	 * In each direction, a node can end a link and a stretch from the sender, and start a link.
 	 */
 	struct pv_suspect suspects[6 * (PV_MAX_HOPS + 1)];
 	unsigned int n_suspects;

@@ -8,7 +8,8 @@
 #define PV_PUBLIC_KEY_TEXT_SIZE \
 	sodium_base64_ENCODED_LEN(sizeof(struct pv_public_key), sodium_base64_VARIANT_ORIGINAL)
 
-/* Prints the file of a new random key, and sets @public_key. The caller wipes the stream's buffer.
+/*
+ * Prints the file of a new random key, and sets @public_key. The caller wipes the stream's buffer.
  */
 void pv_key_file_print(FILE *out, struct pv_public_key *public_key);
 

@@ -35,7 +35,8 @@ struct pv_return_choice {
 bool pv_return_offer(struct pv_return_choice *choice, const char *name, bool backup,
 		     unsigned int cost);
 
-/* Ends the choice. Fails if two primary paths tie, or if none that was offered is the wanted one.
+/*
+ * Ends the choice. Fails if two primary paths tie, or if none that was offered is the wanted one.
  */
 PV_MUST_CHECK int pv_return_check(const struct pv_return_choice *choice, struct pv_error *error);
 

@@ -42,7 +42,8 @@ void pv_csv_reader_init(struct pv_csv_reader *csv, char *text)
 	}
 }
 
-/* Copies the quoted text at csv->rest to *@out without its quotes. Returns false if it has no end.
+/*
+ * Copies the quoted text at csv->rest to *@out without its quotes. Returns false if it has no end.
  */
 static bool unquote(struct pv_csv_reader *csv, char **out)
 {

@@ -1,5 +1,6 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* The faults of a simulation, as the user describes them. docs/how-to/simulating.md has the list.
+/*
+ * The faults of a simulation, as the user describes them. docs/how-to/simulating.md has the list.
  */
 #pragma once
 
@@ -28,8 +29,10 @@ struct pv_sim_fault {
 	enum pv_sim_fault_kind kind;
 	uint32_t node; /* PV_SIM_NO_NODE if a link is cut */
 	uint32_t link;
-	/* The accomplice. Without one, a router colludes with sources, and a detour is the
-	 * shortest. */
+	/*
+	 * The accomplice. Without one, a router colludes with sources, and a detour is the
+	 * shortest.
+	 */
 	uint32_t with;
 	double share;
 	/* These count from the start of the traffic. */
@@ -42,7 +45,8 @@ struct pv_sim_fault {
 PV_MUST_CHECK int pv_sim_fault_parse(const char *text, const struct pv_sim_map *map,
 				     struct pv_sim_fault *fault, struct pv_error *error);
 
-/* Returns the hop of @path at which @fault can affect it, or -1. For a link, it is the first end.
+/*
+ * Returns the hop of @path at which @fault can affect it, or -1. For a link, it is the first end.
  */
 int pv_sim_fault_hop(const struct pv_sim_fault *fault, const struct pv_topology *topology,
 		     const struct pv_topo_path *path);

@@ -43,7 +43,8 @@ struct word {
 	int len;
 };
 
-/* Copies the blanks and comments at *@text, and steps over the word, string or bracket after them.
+/*
+ * Copies the blanks and comments at *@text, and steps over the word, string or bracket after them.
  */
 static struct word next_word(const char **text, FILE *out)
 {
@@ -69,7 +70,8 @@ static bool is(struct word word, const char *text)
 	return (size_t)word.len == strlen(text) && memcmp(word.start, text, strlen(text)) == 0;
 }
 
-/* Prints the number that @numbers has for @id, or a new one. A node keeps its id as an attribute.
+/*
+ * Prints the number that @numbers has for @id, or a new one. A node keeps its id as an attribute.
  */
 static bool put_id(struct word id, bool of_node, json_t *numbers, FILE *out)
 {

@@ -1,5 +1,6 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* Reads a traffic matrix, which is either a list of pairs or a table with a column for each node.
+/*
+ * Reads a traffic matrix, which is either a list of pairs or a table with a column for each node.
  */
 #include <math.h>
 

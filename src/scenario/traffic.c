@@ -229,8 +229,10 @@ struct bottleneck {
 	const char *ends[2];
 };
 
-/* Finds the bottleneck among all links, or among those whose rate is @from_file. It ignores
- * headers. */
+/*
+ * Finds the bottleneck among all links, or among those whose rate is @from_file. It ignores
+ * headers.
+ */
 static int find_bottleneck(const struct pv_sim_traffic *traffic, bool from_file,
 			   struct bottleneck *found, struct pv_error *error)
 {

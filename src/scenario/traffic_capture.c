@@ -1,5 +1,6 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* Puts a capture's packets on a clock that starts at 0 and never goes back, and hashes their flows.
+/*
+ * Puts a capture's packets on a clock that starts at 0 and never goes back, and hashes their flows.
  */
 #include <inttypes.h>
 #include <netinet/ip.h>

@@ -24,7 +24,8 @@ struct pv_sim_capture {
 PV_MUST_CHECK bool pv_sim_capture_next(struct pv_sim_capture *capture,
 				       struct pv_sim_captured *packet);
 
-/* Fails if the file at @path was unreadable or of no use. Otherwise it notes its oddities in @map.
+/*
+ * Fails if the file at @path was unreadable or of no use. Otherwise it notes its oddities in @map.
  */
 PV_MUST_CHECK int pv_sim_capture_report(const struct pv_sim_capture *capture, const char *path,
 					struct pv_sim_map *map, struct pv_error *error);

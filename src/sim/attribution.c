@@ -34,7 +34,8 @@ void pv_sim_attribute_attack(struct pv_sim_results *results, struct pv_sim_frame
 	frame->truth.faults |= 1U << fault;
 }
 
-/* Returns a bit for each fault that may be why a packet has been refused, or exposed, at its @end.
+/*
+ * Returns a bit for each fault that may be why a packet has been refused, or exposed, at its @end.
  */
 static uint32_t possible_causes(const struct pv_sim_results *results, const struct pv_sim_end *end)
 {

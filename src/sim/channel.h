@@ -1,5 +1,6 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* A channel is one direction of a simulated link: a queue, a transmitter, and the delay after it.
+/*
+ * A channel is one direction of a simulated link: a queue, a transmitter, and the delay after it.
  */
 #pragma once
 

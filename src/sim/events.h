@@ -54,7 +54,8 @@ struct pv_sim_events {
 	uint64_t serial;
 };
 
-/* Prepares the zeroed @events for the nodes of @map. Returns 0 or -ENOMEM. Clear them either way.
+/*
+ * Prepares the zeroed @events for the nodes of @map. Returns 0 or -ENOMEM. Clear them either way.
  */
 PV_MUST_CHECK int pv_sim_events_init(struct pv_sim_events *events, const struct pv_sim_map *map,
 				     uint64_t now_ns);

@@ -1,5 +1,6 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* Reads from the nodes what their operators would see: alarms, suspects and the results of audits.
+/*
+ * Reads from the nodes what their operators would see: alarms, suspects and the results of audits.
  */
 #pragma once
 

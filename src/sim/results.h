@@ -101,7 +101,8 @@ struct pv_sim_results {
 	size_t n_histories;
 };
 
-/* Allocates the counts. The caller has set the first four fields. Clear them even if this fails.
+/*
+ * Allocates the counts. The caller has set the first four fields. Clear them even if this fails.
  */
 PV_MUST_CHECK int pv_sim_results_init(struct pv_sim_results *results);
 void pv_sim_results_clear(struct pv_sim_results *results);

@@ -10,7 +10,8 @@
 /* Prints @text as one field. An apostrophe goes before text that a spreadsheet would calculate. */
 void pv_csv_text(FILE *out, const char *text);
 
-/* Prints a string, a number or a boolean as one field. Any other @value, and NULL, leave it empty.
+/*
+ * Prints a string, a number or a boolean as one field. Any other @value, and NULL, leave it empty.
  */
 void pv_csv_value(FILE *out, const json_t *value);
 

@@ -50,7 +50,8 @@ PV_INLINE void pv_heap_take(struct pv_heap *heap, void *item, size_t size)
 
 	memcpy(item, heap->items, size);
 	for (size_t child = 1; child < count; at = child, child = 2 * at + 1) {
-		/* The last item is still in its place, so a left child always has one to its right.
+		/*
+		 * The last item is still in its place, so a left child always has one to its right.
 		 */
 		child += pv_heap_precedes(pv_heap_at(heap, child + 1, size),
 					  pv_heap_at(heap, child, size));

@@ -25,7 +25,8 @@ static inline json_t *pv_json_unless(json_t *json, int failed)
 	return NULL;
 }
 
-/* Returns @text as a string. If it is not UTF-8, as a file's name need not be, only ASCII is kept.
+/*
+ * Returns @text as a string. If it is not UTF-8, as a file's name need not be, only ASCII is kept.
  */
 static inline json_t *pv_json_message(const char *text)
 {

@@ -13,7 +13,8 @@
 void *pv_region_new(size_t len);
 void pv_region_free(void *region, size_t len);
 
-/* Works like pv_region_new(), but if @on_demand, a page becomes resident only when it is written.
+/*
+ * Works like pv_region_new(), but if @on_demand, a page becomes resident only when it is written.
  */
 void *pv_region_reserve(size_t len, bool on_demand);
 

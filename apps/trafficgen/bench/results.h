@@ -1,5 +1,6 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* Prints what was measured, for people, as JSON or as CSV. docs/how-to/bench.md lists the fields.
+/*
+ * Prints what was measured, for people, as JSON or as CSV. docs/how-to/bench.md lists the fields.
  */
 #pragma once
 

@@ -30,7 +30,8 @@ void bench_round_fill(struct bench_round *round, const struct bench_setup *setup
 /* Adds a copy of a packet that a worker has made, if there is room. */
 void bench_round_keep(struct bench_round *round, const struct pv_packet *made);
 
-/* Corrupts, reorders, interleaves and loses packets as @setup says, and counts that in @counters.
+/*
+ * Corrupts, reorders, interleaves and loses packets as @setup says, and counts that in @counters.
  */
 void bench_round_cross_link(struct bench_round *round, const struct bench_setup *setup,
 			    struct bench_counters *counters);

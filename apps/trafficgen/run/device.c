@@ -162,7 +162,8 @@ static int set_control_socket(const struct run_arguments *args, struct pv_error 
 	return 0;
 }
 
-/* Provisions the lab for no longer than the run can need, as each session has keys for each epoch.
+/*
+ * Provisions the lab for no longer than the run can need, as each session has keys for each epoch.
  */
 static void limit_epochs(struct run_arguments *args)
 {

@@ -41,8 +41,10 @@ static json_t *drops_json(const struct run_stats *stats, int *ret)
 	return json;
 }
 
-/* Returns the mean length of the headers on the wire into the device, or out of it if it is a
- * source. */
+/*
+ * Returns the mean length of the headers on the wire into the device, or out of it if it is a
+ * source.
+ */
 static json_t *mean_header_json(const struct run_tester *tester, const struct run_stats *stats)
 {
 	const bool sent = tester->args.hop != 0;

@@ -24,8 +24,10 @@ struct pv_counters {
 	/* Frames of ARP, neighbor discovery and ICMP that this node made. */
 	uint64_t host_sent;
 	uint64_t host_unsent;
-	/* Control packets of set-up, hellos, and a gateway's probes. The received ones get no
-	 * verdict. */
+	/*
+	 * Control packets of set-up, hellos, and a gateway's probes. The received ones get no
+	 * verdict.
+	 */
 	struct pv_own_traffic {
 		uint64_t received;
 		uint64_t sent;

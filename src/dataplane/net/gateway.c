@@ -244,7 +244,8 @@ static enum pv_verdict too_big_for_path(struct pv_gateway *gateway, struct pv_pa
 {
 	const unsigned int mtu = packet->session->mtu;
 
-	/* An ICMP error's path depends on its quote, which only the first of its parts would show.
+	/*
+	 * An ICMP error's path depends on its quote, which only the first of its parts would show.
 	 */
 	if (gateway->lan->rules != NULL && ip->len <= packet->len &&
 	    pv_icmp_shorten(packet->data, ip, mtu)) {

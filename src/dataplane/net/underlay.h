@@ -31,8 +31,10 @@ _Static_assert(sizeof(struct pv_outer) == 42, "wire size");
 
 #define PV_ROAMING_BUCKETS 256
 
-/* What a link hands to the link watch. Each kind has its own limit, so that replays crowd out
- * little. */
+/*
+ * What a link hands to the link watch. Each kind has its own limit, so that replays crowd out
+ * little.
+ */
 enum pv_link_event {
 	PV_LINK_EVENT_HELLO,
 	PV_LINK_EVENT_MOVED_HELLO, /* from a new address */

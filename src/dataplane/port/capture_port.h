@@ -18,7 +18,8 @@ struct pv_capture_reader {
 	uint64_t now_ns;
 	uint64_t pause_ns; /* with keep_time: an empty receive at this time precedes later frames */
 	bool keep_time;
-	/* If pace is set, a record's time in the capture is replaced by when it is due after this.
+	/*
+	 * If pace is set, a record's time in the capture is replaced by when it is due after this.
 	 */
 	uint64_t start_ns;
 	struct pv_pace *pace;

@@ -43,8 +43,7 @@ PV_MUST_CHECK bool pv_byte_range_as_datagram(struct pv_byte_range *range);
 /*
  * Returns the key of the bytes at @position of the range's stream, or of its datagram if that had
  * the @id. Bytes that pv_byte_range_agrees() would accept for each other have the same key. The
- * secret
- * @seed keeps senders from choosing keys.
+ * secret @seed keeps senders from choosing keys.
  */
 uint64_t pv_byte_range_key(const struct pv_byte_range *range, uint32_t position, uint32_t id,
 			   const uint64_t seed[2]);

@@ -1,5 +1,6 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* Checks the form of each kind of payload, so that none has room for bytes that nothing inspects.
+/*
+ * Checks the form of each kind of payload, so that none has room for bytes that nothing inspects.
  */
 #include "dataplane/service/classify.h"
 #include "core/confirm_sender.h"

@@ -52,7 +52,8 @@ static int side_of(const struct pv_service *service, uint32_t interface)
 	return link != NULL ? link->side : -1;
 }
 
-/* Returns whether the appliance is alive on the side of the link with @interface, if there is one.
+/*
+ * Returns whether the appliance is alive on the side of the link with @interface, if there is one.
  */
 static bool is_alive_at(const struct pv_service *service, uint32_t interface)
 {

@@ -112,8 +112,10 @@ void pv_sides_poll(struct pv_sides *sides)
 			pv_sides_hear(sides, side);
 		if (!due)
 			continue;
-		/* The request also finds the standby of a pair of appliances soon after it takes
-		 * over. */
+		/*
+		 * The request also finds the standby of a pair of appliances soon after it takes
+		 * over.
+		 */
 		pv_local_stack_solicit(sides->stack, next_hop);
 		if (sides->config->heartbeat == PV_HEARTBEAT_UDP && next_hop->known)
 			send_udp(sides, side, &next_hop->mac);

@@ -9,7 +9,8 @@
 #include "crypto/identity.h"
 #include "dataplane/service/waiting.h"
 
-/* A sender can give different segments or fragments one key, so a search compares only this many.
+/*
+ * A sender can give different segments or fragments one key, so a search compares only this many.
  */
 #define MAX_COMPARISONS 32
 

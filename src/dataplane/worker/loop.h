@@ -48,11 +48,14 @@ void pv_loop_flush(struct pv_loop *loop);
 int pv_loop_stage_links(struct pv_loop *loop, const struct pv_port_config *config,
 			const struct pv_routes *table);
 
-/* While no update is under way: the loop counts in @meter, by its next generation, from the next
- * on. */
+/*
+ * While no update is under way: the loop counts in @meter, by its next generation, from the next
+ * on.
+ */
 void pv_loop_stage_meter(struct pv_loop *loop, struct pv_meter *meter);
 
-/* Takes up the staged meter at once. Only the loop's thread may call it, or any before that runs.
+/*
+ * Takes up the staged meter at once. Only the loop's thread may call it, or any before that runs.
  */
 void pv_loop_adopt_meter(struct pv_loop *loop);
 

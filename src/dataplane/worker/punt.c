@@ -4,7 +4,7 @@
 #include "dataplane/net/link_icmp.h"
 
 /* For each kind of event from a link. A neighbor sends at most a dozen hellos a second. */
-#define NEWS_RATE pv_rate_of(100, 16)
+#define EVENT_RATE pv_rate_of(100, 16)
 
 bool pv_punt_rings_init(struct pv_punt_rings *rings, struct rte_mempool *pool)
 {
@@ -79,7 +79,7 @@ static enum pv_verdict punt_event(struct pv_punter *punter, struct pv_link *link
 {
 	entry->packet.interface = link->form.interface;
 	entry->of_link_watch = true;
-	if (!pv_rate_limit_take(&link->limits[kind], NEWS_RATE, entry->note.received_ns))
+	if (!pv_rate_limit_take(&link->limits[kind], EVENT_RATE, entry->note.received_ns))
 		return PV_DROP_RATE_LIMITED;
 	return rte_ring_enqueue_elem(punter->rings->to_agent, entry, sizeof(*entry)) == 0
 		       ? PV_TAKEN

@@ -70,7 +70,8 @@ static struct wire frame_of(const struct pv_link *link, struct wire payload, siz
 	return frame;
 }
 
-/* Returns the interface that the hub finds for a datagram, or 0. It is a hello if it has a @sender.
+/*
+ * Returns the interface that the hub finds for a datagram, or 0. It is a hello if it has a @sender.
  */
 static unsigned int arrives_by(uint8_t host, uint16_t udp_port, uint32_t sender)
 {

@@ -490,7 +490,8 @@ static void a_source_measures_a_failing_path_by_itself(void **state)
 	sim_down(&sim);
 }
 
-/* Has the first router get a question to start counting on the path @name, signed by node @signer.
+/*
+ * Has the first router get a question to start counting on the path @name, signed by node @signer.
  */
 static void ask_router(const char *name, unsigned int signer)
 {
@@ -532,7 +533,8 @@ static void questions_are_checked_and_limited(void **state)
 	assert_int_equal(router->n_censuses, 0);
 	assert_int_equal(sim_counters(&sim, 1)->invalid, 1);
 
-	/* No bit of a question can be changed, and it counts neither cut short nor from elsewhere.
+	/*
+	 * No bit of a question can be changed, and it counts neither cut short nor from elsewhere.
 	 */
 	wires.old = 1;
 	ask_router("a", 0);

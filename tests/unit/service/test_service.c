@@ -254,8 +254,10 @@ static void the_appliance_is_shown_no_decoy_and_nothing_rides_past_it(void **sta
 		assert_int_equal(count_of(PV_DROP_BAD_PAYLOAD) + count_of(PV_DROP_BAD_HARDENER), 1);
 		assert_nothing_left();
 
-		/* On another link, the packet would get the trust that the appliance has in that
-		 * one. */
+		/*
+		 * On another link, the packet would get the trust that the appliance has in that
+		 * one.
+		 */
 		wire = wrap(WEST, PV_KIND_DATA, &payload);
 		rig_burst(&rig, rig_worker(&rig, 1), PV_LAB_EAST + 1, &wire, &verdict, 1);
 		assert_true(verdict == PV_DROP_WRONG_INGRESS || verdict == PV_DROP_BAD_PROOF);

@@ -56,7 +56,8 @@ static struct wire datagram(size_t at, size_t len)
 	return packet_of(IPPROTO_UDP, "", 0, at, len);
 }
 
-/* Returns the part of a datagram from @at up to @end. All of it makes a packet that is no fragment.
+/*
+ * Returns the part of a datagram from @at up to @end. All of it makes a packet that is no fragment.
  */
 static struct wire fragment(uint16_t id, size_t at, size_t end)
 {
@@ -151,7 +152,8 @@ static void a_packet_is_released_once_and_by_nothing_but_itself(void **state)
 	for (const struct wire *wire = packets; wire < packets + PV_COUNT(packets); wire++) {
 		new_table();
 		add(*wire);
-		/* A valid packet keeps its version and length. The router does not see checksums.
+		/*
+		 * A valid packet keeps its version and length. The router does not see checksums.
 		 */
 		for (size_t at = 1; at < wire->len; at++)
 			if (ipv6 ? at != 4 && at != 5 : at != 2 && at != 3 && at != 10 && at != 11)

@@ -4,7 +4,8 @@
 
 #include "tests/unit/support/inputs.h"
 
-/* The way round by b and c is quicker than the direct link. Only d has a link to e, and z has none.
+/*
+ * The way round by b and c is quicker than the direct link. Only d has a link to e, and z has none.
  */
 static const char ring[] =
 	"graph [ node [ id 0 label \"a\" ] node [ id 1 label \"b\" ] node [ id 2 label \"c\" ]\n"

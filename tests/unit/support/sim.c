@@ -232,7 +232,8 @@ static void poll_node(struct sim_node *at, bool flush)
 	assert_false(at->live.node->changed);
 	if (at->live.node->n_snapshots == n_snapshots)
 		return;
-	/* Only the routes that have changed are bound anew, so one that was missed would show here.
+	/*
+	 * Only the routes that have changed are bound anew, so one that was missed would show here.
 	 */
 	for (size_t i = 0; i < at->live.config->port_config.n_routes; i++)
 		assert_ptr_equal(pv_live_route(&at->embedded, i),
