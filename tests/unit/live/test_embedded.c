@@ -233,6 +233,24 @@ static void a_reload_shows_at_the_next_poll_or_changes_nothing(void **state)
 	net_stop();
 }
 
+/* An embedded router reaches no appliance, and would give its proof to what none has seen. */
+static void a_service_is_refused_at_a_reload_and_at_the_start(void **state)
+{
+	(void)state;
+	net_plan("icing");
+	net_start();
+	net_edit(net.text, "{name: r1,", "{name: r1, service: true,");
+	net_edit(net.at[R1].text, "role:",
+		 "service: {sides: [{port: a, neighbors: [src]}, {port: b}]}\n"
+		 "ports: [{name: a, interface: a}, {name: b, interface: b}]\nrole:");
+	assert_int_equal(net_load(R1), -ENOTSUP);
+	assert_true(net_carries());
+	net_stop();
+	net.at[R1].live = NULL;
+	assert_int_equal(net_load(R1), -ENOTSUP);
+	assert_contains(net.error.message, "node.yaml: service: only on live ports");
+}
+
 static void each_kind_of_failure_has_its_code(void **state)
 {
 	static const struct {
@@ -365,6 +383,7 @@ int main(void)
 		cmocka_unit_test(a_node_is_due_for_its_confirmations_and_otherwise_seldom),
 		cmocka_unit_test(held_packets_outlast_renewals_and_reloads),
 		cmocka_unit_test(a_reload_shows_at_the_next_poll_or_changes_nothing),
+		cmocka_unit_test(a_service_is_refused_at_a_reload_and_at_the_start),
 		cmocka_unit_test(each_kind_of_failure_has_its_code),
 		cmocka_unit_test(a_file_in_memory_is_refused_unread_if_it_is_too_long),
 		cmocka_unit_test(each_packet_of_a_long_array_is_counted_under_its_verdict),
