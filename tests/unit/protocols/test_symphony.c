@@ -84,6 +84,7 @@ static void any_count_splits_into_descending_powers_of_two(void **state)
 		for (uint32_t count = 1; count <= 70; count++) {
 			unsigned int size = 1U << i / 2;
 
+			t.rig.now_ns += 10 * PV_NS_PER_MS; /* keeps within the rig's replay_rate */
 			send_packets(&t, count);
 			for (size_t at = 0; at < count; at += size) {
 				while (size > count - at)

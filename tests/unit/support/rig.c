@@ -5,12 +5,24 @@
 #include <stdlib.h>
 
 #include "tests/unit/support/rig.h"
+#include "tests/unit/support/seeded_keys.h"
 
 #define must(call)                                     \
 	do {                                           \
 		if (!(call))                           \
 			fail_msg("%s", error.message); \
 	} while (0)
+
+/*
+ * Short MACs and the replay filter's fingerprints match by chance now and then. With the same keys
+ * in every run, a test does not fail by chance, and a failure can be repeated.
+ */
+__attribute__((constructor)) static void seed_keys(void)
+{
+	const char *seed = getenv("PATHVAL_TEST_SEED");
+
+	rig_seed_keys(seed != NULL ? strtoull(seed, NULL, 10) : 0);
+}
 
 const struct pv_protocol *rig_protocol(const char *name)
 {

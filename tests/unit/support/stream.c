@@ -151,6 +151,11 @@ void stream_shuffle(struct stream *stream, uint64_t *seed)
 
 void stream_expect(struct stream *stream, uint32_t first, uint32_t count)
 {
+	for (enum pv_verdict each = PV_DROP_FIRST;
+	     stream->n != count && pv_verdict_name(each) != NULL; each++)
+		if (stream->verdicts[each] != 0)
+			print_error("%zu were dropped as %s\n", stream->verdicts[each],
+				    pv_verdict_name(each));
 	assert_int_equal(stream->n, count);
 	assert_int_equal(stream->verdicts[PV_DELIVER], count);
 	for (uint32_t i = 0; i < count; i++)
