@@ -1,7 +1,8 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* Parses and writes Ethernet, VLAN, IPv4 and IPv6 headers. */
+/* Parses and writes Ethernet, VLAN, IPv4 and IPv6 headers, and sums long runs for checksums. */
 #include <netinet/ip6.h>
 
+#include "crypto/block.h"
 #include "dataplane/net/inet.h"
 
 /* The shortest payload of an Ethernet frame. Bytes past a packet may be padding up to here. */
@@ -12,6 +13,26 @@ struct tag {
 	pv_be16 control;
 	pv_be16 type;
 };
+
+uint64_t pv_checksum_sum_lines(const uint8_t *bytes, size_t len)
+{
+	pv_vector whole = { 0, 0 }, high = { 0, 0 }, halves;
+
+	for (size_t line = 0; line < len; line += PV_CACHE_LINE) {
+		PV_UNROLLED
+		for (size_t at = line; at < line + PV_CACHE_LINE; at += sizeof(pv_vector)) {
+			const pv_vector words = { pv_load(bytes + at, 8),
+						  pv_load(bytes + at + 8, 8) };
+
+			whole += words;
+			high += words >> 32;
+		}
+	}
+	/* The sum of whole words overflows, but less their high halves it is that of the low ones.
+	 */
+	halves = whole - (high << 32) + high;
+	return halves[0] + halves[1];
+}
 
 bool pv_framing_read(const struct pv_packet *frame, struct pv_framing *framing)
 {

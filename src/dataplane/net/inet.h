@@ -155,11 +155,14 @@ PV_INLINE uint16_t pv_checksum_fold(uint64_t sum)
 	return (uint16_t)(sum + (sum >> 16));
 }
 
+/* Returns the unfolded sum of @len @bytes, where @len is a multiple of PV_CACHE_LINE. */
+uint64_t pv_checksum_sum_lines(const uint8_t *bytes, size_t len);
+
 /* Returns the unfolded sum of @len @bytes. */
 PV_INLINE uint64_t pv_checksum_sum(const void *bytes, size_t len)
 {
-	uint64_t sum = 0;
-	size_t at = 0;
+	size_t at = len - len % PV_CACHE_LINE;
+	uint64_t sum = at != 0 ? pv_checksum_sum_lines(bytes, at) : 0;
 
 	for (; at + 4 <= len; at += 4)
 		sum += pv_load((const uint8_t *)bytes + at, 4);

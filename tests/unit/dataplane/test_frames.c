@@ -151,6 +151,30 @@ static void each_fault_of_a_links_frame_has_its_reason(void **state)
 	assert_verdict(parse(FROM_LINK, &frame, NULL), PV_DROP_UNKNOWN_LINK);
 }
 
+static void a_sum_is_that_of_rfc_1071_at_any_length_and_address(void **state)
+{
+	uint64_t seed = 1;
+
+	(void)state;
+	for (size_t len = 0; len <= UINT16_MAX; len += len < 300 ? 1 : 4349) {
+		for (int all_ones = 0; all_ones < 2; all_ones++) {
+			uint8_t *buffer = malloc(1 + len), *bytes = buffer + 1;
+			uint32_t sum = 0;
+
+			if (all_ones)
+				memset(bytes, 0xff, len);
+			else
+				rig_fill(&seed, bytes, len);
+			for (size_t at = 0; at < len; at++) {
+				sum += (uint32_t)bytes[at] << 8 * (at % 2);
+				sum = (sum & UINT16_MAX) + (sum >> 16);
+			}
+			assert_int_equal(pv_checksum_fold(pv_checksum_sum(bytes, len)), sum);
+			free(buffer);
+		}
+	}
+}
+
 static void a_right_udp_checksum_is_taken(void **state)
 {
 	struct frame frame = link_frame();
@@ -338,6 +362,7 @@ int main(void)
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(a_frame_from_a_link_is_unwrapped),
 		cmocka_unit_test(each_fault_of_a_links_frame_has_its_reason),
+		cmocka_unit_test(a_sum_is_that_of_rfc_1071_at_any_length_and_address),
 		cmocka_unit_test(a_right_udp_checksum_is_taken),
 		cmocka_unit_test(a_link_sends_up_to_its_mtu),
 		cmocka_unit_test(every_truncation_of_a_frame_is_named),
