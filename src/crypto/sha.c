@@ -24,7 +24,7 @@ int pv_sha_find(const char *name, const struct pv_sha **sha)
 	for (size_t i = 0; i < PV_COUNT(backends); i++) {
 		if (name != NULL && strcasecmp(name, backends[i]->name) != 0)
 			continue;
-		if (name == NULL && backends[i]->pays != NULL && !backends[i]->pays())
+		if (name == NULL && backends[i]->preferred != NULL && !backends[i]->preferred())
 			continue;
 		*sha = backends[i];
 		if ((*sha)->usable == NULL || (*sha)->usable())

@@ -21,8 +21,8 @@ struct pv_sha_message {
 /* A back end. It has no state, so any thread may use it. */
 struct pv_sha {
 	const char *name;
-	bool (*usable)(void); /* NULL if every CPU runs it */
-	bool (*pays)(void);   /* NULL if it beats the later back ends wherever it runs */
+	bool (*usable)(void);	 /* NULL if every CPU runs it */
+	bool (*preferred)(void); /* NULL if it beats the later back ends wherever it runs */
 	/* Hashes messages[i] into digests[i] for each bit i that is set in @which. */
 	void (*hash)(const struct pv_sha_message *messages, struct pv_digest *digests,
 		     uint32_t which);

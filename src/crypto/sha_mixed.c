@@ -42,6 +42,6 @@ static void hash(const struct pv_sha_message *messages, struct pv_digest *digest
 const struct pv_sha pv_sha_mixed = {
 	.name = "mixed",
 	.usable = usable,
-	.pays = pv_cpu_is_zen5_or_later,
+	.preferred = pv_cpu_is_zen5_or_later,
 	.hash = hash,
 };

@@ -28,8 +28,7 @@ uint64_t pv_checksum_sum_lines(const uint8_t *bytes, size_t len)
 			high += words >> 32;
 		}
 	}
-	/* The sum of whole words overflows, but less their high halves it is that of the low ones.
-	 */
+	/* Modulo 2^64, whole - (high << 32) is the sum of the words' low halves. */
 	halves = whole - (high << 32) + high;
 	return halves[0] + halves[1];
 }
