@@ -1,5 +1,6 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /* Assembles the program of an ingress filter, and attaches it to the tcx hook of an interface. */
+#include <errno.h>
 #include <linux/bpf.h>
 #include <linux/if_packet.h>
 #include <sys/syscall.h>
@@ -91,7 +92,7 @@ static void assemble(struct program *program, const struct pv_ingress_filter *fi
 	emit(program, BPF_JMP | BPF_EXIT, 0, 0, 0, 0);
 }
 
-/* Returns the descriptor of the new attachment, or -1. */
+/* Returns the descriptor of the new attachment, or a negative errno. */
 static int attach(const struct pv_ingress_filter *filter)
 {
 	struct program program;
@@ -107,12 +108,14 @@ static int attach(const struct pv_ingress_filter *filter)
 	strcpy(request.prog_name, "pathval");
 	loaded = (int)syscall(SYS_bpf, BPF_PROG_LOAD, &request, sizeof(request));
 	if (loaded < 0)
-		return -1;
+		return -errno;
 	memset(&request, 0, sizeof(request));
 	request.link_create.prog_fd = (uint32_t)loaded;
 	request.link_create.target_ifindex = filter->if_index;
 	request.link_create.attach_type = ATTACH_AT_INGRESS;
 	fd = (int)syscall(SYS_bpf, BPF_LINK_CREATE, &request, sizeof(request));
+	if (fd < 0)
+		fd = -errno;
 	close(loaded);
 	return fd;
 }
@@ -142,8 +145,10 @@ void pv_ingress_filter_update(struct pv_ingress_filter *filter, unsigned int if_
 	    memcmp(filter->endpoints, next.endpoints, sizeof(next.endpoints)) == 0)
 		return;
 	pv_ingress_filter_detach(filter);
-	next.fd = next.n_endpoints != 0 && if_index != 0 ? attach(&next) : -1;
-	next.attached = next.fd >= 0;
+	if (next.n_endpoints != 0 && if_index != 0) {
+		next.fd = attach(&next);
+		next.attached = next.fd >= 0;
+	}
 	*filter = next;
 }
 

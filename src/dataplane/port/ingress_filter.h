@@ -15,7 +15,7 @@
 /* A zeroed filter is attached nowhere. */
 struct pv_ingress_filter {
 	bool attached;
-	int fd; /* of the attachment */
+	int fd; /* of the attachment, or the negative errno with which Linux refused it */
 	unsigned int if_index;
 	unsigned int n_endpoints;
 	struct pv_endpoint endpoints[PV_INGRESS_FILTER_ENDPOINTS];
@@ -28,6 +28,12 @@ struct pv_ingress_filter {
  */
 void pv_ingress_filter_update(struct pv_ingress_filter *filter, unsigned int if_index,
 			      const struct pv_port_config *config, int port);
+
+/* Returns the errno with which Linux refused @filter at its last update, or 0. */
+static inline int pv_ingress_filter_refusal(const struct pv_ingress_filter *filter)
+{
+	return filter->fd < 0 ? -filter->fd : 0;
+}
 
 /* Removes the filter from its interface, if it is on one. */
 void pv_ingress_filter_detach(struct pv_ingress_filter *filter);

@@ -146,3 +146,18 @@ bool pv_live_ports_refresh(struct pv_live_ports *ports, unsigned int index)
 		__atomic_store_n(&ports->of[worker][index].down, down, __ATOMIC_RELAXED);
 	return down != was_down;
 }
+
+void pv_live_ports_log_refused_filter(struct pv_live_ports *ports)
+{
+	for (unsigned int i = 0; i < ports->n_probed && !ports->logged_refused_filter; i++) {
+		const int refusal = pv_ingress_filter_refusal(&ports->watch[i].filter);
+
+		if (refusal == 0)
+			continue;
+		LOG(ports, i, "",
+		    "it works, but more slowly, without its eBPF ingress filter (%s); the filter "
+		    "needs Linux 6.6, CAP_BPF and CAP_NET_ADMIN",
+		    strerror(refusal));
+		ports->logged_refused_filter = true;
+	}
+}

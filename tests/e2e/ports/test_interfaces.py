@@ -279,6 +279,26 @@ def test_linux_ignores_the_frames_of_a_link_and_no_others_while_the_node_runs(sa
 
     kill_in_netlab(sandbox, "dst")
     wait_until(lambda: ports_reached() == ["7253", "7254"])
+    assert "ingress filter" not in sandbox.shell(f"cat {LAB}/../dst.log")
+
+
+def test_a_node_says_once_that_linux_refuses_its_ingress_filter(sandbox):
+    sandbox.netlab("up", "--protocol", "epic-l3", "--hops", 1)
+    kill_in_netlab(sandbox, "src")
+    limited = ["setpriv", "--bounding-set=-bpf,-sys_admin"]
+    node = sandbox.start(*limited, "pv-source", "-c", f"{LAB}/src.yaml", *EAL, netns="pv-src")
+    log = iter(lambda: read_line(node.stderr), "")
+    assert "is running on" in next(log)
+    line = next(line for line in log if "ingress filter" in line)
+    assert "the port east: " in line and "(Operation not permitted)" in line and "CAP_BPF" in line
+    wait_until(lambda: sandbox.answers("pv-left", RIGHT[0]))
+
+    sandbox.run("pvctl", "reload", f"{LAB}/src.yaml")
+    for state in "down", "up":
+        sandbox.shell(f"ip -n pv-src link set pv-east {state}")
+        while f"the port east is {state}" not in (line := next(log)):
+            assert "ingress filter" not in line
+    stop_node(node)
 
 
 def test_a_port_follows_a_new_address_mtu_and_name(sandbox, source):
