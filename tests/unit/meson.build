@@ -46,7 +46,7 @@ areas = {
   'evidence': ['evidence'],
   'locate': ['locate'],
   'cheat': ['cheating', 'setup_forgery'],
-  'dataplane': ['chained_mbufs', 'frames', 'gateway', 'local_stack', 'prefix_rules', 'routes', 'underlay'],
+  'dataplane': ['chained_mbufs', 'frames', 'gateway', 'local_stack', 'next_hops', 'prefix_rules', 'routes', 'underlay'],
   'service': ['service', 'waiting'],
   'ports': ['offload'],
 }
@@ -56,6 +56,7 @@ needs = {
   'cheat': trial,
   'embedded': declare_dependency(sources: 'support/embedded_net.c'),
   'gateway': declare_dependency(sources: 'support/gateway_rig.c'),
+  'next_hops': declare_dependency(sources: 'support/gateway_rig.c'),
   'locate': cheat_dep,
   'dataplane': dataplane_dep,
   'ports': dataplane_dep,

@@ -9,6 +9,7 @@
 #include "util/rate_limit.h"
 
 #define WAIT_NS (PV_NEIGHBOR_RETRY_NS * 3 / 2) /* so that one lost request loses no frame */
+#define MISSED_NS (2 * PV_NEIGHBOR_RETRY_NS)   /* by then, worker 0 would have asked again */
 #define WAITING_EACH 64 /* so that one silent neighbor leaves room for the others */
 
 /* This limits the requests on the LAN, since other hosts' packets cause them. */
@@ -333,6 +334,17 @@ static void learn(struct pv_local_stack *stack, struct pv_neighbor *neighbor,
 	stack->n_waiting = kept;
 }
 
+/*
+ * Takes worker 0's word that @next is silent and has been asked again. The reply to that request
+ * can reach this worker before the word does, so a recent reply counts for more.
+ */
+static void note_silence(struct pv_neighbor *next, uint64_t now_ns)
+{
+	next->solicited_ns = now_ns;
+	if (now_ns - next->confirmed_ns >= PV_NEIGHBOR_RETRY_NS)
+		next->known = false;
+}
+
 /* As in RFC 826, any message refreshes an entry, but only a request for this node adds one. */
 void pv_local_stack_learn(struct pv_local_stack *stack, const struct pv_neighbor_update *update)
 {
@@ -346,7 +358,7 @@ void pv_local_stack_learn(struct pv_local_stack *stack, const struct pv_neighbor
 		if (!is_on(next->own, port, vlan) || !pv_address_equal(&next->address, speaker))
 			continue;
 		if (update->silent)
-			next->known = false;
+			note_silence(next, stack->io->now_ns);
 		else
 			learn(stack, next, message);
 	}
@@ -488,6 +500,25 @@ static void refresh_next_hops(struct pv_local_stack *stack)
 	}
 }
 
+/*
+ * For the other workers: asks for each unknown next hop that worker 0 has stopped asking for.
+ * Worker 0 then has a reply that this one has missed.
+ */
+static void ask_for_missed_next_hops(struct pv_local_stack *stack)
+{
+	const uint64_t now_ns = stack->io->now_ns;
+
+	for (struct pv_neighbor *next = stack->next_hops; next < stack->hops_end; next++) {
+		if (next->known || next->solicited_ns == 0 ||
+		    pv_port_is_down(stack->io->ports[next->own->port])) {
+			next->solicited_ns = now_ns;
+		} else if (now_ns - next->solicited_ns >= MISSED_NS) {
+			next->solicited_ns = now_ns;
+			pv_local_stack_solicit(stack, next);
+		}
+	}
+}
+
 /* Once the LAN's port is up again, has each known host asked for its address at its next packet. */
 static void expire_lan_neighbors(struct pv_local_stack *stack)
 {
@@ -539,6 +570,8 @@ size_t pv_local_stack_poll(struct pv_local_stack *stack, bool flush,
 		pv_announce_tick(stack->io, &stack->addresses[i], &stack->timers[i]);
 	if (stack->io->worker == 0)
 		refresh_next_hops(stack);
+	else
+		ask_for_missed_next_hops(stack);
 	if (stack->lan != NULL)
 		expire_lan_neighbors(stack);
 	/* No further packet may come for a host, so the waiting frames trigger the retries. */

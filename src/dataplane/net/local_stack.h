@@ -5,7 +5,7 @@
  * under way.
  *
  * Each worker has a stack, and the stacks share what they learn. Only worker 0 announces the node
- * and sends the requests for the next hops of links.
+ * and sends the requests for the next hops of links, unless another worker has missed a reply.
  */
 #pragma once
 
