@@ -120,7 +120,6 @@ static void check_health(struct pv_controller *controller, uint64_t now_ns)
 			controller->run->log("the link of the port %s is %s",
 					     runtime->config->port_config.ports[i].name,
 					     pv_port_is_down(&runtime->ports[i]) ? "down" : "up");
-	pv_live_ports_log_refused_filter(controller->ports);
 	pv_alarms_check(controller->alarms, controller->run, runtime, now_ns);
 	pv_service_alarms_check(&controller->service_alarms, controller->run, runtime, now_ns);
 	pv_refusal_log_check(&controller->refusal_log, controller->run, runtime, now_ns);

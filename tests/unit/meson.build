@@ -51,12 +51,14 @@ areas = {
   'ports': ['offload'],
 }
 
+gateway_rig = declare_dependency(sources: 'support/gateway_rig.c')
+
 # What an area, or one test, needs beside the rig.
 needs = {
   'cheat': trial,
   'embedded': declare_dependency(sources: 'support/embedded_net.c'),
-  'gateway': declare_dependency(sources: 'support/gateway_rig.c'),
-  'next_hops': declare_dependency(sources: 'support/gateway_rig.c'),
+  'gateway': gateway_rig,
+  'next_hops': gateway_rig,
   'locate': cheat_dep,
   'dataplane': dataplane_dep,
   'ports': dataplane_dep,

@@ -335,8 +335,8 @@ static void learn(struct pv_local_stack *stack, struct pv_neighbor *neighbor,
 }
 
 /*
- * Takes worker 0's word that @next is silent and has been asked again. The reply to that request
- * can reach this worker before the word does, so a recent reply counts for more.
+ * Applies worker 0's report that @next is silent and has been asked again. The reply to that
+ * request can reach this worker before the report, so the worker keeps a MAC address that is new.
  */
 static void note_silence(struct pv_neighbor *next, uint64_t now_ns)
 {

@@ -29,11 +29,5 @@ struct pv_ingress_filter {
 void pv_ingress_filter_update(struct pv_ingress_filter *filter, unsigned int if_index,
 			      const struct pv_port_config *config, int port);
 
-/* Returns the errno with which Linux refused @filter at its last update, or 0. */
-static inline int pv_ingress_filter_refusal(const struct pv_ingress_filter *filter)
-{
-	return filter->fd < 0 ? -filter->fd : 0;
-}
-
 /* Removes the filter from its interface, if it is on one. */
 void pv_ingress_filter_detach(struct pv_ingress_filter *filter);

@@ -70,9 +70,6 @@ bool pv_live_ports_refresh(struct pv_live_ports *ports, unsigned int index);
 /* Fits the ingress filter of port @index, if that is a socket port, to its interface and links. */
 void pv_live_ports_filter(struct pv_live_ports *ports, unsigned int index);
 
-/* Logs the first ingress filter that Linux refuses. The caller holds the runtime's lock. */
-void pv_live_ports_log_refused_filter(struct pv_live_ports *ports);
-
 /* Estimates the bytes of DPDK's heap that the pools take, with all ports on one NUMA node. */
 size_t pv_live_pools_memory_len(const struct pv_config *config, unsigned int held);
 

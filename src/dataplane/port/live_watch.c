@@ -132,6 +132,20 @@ static void count_missed(struct pv_live_ports *ports, unsigned int index)
 	watch->warned_of_uncut = losses.uncut != 0;
 }
 
+/* Logs that Linux has refused the ingress filter of port @index, but only once for all ports. */
+static void log_refused_filter(struct pv_live_ports *ports, unsigned int index)
+{
+	const struct pv_ingress_filter *filter = &ports->watch[index].filter;
+
+	if (filter->fd >= 0 || ports->logged_refused_filter)
+		return;
+	LOG(ports, index, "",
+	    "it works, but more slowly, without its eBPF ingress filter (%s); the filter needs "
+	    "Linux 6.6, CAP_BPF and CAP_NET_ADMIN",
+	    strerror(-filter->fd));
+	ports->logged_refused_filter = true;
+}
+
 bool pv_live_ports_refresh(struct pv_live_ports *ports, unsigned int index)
 {
 	struct pv_error *known = &ports->watch[index].trouble, trouble = { .message = "" };
@@ -142,22 +156,8 @@ bool pv_live_ports_refresh(struct pv_live_ports *ports, unsigned int index)
 		LOG(ports, index, "warning: ", "%s", trouble.message);
 	*known = trouble;
 	count_missed(ports, index);
+	log_refused_filter(ports, index);
 	for (unsigned int worker = 0; down != was_down && worker < ports->n_workers; worker++)
 		__atomic_store_n(&ports->of[worker][index].down, down, __ATOMIC_RELAXED);
 	return down != was_down;
-}
-
-void pv_live_ports_log_refused_filter(struct pv_live_ports *ports)
-{
-	for (unsigned int i = 0; i < ports->n_probed && !ports->logged_refused_filter; i++) {
-		const int refusal = pv_ingress_filter_refusal(&ports->watch[i].filter);
-
-		if (refusal == 0)
-			continue;
-		LOG(ports, i, "",
-		    "it works, but more slowly, without its eBPF ingress filter (%s); the filter "
-		    "needs Linux 6.6, CAP_BPF and CAP_NET_ADMIN",
-		    strerror(refusal));
-		ports->logged_refused_filter = true;
-	}
 }

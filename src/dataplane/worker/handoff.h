@@ -32,7 +32,7 @@ unsigned int pv_handoff_packets(struct pv_handoff *handoff, unsigned int self,
 
 /*
  * Sends @update to all workers but @self. A worker whose ring is full misses the update, and learns
- * of the neighbor from its next reply. It asks for that reply if it has no address at all.
+ * of the neighbor from its next reply. If it lacks a next hop's MAC address, it sends a request.
  */
 void pv_handoff_neighbor(struct pv_handoff *handoff, unsigned int self,
 			 const struct pv_neighbor_update *update);
