@@ -103,6 +103,14 @@ static void a_worker_that_has_missed_a_reply_asks_until_it_gets_one(void **state
 	assert_int_equal(workers[0].requests, 1);
 }
 
+static void no_worker_asks_on_a_port_that_is_down(void **state)
+{
+	(void)state;
+	workers[0].port.down = workers[1].port.down = true;
+	run_for(5 * PV_NS_PER_S);
+	assert_int_equal(workers[0].requests + workers[1].requests, 0);
+}
+
 static int start_workers(void **state)
 {
 	if (start_gateway(state) < 0)
@@ -141,6 +149,7 @@ int main(void)
 		TEST(a_report_of_silence_does_not_undo_a_reply_that_has_overtaken_it),
 		TEST(both_workers_forget_a_silent_next_hop_and_only_one_asks_for_it),
 		TEST(a_worker_that_has_missed_a_reply_asks_until_it_gets_one),
+		TEST(no_worker_asks_on_a_port_that_is_down),
 	};
 
 	return cmocka_run_group_tests(tests, start_dpdk, stop_dpdk);
